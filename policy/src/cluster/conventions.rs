@@ -1,0 +1,88 @@
+//! Labels and taints whose meaning is a convention of a vendor or a tool.
+
+use super::placement::Taint;
+use super::{Machine, Pod};
+
+pub const DISABLED_LABEL_PREFIX: &str = "determined.ai/cluster-id-";
+pub const POOL_LABEL: &str = "determined.ai/resource_pool";
+
+const USER_LABELS: [&str; 3] = ["determined.ai/user", "jupyterhub.opendatahub.io/user", "hub.jupyter.org/username"];
+
+const MODEL_LABELS: [&str; 8] = [
+    "nvidia.com/gpu.product",
+    "amd.com/gpu.product-name",
+    "beta.amd.com/gpu.product-name",
+    "cloud.google.com/gke-accelerator",
+    "karpenter.k8s.aws/instance-gpu-name",
+    "eks.amazonaws.com/instance-gpu-name",
+    "k8s.amazonaws.com/accelerator",
+    "gpu.nvidia.com/class",
+];
+
+/// Labels that mark a GPU node, and the value that does so, if only one does.
+pub const GPU_LABELS: [(&str, Option<&str>); 13] = [
+    ("nvidia.com/gpu.present", Some("true")),
+    ("cloud.google.com/gke-accelerator", None),
+    ("kubernetes.azure.com/accelerator", None),
+    ("karpenter.k8s.aws/instance-gpu-count", None),
+    ("karpenter.k8s.aws/instance-gpu-name", None),
+    ("eks.amazonaws.com/instance-gpu-name", None),
+    ("k8s.amazonaws.com/accelerator", None),
+    ("feature.node.kubernetes.io/amd-gpu", Some("true")),
+    ("feature.node.kubernetes.io/pci-10de.present", Some("true")),
+    ("amd.com/gpu.product-name", None),
+    ("amd.com/gpu.family", None),
+    ("nvidia.com/gpu.product", None),
+    ("gpu.nvidia.com/class", None),
+];
+
+pub const INSTANCE_TYPE_LABEL: &str = "node.kubernetes.io/instance-type";
+
+const DRAINING_TAINTS: [&str; 3] =
+    ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"];
+
+impl Taint {
+    /// Says how the node is doing, not whom it is for.
+    pub fn is_state(&self) -> bool {
+        self.key.starts_with("node.kubernetes.io/") || DRAINING_TAINTS.contains(&&*self.key)
+    }
+}
+
+impl Machine {
+    /// The GPU model if a label gives it, else the instance type.
+    pub fn model(&self) -> Option<&str> {
+        MODEL_LABELS.iter().find_map(|key| self.labels.value(key)).or_else(|| self.labels.value(INSTANCE_TYPE_LABEL))
+    }
+
+    /// The label that says this is a GPU node, whether or not it advertises any.
+    pub fn gpu_label(&self) -> Option<&'static str> {
+        let marks = |(key, wanted): &&(&str, Option<&str>)| {
+            self.labels.value(key).is_some_and(|value| wanted.map_or(value != "0", |wanted| wanted == value))
+        };
+        GPU_LABELS.iter().find(marks).map(|(key, _)| *key)
+    }
+
+    /// What an `nvidia.com/gpu` is on this node, when it is not a whole GPU.
+    pub fn sharing(&self) -> Option<String> {
+        let label = |key| self.labels.value(key);
+        let product = label("nvidia.com/gpu.product").unwrap_or_default();
+        let replicas = label("nvidia.com/gpu.replicas").or(label("cloud.google.com/gke-max-shared-clients-per-gpu"));
+        if let Some(replicas) = replicas.and_then(|count| count.parse::<i64>().ok()).filter(|count| *count > 1) {
+            let strategy =
+                label("nvidia.com/gpu.sharing-strategy").or(label("cloud.google.com/gke-gpu-sharing-strategy"));
+            return Some(format!(
+                "{}, {replicas} per GPU",
+                if strategy == Some("mps") { "MPS share" } else { "time slice" }
+            ));
+        }
+        let profile = product.split_once("-MIG-").map(|(_, profile)| profile);
+        let mig = profile.or(label("cloud.google.com/gke-gpu-partition-size")).map(|profile| format!("MIG {profile}"));
+        mig.or_else(|| product.ends_with("-SHARED").then(|| "time slice".to_owned()))
+    }
+}
+
+impl Pod {
+    pub fn user(&self) -> Option<&str> {
+        USER_LABELS.iter().find_map(|key| self.labels.value(key))
+    }
+}

@@ -1,0 +1,183 @@
+//! Nodes and pods, reduced to what scheduling reads.
+
+use super::placement::{Affinity, Placement, PodTerm, Spread, Taint, Toleration};
+use super::wire::{self, List};
+use super::{Labels, Resources, conventions, requests};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Node,
+    Pod,
+    Namespace,
+}
+
+impl Kind {
+    pub const ALL: [Kind; 3] = [Kind::Node, Kind::Pod, Kind::Namespace];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Kind::Node => "Node",
+            Kind::Pod => "Pod",
+            Kind::Namespace => "Namespace",
+        }
+    }
+
+    /// The name in API paths and RBAC rules.
+    pub fn plural(self) -> &'static str {
+        match self {
+            Kind::Node => "nodes",
+            Kind::Pod => "pods",
+            Kind::Namespace => "namespaces",
+        }
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Kind> {
+        Kind::ALL.into_iter().find(|kind| kind.name() == name)
+    }
+}
+
+/// A Kubernetes Node. (`Node` is taken by the document tree.)
+#[derive(Clone, Debug, PartialEq)]
+pub struct Machine {
+    pub name: String,
+    pub labels: Labels,
+    pub taints: Vec<Taint>,
+    pub cordoned: bool,
+    /// Carries the label with which Determined disables a node.
+    pub disabled: bool,
+    pub allocatable: Resources,
+    pub capacity: Resources,
+}
+
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub struct HostPort {
+    #[serde(rename = "hostPort")]
+    pub port: i64,
+    pub protocol: String,
+    #[serde(rename = "hostIP")]
+    pub address: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pod {
+    pub namespace: String,
+    pub name: String,
+    pub labels: Labels,
+    /// Empty until it is bound.
+    pub node_name: String,
+    pub requests: Resources,
+    pub ports: Vec<HostPort>,
+    /// Required anti-affinity, which keeps other pods away for as long as this one runs.
+    pub repels: Vec<PodTerm>,
+    pub ended: bool,
+    pub terminating: bool,
+    /// Belongs to its node: a DaemonSet's pod or a static pod.
+    pub daemon: bool,
+    /// Only for a pod that has yet to be scheduled.
+    pub placement: Option<Box<Placement>>,
+}
+
+pub enum Object {
+    Node(Machine),
+    Pod(Pod),
+    Namespace(String, Labels),
+}
+
+impl wire::Object<'_> {
+    /// Items of a NodeList or PodList do not say what they are, so their shape must.
+    pub fn kind(&self, list: Option<Kind>) -> Option<Kind> {
+        if !self.kind.is_empty() {
+            return Kind::named(&self.kind);
+        }
+        let (spec, status) = (self.spec.as_ref(), self.status.as_ref());
+        let pod = spec.is_some_and(|spec| !spec.containers.is_empty());
+        let node = status.is_some_and(|status| status.allocatable.is_some() || status.capacity.is_some());
+        let namespace = spec.is_some_and(|spec| spec.finalizers.is_some());
+        let shapes = [(node, Kind::Node), (pod, Kind::Pod), (namespace, Kind::Namespace)];
+        list.or(shapes.into_iter().find(|(matches, _)| *matches).map(|(_, kind)| kind))
+    }
+
+    pub fn reduce(self, kind: Kind) -> Result<Object, String> {
+        if self.metadata.as_ref().is_none_or(|metadata| metadata.name.is_empty()) {
+            return Err("it has no name".to_owned());
+        }
+        if kind == Kind::Pod {
+            return self.into_pod(false).map(Object::Pod).map_err(|error| error.to_string());
+        }
+        let wire::Metadata { name, labels, .. } = self.metadata.unwrap_or_default();
+        if kind == Kind::Namespace {
+            return Ok(Object::Namespace(name.to_string(), labels));
+        }
+        let (spec, status) = (self.spec.unwrap_or_default(), self.status.unwrap_or_default());
+        let capacity = status.capacity.unwrap_or_default().rounded();
+        let disabled = labels.iter().any(|(key, _)| key.starts_with(conventions::DISABLED_LABEL_PREFIX));
+        Ok(Object::Node(Machine {
+            name: name.to_string(),
+            disabled,
+            labels,
+            taints: spec.taints.0,
+            cordoned: spec.unschedulable.unwrap_or(false),
+            allocatable: status.allocatable.map_or_else(|| capacity.clone(), |amounts| amounts.rounded()),
+            capacity,
+        }))
+    }
+
+    /// With `submitted`, the pod is one that we are asked about, whatever node or status it names.
+    pub fn into_pod(self, submitted: bool) -> serde_json::Result<Pod> {
+        let (metadata, spec) = (self.metadata.unwrap_or_default(), self.spec.unwrap_or_default());
+        let status = self.status.filter(|_| !submitted).unwrap_or_default();
+        let ended = matches!(&*status.phase, "Succeeded" | "Failed");
+        let unscheduled = submitted || (spec.node_name.is_empty() && !ended);
+        let relevant = |raw: &&RawValue| unscheduled || raw.get().contains("podAntiAffinity");
+        let affinity: Affinity = parse(spec.affinity.filter(relevant))?;
+        let mut pod = Pod {
+            namespace: if metadata.namespace.is_empty() { "default" } else { &metadata.namespace }.to_owned(),
+            name: metadata.name.to_string(),
+            labels: metadata.labels,
+            node_name: spec.node_name.to_string(),
+            requests: requests::of_pod(&spec, &status),
+            ports: host_ports(&spec),
+            repels: affinity.pod_anti_affinity.unwrap_or_default().required.0,
+            ended,
+            terminating: metadata.deletion_timestamp.is_some(),
+            daemon: metadata.owner_references.iter().any(|owner| matches!(&*owner.kind, "DaemonSet" | "Node")),
+            placement: None,
+        };
+        if unscheduled {
+            let mut spread = parse::<List<Spread>>(spec.topology_spread_constraints)?.0;
+            spread.retain(|constraint| &*constraint.when_unsatisfiable == "DoNotSchedule");
+            let named = requests::of_containers(&spec, &status).0;
+            pod.placement = Some(Box::new(Placement {
+                node_selector: parse(spec.node_selector)?,
+                node_affinity: affinity.node_affinity.unwrap_or_default(),
+                attracted_to: affinity.pod_affinity.unwrap_or_default().required.0,
+                tolerations: parse::<List<Toleration>>(spec.tolerations)?.0,
+                spread,
+                scheduler_name: spec.scheduler_name.to_string(),
+                gated: !spec.scheduling_gates.is_empty(),
+                extended: named.iter().filter(|(r, _)| r.is_extended()).map(|(r, _)| r.name().to_owned()).collect(),
+            }));
+        }
+        Ok(pod)
+    }
+}
+
+fn parse<'a, T: Deserialize<'a> + Default>(raw: Option<&'a RawValue>) -> serde_json::Result<T> {
+    raw.map_or_else(|| Ok(T::default()), |raw| serde_json::from_slice(raw.get().as_bytes()))
+}
+
+/// On the host's network, every container port is a host port.
+fn host_ports(spec: &wire::Spec<'_>) -> Vec<HostPort> {
+    let sidecars = spec.init_containers.iter().filter(|container| container.is_sidecar());
+    let ports = sidecars.chain(spec.containers.iter()).flat_map(|container| container.ports.iter());
+    let or = |text: &str, default: &str| if text.is_empty() { default } else { text }.to_owned();
+    ports
+        .filter_map(|port| {
+            let implied = port.container_port.filter(|_| spec.host_network == Some(true));
+            let number = port.host_port.filter(|number| *number > 0).or(implied)?;
+            Some(HostPort { port: number, protocol: or(&port.protocol, "TCP"), address: or(&port.host_ip, "0.0.0.0") })
+        })
+        .collect()
+}

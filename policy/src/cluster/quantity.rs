@@ -1,0 +1,105 @@
+//! Kubernetes quantities, held exactly as a count of billionths.
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Quantity(i128);
+
+const ONE: i128 = 1_000_000_000;
+const MILLI: i128 = 1_000_000;
+/// Kubernetes caps a quantity at this too.
+const MAX: i128 = i64::MAX as i128 * ONE;
+
+impl Quantity {
+    pub fn parse(text: &str) -> Option<Quantity> {
+        let text = Some(text.trim_ascii()).filter(|text| !text.is_empty())?;
+        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+        let (mut digits, mut exponent, mut fraction, mut length, mut dropped) = (0i128, 9i64, false, 0, false);
+        for byte in unsigned.bytes() {
+            match byte {
+                b'.' if !fraction => fraction = true,
+                b'0'..=b'9' if digits < 10 * i64::MAX as i128 => {
+                    digits = digits * 10 + i128::from(byte - b'0');
+                    exponent -= i64::from(fraction);
+                }
+                b'0'..=b'9' => {
+                    dropped |= byte != b'0';
+                    exponent += i64::from(!fraction);
+                }
+                _ => break,
+            }
+            length += 1;
+        }
+        let (binary, decimal) = match unsigned.as_bytes().get(length..)? {
+            [] => (0, 0),
+            [b'n'] => (0, -9),
+            [b'u'] => (0, -6),
+            [b'm'] => (0, -3),
+            [unit] => (0, 3 + 3 * b"kMGTPE".iter().position(|known| known == unit)? as i64),
+            [unit, b'i'] => (10 + 10 * b"KMGTPE".iter().position(|known| known == unit)?, 0),
+            [b'e' | b'E', ..] => (0, i64::from(unsigned.get(length + 1..)?.parse::<i32>().ok()?)),
+            _ => return None,
+        };
+        let scaled = (digits + i128::from(dropped)).saturating_mul(1 << binary);
+        let exponent = exponent + decimal;
+        let power = 10i128.saturating_pow(exponent.unsigned_abs().min(39) as u32);
+        let nanos = if exponent >= 0 { scaled.saturating_mul(power) } else { ceil(scaled, power) }.min(MAX);
+        Some(Quantity(if text.starts_with('-') { -nanos } else { nanos }))
+    }
+
+    pub fn plus(self, other: Quantity) -> Quantity {
+        Quantity((self.0 + other.0).clamp(-MAX, MAX))
+    }
+
+    /// Whole units, rounded up, as the scheduler counts all but CPU.
+    pub fn units(self) -> i64 {
+        ceil(self.0, ONE).clamp(0, i64::MAX.into()) as i64
+    }
+
+    /// Thousandths, rounded up, as the scheduler counts CPU.
+    pub fn millis(self) -> i64 {
+        ceil(self.0, MILLI).clamp(0, i64::MAX.into()) as i64
+    }
+
+    /// The API server rounds each quantity of a pod or node up to thousandths before storing it.
+    pub fn as_stored(self) -> Quantity {
+        Quantity(ceil(self.0, MILLI) * MILLI)
+    }
+
+    pub fn is_whole(self) -> bool {
+        self.as_stored().0 % ONE == 0
+    }
+
+    pub fn is_negative(self) -> bool {
+        self.0 < 0
+    }
+}
+
+fn ceil(number: i128, divisor: i128) -> i128 {
+    number / divisor + (number % divisor).signum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Quantity;
+
+    #[test]
+    fn is_exact() {
+        for (text, millis) in [
+            ("0.1", 100),
+            ("1500m", 1500),
+            ("1n", 1),
+            (".5Ki", 512_000),
+            ("5.Ki", 5_120_000),
+            ("129e6", 129_000_000_000),
+            ("1E3", 1_000_000),
+            ("+1k", 1_000_000),
+            ("1e-999", 1),
+            ("1e999", i64::MAX),
+        ] {
+            assert_eq!(Quantity::parse(text).map(Quantity::millis), Some(millis), "{text}");
+        }
+        assert_eq!(Quantity::parse("9007199254740993").map(Quantity::units), Some(9_007_199_254_740_993));
+        for text in ["", "4GB", "4K", "4 Gi", "1e3Mi", "1.2.3", "4mi"] {
+            assert_eq!(Quantity::parse(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! The one way that result types are declared.
+
+/// Declares structs that cross the public boundary: camelCase in JSON, with a TypeScript type, and
+/// free to gain fields. A field marked `#[optional]` is left out when it is `None`.
+macro_rules! public_data {
+    ($(
+        $(#[doc = $doc:literal])*
+        $(#[derive($($derive:ident),*)])?
+        pub struct $name:ident { $($fields:tt)* }
+    )*) => {$(
+        public_data!(@fields [$(#[doc = $doc])* $(#[derive($($derive),*)])? pub struct $name] [] $($fields)*);
+    )*};
+    (@fields $head:tt [$($done:tt)*] $(#[doc = $doc:literal])* #[optional] pub $field:ident: $kind:ty, $($rest:tt)*) => {
+        public_data!(@fields $head [
+            $($done)* $(#[doc = $doc])*
+            #[serde(skip_serializing_if = "Option::is_none")]
+            #[cfg_attr(feature = "typescript", ts(optional))]
+            pub $field: $kind,
+        ] $($rest)*);
+    };
+    (@fields $head:tt [$($done:tt)*] $(#[doc = $doc:literal])* pub $field:ident: $kind:ty, $($rest:tt)*) => {
+        public_data!(@fields $head [$($done)* $(#[doc = $doc])* pub $field: $kind,] $($rest)*);
+    };
+    (@fields [$($head:tt)*] [$($done:tt)*]) => {
+        #[derive(Clone, Debug, PartialEq, serde::Serialize)]
+        #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+        #[serde(rename_all = "camelCase")]
+        #[non_exhaustive]
+        $($head)* { $($done)* }
+    };
+}

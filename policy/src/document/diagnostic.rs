@@ -1,0 +1,191 @@
+//! Findings as callers see them: with lines, columns and edits in JavaScript's UTF-16 units.
+
+use super::{Finding, Findings, Origin, Source, Span, edit::line_end, emit};
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Info,
+}
+
+public_data! {
+    /// One problem or remark. Lines and columns start at 1, and the end column is exclusive.
+    pub struct Diagnostic {
+        /// Stable across releases.
+        pub code: &'static str,
+        pub severity: Severity,
+        pub message: String,
+        #[optional] pub help: Option<String>,
+        /// `"config"` when the place is in the loaded config, not in the text that was passed.
+        #[optional] pub file: Option<Origin>,
+        #[optional] pub path: Option<String>,
+        #[optional] pub line: Option<usize>,
+        #[optional] pub column: Option<usize>,
+        #[optional] pub end_line: Option<usize>,
+        #[optional] pub end_column: Option<usize>,
+        /// Alternatives: apply one.
+        #[optional] pub fixes: Option<Vec<Fix>>,
+    }
+
+    pub struct Fix {
+        pub title: String,
+        /// In order, without overlaps, all against the unchanged text.
+        pub edits: Vec<Edit>,
+    }
+
+    /// Replaces a range of UTF-16 offsets.
+    pub struct Edit {
+        pub start: usize,
+        pub end: usize,
+        pub text: String,
+    }
+}
+
+impl Fix {
+    pub fn apply(&self, text: &str) -> String {
+        let mut units: Vec<u16> = text.encode_utf16().collect();
+        for edit in self.edits.iter().rev() {
+            let end = edit.end.min(units.len());
+            units.splice(edit.start.min(end)..end, edit.text.encode_utf16());
+        }
+        String::from_utf16_lossy(&units)
+    }
+}
+
+/// Byte offsets to lines and UTF-16 units, from checkpoints, so one long line stays cheap.
+pub struct Positions<'a> {
+    text: &'a str,
+    checkpoints: Vec<Position>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Position {
+    pub offset: usize,
+    pub line: usize,
+    pub column: usize,
+}
+
+const STRIDE: usize = 256;
+
+impl<'a> Positions<'a> {
+    pub fn new(text: &'a str) -> Positions<'a> {
+        // A byte order mark takes an offset but no column.
+        let start = Position { offset: 0, line: 1, column: usize::from(!text.starts_with('\u{feff}')) };
+        let mut positions = Positions { text, checkpoints: vec![start] };
+        for end in (STRIDE..=text.len()).step_by(STRIDE) {
+            positions.checkpoints.push(positions.advance(end / STRIDE - 1, end));
+        }
+        positions
+    }
+
+    pub fn of(&self, byte: usize) -> Position {
+        let byte = byte.min(self.text.len());
+        let position = self.advance(byte / STRIDE, byte);
+        Position { column: position.column.max(1), ..position }
+    }
+
+    fn advance(&self, checkpoint: usize, to: usize) -> Position {
+        let mut at = self.checkpoints.get(checkpoint).copied().unwrap_or(Position { offset: 0, line: 1, column: 1 });
+        let bytes = self.text.as_bytes();
+        for (index, byte) in bytes.iter().enumerate().take(to).skip(checkpoint * STRIDE) {
+            let units = usize::from(byte & 0xC0 != 0x80) + usize::from(*byte >= 0xF0);
+            at.offset += units;
+            at.column += units;
+            if *byte == b'\n' || (*byte == b'\r' && bytes.get(index + 1) != Some(&b'\n')) {
+                (at.line, at.column) = (at.line + 1, 1);
+            }
+        }
+        at
+    }
+}
+
+/// The texts that spans point into. `subject` is the one that the caller's fixes apply to.
+pub struct Files<'a> {
+    pub subject: Origin,
+    pub task: Option<&'a Source>,
+    pub config: Option<&'a Source>,
+}
+
+impl Files<'_> {
+    pub const NONE: Files<'static> = Files { subject: Origin::Task, task: None, config: None };
+
+    /// Errors first, and each severity in the order found.
+    pub fn resolve(&self, findings: Findings) -> Vec<Diagnostic> {
+        let indexed = [self.task, self.config].map(|source| source.map(|source| (source, std::cell::OnceCell::new())));
+        let [task, config] = &indexed;
+        let mut by_severity = [Vec::new(), Vec::new(), Vec::new()];
+        for finding in findings {
+            let file = match finding.span.origin {
+                Origin::Task => task.as_ref(),
+                Origin::Config => config.as_ref(),
+                _ => None,
+            };
+            let file =
+                file.map(|(source, positions)| (*source, positions.get_or_init(|| Positions::new(&source.text))));
+            if let Some(group) = by_severity.get_mut(finding.severity as usize) {
+                group.push(self.resolve_one(finding, file));
+            }
+        }
+        by_severity.into_iter().flatten().collect()
+    }
+
+    fn resolve_one(&self, finding: Finding, file: Option<(&Source, &Positions<'_>)>) -> Diagnostic {
+        let mut diagnostic = Diagnostic {
+            code: finding.code.name(),
+            severity: finding.severity,
+            message: finding.message,
+            help: Some(finding.help).filter(|help| !help.is_empty()),
+            file: None,
+            path: None,
+            line: None,
+            column: None,
+            end_line: None,
+            end_column: None,
+            fixes: None,
+        };
+        let Some((source, positions)) = file else { return diagnostic };
+        let mut span = finding.span;
+        if let Some(place) = source.locate(span) {
+            // Underlining a whole section helps nobody: take its key, or its first line.
+            let first_line = Span { end: span.end.min(line_end(&source.text, span.start)), ..span };
+            if span == place.node.span && first_line != span && !emit::is_inline(place.node) {
+                span = place.entry.map_or(first_line, |entry| entry.key_span);
+            }
+            diagnostic.path = Some(place.path).filter(|path| !path.is_empty());
+        }
+        let (start, end) = (positions.of(span.start), positions.of(span.end));
+        (diagnostic.line, diagnostic.column) = (Some(start.line), Some(start.column));
+        (diagnostic.end_line, diagnostic.end_column) = (Some(end.line), Some(end.column));
+        if span.origin != self.subject {
+            diagnostic.file = Some(span.origin);
+            diagnostic.message +=
+                &format!(" This comes from the pool's defaults, on line {} of the config.", start.line);
+        }
+        let fixes: Vec<Fix> = finding.fixes.into_iter().filter_map(|repair| self.fix(repair)).collect();
+        diagnostic.fixes = Some(fixes).filter(|fixes| !fixes.is_empty());
+        diagnostic
+    }
+
+    fn fix(&self, repair: super::finding::Repair) -> Option<Fix> {
+        let source = if self.subject == Origin::Config { self.config } else { self.task }?;
+        let mut edits: Vec<super::edit::TextEdit> = Vec::new();
+        for change in &repair.changes {
+            let edit = change.to_edit(source).filter(|_| change.span().origin == self.subject)?;
+            edits.insert(edits.partition_point(|other| other.0.start <= edit.0.start), edit);
+        }
+        let (mut byte, mut unit) = (0, 0);
+        // Fails if two edits overlap.
+        let mut units = |to: usize| {
+            unit += source.text.get(std::mem::replace(&mut byte, to)..to)?.encode_utf16().count();
+            Some(unit)
+        };
+        let edits = edits
+            .into_iter()
+            .map(|(range, text)| Some(Edit { start: units(range.start)?, end: units(range.end)?, text }));
+        Some(Fix { title: repair.title, edits: edits.collect::<Option<_>>()? })
+    }
+}

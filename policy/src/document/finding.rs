@@ -1,0 +1,139 @@
+//! A problem as a check states it. `diagnostic.rs` turns it into lines, columns and text edits.
+
+use super::{Change, Code, Span, diagnostic::Severity};
+
+const MAX_FINDINGS: usize = 500;
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub code: Code,
+    pub severity: Severity,
+    pub span: Span,
+    pub message: String,
+    pub help: String,
+    pub fixes: Vec<Repair>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Repair {
+    pub title: String,
+    pub changes: Vec<Change>,
+}
+
+impl Finding {
+    pub fn help(mut self, help: impl Into<String>) -> Finding {
+        self.help = help.into();
+        self
+    }
+
+    pub fn fix(self, title: impl Into<String>, change: Change) -> Finding {
+        self.fix_all(title, vec![change])
+    }
+
+    pub fn fix_all(mut self, title: impl Into<String>, changes: Vec<Change>) -> Finding {
+        self.fixes.push(Repair { title: title.into(), changes });
+        self
+    }
+
+    /// Offers `text` in place of the value that the finding points at.
+    pub fn suggest(self, text: Option<&str>) -> Finding {
+        let Some(text) = text else { return self };
+        let change = Change::Replace(self.span, text.into());
+        self.fix(format!("Change to {}", super::words::quote(text)), change)
+    }
+
+    /// Offers `key` in place of the key that the finding points at.
+    pub fn rename(self, key: &str) -> Finding {
+        let change = Change::Rename(self.span, key.to_owned());
+        self.fix(format!("Rename to {}", super::words::quote(key)), change)
+    }
+
+    /// Offers to delete the entry that the finding points at.
+    pub fn removable(self) -> Finding {
+        let change = Change::Remove(self.span);
+        self.fix("Remove it", change)
+    }
+
+    pub fn error(self) -> Finding {
+        Finding { severity: Severity::Error, ..self }
+    }
+
+    pub fn warning(self) -> Finding {
+        Finding { severity: Severity::Warning, ..self }
+    }
+
+    pub fn info(self) -> Finding {
+        Finding { severity: Severity::Info, ..self }
+    }
+}
+
+/// Findings without repeats, up to a limit.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    list: Vec<Finding>,
+    overflowed: bool,
+    /// Whether a placeholder that breaks a rule is an error: the API server fills in nothing.
+    pub literal_placeholders: bool,
+}
+
+impl Findings {
+    pub fn add(&mut self, finding: Finding) {
+        for known in self.list.iter_mut().filter(|known| known.span == finding.span) {
+            // Whatever else is wrong with a placeholder is wrong because it is one.
+            if matches!(known.code, Code::Placeholder | Code::Template) && known.span.is_written() {
+                if self.literal_placeholders && finding.severity == Severity::Error {
+                    known.severity = Severity::Error;
+                }
+                return;
+            }
+            if known.code == finding.code && known.message == finding.message {
+                return;
+            }
+        }
+        if self.list.len() < MAX_FINDINGS || (finding.severity == Severity::Error && !self.has_errors()) {
+            self.list.push(finding);
+        } else {
+            self.overflowed = true;
+        }
+    }
+
+    pub fn extend(&mut self, other: Findings) {
+        other.into_iter().for_each(|finding| self.add(finding));
+    }
+
+    /// No further finding can change the outcome, so a check may stop looking.
+    pub fn is_full(&self) -> bool {
+        self.overflowed && self.has_errors()
+    }
+
+    pub fn is_overflowing(&self) -> bool {
+        self.overflowed
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.first_error().is_some()
+    }
+
+    pub fn first_error(&self) -> Option<&Finding> {
+        self.list.iter().find(|finding| finding.severity == Severity::Error)
+    }
+}
+
+impl From<Finding> for Findings {
+    fn from(finding: Finding) -> Findings {
+        Findings { list: vec![finding], ..Findings::default() }
+    }
+}
+
+impl IntoIterator for Findings {
+    type Item = Finding;
+    type IntoIter = std::vec::IntoIter<Finding>;
+
+    fn into_iter(mut self) -> Self::IntoIter {
+        if self.overflowed {
+            self.list
+                .push(Code::TooManyFindings.anywhere("There are more findings than these. Fix some, and check again."));
+        }
+        self.list.into_iter()
+    }
+}

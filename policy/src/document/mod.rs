@@ -1,0 +1,23 @@
+//! Text to values with spans, and findings back to places in the text.
+
+pub mod codes;
+pub mod conform;
+pub mod diagnostic;
+pub mod edit;
+pub mod embedded;
+pub mod emit;
+pub mod finding;
+pub mod locate;
+pub mod placeholders;
+pub mod read;
+mod scalar;
+pub mod schema;
+pub mod syntax;
+pub mod tree;
+pub mod words;
+
+pub use codes::Code;
+pub use edit::Change;
+pub use finding::{Finding, Findings};
+pub use read::Source;
+pub use tree::{Entry, Node, Origin, Span, Style, Value};

@@ -1,0 +1,75 @@
+//! Names the cause of a parse failure in the writer's terms: a tab, a template, a placeholder.
+
+use super::{Change, Code, Finding, Origin, Span, edit::line_start, placeholders};
+use granit_parser::{ErrorKind, ScanError};
+
+pub fn explain(text: &str, skipped: usize, origin: Origin, error: &ScanError) -> Finding {
+    let at = (error.marker().byte_offset().unwrap_or(0) + skipped).min(text.trim_end().len());
+    let span = |start, end| Span { origin, start, end, editable: true };
+    if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
+        return Code::TooLarge.at(span(at, at), "This file is nested more than 100 levels deep, which is the limit.");
+    }
+    if text.contains('\0') {
+        return not_utf8();
+    }
+    let start = line_start(text, at);
+    let line = text.get(start..).and_then(|rest| rest.lines().next()).unwrap_or_default();
+    let indents = || lines(text).map(|(start, line)| (start, line.get(..line.len() - line.trim_start().len())));
+    let tabbed = || indents().filter_map(|(start, indent)| Some((start, indent.filter(|i| i.contains('\t'))?)));
+    let cause = error.info();
+    let tab = tabbed().find(|(tabbed, _)| *tabbed == start || (*tabbed > start && cause.contains("tab")));
+    if let Some((start, indent)) = tab {
+        let spaces = |(start, indent): (usize, &str)| {
+            Change::Text(span(start, start + indent.len()), indent.replace('\t', "  "))
+        };
+        return Code::TabIndent
+            .at(span(start, start + indent.len()), "This line is indented with a tab, and YAML allows only spaces.")
+            .fix_all("Indent with spaces", tabbed().map(spaces).collect());
+    }
+    // A template breaks the structure at or before the place where the parser gives up.
+    if let Some(found) = lines(text).take_while(|(start, _)| *start <= at).find_map(|(start, line)| {
+        let range = placeholders::find_template(line.split('#').next()?)?;
+        let quotes = line.get(..range.start)?.matches(['"', '\'']).count();
+        (quotes % 2 == 0).then(|| span(start + range.start, start + range.end))
+    }) {
+        return placeholders::template(found);
+    }
+    if let Some(range) =
+        placeholders::find_variable(line).filter(|_| line.contains(['[', ',']) || line.matches('{').count() > 1)
+    {
+        let name = line.get(range.clone()).unwrap_or_default();
+        return placeholders::variable(span(start + range.start, start + range.end), name).error();
+    }
+    let end = (start + line.trim_end().len()).max(at);
+    let begin = if at == end { start + line.len() - line.trim_start().len() } else { at };
+    let help = match error.kind() {
+        ErrorKind::MappingValueNotAllowed => "Check this line's indentation, and quote any value that contains `: `.",
+        ErrorKind::UnknownAnchor => {
+            "A value that starts with `*` is an alias. Quote it, or define its `&anchor` first."
+        }
+        _ => "Check the indentation, quotes and brackets here and on the line above.",
+    };
+    Code::Syntax.at(span(begin.min(end), end), format!("This is not valid YAML or JSON: {cause}.")).help(help)
+}
+
+pub fn not_utf8() -> Finding {
+    Code::Encoding
+        .anywhere("This file is not UTF-8 text.")
+        .help("Unpack it if it is compressed. Windows PowerShell's `>` writes UTF-16: use `| Out-File -Encoding utf8`.")
+}
+
+/// `{{ x }}` parses as a map whose key is a map.
+pub fn complex_key(text: &str, key: Span) -> Finding {
+    let start = key.start.saturating_sub(1);
+    let at = |start: usize| Some((start, placeholders::find_template(text.get(start..)?).filter(|r| r.start == 0)?));
+    match at(start).or_else(|| at(key.start)) {
+        Some((start, range)) => placeholders::template(Span { start, end: start + range.end, ..key }),
+        None => Code::Syntax.at(key, "A key must be a plain value, not a map or a list."),
+    }
+}
+
+fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let offsets =
+        text.split_inclusive('\n').scan(0, |next, line| Some((std::mem::replace(next, *next + line.len()), line)));
+    offsets.filter(|(_, line)| !line.trim().is_empty())
+}

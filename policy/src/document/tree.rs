@@ -1,0 +1,309 @@
+//! A YAML or JSON value that remembers where each part was written.
+
+use serde::{Serialize, Serializer};
+
+/// Who wrote a value. It survives merging, so a merged pod can say where each line came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// The text being checked.
+    Task,
+    /// The loaded platform config.
+    Config,
+    /// Determined or JupyterHub, while building the pod.
+    #[default]
+    Platform,
+    /// The `preferCpuNodes` setting.
+    Preference,
+}
+
+/// A byte range in the text that `origin` names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Span {
+    pub origin: Origin,
+    pub start: usize,
+    pub end: usize,
+    /// False inside a quoted or base64 string, where a plain text edit would corrupt the file.
+    pub editable: bool,
+}
+
+impl Span {
+    pub const NONE: Span = Span { origin: Origin::Platform, start: 0, end: 0, editable: false };
+
+    pub fn is_written(self) -> bool {
+        matches!(self.origin, Origin::Task | Origin::Config)
+    }
+
+    pub fn or(self, other: Span) -> Span {
+        if self.is_written() { self } else { other }
+    }
+
+    pub fn contains(self, inner: Span) -> bool {
+        self.origin == inner.origin && self.start <= inner.start && inner.end <= self.end
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Style {
+    /// A key with nothing after it. Its span is the key's.
+    #[default]
+    Empty,
+    Plain,
+    Quoted,
+    Block,
+    Flow,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Value {
+    #[default]
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Str(String),
+    List(Vec<Node>),
+    Map(Vec<Entry>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    pub value: Value,
+    pub span: Span,
+    pub style: Style,
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: String,
+    pub key_span: Span,
+    /// Where the entry ends as written: an alias's value has its anchor's span instead.
+    pub end: usize,
+    pub value: Node,
+}
+
+impl PartialEq for Node {
+    fn eq(&self, other: &Node) -> bool {
+        match (&self.value, &other.value) {
+            (Value::Map(a), Value::Map(b)) => a.len() == b.len() && a.iter().all(|e| e.value == *other.get(&e.key)),
+            (a, b) => a == b,
+        }
+    }
+}
+
+impl PartialEq for Entry {
+    fn eq(&self, other: &Entry) -> bool {
+        self.key == other.key && self.value == other.value
+    }
+}
+
+pub static NULL: Node = Node { value: Value::Null, span: Span::NONE, style: Style::Empty };
+
+/// Reading never fails: a missing key is null, and a value of another type is absent.
+impl Node {
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries().iter().find(|entry| entry.key == key)
+    }
+
+    pub fn get(&self, key: &str) -> &Node {
+        self.entry(key).map_or(&NULL, |entry| &entry.value)
+    }
+
+    /// Follows keys separated by dots.
+    pub fn at(&self, path: &str) -> &Node {
+        path.split('.').filter(|key| !key.is_empty()).fold(self, Node::get)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        !self.get(key).is_null()
+    }
+
+    pub fn key_span(&self, key: &str) -> Span {
+        self.entry(key).map_or(self.span, |entry| entry.key_span)
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        if let Value::Map(entries) = &self.value { entries } else { &[] }
+    }
+
+    pub fn items(&self) -> &[Node] {
+        if let Value::List(items) = &self.value { items } else { &[] }
+    }
+
+    pub fn str(&self) -> Option<&str> {
+        if let Value::Str(text) = &self.value { Some(text) } else { None }
+    }
+
+    /// The string, or "" for anything else, as Go's zero value.
+    pub fn text(&self) -> &str {
+        self.str().unwrap_or_default()
+    }
+
+    pub fn non_empty(&self) -> Option<&str> {
+        self.str().filter(|text| !text.is_empty())
+    }
+
+    pub fn int(&self) -> Option<i64> {
+        if let Value::Int(number) = self.value { Some(number) } else { None }
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        if let Value::Float(number) = self.value { Some(number) } else { self.int().map(|number| number as f64) }
+    }
+
+    /// A string or a number, as text.
+    pub fn scalar(&self) -> Option<String> {
+        match &self.value {
+            Value::Str(text) => Some(text.clone()),
+            Value::Int(_) | Value::Float(_) => Some(self.to_json()),
+            _ => None,
+        }
+    }
+
+    pub fn is_true(&self) -> bool {
+        matches!(self.value, Value::Bool(true))
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.value, Value::Null)
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.value, Value::Map(_))
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self.value, Value::List(_))
+    }
+
+    /// Null, "" or `[]`: what Go cannot tell from a field that was left out.
+    pub fn is_unset(&self) -> bool {
+        self.is_null() || self.str() == Some("") || (self.is_list() && self.items().is_empty())
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+/// Building and changing.
+impl Node {
+    pub fn new(value: Value) -> Node {
+        Node { value, span: Span::NONE, style: Style::Plain }
+    }
+
+    pub fn map<const N: usize>(pairs: [(&str, Node); N]) -> Node {
+        let mut map = Node::new(Value::Map(Vec::new()));
+        for (key, value) in pairs {
+            map.set(key, value);
+        }
+        map
+    }
+
+    pub fn list(items: Vec<Node>) -> Node {
+        Node::new(Value::List(items))
+    }
+
+    pub fn with_span(mut self, span: Span) -> Node {
+        self.span = span;
+        self
+    }
+
+    /// Runs `change` on the entries, first making this a map if it is not one.
+    pub fn change_entries(&mut self, change: &mut dyn FnMut(&mut Vec<Entry>)) {
+        let mut entries = if let Value::Map(entries) = std::mem::take(&mut self.value) { entries } else { Vec::new() };
+        change(&mut entries);
+        self.value = Value::Map(entries);
+    }
+
+    /// Runs `change` on the items, first making this a list if it is not one.
+    pub fn change_items(&mut self, change: &mut dyn FnMut(&mut Vec<Node>)) {
+        let mut items = if let Value::List(items) = std::mem::take(&mut self.value) { items } else { Vec::new() };
+        change(&mut items);
+        self.value = Value::List(items);
+    }
+
+    /// Runs `change` on the value at `path`, creating maps on the way.
+    pub fn change(&mut self, path: &[&str], change: &mut dyn FnMut(&mut Node)) {
+        let Some((key, rest)) = path.split_first() else { return change(self) };
+        self.change_entries(&mut |entries| match entries.iter_mut().find(|entry| entry.key == *key) {
+            Some(entry) => entry.value.change(rest, change),
+            None => {
+                let mut value = Node::default();
+                value.change(rest, change);
+                entries.push(Entry { key: (*key).to_owned(), key_span: value.span, end: value.span.end, value });
+            }
+        });
+    }
+
+    pub fn set(&mut self, key: &str, value: Node) {
+        self.set_at(&[key], value);
+    }
+
+    pub fn set_at(&mut self, path: &[&str], mut value: Node) {
+        self.change(path, &mut |node| *node = std::mem::take(&mut value));
+    }
+
+    pub fn push_at(&mut self, path: &[&str], mut item: Node) {
+        self.change(path, &mut |list| list.change_items(&mut |items| items.push(std::mem::take(&mut item))));
+    }
+
+    pub fn remove(&mut self, key: &str) {
+        if let Value::Map(entries) = &mut self.value {
+            entries.retain(|entry| entry.key != key);
+        }
+    }
+
+    /// Rewrites every span in the tree.
+    pub fn respan(&mut self, map: &dyn Fn(Span) -> Span) {
+        self.span = map(self.span);
+        match &mut self.value {
+            Value::List(items) => items.iter_mut().for_each(|item| item.respan(map)),
+            Value::Map(entries) => {
+                for entry in entries {
+                    entry.end = map(Span { end: entry.end, ..entry.key_span }).end;
+                    entry.key_span = map(entry.key_span);
+                    entry.value.respan(map);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl From<&str> for Node {
+    fn from(text: &str) -> Node {
+        Node::new(Value::Str(text.to_owned()))
+    }
+}
+
+impl From<i64> for Node {
+    fn from(number: i64) -> Node {
+        Node::new(Value::Int(number))
+    }
+}
+
+impl From<bool> for Node {
+    fn from(flag: bool) -> Node {
+        Node::new(Value::Bool(flag))
+    }
+}
+
+/// The largest integer that a JavaScript number holds exactly.
+pub const MAX_SAFE: i64 = (1 << 53) - 1;
+
+impl Serialize for Node {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match &self.value {
+            Value::Null => out.serialize_none(),
+            Value::Bool(flag) => out.serialize_bool(*flag),
+            Value::Int(number) if (-MAX_SAFE..=MAX_SAFE).contains(number) => out.serialize_i64(*number),
+            Value::Int(number) => out.serialize_f64(*number as f64),
+            Value::Float(number) => out.serialize_f64(*number),
+            Value::Str(text) => out.serialize_str(text),
+            Value::List(items) => out.collect_seq(items),
+            Value::Map(entries) => out.collect_map(entries.iter().map(|entry| (&entry.key, &entry.value))),
+        }
+    }
+}

@@ -1,0 +1,5 @@
+#[macro_use]
+mod data;
+pub mod cluster;
+pub mod document;
+pub mod scheduling;

@@ -1,0 +1,81 @@
+//! A pod as the scheduler gets it, after the API server's defaulting and admission.
+
+use super::{node_affinity, taints};
+use crate::cluster::placement::{LabelSelector, Placement, Requirement, Toleration};
+use crate::cluster::wire::{self, List};
+use crate::cluster::{Key, Labels, Machine, Pod, Resource};
+use crate::document::Node;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Candidate {
+    pub pod: Pod,
+    pub placement: Placement,
+    /// The requests above zero, worked out once.
+    pub needs: Vec<(Resource, i64)>,
+    /// Whether it keeps off nodes that Determined has disabled.
+    pub avoids_disabled: bool,
+    /// How many of the last tolerations come from ExtendedResourceToleration.
+    granted: usize,
+}
+
+impl Candidate {
+    /// A pod that the API server has already admitted.
+    pub fn admitted(mut pod: Pod) -> Candidate {
+        let placement = pod.placement.take().map(|placement| *placement).unwrap_or_default();
+        Candidate { needs: pod.requests.iter().collect(), pod, placement, avoids_disabled: false, granted: 0 }
+    }
+
+    /// `None` if a field that scheduling reads has the wrong type.
+    pub fn submitted(pod: &Node, extended_resource_toleration: bool) -> Option<Candidate> {
+        let json = pod.to_json();
+        let pod = serde_json::from_slice::<wire::Object<'_>>(json.as_bytes()).ok()?.into_pod(true).ok()?;
+        let mut candidate = Candidate::admitted(pod);
+        let Candidate { pod, placement, granted, .. } = &mut candidate;
+        for term in placement.attracted_to.iter_mut().chain(&mut pod.repels) {
+            pin(&mut term.label_selector, &term.match_label_keys, "In", &pod.labels);
+            pin(&mut term.label_selector, &term.mismatch_label_keys, "NotIn", &pod.labels);
+        }
+        for constraint in &mut placement.spread {
+            pin(&mut constraint.label_selector, &constraint.match_label_keys, "In", &pod.labels);
+        }
+        let exists = |key: &str, effect: &str| Toleration {
+            key: key.into(),
+            operator: "Exists".into(),
+            effect: effect.into(),
+            ..Toleration::default()
+        };
+        for key in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
+            let covers =
+                |t: &Toleration| (t.key.is_empty() || &*t.key == key) && matches!(&*t.effect, "" | "NoExecute");
+            if !placement.tolerations.iter().any(covers) {
+                placement.tolerations.push(exists(key, "NoExecute"));
+            }
+        }
+        if extended_resource_toleration {
+            placement.tolerations.extend(placement.extended.iter().map(|name| exists(name, "NoSchedule")));
+            *granted = placement.extended.len();
+        }
+        Some(candidate)
+    }
+
+    /// The tolerations that it would have without ExtendedResourceToleration.
+    pub fn own_tolerations(&self) -> &[Toleration] {
+        let all = &self.placement.tolerations;
+        all.get(..all.len() - self.granted).unwrap_or_default()
+    }
+
+    /// Whether the node is meant for this pod, whatever its load and state.
+    pub fn belongs_on(&self, machine: &Machine) -> bool {
+        node_affinity::admits(&self.placement, machine)
+            && (self.pod.node_name.is_empty() || self.pod.node_name == machine.name)
+            && taints::blocking(&self.placement.tolerations, machine).all(|taint| taint.is_state())
+    }
+}
+
+/// `matchLabelKeys` and `mismatchLabelKeys`: selects by the pod's own value of each key.
+fn pin(selector: &mut Option<LabelSelector>, keys: &[Key], operator: &str, own: &Labels) {
+    let Some(selector) = selector else { return };
+    selector.match_expressions.0.extend(keys.iter().filter_map(|key| {
+        Some(Requirement { key: key.clone(), operator: operator.into(), values: List(vec![own.get(key)?.into()]) })
+    }));
+}

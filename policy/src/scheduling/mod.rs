@@ -1,0 +1,16 @@
+//! A pod against a cluster, as the default kube-scheduler filters it. One file per filter.
+
+mod candidate;
+mod capacity;
+mod fit;
+pub mod host_ports;
+pub mod node_affinity;
+mod pod_affinity;
+pub mod resources;
+pub mod selectors;
+mod spread;
+pub mod taints;
+
+pub use candidate::Candidate;
+pub use capacity::Capacity;
+pub use fit::{Cause, Fit, World};

@@ -1,0 +1,3 @@
+fn main() {
+    print!("{}", slotwise_tools::field_table::generate())
+}
