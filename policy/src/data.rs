@@ -1,7 +1,8 @@
 //! The one way that result types are declared.
 
 /// Declares structs that cross the public boundary: camelCase in JSON, with a TypeScript type, and
-/// free to gain fields. A field marked `#[optional]` is left out when it is `None`.
+/// free to gain fields. A field marked `#[optional]` is left out when it is `None`, and
+/// `#[json = "…"]` gives the TypeScript type of a free-form one.
 macro_rules! public_data {
     ($(
         $(#[doc = $doc:literal])*
@@ -16,6 +17,11 @@ macro_rules! public_data {
             #[serde(skip_serializing_if = "Option::is_none")]
             #[cfg_attr(feature = "typescript", ts(optional))]
             pub $field: $kind,
+        ] $($rest)*);
+    };
+    (@fields $head:tt [$($done:tt)*] $(#[doc = $doc:literal])* #[json = $type:literal] pub $field:ident: $kind:ty, $($rest:tt)*) => {
+        public_data!(@fields $head [
+            $($done)* $(#[doc = $doc])* #[cfg_attr(feature = "typescript", ts(type = $type))] pub $field: $kind,
         ] $($rest)*);
     };
     (@fields $head:tt [$($done:tt)*] $(#[doc = $doc:literal])* pub $field:ident: $kind:ty, $($rest:tt)*) => {

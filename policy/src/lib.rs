@@ -1,5 +1,27 @@
+//! Chooses pod specs and counts slots as the Kubernetes scheduler would. Start at [`Site`].
+//!
+//! Data flows one way: `document` → `cluster` → `scheduling` → `admission` → `platforms` → `reports`.
+
 #[macro_use]
 mod data;
-pub mod cluster;
-pub mod document;
-pub mod scheduling;
+mod admission;
+mod cluster;
+mod document;
+mod platforms;
+mod reports;
+mod scheduling;
+mod settings;
+#[cfg(feature = "wasm")]
+mod wasm;
+
+pub use cluster::Kind;
+pub use cluster::dump::DumpReader;
+pub use cluster::event::Watched;
+pub use cluster::slim::Slimmed;
+pub use document::codes::CODES;
+pub use document::diagnostic::{Diagnostic, Edit, Fix, Severity};
+pub use document::tree::Origin;
+pub use platforms::Device;
+pub use platforms::jupyterhub::Spawn;
+pub use reports::*;
+pub use settings::{CpuPreference, Rules, Settings};

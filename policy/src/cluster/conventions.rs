@@ -38,6 +38,14 @@ pub const GPU_LABELS: [(&str, Option<&str>); 13] = [
 
 pub const INSTANCE_TYPE_LABEL: &str = "node.kubernetes.io/instance-type";
 
+const NODE_GROUP_LABELS: [&str; 5] = [
+    "cloud.google.com/gke-nodepool",
+    "eks.amazonaws.com/nodegroup",
+    "alpha.eksctl.io/nodegroup-name",
+    "karpenter.sh/nodepool",
+    "kubernetes.azure.com/agentpool",
+];
+
 const DRAINING_TAINTS: [&str; 3] =
     ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"];
 
@@ -51,7 +59,16 @@ impl Taint {
 impl Machine {
     /// The GPU model if a label gives it, else the instance type.
     pub fn model(&self) -> Option<&str> {
-        MODEL_LABELS.iter().find_map(|key| self.labels.value(key)).or_else(|| self.labels.value(INSTANCE_TYPE_LABEL))
+        MODEL_LABELS.iter().find_map(|key| self.labels.value(key)).or_else(|| self.instance_type())
+    }
+
+    pub fn instance_type(&self) -> Option<&str> {
+        self.labels.value(INSTANCE_TYPE_LABEL)
+    }
+
+    /// Part of a cloud's node group, which an autoscaler may grow.
+    pub fn is_in_node_group(&self) -> bool {
+        NODE_GROUP_LABELS.iter().any(|key| self.labels.value(key).is_some())
     }
 
     /// The label that says this is a GPU node, whether or not it advertises any.

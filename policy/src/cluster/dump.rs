@@ -203,7 +203,16 @@ impl DumpReader {
     }
 
     /// Ends one page of a list from the API, and returns its version and the token for the next.
-    pub fn end_page(&mut self) -> Result<ListMeta, Finding> {
+    pub fn end_page(&mut self) -> Result<(String, String), String> {
+        self.end().map(|page| (page.resource_version.0, page.r#continue.0)).map_err(|finding| finding.message)
+    }
+
+    /// What the pages held.
+    pub(crate) fn into_list(mut self) -> Cluster {
+        self.dump.clusters.pop().unwrap_or_default().1
+    }
+
+    fn end(&mut self) -> Result<ListMeta, Finding> {
         match &mut self.format {
             _ if self.dump.refusal.is_some() => {}
             Format::Json(stream) => {
@@ -220,8 +229,8 @@ impl DumpReader {
         self.dump.refusal.clone().map_or_else(|| Ok(std::mem::take(&mut self.dump.page)), Err)
     }
 
-    pub fn finish(mut self) -> Result<Dump, Findings> {
-        let page = self.end_page()?;
+    pub(crate) fn finish(mut self) -> Result<Dump, Findings> {
+        let page = self.end()?;
         let mut dump = self.dump;
         if dump.clusters.is_empty() && dump.snapshot.is_none() {
             let holds = if dump.other_kind.is_empty() {

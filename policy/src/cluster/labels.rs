@@ -68,10 +68,6 @@ impl Labels {
         self.pairs.iter().map(|pair| (self.slice(pair.key, pair.value), self.slice(pair.value, pair.end)))
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.pairs.is_empty()
-    }
-
     /// Whether label `index` of `wanted` is here with the same value.
     pub fn has_label(&self, wanted: &Labels, index: usize) -> bool {
         wanted.pairs.get(index).is_some_and(|pair| {

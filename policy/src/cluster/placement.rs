@@ -13,6 +13,7 @@ macro_rules! api_structs {
 }
 
 api_structs! {
+    #[derive(Eq, Hash)]
     pub struct Taint {
         pub key: Name,
         pub value: Name,

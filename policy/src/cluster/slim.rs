@@ -2,8 +2,8 @@
 //! so no env, argument or annotation can slip through. Snapshots and `slotwise serve` use this.
 
 use super::placement::{Affinity, PodAffinity};
-use super::wire::List;
-use super::{Cluster, Labels, Machine, Object, Pod, Resource, Resources};
+use super::wire::{self, List};
+use super::{Cluster, Kind, Labels, Machine, Object, Pod, Resource, Resources};
 use serde::Serialize;
 
 pub const SNAPSHOT_KIND: &str = "SlotwiseSnapshot";
@@ -79,9 +79,17 @@ fn pod(pod: &Pod, version: &str) -> String {
     out + if pod.ended { r#"},"status":{"phase":"Succeeded"}}"# } else { "}}" }
 }
 
-impl Object {
+/// One object of the API, reduced.
+pub struct Slimmed(Object);
+
+impl Slimmed {
+    pub fn new(kind: Kind, json: &[u8]) -> Option<Slimmed> {
+        serde_json::from_slice::<wire::Object<'_>>(json).ok()?.reduce(kind).ok().map(Slimmed)
+    }
+
+    /// With this `resourceVersion`, unless it is empty.
     pub fn to_json(&self, version: &str) -> String {
-        match self {
+        match &self.0 {
             Object::Node(machine) => node(machine, version),
             Object::Pod(own) => pod(own, version),
             Object::Namespace(name, labels) => opening("Namespace", name, labels, version) + "}}",

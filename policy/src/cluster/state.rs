@@ -28,10 +28,15 @@ impl Host {
         self.pods.push(pod);
     }
 
-    fn unbind(&mut self, gone: &Arc<Pod>) {
-        let pods = std::mem::take(&mut self.pods);
-        *self = Host { machine: self.machine.take(), ..Host::default() };
-        pods.into_iter().filter(|pod| !Arc::ptr_eq(pod, gone)).for_each(|pod| self.bind(pod));
+    /// The load that some of its pods would be, without the node itself.
+    pub fn with_only(&self, keep: &dyn Fn(&Pod) -> bool) -> Host {
+        let mut host = Host::default();
+        self.pods.iter().filter(|pod| keep(pod)).for_each(|pod| host.bind(pod.clone()));
+        host
+    }
+
+    fn unbind(&mut self, gone: &Pod) {
+        *self = Host { machine: self.machine.take(), ..self.with_only(&|pod| !std::ptr::eq(pod, gone)) };
     }
 }
 
@@ -94,6 +99,11 @@ impl Cluster {
     /// In no particular order.
     pub fn pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
         self.pods.values()
+    }
+
+    /// The pods that wait for a node, in no particular order.
+    pub fn pending(&self) -> impl Iterator<Item = &Pod> {
+        self.pods().map(|pod| &**pod).filter(|pod| pod.placement.is_some())
     }
 
     pub fn namespaces(&self) -> &HashMap<String, Labels> {

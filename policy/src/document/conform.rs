@@ -127,7 +127,9 @@ impl Reader<'_> {
         let alias =
             section.fields.iter().find(|f| f.option("not=").is_some_and(|n| n.split(',').any(|n| n == entry.key)));
         let near = alias.map(|field| field.name).or(near);
-        let finding = if self.unknown == Unknown::Refused && !open {
+        let finding = if open {
+            Code::IgnoredKey.at(entry.key_span, format!("{key} has no effect here."))
+        } else if self.unknown == Unknown::Refused {
             Code::UnknownField.at(entry.key_span, format!("Unknown field {key}."))
         } else {
             Code::IgnoredKey

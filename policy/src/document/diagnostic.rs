@@ -103,6 +103,15 @@ impl<'a> Positions<'a> {
     }
 }
 
+/// Errors first, and each severity in the order found.
+pub fn by_severity(diagnostics: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
+    let mut sorted: Vec<Diagnostic> = Vec::new();
+    for diagnostic in diagnostics {
+        sorted.insert(sorted.partition_point(|other| other.severity <= diagnostic.severity), diagnostic);
+    }
+    sorted
+}
+
 /// The texts that spans point into. `subject` is the one that the caller's fixes apply to.
 pub struct Files<'a> {
     pub subject: Origin,
@@ -113,12 +122,10 @@ pub struct Files<'a> {
 impl Files<'_> {
     pub const NONE: Files<'static> = Files { subject: Origin::Task, task: None, config: None };
 
-    /// Errors first, and each severity in the order found.
     pub fn resolve(&self, findings: Findings) -> Vec<Diagnostic> {
         let indexed = [self.task, self.config].map(|source| source.map(|source| (source, std::cell::OnceCell::new())));
         let [task, config] = &indexed;
-        let mut by_severity = [Vec::new(), Vec::new(), Vec::new()];
-        for finding in findings {
+        by_severity(findings.into_iter().map(|finding| {
             let file = match finding.span.origin {
                 Origin::Task => task.as_ref(),
                 Origin::Config => config.as_ref(),
@@ -126,11 +133,8 @@ impl Files<'_> {
             };
             let file =
                 file.map(|(source, positions)| (*source, positions.get_or_init(|| Positions::new(&source.text))));
-            if let Some(group) = by_severity.get_mut(finding.severity as usize) {
-                group.push(self.resolve_one(finding, file));
-            }
-        }
-        by_severity.into_iter().flatten().collect()
+            self.resolve_one(finding, file)
+        }))
     }
 
     fn resolve_one(&self, finding: Finding, file: Option<(&Source, &Positions<'_>)>) -> Diagnostic {
@@ -165,15 +169,17 @@ impl Files<'_> {
             diagnostic.message +=
                 &format!(" This comes from the pool's defaults, on line {} of the config.", start.line);
         }
-        let fixes: Vec<Fix> = finding.fixes.into_iter().filter_map(|repair| self.fix(repair)).collect();
+        let fixes: Vec<Fix> =
+            finding.fixes.into_iter().filter_map(|repair| self.fix(repair.title, &repair.changes)).collect();
         diagnostic.fixes = Some(fixes).filter(|fixes| !fixes.is_empty());
         diagnostic
     }
 
-    fn fix(&self, repair: super::finding::Repair) -> Option<Fix> {
+    /// `None` if a change is outside the subject, or cannot be made as a text edit.
+    pub fn fix(&self, title: String, changes: &[super::Change]) -> Option<Fix> {
         let source = if self.subject == Origin::Config { self.config } else { self.task }?;
         let mut edits: Vec<super::edit::TextEdit> = Vec::new();
-        for change in &repair.changes {
+        for change in changes {
             let edit = change.to_edit(source).filter(|_| change.span().origin == self.subject)?;
             edits.insert(edits.partition_point(|other| other.0.start <= edit.0.start), edit);
         }
@@ -186,6 +192,6 @@ impl Files<'_> {
         let edits = edits
             .into_iter()
             .map(|(range, text)| Some(Edit { start: units(range.start)?, end: units(range.end)?, text }));
-        Some(Fix { title: repair.title, edits: edits.collect::<Option<_>>()? })
+        Some(Fix { title, edits: edits.collect::<Option<_>>()? })
     }
 }

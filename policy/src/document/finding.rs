@@ -54,6 +54,10 @@ impl Finding {
         self.fix("Remove it", change)
     }
 
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
     pub fn error(self) -> Finding {
         Finding { severity: Severity::Error, ..self }
     }
@@ -86,7 +90,10 @@ impl Findings {
                 }
                 return;
             }
-            if known.code == finding.code && known.message == finding.message {
+            // A key that is refused is not also ignored.
+            let is_refused =
+                matches!(known.code, Code::UnknownField | Code::ForbiddenField) && finding.code == Code::IgnoredKey;
+            if is_refused || (known.code == finding.code && known.message == finding.message) {
                 return;
             }
         }
@@ -111,11 +118,16 @@ impl Findings {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.first_error().is_some()
+        self.iter().any(Finding::is_error)
     }
 
-    pub fn first_error(&self) -> Option<&Finding> {
-        self.list.iter().find(|finding| finding.severity == Severity::Error)
+    pub fn iter(&self) -> impl Iterator<Item = &Finding> {
+        self.list.iter()
+    }
+
+    /// Whether some message already has these words.
+    pub fn mentions(&self, words: &str) -> bool {
+        self.iter().any(|finding| finding.message.contains(words))
     }
 }
 

@@ -70,6 +70,13 @@ pub fn scan(node: &Node, findings: &mut Findings) {
     walk(node, Severity::Warning, findings);
 }
 
+/// Scans the top-level entries that `relevant` picks.
+pub fn scan_where(node: &Node, relevant: &dyn Fn(&str) -> bool, findings: &mut Findings) {
+    let mut picked = node.clone();
+    picked.change_entries(&mut |entries| entries.retain(|entry| relevant(&entry.key)));
+    scan(&picked, findings);
+}
+
 fn walk(node: &Node, severity: Severity, findings: &mut Findings) {
     match &node.value {
         Value::Str(text) => {

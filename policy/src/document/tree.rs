@@ -165,6 +165,10 @@ impl Node {
         matches!(self.value, Value::Bool(true))
     }
 
+    pub fn is_false(&self) -> bool {
+        matches!(self.value, Value::Bool(false))
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self.value, Value::Null)
     }
@@ -252,6 +256,28 @@ impl Node {
     pub fn remove(&mut self, key: &str) {
         if let Value::Map(entries) = &mut self.value {
             entries.retain(|entry| entry.key != key);
+        }
+    }
+
+    /// Removes the entries that say nothing, at any depth.
+    pub fn drop_nulls(&mut self) {
+        match &mut self.value {
+            Value::List(items) => items.iter_mut().for_each(Node::drop_nulls),
+            Value::Map(entries) => {
+                entries.retain(|entry| !entry.value.is_null());
+                entries.iter_mut().for_each(|entry| entry.value.drop_nulls());
+            }
+            _ => {}
+        }
+    }
+
+    /// Runs `change` on each map that was written at `span`.
+    pub fn change_written(&mut self, span: Span, change: &mut dyn FnMut(&mut Node)) {
+        match &mut self.value {
+            Value::Map(_) if self.span == span => change(self),
+            Value::Map(entries) => entries.iter_mut().for_each(|entry| entry.value.change_written(span, change)),
+            Value::List(items) => items.iter_mut().for_each(|item| item.change_written(span, change)),
+            _ => {}
         }
     }
 

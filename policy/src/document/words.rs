@@ -31,6 +31,21 @@ pub fn list(names: &[&str], joiner: &str) -> String {
     }
 }
 
+/// A message's first sentence, to stand inside another.
+pub fn clause(message: &str) -> String {
+    let ends = message.match_indices(". ").map(|(at, _)| at);
+    let mut outside_quotes =
+        ends.filter_map(|at| message.get(..at)).filter(|before| before.matches('`').count() % 2 == 0);
+    let mut letters = outside_quotes.next().unwrap_or(message).trim_end_matches('.').chars();
+    let is_name = ["Determined", "Stock", "JupyterHub", "CPU", "YAML"].iter().any(|name| message.starts_with(name));
+    letters
+        .next()
+        .map(|first| if is_name { first } else { first.to_ascii_lowercase() })
+        .into_iter()
+        .chain(letters)
+        .collect()
+}
+
 /// "1 node", "2 nodes".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -57,13 +72,22 @@ pub fn nearest<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
     scored.min().filter(|(distance, _)| *distance <= allowed).map(|(_, name)| name)
 }
 
-/// Up to `most` names, the closest first.
-pub fn closest<'a>(typed: &str, known: &[&'a str], most: usize) -> Vec<&'a str> {
-    let mut left = known.to_vec();
-    let mut best = Vec::new();
-    while let Some(name) = left.iter().copied().min_by_key(|name| distance(typed, name)).filter(|_| best.len() < most) {
-        left.retain(|other| *other != name);
-        best.push(name);
+/// The name that was meant if that is evident, or else up to three to choose from.
+pub fn candidates<'a>(typed: &str, known: &[&'a str]) -> Vec<&'a str> {
+    let mut best = closest(typed, known, 3);
+    if let [first, second, ..] = best[..]
+        && nearest(typed, known).is_some()
+        && distance(typed, first) < distance(typed, second)
+    {
+        best.truncate(1);
     }
     best
+}
+
+/// Up to `most` names, the closest first.
+pub fn closest<'a>(typed: &str, known: &[&'a str], most: usize) -> Vec<&'a str> {
+    let mut scored: Vec<(usize, &str)> = known.iter().map(|name| (distance(typed, name), *name)).collect();
+    scored.sort_unstable();
+    scored.dedup();
+    scored.into_iter().take(most).map(|(_, name)| name).collect()
 }

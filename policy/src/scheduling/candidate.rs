@@ -25,11 +25,15 @@ impl Candidate {
         Candidate { needs: pod.requests.iter().collect(), pod, placement, avoids_disabled: false, granted: 0 }
     }
 
-    /// `None` if a field that scheduling reads has the wrong type.
-    pub fn submitted(pod: &Node, extended_resource_toleration: bool) -> Option<Candidate> {
+    /// A pod just as it is written. `None` if a field that scheduling reads has the wrong type.
+    pub fn written(pod: &Node) -> Option<Candidate> {
         let json = pod.to_json();
-        let pod = serde_json::from_slice::<wire::Object<'_>>(json.as_bytes()).ok()?.into_pod(true).ok()?;
-        let mut candidate = Candidate::admitted(pod);
+        serde_json::from_slice::<wire::Object<'_>>(json.as_bytes()).ok()?.into_pod(true).ok().map(Candidate::admitted)
+    }
+
+    /// A written pod, with what the API server adds to it.
+    pub fn submitted(pod: &Node, extended_resource_toleration: bool) -> Option<Candidate> {
+        let mut candidate = Candidate::written(pod)?;
         let Candidate { pod, placement, granted, .. } = &mut candidate;
         for term in placement.attracted_to.iter_mut().chain(&mut pod.repels) {
             pin(&mut term.label_selector, &term.match_label_keys, "In", &pod.labels);
@@ -58,10 +62,15 @@ impl Candidate {
         Some(candidate)
     }
 
-    /// The tolerations that it would have without ExtendedResourceToleration.
-    pub fn own_tolerations(&self) -> &[Toleration] {
-        let all = &self.placement.tolerations;
-        all.get(..all.len() - self.granted).unwrap_or_default()
+    /// Whether ExtendedResourceToleration is all that decides if the node is meant for this pod.
+    pub fn needs_plugin_on(&self, machine: &Machine) -> bool {
+        let Placement { tolerations, extended, .. } = &self.placement;
+        let own = tolerations.get(..tolerations.len() - self.granted).unwrap_or_default();
+        let mut blocking = taints::blocking(own, machine).filter(|taint| !taint.is_state()).peekable();
+        !extended.is_empty()
+            && blocking.peek().is_some()
+            && blocking.all(|taint| &*taint.effect == "NoSchedule" && extended.iter().any(|name| *name == *taint.key))
+            && node_affinity::admits(&self.placement, machine)
     }
 
     /// Whether the node is meant for this pod, whatever its load and state.

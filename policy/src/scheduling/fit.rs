@@ -14,7 +14,7 @@ pub enum World {
 }
 
 /// Why a node refuses a pod. A number is a position in the candidate's own list of that thing.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Cause<'a> {
     Cordoned,
     Disabled,
@@ -59,7 +59,12 @@ impl Fit {
         Fit { world, affinity: PodAffinity::new(candidate, cluster, world), skews, nothing: Resources::default() }
     }
 
-    pub fn requested<'a>(&'a self, host: &'a Host) -> &'a Resources {
+    /// Only the filters that look at one node alone.
+    pub fn alone(world: World) -> Fit {
+        Fit { world, affinity: PodAffinity::default(), skews: Vec::new(), nothing: Resources::default() }
+    }
+
+    fn requested<'a>(&'a self, host: &'a Host) -> &'a Resources {
         if self.world == World::Now { &host.requested } else { &self.nothing }
     }
 

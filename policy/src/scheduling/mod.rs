@@ -12,5 +12,4 @@ mod spread;
 pub mod taints;
 
 pub use candidate::Candidate;
-pub use capacity::Capacity;
 pub use fit::{Cause, Fit, World};

@@ -29,7 +29,14 @@ pub fn unmet<'a>(term: &'a NodeTerm, machine: &Machine) -> Option<&'a Requiremen
     label.or_else(|| term.match_fields.iter().find(|wanted| !meets(wanted, Some(&machine.name))))
 }
 
-pub fn score(placement: &Placement, machine: &Machine) -> i64 {
+/// The nodes with the highest score.
+pub fn best<'a>(placement: &Placement, machines: &mut dyn Iterator<Item = &'a Machine>) -> Vec<&'a Machine> {
+    let scored: Vec<(i64, &Machine)> = machines.map(|machine| (score(placement, machine), machine)).collect();
+    let highest = scored.iter().map(|(score, _)| *score).max();
+    scored.into_iter().filter(|(score, _)| Some(*score) == highest).map(|(_, machine)| machine).collect()
+}
+
+fn score(placement: &Placement, machine: &Machine) -> i64 {
     let preferred = placement.node_affinity.preferred.iter();
     let matching = preferred.filter(|wish| wish.preference.as_ref().is_some_and(|term| matches(term, machine)));
     matching.fold(0, |sum: i64, wish| sum.saturating_add(wish.weight.unwrap_or(0)))

@@ -1,0 +1,122 @@
+//! The command line.
+
+use clap::builder::PossibleValuesParser;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use slotwise_policy::FileKind;
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+#[derive(Parser)]
+#[command(
+    version,
+    about,
+    after_help = "Exit status: 0; 1 if a file is invalid or would never run; 2 if the job could not be done."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub inputs: Inputs,
+    #[arg(long, short, global = true, default_value = "table")]
+    pub output: Output,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Output {
+    Table,
+    Json,
+}
+
+#[derive(Args, Clone)]
+pub struct Inputs {
+    /// master.yaml, Helm values or profile ConfigMaps. Repeat it for ConfigMaps in several files
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Vec<PathBuf>,
+    /// The output of `kubectl get nodes,pods,namespaces -A -o json`. May repeat
+    #[arg(long, global = true, value_name = "[MANAGER=]FILE")]
+    pub cluster: Vec<String>,
+    /// A context of the kubeconfig to read a cluster from. May repeat
+    #[arg(long, global = true, value_name = "[MANAGER=]NAME")]
+    pub context: Vec<String>,
+    /// Whose way of building pods and finding pools to follow
+    #[arg(long, global = true, default_value = "consistent", value_parser = ["consistent", "determined-0.38"])]
+    pub rules: String,
+    /// The API server does not run the ExtendedResourceToleration plugin
+    #[arg(long, global = true)]
+    pub no_extended_resource_toleration: bool,
+    /// Make pods without GPUs avoid the nodes with this label [default: nvidia.com/gpu.present=true]
+    #[arg(long, global = true, value_name = "KEY[=VALUE,...]", num_args = 0..=1, require_equals = true)]
+    pub prefer_cpu_nodes: Option<Option<String>>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Count every pool's slots
+    Pools,
+    /// Check task configs, manifests or pool configs, and say whether they would run
+    Check(Check),
+    /// Show what a change of config would do to each pool
+    Diff { old: PathBuf, new: PathBuf },
+    /// Say where the slots went
+    #[command(subcommand)]
+    Explain(Subject),
+    /// Serve the dashboard, with a read-only feed of each cluster
+    Serve(Serve),
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// `-` is standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Rewrite the files with each repair that is evident. Standard input goes to standard output
+    #[arg(long)]
+    pub fix: bool,
+    /// What the files are, if their keys do not tell
+    #[arg(long, value_parser = PossibleValuesParser::new(FileKind::NAMES.map(|(name, _)| name)))]
+    pub kind: Option<String>,
+    /// Whose cluster to try manifests on
+    #[arg(long)]
+    pub manager: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Subject {
+    /// A pool's nodes, holders, stranded slots and Pending pods
+    Pool {
+        name: String,
+        /// Needed only if two managers have a pool of this name
+        #[arg(long)]
+        manager: Option<String>,
+        /// Add its nodes up by this label
+        #[arg(long, value_name = "LABEL")]
+        group_by: Option<String>,
+    },
+    /// Why a node is in or out of each pool
+    Node {
+        name: String,
+        #[arg(long)]
+        manager: Option<String>,
+    },
+    /// Which pools share slots
+    Overlap,
+    /// GPUs that no task can have
+    Waste,
+    /// Pods without GPUs on GPU nodes, and the config that keeps them off
+    Drift,
+}
+
+#[derive(Args)]
+pub struct Serve {
+    #[arg(long, default_value = "127.0.0.1", value_name = "ADDRESS")]
+    pub bind: IpAddr,
+    /// 0 picks a free one
+    #[arg(long, default_value_t = 8080)]
+    pub port: u16,
+    /// Also answer under this host name, such as an ingress's. May repeat
+    #[arg(long, value_name = "NAME")]
+    pub allow_host: Vec<String>,
+    /// Let pages of this origin read from the server, as in https://console.example.com. May repeat
+    #[arg(long, value_name = "ORIGIN")]
+    pub allow_origin: Vec<String>,
+}

@@ -1,0 +1,94 @@
+//! One container: its image, variables, probes and security context.
+
+use super::{Check, formats};
+use crate::document::conform::{in_range, one_of};
+use crate::document::{Code, Node};
+
+const VARIABLE_FIELDS: [&str; 9] = [
+    "metadata.name",
+    "metadata.namespace",
+    "metadata.uid",
+    "spec.nodeName",
+    "spec.serviceAccountName",
+    "status.hostIP",
+    "status.hostIPs",
+    "status.podIP",
+    "status.podIPs",
+];
+
+impl Check<'_> {
+    pub(super) fn container(&mut self, container: &Node) {
+        let image = container.get("image");
+        if image.text().trim() != image.text() {
+            let finding = Code::InvalidValue.at(image.span, "The image name starts or ends with a space.");
+            self.add(
+                finding.help("Remove the space.").suggest(Some(image.text().trim()).filter(|name| !name.is_empty())),
+            );
+        }
+        self.unique(container.get("ports").items(), "name", "port");
+        self.unique(container.get("volumeMounts").items(), "mountPath", "mount");
+        self.unique(container.get("volumeDevices").items(), "devicePath", "device");
+        self.unique(container.get("resizePolicy").items(), "resourceName", "policy");
+        for probe in ["livenessProbe", "startupProbe"] {
+            in_range(container.get(probe).get("successThreshold"), "0..1", "successThreshold", self.findings);
+        }
+        self.forbid(container.get("readinessProbe"), "terminationGracePeriodSeconds", "in a readiness probe");
+        for mount in container.get("volumeMounts").items() {
+            if mount.get("mountPropagation").text() == "Bidirectional"
+                && !container.at("securityContext.privileged").is_true()
+            {
+                self.forbid(mount, "mountPropagation", "to be `Bidirectional` unless the container is privileged");
+            }
+        }
+        let declared: Vec<&str> =
+            self.pod.at("spec.resourceClaims").items().iter().map(|c| c.get("name").text()).collect();
+        for claim in container.at("resources.claims").items().iter().take(500) {
+            one_of(claim.get("name"), &declared, "resourceClaims name", self.findings);
+        }
+    }
+
+    pub(super) fn variable(&mut self, variable: &Node) {
+        let source = variable.get("valueFrom");
+        if source.is_map() {
+            self.forbid(variable, "value", "beside `valueFrom`");
+            self.exactly_one(source, &["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef"]);
+            self.field_path(source.at("fieldRef.fieldPath"), &VARIABLE_FIELDS);
+        }
+    }
+
+    pub(super) fn field_path(&mut self, path: &Node, known: &[&str]) {
+        let subscript = path.text().strip_suffix("']").and_then(|path| path.split_once("['"));
+        let is_one_key = match subscript {
+            Some(("metadata.labels", key)) => formats::is_qualified(key),
+            Some(("metadata.annotations", key)) => formats::is_qualified(&key.to_ascii_lowercase()),
+            _ => path.is_unset(),
+        };
+        if !is_one_key {
+            one_of(path, known, "fieldPath", self.findings);
+        }
+    }
+
+    pub(super) fn handler(&mut self, handler: &Node) {
+        self.exactly_one(handler, &["exec", "httpGet", "tcpSocket", "sleep"]);
+        let grace = self.pod.at("spec.terminationGracePeriodSeconds").int().unwrap_or(30);
+        in_range(handler.at("sleep.seconds"), &format!("0..{}", grace.max(0)), "seconds", self.findings);
+    }
+
+    pub(super) fn security(&mut self, context: &Node) {
+        let admin = context.at("capabilities.add").items().iter().any(|added| added.text() == "CAP_SYS_ADMIN");
+        if context.get("allowPrivilegeEscalation").is_false() && (admin || context.get("privileged").is_true()) {
+            self.forbid(context, "allowPrivilegeEscalation", "to be false with `privileged` or `CAP_SYS_ADMIN`");
+        }
+        if context.get("procMount").text() == "Unmasked" && !self.pod.at("spec.hostUsers").is_false() {
+            self.forbid(context, "procMount", "to be `Unmasked` without `hostUsers: false`");
+        }
+    }
+
+    pub(super) fn profile(&mut self, profile: &Node) {
+        if profile.get("type").text() == "Localhost" {
+            self.require(profile, profile, "localhostProfile");
+        } else {
+            self.forbid(profile, "localhostProfile", "unless `type` is `Localhost`");
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Object names, and the controllers that stamp out pods.
+
+use super::{Check, formats};
+use crate::cluster::placement::LabelSelector;
+use crate::document::conform::{missing, one_of};
+use crate::document::{Change, Code, Findings, Node};
+use crate::scheduling::selectors::selects;
+
+/// The name and namespace of a top-level object.
+pub fn check_name(object: &Node, findings: &mut Findings) {
+    let metadata = object.get("metadata");
+    let (name, prefix) = (metadata.get("name"), metadata.get("generateName"));
+    if !name.is_unset() {
+        formats::check(name, "subdomain", findings);
+    } else if let Some(text) = prefix.non_empty() {
+        formats::check(
+            &Node::from(&*format!("{text}x")).with_span(crate::document::Span { editable: false, ..prefix.span }),
+            "subdomain",
+            findings,
+        );
+    } else {
+        findings.add(if metadata.is_map() { missing(metadata, "name") } else { missing(object, "metadata") });
+    }
+    if !metadata.get("namespace").is_unset() {
+        formats::check(metadata.get("namespace"), "dns-label", findings);
+    }
+}
+
+impl Check<'_> {
+    pub(super) fn job(&mut self, spec: &Node) {
+        let pod = spec.at("template.spec");
+        if pod.is_map() && pod.get("restartPolicy").is_unset() {
+            let finding = Code::MissingField
+                .at(pod.span, "A Job's pods need a `restartPolicy`.")
+                .help("Use `Never` or `OnFailure`.");
+            self.add(
+                finding.fix("Add `restartPolicy: Never`", Change::set(pod.span, &["restartPolicy"], "Never".into())),
+            );
+        } else if pod.get("restartPolicy").text() == "Always" {
+            let finding = Code::InvalidValue.at(pod.get("restartPolicy").span, "A Job's pods must be able to end.");
+            self.add(finding.help("Use `Never` or `OnFailure`.").suggest(Some("Never")));
+        }
+        if spec.get("completionMode").text() == "Indexed" && spec.has("parallelism") {
+            self.require(spec, spec, "completions");
+        }
+    }
+
+    pub(super) fn replicated(&mut self, spec: &Node) {
+        let (selector, pod) = (spec.get("selector"), spec.at("template.spec"));
+        if matches!(pod.get("restartPolicy").text(), "Never" | "OnFailure") {
+            one_of(pod.get("restartPolicy"), &["Always"], "restartPolicy", self.findings);
+        }
+        self.forbid(pod, "activeDeadlineSeconds", "for replicated pods");
+        if spec.at("strategy.type").text() == "Recreate" {
+            self.forbid(spec.get("strategy"), "rollingUpdate", "with `type: Recreate`");
+        }
+        let parsed = serde_json::from_slice::<LabelSelector>(selector.to_json().as_bytes());
+        let labels = serde_json::from_slice(spec.at("template.metadata.labels").to_json().as_bytes());
+        let (Ok(parsed), Ok(labels)) = (parsed, labels) else { return };
+        if parsed == LabelSelector::default() || !selects(Some(&parsed), &labels) {
+            let finding = Code::InvalidValue.at(selector.span, "The `selector` must select the template's own labels.");
+            self.add(finding.help("Give `selector.matchLabels` and `template.metadata.labels` the same entries."));
+        }
+    }
+}

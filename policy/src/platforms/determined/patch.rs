@@ -1,0 +1,61 @@
+//! The config under which Determined itself gives pods without GPUs the CPU preference.
+
+use super::master::{Master, Pool};
+use crate::document::{Change, Node, emit};
+use crate::platforms::{Device, Patch};
+use crate::settings::CpuPreference;
+
+const DEFAULTS: &str = "task_container_defaults";
+
+fn or_blank(spec: &Node) -> Node {
+    if spec.is_map() { spec.clone() } else { Node::map([("apiVersion", "v1".into()), ("kind", "Pod".into())]) }
+}
+
+impl Master {
+    /// What the pool's two specs must be: the term for tasks without GPUs, and no change for the rest.
+    fn wanted(&self, pool: &Pool, preference: &CpuPreference, stock: bool) -> [(Device, Node); 2] {
+        let [mut without, mut with] = [0, 1].map(|slots| or_blank(self.spec(pool, slots, stock).1));
+        preference.add_to(&mut without);
+        if pool.manager.has_cpu_slots() {
+            preference.add_to(&mut with);
+        }
+        [(Device::Cpu, without), (Device::Gpu, with)]
+    }
+
+    pub(super) fn patch(&self, preference: &CpuPreference, stock: bool) -> Patch {
+        let (mut after, mut written) = (self.clone(), self.written.clone());
+        let pools = || self.pools.iter().filter(|pool| pool.manager.is_kubernetes());
+        // The top level serves the first pool that has no spec of its own, and likely most others.
+        if let Some(plain) = pools().find(|pool| !pool.owns(Device::Cpu) && !pool.owns(Device::Gpu)) {
+            for (slots, (device, spec)) in (0..).zip(self.wanted(plain, preference, stock)) {
+                if or_blank(after.spec(plain, slots, stock).1) != spec {
+                    let path = format!("{DEFAULTS}.{}", device.key());
+                    after.root.set_at(&[DEFAULTS, device.key()], spec.clone());
+                    written.set_at(&self.spelled(&path).split('.').collect::<Vec<_>>(), spec);
+                }
+            }
+        }
+        for before in pools() {
+            let mut pool = before.clone();
+            for (slots, (device, spec)) in (0..).zip(self.wanted(before, preference, stock)) {
+                if or_blank(after.spec(&pool, slots, stock).1) != spec {
+                    pool.node.set_at(&[DEFAULTS, device.key()], spec.clone());
+                    written.change_written(before.node.span, &mut |node| {
+                        node.set_at(&[DEFAULTS, device.key()], spec.clone())
+                    });
+                }
+            }
+        }
+        written.change_entries(&mut |entries| entries.retain(|entry| entry.value != *self.written.get(&entry.key)));
+        let file = if self.helm { "the chart's values" } else { "`master.yaml`" };
+        Patch {
+            place: format!("Put these sections in {file}, in place of any of the same name."),
+            yaml: if written.entries().is_empty() { String::new() } else { emit::yaml(&written) },
+            change: written
+                .entries()
+                .iter()
+                .map(|entry| Change::set(self.written.span, &[&entry.key], entry.value.clone()))
+                .collect(),
+        }
+    }
+}

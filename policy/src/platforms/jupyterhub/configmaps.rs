@@ -1,0 +1,80 @@
+//! Which ConfigMaps JupyterHub loads, and in what order.
+
+use crate::document::{Change, Code, Findings, Node, Source, words};
+
+pub const KEY: &str = "jupyterhub-singleuser-profiles.yaml";
+const FIRST: &str = "jupyter-singleuser-profiles";
+pub const LABEL: (&str, &str) = ("jupyterhub", "singleuser-profiles");
+
+pub fn is_payload(object: &Node) -> bool {
+    !object.has("kind") && ["profiles", "sizes", "gpuTypes"].iter().any(|key| object.entry(key).is_some())
+}
+
+fn name(map: &Node) -> &str {
+    map.at("metadata.name").text()
+}
+
+fn is_selected(map: &Node) -> bool {
+    name(map) == FIRST || map.at("metadata.labels").get(LABEL.0).text() == LABEL.1
+}
+
+/// The entry that holds the payload, or that was meant to.
+fn data_key(map: &Node) -> Option<&str> {
+    let mut keys = map.get("data").entries().iter().map(|entry| entry.key.as_str());
+    let meant = |key: &&str| {
+        words::nearest(key, &[KEY]).is_some() || (is_selected(map) && map.get("data").entries().len() == 1)
+    };
+    map.get("data").entry(KEY).map(|_| KEY).or_else(|| keys.find(meant))
+}
+
+pub fn recognises(object: &Node) -> bool {
+    is_payload(object)
+        || (object.get("kind").text() == "ConfigMap" && (is_selected(object) || data_key(object).is_some()))
+}
+
+/// Each payload in loading order, and whether it is loaded. `None` if none can be read.
+pub fn payloads(objects: &[&Node], source: &mut Source, findings: &mut Findings) -> Option<Vec<(Node, bool)>> {
+    let mut ordered: Vec<&Node> = Vec::new();
+    for object in objects.iter().copied().filter(|object| recognises(object)).take(500) {
+        let rank = |map: &Node| (!is_payload(map), name(map) != FIRST);
+        ordered.retain(|earlier| is_payload(object) || name(earlier) != name(object) || name(object).is_empty());
+        let at = ordered.partition_point(|earlier| (rank(earlier), name(earlier)) <= (rank(object), name(object)));
+        ordered.insert(at, object);
+    }
+    let mut unreadable = false;
+    let mut payloads = Vec::new();
+    for object in ordered {
+        if is_payload(object) {
+            payloads.push((object.clone(), true));
+            continue;
+        }
+        let (data, key) = (object.get("data"), data_key(object));
+        if key != Some(KEY) {
+            let span = key.map_or(object.key_span("data"), |key| data.key_span(key));
+            let finding = Code::ConfigMapNotLoaded
+                .at(span, format!("JupyterHub reads only the key `{KEY}`, and this ConfigMap lacks it."));
+            let finding = finding.help("Put the profiles under that key.");
+            findings.add(if key.is_some() { finding.rename(KEY) } else { finding });
+        }
+        if !is_selected(object) {
+            let label = format!("`{}: {}`", LABEL.0, LABEL.1);
+            let message = format!(
+                "JupyterHub would not load the ConfigMap {}: it lacks the label {label}.",
+                words::quote(name(object))
+            );
+            let add = Change::set(object.span, &["metadata", "labels", LABEL.0], LABEL.1.into());
+            let finding = Code::ConfigMapNotLoaded.at(object.at("metadata.name").span.or(object.span), message);
+            findings.add(finding.help(format!("Add the label, or name it `{FIRST}`.")).fix("Add the label", add));
+        }
+        let text = data.get(key.unwrap_or(KEY));
+        if text.is_map() || text.is_list() {
+            let finding = Code::WrongType.at(text.span, "A ConfigMap's data must be a string.");
+            findings.add(finding.help("Put `|` after the key's colon."));
+        }
+        match source.embed(text, false, findings) {
+            Some(payload) => payloads.push((payload, is_selected(object) && key == Some(KEY))),
+            None => unreadable = true,
+        }
+    }
+    (!unreadable || !payloads.is_empty()).then_some(payloads)
+}

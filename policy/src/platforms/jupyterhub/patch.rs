@@ -1,0 +1,63 @@
+//! Profiles that load last, and add the CPU preference to whatever a notebook prefers already.
+
+use super::configmaps::{KEY, LABEL};
+use super::{Hub, Spawn, name_of};
+use crate::document::{Change, Node, Origin, Source, Span, emit};
+use crate::platforms::Patch;
+use crate::platforms::prefer_cpu::PREFERRED;
+use crate::settings::CpuPreference;
+
+impl Hub {
+    /// A later profile replaces the whole list of preferred terms, so each list is repeated.
+    fn preferring_profiles(&self, preference: &CpuPreference) -> Vec<Node> {
+        let everyone = Node::map([("name", "everyone".into())]);
+        let preferring: Vec<&Node> =
+            self.profiles.iter().filter(|profile| profile.get("node_affinity").entry(PREFERRED).is_some()).collect();
+        let last_global = preferring.iter().rposition(|profile| Spawn::default().gets(profile));
+        let live: Vec<&Node> = last_global
+            .map_or(Some(&everyone), |_| None)
+            .into_iter()
+            .chain(preferring.into_iter().skip(last_global.unwrap_or(0)))
+            .collect();
+        let terms = |profile: &Node| profile.get("node_affinity").get(PREFERRED).clone();
+        if live.iter().all(|profile| preference.is_among(&terms(profile))) {
+            return Vec::new();
+        }
+        let repeat = |profile: &Node| {
+            let mut added = Node::map([("name", format!("prefer CPU nodes: {}", name_of(profile)).as_str().into())]);
+            ["users", "images"]
+                .into_iter()
+                .filter(|key| profile.has(key))
+                .for_each(|key| added.set(key, profile.get(key).clone()));
+            added.set_at(&["node_affinity", PREFERRED], terms(profile));
+            if !preference.is_among(&terms(profile)) {
+                added.push_at(&["node_affinity", PREFERRED], preference.term());
+            }
+            added
+        };
+        live.into_iter().map(repeat).collect()
+    }
+
+    pub(super) fn patch(&self, preference: &CpuPreference, source: &Source) -> Patch {
+        let added = self.preferring_profiles(preference);
+        if added.is_empty() {
+            return Patch { place: String::new(), yaml: String::new(), change: Vec::new() };
+        }
+        let payload = emit::yaml(&Node::map([("profiles", Node::list(added.clone()))]));
+        if let Some(bare) = self.bare {
+            let place = "Add these at the end of `profiles`.".to_owned();
+            return Patch { place, yaml: payload, change: vec![Change::append(bare, &["profiles"], added)] };
+        }
+        let indented: String = payload.lines().map(|line| format!("    {line}\n")).collect();
+        let (key, value) = LABEL;
+        let yaml = format!(
+            "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: zz-prefer-cpu-nodes\n  labels:\n    {key}: {value}\ndata:\n  {KEY}: |\n{indented}"
+        );
+        let end = Span { origin: Origin::Config, start: source.text.len(), end: source.text.len(), editable: true };
+        Patch {
+            place: "Apply this ConfigMap beside the others. Its name makes it load last.".to_owned(),
+            change: vec![Change::Text(end, format!("\n---\n{yaml}"))],
+            yaml,
+        }
+    }
+}

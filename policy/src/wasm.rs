@@ -1,0 +1,102 @@
+//! The JavaScript boundary. `js/index.ts` gives it its types and checks its arguments.
+
+use crate::{CheckOptions, DumpReader, Site, Spawn};
+use serde::Serialize;
+use wasm_bindgen::prelude::*;
+
+fn js(value: &impl Serialize) -> JsValue {
+    value.serialize(&serde_wasm_bindgen::Serializer::json_compatible()).unwrap_or(JsValue::NULL)
+}
+
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct Reader(DumpReader);
+
+#[wasm_bindgen]
+impl Reader {
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Reader {
+        Reader::default()
+    }
+
+    pub fn push(&mut self, chunk: &[u8]) -> bool {
+        self.0.push(chunk)
+    }
+}
+
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct Policy(Site);
+
+/// Settings, options and spawns arrive as JSON, so that one reader checks them.
+#[wasm_bindgen]
+impl Policy {
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Policy {
+        Policy::default()
+    }
+
+    pub fn load_settings(&mut self, json: &str) -> JsValue {
+        js(&self.0.load_settings(json))
+    }
+
+    pub fn load_config(&mut self, text: &str) -> JsValue {
+        js(&self.0.load_config(text))
+    }
+
+    pub fn load_dump(&mut self, reader: Reader, manager: Option<String>) -> JsValue {
+        js(&self.0.load_dump(reader.0, manager.as_deref()))
+    }
+
+    pub fn apply_event(&mut self, event: &[u8], manager: Option<String>) -> JsValue {
+        js(&self.0.apply_event(event, manager.as_deref()).diagnostics())
+    }
+
+    pub fn pools(&mut self) -> JsValue {
+        js(&self.0.pools())
+    }
+
+    pub fn counts(&mut self) -> JsValue {
+        js(&self.0.counts())
+    }
+
+    pub fn check(&mut self, text: &str, options: &str) -> JsValue {
+        js(&CheckOptions::from_json(options).map_or_else(|refusal| *refusal, |options| self.0.check(text, &options)))
+    }
+
+    pub fn check_spawn(&mut self, spawn: &str) -> JsValue {
+        js(&Spawn::from_json(spawn).map_or_else(|refusal| *refusal, |spawn| self.0.check_spawn(&spawn)))
+    }
+
+    pub fn explain_pool(&mut self, name: &str, manager: Option<String>, group_by: Option<String>) -> JsValue {
+        js(&self.0.explain_pool(name, manager.as_deref(), group_by.as_deref()))
+    }
+
+    pub fn explain_node(&mut self, name: &str, manager: Option<String>) -> JsValue {
+        js(&self.0.explain_node(name, manager.as_deref()))
+    }
+
+    pub fn overlap(&mut self) -> JsValue {
+        js(&self.0.overlap())
+    }
+
+    pub fn waste(&mut self) -> JsValue {
+        js(&self.0.waste())
+    }
+
+    pub fn drift(&mut self) -> JsValue {
+        js(&self.0.drift())
+    }
+
+    pub fn diff(&mut self, config: &str) -> JsValue {
+        js(&self.0.diff(config))
+    }
+
+    pub fn complete(&self, text: &str, offset: usize) -> JsValue {
+        js(&self.0.complete(text, offset))
+    }
+
+    pub fn snapshot(&self, saved_at: &str) -> String {
+        self.0.snapshot(saved_at).collect()
+    }
+}

@@ -1,0 +1,112 @@
+#![allow(dead_code, clippy::unwrap_used, clippy::indexing_slicing, clippy::panic)]
+
+use serde_json::{Value, json};
+use slotwise_policy::{CheckOptions, Diagnostic, Report, Severity, Site};
+
+pub fn fixture(path: &str) -> String {
+    std::fs::read_to_string(format!("{}/../tests/fixtures/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+pub fn value(anything: &impl serde::Serialize) -> Value {
+    serde_json::to_value(anything).unwrap()
+}
+
+pub fn node(name: &str, gpus: i64, labels: Value) -> Value {
+    json!({"kind": "Node", "metadata": {"name": name, "labels": labels}, "spec": {},
+           "status": {"allocatable": {"cpu": "32", "memory": "128Gi", "pods": "110", "nvidia.com/gpu": gpus.to_string()}}})
+}
+
+pub fn tainted(mut node: Value, key: &str, value: &str, effect: &str) -> Value {
+    node["spec"]["taints"] = json!([{"key": key, "value": value, "effect": effect}]);
+    node
+}
+
+pub fn pod(name: &str, node: &str, requests: Value) -> Value {
+    json!({"kind": "Pod", "metadata": {"name": name, "namespace": "team"},
+           "spec": {"nodeName": node, "containers": [{"name": "main", "resources": {"requests": requests}}]}})
+}
+
+pub fn list(items: &[Value]) -> Vec<u8> {
+    json!({"apiVersion": "v1", "items": items, "kind": "List"}).to_string().into_bytes()
+}
+
+pub fn site(config: &str, items: &[Value]) -> Site {
+    let mut site = Site::default();
+    if !config.is_empty() {
+        assert_eq!(errors(&site.load_config(config)), [] as [&str; 0]);
+    }
+    if !items.is_empty() {
+        assert_eq!(errors(&site.load_cluster(&list(items), None)), [] as [&str; 0]);
+    }
+    site
+}
+
+pub fn check(site: &mut Site, text: &str) -> Report {
+    site.check(text, &CheckOptions::default())
+}
+
+pub fn errors(diagnostics: &[Diagnostic]) -> Vec<&str> {
+    diagnostics.iter().filter(|each| each.severity == Severity::Error).map(|each| each.message.as_str()).collect()
+}
+
+/// The codes of the errors and warnings.
+pub fn codes(diagnostics: &[Diagnostic]) -> Vec<&str> {
+    diagnostics.iter().filter(|each| each.severity != Severity::Info).map(|each| each.code).collect()
+}
+
+pub fn find<'a>(diagnostics: &'a [Diagnostic], code: &str) -> &'a Diagnostic {
+    diagnostics.iter().find(|each| each.code == code).unwrap_or_else(|| panic!("no {code} in {diagnostics:#?}"))
+}
+
+/// The text that a diagnostic underlines, if it is on one line.
+pub fn underlined(text: &str, diagnostic: &Diagnostic) -> String {
+    let line: Vec<u16> =
+        text.trim_start_matches('\u{feff}').lines().nth(diagnostic.line.unwrap() - 1).unwrap().encode_utf16().collect();
+    let end = if diagnostic.end_line == diagnostic.line { diagnostic.end_column.unwrap() - 1 } else { line.len() };
+    String::from_utf16(&line[diagnostic.column.unwrap() - 1..end]).unwrap()
+}
+
+pub const CONFIG: &str = "\
+resource_manager:
+  type: kubernetes
+  max_slots_per_pod: 8
+  default_compute_resource_pool: a100
+  default_aux_resource_pool: cpu
+resource_pools:
+  - pool_name: a100
+    task_container_defaults:
+      gpu_pod_spec:
+        spec:
+          nodeSelector: {model: a100}
+          tolerations:
+            - {key: team, value: ml, effect: NoSchedule}
+          containers:
+            - name: determined-container
+              resources:
+                requests: {cpu: 4}
+  - pool_name: t4
+    task_container_defaults:
+      gpu_pod_spec:
+        spec:
+          affinity:
+            nodeAffinity:
+              requiredDuringSchedulingIgnoredDuringExecution:
+                nodeSelectorTerms:
+                  - matchExpressions:
+                      - {key: model, operator: In, values: [t4]}
+  - pool_name: cpu
+";
+
+/// Two A100 nodes (one full, one with 2 free), an idle T4 node, a reserved T4 node and a CPU node.
+pub fn cluster() -> Vec<Value> {
+    let a100 = |name, zone| tainted(node(name, 8, json!({"model": "a100", "zone": zone})), "team", "ml", "NoSchedule");
+    vec![
+        a100("a-1", "east"),
+        a100("a-2", "west"),
+        node("t-1", 4, json!({"model": "t4", "zone": "east"})),
+        tainted(node("t-2", 4, json!({"model": "t4", "zone": "north"})), "reserved", "", "NoSchedule"),
+        node("c-1", 0, json!({"zone": "east"})),
+        pod("big", "a-1", json!({"nvidia.com/gpu": 8})),
+        pod("mid", "a-2", json!({"nvidia.com/gpu": 6})),
+    ]
+}
