@@ -5,7 +5,7 @@ use crate::{contexts, print};
 use anyhow::{Context, Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_json::json;
-use slotwise_policy::{Diagnostic, DumpReader, Severity, Site};
+use slotwise_policy::{Diagnostic, DumpReader, Loading, Severity, Site};
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -86,7 +86,7 @@ impl Inputs {
             let (manager, path) =
                 if Path::new(argument).exists() { (None, argument.as_str()) } else { for_manager(argument) };
             let reader = read_dump(Path::new(path)).with_context(|| format!("cannot read {path}"))?;
-            let found = site.load_dump(reader, manager);
+            let (found, _) = site.load_dump(reader, manager, Loading::Add);
             if let Some(error) = found.iter().find(|found| found.severity == Severity::Error) {
                 bail!("{path}: {} {}", error.message, error.help.as_deref().unwrap_or_default());
             }

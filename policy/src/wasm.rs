@@ -1,6 +1,6 @@
 //! The JavaScript boundary. `js/index.ts` gives it its types and checks its arguments.
 
-use crate::{CheckOptions, DumpReader, Site, Spawn};
+use crate::{CheckOptions, DumpReader, Loading, Site, Spawn};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
@@ -9,14 +9,13 @@ fn js(value: &impl Serialize) -> JsValue {
 }
 
 #[wasm_bindgen]
-#[derive(Default)]
 pub struct Reader(DumpReader);
 
 #[wasm_bindgen]
 impl Reader {
     #[wasm_bindgen(constructor)]
-    pub fn new() -> Reader {
-        Reader::default()
+    pub fn new(bytes: f64) -> Reader {
+        Reader(DumpReader::expecting(bytes as u64))
     }
 
     pub fn push(&mut self, chunk: &[u8]) -> bool {
@@ -45,7 +44,7 @@ impl Policy {
     }
 
     pub fn load_dump(&mut self, reader: Reader, manager: Option<String>) -> JsValue {
-        js(&self.0.load_dump(reader.0, manager.as_deref()))
+        js(&self.0.load_dump(reader.0, manager.as_deref(), Loading::Add).0)
     }
 
     pub fn apply_event(&mut self, event: &[u8], manager: Option<String>) -> JsValue {

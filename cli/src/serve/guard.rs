@@ -11,7 +11,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 const POLICY: &str =
-    "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self' data:; connect-src *; base-uri 'none'";
+    "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; connect-src *; base-uri 'none'";
 
 fn is_own(host: &str, options: &Serve) -> bool {
     let Ok(authority) = host.parse::<Authority>() else { return false };

@@ -166,6 +166,15 @@ fn is_json(start: &[u8]) -> Option<bool> {
 }
 
 impl DumpReader {
+    /// For a dump of about this size. WebAssembly memory grows far faster in one step than in many.
+    pub fn expecting(bytes: u64) -> DumpReader {
+        if cfg!(target_family = "wasm") {
+            let mut room: Vec<u8> = Vec::new();
+            drop(std::hint::black_box((room.try_reserve_exact((bytes / 8).min(64 << 20) as usize), room)));
+        }
+        DumpReader::default()
+    }
+
     /// Returns false once the dump is known to be unreadable.
     pub fn push(&mut self, chunk: &[u8]) -> bool {
         match &mut self.format {
@@ -205,6 +214,11 @@ impl DumpReader {
     /// Ends one page of a list from the API, and returns its version and the token for the next.
     pub fn end_page(&mut self) -> Result<(String, String), String> {
         self.end().map(|page| (page.resource_version.0, page.r#continue.0)).map_err(|finding| finding.message)
+    }
+
+    /// When the snapshot that this has read was saved.
+    pub fn saved_at(&self) -> Option<&str> {
+        self.dump.snapshot.as_ref().map(|snapshot| &*snapshot.saved_at)
     }
 
     /// What the pages held.

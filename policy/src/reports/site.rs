@@ -8,7 +8,7 @@ use crate::document::diagnostic::{Diagnostic, Files};
 use crate::document::{Code, Finding, Findings, Origin, words};
 use crate::platforms::{Config, PoolPlan};
 use crate::settings::Settings;
-use crate::{CpuPreference, Rules, Watched};
+use crate::Watched;
 
 /// A config's pools, and their counts.
 #[derive(Default)]
@@ -55,6 +55,16 @@ impl Layout {
     }
 }
 
+/// What a dump does to the cluster that is loaded already.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loading {
+    /// Adds or replaces objects by name.
+    Add,
+    Replace,
+    /// Replaces if it has both nodes and pods, and adds otherwise.
+    ReplaceIfComplete,
+}
+
 /// What a spawn form can offer.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -71,16 +81,6 @@ pub struct Site {
     pub(super) settings_findings: Findings,
     pub(super) layout: Layout,
     pub(super) clusters: Clusters,
-}
-
-impl Settings {
-    pub fn with_rules(self, rules: Rules) -> Settings {
-        Settings { rules, ..self }
-    }
-
-    pub fn with_cpu_preference(self, prefer_cpu_nodes: Option<CpuPreference>) -> Settings {
-        Settings { prefer_cpu_nodes, ..self }
-    }
 }
 
 impl Watched {
@@ -168,25 +168,16 @@ impl Site {
     pub fn load_cluster(&mut self, bytes: &[u8], manager: Option<&str>) -> Vec<Diagnostic> {
         let mut reader = DumpReader::default();
         reader.push(bytes);
-        self.load_dump(reader, manager)
+        self.load_dump(reader, manager, Loading::Add).0
     }
 
-    /// As `load_cluster`, for a dump that was fed to a reader in pieces.
-    pub fn load_dump(&mut self, reader: DumpReader, manager: Option<&str>) -> Vec<Diagnostic> {
-        self.load(reader, manager, false).0
-    }
-
-    /// As `load_dump`, but a dump with both nodes and pods takes the place of the whole cluster.
-    pub fn replace_dump(&mut self, reader: DumpReader, manager: Option<&str>) -> (Vec<Diagnostic>, Vec<Discarded>) {
-        self.load(reader, manager, true)
-    }
-
-    fn load(&mut self, reader: DumpReader, manager: Option<&str>, whole: bool) -> (Vec<Diagnostic>, Vec<Discarded>) {
+    /// For a dump that was fed to a reader in pieces. Also returns the clusters that it replaced.
+    pub fn load_dump(&mut self, reader: DumpReader, manager: Option<&str>, loading: Loading) -> (Vec<Diagnostic>, Vec<Discarded>) {
         let Dump { clusters, snapshot, mut findings, .. } = match reader.finish() {
             Ok(dump) => dump,
             Err(findings) => return (Files::NONE.resolve(findings), Vec::new()),
         };
-        if let Some(snapshot) = snapshot.as_ref().filter(|_| whole || self.layout.config.platform().is_none()) {
+        if let Some(snapshot) = snapshot.as_ref().filter(|_| self.layout.config.platform().is_none()) {
             self.load_settings(&snapshot.settings);
             self.load_config(&snapshot.config);
         }
@@ -196,7 +187,8 @@ impl Site {
             let manager = manager.filter(|_| is_one).or(saved_as.as_deref());
             self.unknown_manager(manager).into_iter().for_each(|finding| findings.add(finding));
             let Some(cluster) = self.clusters.entry(manager, &self.layout.managers) else { continue };
-            if whole && loaded.knows_nodes && (loaded.knows_pods || snapshot.is_some()) {
+            let is_complete = loaded.knows_nodes && (loaded.knows_pods || snapshot.is_some());
+            if loading == Loading::Replace || (loading == Loading::ReplaceIfComplete && is_complete) {
                 discarded.push(Discarded(std::mem::replace(cluster, loaded)));
             } else {
                 cluster.merge(loaded);
@@ -228,9 +220,13 @@ impl Site {
         cluster.map_or(Watched::Unreadable(String::new()), |cluster| cluster.apply(event))
     }
 
-    /// Forgets every cluster.
-    pub fn clear_clusters(&mut self) -> Vec<Discarded> {
-        std::mem::take(&mut self.clusters).0.into_iter().map(|held| Discarded(held.cluster)).collect()
+    /// Forgets the cluster of a manager, or of the first one.
+    pub fn remove_cluster(&mut self, manager: Option<&str>) -> Option<Discarded> {
+        self.clusters.entry(manager, &self.layout.managers).map(|cluster| Discarded(std::mem::take(cluster)))
+    }
+
+    pub fn remove_config(&mut self) {
+        self.layout = Layout::default();
     }
 
     /// Brings the counts up to date. The cost follows what has changed.

@@ -1,0 +1,51 @@
+// The standalone page. It shows what `slotwise serve` offers, or else a demo.
+import { View } from "../../build/dashboard.js";
+import type { Settings } from "../../policy/js/types.js";
+import { demo } from "./demo/index.js";
+import { loadDraft, saveDraft } from "./draft.js";
+import { showFailure, styles } from "./runtime.js";
+import { SlotwiseSource } from "./source.js";
+
+const DRAFT = "slotwise.draft";
+
+interface Served {
+  config?: string | null;
+  settings?: Settings;
+  clusters?: string[];
+  snapshot?: boolean;
+}
+
+async function start(root: HTMLElement): Promise<void> {
+  const source = new SlotwiseSource();
+  const asking = fetch("site.json").then(async (response): Promise<Served> => (response.status === 404 ? {} : response.json()));
+  const [core, served] = await Promise.all([source.attach(), asking]);
+  if (!core) return;
+  let apis: Record<string, string> = Object.fromEntries((served.clusters ?? []).map((name) => [name, `clusters/${encodeURIComponent(name)}`]));
+  const isServed = Boolean(served.config || served.snapshot || served.clusters?.length);
+  if (isServed) source.restart({ config: served.config, settings: served.settings, apiUrl: apis, clusterUrl: served.snapshot ? "snapshot.json" : null });
+  else source.restart(demo("determined"), true);
+
+  const view = new View("app", root, core, (name: string, json: string) => {
+    const detail = JSON.parse(json);
+    if (name === "input") saveDraft(DRAFT, detail);
+    if (name === "demo") source.restart(demo(detail), true);
+    if (name === "reset") {
+      apis = {};
+      source.restart({});
+    }
+    if (name === "connect") {
+      const [url, manager, isDemo]: [string, string | null, boolean] = detail;
+      apis = { ...apis, [manager ?? ""]: url };
+      if (isDemo) source.restart({ apiUrl: apis });
+      else source.update({ apiUrl: apis });
+    }
+    return true;
+  });
+  view.set_text(loadDraft(DRAFT) ?? "");
+  // The view lives as long as the page, and must not be collected before.
+  Object.assign(root, { view });
+}
+
+const root = document.getElementById("app");
+document.adoptedStyleSheets = [styles()];
+if (root) start(root).catch((error: unknown) => showFailure(root, error));

@@ -1,0 +1,77 @@
+// What the Rust views call. `src/bridge.rs` declares the same names.
+import type { Callbacks, CodeEditor } from "./editor.js";
+
+/** Stands in for CodeMirror until it has loaded. */
+export function createEditor(
+  parent: HTMLElement,
+  label: string,
+  edited: Callbacks["edited"],
+  fix: Callbacks["fix"],
+  complete: Callbacks["complete"],
+): CodeEditor {
+  let editor: CodeEditor | undefined;
+  let shown: [string, string] = ["", "[]"];
+  let isDestroyed = false;
+  import("./editor.js").then(
+    (module) => {
+      if (!isDestroyed) editor = module.mount(parent, label, shown, { edited, fix, complete });
+    },
+    () => parent.replaceChildren("The editor could not be loaded. Reload the page to try again."),
+  );
+  return {
+    show(text, diagnostics) {
+      shown = [text, diagnostics];
+      editor?.show(text, diagnostics);
+    },
+    jump: (line, column) => editor?.jump(line, column),
+    destroy() {
+      isDestroyed = true;
+      editor?.destroy();
+    },
+  };
+}
+
+export function download(name: string, parts: string[]): void {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob(parts));
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 10_000);
+}
+
+export async function copy(text: string): Promise<void> {
+  await navigator.clipboard.writeText(text);
+}
+
+/** Unlike `Blob.text`, a FileReader heeds a byte order mark. */
+export function readText(file: Blob): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result);
+    reader.onerror = reject;
+    reader.readAsText(file);
+  });
+}
+
+export function watchWidth(element: Element, changed: (pixels: number) => void): () => void {
+  const observer = new ResizeObserver(() => changed(element.clientWidth));
+  observer.observe(element);
+  return () => observer.disconnect();
+}
+
+const multiplexed = new Set<string>();
+
+export function limitedOrigin(url: string): string {
+  const origin = URL.parse(url, document.baseURI)?.origin ?? url;
+  const requests = (): PerformanceResourceTiming[] => performance.getEntriesByType("resource") as PerformanceResourceTiming[];
+  if (!multiplexed.has(origin) && requests().some((each) => each.name.startsWith(`${origin}/`) && /^h[23]/.test(each.nextHopProtocol))) {
+    multiplexed.add(origin);
+  }
+  return multiplexed.has(origin) ? "" : origin;
+}
+
+const numbers = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+
+export function formatNumber(value: number): string {
+  return numbers.format(value);
+}

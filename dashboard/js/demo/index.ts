@@ -1,0 +1,86 @@
+// The made-up clusters of the two demos.
+import type { SourceInputs } from "../source.js";
+import master from "./master.yaml";
+import profiles from "./profiles.yaml";
+
+interface Group {
+  name: string;
+  model?: string;
+  /** CPUs, Gi of memory and GPUs. */
+  size: [number, number, number];
+  taints?: string[];
+  /** For each node, the GPUs of each pod on it. A 0 is a large pod without any. */
+  nodes: number[][];
+  cordoned?: number;
+  /** A node with one GPU that it does not offer. */
+  degraded?: number;
+}
+
+const GPU = "nvidia.com/gpu";
+const TEAMS = ["llm", "vision", "speech", "robotics", "recsys"];
+
+const ONPREM: Group[] = [
+  { name: "h100", model: "H100-80GB", size: [192, 2000, 8], taints: [`${GPU}=present`, "reserved=training"], nodes: [[8], [8], [8], [8], [4, 2], [], [], [8]] },
+  {
+    name: "a100",
+    model: "A100-80GB",
+    size: [96, 1000, 8],
+    taints: [`${GPU}=present`],
+    nodes: [[4, 4], [8], [2, 2, 1], [1, 1, 0], [4], [2], [4, 2, 1], [8], [1, 2], [4, 2]],
+    cordoned: 5,
+    degraded: 9,
+  },
+  { name: "l40s", model: "L40S", size: [48, 256, 4], nodes: [[1, 1], [0], [1, 0], [2, 2], [], [1]] },
+  { name: "v100", model: "V100-32GB", size: [40, 384, 4], taints: ["retiring=true"], nodes: [[]] },
+  { name: "cpu", size: [64, 256, 0], nodes: [[0], [], [0], []] },
+];
+
+const CLOUD: Group[] = [
+  { name: "l4", model: "L4", size: [48, 192, 4], taints: [`${GPU}=present`], nodes: [[4], [1, 1], [2], [1, 2]] },
+  { name: "t4", model: "T4", size: [16, 64, 2], taints: [`${GPU}=present`], nodes: [[1], [], [2]] },
+  { name: "spot", model: "A10G", size: [48, 192, 4], taints: [`${GPU}=present`, "spot=true"], nodes: [[4], [4], [4], [2, 2]] },
+  { name: "cpu", size: [8, 32, 0], nodes: [[], []] },
+];
+
+function taint(text: string): object {
+  const [key, value] = text.split("=");
+  return { key, value, effect: "NoSchedule" };
+}
+
+function pod(number: number, gpus: number, cpu: number, spec: object, labels: object = {}): object {
+  const team = TEAMS[number % TEAMS.length];
+  const requests = { cpu, memory: `${cpu * 4}Gi`, ...(gpus > 0 && { [GPU]: gpus }) };
+  return {
+    kind: "Pod",
+    metadata: { name: `${gpus > 0 ? "trial" : "etl"}-${4100 + number * 7}`, namespace: team, labels: { "determined.ai/user": `${team}-${(number % 2) + 1}`, ...labels } },
+    spec: { containers: [{ name: "main", resources: { requests } }], ...spec },
+  };
+}
+
+function cluster(groups: Group[], pending: object[] = []): object {
+  const items = [...pending];
+  for (const { name: pool, model, size, taints = [], nodes, cordoned, degraded } of groups) {
+    const [cpu, memory, gpus] = size;
+    for (const [index, pods] of nodes.entries()) {
+      const name = `${pool}-${String(index + 1).padStart(2, "0")}`;
+      const capacity = { cpu, memory: `${memory}Gi`, pods: 110, [GPU]: gpus };
+      const labels = { pool, "kubernetes.io/hostname": name, "topology.kubernetes.io/zone": `zone-${"abc"[index % 3]}` };
+      items.push({
+        kind: "Node",
+        metadata: { name, labels: { ...labels, ...(model && { [`${GPU}.present`]: "true", [`${GPU}.product`]: model }) } },
+        spec: { taints: taints.map(taint), unschedulable: index === cordoned },
+        status: { capacity, allocatable: { ...capacity, [GPU]: gpus - Number(index === degraded) } },
+      });
+      const left = cpu - 1 - pods.reduce((sum, each) => sum + each * 6, 0);
+      for (const each of pods) items.push(pod(items.length, each, each > 0 ? each * 6 : Math.floor(left * (model ? 1 : 0.4)), { nodeName: name }));
+    }
+  }
+  return { kind: "List", items };
+}
+
+export function demo(name: string): SourceInputs {
+  if (name === "jupyterhub") return { config: profiles, cluster: cluster(ONPREM) };
+  const spec = { nodeSelector: { pool: "a100" }, tolerations: [{ key: GPU, operator: "Exists" }] };
+  const pending = [200, 201].map((number) => pod(number, 8, 48, spec, { "determined.ai/resource_pool": "a100" }));
+  return { config: master, clusters: { onprem: cluster(ONPREM, pending), cloud: cluster(CLOUD) } };
+}

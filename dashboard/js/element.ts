@@ -1,0 +1,161 @@
+import { View } from "../../build/dashboard.js";
+import type { Settings } from "../../policy/js/types.js";
+import { showFailure, styles } from "./runtime.js";
+import { type ClusterData, type PerManager, type RequestHeaders, SlotwiseSource, type SourceInputs } from "./source.js";
+
+const INPUTS = ["config", "configUrl", "cluster", "clusters", "clusterUrl", "apiUrl", "settings", "headers"] as const;
+const OPTIONS = ["source", "manager", "compact", "theme", "pool", "kind", "editor", "draftKey", "value"] as const;
+export type Property = (typeof INPUTS)[number] | (typeof OPTIONS)[number];
+
+/** Importing the elements on a server, as frameworks do, must not fail. */
+const Base = globalThis.HTMLElement ?? (class {} as typeof HTMLElement);
+
+/** What both elements take. Each attribute sets the property of the same name in camelCase. */
+export abstract class SlotwiseElement extends Base implements SourceInputs {
+  static observedAttributes = ["config", "config-url", "cluster-url", "api-url", "manager", "compact", "theme", "pool", "kind", "editor", "draft-key", "value"];
+
+  declare config: string | null | undefined;
+  declare configUrl: string | null | undefined;
+  declare cluster: ClusterData | null | undefined;
+  declare clusters: Record<string, ClusterData> | null | undefined;
+  declare clusterUrl: PerManager<string> | null | undefined;
+  declare apiUrl: PerManager<string> | null | undefined;
+  declare settings: Settings | null | undefined;
+  declare headers: RequestHeaders | null | undefined;
+  /** A source to share with other elements, in place of the inputs above. */
+  declare source: SlotwiseSource | null | undefined;
+  /** Shows only this manager's pools, or tries manifests on its cluster. */
+  declare manager: string | null | undefined;
+  declare compact: boolean | undefined;
+  /** Follows the host's `color-scheme` if absent. `auto` follows the system. */
+  declare theme: "light" | "dark" | "auto" | null | undefined;
+
+  readonly #values: Partial<Record<Property, unknown>> = {};
+  readonly #own = new SlotwiseSource();
+  readonly #root = document.createElement("div");
+  #attached: { source: SlotwiseSource; view?: View } | undefined;
+
+  static {
+    for (const name of [...INPUTS, ...OPTIONS]) {
+      Object.defineProperty(SlotwiseElement.prototype, name, {
+        get(this: SlotwiseElement): unknown {
+          return this.#values[name] ?? (name === "value" ? "" : undefined);
+        },
+        set(this: SlotwiseElement, value: unknown): void {
+          this.#set(name, value);
+        },
+      });
+    }
+  }
+
+  /** @internal */
+  protected abstract get viewName(): string;
+  /** @internal Returns false if the host cancels the event. */
+  protected abstract announce(name: string, detail: unknown): boolean;
+
+  /** Values that were set before the element was defined. They win over its attributes. */
+  #early = new Map<Property, unknown>();
+
+  constructor() {
+    super();
+    const shadow = this.attachShadow({ mode: "open" });
+    shadow.adoptedStyleSheets = [styles()];
+    this.#root.className = "root";
+    this.#root.part.add("root");
+    shadow.append(this.#root);
+    for (const name of [...INPUTS, ...OPTIONS].filter((name) => Object.hasOwn(this, name))) {
+      const value: unknown = Reflect.get(this, name);
+      Reflect.deleteProperty(this, name);
+      this.#early.set(name, value);
+      this.#set(name, value);
+    }
+  }
+
+  /** Adds or replaces objects by name. */
+  push(objects: ClusterData, manager?: string): void {
+    (this.source ?? this.#own).push(objects, manager);
+  }
+
+  /** Applies one event of a Kubernetes watch: `{ type, object }`, or its JSON. */
+  applyEvent(event: object | string, manager?: string): void {
+    (this.source ?? this.#own).applyEvent(event, manager);
+  }
+
+  /** @internal */
+  attributeChangedCallback(attribute: string, _: string | null, value: string | null): void {
+    const name = attribute.replace(/-(.)/, (_, letter: string) => letter.toUpperCase()) as Property;
+    // React 18 writes `compact={false}` as the text "false".
+    if (!this.#early.has(name)) this.#set(name, name === "compact" ? value !== null && value !== "false" : value);
+  }
+
+  /** @internal */
+  connectedCallback(): void {
+    this.#early.clear();
+    if (!this.#attached) void this.#attach();
+  }
+
+  /** @internal */
+  disconnectedCallback(): void {
+    // A move is a removal and an insertion, and should lose nothing.
+    queueMicrotask(() => this.isConnected || this.#detach());
+  }
+
+  /** @internal */
+  protected fire(name: string, detail: unknown, cancelable = false): boolean {
+    return this.dispatchEvent(new CustomEvent(`slotwise-${name}`, { detail, cancelable, bubbles: true, composed: true }));
+  }
+
+  /** @internal Notes a value that the view has already. */
+  protected remember(name: Property, value: unknown): void {
+    this.#values[name] = value;
+  }
+
+  #set(name: Property, value: unknown): void {
+    if (this.#values[name] === value) return;
+    this.#values[name] = value;
+    if ((INPUTS as readonly string[]).includes(name)) {
+      this.#own.update({ [name]: value });
+    } else if (name === "theme") {
+      this.#root.className = `root ${["light", "dark", "auto"].includes(String(value)) ? value : ""}`;
+    } else if (name === "source" && this.#attached) {
+      // Not at once: this may be the host's answer to an event of the very view.
+      queueMicrotask(() => {
+        this.#detach();
+        if (this.isConnected) void this.#attach();
+      });
+    } else {
+      this.#show(name === "value");
+    }
+  }
+
+  #show(withText: boolean): void {
+    const text = (name: Property): string | undefined => (this.#values[name] ? String(this.#values[name]) : undefined);
+    const view = this.#attached?.view;
+    if (withText) view?.set_text(text("value") ?? "");
+    else view?.set_options(text("pool"), text("manager"), text("kind"), Boolean(this.compact), text("editor") !== "none");
+  }
+
+  async #attach(): Promise<void> {
+    const attached: { source: SlotwiseSource; view?: View } = { source: this.source ?? this.#own };
+    this.#attached = attached;
+    try {
+      const core = await attached.source.attach();
+      if (this.#attached !== attached || !core) return;
+      this.#root.replaceChildren();
+      this.announce("mount", undefined);
+      attached.view = new View(this.viewName, this.#root, core, (name: string, json: string) => this.announce(name, JSON.parse(json)));
+      this.#show(true);
+      this.#show(false);
+    } catch (error) {
+      showFailure(this.#root, error);
+    }
+  }
+
+  #detach(): void {
+    const attached = this.#attached;
+    this.#attached = undefined;
+    attached?.view?.free();
+    attached?.source.detach();
+    if (attached?.source === this.#own) this.#own.close();
+  }
+}

@@ -1,0 +1,106 @@
+// `import "slotwise/elements"` defines <slotwise-pools> and <slotwise-validator>.
+import type { FileKind, PoolRef, Pools, Report } from "../../policy/js/types.js";
+import { loadDraft, saveDraft } from "./draft.js";
+import { SlotwiseElement } from "./element.js";
+
+export type * from "../../policy/js/types.js";
+export { type ClusterData, type PerManager, type RequestHeaders, SlotwiseSource, type SourceInputs } from "./source.js";
+
+export class SlotwisePools extends SlotwiseElement {
+  /** Shows only the pool of this name. */
+  declare pool: string | null | undefined;
+
+  /** @internal */
+  protected get viewName(): string {
+    return "pools";
+  }
+
+  /** @internal */
+  protected announce(name: string, detail: unknown): boolean {
+    if (name !== "pool") return name !== "pools" || this.fire(name, detail);
+    const [manager, pool] = detail as [string, string];
+    return this.fire(name, { manager, name: pool }, true);
+  }
+}
+
+export class SlotwiseValidator extends SlotwiseElement {
+  /** The text to check. */
+  declare value: string;
+  /** What the text is, if its keys do not tell. */
+  declare kind: FileKind | null | undefined;
+  /** `none` shows only the result, for a host with an editor of its own. */
+  declare editor: "none" | null | undefined;
+  /** Keeps the user's edits in localStorage under this key, and opens them in place of `value`. */
+  declare draftKey: string | null | undefined;
+  #report: Report | null = null;
+
+  /** The last report, for a host that starts to listen late. */
+  get report(): Report | null {
+    return this.#report;
+  }
+
+  /** @internal */
+  protected get viewName(): string {
+    return "validator";
+  }
+
+  /** @internal */
+  protected announce(name: string, detail: unknown): boolean {
+    if (name === "mount") {
+      this.remember("value", (this.draftKey ? loadDraft(this.draftKey) : undefined) ?? this.value);
+      return true;
+    }
+    if (name === "report") this.#report = detail as Report;
+    if (name === "input") this.remember("value", detail);
+    if (name === "input" && this.draftKey) saveDraft(this.draftKey, this.value);
+    return this.fire(name, detail);
+  }
+}
+
+for (const [name, element] of [["slotwise-pools", SlotwisePools], ["slotwise-validator", SlotwiseValidator]] as const) {
+  if (globalThis.customElements && !customElements.get(name)) customElements.define(name, element);
+}
+
+export interface SlotwiseEvents {
+  "slotwise-report": CustomEvent<Report>;
+  /** The user has edited the text. */
+  "slotwise-input": CustomEvent<string>;
+  "slotwise-pools": CustomEvent<Pools>;
+  /** The user has picked a pool. Cancel it to keep the pool's page from opening. */
+  "slotwise-pool": CustomEvent<PoolRef>;
+}
+
+interface CommonAttributes {
+  config?: string;
+  "config-url"?: string;
+  "cluster-url"?: string;
+  "api-url"?: string;
+  manager?: string;
+  compact?: boolean;
+  theme?: "light" | "dark" | "auto";
+  id?: string;
+  class?: string;
+  slot?: string;
+  hidden?: boolean;
+  style?: unknown;
+  key?: string | number | null;
+}
+
+type Attributes<Element, Own> = CommonAttributes & Own & { ref?: ((element: Element | null) => void) | { readonly current: Element | null } | null };
+
+/** The elements' JSX attributes. React 18 has them already; elsewhere, extend your `IntrinsicElements` with this. */
+export interface SlotwiseIntrinsicElements {
+  "slotwise-pools": Attributes<SlotwisePools, { pool?: string }>;
+  "slotwise-validator": Attributes<SlotwiseValidator, { value?: string; kind?: FileKind; editor?: "none"; "draft-key"?: string }>;
+}
+
+declare global {
+  interface HTMLElementTagNameMap {
+    "slotwise-pools": SlotwisePools;
+    "slotwise-validator": SlotwiseValidator;
+  }
+  interface GlobalEventHandlersEventMap extends SlotwiseEvents {}
+  namespace JSX {
+    interface IntrinsicElements extends SlotwiseIntrinsicElements {}
+  }
+}

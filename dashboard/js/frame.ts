@@ -1,0 +1,30 @@
+// An element in an iframe, for hosts whose CSP blocks WebAssembly. Any site can frame this page, so
+// it takes only data: were it to take URLs, it would lend that site this origin's cookies.
+import "./elements.js";
+
+const PROPERTIES = ["config", "cluster", "clusters", "settings", "value", "kind", "editor", "pool", "manager", "compact", "theme"];
+
+const query = new URLSearchParams(location.search);
+const host = URL.parse(query.get("origin") ?? "")?.origin;
+
+if (!host || host === "null") {
+  document.body.textContent = "Add the embedding page's origin to this URL, as in frame.html?origin=https://console.example.com";
+} else {
+  const element = document.createElement(query.get("view") === "validator" ? "slotwise-validator" : "slotwise-pools");
+  const send = (type: string, detail?: unknown): void => parent.postMessage({ type, detail }, host);
+
+  addEventListener("message", ({ origin, source, data }: MessageEvent) => {
+    if (origin !== host || source !== parent) return;
+    const detail = Object(data?.detail);
+    if (data?.type === "slotwise-event") element.applyEvent(detail.event, detail.manager);
+    if (data?.type !== "slotwise-set") return;
+    for (const name of PROPERTIES) if (name in detail) Reflect.set(element, name, detail[name]);
+    if ("theme" in detail) document.documentElement.style.colorScheme = detail.theme === "auto" ? "light dark" : detail.theme;
+  });
+  for (const type of ["slotwise-report", "slotwise-input", "slotwise-pools", "slotwise-pool"]) {
+    element.addEventListener(type, (event) => send(type, (event as CustomEvent).detail));
+  }
+  new ResizeObserver(() => send("slotwise-resize", { height: element.offsetHeight })).observe(element);
+  document.body.append(element);
+  send("slotwise-ready");
+}

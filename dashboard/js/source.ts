@@ -1,0 +1,176 @@
+import { Source } from "../../build/dashboard.js";
+import type { Settings } from "../../policy/js/types.js";
+import { load } from "./runtime.js";
+
+/** The text or bytes of `kubectl get -o json|yaml` or of a snapshot, or the object that they spell. */
+export type ClusterData = string | Blob | ArrayBuffer | ArrayBufferView | object;
+/** One value for the first resource manager, or one for each by name. */
+export type PerManager<T> = T | Record<string, T>;
+export type RequestHeaders = HeadersInit | (() => HeadersInit | Promise<HeadersInit>);
+
+export interface SourceInputs {
+  /** The text of `master.yaml`, Helm values or profile ConfigMaps. */
+  config?: string | null;
+  configUrl?: string | null;
+  /** The first manager's cluster. */
+  cluster?: ClusterData | null;
+  /** Each manager's cluster. */
+  clusters?: Record<string, ClusterData> | null;
+  clusterUrl?: PerManager<string> | null;
+  /** The base URL of a Kubernetes API to follow. */
+  apiUrl?: PerManager<string> | null;
+  settings?: Settings | null;
+  /** Sent with every request to the URLs above. A function is asked each time. */
+  headers?: RequestHeaders | null;
+}
+
+type Feed = readonly ["data", ClusterData] | readonly ["url" | "api", string];
+
+/** A string is one URL, or several `MANAGER=URL` with spaces between. The first manager is "". */
+function urls(value: PerManager<string> | null | undefined): [string, string][] {
+  if (typeof value !== "string") return Object.entries(value ?? {});
+  const named = value.trim().split(/\s+/).map((part) => /^([\w.-]+)=(.+)$/.exec(part));
+  return named.every(Boolean) ? named.map((match) => [match?.[1] ?? "", match?.[2] ?? ""]) : [["", value]];
+}
+
+function feedsOf({ cluster, clusters, clusterUrl, apiUrl }: SourceInputs): Map<string, Feed> {
+  const feeds = new Map<string, Feed>();
+  for (const [manager, url] of urls(clusterUrl)) if (url) feeds.set(manager, ["url", url]);
+  for (const [manager, data] of Object.entries({ "": cluster, ...clusters })) if (data) feeds.set(manager, ["data", data]);
+  for (const [manager, url] of urls(apiUrl)) if (url) feeds.set(manager, ["api", url]);
+  return feeds;
+}
+
+function blobOf(data: ClusterData): Blob {
+  const isRaw = typeof data === "string" || data instanceof Blob || data instanceof ArrayBuffer || ArrayBuffer.isView(data);
+  return new Blob([isRaw ? (data as BlobPart) : JSON.stringify(data)]);
+}
+
+/** A config and its clusters, loaded once for any number of elements. It follows its APIs while an element shows it. */
+export class SlotwiseSource {
+  #wanted: SourceInputs;
+  #applied: { settings?: string; config?: unknown; feeds: Map<string, Feed> } = { feeds: new Map() };
+  #core: Source | undefined;
+  #queue: Promise<unknown> = Promise.resolve();
+  #queued = 0;
+  #viewers = 0;
+  #isClosed = false;
+
+  constructor(inputs: SourceInputs = {}) {
+    this.#wanted = { ...inputs };
+  }
+
+  /** Changes the inputs that are given, and leaves the others. */
+  update(inputs: SourceInputs): void {
+    Object.assign(this.#wanted, inputs);
+    if (this.#core) this.#enqueue();
+  }
+
+  /** Adds or replaces objects by name. */
+  push(objects: ClusterData, manager?: string): void {
+    const blob = blobOf(objects);
+    this.#enqueue((core) => core.load_cluster(blob, manager, false));
+  }
+
+  /** Applies one event of a Kubernetes watch: `{ type, object }`, or its JSON. */
+  applyEvent(event: object | string, manager?: string): void {
+    const json = typeof event === "string" ? event : JSON.stringify(event);
+    if (this.#core && this.#queued === 0) this.#core.apply_event(json, manager);
+    else this.#enqueue((core) => core.apply_event(json, manager));
+  }
+
+  /** Frees its memory, once no element shows it. Pushed objects and events are then forgotten. */
+  close(): void {
+    this.#isClosed = true;
+    if (this.#viewers > 0) return;
+    this.#core?.free();
+    this.#core = undefined;
+    this.#applied = { feeds: new Map() };
+  }
+
+  /** @internal */
+  async attach(): Promise<Source | undefined> {
+    this.#viewers++;
+    await load();
+    if (this.#viewers === 0) return undefined;
+    const core = this.#open();
+    this.#enqueue();
+    return core;
+  }
+
+  /** @internal */
+  detach(): void {
+    if (--this.#viewers > 0) return;
+    for (const [manager, [kind]] of this.#applied.feeds) {
+      if (kind !== "api") continue;
+      this.#core?.disconnect(manager || undefined);
+      this.#applied.feeds.delete(manager);
+    }
+    if (this.#isClosed) this.close();
+  }
+
+  /** @internal Starts afresh with these inputs. */
+  restart(inputs: SourceInputs, isDemo = false): void {
+    this.#enqueue(async (core) => {
+      core.reset();
+      [this.#wanted, this.#applied] = [inputs, { feeds: new Map() }];
+      await this.#sync(core);
+      if (isDemo) core.label_as_demo();
+    });
+  }
+
+  #open(): Source {
+    if (this.#core) return this.#core;
+    const core = new Source(async () => {
+      const { headers } = this.#wanted;
+      return Object.fromEntries(new Headers((typeof headers === "function" ? await headers() : headers) ?? {}));
+    });
+    this.#core = core;
+    core.begin();
+    return core;
+  }
+
+  /** Applies the inputs, and then the step. These run one at a time, and no verdict is given until the last has ended. */
+  #enqueue(step?: (core: Source) => unknown): void {
+    this.#core?.begin();
+    this.#queued++;
+    const run = async (): Promise<void> => {
+      await load();
+      if (this.#isClosed && this.#viewers === 0) return;
+      const core = this.#open();
+      try {
+        await this.#sync(core);
+        if (core === this.#core) await step?.(core);
+      } finally {
+        if (core === this.#core) await core.settle();
+        if (core === this.#core && this.#queued === 1) core.end();
+      }
+    };
+    this.#queue = this.#queue.then(run).catch(console.error).finally(() => this.#queued--);
+  }
+
+  async #sync(core: Source): Promise<void> {
+    const applied = this.#applied;
+    const { config, configUrl, settings } = this.#wanted;
+    const next = { settings: JSON.stringify(settings ?? {}), config: config || (configUrl ? `url ${configUrl}` : undefined) };
+    const isNewConfig = next.config !== applied.config || (next.settings !== applied.settings && next.config !== undefined);
+    if (next.settings !== applied.settings) core.set_settings(next.settings);
+    Object.assign(applied, next);
+    if (isNewConfig && !config && configUrl) await core.fetch_config(configUrl);
+    else if (isNewConfig) core.set_config(config ? String(config) : undefined);
+
+    const feeds = feedsOf(this.#wanted);
+    for (const key of new Set([...applied.feeds.keys(), ...feeds.keys()])) {
+      if (core !== this.#core) return;
+      const [before, feed, manager] = [applied.feeds.get(key), feeds.get(key), key || undefined];
+      if ((before?.[0] === feed?.[0] && before?.[1] === feed?.[1]) || (feed?.[0] === "api" && this.#viewers === 0)) continue;
+      if (before?.[0] === "api") core.disconnect(manager);
+      if (!feed || before?.[0] === "api") core.remove_cluster(manager);
+      if (feed) applied.feeds.set(key, feed);
+      else applied.feeds.delete(key);
+      if (feed?.[0] === "data") await core.load_cluster(blobOf(feed[1]), manager, true);
+      else if (feed?.[0] === "url") await core.fetch_cluster(feed[1], manager);
+      else if (feed) core.connect(feed[1], manager);
+    }
+  }
+}

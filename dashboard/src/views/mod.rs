@@ -1,0 +1,58 @@
+//! The pages.
+
+mod app;
+mod data;
+mod drift;
+mod explain;
+mod node;
+mod node_map;
+mod pool;
+mod pools;
+mod report;
+mod spawn;
+mod status;
+mod validator;
+mod what_if;
+
+use crate::route::Route;
+use crate::ui::Ui;
+use leptos::html::Div;
+use leptos::prelude::*;
+
+pub fn root(kind: &str, ui: Ui) -> AnyView {
+    if ui.standalone {
+        return app::view(ui);
+    }
+    ui.route.set(if kind == "validator" { Route::Validator } else { Route::Pools });
+    view! { {status::view(ui)} {page(ui)} }.into_any()
+}
+
+fn page(ui: Ui) -> AnyView {
+    let (route, container) = (Memo::new(move |_| ui.route.get()), NodeRef::<Div>::new());
+    // The link that was followed is gone, so the keyboard's place moves to the new page.
+    Effect::watch(move || route.track(), move |_, _, _| container.get_untracked().map(|page| page.focus()), false);
+    let page = move |route| match route {
+        Route::Pools => pools::view(ui),
+        Route::Pool(manager, name) => pool::view(ui, manager, name),
+        Route::Node(manager, name) => node::view(ui, manager, name),
+        Route::Validator => validator::view(ui),
+        Route::Overlap => explain::overlap(ui),
+        Route::Waste => explain::waste(ui),
+        Route::Drift => drift::view(ui),
+        Route::WhatIf => what_if::view(ui),
+        Route::Data => data::view(ui),
+    };
+    // Keyed, so that no part of one page is reused for the next.
+    view! { <div class="page" tabindex="-1" node_ref=container><For each=move || [route.get()] key=Route::hash children=page /></div> }.into_any()
+}
+
+/// A page's title and what it is for.
+fn heading(title: &'static str, lead: &'static str) -> AnyView {
+    view! { <div class="heading"><h1>{title}</h1><p class="muted">{crate::parts::prose(lead)}</p></div> }.into_any()
+}
+
+/// The title of a pool's or a node's page, with the way back.
+fn detail_heading(ui: Ui, title: Signal<String>, lead: Signal<String>) -> AnyView {
+    let title = if ui.standalone { view! { <h1>{title}</h1> }.into_any() } else { view! { <h2 class="title">{title}</h2> }.into_any() };
+    view! { <div class="heading"><p>{crate::parts::link(ui, Route::Pools, "‹ All pools".to_owned())}</p>{title}<p class="muted">{lead}</p></div> }.into_any()
+}

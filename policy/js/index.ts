@@ -1,0 +1,168 @@
+import instantiate, { Policy, Reader } from "../../build/policy.js";
+import type * as Types from "./types.js";
+
+export type * from "./types.js";
+
+/** The text or bytes of `kubectl get -o json|yaml`, or the object that they spell. */
+export type ClusterData = string | ArrayBuffer | ArrayBufferView | object;
+
+let loading: Promise<unknown> | undefined;
+let isReady = false;
+
+/** Loads the WebAssembly module, from beside this file unless it is given. Call it before `new Site()`. */
+export async function init(module?: string | URL | Response | BufferSource | WebAssembly.Module): Promise<void> {
+  loading ??= (async () => {
+    const source = module ?? new URL("./policy.wasm", import.meta.url);
+    const isFile = (typeof source === "string" || source instanceof URL) && !/^(https?|data|blob):/.test(String(source));
+    // Node's fetch cannot read files.
+    const files = isFile ? globalThis.process?.getBuiltinModule?.("node:fs/promises") : undefined;
+    const path = String(source).startsWith("file:") ? new URL(String(source)) : String(source);
+    await instantiate({ module_or_path: files ? await files.readFile(path) : source });
+    isReady = true;
+  })().catch((error: unknown) => {
+    loading = undefined;
+    throw error;
+  });
+  await loading;
+}
+
+const CHUNK = 1 << 20;
+/** One past the policy's limit: enough to be refused, without copying all of a huge string. */
+const MAX_TEXT = (4 << 20) + 1;
+
+/** What cannot be JSON becomes a value that the policy refuses. */
+function json(value: unknown): string {
+  try {
+    return JSON.stringify(value ?? null) ?? "0";
+  } catch {
+    return "0";
+  }
+}
+
+function bytes(data: unknown): Uint8Array {
+  if (ArrayBuffer.isView(data)) return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+  if (data instanceof ArrayBuffer) return new Uint8Array(data);
+  return new TextEncoder().encode(typeof data === "string" ? data : json(data));
+}
+
+function text(value: unknown): string {
+  return typeof value === "string" ? value.slice(0, MAX_TEXT) : new TextDecoder().decode(bytes(value).subarray(0, MAX_TEXT));
+}
+
+function name(value: unknown): string | undefined {
+  return value === undefined || value === null ? undefined : text(value);
+}
+
+function push(reader: Reader, data: Uint8Array): boolean {
+  for (let start = 0; start < data.length; start += CHUNK) {
+    if (!reader.push(data.subarray(start, start + CHUNK))) return false;
+  }
+  return true;
+}
+
+/** A pool config and its clusters. Bad input comes back as diagnostics, never as an exception. */
+export class Site {
+  readonly #policy: Policy;
+
+  constructor(settings?: Types.Settings) {
+    if (!isReady) throw new Error("Slotwise is not loaded yet: `await init()` first.");
+    this.#policy = new Policy();
+    this.setSettings(settings);
+  }
+
+  /** Replaces all settings. Wrong ones change nothing, and every result says so until they are put right. */
+  setSettings(settings?: Types.Settings): Types.Diagnostic[] {
+    return this.#policy.load_settings(json(settings));
+  }
+
+  /** Reads `master.yaml`, Helm values or profile ConfigMaps, in place of the last config. */
+  loadConfig(config: string): Types.Diagnostic[] {
+    return this.#policy.load_config(text(config));
+  }
+
+  /** Adds or replaces objects by name, in the first manager's cluster unless one is named. */
+  loadCluster(data: ClusterData, manager?: string): Types.Diagnostic[] {
+    const all = bytes(data);
+    const reader = new Reader(all.length);
+    push(reader, all);
+    return this.#policy.load_dump(reader, name(manager));
+  }
+
+  /** As `loadCluster`, for a dump too large to hold at once. Rejects only if the stream does. */
+  async loadClusterStream(chunks: AsyncIterable<Uint8Array | string>, manager?: string): Promise<Types.Diagnostic[]> {
+    const reader = new Reader(0);
+    try {
+      for await (const chunk of chunks) if (!push(reader, bytes(chunk))) break;
+    } catch (error) {
+      reader.free();
+      throw error;
+    }
+    return this.#policy.load_dump(reader, name(manager));
+  }
+
+  /** Applies one event of a Kubernetes watch: `{ type, object }`, or its JSON. */
+  applyEvent(event: ClusterData, manager?: string): Types.Diagnostic[] {
+    return this.#policy.apply_event(bytes(event), name(manager));
+  }
+
+  pools(): Types.Pools {
+    return this.#policy.pools();
+  }
+
+  /** Only each pool's slots. After an event, the cost follows the change and not the cluster. */
+  counts(): Types.PoolCount[] {
+    return this.#policy.counts();
+  }
+
+  /** Checks a Determined experiment or task config, Kubernetes manifests, or a pool config. */
+  check(file: string, options?: Types.CheckOptions): Types.Report {
+    return this.#policy.check(text(file), json(options));
+  }
+
+  /** Checks a JupyterHub notebook. */
+  checkSpawn(spawn?: Types.Spawn): Types.Report {
+    return this.#policy.check_spawn(json(spawn));
+  }
+
+  /** Null if no pool has the name, or if several do and no manager is given. */
+  explainPool(pool: string, options?: { manager?: string; groupBy?: string }): Types.PoolDetail | null {
+    return this.#policy.explain_pool(text(pool), name(options?.manager), name(options?.groupBy));
+  }
+
+  explainNode(node: string, options?: { manager?: string }): Types.NodeDetail | null {
+    return this.#policy.explain_node(text(node), name(options?.manager));
+  }
+
+  overlap(): Types.Overlap[] {
+    return this.#policy.overlap();
+  }
+
+  waste(): Types.Waste[] {
+    return this.#policy.waste();
+  }
+
+  /** Pods without GPUs on GPU nodes, and the config that keeps them off. */
+  drift(): Types.Drift {
+    return this.#policy.drift();
+  }
+
+  /** What another config would do to each pool. The loaded one stays. */
+  diff(config: string): Types.Diff {
+    return this.#policy.diff(text(config));
+  }
+
+  /** The keys or values that can stand at an offset of a file. */
+  complete(file: string, offset: number): Types.Completions {
+    return this.#policy.complete(text(file), Number(offset));
+  }
+
+  /** The clusters, the settings and the scheduling part of the config, as a file for `loadCluster`. */
+  snapshot(): string {
+    return this.#policy.snapshot(new Date().toISOString());
+  }
+
+  /** Frees its memory now, without waiting for the garbage collector. It cannot be used afterwards. */
+  free(): void {
+    this.#policy.free();
+  }
+}

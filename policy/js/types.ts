@@ -1,0 +1,439 @@
+// Generated from the Rust types by `npm run generate`.
+
+export type CheckOptions = { 
+/**
+ * Told from the file's keys if absent.
+ */
+kind?: FileKind, 
+/**
+ * Whose cluster to try a manifest on. The first manager's if absent.
+ */
+manager?: string, };
+
+export type ClusterTotal = { manager: string, nodes: number, pods: number, usageKnown: boolean, 
+/**
+ * Allocatable on all of its nodes, in a pool or not.
+ */
+gpus: number, resource?: string, 
+/**
+ * Of all its pools, with each node counted once.
+ */
+slots: Slots, };
+
+export type Completion = { label: string, 
+/**
+ * The text to put in place of the word.
+ */
+insert: string, };
+
+export type Completions = { 
+/**
+ * The UTF-16 offset where the word at the cursor starts.
+ */
+from: number, options: Array<Completion>, };
+
+export type Count = { name: string, slots: number, };
+
+export type CpuPlacement = { label: string, 
+/**
+ * The nodes that take such a task now.
+ */
+nodes: number, 
+/**
+ * The GPU nodes among its best-scoring ones, without the preference and with it.
+ */
+gpuNodesBefore: number, gpuNodesAfter: number, };
+
+/**
+ * The label that marks GPU nodes, for pods without GPUs to avoid.
+ */
+export type CpuPreference = { key: string, 
+/**
+ * The values that mark a GPU node. With none, any value does.
+ */
+values?: Array<string>, 
+/**
+ * From 1 to 100, and 100 if absent.
+ */
+weight?: number, };
+
+/**
+ * Which of a pool's two default pod specs.
+ */
+export type Device = "cpu" | "gpu";
+
+/**
+ * One problem or remark. Lines and columns start at 1, and the end column is exclusive.
+ */
+export type Diagnostic = { 
+/**
+ * Stable across releases.
+ */
+code: string, severity: Severity, message: string, help?: string, 
+/**
+ * `"config"` when the place is in the loaded config, not in the text that was passed.
+ */
+file?: Origin, path?: string, line?: number, column?: number, endLine?: number, endColumn?: number, 
+/**
+ * Alternatives: apply one.
+ */
+fixes?: Array<Fix>, };
+
+export type Diff = { 
+/**
+ * Every pool of either config. Empty if the new one cannot be read.
+ */
+pools: Array<PoolChange>, 
+/**
+ * About the new config.
+ */
+diagnostics: Array<Diagnostic>, };
+
+export type Drift = { 
+/**
+ * Pods without GPUs on GPU nodes now, DaemonSets aside.
+ */
+pods: Array<Drifter>, 
+/**
+ * The GPUs that would be free if those pods were elsewhere.
+ */
+stranded: number, 
+/**
+ * The preference that the rest is about: the site's, or else the default.
+ */
+preference: CpuPreference, 
+/**
+ * A label that tells the GPU nodes apart, if that one does not.
+ */
+suggestion: CpuPreference | null, diagnostics: Array<Diagnostic>, 
+/**
+ * Where a task without GPUs would go in each pool.
+ */
+pools: Array<CpuPlacement>, patch: PreferencePatch, };
+
+export type Drifter = { manager: string, namespace: string, name: string, node: string, 
+/**
+ * In cores.
+ */
+cpu: number, 
+/**
+ * In bytes.
+ */
+memory: number, 
+/**
+ * What all such pods on its node strand together.
+ */
+strandedOnNode: number, };
+
+/**
+ * Replaces a range of UTF-16 offsets.
+ */
+export type Edit = { start: number, end: number, text: string, };
+
+export type FileKind = "experiment" | "notebook" | "shell" | "command" | "tensorboard" | "manifest" | "config";
+
+export type Fix = { title: string, 
+/**
+ * In order, without overlaps, all against the unchanged text.
+ */
+edits: Array<Edit>, };
+
+export type Group = { 
+/**
+ * Null for nodes without the label.
+ */
+value: string | null, nodes: number, slots: Slots, };
+
+export type Holder = { namespace: string, pod: string, user?: string, node: string, 
+/**
+ * A fraction where slots are CPUs.
+ */
+slots: number, };
+
+/**
+ * The most slots with which a task starts now. 0 if none does.
+ */
+export type Largest = { inOnePod: number, inSeveralPods: number, };
+
+export type Membership = { pool: string, 
+/**
+ * Null if the node is not in the pool.
+ */
+slots: Slots | null, 
+/**
+ * The selectors, affinity terms and taints that decide it.
+ */
+reasons: Array<string>, };
+
+export type NodeDetail = { manager: string, name: string, model: string, cordoned: boolean, 
+/**
+ * As `key=value`.
+ */
+labels: Array<string>, 
+/**
+ * As `key=value:effect`.
+ */
+taints: Array<string>, resources: Array<NodeResource>, pools: Array<Membership>, 
+/**
+ * Every pod on it. `slots` is its GPUs.
+ */
+pods: Array<Holder>, };
+
+/**
+ * In cores, bytes or devices.
+ */
+export type NodeResource = { name: string, capacity: number, allocatable: number, requested: number, };
+
+export type NodeSlots = { name: string, model: string, slots: Slots, 
+/**
+ * Why slots are stranded or offline.
+ */
+cause?: string, 
+/**
+ * Its value of the label that was asked for.
+ */
+group?: string, };
+
+/**
+ * Who wrote a value. It survives merging, so a merged pod can say where each line came from.
+ */
+export type Origin = "task" | "config" | "platform" | "preference";
+
+export type Overlap = { manager: string, name: string, label: string, 
+/**
+ * Slots that no other pool has.
+ */
+own: number, shared: number, with: Array<Share>, };
+
+export type PendingPod = { namespace: string, name: string, slots: number, reason: string, };
+
+export type PodLine = { text: string, 
+/**
+ * Who wrote the line.
+ */
+layer: Origin, };
+
+export type Pool = { manager: string, name: string, 
+/**
+ * The name, with the manager's only where another pool has the same.
+ */
+label: string, description: string, nodes: Array<string>, slots: Slots | null, 
+/**
+ * Why `slots` is null.
+ */
+reason?: string, 
+/**
+ * What a slot is made of, such as `nvidia.com/gpu` or `cpu`.
+ */
+resource?: string, 
+/**
+ * False if no pods are loaded, so that every slot looks free.
+ */
+usageKnown: boolean, 
+/**
+ * Slots by GPU model, or by instance type.
+ */
+models: Array<Count>, largest: Largest | null, 
+/**
+ * JupyterHub only.
+ */
+sizes?: Array<SizeCount>, };
+
+export type PoolChange = { manager: string, name: string, label: string, changed: boolean, 
+/**
+ * Null where that config has no such pool.
+ */
+before: PoolSize | null, after: PoolSize | null, gained: Array<string>, lost: Array<string>, };
+
+export type PoolCount = { manager: string, name: string, slots: Slots | null, };
+
+export type PoolDetail = { pool: Pool, nodes: Array<NodeSlots>, 
+/**
+ * The label keys of its nodes.
+ */
+labelKeys: Array<string>, 
+/**
+ * Its nodes by the label that was asked for.
+ */
+groups: Array<Group>, holders: Array<Holder>, byNamespace: Array<Count>, byUser: Array<Count>, 
+/**
+ * Stranded slots by cause.
+ */
+stranded: Array<Count>, startable: Array<Startable>, pending: Array<PendingPod>, overlap: Overlap | null, };
+
+export type PoolRef = { manager: string, name: string, };
+
+export type PoolSize = { nodes: number, slots: Slots | null, };
+
+export type Pools = { pools: Array<Pool>, clusters: Array<ClusterTotal>, 
+/**
+ * Their places and fixes are in the config.
+ */
+diagnostics: Array<Diagnostic>, };
+
+/**
+ * The config under which the platform itself adds the preference.
+ */
+export type PreferencePatch = { 
+/**
+ * Where the YAML goes.
+ */
+place: string, 
+/**
+ * Empty if the config has the preference already.
+ */
+yaml: string, 
+/**
+ * The whole config with the change made. Null if it is inside a quoted string or base64.
+ */
+config: string | null, };
+
+export type Reason = { 
+/**
+ * One of `cordoned`, `disabled`, `node-name`, `taint`, `selector`, `node-affinity`, `host-port`,
+ * `resource`, `pod-affinity`, `pod-anti-affinity`, `repelled` and `spread`.
+ */
+code: string, message: string, resource?: string, 
+/**
+ * In cores, bytes or devices.
+ */
+requested?: number, 
+/**
+ * How much each of the refusal's nodes lacks, in the order of `nodes`.
+ */
+shortfalls?: Array<number>, };
+
+/**
+ * The nodes that refuse a pod for the very same reasons.
+ */
+export type Refusal = { reasons: Array<Reason>, nodes: Array<string>, };
+
+export type Report = { verdict: Verdict, 
+/**
+ * The verdict in one sentence.
+ */
+summary: string, diagnostics: Array<Diagnostic>, 
+/**
+ * What the file was taken to be.
+ */
+kind: FileKind | null, pool: PoolRef | null, 
+/**
+ * Which default was chosen.
+ */
+podSpec: Device | null, 
+/**
+ * How the pool and the spec were chosen, in sentences.
+ */
+choices: Array<string>, 
+/**
+ * The JupyterHub profiles that made the pod, in order.
+ */
+profiles: Array<string>, 
+/**
+ * The merged Pod, wherever it can be built, even if it is invalid.
+ */
+pod: Record<string, unknown> | null, 
+/**
+ * The same pod as YAML.
+ */
+podLines: Array<PodLine>, 
+/**
+ * How many of it the task needs.
+ */
+pods: number, 
+/**
+ * Where one such pod passes every filter now.
+ */
+nodes: Array<string>, 
+/**
+ * Those of `nodes` with the highest preferred-affinity score. The scheduler has other scores too.
+ */
+preferredNodes: Array<string>, 
+/**
+ * The copies that would bind now. Null without a cluster, or where their order matters.
+ */
+capacity: number | null, 
+/**
+ * Every other node, with all of its reasons.
+ */
+refusals: Array<Refusal>, };
+
+/**
+ * Whose way of building pods and finding pools to follow.
+ */
+export type Rules = "consistent" | "determined-0.38";
+
+export type Settings = { rules?: Rules, 
+/**
+ * Whether the API server runs that admission plugin, as GKE's and EKS's do. On by default.
+ */
+extendedResourceToleration?: boolean, 
+/**
+ * Gives pods without GPUs a soft affinity for nodes without GPUs. Off by default.
+ */
+preferCpuNodes?: boolean | CpuPreference, };
+
+export type Severity = "error" | "warning" | "info";
+
+/**
+ * The slots in common with another pool of the same manager.
+ */
+export type Share = { name: string, slots: number, };
+
+/**
+ * How many more notebooks of a size start now.
+ */
+export type SizeCount = { 
+/**
+ * Null for a notebook without a size.
+ */
+name: string | null, withoutGpu: number, withGpu: number, };
+
+/**
+ * `total = used + free + stranded + offline`.
+ */
+export type Slots = { total: number, 
+/**
+ * Held by any pod of anyone.
+ */
+used: number, 
+/**
+ * How many one-slot pods the scheduler would bind now.
+ */
+free: number, 
+/**
+ * Idle, but the node is out of something else.
+ */
+stranded: number, 
+/**
+ * Idle, on a node whose state keeps pods out.
+ */
+offline: number, };
+
+/**
+ * What a user picks on JupyterHub's spawn page.
+ */
+export type Spawn = { user?: string, image?: string, size?: string, gpus?: number, };
+
+/**
+ * How many tasks of one size start now, if no others do.
+ */
+export type Startable = { slots: number, tasks: number, };
+
+/**
+ * From best to worst.
+ */
+export type Verdict = "fits" | "valid" | "waits" | "never" | "invalid";
+
+/**
+ * One finding about one node.
+ */
+export type Waste = { 
+/**
+ * The code of the diagnostic that sums these up.
+ */
+code: string, manager: string, node: string, 
+/**
+ * How many devices it concerns. 0 if that is not known.
+ */
+devices: number, detail: string, };

@@ -1,0 +1,56 @@
+// Builds dist/: the two WebAssembly modules, their JavaScript and types, and the standalone page.
+import { execFileSync } from "node:child_process";
+import { copyFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, dirname, join } from "node:path";
+import { build } from "esbuild";
+
+const TARGET = "wasm32-unknown-unknown";
+const targetDirectory = process.env.CARGO_TARGET_DIR ?? "target";
+
+// `npm pack --json` and `npm install` read standard output, so tools write to standard error.
+function run(command: string, args: string[], env: NodeJS.ProcessEnv = {}): void {
+  execFileSync(command, args, { stdio: ["ignore", 2, 2], env: { ...process.env, ...env } });
+}
+
+function runPackaged(name: string, script: string, args: string[]): void {
+  run(process.execPath, [join(dirname(createRequire(import.meta.url).resolve(`${name}/package.json`)), script), ...args]);
+}
+
+function buildModule(name: string, features: string[]): void {
+  const flags = ["--locked", "--lib", "--crate-type", "cdylib", "--target", TARGET, "--profile", "wasm"];
+  // Leptos' views are a third smaller with their types erased.
+  run("cargo", ["rustc", "--package", `slotwise-${name}`, ...features, ...flags], { RUSTFLAGS: "--cfg erase_components" });
+  const compiled = join(targetDirectory, TARGET, "wasm", `slotwise_${name}.wasm`);
+  run("cargo", ["run", "--locked", "--quiet", "--package", "slotwise-tools", "--example", "bindgen", compiled, name, "build"]);
+  const keepNames = process.env.SLOTWISE_PROFILE ? ["--debuginfo"] : [];
+  runPackaged("binaryen", "bin/wasm-opt", [`build/${name}_bg.wasm`, "-O1", "--strip-producers", ...keepNames, "-o", `dist/${name}.wasm`]);
+}
+
+const sysroot = execFileSync("rustc", ["--print", "sysroot"], { encoding: "utf8" }).trim();
+if (!existsSync(join(sysroot, "lib/rustlib", TARGET))) run("rustup", ["target", "add", TARGET]);
+
+rmSync("dist", { recursive: true, force: true });
+mkdirSync("dist");
+buildModule("policy", ["--features", "wasm"]);
+buildModule("dashboard", []);
+
+const shared = { bundle: true, format: "esm", target: "es2022", outdir: "dist", logLevel: "warning" } as const;
+await build({ ...shared, entryPoints: ["policy/js/index.ts"] });
+await build({
+  ...shared,
+  entryPoints: ["elements", "app", "frame"].map((name) => `dashboard/js/${name}.ts`),
+  splitting: true,
+  minify: true,
+  loader: { ".css": "text", ".yaml": "text" },
+  // wasm-bindgen repeats the import once for each function.
+  logOverride: { "duplicate-object-key": "silent" },
+  alias: { "slotwise-bridge": "./dashboard/js/bridge.ts" },
+});
+runPackaged("typescript", "bin/tsc", ["--project", "tools/tsconfig.package.json"]);
+
+for (const file of ["index.html", "dashboard/frame.html", "dashboard/page.css", "dashboard/icon.svg"]) {
+  copyFileSync(file, join("dist", basename(file)));
+}
+// `slotwise serve` answers with its own. This one tells the page to open the demo.
+writeFileSync("dist/site.json", "{}\n");

@@ -1,0 +1,38 @@
+//! Sends any bytes through every reader, and applies every fix. `npm run fuzz` runs it.
+#![no_main]
+
+use slotwise_policy::{CheckOptions, Site, Spawn};
+
+const CONFIG: &str = include_str!("../../dashboard/js/demo/master.yaml");
+const CLUSTER: &str = r#"{"items": [{"kind": "Node", "metadata": {"name": "a", "labels": {"zone": "a", "pool": "a100"}},
+  "status": {"allocatable": {"cpu": "8", "memory": "8Gi", "pods": "4", "nvidia.com/gpu": "4"}}}]}"#;
+
+thread_local! {
+    static LOADED: std::cell::RefCell<Site> = {
+        let mut site = Site::default();
+        site.load_config(CONFIG);
+        site.load_cluster(CLUSTER.as_bytes(), None);
+        site.into()
+    };
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let mut site = Site::default();
+    site.load_cluster(CLUSTER.as_bytes(), None);
+    site.load_cluster(bytes, None);
+    site.apply_event(bytes, None);
+    let text = String::from_utf8_lossy(bytes);
+    let mut diagnostics = site.load_config(&text);
+    diagnostics.extend(site.pools().diagnostics);
+    site.check_spawn(&Spawn::default());
+    site.drift();
+    LOADED.with_borrow_mut(|site| {
+        site.complete(&text, text.len() / 2);
+        diagnostics.extend(site.check(&text, &CheckOptions::default()).diagnostics);
+    });
+    let length = text.encode_utf16().count();
+    for fix in diagnostics.iter().flat_map(|diagnostic| diagnostic.fixes.iter().flatten()) {
+        assert!(fix.edits.iter().all(|edit| edit.start <= edit.end && edit.end <= length));
+        fix.apply(&text);
+    }
+});
