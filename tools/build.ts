@@ -6,6 +6,8 @@ import { basename, dirname, join } from "node:path";
 import { build } from "esbuild";
 
 const TARGET = "wasm32-unknown-unknown";
+// Below 1 MiB, every address in the code is a byte shorter.
+const STACK_BYTES = 512 * 1024;
 const targetDirectory = process.env.CARGO_TARGET_DIR ?? "target";
 
 // `npm pack --json` and `npm install` read standard output, so tools write to standard error.
@@ -19,12 +21,12 @@ function runPackaged(name: string, script: string, args: string[]): void {
 
 function buildModule(name: string, features: string[]): void {
   const flags = ["--locked", "--lib", "--crate-type", "cdylib", "--target", TARGET, "--profile", "wasm"];
-  // Leptos' views are a third smaller with their types erased.
-  run("cargo", ["rustc", "--package", `slotwise-${name}`, ...features, ...flags], { RUSTFLAGS: "--cfg erase_components" });
+  // Leptos' views are smaller with their types erased.
+  run("cargo", ["rustc", "--package", `slotwise-${name}`, ...features, ...flags, "--", "-C", `link-arg=-zstack-size=${STACK_BYTES}`], { RUSTFLAGS: "--cfg erase_components" });
   const compiled = join(targetDirectory, TARGET, "wasm", `slotwise_${name}.wasm`);
   run("cargo", ["run", "--locked", "--quiet", "--package", "slotwise-tools", "--example", "bindgen", compiled, name, "build"]);
   const keepNames = process.env.SLOTWISE_PROFILE ? ["--debuginfo"] : [];
-  runPackaged("binaryen", "bin/wasm-opt", [`build/${name}_bg.wasm`, "-O1", "--strip-producers", ...keepNames, "-o", `dist/${name}.wasm`]);
+  runPackaged("binaryen", "bin/wasm-opt", [`build/${name}_bg.wasm`, "-O2", "--one-caller-inline-max-function-size=0", "--strip-producers", ...keepNames, "-o", `dist/${name}.wasm`]);
 }
 
 const sysroot = execFileSync("rustc", ["--print", "sysroot"], { encoding: "utf8" }).trim();

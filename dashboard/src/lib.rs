@@ -2,6 +2,7 @@
 //! the TypeScript in `js/` calls.
 
 mod bridge;
+mod erased;
 mod parts;
 mod route;
 mod sources;
@@ -49,6 +50,10 @@ impl Source {
 
     /// Resolves when the task ends, for whatever reason.
     fn run(&self, task: impl Future<Output = ()> + 'static) -> Promise {
+        self.run_boxed(Box::pin(task))
+    }
+
+    fn run_boxed(&self, task: futures::future::LocalBoxFuture<'static, ()>) -> Promise {
         let (running, ended) = futures::channel::oneshot::channel::<()>();
         self.store.spawn(async move {
             task.await;
@@ -101,7 +106,12 @@ impl Source {
 
     /// With `whole`, the dump takes the place of all that the manager had.
     pub fn load_cluster(&self, dump: web_sys::Blob, manager: Option<String>, whole: bool) -> Promise {
-        self.run(files::load_cluster(self.store, Input::Blob("The cluster".to_owned(), dump), manager, if whole { Loading::Replace } else { Loading::Add }))
+        self.run(files::load_cluster(
+            self.store,
+            Input::Blob("The cluster".to_owned(), dump),
+            manager,
+            if whole { Loading::Replace } else { Loading::Add },
+        ))
     }
 
     pub fn fetch_cluster(&self, url: String, manager: Option<String>) -> Promise {
@@ -113,7 +123,8 @@ impl Source {
     }
 
     pub fn apply_event(&self, event: &str, manager: Option<String>) {
-        let diagnostics = self.store.change(|site| site.apply_event(event.as_bytes(), manager.as_deref())).diagnostics();
+        let diagnostics =
+            self.store.change(|site| site.apply_event(event.as_bytes(), manager.as_deref())).diagnostics();
         if diagnostics.is_empty() {
             self.store.report(&manager, None, store::Health::File("the page's own events".to_owned(), None));
         } else {
@@ -146,7 +157,9 @@ impl View {
     pub fn new(kind: String, parent: web_sys::HtmlElement, source: &Source, emit: Function) -> View {
         let (store, text, options) = (source.store, ArcRwSignal::default(), ArcRwSignal::default());
         let inputs = (text.clone(), options.clone());
-        let mounted = leptos::mount::mount_to(parent, move || views::root(&kind, Ui::new(store, inputs.0.into(), inputs.1.into(), emit, kind == "app")));
+        let mounted = leptos::mount::mount_to(parent, move || {
+            views::root(&kind, Ui::new(store, inputs.0.into(), inputs.1.into(), emit, kind == "app"))
+        });
         View { text, options, _mounted: Box::new(mounted) }
     }
 
@@ -154,7 +167,14 @@ impl View {
         self.text.set(text);
     }
 
-    pub fn set_options(&self, pool: Option<String>, manager: Option<String>, kind: Option<String>, compact: bool, editor: bool) {
+    pub fn set_options(
+        &self,
+        pool: Option<String>,
+        manager: Option<String>,
+        kind: Option<String>,
+        compact: bool,
+        editor: bool,
+    ) {
         self.options.set(Options { pool, manager, kind, compact, no_editor: !editor });
     }
 }

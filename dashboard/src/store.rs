@@ -1,7 +1,8 @@
 //! One site, and what the views need to know about where its data came from.
 
 use crate::bridge::{now, sleep};
-use futures::future::{AbortHandle, abortable, poll_fn};
+use crate::erased::memo;
+use futures::future::{AbortHandle, FutureExt, LocalBoxFuture, abortable, poll_fn};
 use leptos::prelude::*;
 use slotwise_policy::{Diagnostic, Discarded, Kind, Pools, Site};
 use std::sync::Arc;
@@ -71,7 +72,7 @@ impl Store {
             site,
             version,
             refresh: StoredValue::new((0.0, false)),
-            pools: Memo::new(move |_| {
+            pools: memo(move || {
                 version.track();
                 Arc::new(site.write_value().pools())
             }),
@@ -121,10 +122,13 @@ impl Store {
 
     /// Runs a task until it ends, is aborted, or outlives the store.
     pub fn spawn(self, task: impl Future<Output = ()> + 'static) -> AbortHandle {
-        let (task, handle) = abortable(task);
-        let mut task = Box::pin(task);
+        self.spawn_boxed(Box::pin(task))
+    }
+
+    fn spawn_boxed(self, task: LocalBoxFuture<'static, ()>) -> AbortHandle {
+        let (mut task, handle) = abortable(task);
         wasm_bindgen_futures::spawn_local(poll_fn(move |context| {
-            if self.site.is_disposed() { Poll::Ready(()) } else { task.as_mut().poll(context).map(drop) }
+            if self.site.is_disposed() { Poll::Ready(()) } else { task.poll_unpin(context).map(drop) }
         }));
         handle
     }

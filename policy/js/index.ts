@@ -26,7 +26,7 @@ export async function init(module?: string | URL | Response | BufferSource | Web
   await loading;
 }
 
-const CHUNK = 1 << 20;
+const CHUNK = 1 << 18;
 /** One past the policy's limit: enough to be refused, without copying all of a huge string. */
 const MAX_TEXT = (4 << 20) + 1;
 
@@ -109,9 +109,16 @@ export class Site {
     return this.#policy.pools();
   }
 
-  /** Only each pool's slots. After an event, the cost follows the change and not the cluster. */
-  counts(): Types.PoolCount[] {
-    return this.#policy.counts();
+  /** Only the slots, in the order of `pools()`. After an event, the cost follows the change and not the cluster. */
+  counts(): (Types.Slots | null)[] {
+    const numbers = this.#policy.counts();
+    const at = (index: number): number => numbers[index] ?? Number.NaN;
+    const counts: (Types.Slots | null)[] = [];
+    for (let first = 0; first < numbers.length; first += 5) {
+      const slots = { total: at(first), used: at(first + 1), free: at(first + 2), stranded: at(first + 3), offline: at(first + 4) };
+      counts.push(Number.isNaN(slots.total) ? null : slots);
+    }
+    return counts;
   }
 
   /** Checks a Determined experiment or task config, Kubernetes manifests, or a pool config. */
@@ -149,16 +156,6 @@ export class Site {
   /** What another config would do to each pool. The loaded one stays. */
   diff(config: string): Types.Diff {
     return this.#policy.diff(text(config));
-  }
-
-  /** The keys or values that can stand at an offset of a file. */
-  complete(file: string, offset: number): Types.Completions {
-    return this.#policy.complete(text(file), Number(offset));
-  }
-
-  /** The clusters, the settings and the scheduling part of the config, as a file for `loadCluster`. */
-  snapshot(): string {
-    return this.#policy.snapshot(new Date().toISOString());
   }
 
   /** Frees its memory now, without waiting for the garbage collector. It cannot be used afterwards. */

@@ -245,8 +245,6 @@ export type PoolChange = { manager: string, name: string, label: string, changed
  */
 before: PoolSize | null, after: PoolSize | null, gained: Array<string>, lost: Array<string>, };
 
-export type PoolCount = { manager: string, name: string, slots: Slots | null, };
-
 export type PoolDetail = { pool: Pool, nodes: Array<NodeSlots>, 
 /**
  * The label keys of its nodes.

@@ -7,6 +7,8 @@ mod data;
 mod admission;
 mod cluster;
 mod document;
+#[doc(hidden)]
+pub mod order;
 mod platforms;
 mod reports;
 mod scheduling;
@@ -25,3 +27,8 @@ pub use platforms::Device;
 pub use platforms::jupyterhub::Spawn;
 pub use reports::*;
 pub use settings::{CpuPreference, Rules, Settings};
+
+/// Smaller and faster than the default one, and a dump is mostly small allocations.
+#[cfg(target_family = "wasm")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();

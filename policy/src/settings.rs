@@ -82,7 +82,7 @@ pub(crate) fn argument(json: &str, kind: &'static str, findings: &mut Findings) 
     }
     let usable = !found.has_errors();
     for finding in found {
-        findings.add(Code::InvalidArgument.anywhere(format!("{kind}: {}", finding.message)).help(finding.help));
+        findings.add(Code::InvalidArgument.anywhere(format!("{kind}: {}", finding.message)).help(finding.0.help));
     }
     usable.then_some(node)
 }

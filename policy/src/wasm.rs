@@ -55,8 +55,15 @@ impl Policy {
         js(&self.0.pools())
     }
 
-    pub fn counts(&mut self) -> JsValue {
-        js(&self.0.counts())
+    /// Five numbers for each pool, or five NaN. Objects cross the boundary too slowly for a call after every event.
+    pub fn counts(&mut self) -> Vec<f64> {
+        let mut numbers = Vec::new();
+        for slots in self.0.counts() {
+            numbers.extend_from_slice(&slots.map_or([f64::NAN; 5], |own| {
+                [own.total as f64, own.used as f64, own.free as f64, own.stranded as f64, own.offline as f64]
+            }));
+        }
+        numbers
     }
 
     pub fn check(&mut self, text: &str, options: &str) -> JsValue {
@@ -89,13 +96,5 @@ impl Policy {
 
     pub fn diff(&mut self, config: &str) -> JsValue {
         js(&self.0.diff(config))
-    }
-
-    pub fn complete(&self, text: &str, offset: usize) -> JsValue {
-        js(&self.0.complete(text, offset))
-    }
-
-    pub fn snapshot(&self, saved_at: &str) -> String {
-        self.0.snapshot(saved_at).collect()
     }
 }

@@ -4,7 +4,7 @@ resource_manager:
   cluster_name: onprem
   max_slots_per_pod: 8
   default_compute_resource_pool: shared
-  default_aux_resource_pool: cpu
+  default_aux_resource_pool: notebooks
 
 resource_pools:
   - pool_name: h100
@@ -49,8 +49,8 @@ resource_pools:
               resources:
                 requests: { cpu: 4, memory: 16Gi }
 
-  - pool_name: cpu
-    description: Notebooks and TensorBoards
+  - pool_name: notebooks
+    description: Interactive work, with or without a GPU
     task_container_defaults:
       cpu_pod_spec: &plain
         spec:

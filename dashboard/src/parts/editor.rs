@@ -1,6 +1,7 @@
 //! A text and its CodeMirror, which loads only when it is first shown.
 
 use crate::bridge::{self, json};
+use crate::erased::effect;
 use crate::store::Store;
 use leptos::html::Div;
 use leptos::prelude::*;
@@ -47,19 +48,24 @@ impl Editor {
 
     pub fn view(self, store: Store, label: &'static str, diagnostics: Signal<Vec<Diagnostic>>) -> AnyView {
         let parent = NodeRef::<Div>::new();
-        Effect::new(move || {
+        effect(move || {
             let Some(parent) = parent.get() else { return };
             let edited = Closure::<dyn Fn(String)>::new(move |text| self.edited.run(text));
             let fix = Closure::<dyn Fn(usize, usize)>::new(move |diagnostic: usize, fix: usize| {
-                let fix = diagnostics.get_untracked().get(diagnostic).and_then(|found| found.fixes.as_ref()?.get(fix).cloned());
+                let fix = diagnostics
+                    .get_untracked()
+                    .get(diagnostic)
+                    .and_then(|found| found.fixes.as_ref()?.get(fix).cloned());
                 fix.iter().for_each(|fix| self.apply(fix));
             });
-            let complete = Closure::<dyn Fn(String, usize) -> String>::new(move |text: String, offset| json(&store.peek(|site| site.complete(&text, offset))));
+            let complete = Closure::<dyn Fn(String, usize) -> String>::new(move |text: String, offset| {
+                json(&store.peek(|site| site.complete(&text, offset)))
+            });
             let editor = bridge::create_editor(&parent, label, edited.as_ref(), fix.as_ref(), complete.as_ref());
             self.mounted.set_value(Some(Mounted(editor, Box::new((edited, fix, complete)))));
             self.shown.set(true);
         });
-        Effect::new(move || {
+        effect(move || {
             let (text, diagnostics, _) = (self.text.get(), json(&diagnostics.get()), self.shown.get());
             self.handle().iter().for_each(|editor| editor.show(&text, &diagnostics));
         });

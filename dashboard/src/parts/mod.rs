@@ -7,6 +7,7 @@ pub mod slots;
 pub mod table;
 
 use crate::bridge;
+use crate::erased::{Views, live};
 use crate::route::Route;
 use crate::ui::Ui;
 use leptos::prelude::*;
@@ -32,7 +33,9 @@ pub fn amount(resource: &str, value: f64) -> String {
 
 /// A message of the policy's, with what is in backticks set as code. It all stays text.
 pub fn prose(text: &str) -> AnyView {
-    let part = |(index, part): (usize, &str)| if index % 2 == 1 { view! { <code>{part.to_owned()}</code> }.into_any() } else { part.to_owned().into_any() };
+    let part = |(index, part): (usize, &str)| {
+        if index % 2 == 1 { view! { <code>{part.to_owned()}</code> }.into_any() } else { part.to_owned().into_any() }
+    };
     text.split('`').enumerate().map(part).collect::<Vec<_>>().into_any()
 }
 
@@ -78,12 +81,14 @@ pub fn copy_button(label: &'static str, text: Signal<String>) -> AnyView {
             said.try_set(label);
         });
     };
-    view! { <button type="button" part="button" aria-live="polite" on:click=copy>{said}</button> }.into_any()
+    view! { <button type="button" part="button" aria-live="polite" on:click=copy>{live(move || said.get())}</button> }
+        .into_any()
 }
 
 /// Text to copy, such as a command or YAML.
 pub fn snippet(label: &'static str, text: Signal<String>) -> AnyView {
-    view! { <div class="snippet"><pre tabindex="0">{text}</pre>{copy_button(label, text)}</div> }.into_any()
+    view! { <div class="snippet"><pre tabindex="0">{live(move || text.get())}</pre>{copy_button(label, text)}</div> }
+        .into_any()
 }
 
 /// A labelled choice. Each option is its value and its text.
@@ -92,7 +97,7 @@ pub fn select(label: &'static str, options: Signal<Vec<(String, String)>>, chose
     view! {
         <label class="field">
             <span>{label}</span>
-            <select on:change=move |event| chosen.set(event_target_value(&event))>{move || options.get().into_iter().map(option).collect_view()}</select>
+            <select on:change=move |event| chosen.set(event_target_value(&event))>{live(move || options.get().into_iter().map(option).joined())}</select>
         </label>
     }
     .into_any()
@@ -100,7 +105,9 @@ pub fn select(label: &'static str, options: Signal<Vec<(String, String)>>, chose
 
 /// A first option for "", and then each name as itself.
 pub fn options(none: &str, names: impl IntoIterator<Item = String>) -> Vec<(String, String)> {
-    std::iter::once((String::new(), none.to_owned())).chain(names.into_iter().map(|name| (name.clone(), name))).collect()
+    std::iter::once((String::new(), none.to_owned()))
+        .chain(names.into_iter().map(|name| (name.clone(), name)))
+        .collect()
 }
 
 pub fn switch(label: &'static str, is_on: Signal<bool>, set: impl Fn(bool) + 'static) -> AnyView {

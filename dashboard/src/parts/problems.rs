@@ -2,6 +2,7 @@
 
 use super::editor::Editor;
 use super::{button, prose};
+use crate::erased::Views;
 use leptos::prelude::*;
 use slotwise_policy::{Diagnostic, Severity};
 
@@ -20,7 +21,12 @@ pub fn problems(all: &[Diagnostic], editor: Option<Editor>) -> AnyView {
             None => view! { <span>{format!("{}line {line}", if found.file.is_some() { "config, " } else { "" })}</span> }.into_any(),
         });
         let fixes = editor.into_iter().flat_map(|editor| {
-            found.fixes.iter().flatten().cloned().map(move |fix| button(fix.title.replace('`', ""), move || editor.apply(&fix)))
+            found
+                .fixes
+                .iter()
+                .flatten()
+                .cloned()
+                .map(move |fix| button(fix.title.replace('`', ""), move || editor.apply(&fix)))
         });
         view! {
             <li class=severity part="problem">
@@ -28,12 +34,13 @@ pub fn problems(all: &[Diagnostic], editor: Option<Editor>) -> AnyView {
                 <div>
                     <p>{prose(&found.message)}</p>
                     <p class="muted">{prose(found.help.as_deref().unwrap_or_default())}</p>
-                    <div class="tools">{fixes.collect_view()}</div>
+                    <div class="tools">{fixes.joined()}</div>
                 </div>
                 <div class="where">{place}<span>{found.code}</span></div>
             </li>
         }
     };
-    let more = (all.len() > SHOWN).then(|| view! { <li class="muted">{format!("And {} more.", all.len() - SHOWN)}</li> });
-    view! { <ul class="problems">{all.iter().take(SHOWN).map(problem).collect_view()}{more}</ul> }.into_any()
+    let more =
+        (all.len() > SHOWN).then(|| view! { <li class="muted">{format!("And {} more.", all.len() - SHOWN)}</li> });
+    view! { <ul class="problems">{all.iter().take(SHOWN).map(problem).joined()}{more}</ul> }.into_any()
 }

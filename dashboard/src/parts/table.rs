@@ -2,10 +2,11 @@
 
 use super::{button, count, csv, link, prose, slots};
 use crate::bridge;
+use crate::erased::{Views, derived, live, memo};
 use crate::route::Route;
 use crate::ui::Ui;
 use leptos::prelude::*;
-use slotwise_policy::Slots;
+use slotwise_policy::{Slots, order};
 use std::collections::HashMap;
 
 const PAGE: usize = 15;
@@ -58,37 +59,64 @@ fn identity(row: &Row) -> String {
 }
 
 fn export(name: &str, columns: &[&str], rows: &mut dyn Iterator<Item = &Row>) {
-    let cell = |cell: &Cell| if let Cell::Number(number) = cell { bridge::json(number).trim_end_matches(".0").to_owned() } else { csv::text(cell.key().1) };
+    let cell = |cell: &Cell| {
+        if let Cell::Number(number) = cell {
+            bridge::json(number).trim_end_matches(".0").to_owned()
+        } else {
+            csv::text(cell.key().1)
+        }
+    };
     let head = columns.iter().map(|column| csv::text(column.trim_start_matches('#'))).collect::<Vec<_>>().join(",");
-    let file = rows.fold(format!("\u{feff}{head}\r\n"), |file, row| file + &row.iter().map(cell).collect::<Vec<_>>().join(",") + "\r\n");
-    bridge::download(&format!("slotwise-{}.csv", name.to_lowercase().replace(' ', "-")), &js_sys::Array::of1(&file.into()));
+    let file = rows.fold(format!("\u{feff}{head}\r\n"), |file, row| {
+        file + &row.iter().map(cell).collect::<Vec<_>>().join(",") + "\r\n"
+    });
+    bridge::download(
+        &format!("slotwise-{}.csv", name.to_lowercase().replace(' ', "-")),
+        &js_sys::Array::of1(&file.into()),
+    );
 }
 
 /// A column whose name starts with `#` holds numbers.
-pub fn table(ui: Ui, name: &'static str, columns: &'static [&'static str], empty: &'static str, rows: Memo<Vec<Row>>) -> AnyView {
+pub fn table(
+    ui: Ui,
+    name: &'static str,
+    columns: &'static [&'static str],
+    empty: &'static str,
+    rows: Memo<Vec<Row>>,
+) -> AnyView {
     let (search, page) = (RwSignal::new(String::new()), RwSignal::new(0));
     let sorted: RwSignal<Option<(usize, bool)>> = RwSignal::new(None);
-    // Each row's place when the user last sorted, so that rows hold still as their numbers change.
+    // Each row's place when it was first shown or last sorted, so that rows hold still as their numbers change.
     let places: StoredValue<HashMap<String, usize>> = StoredValue::default();
     let sort = move |column: usize| {
-        let is_descending = sorted.get_untracked().filter(|(by, _)| *by == column).map_or(columns[column].starts_with('#'), |(_, was)| !was);
+        let is_descending = sorted
+            .get_untracked()
+            .filter(|(by, _)| *by == column)
+            .map_or(columns[column].starts_with('#'), |(_, was)| !was);
         let rows = rows.read_untracked();
-        let mut order: Vec<usize> = (0..rows.len()).collect();
-        sort_indexes(&mut order, &|a, b| {
-            let [a, b] = if is_descending { [b, a] } else { [a, b] }.map(|row| rows[row].get(column).map(Cell::key).unwrap_or_default());
+        let order = order::positions(rows.len(), &|a, b| {
+            let [a, b] = if is_descending { [b, a] } else { [a, b] }
+                .map(|row| rows[row].get(column).map(Cell::key).unwrap_or_default());
             a.0.total_cmp(&b.0).then(a.1.cmp(b.1))
         });
         places.set_value(order.iter().enumerate().map(|(place, row)| (identity(&rows[*row]), place)).collect());
         sorted.set(Some((column, is_descending)));
         page.set(0);
     };
-    let shown = Memo::new(move |_| {
+    let shown = memo(move || {
         let (rows, wanted) = (rows.read(), search.read().trim().to_ascii_lowercase());
-        let matches = |row: &Row| wanted.is_empty() || row.iter().any(|cell| cell.key().1.to_ascii_lowercase().contains(&wanted));
+        let matches =
+            |row: &Row| wanted.is_empty() || row.iter().any(|cell| cell.key().1.to_ascii_lowercase().contains(&wanted));
         let mut shown: Vec<usize> = (0..rows.len()).filter(|row| matches(&rows[*row])).collect();
-        if sorted.read().is_some() {
-            let places: Vec<usize> = rows.iter().map(|row| places.read_value().get(&identity(row)).copied().unwrap_or(usize::MAX)).collect();
-            sort_indexes(&mut shown, &|a, b| places[a].cmp(&places[b]));
+        // The long tables come in the order of names, which holds by itself.
+        if sorted.read().is_some() || rows.len() < 1000 {
+            let mut known = places.write_value();
+            let mut place = |row: &Row| {
+                let next = known.len();
+                *known.entry(identity(row)).or_insert(next)
+            };
+            let places: Vec<usize> = rows.iter().map(&mut place).collect();
+            order::sort(&mut shown, &|a, b| places[*a].cmp(&places[*b]));
         }
         shown
     });
@@ -96,48 +124,48 @@ pub fn table(ui: Ui, name: &'static str, columns: &'static [&'static str], empty
     let current = move || page.get().min(last_page());
 
     let heading = move |(index, column): (usize, &&'static str)| {
-        let order = move || sorted.get().filter(|(by, _)| *by == index).map(|(_, down)| if down { "descending" } else { "ascending" });
+        let order = move || {
+            sorted.get().filter(|(by, _)| *by == index).map(|(_, down)| if down { "descending" } else { "ascending" })
+        };
         view! { <th scope="col" class:number=column.starts_with('#') aria-sort=order><button type="button" on:click=move |_| sort(index)>{column.trim_start_matches('#')}</button></th> }
     };
     let body = move || {
         let rows = rows.read();
-        let row = |row: &Row| view! { <tr>{row.iter().map(|cell| cell.view(ui)).collect_view()}</tr> };
-        shown.read().iter().skip(current() * PAGE).take(PAGE).filter_map(|index| rows.get(*index)).map(row).collect_view()
+        let row = |row: &Row| view! { <tr>{row.iter().map(|cell| cell.view(ui)).joined()}</tr> };
+        shown.read().iter().skip(current() * PAGE).take(PAGE).filter_map(|index| rows.get(*index)).map(row).joined()
     };
-    let save = move || export(name, columns, &mut shown.read_untracked().iter().filter_map(|index| rows.read_untracked().get(*index).cloned()).collect::<Vec<_>>().iter());
+    let save = move || {
+        export(
+            name,
+            columns,
+            &mut shown
+                .read_untracked()
+                .iter()
+                .filter_map(|index| rows.read_untracked().get(*index).cloned())
+                .collect::<Vec<_>>()
+                .iter(),
+        )
+    };
     let is_empty = move || rows.read().is_empty();
     view! {
         <section class="panel" part="panel">
             <header>
                 <h2>{name}</h2>
-                <div class="tools" hidden=is_empty>
-                    <input type="search" placeholder="Search" aria-label=format!("Search {name}") hidden=move || rows.read().len() < 6 && search.read().is_empty() bind:value=search />
+                <div class="tools" hidden=derived(is_empty)>
+                    <input type="search" placeholder="Search" aria-label=format!("Search {name}") hidden=derived(move || rows.read().len() < 6 && search.read().is_empty()) bind:value=search />
                     {button("CSV", save)}
                 </div>
             </header>
-            <p class="muted" hidden=move || !is_empty()>{empty}</p>
-            <div class="scroll" hidden=is_empty>
-                <table aria-label=name><thead><tr>{columns.iter().enumerate().map(heading).collect_view()}</tr></thead><tbody>{body}</tbody></table>
+            <p class="muted" hidden=derived(move || !is_empty())>{empty}</p>
+            <div class="scroll" hidden=derived(is_empty)>
+                <table aria-label=name><thead><tr>{columns.iter().enumerate().map(heading).joined()}</tr></thead><tbody>{live(body)}</tbody></table>
             </div>
-            <footer hidden=move || last_page() == 0 && search.read().is_empty()>
-                <span class="muted">{move || format!("{}, page {} of {}", count(shown.read().len(), "row"), current() + 1, last_page() + 1)}</span>
+            <footer hidden=derived(move || last_page() == 0 && search.read().is_empty())>
+                <span class="muted">{live(move || format!("{}, page {} of {}", count(shown.read().len(), "row"), current() + 1, last_page() + 1))}</span>
                 {button("Previous", move || page.set(current().saturating_sub(1)))}
                 {button("Next", move || page.set(last_page().min(current() + 1)))}
             </footer>
         </section>
     }
     .into_any()
-}
-
-/// Ties keep their order.
-fn sort_indexes(indexes: &mut [usize], compare: &dyn Fn(usize, usize) -> std::cmp::Ordering) {
-    indexes.sort_unstable_by(|a, b| compare(*a, *b).then(a.cmp(b)));
-}
-
-/// The rows of a table, from anything that changes.
-pub fn rows(make: impl Fn() -> Vec<Row> + Send + Sync + 'static) -> Memo<Vec<Row>> {
-    fn erased(make: Box<dyn Fn() -> Vec<Row> + Send + Sync>) -> Memo<Vec<Row>> {
-        Memo::new(move |_| make())
-    }
-    erased(Box::new(make))
 }

@@ -20,7 +20,11 @@ pub enum Input {
 
 /// A URL's query or user may hold a token, and its path says enough.
 fn name_of(url: &str) -> String {
-    url.split(['?', '#']).next().and_then(|path| path.trim_end_matches('/').rsplit(['/', '@']).next()).unwrap_or_default().to_owned()
+    url.split(['?', '#'])
+        .next()
+        .and_then(|path| path.trim_end_matches('/').rsplit(['/', '@']).next())
+        .unwrap_or_default()
+        .to_owned()
 }
 
 pub fn announce(store: Store, source: &str, failed: bool, diagnostics: Vec<Diagnostic>) {
@@ -59,7 +63,11 @@ async fn fetch_blob(store: Store, url: &str) -> Result<Blob, String> {
 /// Up to just past the policy's limit, so that the policy is the one to refuse.
 async fn read_text(blob: &Blob) -> Result<String, String> {
     let start = blob.slice_with_f64_and_f64(0.0, MAX_TEXT_BYTES + 8.0).map_err(|_| "it cannot be read")?;
-    JsFuture::from(bridge::read_text(&start)).await.ok().and_then(|text| text.as_string()).ok_or("it cannot be read".to_owned())
+    JsFuture::from(bridge::read_text(&start))
+        .await
+        .ok()
+        .and_then(|text| text.as_string())
+        .ok_or("it cannot be read".to_owned())
 }
 
 pub async fn fetch_config(store: Store, url: String) {
@@ -76,7 +84,11 @@ async fn read_dump(store: Store, input: &Input) -> Result<DumpReader, String> {
     };
     let (mut pieces, mut reader) = (Pieces::new(stream)?, DumpReader::expecting(total.unwrap_or(0.0) as u64));
     while let Some(piece) = pieces.next().await? {
-        store.progress.update(|progress| progress.iter_mut().for_each(|progress| (progress.done, progress.total) = (progress.done + piece.len() as f64, total)));
+        store.progress.update(|progress| {
+            progress
+                .iter_mut()
+                .for_each(|progress| (progress.done, progress.total) = (progress.done + piece.len() as f64, total))
+        });
         if !reader.push(&piece) {
             break;
         }
@@ -98,7 +110,12 @@ pub async fn load_cluster(store: Store, input: Input, manager: Option<String>, l
             let saved_at = reader.saved_at().map(str::to_owned);
             let load = |site: &mut Site| {
                 let (diagnostics, old) = site.load_dump(reader, manager.as_deref(), loading);
-                (diagnostics.iter().all(|found| found.severity != Severity::Error || found.code == "unknown-manager"), (diagnostics, old))
+                (
+                    diagnostics
+                        .iter()
+                        .all(|found| found.severity != Severity::Error || found.code == "unknown-manager"),
+                    (diagnostics, old),
+                )
             };
             let (loaded, (mut diagnostics, old)) = store.load(load);
             store.discard(old);
@@ -125,7 +142,12 @@ pub async fn load_any(ui: Ui, inputs: Vec<Input>, manager: Option<String>) {
             Input::Blob(name, blob) => (name, Ok(blob)),
             Input::Url(url) => (name_of(&url), fetch_blob(store, &url).await),
         };
-        let read = async { Ok::<_, String>((if blob.clone()?.size() > MAX_TEXT_BYTES { None } else { Some(read_text(&blob.clone()?).await?) }, blob?)) };
+        let read = async {
+            Ok::<_, String>((
+                if blob.clone()?.size() > MAX_TEXT_BYTES { None } else { Some(read_text(&blob.clone()?).await?) },
+                blob?,
+            ))
+        };
         match read.await.map(|(text, blob)| (text.as_deref().map_or(Role::Cluster, Role::of), text, blob)) {
             Ok((Role::Config, Some(text), _)) => configs.push((name, text)),
             Ok((Role::Task, Some(text), _)) => {
@@ -144,7 +166,8 @@ pub async fn load_any(ui: Ui, inputs: Vec<Input>, manager: Option<String>) {
     let loading = if dumps.len() == 1 { Loading::ReplaceIfComplete } else { Loading::Add };
     for (name, blob) in dumps {
         let stem = name.rsplit_once('.').map_or(name.as_str(), |(stem, _)| stem);
-        let named = store.peek(|site| site.managers().iter().find(|known| *known == stem && !store.demo.get_untracked()).cloned());
+        let named = store
+            .peek(|site| site.managers().iter().find(|known| *known == stem && !store.demo.get_untracked()).cloned());
         let manager = named.or(manager.clone().filter(|_| !store.demo.get_untracked()));
         load_cluster(store, Input::Blob(name, blob), manager, loading).await;
     }

@@ -37,8 +37,10 @@ pub async fn get(store: Store, url: &str, patience: f64) -> Result<(Response, Op
     let headers = gloo_net::http::Headers::new();
     if let Some(give) = store.headers.get_value() {
         let given = JsFuture::from(Promise::resolve(&give.call0(&JsValue::NULL).unwrap_or_default())).await;
-        for pair in Object::entries(given.map_err(|_| "the page could not supply its request headers")?.unchecked_ref()) {
-            let [name, value] = [0, 1].map(|index| pair.unchecked_ref::<Array>().get(index).as_string().unwrap_or_default());
+        for pair in Object::entries(given.map_err(|_| "the page could not supply its request headers")?.unchecked_ref())
+        {
+            let [name, value] =
+                [0, 1].map(|index| pair.unchecked_ref::<Array>().get(index).as_string().unwrap_or_default());
             headers.set(&name, &value);
         }
     }
@@ -70,7 +72,9 @@ impl Pieces {
         }
         while self.rest.length() == 0 {
             let read = JsFuture::from(self.reader.read()).await.map_err(|_| "it broke off while it was being read")?;
-            let Ok(chunk) = Reflect::get(&read, &"value".into()).unwrap_or_default().dyn_into() else { return Ok(None) };
+            let Ok(chunk) = Reflect::get(&read, &"value".into()).unwrap_or_default().dyn_into() else {
+                return Ok(None);
+            };
             self.rest = chunk;
         }
         let piece = self.rest.subarray(0, PIECE).to_vec();

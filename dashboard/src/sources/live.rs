@@ -33,7 +33,18 @@ impl Connection {
         // Pods come first, so that nodes never show as idle for want of them.
         let tasks = [Kind::Pod, Kind::Node, Kind::Namespace].map(|kind| {
             let url = format!("{}/api/v1/{}", base.trim_end_matches('/'), kind.plural());
-            store.spawn(Follower { store, manager: manager.clone(), kind, url, listing: listing.clone(), version: None, failures: 0 }.run())
+            store.spawn(
+                Follower {
+                    store,
+                    manager: manager.clone(),
+                    kind,
+                    url,
+                    listing: listing.clone(),
+                    version: None,
+                    failures: 0,
+                }
+                .run(),
+            )
         });
         Connection { manager, tasks }
     }
@@ -62,7 +73,15 @@ fn failure(code: u16, message: &str, verb: &'static str, retry_after: f64) -> Fa
         403 if !message.contains("--allow-") => Failure::Forbidden(verb),
         401 => Failure::Other("the server wants a sign-in (401)".to_owned(), 5.0),
         429 => Failure::Other("the server asks for fewer requests (429)".to_owned(), retry_after),
-        _ => Failure::Other(format!("the server answered {code} {}", message.trim_end_matches('.').chars().take(200).collect::<String>()).trim_end().to_owned(), retry_after),
+        _ => Failure::Other(
+            format!(
+                "the server answered {code} {}",
+                message.trim_end_matches('.').chars().take(200).collect::<String>()
+            )
+            .trim_end()
+            .to_owned(),
+            retry_after,
+        ),
     }
 }
 
@@ -98,7 +117,10 @@ impl Follower {
                     0.0
                 }
                 Failure::Forbidden(verb) => {
-                    self.report(Health::Forbidden(format!("it needs permission to `{verb}` `{}` in the whole cluster", self.kind.plural())));
+                    self.report(Health::Forbidden(format!(
+                        "it needs permission to `{verb}` `{}` in the whole cluster",
+                        self.kind.plural()
+                    )));
                     10.0
                 }
                 Failure::Other(why, seconds) => {
@@ -113,14 +135,21 @@ impl Follower {
     }
 
     async fn request(&self, query: &str, verb: &'static str) -> Result<(Pieces, Open), Failure> {
-        let (response, open) = get(self.store, &format!("{}?{query}", self.url), if verb == "list" { 30_000.0 } else { 10_000.0 }).await?;
+        let (response, open) =
+            get(self.store, &format!("{}?{query}", self.url), if verb == "list" { 30_000.0 } else { 10_000.0 }).await?;
         if response.ok() {
             return Ok((Pieces::new(response.body())?, open));
         }
-        let retry_after = response.headers().get("retry-after").and_then(|seconds| seconds.parse::<u32>().ok()).unwrap_or(0);
+        let retry_after =
+            response.headers().get("retry-after").and_then(|seconds| seconds.parse::<u32>().ok()).unwrap_or(0);
         let body = within(5000.0, response.text()).await.and_then(Result::ok).unwrap_or_default();
         let status = js_sys::JSON::parse(&body).and_then(|status| js_sys::Reflect::get(&status, &"message".into()));
-        Err(failure(response.status(), &status.ok().and_then(|message| message.as_string()).unwrap_or_default(), verb, retry_after.into()))
+        Err(failure(
+            response.status(),
+            &status.ok().and_then(|message| message.as_string()).unwrap_or_default(),
+            verb,
+            retry_after.into(),
+        ))
     }
 
     /// Nothing shows until the last page has come.
@@ -150,7 +179,11 @@ impl Follower {
     /// Returns when the server ends the watch, or another watch needs the connection.
     async fn watch(&mut self, version: &str) -> Result<(), Failure> {
         let turn = Turn::take(&self.url).await;
-        let query = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}", WATCH_SECONDS as u32, encode(version));
+        let query = format!(
+            "watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+            WATCH_SECONDS as u32,
+            encode(version)
+        );
         let (mut pieces, open) = self.request(&query, "watch").await?;
         let (opened_at, mut heard_at, mut pending) = (now(), now(), Vec::new());
         loop {
@@ -197,9 +230,13 @@ impl Follower {
             return if pending.len() > MAX_EVENT_BYTES { Err(Failure::Expired) } else { Ok(()) };
         };
         let rest = pending.split_off(end);
-        for line in std::mem::replace(pending, rest).split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty()) {
+        for line in
+            std::mem::replace(pending, rest).split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty())
+        {
             match self.store.change(|site| site.apply_event(line, self.manager.as_deref())) {
-                Watched::Version(version) => self.version = Some(version).filter(|version| !version.is_empty()).or(self.version.take()),
+                Watched::Version(version) => {
+                    self.version = Some(version).filter(|version| !version.is_empty()).or(self.version.take())
+                }
                 Watched::Failed { code, message } => return Err(failure(code, &message, "watch", 0.0)),
                 // The counts would be wrong without it, and a list can leave one object out.
                 _ => return Err(Failure::Expired),

@@ -26,9 +26,16 @@ impl Turn {
         let origin = limited_origin(url);
         let shared = BUDGETS.with_borrow_mut(|budgets| {
             if !origin.is_empty() && budgets.iter().all(|budget| budget.origin != origin) {
-                budgets.push(Budget { origin: origin.clone(), free: Arc::new(Semaphore::new(CONNECTIONS)), claims: Arc::new(()) });
+                budgets.push(Budget {
+                    origin: origin.clone(),
+                    free: Arc::new(Semaphore::new(CONNECTIONS)),
+                    claims: Arc::new(()),
+                });
             }
-            budgets.iter().find(|budget| budget.origin == origin).map(|budget| (budget.free.clone(), budget.claims.clone()))
+            budgets
+                .iter()
+                .find(|budget| budget.origin == origin)
+                .map(|budget| (budget.free.clone(), budget.claims.clone()))
         });
         let Some((free, claim)) = shared else { return Turn(None) };
         Turn(Some((free.acquire_arc().await, claim)))

@@ -2,6 +2,7 @@
 
 use super::heading;
 use crate::bridge::{self, sleep};
+use crate::erased::{derived, live, memo};
 use crate::parts::{button, note, panel, select, snippet, switch};
 use crate::route::Route;
 use crate::sources::files::{Input, load_any, text_blob};
@@ -26,7 +27,8 @@ impl Target {
     }
 
     fn manager(self, store: Store) -> Option<String> {
-        Some(self.0.get_untracked()).filter(|name| !store.demo.get_untracked() && store.peek(|site| site.managers().contains(name)))
+        Some(self.0.get_untracked())
+            .filter(|name| !store.demo.get_untracked() && store.peek(|site| site.managers().contains(name)))
     }
 
     fn load(self, ui: Ui, inputs: Vec<Input>) {
@@ -37,7 +39,12 @@ impl Target {
         store.spawn(async move {
             load_any(ui, inputs, self.manager(store)).await;
             store.settle().await;
-            let is_complete = store.pools.read_untracked().diagnostics.iter().all(|found| !matches!(found.code, "no-config" | "no-cluster"));
+            let is_complete = store
+                .pools
+                .read_untracked()
+                .diagnostics
+                .iter()
+                .all(|found| !matches!(found.code, "no-config" | "no-cluster"));
             if is_complete && store.notices.read_untracked().is_empty() && ui.route.get_untracked() == Route::Data {
                 ui.go(Route::Pools);
             }
@@ -85,7 +92,15 @@ fn save_snapshot(store: Store) {
 
 pub fn view(ui: Ui) -> AnyView {
     let (store, target) = (ui.store, use_context().unwrap_or(Target(RwSignal::default())));
-    let managers = Memo::new(move |_| store.ask(|site| site.managers().iter().filter(|_| !store.demo.get()).map(|name| (name.clone(), name.clone())).collect::<Vec<_>>()));
+    let managers = memo(move || {
+        store.ask(|site| {
+            site.managers()
+                .iter()
+                .filter(|_| !store.demo.get())
+                .map(|name| (name.clone(), name.clone()))
+                .collect::<Vec<_>>()
+        })
+    });
     let pick = move |event| {
         let input = event_target::<HtmlInputElement>(&event);
         target.load_files(ui, input.files());
@@ -96,20 +111,34 @@ pub fn view(ui: Ui) -> AnyView {
         });
     };
     let pasted = RwSignal::new(String::new());
-    let paste = move || target.load(ui, text_blob(&pasted.get_untracked()).map(|blob| Input::Blob("The pasted text".to_owned(), blob)).into_iter().collect());
-    let setting = move |read: fn(&Settings) -> bool| Signal::derive(move || store.ask(|site| read(site.settings())));
+    let paste = move || {
+        target.load(
+            ui,
+            text_blob(&pasted.get_untracked())
+                .map(|blob| Input::Blob("The pasted text".to_owned(), blob))
+                .into_iter()
+                .collect(),
+        )
+    };
+    let setting = move |read: fn(&Settings) -> bool| derived(move || store.ask(|site| read(site.settings())));
     let loaded = move || {
         let pools = store.pools.read();
         let nodes: usize = pools.clusters.iter().map(|cluster| cluster.nodes).sum();
-        (!store.demo.get()).then(|| note(&format!("Loaded now: {} and {}.", crate::parts::count(pools.pools.len(), "pool"), crate::parts::count(nodes, "node"))))
+        (!store.demo.get()).then(|| {
+            note(&format!(
+                "Loaded now: {} and {}.",
+                crate::parts::count(pools.pools.len(), "pool"),
+                crate::parts::count(nodes, "node")
+            ))
+        })
     };
     view! {
         {heading("Data", "Slotwise needs a pool config and a cluster's nodes and pods. It reads them in this tab, and sends nothing anywhere.")}
-        <div class="tools" hidden=move || managers.read().len() < 2>{select("The next dump or API is for", managers.into(), target.0)}</div>
+        <div class="tools" hidden=derived(move || managers.read().len() < 2)>{select("The next dump or API is for", managers.into(), target.0)}</div>
         <div class="split">
             {panel("Files", view! {
                 <label class="dropzone"><span>"Drop files anywhere on the page, or choose them"</span><input type="file" multiple on:change=pick /></label>
-                {loaded}
+                {live(loaded)}
                 <label class="field"><span>"Paste a config or a dump"</span><textarea rows="4" spellcheck="false" bind:value=pasted></textarea></label>
                 <div class="tools">{button("Load the text", paste)}</div>
                 {entry("URL of a config or a dump", "https://example.com/cluster.json", "Load the URL", Box::new(move |url| target.load(ui, vec![Input::Url(url)])))}

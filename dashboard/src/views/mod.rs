@@ -14,6 +14,7 @@ mod status;
 mod validator;
 mod what_if;
 
+use crate::erased::{effect, keyed, live, memo};
 use crate::route::Route;
 use crate::ui::Ui;
 use leptos::html::Div;
@@ -28,9 +29,13 @@ pub fn root(kind: &str, ui: Ui) -> AnyView {
 }
 
 fn page(ui: Ui) -> AnyView {
-    let (route, container) = (Memo::new(move |_| ui.route.get()), NodeRef::<Div>::new());
+    let (route, container) = (memo(move || ui.route.get()), NodeRef::<Div>::new());
     // The link that was followed is gone, so the keyboard's place moves to the new page.
-    Effect::watch(move || route.track(), move |_, _, _| container.get_untracked().map(|page| page.focus()), false);
+    let is_first = std::cell::Cell::new(true);
+    effect(move || {
+        route.track();
+        container.get_untracked().filter(|_| !is_first.replace(false)).iter().for_each(|page| _ = page.focus());
+    });
     let page = move |route| match route {
         Route::Pools => pools::view(ui),
         Route::Pool(manager, name) => pool::view(ui, manager, name),
@@ -43,7 +48,7 @@ fn page(ui: Ui) -> AnyView {
         Route::Data => data::view(ui),
     };
     // Keyed, so that no part of one page is reused for the next.
-    view! { <div class="page" tabindex="-1" node_ref=container><For each=move || [route.get()] key=Route::hash children=page /></div> }.into_any()
+    view! { <div class="page" tabindex="-1" node_ref=container>{keyed(move || vec![route.read().hash()], move |hash| page(Route::parse(&hash)))}</div> }.into_any()
 }
 
 /// A page's title and what it is for.
@@ -53,6 +58,10 @@ fn heading(title: &'static str, lead: &'static str) -> AnyView {
 
 /// The title of a pool's or a node's page, with the way back.
 fn detail_heading(ui: Ui, title: Signal<String>, lead: Signal<String>) -> AnyView {
-    let title = if ui.standalone { view! { <h1>{title}</h1> }.into_any() } else { view! { <h2 class="title">{title}</h2> }.into_any() };
-    view! { <div class="heading"><p>{crate::parts::link(ui, Route::Pools, "‹ All pools".to_owned())}</p>{title}<p class="muted">{lead}</p></div> }.into_any()
+    let title = if ui.standalone {
+        view! { <h1>{live(move || title.get())}</h1> }.into_any()
+    } else {
+        view! { <h2 class="title">{live(move || title.get())}</h2> }.into_any()
+    };
+    view! { <div class="heading"><p>{crate::parts::link(ui, Route::Pools, "‹ All pools".to_owned())}</p>{title}<p class="muted">{live(move || lead.get())}</p></div> }.into_any()
 }

@@ -1,6 +1,7 @@
 //! A tile for each node and a cell for each slot. Only the rows in sight exist.
 
 use crate::bridge::watch_width;
+use crate::erased::{Views, effect, keyed, live, memo};
 use crate::parts::link;
 use crate::parts::slots::{bar, in_words, states};
 use crate::route::Route;
@@ -20,8 +21,10 @@ fn tile(ui: Ui, manager: &str, node: &NodeSlots) -> AnyView {
     let slots = if node.slots.total > MAX_CELLS {
         bar(node.slots)
     } else {
-        let cells = states(node.slots).into_iter().flat_map(|(state, count)| (0..count).map(move |_| view! { <i class=state></i> }));
-        view! { <div class="cells" role="img" aria-label=in_words(node.slots)>{cells.collect_view()}</div> }.into_any()
+        let cells = states(node.slots)
+            .into_iter()
+            .flat_map(|(state, count)| (0..count).map(move |_| view! { <i class=state></i> }));
+        view! { <div class="cells" role="img" aria-label=in_words(node.slots)>{cells.joined()}</div> }.into_any()
     };
     let name = link(ui, Route::Node(manager.to_owned(), node.name.clone()), node.name.clone());
     view! { <div class="tile" title=format!("{}: {}", node.name, in_words(node.slots))>{name}{slots}</div> }.into_any()
@@ -38,24 +41,30 @@ impl Drop for Watching {
 pub fn view(ui: Ui, detail: Memo<PoolDetail>) -> AnyView {
     let (window, width, top) = (NodeRef::<Div>::new(), RwSignal::new(900), RwSignal::new(0));
     let watching = StoredValue::new_local(None);
-    Effect::new(move || {
+    effect(move || {
         let resized = Closure::<dyn Fn(usize)>::new(move |pixels| width.set(pixels));
         watching.set_value(window.get().map(|window| Watching(watch_width(&window, resized.as_ref()), resized)));
     });
-    let columns = Memo::new(move |_| (width.get() / TILE.0).max(1));
-    let all_rows = Memo::new(move |_| detail.read().nodes.len().div_ceil(columns.get()));
-    let first = Memo::new(move |_| (top.get() / TILE.1).saturating_sub(1));
+    let columns = memo(move || (width.get() / TILE.0).max(1));
+    let all_rows = memo(move || detail.read().nodes.len().div_ceil(columns.get()));
+    let first = memo(move || (top.get() / TILE.1).saturating_sub(1));
     let row = move |number: usize| {
         let tiles = move || {
             let detail = detail.read();
-            detail.nodes.iter().skip(number * columns.get()).take(columns.get()).map(|node| tile(ui, &detail.pool.manager, node)).collect_view()
+            detail
+                .nodes
+                .iter()
+                .skip(number * columns.get())
+                .take(columns.get())
+                .map(|node| tile(ui, &detail.pool.manager, node))
+                .joined()
         };
-        view! { <div class="row" style:top=format!("{}px", number * TILE.1) style:grid-template-columns=move || format!("repeat({}, minmax(0, 1fr))", columns.get())>{tiles}</div> }
+        view! { <div class="row" style:top=format!("{}px", number * TILE.1) style:grid-template-columns=move || format!("repeat({}, minmax(0, 1fr))", columns.get())>{live(tiles)}</div> }
     };
     view! {
         <div class="map" node_ref=window on:scroll=move |event| top.set(event_target::<web_sys::Element>(&event).scroll_top().max(Default::default()) as usize)>
             <div style:height=move || format!("{}px", all_rows.get() * TILE.1)>
-                <For each=move || first.get()..all_rows.get().min(first.get() + ROWS) key=|number| *number children=row />
+                {keyed(move || (first.get()..all_rows.get().min(first.get() + ROWS)).map(|number| number.to_string()).collect(), move |key| row(key.parse().unwrap_or(0)).into_any())}
             </div>
         </div>
     }

@@ -1,5 +1,6 @@
 //! Cluster totals, and a card for each pool.
 
+use crate::erased::{Views, derived, effect, keyed, live, memo};
 use crate::parts::problems::problems;
 use crate::parts::slots::{bar, legend};
 use crate::parts::{count, link, note, number, prose, stat};
@@ -37,7 +38,7 @@ fn sizes(sizes: &[SizeCount]) -> AnyView {
     view! {
         <table>
             <thead><tr><th>"Notebooks that start now"</th><th class="number">"No GPU"</th><th class="number">"1 GPU"</th></tr></thead>
-            <tbody>{sizes.iter().map(row).collect_view()}</tbody>
+            <tbody>{sizes.iter().map(row).joined()}</tbody>
         </table>
     }
     .into_any()
@@ -57,7 +58,8 @@ pub fn figures(pool: &Pool, compact: bool) -> AnyView {
         (one, 0) => format!("{} in one pod", count(one as usize, "slot")),
         (one, several) => format!("{} in one pod, {} in several", count(one as usize, "slot"), number(several)),
     });
-    let models: Vec<String> = pool.models.iter().take(4).map(|model| format!("{} × {}", number(model.slots as i64), model.name)).collect();
+    let models: Vec<String> =
+        pool.models.iter().take(4).map(|model| format!("{} × {}", number(model.slots as i64), model.name)).collect();
     let more = if pool.models.len() > 4 { format!(", and {} more", pool.models.len() - 4) } else { String::new() };
     view! {
         <p class="figure"><strong>{number(figure)}</strong>" "{rest}</p>
@@ -73,16 +75,25 @@ pub fn figures(pool: &Pool, compact: bool) -> AnyView {
     .into_any()
 }
 
-fn card(ui: Ui, (manager, name): (String, String)) -> AnyView {
-    let route = Route::Pool(manager.clone(), name.clone());
-    let pool = Memo::new(move |_| ui.store.pools.read().pools.iter().find(|pool| pool.manager == manager && pool.name == name).cloned().unwrap_or_default());
-    let label = Memo::new(move |_| pool.read().label.clone());
+fn card(ui: Ui, route: Route) -> AnyView {
+    let Route::Pool(manager, name) = route.clone() else { return ().into_any() };
+    let pool = memo(move || {
+        ui.store
+            .pools
+            .read()
+            .pools
+            .iter()
+            .find(|pool| pool.manager == manager && pool.name == name)
+            .cloned()
+            .unwrap_or_default()
+    });
+    let label = memo(move || pool.read().label.clone());
     let compact = move || ui.options.read().compact;
     view! {
         <article class="panel card" part="card">
-            <h2>{move || link(ui, route.clone(), label.get())}</h2>
-            <p class="muted" hidden=compact>{move || pool.read().description.clone()}</p>
-            {move || figures(&pool.read(), compact())}
+            <h2>{live(move || link(ui, route.clone(), label.get()))}</h2>
+            <p class="muted" hidden=derived(compact)>{live(move || pool.read().description.clone())}</p>
+            {live(move || figures(&pool.read(), compact()))}
         </article>
     }
     .into_any()
@@ -90,21 +101,38 @@ fn card(ui: Ui, (manager, name): (String, String)) -> AnyView {
 
 pub fn view(ui: Ui) -> AnyView {
     let store = ui.store;
-    let shown = Memo::new(move |_| {
+    let shown = memo(move || {
         let options = ui.options.read();
-        let is_wanted = |pool: &&Pool| options.pool.iter().all(|name| *name == pool.name) && options.manager.iter().all(|name| *name == pool.manager);
-        store.pools.read().pools.iter().filter(is_wanted).map(|pool| (pool.manager.clone(), pool.name.clone())).collect::<Vec<_>>()
+        let is_wanted = |pool: &&Pool| {
+            options.pool.iter().all(|name| *name == pool.name)
+                && options.manager.iter().all(|name| *name == pool.manager)
+        };
+        store
+            .pools
+            .read()
+            .pools
+            .iter()
+            .filter(is_wanted)
+            .map(|pool| Route::Pool(pool.manager.clone(), pool.name.clone()).hash())
+            .collect::<Vec<_>>()
     });
-    let is_whole = Memo::new(move |_| ui.options.with(|options| !options.compact && options.pool.is_none()));
+    let is_whole = memo(move || ui.options.with(|options| !options.compact && options.pool.is_none()));
     let totals = move || {
         let (pools, options) = (store.pools.read(), ui.options.read());
-        let wanted = pools.clusters.iter().filter(|each| is_whole.get() && options.manager.iter().all(|name| *name == each.manager));
-        wanted.map(|each| total(each, pools.clusters.len() == 1)).collect_view()
+        let wanted = pools
+            .clusters
+            .iter()
+            .filter(|each| is_whole.get() && options.manager.iter().all(|name| *name == each.manager));
+        wanted.map(|each| total(each, pools.clusters.len() == 1)).joined()
     };
-    let findings = Memo::new(move |_| {
+    let findings = memo(move || {
         let mut all = [store.config_diagnostics.get(), store.pools.read().diagnostics.clone()].concat();
         all.retain(|_| is_whole.get() && !store.busy.get());
-        [Severity::Error, Severity::Warning, Severity::Info].iter().flat_map(|severity| all.iter().filter(move |found| found.severity == *severity)).cloned().collect::<Vec<_>>()
+        [Severity::Error, Severity::Warning, Severity::Info]
+            .iter()
+            .flat_map(|severity| all.iter().filter(move |found| found.severity == *severity))
+            .cloned()
+            .collect::<Vec<_>>()
     });
     let nothing = move || {
         let text = match &ui.options.read().pool {
@@ -114,19 +142,19 @@ pub fn view(ui: Ui) -> AnyView {
         };
         shown.read().is_empty().then(|| view! { <p class="panel muted">{prose(&text)}</p> })
     };
-    Effect::new(move || {
+    effect(move || {
         if !ui.standalone && !store.busy.get() {
             ui.emit("pools", &*store.pools.get());
         }
     });
     view! {
         {ui.standalone.then(|| view! { <h1 class="unseen">"Pools"</h1> })}
-        <div class="totals">{totals}</div>
-        <div class="cards"><For each=move || shown.get() key=Clone::clone children=move |key| card(ui, key) /></div>
-        {nothing}
-        <details class="panel" part="findings" open=ui.standalone hidden=move || findings.read().is_empty()>
-            <summary>{move || count(findings.read().len(), "finding")}</summary>
-            {move || problems(&findings.read(), None)}
+        <div class="totals">{live(totals)}</div>
+        <div class="cards">{keyed(move || shown.get(), move |hash| card(ui, Route::parse(&hash)))}</div>
+        {live(nothing)}
+        <details class="panel" part="findings" open=ui.standalone hidden=derived(move || findings.read().is_empty())>
+            <summary>{live(move || count(findings.read().len(), "finding"))}</summary>
+            {live(move || problems(&findings.read(), None))}
         </details>
     }
     .into_any()

@@ -1,6 +1,7 @@
 //! Each cluster's state and age, and what the loads had to say.
 
 use crate::bridge::{self, now};
+use crate::erased::{Views, live};
 use crate::parts::problems::problems;
 use crate::parts::{button, prose};
 use crate::store::{Feed, Health, Notice, Progress};
@@ -31,14 +32,22 @@ fn describe(feeds: &[&Feed]) -> Option<(&'static str, &'static str, String)> {
     let age = worst.current_at.map(ago);
     let since = age.as_ref().map(|age| format!(" The numbers are from {age}.")).unwrap_or_default();
     Some(match &worst.health {
-        Health::Live => ("live", "Live", format!("heard from {}", feeds.iter().filter_map(|feed| feed.current_at).reduce(f64::max).map(ago)?)),
+        Health::Live => (
+            "live",
+            "Live",
+            format!("heard from {}", feeds.iter().filter_map(|feed| feed.current_at).reduce(f64::max).map(ago)?),
+        ),
         Health::Connecting => ("quiet", "Connecting", since),
-        Health::Failing(why) => ("failing", if age.is_some() { "Stale" } else { "Unreachable" }, format!("{why}.{since} Retrying.")),
+        Health::Failing(why) => {
+            ("failing", if age.is_some() { "Stale" } else { "Unreachable" }, format!("{why}.{since} Retrying."))
+        }
         Health::Forbidden(why) => ("failing", "Forbidden", format!("{why}.{since}")),
-        Health::File(name, saved_at) => match saved_at.as_deref().map(js_sys::Date::parse).filter(|saved| saved.is_finite()) {
-            Some(saved) => ("quiet", "Snapshot", format!("{name}, saved {}", ago(saved))),
-            None => ("quiet", "Not live", format!("{name}, loaded {}", age?)),
-        },
+        Health::File(name, saved_at) => {
+            match saved_at.as_deref().map(js_sys::Date::parse).filter(|saved| saved.is_finite()) {
+                Some(saved) => ("quiet", "Snapshot", format!("{name}, saved {}", ago(saved))),
+                None => ("quiet", "Not live", format!("{name}, loaded {}", age?)),
+            }
+        }
     })
 }
 
@@ -54,17 +63,22 @@ fn clusters(ui: Ui) -> AnyView {
         let feeds: Vec<&Feed> = feeds.iter().filter(|feed| feed.kind != Some(Kind::Namespace)).collect();
         let managers = ui.store.peek(|site| site.managers().to_vec());
         let name = |feed: &Feed| feed.manager.clone().or(managers.first().cloned());
-        let firsts = feeds.iter().enumerate().filter(|(at, feed)| feeds[..*at].iter().all(|earlier| name(earlier) != name(feed)));
+        let firsts = feeds
+            .iter()
+            .enumerate()
+            .filter(|(at, feed)| feeds[..*at].iter().all(|earlier| name(earlier) != name(feed)));
         let line = |(_, first): (usize, &&Feed)| {
             let own: Vec<&Feed> = feeds.iter().copied().filter(|feed| name(feed) == name(first)).collect();
             let (class, state, rest) = describe(&own).filter(|(class, ..)| !options.compact || *class == "failing")?;
             let is_alone = managers.len() < 2 && own.len() == feeds.len();
             let name = name(first).filter(|_| !is_alone && state != "Snapshot").map(|name| view! { <b>{name}</b>" " });
-            Some(view! { <li class=class part="status">{name}<span class="badge" role="status">{state}</span>" "{prose(&rest)}</li> })
+            Some(
+                view! { <li class=class part="status">{name}<span class="badge" role="status">{state}</span>" "{prose(&rest)}</li> },
+            )
         };
-        firsts.filter_map(line).collect_view()
+        firsts.filter_map(line).joined()
     };
-    view! { <ul class="feeds">{lines}</ul> }.into_any()
+    view! { <ul class="feeds">{live(lines)}</ul> }.into_any()
 }
 
 fn progress(Progress { name, done, total, cancel }: Progress) -> AnyView {
@@ -87,5 +101,5 @@ pub fn view(ui: Ui) -> AnyView {
             </div>
         }
     };
-    view! { {move || store.progress.get().map(progress)} {move || store.notices.get().into_iter().map(notice).collect_view()} {clusters(ui)} }.into_any()
+    view! { {live(move || store.progress.get().map(progress))} {live(move || store.notices.get().into_iter().map(notice).joined())} {clusters(ui)} }.into_any()
 }

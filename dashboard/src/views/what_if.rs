@@ -1,9 +1,10 @@
 //! Edit the pool config, and see each pool before and after.
 
 use super::heading;
+use crate::erased::{derived, live, memo};
 use crate::parts::editor::Editor;
 use crate::parts::problems::problems;
-use crate::parts::table::{Cell, Row, rows, table, text};
+use crate::parts::table::{Cell, Row, table, text};
 use crate::parts::{button, copy_button, number};
 use crate::sources::files::load_config;
 use crate::ui::Ui;
@@ -30,16 +31,23 @@ fn row(pool: &PoolChange) -> Row {
         (!nodes.is_empty()).then(|| format!("{verb} `{}`{more}.", nodes[..nodes.len().min(4)].join("`, `")))
     };
     let fate = [pool.before.is_none().then(|| "New.".to_owned()), pool.after.is_none().then(|| "Removed.".to_owned())];
-    let change: Vec<String> = fate.into_iter().chain([names("Gains", &pool.gained), names("Loses", &pool.lost)]).flatten().collect();
-    vec![text(&pool.label), both(|size| Some(size.nodes as i64)), both(|size| Some(size.slots?.total)), both(|size| Some(size.slots?.free)), Cell::Prose(change.join(" "))]
+    let change: Vec<String> =
+        fate.into_iter().chain([names("Gains", &pool.gained), names("Loses", &pool.lost)]).flatten().collect();
+    vec![
+        text(&pool.label),
+        both(|size| Some(size.nodes as i64)),
+        both(|size| Some(size.slots?.total)),
+        both(|size| Some(size.slots?.free)),
+        Cell::Prose(change.join(" ")),
+    ]
 }
 
 pub fn view(ui: Ui) -> AnyView {
     let store = ui.store;
     let Draft(draft) = use_context().unwrap_or(Draft(RwSignal::new(None)));
-    let text = Memo::new(move |_| draft.get().unwrap_or_else(|| store.ask(|site| site.config().to_owned())));
-    let diff = Memo::new(move |_| text.with(|text| store.ask(|site| site.diff(text))));
-    let diagnostics = Signal::derive(move || diff.read().diagnostics.clone());
+    let text = memo(move || draft.get().unwrap_or_else(|| store.ask(|site| site.config().to_owned())));
+    let diff = memo(move || text.with(|text| store.ask(|site| site.diff(text))));
+    let diagnostics = derived(move || diff.read().diagnostics.clone());
     let editor = Editor::new(text.into(), Callback::new(move |text| draft.set(Some(text))));
     let keep = move || load_config(store, "The edited config", &text.get_untracked());
     view! {
@@ -50,8 +58,8 @@ pub fn view(ui: Ui) -> AnyView {
                 {editor.view(store, "Pool config", diagnostics)}
             </div>
             <div class="stack">
-                {table(ui, "Before and after", &["Pool", "Nodes", "Slots", "Free", "Change"], "The config cannot be read as it stands.", rows(move || diff.read().pools.iter().map(row).collect()))}
-                <section class="panel" hidden=move || diagnostics.read().is_empty()><h2>"Findings"</h2>{move || problems(&diagnostics.read(), Some(editor))}</section>
+                {table(ui, "Before and after", &["Pool", "Nodes", "Slots", "Free", "Change"], "The config cannot be read as it stands.", memo(move || diff.read().pools.iter().map(row).collect()))}
+                <section class="panel" hidden=derived(move || diagnostics.read().is_empty())><h2>"Findings"</h2>{live(move || problems(&diagnostics.read(), Some(editor)))}</section>
             </div>
         </div>
     }

@@ -3,7 +3,7 @@
 use super::SCHEMA;
 use crate::document::schema::Section;
 use crate::document::{Node, Style};
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 pub fn pods(base: &Node, patch: &Node) -> Node {
     maps(base, patch, SCHEMA.section("Pod"))
@@ -44,7 +44,7 @@ fn maps(base: &Node, patch: &Node, section: Option<&Section>) -> Node {
 /// The patch's items keep their order. The others go where they were, relative to shared ones.
 fn lists(base: &Node, patch: &Node, key: &str, section: Option<&Section>) -> Node {
     let identity = |item: &Node| item.at(key).to_json();
-    let mut places: HashMap<String, usize> = HashMap::new();
+    let mut places: HashMap<String, usize> = HashMap::default();
     for (at, item) in base.items().iter().enumerate().rev() {
         places.insert(identity(item), at);
     }

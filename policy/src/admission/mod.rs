@@ -12,7 +12,7 @@ mod workloads;
 use crate::document::conform::{self, in_range, one_of};
 use crate::document::schema::{Schema, Shape};
 use crate::document::{Code, Entry, Finding, Findings, NULL, Node, words};
-use std::collections::HashSet;
+use foldhash::HashSet;
 use std::sync::LazyLock;
 
 pub const FIELDS: &str = include_str!("fields.table");
@@ -155,7 +155,7 @@ impl<'a> Check<'a> {
     }
 
     fn unique<'n>(&mut self, items: impl IntoIterator<Item = &'n Node>, key: &str, what: &str) {
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         for value in items.into_iter().map(|item| item.get(key)) {
             if let Some(text) = value.non_empty().filter(|text| !seen.insert(*text)) {
                 self.add(repeated(value, &format!("Another {what} already has the `{key}` {}.", words::quote(text))));

@@ -3,7 +3,7 @@
 use super::{Check, formats, repeated};
 use crate::document::conform::one_of;
 use crate::document::{Code, Node};
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 impl Check<'_> {
     pub(super) fn pod_spec(&mut self, spec: &Node) {
@@ -69,7 +69,7 @@ impl Check<'_> {
 
     fn port_conflicts(&mut self, containers: &[Node]) {
         let on_host = self.pod.at("spec.hostNetwork").is_true();
-        let mut taken = HashSet::new();
+        let mut taken = HashSet::default();
         for port in containers.iter().flat_map(|container| container.get("ports").items()) {
             let own = Some(port.get("hostPort")).filter(|own| own.int().is_some_and(|number| number != 0));
             let Some(host) = own.or(on_host.then(|| port.get("containerPort"))) else { continue };

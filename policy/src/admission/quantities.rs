@@ -166,7 +166,7 @@ impl Check<'_> {
         }
         self.forbid(own, "claims", "at the pod's level");
         let json = spec.to_json();
-        let parsed = serde_json::from_slice::<wire::Spec<'_>>(json.as_bytes()).unwrap_or_default();
+        let parsed = slotwise_json::read::<wire::Spec<'_>>(json.as_bytes()).unwrap_or_default();
         let needed = requests::of_containers(&parsed, &wire::Status::default()).0;
         for side in ["requests", "limits"] {
             for entry in own.get(side).entries().iter().take(256) {

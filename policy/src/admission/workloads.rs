@@ -54,8 +54,8 @@ impl Check<'_> {
         if spec.at("strategy.type").text() == "Recreate" {
             self.forbid(spec.get("strategy"), "rollingUpdate", "with `type: Recreate`");
         }
-        let parsed = serde_json::from_slice::<LabelSelector>(selector.to_json().as_bytes());
-        let labels = serde_json::from_slice(spec.at("template.metadata.labels").to_json().as_bytes());
+        let parsed = slotwise_json::read::<LabelSelector>(selector.to_json().as_bytes());
+        let labels = slotwise_json::read(spec.at("template.metadata.labels").to_json().as_bytes());
         let (Ok(parsed), Ok(labels)) = (parsed, labels) else { return };
         if parsed == LabelSelector::default() || !selects(Some(&parsed), &labels) {
             let finding = Code::InvalidValue.at(selector.span, "The `selector` must select the template's own labels.");

@@ -3,40 +3,36 @@
 
 use super::json_stream::{Fault, JsonStream, Sink};
 use super::slim::{CLUSTER_MARKER, SNAPSHOT_KIND, SNAPSHOT_VERSION};
-use super::wire::{self, Name};
+use super::wire;
 use super::{Cluster, Kind};
 use crate::document::{Code, Finding, Findings, Origin, Span, diagnostic::Positions, read, syntax, words};
-use serde::Deserialize;
+use slotwise_json::{read as read_json, targets};
 
 /// YAML is parsed only once all of it has arrived.
 const MAX_YAML_BYTES: usize = 128 << 20;
 const HOW: &str = "Make one with `kubectl get nodes,pods,namespaces -A -o json`.";
 
-/// What stands beside `items`, or all that matters of an object that could not be read.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Head {
-    pub kind: Name,
-    pub metadata: Option<ListMeta>,
-    pub message: Name,
-    pub snapshot: Option<SnapshotMeta>,
-}
+targets! {
+    /// What stands beside `items`, or all that matters of an object that could not be read.
+    struct Head {
+        "kind" kind: String,
+        "metadata" metadata: ListMeta,
+        "message" message: String,
+        "snapshot" snapshot: Option<SnapshotMeta>,
+    }
 
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct ListMeta {
-    pub name: Name,
-    pub resource_version: Name,
-    pub r#continue: Name,
-}
+    struct ListMeta {
+        "name" name: String,
+        "resourceVersion" resource_version: String,
+        "continue" next: String,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct SnapshotMeta {
-    pub version: i64,
-    pub saved_at: Name,
-    pub config: Name,
-    pub settings: Name,
+    struct SnapshotMeta {
+        "version" version: i64,
+        "savedAt" saved_at: String,
+        "config" config: String,
+        "settings" settings: String,
+    }
 }
 
 #[derive(Default)]
@@ -61,15 +57,12 @@ impl Dump {
     }
 
     fn skip(&mut self, kind: &str, name: &str, cause: &str) {
-        let cause = cause.split(" at line ").next().unwrap_or_default();
-        // serde quotes a string of the wrong type, which could be anything.
-        let cause = if cause.contains('"') { "a field has the wrong type" } else { cause };
         let name = if name.is_empty() { format!("number {}", self.items) } else { words::quote(name) };
         self.findings.add(Code::BadObject.anywhere(format!("{kind} {name} is left out: {cause}.")));
     }
 
     fn object(&mut self, json: &str) {
-        match serde_json::from_slice(json.as_bytes()) {
+        match read_json(json.as_bytes()) {
             Ok(object) => self.item(object),
             Err(error) => self.bad_item(json, &error),
         }
@@ -79,12 +72,12 @@ impl Dump {
 impl Sink for Dump {
     fn item(&mut self, object: wire::Object<'_>) {
         self.items += 1;
-        let name = object.metadata.as_ref().map(|metadata| metadata.name.to_string()).unwrap_or_default();
+        let name = object.metadata.name.clone();
         if &*object.kind == CLUSTER_MARKER {
             let mut cluster = Cluster::default();
             cluster.knows_nodes = true;
-            cluster.knows_pods = object.status.is_some_and(|status| &*status.phase == "WithPods");
-            return self.clusters.push((Some(name), cluster));
+            cluster.knows_pods = object.status.phase == "WithPods";
+            return self.clusters.push((Some(name.into_owned()), cluster));
         }
         let Some(kind) = object.kind(self.list_kind) else {
             return self.other_kind.replace_range(.., &object.kind);
@@ -99,20 +92,20 @@ impl Sink for Dump {
         }
     }
 
-    fn bad_item(&mut self, json: &str, error: &serde_json::Error) {
+    fn bad_item(&mut self, json: &str, cause: &str) {
         self.items += 1;
-        let head: Head = serde_json::from_slice(json.as_bytes()).unwrap_or_default();
+        let head: Head = read_json(json.as_bytes()).unwrap_or_default();
         match Kind::named(&head.kind) {
-            None if !head.kind.is_empty() => self.other_kind = head.kind.0,
+            None if !head.kind.is_empty() => self.other_kind = head.kind,
             kind => {
                 let kind = kind.or(self.list_kind).map_or("Item", Kind::name);
-                self.skip(kind, &head.metadata.unwrap_or_default().name, &error.to_string());
+                self.skip(kind, &head.metadata.name, cause);
             }
         }
     }
 
     fn head(&mut self, json: &str, has_items: bool, complete: bool) {
-        let head: Head = serde_json::from_slice(json.as_bytes()).unwrap_or_default();
+        let head: Head = read_json(json.as_bytes()).unwrap_or_default();
         let listed = head.kind.strip_suffix("List").and_then(Kind::named);
         self.list_kind = listed.filter(|_| !complete);
         if !complete {
@@ -128,7 +121,7 @@ impl Sink for Dump {
             let message = format!("This is an API server's error, not a list: {}", words::quote(&head.message));
             self.refusal = Some(Code::WrongKind.anywhere(message));
         } else if has_items || head.kind.ends_with("List") {
-            self.page = head.metadata.unwrap_or_default();
+            self.page = head.metadata;
             // kubectl prints a plain, empty `List` for a namespace or cluster without pods.
             let no_pods = self.items == 0 && &*head.kind == "List";
             if let Some(cluster) = (listed.is_some() || no_pods).then(|| self.cluster()).flatten() {
@@ -213,7 +206,7 @@ impl DumpReader {
 
     /// Ends one page of a list from the API, and returns its version and the token for the next.
     pub fn end_page(&mut self) -> Result<(String, String), String> {
-        self.end().map(|page| (page.resource_version.0, page.r#continue.0)).map_err(|finding| finding.message)
+        self.end().map(|page| (page.resource_version, page.next)).map_err(|finding| finding.0.message)
     }
 
     /// When the snapshot that this has read was saved.
@@ -256,7 +249,7 @@ impl DumpReader {
             dump.findings.add(Code::WrongKind.anywhere(message).help(HOW));
             return Err(dump.findings);
         }
-        if !page.r#continue.is_empty() {
+        if !page.next.is_empty() {
             let message = "This is one page of a longer list, so some objects are missing.";
             dump.findings.add(Code::Truncated.anywhere(message).warning().help(HOW));
         }
@@ -306,9 +299,10 @@ fn read_yaml(bytes: &[u8], dump: &mut Dump) -> Result<(), Finding> {
             items => items.iter().for_each(|item| dump.object(&item.to_json())),
         }
     };
-    read::parse(text, Origin::Task, &mut Findings::default(), Some(&mut each)).map_err(|finding| {
+    read::parse(text, Origin::Task, &mut Findings::default(), Some(&mut each)).map_err(|mut finding| {
         let line = Positions::new(text).of(finding.span.start).line;
-        Finding { span: Span::NONE, message: format!("Line {line} of the dump: {}", finding.message), ..finding }
+        (finding.span, finding.message) = (Span::NONE, format!("Line {line} of the dump: {}", finding.message));
+        finding
     })?;
     if cut { Err(cut_off()) } else { Ok(()) }
 }

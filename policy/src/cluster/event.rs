@@ -1,9 +1,8 @@
 //! One event of a Kubernetes watch.
 
-use super::wire::{self, Name, Text};
+use super::wire::{self, Text};
 use super::{Cluster, Kind};
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use slotwise_json::{read, targets};
 
 /// What a watcher needs to know of an event that it has passed on.
 #[derive(Debug, PartialEq)]
@@ -17,18 +16,21 @@ pub enum Watched {
     Unreadable(String),
 }
 
-#[derive(Deserialize)]
-struct Event<'a> {
-    #[serde(borrow)]
-    r#type: Text<'a>,
-    object: &'a RawValue,
-}
+targets! {
+    struct Event<'a> {
+        "type" action: Text<'a>,
+        "object" object: wire::Object<'a>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Failure {
-    code: i64,
-    message: Name,
+    struct ErrorEvent<'a> {
+        "type" action: Text<'a>,
+        "object" object: Failure,
+    }
+
+    struct Failure {
+        "code" code: i64,
+        "message" message: String,
+    }
 }
 
 impl Cluster {
@@ -37,18 +39,19 @@ impl Cluster {
     }
 
     fn try_apply(&mut self, event: &[u8]) -> Result<Watched, String> {
-        let event: Event<'_> = serde_json::from_slice(event).map_err(|_| "it needs a `type` and an `object`")?;
-        let json = event.object.get().as_bytes();
-        if &*event.r#type == "ERROR" {
-            let failure: Failure = serde_json::from_slice(json).unwrap_or_default();
-            return Ok(Watched::Failed { code: failure.code.try_into().unwrap_or(500), message: failure.message.0 });
+        // A Status has a `status` too, but a string, so it may not read as an object.
+        let parsed = read::<Event<'_>>(event);
+        if !parsed.as_ref().is_ok_and(|event| event.action != "ERROR")
+            && let Ok(ErrorEvent { action, object }) = read(event)
+            && action == "ERROR"
+        {
+            return Ok(Watched::Failed { code: object.code.try_into().unwrap_or(500), message: object.message });
         }
-        let object: wire::Object<'_> =
-            serde_json::from_slice(json).map_err(|_| "a field has the wrong type or value")?;
-        let metadata = object.metadata.as_ref().ok_or("its object has no metadata")?;
+        let Event { action, object } = parsed?;
+        let metadata = &object.metadata;
         let version = Watched::Version(metadata.resource_version.to_string());
         let kind: Result<Kind, _> = object.kind(None).ok_or("its object is not a node, a pod or a namespace");
-        match &*event.r#type {
+        match &*action {
             "BOOKMARK" => {}
             "DELETED" => self.delete(kind?, &metadata.namespace, &metadata.name),
             "ADDED" | "MODIFIED" => self.put(object.reduce(kind?)?),

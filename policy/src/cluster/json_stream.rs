@@ -2,15 +2,14 @@
 //! serde_json parses everything inside, so each byte is read once and only one item is ever held.
 
 use super::wire::{self, Text};
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use slotwise_json::{Raw, Target};
 
 pub const MAX_OBJECT_BYTES: usize = 16 << 20;
 
 pub trait Sink {
     fn item(&mut self, object: wire::Object<'_>);
     /// An item that is JSON, but not of the expected shape.
-    fn bad_item(&mut self, json: &str, error: &serde_json::Error);
+    fn bad_item(&mut self, json: &str, cause: &str);
     /// A top-level object's fields other than `items`: when `items` begins, and again at its end.
     fn head(&mut self, json: &str, has_items: bool, complete: bool);
 }
@@ -42,13 +41,9 @@ pub struct JsonStream {
 }
 
 /// A value and its length, or `None` if the bytes end first.
-fn value<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> serde_json::Result<Option<(T, usize)>> {
-    let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<T>();
-    match values.next() {
-        Some(Ok(value)) => Ok(Some((value, values.byte_offset()))),
-        Some(Err(error)) if !error.is_eof() => Err(error),
-        _ => Ok(None),
-    }
+fn value<'a, T: Target<'a> + Default>(bytes: &'a [u8]) -> Result<Option<(T, usize)>, String> {
+    let mut value = T::default();
+    Ok(slotwise_json::read_first(bytes, &mut value)?.map(|length| (value, length)))
 }
 
 impl JsonStream {
@@ -87,7 +82,7 @@ impl JsonStream {
     }
 
     fn fault(&self, cause: &str) -> Fault {
-        Fault::Syntax { byte: self.consumed, cause: cause.split(" at line ").next().unwrap_or_default().to_owned() }
+        Fault::Syntax { byte: self.consumed, cause: cause.to_owned() }
     }
 
     fn drain(&mut self, bytes: &[u8], sink: &mut dyn Sink) -> Result<usize, Fault> {
@@ -120,7 +115,7 @@ impl JsonStream {
                 sink.head(&format!("{{{}}}", self.head), self.has_items, true);
                 Expect::Document
             }
-            (Expect::Field, _) => return self.field(bytes, sink).map_err(|error| error.to_string()),
+            (Expect::Field, _) => return self.field(bytes, sink),
             (Expect::Item(in_object), b']') => {
                 if in_object {
                     Expect::Field
@@ -128,17 +123,17 @@ impl JsonStream {
                     Expect::Document
                 }
             }
-            (Expect::Item(_), _) => return item(bytes, sink).map_err(|error| error.to_string()),
+            (Expect::Item(_), _) => return item(bytes, sink),
         };
         Ok(Some(1))
     }
 
-    fn field(&mut self, bytes: &[u8], sink: &mut dyn Sink) -> serde_json::Result<Option<usize>> {
+    fn field(&mut self, bytes: &[u8], sink: &mut dyn Sink) -> Result<Option<usize>, String> {
         let Some((key, length)) = value::<Text<'_>>(bytes)? else { return Ok(None) };
         let rest = match bytes.get(length..).unwrap_or_default().trim_ascii_start() {
             [] => return Ok(None),
             [b':', rest @ ..] => rest.trim_ascii_start(),
-            _ => return Err(serde::de::Error::custom("expected `:`")),
+            _ => return Err("expected `:`".to_owned()),
         };
         let start = bytes.len() - rest.len();
         if &*key == "items" && rest.starts_with(b"[") {
@@ -146,9 +141,9 @@ impl JsonStream {
             sink.head(&format!("{{{}}}", self.head), true, false);
             return Ok(Some(start + 1));
         }
-        let Some((_, length)) = value::<&RawValue>(rest)? else { return Ok(None) };
+        let Some((_, length)) = value::<Raw<'_>>(rest)? else { return Ok(None) };
         if self.head.len() > MAX_OBJECT_BYTES {
-            return Err(serde::de::Error::custom("an object of more than 16 MiB"));
+            return Err("an object of more than 16 MiB".to_owned());
         }
         self.head += if self.head.is_empty() { "" } else { "," };
         self.head += &String::from_utf8_lossy(bytes.get(..start + length).unwrap_or_default());
@@ -156,14 +151,14 @@ impl JsonStream {
     }
 }
 
-fn item(bytes: &[u8], sink: &mut dyn Sink) -> serde_json::Result<Option<usize>> {
+fn item(bytes: &[u8], sink: &mut dyn Sink) -> Result<Option<usize>, String> {
     match value::<wire::Object<'_>>(bytes) {
         Ok(parsed) => Ok(parsed.map(|(object, length)| {
             sink.item(object);
             length
         })),
-        Err(error) => Ok(value::<&RawValue>(bytes)?.map(|(json, length)| {
-            sink.bad_item(json.get(), &error);
+        Err(error) => Ok(value::<Raw<'_>>(bytes)?.map(|(json, length)| {
+            sink.bad_item(json.0, &error);
             length
         })),
     }

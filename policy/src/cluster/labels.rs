@@ -1,8 +1,7 @@
 //! An object's labels, packed into two allocations: a large cluster has millions of them.
 
-use super::wire::Text;
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde::{Serialize, Serializer};
+use slotwise_json::{Filled, Target, Token, WRONG_TYPE, same};
 
 /// A label key with its hash worked out once.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,7 +17,9 @@ impl Key {
 }
 
 fn hash(text: &str) -> u32 {
-    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+    // Keys share their domains, and differ in their ends.
+    let end = text.as_bytes().last_chunk().map_or(0, |end| u32::from_ne_bytes(*end));
+    end.rotate_left(7) ^ text.len() as u32
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,10 +51,24 @@ impl Labels {
         self.text.get(start as usize..end as usize).unwrap_or_default()
     }
 
-    #[inline]
+    #[inline(always)]
+    fn bytes(&self, start: u32, end: u32) -> &[u8] {
+        self.text.as_bytes().get(start as usize..end as usize).unwrap_or_default()
+    }
+
+    fn pair(&self, hash: u32, key: &[u8]) -> Option<&Pair> {
+        self.pairs.iter().find(|pair| pair.hash == hash && same(self.bytes(pair.key, pair.value), key))
+    }
+
     fn find(&self, hash: u32, key: &str) -> Option<&str> {
-        let pair = self.pairs.iter().find(|pair| pair.hash == hash && self.slice(pair.key, pair.value) == key)?;
-        Some(self.slice(pair.value, pair.end))
+        self.pair(hash, key.as_bytes()).map(|pair| self.slice(pair.value, pair.end))
+    }
+
+    /// Reading leaves room to grow, which a stored object has no use for.
+    pub fn packed(mut self) -> Labels {
+        self.text.shrink_to_fit();
+        self.pairs.shrink_to_fit();
+        self
     }
 
     pub fn get(&self, key: &Key) -> Option<&str> {
@@ -71,7 +86,8 @@ impl Labels {
     /// Whether label `index` of `wanted` is here with the same value.
     pub fn has_label(&self, wanted: &Labels, index: usize) -> bool {
         wanted.pairs.get(index).is_some_and(|pair| {
-            self.find(pair.hash, wanted.slice(pair.key, pair.value)) == Some(wanted.slice(pair.value, pair.end))
+            let own = self.pair(pair.hash, wanted.bytes(pair.key, pair.value));
+            own.is_some_and(|own| same(self.bytes(own.value, own.end), wanted.bytes(pair.value, pair.end)))
         })
     }
 
@@ -90,31 +106,23 @@ impl Serialize for Labels {
     }
 }
 
-impl<'de> Deserialize<'de> for Labels {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Labels, D::Error> {
-        struct Packer;
-        impl<'de> Visitor<'de> for Packer {
-            type Value = Labels;
-
-            fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                out.write_str("a map of labels")
+/// Takes each key from `next`, and then its value from `start`.
+impl<'a> Target<'a> for Labels {
+    fn start(&mut self, token: Token<'a>) -> Filled {
+        match (token, self.pairs.last_mut()) {
+            (Token::Map, None) => *self = Labels { text: String::with_capacity(256), pairs: Vec::with_capacity(8) },
+            (Token::Text(value), Some(pair)) => {
+                self.text.push_str(&value);
+                pair.end = self.text.len() as u32;
             }
-
-            fn visit_unit<E>(self) -> Result<Labels, E> {
-                Ok(Labels::default())
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Labels, A::Error> {
-                let mut roomy = Labels { text: String::with_capacity(1024), pairs: Vec::with_capacity(24) };
-                while let Some((key, value)) = map.next_entry::<Text<'de>, Text<'de>>()? {
-                    roomy.push(&key, &value);
-                }
-                roomy.text.shrink_to_fit();
-                roomy.pairs.shrink_to_fit();
-                Ok(roomy)
-            }
+            _ => return Err(WRONG_TYPE),
         }
-        input.deserialize_any(Packer)
+        Ok(())
+    }
+
+    fn next(&mut self, key: Option<&[u8]>) -> Option<&mut dyn Target<'a>> {
+        self.push(std::str::from_utf8(key?).ok()?, "");
+        Some(self)
     }
 }
 
@@ -124,8 +132,8 @@ impl Serialize for Key {
     }
 }
 
-impl<'de> Deserialize<'de> for Key {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Key, D::Error> {
-        Text::deserialize(input).map(|text| Key::new(&text))
+impl<'a> Target<'a> for Key {
+    fn start(&mut self, token: Token<'a>) -> Filled {
+        self.text.start(token).map(|()| self.hash = hash(&self.text))
     }
 }

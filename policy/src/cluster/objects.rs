@@ -1,10 +1,8 @@
 //! Nodes and pods, reduced to what scheduling reads.
 
-use super::placement::{Affinity, Placement, PodTerm, Spread, Taint, Toleration};
-use super::wire::{self, List};
+use super::placement::{Affinity, Placement, PodTerm, Spread, Taint};
+use super::wire;
 use super::{Labels, Resources, conventions, requests};
-use serde::Deserialize;
-use serde_json::value::RawValue;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -91,69 +89,70 @@ impl wire::Object<'_> {
         if !self.kind.is_empty() {
             return Kind::named(&self.kind);
         }
-        let (spec, status) = (self.spec.as_ref(), self.status.as_ref());
-        let pod = spec.is_some_and(|spec| !spec.containers.is_empty());
-        let node = status.is_some_and(|status| status.allocatable.is_some() || status.capacity.is_some());
-        let namespace = spec.is_some_and(|spec| spec.finalizers.is_some());
+        let pod = !self.spec.containers.is_empty();
+        let node = self.status.allocatable.is_some() || self.status.capacity.is_some();
+        let namespace = self.spec.finalizers.is_set();
         let shapes = [(node, Kind::Node), (pod, Kind::Pod), (namespace, Kind::Namespace)];
         list.or(shapes.into_iter().find(|(matches, _)| *matches).map(|(_, kind)| kind))
     }
 
     pub fn reduce(self, kind: Kind) -> Result<Object, String> {
-        if self.metadata.as_ref().is_none_or(|metadata| metadata.name.is_empty()) {
+        if self.metadata.name.is_empty() {
             return Err("it has no name".to_owned());
         }
         if kind == Kind::Pod {
-            return self.into_pod(false).map(Object::Pod).map_err(|error| error.to_string());
+            return self.into_pod(false).map(Object::Pod);
         }
-        let wire::Metadata { name, labels, .. } = self.metadata.unwrap_or_default();
+        let wire::Object { metadata: wire::Metadata { name, labels, .. }, spec, status, .. } = self;
+        let labels = labels.packed();
         if kind == Kind::Namespace {
             return Ok(Object::Namespace(name.to_string(), labels));
         }
-        let (spec, status) = (self.spec.unwrap_or_default(), self.status.unwrap_or_default());
         let capacity = status.capacity.unwrap_or_default().rounded();
         let disabled = labels.iter().any(|(key, _)| key.starts_with(conventions::DISABLED_LABEL_PREFIX));
         Ok(Object::Node(Machine {
             name: name.to_string(),
             disabled,
             labels,
-            taints: spec.taints.0,
-            cordoned: spec.unschedulable.unwrap_or(false),
+            taints: spec.taints,
+            cordoned: spec.unschedulable,
             allocatable: status.allocatable.map_or_else(|| capacity.clone(), |amounts| amounts.rounded()),
             capacity,
         }))
     }
 
     /// With `submitted`, the pod is one that we are asked about, whatever node or status it names.
-    pub fn into_pod(self, submitted: bool) -> serde_json::Result<Pod> {
-        let (metadata, spec) = (self.metadata.unwrap_or_default(), self.spec.unwrap_or_default());
-        let status = self.status.filter(|_| !submitted).unwrap_or_default();
+    pub fn into_pod(self, submitted: bool) -> Result<Pod, String> {
+        let wire::Object { metadata, spec, mut status, .. } = self;
+        if submitted {
+            status = wire::Status::default();
+        }
         let ended = matches!(&*status.phase, "Succeeded" | "Failed");
         let unscheduled = submitted || (spec.node_name.is_empty() && !ended);
-        let relevant = |raw: &&RawValue| unscheduled || raw.get().contains("podAntiAffinity");
-        let affinity: Affinity = parse(spec.affinity.filter(relevant))?;
+        let is_relevant = unscheduled || spec.affinity.0.contains("podAntiAffinity");
+        let affinity: Affinity = if is_relevant { spec.affinity.read()? } else { Affinity::default() };
         let mut pod = Pod {
             namespace: if metadata.namespace.is_empty() { "default" } else { &metadata.namespace }.to_owned(),
             name: metadata.name.to_string(),
-            labels: metadata.labels,
+            labels: metadata.labels.packed(),
             node_name: spec.node_name.to_string(),
             requests: requests::of_pod(&spec, &status),
             ports: host_ports(&spec),
-            repels: affinity.pod_anti_affinity.unwrap_or_default().required.0,
+            repels: affinity.pod_anti_affinity.unwrap_or_default().required,
             ended,
-            terminating: metadata.deletion_timestamp.is_some(),
+            terminating: metadata.deletion_timestamp.is_set(),
             daemon: metadata.owner_references.iter().any(|owner| matches!(&*owner.kind, "DaemonSet" | "Node")),
             placement: None,
         };
         if unscheduled {
-            let mut spread = parse::<List<Spread>>(spec.topology_spread_constraints)?.0;
+            let mut spread: Vec<Spread> = spec.topology_spread_constraints.read()?;
             spread.retain(|constraint| &*constraint.when_unsatisfiable == "DoNotSchedule");
             let named = requests::of_containers(&spec, &status).0;
             pod.placement = Some(Box::new(Placement {
-                node_selector: parse(spec.node_selector)?,
+                node_selector: spec.node_selector.read()?,
                 node_affinity: affinity.node_affinity.unwrap_or_default(),
-                attracted_to: affinity.pod_affinity.unwrap_or_default().required.0,
-                tolerations: parse::<List<Toleration>>(spec.tolerations)?.0,
+                attracted_to: affinity.pod_affinity.unwrap_or_default().required,
+                tolerations: spec.tolerations.read()?,
                 spread,
                 scheduler_name: spec.scheduler_name.to_string(),
                 gated: !spec.scheduling_gates.is_empty(),
@@ -164,10 +163,6 @@ impl wire::Object<'_> {
     }
 }
 
-fn parse<'a, T: Deserialize<'a> + Default>(raw: Option<&'a RawValue>) -> serde_json::Result<T> {
-    raw.map_or_else(|| Ok(T::default()), |raw| serde_json::from_slice(raw.get().as_bytes()))
-}
-
 /// On the host's network, every container port is a host port.
 fn host_ports(spec: &wire::Spec<'_>) -> Vec<HostPort> {
     let sidecars = spec.init_containers.iter().filter(|container| container.is_sidecar());
@@ -175,8 +170,9 @@ fn host_ports(spec: &wire::Spec<'_>) -> Vec<HostPort> {
     let or = |text: &str, default: &str| if text.is_empty() { default } else { text }.to_owned();
     ports
         .filter_map(|port| {
-            let implied = port.container_port.filter(|_| spec.host_network == Some(true));
-            let number = port.host_port.filter(|number| *number > 0).or(implied)?;
+            let number = [port.host_port, if spec.host_network { port.container_port } else { 0 }]
+                .into_iter()
+                .find(|number| *number > 0)?;
             Some(HostPort { port: number, protocol: or(&port.protocol, "TCP"), address: or(&port.host_ip, "0.0.0.0") })
         })
         .collect()

@@ -1,93 +1,92 @@
 //! The parts of a pod spec that say where it may run, and the taints that answer them.
 
-use super::wire::{List, Name};
 use super::{Key, Labels};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+/// Structs that are read from the API's JSON, and written back to it.
 macro_rules! api_structs {
-    ($($item:item)*) => {$(
-        #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-        #[serde(default, rename_all = "camelCase")]
-        $item
-    )*};
+    ($($(#[$own:meta])* struct $name:ident { $($key:literal $field:ident: $kind:ty,)* })*) => {
+        slotwise_json::targets! {$(
+            #[derive(Clone, Debug, PartialEq, Serialize)]
+            $(#[$own])*
+            struct $name { $(#[serde(rename = $key)] $key $field: $kind,)* }
+        )*}
+    };
 }
 
 api_structs! {
     #[derive(Eq, Hash)]
-    pub struct Taint {
-        pub key: Name,
-        pub value: Name,
-        pub effect: Name,
+    struct Taint {
+        "key" key: String,
+        "value" value: String,
+        "effect" effect: String,
     }
 
-    pub struct Toleration {
-        pub key: Name,
-        pub operator: Name,
-        pub value: Name,
-        pub effect: Name,
+    struct Toleration {
+        "key" key: String,
+        "operator" operator: String,
+        "value" value: String,
+        "effect" effect: String,
     }
 
-    pub struct Requirement {
-        pub key: Key,
-        pub operator: Name,
-        pub values: List<Name>,
+    struct Requirement {
+        "key" key: Key,
+        "operator" operator: String,
+        "values" values: Vec<String>,
     }
 
-    pub struct NodeTerm {
-        pub match_expressions: List<Requirement>,
-        pub match_fields: List<Requirement>,
+    struct NodeTerm {
+        "matchExpressions" match_expressions: Vec<Requirement>,
+        "matchFields" match_fields: Vec<Requirement>,
     }
 
-    pub struct NodeSelector {
-        pub node_selector_terms: List<NodeTerm>,
+    struct NodeSelector {
+        "nodeSelectorTerms" node_selector_terms: Vec<NodeTerm>,
     }
 
-    pub struct Preference {
-        pub weight: Option<i64>,
-        pub preference: Option<NodeTerm>,
+    struct Preference {
+        "weight" weight: Option<i64>,
+        "preference" preference: Option<NodeTerm>,
     }
 
-    pub struct NodeAffinity {
-        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
-        pub required: Option<NodeSelector>,
-        #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")]
-        pub preferred: List<Preference>,
+    struct NodeAffinity {
+        "requiredDuringSchedulingIgnoredDuringExecution" required: Option<NodeSelector>,
+        "preferredDuringSchedulingIgnoredDuringExecution" preferred: Vec<Preference>,
     }
 
-    pub struct LabelSelector {
-        pub match_labels: Labels,
-        pub match_expressions: List<Requirement>,
+    struct LabelSelector {
+        "matchLabels" match_labels: Labels,
+        "matchExpressions" match_expressions: Vec<Requirement>,
     }
 
-    pub struct PodTerm {
-        pub label_selector: Option<LabelSelector>,
-        pub namespaces: List<Name>,
-        pub namespace_selector: Option<LabelSelector>,
-        pub topology_key: Key,
-        pub match_label_keys: List<Key>,
-        pub mismatch_label_keys: List<Key>,
+    struct PodTerm {
+        "labelSelector" label_selector: Option<LabelSelector>,
+        "namespaces" namespaces: Vec<String>,
+        "namespaceSelector" namespace_selector: Option<LabelSelector>,
+        "topologyKey" topology_key: Key,
+        "matchLabelKeys" match_label_keys: Vec<Key>,
+        "mismatchLabelKeys" mismatch_label_keys: Vec<Key>,
     }
 
-    pub struct PodAffinity {
-        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
-        pub required: List<PodTerm>,
+    struct PodAffinity {
+        "requiredDuringSchedulingIgnoredDuringExecution" required: Vec<PodTerm>,
     }
 
-    pub struct Affinity {
-        pub node_affinity: Option<NodeAffinity>,
-        pub pod_affinity: Option<PodAffinity>,
-        pub pod_anti_affinity: Option<PodAffinity>,
+    struct Affinity {
+        "nodeAffinity" node_affinity: Option<NodeAffinity>,
+        "podAffinity" pod_affinity: Option<PodAffinity>,
+        "podAntiAffinity" pod_anti_affinity: Option<PodAffinity>,
     }
 
-    pub struct Spread {
-        pub max_skew: Option<i64>,
-        pub topology_key: Key,
-        pub when_unsatisfiable: Name,
-        pub label_selector: Option<LabelSelector>,
-        pub min_domains: Option<i64>,
-        pub node_affinity_policy: Name,
-        pub node_taints_policy: Name,
-        pub match_label_keys: List<Key>,
+    struct Spread {
+        "maxSkew" max_skew: Option<i64>,
+        "topologyKey" topology_key: Key,
+        "whenUnsatisfiable" when_unsatisfiable: String,
+        "labelSelector" label_selector: Option<LabelSelector>,
+        "minDomains" min_domains: Option<i64>,
+        "nodeAffinityPolicy" node_affinity_policy: String,
+        "nodeTaintsPolicy" node_taints_policy: String,
+        "matchLabelKeys" match_label_keys: Vec<Key>,
     }
 }
 
@@ -109,14 +108,13 @@ pub struct Placement {
 impl std::fmt::Display for Taint {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let equals = if self.value.is_empty() { "" } else { "=" };
-        write!(out, "{}{equals}{}:{}", &*self.key, &*self.value, &*self.effect)
+        write!(out, "{}{equals}{}:{}", self.key, self.value, self.effect)
     }
 }
 
 impl std::fmt::Display for Requirement {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{} {}", self.key.text, &*self.operator)?;
-        let values: Vec<&str> = self.values.iter().map(|value| &**value).collect();
-        if values.is_empty() { Ok(()) } else { write!(out, " [{}]", values.join(", ")) }
+        write!(out, "{} {}", self.key.text, self.operator)?;
+        if self.values.is_empty() { Ok(()) } else { write!(out, " [{}]", self.values.join(", ")) }
     }
 }

@@ -10,6 +10,26 @@ const MAX: i128 = i64::MAX as i128 * ONE;
 
 impl Quantity {
     pub fn parse(text: &str) -> Option<Quantity> {
+        Quantity::parse_plain(text.as_bytes()).or_else(|| Quantity::parse_any(text))
+    }
+
+    /// Digits and a common unit, as nearly all are. 128-bit arithmetic is slow in WebAssembly.
+    fn parse_plain(text: &[u8]) -> Option<Quantity> {
+        let (digits, unit) = text.split_at(text.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len()));
+        let nanos: u64 = match unit {
+            _ if digits.is_empty() || digits.len() > 18 => return None,
+            [] => 1_000_000_000,
+            [b'm'] => 1_000_000,
+            [b'K', b'i'] => 1_000_000_000 << 10,
+            [b'M', b'i'] => 1_000_000_000 << 20,
+            [b'G', b'i'] => 1_000_000_000 << 30,
+            _ => return None,
+        };
+        let number = digits.iter().fold(0, |number, digit| number * 10 + u64::from(digit - b'0'));
+        Some(Quantity((i128::from(number) * i128::from(nanos)).min(MAX)))
+    }
+
+    fn parse_any(text: &str) -> Option<Quantity> {
         let text = Some(text.trim_ascii()).filter(|text| !text.is_empty())?;
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
         let (mut digits, mut exponent, mut fraction, mut length, mut dropped) = (0i128, 9i64, false, 0, false);
@@ -74,7 +94,11 @@ impl Quantity {
 }
 
 fn ceil(number: i128, divisor: i128) -> i128 {
-    number / divisor + (number % divisor).signum()
+    if let (Ok(number), Ok(divisor)) = (u64::try_from(number), u64::try_from(divisor)) {
+        return number.div_ceil(divisor).into();
+    }
+    let quotient = number / divisor;
+    quotient + (number - quotient * divisor).signum()
 }
 
 #[cfg(test)]

@@ -47,8 +47,8 @@ impl Container<'_> {
 
 /// The peak of the containers' needs: init containers run one at a time, beside the sidecars started before them.
 pub fn of_containers(spec: &Spec<'_>, status: &Status<'_>) -> Amounts {
-    let refused = !status.container_statuses.is_empty()
-        && status.conditions.is_some_and(|conditions| conditions.get().contains("\"Infeasible\""));
+    let refused = status.container_statuses.iter().any(|each| each.resources.is_some())
+        && status.conditions.0.contains("\"Infeasible\"");
     let (mut running, mut peak) = (Amounts::default(), Amounts::default());
     for container in spec.init_containers.iter() {
         if container.is_sidecar() {

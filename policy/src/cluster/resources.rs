@@ -20,7 +20,10 @@ impl Resource {
     pub const AMD: Resource = Resource::Common(5);
 
     pub fn new(name: &str) -> Resource {
-        match COMMON.iter().position(|known| *known == name) {
+        match COMMON
+            .iter()
+            .position(|known| known.len() == name.len() && slotwise_json::same(known.as_bytes(), name.as_bytes()))
+        {
             Some(index) => Resource::Common(index as u8),
             None => Resource::Other(name.to_owned()),
         }
@@ -92,13 +95,16 @@ pub struct Resources {
 }
 
 impl Resources {
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, resource: &Resource) -> i64 {
         match resource {
-            Resource::Common(index) => self.common.get(usize::from(*index)).copied(),
-            Resource::Other(_) => self.other.iter().find(|(known, _)| known == resource).map(|(_, amount)| *amount),
+            Resource::Common(index) => self.common.get(usize::from(*index)).copied().unwrap_or(0),
+            Resource::Other(_) => self.get_other(resource),
         }
-        .unwrap_or(0)
+    }
+
+    fn get_other(&self, resource: &Resource) -> i64 {
+        self.other.iter().find(|(known, _)| known == resource).map_or(0, |(_, amount)| *amount)
     }
 
     pub fn add(&mut self, resource: &Resource, amount: i64) {

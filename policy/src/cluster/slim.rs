@@ -2,7 +2,7 @@
 //! so no env, argument or annotation can slip through. Snapshots and `slotwise serve` use this.
 
 use super::placement::{Affinity, PodAffinity};
-use super::wire::{self, List};
+use super::wire;
 use super::{Cluster, Kind, Labels, Machine, Object, Pod, Resource, Resources};
 use serde::Serialize;
 
@@ -59,7 +59,7 @@ fn pod(pod: &Pod, version: &str) -> String {
         amounts(&pod.requests, false),
         json(&pod.ports),
     );
-    let terms = |terms: &[_]| (!terms.is_empty()).then(|| PodAffinity { required: List(terms.to_vec()) });
+    let terms = |terms: &[_]| (!terms.is_empty()).then(|| PodAffinity { required: terms.to_vec() });
     let mut affinity = Affinity { pod_anti_affinity: terms(&pod.repels), ..Affinity::default() };
     if let Some(placement) = &pod.placement {
         affinity.node_affinity = Some(placement.node_affinity.clone());
@@ -84,7 +84,7 @@ pub struct Slimmed(Object);
 
 impl Slimmed {
     pub fn new(kind: Kind, json: &[u8]) -> Option<Slimmed> {
-        serde_json::from_slice::<wire::Object<'_>>(json).ok()?.reduce(kind).ok().map(Slimmed)
+        slotwise_json::read::<wire::Object<'_>>(json).ok()?.reduce(kind).ok().map(Slimmed)
     }
 
     /// With this `resourceVersion`, unless it is empty.

@@ -1,7 +1,7 @@
 //! One cluster's nodes and pods, with a log of what changed so that counts can follow cheaply.
 
 use super::{HostPort, Kind, Labels, Machine, Object, Pod, Resources};
-use std::collections::HashMap;
+use foldhash::HashMap;
 use std::sync::Arc;
 
 /// Past this many changes, counting afresh is cheaper than replaying them.

@@ -1,6 +1,6 @@
 //! Every diagnostic code. The names are public and never change; `docs/diagnostics.md` is made from this list.
 
-use super::{Finding, Span, diagnostic::Severity};
+use super::{Finding, Span, diagnostic::Severity, finding::Parts};
 
 macro_rules! codes {
     ($($variant:ident $name:literal $severity:ident $meaning:literal)*) => {
@@ -92,6 +92,13 @@ impl Code {
     }
 
     fn finding(self, span: Span, message: String) -> Finding {
-        Finding { code: self, severity: self.severity(), span, message, help: String::new(), fixes: Vec::new() }
+        Finding(Box::new(Parts {
+            code: self,
+            severity: self.severity(),
+            span,
+            message,
+            help: String::new(),
+            fixes: Vec::new(),
+        }))
     }
 }

@@ -137,11 +137,16 @@ impl Reader<'_> {
         };
         let free = |name: &str| !written.iter().any(|key| key == name);
         Some(if let Some(near) = near {
-            let finding = Finding { message: format!("{} Did you mean `{near}`?", finding.message), ..finding };
+            let mut finding = finding;
+            finding.message += &format!(" Did you mean `{near}`?");
             let kind = section.field(near).map_or("any", |field| field.kind);
             let same_shape = entry.value.is_null() || self.schema.shapes(kind).any(|shape| fits(shape, &entry.value));
             let reshaped = alias.is_some_and(|field| field.is("reshaped"));
-            let finding = finding.help(format!("The key that is read is `{near}`."));
+            let finding = finding.help(if same_shape && !reshaped {
+                "Keys must match exactly.".to_owned()
+            } else {
+                format!("`{near}` takes another shape, so rewrite the value too.")
+            });
             if free(near) && same_shape && !reshaped { finding.rename(near) } else { finding }
         } else if open {
             return None;

@@ -1,6 +1,6 @@
 //! Findings as callers see them: with lines, columns and edits in JavaScript's UTF-16 units.
 
-use super::{Finding, Findings, Origin, Source, Span, edit::line_end, emit};
+use super::{Finding, Findings, Origin, Source, Span, Style, edit::line_end, emit};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -138,6 +138,7 @@ impl Files<'_> {
     }
 
     fn resolve_one(&self, finding: Finding, file: Option<(&Source, &Positions<'_>)>) -> Diagnostic {
+        let finding = *finding.0;
         let mut diagnostic = Diagnostic {
             code: finding.code.name(),
             severity: finding.severity,
@@ -156,7 +157,10 @@ impl Files<'_> {
         if let Some(place) = source.locate(span) {
             // Underlining a whole section helps nobody: take its key, or its first line.
             let first_line = Span { end: span.end.min(line_end(&source.text, span.start)), ..span };
-            if span == place.node.span && first_line != span && !emit::is_inline(place.node) {
+            if span == place.node.span
+                && (first_line != span || place.node.style == Style::Block)
+                && !emit::is_inline(place.node)
+            {
                 span = place.entry.map_or(first_line, |entry| entry.key_span);
             }
             diagnostic.path = Some(place.path).filter(|path| !path.is_empty());

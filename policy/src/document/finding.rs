@@ -4,8 +4,26 @@ use super::{Change, Code, Span, diagnostic::Severity};
 
 const MAX_FINDINGS: usize = 500;
 
+/// Boxed, because hundreds of places pass one along, and each would copy it.
 #[derive(Clone, Debug)]
-pub struct Finding {
+pub struct Finding(pub Box<Parts>);
+
+impl std::ops::Deref for Finding {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl std::ops::DerefMut for Finding {
+    fn deref_mut(&mut self) -> &mut Parts {
+        &mut self.0
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Parts {
     pub code: Code,
     pub severity: Severity,
     pub span: Span,
@@ -21,6 +39,7 @@ pub struct Repair {
 }
 
 impl Finding {
+    #[inline(never)]
     pub fn help(mut self, help: impl Into<String>) -> Finding {
         self.help = help.into();
         self
@@ -58,16 +77,21 @@ impl Finding {
         self.severity == Severity::Error
     }
 
+    pub fn with_severity(mut self, severity: Severity) -> Finding {
+        self.severity = severity;
+        self
+    }
+
     pub fn error(self) -> Finding {
-        Finding { severity: Severity::Error, ..self }
+        self.with_severity(Severity::Error)
     }
 
     pub fn warning(self) -> Finding {
-        Finding { severity: Severity::Warning, ..self }
+        self.with_severity(Severity::Warning)
     }
 
     pub fn info(self) -> Finding {
-        Finding { severity: Severity::Info, ..self }
+        self.with_severity(Severity::Info)
     }
 }
 

@@ -82,7 +82,7 @@ fn walk(node: &Node, severity: Severity, findings: &mut Findings) {
         Value::Str(text) => {
             let found = find_variable(text).and_then(|range| text.get(range)).map(|name| variable(node.span, name));
             if let Some(finding) = found.or_else(|| find_template(text).map(|_| template(node.span))) {
-                findings.add(Finding { severity, ..finding });
+                findings.add(finding.with_severity(severity));
             }
         }
         Value::List(items) => items.iter().for_each(|item| walk(item, severity, findings)),

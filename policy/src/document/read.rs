@@ -1,8 +1,8 @@
 //! Builds trees from the YAML parser's events, within fixed limits.
 
 use super::{Change, Code, Entry, Finding, Findings, Node, Origin, Span, Style, Value, scalar, syntax};
+use foldhash::{HashMap, HashSet};
 use granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
-use std::collections::{HashMap, HashSet};
 
 pub const MAX_BYTES: usize = 4 << 20;
 pub const MAX_DEPTH: usize = 100;
@@ -41,7 +41,9 @@ impl Source {
 }
 
 fn too_large(span: Span, what: &str) -> Finding {
-    Code::TooLarge.at(span, format!("This file {what}, which is the limit."))
+    Code::TooLarge
+        .at(span, format!("This file {what}, which is the limit."))
+        .help("Real configs are far smaller. A cluster dump loads as a cluster.")
 }
 
 /// Returns the documents that are not empty. With `stream`, each document and each element of a
@@ -54,7 +56,7 @@ pub fn parse(
 ) -> Result<Vec<Node>, Finding> {
     let body = text.trim_start_matches('\u{feff}');
     let skipped = text.len() - body.len();
-    let mut builder = Builder { text, findings, open: Vec::new(), anchors: HashMap::new(), values: 0, kept: 0 };
+    let mut builder = Builder { text, findings, open: Vec::new(), anchors: HashMap::default(), values: 0, kept: 0 };
     let mut documents = Vec::new();
     for event in Parser::new_from_str(body) {
         let (event, place) = event.map_err(|error| syntax::explain(text, skipped, origin, &error))?;
@@ -243,8 +245,8 @@ impl Builder<'_> {
     /// Reports repeated keys, keeps the last of each, and adds what `<<` brought.
     fn finish_map(&mut self, node: &mut Node, merged: Vec<Entry>) {
         let Value::Map(entries) = &mut node.value else { return };
-        let mut last: HashMap<&str, &Entry> = HashMap::new();
-        let mut replaced = HashSet::new();
+        let mut last: HashMap<&str, &Entry> = HashMap::default();
+        let mut replaced = HashSet::default();
         for entry in entries.iter() {
             if let Some(first) = last.insert(&entry.key, entry) {
                 replaced.insert(first.key_span.start);

@@ -42,7 +42,7 @@ fn float(text: &str) -> Option<f64> {
         return None;
     }
     let whole = Some(whole.trim_start_matches('0')).filter(|whole| !whole.is_empty()).unwrap_or("0");
-    serde_json::from_slice(format!("{whole}.{fraction}0e{exponent}").as_bytes()).ok()
+    slotwise_json::read(format!("{whole}.{fraction}0e{exponent}").as_bytes()).ok()
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@
 //! Types: `string`, `bool`, `int`, `int32`, `number`, `quantity`, `intstr`, `any`, a section,
 //! `(one,of,these)`, `[list]`, `{map}`, and `A|B`, told apart by the value's shape.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Field {

@@ -24,6 +24,7 @@ pub fn explain(text: &str, skipped: usize, origin: Origin, error: &ScanError) ->
         };
         return Code::TabIndent
             .at(span(start, start + indent.len()), "This line is indented with a tab, and YAML allows only spaces.")
+            .help("Use two spaces for each level.")
             .fix_all("Indent with spaces", tabbed().map(spaces).collect());
     }
     // A template breaks the structure at or before the place where the parser gives up.

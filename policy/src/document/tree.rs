@@ -103,7 +103,7 @@ pub static NULL: Node = Node { value: Value::Null, span: Span::NONE, style: Styl
 /// Reading never fails: a missing key is null, and a value of another type is absent.
 impl Node {
     pub fn entry(&self, key: &str) -> Option<&Entry> {
-        self.entries().iter().find(|entry| entry.key == key)
+        self.entries().iter().find(|entry| slotwise_json::same(entry.key.as_bytes(), key.as_bytes()))
     }
 
     pub fn get(&self, key: &str) -> &Node {

@@ -53,7 +53,7 @@ pub fn count(number: usize, noun: &str) -> String {
 
 pub fn sorted<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let mut names: Vec<&str> = names.collect();
-    names.sort_unstable();
+    crate::order::sort(&mut names, &Ord::cmp);
     names.dedup();
     names
 }
@@ -87,7 +87,7 @@ pub fn candidates<'a>(typed: &str, known: &[&'a str]) -> Vec<&'a str> {
 /// Up to `most` names, the closest first.
 pub fn closest<'a>(typed: &str, known: &[&'a str], most: usize) -> Vec<&'a str> {
     let mut scored: Vec<(usize, &str)> = known.iter().map(|name| (distance(typed, name), *name)).collect();
-    scored.sort_unstable();
+    crate::order::sort(&mut scored, &Ord::cmp);
     scored.dedup();
     scored.into_iter().take(most).map(|(_, name)| name).collect()
 }

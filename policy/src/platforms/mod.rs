@@ -196,12 +196,12 @@ fn empty_pod() -> Node {
 
 /// The toleration for exactly this taint.
 pub fn toleration(taint: &crate::cluster::placement::Taint) -> Node {
-    let mut toleration = Node::map([("key", (*taint.key).into())]);
+    let mut toleration = Node::map([("key", taint.key.as_str().into())]);
     if taint.value.is_empty() {
         toleration.set("operator", "Exists".into());
     } else {
-        toleration.set("value", (*taint.value).into());
+        toleration.set("value", taint.value.as_str().into());
     }
-    toleration.set("effect", (*taint.effect).into());
+    toleration.set("effect", taint.effect.as_str().into());
     toleration
 }

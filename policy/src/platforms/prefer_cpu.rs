@@ -28,7 +28,7 @@ impl CpuPreference {
     }
 
     pub(crate) fn node_term(&self) -> NodeTerm {
-        serde_json::from_slice(self.term().get("preference").to_json().as_bytes()).unwrap_or_default()
+        slotwise_json::read(self.term().get("preference").to_json().as_bytes()).unwrap_or_default()
     }
 
     pub(crate) fn is_among(&self, terms: &Node) -> bool {

@@ -4,6 +4,7 @@ use super::site::{Layout, PoolState, Site};
 use super::tally::{Slots, Tally};
 use crate::document::Findings;
 use crate::document::diagnostic::Diagnostic;
+use crate::scheduling::Shortlist;
 
 public_data! {
     #[derive(Default)]
@@ -39,12 +40,11 @@ impl Site {
         self.refresh();
         let (new, mut diagnostics) = self.read_layout(config);
         let Some(mut new) = new else { return Diff { pools: Vec::new(), diagnostics } };
-        for pool in &mut new.pools {
-            if let (Some(tally), Some(cluster)) =
-                (&mut pool.tally, self.clusters.get(&pool.plan.manager, &new.managers))
-            {
-                tally.recount(cluster);
-            }
+        for held in self.clusters.known() {
+            let (owner, mut shortlist) = (self.clusters.owner(held, &new.managers), Shortlist::new(&held.cluster));
+            let tallies =
+                new.pools.iter_mut().filter(|pool| pool.plan.manager == owner).filter_map(|pool| pool.tally.as_mut());
+            tallies.for_each(|tally| tally.recount(&held.cluster, &mut shortlist));
         }
         if self.clusters.known().next().is_some() {
             let mut findings = Findings::default();

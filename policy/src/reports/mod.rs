@@ -24,7 +24,7 @@ pub use drift::{CpuPlacement, Drift, Drifter, PreferencePatch};
 pub use node_detail::{Membership, NodeDetail, NodeResource};
 pub use overlap::{Overlap, Share};
 pub use pool_detail::{Group, Holder, NodeSlots, PendingPod, PoolDetail, Startable};
-pub use pools::{ClusterTotal, Count, Largest, Pool, PoolCount, PoolRef, Pools, SizeCount};
+pub use pools::{ClusterTotal, Count, Largest, Pool, PoolRef, Pools, SizeCount};
 pub use reasons::{Reason, Refusal};
 pub use role::Role;
 pub use site::{Loading, Site, SpawnChoices};

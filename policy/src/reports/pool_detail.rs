@@ -9,7 +9,7 @@ use crate::cluster::{Cluster, Host, Machine, Pod, conventions};
 use crate::document::words;
 use crate::platforms::PoolPlan;
 use crate::scheduling::{Candidate, Cause, Fit, World};
-use std::collections::{HashMap, HashSet};
+use foldhash::HashMap;
 
 /// Each Pending pod with a spec of its own costs a pass over the pool's nodes.
 const MAX_PENDING_SPECS: usize = 25;
@@ -113,11 +113,11 @@ impl Site {
         };
         let (Some(tally), Some(cluster)) = (&state.tally, cluster) else { return Some(detail) };
 
-        let mut keys = HashSet::new();
+        let mut keys: HashMap<&str, usize> = HashMap::default();
         for (member, machine, host) in
             cluster.nodes().filter_map(|(index, machine, host)| Some((tally.member(index)?, machine, host)))
         {
-            keys.extend(machine.labels.iter().map(|(key, _)| key));
+            machine.labels.iter().for_each(|(key, _)| _ = keys.insert(key, 0));
             detail.nodes.push(NodeSlots {
                 name: machine.name.clone(),
                 model: model_of(machine, &tally.slot.resource),
@@ -129,7 +129,7 @@ impl Site {
                 host.pods.iter().filter(|pod| tally.slots_of(pod) > 0.0).map(|pod| holder(pod, tally.slots_of(pod))),
             );
         }
-        detail.label_keys = words::sorted(keys.into_iter()).into_iter().map(str::to_owned).collect();
+        detail.label_keys = words::sorted(keys.into_keys()).into_iter().map(str::to_owned).collect();
         detail.groups = if group_by.is_some() { groups(&detail.nodes) } else { Vec::new() };
         detail.by_namespace = ranked(&mut detail.holders.iter().map(|each| (each.namespace.as_str(), each.slots)));
         detail.by_user =
@@ -145,9 +145,9 @@ impl Site {
 }
 
 fn groups(nodes: &[NodeSlots]) -> Vec<Group> {
-    let (mut groups, mut places): (Vec<Group>, HashMap<Option<&str>, usize>) = Default::default();
+    let (mut groups, mut places): (Vec<Group>, HashMap<&str, usize>) = Default::default();
     for node in nodes {
-        let at = *places.entry(node.group.as_deref()).or_insert(groups.len());
+        let at = *places.entry(node.group.as_deref().unwrap_or("\n")).or_insert(groups.len());
         if at == groups.len() {
             groups.push(Group { value: node.group.clone(), nodes: 0, slots: Slots::default() });
         }
@@ -186,7 +186,7 @@ fn pending(plan: &PoolPlan, tally: &Tally, cluster: &Cluster) -> Vec<PendingPod>
     let named = |pod: &Pod| pod.labels.value(conventions::POOL_LABEL).map(|name| name == plan.name);
     let mut waiting: Vec<&Pod> =
         cluster.pending().filter(|pod| named(pod).unwrap_or(tally.slots_of(pod) > 0.0)).collect();
-    waiting.sort_unstable_by_key(|pod| (&pod.namespace, &pod.name));
+    crate::order::sort(&mut waiting, &|a, b| a.namespace.cmp(&b.namespace).then(a.name.cmp(&b.name)));
     let mut known: Vec<(&Pod, Option<String>)> = Vec::new();
     let row = |pod: &Pod, reason| PendingPod {
         namespace: pod.namespace.clone(),
@@ -221,18 +221,19 @@ fn why_pending(pod: &Pod, names_pool: bool, tally: &Tally, cluster: &Cluster) ->
     let mut among =
         (0..cluster.index_bound()).filter(|index| (names_pool && anywhere) || tally.member(*index).is_some());
     let trial = Trial::new(&pod, &Fit::new(&pod, cluster, World::Now), cluster, &mut among);
-    let meant: HashSet<usize> = trial
+    let mut meant: Vec<usize> = trial
         .groups
         .iter()
         .filter(|(causes, _)| !causes.iter().any(Cause::is_mismatch))
         .flat_map(|(_, nodes)| nodes.iter().copied())
         .collect();
+    meant.sort_unstable();
     Some(match trial.passed.len() {
         0 if meant.is_empty() && !names_pool => return None,
         _ if pod.placement.gated => "It has scheduling gates.".to_owned(),
         0 => format!(
             "No node takes it: {}.",
-            trial.commonest(&pod, &|index| meant.is_empty() || meant.contains(&index)).0
+            trial.commonest(&pod, &|index| meant.is_empty() || meant.binary_search(&index).is_ok()).0
         ),
         nodes => format!(
             "It fits on {} now, so it is new, or waits for a volume or another scheduler.",

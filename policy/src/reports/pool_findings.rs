@@ -5,11 +5,11 @@ use super::site::{Layout, Site};
 use super::tally::Tally;
 use super::verdict::unmatched;
 use super::{drift, waste};
-use crate::cluster::{Cluster, Machine};
+use crate::cluster::Cluster;
 use crate::document::{Change, Code, Finding, Findings, words};
 use crate::platforms::PoolPlan;
 use crate::platforms::determined::{Master, stock};
-use crate::scheduling::{World, node_affinity, taints};
+use crate::scheduling::{Shortlist, World, node_affinity, taints};
 
 pub fn usage_unknown() -> Finding {
     Code::UsageUnknown
@@ -44,27 +44,27 @@ impl Site {
             );
         }
         let mut dependent = Vec::new();
-        for (index, pool) in layout.pools.iter().enumerate() {
-            let (Some(tally), Some(cluster)) = (&pool.tally, self.clusters.get(&pool.plan.manager, &layout.managers))
-            else {
-                continue;
-            };
-            if tally.members.is_empty() {
-                findings.add(empty_pool(layout, &pool.plan, tally, cluster));
+        for held in self.clusters.known() {
+            let (cluster, owner, mut shortlist) =
+                (&held.cluster, self.clusters.owner(held, &layout.managers), Shortlist::new(&held.cluster));
+            for (index, pool) in layout.pools.iter().enumerate().filter(|(_, pool)| pool.plan.manager == owner) {
+                let Some(tally) = &pool.tally else { continue };
+                if tally.members.is_empty() {
+                    findings.add(empty_pool(layout, &pool.plan, tally, cluster));
+                }
+                let nodes =
+                    if tally.pod.may_need_plugin() { shortlist.nodes(&tally.pod.placement) } else { Vec::new() };
+                let mut machines =
+                    nodes.into_iter().filter_map(|index| cluster.node(index)).map(|(machine, _)| machine);
+                if machines.any(|machine| tally.slots_on(machine) > 0 && tally.pod.needs_plugin_on(machine)) {
+                    dependent.push(layout.label(&pool.plan));
+                }
+                let differs = layout
+                    .config
+                    .master()
+                    .and_then(|master| stock_count(master, index, &pool.plan, tally, (cluster, &mut shortlist)));
+                differs.into_iter().for_each(|finding| findings.add(finding));
             }
-            let is_on = self.settings.extended_resource_toleration;
-            let mut nodes = cluster
-                .nodes()
-                .filter(|(index, machine, _)| !machine.taints.is_empty() && (!is_on || tally.member(*index).is_some()));
-            if nodes.any(|(_, machine, _)| tally.pod.needs_plugin_on(machine)) {
-                dependent.push(layout.label(&pool.plan));
-            }
-            layout
-                .config
-                .master()
-                .and_then(|master| stock_count(master, index, &pool.plan, tally, cluster))
-                .into_iter()
-                .for_each(|found| findings.add(found));
         }
         if !dependent.is_empty() {
             let names = words::list(&dependent.iter().map(String::as_str).collect::<Vec<_>>(), "and");
@@ -125,13 +125,10 @@ fn empty_pool(layout: &Layout, plan: &PoolPlan, tally: &Tally, cluster: &Cluster
     let is_served = matching().any(|machine| pod.belongs_on(machine));
     let says = format!("The pool {} has no slots.", words::quote(&layout.label(plan)));
     let spec = plan.pod.as_ref().map_or(&crate::document::NULL, |(launch, _)| launch.pod.get("spec"));
-    if let Some(cause) = unmatched::explain(spec, pod, cluster).into_iter().next() {
-        return Finding {
-            code: Code::EmptyPool,
-            span: cause.span.or(plan.span),
-            message: format!("{says} {}", cause.message),
-            ..cause
-        };
+    if let Some(mut cause) = unmatched::explain(spec, pod, cluster).into_iter().next() {
+        (cause.code, cause.span, cause.message) =
+            (Code::EmptyPool, cause.span.or(plan.span), format!("{says} {}", cause.message));
+        return cause;
     }
     let with_slots = matching().filter(|machine| tally.slots_on(machine) > 0);
     let taint = with_slots
@@ -149,17 +146,30 @@ fn empty_pool(layout: &Layout, plan: &PoolPlan, tally: &Tally, cluster: &Cluster
 }
 
 /// Stock Determined counts with rules of its own, so its pages may show other numbers.
-fn stock_count(master: &Master, pool: usize, plan: &PoolPlan, tally: &Tally, cluster: &Cluster) -> Option<Finding> {
+fn stock_count(
+    master: &Master,
+    pool: usize,
+    plan: &PoolPlan,
+    tally: &Tally,
+    (cluster, shortlist): (&Cluster, &mut Shortlist<'_>),
+) -> Option<Finding> {
     let count = master.stock_count(pool)?;
-    let (mut slots, mut nodes, mut example): (i64, usize, Option<&Machine>) = (0, 0, None);
-    let mut members = tally.members.iter().peekable();
-    for (index, (machine, _)) in (0..cluster.index_bound()).filter_map(|index| Some((index, cluster.node(index)?))) {
-        let (is_member, own) = (members.next_if(|member| member.index == index).is_some(), tally.slots_on(machine));
-        let is_counted = own > 0 && count.includes(machine);
-        (slots, nodes) = (slots + own * i64::from(is_counted), nodes + usize::from(is_counted));
-        example = example.or((is_counted != is_member).then_some(machine));
-    }
-    let (help, toleration) = count.explain(example?, &tally.pod);
+    let machine = |index: &usize| cluster.node(*index).map(|(machine, _)| machine);
+    let mut counted = shortlist.nodes(count.placement());
+    let (is_alike, mut members) =
+        (count.selects_like(&tally.pod.placement), tally.members.iter().map(|member| member.index).peekable());
+    counted.retain(|index| {
+        let is_selected = is_alike && members.next_if_eq(index).is_some();
+        machine(index).is_some_and(|machine| {
+            (is_selected || (tally.slots_on(machine) > 0 && count.selects(machine))) && count.tolerates(machine)
+        })
+    });
+    // Both are in order, so the lesser of the first two that differ is in only one of them.
+    let at = counted.iter().zip(&tally.members).take_while(|(index, member)| **index == member.index).count();
+    let example = machine(counted.get(at).into_iter().chain(tally.members.get(at).map(|member| &member.index)).min()?)?;
+    let (slots, nodes): (i64, usize) =
+        (counted.iter().filter_map(machine).map(|machine| tally.slots_on(machine)).sum(), counted.len());
+    let (help, toleration) = count.explain(example, &tally.pod);
     let does = format!(
         "shows {} on {} for {}, whose tasks can use {} on {}",
         words::count(slots as usize, "slot"),

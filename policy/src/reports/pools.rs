@@ -8,7 +8,7 @@ use crate::document::diagnostic::Diagnostic;
 use crate::platforms::{Launch, PoolPlan};
 use crate::scheduling::{Fit, World};
 use crate::settings::Settings;
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 public_data! {
     #[derive(Default)]
@@ -46,12 +46,6 @@ public_data! {
         pub name: String,
     }
 
-    pub struct PoolCount {
-        pub manager: String,
-        pub name: String,
-        pub slots: Option<Slots>,
-    }
-
     pub struct Count {
         pub name: String,
         pub slots: f64,
@@ -87,10 +81,15 @@ public_data! {
 
 /// Adds up by name, the largest first.
 pub(super) fn ranked<'a>(amounts: &mut dyn Iterator<Item = (&'a str, f64)>) -> Vec<Count> {
-    let mut sums: HashMap<&str, f64> = HashMap::new();
-    amounts.for_each(|(name, slots)| *sums.entry(name).or_default() += slots);
-    let mut counts: Vec<Count> = sums.into_iter().map(|(name, slots)| Count { name: name.to_owned(), slots }).collect();
-    counts.sort_unstable_by(|a, b| b.slots.total_cmp(&a.slots).then_with(|| a.name.cmp(&b.name)));
+    let (mut counts, mut places): (Vec<Count>, HashMap<&str, usize>) = Default::default();
+    for (name, slots) in amounts {
+        let place = *places.entry(name).or_insert(counts.len());
+        match counts.get_mut(place) {
+            Some(count) => count.slots += slots,
+            None => counts.push(Count { name: name.to_owned(), slots }),
+        }
+    }
+    crate::order::sort(&mut counts, &|a, b| b.slots.total_cmp(&a.slots).then_with(|| a.name.cmp(&b.name)));
     counts
 }
 
@@ -107,6 +106,7 @@ pub(super) fn model_of(machine: &Machine, resource: &Resource) -> String {
 /// A cluster's nodes, with what each of its pools would otherwise work out again.
 pub(super) struct Roster<'a> {
     cluster: &'a Cluster,
+    names: Vec<&'a str>,
     /// By a node's index: its place in the order of names, and its model once that is needed.
     ranks: Vec<usize>,
     models: Vec<std::cell::OnceCell<String>>,
@@ -118,13 +118,15 @@ impl<'a> Roster<'a> {
         for (rank, (index, ..)) in cluster.nodes().enumerate() {
             ranks.get_mut(index).into_iter().for_each(|place| *place = rank);
         }
-        Roster { cluster, models: vec![std::cell::OnceCell::new(); ranks.len()], ranks }
+        let names = cluster.nodes().map(|(_, machine, _)| machine.name.as_str()).collect();
+        Roster { cluster, names, models: vec![std::cell::OnceCell::new(); ranks.len()], ranks }
     }
 
     pub fn names(&self, tally: &Tally) -> Vec<String> {
-        let mut order: Vec<usize> = tally.members.iter().map(|member| member.index).collect();
-        order.sort_unstable_by_key(|index| self.ranks.get(*index));
-        order.into_iter().filter_map(|index| Some(self.cluster.node(index)?.0.name.clone())).collect()
+        let mut ranks: Vec<usize> =
+            tally.members.iter().filter_map(|member| self.ranks.get(member.index).copied()).collect();
+        ranks.sort_unstable();
+        ranks.into_iter().filter_map(|rank| Some((*self.names.get(rank)?).to_owned())).collect()
     }
 
     fn models(&self, tally: &Tally) -> Vec<Count> {
@@ -239,13 +241,13 @@ impl Site {
         }
     }
 
-    /// Only the slots. After a watch event, the cost follows the change and not the cluster.
-    pub fn counts(&mut self) -> Vec<PoolCount> {
+    /// Only the slots, in the order of `pools`. After a watch event, the cost follows the change and not the cluster.
+    pub fn counts(&mut self) -> Vec<Option<Slots>> {
         self.refresh();
-        let count = |PoolState { plan, tally }: &PoolState| {
-            let slots = tally.as_ref().filter(|_| self.cluster_of(&plan.manager).is_some()).map(|tally| tally.slots);
-            PoolCount { manager: plan.manager.clone(), name: plan.name.clone(), slots }
-        };
-        self.layout.pools.iter().map(count).collect()
+        self.layout
+            .pools
+            .iter()
+            .map(|pool| pool.tally.as_ref().filter(|tally| !tally.is_outdated()).map(|tally| tally.slots))
+            .collect()
     }
 }

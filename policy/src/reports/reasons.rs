@@ -3,7 +3,7 @@
 use crate::cluster::{Cluster, Machine};
 use crate::document::words;
 use crate::scheduling::{Candidate, Cause, Fit, node_affinity, resources};
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 public_data! {
     /// The nodes that refuse a pod for the very same reasons.
@@ -92,7 +92,7 @@ pub struct Trial<'a> {
 impl<'a> Trial<'a> {
     pub fn new(pod: &Candidate, fit: &Fit, cluster: &'a Cluster, among: &mut dyn Iterator<Item = usize>) -> Trial<'a> {
         let (mut trial, mut causes) = (Trial { passed: Vec::new(), groups: Vec::new() }, Vec::new());
-        let mut known: HashMap<Vec<Cause<'a>>, usize> = HashMap::new();
+        let mut known: HashMap<Vec<Cause<'a>>, usize> = HashMap::default();
         for (index, (machine, host)) in among.filter_map(|index| Some((index, cluster.node(index)?))) {
             fit.judge(pod, machine, host, &mut causes);
             if causes.is_empty() {
@@ -107,7 +107,7 @@ impl<'a> Trial<'a> {
         let rank = |(causes, nodes): &(Vec<Cause<'_>>, Vec<usize>)| {
             (causes.iter().any(Cause::is_mismatch), usize::MAX - nodes.len(), nodes.first().copied())
         };
-        trial.groups.sort_unstable_by_key(rank);
+        crate::order::sort(&mut trial.groups, &|a, b| rank(a).cmp(&rank(b)));
         trial
     }
 
@@ -156,12 +156,8 @@ impl<'a> Trial<'a> {
                 }
             }
         }
-        let mut top = Vec::new();
-        while let Some(at) =
-            (0..totals.len()).rev().max_by_key(|at| totals.get(*at).map(|(_, nodes)| *nodes)).filter(|_| top.len() < 3)
-        {
-            top.push(totals.remove(at));
-        }
+        crate::order::sort(&mut totals, &|a, b| b.1.cmp(&a.1));
+        let top = totals.get(..3).unwrap_or(&totals);
         let parts: Vec<String> = top
             .iter()
             .map(|(cause, nodes)| format!("{} ({})", describe(cause, pod).1, words::count(*nodes, "node")))

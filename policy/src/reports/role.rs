@@ -13,7 +13,16 @@ pub enum Role {
 }
 
 /// Only the API server, kubectl or a snapshot writes these.
-const DUMP_MARKS: [&str; 8] = ["\"allocatable\"", " allocatable:", "NodeList", "PodList", "NamespaceList", "SlotwiseSnapshot", "\"qosClass\"", " qosClass:"];
+const DUMP_MARKS: [&str; 8] = [
+    "\"allocatable\"",
+    " allocatable:",
+    "NodeList",
+    "PodList",
+    "NamespaceList",
+    "SlotwiseSnapshot",
+    "\"qosClass\"",
+    " qosClass:",
+];
 
 impl Role {
     /// A text that cannot be read gets the role whose reader will explain it best.
@@ -23,10 +32,16 @@ impl Role {
         }
         let source = Source::read(text, Origin::Task, &mut Findings::default());
         let objects = || platforms::objects(&source.documents);
-        let is_stored = |object: &crate::document::Node| matches!(object.get("kind").text(), "Node" | "Namespace" | "Status") || object.at("spec.nodeName").str().is_some();
+        let is_stored = |object: &crate::document::Node| {
+            matches!(object.get("kind").text(), "Node" | "Namespace" | "Status")
+                || object.at("spec.nodeName").str().is_some()
+        };
         if objects().any(|object| FileKind::of(object) == Some(FileKind::Config)) {
             Role::Config
-        } else if text.contains("\"items\"") || source.documents.iter().any(|document| document.has("items")) || objects().next().is_some_and(is_stored) {
+        } else if text.contains("\"items\"")
+            || source.documents.iter().any(|document| document.has("items"))
+            || objects().next().is_some_and(is_stored)
+        {
             Role::Cluster
         } else if objects().any(|object| FileKind::of(object).is_some()) {
             Role::Task

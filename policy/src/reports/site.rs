@@ -2,13 +2,14 @@
 
 use super::clusters::{Clusters, Discarded};
 use super::tally::Tally;
+use crate::Watched;
 use crate::cluster::dump::{Dump, DumpReader};
 use crate::cluster::{Cluster, Kind};
 use crate::document::diagnostic::{Diagnostic, Files};
 use crate::document::{Code, Finding, Findings, Origin, words};
 use crate::platforms::{Config, PoolPlan};
+use crate::scheduling::Shortlist;
 use crate::settings::Settings;
-use crate::Watched;
 
 /// A config's pools, and their counts.
 #[derive(Default)]
@@ -172,7 +173,12 @@ impl Site {
     }
 
     /// For a dump that was fed to a reader in pieces. Also returns the clusters that it replaced.
-    pub fn load_dump(&mut self, reader: DumpReader, manager: Option<&str>, loading: Loading) -> (Vec<Diagnostic>, Vec<Discarded>) {
+    pub fn load_dump(
+        &mut self,
+        reader: DumpReader,
+        manager: Option<&str>,
+        loading: Loading,
+    ) -> (Vec<Diagnostic>, Vec<Discarded>) {
         let Dump { clusters, snapshot, mut findings, .. } = match reader.finish() {
             Ok(dump) => dump,
             Err(findings) => return (Files::NONE.resolve(findings), Vec::new()),
@@ -231,20 +237,26 @@ impl Site {
 
     /// Brings the counts up to date. The cost follows what has changed.
     pub(super) fn refresh(&mut self) {
-        while self.count_some() {}
+        self.count(usize::MAX);
     }
 
     /// Does a bounded share of the counting that the next result needs. Returns whether more is left.
     pub fn count_some(&mut self) -> bool {
+        self.count(15_000)
+    }
+
+    /// The budget is in nodes.
+    fn count(&mut self, mut budget: usize) -> bool {
         let touches = self.clusters.take_touches();
-        let mut budget = 50_000usize;
-        for pool in &mut self.layout.pools {
-            let held = self.clusters.0.iter().zip(&touches).find(|(held, _)| held.manager == pool.plan.manager);
-            let (Some(tally), Some((held, touches))) = (&mut pool.tally, held) else { continue };
-            tally.follow(&held.cluster, touches.as_deref());
-            if tally.is_outdated() && budget > 0 {
-                budget = budget.saturating_sub(held.cluster.node_count() + 1);
-                tally.recount(&held.cluster);
+        for (held, touches) in self.clusters.0.iter().zip(&touches) {
+            let (cluster, mut shortlist) = (&held.cluster, Shortlist::new(&held.cluster));
+            let pools = self.layout.pools.iter_mut().filter(|pool| pool.plan.manager == held.manager);
+            for tally in pools.filter_map(|pool| pool.tally.as_mut()) {
+                tally.follow(cluster, touches.as_deref());
+                if tally.is_outdated() && cluster.knows_nodes && budget > 0 {
+                    tally.recount(cluster, &mut shortlist);
+                    budget = budget.saturating_sub(tally.members.len() + cluster.node_count() / 100 + 1);
+                }
             }
         }
         budget == 0

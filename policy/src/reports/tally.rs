@@ -2,7 +2,7 @@
 
 use crate::cluster::{Cluster, Host, Machine, Touch};
 use crate::platforms::{PoolPlan, Slot};
-use crate::scheduling::{Candidate, Cause, Fit, World, resources};
+use crate::scheduling::{Candidate, Cause, Fit, Shortlist, World, resources};
 use crate::settings::Settings;
 
 public_data! {
@@ -46,7 +46,7 @@ pub struct Tally {
     /// In the order of the nodes' indexes.
     pub members: Vec<Member>,
     /// `None` while the counts are out of date.
-    fit: Option<Fit>,
+    fit: Option<Box<Fit>>,
 }
 
 impl Tally {
@@ -82,12 +82,13 @@ impl Tally {
         causes: &mut Vec<Cause<'a>>,
     ) -> Option<Member> {
         let total = self.slots_on(machine);
-        if total == 0 || !self.pod.belongs_on(machine) {
+        let room = if total > 0 { fit.judge(&self.pod, machine, host, causes) } else { return None };
+        if causes.iter().any(Cause::is_mismatch) {
             return None;
         }
         let available = resources::available(&self.slot.resource, machine, &host.requested);
         let idle = (available / self.slot.size).clamp(0, total);
-        let free = fit.judge(&self.pod, machine, host, causes).min(idle);
+        let free = room.min(idle);
         let offline = if causes.iter().any(Cause::is_offline) { idle } else { 0 };
         let largest = if free == 0 {
             0
@@ -101,9 +102,10 @@ impl Tally {
         })
     }
 
-    pub fn recount(&mut self, cluster: &Cluster) {
+    pub fn recount(&mut self, cluster: &Cluster, shortlist: &mut Shortlist<'_>) {
         let (fit, mut causes) = (Fit::new(&self.pod, cluster, World::Now), Vec::new());
-        let nodes = (0..cluster.index_bound()).filter_map(|index| Some((index, cluster.node(index)?)));
+        let nodes =
+            shortlist.nodes(&self.pod.placement).into_iter().filter_map(|index| Some((index, cluster.node(index)?)));
         self.members = nodes.filter_map(|(index, node)| self.count(&fit, index, node, &mut causes)).collect();
         if fit.copies_interact() {
             let placed =
@@ -119,11 +121,14 @@ impl Tally {
         }
         self.slots = Slots::default();
         self.members.iter().for_each(|member| self.slots.add(member.slots, 1));
-        self.fit = Some(fit);
+        self.fit = Some(Box::new(fit));
     }
 
     /// Counts the touched nodes again, or gives up if a change reaches further.
     pub fn follow(&mut self, cluster: &Cluster, touches: Option<&[Touch]>) {
+        if touches.is_some_and(<[Touch]>::is_empty) {
+            return;
+        }
         let (Some(fit), Some(touches)) = (self.fit.take(), touches) else { return };
         let mut causes = Vec::new();
         for touch in touches {
@@ -154,8 +159,16 @@ impl Tally {
         for (_, amount) in pod.needs.iter_mut().filter(|(resource, _)| *resource == self.slot.resource) {
             *amount = amount.saturating_add(self.slot.size.saturating_mul(slots - 1));
         }
-        let roomy = self.members.iter().filter(|member| member.largest >= slots || fit.copies_interact());
-        fit.capacity(&pod, cluster, &mut roomy.map(|member| member.index), i64::MAX).total()
+        if fit.copies_interact() {
+            return fit.capacity(&pod, cluster, &mut self.members.iter().map(|member| member.index), i64::MAX).total();
+        }
+        // These have passed every filter already.
+        let roomy = self
+            .members
+            .iter()
+            .filter(|member| member.largest >= slots)
+            .filter_map(|member| cluster.node(member.index));
+        roomy.map(|(machine, host)| fit.room(&pod, machine, host)).sum()
     }
 
     /// The pool's free slots on a node, if it ran only these pods.

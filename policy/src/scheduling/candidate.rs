@@ -2,7 +2,7 @@
 
 use super::{node_affinity, taints};
 use crate::cluster::placement::{LabelSelector, Placement, Requirement, Toleration};
-use crate::cluster::wire::{self, List};
+use crate::cluster::wire;
 use crate::cluster::{Key, Labels, Machine, Pod, Resource};
 use crate::document::Node;
 
@@ -28,7 +28,7 @@ impl Candidate {
     /// A pod just as it is written. `None` if a field that scheduling reads has the wrong type.
     pub fn written(pod: &Node) -> Option<Candidate> {
         let json = pod.to_json();
-        serde_json::from_slice::<wire::Object<'_>>(json.as_bytes()).ok()?.into_pod(true).ok().map(Candidate::admitted)
+        slotwise_json::read::<wire::Object<'_>>(json.as_bytes()).ok()?.into_pod(true).ok().map(Candidate::admitted)
     }
 
     /// A written pod, with what the API server adds to it.
@@ -62,14 +62,27 @@ impl Candidate {
         Some(candidate)
     }
 
+    fn own_tolerations(&self) -> &[Toleration] {
+        let all = &self.placement.tolerations;
+        all.get(..all.len() - self.granted).unwrap_or_default()
+    }
+
+    /// False if the pod itself tolerates all that ExtendedResourceToleration would grant.
+    pub fn may_need_plugin(&self) -> bool {
+        let covers = |own: &Toleration, name: &str| {
+            own.operator == "Exists"
+                && (own.key.is_empty() || own.key == name)
+                && matches!(&*own.effect, "" | "NoSchedule")
+        };
+        self.placement.extended.iter().any(|name| !self.own_tolerations().iter().any(|own| covers(own, name)))
+    }
+
     /// Whether ExtendedResourceToleration is all that decides if the node is meant for this pod.
     pub fn needs_plugin_on(&self, machine: &Machine) -> bool {
-        let Placement { tolerations, extended, .. } = &self.placement;
-        let own = tolerations.get(..tolerations.len() - self.granted).unwrap_or_default();
-        let mut blocking = taints::blocking(own, machine).filter(|taint| !taint.is_state()).peekable();
-        !extended.is_empty()
-            && blocking.peek().is_some()
-            && blocking.all(|taint| &*taint.effect == "NoSchedule" && extended.iter().any(|name| *name == *taint.key))
+        let mut blocking =
+            taints::blocking(self.own_tolerations(), machine).filter(|taint| !taint.is_state()).peekable();
+        blocking.peek().is_some()
+            && blocking.all(|taint| taint.effect == "NoSchedule" && self.placement.extended.contains(&taint.key))
             && node_affinity::admits(&self.placement, machine)
     }
 
@@ -84,7 +97,7 @@ impl Candidate {
 /// `matchLabelKeys` and `mismatchLabelKeys`: selects by the pod's own value of each key.
 fn pin(selector: &mut Option<LabelSelector>, keys: &[Key], operator: &str, own: &Labels) {
     let Some(selector) = selector else { return };
-    selector.match_expressions.0.extend(keys.iter().filter_map(|key| {
-        Some(Requirement { key: key.clone(), operator: operator.into(), values: List(vec![own.get(key)?.into()]) })
+    selector.match_expressions.extend(keys.iter().filter_map(|key| {
+        Some(Requirement { key: key.clone(), operator: operator.into(), values: vec![own.get(key)?.into()] })
     }));
 }

@@ -2,7 +2,7 @@
 
 use super::{Candidate, Fit};
 use crate::cluster::{Cluster, Key, Machine};
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 /// Simulated binds are capped, so that an absurd `pods` allocatable cannot stall a count.
 const MAX_SIMULATED: i64 = 1_000_000;
@@ -112,7 +112,7 @@ struct Open<'a> {
 
 /// Positions in `open`, grouped by the value of a label.
 fn by_domain(open: &[Open<'_>], key: Option<&Key>) -> Vec<Vec<usize>> {
-    let mut known: HashMap<String, usize> = HashMap::new();
+    let mut known: HashMap<String, usize> = HashMap::default();
     let mut domains: Vec<Vec<usize>> = Vec::new();
     for (at, node) in open.iter().enumerate() {
         let value = key.and_then(|key| node.machine.labels.get(key)).unwrap_or_default();

@@ -108,7 +108,8 @@ impl Fit {
         if out.is_empty() { self.room(candidate, machine, host) } else { 0 }
     }
 
-    pub(super) fn room(&self, candidate: &Candidate, machine: &Machine, host: &Host) -> i64 {
+    /// How many copies fit on a node that takes one.
+    pub fn room(&self, candidate: &Candidate, machine: &Machine, host: &Host) -> i64 {
         let copies = resources::copies(&candidate.needs, machine, self.requested(host));
         if candidate.pod.ports.is_empty() { copies } else { copies.min(1) }
     }

@@ -8,8 +8,10 @@ pub mod node_affinity;
 mod pod_affinity;
 pub mod resources;
 pub mod selectors;
+mod shortlist;
 mod spread;
 pub mod taints;
 
 pub use candidate::Candidate;
 pub use fit::{Cause, Fit, World};
+pub use shortlist::Shortlist;

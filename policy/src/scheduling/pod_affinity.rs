@@ -4,7 +4,7 @@ use super::selectors::selects;
 use super::{Candidate, Cause, World};
 use crate::cluster::placement::PodTerm;
 use crate::cluster::{Cluster, Key, Labels, Machine, Pod};
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 /// Topology domains: for each key, a set of its values.
 #[derive(Clone, Default)]
@@ -16,7 +16,7 @@ impl Domains {
         match self.0.iter_mut().find(|(known, _)| known == key) {
             Some((_, values)) if values.contains(value) => {}
             Some((_, values)) => drop(values.insert(value.to_owned())),
-            None => self.0.push((key.clone(), HashSet::from([value.to_owned()]))),
+            None => self.0.push((key.clone(), HashSet::from_iter([value.to_owned()]))),
         }
     }
 

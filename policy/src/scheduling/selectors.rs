@@ -5,7 +5,11 @@ use crate::cluster::placement::{LabelSelector, Requirement};
 
 /// Whether a label's value, or its absence, meets a requirement.
 pub fn meets(requirement: &Requirement, found: Option<&str>) -> bool {
-    let listed = || found.is_some_and(|found| requirement.values.iter().any(|value| **value == *found));
+    let listed = || {
+        found.is_some_and(|found| {
+            requirement.values.iter().any(|value| slotwise_json::same(value.as_bytes(), found.as_bytes()))
+        })
+    };
     let compared = || Some(found?.parse::<i64>().ok()?.cmp(&requirement.values.first()?.parse().ok()?));
     match requirement.operator.as_bytes() {
         b"In" => listed(),

@@ -4,7 +4,7 @@ use super::selectors::selects;
 use super::{Candidate, World, node_affinity, taints};
 use crate::cluster::placement::{LabelSelector, Spread};
 use crate::cluster::{Cluster, Machine, Pod};
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 /// An empty selector matches the incoming pod, but the scheduler counts no running pod for it.
 pub fn counts(constraint: &Spread, candidate: &Candidate, other: &Pod) -> bool {
@@ -31,7 +31,7 @@ impl Skew {
                 && (&*constraint.node_taints_policy != "Honor"
                     || taints::blocking(&placement.tolerations, machine).all(|t| world != World::Now && t.is_state()))
         };
-        let mut domains: HashMap<String, usize> = HashMap::new();
+        let mut domains: HashMap<String, usize> = HashMap::default();
         for (_, machine, host) in cluster.nodes().filter(|(_, machine, _)| is_eligible(machine)) {
             let running = if world == World::Now { host.pods.as_slice() } else { &[] };
             let domain = machine.labels.get(&constraint.topology_key).unwrap_or_default().to_owned();

@@ -4,7 +4,7 @@ use crate::cluster::Machine;
 use crate::cluster::placement::{Taint, Toleration};
 
 fn tolerates(toleration: &Toleration, key: &str, value: &str, effect: &str) -> bool {
-    (toleration.key.is_empty() || *toleration.key == *key)
+    (toleration.key.is_empty() || slotwise_json::same(toleration.key.as_bytes(), key.as_bytes()))
         && (toleration.effect.is_empty() || *toleration.effect == *effect)
         && (&*toleration.operator == "Exists" || *toleration.value == *value)
 }

@@ -66,47 +66,9 @@ pub fn underlined(text: &str, diagnostic: &Diagnostic) -> String {
     String::from_utf16(&line[diagnostic.column.unwrap() - 1..end]).unwrap()
 }
 
-pub const CONFIG: &str = "\
-resource_manager:
-  type: kubernetes
-  max_slots_per_pod: 8
-  default_compute_resource_pool: a100
-  default_aux_resource_pool: cpu
-resource_pools:
-  - pool_name: a100
-    task_container_defaults:
-      gpu_pod_spec:
-        spec:
-          nodeSelector: {model: a100}
-          tolerations:
-            - {key: team, value: ml, effect: NoSchedule}
-          containers:
-            - name: determined-container
-              resources:
-                requests: {cpu: 4}
-  - pool_name: t4
-    task_container_defaults:
-      gpu_pod_spec:
-        spec:
-          affinity:
-            nodeAffinity:
-              requiredDuringSchedulingIgnoredDuringExecution:
-                nodeSelectorTerms:
-                  - matchExpressions:
-                      - {key: model, operator: In, values: [t4]}
-  - pool_name: cpu
-";
+pub const CONFIG: &str = include_str!("../../../tests/fixtures/master.yaml");
 
 /// Two A100 nodes (one full, one with 2 free), an idle T4 node, a reserved T4 node and a CPU node.
 pub fn cluster() -> Vec<Value> {
-    let a100 = |name, zone| tainted(node(name, 8, json!({"model": "a100", "zone": zone})), "team", "ml", "NoSchedule");
-    vec![
-        a100("a-1", "east"),
-        a100("a-2", "west"),
-        node("t-1", 4, json!({"model": "t4", "zone": "east"})),
-        tainted(node("t-2", 4, json!({"model": "t4", "zone": "north"})), "reserved", "", "NoSchedule"),
-        node("c-1", 0, json!({"zone": "east"})),
-        pod("big", "a-1", json!({"nvidia.com/gpu": 8})),
-        pod("mid", "a-2", json!({"nvidia.com/gpu": 6})),
-    ]
+    serde_json::from_str::<Value>(&fixture("cluster.json")).unwrap()["items"].as_array().unwrap().clone()
 }

@@ -5,7 +5,7 @@ use crate::cluster::{Quantity, Resource};
 use crate::document::conform::Unknown;
 use crate::document::{Code, Findings, Node, Source, placeholders};
 use crate::platforms::{DEFAULT_MANAGER, Launch, Patch, Platform, PoolPlan, Slot, shared};
-use crate::settings::{CpuPreference, Settings};
+use crate::settings::{CpuPreference, Rules, Settings};
 
 const FILE: &str = "master.yaml";
 const OWN_KEYS: [&str; 3] = ["resource_manager", "resource_pools", "task_container_defaults"];
@@ -22,6 +22,8 @@ pub struct Master {
     pub(super) pools: Vec<Pool>,
     /// What reading it found, for the tasks that inherit a faulty spec.
     pub(super) findings: Findings,
+    /// The rules under which every pool's pod was found valid, so that none needs checking again.
+    pub(super) sound_under: Option<Rules>,
 }
 
 #[derive(Clone)]
@@ -100,14 +102,22 @@ impl Master {
         placeholders::scan_where(&written, &relevant, findings);
         let read = reader(Unknown::Refused).conform(&written, section, findings);
         let root = if helm { helm::to_master(&read) } else { read };
-        let mut master =
-            Master { written, helm, root, managers: Vec::new(), pools: Vec::new(), findings: Findings::default() };
+        let mut master = Master {
+            written,
+            helm,
+            root,
+            managers: Vec::new(),
+            pools: Vec::new(),
+            findings: Findings::default(),
+            sound_under: None,
+        };
         let root = master.root.clone();
         for group in std::iter::once(&root).chain(root.get("additional_resource_managers").items()) {
             master.add_manager(group, findings)?;
         }
         master.findings = findings.clone();
         master.check(settings, findings);
+        master.sound_under = (!findings.has_errors()).then_some(settings.rules);
         Some(master)
     }
 

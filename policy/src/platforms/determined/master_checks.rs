@@ -38,12 +38,18 @@ impl Master {
             for spec in ["cpu_pod_spec", "gpu_pod_spec", "checkpoint_gc_pod_spec"].map(|key| defaults.get(key)) {
                 pod::check_forbidden(spec, false, findings);
             }
-            let collector = pod::assemble(defaults.get("checkpoint_gc_pod_spec"), &NULL, "image".into(), None, false);
-            admission::check(&collector, "Pod", findings);
+            if defaults.has("checkpoint_gc_pod_spec") {
+                admission::check(
+                    &pod::assemble(defaults.get("checkpoint_gc_pod_spec"), &NULL, "image".into(), None, false),
+                    "Pod",
+                    findings,
+                );
+            }
         }
         for pool in &self.pools {
             let Ok(slot) = pool.manager.slot() else { continue };
-            for slots in [1, 0] {
+            let [with, without] = [1, 0].map(|slots| self.spec(pool, slots, settings.is_stock()).1);
+            for slots in (i64::from(std::ptr::eq(with, without))..2).rev() {
                 pod::check_overridden(self.spec(pool, slots, settings.is_stock()).1, &slot, findings);
                 self.build(pool, slots, &NULL, settings.is_stock())
                     .iter()

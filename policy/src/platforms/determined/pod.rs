@@ -82,7 +82,9 @@ impl Master {
         let slot = pool.manager.slot()?;
         let launch = self.build(pool, 1, &NULL, settings.is_stock()).unwrap_or_default();
         let mut findings = self.inherited_findings(self.spec(pool, 1, settings.is_stock()).1);
-        admission::check(&launch.pod, "Pod", &mut findings);
+        if self.sound_under != Some(settings.rules) {
+            admission::check(&launch.pod, "Pod", &mut findings);
+        }
         match findings.iter().find(|finding| finding.is_error() && finding.code != Code::DuplicateKey) {
             Some(error) => Err(format!("Its pod spec is invalid. {}", error.message)),
             None => Ok((launch, slot)),

@@ -145,10 +145,21 @@ impl Master {
 pub struct StockCount(Placement);
 
 impl StockCount {
-    /// State taints aside, as those only come and go.
-    pub fn includes(&self, machine: &Machine) -> bool {
+    pub fn placement(&self) -> &Placement {
+        &self.0
+    }
+
+    pub fn selects_like(&self, pod: &Placement) -> bool {
+        self.0.node_selector == pod.node_selector && self.0.node_affinity.required == pod.node_affinity.required
+    }
+
+    pub fn selects(&self, machine: &Machine) -> bool {
         node_affinity::admits(&self.0, machine)
-            && machine.taints.iter().all(|taint| taints::is_tolerated(&self.0.tolerations, taint) || taint.is_state())
+    }
+
+    /// State taints aside, as those only come and go.
+    pub fn tolerates(&self, machine: &Machine) -> bool {
+        machine.taints.iter().all(|taint| taints::is_tolerated(&self.0.tolerations, taint) || taint.is_state())
     }
 
     /// Why stock counts a node that the pool's pods cannot use, or misses one that they can.

@@ -57,7 +57,7 @@ impl Site {
         if !cluster.knows_pods {
             findings.add(usage_unknown());
         }
-        if cluster.nodes().any(|(_, machine, _)| pod.needs_plugin_on(machine)) {
+        if pod.may_need_plugin() && cluster.nodes().any(|(_, machine, _)| pod.needs_plugin_on(machine)) {
             findings.add(depends_on_plugin("The result", self.settings.extended_resource_toleration));
         }
         let label = self.settings.prefer_cpu_nodes.as_ref().filter(|_| prefers);

@@ -1,0 +1,103 @@
+# Slotwise for a team. It has no sign-in of its own: put an ingress that has one in front of the
+# Service. docs/live.md has the steps.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: slotwise
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: slotwise
+  namespace: slotwise
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: slotwise
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods, namespaces]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: slotwise
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: slotwise
+subjects:
+  - kind: ServiceAccount
+    name: slotwise
+    namespace: slotwise
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: slotwise
+  namespace: slotwise
+spec:
+  # Each replica numbers its events alone, so more than one needs sticky sessions.
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: slotwise
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: slotwise
+    spec:
+      serviceAccountName: slotwise
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: slotwise
+          # Build it from the Dockerfile beside this file, and name your own copy here.
+          image: slotwise:0.1.0
+          args:
+            - serve
+            - --bind=0.0.0.0
+            - --config=/etc/slotwise/config.yaml
+            - --allow-host=slotwise.example.com
+          ports:
+            - name: http
+              containerPort: 8080
+          readinessProbe:
+            httpGet: { path: /healthz, port: http }
+          livenessProbe:
+            httpGet: { path: /healthz, port: http }
+          resources:
+            requests: { cpu: 100m, memory: 256Mi }
+            limits: { memory: 1Gi }
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - name: config
+              mountPath: /etc/slotwise
+              readOnly: true
+      volumes:
+        - name: config
+          secret:
+            secretName: slotwise
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: slotwise
+  namespace: slotwise
+spec:
+  selector:
+    app.kubernetes.io/name: slotwise
+  ports:
+    - port: 80
+      targetPort: http

@@ -1,0 +1,151 @@
+//! Cluster dumps, watch events and snapshots.
+#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
+
+mod common;
+use common::*;
+use serde_json::{Value, json};
+use slotwise_policy::{DumpReader, Loading, Role, Site, Watched};
+
+fn free(site: &mut Site) -> Vec<i64> {
+    site.counts().iter().map(|slots| slots.unwrap().free).collect()
+}
+
+#[test]
+fn every_shape_gives_the_same_pools() {
+    let expected = site(CONFIG, &cluster()).pools();
+    let bare = |kind: &str| -> Vec<Value> {
+        let own = cluster().into_iter().filter(|object| object["kind"] == kind);
+        own.map(|object| json!({"metadata": object["metadata"], "spec": object["spec"], "status": object["status"]}))
+            .collect()
+    };
+    let typed = |kind: &str| json!({"kind": format!("{kind}List"), "items": bare(kind)}).to_string();
+    let lines: Vec<String> = cluster().iter().map(Value::to_string).collect();
+    for files in [
+        vec![typed("Pod"), typed("Node")],
+        vec![typed("Node") + "\n" + &typed("Pod")],
+        lines.clone(),
+        vec![format!("\u{feff}{:#}", json!({"items": cluster()})).replace('\n', "\r\n")],
+        vec![format!("apiVersion: v1\nitems:\n- {}\nkind: List\n", lines.join("\n- "))],
+        vec![format!("---\n{}", lines.join("\n---\n"))],
+    ] {
+        for piece in [7, 1 << 20] {
+            let mut site = site(CONFIG, &[]);
+            for file in &files {
+                let mut reader = DumpReader::default();
+                file.as_bytes().chunks(piece).for_each(|chunk| assert!(reader.push(chunk)));
+                assert_eq!(site.load_dump(reader, None, Loading::Add).0, []);
+            }
+            assert_eq!(site.pools(), expected, "{files:?}");
+        }
+    }
+}
+
+#[test]
+fn a_bad_dump_names_its_cause_and_changes_nothing() {
+    let mut site = site(CONFIG, &cluster());
+    let (before, other) = (site.pools(), list(&[node("new", 8, json!({"model": "t4"})), node("newer", 8, json!({}))]));
+    for length in (10..other.len()).step_by(13) {
+        assert_eq!(codes(&site.load_cluster(&other[..length], None)), ["truncated"], "{length}");
+    }
+    for (text, code) in [
+        (CONFIG, "wrong-kind"),
+        ("NAME   STATUS\na-1    Ready\n", "wrong-kind"),
+        (r#"{"kind": "Status", "message": "forbidden"}"#, "wrong-kind"),
+        ("", "empty-document"),
+        ("{\0\"\0", "encoding"),
+        (r#"{"items": [{"kind": Node}]}"#, "syntax"),
+        ("apiVersion: v1\nitems:\n- kind: Node\n  metadata: {name: x}\n", "truncated"),
+    ] {
+        assert_eq!(codes(&site.load_cluster(text.as_bytes(), None)), [code], "{text}");
+    }
+    assert_eq!(site.pools(), before);
+}
+
+#[test]
+fn one_bad_object_is_left_out() {
+    let mut site = site(CONFIG, &[]);
+    let diagnostics = site.load_cluster(
+        &list(&[pod("odd", "t-1", json!({"cpu": "lots"})), node("t-1", 4, json!({"model": "t4"}))]),
+        None,
+    );
+    assert!(find(&diagnostics, "bad-object").message.contains("`odd`"));
+    assert_eq!(free(&mut site), [0, 4, 4]);
+}
+
+#[test]
+fn use_is_unknown_until_pods_are_loaded_and_finished_pods_hold_nothing() {
+    let mut site = site(CONFIG, &[node("t-1", 4, json!({"model": "t4"}))]);
+    assert!(codes(&site.pools().diagnostics).contains(&"usage-unknown"));
+    let mut done = pod("done", "t-1", json!({"nvidia.com/gpu": 4}));
+    done["status"] = json!({"phase": "Succeeded"});
+    site.load_cluster(&list(&[done]), None);
+    assert!(!codes(&site.pools().diagnostics).contains(&"usage-unknown"));
+    assert_eq!(free(&mut site), [0, 4, 4]);
+}
+
+#[test]
+fn a_cluster_loaded_first_goes_to_the_first_manager() {
+    let mut site = site("", &cluster());
+    site.load_config(&CONFIG.replace("  type:", "  cluster_name: east\n  type:"));
+    assert_eq!(free(&mut site), [2, 4, 4]);
+    assert_eq!(codes(&site.load_cluster(&list(&cluster()), Some("west"))), ["unknown-manager"]);
+}
+
+#[test]
+fn events_change_the_counts() {
+    let mut site = site(CONFIG, &cluster());
+    let mut apply = |action: &str, object: Value| {
+        (site.apply_event(json!({"type": action, "object": object}).to_string().as_bytes(), None), free(&mut site))
+    };
+    assert_eq!(apply("DELETED", pod("big", "a-1", json!({}))).1, [10, 4, 4]);
+    assert_eq!(apply("ADDED", pod("new", "t-1", json!({"nvidia.com/gpu": 1}))).1, [10, 3, 3]);
+    assert_eq!(apply("BOOKMARK", json!({"metadata": {"resourceVersion": "9"}})).0, Watched::Version("9".into()));
+    assert_eq!(
+        apply("ERROR", json!({"status": "Failure", "code": 410})).0,
+        Watched::Failed { code: 410, message: String::new() }
+    );
+    assert_eq!(apply("DELETED", node("t-1", 0, json!({}))).1, [10, 0, 0]);
+}
+
+#[test]
+fn a_snapshot_gives_the_same_pools() {
+    for number in 1..=40 {
+        let file: Value = serde_json::from_str(&fixture(&format!("oracle/placement/{number:04}.json"))).unwrap();
+        let (mut saved, mut opened) = (
+            site(file["masterConfig"].as_str().unwrap(), file["cluster"]["items"].as_array().unwrap()),
+            Site::default(),
+        );
+        opened.load_cluster(saved.snapshot("").collect::<String>().as_bytes(), None);
+        assert_eq!(opened.pools().pools, saved.pools().pools, "{number}");
+        for case in file["cases"].as_array().unwrap() {
+            assert_eq!(check(&mut opened, &case["pod"].to_string()), check(&mut saved, &case["pod"].to_string()));
+        }
+    }
+}
+
+/// The fixture is what a release wrote. It must never be changed.
+#[test]
+fn a_version_1_snapshot_opens() {
+    let (text, mut site) = (fixture("snapshot-v1.json"), Site::default());
+    assert_eq!(site.load_cluster(text.as_bytes(), None), []);
+    assert_eq!(free(&mut site), [2, 4, 4]);
+    assert!(site.settings().prefer_cpu_nodes.is_some());
+    assert_eq!(
+        codes(&site.load_cluster(text.replace(r#""version":1"#, r#""version":2"#).as_bytes(), None)),
+        ["wrong-kind"]
+    );
+}
+
+#[test]
+fn dropped_files_are_told_apart() {
+    let dump = String::from_utf8(list(&cluster())).unwrap();
+    for (text, role) in [
+        (CONFIG, Role::Config),
+        (&dump, Role::Cluster),
+        (&dump[..40], Role::Cluster),
+        ("resources: {slots: 1}", Role::Task),
+        ("a: [", Role::Config),
+    ] {
+        assert_eq!(Role::of(text), role, "{text}");
+    }
+}

@@ -1,0 +1,128 @@
+//! Keeping CPU work off GPU nodes.
+#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
+
+mod common;
+use common::*;
+use serde_json::{Value, json};
+use slotwise_policy::{Site, Spawn};
+
+const ON: &str = r#"{"preferCpuNodes": {"key": "model"}}"#;
+const ZONE: &str = "{preferredDuringSchedulingIgnoredDuringExecution: [{weight: 50, preference: {matchExpressions: [{key: zone, operator: In, values: [east]}]}}]}";
+
+fn manifest(spec: &str) -> String {
+    format!(
+        "{{apiVersion: v1, kind: Pod, metadata: {{name: a}}, spec: {{containers: [{{name: a, image: b}}], {spec}}}}}"
+    )
+}
+
+fn terms(pod: &Value) -> usize {
+    pod["spec"]["affinity"]["nodeAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"]
+        .as_array()
+        .map_or(0, Vec::len)
+}
+
+#[test]
+fn it_prefers_and_never_filters() {
+    let mut site = site(CONFIG, &cluster());
+    let text = manifest(&format!("affinity: {{nodeAffinity: {ZONE}}}"));
+    assert_eq!(check(&mut site, &text).preferred_nodes, ["c-1", "t-1"]);
+    site.load_settings(ON);
+    let report = check(&mut site, &text);
+    assert_eq!(
+        (report.nodes.len(), &report.preferred_nodes[..], terms(&value(&report.pod))),
+        (2, &["c-1".to_owned()][..], 2)
+    );
+    assert_eq!(check(&mut site, &value(&report.pod).to_string()).pod, report.pod);
+    assert_eq!(check(&mut site, "resources: {slots: 0}").preferred_nodes, ["c-1"]);
+    let starter = manifest("initContainers: [{name: b, image: b, resources: {limits: {nvidia.com/mig-1g.5gb: 1}}}]");
+    assert_eq!([&starter, "resources: {slots: 1}"].map(|text| terms(&value(&check(&mut site, text).pod))), [0, 0]);
+    site.load_settings(r#"{"preferCpuNodes": {"key": "model", "weight": 1}}"#);
+    assert_eq!(codes(&check(&mut site, &text).diagnostics), ["cpu-preference-outweighed"]);
+}
+
+#[test]
+fn it_offers_a_label_that_works() {
+    let kind = "node.kubernetes.io/instance-type";
+    for (gpu, cpu, offer) in [
+        (
+            json!({"cloud.google.com/gke-accelerator": "l4"}),
+            json!({}),
+            json!({"key": "cloud.google.com/gke-accelerator"}),
+        ),
+        (
+            json!({"feature.node.kubernetes.io/amd-gpu": "true"}),
+            json!({}),
+            json!({"key": "feature.node.kubernetes.io/amd-gpu", "values": ["true"]}),
+        ),
+        (json!({kind: "p4d"}), json!({kind: "m5"}), json!({"key": kind, "values": ["p4d"]})),
+        (json!({"kubernetes.io/hostname": "a"}), json!({"kubernetes.io/hostname": "b"}), json!(null)),
+    ] {
+        let mut site = site("", &[node("a", 4, gpu), node("b", 0, cpu)]);
+        site.load_settings(r#"{"preferCpuNodes": true}"#);
+        find(&check(&mut site, &manifest("")).diagnostics, "cpu-preference-label");
+        assert_eq!(value(&site.drift().suggestion), offer);
+    }
+}
+
+#[test]
+fn drifters_strand_gpus_and_daemons_do_not_count() {
+    let mut daemon = pod("agent", "a-2", json!({"cpu": 1}));
+    daemon["metadata"]["ownerReferences"] = json!([{"kind": "DaemonSet"}]);
+    let drift = site(
+        CONFIG,
+        &[cluster(), vec![daemon, pod("etl", "a-2", json!({"cpu": 26})), pod("web", "c-1", json!({}))]].concat(),
+    )
+    .drift();
+    assert_eq!((drift.pods.len(), drift.pods[0].name.as_str(), drift.stranded), (1, "etl", 1));
+}
+
+#[test]
+fn the_pasted_yaml_gives_the_same_pods() {
+    let spec = format!("{{spec: {{affinity: {{nodeAffinity: {ZONE}}}}}}}");
+    let profiles = format!("profiles:\n- {{name: a, users: [u], node_affinity: {ZONE}}}\n");
+    for config in [
+        CONFIG.to_owned(),
+        "resource_manager: {type: kubernetes}\n".to_owned(),
+        format!(
+            "resource_manager: {{type: kubernetes, slot_type: cpu, slot_resource_requests: {{cpu: 1}}}}\ntask_container_defaults: {{gpu_pod_spec: {spec}}}\n"
+        ),
+        format!(
+            "determined:\n  maxSlotsPerPod: 4\n  taskContainerDefaults:\n    cpuImage: mine\n    cpuPodSpec: {spec}\n"
+        ),
+        format!(
+            "kind: ConfigMap\nmetadata: {{name: jupyter-singleuser-profiles}}\ndata:\n  jupyterhub-singleuser-profiles.yaml: {profiles:?}"
+        ),
+        profiles,
+    ] {
+        for rules in ["consistent", "determined-0.38"] {
+            let pods = |site: &mut Site| -> Vec<Value> {
+                if site.spawn_choices().is_some() {
+                    return ["{}", r#"{"user": "u"}"#]
+                        .map(|spawn| value(&site.check_spawn(&Spawn::from_json(spawn).unwrap()).pod))
+                        .into();
+                }
+                let names: Vec<String> = site.pools().pools.into_iter().map(|pool| pool.name).collect();
+                names
+                    .iter()
+                    .flat_map(|name| {
+                        [0, 1].map(|slots| {
+                            value(&check(site, &format!("resources: {{resource_pool: {name}, slots: {slots}}}")).pod)
+                        })
+                    })
+                    .collect()
+            };
+            let mut previewed = site(&config, &cluster());
+            previewed.load_settings(&json!({"rules": rules, "preferCpuNodes": {"key": "model"}}).to_string());
+            let patch = previewed.drift().patch;
+            let mut pasted = site(&patch.config.unwrap(), &cluster());
+            pasted.load_settings(&json!({"rules": rules}).to_string());
+            assert_eq!(pods(&mut pasted), pods(&mut previewed), "{rules}\n{}", pasted.config());
+            assert!(
+                patch.yaml.contains("DoesNotExist")
+                    && patch.yaml.contains("cpuPodSpec") == config.contains("cpuPodSpec")
+            );
+            pasted.set_settings(previewed.settings().clone());
+            assert_eq!(pasted.drift().patch.yaml, "");
+        }
+    }
+}

@@ -1,0 +1,135 @@
+// The page, `slotwise serve` and the shipped manifests against a real API server.
+import assert from "node:assert/strict";
+import { execFileSync, spawnSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, before, describe, test } from "node:test";
+import type { Browser, Page } from "playwright-core";
+import { init, Site } from "slotwise";
+import { launch, legend, onPath, withPage } from "../support/browser.js";
+import { CLI, CONFIG, node, pod, type Running, start, until } from "../support/common.js";
+import { ControlPlane, skip } from "../support/control-plane.js";
+
+const SECRET = "made-up-7f3a9c";
+const env = { env: [{ name: "KEY", value: SECRET }], args: [SECRET] };
+const config = `${CONFIG}db: {password: ${SECRET}}
+checkpoint_storage: {type: s3, secret_key: ${SECRET}}
+task_container_defaults:
+  environment_variables: [KEY=${SECRET}]
+  registry_auth: {password: ${SECRET}}
+  startup_hook: login ${SECRET}
+  cpu_pod_spec: ${JSON.stringify({ metadata: { annotations: { a: SECRET } }, spec: { initContainers: [{ name: "a", image: "b", ...env }], volumes: [{ name: "a", csi: { driver: "a", volumeAttributes: { a: SECRET } } }] } })}
+`;
+
+describe("a real cluster", { skip }, () => {
+  let plane: ControlPlane;
+  let browser: Browser;
+  let served: Running;
+  let proxy: Running;
+  const file = (name: string): string => join(plane.directory, name);
+  const kubectl = (...args: string[]): string => execFileSync(onPath("kubectl") ?? "", ["--kubeconfig", plane.kubeconfig, "--cache-dir", file("cache"), ...args], { encoding: "utf8" });
+
+  before(async () => {
+    [plane, browser] = await Promise.all([ControlPlane.start(), launch(), init()]);
+    kubectl("apply", "--validate=strict", "--warnings-as-errors", "--filename", "deploy/slotwise.yaml");
+    plane.writeKubeconfig(file("role"), kubectl("create", "token", "slotwise", "--namespace", "slotwise").trim());
+    writeFileSync(file("master.yaml"), config);
+    await plane.create(node("t-1", 4, { model: "t4" }));
+    const secretive = pod("secretive", "t-1", { cpu: 1 }, env);
+    await plane.create({ ...secretive, metadata: { ...secretive.metadata, annotations: { a: SECRET } } });
+    served = await start(CLI, ["serve", "--port", "0", "--config", file("master.yaml"), "--context", "test"], { KUBECONFIG: file("role") });
+    proxy = await start(onPath("kubectl") ?? "", ["--kubeconfig", plane.kubeconfig, "proxy", "--port", "0", "--www", "dist"]);
+  });
+  after(async () => {
+    await Promise.all([browser?.close(), served?.stop(), proxy?.stop()]);
+    plane?.stop();
+  });
+
+  async function openThroughProxy(page: Page): Promise<void> {
+    await page.getByLabel("Drop files").setInputFiles(file("master.yaml"));
+    await page.getByText("Loaded now: 3 pools").waitFor();
+    await page.getByLabel("URL of a Kubernetes API").fill("/");
+    await page.getByRole("button", { name: "Follow" }).click();
+    await page.getByRole("link", { name: "Pools" }).click();
+  }
+
+  for (const way of ["serve", "kubectl proxy"]) {
+    test(`the counts follow through ${way}, also across a restart`, async () => {
+      await withPage(browser, way === "serve" ? served.url : `${proxy.url}/static/#/data`, async (page) => {
+        if (way !== "serve") await openThroughProxy(page);
+        const shows = (counts: string): Promise<void> => until(async () => assert.equal(await legend(page, "t4"), counts), 120);
+        await shows("0 used 4 free 0 stranded 0 offline");
+        await plane.create(node("t-2", 2, { model: "t4" }));
+        assert.deepEqual(await plane.schedule([pod("job", "", { "nvidia.com/gpu": 3 })]), ["t-1"]);
+        await shows("3 used 3 free 0 stranded 0 offline");
+        await plane.call("PATCH", "/api/v1/nodes/t-2", { spec: { unschedulable: true } });
+        await shows("3 used 1 free 0 stranded 2 offline");
+        await plane.call("DELETE", "/api/v1/nodes/t-2");
+        await shows("3 used 1 free 0 stranded 0 offline");
+
+        await plane.stopApiServer();
+        await page.locator(".feeds", { hasText: /Stale.*The numbers are from/ }).waitFor();
+        await plane.startApiServer();
+        await plane.call("DELETE", "/api/v1/namespaces/default/pods/job?gracePeriodSeconds=0");
+        await page.locator(".feeds", { hasText: "Live" }).waitFor({ timeout: 120_000 });
+        const fresh = new Site();
+        fresh.loadConfig(config);
+        fresh.loadCluster(await plane.dump());
+        assert.deepEqual(fresh.counts()[1], { total: 4, used: 0, free: 4, stranded: 0, offline: 0 });
+        await shows("0 used 4 free 0 stranded 0 offline");
+      });
+    });
+  }
+
+  test("no response of serve has the planted secret", async () => {
+    const pods = `${served.url}/clusters/default/api/v1/pods`;
+    const list = await until(async () => {
+      const response = await fetch(pods);
+      assert.ok(response.ok);
+      return response.text();
+    });
+    const watch = await fetch(`${pods}?watch=true&timeoutSeconds=3&resourceVersion=${JSON.parse(list).metadata.resourceVersion}`);
+    await plane.create(pod("later", "t-1", {}, env));
+    const others = ["site.json", "snapshot.json", "clusters/default/api/v1/nodes", "clusters/default/api/v1/namespaces", "clusters/default/api/v1/secrets", "master.yaml"];
+    const all = [list, await watch.text(), ...(await Promise.all(others.map(async (path) => (await fetch(`${served.url}/${path}`)).text())))].join();
+    for (const expected of ['"secretive"', '"later"', "pool_name: a100"]) assert.ok(all.includes(expected), expected);
+    assert.ok(!all.includes(SECRET));
+    assert.ok((await plane.dump()).includes(SECRET));
+  });
+
+  test("viewers share one upstream watch", async () => {
+    const watchers = async (): Promise<string | undefined> => /apiserver_longrunning_requests\{[^}]*resource="nodes"[^}]*\} (\d+)/.exec(await plane.call("GET", "/metrics"))?.[1];
+    const nodes = `${served.url}/clusters/default/api/v1/nodes`;
+    await until(async () => {
+      const [before, stop, { metadata }] = [await watchers(), new AbortController(), await (await fetch(nodes)).json()];
+      const viewers = await Promise.all(Array.from({ length: 20 }, () => fetch(`${nodes}?watch=1&resourceVersion=${metadata.resourceVersion}`, { signal: stop.signal })));
+      const during = await watchers();
+      stop.abort();
+      assert.ok(before && viewers.every((viewer) => viewer.ok));
+      assert.equal(during, before);
+    });
+  });
+
+  test("the role can do no more than list and watch, and pools needs no more", () => {
+    const run = (kubeconfig: string) => spawnSync(CLI, ["pools", "--config", file("master.yaml"), "--context", "test", "-o", "json"], { env: { KUBECONFIG: kubeconfig }, encoding: "utf8" });
+    assert.equal(JSON.parse(run(file("role")).stdout).pools[1].slots.total, 4);
+    assert.throws(() => kubectl("auth", "can-i", "list", "secrets", "--as", "system:serviceaccount:slotwise:slotwise"), { stdout: "no\n" });
+    kubectl("create", "serviceaccount", "nobody");
+    plane.writeKubeconfig(file("nobody"), kubectl("create", "token", "nobody").trim());
+    const { status, stderr } = run(file("nobody"));
+    assert.deepEqual([status, /permission to list nodes/.test(stderr)], [2, true]);
+  });
+
+  test("the Deployment's pod passes its namespace's restricted policy", async () => {
+    const { spec } = await plane.call("GET", "/apis/apps/v1/namespaces/slotwise/deployments/slotwise");
+    const made = await plane.create({ kind: "Pod", metadata: { name: "slotwise", namespace: "slotwise" }, spec: spec.template.spec }, "?dryRun=All");
+    assert.equal(made.spec.serviceAccountName, "slotwise");
+  });
+
+  test("serve stops cleanly with a watch open", async () => {
+    const nodes = `${served.url}/clusters/default/api/v1/nodes`;
+    const watch = await fetch(`${nodes}?watch=1&resourceVersion=${(await (await fetch(nodes)).json()).metadata.resourceVersion}`);
+    assert.equal(await served.stop(), 0);
+    assert.match(await watch.text(), /Slotwise is stopping/);
+  });
+});

@@ -1,0 +1,63 @@
+import { existsSync, readFileSync } from "node:fs";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { delimiter, extname, join } from "node:path";
+import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
+
+export function onPath(...names: string[]): string | undefined {
+  const directories = [process.env.KUBEBUILDER_ASSETS ?? [], (process.env.PATH ?? "").split(delimiter)].flat();
+  return directories.flatMap((directory) => names.map((name) => join(directory, name))).find((path) => existsSync(path));
+}
+
+export function findChromium(): string | undefined {
+  const elsewhere = [chromium.executablePath(), "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"];
+  return process.env.CHROMIUM ?? onPath("chromium", "chromium-browser", "google-chrome") ?? elsewhere.find((path) => existsSync(path));
+}
+
+export function launch(): Promise<Browser> {
+  const args = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
+  return chromium.launch({ executablePath: findChromium(), args });
+}
+
+const TYPES: Record<string, string> = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".wasm": "application/wasm", ".svg": "image/svg+xml" };
+
+export type Handler = (request: IncomingMessage, response: ServerResponse, url: URL) => unknown;
+
+/** Serves a directory on loopback. `handle` gets the first try, and returns something true if it answers. */
+export async function serve(directory: string, handle?: Handler): Promise<{ url: string; close(): void }> {
+  const server = createServer((request, response) => {
+    const url = new URL(request.url ?? "/", "http://127.0.0.1");
+    if (handle?.(request, response, url)) return;
+    const path = join(directory, url.pathname.endsWith("/") ? `${url.pathname}index.html` : url.pathname);
+    if (existsSync(path)) response.writeHead(200, { "content-type": TYPES[extname(path)] ?? "text/plain" }).end(readFileSync(path));
+    else response.writeHead(404).end();
+  });
+  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
+  const close = (): void => server.close().closeAllConnections();
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, close };
+}
+
+/** Runs `use` on a new page, and fails if the page throws or the wasm traps. */
+export async function withPage<T>(browser: Browser, url: string, use: (page: Page) => Promise<T>, options: BrowserContextOptions = {}): Promise<T> {
+  const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, permissions: ["clipboard-read", "clipboard-write"], ...options });
+  context.setDefaultTimeout(45_000);
+  const page = await context.newPage();
+  const errors: Error[] = [];
+  page.on("pageerror", (error) => errors.push(error));
+  // tsx names the functions that it compiles with this helper, also those that run in the page.
+  await context.addInitScript("globalThis.__name = (each) => each");
+  try {
+    await page.goto(url);
+    return await use(page);
+  } finally {
+    await context.close();
+    // biome-ignore lint/correctness/noUnsafeFinally: the page's own error explains whatever else failed.
+    if (errors.length > 0) throw new AggregateError(errors, `the page threw: ${errors[0]?.stack}`);
+  }
+}
+
+/** The counts on a pool's card, as "1 used 2 free 0 stranded 0 offline". */
+export async function legend(scope: Page | Locator, pool: string): Promise<string> {
+  const card = scope.locator(".card").filter({ has: ("page" in scope ? scope.page() : scope).getByRole("heading", { name: pool, exact: true }) });
+  return (await card.locator(".legend li").allTextContents()).join(" ");
+}

@@ -1,0 +1,59 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { setTimeout } from "node:timers/promises";
+
+// biome-ignore lint/suspicious/noExplicitAny: tests reach freely into Kubernetes objects.
+export type Json = any;
+
+export const CLI = resolve(process.env.CARGO_TARGET_DIR ?? "target", "debug/slotwise");
+export const fixture = (name: string): string => readFileSync(join("tests/fixtures", name), "utf8");
+export const CONFIG = fixture("master.yaml");
+export const CLUSTER = fixture("cluster.json");
+export const experiment = (resources: string): string => `searcher: {name: single, metric: loss}\nresources: {${resources}}\n`;
+
+/** Tries until it does not throw. The limit only ends a test that has failed. */
+export async function until<T>(attempt: () => T | Promise<T>, seconds = 60): Promise<T> {
+  for (const end = Date.now() + seconds * 1000; ; await setTimeout(40)) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (Date.now() > end) throw error;
+    }
+  }
+}
+
+export function node(name: string, gpus: number, labels: object = {}, cpu = 32): Json {
+  const allocatable = { cpu: String(cpu), memory: `${cpu * 4}Gi`, pods: "110", "nvidia.com/gpu": String(gpus) };
+  return { kind: "Node", metadata: { name, labels }, spec: {}, status: { allocatable, capacity: allocatable } };
+}
+
+export function pod(name: string, nodeName: string, limits: object, container: object = {}): Json {
+  return { apiVersion: "v1", kind: "Pod", metadata: { name, namespace: "default" }, spec: { nodeName, containers: [{ name: "main", image: "app", resources: { limits }, ...container }] } };
+}
+
+export interface Running {
+  url: string;
+  /** Resolves to the exit status. */
+  stop(): Promise<number | null>;
+}
+
+/** Starts a server that prints its address. */
+export async function start(command: string, args: string[], env: object = {}, cwd?: string): Promise<Running> {
+  const child = spawn(command, args, { cwd, env: { ...process.env, KUBERNETES_SERVICE_HOST: undefined, NO_COLOR: "1", ...env } });
+  const exited = once(child, "exit");
+  process.on("exit", () => child.kill());
+  let said = "";
+  for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (said += chunk));
+  const address = await until(() => {
+    const found = /(?:at http:\/\/|serve on |Local: +http:\/\/)(127\.0\.0\.1:\d+)/.exec(said)?.[1];
+    if (!found) throw new Error(`${command} gave no address: ${said}`);
+    return found;
+  });
+  const stop = async (): Promise<number | null> => {
+    child.kill();
+    return (await exited)[0];
+  };
+  return { url: `http://${address}`, stop };
+}
