@@ -22,11 +22,21 @@ function runPackaged(name: string, script: string, args: string[]): void {
 function buildModule(name: string, features: string[]): void {
   const flags = ["--locked", "--lib", "--crate-type", "cdylib", "--target", TARGET, "--profile", "wasm"];
   // Leptos' views are smaller with their types erased.
-  run("cargo", ["rustc", "--package", `slotwise-${name}`, ...features, ...flags, "--", "-C", `link-arg=-zstack-size=${STACK_BYTES}`], { RUSTFLAGS: "--cfg erase_components" });
+  run("cargo", ["rustc", "--package", `slotwise-${name}`, ...features, ...flags, "--", "-C", `link-arg=-zstack-size=${STACK_BYTES}`], {
+    RUSTFLAGS: "--cfg erase_components",
+  });
   const compiled = join(targetDirectory, TARGET, "wasm", `slotwise_${name}.wasm`);
   run("cargo", ["run", "--locked", "--quiet", "--package", "slotwise-tools", "--example", "bindgen", compiled, name, "build"]);
   const keepNames = process.env.SLOTWISE_PROFILE ? ["--debuginfo"] : [];
-  runPackaged("binaryen", "bin/wasm-opt", [`build/${name}_bg.wasm`, "-O2", "--one-caller-inline-max-function-size=0", "--strip-producers", ...keepNames, "-o", `dist/${name}.wasm`]);
+  runPackaged("binaryen", "bin/wasm-opt", [
+    `build/${name}_bg.wasm`,
+    "-O2",
+    "--one-caller-inline-max-function-size=0",
+    "--strip-producers",
+    ...keepNames,
+    "-o",
+    `dist/${name}.wasm`,
+  ]);
 }
 
 const sysroot = execFileSync("rustc", ["--print", "sysroot"], { encoding: "utf8" }).trim();

@@ -20,9 +20,17 @@ async function start(root: HTMLElement): Promise<void> {
   const asking = fetch("site.json").then(async (response): Promise<Served> => (response.status === 404 ? {} : response.json()));
   const [core, served] = await Promise.all([source.attach(), asking]);
   if (!core) return;
-  let apis: Record<string, string> = Object.fromEntries((served.clusters ?? []).map((name) => [name, `clusters/${encodeURIComponent(name)}`]));
+  let apis: Record<string, string> = Object.fromEntries(
+    (served.clusters ?? []).map((name) => [name, `clusters/${encodeURIComponent(name)}`]),
+  );
   const isServed = Boolean(served.config || served.snapshot || served.clusters?.length);
-  if (isServed) source.restart({ config: served.config, settings: served.settings, apiUrl: apis, clusterUrl: served.snapshot ? "snapshot.json" : null });
+  if (isServed)
+    source.restart({
+      config: served.config,
+      settings: served.settings,
+      apiUrl: apis,
+      clusterUrl: served.snapshot ? "snapshot.json" : null,
+    });
   else source.restart(demo("determined"), true);
 
   const view = new View("app", root, core, (name: string, json: string) => {

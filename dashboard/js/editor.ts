@@ -105,7 +105,10 @@ export function mount(parent: HTMLElement, label: string, first: [string, string
     if (found.file || !found.line) return [];
     const from = offset(view.state.doc, found.line, found.column ?? 1);
     const to = offset(view.state.doc, found.endLine ?? found.line, found.endColumn ?? 1);
-    const actions = (found.fixes ?? []).map((fix, number) => ({ name: fix.title.replaceAll("`", ""), apply: () => callbacks.fix(index, number) }));
+    const actions = (found.fixes ?? []).map((fix, number) => ({
+      name: fix.title.replaceAll("`", ""),
+      apply: () => callbacks.fix(index, number),
+    }));
     return [{ from, to: Math.max(from, to), severity: found.severity, message: `${found.message} ${found.help ?? ""}`, actions }];
   };
 

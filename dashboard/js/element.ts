@@ -12,7 +12,20 @@ const Base = globalThis.HTMLElement ?? (class {} as typeof HTMLElement);
 
 /** What both elements take. Each attribute sets the property of the same name in camelCase. */
 export abstract class SlotwiseElement extends Base implements SourceInputs {
-  static observedAttributes = ["config", "config-url", "cluster-url", "api-url", "manager", "compact", "theme", "pool", "kind", "editor", "draft-key", "value"];
+  static observedAttributes = [
+    "config",
+    "config-url",
+    "cluster-url",
+    "api-url",
+    "manager",
+    "compact",
+    "theme",
+    "pool",
+    "kind",
+    "editor",
+    "draft-key",
+    "value",
+  ];
 
   declare config: string | null | undefined;
   declare configUrl: string | null | undefined;

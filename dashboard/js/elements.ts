@@ -57,7 +57,10 @@ export class SlotwiseValidator extends SlotwiseElement {
   }
 }
 
-for (const [name, element] of [["slotwise-pools", SlotwisePools], ["slotwise-validator", SlotwiseValidator]] as const) {
+for (const [name, element] of [
+  ["slotwise-pools", SlotwisePools],
+  ["slotwise-validator", SlotwiseValidator],
+] as const) {
   if (globalThis.customElements && !customElements.get(name)) customElements.define(name, element);
 }
 
@@ -86,7 +89,8 @@ interface CommonAttributes {
   key?: string | number | null;
 }
 
-type Attributes<Element, Own> = CommonAttributes & Own & { ref?: ((element: Element | null) => void) | { readonly current: Element | null } | null };
+type Attributes<Element, Own> = CommonAttributes &
+  Own & { ref?: ((element: Element | null) => void) | { readonly current: Element | null } | null };
 
 /** The elements' JSX attributes. React 18 has them already; elsewhere, extend your `IntrinsicElements` with this. */
 export interface SlotwiseIntrinsicElements {

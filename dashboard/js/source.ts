@@ -29,7 +29,10 @@ type Feed = readonly ["data", ClusterData] | readonly ["url" | "api", string];
 /** A string is one URL, or several `MANAGER=URL` with spaces between. The first manager is "". */
 function urls(value: PerManager<string> | null | undefined): [string, string][] {
   if (typeof value !== "string") return Object.entries(value ?? {});
-  const named = value.trim().split(/\s+/).map((part) => /^([\w.-]+)=(.+)$/.exec(part));
+  const named = value
+    .trim()
+    .split(/\s+/)
+    .map((part) => /^([\w.-]+)=(.+)$/.exec(part));
   return named.every(Boolean) ? named.map((match) => [match?.[1] ?? "", match?.[2] ?? ""]) : [["", value]];
 }
 
@@ -146,7 +149,10 @@ export class SlotwiseSource {
         if (core === this.#core && this.#queued === 1) core.end();
       }
     };
-    this.#queue = this.#queue.then(run).catch(console.error).finally(() => this.#queued--);
+    this.#queue = this.#queue
+      .then(run)
+      .catch(console.error)
+      .finally(() => this.#queued--);
   }
 
   async #sync(core: Source): Promise<void> {

@@ -34,7 +34,11 @@ test(`the scheduler and the policy agree on ${PODS} random pods`, { skip }, asyn
     return fresh.map((each) => passed.get(each.metadata.name) ?? []);
   };
   const clear = (query = ""): Promise<unknown> =>
-    Promise.all(["default", ...Object.keys(NAMESPACES)].map((name) => plane.call("DELETE", `/api/v1/namespaces/${name}/pods?gracePeriodSeconds=0${query}`)));
+    Promise.all(
+      ["default", ...Object.keys(NAMESPACES)].map((name) =>
+        plane.call("DELETE", `/api/v1/namespaces/${name}/pods?gracePeriodSeconds=0${query}`),
+      ),
+    );
   const anywhere = pod("", "", {});
   anywhere.spec.tolerations = [{ operator: "Exists" }];
 
@@ -48,7 +52,9 @@ test(`the scheduler and the policy agree on ${PODS} random pods`, { skip }, asyn
     const running = await Promise.all(dice.some(4, 18, (index) => plane.create(dice.pod(`run-${index}`, names, dice.pick(...names)))));
     for (const { metadata } of running) {
       const path = `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
-      await dice.maybe(8, () => (dice.below(2) ? plane.call("DELETE", path) : plane.call("PATCH", `${path}/status`, { status: { phase: "Failed" } })));
+      await dice.maybe(8, () =>
+        dice.below(2) ? plane.call("DELETE", path) : plane.call("PATCH", `${path}/status`, { status: { phase: "Failed" } }),
+      );
     }
     await setTimeout(100);
     const site = new Site();
@@ -60,14 +66,17 @@ test(`the scheduler and the policy agree on ${PODS} random pods`, { skip }, asyn
       const { nodes, summary } = reports[index];
       // The scheduler's cache may have lagged, so a difference must repeat.
       const theirs = String(first) === String(nodes) ? first : (await ask([pods[index]]))[0];
-      if (String(theirs) !== String(nodes)) disagreements.push(`seed ${seed}: scheduler [${theirs}], policy [${nodes}] (${summary}) ${JSON.stringify(pods[index])}`);
+      if (String(theirs) !== String(nodes))
+        disagreements.push(`seed ${seed}: scheduler [${theirs}], policy [${nodes}] (${summary}) ${JSON.stringify(pods[index])}`);
       seen.open += Number(nodes.length > 0);
     }
     await clear("&fieldSelector=spec.nodeName%3D");
     const trial = reports.findIndex(({ capacity }) => capacity !== null && capacity > 1 && capacity < 30);
     if (trial >= 0) {
       const { capacity } = reports[trial];
-      const bound = (await plane.schedule(Array.from({ length: Number(capacity) + 2 }, () => renamed(pods[trial], "copy")))).filter(Boolean).length;
+      const bound = (await plane.schedule(Array.from({ length: Number(capacity) + 2 }, () => renamed(pods[trial], "copy")))).filter(
+        Boolean,
+      ).length;
       if (bound !== capacity) disagreements.push(`seed ${seed}: ${bound} copies bound, not ${capacity} ${JSON.stringify(pods[trial])}`);
       seen.capacities++;
     }

@@ -27,7 +27,8 @@ describe("a real cluster", { skip }, () => {
   let served: Running;
   let proxy: Running;
   const file = (name: string): string => join(plane.directory, name);
-  const kubectl = (...args: string[]): string => execFileSync(onPath("kubectl") ?? "", ["--kubeconfig", plane.kubeconfig, "--cache-dir", file("cache"), ...args], { encoding: "utf8" });
+  const kubectl = (...args: string[]): string =>
+    execFileSync(onPath("kubectl") ?? "", ["--kubeconfig", plane.kubeconfig, "--cache-dir", file("cache"), ...args], { encoding: "utf8" });
 
   before(async () => {
     [plane, browser] = await Promise.all([ControlPlane.start(), launch(), init()]);
@@ -90,19 +91,33 @@ describe("a real cluster", { skip }, () => {
     });
     const watch = await fetch(`${pods}?watch=true&timeoutSeconds=3&resourceVersion=${JSON.parse(list).metadata.resourceVersion}`);
     await plane.create(pod("later", "t-1", {}, env));
-    const others = ["site.json", "snapshot.json", "clusters/default/api/v1/nodes", "clusters/default/api/v1/namespaces", "clusters/default/api/v1/secrets", "master.yaml"];
-    const all = [list, await watch.text(), ...(await Promise.all(others.map(async (path) => (await fetch(`${served.url}/${path}`)).text())))].join();
+    const others = [
+      "site.json",
+      "snapshot.json",
+      "clusters/default/api/v1/nodes",
+      "clusters/default/api/v1/namespaces",
+      "clusters/default/api/v1/secrets",
+      "master.yaml",
+    ];
+    const all = [
+      list,
+      await watch.text(),
+      ...(await Promise.all(others.map(async (path) => (await fetch(`${served.url}/${path}`)).text()))),
+    ].join();
     for (const expected of ['"secretive"', '"later"', "pool_name: a100"]) assert.ok(all.includes(expected), expected);
     assert.ok(!all.includes(SECRET));
     assert.ok((await plane.dump()).includes(SECRET));
   });
 
   test("viewers share one upstream watch", async () => {
-    const watchers = async (): Promise<string | undefined> => /apiserver_longrunning_requests\{[^}]*resource="nodes"[^}]*\} (\d+)/.exec(await plane.call("GET", "/metrics"))?.[1];
+    const watchers = async (): Promise<string | undefined> =>
+      /apiserver_longrunning_requests\{[^}]*resource="nodes"[^}]*\} (\d+)/.exec(await plane.call("GET", "/metrics"))?.[1];
     const nodes = `${served.url}/clusters/default/api/v1/nodes`;
     await until(async () => {
       const [before, stop, { metadata }] = [await watchers(), new AbortController(), await (await fetch(nodes)).json()];
-      const viewers = await Promise.all(Array.from({ length: 20 }, () => fetch(`${nodes}?watch=1&resourceVersion=${metadata.resourceVersion}`, { signal: stop.signal })));
+      const viewers = await Promise.all(
+        Array.from({ length: 20 }, () => fetch(`${nodes}?watch=1&resourceVersion=${metadata.resourceVersion}`, { signal: stop.signal })),
+      );
       const during = await watchers();
       stop.abort();
       assert.ok(before && viewers.every((viewer) => viewer.ok));
@@ -111,7 +126,11 @@ describe("a real cluster", { skip }, () => {
   });
 
   test("the role can do no more than list and watch, and pools needs no more", () => {
-    const run = (kubeconfig: string) => spawnSync(CLI, ["pools", "--config", file("master.yaml"), "--context", "test", "-o", "json"], { env: { KUBECONFIG: kubeconfig }, encoding: "utf8" });
+    const run = (kubeconfig: string) =>
+      spawnSync(CLI, ["pools", "--config", file("master.yaml"), "--context", "test", "-o", "json"], {
+        env: { KUBECONFIG: kubeconfig },
+        encoding: "utf8",
+      });
     assert.equal(JSON.parse(run(file("role")).stdout).pools[1].slots.total, 4);
     assert.throws(() => kubectl("auth", "can-i", "list", "secrets", "--as", "system:serviceaccount:slotwise:slotwise"), { stdout: "no\n" });
     kubectl("create", "serviceaccount", "nobody");
@@ -122,7 +141,10 @@ describe("a real cluster", { skip }, () => {
 
   test("the Deployment's pod passes its namespace's restricted policy", async () => {
     const { spec } = await plane.call("GET", "/apis/apps/v1/namespaces/slotwise/deployments/slotwise");
-    const made = await plane.create({ kind: "Pod", metadata: { name: "slotwise", namespace: "slotwise" }, spec: spec.template.spec }, "?dryRun=All");
+    const made = await plane.create(
+      { kind: "Pod", metadata: { name: "slotwise", namespace: "slotwise" }, spec: spec.template.spec },
+      "?dryRun=All",
+    );
     assert.equal(made.spec.serviceAccountName, "slotwise");
   });
 

@@ -1,8 +1,11 @@
+import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { delimiter, extname, join } from "node:path";
+import axe from "axe-core";
 import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
+import { until } from "./common.js";
 
 export function onPath(...names: string[]): string | undefined {
   const directories = [process.env.KUBEBUILDER_ASSETS ?? [], (process.env.PATH ?? "").split(delimiter)].flat();
@@ -19,7 +22,13 @@ export function launch(): Promise<Browser> {
   return chromium.launch({ executablePath: findChromium(), args });
 }
 
-const TYPES: Record<string, string> = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".wasm": "application/wasm", ".svg": "image/svg+xml" };
+const TYPES: Record<string, string> = {
+  ".html": "text/html",
+  ".js": "text/javascript",
+  ".css": "text/css",
+  ".wasm": "application/wasm",
+  ".svg": "image/svg+xml",
+};
 
 export type Handler = (request: IncomingMessage, response: ServerResponse, url: URL) => unknown;
 
@@ -38,8 +47,17 @@ export async function serve(directory: string, handle?: Handler): Promise<{ url:
 }
 
 /** Runs `use` on a new page, and fails if the page throws or the wasm traps. */
-export async function withPage<T>(browser: Browser, url: string, use: (page: Page) => Promise<T>, options: BrowserContextOptions = {}): Promise<T> {
-  const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, permissions: ["clipboard-read", "clipboard-write"], ...options });
+export async function withPage<T>(
+  browser: Browser,
+  url: string,
+  use: (page: Page) => Promise<T>,
+  options: BrowserContextOptions = {},
+): Promise<T> {
+  const context = await browser.newContext({
+    viewport: { width: 1280, height: 900 },
+    permissions: ["clipboard-read", "clipboard-write"],
+    ...options,
+  });
   context.setDefaultTimeout(45_000);
   const page = await context.newPage();
   const errors: Error[] = [];
@@ -58,6 +76,53 @@ export async function withPage<T>(browser: Browser, url: string, use: (page: Pag
 
 /** The counts on a pool's card, as "1 used 2 free 0 stranded 0 offline". */
 export async function legend(scope: Page | Locator, pool: string): Promise<string> {
-  const card = scope.locator(".card").filter({ has: ("page" in scope ? scope.page() : scope).getByRole("heading", { name: pool, exact: true }) });
+  const card = scope
+    .locator(".card")
+    .filter({ has: ("page" in scope ? scope.page() : scope).getByRole("heading", { name: pool, exact: true }) });
   return (await card.locator(".legend li").allTextContents()).join(" ");
+}
+
+/** The cells of a table's rows, joined by "|". */
+export function rows(scope: Page | Locator, table: string): Promise<string[]> {
+  const all = scope.getByRole("table", { name: table, exact: true }).locator("tbody tr");
+  return all.evaluateAll((each) => each.map((row) => Array.from(row.children, (cell) => cell.textContent).join("|")));
+}
+
+/** Waits until `read` gives what is expected. */
+export function shows(read: () => Promise<unknown>, expected: unknown): Promise<void> {
+  return until(
+    async () => (expected instanceof RegExp ? assert.match(String(await read()), expected) : assert.deepEqual(await read(), expected)),
+    45,
+  );
+}
+
+export async function write(scope: Page | Locator, text: string): Promise<void> {
+  await scope.locator(".cm-content").fill(text);
+}
+
+export async function verdict(scope: Page | Locator): Promise<string> {
+  return (await scope.locator(".verdict").allTextContents()).join();
+}
+
+/** Drops files on the standalone page. */
+export async function drop(page: Page, files: Record<string, string | Buffer>): Promise<void> {
+  await page.getByRole("navigation").waitFor();
+  const encoded = Object.entries(files).map(([name, content]) => [name, Buffer.from(content).toString("base64")]);
+  await page.evaluate((all) => {
+    const dataTransfer = new DataTransfer();
+    for (const [name, data] of all) dataTransfer.items.add(new File([Uint8Array.from(atob(data), (each) => each.charCodeAt(0))], name));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+  }, encoded);
+}
+
+export async function downloaded(page: Page, button: Locator): Promise<string> {
+  const [download] = await Promise.all([page.waitForEvent("download"), button.click()]);
+  return readFileSync(await download.path(), "utf8");
+}
+
+/** What axe-core finds. It is injected in a way that no CSP stops. */
+export async function violations(page: Page): Promise<string[]> {
+  await page.evaluate(axe.source);
+  const found: axe.AxeResults = await page.evaluate("axe.run()");
+  return found.violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html.slice(0, 120)} ${node.failureSummary}`));
 }

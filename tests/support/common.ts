@@ -9,8 +9,8 @@ export type Json = any;
 
 export const CLI = resolve(process.env.CARGO_TARGET_DIR ?? "target", "debug/slotwise");
 export const fixture = (name: string): string => readFileSync(join("tests/fixtures", name), "utf8");
-export const CONFIG = fixture("master.yaml");
-export const CLUSTER = fixture("cluster.json");
+export const CONFIG = readFileSync("examples/site/master.yaml", "utf8");
+export const CLUSTER = readFileSync("examples/site/cluster.json", "utf8");
 export const experiment = (resources: string): string => `searcher: {name: single, metric: loss}\nresources: {${resources}}\n`;
 
 /** Tries until it does not throw. The limit only ends a test that has failed. */
@@ -30,7 +30,12 @@ export function node(name: string, gpus: number, labels: object = {}, cpu = 32):
 }
 
 export function pod(name: string, nodeName: string, limits: object, container: object = {}): Json {
-  return { apiVersion: "v1", kind: "Pod", metadata: { name, namespace: "default" }, spec: { nodeName, containers: [{ name: "main", image: "app", resources: { limits }, ...container }] } };
+  return {
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name, namespace: "default" },
+    spec: { nodeName, containers: [{ name: "main", image: "app", resources: { limits }, ...container }] },
+  };
 }
 
 export interface Running {

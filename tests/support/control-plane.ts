@@ -36,9 +36,17 @@ export class ControlPlane {
     process.on("exit", () => plane.stop());
     plane.#ports = await freePorts(3);
     const [, client, peer] = plane.#ports.map((port) => `http://127.0.0.1:${port}`);
-    const urls = { "listen-client-urls": client, "advertise-client-urls": client, "listen-peer-urls": peer, "initial-advertise-peer-urls": peer };
+    const urls = {
+      "listen-client-urls": client,
+      "advertise-client-urls": client,
+      "listen-peer-urls": peer,
+      "initial-advertise-peer-urls": peer,
+    };
     plane.#run("etcd", { ...urls, "initial-cluster": `default=${peer}`, "data-dir": plane.#file("etcd"), "unsafe-no-fsync": true });
-    writeFileSync(plane.#file("sa.key"), generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ type: "pkcs1", format: "pem" }));
+    writeFileSync(
+      plane.#file("sa.key"),
+      generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ type: "pkcs1", format: "pem" }),
+    );
     writeFileSync(plane.#file("tokens.csv"), `${plane.#token},admin,admin,system:masters\n`);
     plane.writeKubeconfig(plane.kubeconfig, plane.#token);
     await plane.startApiServer();
@@ -46,7 +54,14 @@ export class ControlPlane {
       const profiles = [{ plugins: { postFilter: { disabled: [{ name: "*" }] } } }];
       const clientConnection = { kubeconfig: plane.kubeconfig, qps: 2000, burst: 2000 };
       const head = { apiVersion: "kubescheduler.config.k8s.io/v1", kind: "KubeSchedulerConfiguration" };
-      const config = { ...head, clientConnection, leaderElection: { leaderElect: false }, percentageOfNodesToScore: 100, profiles, ...scheduler };
+      const config = {
+        ...head,
+        clientConnection,
+        leaderElection: { leaderElect: false },
+        percentageOfNodesToScore: 100,
+        profiles,
+        ...scheduler,
+      };
       writeFileSync(plane.#file("scheduler.json"), JSON.stringify(config));
       plane.#run("kube-scheduler", { config: plane.#file("scheduler.json"), "secure-port": 0 });
     }
@@ -66,7 +81,14 @@ export class ControlPlane {
   writeKubeconfig(path: string, token: string): void {
     const cluster = { server: `https://127.0.0.1:${this.#ports[0]}`, "certificate-authority": this.#file("apiserver.crt") };
     const contexts = [{ name: "test", context: { cluster: "test", user: "test" } }];
-    const config = { apiVersion: "v1", kind: "Config", "current-context": "test", contexts, clusters: [{ name: "test", cluster }], users: [{ name: "test", user: { token } }] };
+    const config = {
+      apiVersion: "v1",
+      kind: "Config",
+      "current-context": "test",
+      contexts,
+      clusters: [{ name: "test", cluster }],
+      users: [{ name: "test", user: { token } }],
+    };
     writeFileSync(path, JSON.stringify(config));
   }
 
@@ -109,7 +131,15 @@ export class ControlPlane {
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
     const headers = { authorization: `Bearer ${this.#token}`, "content-type": type };
     return new Promise((resolve, reject) => {
-      const options = { host: "127.0.0.1", port: this.#ports[0], ca: readFileSync(this.#file("apiserver.crt")), agent: this.#agent, method, path, headers };
+      const options = {
+        host: "127.0.0.1",
+        port: this.#ports[0],
+        ca: readFileSync(this.#file("apiserver.crt")),
+        agent: this.#agent,
+        method,
+        path,
+        headers,
+      };
       const sent = request(options, async (response) => {
         const text = Buffer.concat(await response.toArray().catch(() => [])).toString();
         const answer = text.startsWith("{") ? JSON.parse(text) : text;

@@ -29,7 +29,14 @@ function hex(next: (below: number) => number, length: number): string {
 export function node(index: number): object {
   const next = random(index);
   const [name, group] = [nodeName(index), index % GROUPS];
-  const amounts = { cpu: "96", "ephemeral-storage": "934134012Ki", "hugepages-1Gi": "0", "hugepages-2Mi": "0", memory: "1176307432Ki", pods: "110" };
+  const amounts = {
+    cpu: "96",
+    "ephemeral-storage": "934134012Ki",
+    "hugepages-1Gi": "0",
+    "hugepages-2Mi": "0",
+    memory: "1176307432Ki",
+    pods: "110",
+  };
   const offered = { ...amounts, ...(hasGpus(index) && { "nvidia.com/gpu": "8" }) };
   const labels = {
     "beta.kubernetes.io/arch": "amd64",
@@ -43,20 +50,53 @@ export function node(index: number): object {
     "topology.kubernetes.io/region": "north-1",
     "topology.kubernetes.io/zone": `north-1${"abc"[index % 3]}`,
     ...Object.fromEntries(times(8, (each) => [`feature.node.kubernetes.io/cpu-cpuid.AVX${each}`, "true"])),
-    ...(hasGpus(index) && { "nvidia.com/gpu.count": "8", "nvidia.com/gpu.present": "true", "nvidia.com/gpu.product": MODELS[group % MODELS.length] }),
+    ...(hasGpus(index) && {
+      "nvidia.com/gpu.count": "8",
+      "nvidia.com/gpu.present": "true",
+      "nvidia.com/gpu.product": MODELS[group % MODELS.length],
+    }),
   };
-  const condition = (type: string): object => ({ lastHeartbeatTime: TIME, lastTransitionTime: TIME, message: `kubelet reports on ${type}`, reason: `Kubelet${type}`, status: type === "Ready" ? "True" : "False", type });
+  const condition = (type: string): object => ({
+    lastHeartbeatTime: TIME,
+    lastTransitionTime: TIME,
+    message: `kubelet reports on ${type}`,
+    reason: `Kubelet${type}`,
+    status: type === "Ready" ? "True" : "False",
+    type,
+  });
   return {
     apiVersion: "v1",
     kind: "Node",
-    metadata: { annotations: { "node.alpha.kubernetes.io/ttl": "0", "csi.volume.kubernetes.io/nodeid": JSON.stringify({ "disk.example.com": hex(next, 16) }) }, creationTimestamp: TIME, labels, name },
-    spec: { providerID: `cloud:///${hex(next, 16)}`, unschedulable: next(100) === 0, taints: hasGpus(index) ? [{ effect: "NoSchedule", key: "nvidia.com/gpu", value: "present" }] : [] },
+    metadata: {
+      annotations: {
+        "node.alpha.kubernetes.io/ttl": "0",
+        "csi.volume.kubernetes.io/nodeid": JSON.stringify({ "disk.example.com": hex(next, 16) }),
+      },
+      creationTimestamp: TIME,
+      labels,
+      name,
+    },
+    spec: {
+      providerID: `cloud:///${hex(next, 16)}`,
+      unschedulable: next(100) === 0,
+      taints: hasGpus(index) ? [{ effect: "NoSchedule", key: "nvidia.com/gpu", value: "present" }] : [],
+    },
     status: {
       allocatable: { ...offered, cpu: "95690m" },
       capacity: offered,
       conditions: ["MemoryPressure", "DiskPressure", "PIDPressure", "Ready"].map(condition),
-      images: times(11, (each) => ({ names: [`images.example.com/team/app-${each}@sha256:${hex(next, 64)}`, `images.example.com/team/app-${each}:1.${each}`], sizeBytes: next(2 ** 30) })),
-      nodeInfo: { architecture: "amd64", bootID: hex(next, 32), containerRuntimeVersion: "containerd://2.1.4", kubeletVersion: "v1.34.3", machineID: hex(next, 32), operatingSystem: "linux" },
+      images: times(11, (each) => ({
+        names: [`images.example.com/team/app-${each}@sha256:${hex(next, 64)}`, `images.example.com/team/app-${each}:1.${each}`],
+        sizeBytes: next(2 ** 30),
+      })),
+      nodeInfo: {
+        architecture: "amd64",
+        bootID: hex(next, 32),
+        containerRuntimeVersion: "containerd://2.1.4",
+        kubeletVersion: "v1.34.3",
+        machineID: hex(next, 32),
+        operatingSystem: "linux",
+      },
     },
   };
 }
@@ -65,7 +105,11 @@ export function pod(index: number, nodes: number): object {
   const next = random(index + 1e7);
   const [host, team] = [index % nodes, `team-${next(40)}`];
   const gpus = hasGpus(host) && index < nodes * 4 ? next(3) : 0;
-  const requests = { cpu: `${250 * (1 + next(gpus ? 32 : 6))}m`, memory: `${1 + next(24)}Gi`, ...(gpus > 0 && { "nvidia.com/gpu": String(gpus) }) };
+  const requests = {
+    cpu: `${250 * (1 + next(gpus ? 32 : 6))}m`,
+    memory: `${1 + next(24)}Gi`,
+    ...(gpus > 0 && { "nvidia.com/gpu": String(gpus) }),
+  };
   const mounts = times(4, (each) => ({ mountPath: `/run/volumes/volume-${each}`, name: `volume-${each}`, readOnly: each > 0 }));
   const image = `images.example.com/${team}/trainer:${hex(next, 8)}`;
   return {
@@ -74,7 +118,13 @@ export function pod(index: number, nodes: number): object {
     metadata: {
       annotations: { "example.com/config-hash": hex(next, 64), "prometheus.io/scrape": "true" },
       creationTimestamp: TIME,
-      labels: { "app.kubernetes.io/name": `trainer-${next(500)}`, "batch.kubernetes.io/job-name": `job-${index >> 2}`, determined: hex(next, 32), "determined.ai/user": `user-${next(300)}`, "determined.ai/task_type": "TRIAL" },
+      labels: {
+        "app.kubernetes.io/name": `trainer-${next(500)}`,
+        "batch.kubernetes.io/job-name": `job-${index >> 2}`,
+        determined: hex(next, 32),
+        "determined.ai/user": `user-${next(300)}`,
+        "determined.ai/task_type": "TRIAL",
+      },
       name: `trial-${index}-${hex(next, 8)}`,
       namespace: team,
       ownerReferences: [{ apiVersion: "batch/v1", controller: true, kind: "Job", name: `job-${index >> 2}`, uid: hex(next, 32) }],
@@ -96,12 +146,32 @@ export function pod(index: number, nodes: number): object {
       nodeName: nodeName(host),
       restartPolicy: "Never",
       schedulerName: "default-scheduler",
-      tolerations: ["not-ready", "unreachable"].map((key) => ({ effect: "NoExecute", key: `node.kubernetes.io/${key}`, operator: "Exists", tolerationSeconds: 300 })),
+      tolerations: ["not-ready", "unreachable"].map((key) => ({
+        effect: "NoExecute",
+        key: `node.kubernetes.io/${key}`,
+        operator: "Exists",
+        tolerationSeconds: 300,
+      })),
       volumes: times(4, (each) => ({ configMap: { defaultMode: 420, name: `config-${hex(next, 16)}` }, name: `volume-${each}` })),
     },
     status: {
-      conditions: ["PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled"].map((type) => ({ lastProbeTime: null, lastTransitionTime: TIME, status: "True", type })),
-      containerStatuses: [{ containerID: `containerd://${hex(next, 64)}`, image, imageID: `${image}@sha256:${hex(next, 64)}`, name: "main", ready: true, restartCount: 0, state: { running: { startedAt: TIME } } }],
+      conditions: ["PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled"].map((type) => ({
+        lastProbeTime: null,
+        lastTransitionTime: TIME,
+        status: "True",
+        type,
+      })),
+      containerStatuses: [
+        {
+          containerID: `containerd://${hex(next, 64)}`,
+          image,
+          imageID: `${image}@sha256:${hex(next, 64)}`,
+          name: "main",
+          ready: true,
+          restartCount: 0,
+          state: { running: { startedAt: TIME } },
+        },
+      ],
       phase: "Running",
       podIP: `10.${next(256)}.${next(256)}.${next(256)}`,
       qosClass: "Guaranteed",

@@ -29,7 +29,10 @@ const [nodes = 0, pods = 0] = process.argv.slice(2).map(Number);
 const bytes = Buffer.concat(Array.from(list({ nodes, pods }, false), (piece) => Buffer.from(piece)));
 
 let memory: WebAssembly.Memory | undefined;
-const instantiate = WebAssembly.instantiate as (bytes: BufferSource, imports: WebAssembly.Imports) => Promise<WebAssembly.WebAssemblyInstantiatedSource>;
+const instantiate = WebAssembly.instantiate as (
+  bytes: BufferSource,
+  imports: WebAssembly.Imports,
+) => Promise<WebAssembly.WebAssemblyInstantiatedSource>;
 Reflect.set(WebAssembly, "instantiate", async (module: BufferSource, imports: WebAssembly.Imports) => {
   const result = await instantiate(module, imports);
   // Node has modules of its own, which it instantiates in another way.
@@ -58,10 +61,13 @@ const rounds = Array.from({ length: 7 }, () => {
 });
 const [load, parse] = (["load", "parse"] as const).map((key) => median(7, (run) => rounds[run]?.[key] ?? 0)) as [number, number];
 const count = median(15, (run) => time(() => [site.loadConfig(config(1 + (run % 5))), site.pools()]));
-const check = (slots: number): number => median(31, () => time(() => site.check(`searcher: {name: single, metric: loss}\nresources: {slots_per_trial: ${slots}}`)));
+const check = (slots: number): number =>
+  median(31, () => time(() => site.check(`searcher: {name: single, metric: loss}\nresources: {slots_per_trial: ${slots}}`)));
 const [fitting, checkWaiting] = [check(4), check(nodes * 4)];
 
-const events = Array.from({ length: 20_000 }, (_, index) => Buffer.from(JSON.stringify({ type: index % 2 ? "ADDED" : "DELETED", object: pod((index >> 1) % pods, nodes) })));
+const events = Array.from({ length: 20_000 }, (_, index) =>
+  Buffer.from(JSON.stringify({ type: index % 2 ? "ADDED" : "DELETED", object: pod((index >> 1) % pods, nodes) })),
+);
 const eventTime = time(() => {
   for (const event of events) {
     site.applyEvent(event);
@@ -69,5 +75,15 @@ const eventTime = time(() => {
   }
 });
 
-const times: PolicyTimes = { megabytes: bytes.length / 1e6, parse, firstLoad, load, count, check: fitting, checkWaiting, eventsPerSecond: (1000 * events.length) / eventTime, memory: used / 1e6 };
+const times: PolicyTimes = {
+  megabytes: bytes.length / 1e6,
+  parse,
+  firstLoad,
+  load,
+  count,
+  check: fitting,
+  checkWaiting,
+  eventsPerSecond: (1000 * events.length) / eventTime,
+  memory: used / 1e6,
+};
 console.log(JSON.stringify(times));

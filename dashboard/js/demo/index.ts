@@ -20,7 +20,13 @@ const GPU = "nvidia.com/gpu";
 const TEAMS = ["llm", "vision", "speech", "robotics", "recsys"];
 
 const ONPREM: Group[] = [
-  { name: "h100", model: "H100-80GB", size: [192, 2000, 8], taints: [`${GPU}=present`, "reserved=training"], nodes: [[8], [8], [8], [8], [4, 2], [], [], [8]] },
+  {
+    name: "h100",
+    model: "H100-80GB",
+    size: [192, 2000, 8],
+    taints: [`${GPU}=present`, "reserved=training"],
+    nodes: [[8], [8], [8], [8], [4, 2], [], [], [8]],
+  },
   {
     name: "a100",
     model: "A100-80GB",
@@ -52,7 +58,11 @@ function pod(number: number, gpus: number, cpu: number, spec: object, labels: ob
   const requests = { cpu, memory: `${cpu * 4}Gi`, ...(gpus > 0 && { [GPU]: gpus }) };
   return {
     kind: "Pod",
-    metadata: { name: `${gpus > 0 ? "trial" : "etl"}-${4100 + number * 7}`, namespace: team, labels: { "determined.ai/user": `${team}-${(number % 2) + 1}`, ...labels } },
+    metadata: {
+      name: `${gpus > 0 ? "trial" : "etl"}-${4100 + number * 7}`,
+      namespace: team,
+      labels: { "determined.ai/user": `${team}-${(number % 2) + 1}`, ...labels },
+    },
     spec: { containers: [{ name: "main", resources: { requests } }], ...spec },
   };
 }
@@ -72,7 +82,8 @@ function cluster(groups: Group[], pending: object[] = []): object {
         status: { capacity, allocatable: { ...capacity, [GPU]: gpus - Number(index === degraded) } },
       });
       const left = cpu - 1 - pods.reduce((sum, each) => sum + each * 6, 0);
-      for (const each of pods) items.push(pod(items.length, each, each > 0 ? each * 6 : Math.floor(left * (model ? 1 : 0.4)), { nodeName: name }));
+      for (const each of pods)
+        items.push(pod(items.length, each, each > 0 ? each * 6 : Math.floor(left * (model ? 1 : 0.4)), { nodeName: name }));
     }
   }
   return { kind: "List", items };

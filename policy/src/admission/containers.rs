@@ -1,8 +1,8 @@
 //! One container: its image, variables, probes and security context.
 
-use super::{Check, formats};
+use super::{Check, formats, quantities};
 use crate::document::conform::{in_range, one_of};
-use crate::document::{Code, Node};
+use crate::document::{Code, Node, words};
 
 const VARIABLE_FIELDS: [&str; 9] = [
     "metadata.name",
@@ -40,6 +40,11 @@ impl Check<'_> {
                 self.forbid(mount, "mountPropagation", "to be `Bidirectional` unless the container is privileged");
             }
         }
+        self.unique(
+            container.at("resources.claims").items().iter().filter(|claim| !claim.has("request")),
+            "name",
+            "claim",
+        );
         let declared: Vec<&str> =
             self.pod.at("spec.resourceClaims").items().iter().map(|c| c.get("name").text()).collect();
         for claim in container.at("resources.claims").items().iter().take(500) {
@@ -53,6 +58,19 @@ impl Check<'_> {
             self.forbid(variable, "value", "beside `valueFrom`");
             self.exactly_one(source, &["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef"]);
             self.field_path(source.at("fieldRef.fieldPath"), &VARIABLE_FIELDS);
+        }
+    }
+
+    pub(super) fn divisor(&mut self, selector: &Node) {
+        let bytes = ["1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"];
+        let units: &[&str] = if selector.get("resource").text().ends_with(".cpu") { &["1m", "1"] } else { &bytes };
+        let divisor = selector.get("divisor");
+        let Some(amount) = quantities::of(divisor) else { return };
+        if !units.iter().chain(&["0"]).any(|unit| quantities::of(&Node::from(*unit)) == Some(amount)) {
+            let help = format!("Use {}.", words::list(units, "or"));
+            self.add(
+                Code::InvalidValue.at(divisor.span, "The `divisor` must be one of the resource's unit.").help(help),
+            );
         }
     }
 
@@ -84,11 +102,11 @@ impl Check<'_> {
         }
     }
 
-    pub(super) fn profile(&mut self, profile: &Node) {
-        if profile.get("type").text() == "Localhost" {
-            self.require(profile, profile, "localhostProfile");
-        } else {
+    pub(super) fn profile(&mut self, profile: &Node, may_be_empty: bool) {
+        if profile.get("type").text() != "Localhost" {
             self.forbid(profile, "localhostProfile", "unless `type` is `Localhost`");
+        } else if !(may_be_empty && profile.get("localhostProfile").str().is_some()) {
+            self.require(profile, profile, "localhostProfile");
         }
     }
 }

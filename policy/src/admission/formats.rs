@@ -51,6 +51,32 @@ fn judge(text: &str, format: &str) -> (bool, &'static str, &'static str) {
             "key",
             "an optional lowercase domain and `/`, then up to 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end",
         ),
+        "finalizer" => (
+            is_qualified(text)
+                && (text.contains('/') || matches!(text, "kubernetes" | "orphan" | "foregroundDeletion")),
+            "finalizer",
+            "a lowercase domain, `/` and a name",
+        ),
+        "search" => (
+            text == "." || is_subdomain(&text.strip_suffix('.').unwrap_or(text).replace('_', "a")),
+            "search domain",
+            "up to 253 lowercase letters, digits, `-`, `_` and `.`",
+        ),
+        "driver" => (
+            text.len() <= 63 && is_subdomain(&text.to_ascii_lowercase()),
+            "driver name",
+            "up to 63 letters, digits, `-` and `.`",
+        ),
+        "share" => (
+            text.strip_suffix('%').is_some_and(|share| share.parse::<u32>().is_ok()),
+            "amount",
+            "a number, or a percentage",
+        ),
+        "schedule" => (
+            text.starts_with('@') || text.split_whitespace().count() == 5,
+            "schedule",
+            "five cron fields, or a name such as `@daily`",
+        ),
         "port" | "port-name" => (
             text.len() <= 15
                 && is_word(text, "-", false)

@@ -80,9 +80,11 @@ impl<'a> Check<'a> {
             Some(Shape::Map(format)) => {
                 node.entries().iter().for_each(|entry| formats::entry(entry, format, self.findings))
             }
+            Some(Shape::OneOf(_)) if node.is_null() => self.add(conform::missing(node, name)),
             Some(Shape::OneOf(choices)) => one_of(node, &choices.split(',').collect::<Vec<_>>(), name, self.findings),
             Some(Shape::Scalar("int", range)) => in_range(node, range, name, self.findings),
             Some(Shape::Scalar("port", _)) if node.int().is_some() => in_range(node, "1..65535", name, self.findings),
+            Some(Shape::Scalar("share", _)) if node.int().is_some() => in_range(node, "0..", name, self.findings),
             Some(Shape::Scalar(format, _)) => formats::check(node, format, self.findings),
             _ => {}
         }
@@ -107,14 +109,18 @@ impl<'a> Check<'a> {
             "Probe" => self.exactly_one(node, &["exec", "httpGet", "tcpSocket", "grpc"]),
             "LifecycleHandler" => self.handler(node),
             "SecurityContext" => self.security(node),
-            "SeccompProfile" | "AppArmorProfile" => self.profile(node),
+            "SeccompProfile" | "AppArmorProfile" => self.profile(node, kind == "SeccompProfile"),
             "Volume" | "VolumeProjection" => self.one_source(node),
+            "ResourceFieldSelector" => self.divisor(node),
+            "CSIVolumeSource" => self.csi_secret(node),
+            "ProjectedVolumeSource" => self.projected_paths(node),
             "VolumeMount" => self.mount(node),
             "VolumeDevice" => self.device(node),
             "DownwardAPIVolumeFile" => self.downward_file(node),
             "VolumeResourceRequirements" => self.require(node.get("requests"), node, "storage"),
             "JobSpec" => self.job(node),
-            "DeploymentSpec" | "ReplicaSetSpec" | "StatefulSetSpec" => self.replicated(node),
+            "DeploymentSpec" => self.deployment(node),
+            "ReplicaSetSpec" | "StatefulSetSpec" => self.replicated(node),
             _ => {}
         }
     }

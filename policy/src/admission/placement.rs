@@ -82,7 +82,10 @@ impl Check<'_> {
                 selector.get("matchExpressions").items().iter().filter(|each| each.get("key").text() == name).count()
                     + usize::from(selector.get("matchLabels").entry(name).is_some())
                     + usize::from(self.pod.at("metadata.labels").entry(name).is_some());
-            if uses > 1 {
+            let is_listed_twice = term.get("matchLabelKeys").items().iter().filter(|other| *other == key).count() > 1;
+            if is_listed_twice && self.pod.at("metadata.labels").entry(name).is_some() {
+                self.add(repeated(key, &format!("{} is in `matchLabelKeys` twice.", words::quote(name))));
+            } else if uses > 1 {
                 self.add(repeated(
                     key,
                     &format!("{} is in both `matchLabelKeys` and `labelSelector`.", words::quote(name)),

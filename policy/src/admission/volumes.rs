@@ -1,6 +1,6 @@
 //! Volumes, and the mounts that name them.
 
-use super::Check;
+use super::{Check, formats};
 use crate::document::{Code, Entry, Node, words};
 
 impl Check<'_> {
@@ -44,6 +44,20 @@ impl Check<'_> {
             let finding = Code::InvalidValue.at(name.span, "A block device must come from a volume claim.");
             self.add(finding.help("Name a `persistentVolumeClaim` or `ephemeral` volume, or use `volumeMounts`."));
         }
+    }
+
+    pub(super) fn csi_secret(&mut self, volume: &Node) {
+        let secret = volume.get("nodePublishSecretRef");
+        if secret.is_map() && secret.get("name").is_unset() {
+            self.require(secret, volume, "name");
+        } else if secret.is_map() {
+            formats::check(secret.get("name"), "subdomain", self.findings);
+        }
+    }
+
+    pub(super) fn projected_paths(&mut self, volume: &Node) {
+        let sources = volume.get("sources").items().iter().flat_map(Node::entries);
+        self.unique(sources.flat_map(|source| source.value.get("items").items()), "path", "file");
     }
 
     pub(super) fn downward_file(&mut self, file: &Node) {

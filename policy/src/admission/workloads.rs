@@ -10,8 +10,22 @@ use crate::scheduling::selectors::selects;
 pub fn check_name(object: &Node, findings: &mut Findings) {
     let metadata = object.get("metadata");
     let (name, prefix) = (metadata.get("name"), metadata.get("generateName"));
-    if !name.is_unset() {
-        formats::check(name, "subdomain", findings);
+    // These names go into their pods' labels.
+    let longest = match object.get("kind").text() {
+        "CronJob" => 52,
+        "Job" if !object.at("spec.manualSelector").is_true() => 63,
+        "StatefulSet" => 63,
+        _ => usize::MAX,
+    };
+    if name.text().len() > longest {
+        let finding = Code::InvalidValue.at(name.span, format!("This name can have at most {longest} characters."));
+        findings.add(finding.help("Shorten it."));
+    } else if !name.is_unset() {
+        formats::check(
+            name,
+            if object.get("kind").text() == "StatefulSet" { "dns-label" } else { "subdomain" },
+            findings,
+        );
     } else if let Some(text) = prefix.non_empty() {
         formats::check(
             &Node::from(&*format!("{text}x")).with_span(crate::document::Span { editable: false, ..prefix.span }),
@@ -42,6 +56,15 @@ impl Check<'_> {
         }
         if spec.get("completionMode").text() == "Indexed" && spec.has("parallelism") {
             self.require(spec, spec, "completions");
+        }
+    }
+
+    pub(super) fn deployment(&mut self, spec: &Node) {
+        self.replicated(spec);
+        let (ready, deadline) = (spec.get("minReadySeconds"), spec.get("progressDeadlineSeconds"));
+        if deadline.int().unwrap_or(600) <= ready.int().unwrap_or(0) {
+            let message = "`progressDeadlineSeconds`, 600 by default, must be above `minReadySeconds`.";
+            self.add(Code::InvalidValue.at(deadline.span.or(ready.span), message).help("Raise the deadline."));
         }
     }
 

@@ -66,9 +66,12 @@ pub fn underlined(text: &str, diagnostic: &Diagnostic) -> String {
     String::from_utf16(&line[diagnostic.column.unwrap() - 1..end]).unwrap()
 }
 
-pub const CONFIG: &str = include_str!("../../../tests/fixtures/master.yaml");
+pub const CONFIG: &str = include_str!("../../../examples/site/master.yaml");
 
 /// Two A100 nodes (one full, one with 2 free), an idle T4 node, a reserved T4 node and a CPU node.
 pub fn cluster() -> Vec<Value> {
-    serde_json::from_str::<Value>(&fixture("cluster.json")).unwrap()["items"].as_array().unwrap().clone()
+    serde_json::from_str::<Value>(include_str!("../../../examples/site/cluster.json")).unwrap()["items"]
+        .as_array()
+        .unwrap()
+        .clone()
 }

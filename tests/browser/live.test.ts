@@ -1,0 +1,99 @@
+// The list and watch protocol, against a mock. tests/kubernetes/live.test.ts has the real server.
+import assert from "node:assert/strict";
+import type { ServerResponse } from "node:http";
+import type { Page } from "playwright-core";
+import { A100, pageTests } from "../support/app.js";
+import { legend, shows } from "../support/browser.js";
+import { CLUSTER, CONFIG, node, pod } from "../support/common.js";
+import { MockApi } from "../support/mock-api.js";
+
+let apis: MockApi[] = [];
+const test = pageTests((_, response, url) => {
+  if (url.pathname === "/host")
+    return response.writeHead(200, { "content-type": "text/html" }).end('<script type="module" src="elements.js"></script>');
+  return apis[Number(/^\/k(\d)\//.exec(url.pathname)?.[1])]?.answer(response, url);
+});
+
+function mocks(count: number): MockApi[] {
+  apis = Array.from({ length: count }, () => Object.assign(new MockApi(), { objects: JSON.parse(CLUSTER).items }));
+  return apis;
+}
+
+async function follow(page: Page, properties: object = { config: CONFIG, apiUrl: "/k0" }): Promise<void> {
+  await page.evaluate((all) => document.body.append(Object.assign(document.createElement("slotwise-pools"), all)), properties);
+}
+
+const state = (page: Page) => async () => (await page.locator(".feeds li").allTextContents()).join("\n");
+const t4 = (page: Page, used: number, free: number, name = "t4") =>
+  shows(() => legend(page, name), `${used} used ${free} free 0 stranded 0 offline`);
+const job = pod("job", "t-1", { "nvidia.com/gpu": 3 });
+
+test("it reads pages, follows events, and resumes a closed watch from its bookmark", "/host", async (page) => {
+  const [api] = mocks(1);
+  await follow(page);
+  await shows(() => legend(page, "a100"), A100);
+  await shows(state(page), /^Live/);
+  api.emit("ADDED", job);
+  await t4(page, 3, 1);
+  await shows(async () => api.watches.size, 3);
+  const bookmark = api.emit("BOOKMARK", { kind: "Pod" });
+  api.closeWatches();
+  await shows(async () => api.log.findLast(({ url }) => url.pathname.endsWith("pods"))?.url.searchParams.get("resourceVersion"), bookmark);
+  api.emit("DELETED", job);
+  await t4(page, 0, 4);
+  assert.equal(api.log.filter(({ url }) => url.pathname.endsWith("pods") && !url.searchParams.has("watch")).length, 1);
+
+  await page.locator("slotwise-pools").evaluate((element) => element.remove());
+  await shows(async () => api.watches.size, 0);
+});
+
+test("after 410 Gone the new list is swapped in whole", "/host", async (page) => {
+  const [api] = mocks(1);
+  await follow(page);
+  await shows(async () => api.watches.size, 3);
+  let held: [ServerResponse, URL] | undefined;
+  api.objects = [1, 2, 3].map((number) => node(`new-${number}`, 2, { model: "t4" }));
+  api.interfere = (response, url) => {
+    held ??= url.searchParams.has("continue") ? [response, url] : undefined;
+    return held?.[0] === response;
+  };
+  api.emit("ERROR", { kind: "Node", status: { kind: "Status", code: 410, message: "too old resource version" } });
+  await shows(async () => Boolean(held), true);
+  await shows(state(page), /^Stale/);
+  await t4(page, 0, 4);
+  api.interfere = () => false;
+  api.answer(...(held as [ServerResponse, URL]));
+  await t4(page, 0, 6);
+  await shows(state(page), /^Live/);
+});
+
+test("it waits as long as a 429 asks", "/host", async (page) => {
+  const [api] = mocks(1);
+  api.interfere = (response) => api.log.length === 1 && response.writeHead(429, { "retry-after": "2" }).end();
+  await follow(page);
+  await shows(state(page), /429/);
+  await shows(() => legend(page, "a100"), A100);
+  const [refused, next] = api.log.filter(({ url }) => url.pathname === api.log[0].url.pathname);
+  assert.ok(next.at - refused.at >= 1990);
+});
+
+test("five clusters stay live on one host, beside one that is forbidden and one that is down", "/host", async (page) => {
+  const all = mocks(7);
+  all[5].interfere = (response, url) => url.pathname.endsWith("pods") && response.writeHead(403).end();
+  all[6].interfere = (response) => response.writeHead(502).end();
+  const [first, ...others] = all.map((_, at) => ({
+    resource_manager: { type: "kubernetes", cluster_name: `m${at}`, max_slots_per_pod: 4 },
+    resource_pools: [{ pool_name: `pool-${at}` }],
+  }));
+  await follow(page, {
+    config: JSON.stringify({ ...first, additional_resource_managers: others }),
+    apiUrl: all.map((_, at) => `m${at}=/k${at}`).join(" "),
+  });
+  await shows(state(page), /^(m\d Live.*\n){5}m5 Forbidden.*permission to list pods.*\nm6 Unreachable.*502/);
+  for (const type of ["ADDED", "DELETED"]) {
+    for (const api of all) api.emit(type, job);
+    for (const at of [0, 1, 2, 3, 4]) await t4(page, type === "ADDED" ? 3 : 0, type === "ADDED" ? 1 : 4, `pool-${at}`);
+  }
+  assert.match(await page.locator(".card", { hasText: "pool-5" }).innerText(), /use unknown/);
+  assert.equal(await page.evaluate(async () => (await fetch("/page.css")).status), 200);
+});

@@ -1,0 +1,101 @@
+// Getting files into the standalone page.
+import assert from "node:assert/strict";
+import { list } from "../../tools/bench/generate.js";
+import { A100, loadFixtures, open, pageTests } from "../support/app.js";
+import { downloaded, drop, legend, shows } from "../support/browser.js";
+import { CLUSTER, CONFIG, fixture } from "../support/common.js";
+
+const test = pageTests((_, response, url) => url.pathname === "/dump" && response.end(CLUSTER));
+
+test("it opens on a labelled demo, which the first files replace without a request", "/", async (page) => {
+  await page.getByText("This site is made up").waitFor();
+  assert.equal((await page.locator(".card h2").allTextContents()).filter((name) => name.includes("shared")).length, 2);
+  const fetched = await page.evaluate(() =>
+    performance
+      .getEntriesByType("resource")
+      .map(({ name }) => name)
+      .join(),
+  );
+  assert.doesNotMatch(fetched, /editor/);
+  const requests: string[] = [];
+  page.on("request", (request) => requests.push(request.url()));
+  await loadFixtures(page);
+  assert.deepEqual(await page.locator(".card h2").allTextContents(), ["a100", "t4", "cpu"]);
+  assert.match(await page.locator(".total").innerText(), /5 nodes, 24 GPUs, 2 pods\s+6\s+free\s+20\s+GPU slots/);
+  assert.equal(await page.getByText("This site is made up").isVisible(), false);
+  assert.deepEqual(
+    requests.filter((url) => !url.endsWith("icon.svg")),
+    [],
+  );
+});
+
+test("files load by picker, paste and URL", "/#/data", async (page) => {
+  await page.getByText("kubectl get nodes,pods").waitFor();
+  await page.getByLabel("Drop files").setInputFiles("examples/site/master.yaml");
+  await page.getByText("Loaded now: 3 pools and 0 nodes").waitFor();
+  await page.getByLabel("Paste a config or a dump").fill(CONFIG.replace("  - pool_name: cpu\n", ""));
+  await page.getByRole("button", { name: "Load the text" }).click();
+  await page.getByText("Loaded now: 2 pools").waitFor();
+  await page.getByLabel("URL of a config or a dump").fill("/dump");
+  await page.getByRole("button", { name: "Load the URL" }).click();
+  await shows(() => legend(page, "a100"), A100);
+});
+
+test("files as Windows saves them give the same counts", "/", async (page) => {
+  const wide = (text: string): Buffer => Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`, "utf16le");
+  await drop(page, { "master.yaml": wide(CONFIG), "cluster.json": wide(CLUSTER + " ".repeat(3 << 20)) });
+  await shows(() => legend(page, "a100"), A100);
+});
+
+test("bad input names its cause, and what was loaded stays", "/", async (page) => {
+  await loadFixtures(page);
+  const cases: [string, string | Buffer, RegExp][] = [
+    ["cut.json", CLUSTER.slice(0, 900), /cut off|ends early/],
+    ["table.txt", "NAME   STATUS   ROLES    AGE   VERSION\na-1    Ready    <none>   9d    v1.34.3\n", /-o json/],
+    ["tabs.yaml", "resource_pools:\n\t- pool_name: a\n", /tab/],
+    ["picture.png", Buffer.from([0x89, 0x50, 0x4e, 0x47, 0, 0xff]), /not .*text/],
+    ["empty.json", "", /empty/],
+  ];
+  for (const [name, content, cause] of cases) {
+    await drop(page, { [name]: content });
+    await shows(
+      () =>
+        page
+          .getByRole("alert")
+          .filter({ hasText: `${name} was not loaded` })
+          .locator(".problems")
+          .allTextContents(),
+      cause,
+    );
+    assert.equal(await legend(page, "a100"), A100);
+  }
+});
+
+test("a large dump shows progress, and cancelling it changes nothing", "/", async (page) => {
+  await loadFixtures(page);
+  const start = Array.from(list({ nodes: 0, pods: 200 }, true)).slice(0, -1);
+  await page.evaluate((pieces) => {
+    const [dataTransfer, more] = [new DataTransfer(), new Blob(pieces.slice(2))];
+    dataTransfer.items.add(new File([...pieces, ...Array(1000).fill(more), "]}"], "large.json"));
+    dispatchEvent(new DragEvent("drop", { dataTransfer }));
+  }, start);
+  await page.getByText(/Reading large.json: [1-9]/).waitFor();
+  await page.getByRole("button", { name: "Cancel" }).click();
+  await page.getByText("it was cancelled").waitFor();
+  assert.equal(await legend(page, "a100"), A100);
+});
+
+test("a snapshot loads again, and so does one of format 1", "/", async (page) => {
+  await page.locator(".card .legend").first().waitFor();
+  const cards = () => page.locator(".card .legend").allTextContents();
+  const before = await cards();
+  await open(page, "Data");
+  const snapshot = await downloaded(page, page.getByRole("button", { name: "Save a snapshot" }));
+  await page.getByRole("button", { name: "Forget everything" }).click();
+  await page.getByText("Loaded now: 0 pools and 0 nodes").waitFor();
+  await drop(page, { "snapshot.json": snapshot });
+  await shows(cards, before);
+  await shows(() => page.locator(".feeds").innerText(), /Snapshot.*saved \d+ s ago/s);
+  await drop(page, { "old.json": fixture("snapshot-v1.json") });
+  await shows(() => legend(page, "a100"), A100);
+});

@@ -1,0 +1,108 @@
+import assert from "node:assert/strict";
+import { loadFixtures, open, pageTests } from "../support/app.js";
+import { shows, verdict, write } from "../support/browser.js";
+import { experiment } from "../support/common.js";
+
+const test = pageTests();
+
+test("each verdict shows, with its nodes and its pod", "/", async (page) => {
+  await loadFixtures(page);
+  await open(page, "Validator");
+  for (const [slots, expected] of [
+    ["x", /^Invalid/],
+    [32, /^Never/],
+    [8, /^Waits/],
+    [2, /^Fits.*a100/],
+  ]) {
+    await write(page, experiment(`slots_per_trial: ${slots}`));
+    await shows(() => verdict(page), expected);
+  }
+  assert.match(await page.locator(".takes").innerText(), /1 node.*a-2/s);
+  assert.match(await page.locator(".refuses", { hasText: "a-1" }).innerText(), /nvidia.com\/gpu.*2 short/);
+  assert.match((await page.locator(".layers .config").allTextContents()).join(), /model: a100/);
+  assert.match((await page.locator(".layers .platform").allTextContents()).join(), /nvidia.com\/gpu: .?2/);
+  await page.getByRole("button", { name: "Copy" }).click();
+  await shows(() => page.evaluate(() => navigator.clipboard.readText()), /^apiVersion: v1\nkind: Pod\n/);
+
+  await open(page, "Data");
+  await page.getByRole("button", { name: "Forget everything" }).click();
+  await open(page, "Validator");
+  await shows(() => verdict(page), /^Valid/);
+});
+
+test("a typed mistake is underlined, and its fix leads to fits", "/", async (page) => {
+  await loadFixtures(page);
+  await open(page, "Validator");
+  await write(page, "name: 𝔊é # keep\nsearcher: {name: single, metric: loss}\n");
+  await page.keyboard.type("resources: {slots_per_trail: 2}");
+  const underline = page.locator(".cm-lintRange-error");
+  await shows(() => underline.allTextContents(), ["slots_per_trail"]);
+  await page.getByRole("button", { name: "line 3" }).click();
+  assert.equal(
+    await page.evaluate(() => getSelection()?.anchorNode?.parentElement?.closest(".cm-line")?.textContent),
+    "resources: {slots_per_trail: 2}",
+  );
+  await underline.hover();
+  await page.locator(".cm-diagnosticAction", { hasText: "slots_per_trial" }).click();
+  await shows(() => verdict(page), /^Fits/);
+  assert.match(await page.locator(".cm-content").innerText(), /^name: 𝔊é # keep\n.*\nresources: \{slots_per_trial: 2\}$/);
+
+  await write(page, experiment("resource_pool: a10"));
+  await page.locator(".problems button", { hasText: "a100" }).click();
+  await shows(() => verdict(page), /^Fits/);
+});
+
+test("it completes keys, pool names and this cluster's labels", "/", async (page) => {
+  await loadFixtures(page);
+  await open(page, "Validator");
+  const selector = "environment:\n  pod_spec:\n    spec:\n      nodeSelector:\n        ";
+  for (const [text, first] of [
+    ["resources:\n  slots_per", "slots_per_trial"],
+    ["resources:\n  resource_pool: t", "t4"],
+    [`${selector}zo`, "zone"],
+    [`${selector}zone: w`, "west"],
+  ]) {
+    await write(page, `searcher: {name: single, metric: loss}\n${text}`);
+    await page.keyboard.press("Control+Space");
+    await shows(() => page.getByRole("option").first().innerText(), first);
+  }
+  await page.getByRole("option").first().click();
+  await shows(() => page.locator(".cm-line").last().innerText(), /zone: west$/);
+});
+
+test("every starter example gets the verdict that its name implies", "/#/validator", async (page) => {
+  for (const [name, expected] of [
+    ["Experiment", /^Fits/],
+    ["With mistakes", /^Invalid/],
+    ["Notebook", /^Fits.*notebooks/],
+    ["Kubernetes Job", /^Fits.*2 pods/],
+  ] as const) {
+    await page.getByRole("button", { name, exact: true }).click();
+    await shows(() => verdict(page), expected);
+  }
+});
+
+test("the draft survives a reload, and one of format 1 opens", "/#/validator", async (page) => {
+  await write(page, "name: mine");
+  await page.reload();
+  await shows(() => page.locator(".cm-content").innerText(), "name: mine");
+  await page.evaluate(() => localStorage.setItem("slotwise.draft", '{"version":1,"text":"name: stored"}'));
+  await page.reload();
+  await shows(() => page.locator(".cm-content").innerText(), "name: stored");
+});
+
+test("the spawn form judges a notebook", "/", async (page) => {
+  await page.getByRole("button", { name: "JupyterHub demo" }).click();
+  await shows(() => page.locator(".card table").first().innerText(), /Small\s+\d+\s+\d+\s+Medium/);
+  await open(page, "Validator");
+  await page.getByLabel("User").fill("team-llm");
+  await page.getByLabel("Size").selectOption("Large");
+  await page.getByLabel("GPUs").fill("8");
+  await shows(() => page.locator(".takes li").allTextContents(), ["h100-06", "h100-07"]);
+  assert.match(await verdict(page), /^Fits/);
+  assert.match(await page.locator(".layers").innerText(), /memory: 120Gi/);
+  await page.getByLabel("User").fill("guest");
+  await shows(() => verdict(page), /^Waits/);
+  await page.getByLabel("Image").fill("render-notebook:2");
+  await shows(() => verdict(page), /^Never/);
+});

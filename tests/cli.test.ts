@@ -1,0 +1,137 @@
+// The binary, on files.
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { request } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { init, Site } from "slotwise";
+import { CLI, CLUSTER, CONFIG, experiment, start } from "./support/common.js";
+
+const SITE = ["--config", "examples/site/master.yaml", "--cluster", "examples/site/cluster.json"];
+const directory = mkdtempSync(join(tmpdir(), "slotwise-"));
+after(() => rmSync(directory, { recursive: true }));
+
+const run = (args: string[], input?: string) =>
+  spawnSync(CLI, args, { input, encoding: "utf8", env: { KUBECONFIG: join(directory, "none") } });
+
+function saved(name: string, content: string | Buffer): string {
+  writeFileSync(join(directory, name), content);
+  return join(directory, name);
+}
+
+test("pools prints a table", () => {
+  const { status, stdout } = run(["pools", ...SITE]);
+  assert.equal(status, 0);
+  assert.match(stdout, /^POOL +NODES +TOTAL +USED +FREE .*\na100 +2 +16 +14 +2 +0 +0 /);
+});
+
+test("JSON output is the package's own objects", async () => {
+  await init();
+  const [site, task, edited] = [new Site(), experiment("slots_per_trial: 4"), CONFIG.replace("[t4]", "[l4]")];
+  site.loadConfig(CONFIG);
+  site.loadCluster(CLUSTER);
+  const cases: [string[], unknown][] = [
+    [["pools"], site.pools()],
+    [["check", "-"], site.check(task)],
+    [["explain", "pool", "a100", "--group-by", "zone"], site.explainPool("a100", { groupBy: "zone" })],
+    [["explain", "node", "t-2"], site.explainNode("t-2")],
+    [["explain", "overlap"], site.overlap()],
+    [["explain", "waste"], site.waste()],
+    [["explain", "drift"], site.drift()],
+    [["diff", SITE[1], saved("edited.yaml", edited)], site.diff(edited)],
+  ];
+  for (const [args, expected] of cases)
+    assert.deepEqual(JSON.parse(run([...args, ...SITE, "--output", "json"], task).stdout), expected, String(args));
+});
+
+test("diff shows each pool before and after", () => {
+  const { stdout } = run(["diff", SITE[1], saved("edited.yaml", CONFIG.replace("[t4]", "[l4]")), ...SITE.slice(2)]);
+  assert.match(stdout, /a100 +same .*\nt4 +changed +1 -> 0 +4 -> 0 +4 -> 0 +t-1/);
+});
+
+test("the exit status tells a bad file from a job that could not be done", () => {
+  const verdicts = ["slots_per_trial: 2", "slots_per_trial: 8", "slots_per_trial: 32", "slots_per_trial: x"].map((resources) => {
+    const { status, stdout } = run(["check", "-", ...SITE], experiment(resources));
+    return `${/<stdin>: (\w+)\./.exec(stdout)?.[1]} ${status}`;
+  });
+  assert.deepEqual(verdicts, ["fits 0", "waits 0", "never 1", "invalid 1"]);
+  const failures: [string[], RegExp][] = [
+    [["check", "absent.yaml"], /cannot read absent.yaml/],
+    [["pools"], /--config/],
+    [["pools", ...SITE.slice(0, 3), saved("cut.json", CLUSTER.slice(0, 900))], /cut off|ends early/],
+    [["pools", ...SITE.slice(0, 3), `other=${SITE[3]}`], /other/],
+    [["pools", ...SITE.slice(0, 2), "--context", "absent"], /context absent/],
+    [["pools", "--config", saved("broken.yaml", "a: [")], /cannot read the config/],
+    [["explain", "pool", "absent", ...SITE], /absent/],
+  ];
+  for (const [args, said] of failures) {
+    const { status, stderr } = run(args);
+    assert.equal(status, 2, String(args));
+    assert.match(stderr, said);
+  }
+});
+
+test("check underlines the source, and --fix keeps all the rest", () => {
+  const text = `\uFEFF# Résumé\r\n${experiment("slots_per_trail: 2").replaceAll("\n", " # note\r\n")}`;
+  const file = saved("task.yaml", text);
+  assert.match(run(["check", file]).stdout, /task.yaml:3:13[^]*slots_per_trail: 2\}.*\n.*\| {13}\^{15}\n/);
+  const fixed = text.replace("trail", "trial");
+  assert.equal(run(["check", "--fix", "-"], text).stdout, fixed);
+  assert.equal(run(["check", "--fix", file, ...SITE]).status, 0);
+  assert.equal(readFileSync(file, "utf8"), fixed);
+});
+
+test("files as PowerShell redirects them give the same result", () => {
+  const [config, cluster] = [CONFIG, CLUSTER].map((text, at) =>
+    saved(`wide-${at}`, Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`, "utf16le")),
+  );
+  assert.equal(run(["pools", "--config", config, "--cluster", cluster]).stdout, run(["pools", ...SITE]).stdout);
+});
+
+test("no escape sequence or secret from a file reaches the terminal", () => {
+  const config = saved("odd.yaml", `${CONFIG}  - pool_name: "a\\e[2J\\x9bb"\n    descriptoin: x\n`);
+  const task = `${experiment("")}checkpoint_storage: {type: s3, bucket: b, secret_key: made-up-7f3a, bukket: "\\e[2J"}\n`;
+  const outputs = [run(["pools", "--config", config]), run(["pools", "--config", config, "-o", "json"]), run(["check", "-"], task)];
+  const said = outputs.map(({ stdout, stderr }) => stdout + stderr).join();
+  assert.match(said, /\[2J[^]*bukket/);
+  for (const unwanted of ["\x1b", "\x9b", "made-up-7f3a"]) assert.ok(!said.includes(unwanted), unwanted);
+});
+
+test("serve answers only reads, from its own host and origin or an allowed one", async (context) => {
+  const served = await start(CLI, [
+    "serve",
+    "--port",
+    "0",
+    ...SITE,
+    "--allow-host",
+    "slots.example.com",
+    "--allow-origin",
+    "https://console.example.com",
+  ]);
+  context.after(() => served.stop());
+  const status = (path: string, headers = {}, method = "GET"): Promise<unknown> =>
+    new Promise((resolve, reject) =>
+      request(served.url + path, { method, headers, agent: false }, (response) => resolve(response.resume().statusCode))
+        .on("error", reject)
+        .end(),
+    );
+  const allowed = [{}, { origin: served.url }, { host: "slots.example.com" }, { origin: "https://console.example.com" }];
+  const refused = [
+    { host: "other.example.com" },
+    { host: "localhost.example.com" },
+    { origin: "https://other.example.com" },
+    { origin: "null" },
+  ];
+  for (const path of ["/", "/site.json", "/snapshot.json"]) {
+    assert.deepEqual(
+      await Promise.all([...allowed, ...refused].map((headers) => status(path, headers))),
+      [200, 200, 200, 200, 403, 403, 403, 403],
+    );
+  }
+  assert.deepEqual(
+    await Promise.all([status("/site.json", {}, "POST"), status("/Cargo.toml"), status("/healthz", refused[0])]),
+    [405, 404, 200],
+  );
+});

@@ -1,0 +1,72 @@
+// Installs Slotwise outside the checkout in the three documented ways. The git URLs take the last commit.
+// It builds everything afresh, so it is not part of `npm test`.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { after, test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { A100 } from "./support/app.js";
+import { launch, legend, serve, shows, withPage } from "./support/browser.js";
+import { CLUSTER, CONFIG, experiment, start } from "./support/common.js";
+
+const outside = mkdtempSync(join(tmpdir(), "slotwise-"));
+const repository = pathToFileURL(resolve(".")).href;
+after(() => rmSync(outside, { recursive: true }));
+
+const run = (cwd: string, command: string, args: string[], input?: string): string =>
+  execFileSync(command, args, { cwd, input, encoding: "utf8" });
+
+function project(): string {
+  const directory = mkdtempSync(join(outside, "project-"));
+  const page =
+    '<script type="module" src="node_modules/slotwise/dist/elements.js"></script><slotwise-pools config-url="master.yaml" cluster-url="cluster.json"></slotwise-pools>';
+  const script = `import { readFileSync } from "node:fs";
+    import { init, Site } from "slotwise";
+    await init();
+    const site = new Site();
+    site.loadConfig(readFileSync("master.yaml", "utf8"));
+    site.loadCluster(readFileSync("cluster.json"));
+    console.log(site.pools().pools[0].slots.free, site.check(readFileSync("task.yaml", "utf8")).verdict);`;
+  const files = {
+    "package.json": "{}",
+    "index.html": page,
+    "use.mjs": script,
+    "master.yaml": CONFIG,
+    "cluster.json": CLUSTER,
+    "task.yaml": experiment("slots_per_trial: 8"),
+  };
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(directory, name), text);
+  return directory;
+}
+
+async function showsPools(url: string): Promise<void> {
+  const browser = await launch();
+  await withPage(browser, url, (page) => shows(() => legend(page, "a100"), A100)).finally(() => browser.close());
+}
+
+async function tryPackage(specifier: string): Promise<void> {
+  const directory = project();
+  run(directory, "npm", ["install", "--no-audit", specifier]);
+  assert.equal(run(directory, process.execPath, ["use.mjs"]), "2 waits\n");
+  const server = await serve(directory);
+  await showsPools(server.url).finally(server.close);
+}
+
+test("the tarball of npm pack", async () => {
+  run(".", "npm", ["pack", "--silent", "--pack-destination", outside]);
+  await tryPackage(join(outside, String(readdirSync(outside).find((name) => name.endsWith(".tgz")))));
+});
+
+test("npm install of a git URL", () => tryPackage(`git+${repository}`));
+
+test("cargo install of a git URL", async () => {
+  const directory = project();
+  run(directory, "cargo", ["install", "--quiet", "--locked", "--root", directory, "--git", repository, "slotwise"]);
+  const [binary, site] = [join(directory, "bin/slotwise"), ["--config", "master.yaml", "--cluster", "cluster.json"]];
+  assert.match(run(directory, binary, ["pools", ...site]), /\na100 +2 +16 +14 +2 /);
+  assert.match(run(directory, binary, ["check", "task.yaml", ...site]), /task.yaml: waits/);
+  const served = await start(binary, ["serve", "--port", "0", ...site], {}, directory);
+  await showsPools(served.url).finally(served.stop);
+});

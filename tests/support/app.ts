@@ -1,0 +1,28 @@
+// The standalone page, served once for a file of tests.
+import { after, before, test } from "node:test";
+import type { Browser, BrowserContextOptions, Page } from "playwright-core";
+import { drop, type Handler, launch, legend, serve, shows, withPage } from "./browser.js";
+import { CLUSTER, CONFIG } from "./common.js";
+
+type PageTest = (name: string, path: string, use: (page: Page) => Promise<void>, options?: BrowserContextOptions) => void;
+
+export function pageTests(handle?: Handler): PageTest {
+  let browser: Browser;
+  let server: { url: string; close(): void };
+  before(async () => {
+    [browser, server] = await Promise.all([launch(), serve("dist", handle)]);
+  });
+  after(() => Promise.all([browser.close(), server.close()]));
+  return (name, path, use, options) => void test(name, () => withPage(browser, server.url + path, use, options));
+}
+
+export const A100 = "14 used 2 free 0 stranded 0 offline";
+
+export async function open(page: Page, name: string): Promise<void> {
+  await page.getByRole("link", { name, exact: true }).first().click();
+}
+
+export async function loadFixtures(page: Page): Promise<void> {
+  await drop(page, { "cluster.json": CLUSTER, "master.yaml": CONFIG });
+  await shows(() => legend(page, "a100"), A100);
+}
