@@ -76,7 +76,7 @@ test("the exit status tells a bad file from a job that could not be done", () =>
 test("check underlines the source, and --fix keeps all the rest", () => {
   const text = `\uFEFF# Résumé\r\n${experiment("slots_per_trail: 2").replaceAll("\n", " # note\r\n")}`;
   const file = saved("task.yaml", text);
-  assert.match(run(["check", file]).stdout, /task.yaml:3:13[^]*slots_per_trail: 2\}.*\n.*\| {13}\^{15}\n/);
+  assert.match(run(["check", file]).stdout, /task.yaml:3:13[\s\S]*slots_per_trail: 2\}.*\n.*\| {13}\^{15}\n/);
   const fixed = text.replace("trail", "trial");
   assert.equal(run(["check", "--fix", "-"], text).stdout, fixed);
   assert.equal(run(["check", "--fix", file, ...SITE]).status, 0);
@@ -95,7 +95,7 @@ test("no escape sequence or secret from a file reaches the terminal", () => {
   const task = `${experiment("")}checkpoint_storage: {type: s3, bucket: b, secret_key: made-up-7f3a, bukket: "\\e[2J"}\n`;
   const outputs = [run(["pools", "--config", config]), run(["pools", "--config", config, "-o", "json"]), run(["check", "-"], task)];
   const said = outputs.map(({ stdout, stderr }) => stdout + stderr).join();
-  assert.match(said, /\[2J[^]*bukket/);
+  assert.match(said, /\[2J.*bukket/s);
   for (const unwanted of ["\x1b", "\x9b", "made-up-7f3a"]) assert.ok(!said.includes(unwanted), unwanted);
 });
 

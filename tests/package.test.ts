@@ -113,12 +113,13 @@ test("wrong arguments are diagnostics, and change nothing", () => {
     () => 1,
     CLUSTER.slice(0, 900),
   ] as Json[]) {
-    for (const diagnostics of [site.loadConfig(wrong), site.loadCluster(wrong), site.applyEvent(wrong), site.check(wrong).diagnostics]) {
+    for (const diagnostics of [site.loadConfig(wrong), site.loadCluster(wrong), site.check(wrong).diagnostics]) {
       assert.ok(
         diagnostics.some(({ severity }) => severity === "error"),
         String(typeof wrong),
       );
     }
+    assert.deepEqual(codes(site.applyEvent(wrong)), ["bad-object"]);
   }
   assert.deepEqual(codes(site.check("a: 1", { kind: "nonsense" as Json }).diagnostics), ["invalid-argument"]);
   assert.deepEqual(codes(site.checkSpawn({ gpus: "many" as Json }).diagnostics), ["invalid-argument"]);

@@ -1,13 +1,18 @@
 // Builds dist/: the two WebAssembly modules, their JavaScript and types, and the standalone page.
 import { execFileSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { build } from "esbuild";
+import { build, type Plugin, transform } from "esbuild";
 
 const TARGET = "wasm32-unknown-unknown";
 // Below 1 MiB, every address in the code is a byte shorter.
 const STACK_BYTES = 512 * 1024;
+// Leptos' views are smaller with their types erased, and the builder's home is no part of a download.
+const RUSTFLAGS = ["--cfg=erase_components", `--remap-path-prefix=${process.env.CARGO_HOME ?? join(homedir(), ".cargo")}=`];
+// Chosen for the size after gzip, which gains from like functions lying together and loses from inlining.
+const OPTIMISATIONS = ["--reorder-functions-by-name", "-O2", "--one-caller-inline-max-function-size=0", "--low-memory-unused", "--zero-filled-memory", "--strip-producers"];
 const targetDirectory = process.env.CARGO_TARGET_DIR ?? "target";
 
 // `npm pack --json` and `npm install` read standard output, so tools write to standard error.
@@ -21,23 +26,22 @@ function runPackaged(name: string, script: string, args: string[]): void {
 
 function buildModule(name: string, features: string[]): void {
   const flags = ["--locked", "--lib", "--crate-type", "cdylib", "--target", TARGET, "--profile", "wasm"];
-  // Leptos' views are smaller with their types erased.
-  run("cargo", ["rustc", "--package", `slotwise-${name}`, ...features, ...flags, "--", "-C", `link-arg=-zstack-size=${STACK_BYTES}`], {
-    RUSTFLAGS: "--cfg erase_components",
-  });
+  const stack = ["--", "-C", `link-arg=-zstack-size=${STACK_BYTES}`];
+  run("cargo", ["rustc", "--package", `slotwise-${name}`, ...features, ...flags, ...stack], { CARGO_ENCODED_RUSTFLAGS: RUSTFLAGS.join("\x1f") });
   const compiled = join(targetDirectory, TARGET, "wasm", `slotwise_${name}.wasm`);
   run("cargo", ["run", "--locked", "--quiet", "--package", "slotwise-tools", "--example", "bindgen", compiled, name, "build"]);
   const keepNames = process.env.SLOTWISE_PROFILE ? ["--debuginfo"] : [];
-  runPackaged("binaryen", "bin/wasm-opt", [
-    `build/${name}_bg.wasm`,
-    "-O2",
-    "--one-caller-inline-max-function-size=0",
-    "--strip-producers",
-    ...keepNames,
-    "-o",
-    `dist/${name}.wasm`,
-  ]);
+  runPackaged("binaryen", "bin/wasm-opt", [`build/${name}_bg.wasm`, ...OPTIMISATIONS, ...keepNames, "-o", `dist/${name}.wasm`]);
 }
+
+const minifiedStyles: Plugin = {
+  name: "minified styles",
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.css$/ }, async ({ path }) => {
+      return { contents: (await transform(readFileSync(path), { loader: "css", minify: true })).code, loader: "text" };
+    });
+  },
+};
 
 const sysroot = execFileSync("rustc", ["--print", "sysroot"], { encoding: "utf8" }).trim();
 if (!existsSync(join(sysroot, "lib/rustlib", TARGET))) run("rustup", ["target", "add", TARGET]);
@@ -54,7 +58,8 @@ await build({
   entryPoints: ["elements", "app", "frame"].map((name) => `dashboard/js/${name}.ts`),
   splitting: true,
   minify: true,
-  loader: { ".css": "text", ".yaml": "text" },
+  loader: { ".yaml": "text" },
+  plugins: [minifiedStyles],
   // wasm-bindgen repeats the import once for each function.
   logOverride: { "duplicate-object-key": "silent" },
   alias: { "slotwise-bridge": "./dashboard/js/bridge.ts" },

@@ -19,7 +19,14 @@ use std::any::Any;
 use store::Store;
 use ui::{Options, Ui};
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::future_to_promise;
+
+struct ResolveOnDrop(Function);
+
+impl Drop for ResolveOnDrop {
+    fn drop(&mut self) {
+        drop(self.0.call0(&JsValue::NULL));
+    }
+}
 
 /// A site that any number of views can show. Free its views first.
 #[wasm_bindgen]
@@ -54,12 +61,13 @@ impl Source {
     }
 
     fn run_boxed(&self, task: futures::future::LocalBoxFuture<'static, ()>) -> Promise {
-        let (running, ended) = futures::channel::oneshot::channel::<()>();
+        let mut resolver = None;
+        let promise = Promise::new(&mut |resolve, _| resolver = Some(ResolveOnDrop(resolve)));
         self.store.spawn(async move {
             task.await;
-            drop(running);
+            drop(resolver);
         });
-        future_to_promise(async move { Ok(ended.await.is_ok().into()) })
+        promise
     }
 
     pub fn begin(&self) {

@@ -86,7 +86,8 @@ impl Store {
         }
     }
 
-    /// Asks the policy, and asks again whenever the site changes.
+    /// Asks the policy, and asks again whenever the site changes. The question holds the site's lock,
+    /// so it must read no memo: that could ask in its turn.
     pub fn ask<T>(self, question: impl FnOnce(&mut Site) -> T) -> T {
         self.version.track();
         self.peek(question)

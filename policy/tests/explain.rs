@@ -84,7 +84,7 @@ fn waste() {
 #[test]
 fn a_diff_leaves_the_config_in_place() {
     let mut site = site(CONFIG, &cluster());
-    let diff = site.diff(&CONFIG.replace("{model: a100}", "{zone: east}").replace("pool_name: t4", "pool_name: small"));
+    let diff = site.diff(&CONFIG.replace("model: a100", "zone: east").replace("pool_name: t4", "pool_name: small"));
     let rows: Vec<String> = diff
         .pools
         .iter()

@@ -25,7 +25,7 @@ test("a pool's page says where its slots went", "/", async (page) => {
   assert.deepEqual(await rows(page, "By namespace"), ["team|14"]);
   assert.deepEqual(await rows(page, "By pod"), ["big|team||a-1|8", "mid|team||a-2|6"]);
   assert.match(String(await rows(page, "Pending pods")), /^queued\|default\|4\|.*nvidia.com\/gpu/);
-  assert.match(await page.locator(".stats").innerText(), /^1\s+of 1 slot\s+0\s+of 2 slots/);
+  assert.match(await page.locator(".stats").innerText(), /^1\s+of 1 slot\s+1\s+of 2 slots\s+0\s+of 4 slots/);
   await page.getByRole("table", { name: "Nodes" }).getByRole("button", { name: "Free" }).click();
   await shows(() => rows(page, "Nodes"), /^a-2\|/);
   await page.getByLabel("Group nodes by").selectOption("zone");
@@ -50,7 +50,7 @@ test("overlap, waste and a node's page have URLs, and Back works", "/", async (p
 test("what if follows the typing, and leaves the loaded config", "/", async (page) => {
   await loadFixtures(page);
   await open(page, "What if");
-  await write(page, CONFIG.replace("{model: a100}", "{zone: east}"));
+  await write(page, CONFIG.replace("model: a100", "zone: east"));
   await shows(() => rows(page, "Before and after"), /^a100\|2\|16 → 12\|2 → 4\|Gains t-1. Loses a-2.,t4\|1\|4\|4\|,/);
   await open(page, "Overlap");
   await shows(() => rows(page, "Own and shared slots"), /^a100\|16\|/);

@@ -93,6 +93,6 @@ test("the frame neither hears nor answers another origin than the one that it wa
     );
     const [own, other] = [0, 1].map((at) => page.locator("iframe").nth(at).contentFrame().locator("body"));
     await shows(() => legend(own, "a100"), A100);
-    await other.getByText("There are no pools").waitFor();
+    await other.getByText("There are no pools until").waitFor();
     assert.deepEqual(await page.evaluate("[...heard]"), ["own"]);
   }));

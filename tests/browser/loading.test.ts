@@ -43,7 +43,7 @@ test("files load by picker, paste and URL", "/#/data", async (page) => {
 
 test("files as Windows saves them give the same counts", "/", async (page) => {
   const wide = (text: string): Buffer => Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`, "utf16le");
-  await drop(page, { "master.yaml": wide(CONFIG), "cluster.json": wide(CLUSTER + " ".repeat(3 << 20)) });
+  await drop(page, { "master.yaml": wide(CONFIG), "cluster.json": wide(CLUSTER) });
   await shows(() => legend(page, "a100"), A100);
 });
 
@@ -54,6 +54,7 @@ test("bad input names its cause, and what was loaded stays", "/", async (page) =
     ["table.txt", "NAME   STATUS   ROLES    AGE   VERSION\na-1    Ready    <none>   9d    v1.34.3\n", /-o json/],
     ["tabs.yaml", "resource_pools:\n\t- pool_name: a\n", /tab/],
     ["picture.png", Buffer.from([0x89, 0x50, 0x4e, 0x47, 0, 0xff]), /not .*text/],
+    ["wide.json", Buffer.from(`\uFEFF${CLUSTER}${" ".repeat(3 << 20)}`, "utf16le"), /UTF-16/],
     ["empty.json", "", /empty/],
   ];
   for (const [name, content, cause] of cases) {

@@ -61,12 +61,13 @@ export async function withPage<T>(
   context.setDefaultTimeout(45_000);
   const page = await context.newPage();
   const errors: Error[] = [];
+  page.on("console", (message) => message.text().startsWith("Slotwise has a bug") && errors.push(new Error(message.text())));
   page.on("pageerror", (error) => errors.push(error));
   // tsx names the functions that it compiles with this helper, also those that run in the page.
   await context.addInitScript("globalThis.__name = (each) => each");
   try {
     await page.goto(url);
-    return await use(page);
+    return await Promise.race([use(page), page.waitForEvent("pageerror", { timeout: 0 }) as Promise<never>]);
   } finally {
     await context.close();
     // biome-ignore lint/correctness/noUnsafeFinally: the page's own error explains whatever else failed.

@@ -59,19 +59,17 @@ fn identity(row: &Row) -> String {
 }
 
 fn export(name: &str, columns: &[&str], rows: &mut dyn Iterator<Item = &Row>) {
-    let cell = |cell: &Cell| {
-        if let Cell::Number(number) = cell {
-            bridge::json(number).trim_end_matches(".0").to_owned()
-        } else {
-            csv::text(cell.key().1)
-        }
+    let cell = |cell: &Cell| match cell {
+        Cell::Number(number) => bridge::json(number).trim_end_matches(".0").to_owned(),
+        Cell::Prose(text) => csv::text(&text.replace('`', "")),
+        Cell::Text(text) | Cell::Link(text, _) => csv::text(text),
     };
     let head = columns.iter().map(|column| csv::text(column.trim_start_matches('#'))).collect::<Vec<_>>().join(",");
     let file = rows.fold(format!("\u{feff}{head}\r\n"), |file, row| {
         file + &row.iter().map(cell).collect::<Vec<_>>().join(",") + "\r\n"
     });
     bridge::download(
-        &format!("slotwise-{}.csv", name.to_lowercase().replace(' ', "-")),
+        &format!("slotwise-{}.csv", name.to_ascii_lowercase().replace(' ', "-")),
         &js_sys::Array::of1(&file.into()),
     );
 }

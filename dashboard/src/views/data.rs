@@ -33,10 +33,14 @@ impl Target {
 
     fn load(self, ui: Ui, inputs: Vec<Input>) {
         let store = ui.store;
-        if store.progress.read_untracked().is_some() {
-            return store.fail("The next file", "was not loaded: another is still being read.".to_owned());
-        }
         store.spawn(async move {
+            // A demo that is still loading would land on top of these.
+            while store.busy.get_untracked() {
+                sleep(20.0).await;
+            }
+            if store.progress.read_untracked().is_some() {
+                return store.fail("The next file", "was not loaded: another is still being read.".to_owned());
+            }
             load_any(ui, inputs, self.manager(store)).await;
             store.settle().await;
             let is_complete = store

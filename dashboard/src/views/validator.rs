@@ -7,7 +7,7 @@ use crate::parts::problems::problems;
 use crate::parts::{button, note};
 use crate::ui::Ui;
 use leptos::prelude::*;
-use slotwise_policy::{CheckOptions, FileKind, Report, Site, Spawn};
+use slotwise_policy::{CheckOptions, FileKind, Report, Spawn};
 
 /// `POOL` stands for one of the site's own.
 const EXAMPLES: [(&str, &str); 4] = [
@@ -49,15 +49,15 @@ pub fn view(ui: Ui) -> AnyView {
     let is_spawn = memo(move || {
         choices.read().is_some() && picked.get().unwrap_or_else(|| ui.standalone || ui.text.read().is_empty())
     });
-    let check = move |site: &mut Site| {
+    let check = move || {
+        if is_spawn.get() {
+            return spawn.with(|spawn| store.ask(|site| site.check_spawn(spawn)));
+        }
         let (mut options, given) = (CheckOptions::default(), ui.options.get());
         (options.kind, options.manager) = (given.kind.as_deref().and_then(FileKind::named), given.manager);
-        if is_spawn.get_untracked() { site.check_spawn(&spawn.get()) } else { site.check(&ui.text.read(), &options) }
+        ui.text.with(|text| store.ask(|site| site.check(text, &options)))
     };
-    let report: Memo<Option<Report>> = memo(move || {
-        is_spawn.track();
-        (!store.busy.get()).then(|| store.ask(check))
-    });
+    let report: Memo<Option<Report>> = memo(move || (!store.busy.get()).then(check));
     effect(move || {
         ui.text.track();
         if let Some(report) = report.get().filter(|_| !ui.standalone) {

@@ -82,6 +82,8 @@ pub struct Site {
     pub(super) settings_findings: Findings,
     pub(super) layout: Layout,
     pub(super) clusters: Clusters,
+    /// The config came with a snapshot, so the next snapshot takes its place.
+    has_saved_config: bool,
 }
 
 impl Watched {
@@ -124,6 +126,7 @@ impl Site {
     pub fn load_config(&mut self, text: &str) -> Vec<Diagnostic> {
         let (layout, diagnostics) = self.read_layout(text);
         if let Some(layout) = layout {
+            self.has_saved_config &= self.config() == text;
             self.clusters.rename_for(&layout.managers);
             self.layout = layout;
         }
@@ -183,12 +186,17 @@ impl Site {
             Ok(dump) => dump,
             Err(findings) => return (Files::NONE.resolve(findings), Vec::new()),
         };
-        if let Some(snapshot) = snapshot.as_ref().filter(|_| self.layout.config.platform().is_none()) {
+        let mut discarded = Vec::new();
+        let has_own_config = self.layout.config.platform().is_some() && !self.has_saved_config;
+        if let Some(snapshot) = snapshot.as_ref().filter(|_| !has_own_config) {
+            if self.has_saved_config && loading == Loading::ReplaceIfComplete {
+                discarded.extend(self.clusters.0.drain(..).map(|held| Discarded(held.cluster)));
+            }
             self.load_settings(&snapshot.settings);
             self.load_config(&snapshot.config);
+            self.has_saved_config = self.layout.config.platform().is_some();
         }
         let is_one = clusters.len() == 1;
-        let mut discarded = Vec::new();
         for (saved_as, loaded) in clusters {
             let manager = manager.filter(|_| is_one).or(saved_as.as_deref());
             self.unknown_manager(manager).into_iter().for_each(|finding| findings.add(finding));
