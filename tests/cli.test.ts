@@ -124,7 +124,7 @@ test("serve answers only reads, from its own host and origin or an allowed one",
     { origin: "https://other.example.com" },
     { origin: "null" },
   ];
-  for (const path of ["/", "/site.json", "/snapshot.json"]) {
+  for (const path of ["/", "/site.json", "/config.yaml", "/snapshot.json"]) {
     assert.deepEqual(
       await Promise.all([...allowed, ...refused].map((headers) => status(path, headers))),
       [200, 200, 200, 200, 403, 403, 403, 403],

@@ -93,6 +93,7 @@ describe("a real cluster", { skip }, () => {
     await plane.create(pod("later", "t-1", {}, env));
     const others = [
       "site.json",
+      "config.yaml",
       "snapshot.json",
       "clusters/default/api/v1/nodes",
       "clusters/default/api/v1/namespaces",

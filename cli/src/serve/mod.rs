@@ -64,8 +64,9 @@ pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
     let Loaded { site, config, diagnostics } = inputs.load_files()?;
     anstream::eprint!("{}", print::diagnostics(&diagnostics, &config, &[]));
     let clients = clients(inputs, site.managers().first().map_or("default", String::as_str)).await?;
+    let config = site.shareable_config();
     let about = json!({
-        "config": site.shareable_config(),
+        "config": config,
         "settings": site.settings(),
         "clusters": clients.iter().map(|(manager, _)| manager).collect::<Vec<_>>(),
         "snapshot": !inputs.cluster.is_empty(),
@@ -87,6 +88,7 @@ pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
     let compression = CompressionLayer::new().quality(tower_http::CompressionLevel::Fastest);
     let app = Router::new()
         .route("/site.json", get(async move || Json(about)))
+        .route("/config.yaml", get(async move || config.ok_or(StatusCode::NOT_FOUND)))
         .route("/snapshot.json", get(async move || ([(header::CONTENT_TYPE, "application/json")], snapshot)))
         .route("/clusters/{manager}/api/v1/{kind}", get(api::read).with_state(feeds.clone()))
         .fallback(get(page))
