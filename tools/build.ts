@@ -12,7 +12,14 @@ const STACK_BYTES = 512 * 1024;
 // Leptos' views are smaller with their types erased, and the builder's home is no part of a download.
 const RUSTFLAGS = ["--cfg=erase_components", `--remap-path-prefix=${process.env.CARGO_HOME ?? join(homedir(), ".cargo")}=`];
 // Chosen for the size after gzip, which gains from like functions lying together and loses from inlining.
-const OPTIMISATIONS = ["--reorder-functions-by-name", "-O2", "--one-caller-inline-max-function-size=0", "--low-memory-unused", "--zero-filled-memory", "--strip-producers"];
+const OPTIMISATIONS = [
+  "--reorder-functions-by-name",
+  "-O2",
+  "--one-caller-inline-max-function-size=0",
+  "--low-memory-unused",
+  "--zero-filled-memory",
+  "--strip-producers",
+];
 const targetDirectory = process.env.CARGO_TARGET_DIR ?? "target";
 
 // `npm pack --json` and `npm install` read standard output, so tools write to standard error.
@@ -27,7 +34,9 @@ function runPackaged(name: string, script: string, args: string[]): void {
 function buildModule(name: string, features: string[]): void {
   const flags = ["--locked", "--lib", "--crate-type", "cdylib", "--target", TARGET, "--profile", "wasm"];
   const stack = ["--", "-C", `link-arg=-zstack-size=${STACK_BYTES}`];
-  run("cargo", ["rustc", "--package", `slotwise-${name}`, ...features, ...flags, ...stack], { CARGO_ENCODED_RUSTFLAGS: RUSTFLAGS.join("\x1f") });
+  run("cargo", ["rustc", "--package", `slotwise-${name}`, ...features, ...flags, ...stack], {
+    CARGO_ENCODED_RUSTFLAGS: RUSTFLAGS.join("\x1f"),
+  });
   const compiled = join(targetDirectory, TARGET, "wasm", `slotwise_${name}.wasm`);
   run("cargo", ["run", "--locked", "--quiet", "--package", "slotwise-tools", "--example", "bindgen", compiled, name, "build"]);
   const keepNames = process.env.SLOTWISE_PROFILE ? ["--debuginfo"] : [];

@@ -108,7 +108,7 @@ export async function verdict(scope: Page | Locator): Promise<string> {
 /** Drops files on the standalone page. */
 export async function drop(page: Page, files: Record<string, string | Buffer>): Promise<void> {
   await page.getByRole("navigation").waitFor();
-  const encoded = Object.entries(files).map(([name, content]) => [name, Buffer.from(content).toString("base64")]);
+  const encoded = Object.entries(files).map(([name, content]) => [name, Buffer.from(content).toString("base64")] as const);
   await page.evaluate((all) => {
     const dataTransfer = new DataTransfer();
     for (const [name, data] of all) dataTransfer.items.add(new File([Uint8Array.from(atob(data), (each) => each.charCodeAt(0))], name));

@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import type * as Package from "../../policy/js/index.js";
 import { config, list, pod } from "./generate.js";
+import { median } from "./median.js";
 
 export interface PolicyTimes {
   megabytes: number;
@@ -19,10 +20,6 @@ function time(work: () => unknown): number {
   const start = performance.now();
   work();
   return performance.now() - start;
-}
-
-function median(runs: number, work: (run: number) => number): number {
-  return Array.from({ length: runs }, (_, run) => work(run)).sort((a, b) => a - b)[runs >> 1] ?? Number.NaN;
 }
 
 const [nodes = 0, pods = 0] = process.argv.slice(2).map(Number);
