@@ -33,7 +33,9 @@ async function start(root: HTMLElement): Promise<void> {
     });
   else source.restart(demo("determined"), true);
 
-  const view = new View("app", root, core, (name: string, json: string) => {
+  const view = new View();
+  view.set_text(loadDraft(DRAFT) ?? "");
+  view.mount("app", root, core, (name: string, json: string) => {
     const detail = JSON.parse(json);
     if (name === "input") saveDraft(DRAFT, detail);
     if (name === "demo") source.restart(demo(detail), true);
@@ -49,7 +51,6 @@ async function start(root: HTMLElement): Promise<void> {
     }
     return true;
   });
-  view.set_text(loadDraft(DRAFT) ?? "");
   // The view lives as long as the page, and must not be collected before.
   Object.assign(root, { view });
 }

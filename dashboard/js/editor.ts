@@ -95,6 +95,7 @@ export function mount(parent: HTMLElement, label: string, first: [string, string
       EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
       // The page sorts dropped files: one may be a dump of a gigabyte.
       EditorView.domEventHandlers({ drop: (event) => parent.closest(".app") !== null && dropOnPage(event) }),
+      EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
       EditorView.updateListener.of((update) => {
         if (update.docChanged && !isShowing) callbacks.edited(update.state.doc.sliceString(0, undefined, newline));
       }),
@@ -130,6 +131,13 @@ export function mount(parent: HTMLElement, label: string, first: [string, string
     },
     destroy: () => view.destroy(),
   };
+}
+
+/** Left to itself, Chromium keeps the selection's colour in a style attribute, which a strict CSP reports. */
+function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): boolean {
+  if (inputType !== "insertText" || !data || view.state.selection.main.empty) return false;
+  view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+  return true;
 }
 
 function dropOnPage(event: DragEvent): boolean {

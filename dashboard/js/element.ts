@@ -156,9 +156,10 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
       if (this.#attached !== attached || !core) return;
       this.#root.replaceChildren();
       this.announce("mount", undefined);
-      attached.view = new View(this.viewName, this.#root, core, (name: string, json: string) => this.announce(name, JSON.parse(json)));
+      attached.view = new View();
       this.#show(true);
       this.#show(false);
+      attached.view.mount(this.viewName, this.#root, core, (name: string, json: string) => this.announce(name, JSON.parse(json)));
     } catch (error) {
       showFailure(this.#root, error);
     }

@@ -16,6 +16,7 @@ use slotwise_policy::{Loading, Site};
 use sources::files::{self, Input};
 use sources::live::Connection;
 use std::any::Any;
+use std::cell::OnceCell;
 use store::Store;
 use ui::{Options, Ui};
 use wasm_bindgen::prelude::*;
@@ -150,25 +151,27 @@ impl Source {
     }
 }
 
-/// A mounted view. Freeing it removes it.
+/// A view and its inputs. Freeing it removes it.
 #[wasm_bindgen]
+#[derive(Default)]
 pub struct View {
     text: ArcRwSignal<String>,
     options: ArcRwSignal<Options>,
-    _mounted: Box<dyn Any>,
+    mounted: OnceCell<Box<dyn Any>>,
 }
 
 #[wasm_bindgen]
 impl View {
-    /// `kind` is `app`, `pools` or `validator`. `emit(name, json)` returns false if the host cancels the event.
     #[wasm_bindgen(constructor)]
-    pub fn new(kind: String, parent: web_sys::HtmlElement, source: &Source, emit: Function) -> View {
-        let (store, text, options) = (source.store, ArcRwSignal::default(), ArcRwSignal::default());
-        let inputs = (text.clone(), options.clone());
-        let mounted = leptos::mount::mount_to(parent, move || {
-            views::root(&kind, Ui::new(store, inputs.0.into(), inputs.1.into(), emit, kind == "app"))
-        });
-        View { text, options, _mounted: Box::new(mounted) }
+    pub fn new() -> View {
+        View::default()
+    }
+
+    /// `kind` is `app`, `pools` or `validator`. `emit(name, json)` returns false if the host cancels the event.
+    pub fn mount(&self, kind: String, parent: web_sys::HtmlElement, source: &Source, emit: Function) {
+        let (store, text, options) = (source.store, self.text.clone(), self.options.clone());
+        let root = move || views::root(&kind, Ui::new(store, text.into(), options.into(), emit, kind == "app"));
+        self.mounted.get_or_init(|| Box::new(leptos::mount::mount_to(parent, root)));
     }
 
     pub fn set_text(&self, text: String) {

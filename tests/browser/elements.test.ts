@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
 import { A100, pageTests } from "../support/app.js";
-import { legend, rows, shows, verdict, violations, write } from "../support/browser.js";
+import { legend, rows, shows, verdict, violations } from "../support/browser.js";
 import { CLUSTER, CONFIG, experiment, type Json, node, pod } from "../support/common.js";
 
 const HOST =
@@ -17,7 +17,7 @@ const test = pageTests((request, response, url) => {
     return response
       .writeHead(200, { "content-type": "text/css" })
       .end(
-        "html{color-scheme:light dark} main{text-transform:uppercase;letter-spacing:3px} h2{display:none} ::part(card){outline:1px solid}",
+        "html{color-scheme:light dark;background:Canvas} main{text-transform:uppercase;letter-spacing:3px} h2{display:none} ::part(card){outline:1px solid}",
       );
   if (url.pathname === "/private.json")
     return request.headers.authorization === "Bearer made-up" ? response.end(CLUSTER) : response.writeHead(401).end();
@@ -49,7 +49,8 @@ test("both work from early properties under the CSP, and touch nothing of the ho
   await embed(page, BOTH, { config: CONFIG, cluster: CLUSTER, value: experiment("slots_per_trial: 2") });
   await shows(() => legend(page, "a100"), A100);
   await shows(async () => (await heard(page, "report")).map((report) => report.verdict), ["fits"]);
-  await write(page, experiment("slots_per_trial: 8"));
+  await page.locator(".cm-content").press("ControlOrMeta+a");
+  await page.keyboard.insertText(experiment("slots_per_trial: 8"));
   await shows(async () => (await heard(page, "report")).at(-1).verdict, "waits");
   assert.equal((await heard(page, "input")).at(-1), await page.locator("slotwise-validator").evaluate((element: Json) => element.value));
 
@@ -130,14 +131,15 @@ test("a CSP that blocks wasm gets the remedy", "/host?blocked", async (page) => 
   await shows(() => page.getByRole("alert").innerText(), /Add 'wasm-unsafe-eval' to its script-src/);
 });
 
-for (const colorScheme of ["light", "dark"] as const) {
+for (const [colorScheme, theme] of [["light"], ["dark"], ["light", "dark"], ["dark", "light"]] as const) {
   test(
-    `axe finds nothing in the ${colorScheme} theme`,
+    `axe finds nothing on a ${colorScheme} host, in ${theme ? `the ${theme}` : "its"} theme`,
     "/host",
     async (page) => {
       await embed(page, BOTH, {
         config: CONFIG,
         cluster: CLUSTER,
+        theme,
         value: `# note\n${experiment("slots_per_trial: 32")}environment: {pod_spec: {spec: {node_selector: {a: "b"}}}}`,
       });
       await page.locator(".cm-lintRange").first().waitFor();
@@ -147,7 +149,7 @@ for (const colorScheme of ["light", "dark"] as const) {
           .locator(".card")
           .first()
           .evaluate((card) => getComputedStyle(card).backgroundColor === "rgb(255, 255, 255)"),
-        colorScheme === "light",
+        (theme ?? colorScheme) === "light",
       );
       assert.deepEqual(await violations(page), []);
       await page.locator("slotwise-pools").getByRole("button", { name: "a100" }).click();
