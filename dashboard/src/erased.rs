@@ -25,7 +25,7 @@ pub fn derived<T: Send + Sync + 'static>(compute: impl Fn() -> T + Send + Sync +
 pub fn effect(run: impl Fn() + 'static) {
     #[inline(never)]
     fn new(run: Box<dyn Fn()>) {
-        Effect::new(move || run());
+        Effect::new(run);
     }
     new(Box::new(run));
 }

@@ -123,6 +123,22 @@ fn a_snapshot_gives_the_same_pools() {
     }
 }
 
+#[test]
+fn a_snapshot_takes_the_place_of_a_snapshot_but_not_of_an_own_config() {
+    let open = |site: &mut Site, text: &str| {
+        let mut reader = DumpReader::default();
+        reader.push(text.as_bytes());
+        site.load_dump(reader, None, Loading::ReplaceIfComplete);
+        site.pools().pools.into_iter().map(|pool| pool.name).collect::<Vec<_>>()
+    };
+    let other = "resource_manager: {type: kubernetes, max_slots_per_pod: 8}\nresource_pools: [{pool_name: default}]";
+    let [first, second] = [CONFIG, other].map(|config| site(config, &cluster()).snapshot("").collect::<String>());
+    let mut opened = Site::default();
+    assert_eq!(open(&mut opened, &first).len(), 3);
+    assert_eq!(open(&mut opened, &second), ["default"]);
+    assert_eq!(open(&mut site(other, &[]), &first), ["default"]);
+}
+
 /// The fixture is what a release wrote. It must never be changed.
 #[test]
 fn a_version_1_snapshot_opens() {
@@ -142,7 +158,7 @@ fn dropped_files_are_told_apart() {
     for (text, role) in [
         (CONFIG, Role::Config),
         (&dump, Role::Cluster),
-        (&dump[..40], Role::Cluster),
+        (dump.get(..40).unwrap(), Role::Cluster),
         ("resources: {slots: 1}", Role::Task),
         ("a: [", Role::Config),
     ] {

@@ -13,7 +13,7 @@ use slotwise_policy::{Rules, Settings};
 use web_sys::{FileList, HtmlInputElement};
 
 const DUMP: &str = "kubectl get nodes,pods,namespaces -A -o json > cluster.json";
-const CONFIGS: &str = "det master config > master.yaml\nhelm get values determined > values.yaml\nkubectl get configmaps -o yaml > profiles.yaml  # in JupyterHub's namespace";
+const CONFIGS: &str = "det master config > master.yaml\nhelm get values determined > values.yaml\nkubectl get cm -n jupyterhub -o yaml > profiles.yaml";
 
 /// The manager that the next dump or API is for. "" is the first one.
 #[derive(Clone, Copy)]

@@ -80,7 +80,7 @@ public_data! {
 }
 
 /// Adds up by name, the largest first.
-pub(super) fn ranked<'a>(amounts: &mut dyn Iterator<Item = (&'a str, f64)>) -> Vec<Count> {
+pub(super) fn ranked(amounts: &mut dyn Iterator<Item = (&str, f64)>) -> Vec<Count> {
     let (mut counts, mut places): (Vec<Count>, HashMap<&str, usize>) = Default::default();
     for (name, slots) in amounts {
         let place = *places.entry(name).or_insert(counts.len());

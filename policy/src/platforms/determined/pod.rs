@@ -118,7 +118,7 @@ fn as_stock_patch(spec: &Node) -> Node {
     fn forget(node: &mut Node) {
         match &mut node.value {
             Value::Map(entries) => {
-                entries.retain(|entry| !entry.value.is_null() && !(entry.value.is_list() && entry.value.is_unset()));
+                entries.retain(|entry| !(entry.value.is_null() || entry.value.is_list() && entry.value.is_unset()));
                 entries.iter_mut().for_each(|entry| forget(&mut entry.value));
             }
             Value::List(items) => items.iter_mut().for_each(forget),
