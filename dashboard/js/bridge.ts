@@ -12,9 +12,15 @@ export function createEditor(
   let editor: CodeEditor | undefined;
   let shown: [string, string] = ["", "[]"];
   let isDestroyed = false;
+  // CodeMirror's timers outlive it, and Rust's closures do not.
+  const callbacks: Callbacks = {
+    edited: (text) => isDestroyed || edited(text),
+    fix: (diagnostic, number) => isDestroyed || fix(diagnostic, number),
+    complete: (text, offset) => (isDestroyed ? '{"from":0,"options":[]}' : complete(text, offset)),
+  };
   import("./editor.js").then(
     (module) => {
-      if (!isDestroyed) editor = module.mount(parent, label, shown, { edited, fix, complete });
+      if (!isDestroyed) editor = module.mount(parent, label, shown, callbacks);
     },
     () => parent.replaceChildren("The editor could not be loaded. Reload the page to try again."),
   );

@@ -106,3 +106,15 @@ test("the spawn form judges a notebook", "/", async (page) => {
   await page.getByLabel("Image").fill("render-notebook:2");
   await shows(() => verdict(page), /^Never/);
 });
+
+test("leaving in the middle of a word throws nothing, and keeps the word", "/", async (page) => {
+  await open(page, "Validator");
+  await write(page, "name: a\n");
+  // Completion starts on a timer, which must find the editor gone.
+  await page.locator(".cm-content").evaluate((content) => content.addEventListener("keyup", () => location.assign("#/data")));
+  await page.keyboard.type("r");
+  await page.locator(".cm-content").waitFor({ state: "detached" });
+  await page.waitForTimeout(300);
+  await open(page, "Validator");
+  await shows(() => page.locator(".cm-content").innerText(), "name: a\nr");
+});
