@@ -165,3 +165,23 @@ fn dropped_files_are_told_apart() {
         assert_eq!(Role::of(text), role, "{text}");
     }
 }
+
+/// kube-scheduler keeps a node's ports as a set, and so frees a port that two pods were forced to share when either ends.
+#[test]
+fn a_host_port_is_taken_until_its_last_holder_ends() {
+    let holder = |name: &str, node: &str, phase: &str| {
+        let mut pod = pod(name, node, json!({}));
+        pod["spec"]["containers"][0] =
+            json!({"name": "main", "image": "app", "ports": [{"containerPort": 80, "hostPort": 80}]});
+        (pod["apiVersion"], pod["status"]) = (json!("v1"), json!({"phase": phase}));
+        pod
+    };
+    let mut site = site("", &[node("a", 0, json!({})), holder("one", "a", "Running"), holder("two", "a", "Running")]);
+    for (ended, nodes) in [("one", &[] as &[&str]), ("two", &["a"])] {
+        site.apply_event(
+            json!({"type": "MODIFIED", "object": holder(ended, "a", "Failed")}).to_string().as_bytes(),
+            None,
+        );
+        assert_eq!(check(&mut site, &holder("new", "", "Pending").to_string()).nodes, nodes);
+    }
+}

@@ -156,6 +156,8 @@ export class Dice {
       topologySpreadConstraints: this.maybe(4, () => this.spread()),
       nodeName,
     };
+    // With pod-level resources, the API server adds up such fractions before it rounds them, and then refuses its own sum.
+    if (spec.resources && JSON.stringify(spec).includes("0.0005")) spec.resources = undefined;
     const labels = { app: this.pick("a", "a", "b", undefined), run: this.maybe(2, () => this.pick("1", "2")) };
     return {
       apiVersion: "v1",
