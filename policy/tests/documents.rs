@@ -99,3 +99,28 @@ fn no_message_has_a_secret() {
         }
     }
 }
+
+#[test]
+fn pasted_no_break_spaces_are_named_and_fixed() {
+    let clean =
+        "name: a # hi\nsearcher:\n  name: single\n  metric: loss\nlabels:\n  - one\nresources:\n  slots_per_trial: 2\n";
+    let mut site = site(CONFIG, &cluster());
+    for (from, to, line) in [("  ", "~~", 3), ("name: a", "name:~a", 1), ("trial: ", "trial:~", 8), ("- ", "-~", 6)] {
+        let text = clean.replace(from, &to.replace('~', "\u{a0}"));
+        let found = check(&mut site, &text).diagnostics.remove(0);
+        assert!(found.message.contains("no-break space"), "{text}: {found:?}");
+        assert_eq!((found.line, found.fixes.unwrap()[0].apply(&text).as_str()), (Some(line), clean));
+    }
+    for meant in [
+        "description: ~Note:~10~GB",
+        "description: a\n  Note:~b",
+        "description: |\n  ~Note:~a",
+        "description: \"~a\" # ~",
+        "# a:~b",
+    ] {
+        let report = check(&mut site, &format!("{clean}{}\n", meant.replace('~', "\u{a0}")));
+        assert_eq!(errors(&report.diagnostics), [] as [&str; 0], "{meant}");
+    }
+    let fenced = check(&mut site, &format!("```yaml\n{clean}```\n"));
+    assert!(find(&fenced.diagnostics, "syntax").help.as_ref().unwrap().contains("Markdown"));
+}

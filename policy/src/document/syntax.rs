@@ -1,4 +1,4 @@
-//! Names the cause of a parse failure in the writer's terms: a tab, a template, a placeholder.
+//! Names the cause of a parse failure in the writer's terms: a tab, a no-break space, a template, a placeholder.
 
 use super::{Change, Code, Finding, Origin, Span, edit::line_start, placeholders};
 use granit_parser::{ErrorKind, ScanError};
@@ -11,6 +11,10 @@ pub fn explain(text: &str, skipped: usize, origin: Origin, error: &ScanError) ->
     }
     if text.contains('\0') {
         return not_utf8();
+    }
+    let pasted = no_break_spaces(text, origin);
+    if pasted.first().is_some_and(|first| line_start(text, first.start) <= at) {
+        return no_break_space(&pasted, 0);
     }
     let start = line_start(text, at);
     let line = text.get(start..).and_then(|rest| rest.lines().next()).unwrap_or_default();
@@ -44,6 +48,7 @@ pub fn explain(text: &str, skipped: usize, origin: Origin, error: &ScanError) ->
     let end = (start + line.trim_end().len()).max(at);
     let begin = if at == end { start + line.len() - line.trim_start().len() } else { at };
     let help = match error.kind() {
+        _ if line.starts_with("```") => "This line is a Markdown code fence. Remove it, and the one that closes it.",
         ErrorKind::MappingValueNotAllowed => "Check this line's indentation, and quote any value that contains `: `.",
         ErrorKind::UnknownAnchor => {
             "A value that starts with `*` is an alias. Quote it, or define its `&anchor` first."
@@ -51,6 +56,39 @@ pub fn explain(text: &str, skipped: usize, origin: Origin, error: &ScanError) ->
         _ => "Check the indentation, quotes and brackets here and on the line above.",
     };
     Code::Syntax.at(span(begin.min(end), end), format!("This is not valid YAML or JSON: {cause}.")).help(help)
+}
+
+const NO_BREAK_SPACE: char = '\u{a0}';
+
+/// Those that stand where a line's indentation, or the space after its key, would.
+pub fn no_break_spaces(text: &str, origin: Origin) -> Vec<Span> {
+    let mut found = Vec::new();
+    if !text.contains(NO_BREAK_SPACE) {
+        return found;
+    }
+    for (start, line) in lines(text) {
+        // 0 in the indentation, 1 in the key, and 2 after its colon.
+        let mut part = 0;
+        for (at, char) in line.char_indices() {
+            match (char, part) {
+                (NO_BREAK_SPACE, 0 | 2) => {
+                    found.push(Span { origin, start: start + at, end: start + at + 2, editable: true })
+                }
+                (' ' | '-', 0) => {}
+                ('#' | '"' | '\'', _) | (_, 2) => break,
+                _ => part = if char == ':' { 2 } else { 1 },
+            }
+        }
+    }
+    found
+}
+
+pub fn no_break_space(all: &[Span], culprit: usize) -> Finding {
+    let message = "This is a no-break space, which looks like a space but is a letter to YAML.";
+    Code::Syntax
+        .at(all.get(culprit).copied().unwrap_or(Span::NONE), message)
+        .help("Text copied from a web page or a chat often has them.")
+        .fix_all("Use plain spaces", all.iter().map(|span| Change::Text(*span, " ".to_owned())).collect())
 }
 
 pub fn not_utf8() -> Finding {
