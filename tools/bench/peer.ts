@@ -9,6 +9,8 @@ import { config, node, pod } from "./generate.js";
 import { median } from "./median.js";
 
 const [NODES, PODS, PEER] = [1000, 10_000, "kubectl-view-allocations"];
+// The least work that counts every GPU. By default it leaves tainted nodes out, and prints a line for each pod.
+const PEER_FLAGS = ["--ignore-taints", "--resource-name", "gpu", "--group-by", "resource"];
 
 async function each(count: number, work: (index: number) => Promise<unknown>): Promise<void> {
   let next = 0;
@@ -47,7 +49,7 @@ export async function besidePeer(): Promise<Record<string, string>> {
     // In turns, so that a busy spell of the machine slows both alike.
     const runs = Array.from({ length: 7 }, () => [
       measure([binary, "pools", "--config", master, "--context", "test"], /default +800 +6,?400/),
-      measure([peer, "--context", "test"], /nvidia.com\/gpu .*6\.4k/),
+      measure([peer, "--context", "test", ...PEER_FLAGS], /nvidia.com\/gpu .*6\.4k/),
     ]);
     const of = (tool: number, figure: number): number => median(runs.length, (run) => runs[run]?.[tool]?.[figure] ?? Number.NaN);
     const result = (tool: number): string => `${of(tool, 0).toFixed(2)} s, ${((of(tool, 1) * 1024) / 1e6).toFixed(0)} MB`;
