@@ -51,6 +51,8 @@ pub struct Progress {
 pub struct Store {
     site: StoredValue<Site>,
     version: Trigger,
+    /// The site has changed since the views were last told.
+    is_changed: StoredValue<bool>,
     /// The wait before the next refresh of the views, and whether one is under way.
     refresh: StoredValue<(f64, bool)>,
     pub pools: Memo<Arc<Pools>>,
@@ -71,6 +73,7 @@ impl Store {
         Store {
             site,
             version,
+            is_changed: StoredValue::new(false),
             refresh: StoredValue::new((0.0, false)),
             pools: memo(move || {
                 version.track();
@@ -109,6 +112,7 @@ impl Store {
                 self.refresh.set_value(((4.0 * (now() - start)).clamp(50.0, 2000.0), false));
             });
         }
+        self.is_changed.set_value(true);
         self.peek(change)
     }
 
@@ -117,8 +121,11 @@ impl Store {
         while self.peek(Site::count_some) {
             sleep(0.0).await;
         }
-        self.version.notify();
-        self.pools.with_untracked(|_| ());
+        if self.is_changed.get_value() {
+            self.is_changed.set_value(false);
+            self.version.notify();
+            self.pools.with_untracked(|_| ());
+        }
     }
 
     /// Runs a task until it ends, is aborted, or outlives the store.

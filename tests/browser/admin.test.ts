@@ -87,6 +87,7 @@ test("CSV has every row, and no cell that a spreadsheet would run", "/", async (
 test("a large pool's map holds only the rows in sight, and its table searches", "/", async (page) => {
   await drop(page, { "master.yaml": config(), "cluster.json": Array.from(list({ nodes: 1500, pods: 10 }, false)).join("") });
   await page.getByText("1,500 nodes").waitFor();
+  await shows(() => page.locator(".card").count(), 100);
   await open(page, "default");
   await page.locator(".tile").first().waitFor();
   await page.locator(".map").evaluate((map) => map.scrollTo(0, map.scrollHeight));

@@ -43,6 +43,8 @@ impl Target {
             }
             load_any(ui, inputs, self.manager(store)).await;
             store.settle().await;
+            // Counting and drawing are each a long task on a large site.
+            sleep(0.0).await;
             let is_complete = store
                 .pools
                 .read_untracked()

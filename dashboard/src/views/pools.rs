@@ -1,5 +1,6 @@
 //! Cluster totals, and a card for each pool.
 
+use crate::bridge::sleep;
 use crate::erased::{Views, derived, effect, keyed, live, memo};
 use crate::parts::problems::problems;
 use crate::parts::slots::{bar, legend};
@@ -8,6 +9,9 @@ use crate::route::Route;
 use crate::ui::Ui;
 use leptos::prelude::*;
 use slotwise_policy::{ClusterTotal, Pool, Severity, SizeCount};
+
+/// More than this many new cards at once would hold up the page.
+const CARDS_AT_ONCE: usize = 20;
 
 fn unit(resource: Option<&str>) -> &'static str {
     if resource == Some("cpu") { "CPU slots" } else { "GPU slots" }
@@ -116,6 +120,17 @@ pub fn view(ui: Ui) -> AnyView {
             .map(|pool| Route::Pool(pool.manager.clone(), pool.name.clone()).hash())
             .collect::<Vec<_>>()
     });
+    let drawn = RwSignal::new(CARDS_AT_ONCE);
+    effect(move || {
+        let so_far = drawn.get();
+        if so_far < shown.read().len() {
+            store.spawn(async move {
+                sleep(0.0).await;
+                drawn.try_set(so_far + CARDS_AT_ONCE);
+            });
+        }
+    });
+    let first = move || shown.read().iter().take(drawn.get()).cloned().collect();
     let is_whole = memo(move || ui.options.with(|options| !options.compact && options.pool.is_none()));
     let totals = move || {
         let (pools, options) = (store.pools.read(), ui.options.read());
@@ -150,7 +165,7 @@ pub fn view(ui: Ui) -> AnyView {
     view! {
         {ui.standalone.then(|| view! { <h1 class="unseen">"Pools"</h1> })}
         <div class="totals">{live(totals)}</div>
-        <div class="cards">{keyed(move || shown.get(), move |hash| card(ui, Route::parse(&hash)))}</div>
+        <div class="cards">{keyed(first, move |hash| card(ui, Route::parse(&hash)))}</div>
         {live(nothing)}
         <details class="panel" part="findings" open=ui.standalone hidden=derived(move || findings.read().is_empty())>
             <summary>{live(move || count(findings.read().len(), "finding"))}</summary>
