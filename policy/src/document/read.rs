@@ -1,5 +1,6 @@
 //! Builds trees from the YAML parser's events, within fixed limits.
 
+use super::syntax::NoBreakSpaces;
 use super::{Change, Code, Entry, Finding, Findings, Node, Origin, Span, Style, Value, scalar, syntax};
 use foldhash::{HashMap, HashSet};
 use granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
@@ -58,19 +59,13 @@ pub fn parse(
     let skipped = text.len() - body.len();
     let mut builder = Builder { text, findings, open: Vec::new(), anchors: HashMap::default(), values: 0, kept: 0 };
     let mut documents = Vec::new();
-    let pasted = if stream.is_some() { Vec::new() } else { syntax::no_break_spaces(text, origin) };
+    let pasted = if stream.is_some() { NoBreakSpaces::default() } else { NoBreakSpaces::find(text, origin) };
     for event in Parser::new_from_str(body) {
         let (event, place) = event.map_err(|error| syntax::explain(text, skipped, origin, &error))?;
         let range = place.byte_range().unwrap_or_default();
         let span = Span { origin, start: range.start + skipped, end: range.end + skipped, editable: true };
-        // In a quoted or block string, or further into a plain one, they are meant.
         if matches!(event, Event::Scalar { style: ScalarStyle::Plain { .. }, .. }) {
-            let next = pasted.partition_point(|space| space.start < span.start);
-            let before =
-                pasted.get(next).filter(|space| space.start < span.end).and_then(|at| text.get(span.start..at.start));
-            if before.is_some_and(|before| !before.contains('\n')) {
-                return Err(syntax::no_break_space(&pasted, next));
-            }
+            pasted.check_plain(text, span)?;
         }
         let Some(done) = builder.step(event, span)? else { continue };
         match (&mut stream, builder.open.as_slice()) {

@@ -12,9 +12,9 @@ pub fn explain(text: &str, skipped: usize, origin: Origin, error: &ScanError) ->
     if text.contains('\0') {
         return not_utf8();
     }
-    let pasted = no_break_spaces(text, origin);
-    if pasted.first().is_some_and(|first| line_start(text, first.start) <= at) {
-        return no_break_space(&pasted, 0);
+    let pasted = NoBreakSpaces::find(text, origin);
+    if let Some(first) = pasted.0.first().filter(|first| line_start(text, first.start) <= at) {
+        return pasted.finding(*first);
     }
     let start = line_start(text, at);
     let line = text.get(start..).and_then(|rest| rest.lines().next()).unwrap_or_default();
@@ -60,35 +60,56 @@ pub fn explain(text: &str, skipped: usize, origin: Origin, error: &ScanError) ->
 
 const NO_BREAK_SPACE: char = '\u{a0}';
 
-/// Those that stand where a line's indentation, or the space after its key, would.
-pub fn no_break_spaces(text: &str, origin: Origin) -> Vec<Span> {
-    let mut found = Vec::new();
-    if !text.contains(NO_BREAK_SPACE) {
-        return found;
-    }
-    for (start, line) in lines(text) {
-        // 0 in the indentation, 1 in the key, and 2 after its colon.
-        let mut part = 0;
-        for (at, char) in line.char_indices() {
-            match (char, part) {
-                (NO_BREAK_SPACE, 0 | 2) => {
-                    found.push(Span { origin, start: start + at, end: start + at + 2, editable: true })
-                }
-                (' ' | '-', 0) => {}
-                ('#' | '"' | '\'', _) | (_, 2) => break,
-                _ => part = if char == ':' { 2 } else { 1 },
-            }
-        }
-    }
-    found
+/// The no-break spaces that stand where a line's indentation, or the space after its key, would.
+#[derive(Default)]
+pub struct NoBreakSpaces(Vec<Span>);
+
+#[derive(Clone, Copy)]
+enum LinePart {
+    Indent,
+    Key,
+    AfterColon,
 }
 
-pub fn no_break_space(all: &[Span], culprit: usize) -> Finding {
-    let message = "This is a no-break space, which looks like a space but is a letter to YAML.";
-    Code::Syntax
-        .at(all.get(culprit).copied().unwrap_or(Span::NONE), message)
-        .help("Text copied from a web page or a chat often has them.")
-        .fix_all("Use plain spaces", all.iter().map(|span| Change::Text(*span, " ".to_owned())).collect())
+impl NoBreakSpaces {
+    pub fn find(text: &str, origin: Origin) -> NoBreakSpaces {
+        let mut found = Vec::new();
+        if !text.contains(NO_BREAK_SPACE) {
+            return NoBreakSpaces(found);
+        }
+        for (line_start, line) in lines(text) {
+            let mut part = LinePart::Indent;
+            for (at, char) in line.char_indices() {
+                match (char, part) {
+                    (NO_BREAK_SPACE, LinePart::Indent | LinePart::AfterColon) => {
+                        let start = line_start + at;
+                        found.push(Span { origin, start, end: start + char.len_utf8(), editable: true });
+                    }
+                    (' ' | '-', LinePart::Indent) => {}
+                    ('#' | '"' | '\'', _) | (_, LinePart::AfterColon) => break,
+                    (':', _) => part = LinePart::AfterColon,
+                    _ => part = LinePart::Key,
+                }
+            }
+        }
+        NoBreakSpaces(found)
+    }
+
+    /// Refuses one in the first line of a plain scalar. Further in, or in a quoted or block string, they are meant.
+    pub fn check_plain(&self, text: &str, scalar: Span) -> Result<(), Finding> {
+        let next = self.0.get(self.0.partition_point(|space| space.start < scalar.start));
+        let is_in_first_line = |space: &&Span| {
+            space.start < scalar.end && text.get(scalar.start..space.start).is_some_and(|before| !before.contains('\n'))
+        };
+        next.filter(is_in_first_line).map_or(Ok(()), |space| Err(self.finding(*space)))
+    }
+
+    fn finding(&self, culprit: Span) -> Finding {
+        Code::Syntax
+            .at(culprit, "This is a no-break space, which looks like a space but is a letter to YAML.")
+            .help("Text copied from a web page or a chat often has them.")
+            .fix_all("Use plain spaces", self.0.iter().map(|span| Change::Text(*span, " ".to_owned())).collect())
+    }
 }
 
 pub fn not_utf8() -> Finding {
