@@ -161,6 +161,7 @@ pub async fn load_any(ui: Ui, inputs: Vec<Input>, manager: Option<String>) {
     }
     if !configs.is_empty() {
         let (names, texts): (Vec<String>, Vec<String>) = configs.into_iter().unzip();
+        // Telling its role has parsed it once already in this task.
         sleep(0.0).await;
         load_config(store, &names.join(", "), &texts.join("\n---\n"));
     }
