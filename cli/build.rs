@@ -5,7 +5,9 @@ use std::process::Command;
 use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
-    let root = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("..").canonicalize()?;
+    let root = PathBuf::from(env!("CARGO_MANIFEST_DIR"))
+        .join("..")
+        .canonicalize()?;
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
     let pages = if env::var_os("CARGO_FEATURE_DASHBOARD").is_none() {
         fs::create_dir_all(out.join("none"))?;
@@ -24,10 +26,20 @@ fn main() -> io::Result<()> {
 fn build(root: &Path, copy: &Path) -> io::Result<PathBuf> {
     copy_sources(root, copy)?;
     let mut npm = Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" });
-    for name in ["CARGO_ENCODED_RUSTFLAGS", "CARGO_TARGET_DIR", "RUSTC_WORKSPACE_WRAPPER", "NODE_ENV"] {
+    for name in [
+        "CARGO_ENCODED_RUSTFLAGS",
+        "CARGO_TARGET_DIR",
+        "RUSTC_WORKSPACE_WRAPPER",
+        "NODE_ENV",
+    ] {
         npm.env_remove(name);
     }
-    match npm.arg("ci").current_dir(copy).stdout(io::stderr()).status() {
+    match npm
+        .arg("ci")
+        .current_dir(copy)
+        .stdout(io::stderr())
+        .status()
+    {
         Ok(status) if status.success() => Ok(copy.join("dist")),
         _ => Err(io::Error::other(
             "could not build the dashboard, which needs Node 20 and rustup; pass --no-default-features to go without",
@@ -39,12 +51,18 @@ fn copy_sources(from: &Path, to: &Path) -> io::Result<()> {
     fs::create_dir_all(to)?;
     for entry in fs::read_dir(from)? {
         let (path, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
-        if ["target", "node_modules", ".git", ".cache", "fixtures"].iter().any(|skipped| name == *skipped)
+        if ["target", "node_modules", ".git", ".cache", "fixtures"]
+            .iter()
+            .any(|skipped| name == *skipped)
             || to.starts_with(&path)
         {
             continue;
         }
-        if path.is_dir() { copy_sources(&path, &to.join(name))? } else { fs::copy(&path, to.join(name)).map(drop)? }
+        if path.is_dir() {
+            copy_sources(&path, &to.join(name))?
+        } else {
+            fs::copy(&path, to.join(name)).map(drop)?
+        }
     }
     Ok(())
 }

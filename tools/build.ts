@@ -10,7 +10,11 @@ const TARGET = "wasm32-unknown-unknown";
 // Below 1 MiB, every address in the code is a byte shorter.
 const STACK_BYTES = 512 * 1024;
 // Leptos' views are smaller with their types erased, and the builder's home is no part of a download.
-const RUSTFLAGS = ["--cfg=erase_components", `--remap-path-prefix=${process.env.CARGO_HOME ?? join(homedir(), ".cargo")}=`];
+const RUSTFLAGS = [
+  "--cfg=erase_components",
+  "-Ctarget-feature=+simd128",
+  `--remap-path-prefix=${process.env.CARGO_HOME ?? join(homedir(), ".cargo")}=`,
+];
 // Chosen for the size after gzip, which gains from like functions lying together and loses from inlining.
 const OPTIMISATIONS = [
   "--reorder-functions-by-name",
@@ -31,13 +35,13 @@ function runPackaged(name: string, script: string, args: string[]): void {
   run(process.execPath, [join(dirname(createRequire(import.meta.url).resolve(`${name}/package.json`)), script), ...args]);
 }
 
-function buildModule(name: string, features: string[]): void {
-  const flags = ["--locked", "--lib", "--crate-type", "cdylib", "--target", TARGET, "--profile", "wasm"];
+function buildModule(name: string, profile: string, features: string[]): void {
+  const flags = ["--locked", "--lib", "--crate-type", "cdylib", "--target", TARGET, "--profile", profile];
   const stack = ["--", "-C", `link-arg=-zstack-size=${STACK_BYTES}`];
   run("cargo", ["rustc", "--package", `slotwise-${name}`, ...features, ...flags, ...stack], {
     CARGO_ENCODED_RUSTFLAGS: RUSTFLAGS.join("\x1f"),
   });
-  const compiled = join(targetDirectory, TARGET, "wasm", `slotwise_${name}.wasm`);
+  const compiled = join(targetDirectory, TARGET, profile, `slotwise_${name}.wasm`);
   run("cargo", ["run", "--locked", "--quiet", "--package", "slotwise-tools", "--example", "bindgen", compiled, name, "build"]);
   const keepNames = process.env.SLOTWISE_PROFILE ? ["--debuginfo"] : [];
   runPackaged("binaryen", "bin/wasm-opt", [`build/${name}_bg.wasm`, ...OPTIMISATIONS, ...keepNames, "-o", `dist/${name}.wasm`]);
@@ -57,8 +61,8 @@ if (!existsSync(join(sysroot, "lib/rustlib", TARGET))) run("rustup", ["target", 
 
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
-buildModule("policy", ["--features", "wasm"]);
-buildModule("dashboard", []);
+buildModule("policy", "wasm", ["--features", "wasm"]);
+buildModule("dashboard", "wasm-small", []);
 
 const shared = { bundle: true, format: "esm", target: "es2022", outdir: "dist", logLevel: "warning" } as const;
 await build({ ...shared, entryPoints: ["policy/js/index.ts"] });

@@ -41,7 +41,9 @@ fn repair(site: &mut Site, text: &mut String, options: &CheckOptions) -> usize {
             .filter(|found| evident(found))
             .flat_map(|found| found.fixes.iter().flatten())
             .map(|fix| fix.apply(text));
-        let Some(next) = results.find(|next| !seen.contains(next)) else { break };
+        let Some(next) = results.find(|next| !seen.contains(next)) else {
+            break;
+        };
         seen.push(next.clone());
         *text = next;
     }
@@ -49,27 +51,53 @@ fn repair(site: &mut Site, text: &mut String, options: &CheckOptions) -> usize {
 }
 
 pub async fn run(inputs: &Inputs, check: &Check, output: Output) -> Outcome {
-    let files = check.files.iter().map(|path| File::read(path)).collect::<anyhow::Result<Vec<_>>>()?;
-    let Loaded { mut site, config, mut diagnostics } = inputs.load().await?;
+    let files = check
+        .files
+        .iter()
+        .map(|path| File::read(path))
+        .collect::<anyhow::Result<Vec<_>>>()?;
+    let Loaded {
+        mut site,
+        config,
+        mut diagnostics,
+    } = inputs.load().await?;
     diagnostics.retain(|found| found.severity == Severity::Error || found.line.is_none());
     anstream::eprint!("{}", print::diagnostics(&diagnostics, &config, &[]));
     let mut options = CheckOptions::default();
-    (options.kind, options.manager) = (check.kind.as_deref().and_then(FileKind::named), check.manager.clone());
+    (options.kind, options.manager) = (
+        check.kind.as_deref().and_then(FileKind::named),
+        check.manager.clone(),
+    );
 
     let (mut reports, mut text) = (Vec::new(), String::new());
     for (path, mut file) in check.files.iter().zip(files) {
-        let fixed = if check.fix { repair(&mut site, &mut file.text, &options) } else { 0 };
+        let fixed = if check.fix {
+            repair(&mut site, &mut file.text, &options)
+        } else {
+            0
+        };
         if check.fix && is_stdin(path) {
             std::io::stdout().write_all(file.text.as_bytes())?;
         } else if fixed > 0 {
-            std::fs::write(path, &file.text).with_context(|| format!("cannot write {}", file.name))?;
+            std::fs::write(path, &file.text)
+                .with_context(|| format!("cannot write {}", file.name))?;
         }
         let report = site.check(&file.text, &options);
         text += &print::diagnostics(&report.diagnostics, std::slice::from_ref(&file), &config);
-        let applied = if fixed > 0 { format!(" Fixes applied: {fixed}.") } else { String::new() };
+        let applied = if fixed > 0 {
+            format!(" Fixes applied: {fixed}.")
+        } else {
+            String::new()
+        };
         let verdict = format!("{:?}", report.verdict).to_lowercase();
-        text += &(print::plain(&format!("{}: {verdict}. {}{applied}", file.name, report.summary)) + "\n");
-        reports.push(Named { file: file.name, report });
+        text += &(print::plain(&format!(
+            "{}: {verdict}. {}{applied}",
+            file.name, report.summary
+        )) + "\n");
+        reports.push(Named {
+            file: file.name,
+            report,
+        });
     }
     let text = match (output, reports.as_slice()) {
         (Output::Table, _) => text,
@@ -81,5 +109,7 @@ pub async fn run(inputs: &Inputs, check: &Check, output: Output) -> Outcome {
     } else {
         print::out(&text)?;
     }
-    Ok(reports.iter().all(|named| !matches!(named.report.verdict, Verdict::Invalid | Verdict::Never)))
+    Ok(reports
+        .iter()
+        .all(|named| !matches!(named.report.verdict, Verdict::Invalid | Verdict::Never)))
 }

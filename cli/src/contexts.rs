@@ -11,9 +11,13 @@ use std::time::Duration;
 const PAGE: u32 = 2000;
 
 pub async fn client(context: &str) -> Result<Client> {
-    let mut config =
-        Config::from_kubeconfig(&KubeConfigOptions { context: Some(context.to_owned()), ..Default::default() }).await?;
-    (config.connect_timeout, config.read_timeout) = (Some(Duration::from_secs(10)), Some(Duration::from_secs(90)));
+    let mut config = Config::from_kubeconfig(&KubeConfigOptions {
+        context: Some(context.to_owned()),
+        ..Default::default()
+    })
+    .await?;
+    (config.connect_timeout, config.read_timeout) =
+        (Some(Duration::from_secs(10)), Some(Duration::from_secs(90)));
     Ok(Client::try_from(config)?)
 }
 
@@ -21,7 +25,8 @@ pub async fn client(context: &str) -> Result<Client> {
 async fn list(client: &Client, kind: Kind) -> Result<Option<DumpReader>> {
     let (mut reader, mut params) = (DumpReader::default(), ListParams::default().limit(PAGE));
     loop {
-        let request = kube::core::Request::new(format!("/api/v1/{}", kind.plural())).list(&params)?;
+        let request =
+            kube::core::Request::new(format!("/api/v1/{}", kind.plural())).list(&params)?;
         let (head, mut body) = client.send(request.map(Into::into)).await?.into_parts();
         match head.status.as_u16() {
             200 => {}
@@ -46,7 +51,10 @@ pub async fn list_into(site: &mut Site, context: &str, manager: Option<&str>) ->
             Some(reader) => drop(site.replace_list(kind, reader, manager)),
             // Only a `namespaceSelector` needs these, and its verdict says that they are missing.
             None if kind == Kind::Namespace => {}
-            None => bail!("forbidden: it needs permission to list {} in the whole cluster", kind.plural()),
+            None => bail!(
+                "forbidden: it needs permission to list {} in the whole cluster",
+                kind.plural()
+            ),
         }
     }
     Ok(())

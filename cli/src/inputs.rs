@@ -29,15 +29,24 @@ pub fn is_stdin(path: &Path) -> bool {
 }
 
 fn open(path: &Path) -> io::Result<impl Read> {
-    let bytes: Box<dyn Read> =
-        if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
-    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).build(bytes))
+    let bytes: Box<dyn Read> = if is_stdin(path) {
+        Box::new(io::stdin())
+    } else {
+        Box::new(std::fs::File::open(path)?)
+    };
+    Ok(DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .build(bytes))
 }
 
 impl File {
     pub fn read(path: &Path) -> Result<File> {
         let mut text = String::new();
-        let name = if is_stdin(path) { "<stdin>".to_owned() } else { path.display().to_string() };
+        let name = if is_stdin(path) {
+            "<stdin>".to_owned()
+        } else {
+            path.display().to_string()
+        };
         open(path)
             .and_then(|file| file.take(MAX_TEXT_BYTES).read_to_string(&mut text))
             .with_context(|| format!("cannot read {name}"))?;
@@ -46,21 +55,30 @@ impl File {
 }
 
 pub fn has_errors(diagnostics: &[Diagnostic]) -> bool {
-    diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+    diagnostics
+        .iter()
+        .any(|diagnostic| diagnostic.severity == Severity::Error)
 }
 
 /// Splits `[MANAGER=]REST`.
 pub fn for_manager(argument: &str) -> (Option<&str>, &str) {
-    argument.split_once('=').map_or((None, argument), |(manager, rest)| (Some(manager), rest))
+    argument
+        .split_once('=')
+        .map_or((None, argument), |(manager, rest)| (Some(manager), rest))
 }
 
 impl Inputs {
     fn settings(&self) -> String {
-        let preference = self.prefer_cpu_nodes.as_ref().map(|label| match label.as_deref().map(for_manager) {
-            None => json!(true),
-            Some((None, key)) => json!({"key": key}),
-            Some((Some(key), values)) => json!({"key": key, "values": values.split(',').collect::<Vec<_>>()}),
-        });
+        let preference =
+            self.prefer_cpu_nodes
+                .as_ref()
+                .map(|label| match label.as_deref().map(for_manager) {
+                    None => json!(true),
+                    Some((None, key)) => json!({"key": key}),
+                    Some((Some(key), values)) => {
+                        json!({"key": key, "values": values.split(',').collect::<Vec<_>>()})
+                    }
+                });
         json!({"rules": self.rules, "extendedResourceToleration": !self.no_extended_resource_toleration, "preferCpuNodes": preference}).to_string()
     }
 
@@ -70,12 +88,20 @@ impl Inputs {
         if let Some(refusal) = site.load_settings(&self.settings()).first() {
             bail!("--prefer-cpu-nodes: {}", refusal.message);
         }
-        let config = self.config.iter().map(|path| File::read(path)).collect::<Result<Vec<_>>>()?;
+        let config = self
+            .config
+            .iter()
+            .map(|path| File::read(path))
+            .collect::<Result<Vec<_>>>()?;
         let mut diagnostics = Vec::new();
         if !config.is_empty() {
-            let texts = config
-                .iter()
-                .map(|file| if config.len() > 1 { file.text.trim_start_matches('\u{feff}') } else { &file.text });
+            let texts = config.iter().map(|file| {
+                if config.len() > 1 {
+                    file.text.trim_start_matches('\u{feff}')
+                } else {
+                    &file.text
+                }
+            });
             diagnostics = site.load_config(&texts.collect::<Vec<_>>().join("\n---\n"));
             if site.config().is_empty() {
                 anstream::eprint!("{}", print::diagnostics(&diagnostics, &config, &[]));
@@ -83,17 +109,33 @@ impl Inputs {
             }
         }
         for argument in &self.cluster {
-            let (manager, path) =
-                if Path::new(argument).exists() { (None, argument.as_str()) } else { for_manager(argument) };
-            let reader = read_dump(Path::new(path)).with_context(|| format!("cannot read {path}"))?;
+            let (manager, path) = if Path::new(argument).exists() {
+                (None, argument.as_str())
+            } else {
+                for_manager(argument)
+            };
+            let reader =
+                read_dump(Path::new(path)).with_context(|| format!("cannot read {path}"))?;
             let (found, _) = site.load_dump(reader, manager, Loading::Add);
             if let Some(error) = found.iter().find(|found| found.severity == Severity::Error) {
-                bail!("{path}: {} {}", error.message, error.help.as_deref().unwrap_or_default());
+                bail!(
+                    "{path}: {} {}",
+                    error.message,
+                    error.help.as_deref().unwrap_or_default()
+                );
             }
             // The pools' own diagnostics repeat the rest.
-            diagnostics.extend(found.into_iter().filter(|found| matches!(found.code, "bad-object" | "truncated")));
+            diagnostics.extend(
+                found
+                    .into_iter()
+                    .filter(|found| matches!(found.code, "bad-object" | "truncated")),
+            );
         }
-        for manager in self.context.iter().filter_map(|argument| for_manager(argument).0) {
+        for manager in self
+            .context
+            .iter()
+            .filter_map(|argument| for_manager(argument).0)
+        {
             let known = site.managers();
             ensure!(
                 config.is_empty() || known.iter().any(|name| name == manager),
@@ -101,7 +143,11 @@ impl Inputs {
                 known.join(", ")
             );
         }
-        Ok(Loaded { site, config, diagnostics })
+        Ok(Loaded {
+            site,
+            config,
+            diagnostics,
+        })
     }
 
     /// As `load_files`, with each context listed once.

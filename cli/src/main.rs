@@ -18,7 +18,11 @@ type Outcome = anyhow::Result<bool>;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let Cli { command, inputs, output } = Cli::parse();
+    let Cli {
+        command,
+        inputs,
+        output,
+    } = Cli::parse();
     let outcome = match command {
         Command::Pools => pools::list(&inputs, output).await,
         Command::Diff { old, new } => pools::diff(&inputs, old, new, output).await,

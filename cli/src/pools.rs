@@ -9,17 +9,31 @@ use std::path::PathBuf;
 
 pub fn table(pools: &[Pool], totals: &[ClusterTotal]) -> String {
     let row = |pool: &Pool| {
-        let largest = pool.largest.map_or("-".to_owned(), |largest| match largest.in_several_pods {
-            0 => largest.in_one_pod.to_string(),
-            several => format!("{} ({several} in several pods)", largest.in_one_pod),
-        });
-        let models: Vec<&str> = pool.models.iter().map(|model| model.name.as_str()).collect();
+        let largest =
+            pool.largest
+                .map_or("-".to_owned(), |largest| match largest.in_several_pods {
+                    0 => largest.in_one_pod.to_string(),
+                    several => format!("{} ({several} in several pods)", largest.in_one_pod),
+                });
+        let models: Vec<&str> = pool
+            .models
+            .iter()
+            .map(|model| model.name.as_str())
+            .collect();
         let note = pool.reason.clone().unwrap_or_else(|| models.join(", "));
-        [vec![pool.label.clone(), pool.nodes.len().to_string()], print::slot_cells(pool.slots), vec![largest, note]]
-            .concat()
+        [
+            vec![pool.label.clone(), pool.nodes.len().to_string()],
+            print::slot_cells(pool.slots),
+            vec![largest, note],
+        ]
+        .concat()
     };
     let total = |total: &ClusterTotal| {
-        let name = if totals.len() > 1 { format!("(all of {})", total.manager) } else { "(all)".to_owned() };
+        let name = if totals.len() > 1 {
+            format!("(all of {})", total.manager)
+        } else {
+            "(all)".to_owned()
+        };
         [
             vec![name, String::new()],
             print::slot_cells(Some(total.slots)),
@@ -34,8 +48,15 @@ pub fn table(pools: &[Pool], totals: &[ClusterTotal]) -> String {
 }
 
 pub async fn list(inputs: &Inputs, output: Output) -> Outcome {
-    let Loaded { mut site, config, diagnostics } = inputs.load().await?;
-    ensure!(!site.config().is_empty(), "pools come from a config: pass --config FILE");
+    let Loaded {
+        mut site,
+        config,
+        diagnostics,
+    } = inputs.load().await?;
+    ensure!(
+        !site.config().is_empty(),
+        "pools come from a config: pass --config FILE"
+    );
     let pools = site.pools();
     anstream::eprint!("{}", print::diagnostics(&diagnostics, &config, &[]));
     if output == Output::Json {
@@ -49,12 +70,20 @@ pub async fn list(inputs: &Inputs, output: Output) -> Outcome {
 
 fn change(pool: &PoolChange) -> Vec<String> {
     let both = |number: fn(PoolSize) -> Option<i64>| {
-        let [before, after] = [pool.before, pool.after]
-            .map(|size| size.and_then(number).map_or("-".to_owned(), |number| number.to_string()));
-        if before == after { before } else { format!("{before} -> {after}") }
+        let [before, after] = [pool.before, pool.after].map(|size| {
+            size.and_then(number)
+                .map_or("-".to_owned(), |number| number.to_string())
+        });
+        if before == after {
+            before
+        } else {
+            format!("{before} -> {after}")
+        }
     };
     let names = |nodes: &[String]| match nodes.split_at_checked(3) {
-        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
+        Some((first, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", first.join(", "), rest.len())
+        }
         _ => nodes.join(", "),
     };
     let state = match (pool.before, pool.after) {
@@ -68,19 +97,34 @@ fn change(pool: &PoolChange) -> Vec<String> {
         both(|size| Some(size.slots?.total)),
         both(|size| Some(size.slots?.free)),
     ];
-    [vec![pool.label.clone(), state.to_owned()], counts.into(), vec![names(&pool.gained), names(&pool.lost)]].concat()
+    [
+        vec![pool.label.clone(), state.to_owned()],
+        counts.into(),
+        vec![names(&pool.gained), names(&pool.lost)],
+    ]
+    .concat()
 }
 
 pub async fn diff(inputs: &Inputs, old: PathBuf, new: PathBuf, output: Output) -> Outcome {
     let new = File::read(&new)?;
-    let diff = Inputs { config: vec![old], ..inputs.clone() }.load().await?.site.diff(&new.text);
+    let diff = Inputs {
+        config: vec![old],
+        ..inputs.clone()
+    }
+    .load()
+    .await?
+    .site
+    .diff(&new.text);
     if output == Output::Table || diff.pools.is_empty() {
         anstream::eprint!("{}", print::diagnostics(&diff.diagnostics, &[new], &[]));
     }
     ensure!(!diff.pools.is_empty(), "cannot read the new config");
     print::out(&match output {
         Output::Json => print::json(&diff)?,
-        Output::Table => print::table("POOL,CHANGE,NODES,TOTAL,FREE,GAINS,LOSES", diff.pools.iter().map(change)),
+        Output::Table => print::table(
+            "POOL,CHANGE,NODES,TOTAL,FREE,GAINS,LOSES",
+            diff.pools.iter().map(change),
+        ),
     })?;
     Ok(!has_errors(&diff.diagnostics))
 }

@@ -9,7 +9,13 @@ extern "C" {
     #[derive(Clone)]
     pub type Editor;
     #[wasm_bindgen(js_name = createEditor)]
-    pub fn create_editor(parent: &Element, label: &str, edited: &JsValue, fix: &JsValue, complete: &JsValue) -> Editor;
+    pub fn create_editor(
+        parent: &Element,
+        label: &str,
+        edited: &JsValue,
+        fix: &JsValue,
+        complete: &JsValue,
+    ) -> Editor;
     #[wasm_bindgen(method)]
     pub fn show(this: &Editor, text: &str, diagnostics: &str);
     #[wasm_bindgen(method)]
@@ -39,7 +45,9 @@ extern "C" {
 /// A trap says nothing of its cause.
 #[wasm_bindgen(start)]
 fn log_panics() {
-    std::panic::set_hook(Box::new(|panic| error(&format!("Slotwise has a bug: {panic}"))));
+    std::panic::set_hook(Box::new(|panic| {
+        error(&format!("Slotwise has a bug: {panic}"))
+    }));
 }
 
 pub fn json(value: &impl serde::Serialize) -> String {

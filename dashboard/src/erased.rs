@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 type Shared<T> = Arc<dyn Fn() -> T + Send + Sync>;
 
-pub fn memo<T: PartialEq + Send + Sync + 'static>(compute: impl Fn() -> T + Send + Sync + 'static) -> Memo<T> {
+pub fn memo<T: PartialEq + Send + Sync + 'static>(
+    compute: impl Fn() -> T + Send + Sync + 'static,
+) -> Memo<T> {
     #[inline(never)]
     fn new<T: PartialEq + Send + Sync + 'static>(compute: Shared<T>) -> Memo<T> {
         Memo::new(move |_| compute())
@@ -14,7 +16,9 @@ pub fn memo<T: PartialEq + Send + Sync + 'static>(compute: impl Fn() -> T + Send
     new(Arc::new(compute))
 }
 
-pub fn derived<T: Send + Sync + 'static>(compute: impl Fn() -> T + Send + Sync + 'static) -> Signal<T> {
+pub fn derived<T: Send + Sync + 'static>(
+    compute: impl Fn() -> T + Send + Sync + 'static,
+) -> Signal<T> {
     #[inline(never)]
     fn new<T: Send + Sync + 'static>(compute: Shared<T>) -> Signal<T> {
         Signal::derive(move || compute())
@@ -45,8 +49,12 @@ pub fn keyed(
     make: impl Fn(String) -> AnyView + Send + Sync + 'static,
 ) -> AnyView {
     #[inline(never)]
-    fn new(keys: Shared<Vec<String>>, make: Arc<dyn Fn(String) -> AnyView + Send + Sync>) -> AnyView {
-        view! { <For each=move || keys() key=String::clone children=move |key| make(key) /> }.into_any()
+    fn new(
+        keys: Shared<Vec<String>>,
+        make: Arc<dyn Fn(String) -> AnyView + Send + Sync>,
+    ) -> AnyView {
+        view! { <For each=move || keys() key=String::clone children=move |key| make(key) /> }
+            .into_any()
     }
     new(Arc::new(keys), Arc::new(make))
 }

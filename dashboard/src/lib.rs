@@ -40,7 +40,11 @@ pub struct Source {
 impl Drop for Source {
     fn drop(&mut self) {
         self.connections.clear();
-        self.store.progress.get_untracked().iter().for_each(|progress| progress.cancel.abort());
+        self.store
+            .progress
+            .get_untracked()
+            .iter()
+            .for_each(|progress| progress.cancel.abort());
         self.owner.cleanup();
     }
 }
@@ -53,7 +57,11 @@ impl Source {
         let store = owner.with(Store::new);
         store.headers.set_value(Some(headers));
         owner.clone().unset();
-        Source { store, owner, connections: Vec::new() }
+        Source {
+            store,
+            owner,
+            connections: Vec::new(),
+        }
     }
 
     /// Resolves when the task ends, for whatever reason.
@@ -96,7 +104,12 @@ impl Source {
 
     pub fn set_settings(&self, json: &str) {
         let diagnostics = self.store.change(|site| site.load_settings(json));
-        files::announce(self.store, "The settings", !diagnostics.is_empty(), diagnostics);
+        files::announce(
+            self.store,
+            "The settings",
+            !diagnostics.is_empty(),
+            diagnostics,
+        );
     }
 
     pub fn set_config(&self, text: Option<String>) {
@@ -114,17 +127,31 @@ impl Source {
     }
 
     /// With `whole`, the dump takes the place of all that the manager had.
-    pub fn load_cluster(&self, dump: web_sys::Blob, manager: Option<String>, whole: bool) -> Promise {
+    pub fn load_cluster(
+        &self,
+        dump: web_sys::Blob,
+        manager: Option<String>,
+        whole: bool,
+    ) -> Promise {
         self.run(files::load_cluster(
             self.store,
             Input::Blob("The cluster".to_owned(), dump),
             manager,
-            if whole { Loading::Replace } else { Loading::Add },
+            if whole {
+                Loading::Replace
+            } else {
+                Loading::Add
+            },
         ))
     }
 
     pub fn fetch_cluster(&self, url: String, manager: Option<String>) -> Promise {
-        self.run(files::load_cluster(self.store, Input::Url(url), manager, Loading::Replace))
+        self.run(files::load_cluster(
+            self.store,
+            Input::Url(url),
+            manager,
+            Loading::Replace,
+        ))
     }
 
     pub fn remove_cluster(&self, manager: Option<String>) {
@@ -132,10 +159,16 @@ impl Source {
     }
 
     pub fn apply_event(&self, event: &str, manager: Option<String>) {
-        let diagnostics =
-            self.store.change(|site| site.apply_event(event.as_bytes(), manager.as_deref())).diagnostics();
+        let diagnostics = self
+            .store
+            .change(|site| site.apply_event(event.as_bytes(), manager.as_deref()))
+            .diagnostics();
         if diagnostics.is_empty() {
-            self.store.report(&manager, None, store::Health::File("the page's own events".to_owned(), None));
+            self.store.report(
+                &manager,
+                None,
+                store::Health::File("the page's own events".to_owned(), None),
+            );
         } else {
             files::announce(self.store, "An event", true, diagnostics);
         }
@@ -143,11 +176,13 @@ impl Source {
 
     pub fn connect(&mut self, url: String, manager: Option<String>) {
         self.disconnect(manager.clone());
-        self.connections.push(Connection::open(self.store, url, manager));
+        self.connections
+            .push(Connection::open(self.store, url, manager));
     }
 
     pub fn disconnect(&mut self, manager: Option<String>) {
-        self.connections.retain(|connection| connection.manager != manager);
+        self.connections
+            .retain(|connection| connection.manager != manager);
     }
 }
 
@@ -168,10 +203,22 @@ impl View {
     }
 
     /// `kind` is `app`, `pools` or `validator`. `emit(name, json)` returns false if the host cancels the event.
-    pub fn mount(&self, kind: String, parent: web_sys::HtmlElement, source: &Source, emit: Function) {
+    pub fn mount(
+        &self,
+        kind: String,
+        parent: web_sys::HtmlElement,
+        source: &Source,
+        emit: Function,
+    ) {
         let (store, text, options) = (source.store, self.text.clone(), self.options.clone());
-        let root = move || views::root(&kind, Ui::new(store, text.into(), options.into(), emit, kind == "app"));
-        self.mounted.get_or_init(|| Box::new(leptos::mount::mount_to(parent, root)));
+        let root = move || {
+            views::root(
+                &kind,
+                Ui::new(store, text.into(), options.into(), emit, kind == "app"),
+            )
+        };
+        self.mounted
+            .get_or_init(|| Box::new(leptos::mount::mount_to(parent, root)));
     }
 
     pub fn set_text(&self, text: String) {
@@ -186,6 +233,12 @@ impl View {
         compact: bool,
         editor: bool,
     ) {
-        self.options.set(Options { pool, manager, kind, compact, no_editor: !editor });
+        self.options.set(Options {
+            pool,
+            manager,
+            kind,
+            compact,
+            no_editor: !editor,
+        });
     }
 }

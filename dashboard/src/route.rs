@@ -34,16 +34,26 @@ impl Route {
         match self {
             Route::Pool(manager, name) => format!("#/pools/{}/{}", encode(manager), encode(name)),
             Route::Node(manager, name) => format!("#/nodes/{}/{}", encode(manager), encode(name)),
-            tab => format!("#/{}", TABS.iter().find(|(route, ..)| route == tab).map_or("", |(_, path, _)| path)),
+            tab => format!(
+                "#/{}",
+                TABS.iter()
+                    .find(|(route, ..)| route == tab)
+                    .map_or("", |(_, path, _)| path)
+            ),
         }
     }
 
     pub fn parse(hash: &str) -> Route {
-        let decode = |part: &str| js_sys::decode_uri_component(part).map_or_else(|_| part.to_owned(), String::from);
+        let decode = |part: &str| {
+            js_sys::decode_uri_component(part).map_or_else(|_| part.to_owned(), String::from)
+        };
         match hash.split('/').skip(1).collect::<Vec<_>>()[..] {
             ["pools", manager, name] => Route::Pool(decode(manager), decode(name)),
             ["nodes", manager, name] => Route::Node(decode(manager), decode(name)),
-            [tab] => TABS.into_iter().find(|(_, path, _)| *path == tab).map_or(Route::Pools, |(route, ..)| route),
+            [tab] => TABS
+                .into_iter()
+                .find(|(_, path, _)| *path == tab)
+                .map_or(Route::Pools, |(route, ..)| route),
             _ => Route::Pools,
         }
     }
@@ -51,12 +61,19 @@ impl Route {
     pub fn title(&self) -> &str {
         match self {
             Route::Pool(_, name) | Route::Node(_, name) => name,
-            tab => TABS.iter().find(|(route, ..)| route == tab).map_or("", |(.., title)| title),
+            tab => TABS
+                .iter()
+                .find(|(route, ..)| route == tab)
+                .map_or("", |(.., title)| title),
         }
     }
 
     /// The tab that this view is under.
     pub fn tab(&self) -> Route {
-        if matches!(self, Route::Pool(..) | Route::Node(..)) { Route::Pools } else { self.clone() }
+        if matches!(self, Route::Pool(..) | Route::Node(..)) {
+            Route::Pools
+        } else {
+            self.clone()
+        }
     }
 }

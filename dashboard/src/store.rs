@@ -109,7 +109,8 @@ impl Store {
                 sleep(wait).await;
                 let start = now();
                 self.settle().await;
-                self.refresh.set_value(((4.0 * (now() - start)).clamp(50.0, 2000.0), false));
+                self.refresh
+                    .set_value(((4.0 * (now() - start)).clamp(50.0, 2000.0), false));
             });
         }
         self.is_changed.set_value(true);
@@ -136,7 +137,11 @@ impl Store {
     fn spawn_boxed(self, task: LocalBoxFuture<'static, ()>) -> AbortHandle {
         let (mut task, handle) = abortable(task);
         wasm_bindgen_futures::spawn_local(poll_fn(move |context| {
-            if self.site.is_disposed() { Poll::Ready(()) } else { task.poll_unpin(context).map(drop) }
+            if self.site.is_disposed() {
+                Poll::Ready(())
+            } else {
+                task.poll_unpin(context).map(drop)
+            }
         }));
         handle
     }
@@ -155,28 +160,51 @@ impl Store {
     pub fn notify(self, notice: Notice) {
         self.notices.update(|all| {
             all.retain(|other| other.source != notice.source);
-            all.extend(Some(notice).filter(|notice| notice.failed || !notice.diagnostics.is_empty()));
+            all.extend(
+                Some(notice).filter(|notice| notice.failed || !notice.diagnostics.is_empty()),
+            );
         });
     }
 
     pub fn fail(self, source: &str, text: String) {
-        self.notify(Notice { source: source.to_owned(), failed: true, text, diagnostics: Vec::new() });
+        self.notify(Notice {
+            source: source.to_owned(),
+            failed: true,
+            text,
+            diagnostics: Vec::new(),
+        });
     }
 
     pub fn report(self, manager: &Option<String>, kind: Option<Kind>, health: Health) {
         self.feeds.maybe_update(|feeds| {
-            let at = feeds.iter().position(|feed| feed.manager == *manager && feed.kind == kind).unwrap_or(feeds.len());
+            let at = feeds
+                .iter()
+                .position(|feed| feed.manager == *manager && feed.kind == kind)
+                .unwrap_or(feeds.len());
             let old = feeds.get(at).cloned();
             let is_current = matches!(health, Health::Live | Health::File(..));
             let is_news = kind.is_none() || old.as_ref().is_none_or(|old| old.health != health);
-            let current_at = if is_current { Some(now()) } else { old.and_then(|old| old.current_at) };
-            feeds.splice(at..feeds.len().min(at + 1), [Feed { manager: manager.clone(), kind, health, current_at }]);
+            let current_at = if is_current {
+                Some(now())
+            } else {
+                old.and_then(|old| old.current_at)
+            };
+            feeds.splice(
+                at..feeds.len().min(at + 1),
+                [Feed {
+                    manager: manager.clone(),
+                    kind,
+                    health,
+                    current_at,
+                }],
+            );
             is_news
         });
     }
 
     pub fn forget(self, manager: &Option<String>) {
-        self.feeds.update(|feeds| feeds.retain(|feed| feed.manager != *manager));
+        self.feeds
+            .update(|feeds| feeds.retain(|feed| feed.manager != *manager));
         self.discard(self.change(|site| site.remove_cluster(manager.as_deref())));
     }
 

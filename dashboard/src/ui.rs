@@ -37,15 +37,22 @@ impl Ui {
         emit: Function,
         standalone: bool,
     ) -> Ui {
-        Ui { store, text, options, route: RwSignal::new(Route::Pools), standalone, emit: StoredValue::new_local(emit) }
+        Ui {
+            store,
+            text,
+            options,
+            route: RwSignal::new(Route::Pools),
+            standalone,
+            emit: StoredValue::new_local(emit),
+        }
     }
 
     /// Returns false if the host cancels the event, or removes the view.
     pub fn emit(self, name: &str, detail: &impl serde::Serialize) -> bool {
-        let answer = self
-            .emit
-            .try_get_value()
-            .and_then(|emit| emit.call2(&JsValue::NULL, &name.into(), &json(detail).into()).ok());
+        let answer = self.emit.try_get_value().and_then(|emit| {
+            emit.call2(&JsValue::NULL, &name.into(), &json(detail).into())
+                .ok()
+        });
         answer.is_some_and(|answer| answer.is_truthy()) && !self.emit.is_disposed()
     }
 

@@ -7,8 +7,6 @@ mod data;
 mod admission;
 mod cluster;
 mod document;
-#[doc(hidden)]
-pub mod order;
 mod platforms;
 mod reports;
 mod scheduling;

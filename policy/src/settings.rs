@@ -32,8 +32,13 @@ public_data! {
 
 impl CpuPreference {
     pub(crate) fn new(key: &str, values: &[&str]) -> CpuPreference {
-        let values = (!values.is_empty()).then(|| values.iter().map(|value| (*value).to_owned()).collect());
-        CpuPreference { key: key.to_owned(), values, weight: None }
+        let values =
+            (!values.is_empty()).then(|| values.iter().map(|value| (*value).to_owned()).collect());
+        CpuPreference {
+            key: key.to_owned(),
+            values,
+            weight: None,
+        }
     }
 }
 
@@ -61,11 +66,16 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Settings {
-        Settings { rules: Rules::Consistent, extended_resource_toleration: true, prefer_cpu_nodes: None }
+        Settings {
+            rules: Rules::Consistent,
+            extended_resource_toleration: true,
+            prefer_cpu_nodes: None,
+        }
     }
 }
 
-static ARGUMENTS: LazyLock<Schema> = LazyLock::new(|| Schema::new(&[include_str!("arguments.table")]));
+static ARGUMENTS: LazyLock<Schema> =
+    LazyLock::new(|| Schema::new(&[include_str!("arguments.table")]));
 
 /// Reads an argument of a call from JSON. `None` if it is wrong, with the reasons.
 pub(crate) fn argument(json: &str, kind: &'static str, findings: &mut Findings) -> Option<Node> {
@@ -74,15 +84,36 @@ pub(crate) fn argument(json: &str, kind: &'static str, findings: &mut Findings) 
     if matches!(json.trim(), "" | "null") {
         return Some(Node::default());
     }
-    let reader = Reader { schema: &ARGUMENTS, name: "Slotwise", unknown: Unknown::Refused, folds_case: false };
-    let node = reader.conform(source.documents.first().unwrap_or(&crate::document::NULL), kind, &mut found);
-    if let Some(label) = node.entry("preferCpuNodes").map(|entry| &entry.value).filter(|label| label.has("key")) {
+    let reader = Reader {
+        schema: &ARGUMENTS,
+        name: "Slotwise",
+        unknown: Unknown::Refused,
+        folds_case: false,
+    };
+    let node = reader.conform(
+        source.documents.first().unwrap_or(&crate::document::NULL),
+        kind,
+        &mut found,
+    );
+    if let Some(label) = node
+        .entry("preferCpuNodes")
+        .map(|entry| &entry.value)
+        .filter(|label| label.has("key"))
+    {
         formats::check(label.get("key"), "qualified", &mut found);
-        label.get("values").items().iter().for_each(|value| formats::check(value, "label", &mut found));
+        label
+            .get("values")
+            .items()
+            .iter()
+            .for_each(|value| formats::check(value, "label", &mut found));
     }
     let usable = !found.has_errors();
     for finding in found {
-        findings.add(Code::InvalidArgument.anywhere(format!("{kind}: {}", finding.message)).help(finding.0.help));
+        findings.add(
+            Code::InvalidArgument
+                .anywhere(format!("{kind}: {}", finding.message))
+                .help(finding.0.help),
+        );
     }
     usable.then_some(node)
 }
@@ -92,12 +123,22 @@ impl Settings {
         let node = argument(json, "Settings", findings)?;
         let label = node.get("preferCpuNodes");
         let values: Vec<&str> = label.get("values").items().iter().map(Node::text).collect();
-        let own =
-            CpuPreference { weight: label.get("weight").int(), ..CpuPreference::new(label.get("key").text(), &values) };
+        let own = CpuPreference {
+            weight: label.get("weight").int(),
+            ..CpuPreference::new(label.get("key").text(), &values)
+        };
         Some(Settings {
-            rules: if node.get("rules").text() == "determined-0.38" { Rules::Determined038 } else { Rules::Consistent },
+            rules: if node.get("rules").text() == "determined-0.38" {
+                Rules::Determined038
+            } else {
+                Rules::Consistent
+            },
             extended_resource_toleration: !node.get("extendedResourceToleration").is_false(),
-            prefer_cpu_nodes: if label.is_map() { Some(own) } else { label.is_true().then(CpuPreference::default) },
+            prefer_cpu_nodes: if label.is_map() {
+                Some(own)
+            } else {
+                label.is_true().then(CpuPreference::default)
+            },
         })
     }
 

@@ -5,7 +5,9 @@ use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
 fn js(value: &impl Serialize) -> JsValue {
-    value.serialize(&serde_wasm_bindgen::Serializer::json_compatible()).unwrap_or(JsValue::NULL)
+    value
+        .serialize(&serde_wasm_bindgen::Serializer::json_compatible())
+        .unwrap_or(JsValue::NULL)
 }
 
 #[wasm_bindgen]
@@ -44,7 +46,10 @@ impl Policy {
     }
 
     pub fn load_dump(&mut self, reader: Reader, manager: Option<String>) -> JsValue {
-        js(&self.0.load_dump(reader.0, manager.as_deref(), Loading::Add).0)
+        js(&self
+            .0
+            .load_dump(reader.0, manager.as_deref(), Loading::Add)
+            .0)
     }
 
     pub fn apply_event(&mut self, event: &[u8], manager: Option<String>) -> JsValue {
@@ -60,22 +65,37 @@ impl Policy {
         let mut numbers = Vec::new();
         for slots in self.0.counts() {
             numbers.extend_from_slice(&slots.map_or([f64::NAN; 5], |own| {
-                [own.total as f64, own.used as f64, own.free as f64, own.stranded as f64, own.offline as f64]
+                [
+                    own.total as f64,
+                    own.used as f64,
+                    own.free as f64,
+                    own.stranded as f64,
+                    own.offline as f64,
+                ]
             }));
         }
         numbers
     }
 
     pub fn check(&mut self, text: &str, options: &str) -> JsValue {
-        js(&CheckOptions::from_json(options).map_or_else(|refusal| *refusal, |options| self.0.check(text, &options)))
+        js(&CheckOptions::from_json(options)
+            .map_or_else(|refusal| *refusal, |options| self.0.check(text, &options)))
     }
 
     pub fn check_spawn(&mut self, spawn: &str) -> JsValue {
-        js(&Spawn::from_json(spawn).map_or_else(|refusal| *refusal, |spawn| self.0.check_spawn(&spawn)))
+        js(&Spawn::from_json(spawn)
+            .map_or_else(|refusal| *refusal, |spawn| self.0.check_spawn(&spawn)))
     }
 
-    pub fn explain_pool(&mut self, name: &str, manager: Option<String>, group_by: Option<String>) -> JsValue {
-        js(&self.0.explain_pool(name, manager.as_deref(), group_by.as_deref()))
+    pub fn explain_pool(
+        &mut self,
+        name: &str,
+        manager: Option<String>,
+        group_by: Option<String>,
+    ) -> JsValue {
+        js(&self
+            .0
+            .explain_pool(name, manager.as_deref(), group_by.as_deref()))
     }
 
     pub fn explain_node(&mut self, name: &str, manager: Option<String>) -> JsValue {

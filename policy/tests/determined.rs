@@ -20,9 +20,24 @@ fn stock(mut site: Site) -> Site {
 fn each_verdict() {
     let mut site = site(CONFIG, &cluster());
     for (slots, verdict, pods, summary) in [
-        (2, Verdict::Fits, 1, "It starts now in `a100`, with 1 node to choose from."),
-        (16, Verdict::Waits, 2, "It waits in `a100`: not enough `nvidia.com/gpu` (2 nodes)."),
-        (24, Verdict::Never, 3, "It never runs in `a100`: it needs 3 pods, and even idle nodes hold only 2."),
+        (
+            2,
+            Verdict::Fits,
+            1,
+            "It starts now in `a100`, with 1 node to choose from.",
+        ),
+        (
+            16,
+            Verdict::Waits,
+            2,
+            "It waits in `a100`: not enough `nvidia.com/gpu` (2 nodes).",
+        ),
+        (
+            24,
+            Verdict::Never,
+            3,
+            "It never runs in `a100`: it needs 3 pods, and even idle nodes hold only 2.",
+        ),
         (
             12,
             Verdict::Invalid,
@@ -31,10 +46,16 @@ fn each_verdict() {
         ),
     ] {
         let report = check(&mut site, &experiment(&format!("slots_per_trial: {slots}")));
-        assert_eq!((report.verdict, report.pods, report.summary.as_str()), (verdict, pods, summary));
+        assert_eq!(
+            (report.verdict, report.pods, report.summary.as_str()),
+            (verdict, pods, summary)
+        );
     }
     let waiting = value(&check(&mut site, &experiment("slots_per_trial: 4")).refusals[0]);
-    assert_eq!((&waiting["nodes"], &waiting["reasons"][0]["shortfalls"]), (&json!(["a-1", "a-2"]), &json!([4.0, 2.0])));
+    assert_eq!(
+        (&waiting["nodes"], &waiting["reasons"][0]["shortfalls"]),
+        (&json!(["a-1", "a-2"]), &json!([4.0, 2.0]))
+    );
 }
 
 #[test]
@@ -44,27 +65,45 @@ fn cpu_slots_get_the_cpu_spec_and_run_where_the_pool_counts() {
     let mut site = site(config, &cluster());
     let report = check(&mut site, &experiment("slots_per_trial: 8"));
     let pool = site.pools().pools.remove(0);
-    assert_eq!((report.pod_spec, &report.nodes, pool.slots.unwrap().total), (Some(Device::Cpu), &pool.nodes, 42));
+    assert_eq!(
+        (report.pod_spec, &report.nodes, pool.slots.unwrap().total),
+        (Some(Device::Cpu), &pool.nodes, 42)
+    );
     assert_eq!(
         value(&report.pod)["spec"]["containers"][0]["resources"],
         json!({"requests": {"cpu": "12"}, "limits": {"cpu": "12"}})
     );
     assert_eq!(codes(&report.diagnostics), ["determined-differs"]);
-    assert_eq!(check(&mut stock(site), &experiment("slots_per_trial: 8")).pod_spec, None);
+    assert_eq!(
+        check(&mut stock(site), &experiment("slots_per_trial: 8")).pod_spec,
+        None
+    );
 }
 
 #[test]
 fn rocm_slots_and_no_slots() {
-    let mut site = site(&CONFIG.replace("  type:", "  slot_type: rocm\n  type:"), &[]);
+    let mut site = site(
+        &CONFIG.replace("  type:", "  slot_type: rocm\n  type:"),
+        &[],
+    );
     let limits = |site: &mut Site, text: &str| {
         value(&check(site, text).pod)["spec"]["containers"][0]["resources"]["limits"].take()
     };
-    assert_eq!(limits(&mut site, "resources: {slots: 2}"), json!({"amd.com/gpu": "2"}));
+    assert_eq!(
+        limits(&mut site, "resources: {slots: 2}"),
+        json!({"amd.com/gpu": "2"})
+    );
     assert_eq!(limits(&mut site, "resources: {slots: 0}"), json!(null));
-    assert_eq!(check(&mut site, "tensorboard_args: []").pool.unwrap().name, "cpu");
+    assert_eq!(
+        check(&mut site, "tensorboard_args: []").pool.unwrap().name,
+        "cpu"
+    );
     let mut options = CheckOptions::default();
     options.kind = Some(FileKind::Shell);
-    assert_eq!(codes(&site.check("resources: {slots: 16}", &options).diagnostics), ["slots-per-pod"]);
+    assert_eq!(
+        codes(&site.check("resources: {slots: 16}", &options).diagnostics),
+        ["slots-per-pod"]
+    );
 }
 
 #[test]
@@ -76,24 +115,53 @@ fn the_manager_is_asked_for_only_on_a_conflict() {
     let pools = site.pools().pools;
     assert_eq!(
         pools.iter().map(|pool| &pool.label).collect::<Vec<_>>(),
-        ["a100", "t4 (default)", "cpu", "t4 (cloud)", "default", "old"]
+        [
+            "a100",
+            "t4 (default)",
+            "cpu",
+            "t4 (cloud)",
+            "default",
+            "old"
+        ]
     );
     assert!(pools[5].slots.is_none() && pools[5].reason.as_ref().unwrap().contains("agent"));
 
     let text = experiment("resource_pool: t4");
-    let fixes = find(&check(&mut site, &text).diagnostics, "ambiguous-pool").fixes.clone().unwrap();
-    let nodes: Vec<_> = fixes.iter().map(|fix| check(&mut site, &fix.apply(&text)).nodes).collect();
+    let fixes = find(&check(&mut site, &text).diagnostics, "ambiguous-pool")
+        .fixes
+        .clone()
+        .unwrap();
+    let nodes: Vec<_> = fixes
+        .iter()
+        .map(|fix| check(&mut site, &fix.apply(&text)).nodes)
+        .collect();
     assert_eq!(nodes, [["t-1"], ["far"]]);
-    assert_eq!(check(&mut site, &experiment("resource_manager: cloud")).pool.unwrap().name, "default");
-    assert_eq!(check(&mut site, &experiment("resource_pool: old")).verdict, Verdict::Valid);
-    assert_eq!(check(&mut stock(site), &experiment("resource_manager: cloud")).verdict, Verdict::Invalid);
+    assert_eq!(
+        check(&mut site, &experiment("resource_manager: cloud"))
+            .pool
+            .unwrap()
+            .name,
+        "default"
+    );
+    assert_eq!(
+        check(&mut site, &experiment("resource_pool: old")).verdict,
+        Verdict::Valid
+    );
+    assert_eq!(
+        check(&mut stock(site), &experiment("resource_manager: cloud")).verdict,
+        Verdict::Invalid
+    );
 }
 
 #[test]
 fn every_wrapping_of_a_config_gives_the_same_pools() {
     let expected = site(CONFIG, &cluster()).pools().pools;
     let indented = CONFIG.replace('\n', "\n    ");
-    let pools = CONFIG.split_once("resource_pools:").unwrap().1.replace('\n', "\n  ");
+    let pools = CONFIG
+        .split_once("resource_pools:")
+        .unwrap()
+        .1
+        .replace('\n', "\n  ");
     for text in [
         format!("kind: Service\n---\napiVersion: v1\nkind: ConfigMap\ndata:\n  master.yaml: |\n    {indented}"),
         json!({"apiVersion": "v1", "kind": "List", "items": [{"kind": "Secret", "stringData": {"master.yaml": CONFIG}}]}).to_string(),
@@ -113,8 +181,17 @@ fn every_wrapping_of_a_config_gives_the_same_pools() {
 #[test]
 fn a_fault_in_one_pool_leaves_the_others_and_shows_in_its_tasks() {
     let mut site = site("", &cluster());
-    assert_eq!(codes(&site.load_config(&CONFIG.replace("cpu: 4", "cpu: four"))), ["invalid-quantity"]);
-    assert_eq!(site.counts().iter().map(Option::is_some).collect::<Vec<_>>(), [false, true, true]);
+    assert_eq!(
+        codes(&site.load_config(&CONFIG.replace("cpu: 4", "cpu: four"))),
+        ["invalid-quantity"]
+    );
+    assert_eq!(
+        site.counts()
+            .iter()
+            .map(Option::is_some)
+            .collect::<Vec<_>>(),
+        [false, true, true]
+    );
     let report = check(&mut site, &experiment(""));
     let found = find(&report.diagnostics, "invalid-quantity");
     assert!(
@@ -129,7 +206,8 @@ fn a_fault_in_one_pool_leaves_the_others_and_shows_in_its_tasks() {
 
 #[test]
 fn leaving_the_pool_names_the_nodes_gained_and_lost() {
-    let text = experiment("") + "environment: {pod_spec: {spec: {containers: [], nodeSelector: {model: t4}}}}";
+    let text = experiment("")
+        + "environment: {pod_spec: {spec: {containers: [], nodeSelector: {model: t4}}}}";
     let report = check(&mut site(CONFIG, &cluster()), &text);
     assert!(
         find(&report.diagnostics, "leaves-pool")
@@ -142,29 +220,69 @@ fn leaving_the_pool_names_the_nodes_gained_and_lost() {
 fn stock_drops_the_pools_containers() {
     let text = experiment("") + "environment: {pod_spec: {spec: {hostname: a}}}";
     let cpu = |site: &mut Site| {
-        value(&check(site, &text).pod)["spec"]["containers"][0]["resources"]["requests"]["cpu"].take()
+        value(&check(site, &text).pod)["spec"]["containers"][0]["resources"]["requests"]["cpu"]
+            .take()
     };
-    assert_eq!((cpu(&mut site(CONFIG, &[])), cpu(&mut stock(site(CONFIG, &[])))), (json!(4), json!(null)));
+    assert_eq!(
+        (
+            cpu(&mut site(CONFIG, &[])),
+            cpu(&mut stock(site(CONFIG, &[])))
+        ),
+        (json!(4), json!(null))
+    );
 }
 
 #[test]
 fn stock_counts_other_nodes() {
-    let mut site = site(CONFIG, &[tainted(node("t-1", 4, json!({"model": "t4"})), "slow", "", "PreferNoSchedule")]);
+    let mut site = site(
+        CONFIG,
+        &[tainted(
+            node("t-1", 4, json!({"model": "t4"})),
+            "slow",
+            "",
+            "PreferNoSchedule",
+        )],
+    );
     let found = find(&site.pools().diagnostics, "determined-differs").clone();
-    assert_eq!(found.message, "Stock Determined 0.38 shows 0 slots on 0 nodes for `t4`, whose tasks can use 4 on 1.");
+    assert_eq!(
+        found.message,
+        "Stock Determined 0.38 shows 0 slots on 0 nodes for `t4`, whose tasks can use 4 on 1."
+    );
     site.load_config(&found.fixes.unwrap()[0].apply(CONFIG));
-    assert!(site.pools().diagnostics.iter().all(|other| other.message != found.message));
+    assert!(
+        site.pools()
+            .diagnostics
+            .iter()
+            .all(|other| other.message != found.message)
+    );
 }
 
 #[test]
 fn a_result_says_what_it_depends_on() {
-    let mut site =
-        site(CONFIG, &[tainted(node("t-1", 4, json!({"model": "t4"})), "nvidia.com/gpu", "present", "NoSchedule")]);
-    let text = experiment("resource_pool: t4") + "environment: {pod_spec: {spec: {runtimeClassName: nvidia}}}";
-    for (settings, verdict) in [("{}", Verdict::Fits), (r#"{"extendedResourceToleration": false}"#, Verdict::Never)] {
+    let mut site = site(
+        CONFIG,
+        &[tainted(
+            node("t-1", 4, json!({"model": "t4"})),
+            "nvidia.com/gpu",
+            "present",
+            "NoSchedule",
+        )],
+    );
+    let text = experiment("resource_pool: t4")
+        + "environment: {pod_spec: {spec: {runtimeClassName: nvidia}}}";
+    for (settings, verdict) in [
+        ("{}", Verdict::Fits),
+        (r#"{"extendedResourceToleration": false}"#, Verdict::Never),
+    ] {
         site.load_settings(settings);
         let report = check(&mut site, &text);
-        assert_eq!((report.verdict, find(&report.diagnostics, "not-modelled").line), (verdict, Some(3)));
+        assert_eq!(
+            (
+                report.verdict,
+                find(&report.diagnostics, "not-modelled").line
+            ),
+            (verdict, Some(3))
+        );
         find(&report.diagnostics, "extended-resource-toleration");
         find(&site.pools().diagnostics, "extended-resource-toleration");
     }
@@ -175,12 +293,35 @@ fn controllers_need_all_their_pods() {
     let mut site = site("", &cluster());
     let template = "template: {metadata: {labels: {a: b}}, spec: {POLICY containers: [{name: a, image: b, resources: {limits: {nvidia.com/gpu: 2}}}]}}";
     for (head, spec, verdict) in [
-        ("apps/v1\nkind: Deployment", "replicas: 2, selector: {matchLabels: {a: b}}", Verdict::Fits),
-        ("apps/v1\nkind: StatefulSet", "replicas: 3, selector: {matchLabels: {a: b}}", Verdict::Never),
-        ("apps/v1\nkind: Deployment", "selector: {matchLabels: {a: c}}", Verdict::Invalid),
-        ("batch/v1\nkind: Job", "parallelism: 9, completions: 2", Verdict::Fits),
+        (
+            "apps/v1\nkind: Deployment",
+            "replicas: 2, selector: {matchLabels: {a: b}}",
+            Verdict::Fits,
+        ),
+        (
+            "apps/v1\nkind: StatefulSet",
+            "replicas: 3, selector: {matchLabels: {a: b}}",
+            Verdict::Never,
+        ),
+        (
+            "apps/v1\nkind: Deployment",
+            "selector: {matchLabels: {a: c}}",
+            Verdict::Invalid,
+        ),
+        (
+            "batch/v1\nkind: Job",
+            "parallelism: 9, completions: 2",
+            Verdict::Fits,
+        ),
     ] {
-        let template = template.replace("POLICY", if head.ends_with("Job") { "restartPolicy: Never," } else { "" });
+        let template = template.replace(
+            "POLICY",
+            if head.ends_with("Job") {
+                "restartPolicy: Never,"
+            } else {
+                ""
+            },
+        );
         let text = format!(
             "apiVersion: v1\nkind: Service\n---\napiVersion: {head}\nmetadata: {{name: a}}\nspec: {{{spec}, {template}}}"
         );
@@ -193,17 +334,52 @@ fn completion_knows_keys_and_this_cluster() {
     let site = site(CONFIG, &cluster());
     let spec = "environment:\n  pod_spec:\n    spec:\n";
     for (text, has, lacks) in [
-        ("name: é\nresources:\n  slo".to_owned(), "slots_per_trial", "searcher"),
-        ("resources:\n  resource_pool: ".to_owned(), "a100", "slots_per_trial"),
-        ("searcher:\n  name: random\n  m".to_owned(), "max_trials", "max_rungs"),
+        (
+            "name: é\nresources:\n  slo".to_owned(),
+            "slots_per_trial",
+            "searcher",
+        ),
+        (
+            "resources:\n  resource_pool: ".to_owned(),
+            "a100",
+            "slots_per_trial",
+        ),
+        (
+            "searcher:\n  name: random\n  m".to_owned(),
+            "max_trials",
+            "max_rungs",
+        ),
         ("searcher:\n  name: ".to_owned(), "grid", "custom"),
-        (format!("{spec}      nodeSelector:\n        "), "model", "t4"),
-        (format!("{spec}      nodeSelector:\n        zone: e"), "east", "t4"),
-        (format!("{spec}      tolerations:\n      - key: team\n        effect: "), "NoSchedule", "team"),
-        (format!("{spec}      tolerations:\n      - key: team\n        value: "), "ml", "team"),
+        (
+            format!("{spec}      nodeSelector:\n        "),
+            "model",
+            "t4",
+        ),
+        (
+            format!("{spec}      nodeSelector:\n        zone: e"),
+            "east",
+            "t4",
+        ),
+        (
+            format!("{spec}      tolerations:\n      - key: team\n        effect: "),
+            "NoSchedule",
+            "team",
+        ),
+        (
+            format!("{spec}      tolerations:\n      - key: team\n        value: "),
+            "ml",
+            "team",
+        ),
     ] {
-        let labels: Vec<String> =
-            site.complete(&text, text.encode_utf16().count()).options.into_iter().map(|option| option.label).collect();
-        assert!(labels.contains(&has.to_owned()) && !labels.contains(&lacks.to_owned()), "{text}: {labels:?}");
+        let labels: Vec<String> = site
+            .complete(&text, text.encode_utf16().count())
+            .options
+            .into_iter()
+            .map(|option| option.label)
+            .collect();
+        assert!(
+            labels.contains(&has.to_owned()) && !labels.contains(&lacks.to_owned()),
+            "{text}: {labels:?}"
+        );
     }
 }

@@ -5,8 +5,7 @@ mod common;
 use common::*;
 use slotwise_policy::{Site, Verdict};
 
-const CLEAN: &str =
-    "name: a\nsearcher:\n  name: single\n  metric: loss\nresources:\n  resource_pool: t4\n  slots_per_trial: 2\n";
+const CLEAN: &str = "name: a\nsearcher:\n  name: single\n  metric: loss\nresources:\n  resource_pool: t4\n  slots_per_trial: 2\n";
 
 #[test]
 fn every_spelling_gives_the_clean_result() {
@@ -32,20 +31,52 @@ fn every_spelling_gives_the_clean_result() {
 #[test]
 fn each_cause_is_named() {
     for (text, code, line) in [
-        ("name: a\nresources:\n\tslots_per_trial: 2\n", "tab-indent", 3),
-        ("name: a\nresources:\n  slots_per_trial: 2\n  slots_per_trial: 4\n", "duplicate-key", 4),
-        ("name: a\nresources:\n  slots_per_trial: ${SLOTS}\n", "placeholder", 3),
-        ("name: a\nresources: {slots_per_trial: ${SLOTS}}\n", "placeholder", 2),
-        ("name: a\nresources:\n  slots_per_trial: {{ .Values.slots }}\n", "template", 3),
-        ("name: a\n{{- if .Values.big }}\nresources: {}\n{{- end }}\n", "template", 2),
-        ("name: a\nresources:\n  resource_pool: \"{{ pool }}\"\n", "template", 3),
+        (
+            "name: a\nresources:\n\tslots_per_trial: 2\n",
+            "tab-indent",
+            3,
+        ),
+        (
+            "name: a\nresources:\n  slots_per_trial: 2\n  slots_per_trial: 4\n",
+            "duplicate-key",
+            4,
+        ),
+        (
+            "name: a\nresources:\n  slots_per_trial: ${SLOTS}\n",
+            "placeholder",
+            3,
+        ),
+        (
+            "name: a\nresources: {slots_per_trial: ${SLOTS}}\n",
+            "placeholder",
+            2,
+        ),
+        (
+            "name: a\nresources:\n  slots_per_trial: {{ .Values.slots }}\n",
+            "template",
+            3,
+        ),
+        (
+            "name: a\n{{- if .Values.big }}\nresources: {}\n{{- end }}\n",
+            "template",
+            2,
+        ),
+        (
+            "name: a\nresources:\n  resource_pool: \"{{ pool }}\"\n",
+            "template",
+            3,
+        ),
         ("name: a\nresources: [1,\nb: }\n", "syntax", 2),
         ("name: a\ndata: *nowhere\n", "syntax", 2),
         ("just some words\n", "wrong-kind", 1),
         ("apiVersion: v1\nkind: Service\n", "wrong-kind", 2),
     ] {
         let report = check(&mut site(CONFIG, &[]), text);
-        assert_eq!((report.verdict, codes(&report.diagnostics)), (Verdict::Invalid, vec![code]), "{text}");
+        assert_eq!(
+            (report.verdict, codes(&report.diagnostics)),
+            (Verdict::Invalid, vec![code]),
+            "{text}"
+        );
         assert_eq!(report.diagnostics[0].line, Some(line), "{text}");
     }
 }
@@ -57,14 +88,21 @@ fn places_count_utf_16_units() {
     let found = find(&report.diagnostics, "unknown-field");
     assert_eq!(underlined(text, found), "slots_per_trail");
     assert_eq!(found.path.as_deref(), Some("resources.slots_per_trail"));
-    assert_eq!(found.fixes.as_ref().unwrap()[0].apply(text), text.replace("trail", "trial"));
+    assert_eq!(
+        found.fixes.as_ref().unwrap()[0].apply(text),
+        text.replace("trail", "trial")
+    );
 }
 
 #[test]
 fn limits_refuse_and_the_site_lives_on() {
     let mut site = site(CONFIG, &cluster());
-    let bomb: String = (1..30).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1)).collect();
-    let deep_block: String = (0..200).map(|depth| format!("{}a:\n", " ".repeat(depth))).collect();
+    let bomb: String = (1..30)
+        .map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1))
+        .collect();
+    let deep_block: String = (0..200)
+        .map(|depth| format!("{}a:\n", " ".repeat(depth)))
+        .collect();
     for text in [
         format!("a0: &a0 x\n{bomb}"),
         "[".repeat(100_000),
@@ -80,8 +118,17 @@ fn limits_refuse_and_the_site_lives_on() {
 
 #[test]
 fn the_worst_of_several_documents_decides() {
-    let report = check(&mut site(CONFIG, &cluster()), &format!("{CLEAN}---\n{}", CLEAN.replace(": 2", ": 8")));
-    assert_eq!((report.verdict, find(&report.diagnostics, "request-too-large").line), (Verdict::Never, Some(15)));
+    let report = check(
+        &mut site(CONFIG, &cluster()),
+        &format!("{CLEAN}---\n{}", CLEAN.replace(": 2", ": 8")),
+    );
+    assert_eq!(
+        (
+            report.verdict,
+            find(&report.diagnostics, "request-too-large").line
+        ),
+        (Verdict::Never, Some(15))
+    );
 }
 
 #[test]
@@ -89,27 +136,42 @@ fn no_message_has_a_secret() {
     let config = "resource_manager: {type: kubernetes}\ndb:\n  password: [hunter2]\ntask_container_defaults:\n  registry_auth:\n    password: [hunter2]\n    \
                   password:hunter2: 1\n    pasword: hunter2\n  environment_variables: hunter2=hunter2\n  gpu_pod_spec:\n    spec:\n      containers:\n        \
                   - {name: a, image: b, env: [{name: KEY=hunter2}, {name: B, value: [hunter2]}, {name: C, value: hunter2, valueFrom: {}}]}\n";
-    for text in
-        [config, &config.replace("db:\n", "db: hunter2: \"hunter2\n"), "resource_manager: {}\ndb: {password: *hunter2}"]
-    {
+    for text in [
+        config,
+        &config.replace("db:\n", "db: hunter2: \"hunter2\n"),
+        "resource_manager: {}\ndb: {password: *hunter2}",
+    ] {
         let diagnostics = Site::default().load_config(text);
         assert!(!errors(&diagnostics).is_empty());
         for found in diagnostics {
-            assert!(!format!("{} {:?} {:?}", found.message, found.help, found.path).contains("hunter2"), "{found:?}");
+            assert!(
+                !format!("{} {:?} {:?}", found.message, found.help, found.path).contains("hunter2"),
+                "{found:?}"
+            );
         }
     }
 }
 
 #[test]
 fn pasted_no_break_spaces_are_named_and_fixed() {
-    let clean =
-        "name: a # hi\nsearcher:\n  name: single\n  metric: loss\nlabels:\n  - one\nresources:\n  slots_per_trial: 2\n";
+    let clean = "name: a # hi\nsearcher:\n  name: single\n  metric: loss\nlabels:\n  - one\nresources:\n  slots_per_trial: 2\n";
     let mut site = site(CONFIG, &cluster());
-    for (from, to, line) in [("  ", "~~", 3), ("name: a", "name:~a", 1), ("trial: ", "trial:~", 8), ("- ", "-~", 6)] {
+    for (from, to, line) in [
+        ("  ", "~~", 3),
+        ("name: a", "name:~a", 1),
+        ("trial: ", "trial:~", 8),
+        ("- ", "-~", 6),
+    ] {
         let text = clean.replace(from, &to.replace('~', "\u{a0}"));
         let found = check(&mut site, &text).diagnostics.remove(0);
-        assert!(found.message.contains("no-break space"), "{text}: {found:?}");
-        assert_eq!((found.line, found.fixes.unwrap()[0].apply(&text).as_str()), (Some(line), clean));
+        assert!(
+            found.message.contains("no-break space"),
+            "{text}: {found:?}"
+        );
+        assert_eq!(
+            (found.line, found.fixes.unwrap()[0].apply(&text).as_str()),
+            (Some(line), clean)
+        );
     }
     for meant in [
         "description: ~Note:~10~GB",
@@ -118,9 +180,18 @@ fn pasted_no_break_spaces_are_named_and_fixed() {
         "description: \"~a\" # ~",
         "# a:~b",
     ] {
-        let report = check(&mut site, &format!("{clean}{}\n", meant.replace('~', "\u{a0}")));
+        let report = check(
+            &mut site,
+            &format!("{clean}{}\n", meant.replace('~', "\u{a0}")),
+        );
         assert_eq!(errors(&report.diagnostics), [] as [&str; 0], "{meant}");
     }
     let fenced = check(&mut site, &format!("```yaml\n{clean}```\n"));
-    assert!(find(&fenced.diagnostics, "syntax").help.as_ref().unwrap().contains("Markdown"));
+    assert!(
+        find(&fenced.diagnostics, "syntax")
+            .help
+            .as_ref()
+            .unwrap()
+            .contains("Markdown")
+    );
 }

@@ -7,32 +7,43 @@ use serde_json::{Value, json};
 use slotwise_policy::{DumpReader, Loading, Role, Site, Watched};
 
 fn free(site: &mut Site) -> Vec<i64> {
-    site.counts().iter().map(|slots| slots.unwrap().free).collect()
+    site.counts()
+        .iter()
+        .map(|slots| slots.unwrap().free)
+        .collect()
 }
 
 #[test]
 fn every_shape_gives_the_same_pools() {
     let expected = site(CONFIG, &cluster()).pools();
     let bare = |kind: &str| -> Vec<Value> {
-        let own = cluster().into_iter().filter(|object| object["kind"] == kind);
+        let own = cluster()
+            .into_iter()
+            .filter(|object| object["kind"] == kind);
         own.map(|object| json!({"metadata": object["metadata"], "spec": object["spec"], "status": object["status"]}))
             .collect()
     };
-    let typed = |kind: &str| json!({"kind": format!("{kind}List"), "items": bare(kind)}).to_string();
+    let typed =
+        |kind: &str| json!({"kind": format!("{kind}List"), "items": bare(kind)}).to_string();
     let lines: Vec<String> = cluster().iter().map(Value::to_string).collect();
     for files in [
         vec![typed("Pod"), typed("Node")],
         vec![typed("Node") + "\n" + &typed("Pod")],
         lines.clone(),
         vec![format!("\u{feff}{:#}", json!({"items": cluster()})).replace('\n', "\r\n")],
-        vec![format!("apiVersion: v1\nitems:\n- {}\nkind: List\n", lines.join("\n- "))],
+        vec![format!(
+            "apiVersion: v1\nitems:\n- {}\nkind: List\n",
+            lines.join("\n- ")
+        )],
         vec![format!("---\n{}", lines.join("\n---\n"))],
     ] {
         for piece in [7, 1 << 20] {
             let mut site = site(CONFIG, &[]);
             for file in &files {
                 let mut reader = DumpReader::default();
-                file.as_bytes().chunks(piece).for_each(|chunk| assert!(reader.push(chunk)));
+                file.as_bytes()
+                    .chunks(piece)
+                    .for_each(|chunk| assert!(reader.push(chunk)));
                 assert_eq!(site.load_dump(reader, None, Loading::Add).0, []);
             }
             assert_eq!(site.pools(), expected, "{files:?}");
@@ -43,20 +54,40 @@ fn every_shape_gives_the_same_pools() {
 #[test]
 fn a_bad_dump_names_its_cause_and_changes_nothing() {
     let mut site = site(CONFIG, &cluster());
-    let (before, other) = (site.pools(), list(&[node("new", 8, json!({"model": "t4"})), node("newer", 8, json!({}))]));
+    let (before, other) = (
+        site.pools(),
+        list(&[
+            node("new", 8, json!({"model": "t4"})),
+            node("newer", 8, json!({})),
+        ]),
+    );
     for length in (10..other.len()).step_by(13) {
-        assert_eq!(codes(&site.load_cluster(&other[..length], None)), ["truncated"], "{length}");
+        assert_eq!(
+            codes(&site.load_cluster(&other[..length], None)),
+            ["truncated"],
+            "{length}"
+        );
     }
     for (text, code) in [
         (CONFIG, "wrong-kind"),
         ("NAME   STATUS\na-1    Ready\n", "wrong-kind"),
-        (r#"{"kind": "Status", "message": "forbidden"}"#, "wrong-kind"),
+        (
+            r#"{"kind": "Status", "message": "forbidden"}"#,
+            "wrong-kind",
+        ),
         ("", "empty-document"),
         ("{\0\"\0", "encoding"),
         (r#"{"items": [{"kind": Node}]}"#, "syntax"),
-        ("apiVersion: v1\nitems:\n- kind: Node\n  metadata: {name: x}\n", "truncated"),
+        (
+            "apiVersion: v1\nitems:\n- kind: Node\n  metadata: {name: x}\n",
+            "truncated",
+        ),
     ] {
-        assert_eq!(codes(&site.load_cluster(text.as_bytes(), None)), [code], "{text}");
+        assert_eq!(
+            codes(&site.load_cluster(text.as_bytes(), None)),
+            [code],
+            "{text}"
+        );
     }
     assert_eq!(site.pools(), before);
 }
@@ -65,7 +96,10 @@ fn a_bad_dump_names_its_cause_and_changes_nothing() {
 fn one_bad_object_is_left_out() {
     let mut site = site(CONFIG, &[]);
     let diagnostics = site.load_cluster(
-        &list(&[pod("odd", "t-1", json!({"cpu": "lots"})), node("t-1", 4, json!({"model": "t4"}))]),
+        &list(&[
+            pod("odd", "t-1", json!({"cpu": "lots"})),
+            node("t-1", 4, json!({"model": "t4"})),
+        ]),
         None,
     );
     assert!(find(&diagnostics, "bad-object").message.contains("`odd`"));
@@ -88,21 +122,41 @@ fn a_cluster_loaded_first_goes_to_the_first_manager() {
     let mut site = site("", &cluster());
     site.load_config(&CONFIG.replace("  type:", "  cluster_name: east\n  type:"));
     assert_eq!(free(&mut site), [2, 4, 4]);
-    assert_eq!(codes(&site.load_cluster(&list(&cluster()), Some("west"))), ["unknown-manager"]);
+    assert_eq!(
+        codes(&site.load_cluster(&list(&cluster()), Some("west"))),
+        ["unknown-manager"]
+    );
 }
 
 #[test]
 fn events_change_the_counts() {
     let mut site = site(CONFIG, &cluster());
     let mut apply = |action: &str, object: Value| {
-        (site.apply_event(json!({"type": action, "object": object}).to_string().as_bytes(), None), free(&mut site))
+        (
+            site.apply_event(
+                json!({"type": action, "object": object})
+                    .to_string()
+                    .as_bytes(),
+                None,
+            ),
+            free(&mut site),
+        )
     };
     assert_eq!(apply("DELETED", pod("big", "a-1", json!({}))).1, [10, 4, 4]);
-    assert_eq!(apply("ADDED", pod("new", "t-1", json!({"nvidia.com/gpu": 1}))).1, [10, 3, 3]);
-    assert_eq!(apply("BOOKMARK", json!({"metadata": {"resourceVersion": "9"}})).0, Watched::Version("9".into()));
+    assert_eq!(
+        apply("ADDED", pod("new", "t-1", json!({"nvidia.com/gpu": 1}))).1,
+        [10, 3, 3]
+    );
+    assert_eq!(
+        apply("BOOKMARK", json!({"metadata": {"resourceVersion": "9"}})).0,
+        Watched::Version("9".into())
+    );
     assert_eq!(
         apply("ERROR", json!({"status": "Failure", "code": 410})).0,
-        Watched::Failed { code: 410, message: String::new() }
+        Watched::Failed {
+            code: 410,
+            message: String::new()
+        }
     );
     assert_eq!(apply("DELETED", node("t-1", 0, json!({}))).1, [10, 0, 0]);
 }
@@ -110,15 +164,22 @@ fn events_change_the_counts() {
 #[test]
 fn a_snapshot_gives_the_same_pools() {
     for number in 1..=40 {
-        let file: Value = serde_json::from_str(&fixture(&format!("oracle/placement/{number:04}.json"))).unwrap();
+        let file: Value =
+            serde_json::from_str(&fixture(&format!("oracle/placement/{number:04}.json"))).unwrap();
         let (mut saved, mut opened) = (
-            site(file["masterConfig"].as_str().unwrap(), file["cluster"]["items"].as_array().unwrap()),
+            site(
+                file["masterConfig"].as_str().unwrap(),
+                file["cluster"]["items"].as_array().unwrap(),
+            ),
             Site::default(),
         );
         opened.load_cluster(saved.snapshot("").collect::<String>().as_bytes(), None);
         assert_eq!(opened.pools().pools, saved.pools().pools, "{number}");
         for case in file["cases"].as_array().unwrap() {
-            assert_eq!(check(&mut opened, &case["pod"].to_string()), check(&mut saved, &case["pod"].to_string()));
+            assert_eq!(
+                check(&mut opened, &case["pod"].to_string()),
+                check(&mut saved, &case["pod"].to_string())
+            );
         }
     }
 }
@@ -129,10 +190,15 @@ fn a_snapshot_takes_the_place_of_a_snapshot_but_not_of_an_own_config() {
         let mut reader = DumpReader::default();
         reader.push(text.as_bytes());
         site.load_dump(reader, None, Loading::ReplaceIfComplete);
-        site.pools().pools.into_iter().map(|pool| pool.name).collect::<Vec<_>>()
+        site.pools()
+            .pools
+            .into_iter()
+            .map(|pool| pool.name)
+            .collect::<Vec<_>>()
     };
     let other = "resource_manager: {type: kubernetes, max_slots_per_pod: 8}\nresource_pools: [{pool_name: default}]";
-    let [first, second] = [CONFIG, other].map(|config| site(config, &cluster()).snapshot("").collect::<String>());
+    let [first, second] =
+        [CONFIG, other].map(|config| site(config, &cluster()).snapshot("").collect::<String>());
     let mut opened = Site::default();
     assert_eq!(open(&mut opened, &first).len(), 3);
     assert_eq!(open(&mut opened, &second), ["default"]);
@@ -147,7 +213,10 @@ fn a_version_1_snapshot_opens() {
     assert_eq!(free(&mut site), [2, 4, 4]);
     assert!(site.settings().prefer_cpu_nodes.is_some());
     assert_eq!(
-        codes(&site.load_cluster(text.replace(r#""version":1"#, r#""version":2"#).as_bytes(), None)),
+        codes(&site.load_cluster(
+            text.replace(r#""version":1"#, r#""version":2"#).as_bytes(),
+            None
+        )),
         ["wrong-kind"]
     );
 }
@@ -171,17 +240,28 @@ fn dropped_files_are_told_apart() {
 fn a_host_port_is_taken_until_its_last_holder_ends() {
     let holder = |name: &str, node: &str, phase: &str| {
         let mut pod = pod(name, node, json!({}));
-        pod["spec"]["containers"][0] =
-            json!({"name": "main", "image": "app", "ports": [{"containerPort": 80, "hostPort": 80}]});
+        pod["spec"]["containers"][0] = json!({"name": "main", "image": "app", "ports": [{"containerPort": 80, "hostPort": 80}]});
         (pod["apiVersion"], pod["status"]) = (json!("v1"), json!({"phase": phase}));
         pod
     };
-    let mut site = site("", &[node("a", 0, json!({})), holder("one", "a", "Running"), holder("two", "a", "Running")]);
+    let mut site = site(
+        "",
+        &[
+            node("a", 0, json!({})),
+            holder("one", "a", "Running"),
+            holder("two", "a", "Running"),
+        ],
+    );
     for (ended, nodes) in [("one", &[] as &[&str]), ("two", &["a"])] {
         site.apply_event(
-            json!({"type": "MODIFIED", "object": holder(ended, "a", "Failed")}).to_string().as_bytes(),
+            json!({"type": "MODIFIED", "object": holder(ended, "a", "Failed")})
+                .to_string()
+                .as_bytes(),
             None,
         );
-        assert_eq!(check(&mut site, &holder("new", "", "Pending").to_string()).nodes, nodes);
+        assert_eq!(
+            check(&mut site, &holder("new", "", "Pending").to_string()).nodes,
+            nodes
+        );
     }
 }

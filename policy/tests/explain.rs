@@ -15,10 +15,22 @@ fn a_pool_accounts_for_every_slot() {
     waiting["spec"]["tolerations"] = json!([{"operator": "Exists", "key": "team"}]);
     objects.extend([pod("etl", "a-2", json!({"cpu": 27})), waiting]);
     let detail = value(&site(CONFIG, &objects).explain_pool("a100", None, Some("zone")));
-    assert_eq!(detail["pool"]["slots"], json!({"total": 16, "used": 9, "free": 1, "stranded": 1, "offline": 5}));
-    assert_eq!(detail["pool"]["largest"], json!({"inOnePod": 2, "inSeveralPods": 0}));
-    assert_eq!(detail["stranded"], json!([{"name": "not enough `cpu`", "slots": 1.0}]));
-    assert_eq!((&detail["nodes"][0]["cause"], &detail["groups"][1]["value"]), (&json!("cordoned"), &json!("west")));
+    assert_eq!(
+        detail["pool"]["slots"],
+        json!({"total": 16, "used": 9, "free": 1, "stranded": 1, "offline": 5})
+    );
+    assert_eq!(
+        detail["pool"]["largest"],
+        json!({"inOnePod": 2, "inSeveralPods": 0})
+    );
+    assert_eq!(
+        detail["stranded"],
+        json!([{"name": "not enough `cpu`", "slots": 1.0}])
+    );
+    assert_eq!(
+        (&detail["nodes"][0]["cause"], &detail["groups"][1]["value"]),
+        (&json!("cordoned"), &json!("west"))
+    );
     assert_eq!(
         (&detail["byUser"], &detail["byNamespace"][0]["slots"]),
         (&json!([{"name": "u-1", "slots": 3.0}]), &json!(9.0))
@@ -32,10 +44,19 @@ fn a_pool_accounts_for_every_slot() {
 #[test]
 fn a_node_says_what_decides_each_pool() {
     let pools = value(&site(CONFIG, &cluster()).explain_node("a-1", None))["pools"].take();
-    assert_eq!(pools[0]["reasons"], json!(["it has `model=a100`", "the pool tolerates `team=ml:NoSchedule`"]));
+    assert_eq!(
+        pools[0]["reasons"],
+        json!([
+            "it has `model=a100`",
+            "the pool tolerates `team=ml:NoSchedule`"
+        ])
+    );
     assert_eq!(
         pools[1]["reasons"],
-        json!(["untolerated taint `team=ml:NoSchedule`", "the affinity wants `model In [t4]`, and it has `a100`"])
+        json!([
+            "untolerated taint `team=ml:NoSchedule`",
+            "the affinity wants `model In [t4]`, and it has `a100`"
+        ])
     );
 }
 
@@ -43,7 +64,10 @@ fn a_node_says_what_decides_each_pool() {
 fn overlapping_pools_count_each_node_once() {
     let mut site = site(CONFIG, &cluster());
     assert_eq!(
-        site.overlap().iter().map(|pool| (pool.own, pool.shared, pool.with.len())).collect::<Vec<_>>(),
+        site.overlap()
+            .iter()
+            .map(|pool| (pool.own, pool.shared, pool.with.len()))
+            .collect::<Vec<_>>(),
         [(16, 0, 0), (0, 4, 1), (0, 4, 1)]
     );
     assert_eq!(
@@ -58,7 +82,11 @@ fn waste() {
     sick["status"]["capacity"] = json!({"nvidia.com/gpu": 4});
     let mut split = node("split", 0, json!({}));
     split["status"]["allocatable"]["nvidia.com/mig-1g.5gb"] = json!(7);
-    let sliced = node("sliced", 8, json!({"nvidia.com/gpu.product": "T4-SHARED", "nvidia.com/gpu.replicas": "4"}));
+    let sliced = node(
+        "sliced",
+        8,
+        json!({"nvidia.com/gpu.product": "T4-SHARED", "nvidia.com/gpu.replicas": "4"}),
+    );
     let more = vec![
         sick,
         split,
@@ -67,8 +95,11 @@ fn waste() {
         node("bare", 0, json!({"cloud.google.com/gke-accelerator": "l4"})),
     ];
     let mut site = site(CONFIG, &[cluster(), more].concat());
-    let rows: Vec<String> =
-        site.waste().iter().map(|row| format!("{} {} {}", row.node, row.code, row.devices)).collect();
+    let rows: Vec<String> = site
+        .waste()
+        .iter()
+        .map(|row| format!("{} {} {}", row.node, row.code, row.devices))
+        .collect();
     let expected = [
         "bare gpus-not-advertised 0",
         "sick capacity-above-allocatable 1",
@@ -78,17 +109,29 @@ fn waste() {
         "t-2 gpus-in-no-pool 4",
     ];
     assert_eq!(rows, expected);
-    assert_eq!(site.pools().pools[2].models[0].name, "T4-SHARED (time slice, 4 per GPU)");
+    assert_eq!(
+        site.pools().pools[2].models[0].name,
+        "T4-SHARED (time slice, 4 per GPU)"
+    );
 }
 
 #[test]
 fn a_diff_leaves_the_config_in_place() {
     let mut site = site(CONFIG, &cluster());
-    let diff = site.diff(&CONFIG.replace("model: a100", "zone: east").replace("pool_name: t4", "pool_name: small"));
+    let diff = site.diff(
+        &CONFIG
+            .replace("model: a100", "zone: east")
+            .replace("pool_name: t4", "pool_name: small"),
+    );
     let rows: Vec<String> = diff
         .pools
         .iter()
-        .map(|pool| format!("{} {} +{:?} -{:?}", pool.name, pool.changed, pool.gained, pool.lost))
+        .map(|pool| {
+            format!(
+                "{} {} +{:?} -{:?}",
+                pool.name, pool.changed, pool.gained, pool.lost
+            )
+        })
         .collect();
     assert_eq!(
         rows,

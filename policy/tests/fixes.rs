@@ -11,38 +11,68 @@ fn run(config: &str, code: &str, marked: &str) {
         let text = format!("# kept\n{}", marked.replace(['«', '»'], "")).replace('\n', newline);
         let report = check(&mut site, &text);
         let found = find(&report.diagnostics, code);
-        assert_eq!(underlined(&text, found), marked.split(['«', '»']).nth(1).unwrap(), "{text}");
+        assert_eq!(
+            underlined(&text, found),
+            marked.split(['«', '»']).nth(1).unwrap(),
+            "{text}"
+        );
         assert!(found.help.is_some(), "{found:?}");
-        for fix in found.fixes.as_ref().unwrap_or_else(|| panic!("no fix: {found:?}")) {
+        for fix in found
+            .fixes
+            .as_ref()
+            .unwrap_or_else(|| panic!("no fix: {found:?}"))
+        {
             let fixed = fix.apply(&text);
             let after = check(&mut site, &fixed);
             assert!(
-                after.diagnostics.iter().all(|other| other.message != found.message),
+                after
+                    .diagnostics
+                    .iter()
+                    .all(|other| other.message != found.message),
                 "{fixed}\n{:#?}",
                 after.diagnostics
             );
             assert_eq!(errors(&after.diagnostics), [] as [&str; 0], "{fixed}");
-            assert_eq!(fixed.matches('#').count(), text.matches('#').count(), "{fixed}");
-            assert_eq!(fixed.matches('\n').count(), fixed.matches(newline).count(), "{fixed}");
+            assert_eq!(
+                fixed.matches('#').count(),
+                text.matches('#').count(),
+                "{fixed}"
+            );
+            assert_eq!(
+                fixed.matches('\n').count(),
+                fixed.matches(newline).count(),
+                "{fixed}"
+            );
         }
     }
 }
 
 fn indented(text: &str, spaces: usize) -> String {
-    text.lines().map(|line| format!("{}{line}\n", " ".repeat(spaces))).collect()
+    text.lines()
+        .map(|line| format!("{}{line}\n", " ".repeat(spaces)))
+        .collect()
 }
 
 #[test]
 fn pods() {
     for (code, spec) in [
         ("unknown-field", "«nodeselector»: {zone: east} # why"),
-        ("unknown-field", "«nodeAffinity»:\n  preferredDuringSchedulingIgnoredDuringExecution: []"),
+        (
+            "unknown-field",
+            "«nodeAffinity»:\n  preferredDuringSchedulingIgnoredDuringExecution: []",
+        ),
         ("wrong-type", "nodeSelector:\n  spot: «yes» # why"),
         ("wrong-type", "hostNetwork: «\"true\"»"),
         ("wrong-type", "«tolerations»:\n  key: a\n  operator: Exists"),
         ("wrong-type", "imagePullSecrets: [«pull»]"),
-        ("invalid-value", "tolerations:\n- {key: a, operator: «exists»}"),
-        ("invalid-value", "tolerations:\n- «value»: b\n  key: a\n  operator: Exists"),
+        (
+            "invalid-value",
+            "tolerations:\n- {key: a, operator: «exists»}",
+        ),
+        (
+            "invalid-value",
+            "tolerations:\n- «value»: b\n  key: a\n  operator: Exists",
+        ),
         ("invalid-value", "serviceAccountName: «My_Account»"),
         ("invalid-value", "activeDeadlineSeconds: «0»"),
         ("duplicate-key", "hostname: a\n«hostname»: b"),
@@ -50,7 +80,10 @@ fn pods() {
         ("no-matching-node", "nodeSelector: {modle: «t4»}"),
         ("no-matching-node", "nodeName: «t-11»"),
         ("untolerated-taint", "nodeSelector: {zone: «north»}"),
-        ("untolerated-taint", "nodeSelector: {zone: north}\ntolerations: «[{key: a}]»"),
+        (
+            "untolerated-taint",
+            "nodeSelector: {zone: north}\ntolerations: «[{key: a}]»",
+        ),
     ] {
         run(
             "",
@@ -67,12 +100,27 @@ fn pods() {
 fn containers() {
     for (code, container) in [
         ("invalid-quantity", "resources: {requests: {memory: «4GB»}}"),
-        ("suspicious-quantity", "resources: {requests: {memory: «500m»}}"),
+        (
+            "suspicious-quantity",
+            "resources: {requests: {memory: «500m»}}",
+        ),
         ("invalid-value", "resources: {limits: {«gpu»: 1}}"),
-        ("missing-field", "resources:\n  requests:\n    «nvidia.com/gpu»: 1 # why"),
-        ("request-above-limit", "resources: {requests: {cpu: «4»}, limits: {cpu: 2}}"),
-        ("request-too-large", "resources: {requests: {memory: «1Ti»}, limits: {memory: 1Ti}}"),
-        ("request-too-large", "resources: {limits: {nvidia.com/gpu: «16»}}"),
+        (
+            "missing-field",
+            "resources:\n  requests:\n    «nvidia.com/gpu»: 1 # why",
+        ),
+        (
+            "request-above-limit",
+            "resources: {requests: {cpu: «4»}, limits: {cpu: 2}}",
+        ),
+        (
+            "request-too-large",
+            "resources: {requests: {memory: «1Ti»}, limits: {memory: 1Ti}}",
+        ),
+        (
+            "request-too-large",
+            "resources: {limits: {nvidia.com/gpu: «16»}}",
+        ),
         ("wrong-type", "command: «python train.py»"),
         ("wrong-type", "env: [{name: A, value: «1.50»}]"),
     ] {
@@ -89,30 +137,88 @@ fn containers() {
 
 #[test]
 fn tasks() {
-    let spec = |spec: &str| format!("environment:\n  pod_spec:\n    spec:\n{}", indented(spec, 6));
+    let spec = |spec: &str| {
+        format!(
+            "environment:\n  pod_spec:\n    spec:\n{}",
+            indented(spec, 6)
+        )
+    };
     let terms = "affinity:\n  nodeAffinity:\n    requiredDuringSchedulingIgnoredDuringExecution:\n      «nodeSelectorTerms»:\n        - matchExpressions: [{key: zone, operator: Exists}]";
     for (code, task) in [
-        ("unknown-pool", "resources: {resource_pool: «a1000»}".to_owned()),
-        ("unknown-manager", "resources: {resource_manager: «defualt»}".to_owned()),
-        ("slots-per-pod", "resources: {slots_per_trial: «12»}".to_owned()),
-        ("slots-per-pod", "resources: {slots_per_trial: «16», is_single_node: true}".to_owned()),
-        ("not-enough-nodes", "resources: {slots_per_trial: «32»}".to_owned()),
-        ("request-too-large", "resources: {resource_pool: t4, slots_per_trial: «8»}".to_owned()),
-        ("fits-elsewhere", "resources:\n  resource_pool: «a100»\n  slots_per_trial: 4".to_owned()),
+        (
+            "unknown-pool",
+            "resources: {resource_pool: «a1000»}".to_owned(),
+        ),
+        (
+            "unknown-manager",
+            "resources: {resource_manager: «defualt»}".to_owned(),
+        ),
+        (
+            "slots-per-pod",
+            "resources: {slots_per_trial: «12»}".to_owned(),
+        ),
+        (
+            "slots-per-pod",
+            "resources: {slots_per_trial: «16», is_single_node: true}".to_owned(),
+        ),
+        (
+            "not-enough-nodes",
+            "resources: {slots_per_trial: «32»}".to_owned(),
+        ),
+        (
+            "request-too-large",
+            "resources: {resource_pool: t4, slots_per_trial: «8»}".to_owned(),
+        ),
+        (
+            "fits-elsewhere",
+            "resources:\n  resource_pool: «a100»\n  slots_per_trial: 4".to_owned(),
+        ),
         ("ignored-key", "resources: {«slots»: 2}".to_owned()),
         ("unknown-field", "«slots_per_trial»: 2".to_owned()),
-        ("deprecated", "«data_layer»: {type: s3}\ndebug: true".to_owned()),
+        (
+            "deprecated",
+            "«data_layer»: {type: s3}\ndebug: true".to_owned(),
+        ),
         ("invalid-value", "resources: {shm_size: «4Gi»}".to_owned()),
-        ("invalid-value", "hyperparameters: {lr: {type: int, minval: «9», maxval: 1}}".to_owned()),
-        ("invalid-value", "hyperparameters: {lr: {type: «doubel», minval: 0, maxval: 1}}".to_owned()),
-        ("tab-indent", "resources:\n«\t»slots_per_trial: 1".to_owned()),
-        ("determined-differs", "resources: {resource_pool: t4, «resource_manager»: default}".to_owned()),
-        ("determined-differs", spec("hostname: a").replace("pod_spec", "«pod_spec»")),
+        (
+            "invalid-value",
+            "hyperparameters: {lr: {type: int, minval: «9», maxval: 1}}".to_owned(),
+        ),
+        (
+            "invalid-value",
+            "hyperparameters: {lr: {type: «doubel», minval: 0, maxval: 1}}".to_owned(),
+        ),
+        (
+            "tab-indent",
+            "resources:\n«\t»slots_per_trial: 1".to_owned(),
+        ),
+        (
+            "determined-differs",
+            "resources: {resource_pool: t4, «resource_manager»: default}".to_owned(),
+        ),
+        (
+            "determined-differs",
+            spec("hostname: a").replace("pod_spec", "«pod_spec»"),
+        ),
         ("ignored-key", spec("«node_selector»: {zone: west}")),
-        ("forbidden-field", spec("containers:\n  - name: determined-container\n    «image»: mine")),
-        ("overridden", spec("containers: [{name: determined-container, resources: {limits: {«nvidia.com/gpu»: 2}}}]")),
-        ("leaves-pool", spec("«tolerations»:\n  - key: spot # why\n    operator: Exists")),
-        ("leaves-pool", spec("nodeSelector: {model: «t4», zone: east}")),
+        (
+            "forbidden-field",
+            spec("containers:\n  - name: determined-container\n    «image»: mine"),
+        ),
+        (
+            "overridden",
+            spec(
+                "containers: [{name: determined-container, resources: {limits: {«nvidia.com/gpu»: 2}}}]",
+            ),
+        ),
+        (
+            "leaves-pool",
+            spec("«tolerations»:\n  - key: spot # why\n    operator: Exists"),
+        ),
+        (
+            "leaves-pool",
+            spec("nodeSelector: {model: «t4», zone: east}"),
+        ),
         (
             "leaves-pool",
             format!("resources: {{resource_pool: cpu}}\n{}", spec(terms))
@@ -120,7 +226,11 @@ fn tasks() {
                 .replace("t4}", "t4, slots_per_trial: 0}"),
         ),
     ] {
-        run(CONFIG, code, &format!("searcher: {{name: single, metric: loss}}\n{task}\n"));
+        run(
+            CONFIG,
+            code,
+            &format!("searcher: {{name: single, metric: loss}}\n{task}\n"),
+        );
     }
 }
 

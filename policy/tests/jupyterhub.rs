@@ -7,7 +7,11 @@ use serde_json::json;
 use slotwise_policy::{Report, Site, Spawn, Verdict};
 
 fn map(name: &str, payload: &str) -> String {
-    let labels = if name.starts_with("jupyter") { "" } else { ", labels: {jupyterhub: singleuser-profiles}" };
+    let labels = if name.starts_with("jupyter") {
+        ""
+    } else {
+        ", labels: {jupyterhub: singleuser-profiles}"
+    };
     format!(
         "---\nkind: ConfigMap\nmetadata: {{name: {name}{labels}}}\ndata:\n  jupyterhub-singleuser-profiles.yaml: |-\n    {}\n",
         payload.replace('\n', "\n    ")
@@ -18,10 +22,14 @@ fn config() -> String {
     let base = "profiles:\n- {name: base, env: {A: 1}, resources: {mem_limit: 1Gi, cpu_limit: 1}}\ngpuTypes:\n- {type: a, node_tolerations: [{key: reserved}]}";
     let late = "profiles:\n- name: ml\n  users: [ml-1]\n  env: [{name: B, value: b}]\n  node_tolerations: [{key: team, value: ml}]\n\
                 - {name: big, images: [big], users: ['*'], resources: {limits: {cpu: 3}}}";
-    let sizes =
-        "sizes:\n- {name: Small, resources: {requests: {cpu: 8}}}\n- {name: Huge, resources: {requests: {cpu: 80}}}";
-    [map("z", late), "---\nkind: Route\n".to_owned(), map("jupyter-singleuser-profiles", base), map("a", sizes)]
-        .concat()
+    let sizes = "sizes:\n- {name: Small, resources: {requests: {cpu: 8}}}\n- {name: Huge, resources: {requests: {cpu: 80}}}";
+    [
+        map("z", late),
+        "---\nkind: Route\n".to_owned(),
+        map("jupyter-singleuser-profiles", base),
+        map("a", sizes),
+    ]
+    .concat()
 }
 
 fn spawn(site: &mut Site, json: &str) -> Report {
@@ -33,33 +41,60 @@ fn profiles_merge_in_loading_order() {
     let mut site = site(&config(), &cluster());
     let report = spawn(&mut site, r#"{"user": "ml-1", "image": "big", "gpus": 2}"#);
     assert_eq!(
-        (report.verdict, &report.profiles[..], report.pool.unwrap().name.as_str()),
-        (Verdict::Fits, &["base", "ml", "big"].map(String::from)[..], "ml")
+        (
+            report.verdict,
+            &report.profiles[..],
+            report.pool.unwrap().name.as_str()
+        ),
+        (
+            Verdict::Fits,
+            &["base", "ml", "big"].map(String::from)[..],
+            "ml"
+        )
     );
     assert_eq!(report.nodes, ["a-2", "t-1", "t-2"]);
     let container = value(&report.pod)["spec"]["containers"][0].take();
-    assert_eq!(container["env"], json!([{"name": "A", "value": "1"}, {"name": "B", "value": "b"}]));
+    assert_eq!(
+        container["env"],
+        json!([{"name": "A", "value": "1"}, {"name": "B", "value": "b"}])
+    );
     assert_eq!(
         container["resources"],
         json!({"requests": {"memory": "1Gi", "cpu": 1, "nvidia.com/gpu": "2"}, "limits": {"cpu": 3, "nvidia.com/gpu": "2"}})
     );
-    assert_eq!(spawn(&mut site, r#"{"size": "Small"}"#).nodes, ["c-1", "t-1"]);
-    assert_eq!(spawn(&mut site, r#"{"size": "Huge"}"#).verdict, Verdict::Never);
-    assert_eq!(codes(&spawn(&mut site, r#"{"size": "small"}"#).diagnostics)[0], "unknown-size");
+    assert_eq!(
+        spawn(&mut site, r#"{"size": "Small"}"#).nodes,
+        ["c-1", "t-1"]
+    );
+    assert_eq!(
+        spawn(&mut site, r#"{"size": "Huge"}"#).verdict,
+        Verdict::Never
+    );
+    assert_eq!(
+        codes(&spawn(&mut site, r#"{"size": "small"}"#).diagnostics)[0],
+        "unknown-size"
+    );
 }
 
 #[test]
 fn each_placement_is_a_pool() {
     let pools = site(&config(), &cluster()).pools();
     assert_eq!(
-        pools.pools.iter().map(|pool| (pool.name.as_str(), pool.slots.unwrap().total)).collect::<Vec<_>>(),
+        pools
+            .pools
+            .iter()
+            .map(|pool| (pool.name.as_str(), pool.slots.unwrap().total))
+            .collect::<Vec<_>>(),
         [("default", 8), ("ml", 24)]
     );
     assert_eq!(
         value(&pools.pools[1].sizes.as_ref().unwrap()[1]),
         json!({"name": "Small", "withoutGpu": 16, "withGpu": 10})
     );
-    assert_eq!(underlined(&config(), find(&pools.diagnostics, "size-too-large")), "Huge");
+    assert_eq!(
+        underlined(&config(), find(&pools.diagnostics, "size-too-large")),
+        "Huge"
+    );
 }
 
 #[test]
@@ -77,7 +112,16 @@ fn places_are_inside_the_embedded_yaml_even_in_json() {
 
 #[test]
 fn a_configmap_without_the_label_is_not_loaded() {
-    let mut site =
-        site(&(config() + &map("jupyter-other", "sizes: [{name: Extra, resources: {limits: {cpu: 1}}}]")), &[]);
-    assert_eq!(spawn(&mut site, r#"{"size": "Extra"}"#).verdict, Verdict::Invalid);
+    let mut site = site(
+        &(config()
+            + &map(
+                "jupyter-other",
+                "sizes: [{name: Extra, resources: {limits: {cpu: 1}}}]",
+            )),
+        &[],
+    );
+    assert_eq!(
+        spawn(&mut site, r#"{"size": "Extra"}"#).verdict,
+        Verdict::Invalid
+    );
 }

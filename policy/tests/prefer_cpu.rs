@@ -29,15 +29,33 @@ fn it_prefers_and_never_filters() {
     site.load_settings(ON);
     let report = check(&mut site, &text);
     assert_eq!(
-        (report.nodes.len(), &report.preferred_nodes[..], terms(&value(&report.pod))),
+        (
+            report.nodes.len(),
+            &report.preferred_nodes[..],
+            terms(&value(&report.pod))
+        ),
         (2, &["c-1".to_owned()][..], 2)
     );
-    assert_eq!(check(&mut site, &value(&report.pod).to_string()).pod, report.pod);
-    assert_eq!(check(&mut site, "resources: {slots: 0}").preferred_nodes, ["c-1"]);
-    let starter = manifest("initContainers: [{name: b, image: b, resources: {limits: {nvidia.com/mig-1g.5gb: 1}}}]");
-    assert_eq!([&starter, "resources: {slots: 1}"].map(|text| terms(&value(&check(&mut site, text).pod))), [0, 0]);
+    assert_eq!(
+        check(&mut site, &value(&report.pod).to_string()).pod,
+        report.pod
+    );
+    assert_eq!(
+        check(&mut site, "resources: {slots: 0}").preferred_nodes,
+        ["c-1"]
+    );
+    let starter = manifest(
+        "initContainers: [{name: b, image: b, resources: {limits: {nvidia.com/mig-1g.5gb: 1}}}]",
+    );
+    assert_eq!(
+        [&starter, "resources: {slots: 1}"].map(|text| terms(&value(&check(&mut site, text).pod))),
+        [0, 0]
+    );
     site.load_settings(r#"{"preferCpuNodes": {"key": "model", "weight": 1}}"#);
-    assert_eq!(codes(&check(&mut site, &text).diagnostics), ["cpu-preference-outweighed"]);
+    assert_eq!(
+        codes(&check(&mut site, &text).diagnostics),
+        ["cpu-preference-outweighed"]
+    );
 }
 
 #[test]
@@ -54,12 +72,23 @@ fn it_offers_a_label_that_works() {
             json!({}),
             json!({"key": "feature.node.kubernetes.io/amd-gpu", "values": ["true"]}),
         ),
-        (json!({kind: "p4d"}), json!({kind: "m5"}), json!({"key": kind, "values": ["p4d"]})),
-        (json!({"kubernetes.io/hostname": "a"}), json!({"kubernetes.io/hostname": "b"}), json!(null)),
+        (
+            json!({kind: "p4d"}),
+            json!({kind: "m5"}),
+            json!({"key": kind, "values": ["p4d"]}),
+        ),
+        (
+            json!({"kubernetes.io/hostname": "a"}),
+            json!({"kubernetes.io/hostname": "b"}),
+            json!(null),
+        ),
     ] {
         let mut site = site("", &[node("a", 4, gpu), node("b", 0, cpu)]);
         site.load_settings(r#"{"preferCpuNodes": true}"#);
-        find(&check(&mut site, &manifest("")).diagnostics, "cpu-preference-label");
+        find(
+            &check(&mut site, &manifest("")).diagnostics,
+            "cpu-preference-label",
+        );
         assert_eq!(value(&site.drift().suggestion), offer);
     }
 }
@@ -70,10 +99,25 @@ fn drifters_strand_gpus_and_daemons_do_not_count() {
     daemon["metadata"]["ownerReferences"] = json!([{"kind": "DaemonSet"}]);
     let drift = site(
         CONFIG,
-        &[cluster(), vec![daemon, pod("etl", "a-2", json!({"cpu": 26})), pod("web", "c-1", json!({}))]].concat(),
+        &[
+            cluster(),
+            vec![
+                daemon,
+                pod("etl", "a-2", json!({"cpu": 26})),
+                pod("web", "c-1", json!({})),
+            ],
+        ]
+        .concat(),
     )
     .drift();
-    assert_eq!((drift.pods.len(), drift.pods[0].name.as_str(), drift.stranded), (1, "etl", 1));
+    assert_eq!(
+        (
+            drift.pods.len(),
+            drift.pods[0].name.as_str(),
+            drift.stranded
+        ),
+        (1, "etl", 1)
+    );
 }
 
 #[test]
@@ -98,25 +142,47 @@ fn the_pasted_yaml_gives_the_same_pods() {
             let pods = |site: &mut Site| -> Vec<Value> {
                 if site.spawn_choices().is_some() {
                     return ["{}", r#"{"user": "u"}"#]
-                        .map(|spawn| value(&site.check_spawn(&Spawn::from_json(spawn).unwrap()).pod))
+                        .map(|spawn| {
+                            value(&site.check_spawn(&Spawn::from_json(spawn).unwrap()).pod)
+                        })
                         .into();
                 }
-                let names: Vec<String> = site.pools().pools.into_iter().map(|pool| pool.name).collect();
+                let names: Vec<String> = site
+                    .pools()
+                    .pools
+                    .into_iter()
+                    .map(|pool| pool.name)
+                    .collect();
                 names
                     .iter()
                     .flat_map(|name| {
                         [0, 1].map(|slots| {
-                            value(&check(site, &format!("resources: {{resource_pool: {name}, slots: {slots}}}")).pod)
+                            value(
+                                &check(
+                                    site,
+                                    &format!(
+                                        "resources: {{resource_pool: {name}, slots: {slots}}}"
+                                    ),
+                                )
+                                .pod,
+                            )
                         })
                     })
                     .collect()
             };
             let mut previewed = site(&config, &cluster());
-            previewed.load_settings(&json!({"rules": rules, "preferCpuNodes": {"key": "model"}}).to_string());
+            previewed.load_settings(
+                &json!({"rules": rules, "preferCpuNodes": {"key": "model"}}).to_string(),
+            );
             let patch = previewed.drift().patch;
             let mut pasted = site(&patch.config.unwrap(), &cluster());
             pasted.load_settings(&json!({"rules": rules}).to_string());
-            assert_eq!(pods(&mut pasted), pods(&mut previewed), "{rules}\n{}", pasted.config());
+            assert_eq!(
+                pods(&mut pasted),
+                pods(&mut previewed),
+                "{rules}\n{}",
+                pasted.config()
+            );
             assert!(
                 patch.yaml.contains("DoesNotExist")
                     && patch.yaml.contains("cpuPodSpec") == config.contains("cpuPodSpec")

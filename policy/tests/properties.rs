@@ -25,12 +25,25 @@ fn object(random: &mut Rng) -> Value {
             json!({"cpu": random.u8(..14), "nvidia.com/gpu": random.u8(..4)}),
         );
         pod["metadata"]["labels"] = json!({"app": pick(random, &["a", "b", "c"])});
-        pod["spec"]["affinity"] = if random.u8(..8) == 0 { apart(random) } else { Value::Null };
+        pod["spec"]["affinity"] = if random.u8(..8) == 0 {
+            apart(random)
+        } else {
+            Value::Null
+        };
         return pod;
     }
-    let node = node(&name, random.i64(..9).rem_euclid(9), json!({"zone": pick(random, &["x", "y"]), "host": name}));
+    let node = node(
+        &name,
+        random.i64(..9).rem_euclid(9),
+        json!({"zone": pick(random, &["x", "y"]), "host": name}),
+    );
     let mut node = if random.u8(..3) == 0 {
-        tainted(node, pick(random, &["team", "node.kubernetes.io/not-ready"]), "", "NoSchedule")
+        tainted(
+            node,
+            pick(random, &["team", "node.kubernetes.io/not-ready"]),
+            "",
+            "NoSchedule",
+        )
     } else {
         node
     };
@@ -49,30 +62,63 @@ fn config(random: &mut Rng) -> String {
             ("affinity", apart(random)),
             ("topologySpreadConstraints", spread),
         ];
-        extras.into_iter().filter(|_| random.u8(..4) == 0).for_each(|(key, value)| spec[key] = value);
+        extras
+            .into_iter()
+            .filter(|_| random.u8(..4) == 0)
+            .for_each(|(key, value)| spec[key] = value);
         json!({"pool_name": format!("p{number}"), "task_container_defaults": {pick(random, &["cpu_pod_spec", "gpu_pod_spec"]): {"metadata": {"labels": {"app": "a"}}, "spec": spec}}})
     };
     let manager = json!({"type": "kubernetes", "max_slots_per_pod": 4, "slot_type": slot_type, "slot_resource_requests": {"cpu": 2.5}});
-    json!({"resource_manager": manager, "resource_pools": Value::from_iter((0..3).map(pool))}).to_string()
+    json!({"resource_manager": manager, "resource_pools": Value::from_iter((0..3).map(pool))})
+        .to_string()
 }
 
 fn fits(site: &mut Site, pool: &str, slots: i64) -> bool {
-    check(site, &format!("resources: {{resource_pool: {pool}, slots_per_trial: {slots}}}")).verdict == Verdict::Fits
+    check(
+        site,
+        &format!("resources: {{resource_pool: {pool}, slots_per_trial: {slots}}}"),
+    )
+    .verdict
+        == Verdict::Fits
 }
 
 #[test]
 fn counts_add_up_and_agree_with_verdicts() {
     for seed in 0..100 {
         let random = &mut Rng::with_seed(seed);
-        let mut site = site(&config(random), &(0..24).map(|_| object(random)).collect::<Vec<_>>());
+        let mut site = site(
+            &config(random),
+            &(0..24).map(|_| object(random)).collect::<Vec<_>>(),
+        );
         for pool in site.pools().pools {
             let (slots, largest) = (pool.slots.unwrap(), pool.largest.unwrap());
-            assert!([slots.used, slots.free, slots.stranded, slots.offline].iter().all(|count| *count >= 0), "{seed}");
-            assert_eq!(slots.total, slots.used + slots.free + slots.stranded + slots.offline, "{seed}");
-            assert_eq!(fits(&mut site, &pool.name, 1), slots.free > 0, "{seed} {pool:?}");
+            assert!(
+                [slots.used, slots.free, slots.stranded, slots.offline]
+                    .iter()
+                    .all(|count| *count >= 0),
+                "{seed}"
+            );
+            assert_eq!(
+                slots.total,
+                slots.used + slots.free + slots.stranded + slots.offline,
+                "{seed}"
+            );
+            assert_eq!(
+                fits(&mut site, &pool.name, 1),
+                slots.free > 0,
+                "{seed} {pool:?}"
+            );
             for size in [2, 3, 4, 8, 12] {
-                let most = if size > 4 { largest.in_several_pods } else { largest.in_one_pod };
-                assert_eq!(fits(&mut site, &pool.name, size), size <= most, "{seed} {size} {pool:?}");
+                let most = if size > 4 {
+                    largest.in_several_pods
+                } else {
+                    largest.in_one_pod
+                };
+                assert_eq!(
+                    fits(&mut site, &pool.name, size),
+                    size <= most,
+                    "{seed} {size} {pool:?}"
+                );
             }
         }
     }
@@ -83,10 +129,12 @@ fn following_events_equals_counting_afresh() {
     for seed in 0..30 {
         let random = &mut Rng::with_seed(seed);
         let config = config(random);
-        let mut followed = site(&config, &[node("n-0", 4, json!({})), pod("p-0", "n-0", json!({}))]);
+        let mut followed = site(
+            &config,
+            &[node("n-0", 4, json!({})), pod("p-0", "n-0", json!({}))],
+        );
         for _ in 0..60 {
-            let event =
-                json!({"type": pick(random, &["ADDED", "MODIFIED", "MODIFIED", "DELETED"]), "object": object(random)});
+            let event = json!({"type": pick(random, &["ADDED", "MODIFIED", "MODIFIED", "DELETED"]), "object": object(random)});
             followed.apply_event(event.to_string().as_bytes(), None);
             if random.bool() {
                 let mut fresh = site(&config, &[]);

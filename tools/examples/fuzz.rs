@@ -31,8 +31,15 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         diagnostics.extend(site.check(&text, &CheckOptions::default()).diagnostics);
     });
     let length = text.encode_utf16().count();
-    for fix in diagnostics.iter().flat_map(|diagnostic| diagnostic.fixes.iter().flatten()) {
-        assert!(fix.edits.iter().all(|edit| edit.start <= edit.end && edit.end <= length));
+    for fix in diagnostics
+        .iter()
+        .flat_map(|diagnostic| diagnostic.fixes.iter().flatten())
+    {
+        assert!(
+            fix.edits
+                .iter()
+                .all(|edit| edit.start <= edit.end && edit.end <= length)
+        );
         fix.apply(&text);
     }
 });

@@ -14,7 +14,13 @@ those of `waits` are infos.
 
 pub fn generate() -> String {
     let row = |(code, severity, meaning): &(&str, _, &str)| {
-        format!("| `{code}` | {} | {meaning} |\n", format!("{severity:?}").to_lowercase())
+        format!(
+            "| `{code}` | {} | {meaning} |\n",
+            format!("{severity:?}").to_lowercase()
+        )
     };
-    slotwise_policy::CODES.iter().map(row).fold(INTRO.to_owned(), |page, row| page + &row)
+    slotwise_policy::CODES
+        .iter()
+        .map(row)
+        .fold(INTRO.to_owned(), |page, row| page + &row)
 }

@@ -20,7 +20,11 @@ pub fn files() -> [(&'static str, String); 3] {
 #[test]
 fn generated_files_are_current() {
     for (path, contents) in files() {
-        let committed = std::fs::read_to_string(format!("{}/../{path}", env!("CARGO_MANIFEST_DIR"))).unwrap();
-        assert!(committed == contents, "{path} is out of date: run `npm run generate`");
+        let committed =
+            std::fs::read_to_string(format!("{}/../{path}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        assert!(
+            committed == contents,
+            "{path} is out of date: run `npm run generate`"
+        );
     }
 }

@@ -10,8 +10,14 @@ impl TypeVisitor for Declarations {
     fn visit<T: TS + 'static + ?Sized>(&mut self) {
         // Only named types have a path.
         if T::output_path().is_some() && !self.1.contains_key(&T::ident(&self.0)) {
-            self.1
-                .insert(T::ident(&self.0), format!("\n{}export {}\n", T::docs().unwrap_or_default(), T::decl(&self.0)));
+            self.1.insert(
+                T::ident(&self.0),
+                format!(
+                    "\n{}export {}\n",
+                    T::docs().unwrap_or_default(),
+                    T::decl(&self.0)
+                ),
+            );
             T::visit_dependencies(self);
         }
     }
@@ -23,7 +29,8 @@ pub fn generate() -> String {
         ($($name:ident)*) => { $(all.visit::<policy::$name>();)* };
     }
     visit!(Settings CheckOptions Spawn Report Pools PoolDetail NodeDetail Waste Drift Diff Completions);
-    all.1
-        .into_values()
-        .fold("// Generated from the Rust types by `npm run generate`.\n".to_owned(), |file, each| file + &each)
+    all.1.into_values().fold(
+        "// Generated from the Rust types by `npm run generate`.\n".to_owned(),
+        |file, each| file + &each,
+    )
 }

@@ -44,7 +44,10 @@ pub async fn read(
     Query(params): Query<Params>,
 ) -> Response {
     let response = match feeds.get(&key) {
-        None => Err((StatusCode::NOT_FOUND, "There is no such cluster or kind.".to_owned())),
+        None => Err((
+            StatusCode::NOT_FOUND,
+            "There is no such cluster or kind.".to_owned(),
+        )),
         Some(feed) if matches!(params.watch.as_deref(), Some("1" | "true")) => watch(feed, &params),
         Some(feed) => list(feed, &params),
     };
@@ -55,8 +58,13 @@ pub async fn read(
 fn list(feed: &Feed, params: &Params) -> Result<Response, Failure> {
     let receiver = feed.subscribe();
     let state = receiver.borrow();
-    let token = params.r#continue.as_deref().and_then(|token| token.split_once(':'));
-    let (version, after) = token.map_or((state.version, ""), |(version, after)| (version.parse().unwrap_or(0), after));
+    let token = params
+        .r#continue
+        .as_deref()
+        .and_then(|token| token.split_once(':'));
+    let (version, after) = token.map_or((state.version, ""), |(version, after)| {
+        (version.parse().unwrap_or(0), after)
+    });
     state.lag(version)?;
     let (items, last) = state.page(after, params.limit);
     let metadata = json!({"resourceVersion": version.to_string(), "continue": last.map(|key| format!("{version}:{key}")).unwrap_or_default()});
@@ -70,11 +78,13 @@ fn list(feed: &Feed, params: &Params) -> Result<Response, Failure> {
 
 fn watch(feed: &Feed, params: &Params) -> Result<Response, Failure> {
     let (receiver, kind) = (feed.subscribe(), feed.kind.name());
-    let version = params
-        .resource_version
-        .ok_or((StatusCode::BAD_REQUEST, "List first, and watch from its resourceVersion.".to_owned()))?;
+    let version = params.resource_version.ok_or((
+        StatusCode::BAD_REQUEST,
+        "List first, and watch from its resourceVersion.".to_owned(),
+    ))?;
     receiver.borrow().lag(version)?;
-    let end = Instant::now() + Duration::from_secs(params.timeout_seconds.unwrap_or(1800).min(3600));
+    let end =
+        Instant::now() + Duration::from_secs(params.timeout_seconds.unwrap_or(1800).min(3600));
     let lines = futures::stream::unfold(Some((receiver, version)), move |cursor| async move {
         let (mut receiver, mut version) = cursor.filter(|_| Instant::now() < end)?;
         let bookmark_at = end.min(Instant::now() + BOOKMARK_EVERY);
@@ -83,7 +93,10 @@ fn watch(feed: &Feed, params: &Params) -> Result<Response, Failure> {
             let lines = match events {
                 Err((code, message)) => {
                     return Some((
-                        format!("{}\n", json!({"type": "ERROR", "object": status_object(code, &message)})),
+                        format!(
+                            "{}\n",
+                            json!({"type": "ERROR", "object": status_object(code, &message)})
+                        ),
                         None,
                     ));
                 }
@@ -103,6 +116,12 @@ fn watch(feed: &Feed, params: &Params) -> Result<Response, Failure> {
         }
     });
     let body = Body::from_stream(futures::StreamExt::map(lines, Ok::<_, Infallible>));
-    Ok(([(header::CONTENT_TYPE, WATCH_TYPE), (header::HeaderName::from_static("x-accel-buffering"), "no")], body)
+    Ok((
+        [
+            (header::CONTENT_TYPE, WATCH_TYPE),
+            (header::HeaderName::from_static("x-accel-buffering"), "no"),
+        ],
+        body,
+    )
         .into_response())
 }

@@ -31,11 +31,22 @@ pub struct Feed {
 impl Feed {
     pub fn new(kind: Kind) -> Feed {
         // Versions from before a restart must be too old, so they start at the clock.
-        let version = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
-        let failure = Some((StatusCode::SERVICE_UNAVAILABLE, "Slotwise is still listing the cluster.".to_owned()));
+        let version = SystemTime::UNIX_EPOCH
+            .elapsed()
+            .unwrap_or_default()
+            .as_micros() as u64;
+        let failure = Some((
+            StatusCode::SERVICE_UNAVAILABLE,
+            "Slotwise is still listing the cluster.".to_owned(),
+        ));
         Feed {
             kind,
-            state: watch::Sender::new(State { objects: BTreeMap::new(), events: VecDeque::new(), version, failure }),
+            state: watch::Sender::new(State {
+                objects: BTreeMap::new(),
+                events: VecDeque::new(),
+                version,
+                failure,
+            }),
         }
     }
 
@@ -44,13 +55,19 @@ impl Feed {
     }
 
     pub fn fail(&self, code: StatusCode, message: &str) {
-        self.state.send_modify(|state| state.failure = Some((code, message.to_owned())));
+        self.state
+            .send_modify(|state| state.failure = Some((code, message.to_owned())));
     }
 
     /// Swaps in a whole list. Viewers find their version gone, and list again.
     pub fn replace(&self, objects: BTreeMap<String, String>) {
         self.state.send_modify(|state| {
-            *state = State { objects, events: VecDeque::new(), version: state.version + 1, failure: None }
+            *state = State {
+                objects,
+                events: VecDeque::new(),
+                version: state.version + 1,
+                failure: None,
+            }
         });
     }
 
@@ -58,7 +75,11 @@ impl Feed {
     pub fn change(&self, key: String, object: &Slimmed, deleted: bool) {
         self.state.send_if_modified(|state| {
             let json = object.to_json("");
-            let old = if deleted { state.objects.remove(&key) } else { state.objects.insert(key, json.clone()) };
+            let old = if deleted {
+                state.objects.remove(&key)
+            } else {
+                state.objects.insert(key, json.clone())
+            };
             let action = match old {
                 _ if deleted => "DELETED",
                 None => "ADDED",
@@ -82,22 +103,42 @@ impl State {
     /// How many events came after `version`.
     pub fn lag(&self, version: u64) -> Result<usize, Failure> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        let lag = self.version.checked_sub(version).filter(|lag| *lag <= self.events.len() as u64);
-        lag.map(|lag| lag as usize).ok_or((StatusCode::GONE, "That resourceVersion is too old.".to_owned()))
+        let lag = self
+            .version
+            .checked_sub(version)
+            .filter(|lag| *lag <= self.events.len() as u64);
+        lag.map(|lag| lag as usize).ok_or((
+            StatusCode::GONE,
+            "That resourceVersion is too old.".to_owned(),
+        ))
     }
 
     /// Some of the events after `version`, which moves past them.
     pub fn events_after(&self, version: &mut u64) -> Result<String, Failure> {
         let lag = self.lag(*version)?;
         *version += lag.min(100) as u64;
-        Ok(self.events.range(self.events.len() - lag..).take(100).map(String::as_str).collect())
+        Ok(self
+            .events
+            .range(self.events.len() - lag..)
+            .take(100)
+            .map(String::as_str)
+            .collect())
     }
 
     /// The objects after a key, and the last key if there are more.
     pub fn page(&self, after: &str, limit: Option<usize>) -> (Vec<&str>, Option<&str>) {
-        let mut rest = self.objects.range::<str, _>((Bound::Excluded(after), Bound::Unbounded));
-        let page: Vec<_> =
-            rest.by_ref().take(limit.filter(|limit| *limit > 0).unwrap_or(MAX_PAGE).min(MAX_PAGE)).collect();
+        let mut rest = self
+            .objects
+            .range::<str, _>((Bound::Excluded(after), Bound::Unbounded));
+        let page: Vec<_> = rest
+            .by_ref()
+            .take(
+                limit
+                    .filter(|limit| *limit > 0)
+                    .unwrap_or(MAX_PAGE)
+                    .min(MAX_PAGE),
+            )
+            .collect();
         (
             page.iter().map(|(_, json)| json.as_str()).collect(),
             rest.next().and(page.last()).map(|(key, _)| key.as_str()),
@@ -117,11 +158,24 @@ mod tests {
         let mut version = viewer.borrow().version;
         for turn in 0..KEPT_EVENTS * 2 {
             let json = format!(r#"{{"metadata":{{"name":"a","labels":{{"turn":"{turn}"}}}}}}"#);
-            feed.change("a".to_owned(), &Slimmed::new(Kind::Namespace, json.as_bytes()).unwrap(), false);
+            feed.change(
+                "a".to_owned(),
+                &Slimmed::new(Kind::Namespace, json.as_bytes()).unwrap(),
+                false,
+            );
         }
         assert_eq!(viewer.borrow().events.len(), KEPT_EVENTS);
-        assert_eq!(viewer.borrow().events_after(&mut version).unwrap_err().0, StatusCode::GONE);
+        assert_eq!(
+            viewer.borrow().events_after(&mut version).unwrap_err().0,
+            StatusCode::GONE
+        );
         version = viewer.borrow().version - 1;
-        assert!(viewer.borrow().events_after(&mut version).unwrap().contains(r#""turn":"19999""#));
+        assert!(
+            viewer
+                .borrow()
+                .events_after(&mut version)
+                .unwrap()
+                .contains(r#""turn":"19999""#)
+        );
     }
 }

@@ -13,31 +13,47 @@ use std::sync::Arc;
 const POLICY: &str = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; connect-src *; base-uri 'none'";
 
 fn is_own(host: &str, options: &Serve) -> bool {
-    let Ok(authority) = host.parse::<Authority>() else { return false };
+    let Ok(authority) = host.parse::<Authority>() else {
+        return false;
+    };
     let name = authority.host();
     let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
     !host.contains('@')
         && (name.eq_ignore_ascii_case("localhost")
             || address.is_ok_and(|address| address.is_loopback() || address == options.bind)
-            || options.allow_host.iter().any(|allowed| allowed.eq_ignore_ascii_case(name)))
+            || options
+                .allow_host
+                .iter()
+                .any(|allowed| allowed.eq_ignore_ascii_case(name)))
 }
 
 pub async fn guard(State(options): State<Arc<Serve>>, request: Request, next: Next) -> Response {
     let headers = request.headers();
-    let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
+    let host = headers
+        .get(header::HOST)
+        .and_then(|host| host.to_str().ok())
+        .unwrap_or_default();
     if !is_own(host, &options) {
         return status(
             StatusCode::FORBIDDEN,
             "This server does not answer under that host name. Its admin can pass --allow-host.",
         );
     }
-    let is_same =
-        |origin: &&HeaderValue| ["http", "https"].iter().any(|scheme| **origin == format!("{scheme}://{host}"));
-    let foreign = headers.get(header::ORIGIN).filter(|origin| !is_same(origin)).cloned();
-    if foreign
-        .as_ref()
-        .is_some_and(|origin| !options.allow_origin.iter().any(|allowed| origin == allowed.trim_end_matches('/')))
-    {
+    let is_same = |origin: &&HeaderValue| {
+        ["http", "https"]
+            .iter()
+            .any(|scheme| **origin == format!("{scheme}://{host}"))
+    };
+    let foreign = headers
+        .get(header::ORIGIN)
+        .filter(|origin| !is_same(origin))
+        .cloned();
+    if foreign.as_ref().is_some_and(|origin| {
+        !options
+            .allow_origin
+            .iter()
+            .any(|allowed| origin == allowed.trim_end_matches('/'))
+    }) {
         return status(
             StatusCode::FORBIDDEN,
             "Pages of that origin may not read from this server. Its admin can pass --allow-origin.",
@@ -45,10 +61,18 @@ pub async fn guard(State(options): State<Arc<Serve>>, request: Request, next: Ne
     }
     let asked = headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
     let is_preflight = foreign.is_some() && request.method() == Method::OPTIONS;
-    let mut response = if is_preflight { StatusCode::NO_CONTENT.into_response() } else { next.run(request).await };
+    let mut response = if is_preflight {
+        StatusCode::NO_CONTENT.into_response()
+    } else {
+        next.run(request).await
+    };
     let headers = response.headers_mut();
     headers.extend(foreign.map(|origin| (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin)));
-    headers.extend(asked.filter(|_| is_preflight).map(|asked| (header::ACCESS_CONTROL_ALLOW_HEADERS, asked)));
+    headers.extend(
+        asked
+            .filter(|_| is_preflight)
+            .map(|asked| (header::ACCESS_CONTROL_ALLOW_HEADERS, asked)),
+    );
     headers.append(header::VARY, HeaderValue::from_static("origin"));
     for (name, value) in [
         (header::CONTENT_SECURITY_POLICY, POLICY),

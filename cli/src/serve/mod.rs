@@ -26,22 +26,34 @@ use tower_http::compression::predicate::{DefaultPredicate, NotForContentType, Pr
 static PAGES: Dir<'_> = include_dir!("$SLOTWISE_PAGES");
 
 async fn page(uri: Uri) -> Response {
-    let path = Some(uri.path().trim_start_matches('/')).filter(|path| !path.is_empty()).unwrap_or("index.html");
+    let path = Some(uri.path().trim_start_matches('/'))
+        .filter(|path| !path.is_empty())
+        .unwrap_or("index.html");
     match PAGES.get_file(path) {
-        Some(file) => {
-            ([(header::CONTENT_TYPE, mime_guess::from_path(path).first_or_octet_stream().to_string())], file.contents())
-                .into_response()
-        }
-        None if PAGES.entries().is_empty() => {
-            api::status(StatusCode::NOT_FOUND, "This slotwise was built without the dashboard.")
-        }
+        Some(file) => (
+            [(
+                header::CONTENT_TYPE,
+                mime_guess::from_path(path)
+                    .first_or_octet_stream()
+                    .to_string(),
+            )],
+            file.contents(),
+        )
+            .into_response(),
+        None if PAGES.entries().is_empty() => api::status(
+            StatusCode::NOT_FOUND,
+            "This slotwise was built without the dashboard.",
+        ),
         None => api::status(StatusCode::NOT_FOUND, "There is no such route."),
     }
 }
 
 /// Each manager's client: the contexts, or else the cluster that this runs in.
 async fn clients(inputs: &Inputs, first: &str) -> Result<Vec<(String, Client)>> {
-    if inputs.context.is_empty() && inputs.cluster.is_empty() && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
+    if inputs.context.is_empty()
+        && inputs.cluster.is_empty()
+        && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
+    {
         let config = Config::incluster().context("cannot read this pod's service account")?;
         return Ok(vec![(first.to_owned(), Client::try_from(config)?)]);
     }
@@ -54,16 +66,26 @@ async fn clients(inputs: &Inputs, first: &str) -> Result<Vec<(String, Client)>> 
         );
         clients.push((
             manager.to_owned(),
-            contexts::client(name).await.with_context(|| format!("cannot use the context {name}"))?,
+            contexts::client(name)
+                .await
+                .with_context(|| format!("cannot use the context {name}"))?,
         ));
     }
     Ok(clients)
 }
 
 pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
-    let Loaded { site, config, diagnostics } = inputs.load_files()?;
+    let Loaded {
+        site,
+        config,
+        diagnostics,
+    } = inputs.load_files()?;
     anstream::eprint!("{}", print::diagnostics(&diagnostics, &config, &[]));
-    let clients = clients(inputs, site.managers().first().map_or("default", String::as_str)).await?;
+    let clients = clients(
+        inputs,
+        site.managers().first().map_or("default", String::as_str),
+    )
+    .await?;
     let config = site.shareable_config();
     let about = json!({
         "config": config,
@@ -76,35 +98,62 @@ pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
     for (manager, client) in clients {
         for kind in Kind::ALL {
             let feed = Arc::new(feed::Feed::new(kind));
-            tokio::spawn(upstream::follow(client.clone(), manager.clone(), feed.clone()));
+            tokio::spawn(upstream::follow(
+                client.clone(),
+                manager.clone(),
+                feed.clone(),
+            ));
             feeds.insert((manager.clone(), kind.plural().to_owned()), feed);
         }
     }
     let feeds = Arc::new(feeds);
 
     let listener = tokio::net::TcpListener::bind((options.bind, options.port)).await;
-    let listener = listener.with_context(|| format!("cannot listen on {}:{}", options.bind, options.port))?;
+    let listener =
+        listener.with_context(|| format!("cannot listen on {}:{}", options.bind, options.port))?;
     // Compression would hold a watch's events back.
     let compression = CompressionLayer::new().quality(tower_http::CompressionLevel::Fastest);
     let app = Router::new()
         .route("/site.json", get(async move || Json(about)))
-        .route("/config.yaml", get(async move || config.ok_or(StatusCode::NOT_FOUND)))
-        .route("/snapshot.json", get(async move || ([(header::CONTENT_TYPE, "application/json")], snapshot)))
-        .route("/clusters/{manager}/api/v1/{kind}", get(api::read).with_state(feeds.clone()))
+        .route(
+            "/config.yaml",
+            get(async move || config.ok_or(StatusCode::NOT_FOUND)),
+        )
+        .route(
+            "/snapshot.json",
+            get(async move || ([(header::CONTENT_TYPE, "application/json")], snapshot)),
+        )
+        .route(
+            "/clusters/{manager}/api/v1/{kind}",
+            get(api::read).with_state(feeds.clone()),
+        )
         .fallback(get(page))
-        .layer(compression.compress_when(DefaultPredicate::new().and(NotForContentType::const_new(api::WATCH_TYPE))))
-        .layer(middleware::from_fn_with_state(Arc::new(options), guard::guard))
+        .layer(compression.compress_when(
+            DefaultPredicate::new().and(NotForContentType::const_new(api::WATCH_TYPE)),
+        ))
+        .layer(middleware::from_fn_with_state(
+            Arc::new(options),
+            guard::guard,
+        ))
         // A kubelet probes by the pod's address, so this one route takes any Host.
         .route("/healthz", get("ok\n"));
 
     let (stop, stopping) = tokio::sync::oneshot::channel::<()>();
     let signal = stop_signal()?;
-    print::out(&format!("Slotwise is at http://{}/\n", listener.local_addr()?))?;
-    let server =
-        tokio::spawn(axum::serve(listener, app).with_graceful_shutdown(async { drop(stopping.await) }).into_future());
+    print::out(&format!(
+        "Slotwise is at http://{}/\n",
+        listener.local_addr()?
+    ))?;
+    let server = tokio::spawn(
+        axum::serve(listener, app)
+            .with_graceful_shutdown(async { drop(stopping.await) })
+            .into_future(),
+    );
     signal.await;
     drop(stop);
-    feeds.values().for_each(|feed| feed.fail(StatusCode::SERVICE_UNAVAILABLE, "Slotwise is stopping."));
+    feeds
+        .values()
+        .for_each(|feed| feed.fail(StatusCode::SERVICE_UNAVAILABLE, "Slotwise is stopping."));
     // A viewer that has stalled never lets its response end.
     drop(tokio::time::timeout(Duration::from_secs(2), server).await);
     Ok(true)
@@ -113,7 +162,10 @@ pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
 #[cfg(unix)]
 fn stop_signal() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
     Ok(async move {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
     })

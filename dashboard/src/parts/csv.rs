@@ -3,8 +3,14 @@
 /// A leading apostrophe makes a spreadsheet take a would-be formula as text.
 pub fn text(cell: &str) -> String {
     let is_formula = cell.starts_with(['\t', '\r', '\n'])
-        || cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    format!("\"{}{}\"", if is_formula { "'" } else { "" }, cell.replace('"', "\"\""))
+        || cell
+            .trim_start()
+            .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    format!(
+        "\"{}{}\"",
+        if is_formula { "'" } else { "" },
+        cell.replace('"', "\"\"")
+    )
 }
 
 #[test]

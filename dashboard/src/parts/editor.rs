@@ -27,7 +27,12 @@ pub struct Editor {
 
 impl Editor {
     pub fn new(text: Signal<String>, edited: Callback<String>) -> Editor {
-        Editor { text, edited, mounted: StoredValue::new_local(None), shown: RwSignal::new(false) }
+        Editor {
+            text,
+            edited,
+            mounted: StoredValue::new_local(None),
+            shown: RwSignal::new(false),
+        }
     }
 
     pub fn is_shown(self) -> bool {
@@ -35,18 +40,27 @@ impl Editor {
     }
 
     fn handle(self) -> Option<bridge::Editor> {
-        self.mounted.try_with_value(|mounted| mounted.as_ref().map(|mounted| mounted.0.clone())).flatten()
+        self.mounted
+            .try_with_value(|mounted| mounted.as_ref().map(|mounted| mounted.0.clone()))
+            .flatten()
     }
 
     pub fn jump(self, line: usize, column: usize) {
-        self.handle().iter().for_each(|editor| editor.jump(line, column));
+        self.handle()
+            .iter()
+            .for_each(|editor| editor.jump(line, column));
     }
 
     pub fn apply(self, fix: &Fix) {
         self.edited.run(fix.apply(&self.text.get_untracked()));
     }
 
-    pub fn view(self, store: Store, label: &'static str, diagnostics: Signal<Vec<Diagnostic>>) -> AnyView {
+    pub fn view(
+        self,
+        store: Store,
+        label: &'static str,
+        diagnostics: Signal<Vec<Diagnostic>>,
+    ) -> AnyView {
         let parent = NodeRef::<Div>::new();
         effect(move || {
             let Some(parent) = parent.get() else { return };
@@ -58,16 +72,27 @@ impl Editor {
                     .and_then(|found| found.fixes.as_ref()?.get(fix).cloned());
                 fix.iter().for_each(|fix| self.apply(fix));
             });
-            let complete = Closure::<dyn Fn(String, usize) -> String>::new(move |text: String, offset| {
-                json(&store.peek(|site| site.complete(&text, offset)))
-            });
-            let editor = bridge::create_editor(&parent, label, edited.as_ref(), fix.as_ref(), complete.as_ref());
-            self.mounted.set_value(Some(Mounted(editor, Box::new((edited, fix, complete)))));
+            let complete =
+                Closure::<dyn Fn(String, usize) -> String>::new(move |text: String, offset| {
+                    json(&store.peek(|site| site.complete(&text, offset)))
+                });
+            let editor = bridge::create_editor(
+                &parent,
+                label,
+                edited.as_ref(),
+                fix.as_ref(),
+                complete.as_ref(),
+            );
+            self.mounted
+                .set_value(Some(Mounted(editor, Box::new((edited, fix, complete)))));
             self.shown.set(true);
         });
         effect(move || {
-            let (text, diagnostics, _) = (self.text.get(), json(&diagnostics.get()), self.shown.get());
-            self.handle().iter().for_each(|editor| editor.show(&text, &diagnostics));
+            let (text, diagnostics, _) =
+                (self.text.get(), json(&diagnostics.get()), self.shown.get());
+            self.handle()
+                .iter()
+                .for_each(|editor| editor.show(&text, &diagnostics));
         });
         on_cleanup(move || {
             self.mounted.try_set_value(None);

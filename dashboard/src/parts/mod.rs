@@ -18,12 +18,17 @@ pub fn number(value: i64) -> String {
 
 /// "1 node", "1,200 nodes".
 pub fn count(value: usize, noun: &str) -> String {
-    format!("{} {noun}{}", number(value as i64), if value == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        number(value as i64),
+        if value == 1 { "" } else { "s" }
+    )
 }
 
 /// An amount of a resource, in the unit that people use for it.
 pub fn amount(resource: &str, value: f64) -> String {
-    let is_bytes = matches!(resource, "memory" | "ephemeral-storage") || resource.starts_with("hugepages-");
+    let is_bytes =
+        matches!(resource, "memory" | "ephemeral-storage") || resource.starts_with("hugepages-");
     match value {
         _ if !is_bytes => bridge::number(value),
         1_073_741_824.0.. => format!("{} Gi", bridge::number(value / 1_073_741_824.0)),
@@ -34,9 +39,17 @@ pub fn amount(resource: &str, value: f64) -> String {
 /// A message of the policy's, with what is in backticks set as code. It all stays text.
 pub fn prose(text: &str) -> AnyView {
     let part = |(index, part): (usize, &str)| {
-        if index % 2 == 1 { view! { <code>{part.to_owned()}</code> }.into_any() } else { part.to_owned().into_any() }
+        if index % 2 == 1 {
+            view! { <code>{part.to_owned()}</code> }.into_any()
+        } else {
+            part.to_owned().into_any()
+        }
     };
-    text.split('`').enumerate().map(part).collect::<Vec<_>>().into_any()
+    text.split('`')
+        .enumerate()
+        .map(part)
+        .collect::<Vec<_>>()
+        .into_any()
 }
 
 pub fn note(text: &str) -> AnyView {
@@ -44,7 +57,8 @@ pub fn note(text: &str) -> AnyView {
 }
 
 pub fn panel(title: &'static str, body: impl IntoView + 'static) -> AnyView {
-    view! { <section class="panel" part="panel"><h2>{title}</h2>{body.into_any()}</section> }.into_any()
+    view! { <section class="panel" part="panel"><h2>{title}</h2>{body.into_any()}</section> }
+        .into_any()
 }
 
 /// A figure with its name below.
@@ -58,7 +72,11 @@ pub fn link(ui: Ui, route: Route, text: String) -> AnyView {
         return view! { <a href=route.hash()>{text}</a> }.into_any();
     }
     let follow = move |_| {
-        let is_allowed = if let Route::Pool(manager, name) = &route { ui.emit("pool", &[manager, name]) } else { true };
+        let is_allowed = if let Route::Pool(manager, name) = &route {
+            ui.emit("pool", &[manager, name])
+        } else {
+            true
+        };
         if is_allowed && !ui.options.read_untracked().compact {
             ui.go(route.clone());
         }
@@ -68,7 +86,8 @@ pub fn link(ui: Ui, route: Route, text: String) -> AnyView {
 
 pub fn button(text: impl Into<String>, action: impl Fn() + 'static) -> AnyView {
     let action: std::rc::Rc<dyn Fn()> = std::rc::Rc::new(action);
-    view! { <button type="button" part="button" on:click=move |_| action()>{text.into()}</button> }.into_any()
+    view! { <button type="button" part="button" on:click=move |_| action()>{text.into()}</button> }
+        .into_any()
 }
 
 pub fn copy_button(label: &'static str, text: Signal<String>) -> AnyView {
@@ -76,7 +95,11 @@ pub fn copy_button(label: &'static str, text: Signal<String>) -> AnyView {
     let copy = move |_| {
         let copying = wasm_bindgen_futures::JsFuture::from(bridge::copy(&text.get_untracked()));
         wasm_bindgen_futures::spawn_local(async move {
-            said.try_set(if copying.await.is_ok() { "Copied" } else { "Copying is blocked here" });
+            said.try_set(if copying.await.is_ok() {
+                "Copied"
+            } else {
+                "Copying is blocked here"
+            });
             bridge::sleep(2000.0).await;
             said.try_set(label);
         });
@@ -92,7 +115,11 @@ pub fn snippet(label: &'static str, text: Signal<String>) -> AnyView {
 }
 
 /// A labelled choice. Each option is its value and its text.
-pub fn select(label: &'static str, options: Signal<Vec<(String, String)>>, chosen: RwSignal<String>) -> AnyView {
+pub fn select(
+    label: &'static str,
+    options: Signal<Vec<(String, String)>>,
+    chosen: RwSignal<String>,
+) -> AnyView {
     let option = move |(value, text): (String, String)| view! { <option prop:selected=value == chosen.get() value=value.clone()>{text}</option> };
     view! {
         <label class="field">

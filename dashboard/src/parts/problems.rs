@@ -40,7 +40,8 @@ pub fn problems(all: &[Diagnostic], editor: Option<Editor>) -> AnyView {
             </li>
         }
     };
-    let more =
-        (all.len() > SHOWN).then(|| view! { <li class="muted">{format!("And {} more.", all.len() - SHOWN)}</li> });
-    view! { <ul class="problems">{all.iter().take(SHOWN).map(problem).joined()}{more}</ul> }.into_any()
+    let more = (all.len() > SHOWN)
+        .then(|| view! { <li class="muted">{format!("And {} more.", all.len() - SHOWN)}</li> });
+    view! { <ul class="problems">{all.iter().take(SHOWN).map(problem).joined()}{more}</ul> }
+        .into_any()
 }

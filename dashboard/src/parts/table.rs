@@ -6,7 +6,7 @@ use crate::erased::{Views, derived, live, memo};
 use crate::route::Route;
 use crate::ui::Ui;
 use leptos::prelude::*;
-use slotwise_policy::{Slots, order};
+use slotwise_policy::Slots;
 use std::collections::HashMap;
 
 const PAGE: usize = 15;
@@ -32,7 +32,10 @@ pub fn whole(value: i64) -> Cell {
 }
 
 pub fn slot_cells(all: Slots) -> Row {
-    std::iter::once(all.total).chain(slots::states(all).map(|(_, count)| count)).map(whole).collect()
+    std::iter::once(all.total)
+        .chain(slots::states(all).map(|(_, count)| count))
+        .map(whole)
+        .collect()
 }
 
 impl Cell {
@@ -55,7 +58,11 @@ impl Cell {
 }
 
 fn identity(row: &Row) -> String {
-    row.iter().filter(|cell| !matches!(cell, Cell::Number(_))).take(2).flat_map(|cell| [cell.key().1, "\n"]).collect()
+    row.iter()
+        .filter(|cell| !matches!(cell, Cell::Number(_)))
+        .take(2)
+        .flat_map(|cell| [cell.key().1, "\n"])
+        .collect()
 }
 
 fn export(name: &str, columns: &[&str], rows: &mut dyn Iterator<Item = &Row>) {
@@ -64,12 +71,19 @@ fn export(name: &str, columns: &[&str], rows: &mut dyn Iterator<Item = &Row>) {
         Cell::Prose(text) => csv::text(&text.replace('`', "")),
         Cell::Text(text) | Cell::Link(text, _) => csv::text(text),
     };
-    let head = columns.iter().map(|column| csv::text(column.trim_start_matches('#'))).collect::<Vec<_>>().join(",");
+    let head = columns
+        .iter()
+        .map(|column| csv::text(column.trim_start_matches('#')))
+        .collect::<Vec<_>>()
+        .join(",");
     let file = rows.fold(format!("\u{feff}{head}\r\n"), |file, row| {
         file + &row.iter().map(cell).collect::<Vec<_>>().join(",") + "\r\n"
     });
     bridge::download(
-        &format!("slotwise-{}.csv", name.to_ascii_lowercase().replace(' ', "-")),
+        &format!(
+            "slotwise-{}.csv",
+            name.to_ascii_lowercase().replace(' ', "-")
+        ),
         &js_sys::Array::of1(&file.into()),
     );
 }
@@ -92,19 +106,30 @@ pub fn table(
             .filter(|(by, _)| *by == column)
             .map_or(columns[column].starts_with('#'), |(_, was)| !was);
         let rows = rows.read_untracked();
-        let order = order::positions(rows.len(), &|a, b| {
+        let mut order: Vec<usize> = (0..rows.len()).collect();
+        order.sort_by(|&a, &b| {
             let [a, b] = if is_descending { [b, a] } else { [a, b] }
                 .map(|row| rows[row].get(column).map(Cell::key).unwrap_or_default());
             a.0.total_cmp(&b.0).then(a.1.cmp(b.1))
         });
-        places.set_value(order.iter().enumerate().map(|(place, row)| (identity(&rows[*row]), place)).collect());
+        places.set_value(
+            order
+                .iter()
+                .enumerate()
+                .map(|(place, row)| (identity(&rows[*row]), place))
+                .collect(),
+        );
         sorted.set(Some((column, is_descending)));
         page.set(0);
     };
     let shown = memo(move || {
         let (rows, wanted) = (rows.read(), search.read().trim().to_ascii_lowercase());
-        let matches =
-            |row: &Row| wanted.is_empty() || row.iter().any(|cell| cell.key().1.to_ascii_lowercase().contains(&wanted));
+        let matches = |row: &Row| {
+            wanted.is_empty()
+                || row
+                    .iter()
+                    .any(|cell| cell.key().1.to_ascii_lowercase().contains(&wanted))
+        };
         let mut shown: Vec<usize> = (0..rows.len()).filter(|row| matches(&rows[*row])).collect();
         // The long tables come in the order of names, which holds by itself.
         if sorted.read().is_some() || rows.len() < 1000 {
@@ -114,7 +139,7 @@ pub fn table(
                 *known.entry(identity(row)).or_insert(next)
             };
             let places: Vec<usize> = rows.iter().map(&mut place).collect();
-            order::sort(&mut shown, &|a, b| places[*a].cmp(&places[*b]));
+            shown.sort_by_key(|row| places[*row]);
         }
         shown
     });
@@ -123,14 +148,24 @@ pub fn table(
 
     let heading = move |(index, column): (usize, &&'static str)| {
         let order = move || {
-            sorted.get().filter(|(by, _)| *by == index).map(|(_, down)| if down { "descending" } else { "ascending" })
+            sorted
+                .get()
+                .filter(|(by, _)| *by == index)
+                .map(|(_, down)| if down { "descending" } else { "ascending" })
         };
         view! { <th scope="col" class:number=column.starts_with('#') aria-sort=order><button type="button" on:click=move |_| sort(index)>{column.trim_start_matches('#')}</button></th> }
     };
     let body = move || {
         let rows = rows.read();
         let row = |row: &Row| view! { <tr>{row.iter().map(|cell| cell.view(ui)).joined()}</tr> };
-        shown.read().iter().skip(current() * PAGE).take(PAGE).filter_map(|index| rows.get(*index)).map(row).joined()
+        shown
+            .read()
+            .iter()
+            .skip(current() * PAGE)
+            .take(PAGE)
+            .filter_map(|index| rows.get(*index))
+            .map(row)
+            .joined()
     };
     let save = move || {
         export(

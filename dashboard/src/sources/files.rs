@@ -28,8 +28,18 @@ fn name_of(url: &str) -> String {
 }
 
 pub fn announce(store: Store, source: &str, failed: bool, diagnostics: Vec<Diagnostic>) {
-    let text = if failed { "was not loaded. Nothing has changed." } else { "was loaded, with remarks." }.to_owned();
-    store.notify(Notice { source: source.to_owned(), failed, text, diagnostics });
+    let text = if failed {
+        "was not loaded. Nothing has changed."
+    } else {
+        "was loaded, with remarks."
+    }
+    .to_owned();
+    store.notify(Notice {
+        source: source.to_owned(),
+        failed,
+        text,
+        diagnostics,
+    });
 }
 
 pub fn load_config(store: Store, name: &str, text: &str) {
@@ -45,9 +55,16 @@ pub fn load_config(store: Store, name: &str, text: &str) {
     }
 }
 
-async fn open(store: Store, url: &str) -> Result<(gloo_net::http::Response, super::http::Open), String> {
+async fn open(
+    store: Store,
+    url: &str,
+) -> Result<(gloo_net::http::Response, super::http::Open), String> {
     let (response, open) = get(store, url, 30_000.0).await?;
-    if response.ok() { Ok((response, open)) } else { Err(format!("the server answered {}", response.status())) }
+    if response.ok() {
+        Ok((response, open))
+    } else {
+        Err(format!("the server answered {}", response.status()))
+    }
 }
 
 fn fail(store: Store, name: &str, why: &str) {
@@ -56,13 +73,20 @@ fn fail(store: Store, name: &str, why: &str) {
 
 async fn fetch_blob(store: Store, url: &str) -> Result<Blob, String> {
     let (response, _open) = open(store, url).await?;
-    let blob = web_sys::Response::from(response).blob().map_err(|_| "the answer cannot be read")?;
-    Ok(JsFuture::from(blob).await.map_err(|_| "it broke off while it was being read")?.into())
+    let blob = web_sys::Response::from(response)
+        .blob()
+        .map_err(|_| "the answer cannot be read")?;
+    Ok(JsFuture::from(blob)
+        .await
+        .map_err(|_| "it broke off while it was being read")?
+        .into())
 }
 
 /// Up to just past the policy's limit, so that the policy is the one to refuse.
 async fn read_text(blob: &Blob) -> Result<String, String> {
-    let start = blob.slice_with_f64_and_f64(0.0, MAX_TEXT_BYTES + 8.0).map_err(|_| "it cannot be read")?;
+    let start = blob
+        .slice_with_f64_and_f64(0.0, MAX_TEXT_BYTES + 8.0)
+        .map_err(|_| "it cannot be read")?;
     JsFuture::from(bridge::read_text(&start))
         .await
         .ok()
@@ -80,14 +104,19 @@ pub async fn fetch_config(store: Store, url: String) {
 async fn read_dump(store: Store, input: &Input) -> Result<DumpReader, String> {
     let (stream, total, _open) = match input {
         Input::Blob(_, blob) => (Some(blob.stream()), Some(blob.size()), None),
-        Input::Url(url) => open(store, url).await.map(|(response, open)| (response.body(), None, Some(open)))?,
+        Input::Url(url) => open(store, url)
+            .await
+            .map(|(response, open)| (response.body(), None, Some(open)))?,
     };
-    let (mut pieces, mut reader) = (Pieces::new(stream)?, DumpReader::expecting(total.unwrap_or(0.0) as u64));
+    let (mut pieces, mut reader) = (
+        Pieces::new(stream)?,
+        DumpReader::expecting(total.unwrap_or(0.0) as u64),
+    );
     while let Some(piece) = pieces.next().await? {
         store.progress.update(|progress| {
-            progress
-                .iter_mut()
-                .for_each(|progress| (progress.done, progress.total) = (progress.done + piece.len() as f64, total))
+            progress.iter_mut().for_each(|progress| {
+                (progress.done, progress.total) = (progress.done + piece.len() as f64, total)
+            })
         });
         if !reader.push(&piece) {
             break;
@@ -102,7 +131,12 @@ pub async fn load_cluster(store: Store, input: Input, manager: Option<String>, l
         Input::Url(url) => name_of(url),
     };
     let (cancel, registration) = AbortHandle::new_pair();
-    store.progress.set(Some(Progress { name: name.clone(), done: 0.0, total: None, cancel }));
+    store.progress.set(Some(Progress {
+        name: name.clone(),
+        done: 0.0,
+        total: None,
+        cancel,
+    }));
     let reader = Abortable::new(read_dump(store, &input), registration).await;
     match reader.unwrap_or(Err("it was cancelled".to_owned())) {
         Ok(reader) => {
@@ -111,16 +145,17 @@ pub async fn load_cluster(store: Store, input: Input, manager: Option<String>, l
             let load = |site: &mut Site| {
                 let (diagnostics, old) = site.load_dump(reader, manager.as_deref(), loading);
                 (
-                    diagnostics
-                        .iter()
-                        .all(|found| found.severity != Severity::Error || found.code == "unknown-manager"),
+                    diagnostics.iter().all(|found| {
+                        found.severity != Severity::Error || found.code == "unknown-manager"
+                    }),
                     (diagnostics, old),
                 )
             };
             let (loaded, (mut diagnostics, old)) = store.load(load);
             store.discard(old);
             // The pools view says this for as long as it holds.
-            diagnostics.retain(|found| !matches!(found.code, "gpus-not-advertised" | "unknown-manager"));
+            diagnostics
+                .retain(|found| !matches!(found.code, "gpus-not-advertised" | "unknown-manager"));
             announce(store, &name, !loaded, diagnostics);
             if loaded {
                 store.report(&manager, None, Health::File(name, saved_at));
@@ -144,18 +179,27 @@ pub async fn load_any(ui: Ui, inputs: Vec<Input>, manager: Option<String>) {
         };
         let read = async {
             Ok::<_, String>((
-                if blob.clone()?.size() > MAX_TEXT_BYTES { None } else { Some(read_text(&blob.clone()?).await?) },
+                if blob.clone()?.size() > MAX_TEXT_BYTES {
+                    None
+                } else {
+                    Some(read_text(&blob.clone()?).await?)
+                },
                 blob?,
             ))
         };
-        match read.await.map(|(text, blob)| (text.as_deref().map_or(Role::Cluster, Role::of), text, blob)) {
+        match read
+            .await
+            .map(|(text, blob)| (text.as_deref().map_or(Role::Cluster, Role::of), text, blob))
+        {
             Ok((Role::Config, Some(text), _)) => configs.push((name, text)),
             Ok((Role::Task, Some(text), _)) => {
                 ui.edit(text);
                 ui.go(Route::Validator);
             }
             // A text that the browser has decoded, as from UTF-16, goes on as that text.
-            Ok((_, text, blob)) => dumps.push((name, text.and_then(|text| text_blob(&text)).unwrap_or(blob))),
+            Ok((_, text, blob)) => {
+                dumps.push((name, text.and_then(|text| text_blob(&text)).unwrap_or(blob)))
+            }
             Err(why) => fail(store, &name, &why),
         }
     }
@@ -165,11 +209,21 @@ pub async fn load_any(ui: Ui, inputs: Vec<Input>, manager: Option<String>) {
         sleep(0.0).await;
         load_config(store, &names.join(", "), &texts.join("\n---\n"));
     }
-    let loading = if dumps.len() == 1 { Loading::ReplaceIfComplete } else { Loading::Add };
+    let loading = if dumps.len() == 1 {
+        Loading::ReplaceIfComplete
+    } else {
+        Loading::Add
+    };
     for (name, blob) in dumps {
-        let stem = name.rsplit_once('.').map_or(name.as_str(), |(stem, _)| stem);
-        let named = store
-            .peek(|site| site.managers().iter().find(|known| *known == stem && !store.demo.get_untracked()).cloned());
+        let stem = name
+            .rsplit_once('.')
+            .map_or(name.as_str(), |(stem, _)| stem);
+        let named = store.peek(|site| {
+            site.managers()
+                .iter()
+                .find(|known| *known == stem && !store.demo.get_untracked())
+                .cloned()
+        });
         let manager = named.or(manager.clone().filter(|_| !store.demo.get_untracked()));
         load_cluster(store, Input::Blob(name, blob), manager, loading).await;
     }

@@ -36,18 +36,33 @@ pub async fn get(store: Store, url: &str, patience: f64) -> Result<(Response, Op
     let open = Open(AbortController::new().map_err(|_| "this browser cannot make the request")?);
     let headers = gloo_net::http::Headers::new();
     if let Some(give) = store.headers.get_value() {
-        let given = JsFuture::from(Promise::resolve(&give.call0(&JsValue::NULL).unwrap_or_default())).await;
-        for pair in Object::entries(given.map_err(|_| "the page could not supply its request headers")?.unchecked_ref())
-        {
-            let [name, value] =
-                [0, 1].map(|index| pair.unchecked_ref::<Array>().get(index).as_string().unwrap_or_default());
+        let given = JsFuture::from(Promise::resolve(
+            &give.call0(&JsValue::NULL).unwrap_or_default(),
+        ))
+        .await;
+        for pair in Object::entries(
+            given
+                .map_err(|_| "the page could not supply its request headers")?
+                .unchecked_ref(),
+        ) {
+            let [name, value] = [0, 1].map(|index| {
+                pair.unchecked_ref::<Array>()
+                    .get(index)
+                    .as_string()
+                    .unwrap_or_default()
+            });
             headers.set(&name, &value);
         }
     }
-    let request = Request::get(url).headers(headers).abort_signal(Some(&open.0.signal())).send();
+    let request = Request::get(url)
+        .headers(headers)
+        .abort_signal(Some(&open.0.signal()))
+        .send();
     match within(patience, request).await {
         Some(Ok(response)) => Ok((response, open)),
-        Some(Err(_)) => Err("the server cannot be reached, or does not allow this page's origin".to_owned()),
+        Some(Err(_)) => {
+            Err("the server cannot be reached, or does not allow this page's origin".to_owned())
+        }
         None => Err("the server does not answer".to_owned()),
     }
 }
@@ -60,8 +75,15 @@ pub struct Pieces {
 
 impl Pieces {
     pub fn new(stream: Option<ReadableStream>) -> Result<Pieces, String> {
-        let reader = stream.ok_or("the answer is empty")?.get_reader().unchecked_into();
-        Ok(Pieces { reader, rest: Uint8Array::new_with_length(0), rested_at: now() })
+        let reader = stream
+            .ok_or("the answer is empty")?
+            .get_reader()
+            .unchecked_into();
+        Ok(Pieces {
+            reader,
+            rest: Uint8Array::new_with_length(0),
+            rested_at: now(),
+        })
     }
 
     /// `None` at the end.
@@ -71,8 +93,13 @@ impl Pieces {
             self.rested_at = now();
         }
         while self.rest.length() == 0 {
-            let read = JsFuture::from(self.reader.read()).await.map_err(|_| "it broke off while it was being read")?;
-            let Ok(chunk) = Reflect::get(&read, &"value".into()).unwrap_or_default().dyn_into() else {
+            let read = JsFuture::from(self.reader.read())
+                .await
+                .map_err(|_| "it broke off while it was being read")?;
+            let Ok(chunk) = Reflect::get(&read, &"value".into())
+                .unwrap_or_default()
+                .dyn_into()
+            else {
                 return Ok(None);
             };
             self.rest = chunk;

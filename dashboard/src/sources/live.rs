@@ -72,11 +72,18 @@ fn failure(code: u16, message: &str, verb: &'static str, retry_after: f64) -> Fa
         504 if message.contains("Too large resource version") => Failure::Expired,
         403 if !message.contains("--allow-") => Failure::Forbidden(verb),
         401 => Failure::Other("the server wants a sign-in (401)".to_owned(), 5.0),
-        429 => Failure::Other("the server asks for fewer requests (429)".to_owned(), retry_after),
+        429 => Failure::Other(
+            "the server asks for fewer requests (429)".to_owned(),
+            retry_after,
+        ),
         _ => Failure::Other(
             format!(
                 "the server answered {code} {}",
-                message.trim_end_matches('.').chars().take(200).collect::<String>()
+                message
+                    .trim_end_matches('.')
+                    .chars()
+                    .take(200)
+                    .collect::<String>()
             )
             .trim_end()
             .to_owned(),
@@ -128,25 +135,40 @@ impl Follower {
                     seconds.min(300.0)
                 }
             };
-            let backoff = (250.0 * 2f64.powi(self.failures.min(5))) * (0.75 + js_sys::Math::random() / 2.0);
+            let backoff =
+                (250.0 * 2f64.powi(self.failures.min(5))) * (0.75 + js_sys::Math::random() / 2.0);
             self.failures += 1;
             sleep(backoff.max(asked * 1000.0)).await;
         }
     }
 
     async fn request(&self, query: &str, verb: &'static str) -> Result<(Pieces, Open), Failure> {
-        let (response, open) =
-            get(self.store, &format!("{}?{query}", self.url), if verb == "list" { 30_000.0 } else { 10_000.0 }).await?;
+        let (response, open) = get(
+            self.store,
+            &format!("{}?{query}", self.url),
+            if verb == "list" { 30_000.0 } else { 10_000.0 },
+        )
+        .await?;
         if response.ok() {
             return Ok((Pieces::new(response.body())?, open));
         }
-        let retry_after =
-            response.headers().get("retry-after").and_then(|seconds| seconds.parse::<u32>().ok()).unwrap_or(0);
-        let body = within(5000.0, response.text()).await.and_then(Result::ok).unwrap_or_default();
-        let status = js_sys::JSON::parse(&body).and_then(|status| js_sys::Reflect::get(&status, &"message".into()));
+        let retry_after = response
+            .headers()
+            .get("retry-after")
+            .and_then(|seconds| seconds.parse::<u32>().ok())
+            .unwrap_or(0);
+        let body = within(5000.0, response.text())
+            .await
+            .and_then(Result::ok)
+            .unwrap_or_default();
+        let status = js_sys::JSON::parse(&body)
+            .and_then(|status| js_sys::Reflect::get(&status, &"message".into()));
         Err(failure(
             response.status(),
-            &status.ok().and_then(|message| message.as_string()).unwrap_or_default(),
+            &status
+                .ok()
+                .and_then(|message| message.as_string())
+                .unwrap_or_default(),
             verb,
             retry_after.into(),
         ))
@@ -160,16 +182,28 @@ impl Follower {
         let version = loop {
             let _turn = Turn::take(&self.url).await;
             let (mut pieces, _open) = self.request(&query, "list").await?;
-            while let Some(piece) = within(30_000.0, pieces.next()).await.ok_or("the list stalled".to_owned())?? {
+            while let Some(piece) = within(30_000.0, pieces.next())
+                .await
+                .ok_or("the list stalled".to_owned())??
+            {
                 reader.push(&piece);
             }
             match reader.end_page() {
                 Ok((version, next)) if next.is_empty() && !version.is_empty() => break version,
-                Ok((_, next)) if !next.is_empty() => query = format!("limit=1000&continue={}", encode(&next)),
-                _ => return Err("the answer is not a whole Kubernetes list".to_owned().into()),
+                Ok((_, next)) if !next.is_empty() => {
+                    query = format!("limit=1000&continue={}", encode(&next))
+                }
+                _ => {
+                    return Err("the answer is not a whole Kubernetes list"
+                        .to_owned()
+                        .into());
+                }
             }
         };
-        self.store.discard(self.store.change(|site| site.replace_list(self.kind, reader, self.manager.as_deref())));
+        self.store.discard(
+            self.store
+                .change(|site| site.replace_list(self.kind, reader, self.manager.as_deref())),
+        );
         self.store.settle().await;
         self.version = Some(version);
         self.report(Health::Live);
@@ -219,25 +253,46 @@ impl Follower {
         }
         self.failures = 0;
         // Namespaces seldom change, so they leave most turns to the others.
-        sleep(if is_wanted && self.kind == Kind::Namespace { 15_000.0 } else { 50.0 }).await;
+        sleep(if is_wanted && self.kind == Kind::Namespace {
+            15_000.0
+        } else {
+            50.0
+        })
+        .await;
         Ok(())
     }
 
     /// Applies each whole line, and keeps the rest.
     fn apply(&mut self, pending: &mut Vec<u8>, piece: &[u8]) -> Result<(), Failure> {
         pending.extend_from_slice(piece);
-        let Some(end) = piece.iter().rposition(|byte| *byte == b'\n').map(|at| pending.len() - piece.len() + at) else {
-            return if pending.len() > MAX_EVENT_BYTES { Err(Failure::Expired) } else { Ok(()) };
+        let Some(end) = piece
+            .iter()
+            .rposition(|byte| *byte == b'\n')
+            .map(|at| pending.len() - piece.len() + at)
+        else {
+            return if pending.len() > MAX_EVENT_BYTES {
+                Err(Failure::Expired)
+            } else {
+                Ok(())
+            };
         };
         let rest = pending.split_off(end);
-        for line in
-            std::mem::replace(pending, rest).split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty())
+        for line in std::mem::replace(pending, rest)
+            .split(|byte| *byte == b'\n')
+            .filter(|line| !line.trim_ascii().is_empty())
         {
-            match self.store.change(|site| site.apply_event(line, self.manager.as_deref())) {
+            match self
+                .store
+                .change(|site| site.apply_event(line, self.manager.as_deref()))
+            {
                 Watched::Version(version) => {
-                    self.version = Some(version).filter(|version| !version.is_empty()).or(self.version.take())
+                    self.version = Some(version)
+                        .filter(|version| !version.is_empty())
+                        .or(self.version.take())
                 }
-                Watched::Failed { code, message } => return Err(failure(code, &message, "watch", 0.0)),
+                Watched::Failed { code, message } => {
+                    return Err(failure(code, &message, "watch", 0.0));
+                }
                 // The counts would be wrong without it, and a list can leave one object out.
                 _ => return Err(Failure::Expired),
             }

@@ -37,12 +37,16 @@ impl Turn {
                 .find(|budget| budget.origin == origin)
                 .map(|budget| (budget.free.clone(), budget.claims.clone()))
         });
-        let Some((free, claim)) = shared else { return Turn(None) };
+        let Some((free, claim)) = shared else {
+            return Turn(None);
+        };
         Turn(Some((free.acquire_arc().await, claim)))
     }
 
     /// Whether another task is waiting.
     pub fn is_wanted(&self) -> bool {
-        self.0.as_ref().is_some_and(|(_, claims)| Arc::strong_count(claims) > CONNECTIONS + 1)
+        self.0
+            .as_ref()
+            .is_some_and(|(_, claims)| Arc::strong_count(claims) > CONNECTIONS + 1)
     }
 }

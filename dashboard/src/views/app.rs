@@ -9,7 +9,11 @@ use leptos::ev;
 use leptos::prelude::*;
 
 pub fn view(ui: Ui) -> AnyView {
-    let follow = move || ui.route.set(Route::parse(&window().location().hash().unwrap_or_default()));
+    let follow = move || {
+        ui.route.set(Route::parse(
+            &window().location().hash().unwrap_or_default(),
+        ))
+    };
     follow();
     window_event_listener(ev::hashchange, move |_| follow());
     effect(move || document().set_title(&format!("{} · Slotwise", ui.route.read().title())));
@@ -17,8 +21,11 @@ pub fn view(ui: Ui) -> AnyView {
     let target = data::Target::provide();
     what_if::Draft::provide();
     let is_hovering = RwSignal::new(false);
-    let has_files =
-        |event: &ev::DragEvent| event.data_transfer().is_some_and(|data| data.types().includes(&"Files".into(), 0));
+    let has_files = |event: &ev::DragEvent| {
+        event
+            .data_transfer()
+            .is_some_and(|data| data.types().includes(&"Files".into(), 0))
+    };
     window_event_listener(ev::dragover, move |event| {
         if has_files(&event) {
             event.prevent_default();
@@ -38,7 +45,9 @@ pub fn view(ui: Ui) -> AnyView {
         let hash = route.hash();
         view! { <a href=hash aria-current=move || (ui.route.read().tab() == route).then_some("page")>{title}</a> }
     };
-    let demo = move |name: &'static str, title: &'static str| button(title, move || _ = ui.emit("demo", &name));
+    let demo = move |name: &'static str, title: &'static str| {
+        button(title, move || _ = ui.emit("demo", &name))
+    };
     view! {
         <header class="top">
             <span class="brand"><i></i>"Slotwise"</span>

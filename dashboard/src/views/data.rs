@@ -27,8 +27,9 @@ impl Target {
     }
 
     fn manager(self, store: Store) -> Option<String> {
-        Some(self.0.get_untracked())
-            .filter(|name| !store.demo.get_untracked() && store.peek(|site| site.managers().contains(name)))
+        Some(self.0.get_untracked()).filter(|name| {
+            !store.demo.get_untracked() && store.peek(|site| site.managers().contains(name))
+        })
     }
 
     fn load(self, ui: Ui, inputs: Vec<Input>) {
@@ -39,7 +40,10 @@ impl Target {
                 sleep(20.0).await;
             }
             if store.progress.read_untracked().is_some() {
-                return store.fail("The next file", "was not loaded: another is still being read.".to_owned());
+                return store.fail(
+                    "The next file",
+                    "was not loaded: another is still being read.".to_owned(),
+                );
             }
             load_any(ui, inputs, self.manager(store)).await;
             store.settle().await;
@@ -51,15 +55,25 @@ impl Target {
                 .diagnostics
                 .iter()
                 .all(|found| !matches!(found.code, "no-config" | "no-cluster"));
-            if is_complete && store.notices.read_untracked().is_empty() && ui.route.get_untracked() == Route::Data {
+            if is_complete
+                && store.notices.read_untracked().is_empty()
+                && ui.route.get_untracked() == Route::Data
+            {
                 ui.go(Route::Pools);
             }
         });
     }
 
     pub fn load_files(self, ui: Ui, files: Option<FileList>) {
-        let files = files.iter().flat_map(|files| (0..files.length()).filter_map(|index| files.get(index)));
-        self.load(ui, files.map(|file| Input::Blob(file.name(), file.into())).collect());
+        let files = files
+            .iter()
+            .flat_map(|files| (0..files.length()).filter_map(|index| files.get(index)));
+        self.load(
+            ui,
+            files
+                .map(|file| Input::Blob(file.name(), file.into()))
+                .collect(),
+        );
     }
 }
 
@@ -69,13 +83,22 @@ pub fn change_settings(store: Store, change: impl FnOnce(&mut Settings)) {
         let (mut settings, config) = (site.settings().clone(), site.config().to_owned());
         change(&mut settings);
         site.set_settings(settings);
-        if config.is_empty() { Vec::new() } else { site.load_config(&config) }
+        if config.is_empty() {
+            Vec::new()
+        } else {
+            site.load_config(&config)
+        }
     });
     store.config_diagnostics.set(diagnostics);
 }
 
 /// A line of text and the button that acts on it.
-fn entry(label: &'static str, example: &'static str, action: &'static str, submit: Box<dyn Fn(String)>) -> AnyView {
+fn entry(
+    label: &'static str,
+    example: &'static str,
+    action: &'static str,
+    submit: Box<dyn Fn(String)>,
+) -> AnyView {
     let value = RwSignal::new(String::new());
     let submit = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
@@ -91,13 +114,22 @@ fn entry(label: &'static str, example: &'static str, action: &'static str, submi
 }
 
 fn save_snapshot(store: Store) {
-    let (parts, saved_at) = (js_sys::Array::new(), String::from(js_sys::Date::new_0().to_iso_string()));
-    store.peek(|site| site.snapshot(&saved_at).for_each(|piece| _ = parts.push(&piece.into())));
+    let (parts, saved_at) = (
+        js_sys::Array::new(),
+        String::from(js_sys::Date::new_0().to_iso_string()),
+    );
+    store.peek(|site| {
+        site.snapshot(&saved_at)
+            .for_each(|piece| _ = parts.push(&piece.into()))
+    });
     bridge::download("slotwise-snapshot.json", &parts);
 }
 
 pub fn view(ui: Ui) -> AnyView {
-    let (store, target) = (ui.store, use_context().unwrap_or(Target(RwSignal::default())));
+    let (store, target) = (
+        ui.store,
+        use_context().unwrap_or(Target(RwSignal::default())),
+    );
     let managers = memo(move || {
         store.ask(|site| {
             site.managers()
@@ -126,7 +158,8 @@ pub fn view(ui: Ui) -> AnyView {
                 .collect(),
         )
     };
-    let setting = move |read: fn(&Settings) -> bool| derived(move || store.ask(|site| read(site.settings())));
+    let setting =
+        move |read: fn(&Settings) -> bool| derived(move || store.ask(|site| read(site.settings())));
     let loaded = move || {
         let pools = store.pools.read();
         let nodes: usize = pools.clusters.iter().map(|cluster| cluster.nodes).sum();

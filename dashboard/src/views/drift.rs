@@ -11,7 +11,10 @@ use leptos::prelude::*;
 use slotwise_policy::{CpuPreference, Drifter, Site};
 
 fn pod(each: &Drifter) -> Vec<Cell> {
-    let node = Cell::Link(each.node.clone(), Route::Node(each.manager.clone(), each.node.clone()));
+    let node = Cell::Link(
+        each.node.clone(),
+        Route::Node(each.manager.clone(), each.node.clone()),
+    );
     vec![
         text(&each.name),
         text(&each.namespace),
@@ -31,17 +34,28 @@ pub fn view(ui: Ui) -> AnyView {
     };
     let advice = move || {
         let drift = drift.read();
-        let offer = drift
-            .suggestion
-            .clone()
-            .map(|better| button(format!("Use the label {}", better.key), move || prefer(Some(better.clone()))));
+        let offer = drift.suggestion.clone().map(|better| {
+            button(format!("Use the label {}", better.key), move || {
+                prefer(Some(better.clone()))
+            })
+        });
         view! { {problems(&drift.diagnostics, None)} <div class="tools">{offer}</div> }
     };
     let placements = memo(move || {
         let cells = |each: &slotwise_policy::CpuPlacement| {
-            [each.nodes, each.gpu_nodes_before, each.gpu_nodes_after].map(|nodes| whole(nodes as i64))
+            [each.nodes, each.gpu_nodes_before, each.gpu_nodes_after]
+                .map(|nodes| whole(nodes as i64))
         };
-        drift.read().pools.iter().map(|each| std::iter::once(text(&each.label)).chain(cells(each)).collect()).collect()
+        drift
+            .read()
+            .pools
+            .iter()
+            .map(|each| {
+                std::iter::once(text(&each.label))
+                    .chain(cells(each))
+                    .collect()
+            })
+            .collect()
     });
     let patch = memo(move || drift.read().patch.clone());
     let paste = move || {
@@ -59,7 +73,10 @@ pub fn view(ui: Ui) -> AnyView {
     let figures = move || {
         drift.with(|drift| {
             (
-                stat(number(drift.pods.len() as i64), "pods without GPUs on GPU nodes"),
+                stat(
+                    number(drift.pods.len() as i64),
+                    "pods without GPUs on GPU nodes",
+                ),
                 stat(number(drift.stranded), "GPUs that they strand"),
             )
         })

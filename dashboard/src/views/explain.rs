@@ -10,7 +10,11 @@ use slotwise_policy::{Overlap, Site, Waste};
 
 pub fn overlap(ui: Ui) -> AnyView {
     let row = |pool: Overlap| {
-        let with: Vec<String> = pool.with.iter().map(|share| format!("`{}` {}", share.name, share.slots)).collect();
+        let with: Vec<String> = pool
+            .with
+            .iter()
+            .map(|share| format!("`{}` {}", share.name, share.slots))
+            .collect();
         vec![
             Cell::Link(pool.label, Route::Pool(pool.manager, pool.name)),
             whole(pool.own),

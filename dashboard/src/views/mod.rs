@@ -24,7 +24,11 @@ pub fn root(kind: &str, ui: Ui) -> AnyView {
     if ui.standalone {
         return app::view(ui);
     }
-    ui.route.set(if kind == "validator" { Route::Validator } else { Route::Pools });
+    ui.route.set(if kind == "validator" {
+        Route::Validator
+    } else {
+        Route::Pools
+    });
     view! { {status::view(ui)} {page(ui)} }.into_any()
 }
 
@@ -34,7 +38,11 @@ fn page(ui: Ui) -> AnyView {
     let is_first = std::cell::Cell::new(true);
     effect(move || {
         route.track();
-        container.get_untracked().filter(|_| !is_first.replace(false)).iter().for_each(|page| _ = page.focus());
+        container
+            .get_untracked()
+            .filter(|_| !is_first.replace(false))
+            .iter()
+            .for_each(|page| _ = page.focus());
     });
     let page = move |route| match route {
         Route::Pools => pools::view(ui),

@@ -11,7 +11,10 @@ use leptos::prelude::*;
 use slotwise_policy::{Membership, NodeDetail};
 
 fn membership(node: &NodeDetail, each: &Membership) -> Row {
-    let pool = Cell::Link(each.pool.clone(), Route::Pool(node.manager.clone(), each.pool.clone()));
+    let pool = Cell::Link(
+        each.pool.clone(),
+        Route::Pool(node.manager.clone(), each.pool.clone()),
+    );
     vec![
         pool,
         text(if each.slots.is_some() { "In" } else { "Out" }),
@@ -23,7 +26,10 @@ fn membership(node: &NodeDetail, each: &Membership) -> Row {
 fn resources(node: &NodeDetail) -> Vec<Row> {
     let row = |each: &slotwise_policy::NodeResource| {
         std::iter::once(text(&each.name))
-            .chain([each.capacity, each.allocatable, each.requested].map(|value| text(&amount(&each.name, value))))
+            .chain(
+                [each.capacity, each.allocatable, each.requested]
+                    .map(|value| text(&amount(&each.name, value))),
+            )
             .collect()
     };
     node.resources.iter().map(row).collect()
@@ -31,21 +37,43 @@ fn resources(node: &NodeDetail) -> Vec<Row> {
 
 pub fn view(ui: Ui, manager: String, name: String) -> AnyView {
     let title = Signal::stored(name.clone());
-    let detail = memo(move || ui.store.ask(|site| site.explain_node(&name, Some(&manager))));
-    let of_node =
-        move |make: fn(&NodeDetail) -> Vec<Row>| memo(move || detail.read().as_ref().map(make).unwrap_or_default());
+    let detail = memo(move || {
+        ui.store
+            .ask(|site| site.explain_node(&name, Some(&manager)))
+    });
+    let of_node = move |make: fn(&NodeDetail) -> Vec<Row>| {
+        memo(move || detail.read().as_ref().map(make).unwrap_or_default())
+    };
     let lead = derived(move || match &*detail.read() {
-        Some(node) => format!("{}{}", node.model, if node.cordoned { ", cordoned" } else { "" }),
+        Some(node) => format!(
+            "{}{}",
+            node.model,
+            if node.cordoned { ", cordoned" } else { "" }
+        ),
         None => "No loaded cluster has this node.".to_owned(),
     });
     let tags = move |pick: fn(&NodeDetail) -> &Vec<String>| {
         let each = move || {
-            detail.read().iter().flat_map(pick).map(|tag| view! { <li><code>{tag.clone()}</code></li> }).joined()
+            detail
+                .read()
+                .iter()
+                .flat_map(pick)
+                .map(|tag| view! { <li><code>{tag.clone()}</code></li> })
+                .joined()
         };
         view! { <ul class="tags">{live(each)}</ul> }
     };
     let pods = of_node(|node| {
-        node.pods.iter().map(|each| vec![text(&each.pod), text(&each.namespace), Cell::Number(each.slots)]).collect()
+        node.pods
+            .iter()
+            .map(|each| {
+                vec![
+                    text(&each.pod),
+                    text(&each.namespace),
+                    Cell::Number(each.slots),
+                ]
+            })
+            .collect()
     });
     view! {
         {detail_heading(ui, title, lead)}

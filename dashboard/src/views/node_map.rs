@@ -26,7 +26,11 @@ fn tile(ui: Ui, manager: &str, node: &NodeSlots) -> AnyView {
             .flat_map(|(state, count)| (0..count).map(move |_| view! { <i class=state></i> }));
         view! { <div class="cells" role="img" aria-label=in_words(node.slots)>{cells.joined()}</div> }.into_any()
     };
-    let name = link(ui, Route::Node(manager.to_owned(), node.name.clone()), node.name.clone());
+    let name = link(
+        ui,
+        Route::Node(manager.to_owned(), node.name.clone()),
+        node.name.clone(),
+    );
     view! { <div class="tile" title=format!("{}: {}", node.name, in_words(node.slots))>{name}{slots}</div> }.into_any()
 }
 
@@ -43,7 +47,11 @@ pub fn view(ui: Ui, detail: Memo<PoolDetail>) -> AnyView {
     let watching = StoredValue::new_local(None);
     effect(move || {
         let resized = Closure::<dyn Fn(usize)>::new(move |pixels| width.set(pixels));
-        watching.set_value(window.get().map(|window| Watching(watch_width(&window, resized.as_ref()), resized)));
+        watching.set_value(
+            window
+                .get()
+                .map(|window| Watching(watch_width(&window, resized.as_ref()), resized)),
+        );
     });
     let columns = memo(move || (width.get() / TILE.0).max(1));
     let all_rows = memo(move || detail.read().nodes.len().div_ceil(columns.get()));

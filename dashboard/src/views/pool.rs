@@ -10,31 +10,61 @@ use leptos::prelude::*;
 use slotwise_policy::{Count, PoolDetail};
 
 fn counts(all: &[Count]) -> Vec<Row> {
-    all.iter().map(|each| vec![Cell::Prose(each.name.clone()), Cell::Number(each.slots)]).collect()
+    all.iter()
+        .map(|each| vec![Cell::Prose(each.name.clone()), Cell::Number(each.slots)])
+        .collect()
 }
 
 fn sharing(detail: &PoolDetail) -> Option<AnyView> {
-    let overlap = detail.overlap.as_ref().filter(|overlap| overlap.shared > 0)?;
-    let with: Vec<String> =
-        overlap.with.iter().take(8).map(|share| format!("`{}` ({})", share.name, number(share.slots))).collect();
-    Some(note(&format!("It shares {} of its slots, with {}.", number(overlap.shared), with.join(", "))))
+    let overlap = detail
+        .overlap
+        .as_ref()
+        .filter(|overlap| overlap.shared > 0)?;
+    let with: Vec<String> = overlap
+        .with
+        .iter()
+        .take(8)
+        .map(|share| format!("`{}` ({})", share.name, number(share.slots)))
+        .collect();
+    Some(note(&format!(
+        "It shares {} of its slots, with {}.",
+        number(overlap.shared),
+        with.join(", ")
+    )))
 }
 
 pub fn view(ui: Ui, manager: String, name: String) -> AnyView {
-    let (group_by, key) = (RwSignal::new(String::new()), StoredValue::new((manager, name)));
+    let (group_by, key) = (
+        RwSignal::new(String::new()),
+        StoredValue::new((manager, name)),
+    );
     let detail = memo(move || {
         let ((manager, name), label) = (key.get_value(), group_by.get());
         ui.store
             .ask(|site| {
-                site.explain_pool(&name, Some(&manager), Some(label.as_str()).filter(|label| !label.is_empty()))
+                site.explain_pool(
+                    &name,
+                    Some(&manager),
+                    Some(label.as_str()).filter(|label| !label.is_empty()),
+                )
             })
             .unwrap_or_default()
     });
     let exists = memo(move || !detail.read().pool.name.is_empty());
-    let node = move |name: &str| Cell::Link(name.to_owned(), Route::Node(key.read_value().0.clone(), name.to_owned()));
+    let node = move |name: &str| {
+        Cell::Link(
+            name.to_owned(),
+            Route::Node(key.read_value().0.clone(), name.to_owned()),
+        )
+    };
     let nodes = memo(move || {
         let row = |each: &slotwise_policy::NodeSlots| {
-            let model = text(each.group.as_deref().filter(|_| !group_by.read().is_empty()).unwrap_or(&each.model));
+            let model = text(
+                each.group
+                    .as_deref()
+                    .filter(|_| !group_by.read().is_empty())
+                    .unwrap_or(&each.model),
+            );
             [
                 vec![node(&each.name), model],
                 slot_cells(each.slots),
@@ -51,7 +81,10 @@ pub fn view(ui: Ui, manager: String, name: String) -> AnyView {
             .iter()
             .map(|each| {
                 [
-                    vec![text(each.value.as_deref().unwrap_or("(no label)")), whole(each.nodes as i64)],
+                    vec![
+                        text(each.value.as_deref().unwrap_or("(no label)")),
+                        whole(each.nodes as i64),
+                    ],
                     slot_cells(each.slots),
                 ]
                 .concat()
@@ -95,13 +128,27 @@ pub fn view(ui: Ui, manager: String, name: String) -> AnyView {
             .read()
             .startable
             .iter()
-            .map(|each| stat(number(each.tasks), format!("of {}", count(each.slots as usize, "slot"))))
+            .map(|each| {
+                stat(
+                    number(each.tasks),
+                    format!("of {}", count(each.slots as usize, "slot")),
+                )
+            })
             .joined()
     };
-    let title =
-        derived(move || if exists.get() { detail.read().pool.label.clone() } else { key.read_value().1.clone() });
+    let title = derived(move || {
+        if exists.get() {
+            detail.read().pool.label.clone()
+        } else {
+            key.read_value().1.clone()
+        }
+    });
     let lead = derived(move || {
-        if exists.get() { detail.read().pool.description.clone() } else { "No loaded config has this pool.".to_owned() }
+        if exists.get() {
+            detail.read().pool.description.clone()
+        } else {
+            "No loaded config has this pool.".to_owned()
+        }
     });
     let labels = memo(move || options("No label", detail.read().label_keys.clone()));
     view! {

@@ -14,13 +14,25 @@ use slotwise_policy::{ClusterTotal, Pool, Severity, SizeCount};
 const CARDS_AT_ONCE: usize = 20;
 
 fn unit(resource: Option<&str>) -> &'static str {
-    if resource == Some("cpu") { "CPU slots" } else { "GPU slots" }
+    if resource == Some("cpu") {
+        "CPU slots"
+    } else {
+        "GPU slots"
+    }
 }
 
 fn total(total: &ClusterTotal, is_alone: bool) -> AnyView {
     let slots = total.slots;
-    let pods = if total.usage_known { count(total.pods, "pod") } else { "use unknown".to_owned() };
-    let free = if total.usage_known { number(slots.free) } else { "?".to_owned() };
+    let pods = if total.usage_known {
+        count(total.pods, "pod")
+    } else {
+        "use unknown".to_owned()
+    };
+    let free = if total.usage_known {
+        number(slots.free)
+    } else {
+        "?".to_owned()
+    };
     view! {
         <section class="panel total" part="total">
             <div>
@@ -50,21 +62,37 @@ fn sizes(sizes: &[SizeCount]) -> AnyView {
 
 /// All of a card but its title.
 pub fn figures(pool: &Pool, compact: bool) -> AnyView {
-    let Some(slots) = pool.slots else { return note(pool.reason.as_deref().unwrap_or_default()) };
+    let Some(slots) = pool.slots else {
+        return note(pool.reason.as_deref().unwrap_or_default());
+    };
     let unit = unit(pool.resource.as_deref());
     let (figure, rest) = match slots.total {
         0 => (0, format!("{unit}: only tasks without slots run here")),
         total if !pool.usage_known => (total, format!("{unit}, use unknown")),
         total => (slots.free, format!("free of {} {unit}", number(total))),
     };
-    let largest = pool.largest.map(|largest| match (largest.in_one_pod, largest.in_several_pods) {
-        (0, _) => "none".to_owned(),
-        (one, 0) => format!("{} in one pod", count(one as usize, "slot")),
-        (one, several) => format!("{} in one pod, {} in several", count(one as usize, "slot"), number(several)),
-    });
-    let models: Vec<String> =
-        pool.models.iter().take(4).map(|model| format!("{} × {}", number(model.slots as i64), model.name)).collect();
-    let more = if pool.models.len() > 4 { format!(", and {} more", pool.models.len() - 4) } else { String::new() };
+    let largest = pool.largest.map(
+        |largest| match (largest.in_one_pod, largest.in_several_pods) {
+            (0, _) => "none".to_owned(),
+            (one, 0) => format!("{} in one pod", count(one as usize, "slot")),
+            (one, several) => format!(
+                "{} in one pod, {} in several",
+                count(one as usize, "slot"),
+                number(several)
+            ),
+        },
+    );
+    let models: Vec<String> = pool
+        .models
+        .iter()
+        .take(4)
+        .map(|model| format!("{} × {}", number(model.slots as i64), model.name))
+        .collect();
+    let more = if pool.models.len() > 4 {
+        format!(", and {} more", pool.models.len() - 4)
+    } else {
+        String::new()
+    };
     view! {
         <p class="figure"><strong>{number(figure)}</strong>" "{rest}</p>
         {(slots.total > 0 && pool.usage_known).then(|| (bar(slots), legend(slots)))}
@@ -80,7 +108,9 @@ pub fn figures(pool: &Pool, compact: bool) -> AnyView {
 }
 
 fn card(ui: Ui, route: Route) -> AnyView {
-    let Route::Pool(manager, name) = route.clone() else { return ().into_any() };
+    let Route::Pool(manager, name) = route.clone() else {
+        return ().into_any();
+    };
     let pool = memo(move || {
         ui.store
             .pools
@@ -131,17 +161,25 @@ pub fn view(ui: Ui) -> AnyView {
         }
     });
     let first = move || shown.read().iter().take(drawn.get()).cloned().collect();
-    let is_whole = memo(move || ui.options.with(|options| !options.compact && options.pool.is_none()));
+    let is_whole = memo(move || {
+        ui.options
+            .with(|options| !options.compact && options.pool.is_none())
+    });
     let totals = move || {
         let (pools, options) = (store.pools.read(), ui.options.read());
-        let wanted = pools
-            .clusters
-            .iter()
-            .filter(|each| is_whole.get() && options.manager.iter().all(|name| *name == each.manager));
-        wanted.map(|each| total(each, pools.clusters.len() == 1)).joined()
+        let wanted = pools.clusters.iter().filter(|each| {
+            is_whole.get() && options.manager.iter().all(|name| *name == each.manager)
+        });
+        wanted
+            .map(|each| total(each, pools.clusters.len() == 1))
+            .joined()
     };
     let findings = memo(move || {
-        let mut all = [store.config_diagnostics.get(), store.pools.read().diagnostics.clone()].concat();
+        let mut all = [
+            store.config_diagnostics.get(),
+            store.pools.read().diagnostics.clone(),
+        ]
+        .concat();
         all.retain(|_| is_whole.get() && !store.busy.get());
         [Severity::Error, Severity::Warning, Severity::Info]
             .iter()
@@ -155,7 +193,10 @@ pub fn view(ui: Ui) -> AnyView {
             Some(name) => format!("There is no pool named `{name}`."),
             None => "There are no pools until a config is loaded.".to_owned(),
         };
-        shown.read().is_empty().then(|| view! { <p class="panel muted">{prose(&text)}</p> })
+        shown
+            .read()
+            .is_empty()
+            .then(|| view! { <p class="panel muted">{prose(&text)}</p> })
     };
     effect(move || {
         if !ui.standalone && !store.busy.get() {

@@ -23,37 +23,69 @@ pub fn verdict(report: &Report) -> AnyView {
 
 fn nodes(ui: Ui, report: &Report, names: &[String]) -> AnyView {
     let node = |name: &String| match report.pool.as_ref().filter(|_| ui.standalone) {
-        Some(pool) => link(ui, Route::Node(pool.manager.clone(), name.clone()), name.clone()),
+        Some(pool) => link(
+            ui,
+            Route::Node(pool.manager.clone(), name.clone()),
+            name.clone(),
+        ),
         None => name.clone().into_any(),
     };
-    let more =
-        (names.len() > NODES).then(|| view! { <li class="muted">{format!("and {} more", names.len() - NODES)}</li> });
+    let more = (names.len() > NODES)
+        .then(|| view! { <li class="muted">{format!("and {} more", names.len() - NODES)}</li> });
     view! { <ul class="tags">{names.iter().take(NODES).map(|name| view! { <li>{node(name)}</li> }).joined()}{more}</ul> }.into_any()
 }
 
 fn reason(reason: &Reason) -> String {
     let shortfalls = || reason.shortfalls.iter().flatten().copied();
-    let (Some(resource), Some(least), Some(most)) =
-        (&reason.resource, shortfalls().reduce(f64::min), shortfalls().reduce(f64::max))
-    else {
+    let (Some(resource), Some(least), Some(most)) = (
+        &reason.resource,
+        shortfalls().reduce(f64::min),
+        shortfalls().reduce(f64::max),
+    ) else {
         return reason.message.clone();
     };
-    let range = if least == most { String::new() } else { format!(" to {}", amount(resource, most)) };
-    format!("{} ({}{range} short)", reason.message, amount(resource, least))
+    let range = if least == most {
+        String::new()
+    } else {
+        format!(" to {}", amount(resource, most))
+    };
+    format!(
+        "{} ({}{range} short)",
+        reason.message,
+        amount(resource, least)
+    )
 }
 
 fn placement(ui: Ui, report: &Report) -> AnyView {
     let group = |class: &'static str, title: String, names: &[String]| {
         (!names.is_empty()).then(|| view! { <li class=class><p><b>{count(names.len(), "node")}</b>": "{prose(&title)}</p>{nodes(ui, report, names)}</li> })
     };
-    let refusal =
-        |each: &Refusal| group("refuses", each.reasons.iter().map(reason).collect::<Vec<_>>().join("; "), &each.nodes);
+    let refusal = |each: &Refusal| {
+        group(
+            "refuses",
+            each.reasons
+                .iter()
+                .map(reason)
+                .collect::<Vec<_>>()
+                .join("; "),
+            &each.nodes,
+        )
+    };
     let room = report
         .capacity
         .map(|copies| format!(", with room for {}", count(copies as usize, "such pod")))
         .unwrap_or_default();
-    let preferred = if report.preferred_nodes.len() < report.nodes.len() { &report.preferred_nodes[..] } else { &[] };
-    let rest = report.refusals.iter().skip(GROUPS).map(|each| each.nodes.len()).sum::<usize>();
+    let preferred = if report.preferred_nodes.len() < report.nodes.len() {
+        &report.preferred_nodes[..]
+    } else {
+        &[]
+    };
+    let rest = report
+        .refusals
+        .iter()
+        .skip(GROUPS)
+        .map(|each| each.nodes.len())
+        .sum::<usize>();
     view! {
         <ul class="groups">
             {group("takes", format!("open to it now{room}"), &report.nodes)}
@@ -73,26 +105,43 @@ fn pod(lines: &[PodLine]) -> AnyView {
             Origin::Platform => "platform",
             Origin::Preference => "preference",
         };
-        let is_new = index.checked_sub(1).is_none_or(|before| lines[before].layer != line.layer);
+        let is_new = index
+            .checked_sub(1)
+            .is_none_or(|before| lines[before].layer != line.layer);
         view! { <div class=layer><span>{if is_new { layer } else { "" }}</span><code>{line.text.clone()}</code></div> }
     };
-    lines.iter().enumerate().take(1000).map(line).joined().into_any()
+    lines
+        .iter()
+        .enumerate()
+        .take(1000)
+        .map(line)
+        .joined()
+        .into_any()
 }
 
 pub fn details(ui: Ui, report: Memo<Option<Report>>) -> AnyView {
-    let part = move |make: fn(Ui, &Report) -> AnyView| move || report.read().as_ref().map(|report| make(ui, report));
+    let part = move |make: fn(Ui, &Report) -> AnyView| {
+        move || report.read().as_ref().map(|report| make(ui, report))
+    };
     let lacks = move |has: fn(&Report) -> bool| move || !report.read().as_ref().is_some_and(has);
     let choice = part(|ui, report| {
         let pools = ui.store.pools.read();
-        let pool = report
-            .pool
-            .as_ref()
-            .and_then(|own| pools.pools.iter().find(|pool| pool.manager == own.manager && pool.name == own.name));
+        let pool = report.pool.as_ref().and_then(|own| {
+            pools
+                .pools
+                .iter()
+                .find(|pool| pool.manager == own.manager && pool.name == own.name)
+        });
         let title = pool.map(|pool| view! { <p><b>{pool.label.clone()}</b></p> });
         view! { {title}{report.choices.iter().map(|sentence| note(sentence)).joined()} }.into_any()
     });
     let yaml = derived(move || {
-        report.read().iter().flat_map(|report| &report.pod_lines).map(|line| format!("{}\n", line.text)).collect()
+        report
+            .read()
+            .iter()
+            .flat_map(|report| &report.pod_lines)
+            .map(|line| format!("{}\n", line.text))
+            .collect()
     });
     view! {
         <section class="panel" part="panel" hidden=derived(lacks(|report| !report.choices.is_empty()))><h2>"Pool and pod spec"</h2>{live(choice)}</section>

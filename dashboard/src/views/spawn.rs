@@ -15,19 +15,31 @@ fn field(label: &'static str, value: RwSignal<String>, known: Signal<Vec<String>
 }
 
 pub fn form(choices: Memo<Option<SpawnChoices>>, spawn: RwSignal<Spawn>) -> AnyView {
-    let Spawn { user, image, size, gpus, .. } = spawn.get_untracked();
-    let [user, image, size, gpus] =
-        [user, image, size, Some(gpus.to_string())].map(|value| RwSignal::new(value.unwrap_or_default()));
+    let Spawn {
+        user,
+        image,
+        size,
+        gpus,
+        ..
+    } = spawn.get_untracked();
+    let [user, image, size, gpus] = [user, image, size, Some(gpus.to_string())]
+        .map(|value| RwSignal::new(value.unwrap_or_default()));
     effect(move || {
-        let given = |value: RwSignal<String>| Some(value.read().trim().to_owned()).filter(|value| !value.is_empty());
+        let given = |value: RwSignal<String>| {
+            Some(value.read().trim().to_owned()).filter(|value| !value.is_empty())
+        };
         let mut next = Spawn::default();
-        (next.user, next.image, next.size) =
-            (given(user), given(image), Some(size.get()).filter(|size| !size.is_empty()));
+        (next.user, next.image, next.size) = (
+            given(user),
+            given(image),
+            Some(size.get()).filter(|size| !size.is_empty()),
+        );
         next.gpus = gpus.read().parse::<i64>().unwrap_or(0).clamp(0, 1_000_000);
         spawn.set(next);
     });
-    let known =
-        move |pick: fn(SpawnChoices) -> Vec<String>| derived(move || choices.get().map(pick).unwrap_or_default());
+    let known = move |pick: fn(SpawnChoices) -> Vec<String>| {
+        derived(move || choices.get().map(pick).unwrap_or_default())
+    };
     let sizes = known(|choices| choices.sizes);
     view! {
         <section class="panel form" part="panel">

@@ -30,20 +30,40 @@ fn describe(feeds: &[&Feed]) -> Option<(&'static str, &'static str, String)> {
     };
     let worst = feeds.iter().max_by_key(badness)?;
     let age = worst.current_at.map(ago);
-    let since = age.as_ref().map(|age| format!(" The numbers are from {age}.")).unwrap_or_default();
+    let since = age
+        .as_ref()
+        .map(|age| format!(" The numbers are from {age}."))
+        .unwrap_or_default();
     Some(match &worst.health {
         Health::Live => (
             "live",
             "Live",
-            format!("heard from {}", feeds.iter().filter_map(|feed| feed.current_at).reduce(f64::max).map(ago)?),
+            format!(
+                "heard from {}",
+                feeds
+                    .iter()
+                    .filter_map(|feed| feed.current_at)
+                    .reduce(f64::max)
+                    .map(ago)?
+            ),
         ),
         Health::Connecting => ("quiet", "Connecting", since),
-        Health::Failing(why) => {
-            ("failing", if age.is_some() { "Stale" } else { "Unreachable" }, format!("{why}.{since} Retrying."))
-        }
+        Health::Failing(why) => (
+            "failing",
+            if age.is_some() {
+                "Stale"
+            } else {
+                "Unreachable"
+            },
+            format!("{why}.{since} Retrying."),
+        ),
         Health::Forbidden(why) => ("failing", "Forbidden", format!("{why}.{since}")),
         Health::File(name, saved_at) => {
-            match saved_at.as_deref().map(js_sys::Date::parse).filter(|saved| saved.is_finite()) {
+            match saved_at
+                .as_deref()
+                .map(js_sys::Date::parse)
+                .filter(|saved| saved.is_finite())
+            {
                 Some(saved) => ("quiet", "Snapshot", format!("{name}, saved {}", ago(saved))),
                 None => ("quiet", "Not live", format!("{name}, loaded {}", age?)),
             }
@@ -60,18 +80,29 @@ fn clusters(ui: Ui) -> AnyView {
         clock.track();
         let (feeds, options) = (ui.store.feeds.read(), ui.options.read());
         // Only a `namespaceSelector` needs namespaces, and its verdict says if they are missing.
-        let feeds: Vec<&Feed> = feeds.iter().filter(|feed| feed.kind != Some(Kind::Namespace)).collect();
+        let feeds: Vec<&Feed> = feeds
+            .iter()
+            .filter(|feed| feed.kind != Some(Kind::Namespace))
+            .collect();
         let managers = ui.store.peek(|site| site.managers().to_vec());
         let name = |feed: &Feed| feed.manager.clone().or(managers.first().cloned());
-        let firsts = feeds
-            .iter()
-            .enumerate()
-            .filter(|(at, feed)| feeds[..*at].iter().all(|earlier| name(earlier) != name(feed)));
+        let firsts = feeds.iter().enumerate().filter(|(at, feed)| {
+            feeds[..*at]
+                .iter()
+                .all(|earlier| name(earlier) != name(feed))
+        });
         let line = |(_, first): (usize, &&Feed)| {
-            let own: Vec<&Feed> = feeds.iter().copied().filter(|feed| name(feed) == name(first)).collect();
-            let (class, state, rest) = describe(&own).filter(|(class, ..)| !options.compact || *class == "failing")?;
+            let own: Vec<&Feed> = feeds
+                .iter()
+                .copied()
+                .filter(|feed| name(feed) == name(first))
+                .collect();
+            let (class, state, rest) =
+                describe(&own).filter(|(class, ..)| !options.compact || *class == "failing")?;
             let is_alone = managers.len() < 2 && own.len() == feeds.len();
-            let name = name(first).filter(|_| !is_alone && state != "Snapshot").map(|name| view! { <b>{name}</b>" " });
+            let name = name(first)
+                .filter(|_| !is_alone && state != "Snapshot")
+                .map(|name| view! { <b>{name}</b>" " });
             Some(
                 view! { <li class=class part="status">{name}<span class="badge" role="status">{state}</span>" "{prose(&rest)}</li> },
             )
@@ -81,8 +112,18 @@ fn clusters(ui: Ui) -> AnyView {
     view! { <ul class="feeds">{live(lines)}</ul> }.into_any()
 }
 
-fn progress(Progress { name, done, total, cancel }: Progress) -> AnyView {
-    let read = format!("Reading {name}: {} MB", bridge::number((done / 1e6).round()));
+fn progress(
+    Progress {
+        name,
+        done,
+        total,
+        cancel,
+    }: Progress,
+) -> AnyView {
+    let read = format!(
+        "Reading {name}: {} MB",
+        bridge::number((done / 1e6).round())
+    );
     let share = total.map(|total| ((100.0 * done / total.max(1.0)) as u32).to_string());
     view! { <div class="banner"><p>{read}</p><progress aria-label="Loading" max="100" value=share></progress>{button("Cancel", move || cancel.abort())}</div> }.into_any()
 }

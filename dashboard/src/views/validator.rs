@@ -15,7 +15,10 @@ const EXAMPLES: [(&str, &str); 4] = [
         "Experiment",
         "name: train\nentrypoint: python3 train.py\nsearcher:\n  name: single\n  metric: loss\nresources:\n  resource_pool: POOL\n  slots_per_trial: 2\n",
     ),
-    ("Notebook", "description: explore\nidle_timeout: 2h\nresources:\n  slots: 0\n"),
+    (
+        "Notebook",
+        "description: explore\nidle_timeout: 2h\nresources:\n  slots: 0\n",
+    ),
     (
         "With mistakes",
         "name: train\nentrypoint: python3 train.py\nsearcher:\n  name: single\n  metric: loss\nresources:\n  resource_pool: POOL\n  slots_per_trail: 2\nenvironment:\n  pod_spec:\n    spec:\n      containers:\n        - name: determined-container\n          resources:\n            requests:\n              memory: 16GB\n",
@@ -38,24 +41,41 @@ fn example(ui: Ui, (title, text): (&'static str, &'static str)) -> AnyView {
         let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic())
             && name.len() > 3
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-        ui.edit(text.replace("POOL", &if is_plain { name.to_owned() } else { crate::bridge::json(&name) }));
+        ui.edit(text.replace(
+            "POOL",
+            &if is_plain {
+                name.to_owned()
+            } else {
+                crate::bridge::json(&name)
+            },
+        ));
     })
 }
 
 pub fn view(ui: Ui) -> AnyView {
     let store = ui.store;
-    let (choices, spawn) = (memo(move || store.ask(|site| site.spawn_choices())), RwSignal::new(Spawn::default()));
+    let (choices, spawn) = (
+        memo(move || store.ask(|site| site.spawn_choices())),
+        RwSignal::new(Spawn::default()),
+    );
     let picked: RwSignal<Option<bool>> = RwSignal::new(None);
     let is_spawn = memo(move || {
-        choices.read().is_some() && picked.get().unwrap_or_else(|| ui.standalone || ui.text.read().is_empty())
+        choices.read().is_some()
+            && picked
+                .get()
+                .unwrap_or_else(|| ui.standalone || ui.text.read().is_empty())
     });
     let check = move || {
         if is_spawn.get() {
             return spawn.with(|spawn| store.ask(|site| site.check_spawn(spawn)));
         }
         let (mut options, given) = (CheckOptions::default(), ui.options.get());
-        (options.kind, options.manager) = (given.kind.as_deref().and_then(FileKind::named), given.manager);
-        ui.text.with(|text| store.ask(|site| site.check(text, &options)))
+        (options.kind, options.manager) = (
+            given.kind.as_deref().and_then(FileKind::named),
+            given.manager,
+        );
+        ui.text
+            .with(|text| store.ask(|site| site.check(text, &options)))
     };
     let report: Memo<Option<Report>> = memo(move || (!store.busy.get()).then(check));
     effect(move || {
@@ -67,8 +87,13 @@ pub fn view(ui: Ui) -> AnyView {
     // An empty box is no mistake yet, though the host still hears that it is not valid.
     let is_blank = memo(move || !is_spawn.get() && ui.text.read().trim().is_empty());
     let shown = memo(move || report.get().filter(|_| !is_blank.get()));
-    let diagnostics =
-        derived(move || shown.read().as_ref().map(|report| report.diagnostics.clone()).unwrap_or_default());
+    let diagnostics = derived(move || {
+        shown
+            .read()
+            .as_ref()
+            .map(|report| report.diagnostics.clone())
+            .unwrap_or_default()
+    });
     let editor = Editor::new(ui.text.into(), Callback::new(move |text| ui.edit(text)));
     let has_input = memo(move || is_spawn.get() || !ui.options.read().no_editor);
     let is_compact = memo(move || ui.options.read().compact);

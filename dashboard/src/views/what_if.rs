@@ -23,16 +23,36 @@ impl Draft {
 
 fn row(pool: &PoolChange) -> Row {
     let both = |pick: fn(PoolSize) -> Option<i64>| {
-        let [before, after] = [pool.before, pool.after].map(|size| size.and_then(pick).map_or("–".to_owned(), number));
-        text(&if before == after { before } else { format!("{before} → {after}") })
+        let [before, after] = [pool.before, pool.after]
+            .map(|size| size.and_then(pick).map_or("–".to_owned(), number));
+        text(&if before == after {
+            before
+        } else {
+            format!("{before} → {after}")
+        })
     };
     let names = |verb: &str, nodes: &[String]| {
-        let more = if nodes.len() > 4 { format!(" and {} more", nodes.len() - 4) } else { String::new() };
-        (!nodes.is_empty()).then(|| format!("{verb} `{}`{more}.", nodes[..nodes.len().min(4)].join("`, `")))
+        let more = if nodes.len() > 4 {
+            format!(" and {} more", nodes.len() - 4)
+        } else {
+            String::new()
+        };
+        (!nodes.is_empty()).then(|| {
+            format!(
+                "{verb} `{}`{more}.",
+                nodes[..nodes.len().min(4)].join("`, `")
+            )
+        })
     };
-    let fate = [pool.before.is_none().then(|| "New.".to_owned()), pool.after.is_none().then(|| "Removed.".to_owned())];
-    let change: Vec<String> =
-        fate.into_iter().chain([names("Gains", &pool.gained), names("Loses", &pool.lost)]).flatten().collect();
+    let fate = [
+        pool.before.is_none().then(|| "New.".to_owned()),
+        pool.after.is_none().then(|| "Removed.".to_owned()),
+    ];
+    let change: Vec<String> = fate
+        .into_iter()
+        .chain([names("Gains", &pool.gained), names("Loses", &pool.lost)])
+        .flatten()
+        .collect();
     vec![
         text(&pool.label),
         both(|size| Some(size.nodes as i64)),
@@ -45,10 +65,17 @@ fn row(pool: &PoolChange) -> Row {
 pub fn view(ui: Ui) -> AnyView {
     let store = ui.store;
     let Draft(draft) = use_context().unwrap_or(Draft(RwSignal::new(None)));
-    let text = memo(move || draft.get().unwrap_or_else(|| store.ask(|site| site.config().to_owned())));
+    let text = memo(move || {
+        draft
+            .get()
+            .unwrap_or_else(|| store.ask(|site| site.config().to_owned()))
+    });
     let diff = memo(move || text.with(|text| store.ask(|site| site.diff(text))));
     let diagnostics = derived(move || diff.read().diagnostics.clone());
-    let editor = Editor::new(text.into(), Callback::new(move |text| draft.set(Some(text))));
+    let editor = Editor::new(
+        text.into(),
+        Callback::new(move |text| draft.set(Some(text))),
+    );
     let keep = move || load_config(store, "The edited config", &text.get_untracked());
     view! {
         {heading("What if", "Edit the pool config. Nothing changes on the cluster, and the other views keep the loaded config.")}

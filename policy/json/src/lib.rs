@@ -37,12 +37,20 @@ pub trait Target<'a> {
 }
 
 /// Reads the value at the start of the bytes. Returns its length, or `None` if they end first.
-pub fn read_first<'a>(bytes: &'a [u8], target: &mut dyn Target<'a>) -> Result<Option<usize>, String> {
+pub fn read_first<'a>(
+    bytes: &'a [u8],
+    target: &mut dyn Target<'a>,
+) -> Result<Option<usize>, String> {
     let mut input = serde_json::Deserializer::from_slice(bytes);
     match Seed(target).deserialize(&mut input) {
         Ok(()) => Ok(Some(input.into_iter::<IgnoredAny>().byte_offset())),
         Err(error) if error.is_eof() => Ok(None),
-        Err(error) => Err(error.to_string().split(" at line ").next().unwrap_or_default().to_owned()),
+        Err(error) => Err(error
+            .to_string()
+            .split(" at line ")
+            .next()
+            .unwrap_or_default()
+            .to_owned()),
     }
 }
 
@@ -68,7 +76,9 @@ impl<'a> DeserializeSeed<'a> for Seed<'_, 'a> {
 
     fn deserialize<D: Deserializer<'a>>(self, input: D) -> Result<(), D::Error> {
         match self.0.raw() {
-            Some(json) => <&RawValue as de::Deserialize>::deserialize(input).map(|raw| *json = raw.get()),
+            Some(json) => {
+                <&RawValue as de::Deserialize>::deserialize(input).map(|raw| *json = raw.get())
+            }
             None => input.deserialize_any(self),
         }
     }
@@ -81,7 +91,12 @@ impl<'a> DeserializeSeed<'a> for Item<'_, 'a> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'a>>(self, input: D) -> Result<(), D::Error> {
-        Seed(self.0.next(None).ok_or_else(|| de::Error::custom(WRONG_TYPE))?).deserialize(input)
+        Seed(
+            self.0
+                .next(None)
+                .ok_or_else(|| de::Error::custom(WRONG_TYPE))?,
+        )
+        .deserialize(input)
     }
 }
 
@@ -239,7 +254,12 @@ pub fn pick<'t, 'a>(
     key: Option<&[u8]>,
 ) -> Option<&'t mut dyn Target<'a>> {
     let key = key?;
-    fields.get_mut(keys.iter().position(|known| known.len() == key.len() && same(known.as_bytes(), key))?)?.take()
+    fields
+        .get_mut(
+            keys.iter()
+                .position(|known| known.len() == key.len() && same(known.as_bytes(), key))?,
+        )?
+        .take()
 }
 
 /// `a == b`, eight bytes at a time. WebAssembly's own comparison takes one at a time.
@@ -249,7 +269,12 @@ pub fn same(a: &[u8], b: &[u8]) -> bool {
     a.len() == b.len()
         && match a.last_chunk().zip(b.last_chunk()) {
             Some((end, other)) => {
-                word(end) == word(other) && a.as_chunks().0.iter().zip(b.as_chunks().0).all(|(a, b)| word(a) == word(b))
+                word(end) == word(other)
+                    && a.as_chunks()
+                        .0
+                        .iter()
+                        .zip(b.as_chunks().0)
+                        .all(|(a, b)| word(a) == word(b))
             }
             None => a.iter().zip(b).all(|(a, b)| a == b),
         }

@@ -20,35 +20,73 @@ impl Check<'_> {
     pub(super) fn container(&mut self, container: &Node) {
         let image = container.get("image");
         if image.text().trim() != image.text() {
-            let finding = Code::InvalidValue.at(image.span, "The image name starts or ends with a space.");
+            let finding =
+                Code::InvalidValue.at(image.span, "The image name starts or ends with a space.");
             self.add(
-                finding.help("Remove the space.").suggest(Some(image.text().trim()).filter(|name| !name.is_empty())),
+                finding
+                    .help("Remove the space.")
+                    .suggest(Some(image.text().trim()).filter(|name| !name.is_empty())),
             );
         }
         self.unique(container.get("ports").items(), "name", "port");
         self.unique(container.get("volumeMounts").items(), "mountPath", "mount");
-        self.unique(container.get("volumeDevices").items(), "devicePath", "device");
-        self.unique(container.get("resizePolicy").items(), "resourceName", "policy");
+        self.unique(
+            container.get("volumeDevices").items(),
+            "devicePath",
+            "device",
+        );
+        self.unique(
+            container.get("resizePolicy").items(),
+            "resourceName",
+            "policy",
+        );
         for probe in ["livenessProbe", "startupProbe"] {
-            in_range(container.get(probe).get("successThreshold"), "0..1", "successThreshold", self.findings);
+            in_range(
+                container.get(probe).get("successThreshold"),
+                "0..1",
+                "successThreshold",
+                self.findings,
+            );
         }
-        self.forbid(container.get("readinessProbe"), "terminationGracePeriodSeconds", "in a readiness probe");
+        self.forbid(
+            container.get("readinessProbe"),
+            "terminationGracePeriodSeconds",
+            "in a readiness probe",
+        );
         for mount in container.get("volumeMounts").items() {
             if mount.get("mountPropagation").text() == "Bidirectional"
                 && !container.at("securityContext.privileged").is_true()
             {
-                self.forbid(mount, "mountPropagation", "to be `Bidirectional` unless the container is privileged");
+                self.forbid(
+                    mount,
+                    "mountPropagation",
+                    "to be `Bidirectional` unless the container is privileged",
+                );
             }
         }
         self.unique(
-            container.at("resources.claims").items().iter().filter(|claim| !claim.has("request")),
+            container
+                .at("resources.claims")
+                .items()
+                .iter()
+                .filter(|claim| !claim.has("request")),
             "name",
             "claim",
         );
-        let declared: Vec<&str> =
-            self.pod.at("spec.resourceClaims").items().iter().map(|c| c.get("name").text()).collect();
+        let declared: Vec<&str> = self
+            .pod
+            .at("spec.resourceClaims")
+            .items()
+            .iter()
+            .map(|c| c.get("name").text())
+            .collect();
         for claim in container.at("resources.claims").items().iter().take(500) {
-            one_of(claim.get("name"), &declared, "resourceClaims name", self.findings);
+            one_of(
+                claim.get("name"),
+                &declared,
+                "resourceClaims name",
+                self.findings,
+            );
         }
     }
 
@@ -56,26 +94,54 @@ impl Check<'_> {
         let source = variable.get("valueFrom");
         if source.is_map() {
             self.forbid(variable, "value", "beside `valueFrom`");
-            self.exactly_one(source, &["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef"]);
+            self.exactly_one(
+                source,
+                &[
+                    "fieldRef",
+                    "resourceFieldRef",
+                    "configMapKeyRef",
+                    "secretKeyRef",
+                ],
+            );
             self.field_path(source.at("fieldRef.fieldPath"), &VARIABLE_FIELDS);
         }
     }
 
     pub(super) fn divisor(&mut self, selector: &Node) {
-        let bytes = ["1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"];
-        let units: &[&str] = if selector.get("resource").text().ends_with(".cpu") { &["1m", "1"] } else { &bytes };
+        let bytes = [
+            "1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei",
+        ];
+        let units: &[&str] = if selector.get("resource").text().ends_with(".cpu") {
+            &["1m", "1"]
+        } else {
+            &bytes
+        };
         let divisor = selector.get("divisor");
-        let Some(amount) = quantities::of(divisor) else { return };
-        if !units.iter().chain(&["0"]).any(|unit| quantities::of(&Node::from(*unit)) == Some(amount)) {
+        let Some(amount) = quantities::of(divisor) else {
+            return;
+        };
+        if !units
+            .iter()
+            .chain(&["0"])
+            .any(|unit| quantities::of(&Node::from(*unit)) == Some(amount))
+        {
             let help = format!("Use {}.", words::list(units, "or"));
             self.add(
-                Code::InvalidValue.at(divisor.span, "The `divisor` must be one of the resource's unit.").help(help),
+                Code::InvalidValue
+                    .at(
+                        divisor.span,
+                        "The `divisor` must be one of the resource's unit.",
+                    )
+                    .help(help),
             );
         }
     }
 
     pub(super) fn field_path(&mut self, path: &Node, known: &[&str]) {
-        let subscript = path.text().strip_suffix("']").and_then(|path| path.split_once("['"));
+        let subscript = path
+            .text()
+            .strip_suffix("']")
+            .and_then(|path| path.split_once("['"));
         let is_one_key = match subscript {
             Some(("metadata.labels", key)) => formats::is_qualified(key),
             Some(("metadata.annotations", key)) => formats::is_qualified(&key.to_ascii_lowercase()),
@@ -88,17 +154,42 @@ impl Check<'_> {
 
     pub(super) fn handler(&mut self, handler: &Node) {
         self.exactly_one(handler, &["exec", "httpGet", "tcpSocket", "sleep"]);
-        let grace = self.pod.at("spec.terminationGracePeriodSeconds").int().unwrap_or(30);
-        in_range(handler.at("sleep.seconds"), &format!("0..{}", grace.max(0)), "seconds", self.findings);
+        let grace = self
+            .pod
+            .at("spec.terminationGracePeriodSeconds")
+            .int()
+            .unwrap_or(30);
+        in_range(
+            handler.at("sleep.seconds"),
+            &format!("0..{}", grace.max(0)),
+            "seconds",
+            self.findings,
+        );
     }
 
     pub(super) fn security(&mut self, context: &Node) {
-        let admin = context.at("capabilities.add").items().iter().any(|added| added.text() == "CAP_SYS_ADMIN");
-        if context.get("allowPrivilegeEscalation").is_false() && (admin || context.get("privileged").is_true()) {
-            self.forbid(context, "allowPrivilegeEscalation", "to be false with `privileged` or `CAP_SYS_ADMIN`");
+        let admin = context
+            .at("capabilities.add")
+            .items()
+            .iter()
+            .any(|added| added.text() == "CAP_SYS_ADMIN");
+        if context.get("allowPrivilegeEscalation").is_false()
+            && (admin || context.get("privileged").is_true())
+        {
+            self.forbid(
+                context,
+                "allowPrivilegeEscalation",
+                "to be false with `privileged` or `CAP_SYS_ADMIN`",
+            );
         }
-        if context.get("procMount").text() == "Unmasked" && !self.pod.at("spec.hostUsers").is_false() {
-            self.forbid(context, "procMount", "to be `Unmasked` without `hostUsers: false`");
+        if context.get("procMount").text() == "Unmasked"
+            && !self.pod.at("spec.hostUsers").is_false()
+        {
+            self.forbid(
+                context,
+                "procMount",
+                "to be `Unmasked` without `hostUsers: false`",
+            );
         }
     }
 

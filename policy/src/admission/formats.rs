@@ -4,8 +4,12 @@ use crate::document::{Code, Entry, Finding, Findings, Node, Span, words};
 
 /// Starts and ends with a letter or digit, with those and `inner` between.
 fn is_word(text: &str, inner: &str, capitals: bool) -> bool {
-    let edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || (capitals && c.is_ascii_uppercase());
-    text.starts_with(edge) && text.ends_with(edge) && text.chars().all(|c| edge(c) || inner.contains(c))
+    let edge = |c: char| {
+        c.is_ascii_lowercase() || c.is_ascii_digit() || (capitals && c.is_ascii_uppercase())
+    };
+    text.starts_with(edge)
+        && text.ends_with(edge)
+        && text.chars().all(|c| edge(c) || inner.contains(c))
 }
 
 fn is_subdomain(text: &str) -> bool {
@@ -22,14 +26,20 @@ pub fn is_qualified(text: &str) -> bool {
 }
 
 fn is_resource_field(text: &str) -> bool {
-    let name = text.strip_prefix("limits.").or(text.strip_prefix("requests.")).unwrap_or_default();
+    let name = text
+        .strip_prefix("limits.")
+        .or(text.strip_prefix("requests."))
+        .unwrap_or_default();
     matches!(name, "cpu" | "memory" | "ephemeral-storage") || name.starts_with("hugepages-")
 }
 
 /// Whether the text has the format, what the format is called, and its rule.
 fn judge(text: &str, format: &str) -> (bool, &'static str, &'static str) {
     let climbs = text.split('/').any(|part| part == "..");
-    let made_of = |marks: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
+    let made_of = |marks: &str| {
+        text.chars()
+            .all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
+    };
     match format {
         "dns-label" => (
             text.len() <= 63 && is_word(text, "-", false),
@@ -53,7 +63,8 @@ fn judge(text: &str, format: &str) -> (bool, &'static str, &'static str) {
         ),
         "finalizer" => (
             is_qualified(text)
-                && (text.contains('/') || matches!(text, "kubernetes" | "orphan" | "foregroundDeletion")),
+                && (text.contains('/')
+                    || matches!(text, "kubernetes" | "orphan" | "foregroundDeletion")),
             "finalizer",
             "a lowercase domain, `/` and a name",
         ),
@@ -68,7 +79,8 @@ fn judge(text: &str, format: &str) -> (bool, &'static str, &'static str) {
             "up to 63 letters, digits, `-` and `.`",
         ),
         "share" => (
-            text.strip_suffix('%').is_some_and(|share| share.parse::<u32>().is_ok()),
+            text.strip_suffix('%')
+                .is_some_and(|share| share.parse::<u32>().is_ok()),
             "amount",
             "a number, or a percentage",
         ),
@@ -96,10 +108,17 @@ fn judge(text: &str, format: &str) -> (bool, &'static str, &'static str) {
             "letters, digits, `-`, `_` and `.`",
         ),
         "header" => (made_of("-"), "header name", "letters, digits and `-`"),
-        "sysctl" => {
-            (text.split(['.', '/']).all(|part| is_word(part, "-_", false)), "sysctl", "lowercase words joined by `.`")
-        }
-        "ip" => (text.parse::<std::net::IpAddr>().is_ok(), "IP address", "an IPv4 or IPv6 address"),
+        "sysctl" => (
+            text.split(['.', '/'])
+                .all(|part| is_word(part, "-_", false)),
+            "sysctl",
+            "lowercase words joined by `.`",
+        ),
+        "ip" => (
+            text.parse::<std::net::IpAddr>().is_ok(),
+            "IP address",
+            "an IPv4 or IPv6 address",
+        ),
         "resource-field" => (
             is_resource_field(text),
             "resource",
@@ -107,26 +126,45 @@ fn judge(text: &str, format: &str) -> (bool, &'static str, &'static str) {
         ),
         "path" => (!climbs, "path", "a path without `..`"),
         "absolute" => (text.starts_with('/'), "path", "a path that starts with `/`"),
-        "relative" => (!climbs && !text.starts_with('/'), "path", "a relative path without `..`"),
-        "file" => {
-            (!climbs && !text.starts_with('/') && !text.starts_with(".."), "path", "a relative path without `..`")
-        }
+        "relative" => (
+            !climbs && !text.starts_with('/'),
+            "path",
+            "a relative path without `..`",
+        ),
+        "file" => (
+            !climbs && !text.starts_with('/') && !text.starts_with(".."),
+            "path",
+            "a relative path without `..`",
+        ),
         _ => (true, "", ""),
     }
 }
 
 fn fault(text: &str, span: Span, format: &str) -> Option<(Finding, Option<String>)> {
-    let (false, name, rule) = judge(text, format) else { return None };
-    let shown = if format == "variable" { words::key(text) } else { words::quote(text) };
-    let finding = Code::InvalidValue.at(span, format!("{shown} is not a valid {name}.")).help(format!("Use {rule}."));
+    let (false, name, rule) = judge(text, format) else {
+        return None;
+    };
+    let shown = if format == "variable" {
+        words::key(text)
+    } else {
+        words::quote(text)
+    };
+    let finding = Code::InvalidValue
+        .at(span, format!("{shown} is not a valid {name}."))
+        .help(format!("Use {rule}."));
     let tidied = match format {
-        "dns-label" | "subdomain" | "port-name" => text.trim().to_ascii_lowercase().replace(['_', ' '], "-"),
+        "dns-label" | "subdomain" | "port-name" => {
+            text.trim().to_ascii_lowercase().replace(['_', ' '], "-")
+        }
         "label" | "qualified" => text.trim().replace(' ', "-"),
         "relative" | "file" => text.trim_start_matches('/').to_owned(),
         "absolute" => format!("/{text}"),
         _ => String::new(),
     };
-    Some((finding, Some(tidied).filter(|tidied| !tidied.is_empty() && judge(tidied, format).0)))
+    Some((
+        finding,
+        Some(tidied).filter(|tidied| !tidied.is_empty() && judge(tidied, format).0),
+    ))
 }
 
 /// Other types than strings are the field table's business. Null is "", as in Go.
@@ -139,8 +177,14 @@ pub fn check(node: &Node, format: &str, findings: &mut Findings) {
 
 /// One label or annotation.
 pub fn entry(entry: &Entry, format: &str, findings: &mut Findings) {
-    let key = if format == "annotation" { entry.key.to_ascii_lowercase() } else { entry.key.clone() };
-    let shown = key.split_once([':', '=']).map_or(key.clone(), |(name, _)| format!("{name}:…"));
+    let key = if format == "annotation" {
+        entry.key.to_ascii_lowercase()
+    } else {
+        entry.key.clone()
+    };
+    let shown = key
+        .split_once([':', '='])
+        .map_or(key.clone(), |(name, _)| format!("{name}:…"));
     match fault(&shown, entry.key_span, "qualified") {
         Some((finding, Some(tidied))) => findings.add(finding.rename(&tidied)),
         Some((finding, None)) => findings.add(finding),

@@ -17,13 +17,19 @@ use std::sync::LazyLock;
 
 pub const FIELDS: &str = include_str!("fields.table");
 pub static SCHEMA: LazyLock<Schema> = LazyLock::new(|| Schema::new(&[FIELDS]));
-pub static VALUES: LazyLock<Schema> = LazyLock::new(|| Schema::new(&[include_str!("values.table")]));
+pub static VALUES: LazyLock<Schema> =
+    LazyLock::new(|| Schema::new(&[include_str!("values.table")]));
 
 pub use workloads::check_name;
 
 /// Checks the values of an object that has passed the field table.
 pub fn check(object: &Node, kind: &'static str, findings: &mut Findings) {
-    Check { pod: &NULL, claims: &[], findings }.visit(object, kind);
+    Check {
+        pod: &NULL,
+        claims: &[],
+        findings,
+    }
+    .visit(object, kind);
 }
 
 struct Check<'a> {
@@ -41,7 +47,9 @@ impl<'a> Check<'a> {
         }
         match SCHEMA.shapes(kind).next() {
             Some(Shape::List(item)) => node.items().iter().for_each(|node| self.visit(node, item)),
-            Some(Shape::Map("quantity")) => node.entries().iter().for_each(|entry| self.quantity(entry)),
+            Some(Shape::Map("quantity")) => {
+                node.entries().iter().for_each(|entry| self.quantity(entry))
+            }
             // A null item of a list is decoded as an empty object.
             Some(Shape::Section(section)) if node.is_map() || node.is_null() => {
                 match kind {
@@ -64,7 +72,11 @@ impl<'a> Check<'a> {
     }
 
     fn values(&mut self, node: &Node, kind: &str) {
-        for rule in VALUES.section(kind).iter().flat_map(|section| &section.fields) {
+        for rule in VALUES
+            .section(kind)
+            .iter()
+            .flat_map(|section| &section.fields)
+        {
             let value = node.get(rule.name);
             if value.is_unset() && rule.is("required") {
                 self.add(conform::missing(node, rule.name));
@@ -76,15 +88,28 @@ impl<'a> Check<'a> {
 
     fn value(&mut self, node: &Node, kind: &'static str, name: &str) {
         match VALUES.shapes(kind).next() {
-            Some(Shape::List(item)) => node.items().iter().for_each(|node| self.value(node, item, name)),
-            Some(Shape::Map(format)) => {
-                node.entries().iter().for_each(|entry| formats::entry(entry, format, self.findings))
-            }
+            Some(Shape::List(item)) => node
+                .items()
+                .iter()
+                .for_each(|node| self.value(node, item, name)),
+            Some(Shape::Map(format)) => node
+                .entries()
+                .iter()
+                .for_each(|entry| formats::entry(entry, format, self.findings)),
             Some(Shape::OneOf(_)) if node.is_null() => self.add(conform::missing(node, name)),
-            Some(Shape::OneOf(choices)) => one_of(node, &choices.split(',').collect::<Vec<_>>(), name, self.findings),
+            Some(Shape::OneOf(choices)) => one_of(
+                node,
+                &choices.split(',').collect::<Vec<_>>(),
+                name,
+                self.findings,
+            ),
             Some(Shape::Scalar("int", range)) => in_range(node, range, name, self.findings),
-            Some(Shape::Scalar("port", _)) if node.int().is_some() => in_range(node, "1..65535", name, self.findings),
-            Some(Shape::Scalar("share", _)) if node.int().is_some() => in_range(node, "0..", name, self.findings),
+            Some(Shape::Scalar("port", _)) if node.int().is_some() => {
+                in_range(node, "1..65535", name, self.findings)
+            }
+            Some(Shape::Scalar("share", _)) if node.int().is_some() => {
+                in_range(node, "0..", name, self.findings)
+            }
             Some(Shape::Scalar(format, _)) => formats::check(node, format, self.findings),
             _ => {}
         }
@@ -95,7 +120,9 @@ impl<'a> Check<'a> {
         match kind {
             "PodSpec" => self.pod_spec(node),
             "PodSecurityContext" => self.unique(node.get("sysctls").items(), "name", "sysctl"),
-            "PodResourceClaim" => self.exactly_one(node, &["resourceClaimName", "resourceClaimTemplateName"]),
+            "PodResourceClaim" => {
+                self.exactly_one(node, &["resourceClaimName", "resourceClaimTemplateName"])
+            }
             "Toleration" => self.toleration(node),
             "NodeSelector" => self.required_terms(node),
             "NodeSelectorTerm" => self.match_fields(node),
@@ -132,7 +159,10 @@ impl<'a> Check<'a> {
     /// `map` is a child of `parent`, and may be absent itself.
     fn require(&mut self, map: &Node, parent: &Node, key: &str) {
         if map.get(key).is_unset() {
-            self.add(conform::missing(if map.is_map() { map } else { parent }, key));
+            self.add(conform::missing(
+                if map.is_map() { map } else { parent },
+                key,
+            ));
         }
     }
 
@@ -140,16 +170,28 @@ impl<'a> Check<'a> {
     fn forbid(&mut self, map: &Node, key: &str, why: &str) {
         if !map.get(key).is_unset() {
             let message = format!("`{key}` is not allowed {why}.");
-            self.add(Code::InvalidValue.at(map.key_span(key), message).help(format!("Leave `{key}` out.")).removable());
+            self.add(
+                Code::InvalidValue
+                    .at(map.key_span(key), message)
+                    .help(format!("Leave `{key}` out."))
+                    .removable(),
+            );
         }
     }
 
     fn exactly_one(&mut self, node: &Node, keys: &[&str]) {
-        let given: Vec<&Entry> =
-            node.entries().iter().filter(|e| keys.contains(&&*e.key) && !e.value.is_null()).collect();
+        let given: Vec<&Entry> = node
+            .entries()
+            .iter()
+            .filter(|e| keys.contains(&&*e.key) && !e.value.is_null())
+            .collect();
         if given.is_empty() {
             let message = format!("One of {} is required here.", words::list(keys, "or"));
-            self.add(Code::MissingField.at(node.span, message).help("Add exactly one of them."));
+            self.add(
+                Code::MissingField
+                    .at(node.span, message)
+                    .help("Add exactly one of them."),
+            );
         }
         self.at_most_one(node, &given);
     }
@@ -164,12 +206,20 @@ impl<'a> Check<'a> {
         let mut seen = HashSet::default();
         for value in items.into_iter().map(|item| item.get(key)) {
             if let Some(text) = value.non_empty().filter(|text| !seen.insert(*text)) {
-                self.add(repeated(value, &format!("Another {what} already has the `{key}` {}.", words::quote(text))));
+                self.add(repeated(
+                    value,
+                    &format!(
+                        "Another {what} already has the `{key}` {}.",
+                        words::quote(text)
+                    ),
+                ));
             }
         }
     }
 }
 
 fn repeated(node: &Node, message: &str) -> Finding {
-    Code::DuplicateValue.at(node.span, message).help("Change or remove one of the two.")
+    Code::DuplicateValue
+        .at(node.span, message)
+        .help("Change or remove one of the two.")
 }

@@ -11,7 +11,9 @@ impl Check<'_> {
         if node.get("key").is_unset() && !exists {
             let message = "A toleration without a `key` must have `operator: Exists`.";
             let finding = Code::InvalidValue.at(operator.span.or(node.span), message);
-            self.add(finding.help("Name the taint's `key`. With `Exists` and no key, it tolerates every taint."));
+            self.add(finding.help(
+                "Name the taint's `key`. With `Exists` and no key, it tolerates every taint.",
+            ));
         }
         if exists {
             self.forbid(node, "value", "with `operator: Exists`");
@@ -19,10 +21,16 @@ impl Check<'_> {
             formats::check(node.get("value"), "label", self.findings);
         }
         if node.has("tolerationSeconds") && node.get("effect").text() != "NoExecute" {
-            let finding = Code::InvalidValue
-                .at(node.get("effect").span.or(node.span), "`tolerationSeconds` needs `effect: NoExecute`.");
+            let finding = Code::InvalidValue.at(
+                node.get("effect").span.or(node.span),
+                "`tolerationSeconds` needs `effect: NoExecute`.",
+            );
             let remove = Change::Remove(node.key_span("tolerationSeconds"));
-            self.add(finding.help("Only `NoExecute` evicts a pod.").fix("Remove `tolerationSeconds`", remove));
+            self.add(
+                finding
+                    .help("Only `NoExecute` evicts a pod.")
+                    .fix("Remove `tolerationSeconds`", remove),
+            );
         }
     }
 
@@ -30,24 +38,37 @@ impl Check<'_> {
         let (operator, values) = (node.get("operator").text(), node.get("values"));
         match operator {
             "In" | "NotIn" => self.require(node, node, "values"),
-            "Exists" | "DoesNotExist" => self.forbid(node, "values", &format!("with `operator: {operator}`")),
+            "Exists" | "DoesNotExist" => {
+                self.forbid(node, "values", &format!("with `operator: {operator}`"))
+            }
             "Gt" | "Lt" => self.one_value(node, &format!("`{operator}`")),
             _ => {}
         }
-        let not_numbers =
-            values.items().iter().filter(|value| value.str().is_some_and(|text| text.parse::<i64>().is_err()));
+        let not_numbers = values
+            .items()
+            .iter()
+            .filter(|value| value.str().is_some_and(|text| text.parse::<i64>().is_err()));
         for value in not_numbers.filter(|_| matches!(operator, "Gt" | "Lt")) {
-            let message =
-                format!("`{operator}` compares whole numbers, so {} matches no node.", words::quote(value.text()));
-            self.add(Code::InvalidValue.at(value.span, message).warning().help("Use a whole number in quotes."));
+            let message = format!(
+                "`{operator}` compares whole numbers, so {} matches no node.",
+                words::quote(value.text())
+            );
+            self.add(
+                Code::InvalidValue
+                    .at(value.span, message)
+                    .warning()
+                    .help("Use a whole number in quotes."),
+            );
         }
     }
 
     fn one_value(&mut self, requirement: &Node, who: &str) {
         let values = requirement.get("values");
         if values.items().len() != 1 && (values.is_list() || values.is_null()) {
-            let finding =
-                Code::InvalidValue.at(values.span.or(requirement.span), format!("{who} takes exactly one value."));
+            let finding = Code::InvalidValue.at(
+                values.span.or(requirement.span),
+                format!("{who} takes exactly one value."),
+            );
             self.add(finding.help("Give `values` a list of one."));
         }
     }
@@ -64,9 +85,18 @@ impl Check<'_> {
     pub(super) fn match_fields(&mut self, term: &Node) {
         for field in term.get("matchFields").items() {
             one_of(field.get("key"), &["metadata.name"], "key", self.findings);
-            one_of(field.get("operator"), &["In", "NotIn"], "operator", self.findings);
+            one_of(
+                field.get("operator"),
+                &["In", "NotIn"],
+                "operator",
+                self.findings,
+            );
             self.one_value(field, "`matchFields`");
-            field.get("values").items().iter().for_each(|name| formats::check(name, "subdomain", self.findings));
+            field
+                .get("values")
+                .items()
+                .iter()
+                .for_each(|name| formats::check(name, "subdomain", self.findings));
         }
     }
 
@@ -78,22 +108,41 @@ impl Check<'_> {
         }
         for key in term.get("matchLabelKeys").items().iter().take(500) {
             let name = key.text();
-            let uses =
-                selector.get("matchExpressions").items().iter().filter(|each| each.get("key").text() == name).count()
-                    + usize::from(selector.get("matchLabels").entry(name).is_some())
-                    + usize::from(self.pod.at("metadata.labels").entry(name).is_some());
-            let is_listed_twice = term.get("matchLabelKeys").items().iter().filter(|other| *other == key).count() > 1;
+            let uses = selector
+                .get("matchExpressions")
+                .items()
+                .iter()
+                .filter(|each| each.get("key").text() == name)
+                .count()
+                + usize::from(selector.get("matchLabels").entry(name).is_some())
+                + usize::from(self.pod.at("metadata.labels").entry(name).is_some());
+            let is_listed_twice = term
+                .get("matchLabelKeys")
+                .items()
+                .iter()
+                .filter(|other| *other == key)
+                .count()
+                > 1;
             if is_listed_twice && self.pod.at("metadata.labels").entry(name).is_some() {
-                self.add(repeated(key, &format!("{} is in `matchLabelKeys` twice.", words::quote(name))));
+                self.add(repeated(
+                    key,
+                    &format!("{} is in `matchLabelKeys` twice.", words::quote(name)),
+                ));
             } else if uses > 1 {
                 self.add(repeated(
                     key,
-                    &format!("{} is in both `matchLabelKeys` and `labelSelector`.", words::quote(name)),
+                    &format!(
+                        "{} is in both `matchLabelKeys` and `labelSelector`.",
+                        words::quote(name)
+                    ),
                 ));
             } else if term.get("mismatchLabelKeys").items().contains(key) {
                 self.add(repeated(
                     key,
-                    &format!("{} is in both `matchLabelKeys` and `mismatchLabelKeys`.", words::quote(name)),
+                    &format!(
+                        "{} is in both `matchLabelKeys` and `mismatchLabelKeys`.",
+                        words::quote(name)
+                    ),
                 ));
             }
         }
@@ -102,7 +151,11 @@ impl Check<'_> {
     pub(super) fn spread(&mut self, constraint: &Node) {
         self.label_keys(constraint);
         if constraint.get("whenUnsatisfiable").text() != "DoNotSchedule" {
-            self.forbid(constraint, "minDomains", "unless `whenUnsatisfiable` is `DoNotSchedule`");
+            self.forbid(
+                constraint,
+                "minDomains",
+                "unless `whenUnsatisfiable` is `DoNotSchedule`",
+            );
         }
     }
 }

@@ -7,7 +7,10 @@ use foldhash::HashSet;
 
 impl Check<'_> {
     pub(super) fn pod_spec(&mut self, spec: &Node) {
-        let (containers, starters) = (spec.get("containers").items(), spec.get("initContainers").items());
+        let (containers, starters) = (
+            spec.get("containers").items(),
+            spec.get("initContainers").items(),
+        );
         self.unique(containers.iter().chain(starters), "name", "container");
         self.unique(spec.get("volumes").items(), "name", "volume");
         self.unique(spec.get("schedulingGates").items(), "name", "gate");
@@ -20,8 +23,12 @@ impl Check<'_> {
                 "constraint",
             );
         }
-        containers.iter().for_each(|container| self.forbid(container, "restartPolicy", "outside `initContainers`"));
-        starters.iter().for_each(|container| self.init_container(container));
+        containers.iter().for_each(|container| {
+            self.forbid(container, "restartPolicy", "outside `initContainers`")
+        });
+        starters
+            .iter()
+            .for_each(|container| self.init_container(container));
         self.host_ports(spec, containers);
         self.host_namespaces(spec);
         self.dns(spec);
@@ -34,23 +41,53 @@ impl Check<'_> {
             self.forbid(spec, "nodeName", "beside `schedulingGates`");
         }
         if !spec.has("runtimeClassName") && !spec.get("overhead").entries().is_empty() {
-            self.forbid(spec, "overhead", "without the `runtimeClassName` that sets it");
+            self.forbid(
+                spec,
+                "overhead",
+                "without the `runtimeClassName` that sets it",
+            );
         }
         if spec.get("priorityClassName").is_unset() {
-            if spec.get("priority").int().is_some_and(|priority| priority != 0) {
-                self.forbid(spec, "priority", "without the `priorityClassName` that sets it");
+            if spec
+                .get("priority")
+                .int()
+                .is_some_and(|priority| priority != 0)
+            {
+                self.forbid(
+                    spec,
+                    "priority",
+                    "without the `priorityClassName` that sets it",
+                );
             }
             if spec.get("preemptionPolicy").text() == "Never" {
-                self.forbid(spec, "preemptionPolicy", "without the `priorityClassName` that sets it");
+                self.forbid(
+                    spec,
+                    "preemptionPolicy",
+                    "without the `priorityClassName` that sets it",
+                );
             }
         }
     }
 
     fn init_container(&mut self, container: &Node) {
-        one_of(container.get("restartPolicy"), &["Always"], "restartPolicy", self.findings);
+        one_of(
+            container.get("restartPolicy"),
+            &["Always"],
+            "restartPolicy",
+            self.findings,
+        );
         if !container.has("restartPolicy") {
-            for key in ["lifecycle", "livenessProbe", "readinessProbe", "startupProbe"] {
-                self.forbid(container, key, "in an init container without `restartPolicy: Always`");
+            for key in [
+                "lifecycle",
+                "livenessProbe",
+                "readinessProbe",
+                "startupProbe",
+            ] {
+                self.forbid(
+                    container,
+                    key,
+                    "in an init container without `restartPolicy: Always`",
+                );
             }
         }
         self.port_conflicts(std::slice::from_ref(container));
@@ -58,11 +95,20 @@ impl Check<'_> {
 
     fn host_ports(&mut self, spec: &Node, containers: &[Node]) {
         self.port_conflicts(containers);
-        let ports = containers.iter().flat_map(|container| container.get("ports").items());
+        let ports = containers
+            .iter()
+            .flat_map(|container| container.get("ports").items());
         for port in ports.filter(|_| spec.get("hostNetwork").is_true()) {
-            if port.get("hostPort").int().is_some_and(|host| host != 0 && Some(host) != port.get("containerPort").int())
+            if port
+                .get("hostPort")
+                .int()
+                .is_some_and(|host| host != 0 && Some(host) != port.get("containerPort").int())
             {
-                self.forbid(port, "hostPort", "to differ from `containerPort` with `hostNetwork`");
+                self.forbid(
+                    port,
+                    "hostPort",
+                    "to differ from `containerPort` with `hostNetwork`",
+                );
             }
         }
     }
@@ -70,12 +116,24 @@ impl Check<'_> {
     fn port_conflicts(&mut self, containers: &[Node]) {
         let on_host = self.pod.at("spec.hostNetwork").is_true();
         let mut taken = HashSet::default();
-        for port in containers.iter().flat_map(|container| container.get("ports").items()) {
-            let own = Some(port.get("hostPort")).filter(|own| own.int().is_some_and(|number| number != 0));
-            let Some(host) = own.or(on_host.then(|| port.get("containerPort"))) else { continue };
-            let (number, protocol) = (host.int().unwrap_or(0), port.get("protocol").non_empty().unwrap_or("TCP"));
+        for port in containers
+            .iter()
+            .flat_map(|container| container.get("ports").items())
+        {
+            let own = Some(port.get("hostPort"))
+                .filter(|own| own.int().is_some_and(|number| number != 0));
+            let Some(host) = own.or(on_host.then(|| port.get("containerPort"))) else {
+                continue;
+            };
+            let (number, protocol) = (
+                host.int().unwrap_or(0),
+                port.get("protocol").non_empty().unwrap_or("TCP"),
+            );
             if !taken.insert(format!("{}/{protocol}/{number}", port.get("hostIP").text())) {
-                self.add(repeated(host, &format!("Host port {number} is already used in this pod.")));
+                self.add(repeated(
+                    host,
+                    &format!("Host port {number} is already used in this pod."),
+                ));
             }
         }
     }
@@ -93,8 +151,10 @@ impl Check<'_> {
 
     fn dns(&mut self, spec: &Node) {
         if spec.get("dnsPolicy").text() == "None" && spec.at("dnsConfig.nameservers").is_unset() {
-            let finding =
-                Code::MissingField.at(spec.get("dnsPolicy").span, "`dnsPolicy: None` needs `dnsConfig.nameservers`.");
+            let finding = Code::MissingField.at(
+                spec.get("dnsPolicy").span,
+                "`dnsPolicy: None` needs `dnsConfig.nameservers`.",
+            );
             self.add(finding.help("List at least one name server."));
         }
         for (key, most) in [("nameservers", 3), ("searches", 32)] {

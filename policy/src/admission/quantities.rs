@@ -8,7 +8,11 @@ const STANDARD: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
 /// As the API server stores it. Null is zero.
 pub fn of(node: &Node) -> Option<Quantity> {
-    if node.is_null() { Some(Quantity::default()) } else { Quantity::parse(&node.scalar()?).map(Quantity::as_stored) }
+    if node.is_null() {
+        Some(Quantity::default())
+    } else {
+        Quantity::parse(&node.scalar()?).map(Quantity::as_stored)
+    }
 }
 
 fn shown(node: &Node) -> String {
@@ -16,8 +20,11 @@ fn shown(node: &Node) -> String {
 }
 
 fn number_and_unit(text: &str) -> (&str, &str) {
-    let (number, unit) =
-        text.trim().split_at(text.trim().find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.trim().len()));
+    let (number, unit) = text.trim().split_at(
+        text.trim()
+            .find(|c: char| !c.is_ascii_digit() && c != '.')
+            .unwrap_or(text.trim().len()),
+    );
     (number, unit.trim())
 }
 
@@ -26,11 +33,15 @@ fn respelled(text: &str, is_cpu: bool) -> Option<String> {
     let (number, unit) = number_and_unit(text);
     let unit = match unit.to_ascii_uppercase().as_bytes() {
         [b'M'] if is_cpu => "m".to_owned(),
-        [size @ (b'K' | b'M' | b'G' | b'T' | b'P'), ..] if !is_cpu => format!("{}i", char::from(*size)),
+        [size @ (b'K' | b'M' | b'G' | b'T' | b'P'), ..] if !is_cpu => {
+            format!("{}i", char::from(*size))
+        }
         [] | b"B" | b"CORE" | b"CORES" | b"CPU" | b"CPUS" => String::new(),
         _ => return None,
     };
-    Some(format!("{number}{unit}")).filter(|_| !number.is_empty()).filter(|text| Quantity::parse(text).is_some())
+    Some(format!("{number}{unit}"))
+        .filter(|_| !number.is_empty())
+        .filter(|text| Quantity::parse(text).is_some())
 }
 
 /// What is wrong or unlikely in one quantity.
@@ -38,16 +49,22 @@ pub fn fault(name: &str, value: &Node) -> Option<Finding> {
     let (text, is_cpu) = (value.scalar()?, name.starts_with("cpu"));
     let Some(quantity) = of(value) else {
         let help = "Write a number and, without a space, a unit such as `m`, `Mi`, `Gi` or `G`.";
-        let finding = Code::InvalidQuantity.at(value.span, format!("{} is not a quantity.", shown(value))).help(help);
+        let finding = Code::InvalidQuantity
+            .at(value.span, format!("{} is not a quantity.", shown(value)))
+            .help(help);
         return Some(finding.suggest(respelled(&text, is_cpu).as_deref()));
     };
     let (number, unit) = number_and_unit(&text);
-    let is_bytes = Resource::new(name).is_bytes() || matches!(name, "sizeLimit" | "storage" | "mem_limit");
+    let is_bytes =
+        Resource::new(name).is_bytes() || matches!(name, "sizeLimit" | "storage" | "mem_limit");
     let (means, meant) = match unit {
         _ if quantity.is_negative() => {
             return Some(
                 Code::InvalidValue
-                    .at(value.span, format!("{} cannot be negative.", words::key(name)))
+                    .at(
+                        value.span,
+                        format!("{} cannot be negative.", words::key(name)),
+                    )
                     .help("Use 0 or more."),
             );
         }
@@ -58,8 +75,15 @@ pub fn fault(name: &str, value: &Node) -> Option<Finding> {
         "M" | "Mi" if is_cpu => ("million CPUs", "m"),
         _ => return None,
     };
-    let finding = Code::SuspiciousQuantity.at(value.span, format!("{} means {number} {means}.", shown(value)));
-    Some(finding.help(format!("You probably meant `{number}{meant}`.")).suggest(Some(&format!("{number}{meant}"))))
+    let finding = Code::SuspiciousQuantity.at(
+        value.span,
+        format!("{} means {number} {means}.", shown(value)),
+    );
+    Some(
+        finding
+            .help(format!("You probably meant `{number}{meant}`."))
+            .suggest(Some(&format!("{number}{meant}"))),
+    )
 }
 
 impl Check<'_> {
@@ -79,10 +103,15 @@ impl Check<'_> {
             self.against_limit(request, node);
         }
         let pages = named().find(|entry| Resource::new(&entry.key).is_huge_pages());
-        if let Some(pages) = pages.filter(|_| !named().any(|entry| matches!(&*entry.key, "cpu" | "memory"))) {
+        if let Some(pages) =
+            pages.filter(|_| !named().any(|entry| matches!(&*entry.key, "cpu" | "memory")))
+        {
             self.add(
                 Code::MissingField
-                    .at(pages.key_span, "Huge pages need `cpu` or `memory` beside them.")
+                    .at(
+                        pages.key_span,
+                        "Huge pages need `cpu` or `memory` beside them.",
+                    )
                     .help("Request one of the two."),
             );
         }
@@ -99,17 +128,33 @@ impl Check<'_> {
                 "gpu" | "gpus" => Some("nvidia.com/gpu"),
                 "mem" | "ram" => Some("memory"),
                 "storage" | "disk" => Some("ephemeral-storage"),
-                _ => words::nearest(name, &["cpu", "memory", "ephemeral-storage", "nvidia.com/gpu", "amd.com/gpu"]),
+                _ => words::nearest(
+                    name,
+                    &[
+                        "cpu",
+                        "memory",
+                        "ephemeral-storage",
+                        "nvidia.com/gpu",
+                        "amd.com/gpu",
+                    ],
+                ),
             };
-            let finding = Code::InvalidValue.at(entry.key_span, format!("{} is not a resource.", words::key(name)));
+            let finding = Code::InvalidValue.at(
+                entry.key_span,
+                format!("{} is not a resource.", words::key(name)),
+            );
             let finding = finding.help("Use `cpu`, `memory`, `ephemeral-storage`, `hugepages-…`, or a name with a domain such as `nvidia.com/gpu`.");
             return self.add(match meant {
                 Some(meant) => finding.rename(meant),
                 None => finding,
             });
         }
-        let Some(quantity) = of(&entry.value) else { return };
-        let page = name.strip_prefix("hugepages-").map(|size| Quantity::parse(size).map_or(0, Quantity::units));
+        let Some(quantity) = of(&entry.value) else {
+            return;
+        };
+        let page = name
+            .strip_prefix("hugepages-")
+            .map(|size| Quantity::parse(size).map_or(0, Quantity::units));
         let message = if resource.is_extended() && !quantity.is_whole() {
             format!("{} comes only in whole numbers.", words::quote(name))
         } else if page.is_some_and(|page| quantity.units().checked_rem(page) != Some(0)) {
@@ -117,7 +162,11 @@ impl Check<'_> {
         } else {
             return;
         };
-        self.add(Code::InvalidValue.at(entry.value.span, message).help("It cannot be divided between pods."));
+        self.add(
+            Code::InvalidValue
+                .at(entry.value.span, message)
+                .help("It cannot be divided between pods."),
+        );
     }
 
     fn against_limit(&mut self, request: &Entry, resources: &Node) {
@@ -125,14 +174,26 @@ impl Check<'_> {
         let exact = resource.is_extended() || resource.is_huge_pages();
         let Some(limit) = resources.get("limits").entry(&request.key) else {
             if exact {
-                let add = Change::set(resources.span, &["limits", &request.key], request.value.clone());
-                let finding =
-                    Code::MissingField.at(request.key_span, format!("A request for {name} needs an equal limit."));
-                self.add(finding.help("It cannot be overcommitted.").fix("Add the limit", add));
+                let add = Change::set(
+                    resources.span,
+                    &["limits", &request.key],
+                    request.value.clone(),
+                );
+                let finding = Code::MissingField.at(
+                    request.key_span,
+                    format!("A request for {name} needs an equal limit."),
+                );
+                self.add(
+                    finding
+                        .help("It cannot be overcommitted.")
+                        .fix("Add the limit", add),
+                );
             }
             return;
         };
-        let (Some(asked), Some(most)) = (of(&request.value), of(&limit.value)) else { return };
+        let (Some(asked), Some(most)) = (of(&request.value), of(&limit.value)) else {
+            return;
+        };
         if asked > most || (exact && asked != most) {
             let relation = if exact { "must equal" } else { "is above" };
             let message = format!(
@@ -152,8 +213,14 @@ impl Check<'_> {
                 Code::RequestAboveLimit
                     .at(own.value.span, message)
                     .help("Lower the request or raise the limit.")
-                    .fix("Set the limit to the request", Change::Replace(limit.value.span, request.value.clone()))
-                    .fix("Set the request to the limit", Change::Replace(request.value.span, limit.value.clone())),
+                    .fix(
+                        "Set the limit to the request",
+                        Change::Replace(limit.value.span, request.value.clone()),
+                    )
+                    .fix(
+                        "Set the request to the limit",
+                        Change::Replace(request.value.span, limit.value.clone()),
+                    ),
             );
         }
     }
@@ -172,17 +239,29 @@ impl Check<'_> {
             for entry in own.get(side).entries().iter().take(256) {
                 let (resource, name) = (Resource::new(&entry.key), words::quote(&entry.key));
                 if !matches!(&*entry.key, "cpu" | "memory") && !resource.is_huge_pages() {
-                    let finding =
-                        Code::InvalidValue.at(entry.key_span, format!("{name} cannot be set at the pod's level."));
+                    let finding = Code::InvalidValue.at(
+                        entry.key_span,
+                        format!("{name} cannot be set at the pod's level."),
+                    );
                     self.add(finding.help("Move it to a container's `resources`."));
                 }
-                let total = needed.iter().find(|(needed, _)| *needed == resource).map(|(_, total)| *total);
-                let limits = spec.get("containers").items().iter().filter(|_| side == "limits");
+                let total = needed
+                    .iter()
+                    .find(|(needed, _)| *needed == resource)
+                    .map(|(_, total)| *total);
+                let limits = spec
+                    .get("containers")
+                    .items()
+                    .iter()
+                    .filter(|_| side == "limits");
                 let most = limits
                     .filter_map(|container| of(container.at("resources.limits").get(&entry.key)))
                     .chain(total)
                     .max();
-                if most.zip(of(&entry.value)).is_some_and(|(most, given)| most > given) {
+                if most
+                    .zip(of(&entry.value))
+                    .is_some_and(|(most, given)| most > given)
+                {
                     let message = format!("The pod's {name} is below what its containers ask for.");
                     self.add(
                         Code::RequestAboveLimit

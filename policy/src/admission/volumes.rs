@@ -6,20 +6,44 @@ use crate::document::{Code, Entry, Node, words};
 impl Check<'_> {
     /// A volume with no source at all is an `emptyDir`.
     pub(super) fn one_source(&mut self, volume: &Node) {
-        let sources: Vec<&Entry> = volume.entries().iter().filter(|entry| entry.value.is_map()).collect();
+        let sources: Vec<&Entry> = volume
+            .entries()
+            .iter()
+            .filter(|entry| entry.value.is_map())
+            .collect();
         self.at_most_one(volume, &sources);
     }
 
     /// Reports a name that no volume has.
     fn known_volume(&mut self, name: &Node) {
-        let volumes = self.pod.at("spec.volumes").items().iter().map(|volume| volume.get("name").text());
-        let mut known = volumes.chain(self.claims.iter().map(|claim| claim.at("metadata.name").text())).take(2000);
-        let Some(wanted) = name.non_empty().filter(|wanted| !known.clone().any(|known| known == *wanted)) else {
+        let volumes = self
+            .pod
+            .at("spec.volumes")
+            .items()
+            .iter()
+            .map(|volume| volume.get("name").text());
+        let mut known = volumes
+            .chain(
+                self.claims
+                    .iter()
+                    .map(|claim| claim.at("metadata.name").text()),
+            )
+            .take(2000);
+        let Some(wanted) = name
+            .non_empty()
+            .filter(|wanted| !known.clone().any(|known| known == *wanted))
+        else {
             return;
         };
         let known: Vec<&str> = known.by_ref().take(200).collect();
-        let help = format!("Add it under `volumes`. The pod's volumes: {}.", words::list(&known, "and"));
-        let finding = Code::InvalidValue.at(name.span, format!("No volume is named {}.", words::quote(wanted)));
+        let help = format!(
+            "Add it under `volumes`. The pod's volumes: {}.",
+            words::list(&known, "and")
+        );
+        let finding = Code::InvalidValue.at(
+            name.span,
+            format!("No volume is named {}.", words::quote(wanted)),
+        );
         self.add(finding.help(help).suggest(words::nearest(wanted, &known)));
     }
 
@@ -28,21 +52,40 @@ impl Check<'_> {
         if !mount.get("subPath").is_unset() {
             self.forbid(mount, "subPathExpr", "beside `subPath`");
         }
-        let propagates = matches!(mount.get("mountPropagation").text(), "HostToContainer" | "Bidirectional");
-        if matches!(mount.get("recursiveReadOnly").text(), "Enabled" | "IfPossible")
-            && (propagates || !mount.get("readOnly").is_true())
+        let propagates = matches!(
+            mount.get("mountPropagation").text(),
+            "HostToContainer" | "Bidirectional"
+        );
+        if matches!(
+            mount.get("recursiveReadOnly").text(),
+            "Enabled" | "IfPossible"
+        ) && (propagates || !mount.get("readOnly").is_true())
         {
-            self.forbid(mount, "recursiveReadOnly", "without `readOnly: true`, or with mount propagation");
+            self.forbid(
+                mount,
+                "recursiveReadOnly",
+                "without `readOnly: true`, or with mount propagation",
+            );
         }
     }
 
     pub(super) fn device(&mut self, device: &Node) {
         let name = device.get("name");
         self.known_volume(name);
-        let volume = self.pod.at("spec.volumes").items().iter().find(|volume| volume.get("name") == name);
-        if volume.is_some_and(|volume| !volume.has("persistentVolumeClaim") && !volume.has("ephemeral")) {
-            let finding = Code::InvalidValue.at(name.span, "A block device must come from a volume claim.");
-            self.add(finding.help("Name a `persistentVolumeClaim` or `ephemeral` volume, or use `volumeMounts`."));
+        let volume = self
+            .pod
+            .at("spec.volumes")
+            .items()
+            .iter()
+            .find(|volume| volume.get("name") == name);
+        if volume
+            .is_some_and(|volume| !volume.has("persistentVolumeClaim") && !volume.has("ephemeral"))
+        {
+            let finding =
+                Code::InvalidValue.at(name.span, "A block device must come from a volume claim.");
+            self.add(finding.help(
+                "Name a `persistentVolumeClaim` or `ephemeral` volume, or use `volumeMounts`.",
+            ));
         }
     }
 
@@ -57,12 +100,22 @@ impl Check<'_> {
 
     pub(super) fn projected_paths(&mut self, volume: &Node) {
         let sources = volume.get("sources").items().iter().flat_map(Node::entries);
-        self.unique(sources.flat_map(|source| source.value.get("items").items()), "path", "file");
+        self.unique(
+            sources.flat_map(|source| source.value.get("items").items()),
+            "path",
+            "file",
+        );
     }
 
     pub(super) fn downward_file(&mut self, file: &Node) {
         self.exactly_one(file, &["fieldRef", "resourceFieldRef"]);
-        let fields = ["metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels", "metadata.annotations"];
+        let fields = [
+            "metadata.name",
+            "metadata.namespace",
+            "metadata.uid",
+            "metadata.labels",
+            "metadata.annotations",
+        ];
         self.field_path(file.at("fieldRef.fieldPath"), &fields);
         if file.has("resourceFieldRef") {
             self.require(file.get("resourceFieldRef"), file, "containerName");

@@ -18,22 +18,36 @@ pub fn check_name(object: &Node, findings: &mut Findings) {
         _ => usize::MAX,
     };
     if name.text().len() > longest {
-        let finding = Code::InvalidValue.at(name.span, format!("This name can have at most {longest} characters."));
+        let finding = Code::InvalidValue.at(
+            name.span,
+            format!("This name can have at most {longest} characters."),
+        );
         findings.add(finding.help("Shorten it."));
     } else if !name.is_unset() {
         formats::check(
             name,
-            if object.get("kind").text() == "StatefulSet" { "dns-label" } else { "subdomain" },
+            if object.get("kind").text() == "StatefulSet" {
+                "dns-label"
+            } else {
+                "subdomain"
+            },
             findings,
         );
     } else if let Some(text) = prefix.non_empty() {
         formats::check(
-            &Node::from(&*format!("{text}x")).with_span(crate::document::Span { editable: false, ..prefix.span }),
+            &Node::from(&*format!("{text}x")).with_span(crate::document::Span {
+                editable: false,
+                ..prefix.span
+            }),
             "subdomain",
             findings,
         );
     } else {
-        findings.add(if metadata.is_map() { missing(metadata, "name") } else { missing(object, "metadata") });
+        findings.add(if metadata.is_map() {
+            missing(metadata, "name")
+        } else {
+            missing(object, "metadata")
+        });
     }
     if !metadata.get("namespace").is_unset() {
         formats::check(metadata.get("namespace"), "dns-label", findings);
@@ -47,12 +61,20 @@ impl Check<'_> {
             let finding = Code::MissingField
                 .at(pod.span, "A Job's pods need a `restartPolicy`.")
                 .help("Use `Never` or `OnFailure`.");
-            self.add(
-                finding.fix("Add `restartPolicy: Never`", Change::set(pod.span, &["restartPolicy"], "Never".into())),
-            );
+            self.add(finding.fix(
+                "Add `restartPolicy: Never`",
+                Change::set(pod.span, &["restartPolicy"], "Never".into()),
+            ));
         } else if pod.get("restartPolicy").text() == "Always" {
-            let finding = Code::InvalidValue.at(pod.get("restartPolicy").span, "A Job's pods must be able to end.");
-            self.add(finding.help("Use `Never` or `OnFailure`.").suggest(Some("Never")));
+            let finding = Code::InvalidValue.at(
+                pod.get("restartPolicy").span,
+                "A Job's pods must be able to end.",
+            );
+            self.add(
+                finding
+                    .help("Use `Never` or `OnFailure`.")
+                    .suggest(Some("Never")),
+            );
         }
         if spec.get("completionMode").text() == "Indexed" && spec.has("parallelism") {
             self.require(spec, spec, "completions");
@@ -61,28 +83,52 @@ impl Check<'_> {
 
     pub(super) fn deployment(&mut self, spec: &Node) {
         self.replicated(spec);
-        let (ready, deadline) = (spec.get("minReadySeconds"), spec.get("progressDeadlineSeconds"));
+        let (ready, deadline) = (
+            spec.get("minReadySeconds"),
+            spec.get("progressDeadlineSeconds"),
+        );
         if deadline.int().unwrap_or(600) <= ready.int().unwrap_or(0) {
-            let message = "`progressDeadlineSeconds`, 600 by default, must be above `minReadySeconds`.";
-            self.add(Code::InvalidValue.at(deadline.span.or(ready.span), message).help("Raise the deadline."));
+            let message =
+                "`progressDeadlineSeconds`, 600 by default, must be above `minReadySeconds`.";
+            self.add(
+                Code::InvalidValue
+                    .at(deadline.span.or(ready.span), message)
+                    .help("Raise the deadline."),
+            );
         }
     }
 
     pub(super) fn replicated(&mut self, spec: &Node) {
         let (selector, pod) = (spec.get("selector"), spec.at("template.spec"));
         if matches!(pod.get("restartPolicy").text(), "Never" | "OnFailure") {
-            one_of(pod.get("restartPolicy"), &["Always"], "restartPolicy", self.findings);
+            one_of(
+                pod.get("restartPolicy"),
+                &["Always"],
+                "restartPolicy",
+                self.findings,
+            );
         }
         self.forbid(pod, "activeDeadlineSeconds", "for replicated pods");
         if spec.at("strategy.type").text() == "Recreate" {
-            self.forbid(spec.get("strategy"), "rollingUpdate", "with `type: Recreate`");
+            self.forbid(
+                spec.get("strategy"),
+                "rollingUpdate",
+                "with `type: Recreate`",
+            );
         }
         let parsed = slotwise_json::read::<LabelSelector>(selector.to_json().as_bytes());
         let labels = slotwise_json::read(spec.at("template.metadata.labels").to_json().as_bytes());
-        let (Ok(parsed), Ok(labels)) = (parsed, labels) else { return };
+        let (Ok(parsed), Ok(labels)) = (parsed, labels) else {
+            return;
+        };
         if parsed == LabelSelector::default() || !selects(Some(&parsed), &labels) {
-            let finding = Code::InvalidValue.at(selector.span, "The `selector` must select the template's own labels.");
-            self.add(finding.help("Give `selector.matchLabels` and `template.metadata.labels` the same entries."));
+            let finding = Code::InvalidValue.at(
+                selector.span,
+                "The `selector` must select the template's own labels.",
+            );
+            self.add(finding.help(
+                "Give `selector.matchLabels` and `template.metadata.labels` the same entries.",
+            ));
         }
     }
 }

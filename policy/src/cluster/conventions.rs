@@ -6,7 +6,11 @@ use super::{Machine, Pod};
 pub const DISABLED_LABEL_PREFIX: &str = "determined.ai/cluster-id-";
 pub const POOL_LABEL: &str = "determined.ai/resource_pool";
 
-const USER_LABELS: [&str; 3] = ["determined.ai/user", "jupyterhub.opendatahub.io/user", "hub.jupyter.org/username"];
+const USER_LABELS: [&str; 3] = [
+    "determined.ai/user",
+    "jupyterhub.opendatahub.io/user",
+    "hub.jupyter.org/username",
+];
 
 const MODEL_LABELS: [&str; 8] = [
     "nvidia.com/gpu.product",
@@ -46,8 +50,11 @@ const NODE_GROUP_LABELS: [&str; 5] = [
     "kubernetes.azure.com/agentpool",
 ];
 
-const DRAINING_TAINTS: [&str; 3] =
-    ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"];
+const DRAINING_TAINTS: [&str; 3] = [
+    "ToBeDeletedByClusterAutoscaler",
+    "karpenter.sh/disrupted",
+    "karpenter.sh/disruption",
+];
 
 impl Taint {
     /// Says how the node is doing, not whom it is for.
@@ -59,7 +66,10 @@ impl Taint {
 impl Machine {
     /// The GPU model if a label gives it, else the instance type.
     pub fn model(&self) -> Option<&str> {
-        MODEL_LABELS.iter().find_map(|key| self.labels.value(key)).or_else(|| self.instance_type())
+        MODEL_LABELS
+            .iter()
+            .find_map(|key| self.labels.value(key))
+            .or_else(|| self.instance_type())
     }
 
     pub fn instance_type(&self) -> Option<&str> {
@@ -68,13 +78,17 @@ impl Machine {
 
     /// Part of a cloud's node group, which an autoscaler may grow.
     pub fn is_in_node_group(&self) -> bool {
-        NODE_GROUP_LABELS.iter().any(|key| self.labels.value(key).is_some())
+        NODE_GROUP_LABELS
+            .iter()
+            .any(|key| self.labels.value(key).is_some())
     }
 
     /// The label that says this is a GPU node, whether or not it advertises any.
     pub fn gpu_label(&self) -> Option<&'static str> {
         let marks = |(key, wanted): &&(&str, Option<&str>)| {
-            self.labels.value(key).is_some_and(|value| wanted.map_or(value != "0", |wanted| wanted == value))
+            self.labels
+                .value(key)
+                .is_some_and(|value| wanted.map_or(value != "0", |wanted| wanted == value))
         };
         GPU_LABELS.iter().find(marks).map(|(key, _)| *key)
     }
@@ -83,18 +97,32 @@ impl Machine {
     pub fn sharing(&self) -> Option<String> {
         let label = |key| self.labels.value(key);
         let product = label("nvidia.com/gpu.product").unwrap_or_default();
-        let replicas = label("nvidia.com/gpu.replicas").or(label("cloud.google.com/gke-max-shared-clients-per-gpu"));
-        if let Some(replicas) = replicas.and_then(|count| count.parse::<i64>().ok()).filter(|count| *count > 1) {
-            let strategy =
-                label("nvidia.com/gpu.sharing-strategy").or(label("cloud.google.com/gke-gpu-sharing-strategy"));
+        let replicas = label("nvidia.com/gpu.replicas")
+            .or(label("cloud.google.com/gke-max-shared-clients-per-gpu"));
+        if let Some(replicas) = replicas
+            .and_then(|count| count.parse::<i64>().ok())
+            .filter(|count| *count > 1)
+        {
+            let strategy = label("nvidia.com/gpu.sharing-strategy")
+                .or(label("cloud.google.com/gke-gpu-sharing-strategy"));
             return Some(format!(
                 "{}, {replicas} per GPU",
-                if strategy == Some("mps") { "MPS share" } else { "time slice" }
+                if strategy == Some("mps") {
+                    "MPS share"
+                } else {
+                    "time slice"
+                }
             ));
         }
         let profile = product.split_once("-MIG-").map(|(_, profile)| profile);
-        let mig = profile.or(label("cloud.google.com/gke-gpu-partition-size")).map(|profile| format!("MIG {profile}"));
-        mig.or_else(|| product.ends_with("-SHARED").then(|| "time slice".to_owned()))
+        let mig = profile
+            .or(label("cloud.google.com/gke-gpu-partition-size"))
+            .map(|profile| format!("MIG {profile}"));
+        mig.or_else(|| {
+            product
+                .ends_with("-SHARED")
+                .then(|| "time slice".to_owned())
+        })
     }
 }
 

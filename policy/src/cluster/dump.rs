@@ -5,7 +5,9 @@ use super::json_stream::{Fault, JsonStream, Sink};
 use super::slim::{CLUSTER_MARKER, SNAPSHOT_KIND, SNAPSHOT_VERSION};
 use super::wire;
 use super::{Cluster, Kind};
-use crate::document::{Code, Finding, Findings, Origin, Span, diagnostic::Positions, read, syntax, words};
+use crate::document::{
+    Code, Finding, Findings, Origin, Span, diagnostic::Positions, read, syntax, words,
+};
 use slotwise_json::{read as read_json, targets};
 
 /// YAML is parsed only once all of it has arrived.
@@ -57,8 +59,13 @@ impl Dump {
     }
 
     fn skip(&mut self, kind: &str, name: &str, cause: &str) {
-        let name = if name.is_empty() { format!("number {}", self.items) } else { words::quote(name) };
-        self.findings.add(Code::BadObject.anywhere(format!("{kind} {name} is left out: {cause}.")));
+        let name = if name.is_empty() {
+            format!("number {}", self.items)
+        } else {
+            words::quote(name)
+        };
+        self.findings
+            .add(Code::BadObject.anywhere(format!("{kind} {name} is left out: {cause}.")));
     }
 
     fn object(&mut self, json: &str) {
@@ -113,18 +120,32 @@ impl Sink for Dump {
         }
         if &*head.kind == SNAPSHOT_KIND {
             self.snapshot = head.snapshot;
-            if self.snapshot.as_ref().is_none_or(|snapshot| snapshot.version != SNAPSHOT_VERSION) {
+            if self
+                .snapshot
+                .as_ref()
+                .is_none_or(|snapshot| snapshot.version != SNAPSHOT_VERSION)
+            {
                 let message = "This snapshot has a format version that this release does not know.";
-                self.refusal = Some(Code::WrongKind.anywhere(message).help("Open it with a newer Slotwise."));
+                self.refusal = Some(
+                    Code::WrongKind
+                        .anywhere(message)
+                        .help("Open it with a newer Slotwise."),
+                );
             }
         } else if &*head.kind == "Status" {
-            let message = format!("This is an API server's error, not a list: {}", words::quote(&head.message));
+            let message = format!(
+                "This is an API server's error, not a list: {}",
+                words::quote(&head.message)
+            );
             self.refusal = Some(Code::WrongKind.anywhere(message));
         } else if has_items || head.kind.ends_with("List") {
             self.page = head.metadata;
             // kubectl prints a plain, empty `List` for a namespace or cluster without pods.
             let no_pods = self.items == 0 && &*head.kind == "List";
-            if let Some(cluster) = (listed.is_some() || no_pods).then(|| self.cluster()).flatten() {
+            if let Some(cluster) = (listed.is_some() || no_pods)
+                .then(|| self.cluster())
+                .flatten()
+            {
                 cluster.knows_nodes |= listed == Some(Kind::Node);
                 cluster.knows_pods |= listed == Some(Kind::Pod) || no_pods;
             }
@@ -148,14 +169,20 @@ pub struct DumpReader {
 
 impl Default for DumpReader {
     fn default() -> DumpReader {
-        DumpReader { format: Format::Unknown(Vec::new()), dump: Dump::default() }
+        DumpReader {
+            format: Format::Unknown(Vec::new()),
+            dump: Dump::default(),
+        }
     }
 }
 
 /// JSON opens with a quoted key or an object. `{kind: Node}` is YAML.
 fn is_json(start: &[u8]) -> Option<bool> {
     let mut marks = start.iter().filter(|byte| !byte.is_ascii_whitespace());
-    Some(matches!((marks.next()?, marks.next()?), (b'{', b'"' | b'}') | (b'[', b'{' | b']')))
+    Some(matches!(
+        (marks.next()?, marks.next()?),
+        (b'{', b'"' | b'}') | (b'[', b'{' | b']')
+    ))
 }
 
 impl DumpReader {
@@ -163,7 +190,10 @@ impl DumpReader {
     pub fn expecting(bytes: u64) -> DumpReader {
         if cfg!(target_family = "wasm") {
             let mut room: Vec<u8> = Vec::new();
-            drop(std::hint::black_box((room.try_reserve_exact((bytes / 8).min(64 << 20) as usize), room)));
+            drop(std::hint::black_box((
+                room.try_reserve_exact((bytes / 8).min(64 << 20) as usize),
+                room,
+            )));
         }
         DumpReader::default()
     }
@@ -206,12 +236,17 @@ impl DumpReader {
 
     /// Ends one page of a list from the API, and returns its version and the token for the next.
     pub fn end_page(&mut self) -> Result<(String, String), String> {
-        self.end().map(|page| (page.resource_version, page.next)).map_err(|finding| finding.0.message)
+        self.end()
+            .map(|page| (page.resource_version, page.next))
+            .map_err(|finding| finding.0.message)
     }
 
     /// When the snapshot that this has read was saved.
     pub fn saved_at(&self) -> Option<&str> {
-        self.dump.snapshot.as_ref().map(|snapshot| &*snapshot.saved_at)
+        self.dump
+            .snapshot
+            .as_ref()
+            .map(|snapshot| &*snapshot.saved_at)
     }
 
     /// What the pages held.
@@ -233,7 +268,10 @@ impl DumpReader {
                 }
             }
         }
-        self.dump.refusal.clone().map_or_else(|| Ok(std::mem::take(&mut self.dump.page)), Err)
+        self.dump
+            .refusal
+            .clone()
+            .map_or_else(|| Ok(std::mem::take(&mut self.dump.page)), Err)
     }
 
     pub(crate) fn finish(mut self) -> Result<Dump, Findings> {
@@ -245,13 +283,17 @@ impl DumpReader {
             } else {
                 format!(", only {}", words::quote(&dump.other_kind))
             };
-            let message = format!("This is not a cluster dump: it has no readable nodes, pods or namespaces{holds}.");
-            dump.findings.add(Code::WrongKind.anywhere(message).help(HOW));
+            let message = format!(
+                "This is not a cluster dump: it has no readable nodes, pods or namespaces{holds}."
+            );
+            dump.findings
+                .add(Code::WrongKind.anywhere(message).help(HOW));
             return Err(dump.findings);
         }
         if !page.next.is_empty() {
             let message = "This is one page of a longer list, so some objects are missing.";
-            dump.findings.add(Code::Truncated.anywhere(message).warning().help(HOW));
+            dump.findings
+                .add(Code::Truncated.anywhere(message).warning().help(HOW));
         }
         Ok(dump)
     }
@@ -266,11 +308,12 @@ fn yaml_too_large() -> Finding {
 fn explain(fault: Fault) -> Finding {
     match fault {
         Fault::Truncated => cut_off(),
-        Fault::TooLarge => {
-            Code::TooLarge.anywhere("One object in this dump is larger than 16 MiB, which is the limit.")
-        }
+        Fault::TooLarge => Code::TooLarge
+            .anywhere("One object in this dump is larger than 16 MiB, which is the limit."),
         Fault::Syntax { byte, cause } => Code::Syntax
-            .anywhere(format!("This dump is not valid JSON, in the value at byte {byte}: {cause}."))
+            .anywhere(format!(
+                "This dump is not valid JSON, in the value at byte {byte}: {cause}."
+            ))
             .help(HOW),
     }
 }
@@ -284,10 +327,14 @@ fn cut_off() -> Finding {
 fn read_yaml(bytes: &[u8], dump: &mut Dump) -> Result<(), Finding> {
     let text = std::str::from_utf8(bytes).map_err(|_| syntax::not_utf8())?;
     if text.trim().is_empty() {
-        return Err(Code::EmptyDocument.anywhere("This dump is empty.").help(HOW));
+        return Err(Code::EmptyDocument
+            .anywhere("This dump is empty.")
+            .help(HOW));
     }
     if text.trim_start().starts_with("NAME") {
-        return Err(Code::WrongKind.anywhere("This is kubectl's table, which lacks the details.").help(HOW));
+        return Err(Code::WrongKind
+            .anywhere("This is kubectl's table, which lacks the details.")
+            .help(HOW));
     }
     let mut cut = false;
     let mut each = |node: crate::document::Node| {
@@ -299,9 +346,18 @@ fn read_yaml(bytes: &[u8], dump: &mut Dump) -> Result<(), Finding> {
             items => items.iter().for_each(|item| dump.object(&item.to_json())),
         }
     };
-    read::parse(text, Origin::Task, &mut Findings::default(), Some(&mut each)).map_err(|mut finding| {
+    read::parse(
+        text,
+        Origin::Task,
+        &mut Findings::default(),
+        Some(&mut each),
+    )
+    .map_err(|mut finding| {
         let line = Positions::new(text).of(finding.span.start).line;
-        (finding.span, finding.message) = (Span::NONE, format!("Line {line} of the dump: {}", finding.message));
+        (finding.span, finding.message) = (
+            Span::NONE,
+            format!("Line {line} of the dump: {}", finding.message),
+        );
         finding
     })?;
     if cut { Err(cut_off()) } else { Ok(()) }

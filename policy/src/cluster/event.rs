@@ -45,17 +45,26 @@ impl Cluster {
             && let Ok(ErrorEvent { action, object }) = read(event)
             && action == "ERROR"
         {
-            return Ok(Watched::Failed { code: object.code.try_into().unwrap_or(500), message: object.message });
+            return Ok(Watched::Failed {
+                code: object.code.try_into().unwrap_or(500),
+                message: object.message,
+            });
         }
         let Event { action, object } = parsed?;
         let metadata = &object.metadata;
         let version = Watched::Version(metadata.resource_version.to_string());
-        let kind: Result<Kind, _> = object.kind(None).ok_or("its object is not a node, a pod or a namespace");
+        let kind: Result<Kind, _> = object
+            .kind(None)
+            .ok_or("its object is not a node, a pod or a namespace");
         match &*action {
             "BOOKMARK" => {}
             "DELETED" => self.delete(kind?, &metadata.namespace, &metadata.name),
             "ADDED" | "MODIFIED" => self.put(object.reduce(kind?)?),
-            _ => return Err("its type is not ADDED, MODIFIED, DELETED, BOOKMARK or ERROR".to_owned()),
+            _ => {
+                return Err(
+                    "its type is not ADDED, MODIFIED, DELETED, BOOKMARK or ERROR".to_owned(),
+                );
+            }
         }
         Ok(version)
     }

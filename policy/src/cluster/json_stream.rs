@@ -50,14 +50,19 @@ impl JsonStream {
     pub fn push(&mut self, chunk: &[u8], sink: &mut dyn Sink) -> Result<(), Fault> {
         if self.pending.is_empty() {
             let used = self.drain(chunk, sink)?;
-            self.pending.extend_from_slice(chunk.get(used..).unwrap_or_default());
+            self.pending
+                .extend_from_slice(chunk.get(used..).unwrap_or_default());
         } else {
             self.pending.extend_from_slice(chunk);
             if self.pending.len() >= self.retry_at {
                 self.flush(sink)?;
             }
         }
-        if self.pending.len() > 2 * MAX_OBJECT_BYTES { Err(Fault::TooLarge) } else { Ok(()) }
+        if self.pending.len() > 2 * MAX_OBJECT_BYTES {
+            Err(Fault::TooLarge)
+        } else {
+            Ok(())
+        }
     }
 
     fn flush(&mut self, sink: &mut dyn Sink) -> Result<(), Fault> {
@@ -82,12 +87,18 @@ impl JsonStream {
     }
 
     fn fault(&self, cause: &str) -> Fault {
-        Fault::Syntax { byte: self.consumed, cause: cause.to_owned() }
+        Fault::Syntax {
+            byte: self.consumed,
+            cause: cause.to_owned(),
+        }
     }
 
     fn drain(&mut self, bytes: &[u8], sink: &mut dyn Sink) -> Result<usize, Fault> {
         // Stopping at a bracket means that no number or escape is ever cut in two.
-        let end = bytes.iter().rposition(|byte| matches!(byte, b'}' | b']')).map_or(0, |last| last + 1);
+        let end = bytes
+            .iter()
+            .rposition(|byte| matches!(byte, b'}' | b']'))
+            .map_or(0, |last| last + 1);
         let mut rest = bytes.get(..end).unwrap_or_default();
         while let Some(used) = self.step(rest, sink).map_err(|cause| self.fault(&cause))? {
             if used > MAX_OBJECT_BYTES {
@@ -101,7 +112,9 @@ impl JsonStream {
 
     /// Returns the bytes used, or `None` if more are needed.
     fn step(&mut self, bytes: &[u8], sink: &mut dyn Sink) -> Result<Option<usize>, String> {
-        let Some(first) = bytes.first() else { return Ok(None) };
+        let Some(first) = bytes.first() else {
+            return Ok(None);
+        };
         self.expect = match (self.expect, first) {
             (expect, b' ' | b'\t' | b'\r' | b'\n') => expect,
             (Expect::Field | Expect::Item(_), b',') => self.expect,
@@ -129,7 +142,9 @@ impl JsonStream {
     }
 
     fn field(&mut self, bytes: &[u8], sink: &mut dyn Sink) -> Result<Option<usize>, String> {
-        let Some((key, length)) = value::<Text<'_>>(bytes)? else { return Ok(None) };
+        let Some((key, length)) = value::<Text<'_>>(bytes)? else {
+            return Ok(None);
+        };
         let rest = match bytes.get(length..).unwrap_or_default().trim_ascii_start() {
             [] => return Ok(None),
             [b':', rest @ ..] => rest.trim_ascii_start(),
@@ -141,7 +156,9 @@ impl JsonStream {
             sink.head(&format!("{{{}}}", self.head), true, false);
             return Ok(Some(start + 1));
         }
-        let Some((_, length)) = value::<Raw<'_>>(rest)? else { return Ok(None) };
+        let Some((_, length)) = value::<Raw<'_>>(rest)? else {
+            return Ok(None);
+        };
         if self.head.len() > MAX_OBJECT_BYTES {
             return Err("an object of more than 16 MiB".to_owned());
         }

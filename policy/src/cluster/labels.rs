@@ -12,13 +12,19 @@ pub struct Key {
 
 impl Key {
     pub fn new(text: &str) -> Key {
-        Key { text: text.to_owned(), hash: hash(text) }
+        Key {
+            text: text.to_owned(),
+            hash: hash(text),
+        }
     }
 }
 
 fn hash(text: &str) -> u32 {
     // Keys share their domains, and differ in their ends.
-    let end = text.as_bytes().last_chunk().map_or(0, |end| u32::from_ne_bytes(*end));
+    let end = text
+        .as_bytes()
+        .last_chunk()
+        .map_or(0, |end| u32::from_ne_bytes(*end));
     end.rotate_left(7) ^ text.len() as u32
 }
 
@@ -43,25 +49,38 @@ impl Labels {
         self.text.push_str(key);
         let middle = self.text.len() as u32;
         self.text.push_str(value);
-        self.pairs.push(Pair { hash: hash(key), key: start, value: middle, end: self.text.len() as u32 });
+        self.pairs.push(Pair {
+            hash: hash(key),
+            key: start,
+            value: middle,
+            end: self.text.len() as u32,
+        });
     }
 
     #[inline]
     fn slice(&self, start: u32, end: u32) -> &str {
-        self.text.get(start as usize..end as usize).unwrap_or_default()
+        self.text
+            .get(start as usize..end as usize)
+            .unwrap_or_default()
     }
 
     #[inline(always)]
     fn bytes(&self, start: u32, end: u32) -> &[u8] {
-        self.text.as_bytes().get(start as usize..end as usize).unwrap_or_default()
+        self.text
+            .as_bytes()
+            .get(start as usize..end as usize)
+            .unwrap_or_default()
     }
 
     fn pair(&self, hash: u32, key: &[u8]) -> Option<&Pair> {
-        self.pairs.iter().find(|pair| pair.hash == hash && same(self.bytes(pair.key, pair.value), key))
+        self.pairs
+            .iter()
+            .find(|pair| pair.hash == hash && same(self.bytes(pair.key, pair.value), key))
     }
 
     fn find(&self, hash: u32, key: &str) -> Option<&str> {
-        self.pair(hash, key.as_bytes()).map(|pair| self.slice(pair.value, pair.end))
+        self.pair(hash, key.as_bytes())
+            .map(|pair| self.slice(pair.value, pair.end))
     }
 
     /// Reading leaves room to grow, which a stored object has no use for.
@@ -80,14 +99,24 @@ impl Labels {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.pairs.iter().map(|pair| (self.slice(pair.key, pair.value), self.slice(pair.value, pair.end)))
+        self.pairs.iter().map(|pair| {
+            (
+                self.slice(pair.key, pair.value),
+                self.slice(pair.value, pair.end),
+            )
+        })
     }
 
     /// Whether label `index` of `wanted` is here with the same value.
     pub fn has_label(&self, wanted: &Labels, index: usize) -> bool {
         wanted.pairs.get(index).is_some_and(|pair| {
             let own = self.pair(pair.hash, wanted.bytes(pair.key, pair.value));
-            own.is_some_and(|own| same(self.bytes(own.value, own.end), wanted.bytes(pair.value, pair.end)))
+            own.is_some_and(|own| {
+                same(
+                    self.bytes(own.value, own.end),
+                    wanted.bytes(pair.value, pair.end),
+                )
+            })
         })
     }
 
@@ -110,7 +139,12 @@ impl Serialize for Labels {
 impl<'a> Target<'a> for Labels {
     fn start(&mut self, token: Token<'a>) -> Filled {
         match (token, self.pairs.last_mut()) {
-            (Token::Map, None) => *self = Labels { text: String::with_capacity(256), pairs: Vec::with_capacity(8) },
+            (Token::Map, None) => {
+                *self = Labels {
+                    text: String::with_capacity(256),
+                    pairs: Vec::with_capacity(8),
+                }
+            }
             (Token::Text(value), Some(pair)) => {
                 self.text.push_str(&value);
                 pair.end = self.text.len() as u32;
@@ -134,6 +168,8 @@ impl Serialize for Key {
 
 impl<'a> Target<'a> for Key {
     fn start(&mut self, token: Token<'a>) -> Filled {
-        self.text.start(token).map(|()| self.hash = hash(&self.text))
+        self.text
+            .start(token)
+            .map(|()| self.hash = hash(&self.text))
     }
 }

@@ -92,8 +92,15 @@ impl wire::Object<'_> {
         let pod = !self.spec.containers.is_empty();
         let node = self.status.allocatable.is_some() || self.status.capacity.is_some();
         let namespace = self.spec.finalizers.is_set();
-        let shapes = [(node, Kind::Node), (pod, Kind::Pod), (namespace, Kind::Namespace)];
-        list.or(shapes.into_iter().find(|(matches, _)| *matches).map(|(_, kind)| kind))
+        let shapes = [
+            (node, Kind::Node),
+            (pod, Kind::Pod),
+            (namespace, Kind::Namespace),
+        ];
+        list.or(shapes
+            .into_iter()
+            .find(|(matches, _)| *matches)
+            .map(|(_, kind)| kind))
     }
 
     pub fn reduce(self, kind: Kind) -> Result<Object, String> {
@@ -103,36 +110,59 @@ impl wire::Object<'_> {
         if kind == Kind::Pod {
             return self.into_pod(false).map(Object::Pod);
         }
-        let wire::Object { metadata: wire::Metadata { name, labels, .. }, spec, status, .. } = self;
+        let wire::Object {
+            metadata: wire::Metadata { name, labels, .. },
+            spec,
+            status,
+            ..
+        } = self;
         let labels = labels.packed();
         if kind == Kind::Namespace {
             return Ok(Object::Namespace(name.to_string(), labels));
         }
         let capacity = status.capacity.unwrap_or_default().rounded();
-        let disabled = labels.iter().any(|(key, _)| key.starts_with(conventions::DISABLED_LABEL_PREFIX));
+        let disabled = labels
+            .iter()
+            .any(|(key, _)| key.starts_with(conventions::DISABLED_LABEL_PREFIX));
         Ok(Object::Node(Machine {
             name: name.to_string(),
             disabled,
             labels,
             taints: spec.taints,
             cordoned: spec.unschedulable,
-            allocatable: status.allocatable.map_or_else(|| capacity.clone(), |amounts| amounts.rounded()),
+            allocatable: status
+                .allocatable
+                .map_or_else(|| capacity.clone(), |amounts| amounts.rounded()),
             capacity,
         }))
     }
 
     /// With `submitted`, the pod is one that we are asked about, whatever node or status it names.
     pub fn into_pod(self, submitted: bool) -> Result<Pod, String> {
-        let wire::Object { metadata, spec, mut status, .. } = self;
+        let wire::Object {
+            metadata,
+            spec,
+            mut status,
+            ..
+        } = self;
         if submitted {
             status = wire::Status::default();
         }
         let ended = matches!(&*status.phase, "Succeeded" | "Failed");
         let unscheduled = submitted || (spec.node_name.is_empty() && !ended);
         let is_relevant = unscheduled || spec.affinity.0.contains("podAntiAffinity");
-        let affinity: Affinity = if is_relevant { spec.affinity.read()? } else { Affinity::default() };
+        let affinity: Affinity = if is_relevant {
+            spec.affinity.read()?
+        } else {
+            Affinity::default()
+        };
         let mut pod = Pod {
-            namespace: if metadata.namespace.is_empty() { "default" } else { &metadata.namespace }.to_owned(),
+            namespace: if metadata.namespace.is_empty() {
+                "default"
+            } else {
+                &metadata.namespace
+            }
+            .to_owned(),
             name: metadata.name.to_string(),
             labels: metadata.labels.packed(),
             node_name: spec.node_name.to_string(),
@@ -141,7 +171,10 @@ impl wire::Object<'_> {
             repels: affinity.pod_anti_affinity.unwrap_or_default().required,
             ended,
             terminating: metadata.deletion_timestamp.is_set(),
-            daemon: metadata.owner_references.iter().any(|owner| matches!(&*owner.kind, "DaemonSet" | "Node")),
+            daemon: metadata
+                .owner_references
+                .iter()
+                .any(|owner| matches!(&*owner.kind, "DaemonSet" | "Node")),
             placement: None,
         };
         if unscheduled {
@@ -156,7 +189,11 @@ impl wire::Object<'_> {
                 spread,
                 scheduler_name: spec.scheduler_name.to_string(),
                 gated: !spec.scheduling_gates.is_empty(),
-                extended: named.iter().filter(|(r, _)| r.is_extended()).map(|(r, _)| r.name().to_owned()).collect(),
+                extended: named
+                    .iter()
+                    .filter(|(r, _)| r.is_extended())
+                    .map(|(r, _)| r.name().to_owned())
+                    .collect(),
             }));
         }
         Ok(pod)
@@ -165,15 +202,31 @@ impl wire::Object<'_> {
 
 /// On the host's network, every container port is a host port.
 fn host_ports(spec: &wire::Spec<'_>) -> Vec<HostPort> {
-    let sidecars = spec.init_containers.iter().filter(|container| container.is_sidecar());
-    let ports = sidecars.chain(spec.containers.iter()).flat_map(|container| container.ports.iter());
+    let sidecars = spec
+        .init_containers
+        .iter()
+        .filter(|container| container.is_sidecar());
+    let ports = sidecars
+        .chain(spec.containers.iter())
+        .flat_map(|container| container.ports.iter());
     let or = |text: &str, default: &str| if text.is_empty() { default } else { text }.to_owned();
     ports
         .filter_map(|port| {
-            let number = [port.host_port, if spec.host_network { port.container_port } else { 0 }]
-                .into_iter()
-                .find(|number| *number > 0)?;
-            Some(HostPort { port: number, protocol: or(&port.protocol, "TCP"), address: or(&port.host_ip, "0.0.0.0") })
+            let number = [
+                port.host_port,
+                if spec.host_network {
+                    port.container_port
+                } else {
+                    0
+                },
+            ]
+            .into_iter()
+            .find(|number| *number > 0)?;
+            Some(HostPort {
+                port: number,
+                protocol: or(&port.protocol, "TCP"),
+                address: or(&port.host_ip, "0.0.0.0"),
+            })
         })
         .collect()
 }

@@ -115,6 +115,10 @@ impl std::fmt::Display for Taint {
 impl std::fmt::Display for Requirement {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "{} {}", self.key.text, self.operator)?;
-        if self.values.is_empty() { Ok(()) } else { write!(out, " [{}]", self.values.join(", ")) }
+        if self.values.is_empty() {
+            Ok(())
+        } else {
+            write!(out, " [{}]", self.values.join(", "))
+        }
     }
 }

@@ -15,7 +15,11 @@ impl Quantity {
 
     /// Digits and a common unit, as nearly all are. 128-bit arithmetic is slow in WebAssembly.
     fn parse_plain(text: &[u8]) -> Option<Quantity> {
-        let (digits, unit) = text.split_at(text.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len()));
+        let (digits, unit) = text.split_at(
+            text.iter()
+                .position(|byte| !byte.is_ascii_digit())
+                .unwrap_or(text.len()),
+        );
         let nanos: u64 = match unit {
             _ if digits.is_empty() || digits.len() > 18 => return None,
             [] => 1_000_000_000,
@@ -25,14 +29,17 @@ impl Quantity {
             [b'G', b'i'] => 1_000_000_000 << 30,
             _ => return None,
         };
-        let number = digits.iter().fold(0, |number, digit| number * 10 + u64::from(digit - b'0'));
+        let number = digits
+            .iter()
+            .fold(0, |number, digit| number * 10 + u64::from(digit - b'0'));
         Some(Quantity((i128::from(number) * i128::from(nanos)).min(MAX)))
     }
 
     fn parse_any(text: &str) -> Option<Quantity> {
         let text = Some(text.trim_ascii()).filter(|text| !text.is_empty())?;
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let (mut digits, mut exponent, mut fraction, mut length, mut dropped) = (0i128, 9i64, false, 0, false);
+        let (mut digits, mut exponent, mut fraction, mut length, mut dropped) =
+            (0i128, 9i64, false, 0, false);
         for byte in unsigned.bytes() {
             match byte {
                 b'.' if !fraction => fraction = true,
@@ -53,15 +60,29 @@ impl Quantity {
             [b'n'] => (0, -9),
             [b'u'] => (0, -6),
             [b'm'] => (0, -3),
-            [unit] => (0, 3 + 3 * b"kMGTPE".iter().position(|known| known == unit)? as i64),
-            [unit, b'i'] => (10 + 10 * b"KMGTPE".iter().position(|known| known == unit)?, 0),
-            [b'e' | b'E', ..] => (0, i64::from(unsigned.get(length + 1..)?.parse::<i32>().ok()?)),
+            [unit] => (
+                0,
+                3 + 3 * b"kMGTPE".iter().position(|known| known == unit)? as i64,
+            ),
+            [unit, b'i'] => (
+                10 + 10 * b"KMGTPE".iter().position(|known| known == unit)?,
+                0,
+            ),
+            [b'e' | b'E', ..] => (
+                0,
+                i64::from(unsigned.get(length + 1..)?.parse::<i32>().ok()?),
+            ),
             _ => return None,
         };
         let scaled = (digits + i128::from(dropped)).saturating_mul(1 << binary);
         let exponent = exponent + decimal;
         let power = 10i128.saturating_pow(exponent.unsigned_abs().min(39) as u32);
-        let nanos = if exponent >= 0 { scaled.saturating_mul(power) } else { ceil(scaled, power) }.min(MAX);
+        let nanos = if exponent >= 0 {
+            scaled.saturating_mul(power)
+        } else {
+            ceil(scaled, power)
+        }
+        .min(MAX);
         Some(Quantity(if text.starts_with('-') { -nanos } else { nanos }))
     }
 
@@ -119,9 +140,16 @@ mod tests {
             ("1e-999", 1),
             ("1e999", i64::MAX),
         ] {
-            assert_eq!(Quantity::parse(text).map(Quantity::millis), Some(millis), "{text}");
+            assert_eq!(
+                Quantity::parse(text).map(Quantity::millis),
+                Some(millis),
+                "{text}"
+            );
         }
-        assert_eq!(Quantity::parse("9007199254740993").map(Quantity::units), Some(9_007_199_254_740_993));
+        assert_eq!(
+            Quantity::parse("9007199254740993").map(Quantity::units),
+            Some(9_007_199_254_740_993)
+        );
         for text in ["", "4GB", "4K", "4 Gi", "1e3Mi", "1.2.3", "4mi"] {
             assert_eq!(Quantity::parse(text), None, "{text}");
         }

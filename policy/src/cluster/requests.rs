@@ -14,12 +14,20 @@ impl Amounts {
     }
 
     fn only(&self, keep: impl Fn(&Resource) -> bool) -> Amounts {
-        Amounts(self.0.iter().filter(|(resource, _)| keep(resource)).cloned().collect())
+        Amounts(
+            self.0
+                .iter()
+                .filter(|(resource, _)| keep(resource))
+                .cloned()
+                .collect(),
+        )
     }
 
     pub fn rounded(&self) -> Resources {
         let mut resources = Resources::default();
-        self.0.iter().for_each(|(resource, quantity)| resources.add(resource, resource.amount(*quantity)));
+        self.0
+            .iter()
+            .for_each(|(resource, quantity)| resources.add(resource, resource.amount(*quantity)));
         resources
     }
 }
@@ -32,12 +40,23 @@ impl Container<'_> {
     /// Requests default to limits. While a running container is resized, it holds the larger size.
     fn requests(&self, statuses: &[Container<'_>], resize_refused: bool) -> Amounts {
         let mut requests = Amounts::default();
-        let status = statuses.iter().find(|status| *status.name == *self.name && status.resources.is_some());
-        if let Some(own) = self.resources.as_ref().filter(|_| status.is_none() || !resize_refused) {
+        let status = statuses
+            .iter()
+            .find(|status| *status.name == *self.name && status.resources.is_some());
+        if let Some(own) = self
+            .resources
+            .as_ref()
+            .filter(|_| status.is_none() || !resize_refused)
+        {
             requests = own.requests.clone();
             requests.combine(&own.limits, |request, _| request);
         }
-        if let Some(Container { resources: Some(actual), allocated_resources, .. }) = status {
+        if let Some(Container {
+            resources: Some(actual),
+            allocated_resources,
+            ..
+        }) = status
+        {
             requests.combine(&actual.requests, Quantity::max);
             requests.combine(allocated_resources, Quantity::max);
         }
@@ -47,12 +66,18 @@ impl Container<'_> {
 
 /// The peak of the containers' needs: init containers run one at a time, beside the sidecars started before them.
 pub fn of_containers(spec: &Spec<'_>, status: &Status<'_>) -> Amounts {
-    let refused = status.container_statuses.iter().any(|each| each.resources.is_some())
+    let refused = status
+        .container_statuses
+        .iter()
+        .any(|each| each.resources.is_some())
         && status.conditions.0.contains("\"Infeasible\"");
     let (mut running, mut peak) = (Amounts::default(), Amounts::default());
     for container in spec.init_containers.iter() {
         if container.is_sidecar() {
-            running.combine(&container.requests(&status.init_container_statuses, refused), Quantity::plus);
+            running.combine(
+                &container.requests(&status.init_container_statuses, refused),
+                Quantity::plus,
+            );
         } else {
             let mut during = container.requests(&[], false);
             during.combine(&running, Quantity::plus);
@@ -60,7 +85,10 @@ pub fn of_containers(spec: &Spec<'_>, status: &Status<'_>) -> Amounts {
         }
     }
     for container in spec.containers.iter() {
-        running.combine(&container.requests(&status.container_statuses, refused), Quantity::plus);
+        running.combine(
+            &container.requests(&status.container_statuses, refused),
+            Quantity::plus,
+        );
     }
     running.combine(&peak, Quantity::max);
     running
@@ -70,9 +98,13 @@ pub fn of_pod(spec: &Spec<'_>, status: &Status<'_>) -> Resources {
     let mut total = of_containers(spec, status);
     if let Some(Requirements { requests, limits }) = &spec.resources {
         // A pod-level limit stands in for a request that no container makes; for huge pages, always.
-        total.combine(&limits.only(|r| *r == Resource::CPU || *r == Resource::MEMORY), |containers, _| containers);
+        total.combine(
+            &limits.only(|r| *r == Resource::CPU || *r == Resource::MEMORY),
+            |containers, _| containers,
+        );
         total.combine(&limits.only(Resource::is_huge_pages), |_, limit| limit);
-        let supported = |r: &Resource| *r == Resource::CPU || *r == Resource::MEMORY || r.is_huge_pages();
+        let supported =
+            |r: &Resource| *r == Resource::CPU || *r == Resource::MEMORY || r.is_huge_pages();
         total.combine(&requests.only(supported), |_, request| request);
     }
     total.combine(&spec.overhead, Quantity::plus);

@@ -9,7 +9,14 @@ pub enum Resource {
     Other(String),
 }
 
-const COMMON: [&str; 6] = ["cpu", "memory", "ephemeral-storage", "pods", "nvidia.com/gpu", "amd.com/gpu"];
+const COMMON: [&str; 6] = [
+    "cpu",
+    "memory",
+    "ephemeral-storage",
+    "pods",
+    "nvidia.com/gpu",
+    "amd.com/gpu",
+];
 
 impl Resource {
     pub const CPU: Resource = Resource::Common(0);
@@ -20,10 +27,9 @@ impl Resource {
     pub const AMD: Resource = Resource::Common(5);
 
     pub fn new(name: &str) -> Resource {
-        match COMMON
-            .iter()
-            .position(|known| known.len() == name.len() && slotwise_json::same(known.as_bytes(), name.as_bytes()))
-        {
+        match COMMON.iter().position(|known| {
+            known.len() == name.len() && slotwise_json::same(known.as_bytes(), name.as_bytes())
+        }) {
             Some(index) => Resource::Common(index as u8),
             None => Resource::Other(name.to_owned()),
         }
@@ -48,7 +54,12 @@ impl Resource {
 
     /// Whole GPUs, and MIG partitions or time slices of them.
     pub fn is_gpu(&self) -> bool {
-        const PREFIXES: [&str; 4] = ["nvidia.com/gpu", "nvidia.com/mig-", "amd.com/gpu", "gpu.intel.com/"];
+        const PREFIXES: [&str; 4] = [
+            "nvidia.com/gpu",
+            "nvidia.com/mig-",
+            "amd.com/gpu",
+            "gpu.intel.com/",
+        ];
         match self {
             Resource::Common(index) => *index >= 4,
             Resource::Other(name) => PREFIXES.iter().any(|prefix| name.starts_with(prefix)),
@@ -60,16 +71,27 @@ impl Resource {
     }
 
     pub fn amount(&self, quantity: Quantity) -> i64 {
-        if *self == Resource::CPU { quantity.millis() } else { quantity.units() }
+        if *self == Resource::CPU {
+            quantity.millis()
+        } else {
+            quantity.units()
+        }
     }
 
     /// The exact quantity for an amount.
     pub fn quantity(&self, amount: i64) -> String {
         if *self == Resource::CPU {
-            return if amount % 1000 == 0 { (amount / 1000).to_string() } else { format!("{amount}m") };
+            return if amount % 1000 == 0 {
+                (amount / 1000).to_string()
+            } else {
+                format!("{amount}m")
+            };
         }
         let units = [(40, "Ti"), (30, "Gi"), (20, "Mi"), (10, "Ki")];
-        match units.iter().find(|(bits, _)| self.is_bytes() && amount != 0 && amount % (1 << bits) == 0) {
+        match units
+            .iter()
+            .find(|(bits, _)| self.is_bytes() && amount != 0 && amount % (1 << bits) == 0)
+        {
             Some((bits, unit)) => format!("{}{unit}", amount >> bits),
             None => amount.to_string(),
         }
@@ -77,7 +99,9 @@ impl Resource {
 
     /// A quantity that is easy to read, rounded down.
     pub fn rounded(&self, amount: i64) -> String {
-        let bits = [(34, 30), (24, 20)].iter().find(|(least, _)| self.is_bytes() && amount >> least > 0);
+        let bits = [(34, 30), (24, 20)]
+            .iter()
+            .find(|(least, _)| self.is_bytes() && amount >> least > 0);
         self.quantity(bits.map_or(amount, |(_, bits)| amount >> bits << bits))
     }
 
@@ -104,13 +128,20 @@ impl Resources {
     }
 
     fn get_other(&self, resource: &Resource) -> i64 {
-        self.other.iter().find(|(known, _)| known == resource).map_or(0, |(_, amount)| *amount)
+        self.other
+            .iter()
+            .find(|(known, _)| known == resource)
+            .map_or(0, |(_, amount)| *amount)
     }
 
     pub fn add(&mut self, resource: &Resource, amount: i64) {
         let held = match resource {
             Resource::Common(index) => self.common.get_mut(usize::from(*index)),
-            Resource::Other(_) => self.other.iter_mut().find(|(known, _)| known == resource).map(|(_, held)| held),
+            Resource::Other(_) => self
+                .other
+                .iter_mut()
+                .find(|(known, _)| known == resource)
+                .map(|(_, held)| held),
         };
         match held {
             Some(held) => *held = held.saturating_add(amount),
@@ -120,19 +151,27 @@ impl Resources {
     }
 
     pub fn add_all(&mut self, more: &Resources) {
-        self.common.iter_mut().zip(more.common).for_each(|(held, amount)| *held = held.saturating_add(amount));
-        more.other.iter().for_each(|(resource, amount)| self.add(resource, *amount));
+        self.common
+            .iter_mut()
+            .zip(more.common)
+            .for_each(|(held, amount)| *held = held.saturating_add(amount));
+        more.other
+            .iter()
+            .for_each(|(resource, amount)| self.add(resource, *amount));
     }
 
     /// The resources with an amount above zero.
     pub fn iter(&self) -> impl Iterator<Item = (Resource, i64)> {
         let common = (0..).map(Resource::Common).zip(self.common);
-        common.chain(self.other.iter().cloned()).filter(|(_, amount)| *amount > 0)
+        common
+            .chain(self.other.iter().cloned())
+            .filter(|(_, amount)| *amount > 0)
     }
 
     /// Whole GPUs of any maker.
     pub fn gpus(&self) -> i64 {
-        self.get(&Resource::NVIDIA).saturating_add(self.get(&Resource::AMD))
+        self.get(&Resource::NVIDIA)
+            .saturating_add(self.get(&Resource::AMD))
     }
 
     pub fn has_gpu(&self) -> bool {

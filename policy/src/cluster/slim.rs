@@ -16,15 +16,22 @@ fn json(value: &(impl Serialize + ?Sized)) -> String {
 }
 
 fn amounts(resources: &Resources, keep_pods: bool) -> String {
-    let kept = resources.iter().filter(|(resource, _)| keep_pods || *resource != Resource::PODS);
-    let pairs: Vec<String> =
-        kept.map(|(r, amount)| format!(r#"{}:"{}""#, json(r.name()), r.quantity(amount))).collect();
+    let kept = resources
+        .iter()
+        .filter(|(resource, _)| keep_pods || *resource != Resource::PODS);
+    let pairs: Vec<String> = kept
+        .map(|(r, amount)| format!(r#"{}:"{}""#, json(r.name()), r.quantity(amount)))
+        .collect();
     format!("{{{}}}", pairs.join(","))
 }
 
 /// An object up to the inside of its `metadata`, which is left open.
 fn opening(kind: &str, name: &str, labels: &Labels, version: &str) -> String {
-    let version = if version.is_empty() { String::new() } else { format!(r#","resourceVersion":{}"#, json(version)) };
+    let version = if version.is_empty() {
+        String::new()
+    } else {
+        format!(r#","resourceVersion":{}"#, json(version))
+    };
     format!(
         r#"{{"apiVersion":"v1","kind":"{kind}","metadata":{{"name":{},"labels":{}{version}"#,
         json(name),
@@ -59,8 +66,15 @@ fn pod(pod: &Pod, version: &str) -> String {
         amounts(&pod.requests, false),
         json(&pod.ports),
     );
-    let terms = |terms: &[_]| (!terms.is_empty()).then(|| PodAffinity { required: terms.to_vec() });
-    let mut affinity = Affinity { pod_anti_affinity: terms(&pod.repels), ..Affinity::default() };
+    let terms = |terms: &[_]| {
+        (!terms.is_empty()).then(|| PodAffinity {
+            required: terms.to_vec(),
+        })
+    };
+    let mut affinity = Affinity {
+        pod_anti_affinity: terms(&pod.repels),
+        ..Affinity::default()
+    };
     if let Some(placement) = &pod.placement {
         affinity.node_affinity = Some(placement.node_affinity.clone());
         affinity.pod_affinity = terms(&placement.attracted_to);
@@ -76,7 +90,11 @@ fn pod(pod: &Pod, version: &str) -> String {
     if affinity != Affinity::default() {
         out += &format!(r#","affinity":{}"#, json(&affinity));
     }
-    out + if pod.ended { r#"},"status":{"phase":"Succeeded"}}"# } else { "}}" }
+    out + if pod.ended {
+        r#"},"status":{"phase":"Succeeded"}}"#
+    } else {
+        "}}"
+    }
 }
 
 /// One object of the API, reduced.
@@ -84,7 +102,11 @@ pub struct Slimmed(Object);
 
 impl Slimmed {
     pub fn new(kind: Kind, json: &[u8]) -> Option<Slimmed> {
-        slotwise_json::read::<wire::Object<'_>>(json).ok()?.reduce(kind).ok().map(Slimmed)
+        slotwise_json::read::<wire::Object<'_>>(json)
+            .ok()?
+            .reduce(kind)
+            .ok()
+            .map(Slimmed)
     }
 
     /// With this `resourceVersion`, unless it is empty.
@@ -100,14 +122,24 @@ impl Slimmed {
 impl Cluster {
     /// The items of a snapshot for this cluster.
     pub fn snapshot_items(&self, manager: &str) -> impl Iterator<Item = String> {
-        let phase = if self.knows_pods { "WithPods" } else { "WithoutPods" };
+        let phase = if self.knows_pods {
+            "WithPods"
+        } else {
+            "WithoutPods"
+        };
         let marker = format!(
             r#"{{"kind":"{CLUSTER_MARKER}","metadata":{{"name":{}}},"status":{{"phase":"{phase}"}}}}"#,
             json(manager)
         );
-        let namespaces = self.namespaces().iter().map(|(name, labels)| opening("Namespace", name, labels, "") + "}}");
+        let namespaces = self
+            .namespaces()
+            .iter()
+            .map(|(name, labels)| opening("Namespace", name, labels, "") + "}}");
         let nodes = self.nodes().map(|(_, machine, _)| node(machine, ""));
         let pods = self.pods().filter(|own| !own.ended).map(|own| pod(own, ""));
-        std::iter::once(marker).chain(namespaces).chain(nodes).chain(pods)
+        std::iter::once(marker)
+            .chain(namespaces)
+            .chain(nodes)
+            .chain(pods)
     }
 }

@@ -31,12 +31,18 @@ impl Host {
     /// The load that some of its pods would be, without the node itself.
     pub fn with_only(&self, keep: &dyn Fn(&Pod) -> bool) -> Host {
         let mut host = Host::default();
-        self.pods.iter().filter(|pod| keep(pod)).for_each(|pod| host.bind(pod.clone()));
+        self.pods
+            .iter()
+            .filter(|pod| keep(pod))
+            .for_each(|pod| host.bind(pod.clone()));
         host
     }
 
     fn unbind(&mut self, gone: &Pod) {
-        *self = Host { machine: self.machine.take(), ..self.with_only(&|pod| !std::ptr::eq(pod, gone)) };
+        *self = Host {
+            machine: self.machine.take(),
+            ..self.with_only(&|pod| !std::ptr::eq(pod, gone))
+        };
     }
 }
 
@@ -66,7 +72,10 @@ pub struct Cluster {
 impl Cluster {
     /// Every node by name, with the index that stays its own.
     pub fn nodes(&self) -> impl Iterator<Item = (usize, &Machine, &Host)> {
-        self.order.iter().filter_map(|index| self.node(*index).map(|(machine, host)| (*index, machine, host)))
+        self.order.iter().filter_map(|index| {
+            self.node(*index)
+                .map(|(machine, host)| (*index, machine, host))
+        })
     }
 
     #[inline]
@@ -103,7 +112,9 @@ impl Cluster {
 
     /// The pods that wait for a node, in no particular order.
     pub fn pending(&self) -> impl Iterator<Item = &Pod> {
-        self.pods().map(|pod| &**pod).filter(|pod| pod.placement.is_some())
+        self.pods()
+            .map(|pod| &**pod)
+            .filter(|pod| pod.placement.is_some())
     }
 
     pub fn namespaces(&self) -> &HashMap<String, Labels> {
@@ -117,7 +128,10 @@ impl Cluster {
 
     fn touch(&mut self, host: usize, pod: Option<&Arc<Pod>>) {
         match &mut self.touches {
-            Some(touches) if touches.len() < MAX_TOUCHES => touches.push(Touch { host, pod: pod.cloned() }),
+            Some(touches) if touches.len() < MAX_TOUCHES => touches.push(Touch {
+                host,
+                pod: pod.cloned(),
+            }),
             _ => self.touches = None,
         }
     }
@@ -134,21 +148,30 @@ impl Cluster {
     }
 
     fn release_if_unused(&mut self, name: &str, index: usize) {
-        if self.hosts.get(index).is_some_and(|host| host.machine.is_none() && host.pods.is_empty()) {
+        if self
+            .hosts
+            .get(index)
+            .is_some_and(|host| host.machine.is_none() && host.pods.is_empty())
+        {
             self.by_name.remove(name);
             self.vacant.push(index);
         }
     }
 
     fn rank(&self, name: &str) -> usize {
-        self.order.partition_point(|other| self.node(*other).is_some_and(|(machine, _)| machine.name.as_str() < name))
+        self.order.partition_point(|other| {
+            self.node(*other)
+                .is_some_and(|(machine, _)| machine.name.as_str() < name)
+        })
     }
 
     /// Adds an object, or replaces the one of its name.
     pub fn put(&mut self, object: Object) {
         match object {
             Object::Node(machine) => self.put_node(machine),
-            Object::Pod(pod) => self.put_pod(format!("{}/{}", pod.namespace, pod.name), Arc::new(pod)),
+            Object::Pod(pod) => {
+                self.put_pod(format!("{}/{}", pod.namespace, pod.name), Arc::new(pod))
+            }
             Object::Namespace(name, labels) => {
                 if self.namespaces.get(&name) != Some(&labels) {
                     self.namespaces.insert(name, labels);
@@ -161,7 +184,11 @@ impl Cluster {
     fn put_node(&mut self, machine: Machine) {
         self.knows_nodes = true;
         let (index, rank) = (self.host_named(&machine.name), self.rank(&machine.name));
-        let Some(host) = self.hosts.get_mut(index).filter(|host| host.machine.as_ref() != Some(&machine)) else {
+        let Some(host) = self
+            .hosts
+            .get_mut(index)
+            .filter(|host| host.machine.as_ref() != Some(&machine))
+        else {
             return;
         };
         if host.machine.replace(machine).is_none() {
@@ -188,7 +215,9 @@ impl Cluster {
     }
 
     fn unbind(&mut self, pod: &Arc<Pod>) {
-        let Some(index) = self.index_of(&pod.node_name).filter(|_| !pod.ended) else { return };
+        let Some(index) = self.index_of(&pod.node_name).filter(|_| !pod.ended) else {
+            return;
+        };
         if let Some(host) = self.hosts.get_mut(index) {
             host.unbind(pod);
         }
@@ -199,15 +228,26 @@ impl Cluster {
     pub fn delete(&mut self, kind: Kind, namespace: &str, name: &str) {
         match kind {
             Kind::Pod => {
-                let namespace = if namespace.is_empty() { "default" } else { namespace };
+                let namespace = if namespace.is_empty() {
+                    "default"
+                } else {
+                    namespace
+                };
                 if let Some(old) = self.pods.remove(&format!("{namespace}/{name}")) {
                     self.unbind(&old);
                 }
             }
             Kind::Node => {
-                let Some(index) = self.index_of(name) else { return };
+                let Some(index) = self.index_of(name) else {
+                    return;
+                };
                 let rank = self.rank(name);
-                if self.hosts.get_mut(index).and_then(|host| host.machine.take()).is_some() {
+                if self
+                    .hosts
+                    .get_mut(index)
+                    .and_then(|host| host.machine.take())
+                    .is_some()
+                {
                     self.order.remove(rank);
                     self.touch(index, None);
                     self.release_if_unused(name, index);
@@ -227,11 +267,23 @@ impl Cluster {
             std::mem::swap(self, &mut newer);
             self.touches = None;
         }
-        let Cluster { hosts, pods, namespaces, knows_nodes, knows_pods, .. } = newer;
+        let Cluster {
+            hosts,
+            pods,
+            namespaces,
+            knows_nodes,
+            knows_pods,
+            ..
+        } = newer;
         self.knows_nodes |= knows_nodes;
         self.knows_pods |= knows_pods;
         for machine in hosts.into_iter().filter_map(|host| host.machine) {
-            if !swapped || self.index_of(&machine.name).and_then(|index| self.node(index)).is_none() {
+            if !swapped
+                || self
+                    .index_of(&machine.name)
+                    .and_then(|index| self.node(index))
+                    .is_none()
+            {
                 self.put_node(machine);
             }
         }
@@ -258,10 +310,24 @@ impl Cluster {
             self.namespaces = std::mem::take(&mut listed.namespaces);
         }
         if kind != Kind::Namespace {
-            let stays = |name: &str| listed.index_of(name).and_then(|index| listed.node(index)).is_some();
-            let gone: Vec<String> = self.nodes().map(|(_, node, _)| node.name.clone()).filter(|n| !stays(n)).collect();
-            gone.iter().for_each(|name| self.delete(Kind::Node, "", name));
-            listed.hosts.iter_mut().filter_map(|host| host.machine.take()).for_each(|machine| self.put_node(machine));
+            let stays = |name: &str| {
+                listed
+                    .index_of(name)
+                    .and_then(|index| listed.node(index))
+                    .is_some()
+            };
+            let gone: Vec<String> = self
+                .nodes()
+                .map(|(_, node, _)| node.name.clone())
+                .filter(|n| !stays(n))
+                .collect();
+            gone.iter()
+                .for_each(|name| self.delete(Kind::Node, "", name));
+            listed
+                .hosts
+                .iter_mut()
+                .filter_map(|host| host.machine.take())
+                .for_each(|machine| self.put_node(machine));
             self.knows_nodes = kind == Kind::Node || listed.knows_nodes;
         }
         self.touches = None;
@@ -272,7 +338,10 @@ impl Cluster {
     pub fn dismantle(&mut self) -> bool {
         self.hosts.truncate(self.hosts.len().saturating_sub(1000));
         if self.hosts.is_empty() {
-            self.pods.extract_if(|_, _| true).take(10_000).for_each(drop);
+            self.pods
+                .extract_if(|_, _| true)
+                .take(10_000)
+                .for_each(drop);
         }
         !self.hosts.is_empty() || !self.pods.is_empty()
     }

@@ -95,7 +95,10 @@ impl<'a> Target<'a> for Amounts {
         if self.0.len() == MAX_RESOURCES {
             return None;
         }
-        self.0.push((Resource::new(std::str::from_utf8(name?).ok()?), Quantity::default()));
+        self.0.push((
+            Resource::new(std::str::from_utf8(name?).ok()?),
+            Quantity::default(),
+        ));
         Some(&mut self.0.last_mut()?.1)
     }
 }
@@ -108,7 +111,9 @@ impl<'a> Target<'a> for Quantity {
             Token::Float(number) => serde_json::to_string(&number).unwrap_or_default().into(),
             _ => return Err(WRONG_TYPE),
         };
-        *self = Quantity::parse(&text).ok_or("one of its amounts is not a quantity")?.as_stored();
+        *self = Quantity::parse(&text)
+            .ok_or("one of its amounts is not a quantity")?
+            .as_stored();
         Ok(())
     }
 }

@@ -45,13 +45,24 @@ impl Reader<'_> {
         match (shape, &mut node.value) {
             (Shape::Section(section), _) => self.section(node, section, findings),
             (Shape::List(item), Value::List(items)) => {
-                items.iter_mut().for_each(|node| self.value(node, item, name, findings));
+                items
+                    .iter_mut()
+                    .for_each(|node| self.value(node, item, name, findings));
             }
             (Shape::Map(item), Value::Map(entries)) => {
-                entries.iter_mut().for_each(|entry| self.value(&mut entry.value, item, &entry.key, findings));
+                entries
+                    .iter_mut()
+                    .for_each(|entry| self.value(&mut entry.value, item, &entry.key, findings));
             }
-            (Shape::OneOf(choices), _) => one_of(node, &choices.split(',').collect::<Vec<_>>(), name, findings),
-            (Shape::Scalar("int32" | "intstr", ""), _) => in_range(node, "-2147483648..2147483647", name, findings),
+            (Shape::OneOf(choices), _) => one_of(
+                node,
+                &choices.split(',').collect::<Vec<_>>(),
+                name,
+                findings,
+            ),
+            (Shape::Scalar("int32" | "intstr", ""), _) => {
+                in_range(node, "-2147483648..2147483647", name, findings)
+            }
             (Shape::Scalar(_, range), _) => in_range(node, range, name, findings),
             _ => {}
         }
@@ -64,8 +75,15 @@ impl Reader<'_> {
             match variant {
                 Some(variant) => self.value(node, variant.kind, tag, findings),
                 None => {
-                    let current = section.fields.iter().filter(|field| field.name != "*" && !field.is("removed"));
-                    findings.add(not_one_of(chosen, &current.map(|field| field.name).collect::<Vec<_>>(), tag));
+                    let current = section
+                        .fields
+                        .iter()
+                        .filter(|field| field.name != "*" && !field.is("removed"));
+                    findings.add(not_one_of(
+                        chosen,
+                        &current.map(|field| field.name).collect::<Vec<_>>(),
+                        tag,
+                    ));
                 }
             }
             return;
@@ -73,13 +91,21 @@ impl Reader<'_> {
         if section.header.is("lenient") && self.unknown == Unknown::Refused {
             self.unknown = Unknown::Ignored;
         }
-        let written: Vec<String> = node.entries().iter().take(200).map(|entry| entry.key.clone()).collect();
+        let written: Vec<String> = node
+            .entries()
+            .iter()
+            .take(200)
+            .map(|entry| entry.key.clone())
+            .collect();
         let mut meant = Vec::new();
         let map = node.span;
         node.change_entries(&mut |entries| {
             entries.retain_mut(|entry| {
                 let folded = || {
-                    let found = section.fields.iter().find(|field| field.name.eq_ignore_ascii_case(&entry.key))?;
+                    let found = section
+                        .fields
+                        .iter()
+                        .find(|field| field.name.eq_ignore_ascii_case(&entry.key))?;
                     let lenient = self.folds_case && self.unknown != Unknown::Refused;
                     (lenient && !written.iter().any(|key| key == found.name)).then_some(found)
                 };
@@ -89,7 +115,8 @@ impl Reader<'_> {
                     {
                         let near = words::nearest(&entry.key, &section.names());
                         meant.extend(near);
-                        if let Some(finding) = self.unknown_key(entry, section, near, &written, map) {
+                        if let Some(finding) = self.unknown_key(entry, section, near, &written, map)
+                        {
                             findings.add(finding);
                         }
                     }
@@ -99,15 +126,32 @@ impl Reader<'_> {
                 if let Some(advice) = field.deprecated.filter(|_| !entry.value.is_unset()) {
                     let message = format!("`{}` is deprecated.", field.name);
                     let finding = Code::Deprecated.at(entry.key_span, message).help(advice);
-                    findings.add(if field.is("inert") { finding.removable() } else { finding });
+                    findings.add(if field.is("inert") {
+                        finding.removable()
+                    } else {
+                        finding
+                    });
                 }
                 let lenient = field.is("lenient") && self.unknown == Unknown::Refused;
-                let unknown = if lenient { Unknown::Ignored } else { self.unknown };
-                Reader { unknown, ..self }.value(&mut entry.value, field.kind, field.name, findings);
+                let unknown = if lenient {
+                    Unknown::Ignored
+                } else {
+                    self.unknown
+                };
+                Reader { unknown, ..self }.value(
+                    &mut entry.value,
+                    field.kind,
+                    field.name,
+                    findings,
+                );
                 true
             });
         });
-        for field in section.fields.iter().filter(|field| field.is("required") && !meant.contains(&field.name)) {
+        for field in section
+            .fields
+            .iter()
+            .filter(|field| field.is("required") && !meant.contains(&field.name))
+        {
             if !node.has(field.name) && (field.kind != "any" || node.entry(field.name).is_none()) {
                 findings.add(missing(node, field.name));
             }
@@ -124,30 +168,45 @@ impl Reader<'_> {
     ) -> Option<Finding> {
         let key = words::key(&entry.key);
         let open = section.header.is("open");
-        let alias =
-            section.fields.iter().find(|f| f.option("not=").is_some_and(|n| n.split(',').any(|n| n == entry.key)));
+        let alias = section.fields.iter().find(|f| {
+            f.option("not=")
+                .is_some_and(|n| n.split(',').any(|n| n == entry.key))
+        });
         let near = alias.map(|field| field.name).or(near);
         let finding = if open {
             Code::IgnoredKey.at(entry.key_span, format!("{key} has no effect here."))
         } else if self.unknown == Unknown::Refused {
             Code::UnknownField.at(entry.key_span, format!("Unknown field {key}."))
         } else {
-            Code::IgnoredKey
-                .at(entry.key_span, format!("{key} is silently ignored: {} does not know this key here.", self.name))
+            Code::IgnoredKey.at(
+                entry.key_span,
+                format!(
+                    "{key} is silently ignored: {} does not know this key here.",
+                    self.name
+                ),
+            )
         };
         let free = |name: &str| !written.iter().any(|key| key == name);
         Some(if let Some(near) = near {
             let mut finding = finding;
             finding.message += &format!(" Did you mean `{near}`?");
             let kind = section.field(near).map_or("any", |field| field.kind);
-            let same_shape = entry.value.is_null() || self.schema.shapes(kind).any(|shape| fits(shape, &entry.value));
+            let same_shape = entry.value.is_null()
+                || self
+                    .schema
+                    .shapes(kind)
+                    .any(|shape| fits(shape, &entry.value));
             let reshaped = alias.is_some_and(|field| field.is("reshaped"));
             let finding = finding.help(if same_shape && !reshaped {
                 "Keys must match exactly.".to_owned()
             } else {
                 format!("`{near}` takes another shape, so rewrite the value too.")
             });
-            if free(near) && same_shape && !reshaped { finding.rename(near) } else { finding }
+            if free(near) && same_shape && !reshaped {
+                finding.rename(near)
+            } else {
+                finding
+            }
         } else if open {
             return None;
         } else if let Some(path) = self.schema.find_below(section, &entry.key, 3) {
@@ -156,13 +215,18 @@ impl Reader<'_> {
                 Some((first, rest)) if free(first) => {
                     let mut nested = Node::map([]);
                     nested.set_at(rest, entry.value.clone());
-                    let changes =
-                        vec![Change::Rename(entry.key_span, (*first).into()), Change::Replace(entry.key_span, nested)];
+                    let changes = vec![
+                        Change::Rename(entry.key_span, (*first).into()),
+                        Change::Replace(entry.key_span, nested),
+                    ];
                     finding.fix_all("Move it there", changes)
                 }
                 _ => finding.fix_all(
                     "Move it there",
-                    vec![Change::Remove(entry.key_span), Change::set(map, &path, entry.value.clone())],
+                    vec![
+                        Change::Remove(entry.key_span),
+                        Change::set(map, &path, entry.value.clone()),
+                    ],
                 ),
             }
         } else {
@@ -185,25 +249,45 @@ impl Reader<'_> {
             Value::Map(_) => "a map",
             Value::Str(_) | Value::Null => "a string",
         };
-        let message = format!("{} needs {} here, not {found}.", words::key(name), wanted.join(" or "));
+        let message = format!(
+            "{} needs {} here, not {found}.",
+            words::key(name),
+            wanted.join(" or ")
+        );
         let finding = Code::WrongType.at(node.span, message);
         let accepts = |node: &Node| shapes.iter().any(|shape| fits(*shape, node));
         let unquoted = Node::new(node.str().map_or(Value::Null, scalar::resolve));
-        let item = shapes.iter().find_map(|shape| if let Shape::List(item) = shape { Some(*item) } else { None });
+        let item = shapes.iter().find_map(|shape| {
+            if let Shape::List(item) = shape {
+                Some(*item)
+            } else {
+                None
+            }
+        });
         if node.style == Style::Plain && node.str().is_none() && accepts(&"".into()) {
             finding
                 .help("YAML reads unquoted numbers, and words such as `true`, `yes` and `off`, as other types.")
                 .fix("Put it in quotes", Change::Quote(node.span))
         } else if !unquoted.is_null() && unquoted.str().is_none() && accepts(&unquoted) {
-            finding.help("Quotes make it a string.").fix("Remove the quotes", Change::Replace(node.span, unquoted))
+            finding
+                .help("Quotes make it a string.")
+                .fix("Remove the quotes", Change::Replace(node.span, unquoted))
         } else if item.is_some_and(|item| self.schema.shapes(item).any(|shape| fits(shape, node))) {
-            finding.help("Each item of a list starts with `- `.").fix("Make it a list", Change::Wrap(node.span))
-        } else if let Some(only) = node.items().first().filter(|only| node.items().len() == 1 && accepts(only)) {
+            finding
+                .help("Each item of a list starts with `- `.")
+                .fix("Make it a list", Change::Wrap(node.span))
+        } else if let Some(only) = node
+            .items()
+            .first()
+            .filter(|only| node.items().len() == 1 && accepts(only))
+        {
             finding
                 .help("Leave out the `- ` or the brackets.")
                 .fix("Unwrap the list", Change::Replace(node.span, only.clone()))
         } else if let Some(named) = self.named(node, kind) {
-            finding.help("Write it as `name: …`.").fix("Add `name:`", Change::Replace(node.span, named))
+            finding
+                .help("Write it as `name: …`.")
+                .fix("Add `name:`", Change::Replace(node.span, named))
         } else {
             finding.help(format!("Write {}.", wanted.join(" or ")))
         }
@@ -212,7 +296,9 @@ impl Reader<'_> {
     /// `- secret` where `- name: secret` is needed.
     fn named(self, node: &Node, kind: &str) -> Option<Node> {
         let only_name = self.schema.section(kind)?.names() == ["name"];
-        node.str().filter(|_| only_name).map(|name| Node::map([("name", name.into())]))
+        node.str()
+            .filter(|_| only_name)
+            .map(|name| Node::map([("name", name.into())]))
     }
 }
 
@@ -247,7 +333,10 @@ fn describe(shape: Shape<'_>) -> &'static str {
 
 pub fn missing(map: &Node, key: &str) -> Finding {
     Code::MissingField
-        .at(map.get(key).span.or(map.span), format!("`{key}` is required here."))
+        .at(
+            map.get(key).span.or(map.span),
+            format!("`{key}` is required here."),
+        )
         .help(format!("Give `{key}` a value."))
 }
 
@@ -259,24 +348,46 @@ pub fn one_of(node: &Node, choices: &[&str], name: &str, findings: &mut Findings
 }
 
 fn not_one_of(node: &Node, choices: &[&str], name: &str) -> Finding {
-    let choices: Vec<&str> = choices.iter().copied().filter(|choice| !choice.is_empty()).collect();
+    let choices: Vec<&str> = choices
+        .iter()
+        .copied()
+        .filter(|choice| !choice.is_empty())
+        .collect();
     let shown = node.str().map_or_else(|| "This".to_owned(), words::quote);
     Code::InvalidValue
-        .at(node.span, format!("{shown} is not a valid {}.", words::key(name)))
+        .at(
+            node.span,
+            format!("{shown} is not a valid {}.", words::key(name)),
+        )
         .help(format!("Use {}.", words::list(&choices, "or")))
         .suggest(words::nearest(node.text(), &choices))
 }
 
 /// Checks a number against `low..high`, both inclusive and either optional.
 pub fn in_range(node: &Node, range: &str, name: &str, findings: &mut Findings) {
-    let (Some(number), Some((low, high))) = (node.number(), range.split_once("..")) else { return };
+    let (Some(number), Some((low, high))) = (node.number(), range.split_once("..")) else {
+        return;
+    };
     let below = low.parse::<i64>().ok().filter(|low| number < *low as f64);
-    let Some(bound) = below.or(high.parse::<i64>().ok().filter(|high| number > *high as f64)) else { return };
-    let rule = if high.is_empty() { format!("at least {low}") } else { format!("from {low} to {high}") };
+    let Some(bound) = below.or(high
+        .parse::<i64>()
+        .ok()
+        .filter(|high| number > *high as f64))
+    else {
+        return;
+    };
+    let rule = if high.is_empty() {
+        format!("at least {low}")
+    } else {
+        format!("from {low} to {high}")
+    };
     findings.add(
         Code::InvalidValue
             .at(node.span, format!("{} must be {rule}.", words::key(name)))
             .help(format!("The nearest allowed value is {bound}."))
-            .fix(format!("Change to {bound}"), Change::Replace(node.span, bound.into())),
+            .fix(
+                format!("Change to {bound}"),
+                Change::Replace(node.span, bound.into()),
+            ),
     );
 }

@@ -74,10 +74,19 @@ const STRIDE: usize = 256;
 impl<'a> Positions<'a> {
     pub fn new(text: &'a str) -> Positions<'a> {
         // A byte order mark takes an offset but no column.
-        let start = Position { offset: 0, line: 1, column: usize::from(!text.starts_with('\u{feff}')) };
-        let mut positions = Positions { text, checkpoints: vec![start] };
+        let start = Position {
+            offset: 0,
+            line: 1,
+            column: usize::from(!text.starts_with('\u{feff}')),
+        };
+        let mut positions = Positions {
+            text,
+            checkpoints: vec![start],
+        };
         for end in (STRIDE..=text.len()).step_by(STRIDE) {
-            positions.checkpoints.push(positions.advance(end / STRIDE - 1, end));
+            positions
+                .checkpoints
+                .push(positions.advance(end / STRIDE - 1, end));
         }
         positions
     }
@@ -85,11 +94,22 @@ impl<'a> Positions<'a> {
     pub fn of(&self, byte: usize) -> Position {
         let byte = byte.min(self.text.len());
         let position = self.advance(byte / STRIDE, byte);
-        Position { column: position.column.max(1), ..position }
+        Position {
+            column: position.column.max(1),
+            ..position
+        }
     }
 
     fn advance(&self, checkpoint: usize, to: usize) -> Position {
-        let mut at = self.checkpoints.get(checkpoint).copied().unwrap_or(Position { offset: 0, line: 1, column: 1 });
+        let mut at = self
+            .checkpoints
+            .get(checkpoint)
+            .copied()
+            .unwrap_or(Position {
+                offset: 0,
+                line: 1,
+                column: 1,
+            });
         let bytes = self.text.as_bytes();
         for (index, byte) in bytes.iter().enumerate().take(to).skip(checkpoint * STRIDE) {
             let units = usize::from(byte & 0xC0 != 0x80) + usize::from(*byte >= 0xF0);
@@ -107,7 +127,10 @@ impl<'a> Positions<'a> {
 pub fn by_severity(diagnostics: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
     let mut sorted: Vec<Diagnostic> = Vec::new();
     for diagnostic in diagnostics {
-        sorted.insert(sorted.partition_point(|other| other.severity <= diagnostic.severity), diagnostic);
+        sorted.insert(
+            sorted.partition_point(|other| other.severity <= diagnostic.severity),
+            diagnostic,
+        );
     }
     sorted
 }
@@ -120,10 +143,15 @@ pub struct Files<'a> {
 }
 
 impl Files<'_> {
-    pub const NONE: Files<'static> = Files { subject: Origin::Task, task: None, config: None };
+    pub const NONE: Files<'static> = Files {
+        subject: Origin::Task,
+        task: None,
+        config: None,
+    };
 
     pub fn resolve(&self, findings: Findings) -> Vec<Diagnostic> {
-        let indexed = [self.task, self.config].map(|source| source.map(|source| (source, std::cell::OnceCell::new())));
+        let indexed = [self.task, self.config]
+            .map(|source| source.map(|source| (source, std::cell::OnceCell::new())));
         let [task, config] = &indexed;
         by_severity(findings.into_iter().map(|finding| {
             let file = match finding.span.origin {
@@ -131,8 +159,12 @@ impl Files<'_> {
                 Origin::Config => config.as_ref(),
                 _ => None,
             };
-            let file =
-                file.map(|(source, positions)| (*source, positions.get_or_init(|| Positions::new(&source.text))));
+            let file = file.map(|(source, positions)| {
+                (
+                    *source,
+                    positions.get_or_init(|| Positions::new(&source.text)),
+                )
+            });
             self.resolve_one(finding, file)
         }))
     }
@@ -152,11 +184,16 @@ impl Files<'_> {
             end_column: None,
             fixes: None,
         };
-        let Some((source, positions)) = file else { return diagnostic };
+        let Some((source, positions)) = file else {
+            return diagnostic;
+        };
         let mut span = finding.span;
         if let Some(place) = source.locate(span) {
             // Underlining a whole section helps nobody: take its key, or its first line.
-            let first_line = Span { end: span.end.min(line_end(&source.text, span.start)), ..span };
+            let first_line = Span {
+                end: span.end.min(line_end(&source.text, span.start)),
+                ..span
+            };
             if span == place.node.span
                 && (first_line != span || place.node.style == Style::Block)
                 && !emit::is_inline(place.node)
@@ -170,32 +207,57 @@ impl Files<'_> {
         (diagnostic.end_line, diagnostic.end_column) = (Some(end.line), Some(end.column));
         if span.origin != self.subject {
             diagnostic.file = Some(span.origin);
-            diagnostic.message +=
-                &format!(" This comes from the pool's defaults, on line {} of the config.", start.line);
+            diagnostic.message += &format!(
+                " This comes from the pool's defaults, on line {} of the config.",
+                start.line
+            );
         }
-        let fixes: Vec<Fix> =
-            finding.fixes.into_iter().filter_map(|repair| self.fix(repair.title, &repair.changes)).collect();
+        let fixes: Vec<Fix> = finding
+            .fixes
+            .into_iter()
+            .filter_map(|repair| self.fix(repair.title, &repair.changes))
+            .collect();
         diagnostic.fixes = Some(fixes).filter(|fixes| !fixes.is_empty());
         diagnostic
     }
 
     /// `None` if a change is outside the subject, or cannot be made as a text edit.
     pub fn fix(&self, title: String, changes: &[super::Change]) -> Option<Fix> {
-        let source = if self.subject == Origin::Config { self.config } else { self.task }?;
+        let source = if self.subject == Origin::Config {
+            self.config
+        } else {
+            self.task
+        }?;
         let mut edits: Vec<super::edit::TextEdit> = Vec::new();
         for change in changes {
-            let edit = change.to_edit(source).filter(|_| change.span().origin == self.subject)?;
-            edits.insert(edits.partition_point(|other| other.0.start <= edit.0.start), edit);
+            let edit = change
+                .to_edit(source)
+                .filter(|_| change.span().origin == self.subject)?;
+            edits.insert(
+                edits.partition_point(|other| other.0.start <= edit.0.start),
+                edit,
+            );
         }
         let (mut byte, mut unit) = (0, 0);
         // Fails if two edits overlap.
         let mut units = |to: usize| {
-            unit += source.text.get(std::mem::replace(&mut byte, to)..to)?.encode_utf16().count();
+            unit += source
+                .text
+                .get(std::mem::replace(&mut byte, to)..to)?
+                .encode_utf16()
+                .count();
             Some(unit)
         };
-        let edits = edits
-            .into_iter()
-            .map(|(range, text)| Some(Edit { start: units(range.start)?, end: units(range.end)?, text }));
-        Some(Fix { title, edits: edits.collect::<Option<_>>()? })
+        let edits = edits.into_iter().map(|(range, text)| {
+            Some(Edit {
+                start: units(range.start)?,
+                end: units(range.end)?,
+                text,
+            })
+        });
+        Some(Fix {
+            title,
+            edits: edits.collect::<Option<_>>()?,
+        })
     }
 }

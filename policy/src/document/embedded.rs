@@ -5,15 +5,25 @@ use base64::Engine;
 
 impl Source {
     /// Parses the string `holder`. Returns null if it is empty, and `None` if it cannot be read.
-    pub fn embed(&mut self, holder: &Node, is_base64: bool, findings: &mut Findings) -> Option<Node> {
+    pub fn embed(
+        &mut self,
+        holder: &Node,
+        is_base64: bool,
+        findings: &mut Findings,
+    ) -> Option<Node> {
         let decoded;
         let (inner, offsets) = if is_base64 {
             let packed: String = holder.text().split_whitespace().collect();
-            let bytes = base64::engine::general_purpose::STANDARD.decode(packed).ok();
+            let bytes = base64::engine::general_purpose::STANDARD
+                .decode(packed)
+                .ok();
             let Some(text) = bytes.and_then(|bytes| String::from_utf8(bytes).ok()) else {
                 findings.add(
                     Code::Encoding
-                        .at(holder.span, "A Secret's `data` must be base64 of UTF-8 text.")
+                        .at(
+                            holder.span,
+                            "A Secret's `data` must be base64 of UTF-8 text.",
+                        )
                         .help("Plain text belongs under `stringData`."),
                 );
                 return None;
@@ -26,11 +36,23 @@ impl Source {
         let editable = holder.span.editable && holder.style == Style::Block;
         let outward = |span: Span| {
             let start = offsets.get(span.start).map(|range| range.0);
-            let end = if span.end > span.start { offsets.get(span.end - 1).map(|range| range.1) } else { start };
+            let end = if span.end > span.start {
+                offsets.get(span.end - 1).map(|range| range.1)
+            } else {
+                start
+            };
             match (start, end) {
                 _ if !span.is_written() => holder.span,
-                (Some(start), Some(end)) => Span { start, end, editable, ..span },
-                _ => Span { editable: false, ..holder.span },
+                (Some(start), Some(end)) => Span {
+                    start,
+                    end,
+                    editable,
+                    ..span
+                },
+                _ => Span {
+                    editable: false,
+                    ..holder.span
+                },
             }
         };
 

@@ -10,7 +10,10 @@ pub fn lines(node: &Node) -> Vec<(String, Span)> {
 }
 
 pub fn yaml(node: &Node) -> String {
-    lines(node).into_iter().map(|(line, _)| line + "\n").collect()
+    lines(node)
+        .into_iter()
+        .map(|(line, _)| line + "\n")
+        .collect()
 }
 
 pub fn is_inline(node: &Node) -> bool {
@@ -43,10 +46,15 @@ pub fn flow(node: &Node) -> String {
     match &node.value {
         Value::Str(text) => string(text),
         Value::Int(number) => number.to_string(),
-        Value::List(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        Value::List(items) => format!(
+            "[{}]",
+            items.iter().map(flow).collect::<Vec<_>>().join(", ")
+        ),
         Value::Map(entries) => {
-            let pairs: Vec<String> =
-                entries.iter().map(|e| format!("{}: {}", string(&e.key), flow(&e.value))).collect();
+            let pairs: Vec<String> = entries
+                .iter()
+                .map(|e| format!("{}: {}", string(&e.key), flow(&e.value)))
+                .collect();
             format!("{{{}}}", pairs.join(", "))
         }
         _ => node.to_json(),
@@ -55,7 +63,13 @@ pub fn flow(node: &Node) -> String {
 
 pub fn string(text: &str) -> String {
     let safe = text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '/')
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
         && matches!(scalar::resolve(text), Value::Str(_));
-    if safe { text.to_owned() } else { Node::from(text).to_json() }
+    if safe {
+        text.to_owned()
+    } else {
+        Node::from(text).to_json()
+    }
 }

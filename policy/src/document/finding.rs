@@ -50,7 +50,10 @@ impl Finding {
     }
 
     pub fn fix_all(mut self, title: impl Into<String>, changes: Vec<Change>) -> Finding {
-        self.fixes.push(Repair { title: title.into(), changes });
+        self.fixes.push(Repair {
+            title: title.into(),
+            changes,
+        });
         self
     }
 
@@ -106,7 +109,11 @@ pub struct Findings {
 
 impl Findings {
     pub fn add(&mut self, finding: Finding) {
-        for known in self.list.iter_mut().filter(|known| known.span == finding.span) {
+        for known in self
+            .list
+            .iter_mut()
+            .filter(|known| known.span == finding.span)
+        {
             // Whatever else is wrong with a placeholder is wrong because it is one.
             if matches!(known.code, Code::Placeholder | Code::Template) && known.span.is_written() {
                 if self.literal_placeholders && finding.severity == Severity::Error {
@@ -115,13 +122,15 @@ impl Findings {
                 return;
             }
             // A key that is refused is not also ignored.
-            let is_refused =
-                matches!(known.code, Code::UnknownField | Code::ForbiddenField) && finding.code == Code::IgnoredKey;
+            let is_refused = matches!(known.code, Code::UnknownField | Code::ForbiddenField)
+                && finding.code == Code::IgnoredKey;
             if is_refused || (known.code == finding.code && known.message == finding.message) {
                 return;
             }
         }
-        if self.list.len() < MAX_FINDINGS || (finding.severity == Severity::Error && !self.has_errors()) {
+        if self.list.len() < MAX_FINDINGS
+            || (finding.severity == Severity::Error && !self.has_errors())
+        {
             self.list.push(finding);
         } else {
             self.overflowed = true;
@@ -157,7 +166,10 @@ impl Findings {
 
 impl From<Finding> for Findings {
     fn from(finding: Finding) -> Findings {
-        Findings { list: vec![finding], ..Findings::default() }
+        Findings {
+            list: vec![finding],
+            ..Findings::default()
+        }
     }
 }
 
@@ -167,8 +179,10 @@ impl IntoIterator for Findings {
 
     fn into_iter(mut self) -> Self::IntoIter {
         if self.overflowed {
-            self.list
-                .push(Code::TooManyFindings.anywhere("There are more findings than these. Fix some, and check again."));
+            self.list.push(
+                Code::TooManyFindings
+                    .anywhere("There are more findings than these. Fix some, and check again."),
+            );
         }
         self.list.into_iter()
     }

@@ -14,16 +14,26 @@ pub struct Place<'a> {
 
 impl Place<'_> {
     pub fn in_flow(&self) -> bool {
-        self.parent.is_some_and(|parent| parent.style == Style::Flow)
+        self.parent
+            .is_some_and(|parent| parent.style == Style::Flow)
     }
 }
 
 impl Source {
     pub fn locate(&self, span: Span) -> Option<Place<'_>> {
         let roots = self.embedded.iter().chain(&self.documents);
-        roots
-            .into_iter()
-            .find_map(|root| search(Place { root, parent: None, entry: None, node: root, path: String::new() }, span))
+        roots.into_iter().find_map(|root| {
+            search(
+                Place {
+                    root,
+                    parent: None,
+                    entry: None,
+                    node: root,
+                    path: String::new(),
+                },
+                span,
+            )
+        })
     }
 }
 
@@ -36,16 +46,43 @@ fn search(here: Place<'_>, span: Span) -> Option<Place<'_>> {
     }
     let parent = Some(here.node);
     let dot = if here.path.is_empty() { "" } else { "." };
-    let mut entries = here.node.entries().iter().filter(|e| e.key_span == span || e.value.span.contains(span));
-    let mut items = here.node.items().iter().enumerate().filter(|(_, item)| item.span.contains(span));
+    let mut entries = here
+        .node
+        .entries()
+        .iter()
+        .filter(|e| e.key_span == span || e.value.span.contains(span));
+    let mut items = here
+        .node
+        .items()
+        .iter()
+        .enumerate()
+        .filter(|(_, item)| item.span.contains(span));
     let in_map = entries.find_map(|entry| {
         let key = entry.key.split([':', '=']).next().unwrap_or_default();
         let path = format!("{}{dot}{key}", here.path);
-        search(Place { root: here.root, parent, entry: Some(entry), node: &entry.value, path }, span)
+        search(
+            Place {
+                root: here.root,
+                parent,
+                entry: Some(entry),
+                node: &entry.value,
+                path,
+            },
+            span,
+        )
     });
     in_map.or_else(|| {
         items.find_map(|(index, node)| {
-            search(Place { root: here.root, parent, entry: None, node, path: format!("{}[{index}]", here.path) }, span)
+            search(
+                Place {
+                    root: here.root,
+                    parent,
+                    entry: None,
+                    node,
+                    path: format!("{}[{index}]", here.path),
+                },
+                span,
+            )
         })
     })
 }

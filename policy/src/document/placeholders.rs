@@ -52,11 +52,24 @@ pub fn find_template(text: &str) -> Option<Range<usize>> {
 
 /// Names the variable only when it looks like one: a default or a password may hold a secret.
 pub fn variable(span: Span, written: &str) -> Finding {
-    let name = written.trim_start_matches("${").split([':', '-', '}']).next().unwrap_or_default();
-    let conventional = name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
-    let name = if conventional && name.len() < 64 { name } else { "…" };
+    let name = written
+        .trim_start_matches("${")
+        .split([':', '-', '}'])
+        .next()
+        .unwrap_or_default();
+    let conventional = name
+        .bytes()
+        .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
+    let name = if conventional && name.len() < 64 {
+        name
+    } else {
+        "…"
+    };
     Code::Placeholder
-        .at(span, format!("`${{{name}}}` is a placeholder that has not been filled in."))
+        .at(
+            span,
+            format!("`${{{name}}}` is a placeholder that has not been filled in."),
+        )
         .help("Substitute it first, for example with `envsubst`, and check the result.")
 }
 
@@ -80,14 +93,21 @@ pub fn scan_where(node: &Node, relevant: &dyn Fn(&str) -> bool, findings: &mut F
 fn walk(node: &Node, severity: Severity, findings: &mut Findings) {
     match &node.value {
         Value::Str(text) => {
-            let found = find_variable(text).and_then(|range| text.get(range)).map(|name| variable(node.span, name));
-            if let Some(finding) = found.or_else(|| find_template(text).map(|_| template(node.span))) {
+            let found = find_variable(text)
+                .and_then(|range| text.get(range))
+                .map(|name| variable(node.span, name));
+            if let Some(finding) =
+                found.or_else(|| find_template(text).map(|_| template(node.span)))
+            {
                 findings.add(finding.with_severity(severity));
             }
         }
         Value::List(items) => items.iter().for_each(|item| walk(item, severity, findings)),
         Value::Map(entries) => {
-            for entry in entries.iter().filter(|entry| !EXPANDED_LATER.contains(&entry.key.as_str())) {
+            for entry in entries
+                .iter()
+                .filter(|entry| !EXPANDED_LATER.contains(&entry.key.as_str()))
+            {
                 let severity = match entry.key.as_str() {
                     // Free-form: the user's own code may interpolate these.
                     "hyperparameters" | "data" => Severity::Info,

@@ -1,7 +1,9 @@
 //! Builds trees from the YAML parser's events, within fixed limits.
 
 use super::syntax::NoBreakSpaces;
-use super::{Change, Code, Entry, Finding, Findings, Node, Origin, Span, Style, Value, scalar, syntax};
+use super::{
+    Change, Code, Entry, Finding, Findings, Node, Origin, Span, Style, Value, scalar, syntax,
+};
 use foldhash::{HashMap, HashSet};
 use granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
 
@@ -28,7 +30,9 @@ impl Source {
         }
         let documents = match parse(text, origin, findings, None) {
             Ok(documents) if documents.is_empty() => {
-                findings.add(Code::EmptyDocument.anywhere("There is nothing here but blanks or comments."));
+                findings.add(
+                    Code::EmptyDocument.anywhere("There is nothing here but blanks or comments."),
+                );
                 documents
             }
             Ok(documents) => documents,
@@ -37,7 +41,11 @@ impl Source {
                 Vec::new()
             }
         };
-        Source { text: text.to_owned(), documents, embedded: Vec::new() }
+        Source {
+            text: text.to_owned(),
+            documents,
+            embedded: Vec::new(),
+        }
     }
 }
 
@@ -57,17 +65,42 @@ pub fn parse(
 ) -> Result<Vec<Node>, Finding> {
     let body = text.trim_start_matches('\u{feff}');
     let skipped = text.len() - body.len();
-    let mut builder = Builder { text, findings, open: Vec::new(), anchors: HashMap::default(), values: 0, kept: 0 };
+    let mut builder = Builder {
+        text,
+        findings,
+        open: Vec::new(),
+        anchors: HashMap::default(),
+        values: 0,
+        kept: 0,
+    };
     let mut documents = Vec::new();
-    let pasted = if stream.is_some() { NoBreakSpaces::default() } else { NoBreakSpaces::find(text, origin) };
+    let pasted = if stream.is_some() {
+        NoBreakSpaces::default()
+    } else {
+        NoBreakSpaces::find(text, origin)
+    };
     for event in Parser::new_from_str(body) {
-        let (event, place) = event.map_err(|error| syntax::explain(text, skipped, origin, &error))?;
+        let (event, place) =
+            event.map_err(|error| syntax::explain(text, skipped, origin, &error))?;
         let range = place.byte_range().unwrap_or_default();
-        let span = Span { origin, start: range.start + skipped, end: range.end + skipped, editable: true };
-        if matches!(event, Event::Scalar { style: ScalarStyle::Plain { .. }, .. }) {
+        let span = Span {
+            origin,
+            start: range.start + skipped,
+            end: range.end + skipped,
+            editable: true,
+        };
+        if matches!(
+            event,
+            Event::Scalar {
+                style: ScalarStyle::Plain { .. },
+                ..
+            }
+        ) {
             pasted.check_plain(text, span)?;
         }
-        let Some(done) = builder.step(event, span)? else { continue };
+        let Some(done) = builder.step(event, span)? else {
+            continue;
+        };
         match (&mut stream, builder.open.as_slice()) {
             (_, []) if done.node.is_null() => {}
             (None, []) => documents.push(done.node),
@@ -124,35 +157,81 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn step(&mut self, event: Event<'_>, span: Span) -> Result<Option<Done>, Finding> {
         let (done, anchor) = match event {
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
                 let values = 1 + value.len() / BYTES_PER_VALUE;
                 self.count(values, 0, span)?;
                 let is_string = tag.is_some_and(|tag| tag.core_suffix() == Some("str"));
                 let node = self.scalar(&value, style, is_string, span);
-                (Done { written: node.span, node, values, height: 0 }, anchor_id)
+                (
+                    Done {
+                        written: node.span,
+                        node,
+                        values,
+                        height: 0,
+                    },
+                    anchor_id,
+                )
             }
             Event::Alias { anchor_id, .. } => {
-                let unfinished = || Code::Syntax.at(span, "This alias is inside the value that it names.");
-                let (values, height) = self.anchors.get(&anchor_id).map(|a| (a.values, a.height)).unwrap_or_default();
+                let unfinished =
+                    || Code::Syntax.at(span, "This alias is inside the value that it names.");
+                let (values, height) = self
+                    .anchors
+                    .get(&anchor_id)
+                    .map(|a| (a.values, a.height))
+                    .unwrap_or_default();
                 self.count(values, height, span)?;
-                (Done { written: span, ..self.anchors.get(&anchor_id).cloned().ok_or_else(unfinished)? }, 0)
+                (
+                    Done {
+                        written: span,
+                        ..self
+                            .anchors
+                            .get(&anchor_id)
+                            .cloned()
+                            .ok_or_else(unfinished)?
+                    },
+                    0,
+                )
             }
-            Event::SequenceStart { style, anchor_id, .. } => {
+            Event::SequenceStart {
+                style, anchor_id, ..
+            } => {
                 return self.begin(Value::List(Vec::new()), style, anchor_id, span);
             }
-            Event::MappingStart { style, anchor_id, .. } => {
+            Event::MappingStart {
+                style, anchor_id, ..
+            } => {
                 return self.begin(Value::Map(Vec::new()), style, anchor_id, span);
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
-                let Some(mut open) = self.open.pop() else { return Ok(None) };
+                let Some(mut open) = self.open.pop() else {
+                    return Ok(None);
+                };
                 if open.node.style == Style::Flow
-                    && self.text.get(span.start..).is_some_and(|s| s.starts_with(['}', ']']))
+                    && self
+                        .text
+                        .get(span.start..)
+                        .is_some_and(|s| s.starts_with(['}', ']']))
                 {
                     open.node.span.end = span.start + 1;
                 }
                 self.finish_map(&mut open.node, open.merged);
                 let values = self.values.saturating_sub(open.values_before);
-                (Done { written: open.node.span, node: open.node, values, height: open.height + 1 }, open.anchor)
+                (
+                    Done {
+                        written: open.node.span,
+                        node: open.node,
+                        values,
+                        height: open.height + 1,
+                    },
+                    open.anchor,
+                )
             }
             _ => return Ok(None),
         };
@@ -174,7 +253,15 @@ impl Builder<'_> {
             _ => Style::Block,
         };
         let plain = matches!(style, Style::Plain | Style::Empty) && !is_string;
-        Node { value: if plain { scalar::resolve(text) } else { Value::Str(text.to_owned()) }, span, style }
+        Node {
+            value: if plain {
+                scalar::resolve(text)
+            } else {
+                Value::Str(text.to_owned())
+            },
+            span,
+            style,
+        }
     }
 
     fn begin(
@@ -186,16 +273,31 @@ impl Builder<'_> {
     ) -> Result<Option<Done>, Finding> {
         let values_before = self.values;
         self.count(1, 1, span)?;
-        let style = if style == StructureStyle::Flow { Style::Flow } else { Style::Block };
+        let style = if style == StructureStyle::Flow {
+            Style::Flow
+        } else {
+            Style::Block
+        };
         let node = Node { value, span, style };
-        self.open.push(Open { node, anchor, key: None, merged: Vec::new(), values_before, height: 0, started: false });
+        self.open.push(Open {
+            node,
+            anchor,
+            key: None,
+            merged: Vec::new(),
+            values_before,
+            height: 0,
+            started: false,
+        });
         Ok(None)
     }
 
     fn count(&mut self, values: usize, height: usize, span: Span) -> Result<(), Finding> {
         self.values += values;
         if self.values > MAX_VALUES {
-            return Err(too_large(span, "has more than 500,000 values once its aliases are expanded"));
+            return Err(too_large(
+                span,
+                "has more than 500,000 values once its aliases are expanded",
+            ));
         }
         if self.open.len() + height > MAX_DEPTH {
             return Err(too_large(span, "is nested more than 100 levels deep"));
@@ -203,16 +305,36 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn attach(&mut self, Done { mut node, written, height, .. }: Done) -> Result<(), Finding> {
-        let Some(parent) = self.open.last_mut() else { return Ok(()) };
+    fn attach(
+        &mut self,
+        Done {
+            mut node,
+            written,
+            height,
+            ..
+        }: Done,
+    ) -> Result<(), Finding> {
+        let Some(parent) = self.open.last_mut() else {
+            return Ok(());
+        };
         parent.height = parent.height.max(height);
         let mut end = written.end;
         if !std::mem::replace(&mut parent.started, true) && parent.node.style == Style::Block {
             // A block starts at its first key or dash, not at an anchor or tag before it.
             let before = self.text.get(..written.start).unwrap_or_default();
-            let dash = before.trim_end().strip_suffix('-').filter(|_| parent.node.is_list());
-            let own = if parent.node.is_map() { written.start } else { parent.node.span.start.min(written.start) };
-            parent.node.span = Span { start: dash.map_or(own, str::len), ..written };
+            let dash = before
+                .trim_end()
+                .strip_suffix('-')
+                .filter(|_| parent.node.is_list());
+            let own = if parent.node.is_map() {
+                written.start
+            } else {
+                parent.node.span.start.min(written.start)
+            };
+            parent.node.span = Span {
+                start: dash.map_or(own, str::len),
+                ..written
+            };
         }
         match (&mut parent.node.value, parent.key.take()) {
             (Value::List(items), _) => items.push(node),
@@ -220,26 +342,50 @@ impl Builder<'_> {
                 let merges = node.style == Style::Plain && node.str() == Some("<<");
                 let name = match node.value {
                     Value::Str(name) => name,
-                    Value::Map(_) | Value::List(_) => return Err(syntax::complex_key(self.text, written)),
-                    _ => self.text.get(node.span.start..node.span.end).unwrap_or_default().to_owned(),
+                    Value::Map(_) | Value::List(_) => {
+                        return Err(syntax::complex_key(self.text, written));
+                    }
+                    _ => self
+                        .text
+                        .get(node.span.start..node.span.end)
+                        .unwrap_or_default()
+                        .to_owned(),
                 };
-                parent.key = Some(Key { name, span: written, merges });
+                parent.key = Some(Key {
+                    name,
+                    span: written,
+                    merges,
+                });
             }
             (Value::Map(_), Some(key)) if key.merges => {
-                let maps = if node.is_list() { node.items() } else { std::slice::from_ref(&node) };
+                let maps = if node.is_list() {
+                    node.items()
+                } else {
+                    std::slice::from_ref(&node)
+                };
                 if !maps.iter().all(Node::is_map) {
                     return Err(Code::Syntax.at(written, "`<<` takes a map, or a list of maps."));
                 }
-                parent.merged.extend(maps.iter().flat_map(Node::entries).cloned());
+                parent
+                    .merged
+                    .extend(maps.iter().flat_map(Node::entries).cloned());
             }
             (Value::Map(entries), Some(key)) => {
                 if node.style == Style::Empty && node.span == written {
                     let after = self.text.get(key.span.end..).unwrap_or_default();
-                    let rest = after.trim_start_matches([' ', '\t']).strip_prefix(':').unwrap_or(after);
+                    let rest = after
+                        .trim_start_matches([' ', '\t'])
+                        .strip_prefix(':')
+                        .unwrap_or(after);
                     end = self.text.len() - rest.len();
                     node.span = key.span;
                 }
-                entries.push(Entry { key: key.name, key_span: key.span, end, value: node });
+                entries.push(Entry {
+                    key: key.name,
+                    key_span: key.span,
+                    end,
+                    value: node,
+                });
             }
             _ => {}
         }
@@ -249,18 +395,28 @@ impl Builder<'_> {
 
     /// Reports repeated keys, keeps the last of each, and adds what `<<` brought.
     fn finish_map(&mut self, node: &mut Node, merged: Vec<Entry>) {
-        let Value::Map(entries) = &mut node.value else { return };
+        let Value::Map(entries) = &mut node.value else {
+            return;
+        };
         let mut last: HashMap<&str, &Entry> = HashMap::default();
         let mut replaced = HashSet::default();
         for entry in entries.iter() {
             if let Some(first) = last.insert(&entry.key, entry) {
                 replaced.insert(first.key_span.start);
-                let whole = |entry: &Entry| Change::Cut(Span { end: entry.end, ..entry.key_span });
+                let whole = |entry: &Entry| {
+                    Change::Cut(Span {
+                        end: entry.end,
+                        ..entry.key_span
+                    })
+                };
                 self.findings.add(
                     Code::DuplicateKey
                         .at(
                             entry.key_span,
-                            format!("Duplicate key {}: it is set twice.", super::words::key(&entry.key)),
+                            format!(
+                                "Duplicate key {}: it is set twice.",
+                                super::words::key(&entry.key)
+                            ),
                         )
                         .help("Some tools refuse this, and others silently drop the first value.")
                         .fix("Remove the first one", whole(first))
@@ -268,8 +424,11 @@ impl Builder<'_> {
                 );
             }
         }
-        let inherited: Vec<Entry> =
-            merged.iter().filter(|entry| last.insert(&entry.key, entry).is_none()).cloned().collect();
+        let inherited: Vec<Entry> = merged
+            .iter()
+            .filter(|entry| last.insert(&entry.key, entry).is_none())
+            .cloned()
+            .collect();
         entries.retain(|entry| !replaced.contains(&entry.key_span.start));
         entries.extend(inherited);
     }

@@ -5,8 +5,12 @@ use super::Value;
 pub fn resolve(text: &str) -> Value {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Value::Bool(true),
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => Value::Bool(false),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
+            Value::Bool(true)
+        }
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
+            Value::Bool(false)
+        }
         _ => number(text).unwrap_or_else(|| Value::Str(text.to_owned())),
     }
 }
@@ -25,12 +29,19 @@ fn number(text: &str) -> Option<Value> {
         _ if digits.starts_with('0') => (8, digits),
         _ => (10, digits),
     };
-    if let (false, Ok(whole)) = (body.starts_with(['-', '+']), i64::from_str_radix(body, radix)) {
+    if let (false, Ok(whole)) = (
+        body.starts_with(['-', '+']),
+        i64::from_str_radix(body, radix),
+    ) {
         return Some(Value::Int(sign * whole));
     }
     let float = sign as f64 * float(digits)?;
     // On the way to JSON, `2.0` and `1e3` become integers.
-    Some(if float.fract() == 0.0 && float.abs() < 9e18 { Value::Int(float as i64) } else { Value::Float(float) })
+    Some(if float.fract() == 0.0 && float.abs() < 9e18 {
+        Value::Int(float as i64)
+    } else {
+        Value::Float(float)
+    })
 }
 
 /// Respells `.5` and `5.` as JSON, whose parser is in the module anyway.
@@ -41,7 +52,9 @@ fn float(text: &str) -> Option<f64> {
     if digits.peek().is_none() || !digits.all(|digit| digit.is_ascii_digit()) {
         return None;
     }
-    let whole = Some(whole.trim_start_matches('0')).filter(|whole| !whole.is_empty()).unwrap_or("0");
+    let whole = Some(whole.trim_start_matches('0'))
+        .filter(|whole| !whole.is_empty())
+        .unwrap_or("0");
     slotwise_json::read(format!("{whole}.{fraction}0e{exponent}").as_bytes()).ok()
 }
 
@@ -63,7 +76,17 @@ mod tests {
         ] {
             assert_eq!(resolve(text), value, "{text}");
         }
-        for text in ["1.2.3", "500m", "1e", "-", ".", "--1", "2024-01-01", "1:30", "0x"] {
+        for text in [
+            "1.2.3",
+            "500m",
+            "1e",
+            "-",
+            ".",
+            "--1",
+            "2024-01-01",
+            "1:30",
+            "0x",
+        ] {
             assert_eq!(resolve(text), Value::Str(text.into()));
         }
     }

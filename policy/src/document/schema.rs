@@ -25,9 +25,16 @@ pub struct Field {
 
 impl Field {
     fn parse(line: &'static str) -> Field {
-        let (line, deprecated) = line.split_once(" deprecated: ").map_or((line, None), |(l, advice)| (l, Some(advice)));
+        let (line, deprecated) = line
+            .split_once(" deprecated: ")
+            .map_or((line, None), |(l, advice)| (l, Some(advice)));
         let (name, flags) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
-        Field { name, kind: flags.split(' ').next().unwrap_or_default(), flags, deprecated }
+        Field {
+            name,
+            kind: flags.split(' ').next().unwrap_or_default(),
+            flags,
+            deprecated,
+        }
     }
 
     pub fn is(&self, flag: &str) -> bool {
@@ -35,7 +42,9 @@ impl Field {
     }
 
     pub fn option(&self, prefix: &str) -> Option<&'static str> {
-        self.flags.split(' ').find_map(|word| word.strip_prefix(prefix))
+        self.flags
+            .split(' ')
+            .find_map(|word| word.strip_prefix(prefix))
     }
 }
 
@@ -80,7 +89,10 @@ impl Schema {
         for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
             let field = Field::parse(line);
             if line.starts_with(' ') {
-                let included = field.name.strip_prefix('+').and_then(|name| schema.sections.get(name));
+                let included = field
+                    .name
+                    .strip_prefix('+')
+                    .and_then(|name| schema.sections.get(name));
                 let fields = included.map_or_else(|| vec![field], |section| section.fields.clone());
                 if let Some(section) = schema.sections.get_mut(current) {
                     section.fields.extend(fields);
@@ -89,7 +101,13 @@ impl Schema {
                 schema.aliases.insert(name, kind);
             } else {
                 current = field.name;
-                schema.sections.insert(current, Section { header: field, fields: Vec::new() });
+                schema.sections.insert(
+                    current,
+                    Section {
+                        header: field,
+                        fields: Vec::new(),
+                    },
+                );
             }
         }
         schema
@@ -100,18 +118,25 @@ impl Schema {
     }
 
     pub fn shapes(&self, kind: &'static str) -> impl Iterator<Item = Shape<'_>> {
-        self.aliases.get(kind).copied().unwrap_or(kind).split('|').map(|kind| {
-            let inner = kind.get(1..kind.len().saturating_sub(1)).unwrap_or_default();
-            match kind.as_bytes().first() {
-                Some(b'[') => Shape::List(inner),
-                Some(b'{') => Shape::Map(inner),
-                Some(b'(') => Shape::OneOf(inner),
-                _ => self.section(kind).map(Shape::Section).unwrap_or_else(|| {
-                    let (name, range) = kind.split_once(':').unwrap_or((kind, ""));
-                    Shape::Scalar(name, range)
-                }),
-            }
-        })
+        self.aliases
+            .get(kind)
+            .copied()
+            .unwrap_or(kind)
+            .split('|')
+            .map(|kind| {
+                let inner = kind
+                    .get(1..kind.len().saturating_sub(1))
+                    .unwrap_or_default();
+                match kind.as_bytes().first() {
+                    Some(b'[') => Shape::List(inner),
+                    Some(b'{') => Shape::Map(inner),
+                    Some(b'(') => Shape::OneOf(inner),
+                    _ => self.section(kind).map(Shape::Section).unwrap_or_else(|| {
+                        let (name, range) = kind.split_once(':').unwrap_or((kind, ""));
+                        Shape::Scalar(name, range)
+                    }),
+                }
+            })
     }
 
     /// The section that a value of this type is, or that the items of this list are.
@@ -124,7 +149,12 @@ impl Schema {
     }
 
     /// The path to a field called `name` at most `depth` sections below `section`.
-    pub fn find_below(&self, section: &Section, name: &str, depth: usize) -> Option<Vec<&'static str>> {
+    pub fn find_below(
+        &self,
+        section: &Section,
+        name: &str,
+        depth: usize,
+    ) -> Option<Vec<&'static str>> {
         if let Some(field) = section.field(name) {
             return Some(vec![field.name]);
         }

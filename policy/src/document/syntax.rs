@@ -5,57 +5,100 @@ use granit_parser::{ErrorKind, ScanError};
 
 pub fn explain(text: &str, skipped: usize, origin: Origin, error: &ScanError) -> Finding {
     let at = (error.marker().byte_offset().unwrap_or(0) + skipped).min(text.trim_end().len());
-    let span = |start, end| Span { origin, start, end, editable: true };
+    let span = |start, end| Span {
+        origin,
+        start,
+        end,
+        editable: true,
+    };
     if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
-        return Code::TooLarge.at(span(at, at), "This file is nested more than 100 levels deep, which is the limit.");
+        return Code::TooLarge.at(
+            span(at, at),
+            "This file is nested more than 100 levels deep, which is the limit.",
+        );
     }
     if text.contains('\0') {
         return not_utf8();
     }
     let pasted = NoBreakSpaces::find(text, origin);
-    if let Some(first) = pasted.0.first().filter(|first| line_start(text, first.start) <= at) {
+    if let Some(first) = pasted
+        .0
+        .first()
+        .filter(|first| line_start(text, first.start) <= at)
+    {
         return pasted.finding(*first);
     }
     let start = line_start(text, at);
-    let line = text.get(start..).and_then(|rest| rest.lines().next()).unwrap_or_default();
-    let indents = || lines(text).map(|(start, line)| (start, line.get(..line.len() - line.trim_start().len())));
-    let tabbed = || indents().filter_map(|(start, indent)| Some((start, indent.filter(|i| i.contains('\t'))?)));
+    let line = text
+        .get(start..)
+        .and_then(|rest| rest.lines().next())
+        .unwrap_or_default();
+    let indents = || {
+        lines(text).map(|(start, line)| (start, line.get(..line.len() - line.trim_start().len())))
+    };
+    let tabbed = || {
+        indents().filter_map(|(start, indent)| Some((start, indent.filter(|i| i.contains('\t'))?)))
+    };
     let cause = error.info();
-    let tab = tabbed().find(|(tabbed, _)| *tabbed == start || (*tabbed > start && cause.contains("tab")));
+    let tab =
+        tabbed().find(|(tabbed, _)| *tabbed == start || (*tabbed > start && cause.contains("tab")));
     if let Some((start, indent)) = tab {
         let spaces = |(start, indent): (usize, &str)| {
-            Change::Text(span(start, start + indent.len()), indent.replace('\t', "  "))
+            Change::Text(
+                span(start, start + indent.len()),
+                indent.replace('\t', "  "),
+            )
         };
         return Code::TabIndent
-            .at(span(start, start + indent.len()), "This line is indented with a tab, and YAML allows only spaces.")
+            .at(
+                span(start, start + indent.len()),
+                "This line is indented with a tab, and YAML allows only spaces.",
+            )
             .help("Use two spaces for each level.")
             .fix_all("Indent with spaces", tabbed().map(spaces).collect());
     }
     // A template breaks the structure at or before the place where the parser gives up.
-    if let Some(found) = lines(text).take_while(|(start, _)| *start <= at).find_map(|(start, line)| {
-        let range = placeholders::find_template(line.split('#').next()?)?;
-        let quotes = line.get(..range.start)?.matches(['"', '\'']).count();
-        (quotes % 2 == 0).then(|| span(start + range.start, start + range.end))
-    }) {
+    if let Some(found) =
+        lines(text)
+            .take_while(|(start, _)| *start <= at)
+            .find_map(|(start, line)| {
+                let range = placeholders::find_template(line.split('#').next()?)?;
+                let quotes = line.get(..range.start)?.matches(['"', '\'']).count();
+                (quotes % 2 == 0).then(|| span(start + range.start, start + range.end))
+            })
+    {
         return placeholders::template(found);
     }
-    if let Some(range) =
-        placeholders::find_variable(line).filter(|_| line.contains(['[', ',']) || line.matches('{').count() > 1)
+    if let Some(range) = placeholders::find_variable(line)
+        .filter(|_| line.contains(['[', ',']) || line.matches('{').count() > 1)
     {
         let name = line.get(range.clone()).unwrap_or_default();
         return placeholders::variable(span(start + range.start, start + range.end), name).error();
     }
     let end = (start + line.trim_end().len()).max(at);
-    let begin = if at == end { start + line.len() - line.trim_start().len() } else { at };
+    let begin = if at == end {
+        start + line.len() - line.trim_start().len()
+    } else {
+        at
+    };
     let help = match error.kind() {
-        _ if line.starts_with("```") => "This line is a Markdown code fence. Remove it, and the one that closes it.",
-        ErrorKind::MappingValueNotAllowed => "Check this line's indentation, and quote any value that contains `: `.",
+        _ if line.starts_with("```") => {
+            "This line is a Markdown code fence. Remove it, and the one that closes it."
+        }
+        ErrorKind::MappingValueNotAllowed => {
+            "Check this line's indentation, and quote any value that contains `: `."
+        }
         ErrorKind::UnknownAnchor => {
             "A value that starts with `*` is an alias. Quote it, or define its `&anchor` first."
         }
         _ => "Check the indentation, quotes and brackets here and on the line above.",
     };
-    Code::Syntax.at(span(begin.min(end), end), format!("This is not valid YAML or JSON: {cause}.")).help(help)
+    Code::Syntax
+        .at(
+            span(begin.min(end), end),
+            format!("This is not valid YAML or JSON: {cause}."),
+        )
+        .help(help)
 }
 
 const NO_BREAK_SPACE: char = '\u{a0}';
@@ -83,7 +126,12 @@ impl NoBreakSpaces {
                 match (char, part) {
                     (NO_BREAK_SPACE, LinePart::Indent | LinePart::AfterColon) => {
                         let start = line_start + at;
-                        found.push(Span { origin, start, end: start + char.len_utf8(), editable: true });
+                        found.push(Span {
+                            origin,
+                            start,
+                            end: start + char.len_utf8(),
+                            editable: true,
+                        });
                     }
                     (' ' | '-', LinePart::Indent) => {}
                     ('#' | '"' | '\'', _) | (_, LinePart::AfterColon) => break,
@@ -97,18 +145,33 @@ impl NoBreakSpaces {
 
     /// Refuses one in the first line of a plain scalar. Further in, or in a quoted or block string, they are meant.
     pub fn check_plain(&self, text: &str, scalar: Span) -> Result<(), Finding> {
-        let next = self.0.get(self.0.partition_point(|space| space.start < scalar.start));
+        let next = self
+            .0
+            .get(self.0.partition_point(|space| space.start < scalar.start));
         let is_in_first_line = |space: &&Span| {
-            space.start < scalar.end && text.get(scalar.start..space.start).is_some_and(|before| !before.contains('\n'))
+            space.start < scalar.end
+                && text
+                    .get(scalar.start..space.start)
+                    .is_some_and(|before| !before.contains('\n'))
         };
-        next.filter(is_in_first_line).map_or(Ok(()), |space| Err(self.finding(*space)))
+        next.filter(is_in_first_line)
+            .map_or(Ok(()), |space| Err(self.finding(*space)))
     }
 
     fn finding(&self, culprit: Span) -> Finding {
         Code::Syntax
-            .at(culprit, "This is a no-break space, which looks like a space but is a letter to YAML.")
+            .at(
+                culprit,
+                "This is a no-break space, which looks like a space but is a letter to YAML.",
+            )
             .help("Text copied from a web page or a chat often has them.")
-            .fix_all("Use plain spaces", self.0.iter().map(|span| Change::Text(*span, " ".to_owned())).collect())
+            .fix_all(
+                "Use plain spaces",
+                self.0
+                    .iter()
+                    .map(|span| Change::Text(*span, " ".to_owned()))
+                    .collect(),
+            )
     }
 }
 
@@ -121,15 +184,25 @@ pub fn not_utf8() -> Finding {
 /// `{{ x }}` parses as a map whose key is a map.
 pub fn complex_key(text: &str, key: Span) -> Finding {
     let start = key.start.saturating_sub(1);
-    let at = |start: usize| Some((start, placeholders::find_template(text.get(start..)?).filter(|r| r.start == 0)?));
+    let at = |start: usize| {
+        Some((
+            start,
+            placeholders::find_template(text.get(start..)?).filter(|r| r.start == 0)?,
+        ))
+    };
     match at(start).or_else(|| at(key.start)) {
-        Some((start, range)) => placeholders::template(Span { start, end: start + range.end, ..key }),
+        Some((start, range)) => placeholders::template(Span {
+            start,
+            end: start + range.end,
+            ..key
+        }),
         None => Code::Syntax.at(key, "A key must be a plain value, not a map or a list."),
     }
 }
 
 fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let offsets =
-        text.split_inclusive('\n').scan(0, |next, line| Some((std::mem::replace(next, *next + line.len()), line)));
+    let offsets = text.split_inclusive('\n').scan(0, |next, line| {
+        Some((std::mem::replace(next, *next + line.len()), line))
+    });
     offsets.filter(|(_, line)| !line.trim().is_empty())
 }

@@ -29,7 +29,12 @@ pub struct Span {
 }
 
 impl Span {
-    pub const NONE: Span = Span { origin: Origin::Platform, start: 0, end: 0, editable: false };
+    pub const NONE: Span = Span {
+        origin: Origin::Platform,
+        start: 0,
+        end: 0,
+        editable: false,
+    };
 
     pub fn is_written(self) -> bool {
         matches!(self.origin, Origin::Task | Origin::Config)
@@ -86,7 +91,9 @@ pub struct Entry {
 impl PartialEq for Node {
     fn eq(&self, other: &Node) -> bool {
         match (&self.value, &other.value) {
-            (Value::Map(a), Value::Map(b)) => a.len() == b.len() && a.iter().all(|e| e.value == *other.get(&e.key)),
+            (Value::Map(a), Value::Map(b)) => {
+                a.len() == b.len() && a.iter().all(|e| e.value == *other.get(&e.key))
+            }
             (a, b) => a == b,
         }
     }
@@ -98,12 +105,18 @@ impl PartialEq for Entry {
     }
 }
 
-pub static NULL: Node = Node { value: Value::Null, span: Span::NONE, style: Style::Empty };
+pub static NULL: Node = Node {
+    value: Value::Null,
+    span: Span::NONE,
+    style: Style::Empty,
+};
 
 /// Reading never fails: a missing key is null, and a value of another type is absent.
 impl Node {
     pub fn entry(&self, key: &str) -> Option<&Entry> {
-        self.entries().iter().find(|entry| slotwise_json::same(entry.key.as_bytes(), key.as_bytes()))
+        self.entries()
+            .iter()
+            .find(|entry| slotwise_json::same(entry.key.as_bytes(), key.as_bytes()))
     }
 
     pub fn get(&self, key: &str) -> &Node {
@@ -112,7 +125,9 @@ impl Node {
 
     /// Follows keys separated by dots.
     pub fn at(&self, path: &str) -> &Node {
-        path.split('.').filter(|key| !key.is_empty()).fold(self, Node::get)
+        path.split('.')
+            .filter(|key| !key.is_empty())
+            .fold(self, Node::get)
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -124,15 +139,27 @@ impl Node {
     }
 
     pub fn entries(&self) -> &[Entry] {
-        if let Value::Map(entries) = &self.value { entries } else { &[] }
+        if let Value::Map(entries) = &self.value {
+            entries
+        } else {
+            &[]
+        }
     }
 
     pub fn items(&self) -> &[Node] {
-        if let Value::List(items) = &self.value { items } else { &[] }
+        if let Value::List(items) = &self.value {
+            items
+        } else {
+            &[]
+        }
     }
 
     pub fn str(&self) -> Option<&str> {
-        if let Value::Str(text) = &self.value { Some(text) } else { None }
+        if let Value::Str(text) = &self.value {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     /// The string, or "" for anything else, as Go's zero value.
@@ -145,11 +172,19 @@ impl Node {
     }
 
     pub fn int(&self) -> Option<i64> {
-        if let Value::Int(number) = self.value { Some(number) } else { None }
+        if let Value::Int(number) = self.value {
+            Some(number)
+        } else {
+            None
+        }
     }
 
     pub fn number(&self) -> Option<f64> {
-        if let Value::Float(number) = self.value { Some(number) } else { self.int().map(|number| number as f64) }
+        if let Value::Float(number) = self.value {
+            Some(number)
+        } else {
+            self.int().map(|number| number as f64)
+        }
     }
 
     /// A string or a number, as text.
@@ -194,7 +229,11 @@ impl Node {
 /// Building and changing.
 impl Node {
     pub fn new(value: Value) -> Node {
-        Node { value, span: Span::NONE, style: Style::Plain }
+        Node {
+            value,
+            span: Span::NONE,
+            style: Style::Plain,
+        }
     }
 
     pub fn map<const N: usize>(pairs: [(&str, Node); N]) -> Node {
@@ -216,29 +255,46 @@ impl Node {
 
     /// Runs `change` on the entries, first making this a map if it is not one.
     pub fn change_entries(&mut self, change: &mut dyn FnMut(&mut Vec<Entry>)) {
-        let mut entries = if let Value::Map(entries) = std::mem::take(&mut self.value) { entries } else { Vec::new() };
+        let mut entries = if let Value::Map(entries) = std::mem::take(&mut self.value) {
+            entries
+        } else {
+            Vec::new()
+        };
         change(&mut entries);
         self.value = Value::Map(entries);
     }
 
     /// Runs `change` on the items, first making this a list if it is not one.
     pub fn change_items(&mut self, change: &mut dyn FnMut(&mut Vec<Node>)) {
-        let mut items = if let Value::List(items) = std::mem::take(&mut self.value) { items } else { Vec::new() };
+        let mut items = if let Value::List(items) = std::mem::take(&mut self.value) {
+            items
+        } else {
+            Vec::new()
+        };
         change(&mut items);
         self.value = Value::List(items);
     }
 
     /// Runs `change` on the value at `path`, creating maps on the way.
     pub fn change(&mut self, path: &[&str], change: &mut dyn FnMut(&mut Node)) {
-        let Some((key, rest)) = path.split_first() else { return change(self) };
-        self.change_entries(&mut |entries| match entries.iter_mut().find(|entry| entry.key == *key) {
-            Some(entry) => entry.value.change(rest, change),
-            None => {
-                let mut value = Node::default();
-                value.change(rest, change);
-                entries.push(Entry { key: (*key).to_owned(), key_span: value.span, end: value.span.end, value });
-            }
-        });
+        let Some((key, rest)) = path.split_first() else {
+            return change(self);
+        };
+        self.change_entries(
+            &mut |entries| match entries.iter_mut().find(|entry| entry.key == *key) {
+                Some(entry) => entry.value.change(rest, change),
+                None => {
+                    let mut value = Node::default();
+                    value.change(rest, change);
+                    entries.push(Entry {
+                        key: (*key).to_owned(),
+                        key_span: value.span,
+                        end: value.span.end,
+                        value,
+                    });
+                }
+            },
+        );
     }
 
     pub fn set(&mut self, key: &str, value: Node) {
@@ -250,7 +306,9 @@ impl Node {
     }
 
     pub fn push_at(&mut self, path: &[&str], mut item: Node) {
-        self.change(path, &mut |list| list.change_items(&mut |items| items.push(std::mem::take(&mut item))));
+        self.change(path, &mut |list| {
+            list.change_items(&mut |items| items.push(std::mem::take(&mut item)))
+        });
     }
 
     pub fn remove(&mut self, key: &str) {
@@ -265,7 +323,9 @@ impl Node {
             Value::List(items) => items.iter_mut().for_each(Node::drop_nulls),
             Value::Map(entries) => {
                 entries.retain(|entry| !entry.value.is_null());
-                entries.iter_mut().for_each(|entry| entry.value.drop_nulls());
+                entries
+                    .iter_mut()
+                    .for_each(|entry| entry.value.drop_nulls());
             }
             _ => {}
         }
@@ -275,8 +335,12 @@ impl Node {
     pub fn change_written(&mut self, span: Span, change: &mut dyn FnMut(&mut Node)) {
         match &mut self.value {
             Value::Map(_) if self.span == span => change(self),
-            Value::Map(entries) => entries.iter_mut().for_each(|entry| entry.value.change_written(span, change)),
-            Value::List(items) => items.iter_mut().for_each(|item| item.change_written(span, change)),
+            Value::Map(entries) => entries
+                .iter_mut()
+                .for_each(|entry| entry.value.change_written(span, change)),
+            Value::List(items) => items
+                .iter_mut()
+                .for_each(|item| item.change_written(span, change)),
             _ => {}
         }
     }
@@ -288,7 +352,11 @@ impl Node {
             Value::List(items) => items.iter_mut().for_each(|item| item.respan(map)),
             Value::Map(entries) => {
                 for entry in entries {
-                    entry.end = map(Span { end: entry.end, ..entry.key_span }).end;
+                    entry.end = map(Span {
+                        end: entry.end,
+                        ..entry.key_span
+                    })
+                    .end;
                     entry.key_span = map(entry.key_span);
                     entry.value.respan(map);
                 }
@@ -324,12 +392,16 @@ impl Serialize for Node {
         match &self.value {
             Value::Null => out.serialize_none(),
             Value::Bool(flag) => out.serialize_bool(*flag),
-            Value::Int(number) if (-MAX_SAFE..=MAX_SAFE).contains(number) => out.serialize_i64(*number),
+            Value::Int(number) if (-MAX_SAFE..=MAX_SAFE).contains(number) => {
+                out.serialize_i64(*number)
+            }
             Value::Int(number) => out.serialize_f64(*number as f64),
             Value::Float(number) => out.serialize_f64(*number),
             Value::Str(text) => out.serialize_str(text),
             Value::List(items) => out.collect_seq(items),
-            Value::Map(entries) => out.collect_map(entries.iter().map(|entry| (&entry.key, &entry.value))),
+            Value::Map(entries) => {
+                out.collect_map(entries.iter().map(|entry| (&entry.key, &entry.value)))
+            }
         }
     }
 }

@@ -2,7 +2,11 @@
 
 /// The user's text in backticks, cut short and kept on one line.
 pub fn quote(text: &str) -> String {
-    let mut shown: String = text.chars().take(80).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect();
+    let mut shown: String = text
+        .chars()
+        .take(80)
+        .map(|c| if c.is_control() { '\u{fffd}' } else { c })
+        .collect();
     if text.chars().nth(80).is_some() {
         shown.push('…');
     }
@@ -34,13 +38,26 @@ pub fn list(names: &[&str], joiner: &str) -> String {
 /// A message's first sentence, to stand inside another.
 pub fn clause(message: &str) -> String {
     let ends = message.match_indices(". ").map(|(at, _)| at);
-    let mut outside_quotes =
-        ends.filter_map(|at| message.get(..at)).filter(|before| before.matches('`').count() % 2 == 0);
-    let mut letters = outside_quotes.next().unwrap_or(message).trim_end_matches('.').chars();
-    let is_name = ["Determined", "Stock", "JupyterHub", "CPU", "YAML"].iter().any(|name| message.starts_with(name));
+    let mut outside_quotes = ends
+        .filter_map(|at| message.get(..at))
+        .filter(|before| before.matches('`').count() % 2 == 0);
+    let mut letters = outside_quotes
+        .next()
+        .unwrap_or(message)
+        .trim_end_matches('.')
+        .chars();
+    let is_name = ["Determined", "Stock", "JupyterHub", "CPU", "YAML"]
+        .iter()
+        .any(|name| message.starts_with(name));
     letters
         .next()
-        .map(|first| if is_name { first } else { first.to_ascii_lowercase() })
+        .map(|first| {
+            if is_name {
+                first
+            } else {
+                first.to_ascii_lowercase()
+            }
+        })
         .into_iter()
         .chain(letters)
         .collect()
@@ -53,14 +70,18 @@ pub fn count(number: usize, noun: &str) -> String {
 
 pub fn sorted<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let mut names: Vec<&str> = names.collect();
-    crate::order::sort(&mut names, &Ord::cmp);
+    names.sort_unstable();
     names.dedup();
     names
 }
 
 fn distance(typed: &str, known: &str) -> usize {
     let fold = |text: &str| -> String {
-        text.chars().take(100).filter(|c| !"_- ".contains(*c)).map(|c| c.to_ascii_lowercase()).collect()
+        text.chars()
+            .take(100)
+            .filter(|c| !"_- ".contains(*c))
+            .map(|c| c.to_ascii_lowercase())
+            .collect()
     };
     strsim::osa_distance(&fold(typed), &fold(known))
 }
@@ -68,8 +89,14 @@ fn distance(typed: &str, known: &str) -> usize {
 /// The name that `typed` is most likely a slip for, if any is close.
 pub fn nearest<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
     let allowed = (typed.len() / 4).clamp(usize::from(typed.len() > 2), 3);
-    let scored = known.iter().filter(|name| **name != typed).map(|name| (distance(typed, name), *name));
-    scored.min().filter(|(distance, _)| *distance <= allowed).map(|(_, name)| name)
+    let scored = known
+        .iter()
+        .filter(|name| **name != typed)
+        .map(|name| (distance(typed, name), *name));
+    scored
+        .min()
+        .filter(|(distance, _)| *distance <= allowed)
+        .map(|(_, name)| name)
 }
 
 /// The name that was meant if that is evident, or else up to three to choose from.
@@ -86,8 +113,15 @@ pub fn candidates<'a>(typed: &str, known: &[&'a str]) -> Vec<&'a str> {
 
 /// Up to `most` names, the closest first.
 pub fn closest<'a>(typed: &str, known: &[&'a str], most: usize) -> Vec<&'a str> {
-    let mut scored: Vec<(usize, &str)> = known.iter().map(|name| (distance(typed, name), *name)).collect();
-    crate::order::sort(&mut scored, &Ord::cmp);
+    let mut scored: Vec<(usize, &str)> = known
+        .iter()
+        .map(|name| (distance(typed, name), *name))
+        .collect();
+    scored.sort_unstable();
     scored.dedup();
-    scored.into_iter().take(most).map(|(_, name)| name).collect()
+    scored
+        .into_iter()
+        .take(most)
+        .map(|(_, name)| name)
+        .collect()
 }

@@ -40,7 +40,11 @@ impl Launch {
         if !self.namespace.is_empty() {
             pod.set_at(&["metadata", "namespace"], self.namespace.as_str().into());
         }
-        for (key, value) in self.labels.iter().filter(|(key, _)| !self.pod.at("metadata.labels").has(key)) {
+        for (key, value) in self
+            .labels
+            .iter()
+            .filter(|(key, _)| !self.pod.at("metadata.labels").has(key))
+        {
             pod.set_at(&["metadata", "labels", key], value.as_str().into());
         }
         let mut candidate = Candidate::submitted(&pod, settings.extended_resource_toleration)?;
@@ -104,7 +108,8 @@ pub trait Platform {
     fn pools(&self, settings: &Settings) -> Vec<PoolPlan>;
     /// The pod of a task that asks a pool for this many slots, and for nothing else.
     fn pod(&self, pool: usize, slots: i64, settings: &Settings) -> Option<Launch>;
-    fn prefer_cpu(&self, preference: &CpuPreference, source: &Source, settings: &Settings) -> Patch;
+    fn prefer_cpu(&self, preference: &CpuPreference, source: &Source, settings: &Settings)
+    -> Patch;
     /// The config with only what scheduling reads, as YAML.
     fn shareable(&self) -> String;
 }
@@ -130,7 +135,11 @@ impl Config {
     }
 
     /// The error is a text that cannot be read as a config at all.
-    pub fn read(text: &str, settings: &Settings, findings: &mut Findings) -> Result<Config, Source> {
+    pub fn read(
+        text: &str,
+        settings: &Settings,
+        findings: &mut Findings,
+    ) -> Result<Config, Source> {
         let mut source = Source::read(text, Origin::Config, findings);
         match Config::load(&mut source, settings, findings) {
             Some(loaded) => Ok(Config { source, loaded }),
@@ -148,8 +157,12 @@ impl Config {
         } else {
             let first = objects.first().copied().or(documents.first())?;
             let is = match first.get("kind").text() {
-                "Node" | "Pod" | "Namespace" => "This is a cluster dump or a manifest, not a pool config.",
-                _ if determined::task_kind(first).is_some() => "This is a task's config, not a pool config.",
+                "Node" | "Pod" | "Namespace" => {
+                    "This is a cluster dump or a manifest, not a pool config."
+                }
+                _ if determined::task_kind(first).is_some() => {
+                    "This is a task's config, not a pool config."
+                }
                 _ => "This is not a pool config.",
             };
             let help = "Load Determined's `master.yaml` or Helm values, or JupyterHub's profile ConfigMaps.";
@@ -168,20 +181,32 @@ impl Config {
     }
 
     pub fn master(&self) -> Option<&Master> {
-        if let Loaded::Determined(master) = &self.loaded { Some(master) } else { None }
+        if let Loaded::Determined(master) = &self.loaded {
+            Some(master)
+        } else {
+            None
+        }
     }
 
     pub fn hub(&self) -> Option<&Hub> {
-        if let Loaded::JupyterHub(hub) = &self.loaded { Some(hub) } else { None }
+        if let Loaded::JupyterHub(hub) = &self.loaded {
+            Some(hub)
+        } else {
+            None
+        }
     }
 }
 
 /// Documents, with each List replaced by its items.
 pub fn objects(documents: &[Node]) -> impl Iterator<Item = &Node> {
-    documents.iter().flat_map(|document| match document.get("items") {
-        items if items.is_list() && document.get("kind").text().ends_with("List") => items.items(),
-        _ => std::slice::from_ref(document),
-    })
+    documents
+        .iter()
+        .flat_map(|document| match document.get("items") {
+            items if items.is_list() && document.get("kind").text().ends_with("List") => {
+                items.items()
+            }
+            _ => std::slice::from_ref(document),
+        })
 }
 
 /// A Pod with nothing in it yet.

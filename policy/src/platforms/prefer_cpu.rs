@@ -15,15 +15,30 @@ impl CpuPreference {
 
     /// One item of the list of preferred terms.
     pub(crate) fn term(&self) -> Node {
-        let values: Vec<Node> = self.values.iter().flatten().map(|value| value.as_str().into()).collect();
-        let operator = if values.is_empty() { "DoesNotExist" } else { "NotIn" };
-        let mut requirement = Node::map([("key", self.key.as_str().into()), ("operator", operator.into())]);
+        let values: Vec<Node> = self
+            .values
+            .iter()
+            .flatten()
+            .map(|value| value.as_str().into())
+            .collect();
+        let operator = if values.is_empty() {
+            "DoesNotExist"
+        } else {
+            "NotIn"
+        };
+        let mut requirement = Node::map([
+            ("key", self.key.as_str().into()),
+            ("operator", operator.into()),
+        ]);
         if !values.is_empty() {
             requirement.set("values", Node::list(values));
         }
         let preference = Node::map([("matchExpressions", Node::list(vec![requirement]))]);
         let mut term = Node::map([("weight", self.points().into()), ("preference", preference)]);
-        term.respan(&|_| Span { origin: Origin::Preference, ..Span::NONE });
+        term.respan(&|_| Span {
+            origin: Origin::Preference,
+            ..Span::NONE
+        });
         term
     }
 
@@ -33,7 +48,10 @@ impl CpuPreference {
 
     pub(crate) fn is_among(&self, terms: &Node) -> bool {
         let own = self.term();
-        terms.items().iter().any(|term| term.get("preference") == own.get("preference"))
+        terms
+            .items()
+            .iter()
+            .any(|term| term.get("preference") == own.get("preference"))
     }
 
     pub(crate) fn add_to(&self, pod: &mut Node) {
@@ -45,7 +63,9 @@ impl CpuPreference {
 
 /// Adds the term if the setting is on and the pod asks for no GPU. Returns whether both hold.
 pub fn apply(pod: &mut Node, settings: &Settings, findings: &mut Findings) -> bool {
-    let Some(preference) = &settings.prefer_cpu_nodes else { return false };
+    let Some(preference) = &settings.prefer_cpu_nodes else {
+        return false;
+    };
     if Candidate::written(pod).is_none_or(|candidate| candidate.pod.requests.has_gpu()) {
         return false;
     }
@@ -54,15 +74,25 @@ pub fn apply(pod: &mut Node, settings: &Settings, findings: &mut Findings) -> bo
     let terms = pod.at(&PATH.join(".")).items().iter();
     let (ours, others): (Vec<&Node>, Vec<&Node>) =
         terms.partition(|term| term.get("preference") == wanted.get("preference"));
-    let weigh =
-        |terms: &[&Node]| terms.iter().map(|term| term.get("weight").int().unwrap_or(0).clamp(0, 100)).sum::<i64>();
+    let weigh = |terms: &[&Node]| {
+        terms
+            .iter()
+            .map(|term| term.get("weight").int().unwrap_or(0).clamp(0, 100))
+            .sum::<i64>()
+    };
     let (own, rest) = (weigh(&ours), weigh(&others));
     if let Some(rival) = others.first().filter(|_| rest >= own) {
         let message = format!(
             "The pod's other preferences weigh {rest}, and the one for CPU nodes {own}, so a GPU node can still win."
         );
-        let help = format!("Keep the other weights below {own} in total, or raise the weight of `preferCpuNodes`.");
-        findings.add(Code::CpuPreferenceOutweighed.at(rival.get("weight").span, message).help(help));
+        let help = format!(
+            "Keep the other weights below {own} in total, or raise the weight of `preferCpuNodes`."
+        );
+        findings.add(
+            Code::CpuPreferenceOutweighed
+                .at(rival.get("weight").span, message)
+                .help(help),
+        );
     }
     true
 }

@@ -7,7 +7,12 @@ use crate::document::{Findings, Node, emit};
 
 pub fn yaml(config: &Node, section: &'static str) -> String {
     let schema = Schema::new(&[FIELDS, include_str!("shared.table")]);
-    let reader = Reader { schema: &schema, name: "", unknown: Unknown::Dropped, folds_case: false };
+    let reader = Reader {
+        schema: &schema,
+        name: "",
+        unknown: Unknown::Dropped,
+        folds_case: false,
+    };
     let kept = reader.conform(config, section, &mut Findings::default());
     format!(
         "# Only the fields that scheduling reads. Do not use this in place of the real config.\n{}",

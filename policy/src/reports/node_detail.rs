@@ -46,7 +46,10 @@ impl Site {
     /// Without `manager`, the first cluster that has the node.
     pub fn explain_node(&mut self, name: &str, manager: Option<&str>) -> Option<NodeDetail> {
         self.refresh();
-        let mut clusters = self.clusters.known().filter(|held| manager.is_none_or(|manager| manager == held.manager));
+        let mut clusters = self
+            .clusters
+            .known()
+            .filter(|held| manager.is_none_or(|manager| manager == held.manager));
         let (held, index, (machine, host)) = clusters.find_map(|held| {
             let index = held.cluster.index_of(name)?;
             Some((held, index, held.cluster.node(index)?))
@@ -55,26 +58,50 @@ impl Site {
         known.add_all(&machine.capacity);
         known.add_all(&host.requested);
         let resource = |(resource, _): (Resource, i64)| {
-            let [capacity, allocatable, requested] = [&machine.capacity, &machine.allocatable, &host.requested]
-                .map(|all| resource.number(all.get(&resource)));
-            NodeResource { name: resource.name().to_owned(), capacity, allocatable, requested }
+            let [capacity, allocatable, requested] =
+                [&machine.capacity, &machine.allocatable, &host.requested]
+                    .map(|all| resource.number(all.get(&resource)));
+            NodeResource {
+                name: resource.name().to_owned(),
+                capacity,
+                allocatable,
+                requested,
+            }
         };
-        let pools = self.layout.pools.iter().filter(|pool| pool.plan.manager == held.manager);
+        let pools = self
+            .layout
+            .pools
+            .iter()
+            .filter(|pool| pool.plan.manager == held.manager);
         Some(NodeDetail {
             manager: held.manager.clone(),
             name: name.to_owned(),
             model: model_of(machine, &Resource::NVIDIA),
             cordoned: machine.cordoned,
-            labels: machine.labels.iter().map(|(key, value)| format!("{key}={value}")).collect(),
+            labels: machine
+                .labels
+                .iter()
+                .map(|(key, value)| format!("{key}={value}"))
+                .collect(),
             taints: machine.taints.iter().map(ToString::to_string).collect(),
             resources: known.iter().map(resource).collect(),
-            pools: pools.filter_map(|pool| membership(pool, index, &held.cluster)).collect(),
-            pods: host.pods.iter().map(|pod| holder(pod, pod.requests.gpus() as f64)).collect(),
+            pools: pools
+                .filter_map(|pool| membership(pool, index, &held.cluster))
+                .collect(),
+            pods: host
+                .pods
+                .iter()
+                .map(|pod| holder(pod, pod.requests.gpus() as f64))
+                .collect(),
         })
     }
 }
 
-fn membership(PoolState { plan, tally }: &PoolState, index: usize, cluster: &Cluster) -> Option<Membership> {
+fn membership(
+    PoolState { plan, tally }: &PoolState,
+    index: usize,
+    cluster: &Cluster,
+) -> Option<Membership> {
     let (machine, host) = cluster.node(index)?;
     let Some(tally) = tally else {
         return Some(Membership {
@@ -92,12 +119,19 @@ fn membership(PoolState { plan, tally }: &PoolState, index: usize, cluster: &Clu
         .map(|cause| describe_on(cause, &tally.pod, machine))
         .collect();
     if tally.slots_on(machine) == 0 {
-        reasons.push(format!("it has no whole slot of `{}`", tally.slot.resource.name()));
+        reasons.push(format!(
+            "it has no whole slot of `{}`",
+            tally.slot.resource.name()
+        ));
     }
     Some(Membership {
         pool: plan.name.clone(),
         slots,
-        reasons: if slots.is_some() { why_in(&tally.pod, machine) } else { reasons },
+        reasons: if slots.is_some() {
+            why_in(&tally.pod, machine)
+        } else {
+            reasons
+        },
     })
 }
 
@@ -107,16 +141,28 @@ fn why_in(pod: &Candidate, machine: &Machine) -> Vec<String> {
         .node_selector
         .iter()
         .map(|(key, value)| format!("it has {}", words::quote(&format!("{key}={value}"))));
-    let mut terms =
-        pod.placement.node_affinity.required.iter().flat_map(|selector| selector.node_selector_terms.iter());
+    let mut terms = pod
+        .placement
+        .node_affinity
+        .required
+        .iter()
+        .flat_map(|selector| selector.node_selector_terms.iter());
     let term = terms.find(|term| node_affinity::matches(term, machine));
-    let requirements = term.into_iter().flat_map(|term| term.match_expressions.iter().chain(term.match_fields.iter()));
-    let taints = crate::scheduling::taints::blocking(&[], machine).filter(|taint| !taint.is_state());
-    let mut reasons: Vec<String> =
-        selectors.chain(requirements.map(|each| format!("it meets {}", words::quote(&each.to_string())))).collect();
+    let requirements = term.into_iter().flat_map(|term| {
+        term.match_expressions
+            .iter()
+            .chain(term.match_fields.iter())
+    });
+    let taints =
+        crate::scheduling::taints::blocking(&[], machine).filter(|taint| !taint.is_state());
+    let mut reasons: Vec<String> = selectors
+        .chain(requirements.map(|each| format!("it meets {}", words::quote(&each.to_string()))))
+        .collect();
     if reasons.is_empty() {
         reasons.push("the pool has no selector".to_owned());
     }
-    reasons.extend(taints.map(|taint| format!("the pool tolerates {}", words::quote(&taint.to_string()))));
+    reasons.extend(
+        taints.map(|taint| format!("the pool tolerates {}", words::quote(&taint.to_string()))),
+    );
     reasons
 }

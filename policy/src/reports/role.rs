@@ -39,7 +39,10 @@ impl Role {
         if objects().any(|object| FileKind::of(object) == Some(FileKind::Config)) {
             Role::Config
         } else if text.contains("\"items\"")
-            || source.documents.iter().any(|document| document.has("items"))
+            || source
+                .documents
+                .iter()
+                .any(|document| document.has("items"))
             || objects().next().is_some_and(is_stored)
         {
             Role::Cluster

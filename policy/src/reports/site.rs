@@ -27,22 +27,45 @@ pub(super) struct PoolState {
 
 impl Layout {
     pub fn new(config: Config, settings: &Settings) -> Layout {
-        let (managers, plans) =
-            config.platform().map(|platform| (platform.managers(), platform.pools(settings))).unwrap_or_default();
-        let pools = plans.into_iter().map(|plan| PoolState { tally: Tally::new(&plan, settings), plan }).collect();
-        Layout { config, managers, pools }
+        let (managers, plans) = config
+            .platform()
+            .map(|platform| (platform.managers(), platform.pools(settings)))
+            .unwrap_or_default();
+        let pools = plans
+            .into_iter()
+            .map(|plan| PoolState {
+                tally: Tally::new(&plan, settings),
+                plan,
+            })
+            .collect();
+        Layout {
+            config,
+            managers,
+            pools,
+        }
     }
 
     /// Diagnostics whose places and fixes are in the config.
     pub fn resolve(&self, findings: Findings) -> Vec<Diagnostic> {
-        Files { subject: Origin::Config, task: None, config: Some(&self.config.source) }.resolve(findings)
+        Files {
+            subject: Origin::Config,
+            task: None,
+            config: Some(&self.config.source),
+        }
+        .resolve(findings)
     }
 
     /// The pool's name, with its manager's only if another pool has the same.
     pub fn label(&self, plan: &PoolPlan) -> String {
-        let is_shared =
-            self.pools.iter().any(|other| other.plan.name == plan.name && other.plan.manager != plan.manager);
-        if is_shared { format!("{} ({})", plan.name, plan.manager) } else { plan.name.clone() }
+        let is_shared = self
+            .pools
+            .iter()
+            .any(|other| other.plan.name == plan.name && other.plan.manager != plan.manager);
+        if is_shared {
+            format!("{} ({})", plan.name, plan.manager)
+        } else {
+            plan.name.clone()
+        }
     }
 
     /// The pools that have counts, each with its cluster.
@@ -51,7 +74,11 @@ impl Layout {
         clusters: &'a Clusters,
     ) -> impl Iterator<Item = (&'a PoolPlan, &'a Tally, &'a Cluster)> {
         self.pools.iter().filter_map(|pool| {
-            Some((&pool.plan, pool.tally.as_ref()?, clusters.get(&pool.plan.manager, &self.managers)?))
+            Some((
+                &pool.plan,
+                pool.tally.as_ref()?,
+                clusters.get(&pool.plan.manager, &self.managers)?,
+            ))
         })
     }
 }
@@ -91,7 +118,10 @@ impl Watched {
         let message = match self {
             Watched::Version(_) => return Vec::new(),
             Watched::Failed { code, message } => {
-                format!("The watch ended with status {code}: {}.", words::quote(message))
+                format!(
+                    "The watch ended with status {code}: {}.",
+                    words::quote(message)
+                )
             }
             Watched::Unreadable(why) => format!("The event is left out: {why}."),
         };
@@ -141,9 +171,15 @@ impl Site {
                 let diagnostics = layout.resolve(findings);
                 (Some(layout), diagnostics)
             }
-            Err(source) => {
-                (None, Files { subject: Origin::Config, task: None, config: Some(&source) }.resolve(findings))
-            }
+            Err(source) => (
+                None,
+                Files {
+                    subject: Origin::Config,
+                    task: None,
+                    config: Some(&source),
+                }
+                .resolve(findings),
+            ),
         }
     }
 
@@ -154,7 +190,10 @@ impl Site {
 
     /// The config with only what scheduling reads: no passwords, keys, variables or commands.
     pub fn shareable_config(&self) -> Option<String> {
-        self.layout.config.platform().map(|platform| platform.shareable())
+        self.layout
+            .config
+            .platform()
+            .map(|platform| platform.shareable())
     }
 
     /// The managers that run on Kubernetes, in the config's order.
@@ -165,7 +204,11 @@ impl Site {
     /// `None` unless JupyterHub profiles are loaded.
     pub fn spawn_choices(&self) -> Option<SpawnChoices> {
         let hub = self.layout.config.hub()?;
-        Some(SpawnChoices { users: hub.named("users"), images: hub.named("images"), sizes: hub.size_names() })
+        Some(SpawnChoices {
+            users: hub.named("users"),
+            images: hub.named("images"),
+            sizes: hub.size_names(),
+        })
     }
 
     /// Adds or replaces the objects of a dump.
@@ -182,7 +225,12 @@ impl Site {
         manager: Option<&str>,
         loading: Loading,
     ) -> (Vec<Diagnostic>, Vec<Discarded>) {
-        let Dump { clusters, snapshot, mut findings, .. } = match reader.finish() {
+        let Dump {
+            clusters,
+            snapshot,
+            mut findings,
+            ..
+        } = match reader.finish() {
             Ok(dump) => dump,
             Err(findings) => return (Files::NONE.resolve(findings), Vec::new()),
         };
@@ -190,7 +238,12 @@ impl Site {
         let has_own_config = self.layout.config.platform().is_some() && !self.has_saved_config;
         if let Some(snapshot) = snapshot.as_ref().filter(|_| !has_own_config) {
             if self.has_saved_config && loading == Loading::ReplaceIfComplete {
-                discarded.extend(self.clusters.0.drain(..).map(|held| Discarded(held.cluster)));
+                discarded.extend(
+                    self.clusters
+                        .0
+                        .drain(..)
+                        .map(|held| Discarded(held.cluster)),
+                );
             }
             self.load_settings(&snapshot.settings);
             self.load_config(&snapshot.config);
@@ -199,44 +252,71 @@ impl Site {
         let is_one = clusters.len() == 1;
         for (saved_as, loaded) in clusters {
             let manager = manager.filter(|_| is_one).or(saved_as.as_deref());
-            self.unknown_manager(manager).into_iter().for_each(|finding| findings.add(finding));
-            let Some(cluster) = self.clusters.entry(manager, &self.layout.managers) else { continue };
+            self.unknown_manager(manager)
+                .into_iter()
+                .for_each(|finding| findings.add(finding));
+            let Some(cluster) = self.clusters.entry(manager, &self.layout.managers) else {
+                continue;
+            };
             let is_complete = loaded.knows_nodes && (loaded.knows_pods || snapshot.is_some());
-            if loading == Loading::Replace || (loading == Loading::ReplaceIfComplete && is_complete) {
+            if loading == Loading::Replace || (loading == Loading::ReplaceIfComplete && is_complete)
+            {
                 discarded.push(Discarded(std::mem::replace(cluster, loaded)));
             } else {
                 cluster.merge(loaded);
             }
-            super::waste::unadvertised(cluster).into_iter().for_each(|finding| findings.add(finding));
+            super::waste::unadvertised(cluster)
+                .into_iter()
+                .for_each(|finding| findings.add(finding));
         }
         (Files::NONE.resolve(findings), discarded)
     }
 
     pub(super) fn unknown_manager(&self, manager: Option<&str>) -> Option<Finding> {
         let name = manager.filter(|name| {
-            self.layout.config.platform().is_some() && !self.managers().iter().any(|known| known == name)
+            self.layout.config.platform().is_some()
+                && !self.managers().iter().any(|known| known == name)
         })?;
         let known: Vec<&str> = self.managers().iter().map(String::as_str).collect();
-        let message =
-            format!("No Kubernetes resource manager is named {}, so no pool uses this cluster.", words::quote(name));
-        Some(Code::UnknownManager.anywhere(message).help(format!("The managers are {}.", words::list(&known, "and"))))
+        let message = format!(
+            "No Kubernetes resource manager is named {}, so no pool uses this cluster.",
+            words::quote(name)
+        );
+        Some(
+            Code::UnknownManager
+                .anywhere(message)
+                .help(format!("The managers are {}.", words::list(&known, "and"))),
+        )
     }
 
     /// Swaps in a complete list of one kind, whose pages were fed to the reader.
-    pub fn replace_list(&mut self, kind: Kind, reader: DumpReader, manager: Option<&str>) -> Option<Discarded> {
+    pub fn replace_list(
+        &mut self,
+        kind: Kind,
+        reader: DumpReader,
+        manager: Option<&str>,
+    ) -> Option<Discarded> {
         let listed = reader.into_list();
-        Some(Discarded(self.clusters.entry(manager, &self.layout.managers)?.replace(kind, listed)))
+        Some(Discarded(
+            self.clusters
+                .entry(manager, &self.layout.managers)?
+                .replace(kind, listed),
+        ))
     }
 
     /// Applies one line of a watch.
     pub fn apply_event(&mut self, event: &[u8], manager: Option<&str>) -> Watched {
         let cluster = self.clusters.entry(manager, &self.layout.managers);
-        cluster.map_or(Watched::Unreadable(String::new()), |cluster| cluster.apply(event))
+        cluster.map_or(Watched::Unreadable(String::new()), |cluster| {
+            cluster.apply(event)
+        })
     }
 
     /// Forgets the cluster of a manager, or of the first one.
     pub fn remove_cluster(&mut self, manager: Option<&str>) -> Option<Discarded> {
-        self.clusters.entry(manager, &self.layout.managers).map(|cluster| Discarded(std::mem::take(cluster)))
+        self.clusters
+            .entry(manager, &self.layout.managers)
+            .map(|cluster| Discarded(std::mem::take(cluster)))
     }
 
     pub fn remove_config(&mut self) {
@@ -258,12 +338,17 @@ impl Site {
         let touches = self.clusters.take_touches();
         for (held, touches) in self.clusters.0.iter().zip(&touches) {
             let (cluster, mut shortlist) = (&held.cluster, Shortlist::new(&held.cluster));
-            let pools = self.layout.pools.iter_mut().filter(|pool| pool.plan.manager == held.manager);
+            let pools = self
+                .layout
+                .pools
+                .iter_mut()
+                .filter(|pool| pool.plan.manager == held.manager);
             for tally in pools.filter_map(|pool| pool.tally.as_mut()) {
                 tally.follow(cluster, touches.as_deref());
                 if tally.is_outdated() && cluster.knows_nodes && budget > 0 {
                     tally.recount(cluster, &mut shortlist);
-                    budget = budget.saturating_sub(tally.members.len() + cluster.node_count() / 100 + 1);
+                    budget =
+                        budget.saturating_sub(tally.members.len() + cluster.node_count() / 100 + 1);
                 }
             }
         }

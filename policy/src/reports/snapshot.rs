@@ -10,12 +10,25 @@ impl Site {
         let about = Node::map([
             ("version", SNAPSHOT_VERSION.into()),
             ("savedAt", saved_at.into()),
-            ("config", self.shareable_config().unwrap_or_default().as_str().into()),
+            (
+                "config",
+                self.shareable_config().unwrap_or_default().as_str().into(),
+            ),
             ("settings", self.settings.to_json().as_str().into()),
         ]);
-        let head = format!(r#"{{"kind":"{SNAPSHOT_KIND}","snapshot":{},"items":["#, about.to_json());
-        let items = self.clusters.known().flat_map(|held| held.cluster.snapshot_items(&held.manager));
-        let lines = items.enumerate().map(|(index, item)| format!("{}\n{item}", if index == 0 { "" } else { "," }));
-        std::iter::once(head).chain(lines).chain(["\n]}\n".to_owned()])
+        let head = format!(
+            r#"{{"kind":"{SNAPSHOT_KIND}","snapshot":{},"items":["#,
+            about.to_json()
+        );
+        let items = self
+            .clusters
+            .known()
+            .flat_map(|held| held.cluster.snapshot_items(&held.manager));
+        let lines = items
+            .enumerate()
+            .map(|(index, item)| format!("{}\n{item}", if index == 0 { "" } else { "," }));
+        std::iter::once(head)
+            .chain(lines)
+            .chain(["\n]}\n".to_owned()])
     }
 }

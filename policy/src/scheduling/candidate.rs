@@ -21,26 +21,60 @@ pub struct Candidate {
 impl Candidate {
     /// A pod that the API server has already admitted.
     pub fn admitted(mut pod: Pod) -> Candidate {
-        let placement = pod.placement.take().map(|placement| *placement).unwrap_or_default();
-        Candidate { needs: pod.requests.iter().collect(), pod, placement, avoids_disabled: false, granted: 0 }
+        let placement = pod
+            .placement
+            .take()
+            .map(|placement| *placement)
+            .unwrap_or_default();
+        Candidate {
+            needs: pod.requests.iter().collect(),
+            pod,
+            placement,
+            avoids_disabled: false,
+            granted: 0,
+        }
     }
 
     /// A pod just as it is written. `None` if a field that scheduling reads has the wrong type.
     pub fn written(pod: &Node) -> Option<Candidate> {
         let json = pod.to_json();
-        slotwise_json::read::<wire::Object<'_>>(json.as_bytes()).ok()?.into_pod(true).ok().map(Candidate::admitted)
+        slotwise_json::read::<wire::Object<'_>>(json.as_bytes())
+            .ok()?
+            .into_pod(true)
+            .ok()
+            .map(Candidate::admitted)
     }
 
     /// A written pod, with what the API server adds to it.
     pub fn submitted(pod: &Node, extended_resource_toleration: bool) -> Option<Candidate> {
         let mut candidate = Candidate::written(pod)?;
-        let Candidate { pod, placement, granted, .. } = &mut candidate;
+        let Candidate {
+            pod,
+            placement,
+            granted,
+            ..
+        } = &mut candidate;
         for term in placement.attracted_to.iter_mut().chain(&mut pod.repels) {
-            pin(&mut term.label_selector, &term.match_label_keys, "In", &pod.labels);
-            pin(&mut term.label_selector, &term.mismatch_label_keys, "NotIn", &pod.labels);
+            pin(
+                &mut term.label_selector,
+                &term.match_label_keys,
+                "In",
+                &pod.labels,
+            );
+            pin(
+                &mut term.label_selector,
+                &term.mismatch_label_keys,
+                "NotIn",
+                &pod.labels,
+            );
         }
         for constraint in &mut placement.spread {
-            pin(&mut constraint.label_selector, &constraint.match_label_keys, "In", &pod.labels);
+            pin(
+                &mut constraint.label_selector,
+                &constraint.match_label_keys,
+                "In",
+                &pod.labels,
+            );
         }
         let exists = |key: &str, effect: &str| Toleration {
             key: key.into(),
@@ -48,15 +82,24 @@ impl Candidate {
             effect: effect.into(),
             ..Toleration::default()
         };
-        for key in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
-            let covers =
-                |t: &Toleration| (t.key.is_empty() || &*t.key == key) && matches!(&*t.effect, "" | "NoExecute");
+        for key in [
+            "node.kubernetes.io/not-ready",
+            "node.kubernetes.io/unreachable",
+        ] {
+            let covers = |t: &Toleration| {
+                (t.key.is_empty() || &*t.key == key) && matches!(&*t.effect, "" | "NoExecute")
+            };
             if !placement.tolerations.iter().any(covers) {
                 placement.tolerations.push(exists(key, "NoExecute"));
             }
         }
         if extended_resource_toleration {
-            placement.tolerations.extend(placement.extended.iter().map(|name| exists(name, "NoSchedule")));
+            placement.tolerations.extend(
+                placement
+                    .extended
+                    .iter()
+                    .map(|name| exists(name, "NoSchedule")),
+            );
             *granted = placement.extended.len();
         }
         Some(candidate)
@@ -74,15 +117,21 @@ impl Candidate {
                 && (own.key.is_empty() || own.key == name)
                 && matches!(&*own.effect, "" | "NoSchedule")
         };
-        self.placement.extended.iter().any(|name| !self.own_tolerations().iter().any(|own| covers(own, name)))
+        self.placement
+            .extended
+            .iter()
+            .any(|name| !self.own_tolerations().iter().any(|own| covers(own, name)))
     }
 
     /// Whether ExtendedResourceToleration is all that decides if the node is meant for this pod.
     pub fn needs_plugin_on(&self, machine: &Machine) -> bool {
-        let mut blocking =
-            taints::blocking(self.own_tolerations(), machine).filter(|taint| !taint.is_state()).peekable();
+        let mut blocking = taints::blocking(self.own_tolerations(), machine)
+            .filter(|taint| !taint.is_state())
+            .peekable();
         blocking.peek().is_some()
-            && blocking.all(|taint| taint.effect == "NoSchedule" && self.placement.extended.contains(&taint.key))
+            && blocking.all(|taint| {
+                taint.effect == "NoSchedule" && self.placement.extended.contains(&taint.key)
+            })
             && node_affinity::admits(&self.placement, machine)
     }
 
@@ -97,7 +146,13 @@ impl Candidate {
 /// `matchLabelKeys` and `mismatchLabelKeys`: selects by the pod's own value of each key.
 fn pin(selector: &mut Option<LabelSelector>, keys: &[Key], operator: &str, own: &Labels) {
     let Some(selector) = selector else { return };
-    selector.match_expressions.extend(keys.iter().filter_map(|key| {
-        Some(Requirement { key: key.clone(), operator: operator.into(), values: vec![own.get(key)?.into()] })
-    }));
+    selector
+        .match_expressions
+        .extend(keys.iter().filter_map(|key| {
+            Some(Requirement {
+                key: key.clone(),
+                operator: operator.into(),
+                values: vec![own.get(key)?.into()],
+            })
+        }));
 }

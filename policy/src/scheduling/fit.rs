@@ -34,13 +34,17 @@ pub enum Cause<'a> {
 impl Cause<'_> {
     /// The node's state keeps the pod out.
     pub fn is_offline(&self) -> bool {
-        matches!(self, Cause::Cordoned | Cause::Disabled) || matches!(self, Cause::Taint(taint) if taint.is_state())
+        matches!(self, Cause::Cordoned | Cause::Disabled)
+            || matches!(self, Cause::Taint(taint) if taint.is_state())
     }
 
     /// The node is not meant for the pod.
     pub fn is_mismatch(&self) -> bool {
         !self.is_offline()
-            && matches!(self, Cause::NodeName | Cause::Taint(_) | Cause::Selector(_) | Cause::NodeAffinity)
+            && matches!(
+                self,
+                Cause::NodeName | Cause::Taint(_) | Cause::Selector(_) | Cause::NodeAffinity
+            )
     }
 }
 
@@ -55,22 +59,51 @@ pub struct Fit {
 
 impl Fit {
     pub fn new(candidate: &Candidate, cluster: &Cluster, world: World) -> Fit {
-        let skews = candidate.placement.spread.iter().map(|each| Skew::new(each, candidate, cluster, world)).collect();
-        Fit { world, affinity: PodAffinity::new(candidate, cluster, world), skews, nothing: Resources::default() }
+        let skews = candidate
+            .placement
+            .spread
+            .iter()
+            .map(|each| Skew::new(each, candidate, cluster, world))
+            .collect();
+        Fit {
+            world,
+            affinity: PodAffinity::new(candidate, cluster, world),
+            skews,
+            nothing: Resources::default(),
+        }
     }
 
     /// Only the filters that look at one node alone.
     pub fn alone(world: World) -> Fit {
-        Fit { world, affinity: PodAffinity::default(), skews: Vec::new(), nothing: Resources::default() }
+        Fit {
+            world,
+            affinity: PodAffinity::default(),
+            skews: Vec::new(),
+            nothing: Resources::default(),
+        }
     }
 
     fn requested<'a>(&'a self, host: &'a Host) -> &'a Resources {
-        if self.world == World::Now { &host.requested } else { &self.nothing }
+        if self.world == World::Now {
+            &host.requested
+        } else {
+            &self.nothing
+        }
     }
 
     /// Fills `out` with every reason to refuse, and returns how many copies the node alone has room for.
-    pub fn judge<'a>(&self, candidate: &Candidate, machine: &'a Machine, host: &Host, out: &mut Vec<Cause<'a>>) -> i64 {
-        let (pod, placement, now) = (&candidate.pod, &candidate.placement, self.world == World::Now);
+    pub fn judge<'a>(
+        &self,
+        candidate: &Candidate,
+        machine: &'a Machine,
+        host: &Host,
+        out: &mut Vec<Cause<'a>>,
+    ) -> i64 {
+        let (pod, placement, now) = (
+            &candidate.pod,
+            &candidate.placement,
+            self.world == World::Now,
+        );
         out.clear();
         let cordoned = now && taints::is_cordoned_off(&placement.tolerations, machine);
         if cordoned {
@@ -105,19 +138,37 @@ impl Fit {
             }
         }
         self.topology(candidate, machine, out);
-        if out.is_empty() { self.room(candidate, machine, host) } else { 0 }
+        if out.is_empty() {
+            self.room(candidate, machine, host)
+        } else {
+            0
+        }
     }
 
     /// How many copies fit on a node that takes one.
     pub fn room(&self, candidate: &Candidate, machine: &Machine, host: &Host) -> i64 {
         let copies = resources::copies(&candidate.needs, machine, self.requested(host));
-        if candidate.pod.ports.is_empty() { copies } else { copies.min(1) }
+        if candidate.pod.ports.is_empty() {
+            copies
+        } else {
+            copies.min(1)
+        }
     }
 
     /// The filters that depend on pods elsewhere.
-    pub(super) fn topology(&self, candidate: &Candidate, machine: &Machine, out: &mut Vec<Cause<'_>>) {
+    pub(super) fn topology(
+        &self,
+        candidate: &Candidate,
+        machine: &Machine,
+        out: &mut Vec<Cause<'_>>,
+    ) {
         self.affinity.causes(candidate, machine, out);
-        for (index, (skew, constraint)) in self.skews.iter().zip(&candidate.placement.spread).enumerate() {
+        for (index, (skew, constraint)) in self
+            .skews
+            .iter()
+            .zip(&candidate.placement.spread)
+            .enumerate()
+        {
             if !skew.admits(constraint, machine) {
                 out.push(Cause::Spread(index));
             }
@@ -132,6 +183,9 @@ impl Fit {
             return has_terms || !placement.spread.is_empty() || self.affinity.is_repelled;
         };
         pod_affinity::concerns(candidate, other, cluster)
-            || placement.spread.iter().any(|constraint| spread::counts(constraint, candidate, other))
+            || placement
+                .spread
+                .iter()
+                .any(|constraint| spread::counts(constraint, candidate, other))
     }
 }

@@ -12,17 +12,22 @@ struct Domains(Vec<(Key, HashSet<String>)>);
 
 impl Domains {
     fn add(&mut self, key: &Key, machine: &Machine) {
-        let Some(value) = machine.labels.get(key) else { return };
+        let Some(value) = machine.labels.get(key) else {
+            return;
+        };
         match self.0.iter_mut().find(|(known, _)| known == key) {
             Some((_, values)) if values.contains(value) => {}
             Some((_, values)) => drop(values.insert(value.to_owned())),
-            None => self.0.push((key.clone(), HashSet::from_iter([value.to_owned()]))),
+            None => self
+                .0
+                .push((key.clone(), HashSet::from_iter([value.to_owned()]))),
         }
     }
 
     fn keys_holding(&self, machine: &Machine) -> impl Iterator<Item = &Key> {
-        let holds =
-            |(key, values): &&(Key, HashSet<String>)| machine.labels.get(key).is_some_and(|v| values.contains(v));
+        let holds = |(key, values): &&(Key, HashSet<String>)| {
+            machine.labels.get(key).is_some_and(|v| values.contains(v))
+        };
         self.0.iter().filter(holds).map(|(key, _)| key)
     }
 }
@@ -31,7 +36,13 @@ impl Domains {
 fn term_selects(term: &PodTerm, owner: &Pod, other: &Pod, cluster: &Cluster) -> bool {
     let in_namespace = || match &term.namespace_selector {
         None if term.namespaces.is_empty() => owner.namespace == other.namespace,
-        _ if term.namespaces.iter().any(|name| **name == *other.namespace) => true,
+        _ if term
+            .namespaces
+            .iter()
+            .any(|name| **name == *other.namespace) =>
+        {
+            true
+        }
         None => false,
         selector => match cluster.namespaces().get(&other.namespace) {
             Some(labels) => selects(selector.as_ref(), labels),
@@ -48,11 +59,21 @@ fn term_selects(term: &PodTerm, owner: &Pod, other: &Pod, cluster: &Cluster) -> 
 
 fn attracts(candidate: &Candidate, other: &Pod, cluster: &Cluster) -> bool {
     let terms = &candidate.placement.attracted_to;
-    !terms.is_empty() && terms.iter().all(|term| term_selects(term, &candidate.pod, other, cluster))
+    !terms.is_empty()
+        && terms
+            .iter()
+            .all(|term| term_selects(term, &candidate.pod, other, cluster))
 }
 
-fn repelling<'a>(owner: &'a Pod, other: &Pod, cluster: &Cluster) -> impl Iterator<Item = &'a PodTerm> {
-    owner.repels.iter().filter(|term| term_selects(term, owner, other, cluster))
+fn repelling<'a>(
+    owner: &'a Pod,
+    other: &Pod,
+    cluster: &Cluster,
+) -> impl Iterator<Item = &'a PodTerm> {
+    owner
+        .repels
+        .iter()
+        .filter(|term| term_selects(term, owner, other, cluster))
 }
 
 /// Whether `other` coming or going can change the result on nodes other than its own.
@@ -78,20 +99,31 @@ impl PodAffinity {
     pub fn new(candidate: &Candidate, cluster: &Cluster, world: World) -> PodAffinity {
         let pod = &candidate.pod;
         let attracts_itself = attracts(candidate, pod, cluster);
-        let mut apart: Vec<Key> = repelling(pod, pod, cluster).map(|term| term.topology_key.clone()).collect();
+        let mut apart: Vec<Key> = repelling(pod, pod, cluster)
+            .map(|term| term.topology_key.clone())
+            .collect();
         apart.dedup();
-        let mut state = PodAffinity { attracts_itself, apart, ..PodAffinity::default() };
+        let mut state = PodAffinity {
+            attracts_itself,
+            apart,
+            ..PodAffinity::default()
+        };
         // Waiting for pods to end does not mean losing those that the pod must be near.
-        let attractions = !candidate.placement.attracted_to.is_empty() && (world == World::Now || !attracts_itself);
+        let attractions = !candidate.placement.attracted_to.is_empty()
+            && (world == World::Now || !attracts_itself);
         let aversions = world == World::Now && !pod.repels.is_empty();
         for host in cluster.hosts() {
             for other in host.repellers.iter().filter(|_| world == World::Now) {
                 for term in repelling(other, pod, cluster) {
                     state.is_repelled = true;
-                    host.machine.iter().for_each(|machine| state.forbidden.add(&term.topology_key, machine));
+                    host.machine
+                        .iter()
+                        .for_each(|machine| state.forbidden.add(&term.topology_key, machine));
                 }
             }
-            let Some(machine) = host.machine.as_ref().filter(|_| attractions || aversions) else { continue };
+            let Some(machine) = host.machine.as_ref().filter(|_| attractions || aversions) else {
+                continue;
+            };
             for other in &host.pods {
                 if attractions && attracts(candidate, other, cluster) {
                     state.attract(candidate, machine);
@@ -105,7 +137,11 @@ impl PodAffinity {
     }
 
     fn attract(&mut self, candidate: &Candidate, machine: &Machine) {
-        candidate.placement.attracted_to.iter().for_each(|term| self.attracting.add(&term.topology_key, machine));
+        candidate
+            .placement
+            .attracted_to
+            .iter()
+            .for_each(|term| self.attracting.add(&term.topology_key, machine));
     }
 
     /// The first pod of a group that is attracted to itself may go anywhere, and the rest follow it.
@@ -116,7 +152,10 @@ impl PodAffinity {
     pub fn causes(&self, candidate: &Candidate, machine: &Machine, out: &mut Vec<Cause<'_>>) {
         let near = |term: &PodTerm| match self.is_first_of_group() {
             true => machine.labels.get(&term.topology_key).is_some(),
-            false => self.attracting.keys_holding(machine).any(|key| *key == term.topology_key),
+            false => self
+                .attracting
+                .keys_holding(machine)
+                .any(|key| *key == term.topology_key),
         };
         if !candidate.placement.attracted_to.iter().all(near) {
             out.push(Cause::PodAffinity);
@@ -134,6 +173,8 @@ impl PodAffinity {
         if self.attracts_itself {
             self.attract(candidate, machine);
         }
-        self.apart.iter().for_each(|key| self.avoided.add(key, machine));
+        self.apart
+            .iter()
+            .for_each(|key| self.avoided.add(key, machine));
     }
 }

@@ -10,5 +10,9 @@ pub fn available(resource: &Resource, machine: &Machine, requested: &Resources) 
 
 /// How many pods with these needs fit beside what is requested.
 pub fn copies(needs: &[(Resource, i64)], machine: &Machine, requested: &Resources) -> i64 {
-    needs.iter().map(|(resource, amount)| available(resource, machine, requested).max(0) / amount).min().unwrap_or(0)
+    needs
+        .iter()
+        .map(|(resource, amount)| available(resource, machine, requested).max(0) / amount)
+        .min()
+        .unwrap_or(0)
 }

@@ -7,10 +7,20 @@ use crate::cluster::placement::{LabelSelector, Requirement};
 pub fn meets(requirement: &Requirement, found: Option<&str>) -> bool {
     let listed = || {
         found.is_some_and(|found| {
-            requirement.values.iter().any(|value| slotwise_json::same(value.as_bytes(), found.as_bytes()))
+            requirement
+                .values
+                .iter()
+                .any(|value| slotwise_json::same(value.as_bytes(), found.as_bytes()))
         })
     };
-    let compared = || Some(found?.parse::<i64>().ok()?.cmp(&requirement.values.first()?.parse().ok()?));
+    let compared = || {
+        Some(
+            found?
+                .parse::<i64>()
+                .ok()?
+                .cmp(&requirement.values.first()?.parse().ok()?),
+        )
+    };
     match requirement.operator.as_bytes() {
         b"In" => listed(),
         b"NotIn" => !listed(),
@@ -26,6 +36,9 @@ pub fn meets(requirement: &Requirement, found: Option<&str>) -> bool {
 pub fn selects(selector: Option<&LabelSelector>, labels: &Labels) -> bool {
     selector.is_some_and(|selector| {
         labels.includes(&selector.match_labels)
-            && selector.match_expressions.iter().all(|requirement| meets(requirement, labels.get(&requirement.key)))
+            && selector
+                .match_expressions
+                .iter()
+                .all(|requirement| meets(requirement, labels.get(&requirement.key)))
     })
 }

@@ -10,17 +10,28 @@ fn tolerates(toleration: &Toleration, key: &str, value: &str, effect: &str) -> b
 }
 
 pub fn is_tolerated(tolerations: &[Toleration], taint: &Taint) -> bool {
-    tolerations.iter().any(|toleration| tolerates(toleration, &taint.key, &taint.value, &taint.effect))
+    tolerations
+        .iter()
+        .any(|toleration| tolerates(toleration, &taint.key, &taint.value, &taint.effect))
 }
 
 /// The taints that keep the pod off the node. `PreferNoSchedule` only lowers a score.
-pub fn blocking<'a>(tolerations: &[Toleration], machine: &'a Machine) -> impl Iterator<Item = &'a Taint> {
-    let hard = machine.taints.iter().filter(|taint| matches!(&*taint.effect, "NoSchedule" | "NoExecute"));
+pub fn blocking<'a>(
+    tolerations: &[Toleration],
+    machine: &'a Machine,
+) -> impl Iterator<Item = &'a Taint> {
+    let hard = machine
+        .taints
+        .iter()
+        .filter(|taint| matches!(&*taint.effect, "NoSchedule" | "NoExecute"));
     hard.filter(|taint| !is_tolerated(tolerations, taint))
 }
 
 pub const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 
 pub fn is_cordoned_off(tolerations: &[Toleration], machine: &Machine) -> bool {
-    machine.cordoned && !tolerations.iter().any(|toleration| tolerates(toleration, CORDON_TAINT, "", "NoSchedule"))
+    machine.cordoned
+        && !tolerations
+            .iter()
+            .any(|toleration| tolerates(toleration, CORDON_TAINT, "", "NoSchedule"))
 }

@@ -1,10 +1,19 @@
-#![allow(dead_code, clippy::unwrap_used, clippy::indexing_slicing, clippy::panic)]
+#![allow(
+    dead_code,
+    clippy::unwrap_used,
+    clippy::indexing_slicing,
+    clippy::panic
+)]
 
 use serde_json::{Value, json};
 use slotwise_policy::{CheckOptions, Diagnostic, Report, Severity, Site};
 
 pub fn fixture(path: &str) -> String {
-    std::fs::read_to_string(format!("{}/../tests/fixtures/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    std::fs::read_to_string(format!(
+        "{}/../tests/fixtures/{path}",
+        env!("CARGO_MANIFEST_DIR")
+    ))
+    .unwrap()
 }
 
 pub fn value(anything: &impl serde::Serialize) -> Value {
@@ -27,7 +36,9 @@ pub fn pod(name: &str, node: &str, requests: Value) -> Value {
 }
 
 pub fn list(items: &[Value]) -> Vec<u8> {
-    json!({"apiVersion": "v1", "items": items, "kind": "List"}).to_string().into_bytes()
+    json!({"apiVersion": "v1", "items": items, "kind": "List"})
+        .to_string()
+        .into_bytes()
 }
 
 pub fn site(config: &str, items: &[Value]) -> Site {
@@ -36,7 +47,10 @@ pub fn site(config: &str, items: &[Value]) -> Site {
         assert_eq!(errors(&site.load_config(config)), [] as [&str; 0]);
     }
     if !items.is_empty() {
-        assert_eq!(errors(&site.load_cluster(&list(items), None)), [] as [&str; 0]);
+        assert_eq!(
+            errors(&site.load_cluster(&list(items), None)),
+            [] as [&str; 0]
+        );
     }
     site
 }
@@ -46,23 +60,43 @@ pub fn check(site: &mut Site, text: &str) -> Report {
 }
 
 pub fn errors(diagnostics: &[Diagnostic]) -> Vec<&str> {
-    diagnostics.iter().filter(|each| each.severity == Severity::Error).map(|each| each.message.as_str()).collect()
+    diagnostics
+        .iter()
+        .filter(|each| each.severity == Severity::Error)
+        .map(|each| each.message.as_str())
+        .collect()
 }
 
 /// The codes of the errors and warnings.
 pub fn codes(diagnostics: &[Diagnostic]) -> Vec<&str> {
-    diagnostics.iter().filter(|each| each.severity != Severity::Info).map(|each| each.code).collect()
+    diagnostics
+        .iter()
+        .filter(|each| each.severity != Severity::Info)
+        .map(|each| each.code)
+        .collect()
 }
 
 pub fn find<'a>(diagnostics: &'a [Diagnostic], code: &str) -> &'a Diagnostic {
-    diagnostics.iter().find(|each| each.code == code).unwrap_or_else(|| panic!("no {code} in {diagnostics:#?}"))
+    diagnostics
+        .iter()
+        .find(|each| each.code == code)
+        .unwrap_or_else(|| panic!("no {code} in {diagnostics:#?}"))
 }
 
 /// The text that a diagnostic underlines, if it is on one line.
 pub fn underlined(text: &str, diagnostic: &Diagnostic) -> String {
-    let line: Vec<u16> =
-        text.trim_start_matches('\u{feff}').lines().nth(diagnostic.line.unwrap() - 1).unwrap().encode_utf16().collect();
-    let end = if diagnostic.end_line == diagnostic.line { diagnostic.end_column.unwrap() - 1 } else { line.len() };
+    let line: Vec<u16> = text
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .nth(diagnostic.line.unwrap() - 1)
+        .unwrap()
+        .encode_utf16()
+        .collect();
+    let end = if diagnostic.end_line == diagnostic.line {
+        diagnostic.end_column.unwrap() - 1
+    } else {
+        line.len()
+    };
     String::from_utf16(&line[diagnostic.column.unwrap() - 1..end]).unwrap()
 }
 

@@ -16,32 +16,74 @@ const OWN_KEYS: [&str; 9] = [
 
 /// How many of its keys only the chart has.
 pub fn likeness(node: &Node) -> usize {
-    OWN_KEYS.iter().filter(|key| node.entry(key).is_some()).count()
+    OWN_KEYS
+        .iter()
+        .filter(|key| node.entry(key).is_some())
+        .count()
 }
 
 /// Where each value goes in `master.yaml`.
 const MAPPING: [(&str, &str); 16] = [
     ("maxSlotsPerPod", "resource_manager.max_slots_per_pod"),
     ("slotType", "resource_manager.slot_type"),
-    ("slotResourceRequests.cpu", "resource_manager.slot_resource_requests.cpu"),
+    (
+        "slotResourceRequests.cpu",
+        "resource_manager.slot_resource_requests.cpu",
+    ),
     ("defaultScheduler", "resource_manager.default_scheduler"),
-    ("defaultAuxResourcePool", "resource_manager.default_aux_resource_pool"),
-    ("defaultComputeResourcePool", "resource_manager.default_compute_resource_pool"),
-    ("resourceManager.clusterName", "resource_manager.cluster_name"),
-    ("resourceManager.defaultNamespace", "resource_manager.default_namespace"),
+    (
+        "defaultAuxResourcePool",
+        "resource_manager.default_aux_resource_pool",
+    ),
+    (
+        "defaultComputeResourcePool",
+        "resource_manager.default_compute_resource_pool",
+    ),
+    (
+        "resourceManager.clusterName",
+        "resource_manager.cluster_name",
+    ),
+    (
+        "resourceManager.defaultNamespace",
+        "resource_manager.default_namespace",
+    ),
     ("resourcePools", "resource_pools"),
-    ("additional_resource_managers", "additional_resource_managers"),
-    ("taskContainerDefaults.cpuPodSpec", "task_container_defaults.cpu_pod_spec"),
-    ("taskContainerDefaults.gpuPodSpec", "task_container_defaults.gpu_pod_spec"),
-    ("taskContainerDefaults.networkMode", "task_container_defaults.network_mode"),
-    ("taskContainerDefaults.cpuImage", "task_container_defaults.image.cpu"),
-    ("taskContainerDefaults.gpuImage", "task_container_defaults.image.cuda"),
-    ("taskContainerDefaults.rocmImage", "task_container_defaults.image.rocm"),
+    (
+        "additional_resource_managers",
+        "additional_resource_managers",
+    ),
+    (
+        "taskContainerDefaults.cpuPodSpec",
+        "task_container_defaults.cpu_pod_spec",
+    ),
+    (
+        "taskContainerDefaults.gpuPodSpec",
+        "task_container_defaults.gpu_pod_spec",
+    ),
+    (
+        "taskContainerDefaults.networkMode",
+        "task_container_defaults.network_mode",
+    ),
+    (
+        "taskContainerDefaults.cpuImage",
+        "task_container_defaults.image.cpu",
+    ),
+    (
+        "taskContainerDefaults.gpuImage",
+        "task_container_defaults.image.cuda",
+    ),
+    (
+        "taskContainerDefaults.rocmImage",
+        "task_container_defaults.image.rocm",
+    ),
 ];
 
 /// The key of the values that stands for this path of `master.yaml`.
 pub fn path_of(master: &str) -> &str {
-    MAPPING.iter().find(|(_, known)| *known == master).map_or(master, |(values, _)| values)
+    MAPPING
+        .iter()
+        .find(|(_, known)| *known == master)
+        .map_or(master, |(values, _)| values)
 }
 
 pub fn to_master(values: &Node) -> Node {
@@ -53,7 +95,10 @@ pub fn to_master(values: &Node) -> Node {
         if value.is_unset() || (value.is_map() && value.entries().is_empty()) {
             continue;
         }
-        if let Some(text) = value.str().filter(|_| matches!(from, "maxSlotsPerPod" | "slotResourceRequests.cpu")) {
+        if let Some(text) = value
+            .str()
+            .filter(|_| matches!(from, "maxSlotsPerPod" | "slotResourceRequests.cpu"))
+        {
             value.value = scalar::resolve(text);
         }
         master.set_at(&to.split('.').collect::<Vec<_>>(), value);

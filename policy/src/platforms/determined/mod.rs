@@ -20,9 +20,19 @@ use crate::document::conform::{Reader, Unknown};
 use crate::document::schema::Schema;
 use std::sync::LazyLock;
 
-pub static SCHEMA: LazyLock<Schema> =
-    LazyLock::new(|| Schema::new(&[FIELDS, include_str!("task.table"), include_str!("master.table")]));
+pub static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
+    Schema::new(&[
+        FIELDS,
+        include_str!("task.table"),
+        include_str!("master.table"),
+    ])
+});
 
 fn reader(unknown: Unknown) -> Reader<'static> {
-    Reader { schema: &SCHEMA, name: "Determined", unknown, folds_case: true }
+    Reader {
+        schema: &SCHEMA,
+        name: "Determined",
+        unknown,
+        folds_case: true,
+    }
 }

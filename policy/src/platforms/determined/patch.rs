@@ -8,7 +8,11 @@ use crate::settings::CpuPreference;
 const DEFAULTS: &str = "task_container_defaults";
 
 fn or_blank(spec: &Node) -> Node {
-    if spec.is_map() { spec.clone() } else { Node::map([("apiVersion", "v1".into()), ("kind", "Pod".into())]) }
+    if spec.is_map() {
+        spec.clone()
+    } else {
+        Node::map([("apiVersion", "v1".into()), ("kind", "Pod".into())])
+    }
 }
 
 impl Master {
@@ -24,9 +28,14 @@ impl Master {
 
     pub(super) fn patch(&self, preference: &CpuPreference, stock: bool) -> Patch {
         let (mut after, mut written) = (self.clone(), self.written.clone());
-        let pools = || self.pools.iter().filter(|pool| pool.manager.is_kubernetes());
+        let pools = || {
+            self.pools
+                .iter()
+                .filter(|pool| pool.manager.is_kubernetes())
+        };
         // The top level serves the first pool that has no spec of its own, and likely most others.
-        if let Some(plain) = pools().find(|pool| !pool.owns(Device::Cpu) && !pool.owns(Device::Gpu)) {
+        if let Some(plain) = pools().find(|pool| !pool.owns(Device::Cpu) && !pool.owns(Device::Gpu))
+        {
             for (slots, (device, spec)) in (0..).zip(self.wanted(plain, preference, stock)) {
                 if or_blank(after.spec(plain, slots, stock).1) != spec {
                     let path = format!("{DEFAULTS}.{}", device.key());
@@ -46,11 +55,21 @@ impl Master {
                 }
             }
         }
-        written.change_entries(&mut |entries| entries.retain(|entry| entry.value != *self.written.get(&entry.key)));
-        let file = if self.helm { "the chart's values" } else { "`master.yaml`" };
+        written.change_entries(&mut |entries| {
+            entries.retain(|entry| entry.value != *self.written.get(&entry.key))
+        });
+        let file = if self.helm {
+            "the chart's values"
+        } else {
+            "`master.yaml`"
+        };
         Patch {
             place: format!("Put these sections in {file}, in place of any of the same name."),
-            yaml: if written.entries().is_empty() { String::new() } else { emit::yaml(&written) },
+            yaml: if written.entries().is_empty() {
+                String::new()
+            } else {
+                emit::yaml(&written)
+            },
             change: written
                 .entries()
                 .iter()

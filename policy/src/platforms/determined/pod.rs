@@ -12,17 +12,29 @@ const DEFAULT_IMAGE: &str = "determinedai/pytorch-ngc-dev:0736b6d";
 
 impl Device {
     pub(super) fn key(self) -> &'static str {
-        if self == Device::Cpu { "cpu_pod_spec" } else { "gpu_pod_spec" }
+        if self == Device::Cpu {
+            "cpu_pod_spec"
+        } else {
+            "gpu_pod_spec"
+        }
     }
 
     pub(super) fn other(self) -> Device {
-        if self == Device::Cpu { Device::Gpu } else { Device::Cpu }
+        if self == Device::Cpu {
+            Device::Gpu
+        } else {
+            Device::Cpu
+        }
     }
 }
 
 impl Pool {
     pub fn device(&self, slots: i64, stock: bool) -> Device {
-        if slots == 0 || (self.manager.has_cpu_slots() && !stock) { Device::Cpu } else { Device::Gpu }
+        if slots == 0 || (self.manager.has_cpu_slots() && !stock) {
+            Device::Cpu
+        } else {
+            Device::Gpu
+        }
     }
 
     pub fn owns(&self, device: Device) -> bool {
@@ -32,15 +44,30 @@ impl Pool {
 
 impl Master {
     /// The default spec for a task of this many slots. It is null if there is none.
-    pub(super) fn spec<'a>(&'a self, pool: &'a Pool, slots: i64, stock: bool) -> (Option<Device>, &'a Node) {
+    pub(super) fn spec<'a>(
+        &'a self,
+        pool: &'a Pool,
+        slots: i64,
+        stock: bool,
+    ) -> (Option<Device>, &'a Node) {
         let device = pool.device(slots, stock);
-        let choices = [Some(device), (!stock).then(|| device.other())].into_iter().flatten();
+        let choices = [Some(device), (!stock).then(|| device.other())]
+            .into_iter()
+            .flatten();
         let mut specs = choices.map(|device| (Some(device), self.default_of(pool, device.key())));
-        specs.find(|(_, spec)| !spec.is_null()).unwrap_or((None, &NULL))
+        specs
+            .find(|(_, spec)| !spec.is_null())
+            .unwrap_or((None, &NULL))
     }
 
     /// `environment` is the task's section of that name. `None` if the pool makes no pods.
-    pub(super) fn build(&self, pool: &Pool, slots: i64, environment: &Node, stock: bool) -> Option<Launch> {
+    pub(super) fn build(
+        &self,
+        pool: &Pool,
+        slots: i64,
+        environment: &Node,
+        stock: bool,
+    ) -> Option<Launch> {
         let slot = pool.manager.slot().ok()?;
         let image = image(
             &[
@@ -51,16 +78,30 @@ impl Master {
             &slot,
             slots,
         );
-        let mut pod =
-            assemble(self.spec(pool, slots, stock).1, environment.get("pod_spec"), image, Some((&slot, slots)), stock);
+        let mut pod = assemble(
+            self.spec(pool, slots, stock).1,
+            environment.get("pod_spec"),
+            image,
+            Some((&slot, slots)),
+            stock,
+        );
         let network = self.default_of(pool, "network_mode");
         if network.text() == "host" {
-            pod.set_at(&["spec", "hostNetwork"], Node::from(true).with_span(Span { editable: false, ..network.span }));
+            pod.set_at(
+                &["spec", "hostNetwork"],
+                Node::from(true).with_span(Span {
+                    editable: false,
+                    ..network.span
+                }),
+            );
         }
         Some(Launch {
             pod,
             namespace: pool.manager.node.get("default_namespace").text().to_owned(),
-            labels: vec![(conventions::POOL_LABEL, pool.name.clone()), ("determined", "new-task".to_owned())],
+            labels: vec![
+                (conventions::POOL_LABEL, pool.name.clone()),
+                ("determined", "new-task".to_owned()),
+            ],
             avoids_disabled: true,
         })
     }
@@ -70,22 +111,32 @@ impl Master {
         let mut spans = vec![spec.span];
         collect_spans(spec, &mut spans);
         let mut inherited = Findings::default();
-        let inside = self
-            .findings
-            .iter()
-            .filter(|finding| spans.iter().any(|span| span.is_written() && span.contains(finding.span)));
+        let inside = self.findings.iter().filter(|finding| {
+            spans
+                .iter()
+                .any(|span| span.is_written() && span.contains(finding.span))
+        });
         inside.for_each(|finding| inherited.add(finding.clone()));
         inherited
     }
 
-    pub(super) fn one_slot_pod(&self, pool: &Pool, settings: &Settings) -> Result<(Launch, Slot), String> {
+    pub(super) fn one_slot_pod(
+        &self,
+        pool: &Pool,
+        settings: &Settings,
+    ) -> Result<(Launch, Slot), String> {
         let slot = pool.manager.slot()?;
-        let launch = self.build(pool, 1, &NULL, settings.is_stock()).unwrap_or_default();
+        let launch = self
+            .build(pool, 1, &NULL, settings.is_stock())
+            .unwrap_or_default();
         let mut findings = self.inherited_findings(self.spec(pool, 1, settings.is_stock()).1);
         if self.sound_under != Some(settings.rules) {
             admission::check(&launch.pod, "Pod", &mut findings);
         }
-        match findings.iter().find(|finding| finding.is_error() && finding.code != Code::DuplicateKey) {
+        match findings
+            .iter()
+            .find(|finding| finding.is_error() && finding.code != Code::DuplicateKey)
+        {
             Some(error) => Err(format!("Its pod spec is invalid. {}", error.message)),
             None => Ok((launch, slot)),
         }
@@ -94,7 +145,12 @@ impl Master {
 
 /// The parts of a tree that an alias brought in from elsewhere.
 fn collect_spans(node: &Node, spans: &mut Vec<Span>) {
-    for child in node.entries().iter().map(|entry| &entry.value).chain(node.items()) {
+    for child in node
+        .entries()
+        .iter()
+        .map(|entry| &entry.value)
+        .chain(node.items())
+    {
         if !node.span.contains(child.span) && spans.len() < 100 {
             spans.push(child.span);
         }
@@ -109,8 +165,13 @@ pub fn image(layers: &[&Node], slot: &Slot, slots: i64) -> Node {
         Resource::AMD => &["rocm"],
         _ => &["cuda", "gpu"],
     };
-    let mut choices = layers.iter().flat_map(|layer| keys.iter().map(|key| layer.get(key)).chain([*layer]));
-    choices.find(|image| image.non_empty().is_some()).cloned().unwrap_or_else(|| DEFAULT_IMAGE.into())
+    let mut choices = layers
+        .iter()
+        .flat_map(|layer| keys.iter().map(|key| layer.get(key)).chain([*layer]));
+    choices
+        .find(|image| image.non_empty().is_some())
+        .cloned()
+        .unwrap_or_else(|| DEFAULT_IMAGE.into())
 }
 
 /// Stock Determined passes the task's spec through Go's structs, which forget what is empty.
@@ -118,8 +179,12 @@ fn as_stock_patch(spec: &Node) -> Node {
     fn forget(node: &mut Node) {
         match &mut node.value {
             Value::Map(entries) => {
-                entries.retain(|entry| !(entry.value.is_null() || entry.value.is_list() && entry.value.is_unset()));
-                entries.iter_mut().for_each(|entry| forget(&mut entry.value));
+                entries.retain(|entry| {
+                    !(entry.value.is_null() || entry.value.is_list() && entry.value.is_unset())
+                });
+                entries
+                    .iter_mut()
+                    .for_each(|entry| forget(&mut entry.value));
             }
             Value::List(items) => items.iter_mut().for_each(forget),
             _ => {}
@@ -133,21 +198,42 @@ fn as_stock_patch(spec: &Node) -> Node {
     patch
 }
 
-pub fn assemble(default: &Node, own: &Node, image: Node, slots: Option<(&Slot, i64)>, stock: bool) -> Node {
-    let merged = if stock { merge::pods(default, &as_stock_patch(own)) } else { merge::pods(default, own) };
+pub fn assemble(
+    default: &Node,
+    own: &Node,
+    image: Node,
+    slots: Option<(&Slot, i64)>,
+    stock: bool,
+) -> Node {
+    let merged = if stock {
+        merge::pods(default, &as_stock_patch(own))
+    } else {
+        merge::pods(default, own)
+    };
     let mut pod = empty_pod();
-    for key in ["metadata", "spec"].into_iter().filter(|key| merged.get(key).is_map()) {
+    for key in ["metadata", "spec"]
+        .into_iter()
+        .filter(|key| merged.get(key).is_map())
+    {
         pod.set(key, merged.get(key).clone());
     }
     pod.drop_nulls();
     pod.change(&["spec", "containers"], &mut |list| {
         list.change_items(&mut |containers| {
-            if !containers.iter().any(|container| container.get("name").text() == CONTAINER) {
+            if !containers
+                .iter()
+                .any(|container| container.get("name").text() == CONTAINER)
+            {
                 containers.push(Node::map([("name", CONTAINER.into())]));
             }
-            if let Some(own) = containers.iter_mut().find(|container| container.get("name").text() == CONTAINER) {
+            if let Some(own) = containers
+                .iter_mut()
+                .find(|container| container.get("name").text() == CONTAINER)
+            {
                 own.set("image", image.clone());
-                slots.into_iter().for_each(|(slot, slots)| set_slots(own, slot, slots, stock));
+                slots
+                    .into_iter()
+                    .for_each(|(slot, slots)| set_slots(own, slot, slots, stock));
             }
         });
     });
@@ -160,7 +246,10 @@ fn set_slots(container: &mut Node, slot: &Slot, slots: i64, stock: bool) {
         if slots > 0 || slot.resource == Resource::CPU {
             container.set_at(
                 &["resources", side, name],
-                slot.resource.quantity(slot.size.saturating_mul(slots)).as_str().into(),
+                slot.resource
+                    .quantity(slot.size.saturating_mul(slots))
+                    .as_str()
+                    .into(),
             );
         } else if !stock && container.get("resources").get(side).has(name) {
             container.change(&["resources", side], &mut |amounts| amounts.remove(name));
@@ -191,7 +280,10 @@ const SNAKE_CASE: [&str; 8] = [
 ];
 
 fn own_containers(spec: &Node) -> impl Iterator<Item = &Node> {
-    spec.at("spec.containers").items().iter().filter(|container| container.get("name").text() == CONTAINER)
+    spec.at("spec.containers")
+        .items()
+        .iter()
+        .filter(|container| container.get("name").text() == CONTAINER)
 }
 
 /// The fields of a pod spec that Determined keeps for itself.
@@ -203,30 +295,57 @@ pub fn check_forbidden(spec: &Node, is_experiment: bool, findings: &mut Findings
         let help = match key {
             "image" => "Set `environment.image` instead.",
             "command" | "args" => "Set `entrypoint` instead.",
-            "imagePullPolicy" | "image_pull_policy" => "Set `environment.force_pull_image` instead.",
-            "hostNetwork" => "The admin can set `network_mode: host` in the task container defaults.",
+            "imagePullPolicy" | "image_pull_policy" => {
+                "Set `environment.force_pull_image` instead."
+            }
+            "hostNetwork" => {
+                "The admin can set `network_mode: host` in the task container defaults."
+            }
             _ => "Leave it out.",
         };
-        let finding = Code::ForbiddenField
-            .at(map.key_span(key), format!("`{key}` is not configurable here: Determined sets it."));
-        findings.add(if enforced { finding } else { finding.warning() }.help(help).removable());
+        let finding = Code::ForbiddenField.at(
+            map.key_span(key),
+            format!("`{key}` is not configurable here: Determined sets it."),
+        );
+        findings.add(
+            if enforced { finding } else { finding.warning() }
+                .help(help)
+                .removable(),
+        );
     };
     for container in own_containers(spec) {
-        SET_BY_DETERMINED.iter().for_each(|key| refuse(container, key, true));
-        MISSED_IN_EXPERIMENTS.iter().for_each(|key| refuse(container, key, !is_experiment));
-        SNAKE_CASE.iter().filter(|_| is_experiment).for_each(|key| refuse(container, key, true));
+        SET_BY_DETERMINED
+            .iter()
+            .for_each(|key| refuse(container, key, true));
+        MISSED_IN_EXPERIMENTS
+            .iter()
+            .for_each(|key| refuse(container, key, !is_experiment));
+        SNAKE_CASE
+            .iter()
+            .filter(|_| is_experiment)
+            .for_each(|key| refuse(container, key, true));
     }
-    ["name", "name_space"].iter().filter(|_| is_experiment).for_each(|key| refuse(spec, key, true));
-    ["name", "namespace"].iter().for_each(|key| refuse(spec.get("metadata"), key, !is_experiment));
+    ["name", "name_space"]
+        .iter()
+        .filter(|_| is_experiment)
+        .for_each(|key| refuse(spec, key, true));
+    ["name", "namespace"]
+        .iter()
+        .for_each(|key| refuse(spec.get("metadata"), key, !is_experiment));
     refuse(spec.get("spec"), "hostNetwork", !is_experiment);
 }
 
 /// A spec's own amount of the slot resource never reaches the pod.
 pub fn check_overridden(spec: &Node, slot: &Slot, findings: &mut Findings) {
     let name = slot.resource.name();
-    for amounts in own_containers(spec).flat_map(|own| [own.at("resources.requests"), own.at("resources.limits")]) {
+    for amounts in own_containers(spec)
+        .flat_map(|own| [own.at("resources.requests"), own.at("resources.limits")])
+    {
         if amounts.has(name) {
-            let message = format!("Determined replaces this {} with the task's slots.", words::quote(name));
+            let message = format!(
+                "Determined replaces this {} with the task's slots.",
+                words::quote(name)
+            );
             findings.add(
                 Code::Overridden
                     .at(amounts.key_span(name), message)

@@ -17,34 +17,63 @@ impl Master {
         findings: &mut Findings,
     ) -> Result<Route, Finding> {
         let resources = task.get("resources");
-        let (wanted, named) = (resources.get("resource_pool"), resources.get("resource_manager"));
+        let (wanted, named) = (
+            resources.get("resource_pool"),
+            resources.get("resource_manager"),
+        );
         let mut manager = None;
         if let Some(name) = named.non_empty() {
-            let finding = stock::refuses(resources.key_span("resource_manager"), "`resources.resource_manager`", stock);
+            let finding = stock::refuses(
+                resources.key_span("resource_manager"),
+                "`resources.resource_manager`",
+                stock,
+            );
             let mut holders = self.pools.iter().filter(|pool| pool.name == wanted.text());
-            let is_needless = holders.next().is_some_and(|pool| pool.manager.name == name) && holders.next().is_none();
-            let finding = finding.help("It finds the manager by the pool's name alone, so pool names must be unique.");
-            findings.add(if is_needless { finding.removable() } else { finding });
+            let is_needless = holders.next().is_some_and(|pool| pool.manager.name == name)
+                && holders.next().is_none();
+            let finding = finding.help(
+                "It finds the manager by the pool's name alone, so pool names must be unique.",
+            );
+            findings.add(if is_needless {
+                finding.removable()
+            } else {
+                finding
+            });
             manager = Some(self.manager_named(name, named.span)?).filter(|_| !stock);
         }
         let Some(name) = wanted.non_empty() else {
             return manager
                 .or(self.managers.first())
-                .map_or(Ok((None, String::new())), |manager| self.default_route(manager, task, slots));
+                .map_or(Ok((None, String::new())), |manager| {
+                    self.default_route(manager, task, slots)
+                });
         };
-        let in_scope = |pool: &Pool| manager.is_none_or(|manager| manager.name == pool.manager.name);
-        let found: Vec<(usize, &Pool)> =
-            self.pools.iter().enumerate().filter(|(_, pool)| in_scope(pool) && pool.name == name).collect();
-        let partitions =
-            self.managers.iter().find(|each| each.is_hpc() && !self.pool_names().any(|(owner, _)| owner == each.name));
+        let in_scope =
+            |pool: &Pool| manager.is_none_or(|manager| manager.name == pool.manager.name);
+        let found: Vec<(usize, &Pool)> = self
+            .pools
+            .iter()
+            .enumerate()
+            .filter(|(_, pool)| in_scope(pool) && pool.name == name)
+            .collect();
+        let partitions = self
+            .managers
+            .iter()
+            .find(|each| each.is_hpc() && !self.pool_names().any(|(owner, _)| owner == each.name));
         match (found.as_slice(), partitions) {
             ([(index, _)], _) => Ok((Some(*index), "The task names this pool.".to_owned())),
             ([], Some(manager)) => Ok((None, finds_its_own(manager))),
             ([], None) => {
-                let names =
-                    words::sorted(self.pools.iter().filter(|pool| in_scope(pool)).map(|pool| pool.name.as_str()));
+                let names = words::sorted(
+                    self.pools
+                        .iter()
+                        .filter(|pool| in_scope(pool))
+                        .map(|pool| pool.name.as_str()),
+                );
                 let nearest = words::candidates(name, &names);
-                let owner = manager.map(|manager| format!(" in {}", words::quote(&manager.name))).unwrap_or_default();
+                let owner = manager
+                    .map(|manager| format!(" in {}", words::quote(&manager.name)))
+                    .unwrap_or_default();
                 let message = format!(
                     "There is no pool named {}{owner}. The nearest: {}.",
                     words::quote(name),
@@ -53,12 +82,23 @@ impl Master {
                 let finding = Code::UnknownPool
                     .at(wanted.span, message)
                     .help(format!("The pools are {}.", words::list(&names, "and")));
-                Err(nearest.into_iter().fold(finding, |finding, name| finding.suggest(Some(name))))
+                Err(nearest
+                    .into_iter()
+                    .fold(finding, |finding, name| finding.suggest(Some(name))))
             }
             (several, _) => {
-                let owners: Vec<&str> = several.iter().map(|(_, pool)| pool.manager.name.as_str()).collect();
-                let message = format!("{} is a pool of both {}.", words::quote(name), words::list(&owners, "and"));
-                let finding = Code::AmbiguousPool.at(wanted.span, message).help("Add `resource_manager` beside it.");
+                let owners: Vec<&str> = several
+                    .iter()
+                    .map(|(_, pool)| pool.manager.name.as_str())
+                    .collect();
+                let message = format!(
+                    "{} is a pool of both {}.",
+                    words::quote(name),
+                    words::list(&owners, "and")
+                );
+                let finding = Code::AmbiguousPool
+                    .at(wanted.span, message)
+                    .help("Add `resource_manager` beside it.");
                 let pick = |finding: Finding, owner: &&str| {
                     finding.fix(
                         format!("Use {}", words::quote(owner)),
@@ -71,19 +111,36 @@ impl Master {
     }
 
     fn manager_named(&self, name: &str, span: Span) -> Result<&Manager, Finding> {
-        self.managers.iter().find(|manager| manager.name == name).ok_or_else(|| {
-            let names: Vec<&str> = self.managers.iter().map(|manager| manager.name.as_str()).collect();
-            let finding =
-                Code::UnknownManager.at(span, format!("There is no resource manager named {}.", words::quote(name)));
-            let finding = finding.help(format!("The managers are {}.", words::list(&names, "and")));
-            words::candidates(name, &names).into_iter().fold(finding, |finding, name| finding.suggest(Some(name)))
-        })
+        self.managers
+            .iter()
+            .find(|manager| manager.name == name)
+            .ok_or_else(|| {
+                let names: Vec<&str> = self
+                    .managers
+                    .iter()
+                    .map(|manager| manager.name.as_str())
+                    .collect();
+                let finding = Code::UnknownManager.at(
+                    span,
+                    format!("There is no resource manager named {}.", words::quote(name)),
+                );
+                let finding =
+                    finding.help(format!("The managers are {}.", words::list(&names, "and")));
+                words::candidates(name, &names)
+                    .into_iter()
+                    .fold(finding, |finding, name| finding.suggest(Some(name)))
+            })
     }
 
     fn default_route(&self, manager: &Manager, task: &Node, slots: i64) -> Result<Route, Finding> {
-        let (name, tasks) = (manager.default_pool(slots > 0).1, if slots > 0 { "with" } else { "without" });
-        if let Some(index) =
-            self.pools.iter().position(|pool| pool.manager.name == manager.name && Some(&*pool.name) == name)
+        let (name, tasks) = (
+            manager.default_pool(slots > 0).1,
+            if slots > 0 { "with" } else { "without" },
+        );
+        if let Some(index) = self
+            .pools
+            .iter()
+            .position(|pool| pool.manager.name == manager.name && Some(&*pool.name) == name)
         {
             return Ok((
                 Some(index),
@@ -97,31 +154,61 @@ impl Master {
             format!("the default, {}, does not exist", words::quote(name))
         });
         let finding = Code::MissingDefaultPool
-            .at(task.key_span("resources"), format!("The task names no pool, and {lacking}."))
+            .at(
+                task.key_span("resources"),
+                format!("The task names no pool, and {lacking}."),
+            )
             .error();
-        let own = self.pools.iter().filter(|pool| pool.manager.name == manager.name).take(5);
-        Err(own.fold(finding.help("Set `resources.resource_pool`."), |finding, pool| {
-            let change = Change::set(task.span, &["resources", "resource_pool"], pool.name.as_str().into());
-            finding.fix(format!("Use {}", words::quote(&pool.name)), change)
-        }))
+        let own = self
+            .pools
+            .iter()
+            .filter(|pool| pool.manager.name == manager.name)
+            .take(5);
+        Err(own.fold(
+            finding.help("Set `resources.resource_pool`."),
+            |finding, pool| {
+                let change = Change::set(
+                    task.span,
+                    &["resources", "resource_pool"],
+                    pool.name.as_str().into(),
+                );
+                finding.fix(format!("Use {}", words::quote(&pool.name)), change)
+            },
+        ))
     }
 
     /// The edits that send a task to another pool.
     pub fn reroute(&self, task: &Node, pool: usize) -> Vec<Change> {
-        let Some(pool) = self.pools.get(pool) else { return Vec::new() };
+        let Some(pool) = self.pools.get(pool) else {
+            return Vec::new();
+        };
         let resources = task.get("resources");
-        let shared = self.pools.iter().filter(|other| other.name == pool.name).count() > 1;
+        let shared = self
+            .pools
+            .iter()
+            .filter(|other| other.name == pool.name)
+            .count()
+            > 1;
         let mut keys = vec![("resource_pool", &pool.name)];
-        keys.extend((shared || resources.has("resource_manager")).then_some(("resource_manager", &pool.manager.name)));
+        keys.extend(
+            (shared || resources.has("resource_manager"))
+                .then_some(("resource_manager", &pool.manager.name)),
+        );
         if resources.entries().is_empty() {
             let mut section = Node::map([]);
-            keys.iter().for_each(|(key, name)| section.set(key, name.as_str().into()));
+            keys.iter()
+                .for_each(|(key, name)| section.set(key, name.as_str().into()));
             return vec![Change::set(task.span, &["resources"], section)];
         }
-        keys.into_iter().map(|(key, name)| Change::set(resources.span, &[key], name.as_str().into())).collect()
+        keys.into_iter()
+            .map(|(key, name)| Change::set(resources.span, &[key], name.as_str().into()))
+            .collect()
     }
 }
 
 fn finds_its_own(manager: &Manager) -> String {
-    format!("The manager is of type {}, and its pools are the cluster's partitions.", words::quote(manager.kind()))
+    format!(
+        "The manager is of type {}, and its pools are the cluster's partitions.",
+        words::quote(manager.kind())
+    )
 }

@@ -22,16 +22,27 @@ pub fn refuses(span: Span, what: &str, stock: bool) -> Finding {
 
 impl Master {
     pub(super) fn check_stock(&self, stock: bool, findings: &mut Findings) {
-        for manager in self.managers.iter().skip(1).filter(|manager| !manager.is_kubernetes()) {
+        for manager in self
+            .managers
+            .iter()
+            .skip(1)
+            .filter(|manager| !manager.is_kubernetes())
+        {
             let finding = refuses(
                 manager.node.get("type").span.or(manager.node.span),
                 "additional managers that are not of type `kubernetes`",
                 stock,
             );
-            findings.add(finding.help("Make it the first manager, or run a master of its own for it."));
+            findings
+                .add(finding.help("Make it the first manager, or run a master of its own for it."));
         }
         for (index, pool) in self.pools.iter().enumerate() {
-            if self.pools.iter().take(index).any(|earlier| earlier.name == pool.name) {
+            if self
+                .pools
+                .iter()
+                .take(index)
+                .any(|earlier| earlier.name == pool.name)
+            {
                 findings.add(shared_name(pool, stock));
             }
             if !pool.manager.is_kubernetes() {
@@ -49,37 +60,79 @@ impl Master {
 
     /// Stock chooses by the slot count alone, and never falls back to the other spec.
     pub(super) fn other_spec(&self, pool: &Pool, slots: i64, stock: bool) -> Option<Finding> {
-        let ((Some(device), ours), (_, theirs)) = (self.spec(pool, slots, false), self.spec(pool, slots, true)) else {
+        let ((Some(device), ours), (_, theirs)) =
+            (self.spec(pool, slots, false), self.spec(pool, slots, true))
+        else {
             return None;
         };
-        let is_blank = |spec: &Node| spec.get("spec").entries().is_empty() && spec.get("metadata").entries().is_empty();
+        let is_blank = |spec: &Node| {
+            spec.get("spec").entries().is_empty() && spec.get("metadata").entries().is_empty()
+        };
         if ours == theirs || (is_blank(ours) && is_blank(theirs)) {
             return None;
         }
         let (wanted, tasks) = (device.other(), if slots == 0 { "without" } else { "with" });
         let in_pool = pool.owns(device) || pool.owns(wanted);
-        let paths = [device, wanted].map(|device| format!("task_container_defaults.{}", device.key()));
-        let [from, to] = paths.each_ref().map(|path| if in_pool { path.as_str() } else { self.spelled(path) });
+        let paths =
+            [device, wanted].map(|device| format!("task_container_defaults.{}", device.key()));
+        let [from, to] = paths.each_ref().map(|path| {
+            if in_pool {
+                path.as_str()
+            } else {
+                self.spelled(path)
+            }
+        });
         let [from_key, to_key] = [from, to].map(|path| path.rsplit('.').next().unwrap_or(path));
-        let gives = if theirs.is_null() { "no pod spec".to_owned() } else { format!("`{to_key}`") };
-        let rather = if stock { "where the consistent rules take" } else { "not" };
-        let whose = if in_pool { format!(" in {}", words::quote(&pool.name)) } else { String::new() };
-        let level = if in_pool { pool.node.span } else { self.written.span };
+        let gives = if theirs.is_null() {
+            "no pod spec".to_owned()
+        } else {
+            format!("`{to_key}`")
+        };
+        let rather = if stock {
+            "where the consistent rules take"
+        } else {
+            "not"
+        };
+        let whose = if in_pool {
+            format!(" in {}", words::quote(&pool.name))
+        } else {
+            String::new()
+        };
+        let level = if in_pool {
+            pool.node.span
+        } else {
+            self.written.span
+        };
         let copy = Change::set(level, &to.split('.').collect::<Vec<_>>(), ours.clone());
-        let finding =
-            differs(ours.span, &format!("gives tasks {tasks} slots{whose} {gives}, {rather} this `{from_key}`"));
+        let finding = differs(
+            ours.span,
+            &format!("gives tasks {tasks} slots{whose} {gives}, {rather} this `{from_key}`"),
+        );
         Some(
             finding
-                .help(format!("Give `{to_key}` the same contents in the config, and the two agree."))
+                .help(format!(
+                    "Give `{to_key}` the same contents in the config, and the two agree."
+                ))
                 .fix(format!("Copy it to `{to_key}`"), copy),
         )
     }
 
     /// The ways in which stock merges a task's `pod_spec` differently.
-    pub(super) fn check_stock_merge(&self, pool: &Pool, slots: i64, own: &Node, stock: bool, findings: &mut Findings) {
+    pub(super) fn check_stock_merge(
+        &self,
+        pool: &Pool,
+        slots: i64,
+        own: &Node,
+        stock: bool,
+        findings: &mut Findings,
+    ) {
         let default = self.spec(pool, slots, true).1.get("spec");
-        let says_more = |container: &Node| container.entries().len() > 1 || container.get("name").text() != CONTAINER;
-        if own.is_map() && !own.get("spec").has("containers") && default.get("containers").items().iter().any(says_more)
+        let says_more = |container: &Node| {
+            container.entries().len() > 1 || container.get("name").text() != CONTAINER
+        };
+        if own.is_map()
+            && !own.get("spec").has("containers")
+            && default.get("containers").items().iter().any(says_more)
         {
             let named = Node::list(vec![Node::map([("name", CONTAINER.into())])]);
             let finding = differs(
@@ -94,11 +147,21 @@ impl Master {
             );
         }
         kept_by_stock(own.get("spec"), default, findings);
-        let name = pool.manager.slot().map(|slot| slot.resource).unwrap_or(Resource::CPU);
+        let name = pool
+            .manager
+            .slot()
+            .map(|slot| slot.resource)
+            .unwrap_or(Resource::CPU);
         let asks = |container: &&Node| {
-            container.get("name").text() == CONTAINER && container.at("resources.limits").has(name.name())
+            container.get("name").text() == CONTAINER
+                && container.at("resources.limits").has(name.name())
         };
-        let asking = own.at("spec.containers").items().iter().chain(default.get("containers").items()).find(asks);
+        let asking = own
+            .at("spec.containers")
+            .items()
+            .iter()
+            .chain(default.get("containers").items())
+            .find(asks);
         if let Some(container) = asking.filter(|_| slots == 0 && name != Resource::CPU && !stock) {
             let span = container.at("resources.limits").get(name.name()).span;
             findings.add(
@@ -120,9 +183,16 @@ impl Master {
     pub fn stock_count(&self, pool: usize) -> Option<StockCount> {
         let pool = self.pools.get(pool)?;
         let on_gpus = pool.manager.slot().ok()?.resource != Resource::CPU;
-        let (top, own) = (self.root.get("task_container_defaults"), pool.node.get("task_container_defaults"));
+        let (top, own) = (
+            self.root.get("task_container_defaults"),
+            pool.node.get("task_container_defaults"),
+        );
         let placement = |spec: &Node| Candidate::written(spec).unwrap_or_default().placement;
-        let device = if on_gpus && pool.owns(Device::Gpu) { Device::Gpu } else { Device::Cpu };
+        let device = if on_gpus && pool.owns(Device::Gpu) {
+            Device::Gpu
+        } else {
+            Device::Cpu
+        };
         let mut count = placement(own.get(device.key()));
         let toleration = |key: &str, operator: &str, value: &str| Toleration {
             key: key.into(),
@@ -130,14 +200,29 @@ impl Master {
             value: value.into(),
             ..Toleration::default()
         };
-        let is_alone = self.pools.iter().filter(|other| other.manager.name == pool.manager.name).count() == 1;
+        let is_alone = self
+            .pools
+            .iter()
+            .filter(|other| other.manager.name == pool.manager.name)
+            .count()
+            == 1;
         if is_alone && !pool.owns(Device::Cpu) && !pool.owns(Device::Gpu) {
-            count.tolerations = placement(top.get(if on_gpus { Device::Gpu } else { Device::Cpu }.key())).tolerations;
-            count.tolerations.extend(["nvidia.com/gpu", "amd.com/gpu"].map(|key| toleration(key, "Equal", "present")));
+            count.tolerations =
+                placement(top.get(if on_gpus { Device::Gpu } else { Device::Cpu }.key()))
+                    .tolerations;
+            count.tolerations.extend(
+                ["nvidia.com/gpu", "amd.com/gpu"].map(|key| toleration(key, "Equal", "present")),
+            );
         } else if pool.owns(device) {
-            count.tolerations.extend(placement(top.get(device.key())).tolerations);
+            count
+                .tolerations
+                .extend(placement(top.get(device.key())).tolerations);
         }
-        count.tolerations.push(toleration("DeletionCandidateOfClusterAutoscaler", "Exists", ""));
+        count.tolerations.push(toleration(
+            "DeletionCandidateOfClusterAutoscaler",
+            "Exists",
+            "",
+        ));
         Some(StockCount(count))
     }
 }
@@ -150,7 +235,8 @@ impl StockCount {
     }
 
     pub fn selects_like(&self, pod: &Placement) -> bool {
-        self.0.node_selector == pod.node_selector && self.0.node_affinity.required == pod.node_affinity.required
+        self.0.node_selector == pod.node_selector
+            && self.0.node_affinity.required == pod.node_affinity.required
     }
 
     pub fn selects(&self, machine: &Machine) -> bool {
@@ -159,13 +245,18 @@ impl StockCount {
 
     /// State taints aside, as those only come and go.
     pub fn tolerates(&self, machine: &Machine) -> bool {
-        machine.taints.iter().all(|taint| taints::is_tolerated(&self.0.tolerations, taint) || taint.is_state())
+        machine
+            .taints
+            .iter()
+            .all(|taint| taints::is_tolerated(&self.0.tolerations, taint) || taint.is_state())
     }
 
     /// Why stock counts a node that the pool's pods cannot use, or misses one that they can.
     pub fn explain(&self, machine: &Machine, pod: &Candidate) -> (String, Option<Node>) {
-        let missed =
-            machine.taints.iter().find(|taint| !taints::is_tolerated(&self.0.tolerations, taint) && !taint.is_state());
+        let missed = machine
+            .taints
+            .iter()
+            .find(|taint| !taints::is_tolerated(&self.0.tolerations, taint) && !taint.is_state());
         if let Some(taint) = missed {
             let help = format!(
                 "It leaves out nodes with the taint {} unless the pool's own spec tolerates it.",
@@ -182,16 +273,30 @@ impl StockCount {
 
 fn shared_name(pool: &Pool, stock: bool) -> Finding {
     let renamed = format!("{}-{}", pool.manager.name, pool.name);
-    let mut changes = vec![Change::Replace(pool.node.get("pool_name").span, renamed.as_str().into())];
-    let defaults = [(true, "default_compute_resource_pool"), (false, "default_aux_resource_pool")];
-    for (_, key) in
-        defaults.into_iter().filter(|(with_slots, _)| pool.manager.default_pool(*with_slots).1 == Some(&pool.name))
+    let mut changes = vec![Change::Replace(
+        pool.node.get("pool_name").span,
+        renamed.as_str().into(),
+    )];
+    let defaults = [
+        (true, "default_compute_resource_pool"),
+        (false, "default_aux_resource_pool"),
+    ];
+    for (_, key) in defaults
+        .into_iter()
+        .filter(|(with_slots, _)| pool.manager.default_pool(*with_slots).1 == Some(&pool.name))
     {
-        changes.push(Change::set(pool.manager.node.span, &[key], renamed.as_str().into()));
+        changes.push(Change::set(
+            pool.manager.node.span,
+            &[key],
+            renamed.as_str().into(),
+        ));
     }
     refuses(
         pool.node.get("pool_name").span,
-        &format!("one pool name, here {}, in two managers", words::quote(&pool.name)),
+        &format!(
+            "one pool name, here {}, in two managers",
+            words::quote(&pool.name)
+        ),
         stock,
     )
     .help("Give each pool a name of its own.")
@@ -201,20 +306,50 @@ fn shared_name(pool: &Pool, stock: bool) -> Finding {
 fn counting_faults(spec: &Node, findings: &mut Findings) {
     let affinity = spec.get("affinity");
     if affinity.is_map() && !affinity.has("nodeAffinity") {
-        let finding =
-            differs(affinity.span, "crashes while it counts slots if a pool's `affinity` has no `nodeAffinity`");
+        let finding = differs(
+            affinity.span,
+            "crashes while it counts slots if a pool's `affinity` has no `nodeAffinity`",
+        );
         let add = Change::set(affinity.span, &["nodeAffinity"], Node::map([]));
-        findings.add(finding.help("An empty one is enough.").fix("Add `nodeAffinity: {}`", add));
+        findings.add(
+            finding
+                .help("An empty one is enough.")
+                .fix("Add `nodeAffinity: {}`", add),
+        );
     }
-    for entry in spec.get("nodeSelector").entries().iter().filter(|entry| entry.value.text().contains(',')) {
-        let finding = differs(entry.value.span, "counts this as a list of values, but Kubernetes refuses its pods");
-        let values = Node::list(entry.value.text().split(',').map(|value| value.trim().into()).collect());
-        let requirement =
-            Node::map([("key", entry.key.as_str().into()), ("operator", "In".into()), ("values", values)]);
-        let terms = Node::list(vec![Node::map([("matchExpressions", Node::list(vec![requirement]))])]);
+    for entry in spec
+        .get("nodeSelector")
+        .entries()
+        .iter()
+        .filter(|entry| entry.value.text().contains(','))
+    {
+        let finding = differs(
+            entry.value.span,
+            "counts this as a list of values, but Kubernetes refuses its pods",
+        );
+        let values = Node::list(
+            entry
+                .value
+                .text()
+                .split(',')
+                .map(|value| value.trim().into())
+                .collect(),
+        );
+        let requirement = Node::map([
+            ("key", entry.key.as_str().into()),
+            ("operator", "In".into()),
+            ("values", values),
+        ]);
+        let terms = Node::list(vec![Node::map([(
+            "matchExpressions",
+            Node::list(vec![requirement]),
+        )])]);
         let path = super::leaving::TERMS;
         let finding = finding.help("Use a node affinity with `operator: In`.");
-        let changes = vec![Change::Remove(entry.key_span), Change::set(spec.span, &path, terms)];
+        let changes = vec![
+            Change::Remove(entry.key_span),
+            Change::set(spec.span, &path, terms),
+        ];
         findings.add(if spec.at(&path.join(".")) == &NULL {
             finding.fix_all("Make it a node affinity", changes)
         } else {
@@ -239,9 +374,16 @@ fn kept_by_stock(own: &Node, default: &Node, findings: &mut Findings) {
         if clears && !inherited.is_unset() && entry.key != "containers" {
             let finding = differs(
                 entry.key_span,
-                &format!("keeps the pool's {} when a task sets it to nothing", words::key(&entry.key)),
+                &format!(
+                    "keeps the pool's {} when a task sets it to nothing",
+                    words::key(&entry.key)
+                ),
             );
-            findings.add(finding.help("Leave it out, or give it a value.").removable());
+            findings.add(
+                finding
+                    .help("Leave it out, or give it a value.")
+                    .removable(),
+            );
         }
         kept_by_stock(value, inherited, findings);
     }

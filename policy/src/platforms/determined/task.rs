@@ -19,11 +19,19 @@ pub enum TaskKind {
 
 impl TaskKind {
     pub fn section(self) -> &'static str {
-        if self == TaskKind::Experiment { "Experiment" } else { "Command" }
+        if self == TaskKind::Experiment {
+            "Experiment"
+        } else {
+            "Command"
+        }
     }
 
     pub fn slots_key(self) -> &'static str {
-        if self == TaskKind::Experiment { "slots_per_trial" } else { "slots" }
+        if self == TaskKind::Experiment {
+            "slots_per_trial"
+        } else {
+            "slots"
+        }
     }
 }
 
@@ -31,17 +39,25 @@ impl TaskKind {
 pub fn task_kind(task: &Node) -> Option<TaskKind> {
     let (experiment, command) = (SCHEMA.section("Experiment")?, SCHEMA.section("Command")?);
     let votes = |section: &crate::document::schema::Section| {
-        task.entries().iter().filter(|entry| section.field(&entry.key).is_some()).count()
+        task.entries()
+            .iter()
+            .filter(|entry| section.field(&entry.key).is_some())
+            .count()
     };
     let resources = task.get("resources");
     let for_experiment = votes(experiment)
         + usize::from(resources.has("slots_per_trial"))
         + usize::from(task.get("entrypoint").str().is_some());
     let for_command = votes(command) + usize::from(resources.has("slots"));
-    let misspelt =
-        || task.entries().iter().take(20).any(|entry| words::nearest(&entry.key, &experiment.names()).is_some());
+    let misspelt = || {
+        task.entries()
+            .iter()
+            .take(20)
+            .any(|entry| words::nearest(&entry.key, &experiment.names()).is_some())
+    };
     // Charts and master configs share a few keys with tasks, but mostly have others.
-    if (for_experiment.max(for_command) * 3 < task.entries().len() || for_experiment + for_command == 0)
+    if (for_experiment.max(for_command) * 3 < task.entries().len()
+        || for_experiment + for_command == 0)
         && !(task.entries().len() < 4 && misspelt())
         && !task.has("searcher")
     {
@@ -66,10 +82,17 @@ pub fn plan(
     let task = read(written, kind, stock, findings);
     let (resources, environment) = (task.get("resources"), task.get("environment"));
     let asked = resources.get(kind.slots_key());
-    let slots = if kind == TaskKind::TensorBoard { 0 } else { asked.int().unwrap_or(1).clamp(0, 1_000_000) };
+    let slots = if kind == TaskKind::TensorBoard {
+        0
+    } else {
+        asked.int().unwrap_or(1).clamp(0, 1_000_000)
+    };
     if kind == TaskKind::TensorBoard && asked.int().is_some_and(|asked| asked > 0) {
         findings.add(
-            Code::Overridden.at(asked.span, "A TensorBoard always has 0 slots.").help("Leave `slots` out.").removable(),
+            Code::Overridden
+                .at(asked.span, "A TensorBoard always has 0 slots.")
+                .help("Leave `slots` out.")
+                .removable(),
         );
     }
     let span = asked.span.or(task.key_span("resources"));
@@ -88,15 +111,23 @@ pub fn plan(
         Some(Err(finding)) => findings.add(finding),
         None => findings.add(
             Code::NoConfig
-                .anywhere("No Determined config is loaded, so the pool and its defaults are unknown.")
+                .anywhere(
+                    "No Determined config is loaded, so the pool and its defaults are unknown.",
+                )
                 .help("Load `master.yaml` or the Helm values."),
         ),
     }
-    match master.zip(plan.pool).and_then(|(master, pool)| Some((master, master.pools.get(pool)?))) {
+    match master
+        .zip(plan.pool)
+        .and_then(|(master, pool)| Some((master, master.pools.get(pool)?)))
+    {
         Some((master, pool)) => master.fill(&mut plan, pool, &task, kind, stock, findings),
         None => {
             // The pool may supply what the task's own spec refers to, such as a volume.
-            let slot = Slot { resource: Resource::NVIDIA, size: 1 };
+            let slot = Slot {
+                resource: Resource::NVIDIA,
+                size: 1,
+            };
             let own = pod::assemble(
                 &NULL,
                 environment.get("pod_spec"),
@@ -107,8 +138,13 @@ pub fn plan(
             let mut found = Findings::default();
             admission::check(&own, "Pod", &mut found);
             for finding in found {
-                let may_inherit = finding.message.starts_with("No volume") || finding.message.starts_with("`image`");
-                findings.add(if may_inherit { finding.warning() } else { finding });
+                let may_inherit = finding.message.starts_with("No volume")
+                    || finding.message.starts_with("`image`");
+                findings.add(if may_inherit {
+                    finding.warning()
+                } else {
+                    finding
+                });
             }
         }
     }
@@ -117,7 +153,10 @@ pub fn plan(
 
 fn read(written: &Node, kind: TaskKind, stock: bool, findings: &mut Findings) -> Node {
     placeholders::scan(written, findings);
-    let (spec, is_experiment) = (written.at("environment.pod_spec"), kind == TaskKind::Experiment);
+    let (spec, is_experiment) = (
+        written.at("environment.pod_spec"),
+        kind == TaskKind::Experiment,
+    );
     pod::check_forbidden(spec, is_experiment, findings);
     if stock && !is_experiment {
         // Stock decodes a command strictly, down into its pod spec.
@@ -129,53 +168,74 @@ fn read(written: &Node, kind: TaskKind, stock: bool, findings: &mut Findings) ->
 }
 
 impl Master {
-    fn fill(&self, plan: &mut Plan, pool: &Pool, task: &Node, kind: TaskKind, stock: bool, findings: &mut Findings) {
+    fn fill(
+        &self,
+        plan: &mut Plan,
+        pool: &Pool,
+        task: &Node,
+        kind: TaskKind,
+        stock: bool,
+        findings: &mut Findings,
+    ) {
         let (slots, own) = (plan.slots.unwrap_or(0), task.at("environment.pod_spec"));
         let slot = match pool.manager.slot() {
             Ok(slot) => slot,
             Err(why) if pool.manager.is_kubernetes() => {
-                return findings.add(
-                    Code::InvalidValue
-                        .at(pool.manager.node.get("slot_type").span, format!("The pool cannot start tasks. {why}")),
-                );
+                return findings.add(Code::InvalidValue.at(
+                    pool.manager.node.get("slot_type").span,
+                    format!("The pool cannot start tasks. {why}"),
+                ));
             }
             Err(why) => {
                 plan.pods = 0;
-                return findings.add(
-                    Code::NoCluster
-                        .at(task.at("resources.resource_pool").span, format!("The pool cannot be tried. {why}")),
-                );
+                return findings.add(Code::NoCluster.at(
+                    task.at("resources.resource_pool").span,
+                    format!("The pool cannot be tried. {why}"),
+                ));
             }
         };
-        let per_pod = self.split(pool, task, kind, slots).unwrap_or_else(|finding| {
-            findings.add(finding);
-            slots
-        });
+        let per_pod = self
+            .split(pool, task, kind, slots)
+            .unwrap_or_else(|finding| {
+                findings.add(finding);
+                slots
+            });
         plan.pods = slots.checked_div(per_pod).unwrap_or(1);
         let (device, spec) = self.spec(pool, slots, stock);
         plan.device = device;
         plan.choices.push(self.explain_spec(pool, slots, stock));
         if plan.pods > 1 {
-            plan.choices.push(format!("`max_slots_per_pod` is {per_pod}, so {slots} slots make {} pods.", plan.pods));
+            plan.choices.push(format!(
+                "`max_slots_per_pod` is {per_pod}, so {slots} slots make {} pods.",
+                plan.pods
+            ));
         }
         findings.extend(self.inherited_findings(spec));
         pod::check_overridden(own, &slot, findings);
-        self.other_spec(pool, slots, stock).into_iter().for_each(|finding| findings.add(finding));
+        self.other_spec(pool, slots, stock)
+            .into_iter()
+            .for_each(|finding| findings.add(finding));
         self.check_stock_merge(pool, slots, own, stock, findings);
         let scheduler = pool.manager.node.get("default_scheduler");
         if scheduler.text() == "coscheduler" {
-            let finding = Code::NotModelled
-                .at(scheduler.span, "The manager uses the coscheduler, whose gangs and queue are not modelled.");
+            let finding = Code::NotModelled.at(
+                scheduler.span,
+                "The manager uses the coscheduler, whose gangs and queue are not modelled.",
+            );
             findings.add(finding.help("The default scheduler's filters are applied."));
         }
         plan.launch = self.build(pool, per_pod, task.get("environment"), stock);
-        plan.launch.iter().for_each(|launch| admission::check(&launch.pod, "Pod", findings));
+        plan.launch
+            .iter()
+            .for_each(|launch| admission::check(&launch.pod, "Pod", findings));
     }
 
     /// The slots in each pod.
     fn split(&self, pool: &Pool, task: &Node, kind: TaskKind, slots: i64) -> Result<i64, Finding> {
         let is_experiment = kind == TaskKind::Experiment;
-        let Some(most) = self.max_slots_per_pod(pool).filter(|most| slots > *most && (slots > 1 || !is_experiment))
+        let Some(most) = self
+            .max_slots_per_pod(pool)
+            .filter(|most| slots > *most && (slots > 1 || !is_experiment))
         else {
             return Ok(slots);
         };
@@ -183,9 +243,16 @@ impl Master {
         if !one_pod && slots.checked_rem(most) == Some(0) {
             return Ok(most);
         }
-        let span = task.get("resources").get(kind.slots_key()).span.or(task.span);
+        let span = task
+            .get("resources")
+            .get(kind.slots_key())
+            .span
+            .or(task.span);
         let (message, options) = if one_pod || most == 0 {
-            (format!("This task must fit in one pod, and `max_slots_per_pod` is {most}."), vec![most])
+            (
+                format!("This task must fit in one pod, and `max_slots_per_pod` is {most}."),
+                vec![most],
+            )
         } else {
             (
                 format!("{slots} slots is not a multiple of `max_slots_per_pod`, which is {most}."),
@@ -197,10 +264,15 @@ impl Master {
         } else {
             format!("Ask for up to {most}, or for a multiple of {most}.")
         };
-        Err(options.into_iter().fold(Code::SlotsPerPod.at(span, message).help(help), |finding, slots| {
-            finding
-                .fix(format!("Ask for {slots}"), Change::set(task.span, &["resources", kind.slots_key()], slots.into()))
-        }))
+        Err(options.into_iter().fold(
+            Code::SlotsPerPod.at(span, message).help(help),
+            |finding, slots| {
+                finding.fix(
+                    format!("Ask for {slots}"),
+                    Change::set(task.span, &["resources", kind.slots_key()], slots.into()),
+                )
+            },
+        ))
     }
 
     fn explain_spec(&self, pool: &Pool, slots: i64, stock: bool) -> String {
@@ -213,8 +285,16 @@ impl Master {
         let Some(device) = self.spec(pool, slots, stock).0 else {
             return format!("{because}, and there is no default pod spec for it.");
         };
-        let whose = if pool.owns(device) { "the pool's" } else { "the top-level" };
-        let lacking = if device == wanted { String::new() } else { format!(" and there is no `{}`", wanted.key()) };
+        let whose = if pool.owns(device) {
+            "the pool's"
+        } else {
+            "the top-level"
+        };
+        let lacking = if device == wanted {
+            String::new()
+        } else {
+            format!(" and there is no `{}`", wanted.key())
+        };
         format!("{because}{lacking}, so it gets {whose} `{}`.", device.key())
     }
 

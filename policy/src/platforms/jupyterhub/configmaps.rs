@@ -7,7 +7,10 @@ const FIRST: &str = "jupyter-singleuser-profiles";
 pub const LABEL: (&str, &str) = ("jupyterhub", "singleuser-profiles");
 
 pub fn is_payload(object: &Node) -> bool {
-    !object.has("kind") && ["profiles", "sizes", "gpuTypes"].iter().any(|key| object.entry(key).is_some())
+    !object.has("kind")
+        && ["profiles", "sizes", "gpuTypes"]
+            .iter()
+            .any(|key| object.entry(key).is_some())
 }
 
 fn name(map: &Node) -> &str {
@@ -20,25 +23,47 @@ fn is_selected(map: &Node) -> bool {
 
 /// The entry that holds the payload, or that was meant to.
 fn data_key(map: &Node) -> Option<&str> {
-    let mut keys = map.get("data").entries().iter().map(|entry| entry.key.as_str());
+    let mut keys = map
+        .get("data")
+        .entries()
+        .iter()
+        .map(|entry| entry.key.as_str());
     let meant = |key: &&str| {
-        words::nearest(key, &[KEY]).is_some() || (is_selected(map) && map.get("data").entries().len() == 1)
+        words::nearest(key, &[KEY]).is_some()
+            || (is_selected(map) && map.get("data").entries().len() == 1)
     };
-    map.get("data").entry(KEY).map(|_| KEY).or_else(|| keys.find(meant))
+    map.get("data")
+        .entry(KEY)
+        .map(|_| KEY)
+        .or_else(|| keys.find(meant))
 }
 
 pub fn recognises(object: &Node) -> bool {
     is_payload(object)
-        || (object.get("kind").text() == "ConfigMap" && (is_selected(object) || data_key(object).is_some()))
+        || (object.get("kind").text() == "ConfigMap"
+            && (is_selected(object) || data_key(object).is_some()))
 }
 
 /// Each payload in loading order, and whether it is loaded. `None` if none can be read.
-pub fn payloads(objects: &[&Node], source: &mut Source, findings: &mut Findings) -> Option<Vec<(Node, bool)>> {
+pub fn payloads(
+    objects: &[&Node],
+    source: &mut Source,
+    findings: &mut Findings,
+) -> Option<Vec<(Node, bool)>> {
     let mut ordered: Vec<&Node> = Vec::new();
-    for object in objects.iter().copied().filter(|object| recognises(object)).take(500) {
+    for object in objects
+        .iter()
+        .copied()
+        .filter(|object| recognises(object))
+        .take(500)
+    {
         let rank = |map: &Node| (!is_payload(map), name(map) != FIRST);
-        ordered.retain(|earlier| is_payload(object) || name(earlier) != name(object) || name(object).is_empty());
-        let at = ordered.partition_point(|earlier| (rank(earlier), name(earlier)) <= (rank(object), name(object)));
+        ordered.retain(|earlier| {
+            is_payload(object) || name(earlier) != name(object) || name(object).is_empty()
+        });
+        let at = ordered.partition_point(|earlier| {
+            (rank(earlier), name(earlier)) <= (rank(object), name(object))
+        });
         ordered.insert(at, object);
     }
     let mut unreadable = false;
@@ -51,10 +76,16 @@ pub fn payloads(objects: &[&Node], source: &mut Source, findings: &mut Findings)
         let (data, key) = (object.get("data"), data_key(object));
         if key != Some(KEY) {
             let span = key.map_or(object.key_span("data"), |key| data.key_span(key));
-            let finding = Code::ConfigMapNotLoaded
-                .at(span, format!("JupyterHub reads only the key `{KEY}`, and this ConfigMap lacks it."));
+            let finding = Code::ConfigMapNotLoaded.at(
+                span,
+                format!("JupyterHub reads only the key `{KEY}`, and this ConfigMap lacks it."),
+            );
             let finding = finding.help("Put the profiles under that key.");
-            findings.add(if key.is_some() { finding.rename(KEY) } else { finding });
+            findings.add(if key.is_some() {
+                finding.rename(KEY)
+            } else {
+                finding
+            });
         }
         if !is_selected(object) {
             let label = format!("`{}: {}`", LABEL.0, LABEL.1);
@@ -62,9 +93,18 @@ pub fn payloads(objects: &[&Node], source: &mut Source, findings: &mut Findings)
                 "JupyterHub would not load the ConfigMap {}: it lacks the label {label}.",
                 words::quote(name(object))
             );
-            let add = Change::set(object.span, &["metadata", "labels", LABEL.0], LABEL.1.into());
-            let finding = Code::ConfigMapNotLoaded.at(object.at("metadata.name").span.or(object.span), message);
-            findings.add(finding.help(format!("Add the label, or name it `{FIRST}`.")).fix("Add the label", add));
+            let add = Change::set(
+                object.span,
+                &["metadata", "labels", LABEL.0],
+                LABEL.1.into(),
+            );
+            let finding = Code::ConfigMapNotLoaded
+                .at(object.at("metadata.name").span.or(object.span), message);
+            findings.add(
+                finding
+                    .help(format!("Add the label, or name it `{FIRST}`."))
+                    .fix("Add the label", add),
+            );
         }
         let text = data.get(key.unwrap_or(KEY));
         if text.is_map() || text.is_list() {

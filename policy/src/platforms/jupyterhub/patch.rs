@@ -11,20 +11,33 @@ impl Hub {
     /// A later profile replaces the whole list of preferred terms, so each list is repeated.
     fn preferring_profiles(&self, preference: &CpuPreference) -> Vec<Node> {
         let everyone = Node::map([("name", "everyone".into())]);
-        let preferring: Vec<&Node> =
-            self.profiles.iter().filter(|profile| profile.get("node_affinity").entry(PREFERRED).is_some()).collect();
-        let last_global = preferring.iter().rposition(|profile| Spawn::default().gets(profile));
+        let preferring: Vec<&Node> = self
+            .profiles
+            .iter()
+            .filter(|profile| profile.get("node_affinity").entry(PREFERRED).is_some())
+            .collect();
+        let last_global = preferring
+            .iter()
+            .rposition(|profile| Spawn::default().gets(profile));
         let live: Vec<&Node> = last_global
             .map_or(Some(&everyone), |_| None)
             .into_iter()
             .chain(preferring.into_iter().skip(last_global.unwrap_or(0)))
             .collect();
         let terms = |profile: &Node| profile.get("node_affinity").get(PREFERRED).clone();
-        if live.iter().all(|profile| preference.is_among(&terms(profile))) {
+        if live
+            .iter()
+            .all(|profile| preference.is_among(&terms(profile)))
+        {
             return Vec::new();
         }
         let repeat = |profile: &Node| {
-            let mut added = Node::map([("name", format!("prefer CPU nodes: {}", name_of(profile)).as_str().into())]);
+            let mut added = Node::map([(
+                "name",
+                format!("prefer CPU nodes: {}", name_of(profile))
+                    .as_str()
+                    .into(),
+            )]);
             ["users", "images"]
                 .into_iter()
                 .filter(|key| profile.has(key))
@@ -41,21 +54,38 @@ impl Hub {
     pub(super) fn patch(&self, preference: &CpuPreference, source: &Source) -> Patch {
         let added = self.preferring_profiles(preference);
         if added.is_empty() {
-            return Patch { place: String::new(), yaml: String::new(), change: Vec::new() };
+            return Patch {
+                place: String::new(),
+                yaml: String::new(),
+                change: Vec::new(),
+            };
         }
         let payload = emit::yaml(&Node::map([("profiles", Node::list(added.clone()))]));
         if let Some(bare) = self.bare {
             let place = "Add these at the end of `profiles`.".to_owned();
-            return Patch { place, yaml: payload, change: vec![Change::append(bare, &["profiles"], added)] };
+            return Patch {
+                place,
+                yaml: payload,
+                change: vec![Change::append(bare, &["profiles"], added)],
+            };
         }
-        let indented: String = payload.lines().map(|line| format!("    {line}\n")).collect();
+        let indented: String = payload
+            .lines()
+            .map(|line| format!("    {line}\n"))
+            .collect();
         let (key, value) = LABEL;
         let yaml = format!(
             "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: zz-prefer-cpu-nodes\n  labels:\n    {key}: {value}\ndata:\n  {KEY}: |\n{indented}"
         );
-        let end = Span { origin: Origin::Config, start: source.text.len(), end: source.text.len(), editable: true };
+        let end = Span {
+            origin: Origin::Config,
+            start: source.text.len(),
+            end: source.text.len(),
+            editable: true,
+        };
         Patch {
-            place: "Apply this ConfigMap beside the others. Its name makes it load last.".to_owned(),
+            place: "Apply this ConfigMap beside the others. Its name makes it load last."
+                .to_owned(),
             change: vec![Change::Text(end, format!("\n---\n{yaml}"))],
             yaml,
         }

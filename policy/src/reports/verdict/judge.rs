@@ -13,29 +13,54 @@ use crate::scheduling::{Candidate, Fit, World, node_affinity};
 
 impl Site {
     /// `manager` says where a plan without a pool runs.
-    pub(super) fn judge(&self, mut plan: Plan, manager: Option<&str>, findings: &mut Findings) -> Report {
+    pub(super) fn judge(
+        &self,
+        mut plan: Plan,
+        manager: Option<&str>,
+        findings: &mut Findings,
+    ) -> Report {
         let pool = plan.pool.and_then(|index| self.layout.pools.get(index));
         let mut report = Report {
-            verdict: if findings.has_errors() { Verdict::Invalid } else { Verdict::Valid },
-            pool: pool.map(|pool| PoolRef { manager: pool.plan.manager.clone(), name: pool.plan.name.clone() }),
+            verdict: if findings.has_errors() {
+                Verdict::Invalid
+            } else {
+                Verdict::Valid
+            },
+            pool: pool.map(|pool| PoolRef {
+                manager: pool.plan.manager.clone(),
+                name: pool.plan.name.clone(),
+            }),
             pod_spec: plan.device,
             choices: std::mem::take(&mut plan.choices),
             profiles: std::mem::take(&mut plan.profiles),
             pods: plan.pods,
             ..Report::default()
         };
-        let Some(mut launch) = plan.launch.take() else { return report };
+        let Some(mut launch) = plan.launch.take() else {
+            return report;
+        };
         let prefers = prefer_cpu::apply(&mut launch.pod, &self.settings, findings);
-        report.pod_lines =
-            emit::lines(&launch.pod).into_iter().map(|(text, span)| PodLine { text, layer: span.origin }).collect();
+        report.pod_lines = emit::lines(&launch.pod)
+            .into_iter()
+            .map(|(text, span)| PodLine {
+                text,
+                layer: span.origin,
+            })
+            .collect();
         report.pod = Some(launch.pod.clone());
-        let Some(pod) = launch.candidate(&self.settings).filter(|_| report.verdict == Verdict::Valid) else {
+        let Some(pod) = launch
+            .candidate(&self.settings)
+            .filter(|_| report.verdict == Verdict::Valid)
+        else {
             return report;
         };
         let spec = launch.pod.get("spec");
         assumptions::of_spec(spec, findings);
 
-        let first = self.managers().first().or(self.clusters.known().next().map(|held| &held.manager));
+        let first =
+            self.managers()
+                .first()
+                .or(self.clusters.known().next().map(|held| &held.manager));
         let manager = pool
             .map(|pool| pool.plan.manager.as_str())
             .or(manager)
@@ -49,16 +74,38 @@ impl Site {
             );
             return report;
         };
-        let slot = pool.and_then(|pool| pool.tally.as_ref()).map(|tally| &tally.slot).filter(|_| plan.slots.is_some());
-        let place =
-            pool.map(|pool| format!(" in {}", words::quote(&self.layout.label(&pool.plan)))).unwrap_or_default();
-        decide(&Case { plan: &plan, spec, pod: &pod, slot, cluster }, &place, &mut report, findings);
+        let slot = pool
+            .and_then(|pool| pool.tally.as_ref())
+            .map(|tally| &tally.slot)
+            .filter(|_| plan.slots.is_some());
+        let place = pool
+            .map(|pool| format!(" in {}", words::quote(&self.layout.label(&pool.plan))))
+            .unwrap_or_default();
+        decide(
+            &Case {
+                plan: &plan,
+                spec,
+                pod: &pod,
+                slot,
+                cluster,
+            },
+            &place,
+            &mut report,
+            findings,
+        );
 
         if !cluster.knows_pods {
             findings.add(usage_unknown());
         }
-        if pod.may_need_plugin() && cluster.nodes().any(|(_, machine, _)| pod.needs_plugin_on(machine)) {
-            findings.add(depends_on_plugin("The result", self.settings.extended_resource_toleration));
+        if pod.may_need_plugin()
+            && cluster
+                .nodes()
+                .any(|(_, machine, _)| pod.needs_plugin_on(machine))
+        {
+            findings.add(depends_on_plugin(
+                "The result",
+                self.settings.extended_resource_toleration,
+            ));
         }
         let label = self.settings.prefer_cpu_nodes.as_ref().filter(|_| prefers);
         label
@@ -71,27 +118,46 @@ impl Site {
 }
 
 fn decide(case: &Case<'_>, place: &str, report: &mut Report, findings: &mut Findings) {
-    let Case { plan, pod, cluster, .. } = *case;
+    let Case {
+        plan, pod, cluster, ..
+    } = *case;
     let everywhere = || cluster.nodes().map(|(index, ..)| index);
     let fit = Fit::new(pod, cluster, World::Now);
     let now = Trial::new(pod, &fit, cluster, &mut everywhere());
     let bind = |fit: &Fit, passed: &[usize]| match fit.copies_interact() {
-        true => fit.capacity(pod, cluster, &mut everywhere(), plan.pods.max(passed.len() as i64)),
+        true => fit.capacity(
+            pod,
+            cluster,
+            &mut everywhere(),
+            plan.pods.max(passed.len() as i64),
+        ),
         false => fit.capacity(pod, cluster, &mut passed.iter().copied(), plan.pods),
     };
     let capacity = bind(&fit, &now.passed);
-    report.capacity = capacity.exact.then(|| capacity.total().min(crate::document::tree::MAX_SAFE));
+    report.capacity = capacity
+        .exact
+        .then(|| capacity.total().min(crate::document::tree::MAX_SAFE));
     report.refusals = now.refusals(pod, cluster);
     (report.nodes, report.preferred_nodes) = names(&now.passed, pod, cluster);
     if !capacity.exact && plan.pods > 1 {
-        let message =
-            "These pods constrain each other, so how many start depends on the order that the scheduler picks.";
-        findings.add(Code::OrderMatters.at(plan.span, message).help("The verdict assumes a good order."));
+        let message = "These pods constrain each other, so how many start depends on the order that the scheduler picks.";
+        findings.add(
+            Code::OrderMatters
+                .at(plan.span, message)
+                .help("The verdict assumes a good order."),
+        );
     }
-    let what = if plan.pods == 1 { "It starts".to_owned() } else { format!("Its {} pods start", plan.pods) };
+    let what = if plan.pods == 1 {
+        "It starts".to_owned()
+    } else {
+        format!("Its {} pods start", plan.pods)
+    };
     if capacity.total() >= plan.pods {
         report.verdict = Verdict::Fits;
-        report.summary = format!("{what} now{place}, with {} to choose from.", words::count(now.passed.len(), "node"));
+        report.summary = format!(
+            "{what} now{place}, with {} to choose from.",
+            words::count(now.passed.len(), "node")
+        );
         return;
     }
 
@@ -100,16 +166,37 @@ fn decide(case: &Case<'_>, place: &str, report: &mut Report, findings: &mut Find
     let at_best = bind(&fit, &drained.passed).total();
     if at_best < plan.pods {
         let causes = case.explain(&drained, at_best);
-        let first = causes.first().map(|finding| words::clause(&finding.message)).unwrap_or_default();
-        (report.verdict, report.summary) = (Verdict::Never, format!("It never runs{place}: {first}."));
+        let first = causes
+            .first()
+            .map(|finding| words::clause(&finding.message))
+            .unwrap_or_default();
+        (report.verdict, report.summary) =
+            (Verdict::Never, format!("It never runs{place}: {first}."));
         return causes.into_iter().for_each(|finding| findings.add(finding));
     }
     let mut is_usable = vec![false; cluster.index_bound()];
-    drained.passed.iter().for_each(|index| is_usable.get_mut(*index).into_iter().for_each(|usable| *usable = true));
+    drained.passed.iter().for_each(|index| {
+        is_usable
+            .get_mut(*index)
+            .into_iter()
+            .for_each(|usable| *usable = true)
+    });
     let (reasons, commonest) = now.commonest(pod, &|index| is_usable.get(index) == Some(&true));
-    let partly = (capacity.total() > 0).then(|| format!("only {} of its {} pods fit now", capacity.total(), plan.pods));
-    let why: Vec<String> = partly.into_iter().chain((!reasons.is_empty()).then_some(reasons)).collect();
-    (report.verdict, report.summary) = (Verdict::Waits, format!("It waits{place}: {}.", why.join("; ")));
+    let partly = (capacity.total() > 0).then(|| {
+        format!(
+            "only {} of its {} pods fit now",
+            capacity.total(),
+            plan.pods
+        )
+    });
+    let why: Vec<String> = partly
+        .into_iter()
+        .chain((!reasons.is_empty()).then_some(reasons))
+        .collect();
+    (report.verdict, report.summary) = (
+        Verdict::Waits,
+        format!("It waits{place}: {}.", why.join("; ")),
+    );
     let span = commonest.map_or(plan.span, |cause| case.span_of(&cause).or(plan.span));
     findings.add(
         Code::Waiting
@@ -120,10 +207,17 @@ fn decide(case: &Case<'_>, place: &str, report: &mut Report, findings: &mut Find
 
 /// The nodes' names, and those of the nodes with the best score.
 fn names(passed: &[usize], pod: &Candidate, cluster: &Cluster) -> (Vec<String>, Vec<String>) {
-    let machines = || passed.iter().filter_map(|index| cluster.node(*index)).map(|(machine, _)| machine);
+    let machines = || {
+        passed
+            .iter()
+            .filter_map(|index| cluster.node(*index))
+            .map(|(machine, _)| machine)
+    };
     let best = node_affinity::best(&pod.placement, &mut machines());
     (
         machines().map(|machine| machine.name.clone()).collect(),
-        best.into_iter().map(|machine| machine.name.clone()).collect(),
+        best.into_iter()
+            .map(|machine| machine.name.clone())
+            .collect(),
     )
 }

@@ -60,7 +60,10 @@ impl FileKind {
     ];
 
     pub fn named(name: &str) -> Option<FileKind> {
-        FileKind::NAMES.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind)
+        FileKind::NAMES
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, kind)| *kind)
     }
 
     pub(super) fn of(document: &Node) -> Option<FileKind> {
@@ -76,7 +79,9 @@ impl FileKind {
         Some(match determined::task_kind(document)? {
             TaskKind::Experiment => FileKind::Experiment,
             TaskKind::TensorBoard => FileKind::TensorBoard,
-            TaskKind::Command if document.has("idle_timeout") || document.has("notebook_idle_type") => {
+            TaskKind::Command
+                if document.has("idle_timeout") || document.has("notebook_idle_type") =>
+            {
                 FileKind::Notebook
             }
             TaskKind::Command => FileKind::Command,
@@ -144,17 +149,30 @@ public_data! {
 
 impl Report {
     fn finish(mut self, diagnostics: Vec<Diagnostic>) -> Report {
-        let errors = diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).count();
+        let errors = diagnostics
+            .iter()
+            .filter(|diagnostic| diagnostic.severity == Severity::Error)
+            .count();
         if let Some(first) = diagnostics.first().filter(|_| errors > 0) {
-            let others =
-                if errors > 1 { format!(" (and {})", words::count(errors - 1, "other error")) } else { String::new() };
-            self.summary = format!("It would be refused: {}{others}.", words::clause(&first.message));
+            let others = if errors > 1 {
+                format!(" (and {})", words::count(errors - 1, "other error"))
+            } else {
+                String::new()
+            };
+            self.summary = format!(
+                "It would be refused: {}{others}.",
+                words::clause(&first.message)
+            );
             (self.verdict, self.capacity) = (Verdict::Invalid, None);
-            (self.nodes, self.preferred_nodes, self.refusals) = (Vec::new(), Vec::new(), Vec::new());
+            (self.nodes, self.preferred_nodes, self.refusals) =
+                (Vec::new(), Vec::new(), Vec::new());
         } else if self.summary.is_empty() {
             self.summary = "It is valid, and there is no cluster to try it on.".to_owned();
         }
-        Report { diagnostics, ..self }
+        Report {
+            diagnostics,
+            ..self
+        }
     }
 
     fn refusing(findings: Findings) -> Box<Report> {
@@ -166,7 +184,8 @@ impl CheckOptions {
     /// The error is the report to give instead.
     pub fn from_json(json: &str) -> Result<CheckOptions, Box<Report>> {
         let mut findings = Findings::default();
-        let node = settings::argument(json, "CheckOptions", &mut findings).ok_or_else(|| Report::refusing(findings))?;
+        let node = settings::argument(json, "CheckOptions", &mut findings)
+            .ok_or_else(|| Report::refusing(findings))?;
         Ok(CheckOptions {
             kind: FileKind::named(node.get("kind").text()),
             manager: node.get("manager").non_empty().map(str::to_owned),
@@ -178,9 +197,16 @@ impl Spawn {
     /// The error is the report to give instead.
     pub fn from_json(json: &str) -> Result<Spawn, Box<Report>> {
         let mut findings = Findings::default();
-        let node = settings::argument(json, "Spawn", &mut findings).ok_or_else(|| Report::refusing(findings))?;
-        let [user, image, size] = ["user", "image", "size"].map(|key| node.get(key).non_empty().map(str::to_owned));
-        Ok(Spawn { user, image, size, gpus: node.get("gpus").int().unwrap_or(0) })
+        let node = settings::argument(json, "Spawn", &mut findings)
+            .ok_or_else(|| Report::refusing(findings))?;
+        let [user, image, size] =
+            ["user", "image", "size"].map(|key| node.get(key).non_empty().map(str::to_owned));
+        Ok(Spawn {
+            user,
+            image,
+            size,
+            gpus: node.get("gpus").int().unwrap_or(0),
+        })
     }
 }
 
@@ -194,8 +220,10 @@ impl Site {
         let mut findings = self.settings_findings.clone();
         let source = Source::read(text, Origin::Task, &mut findings);
         let objects: Vec<&Node> = platforms::objects(&source.documents).collect();
-        let kinds: Vec<Option<FileKind>> =
-            objects.iter().map(|object| options.kind.or_else(|| FileKind::of(object))).collect();
+        let kinds: Vec<Option<FileKind>> = objects
+            .iter()
+            .map(|object| options.kind.or_else(|| FileKind::of(object)))
+            .collect();
         if options.kind == Some(FileKind::Config) || kinds.contains(&Some(FileKind::Config)) {
             return self.check_config(text);
         }
@@ -203,36 +231,61 @@ impl Site {
         let is_workload = |object: &Node, kind: Option<FileKind>| {
             kind != Some(FileKind::Manifest) || manifest::kind_of(object).is_some()
         };
-        for (number, (object, kind)) in
-            objects.iter().zip(kinds).filter(|(object, kind)| is_workload(object, *kind)).enumerate()
+        for (number, (object, kind)) in objects
+            .iter()
+            .zip(kinds)
+            .filter(|(object, kind)| is_workload(object, *kind))
+            .enumerate()
         {
             let mut own = Findings::default();
             let report = match kind.filter(|_| object.is_map()) {
                 _ if number == MAX_WORKLOADS => {
-                    findings.add(
-                        Code::TooLarge.at(object.span, "This file has more than 200 workloads, which is the limit."),
-                    );
+                    findings.add(Code::TooLarge.at(
+                        object.span,
+                        "This file has more than 200 workloads, which is the limit.",
+                    ));
                     break;
                 }
-                Some(kind) => Report { kind: Some(kind), ..self.check_one(object, kind, options, &mut own) },
+                Some(kind) => Report {
+                    kind: Some(kind),
+                    ..self.check_one(object, kind, options, &mut own)
+                },
                 None => {
                     let help = "Give a Determined experiment or task config, a Kubernetes manifest, or a pool config.";
                     own.add(
-                        Code::WrongKind.at(object.span, "This is no kind of config that Slotwise knows.").help(help),
+                        Code::WrongKind
+                            .at(
+                                object.span,
+                                "This is no kind of config that Slotwise knows.",
+                            )
+                            .help(help),
                     );
-                    Report { verdict: Verdict::Invalid, ..Report::default() }
+                    Report {
+                        verdict: Verdict::Invalid,
+                        ..Report::default()
+                    }
                 }
             };
             findings.extend(own);
-            if worst.as_ref().is_none_or(|worst| report.verdict > worst.verdict) {
+            if worst
+                .as_ref()
+                .is_none_or(|worst| report.verdict > worst.verdict)
+            {
                 worst = Some(report);
             }
         }
-        if let Some(first) = objects.first().copied().or(source.documents.first()).filter(|_| worst.is_none()) {
+        if let Some(first) = objects
+            .first()
+            .copied()
+            .or(source.documents.first())
+            .filter(|_| worst.is_none())
+        {
             let kinds = manifest::KINDS.map(|(kind, ..)| kind);
             let kind = first.get("kind");
-            let finding =
-                Code::WrongKind.at(kind.span.or(first.span), "Nothing here makes pods that Slotwise can check.");
+            let finding = Code::WrongKind.at(
+                kind.span.or(first.span),
+                "Nothing here makes pods that Slotwise can check.",
+            );
             findings.add(
                 finding
                     .help(format!("It checks {}.", words::list(&kinds, "and")))
@@ -240,14 +293,23 @@ impl Site {
             );
         }
         worst.unwrap_or_default().finish(
-            Files { subject: Origin::Task, task: Some(&source), config: Some(&self.layout.config.source) }
-                .resolve(findings),
+            Files {
+                subject: Origin::Task,
+                task: Some(&source),
+                config: Some(&self.layout.config.source),
+            }
+            .resolve(findings),
         )
     }
 
     fn check_config(&mut self, text: &str) -> Report {
         let summary = "The config is valid.".to_owned();
-        Report { kind: Some(FileKind::Config), summary, ..Report::default() }.finish(self.diff(text).diagnostics)
+        Report {
+            kind: Some(FileKind::Config),
+            summary,
+            ..Report::default()
+        }
+        .finish(self.diff(text).diagnostics)
     }
 
     /// Checks a JupyterHub notebook.
@@ -267,7 +329,12 @@ impl Site {
             }
         };
         report.finish(
-            Files { subject: Origin::Task, task: None, config: Some(&self.layout.config.source) }.resolve(findings),
+            Files {
+                subject: Origin::Task,
+                task: None,
+                config: Some(&self.layout.config.source),
+            }
+            .resolve(findings),
         )
     }
 }
