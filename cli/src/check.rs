@@ -29,7 +29,7 @@ struct Named {
 fn repair(site: &mut Site, text: &mut String, options: &CheckOptions) -> usize {
     let evident = |found: &Diagnostic| {
         found.severity != Severity::Info
-            && !DECISIONS.contains(&found.code)
+            && !DECISIONS.contains(&found.code.as_str())
             && found.fixes.as_ref().is_some_and(|fixes| fixes.len() == 1)
     };
     let mut seen = vec![text.clone()];

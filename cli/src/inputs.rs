@@ -128,7 +128,7 @@ impl Inputs {
             diagnostics.extend(
                 found
                     .into_iter()
-                    .filter(|found| matches!(found.code, "bad-object" | "truncated")),
+                    .filter(|found| matches!(found.code.as_str(), "bad-object" | "truncated")),
             );
         }
         for manager in self

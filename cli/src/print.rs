@@ -125,7 +125,11 @@ fn diagnostic(found: &Diagnostic, files: &[File]) -> String {
         Severity::Warning => Level::WARNING,
         Severity::Info => Level::INFO,
     };
-    let mut group = Group::with_title(level.primary_title(plain(&found.message)).id(found.code));
+    let mut group = Group::with_title(
+        level
+            .primary_title(plain(&found.message))
+            .id(found.code.as_str()),
+    );
     if let Some((file, number)) = found.line.and_then(|line| locate(files, line)) {
         let written = file
             .text

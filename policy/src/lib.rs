@@ -2,8 +2,6 @@
 //!
 //! Data flows one way: `document` → `cluster` → `scheduling` → `admission` → `platforms` → `reports`.
 
-#[macro_use]
-mod data;
 mod admission;
 mod cluster;
 mod document;
@@ -19,12 +17,8 @@ pub use cluster::dump::DumpReader;
 pub use cluster::event::Watched;
 pub use cluster::slim::Slimmed;
 pub use document::codes::CODES;
-pub use document::diagnostic::{Diagnostic, Edit, Fix, Severity};
-pub use document::tree::Origin;
-pub use platforms::Device;
-pub use platforms::jupyterhub::Spawn;
-pub use reports::*;
-pub use settings::{CpuPreference, Rules, Settings};
+pub use reports::{Discarded, Loading, Role, Site, read_options, read_spawn};
+pub use slotwise_api::*;
 
 /// Smaller and faster than the default one, and a dump is mostly small allocations.
 #[cfg(target_family = "wasm")]

@@ -1,6 +1,6 @@
 //! The JavaScript boundary. `js/index.ts` gives it its types and checks its arguments.
 
-use crate::{CheckOptions, DumpReader, Loading, Site, Spawn};
+use crate::{DumpReader, Loading, Site, read_options, read_spawn};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
 
@@ -78,13 +78,12 @@ impl Policy {
     }
 
     pub fn check(&mut self, text: &str, options: &str) -> JsValue {
-        js(&CheckOptions::from_json(options)
+        js(&read_options(options)
             .map_or_else(|refusal| *refusal, |options| self.0.check(text, &options)))
     }
 
     pub fn check_spawn(&mut self, spawn: &str) -> JsValue {
-        js(&Spawn::from_json(spawn)
-            .map_or_else(|refusal| *refusal, |spawn| self.0.check_spawn(&spawn)))
+        js(&read_spawn(spawn).map_or_else(|refusal| *refusal, |spawn| self.0.check_spawn(&spawn)))
     }
 
     pub fn explain_pool(

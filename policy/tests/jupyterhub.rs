@@ -33,7 +33,7 @@ fn config() -> String {
 }
 
 fn spawn(site: &mut Site, json: &str) -> Report {
-    site.check_spawn(&Spawn::from_json(json).unwrap())
+    site.check_spawn(&slotwise_policy::read_spawn(json).unwrap())
 }
 
 #[test]

@@ -36,7 +36,7 @@ pub fn problems(all: &[Diagnostic], editor: Option<Editor>) -> AnyView {
                     <p class="muted">{prose(found.help.as_deref().unwrap_or_default())}</p>
                     <div class="tools">{fixes.joined()}</div>
                 </div>
-                <div class="where">{place}<span>{found.code}</span></div>
+                <div class="where">{place}<span>{found.code.clone()}</span></div>
             </li>
         }
     };

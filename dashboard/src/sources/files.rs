@@ -154,8 +154,12 @@ pub async fn load_cluster(store: Store, input: Input, manager: Option<String>, l
             let (loaded, (mut diagnostics, old)) = store.load(load);
             store.discard(old);
             // The pools view says this for as long as it holds.
-            diagnostics
-                .retain(|found| !matches!(found.code, "gpus-not-advertised" | "unknown-manager"));
+            diagnostics.retain(|found| {
+                !matches!(
+                    found.code.as_str(),
+                    "gpus-not-advertised" | "unknown-manager"
+                )
+            });
             announce(store, &name, !loaded, diagnostics);
             if loaded {
                 store.report(&manager, None, Health::File(name, saved_at));

@@ -54,7 +54,7 @@ impl Target {
                 .read_untracked()
                 .diagnostics
                 .iter()
-                .all(|found| !matches!(found.code, "no-config" | "no-cluster"));
+                .all(|found| !matches!(found.code.as_str(), "no-config" | "no-cluster"));
             if is_complete
                 && store.notices.read_untracked().is_empty()
                 && ui.route.get_untracked() == Route::Data

@@ -32,7 +32,7 @@ pub fn overlap(ui: Ui) -> AnyView {
 
 pub fn waste(ui: Ui) -> AnyView {
     let row = |each: Waste| {
-        let finding = match each.code {
+        let finding = match each.code.as_str() {
             "gpus-in-no-pool" => "In no pool",
             "gpus-not-advertised" => "Advertises no GPU",
             "capacity-above-allocatable" => "Not allocatable",

@@ -1,60 +1,7 @@
 //! Findings as callers see them: with lines, columns and edits in JavaScript's UTF-16 units.
 
 use super::{Finding, Findings, Origin, Source, Span, Style, edit::line_end, emit};
-use serde::Serialize;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-    Info,
-}
-
-public_data! {
-    /// One problem or remark. Lines and columns start at 1, and the end column is exclusive.
-    pub struct Diagnostic {
-        /// Stable across releases.
-        pub code: &'static str,
-        pub severity: Severity,
-        pub message: String,
-        #[optional] pub help: Option<String>,
-        /// `"config"` when the place is in the loaded config, not in the text that was passed.
-        #[optional] pub file: Option<Origin>,
-        #[optional] pub path: Option<String>,
-        #[optional] pub line: Option<usize>,
-        #[optional] pub column: Option<usize>,
-        #[optional] pub end_line: Option<usize>,
-        #[optional] pub end_column: Option<usize>,
-        /// Alternatives: apply one.
-        #[optional] pub fixes: Option<Vec<Fix>>,
-    }
-
-    pub struct Fix {
-        pub title: String,
-        /// In order, without overlaps, all against the unchanged text.
-        pub edits: Vec<Edit>,
-    }
-
-    /// Replaces a range of UTF-16 offsets.
-    pub struct Edit {
-        pub start: usize,
-        pub end: usize,
-        pub text: String,
-    }
-}
-
-impl Fix {
-    pub fn apply(&self, text: &str) -> String {
-        let mut units: Vec<u16> = text.encode_utf16().collect();
-        for edit in self.edits.iter().rev() {
-            let end = edit.end.min(units.len());
-            units.splice(edit.start.min(end)..end, edit.text.encode_utf16());
-        }
-        String::from_utf16_lossy(&units)
-    }
-}
+pub use slotwise_api::{Diagnostic, Edit, Fix, Severity};
 
 /// Byte offsets to lines and UTF-16 units, from checkpoints, so one long line stays cheap.
 pub struct Positions<'a> {
@@ -172,7 +119,7 @@ impl Files<'_> {
     fn resolve_one(&self, finding: Finding, file: Option<(&Source, &Positions<'_>)>) -> Diagnostic {
         let finding = *finding.0;
         let mut diagnostic = Diagnostic {
-            code: finding.code.name(),
+            code: finding.code.name().to_owned(),
             severity: finding.severity,
             message: finding.message,
             help: Some(finding.help).filter(|help| !help.is_empty()),
@@ -256,6 +203,7 @@ impl Files<'_> {
             })
         });
         Some(Fix {
+            safe: false,
             title,
             edits: edits.collect::<Option<_>>()?,
         })

@@ -1,22 +1,7 @@
 //! A YAML or JSON value that remembers where each part was written.
 
 use serde::{Serialize, Serializer};
-
-/// Who wrote a value. It survives merging, so a merged pod can say where each line came from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(rename_all = "lowercase")]
-pub enum Origin {
-    /// The text being checked.
-    Task,
-    /// The loaded platform config.
-    Config,
-    /// Determined or JupyterHub, while building the pod.
-    #[default]
-    Platform,
-    /// The `preferCpuNodes` setting.
-    Preference,
-}
+pub use slotwise_api::Origin;
 
 /// A byte range in the text that `origin` names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

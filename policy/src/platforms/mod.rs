@@ -12,18 +12,9 @@ use crate::scheduling::Candidate;
 use crate::settings::{CpuPreference, Settings};
 use determined::Master;
 use jupyterhub::Hub;
-use serde::Serialize;
+pub use slotwise_api::Device;
 
 pub const DEFAULT_MANAGER: &str = "default";
-
-/// Which of a pool's two default pod specs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(rename_all = "lowercase")]
-pub enum Device {
-    Cpu,
-    Gpu,
-}
 
 /// A pod, and what its platform adds that a reader of the pod need not see.
 #[derive(Clone, Debug, Default)]

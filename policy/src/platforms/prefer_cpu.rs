@@ -8,56 +8,57 @@ use crate::settings::{CpuPreference, Settings};
 pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 const PATH: [&str; 4] = ["spec", "affinity", "nodeAffinity", PREFERRED];
 
-impl CpuPreference {
-    fn points(&self) -> i64 {
-        self.weight.unwrap_or(100)
-    }
+fn points(preference: &CpuPreference) -> i64 {
+    preference.weight.unwrap_or(100)
+}
 
-    /// One item of the list of preferred terms.
-    pub(crate) fn term(&self) -> Node {
-        let values: Vec<Node> = self
-            .values
-            .iter()
-            .flatten()
-            .map(|value| value.as_str().into())
-            .collect();
-        let operator = if values.is_empty() {
-            "DoesNotExist"
-        } else {
-            "NotIn"
-        };
-        let mut requirement = Node::map([
-            ("key", self.key.as_str().into()),
-            ("operator", operator.into()),
-        ]);
-        if !values.is_empty() {
-            requirement.set("values", Node::list(values));
-        }
-        let preference = Node::map([("matchExpressions", Node::list(vec![requirement]))]);
-        let mut term = Node::map([("weight", self.points().into()), ("preference", preference)]);
-        term.respan(&|_| Span {
-            origin: Origin::Preference,
-            ..Span::NONE
-        });
-        term
+/// One item of the list of preferred terms.
+pub fn term(preference: &CpuPreference) -> Node {
+    let values: Vec<Node> = preference
+        .values
+        .iter()
+        .flatten()
+        .map(|value| value.as_str().into())
+        .collect();
+    let operator = if values.is_empty() {
+        "DoesNotExist"
+    } else {
+        "NotIn"
+    };
+    let mut requirement = Node::map([
+        ("key", preference.key.as_str().into()),
+        ("operator", operator.into()),
+    ]);
+    if !values.is_empty() {
+        requirement.set("values", Node::list(values));
     }
+    let wanted = Node::map([("matchExpressions", Node::list(vec![requirement]))]);
+    let mut term = Node::map([
+        ("weight", points(preference).into()),
+        ("preference", wanted),
+    ]);
+    term.respan(&|_| Span {
+        origin: Origin::Preference,
+        ..Span::NONE
+    });
+    term
+}
 
-    pub(crate) fn node_term(&self) -> NodeTerm {
-        slotwise_json::read(self.term().get("preference").to_json().as_bytes()).unwrap_or_default()
-    }
+pub fn node_term(preference: &CpuPreference) -> NodeTerm {
+    slotwise_json::read(term(preference).get("preference").to_json().as_bytes()).unwrap_or_default()
+}
 
-    pub(crate) fn is_among(&self, terms: &Node) -> bool {
-        let own = self.term();
-        terms
-            .items()
-            .iter()
-            .any(|term| term.get("preference") == own.get("preference"))
-    }
+pub fn is_among(preference: &CpuPreference, terms: &Node) -> bool {
+    let own = term(preference);
+    terms
+        .items()
+        .iter()
+        .any(|term| term.get("preference") == own.get("preference"))
+}
 
-    pub(crate) fn add_to(&self, pod: &mut Node) {
-        if !self.is_among(pod.at(&PATH.join("."))) {
-            pod.push_at(&PATH, self.term());
-        }
+pub fn add_to(preference: &CpuPreference, pod: &mut Node) {
+    if !is_among(preference, pod.at(&PATH.join("."))) {
+        pod.push_at(&PATH, term(preference));
     }
 }
 
@@ -69,8 +70,8 @@ pub fn apply(pod: &mut Node, settings: &Settings, findings: &mut Findings) -> bo
     if Candidate::written(pod).is_none_or(|candidate| candidate.pod.requests.has_gpu()) {
         return false;
     }
-    preference.add_to(pod);
-    let wanted = preference.term();
+    add_to(preference, pod);
+    let wanted = term(preference);
     let terms = pod.at(&PATH.join(".")).items().iter();
     let (ours, others): (Vec<&Node>, Vec<&Node>) =
         terms.partition(|term| term.get("preference") == wanted.get("preference"));

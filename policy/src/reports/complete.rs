@@ -1,27 +1,12 @@
 //! What could come next at a cursor. Half-typed YAML does not parse, so the place is told from indentation.
 
-use super::FileKind;
 use super::site::Site;
 use crate::admission::VALUES;
 use crate::cluster::Machine;
 use crate::document::schema::{Section, Shape};
-use crate::document::{Findings, NULL, Node, Origin, Source, emit, words};
+use crate::document::{Findings, NULL, Node, Source, emit, words};
 use crate::platforms::{determined, jupyterhub, manifest};
-
-public_data! {
-    #[derive(Default)]
-    pub struct Completions {
-        /// The UTF-16 offset where the word at the cursor starts.
-        pub from: usize,
-        pub options: Vec<Completion>,
-    }
-
-    pub struct Completion {
-        pub label: String,
-        /// The text to put in place of the word.
-        pub insert: String,
-    }
-}
+use slotwise_api::*;
 
 /// One line of block YAML: where its content starts, after any dash, and the content.
 fn split(line: &str) -> (usize, &str) {
@@ -193,7 +178,7 @@ impl Site {
 }
 
 fn from_tables(document: &Node, keys: &[&str], in_value: bool) -> Option<(Vec<String>, bool)> {
-    let (schema, root) = match FileKind::of(document).unwrap_or(FileKind::Experiment) {
+    let (schema, root) = match super::verdict::kind_of(document).unwrap_or(FileKind::Experiment) {
         FileKind::Config if jupyterhub::recognises(document) => (&*jupyterhub::SCHEMA, "Profiles"),
         FileKind::Config if determined::is_helm(document) => (&*determined::SCHEMA, "Values"),
         FileKind::Config => (&*determined::SCHEMA, "Master"),
@@ -201,7 +186,10 @@ fn from_tables(document: &Node, keys: &[&str], in_value: bool) -> Option<(Vec<St
             &*determined::SCHEMA,
             manifest::kind_of(document).unwrap_or("Pod"),
         ),
-        kind => (&*determined::SCHEMA, kind.task()?.section()),
+        kind => (
+            &*determined::SCHEMA,
+            super::verdict::task_of(kind)?.section(),
+        ),
     };
     let owned = |names: Vec<&str>| {
         names

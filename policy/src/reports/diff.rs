@@ -1,38 +1,10 @@
 //! What another config would do to the pools, on the same clusters.
 
 use super::site::{Layout, PoolState, Site};
-use super::tally::{Slots, Tally};
+use super::tally::Tally;
 use crate::document::Findings;
-use crate::document::diagnostic::Diagnostic;
 use crate::scheduling::Shortlist;
-
-public_data! {
-    #[derive(Default)]
-    pub struct Diff {
-        /// Every pool of either config. Empty if the new one cannot be read.
-        pub pools: Vec<PoolChange>,
-        /// About the new config.
-        pub diagnostics: Vec<Diagnostic>,
-    }
-
-    pub struct PoolChange {
-        pub manager: String,
-        pub name: String,
-        pub label: String,
-        pub changed: bool,
-        /// Null where that config has no such pool.
-        pub before: Option<PoolSize>,
-        pub after: Option<PoolSize>,
-        pub gained: Vec<String>,
-        pub lost: Vec<String>,
-    }
-
-    #[derive(Copy)]
-    pub struct PoolSize {
-        pub nodes: usize,
-        pub slots: Option<Slots>,
-    }
-}
+use slotwise_api::*;
 
 impl Site {
     /// Leaves the loaded config in place.

@@ -3,62 +3,12 @@
 use super::site::Site;
 use crate::cluster::conventions::{GPU_LABELS, INSTANCE_TYPE_LABEL};
 use crate::cluster::{Cluster, Host, Machine, Pod, Resource};
-use crate::document::diagnostic::{Diagnostic, Files};
-use crate::document::{Code, Finding, Findings, Node, Origin, emit, words};
+use crate::document::diagnostic::Files;
+use crate::document::{Code, Finding, Findings, Node, emit, words};
 use crate::platforms::Launch;
+use crate::platforms::prefer_cpu;
 use crate::scheduling::{Fit, World, node_affinity};
-use crate::settings::CpuPreference;
-
-public_data! {
-    #[derive(Default)]
-    pub struct Drift {
-        /// Pods without GPUs on GPU nodes now, DaemonSets aside.
-        pub pods: Vec<Drifter>,
-        /// The GPUs that would be free if those pods were elsewhere.
-        pub stranded: i64,
-        /// The preference that the rest is about: the site's, or else the default.
-        pub preference: CpuPreference,
-        /// A label that tells the GPU nodes apart, if that one does not.
-        pub suggestion: Option<CpuPreference>,
-        pub diagnostics: Vec<Diagnostic>,
-        /// Where a task without GPUs would go in each pool.
-        pub pools: Vec<CpuPlacement>,
-        pub patch: PreferencePatch,
-    }
-
-    pub struct Drifter {
-        pub manager: String,
-        pub namespace: String,
-        pub name: String,
-        pub node: String,
-        /// In cores.
-        pub cpu: f64,
-        /// In bytes.
-        pub memory: f64,
-        /// What all such pods on its node strand together.
-        pub stranded_on_node: i64,
-    }
-
-    pub struct CpuPlacement {
-        pub label: String,
-        /// The nodes that take such a task now.
-        pub nodes: usize,
-        /// The GPU nodes among its best-scoring ones, without the preference and with it.
-        pub gpu_nodes_before: usize,
-        pub gpu_nodes_after: usize,
-    }
-
-    /// The config under which the platform itself adds the preference.
-    #[derive(Default)]
-    pub struct PreferencePatch {
-        /// Where the YAML goes.
-        pub place: String,
-        /// Empty if the config has the preference already.
-        pub yaml: String,
-        /// The whole config with the change made. Null if it is inside a quoted string or base64.
-        pub config: Option<String>,
-    }
-}
+use slotwise_api::*;
 
 fn is_gpu_node(machine: &Machine) -> bool {
     machine.allocatable.has_gpu() || machine.capacity.has_gpu() || machine.gpu_label().is_some()
@@ -66,7 +16,7 @@ fn is_gpu_node(machine: &Machine) -> bool {
 
 /// How many GPU nodes the label misses, and how many other nodes it takes for GPU nodes.
 fn mistakes(preference: &CpuPreference, machines: &[(&Machine, bool)]) -> (usize, usize) {
-    let term = preference.node_term();
+    let term = prefer_cpu::node_term(preference);
     let wrong = |on_gpus: bool| {
         machines
             .iter()
@@ -243,7 +193,7 @@ impl Site {
                 .pod(pool, 0, &self.settings)?,
         );
         let mut preferring: Launch = launch.clone();
-        preference.add_to(&mut preferring.pod);
+        prefer_cpu::add_to(preference, &mut preferring.pod);
         let (before, after) = (
             launch.candidate(&self.settings)?,
             preferring.candidate(&self.settings)?,
@@ -271,7 +221,7 @@ impl Site {
         let source = &self.layout.config.source;
         let Some(platform) = self.layout.config.platform() else {
             let mut pod = Node::map([]);
-            preference.add_to(&mut pod);
+            prefer_cpu::add_to(preference, &mut pod);
             return PreferencePatch {
                 place: "Add this to each pod that needs no GPU.".to_owned(),
                 yaml: emit::yaml(&pod),

@@ -18,16 +18,6 @@ mod verdict;
 mod waste;
 
 pub use clusters::Discarded;
-pub use complete::{Completion, Completions};
-pub use diff::{Diff, PoolChange, PoolSize};
-pub use drift::{CpuPlacement, Drift, Drifter, PreferencePatch};
-pub use node_detail::{Membership, NodeDetail, NodeResource};
-pub use overlap::{Overlap, Share};
-pub use pool_detail::{Group, Holder, NodeSlots, PendingPod, PoolDetail, Startable};
-pub use pools::{ClusterTotal, Count, Largest, Pool, PoolRef, Pools, SizeCount};
-pub use reasons::{Reason, Refusal};
 pub use role::Role;
-pub use site::{Loading, Site, SpawnChoices};
-pub use tally::Slots;
-pub use verdict::{CheckOptions, FileKind, PodLine, Report, Verdict};
-pub use waste::Waste;
+pub use site::{Loading, Site};
+pub use verdict::{read_options, read_spawn};

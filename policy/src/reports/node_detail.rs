@@ -1,46 +1,13 @@
 //! One node: what it has, who holds it, and why it is in or out of each pool.
 
-use super::pool_detail::{Holder, holder};
+use super::pool_detail::holder;
 use super::pools::model_of;
 use super::reasons::describe_on;
 use super::site::{PoolState, Site};
-use super::tally::Slots;
 use crate::cluster::{Cluster, Machine, Resource};
 use crate::document::words;
 use crate::scheduling::{Candidate, Fit, World, node_affinity};
-
-public_data! {
-    pub struct NodeDetail {
-        pub manager: String,
-        pub name: String,
-        pub model: String,
-        pub cordoned: bool,
-        /// As `key=value`.
-        pub labels: Vec<String>,
-        /// As `key=value:effect`.
-        pub taints: Vec<String>,
-        pub resources: Vec<NodeResource>,
-        pub pools: Vec<Membership>,
-        /// Every pod on it. `slots` is its GPUs.
-        pub pods: Vec<Holder>,
-    }
-
-    /// In cores, bytes or devices.
-    pub struct NodeResource {
-        pub name: String,
-        pub capacity: f64,
-        pub allocatable: f64,
-        pub requested: f64,
-    }
-
-    pub struct Membership {
-        pub pool: String,
-        /// Null if the node is not in the pool.
-        pub slots: Option<Slots>,
-        /// The selectors, affinity terms and taints that decide it.
-        pub reasons: Vec<String>,
-    }
-}
+use slotwise_api::*;
 
 impl Site {
     /// Without `manager`, the first cluster that has the node.

@@ -3,24 +3,7 @@
 use super::site::Site;
 use super::tally::Tally;
 use crate::platforms::PoolPlan;
-
-public_data! {
-    pub struct Overlap {
-        pub manager: String,
-        pub name: String,
-        pub label: String,
-        /// Slots that no other pool has.
-        pub own: i64,
-        pub shared: i64,
-        pub with: Vec<Share>,
-    }
-
-    /// The slots in common with another pool of the same manager.
-    pub struct Share {
-        pub name: String,
-        pub slots: i64,
-    }
-}
+use slotwise_api::*;
 
 impl Site {
     pub fn overlap(&mut self) -> Vec<Overlap> {

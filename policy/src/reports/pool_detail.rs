@@ -1,77 +1,18 @@
 //! Where every slot of one pool went.
 
-use super::overlap::Overlap;
-use super::pools::{Count, Pool, Roster, model_of, ranked};
+use super::pools::{Roster, model_of, ranked};
 use super::reasons::{Trial, describe};
 use super::site::Site;
-use super::tally::{Member, Slots, Tally};
+use super::tally::{Member, Tally};
 use crate::cluster::{Cluster, Host, Machine, Pod, conventions};
 use crate::document::words;
 use crate::platforms::PoolPlan;
 use crate::scheduling::{Candidate, Cause, Fit, World};
 use foldhash::HashMap;
+use slotwise_api::*;
 
 /// Each Pending pod with a spec of its own costs a pass over the pool's nodes.
 const MAX_PENDING_SPECS: usize = 25;
-
-public_data! {
-    #[derive(Default)]
-    pub struct PoolDetail {
-        pub pool: Pool,
-        pub nodes: Vec<NodeSlots>,
-        /// The label keys of its nodes.
-        pub label_keys: Vec<String>,
-        /// Its nodes by the label that was asked for.
-        pub groups: Vec<Group>,
-        pub holders: Vec<Holder>,
-        pub by_namespace: Vec<Count>,
-        pub by_user: Vec<Count>,
-        /// Stranded slots by cause.
-        pub stranded: Vec<Count>,
-        pub startable: Vec<Startable>,
-        pub pending: Vec<PendingPod>,
-        pub overlap: Option<Overlap>,
-    }
-
-    pub struct NodeSlots {
-        pub name: String,
-        pub model: String,
-        pub slots: Slots,
-        /// Why slots are stranded or offline.
-        #[optional] pub cause: Option<String>,
-        /// Its value of the label that was asked for.
-        #[optional] pub group: Option<String>,
-    }
-
-    pub struct Group {
-        /// Null for nodes without the label.
-        pub value: Option<String>,
-        pub nodes: usize,
-        pub slots: Slots,
-    }
-
-    pub struct Holder {
-        pub namespace: String,
-        pub pod: String,
-        #[optional] pub user: Option<String>,
-        pub node: String,
-        /// A fraction where slots are CPUs.
-        pub slots: f64,
-    }
-
-    /// How many tasks of one size start now, if no others do.
-    pub struct Startable {
-        pub slots: i64,
-        pub tasks: i64,
-    }
-
-    pub struct PendingPod {
-        pub namespace: String,
-        pub name: String,
-        pub slots: f64,
-        pub reason: String,
-    }
-}
 
 impl Tally {
     fn slots_of(&self, pod: &Pod) -> f64 {

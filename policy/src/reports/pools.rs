@@ -2,82 +2,12 @@
 
 use super::clusters::Clusters;
 use super::site::{Layout, PoolState, Site};
-use super::tally::{Slots, Tally};
+use super::tally::Tally;
 use crate::cluster::{Cluster, Machine, Resource};
-use crate::document::diagnostic::Diagnostic;
 use crate::platforms::{Launch, PoolPlan};
 use crate::scheduling::{Fit, World};
-use crate::settings::Settings;
 use foldhash::HashMap;
-
-public_data! {
-    #[derive(Default)]
-    pub struct Pools {
-        pub pools: Vec<Pool>,
-        pub clusters: Vec<ClusterTotal>,
-        /// Their places and fixes are in the config.
-        pub diagnostics: Vec<Diagnostic>,
-    }
-
-    #[derive(Default)]
-    pub struct Pool {
-        pub manager: String,
-        pub name: String,
-        /// The name, with the manager's only where another pool has the same.
-        pub label: String,
-        pub description: String,
-        pub nodes: Vec<String>,
-        pub slots: Option<Slots>,
-        /// Why `slots` is null.
-        #[optional] pub reason: Option<String>,
-        /// What a slot is made of, such as `nvidia.com/gpu` or `cpu`.
-        #[optional] pub resource: Option<String>,
-        /// False if no pods are loaded, so that every slot looks free.
-        pub usage_known: bool,
-        /// Slots by GPU model, or by instance type.
-        pub models: Vec<Count>,
-        pub largest: Option<Largest>,
-        /// JupyterHub only.
-        #[optional] pub sizes: Option<Vec<SizeCount>>,
-    }
-
-    pub struct PoolRef {
-        pub manager: String,
-        pub name: String,
-    }
-
-    pub struct Count {
-        pub name: String,
-        pub slots: f64,
-    }
-
-    /// The most slots with which a task starts now. 0 if none does.
-    #[derive(Copy)]
-    pub struct Largest {
-        pub in_one_pod: i64,
-        pub in_several_pods: i64,
-    }
-
-    /// How many more notebooks of a size start now.
-    pub struct SizeCount {
-        /// Null for a notebook without a size.
-        pub name: Option<String>,
-        pub without_gpu: i64,
-        pub with_gpu: i64,
-    }
-
-    pub struct ClusterTotal {
-        pub manager: String,
-        pub nodes: usize,
-        pub pods: usize,
-        pub usage_known: bool,
-        /// Allocatable on all of its nodes, in a pool or not.
-        pub gpus: i64,
-        #[optional] pub resource: Option<String>,
-        /// Of all its pools, with each node counted once.
-        pub slots: Slots,
-    }
-}
+use slotwise_api::*;
 
 /// Adds up by name, the largest first.
 pub(super) fn ranked(amounts: &mut dyn Iterator<Item = (&str, f64)>) -> Vec<Count> {

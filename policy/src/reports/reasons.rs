@@ -4,26 +4,7 @@ use crate::cluster::{Cluster, Machine};
 use crate::document::words;
 use crate::scheduling::{Candidate, Cause, Fit, node_affinity, resources};
 use foldhash::HashMap;
-
-public_data! {
-    /// The nodes that refuse a pod for the very same reasons.
-    pub struct Refusal {
-        pub reasons: Vec<Reason>,
-        pub nodes: Vec<String>,
-    }
-
-    pub struct Reason {
-        /// One of `cordoned`, `disabled`, `node-name`, `taint`, `selector`, `node-affinity`, `host-port`,
-        /// `resource`, `pod-affinity`, `pod-anti-affinity`, `repelled` and `spread`.
-        pub code: &'static str,
-        pub message: String,
-        #[optional] pub resource: Option<String>,
-        /// In cores, bytes or devices.
-        #[optional] pub requested: Option<f64>,
-        /// How much each of the refusal's nodes lacks, in the order of `nodes`.
-        #[optional] pub shortfalls: Option<Vec<f64>>,
-    }
-}
+use slotwise_api::*;
 
 /// The code, and words that fit after "3 nodes: ".
 pub fn describe(cause: &Cause<'_>, pod: &Candidate) -> (&'static str, String) {
@@ -216,7 +197,7 @@ impl<'a> Trial<'a> {
                         .collect()
                 });
                 Reason {
-                    code,
+                    code: code.to_owned(),
                     message,
                     resource: need.map(|(resource, _)| resource.name().to_owned()),
                     requested: need.map(|(resource, amount)| resource.number(*amount)),

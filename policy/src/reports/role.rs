@@ -1,8 +1,8 @@
 //! What a file that someone drops on the page is for.
 
-use super::FileKind;
-use crate::document::{Findings, Origin, Source};
+use crate::document::{Findings, Source};
 use crate::platforms;
+use slotwise_api::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -36,7 +36,7 @@ impl Role {
             matches!(object.get("kind").text(), "Node" | "Namespace" | "Status")
                 || object.at("spec.nodeName").str().is_some()
         };
-        if objects().any(|object| FileKind::of(object) == Some(FileKind::Config)) {
+        if objects().any(|object| super::verdict::kind_of(object) == Some(FileKind::Config)) {
             Role::Config
         } else if text.contains("\"items\"")
             || source
@@ -46,7 +46,7 @@ impl Role {
             || objects().next().is_some_and(is_stored)
         {
             Role::Cluster
-        } else if objects().any(|object| FileKind::of(object).is_some()) {
+        } else if objects().any(|object| super::verdict::kind_of(object).is_some()) {
             Role::Task
         } else {
             Role::Config

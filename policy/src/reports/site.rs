@@ -5,11 +5,11 @@ use super::tally::Tally;
 use crate::Watched;
 use crate::cluster::dump::{Dump, DumpReader};
 use crate::cluster::{Cluster, Kind};
-use crate::document::diagnostic::{Diagnostic, Files};
-use crate::document::{Code, Finding, Findings, Origin, words};
+use crate::document::diagnostic::Files;
+use crate::document::{Code, Finding, Findings, words};
 use crate::platforms::{Config, PoolPlan};
 use crate::scheduling::Shortlist;
-use crate::settings::Settings;
+use slotwise_api::*;
 
 /// A config's pools, and their counts.
 #[derive(Default)]
@@ -93,15 +93,6 @@ pub enum Loading {
     ReplaceIfComplete,
 }
 
-/// What a spawn form can offer.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct SpawnChoices {
-    pub users: Vec<String>,
-    pub images: Vec<String>,
-    pub sizes: Vec<String>,
-}
-
 #[derive(Default)]
 pub struct Site {
     pub(super) settings: Settings,
@@ -145,7 +136,7 @@ impl Site {
     /// Reads settings from JSON. Wrong ones change nothing.
     pub fn load_settings(&mut self, json: &str) -> Vec<Diagnostic> {
         let mut findings = Findings::default();
-        match Settings::read(json, &mut findings) {
+        match crate::settings::read(json, &mut findings) {
             Some(settings) => self.set_settings(settings),
             None => self.settings_findings = findings.clone(),
         }

@@ -3,33 +3,7 @@
 use crate::cluster::{Cluster, Host, Machine, Touch};
 use crate::platforms::{PoolPlan, Slot};
 use crate::scheduling::{Candidate, Cause, Fit, Shortlist, World, resources};
-use crate::settings::Settings;
-
-public_data! {
-    /// `total = used + free + stranded + offline`.
-    #[derive(Copy, Default)]
-    pub struct Slots {
-        pub total: i64,
-        /// Held by any pod of anyone.
-        pub used: i64,
-        /// How many one-slot pods the scheduler would bind now.
-        pub free: i64,
-        /// Idle, but the node is out of something else.
-        pub stranded: i64,
-        /// Idle, on a node whose state keeps pods out.
-        pub offline: i64,
-    }
-}
-
-impl Slots {
-    pub(super) fn add(&mut self, other: Slots, times: i64) {
-        self.total += other.total * times;
-        self.used += other.used * times;
-        self.free += other.free * times;
-        self.stranded += other.stranded * times;
-        self.offline += other.offline * times;
-    }
-}
+use slotwise_api::*;
 
 #[derive(Clone, Copy)]
 pub struct Member {

@@ -3,19 +3,7 @@
 use super::site::{Layout, Site};
 use crate::cluster::{Cluster, Host, Machine, Resource};
 use crate::document::{Code, Finding, Findings, words};
-
-public_data! {
-    /// One finding about one node.
-    pub struct Waste {
-        /// The code of the diagnostic that sums these up.
-        pub code: &'static str,
-        pub manager: String,
-        pub node: String,
-        /// How many devices it concerns. 0 if that is not known.
-        pub devices: i64,
-        pub detail: String,
-    }
-}
+use slotwise_api::*;
 
 /// Each kind, what is said of all its nodes, and what to do.
 const KINDS: [(Code, &str, &str); 5] = [
@@ -156,7 +144,7 @@ impl Site {
                 are_counted && (on_cpus || pooled.get(index).is_some_and(Option::is_none));
             of_node(machine, host, in_no_pool, &mut |code, devices, detail| {
                 rows.push(Waste {
-                    code: code.name(),
+                    code: code.name().to_owned(),
                     manager: manager.to_owned(),
                     node: machine.name.clone(),
                     devices: devices.min(i32::MAX.into()),

@@ -72,7 +72,7 @@ pub fn codes(diagnostics: &[Diagnostic]) -> Vec<&str> {
     diagnostics
         .iter()
         .filter(|each| each.severity != Severity::Info)
-        .map(|each| each.code)
+        .map(|each| each.code.as_str())
         .collect()
 }
 

@@ -1,7 +1,9 @@
 //! The config under which Determined itself gives pods without GPUs the CPU preference.
 
 use super::master::{Master, Pool};
+use super::pod::spec_key;
 use crate::document::{Change, Node, emit};
+use crate::platforms::prefer_cpu;
 use crate::platforms::{Device, Patch};
 use crate::settings::CpuPreference;
 
@@ -19,9 +21,9 @@ impl Master {
     /// What the pool's two specs must be: the term for tasks without GPUs, and no change for the rest.
     fn wanted(&self, pool: &Pool, preference: &CpuPreference, stock: bool) -> [(Device, Node); 2] {
         let [mut without, mut with] = [0, 1].map(|slots| or_blank(self.spec(pool, slots, stock).1));
-        preference.add_to(&mut without);
+        prefer_cpu::add_to(preference, &mut without);
         if pool.manager.has_cpu_slots() {
-            preference.add_to(&mut with);
+            prefer_cpu::add_to(preference, &mut with);
         }
         [(Device::Cpu, without), (Device::Gpu, with)]
     }
@@ -38,8 +40,10 @@ impl Master {
         {
             for (slots, (device, spec)) in (0..).zip(self.wanted(plain, preference, stock)) {
                 if or_blank(after.spec(plain, slots, stock).1) != spec {
-                    let path = format!("{DEFAULTS}.{}", device.key());
-                    after.root.set_at(&[DEFAULTS, device.key()], spec.clone());
+                    let path = format!("{DEFAULTS}.{}", spec_key(device));
+                    after
+                        .root
+                        .set_at(&[DEFAULTS, spec_key(device)], spec.clone());
                     written.set_at(&self.spelled(&path).split('.').collect::<Vec<_>>(), spec);
                 }
             }
@@ -48,9 +52,10 @@ impl Master {
             let mut pool = before.clone();
             for (slots, (device, spec)) in (0..).zip(self.wanted(before, preference, stock)) {
                 if or_blank(after.spec(&pool, slots, stock).1) != spec {
-                    pool.node.set_at(&[DEFAULTS, device.key()], spec.clone());
+                    pool.node
+                        .set_at(&[DEFAULTS, spec_key(device)], spec.clone());
                     written.change_written(before.node.span, &mut |node| {
-                        node.set_at(&[DEFAULTS, device.key()], spec.clone())
+                        node.set_at(&[DEFAULTS, spec_key(device)], spec.clone())
                     });
                 }
             }

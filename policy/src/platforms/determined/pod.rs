@@ -10,21 +10,17 @@ use crate::settings::Settings;
 pub const CONTAINER: &str = "determined-container";
 const DEFAULT_IMAGE: &str = "determinedai/pytorch-ngc-dev:0736b6d";
 
-impl Device {
-    pub(super) fn key(self) -> &'static str {
-        if self == Device::Cpu {
-            "cpu_pod_spec"
-        } else {
-            "gpu_pod_spec"
-        }
+pub(super) fn spec_key(device: Device) -> &'static str {
+    match device {
+        Device::Cpu => "cpu_pod_spec",
+        Device::Gpu => "gpu_pod_spec",
     }
+}
 
-    pub(super) fn other(self) -> Device {
-        if self == Device::Cpu {
-            Device::Gpu
-        } else {
-            Device::Cpu
-        }
+pub(super) fn other(device: Device) -> Device {
+    match device {
+        Device::Cpu => Device::Gpu,
+        Device::Gpu => Device::Cpu,
     }
 }
 
@@ -38,7 +34,9 @@ impl Pool {
     }
 
     pub fn owns(&self, device: Device) -> bool {
-        self.node.get("task_container_defaults").has(device.key())
+        self.node
+            .get("task_container_defaults")
+            .has(spec_key(device))
     }
 }
 
@@ -51,10 +49,11 @@ impl Master {
         stock: bool,
     ) -> (Option<Device>, &'a Node) {
         let device = pool.device(slots, stock);
-        let choices = [Some(device), (!stock).then(|| device.other())]
+        let choices = [Some(device), (!stock).then(|| other(device))]
             .into_iter()
             .flatten();
-        let mut specs = choices.map(|device| (Some(device), self.default_of(pool, device.key())));
+        let mut specs =
+            choices.map(|device| (Some(device), self.default_of(pool, spec_key(device))));
         specs
             .find(|(_, spec)| !spec.is_null())
             .unwrap_or((None, &NULL))

@@ -1,7 +1,7 @@
 //! Where stock Determined 0.38 gives another result, and how to make the two agree.
 
 use super::master::{Master, Pool};
-use super::pod::CONTAINER;
+use super::pod::{CONTAINER, other, spec_key};
 use crate::cluster::placement::{Placement, Toleration};
 use crate::cluster::{Machine, Resource};
 use crate::document::{Change, Code, Finding, Findings, NULL, Node, Span, words};
@@ -71,10 +71,10 @@ impl Master {
         if ours == theirs || (is_blank(ours) && is_blank(theirs)) {
             return None;
         }
-        let (wanted, tasks) = (device.other(), if slots == 0 { "without" } else { "with" });
+        let (wanted, tasks) = (other(device), if slots == 0 { "without" } else { "with" });
         let in_pool = pool.owns(device) || pool.owns(wanted);
         let paths =
-            [device, wanted].map(|device| format!("task_container_defaults.{}", device.key()));
+            [device, wanted].map(|device| format!("task_container_defaults.{}", spec_key(device)));
         let [from, to] = paths.each_ref().map(|path| {
             if in_pool {
                 path.as_str()
@@ -193,7 +193,7 @@ impl Master {
         } else {
             Device::Cpu
         };
-        let mut count = placement(own.get(device.key()));
+        let mut count = placement(own.get(spec_key(device)));
         let toleration = |key: &str, operator: &str, value: &str| Toleration {
             key: key.into(),
             operator: operator.into(),
@@ -208,7 +208,7 @@ impl Master {
             == 1;
         if is_alone && !pool.owns(Device::Cpu) && !pool.owns(Device::Gpu) {
             count.tolerations =
-                placement(top.get(if on_gpus { Device::Gpu } else { Device::Cpu }.key()))
+                placement(top.get(spec_key(if on_gpus { Device::Gpu } else { Device::Cpu })))
                     .tolerations;
             count.tolerations.extend(
                 ["nvidia.com/gpu", "amd.com/gpu"].map(|key| toleration(key, "Equal", "present")),
@@ -216,7 +216,7 @@ impl Master {
         } else if pool.owns(device) {
             count
                 .tolerations
-                .extend(placement(top.get(device.key())).tolerations);
+                .extend(placement(top.get(spec_key(device))).tolerations);
         }
         count.tolerations.push(toleration(
             "DeletionCandidateOfClusterAutoscaler",

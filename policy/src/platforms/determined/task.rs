@@ -1,6 +1,7 @@
 //! From the config of an experiment, notebook, shell, command or TensorBoard to its pods.
 
 use super::master::{Master, Pool};
+use super::pod::spec_key;
 use super::{SCHEMA, experiment, pod, reader};
 use crate::admission;
 use crate::cluster::Resource;
@@ -293,9 +294,12 @@ impl Master {
         let lacking = if device == wanted {
             String::new()
         } else {
-            format!(" and there is no `{}`", wanted.key())
+            format!(" and there is no `{}`", spec_key(wanted))
         };
-        format!("{because}{lacking}, so it gets {whose} `{}`.", device.key())
+        format!(
+            "{because}{lacking}, so it gets {whose} `{}`.",
+            spec_key(device)
+        )
     }
 
     /// The pods that the same task would be in another pool, if it is valid there.

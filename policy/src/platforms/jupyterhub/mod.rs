@@ -85,7 +85,7 @@ impl Hub {
         let plain = hub
             .profiles
             .iter()
-            .map(Spawn::matching)
+            .map(spawn::matching)
             .chain([Spawn::default()]);
         let sized = hub.size_names().into_iter().map(|size| Spawn {
             size: Some(size),
@@ -194,7 +194,9 @@ impl Hub {
             }
             let own: Vec<&&Node> = placing
                 .iter()
-                .filter(|profile| example.gets(profile) && !Spawn::default().gets(profile))
+                .filter(|profile| {
+                    spawn::gets(&example, profile) && !spawn::gets(&Spawn::default(), profile)
+                })
                 .collect();
             let mut name = own
                 .iter()

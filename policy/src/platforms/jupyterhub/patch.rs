@@ -1,9 +1,10 @@
 //! Profiles that load last, and add the CPU preference to whatever a notebook prefers already.
 
 use super::configmaps::{KEY, LABEL};
-use super::{Hub, Spawn, name_of};
+use super::{Hub, Spawn, name_of, spawn};
 use crate::document::{Change, Node, Origin, Source, Span, emit};
 use crate::platforms::Patch;
+use crate::platforms::prefer_cpu;
 use crate::platforms::prefer_cpu::PREFERRED;
 use crate::settings::CpuPreference;
 
@@ -18,7 +19,7 @@ impl Hub {
             .collect();
         let last_global = preferring
             .iter()
-            .rposition(|profile| Spawn::default().gets(profile));
+            .rposition(|profile| spawn::gets(&Spawn::default(), profile));
         let live: Vec<&Node> = last_global
             .map_or(Some(&everyone), |_| None)
             .into_iter()
@@ -27,7 +28,7 @@ impl Hub {
         let terms = |profile: &Node| profile.get("node_affinity").get(PREFERRED).clone();
         if live
             .iter()
-            .all(|profile| preference.is_among(&terms(profile)))
+            .all(|profile| prefer_cpu::is_among(preference, &terms(profile)))
         {
             return Vec::new();
         }
@@ -43,8 +44,8 @@ impl Hub {
                 .filter(|key| profile.has(key))
                 .for_each(|key| added.set(key, profile.get(key).clone()));
             added.set_at(&["node_affinity", PREFERRED], terms(profile));
-            if !preference.is_among(&terms(profile)) {
-                added.push_at(&["node_affinity", PREFERRED], preference.term());
+            if !prefer_cpu::is_among(preference, &terms(profile)) {
+                added.push_at(&["node_affinity", PREFERRED], prefer_cpu::term(preference));
             }
             added
         };

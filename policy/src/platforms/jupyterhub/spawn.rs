@@ -4,21 +4,10 @@ use super::{Hub, name_of};
 use crate::admission;
 use crate::document::{Code, Findings, Node, Span, words};
 use crate::platforms::{Launch, Plan, empty_pod};
+pub use slotwise_api::Spawn;
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const HOME: &str = "/opt/app-root/src";
-
-/// What a user picks on JupyterHub's spawn page.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
-#[non_exhaustive]
-pub struct Spawn {
-    pub user: Option<String>,
-    pub image: Option<String>,
-    pub size: Option<String>,
-    #[cfg_attr(feature = "typescript", ts(as = "Option<i64>", optional))]
-    pub gpus: i64,
-}
 
 pub fn names(list: &Node) -> Vec<String> {
     list.items()
@@ -44,20 +33,18 @@ pub fn places(profile: &Node) -> bool {
         || profile.get("node_affinity").entry(REQUIRED).is_some()
 }
 
-impl Spawn {
-    pub(super) fn matching(profile: &Node) -> Spawn {
-        let first = |key| names(profile.get(key)).into_iter().next();
-        Spawn {
-            user: first("users"),
-            image: first("images"),
-            ..Spawn::default()
-        }
+pub(super) fn matching(profile: &Node) -> Spawn {
+    let first = |key| names(profile.get(key)).into_iter().next();
+    Spawn {
+        user: first("users"),
+        image: first("images"),
+        ..Spawn::default()
     }
+}
 
-    pub(super) fn gets(&self, profile: &Node) -> bool {
-        matches(profile, "users", self.user.as_deref())
-            && matches(profile, "images", self.image.as_deref())
-    }
+pub(super) fn gets(spawn: &Spawn, profile: &Node) -> bool {
+    matches(profile, "users", spawn.user.as_deref())
+        && matches(profile, "images", spawn.image.as_deref())
 }
 
 /// Resources with both requests and limits, or null if they have neither.
@@ -150,7 +137,7 @@ impl Hub {
         let layers: Vec<&Node> = self
             .profiles
             .iter()
-            .filter(|profile| spawn.gets(profile))
+            .filter(|profile| gets(spawn, profile))
             .chain(size)
             .collect();
         let image = spawn
@@ -223,7 +210,7 @@ impl Hub {
     /// The part of a spawn's pod that says which nodes it may use.
     pub(super) fn placement_of(&self, spawn: &Spawn) -> Node {
         let (mut tolerations, mut required) = (Vec::new(), &crate::document::NULL);
-        for profile in self.profiles.iter().filter(|profile| spawn.gets(profile)) {
+        for profile in self.profiles.iter().filter(|profile| gets(spawn, profile)) {
             tolerations.extend(
                 profile
                     .get("node_tolerations")

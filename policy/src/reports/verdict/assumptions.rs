@@ -1,9 +1,9 @@
 //! What Slotwise does not model, said on the pod that it could affect.
 
-use super::Verdict;
 use crate::cluster::Cluster;
 use crate::document::{Code, Findings, Node};
 use crate::scheduling::Candidate;
+use slotwise_api::*;
 
 const FIELDS: [(&str, &str); 5] = [
     (

@@ -1,15 +1,16 @@
 //! A platform's plan against a cluster.
 
+use super::assumptions;
 use super::never::Case;
-use super::{PodLine, Report, Verdict, assumptions};
 use crate::cluster::Cluster;
 use crate::document::{Code, Findings, emit, words};
 use crate::platforms::{DEFAULT_MANAGER, Plan, prefer_cpu};
+use crate::reports::drift;
 use crate::reports::pool_findings::{depends_on_plugin, usage_unknown};
 use crate::reports::reasons::Trial;
 use crate::reports::site::Site;
-use crate::reports::{PoolRef, drift};
 use crate::scheduling::{Candidate, Fit, World, node_affinity};
+use slotwise_api::*;
 
 impl Site {
     /// `manager` says where a plan without a pool runs.
@@ -47,7 +48,7 @@ impl Site {
                 layer: span.origin,
             })
             .collect();
-        report.pod = Some(launch.pod.clone());
+        report.pod = serde_json::to_value(&launch.pod).ok();
         let Some(pod) = launch
             .candidate(&self.settings)
             .filter(|_| report.verdict == Verdict::Valid)

@@ -6,208 +6,98 @@ mod never;
 mod task;
 pub mod unmatched;
 
-use super::pools::PoolRef;
-use super::reasons::Refusal;
 use super::site::Site;
-use crate::document::diagnostic::{Diagnostic, Files, Severity};
-use crate::document::{Code, Findings, Node, Origin, Source, words};
+use crate::document::diagnostic::Files;
+use crate::document::{Code, Findings, Node, Source, words};
 use crate::platforms::determined::{self, TaskKind};
-use crate::platforms::{self, Config, Device, manifest};
-use crate::{Spawn, settings};
-use serde::Serialize;
+use crate::platforms::{self, Config, manifest};
+use crate::settings;
+use slotwise_api::*;
 
-/// From best to worst.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    /// All of its pods start now.
-    Fits,
-    /// Nothing is wrong, and there is no cluster to try it on.
-    #[default]
-    Valid,
-    /// Its pods would start if running pods ended and offline nodes came back.
-    Waits,
-    /// Not on these nodes.
-    Never,
-    /// The platform or the API server would refuse it.
-    Invalid,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum FileKind {
-    Experiment,
-    Notebook,
-    Shell,
-    Command,
-    TensorBoard,
-    Manifest,
-    Config,
-}
-
-impl FileKind {
-    pub const NAMES: [(&str, FileKind); 7] = [
-        ("experiment", FileKind::Experiment),
-        ("notebook", FileKind::Notebook),
-        ("shell", FileKind::Shell),
-        ("command", FileKind::Command),
-        ("tensorboard", FileKind::TensorBoard),
-        ("manifest", FileKind::Manifest),
-        ("config", FileKind::Config),
-    ];
-
-    pub fn named(name: &str) -> Option<FileKind> {
-        FileKind::NAMES
-            .iter()
-            .find(|(known, _)| *known == name)
-            .map(|(_, kind)| *kind)
+pub(super) fn kind_of(document: &Node) -> Option<FileKind> {
+    if Config::recognises(document) {
+        return Some(FileKind::Config);
     }
-
-    pub(super) fn of(document: &Node) -> Option<FileKind> {
-        if Config::recognises(document) {
-            return Some(FileKind::Config);
+    if (document.has("kind") && !document.has("searcher"))
+        || document.has("apiVersion")
+        || manifest::kind_of(document).is_some()
+    {
+        return Some(FileKind::Manifest);
+    }
+    Some(match determined::task_kind(document)? {
+        TaskKind::Experiment => FileKind::Experiment,
+        TaskKind::TensorBoard => FileKind::TensorBoard,
+        TaskKind::Command if document.has("idle_timeout") || document.has("notebook_idle_type") => {
+            FileKind::Notebook
         }
-        if (document.has("kind") && !document.has("searcher"))
-            || document.has("apiVersion")
-            || manifest::kind_of(document).is_some()
-        {
-            return Some(FileKind::Manifest);
-        }
-        Some(match determined::task_kind(document)? {
-            TaskKind::Experiment => FileKind::Experiment,
-            TaskKind::TensorBoard => FileKind::TensorBoard,
-            TaskKind::Command
-                if document.has("idle_timeout") || document.has("notebook_idle_type") =>
-            {
-                FileKind::Notebook
-            }
-            TaskKind::Command => FileKind::Command,
-        })
-    }
+        TaskKind::Command => FileKind::Command,
+    })
+}
 
-    pub(super) fn task(self) -> Option<TaskKind> {
-        match self {
-            FileKind::Experiment => Some(TaskKind::Experiment),
-            FileKind::TensorBoard => Some(TaskKind::TensorBoard),
-            FileKind::Manifest | FileKind::Config => None,
-            _ => Some(TaskKind::Command),
-        }
+pub(super) fn task_of(kind: FileKind) -> Option<TaskKind> {
+    match kind {
+        FileKind::Experiment => Some(TaskKind::Experiment),
+        FileKind::TensorBoard => Some(TaskKind::TensorBoard),
+        FileKind::Manifest | FileKind::Config => None,
+        _ => Some(TaskKind::Command),
     }
 }
 
-#[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
-#[non_exhaustive]
-pub struct CheckOptions {
-    /// Told from the file's keys if absent.
-    pub kind: Option<FileKind>,
-    /// Whose cluster to try a manifest on. The first manager's if absent.
-    pub manager: Option<String>,
-}
-
-public_data! {
-    #[derive(Default)]
-    pub struct Report {
-        pub verdict: Verdict,
-        /// The verdict in one sentence.
-        pub summary: String,
-        pub diagnostics: Vec<Diagnostic>,
-        /// What the file was taken to be.
-        pub kind: Option<FileKind>,
-        pub pool: Option<PoolRef>,
-        /// Which default was chosen.
-        pub pod_spec: Option<Device>,
-        /// How the pool and the spec were chosen, in sentences.
-        pub choices: Vec<String>,
-        /// The JupyterHub profiles that made the pod, in order.
-        pub profiles: Vec<String>,
-        /// The merged Pod, wherever it can be built, even if it is invalid.
-        #[json = "Record<string, unknown> | null"] pub pod: Option<Node>,
-        /// The same pod as YAML.
-        pub pod_lines: Vec<PodLine>,
-        /// How many of it the task needs.
-        pub pods: i64,
-        /// Where one such pod passes every filter now.
-        pub nodes: Vec<String>,
-        /// Those of `nodes` with the highest preferred-affinity score. The scheduler has other scores too.
-        pub preferred_nodes: Vec<String>,
-        /// The copies that would bind now. Null without a cluster, or where their order matters.
-        pub capacity: Option<i64>,
-        /// Every other node, with all of its reasons.
-        pub refusals: Vec<Refusal>,
+fn finish(mut report: Report, diagnostics: Vec<Diagnostic>) -> Report {
+    let errors = diagnostics
+        .iter()
+        .filter(|diagnostic| diagnostic.severity == Severity::Error)
+        .count();
+    if let Some(first) = diagnostics.first().filter(|_| errors > 0) {
+        let others = if errors > 1 {
+            format!(" (and {})", words::count(errors - 1, "other error"))
+        } else {
+            String::new()
+        };
+        report.summary = format!(
+            "It would be refused: {}{others}.",
+            words::clause(&first.message)
+        );
+        (report.verdict, report.capacity) = (Verdict::Invalid, None);
+        (report.nodes, report.preferred_nodes, report.refusals) =
+            (Vec::new(), Vec::new(), Vec::new());
+    } else if report.summary.is_empty() {
+        report.summary = "It is valid, and there is no cluster to try it on.".to_owned();
     }
-
-    pub struct PodLine {
-        pub text: String,
-        /// Who wrote the line.
-        pub layer: Origin,
+    Report {
+        diagnostics,
+        ..report
     }
 }
 
-impl Report {
-    fn finish(mut self, diagnostics: Vec<Diagnostic>) -> Report {
-        let errors = diagnostics
-            .iter()
-            .filter(|diagnostic| diagnostic.severity == Severity::Error)
-            .count();
-        if let Some(first) = diagnostics.first().filter(|_| errors > 0) {
-            let others = if errors > 1 {
-                format!(" (and {})", words::count(errors - 1, "other error"))
-            } else {
-                String::new()
-            };
-            self.summary = format!(
-                "It would be refused: {}{others}.",
-                words::clause(&first.message)
-            );
-            (self.verdict, self.capacity) = (Verdict::Invalid, None);
-            (self.nodes, self.preferred_nodes, self.refusals) =
-                (Vec::new(), Vec::new(), Vec::new());
-        } else if self.summary.is_empty() {
-            self.summary = "It is valid, and there is no cluster to try it on.".to_owned();
-        }
-        Report {
-            diagnostics,
-            ..self
-        }
-    }
-
-    fn refusing(findings: Findings) -> Box<Report> {
-        Box::new(Report::default().finish(Files::NONE.resolve(findings)))
-    }
+fn refusing(findings: Findings) -> Box<Report> {
+    Box::new(finish(Report::default(), Files::NONE.resolve(findings)))
 }
 
-impl CheckOptions {
-    /// The error is the report to give instead.
-    pub fn from_json(json: &str) -> Result<CheckOptions, Box<Report>> {
-        let mut findings = Findings::default();
-        let node = settings::argument(json, "CheckOptions", &mut findings)
-            .ok_or_else(|| Report::refusing(findings))?;
-        Ok(CheckOptions {
-            kind: FileKind::named(node.get("kind").text()),
-            manager: node.get("manager").non_empty().map(str::to_owned),
-        })
-    }
+/// The error is the report to give instead.
+pub fn read_options(json: &str) -> Result<CheckOptions, Box<Report>> {
+    let mut findings = Findings::default();
+    let node = settings::argument(json, "CheckOptions", &mut findings)
+        .ok_or_else(|| refusing(findings))?;
+    Ok(CheckOptions {
+        kind: FileKind::named(node.get("kind").text()),
+        manager: node.get("manager").non_empty().map(str::to_owned),
+    })
 }
 
-impl Spawn {
-    /// The error is the report to give instead.
-    pub fn from_json(json: &str) -> Result<Spawn, Box<Report>> {
-        let mut findings = Findings::default();
-        let node = settings::argument(json, "Spawn", &mut findings)
-            .ok_or_else(|| Report::refusing(findings))?;
-        let [user, image, size] =
-            ["user", "image", "size"].map(|key| node.get(key).non_empty().map(str::to_owned));
-        Ok(Spawn {
-            user,
-            image,
-            size,
-            gpus: node.get("gpus").int().unwrap_or(0),
-        })
-    }
+/// The error is the report to give instead.
+pub fn read_spawn(json: &str) -> Result<Spawn, Box<Report>> {
+    let mut findings = Findings::default();
+    let node =
+        settings::argument(json, "Spawn", &mut findings).ok_or_else(|| refusing(findings))?;
+    let [user, image, size] =
+        ["user", "image", "size"].map(|key| node.get(key).non_empty().map(str::to_owned));
+    Ok(Spawn {
+        user,
+        image,
+        size,
+        gpus: node.get("gpus").int().unwrap_or(0),
+    })
 }
 
 const MAX_WORKLOADS: usize = 200;
@@ -222,7 +112,7 @@ impl Site {
         let objects: Vec<&Node> = platforms::objects(&source.documents).collect();
         let kinds: Vec<Option<FileKind>> = objects
             .iter()
-            .map(|object| options.kind.or_else(|| FileKind::of(object)))
+            .map(|object| options.kind.or_else(|| kind_of(object)))
             .collect();
         if options.kind == Some(FileKind::Config) || kinds.contains(&Some(FileKind::Config)) {
             return self.check_config(text);
@@ -292,7 +182,8 @@ impl Site {
                     .suggest(words::nearest(kind.text(), &kinds)),
             );
         }
-        worst.unwrap_or_default().finish(
+        finish(
+            worst.unwrap_or_default(),
             Files {
                 subject: Origin::Task,
                 task: Some(&source),
@@ -304,12 +195,14 @@ impl Site {
 
     fn check_config(&mut self, text: &str) -> Report {
         let summary = "The config is valid.".to_owned();
-        Report {
-            kind: Some(FileKind::Config),
-            summary,
-            ..Report::default()
-        }
-        .finish(self.diff(text).diagnostics)
+        finish(
+            Report {
+                kind: Some(FileKind::Config),
+                summary,
+                ..Report::default()
+            },
+            self.diff(text).diagnostics,
+        )
     }
 
     /// Checks a JupyterHub notebook.
@@ -328,7 +221,8 @@ impl Site {
                 Report::default()
             }
         };
-        report.finish(
+        finish(
+            report,
             Files {
                 subject: Origin::Task,
                 task: None,

@@ -4,10 +4,11 @@ use super::unmatched;
 use crate::admission::quantities;
 use crate::cluster::placement::Taint;
 use crate::cluster::{Cluster, Resource};
-use crate::document::{Change, Code, Finding, Node, Origin, Span, words};
+use crate::document::{Change, Code, Finding, Node, Span, words};
 use crate::platforms::{Plan, Slot};
 use crate::reports::reasons::{Trial, describe};
 use crate::scheduling::{Candidate, Cause};
+use slotwise_api::*;
 
 #[derive(Clone, Copy)]
 pub struct Case<'a> {

@@ -1,11 +1,11 @@
 //! One document's way through its platform, and what only a Determined task is told.
 
-use super::{CheckOptions, FileKind, Report, Verdict};
 use crate::document::{Code, Findings, Node, words};
 use crate::platforms::determined::{self, Master, TaskKind};
 use crate::platforms::{Plan, Platform, manifest};
 use crate::reports::site::Site;
 use crate::scheduling::{Candidate, Fit, World};
+use slotwise_api::*;
 
 /// How many other pools are tried, and how many are offered.
 const ELSEWHERE: (usize, usize) = (12, 5);
@@ -18,7 +18,7 @@ impl Site {
         options: &CheckOptions,
         findings: &mut Findings,
     ) -> Report {
-        let Some(kind) = kind.task() else {
+        let Some(kind) = super::task_of(kind) else {
             let manager = options.manager.as_deref();
             if manager.is_some_and(|name| self.cluster_of(name).is_none()) {
                 self.unknown_manager(manager)

@@ -2,9 +2,10 @@
 
 use crate::cluster::placement::Requirement;
 use crate::cluster::{Cluster, Machine};
-use crate::document::{Change, Code, Finding, Node, Origin, Span, words};
+use crate::document::{Change, Code, Finding, Node, Span, words};
 use crate::platforms::determined::TERMS;
 use crate::scheduling::{Candidate, node_affinity, selectors};
+use slotwise_api::*;
 
 /// Empty if some node passes the pod's node name, selector and required affinity together.
 pub fn explain(spec: &Node, pod: &Candidate, cluster: &Cluster) -> Vec<Finding> {

@@ -1,7 +1,7 @@
 //! The one way that result types are declared.
 
-/// Declares structs that cross the public boundary: camelCase in JSON, with a TypeScript type, and
-/// free to gain fields. A field marked `#[optional]` is left out when it is `None`, and
+/// Declares structs that cross the public boundary: camelCase in JSON, with a TypeScript type.
+/// A field marked `#[optional]` is left out when it is `None`, and
 /// `#[json = "…"]` gives the TypeScript type of a free-form one.
 macro_rules! public_data {
     ($(
@@ -28,10 +28,9 @@ macro_rules! public_data {
         public_data!(@fields $head [$($done)* $(#[doc = $doc])* pub $field: $kind,] $($rest)*);
     };
     (@fields [$($head:tt)*] [$($done:tt)*]) => {
-        #[derive(Clone, Debug, PartialEq, serde::Serialize)]
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
         #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
         #[serde(rename_all = "camelCase")]
-        #[non_exhaustive]
         $($head)* { $($done)* }
     };
 }

@@ -1,0 +1,47 @@
+//! What a user picks or types, and what a form or an editor can offer.
+
+use crate::FileKind;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
+pub struct CheckOptions {
+    /// Told from the file's keys if absent.
+    pub kind: Option<FileKind>,
+    /// Whose cluster to try a manifest on. The first manager's if absent.
+    pub manager: Option<String>,
+}
+
+/// What a user picks on JupyterHub's spawn page.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
+pub struct Spawn {
+    pub user: Option<String>,
+    pub image: Option<String>,
+    pub size: Option<String>,
+    #[cfg_attr(feature = "typescript", ts(as = "Option<i64>", optional))]
+    pub gpus: i64,
+}
+
+/// What a spawn form can offer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SpawnChoices {
+    pub users: Vec<String>,
+    pub images: Vec<String>,
+    pub sizes: Vec<String>,
+}
+
+public_data! {
+    #[derive(Default)]
+    pub struct Completions {
+        /// The UTF-16 offset where the word at the cursor starts.
+        pub from: usize,
+        pub options: Vec<Completion>,
+    }
+
+    pub struct Completion {
+        pub label: String,
+        /// The text to put in place of the word.
+        pub insert: String,
+    }
+}

@@ -1,0 +1,122 @@
+//! Whether a task starts, and how that came about.
+
+use crate::{Diagnostic, Origin, PoolRef};
+use serde::{Deserialize, Serialize};
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// All of its pods start now.
+    Fits,
+    /// Nothing is wrong, and there is no cluster to try it on.
+    #[default]
+    Valid,
+    /// Its pods would start if running pods ended and offline nodes came back.
+    Waits,
+    /// Not on these nodes.
+    Never,
+    /// The platform or the API server would refuse it.
+    Invalid,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum FileKind {
+    Experiment,
+    Notebook,
+    Shell,
+    Command,
+    TensorBoard,
+    Manifest,
+    Config,
+}
+
+impl FileKind {
+    pub const NAMES: [(&str, FileKind); 7] = [
+        ("experiment", FileKind::Experiment),
+        ("notebook", FileKind::Notebook),
+        ("shell", FileKind::Shell),
+        ("command", FileKind::Command),
+        ("tensorboard", FileKind::TensorBoard),
+        ("manifest", FileKind::Manifest),
+        ("config", FileKind::Config),
+    ];
+
+    pub fn named(name: &str) -> Option<FileKind> {
+        FileKind::NAMES
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, kind)| *kind)
+    }
+}
+
+/// Which of a pool's two default pod specs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum Device {
+    Cpu,
+    Gpu,
+}
+
+public_data! {
+    #[derive(Default)]
+    pub struct Report {
+        pub verdict: Verdict,
+        /// The verdict in one sentence.
+        pub summary: String,
+        pub diagnostics: Vec<Diagnostic>,
+        /// What the file was taken to be.
+        pub kind: Option<FileKind>,
+        pub pool: Option<PoolRef>,
+        /// Which default was chosen.
+        pub pod_spec: Option<Device>,
+        /// How the pool and the spec were chosen, in sentences.
+        pub choices: Vec<String>,
+        /// The JupyterHub profiles that made the pod, in order.
+        pub profiles: Vec<String>,
+        /// The merged Pod, wherever it can be built, even if it is invalid.
+        #[json = "Record<string, unknown> | null"] pub pod: Option<serde_json::Value>,
+        /// The same pod as YAML.
+        pub pod_lines: Vec<PodLine>,
+        /// How many of it the task needs.
+        pub pods: i64,
+        /// Where one such pod passes every filter now.
+        pub nodes: Vec<String>,
+        /// Those of `nodes` with the highest preferred-affinity score. The scheduler has other scores too.
+        pub preferred_nodes: Vec<String>,
+        /// The copies that would bind now. Null without a cluster, or where their order matters.
+        pub capacity: Option<i64>,
+        /// Every other node, with all of its reasons.
+        pub refusals: Vec<Refusal>,
+    }
+
+    pub struct PodLine {
+        pub text: String,
+        /// Who wrote the line.
+        pub layer: Origin,
+    }
+}
+
+public_data! {
+    /// The nodes that refuse a pod for the very same reasons.
+    pub struct Refusal {
+        pub reasons: Vec<Reason>,
+        pub nodes: Vec<String>,
+    }
+
+    pub struct Reason {
+        /// One of `cordoned`, `disabled`, `node-name`, `taint`, `selector`, `node-affinity`, `host-port`,
+        /// `resource`, `pod-affinity`, `pod-anti-affinity`, `repelled` and `spread`.
+        pub code: String,
+        pub message: String,
+        #[optional] pub resource: Option<String>,
+        /// In cores, bytes or devices.
+        #[optional] pub requested: Option<f64>,
+        /// How much each of the refusal's nodes lacks, in the order of `nodes`.
+        #[optional] pub shortfalls: Option<Vec<f64>>,
+    }
+}
