@@ -4,7 +4,7 @@
 mod common;
 use common::*;
 use serde_json::json;
-use slotwise_policy::{Report, Site, Spawn, Verdict};
+use slotwise_policy::{Report, Site, Verdict};
 
 fn map(name: &str, payload: &str) -> String {
     let labels = if name.starts_with("jupyter") {

@@ -4,7 +4,7 @@
 mod common;
 use common::*;
 use serde_json::{Value, json};
-use slotwise_policy::{Site, Spawn};
+use slotwise_policy::Site;
 
 const ON: &str = r#"{"preferCpuNodes": {"key": "model"}}"#;
 const ZONE: &str = "{preferredDuringSchedulingIgnoredDuringExecution: [{weight: 50, preference: {matchExpressions: [{key: zone, operator: In, values: [east]}]}}]}";
@@ -143,7 +143,11 @@ fn the_pasted_yaml_gives_the_same_pods() {
                 if site.spawn_choices().is_some() {
                     return ["{}", r#"{"user": "u"}"#]
                         .map(|spawn| {
-                            value(&site.check_spawn(&Spawn::from_json(spawn).unwrap()).pod)
+                            value(
+                                &site
+                                    .check_spawn(&slotwise_policy::read_spawn(spawn).unwrap())
+                                    .pod,
+                            )
                         })
                         .into();
                 }
