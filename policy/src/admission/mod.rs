@@ -11,7 +11,7 @@ mod workloads;
 
 use crate::document::conform::{self, in_range, one_of};
 use crate::document::schema::{Schema, Shape};
-use crate::document::{Code, Entry, Finding, Findings, NULL, Node, words};
+use crate::document::{Code, Entry, Finding, Findings, Mistake, NULL, Node, words};
 use foldhash::HashSet;
 use std::sync::LazyLock;
 
@@ -79,7 +79,7 @@ impl<'a> Check<'a> {
         {
             let value = node.get(rule.name);
             if value.is_unset() && rule.is("required") {
-                self.add(conform::missing(node, rule.name));
+                self.add(conform::missing(node, rule.name).because(Mistake::Missing(rule.name)));
             } else if !value.is_unset() || (rule.is("pointer") && !value.is_null()) {
                 self.value(value, rule.kind, rule.name);
             }

@@ -1,7 +1,7 @@
 //! Volumes, and the mounts that name them.
 
 use super::{Check, formats};
-use crate::document::{Code, Entry, Node, words};
+use crate::document::{Code, Entry, Mistake, Node, words};
 
 impl Check<'_> {
     /// A volume with no source at all is an `emptyDir`.
@@ -44,7 +44,12 @@ impl Check<'_> {
             name.span,
             format!("No volume is named {}.", words::quote(wanted)),
         );
-        self.add(finding.help(help).suggest(words::nearest(wanted, &known)));
+        self.add(
+            finding
+                .because(Mistake::UnknownVolume)
+                .help(help)
+                .suggest(words::nearest(wanted, &known)),
+        );
     }
 
     pub(super) fn mount(&mut self, mount: &Node) {

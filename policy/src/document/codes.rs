@@ -99,6 +99,7 @@ impl Code {
             message,
             help: String::new(),
             fixes: Vec::new(),
+            mistake: None,
         }))
     }
 }

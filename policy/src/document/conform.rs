@@ -1,7 +1,7 @@
 //! Checks a tree against a field table, and returns it as its reader would see it.
 
 use super::schema::{Schema, Section, Shape};
-use super::{Change, Code, Entry, Finding, Findings, Node, Style, Value, scalar, words};
+use super::{Change, Code, Entry, Finding, Findings, Mistake, Node, Style, Value, scalar, words};
 
 /// What the program that reads a section does with a key that it does not know.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -162,7 +162,7 @@ impl Reader<'_> {
         self,
         entry: &Entry,
         section: &Section,
-        near: Option<&str>,
+        near: Option<&'static str>,
         written: &[String],
         map: super::Span,
     ) -> Option<Finding> {
@@ -188,7 +188,7 @@ impl Reader<'_> {
         };
         let free = |name: &str| !written.iter().any(|key| key == name);
         Some(if let Some(near) = near {
-            let mut finding = finding;
+            let mut finding = finding.because(Mistake::Misspelt(near));
             finding.message += &format!(" Did you mean `{near}`?");
             let kind = section.field(near).map_or("any", |field| field.kind);
             let same_shape = entry.value.is_null()

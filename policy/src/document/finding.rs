@@ -4,7 +4,7 @@ use super::{Change, Code, Span, diagnostic::Severity};
 
 const MAX_FINDINGS: usize = 500;
 
-/// Boxed, because hundreds of places pass one along, and each would copy it.
+/// Boxed, so that a `Result` that may hold one stays small.
 #[derive(Clone, Debug)]
 pub struct Finding(pub Box<Parts>);
 
@@ -30,16 +30,28 @@ pub struct Parts {
     pub message: String,
     pub help: String,
     pub fixes: Vec<Repair>,
+    pub mistake: Option<Mistake>,
+}
+
+/// What is wrong, for the checks that act on another check's finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mistake {
+    /// A mount or a device names a volume that the pod does not have.
+    UnknownVolume,
+    /// This required key is absent.
+    Missing(&'static str),
+    /// An unknown key is a slip for this one.
+    Misspelt(&'static str),
 }
 
 #[derive(Clone, Debug)]
 pub struct Repair {
     pub title: String,
     pub changes: Vec<Change>,
+    pub safe: bool,
 }
 
 impl Finding {
-    #[inline(never)]
     pub fn help(mut self, help: impl Into<String>) -> Finding {
         self.help = help.into();
         self
@@ -53,7 +65,26 @@ impl Finding {
         self.fixes.push(Repair {
             title: title.into(),
             changes,
+            safe: false,
         });
+        self
+    }
+
+    /// Marks the fix that was just offered as safe: it writes what the author evidently meant, and
+    /// changes nothing else. It still counts as unsafe if it turns out to touch a shared anchor.
+    pub fn safe(self) -> Finding {
+        self.safe_if(true)
+    }
+
+    pub fn safe_if(mut self, is_evident: bool) -> Finding {
+        if let Some(repair) = self.fixes.last_mut() {
+            repair.safe = is_evident;
+        }
+        self
+    }
+
+    pub fn because(mut self, mistake: Mistake) -> Finding {
+        self.mistake = Some(mistake);
         self
     }
 
@@ -158,9 +189,8 @@ impl Findings {
         self.list.iter()
     }
 
-    /// Whether some message already has these words.
-    pub fn mentions(&self, words: &str) -> bool {
-        self.iter().any(|finding| finding.message.contains(words))
+    pub fn has(&self, mistake: Mistake) -> bool {
+        self.iter().any(|finding| finding.mistake == Some(mistake))
     }
 }
 

@@ -18,6 +18,6 @@ pub mod words;
 
 pub use codes::Code;
 pub use edit::Change;
-pub use finding::{Finding, Findings};
+pub use finding::{Finding, Findings, Mistake};
 pub use read::Source;
 pub use tree::{Entry, NULL, Node, Origin, Span, Style, Value};

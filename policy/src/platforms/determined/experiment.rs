@@ -1,7 +1,7 @@
 //! The rules of a task's config that compare fields, or that a field table cannot state.
 
 use crate::document::conform::missing;
-use crate::document::{Change, Code, Finding, Findings, Node, words};
+use crate::document::{Change, Code, Finding, Findings, Mistake, Node, words};
 
 fn invalid(node: &Node, message: &str, help: &str) -> Finding {
     Code::InvalidValue.at(node.span, message).help(help)
@@ -116,7 +116,11 @@ fn resources(resources: &Node, is_experiment: bool, findings: &mut Findings) {
             "`shm_size` is not a memory size.",
             "Write bytes, or a size such as `16GB` or `16GiB`.",
         );
-        findings.add(finding.suggest(Some(meant.as_str()).filter(|meant| is_memory_size(meant))));
+        findings.add(
+            finding
+                .suggest(Some(meant.as_str()).filter(|meant| is_memory_size(meant)))
+                .safe(),
+        );
     }
     for device in resources.get("devices").items() {
         if device.str().is_some_and(|text| {
@@ -167,7 +171,7 @@ fn idle_timeout(timeout: &Node, findings: &mut Findings) {
 fn searcher(task: &Node, findings: &mut Findings) {
     let searcher = task.get("searcher");
     let name = searcher.get("name");
-    let needs: &[&str] = match name.text() {
+    let needs: &[&'static str] = match name.text() {
         "adaptive" | "adaptive_simple" | "sync_halving" | "custom" => {
             let finding = Code::Deprecated.at(
                 name.span,
@@ -209,7 +213,7 @@ fn searcher(task: &Node, findings: &mut Findings) {
     };
     for key in needs
         .iter()
-        .filter(|key| !searcher.has(key) && !findings.mentions(&format!("`{key}`?")))
+        .filter(|key| !searcher.has(key) && !findings.has(Mistake::Misspelt(key)))
         .collect::<Vec<_>>()
     {
         let replaced = searcher.has("max_length") && matches!(*key, "time_metric" | "max_time");
