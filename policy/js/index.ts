@@ -1,4 +1,4 @@
-import instantiate, { Policy, Reader } from "../../build/policy.js";
+import instantiate, { Policy } from "../../build/policy.js";
 import type * as Types from "./types.js";
 
 export type * from "./types.js";
@@ -53,16 +53,16 @@ function name(value: unknown): string | undefined {
   return value === undefined || value === null ? undefined : text(value);
 }
 
-function push(reader: Reader, data: Uint8Array): boolean {
-  for (let start = 0; start < data.length; start += CHUNK) {
-    if (!reader.push(data.subarray(start, start + CHUNK))) return false;
-  }
-  return true;
+const NO_BYTES = new Uint8Array();
+
+interface Loaded {
+  diagnostics: Types.Diagnostic[];
 }
 
 /** A pool config and its clusters. Bad input comes back as diagnostics, never as an exception. */
 export class Site {
   readonly #policy: Policy;
+  #lastDump = 0;
 
   constructor(settings?: Types.Settings) {
     if (!isReady) throw new Error("Slotwise is not loaded yet: `await init()` first.");
@@ -72,41 +72,41 @@ export class Site {
 
   /** Replaces all settings. Wrong ones change nothing, and every result says so until they are put right. */
   setSettings(settings?: Types.Settings): Types.Diagnostic[] {
-    return this.#policy.load_settings(json(settings));
+    return this.#ask({ loadSettings: { json: json(settings) } });
   }
 
   /** Reads `master.yaml`, Helm values or profile ConfigMaps, in place of the last config. */
   loadConfig(config: string): Types.Diagnostic[] {
-    return this.#policy.load_config(text(config));
+    return this.#ask<Loaded>({ loadConfig: { text: text(config), afresh: false } }).diagnostics;
   }
 
   /** Adds or replaces objects by name, in the first manager's cluster unless one is named. */
   loadCluster(data: ClusterData, manager?: string): Types.Diagnostic[] {
     const all = bytes(data);
-    const reader = new Reader(all.length);
-    push(reader, all);
-    return this.#policy.load_dump(reader, name(manager));
+    const dump = this.#openDump(all.length);
+    this.#readDump(dump, all);
+    return this.#loadDump(dump, manager);
   }
 
   /** As `loadCluster`, for a dump too large to hold at once. Rejects only if the stream does. */
   async loadClusterStream(chunks: AsyncIterable<Uint8Array | string>, manager?: string): Promise<Types.Diagnostic[]> {
-    const reader = new Reader(0);
+    const dump = this.#openDump(0);
     try {
-      for await (const chunk of chunks) if (!push(reader, bytes(chunk))) break;
+      for await (const chunk of chunks) if (!this.#readDump(dump, bytes(chunk))) break;
     } catch (error) {
-      reader.free();
+      this.#ask({ closeDump: { dump } });
       throw error;
     }
-    return this.#policy.load_dump(reader, name(manager));
+    return this.#loadDump(dump, manager);
   }
 
   /** Applies one event of a Kubernetes watch: `{ type, object }`, or its JSON. */
   applyEvent(event: ClusterData, manager?: string): Types.Diagnostic[] {
-    return this.#policy.apply_event(bytes(event), name(manager));
+    return this.#ask({ applyEvent: { manager: name(manager) } }, bytes(event));
   }
 
   pools(): Types.Pools {
-    return this.#policy.pools();
+    return this.#ask({ pools: {} });
   }
 
   /** Only the slots, in the order of `pools()`. After an event, the cost follows the change and not the cluster. */
@@ -123,43 +123,66 @@ export class Site {
 
   /** Checks a Determined experiment or task config, Kubernetes manifests, or a pool config. */
   check(file: string, options?: Types.CheckOptions): Types.Report {
-    return this.#policy.check(text(file), json(options));
+    return this.#ask({ check: { text: text(file), options: json(options) } });
   }
 
   /** Checks a JupyterHub notebook. */
   checkSpawn(spawn?: Types.Spawn): Types.Report {
-    return this.#policy.check_spawn(json(spawn));
+    return this.#ask({ checkSpawn: { spawn: json(spawn) } });
   }
 
   /** Null if no pool has the name, or if several do and no manager is given. */
   explainPool(pool: string, options?: { manager?: string; groupBy?: string }): Types.PoolDetail | null {
-    return this.#policy.explain_pool(text(pool), name(options?.manager), name(options?.groupBy));
+    return this.#ask({ explainPool: { name: text(pool), manager: name(options?.manager), groupBy: name(options?.groupBy) } });
   }
 
   explainNode(node: string, options?: { manager?: string }): Types.NodeDetail | null {
-    return this.#policy.explain_node(text(node), name(options?.manager));
+    return this.#ask({ explainNode: { name: text(node), manager: name(options?.manager) } });
   }
 
   overlap(): Types.Overlap[] {
-    return this.#policy.overlap();
+    return this.#ask({ overlap: {} });
   }
 
   waste(): Types.Waste[] {
-    return this.#policy.waste();
+    return this.#ask({ waste: {} });
   }
 
   /** Pods without GPUs on GPU nodes, and the config that keeps them off. */
   drift(): Types.Drift {
-    return this.#policy.drift();
+    return this.#ask({ drift: {} });
   }
 
   /** What another config would do to each pool. The loaded one stays. */
   diff(config: string): Types.Diff {
-    return this.#policy.diff(text(config));
+    return this.#ask({ diff: { config: text(config) } });
   }
 
   /** Frees its memory now, without waiting for the garbage collector. It cannot be used afterwards. */
   free(): void {
     this.#policy.free();
+  }
+
+  /** `api/src/requests.rs` lists the requests and their answers. */
+  #ask<Answer>(request: object, data: Uint8Array = NO_BYTES): Answer {
+    return JSON.parse(this.#policy.answer(request, data));
+  }
+
+  #openDump(size: number): number {
+    const dump = ++this.#lastDump;
+    this.#ask({ openDump: { dump, size } });
+    return dump;
+  }
+
+  /** Returns false once the dump is known to be unreadable. */
+  #readDump(dump: number, data: Uint8Array): boolean {
+    for (let start = 0; start < data.length; start += CHUNK) {
+      if (!this.#ask({ readDump: { dump } }, data.subarray(start, start + CHUNK))) return false;
+    }
+    return true;
+  }
+
+  #loadDump(dump: number, manager: unknown): Types.Diagnostic[] {
+    return this.#ask<Loaded>({ loadDump: { dump, manager: name(manager), loading: "add", afresh: false } }).diagnostics;
   }
 }

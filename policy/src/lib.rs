@@ -3,6 +3,7 @@
 //! Data flows one way: `document` → `cluster` → `scheduling` → `admission` → `platforms` → `reports`.
 
 mod admission;
+mod api;
 mod cluster;
 mod document;
 mod platforms;
@@ -12,12 +13,10 @@ mod settings;
 #[cfg(feature = "wasm")]
 mod wasm;
 
-pub use cluster::Kind;
 pub use cluster::dump::DumpReader;
-pub use cluster::event::Watched;
 pub use cluster::slim::Slimmed;
 pub use document::codes::CODES;
-pub use reports::{Discarded, Loading, Role, Site, read_options, read_spawn};
+pub use reports::{Discarded, Site, event_diagnostics, read_options, read_spawn, role_of};
 pub use slotwise_api::*;
 
 /// Smaller and faster than the default one, and a dump is mostly small allocations.

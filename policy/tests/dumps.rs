@@ -4,7 +4,7 @@
 mod common;
 use common::*;
 use serde_json::{Value, json};
-use slotwise_policy::{DumpReader, Loading, Role, Site, Watched};
+use slotwise_policy::{DumpReader, Loading, Role, Site, Watched, role_of};
 
 fn free(site: &mut Site) -> Vec<i64> {
     site.counts()
@@ -231,7 +231,7 @@ fn dropped_files_are_told_apart() {
         ("resources: {slots: 1}", Role::Task),
         ("a: [", Role::Config),
     ] {
-        assert_eq!(Role::of(text), role, "{text}");
+        assert_eq!(role_of(text), role, "{text}");
     }
 }
 

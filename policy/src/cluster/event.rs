@@ -2,19 +2,8 @@
 
 use super::wire::{self, Text};
 use super::{Cluster, Kind};
+use slotwise_api::Watched;
 use slotwise_json::{read, targets};
-
-/// What a watcher needs to know of an event that it has passed on.
-#[derive(Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Watched {
-    /// A change or a bookmark. Resume from this version.
-    Version(String),
-    /// The server ended the watch with this status. 410 calls for a new list.
-    Failed { code: u16, message: String },
-    /// The event or its object cannot be read.
-    Unreadable(String),
-}
 
 targets! {
     struct Event<'a> {

@@ -3,38 +3,7 @@
 use super::placement::{Affinity, Placement, PodTerm, Spread, Taint};
 use super::wire;
 use super::{Labels, Resources, conventions, requests};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
-    Node,
-    Pod,
-    Namespace,
-}
-
-impl Kind {
-    pub const ALL: [Kind; 3] = [Kind::Node, Kind::Pod, Kind::Namespace];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Kind::Node => "Node",
-            Kind::Pod => "Pod",
-            Kind::Namespace => "Namespace",
-        }
-    }
-
-    /// The name in API paths and RBAC rules.
-    pub fn plural(self) -> &'static str {
-        match self {
-            Kind::Node => "nodes",
-            Kind::Pod => "pods",
-            Kind::Namespace => "namespaces",
-        }
-    }
-
-    pub(crate) fn named(name: &str) -> Option<Kind> {
-        Kind::ALL.into_iter().find(|kind| kind.name() == name)
-    }
-}
+pub use slotwise_api::Kind;
 
 /// A Kubernetes Node. (`Node` is taken by the document tree.)
 #[derive(Clone, Debug, PartialEq)]

@@ -18,6 +18,6 @@ mod verdict;
 mod waste;
 
 pub use clusters::Discarded;
-pub use role::Role;
-pub use site::{Loading, Site};
+pub use role::role_of;
+pub use site::{Site, event_diagnostics};
 pub use verdict::{read_options, read_spawn};

@@ -2,7 +2,6 @@
 
 use super::clusters::{Clusters, Discarded};
 use super::tally::Tally;
-use crate::Watched;
 use crate::cluster::dump::{Dump, DumpReader};
 use crate::cluster::{Cluster, Kind};
 use crate::document::diagnostic::Files;
@@ -83,16 +82,6 @@ impl Layout {
     }
 }
 
-/// What a dump does to the cluster that is loaded already.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Loading {
-    /// Adds or replaces objects by name.
-    Add,
-    Replace,
-    /// Replaces if it has both nodes and pods, and adds otherwise.
-    ReplaceIfComplete,
-}
-
 #[derive(Default)]
 pub struct Site {
     pub(super) settings: Settings,
@@ -102,22 +91,21 @@ pub struct Site {
     pub(super) clusters: Clusters,
     /// The config came with a snapshot, so the next snapshot takes its place.
     has_saved_config: bool,
+    pub(crate) unfinished: crate::api::Unfinished,
 }
 
-impl Watched {
-    pub fn diagnostics(&self) -> Vec<Diagnostic> {
-        let message = match self {
-            Watched::Version(_) => return Vec::new(),
-            Watched::Failed { code, message } => {
-                format!(
-                    "The watch ended with status {code}: {}.",
-                    words::quote(message)
-                )
-            }
-            Watched::Unreadable(why) => format!("The event is left out: {why}."),
-        };
-        Files::NONE.resolve(Code::BadObject.anywhere(message).into())
-    }
+pub fn event_diagnostics(watched: &Watched) -> Vec<Diagnostic> {
+    let message = match watched {
+        Watched::Version(_) => return Vec::new(),
+        Watched::Failed { code, message } => {
+            format!(
+                "The watch ended with status {code}: {}.",
+                words::quote(message)
+            )
+        }
+        Watched::Unreadable(why) => format!("The event is left out: {why}."),
+    };
+    Files::NONE.resolve(Code::BadObject.anywhere(message).into())
 }
 
 impl Site {
