@@ -101,7 +101,7 @@ export function node(index: number): object {
   };
 }
 
-export function pod(index: number, nodes: number): object {
+export function pod(index: number, nodes: number, affinity?: object): object {
   const next = random(index + 1e7);
   const [host, team] = [index % nodes, `team-${next(40)}`];
   const gpus = hasGpus(host) && index < nodes * 4 ? next(3) : 0;
@@ -130,6 +130,7 @@ export function pod(index: number, nodes: number): object {
       ownerReferences: [{ apiVersion: "batch/v1", controller: true, kind: "Job", name: `job-${index >> 2}`, uid: hex(next, 32) }],
     },
     spec: {
+      affinity,
       containers: [
         {
           args: ["python3", "train.py", "--config", "/run/config/train.yaml"],
@@ -180,11 +181,25 @@ export function pod(index: number, nodes: number): object {
   };
 }
 
+/** Whom the pods with required anti-affinity keep off their nodes: the rest of their own job, or every pool's pods. */
+export type Repelling = "none" | "peers" | "pools";
+
+/** One pod in five has the anti-affinity. */
+export function repellingPod(index: number, nodes: number, repelling: Repelling): object {
+  if (repelling === "none" || index % 5 !== 0) return pod(index, nodes);
+  const selectors = {
+    peers: { labelSelector: { matchLabels: { "batch.kubernetes.io/job-name": `job-${index >> 2}` } } },
+    pools: { labelSelector: { matchExpressions: [{ key: "determined", operator: "Exists" }] }, namespaceSelector: {} },
+  };
+  const term = { ...selectors[repelling], topologyKey: "kubernetes.io/hostname" };
+  return pod(index, nodes, { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } });
+}
+
 /** The list in pieces: compact as the API sends it, or indented as kubectl prints it. */
-export function* list({ nodes, pods }: Size, indented: boolean): Generator<string> {
+export function* list({ nodes, pods }: Size, indented: boolean, repelling: Repelling = "none"): Generator<string> {
   yield '{"apiVersion":"v1","items":[';
   for (let index = 0; index < nodes + pods; index++) {
-    const json = JSON.stringify(index < nodes ? node(index) : pod(index - nodes, nodes), null, indented ? 4 : 0);
+    const json = JSON.stringify(index < nodes ? node(index) : repellingPod(index - nodes, nodes, repelling), null, indented ? 4 : 0);
     yield (index > 0 ? "," : "") + (indented ? `\n${json}`.replaceAll("\n", "\n        ") : json);
   }
   yield '],"kind":"List","metadata":{"resourceVersion":""}}\n';
@@ -209,4 +224,45 @@ export function config(cores = 4): string {
 `;
   };
   return `resource_manager: {type: kubernetes, max_slots_per_pod: 8}\nresource_pools:\n${times(100, pool).join("")}`;
+}
+
+/** JupyterHub's ConfigMap, with this many profiles and as many sizes. */
+export function hubConfig(count: number, cores: number): string {
+  const profile = (index: number): object => {
+    // Profiles that choose the same nodes would share a pool.
+    const groups = [index % 20, 20 + Math.floor(index / 20)].map((group) => `group-${group}`);
+    const matchExpressions = [{ key: "example.com/group", operator: "In", values: groups }];
+    return {
+      name: `profile-${index}`,
+      users: [`user-${index}`],
+      node_tolerations: [{ key: "nvidia.com/gpu", operator: "Exists" }],
+      node_affinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchExpressions }] } },
+    };
+  };
+  const size = (index: number): object => ({
+    name: `size-${index}`,
+    resources: { requests: { cpu: cores + (index % 16), memory: `${1 + index}Gi` } },
+  });
+  const payload = JSON.stringify({ profiles: times(count, profile), sizes: times(count, size) });
+  return JSON.stringify({
+    apiVersion: "v1",
+    kind: "ConfigMap",
+    metadata: { name: "jupyter-singleuser-profiles" },
+    data: { "jupyterhub-singleuser-profiles.yaml": payload },
+  });
+}
+
+/** A pod on one line, with many keys: as annotations, as fields that a pod does not have, or as its node selector. */
+export function podWithKeys(count: number, place: "annotations" | "unknown" | "nodeSelector"): string {
+  const keys = Object.fromEntries(times(count, (index) => [`k${index}`, "v"]));
+  return JSON.stringify({
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name: "keys", ...(place === "annotations" && { annotations: keys }) },
+    spec: {
+      containers: [{ name: "main", image: "app" }],
+      ...(place === "unknown" && keys),
+      ...(place === "nodeSelector" && { nodeSelector: keys }),
+    },
+  });
 }

@@ -2,31 +2,72 @@
 import { execFileSync } from "node:child_process";
 import { cpus, totalmem } from "node:os";
 import { inBrowser } from "./browser.js";
+import type { Size } from "./generate.js";
 import { besidePeer } from "./peer.js";
-import type { PolicyTimes } from "./policy.js";
+import type { Measures } from "./policy.js";
 import { downloads } from "./sizes.js";
 
 type Figures = Record<string, string>;
 
-function timePolicy(nodes: number, pods: number): PolicyTimes {
-  const args = ["--expose-gc", "--import", "tsx", "tools/bench/policy.ts", String(nodes), String(pods)];
+const FULL: Size = { nodes: 5000, pods: 30_000 };
+const TENTH: Size = { nodes: 500, pods: 3000 };
+
+function measure<Name extends keyof Measures>(name: Name, { nodes, pods }: Size): ReturnType<Measures[Name]> {
+  const args = ["--expose-gc", "--import", "tsx", "tools/bench/policy.ts", name, String(nodes), String(pods)];
   return JSON.parse(execFileSync(process.execPath, args, { encoding: "utf8" }));
 }
 
-function policy(): Figures {
-  const [full, tenth] = [timePolicy(5000, 30_000), timePolicy(500, 3000)];
-  const growth = (key: keyof PolicyTimes): string => `${(full[key] / tenth[key]).toFixed(1)}x that of a tenth`;
-  const timed = (key: keyof PolicyTimes): string =>
-    `${full[key].toFixed(1)} ms, ${(full.parse / full[key]).toFixed(1)}x faster than the parse, ${growth(key)}`;
+function growth(full: number, tenth: number): string {
+  return `${(full / tenth).toFixed(1)}x that of a tenth`;
+}
+
+function timed(full: number, tenth: number, parse: number): string {
+  return `${full.toFixed(1)} ms, ${(parse / full).toFixed(1)}x faster than the parse, ${growth(full, tenth)}`;
+}
+
+function load(name: "compactLoad" | "indentedLoad"): Figures {
+  const [full, tenth] = [measure(name, FULL), measure(name, TENTH)];
   return {
     [`JSON.parse of ${full.megabytes.toFixed(0)} MB`]: `${full.parse.toFixed(0)} ms`,
-    load: timed("load"),
-    "first load": timed("firstLoad"),
-    "count after a config edit": timed("count"),
-    "check a task that fits": timed("check"),
-    "check a task that waits": timed("checkWaiting"),
-    "events a second": `${full.eventsPerSecond.toFixed(0)}, ${growth("eventsPerSecond")}`,
-    "wasm memory": `${full.memory.toFixed(0)} MB, ${growth("memory")}`,
+    load: timed(full.later, tenth.later, full.parse),
+    "first load": timed(full.first, tenth.first, full.parse),
+    "wasm memory": `${full.memory.toFixed(0)} MB, ${growth(full.memory, tenth.memory)}`,
+  };
+}
+
+function answers(): Figures {
+  const [full, tenth] = [measure("answers", FULL), measure("answers", TENTH)];
+  return {
+    "JSON.parse of the cluster": `${full.parse.toFixed(0)} ms`,
+    "count after a config edit": timed(full.count, tenth.count, full.parse),
+    "check a task that fits": timed(full.fitting, tenth.fitting, full.parse),
+    "check a task that waits": timed(full.waiting, tenth.waiting, full.parse),
+  };
+}
+
+function events(): Figures {
+  const rate = (name: "plainEvents" | "peerEvents" | "poolEvents"): string => {
+    const [full, tenth] = [measure(name, FULL), measure(name, TENTH)];
+    return `${(1000 / full.each).toFixed(0)} a second, each at ${growth(full.each, tenth.each)}`;
+  };
+  return {
+    "plain pods": rate("plainEvents"),
+    "pods that repel their peers": rate("peerEvents"),
+    "pods that repel the pools' pods": rate("poolEvents"),
+  };
+}
+
+function hub(): Figures {
+  return { "count 200 profiles with 200 sizes": `${measure("hub", FULL).pools.toFixed(0)} ms` };
+}
+
+function keys(): Figures {
+  const { clean, unknown, selector } = measure("keys", FULL);
+  const besideClean = (time: number): string => `${time.toFixed(0)} ms, ${(time / clean).toFixed(1)}x the clean file`;
+  return {
+    "check a clean file of 20,000 keys": `${clean.toFixed(0)} ms`,
+    "20,000 unknown keys on one line": besideClean(unknown),
+    "20,000 selector keys": besideClean(selector),
   };
 }
 
@@ -34,7 +75,17 @@ function sizes(): Figures {
   return Object.fromEntries(Object.entries(downloads()).map(([name, bytes]) => [name, `${(bytes / 1000).toFixed(0)} kB of gzip`]));
 }
 
-const PARTS: Record<string, () => Figures | Promise<Figures>> = { policy, browser: inBrowser, peer: besidePeer, sizes };
+const PARTS: Record<string, () => Figures | Promise<Figures>> = {
+  load: () => load("compactLoad"),
+  indented: () => load("indentedLoad"),
+  answers,
+  events,
+  hub,
+  keys,
+  browser: inBrowser,
+  peer: besidePeer,
+  sizes,
+};
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 
 console.log(`${cpus().length} cores of ${cpus()[0]?.model}, ${(totalmem() / 2 ** 30).toFixed(0)} GiB, Node ${process.version}`);

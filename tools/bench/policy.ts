@@ -1,29 +1,14 @@
-// The npm package against V8's JSON.parse. One size for each process, so that the first call is a first call.
+// Times the npm package. One measure and one size for each process, so that the first call is a first call.
 import { readFileSync } from "node:fs";
 import type * as Package from "../../policy/js/index.js";
-import { config, list, pod } from "./generate.js";
+import { config, hubConfig, list, podWithKeys, type Repelling, repellingPod, type Size } from "./generate.js";
 import { median } from "./median.js";
-
-export interface PolicyTimes {
-  megabytes: number;
-  parse: number;
-  firstLoad: number;
-  load: number;
-  count: number;
-  check: number;
-  checkWaiting: number;
-  eventsPerSecond: number;
-  memory: number;
-}
 
 function time(work: () => unknown): number {
   const start = performance.now();
   work();
   return performance.now() - start;
 }
-
-const [nodes = 0, pods = 0] = process.argv.slice(2).map(Number);
-const bytes = Buffer.concat(Array.from(list({ nodes, pods }, false), (piece) => Buffer.from(piece)));
 
 let memory: WebAssembly.Memory | undefined;
 const instantiate = WebAssembly.instantiate as (
@@ -39,48 +24,109 @@ Reflect.set(WebAssembly, "instantiate", async (module: BufferSource, imports: We
 const { init, Site }: typeof Package = await import(new URL("../../dist/index.js", import.meta.url).href);
 await init(readFileSync("dist/policy.wasm"));
 
-globalThis.gc?.();
-const site = new Site();
-const firstLoad = time(() => site.loadCluster(bytes));
-site.loadConfig(config());
-if (site.pools().pools[0]?.slots?.total !== nodes * 0.8 * 8) throw new Error("the cluster did not load");
-const used = memory?.buffer.byteLength ?? Number.NaN;
+function dump(size: Size, indented = false, repelling: Repelling = "none"): Buffer {
+  return Buffer.concat(Array.from(list(size, indented, repelling), (piece) => Buffer.from(piece)));
+}
 
-const text = bytes.toString();
-// In turns, so that a busy spell of the machine slows both alike.
-const rounds = Array.from({ length: 7 }, () => {
-  const other = new Site();
-  const load = time(() => other.loadCluster(bytes));
-  other.free();
+function loadPools(site: Package.Site, { nodes }: Size): void {
+  site.loadConfig(config());
+  if (site.pools().pools[0]?.slots?.total !== nodes * 0.8 * 8) throw new Error("the cluster did not load");
+}
+
+function loaded(size: Size, repelling: Repelling = "none"): Package.Site {
+  const site = new Site();
+  site.loadCluster(dump(size, false, repelling));
+  loadPools(site, size);
+  return site;
+}
+
+function timeParse(text: string): number {
   const parse = time(() => JSON.parse(text));
   globalThis.gc?.();
-  return { load, parse };
-});
-const [load, parse] = (["load", "parse"] as const).map((key) => median(7, (run) => rounds[run]?.[key] ?? 0)) as [number, number];
-const count = median(15, (run) => time(() => [site.loadConfig(config(1 + (run % 5))), site.pools()]));
-const check = (slots: number): number =>
-  median(31, () => time(() => site.check(`searcher: {name: single, metric: loss}\nresources: {slots_per_trial: ${slots}}`)));
-const [fitting, checkWaiting] = [check(4), check(nodes * 4)];
+  return parse;
+}
 
-const events = Array.from({ length: 20_000 }, (_, index) =>
-  Buffer.from(JSON.stringify({ type: index % 2 ? "ADDED" : "DELETED", object: pod((index >> 1) % pods, nodes) })),
-);
-const eventTime = time(() => {
-  for (const event of events) {
-    site.applyEvent(event);
+function load(size: Size, indented: boolean) {
+  const bytes = dump(size, indented);
+  globalThis.gc?.();
+  const site = new Site();
+  const first = time(() => site.loadCluster(bytes));
+  loadPools(site, size);
+  const used = memory?.buffer.byteLength ?? Number.NaN;
+
+  const text = bytes.toString();
+  const loads: number[] = [];
+  // In turns, so that a busy spell of the machine slows both alike.
+  const parse = median(7, () => {
+    const other = new Site();
+    loads.push(time(() => other.loadCluster(bytes)));
+    other.free();
+    return timeParse(text);
+  });
+  return { megabytes: bytes.length / 1e6, parse, first, later: median(7, (run) => loads[run] ?? 0), memory: used / 1e6 };
+}
+
+function answers(size: Size) {
+  const site = loaded(size);
+  const count = median(15, (run) => time(() => [site.loadConfig(config(1 + (run % 5))), site.pools()]));
+  const check = (slots: number): number =>
+    median(31, () => time(() => site.check(`searcher: {name: single, metric: loss}\nresources: {slots_per_trial: ${slots}}`)));
+  const [fitting, waiting] = [check(4), check(size.nodes * 4)];
+  const text = dump(size).toString();
+  return { count, fitting, waiting, parse: median(3, () => timeParse(text)) };
+}
+
+/** Milliseconds for each event, with the counts read after it. Each pod is deleted and then added again. */
+function events(size: Size, repelling: Repelling) {
+  const site = loaded(size, repelling);
+  const stream = Array.from({ length: 20_000 }, (_, index) => {
+    const object = repellingPod(((index >> 1) * 5) % size.pods, size.nodes, repelling);
+    return Buffer.from(JSON.stringify({ type: index % 2 ? "ADDED" : "DELETED", object }));
+  });
+  const start = performance.now();
+  let applied = 0;
+  for (const event of stream) {
+    if (site.applyEvent(event).length > 0) throw new Error("an event was refused");
     site.counts();
+    applied++;
+    if (performance.now() - start > 5000) break;
   }
-});
+  return { each: (performance.now() - start) / applied };
+}
 
-const times: PolicyTimes = {
-  megabytes: bytes.length / 1e6,
-  parse,
-  firstLoad,
-  load,
-  count,
-  check: fitting,
-  checkWaiting,
-  eventsPerSecond: (1000 * events.length) / eventTime,
-  memory: used / 1e6,
+function hub(size: Size) {
+  const site = loaded(size);
+  const pools = median(3, (run) => {
+    site.loadConfig(hubConfig(200, 1 + run));
+    return time(() => {
+      if (site.pools().pools.length < 200) throw new Error("the profiles did not load");
+    });
+  });
+  return { pools };
+}
+
+/** Files of one size, which differ in where their 20,000 keys are. */
+function keys(size: Size) {
+  const site = loaded(size);
+  const check = (file: string): number => median(3, () => time(() => site.check(file)));
+  return {
+    clean: check(podWithKeys(20_000, "annotations")),
+    unknown: check(podWithKeys(20_000, "unknown")),
+    selector: check(podWithKeys(20_000, "nodeSelector")),
+  };
+}
+
+const MEASURES = {
+  compactLoad: (size: Size) => load(size, false),
+  indentedLoad: (size: Size) => load(size, true),
+  answers,
+  plainEvents: (size: Size) => events(size, "none"),
+  peerEvents: (size: Size) => events(size, "peers"),
+  poolEvents: (size: Size) => events(size, "pools"),
+  hub,
+  keys,
 };
-console.log(JSON.stringify(times));
+export type Measures = typeof MEASURES;
+
+const [name, nodes, pods] = process.argv.slice(2);
+console.log(JSON.stringify(MEASURES[name as keyof Measures]({ nodes: Number(nodes), pods: Number(pods) })));
