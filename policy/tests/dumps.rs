@@ -265,3 +265,64 @@ fn a_host_port_is_taken_until_its_last_holder_ends() {
         );
     }
 }
+
+#[test]
+fn the_place_where_chunks_meet_changes_nothing() {
+    let mut noted = node("t-1", 4, json!({"model": "t4", "note": "é\n😀"}));
+    noted["unread"] = json!([-1.5e-30, true, null, "\u{1}"]);
+    let items = [
+        noted,
+        json!(1234),
+        pod("odd", "t-1", json!({"cpu": "lots"})),
+    ];
+    let good = format!(
+        "{:#}",
+        json!({"count": 1234, "items": items, "kind": "List"})
+    );
+    let load = |chunks: &[&[u8]]| {
+        let mut site = Site::default();
+        let mut reader = DumpReader::default();
+        for chunk in chunks {
+            reader.push(chunk);
+        }
+        let diagnostics = site.load_dump(reader, None, Loading::Add).0;
+        (diagnostics, site.snapshot("").collect::<String>())
+    };
+    for (text, expected) in [
+        (good.clone(), &["bad-object", "bad-object"] as &[&str]),
+        (good.replace("e-30", "e-"), &["syntax"]),
+        (good.replace("u0001", "u00x1"), &["syntax"]),
+        (good.replace("true,", "true"), &["syntax"]),
+        (good.clone() + " x", &["syntax"]),
+        (good.replace("List\"", "List"), &["syntax"]),
+        (good.trim_end_matches('}').to_owned(), &["truncated"]),
+    ] {
+        let bytes = text.as_bytes();
+        let whole = load(&[bytes]);
+        assert_eq!(codes(&whole.0), expected, "{text}");
+        for at in 0..bytes.len() {
+            assert_eq!(load(&[&bytes[..at], &bytes[at..]]), whole, "{at} of {text}");
+        }
+    }
+}
+
+#[test]
+fn an_object_with_too_many_resources_is_left_out_and_says_why() {
+    let requests = |names: std::ops::Range<usize>| -> Value {
+        names
+            .map(|name| (format!("example.com/r{name}"), 1))
+            .collect()
+    };
+    let most = pod("most", "t-1", requests(0..256));
+    let one_list = pod("one-list", "t-1", requests(0..257));
+    let mut two_lists = pod("two-lists", "t-1", requests(0..200));
+    two_lists["spec"]["initContainers"] = json!([{"resources": {"limits": requests(100..257)}}]);
+    let diagnostics = site(CONFIG, &[]).load_cluster(&list(&[most, one_list, two_lists]), None);
+    let messages: Vec<&str> = diagnostics.iter().map(|each| &*each.message).collect();
+    assert_eq!(
+        messages,
+        ["one-list", "two-lists"].map(|name| format!(
+            "Pod `{name}` is left out: it names more than 256 resources, which is the limit."
+        ))
+    );
+}

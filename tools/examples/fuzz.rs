@@ -1,5 +1,9 @@
-//! Sends any bytes through every reader, and applies every fix. `npm run fuzz` runs it.
+//! Sends any bytes through every reader, compares the JSON reader with serde_json, and applies every fix.
+//! `npm run fuzz` runs it.
 #![no_main]
+
+#[path = "../../policy/json/tests/agreement/mod.rs"]
+mod agreement;
 
 use slotwise_policy::{CheckOptions, Site, Spawn};
 
@@ -17,6 +21,7 @@ thread_local! {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    agreement::check(bytes);
     let mut site = Site::default();
     site.load_cluster(CLUSTER.as_bytes(), None);
     site.load_cluster(bytes, None);

@@ -1,7 +1,8 @@
 //! An object's labels, packed into two allocations: a large cluster has millions of them.
 
 use serde::{Serialize, Serializer};
-use slotwise_json::{Filled, Target, Token, WRONG_TYPE, same};
+use slotwise_json::{Error, Reader, Target, same};
+use std::borrow::Cow;
 
 /// A label key with its hash worked out once.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -135,28 +136,15 @@ impl Serialize for Labels {
     }
 }
 
-/// Takes each key from `next`, and then its value from `start`.
 impl<'a> Target<'a> for Labels {
-    fn start(&mut self, token: Token<'a>) -> Filled {
-        match (token, self.pairs.last_mut()) {
-            (Token::Map, None) => {
-                *self = Labels {
-                    text: String::with_capacity(256),
-                    pairs: Vec::with_capacity(8),
-                }
-            }
-            (Token::Text(value), Some(pair)) => {
-                self.text.push_str(&value);
-                pair.end = self.text.len() as u32;
-            }
-            _ => return Err(WRONG_TYPE),
-        }
-        Ok(())
-    }
-
-    fn next(&mut self, key: Option<&[u8]>) -> Option<&mut dyn Target<'a>> {
-        self.push(std::str::from_utf8(key?).ok()?, "");
-        Some(self)
+    fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
+        // Room for a usual pod's labels.
+        self.text.reserve(256);
+        self.pairs.reserve(8);
+        reader.entries(|reader, key| {
+            self.push(key, &reader.read::<Cow<'_, str>>()?);
+            Ok(())
+        })
     }
 }
 
@@ -167,9 +155,8 @@ impl Serialize for Key {
 }
 
 impl<'a> Target<'a> for Key {
-    fn start(&mut self, token: Token<'a>) -> Filled {
-        self.text
-            .start(token)
-            .map(|()| self.hash = hash(&self.text))
+    fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
+        *self = Key::new(&reader.text()?);
+        Ok(())
     }
 }

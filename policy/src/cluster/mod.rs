@@ -3,7 +3,6 @@
 pub mod conventions;
 pub mod dump;
 pub mod event;
-mod json_stream;
 pub mod labels;
 pub mod objects;
 pub mod placement;

@@ -4,6 +4,7 @@ use super::placement::{Affinity, Placement, PodTerm, Spread, Taint};
 use super::wire;
 use super::{Labels, Resources, conventions, requests};
 pub use slotwise_api::Kind;
+use slotwise_json::Error;
 
 /// A Kubernetes Node. (`Node` is taken by the document tree.)
 #[derive(Clone, Debug, PartialEq)]
@@ -58,23 +59,22 @@ impl wire::Object<'_> {
         if !self.kind.is_empty() {
             return Kind::named(&self.kind);
         }
-        let pod = !self.spec.containers.is_empty();
-        let node = self.status.allocatable.is_some() || self.status.capacity.is_some();
-        let namespace = self.spec.finalizers.is_set();
-        let shapes = [
-            (node, Kind::Node),
-            (pod, Kind::Pod),
-            (namespace, Kind::Namespace),
-        ];
-        list.or(shapes
-            .into_iter()
-            .find(|(matches, _)| *matches)
-            .map(|(_, kind)| kind))
+        if list.is_some() {
+            list
+        } else if self.status.allocatable.is_some() || self.status.capacity.is_some() {
+            Some(Kind::Node)
+        } else if !self.spec.containers.is_empty() {
+            Some(Kind::Pod)
+        } else if self.spec.finalizers.is_set() {
+            Some(Kind::Namespace)
+        } else {
+            None
+        }
     }
 
-    pub fn reduce(self, kind: Kind) -> Result<Object, String> {
+    pub fn reduce(self, kind: Kind) -> Result<Object, Error> {
         if self.metadata.name.is_empty() {
-            return Err("it has no name".to_owned());
+            return Err(Error::Refused("it has no name"));
         }
         if kind == Kind::Pod {
             return self.into_pod(false).map(Object::Pod);
@@ -107,7 +107,7 @@ impl wire::Object<'_> {
     }
 
     /// With `submitted`, the pod is one that we are asked about, whatever node or status it names.
-    pub fn into_pod(self, submitted: bool) -> Result<Pod, String> {
+    pub fn into_pod(self, submitted: bool) -> Result<Pod, Error> {
         let wire::Object {
             metadata,
             spec,
@@ -117,27 +117,27 @@ impl wire::Object<'_> {
         if submitted {
             status = wire::Status::default();
         }
+        requests::check_limit(&spec, &status)?;
         let ended = matches!(&*status.phase, "Succeeded" | "Failed");
         let unscheduled = submitted || (spec.node_name.is_empty() && !ended);
         let is_relevant = unscheduled || spec.affinity.0.contains("podAntiAffinity");
-        let affinity: Affinity = if is_relevant {
+        let mut affinity: Affinity = if is_relevant {
             spec.affinity.read()?
         } else {
             Affinity::default()
         };
         let mut pod = Pod {
-            namespace: if metadata.namespace.is_empty() {
-                "default"
-            } else {
-                &metadata.namespace
-            }
-            .to_owned(),
+            namespace: or_default(&metadata.namespace, "default"),
             name: metadata.name.to_string(),
             labels: metadata.labels.packed(),
             node_name: spec.node_name.to_string(),
             requests: requests::of_pod(&spec, &status),
             ports: host_ports(&spec),
-            repels: affinity.pod_anti_affinity.unwrap_or_default().required,
+            repels: affinity
+                .pod_anti_affinity
+                .take()
+                .unwrap_or_default()
+                .required,
             ended,
             terminating: metadata.deletion_timestamp.is_set(),
             daemon: metadata
@@ -147,26 +147,39 @@ impl wire::Object<'_> {
             placement: None,
         };
         if unscheduled {
-            let mut spread: Vec<Spread> = spec.topology_spread_constraints.read()?;
-            spread.retain(|constraint| &*constraint.when_unsatisfiable == "DoNotSchedule");
-            let named = requests::of_containers(&spec, &status).0;
-            pod.placement = Some(Box::new(Placement {
-                node_selector: spec.node_selector.read()?,
-                node_affinity: affinity.node_affinity.unwrap_or_default(),
-                attracted_to: affinity.pod_affinity.unwrap_or_default().required,
-                tolerations: spec.tolerations.read()?,
-                spread,
-                scheduler_name: spec.scheduler_name.to_string(),
-                gated: !spec.scheduling_gates.is_empty(),
-                extended: named
-                    .iter()
-                    .filter(|(r, _)| r.is_extended())
-                    .map(|(r, _)| r.name().to_owned())
-                    .collect(),
-            }));
+            let placement = placement(&spec, &status, affinity)?;
+            pod.placement = Some(Box::new(placement));
         }
         Ok(pod)
     }
+}
+
+fn placement(
+    spec: &wire::Spec<'_>,
+    status: &wire::Status<'_>,
+    affinity: Affinity,
+) -> Result<Placement, Error> {
+    let mut spread: Vec<Spread> = spec.topology_spread_constraints.read()?;
+    spread.retain(|constraint| constraint.when_unsatisfiable == "DoNotSchedule");
+    let named = requests::of_containers(spec, status).0;
+    Ok(Placement {
+        node_selector: spec.node_selector.read()?,
+        node_affinity: affinity.node_affinity.unwrap_or_default(),
+        attracted_to: affinity.pod_affinity.unwrap_or_default().required,
+        tolerations: spec.tolerations.read()?,
+        spread,
+        scheduler_name: spec.scheduler_name.to_string(),
+        gated: !spec.scheduling_gates.is_empty(),
+        extended: named
+            .iter()
+            .filter(|(resource, _)| resource.is_extended())
+            .map(|(resource, _)| resource.name().to_owned())
+            .collect(),
+    })
+}
+
+fn or_default(text: &str, default: &str) -> String {
+    if text.is_empty() { default } else { text }.to_owned()
 }
 
 /// On the host's network, every container port is a host port.
@@ -178,23 +191,19 @@ fn host_ports(spec: &wire::Spec<'_>) -> Vec<HostPort> {
     let ports = sidecars
         .chain(spec.containers.iter())
         .flat_map(|container| container.ports.iter());
-    let or = |text: &str, default: &str| if text.is_empty() { default } else { text }.to_owned();
     ports
         .filter_map(|port| {
-            let number = [
-                port.host_port,
-                if spec.host_network {
-                    port.container_port
-                } else {
-                    0
-                },
-            ]
-            .into_iter()
-            .find(|number| *number > 0)?;
+            let number = match port.host_port {
+                ..=0 if spec.host_network => port.container_port,
+                number => number,
+            };
+            if number <= 0 {
+                return None;
+            }
             Some(HostPort {
                 port: number,
-                protocol: or(&port.protocol, "TCP"),
-                address: or(&port.host_ip, "0.0.0.0"),
+                protocol: or_default(&port.protocol, "TCP"),
+                address: or_default(&port.host_ip, "0.0.0.0"),
             })
         })
         .collect()

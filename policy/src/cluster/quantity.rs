@@ -36,54 +36,24 @@ impl Quantity {
     }
 
     fn parse_any(text: &str) -> Option<Quantity> {
-        let text = Some(text.trim_ascii()).filter(|text| !text.is_empty())?;
-        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let (mut digits, mut exponent, mut fraction, mut length, mut dropped) =
-            (0i128, 9i64, false, 0, false);
-        for byte in unsigned.bytes() {
-            match byte {
-                b'.' if !fraction => fraction = true,
-                b'0'..=b'9' if digits < 10 * i64::MAX as i128 => {
-                    digits = digits * 10 + i128::from(byte - b'0');
-                    exponent -= i64::from(fraction);
-                }
-                b'0'..=b'9' => {
-                    dropped |= byte != b'0';
-                    exponent += i64::from(!fraction);
-                }
-                _ => break,
-            }
-            length += 1;
+        let text = text.trim_ascii();
+        if text.is_empty() {
+            return None;
         }
-        let (binary, decimal) = match unsigned.as_bytes().get(length..)? {
-            [] => (0, 0),
-            [b'n'] => (0, -9),
-            [b'u'] => (0, -6),
-            [b'm'] => (0, -3),
-            [unit] => (
-                0,
-                3 + 3 * b"kMGTPE".iter().position(|known| known == unit)? as i64,
-            ),
-            [unit, b'i'] => (
-                10 + 10 * b"KMGTPE".iter().position(|known| known == unit)?,
-                0,
-            ),
-            [b'e' | b'E', ..] => (
-                0,
-                i64::from(unsigned.get(length + 1..)?.parse::<i32>().ok()?),
-            ),
-            _ => return None,
-        };
-        let scaled = (digits + i128::from(dropped)).saturating_mul(1 << binary);
-        let exponent = exponent + decimal;
+        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+        let (number, suffix) = Decimal::split(unsigned)?;
+        let unit = Unit::named(suffix)?;
+        let scaled = number.digits.saturating_mul(1 << unit.power_of_two);
+        let exponent = number.power_of_ten + unit.power_of_ten + i64::from(ONE.ilog10());
+        // Any higher power saturates too.
         let power = 10i128.saturating_pow(exponent.unsigned_abs().min(39) as u32);
         let nanos = if exponent >= 0 {
             scaled.saturating_mul(power)
         } else {
             ceil(scaled, power)
-        }
-        .min(MAX);
-        Some(Quantity(if text.starts_with('-') { -nanos } else { nanos }))
+        };
+        let sign = if text.starts_with('-') { -1 } else { 1 };
+        Some(Quantity(sign * nanos.min(MAX)))
     }
 
     pub fn plus(self, other: Quantity) -> Quantity {
@@ -111,6 +81,66 @@ impl Quantity {
 
     pub fn is_negative(self) -> bool {
         self.0 < 0
+    }
+}
+
+/// `digits` times ten to a power.
+#[derive(Default)]
+struct Decimal {
+    digits: i128,
+    power_of_ten: i64,
+}
+
+impl Decimal {
+    /// The number at the start of the text, rounded up to about twenty digits, and what follows it.
+    fn split(text: &str) -> Option<(Decimal, &str)> {
+        let mut number = Decimal::default();
+        let mut in_fraction = false;
+        let mut rounds_up = false;
+        let mut length = 0;
+        for byte in text.bytes() {
+            match byte {
+                b'.' if !in_fraction => in_fraction = true,
+                b'0'..=b'9' if number.digits < 10 * i128::from(i64::MAX) => {
+                    number.digits = number.digits * 10 + i128::from(byte - b'0');
+                    number.power_of_ten -= i64::from(in_fraction);
+                }
+                b'0'..=b'9' => {
+                    rounds_up |= byte != b'0';
+                    number.power_of_ten += i64::from(!in_fraction);
+                }
+                _ => break,
+            }
+            length += 1;
+        }
+        number.digits += i128::from(rounds_up);
+        Some((number, text.get(length..)?))
+    }
+}
+
+/// What a suffix such as `Gi`, `m` or `e3` multiplies by.
+#[derive(Default)]
+struct Unit {
+    power_of_two: usize,
+    power_of_ten: i64,
+}
+
+impl Unit {
+    fn named(suffix: &str) -> Option<Unit> {
+        let rank =
+            |letters: &[u8], letter| Some(1 + letters.iter().position(|known| known == letter)?);
+        let mut unit = Unit::default();
+        match suffix.as_bytes() {
+            [] => {}
+            [b'n'] => unit.power_of_ten = -9,
+            [b'u'] => unit.power_of_ten = -6,
+            [b'm'] => unit.power_of_ten = -3,
+            [letter] => unit.power_of_ten = 3 * rank(b"kMGTPE", letter)? as i64,
+            [letter, b'i'] => unit.power_of_two = 10 * rank(b"KMGTPE", letter)?,
+            [b'e' | b'E', ..] => unit.power_of_ten = suffix.get(1..)?.parse::<i32>().ok()?.into(),
+            _ => return None,
+        }
+        Some(unit)
     }
 }
 

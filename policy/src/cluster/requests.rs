@@ -1,7 +1,11 @@
 //! What a pod asks of its node, counted as the scheduler counts it.
 
-use super::wire::{Amounts, Container, Requirements, Spec, Status};
+use super::wire::{
+    Amounts, Container, MAX_RESOURCES, Requirements, Spec, Status, TOO_MANY_RESOURCES,
+};
 use super::{Quantity, Resource, Resources};
+use foldhash::HashSet;
+use slotwise_json::Error;
 
 impl Amounts {
     fn combine(&mut self, other: &Amounts, pick: fn(Quantity, Quantity) -> Quantity) {
@@ -25,9 +29,9 @@ impl Amounts {
 
     pub fn rounded(&self) -> Resources {
         let mut resources = Resources::default();
-        self.0
-            .iter()
-            .for_each(|(resource, quantity)| resources.add(resource, resource.amount(*quantity)));
+        for (resource, quantity) in &self.0 {
+            resources.add(resource, resource.amount(*quantity));
+        }
         resources
     }
 }
@@ -43,11 +47,8 @@ impl Container<'_> {
         let status = statuses
             .iter()
             .find(|status| *status.name == *self.name && status.resources.is_some());
-        if let Some(own) = self
-            .resources
-            .as_ref()
-            .filter(|_| status.is_none() || !resize_refused)
-        {
+        let spec_counts = status.is_none() || !resize_refused;
+        if spec_counts && let Some(own) = &self.resources {
             requests = own.requests.clone();
             requests.combine(&own.limits, |request, _| request);
         }
@@ -62,6 +63,32 @@ impl Container<'_> {
         }
         requests
     }
+}
+
+/// Each list is within the limit on resources once it is read. This holds all of a pod's lists to it together.
+pub fn check_limit(spec: &Spec<'_>, status: &Status<'_>) -> Result<(), Error> {
+    let containers = [
+        &spec.containers,
+        &spec.init_containers,
+        &status.container_statuses,
+        &status.init_container_statuses,
+    ];
+    let containers = || containers.into_iter().flatten();
+    let named = || {
+        let requirements = containers().flat_map(|container| &container.resources);
+        requirements
+            .chain(&spec.resources)
+            .flat_map(|own| [&own.requests, &own.limits])
+            .chain(containers().map(|container| &container.allocated_resources))
+            .chain([&spec.overhead])
+            .flat_map(|amounts| &amounts.0)
+            .map(|(resource, _)| resource)
+    };
+    // Counting first spares nearly every pod the set.
+    if named().count() > MAX_RESOURCES && named().collect::<HashSet<_>>().len() > MAX_RESOURCES {
+        return Err(TOO_MANY_RESOURCES);
+    }
+    Ok(())
 }
 
 /// The peak of the containers' needs: init containers run one at a time, beside the sidecars started before them.

@@ -27,9 +27,7 @@ impl Resource {
     pub const AMD: Resource = Resource::Common(5);
 
     pub fn new(name: &str) -> Resource {
-        match COMMON.iter().position(|known| {
-            known.len() == name.len() && slotwise_json::same(known.as_bytes(), name.as_bytes())
-        }) {
+        match COMMON.iter().position(|known| *known == name) {
             Some(index) => Resource::Common(index as u8),
             None => Resource::Other(name.to_owned()),
         }
@@ -61,7 +59,7 @@ impl Resource {
             "gpu.intel.com/",
         ];
         match self {
-            Resource::Common(index) => *index >= 4,
+            Resource::Common(_) => *self == Resource::NVIDIA || *self == Resource::AMD,
             Resource::Other(name) => PREFIXES.iter().any(|prefix| name.starts_with(prefix)),
         }
     }
@@ -99,10 +97,16 @@ impl Resource {
 
     /// A quantity that is easy to read, rounded down.
     pub fn rounded(&self, amount: i64) -> String {
-        let bits = [(34, 30), (24, 20)]
-            .iter()
-            .find(|(least, _)| self.is_bytes() && amount >> least > 0);
-        self.quantity(bits.map_or(amount, |(_, bits)| amount >> bits << bits))
+        const MEBI: i64 = 1 << 20;
+        const GIBI: i64 = 1 << 30;
+        let step = if self.is_bytes() && amount >= 16 * GIBI {
+            GIBI
+        } else if self.is_bytes() && amount >= 16 * MEBI {
+            MEBI
+        } else {
+            1
+        };
+        self.quantity(amount - amount % step)
     }
 
     /// An amount in cores, bytes or devices.
@@ -151,13 +155,12 @@ impl Resources {
     }
 
     pub fn add_all(&mut self, more: &Resources) {
-        self.common
-            .iter_mut()
-            .zip(more.common)
-            .for_each(|(held, amount)| *held = held.saturating_add(amount));
-        more.other
-            .iter()
-            .for_each(|(resource, amount)| self.add(resource, *amount));
+        for (held, amount) in self.common.iter_mut().zip(more.common) {
+            *held = held.saturating_add(amount);
+        }
+        for (resource, amount) in &more.other {
+            self.add(resource, *amount);
+        }
     }
 
     /// The resources with an amount above zero.

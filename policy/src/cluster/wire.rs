@@ -3,7 +3,7 @@
 
 use super::placement::Taint;
 use super::{Labels, Quantity, Resource};
-use slotwise_json::{Filled, Raw, Target, Token, WRONG_TYPE, targets};
+use slotwise_json::{Error, Raw, Reader, Target, targets};
 use std::borrow::Cow;
 
 pub type Text<'a> = Cow<'a, str>;
@@ -83,36 +83,31 @@ targets! {
 #[derive(Clone, Default)]
 pub struct Amounts(pub Vec<(Resource, Quantity)>);
 
-/// No real node or container names this many resources, and lookups here are linear.
-const MAX_RESOURCES: usize = 256;
+/// No real node or pod names this many resources, and lookups among them are linear.
+pub const MAX_RESOURCES: usize = 256;
+pub const TOO_MANY_RESOURCES: Error =
+    Error::Refused("it names more than 256 resources, which is the limit");
 
 impl<'a> Target<'a> for Amounts {
-    fn start(&mut self, token: Token<'a>) -> Filled {
-        slotwise_json::expect_map(token)
-    }
-
-    fn next(&mut self, name: Option<&[u8]>) -> Option<&mut dyn Target<'a>> {
-        if self.0.len() == MAX_RESOURCES {
-            return None;
-        }
-        self.0.push((
-            Resource::new(std::str::from_utf8(name?).ok()?),
-            Quantity::default(),
-        ));
-        Some(&mut self.0.last_mut()?.1)
+    fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
+        reader.entries(|reader, name| {
+            if self.0.len() == MAX_RESOURCES {
+                return Err(TOO_MANY_RESOURCES);
+            }
+            self.0.push((Resource::new(name), reader.read()?));
+            Ok(())
+        })
     }
 }
 
 impl<'a> Target<'a> for Quantity {
-    fn start(&mut self, token: Token<'a>) -> Filled {
-        let text = match token {
-            Token::Text(text) => text,
-            Token::Int(number) => number.to_string().into(),
-            Token::Float(number) => serde_json::to_string(&number).unwrap_or_default().into(),
-            _ => return Err(WRONG_TYPE),
+    fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
+        let text = match reader.peek()? {
+            b'"' => reader.text()?,
+            _ => reader.number()?.to_string().into(),
         };
         *self = Quantity::parse(&text)
-            .ok_or("one of its amounts is not a quantity")?
+            .ok_or(Error::Refused("one of its amounts is not a quantity"))?
             .as_stored();
         Ok(())
     }

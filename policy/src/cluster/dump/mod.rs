@@ -1,0 +1,235 @@
+//! Reads what `kubectl get -o json|yaml` prints, in pieces, into a cluster of its own. Nothing
+//! that is already loaded changes until the whole dump has been read.
+
+mod contents;
+mod json_stream;
+
+use super::Cluster;
+use crate::document::{
+    Code, Finding, Findings, Origin, Span, diagnostic::Positions, read, syntax, words,
+};
+pub use contents::Dump;
+use contents::ListMeta;
+use json_stream::{Fault, JsonStream, Sink};
+
+/// YAML is parsed only once all of it has arrived.
+const MAX_YAML_BYTES: usize = 128 << 20;
+/// How far to look for the marks that tell JSON from YAML.
+const OPENING_BYTES: usize = 4096;
+const HOW: &str = "Make one with `kubectl get nodes,pods,namespaces -A -o json`.";
+
+enum Format {
+    /// Too few bytes to tell.
+    Unknown(Vec<u8>),
+    Json(JsonStream),
+    Yaml(Vec<u8>),
+}
+
+pub struct DumpReader {
+    format: Format,
+    dump: Dump,
+}
+
+impl Default for DumpReader {
+    fn default() -> DumpReader {
+        DumpReader {
+            format: Format::Unknown(Vec::new()),
+            dump: Dump::default(),
+        }
+    }
+}
+
+impl Format {
+    /// `None` if it takes more bytes to tell.
+    fn of(start: &[u8]) -> Option<Format> {
+        let body = without_byte_order_mark(start);
+        let mut marks = body.iter().filter(|byte| !byte.is_ascii_whitespace());
+        match marks.next().zip(marks.next()) {
+            // These might be part of a byte order mark.
+            _ if start.len() <= 4 => None,
+            None if start.len() < OPENING_BYTES => None,
+            // JSON opens with a quoted key or an object. `{kind: Node}` is YAML.
+            Some((b'{', b'"' | b'}') | (b'[', b'{' | b']')) => {
+                Some(Format::Json(JsonStream::default()))
+            }
+            _ => Some(Format::Yaml(Vec::new())),
+        }
+    }
+}
+
+fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
+impl DumpReader {
+    /// For a dump of about this size. WebAssembly memory grows far faster in one step than in many.
+    pub fn expecting(bytes: u64) -> DumpReader {
+        if cfg!(target_family = "wasm") {
+            // The memory stays with the allocator, for the objects to come.
+            let room = (bytes / 8).min(64 << 20) as usize;
+            std::hint::black_box(Vec::<u8>::with_capacity(room));
+        }
+        DumpReader::default()
+    }
+
+    /// Returns false once the dump is known to be unreadable.
+    pub fn push(&mut self, chunk: &[u8]) -> bool {
+        if self.dump.refusal.is_none()
+            && let Err(refusal) = self.read(chunk)
+        {
+            self.dump.refusal = Some(refusal);
+        }
+        self.dump.refusal.is_none()
+    }
+
+    fn read(&mut self, chunk: &[u8]) -> Result<(), Finding> {
+        match &mut self.format {
+            Format::Json(stream) => stream.push(chunk, &mut self.dump).map_err(explain),
+            Format::Yaml(text) => {
+                if text.len() + chunk.len() > MAX_YAML_BYTES {
+                    return Err(yaml_too_large());
+                }
+                text.extend_from_slice(chunk);
+                Ok(())
+            }
+            Format::Unknown(start) => {
+                let (first, rest) = chunk.split_at(chunk.len().min(OPENING_BYTES));
+                if first.contains(&0) {
+                    return Err(syntax::not_utf8());
+                }
+                start.extend_from_slice(first);
+                let Some(format) = Format::of(start) else {
+                    return Ok(());
+                };
+                let start = std::mem::take(start);
+                self.format = format;
+                self.read(without_byte_order_mark(&start))?;
+                self.read(rest)
+            }
+        }
+    }
+
+    /// Ends one page of a list from the API, and returns its version and the token for the next.
+    pub fn end_page(&mut self) -> Result<(String, String), String> {
+        self.end()
+            .map(|page| (page.resource_version, page.next))
+            .map_err(|finding| finding.0.message)
+    }
+
+    /// When the snapshot that this has read was saved.
+    pub fn saved_at(&self) -> Option<&str> {
+        self.dump
+            .snapshot
+            .as_ref()
+            .map(|snapshot| &*snapshot.saved_at)
+    }
+
+    /// What the pages held.
+    pub(crate) fn into_list(mut self) -> Cluster {
+        self.dump.clusters.pop().unwrap_or_default().1
+    }
+
+    fn end(&mut self) -> Result<ListMeta, Finding> {
+        if self.dump.refusal.is_none() {
+            let ended = match &mut self.format {
+                Format::Json(stream) => stream.finish(&mut self.dump).map_err(explain),
+                Format::Yaml(text) | Format::Unknown(text) => {
+                    read_yaml(&std::mem::take(text), &mut self.dump)
+                }
+            };
+            if let Err(refusal) = ended {
+                self.dump.refusal = Some(refusal);
+            }
+        }
+        match &self.dump.refusal {
+            Some(refusal) => Err(refusal.clone()),
+            None => Ok(std::mem::take(&mut self.dump.page)),
+        }
+    }
+
+    pub(crate) fn finish(mut self) -> Result<Dump, Findings> {
+        let page = self.end()?;
+        let mut dump = self.dump;
+        if dump.clusters.is_empty() && dump.snapshot.is_none() {
+            let holds = if dump.other_kind.is_empty() {
+                String::new()
+            } else {
+                format!(", only {}", words::quote(&dump.other_kind))
+            };
+            let message = format!(
+                "This is not a cluster dump: it has no readable nodes, pods or namespaces{holds}."
+            );
+            dump.findings
+                .add(Code::WrongKind.anywhere(message).help(HOW));
+            return Err(dump.findings);
+        }
+        if !page.next.is_empty() {
+            let message = "This is one page of a longer list, so some objects are missing.";
+            dump.findings
+                .add(Code::Truncated.anywhere(message).warning().help(HOW));
+        }
+        Ok(dump)
+    }
+}
+
+fn yaml_too_large() -> Finding {
+    Code::TooLarge
+        .anywhere("This YAML dump is larger than 128 MiB, which is the limit.")
+        .help("A JSON dump has no such limit.")
+}
+
+fn explain(fault: Fault) -> Finding {
+    match fault {
+        Fault::Truncated => cut_off(),
+        Fault::TooLarge => Code::TooLarge
+            .anywhere("One object in this dump is larger than 16 MiB, which is the limit."),
+        Fault::Syntax { byte, cause } => Code::Syntax
+            .anywhere(format!(
+                "This dump is not valid JSON, in the value at byte {byte}: {cause}."
+            ))
+            .help(HOW),
+    }
+}
+
+fn cut_off() -> Finding {
+    Code::Truncated
+        .anywhere("This dump is cut off: it ends in the middle of the list.")
+        .help(format!("Nothing was loaded. {HOW}"))
+}
+
+fn read_yaml(bytes: &[u8], dump: &mut Dump) -> Result<(), Finding> {
+    let text = std::str::from_utf8(bytes).map_err(|_| syntax::not_utf8())?;
+    if text.trim().is_empty() {
+        return Err(Code::EmptyDocument
+            .anywhere("This dump is empty.")
+            .help(HOW));
+    }
+    if text.trim_start().starts_with("NAME") {
+        return Err(Code::WrongKind
+            .anywhere("This is kubectl's table, which lacks the details.")
+            .help(HOW));
+    }
+    let mut cut = false;
+    let mut each = |node: crate::document::Node| {
+        // kubectl prints `kind: List` last, and YAML that stops early is still YAML.
+        let is_list = node.entry("items").is_some();
+        cut |= is_list && node.has("apiVersion") && !node.get("kind").text().ends_with("List");
+        match node.items() {
+            [] => dump.end_object(&node.to_json(), is_list),
+            items => items.iter().for_each(|item| dump.object(&item.to_json())),
+        }
+    };
+    read::parse(
+        text,
+        Origin::Task,
+        &mut Findings::default(),
+        Some(&mut each),
+    )
+    .map_err(|mut finding| {
+        let line = Positions::new(text).of(finding.span.start).line;
+        finding.span = Span::NONE;
+        finding.message = format!("Line {line} of the dump: {}", finding.message);
+        finding
+    })?;
+    if cut { Err(cut_off()) } else { Ok(()) }
+}
