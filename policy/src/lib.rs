@@ -1,22 +1,34 @@
 //! Chooses pod specs and counts slots as the Kubernetes scheduler would. Start at [`Site`].
 //!
-//! Data flows one way: `document` → `cluster` → `scheduling` → `admission` → `platforms` → `reports`.
+//! A file takes one path, which `check` drives: `classify` tells what each document is, `platforms`
+//! and `workloads` adapt it to a `submission`, `admission` admits its pods, `placement` tries them
+//! against views of a `cluster` with the filters of `scheduling`, and `advice` puts that in words.
+//! `pools` counts slots with the same filters, and `explain` reports them.
 
 mod admission;
+mod advice;
 mod api;
+mod check;
+mod classify;
 mod cluster;
+mod complete;
 mod document;
+mod explain;
+mod placement;
 mod platforms;
-mod reports;
+mod pools;
 mod scheduling;
-mod settings;
+mod submission;
 #[cfg(feature = "wasm")]
 mod wasm;
+mod workloads;
 
+pub use api::{Site, event_diagnostics, read_options, read_spawn};
+pub use classify::role::role_of;
 pub use cluster::dump::DumpReader;
 pub use cluster::slim::Slimmed;
 pub use document::codes::CODES;
-pub use reports::{Discarded, Site, event_diagnostics, read_options, read_spawn, role_of};
+pub use pools::Discarded;
 pub use slotwise_api::*;
 
 /// Smaller and faster than the default one, and a dump is mostly small allocations.

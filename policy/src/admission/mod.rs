@@ -2,6 +2,7 @@
 
 mod containers;
 pub mod formats;
+pub mod gates;
 pub mod merge;
 mod placement;
 mod pod;

@@ -1,7 +1,7 @@
 //! Object names, and the controllers that stamp out pods.
 
 use super::{Check, formats};
-use crate::cluster::placement::LabelSelector;
+use crate::cluster::constraints::LabelSelector;
 use crate::document::conform::{missing, one_of};
 use crate::document::{Change, Code, Findings, Node};
 use crate::scheduling::selectors::selects;

@@ -48,7 +48,7 @@ impl Site {
             }
             Request::RemoveCluster { manager } => {
                 let old = self.remove_cluster(manager.as_deref());
-                self.unfinished.discarded.extend(old);
+                self.unfinished.discarded.push(old);
                 Response::RemoveCluster(())
             }
             Request::Reset {} => {
@@ -85,7 +85,7 @@ impl Site {
             } => {
                 let reader = self.unfinished.take_dump(dump);
                 let old = self.replace_list(kind, reader, manager.as_deref());
-                self.unfinished.discarded.extend(old);
+                self.unfinished.discarded.push(old);
                 Response::ReplaceList(())
             }
             Request::CloseDump { dump } => {

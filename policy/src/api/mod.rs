@@ -1,5 +1,9 @@
 //! The policy as its callers see it.
 
 mod answer;
+mod arguments;
+mod site;
 
-pub(crate) use answer::Unfinished;
+use answer::Unfinished;
+pub use arguments::{read_options, read_spawn};
+pub use site::{Site, event_diagnostics};

@@ -1,7 +1,7 @@
 //! Labels and taints whose meaning is a convention of a vendor or a tool.
 
-use super::placement::Taint;
-use super::{Machine, Pod};
+use super::constraints::Taint;
+use super::{Cluster, Machine, Pod};
 
 pub const DISABLED_LABEL_PREFIX: &str = "determined.ai/cluster-id-";
 pub const POOL_LABEL: &str = "determined.ai/resource_pool";
@@ -76,13 +76,6 @@ impl Machine {
         self.labels.value(INSTANCE_TYPE_LABEL)
     }
 
-    /// Part of a cloud's node group, which an autoscaler may grow.
-    pub fn is_in_node_group(&self) -> bool {
-        NODE_GROUP_LABELS
-            .iter()
-            .any(|key| self.labels.value(key).is_some())
-    }
-
     /// The label that says this is a GPU node, whether or not it advertises any.
     pub fn gpu_label(&self) -> Option<&'static str> {
         let marks = |(key, wanted): &&(&str, Option<&str>)| {
@@ -91,6 +84,10 @@ impl Machine {
                 .is_some_and(|value| wanted.map_or(value != "0", |wanted| wanted == value))
         };
         GPU_LABELS.iter().find(marks).map(|(key, _)| *key)
+    }
+
+    pub fn is_gpu_node(&self) -> bool {
+        self.allocatable.has_gpu() || self.capacity.has_gpu() || self.gpu_label().is_some()
     }
 
     /// What an `nvidia.com/gpu` is on this node, when it is not a whole GPU.
@@ -129,5 +126,14 @@ impl Machine {
 impl Pod {
     pub fn user(&self) -> Option<&str> {
         USER_LABELS.iter().find_map(|key| self.labels.value(key))
+    }
+}
+
+impl Cluster {
+    /// Some nodes are part of a cloud's node group, which an autoscaler may grow.
+    pub fn has_node_groups(&self) -> bool {
+        NODE_GROUP_LABELS
+            .iter()
+            .any(|key| !self.domains(key).is_empty())
     }
 }

@@ -1,6 +1,6 @@
 //! Nodes and pods, reduced to what scheduling reads.
 
-use super::placement::{Affinity, Placement, PodTerm, Spread, Taint};
+use super::constraints::{Affinity, Constraints, PodTerm, Spread, Taint};
 use super::wire;
 use super::{Labels, Resources, conventions, requests};
 pub use slotwise_api::Kind;
@@ -44,7 +44,7 @@ pub struct Pod {
     /// Belongs to its node: a DaemonSet's pod or a static pod.
     pub daemon: bool,
     /// Only for a pod that has yet to be scheduled.
-    pub placement: Option<Box<Placement>>,
+    pub constraints: Option<Box<Constraints>>,
 }
 
 pub enum Object {
@@ -144,25 +144,25 @@ impl wire::Object<'_> {
                 .owner_references
                 .iter()
                 .any(|owner| matches!(&*owner.kind, "DaemonSet" | "Node")),
-            placement: None,
+            constraints: None,
         };
         if unscheduled {
-            let placement = placement(&spec, &status, affinity)?;
-            pod.placement = Some(Box::new(placement));
+            let constraints = constraints(&spec, &status, affinity)?;
+            pod.constraints = Some(Box::new(constraints));
         }
         Ok(pod)
     }
 }
 
-fn placement(
+fn constraints(
     spec: &wire::Spec<'_>,
     status: &wire::Status<'_>,
     affinity: Affinity,
-) -> Result<Placement, Error> {
+) -> Result<Constraints, Error> {
     let mut spread: Vec<Spread> = spec.topology_spread_constraints.read()?;
     spread.retain(|constraint| constraint.when_unsatisfiable == "DoNotSchedule");
     let named = requests::of_containers(spec, status).0;
-    Ok(Placement {
+    Ok(Constraints {
         node_selector: spec.node_selector.read()?,
         node_affinity: affinity.node_affinity.unwrap_or_default(),
         attracted_to: affinity.pod_affinity.unwrap_or_default().required,

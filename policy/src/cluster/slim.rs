@@ -1,7 +1,7 @@
 //! Writes objects back with only what scheduling reads. They are written from the reduced form,
 //! so no env, argument or annotation can slip through. Snapshots and `slotwise serve` use this.
 
-use super::placement::{Affinity, PodAffinity};
+use super::constraints::{Affinity, PodAffinity};
 use super::wire;
 use super::{Cluster, Kind, Labels, Machine, Object, Pod, Resource, Resources};
 use serde::Serialize;
@@ -75,16 +75,16 @@ fn pod(pod: &Pod, version: &str) -> String {
         pod_anti_affinity: terms(&pod.repels),
         ..Affinity::default()
     };
-    if let Some(placement) = &pod.placement {
-        affinity.node_affinity = Some(placement.node_affinity.clone());
-        affinity.pod_affinity = terms(&placement.attracted_to);
+    if let Some(constraints) = &pod.constraints {
+        affinity.node_affinity = Some(constraints.node_affinity.clone());
+        affinity.pod_affinity = terms(&constraints.attracted_to);
         out += &format!(
             r#","nodeSelector":{},"tolerations":{},"topologySpreadConstraints":{},"schedulerName":{},"schedulingGates":[{}]"#,
-            json(&placement.node_selector),
-            json(&placement.tolerations),
-            json(&placement.spread),
-            json(placement.scheduler_name.as_str()),
-            if placement.gated { "{}" } else { "" },
+            json(&constraints.node_selector),
+            json(&constraints.tolerations),
+            json(&constraints.spread),
+            json(constraints.scheduler_name.as_str()),
+            if constraints.gated { "{}" } else { "" },
         );
     }
     if affinity != Affinity::default() {

@@ -1,7 +1,7 @@
 //! Nodes, pods and namespaces as the API writes them. One shape serves all three, because a list
 //! may name its kind after its items.
 
-use super::placement::Taint;
+use super::constraints::Taint;
 use super::{Labels, Quantity, Resource};
 use slotwise_json::{Error, Raw, Reader, Target, targets};
 use std::borrow::Cow;

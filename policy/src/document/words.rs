@@ -35,6 +35,12 @@ pub fn list(names: &[&str], joiner: &str) -> String {
     }
 }
 
+/// As `list`, for anything that can be shown.
+pub fn list_of(items: impl IntoIterator<Item = impl ToString>, joiner: &str) -> String {
+    let names: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    list(&Vec::from_iter(names.iter().map(String::as_str)), joiner)
+}
+
 /// A message's first sentence, to stand inside another.
 pub fn clause(message: &str) -> String {
     let ends = message.match_indices(". ").map(|(at, _)| at);

@@ -1,7 +1,7 @@
 //! A pod as the scheduler gets it, after the API server's defaulting and admission.
 
 use super::{node_affinity, taints};
-use crate::cluster::placement::{LabelSelector, Placement, Requirement, Toleration};
+use crate::cluster::constraints::{Constraints, LabelSelector, Requirement, Toleration};
 use crate::cluster::wire;
 use crate::cluster::{Key, Labels, Machine, Pod, Resource};
 use crate::document::Node;
@@ -9,7 +9,7 @@ use crate::document::Node;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Candidate {
     pub pod: Pod,
-    pub placement: Placement,
+    pub constraints: Constraints,
     /// The requests above zero, worked out once.
     pub needs: Vec<(Resource, i64)>,
     /// Whether it keeps off nodes that Determined has disabled.
@@ -21,15 +21,15 @@ pub struct Candidate {
 impl Candidate {
     /// A pod that the API server has already admitted.
     pub fn admitted(mut pod: Pod) -> Candidate {
-        let placement = pod
-            .placement
+        let constraints = pod
+            .constraints
             .take()
-            .map(|placement| *placement)
+            .map(|constraints| *constraints)
             .unwrap_or_default();
         Candidate {
             needs: pod.requests.iter().collect(),
             pod,
-            placement,
+            constraints,
             avoids_disabled: false,
             granted: 0,
         }
@@ -45,16 +45,15 @@ impl Candidate {
             .map(Candidate::admitted)
     }
 
-    /// A written pod, with what the API server adds to it.
-    pub fn submitted(pod: &Node, extended_resource_toleration: bool) -> Option<Candidate> {
-        let mut candidate = Candidate::written(pod)?;
+    /// The pod with what the API server adds to it.
+    pub fn submitted(mut self, extended_resource_toleration: bool) -> Candidate {
         let Candidate {
             pod,
-            placement,
+            constraints,
             granted,
             ..
-        } = &mut candidate;
-        for term in placement.attracted_to.iter_mut().chain(&mut pod.repels) {
+        } = &mut self;
+        for term in constraints.attracted_to.iter_mut().chain(&mut pod.repels) {
             pin(
                 &mut term.label_selector,
                 &term.match_label_keys,
@@ -68,7 +67,7 @@ impl Candidate {
                 &pod.labels,
             );
         }
-        for constraint in &mut placement.spread {
+        for constraint in &mut constraints.spread {
             pin(
                 &mut constraint.label_selector,
                 &constraint.match_label_keys,
@@ -89,24 +88,32 @@ impl Candidate {
             let covers = |t: &Toleration| {
                 (t.key.is_empty() || &*t.key == key) && matches!(&*t.effect, "" | "NoExecute")
             };
-            if !placement.tolerations.iter().any(covers) {
-                placement.tolerations.push(exists(key, "NoExecute"));
+            if !constraints.tolerations.iter().any(covers) {
+                constraints.tolerations.push(exists(key, "NoExecute"));
             }
         }
         if extended_resource_toleration {
-            placement.tolerations.extend(
-                placement
+            constraints.tolerations.extend(
+                constraints
                     .extended
                     .iter()
                     .map(|name| exists(name, "NoSchedule")),
             );
-            *granted = placement.extended.len();
+            *granted = constraints.extended.len();
         }
-        Some(candidate)
+        self
+    }
+
+    /// The same pod, asking for more of one resource.
+    pub fn with_more(&self, resource: &Resource, more: i64) -> Candidate {
+        let mut larger = self.clone();
+        larger.pod.requests.add(resource, more);
+        larger.needs = larger.pod.requests.iter().collect();
+        larger
     }
 
     fn own_tolerations(&self) -> &[Toleration] {
-        let all = &self.placement.tolerations;
+        let all = &self.constraints.tolerations;
         all.get(..all.len() - self.granted).unwrap_or_default()
     }
 
@@ -117,7 +124,7 @@ impl Candidate {
                 && (own.key.is_empty() || own.key == name)
                 && matches!(&*own.effect, "" | "NoSchedule")
         };
-        self.placement
+        self.constraints
             .extended
             .iter()
             .any(|name| !self.own_tolerations().iter().any(|own| covers(own, name)))
@@ -130,16 +137,17 @@ impl Candidate {
             .peekable();
         blocking.peek().is_some()
             && blocking.all(|taint| {
-                taint.effect == "NoSchedule" && self.placement.extended.contains(&taint.key)
+                taint.effect == "NoSchedule" && self.constraints.extended.contains(&taint.key)
             })
-            && node_affinity::admits(&self.placement, machine)
+            && node_affinity::admits(&self.constraints, machine)
     }
 
     /// Whether the node is meant for this pod, whatever its load and state.
     pub fn belongs_on(&self, machine: &Machine) -> bool {
-        node_affinity::admits(&self.placement, machine)
+        node_affinity::admits(&self.constraints, machine)
             && (self.pod.node_name.is_empty() || self.pod.node_name == machine.name)
-            && taints::blocking(&self.placement.tolerations, machine).all(|taint| taint.is_state())
+            && taints::blocking(&self.constraints.tolerations, machine)
+                .all(|taint| taint.is_state())
     }
 }
 

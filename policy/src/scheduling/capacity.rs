@@ -1,20 +1,34 @@
 //! How many copies of a pod bind, when each one that binds may constrain the next.
 
-use super::{Candidate, Fit};
-use crate::cluster::{Cluster, Key, Machine};
-use foldhash::HashMap;
+use super::{Candidate, Cause, Fit, View};
+use crate::cluster::{Key, Machine};
+use foldhash::{HashMap, HashSet};
 
-/// Simulated binds are capped, so that an absurd `pods` allocatable cannot stall a count.
-const MAX_SIMULATED: i64 = 1_000_000;
+/// How one copy of a pod changes where the next may go.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Interaction<'a> {
+    /// Only by filling its node.
+    None,
+    /// It closes its domain under this topology key.
+    OnePerDomain(&'a Key),
+    /// In ways that make the total depend on the scheduler's choices.
+    Ordered,
+}
 
+#[derive(Clone, Debug)]
 pub struct Capacity {
-    /// Copies per node, by the node's index.
+    /// Copies per node, by the node's index, in the order tried.
     pub placed: Vec<(usize, i64)>,
     /// False where the scheduler's own choices could give another total.
-    pub exact: bool,
+    pub is_exact: bool,
+    /// The count stopped at `MAX_SIMULATED`, short of what was asked.
+    pub is_cut_short: bool,
 }
 
 impl Capacity {
+    /// Copies that interact are bound one by one, and an absurd `pods` allocatable must not stall that.
+    pub const MAX_SIMULATED: i64 = 1_000_000;
+
     pub fn total(&self) -> i64 {
         self.placed
             .iter()
@@ -22,38 +36,72 @@ impl Capacity {
     }
 }
 
+/// A node with room.
+struct Open<'a> {
+    index: usize,
+    machine: &'a Machine,
+    room: i64,
+    placed: i64,
+}
+
 impl Fit {
-    /// Whether one copy of the pod changes where the next may go, other than by filling its node.
-    pub fn copies_interact(&self) -> bool {
-        self.affinity.is_first_of_group()
-            || !self.affinity.apart.is_empty()
-            || self.skews.iter().any(|s| s.counts_itself)
+    pub fn interaction(&self) -> Interaction<'_> {
+        if self.affinity.is_first_of_group() || self.skews.iter().any(|skew| skew.counts_itself) {
+            return Interaction::Ordered;
+        }
+        match self.affinity.apart.as_slice() {
+            [] => Interaction::None,
+            [key] => Interaction::OnePerDomain(key),
+            _ => Interaction::Ordered,
+        }
     }
 
-    /// Binds copies to the nodes of `among`. Where they interact, stops once there are `enough`.
+    /// Binds copies to the nodes of `among`. Where their order matters, stops once there are `enough`.
     pub fn capacity(
         &self,
         candidate: &Candidate,
-        cluster: &Cluster,
-        among: &mut dyn Iterator<Item = usize>,
+        view: &View<'_>,
+        among: impl IntoIterator<Item = usize>,
         enough: i64,
     ) -> Capacity {
-        let interact = self.copies_interact();
-        let (mut causes, mut open) = (Vec::new(), Vec::new());
-        for (index, (machine, host)) in
-            among.filter_map(|index| Some((index, cluster.node(index)?)))
-        {
-            let mut room = self.judge(candidate, machine, host, &mut causes);
-            if interact
-                && !causes.is_empty()
-                && causes
-                    .iter()
-                    .all(|cause| matches!(cause, super::Cause::Spread(_)))
-            {
-                // Too full for the spread now, but it opens up as the other domains fill.
-                room = self.room(candidate, machine, host);
+        let mut open = self.open_nodes(candidate, view, among);
+        let mut is_cut_short = false;
+        match self.interaction() {
+            Interaction::None => open.iter_mut().for_each(|node| node.placed = node.room),
+            Interaction::OnePerDomain(key) => one_per_domain(&mut open, key),
+            Interaction::Ordered => {
+                let goal = enough.min(Capacity::MAX_SIMULATED);
+                let total = self.clone().simulate(candidate, &mut open, goal);
+                is_cut_short = (goal..enough).contains(&total);
             }
-            if room > 0 {
+        }
+        Capacity {
+            is_exact: open.is_empty() || self.interaction() != Interaction::Ordered,
+            is_cut_short,
+            placed: open.iter().map(|node| (node.index, node.placed)).collect(),
+        }
+    }
+
+    fn open_nodes<'a>(
+        &self,
+        candidate: &Candidate,
+        view: &View<'a>,
+        among: impl IntoIterator<Item = usize>,
+    ) -> Vec<Open<'a>> {
+        // A node that is too full for the spread opens up as the copies fill the other domains.
+        let may_open = |cause: &Cause<'_>| match cause {
+            Cause::Spread(index) => self
+                .skews
+                .get(*index)
+                .is_some_and(|skew| skew.counts_itself),
+            _ => false,
+        };
+        let mut causes = Vec::new();
+        let mut open = Vec::new();
+        for (index, machine, load) in view.among(among) {
+            self.judge(candidate, machine, load, &mut causes);
+            if causes.iter().all(may_open) {
+                let room = self.room(candidate, machine, load);
                 open.push(Open {
                     index,
                     machine,
@@ -62,100 +110,99 @@ impl Fit {
                 });
             }
         }
-        if !interact {
-            return Capacity {
-                placed: open.iter().map(|node| (node.index, node.room)).collect(),
-                exact: true,
-            };
-        }
-        let spreads = self.skews.iter().any(|skew| skew.counts_itself);
-        let exact = open.is_empty()
-            || (!spreads && !self.affinity.is_first_of_group() && self.affinity.apart.len() == 1);
-        self.clone()
-            .simulate(candidate, &mut open, enough.min(MAX_SIMULATED));
-        Capacity {
-            placed: open.iter().map(|node| (node.index, node.placed)).collect(),
-            exact,
-        }
+        open
     }
 
-    /// Deals copies out in rounds, one node from each domain in turn.
-    fn simulate(mut self, candidate: &Candidate, open: &mut [Open<'_>], enough: i64) {
-        let placement = &candidate.placement;
-        let group_key = placement
-            .attracted_to
-            .first()
-            .filter(|_| self.affinity.is_first_of_group());
-        let key = group_key
-            .map(|term| &term.topology_key)
-            .or(placement.spread.first().map(|each| &each.topology_key));
-        let mut domains = by_domain(open, key);
+    /// Deals copies out in rounds, one node from each domain in turn. Returns how many were bound.
+    fn simulate(mut self, candidate: &Candidate, open: &mut [Open<'_>], enough: i64) -> i64 {
+        let mut domains = by_domain(open, self.dealing_key(candidate));
         // A group that stays together does best in the roomiest domain.
         let room = |domain: &Vec<usize>| {
-            domain
-                .iter()
-                .filter_map(|at| open.get(*at))
-                .fold(0, |sum: i64, n| sum.saturating_add(n.room))
+            let nodes = domain.iter().filter_map(|at| open.get(*at));
+            nodes.fold(0, |sum: i64, node| sum.saturating_add(node.room))
         };
         if let Some(best) = (0..domains.len()).max_by_key(|at| domains.get(*at).map(room)) {
             domains.swap(0, best);
         }
-        let (mut total, mut causes) = (0, Vec::new());
+        let mut total = 0;
         loop {
             let before = total;
             for domain in &mut domains {
-                let admitted = domain.iter().rposition(|at| {
-                    causes.clear();
-                    if let Some(node) = open.get(*at) {
-                        self.topology(candidate, node.machine, &mut causes);
-                    }
-                    causes.is_empty()
-                });
-                let Some((turn, node)) =
-                    admitted.and_then(|turn| Some((turn, open.get_mut(*domain.get(turn)?)?)))
-                else {
-                    continue;
-                };
-                self.affinity.place(candidate, node.machine);
-                self.skews
-                    .iter_mut()
-                    .zip(&placement.spread)
-                    .for_each(|(skew, each)| skew.place(each, node.machine));
-                node.placed += 1;
-                let kept_apart = self
-                    .affinity
-                    .apart
-                    .iter()
-                    .any(|key| node.machine.labels.get(key).is_some());
-                if node.placed == node.room || kept_apart {
-                    domain.swap_remove(turn);
-                }
-                total += 1;
+                total += i64::from(self.bind_one(candidate, domain, open));
             }
             if total == before || total >= enough {
-                return;
+                return total;
             }
             domains.retain(|domain| !domain.is_empty());
         }
     }
+
+    /// The topology key whose domains take turns.
+    fn dealing_key<'c>(&self, candidate: &'c Candidate) -> Option<&'c Key> {
+        match candidate.constraints.attracted_to.first() {
+            Some(term) if self.affinity.is_first_of_group() => Some(&term.topology_key),
+            _ => candidate
+                .constraints
+                .spread
+                .first()
+                .map(|each| &each.topology_key),
+        }
+    }
+
+    /// Binds a copy to some node of the domain, and drops a node that can take no more.
+    fn bind_one(
+        &mut self,
+        candidate: &Candidate,
+        domain: &mut Vec<usize>,
+        open: &mut [Open<'_>],
+    ) -> bool {
+        let admits = |node: &Open<'_>| {
+            let mut causes = Vec::new();
+            self.topology(candidate, node.machine, &mut causes);
+            causes.is_empty()
+        };
+        let Some(turn) = domain
+            .iter()
+            .rposition(|at| open.get(*at).is_some_and(admits))
+        else {
+            return false;
+        };
+        let Some(node) = domain.get(turn).and_then(|at| open.get_mut(*at)) else {
+            return false;
+        };
+        self.affinity.place(candidate, node.machine);
+        for (skew, constraint) in self.skews.iter_mut().zip(&candidate.constraints.spread) {
+            skew.place(constraint, node.machine);
+        }
+        node.placed += 1;
+        let has_key = |key: &Key| node.machine.labels.get(key).is_some();
+        if node.placed == node.room || self.affinity.apart.iter().any(has_key) {
+            domain.swap_remove(turn);
+        }
+        true
+    }
 }
 
-struct Open<'a> {
-    index: usize,
-    machine: &'a Machine,
-    room: i64,
-    placed: i64,
+/// The last node of each domain gets its one copy. A node without the label is in no domain.
+fn one_per_domain(open: &mut [Open<'_>], key: &Key) {
+    let mut taken = HashSet::default();
+    for node in open.iter_mut().rev() {
+        node.placed = match node.machine.labels.get(key) {
+            Some(domain) => i64::from(taken.insert(domain)),
+            None => node.room,
+        };
+    }
 }
 
 /// Positions in `open`, grouped by the value of a label.
 fn by_domain(open: &[Open<'_>], key: Option<&Key>) -> Vec<Vec<usize>> {
-    let mut known: HashMap<String, usize> = HashMap::default();
+    let mut numbers: HashMap<&str, usize> = HashMap::default();
     let mut domains: Vec<Vec<usize>> = Vec::new();
     for (at, node) in open.iter().enumerate() {
-        let value = key
-            .and_then(|key| node.machine.labels.get(key))
-            .unwrap_or_default();
-        let number = *known.entry(value.to_owned()).or_insert(domains.len());
+        let value = key.and_then(|key| node.machine.labels.get(key));
+        let number = *numbers
+            .entry(value.unwrap_or_default())
+            .or_insert(domains.len());
         match domains.get_mut(number) {
             Some(domain) => domain.push(at),
             None => domains.push(vec![at]),

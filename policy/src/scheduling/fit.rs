@@ -2,152 +2,98 @@
 
 use super::pod_affinity::{self, PodAffinity};
 use super::spread::{self, Skew};
-use super::{Candidate, host_ports, node_affinity, resources, taints};
-use crate::cluster::placement::Taint;
-use crate::cluster::{Cluster, Host, Machine, Resources, Touch};
+use super::{Candidate, Cause, View, host_ports, node_affinity, resources, taints};
+use crate::cluster::{Cluster, HostChange, Key, Load, Machine, Touch};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum World {
-    Now,
-    /// Running pods have ended, and offline nodes are back.
-    Drained,
-}
-
-/// Why a node refuses a pod. A number is a position in the candidate's own list of that thing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Cause<'a> {
-    Cordoned,
-    Disabled,
-    NodeName,
-    Taint(&'a Taint),
-    Selector(usize),
-    NodeAffinity,
-    HostPort(usize),
-    Resource(usize),
-    PodAffinity,
-    PodAntiAffinity,
-    /// A running pod's anti-affinity.
-    Repelled,
-    Spread(usize),
-}
-
-impl Cause<'_> {
-    /// The node's state keeps the pod out.
-    pub fn is_offline(&self) -> bool {
-        matches!(self, Cause::Cordoned | Cause::Disabled)
-            || matches!(self, Cause::Taint(taint) if taint.is_state())
-    }
-
-    /// The node is not meant for the pod.
-    pub fn is_mismatch(&self) -> bool {
-        !self.is_offline()
-            && matches!(
-                self,
-                Cause::NodeName | Cause::Taint(_) | Cause::Selector(_) | Cause::NodeAffinity
-            )
-    }
-}
+/// How many of the `nodeSelector` entries that a node lacks are each a cause of their own.
+const LISTED_SELECTORS: usize = 20;
 
 /// What the filters work out once per pod, before they look at any node.
 #[derive(Clone)]
 pub struct Fit {
-    world: World,
     pub(super) affinity: PodAffinity,
     pub(super) skews: Vec<Skew>,
-    nothing: Resources,
+}
+
+/// The nodes on which a change to one host can alter the filters' result.
+pub enum Reach {
+    /// The host, and those that share its value of any of these labels.
+    Domains(Vec<Key>),
+    /// Any node. The fit must be made again.
+    Everywhere,
+}
+
+/// The filters that read only the node, and not its pods.
+pub fn node_causes<'a>(candidate: &Candidate, machine: &'a Machine, out: &mut Vec<Cause<'a>>) {
+    let (pod, constraints) = (&candidate.pod, &candidate.constraints);
+    let is_cordoned = taints::is_cordoned_off(&constraints.tolerations, machine);
+    if is_cordoned {
+        out.push(Cause::Cordoned);
+    }
+    if machine.disabled && candidate.avoids_disabled {
+        out.push(Cause::Disabled);
+    }
+    if !pod.node_name.is_empty() && pod.node_name != machine.name {
+        out.push(Cause::NodeName);
+    }
+    for taint in taints::blocking(&constraints.tolerations, machine) {
+        if !(is_cordoned && taint.key == taints::CORDON_TAINT) {
+            out.push(Cause::Taint(taint));
+        }
+    }
+    let mut unmatched = node_affinity::unmatched_selectors(constraints, machine);
+    out.extend(
+        unmatched
+            .by_ref()
+            .take(LISTED_SELECTORS)
+            .map(Cause::Selector),
+    );
+    if unmatched.next().is_some() {
+        out.push(Cause::MoreSelectors);
+    }
+    if !node_affinity::required(constraints, machine) {
+        out.push(Cause::NodeAffinity);
+    }
 }
 
 impl Fit {
-    pub fn new(candidate: &Candidate, cluster: &Cluster, world: World) -> Fit {
-        let skews = candidate
-            .placement
-            .spread
-            .iter()
-            .map(|each| Skew::new(each, candidate, cluster, world))
-            .collect();
+    pub fn new(candidate: &Candidate, view: &View<'_>) -> Fit {
+        let spread = candidate.constraints.spread.iter();
         Fit {
-            world,
-            affinity: PodAffinity::new(candidate, cluster, world),
-            skews,
-            nothing: Resources::default(),
+            affinity: PodAffinity::new(candidate, view),
+            skews: spread
+                .map(|each| Skew::new(each, candidate, view))
+                .collect(),
         }
     }
 
-    /// Only the filters that look at one node alone.
-    pub fn alone(world: World) -> Fit {
-        Fit {
-            world,
-            affinity: PodAffinity::default(),
-            skews: Vec::new(),
-            nothing: Resources::default(),
-        }
-    }
-
-    fn requested<'a>(&'a self, host: &'a Host) -> &'a Resources {
-        if self.world == World::Now {
-            &host.requested
-        } else {
-            &self.nothing
-        }
-    }
-
-    /// Fills `out` with every reason to refuse, and returns how many copies the node alone has room for.
+    /// Fills `out` with every reason to refuse. Returns whether there is none.
     pub fn judge<'a>(
         &self,
         candidate: &Candidate,
         machine: &'a Machine,
-        host: &Host,
+        load: &Load,
         out: &mut Vec<Cause<'a>>,
-    ) -> i64 {
-        let (pod, placement, now) = (
-            &candidate.pod,
-            &candidate.placement,
-            self.world == World::Now,
-        );
+    ) -> bool {
         out.clear();
-        let cordoned = now && taints::is_cordoned_off(&placement.tolerations, machine);
-        if cordoned {
-            out.push(Cause::Cordoned);
-        }
-        if now && machine.disabled && candidate.avoids_disabled {
-            out.push(Cause::Disabled);
-        }
-        if !pod.node_name.is_empty() && pod.node_name != machine.name {
-            out.push(Cause::NodeName);
-        }
-        for taint in taints::blocking(&placement.tolerations, machine) {
-            if (now || !taint.is_state()) && !(cordoned && &*taint.key == taints::CORDON_TAINT) {
-                out.push(Cause::Taint(taint));
-            }
-        }
-        for index in node_affinity::unmatched_selectors(placement, machine) {
-            out.push(Cause::Selector(index));
-        }
-        if !node_affinity::required(placement, machine) {
-            out.push(Cause::NodeAffinity);
-        }
-        for (index, port) in pod.ports.iter().enumerate() {
-            if now && host_ports::is_taken(port, &host.ports) {
+        node_causes(candidate, machine, out);
+        for (index, port) in candidate.pod.ports.iter().enumerate() {
+            if host_ports::is_taken(port, &load.ports) {
                 out.push(Cause::HostPort(index));
             }
         }
-        let requested = self.requested(host);
         for (index, (resource, amount)) in candidate.needs.iter().enumerate() {
-            if *amount > resources::available(resource, machine, requested) {
+            if *amount > resources::available(resource, machine, &load.requested) {
                 out.push(Cause::Resource(index));
             }
         }
         self.topology(candidate, machine, out);
-        if out.is_empty() {
-            self.room(candidate, machine, host)
-        } else {
-            0
-        }
+        out.is_empty()
     }
 
-    /// How many copies fit on a node that takes one.
-    pub fn room(&self, candidate: &Candidate, machine: &Machine, host: &Host) -> i64 {
-        let copies = resources::copies(&candidate.needs, machine, self.requested(host));
+    /// How many copies a node that takes one has room for, whatever they do to each other elsewhere.
+    pub fn room(&self, candidate: &Candidate, machine: &Machine, load: &Load) -> i64 {
+        let copies = resources::copies(&candidate.needs, machine, &load.requested);
         if candidate.pod.ports.is_empty() {
             copies
         } else {
@@ -163,29 +109,36 @@ impl Fit {
         out: &mut Vec<Cause<'_>>,
     ) {
         self.affinity.causes(candidate, machine, out);
-        for (index, (skew, constraint)) in self
-            .skews
-            .iter()
-            .zip(&candidate.placement.spread)
-            .enumerate()
-        {
+        let constraints = self.skews.iter().zip(&candidate.constraints.spread);
+        for (index, (skew, constraint)) in constraints.enumerate() {
             if !skew.admits(constraint, machine) {
                 out.push(Cause::Spread(index));
             }
         }
     }
 
-    /// Whether a change can matter to nodes other than the one that it touched.
-    pub fn is_outdated_by(&self, candidate: &Candidate, touch: &Touch, cluster: &Cluster) -> bool {
-        let placement = &candidate.placement;
-        let Some(other) = &touch.pod else {
-            let has_terms = !placement.attracted_to.is_empty() || !candidate.pod.repels.is_empty();
-            return has_terms || !placement.spread.is_empty() || self.affinity.is_repelled;
+    /// Takes in a change that the cluster has had already.
+    pub fn follow(&mut self, candidate: &Candidate, touch: &Touch, cluster: &Cluster) -> Reach {
+        let (other, by) = match &touch.change {
+            HostChange::Bound(pod) => (pod, 1),
+            HostChange::Unbound(pod) => (pod, -1),
+            HostChange::Node if self.reads_domains(candidate) => return Reach::Everywhere,
+            HostChange::Node => return Reach::Domains(Vec::new()),
         };
-        pod_affinity::concerns(candidate, other, cluster)
-            || placement
-                .spread
-                .iter()
-                .any(|constraint| spread::counts(constraint, candidate, other))
+        let mut spread = candidate.constraints.spread.iter();
+        if pod_affinity::attracts(candidate, other, cluster)
+            || spread.any(|constraint| spread::counts(constraint, candidate, other))
+        {
+            return Reach::Everywhere;
+        }
+        let machine = cluster.machine(touch.host);
+        Reach::Domains(self.affinity.shift(candidate, other, machine, by, cluster))
+    }
+
+    fn reads_domains(&self, candidate: &Candidate) -> bool {
+        !candidate.constraints.attracted_to.is_empty()
+            || !candidate.pod.repels.is_empty()
+            || !self.skews.is_empty()
+            || self.affinity.is_repelled
     }
 }

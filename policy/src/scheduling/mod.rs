@@ -1,7 +1,8 @@
-//! A pod against a cluster, as the default kube-scheduler filters it. One file per filter.
+//! One pod against a view of a cluster, as the default kube-scheduler filters it. One file per filter.
 
 mod candidate;
 mod capacity;
+mod cause;
 mod fit;
 pub mod host_ports;
 pub mod node_affinity;
@@ -11,7 +12,11 @@ pub mod selectors;
 mod shortlist;
 mod spread;
 pub mod taints;
+mod view;
 
 pub use candidate::Candidate;
-pub use fit::{Cause, Fit, World};
-pub use shortlist::Shortlist;
+pub use capacity::{Capacity, Interaction};
+pub use cause::Cause;
+pub use fit::{Fit, Reach, node_causes};
+pub use shortlist::shortlist;
+pub use view::View;

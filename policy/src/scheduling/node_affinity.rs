@@ -2,29 +2,43 @@
 
 use super::selectors::meets;
 use crate::cluster::Machine;
-use crate::cluster::placement::{NodeTerm, Placement, Requirement};
+use crate::cluster::constraints::{Constraints, NodeTerm, Requirement};
 
-pub fn admits(placement: &Placement, machine: &Machine) -> bool {
-    machine.labels.includes(&placement.node_selector) && required(placement, machine)
+/// The keys from a pod spec to its required terms.
+pub const TERMS: [&str; 4] = [
+    "affinity",
+    "nodeAffinity",
+    "requiredDuringSchedulingIgnoredDuringExecution",
+    "nodeSelectorTerms",
+];
+
+pub fn admits(constraints: &Constraints, machine: &Machine) -> bool {
+    machine.labels.includes(&constraints.node_selector) && required(constraints, machine)
 }
 
 /// The positions of the `nodeSelector` entries that the node lacks.
 pub fn unmatched_selectors(
-    placement: &Placement,
+    constraints: &Constraints,
     machine: &Machine,
 ) -> impl Iterator<Item = usize> {
-    (0..placement.node_selector.len())
-        .filter(|index| !machine.labels.has_label(&placement.node_selector, *index))
+    (0..constraints.node_selector.len())
+        .filter(|index| !machine.labels.has_label(&constraints.node_selector, *index))
 }
 
-pub fn required(placement: &Placement, machine: &Machine) -> bool {
-    let selector = placement.node_affinity.required.as_ref();
+pub fn required(constraints: &Constraints, machine: &Machine) -> bool {
+    let selector = constraints.node_affinity.required.as_ref();
     selector.is_none_or(|selector| {
         selector
             .node_selector_terms
             .iter()
             .any(|term| matches(term, machine))
     })
+}
+
+/// A node must match one of these, if there are any.
+pub fn required_terms(constraints: &Constraints) -> &[NodeTerm] {
+    let selector = constraints.node_affinity.required.as_ref();
+    selector.map_or(&[], |selector| &selector.node_selector_terms)
 }
 
 /// An empty term matches no node.
@@ -48,11 +62,11 @@ pub fn unmet<'a>(term: &'a NodeTerm, machine: &Machine) -> Option<&'a Requiremen
 
 /// The nodes with the highest score.
 pub fn best<'a>(
-    placement: &Placement,
-    machines: &mut dyn Iterator<Item = &'a Machine>,
+    constraints: &Constraints,
+    machines: impl Iterator<Item = &'a Machine>,
 ) -> Vec<&'a Machine> {
     let scored: Vec<(i64, &Machine)> = machines
-        .map(|machine| (score(placement, machine), machine))
+        .map(|machine| (score(constraints, machine), machine))
         .collect();
     let highest = scored.iter().map(|(score, _)| *score).max();
     scored
@@ -62,8 +76,8 @@ pub fn best<'a>(
         .collect()
 }
 
-fn score(placement: &Placement, machine: &Machine) -> i64 {
-    let preferred = placement.node_affinity.preferred.iter();
+fn score(constraints: &Constraints, machine: &Machine) -> i64 {
+    let preferred = constraints.node_affinity.preferred.iter();
     let matching = preferred.filter(|wish| {
         wish.preference
             .as_ref()

@@ -1,34 +1,44 @@
 //! The InterPodAffinity plugin: the pod's required terms, and those of running pods against it.
 
 use super::selectors::selects;
-use super::{Candidate, Cause, World};
-use crate::cluster::placement::PodTerm;
+use super::{Candidate, Cause, View};
+use crate::cluster::constraints::PodTerm;
 use crate::cluster::{Cluster, Key, Labels, Machine, Pod};
-use foldhash::HashSet;
+use foldhash::HashMap;
 
-/// Topology domains: for each key, a set of its values.
+/// How many pods of some sort each topology domain holds, for each topology key.
 #[derive(Clone, Default)]
-struct Domains(Vec<(Key, HashSet<String>)>);
+struct Occupied(Vec<(Key, HashMap<String, isize>)>);
 
-impl Domains {
-    fn add(&mut self, key: &Key, machine: &Machine) {
+impl Occupied {
+    /// Counts a pod in or out. Returns whether its domain was empty before, or is now.
+    fn shift(&mut self, key: &Key, machine: &Machine, by: isize) -> bool {
         let Some(value) = machine.labels.get(key) else {
-            return;
+            return false;
         };
-        match self.0.iter_mut().find(|(known, _)| known == key) {
-            Some((_, values)) if values.contains(value) => {}
-            Some((_, values)) => drop(values.insert(value.to_owned())),
-            None => self
-                .0
-                .push((key.clone(), HashSet::from_iter([value.to_owned()]))),
-        }
+        let Some((_, domains)) = self.0.iter_mut().find(|(known, _)| known == key) else {
+            self.0
+                .push((key.clone(), HashMap::from_iter([(value.to_owned(), by)])));
+            return true;
+        };
+        let Some(count) = domains.get_mut(value) else {
+            domains.insert(value.to_owned(), by);
+            return true;
+        };
+        *count += by;
+        *count == 0 && domains.remove(value).is_some()
     }
 
     fn keys_holding(&self, machine: &Machine) -> impl Iterator<Item = &Key> {
-        let holds = |(key, values): &&(Key, HashSet<String>)| {
-            machine.labels.get(key).is_some_and(|v| values.contains(v))
-        };
-        self.0.iter().filter(holds).map(|(key, _)| key)
+        self.0.iter().filter_map(|(key, domains)| {
+            domains
+                .contains_key(machine.labels.get(key)?)
+                .then_some(key)
+        })
+    }
+
+    fn holds(&self, machine: &Machine) -> bool {
+        self.keys_holding(machine).next().is_some()
     }
 }
 
@@ -57,8 +67,8 @@ fn term_selects(term: &PodTerm, owner: &Pod, other: &Pod, cluster: &Cluster) -> 
     selects(term.label_selector.as_ref(), &other.labels) && in_namespace()
 }
 
-fn attracts(candidate: &Candidate, other: &Pod, cluster: &Cluster) -> bool {
-    let terms = &candidate.placement.attracted_to;
+pub fn attracts(candidate: &Candidate, other: &Pod, cluster: &Cluster) -> bool {
+    let terms = &candidate.constraints.attracted_to;
     !terms.is_empty()
         && terms
             .iter()
@@ -76,72 +86,102 @@ fn repelling<'a>(
         .filter(|term| term_selects(term, owner, other, cluster))
 }
 
-/// Whether `other` coming or going can change the result on nodes other than its own.
-pub fn concerns(candidate: &Candidate, other: &Pod, cluster: &Cluster) -> bool {
-    attracts(candidate, other, cluster)
-        || repelling(&candidate.pod, other, cluster).next().is_some()
-        || repelling(other, &candidate.pod, cluster).next().is_some()
-}
-
 #[derive(Clone, Default)]
 pub struct PodAffinity {
-    attracting: Domains,
-    avoided: Domains,
-    forbidden: Domains,
+    /// Pods that it must be near.
+    attracting: Occupied,
+    /// Pods that it must avoid.
+    avoided: Occupied,
+    /// Pods that must avoid it.
+    repelling: Occupied,
     attracts_itself: bool,
     /// The topology keys over which copies of the pod keep apart.
     pub apart: Vec<Key>,
-    /// Some running pod's anti-affinity selects this one.
+    /// Some running pod's anti-affinity selects this one, or did.
     pub is_repelled: bool,
 }
 
 impl PodAffinity {
-    pub fn new(candidate: &Candidate, cluster: &Cluster, world: World) -> PodAffinity {
-        let pod = &candidate.pod;
-        let attracts_itself = attracts(candidate, pod, cluster);
-        let mut apart: Vec<Key> = repelling(pod, pod, cluster)
-            .map(|term| term.topology_key.clone())
-            .collect();
-        apart.dedup();
+    pub fn new(candidate: &Candidate, view: &View<'_>) -> PodAffinity {
+        let (pod, cluster) = (&candidate.pod, view.cluster());
+        let apart = repelling(pod, pod, cluster).map(|term| term.topology_key.clone());
         let mut state = PodAffinity {
-            attracts_itself,
-            apart,
+            attracts_itself: attracts(candidate, pod, cluster),
+            apart: apart.collect(),
             ..PodAffinity::default()
         };
-        // Waiting for pods to end does not mean losing those that the pod must be near.
-        let attractions = !candidate.placement.attracted_to.is_empty()
-            && (world == World::Now || !attracts_itself);
-        let aversions = world == World::Now && !pod.repels.is_empty();
-        for host in cluster.hosts() {
-            for other in host.repellers.iter().filter(|_| world == World::Now) {
-                for term in repelling(other, pod, cluster) {
-                    state.is_repelled = true;
-                    host.machine
-                        .iter()
-                        .for_each(|machine| state.forbidden.add(&term.topology_key, machine));
-                }
-            }
-            let Some(machine) = host.machine.as_ref().filter(|_| attractions || aversions) else {
-                continue;
-            };
-            for other in &host.pods {
-                if attractions && attracts(candidate, other, cluster) {
-                    state.attract(candidate, machine);
-                }
-                for term in repelling(pod, other, cluster).filter(|_| aversions) {
-                    state.avoided.add(&term.topology_key, machine);
-                }
-            }
+        state.apart.dedup();
+        if !candidate.constraints.attracted_to.is_empty() {
+            state.find_attracting(candidate, view);
+        }
+        if !pod.repels.is_empty() || view.may_have_repellers() {
+            state.find_opposed(candidate, view);
         }
         state
     }
 
+    fn find_attracting(&mut self, candidate: &Candidate, view: &View<'_>) {
+        for (index, machine, load) in view.nodes() {
+            // A group that attracts itself can start over where its last pods have ended.
+            let company = if self.attracts_itself {
+                load
+            } else {
+                view.company(index)
+            };
+            if company
+                .pods
+                .iter()
+                .any(|other| attracts(candidate, other, view.cluster()))
+            {
+                self.attract(candidate, machine);
+            }
+        }
+    }
+
+    fn find_opposed(&mut self, candidate: &Candidate, view: &View<'_>) {
+        // A pod whose node is yet to be loaded keeps nothing away, but will.
+        for (machine, load) in view.hosts() {
+            let others = if candidate.pod.repels.is_empty() {
+                &load.repellers
+            } else {
+                &load.pods
+            };
+            for other in others {
+                self.shift(candidate, other, machine, 1, view.cluster());
+            }
+        }
+    }
+
+    /// Accounts for the anti-affinity, either way, of a pod that comes (1) or goes (-1).
+    /// Returns the topology keys under which its node's domain has opened or closed.
+    pub fn shift(
+        &mut self,
+        candidate: &Candidate,
+        other: &Pod,
+        machine: Option<&Machine>,
+        by: isize,
+        cluster: &Cluster,
+    ) -> Vec<Key> {
+        let mut turned = Vec::new();
+        let mut count = |occupied: &mut Occupied, key: &Key| {
+            if machine.is_some_and(|machine| occupied.shift(key, machine, by)) {
+                turned.push(key.clone());
+            }
+        };
+        for term in repelling(other, &candidate.pod, cluster) {
+            self.is_repelled = true;
+            count(&mut self.repelling, &term.topology_key);
+        }
+        for term in repelling(&candidate.pod, other, cluster) {
+            count(&mut self.avoided, &term.topology_key);
+        }
+        turned
+    }
+
     fn attract(&mut self, candidate: &Candidate, machine: &Machine) {
-        candidate
-            .placement
-            .attracted_to
-            .iter()
-            .for_each(|term| self.attracting.add(&term.topology_key, machine));
+        for term in &candidate.constraints.attracted_to {
+            self.attracting.shift(&term.topology_key, machine, 1);
+        }
     }
 
     /// The first pod of a group that is attracted to itself may go anywhere, and the rest follow it.
@@ -149,21 +189,24 @@ impl PodAffinity {
         self.attracts_itself && self.attracting.0.is_empty()
     }
 
+    fn is_near(&self, term: &PodTerm, machine: &Machine) -> bool {
+        if self.is_first_of_group() {
+            return machine.labels.get(&term.topology_key).is_some();
+        }
+        self.attracting
+            .keys_holding(machine)
+            .any(|key| *key == term.topology_key)
+    }
+
     pub fn causes(&self, candidate: &Candidate, machine: &Machine, out: &mut Vec<Cause<'_>>) {
-        let near = |term: &PodTerm| match self.is_first_of_group() {
-            true => machine.labels.get(&term.topology_key).is_some(),
-            false => self
-                .attracting
-                .keys_holding(machine)
-                .any(|key| *key == term.topology_key),
-        };
-        if !candidate.placement.attracted_to.iter().all(near) {
+        let terms = &candidate.constraints.attracted_to;
+        if !terms.iter().all(|term| self.is_near(term, machine)) {
             out.push(Cause::PodAffinity);
         }
-        if self.avoided.keys_holding(machine).next().is_some() {
+        if self.avoided.holds(machine) {
             out.push(Cause::PodAntiAffinity);
         }
-        if self.forbidden.keys_holding(machine).next().is_some() {
+        if self.repelling.holds(machine) {
             out.push(Cause::Repelled);
         }
     }
@@ -173,8 +216,8 @@ impl PodAffinity {
         if self.attracts_itself {
             self.attract(candidate, machine);
         }
-        self.apart
-            .iter()
-            .for_each(|key| self.avoided.add(key, machine));
+        for key in &self.apart {
+            self.avoided.shift(key, machine, 1);
+        }
     }
 }

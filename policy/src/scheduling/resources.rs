@@ -3,7 +3,6 @@
 use crate::cluster::{Machine, Resource, Resources};
 
 /// Negative where pods hold more than the node has.
-#[inline]
 pub fn available(resource: &Resource, machine: &Machine, requested: &Resources) -> i64 {
     machine.allocatable.get(resource) - requested.get(resource)
 }

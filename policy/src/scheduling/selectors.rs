@@ -1,7 +1,7 @@
 //! Label requirements, shared by node affinity, pod affinity and topology spread.
 
 use crate::cluster::Labels;
-use crate::cluster::placement::{LabelSelector, Requirement};
+use crate::cluster::constraints::{LabelSelector, Requirement};
 
 /// Whether a label's value, or its absence, meets a requirement.
 pub fn meets(requirement: &Requirement, found: Option<&str>) -> bool {

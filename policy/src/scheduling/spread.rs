@@ -1,9 +1,9 @@
 //! The PodTopologySpread plugin, for constraints with `DoNotSchedule`.
 
 use super::selectors::selects;
-use super::{Candidate, World, node_affinity, taints};
-use crate::cluster::placement::{LabelSelector, Spread};
-use crate::cluster::{Cluster, Machine, Pod};
+use super::{Candidate, View, node_affinity, taints};
+use crate::cluster::constraints::{LabelSelector, Spread};
+use crate::cluster::{Machine, Pod};
 use foldhash::HashMap;
 
 /// An empty selector matches the incoming pod, but the scheduler counts no running pod for it.
@@ -17,6 +17,21 @@ pub fn counts(constraint: &Spread, candidate: &Candidate, other: &Pod) -> bool {
         && selects(selector, &other.labels)
 }
 
+/// Whether the node's pods count, and its domain is one to spread over.
+fn is_eligible(constraint: &Spread, candidate: &Candidate, machine: &Machine) -> bool {
+    let constraints = &candidate.constraints;
+    let has_key = |each: &Spread| machine.labels.get(&each.topology_key).is_some();
+    let is_tainted = || {
+        taints::blocking(&constraints.tolerations, machine)
+            .next()
+            .is_some()
+    };
+    constraints.spread.iter().all(has_key)
+        && (constraint.node_affinity_policy == "Ignore"
+            || node_affinity::admits(constraints, machine))
+        && !(constraint.node_taints_policy == "Honor" && is_tainted())
+}
+
 /// One constraint's matching pods per domain.
 #[derive(Clone)]
 pub struct Skew {
@@ -28,43 +43,20 @@ pub struct Skew {
 }
 
 impl Skew {
-    pub fn new(
-        constraint: &Spread,
-        candidate: &Candidate,
-        cluster: &Cluster,
-        world: World,
-    ) -> Skew {
-        let placement = &candidate.placement;
-        let is_eligible = |machine: &Machine| {
-            placement
-                .spread
-                .iter()
-                .all(|each| machine.labels.get(&each.topology_key).is_some())
-                && (&*constraint.node_affinity_policy == "Ignore"
-                    || node_affinity::admits(placement, machine))
-                && (&*constraint.node_taints_policy != "Honor"
-                    || taints::blocking(&placement.tolerations, machine)
-                        .all(|t| world != World::Now && t.is_state()))
-        };
+    pub fn new(constraint: &Spread, candidate: &Candidate, view: &View<'_>) -> Skew {
         let mut domains: HashMap<String, usize> = HashMap::default();
-        for (_, machine, host) in cluster
-            .nodes()
-            .filter(|(_, machine, _)| is_eligible(machine))
-        {
-            let running = if world == World::Now {
-                host.pods.as_slice()
-            } else {
-                &[]
-            };
-            let domain = machine
-                .labels
-                .get(&constraint.topology_key)
-                .unwrap_or_default()
-                .to_owned();
-            *domains.entry(domain).or_default() += running
-                .iter()
-                .filter(|pod| counts(constraint, candidate, pod))
-                .count();
+        for (_, machine, load) in view.nodes() {
+            if is_eligible(constraint, candidate, machine) {
+                let domain = machine
+                    .labels
+                    .get(&constraint.topology_key)
+                    .unwrap_or_default();
+                let counted = load
+                    .pods
+                    .iter()
+                    .filter(|pod| counts(constraint, candidate, pod));
+                *domains.entry(domain.to_owned()).or_default() += counted.count();
+            }
         }
         let selects_itself = selects(constraint.label_selector.as_ref(), &candidate.pod.labels);
         let counts_itself = counts(constraint, candidate, &candidate.pod);
@@ -101,10 +93,10 @@ impl Skew {
 
     /// Accounts for a copy of the pod bound to the node.
     pub fn place(&mut self, constraint: &Spread, machine: &Machine) {
-        let domain = machine
-            .labels
-            .get(&constraint.topology_key)
-            .filter(|_| self.counts_itself);
+        if !self.counts_itself {
+            return;
+        }
+        let domain = machine.labels.get(&constraint.topology_key);
         let Some(count) = domain.and_then(|domain| self.domains.get_mut(domain)) else {
             return;
         };

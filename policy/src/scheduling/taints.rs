@@ -1,7 +1,8 @@
 //! The TaintToleration and NodeUnschedulable plugins.
 
 use crate::cluster::Machine;
-use crate::cluster::placement::{Taint, Toleration};
+use crate::cluster::constraints::{Taint, Toleration};
+use crate::document::Node;
 
 fn tolerates(toleration: &Toleration, key: &str, value: &str, effect: &str) -> bool {
     (toleration.key.is_empty() || slotwise_json::same(toleration.key.as_bytes(), key.as_bytes()))
@@ -25,6 +26,18 @@ pub fn blocking<'a>(
         .iter()
         .filter(|taint| matches!(&*taint.effect, "NoSchedule" | "NoExecute"));
     hard.filter(|taint| !is_tolerated(tolerations, taint))
+}
+
+/// The toleration for exactly this taint, as a user would write it.
+pub fn toleration_for(taint: &Taint) -> Node {
+    let mut toleration = Node::map([("key", taint.key.as_str().into())]);
+    if taint.value.is_empty() {
+        toleration.set("operator", "Exists".into());
+    } else {
+        toleration.set("value", taint.value.as_str().into());
+    }
+    toleration.set("effect", taint.effect.as_str().into());
+    toleration
 }
 
 pub const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";

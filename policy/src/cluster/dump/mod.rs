@@ -8,8 +8,8 @@ use super::Cluster;
 use crate::document::{
     Code, Finding, Findings, Origin, Span, diagnostic::Positions, read, syntax, words,
 };
-pub use contents::Dump;
 use contents::ListMeta;
+pub use contents::{Dump, SnapshotMeta};
 use json_stream::{Fault, JsonStream, Sink};
 
 /// YAML is parsed only once all of it has arrived.

@@ -1,113 +1,133 @@
 //! A task's `pod_spec` replaces lists whole, so it can leave its pool by accident.
 
 use crate::document::{Change, Code, Finding, Node, Origin, words};
+use crate::scheduling::node_affinity::TERMS;
 
-pub const TERMS: [&str; 4] = [
-    "affinity",
-    "nodeAffinity",
-    "requiredDuringSchedulingIgnoredDuringExecution",
-    "nodeSelectorTerms",
-];
+/// Joining two affinities makes a term for each pair of theirs. Past this many, no fix is offered.
+const MAX_JOINED_TERMS: usize = 64;
 
-/// Where the task's pod lacks something that keeps the pool's pod in its pool. Each comes with
-/// whether it matters even before a cluster shows which nodes it gains or loses.
-pub fn departures(pool_pod: &Node, task_pod: &Node) -> Vec<(Finding, bool)> {
-    let (theirs, ours) = (pool_pod.get("spec"), task_pod.get("spec"));
-    let mut found = Vec::new();
-    let (inherited, own) = (theirs.get("tolerations"), ours.get("tolerations"));
-    let lost: Vec<Node> = inherited
-        .items()
-        .iter()
-        .take(200)
-        .filter(|each| !own.items().contains(each))
-        .cloned()
-        .collect();
-    if !lost.is_empty() {
-        let finding = Code::LeavesPool.at(
-            own.span.or(ours.span),
-            "These tolerations replace the pool's, and are not added to them.",
-        );
-        found.push((
-            finding
-                .help("Repeat the pool's tolerations beside your own.")
-                .fix(
-                    "Add the pool's tolerations",
-                    Change::append(own.span, &[], lost),
-                ),
-            true,
-        ));
-    } else if own != inherited && own.span.origin == Origin::Task {
-        let finding = Code::LeavesPool.at(
-            own.span,
-            "These tolerations let the task onto nodes outside its pool.",
-        );
-        found.push((
-            finding.help("Choose the pool that has those nodes, or remove the tolerations."),
-            false,
-        ));
-    }
-
-    let (inherited, own) = (theirs.at(&TERMS.join(".")), ours.at(&TERMS.join(".")));
-    let narrows = |term: &Node| {
-        inherited.items().iter().take(50).any(|wide| {
-            requirements(wide).all(|(side, each)| term.get(side).items().contains(each))
-        })
-    };
-    if !inherited.is_unset() && (own.is_unset() || !own.items().iter().take(50).all(narrows)) {
-        let both = |(wide, term): (&Node, &Node)| {
-            let mut both = term.clone();
-            requirements(wide)
-                .filter(|(side, each)| !term.get(side).items().contains(each))
-                .for_each(|(side, each)| both.push_at(&[side], each.clone()));
-            both
-        };
-        let pairs = inherited
-            .items()
-            .iter()
-            .take(8)
-            .flat_map(|wide| own.items().iter().take(8).map(move |term| (wide, term)));
-        let finding = Code::LeavesPool.at(
-            own.span.or(ours.span),
-            "This node affinity replaces the pool's, and does not narrow it.",
-        );
-        let change = Change::Replace(own.span, Node::list(pairs.map(both).collect()));
-        found.push((
-            finding
-                .help("Repeat the pool's requirements in each of your terms.")
-                .fix("Add the pool's requirements", change),
-            true,
-        ));
-    }
-
-    for entry in theirs.get("nodeSelector").entries().iter().take(200) {
-        let own = ours.get("nodeSelector").get(&entry.key);
-        if *own != entry.value {
-            let message = format!(
-                "This replaces the pool's selector {}.",
-                words::quote(&format!("{}={}", entry.key, entry.value.text()))
-            );
-            let finding = Code::LeavesPool
-                .at(own.span.or(ours.span), message)
-                .help("Choose the pool that has those nodes, or remove the selector.");
-            found.push((
-                if own.is_null() {
-                    finding
-                } else {
-                    finding.removable()
-                },
-                true,
-            ));
-        }
-    }
-    found
+/// Where a task's pod lacks something that keeps the pool's pod in its pool.
+pub struct Departure {
+    pub finding: Finding,
+    /// It drops something of the pool's, and does not only add its own.
+    pub replaces: bool,
 }
 
-fn requirements(term: &Node) -> impl Iterator<Item = (&str, &Node)> {
-    term.entries().iter().flat_map(|side| {
-        side.value
+/// Both arguments are pod specs.
+pub fn departures(pool: &Node, task: &Node) -> Vec<Departure> {
+    let replacing = affinity(pool, task)
+        .into_iter()
+        .chain(selectors(pool, task));
+    let replacing = replacing.map(|finding| Departure {
+        finding,
+        replaces: true,
+    });
+    tolerations(pool, task)
+        .into_iter()
+        .chain(replacing)
+        .collect()
+}
+
+fn tolerations(pool: &Node, task: &Node) -> Option<Departure> {
+    let (inherited, own) = (pool.get("tolerations"), task.get("tolerations"));
+    let lost = inherited
+        .items()
+        .iter()
+        .filter(|each| !own.items().contains(each));
+    let lost: Vec<Node> = lost.cloned().collect();
+    if !lost.is_empty() {
+        let message = "These tolerations replace the pool's, and are not added to them.";
+        let finding = Code::LeavesPool
+            .at(own.span.or(task.span), message)
+            .help("Repeat the pool's tolerations beside your own.")
+            .fix(
+                "Add the pool's tolerations",
+                Change::append(own.span, &[], lost),
+            );
+        return Some(Departure {
+            finding,
+            replaces: true,
+        });
+    }
+    if own == inherited || own.span.origin != Origin::Task {
+        return None;
+    }
+    let finding = Code::LeavesPool
+        .at(
+            own.span,
+            "These tolerations let the task onto nodes outside its pool.",
+        )
+        .help("Choose the pool that has those nodes, or remove the tolerations.");
+    Some(Departure {
+        finding,
+        replaces: false,
+    })
+}
+
+fn affinity(pool: &Node, task: &Node) -> Option<Finding> {
+    let path = TERMS.join(".");
+    let (inherited, own) = (pool.at(&path).items(), task.at(&path));
+    let narrows = |term: &Node| {
+        inherited
+            .iter()
+            .any(|wide| lacking(term, wide).next().is_none())
+    };
+    if inherited.is_empty() || (!own.is_unset() && own.items().iter().all(narrows)) {
+        return None;
+    }
+    let message = "This node affinity replaces the pool's, and does not narrow it.";
+    let finding = Code::LeavesPool
+        .at(own.span.or(task.span), message)
+        .help("Repeat the pool's requirements in each of your terms.");
+    if inherited.len() * own.items().len() > MAX_JOINED_TERMS {
+        return Some(finding);
+    }
+    let mut terms = Vec::new();
+    for wide in inherited {
+        terms.extend(own.items().iter().map(|term| joined(term, wide)));
+    }
+    let change = Change::Replace(own.span, Node::list(terms));
+    Some(finding.fix("Add the pool's requirements", change))
+}
+
+/// The requirements of `wide` that `term` does not have, each with the key of its list.
+fn lacking<'a>(term: &Node, wide: &'a Node) -> impl Iterator<Item = (&'a str, &'a Node)> {
+    let all = wide.entries().iter().flat_map(|list| {
+        list.value
             .items()
             .iter()
-            .take(50)
-            .map(|each| (side.key.as_str(), each))
-    })
+            .map(|each| (list.key.as_str(), each))
+    });
+    all.filter(|(list, each)| !term.get(list).items().contains(each))
+}
+
+fn joined(term: &Node, wide: &Node) -> Node {
+    let mut both = term.clone();
+    for (list, requirement) in lacking(term, wide) {
+        both.push_at(&[list], requirement.clone());
+    }
+    both
+}
+
+fn selectors(pool: &Node, task: &Node) -> Vec<Finding> {
+    let mut found = Vec::new();
+    for entry in pool.get("nodeSelector").entries() {
+        let own = task.get("nodeSelector").get(&entry.key);
+        if *own == entry.value {
+            continue;
+        }
+        let label = words::quote(&format!("{}={}", entry.key, entry.value.text()));
+        let finding = Code::LeavesPool
+            .at(
+                own.span.or(task.span),
+                format!("This replaces the pool's selector {label}."),
+            )
+            .help("Choose the pool that has those nodes, or remove the selector.");
+        found.push(if own.is_null() {
+            finding
+        } else {
+            finding.removable()
+        });
+    }
+    found
 }

@@ -1,19 +1,10 @@
-//! Finds the master config in a file, and reads its managers and pools.
+//! A master config once it is read: its managers, its pools and their defaults.
 
-use super::{helm, reader};
+use super::helm;
 use crate::cluster::{Quantity, Resource};
-use crate::document::conform::Unknown;
-use crate::document::{Code, Findings, Node, Source, placeholders};
-use crate::platforms::{DEFAULT_MANAGER, Launch, Patch, Platform, PoolPlan, Slot, shared};
-use crate::settings::{CpuPreference, Rules, Settings};
-
-const FILE: &str = "master.yaml";
-const OWN_KEYS: [&str; 3] = [
-    "resource_manager",
-    "resource_pools",
-    "task_container_defaults",
-];
-pub const MAX_POOLS: usize = 1000;
+use crate::document::{Findings, NULL, Node};
+use crate::platforms::{Slot, Uncountable};
+use slotwise_api::{Device, Rules};
 
 #[derive(Clone)]
 pub struct Master {
@@ -43,169 +34,28 @@ pub(super) struct Pool {
     pub node: Node,
 }
 
-fn master_likeness(node: &Node) -> usize {
-    OWN_KEYS
-        .iter()
-        .filter(|key| node.entry(key).is_some())
-        .count()
-}
-
-/// The map that holds the config: the document, or a subchart's key in it.
-fn body(document: &Node) -> Option<&Node> {
-    let is_config = |node: &&Node| {
-        helm::likeness(node) + master_likeness(node) > 0 || node.has("additional_resource_managers")
-    };
-    let bare_master =
-        document.has("db") && (document.has("checkpoint_storage") || document.has("port"));
-    let subcharts = || {
-        document
-            .entries()
-            .iter()
-            .map(|entry| &entry.value)
-            .filter(|node| helm::likeness(node) > 0)
-    };
-    let deeper = || {
-        document
-            .entries()
-            .iter()
-            .map(|entry| entry.value.get("determined"))
-            .find(is_config)
-    };
-    let own = Some(document).filter(|document| is_config(document) || bare_master);
-    own.or_else(|| Some(document.get("determined")).filter(is_config))
-        .or_else(|| subcharts().next())
-        .or_else(deeper)
-}
-
-/// The string of a ConfigMap or Secret that holds the file, and whether it is base64.
-fn holder(object: &Node) -> Option<(&Node, bool)> {
-    let is_secret = object.get("kind").text() == "Secret";
-    let places = [
-        (object.get("stringData").get(FILE), false),
-        (object.get("data").get(FILE), is_secret),
-    ];
-    places.into_iter().find(|(text, _)| text.str().is_some())
-}
-
-pub fn is_helm(document: &Node) -> bool {
-    body(document).is_some_and(|body| helm::likeness(body) > master_likeness(body))
-}
-
-pub fn recognises(object: &Node) -> bool {
-    holder(object).is_some()
-        || (!object.has("apiVersion")
-            && super::task_kind(object).is_none()
-            && body(object).is_some())
-        || helm::likeness(object) + master_likeness(object) > 0
-}
-
 impl Master {
-    pub fn read(
-        objects: &[&Node],
-        source: &mut Source,
-        settings: &Settings,
-        findings: &mut Findings,
-    ) -> Option<Master> {
-        let mut found = objects.iter().filter(|object| recognises(object));
-        let object = found.next()?;
-        if let Some(second) = found.next() {
-            let finding = Code::IgnoredKey.at(
-                second.span,
-                "This is a second Determined config, and only the first is read.",
-            );
-            findings.add(finding.help("Merge the two into one document."));
-        }
-        let document = match holder(object) {
-            Some((text, is_base64)) => source.embed(text, is_base64, findings)?,
-            None => (*object).clone(),
-        };
-        let Some(written) = body(&document).cloned() else {
-            findings.add(Code::WrongKind.at(
-                document.span.or(object.span),
-                "This `master.yaml` has no resource manager and no pools.",
-            ));
-            return None;
-        };
-        let helm = is_helm(&document);
-        let section = if helm { "Values" } else { "Master" };
-        let relevant = |key: &str| {
-            super::SCHEMA
-                .section(section)
-                .is_some_and(|section| section.field(key).is_some())
-        };
-        placeholders::scan_where(&written, &relevant, findings);
-        let read = reader(Unknown::Refused).conform(&written, section, findings);
-        let root = if helm { helm::to_master(&read) } else { read };
-        let mut master = Master {
-            written,
-            helm,
-            root,
-            managers: Vec::new(),
-            pools: Vec::new(),
-            findings: Findings::default(),
-            sound_under: None,
-        };
-        let root = master.root.clone();
-        for group in std::iter::once(&root).chain(root.get("additional_resource_managers").items())
-        {
-            master.add_manager(group, findings)?;
-        }
-        master.findings = findings.clone();
-        master.check(settings, findings);
-        master.sound_under = (!findings.has_errors()).then_some(settings.rules);
-        Some(master)
+    /// How the writer spells a path of `master.yaml` for the first manager.
+    pub(super) fn spelled<'a>(&self, path: &'a str) -> &'a str {
+        if self.helm { helm::path_of(path) } else { path }
     }
 
-    fn add_manager(&mut self, group: &Node, findings: &mut Findings) -> Option<()> {
-        let node = group.get("resource_manager").clone();
-        let name = node
-            .get("cluster_name")
-            .non_empty()
-            .or(node.get("name").non_empty())
-            .unwrap_or(DEFAULT_MANAGER)
-            .to_owned();
-        let manager = Manager { name, node };
-        let listed = group.get("resource_pools");
-        if self.pools.len() + listed.items().len() > MAX_POOLS || self.managers.len() >= 100 {
-            findings.add(Code::TooLarge.at(
-                group.span,
-                "This config has more than 1,000 pools or 100 managers, which is the limit.",
-            ));
-            return None;
-        }
-        if self.managers.iter().any(|other| other.name == manager.name) {
-            findings.add(super::master_checks::repeated_manager(&manager, group));
-            return Some(());
-        }
-        let implied = [Node::map([("pool_name", "default".into())])];
-        let is_implied = listed.is_null() && self.managers.is_empty() && !manager.is_hpc();
-        for node in if is_implied { &implied } else { listed.items() } {
-            let Some(name) = node
-                .get("pool_name")
-                .scalar()
-                .filter(|name| !name.is_empty())
-            else {
-                if node.is_null() || node.get("pool_name").str().is_some() {
-                    findings.add(crate::document::conform::missing(node, "pool_name"));
-                }
-                continue;
-            };
-            if self
-                .pools
-                .iter()
-                .any(|pool| pool.manager.name == manager.name && pool.name == name)
-            {
-                findings.add(super::master_checks::repeated_pool(node));
-            } else {
-                self.pools.push(Pool {
-                    manager: manager.clone(),
-                    name,
-                    node: node.clone(),
-                });
-            }
-        }
-        self.managers.push(manager);
-        Some(())
+    /// The default spec for a task of this many slots. It is null if there is none.
+    pub(super) fn spec<'a>(
+        &'a self,
+        pool: &'a Pool,
+        slots: i64,
+        stock: bool,
+    ) -> (Option<Device>, &'a Node) {
+        let device = pool.device(slots, stock);
+        let choices = [Some(device), (!stock).then(|| other(device))]
+            .into_iter()
+            .flatten();
+        let mut specs =
+            choices.map(|device| (Some(device), self.default_of(pool, spec_key(device))));
+        specs
+            .find(|(_, spec)| !spec.is_null())
+            .unwrap_or((None, &NULL))
     }
 
     /// A task default: the pool's own, or else the top-level one.
@@ -254,37 +104,29 @@ impl Manager {
         self.node.get("slot_type").text() == "cpu"
     }
 
-    pub fn slot(&self) -> Result<Slot, String> {
-        let cores = self.node.at("slot_resource_requests.cpu");
-        let millis = cores
-            .number()
-            .and_then(|_| Quantity::parse(&cores.scalar()?))
-            .map(Quantity::millis);
-        let slot_type = self.node.get("slot_type");
-        match slot_type.text() {
-            _ if !self.is_kubernetes() => Err(format!(
-                "Its manager is of type {}, so its slots are not Kubernetes nodes.",
-                crate::document::words::quote(self.kind())
-            )),
-            "cpu" => match millis.filter(|millis| *millis > 0) {
-                Some(size) => Ok(Slot {
-                    resource: Resource::CPU,
-                    size,
-                }),
-                None => Err(
-                    "Its manager has CPU slots, but does not say how large they are.".to_owned(),
-                ),
-            },
-            "rocm" => Ok(Slot {
-                resource: Resource::AMD,
-                size: 1,
-            }),
-            text if slot_type.is_unset() || matches!(text, "gpu" | "cuda") => Ok(Slot {
-                resource: Resource::NVIDIA,
-                size: 1,
-            }),
-            _ => Err("Its manager's slot type is not valid.".to_owned()),
+    pub fn slot(&self) -> Result<Slot, Uncountable> {
+        if !self.is_kubernetes() {
+            return Err(Uncountable::NotKubernetes(self.kind().to_owned()));
         }
+        let slot_type = self.node.get("slot_type");
+        let (resource, size) = match slot_type.text() {
+            "cpu" => (
+                Resource::CPU,
+                self.slot_millicores().ok_or(Uncountable::NoSlotSize)?,
+            ),
+            "rocm" => (Resource::AMD, 1),
+            "gpu" | "cuda" => (Resource::NVIDIA, 1),
+            _ if slot_type.is_unset() => (Resource::NVIDIA, 1),
+            _ => return Err(Uncountable::InvalidSlotType),
+        };
+        Ok(Slot { resource, size })
+    }
+
+    fn slot_millicores(&self) -> Option<i64> {
+        let cores = self.node.at("slot_resource_requests.cpu");
+        cores.number()?;
+        let millis = Quantity::parse(&cores.scalar()?)?.millis();
+        (millis > 0).then_some(millis)
     }
 
     /// The setting that names the default pool for tasks with or without slots, and the name.
@@ -299,7 +141,7 @@ impl Manager {
             .map(|key| self.node.get(&format!("default_{key}_resource_pool")));
         let setting = settings
             .find(|setting| !setting.is_unset())
-            .unwrap_or(&crate::document::NULL);
+            .unwrap_or(&NULL);
         (
             setting,
             (!self.node.get("no_default_resource_pools").is_true())
@@ -308,49 +150,32 @@ impl Manager {
     }
 }
 
-impl Platform for Master {
-    fn managers(&self) -> Vec<String> {
-        self.managers
-            .iter()
-            .filter(|manager| manager.is_kubernetes())
-            .map(|manager| manager.name.clone())
-            .collect()
+pub(super) fn spec_key(device: Device) -> &'static str {
+    match device {
+        Device::Cpu => "cpu_pod_spec",
+        Device::Gpu => "gpu_pod_spec",
+    }
+}
+
+pub(super) fn other(device: Device) -> Device {
+    match device {
+        Device::Cpu => Device::Gpu,
+        Device::Gpu => Device::Cpu,
+    }
+}
+
+impl Pool {
+    pub fn device(&self, slots: i64, stock: bool) -> Device {
+        if slots == 0 || (self.manager.has_cpu_slots() && !stock) {
+            Device::Cpu
+        } else {
+            Device::Gpu
+        }
     }
 
-    fn pools(&self, settings: &Settings) -> Vec<PoolPlan> {
-        let plan = |pool: &Pool| {
-            let is_default =
-                |with_slots| pool.manager.default_pool(with_slots).1 == Some(&pool.name);
-            let own = pool.node.get("task_container_defaults");
-            PoolPlan {
-                manager: pool.manager.name.clone(),
-                name: pool.name.clone(),
-                description: pool.node.get("description").text().to_owned(),
-                span: pool.node.get("pool_name").span,
-                pod: self.one_slot_pod(pool, settings),
-                max_slots_per_pod: self.max_slots_per_pod(pool),
-                auxiliary: !is_default(true)
-                    && !pool.manager.has_cpu_slots()
-                    && (is_default(false) || (own.has("cpu_pod_spec") && !own.has("gpu_pod_spec"))),
-            }
-        };
-        self.pools.iter().map(plan).collect()
-    }
-
-    fn pod(&self, pool: usize, slots: i64, settings: &Settings) -> Option<Launch> {
-        self.build(
-            self.pools.get(pool)?,
-            slots,
-            &crate::document::NULL,
-            settings.is_stock(),
-        )
-    }
-
-    fn prefer_cpu(&self, preference: &CpuPreference, _: &Source, settings: &Settings) -> Patch {
-        self.patch(preference, settings.is_stock())
-    }
-
-    fn shareable(&self) -> String {
-        shared::yaml(&self.root, "SharedMaster")
+    pub fn owns(&self, device: Device) -> bool {
+        self.node
+            .get("task_container_defaults")
+            .has(spec_key(device))
     }
 }

@@ -1,44 +1,12 @@
 //! What can be wrong with managers and pools, beyond the field table.
 
 use super::master::{Manager, Master};
-use super::{helm, pod};
+use super::{pod, pod_checks};
 use crate::admission;
-use crate::document::{Change, Code, Finding, Findings, NULL, Node, words};
-use crate::settings::Settings;
-
-pub(super) fn repeated_manager(manager: &Manager, group: &Node) -> Finding {
-    let span = manager
-        .node
-        .get("cluster_name")
-        .span
-        .or(manager.node.get("name").span)
-        .or(group.span);
-    let message = format!(
-        "Another resource manager is already named {}, so this one is left out.",
-        words::quote(&manager.name)
-    );
-    Code::DuplicateValue
-        .at(span, message)
-        .help("Give each a `cluster_name` of its own.")
-}
-
-pub(super) fn repeated_pool(pool: &Node) -> Finding {
-    let name = pool.get("pool_name");
-    let message = format!(
-        "This manager already has a pool named {}, so this one is left out.",
-        words::quote(name.text())
-    );
-    Code::DuplicateValue
-        .at(name.span, message)
-        .help("Rename or remove one of the two.")
-}
+use crate::document::{Change, Code, Findings, NULL, words};
+use slotwise_api::Settings;
 
 impl Master {
-    /// How the writer spells a path of `master.yaml` for the first manager.
-    pub(super) fn spelled<'a>(&self, path: &'a str) -> &'a str {
-        if self.helm { helm::path_of(path) } else { path }
-    }
-
     pub(super) fn check(&self, settings: &Settings, findings: &mut Findings) {
         for (index, manager) in self.managers.iter().enumerate() {
             self.check_default_pools(manager, findings);
@@ -51,7 +19,7 @@ impl Master {
             for spec in ["cpu_pod_spec", "gpu_pod_spec", "checkpoint_gc_pod_spec"]
                 .map(|key| defaults.get(key))
             {
-                pod::check_forbidden(spec, false, findings);
+                pod_checks::check_forbidden(spec, false, findings);
             }
             if defaults.has("checkpoint_gc_pod_spec") {
                 admission::check(
@@ -71,16 +39,14 @@ impl Master {
             let Ok(slot) = pool.manager.slot() else {
                 continue;
             };
-            let [with, without] = [1, 0].map(|slots| self.spec(pool, slots, settings.is_stock()).1);
-            for slots in (i64::from(std::ptr::eq(with, without))..2).rev() {
-                pod::check_overridden(
-                    self.spec(pool, slots, settings.is_stock()).1,
-                    &slot,
-                    findings,
-                );
-                self.build(pool, slots, &NULL, settings.is_stock())
-                    .iter()
-                    .for_each(|launch| admission::check(&launch.pod, "Pod", findings));
+            let default = |slots| self.spec(pool, slots, settings.is_stock()).1;
+            let has_one_spec = std::ptr::eq(default(1), default(0));
+            let sizes: &[i64] = if has_one_spec { &[1] } else { &[1, 0] };
+            for &slots in sizes {
+                pod_checks::check_overridden(default(slots), &slot, findings);
+                if let Some(template) = self.build(pool, slots, &NULL, settings.is_stock()) {
+                    admission::check(&template.pod, "Pod", findings);
+                }
             }
         }
         self.check_stock(settings.is_stock(), findings);

@@ -5,20 +5,37 @@ mod helm;
 mod leaving;
 mod master;
 mod master_checks;
+mod master_file;
 mod patch;
 mod pod;
+mod pod_checks;
+mod pools;
 mod routing;
 pub mod stock;
+pub mod stock_count;
 mod task;
+mod task_kind;
 
-pub use leaving::{TERMS, departures};
-pub use master::{Master, is_helm, recognises};
-pub use task::{TaskKind, plan, task_kind};
+pub use leaving::{Departure, departures};
+pub use master::Master;
+pub use task::Task;
+pub use task_kind::{section_of, task_kind};
 
+use super::Format;
 use crate::admission::FIELDS;
 use crate::document::conform::{Reader, Unknown};
 use crate::document::schema::Schema;
 use std::sync::LazyLock;
+
+pub const FORMAT: Format = Format {
+    recognises: master_file::recognises,
+    read: |objects, source, settings, findings| {
+        Some(Box::new(master_file::read(
+            objects, source, settings, findings,
+        )?))
+    },
+    table: |document| (&SCHEMA, master_file::section_of(document)),
+};
 
 pub static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
     Schema::new(&[
@@ -28,11 +45,11 @@ pub static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
     ])
 });
 
-fn reader(unknown: Unknown) -> Reader<'static> {
+fn reader() -> Reader<'static> {
     Reader {
         schema: &SCHEMA,
         name: "Determined",
-        unknown,
+        unknown: Unknown::Refused,
         folds_case: true,
     }
 }

@@ -1,11 +1,10 @@
 //! The config under which Determined itself gives pods without GPUs the CPU preference.
 
-use super::master::{Master, Pool};
-use super::pod::spec_key;
+use super::master::{Master, Pool, spec_key};
+use crate::admission::gates::cpu_preference;
 use crate::document::{Change, Node, emit};
-use crate::platforms::prefer_cpu;
-use crate::platforms::{Device, Patch};
-use crate::settings::CpuPreference;
+use crate::platforms::Patch;
+use slotwise_api::{CpuPreference, Device};
 
 const DEFAULTS: &str = "task_container_defaults";
 
@@ -21,9 +20,9 @@ impl Master {
     /// What the pool's two specs must be: the term for tasks without GPUs, and no change for the rest.
     fn wanted(&self, pool: &Pool, preference: &CpuPreference, stock: bool) -> [(Device, Node); 2] {
         let [mut without, mut with] = [0, 1].map(|slots| or_blank(self.spec(pool, slots, stock).1));
-        prefer_cpu::add_to(preference, &mut without);
+        cpu_preference::add_to(preference, &mut without);
         if pool.manager.has_cpu_slots() {
-            prefer_cpu::add_to(preference, &mut with);
+            cpu_preference::add_to(preference, &mut with);
         }
         [(Device::Cpu, without), (Device::Gpu, with)]
     }

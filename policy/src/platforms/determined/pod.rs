@@ -1,64 +1,16 @@
 //! The one way that a pool's defaults and a task's `pod_spec` become a pod.
 
 use super::master::{Master, Pool};
-use crate::admission::{self, merge};
+use crate::admission::merge;
 use crate::cluster::{Resource, conventions};
-use crate::document::{Code, Findings, NULL, Node, Span, Value, words};
-use crate::platforms::{Device, Launch, Slot, empty_pod};
-use crate::settings::Settings;
+use crate::document::{Node, Span, Value};
+use crate::platforms::Slot;
+use crate::submission::{Template, empty_pod};
 
 pub const CONTAINER: &str = "determined-container";
 const DEFAULT_IMAGE: &str = "determinedai/pytorch-ngc-dev:0736b6d";
 
-pub(super) fn spec_key(device: Device) -> &'static str {
-    match device {
-        Device::Cpu => "cpu_pod_spec",
-        Device::Gpu => "gpu_pod_spec",
-    }
-}
-
-pub(super) fn other(device: Device) -> Device {
-    match device {
-        Device::Cpu => Device::Gpu,
-        Device::Gpu => Device::Cpu,
-    }
-}
-
-impl Pool {
-    pub fn device(&self, slots: i64, stock: bool) -> Device {
-        if slots == 0 || (self.manager.has_cpu_slots() && !stock) {
-            Device::Cpu
-        } else {
-            Device::Gpu
-        }
-    }
-
-    pub fn owns(&self, device: Device) -> bool {
-        self.node
-            .get("task_container_defaults")
-            .has(spec_key(device))
-    }
-}
-
 impl Master {
-    /// The default spec for a task of this many slots. It is null if there is none.
-    pub(super) fn spec<'a>(
-        &'a self,
-        pool: &'a Pool,
-        slots: i64,
-        stock: bool,
-    ) -> (Option<Device>, &'a Node) {
-        let device = pool.device(slots, stock);
-        let choices = [Some(device), (!stock).then(|| other(device))]
-            .into_iter()
-            .flatten();
-        let mut specs =
-            choices.map(|device| (Some(device), self.default_of(pool, spec_key(device))));
-        specs
-            .find(|(_, spec)| !spec.is_null())
-            .unwrap_or((None, &NULL))
-    }
-
     /// `environment` is the task's section of that name. `None` if the pool makes no pods.
     pub(super) fn build(
         &self,
@@ -66,7 +18,7 @@ impl Master {
         slots: i64,
         environment: &Node,
         stock: bool,
-    ) -> Option<Launch> {
+    ) -> Option<Template> {
         let slot = pool.manager.slot().ok()?;
         let image = image(
             &[
@@ -94,7 +46,7 @@ impl Master {
                 }),
             );
         }
-        Some(Launch {
+        Some(Template {
             pod,
             namespace: pool.manager.node.get("default_namespace").text().to_owned(),
             labels: vec![
@@ -103,57 +55,6 @@ impl Master {
             ],
             avoids_disabled: true,
         })
-    }
-
-    /// What reading the config found inside this spec.
-    pub(super) fn inherited_findings(&self, spec: &Node) -> Findings {
-        let mut spans = vec![spec.span];
-        collect_spans(spec, &mut spans);
-        let mut inherited = Findings::default();
-        let inside = self.findings.iter().filter(|finding| {
-            spans
-                .iter()
-                .any(|span| span.is_written() && span.contains(finding.span))
-        });
-        inside.for_each(|finding| inherited.add(finding.clone()));
-        inherited
-    }
-
-    pub(super) fn one_slot_pod(
-        &self,
-        pool: &Pool,
-        settings: &Settings,
-    ) -> Result<(Launch, Slot), String> {
-        let slot = pool.manager.slot()?;
-        let launch = self
-            .build(pool, 1, &NULL, settings.is_stock())
-            .unwrap_or_default();
-        let mut findings = self.inherited_findings(self.spec(pool, 1, settings.is_stock()).1);
-        if self.sound_under != Some(settings.rules) {
-            admission::check(&launch.pod, "Pod", &mut findings);
-        }
-        match findings
-            .iter()
-            .find(|finding| finding.is_error() && finding.code != Code::DuplicateKey)
-        {
-            Some(error) => Err(format!("Its pod spec is invalid. {}", error.message)),
-            None => Ok((launch, slot)),
-        }
-    }
-}
-
-/// The parts of a tree that an alias brought in from elsewhere.
-fn collect_spans(node: &Node, spans: &mut Vec<Span>) {
-    for child in node
-        .entries()
-        .iter()
-        .map(|entry| &entry.value)
-        .chain(node.items())
-    {
-        if !node.span.contains(child.span) && spans.len() < 100 {
-            spans.push(child.span);
-        }
-        collect_spans(child, spans);
     }
 }
 
@@ -230,9 +131,9 @@ pub fn assemble(
                 .find(|container| container.get("name").text() == CONTAINER)
             {
                 own.set("image", image.clone());
-                slots
-                    .into_iter()
-                    .for_each(|(slot, slots)| set_slots(own, slot, slots, stock));
+                if let Some((slot, slots)) = slots {
+                    set_slots(own, slot, slots, stock);
+                }
             }
         });
     });
@@ -252,105 +153,6 @@ fn set_slots(container: &mut Node, slot: &Slot, slots: i64, stock: bool) {
             );
         } else if !stock && container.get("resources").get(side).has(name) {
             container.change(&["resources", side], &mut |amounts| amounts.remove(name));
-        }
-    }
-}
-
-const SET_BY_DETERMINED: [&str; 5] = ["image", "command", "args", "ports", "lifecycle"];
-/// An experiment's check spells these in snake case, so it lets the real names through.
-const MISSED_IN_EXPERIMENTS: [&str; 7] = [
-    "workingDir",
-    "livenessProbe",
-    "readinessProbe",
-    "startupProbe",
-    "terminationMessagePath",
-    "terminationMessagePolicy",
-    "imagePullPolicy",
-];
-const SNAKE_CASE: [&str; 8] = [
-    "working_dir",
-    "liveness_probe",
-    "readiness_probe",
-    "startup_probe",
-    "termination_message_path",
-    "termination_message_policy",
-    "image_pull_policy",
-    "security_context",
-];
-
-fn own_containers(spec: &Node) -> impl Iterator<Item = &Node> {
-    spec.at("spec.containers")
-        .items()
-        .iter()
-        .filter(|container| container.get("name").text() == CONTAINER)
-}
-
-/// The fields of a pod spec that Determined keeps for itself.
-pub fn check_forbidden(spec: &Node, is_experiment: bool, findings: &mut Findings) {
-    let mut refuse = |map: &Node, key: &str, enforced: bool| {
-        if map.get(key).is_unset() || map.get(key).is_false() {
-            return;
-        }
-        let help = match key {
-            "image" => "Set `environment.image` instead.",
-            "command" | "args" => "Set `entrypoint` instead.",
-            "imagePullPolicy" | "image_pull_policy" => {
-                "Set `environment.force_pull_image` instead."
-            }
-            "hostNetwork" => {
-                "The admin can set `network_mode: host` in the task container defaults."
-            }
-            _ => "Leave it out.",
-        };
-        let finding = Code::ForbiddenField.at(
-            map.key_span(key),
-            format!("`{key}` is not configurable here: Determined sets it."),
-        );
-        findings.add(
-            if enforced { finding } else { finding.warning() }
-                .help(help)
-                .removable(),
-        );
-    };
-    for container in own_containers(spec) {
-        SET_BY_DETERMINED
-            .iter()
-            .for_each(|key| refuse(container, key, true));
-        MISSED_IN_EXPERIMENTS
-            .iter()
-            .for_each(|key| refuse(container, key, !is_experiment));
-        SNAKE_CASE
-            .iter()
-            .filter(|_| is_experiment)
-            .for_each(|key| refuse(container, key, true));
-    }
-    ["name", "name_space"]
-        .iter()
-        .filter(|_| is_experiment)
-        .for_each(|key| refuse(spec, key, true));
-    ["name", "namespace"]
-        .iter()
-        .for_each(|key| refuse(spec.get("metadata"), key, !is_experiment));
-    refuse(spec.get("spec"), "hostNetwork", !is_experiment);
-}
-
-/// A spec's own amount of the slot resource never reaches the pod.
-pub fn check_overridden(spec: &Node, slot: &Slot, findings: &mut Findings) {
-    let name = slot.resource.name();
-    for amounts in own_containers(spec)
-        .flat_map(|own| [own.at("resources.requests"), own.at("resources.limits")])
-    {
-        if amounts.has(name) {
-            let message = format!(
-                "Determined replaces this {} with the task's slots.",
-                words::quote(name)
-            );
-            findings.add(
-                Code::Overridden
-                    .at(amounts.key_span(name), message)
-                    .help("Ask with `slots_per_trial` or `slots`.")
-                    .removable(),
-            );
         }
     }
 }

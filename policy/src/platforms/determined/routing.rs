@@ -4,8 +4,11 @@ use super::master::{Manager, Master, Pool};
 use super::stock;
 use crate::document::{Change, Code, Finding, Findings, Node, Span, words};
 
+/// How many pools a task that names none is offered as fixes. The editor completes them all.
+const OFFERED_POOLS: usize = 5;
+
 /// The pool's position, if the config lists it, and a sentence on how it was chosen.
-pub type Route = (Option<usize>, String);
+type Choice = (Option<usize>, String);
 
 impl Master {
     /// `task` is the whole config of a task that asks for this many slots.
@@ -15,7 +18,7 @@ impl Master {
         slots: i64,
         stock: bool,
         findings: &mut Findings,
-    ) -> Result<Route, Finding> {
+    ) -> Result<Choice, Finding> {
         let resources = task.get("resources");
         let (wanted, named) = (
             resources.get("resource_pool"),
@@ -39,7 +42,10 @@ impl Master {
             } else {
                 finding
             });
-            manager = Some(self.manager_named(name, named.span)?).filter(|_| !stock);
+            let named = self.manager_named(name, named.span)?;
+            if !stock {
+                manager = Some(named);
+            }
         }
         let Some(name) = wanted.non_empty() else {
             return manager
@@ -105,7 +111,11 @@ impl Master {
                         Change::set(resources.span, &["resource_manager"], (*owner).into()),
                     )
                 };
-                Err(owners.iter().filter(|_| !stock).fold(finding, pick))
+                Err(if stock {
+                    finding
+                } else {
+                    owners.iter().fold(finding, pick)
+                })
             }
         }
     }
@@ -132,7 +142,7 @@ impl Master {
             })
     }
 
-    fn default_route(&self, manager: &Manager, task: &Node, slots: i64) -> Result<Route, Finding> {
+    fn default_route(&self, manager: &Manager, task: &Node, slots: i64) -> Result<Choice, Finding> {
         let (name, tasks) = (
             manager.default_pool(slots > 0).1,
             if slots > 0 { "with" } else { "without" },
@@ -163,7 +173,7 @@ impl Master {
             .pools
             .iter()
             .filter(|pool| pool.manager.name == manager.name)
-            .take(5);
+            .take(OFFERED_POOLS);
         Err(own.fold(
             finding.help("Set `resources.resource_pool`."),
             |finding, pool| {

@@ -1,12 +1,10 @@
 //! Where stock Determined 0.38 gives another result, and how to make the two agree.
 
-use super::master::{Master, Pool};
-use super::pod::{CONTAINER, other, spec_key};
-use crate::cluster::placement::{Placement, Toleration};
-use crate::cluster::{Machine, Resource};
+use super::master::{Master, Pool, other, spec_key};
+use super::pod::CONTAINER;
+use crate::cluster::Resource;
 use crate::document::{Change, Code, Finding, Findings, NULL, Node, Span, words};
-use crate::platforms::{Device, toleration};
-use crate::scheduling::{Candidate, node_affinity, taints};
+use crate::scheduling::node_affinity::TERMS;
 
 const STOCK: &str = "Stock Determined 0.38";
 
@@ -162,111 +160,17 @@ impl Master {
             .iter()
             .chain(default.get("containers").items())
             .find(asks);
-        if let Some(container) = asking.filter(|_| slots == 0 && name != Resource::CPU && !stock) {
+        if let Some(container) = asking
+            && slots == 0
+            && name != Resource::CPU
+            && !stock
+        {
             let span = container.at("resources.limits").get(name.name()).span;
             findings.add(
                 differs(span, "keeps this GPU request in a task without slots")
                     .help("Ask for a slot instead.")
                     .removable(),
             );
-        }
-    }
-
-    /// The spec of the pool's one-slot pod, if it is the pool's own.
-    pub fn own_spec(&self, pool: usize) -> Option<Span> {
-        let pool = self.pools.get(pool)?;
-        let (device, spec) = self.spec(pool, 1, false);
-        pool.owns(device?).then_some(spec.span)
-    }
-
-    /// How stock decides which nodes to count for a pool.
-    pub fn stock_count(&self, pool: usize) -> Option<StockCount> {
-        let pool = self.pools.get(pool)?;
-        let on_gpus = pool.manager.slot().ok()?.resource != Resource::CPU;
-        let (top, own) = (
-            self.root.get("task_container_defaults"),
-            pool.node.get("task_container_defaults"),
-        );
-        let placement = |spec: &Node| Candidate::written(spec).unwrap_or_default().placement;
-        let device = if on_gpus && pool.owns(Device::Gpu) {
-            Device::Gpu
-        } else {
-            Device::Cpu
-        };
-        let mut count = placement(own.get(spec_key(device)));
-        let toleration = |key: &str, operator: &str, value: &str| Toleration {
-            key: key.into(),
-            operator: operator.into(),
-            value: value.into(),
-            ..Toleration::default()
-        };
-        let is_alone = self
-            .pools
-            .iter()
-            .filter(|other| other.manager.name == pool.manager.name)
-            .count()
-            == 1;
-        if is_alone && !pool.owns(Device::Cpu) && !pool.owns(Device::Gpu) {
-            count.tolerations =
-                placement(top.get(spec_key(if on_gpus { Device::Gpu } else { Device::Cpu })))
-                    .tolerations;
-            count.tolerations.extend(
-                ["nvidia.com/gpu", "amd.com/gpu"].map(|key| toleration(key, "Equal", "present")),
-            );
-        } else if pool.owns(device) {
-            count
-                .tolerations
-                .extend(placement(top.get(spec_key(device))).tolerations);
-        }
-        count.tolerations.push(toleration(
-            "DeletionCandidateOfClusterAutoscaler",
-            "Exists",
-            "",
-        ));
-        Some(StockCount(count))
-    }
-}
-
-pub struct StockCount(Placement);
-
-impl StockCount {
-    pub fn placement(&self) -> &Placement {
-        &self.0
-    }
-
-    pub fn selects_like(&self, pod: &Placement) -> bool {
-        self.0.node_selector == pod.node_selector
-            && self.0.node_affinity.required == pod.node_affinity.required
-    }
-
-    pub fn selects(&self, machine: &Machine) -> bool {
-        node_affinity::admits(&self.0, machine)
-    }
-
-    /// State taints aside, as those only come and go.
-    pub fn tolerates(&self, machine: &Machine) -> bool {
-        machine
-            .taints
-            .iter()
-            .all(|taint| taints::is_tolerated(&self.0.tolerations, taint) || taint.is_state())
-    }
-
-    /// Why stock counts a node that the pool's pods cannot use, or misses one that they can.
-    pub fn explain(&self, machine: &Machine, pod: &Candidate) -> (String, Option<Node>) {
-        let missed = machine
-            .taints
-            .iter()
-            .find(|taint| !taints::is_tolerated(&self.0.tolerations, taint) && !taint.is_state());
-        if let Some(taint) = missed {
-            let help = format!(
-                "It leaves out nodes with the taint {} unless the pool's own spec tolerates it.",
-                words::quote(&taint.to_string())
-            );
-            (help, Some(toleration(taint)))
-        } else if !node_affinity::admits(&pod.placement, machine) {
-            ("It ignores the selectors of a spec that the pool inherits. Repeat the spec in the pool.".to_owned(), None)
-        } else {
-            ("It adds top-level tolerations to the pool's, and reads only the pool's own selectors. Give the pool a complete spec.".to_owned(), None)
         }
     }
 }
@@ -344,7 +248,7 @@ fn counting_faults(spec: &Node, findings: &mut Findings) {
             "matchExpressions",
             Node::list(vec![requirement]),
         )])]);
-        let path = super::leaving::TERMS;
+        let path = TERMS;
         let finding = finding.help("Use a node affinity with `operator: In`.");
         let changes = vec![
             Change::Remove(entry.key_span),
@@ -360,7 +264,10 @@ fn counting_faults(spec: &Node, findings: &mut Findings) {
 
 /// `[]` and `null` clear a default, but never reach stock's merge.
 fn kept_by_stock(own: &Node, default: &Node, findings: &mut Findings) {
-    for entry in own.entries().iter().take(200) {
+    if default.is_null() {
+        return;
+    }
+    for entry in own.entries() {
         let (value, inherited) = (&entry.value, default.get(&entry.key));
         let replaces = crate::admission::SCHEMA
             .section("PodSpec")

@@ -1,6 +1,7 @@
 //! Which ConfigMaps JupyterHub loads, and in what order.
 
 use crate::document::{Change, Code, Findings, Node, Source, words};
+use foldhash::HashSet;
 
 pub const KEY: &str = "jupyterhub-singleuser-profiles.yaml";
 const FIRST: &str = "jupyter-singleuser-profiles";
@@ -44,31 +45,28 @@ pub fn recognises(object: &Node) -> bool {
             && (is_selected(object) || data_key(object).is_some()))
 }
 
+/// Bare payloads, the ConfigMap of the well-known name, and then the rest by name.
+fn in_loading_order<'a>(objects: &[&'a Node]) -> Vec<&'a Node> {
+    // Of ConfigMaps with one name, the last has replaced the others.
+    let mut seen = HashSet::default();
+    let is_current =
+        |map: &&Node| is_payload(map) || name(map).is_empty() || seen.insert(name(map).to_owned());
+    let recognised = objects.iter().copied().filter(|object| recognises(object));
+    let mut ordered: Vec<&Node> = recognised.rev().filter(is_current).collect();
+    ordered.reverse();
+    ordered.sort_by_key(|map| (!is_payload(map), name(map) != FIRST, name(map)));
+    ordered
+}
+
 /// Each payload in loading order, and whether it is loaded. `None` if none can be read.
 pub fn payloads(
     objects: &[&Node],
     source: &mut Source,
     findings: &mut Findings,
 ) -> Option<Vec<(Node, bool)>> {
-    let mut ordered: Vec<&Node> = Vec::new();
-    for object in objects
-        .iter()
-        .copied()
-        .filter(|object| recognises(object))
-        .take(500)
-    {
-        let rank = |map: &Node| (!is_payload(map), name(map) != FIRST);
-        ordered.retain(|earlier| {
-            is_payload(object) || name(earlier) != name(object) || name(object).is_empty()
-        });
-        let at = ordered.partition_point(|earlier| {
-            (rank(earlier), name(earlier)) <= (rank(object), name(object))
-        });
-        ordered.insert(at, object);
-    }
     let mut unreadable = false;
     let mut payloads = Vec::new();
-    for object in ordered {
+    for object in in_loading_order(objects) {
         if is_payload(object) {
             payloads.push((object.clone(), true));
             continue;

@@ -4,19 +4,24 @@ mod configmaps;
 mod patch;
 mod spawn;
 
-pub use configmaps::recognises;
-pub use spawn::Spawn;
+mod pools;
 
-use super::{DEFAULT_MANAGER, Launch, Patch, Platform, PoolPlan, Slot, shared};
+use super::{Format, Size};
 use crate::admission::{self, FIELDS, quantities};
-use crate::cluster::Resource;
 use crate::document::conform::{Reader, Unknown};
 use crate::document::schema::Schema;
 use crate::document::{Code, Findings, Node, Source, Span, placeholders, words};
-use crate::settings::{CpuPreference, Settings};
+use pools::HubPool;
+use slotwise_api::{Spawn, SpawnChoices};
 use std::sync::LazyLock;
 
-pub static SCHEMA: LazyLock<Schema> =
+pub const FORMAT: Format = Format {
+    recognises: configmaps::recognises,
+    read: |objects, source, _, findings| Some(Box::new(Hub::read(objects, source, findings)?)),
+    table: |_| (&SCHEMA, "Profiles"),
+};
+
+static SCHEMA: LazyLock<Schema> =
     LazyLock::new(|| Schema::new(&[FIELDS, include_str!("profiles.table")]));
 const MAX_ENTRIES: usize = 500;
 
@@ -25,23 +30,16 @@ pub struct Hub {
     profiles: Vec<Node>,
     sizes: Vec<Node>,
     gpu_types: Vec<Node>,
-    placements: Vec<Placement>,
+    /// The sizes that a user can pick, each once.
+    choices: Vec<Size>,
+    pools: Vec<HubPool>,
     /// The payload, if it came without a ConfigMap around it.
     bare: Option<Span>,
     findings: Findings,
 }
 
-#[derive(Clone)]
-struct Placement {
-    name: String,
-    span: Span,
-    /// A spawn that gets this placement.
-    example: Spawn,
-    rules: Node,
-}
-
 impl Hub {
-    pub fn read(objects: &[&Node], source: &mut Source, findings: &mut Findings) -> Option<Hub> {
+    fn read(objects: &[&Node], source: &mut Source, findings: &mut Findings) -> Option<Hub> {
         let mut hub = Hub {
             bare: objects
                 .iter()
@@ -81,24 +79,25 @@ impl Hub {
         }
         hub.check_layers(findings);
         hub.findings = findings.clone();
-        hub.find_placements();
+        hub.choices = hub.usable_sizes();
+        hub.pools = hub.find_pools(findings)?;
+        let with_a_gpu = |spawn: Spawn| Spawn { gpus: 1, ..spawn };
+        let of_size = |size: &Size| Spawn {
+            size: Some(size.name.clone()),
+            ..Spawn::default()
+        };
         let plain = hub
             .profiles
             .iter()
             .map(spawn::matching)
             .chain([Spawn::default()]);
-        let sized = hub.size_names().into_iter().map(|size| Spawn {
-            size: Some(size),
-            gpus: 1,
-            ..Spawn::default()
-        });
-        for spawn in plain
-            .chain(sized)
-            .chain(hub.placements.iter().map(|each| Spawn {
-                gpus: 1,
-                ..each.example.clone()
-            }))
-        {
+        let sized = hub.choices.iter().map(of_size).map(with_a_gpu);
+        let pooled = hub
+            .pools
+            .iter()
+            .map(|pool| pool.example.clone())
+            .map(with_a_gpu);
+        for spawn in plain.chain(sized).chain(pooled) {
             admission::check(&hub.build(&spawn).0.pod, "Pod", findings);
         }
         Some(hub)
@@ -151,93 +150,38 @@ impl Hub {
         }
     }
 
-    /// Tries a user and an image of each kind that some placing profile names.
-    fn find_placements(&mut self) {
-        let placing: Vec<&Node> = self
-            .profiles
-            .iter()
-            .filter(|profile| spawn::places(profile))
-            .collect();
-        let kinds = |key: &str| {
-            let mut kinds: Vec<(Vec<bool>, Option<String>)> = Vec::new();
-            let named = placing
-                .iter()
-                .flat_map(|profile| spawn::names(profile.get(key)))
-                .take(5000)
-                .map(Some);
-            for name in std::iter::once(None).chain(named) {
-                let matches: Vec<bool> = placing
-                    .iter()
-                    .map(|profile| spawn::matches(profile, key, name.as_deref()))
-                    .collect();
-                if !kinds.iter().any(|(known, _)| *known == matches) {
-                    kinds.push((matches, name));
-                }
-            }
-            kinds
-        };
-        let (users, images) = (kinds("users"), kinds("images"));
-        let mut found: Vec<Placement> = Vec::new();
-        for ((_, user), (_, image)) in images
-            .iter()
-            .flat_map(|image| users.iter().map(move |user| (user, image)))
-            .take(1000)
-        {
-            let example = Spawn {
-                user: user.clone(),
-                image: image.clone(),
-                ..Spawn::default()
-            };
-            let rules = self.placement_of(&example);
-            if found.iter().any(|known| known.rules == rules) {
-                continue;
-            }
-            let own: Vec<&&Node> = placing
-                .iter()
-                .filter(|profile| {
-                    spawn::gets(&example, profile) && !spawn::gets(&Spawn::default(), profile)
-                })
-                .collect();
-            let mut name = own
-                .iter()
-                .map(|profile| name_of(profile))
-                .collect::<Vec<_>>()
-                .join(" + ");
-            if own.is_empty() {
-                name = "default".to_owned();
-            }
-            if found.iter().any(|known| known.name == name) {
-                name = format!("{name} ({})", found.len() + 1);
-            }
-            found.push(Placement {
-                name,
-                span: own
-                    .last()
-                    .map_or(Span::NONE, |profile| profile.get("name").span),
-                example,
-                rules,
-            });
-        }
-        self.placements = found;
-    }
-
-    /// In order, each once.
-    pub fn size_names(&self) -> Vec<String> {
-        let mut names: Vec<String> = Vec::new();
+    fn usable_sizes(&self) -> Vec<Size> {
+        let mut usable: Vec<Size> = Vec::new();
         for name in self
             .sizes
             .iter()
             .filter(|size| size.has("name"))
             .map(name_of)
         {
-            if !names.contains(&name) && self.size(&name).is_some() {
-                names.push(name);
+            if let Some(size) = self.size(&name)
+                && usable.iter().all(|known| known.name != name)
+            {
+                let placing = ["node_tolerations", "node_affinity", "gpu", "volumes"];
+                let is_only_requests = !placing.iter().any(|key| size.has(key));
+                usable.push(Size {
+                    name,
+                    span: size.get("name").span,
+                    is_only_requests,
+                });
             }
         }
-        names
+        usable
     }
 
-    pub fn size(&self, name: &str) -> Option<&Node> {
+    pub fn spawn_choices(&self) -> SpawnChoices {
+        SpawnChoices {
+            users: self.named("users"),
+            images: self.named("images"),
+            sizes: self.choices.iter().map(|size| size.name.clone()).collect(),
+        }
+    }
+
+    fn size(&self, name: &str) -> Option<&Node> {
         self.sizes
             .iter()
             .rfind(|size| name_of(size) == name)
@@ -245,7 +189,7 @@ impl Hub {
     }
 
     /// The values that profiles list under `users` or `images`.
-    pub fn named(&self, key: &str) -> Vec<String> {
+    fn named(&self, key: &str) -> Vec<String> {
         let all: Vec<String> = self
             .profiles
             .iter()
@@ -257,18 +201,6 @@ impl Hub {
             .map(str::to_owned)
             .collect()
     }
-
-    /// A notebook of this size in a pool.
-    pub fn notebook(&self, pool: usize, size: Option<&str>, gpus: i64) -> Option<Launch> {
-        Some(
-            self.build(&Spawn {
-                size: size.map(str::to_owned),
-                gpus,
-                ..self.placements.get(pool)?.example.clone()
-            })
-            .0,
-        )
-    }
 }
 
 fn name_of(layer: &Node) -> String {
@@ -276,80 +208,4 @@ fn name_of(layer: &Node) -> String {
         .get("name")
         .scalar()
         .unwrap_or_else(|| "unnamed".to_owned())
-}
-
-impl Platform for Hub {
-    fn managers(&self) -> Vec<String> {
-        vec![DEFAULT_MANAGER.to_owned()]
-    }
-
-    fn pools(&self, _: &Settings) -> Vec<PoolPlan> {
-        let plan = |placement: &Placement| {
-            let Spawn { user, image, .. } = &placement.example;
-            let mut findings = Findings::default();
-            let launch = self
-                .plan(
-                    &Spawn {
-                        gpus: 1,
-                        ..placement.example.clone()
-                    },
-                    &mut findings,
-                )
-                .launch
-                .unwrap_or_default();
-            let fault = findings
-                .iter()
-                .find(|finding| finding.is_error() && finding.code != Code::DuplicateKey);
-            let slot = Slot {
-                resource: Resource::NVIDIA,
-                size: 1,
-            };
-            let who = [
-                user.as_ref().map(|user| format!("users such as {user}")),
-                image
-                    .as_ref()
-                    .map(|image| format!("images such as {image}")),
-            ];
-            let who: Vec<String> = who.into_iter().flatten().collect();
-            PoolPlan {
-                manager: DEFAULT_MANAGER.to_owned(),
-                name: placement.name.clone(),
-                description: format!(
-                    "For {}",
-                    if who.is_empty() {
-                        "everyone else".to_owned()
-                    } else {
-                        who.join(", with ")
-                    }
-                ),
-                span: placement.span,
-                pod: fault.map_or(Ok((launch, slot)), |error| {
-                    Err(format!("Its pod is invalid. {}", error.message))
-                }),
-                max_slots_per_pod: None,
-                auxiliary: true,
-            }
-        };
-        self.placements.iter().map(plan).collect()
-    }
-
-    fn pod(&self, pool: usize, slots: i64, _: &Settings) -> Option<Launch> {
-        self.notebook(pool, None, slots)
-    }
-
-    fn prefer_cpu(&self, preference: &CpuPreference, source: &Source, _: &Settings) -> Patch {
-        self.patch(preference, source)
-    }
-
-    fn shareable(&self) -> String {
-        let lists = [
-            ("profiles", &self.profiles),
-            ("sizes", &self.sizes),
-            ("gpuTypes", &self.gpu_types),
-        ];
-        shared::yaml(
-            &Node::map(lists.map(|(key, items)| (key, Node::list(items.clone())))),
-            "SharedProfiles",
-        )
-    }
 }

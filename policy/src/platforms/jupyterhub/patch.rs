@@ -1,12 +1,11 @@
 //! Profiles that load last, and add the CPU preference to whatever a notebook prefers already.
 
 use super::configmaps::{KEY, LABEL};
-use super::{Hub, Spawn, name_of, spawn};
+use super::{Hub, name_of, spawn};
+use crate::admission::gates::cpu_preference::{self, PREFERRED};
 use crate::document::{Change, Node, Origin, Source, Span, emit};
 use crate::platforms::Patch;
-use crate::platforms::prefer_cpu;
-use crate::platforms::prefer_cpu::PREFERRED;
-use crate::settings::CpuPreference;
+use slotwise_api::{CpuPreference, Spawn};
 
 impl Hub {
     /// A later profile replaces the whole list of preferred terms, so each list is repeated.
@@ -28,7 +27,7 @@ impl Hub {
         let terms = |profile: &Node| profile.get("node_affinity").get(PREFERRED).clone();
         if live
             .iter()
-            .all(|profile| prefer_cpu::is_among(preference, &terms(profile)))
+            .all(|profile| cpu_preference::is_among(preference, &terms(profile)))
         {
             return Vec::new();
         }
@@ -44,8 +43,11 @@ impl Hub {
                 .filter(|key| profile.has(key))
                 .for_each(|key| added.set(key, profile.get(key).clone()));
             added.set_at(&["node_affinity", PREFERRED], terms(profile));
-            if !prefer_cpu::is_among(preference, &terms(profile)) {
-                added.push_at(&["node_affinity", PREFERRED], prefer_cpu::term(preference));
+            if !cpu_preference::is_among(preference, &terms(profile)) {
+                added.push_at(
+                    &["node_affinity", PREFERRED],
+                    cpu_preference::term(preference),
+                );
             }
             added
         };

@@ -2,9 +2,9 @@
 
 use super::{Hub, name_of};
 use crate::admission;
-use crate::document::{Code, Findings, Node, Span, words};
-use crate::platforms::{Launch, Plan, empty_pod};
-pub use slotwise_api::Spawn;
+use crate::document::{Code, Finding, Findings, Node, Span, words};
+use crate::submission::{Places, PodSet, Route, Submission, Template, empty_pod};
+use slotwise_api::Spawn;
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const HOME: &str = "/opt/app-root/src";
@@ -130,16 +130,33 @@ fn add_volume(volume: &Node, pod: &mut Node, container: &mut Node) {
     );
 }
 
+/// What the user asks for, or else what the last layer that gives any does.
+pub fn gpus(asked: i64, layers: &[&Node]) -> i64 {
+    let given = layers
+        .iter()
+        .rev()
+        .filter_map(|layer| layer.get("gpu").scalar()?.parse().ok());
+    std::iter::once(asked)
+        .chain(given)
+        .find(|count| *count > 0)
+        .unwrap_or(0)
+}
+
 impl Hub {
-    /// The pod, and the profiles and size that made it.
-    pub(super) fn build(&self, spawn: &Spawn) -> (Launch, Vec<&Node>) {
+    /// The profiles that apply, in order, and then the size.
+    pub(super) fn layers(&self, spawn: &Spawn) -> Vec<&Node> {
         let size = spawn.size.as_deref().and_then(|name| self.size(name));
-        let layers: Vec<&Node> = self
-            .profiles
+        self.profiles
             .iter()
             .filter(|profile| gets(spawn, profile))
             .chain(size)
-            .collect();
+            .collect()
+    }
+
+    /// The pod, and the profiles and size that made it.
+    pub(super) fn build(&self, spawn: &Spawn) -> (Template, Vec<&Node>) {
+        let size = spawn.size.as_deref().and_then(|name| self.size(name));
+        let layers = self.layers(spawn);
         let image = spawn
             .image
             .as_deref()
@@ -150,7 +167,7 @@ impl Hub {
             empty_pod(),
             Node::map([("name", "notebook".into()), ("image", image.into())]),
         );
-        let (mut resources, mut affinity, mut gpus) = (Node::default(), Node::default(), 0);
+        let (mut resources, mut affinity) = (Node::default(), Node::default());
         for layer in &layers {
             // A size is completed by itself, so it never inherits a limit.
             let own = layer.get("resources");
@@ -172,25 +189,21 @@ impl Hub {
                 .items()
                 .iter()
                 .for_each(|volume| add_volume(volume, &mut pod, &mut container));
-            gpus = layer
-                .get("gpu")
-                .scalar()
-                .and_then(|count| count.parse().ok())
-                .filter(|count| *count > 0)
-                .unwrap_or(gpus);
         }
-        let gpus = if spawn.gpus > 0 { spawn.gpus } else { gpus };
-        for side in ["requests", "limits"].into_iter().filter(|_| gpus > 0) {
-            resources.set_at(&[side, "nvidia.com/gpu"], gpus.to_string().as_str().into());
+        let gpus = gpus(spawn.gpus, &layers);
+        let mut tolerating = layers.clone();
+        if gpus > 0 {
+            for side in ["requests", "limits"] {
+                resources.set_at(&[side, "nvidia.com/gpu"], gpus.to_string().as_str().into());
+            }
+            tolerating.splice(0..0, &self.gpu_types);
         }
-        let tolerating = self
-            .gpu_types
+        for toleration in tolerating
             .iter()
-            .filter(|_| gpus > 0)
-            .chain(layers.iter().copied());
-        tolerating
             .flat_map(|layer| layer.get("node_tolerations").items())
-            .for_each(|each| pod.push_at(&["spec", "tolerations"], each.clone()));
+        {
+            pod.push_at(&["spec", "tolerations"], toleration.clone());
+        }
         if affinity.is_map() {
             pod.set_at(&["spec", "affinity", "nodeAffinity"], affinity);
         }
@@ -198,17 +211,17 @@ impl Hub {
         pod.push_at(&["spec", "containers"], container);
         pod.drop_nulls();
         (
-            Launch {
+            Template {
                 pod,
                 labels: vec![("component", "singleuser-server".to_owned())],
-                ..Launch::default()
+                ..Template::default()
             },
             layers,
         )
     }
 
     /// The part of a spawn's pod that says which nodes it may use.
-    pub(super) fn placement_of(&self, spawn: &Spawn) -> Node {
+    pub(super) fn rules_of(&self, spawn: &Spawn) -> Node {
         let (mut tolerations, mut required) = (Vec::new(), &crate::document::NULL);
         for profile in self.profiles.iter().filter(|profile| gets(spawn, profile)) {
             tolerations.extend(
@@ -232,62 +245,61 @@ impl Hub {
         )
     }
 
-    pub fn plan(&self, spawn: &Spawn, findings: &mut Findings) -> Plan {
-        if let Some(name) = spawn
-            .size
-            .as_deref()
-            .filter(|name| self.size(name).is_none())
-        {
-            let sizes = self.size_names();
-            let sizes: Vec<&str> = sizes.iter().map(String::as_str).collect();
-            let help = format!(
-                "The sizes are {}.",
-                words::list(&words::closest(name, &sizes, 20), "and")
-            );
-            findings.add(
-                Code::UnknownSize
-                    .anywhere(format!("There is no size named {}.", words::quote(name)))
-                    .help(help),
-            );
-        }
-        let (launch, layers) = self.build(spawn);
-        // A remark on a value that a later profile replaces says nothing about this pod.
-        let matters = |finding: &&crate::document::Finding| {
-            finding.code != Code::SuspiciousQuantity
-                && layers.iter().any(|layer| layer.span.contains(finding.span))
-        };
-        self.findings
-            .iter()
-            .filter(matters)
-            .for_each(|finding| findings.add(finding.clone()));
-        admission::check(&launch.pod, "Pod", findings);
+    pub fn submit(&self, spawn: &Spawn, findings: &mut Findings) -> Submission {
         let size = spawn.size.as_deref().and_then(|name| self.size(name));
-        let profiles: Vec<String> = layers
-            .iter()
-            .take(layers.len() - usize::from(size.is_some()))
-            .map(|layer| name_of(layer))
-            .collect();
-        let applied = words::list(
-            &profiles.iter().map(String::as_str).collect::<Vec<_>>(),
-            "and",
-        );
-        let then = size
-            .map(|size| format!(", then the size {}", words::quote(&name_of(size))))
-            .unwrap_or_default();
-        let rules = self.placement_of(spawn);
-        Plan {
-            pool: self
-                .placements
-                .iter()
-                .position(|placement| placement.rules == rules),
-            launch: Some(launch),
-            pods: 1,
-            span: size.map_or(Span::NONE, |size| size.get("name").span),
+        if let (Some(name), None) = (&spawn.size, size) {
+            findings.add(self.unknown_size(name));
+        }
+        let (template, mut layers) = self.build(spawn);
+        for finding in self.findings.iter() {
+            // A remark on a value that a later profile replaces says nothing about this pod.
+            let is_inside = layers.iter().any(|layer| layer.span.contains(finding.span));
+            if is_inside && finding.code != Code::SuspiciousQuantity {
+                findings.add(finding.clone());
+            }
+        }
+        admission::check(&template.pod, "Pod", findings);
+
+        let mut then = String::new();
+        if let Some(size) = size {
+            layers.pop();
+            then = format!(", then the size {}", words::quote(&name_of(size)));
+        }
+        let profiles: Vec<String> = layers.into_iter().map(name_of).collect();
+        let names: Vec<&str> = profiles.iter().map(String::as_str).collect();
+        let applied = words::list(&names, "and");
+        let rules = self.rules_of(spawn);
+        let route = Route {
+            pool: self.pools.iter().position(|pool| pool.rules == rules),
+            device: None,
             choices: vec![format!(
                 "The profiles that apply, in order: {applied}{then}."
             )],
             profiles,
-            ..Plan::default()
+        };
+        let places = Places {
+            size: size.map_or(Span::NONE, |size| size.get("name").span),
+            ..Places::default()
+        };
+        let workload = PodSet {
+            template,
+            count: 1,
+            slots: None,
+            places,
         }
+        .into();
+        Submission {
+            route,
+            workload,
+            unbuilt_pods: 0,
+        }
+    }
+
+    fn unknown_size(&self, name: &str) -> Finding {
+        let sizes: Vec<&str> = self.choices.iter().map(|size| size.name.as_str()).collect();
+        let sizes = words::list(&words::closest(name, &sizes, sizes.len()), "and");
+        Code::UnknownSize
+            .anywhere(format!("There is no size named {}.", words::quote(name)))
+            .help(format!("The sizes are {sizes}."))
     }
 }

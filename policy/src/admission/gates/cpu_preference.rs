@@ -1,0 +1,105 @@
+//! The soft affinity that keeps pods without GPUs off GPU nodes.
+
+use super::Admission;
+use crate::cluster::constraints::NodeTerm;
+use crate::document::{Code, Finding, Node, Origin, Span};
+use crate::scheduling::Candidate;
+use slotwise_api::CpuPreference;
+
+pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+const PATH: [&str; 4] = ["spec", "affinity", "nodeAffinity", PREFERRED];
+
+/// Adds the term if the setting is on and the pod asks for no GPU.
+pub fn gate(
+    Admission {
+        template,
+        settings,
+        findings,
+        ..
+    }: &mut Admission<'_>,
+) {
+    let Some(preference) = &settings.prefer_cpu_nodes else {
+        return;
+    };
+    let pod = &mut template.pod;
+    if Candidate::written(pod).is_none_or(|candidate| candidate.pod.requests.has_gpu()) {
+        return;
+    }
+    add_to(preference, pod);
+    if let Some(finding) = outweighed(preference, pod.at(&PATH.join("."))) {
+        findings.add(finding);
+    }
+}
+
+/// One item of the list of preferred terms.
+pub fn term(preference: &CpuPreference) -> Node {
+    let mut requirement = Node::map([("key", preference.key.as_str().into())]);
+    match preference.values.as_deref() {
+        None | Some([]) => requirement.set("operator", "DoesNotExist".into()),
+        Some(values) => {
+            let values = values.iter().map(|value| value.as_str().into());
+            requirement.set("operator", "NotIn".into());
+            requirement.set("values", Node::list(values.collect()));
+        }
+    }
+    let mut term = Node::map([
+        ("weight", preference.weight.unwrap_or(100).into()),
+        (
+            "preference",
+            Node::map([("matchExpressions", Node::list(vec![requirement]))]),
+        ),
+    ]);
+    term.respan(&|_| Span {
+        origin: Origin::Preference,
+        ..Span::NONE
+    });
+    term
+}
+
+/// What a node without GPUs should match.
+pub fn node_term(preference: &CpuPreference) -> NodeTerm {
+    let json = term(preference).get("preference").to_json();
+    slotwise_json::read(json.as_bytes()).unwrap_or_default()
+}
+
+pub fn is_among(preference: &CpuPreference, terms: &Node) -> bool {
+    let own = term(preference);
+    terms.items().iter().any(|term| is_alike(term, &own))
+}
+
+pub fn add_to(preference: &CpuPreference, pod: &mut Node) {
+    if !is_among(preference, pod.at(&PATH.join("."))) {
+        pod.push_at(&PATH, term(preference));
+    }
+}
+
+fn is_alike(term: &Node, other: &Node) -> bool {
+    term.get("preference") == other.get("preference")
+}
+
+fn outweighed(preference: &CpuPreference, terms: &Node) -> Option<Finding> {
+    let wanted = term(preference);
+    let (ours, others): (Vec<&Node>, Vec<&Node>) = terms
+        .items()
+        .iter()
+        .partition(|term| is_alike(term, &wanted));
+    let weight = |term: &&Node| term.get("weight").int().unwrap_or(0).clamp(0, 100);
+    let own: i64 = ours.iter().map(weight).sum();
+    let rest: i64 = others.iter().map(weight).sum();
+    let rival = others.first()?;
+    if rest < own {
+        return None;
+    }
+    let message = format!(
+        "The pod's other preferences weigh {rest}, and the one for CPU nodes {own}, \
+         so a GPU node can still win."
+    );
+    let help = format!(
+        "Keep the other weights below {own} in total, or raise the weight of `preferCpuNodes`."
+    );
+    Some(
+        Code::CpuPreferenceOutweighed
+            .at(rival.get("weight").span, message)
+            .help(help),
+    )
+}

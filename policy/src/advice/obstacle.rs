@@ -1,0 +1,146 @@
+//! Why a pod would not run even on idle nodes, on the line that causes it.
+
+use super::{Subject, Written, causes, mismatch};
+use crate::admission::quantities;
+use crate::cluster::Resource;
+use crate::cluster::constraints::Taint;
+use crate::document::{Change, Code, Finding, Node, Origin, Span, words};
+use crate::placement::Obstacle;
+use crate::scheduling::taints::toleration_for;
+
+const ASK_FOR_LESS: &str = "Ask for less, or use other nodes.";
+
+pub fn explain(subject: Subject<'_>, obstacle: &Obstacle<'_>) -> Finding {
+    match obstacle {
+        Obstacle::TooFewNodes { at_best } => too_few_nodes(subject, *at_best),
+        Obstacle::Unmatched(part) => {
+            mismatch::explain(*part, subject.spec(), subject.pod, subject.cluster)
+        }
+        Obstacle::Untolerated { taints, nodes } => untolerated(subject, taints, *nodes),
+        Obstacle::TooLarge {
+            resource,
+            asked,
+            most,
+            jointly,
+        } => {
+            let message = too_large_message(resource, *asked, *most, *jointly);
+            too_large(subject, resource, asked - most, message)
+        }
+        Obstacle::Conflict(cause) => {
+            let why = causes::describe(cause, subject.pod);
+            let help = "Check that the nodes have the `topologyKey` label, \
+                        and that the pods that it needs are running.";
+            let message = format!("Every node that it may use is ruled out: {why}.");
+            Code::PodConflict
+                .at(subject.span_of(cause), message)
+                .help(help)
+        }
+    }
+}
+
+fn too_few_nodes(subject: Subject<'_>, at_best: i64) -> Finding {
+    let set = subject.set;
+    let message = format!(
+        "It needs {} pods, and even idle nodes hold only {at_best}.",
+        set.count
+    );
+    let finding = Code::NotEnoughNodes
+        .at(set.places.size, message)
+        .help(ASK_FOR_LESS);
+    offer_count(
+        subject,
+        finding,
+        set.slots.unwrap_or(1).saturating_mul(at_best),
+    )
+}
+
+/// Offers another number of slots or replicas.
+fn offer_count(subject: Subject<'_>, finding: Finding, count: i64) -> Finding {
+    if count <= 0 {
+        return finding;
+    }
+    let change = Change::Replace(subject.set.places.count, count.into());
+    finding.fix(format!("Ask for {count}"), change)
+}
+
+fn too_large_message(resource: &Resource, asked: i64, most: i64, jointly: bool) -> String {
+    let which = if jointly {
+        "with room for its other requests"
+    } else {
+        "that it may use"
+    };
+    let name = words::quote(resource.name());
+    if most == 0 {
+        return format!("No node {which} has any {name}.");
+    }
+    let (asked, most) = (resource.quantity(asked), resource.rounded(most));
+    format!("One pod asks for {asked} {name}, and the largest node {which} has {most}.")
+}
+
+fn too_large(subject: Subject<'_>, resource: &Resource, excess: i64, message: String) -> Finding {
+    let at = |span: Span| Code::RequestTooLarge.at(span, message).help(ASK_FOR_LESS);
+    if let Some(written) = subject.request(resource) {
+        return offer_amount(at(written.amount.span), &written, resource, excess);
+    }
+    let finding = at(subject.set.places.size);
+    match (subject.slot, subject.set.slots) {
+        (Some(slot), Some(slots)) if slot.resource == *resource => {
+            let fitting = slots.saturating_mul(slot.size).saturating_sub(excess) / slot.size;
+            offer_count(subject, finding, fitting)
+        }
+        _ => finding,
+    }
+}
+
+fn offer_amount(
+    finding: Finding,
+    Written { amount, limit }: &Written<'_>,
+    resource: &Resource,
+    excess: i64,
+) -> Finding {
+    let fitting = quantities::of(amount).map_or(0, |quantity| resource.amount(quantity)) - excess;
+    if fitting <= 0 {
+        return finding;
+    }
+    let value = Node::from(resource.rounded(fitting).as_str());
+    let mut changes = vec![Change::Replace(amount.span, value.clone())];
+    if limit.span != amount.span && limit == amount {
+        changes.push(Change::Replace(limit.span, value.clone()));
+    }
+    finding.fix_all(format!("Ask for {}", value.text()), changes)
+}
+
+fn untolerated(subject: Subject<'_>, taints: &[&Taint], nodes: usize) -> Finding {
+    let message = format!(
+        "It does not tolerate the taint {}, on {} that would suit it.",
+        words::list_of(taints, "and"),
+        words::count(nodes, "node")
+    );
+    let (spec, places) = (subject.spec(), &subject.set.places);
+    let own = spec.get("tolerations");
+    let selectors = spec
+        .get("nodeSelector")
+        .entries()
+        .iter()
+        .map(|entry| entry.value.span);
+    let span = std::iter::once(own.span)
+        .chain(selectors)
+        .find(|span| span.origin == Origin::Task);
+
+    let added = taints.iter().copied().map(toleration_for);
+    let change = if own.span.origin == Origin::Task {
+        Change::append(own.span, &[], added.collect())
+    } else {
+        // A list of the task's own replaces the inherited one.
+        let all = Node::list(own.items().iter().cloned().chain(added).collect());
+        Change::set(
+            places.root,
+            &[places.spec_path.as_slice(), &["tolerations"]].concat(),
+            all,
+        )
+    };
+    Code::UntoleratedTaint
+        .at(span.unwrap_or(places.size), message)
+        .help("Tolerate it, if those nodes are meant for this work.")
+        .fix("Tolerate it", change)
+}

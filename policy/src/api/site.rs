@@ -1,0 +1,287 @@
+//! The facade: it holds the settings, a config and the clusters, and hands each question on.
+
+use super::{Unfinished, arguments};
+use crate::advice::{self, notes};
+use crate::cluster::dump::{Dump, DumpReader, SnapshotMeta};
+use crate::cluster::{Cluster, Kind};
+use crate::document::diagnostic::Files;
+use crate::document::{Code, Findings, words};
+use crate::platforms::Config;
+use crate::platforms::jupyterhub::Hub;
+use crate::pools::{Census, Clusters, Discarded, Layout, overlap, waste};
+use crate::{check, complete, explain};
+use slotwise_api::*;
+
+/// About how many nodes `count_some` counts at a time.
+const COUNTED_AT_ONCE: usize = 15_000;
+
+#[derive(Default)]
+pub struct Site {
+    settings: Settings,
+    /// Why the last settings were refused.
+    settings_findings: Findings,
+    layout: Layout,
+    clusters: Clusters,
+    /// The config came with a snapshot, so the next snapshot takes its place.
+    has_saved_config: bool,
+    pub(super) unfinished: Unfinished,
+}
+
+/// Settings and the config.
+impl Site {
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn set_settings(&mut self, settings: Settings) {
+        self.settings_findings = Findings::default();
+        if settings != self.settings {
+            self.layout = Layout::new(std::mem::take(&mut self.layout.config), &settings);
+            self.settings = settings;
+        }
+    }
+
+    /// Reads settings from JSON. Wrong ones change nothing.
+    pub fn load_settings(&mut self, json: &str) -> Vec<Diagnostic> {
+        match arguments::read_settings(json) {
+            Ok(settings) => self.set_settings(settings),
+            Err(findings) => self.settings_findings = findings,
+        }
+        Files::NONE.resolve(self.settings_findings.clone())
+    }
+
+    /// Replaces the config, unless the text cannot be read at all.
+    pub fn load_config(&mut self, text: &str) -> Vec<Diagnostic> {
+        let mut findings = Findings::default();
+        let layout = Layout::new(
+            Config::read(text, &self.settings, &mut findings),
+            &self.settings,
+        );
+        let diagnostics = layout.resolve(findings);
+        if layout.config.platform().is_some() {
+            self.has_saved_config &= self.config() == text;
+            self.clusters.rename_for(&layout.managers);
+            self.layout = layout;
+        }
+        diagnostics
+    }
+
+    pub fn remove_config(&mut self) {
+        self.layout = Layout::default();
+    }
+
+    /// The text of the loaded config.
+    pub fn config(&self) -> &str {
+        &self.layout.config.source.text
+    }
+
+    /// The config with only what scheduling reads: no passwords, keys, variables or commands.
+    pub fn shareable_config(&self) -> Option<String> {
+        self.layout
+            .config
+            .platform()
+            .map(|platform| platform.shareable())
+    }
+
+    /// The managers that run on Kubernetes, in the config's order.
+    pub fn managers(&self) -> &[String] {
+        &self.layout.managers
+    }
+
+    /// `None` unless JupyterHub profiles are loaded.
+    pub fn spawn_choices(&self) -> Option<SpawnChoices> {
+        self.layout.config.get().map(Hub::spawn_choices)
+    }
+}
+
+/// Clusters. Without a manager's name, each method takes the first one's.
+impl Site {
+    /// Adds or replaces the objects of a dump.
+    pub fn load_cluster(&mut self, bytes: &[u8], manager: Option<&str>) -> Vec<Diagnostic> {
+        let mut reader = DumpReader::default();
+        reader.push(bytes);
+        self.load_dump(reader, manager, Loading::Add).0
+    }
+
+    /// For a dump that was fed to a reader in pieces. Also returns the clusters that it replaced.
+    pub fn load_dump(
+        &mut self,
+        reader: DumpReader,
+        manager: Option<&str>,
+        loading: Loading,
+    ) -> (Vec<Diagnostic>, Vec<Discarded>) {
+        let Dump {
+            clusters,
+            snapshot,
+            mut findings,
+            ..
+        } = match reader.finish() {
+            Ok(dump) => dump,
+            Err(findings) => return (Files::NONE.resolve(findings), Vec::new()),
+        };
+        let mut discarded = match &snapshot {
+            Some(snapshot) => self.open_snapshot(snapshot, loading),
+            None => Vec::new(),
+        };
+        let asked = if clusters.len() == 1 { manager } else { None };
+        for (saved_as, loaded) in clusters {
+            let manager = asked.or(saved_as.as_deref());
+            if let Some(name) = manager.filter(|name| self.layout.lacks_manager(name)) {
+                findings.add(notes::unknown_manager(name, self.managers()));
+            }
+            let replaces = match loading {
+                Loading::Add => false,
+                Loading::Replace => true,
+                Loading::ReplaceIfComplete => {
+                    loaded.knows_nodes && (loaded.knows_pods || snapshot.is_some())
+                }
+            };
+            let cluster = self.cluster(manager);
+            if replaces {
+                discarded.push(Discarded(std::mem::replace(cluster, loaded)));
+            } else {
+                cluster.merge(loaded);
+            }
+            let unadvertised: Vec<_> = cluster.machines().filter_map(waste::unadvertised).collect();
+            advice::waste::findings(&unadvertised).for_each(|finding| findings.add(finding));
+        }
+        (Files::NONE.resolve(findings), discarded)
+    }
+
+    /// Takes its settings and its config, unless a config of the user's own is loaded.
+    fn open_snapshot(&mut self, snapshot: &SnapshotMeta, loading: Loading) -> Vec<Discarded> {
+        if self.layout.config.platform().is_some() && !self.has_saved_config {
+            return Vec::new();
+        }
+        let mut discarded = Vec::new();
+        if self.has_saved_config && loading == Loading::ReplaceIfComplete {
+            discarded = self.clusters.remove_all();
+        }
+        self.load_settings(&snapshot.settings);
+        self.load_config(&snapshot.config);
+        self.has_saved_config = self.layout.config.platform().is_some();
+        discarded
+    }
+
+    /// Swaps in a complete list of one kind, whose pages were fed to the reader.
+    pub fn replace_list(
+        &mut self,
+        kind: Kind,
+        reader: DumpReader,
+        manager: Option<&str>,
+    ) -> Discarded {
+        Discarded(self.cluster(manager).replace(kind, reader.into_list()))
+    }
+
+    /// Applies one line of a watch.
+    pub fn apply_event(&mut self, event: &[u8], manager: Option<&str>) -> Watched {
+        self.cluster(manager).apply(event)
+    }
+
+    pub fn remove_cluster(&mut self, manager: Option<&str>) -> Discarded {
+        Discarded(std::mem::take(self.cluster(manager)))
+    }
+
+    fn cluster(&mut self, manager: Option<&str>) -> &mut Cluster {
+        self.clusters.entry(manager, &self.layout.managers)
+    }
+}
+
+/// Questions.
+impl Site {
+    pub fn pools(&mut self) -> Pools {
+        explain::pools(self.census())
+    }
+
+    /// Only the slots, in the order of `pools`. After an event, the cost follows the change.
+    pub fn counts(&mut self) -> Vec<Option<Slots>> {
+        self.census()
+            .layout
+            .pools
+            .iter()
+            .map(|pool| pool.slots())
+            .collect()
+    }
+
+    /// Checks a Determined task config, Kubernetes manifests or a pool config.
+    pub fn check(&mut self, text: &str, options: &CheckOptions) -> Report {
+        check::file(self.census(), text, options)
+    }
+
+    pub fn check_spawn(&mut self, spawn: &Spawn) -> Report {
+        check::spawn(self.census(), spawn)
+    }
+
+    pub fn explain_pool(
+        &mut self,
+        name: &str,
+        manager: Option<&str>,
+        group_by: Option<&str>,
+    ) -> Option<PoolDetail> {
+        explain::pool(self.census(), name, manager, group_by)
+    }
+
+    pub fn explain_node(&mut self, name: &str, manager: Option<&str>) -> Option<NodeDetail> {
+        explain::node(self.census(), name, manager)
+    }
+
+    pub fn overlap(&mut self) -> Vec<Overlap> {
+        overlap::all(self.census())
+    }
+
+    pub fn waste(&mut self) -> Vec<Waste> {
+        explain::waste(self.census())
+    }
+
+    pub fn drift(&mut self) -> Drift {
+        explain::drift(self.census())
+    }
+
+    /// Leaves the loaded config in place.
+    pub fn diff(&mut self, config: &str) -> Diff {
+        explain::diff(self.census(), config)
+    }
+
+    /// `offset` counts UTF-16 units.
+    pub fn complete(&self, text: &str, offset: usize) -> Completions {
+        complete::at(self.uncounted(), text, offset)
+    }
+
+    pub fn snapshot(&self, saved_at: &str) -> impl Iterator<Item = String> {
+        explain::snapshot(self.uncounted(), saved_at)
+    }
+
+    /// Does a bounded share of the counting that the next answer needs. Returns whether more is left.
+    pub fn count_some(&mut self) -> bool {
+        self.layout.follow(&mut self.clusters, COUNTED_AT_ONCE)
+    }
+
+    fn census(&mut self) -> Census<'_> {
+        self.layout.follow(&mut self.clusters, usize::MAX);
+        self.uncounted()
+    }
+
+    /// For a question that reads no count.
+    fn uncounted(&self) -> Census<'_> {
+        Census {
+            settings: &self.settings,
+            settings_findings: &self.settings_findings,
+            layout: &self.layout,
+            clusters: &self.clusters,
+        }
+    }
+}
+
+pub fn event_diagnostics(watched: &Watched) -> Vec<Diagnostic> {
+    let message = match watched {
+        Watched::Version(_) => return Vec::new(),
+        Watched::Failed { code, message } => {
+            format!(
+                "The watch ended with status {code}: {}.",
+                words::quote(message)
+            )
+        }
+        Watched::Unreadable(why) => format!("The event is left out: {why}."),
+    };
+    Files::NONE.resolve(Code::BadObject.anywhere(message).into())
+}

@@ -1,0 +1,134 @@
+//! A Determined task, and what only such a task is told: that it leaves its pool, or would start in another.
+
+use super::judge::judge;
+use crate::admission::gates;
+use crate::document::{Code, Finding, Findings, Node, words};
+use crate::placement;
+use crate::platforms::Platform;
+use crate::platforms::determined::{self, Departure, Master, Task};
+use crate::pools::{Census, Counted, room};
+use crate::scheduling::{Candidate, View};
+use crate::submission::PodSet;
+use slotwise_api::{FileKind, Report, Verdict};
+
+/// How many other pools are offered.
+const OFFERED: usize = 5;
+
+pub fn check(
+    census: Census<'_>,
+    written: &Node,
+    kind: FileKind,
+    findings: &mut Findings,
+) -> Report {
+    let master = census.layout.config.get::<Master>();
+    let task = Task::read(written, kind, census.settings.is_stock(), findings);
+    let submission = task.submit(master, findings);
+    let (Some(master), Some(pool)) = (master, submission.route.pool) else {
+        return judge(census, submission, None, findings);
+    };
+    for set in &submission.workload.pod_sets {
+        for finding in departures(census, master, pool, set) {
+            findings.add(finding);
+        }
+    }
+    let report = judge(census, submission, None, findings);
+    if matches!(report.verdict, Verdict::Waits | Verdict::Never)
+        && let Some(finding) = elsewhere(census, master, pool, &task)
+    {
+        findings.add(finding);
+    }
+    report
+}
+
+/// With a cluster, only those that change the task's nodes.
+fn departures(census: Census<'_>, master: &Master, pool: usize, set: &PodSet) -> Vec<Finding> {
+    let Some(plain) = master.pod(pool, set.slots.unwrap_or(0), census.settings) else {
+        return Vec::new();
+    };
+    let mut found = determined::departures(plain.spec(), set.template.spec());
+    if found.is_empty() {
+        return Vec::new();
+    }
+    let pods = gates::candidate(&plain, census.settings)
+        .zip(gates::candidate(&set.template, census.settings));
+    let (Some(pool), Some((plain, own))) = (census.pool(pool), pods) else {
+        found.retain(|departure| departure.replaces);
+        return found
+            .into_iter()
+            .map(|departure| departure.finding)
+            .collect();
+    };
+
+    let has_slots = set.slots > Some(0);
+    let gained = nodes_only_for(&own, &plain, pool, has_slots);
+    let lost = nodes_only_for(&plain, &own, pool, has_slots);
+    found.retain(|departure| !gained.is_empty() || (departure.replaces && !lost.is_empty()));
+    let mut effects = Vec::new();
+    for (verb, nodes) in [("gains", &gained), ("loses", &lost)] {
+        if !nodes.is_empty() {
+            let count = words::count(nodes.len(), "node");
+            effects.push(format!("{verb} {count} ({})", words::list(nodes, "and")));
+        }
+    }
+    let with_effect = |Departure { mut finding, .. }| {
+        finding.message += &format!(" The task {}.", effects.join(" and "));
+        finding
+    };
+    found.into_iter().map(with_effect).collect()
+}
+
+fn nodes_only_for<'a>(
+    pod: &Candidate,
+    other: &Candidate,
+    pool: Counted<'a>,
+    needs_slots: bool,
+) -> Vec<&'a str> {
+    pool.cluster
+        .machines()
+        .filter(|machine| !needs_slots || pool.tally.slots_on(machine) > 0)
+        .filter(|machine| pod.belongs_on(machine) && !other.belongs_on(machine))
+        .map(|machine| machine.name.as_str())
+        .collect()
+}
+
+fn elsewhere(census: Census<'_>, master: &Master, own: usize, task: &Task) -> Option<Finding> {
+    let others = census.counted().filter(|pool| pool.index != own);
+    let mut open = others.filter(|pool| starts_in(census, master, *pool, task) == Some(true));
+    let offered: Vec<Counted<'_>> = open.by_ref().take(OFFERED).collect();
+    if offered.is_empty() {
+        return None;
+    }
+    let names = words::list_of(offered.iter().map(|pool| pool.label), "or");
+    let among = if open.next().is_some() {
+        ", among others"
+    } else {
+        ""
+    };
+    let span = task
+        .config
+        .at("resources.resource_pool")
+        .span
+        .or(task.config.key_span("resources"));
+    let mut finding = Code::FitsElsewhere
+        .at(span, format!("It would start now in {names}{among}."))
+        .help("Their hardware may differ.");
+    for pool in offered {
+        let title = format!("Use {}", words::quote(pool.label));
+        finding = finding.fix_all(title, master.reroute(&task.config, pool.index));
+    }
+    Some(finding)
+}
+
+/// `None` if the pool would refuse the task.
+fn starts_in(census: Census<'_>, master: &Master, pool: Counted<'_>, task: &Task) -> Option<bool> {
+    if !room::may_start(pool, task.slots) {
+        return Some(false);
+    }
+    let set = task.pods_in(master, pool.index)?;
+    let pod = gates::candidate(&set.template, census.settings)?;
+    let among: Vec<usize> = match task.slots {
+        0 => pool.cluster.indexes().to_vec(),
+        _ => pool.tally.indexes().collect(),
+    };
+    Some(placement::copies(&pod, &View::now(pool.cluster), among, set.count) >= set.count)
+}

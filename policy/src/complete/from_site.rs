@@ -1,0 +1,47 @@
+//! The names that only this site has: its pools, labels, taints and resources.
+
+use super::{Cursor, Offer, sorted};
+use crate::cluster::Resource;
+use crate::pools::Census;
+use foldhash::HashSet;
+
+pub fn offer(census: Census<'_>, cursor: &Cursor<'_>) -> Option<Offer> {
+    let machines = || {
+        census
+            .clusters()
+            .flat_map(|(_, cluster)| cluster.machines())
+    };
+    let label_keys =
+        || sorted(machines().flat_map(|machine| machine.labels.iter().map(|(key, _)| key)));
+    let values_of = |key: &str| sorted(machines().filter_map(|machine| machine.labels.value(key)));
+    let taints = || machines().flat_map(|machine| &machine.taints);
+    let pools = || census.layout.pools.iter().map(|pool| &pool.definition);
+    Some(match cursor.keys[..] {
+        [
+            ..,
+            "resource_pool" | "default_aux_resource_pool" | "default_compute_resource_pool",
+        ] => Offer::Values(sorted(pools().map(|pool| &*pool.name))),
+        [.., "resources", "resource_manager"] => {
+            Offer::Values(sorted(pools().map(|pool| &*pool.manager)))
+        }
+        [.., "nodeSelector"] if !cursor.is_in_value => Offer::Keys(label_keys()),
+        [.., "nodeSelector", key] => Offer::Values(values_of(key)),
+        [.., "matchExpressions", "key"] | [.., "topologyKey"] => Offer::Values(label_keys()),
+        [.., "matchExpressions", "values"] => Offer::Values(values_of(cursor.item_key)),
+        [.., "tolerations" | "node_tolerations", "key"] => {
+            Offer::Values(sorted(taints().map(|taint| &*taint.key)))
+        }
+        [.., "tolerations" | "node_tolerations", "value"] => {
+            let own = taints().filter(|taint| taint.key == cursor.item_key);
+            Offer::Values(sorted(own.map(|taint| &*taint.value)))
+        }
+        [.., "requests" | "limits"] if !cursor.is_in_value => {
+            let offered = machines().flat_map(|machine| machine.allocatable.iter());
+            let mut resources: HashSet<Resource> = offered.map(|(resource, _)| resource).collect();
+            resources.extend([Resource::CPU, Resource::MEMORY]);
+            resources.remove(&Resource::PODS);
+            Offer::Keys(sorted(resources.iter().map(Resource::name)))
+        }
+        _ => return None,
+    })
+}

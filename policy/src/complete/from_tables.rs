@@ -1,0 +1,133 @@
+//! The keys and values that the field tables allow at a place.
+
+use super::{Cursor, Offer, sorted};
+use crate::admission::VALUES;
+use crate::classify::{Class, classify};
+use crate::document::Node;
+use crate::document::schema::{Schema, Section, Shape};
+use crate::platforms::{self, determined};
+use slotwise_api::FileKind;
+
+/// A place in a document, and its type in the table.
+struct Place<'a> {
+    kind: &'static str,
+    node: &'a Node,
+    /// The section that it is a field of.
+    parent: Option<&'static Section>,
+}
+
+pub fn offer(document: &Node, cursor: &Cursor<'_>) -> Option<Offer> {
+    let (schema, kind) = table_of(document);
+    let mut place = Place {
+        kind,
+        node: document,
+        parent: None,
+    };
+    let mut keys = cursor
+        .keys
+        .iter()
+        .skip_while(|key| is_wrapper(key))
+        .peekable();
+    while let Some(key) = keys.next() {
+        if let Some(Shape::Map(item)) = schema.shapes(place.kind).next() {
+            place = Place {
+                kind: item,
+                node: place.node.get(key),
+                ..place
+            };
+            continue;
+        }
+        let section = schema.section_of(place.kind)?;
+        if section.header.option("by=") == Some(key) && keys.peek().is_none() {
+            let variants = section.fields.iter().filter(|field| !field.is("removed"));
+            return Some(values(variants.map(|field| field.name)));
+        }
+        let parent = variant(schema, section, place.node)?;
+        place = Place {
+            kind: parent.field(key)?.kind,
+            node: place.node.get(key),
+            parent: Some(parent),
+        };
+    }
+    if cursor.is_in_value {
+        choices(schema, &place, cursor.keys.last()?)
+    } else {
+        unwritten_keys(schema, &place)
+    }
+}
+
+/// The table of a document, and the section to start at.
+fn table_of(document: &Node) -> (&'static Schema, &'static str) {
+    if let Some(format) = platforms::format_of(document) {
+        return (format.table)(document);
+    }
+    let section = match classify(document, None) {
+        Class::Workload(adapter) => adapter.kind,
+        Class::Object => "Pod",
+        Class::Task(kind) => determined::section_of(kind),
+        Class::PoolConfig | Class::Unknown => determined::section_of(FileKind::Experiment),
+    };
+    (&determined::SCHEMA, section)
+}
+
+/// A key of the subchart or the ConfigMap that a config is written in.
+fn is_wrapper(key: &str) -> bool {
+    matches!(key, "determined" | "data") || key.ends_with(".yaml")
+}
+
+/// A section may depend on one of its own fields, as a searcher does on its name.
+fn variant(
+    schema: &'static Schema,
+    section: &'static Section,
+    node: &Node,
+) -> Option<&'static Section> {
+    let Some(tag) = section.header.option("by=") else {
+        return Some(section);
+    };
+    schema.section_of(
+        section
+            .field(node.get(tag).text())
+            .or(section.field("*"))?
+            .kind,
+    )
+}
+
+fn unwritten_keys(schema: &'static Schema, place: &Place<'_>) -> Option<Offer> {
+    let section = variant(schema, schema.section_of(place.kind)?, place.node)?;
+    let current = section
+        .fields
+        .iter()
+        .filter(|field| field.deprecated.is_none());
+    let names = current.map(|field| field.name).filter(|name| is_name(name));
+    Some(Offer::Keys(sorted(
+        names.filter(|name| place.node.entry(name).is_none()),
+    )))
+}
+
+fn choices(schema: &'static Schema, place: &Place<'_>, key: &str) -> Option<Offer> {
+    let rule = place
+        .parent
+        .and_then(|parent| VALUES.section(parent.header.name)?.field(key));
+    let ruled = rule.into_iter().flat_map(|rule| VALUES.shapes(rule.kind));
+    schema
+        .shapes(place.kind)
+        .chain(ruled)
+        .find_map(|shape| match shape {
+            Shape::OneOf(choices) => Some(values(choices.split(','))),
+            _ => None,
+        })
+}
+
+fn values<'a>(names: impl Iterator<Item = &'a str>) -> Offer {
+    Offer::Values(
+        names
+            .filter(|name| is_name(name))
+            .map(str::to_owned)
+            .collect(),
+    )
+}
+
+/// The tables also have entries for no name, and for any.
+fn is_name(name: &str) -> bool {
+    !matches!(name, "" | "*")
+}

@@ -1,0 +1,115 @@
+//! What another config would do to the pools, on the same clusters.
+
+use super::findings;
+use crate::document::diagnostic::by_severity;
+use crate::document::{Findings, words};
+use crate::platforms::Config;
+use crate::pools::{Census, Counted, Layout, PoolState};
+use slotwise_api::{Diff, PoolChange, PoolSize};
+
+pub fn diff(old: Census<'_>, text: &str) -> Diff {
+    let mut found = Findings::default();
+    let mut layout = Layout::new(Config::read(text, old.settings, &mut found), old.settings);
+    let mut diagnostics = layout.resolve(found);
+    if layout.config.platform().is_none() {
+        return Diff {
+            pools: Vec::new(),
+            diagnostics,
+        };
+    }
+    layout.count_once(old.clusters);
+    let new = Census {
+        layout: &layout,
+        ..old
+    };
+    if new.clusters().next().is_some() {
+        let mut found = Findings::default();
+        findings::of_site(new, &mut found);
+        diagnostics = by_severity(diagnostics.into_iter().chain(layout.resolve(found)));
+    }
+
+    let mut pools = Vec::new();
+    for after in sides(new) {
+        pools.push(change(after.state, after.counterpart(old), Some(after)));
+    }
+    for before in sides(old).filter(|before| before.counterpart(new).is_none()) {
+        pools.push(change(before.state, Some(before), None));
+    }
+    Diff { pools, diagnostics }
+}
+
+/// A pool under one of the two configs.
+#[derive(Clone, Copy)]
+struct Side<'a> {
+    census: Census<'a>,
+    index: usize,
+    state: &'a PoolState,
+}
+
+fn sides(census: Census<'_>) -> impl Iterator<Item = Side<'_>> {
+    let pools = census.layout.pools.iter().enumerate();
+    pools.map(move |(index, state)| Side {
+        census,
+        index,
+        state,
+    })
+}
+
+impl<'a> Side<'a> {
+    /// The pool of the same name on the same cluster, even if its manager was renamed.
+    fn counterpart(self, other: Census<'a>) -> Option<Side<'a>> {
+        let manager = |side: Side<'a>| &side.state.definition.manager;
+        let cluster = |side: Side<'a>| side.census.cluster_of(manager(side));
+        let mut namesakes =
+            sides(other).filter(|each| each.state.definition.name == self.state.definition.name);
+        namesakes.find(|each| match (cluster(self), cluster(*each)) {
+            (Some(here), Some(there)) => std::ptr::eq(here, there),
+            (None, None) => manager(self) == manager(*each),
+            _ => false,
+        })
+    }
+
+    fn counted(self) -> Option<Counted<'a>> {
+        self.census.pool(self.index)
+    }
+
+    fn size(self) -> PoolSize {
+        PoolSize {
+            nodes: self.counted().map_or(0, |pool| pool.tally.members.len()),
+            slots: self.counted().map(|pool| pool.tally.slots),
+        }
+    }
+}
+
+fn change(state: &PoolState, before: Option<Side<'_>>, after: Option<Side<'_>>) -> PoolChange {
+    let (was, is) = (
+        before.and_then(Side::counted),
+        after.and_then(Side::counted),
+    );
+    let (gained, lost) = (nodes_only_in(is, was), nodes_only_in(was, is));
+    let (before, after) = (before.map(Side::size), after.map(Side::size));
+    PoolChange {
+        manager: state.definition.manager.clone(),
+        name: state.definition.name.clone(),
+        label: state.label.clone(),
+        changed: before != after || !gained.is_empty() || !lost.is_empty(),
+        before,
+        after,
+        gained,
+        lost,
+    }
+}
+
+fn nodes_only_in(pool: Option<Counted<'_>>, other: Option<Counted<'_>>) -> Vec<String> {
+    let Some(pool) = pool else { return Vec::new() };
+    let is_own = |index: &usize| other.is_none_or(|other| other.tally.member(*index).is_none());
+    let machines = pool
+        .tally
+        .indexes()
+        .filter(is_own)
+        .filter_map(|index| pool.cluster.machine(index));
+    words::sorted(machines.map(|machine| machine.name.as_str()))
+        .into_iter()
+        .map(str::to_owned)
+        .collect()
+}

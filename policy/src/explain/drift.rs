@@ -1,0 +1,73 @@
+//! Pods without GPUs on GPU nodes, and the config that keeps them off.
+
+use crate::admission::gates::cpu_preference;
+use crate::advice::notes;
+use crate::cluster::{Cluster, Resource};
+use crate::document::diagnostic::Files;
+use crate::document::{Node, emit};
+use crate::pools::drift::{cpu_placement, has_drifted, stranded_on};
+use crate::pools::{Census, gpu_label};
+use slotwise_api::{CpuPreference, Drift, Drifter, PreferencePatch};
+
+pub fn drift(census: Census<'_>) -> Drift {
+    let preference = census.settings.prefer_cpu_nodes.clone().unwrap_or_default();
+    let pools = 0..census.layout.pools.len();
+    let mut drift = Drift {
+        pools: pools
+            .filter_map(|pool| cpu_placement(census, pool, &preference))
+            .collect(),
+        patch: patch(census, &preference),
+        preference,
+        ..Drift::default()
+    };
+    for (manager, cluster) in census.clusters() {
+        list_pods(census, manager, cluster, &mut drift);
+    }
+    let clusters = census.clusters().map(|(_, cluster)| cluster);
+    if let Some(fault) = gpu_label::fault(&drift.preference, clusters) {
+        drift.diagnostics = Files::NONE.resolve(notes::gpu_label(&drift.preference, &fault).into());
+        drift.suggestion = fault.better;
+    }
+    drift
+}
+
+fn list_pods(census: Census<'_>, manager: &str, cluster: &Cluster, drift: &mut Drift) {
+    for (index, machine, load) in cluster.nodes() {
+        if !machine.allocatable.has_gpu() {
+            continue;
+        }
+        let stranded_on_node = stranded_on(census, manager, index, machine, load);
+        drift.stranded += stranded_on_node;
+        for pod in load.pods.iter().filter(|pod| has_drifted(pod)) {
+            drift.pods.push(Drifter {
+                manager: manager.to_owned(),
+                namespace: pod.namespace.clone(),
+                name: pod.name.clone(),
+                node: machine.name.clone(),
+                cpu: Resource::CPU.number(pod.requests.get(&Resource::CPU)),
+                memory: Resource::MEMORY.number(pod.requests.get(&Resource::MEMORY)),
+                stranded_on_node,
+            });
+        }
+    }
+}
+
+fn patch(census: Census<'_>, preference: &CpuPreference) -> PreferencePatch {
+    let config = &census.layout.config;
+    let Some(platform) = config.platform() else {
+        let mut pod = Node::map([]);
+        cpu_preference::add_to(preference, &mut pod);
+        return PreferencePatch {
+            place: "Add this to each pod that needs no GPU.".to_owned(),
+            yaml: emit::yaml(&pod),
+            config: None,
+        };
+    };
+    let patch = platform.prefer_cpu(preference, &config.source, census.settings);
+    let fix = census.layout.files().fix(String::new(), &patch.change);
+    PreferencePatch {
+        place: patch.place,
+        yaml: patch.yaml,
+        config: fix.map(|fix| fix.apply(&config.source.text)),
+    }
+}

@@ -1,0 +1,97 @@
+//! What the clusters show to be wrong with a config.
+
+use crate::advice::{self, notes, pool_faults};
+use crate::cluster::Cluster;
+use crate::document::{Findings, words};
+use crate::platforms::determined::Master;
+use crate::pools::sizes::SizeCounter;
+use crate::pools::{Census, Counted, faults, gpu_label, waste};
+use crate::scheduling::View;
+
+pub fn of_site(census: Census<'_>, findings: &mut Findings) {
+    let layout = census.layout;
+    if layout.config.platform().is_none() {
+        findings.add(notes::no_config());
+    }
+    for manager in &layout.managers {
+        if census.cluster_of(manager).is_none() {
+            findings.add(notes::no_nodes(
+                (layout.managers.len() > 1).then_some(manager),
+            ));
+        }
+    }
+    let pools = || {
+        census
+            .clusters()
+            .flat_map(|(manager, _)| census.counted_in(manager))
+    };
+    for pool in pools() {
+        of_pool(census, pool, findings);
+    }
+    let dependent: Vec<&str> = pools()
+        .filter(|pool| faults::depends_on_plugin(*pool))
+        .map(|pool| pool.label)
+        .collect();
+    if !dependent.is_empty() {
+        let subject = format!("The count of {}", words::list(&dependent, "and"));
+        findings.add(notes::depends_on_plugin(
+            &subject,
+            census.settings.extended_resource_toleration,
+        ));
+    }
+    for (manager, cluster) in census.clusters() {
+        of_cluster(census, manager, cluster, findings);
+        of_sizes(census, cluster, findings);
+    }
+}
+
+fn of_pool(census: Census<'_>, pool: Counted<'_>, findings: &mut Findings) {
+    if let Some(emptiness) = faults::emptiness(pool) {
+        findings.add(pool_faults::empty(
+            pool,
+            &emptiness,
+            faults::serves_without_slots(pool),
+        ));
+    }
+    if let Some(master) = census.layout.config.get::<Master>()
+        && let Some(stock) = master.stock_count(pool.index)
+        && let Some(miscount) = faults::miscount(pool, &stock)
+    {
+        findings.add(pool_faults::miscount(pool, &miscount, stock.own_spec));
+    }
+}
+
+fn of_cluster(census: Census<'_>, manager: &str, cluster: &Cluster, findings: &mut Findings) {
+    if !cluster.knows_pods {
+        findings.add(notes::usage_unknown());
+    }
+    if census.layout.lacks_manager(manager) {
+        findings.add(notes::orphaned_cluster(manager));
+    }
+    for finding in advice::waste::findings(&waste::find(census, manager, cluster)) {
+        findings.add(finding);
+    }
+    if let Some(preference) = &census.settings.prefer_cpu_nodes
+        && let Some(fault) = gpu_label::fault(preference, [cluster])
+    {
+        findings.add(notes::gpu_label(preference, &fault));
+    }
+}
+
+fn of_sizes(census: Census<'_>, cluster: &Cluster, findings: &mut Findings) {
+    let Some(notebooks) = census
+        .layout
+        .config
+        .platform()
+        .and_then(|platform| platform.notebooks())
+    else {
+        return;
+    };
+    let mut idle = SizeCounter::new(notebooks, census.settings, View::idle(cluster));
+    for size in notebooks.sizes() {
+        let mut holds = |pool, gpus| idle.copies(pool, Some(size), gpus) > 0;
+        if !(0..census.layout.pools.len()).any(|pool| holds(pool, 0) || holds(pool, 1)) {
+            findings.add(pool_faults::oversized(size));
+        }
+    }
+}

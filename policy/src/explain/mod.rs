@@ -1,0 +1,29 @@
+//! Answers about a site: the numbers of `pools` and the words of `advice`, put together.
+
+mod diff;
+mod drift;
+mod findings;
+mod node;
+mod pool;
+mod pools;
+mod snapshot;
+
+pub use diff::diff;
+pub use drift::drift;
+pub use node::node;
+pub use pool::pool;
+pub use pools::pools;
+pub use snapshot::snapshot;
+
+use crate::advice;
+use crate::pools::{Census, waste};
+use slotwise_api::Waste;
+
+pub fn waste(census: Census<'_>) -> Vec<Waste> {
+    let mut rows = Vec::new();
+    for (manager, cluster) in census.clusters() {
+        let found = waste::find(census, manager, cluster);
+        rows.extend(found.iter().map(|each| advice::waste::row(manager, each)));
+    }
+    rows
+}

@@ -1,0 +1,142 @@
+//! Where every slot of one pool went.
+
+use super::pools::{Summaries, model_of, ranked};
+use crate::advice::{causes, pool_faults};
+use crate::cluster::{Load, Machine, Pod};
+use crate::document::words;
+use crate::pools::overlap::Sharing;
+use crate::pools::{Census, Counted, Member, PoolState, Tally, pending, room};
+use foldhash::{HashMap, HashSet};
+use slotwise_api::{Group, Holder, NodeSlots, PendingPod, PoolDetail, Slots};
+
+/// `manager` is needed only if two pools have the name.
+pub fn pool(
+    census: Census<'_>,
+    name: &str,
+    manager: Option<&str>,
+    group_by: Option<&str>,
+) -> Option<PoolDetail> {
+    let is_it = |(_, PoolState { definition, .. }): &(usize, &PoolState)| {
+        definition.name == name && manager.is_none_or(|manager| manager == definition.manager)
+    };
+    let found: Vec<_> = census
+        .layout
+        .pools
+        .iter()
+        .enumerate()
+        .filter(is_it)
+        .collect();
+    let [(index, state)] = found[..] else {
+        return None;
+    };
+    let mut detail = PoolDetail {
+        pool: Summaries::new(census).of(index, state),
+        ..PoolDetail::default()
+    };
+    let Some(pool) = census.pool(index) else {
+        return Some(detail);
+    };
+
+    list_nodes(pool, group_by, &mut detail);
+    if group_by.is_some() {
+        detail.groups = groups(&detail.nodes);
+    }
+    let holders = || detail.holders.iter();
+    detail.by_namespace = ranked(holders().map(|each| (each.namespace.as_str(), each.slots)));
+    detail.by_user = ranked(holders().filter_map(|each| Some((each.user.as_deref()?, each.slots))));
+    let stranding = detail.nodes.iter().filter(|node| node.slots.stranded > 0);
+    detail.stranded = ranked(
+        stranding.filter_map(|node| Some((node.cause.as_deref()?, node.slots.stranded as f64))),
+    );
+    detail.startable = room::startable(pool);
+    detail.pending = pending_pods(pool);
+    detail.overlap = Some(Sharing::new(census, &pool.definition.manager).of(pool));
+    Some(detail)
+}
+
+fn list_nodes(
+    Counted { tally, cluster, .. }: Counted<'_>,
+    group_by: Option<&str>,
+    detail: &mut PoolDetail,
+) {
+    let mut keys: HashSet<&str> = HashSet::default();
+    for (index, machine, load) in cluster.nodes() {
+        let Some(member) = tally.member(index) else {
+            continue;
+        };
+        keys.extend(machine.labels.iter().map(|(key, _)| key));
+        detail.nodes.push(NodeSlots {
+            name: machine.name.clone(),
+            model: model_of(machine, &tally.slot.resource),
+            slots: member.slots,
+            cause: why_unusable(tally, member, machine, load),
+            group: group_by
+                .and_then(|key| machine.labels.value(key))
+                .map(str::to_owned),
+        });
+        let holding = load.pods.iter().filter(|pod| tally.slots_of(pod) > 0.0);
+        detail
+            .holders
+            .extend(holding.map(|pod| holder(pod, tally.slots_of(pod))));
+    }
+    detail.label_keys = words::sorted(keys.into_iter())
+        .into_iter()
+        .map(str::to_owned)
+        .collect();
+}
+
+fn why_unusable(tally: &Tally, member: &Member, machine: &Machine, load: &Load) -> Option<String> {
+    if member.slots.stranded + member.slots.offline == 0 {
+        return None;
+    }
+    let hindrances = tally.hindrances(member, machine, load);
+    if hindrances.is_empty() {
+        return Some("its own pods must keep apart or spread".to_owned());
+    }
+    let described: Vec<String> = hindrances
+        .iter()
+        .map(|cause| causes::describe(cause, &tally.pod))
+        .collect();
+    Some(described.join(", "))
+}
+
+pub fn holder(pod: &Pod, slots: f64) -> Holder {
+    Holder {
+        namespace: pod.namespace.clone(),
+        pod: pod.name.clone(),
+        user: pod.user().map(str::to_owned),
+        node: pod.node_name.clone(),
+        slots,
+    }
+}
+
+/// In the order of their first nodes.
+fn groups(nodes: &[NodeSlots]) -> Vec<Group> {
+    let mut groups: Vec<Group> = Vec::new();
+    let mut places: HashMap<Option<&str>, usize> = HashMap::default();
+    for node in nodes {
+        let place = *places.entry(node.group.as_deref()).or_insert(groups.len());
+        if place == groups.len() {
+            groups.push(Group {
+                value: node.group.clone(),
+                nodes: 0,
+                slots: Slots::default(),
+            });
+        }
+        if let Some(group) = groups.get_mut(place) {
+            group.nodes += 1;
+            group.slots.add(node.slots, 1);
+        }
+    }
+    groups
+}
+
+fn pending_pods(pool: Counted<'_>) -> Vec<PendingPod> {
+    let row = |(pod, holdup): (&Pod, _)| PendingPod {
+        namespace: pod.namespace.clone(),
+        name: pod.name.clone(),
+        slots: pool.tally.slots_of(pod),
+        reason: pool_faults::holdup(&holdup, pod),
+    };
+    pending::find(pool).into_iter().map(row).collect()
+}

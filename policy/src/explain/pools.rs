@@ -1,0 +1,197 @@
+//! Every pool's counts, and each cluster's totals.
+
+use super::findings;
+use crate::cluster::{Cluster, Machine, Resource};
+use crate::pools::sizes::SizeCounter;
+use crate::pools::{Census, Counted, PoolState, Tally, room};
+use crate::scheduling::View;
+use foldhash::HashMap;
+use slotwise_api::{ClusterTotal, Count, Pool, Pools, Slots};
+use std::cell::OnceCell;
+
+pub fn pools(census: Census<'_>) -> Pools {
+    let mut summaries = Summaries::new(census);
+    let pools = census.layout.pools.iter().enumerate();
+    let pools = pools
+        .map(|(index, state)| summaries.of(index, state))
+        .collect();
+    let mut found = census.settings_findings.clone();
+    findings::of_site(census, &mut found);
+    Pools {
+        pools,
+        clusters: census
+            .clusters()
+            .map(|(manager, cluster)| total(census, manager, cluster))
+            .collect(),
+        diagnostics: census.layout.resolve(found),
+    }
+}
+
+fn total(census: Census<'_>, manager: &str, cluster: &Cluster) -> ClusterTotal {
+    let mut slots = Slots::default();
+    for node in census.best_slots(manager, cluster).into_iter().flatten() {
+        slots.add(node, 1);
+    }
+    let gpus = cluster
+        .machines()
+        .map(|machine| machine.allocatable.gpus().min(i32::MAX.into()));
+    let first_pool = census.counted_in(manager).next();
+    ClusterTotal {
+        manager: manager.to_owned(),
+        nodes: cluster.node_count(),
+        pods: cluster.pod_count(),
+        usage_known: cluster.knows_pods,
+        gpus: gpus.sum(),
+        resource: first_pool.map(|pool| pool.tally.slot.resource.name().to_owned()),
+        slots,
+    }
+}
+
+/// Sums up pools, and keeps what those of one manager have in common.
+pub struct Summaries<'a> {
+    census: Census<'a>,
+    rosters: HashMap<&'a str, Roster<'a>>,
+}
+
+impl<'a> Summaries<'a> {
+    pub fn new(census: Census<'a>) -> Summaries<'a> {
+        Summaries {
+            census,
+            rosters: HashMap::default(),
+        }
+    }
+
+    pub fn of(
+        &mut self,
+        index: usize,
+        PoolState {
+            definition,
+            label,
+            tally,
+        }: &'a PoolState,
+    ) -> Pool {
+        let mut summary = Pool {
+            manager: definition.manager.clone(),
+            name: definition.name.clone(),
+            label: label.clone(),
+            description: definition.description.clone(),
+            resource: tally
+                .as_ref()
+                .map(|tally| tally.slot.resource.name().to_owned()),
+            ..Pool::default()
+        };
+        match (self.census.pool(index), &definition.pod, tally) {
+            (Some(pool), ..) => self.add_counts(pool, &mut summary),
+            (None, Err(why), _) => summary.reason = Some(why.to_string()),
+            (None, Ok(_), None) => summary.reason = Some("Its pod spec is invalid.".to_owned()),
+            (None, Ok(_), Some(_)) => {
+                summary.reason = Some("No nodes are loaded for it.".to_owned())
+            }
+        }
+        summary
+    }
+
+    fn add_counts(&mut self, pool: Counted<'a>, summary: &mut Pool) {
+        let roster = self.rosters.entry(&pool.definition.manager);
+        let roster = roster.or_insert_with(|| Roster::new(self.census, pool.cluster));
+        summary.nodes = roster.names(pool.tally);
+        summary.models = roster.models(pool.tally);
+        summary.slots = Some(pool.tally.slots);
+        summary.usage_known = pool.cluster.knows_pods;
+        summary.largest = Some(room::largest(pool));
+        summary.sizes = roster.sizes.as_mut().map(|sizes| sizes.counts(pool.index));
+    }
+}
+
+/// A cluster's nodes, with what each of its pools would otherwise work out again.
+struct Roster<'a> {
+    cluster: &'a Cluster,
+    names: Vec<&'a str>,
+    /// By a node's index: its place in `names`.
+    ranks: Vec<usize>,
+    /// By a node's index.
+    models: Vec<OnceCell<String>>,
+    sizes: Option<SizeCounter<'a>>,
+}
+
+impl<'a> Roster<'a> {
+    fn new(census: Census<'a>, cluster: &'a Cluster) -> Roster<'a> {
+        let mut ranks = vec![0; cluster.hosts().len()];
+        for (rank, index) in cluster.indexes().iter().enumerate() {
+            if let Some(place) = ranks.get_mut(*index) {
+                *place = rank;
+            }
+        }
+        let notebooks = census
+            .layout
+            .config
+            .platform()
+            .and_then(|platform| platform.notebooks());
+        Roster {
+            cluster,
+            names: cluster
+                .machines()
+                .map(|machine| machine.name.as_str())
+                .collect(),
+            models: vec![OnceCell::new(); ranks.len()],
+            ranks,
+            sizes: notebooks
+                .map(|notebooks| SizeCounter::new(notebooks, census.settings, View::now(cluster))),
+        }
+    }
+
+    fn names(&self, tally: &Tally) -> Vec<String> {
+        let ranks = tally.indexes().filter_map(|index| self.ranks.get(index));
+        let mut ranks: Vec<usize> = ranks.copied().collect();
+        ranks.sort_unstable();
+        ranks
+            .into_iter()
+            .filter_map(|rank| self.names.get(rank))
+            .map(|name| (*name).to_owned())
+            .collect()
+    }
+
+    fn models(&self, tally: &Tally) -> Vec<Count> {
+        ranked(tally.members.iter().filter_map(|member| {
+            let machine = self.cluster.machine(member.index)?;
+            let model = self
+                .models
+                .get(member.index)?
+                .get_or_init(|| model_of(machine, &tally.slot.resource));
+            Some((model.as_str(), member.slots.total as f64))
+        }))
+    }
+}
+
+/// Adds up by name, the largest first.
+pub fn ranked<'a>(amounts: impl Iterator<Item = (&'a str, f64)>) -> Vec<Count> {
+    let mut sums: HashMap<&str, f64> = HashMap::default();
+    for (name, slots) in amounts {
+        *sums.entry(name).or_default() += slots;
+    }
+    let counts = sums.into_iter().map(|(name, slots)| Count {
+        name: name.to_owned(),
+        slots,
+    });
+    let mut counts: Vec<Count> = counts.collect();
+    counts.sort_by(|a, b| {
+        b.slots
+            .total_cmp(&a.slots)
+            .then_with(|| a.name.cmp(&b.name))
+    });
+    counts
+}
+
+/// What a slot of this resource is on the node.
+pub fn model_of(machine: &Machine, resource: &Resource) -> String {
+    let model = if *resource == Resource::CPU {
+        machine.instance_type()
+    } else {
+        machine.model()
+    };
+    let model = model.unwrap_or("unlabelled");
+    match machine.sharing() {
+        Some(sharing) if *resource == Resource::NVIDIA => format!("{model} ({sharing})"),
+        _ => model.to_owned(),
+    }
+}

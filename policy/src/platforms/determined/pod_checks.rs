@@ -1,0 +1,104 @@
+//! The parts of a pod spec that Determined refuses, or replaces.
+
+use super::pod::CONTAINER;
+use crate::document::{Code, Findings, Node, words};
+use crate::platforms::Slot;
+
+const SET_BY_DETERMINED: [&str; 5] = ["image", "command", "args", "ports", "lifecycle"];
+/// An experiment's check spells these in snake case, so it lets the real names through.
+const MISSED_IN_EXPERIMENTS: [&str; 7] = [
+    "workingDir",
+    "livenessProbe",
+    "readinessProbe",
+    "startupProbe",
+    "terminationMessagePath",
+    "terminationMessagePolicy",
+    "imagePullPolicy",
+];
+const SNAKE_CASE: [&str; 8] = [
+    "working_dir",
+    "liveness_probe",
+    "readiness_probe",
+    "startup_probe",
+    "termination_message_path",
+    "termination_message_policy",
+    "image_pull_policy",
+    "security_context",
+];
+
+fn own_containers(spec: &Node) -> impl Iterator<Item = &Node> {
+    spec.at("spec.containers")
+        .items()
+        .iter()
+        .filter(|container| container.get("name").text() == CONTAINER)
+}
+
+/// The fields of a pod spec that Determined keeps for itself.
+pub fn check_forbidden(spec: &Node, is_experiment: bool, findings: &mut Findings) {
+    let mut refuse = |map: &Node, key: &str, enforced: bool| {
+        if map.get(key).is_unset() || map.get(key).is_false() {
+            return;
+        }
+        let help = match key {
+            "image" => "Set `environment.image` instead.",
+            "command" | "args" => "Set `entrypoint` instead.",
+            "imagePullPolicy" | "image_pull_policy" => {
+                "Set `environment.force_pull_image` instead."
+            }
+            "hostNetwork" => {
+                "The admin can set `network_mode: host` in the task container defaults."
+            }
+            _ => "Leave it out.",
+        };
+        let finding = Code::ForbiddenField.at(
+            map.key_span(key),
+            format!("`{key}` is not configurable here: Determined sets it."),
+        );
+        findings.add(
+            if enforced { finding } else { finding.warning() }
+                .help(help)
+                .removable(),
+        );
+    };
+    for container in own_containers(spec) {
+        for key in SET_BY_DETERMINED {
+            refuse(container, key, true);
+        }
+        for key in MISSED_IN_EXPERIMENTS {
+            refuse(container, key, !is_experiment);
+        }
+        if is_experiment {
+            SNAKE_CASE
+                .iter()
+                .for_each(|key| refuse(container, key, true));
+        }
+    }
+    if is_experiment {
+        refuse(spec, "name", true);
+        refuse(spec, "name_space", true);
+    }
+    refuse(spec.get("metadata"), "name", !is_experiment);
+    refuse(spec.get("metadata"), "namespace", !is_experiment);
+    refuse(spec.get("spec"), "hostNetwork", !is_experiment);
+}
+
+/// A spec's own amount of the slot resource never reaches the pod.
+pub fn check_overridden(spec: &Node, slot: &Slot, findings: &mut Findings) {
+    let name = slot.resource.name();
+    for amounts in own_containers(spec)
+        .flat_map(|own| [own.at("resources.requests"), own.at("resources.limits")])
+    {
+        if amounts.has(name) {
+            let message = format!(
+                "Determined replaces this {} with the task's slots.",
+                words::quote(name)
+            );
+            findings.add(
+                Code::Overridden
+                    .at(amounts.key_span(name), message)
+                    .help("Ask with `slots_per_trial` or `slots`.")
+                    .removable(),
+            );
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! What a platform must give, for its pools to be counted and explained.
+
+use crate::cluster::Resource;
+use crate::document::schema::Schema;
+use crate::document::{Change, Findings, Node, Source, Span, words};
+use crate::submission::Template;
+use slotwise_api::{CpuPreference, Settings};
+use std::any::Any;
+use std::fmt;
+
+pub const DEFAULT_MANAGER: &str = "default";
+
+/// Reads the objects of a file. `None` if they cannot be read at all.
+type Read = fn(&[&Node], &mut Source, &Settings, &mut Findings) -> Option<Box<dyn Platform>>;
+
+/// How one platform's config is told, and read.
+pub struct Format {
+    pub recognises: fn(&Node) -> bool,
+    pub read: Read,
+    /// The field table of a document that it recognises, and the section to start at.
+    pub table: fn(&Node) -> (&'static Schema, &'static str),
+}
+
+/// A loaded config.
+pub trait Platform: Any + Send {
+    /// The managers that run on Kubernetes, in order.
+    fn managers(&self) -> Vec<String>;
+    fn pools(&self, settings: &Settings) -> Vec<PoolDefinition>;
+    /// The pod of a task that asks a pool for this many slots, and for nothing else.
+    fn pod(&self, pool: usize, slots: i64, settings: &Settings) -> Option<Template>;
+    fn prefer_cpu(&self, preference: &CpuPreference, source: &Source, settings: &Settings)
+    -> Patch;
+    /// The config with only what scheduling reads, as YAML.
+    fn shareable(&self) -> String;
+
+    fn notebooks(&self) -> Option<&dyn Notebooks> {
+        None
+    }
+}
+
+/// A platform whose users pick a size.
+pub trait Notebooks {
+    fn sizes(&self) -> &[Size];
+    fn notebook(&self, pool: usize, size: Option<&str>, gpus: i64) -> Option<Template>;
+    /// The GPUs of a notebook in the pool whose user asks for this many.
+    fn gpus(&self, pool: usize, asked: i64) -> i64;
+}
+
+#[derive(Clone, Debug)]
+pub struct Size {
+    pub name: String,
+    pub span: Span,
+    /// It decides all of a notebook's requests but its GPUs, and nothing else.
+    pub is_only_requests: bool,
+}
+
+/// A pool as its config describes it.
+#[derive(Clone, Debug)]
+pub struct PoolDefinition {
+    pub manager: String,
+    pub name: String,
+    pub description: String,
+    pub span: Span,
+    /// Its one-slot pod.
+    pub pod: Result<(Template, Slot), Uncountable>,
+    pub max_slots_per_pod: Option<i64>,
+    /// Meant for tasks without slots, so having none is no fault.
+    pub auxiliary: bool,
+}
+
+/// What one slot is made of.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Slot {
+    pub resource: Resource,
+    pub size: i64,
+}
+
+/// Why a pool has no one-slot pod.
+#[derive(Clone, Debug)]
+pub enum Uncountable {
+    /// Its manager is of this other type.
+    NotKubernetes(String),
+    NoSlotSize,
+    InvalidSlotType,
+    /// The first error in the default pod spec.
+    InvalidSpec(String),
+    /// The first error in the pod that several profiles make.
+    InvalidPod(String),
+}
+
+impl fmt::Display for Uncountable {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Uncountable::NotKubernetes(kind) => write!(
+                out,
+                "Its manager is of type {}, so its slots are not Kubernetes nodes.",
+                words::quote(kind)
+            ),
+            Uncountable::NoSlotSize => {
+                write!(
+                    out,
+                    "Its manager has CPU slots, but does not say how large they are."
+                )
+            }
+            Uncountable::InvalidSlotType => write!(out, "Its manager's slot type is not valid."),
+            Uncountable::InvalidSpec(error) => write!(out, "Its pod spec is invalid. {error}"),
+            Uncountable::InvalidPod(error) => write!(out, "Its pod is invalid. {error}"),
+        }
+    }
+}
+
+/// Config text that makes a platform itself add the CPU preference.
+pub struct Patch {
+    pub place: String,
+    pub yaml: String,
+    pub change: Vec<Change>,
+}

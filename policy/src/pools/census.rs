@@ -1,0 +1,88 @@
+//! A site whose counts are up to date. Every question is answered from one.
+
+use super::{Clusters, Layout, PoolState, Tally};
+use crate::cluster::Cluster;
+use crate::document::Findings;
+use crate::platforms::PoolDefinition;
+use slotwise_api::{Settings, Slots};
+
+#[derive(Clone, Copy)]
+pub struct Census<'a> {
+    pub settings: &'a Settings,
+    /// Why the last settings were refused. Every result repeats it.
+    pub settings_findings: &'a Findings,
+    pub layout: &'a Layout,
+    pub clusters: &'a Clusters,
+}
+
+/// A pool that has a one-slot pod, and nodes to try it on.
+#[derive(Clone, Copy)]
+pub struct Counted<'a> {
+    /// Its position in the config.
+    pub index: usize,
+    pub definition: &'a PoolDefinition,
+    pub label: &'a str,
+    pub tally: &'a Tally,
+    pub cluster: &'a Cluster,
+}
+
+impl<'a> Census<'a> {
+    /// Each cluster whose nodes are known, with its manager.
+    pub fn clusters(self) -> impl Iterator<Item = (&'a str, &'a Cluster)> {
+        self.clusters.known(&self.layout.managers)
+    }
+
+    pub fn cluster_of(self, manager: &str) -> Option<&'a Cluster> {
+        self.clusters()
+            .find(|(owner, _)| *owner == manager)
+            .map(|(_, cluster)| cluster)
+    }
+
+    pub fn pools_of(self, manager: &str) -> impl Iterator<Item = &'a PoolState> {
+        self.layout
+            .pools
+            .iter()
+            .filter(move |pool| pool.definition.manager == manager)
+    }
+
+    pub fn pool(self, index: usize) -> Option<Counted<'a>> {
+        let PoolState {
+            definition,
+            label,
+            tally,
+        } = self.layout.pools.get(index)?;
+        Some(Counted {
+            index,
+            definition,
+            label,
+            tally: tally.as_ref()?,
+            cluster: self.cluster_of(&definition.manager)?,
+        })
+    }
+
+    pub fn counted(self) -> impl Iterator<Item = Counted<'a>> {
+        (0..self.layout.pools.len()).filter_map(move |index| self.pool(index))
+    }
+
+    pub fn counted_in(self, manager: &str) -> impl Iterator<Item = Counted<'a>> {
+        self.counted()
+            .filter(move |pool| pool.definition.manager == manager)
+    }
+
+    /// By a node's index: its slots under the pool that can use it best.
+    pub fn best_slots(self, manager: &str, cluster: &Cluster) -> Vec<Option<Slots>> {
+        let worth = |slots: Slots| (slots.free, slots.stranded);
+        let mut best: Vec<Option<Slots>> = vec![None; cluster.hosts().len()];
+        for member in self
+            .counted_in(manager)
+            .flat_map(|pool| &pool.tally.members)
+        {
+            if let Some(known) = best.get_mut(member.index)
+                && known.is_none_or(|known| worth(known) < worth(member.slots))
+            {
+                *known = Some(member.slots);
+            }
+        }
+        best
+    }
+}

@@ -1,0 +1,119 @@
+//! A config's pools, with counts that follow every change to their clusters.
+
+use super::{Clusters, Tally};
+use crate::cluster::Cluster;
+use crate::document::Findings;
+use crate::document::diagnostic::Files;
+use crate::platforms::{Config, PoolDefinition};
+use foldhash::HashMap;
+use slotwise_api::{Diagnostic, Origin, Settings, Slots};
+
+#[derive(Default)]
+pub struct Layout {
+    pub config: Config,
+    /// Those that run on Kubernetes.
+    pub managers: Vec<String>,
+    pub pools: Vec<PoolState>,
+}
+
+pub struct PoolState {
+    pub definition: PoolDefinition,
+    /// The name, with the manager's only if another pool has the same.
+    pub label: String,
+    /// `None` without a pod to count with.
+    pub tally: Option<Tally>,
+}
+
+impl PoolState {
+    /// `None` until it is counted.
+    pub fn slots(&self) -> Option<Slots> {
+        let tally = self.tally.as_ref().filter(|tally| !tally.is_outdated())?;
+        Some(tally.slots)
+    }
+}
+
+impl Layout {
+    pub fn new(config: Config, settings: &Settings) -> Layout {
+        let Some(platform) = config.platform() else {
+            return Layout {
+                config,
+                ..Layout::default()
+            };
+        };
+        let definitions = platform.pools(settings);
+        let mut uses: HashMap<String, usize> = HashMap::default();
+        for definition in &definitions {
+            *uses.entry(definition.name.clone()).or_default() += 1;
+        }
+        let state = |definition: PoolDefinition| {
+            let PoolDefinition { name, manager, .. } = &definition;
+            PoolState {
+                label: if uses.get(name) == Some(&1) {
+                    name.clone()
+                } else {
+                    format!("{name} ({manager})")
+                },
+                tally: Tally::new(&definition, settings),
+                definition,
+            }
+        };
+        Layout {
+            managers: platform.managers(),
+            pools: definitions.into_iter().map(state).collect(),
+            config,
+        }
+    }
+
+    /// Diagnostics whose places and fixes are in the config.
+    pub fn resolve(&self, findings: Findings) -> Vec<Diagnostic> {
+        self.files().resolve(findings)
+    }
+
+    pub fn files(&self) -> Files<'_> {
+        Files {
+            subject: Origin::Config,
+            task: None,
+            config: Some(&self.config.source),
+        }
+    }
+
+    /// A config is loaded, and it has no Kubernetes manager of this name.
+    pub fn lacks_manager(&self, name: &str) -> bool {
+        self.config.platform().is_some() && !self.managers.iter().any(|known| known == name)
+    }
+
+    /// Takes in the clusters' changes, and recounts about `budget` nodes of the pools that need it.
+    /// Returns whether more may be left.
+    pub fn follow(&mut self, clusters: &mut Clusters, mut budget: usize) -> bool {
+        for (manager, cluster) in clusters.iter_mut() {
+            let touches = cluster.take_touches();
+            for tally in self.tallies_of(manager) {
+                tally.follow(cluster, touches.as_deref());
+                if tally.is_outdated() && cluster.knows_nodes && budget > 0 {
+                    tally.recount(cluster);
+                    budget =
+                        budget.saturating_sub(tally.members.len() + cluster.node_count() / 100 + 1);
+                }
+            }
+        }
+        budget == 0
+    }
+
+    /// Counts a config that is not the loaded one, and leaves the clusters' changes to that.
+    pub fn count_once(&mut self, clusters: &Clusters) {
+        let managers = self.managers.clone();
+        let known: Vec<(&str, &Cluster)> = clusters.known(&managers).collect();
+        for (manager, cluster) in known {
+            self.tallies_of(manager)
+                .for_each(|tally| tally.recount(cluster));
+        }
+    }
+
+    fn tallies_of(&mut self, manager: &str) -> impl Iterator<Item = &mut Tally> {
+        let pools = self
+            .pools
+            .iter_mut()
+            .filter(move |pool| pool.definition.manager == manager);
+        pools.filter_map(|pool| pool.tally.as_mut())
+    }
+}

@@ -1,0 +1,19 @@
+//! Each pool's slots, and the causes behind them, as values. They come from the filters that judge a task.
+
+mod census;
+mod clusters;
+pub mod drift;
+pub mod faults;
+pub mod gpu_label;
+mod layout;
+pub mod overlap;
+pub mod pending;
+pub mod room;
+pub mod sizes;
+mod tally;
+pub mod waste;
+
+pub use census::{Census, Counted};
+pub use clusters::{Clusters, Discarded};
+pub use layout::{Layout, PoolState};
+pub use tally::{Member, Tally};

@@ -1,0 +1,69 @@
+//! Which pools share nodes.
+
+use super::{Census, Counted};
+use slotwise_api::{Overlap, Share};
+
+/// One manager's pools, and which of them each node is in.
+pub struct Sharing<'a> {
+    pools: Vec<Counted<'a>>,
+    /// By a node's index: positions in `pools`.
+    pools_on: Vec<Vec<usize>>,
+}
+
+pub fn all(census: Census<'_>) -> Vec<Overlap> {
+    let mut all = Vec::new();
+    for (manager, _) in census.clusters() {
+        let sharing = Sharing::new(census, manager);
+        all.extend(sharing.pools.iter().map(|pool| sharing.of(*pool)));
+    }
+    all
+}
+
+impl<'a> Sharing<'a> {
+    pub fn new(census: Census<'a>, manager: &str) -> Sharing<'a> {
+        let pools: Vec<Counted<'a>> = census.counted_in(manager).collect();
+        let hosts = pools.first().map_or(0, |pool| pool.cluster.hosts().len());
+        let mut pools_on = vec![Vec::new(); hosts];
+        for (position, pool) in pools.iter().enumerate() {
+            for index in pool.tally.indexes() {
+                if let Some(on) = pools_on.get_mut(index) {
+                    on.push(position);
+                }
+            }
+        }
+        Sharing { pools, pools_on }
+    }
+
+    pub fn of(&self, pool: Counted<'_>) -> Overlap {
+        let mut own = 0;
+        let mut common = vec![0; self.pools.len()];
+        for member in &pool.tally.members {
+            let Some(on) = self.pools_on.get(member.index) else {
+                continue;
+            };
+            if on.len() == 1 {
+                own += member.slots.total;
+            }
+            for position in on {
+                if let Some(slots) = common.get_mut(*position) {
+                    *slots += member.slots.total;
+                }
+            }
+        }
+        let others = self.pools.iter().zip(common);
+        let with = others.filter(|(other, slots)| other.index != pool.index && *slots > 0);
+        Overlap {
+            manager: pool.definition.manager.clone(),
+            name: pool.definition.name.clone(),
+            label: pool.label.to_owned(),
+            own,
+            shared: pool.tally.slots.total - own,
+            with: with
+                .map(|(other, slots)| Share {
+                    name: other.definition.name.clone(),
+                    slots,
+                })
+                .collect(),
+        }
+    }
+}

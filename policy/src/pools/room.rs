@@ -1,0 +1,70 @@
+//! Which sizes of task start in a pool now.
+
+use super::Counted;
+use slotwise_api::{Largest, Startable};
+
+pub fn largest(pool: Counted<'_>) -> Largest {
+    let members = pool.tally.members.iter();
+    let roomiest = members.map(|member| member.largest).max().unwrap_or(0);
+    let Some(most) = pool.definition.max_slots_per_pod else {
+        return Largest {
+            in_one_pod: roomiest,
+            in_several_pods: 0,
+        };
+    };
+    let full_pods = if (1..=roomiest).contains(&most) {
+        pool.tally.pods_of(most, pool.cluster)
+    } else {
+        0
+    };
+    Largest {
+        in_one_pod: roomiest.min(most.max(1)),
+        in_several_pods: if full_pods > 1 {
+            most.saturating_mul(full_pods)
+        } else {
+            0
+        },
+    }
+}
+
+/// Powers of two up to one full pod, and then doublings of that.
+pub fn startable(pool: Counted<'_>) -> Vec<Startable> {
+    let Counted {
+        tally,
+        cluster,
+        definition,
+        ..
+    } = pool;
+    let widest = tally.members.iter().map(|member| member.slots.total).max();
+    let most = definition.max_slots_per_pod.or(widest).unwrap_or(1).max(1);
+    let doublings = |from: i64| std::iter::successors(Some(from), |slots| slots.checked_mul(2));
+
+    let mut ladder = Vec::new();
+    for slots in doublings(1).take_while(|slots| *slots < most) {
+        ladder.push(Startable {
+            slots,
+            tasks: tally.pods_of(slots, cluster),
+        });
+    }
+    let can_span = definition.max_slots_per_pod > Some(0);
+    let limit = if can_span {
+        tally.slots.total.max(most)
+    } else {
+        most
+    };
+    let full_pods = tally.pods_of(most, cluster);
+    for slots in doublings(most).take_while(|slots| *slots <= limit) {
+        ladder.push(Startable {
+            slots,
+            tasks: full_pods / (slots / most),
+        });
+    }
+    ladder
+}
+
+/// False if the pool's counts alone show that a task of this many slots does not start now.
+pub fn may_start(pool: Counted<'_>, slots: i64) -> bool {
+    let per_pod = slots.min(pool.definition.max_slots_per_pod.unwrap_or(slots));
+    let room = pool.tally.members.iter().map(|member| member.largest);
+    room.filter(|largest| *largest >= per_pod).sum::<i64>() >= slots
+}

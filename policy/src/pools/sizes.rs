@@ -1,0 +1,131 @@
+//! How many notebooks of each size a pool holds.
+//!
+//! A pod for each size in each pool would be a great many. But most sizes only set requests, so such
+//! a size is tried once on every node, and each pool adds up the nodes that it may use.
+
+use crate::admission::gates;
+use crate::placement::{self, Trial};
+use crate::platforms::{Notebooks, Size};
+use crate::scheduling::{Candidate, Fit, View, resources, shortlist};
+use foldhash::HashMap;
+use slotwise_api::{Settings, SizeCount};
+
+pub struct SizeCounter<'a> {
+    notebooks: &'a dyn Notebooks,
+    settings: &'a Settings,
+    view: View<'a>,
+    /// By a size's name and a number of GPUs.
+    footprints: HashMap<(&'a str, i64), Footprint>,
+    /// By a pool, the GPUs and the extended resources of its pod. Both bring tolerations.
+    open_nodes: HashMap<(usize, i64, Vec<String>), Vec<usize>>,
+    /// By a pool and the GPUs that a user asks for.
+    gpus: HashMap<(usize, i64), i64>,
+}
+
+/// What one set of requests comes to.
+#[derive(Default)]
+struct Footprint {
+    extended: Vec<String>,
+    /// By a node's index: how many fit, whomever the node is meant for.
+    room: Vec<i64>,
+}
+
+impl<'a> SizeCounter<'a> {
+    pub fn new(
+        notebooks: &'a dyn Notebooks,
+        settings: &'a Settings,
+        view: View<'a>,
+    ) -> SizeCounter<'a> {
+        SizeCounter {
+            notebooks,
+            settings,
+            view,
+            footprints: HashMap::default(),
+            open_nodes: HashMap::default(),
+            gpus: HashMap::default(),
+        }
+    }
+
+    /// A notebook without a size, and then each size.
+    pub fn counts(&mut self, pool: usize) -> Vec<SizeCount> {
+        let sizes = std::iter::once(None).chain(self.notebooks.sizes().iter().map(Some));
+        let count = |size: Option<&'a Size>| SizeCount {
+            name: size.map(|size| size.name.clone()),
+            without_gpu: self.copies(pool, size, 0),
+            with_gpu: self.copies(pool, size, 1),
+        };
+        sizes.map(count).collect()
+    }
+
+    pub fn copies(&mut self, pool: usize, size: Option<&'a Size>, asked: i64) -> i64 {
+        if let Some(size) = size
+            && size.is_only_requests
+        {
+            return self.by_footprint(pool, &size.name, asked);
+        }
+        let name = size.map(|size| size.name.as_str());
+        let Some(pod) = candidate(self.notebooks, self.settings, pool, name, asked) else {
+            return 0;
+        };
+        let among = shortlist(&pod.constraints, self.view.cluster());
+        placement::copies(&pod, &self.view, among, i64::MAX)
+    }
+
+    fn by_footprint(&mut self, pool: usize, size: &'a str, asked: i64) -> i64 {
+        let SizeCounter {
+            notebooks,
+            settings,
+            ref view,
+            ..
+        } = *self;
+        let pod = || candidate(notebooks, settings, pool, Some(size), asked);
+        let gpus = *self
+            .gpus
+            .entry((pool, asked))
+            .or_insert_with(|| notebooks.gpus(pool, asked));
+        let footprint = self.footprints.entry((size, gpus));
+        let footprint = footprint.or_insert_with(|| {
+            pod()
+                .map(|pod| Footprint::new(pod, view))
+                .unwrap_or_default()
+        });
+        let open = self
+            .open_nodes
+            .entry((pool, gpus, footprint.extended.clone()));
+        let open =
+            open.or_insert_with(|| pod().map(|pod| open_nodes(&pod, view)).unwrap_or_default());
+        let room = open.iter().filter_map(|index| footprint.room.get(*index));
+        room.fold(0, |sum, room| sum.saturating_add(*room))
+    }
+}
+
+fn candidate(
+    notebooks: &dyn Notebooks,
+    settings: &Settings,
+    pool: usize,
+    size: Option<&str>,
+    gpus: i64,
+) -> Option<Candidate> {
+    gates::candidate(&notebooks.notebook(pool, size, gpus)?, settings)
+}
+
+impl Footprint {
+    fn new(pod: Candidate, view: &View<'_>) -> Footprint {
+        let room = |index| match view.node(index) {
+            Some((machine, load)) => resources::copies(&pod.needs, machine, &load.requested),
+            None => 0,
+        };
+        Footprint {
+            room: (0..view.cluster().hosts().len()).map(room).collect(),
+            extended: pod.constraints.extended,
+        }
+    }
+}
+
+/// The nodes that nothing but its requests could keep the pod from.
+fn open_nodes(pod: &Candidate, view: &View<'_>) -> Vec<usize> {
+    let mut weightless = pod.clone();
+    weightless.needs.clear();
+    let among = shortlist(&pod.constraints, view.cluster());
+    Trial::new(&weightless, &Fit::new(&weightless, view), view, among).passed
+}

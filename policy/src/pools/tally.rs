@@ -1,0 +1,281 @@
+//! One pool's slots, node by node.
+
+use crate::admission::gates;
+use crate::cluster::{Cluster, HostChange, Key, Load, Machine, Pod, Touch};
+use crate::platforms::{PoolDefinition, Slot};
+use crate::scheduling::{Candidate, Cause, Fit, Interaction, Reach, View, resources, shortlist};
+use slotwise_api::{Settings, Slots};
+
+/// A node of the pool.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub index: usize,
+    pub slots: Slots,
+    /// The most slots that one pod could take here now.
+    pub largest: i64,
+}
+
+pub struct Tally {
+    /// The pool's one-slot pod.
+    pub pod: Candidate,
+    pub slot: Slot,
+    pub slots: Slots,
+    /// In the order of the nodes' indexes.
+    pub members: Vec<Member>,
+    /// `None` while the counts are out of date.
+    fit: Option<Fit>,
+}
+
+/// Reading.
+impl Tally {
+    pub fn is_outdated(&self) -> bool {
+        self.fit.is_none()
+    }
+
+    pub fn member(&self, index: usize) -> Option<&Member> {
+        self.members.get(self.position(index).ok()?)
+    }
+
+    fn position(&self, index: usize) -> Result<usize, usize> {
+        self.members
+            .binary_search_by_key(&index, |member| member.index)
+    }
+
+    pub fn indexes(&self) -> impl Iterator<Item = usize> {
+        self.members.iter().map(|member| member.index)
+    }
+
+    /// How many slots the node has, whether or not it is in the pool.
+    pub fn slots_on(&self, machine: &Machine) -> i64 {
+        // No real node comes near this, and sums of it cannot overflow.
+        (machine.allocatable.get(&self.slot.resource) / self.slot.size).min(i32::MAX.into())
+    }
+
+    /// A fraction where slots are CPUs.
+    pub fn slots_of(&self, pod: &Pod) -> f64 {
+        pod.requests.get(&self.slot.resource) as f64 / self.slot.size as f64
+    }
+
+    /// How many pods of this many slots would bind now.
+    pub fn pods_of(&self, slots: i64, cluster: &Cluster) -> i64 {
+        let Some(fit) = &self.fit else { return 0 };
+        let more = self.slot.size.saturating_mul(slots - 1);
+        let pod = self.pod.with_more(&self.slot.resource, more);
+        let view = View::now(cluster);
+        if fit.interaction() != Interaction::None {
+            return fit.capacity(&pod, &view, self.indexes(), i64::MAX).total();
+        }
+        // These have passed every filter already.
+        let roomy = self.members.iter().filter(|member| member.largest >= slots);
+        let nodes = view.among(roomy.map(|member| member.index));
+        nodes
+            .map(|(_, machine, load)| fit.room(&pod, machine, load))
+            .sum()
+    }
+
+    /// The pool's free slots on a node, if it had this load.
+    pub fn free_under(&self, index: usize, machine: &Machine, load: &Load) -> i64 {
+        let count = |fit| self.count_node(fit, index, machine, load, &mut Vec::new());
+        self.fit
+            .as_ref()
+            .and_then(count)
+            .map_or(0, |member| member.slots.free)
+    }
+
+    /// What keeps the pool's pods from the node's idle slots, once its free ones are taken.
+    pub fn hindrances<'a>(
+        &self,
+        member: &Member,
+        machine: &'a Machine,
+        load: &Load,
+    ) -> Vec<Cause<'a>> {
+        let mut full = Load {
+            requested: load.requested.clone(),
+            ports: load.ports.clone(),
+            ..Load::default()
+        };
+        for (resource, amount) in &self.pod.needs {
+            full.requested
+                .add(resource, amount.saturating_mul(member.slots.free));
+        }
+        if member.slots.free > 0 {
+            full.ports.extend_from_slice(&self.pod.pod.ports);
+        }
+        let mut causes = Vec::new();
+        if let Some(fit) = &self.fit {
+            fit.judge(&self.pod, machine, &full, &mut causes);
+        }
+        causes.retain(|cause| cause.is_offline() == (member.slots.offline > 0));
+        causes
+    }
+}
+
+/// Counting.
+impl Tally {
+    pub fn new(definition: &PoolDefinition, settings: &Settings) -> Option<Tally> {
+        let (template, slot) = definition.pod.as_ref().ok()?;
+        Some(Tally {
+            pod: gates::candidate(template, settings)?,
+            slot: slot.clone(),
+            slots: Slots::default(),
+            members: Vec::new(),
+            fit: None,
+        })
+    }
+
+    pub fn recount(&mut self, cluster: &Cluster) {
+        let view = View::now(cluster);
+        let fit = Fit::new(&self.pod, &view);
+        self.members = self.count_nodes(&fit, &view, &shortlist(&self.pod.constraints, cluster));
+        self.slots = Slots::default();
+        for member in &self.members {
+            self.slots.add(member.slots, 1);
+        }
+        self.fit = Some(fit);
+    }
+
+    /// Counts again the nodes that the changes reach, or becomes outdated if that may be all of them.
+    pub fn follow(&mut self, cluster: &Cluster, touches: Option<&[Touch]>) {
+        match touches.and_then(|touches| self.reached_by(touches, cluster)) {
+            Some(nodes) if nodes.is_empty() => {}
+            Some(nodes) => self.update(&nodes, cluster),
+            None => self.fit = None,
+        }
+    }
+
+    /// Node indexes in ascending order. `None` stands for all.
+    fn reached_by(&mut self, touches: &[Touch], cluster: &Cluster) -> Option<Vec<usize>> {
+        let mut reached = Vec::new();
+        for touch in touches {
+            let Reach::Domains(keys) = self.fit.as_mut()?.follow(&self.pod, touch, cluster) else {
+                return None;
+            };
+            for key in &keys {
+                self.add_domain(key, touch.host, cluster, &mut reached);
+            }
+            if matches!(touch.change, HostChange::Node) || self.member(touch.host).is_some() {
+                reached.push(touch.host);
+            }
+        }
+        match self.fit.as_ref()?.interaction() {
+            Interaction::None => {}
+            Interaction::Ordered if reached.is_empty() => {}
+            Interaction::Ordered => return None,
+            Interaction::OnePerDomain(key) => {
+                let mut one_of_each = reached.clone();
+                let domain = |index: &usize| cluster.machine(*index)?.labels.get(key);
+                one_of_each.sort_by_key(domain);
+                one_of_each.dedup_by_key(|index| domain(index));
+                for index in one_of_each {
+                    self.add_domain(key, index, cluster, &mut reached);
+                }
+            }
+        }
+        reached.sort_unstable();
+        reached.dedup();
+        Some(reached)
+    }
+
+    /// Adds the pool's nodes that share a node's value of a label.
+    fn add_domain(&self, key: &Key, index: usize, cluster: &Cluster, out: &mut Vec<usize>) {
+        if let Some(value) = cluster
+            .machine(index)
+            .and_then(|machine| machine.labels.get(key))
+        {
+            let domains = cluster.domains(&key.text);
+            out.extend(
+                domains
+                    .nodes(value)
+                    .iter()
+                    .filter(|node| self.member(**node).is_some()),
+            );
+        }
+    }
+
+    fn update(&mut self, nodes: &[usize], cluster: &Cluster) {
+        let Some(fit) = &self.fit else { return };
+        let mut counted = self
+            .count_nodes(fit, &View::now(cluster), nodes)
+            .into_iter()
+            .peekable();
+        for &index in nodes {
+            let new = counted.next_if(|member| member.index == index);
+            let place = match self.position(index) {
+                Ok(at) => at..at + 1,
+                Err(at) => at..at,
+            };
+            for old in self.members.splice(place, new) {
+                self.slots.add(old.slots, -1);
+            }
+            if let Some(new) = new {
+                self.slots.add(new.slots, 1);
+            }
+        }
+    }
+
+    /// Those of the nodes that are in the pool. Nodes whose copies constrain each other must come together.
+    fn count_nodes(&self, fit: &Fit, view: &View<'_>, nodes: &[usize]) -> Vec<Member> {
+        let mut causes = Vec::new();
+        let count =
+            |(index, machine, load)| self.count_node(fit, index, machine, load, &mut causes);
+        let mut members: Vec<Member> = view
+            .among(nodes.iter().copied())
+            .filter_map(count)
+            .collect();
+        if fit.interaction() == Interaction::None {
+            return members;
+        }
+        let indexes = members.iter().map(|member| member.index);
+        let capacity = fit.capacity(&self.pod, view, indexes, i64::MAX);
+        let mut placed = capacity.placed.into_iter().peekable();
+        for Member { index, slots, .. } in &mut members {
+            let copies = placed
+                .next_if(|(at, _)| at == index)
+                .map_or(0, |(_, copies)| copies);
+            let idle = slots.free + slots.stranded;
+            slots.free = copies.min(idle);
+            slots.stranded = idle - slots.free;
+        }
+        members
+    }
+
+    /// The node by itself. `causes` is only room to work in.
+    fn count_node<'a>(
+        &self,
+        fit: &Fit,
+        index: usize,
+        machine: &'a Machine,
+        load: &Load,
+        causes: &mut Vec<Cause<'a>>,
+    ) -> Option<Member> {
+        let total = self.slots_on(machine);
+        if total == 0 {
+            return None;
+        }
+        let takes_one = fit.judge(&self.pod, machine, load, causes);
+        if causes.iter().any(Cause::is_mismatch) {
+            return None;
+        }
+        let available = resources::available(&self.slot.resource, machine, &load.requested);
+        let idle = (available / self.slot.size).clamp(0, total);
+        let mut slots = Slots {
+            total,
+            used: total - idle,
+            ..Slots::default()
+        };
+        let mut largest = 0;
+        if takes_one {
+            slots.free = fit.room(&self.pod, machine, load).min(idle);
+            let spare = available - self.pod.pod.requests.get(&self.slot.resource);
+            largest = (1 + spare / self.slot.size).min(idle);
+        } else if causes.iter().any(Cause::is_offline) {
+            slots.offline = idle;
+        }
+        slots.stranded = idle - slots.free - slots.offline;
+        Some(Member {
+            index,
+            slots,
+            largest,
+        })
+    }
+}

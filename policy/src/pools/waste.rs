@@ -1,0 +1,95 @@
+//! GPUs that no task can have, and devices that are not what they seem.
+
+use super::Census;
+use crate::cluster::{Cluster, Load, Machine, Resource};
+
+pub struct Wasted<'a> {
+    pub machine: &'a Machine,
+    /// 0 if that is not known.
+    pub devices: i64,
+    pub how: How,
+}
+
+pub enum How {
+    InNoPool,
+    /// It has this label of a GPU node.
+    NotAdvertised(&'static str),
+    NotAllocatable {
+        installed: i64,
+        offered: i64,
+    },
+    Overcommitted {
+        held: i64,
+        offered: i64,
+    },
+    /// Each `nvidia.com/gpu` is one of these.
+    Shared(String),
+    /// Parts of GPUs under a resource name of their own.
+    Renamed {
+        resource: Resource,
+        held: i64,
+    },
+}
+
+pub fn find<'a>(census: Census<'_>, manager: &str, cluster: &'a Cluster) -> Vec<Wasted<'a>> {
+    let pooled = census.best_slots(manager, cluster);
+    let pools = census.pools_of(manager).count();
+    // A pool that cannot be counted might hold any of them.
+    let are_counted = pools > 0 && census.counted_in(manager).count() == pools;
+    let on_cpus = census
+        .counted_in(manager)
+        .any(|pool| pool.tally.slot.resource == Resource::CPU);
+    let mut found = Vec::new();
+    for (index, machine, load) in cluster.nodes() {
+        let is_in_no_pool = are_counted && (on_cpus || pooled.get(index) == Some(&None));
+        of_node(machine, load, is_in_no_pool, &mut found);
+    }
+    found
+}
+
+/// The one kind that shows as soon as nodes are loaded.
+pub fn unadvertised(machine: &Machine) -> Option<Wasted<'_>> {
+    if machine.allocatable.has_gpu() {
+        return None;
+    }
+    Some(Wasted {
+        machine,
+        devices: 0,
+        how: How::NotAdvertised(machine.gpu_label()?),
+    })
+}
+
+fn of_node<'a>(machine: &'a Machine, load: &Load, is_in_no_pool: bool, out: &mut Vec<Wasted<'a>>) {
+    let wasted = |devices: i64, how| Wasted {
+        machine,
+        devices: devices.min(i32::MAX.into()),
+        how,
+    };
+    let offered = machine.allocatable.gpus();
+    let installed = machine.capacity.gpus();
+    let held = load.requested.gpus();
+    if offered > 0 && is_in_no_pool {
+        out.push(wasted(offered, How::InNoPool));
+    }
+    out.extend(unadvertised(machine));
+    if installed > offered {
+        out.push(wasted(
+            installed - offered,
+            How::NotAllocatable { installed, offered },
+        ));
+    }
+    if held > offered {
+        out.push(wasted(held - offered, How::Overcommitted { held, offered }));
+    }
+    if offered > 0
+        && let Some(sharing) = machine.sharing()
+    {
+        out.push(wasted(offered, How::Shared(sharing)));
+    }
+    for (resource, amount) in machine.allocatable.iter() {
+        if resource.is_gpu() && resource != Resource::NVIDIA && resource != Resource::AMD {
+            let held = load.requested.get(&resource);
+            out.push(wasted(amount, How::Renamed { resource, held }));
+        }
+    }
+}

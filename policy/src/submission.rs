@@ -1,0 +1,96 @@
+//! What every adapter makes of a document. The steps after it know no platform and no kind.
+
+use crate::document::{Node, Span};
+use slotwise_api::Device;
+
+/// One task or manifest, as its platform or controller would hand it to Kubernetes.
+#[derive(Clone, Debug, Default)]
+pub struct Submission {
+    pub route: Route,
+    pub workload: Workload,
+    /// Pods that it needs, and that cannot be built for want of a pool.
+    pub unbuilt_pods: i64,
+}
+
+/// Where a platform sends a task, and why.
+#[derive(Clone, Debug, Default)]
+pub struct Route {
+    /// A position in the config's pools.
+    pub pool: Option<usize>,
+    /// Which of the pool's default pod specs it gets.
+    pub device: Option<Device>,
+    /// How the pool and the spec were chosen, in sentences.
+    pub choices: Vec<String>,
+    pub profiles: Vec<String>,
+}
+
+/// Pod sets that start together.
+#[derive(Clone, Debug, Default)]
+pub struct Workload {
+    pub pod_sets: Vec<PodSet>,
+}
+
+/// Some copies of one pod.
+#[derive(Clone, Debug, Default)]
+pub struct PodSet {
+    pub template: Template,
+    pub count: i64,
+    /// Each pod's slots, where the task asks in slots and not in replicas.
+    pub slots: Option<i64>,
+    pub places: Places,
+}
+
+/// Where the user wrote a pod set, for advice to point at and to edit.
+#[derive(Clone, Debug, Default)]
+pub struct Places {
+    /// Where it says how much it wants.
+    pub size: Span,
+    /// The number of slots or of replicas, if one is written.
+    pub count: Span,
+    /// A map that is written, and the keys from there to the user's own pod spec.
+    pub root: Span,
+    pub spec_path: Vec<&'static str>,
+}
+
+/// A pod, and what its platform adds that a reader of the pod need not see.
+#[derive(Clone, Debug, Default)]
+pub struct Template {
+    pub pod: Node,
+    pub namespace: String,
+    pub labels: Vec<(&'static str, String)>,
+    /// It keeps off nodes that Determined has disabled.
+    pub avoids_disabled: bool,
+}
+
+impl Template {
+    pub fn spec(&self) -> &Node {
+        self.pod.get("spec")
+    }
+}
+
+impl From<Workload> for Submission {
+    fn from(workload: Workload) -> Submission {
+        Submission {
+            workload,
+            ..Submission::default()
+        }
+    }
+}
+
+impl From<PodSet> for Workload {
+    fn from(pod_set: PodSet) -> Workload {
+        Workload {
+            pod_sets: vec![pod_set],
+        }
+    }
+}
+
+/// A Pod with nothing in it yet.
+pub fn empty_pod() -> Node {
+    Node::map([
+        ("apiVersion", "v1".into()),
+        ("kind", "Pod".into()),
+        ("metadata", Node::map([])),
+        ("spec", Node::map([])),
+    ])
+}

@@ -1,0 +1,34 @@
+//! A Job.
+
+use super::Adapter;
+use super::template::{NEW_REVISION, pod_set};
+use crate::document::Node;
+use crate::submission::Workload;
+
+pub const ADAPTER: Adapter = Adapter {
+    kind: "Job",
+    api_version: "batch/v1",
+    workload,
+};
+
+fn workload(job: &Node) -> Workload {
+    of_spec(job, job.get("spec"))
+}
+
+/// `owner` is the Job, or the CronJob that makes it.
+pub fn of_spec(owner: &Node, spec: &Node) -> Workload {
+    let name = owner.at("metadata.name").text();
+    let mut pods = pod_set(owner, spec, "parallelism");
+    if let Some(completions) = spec.get("completions").int() {
+        pods.count = pods.count.min(completions.max(0));
+    }
+    pods.template.labels = vec![
+        ("job-name", name.to_owned()),
+        ("batch.kubernetes.io/job-name", name.to_owned()),
+        (
+            "batch.kubernetes.io/controller-uid",
+            NEW_REVISION.to_owned(),
+        ),
+    ];
+    pods.into()
+}
