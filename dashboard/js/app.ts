@@ -1,8 +1,9 @@
 // The standalone page. It shows what `slotwise serve` offers, or else a demo.
-import { View } from "../../build/dashboard.js";
+import { View, ViewKind } from "../../build/dashboard.js";
 import type { Settings } from "../../policy/js/types.js";
 import { demo } from "./demo/index.js";
 import { loadDraft, saveDraft } from "./draft.js";
+import type { ViewEvent } from "./events.js";
 import { showFailure, styles } from "./runtime.js";
 import { SlotwiseSource } from "./source.js";
 
@@ -35,8 +36,8 @@ async function start(root: HTMLElement): Promise<void> {
 
   const view = new View();
   view.set_text(loadDraft(DRAFT) ?? "");
-  view.mount("app", root, core, (name: string, json: string) => {
-    const detail = JSON.parse(json);
+  view.mount(ViewKind.App, root, core, (json: string) => {
+    const { name, detail }: ViewEvent = JSON.parse(json);
     if (name === "input") saveDraft(DRAFT, detail);
     if (name === "demo") source.restart(demo(detail), true);
     if (name === "reset") {
@@ -44,9 +45,8 @@ async function start(root: HTMLElement): Promise<void> {
       source.restart({});
     }
     if (name === "connect") {
-      const [url, manager, isDemo]: [string, string | null, boolean] = detail;
-      apis = { ...apis, [manager ?? ""]: url };
-      if (isDemo) source.restart({ apiUrl: apis });
+      apis = { ...apis, [detail.manager ?? ""]: detail.url };
+      if (detail.replacesDemo) source.restart({ apiUrl: apis });
       else source.update({ apiUrl: apis });
     }
     return true;

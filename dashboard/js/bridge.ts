@@ -1,5 +1,10 @@
 // What the Rust views call. `src/bridge.rs` declares the same names.
 import type { Callbacks, CodeEditor } from "./editor.js";
+import { RemoteSite } from "./policy/client.js";
+
+export function openSite(): RemoteSite {
+  return new RemoteSite();
+}
 
 /** Stands in for CodeMirror until it has loaded. */
 export function createEditor(
@@ -10,13 +15,13 @@ export function createEditor(
   complete: Callbacks["complete"],
 ): CodeEditor {
   let editor: CodeEditor | undefined;
-  let shown: [string, string] = ["", "[]"];
+  let shown: Parameters<CodeEditor["show"]> = [""];
   let isDestroyed = false;
   // CodeMirror's timers outlive it, and Rust's closures do not.
   const callbacks: Callbacks = {
     edited: (text) => isDestroyed || edited(text),
-    fix: (diagnostic, number) => isDestroyed || fix(diagnostic, number),
-    complete: (text, offset) => (isDestroyed ? '{"from":0,"options":[]}' : complete(text, offset)),
+    fix: (json) => isDestroyed || fix(json),
+    complete: async (text, offset) => (isDestroyed ? '{"from":0,"options":[]}' : complete(text, offset)),
   };
   import("./editor.js").then(
     (module) => {
@@ -37,7 +42,7 @@ export function createEditor(
   };
 }
 
-export function download(name: string, parts: string[]): void {
+export function download(name: string, parts: BlobPart[]): void {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob(parts));
   link.download = name;
@@ -59,6 +64,17 @@ export function readText(file: Blob): Promise<unknown> {
   });
 }
 
+export function nextTask(): Promise<void> {
+  const { port1, port2 } = new MessageChannel();
+  return new Promise((resolve) => {
+    port1.onmessage = () => {
+      port1.close();
+      resolve();
+    };
+    port2.postMessage(null);
+  });
+}
+
 export function watchWidth(element: Element, changed: (pixels: number) => void): () => void {
   const observer = new ResizeObserver(() => changed(element.clientWidth));
   observer.observe(element);
@@ -67,13 +83,13 @@ export function watchWidth(element: Element, changed: (pixels: number) => void):
 
 const multiplexed = new Set<string>();
 
-export function limitedOrigin(url: string): string {
+export function limitedOrigin(url: string): string | undefined {
   const origin = URL.parse(url, document.baseURI)?.origin ?? url;
   const requests = (): PerformanceResourceTiming[] => performance.getEntriesByType("resource") as PerformanceResourceTiming[];
   if (!multiplexed.has(origin) && requests().some((each) => each.name.startsWith(`${origin}/`) && /^h[23]/.test(each.nextHopProtocol))) {
     multiplexed.add(origin);
   }
-  return multiplexed.has(origin) ? "" : origin;
+  return multiplexed.has(origin) ? undefined : origin;
 }
 
 const numbers = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });

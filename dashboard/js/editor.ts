@@ -11,12 +11,15 @@ import type { Completions, Diagnostic } from "../../policy/js/types.js";
 
 export interface Callbacks {
   edited(text: string): void;
-  fix(diagnostic: number, fix: number): void;
-  complete(text: string, offset: number): string;
+  /** Takes the JSON of a `Fix`. */
+  fix(json: string): void;
+  /** Gives the JSON of `Completions`. */
+  complete(text: string, offset: number): Promise<string>;
 }
 
 export interface CodeEditor {
-  show(text: string, diagnostics: string): void;
+  /** Without diagnostics, the marks stay until those for this text come. */
+  show(text: string, diagnostics?: string): void;
   jump(line: number, column: number): void;
   destroy(): void;
 }
@@ -69,12 +72,12 @@ function plain(text: string): string {
   return text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
 }
 
-export function mount(parent: HTMLElement, label: string, first: [string, string], callbacks: Callbacks): CodeEditor {
+export function mount(parent: HTMLElement, label: string, first: Parameters<CodeEditor["show"]>, callbacks: Callbacks): CodeEditor {
   let newline = "\n";
   let isShowing = false;
 
-  const complete = (context: CompletionContext): CompletionResult | null => {
-    const { from, options }: Completions = JSON.parse(callbacks.complete(context.state.doc.toString(), context.pos));
+  const complete = async (context: CompletionContext): Promise<CompletionResult | null> => {
+    const { from, options }: Completions = JSON.parse(await callbacks.complete(context.state.doc.toString(), context.pos));
     // After a new line, Enter must make another and not pick a key.
     if (from === context.pos && !context.explicit && !context.matchBefore(/: $/)) return null;
     return { from, options: options.map(({ label, insert }) => ({ label, apply: insert })) };
@@ -102,24 +105,24 @@ export function mount(parent: HTMLElement, label: string, first: [string, string
     ],
   });
 
-  const mark = (found: Diagnostic, index: number): Mark[] => {
+  const mark = (found: Diagnostic): Mark[] => {
     if (found.file || !found.line) return [];
     const from = offset(view.state.doc, found.line, found.column ?? 1);
     const to = offset(view.state.doc, found.endLine ?? found.line, found.endColumn ?? 1);
-    const actions = (found.fixes ?? []).map((fix, number) => ({
+    const actions = (found.fixes ?? []).map((fix) => ({
       name: fix.title.replaceAll("`", ""),
-      apply: () => callbacks.fix(index, number),
+      apply: () => callbacks.fix(JSON.stringify(fix)),
     }));
     return [{ from, to: Math.max(from, to), severity: found.severity, message: `${found.message} ${found.help ?? ""}`, actions }];
   };
 
-  const show = (text: string, diagnostics: string): void => {
+  const show = (text: string, diagnostics?: string): void => {
     newline = text.includes("\r\n") ? "\r\n" : "\n";
     const [before, after] = [view.state.doc.toString(), plain(text)];
     isShowing = true;
     if (before !== after) view.dispatch({ changes: difference(before, after) });
     isShowing = false;
-    view.dispatch(setDiagnostics(view.state, (JSON.parse(diagnostics) as Diagnostic[]).flatMap(mark)));
+    if (diagnostics) view.dispatch(setDiagnostics(view.state, (JSON.parse(diagnostics) as Diagnostic[]).flatMap(mark)));
   };
   show(...first);
 

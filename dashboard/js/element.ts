@@ -1,5 +1,6 @@
-import { View } from "../../build/dashboard.js";
+import { View, type ViewKind } from "../../build/dashboard.js";
 import type { Settings } from "../../policy/js/types.js";
+import type { ViewEvent } from "./events.js";
 import { showFailure, styles } from "./runtime.js";
 import { type ClusterData, type PerManager, type RequestHeaders, SlotwiseSource, type SourceInputs } from "./source.js";
 
@@ -62,9 +63,11 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
   }
 
   /** @internal */
-  protected abstract get viewName(): string;
+  protected abstract get viewKind(): ViewKind;
   /** @internal Returns false if the host cancels the event. */
-  protected abstract announce(name: string, detail: unknown): boolean;
+  protected abstract announce(event: ViewEvent): boolean;
+  /** @internal */
+  protected beforeMount(): void {}
 
   /** Values that were set before the element was defined. They win over its attributes. */
   #early = new Map<Property, unknown>();
@@ -155,11 +158,11 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
       const core = await attached.source.attach();
       if (this.#attached !== attached || !core) return;
       this.#root.replaceChildren();
-      this.announce("mount", undefined);
+      this.beforeMount();
       attached.view = new View();
       this.#show(true);
       this.#show(false);
-      attached.view.mount(this.viewName, this.#root, core, (name: string, json: string) => this.announce(name, JSON.parse(json)));
+      attached.view.mount(this.viewKind, this.#root, core, (json: string) => this.announce(JSON.parse(json)));
     } catch (error) {
       showFailure(this.#root, error);
     }

@@ -1,7 +1,9 @@
 // `import "slotwise/elements"` defines <slotwise-pools> and <slotwise-validator>.
+import { ViewKind } from "../../build/dashboard.js";
 import type { FileKind, PoolRef, Pools, Report } from "../../policy/js/types.js";
 import { loadDraft, saveDraft } from "./draft.js";
 import { SlotwiseElement } from "./element.js";
+import type { ViewEvent } from "./events.js";
 
 export type * from "../../policy/js/types.js";
 export { type ClusterData, type PerManager, type RequestHeaders, SlotwiseSource, type SourceInputs } from "./source.js";
@@ -11,15 +13,13 @@ export class SlotwisePools extends SlotwiseElement {
   declare pool: string | null | undefined;
 
   /** @internal */
-  protected get viewName(): string {
-    return "pools";
+  protected get viewKind(): ViewKind {
+    return ViewKind.Pools;
   }
 
   /** @internal */
-  protected announce(name: string, detail: unknown): boolean {
-    if (name !== "pool") return name !== "pools" || this.fire(name, detail);
-    const [manager, pool] = detail as [string, string];
-    return this.fire(name, { manager, name: pool }, true);
+  protected announce({ name, detail }: ViewEvent): boolean {
+    return this.fire(name, detail, name === "pool");
   }
 }
 
@@ -40,17 +40,18 @@ export class SlotwiseValidator extends SlotwiseElement {
   }
 
   /** @internal */
-  protected get viewName(): string {
-    return "validator";
+  protected get viewKind(): ViewKind {
+    return ViewKind.Validator;
   }
 
   /** @internal */
-  protected announce(name: string, detail: unknown): boolean {
-    if (name === "mount") {
-      this.remember("value", (this.draftKey ? loadDraft(this.draftKey) : undefined) ?? this.value);
-      return true;
-    }
-    if (name === "report") this.#report = detail as Report;
+  protected override beforeMount(): void {
+    this.remember("value", (this.draftKey ? loadDraft(this.draftKey) : undefined) ?? this.value);
+  }
+
+  /** @internal */
+  protected announce({ name, detail }: ViewEvent): boolean {
+    if (name === "report") this.#report = detail;
     if (name === "input") this.remember("value", detail);
     if (name === "input" && this.draftKey) saveDraft(this.draftKey, this.value);
     return this.fire(name, detail);

@@ -26,6 +26,12 @@ export interface SourceInputs {
 
 type Feed = readonly ["data", ClusterData] | readonly ["url" | "api", string];
 
+/** Watch events in a row that are for the same manager. */
+interface EventRun {
+  manager: string | undefined;
+  events: string[];
+}
+
 /** A string is one URL, or several `MANAGER=URL` with spaces between. The first manager is "". */
 function urls(value: PerManager<string> | null | undefined): [string, string][] {
   if (typeof value !== "string") return Object.entries(value ?? {});
@@ -56,6 +62,8 @@ export class SlotwiseSource {
   #core: Source | undefined;
   #queue: Promise<unknown> = Promise.resolve();
   #queued = 0;
+  /** The events of the last step in the queue, which takes more until it starts. */
+  #batch: EventRun[] | undefined;
   #viewers = 0;
   #isClosed = false;
 
@@ -72,14 +80,16 @@ export class SlotwiseSource {
   /** Adds or replaces objects by name. */
   push(objects: ClusterData, manager?: string): void {
     const blob = blobOf(objects);
-    this.#enqueue((core) => core.load_cluster(blob, manager, false));
+    this.#enqueue((core) => core.add_objects(blob, manager));
   }
 
   /** Applies one event of a Kubernetes watch: `{ type, object }`, or its JSON. */
   applyEvent(event: object | string, manager?: string): void {
     const json = typeof event === "string" ? event : JSON.stringify(event);
-    if (this.#core && this.#queued === 0) this.#core.apply_event(json, manager);
-    else this.#enqueue((core) => core.apply_event(json, manager));
+    const batch = this.#batch ?? this.#openBatch();
+    const last = batch.at(-1);
+    if (last && last.manager === manager) last.events.push(json);
+    else batch.push({ manager, events: [json] });
   }
 
   /** Frees its memory, once no element shows it. Pushed objects and events are then forgotten. */
@@ -118,7 +128,9 @@ export class SlotwiseSource {
       core.reset();
       [this.#wanted, this.#applied] = [inputs, { feeds: new Map() }];
       await this.#sync(core);
-      if (isDemo) core.label_as_demo();
+      if (!isDemo) return;
+      await core.settle();
+      core.label_as_demo();
     });
   }
 
@@ -133,10 +145,24 @@ export class SlotwiseSource {
     return core;
   }
 
+  /** All events that come while the policy is at work go to it together. They hold back no verdict. */
+  #openBatch(): EventRun[] {
+    const batch: EventRun[] = [];
+    const send = async (): Promise<void> => {
+      if (this.#batch === batch) this.#batch = undefined;
+      await Promise.all(batch.map(({ events, manager }) => this.#core?.apply_events(events, manager)));
+    };
+    if (!this.#core) this.#enqueue();
+    this.#queue = this.#queue.then(send).catch(console.error);
+    this.#batch = batch;
+    return batch;
+  }
+
   /** Applies the inputs, and then the step. These run one at a time, and no verdict is given until the last has ended. */
   #enqueue(step?: (core: Source) => unknown): void {
     this.#core?.begin();
     this.#queued++;
+    this.#batch = undefined;
     const run = async (): Promise<void> => {
       await load();
       if (this.#isClosed && this.#viewers === 0) return;
@@ -145,7 +171,7 @@ export class SlotwiseSource {
         await this.#sync(core);
         if (core === this.#core) await step?.(core);
       } finally {
-        if (core === this.#core) await core.settle();
+        if (core === this.#core && this.#queued === 1) await core.settle();
         if (core === this.#core && this.#queued === 1) core.end();
       }
     };
@@ -160,10 +186,13 @@ export class SlotwiseSource {
     const { config, configUrl, settings } = this.#wanted;
     const next = { settings: JSON.stringify(settings ?? {}), config: config || (configUrl ? `url ${configUrl}` : undefined) };
     const isNewConfig = next.config !== applied.config || (next.settings !== applied.settings && next.config !== undefined);
-    if (next.settings !== applied.settings) core.set_settings(next.settings);
+    const isNewSettings = next.settings !== applied.settings;
     Object.assign(applied, next);
-    if (isNewConfig && !config && configUrl) await core.fetch_config(configUrl);
-    else if (isNewConfig) core.set_config(config ? String(config) : undefined);
+    if (isNewSettings) await core.set_settings(next.settings);
+    if (core !== this.#core) return;
+    if (isNewConfig && config) await core.set_config(String(config));
+    else if (isNewConfig && configUrl) await core.fetch_config(configUrl);
+    else if (isNewConfig) core.remove_config();
 
     const feeds = feedsOf(this.#wanted);
     for (const key of new Set([...applied.feeds.keys(), ...feeds.keys()])) {
@@ -174,7 +203,7 @@ export class SlotwiseSource {
       if (!feed || before?.[0] === "api") core.remove_cluster(manager);
       if (feed) applied.feeds.set(key, feed);
       else applied.feeds.delete(key);
-      if (feed?.[0] === "data") await core.load_cluster(blobOf(feed[1]), manager, true);
+      if (feed?.[0] === "data") await core.set_cluster(blobOf(feed[1]), manager);
       else if (feed?.[0] === "url") await core.fetch_cluster(feed[1], manager);
       else if (feed) core.connect(feed[1], manager);
     }

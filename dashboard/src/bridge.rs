@@ -1,11 +1,41 @@
-//! What `js/bridge.ts` does for the views: the editor, and browser calls that are a line in JavaScript.
+//! What `js/bridge.ts` does for the views: the way to the policy, the editor, and browser calls
+//! that are a line in JavaScript.
 
-use js_sys::{Function, Promise};
+use js_sys::{Function, Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
 use web_sys::{Blob, Element};
 
 #[wasm_bindgen(module = "slotwise-bridge")]
 extern "C" {
+    #[derive(Clone)]
+    pub type RemoteSite;
+    #[wasm_bindgen(js_name = openSite)]
+    pub fn open_site() -> RemoteSite;
+    /// Resolves to a [`Reply`]. The bytes are moved, not copied.
+    #[wasm_bindgen(method)]
+    pub fn ask(this: &RemoteSite, request: &str, bytes: Option<Uint8Array>, lists: &str)
+    -> Promise;
+    #[wasm_bindgen(method)]
+    pub fn tell(this: &RemoteSite, request: &str);
+    #[wasm_bindgen(method)]
+    pub fn close(this: &RemoteSite);
+
+    pub type Reply;
+    /// The answer, without the lists that come in slices.
+    #[wasm_bindgen(method, getter)]
+    pub fn json(this: &Reply) -> String;
+    #[wasm_bindgen(method, getter)]
+    pub fn slices(this: &Reply) -> Vec<Slice>;
+    /// Resolves to a Blob of the text that answers the request.
+    #[wasm_bindgen(method, js_name = askForFile)]
+    pub fn ask_for_file(this: &RemoteSite, request: &str) -> Promise;
+
+    pub type Slice;
+    #[wasm_bindgen(method, getter)]
+    pub fn list(this: &Slice) -> String;
+    #[wasm_bindgen(method, getter)]
+    pub fn json(this: &Slice) -> String;
+
     #[derive(Clone)]
     pub type Editor;
     #[wasm_bindgen(js_name = createEditor)]
@@ -16,24 +46,29 @@ extern "C" {
         fix: &JsValue,
         complete: &JsValue,
     ) -> Editor;
+    /// Without diagnostics, the marks that it has stay where they are.
     #[wasm_bindgen(method)]
-    pub fn show(this: &Editor, text: &str, diagnostics: &str);
+    pub fn show(this: &Editor, text: &str, diagnostics: Option<String>);
     #[wasm_bindgen(method)]
     pub fn jump(this: &Editor, line: usize, column: usize);
     #[wasm_bindgen(method)]
     pub fn destroy(this: &Editor);
 
+    /// Each part is a string or a Blob.
     pub fn download(name: &str, parts: &js_sys::Array);
     pub fn copy(text: &str) -> Promise;
     #[wasm_bindgen(js_name = readText)]
     pub fn read_text(file: &Blob) -> Promise;
+    #[wasm_bindgen(js_name = nextTask)]
+    pub fn next_task() -> Promise;
+    /// Returns the function that ends the watching.
     #[wasm_bindgen(js_name = watchWidth)]
     pub fn watch_width(element: &Element, changed: &JsValue) -> Function;
-    /// The origin whose connections a request would use, or "" if there is no limit on them.
+    /// The origin whose connections a request would use, if there is a limit on them.
     #[wasm_bindgen(js_name = limitedOrigin)]
-    pub fn limited_origin(url: &str) -> String;
+    pub fn limited_origin(url: &str) -> Option<String>;
     #[wasm_bindgen(js_name = formatNumber)]
-    pub fn number(value: f64) -> String;
+    pub fn format_number(value: f64) -> String;
 }
 
 #[wasm_bindgen]
@@ -52,12 +87,4 @@ fn log_panics() {
 
 pub fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default()
-}
-
-pub fn now() -> f64 {
-    js_sys::Date::now()
-}
-
-pub async fn sleep(milliseconds: f64) {
-    gloo_timers::future::TimeoutFuture::new(milliseconds as u32).await;
 }

@@ -1,11 +1,10 @@
 //! Each view's place in the standalone page's URL. Links are kept, so these spellings never change.
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Route {
     Pools,
-    /// The manager, and the name.
-    Pool(String, String),
-    Node(String, String),
+    Pool { manager: String, name: String },
+    Node { manager: String, name: String },
     Validator,
     Overlap,
     Waste,
@@ -14,66 +13,84 @@ pub enum Route {
     Data,
 }
 
-/// The route, its path and its title.
-pub const TABS: [(Route, &str, &str); 7] = [
-    (Route::Pools, "pools", "Pools"),
-    (Route::Validator, "validator", "Validator"),
-    (Route::Overlap, "overlap", "Overlap"),
-    (Route::Waste, "waste", "Waste"),
-    (Route::Drift, "cpu-work", "CPU work"),
-    (Route::WhatIf, "what-if", "What if"),
-    (Route::Data, "data", "Data"),
+pub struct Tab {
+    pub route: Route,
+    path: &'static str,
+    pub title: &'static str,
+}
+
+const fn tab(route: Route, path: &'static str, title: &'static str) -> Tab {
+    Tab { route, path, title }
+}
+
+pub static TABS: [Tab; 7] = [
+    tab(Route::Pools, "pools", "Pools"),
+    tab(Route::Validator, "validator", "Validator"),
+    tab(Route::Overlap, "overlap", "Overlap"),
+    tab(Route::Waste, "waste", "Waste"),
+    tab(Route::Drift, "cpu-work", "CPU work"),
+    tab(Route::WhatIf, "what-if", "What if"),
+    tab(Route::Data, "data", "Data"),
 ];
 
 pub fn encode(text: &str) -> String {
     js_sys::encode_uri_component(text).into()
 }
 
+fn decode(part: &str) -> String {
+    js_sys::decode_uri_component(part).map_or_else(|_| part.to_owned(), String::from)
+}
+
 impl Route {
-    pub fn hash(&self) -> String {
-        match self {
-            Route::Pool(manager, name) => format!("#/pools/{}/{}", encode(manager), encode(name)),
-            Route::Node(manager, name) => format!("#/nodes/{}/{}", encode(manager), encode(name)),
-            tab => format!(
-                "#/{}",
-                TABS.iter()
-                    .find(|(route, ..)| route == tab)
-                    .map_or("", |(_, path, _)| path)
-            ),
+    pub fn pool(manager: &str, name: &str) -> Route {
+        Route::Pool {
+            manager: manager.to_owned(),
+            name: name.to_owned(),
         }
     }
 
-    pub fn parse(hash: &str) -> Route {
-        let decode = |part: &str| {
-            js_sys::decode_uri_component(part).map_or_else(|_| part.to_owned(), String::from)
-        };
-        match hash.split('/').skip(1).collect::<Vec<_>>()[..] {
-            ["pools", manager, name] => Route::Pool(decode(manager), decode(name)),
-            ["nodes", manager, name] => Route::Node(decode(manager), decode(name)),
-            [tab] => TABS
-                .into_iter()
-                .find(|(_, path, _)| *path == tab)
-                .map_or(Route::Pools, |(route, ..)| route),
+    pub fn node(manager: &str, name: &str) -> Route {
+        Route::Node {
+            manager: manager.to_owned(),
+            name: name.to_owned(),
+        }
+    }
+
+    pub fn parse(fragment: &str) -> Route {
+        match fragment.split('/').skip(1).collect::<Vec<_>>()[..] {
+            ["pools", manager, name] => Route::pool(&decode(manager), &decode(name)),
+            ["nodes", manager, name] => Route::node(&decode(manager), &decode(name)),
+            [path] => match TABS.iter().find(|tab| tab.path == path) {
+                Some(tab) => tab.route.clone(),
+                None => Route::Pools,
+            },
             _ => Route::Pools,
+        }
+    }
+
+    pub fn fragment(&self) -> String {
+        match self {
+            Route::Pool { manager, name } => {
+                format!("#/pools/{}/{}", encode(manager), encode(name))
+            }
+            Route::Node { manager, name } => {
+                format!("#/nodes/{}/{}", encode(manager), encode(name))
+            }
+            _ => format!("#/{}", self.tab().path),
         }
     }
 
     pub fn title(&self) -> &str {
         match self {
-            Route::Pool(_, name) | Route::Node(_, name) => name,
-            tab => TABS
-                .iter()
-                .find(|(route, ..)| route == tab)
-                .map_or("", |(.., title)| title),
+            Route::Pool { name, .. } | Route::Node { name, .. } => name,
+            _ => self.tab().title,
         }
     }
 
-    /// The tab that this view is under.
-    pub fn tab(&self) -> Route {
-        if matches!(self, Route::Pool(..) | Route::Node(..)) {
-            Route::Pools
-        } else {
-            self.clone()
-        }
+    /// The tab that this view is under. One without its own is under the first.
+    pub fn tab(&self) -> &'static Tab {
+        TABS.iter()
+            .find(|tab| tab.route == *self)
+            .unwrap_or(&TABS[0])
     }
 }

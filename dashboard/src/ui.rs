@@ -1,20 +1,58 @@
-//! What every part of one mounted view shares.
+//! What every component of one mounted view shares.
 
 use crate::bridge::json;
 use crate::route::Route;
 use crate::store::Store;
 use js_sys::Function;
 use leptos::prelude::*;
-use wasm_bindgen::JsValue;
+use serde::Serialize;
+use slotwise_api::{FileKind, Pools, Report};
+use wasm_bindgen::prelude::*;
+
+#[wasm_bindgen]
+#[derive(Clone, Copy, PartialEq)]
+pub enum ViewKind {
+    App,
+    Pools,
+    Validator,
+}
 
 /// An element's attributes.
 #[derive(Clone, Default, PartialEq)]
 pub struct Options {
     pub pool: Option<String>,
     pub manager: Option<String>,
-    pub kind: Option<String>,
+    pub kind: Option<FileKind>,
     pub compact: bool,
     pub no_editor: bool,
+}
+
+/// What a view tells its host. `js/events.ts` has the same list.
+#[derive(Serialize)]
+#[serde(tag = "name", content = "detail", rename_all = "camelCase")]
+pub enum Event<'a> {
+    Input(&'a str),
+    Report(&'a Report),
+    Pools(&'a Pools),
+    Pool {
+        manager: &'a str,
+        name: &'a str,
+    },
+    Demo(Demo),
+    Reset,
+    #[serde(rename_all = "camelCase")]
+    Connect {
+        url: &'a str,
+        manager: Option<String>,
+        replaces_demo: bool,
+    },
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Demo {
+    Determined,
+    JupyterHub,
 }
 
 #[derive(Clone, Copy)]
@@ -31,40 +69,49 @@ pub struct Ui {
 
 impl Ui {
     pub fn new(
+        kind: ViewKind,
         store: Store,
         text: RwSignal<String>,
         options: RwSignal<Options>,
         emit: Function,
-        standalone: bool,
     ) -> Ui {
+        let route = match kind {
+            ViewKind::App | ViewKind::Pools => Route::Pools,
+            ViewKind::Validator => Route::Validator,
+        };
         Ui {
             store,
             text,
             options,
-            route: RwSignal::new(Route::Pools),
-            standalone,
+            route: RwSignal::new(route),
+            standalone: kind == ViewKind::App,
             emit: StoredValue::new_local(emit),
         }
     }
 
+    /// That of the view which the calling component is in.
+    pub fn current() -> Ui {
+        expect_context()
+    }
+
     /// Returns false if the host cancels the event, or removes the view.
-    pub fn emit(self, name: &str, detail: &impl serde::Serialize) -> bool {
-        let answer = self.emit.try_get_value().and_then(|emit| {
-            emit.call2(&JsValue::NULL, &name.into(), &json(detail).into())
-                .ok()
-        });
-        answer.is_some_and(|answer| answer.is_truthy()) && !self.emit.is_disposed()
+    pub fn emit(self, event: Event<'_>) -> bool {
+        let Some(emit) = self.emit.try_get_value() else {
+            return false;
+        };
+        let answer = emit.call1(&JsValue::NULL, &json(&event).into());
+        answer.is_ok_and(|answer| answer.is_truthy()) && !self.emit.is_disposed()
     }
 
     /// A change of the text by the user, as opposed to by the host.
     pub fn edit(self, text: String) {
         self.text.set(text.clone());
-        self.emit("input", &text);
+        self.emit(Event::Input(&text));
     }
 
     pub fn go(self, route: Route) {
         if self.standalone {
-            drop(window().location().set_hash(&route.hash()));
+            drop(window().location().set_hash(&route.fragment()));
         } else {
             self.route.set(route);
         }

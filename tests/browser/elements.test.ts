@@ -10,7 +10,8 @@ const HOST =
 const FILES: Record<string, string> = { "/master.yaml": CONFIG, "/cluster.json": CLUSTER };
 
 const test = pageTests((request, response, url) => {
-  const policy = `default-src 'self'; script-src 'self' ${url.searchParams.has("blocked") ? "" : "'wasm-unsafe-eval'"}`;
+  const wasm = url.searchParams.has("blocked") ? "" : "'wasm-unsafe-eval'";
+  const policy = `default-src 'self'; script-src 'self' ${wasm}${url.searchParams.has("no-worker") ? "; worker-src 'none'" : ""}`;
   if (url.pathname === "/host")
     return response.writeHead(200, { "content-type": "text/html", "content-security-policy": policy }).end(HOST);
   if (url.pathname === "/host.css")
@@ -181,9 +182,13 @@ test("markup in names, labels and configs stays text", "/host", async (page) => 
   }
 });
 
-test("mounting and removing an element 200 times leaves memory flat", "/host", async (page) => {
-  await page.evaluate(`const real = WebAssembly.instantiateStreaming;
-    WebAssembly.instantiateStreaming = async (...all) => { const made = await real(...all); window.memory = made.instance.exports.memory; return made; }; 0`);
+// Without a worker, so that the policy's memory is in sight too.
+test("mounting and removing an element 200 times leaves memory flat", "/host?no-worker", async (page) => {
+  await page.evaluate(`window.memories = [];
+    for (const name of ["instantiate", "instantiateStreaming"]) {
+      const real = WebAssembly[name];
+      WebAssembly[name] = async (...all) => { const made = await real(...all); memories.push((made.instance ?? made).exports.memory); return made; };
+    } 0`);
   await embed(page, "");
   const tools = await page.context().newCDPSession(page);
   const cycle = async (times: number): Promise<number[]> => {
@@ -203,7 +208,7 @@ test("mounting and removing an element 200 times leaves memory flat", "/host", a
     for (let turn = 0; turn < 3; turn++) await tools.send("HeapProfiler.collectGarbage");
     const { nodes, jsEventListeners } = await tools.send("Memory.getDOMCounters");
     return [
-      await page.evaluate<number>("memory.buffer.byteLength"),
+      await page.evaluate<number>("memories[0].buffer.byteLength + memories[1].buffer.byteLength"),
       nodes,
       jsEventListeners,
       (await tools.send("Runtime.getHeapUsage")).usedSize,

@@ -105,6 +105,8 @@ test("the spawn form judges a notebook", "/", async (page) => {
   await shows(() => verdict(page), /^Waits/);
   await page.getByLabel("Image").fill("render-notebook:2");
   await shows(() => verdict(page), /^Never/);
+  await page.getByLabel("GPUs").fill("1.5");
+  await shows(() => verdict(page), /^Invalid/);
 });
 
 test("leaving in the middle of a word throws nothing, and keeps the word", "/", async (page) => {

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 
-export const BUDGETS = { policy: 300_000, dashboard: 500_000 };
+export const BUDGETS = { policy: 700_000, dashboard: 350_000 };
 
 /** A script, and all that it imports statically. */
 function withImports(name: string): string[] {
@@ -14,9 +14,10 @@ function gzipped(names: string[]): number {
   return [...new Set(names)].reduce((sum, name) => sum + gzipSync(readFileSync(`dist/${name}`)).length, 0);
 }
 
+/** `dashboard` is all that comes before the first paint. The policy follows, for the package or the worker. */
 export function downloads(): Record<"policy" | "dashboard" | "editor", number> {
   return {
-    policy: gzipped(["index.js", "policy.wasm"]),
+    policy: Math.max(gzipped(["index.js", "policy.wasm"]), gzipped(["worker.js", "policy.wasm"])),
     dashboard: gzipped(["index.html", "page.css", "icon.svg", "dashboard.wasm", ...withImports("app.js")]),
     editor: gzipped(readdirSync("dist").filter((name) => name.startsWith("editor-"))),
   };

@@ -1,4 +1,5 @@
 // The made-up clusters of the two demos.
+import type { Demo } from "../events.js";
 import type { SourceInputs } from "../source.js";
 import master from "./master.yaml";
 import profiles from "./profiles.yaml";
@@ -89,7 +90,7 @@ function cluster(groups: Group[], pending: object[] = []): object {
   return { kind: "List", items };
 }
 
-export function demo(name: string): SourceInputs {
+export function demo(name: Demo): SourceInputs {
   if (name === "jupyterhub") return { config: profiles, cluster: cluster(ONPREM) };
   const spec = { nodeSelector: { pool: "a100" }, tolerations: [{ key: GPU, operator: "Exists" }] };
   const pending = [200, 201].map((number) => pod(number, 8, 48, spec, { "determined.ai/resource_pool": "a100" }));

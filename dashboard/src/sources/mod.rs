@@ -1,6 +1,13 @@
-//! Where configs and clusters come from: files, URLs and live APIs.
+//! Where configs and clusters come from: files, URLs and live APIs. What fails to load changes
+//! nothing.
 
-pub mod files;
+pub mod config;
+pub mod dropped;
+pub mod dump;
+mod fault;
 mod http;
+mod input;
 pub mod live;
-mod turns;
+
+pub use fault::Fault;
+pub use input::Input;

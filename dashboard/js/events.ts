@@ -1,0 +1,13 @@
+// What a view tells its host. `Event` in `src/ui.rs` has the same list.
+import type { PoolRef, Pools, Report } from "../../policy/js/types.js";
+
+export type Demo = "determined" | "jupyterhub";
+
+export type ViewEvent =
+  | { name: "input"; detail: string }
+  | { name: "report"; detail: Report }
+  | { name: "pools"; detail: Pools }
+  | { name: "pool"; detail: PoolRef }
+  | { name: "demo"; detail: Demo }
+  | { name: "reset"; detail?: undefined }
+  | { name: "connect"; detail: { url: string; manager: string | null; replacesDemo: boolean } };

@@ -1,0 +1,80 @@
+// The page's end of the way to the policy. All sites of a page share one.
+import type { Call, Form, Outcome, Port } from "./protocol.js";
+import { start } from "./start.js";
+
+interface Waiter {
+  resolve(reply: unknown): void;
+  reject(error: Error): void;
+}
+
+class Connection {
+  readonly #port: Promise<Port>;
+  readonly #waiters: Waiter[] = [];
+  /** It never started, so the next site tries again. */
+  hasFailed = false;
+
+  constructor() {
+    this.#port = start().then(
+      (port) => {
+        port.onmessage = ({ data }: MessageEvent<Outcome>) => this.#hear(data);
+        return port;
+      },
+      (error: unknown) => {
+        this.hasFailed = true;
+        throw new Error(`Slotwise could not load policy.wasm, which must be served beside its script. ${String(error)}`);
+      },
+    );
+    // Each call reports the failure.
+    this.#port.catch(() => {});
+  }
+
+  async call(call: Call, transfer: Transferable[] = []): Promise<unknown> {
+    (await this.#port).postMessage(call, { transfer });
+    return new Promise((resolve, reject) => this.#waiters.push({ resolve, reject }));
+  }
+
+  #hear(outcome: Outcome): void {
+    const waiter = this.#waiters.shift();
+    if ("reply" in outcome) waiter?.resolve(outcome.reply);
+    else waiter?.reject(new Error(`Slotwise has stopped, and may be out of memory. Reload the page. ${outcome.error}`));
+  }
+}
+
+let shared: Connection | undefined;
+let lastSite = 0;
+
+/** One site in the policy. `src/bridge.rs` declares its methods. */
+export class RemoteSite {
+  readonly #id = ++lastSite;
+  readonly #connection: Connection;
+  #isClosed = false;
+
+  constructor() {
+    if (!shared || shared.hasFailed) shared = new Connection();
+    this.#connection = shared;
+  }
+
+  /** `lists` is the JSON of the names of the lists that may come in slices. */
+  ask(request: string, bytes: Uint8Array<ArrayBuffer> | undefined, lists: string): Promise<unknown> {
+    return this.#ask(request, { as: "json", lists: JSON.parse(lists) }, bytes);
+  }
+
+  askForFile(request: string): Promise<unknown> {
+    return this.#ask(request, { as: "file" });
+  }
+
+  /** A failure here is also one of the next request, which reports it. */
+  tell(request: string): void {
+    this.#ask(request, { as: "json", lists: [] }).catch(() => {});
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#connection.call({ type: "close", site: this.#id }).catch(() => {});
+  }
+
+  #ask(request: string, form: Form, bytes?: Uint8Array<ArrayBuffer>): Promise<unknown> {
+    if (this.#isClosed) return Promise.reject(new Error("The site is closed."));
+    return this.#connection.call({ type: "ask", site: this.#id, request, bytes, form }, bytes ? [bytes.buffer] : []);
+  }
+}

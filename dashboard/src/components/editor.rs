@@ -1,0 +1,145 @@
+//! A text and its CodeMirror, which loads only when it is first shown.
+
+use crate::bridge::{self, json};
+use crate::policy::Policy;
+use crate::ui::Ui;
+use js_sys::Promise;
+use leptos::html::Div;
+use leptos::prelude::*;
+use slotwise_api::{Diagnostic, Fix, ask};
+use wasm_bindgen::closure::Closure;
+use wasm_bindgen_futures::future_to_promise;
+use web_sys::Element;
+
+/// Diagnostics, with the text that their places and fixes are in.
+#[derive(Clone, Default, PartialEq)]
+pub struct Checked {
+    pub text: String,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// A text under edit. It takes fixes whether or not a [`CodeEditor`] shows it.
+#[derive(Clone, Copy)]
+pub struct Editor {
+    text: Signal<String>,
+    edited: Callback<String>,
+    checked: Memo<Checked>,
+    mounted: RwSignal<Option<Mounted>, LocalStorage>,
+}
+
+impl Editor {
+    pub fn new(text: Signal<String>, edited: Callback<String>, checked: Memo<Checked>) -> Editor {
+        Editor {
+            text,
+            edited,
+            checked,
+            mounted: RwSignal::new_local(None),
+        }
+    }
+
+    pub fn diagnostics(self) -> Vec<Diagnostic> {
+        self.checked.read().diagnostics.clone()
+    }
+
+    pub fn has_diagnostics(self) -> bool {
+        !self.checked.read().diagnostics.is_empty()
+    }
+
+    /// The text has changed since it was checked, so places and fixes no longer fit it.
+    pub fn is_ahead(self) -> bool {
+        self.checked.read().text != *self.text.read()
+    }
+
+    pub fn is_shown(self) -> bool {
+        self.mounted.read().is_some()
+    }
+
+    pub fn jump(self, line: usize, column: usize) {
+        if let Some(code_mirror) = self.code_mirror() {
+            code_mirror.jump(line, column);
+        }
+    }
+
+    /// Does nothing unless the fix is one of those that were made for the text as it is now.
+    pub fn apply(self, fix: &Fix) {
+        let Checked { text, diagnostics } = self.checked.get_untracked();
+        let is_offered = diagnostics
+            .iter()
+            .flat_map(|found| found.fixes.iter().flatten())
+            .any(|own| own == fix);
+        if is_offered && !self.is_ahead() {
+            self.edited.run(fix.apply(&text));
+        }
+    }
+
+    fn code_mirror(self) -> Option<bridge::Editor> {
+        Some(self.mounted.read().as_ref()?.code_mirror.clone())
+    }
+}
+
+#[component]
+pub fn CodeEditor(editor: Editor, label: &'static str) -> impl IntoView {
+    let policy = Ui::current().store.policy;
+    let parent = NodeRef::<Div>::new();
+    Effect::new(move || {
+        if let Some(parent) = parent.get() {
+            editor
+                .mounted
+                .set(Some(Mounted::new(&parent, label, editor, policy)));
+        }
+    });
+    Effect::new(move || {
+        let Some(code_mirror) = editor.code_mirror() else {
+            return;
+        };
+        let marks = if editor.is_ahead() {
+            None
+        } else {
+            Some(json(&editor.diagnostics()))
+        };
+        code_mirror.show(&editor.text.get(), marks);
+    });
+    on_cleanup(move || drop(editor.mounted.try_set(None)));
+    view! { <div class="editor" part="editor" node_ref=parent></div> }
+}
+
+/// CodeMirror, and the callbacks that must live as long as it does.
+struct Mounted {
+    code_mirror: bridge::Editor,
+    _edited: Closure<dyn Fn(String)>,
+    _fix: Closure<dyn Fn(String)>,
+    _complete: Closure<dyn Fn(String, usize) -> Promise>,
+}
+
+impl Mounted {
+    fn new(parent: &Element, label: &str, editor: Editor, policy: Policy) -> Mounted {
+        let edited = Closure::<dyn Fn(String)>::new(move |text| editor.edited.run(text));
+        let fix = Closure::<dyn Fn(String)>::new(move |fix: String| {
+            if let Ok(fix) = serde_json::from_str(&fix) {
+                editor.apply(&fix);
+            }
+        });
+        let complete = Closure::<dyn Fn(String, usize) -> Promise>::new(move |text, offset| {
+            let completions = policy.ask(ask::Complete { text, offset });
+            future_to_promise(async move { Ok(json(&completions.await).into()) })
+        });
+        Mounted {
+            code_mirror: bridge::create_editor(
+                parent,
+                label,
+                edited.as_ref(),
+                fix.as_ref(),
+                complete.as_ref(),
+            ),
+            _edited: edited,
+            _fix: fix,
+            _complete: complete,
+        }
+    }
+}
+
+impl Drop for Mounted {
+    fn drop(&mut self) {
+        self.code_mirror.destroy();
+    }
+}

@@ -1,0 +1,35 @@
+//! Saves a table as a file.
+
+use super::rows::{Cell, Column};
+use super::{Shown, csv};
+use crate::bridge;
+use crate::tasks::Pace;
+
+const ROWS_PER_PART: usize = 200;
+
+pub async fn save_csv(name: &'static str, columns: &'static [Column], shown: Shown) {
+    let titles = line(columns.iter().map(|column| csv::text(column.title())));
+    let parts = js_sys::Array::of1(&format!("\u{feff}{titles}").into());
+    let mut pace = Pace::start();
+    for indexes in shown.order.chunks(ROWS_PER_PART) {
+        pace.step().await;
+        let lines = indexes
+            .iter()
+            .map(|index| line(shown.rows.get(*index).iter().map(field)));
+        parts.push(&lines.collect::<String>().into());
+    }
+    let stem = name.to_ascii_lowercase().replace(' ', "-");
+    bridge::download(&format!("slotwise-{stem}.csv"), &parts);
+}
+
+fn line(fields: impl Iterator<Item = String>) -> String {
+    fields.collect::<Vec<_>>().join(",") + "\r\n"
+}
+
+fn field(cell: &Cell) -> String {
+    match cell {
+        Cell::Number(number) => number.to_string(),
+        Cell::Prose(text) => csv::text(&text.replace('`', "")),
+        Cell::Text(text) | Cell::Link(text, _) => csv::text(text),
+    }
+}

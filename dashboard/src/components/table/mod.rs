@@ -1,0 +1,222 @@
+//! The one table: it searches, sorts, pages and exports.
+
+mod csv;
+mod export;
+mod order;
+mod rows;
+
+pub use rows::{Cell, Column, Row, Rows, rows};
+
+use super::{Button, Link, Prose};
+use crate::bridge::format_number;
+use crate::tasks::rerun;
+use crate::words::count;
+use leptos::prelude::*;
+use order::{Order, Sort};
+use std::sync::Arc;
+use wasm_bindgen_futures::spawn_local;
+
+const PAGE: usize = 15;
+/// A shorter table has no search box.
+const MIN_SEARCHED_ROWS: usize = 6;
+
+/// Rows, and the indexes of those that match the search, in order.
+#[derive(Clone)]
+struct Shown {
+    rows: Rows,
+    order: Arc<[usize]>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct State {
+    search: RwSignal<String>,
+    sort: RwSignal<Option<Sort>>,
+    wanted_page: RwSignal<usize>,
+    /// `None` until the first rows have come.
+    shown: RwSignal<Option<Shown>>,
+}
+
+impl State {
+    fn follow(rows: Signal<Option<Rows>>) -> State {
+        let state = State::default();
+        let mut order = Order::default();
+        let track = move || {
+            rows.with(|_| ());
+            state.search.track();
+            state.sort.track();
+        };
+        rerun(track, async move || {
+            let Some(rows) = rows.get_untracked() else {
+                return;
+            };
+            let (sort, search) = (state.sort.get_untracked(), state.search.get_untracked());
+            let order = order.arrange(&rows, sort, &search).await.into();
+            state.shown.set(Some(Shown { rows, order }));
+        });
+        state
+    }
+
+    fn total(self) -> usize {
+        self.shown
+            .read()
+            .as_ref()
+            .map_or(0, |shown| shown.rows.count)
+    }
+
+    fn matching(self) -> usize {
+        self.shown
+            .read()
+            .as_ref()
+            .map_or(0, |shown| shown.order.len())
+    }
+
+    fn is_searching(self) -> bool {
+        !self.search.read().is_empty()
+    }
+
+    fn last_page(self) -> usize {
+        self.matching().saturating_sub(1) / PAGE
+    }
+
+    fn page(self) -> usize {
+        self.wanted_page.get().min(self.last_page())
+    }
+
+    fn rows_of_page(self) -> Vec<Row> {
+        let Some(shown) = self.shown.get() else {
+            return Vec::new();
+        };
+        let indexes = shown
+            .order
+            .chunks(PAGE)
+            .nth(self.page())
+            .unwrap_or_default();
+        indexes.iter().map(|index| shown.rows.get(*index)).collect()
+    }
+}
+
+/// `empty` is what to say when there are no rows.
+#[component]
+pub fn Table(
+    name: &'static str,
+    columns: &'static [Column],
+    empty: &'static str,
+    rows: Signal<Option<Rows>>,
+) -> impl IntoView {
+    let state = State::follow(rows);
+    let has_rows = move || state.total() > 0;
+    let nothing = move || {
+        if state.shown.read().is_some() {
+            empty
+        } else {
+            "Loading…"
+        }
+    };
+    let heading = move |(index, &column)| view! { <ColumnHeading index column state /> };
+    let row = |cells| view! { <TableRow cells /> };
+    let body = move || state.rows_of_page().into_iter().map(row).collect_view();
+    view! {
+        <section class="panel" part="panel">
+            <header><h2>{name}</h2><Tools name columns state /></header>
+            <p class="muted" hidden=has_rows>{nothing}</p>
+            <div class="scroll" hidden=move || !has_rows()>
+                <table aria-label=name>
+                    <thead><tr>{columns.iter().enumerate().map(heading).collect_view()}</tr></thead>
+                    <tbody>{body}</tbody>
+                </table>
+            </div>
+            <Pager state />
+        </section>
+    }
+}
+
+#[component]
+fn Tools(name: &'static str, columns: &'static [Column], state: State) -> impl IntoView {
+    let is_short = move || state.total() < MIN_SEARCHED_ROWS && !state.is_searching();
+    let save = move || {
+        if let Some(shown) = state.shown.get_untracked() {
+            spawn_local(export::save_csv(name, columns, shown));
+        }
+    };
+    view! {
+        <div class="tools" hidden=move || state.total() == 0>
+            <input
+                type="search"
+                placeholder="Search"
+                aria-label=format!("Search {name}")
+                hidden=is_short
+                bind:value=state.search
+            />
+            <Button label="CSV" action=save />
+        </div>
+    }
+}
+
+#[component]
+fn ColumnHeading(index: usize, column: Column, state: State) -> impl IntoView {
+    let own_sort = move || state.sort.get().filter(|sort| sort.column == index);
+    let direction = move || {
+        own_sort().map(|sort| {
+            if sort.is_descending {
+                "descending"
+            } else {
+                "ascending"
+            }
+        })
+    };
+    let sort = move |_| {
+        let is_descending = own_sort().map_or(column.is_number(), |sort| !sort.is_descending);
+        state.sort.set(Some(Sort {
+            column: index,
+            is_descending,
+        }));
+        state.wanted_page.set(0);
+    };
+    view! {
+        <th scope="col" class:number=column.is_number() aria-sort=direction>
+            <button type="button" on:click=sort>{column.title()}</button>
+        </th>
+    }
+}
+
+#[component]
+fn TableRow(cells: Row) -> impl IntoView {
+    let cell = |cell| view! { <TableCell cell /> };
+    view! { <tr>{cells.into_iter().map(cell).collect_view()}</tr> }
+}
+
+#[component]
+fn TableCell(cell: Cell) -> impl IntoView {
+    let (class, content) = match cell {
+        Cell::Text(text) => ("", text.into_any()),
+        Cell::Prose(text) => ("prose", view! { <Prose text /> }.into_any()),
+        Cell::Number(number) => ("number", format_number(number).into_any()),
+        Cell::Link(text, to) => ("", view! { <Link to text /> }.into_any()),
+    };
+    view! { <td class=class>{content}</td> }
+}
+
+#[component]
+fn Pager(state: State) -> impl IntoView {
+    let position = move || {
+        let rows = count(state.matching(), "row");
+        format!(
+            "{rows}, page {} of {}",
+            state.page() + 1,
+            state.last_page() + 1
+        )
+    };
+    let back = move || state.wanted_page.set(state.page().saturating_sub(1));
+    let forward = move || {
+        state
+            .wanted_page
+            .set(state.last_page().min(state.page() + 1))
+    };
+    view! {
+        <footer hidden=move || state.last_page() == 0 && !state.is_searching()>
+            <span class="muted">{position}</span>
+            <Button label="Previous" action=back />
+            <Button label="Next" action=forward />
+        </footer>
+    }
+}

@@ -1,0 +1,41 @@
+//! Sentences, figures and text to copy.
+
+use super::CopyButton;
+use leptos::prelude::*;
+
+/// A message with what is in backticks set as code. It all stays text.
+#[component]
+pub fn Prose(#[prop(into)] text: String) -> impl IntoView {
+    let part = |(index, part): (usize, &str)| {
+        let part = part.to_owned();
+        if index % 2 == 1 {
+            view! { <code>{part}</code> }.into_any()
+        } else {
+            part.into_any()
+        }
+    };
+    text.split('`').enumerate().map(part).collect_view()
+}
+
+#[component]
+pub fn Note(#[prop(into)] text: String) -> impl IntoView {
+    view! { <p class="muted"><Prose text /></p> }
+}
+
+/// A figure with its name below.
+#[component]
+pub fn Stat(value: String, #[prop(into)] name: String) -> impl IntoView {
+    view! { <div class="stat"><strong>{value}</strong><span>{name}</span></div> }
+}
+
+/// Text to copy, such as a command or YAML. `label` is that of its button.
+#[component]
+pub fn Snippet(label: &'static str, #[prop(into)] text: String) -> impl IntoView {
+    let copied = Signal::stored(text.clone());
+    view! {
+        <div class="snippet">
+            <pre tabindex="0">{text}</pre>
+            <CopyButton label text=copied />
+        </div>
+    }
+}

@@ -1,0 +1,4 @@
+//! What the TypeScript in `js/` calls.
+
+mod source;
+mod view;

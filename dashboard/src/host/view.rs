@@ -1,0 +1,61 @@
+//! One mounted view: the standalone page, or the inside of an element.
+
+use super::source::Source;
+use crate::pages::Root;
+use crate::ui::{Options, Ui, ViewKind};
+use js_sys::Function;
+use leptos::prelude::*;
+use slotwise_api::FileKind;
+use std::any::Any;
+use std::cell::OnceCell;
+use wasm_bindgen::prelude::*;
+use web_sys::HtmlElement;
+
+/// A view and its inputs. Freeing it removes it.
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct View {
+    text: ArcRwSignal<String>,
+    options: ArcRwSignal<Options>,
+    mounted: OnceCell<Box<dyn Any>>,
+}
+
+#[wasm_bindgen]
+impl View {
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> View {
+        View::default()
+    }
+
+    /// `emit` gets the JSON of each `Event`, and returns false if the host cancels it.
+    pub fn mount(&self, kind: ViewKind, parent: HtmlElement, source: &Source, emit: Function) {
+        let (store, text, options) = (source.store(), self.text.clone(), self.options.clone());
+        let root = move || {
+            provide_context(Ui::new(kind, store, text.into(), options.into(), emit));
+            view! { <Root /> }
+        };
+        self.mounted
+            .get_or_init(|| Box::new(leptos::mount::mount_to(parent, root)));
+    }
+
+    pub fn set_text(&self, text: String) {
+        self.text.set(text);
+    }
+
+    pub fn set_options(
+        &self,
+        pool: Option<String>,
+        manager: Option<String>,
+        kind: Option<String>,
+        compact: bool,
+        editor: bool,
+    ) {
+        self.options.set(Options {
+            pool,
+            manager,
+            kind: kind.as_deref().and_then(FileKind::named),
+            compact,
+            no_editor: !editor,
+        });
+    }
+}

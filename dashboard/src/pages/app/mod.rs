@@ -1,0 +1,94 @@
+//! The standalone page: its tabs, its URL, and files dropped anywhere on it.
+
+use super::data::Loader;
+use super::{Content, what_if};
+use crate::components::{Button, Link};
+use crate::route::{Route, TABS, Tab};
+use crate::ui::{Demo, Event, Ui};
+use leptos::ev;
+use leptos::prelude::*;
+
+#[component]
+pub fn App() -> impl IntoView {
+    let ui = Ui::current();
+    follow_url(ui);
+    let loader = Loader::new(ui);
+    provide_context(loader);
+    provide_context(what_if::Draft::default());
+    let is_hovering = take_dropped_files(loader);
+    view! {
+        <header class="top">
+            <span class="brand"><i></i>"Slotwise"</span>
+            <nav aria-label="Views">
+                {TABS.iter().map(|tab| view! { <TabLink tab /> }).collect_view()}
+            </nav>
+        </header>
+        <main class:hovering=is_hovering>
+            <DemoBanner />
+            <Content />
+        </main>
+    }
+}
+
+#[component]
+fn TabLink(tab: &'static Tab) -> impl IntoView {
+    let route = Ui::current().route;
+    let current = move || (route.read().tab().route == tab.route).then_some("page");
+    view! { <a href=tab.route.fragment() aria-current=current>{tab.title}</a> }
+}
+
+#[component]
+fn DemoBanner() -> impl IntoView {
+    let ui = Ui::current();
+    let open = move |demo| move || _ = ui.emit(Event::Demo(demo));
+    view! {
+        <div class="banner" hidden=move || !ui.store.demo.get()>
+            <p>
+                <span class="badge">"Demo"</span>
+                " This site is made up. Drop your own config and cluster dump on the page, or "
+                <Link to=Route::Data text="see how" />
+                "."
+            </p>
+            <div class="tools">
+                <Button label="Determined demo" action=open(Demo::Determined) />
+                <Button label="JupyterHub demo" action=open(Demo::JupyterHub) />
+            </div>
+        </div>
+    }
+}
+
+fn follow_url(ui: Ui) {
+    let read = move || {
+        ui.route
+            .set(Route::parse(&location().hash().unwrap_or_default()))
+    };
+    read();
+    window_event_listener(ev::hashchange, move |_| read());
+    Effect::new(move || document().set_title(&format!("{} · Slotwise", ui.route.read().title())));
+}
+
+/// Returns whether files are being dragged over the page.
+fn take_dropped_files(loader: Loader) -> RwSignal<bool> {
+    let is_hovering = RwSignal::new(false);
+    window_event_listener(ev::dragover, move |event| {
+        if has_files(&event) {
+            event.prevent_default();
+            is_hovering.set(true);
+        }
+    });
+    window_event_listener(ev::dragleave, move |_| is_hovering.set(false));
+    window_event_listener(ev::drop, move |event| {
+        is_hovering.set(false);
+        if has_files(&event) && !event.default_prevented() {
+            event.prevent_default();
+            loader.load_files(event.data_transfer().and_then(|data| data.files()));
+        }
+    });
+    is_hovering
+}
+
+fn has_files(event: &ev::DragEvent) -> bool {
+    event
+        .data_transfer()
+        .is_some_and(|data| data.types().includes(&"Files".into(), 0))
+}

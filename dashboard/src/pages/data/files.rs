@@ -1,0 +1,84 @@
+//! The ways to give Slotwise a file, and to make one.
+
+use super::Loader;
+use super::url_form::UrlForm;
+use crate::components::{Button, Note, Panel, Snippet};
+use crate::sources::Input;
+use crate::ui::Ui;
+use crate::words::count;
+use leptos::prelude::*;
+use web_sys::HtmlInputElement;
+
+const DUMP: &str = "kubectl get nodes,pods,namespaces -A -o json > cluster.json";
+const ABOUT_DUMP: &str =
+    "The cluster. With several resource managers, name each dump after its manager.";
+const CONFIGS: &str = "det master config > master.yaml
+helm get values determined > values.yaml
+kubectl get cm -n jupyterhub -o yaml > profiles.yaml";
+
+#[component]
+pub fn Files(loader: Loader) -> impl IntoView {
+    let pasted = RwSignal::new(String::new());
+    let paste = move || loader.load_text(&pasted.get_untracked());
+    view! {
+        <Panel title="Files">
+            <FilePicker loader />
+            <LoadedNow />
+            <label class="field">
+                <span>"Paste a config or a dump"</span>
+                <textarea rows="4" spellcheck="false" bind:value=pasted></textarea>
+            </label>
+            <div class="tools"><Button label="Load the text" action=paste /></div>
+            <UrlForm
+                label="URL of a config or a dump"
+                example="https://example.com/cluster.json"
+                button="Load the URL"
+                submit=move |url| loader.load(vec![Input::Url(url)])
+            />
+        </Panel>
+    }
+}
+
+#[component]
+fn FilePicker(loader: Loader) -> impl IntoView {
+    let pick = move |event| {
+        let input = event_target::<HtmlInputElement>(&event);
+        loader.load_files(input.files());
+        // So that picking the same file again loads it again.
+        input.set_value("");
+    };
+    view! {
+        <label class="dropzone">
+            <span>"Drop files anywhere on the page, or choose them"</span>
+            <input type="file" multiple on:change=pick />
+        </label>
+    }
+}
+
+#[component]
+fn LoadedNow() -> impl IntoView {
+    let store = Ui::current().store;
+    let text = move || {
+        let all = store.pools.read();
+        let nodes = all.clusters.iter().map(|cluster| cluster.nodes).sum();
+        let (pools, nodes) = (count(all.pools.len(), "pool"), count(nodes, "node"));
+        format!("Loaded now: {pools} and {nodes}.")
+    };
+    view! {
+        <Show when=move || !store.demo.get() && !store.busy.get()>
+            <p class="muted">{text}</p>
+        </Show>
+    }
+}
+
+#[component]
+pub fn HowToMakeThem() -> impl IntoView {
+    view! {
+        <Panel title="How to make them">
+            <Note text=ABOUT_DUMP />
+            <Snippet label="Copy" text=DUMP />
+            <Note text="The pool config: one of these." />
+            <Snippet label="Copy" text=CONFIGS />
+        </Panel>
+    }
+}

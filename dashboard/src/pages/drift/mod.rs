@@ -1,0 +1,75 @@
+//! CPU work on GPU nodes, and the switch that previews the cure.
+
+mod cure;
+
+use crate::components::table::Column::{Number, Text};
+use crate::components::table::{Cell, Column, Row, Table, rows};
+use crate::components::{Heading, Note, Panel, Stat};
+use crate::store::Query;
+use crate::ui::Ui;
+use crate::words::{GIBIBYTE, number};
+use cure::{Cure, Patch, Placements};
+use leptos::prelude::*;
+use slotwise_api::{Drift, Drifter, ask};
+use std::sync::Arc;
+
+const LEAD: &str = "Big GPU nodes look emptiest to the scheduler, so pods without GPUs drift onto \
+    them, and leave too little CPU or memory for the GPUs.";
+
+/// `None` until it has come.
+type Answer = Signal<Option<Arc<Drift>>>;
+
+#[component]
+pub fn DriftPage() -> impl IntoView {
+    let store = Ui::current().store;
+    let drift = Query::new(store, || ask::Drift {}).answer();
+    let is_on = Memo::new(move |_| store.overview.read().settings.prefer_cpu_nodes.is_some());
+    view! {
+        <Heading title="CPU work on GPU nodes" lead=LEAD />
+        <div class="columns"><Now drift /><Cure drift is_on /></div>
+        <div class="columns" hidden=move || !is_on.get()><Patch drift /><Placements drift /></div>
+        <Drifters drift />
+    }
+}
+
+#[component]
+fn Now(drift: Answer) -> impl IntoView {
+    let stats = move || {
+        let drift = drift.get()?;
+        let (pods, stranded) = (number(drift.pods.len() as i64), number(drift.stranded));
+        Some(view! {
+            <Stat value=pods name="pods without GPUs on GPU nodes" />
+            <Stat value=stranded name="GPUs that they strand" />
+        })
+    };
+    view! {
+        <Panel title="Now">
+            <div class="stats">{stats}</div>
+            <Note text="DaemonSets are left out." />
+        </Panel>
+    }
+}
+
+#[component]
+fn Drifters(drift: Answer) -> impl IntoView {
+    const COLUMNS: &[Column] = &[
+        Text("Pod"),
+        Text("Namespace"),
+        Text("Node"),
+        Number("CPU"),
+        Number("Memory (Gi)"),
+        Number("Stranded on the node"),
+    ];
+    fn row(_: &Drift, pod: &Drifter) -> Row {
+        vec![
+            Cell::text(&pod.name),
+            Cell::text(&pod.namespace),
+            Cell::node(&pod.manager, &pod.node),
+            Cell::Number(pod.cpu),
+            Cell::Number(pod.memory / GIBIBYTE),
+            Cell::whole(pod.stranded_on_node),
+        ]
+    }
+    let rows = rows(drift, |drift| &drift.pods, row);
+    view! { <Table name="Pods without GPUs" columns=COLUMNS rows empty="None is on a GPU node." /> }
+}

@@ -1,0 +1,40 @@
+//! The slots that pools share.
+
+use crate::components::Heading;
+use crate::components::table::Column::{Number, Text};
+use crate::components::table::{Cell, Column, Row, Table, rows};
+use crate::route::Route;
+use crate::store::Query;
+use crate::ui::Ui;
+use leptos::prelude::*;
+use slotwise_api::{Overlap, Share, ask};
+
+const LEAD: &str =
+    "A shared slot shows in each of its pools, and whichever task comes first takes it.";
+const COLUMNS: &[Column] = &[
+    Text("Pool"),
+    Number("Own"),
+    Number("Shared"),
+    Text("Shared with"),
+];
+
+#[component]
+pub fn OverlapPage() -> impl IntoView {
+    let pools = Query::new(Ui::current().store, || ask::Overlap {}).answer();
+    let rows = rows(pools, |pools| pools, |_, pool| row(pool));
+    view! {
+        <Heading title="Overlap" lead=LEAD />
+        <Table name="Own and shared slots" columns=COLUMNS rows empty="No pool has been counted." />
+    }
+}
+
+fn row(pool: &Overlap) -> Row {
+    let share = |share: &Share| format!("`{}` {}", share.name, share.slots);
+    let with: Vec<String> = pool.with.iter().map(share).collect();
+    vec![
+        Cell::Link(pool.label.clone(), Route::pool(&pool.manager, &pool.name)),
+        Cell::whole(pool.own),
+        Cell::whole(pool.shared),
+        Cell::Prose(with.join(", ")),
+    ]
+}

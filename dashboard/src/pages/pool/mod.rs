@@ -1,0 +1,106 @@
+//! One pool: where every slot went.
+
+mod map;
+mod tables;
+
+use super::pools::{Figures, PoolFigures};
+use crate::components::{Choice, DetailHeading, Note, Panel, Select, Stat};
+use crate::store::Query;
+use crate::ui::Ui;
+use crate::words::{count, first_few, non_empty, number};
+use leptos::prelude::*;
+use map::NodeMap;
+use slotwise_api::{Overlap, PoolDetail, Share, Startable, ask};
+use std::sync::Arc;
+use tables::{Groups, Holders, Nodes, PendingPods, Sums};
+
+const SHARES_SHOWN: usize = 8;
+
+/// `None` until it has come, and if there is no such pool.
+type Detail = Signal<Option<Arc<PoolDetail>>>;
+
+#[component]
+pub fn PoolPage(manager: String, name: String) -> impl IntoView {
+    let group_by = RwSignal::new(String::new());
+    let own_name = name.clone();
+    let question = move || ask::ExplainPool {
+        name: name.clone(),
+        manager: Some(manager.clone()),
+        group_by: non_empty(&group_by.read()),
+    };
+    let answer = Query::new(Ui::current().store, question).answer();
+    let detail = Signal::derive(move || answer.get().flatten());
+    let title = Signal::derive(move || match detail.get() {
+        Some(detail) => detail.pool.label.clone(),
+        None => own_name.clone(),
+    });
+    let lead = Signal::derive(move || match answer.get() {
+        Some(Some(detail)) => detail.pool.description.clone(),
+        Some(None) => "No loaded config has this pool.".to_owned(),
+        None => "Loading…".to_owned(),
+    });
+    view! {
+        <DetailHeading title lead />
+        <div class="stack" hidden=move || detail.read().is_none()>
+            <div class="columns"><Summary detail /><StartableTasks detail /></div>
+            <Panel title="Map"><NodeMap detail /></Panel>
+            <Grouping detail group_by />
+            <Nodes detail />
+            <PendingPods detail />
+            <Sums detail />
+            <Holders detail />
+        </div>
+    }
+}
+
+#[component]
+fn Summary(detail: Detail) -> impl IntoView {
+    let figures = move || {
+        let figures = Figures::of(&detail.get()?.pool);
+        Some(view! { <PoolFigures figures /> })
+    };
+    let sharing = move || {
+        let text = sharing_in_words(detail.get()?.overlap.as_ref()?)?;
+        Some(view! { <Note text /> })
+    };
+    view! { <section class="panel card" part="card">{figures}{sharing}</section> }
+}
+
+fn sharing_in_words(overlap: &Overlap) -> Option<String> {
+    if overlap.shared == 0 {
+        return None;
+    }
+    let share = |share: &Share| format!("`{}` ({})", share.name, number(share.slots));
+    let others = first_few(&overlap.with, SHARES_SHOWN, share);
+    Some(format!(
+        "It shares {} of its slots, with {others}.",
+        number(overlap.shared)
+    ))
+}
+
+#[component]
+fn StartableTasks(detail: Detail) -> impl IntoView {
+    let stat = |size: &Startable| {
+        let (value, slots) = (number(size.tasks), count(size.slots as usize, "slot"));
+        view! { <Stat value name=format!("of {slots}") /> }
+    };
+    let stats = move || Some(detail.get()?.startable.iter().map(stat).collect_view());
+    view! {
+        <Panel title="Tasks that start now">
+            <div class="stats">{stats}</div>
+            <Note text="Each figure assumes that nothing else starts." />
+        </Panel>
+    }
+}
+
+#[component]
+fn Grouping(detail: Detail, group_by: RwSignal<String>) -> impl IntoView {
+    let choices = Memo::new(move |_| match detail.get() {
+        Some(detail) => Choice::none_or("No label", &detail.label_keys),
+        None => Vec::new(),
+    });
+    view! {
+        <div class="tools"><Select label="Group nodes by" choices chosen=group_by /></div>
+        <div hidden=move || group_by.read().is_empty()><Groups detail /></div>
+    }
+}

@@ -1,0 +1,155 @@
+//! One pool's counts.
+
+use crate::components::slots::{SlotBar, SlotLegend};
+use crate::components::{Link, Note};
+use crate::route::Route;
+use crate::ui::Ui;
+use crate::words::{count, first_few, number};
+use leptos::prelude::*;
+use slotwise_api::{Count, Largest, Pool, PoolRef, SizeCount, Slots};
+
+const MODELS_SHOWN: usize = 4;
+
+pub fn unit(resource: Option<&str>) -> &'static str {
+    if resource == Some("cpu") {
+        "CPU slots"
+    } else {
+        "GPU slots"
+    }
+}
+
+/// What a card shows of a pool. It leaves out the names of the nodes, which may be thousands.
+#[derive(Clone, Default, PartialEq)]
+pub struct Figures {
+    label: String,
+    description: String,
+    slots: Option<Slots>,
+    reason: Option<String>,
+    unit: &'static str,
+    usage_known: bool,
+    nodes: usize,
+    models: String,
+    largest: Option<Largest>,
+    sizes: Option<Vec<SizeCount>>,
+}
+
+impl Figures {
+    pub fn of(pool: &Pool) -> Figures {
+        let model = |model: &Count| format!("{} × {}", number(model.slots as i64), model.name);
+        Figures {
+            label: pool.label.clone(),
+            description: pool.description.clone(),
+            slots: pool.slots,
+            reason: pool.reason.clone(),
+            unit: unit(pool.resource.as_deref()),
+            usage_known: pool.usage_known,
+            nodes: pool.nodes.len(),
+            models: first_few(&pool.models, MODELS_SHOWN, model),
+            largest: pool.largest,
+            sizes: pool.sizes.clone(),
+        }
+    }
+}
+
+#[component]
+pub fn PoolCard(id: PoolRef) -> impl IntoView {
+    let ui = Ui::current();
+    let route = Route::pool(&id.manager, &id.name);
+    let figures = Memo::new(move |_| {
+        let all = ui.store.pools.read();
+        let is_own = |pool: &&Pool| pool.manager == id.manager && pool.name == id.name;
+        all.pools
+            .iter()
+            .find(is_own)
+            .map(Figures::of)
+            .unwrap_or_default()
+    });
+    let label = Memo::new(move |_| figures.read().label.clone());
+    let is_compact = move || ui.options.read().compact;
+    view! {
+        <article class="panel card" part="card">
+            <h2>{move || view! { <Link to=route.clone() text=label.get() /> }}</h2>
+            <p class="muted" hidden=is_compact>{move || figures.read().description.clone()}</p>
+            {move || view! { <PoolFigures figures=figures.get() is_compact=is_compact() /> }}
+        </article>
+    }
+}
+
+/// All of a card but its title.
+#[component]
+pub fn PoolFigures(figures: Figures, #[prop(optional)] is_compact: bool) -> impl IntoView {
+    let Some(slots) = figures.slots else {
+        return view! { <Note text=figures.reason.unwrap_or_default() /> }.into_any();
+    };
+    let unit = figures.unit;
+    let (figure, rest) = match slots.total {
+        0 => (0, format!("{unit}: only tasks without slots run here")),
+        total if !figures.usage_known => (total, format!("{unit}, use unknown")),
+        total => (slots.free, format!("free of {} {unit}", number(total))),
+    };
+    let has_bar = slots.total > 0 && figures.usage_known;
+    let has_facts = slots.total > 0 && !is_compact;
+    let sizes = if is_compact {
+        None
+    } else {
+        figures.sizes.clone()
+    };
+    view! {
+        <p class="figure"><strong>{number(figure)}</strong>" "{rest}</p>
+        {has_bar.then(|| view! { <SlotBar slots /><SlotLegend slots /> })}
+        {has_facts.then(|| view! { <Facts figures /> })}
+        {sizes.map(|sizes| view! { <NotebookSizes sizes /> })}
+    }
+    .into_any()
+}
+
+#[component]
+fn Facts(figures: Figures) -> impl IntoView {
+    let when = if figures.usage_known {
+        "now"
+    } else {
+        "if idle"
+    };
+    view! {
+        <dl>
+            <dt>{format!("Largest task {when}")}</dt>
+            <dd>{figures.largest.map(largest_in_words)}</dd>
+            <dt>{count(figures.nodes, "node")}</dt>
+            <dd>{figures.models}</dd>
+        </dl>
+    }
+}
+
+fn largest_in_words(largest: Largest) -> String {
+    let in_one = count(largest.in_one_pod as usize, "slot");
+    match largest.in_several_pods {
+        _ if largest.in_one_pod == 0 => "none".to_owned(),
+        0 => format!("{in_one} in one pod"),
+        several => format!("{in_one} in one pod, {} in several", number(several)),
+    }
+}
+
+#[component]
+fn NotebookSizes(sizes: Vec<SizeCount>) -> impl IntoView {
+    let row = |size: SizeCount| {
+        view! {
+            <tr>
+                <td>{size.name.unwrap_or("No size".to_owned())}</td>
+                <td class="number">{number(size.without_gpu)}</td>
+                <td class="number">{number(size.with_gpu)}</td>
+            </tr>
+        }
+    };
+    view! {
+        <table>
+            <thead>
+                <tr>
+                    <th>"Notebooks that start now"</th>
+                    <th class="number">"No GPU"</th>
+                    <th class="number">"1 GPU"</th>
+                </tr>
+            </thead>
+            <tbody>{sizes.into_iter().map(row).collect_view()}</tbody>
+        </table>
+    }
+}

@@ -1,0 +1,112 @@
+//! Cluster totals, and a card for each pool.
+
+mod card;
+mod totals;
+
+pub use card::{Figures, PoolFigures};
+
+use crate::components::{Problems, Prose, UnseenHeading};
+use crate::tasks::{next_task, rerun};
+use crate::ui::{Event, Options, Ui};
+use crate::words::count;
+use card::PoolCard;
+use leptos::prelude::*;
+use slotwise_api::{Pool, PoolRef};
+use totals::Totals;
+
+/// More than this many new cards in one task would hold up the page.
+const CARDS_AT_ONCE: usize = 10;
+
+impl Options {
+    /// The view is of the site, not of one pool, and has room for totals and findings.
+    fn shows_site(&self) -> bool {
+        !self.compact && self.pool.is_none()
+    }
+
+    fn shows_manager(&self, manager: &str) -> bool {
+        self.manager.as_ref().is_none_or(|wanted| wanted == manager)
+    }
+
+    fn shows_pool(&self, pool: &Pool) -> bool {
+        let is_named = self.pool.as_ref().is_none_or(|wanted| *wanted == pool.name);
+        is_named && self.shows_manager(&pool.manager)
+    }
+}
+
+#[component]
+pub fn PoolsPage() -> impl IntoView {
+    let ui = Ui::current();
+    Effect::new(move || {
+        if !ui.standalone && !ui.store.busy.get() {
+            ui.emit(Event::Pools(&ui.store.pools.get()));
+        }
+    });
+    view! {
+        <UnseenHeading title="Pools" />
+        <Totals />
+        <Cards />
+        <Findings />
+    }
+}
+
+#[component]
+fn Cards() -> impl IntoView {
+    let ui = Ui::current();
+    let wanted = Memo::new(move |_| {
+        let (all, options) = (ui.store.pools.read(), ui.options.read());
+        let shown = all.pools.iter().filter(|pool| options.shows_pool(pool));
+        let id = |pool: &Pool| PoolRef {
+            manager: pool.manager.clone(),
+            name: pool.name.clone(),
+        };
+        shown.map(id).collect::<Vec<_>>()
+    });
+    let drawn = RwSignal::new(CARDS_AT_ONCE);
+    rerun(
+        move || wanted.with(|_| ()),
+        async move || {
+            while drawn.get_untracked() < wanted.read_untracked().len() {
+                next_task().await;
+                *drawn.write() += CARDS_AT_ONCE;
+            }
+        },
+    );
+    let so_far = move || wanted.get().into_iter().take(drawn.get());
+    let key = |id: &PoolRef| (id.manager.clone(), id.name.clone());
+    view! {
+        <div class="cards"><For each=so_far key let:id><PoolCard id /></For></div>
+        <Show when=move || wanted.read().is_empty()><NoPools /></Show>
+    }
+}
+
+#[component]
+fn NoPools() -> impl IntoView {
+    let ui = Ui::current();
+    let text = move || match &ui.options.read().pool {
+        _ if ui.store.busy.get() => "Loading…".to_owned(),
+        Some(name) => format!("There is no pool named `{name}`."),
+        None => "There are no pools until a config is loaded.".to_owned(),
+    };
+    view! { <p class="panel muted">{move || view! { <Prose text=text() /> }}</p> }
+}
+
+#[component]
+fn Findings() -> impl IntoView {
+    let ui = Ui::current();
+    let findings = Memo::new(move |_| {
+        if ui.store.busy.get() || !ui.options.read().shows_site() {
+            return Vec::new();
+        }
+        let mut all = ui.store.config_diagnostics.get();
+        all.extend_from_slice(&ui.store.pools.read().diagnostics);
+        all.sort_by_key(|found| found.severity);
+        all
+    });
+    let is_empty = move || findings.read().is_empty();
+    view! {
+        <details class="panel" part="findings" open=ui.standalone hidden=is_empty>
+            <summary>{move || count(findings.read().len(), "finding")}</summary>
+            {move || view! { <Problems all=findings.get() /> }}
+        </details>
+    }
+}

@@ -1,0 +1,4 @@
+description: explore
+idle_timeout: 2h
+resources:
+  slots: 0

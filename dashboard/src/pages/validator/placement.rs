@@ -1,0 +1,103 @@
+//! The nodes that take a pod, and why the others refuse it.
+
+use super::Shown;
+use crate::components::{Link, Note, Panel, Prose};
+use crate::route::Route;
+use crate::ui::Ui;
+use crate::words::{amount, count};
+use leptos::prelude::*;
+use slotwise_api::{Reason, Report};
+
+const NODES_SHOWN: usize = 12;
+const REFUSALS_SHOWN: usize = 20;
+
+/// Nodes that answer alike.
+struct Group {
+    takes_it: bool,
+    why: String,
+    size: usize,
+    first_nodes: Vec<String>,
+    manager: Option<String>,
+}
+
+fn groups(report: &Report) -> Vec<Group> {
+    let group = |takes_it, why, nodes: &[String]| Group {
+        takes_it,
+        why,
+        size: nodes.len(),
+        first_nodes: nodes.iter().take(NODES_SHOWN).cloned().collect(),
+        manager: report.pool.as_ref().map(|pool| pool.manager.clone()),
+    };
+    let room = match report.capacity {
+        Some(copies) => format!(", with room for {}", count(copies as usize, "such pod")),
+        None => String::new(),
+    };
+    let mut groups = vec![group(true, format!("open to it now{room}"), &report.nodes)];
+    if report.preferred_nodes.len() < report.nodes.len() {
+        let why = "preferred by its affinity, though the scheduler also weighs load";
+        groups.push(group(true, why.to_owned(), &report.preferred_nodes));
+    }
+    for refusal in report.refusals.iter().take(REFUSALS_SHOWN) {
+        let reasons: Vec<String> = refusal.reasons.iter().map(in_words).collect();
+        groups.push(group(false, reasons.join("; "), &refusal.nodes));
+    }
+    groups.retain(|group| group.size > 0);
+    groups
+}
+
+fn in_words(reason: &Reason) -> String {
+    let shortfalls = || reason.shortfalls.iter().flatten().copied();
+    let (least, most) = (shortfalls().reduce(f64::min), shortfalls().reduce(f64::max));
+    let (Some(resource), Some(least), Some(most)) = (&reason.resource, least, most) else {
+        return reason.message.clone();
+    };
+    let mut short = amount(resource, least);
+    if most > least {
+        short += &format!(" to {}", amount(resource, most));
+    }
+    format!("{} ({short} short)", reason.message)
+}
+
+#[component]
+pub fn Placement(report: Shown) -> impl IntoView {
+    let hidden = Signal::derive(move || {
+        report
+            .get()
+            .is_none_or(|report| report.nodes.is_empty() && report.refusals.is_empty())
+    });
+    let item = |group| view! { <NodeGroup group /> };
+    let items = move || {
+        report
+            .get()
+            .map(|report| groups(&report).into_iter().map(item).collect_view())
+    };
+    let rest = move || {
+        let report = report.get()?;
+        let left_out = report.refusals.iter().skip(REFUSALS_SHOWN);
+        let nodes: usize = left_out.map(|refusal| refusal.nodes.len()).sum();
+        let text = format!("{} refuse for other reasons.", count(nodes, "more node"));
+        (nodes > 0).then(|| view! { <Note text /> })
+    };
+    view! { <Panel title="Nodes" hidden><ul class="groups">{items}</ul>{rest}</Panel> }
+}
+
+#[component]
+fn NodeGroup(group: Group) -> impl IntoView {
+    let standalone = Ui::current().standalone;
+    let left_out = group.size - group.first_nodes.len();
+    let node = |name: String| match &group.manager {
+        Some(manager) if standalone => {
+            let to = Route::node(manager, &name);
+            view! { <li><Link to text=name /></li> }.into_any()
+        }
+        _ => view! { <li>{name}</li> }.into_any(),
+    };
+    let nodes = group.first_nodes.into_iter().map(node).collect_view();
+    let more = (left_out > 0).then(|| view! { <li class="muted">"and "{left_out}" more"</li> });
+    view! {
+        <li class=if group.takes_it { "takes" } else { "refuses" }>
+            <p><b>{count(group.size, "node")}</b>": "<Prose text=group.why /></p>
+            <ul class="tags">{nodes}{more}</ul>
+        </li>
+    }
+}

@@ -1,0 +1,129 @@
+//! A verdict, and how it came about.
+
+use super::Shown;
+use super::placement::Placement;
+use crate::components::{CopyButton, Note, Panel, Prose};
+use crate::ui::Ui;
+use crate::words::count;
+use leptos::prelude::*;
+use slotwise_api::{Origin, PodLine, Pool, Verdict};
+
+const INVITATION: &str = "Paste a Determined experiment or task config, or a Kubernetes manifest, \
+    to see whether it would start.";
+const POD_LINES_SHOWN: usize = 1000;
+
+#[component]
+pub fn VerdictBox(report: Shown, is_blank: Memo<bool>) -> impl IntoView {
+    let busy = Ui::current().store.busy;
+    let content = move || match report.get() {
+        Some(report) => {
+            let (verdict, summary) = (report.verdict, report.summary.clone());
+            view! { <VerdictLine verdict summary /> }.into_any()
+        }
+        None if is_blank.get() && !busy.get() => view! { <Note text=INVITATION /> }.into_any(),
+        None => view! { <Note text="Loading…" /> }.into_any(),
+    };
+    view! { <div class="verdict-box" role="status">{content}</div> }
+}
+
+#[component]
+fn VerdictLine(verdict: Verdict, summary: String) -> impl IntoView {
+    let word = match verdict {
+        Verdict::Fits => "Fits",
+        Verdict::Valid => "Valid",
+        Verdict::Waits => "Waits",
+        Verdict::Never => "Never",
+        Verdict::Invalid => "Invalid",
+    };
+    view! {
+        <p class=format!("verdict {}", word.to_ascii_lowercase()) part="verdict">
+            <strong>{word}</strong>" "<span><Prose text=summary /></span>
+        </p>
+    }
+}
+
+#[component]
+pub fn Details(report: Shown) -> impl IntoView {
+    view! {
+        <Choices report />
+        <Placement report />
+        <MergedPod report />
+    }
+}
+
+#[component]
+fn Choices(report: Shown) -> impl IntoView {
+    let pools = Ui::current().store.pools;
+    let hidden =
+        Signal::derive(move || report.get().is_none_or(|report| report.choices.is_empty()));
+    let title = move || {
+        let own = report.get()?.pool.clone()?;
+        let is_own = |pool: &&Pool| pool.manager == own.manager && pool.name == own.name;
+        let label = pools.read().pools.iter().find(is_own)?.label.clone();
+        Some(view! { <p><b>{label}</b></p> })
+    };
+    let sentence = |text: String| view! { <Note text /> };
+    let sentences = move || {
+        Some(
+            report
+                .get()?
+                .choices
+                .iter()
+                .cloned()
+                .map(sentence)
+                .collect_view(),
+        )
+    };
+    view! { <Panel title="Pool and pod spec" hidden>{title}{sentences}</Panel> }
+}
+
+#[component]
+fn MergedPod(report: Shown) -> impl IntoView {
+    let lines = Memo::new(move |_| {
+        report
+            .get()
+            .map(|report| report.pod_lines.clone())
+            .unwrap_or_default()
+    });
+    let yaml = Signal::derive(move || {
+        lines
+            .read()
+            .iter()
+            .map(|line| line.text.clone() + "\n")
+            .collect()
+    });
+    let rest = move || {
+        let left_out = lines.read().len().saturating_sub(POD_LINES_SHOWN);
+        let text = format!("And {}, which Copy includes.", count(left_out, "more line"));
+        (left_out > 0).then(|| view! { <Note text /> })
+    };
+    view! {
+        <section class="panel" part="panel" hidden=move || lines.read().is_empty()>
+            <header><h2>"Merged pod"</h2><CopyButton label="Copy" text=yaml /></header>
+            <div class="layers" tabindex="0">{move || view! { <Layers lines=lines.get() /> }}</div>
+            {rest}
+        </section>
+    }
+}
+
+/// The first line of each run says who wrote it.
+#[component]
+fn Layers(lines: Vec<PodLine>) -> impl IntoView {
+    let mut previous = None;
+    let line = |line: PodLine| {
+        let layer = match line.layer {
+            Origin::Task => "task",
+            Origin::Config => "config",
+            Origin::Platform => "platform",
+            Origin::Preference => "preference",
+        };
+        let starts_run = previous.replace(line.layer) != Some(line.layer);
+        let label = if starts_run { layer } else { "" };
+        view! { <div class=layer><span>{label}</span><code>{line.text}</code></div> }
+    };
+    lines
+        .into_iter()
+        .take(POD_LINES_SHOWN)
+        .map(line)
+        .collect_view()
+}

@@ -1,0 +1,108 @@
+//! Typed requests to a site in `policy.wasm`, wherever `js/policy/` has it run.
+//!
+//! A request is sent at the call, not at the first `await`, and answers come in that order.
+
+mod dump;
+mod sliced;
+
+pub use dump::Dump;
+pub use sliced::Sliced;
+
+use crate::bridge::{self, RemoteSite, Reply, json};
+use crate::tasks::Pace;
+use js_sys::{Promise, Uint8Array};
+use leptos::prelude::*;
+use slotwise_api::{Ask, Request};
+use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen_futures::JsFuture;
+use web_sys::Blob;
+
+#[derive(Clone, Copy)]
+pub struct Policy {
+    site: StoredValue<RemoteSite, LocalStorage>,
+    /// Why no more answers come. Whatever waits for one waits for good, and the views give way.
+    pub failure: RwSignal<Option<String>>,
+}
+
+impl Policy {
+    pub fn open() -> Policy {
+        Policy {
+            site: StoredValue::new_local(bridge::open_site()),
+            failure: RwSignal::new(None),
+        }
+    }
+
+    pub fn close(self) {
+        self.site.read_value().close();
+    }
+
+    pub fn is_closed(self) -> bool {
+        self.site.is_disposed()
+    }
+
+    /// For a request whose answer does not matter.
+    pub fn tell(self, request: impl Into<Request>) {
+        self.site
+            .try_with_value(|site| site.tell(&json(&request.into())));
+    }
+
+    pub fn ask<Q: Ask>(self, request: Q) -> impl Future<Output = Q::Answer> {
+        self.ask_with(request, None)
+    }
+
+    pub fn ask_with<Q: Ask>(
+        self,
+        request: Q,
+        bytes: Option<Uint8Array>,
+    ) -> impl Future<Output = Q::Answer> {
+        let sent = self.send(request.into(), bytes, &[]);
+        async move {
+            let reply: Reply = self.receive(sent).await.unchecked_into();
+            self.or_fail(serde_json::from_str(&reply.json())).await
+        }
+    }
+
+    /// For an answer that may be too long to read in one task.
+    pub async fn ask_in_slices<Q: Ask<Answer: Sliced>>(self, request: Q) -> Q::Answer {
+        let sent = self.send(request.into(), None, Q::Answer::LISTS);
+        let reply: Reply = self.receive(sent).await.unchecked_into();
+        let mut pace = Pace::start();
+        let mut answer: Q::Answer = self.or_fail(serde_json::from_str(&reply.json())).await;
+        for slice in reply.slices() {
+            pace.step().await;
+            self.or_fail(answer.add_slice(&slice.list(), &slice.json()))
+                .await;
+        }
+        answer
+    }
+
+    /// For a text that is only saved, and so need not pass through this module's memory.
+    pub async fn ask_for_file(self, request: impl Ask<Answer = String>) -> Blob {
+        let request: Request = request.into();
+        let sent = self.site.read_value().ask_for_file(&json(&request));
+        self.receive(sent).await.unchecked_into()
+    }
+
+    fn send(self, request: Request, bytes: Option<Uint8Array>, lists: &[&str]) -> Promise {
+        self.site
+            .read_value()
+            .ask(&json(&request), bytes, &json(&lists))
+    }
+
+    async fn receive(self, sent: Promise) -> JsValue {
+        let reply = JsFuture::from(sent).await;
+        let explain =
+            |error: JsValue| String::from(error.unchecked_into::<js_sys::Error>().message());
+        self.or_fail(reply.map_err(explain)).await
+    }
+
+    async fn or_fail<T>(self, result: Result<T, impl ToString>) -> T {
+        match result {
+            Ok(value) => value,
+            Err(why) => {
+                self.failure.try_set(Some(why.to_string()));
+                std::future::pending().await
+            }
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! A file or a URL that is read once.
+
+use super::Fault;
+use super::http::{Pieces, get_file};
+use crate::bridge;
+use crate::store::Store;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::Blob;
+
+/// The policy's limit on a config or a task.
+pub const MAX_TEXT_BYTES: f64 = (4 << 20) as f64;
+
+pub enum Input {
+    Blob { name: String, blob: Blob },
+    Url(String),
+}
+
+impl Input {
+    pub fn text(name: String, text: &str) -> Result<Input, Fault> {
+        let blob = Blob::new_with_str_sequence(&js_sys::Array::of1(&text.into()));
+        Ok(Input::Blob {
+            name,
+            blob: blob.map_err(|_| Fault::Unreadable)?,
+        })
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Input::Blob { name, .. } => name.clone(),
+            Input::Url(url) => last_segment(url).to_owned(),
+        }
+    }
+
+    /// In bytes, if it is known beforehand.
+    pub fn size(&self) -> Option<f64> {
+        match self {
+            Input::Blob { blob, .. } => Some(blob.size()),
+            Input::Url(_) => None,
+        }
+    }
+
+    pub async fn pieces(&self, store: Store) -> Result<Pieces, Fault> {
+        match self {
+            Input::Blob { blob, .. } => Ok(Pieces::new(&blob.stream(), None)),
+            Input::Url(url) => {
+                let (response, connection) = get_file(store, url).await?;
+                Pieces::of_response(&response, connection)
+            }
+        }
+    }
+
+    pub async fn blob(&self, store: Store) -> Result<Blob, Fault> {
+        match self {
+            Input::Blob { blob, .. } => Ok(blob.clone()),
+            Input::Url(url) => {
+                let (response, _connection) = get_file(store, url).await?;
+                let body = web_sys::Response::from(response).blob();
+                let body = JsFuture::from(body.map_err(|_| Fault::Unreadable)?).await;
+                Ok(body.map_err(|_| Fault::BrokeOff)?.into())
+            }
+        }
+    }
+}
+
+/// A URL's query or user may hold a token, and the end of its path says enough.
+fn last_segment(url: &str) -> &str {
+    let path = url.split(['?', '#']).next().unwrap_or_default();
+    path.trim_end_matches('/')
+        .rsplit(['/', '@'])
+        .next()
+        .unwrap_or_default()
+}
+
+/// Reads up to just past the policy's limit, so that the policy is the one to refuse.
+pub async fn read_text(blob: &Blob) -> Result<String, Fault> {
+    let start = blob.slice_with_f64_and_f64(0.0, MAX_TEXT_BYTES + 8.0);
+    let text = JsFuture::from(bridge::read_text(&start.map_err(|_| Fault::Unreadable)?)).await;
+    text.ok()
+        .and_then(|text| text.as_string())
+        .ok_or(Fault::Unreadable)
+}

@@ -1,0 +1,203 @@
+//! One site as the views see it: its latest counts, and where its data came from.
+
+mod feeds;
+mod notices;
+mod query;
+
+pub use feeds::{Feed, Feeds, Health};
+pub use notices::{Notice, Notices};
+pub use query::Query;
+
+use crate::policy::Policy;
+use crate::tasks::{self, now, sleep};
+use async_lock::Mutex;
+use futures::future::{AbortHandle, FutureExt, LocalBoxFuture, poll_fn};
+use js_sys::{Function, Uint8Array};
+use leptos::prelude::*;
+use slotwise_api::{Ask, Diagnostic, Loaded, Overview, Pools, Settings, ask};
+use std::sync::Arc;
+use std::task::Poll;
+
+/// A dump that is being read.
+#[derive(Clone)]
+pub struct Progress {
+    pub name: String,
+    pub done: f64,
+    pub total: Option<f64>,
+    pub cancel: AbortHandle,
+}
+
+/// How far the views lag behind the site.
+#[derive(Default)]
+struct Lag {
+    /// How many changes have been sent to the policy.
+    sent: u64,
+    /// How many of them the views have been told of. `None` before the first refresh.
+    shown: Option<u64>,
+    /// How many times the host has begun to change the inputs.
+    loads: u64,
+    is_refresh_due: bool,
+    /// How long the next refresh waits.
+    rest: f64,
+    /// Held during a refresh, so that an older one cannot end after a newer one.
+    refreshing: Arc<Mutex<()>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Store {
+    pub policy: Policy,
+    lag: StoredValue<Lag>,
+    /// Notified at each refresh.
+    version: Trigger,
+    pub pools: RwSignal<Arc<Pools>>,
+    pub overview: RwSignal<Overview>,
+    pub config_diagnostics: RwSignal<Vec<Diagnostic>>,
+    pub feeds: Feeds,
+    pub notices: Notices,
+    pub progress: RwSignal<Option<Progress>>,
+    /// Inputs are still loading, so an answer now could mislead.
+    pub busy: RwSignal<bool>,
+    pub demo: RwSignal<bool>,
+    /// The host's function that gives request headers.
+    pub headers: StoredValue<Function, LocalStorage>,
+}
+
+impl Store {
+    pub fn new(headers: Function) -> Store {
+        Store {
+            policy: Policy::open(),
+            lag: StoredValue::default(),
+            version: Trigger::new(),
+            pools: RwSignal::default(),
+            overview: RwSignal::default(),
+            config_diagnostics: RwSignal::default(),
+            feeds: Feeds::default(),
+            notices: Notices::default(),
+            progress: RwSignal::new(None),
+            busy: RwSignal::new(false),
+            demo: RwSignal::new(false),
+            headers: StoredValue::new_local(headers),
+        }
+    }
+
+    pub fn close(self) {
+        if let Some(progress) = self.progress.get_untracked() {
+            progress.cancel.abort();
+        }
+        self.policy.close();
+    }
+
+    /// Runs a task until it ends, is aborted, or outlives the store.
+    pub fn spawn(self, task: impl Future<Output = ()> + 'static) -> AbortHandle {
+        let mut task: LocalBoxFuture<'static, ()> = Box::pin(task);
+        tasks::spawn(Box::pin(poll_fn(move |context| {
+            if self.policy.is_closed() {
+                Poll::Ready(())
+            } else {
+                task.poll_unpin(context)
+            }
+        })))
+    }
+
+    pub fn begin_loading(self) {
+        self.lag.write_value().loads += 1;
+        self.busy.set(true);
+    }
+
+    /// Changes the site. The views follow soon.
+    pub fn change<Q: Ask>(self, request: Q) -> impl Future<Output = Q::Answer> {
+        self.change_with(request, None)
+    }
+
+    pub fn change_with<Q: Ask>(
+        self,
+        request: Q,
+        bytes: Option<Uint8Array>,
+    ) -> impl Future<Output = Q::Answer> {
+        self.note_change();
+        self.policy.ask_with(request, bytes)
+    }
+
+    /// A change that has no answer.
+    pub fn send(self, request: impl Ask<Answer = ()>) {
+        self.note_change();
+        self.policy.tell(request);
+    }
+
+    /// Loads a config or a dump. `request` is told whether it would take the place of the demo.
+    pub async fn load<Q: Ask<Answer = Loaded>>(self, request: impl FnOnce(bool) -> Q) -> Loaded {
+        let is_demo = self.demo.get_untracked();
+        let loaded = self.change(request(is_demo)).await;
+        if is_demo && loaded.accepted {
+            // The demo keeps its label for as long as its numbers show.
+            self.settle().await;
+            self.forget_sources();
+        }
+        loaded
+    }
+
+    pub fn forget_sources(self) {
+        self.demo.set(false);
+        self.feeds.clear();
+        self.notices.clear();
+        self.config_diagnostics.set(Vec::new());
+    }
+
+    pub fn change_settings(self, edit: impl FnOnce(&mut Settings)) {
+        edit(&mut self.overview.write().settings);
+        let settings = self.overview.read_untracked().settings.clone();
+        let findings = self.change(ask::SetSettings { settings });
+        self.spawn(async move { self.config_diagnostics.set(findings.await) });
+    }
+
+    fn note_change(self) {
+        self.lag.write_value().sent += 1;
+        self.plan_refresh();
+    }
+
+    /// Refreshes come less often the longer they take.
+    fn plan_refresh(self) {
+        let mut lag = self.lag.write_value();
+        if std::mem::replace(&mut lag.is_refresh_due, true) {
+            return;
+        }
+        let rest = lag.rest;
+        self.spawn(async move {
+            sleep(rest).await;
+            let start = now();
+            self.settle().await;
+            let is_behind = {
+                let mut lag = self.lag.write_value();
+                lag.rest = (4.0 * (now() - start)).clamp(50.0, 2000.0);
+                lag.is_refresh_due = false;
+                lag.shown != Some(lag.sent)
+            };
+            if is_behind {
+                self.plan_refresh();
+            }
+        });
+    }
+
+    /// Returns once the views have every change that was made before the call.
+    pub async fn settle(self) {
+        let refreshing = self.lag.read_value().refreshing.clone();
+        let _alone = refreshing.lock().await;
+        let sent = self.lag.read_value().sent;
+        if self.lag.read_value().shown == Some(sent) {
+            return;
+        }
+        while self.policy.ask(ask::CatchUp {}).await {}
+        let overview = self.policy.ask(ask::Overview {});
+        let pools = self.policy.ask_in_slices(ask::Pools {}).await;
+        set_if_new(self.overview, overview.await);
+        set_if_new(self.pools, Arc::new(pools));
+        self.lag.write_value().shown = Some(sent);
+        self.version.notify();
+    }
+}
+
+fn set_if_new<T: PartialEq + Send + Sync + 'static>(signal: RwSignal<T>, value: T) {
+    if *signal.read_untracked() != value {
+        signal.set(value);
+    }
+}

@@ -1,0 +1,74 @@
+//! Time, and work that takes longer than the page should stand still. Times are in milliseconds.
+
+use crate::bridge;
+use futures::StreamExt;
+use futures::channel::mpsc;
+use futures::future::{AbortHandle, Either, FutureExt, LocalBoxFuture, abortable, select};
+use leptos::prelude::*;
+use std::pin::pin;
+use wasm_bindgen_futures::{JsFuture, spawn_local};
+
+/// How long to work before the page gets a turn.
+const SLICE: f64 = 10.0;
+
+pub fn now() -> f64 {
+    js_sys::Date::now()
+}
+
+pub async fn sleep(milliseconds: f64) {
+    gloo_timers::future::TimeoutFuture::new(milliseconds as u32).await;
+}
+
+/// Gives the page a turn. Unlike a timer, this is not slowed in a hidden tab.
+pub async fn next_task() {
+    drop(JsFuture::from(bridge::next_task()).await);
+}
+
+/// `None` if it takes longer.
+pub async fn within<T>(milliseconds: f64, task: impl Future<Output = T>) -> Option<T> {
+    match select(pin!(task), pin!(sleep(milliseconds))).await {
+        Either::Left((result, _)) => Some(result),
+        Either::Right(_) => None,
+    }
+}
+
+/// Cuts a long loop into short tasks.
+pub struct Pace {
+    rested_at: f64,
+}
+
+impl Pace {
+    pub fn start() -> Pace {
+        Pace { rested_at: now() }
+    }
+
+    pub async fn step(&mut self) {
+        if now() - self.rested_at > SLICE {
+            next_task().await;
+            self.rested_at = now();
+        }
+    }
+}
+
+pub fn spawn(task: LocalBoxFuture<'static, ()>) -> AbortHandle {
+    let (task, handle) = abortable(task);
+    spawn_local(task.map(drop));
+    handle
+}
+
+/// Runs `job` now and after each change of what `track` reads, until the component goes. One run
+/// ends before the next starts, and all the changes during a run lead to one more.
+pub fn rerun(track: impl Fn() + 'static, mut job: impl AsyncFnMut() + 'static) {
+    let (mut wake, mut wakes) = mpsc::channel(0);
+    Effect::new(move || {
+        track();
+        // The channel is full if a run is due already.
+        _ = wake.try_send(());
+    });
+    let running = spawn(Box::pin(async move {
+        while wakes.next().await.is_some() {
+            job().await;
+        }
+    }));
+    on_cleanup(move || running.abort());
+}
