@@ -17,6 +17,7 @@ mod explain;
 mod placement;
 mod platforms;
 mod pools;
+pub mod repair;
 mod scheduling;
 mod submission;
 #[cfg(feature = "wasm")]

@@ -1,8 +1,9 @@
 //! One container: its image, variables, probes and security context.
 
 use super::{Check, formats, quantities};
-use crate::document::conform::{in_range, one_of};
+use crate::document::conform::{in_range, not_one_of, one_of};
 use crate::document::{Code, Node, words};
+use foldhash::HashSet;
 
 const VARIABLE_FIELDS: [&str; 9] = [
     "metadata.name",
@@ -22,11 +23,8 @@ impl Check<'_> {
         if image.text().trim() != image.text() {
             let finding =
                 Code::InvalidValue.at(image.span, "The image name starts or ends with a space.");
-            self.add(
-                finding
-                    .help("Remove the space.")
-                    .suggest(Some(image.text().trim()).filter(|name| !name.is_empty())),
-            );
+            let trimmed = Some(image.text().trim()).filter(|name| !name.is_empty());
+            self.add(finding.help("Remove the space.").suggest(trimmed).safe());
         }
         self.unique(container.get("ports").items(), "name", "port");
         self.unique(container.get("volumeMounts").items(), "mountPath", "mount");
@@ -80,13 +78,15 @@ impl Check<'_> {
             .iter()
             .map(|c| c.get("name").text())
             .collect();
-        for claim in container.at("resources.claims").items().iter().take(500) {
-            one_of(
-                claim.get("name"),
-                &declared,
-                "resourceClaims name",
-                self.findings,
-            );
+        let is_declared: HashSet<&str> = declared.iter().copied().collect();
+        for claim in container.at("resources.claims").items() {
+            let name = claim.get("name");
+            if name.str().is_some_and(|name| !is_declared.contains(name))
+                && !self.findings.is_full()
+            {
+                // Another name is another claim.
+                self.add(not_one_of(name, &declared, "resourceClaims name").safe_if(false));
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 use super::SCHEMA;
 use crate::document::schema::Section;
 use crate::document::{Node, Style};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 pub fn pods(base: &Node, patch: &Node) -> Node {
     maps(base, patch, SCHEMA.section("Pod"))
@@ -72,11 +72,12 @@ fn lists(base: &Node, patch: &Node, key: &str, section: Option<&Section>) -> Nod
         .iter()
         .map(|item| places.get(&identity(item)).copied())
         .collect();
+    let patched: HashSet<usize> = shared.iter().flatten().copied().collect();
     let mut untouched = base
         .items()
         .iter()
         .enumerate()
-        .filter(|(at, _)| !shared.contains(&Some(*at)))
+        .filter(|(at, _)| !patched.contains(at))
         .peekable();
     let mut items = Vec::new();
     for (item, place) in patch.items().iter().zip(&shared) {

@@ -3,6 +3,18 @@
 use super::{Check, formats, repeated};
 use crate::document::conform::one_of;
 use crate::document::{Change, Code, Node, words};
+use foldhash::{HashMap, HashSet};
+
+fn keys(map: &Node) -> impl Iterator<Item = &str> {
+    map.entries().iter().map(|entry| entry.key.as_str())
+}
+
+/// How often each name comes.
+fn tally<'a>(names: impl Iterator<Item = &'a str>) -> HashMap<&'a str, usize> {
+    let mut counts = HashMap::default();
+    names.for_each(|name| *counts.entry(name).or_default() += 1);
+    counts
+}
 
 impl Check<'_> {
     pub(super) fn toleration(&mut self, node: &Node) {
@@ -106,45 +118,36 @@ impl Check<'_> {
             self.forbid(term, "matchLabelKeys", "without a `labelSelector`");
             self.forbid(term, "mismatchLabelKeys", "without a `labelSelector`");
         }
-        for key in term.get("matchLabelKeys").items().iter().take(500) {
+        let listed = term.get("matchLabelKeys").items();
+        if listed.is_empty() {
+            return;
+        }
+        let expressions = selector.get("matchExpressions").items().iter();
+        let selected = tally(
+            expressions
+                .map(|each| each.get("key").text())
+                .chain(keys(selector.get("matchLabels"))),
+        );
+        let labels: HashSet<&str> = keys(self.pod.at("metadata.labels")).collect();
+        let matched = tally(listed.iter().map(Node::text));
+        let mismatched = tally(term.get("mismatchLabelKeys").items().iter().map(Node::text));
+        for key in listed {
             let name = key.text();
-            let uses = selector
-                .get("matchExpressions")
-                .items()
-                .iter()
-                .filter(|each| each.get("key").text() == name)
-                .count()
-                + usize::from(selector.get("matchLabels").entry(name).is_some())
-                + usize::from(self.pod.at("metadata.labels").entry(name).is_some());
-            let is_listed_twice = term
-                .get("matchLabelKeys")
-                .items()
-                .iter()
-                .filter(|other| *other == key)
-                .count()
-                > 1;
-            if is_listed_twice && self.pod.at("metadata.labels").entry(name).is_some() {
-                self.add(repeated(
-                    key,
-                    &format!("{} is in `matchLabelKeys` twice.", words::quote(name)),
-                ));
-            } else if uses > 1 {
-                self.add(repeated(
-                    key,
-                    &format!(
-                        "{} is in both `matchLabelKeys` and `labelSelector`.",
-                        words::quote(name)
-                    ),
-                ));
-            } else if term.get("mismatchLabelKeys").items().contains(key) {
-                self.add(repeated(
-                    key,
-                    &format!(
-                        "{} is in both `matchLabelKeys` and `mismatchLabelKeys`.",
-                        words::quote(name)
-                    ),
-                ));
-            }
+            let times = |tally: &HashMap<&str, usize>| tally.get(name).copied().unwrap_or(0);
+            let is_label = labels.contains(name);
+            let place = if is_label && times(&matched) > 1 {
+                "`matchLabelKeys` twice"
+            } else if times(&selected) + usize::from(is_label) > 1 {
+                "both `matchLabelKeys` and `labelSelector`"
+            } else if times(&mismatched) > 0 {
+                "both `matchLabelKeys` and `mismatchLabelKeys`"
+            } else {
+                continue;
+            };
+            self.add(repeated(
+                key,
+                &format!("{} is in {place}.", words::quote(name)),
+            ));
         }
     }
 

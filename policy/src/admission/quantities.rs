@@ -3,6 +3,7 @@
 use super::{Check, formats};
 use crate::cluster::{Quantity, Resource, requests, wire};
 use crate::document::{Change, Code, Entry, Finding, Node, words};
+use foldhash::HashMap;
 
 const STANDARD: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
@@ -28,35 +29,61 @@ fn number_and_unit(text: &str) -> (&str, &str) {
     (number, unit.trim())
 }
 
-/// `4GB` and `4 gi` mean `4Gi`.
-fn respelled(text: &str, is_cpu: bool) -> Option<String> {
-    let (number, unit) = number_and_unit(text);
-    let unit = match unit.to_ascii_uppercase().as_bytes() {
-        [b'M'] if is_cpu => "m".to_owned(),
-        [size @ (b'K' | b'M' | b'G' | b'T' | b'P'), ..] if !is_cpu => {
-            format!("{}i", char::from(*size))
+/// The unit that Kubernetes has for a written one, and whether that is evidently what it means.
+fn respelled_unit(written: &str, name: &str) -> Option<(String, bool)> {
+    let upper = written.to_ascii_uppercase();
+    if name.starts_with("cpu") {
+        return match upper.as_str() {
+            "M" => Some(("m".to_owned(), written == "m")),
+            "" | "CORE" | "CORES" | "CPU" | "CPUS" => Some((String::new(), true)),
+            _ => None,
+        };
+    }
+    let (size, rest) = match upper.split_at_checked(1) {
+        None | Some(("B", "")) => {
+            return Some((String::new(), written.is_empty() || is_bytes(name)));
         }
-        [] | b"B" | b"CORE" | b"CORES" | b"CPU" | b"CPUS" => String::new(),
-        _ => return None,
+        Some((size @ ("K" | "M" | "G" | "T" | "P"), rest)) => (size, rest),
+        Some(_) => return None,
     };
-    Some(format!("{number}{unit}"))
-        .filter(|_| !number.is_empty())
-        .filter(|text| Quantity::parse(text).is_some())
+    let decimal = if size == "K" { "k" } else { size }.to_owned();
+    let (unit, is_evident) = match rest {
+        "I" | "IB" => (format!("{size}i"), true),
+        "B" => (decimal, true),
+        "" if written == size => (decimal, true),
+        // Docker's `4g` is binary, and `4 gigs` may be either.
+        _ => (format!("{size}i"), false),
+    };
+    Some((unit, is_evident && is_bytes(name)))
+}
+
+fn is_bytes(name: &str) -> bool {
+    Resource::new(name).is_bytes() || matches!(name, "sizeLimit" | "storage" | "mem_limit")
+}
+
+fn not_a_quantity(name: &str, value: &Node, text: &str) -> Finding {
+    let finding = Code::InvalidQuantity
+        .at(value.span, format!("{} is not a quantity.", shown(value)))
+        .help("Write a number and, without a space, a unit such as `m`, `Mi`, `Gi` or `G`.");
+    let (number, unit) = number_and_unit(text);
+    let Some((unit, is_evident)) = respelled_unit(unit, name) else {
+        return finding;
+    };
+    let respelled = format!("{number}{unit}");
+    if number.is_empty() || Quantity::parse(&respelled).is_none() {
+        return finding;
+    }
+    finding.suggest(Some(&respelled)).safe_if(is_evident)
 }
 
 /// What is wrong or unlikely in one quantity.
 pub fn fault(name: &str, value: &Node) -> Option<Finding> {
     let (text, is_cpu) = (value.scalar()?, name.starts_with("cpu"));
     let Some(quantity) = of(value) else {
-        let help = "Write a number and, without a space, a unit such as `m`, `Mi`, `Gi` or `G`.";
-        let finding = Code::InvalidQuantity
-            .at(value.span, format!("{} is not a quantity.", shown(value)))
-            .help(help);
-        return Some(finding.suggest(respelled(&text, is_cpu).as_deref()));
+        return Some(not_a_quantity(name, value, &text));
     };
     let (number, unit) = number_and_unit(&text);
-    let is_bytes =
-        Resource::new(name).is_bytes() || matches!(name, "sizeLimit" | "storage" | "mem_limit");
+    let is_bytes = is_bytes(name);
     let (means, meant) = match unit {
         _ if quantity.is_negative() => {
             return Some(
@@ -86,6 +113,36 @@ pub fn fault(name: &str, value: &Node) -> Option<Finding> {
     )
 }
 
+/// `side` is the map of requests or limits that has the entry.
+fn not_a_resource(entry: &Entry, side: &Node) -> Finding {
+    const USUAL: [&str; 5] = [
+        "cpu",
+        "memory",
+        "ephemeral-storage",
+        "nvidia.com/gpu",
+        "amd.com/gpu",
+    ];
+    let name = entry.key.as_str();
+    let finding = Code::InvalidValue
+        .at(entry.key_span, format!("{} is not a resource.", words::key(name)))
+        .help("Use `cpu`, `memory`, `ephemeral-storage`, `hugepages-…`, or a name with a domain such as `nvidia.com/gpu`.");
+    let (meant, is_slip) = match name.to_ascii_lowercase().as_str() {
+        "gpu" | "gpus" => (Some("nvidia.com/gpu"), false),
+        "mem" | "ram" => (Some("memory"), false),
+        "storage" | "disk" => (Some("ephemeral-storage"), false),
+        // A `tpu` or an `npu` is no slip for `cpu`.
+        lower if lower.len() == 3 => (words::nearest(name, &USUAL), lower == "cpu"),
+        _ => (
+            words::nearest(name, &USUAL),
+            words::is_evident(name, &USUAL),
+        ),
+    };
+    match meant {
+        Some(meant) if side.entry(meant).is_none() => finding.rename(meant).safe_if(is_slip),
+        _ => finding,
+    }
+}
+
 impl Check<'_> {
     pub(super) fn quantity(&mut self, entry: &Entry) {
         if let Some(finding) = fault(&entry.key, &entry.value)
@@ -97,10 +154,19 @@ impl Check<'_> {
 
     pub(super) fn resources(&mut self, node: &Node) {
         let (requests, limits) = (node.get("requests"), node.get("limits"));
-        let named = || requests.entries().iter().chain(limits.entries()).take(512);
-        named().for_each(|entry| self.resource(entry));
-        for request in requests.entries().iter().take(256) {
-            self.against_limit(request, node);
+        let named = || requests.entries().iter().chain(limits.entries());
+        for side in [requests, limits] {
+            side.entries()
+                .iter()
+                .for_each(|entry| self.resource(entry, side));
+        }
+        let limit_of: HashMap<&str, &Entry> = limits
+            .entries()
+            .iter()
+            .map(|limit| (limit.key.as_str(), limit))
+            .collect();
+        for request in requests.entries() {
+            self.against_limit(request, limit_of.get(request.key.as_str()).copied(), node);
         }
         let pages = named().find(|entry| Resource::new(&entry.key).is_huge_pages());
         if let Some(pages) =
@@ -117,37 +183,17 @@ impl Check<'_> {
         }
     }
 
-    fn resource(&mut self, entry: &Entry) {
+    fn resource(&mut self, entry: &Entry, side: &Node) {
+        if self.findings.is_full() {
+            return;
+        }
         let (name, resource) = (entry.key.as_str(), Resource::new(&entry.key));
         let known = STANDARD.contains(&name)
             || resource.is_huge_pages()
             || resource.is_extended()
             || name.contains("kubernetes.io/");
         if !known || !formats::is_qualified(name) {
-            let meant = match name.to_ascii_lowercase().as_str() {
-                "gpu" | "gpus" => Some("nvidia.com/gpu"),
-                "mem" | "ram" => Some("memory"),
-                "storage" | "disk" => Some("ephemeral-storage"),
-                _ => words::nearest(
-                    name,
-                    &[
-                        "cpu",
-                        "memory",
-                        "ephemeral-storage",
-                        "nvidia.com/gpu",
-                        "amd.com/gpu",
-                    ],
-                ),
-            };
-            let finding = Code::InvalidValue.at(
-                entry.key_span,
-                format!("{} is not a resource.", words::key(name)),
-            );
-            let finding = finding.help("Use `cpu`, `memory`, `ephemeral-storage`, `hugepages-…`, or a name with a domain such as `nvidia.com/gpu`.");
-            return self.add(match meant {
-                Some(meant) => finding.rename(meant),
-                None => finding,
-            });
+            return self.add(not_a_resource(entry, side));
         }
         let Some(quantity) = of(&entry.value) else {
             return;
@@ -169,10 +215,10 @@ impl Check<'_> {
         );
     }
 
-    fn against_limit(&mut self, request: &Entry, resources: &Node) {
+    fn against_limit(&mut self, request: &Entry, limit: Option<&Entry>, resources: &Node) {
         let (name, resource) = (words::quote(&request.key), Resource::new(&request.key));
         let exact = resource.is_extended() || resource.is_huge_pages();
-        let Some(limit) = resources.get("limits").entry(&request.key) else {
+        let Some(limit) = limit else {
             if exact {
                 let add = Change::set(
                     resources.span,
@@ -236,7 +282,10 @@ impl Check<'_> {
         let parsed = slotwise_json::read::<wire::Spec<'_>>(json.as_bytes()).unwrap_or_default();
         let needed = requests::of_containers(&parsed, &wire::Status::default()).0;
         for side in ["requests", "limits"] {
-            for entry in own.get(side).entries().iter().take(256) {
+            for entry in own.get(side).entries() {
+                if self.findings.is_full() {
+                    return;
+                }
                 let (resource, name) = (Resource::new(&entry.key), words::quote(&entry.key));
                 if !matches!(&*entry.key, "cpu" | "memory") && !resource.is_huge_pages() {
                     let finding = Code::InvalidValue.at(
@@ -249,12 +298,13 @@ impl Check<'_> {
                     .iter()
                     .find(|(needed, _)| *needed == resource)
                     .map(|(_, total)| *total);
-                let limits = spec
-                    .get("containers")
-                    .items()
+                let limited = if side == "limits" {
+                    spec.get("containers").items()
+                } else {
+                    &[]
+                };
+                let most = limited
                     .iter()
-                    .filter(|_| side == "limits");
-                let most = limits
                     .filter_map(|container| of(container.at("resources.limits").get(&entry.key)))
                     .chain(total)
                     .max();

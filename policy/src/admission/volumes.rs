@@ -22,20 +22,18 @@ impl Check<'_> {
             .items()
             .iter()
             .map(|volume| volume.get("name").text());
-        let mut known = volumes
-            .chain(
-                self.claims
-                    .iter()
-                    .map(|claim| claim.at("metadata.name").text()),
-            )
-            .take(2000);
-        let Some(wanted) = name
-            .non_empty()
-            .filter(|wanted| !known.clone().any(|known| known == *wanted))
-        else {
+        let claims = self
+            .claims
+            .iter()
+            .map(|claim| claim.at("metadata.name").text());
+        let known = volumes.chain(claims);
+        let Some(wanted) = name.non_empty() else {
             return;
         };
-        let known: Vec<&str> = known.by_ref().take(200).collect();
+        if known.clone().any(|known| known == wanted) {
+            return;
+        }
+        let known: Vec<&str> = known.collect();
         let help = format!(
             "Add it under `volumes`. The pod's volumes: {}.",
             words::list(&known, "and")

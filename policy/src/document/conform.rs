@@ -1,7 +1,9 @@
 //! Checks a tree against a field table, and returns it as its reader would see it.
 
-use super::schema::{Schema, Section, Shape};
-use super::{Change, Code, Entry, Finding, Findings, Mistake, Node, Style, Value, scalar, words};
+use super::schema::{Field, Schema, Section, Shape};
+use super::unknown_key::Surroundings;
+use super::wrong_type::wrong_type;
+use super::{Change, Code, Entry, Finding, Findings, Node, Value, words};
 
 /// What the program that reads a section does with a key that it does not know.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,283 +28,170 @@ impl Reader<'_> {
     /// Unknown keys are gone from the result. Values of the wrong type stay, as written.
     pub fn conform(self, node: &Node, kind: &'static str, findings: &mut Findings) -> Node {
         let mut node = node.clone();
-        self.value(&mut node, kind, "This", findings);
+        let mut walk = Walk {
+            reader: self,
+            trail: Vec::new(),
+            findings,
+        };
+        walk.value(&mut node, kind, "This");
         node
     }
+}
 
-    fn value(self, node: &mut Node, kind: &'static str, name: &str, findings: &mut Findings) {
-        if node.is_null() || findings.is_full() {
+struct Walk<'a> {
+    /// Its `unknown` is that of the section that the walk is in.
+    reader: Reader<'a>,
+    /// Each enclosing section, with the field by which the walk left it.
+    trail: Vec<(&'a Section, &'static str)>,
+    findings: &'a mut Findings,
+}
+
+impl<'a> Walk<'a> {
+    fn value(&mut self, node: &mut Node, kind: &'static str, name: &str) {
+        if node.is_null() || self.findings.is_full() {
             return;
         }
-        let Some(shape) = self.schema.shapes(kind).find(|shape| fits(*shape, node)) else {
-            if self.unknown == Unknown::Dropped {
+        let schema = self.reader.schema;
+        let Some(shape) = schema.shapes(kind).find(|shape| fits(*shape, node)) else {
+            if self.reader.unknown == Unknown::Dropped {
                 *node = Node::default();
             } else {
-                findings.add(self.wrong_type(node, kind, name));
+                self.findings.add(wrong_type(schema, node, kind, name));
             }
             return;
         };
         match (shape, &mut node.value) {
-            (Shape::Section(section), _) => self.section(node, section, findings),
-            (Shape::List(item), Value::List(items)) => {
-                items
-                    .iter_mut()
-                    .for_each(|node| self.value(node, item, name, findings));
+            (Shape::Section(section), _) => match section.header.option("by=") {
+                Some(tag) => self.variant(node, section, tag),
+                None => self.within(&section.header, |walk| walk.section(node, section)),
+            },
+            (Shape::List(kind), Value::List(items)) => {
+                for item in items {
+                    self.value(item, kind, name);
+                }
             }
-            (Shape::Map(item), Value::Map(entries)) => {
-                entries
-                    .iter_mut()
-                    .for_each(|entry| self.value(&mut entry.value, item, &entry.key, findings));
+            (Shape::Map(kind), Value::Map(entries)) => {
+                for entry in entries {
+                    self.value(&mut entry.value, kind, &entry.key);
+                }
             }
-            (Shape::OneOf(choices), _) => one_of(
-                node,
-                &choices.split(',').collect::<Vec<_>>(),
-                name,
-                findings,
-            ),
+            (Shape::OneOf(choices), _) => {
+                let choices: Vec<&str> = choices.split(',').collect();
+                one_of(node, &choices, name, self.findings);
+            }
             (Shape::Scalar("int32" | "intstr", ""), _) => {
-                in_range(node, "-2147483648..2147483647", name, findings)
+                in_range(node, "-2147483648..2147483647", name, self.findings)
             }
-            (Shape::Scalar(_, range), _) => in_range(node, range, name, findings),
+            (Shape::Scalar(_, range), _) => in_range(node, range, name, self.findings),
             _ => {}
         }
     }
 
-    fn section(mut self, node: &mut Node, section: &Section, findings: &mut Findings) {
-        if let Some(tag) = section.header.option("by=") {
-            let chosen = node.get(tag);
-            let variant = section.field(if chosen.is_null() { "*" } else { chosen.text() });
-            match variant {
-                Some(variant) => self.value(node, variant.kind, tag, findings),
-                None => {
-                    let current = section
-                        .fields
-                        .iter()
-                        .filter(|field| field.name != "*" && !field.is("removed"));
-                    findings.add(not_one_of(
-                        chosen,
-                        &current.map(|field| field.name).collect::<Vec<_>>(),
-                        tag,
-                    ));
-                }
-            }
+    /// Inside a lenient field or section, unknown keys are ignored and not refused.
+    fn within(&mut self, field: &Field, visit: impl FnOnce(&mut Self)) {
+        let outside = self.reader.unknown;
+        if outside == Unknown::Refused && field.is("lenient") {
+            self.reader.unknown = Unknown::Ignored;
+        }
+        visit(self);
+        self.reader.unknown = outside;
+    }
+
+    /// The value of the key `tag` picks the section that holds.
+    fn variant(&mut self, node: &mut Node, section: &Section, tag: &'static str) {
+        let chosen = node.get(tag);
+        if let Some(variant) = section.field(if chosen.is_null() { "*" } else { chosen.text() }) {
+            return self.value(node, variant.kind, tag);
+        }
+        let is_current = |field: &&Field| field.name != "*" && !field.is("removed");
+        let current = section.fields.iter().filter(is_current);
+        let names: Vec<&str> = current.map(|field| field.name).collect();
+        self.findings.add(not_one_of(chosen, &names, tag));
+    }
+
+    fn section(&mut self, node: &mut Node, section: &'a Section) {
+        let Value::Map(entries) = &mut node.value else {
             return;
+        };
+        let is_known = |entry: &Entry| section.field(&entry.key).is_some();
+        let mut surroundings = None;
+        if !entries.iter().all(is_known) {
+            if self.reader.folds_case && self.reader.unknown != Unknown::Refused {
+                fold_case(entries, section);
+            }
+            if self.reports_unknown_keys() {
+                surroundings = Some(Surroundings::new(self.reader, section, entries));
+            }
         }
-        if section.header.is("lenient") && self.unknown == Unknown::Refused {
-            self.unknown = Unknown::Ignored;
-        }
-        let written: Vec<String> = node
-            .entries()
-            .iter()
-            .take(200)
-            .map(|entry| entry.key.clone())
-            .collect();
-        let mut meant = Vec::new();
-        let map = node.span;
-        node.change_entries(&mut |entries| {
-            entries.retain_mut(|entry| {
-                let folded = || {
-                    let found = section
-                        .fields
-                        .iter()
-                        .find(|field| field.name.eq_ignore_ascii_case(&entry.key))?;
-                    let lenient = self.folds_case && self.unknown != Unknown::Refused;
-                    (lenient && !written.iter().any(|key| key == found.name)).then_some(found)
-                };
-                let Some(field) = section.field(&entry.key).or_else(folded) else {
-                    if self.unknown != Unknown::Dropped && !findings.is_overflowing()
-                        || self.unknown == Unknown::Refused && !findings.is_full()
-                    {
-                        let near = words::nearest(&entry.key, &section.names());
-                        meant.extend(near);
-                        if let Some(finding) = self.unknown_key(entry, section, near, &written, map)
-                        {
-                            findings.add(finding);
-                        }
-                    }
-                    return false;
-                };
-                entry.key.replace_range(.., field.name);
-                if let Some(advice) = field.deprecated.filter(|_| !entry.value.is_unset()) {
-                    let message = format!("`{}` is deprecated.", field.name);
-                    let finding = Code::Deprecated.at(entry.key_span, message).help(advice);
-                    findings.add(if field.is("inert") {
-                        finding.removable()
-                    } else {
-                        finding
-                    });
-                }
-                let lenient = field.is("lenient") && self.unknown == Unknown::Refused;
-                let unknown = if lenient {
-                    Unknown::Ignored
-                } else {
-                    self.unknown
-                };
-                Reader { unknown, ..self }.value(
-                    &mut entry.value,
-                    field.kind,
-                    field.name,
-                    findings,
-                );
-                true
-            });
+        entries.retain_mut(|entry| {
+            if let Some(field) = section.field(&entry.key) {
+                self.field(entry, section, field);
+                return true;
+            }
+            if let Some(surroundings) = &surroundings
+                && self.reports_unknown_keys()
+                && let Some(finding) = surroundings.unknown_key(entry, &self.trail)
+            {
+                self.findings.add(finding);
+            }
+            false
         });
-        for field in section
-            .fields
-            .iter()
-            .filter(|field| field.is("required") && !meant.contains(&field.name))
-        {
-            if !node.has(field.name) && (field.kind != "any" || node.entry(field.name).is_none()) {
-                findings.add(missing(node, field.name));
+        for field in section.fields.iter().filter(|field| field.is("required")) {
+            let is_given =
+                node.has(field.name) || (field.kind == "any" && node.entry(field.name).is_some());
+            let is_misspelt = surroundings
+                .as_ref()
+                .is_some_and(|around| around.is_meant(field.name));
+            if !is_given && !is_misspelt {
+                self.findings.add(missing(node, field.name));
             }
         }
     }
 
-    fn unknown_key(
-        self,
-        entry: &Entry,
-        section: &Section,
-        near: Option<&'static str>,
-        written: &[String],
-        map: super::Span,
-    ) -> Option<Finding> {
-        let key = words::key(&entry.key);
-        let open = section.header.is("open");
-        let alias = section.fields.iter().find(|f| {
-            f.option("not=")
-                .is_some_and(|n| n.split(',').any(|n| n == entry.key))
-        });
-        let near = alias.map(|field| field.name).or(near);
-        let finding = if open {
-            Code::IgnoredKey.at(entry.key_span, format!("{key} has no effect here."))
-        } else if self.unknown == Unknown::Refused {
-            Code::UnknownField.at(entry.key_span, format!("Unknown field {key}."))
-        } else {
-            Code::IgnoredKey.at(
-                entry.key_span,
-                format!(
-                    "{key} is silently ignored: {} does not know this key here.",
-                    self.name
-                ),
-            )
-        };
-        let free = |name: &str| !written.iter().any(|key| key == name);
-        Some(if let Some(near) = near {
-            let mut finding = finding.because(Mistake::Misspelt(near));
-            finding.message += &format!(" Did you mean `{near}`?");
-            let kind = section.field(near).map_or("any", |field| field.kind);
-            let same_shape = entry.value.is_null()
-                || self
-                    .schema
-                    .shapes(kind)
-                    .any(|shape| fits(shape, &entry.value));
-            let reshaped = alias.is_some_and(|field| field.is("reshaped"));
-            let finding = finding.help(if same_shape && !reshaped {
-                "Keys must match exactly.".to_owned()
-            } else {
-                format!("`{near}` takes another shape, so rewrite the value too.")
-            });
-            if free(near) && same_shape && !reshaped {
-                finding.rename(near)
+    /// Not once a finding about one could neither be listed nor change the outcome.
+    fn reports_unknown_keys(&self) -> bool {
+        match self.reader.unknown {
+            Unknown::Refused => !self.findings.is_full(),
+            Unknown::Ignored => !self.findings.is_overflowing(),
+            Unknown::Dropped => false,
+        }
+    }
+
+    fn field(&mut self, entry: &mut Entry, section: &'a Section, field: &Field) {
+        if let Some(advice) = field.deprecated
+            && !entry.value.is_unset()
+        {
+            let message = format!("`{}` is deprecated.", field.name);
+            let finding = Code::Deprecated.at(entry.key_span, message).help(advice);
+            self.findings.add(if field.is("inert") {
+                finding.removable()
             } else {
                 finding
-            }
-        } else if open {
-            return None;
-        } else if let Some(path) = self.schema.find_below(section, &entry.key, 3) {
-            let finding = finding.help(format!("It belongs at `{}`.", path.join(".")));
-            match path.split_first() {
-                Some((first, rest)) if free(first) => {
-                    let mut nested = Node::map([]);
-                    nested.set_at(rest, entry.value.clone());
-                    let changes = vec![
-                        Change::Rename(entry.key_span, (*first).into()),
-                        Change::Replace(entry.key_span, nested),
-                    ];
-                    finding.fix_all("Move it there", changes)
-                }
-                _ => finding.fix_all(
-                    "Move it there",
-                    vec![
-                        Change::Remove(entry.key_span),
-                        Change::set(map, &path, entry.value.clone()),
-                    ],
-                ),
-            }
-        } else {
-            finding.help(format!(
-                "The keys here are {}.",
-                words::list(&words::closest(&entry.key, &section.names(), 200), "and")
-            ))
-        })
-    }
-
-    /// Says what type the value has, never the value: it may be a secret.
-    fn wrong_type(self, node: &Node, kind: &'static str, name: &str) -> Finding {
-        let shapes: Vec<Shape<'_>> = self.schema.shapes(kind).collect();
-        let wanted: Vec<&str> = shapes.iter().map(|shape| describe(*shape)).collect();
-        let found = match node.value {
-            Value::Bool(_) => "a boolean",
-            Value::Int(_) => "a number",
-            Value::Float(_) => "a fraction",
-            Value::List(_) => "a list",
-            Value::Map(_) => "a map",
-            Value::Str(_) | Value::Null => "a string",
-        };
-        let message = format!(
-            "{} needs {} here, not {found}.",
-            words::key(name),
-            wanted.join(" or ")
-        );
-        let finding = Code::WrongType.at(node.span, message);
-        let accepts = |node: &Node| shapes.iter().any(|shape| fits(*shape, node));
-        let unquoted = Node::new(node.str().map_or(Value::Null, scalar::resolve));
-        let item = shapes.iter().find_map(|shape| {
-            if let Shape::List(item) = shape {
-                Some(*item)
-            } else {
-                None
-            }
-        });
-        if node.style == Style::Plain && node.str().is_none() && accepts(&"".into()) {
-            finding
-                .help("YAML reads unquoted numbers, and words such as `true`, `yes` and `off`, as other types.")
-                .fix("Put it in quotes", Change::Quote(node.span))
-        } else if !unquoted.is_null() && unquoted.str().is_none() && accepts(&unquoted) {
-            finding
-                .help("Quotes make it a string.")
-                .fix("Remove the quotes", Change::Replace(node.span, unquoted))
-        } else if item.is_some_and(|item| self.schema.shapes(item).any(|shape| fits(shape, node))) {
-            finding
-                .help("Each item of a list starts with `- `.")
-                .fix("Make it a list", Change::Wrap(node.span))
-        } else if let Some(only) = node
-            .items()
-            .first()
-            .filter(|only| node.items().len() == 1 && accepts(only))
-        {
-            finding
-                .help("Leave out the `- ` or the brackets.")
-                .fix("Unwrap the list", Change::Replace(node.span, only.clone()))
-        } else if let Some(named) = self.named(node, kind) {
-            finding
-                .help("Write it as `name: …`.")
-                .fix("Add `name:`", Change::Replace(node.span, named))
-        } else {
-            finding.help(format!("Write {}.", wanted.join(" or ")))
+            });
         }
-    }
-
-    /// `- secret` where `- name: secret` is needed.
-    fn named(self, node: &Node, kind: &str) -> Option<Node> {
-        let only_name = self.schema.section(kind)?.names() == ["name"];
-        node.str()
-            .filter(|_| only_name)
-            .map(|name| Node::map([("name", name.into())]))
+        self.trail.push((section, field.name));
+        self.within(field, |walk| {
+            walk.value(&mut entry.value, field.kind, field.name)
+        });
+        self.trail.pop();
     }
 }
 
-fn fits(shape: Shape<'_>, node: &Node) -> bool {
+/// Respells the keys that differ from a field's name only in case, unless that name is written too.
+fn fold_case(entries: &mut [Entry], section: &Section) {
+    for field in &section.fields {
+        if entries.iter().any(|entry| entry.key == field.name) {
+            continue;
+        }
+        for entry in entries.iter_mut() {
+            if entry.key.eq_ignore_ascii_case(field.name) {
+                field.name.clone_into(&mut entry.key);
+            }
+        }
+    }
+}
+
+pub(super) fn fits(shape: Shape<'_>, node: &Node) -> bool {
     match shape {
         Shape::Section(_) | Shape::Map(_) => node.is_map(),
         Shape::List(_) => node.is_list(),
@@ -314,20 +203,6 @@ fn fits(shape: Shape<'_>, node: &Node) -> bool {
         Shape::Scalar("quantity", _) => node.number().is_some() || node.str().is_some(),
         Shape::Scalar("scalar", _) => !node.is_map() && !node.is_list(),
         Shape::Scalar(..) => true,
-    }
-}
-
-fn describe(shape: Shape<'_>) -> &'static str {
-    match shape {
-        Shape::Section(_) | Shape::Map(_) => "a map",
-        Shape::List(_) => "a list",
-        Shape::Scalar("bool", _) => "`true` or `false`",
-        Shape::Scalar("int" | "int32", _) => "a whole number",
-        Shape::Scalar("number", _) => "a number",
-        Shape::Scalar("intstr", _) => "a whole number or a string",
-        Shape::Scalar("quantity", _) => "a quantity",
-        Shape::Scalar("scalar", _) => "a single value",
-        Shape::OneOf(_) | Shape::Scalar(..) => "a string",
     }
 }
 
@@ -347,7 +222,7 @@ pub fn one_of(node: &Node, choices: &[&str], name: &str, findings: &mut Findings
     }
 }
 
-fn not_one_of(node: &Node, choices: &[&str], name: &str) -> Finding {
+pub fn not_one_of(node: &Node, choices: &[&str], name: &str) -> Finding {
     let choices: Vec<&str> = choices
         .iter()
         .copied()
@@ -360,7 +235,7 @@ fn not_one_of(node: &Node, choices: &[&str], name: &str) -> Finding {
             format!("{shown} is not a valid {}.", words::key(name)),
         )
         .help(format!("Use {}.", words::list(&choices, "or")))
-        .suggest(words::nearest(node.text(), &choices))
+        .correct(node.text(), &choices)
 }
 
 /// Checks a number against `low..high`, both inclusive and either optional.

@@ -1,6 +1,8 @@
 //! Findings as callers see them: with lines, columns and edits in JavaScript's UTF-16 units.
 
-use super::{Finding, Findings, Origin, Source, Span, Style, edit::line_end, emit};
+use super::edit::{TextEdit, line_end};
+use super::finding::Repair;
+use super::{Change, Finding, Findings, Origin, Source, Span, Style, emit};
 pub use slotwise_api::{Diagnostic, Edit, Fix, Severity};
 
 /// Byte offsets to lines and UTF-16 units, from checkpoints, so one long line stays cheap.
@@ -72,13 +74,8 @@ impl<'a> Positions<'a> {
 
 /// Errors first, and each severity in the order found.
 pub fn by_severity(diagnostics: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
-    let mut sorted: Vec<Diagnostic> = Vec::new();
-    for diagnostic in diagnostics {
-        sorted.insert(
-            sorted.partition_point(|other| other.severity <= diagnostic.severity),
-            diagnostic,
-        );
-    }
+    let mut sorted: Vec<Diagnostic> = diagnostics.collect();
+    sorted.sort_by_key(|diagnostic| diagnostic.severity);
     sorted
 }
 
@@ -137,8 +134,9 @@ impl Files<'_> {
         let mut span = finding.span;
         if let Some(place) = source.locate(span) {
             // Underlining a whole section helps nobody: take its key, or its first line.
+            let written = source.text.get(span.range()).unwrap_or_default();
             let first_line = Span {
-                end: span.end.min(line_end(&source.text, span.start)),
+                end: span.start + line_end(written, 0),
                 ..span
             };
             if span == place.node.span
@@ -159,53 +157,61 @@ impl Files<'_> {
                 start.line
             );
         }
-        let fixes: Vec<Fix> = finding
-            .fixes
-            .into_iter()
-            .filter_map(|repair| self.fix(repair.title, &repair.changes))
-            .collect();
+        let fixes = finding.fixes.into_iter().filter_map(|repair| {
+            // The finding may be in the config while its fix is in the task.
+            if span.origin == self.subject {
+                self.resolve_fix(repair, positions)
+            } else {
+                self.resolve_fix(repair, &Positions::new(&self.subject()?.text))
+            }
+        });
+        let fixes: Vec<Fix> = fixes.collect();
         diagnostic.fixes = Some(fixes).filter(|fixes| !fixes.is_empty());
         diagnostic
     }
 
-    /// `None` if a change is outside the subject, or cannot be made as a text edit.
-    pub fn fix(&self, title: String, changes: &[super::Change]) -> Option<Fix> {
-        let source = if self.subject == Origin::Config {
+    fn subject(&self) -> Option<&Source> {
+        if self.subject == Origin::Config {
             self.config
         } else {
             self.task
-        }?;
-        let mut edits: Vec<super::edit::TextEdit> = Vec::new();
-        for change in changes {
-            let edit = change
-                .to_edit(source)
-                .filter(|_| change.span().origin == self.subject)?;
-            edits.insert(
-                edits.partition_point(|other| other.0.start <= edit.0.start),
-                edit,
-            );
         }
-        let (mut byte, mut unit) = (0, 0);
-        // Fails if two edits overlap.
-        let mut units = |to: usize| {
-            unit += source
-                .text
-                .get(std::mem::replace(&mut byte, to)..to)?
-                .encode_utf16()
-                .count();
-            Some(unit)
-        };
-        let edits = edits.into_iter().map(|(range, text)| {
-            Some(Edit {
-                start: units(range.start)?,
-                end: units(range.end)?,
-                text,
-            })
-        });
-        Some(Fix {
-            safe: false,
+    }
+
+    /// `None` if a change is outside the subject, or cannot be made as a text edit.
+    pub fn fix(&self, title: String, changes: &[Change]) -> Option<Fix> {
+        let repair = Repair {
             title,
-            edits: edits.collect::<Option<_>>()?,
+            changes: changes.to_vec(),
+            safe: false,
+        };
+        self.resolve_fix(repair, &Positions::new(&self.subject()?.text))
+    }
+
+    fn resolve_fix(&self, repair: Repair, positions: &Positions<'_>) -> Option<Fix> {
+        let source = self.subject()?;
+        let mut edits: Vec<TextEdit> = Vec::new();
+        for change in &repair.changes {
+            if change.span().origin != self.subject {
+                return None;
+            }
+            edits.extend(change.to_edits(source)?);
+        }
+        edits.sort_by_key(|(range, _)| (range.start, range.end));
+        let are_apart = edits.is_sorted_by(|(earlier, _), (later, _)| earlier.end <= later.start);
+        if !are_apart || source.marks.orphans_an_alias(&source.text, &edits) {
+            return None;
+        }
+        let in_units = |(range, text): TextEdit| Edit {
+            start: positions.of(range.start).offset,
+            end: positions.of(range.end).offset,
+            text,
+        };
+        let reaches_an_alias = |change: &Change| change.reaches_an_alias(source);
+        Some(Fix {
+            title: repair.title,
+            safe: repair.safe && !repair.changes.iter().any(reaches_an_alias),
+            edits: edits.into_iter().map(in_units).collect(),
         })
     }
 }

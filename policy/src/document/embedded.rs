@@ -1,7 +1,9 @@
 //! YAML inside a string of a ConfigMap or Secret, with spans that point into the outer file.
 
+use super::marks::Marks;
 use super::{Change, Code, Findings, Node, Source, Span, Style, read};
 use base64::Engine;
+use std::ops::Range;
 
 impl Source {
     /// Parses the string `holder`. Returns null if it is empty, and `None` if it cannot be read.
@@ -57,7 +59,18 @@ impl Source {
         };
 
         let mut found = Findings::default();
-        let parsed = read::parse(inner, holder.span.origin, &mut found, None);
+        let mut marks = Marks::default();
+        let parsed = read::parse_marking(inner, holder.span.origin, &mut found, None, &mut marks);
+        if editable {
+            self.marks.embed(marks, |Range { start, end }| {
+                outward(Span {
+                    start,
+                    end,
+                    ..holder.span
+                })
+                .range()
+            });
+        }
         let (document, failure) = match parsed {
             Ok(documents) => (Some(documents.into_iter().next().unwrap_or_default()), None),
             Err(failure) => (None, Some(failure)),

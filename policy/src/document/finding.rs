@@ -1,8 +1,9 @@
 //! A problem as a check states it. `diagnostic.rs` turns it into lines, columns and text edits.
 
-use super::{Change, Code, Span, diagnostic::Severity};
+use super::{Change, Code, Span, diagnostic::Severity, words};
 
-const MAX_FINDINGS: usize = 500;
+/// Past this many, a `too-many-findings` note stands for the rest.
+pub const MAX_FINDINGS: usize = 500;
 
 /// Boxed, so that a `Result` that may hold one stays small.
 #[derive(Clone, Debug)]
@@ -92,13 +93,24 @@ impl Finding {
     pub fn suggest(self, text: Option<&str>) -> Finding {
         let Some(text) = text else { return self };
         let change = Change::Replace(self.span, text.into());
-        self.fix(format!("Change to {}", super::words::quote(text)), change)
+        self.fix(format!("Change to {}", words::quote(text)), change)
+    }
+
+    /// Offers the choice that `typed`, the value that the finding points at, is a slip for.
+    pub fn correct(self, typed: &str, choices: &[&str]) -> Finding {
+        let Some(meant) = words::nearest(typed, choices) else {
+            return self;
+        };
+        // One letter more or less makes another word of a short one: `Gte` is not `Gt`.
+        let is_evident = words::is_evident(typed, choices)
+            && (typed.len() > 4 || typed.eq_ignore_ascii_case(meant));
+        self.suggest(Some(meant)).safe_if(is_evident)
     }
 
     /// Offers `key` in place of the key that the finding points at.
     pub fn rename(self, key: &str) -> Finding {
         let change = Change::Rename(self.span, key.to_owned());
-        self.fix(format!("Rename to {}", super::words::quote(key)), change)
+        self.fix(format!("Rename to {}", words::quote(key)), change)
     }
 
     /// Offers to delete the entry that the finding points at.
@@ -140,6 +152,9 @@ pub struct Findings {
 
 impl Findings {
     pub fn add(&mut self, finding: Finding) {
+        if self.overflowed && (!finding.is_error() || self.has_errors()) {
+            return;
+        }
         for known in self
             .list
             .iter_mut()
@@ -182,7 +197,8 @@ impl Findings {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.iter().any(Finding::is_error)
+        // After an overflow, the only error may be the last finding.
+        self.list.last().is_some_and(Finding::is_error) || self.iter().any(Finding::is_error)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Finding> {

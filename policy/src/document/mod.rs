@@ -9,13 +9,16 @@ pub mod emit;
 pub mod finding;
 mod lists;
 pub mod locate;
+mod marks;
 pub mod placeholders;
 pub mod read;
 pub mod scalar;
 pub mod schema;
 pub mod syntax;
 pub mod tree;
+mod unknown_key;
 pub mod words;
+mod wrong_type;
 
 pub use codes::Code;
 pub use edit::Change;

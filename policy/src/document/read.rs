@@ -1,11 +1,15 @@
 //! Builds trees from the YAML parser's events, within fixed limits.
 
+use super::edit::line_end;
+use super::marks::Marks;
 use super::syntax::NoBreakSpaces;
 use super::{
     Change, Code, Entry, Finding, Findings, Node, Origin, Span, Style, Value, scalar, syntax,
 };
 use foldhash::{HashMap, HashSet};
 use granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
+use std::borrow::Cow;
+use std::ops::Range;
 
 pub const MAX_BYTES: usize = 4 << 20;
 pub const MAX_DEPTH: usize = 100;
@@ -19,6 +23,7 @@ pub struct Source {
     pub text: String,
     pub documents: Vec<Node>,
     pub embedded: Vec<Node>,
+    pub(super) marks: Marks,
 }
 
 impl Source {
@@ -28,7 +33,8 @@ impl Source {
             findings.add(too_large(Span::NONE, "is larger than 4 MiB"));
             return Source::default();
         }
-        let documents = match parse(text, origin, findings, None) {
+        let mut marks = Marks::default();
+        let documents = match parse_marking(text, origin, findings, None, &mut marks) {
             Ok(documents) if documents.is_empty() => {
                 findings.add(
                     Code::EmptyDocument.anywhere("There is nothing here but blanks or comments."),
@@ -45,6 +51,7 @@ impl Source {
             text: text.to_owned(),
             documents,
             embedded: Vec::new(),
+            marks,
         }
     }
 }
@@ -61,13 +68,25 @@ pub fn parse(
     text: &str,
     origin: Origin,
     findings: &mut Findings,
+    stream: Option<&mut dyn FnMut(Node)>,
+) -> Result<Vec<Node>, Finding> {
+    parse_marking(text, origin, findings, stream, &mut Marks::default())
+}
+
+pub(super) fn parse_marking(
+    text: &str,
+    origin: Origin,
+    findings: &mut Findings,
     mut stream: Option<&mut dyn FnMut(Node)>,
+    marks: &mut Marks,
 ) -> Result<Vec<Node>, Finding> {
     let body = text.trim_start_matches('\u{feff}');
     let skipped = text.len() - body.len();
     let mut builder = Builder {
         text,
         findings,
+        marks,
+        scalar_end: 0,
         open: Vec::new(),
         anchors: HashMap::default(),
         values: 0,
@@ -111,7 +130,25 @@ pub fn parse(
             _ => builder.attach(done)?,
         }
     }
+    builder
+        .marks
+        .add_comments(text, builder.scalar_end..text.len());
     Ok(documents)
+}
+
+fn has_repeats(entries: &[Entry]) -> bool {
+    // Most maps are so small that comparing is quicker than hashing.
+    if entries.len() <= 8 {
+        let mut earlier = entries.iter().enumerate();
+        return earlier.any(|(at, entry)| {
+            entries
+                .iter()
+                .skip(at + 1)
+                .any(|later| later.key == entry.key)
+        });
+    }
+    let keys: HashSet<&str> = entries.iter().map(|entry| entry.key.as_str()).collect();
+    keys.len() < entries.len()
 }
 
 fn is_items(open: &[Open]) -> bool {
@@ -147,6 +184,9 @@ struct Done {
 struct Builder<'a> {
     text: &'a str,
     findings: &'a mut Findings,
+    marks: &'a mut Marks,
+    /// Where the last scalar ended. Comments lie between scalars.
+    scalar_end: usize,
     open: Vec<Open>,
     anchors: HashMap<usize, Done>,
     values: usize,
@@ -167,7 +207,8 @@ impl Builder<'_> {
                 let values = 1 + value.len() / BYTES_PER_VALUE;
                 self.count(values, 0, span)?;
                 let is_string = tag.is_some_and(|tag| tag.core_suffix() == Some("str"));
-                let node = self.scalar(&value, style, is_string, span);
+                let node = self.scalar(value, style, is_string, span);
+                self.pass(&node);
                 (
                     Done {
                         written: node.span,
@@ -179,25 +220,17 @@ impl Builder<'_> {
                 )
             }
             Event::Alias { anchor_id, .. } => {
-                let unfinished =
-                    || Code::Syntax.at(span, "This alias is inside the value that it names.");
-                let (values, height) = self
-                    .anchors
-                    .get(&anchor_id)
-                    .map(|a| (a.values, a.height))
-                    .unwrap_or_default();
-                self.count(values, height, span)?;
-                (
-                    Done {
-                        written: span,
-                        ..self
-                            .anchors
-                            .get(&anchor_id)
-                            .cloned()
-                            .ok_or_else(unfinished)?
-                    },
-                    0,
-                )
+                let Some(named) = self.anchors.get(&anchor_id) else {
+                    let message = "This alias is inside the value that it names.";
+                    return Err(Code::Syntax.at(span, message));
+                };
+                let done = Done {
+                    written: span,
+                    ..named.clone()
+                };
+                self.marks.add_alias(span.range(), named.written.range());
+                self.count(done.values, done.height, span)?;
+                (done, 0)
             }
             Event::SequenceStart {
                 style, anchor_id, ..
@@ -243,7 +276,28 @@ impl Builder<'_> {
         Ok(Some(done))
     }
 
-    fn scalar(&self, text: &str, style: ScalarStyle, is_string: bool, mut span: Span) -> Node {
+    /// Notes the comments between the last scalar and this one.
+    fn pass(&mut self, scalar: &Node) {
+        let Range { mut start, end } = scalar.span.range();
+        if scalar.style == Style::Empty {
+            return;
+        }
+        let written = self.text.get(start..end).unwrap_or_default();
+        if scalar.style == Style::Block && written.starts_with(['|', '>']) {
+            // The header of a block scalar may end in a comment.
+            start = line_end(self.text, start);
+        }
+        self.marks.add_comments(self.text, self.scalar_end..start);
+        self.scalar_end = end.max(start);
+    }
+
+    fn scalar(
+        &self,
+        text: Cow<'_, str>,
+        style: ScalarStyle,
+        is_string: bool,
+        mut span: Span,
+    ) -> Node {
         let raw = self.text.get(span.start..span.end).unwrap_or_default();
         span.end = span.start + raw.trim_end().len();
         let style = match style {
@@ -255,9 +309,9 @@ impl Builder<'_> {
         let plain = matches!(style, Style::Plain | Style::Empty) && !is_string;
         Node {
             value: if plain {
-                scalar::resolve(text)
+                scalar::resolve(&text)
             } else {
-                Value::Str(text.to_owned())
+                Value::Str(text.into_owned())
             },
             span,
             style,
@@ -398,6 +452,9 @@ impl Builder<'_> {
         let Value::Map(entries) = &mut node.value else {
             return;
         };
+        if merged.is_empty() && !has_repeats(entries) {
+            return;
+        }
         let mut last: HashMap<&str, &Entry> = HashMap::default();
         let mut replaced = HashSet::default();
         for entry in entries.iter() {

@@ -15,11 +15,11 @@
 
 use foldhash::HashMap;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Field {
     pub name: &'static str,
     pub kind: &'static str,
-    flags: &'static str,
+    flags: Vec<&'static str>,
     pub deprecated: Option<&'static str>,
 }
 
@@ -32,19 +32,17 @@ impl Field {
         Field {
             name,
             kind: flags.split(' ').next().unwrap_or_default(),
-            flags,
+            flags: flags.split(' ').collect(),
             deprecated,
         }
     }
 
     pub fn is(&self, flag: &str) -> bool {
-        self.flags.split(' ').any(|word| word == flag)
+        self.flags.contains(&flag)
     }
 
     pub fn option(&self, prefix: &str) -> Option<&'static str> {
-        self.flags
-            .split(' ')
-            .find_map(|word| word.strip_prefix(prefix))
+        self.flags.iter().find_map(|word| word.strip_prefix(prefix))
     }
 }
 
@@ -66,12 +64,22 @@ impl Section {
 
 #[derive(Debug, Default)]
 pub struct Schema {
-    sections: HashMap<&'static str, Section>,
-    aliases: HashMap<&'static str, &'static str>,
+    sections: Vec<Section>,
+    positions: HashMap<&'static str, usize>,
+    /// Every type that the tables spell, and every section's name, read once.
+    types: HashMap<&'static str, Vec<Alternative>>,
+}
+
+/// A `Shape` as the schema keeps it.
+#[derive(Clone, Copy, Debug)]
+enum Alternative {
+    /// By its position.
+    Section(usize),
+    Other(Shape<'static>),
 }
 
 /// One alternative of a type.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Shape<'a> {
     Section(&'a Section),
     List(&'static str),
@@ -84,59 +92,92 @@ pub enum Shape<'a> {
 impl Schema {
     pub fn new(tables: &[&'static str]) -> Schema {
         let mut schema = Schema::default();
-        let mut current = "";
+        let mut aliases = HashMap::default();
         let lines = tables.iter().flat_map(|table| table.lines());
         for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
-            let field = Field::parse(line);
             if line.starts_with(' ') {
-                let included = field
-                    .name
-                    .strip_prefix('+')
-                    .and_then(|name| schema.sections.get(name));
-                let fields = included.map_or_else(|| vec![field], |section| section.fields.clone());
-                if let Some(section) = schema.sections.get_mut(current) {
-                    section.fields.extend(fields);
-                }
+                schema.add_field(Field::parse(line));
             } else if let Some((name, kind)) = line.split_once(" = ") {
-                schema.aliases.insert(name, kind);
+                aliases.insert(name, kind);
             } else {
-                current = field.name;
-                schema.sections.insert(
-                    current,
-                    Section {
-                        header: field,
-                        fields: Vec::new(),
-                    },
-                );
+                schema.add_section(Field::parse(line));
             }
+        }
+        // An alias takes the place of a section of its name.
+        for (name, kind) in &aliases {
+            let alternatives = schema.read_type(kind);
+            schema.types.insert(name, alternatives);
+        }
+        let fields = schema.sections.iter().flat_map(|section| &section.fields);
+        let mut unread: Vec<&str> = fields
+            .map(|field| field.kind)
+            .chain(aliases.into_values())
+            .collect();
+        while let Some(kind) = unread.pop() {
+            if schema.types.contains_key(kind) {
+                continue;
+            }
+            let alternatives = schema.read_type(kind);
+            for alternative in &alternatives {
+                if let Alternative::Other(Shape::List(item) | Shape::Map(item)) = alternative {
+                    unread.push(item);
+                }
+            }
+            schema.types.insert(kind, alternatives);
         }
         schema
     }
 
+    fn add_section(&mut self, header: Field) {
+        self.positions.insert(header.name, self.sections.len());
+        self.types
+            .insert(header.name, vec![Alternative::Section(self.sections.len())]);
+        self.sections.push(Section {
+            header,
+            fields: Vec::new(),
+        });
+    }
+
+    fn add_field(&mut self, field: Field) {
+        let included = field
+            .name
+            .strip_prefix('+')
+            .and_then(|name| self.section(name));
+        let fields = included.map_or_else(|| vec![field], |section| section.fields.clone());
+        if let Some(section) = self.sections.last_mut() {
+            section.fields.extend(fields);
+        }
+    }
+
+    fn read_type(&self, kind: &'static str) -> Vec<Alternative> {
+        let alternative = |kind: &'static str| {
+            let inner = kind
+                .get(1..kind.len().saturating_sub(1))
+                .unwrap_or_default();
+            let (name, range) = kind.split_once(':').unwrap_or((kind, ""));
+            match kind.as_bytes().first() {
+                Some(b'[') => Alternative::Other(Shape::List(inner)),
+                Some(b'{') => Alternative::Other(Shape::Map(inner)),
+                Some(b'(') => Alternative::Other(Shape::OneOf(inner)),
+                _ => match self.positions.get(kind) {
+                    Some(position) => Alternative::Section(*position),
+                    None => Alternative::Other(Shape::Scalar(name, range)),
+                },
+            }
+        };
+        kind.split('|').map(alternative).collect()
+    }
+
     pub fn section(&self, name: &str) -> Option<&Section> {
-        self.sections.get(name)
+        self.sections.get(*self.positions.get(name)?)
     }
 
     pub fn shapes(&self, kind: &'static str) -> impl Iterator<Item = Shape<'_>> {
-        self.aliases
-            .get(kind)
-            .copied()
-            .unwrap_or(kind)
-            .split('|')
-            .map(|kind| {
-                let inner = kind
-                    .get(1..kind.len().saturating_sub(1))
-                    .unwrap_or_default();
-                match kind.as_bytes().first() {
-                    Some(b'[') => Shape::List(inner),
-                    Some(b'{') => Shape::Map(inner),
-                    Some(b'(') => Shape::OneOf(inner),
-                    _ => self.section(kind).map(Shape::Section).unwrap_or_else(|| {
-                        let (name, range) = kind.split_once(':').unwrap_or((kind, ""));
-                        Shape::Scalar(name, range)
-                    }),
-                }
-            })
+        let alternatives = self.types.get(kind).into_iter().flatten();
+        alternatives.filter_map(|alternative| match *alternative {
+            Alternative::Section(position) => self.sections.get(position).map(Shape::Section),
+            Alternative::Other(shape) => Some(shape),
+        })
     }
 
     /// The section that a value of this type is, or that the items of this list are.
@@ -146,6 +187,22 @@ impl Schema {
             Shape::List(item) => self.section_of(item),
             _ => None,
         })
+    }
+
+    /// How many fields called `name` there are among `fields` and at most `depth` sections below.
+    pub fn count_places<'a>(
+        &self,
+        fields: impl Iterator<Item = &'a Field>,
+        name: &str,
+        depth: usize,
+    ) -> usize {
+        let below = |field: &Field| match (depth.checked_sub(1), self.section_of(field.kind)) {
+            (Some(depth), Some(section)) => self.count_places(section.fields.iter(), name, depth),
+            _ => 0,
+        };
+        fields
+            .map(|field| usize::from(field.name == name) + below(field))
+            .sum()
     }
 
     /// The path to a field called `name` at most `depth` sections below `section`.

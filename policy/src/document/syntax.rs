@@ -26,7 +26,7 @@ pub fn explain(text: &str, skipped: usize, origin: Origin, error: &ScanError) ->
         .first()
         .filter(|first| line_start(text, first.start) <= at)
     {
-        return pasted.finding(*first);
+        return pasted.finding(text, *first);
     }
     let start = line_start(text, at);
     let line = text
@@ -55,7 +55,8 @@ pub fn explain(text: &str, skipped: usize, origin: Origin, error: &ScanError) ->
                 "This line is indented with a tab, and YAML allows only spaces.",
             )
             .help("Use two spaces for each level.")
-            .fix_all("Indent with spaces", tabbed().map(spaces).collect());
+            .fix_all("Indent with spaces", tabbed().map(spaces).collect())
+            .safe_if(!mixes_tabs_and_spaces(text));
     }
     // A template breaks the structure at or before the place where the parser gives up.
     if let Some(found) =
@@ -99,6 +100,34 @@ pub fn explain(text: &str, skipped: usize, origin: Origin, error: &ScanError) ->
             format!("This is not valid YAML or JSON: {cause}."),
         )
         .help(help)
+}
+
+/// Where both indent one section, its structure depends on how wide a tab was meant to be.
+fn mixes_tabs_and_spaces(text: &str) -> bool {
+    let mut in_section = None;
+    for (_, line) in lines(text) {
+        let mut indent = line
+            .chars()
+            .take_while(|c| matches!(c, ' ' | '\t'))
+            .peekable();
+        if indent.peek().is_none() && !line.starts_with('#') {
+            in_section = None;
+        }
+        if indent.any(|blank| *in_section.get_or_insert(blank) != blank) {
+            return true;
+        }
+    }
+    false
+}
+
+fn has_block_scalar(text: &str) -> bool {
+    let is_header = |word: &str| {
+        matches!(
+            word.trim_end_matches(|c: char| c.is_ascii_digit() || "+-".contains(c)),
+            "|" | ">"
+        )
+    };
+    text.split_whitespace().any(is_header)
 }
 
 const NO_BREAK_SPACE: char = '\u{a0}';
@@ -155,10 +184,11 @@ impl NoBreakSpaces {
                     .is_some_and(|before| !before.contains('\n'))
         };
         next.filter(is_in_first_line)
-            .map_or(Ok(()), |space| Err(self.finding(*space)))
+            .map_or(Ok(()), |space| Err(self.finding(text, *space)))
     }
 
-    fn finding(&self, culprit: Span) -> Finding {
+    /// The fix is not safe beside a block scalar, whose no-break spaces may be meant.
+    fn finding(&self, text: &str, culprit: Span) -> Finding {
         Code::Syntax
             .at(
                 culprit,
@@ -172,6 +202,7 @@ impl NoBreakSpaces {
                     .map(|span| Change::Text(*span, " ".to_owned()))
                     .collect(),
             )
+            .safe_if(!has_block_scalar(text))
     }
 }
 

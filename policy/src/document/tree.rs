@@ -2,6 +2,7 @@
 
 use serde::{Serialize, Serializer};
 pub use slotwise_api::Origin;
+use std::ops::Range;
 
 /// A byte range in the text that `origin` names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -20,6 +21,10 @@ impl Span {
         end: 0,
         editable: false,
     };
+
+    pub fn range(self) -> Range<usize> {
+        self.start..self.end
+    }
 
     pub fn is_written(self) -> bool {
         matches!(self.origin, Origin::Task | Origin::Config)
@@ -73,11 +78,26 @@ pub struct Entry {
     pub value: Node,
 }
 
+impl Entry {
+    /// From its key to the end of its value, as written.
+    pub fn range(&self) -> Range<usize> {
+        self.key_span.start..self.end
+    }
+}
+
+/// The order of a map's keys makes no difference.
 impl PartialEq for Node {
     fn eq(&self, other: &Node) -> bool {
         match (&self.value, &other.value) {
             (Value::Map(a), Value::Map(b)) => {
-                a.len() == b.len() && a.iter().all(|e| e.value == *other.get(&e.key))
+                let is_in_other = |(ours, theirs): (&Entry, &Entry)| {
+                    if ours.key == theirs.key {
+                        ours.value == theirs.value
+                    } else {
+                        ours.value == *other.get(&ours.key)
+                    }
+                };
+                a.len() == b.len() && a.iter().zip(b).all(is_in_other)
             }
             (a, b) => a == b,
         }

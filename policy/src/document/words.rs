@@ -81,28 +81,53 @@ pub fn sorted<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     names
 }
 
-fn distance(typed: &str, known: &str) -> usize {
-    let fold = |text: &str| -> String {
-        text.chars()
-            .take(100)
-            .filter(|c| !"_- ".contains(*c))
-            .map(|c| c.to_ascii_lowercase())
-            .collect()
-    };
-    strsim::osa_distance(&fold(typed), &fold(known))
+/// Without what a slip often changes: case, and the marks between words.
+fn folded(text: &str) -> String {
+    let mut letters = String::with_capacity(text.len());
+    letters.extend(text.chars().filter(|c| !matches!(c, '_' | '-' | ' ')));
+    letters.make_ascii_lowercase();
+    letters
+}
+
+/// How many edits lie between a folded text and a name.
+fn distance(typed: &str, name: &str) -> usize {
+    /// No name in Kubernetes is longer, and the cost is the product of the lengths.
+    const LONGEST: usize = 317;
+    if typed.len().max(name.len()) > LONGEST {
+        return usize::MAX;
+    }
+    strsim::osa_distance(typed, &folded(name))
+}
+
+/// The names that `typed` could be a slip for, with their distances, the closest first.
+fn near<'a>(typed: &str, known: &[&'a str]) -> Vec<(usize, &'a str)> {
+    let allowed = (typed.len() / 4).clamp(usize::from(typed.len() > 2), 3);
+    let letters = folded(typed);
+    let length = letters.chars().count();
+    let mut near = Vec::new();
+    for &name in known.iter().filter(|name| **name != typed) {
+        if folded(name).chars().count().abs_diff(length) <= allowed {
+            near.push((distance(&letters, name), name));
+        }
+    }
+    near.retain(|(distance, _)| *distance <= allowed);
+    near.sort_unstable();
+    near.dedup();
+    near
 }
 
 /// The name that `typed` is most likely a slip for, if any is close.
 pub fn nearest<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
-    let allowed = (typed.len() / 4).clamp(usize::from(typed.len() > 2), 3);
-    let scored = known
-        .iter()
-        .filter(|name| **name != typed)
-        .map(|name| (distance(typed, name), *name));
-    scored
-        .min()
-        .filter(|(distance, _)| *distance <= allowed)
-        .map(|(_, name)| name)
+    near(typed, known).first().map(|(_, name)| *name)
+}
+
+/// Whether only the nearest name can have been meant. Another digit is never taken for a slip.
+pub fn is_evident(typed: &str, known: &[&str]) -> bool {
+    let digits = |text: &str| text.replace(|c: char| !c.is_ascii_digit(), "");
+    match near(typed, known)[..] {
+        [(_, name)] | [(0, name), (1.., _), ..] => digits(name) == digits(typed),
+        _ => false,
+    }
 }
 
 /// The name that was meant if that is evident, or else up to three to choose from.
@@ -110,7 +135,7 @@ pub fn candidates<'a>(typed: &str, known: &[&'a str]) -> Vec<&'a str> {
     let mut best = closest(typed, known, 3);
     if let [first, second, ..] = best[..]
         && nearest(typed, known).is_some()
-        && distance(typed, first) < distance(typed, second)
+        && distance(&folded(typed), first) < distance(&folded(typed), second)
     {
         best.truncate(1);
     }
@@ -119,9 +144,10 @@ pub fn candidates<'a>(typed: &str, known: &[&'a str]) -> Vec<&'a str> {
 
 /// Up to `most` names, the closest first.
 pub fn closest<'a>(typed: &str, known: &[&'a str], most: usize) -> Vec<&'a str> {
+    let typed = folded(typed);
     let mut scored: Vec<(usize, &str)> = known
         .iter()
-        .map(|name| (distance(typed, name), *name))
+        .map(|name| (distance(&typed, name), *name))
         .collect();
     scored.sort_unstable();
     scored.dedup();
