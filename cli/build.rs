@@ -34,6 +34,10 @@ fn build(root: &Path, copy: &Path) -> io::Result<PathBuf> {
     ] {
         npm.env_remove(name);
     }
+    // Never the target directory of the build that runs this script, which holds a lock on it.
+    if let Some(directory) = env::var_os("SLOTWISE_PAGES_TARGET_DIR") {
+        npm.env("CARGO_TARGET_DIR", directory);
+    }
     match npm
         .arg("ci")
         .current_dir(copy)

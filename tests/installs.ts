@@ -1,8 +1,8 @@
 // Installs Slotwise outside the checkout in the three documented ways. The git URLs take the last commit.
-// It builds everything afresh, so it is not part of `npm test`.
+// Each of them compiles Slotwise's own crates afresh, so it is not part of `npm test`.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { after, test } from "node:test";
@@ -15,8 +15,18 @@ const outside = mkdtempSync(join(tmpdir(), "slotwise-"));
 const repository = pathToFileURL(resolve(".")).href;
 after(() => rmSync(outside, { recursive: true }));
 
-const run = (cwd: string, command: string, args: string[], input?: string): string =>
-  execFileSync(command, args, { cwd, input, encoding: "utf8" });
+const run = (cwd: string, command: string, args: string[], env: NodeJS.ProcessEnv = {}): string =>
+  execFileSync(command, args, { cwd, encoding: "utf8", env: { ...process.env, ...env } });
+
+/**
+ * A target directory with the checkout's compiled dependencies. It is a copy because Cargo goes by
+ * file times, and would later take a build of the last commit for a build of the working tree.
+ */
+function warmTarget(): string {
+  const [own, copy] = [resolve(process.env.CARGO_TARGET_DIR ?? "target"), join(outside, "target")];
+  if (existsSync(own) && !existsSync(copy)) run(".", "cp", ["-Rp", own, copy]);
+  return copy;
+}
 
 function project(): string {
   const directory = mkdtempSync(join(outside, "project-"));
@@ -46,9 +56,9 @@ async function showsPools(url: string): Promise<void> {
   await withPage(browser, url, (page) => shows(() => legend(page, "a100"), A100)).finally(() => browser.close());
 }
 
-async function tryPackage(specifier: string): Promise<void> {
+async function tryPackage(specifier: string, env?: NodeJS.ProcessEnv): Promise<void> {
   const directory = project();
-  run(directory, "npm", ["install", "--no-audit", specifier]);
+  run(directory, "npm", ["install", "--no-audit", specifier], env);
   assert.equal(run(directory, process.execPath, ["use.mjs"]), "2 waits\n");
   const server = await serve(directory);
   await showsPools(server.url).finally(server.close);
@@ -59,11 +69,12 @@ test("the tarball of npm pack", async () => {
   await tryPackage(join(outside, String(readdirSync(outside).find((name) => name.endsWith(".tgz")))));
 });
 
-test("npm install of a git URL", () => tryPackage(`git+${repository}`));
+test("npm install of a git URL", () => tryPackage(`git+${repository}`, { CARGO_TARGET_DIR: warmTarget() }));
 
 test("cargo install of a git URL", async () => {
   const directory = project();
-  run(directory, "cargo", ["install", "--quiet", "--locked", "--root", directory, "--git", repository, "slotwise"]);
+  const install = ["install", "--quiet", "--locked", "--root", directory, "--git", repository, "slotwise"];
+  run(directory, "cargo", install, { SLOTWISE_PAGES_TARGET_DIR: warmTarget() });
   const [binary, site] = [join(directory, "bin/slotwise"), ["--config", "master.yaml", "--cluster", "cluster.json"]];
   assert.match(run(directory, binary, ["pools", ...site]), /\na100 +2 +16 +14 +2 /);
   assert.match(run(directory, binary, ["check", "task.yaml", ...site]), /task.yaml: waits/);
