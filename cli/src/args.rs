@@ -69,9 +69,15 @@ pub struct Check {
     /// `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
-    /// Rewrite the files with each repair that is evident. Standard input goes to standard output
+    /// Rewrite the files with each safe fix. Standard input goes to standard output
     #[arg(long)]
     pub fix: bool,
+    /// With --fix or --diff, also take the fixes that choose, change or delete a value
+    #[arg(long)]
+    pub unsafe_fixes: bool,
+    /// Print the fixes as a unified diff, and write nothing
+    #[arg(long)]
+    pub diff: bool,
     /// What the files are, if their keys do not tell
     #[arg(long, value_parser = PossibleValuesParser::new(FileKind::NAMES.map(|(name, _)| name)))]
     pub kind: Option<String>,

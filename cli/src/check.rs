@@ -1,22 +1,13 @@
 //! `slotwise check`.
 
 use crate::args::{Check, Inputs, Output};
-use crate::inputs::{File, Loaded, is_stdin};
-use crate::{Outcome, print};
-use anyhow::Context;
+use crate::files::File;
+use crate::inputs::Loaded;
+use crate::{Outcome, diagnostics, fix, print};
+use anyhow::Result;
 use serde::Serialize;
-use slotwise_policy::{CheckOptions, Diagnostic, FileKind, Report, Severity, Site, Verdict};
-use std::io::Write;
-
-/// These fixes change what the task asks for, which is its owner's decision.
-const DECISIONS: [&str; 6] = [
-    "request-too-large",
-    "not-enough-nodes",
-    "slots-per-pod",
-    "untolerated-taint",
-    "no-matching-node",
-    "missing-default-pool",
-];
+use slotwise_policy::repair::Allowed;
+use slotwise_policy::{CheckOptions, FileKind, Report, Severity, Site, Verdict};
 
 #[derive(Serialize)]
 struct Named {
@@ -25,91 +16,114 @@ struct Named {
     report: Report,
 }
 
-/// Applies evident fixes one at a time, since each can move or remove the others.
-fn repair(site: &mut Site, text: &mut String, options: &CheckOptions) -> usize {
-    let evident = |found: &Diagnostic| {
-        found.severity != Severity::Info
-            && !DECISIONS.contains(&found.code.as_str())
-            && found.fixes.as_ref().is_some_and(|fixes| fixes.len() == 1)
-    };
-    let mut seen = vec![text.clone()];
-    while seen.len() <= 200 {
-        let report = site.check(text, options);
-        let mut results = report
-            .diagnostics
-            .iter()
-            .filter(|found| evident(found))
-            .flat_map(|found| found.fixes.iter().flatten())
-            .map(|fix| fix.apply(text));
-        let Some(next) = results.find(|next| !seen.contains(next)) else {
-            break;
-        };
-        seen.push(next.clone());
-        *text = next;
-    }
-    seen.len() - 1
-}
-
-pub async fn run(inputs: &Inputs, check: &Check, output: Output) -> Outcome {
-    let files = check
+pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
+    let files = flags
         .files
         .iter()
         .map(|path| File::read(path))
-        .collect::<anyhow::Result<Vec<_>>>()?;
+        .collect::<Result<Vec<_>>>()?;
     let Loaded {
-        mut site,
+        site,
         config,
         mut diagnostics,
     } = inputs.load().await?;
+    // A remark on a line of the config is for `slotwise check master.yaml` to make.
     diagnostics.retain(|found| found.severity == Severity::Error || found.line.is_none());
-    anstream::eprint!("{}", print::diagnostics(&diagnostics, &config, &[]));
-    let mut options = CheckOptions::default();
-    (options.kind, options.manager) = (
-        check.kind.as_deref().and_then(FileKind::named),
-        check.manager.clone(),
-    );
+    diagnostics::warn(&diagnostics, &config);
 
-    let (mut reports, mut text) = (Vec::new(), String::new());
-    for (path, mut file) in check.files.iter().zip(files) {
-        let fixed = if check.fix {
-            repair(&mut site, &mut file.text, &options)
+    let options = CheckOptions {
+        kind: flags.kind.as_deref().and_then(FileKind::named),
+        manager: flags.manager.clone(),
+    };
+    let is_stdout_taken = flags.diff || (flags.fix && files.iter().any(File::is_stdin));
+    let mut checker = Checker {
+        site,
+        config,
+        options,
+        flags,
+        output,
+        is_stdout_taken,
+    };
+    let reports = files
+        .into_iter()
+        .map(|file| checker.file(file))
+        .collect::<Result<Vec<_>>>()?;
+
+    match (output, reports.as_slice()) {
+        (Output::Table, _) => {}
+        (Output::Json, [only]) => checker.answer(&print::json(&only.report)?)?,
+        (Output::Json, several) => checker.answer(&print::json(&several)?)?,
+    }
+    let fails = |named: &Named| matches!(named.report.verdict, Verdict::Invalid | Verdict::Never);
+    Ok(!reports.iter().any(fails))
+}
+
+struct Checker<'a> {
+    site: Site,
+    config: Vec<File>,
+    options: CheckOptions,
+    flags: &'a Check,
+    output: Output,
+    /// By a diff, or by a fixed text.
+    is_stdout_taken: bool,
+}
+
+impl Checker<'_> {
+    /// The report is on the file as this run leaves it.
+    fn file(&mut self, mut file: File) -> Result<Named> {
+        let allowed = if self.flags.unsafe_fixes {
+            Allowed::Unsafe
         } else {
-            0
+            Allowed::Safe
         };
-        if check.fix && is_stdin(path) {
-            std::io::stdout().write_all(file.text.as_bytes())?;
-        } else if fixed > 0 {
-            std::fs::write(path, &file.text)
-                .with_context(|| format!("cannot write {}", file.name))?;
+        let mut fixes_applied = 0;
+        let report = if self.flags.diff {
+            let repaired = fix::plan(&mut self.site, &file, &self.options, allowed)?;
+            print::out(&fix::diff(&file, &repaired.text))?;
+            self.remark(&fix::list(&file, &repaired.applied, "would fix"))?;
+            self.site.check(&file.text, &self.options)
+        } else if self.flags.fix {
+            let repaired = fix::plan(&mut self.site, &file, &self.options, allowed)?;
+            fix::write(&mut file, repaired.text)?;
+            self.remark(&fix::list(&file, &repaired.applied, "fixed"))?;
+            fixes_applied = repaired.applied.len();
+            repaired.report
+        } else {
+            self.site.check(&file.text, &self.options)
+        };
+        if self.output == Output::Table {
+            let own = std::slice::from_ref(&file);
+            let found = diagnostics::render(&report.diagnostics, own, &self.config);
+            self.answer(&(found + &verdict_line(&file, &report, fixes_applied)))?;
         }
-        let report = site.check(&file.text, &options);
-        text += &print::diagnostics(&report.diagnostics, std::slice::from_ref(&file), &config);
-        let applied = if fixed > 0 {
-            format!(" Fixes applied: {fixed}.")
-        } else {
-            String::new()
-        };
-        let verdict = format!("{:?}", report.verdict).to_lowercase();
-        text += &(print::plain(&format!(
-            "{}: {verdict}. {}{applied}",
-            file.name, report.summary
-        )) + "\n");
-        reports.push(Named {
+        Ok(Named {
             file: file.name,
             report,
-        });
+        })
     }
-    let text = match (output, reports.as_slice()) {
-        (Output::Table, _) => text,
-        (Output::Json, [only]) => print::json(&only.report)?,
-        (Output::Json, several) => print::json(&several)?,
-    };
-    if check.fix && check.files.iter().any(|path| is_stdin(path)) {
-        anstream::eprint!("{text}");
-    } else {
-        print::out(&text)?;
+
+    fn answer(&self, text: &str) -> Result<()> {
+        if self.is_stdout_taken {
+            print::aside(text)
+        } else {
+            print::out(text)
+        }
     }
-    Ok(reports
-        .iter()
-        .all(|named| !matches!(named.report.verdict, Verdict::Invalid | Verdict::Never)))
+
+    /// Text that goes with the answer, but must stay out of JSON.
+    fn remark(&self, text: &str) -> Result<()> {
+        match self.output {
+            Output::Table => self.answer(text),
+            Output::Json => print::aside(text),
+        }
+    }
+}
+
+fn verdict_line(file: &File, report: &Report, fixes_applied: usize) -> String {
+    let verdict = format!("{:?}", report.verdict).to_lowercase();
+    let mut line = format!("{}: {verdict}. {}", file.name, report.summary);
+    if fixes_applied > 0 {
+        line += &format!(" Fixes applied: {fixes_applied}.");
+    }
+    print::plain(&line) + "\n"
 }

@@ -2,7 +2,7 @@
 
 use crate::args::{Inputs, Output, Subject};
 use crate::print::{self, SLOT_COLUMNS, slot_cells, table};
-use crate::{Outcome, pools};
+use crate::{Outcome, diagnostics, pools};
 use anyhow::{Context, Result};
 use serde::Serialize;
 use slotwise_policy::{Count, Drift, NodeDetail, Overlap, PoolDetail, Waste};
@@ -21,31 +21,30 @@ fn show<T: Serialize>(value: T, output: Output, as_table: fn(&T) -> String) -> R
 
 pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome {
     let mut site = inputs.load().await?.site;
-    print::out(&match subject {
+    let text = match subject {
         Subject::Pool {
             name,
             manager,
             group_by,
         } => {
             let detail = site.explain_pool(name, manager.as_deref(), group_by.as_deref());
-            show(
-                detail.with_context(|| {
-                    format!("no pool is named {name}, or several are and it needs --manager")
-                })?,
-                output,
-                pool,
-            )?
+            let unknown =
+                || format!("no pool is named {name}, or several are and it needs --manager");
+            show(detail.with_context(unknown)?, output, pool)
         }
-        Subject::Node { name, manager } => show(
-            site.explain_node(name, manager.as_deref())
-                .with_context(|| format!("no node is named {name}"))?,
-            output,
-            node,
-        )?,
-        Subject::Overlap => show(site.overlap(), output, |all| overlap(all))?,
-        Subject::Waste => show(site.waste(), output, |all| waste(all))?,
-        Subject::Drift => show(site.drift(), output, drift)?,
-    })?;
+        Subject::Node { name, manager } => {
+            let detail = site.explain_node(name, manager.as_deref());
+            show(
+                detail.with_context(|| format!("no node is named {name}"))?,
+                output,
+                node,
+            )
+        }
+        Subject::Overlap => show(site.overlap(), output, |all| overlap(all)),
+        Subject::Waste => show(site.waste(), output, |all| waste(all)),
+        Subject::Drift => show(site.drift(), output, drift),
+    };
+    print::out(&text?)?;
     Ok(true)
 }
 
@@ -177,12 +176,7 @@ fn drift(drift: &Drift) -> String {
             ]
         }),
     );
-    let yaml: String = drift
-        .patch
-        .yaml
-        .lines()
-        .map(|line| print::plain(line) + "\n")
-        .collect();
+    let yaml = print::plain_lines(&drift.patch.yaml);
     let patch = if yaml.is_empty() {
         "The config has the preference already.\n".to_owned()
     } else {
@@ -191,6 +185,6 @@ fn drift(drift: &Drift) -> String {
     format!(
         "{pods}\nGPUs that they strand: {}\n\n{}{patch}",
         drift.stranded,
-        print::diagnostics(&drift.diagnostics, &[], &[])
+        diagnostics::render(&drift.diagnostics, &[], &[])
     )
 }

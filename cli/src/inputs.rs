@@ -1,22 +1,15 @@
 //! From flags and files to a loaded site.
 
 use crate::args::Inputs;
-use crate::{contexts, print};
+use crate::files::{self, File};
+use crate::{contexts, diagnostics};
 use anyhow::{Context, Result, bail, ensure};
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use serde_json::json;
+use serde_json::{Value, json};
 use slotwise_policy::{Diagnostic, DumpReader, Loading, Severity, Site};
 use std::io::{self, Read};
 use std::path::Path;
 
-/// Past the policy's own limit, so that the policy is the one to refuse.
-const MAX_TEXT_BYTES: u64 = 8 << 20;
-
-pub struct File {
-    pub name: String,
-    pub text: String,
-}
-
+#[derive(Default)]
 pub struct Loaded {
     pub site: Site,
     /// The config is these, as documents of one text.
@@ -24,130 +17,40 @@ pub struct Loaded {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-pub fn is_stdin(path: &Path) -> bool {
-    path == Path::new("-")
-}
-
-fn open(path: &Path) -> io::Result<impl Read> {
-    let bytes: Box<dyn Read> = if is_stdin(path) {
-        Box::new(io::stdin())
-    } else {
-        Box::new(std::fs::File::open(path)?)
-    };
-    Ok(DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .build(bytes))
-}
-
-impl File {
-    pub fn read(path: &Path) -> Result<File> {
-        let mut text = String::new();
-        let name = if is_stdin(path) {
-            "<stdin>".to_owned()
-        } else {
-            path.display().to_string()
-        };
-        open(path)
-            .and_then(|file| file.take(MAX_TEXT_BYTES).read_to_string(&mut text))
-            .with_context(|| format!("cannot read {name}"))?;
-        Ok(File { name, text })
-    }
-}
-
-pub fn has_errors(diagnostics: &[Diagnostic]) -> bool {
-    diagnostics
-        .iter()
-        .any(|diagnostic| diagnostic.severity == Severity::Error)
-}
-
 /// Splits `[MANAGER=]REST`.
 pub fn for_manager(argument: &str) -> (Option<&str>, &str) {
-    argument
-        .split_once('=')
-        .map_or((None, argument), |(manager, rest)| (Some(manager), rest))
+    match argument.split_once('=') {
+        Some((manager, rest)) => (Some(manager), rest),
+        None => (None, argument),
+    }
 }
 
 impl Inputs {
-    fn settings(&self) -> String {
-        let preference =
-            self.prefer_cpu_nodes
-                .as_ref()
-                .map(|label| match label.as_deref().map(for_manager) {
-                    None => json!(true),
-                    Some((None, key)) => json!({"key": key}),
-                    Some((Some(key), values)) => {
-                        json!({"key": key, "values": values.split(',').collect::<Vec<_>>()})
-                    }
-                });
-        json!({"rules": self.rules, "extendedResourceToleration": !self.no_extended_resource_toleration, "preferCpuNodes": preference}).to_string()
-    }
-
     /// The settings, the config and the dumps.
     pub fn load_files(&self) -> Result<Loaded> {
-        let mut site = Site::default();
-        if let Some(refusal) = site.load_settings(&self.settings()).first() {
+        let mut loaded = Loaded::default();
+        if let Some(refusal) = loaded
+            .site
+            .load_settings(&self.settings().to_string())
+            .first()
+        {
             bail!("--prefer-cpu-nodes: {}", refusal.message);
         }
-        let config = self
-            .config
-            .iter()
-            .map(|path| File::read(path))
-            .collect::<Result<Vec<_>>>()?;
-        let mut diagnostics = Vec::new();
-        if !config.is_empty() {
-            let texts = config.iter().map(|file| {
-                if config.len() > 1 {
-                    file.text.trim_start_matches('\u{feff}')
-                } else {
-                    &file.text
-                }
-            });
-            diagnostics = site.load_config(&texts.collect::<Vec<_>>().join("\n---\n"));
-            if site.config().is_empty() {
-                anstream::eprint!("{}", print::diagnostics(&diagnostics, &config, &[]));
-                bail!("cannot read the config");
+        if !self.config.is_empty() {
+            let files = self.config.iter().map(|path| File::read(path));
+            loaded.load_config(files.collect::<Result<_>>()?)?;
+            let named = self
+                .context
+                .iter()
+                .filter_map(|argument| for_manager(argument).0);
+            for manager in named {
+                loaded.ensure_manager(manager)?;
             }
         }
         for argument in &self.cluster {
-            let (manager, path) = if Path::new(argument).exists() {
-                (None, argument.as_str())
-            } else {
-                for_manager(argument)
-            };
-            let reader =
-                read_dump(Path::new(path)).with_context(|| format!("cannot read {path}"))?;
-            let (found, _) = site.load_dump(reader, manager, Loading::Add);
-            if let Some(error) = found.iter().find(|found| found.severity == Severity::Error) {
-                bail!(
-                    "{path}: {} {}",
-                    error.message,
-                    error.help.as_deref().unwrap_or_default()
-                );
-            }
-            // The pools' own diagnostics repeat the rest.
-            diagnostics.extend(
-                found
-                    .into_iter()
-                    .filter(|found| matches!(found.code.as_str(), "bad-object" | "truncated")),
-            );
+            loaded.load_dump(argument)?;
         }
-        for manager in self
-            .context
-            .iter()
-            .filter_map(|argument| for_manager(argument).0)
-        {
-            let known = site.managers();
-            ensure!(
-                config.is_empty() || known.iter().any(|name| name == manager),
-                "no Kubernetes manager is named {manager}; the config has {}",
-                known.join(", ")
-            );
-        }
-        Ok(Loaded {
-            site,
-            config,
-            diagnostics,
-        })
+        Ok(loaded)
     }
 
     /// As `load_files`, with each context listed once.
@@ -160,10 +63,84 @@ impl Inputs {
         }
         Ok(loaded)
     }
+
+    fn settings(&self) -> Value {
+        let preference = match &self.prefer_cpu_nodes {
+            None => Value::Null,
+            Some(None) => json!(true),
+            Some(Some(label)) => match label.split_once('=') {
+                None => json!({"key": label}),
+                Some((key, values)) => {
+                    json!({"key": key, "values": Vec::from_iter(values.split(','))})
+                }
+            },
+        };
+        json!({
+            "rules": self.rules,
+            "extendedResourceToleration": !self.no_extended_resource_toleration,
+            "preferCpuNodes": preference,
+        })
+    }
+}
+
+impl Loaded {
+    fn load_config(&mut self, files: Vec<File>) -> Result<()> {
+        let text = match files.as_slice() {
+            [only] => only.text.clone(),
+            several => {
+                let texts = several
+                    .iter()
+                    .map(|file| file.text.trim_start_matches('\u{feff}'));
+                texts.collect::<Vec<_>>().join("\n---\n")
+            }
+        };
+        self.diagnostics = self.site.load_config(&text);
+        self.config = files;
+        if self.site.config().is_empty() {
+            diagnostics::warn(&self.diagnostics, &self.config);
+            bail!("cannot read the config");
+        }
+        Ok(())
+    }
+
+    fn ensure_manager(&self, manager: &str) -> Result<()> {
+        let known = self.site.managers();
+        ensure!(
+            known.iter().any(|name| name == manager),
+            "no Kubernetes manager is named {manager}; the config has {}",
+            known.join(", ")
+        );
+        Ok(())
+    }
+
+    /// `argument` is `[MANAGER=]FILE`, and a file's own name may have a `=`.
+    fn load_dump(&mut self, argument: &str) -> Result<()> {
+        let is_a_file = Path::new(argument).exists();
+        let (manager, path) = if is_a_file {
+            (None, argument)
+        } else {
+            for_manager(argument)
+        };
+        let reader = read_dump(Path::new(path)).with_context(|| format!("cannot read {path}"))?;
+        let (mut found, _) = self.site.load_dump(reader, manager, Loading::Add);
+        if let Some(error) = found.iter().find(|found| found.severity == Severity::Error) {
+            bail!(
+                "{path}: {} {}",
+                error.message,
+                error.help.as_deref().unwrap_or_default()
+            );
+        }
+        // The pools' own diagnostics repeat the rest.
+        found.retain(|found| matches!(found.code.as_str(), "bad-object" | "truncated"));
+        self.diagnostics.extend(found);
+        Ok(())
+    }
 }
 
 fn read_dump(path: &Path) -> io::Result<DumpReader> {
-    let (mut file, mut reader, mut chunk) = (open(path)?, DumpReader::default(), vec![0; 1 << 20]);
+    let mut file = files::stream(path)?;
+    let mut reader = DumpReader::default();
+    let mut chunk = vec![0; 1 << 20];
     loop {
         let length = file.read(&mut chunk)?;
         if length == 0 || !reader.push(&chunk[..length]) {

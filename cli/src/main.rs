@@ -3,10 +3,14 @@
 mod args;
 mod check;
 mod contexts;
+mod diagnostics;
 mod explain;
+mod files;
+mod fix;
 mod inputs;
 mod pools;
 mod print;
+mod secrets;
 mod serve;
 
 use args::{Cli, Command};
@@ -33,7 +37,7 @@ async fn main() -> ExitCode {
     match outcome {
         Ok(passed) => ExitCode::from(u8::from(!passed)),
         Err(error) => {
-            eprintln!("slotwise: {}", print::plain(&format!("{error:#}")));
+            print::warn(&format!("{error:#}"));
             ExitCode::from(2)
         }
     }

@@ -1,7 +1,9 @@
 //! `slotwise pools` and `slotwise diff`.
 
 use crate::args::{Inputs, Output};
-use crate::inputs::{File, Loaded, has_errors};
+use crate::diagnostics::{self, has_errors};
+use crate::files::File;
+use crate::inputs::Loaded;
 use crate::{Outcome, print};
 use anyhow::ensure;
 use slotwise_policy::{ClusterTotal, Pool, PoolChange, PoolSize};
@@ -58,11 +60,11 @@ pub async fn list(inputs: &Inputs, output: Output) -> Outcome {
         "pools come from a config: pass --config FILE"
     );
     let pools = site.pools();
-    anstream::eprint!("{}", print::diagnostics(&diagnostics, &config, &[]));
+    diagnostics::warn(&diagnostics, &config);
     if output == Output::Json {
         print::out(&print::json(&pools)?)?;
     } else {
-        anstream::eprint!("{}", print::diagnostics(&pools.diagnostics, &config, &[]));
+        diagnostics::warn(&pools.diagnostics, &config);
         print::out(&table(&pools.pools, &pools.clusters))?;
     }
     Ok(!has_errors(&diagnostics))
@@ -107,16 +109,13 @@ fn change(pool: &PoolChange) -> Vec<String> {
 
 pub async fn diff(inputs: &Inputs, old: PathBuf, new: PathBuf, output: Output) -> Outcome {
     let new = File::read(&new)?;
-    let diff = Inputs {
+    let inputs = Inputs {
         config: vec![old],
         ..inputs.clone()
-    }
-    .load()
-    .await?
-    .site
-    .diff(&new.text);
+    };
+    let diff = inputs.load().await?.site.diff(&new.text);
     if output == Output::Table || diff.pools.is_empty() {
-        anstream::eprint!("{}", print::diagnostics(&diff.diagnostics, &[new], &[]));
+        diagnostics::warn(&diff.diagnostics, &[new]);
     }
     ensure!(!diff.pools.is_empty(), "cannot read the new config");
     print::out(&match output {

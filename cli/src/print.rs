@@ -1,24 +1,54 @@
 //! Text for a terminal. Whatever came from a user's file stays text.
 
-use crate::inputs::File;
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anyhow::Result;
 use comfy_table::{Table, presets};
 use serde::Serialize;
-use slotwise_policy::{Diagnostic, Severity, Slots};
-use std::io::{ErrorKind, Write};
+use slotwise_policy::Slots;
+use std::io::{self, ErrorKind, Write};
 
-/// Without control characters, and without those that reorder text.
+/// A control character, or one that reorders text.
+fn acts_on_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// On one line, and with nothing that a terminal acts on.
 pub fn plain(text: &str) -> String {
-    text.replace(
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'),
-        "\u{fffd}",
-    )
+    text.replace(acts_on_terminal, "\u{fffd}")
+}
+
+/// As `plain`, but line ends and tabs stay.
+pub fn plain_lines(text: &str) -> String {
+    let is_unwanted = |c: char| acts_on_terminal(c) && !matches!(c, '\n' | '\t');
+    let lines = text
+        .split("\r\n")
+        .map(|line| line.replace(is_unwanted, "\u{fffd}"));
+    lines.collect::<Vec<_>>().join("\r\n")
+}
+
+/// To standard output, in colour only on a terminal.
+pub fn out(text: &str) -> Result<()> {
+    unless_closed(anstream::stdout().write_all(text.as_bytes()))
+}
+
+/// As `out`, to standard error.
+pub fn aside(text: &str) -> Result<()> {
+    unless_closed(anstream::stderr().write_all(text.as_bytes()))
+}
+
+/// To standard output, as they are.
+pub fn bytes(bytes: &[u8]) -> Result<()> {
+    let mut stdout = io::stdout();
+    unless_closed(stdout.write_all(bytes).and_then(|()| stdout.flush()))
+}
+
+/// One line from the program itself.
+pub fn warn(message: &str) {
+    eprintln!("slotwise: {}", plain(message));
 }
 
 /// A reader that stops early, such as `head`, is no error.
-pub fn out(text: &str) -> Result<()> {
-    match anstream::stdout().write_all(text.as_bytes()) {
+fn unless_closed(written: io::Result<()>) -> Result<()> {
+    match written {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
@@ -26,19 +56,15 @@ pub fn out(text: &str) -> Result<()> {
 
 pub fn json(value: &impl Serialize) -> Result<String> {
     // JSON escapes only the first 32 control characters, and terminals act on more.
-    let escape = |c: char| {
+    let mut escaped = String::new();
+    for c in serde_json::to_string_pretty(value)?.chars() {
         if c.is_control() && c != '\n' {
-            format!("\\u{:04x}", c as u32)
+            escaped += &format!("\\u{:04x}", u32::from(c));
         } else {
-            c.to_string()
+            escaped.push(c);
         }
-    };
-    let text = serde_json::to_string_pretty(value)? + "\n";
-    Ok(if text.contains(|c: char| c.is_control() && c != '\n') {
-        text.chars().map(escape).collect()
-    } else {
-        text
-    })
+    }
+    Ok(escaped + "\n")
 }
 
 /// `columns` are separated by commas.
@@ -69,114 +95,4 @@ pub fn slot_cells(slots: Option<Slots>) -> Vec<String> {
     counts.map_or(vec!["-".to_owned(); 5], |counts| {
         counts.map(|count| count.to_string()).into()
     })
-}
-
-/// A CI log is no place for a line that may hold a secret: its values become stars.
-fn masked(line: &str, path: &str) -> String {
-    const HINTS: [&str; 10] = [
-        "passw",
-        "secret",
-        "token",
-        "credential",
-        "_key",
-        "auth",
-        "connection_string",
-        "master.yaml",
-        "env:",
-        "\"env",
-    ];
-    let (lowered, own) = (
-        line.to_lowercase(),
-        path.strip_prefix("environment").unwrap_or(path),
-    );
-    let is_sensitive = HINTS.iter().any(|hint| lowered.contains(hint))
-        || own.contains("env")
-        || line.contains('=');
-    let keep = line
-        .find([':', '='])
-        .filter(|_| is_sensitive)
-        .map_or(line.len(), |at| at + 1);
-    line.char_indices()
-        .map(|(at, c)| {
-            if at < keep || c == ' ' {
-                c.to_string()
-            } else {
-                "*".repeat(c.len_utf16())
-            }
-        })
-        .collect()
-}
-
-/// The file that a line of several joined files is in, and its number there.
-fn locate(files: &[File], mut line: usize) -> Option<(&File, usize)> {
-    for file in files {
-        let lines = file.text.split('\n').count();
-        if line <= lines {
-            return Some((file, line));
-        }
-        line = line.saturating_sub(lines + 1).max(1);
-    }
-    None
-}
-
-fn diagnostic(found: &Diagnostic, files: &[File]) -> String {
-    let level = match found.severity {
-        Severity::Error => Level::ERROR,
-        Severity::Warning => Level::WARNING,
-        Severity::Info => Level::INFO,
-    };
-    let mut group = Group::with_title(
-        level
-            .primary_title(plain(&found.message))
-            .id(found.code.as_str()),
-    );
-    if let Some((file, number)) = found.line.and_then(|line| locate(files, line)) {
-        let written = file
-            .text
-            .trim_start_matches('\u{feff}')
-            .lines()
-            .nth(number - 1)
-            .unwrap_or_default();
-        let line = masked(written, found.path.as_deref().unwrap_or_default());
-        let units: Vec<u16> = line.encode_utf16().collect();
-        let byte =
-            |column: usize| String::from_utf16_lossy(&units[..(column - 1).min(units.len())]).len();
-        let end = found
-            .end_column
-            .filter(|_| found.end_line == found.line)
-            .map_or(line.len(), byte);
-        let marked = AnnotationKind::Primary.span(byte(found.column.unwrap_or(1)).min(end)..end);
-        group = match line.len() {
-            0..2000 => group.element(
-                Snippet::source(line)
-                    .line_start(number)
-                    .path(plain(&file.name))
-                    .annotation(marked),
-            ),
-            _ => group.element(
-                Origin::path(plain(&file.name))
-                    .line(number)
-                    .char_column(found.column.unwrap_or(1)),
-            ),
-        };
-    }
-    group = group.elements(
-        found
-            .help
-            .iter()
-            .map(|help| Level::HELP.message(plain(help))),
-    );
-    let fixes = found
-        .fixes
-        .iter()
-        .flatten()
-        .map(|fix| Level::HELP.with_name("fix").message(plain(&fix.title)));
-    Renderer::styled().render(&[group.elements(fixes)]) + "\n\n"
-}
-
-/// `config` is for the diagnostics that say that they are in it.
-pub fn diagnostics(all: &[Diagnostic], own: &[File], config: &[File]) -> String {
-    all.iter()
-        .map(|found| diagnostic(found, if found.file.is_some() { config } else { own }))
-        .collect()
 }

@@ -7,7 +7,7 @@ mod upstream;
 
 use crate::args::{Inputs, Serve};
 use crate::inputs::{Loaded, for_manager};
-use crate::{Outcome, contexts, print};
+use crate::{Outcome, contexts, diagnostics, print};
 use anyhow::{Context, Result, ensure};
 use axum::body::Bytes;
 use axum::http::{StatusCode, Uri, header};
@@ -80,7 +80,7 @@ pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
         config,
         diagnostics,
     } = inputs.load_files()?;
-    anstream::eprint!("{}", print::diagnostics(&diagnostics, &config, &[]));
+    diagnostics::warn(&diagnostics, &config);
     let clients = clients(
         inputs,
         site.managers().first().map_or("default", String::as_str),
