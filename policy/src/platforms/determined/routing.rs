@@ -172,19 +172,20 @@ impl Master {
         let own = self
             .pools
             .iter()
-            .filter(|pool| pool.manager.name == manager.name)
-            .take(OFFERED_POOLS);
-        Err(own.fold(
-            finding.help("Set `resources.resource_pool`."),
-            |finding, pool| {
-                let change = Change::set(
-                    task.span,
-                    &["resources", "resource_pool"],
-                    pool.name.as_str().into(),
-                );
-                finding.fix(format!("Use {}", words::quote(&pool.name)), change)
-            },
-        ))
+            .filter(|pool| pool.manager.name == manager.name);
+        let names: Vec<&str> = own.map(|pool| pool.name.as_str()).collect();
+        let mut finding = finding.help("Set `resources.resource_pool`.");
+        if names.len() > OFFERED_POOLS {
+            finding.help += &format!(
+                " The first {OFFERED_POOLS} of {} pools are offered.",
+                names.len()
+            );
+        }
+        for name in names.into_iter().take(OFFERED_POOLS) {
+            let change = Change::set(task.span, &["resources", "resource_pool"], name.into());
+            finding = finding.fix(format!("Use {}", words::quote(name)), change);
+        }
+        Err(finding)
     }
 
     /// The edits that send a task to another pool.
