@@ -39,7 +39,7 @@ const SUMMARIES: [Summary; 5] = [
     },
 ];
 
-fn code(how: &How) -> Code {
+fn code(how: &How<'_>) -> Code {
     match how {
         How::InNoPool => Code::GpusInNoPool,
         How::NotAdvertised(_) => Code::GpusNotAdvertised,

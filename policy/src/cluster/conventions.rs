@@ -12,17 +12,6 @@ const USER_LABELS: [&str; 3] = [
     "hub.jupyter.org/username",
 ];
 
-const MODEL_LABELS: [&str; 8] = [
-    "nvidia.com/gpu.product",
-    "amd.com/gpu.product-name",
-    "beta.amd.com/gpu.product-name",
-    "cloud.google.com/gke-accelerator",
-    "karpenter.k8s.aws/instance-gpu-name",
-    "eks.amazonaws.com/instance-gpu-name",
-    "k8s.amazonaws.com/accelerator",
-    "gpu.nvidia.com/class",
-];
-
 /// Labels that mark a GPU node, and the value that does so, if only one does.
 pub const GPU_LABELS: [(&str, Option<&str>); 13] = [
     ("nvidia.com/gpu.present", Some("true")),
@@ -64,18 +53,6 @@ impl Taint {
 }
 
 impl Machine {
-    /// The GPU model if a label gives it, else the instance type.
-    pub fn model(&self) -> Option<&str> {
-        MODEL_LABELS
-            .iter()
-            .find_map(|key| self.labels.value(key))
-            .or_else(|| self.instance_type())
-    }
-
-    pub fn instance_type(&self) -> Option<&str> {
-        self.labels.value(INSTANCE_TYPE_LABEL)
-    }
-
     /// The label that says this is a GPU node, whether or not it advertises any.
     pub fn gpu_label(&self) -> Option<&'static str> {
         let marks = |(key, wanted): &&(&str, Option<&str>)| {
@@ -88,38 +65,6 @@ impl Machine {
 
     pub fn is_gpu_node(&self) -> bool {
         self.allocatable.has_gpu() || self.capacity.has_gpu() || self.gpu_label().is_some()
-    }
-
-    /// What an `nvidia.com/gpu` is on this node, when it is not a whole GPU.
-    pub fn sharing(&self) -> Option<String> {
-        let label = |key| self.labels.value(key);
-        let product = label("nvidia.com/gpu.product").unwrap_or_default();
-        let replicas = label("nvidia.com/gpu.replicas")
-            .or(label("cloud.google.com/gke-max-shared-clients-per-gpu"));
-        if let Some(replicas) = replicas
-            .and_then(|count| count.parse::<i64>().ok())
-            .filter(|count| *count > 1)
-        {
-            let strategy = label("nvidia.com/gpu.sharing-strategy")
-                .or(label("cloud.google.com/gke-gpu-sharing-strategy"));
-            return Some(format!(
-                "{}, {replicas} per GPU",
-                if strategy == Some("mps") {
-                    "MPS share"
-                } else {
-                    "time slice"
-                }
-            ));
-        }
-        let profile = product.split_once("-MIG-").map(|(_, profile)| profile);
-        let mig = profile
-            .or(label("cloud.google.com/gke-gpu-partition-size"))
-            .map(|profile| format!("MIG {profile}"));
-        mig.or_else(|| {
-            product
-                .ends_with("-SHARED")
-                .then(|| "time slice".to_owned())
-        })
     }
 }
 

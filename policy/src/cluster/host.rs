@@ -75,6 +75,7 @@ fn recovered(machine: &Machine) -> Option<Box<Machine>> {
     let mut recovered = Box::new(machine.clone());
     recovered.cordoned = false;
     recovered.disabled = false;
-    recovered.taints.retain(|taint| !taint.is_state());
+    let lasting = machine.taints.iter().filter(|taint| !taint.is_state());
+    recovered.taints = lasting.cloned().collect();
     Some(recovered)
 }

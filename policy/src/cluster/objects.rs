@@ -1,17 +1,20 @@
 //! Nodes and pods, reduced to what scheduling reads.
 
 use super::constraints::{Affinity, Constraints, PodTerm, Spread, Taint};
+use super::hardware::Hardware;
 use super::wire;
 use super::{Labels, Resources, conventions, requests};
 pub use slotwise_api::Kind;
 use slotwise_json::Error;
+use std::sync::Arc;
 
 /// A Kubernetes Node. (`Node` is taken by the document tree.)
 #[derive(Clone, Debug, PartialEq)]
 pub struct Machine {
     pub name: String,
     pub labels: Labels,
-    pub taints: Vec<Taint>,
+    pub taints: Arc<[Taint]>,
+    pub hardware: Arc<Hardware>,
     pub cordoned: bool,
     /// Carries the label with which Determined disables a node.
     pub disabled: bool,
@@ -96,8 +99,9 @@ impl wire::Object<'_> {
         Ok(Object::Node(Machine {
             name: name.to_string(),
             disabled,
+            hardware: Arc::new(Hardware::of(&labels)),
             labels,
-            taints: spec.taints,
+            taints: spec.taints.into(),
             cordoned: spec.unschedulable,
             allocatable: status
                 .allocatable

@@ -1,5 +1,8 @@
 //! One cluster's nodes and pods, with a log of what changed so that counts can follow cheaply.
 
+use super::constraints::Taint;
+use super::hardware::Hardware;
+use super::interner::Interner;
 use super::label_index::{Domains, LabelIndex};
 use super::pod_table::PodTable;
 use super::{Host, Kind, Labels, Load, Machine, Object, Pod};
@@ -32,6 +35,8 @@ pub struct Cluster {
     order: Vec<usize>,
     vacant: Vec<usize>,
     by_label: LabelIndex,
+    taints: Interner<[Taint]>,
+    hardware: Interner<Hardware>,
     pods: PodTable,
     /// How many bound pods have required anti-affinity.
     repellers: usize,
@@ -191,8 +196,10 @@ impl Cluster {
         self.order.partition_point(comes_before)
     }
 
-    fn put_node(&mut self, machine: Machine) {
+    fn put_node(&mut self, mut machine: Machine) {
         self.knows_nodes = true;
+        self.taints.share(&mut machine.taints);
+        self.hardware.share(&mut machine.hardware);
         let index = self.host_named(&machine.name);
         match self.machine(index) {
             Some(old) if *old == machine => return,

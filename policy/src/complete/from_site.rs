@@ -14,7 +14,7 @@ pub fn offer(census: Census<'_>, cursor: &Cursor<'_>) -> Option<Offer> {
     let label_keys =
         || sorted(machines().flat_map(|machine| machine.labels.iter().map(|(key, _)| key)));
     let values_of = |key: &str| sorted(machines().filter_map(|machine| machine.labels.value(key)));
-    let taints = || machines().flat_map(|machine| &machine.taints);
+    let taints = || machines().flat_map(|machine| machine.taints.iter());
     let pools = || census.layout.pools.iter().map(|pool| &pool.definition);
     Some(match cursor.keys[..] {
         [

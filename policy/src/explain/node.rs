@@ -1,7 +1,6 @@
 //! One node: what it has, who holds it, and why it is in or out of each pool.
 
 use super::pool::holder;
-use super::pools::model_of;
 use crate::advice::causes;
 use crate::cluster::{Load, Machine, Resource};
 use crate::pools::{Census, PoolState, Tally};
@@ -19,7 +18,7 @@ pub fn node(census: Census<'_>, name: &str, manager: Option<&str>) -> Option<Nod
         Some(NodeDetail {
             manager: manager.to_owned(),
             name: name.to_owned(),
-            model: model_of(machine, &Resource::NVIDIA),
+            model: machine.hardware.slot_name(&Resource::NVIDIA),
             cordoned: machine.cordoned,
             labels: machine
                 .labels

@@ -1,6 +1,6 @@
 //! Where every slot of one pool went.
 
-use super::pools::{Summaries, model_of, ranked};
+use super::pools::{Summaries, ranked};
 use crate::advice::{causes, pool_faults};
 use crate::cluster::{Load, Machine, Pod};
 use crate::document::words;
@@ -67,7 +67,7 @@ fn list_nodes(
         keys.extend(machine.labels.iter().map(|(key, _)| key));
         detail.nodes.push(NodeSlots {
             name: machine.name.clone(),
-            model: model_of(machine, &tally.slot.resource),
+            model: machine.hardware.slot_name(&tally.slot.resource),
             slots: member.slots,
             cause: why_unusable(tally, member, machine, load),
             group: group_by

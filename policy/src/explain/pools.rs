@@ -1,13 +1,14 @@
 //! Every pool's counts, and each cluster's totals.
 
 use super::findings;
-use crate::cluster::{Cluster, Machine, Resource};
+use crate::cluster::hardware::Hardware;
+use crate::cluster::{Cluster, Machine};
 use crate::pools::sizes::SizeCounter;
 use crate::pools::{Census, Counted, PoolState, Tally, room};
 use crate::scheduling::View;
 use foldhash::HashMap;
 use slotwise_api::{ClusterTotal, Count, Pool, Pools, Slots};
-use std::cell::OnceCell;
+use std::sync::Arc;
 
 pub fn pools(census: Census<'_>) -> Pools {
     let mut summaries = Summaries::new(census);
@@ -109,8 +110,6 @@ struct Roster<'a> {
     names: Vec<&'a str>,
     /// By a node's index: its place in `names`.
     ranks: Vec<usize>,
-    /// By a node's index.
-    models: Vec<OnceCell<String>>,
     sizes: Option<SizeCounter<'a>>,
 }
 
@@ -133,7 +132,6 @@ impl<'a> Roster<'a> {
                 .machines()
                 .map(|machine| machine.name.as_str())
                 .collect(),
-            models: vec![OnceCell::new(); ranks.len()],
             ranks,
             sizes: notebooks
                 .map(|notebooks| SizeCounter::new(notebooks, census.settings, View::now(cluster))),
@@ -152,14 +150,18 @@ impl<'a> Roster<'a> {
     }
 
     fn models(&self, tally: &Tally) -> Vec<Count> {
-        ranked(tally.members.iter().filter_map(|member| {
-            let machine = self.cluster.machine(member.index)?;
-            let model = self
-                .models
-                .get(member.index)?
-                .get_or_init(|| model_of(machine, &tally.slot.resource));
-            Some((model.as_str(), member.slots.total as f64))
-        }))
+        // Nodes that are alike share one `Hardware`, so its address stands for it.
+        let mut sums: HashMap<*const Hardware, (&Hardware, i64)> = HashMap::default();
+        for member in &tally.members {
+            if let Some(Machine { hardware, .. }) = self.cluster.machine(member.index) {
+                sums.entry(Arc::as_ptr(hardware)).or_insert((hardware, 0)).1 += member.slots.total;
+            }
+        }
+        let named = sums
+            .values()
+            .map(|(hardware, slots)| (hardware.slot_name(&tally.slot.resource), *slots as f64));
+        let named: Vec<(String, f64)> = named.collect();
+        ranked(named.iter().map(|(name, slots)| (name.as_str(), *slots)))
     }
 }
 
@@ -180,18 +182,4 @@ pub fn ranked<'a>(amounts: impl Iterator<Item = (&'a str, f64)>) -> Vec<Count> {
             .then_with(|| a.name.cmp(&b.name))
     });
     counts
-}
-
-/// What a slot of this resource is on the node.
-pub fn model_of(machine: &Machine, resource: &Resource) -> String {
-    let model = if *resource == Resource::CPU {
-        machine.instance_type()
-    } else {
-        machine.model()
-    };
-    let model = model.unwrap_or("unlabelled");
-    match machine.sharing() {
-        Some(sharing) if *resource == Resource::NVIDIA => format!("{model} ({sharing})"),
-        _ => model.to_owned(),
-    }
 }

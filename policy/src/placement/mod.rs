@@ -9,7 +9,7 @@ pub use obstacle::Obstacle;
 pub use trial::{Hindrance, Refusing, Trial};
 
 use crate::cluster::Cluster;
-use crate::scheduling::{Candidate, Capacity, Fit, Interaction, View};
+use crate::scheduling::{Candidate, Capacity, Fit, View};
 use std::sync::Arc;
 
 /// An admitted pod set.
@@ -85,14 +85,8 @@ fn attempt<'a>(set: Copies<'_>, view: &View<'a>) -> (Trial<'a>, Capacity) {
     let everywhere = view.cluster().indexes();
     let fit = Fit::new(set.pod, view);
     let trial = Trial::new(set.pod, &fit, view, everywhere.iter().copied());
-    // Copies that spread can open nodes that refuse the first.
-    let among = if fit.interaction() == Interaction::Ordered {
-        everywhere
-    } else {
-        &trial.passed
-    };
     let enough = set.count.max(trial.passed.len() as i64);
-    let capacity = fit.capacity(set.pod, view, among.iter().copied(), enough);
+    let capacity = fit.capacity_given(set.pod, view, &trial.passed, enough);
     (trial, capacity)
 }
 

@@ -4,6 +4,7 @@ use crate::admission::gates;
 use crate::cluster::{Cluster, HostChange, Key, Load, Machine, Pod, Touch};
 use crate::platforms::{PoolDefinition, Slot};
 use crate::scheduling::{Candidate, Cause, Fit, Interaction, Reach, View, resources, shortlist};
+use fixedbitset::FixedBitSet;
 use slotwise_api::{Settings, Slots};
 
 /// A node of the pool.
@@ -22,6 +23,8 @@ pub struct Tally {
     pub slots: Slots,
     /// In the order of the nodes' indexes.
     pub members: Vec<Member>,
+    /// The members' indexes. Most events are on other nodes, and this says so quickly.
+    is_member: FixedBitSet,
     /// `None` while the counts are out of date.
     fit: Option<Fit>,
 }
@@ -119,6 +122,7 @@ impl Tally {
             slot: slot.clone(),
             slots: Slots::default(),
             members: Vec::new(),
+            is_member: FixedBitSet::new(),
             fit: None,
         })
     }
@@ -127,6 +131,7 @@ impl Tally {
         let view = View::now(cluster);
         let fit = Fit::new(&self.pod, &view);
         self.members = self.count_nodes(&fit, &view, &shortlist(&self.pod.constraints, cluster));
+        self.is_member = self.indexes().collect();
         self.slots = Slots::default();
         for member in &self.members {
             self.slots.add(member.slots, 1);
@@ -153,7 +158,7 @@ impl Tally {
             for key in &keys {
                 self.add_domain(key, touch.host, cluster, &mut reached);
             }
-            if matches!(touch.change, HostChange::Node) || self.member(touch.host).is_some() {
+            if matches!(touch.change, HostChange::Node) || self.is_member.contains(touch.host) {
                 reached.push(touch.host);
             }
         }
@@ -187,7 +192,7 @@ impl Tally {
                 domains
                     .nodes(value)
                     .iter()
-                    .filter(|node| self.member(**node).is_some()),
+                    .filter(|node| self.is_member.contains(**node)),
             );
         }
     }
@@ -207,6 +212,8 @@ impl Tally {
             for old in self.members.splice(place, new) {
                 self.slots.add(old.slots, -1);
             }
+            self.is_member.grow(index + 1);
+            self.is_member.set(index, new.is_some());
             if let Some(new) = new {
                 self.slots.add(new.slots, 1);
             }

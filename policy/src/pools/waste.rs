@@ -1,16 +1,17 @@
 //! GPUs that no task can have, and devices that are not what they seem.
 
 use super::Census;
+use crate::cluster::hardware::Sharing;
 use crate::cluster::{Cluster, Load, Machine, Resource};
 
 pub struct Wasted<'a> {
     pub machine: &'a Machine,
     /// 0 if that is not known.
     pub devices: i64,
-    pub how: How,
+    pub how: How<'a>,
 }
 
-pub enum How {
+pub enum How<'a> {
     InNoPool,
     /// It has this label of a GPU node.
     NotAdvertised(&'static str),
@@ -23,7 +24,7 @@ pub enum How {
         offered: i64,
     },
     /// Each `nvidia.com/gpu` is one of these.
-    Shared(String),
+    Shared(&'a Sharing),
     /// Parts of GPUs under a resource name of their own.
     Renamed {
         resource: Resource,
@@ -82,7 +83,7 @@ fn of_node<'a>(machine: &'a Machine, load: &Load, is_in_no_pool: bool, out: &mut
         out.push(wasted(held - offered, How::Overcommitted { held, offered }));
     }
     if offered > 0
-        && let Some(sharing) = machine.sharing()
+        && let Some(sharing) = &machine.hardware.sharing
     {
         out.push(wasted(offered, How::Shared(sharing)));
     }

@@ -64,7 +64,37 @@ impl Fit {
         among: impl IntoIterator<Item = usize>,
         enough: i64,
     ) -> Capacity {
-        let mut open = self.open_nodes(candidate, view, among);
+        self.fill(candidate, self.open_nodes(candidate, view, among), enough)
+    }
+
+    /// The same for the whole view, given the nodes that pass one copy.
+    pub fn capacity_given(
+        &self,
+        candidate: &Candidate,
+        view: &View<'_>,
+        passed: &[usize],
+        enough: i64,
+    ) -> Capacity {
+        // Copies that spread can open nodes that refuse the first.
+        if self.interaction() == Interaction::Ordered {
+            return self.capacity(
+                candidate,
+                view,
+                view.cluster().indexes().iter().copied(),
+                enough,
+            );
+        }
+        let nodes = view.among(passed.iter().copied());
+        let open = nodes.map(|(index, machine, load)| Open {
+            index,
+            machine,
+            room: self.room(candidate, machine, load),
+            placed: 0,
+        });
+        self.fill(candidate, open.collect(), enough)
+    }
+
+    fn fill(&self, candidate: &Candidate, mut open: Vec<Open<'_>>, enough: i64) -> Capacity {
         let mut is_cut_short = false;
         match self.interaction() {
             Interaction::None => open.iter_mut().for_each(|node| node.placed = node.room),

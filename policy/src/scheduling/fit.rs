@@ -122,9 +122,14 @@ impl Fit {
         let (other, by) = match &touch.change {
             HostChange::Bound(pod) => (pod, 1),
             HostChange::Unbound(pod) => (pod, -1),
-            HostChange::Node if self.reads_domains(candidate) => return Reach::Everywhere,
+            HostChange::Node if self.reads_pods(candidate) || self.affinity.is_repelled => {
+                return Reach::Everywhere;
+            }
             HostChange::Node => return Reach::Domains(Vec::new()),
         };
+        if other.repels.is_empty() && !self.reads_pods(candidate) {
+            return Reach::Domains(Vec::new());
+        }
         let mut spread = candidate.constraints.spread.iter();
         if pod_affinity::attracts(candidate, other, cluster)
             || spread.any(|constraint| spread::counts(constraint, candidate, other))
@@ -135,10 +140,10 @@ impl Fit {
         Reach::Domains(self.affinity.shift(candidate, other, machine, by, cluster))
     }
 
-    fn reads_domains(&self, candidate: &Candidate) -> bool {
+    /// Whether the candidate has constraints of its own on pods elsewhere.
+    fn reads_pods(&self, candidate: &Candidate) -> bool {
         !candidate.constraints.attracted_to.is_empty()
             || !candidate.pod.repels.is_empty()
             || !self.skews.is_empty()
-            || self.affinity.is_repelled
     }
 }
