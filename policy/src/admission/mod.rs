@@ -1,10 +1,10 @@
 //! What the API server checks before it stores a pod or a workload, and how it merges patches.
 
+mod constraints;
 mod containers;
 pub mod formats;
 pub mod gates;
 pub mod merge;
-mod placement;
 mod pod;
 pub mod quantities;
 mod volumes;
