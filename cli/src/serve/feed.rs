@@ -11,6 +11,8 @@ use tokio::sync::watch;
 /// A viewer that falls further behind than this must list again.
 const KEPT_EVENTS: usize = 10_000;
 const MAX_PAGE: usize = 2000;
+/// A watch that is further behind gets the rest in its next piece.
+const EVENTS_AT_ONCE: usize = 100;
 
 pub type Failure = (StatusCode, String);
 
@@ -116,11 +118,11 @@ impl State {
     /// Some of the events after `version`, which moves past them.
     pub fn events_after(&self, version: &mut u64) -> Result<String, Failure> {
         let lag = self.lag(*version)?;
-        *version += lag.min(100) as u64;
+        *version += lag.min(EVENTS_AT_ONCE) as u64;
         Ok(self
             .events
             .range(self.events.len() - lag..)
-            .take(100)
+            .take(EVENTS_AT_ONCE)
             .map(String::as_str)
             .collect())
     }

@@ -13,7 +13,7 @@ mod workloads;
 use crate::document::conform::{self, in_range, one_of};
 use crate::document::schema::{Schema, Shape};
 use crate::document::{Code, Entry, Finding, Findings, Mistake, NULL, Node, words};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 pub const FIELDS: &str = include_str!("fields.table");
@@ -28,6 +28,7 @@ pub fn check(object: &Node, kind: &'static str, findings: &mut Findings) {
     Check {
         pod: &NULL,
         claims: &[],
+        volumes: HashMap::default(),
         findings,
     }
     .visit(object, kind);
@@ -38,6 +39,8 @@ struct Check<'a> {
     pod: &'a Node,
     /// A StatefulSet's claim templates, which become volumes.
     claims: &'a [Node],
+    /// The pod's volumes and the claim templates, by name.
+    volumes: HashMap<&'a str, &'a Node>,
     findings: &'a mut Findings,
 }
 
@@ -54,7 +57,7 @@ impl<'a> Check<'a> {
             // A null item of a list is decoded as an empty object.
             Some(Shape::Section(section)) if node.is_map() || node.is_null() => {
                 match kind {
-                    "Pod" | "PodTemplateSpec" => self.pod = node,
+                    "Pod" | "PodTemplateSpec" => self.enter_pod(node),
                     "StatefulSetSpec" => self.claims = node.get("volumeClaimTemplates").items(),
                     _ => {}
                 }

@@ -3,7 +3,19 @@
 use super::{Check, formats};
 use crate::document::{Code, Entry, Mistake, Node, words};
 
-impl Check<'_> {
+impl<'a> Check<'a> {
+    pub(super) fn enter_pod(&mut self, pod: &'a Node) {
+        self.pod = pod;
+        self.volumes = self.named_volumes().rev().collect();
+    }
+
+    fn named_volumes(&self) -> impl DoubleEndedIterator<Item = (&'a str, &'a Node)> + use<'a> {
+        let own = self.pod.at("spec.volumes").items().iter();
+        let own = own.map(|volume| (volume.get("name").text(), volume));
+        let claims = self.claims.iter();
+        own.chain(claims.map(|claim| (claim.at("metadata.name").text(), claim)))
+    }
+
     /// A volume with no source at all is an `emptyDir`.
     pub(super) fn one_source(&mut self, volume: &Node) {
         let sources: Vec<&Entry> = volume
@@ -16,24 +28,13 @@ impl Check<'_> {
 
     /// Reports a name that no volume has.
     fn known_volume(&mut self, name: &Node) {
-        let volumes = self
-            .pod
-            .at("spec.volumes")
-            .items()
-            .iter()
-            .map(|volume| volume.get("name").text());
-        let claims = self
-            .claims
-            .iter()
-            .map(|claim| claim.at("metadata.name").text());
-        let known = volumes.chain(claims);
         let Some(wanted) = name.non_empty() else {
             return;
         };
-        if known.clone().any(|known| known == wanted) {
+        if self.volumes.contains_key(wanted) {
             return;
         }
-        let known: Vec<&str> = known.collect();
+        let known: Vec<&str> = self.named_volumes().map(|(name, _)| name).collect();
         let help = format!(
             "Add it under `volumes`. The pod's volumes: {}.",
             words::list(&known, "and")
@@ -75,14 +76,16 @@ impl Check<'_> {
     pub(super) fn device(&mut self, device: &Node) {
         let name = device.get("name");
         self.known_volume(name);
-        let volume = self
-            .pod
-            .at("spec.volumes")
-            .items()
-            .iter()
-            .find(|volume| volume.get("name") == name);
-        if volume
-            .is_some_and(|volume| !volume.has("persistentVolumeClaim") && !volume.has("ephemeral"))
+        // A claim template has `metadata` where a volume has its source.
+        let is_claim = |volume: &Node| {
+            ["persistentVolumeClaim", "ephemeral", "metadata"]
+                .iter()
+                .any(|key| volume.has(key))
+        };
+        if self
+            .volumes
+            .get(name.text())
+            .is_some_and(|volume| !is_claim(volume))
         {
             let finding =
                 Code::InvalidValue.at(name.span, "A block device must come from a volume claim.");

@@ -1,6 +1,6 @@
 //! `${VAR}` and `{{ }}` that some other tool was meant to fill in.
 
-use super::{Code, Finding, Findings, Node, Span, Value, diagnostic::Severity};
+use super::{Code, Entry, Finding, Findings, Node, Span, Value, diagnostic::Severity};
 use std::ops::Range;
 
 /// Under these keys a shell or a program expands the text at run time.
@@ -85,14 +85,14 @@ pub fn scan(node: &Node, findings: &mut Findings) {
 
 /// Scans the top-level entries that `relevant` picks.
 pub fn scan_where(node: &Node, relevant: &dyn Fn(&str) -> bool, findings: &mut Findings) {
-    let mut picked = node.clone();
-    picked.change_entries(&mut |entries| entries.retain(|entry| relevant(&entry.key)));
-    scan(&picked, findings);
+    for entry in node.entries().iter().filter(|entry| relevant(&entry.key)) {
+        walk_entry(entry, Severity::Warning, findings);
+    }
 }
 
 fn walk(node: &Node, severity: Severity, findings: &mut Findings) {
     match &node.value {
-        Value::Str(text) => {
+        Value::Str(text) if text.contains('{') => {
             let found = find_variable(text)
                 .and_then(|range| text.get(range))
                 .map(|name| variable(node.span, name));
@@ -103,20 +103,20 @@ fn walk(node: &Node, severity: Severity, findings: &mut Findings) {
             }
         }
         Value::List(items) => items.iter().for_each(|item| walk(item, severity, findings)),
-        Value::Map(entries) => {
-            for entry in entries
-                .iter()
-                .filter(|entry| !EXPANDED_LATER.contains(&entry.key.as_str()))
-            {
-                let severity = match entry.key.as_str() {
-                    // Free-form: the user's own code may interpolate these.
-                    "hyperparameters" | "data" => Severity::Info,
-                    key if severity != Severity::Info && DECISIVE.contains(&key) => Severity::Error,
-                    _ => severity,
-                };
-                walk(&entry.value, severity, findings);
-            }
-        }
+        Value::Map(entries) => entries
+            .iter()
+            .for_each(|entry| walk_entry(entry, severity, findings)),
         _ => {}
     }
+}
+
+fn walk_entry(entry: &Entry, severity: Severity, findings: &mut Findings) {
+    let severity = match entry.key.as_str() {
+        key if EXPANDED_LATER.contains(&key) => return,
+        // Free-form: the user's own code may interpolate these.
+        "hyperparameters" | "data" => Severity::Info,
+        key if severity != Severity::Info && DECISIVE.contains(&key) => Severity::Error,
+        _ => severity,
+    };
+    walk(&entry.value, severity, findings);
 }
