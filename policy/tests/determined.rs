@@ -98,8 +98,10 @@ fn rocm_slots_and_no_slots() {
         check(&mut site, "tensorboard_args: []").pool.unwrap().name,
         "cpu"
     );
-    let mut options = CheckOptions::default();
-    options.kind = Some(FileKind::Shell);
+    let options = CheckOptions {
+        kind: Some(FileKind::Shell),
+        ..CheckOptions::default()
+    };
     assert_eq!(
         codes(&site.check("resources: {slots: 16}", &options).diagnostics),
         ["slots-per-pod"]
