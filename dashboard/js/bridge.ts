@@ -24,7 +24,8 @@ export function createEditor(
     complete: async (text, offset) => (isDestroyed ? '{"from":0,"options":[]}' : complete(text, offset)),
   };
   import("./editor.js").then(
-    (module) => {
+    async (module) => {
+      await turnToDraw();
       if (!isDestroyed) editor = module.mount(parent, label, shown, callbacks);
     },
     () => parent.replaceChildren("The editor could not be loaded. Reload the page to try again."),
@@ -73,6 +74,25 @@ export function nextTask(): Promise<void> {
     };
     port2.postMessage(null);
   });
+}
+
+/** A page that is out of sight gets no frames, hence the timer. */
+async function afterNextFrame(): Promise<void> {
+  if (!document.hidden) {
+    await new Promise((resolve) => {
+      requestAnimationFrame(resolve);
+      setTimeout(resolve, 100);
+    });
+  }
+  await nextTask();
+}
+
+let lastTurn: Promise<void> = Promise.resolve();
+
+/** Resolves for one caller after each frame. The browser lays out all changes since the last frame in one task. */
+export function turnToDraw(): Promise<void> {
+  lastTurn = lastTurn.then(afterNextFrame);
+  return lastTurn;
 }
 
 export function watchWidth(element: Element, changed: (pixels: number) => void): () => void {

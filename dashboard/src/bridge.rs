@@ -61,6 +61,8 @@ extern "C" {
     pub fn read_text(file: &Blob) -> Promise;
     #[wasm_bindgen(js_name = nextTask)]
     pub fn next_task() -> Promise;
+    #[wasm_bindgen(js_name = turnToDraw)]
+    pub fn turn_to_draw() -> Promise;
     /// Returns the function that ends the watching.
     #[wasm_bindgen(js_name = watchWidth)]
     pub fn watch_width(element: &Element, changed: &JsValue) -> Function;

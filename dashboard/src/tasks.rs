@@ -24,6 +24,24 @@ pub async fn next_task() {
     drop(JsFuture::from(bridge::next_task()).await);
 }
 
+/// Waits for a frame of the caller's own, so that the page's large parts are laid out one by one.
+pub async fn turn_to_draw() {
+    drop(JsFuture::from(bridge::turn_to_draw()).await);
+}
+
+/// How many of a list's `total` items to draw. It starts at `step`, and grows by that in each turn.
+pub fn drawn_so_far(total: Memo<usize>, step: usize) -> RwSignal<usize> {
+    let drawn = RwSignal::new(step);
+    let grow = async move || {
+        while drawn.get_untracked() < total.get_untracked() {
+            turn_to_draw().await;
+            *drawn.write() += step;
+        }
+    };
+    rerun(move || _ = total.get(), grow);
+    drawn
+}
+
 /// `None` if it takes longer.
 pub async fn within<T>(milliseconds: f64, task: impl Future<Output = T>) -> Option<T> {
     match select(pin!(task), pin!(sleep(milliseconds))).await {

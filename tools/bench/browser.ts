@@ -87,7 +87,7 @@ async function saves(page: Page, selector: string, text: string): Promise<void> 
 async function scrollMap(): Promise<void> {
   const map = document.querySelector(".map");
   while (map && map.scrollTop + map.clientHeight < map.scrollHeight - 1) {
-    map.scrollBy(0, 240);
+    map.scrollBy(0, 120);
     await new Promise(requestAnimationFrame);
   }
 }

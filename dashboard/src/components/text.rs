@@ -3,6 +3,9 @@
 use super::CopyButton;
 use leptos::prelude::*;
 
+/// The browser lays out only the blocks of a snippet that are in sight.
+const LINES_PER_BLOCK: usize = 40;
+
 /// A message with what is in backticks set as code. It all stays text.
 #[component]
 pub fn Prose(#[prop(into)] text: String) -> impl IntoView {
@@ -31,10 +34,13 @@ pub fn Stat(value: String, #[prop(into)] name: String) -> impl IntoView {
 /// Text to copy, such as a command or YAML. `label` is that of its button.
 #[component]
 pub fn Snippet(label: &'static str, #[prop(into)] text: String) -> impl IntoView {
-    let copied = Signal::stored(text.clone());
+    let lines: Vec<&str> = text.split_inclusive('\n').collect();
+    let block = |lines: &[&str]| view! { <span>{lines.concat()}</span> };
+    let blocks = lines.chunks(LINES_PER_BLOCK).map(block).collect_view();
+    let copied = Signal::stored(text);
     view! {
         <div class="snippet">
-            <pre tabindex="0">{text}</pre>
+            <pre tabindex="0">{blocks}</pre>
             <CopyButton label text=copied />
         </div>
     }

@@ -9,7 +9,7 @@ pub use rows::{Cell, Column, Row, Rows, rows};
 
 use super::{Button, Link, Prose};
 use crate::bridge::format_number;
-use crate::tasks::rerun;
+use crate::tasks::{rerun, turn_to_draw};
 use crate::words::count;
 use leptos::prelude::*;
 use order::{Order, Sort};
@@ -51,6 +51,9 @@ impl State {
             };
             let (sort, search) = (state.sort.get_untracked(), state.search.get_untracked());
             let order = order.arrange(&rows, sort, &search).await.into();
+            if rows.count > 0 {
+                turn_to_draw().await;
+            }
             state.shown.set(Some(Shown { rows, order }));
         });
         state

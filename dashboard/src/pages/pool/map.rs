@@ -5,6 +5,7 @@ use crate::bridge::watch_width;
 use crate::components::Link;
 use crate::components::slots::{SlotBar, SlotCells, in_words};
 use crate::route::Route;
+use crate::tasks::drawn_so_far;
 use leptos::html::Div;
 use leptos::prelude::*;
 use slotwise_api::{NodeSlots, Slots};
@@ -28,9 +29,10 @@ pub fn NodeMap(detail: Detail) -> impl IntoView {
         let nodes = detail.get().map_or(0, |detail| detail.nodes.len());
         nodes.div_ceil(columns.get())
     });
+    let drawn = drawn_so_far(Memo::new(move |_| rows.get().min(ROWS_IN_SIGHT)), 1);
     let in_sight = Memo::new(move |_| {
         let first = (top.get() / TILE_HEIGHT).saturating_sub(1);
-        first..rows.get().min(first + ROWS_IN_SIGHT)
+        first..rows.get().min(first + drawn.get())
     });
     let scrolled = move |event| {
         let pixels = event_target::<web_sys::Element>(&event).scroll_top();

@@ -6,16 +6,17 @@ mod totals;
 pub use card::{Figures, PoolFigures};
 
 use crate::components::{Problems, Prose, UnseenHeading};
-use crate::tasks::{next_task, rerun};
+use crate::tasks::{drawn_so_far, next_task, rerun};
 use crate::ui::{Event, Options, Ui};
 use crate::words::count;
 use card::PoolCard;
 use leptos::prelude::*;
 use slotwise_api::{Pool, PoolRef};
+use std::sync::Arc;
 use totals::Totals;
 
-/// More than this many new cards in one task would hold up the page.
-const CARDS_AT_ONCE: usize = 10;
+/// More than this many new cards in one frame would hold up the page.
+const CARDS_AT_ONCE: usize = 4;
 
 impl Options {
     /// The view is of the site, not of one pool, and has room for totals and findings.
@@ -36,17 +37,36 @@ impl Options {
 #[component]
 pub fn PoolsPage() -> impl IntoView {
     let ui = Ui::current();
-    Effect::new(move || {
-        if !ui.standalone && !ui.store.busy.get() {
-            ui.emit(Event::Pools(&ui.store.pools.get()));
-        }
-    });
+    if !ui.standalone {
+        tell_host(ui);
+    }
     view! {
         <UnseenHeading title="Pools" />
         <Totals />
         <Cards />
         <Findings />
     }
+}
+
+/// Emits the counts after each load and each change, in a task apart from the one that draws them.
+fn tell_host(ui: Ui) {
+    let track = move || {
+        ui.store.busy.track();
+        ui.store.pools.track();
+    };
+    let mut told = None;
+    rerun(track, async move || {
+        next_task().await;
+        if ui.store.busy.get_untracked() {
+            told = None;
+            return;
+        }
+        let pools = ui.store.pools.get_untracked();
+        if !told.as_ref().is_some_and(|told| Arc::ptr_eq(told, &pools)) {
+            ui.emit(Event::Pools(&pools));
+            told = Some(pools);
+        }
+    });
 }
 
 #[component]
@@ -61,16 +81,7 @@ fn Cards() -> impl IntoView {
         };
         shown.map(id).collect::<Vec<_>>()
     });
-    let drawn = RwSignal::new(CARDS_AT_ONCE);
-    rerun(
-        move || wanted.with(|_| ()),
-        async move || {
-            while drawn.get_untracked() < wanted.read_untracked().len() {
-                next_task().await;
-                *drawn.write() += CARDS_AT_ONCE;
-            }
-        },
-    );
+    let drawn = drawn_so_far(Memo::new(move |_| wanted.read().len()), CARDS_AT_ONCE);
     let so_far = move || wanted.get().into_iter().take(drawn.get());
     let key = |id: &PoolRef| (id.manager.clone(), id.name.clone());
     view! {
