@@ -134,6 +134,10 @@ export type FileKind = "experiment" | "notebook" | "shell" | "command" | "tensor
 
 export type Fix = { title: string, 
 /**
+ * It writes what the author evidently meant, and changes nothing else.
+ */
+safe: boolean, 
+/**
  * In order, without overlaps, all against the unchanged text.
  */
 edits: Array<Edit>, };
