@@ -39,6 +39,32 @@ kinds! {
     Node: "v1", "nodes";
     Pod: "v1", "pods";
     Namespace: "v1", "namespaces";
+    ResourceQuota: "v1", "resourcequotas";
+    LimitRange: "v1", "limitranges";
+    ServiceAccount: "v1", "serviceaccounts";
+    PriorityClass: "scheduling.k8s.io/v1", "priorityclasses";
+    RuntimeClass: "node.k8s.io/v1", "runtimeclasses";
+    PersistentVolumeClaim: "v1", "persistentvolumeclaims";
+    PersistentVolume: "v1", "persistentvolumes";
+    StorageClass: "storage.k8s.io/v1", "storageclasses";
+    CSINode: "storage.k8s.io/v1", "csinodes";
+    CSIStorageCapacity: "storage.k8s.io/v1", "csistoragecapacities";
+    DeviceClass: "resource.k8s.io/v1", "deviceclasses";
+    ResourceSlice: "resource.k8s.io/v1", "resourceslices";
+    ResourceClaim: "resource.k8s.io/v1", "resourceclaims";
+    ResourceClaimTemplate: "resource.k8s.io/v1", "resourceclaimtemplates";
+    NodePool: "karpenter.sh/v1", "nodepools";
+    MachineSet: "machine.openshift.io/v1beta1", "machinesets";
+    MachineDeployment: "cluster.x-k8s.io/v1beta1", "machinedeployments";
+    NodeResourceTopology: "topology.node.k8s.io/v1alpha2", "noderesourcetopologies";
+    ConfigMap: "v1", "configmaps";
+}
+
+/// The namespace and the name of the only ConfigMap that is read: cluster-autoscaler's node groups.
+pub const AUTOSCALER_STATUS: (&str, &str) = ("kube-system", "cluster-autoscaler-status");
+
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
 impl Kind {
@@ -46,10 +72,44 @@ impl Kind {
         Kind::ALL.into_iter().find(|kind| kind.name() == name)
     }
 
+    /// Other API groups use the same names. An object that names no version goes by its kind alone.
+    pub fn of(api_version: &str, name: &str) -> Option<Kind> {
+        let kind = Kind::named(name)?;
+        (api_version.is_empty() || group_of(api_version) == kind.group()).then_some(kind)
+    }
+
+    /// Empty for the core group.
+    pub fn group(self) -> &'static str {
+        group_of(self.api_version())
+    }
+
+    /// The name that `kubectl api-resources` prints.
+    pub fn resource(self) -> String {
+        match self.group() {
+            "" => self.plural().to_owned(),
+            group => format!("{}.{group}", self.plural()),
+        }
+    }
+
     /// Where an API server lists every object of the kind.
     pub fn path(self) -> String {
-        let has_group = self.api_version().contains('/');
-        let root = if has_group { "apis" } else { "api" };
+        let root = if self.group().is_empty() {
+            "api"
+        } else {
+            "apis"
+        };
         format!("/{root}/{}/{}", self.api_version(), self.plural())
     }
+}
+
+/// Prints every kind that is read, of those that the cluster has.
+pub fn dump_command() -> String {
+    let kinds = Kind::ALL
+        .into_iter()
+        .filter(|kind| *kind != Kind::ConfigMap);
+    let names: Vec<String> = kinds.map(Kind::resource).collect();
+    format!(
+        r#"kubectl get -A -o json "$(kubectl api-resources -o name | grep -Ex '{}' | paste -sd, -)""#,
+        names.join("|")
+    )
 }

@@ -55,8 +55,18 @@ public_data! {
         /// Slots by GPU model, or by instance type.
         pub models: Vec<Count>,
         pub largest: Option<Largest>,
+        /// Set where its namespace, and not its nodes, decides how many slots can be taken now.
+        #[optional] pub limit: Option<PoolLimit>,
+        /// What an autoscaler could add to it, in a sentence.
+        #[optional] pub growth: Option<String>,
         /// JupyterHub only.
         #[optional] pub sizes: Option<Vec<SizeCount>>,
+    }
+
+    pub struct PoolLimit {
+        /// How many of the free slots its tasks can take.
+        pub slots: i64,
+        pub message: String,
     }
 
     pub struct PoolRef {

@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
-    /// All of its pods start now.
+    /// All of its pods start now, without evicting any.
     Fits,
-    /// Nothing is wrong, and there is no cluster to try it on.
+    /// No mistake was found, and whether it starts is not known. The summary says why.
     #[default]
     Valid,
-    /// Its pods would start if running pods ended and offline nodes came back.
+    /// It starts without anyone editing anything. `waitsFor` says on what it waits.
     Waits,
-    /// Not on these nodes.
+    /// Someone has to change the file or the cluster.
     Never,
     /// The platform or the API server would refuse it.
     Invalid,
@@ -53,6 +53,27 @@ impl FileKind {
     }
 }
 
+/// What has to happen before a task starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "kebab-case")]
+pub enum WaitsFor {
+    /// Running pods end.
+    Capacity,
+    /// The scheduler evicts pods of lower priority.
+    Preemption,
+    /// Other pods of the namespace give back some of its quota.
+    Quota,
+    /// An autoscaler adds nodes.
+    ScaleUp,
+    /// A controller lets it through.
+    Queue,
+    /// A volume is made, or set free.
+    Volume,
+    /// A node becomes ready, or comes back.
+    Node,
+}
+
 /// Which of a pool's two default pod specs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
@@ -68,6 +89,14 @@ public_data! {
         pub verdict: Verdict,
         /// The verdict in one sentence.
         pub summary: String,
+        /// Empty unless it waits.
+        pub waits_for: Vec<WaitsFor>,
+        /// Pods that must end, or be evicted, for it to start. None of them can be left out.
+        pub blockers: Vec<Blocker>,
+        /// What this verdict takes on trust.
+        pub assumes: Vec<Assumption>,
+        /// What no loaded object shows, in one sentence. Only for a task that starts, now or later.
+        #[optional] pub unchecked: Option<String>,
         pub diagnostics: Vec<Diagnostic>,
         /// What the file was taken to be.
         pub kind: Option<FileKind>,
@@ -94,6 +123,18 @@ public_data! {
         pub refusals: Vec<Refusal>,
     }
 
+    pub struct Blocker {
+        pub namespace: String,
+        pub name: String,
+        /// Absent for a pod that has no node yet.
+        #[optional] pub node: Option<String>,
+    }
+
+    pub struct Assumption {
+        pub code: String,
+        pub message: String,
+    }
+
     pub struct PodLine {
         pub text: String,
         /// Who wrote the line.
@@ -110,7 +151,8 @@ public_data! {
 
     pub struct Reason {
         /// One of `cordoned`, `disabled`, `node-name`, `taint`, `selector`, `node-affinity`, `host-port`,
-        /// `resource`, `pod-affinity`, `pod-anti-affinity`, `repelled` and `spread`.
+        /// `resource`, `pod-affinity`, `pod-anti-affinity`, `repelled`, `spread`, `volume`, `device`
+        /// and `nominated`.
         pub code: String,
         pub message: String,
         #[optional] pub resource: Option<String>,
