@@ -8,6 +8,7 @@
 mod admission;
 mod advice;
 mod api;
+mod assumption;
 mod check;
 mod classify;
 mod cluster;

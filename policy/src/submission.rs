@@ -60,9 +60,21 @@ pub struct Template {
     pub labels: Vec<(&'static str, String)>,
     /// It keeps off nodes that Determined has disabled.
     pub avoids_disabled: bool,
+    /// A controller makes it again, however often it fails.
+    pub is_made_again: bool,
+    /// A StatefulSet's `volumeClaimTemplates`, of which each copy gets claims of its own.
+    pub claim_templates: Vec<Node>,
 }
 
 impl Template {
+    pub fn namespace(&self) -> &str {
+        let own = self.pod.at("metadata.namespace").non_empty();
+        Some(self.namespace.as_str())
+            .filter(|name| !name.is_empty())
+            .or(own)
+            .unwrap_or("default")
+    }
+
     pub fn spec(&self) -> &Node {
         self.pod.get("spec")
     }

@@ -151,8 +151,8 @@ public_data! {
 
     pub struct Reason {
         /// One of `cordoned`, `disabled`, `node-name`, `taint`, `selector`, `node-affinity`, `host-port`,
-        /// `resource`, `pod-affinity`, `pod-anti-affinity`, `repelled`, `spread`, `volume`, `device`
-        /// and `nominated`.
+        /// `resource`, `pod-affinity`, `pod-anti-affinity`, `repelled`, `spread`, `nominated`,
+        /// `volume`, `device` and `kubelet`.
         pub code: String,
         pub message: String,
         #[optional] pub resource: Option<String>,

@@ -1,5 +1,6 @@
 //! A node's reasons to refuse a pod, or to be in a pool, in words.
 
+use super::{devices, kubelet, volumes};
 use crate::cluster::constraints::Requirement;
 use crate::cluster::{Cluster, Load, Machine};
 use crate::document::words::{self, quote};
@@ -24,6 +25,10 @@ fn code(cause: &Cause<'_>) -> &'static str {
         Cause::PodAntiAffinity => "pod-anti-affinity",
         Cause::Repelled => "repelled",
         Cause::Spread(_) => "spread",
+        Cause::Nominated => "nominated",
+        Cause::Volume(_) => "volume",
+        Cause::Device(_) => "device",
+        Cause::Kubelet(_) => "kubelet",
     }
 }
 
@@ -45,6 +50,10 @@ pub fn describe(cause: &Cause<'_>, pod: &Candidate) -> String {
         Cause::Cordoned => "cordoned".to_owned(),
         Cause::Disabled => "disabled in Determined".to_owned(),
         Cause::NodeName => format!("not named {}", quote(&pod.pod.node_name)),
+        Cause::Taint(taint) if taint.is_state() => format!(
+            "out of service, with the taint {}",
+            quote(&taint.to_string())
+        ),
         Cause::Taint(taint) => format!("untolerated taint {}", quote(&taint.to_string())),
         Cause::Selector(index) => {
             let (key, value) = selector_entry(pod, index);
@@ -69,6 +78,10 @@ pub fn describe(cause: &Cause<'_>, pod: &Candidate) -> String {
         Cause::PodAffinity => "not near the pods that it must be near".to_owned(),
         Cause::PodAntiAffinity => "near a pod that it must avoid".to_owned(),
         Cause::Repelled => "a running pod's anti-affinity keeps it away".to_owned(),
+        Cause::Nominated => "kept for a Pending pod that has preempted others".to_owned(),
+        Cause::Volume(cause) => volumes::describe(cause, pod),
+        Cause::Device(cause) => devices::describe(cause, pod),
+        Cause::Kubelet(cause) => kubelet::describe(cause, pod),
         Cause::Spread(index) => {
             let key = pod
                 .constraints

@@ -1,13 +1,22 @@
 //! Typed causes to sentences and fixes. Nothing here decides anything.
 
 pub mod causes;
+pub mod devices;
+pub mod doubts;
+pub mod gpu_forms;
+pub mod kubelet;
 mod mismatch;
 pub mod notes;
 mod obstacle;
 pub mod pool_faults;
+pub mod quota;
+pub mod scale_up;
 pub mod verdict;
+pub mod volumes;
+mod waiting;
 pub mod waste;
 
+use crate::admission::gates::{Destination, Imposed};
 use crate::admission::quantities;
 use crate::cluster::{Cluster, Resource};
 use crate::document::{Node, Span};
@@ -23,6 +32,8 @@ pub struct Subject<'a> {
     /// Set where the platform, and not the spec, asks for this resource.
     pub slot: Option<&'a Slot>,
     pub cluster: &'a Cluster,
+    pub to: Destination<'a>,
+    pub imposed: &'a [Imposed],
 }
 
 /// A container's amount of one resource, as someone wrote it.
@@ -57,6 +68,9 @@ impl<'a> Subject<'a> {
             Cause::PodAffinity => required("affinity.podAffinity"),
             Cause::PodAntiAffinity => required("affinity.podAntiAffinity"),
             Cause::Spread(_) => self.spec().get("topologySpreadConstraints").span,
+            Cause::Volume(cause) => volumes::span_of(*cause, self),
+            Cause::Device(cause) => devices::span_of(*cause, self),
+            Cause::Kubelet(cause) => kubelet::span_of(*cause, self),
             _ => Span::NONE,
         }
     }

@@ -1,11 +1,14 @@
 //! Remarks on what is loaded, and on the settings.
 
+use crate::cluster::{Cluster, Kind};
 use crate::document::words::{self, quote};
-use crate::document::{Code, Finding};
+use crate::document::{Code, Finding, Span};
 use crate::pools::gpu_label::LabelFault;
 use slotwise_api::CpuPreference;
 
-const LOAD: &str = "Load `kubectl get nodes,pods,namespaces -A -o json`.";
+fn load() -> String {
+    format!("Load the output of `{}`.", slotwise_api::dump_command())
+}
 
 pub fn no_config() -> Finding {
     Code::NoConfig
@@ -27,30 +30,69 @@ pub fn no_nodes(manager: Option<&str>) -> Finding {
         .unwrap_or_default();
     Code::NoCluster
         .anywhere(format!("No nodes are loaded{whose}."))
-        .help(LOAD)
+        .help(load())
 }
 
 pub fn nothing_to_try_on() -> Finding {
     Code::NoCluster
         .anywhere("No nodes are loaded to try this on.")
-        .help(LOAD)
+        .help(load())
 }
 
 pub fn usage_unknown() -> Finding {
     Code::UsageUnknown
         .anywhere("Use is unknown: nodes are loaded but pods are not, so every slot looks free.")
-        .help("Load the pods too: `kubectl get nodes,pods,namespaces -A -o json`.")
+        .help(load())
 }
 
-pub fn namespaces_unknown() -> Finding {
-    let message = "Namespaces are not loaded, so a `namespaceSelector` sees only their names.";
-    Code::NotModelled.anywhere(message).help(LOAD)
+pub fn order_matters(span: Span) -> Finding {
+    let message = "These pods constrain each other, \
+                   so how many start depends on the order that the scheduler picks.";
+    Code::OrderMatters
+        .at(span, message)
+        .help("The verdict assumes a good order.")
 }
 
-pub fn may_scale_up() -> Finding {
-    Code::NotModelled
-        .anywhere("Autoscaling is not modelled: this cluster may add a node for the pod.")
-        .help("The verdict leaves this out.")
+/// The kinds that can stop a pod that gives no sign of them.
+const SILENT_KINDS: [(Kind, &str); 4] = [
+    (Kind::Namespace, "namespaces"),
+    (Kind::ResourceQuota, "quotas"),
+    (Kind::LimitRange, "limit ranges"),
+    (Kind::PriorityClass, "priority classes"),
+];
+
+/// "quotas or limit ranges". `None` if all are loaded.
+fn silent_kinds(cluster: &Cluster) -> Option<String> {
+    let unknown = SILENT_KINDS
+        .iter()
+        .filter(|(kind, _)| !cluster.records().knows(*kind));
+    let names: Vec<&str> = unknown.map(|(_, name)| *name).collect();
+    Some(match names.split_last()? {
+        (last, []) => (*last).to_owned(),
+        (last, others) => format!("{} or {last}", others.join(", ")),
+    })
+}
+
+/// `manager` is given where there are several.
+pub fn not_loaded(cluster: &Cluster, manager: Option<&str>) -> Option<Finding> {
+    let whose = manager
+        .map(|name| format!(" for {}", quote(name)))
+        .unwrap_or_default();
+    let message = format!(
+        "No {} are loaded{whose}. If the cluster has any, verdicts miss them.",
+        silent_kinds(cluster)?
+    );
+    Some(Code::NotLoaded.anywhere(message).help(load()))
+}
+
+/// What stands beside every verdict by which a pod starts.
+pub fn unchecked(cluster: &Cluster) -> String {
+    let unseen = "Not checked: image pulls, Secrets, ConfigMaps, network shares, \
+                  and admission webhooks and policies.";
+    match silent_kinds(cluster) {
+        Some(kinds) => format!("{unseen} No {kinds} are loaded."),
+        None => unseen.to_owned(),
+    }
 }
 
 pub fn unknown_manager(name: &str, managers: &[String]) -> Finding {

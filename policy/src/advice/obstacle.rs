@@ -1,11 +1,12 @@
 //! Why a pod would not run even on idle nodes, on the line that causes it.
 
-use super::{Subject, Written, causes, mismatch};
+use super::{Subject, Written, causes, devices, gpu_forms, kubelet, mismatch, volumes};
 use crate::admission::quantities;
 use crate::cluster::Resource;
 use crate::cluster::constraints::Taint;
 use crate::document::{Change, Code, Finding, Node, Origin, Span, words};
 use crate::placement::Obstacle;
+use crate::scheduling::Cause;
 use crate::scheduling::taints::toleration_for;
 
 const ASK_FOR_LESS: &str = "Ask for less, or use other nodes.";
@@ -21,21 +22,49 @@ pub fn explain(subject: Subject<'_>, obstacle: &Obstacle<'_>) -> Finding {
             resource,
             asked,
             most,
+            lasting,
             jointly,
         } => {
-            let message = too_large_message(resource, *asked, *most, *jointly);
+            let mut message = too_large_message(resource, *asked, *most, *lasting, *jointly);
+            let notes = [gpu_forms::unit_of, gpu_forms::offered_instead];
+            for note in notes.iter().filter_map(|note| note(subject, resource)) {
+                message = format!("{message} {note}");
+            }
             too_large(subject, resource, asked - most, message)
         }
-        Obstacle::Conflict(cause) => {
-            let why = causes::describe(cause, subject.pod);
-            let help = "Check that the nodes have the `topologyKey` label, \
-                        and that the pods that it needs are running.";
-            let message = format!("Every node that it may use is ruled out: {why}.");
-            Code::PodConflict
-                .at(subject.span_of(cause), message)
+        Obstacle::Conflict(Cause::Volume(cause)) => volumes::obstacle(*cause, subject),
+        Obstacle::Conflict(Cause::Device(cause)) => devices::obstacle(*cause, subject),
+        Obstacle::Conflict(Cause::Kubelet(cause)) => kubelet::obstacle(*cause, subject),
+        Obstacle::Conflict(cause) => conflict(subject, cause),
+        Obstacle::Rejected(hindrances) => {
+            let why = causes::commonest(hindrances, subject.pod);
+            let message =
+                format!("The node that it names fails it, and does not let it wait: {why}.");
+            let help = "Select the node with `nodeSelector` instead, so that the pod waits for it.";
+            Code::NodeRejects
+                .at(subject.spec().get("nodeName").span, message)
                 .help(help)
         }
     }
+}
+
+fn conflict(subject: Subject<'_>, cause: &Cause<'_>) -> Finding {
+    let why = causes::describe(cause, subject.pod);
+    let (whose, help) = match cause {
+        Cause::PodAffinity | Cause::Spread(_) => (
+            "",
+            "Check that the nodes have the `topologyKey` label, \
+             and that the pods that it needs are running.",
+        ),
+        _ => (
+            " by a pod that does not end, such as a DaemonSet's",
+            "Change the pod, or ask an admin to change the other.",
+        ),
+    };
+    let message = format!("Every node that it may use is ruled out{whose}: {why}.");
+    Code::PodConflict
+        .at(subject.span_of(cause), message)
+        .help(help)
 }
 
 fn too_few_nodes(subject: Subject<'_>, at_best: i64) -> Finding {
@@ -55,7 +84,7 @@ fn too_few_nodes(subject: Subject<'_>, at_best: i64) -> Finding {
 }
 
 /// Offers another number of slots or replicas.
-fn offer_count(subject: Subject<'_>, finding: Finding, count: i64) -> Finding {
+pub(super) fn offer_count(subject: Subject<'_>, finding: Finding, count: i64) -> Finding {
     if count <= 0 {
         return finding;
     }
@@ -63,18 +92,29 @@ fn offer_count(subject: Subject<'_>, finding: Finding, count: i64) -> Finding {
     finding.fix(format!("Ask for {count}"), change)
 }
 
-fn too_large_message(resource: &Resource, asked: i64, most: i64, jointly: bool) -> String {
+fn too_large_message(
+    resource: &Resource,
+    asked: i64,
+    most: i64,
+    lasting: i64,
+    jointly: bool,
+) -> String {
     let which = if jointly {
         "with room for its other requests"
     } else {
         "that it may use"
     };
     let name = words::quote(resource.name());
-    if most == 0 {
+    if most == 0 && lasting == 0 {
         return format!("No node {which} has any {name}.");
     }
     let (asked, most) = (resource.quantity(asked), resource.rounded(most));
-    format!("One pod asks for {asked} {name}, and the largest node {which} has {most}.")
+    let beside = if lasting > 0 {
+        " beside its DaemonSet and static pods"
+    } else {
+        ""
+    };
+    format!("One pod asks for {asked} {name}, and the largest node {which} has {most}{beside}.")
 }
 
 fn too_large(subject: Subject<'_>, resource: &Resource, excess: i64, message: String) -> Finding {

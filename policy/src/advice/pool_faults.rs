@@ -1,6 +1,6 @@
 //! What is wrong with a pool, on its line of the config.
 
-use super::{causes, mismatch};
+use super::{causes, mismatch, quota};
 use crate::cluster::Pod;
 use crate::document::words::{self, quote};
 use crate::document::{Change, Code, Finding, NULL, Span};
@@ -8,9 +8,11 @@ use crate::platforms::Size;
 use crate::platforms::determined::stock;
 use crate::pools::Counted;
 use crate::pools::faults::{Emptiness, Miscount, MiscountCause};
+use crate::pools::limit::{Limit, LimitCause};
 use crate::pools::pending::{Holdup, MAX_TRIED};
 use crate::scheduling::Candidate;
 use crate::scheduling::taints::toleration_for;
+use slotwise_api::PoolLimit;
 
 /// With `is_harmless`, the pool has nodes for the tasks without slots that it is meant for.
 pub fn empty(pool: Counted<'_>, emptiness: &Emptiness<'_>, is_harmless: bool) -> Finding {
@@ -102,5 +104,20 @@ pub fn holdup(holdup: &Holdup<'_>, pod: &Pod) -> String {
             words::count(*nodes, "node")
         ),
         Holdup::NotTried => format!("Not tried: the limit is {MAX_TRIED} different Pending pods."),
+    }
+}
+
+pub fn limit(pool: Counted<'_>, limit: &Limit<'_>) -> PoolLimit {
+    let message = match &limit.cause {
+        LimitCause::Refused(why) => format!("The cluster refuses its pods. {why}"),
+        LimitCause::Quota(budget) => format!(
+            "Only {} of its free slots can be taken: {}.",
+            limit.slots,
+            quota::standing(budget, &pool.tally.pod.pod.namespace)
+        ),
+    };
+    PoolLimit {
+        slots: limit.slots,
+        message,
     }
 }

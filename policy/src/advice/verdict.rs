@@ -1,12 +1,12 @@
 //! A placement as a verdict, a sentence and findings.
 
-use super::{Subject, causes, obstacle};
-use crate::cluster::Machine;
+use super::{Subject, causes, obstacle, quota, scale_up, waiting};
+use crate::cluster::{Machine, Pod};
 use crate::document::tree::MAX_SAFE;
-use crate::document::{Code, Findings, words};
-use crate::placement::{Hindrance, Outcome, Placement};
+use crate::document::{Code, Finding, Findings, words};
+use crate::placement::{Obstacle, Outcome, Placement};
 use crate::scheduling::{Capacity, node_affinity};
-use slotwise_api::{Diagnostic, Report, Severity, Verdict};
+use slotwise_api::{Blocker, Diagnostic, Report, Severity, Verdict};
 
 /// Fills in what the cluster decides. `pool` is the label of the pod set's pool.
 pub fn placed(
@@ -17,53 +17,106 @@ pub fn placed(
     findings: &mut Findings,
 ) {
     list_nodes(subject, placement, report);
-    let count = subject.set.count;
-    if !placement.capacity.is_exact && count > 1 {
-        let message = "These pods constrain each other, \
-                       so how many start depends on the order that the scheduler picks.";
-        let finding = Code::OrderMatters.at(subject.set.places.size, message);
-        findings.add(finding.help("The verdict assumes a good order."));
-    }
     let there = pool
         .map(|label| format!(" in {}", words::quote(label)))
         .unwrap_or_default();
-    (report.verdict, report.summary) = match &placement.outcome {
-        Outcome::Starts => {
-            let what = if count == 1 {
-                "It starts".to_owned()
-            } else {
-                format!("Its {count} pods start")
-            };
-            let nodes = words::count(placement.now.passed.len(), "node");
-            (
-                Verdict::Fits,
-                format!("{what} now{there}, with {nodes} to choose from."),
-            )
+
+    let refusals = refusals(subject, placement);
+    if let Some(first) = refusals.first() {
+        report.verdict = Verdict::Never;
+        report.summary = format!("It never runs{there}: {}.", words::clause(&first.message));
+        refusals
+            .into_iter()
+            .for_each(|finding| findings.add(finding));
+        return;
+    }
+    if matches!(placement.outcome, Outcome::TooManyToTry) {
+        let limit = Capacity::MAX_SIMULATED;
+        report.verdict = Verdict::Valid;
+        report.summary = format!(
+            "It is valid, but only {limit} pods that constrain each other are tried, which is the limit."
+        );
+        return;
+    }
+    let delays = waiting::delays(subject, placement);
+    if delays.is_empty() {
+        let what = match subject.set.count {
+            1 => "It starts".to_owned(),
+            count => format!("Its {count} pods start"),
+        };
+        let nodes = words::count(placement.now.passed.len(), "node");
+        report.verdict = Verdict::Fits;
+        report.summary = format!("{what} now{there}, with {nodes} to choose from.");
+        return;
+    }
+
+    report.verdict = Verdict::Waits;
+    report.summary = match (&placement.outcome, delays.len()) {
+        (Outcome::Preempts(victims), 1) => {
+            format!("It starts{there} by {}.", waiting::evicting(victims))
         }
-        Outcome::Waits(hindrances) => {
-            let why = waiting(subject, placement.capacity.total(), hindrances, findings);
-            (Verdict::Waits, format!("It waits{there}: {why}."))
-        }
-        Outcome::Never(obstacles) => {
-            let found: Vec<_> = obstacles
-                .iter()
-                .map(|each| obstacle::explain(subject, each))
-                .collect();
-            let why = found
-                .first()
-                .map(|first| words::clause(&first.message))
-                .unwrap_or_default();
-            found.into_iter().for_each(|finding| findings.add(finding));
-            (Verdict::Never, format!("It never runs{there}: {why}."))
-        }
-        Outcome::TooManyToTry => {
-            let limit = Capacity::MAX_SIMULATED;
-            let summary = format!(
-                "It is valid, but only {limit} pods that constrain each other are tried, which is the limit."
-            );
-            (Verdict::Valid, summary)
+        _ => {
+            let clauses: Vec<&str> = delays.iter().map(|delay| delay.clause.as_str()).collect();
+            format!("It waits{there}: {}.", clauses.join("; "))
         }
     };
+    for delay in &delays {
+        findings.add(delay.finding());
+        report.waits_for.extend(&delay.waits_for);
+    }
+    report.waits_for.sort_unstable();
+    report.waits_for.dedup();
+    let blockers = placement
+        .outcome
+        .blockers()
+        .iter()
+        .chain(&placement.allowance.blockers);
+    report.blockers = blockers.map(|pod| blocker(pod)).collect();
+}
+
+/// Why it never runs, the main reason first. Empty if it can.
+fn refusals(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Finding> {
+    let budgets = placement.allowance.short.iter();
+    let exceeded = budgets.filter(|budget| budget.copies_at_best() < subject.set.count);
+    let mut found: Vec<Finding> = exceeded
+        .map(|budget| quota::exceeded(subject, budget))
+        .collect();
+    if let Outcome::Never(obstacles) = &placement.outcome {
+        found.extend(obstacles.iter().map(|each| located(subject, each)));
+        if obstacles.is_empty() {
+            let message = "No node takes it, even when idle.";
+            found.push(
+                Code::NoMatchingNode
+                    .at(subject.set.places.size, message)
+                    .help("See each node's reasons."),
+            );
+        }
+        found.extend(scale_up::refusals(subject, &placement.growth));
+    }
+    found
+}
+
+/// What a gate has added has no line of its own, so its finding goes on the line that brought it on.
+fn located(subject: Subject<'_>, obstacle: &Obstacle<'_>) -> Finding {
+    let mut finding = obstacle::explain(subject, obstacle);
+    if let Some(imposed) = subject
+        .imposed
+        .first()
+        .filter(|_| !finding.span.is_written())
+    {
+        finding.span = imposed.span.or(subject.set.places.size);
+        finding.fixes.clear();
+        finding.help = format!("{} {}", imposed.message, imposed.help);
+    }
+    finding
+}
+
+fn blocker(pod: &Pod) -> Blocker {
+    Blocker {
+        namespace: pod.namespace.clone(),
+        name: pod.name.clone(),
+        node: (!pod.node_name.is_empty()).then(|| pod.node_name.clone()),
+    }
 }
 
 fn list_nodes(
@@ -71,12 +124,14 @@ fn list_nodes(
     placement: &Placement<'_>,
     report: &mut Report,
 ) {
-    let Placement { now, capacity, .. } = placement;
-    let open = || {
-        now.passed
-            .iter()
-            .filter_map(|index| cluster.machine(*index))
-    };
+    let Placement {
+        now,
+        capacity,
+        allowance,
+        ..
+    } = placement;
+    let bindable = now.bindable(cluster);
+    let open = || bindable.iter().filter_map(|index| cluster.machine(*index));
     let name = |machine: &Machine| machine.name.clone();
     report.nodes = open().map(name).collect();
     report.preferred_nodes = node_affinity::best(&pod.constraints, open())
@@ -86,34 +141,15 @@ fn list_nodes(
     report.refusals = now
         .refusing
         .iter()
+        .filter(|group| !group.is_bindable())
         .map(|group| causes::refusal(group, pod, cluster))
         .collect();
-    report.capacity = capacity.is_exact.then(|| capacity.total().min(MAX_SAFE));
-}
-
-/// Adds the finding, and returns its cause as a clause.
-fn waiting(
-    subject: Subject<'_>,
-    starting: i64,
-    hindrances: &[Hindrance<'_>],
-    findings: &mut Findings,
-) -> String {
-    let mut parts = Vec::new();
-    let mut span = subject.set.places.size;
-    if starting > 0 {
-        parts.push(format!(
-            "only {starting} of its {} pods fit now",
-            subject.set.count
-        ));
-    }
-    if let Some(commonest) = hindrances.first() {
-        parts.push(causes::commonest(hindrances, subject.pod));
-        span = subject.span_of(&commonest.cause).or(span);
-    }
-    let why = parts.join("; ");
-    let finding = Code::Waiting.at(span, format!("It has to wait: {why}."));
-    findings.add(finding.help("It starts once pods end, or offline nodes come back."));
-    why
+    report.capacity = capacity.is_exact.then(|| {
+        capacity
+            .total()
+            .min(allowance.copies.unwrap_or(MAX_SAFE))
+            .min(MAX_SAFE)
+    });
 }
 
 /// Attaches a file's diagnostics. Any error among them overrules what the cluster said.
@@ -127,12 +163,19 @@ pub fn conclude(mut report: Report, diagnostics: Vec<Diagnostic>) -> Report {
             0 => String::new(),
             count => format!(" (and {})", words::count(count, "other error")),
         };
+        if report.verdict != Verdict::Invalid {
+            report.assumes.clear();
+        }
         report.verdict = Verdict::Invalid;
         report.summary = format!(
             "It would be refused: {}{more}.",
             words::clause(&first.message)
         );
+
         report.capacity = None;
+        report.unchecked = None;
+        report.waits_for.clear();
+        report.blockers.clear();
         report.nodes.clear();
         report.preferred_nodes.clear();
         report.refusals.clear();

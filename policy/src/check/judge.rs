@@ -1,42 +1,51 @@
 //! One submission through the gates, onto a cluster, and into a report.
 
-use crate::admission::gates::Admission;
-use crate::advice::{self, Subject, notes};
-use crate::cluster::Cluster;
-use crate::cluster::constraints::{LabelSelector, PodTerm};
-use crate::document::{Findings, emit};
-use crate::placement::{self, Copies};
+use crate::admission::gates::{Admission, cpu_preference};
+use crate::advice::{self, Subject, doubts, notes};
+use crate::cluster::records::Records;
+use crate::document::{Code, Findings, emit};
+use crate::placement::{self, Copies, Placement};
 use crate::platforms::DEFAULT_MANAGER;
 use crate::pools::{Census, PoolState, gpu_label};
 use crate::scheduling::Candidate;
 use crate::submission::{PodSet, Route, Submission};
 use slotwise_api::{PodLine, PoolRef, Report, Verdict};
 
-/// `manager` says where a submission without a pool runs.
-pub fn judge(
-    census: Census<'_>,
-    submission: Submission,
-    manager: Option<&str>,
-    findings: &mut Findings,
-) -> Report {
+/// What a submission comes with.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub census: Census<'a>,
+    /// Where a submission without a pool runs.
+    pub manager: Option<&'a str>,
+    /// The other objects of its file.
+    pub own: &'a Records,
+}
+
+pub fn judge(context: Context<'_>, submission: Submission, findings: &mut Findings) -> Report {
     let Submission {
         route,
         mut workload,
         unbuilt_pods,
     } = submission;
+    let census = context.census;
     let pool = route.pool.and_then(|index| census.layout.pools.get(index));
-    let cluster = census.cluster_of(manager_for(census, pool, manager));
+    let to = census
+        .destination(manager_for(census, pool, context.manager))
+        .with(context.own);
 
-    let admit = |set: &mut PodSet| {
-        Admission {
-            template: &mut set.template,
-            settings: census.settings,
-            findings,
-        }
-        .admit()
-    };
-    let admitted: Vec<Option<Candidate>> = workload.pod_sets.iter_mut().map(admit).collect();
-    let pods: Option<Vec<Candidate>> = admitted.into_iter().collect();
+    let mut admitted = Vec::new();
+    let is_well_formed = !findings.has_errors();
+    for set in &mut workload.pod_sets {
+        cpu_preference::apply(&mut set.template, census.settings, findings);
+        let mut admission = Admission::new(to);
+        let pod = if is_well_formed {
+            admission.admit(&mut set.template)
+        } else {
+            None
+        };
+        findings.extend(std::mem::take(&mut admission.findings));
+        admitted.push((pod, admission));
+    }
 
     let mut routed = routed(route, pool, findings);
     let sets = &workload.pod_sets;
@@ -44,39 +53,45 @@ pub fn judge(
         routed.pods = unbuilt_pods;
         return routed;
     };
-    let Some(pods) = pods else {
+    let (pods, admissions): (Vec<Option<Candidate>>, Vec<Admission<'_>>) =
+        admitted.into_iter().unzip();
+    let Some(pods) = pods.into_iter().collect::<Option<Vec<Candidate>>>() else {
+        let assumptions = admissions
+            .into_iter()
+            .flat_map(|admission| admission.assumptions);
+        doubts::state(assumptions.collect(), &mut routed, findings);
         return showing(first, routed);
     };
-    let Some(cluster) = cluster else {
+    let Some(cluster) = to.cluster else {
         findings.add(notes::nothing_to_try_on());
         return showing(first, routed);
     };
 
-    let copies: Vec<Copies<'_>> = pods
-        .iter()
-        .zip(sets)
-        .map(|(pod, set)| Copies {
-            pod,
-            count: set.count,
-        })
-        .collect();
-    let placements = placement::place(&copies, cluster);
+    let copies = pods.iter().zip(sets).map(|(pod, set)| Copies {
+        pod,
+        count: set.count,
+    });
+    let placements = placement::place(&copies.collect::<Vec<_>>(), cluster, to);
 
     let slot = pool
         .and_then(|pool| pool.tally.as_ref())
         .map(|tally| &tally.slot);
     let label = pool.map(|pool| pool.label.as_str());
     let mut reports = Vec::new();
-    for ((set, pod), placement) in sets.iter().zip(&pods).zip(&placements) {
-        let mut report = showing(set, routed.clone());
+    for (((set, pod), admission), placement) in
+        sets.iter().zip(&pods).zip(&admissions).zip(&placements)
+    {
         let subject = Subject {
             set,
             pod,
             slot,
             cluster,
+            to,
+            imposed: &admission.imposed,
         };
+        let mut report = showing(set, routed.clone());
         advice::verdict::placed(subject, placement, label, &mut report, findings);
-        add_caveats(census, pod, cluster, report.verdict, findings);
+        qualify(subject, admission, placement, &mut report, findings);
         reports.push(report);
     }
     reports
@@ -84,6 +99,35 @@ pub fn judge(
         .rev()
         .max_by_key(|report| report.verdict)
         .unwrap_or(routed)
+}
+
+/// Adds what the verdict rests on.
+fn qualify(
+    subject: Subject<'_>,
+    admission: &Admission<'_>,
+    placement: &Placement<'_>,
+    report: &mut Report,
+    findings: &mut Findings,
+) {
+    let mut assumptions = admission.assumptions.clone();
+    assumptions.extend(doubts::find(subject, placement, findings));
+    doubts::state(assumptions, report, findings);
+    for imposed in subject.imposed {
+        findings.add(
+            Code::AddedByCluster
+                .at(imposed.span, &imposed.message)
+                .help(&imposed.help),
+        );
+    }
+    if matches!(report.verdict, Verdict::Fits | Verdict::Waits) {
+        report.unchecked = Some(notes::unchecked(subject.cluster));
+    }
+    if let Some(preference) = &subject.to.settings.prefer_cpu_nodes
+        && !subject.pod.pod.requests.has_gpu()
+        && let Some(fault) = gpu_label::fault(preference, [subject.cluster])
+    {
+        findings.add(notes::gpu_label(preference, &fault));
+    }
 }
 
 /// The pool's manager, the one that was asked for, or else the first.
@@ -130,47 +174,4 @@ fn showing(set: &PodSet, report: Report) -> Report {
         pods: set.count,
         ..report
     }
-}
-
-/// What the cluster does not show, where it could change this verdict.
-fn add_caveats(
-    census: Census<'_>,
-    pod: &Candidate,
-    cluster: &Cluster,
-    verdict: Verdict,
-    findings: &mut Findings,
-) {
-    let settings = census.settings;
-    if !cluster.knows_pods {
-        findings.add(notes::usage_unknown());
-    }
-    if pod.may_need_plugin()
-        && cluster
-            .machines()
-            .any(|machine| pod.needs_plugin_on(machine))
-    {
-        findings.add(notes::depends_on_plugin(
-            "The result",
-            settings.extended_resource_toleration,
-        ));
-    }
-    if let Some(preference) = &settings.prefer_cpu_nodes
-        && !pod.pod.requests.has_gpu()
-        && let Some(fault) = gpu_label::fault(preference, [cluster])
-    {
-        findings.add(notes::gpu_label(preference, &fault));
-    }
-    let mut terms = pod.constraints.attracted_to.iter().chain(&pod.pod.repels);
-    if cluster.namespaces().is_empty() && terms.any(selects_namespaces) {
-        findings.add(notes::namespaces_unknown());
-    }
-    if verdict != Verdict::Fits && cluster.has_node_groups() {
-        findings.add(notes::may_scale_up());
-    }
-}
-
-fn selects_namespaces(term: &PodTerm) -> bool {
-    term.namespace_selector
-        .as_ref()
-        .is_some_and(|selector| *selector != LabelSelector::default())
 }

@@ -1,17 +1,19 @@
 //! The one path from a file to its verdict: classify, adapt, admit, place, and put it in words.
 
 mod judge;
+mod own_objects;
 mod task;
 
 use crate::advice::notes;
 use crate::advice::verdict::conclude;
 use crate::classify::{Class, classify};
+use crate::cluster::records::Records;
 use crate::document::diagnostic::Files;
 use crate::document::{Code, Finding, Findings, Node, Origin, Source, objects, words};
 use crate::platforms::jupyterhub::Hub;
 use crate::pools::Census;
 use crate::{explain, workloads};
-use judge::judge;
+use judge::{Context, judge};
 use slotwise_api::{CheckOptions, FileKind, Report, Spawn, Verdict};
 
 const MAX_WORKLOADS: usize = 200;
@@ -28,10 +30,18 @@ pub fn file(census: Census<'_>, text: &str, options: &CheckOptions) -> Report {
         return pool_config(census, text);
     }
 
+    let others = documents
+        .iter()
+        .filter(|(_, class)| matches!(class, Class::Object));
+    let context = Context {
+        census,
+        manager: options.manager.as_deref(),
+        own: &own_objects::read(others.map(|(object, _)| *object), &mut findings),
+    };
     let mut reports: Vec<Report> = Vec::new();
     for &(object, class) in &documents {
         let mut own = Findings::default();
-        let Some(report) = document(census, object, class, options, &mut own) else {
+        let Some(report) = document(context, object, class, &mut own) else {
             continue;
         };
         if reports.len() == MAX_WORKLOADS {
@@ -62,12 +72,14 @@ pub fn file(census: Census<'_>, text: &str, options: &CheckOptions) -> Report {
 pub fn spawn(census: Census<'_>, spawn: &Spawn) -> Report {
     let mut findings = census.settings_findings.clone();
     let report = match census.layout.config.get::<Hub>() {
-        Some(hub) => judge(
-            census,
-            hub.submit(spawn, &mut findings),
-            None,
-            &mut findings,
-        ),
+        Some(hub) => {
+            let context = Context {
+                census,
+                manager: None,
+                own: &Records::new(),
+            };
+            judge(context, hub.submit(spawn, &mut findings), &mut findings)
+        }
         None => {
             findings.add(notes::no_profiles());
             Report::default()
@@ -78,19 +90,20 @@ pub fn spawn(census: Census<'_>, spawn: &Spawn) -> Report {
 
 /// `None` for a document that makes no pods.
 fn document(
-    census: Census<'_>,
+    context: Context<'_>,
     object: &Node,
     class: Class,
-    options: &CheckOptions,
     findings: &mut Findings,
 ) -> Option<Report> {
     match class {
         Class::Task(kind) => Some(Report {
             kind: Some(kind),
-            ..task::check(census, object, kind, findings)
+            ..task::check(context, object, kind, findings)
         }),
         Class::Workload(adapter) => {
-            let manager = options.manager.as_deref();
+            let Context {
+                census, manager, ..
+            } = context;
             if let Some(name) = manager
                 && census.cluster_of(name).is_none()
                 && census.layout.lacks_manager(name)
@@ -100,7 +113,7 @@ fn document(
             let submission = adapter.adapt(object, findings).into();
             Some(Report {
                 kind: Some(FileKind::Manifest),
-                ..judge(census, submission, manager, findings)
+                ..judge(context, submission, findings)
             })
         }
         Class::Unknown => {

@@ -1,9 +1,10 @@
 //! A Determined task, and what only such a task is told: that it leaves its pool, or would start in another.
 
-use super::judge::judge;
-use crate::admission::gates;
+use super::judge::{Context, judge};
+use crate::admission::gates::{self, Admission};
 use crate::document::{Code, Finding, Findings, Node, words};
 use crate::placement;
+use crate::placement::quota::Ledger;
 use crate::platforms::Platform;
 use crate::platforms::determined::{self, Departure, Master, Task};
 use crate::pools::{Census, Counted, room};
@@ -15,23 +16,28 @@ use slotwise_api::{FileKind, Report, Verdict};
 const OFFERED: usize = 5;
 
 pub fn check(
-    census: Census<'_>,
+    context: Context<'_>,
     written: &Node,
     kind: FileKind,
     findings: &mut Findings,
 ) -> Report {
+    let context = Context {
+        manager: None,
+        ..context
+    };
+    let census = context.census;
     let master = census.layout.config.get::<Master>();
     let task = Task::read(written, kind, census.settings.is_stock(), findings);
     let submission = task.submit(master, findings);
     let (Some(master), Some(pool)) = (master, submission.route.pool) else {
-        return judge(census, submission, None, findings);
+        return judge(context, submission, findings);
     };
     for set in &submission.workload.pod_sets {
         for finding in departures(census, master, pool, set) {
             findings.add(finding);
         }
     }
-    let report = judge(census, submission, None, findings);
+    let report = judge(context, submission, findings);
     if matches!(report.verdict, Verdict::Waits | Verdict::Never)
         && let Some(finding) = elsewhere(census, master, pool, &task)
     {
@@ -49,8 +55,10 @@ fn departures(census: Census<'_>, master: &Master, pool: usize, set: &PodSet) ->
     if found.is_empty() {
         return Vec::new();
     }
-    let pods = gates::candidate(&plain, census.settings)
-        .zip(gates::candidate(&set.template, census.settings));
+    let pods = census.pool(pool).and_then(|pool| {
+        let to = census.destination(&pool.definition.manager);
+        gates::candidate(plain, to).zip(gates::candidate(set.template.clone(), to))
+    });
     let (Some(pool), Some((plain, own))) = (census.pool(pool), pods) else {
         found.retain(|departure| departure.replaces);
         return found
@@ -124,8 +132,13 @@ fn starts_in(census: Census<'_>, master: &Master, pool: Counted<'_>, task: &Task
     if !room::may_start(pool, task.slots) {
         return Some(false);
     }
-    let set = task.pods_in(master, pool.index)?;
-    let pod = gates::candidate(&set.template, census.settings)?;
+    let mut set = task.pods_in(master, pool.index)?;
+    let to = census.destination(&pool.definition.manager);
+    let pod = Admission::new(to).admit(&mut set.template)?;
+    let budgets = Ledger::new(pool.cluster, to.catalog).budgets(&pod);
+    if budgets.iter().any(|budget| budget.copies_now() < set.count) {
+        return Some(false);
+    }
     let among: Vec<usize> = match task.slots {
         0 => pool.cluster.indexes().to_vec(),
         _ => pool.tally.indexes().collect(),

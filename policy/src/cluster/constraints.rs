@@ -1,18 +1,6 @@
 //! The parts of a pod spec that say where it may run, and the taints that answer them.
 
 use super::{Key, Labels};
-use serde::Serialize;
-
-/// Structs that are read from the API's JSON, and written back to it.
-macro_rules! api_structs {
-    ($($(#[$own:meta])* struct $name:ident { $($key:literal $field:ident: $kind:ty,)* })*) => {
-        slotwise_json::targets! {$(
-            #[derive(Clone, Debug, PartialEq, Serialize)]
-            $(#[$own])*
-            struct $name { $(#[serde(rename = $key)] $key $field: $kind,)* }
-        )*}
-    };
-}
 
 api_structs! {
     #[derive(Eq, Hash)]

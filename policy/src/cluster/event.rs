@@ -1,19 +1,21 @@
 //! One event of a Kubernetes watch.
 
-use super::Cluster;
+use super::head::Head;
 use super::wire::{self, Text};
+use super::{Cluster, Kind, Object};
 use slotwise_api::Watched;
-use slotwise_json::{Error, read, targets};
+use slotwise_json::{Error, Raw, read, targets};
 
 targets! {
-    struct Event<'a> {
+    /// Nearly every event is about a pod or a node, and is read in one pass.
+    struct CommonEvent<'a> {
         "type" action: Text<'a>,
         "object" object: wire::Object<'a>,
     }
 
-    struct ErrorEvent<'a> {
+    struct Event<'a> {
         "type" action: Text<'a>,
-        "object" object: Failure,
+        "object" object: Raw<'a>,
     }
 
     struct Failure {
@@ -22,6 +24,9 @@ targets! {
     }
 }
 
+const UNKNOWN_TYPE: Error =
+    Error::Refused("its type is not ADDED, MODIFIED, DELETED, BOOKMARK or ERROR");
+
 impl Cluster {
     pub fn apply(&mut self, event: &[u8]) -> Watched {
         self.try_apply(event)
@@ -29,34 +34,45 @@ impl Cluster {
     }
 
     fn try_apply(&mut self, event: &[u8]) -> Result<Watched, Error> {
-        // A Status has a `status` too, but a string, so it may not read as an object.
-        let parsed = read::<Event<'_>>(event);
-        let is_change = matches!(&parsed, Ok(event) if event.action != "ERROR");
-        if !is_change
-            && let Ok(ErrorEvent { action, object }) = read(event)
-            && action == "ERROR"
+        if let Ok(CommonEvent { action, object }) = read(event)
+            && let Some(kind @ (Kind::Node | Kind::Pod)) = object.kind(None)
         {
-            return Ok(Watched::Failed {
-                code: object.code.try_into().unwrap_or(500),
-                message: object.message,
-            });
+            let metadata = &object.metadata;
+            let version = Watched::Version(metadata.resource_version.to_string());
+            match &*action {
+                "BOOKMARK" => {}
+                "DELETED" => self.delete(kind, &metadata.namespace, &metadata.name),
+                "ADDED" | "MODIFIED" => self.put(object.reduce(kind, event)?),
+                _ => return Err(UNKNOWN_TYPE),
+            }
+            return Ok(version);
         }
-        let Event { action, object } = parsed?;
-        let metadata = &object.metadata;
-        let version = Watched::Version(metadata.resource_version.to_string());
-        let kind = object.kind(None).ok_or(Error::Refused(
-            "its object is not a node, a pod or a namespace",
+        self.apply_other(read(event)?)
+    }
+
+    fn apply_other(&mut self, Event { action, object }: Event<'_>) -> Result<Watched, Error> {
+        if action == "ERROR" {
+            let Failure { code, message } = object.read()?;
+            let code = code.try_into().unwrap_or(500);
+            return Ok(Watched::Failed { code, message });
+        }
+        let head: Head = object.read()?;
+        let (namespace, name) = (&head.metadata.namespace, &head.metadata.name);
+        let kind = head.kind(None).ok_or(Error::Refused(
+            "its object is of no kind that Slotwise reads",
         ));
         match &*action {
             "BOOKMARK" => {}
-            "DELETED" => self.delete(kind?, &metadata.namespace, &metadata.name),
-            "ADDED" | "MODIFIED" => self.put(object.reduce(kind?)?),
-            _ => {
-                return Err(Error::Refused(
-                    "its type is not ADDED, MODIFIED, DELETED, BOOKMARK or ERROR",
-                ));
-            }
+            "DELETED" => self.delete(kind?, namespace, name),
+            "ADDED" | "MODIFIED" => match Object::read(kind?, object.0.as_bytes()) {
+                Ok(object) => self.put(object),
+                Err(cause) => {
+                    self.put_unreadable(kind?, namespace, name);
+                    return Err(cause);
+                }
+            },
+            _ => return Err(UNKNOWN_TYPE),
         }
-        Ok(version)
+        Ok(Watched::Version(head.metadata.resource_version))
     }
 }

@@ -11,6 +11,10 @@ pub struct Load {
     pub ports: Vec<HostPort>,
     /// The pods with required anti-affinity.
     pub repellers: Vec<Arc<Pod>>,
+    /// The pods with volume claims or device claims.
+    pub claimants: Vec<Arc<Pod>>,
+    /// The least of the pods' priorities.
+    pub lowest_priority: Option<i64>,
 }
 
 impl Load {
@@ -20,7 +24,26 @@ impl Load {
         if !pod.repels.is_empty() {
             self.repellers.push(pod.clone());
         }
+        if pod.has_claims() {
+            self.claimants.push(pod.clone());
+        }
+        self.lowest_priority = Some(self.lowest_priority.unwrap_or(i64::MAX).min(pod.priority));
         self.pods.push(pod);
+    }
+
+    /// Binds the pod if the load then passes the test, and returns whether it did.
+    pub fn bind_if(&mut self, pod: &Arc<Pod>, passes: impl FnOnce(&Load) -> bool) -> bool {
+        let before = (self.requested.clone(), self.lowest_priority);
+        self.bind(pod.clone());
+        if passes(self) {
+            return true;
+        }
+        (self.requested, self.lowest_priority) = before;
+        self.ports.truncate(self.ports.len() - pod.ports.len());
+        for pods in [&mut self.pods, &mut self.repellers, &mut self.claimants] {
+            pods.pop_if(|last| Arc::ptr_eq(last, pod));
+        }
+        false
     }
 
     /// The load that some of its pods would be.
@@ -40,6 +63,8 @@ pub struct Host {
     /// The node as it is once it is back, if it is offline now.
     recovered: Option<Box<Machine>>,
     pub load: Load,
+    /// The part of the load that never ends.
+    pub lasting: Load,
 }
 
 impl Host {
@@ -59,11 +84,17 @@ impl Host {
     }
 
     pub(super) fn bind(&mut self, pod: Arc<Pod>) {
+        if pod.is_lasting() {
+            self.lasting.bind(pod.clone());
+        }
         self.load.bind(pod);
     }
 
     pub(super) fn unbind(&mut self, gone: &Pod) {
         self.load = self.load.with_only(|pod| !std::ptr::eq(pod, gone));
+        if gone.is_lasting() {
+            self.lasting = self.load.with_only(Pod::is_lasting);
+        }
     }
 }
 

@@ -1,7 +1,11 @@
 //! Nodes and pods, reduced to what scheduling reads.
 
 use super::constraints::{Affinity, Constraints, PodTerm, Spread, Taint};
+use super::device_claims::{self, DeviceClaim};
 use super::hardware::Hardware;
+use super::mounts::{self, Mount};
+use super::records::AnyRecord;
+use super::requests::Limits;
 use super::wire;
 use super::{Labels, Resources, conventions, requests};
 pub use slotwise_api::Kind;
@@ -44,26 +48,89 @@ pub struct Pod {
     pub repels: Vec<PodTerm>,
     pub ended: bool,
     pub terminating: bool,
-    /// Belongs to its node: a DaemonSet's pod or a static pod.
-    pub daemon: bool,
+    pub tenure: Tenure,
+    pub priority: i64,
+    pub priority_class: String,
+    pub never_preempts: bool,
+    /// The node that the scheduler is clearing for it. Empty once it is bound.
+    pub nominated_node: String,
+    pub limits: Limits,
+    pub scopes: Scopes,
+    pub mounts: Vec<Mount>,
+    pub device_claims: Vec<DeviceClaim>,
     /// Only for a pod that has yet to be scheduled.
     pub constraints: Option<Box<Constraints>>,
 }
 
+/// How long a pod stays on its node.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Tenure {
+    #[default]
+    Passing,
+    /// A DaemonSet makes it again whenever it ends.
+    Daemon,
+    /// The kubelet runs it, whatever the API server says.
+    Static,
+}
+
+/// What a quota's scopes select by, beside the priority class.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Scopes {
+    pub has_deadline: bool,
+    pub is_best_effort: bool,
+    /// Its pod affinity looks into other namespaces.
+    pub crosses_namespaces: bool,
+}
+
+impl Pod {
+    /// It does not end while its node is there.
+    pub fn is_lasting(&self) -> bool {
+        self.tenure != Tenure::Passing && !self.terminating
+    }
+
+    pub fn has_claims(&self) -> bool {
+        !self.mounts.is_empty() || !self.device_claims.is_empty()
+    }
+}
+
+#[expect(clippy::large_enum_variant, reason = "only one exists at a time")]
 pub enum Object {
     Node(Machine),
     Pod(Pod),
-    Namespace(String, Labels),
+    Record(AnyRecord),
+}
+
+/// The kind that an object says it is, if it is one that is read.
+pub fn kind_of(api_version: &str, kind: &str, namespace: &str, name: &str) -> Option<Kind> {
+    Kind::of(api_version, kind).filter(|kind| is_read(*kind, namespace, name))
+}
+
+pub fn is_read(kind: Kind, namespace: &str, name: &str) -> bool {
+    kind != Kind::ConfigMap || (namespace, name) == slotwise_api::AUTOSCALER_STATUS
+}
+
+impl Object {
+    pub fn read(kind: Kind, json: &[u8]) -> Result<Object, Error> {
+        match kind {
+            Kind::Node | Kind::Pod => {
+                slotwise_json::read::<wire::Object<'_>>(json)?.reduce(kind, json)
+            }
+            _ => AnyRecord::read(kind, json).map(Object::Record),
+        }
+    }
 }
 
 impl wire::Object<'_> {
     /// Items of a NodeList or PodList do not say what they are, so their shape must.
     pub fn kind(&self, list: Option<Kind>) -> Option<Kind> {
+        let wire::Metadata {
+            namespace, name, ..
+        } = &self.metadata;
         if !self.kind.is_empty() {
-            return Kind::named(&self.kind);
+            return kind_of(&self.api_version, &self.kind, namespace, name);
         }
         if list.is_some() {
-            list
+            list.filter(|kind| is_read(*kind, namespace, name))
         } else if self.status.allocatable.is_some() || self.status.capacity.is_some() {
             Some(Kind::Node)
         } else if !self.spec.containers.is_empty() {
@@ -75,39 +142,33 @@ impl wire::Object<'_> {
         }
     }
 
-    pub fn reduce(self, kind: Kind) -> Result<Object, Error> {
-        if self.metadata.name.is_empty() {
-            return Err(Error::Refused("it has no name"));
+    /// `json` is what this was read from. A record has a shape of its own, and reads it again.
+    pub fn reduce(self, kind: Kind, json: &[u8]) -> Result<Object, Error> {
+        match kind {
+            _ if self.metadata.name.is_empty() => Err(Error::Refused("it has no name")),
+            Kind::Pod => self.into_pod(false).map(Object::Pod),
+            Kind::Node => Ok(Object::Node(self.into_machine())),
+            _ => Object::read(kind, json),
         }
-        if kind == Kind::Pod {
-            return self.into_pod(false).map(Object::Pod);
-        }
-        let wire::Object {
-            metadata: wire::Metadata { name, labels, .. },
-            spec,
-            status,
-            ..
-        } = self;
-        let labels = labels.packed();
-        if kind == Kind::Namespace {
-            return Ok(Object::Namespace(name.to_string(), labels));
-        }
-        let capacity = status.capacity.unwrap_or_default().rounded();
+    }
+
+    fn into_machine(self) -> Machine {
+        let labels = self.metadata.labels.packed();
+        let capacity = self.status.capacity.unwrap_or_default().rounded();
+        let allocatable = self.status.allocatable;
         let disabled = labels
             .iter()
             .any(|(key, _)| key.starts_with(conventions::DISABLED_LABEL_PREFIX));
-        Ok(Object::Node(Machine {
-            name: name.to_string(),
+        Machine {
+            name: self.metadata.name.to_string(),
             disabled,
             hardware: Arc::new(Hardware::of(&labels)),
             labels,
-            taints: spec.taints.into(),
-            cordoned: spec.unschedulable,
-            allocatable: status
-                .allocatable
-                .map_or_else(|| capacity.clone(), |amounts| amounts.rounded()),
+            taints: self.spec.taints.into(),
+            cordoned: self.spec.unschedulable,
+            allocatable: allocatable.map_or_else(|| capacity.clone(), |amounts| amounts.rounded()),
             capacity,
-        }))
+        }
     }
 
     /// With `submitted`, the pod is one that we are asked about, whatever node or status it names.
@@ -144,17 +205,46 @@ impl wire::Object<'_> {
                 .required,
             ended,
             terminating: metadata.deletion_timestamp.is_set(),
-            daemon: metadata
-                .owner_references
-                .iter()
-                .any(|owner| matches!(&*owner.kind, "DaemonSet" | "Node")),
+            tenure: tenure(&metadata.owner_references),
+            priority: spec.priority,
+            priority_class: spec.priority_class.to_string(),
+            never_preempts: spec.preemption_policy == "Never",
+            nominated_node: String::new(),
+            limits: Limits::of_pod(&spec),
+            scopes: scopes(&spec, &status),
+            mounts: mounts::of_pod(&metadata.name, spec.volumes)?,
+            device_claims: device_claims::of_pod(spec.resource_claims, status.claim_statuses)?,
             constraints: None,
         };
         if unscheduled {
             let constraints = constraints(&spec, &status, affinity)?;
             pod.constraints = Some(Box::new(constraints));
+            pod.nominated_node = status.nominated_node.to_string();
         }
         Ok(pod)
+    }
+}
+
+fn tenure(owners: &[wire::Owner<'_>]) -> Tenure {
+    let of_owner = |owner: &wire::Owner<'_>| match &*owner.kind {
+        "DaemonSet" => Some(Tenure::Daemon),
+        "Node" => Some(Tenure::Static),
+        _ => None,
+    };
+    owners.iter().find_map(of_owner).unwrap_or_default()
+}
+
+fn scopes(spec: &wire::Spec<'_>, status: &wire::Status<'_>) -> Scopes {
+    let affinity = spec.affinity.0;
+    Scopes {
+        has_deadline: spec.deadline.is_set(),
+        is_best_effort: match &*status.qos_class {
+            "" => requests::is_best_effort(spec),
+            class => class == "BestEffort",
+        },
+        crosses_namespaces: !affinity.is_empty()
+            && (affinity.contains(r#""namespaceSelector""#)
+                || affinity.contains(r#""namespaces""#)),
     }
 }
 

@@ -84,6 +84,17 @@ impl Quantity {
     }
 }
 
+/// In whole units, or else in thousandths.
+impl std::fmt::Display for Quantity {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.is_whole() {
+            write!(out, "{}", ceil(self.0, ONE))
+        } else {
+            write!(out, "{}m", ceil(self.0, MILLI))
+        }
+    }
+}
+
 /// `digits` times ten to a power.
 #[derive(Default)]
 struct Decimal {

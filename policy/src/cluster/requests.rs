@@ -91,37 +91,97 @@ pub fn check_limit(spec: &Spec<'_>, status: &Status<'_>) -> Result<(), Error> {
     Ok(())
 }
 
-/// The peak of the containers' needs: init containers run one at a time, beside the sidecars started before them.
+/// The peak of the containers' amounts: init containers run one at a time, beside the sidecars started before them.
+fn peak_of(spec: &Spec<'_>, amounts: impl Fn(&Container<'_>, Stage) -> Amounts) -> Amounts {
+    let (mut running, mut peak) = (Amounts::default(), Amounts::default());
+    for container in spec.init_containers.iter() {
+        if container.is_sidecar() {
+            running.combine(&amounts(container, Stage::Sidecar), Quantity::plus);
+        } else {
+            let mut during = amounts(container, Stage::Init);
+            during.combine(&running, Quantity::plus);
+            peak.combine(&during, Quantity::max);
+        }
+    }
+    for container in spec.containers.iter() {
+        running.combine(&amounts(container, Stage::Main), Quantity::plus);
+    }
+    running.combine(&peak, Quantity::max);
+    running
+}
+
+enum Stage {
+    Init,
+    Sidecar,
+    Main,
+}
+
 pub fn of_containers(spec: &Spec<'_>, status: &Status<'_>) -> Amounts {
     let refused = status
         .container_statuses
         .iter()
         .any(|each| each.resources.is_some())
         && status.conditions.0.contains("\"Infeasible\"");
-    let (mut running, mut peak) = (Amounts::default(), Amounts::default());
-    for container in spec.init_containers.iter() {
-        if container.is_sidecar() {
-            running.combine(
-                &container.requests(&status.init_container_statuses, refused),
-                Quantity::plus,
-            );
-        } else {
-            let mut during = container.requests(&[], false);
-            during.combine(&running, Quantity::plus);
-            peak.combine(&during, Quantity::max);
-        }
-    }
-    for container in spec.containers.iter() {
-        running.combine(
-            &container.requests(&status.container_statuses, refused),
-            Quantity::plus,
-        );
-    }
-    running.combine(&peak, Quantity::max);
-    running
+    peak_of(spec, |container, stage| match stage {
+        Stage::Init => container.requests(&[], false),
+        Stage::Sidecar => container.requests(&status.init_container_statuses, refused),
+        Stage::Main => container.requests(&status.container_statuses, refused),
+    })
 }
 
-pub fn of_pod(spec: &Spec<'_>, status: &Status<'_>) -> Resources {
+/// The pod's limits, without its overhead.
+pub fn limits(spec: &Spec<'_>) -> Amounts {
+    let mut total = peak_of(spec, |container, _| {
+        let own = container.resources.as_ref();
+        own.map(|own| own.limits.clone()).unwrap_or_default()
+    });
+    if let Some(own) = &spec.resources {
+        total.combine(&own.limits, |_, limit| limit);
+    }
+    total
+}
+
+/// The limits that a quota can count. Overhead is added to those that are set.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Limits([i64; 3]);
+
+impl Limits {
+    pub const RESOURCES: [Resource; 3] = [Resource::CPU, Resource::MEMORY, Resource::STORAGE];
+
+    pub fn of_pod(spec: &Spec<'_>) -> Limits {
+        let total = limits(spec);
+        Limits(Limits::RESOURCES.map(|resource| {
+            let overhead = spec.overhead.get(&resource).unwrap_or_default();
+            match total.get(&resource) {
+                Some(limit) if limit != Quantity::default() => {
+                    resource.amount(limit.plus(overhead))
+                }
+                _ => 0,
+            }
+        }))
+    }
+
+    /// Those that are set.
+    pub fn iter(self) -> impl Iterator<Item = (Resource, i64)> {
+        let all = Limits::RESOURCES.into_iter().zip(self.0);
+        all.filter(|(_, amount)| *amount > 0)
+    }
+}
+
+/// No container, nor the pod, sets a request or a limit for CPU or memory.
+pub fn is_best_effort(spec: &Spec<'_>) -> bool {
+    let containers = spec.containers.iter().chain(&spec.init_containers);
+    let requirements = containers
+        .flat_map(|container| &container.resources)
+        .chain(&spec.resources);
+    let mut amounts = requirements.flat_map(|own| own.requests.0.iter().chain(&own.limits.0));
+    !amounts.any(|(resource, quantity)| {
+        [Resource::CPU, Resource::MEMORY].contains(resource) && *quantity > Quantity::default()
+    })
+}
+
+/// The pod's requests, without its overhead.
+pub fn requests(spec: &Spec<'_>, status: &Status<'_>) -> Amounts {
     let mut total = of_containers(spec, status);
     if let Some(Requirements { requests, limits }) = &spec.resources {
         // A pod-level limit stands in for a request that no container makes; for huge pages, always.
@@ -134,6 +194,11 @@ pub fn of_pod(spec: &Spec<'_>, status: &Status<'_>) -> Resources {
             |r: &Resource| *r == Resource::CPU || *r == Resource::MEMORY || r.is_huge_pages();
         total.combine(&requests.only(supported), |_, request| request);
     }
+    total
+}
+
+pub fn of_pod(spec: &Spec<'_>, status: &Status<'_>) -> Resources {
+    let mut total = requests(spec, status);
     total.combine(&spec.overhead, Quantity::plus);
     total.0.retain(|(resource, _)| *resource != Resource::PODS);
     let mut resources = total.rounded();

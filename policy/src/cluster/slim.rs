@@ -2,24 +2,113 @@
 //! so no env, argument or annotation can slip through. Snapshots and `slotwise serve` use this.
 
 use super::constraints::{Affinity, PodAffinity};
-use super::wire;
-use super::{Cluster, Kind, Labels, Machine, Object, Pod, Resource, Resources};
+use super::records::Name;
+use super::{Cluster, Kind, Labels, Machine, Object, Pod, Resource, Tenure};
 use serde::Serialize;
 
 pub const SNAPSHOT_KIND: &str = "SlotwiseSnapshot";
-pub const SNAPSHOT_VERSION: i64 = 1;
-/// In a snapshot's `items`, this names the manager of the objects that follow.
+pub const SNAPSHOT_VERSION: i64 = 2;
 pub const CLUSTER_MARKER: &str = "SlotwiseCluster";
+
+api_structs! {
+    /// In a snapshot's `items`, this names the manager of the objects that follow.
+    struct Marker {
+        "kind" kind: String,
+        "metadata" metadata: Name,
+        "status" status: MarkerStatus,
+    }
+
+    struct MarkerStatus {
+        /// `WithPods` or `WithoutPods`.
+        "phase" phase: String,
+        /// The kinds of record that were loaded, even if there was none of them.
+        "listed" listed: Vec<String>,
+        "unreadable" unreadable: Vec<Unreadable>,
+    }
+
+    struct Unreadable {
+        "kind" kind: String,
+        "namespace" namespace: String,
+        "name" name: String,
+    }
+}
+
+impl Marker {
+    fn of(cluster: &Cluster, manager: &str) -> Marker {
+        let phase = if cluster.knows_pods {
+            "WithPods"
+        } else {
+            "WithoutPods"
+        };
+        let mut status = MarkerStatus {
+            phase: phase.to_owned(),
+            ..MarkerStatus::default()
+        };
+        for kind in Kind::ALL {
+            let Some(table) = cluster
+                .records()
+                .of_kind(kind)
+                .filter(|table| table.is_known())
+            else {
+                continue;
+            };
+            status.listed.push(kind.name().to_owned());
+            status
+                .unreadable
+                .extend(
+                    table
+                        .unreadable()
+                        .into_iter()
+                        .map(|(namespace, name)| Unreadable {
+                            kind: kind.name().to_owned(),
+                            namespace: namespace.to_owned(),
+                            name: name.to_owned(),
+                        }),
+                );
+        }
+        Marker {
+            kind: CLUSTER_MARKER.to_owned(),
+            metadata: Name {
+                name: manager.to_owned(),
+                ..Name::default()
+            },
+            status,
+        }
+    }
+
+    /// The cluster before its objects.
+    pub(super) fn cluster(&self) -> Cluster {
+        let mut cluster = Cluster::default();
+        cluster.knows_nodes = true;
+        cluster.knows_pods = self.status.phase == "WithPods";
+        for kind in self
+            .status
+            .listed
+            .iter()
+            .filter_map(|name| Kind::named(name))
+        {
+            cluster.mark_listed(kind);
+        }
+        for Unreadable {
+            kind,
+            namespace,
+            name,
+        } in &self.status.unreadable
+        {
+            if let Some(kind) = Kind::named(kind) {
+                cluster.put_unreadable(kind, namespace, name);
+            }
+        }
+        cluster
+    }
+}
 
 fn json(value: &(impl Serialize + ?Sized)) -> String {
     serde_json::to_string(value).unwrap_or_default()
 }
 
-fn amounts(resources: &Resources, keep_pods: bool) -> String {
-    let kept = resources
-        .iter()
-        .filter(|(resource, _)| keep_pods || *resource != Resource::PODS);
-    let pairs: Vec<String> = kept
+fn amounts(amounts: impl Iterator<Item = (Resource, i64)>) -> String {
+    let pairs: Vec<String> = amounts
         .map(|(r, amount)| format!(r#"{}:"{}""#, json(r.name()), r.quantity(amount)))
         .collect();
     format!("{{{}}}", pairs.join(","))
@@ -45,8 +134,8 @@ fn node(node: &Machine, version: &str) -> String {
         opening("Node", &node.name, &node.labels, version),
         node.cordoned,
         json(&node.taints),
-        amounts(&node.allocatable, true),
-        amounts(&node.capacity, true),
+        amounts(node.allocatable.iter()),
+        amounts(node.capacity.iter()),
     )
 }
 
@@ -57,15 +146,36 @@ fn pod(pod: &Pod, version: &str) -> String {
     if pod.terminating {
         out += r#","deletionTimestamp":"1970-01-01T00:00:00Z""#;
     }
-    if pod.daemon {
-        out += r#","ownerReferences":[{"kind":"DaemonSet"}]"#;
+    match pod.tenure {
+        Tenure::Passing => {}
+        Tenure::Daemon => out += r#","ownerReferences":[{"kind":"DaemonSet"}]"#,
+        Tenure::Static => out += r#","ownerReferences":[{"kind":"Node"}]"#,
     }
+    // A limit without a request would be read as one.
+    let unrequested = pod
+        .limits
+        .iter()
+        .filter(|(resource, _)| pod.requests.get(resource) == 0);
+    let requests = pod
+        .requests
+        .iter()
+        .filter(|(resource, _)| *resource != Resource::PODS);
     out += &format!(
-        r#"}},"spec":{{"nodeName":{},"containers":[{{"resources":{{"requests":{}}},"ports":{}}}]"#,
+        r#"}},"spec":{{"nodeName":{},"containers":[{{"resources":{{"requests":{},"limits":{}}},"ports":{}}}]"#,
         json(pod.node_name.as_str()),
-        amounts(&pod.requests, false),
+        amounts(requests.chain(unrequested.map(|(resource, _)| (resource, 0)))),
+        amounts(pod.limits.iter()),
         json(&pod.ports),
     );
+    out += &field("priority", &pod.priority);
+    out += &field("priorityClassName", &pod.priority_class);
+    out += &field("preemptionPolicy", &pod.never_preempts.then_some("Never"));
+    out += &field(
+        "activeDeadlineSeconds",
+        &pod.scopes.has_deadline.then_some(1),
+    );
+    out += &field("volumes", &pod.mounts);
+    out += &field("resourceClaims", &pod.device_claims);
     let terms = |terms: &[_]| {
         (!terms.is_empty()).then(|| PodAffinity {
             required: terms.to_vec(),
@@ -90,23 +200,37 @@ fn pod(pod: &Pod, version: &str) -> String {
     if affinity != Affinity::default() {
         out += &format!(r#","affinity":{}"#, json(&affinity));
     }
-    out + if pod.ended {
-        r#"},"status":{"phase":"Succeeded"}}"#
+    let class = if pod.scopes.is_best_effort {
+        "BestEffort"
     } else {
-        "}}"
+        "Burstable"
+    };
+    out += &format!(r#"}},"status":{{"qosClass":"{class}""#);
+    out += &field("phase", &pod.ended.then_some("Succeeded"));
+    out += &field("nominatedNodeName", &pod.nominated_node);
+    out + "}}"
+}
+
+/// A further field of an open object, unless it has its default.
+fn field<T: Serialize + Default + PartialEq>(key: &str, value: &T) -> String {
+    if *value == T::default() {
+        return String::new();
     }
+    format!(r#","{key}":{}"#, json(value))
 }
 
 /// One object of the API, reduced.
 pub struct Slimmed(Object);
 
 impl Slimmed {
+    /// `None` for an object that the rules do not read, or cannot.
     pub fn new(kind: Kind, json: &[u8]) -> Option<Slimmed> {
-        slotwise_json::read::<wire::Object<'_>>(json)
-            .ok()?
-            .reduce(kind)
-            .ok()
-            .map(Slimmed)
+        if kind == Kind::ConfigMap {
+            slotwise_json::read::<super::head::Head>(json)
+                .ok()?
+                .kind(Some(kind))?;
+        }
+        Object::read(kind, json).ok().map(Slimmed)
     }
 
     /// With this `resourceVersion`, unless it is empty.
@@ -114,7 +238,14 @@ impl Slimmed {
         match &self.0 {
             Object::Node(machine) => node(machine, version),
             Object::Pod(own) => pod(own, version),
-            Object::Namespace(name, labels) => opening("Namespace", name, labels, version) + "}}",
+            Object::Record(record) => {
+                let mut object = record.to_json();
+                let metadata = object.get_mut("metadata").and_then(|it| it.as_object_mut());
+                if let Some(metadata) = metadata.filter(|_| !version.is_empty()) {
+                    metadata.insert("resourceVersion".to_owned(), version.into());
+                }
+                object.to_string()
+            }
         }
     }
 }
@@ -122,23 +253,11 @@ impl Slimmed {
 impl Cluster {
     /// The items of a snapshot for this cluster.
     pub fn snapshot_items(&self, manager: &str) -> impl Iterator<Item = String> {
-        let phase = if self.knows_pods {
-            "WithPods"
-        } else {
-            "WithoutPods"
-        };
-        let marker = format!(
-            r#"{{"kind":"{CLUSTER_MARKER}","metadata":{{"name":{}}},"status":{{"phase":"{phase}"}}}}"#,
-            json(manager)
-        );
-        let namespaces = self
-            .namespaces()
-            .iter()
-            .map(|(name, labels)| opening("Namespace", name, labels, "") + "}}");
+        let records = self.records().to_json().map(|record| record.to_string());
         let nodes = self.nodes().map(|(_, machine, _)| node(machine, ""));
         let pods = self.pods().filter(|own| !own.ended).map(|own| pod(own, ""));
-        std::iter::once(marker)
-            .chain(namespaces)
+        std::iter::once(json(&Marker::of(self, manager)))
+            .chain(records)
             .chain(nodes)
             .chain(pods)
     }

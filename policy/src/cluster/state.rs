@@ -1,11 +1,12 @@
-//! One cluster's nodes and pods, with a log of what changed so that counts can follow cheaply.
+//! One cluster's objects, with a log of what changed so that counts can follow cheaply.
 
 use super::constraints::Taint;
 use super::hardware::Hardware;
 use super::interner::Interner;
 use super::label_index::{Domains, LabelIndex};
 use super::pod_table::PodTable;
-use super::{Host, Kind, Labels, Load, Machine, Object, Pod};
+use super::records::Records;
+use super::{Host, Kind, Load, Machine, Object, Pod};
 use foldhash::HashMap;
 use std::sync::Arc;
 
@@ -27,6 +28,14 @@ pub enum HostChange {
     Unbound(Arc<Pod>),
 }
 
+/// What has happened to a cluster since its counts last followed it.
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub touches: Vec<Touch>,
+    /// The kinds of which a record came, went or changed.
+    pub kinds: Vec<Kind>,
+}
+
 #[derive(Debug, Default)]
 pub struct Cluster {
     hosts: Vec<Host>,
@@ -40,9 +49,11 @@ pub struct Cluster {
     pods: PodTable,
     /// How many bound pods have required anti-affinity.
     repellers: usize,
-    namespaces: HashMap<String, Labels>,
+    /// The Pending pods for which the scheduler is clearing a node.
+    nominees: Vec<Arc<Pod>>,
+    records: Records,
     /// `None` once anything may have changed.
-    touches: Option<Vec<Touch>>,
+    changes: Option<Changes>,
     /// A list of nodes was loaded, even an empty one.
     pub knows_nodes: bool,
     pub knows_pods: bool,
@@ -105,6 +116,11 @@ impl Cluster {
         self.pods.iter()
     }
 
+    /// In no particular order.
+    pub fn pods_in<'a>(&'a self, namespace: &str) -> impl Iterator<Item = &'a Arc<Pod>> + use<'a> {
+        self.pods.within(namespace)
+    }
+
     /// The pods that wait for a node, in no particular order.
     pub fn pending(&self) -> impl Iterator<Item = &Pod> {
         self.pods()
@@ -117,8 +133,12 @@ impl Cluster {
         self.repellers > 0
     }
 
-    pub fn namespaces(&self) -> &HashMap<String, Labels> {
-        &self.namespaces
+    pub fn nominees(&self) -> &[Arc<Pod>] {
+        &self.nominees
+    }
+
+    pub fn records(&self) -> &Records {
+        &self.records
     }
 }
 
@@ -129,12 +149,29 @@ impl Cluster {
         match object {
             Object::Node(machine) => self.put_node(machine),
             Object::Pod(pod) => self.put_pod(Arc::new(pod)),
-            Object::Namespace(name, labels) => {
-                if self.namespaces.get(&name) != Some(&labels) {
-                    self.namespaces.insert(name, labels);
-                    self.touches = None;
+            Object::Record(record) => {
+                let kind = record.kind();
+                if self.records.put(record) {
+                    self.touch_kind(kind);
                 }
             }
+        }
+    }
+
+    /// Notes a record that is there, but cannot be read. What depends on it is then not known.
+    pub fn put_unreadable(&mut self, kind: Kind, namespace: &str, name: &str) {
+        if let Some(table) = self.records.of_kind_mut(kind) {
+            table.mark_unreadable(namespace, name);
+            self.touch_kind(kind);
+        }
+    }
+
+    /// Takes the objects of a kind to be all that there are, even if there are none.
+    pub fn mark_listed(&mut self, kind: Kind) {
+        match kind {
+            Kind::Node => self.knows_nodes = true,
+            Kind::Pod => self.knows_pods = true,
+            _ => self.records.mark_listed(kind),
         }
     }
 
@@ -151,22 +188,34 @@ impl Cluster {
                 }
             }
             Kind::Node => self.delete_node(name),
-            Kind::Namespace => {
-                self.namespaces.remove(name);
-                self.touches = None;
+            _ => {
+                if let Some(table) = self.records.of_kind_mut(kind) {
+                    table.remove(namespace, name);
+                }
+                self.touch_kind(kind);
             }
         }
     }
 
     /// The changes since the last call, or `None` if anything may have changed.
-    pub fn take_touches(&mut self) -> Option<Vec<Touch>> {
-        self.touches.replace(Vec::new())
+    pub fn take_changes(&mut self) -> Option<Changes> {
+        self.changes.replace(Changes::default())
     }
 
     fn touch(&mut self, host: usize, change: HostChange) {
-        match &mut self.touches {
-            Some(touches) if touches.len() < MAX_TOUCHES => touches.push(Touch { host, change }),
-            _ => self.touches = None,
+        match &mut self.changes {
+            Some(Changes { touches, .. }) if touches.len() < MAX_TOUCHES => {
+                touches.push(Touch { host, change })
+            }
+            _ => self.changes = None,
+        }
+    }
+
+    fn touch_kind(&mut self, kind: Kind) {
+        if let Some(Changes { kinds, .. }) = &mut self.changes
+            && !kinds.contains(&kind)
+        {
+            kinds.push(kind);
         }
     }
 
@@ -247,6 +296,10 @@ impl Cluster {
     }
 
     fn bind(&mut self, pod: Arc<Pod>) {
+        if !pod.nominated_node.is_empty() {
+            self.nominees.push(pod.clone());
+            self.changes = None;
+        }
         if !holds_its_node(&pod) {
             return;
         }
@@ -259,6 +312,10 @@ impl Cluster {
     }
 
     fn unbind(&mut self, pod: Arc<Pod>) {
+        if !pod.nominated_node.is_empty() {
+            self.nominees.retain(|nominee| !Arc::ptr_eq(nominee, &pod));
+            self.changes = None;
+        }
         if !holds_its_node(&pod) {
             return;
         }
@@ -284,7 +341,7 @@ impl Cluster {
     pub fn merge(&mut self, mut newer: Cluster) {
         let size = |cluster: &Cluster| cluster.pod_count() + cluster.node_count();
         if size(&newer) > size(self) {
-            newer.touches = None;
+            newer.changes = None;
             let older = std::mem::replace(self, newer);
             self.absorb(older, false);
         } else {
@@ -306,11 +363,12 @@ impl Cluster {
                 self.put_pod(pod.clone());
             }
         }
-        for (name, labels) in other.namespaces {
-            if replaces || !self.namespaces.contains_key(&name) {
-                self.put(Object::Namespace(name, labels));
+        for kind in Kind::ALL {
+            if other.records.knows(kind) {
+                self.touch_kind(kind);
             }
         }
+        self.records.absorb(other.records, replaces);
     }
 
     /// Swaps in a complete list of one kind, and returns what is left over.
@@ -318,19 +376,22 @@ impl Cluster {
         match kind {
             Kind::Node => {
                 self.replace_nodes(&mut listed);
-                self.knows_nodes = true;
+                self.changes = None;
             }
             Kind::Pod => {
                 // Nodes are far fewer, so they are the ones to move.
                 std::mem::swap(self, &mut listed);
                 self.replace_nodes(&mut listed);
-                self.namespaces = std::mem::take(&mut listed.namespaces);
+                self.records = std::mem::take(&mut listed.records);
                 self.knows_nodes = listed.knows_nodes;
-                self.knows_pods = true;
+                self.changes = None;
             }
-            Kind::Namespace => self.namespaces = std::mem::take(&mut listed.namespaces),
+            _ => {
+                self.records.swap(kind, &mut listed.records);
+                self.touch_kind(kind);
+            }
         }
-        self.touches = None;
+        self.mark_listed(kind);
         listed
     }
 

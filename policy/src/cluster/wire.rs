@@ -1,8 +1,9 @@
-//! Nodes, pods and namespaces as the API writes them. One shape serves all three, because a list
-//! may name its kind after its items.
+//! Nodes and pods as the API writes them. One shape serves both, because a list may name its kind
+//! after its items.
 
 use super::constraints::Taint;
 use super::{Labels, Quantity, Resource};
+use serde::{Serialize, Serializer};
 use slotwise_json::{Error, Raw, Reader, Target, targets};
 use std::borrow::Cow;
 
@@ -10,6 +11,7 @@ pub type Text<'a> = Cow<'a, str>;
 
 targets! {
     struct Object<'a> {
+        "apiVersion" api_version: Text<'a>,
         "kind" kind: Text<'a>,
         "metadata" metadata: Metadata<'a>,
         "spec" spec: Spec<'a>,
@@ -41,6 +43,12 @@ targets! {
         "hostNetwork" host_network: bool,
         "schedulerName" scheduler_name: Text<'a>,
         "schedulingGates" scheduling_gates: Vec<Owner<'a>>,
+        "priority" priority: i64,
+        "priorityClassName" priority_class: Text<'a>,
+        "preemptionPolicy" preemption_policy: Text<'a>,
+        "activeDeadlineSeconds" deadline: Raw<'a>,
+        "volumes" volumes: Raw<'a>,
+        "resourceClaims" resource_claims: Raw<'a>,
         // Most pods are bound already, and these are then never parsed.
         "affinity" affinity: Raw<'a>,
         "nodeSelector" node_selector: Raw<'a>,
@@ -71,6 +79,9 @@ targets! {
 
     struct Status<'a> {
         "phase" phase: Text<'a>,
+        "qosClass" qos_class: Text<'a>,
+        "nominatedNodeName" nominated_node: Text<'a>,
+        "resourceClaimStatuses" claim_statuses: Raw<'a>,
         "allocatable" allocatable: Option<Amounts>,
         "capacity" capacity: Option<Amounts>,
         "conditions" conditions: Raw<'a>,
@@ -80,8 +91,31 @@ targets! {
 }
 
 /// Exact quantities by resource.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Amounts(pub Vec<(Resource, Quantity)>);
+
+impl Amounts {
+    pub fn get(&self, resource: &Resource) -> Option<Quantity> {
+        let found = self.0.iter().find(|(known, _)| known == resource);
+        found.map(|(_, quantity)| *quantity)
+    }
+}
+
+impl Serialize for Amounts {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_map(
+            self.0
+                .iter()
+                .map(|(resource, quantity)| (resource.name(), quantity)),
+        )
+    }
+}
+
+impl Serialize for Quantity {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(self)
+    }
+}
 
 /// No real node or pod names this many resources, and lookups among them are linear.
 pub const MAX_RESOURCES: usize = 256;

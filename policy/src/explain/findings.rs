@@ -41,7 +41,7 @@ pub fn of_site(census: Census<'_>, findings: &mut Findings) {
     }
     for (manager, cluster) in census.clusters() {
         of_cluster(census, manager, cluster, findings);
-        of_sizes(census, cluster, findings);
+        of_sizes(census, manager, cluster, findings);
     }
 }
 
@@ -65,6 +65,10 @@ fn of_cluster(census: Census<'_>, manager: &str, cluster: &Cluster, findings: &m
     if !cluster.knows_pods {
         findings.add(notes::usage_unknown());
     }
+    let has_several = census.clusters().nth(1).is_some();
+    if let Some(finding) = notes::not_loaded(cluster, has_several.then_some(manager)) {
+        findings.add(finding);
+    }
     if census.layout.lacks_manager(manager) {
         findings.add(notes::orphaned_cluster(manager));
     }
@@ -78,7 +82,7 @@ fn of_cluster(census: Census<'_>, manager: &str, cluster: &Cluster, findings: &m
     }
 }
 
-fn of_sizes(census: Census<'_>, cluster: &Cluster, findings: &mut Findings) {
+fn of_sizes(census: Census<'_>, manager: &str, cluster: &Cluster, findings: &mut Findings) {
     let Some(notebooks) = census
         .layout
         .config
@@ -87,7 +91,7 @@ fn of_sizes(census: Census<'_>, cluster: &Cluster, findings: &mut Findings) {
     else {
         return;
     };
-    let mut idle = SizeCounter::new(notebooks, census.settings, View::idle(cluster));
+    let mut idle = SizeCounter::new(notebooks, census.destination(manager), View::idle(cluster));
     for size in notebooks.sizes() {
         let mut holds = |pool, gpus| idle.copies(pool, Some(size), gpus) > 0;
         if !(0..census.layout.pools.len()).any(|pool| holds(pool, 0) || holds(pool, 1)) {

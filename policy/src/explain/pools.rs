@@ -1,10 +1,11 @@
 //! Every pool's counts, and each cluster's totals.
 
 use super::findings;
+use crate::advice::{pool_faults, scale_up};
 use crate::cluster::hardware::Hardware;
 use crate::cluster::{Cluster, Machine};
 use crate::pools::sizes::SizeCounter;
-use crate::pools::{Census, Counted, PoolState, Tally, room};
+use crate::pools::{Census, Counted, PoolState, Tally, limit, room};
 use crate::scheduling::View;
 use foldhash::HashMap;
 use slotwise_api::{ClusterTotal, Count, Pool, Pools, Slots};
@@ -94,12 +95,19 @@ impl<'a> Summaries<'a> {
 
     fn add_counts(&mut self, pool: Counted<'a>, summary: &mut Pool) {
         let roster = self.rosters.entry(&pool.definition.manager);
-        let roster = roster.or_insert_with(|| Roster::new(self.census, pool.cluster));
+        let roster = roster
+            .or_insert_with(|| Roster::new(self.census, &pool.definition.manager, pool.cluster));
         summary.nodes = roster.names(pool.tally);
         summary.models = roster.models(pool.tally);
         summary.slots = Some(pool.tally.slots);
         summary.usage_known = pool.cluster.knows_pods;
-        summary.largest = Some(room::largest(pool));
+        let limit = limit::of(self.census, pool);
+        summary.largest = Some(room::largest(
+            pool,
+            limit.as_ref().map(|limit| limit.largest),
+        ));
+        summary.limit = limit.map(|limit| pool_faults::limit(pool, &limit));
+        summary.growth = scale_up::of_pool(self.census, pool);
         summary.sizes = roster.sizes.as_mut().map(|sizes| sizes.counts(pool.index));
     }
 }
@@ -114,7 +122,7 @@ struct Roster<'a> {
 }
 
 impl<'a> Roster<'a> {
-    fn new(census: Census<'a>, cluster: &'a Cluster) -> Roster<'a> {
+    fn new(census: Census<'a>, manager: &'a str, cluster: &'a Cluster) -> Roster<'a> {
         let mut ranks = vec![0; cluster.hosts().len()];
         for (rank, index) in cluster.indexes().iter().enumerate() {
             if let Some(place) = ranks.get_mut(*index) {
@@ -133,8 +141,9 @@ impl<'a> Roster<'a> {
                 .map(|machine| machine.name.as_str())
                 .collect(),
             ranks,
-            sizes: notebooks
-                .map(|notebooks| SizeCounter::new(notebooks, census.settings, View::now(cluster))),
+            sizes: notebooks.map(|notebooks| {
+                SizeCounter::new(notebooks, census.destination(manager), View::now(cluster))
+            }),
         }
     }
 

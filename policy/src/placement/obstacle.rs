@@ -1,7 +1,7 @@
 //! Of all that idle nodes hold against a pod, what is worth telling its author.
 
 use super::mismatch::{Mismatch, mismatches};
-use super::trial::{Refusing, Trial};
+use super::trial::{Hindrance, Refusing, Trial};
 use crate::cluster::Resource;
 use crate::cluster::constraints::Taint;
 use crate::scheduling::{Candidate, Cause, View};
@@ -22,13 +22,17 @@ pub enum Obstacle<'a> {
     TooLarge {
         resource: Resource,
         asked: i64,
-        /// What the largest node has.
+        /// What the largest node has, beside the pods that never end.
         most: i64,
+        /// What those pods hold there.
+        lasting: i64,
         /// Only nodes with room for the pod's other requests were compared.
         jointly: bool,
     },
-    /// Pod affinity or a spread rules out every node.
+    /// Any other cause, which rules out every node or all but one.
     Conflict(Cause<'a>),
+    /// It names a node that does not take it now, and nothing makes it again.
+    Rejected(Vec<Hindrance<'a>>),
 }
 
 /// `idle` is the trial of a pod that no node of the view takes.
@@ -111,18 +115,24 @@ fn shortfalls<'a>(
                     .iter()
                     .flat_map(|group| group.nodes.iter().copied()),
             );
-            let most = nodes
-                .map(|(_, machine, _)| machine.allocatable.get(&resource))
-                .max()?;
+            let room = nodes.map(|(_, machine, load)| {
+                let lasting = load.requested.get(&resource);
+                (
+                    (machine.allocatable.get(&resource) - lasting).max(0),
+                    lasting,
+                )
+            });
+            let (most, lasting) = room.max()?;
             Some(Obstacle::TooLarge {
                 resource,
                 asked,
                 most,
+                lasting,
                 jointly,
             })
         }
-        Cause::PodAffinity | Cause::Spread(_) => Some(Obstacle::Conflict(cause)),
-        _ => None,
+        _ if cause.is_unselected() || cause.is_taint() => None,
+        _ => Some(Obstacle::Conflict(cause)),
     };
     causes.into_iter().filter_map(obstacle).collect()
 }

@@ -1,5 +1,6 @@
 //! The result of every filter on some nodes.
 
+use crate::cluster::Cluster;
 use crate::scheduling::{Candidate, Cause, Fit, View};
 use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
@@ -27,6 +28,11 @@ pub struct Hindrance<'a> {
 }
 
 impl Refusing<'_> {
+    /// The scheduler would bind the pod here, and it would then not start.
+    pub fn is_bindable(&self) -> bool {
+        self.causes.iter().all(Cause::is_after_binding)
+    }
+
     pub fn is_meant_for_the_pod(&self) -> bool {
         !self.causes.iter().any(Cause::is_mismatch)
     }
@@ -64,6 +70,16 @@ impl<'a> Trial<'a> {
             )
         });
         Trial { passed, refusing }
+    }
+
+    /// The nodes that pass the scheduler's own filters, by name.
+    pub fn bindable(&self, cluster: &Cluster) -> Vec<usize> {
+        let mut nodes = self.passed.clone();
+        for group in self.refusing.iter().filter(|group| group.is_bindable()) {
+            nodes.extend(&group.nodes);
+            nodes.sort_by_key(|index| cluster.machine(*index).map(|machine| &machine.name));
+        }
+        nodes
     }
 
     /// The causes on these nodes, the commonest first.

@@ -1,6 +1,7 @@
 //! A site whose counts are up to date. Every question is answered from one.
 
 use super::{Clusters, Layout, PoolState, Tally};
+use crate::admission::gates::Destination;
 use crate::cluster::Cluster;
 use crate::document::Findings;
 use crate::platforms::PoolDefinition;
@@ -36,6 +37,10 @@ impl<'a> Census<'a> {
         self.clusters()
             .find(|(owner, _)| *owner == manager)
             .map(|(_, cluster)| cluster)
+    }
+
+    pub fn destination(self, manager: &'a str) -> Destination<'a> {
+        Destination::new(self.settings, manager, self.cluster_of(manager))
     }
 
     pub fn pools_of(self, manager: &str) -> impl Iterator<Item = &'a PoolState> {

@@ -2,6 +2,7 @@
 
 use super::Census;
 use crate::admission::gates::{self, cpu_preference};
+use crate::cluster::Tenure;
 use crate::cluster::{Load, Machine, Pod};
 use crate::placement::Trial;
 use crate::scheduling::{Candidate, Fit, View, node_affinity};
@@ -9,7 +10,7 @@ use slotwise_api::{CpuPlacement, CpuPreference};
 
 /// Of a pod on a GPU node.
 pub fn has_drifted(pod: &Pod) -> bool {
-    !pod.daemon && !pod.requests.has_gpu()
+    pod.tenure == Tenure::Passing && !pod.requests.has_gpu()
 }
 
 /// The GPUs of a node that would be free if its pods without GPUs were elsewhere.
@@ -55,9 +56,10 @@ pub fn cpu_placement(
         .config
         .platform()?
         .pod(index, 0, census.settings)?;
-    let before = gates::candidate(&template, census.settings)?;
+    let to = census.destination(&pool.definition.manager);
+    let before = gates::candidate(template.clone(), to)?;
     cpu_preference::add_to(preference, &mut template.pod);
-    let after = gates::candidate(&template, census.settings)?;
+    let after = gates::candidate(template, to)?;
 
     let everywhere = view.cluster().indexes().iter().copied();
     let open = Trial::new(&before, &Fit::new(&before, &view), &view, everywhere).passed;

@@ -1,6 +1,7 @@
 //! A config's pools, with counts that follow every change to their clusters.
 
 use super::{Clusters, Tally};
+use crate::admission::gates::Destination;
 use crate::cluster::Cluster;
 use crate::document::Findings;
 use crate::document::diagnostic::Files;
@@ -11,6 +12,8 @@ use slotwise_api::{Diagnostic, Origin, Settings, Slots};
 #[derive(Default)]
 pub struct Layout {
     pub config: Config,
+    /// Those that its pools were made with.
+    settings: Settings,
     /// Those that run on Kubernetes.
     pub managers: Vec<String>,
     pub pools: Vec<PoolState>,
@@ -53,11 +56,12 @@ impl Layout {
                 } else {
                     format!("{name} ({manager})")
                 },
-                tally: Tally::new(&definition, settings),
+                tally: Tally::new(&definition, Destination::new(settings, manager, None)),
                 definition,
             }
         };
         Layout {
+            settings: settings.clone(),
             managers: platform.managers(),
             pools: definitions.into_iter().map(state).collect(),
             config,
@@ -86,11 +90,12 @@ impl Layout {
     /// Returns whether more may be left.
     pub fn follow(&mut self, clusters: &mut Clusters, mut budget: usize) -> bool {
         for (manager, cluster) in clusters.iter_mut() {
-            let touches = cluster.take_touches();
-            for tally in self.tallies_of(manager) {
-                tally.follow(cluster, touches.as_deref());
+            let changes = cluster.take_changes();
+            let to = Destination::new(&self.settings, manager, Some(cluster));
+            for tally in tallies_of(&mut self.pools, manager) {
+                tally.follow(cluster, changes.as_ref(), to);
                 if tally.is_outdated() && cluster.knows_nodes && budget > 0 {
-                    tally.recount(cluster);
+                    tally.recount(cluster, to);
                     budget =
                         budget.saturating_sub(tally.members.len() + cluster.node_count() / 100 + 1);
                 }
@@ -104,16 +109,18 @@ impl Layout {
         let managers = self.managers.clone();
         let known: Vec<(&str, &Cluster)> = clusters.known(&managers).collect();
         for (manager, cluster) in known {
-            self.tallies_of(manager)
-                .for_each(|tally| tally.recount(cluster));
+            let to = Destination::new(&self.settings, manager, Some(cluster));
+            tallies_of(&mut self.pools, manager).for_each(|tally| tally.recount(cluster, to));
         }
     }
+}
 
-    fn tallies_of(&mut self, manager: &str) -> impl Iterator<Item = &mut Tally> {
-        let pools = self
-            .pools
-            .iter_mut()
-            .filter(move |pool| pool.definition.manager == manager);
-        pools.filter_map(|pool| pool.tally.as_mut())
-    }
+fn tallies_of<'a>(
+    pools: &'a mut [PoolState],
+    manager: &str,
+) -> impl Iterator<Item = &'a mut Tally> {
+    let own = pools
+        .iter_mut()
+        .filter(move |pool| pool.definition.manager == manager);
+    own.filter_map(|pool| pool.tally.as_mut())
 }

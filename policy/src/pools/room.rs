@@ -3,9 +3,15 @@
 use super::Counted;
 use slotwise_api::{Largest, Startable};
 
-pub fn largest(pool: Counted<'_>) -> Largest {
+/// `allowed` is the most that the pool's namespace lets one task have.
+pub fn largest(pool: Counted<'_>, allowed: Option<i64>) -> Largest {
+    let allowed = allowed.unwrap_or(i64::MAX);
     let members = pool.tally.members.iter();
-    let roomiest = members.map(|member| member.largest).max().unwrap_or(0);
+    let roomiest = members
+        .map(|member| member.largest)
+        .max()
+        .unwrap_or(0)
+        .min(allowed);
     let Some(most) = pool.definition.max_slots_per_pod else {
         return Largest {
             in_one_pod: roomiest,
@@ -13,7 +19,7 @@ pub fn largest(pool: Counted<'_>) -> Largest {
         };
     };
     let full_pods = if (1..=roomiest).contains(&most) {
-        pool.tally.pods_of(most, pool.cluster)
+        pool.tally.pods_of(most, pool.cluster).min(allowed / most)
     } else {
         0
     };

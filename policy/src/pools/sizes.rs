@@ -3,16 +3,16 @@
 //! A pod for each size in each pool would be a great many. But most sizes only set requests, so such
 //! a size is tried once on every node, and each pool adds up the nodes that it may use.
 
-use crate::admission::gates;
+use crate::admission::gates::{self, Destination};
 use crate::placement::{self, Trial};
 use crate::platforms::{Notebooks, Size};
 use crate::scheduling::{Candidate, Fit, View, resources, shortlist};
 use foldhash::HashMap;
-use slotwise_api::{Settings, SizeCount};
+use slotwise_api::SizeCount;
 
 pub struct SizeCounter<'a> {
     notebooks: &'a dyn Notebooks,
-    settings: &'a Settings,
+    to: Destination<'a>,
     view: View<'a>,
     /// By a size's name and a number of GPUs.
     footprints: HashMap<(&'a str, i64), Footprint>,
@@ -33,12 +33,12 @@ struct Footprint {
 impl<'a> SizeCounter<'a> {
     pub fn new(
         notebooks: &'a dyn Notebooks,
-        settings: &'a Settings,
+        to: Destination<'a>,
         view: View<'a>,
     ) -> SizeCounter<'a> {
         SizeCounter {
             notebooks,
-            settings,
+            to,
             view,
             footprints: HashMap::default(),
             open_nodes: HashMap::default(),
@@ -64,7 +64,7 @@ impl<'a> SizeCounter<'a> {
             return self.by_footprint(pool, &size.name, asked);
         }
         let name = size.map(|size| size.name.as_str());
-        let Some(pod) = candidate(self.notebooks, self.settings, pool, name, asked) else {
+        let Some(pod) = candidate(self.notebooks, self.to, pool, name, asked) else {
             return 0;
         };
         let among = shortlist(&pod.constraints, self.view.cluster());
@@ -74,11 +74,11 @@ impl<'a> SizeCounter<'a> {
     fn by_footprint(&mut self, pool: usize, size: &'a str, asked: i64) -> i64 {
         let SizeCounter {
             notebooks,
-            settings,
+            to,
             ref view,
             ..
         } = *self;
-        let pod = || candidate(notebooks, settings, pool, Some(size), asked);
+        let pod = || candidate(notebooks, to, pool, Some(size), asked);
         let gpus = *self
             .gpus
             .entry((pool, asked))
@@ -101,12 +101,12 @@ impl<'a> SizeCounter<'a> {
 
 fn candidate(
     notebooks: &dyn Notebooks,
-    settings: &Settings,
+    to: Destination<'_>,
     pool: usize,
     size: Option<&str>,
     gpus: i64,
 ) -> Option<Candidate> {
-    gates::candidate(&notebooks.notebook(pool, size, gpus)?, settings)
+    gates::candidate(notebooks.notebook(pool, size, gpus)?, to)
 }
 
 impl Footprint {

@@ -1,11 +1,12 @@
 //! One pool's slots, node by node.
 
-use crate::admission::gates;
-use crate::cluster::{Cluster, HostChange, Key, Load, Machine, Pod, Touch};
+use crate::admission::gates::{self, Admission, Destination};
+use crate::cluster::{Changes, Cluster, HostChange, Key, Kind, Load, Machine, Pod, Touch};
 use crate::platforms::{PoolDefinition, Slot};
 use crate::scheduling::{Candidate, Cause, Fit, Interaction, Reach, View, resources, shortlist};
+use crate::submission::Template;
 use fixedbitset::FixedBitSet;
-use slotwise_api::{Settings, Slots};
+use slotwise_api::Slots;
 
 /// A node of the pool.
 #[derive(Clone, Copy)]
@@ -17,8 +18,13 @@ pub struct Member {
 }
 
 pub struct Tally {
-    /// The pool's one-slot pod.
+    /// The pool's one-slot pod, as its platform makes it.
+    template: Template,
+    written: Candidate,
+    /// The same pod after the cluster's gates.
     pub pod: Candidate,
+    /// Why a gate refuses it.
+    pub refusal: Option<String>,
     pub slot: Slot,
     pub slots: Slots,
     /// In the order of the nodes' indexes.
@@ -115,10 +121,14 @@ impl Tally {
 
 /// Counting.
 impl Tally {
-    pub fn new(definition: &PoolDefinition, settings: &Settings) -> Option<Tally> {
+    pub fn new(definition: &PoolDefinition, to: Destination<'_>) -> Option<Tally> {
         let (template, slot) = definition.pod.as_ref().ok()?;
+        let written = Candidate::written(&template.pod)?;
         Some(Tally {
-            pod: gates::candidate(template, settings)?,
+            pod: gates::as_scheduled(template, written.clone(), to),
+            template: template.clone(),
+            written,
+            refusal: None,
             slot: slot.clone(),
             slots: Slots::default(),
             members: Vec::new(),
@@ -127,7 +137,21 @@ impl Tally {
         })
     }
 
-    pub fn recount(&mut self, cluster: &Cluster) {
+    /// Takes the pool's pod through the gates.
+    fn admit(&mut self, to: Destination<'_>) {
+        let (mut admission, mut template) = (Admission::new(to), self.template.clone());
+        admission.change(&mut template);
+        let changed =
+            (template.pod != self.template.pod).then(|| Candidate::written(&template.pod));
+        let written = changed.flatten().unwrap_or_else(|| self.written.clone());
+        self.pod = gates::as_scheduled(&template, written, to);
+        admission.check(&template, &self.pod);
+        let refusal = admission.findings.iter().find(|finding| finding.is_error());
+        self.refusal = refusal.map(|finding| finding.message.clone());
+    }
+
+    pub fn recount(&mut self, cluster: &Cluster, to: Destination<'_>) {
+        self.admit(to);
         let view = View::now(cluster);
         let fit = Fit::new(&self.pod, &view);
         self.members = self.count_nodes(&fit, &view, &shortlist(&self.pod.constraints, cluster));
@@ -140,12 +164,23 @@ impl Tally {
     }
 
     /// Counts again the nodes that the changes reach, or becomes outdated if that may be all of them.
-    pub fn follow(&mut self, cluster: &Cluster, touches: Option<&[Touch]>) {
-        match touches.and_then(|touches| self.reached_by(touches, cluster)) {
+    pub fn follow(&mut self, cluster: &Cluster, changes: Option<&Changes>, to: Destination<'_>) {
+        let changes = changes.filter(|changes| self.outlasts(&changes.kinds, to));
+        match changes.and_then(|changes| self.reached_by(&changes.touches, cluster)) {
             Some(nodes) if nodes.is_empty() => {}
             Some(nodes) => self.update(&nodes, cluster),
             None => self.fit = None,
         }
+    }
+
+    /// Whether the counts still hold after changes to records of these kinds.
+    fn outlasts(&mut self, kinds: &[Kind], to: Destination<'_>) -> bool {
+        if kinds.is_empty() {
+            return true;
+        }
+        let before = self.pod.clone();
+        self.admit(to);
+        self.pod == before && !kinds.iter().any(|kind| Fit::reads(&self.pod, *kind))
     }
 
     /// Node indexes in ascending order. `None` stands for all.
@@ -164,8 +199,8 @@ impl Tally {
         }
         match self.fit.as_ref()?.interaction() {
             Interaction::None => {}
-            Interaction::Ordered if reached.is_empty() => {}
-            Interaction::Ordered => return None,
+            Interaction::Ordered | Interaction::OneNode if reached.is_empty() => {}
+            Interaction::Ordered | Interaction::OneNode => return None,
             Interaction::OnePerDomain(key) => {
                 let mut one_of_each = reached.clone();
                 let domain = |index: &usize| cluster.machine(*index)?.labels.get(key);

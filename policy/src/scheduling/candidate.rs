@@ -14,6 +14,8 @@ pub struct Candidate {
     pub needs: Vec<(Resource, i64)>,
     /// Whether it keeps off nodes that Determined has disabled.
     pub avoids_disabled: bool,
+    /// A controller makes it again, however often it fails.
+    pub is_made_again: bool,
     /// How many of the last tolerations come from ExtendedResourceToleration.
     granted: usize,
 }
@@ -31,6 +33,7 @@ impl Candidate {
             pod,
             constraints,
             avoids_disabled: false,
+            is_made_again: false,
             granted: 0,
         }
     }
@@ -92,6 +95,12 @@ impl Candidate {
                 constraints.tolerations.push(exists(key, "NoExecute"));
             }
         }
+        if !pod.node_name.is_empty() {
+            // The kubelet checks none of these.
+            constraints.attracted_to.clear();
+            constraints.spread.clear();
+            constraints.tolerations.push(exists("", "NoSchedule"));
+        }
         if extended_resource_toleration {
             constraints.tolerations.extend(
                 constraints
@@ -102,6 +111,11 @@ impl Candidate {
             *granted = constraints.extended.len();
         }
         self
+    }
+
+    /// It names its node, so only what the kubelet checks applies.
+    pub fn skips_scheduler(&self) -> bool {
+        !self.pod.node_name.is_empty()
     }
 
     /// The same pod, asking for more of one resource.

@@ -11,6 +11,8 @@ pub enum Interaction<'a> {
     None,
     /// It closes its domain under this topology key.
     OnePerDomain(&'a Key),
+    /// It holds the others to its node.
+    OneNode,
     /// In ways that make the total depend on the scheduler's choices.
     Ordered,
 }
@@ -46,6 +48,13 @@ struct Open<'a> {
 
 impl Fit {
     pub fn interaction(&self) -> Interaction<'_> {
+        match self.tether() {
+            Some(_) => Interaction::OneNode,
+            None => self.interaction_by_topology(),
+        }
+    }
+
+    fn interaction_by_topology(&self) -> Interaction<'_> {
         if self.affinity.is_first_of_group() || self.skews.iter().any(|skew| skew.counts_itself) {
             return Interaction::Ordered;
         }
@@ -96,8 +105,13 @@ impl Fit {
 
     fn fill(&self, candidate: &Candidate, mut open: Vec<Open<'_>>, enough: i64) -> Capacity {
         let mut is_cut_short = false;
-        match self.interaction() {
-            Interaction::None => open.iter_mut().for_each(|node| node.placed = node.room),
+        if self.tether().is_some() {
+            keep_the_roomiest(&mut open);
+        }
+        match self.interaction_by_topology() {
+            Interaction::None | Interaction::OneNode => {
+                open.iter_mut().for_each(|node| node.placed = node.room)
+            }
             Interaction::OnePerDomain(key) => one_per_domain(&mut open, key),
             Interaction::Ordered => {
                 let goal = enough.min(Capacity::MAX_SIMULATED);
@@ -106,7 +120,7 @@ impl Fit {
             }
         }
         Capacity {
-            is_exact: open.is_empty() || self.interaction() != Interaction::Ordered,
+            is_exact: open.is_empty() || self.interaction_by_topology() != Interaction::Ordered,
             is_cut_short,
             placed: open.iter().map(|node| (node.index, node.placed)).collect(),
         }
@@ -211,6 +225,14 @@ impl Fit {
         }
         true
     }
+}
+
+fn keep_the_roomiest(open: &mut Vec<Open<'_>>) {
+    let roomiest = open
+        .iter()
+        .max_by_key(|node| node.room)
+        .map(|node| node.index);
+    open.retain(|node| Some(node.index) == roomiest);
 }
 
 /// The last node of each domain gets its one copy. A node without the label is in no domain.

@@ -1,9 +1,13 @@
 //! Runs every filter for one pod against one node. Verdicts and slot counts both come from here.
 
+use super::devices::DeviceFit;
+use super::kubelet::KubeletFit;
+use super::nominees::Reserved;
 use super::pod_affinity::{self, PodAffinity};
 use super::spread::{self, Skew};
+use super::volumes::VolumeFit;
 use super::{Candidate, Cause, View, host_ports, node_affinity, resources, taints};
-use crate::cluster::{Cluster, HostChange, Key, Load, Machine, Touch};
+use crate::cluster::{Cluster, HostChange, Key, Kind, Load, Machine, Pod, Touch};
 
 /// How many of the `nodeSelector` entries that a node lacks are each a cause of their own.
 const LISTED_SELECTORS: usize = 20;
@@ -13,6 +17,10 @@ const LISTED_SELECTORS: usize = 20;
 pub struct Fit {
     pub(super) affinity: PodAffinity,
     pub(super) skews: Vec<Skew>,
+    reserved: Reserved,
+    pub volumes: VolumeFit,
+    pub devices: DeviceFit,
+    pub kubelet: KubeletFit,
 }
 
 /// The nodes on which a change to one host can alter the filters' result.
@@ -59,11 +67,65 @@ pub fn node_causes<'a>(candidate: &Candidate, machine: &'a Machine, out: &mut Ve
 impl Fit {
     pub fn new(candidate: &Candidate, view: &View<'_>) -> Fit {
         let spread = candidate.constraints.spread.iter();
-        Fit {
-            affinity: PodAffinity::new(candidate, view),
+        let mut fit = Fit {
+            affinity: PodAffinity::default(),
             skews: spread
                 .map(|each| Skew::new(each, candidate, view))
                 .collect(),
+            reserved: Reserved::default(),
+            volumes: VolumeFit::new(candidate, view),
+            devices: DeviceFit::new(candidate, view),
+            kubelet: KubeletFit::new(candidate, view),
+        };
+        if !candidate.skips_scheduler() {
+            fit.affinity = PodAffinity::new(candidate, view);
+            fit.reserve(candidate, view);
+        }
+        fit
+    }
+
+    fn reserve(&mut self, candidate: &Candidate, view: &View<'_>) {
+        let (reserved, cluster) = (Reserved::new(candidate, view), view.cluster());
+        for (name, load) in reserved.loads() {
+            let machine = cluster
+                .index_of(name)
+                .and_then(|index| cluster.machine(index));
+            for nominee in &load.pods {
+                self.affinity.shift(candidate, nominee, machine, 1, cluster);
+            }
+        }
+        self.reserved = reserved;
+    }
+
+    /// Whether a change to a record of this kind can alter the result for the pod.
+    pub fn reads(candidate: &Candidate, kind: Kind) -> bool {
+        kind == Kind::Namespace
+            || VolumeFit::reads(candidate, kind)
+            || DeviceFit::reads(candidate, kind)
+            || KubeletFit::reads(candidate, kind)
+    }
+
+    /// What all copies of the pod share, that holds them to one node.
+    pub fn tether(&self) -> Option<Cause<'static>> {
+        let volume = self.volumes.tether().map(Cause::Volume);
+        volume.or(self.devices.tether().map(Cause::Device))
+    }
+
+    /// Accounts for a pod that leaves its node (-1) or comes back (1), in the filters that read pods elsewhere.
+    pub fn shift(
+        &mut self,
+        candidate: &Candidate,
+        other: &Pod,
+        machine: &Machine,
+        by: isize,
+        cluster: &Cluster,
+    ) {
+        if !candidate.skips_scheduler() {
+            self.affinity
+                .shift(candidate, other, Some(machine), by, cluster);
+        }
+        for (skew, constraint) in self.skews.iter_mut().zip(&candidate.constraints.spread) {
+            skew.shift(constraint, candidate, other, machine, by);
         }
     }
 
@@ -87,13 +149,23 @@ impl Fit {
                 out.push(Cause::Resource(index));
             }
         }
+        if out.is_empty() && self.reserved.room(candidate, machine, load) == Some(0) {
+            out.push(Cause::Nominated);
+        }
         self.topology(candidate, machine, out);
+        self.volumes.causes(machine, load, out);
+        self.devices.causes(machine, load, out);
+        self.kubelet.causes(machine, load, out);
         out.is_empty()
     }
 
     /// How many copies a node that takes one has room for, whatever they do to each other elsewhere.
     pub fn room(&self, candidate: &Candidate, machine: &Machine, load: &Load) -> i64 {
-        let copies = resources::copies(&candidate.needs, machine, &load.requested);
+        let beside_nominees = self.reserved.room(candidate, machine, load);
+        let copies = beside_nominees
+            .unwrap_or_else(|| resources::copies(&candidate.needs, machine, &load.requested))
+            .min(self.volumes.room(machine, load))
+            .min(self.devices.room(machine, load));
         if candidate.pod.ports.is_empty() {
             copies
         } else {
@@ -122,12 +194,19 @@ impl Fit {
         let (other, by) = match &touch.change {
             HostChange::Bound(pod) => (pod, 1),
             HostChange::Unbound(pod) => (pod, -1),
-            HostChange::Node if self.reads_pods(candidate) || self.affinity.is_repelled => {
+            HostChange::Node
+                if self.reads_pods(candidate)
+                    || candidate.pod.has_claims()
+                    || self.affinity.is_repelled =>
+            {
                 return Reach::Everywhere;
             }
             HostChange::Node => return Reach::Domains(Vec::new()),
         };
-        if other.repels.is_empty() && !self.reads_pods(candidate) {
+        if candidate.pod.has_claims() && other.has_claims() {
+            return Reach::Everywhere;
+        }
+        if candidate.skips_scheduler() || (other.repels.is_empty() && !self.reads_pods(candidate)) {
             return Reach::Domains(Vec::new());
         }
         let mut spread = candidate.constraints.spread.iter();

@@ -3,9 +3,12 @@
 mod candidate;
 mod capacity;
 mod cause;
+pub mod devices;
 mod fit;
 pub mod host_ports;
+pub mod kubelet;
 pub mod node_affinity;
+mod nominees;
 mod pod_affinity;
 pub mod resources;
 pub mod selectors;
@@ -13,10 +16,12 @@ mod shortlist;
 mod spread;
 pub mod taints;
 mod view;
+pub mod volumes;
 
 pub use candidate::Candidate;
 pub use capacity::{Capacity, Interaction};
 pub use cause::Cause;
 pub use fit::{Fit, Reach, node_causes};
+pub use pod_affinity::attracts;
 pub use shortlist::shortlist;
-pub use view::View;
+pub use view::{Moment, View};

@@ -3,6 +3,7 @@
 use super::selectors::selects;
 use super::{Candidate, Cause, View};
 use crate::cluster::constraints::PodTerm;
+use crate::cluster::records::rules::Namespace;
 use crate::cluster::{Cluster, Key, Labels, Machine, Pod};
 use foldhash::HashMap;
 
@@ -54,8 +55,12 @@ fn term_selects(term: &PodTerm, owner: &Pod, other: &Pod, cluster: &Cluster) -> 
             true
         }
         None => false,
-        selector => match cluster.namespaces().get(&other.namespace) {
-            Some(labels) => selects(selector.as_ref(), labels),
+        selector => match cluster
+            .records()
+            .table::<Namespace>()
+            .get("", &other.namespace)
+        {
+            Some(namespace) => selects(selector.as_ref(), &namespace.metadata.labels),
             None => {
                 // Not loaded, but every namespace has this label.
                 let mut labels = Labels::default();

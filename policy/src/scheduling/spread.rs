@@ -91,6 +91,25 @@ impl Skew {
         after as i64 - least as i64 <= constraint.max_skew.unwrap_or(0)
     }
 
+    /// Accounts for another pod that comes to the node (1), or leaves it (-1).
+    pub fn shift(
+        &mut self,
+        constraint: &Spread,
+        candidate: &Candidate,
+        other: &Pod,
+        machine: &Machine,
+        by: isize,
+    ) {
+        if !counts(constraint, candidate, other) || !is_eligible(constraint, candidate, machine) {
+            return;
+        }
+        let domain = machine.labels.get(&constraint.topology_key);
+        if let Some(count) = domain.and_then(|domain| self.domains.get_mut(domain)) {
+            *count = count.saturating_add_signed(by);
+            self.find_least();
+        }
+    }
+
     /// Accounts for a copy of the pod bound to the node.
     pub fn place(&mut self, constraint: &Spread, machine: &Machine) {
         if !self.counts_itself {

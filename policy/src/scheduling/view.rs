@@ -1,14 +1,24 @@
 //! A cluster as it is or as it would be. A view copies only the nodes whose load it changes.
 
+use crate::cluster::records::Catalog;
 use crate::cluster::{Cluster, Host, Load, Machine, Pod};
 use foldhash::HashMap;
 use std::sync::{Arc, LazyLock};
 
 static NOTHING: LazyLock<Load> = LazyLock::new(Load::default);
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Moment {
+    Now,
+    /// Once all has happened that happens by itself.
+    Later,
+}
+
 #[derive(Clone)]
 pub struct View<'a> {
     cluster: &'a Cluster,
+    catalog: Catalog<'a>,
+    moment: Moment,
     machine_of: fn(&Host) -> Option<&Machine>,
     load_of: fn(&Host) -> &Load,
     /// By a node's index: the load that it has in place of `load_of`'s.
@@ -19,18 +29,34 @@ impl<'a> View<'a> {
     pub fn now(cluster: &'a Cluster) -> View<'a> {
         View {
             cluster,
+            catalog: Catalog::of(Some(cluster.records())),
+            moment: Moment::Now,
             machine_of: Host::machine,
             load_of: |host| &host.load,
             changed: HashMap::default(),
         }
     }
 
-    /// Once running pods have ended, and offline nodes are back.
+    /// Once running pods have ended, and offline nodes are back. Pods that belong to their node stay.
     pub fn idle(cluster: &'a Cluster) -> View<'a> {
         View {
             machine_of: Host::machine_in_service,
-            load_of: |_| &NOTHING,
+            moment: Moment::Later,
+            load_of: |host| &host.lasting,
             ..View::now(cluster)
+        }
+    }
+
+    /// With a file's own objects over the cluster's.
+    pub fn with(self, catalog: Catalog<'a>) -> View<'a> {
+        View { catalog, ..self }
+    }
+
+    /// Takes a pod off its node.
+    pub fn unbind(&mut self, index: usize, gone: &Pod) {
+        if let Some((_, load)) = self.node(index) {
+            let rest = load.with_only(|pod| !std::ptr::eq(pod, gone));
+            self.changed.insert(index, rest);
         }
     }
 
@@ -45,6 +71,22 @@ impl<'a> View<'a> {
 
     pub fn cluster(&self) -> &'a Cluster {
         self.cluster
+    }
+
+    pub fn catalog(&self) -> Catalog<'a> {
+        self.catalog
+    }
+
+    pub fn moment(&self) -> Moment {
+        self.moment
+    }
+
+    /// The Pending pods for which a node is kept.
+    pub(super) fn nominees(&self) -> &'a [Arc<Pod>] {
+        match self.moment {
+            Moment::Now => self.cluster.nominees(),
+            Moment::Later => &[],
+        }
     }
 
     pub fn node(&self, index: usize) -> Option<(&'a Machine, &Load)> {

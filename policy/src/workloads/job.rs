@@ -22,6 +22,7 @@ pub fn of_spec(owner: &Node, spec: &Node) -> Workload {
     if let Some(completions) = spec.get("completions").int() {
         pods.count = pods.count.min(completions.max(0));
     }
+    pods.template.is_made_again = false;
     pods.template.labels = vec![
         ("job-name", name.to_owned()),
         ("batch.kubernetes.io/job-name", name.to_owned()),

@@ -16,6 +16,7 @@ fn workload(set: &Node) -> Workload {
     let mut pods = pod_set(set, set.get("spec"), "replicas");
     pods.template.labels = vec![("controller-revision-hash", NEW_REVISION.to_owned())];
     add_claims(set, &mut pods.template.pod);
+    pods.template.claim_templates = set.at("spec.volumeClaimTemplates").items().to_vec();
     pods.into()
 }
 

@@ -1,23 +1,16 @@
 //! The soft affinity that keeps pods without GPUs off GPU nodes.
 
-use super::Admission;
 use crate::cluster::constraints::NodeTerm;
-use crate::document::{Code, Finding, Node, Origin, Span};
+use crate::document::{Code, Finding, Findings, Node, Origin, Span};
 use crate::scheduling::Candidate;
-use slotwise_api::CpuPreference;
+use crate::submission::Template;
+use slotwise_api::{CpuPreference, Settings};
 
 pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 const PATH: [&str; 4] = ["spec", "affinity", "nodeAffinity", PREFERRED];
 
 /// Adds the term if the setting is on and the pod asks for no GPU.
-pub fn gate(
-    Admission {
-        template,
-        settings,
-        findings,
-        ..
-    }: &mut Admission<'_>,
-) {
+pub fn apply(template: &mut Template, settings: &Settings, findings: &mut Findings) {
     let Some(preference) = &settings.prefer_cpu_nodes else {
         return;
     };

@@ -1,47 +1,136 @@
 //! What happens to a pod between its controller and the scheduler. Each gate may change it, or refuse it.
 
 pub mod cpu_preference;
-mod unmodelled;
+pub mod devices;
+pub mod extended_tolerations;
+pub mod volumes;
 
-use crate::document::Findings;
+use crate::assumption::Assumption;
+use crate::cluster::Cluster;
+use crate::cluster::records::{Catalog, Records};
+use crate::document::{Findings, Node, Span};
 use crate::scheduling::Candidate;
 use crate::submission::Template;
 use slotwise_api::Settings;
 
-/// In the order that a pod meets them.
-const GATES: [fn(&mut Admission<'_>); 2] = [cpu_preference::gate, unmodelled::gate];
+/// The gates that change a pod, in the API server's order.
+const CHANGES: [fn(&mut Template, &mut Admission<'_>); 0] = [];
 
-/// One pod on its way through the gates. An error among the findings refuses it.
-pub struct Admission<'a> {
-    pub template: &'a mut Template,
+/// The gates that then look at it.
+const CHECKS: [fn(&Template, &Candidate, &mut Admission<'_>); 2] = [volumes::check, devices::check];
+
+/// Where a pod is sent.
+#[derive(Clone, Copy)]
+pub struct Destination<'a> {
     pub settings: &'a Settings,
-    pub findings: &'a mut Findings,
+    pub manager: &'a str,
+    /// `None` until its nodes are loaded.
+    pub cluster: Option<&'a Cluster>,
+    pub catalog: Catalog<'a>,
 }
 
-impl Admission<'_> {
+impl<'a> Destination<'a> {
+    pub fn new(
+        settings: &'a Settings,
+        manager: &'a str,
+        cluster: Option<&'a Cluster>,
+    ) -> Destination<'a> {
+        Destination {
+            settings,
+            manager,
+            cluster,
+            catalog: Catalog::of(cluster.map(Cluster::records)),
+        }
+    }
+
+    /// With the objects that are applied along with the pod.
+    pub fn with(mut self, own: &'a Records) -> Destination<'a> {
+        self.catalog.own = own;
+        self
+    }
+}
+
+/// One pod's way through the gates.
+pub struct Admission<'a> {
+    pub to: Destination<'a>,
+    /// An error among them refuses the pod.
+    pub findings: Findings,
+    pub assumptions: Vec<Assumption>,
+    pub imposed: Vec<Imposed>,
+}
+
+/// Something that a gate added to the pod, and that limits where it runs.
+#[derive(Clone, Debug)]
+pub struct Imposed {
+    /// The user's line that brought it on.
+    pub span: Span,
+    /// What was added, and by what.
+    pub message: String,
+    /// Who can change it.
+    pub help: String,
+}
+
+impl<'a> Admission<'a> {
+    pub fn new(to: Destination<'a>) -> Admission<'a> {
+        Admission {
+            to,
+            findings: Findings::default(),
+            assumptions: Vec::new(),
+            imposed: Vec::new(),
+        }
+    }
+
     /// The pod that the scheduler gets, unless it is refused.
-    pub fn admit(mut self) -> Option<Candidate> {
-        for gate in GATES {
-            gate(&mut self);
+    pub fn admit(&mut self, template: &mut Template) -> Option<Candidate> {
+        self.change(template);
+        let candidate = as_scheduled(template, Candidate::written(&template.pod)?, self.to);
+        self.check(template, &candidate);
+        (!self.findings.has_errors()).then_some(candidate)
+    }
+
+    pub fn change(&mut self, template: &mut Template) {
+        for gate in CHANGES {
+            gate(template, self);
         }
-        if self.findings.has_errors() {
-            return None;
+    }
+
+    pub fn check(&mut self, template: &Template, candidate: &Candidate) {
+        for gate in CHECKS {
+            gate(template, candidate, self);
         }
-        candidate(self.template, self.settings)
+    }
+
+    pub fn assume(&mut self, assumption: Assumption) {
+        self.assumptions.push(assumption);
     }
 }
 
-/// The template as the scheduler reads it. `None` if a field that it reads has the wrong type.
-pub fn candidate(template: &Template, settings: &Settings) -> Option<Candidate> {
-    let mut candidate = Candidate::written(&template.pod)?;
-    if !template.namespace.is_empty() {
-        candidate.pod.namespace.clone_from(&template.namespace);
-    }
+/// The pod that the scheduler would get if no gate refused it. `None` if a field that it reads has the wrong type.
+pub fn candidate(mut template: Template, to: Destination<'_>) -> Option<Candidate> {
+    Admission::new(to).change(&mut template);
+    Some(as_scheduled(
+        &template,
+        Candidate::written(&template.pod)?,
+        to,
+    ))
+}
+
+/// `written` is the template's pod, to which its platform and the API server still add.
+pub fn as_scheduled(template: &Template, mut written: Candidate, to: Destination<'_>) -> Candidate {
+    template.namespace().clone_into(&mut written.pod.namespace);
     for (key, value) in &template.labels {
-        if candidate.pod.labels.value(key).is_none() {
-            candidate.pod.labels.push(key, value);
+        if written.pod.labels.value(key).is_none() {
+            written.pod.labels.push(key, value);
         }
     }
-    candidate.avoids_disabled = template.avoids_disabled;
-    Some(candidate.submitted(settings.extended_resource_toleration))
+    written.avoids_disabled = template.avoids_disabled;
+    written.is_made_again = template.is_made_again;
+    volumes::add_claim_templates(template, &mut written);
+    written.submitted(extended_tolerations::is_on(to))
+}
+
+/// Init containers, and then the others.
+fn containers(spec: &Node) -> impl Iterator<Item = &Node> {
+    let listed = |key| spec.get(key).items();
+    listed("initContainers").iter().chain(listed("containers"))
 }

@@ -1,24 +1,17 @@
 //! What a dump holds: its objects, sorted into clusters, and what stands beside them.
 
 use super::json_stream::Sink;
-use crate::cluster::slim::{CLUSTER_MARKER, SNAPSHOT_KIND, SNAPSHOT_VERSION};
-use crate::cluster::{Cluster, Kind, wire};
+use crate::cluster::head::{Head, HeadMetadata};
+use crate::cluster::slim::{CLUSTER_MARKER, Marker, SNAPSHOT_KIND, SNAPSHOT_VERSION};
+use crate::cluster::{Cluster, Kind, Object, wire};
 use crate::document::{Code, Finding, Findings, words};
 use slotwise_json::{Error, read as read_json, targets};
 
 targets! {
-    /// What stands beside `items`, or all that matters of an object that could not be read.
-    struct Head {
-        "kind" kind: String,
-        "metadata" metadata: ListMeta,
+    /// What stands beside the head of a snapshot, or of an API server's error.
+    struct Extras {
         "message" message: String,
         "snapshot" snapshot: Option<SnapshotMeta>,
-    }
-
-    struct ListMeta {
-        "name" name: String,
-        "resourceVersion" resource_version: String,
-        "continue" next: String,
     }
 
     struct SnapshotMeta {
@@ -29,19 +22,13 @@ targets! {
     }
 }
 
-impl Head {
-    fn listed_kind(&self) -> Option<Kind> {
-        self.kind.strip_suffix("List").and_then(Kind::named)
-    }
-}
-
 #[derive(Default)]
 pub struct Dump {
     /// A snapshot names the manager of each cluster. Anything else is one cluster without a name.
     pub clusters: Vec<(Option<String>, Cluster)>,
     pub snapshot: Option<SnapshotMeta>,
     pub findings: Findings,
-    pub page: ListMeta,
+    pub page: HeadMetadata,
     list_kind: Option<Kind>,
     items: usize,
     pub(super) other_kind: String,
@@ -57,99 +44,111 @@ impl Dump {
         self.clusters.last_mut().map(|(_, cluster)| cluster)
     }
 
-    fn skip(&mut self, kind: &str, name: &str, cause: Error) {
-        let name = if name.is_empty() {
-            format!("number {}", self.items)
-        } else {
-            words::quote(name)
+    fn put(&mut self, object: Object) {
+        if let Some(cluster) = self.cluster() {
+            cluster.put(object);
+        }
+    }
+
+    fn skip(&mut self, kind: Option<Kind>, head: &Head, cause: Error) {
+        let HeadMetadata {
+            namespace, name, ..
+        } = &head.metadata;
+        let named = match name.as_str() {
+            "" => format!("number {}", self.items),
+            name => words::quote(name),
         };
-        self.findings
-            .add(Code::BadObject.anywhere(format!("{kind} {name} is left out: {cause}.")));
+        let message = format!(
+            "{} {named} is left out: {cause}.",
+            kind.map_or("Item", Kind::name)
+        );
+        self.findings.add(Code::BadObject.anywhere(message));
+        if let Some(kind) = kind.filter(|kind| ![Kind::Node, Kind::Pod].contains(kind))
+            && let Some(cluster) = self.cluster()
+        {
+            cluster.put_unreadable(kind, namespace, name);
+        }
     }
 
     pub(super) fn object(&mut self, json: &str) {
         match read_json(json.as_bytes()) {
-            Ok(object) => self.item(object),
-            Err(error) => self.bad_item(json, error),
+            Ok(object) => self.item(object, json.as_bytes()),
+            Err(error) => self.other_item(json, error),
         }
+    }
+
+    fn end_snapshot(&mut self, snapshot: Option<SnapshotMeta>) {
+        let is_known = |snapshot: &SnapshotMeta| (1..=SNAPSHOT_VERSION).contains(&snapshot.version);
+        if !snapshot.as_ref().is_some_and(is_known) {
+            let message = "This snapshot has a format version that this release does not know.";
+            let refusal = Code::WrongKind.anywhere(message);
+            self.refusal = Some(refusal.help("Open it with a newer Slotwise."));
+        }
+        self.snapshot = snapshot;
+    }
+
+    fn end_list(&mut self, head: Head) {
+        // kubectl prints a plain, empty `List` for a namespace or cluster without pods.
+        let no_pods = self.items == 0 && head.kind == "List";
+        if let Some(kind) = head.listed_kind().or(no_pods.then_some(Kind::Pod))
+            && let Some(cluster) = self.cluster()
+        {
+            cluster.mark_listed(kind);
+        }
+        self.page = head.metadata;
     }
 }
 
 impl Sink for Dump {
-    fn item(&mut self, object: wire::Object<'_>) {
+    fn item(&mut self, object: wire::Object<'_>, json: &[u8]) {
         self.items += 1;
-        let name = object.metadata.name.clone();
         if object.kind == CLUSTER_MARKER {
-            let mut cluster = Cluster::default();
-            cluster.knows_nodes = true;
-            cluster.knows_pods = object.status.phase == "WithPods";
-            return self.clusters.push((Some(name.into_owned()), cluster));
+            let marker: Marker = read_json(json).unwrap_or_default();
+            return self
+                .clusters
+                .push((Some(marker.metadata.name.clone()), marker.cluster()));
         }
         let Some(kind) = object.kind(self.list_kind) else {
             self.other_kind = object.kind.into_owned();
             return;
         };
-        match object.reduce(kind) {
-            Ok(object) => {
-                if let Some(cluster) = self.cluster() {
-                    cluster.put(object);
-                }
-            }
-            Err(cause) => self.skip(kind.name(), &name, cause),
+        match object.reduce(kind, json) {
+            Ok(object) => self.put(object),
+            Err(cause) => self.skip(Some(kind), &read_json(json).unwrap_or_default(), cause),
         }
     }
 
-    fn bad_item(&mut self, json: &str, cause: Error) {
+    fn other_item(&mut self, json: &str, cause: Error) {
         self.items += 1;
-        let head: Head = read_json(json.as_bytes()).unwrap_or_default();
-        match Kind::named(&head.kind) {
+        let head = Head::of(json);
+        match head.kind(self.list_kind) {
             None if !head.kind.is_empty() => self.other_kind = head.kind,
-            kind => {
-                let kind = kind.or(self.list_kind).map_or("Item", Kind::name);
-                self.skip(kind, &head.metadata.name, cause);
-            }
+            None => self.skip(None, &head, cause),
+            Some(kind) => match Object::read(kind, json.as_bytes()) {
+                Ok(object) => self.put(object),
+                Err(cause) => self.skip(Some(kind), &head, cause),
+            },
         }
     }
 
     fn begin_items(&mut self, json: &str) {
-        let head: Head = read_json(json.as_bytes()).unwrap_or_default();
-        self.list_kind = head.listed_kind();
+        self.list_kind = Head::of(json).listed_kind();
     }
 
     fn end_object(&mut self, json: &str, has_items: bool) {
-        let head: Head = read_json(json.as_bytes()).unwrap_or_default();
-        let listed = head.listed_kind();
+        let head = Head::of(json);
+        let extras = || read_json::<Extras>(json.as_bytes()).unwrap_or_default();
         self.list_kind = None;
         if head.kind == SNAPSHOT_KIND {
-            self.snapshot = head.snapshot;
-            if self
-                .snapshot
-                .as_ref()
-                .is_none_or(|snapshot| snapshot.version != SNAPSHOT_VERSION)
-            {
-                let message = "This snapshot has a format version that this release does not know.";
-                self.refusal = Some(
-                    Code::WrongKind
-                        .anywhere(message)
-                        .help("Open it with a newer Slotwise."),
-                );
-            }
+            self.end_snapshot(extras().snapshot);
         } else if head.kind == "Status" {
             let message = format!(
                 "This is an API server's error, not a list: {}",
-                words::quote(&head.message)
+                words::quote(&extras().message)
             );
             self.refusal = Some(Code::WrongKind.anywhere(message));
         } else if has_items || head.kind.ends_with("List") {
-            self.page = head.metadata;
-            // kubectl prints a plain, empty `List` for a namespace or cluster without pods.
-            let no_pods = self.items == 0 && head.kind == "List";
-            if (listed.is_some() || no_pods)
-                && let Some(cluster) = self.cluster()
-            {
-                cluster.knows_nodes |= listed == Some(Kind::Node);
-                cluster.knows_pods |= listed == Some(Kind::Pod) || no_pods;
-            }
+            self.end_list(head);
         } else {
             self.object(json);
         }

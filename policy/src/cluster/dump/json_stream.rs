@@ -9,9 +9,9 @@ pub const MAX_OBJECT_BYTES: usize = 16 << 20;
 const MIN_COPY: usize = 8 << 10;
 
 pub trait Sink {
-    fn item(&mut self, object: wire::Object<'_>);
-    /// An item that is JSON, but not of the expected shape.
-    fn bad_item(&mut self, json: &str, cause: Error);
+    fn item(&mut self, object: wire::Object<'_>, json: &[u8]);
+    /// An item that is JSON, but has not the shape of a node or a pod.
+    fn other_item(&mut self, json: &str, cause: Error);
     /// The fields of a top-level object that stand before its `items`.
     fn begin_items(&mut self, head: &str);
     /// All the fields of a top-level object other than `items`.
@@ -175,11 +175,14 @@ impl JsonStream {
 fn item<'a>(bytes: &'a [u8], sink: &mut impl Sink) -> Result<&'a [u8], Error> {
     let mut reader = Reader::new(bytes);
     match reader.read() {
-        Ok(object) => sink.item(object),
+        Ok(object) => {
+            let length = bytes.len() - reader.rest().len();
+            sink.item(object, bytes.get(..length).unwrap_or_default());
+        }
         Err(cause @ (Error::CutOff | Error::Broken(_))) => return Err(cause),
         Err(cause) => {
             reader = Reader::new(bytes);
-            sink.bad_item(whole_value(&mut reader)?, cause);
+            sink.other_item(whole_value(&mut reader)?, cause);
         }
     }
     Ok(reader.rest())

@@ -5,10 +5,11 @@ mod contents;
 mod json_stream;
 
 use super::Cluster;
+use super::head::HeadMetadata;
 use crate::document::{
     Code, Finding, Findings, Origin, Span, diagnostic::Positions, read, syntax, words,
 };
-use contents::ListMeta;
+
 pub use contents::{Dump, SnapshotMeta};
 use json_stream::{Fault, JsonStream, Sink};
 
@@ -129,7 +130,7 @@ impl DumpReader {
         self.dump.clusters.pop().unwrap_or_default().1
     }
 
-    fn end(&mut self) -> Result<ListMeta, Finding> {
+    fn end(&mut self) -> Result<HeadMetadata, Finding> {
         if self.dump.refusal.is_none() {
             let ended = match &mut self.format {
                 Format::Json(stream) => stream.finish(&mut self.dump).map_err(explain),
@@ -157,7 +158,7 @@ impl DumpReader {
                 format!(", only {}", words::quote(&dump.other_kind))
             };
             let message = format!(
-                "This is not a cluster dump: it has no readable nodes, pods or namespaces{holds}."
+                "This is not a cluster dump: it has no readable nodes, pods or other objects that scheduling reads{holds}."
             );
             dump.findings
                 .add(Code::WrongKind.anywhere(message).help(HOW));

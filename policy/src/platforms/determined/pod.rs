@@ -54,6 +54,7 @@ impl Master {
                 ("determined", "new-task".to_owned()),
             ],
             avoids_disabled: true,
+            ..Template::default()
         })
     }
 }

@@ -1,0 +1,184 @@
+//! What a verdict takes on trust, and how its headline says so.
+
+use super::{Subject, causes, devices, kubelet, notes, scale_up, volumes};
+use crate::admission::gates::extended_tolerations;
+use crate::assumption::{Assumption, Bearing};
+use crate::cluster::Kind;
+use crate::cluster::constraints::{LabelSelector, PodTerm};
+use crate::document::{Code, Findings, words};
+use crate::placement::{Outcome, Placement};
+use slotwise_api::{Report, Verdict};
+
+/// How many assumptions a headline spells out. The report has them all.
+const IN_A_HEADLINE: usize = 3;
+
+/// Those that come to light only once a pod is placed. The gates make the others.
+const AFTER_PLACEMENT: [fn(Subject<'_>, &Placement<'_>) -> Vec<Assumption>; 5] = [
+    unchecked_by_the_scheduler,
+    volumes::assumptions,
+    devices::assumptions,
+    kubelet::assumptions,
+    scale_up::assumptions,
+];
+
+pub fn find(
+    subject: Subject<'_>,
+    placement: &Placement<'_>,
+    findings: &mut Findings,
+) -> Vec<Assumption> {
+    let mut found: Vec<Assumption> = AFTER_PLACEMENT
+        .iter()
+        .flat_map(|find| find(subject, placement))
+        .collect();
+    let Subject {
+        pod,
+        cluster,
+        set,
+        to,
+        ..
+    } = subject;
+    let mut add = |finding, code, bearing, condition: &str| {
+        findings.add(finding);
+        found.push(Assumption::new(code, bearing, condition).already_reported());
+    };
+    if !placement.capacity.is_exact && set.count > 1 {
+        add(
+            notes::order_matters(set.places.size),
+            "order",
+            Bearing::Stops,
+            "the scheduler takes its pods in a good order",
+        );
+    }
+    if !cluster.knows_pods {
+        add(
+            notes::usage_unknown(),
+            "usage",
+            Bearing::Stops,
+            "no other pods are running",
+        );
+    }
+    if pod.may_need_plugin()
+        && cluster
+            .machines()
+            .any(|machine| pod.needs_plugin_on(machine))
+    {
+        let is_on = extended_tolerations::is_on(to);
+        let finding = notes::depends_on_plugin("The result", is_on);
+        let is_decisive = !is_on
+            || placement
+                .now
+                .passed
+                .iter()
+                .filter_map(|index| cluster.machine(*index))
+                .filter(|machine| !pod.needs_plugin_on(machine))
+                .count()
+                < set.count.max(1) as usize;
+        match (extended_tolerations::is_known(to) || !is_decisive, is_on) {
+            (true, _) => findings.add(finding),
+            (false, true) => add(
+                finding,
+                PLUGIN,
+                Bearing::Stops,
+                "the API server runs ExtendedResourceToleration",
+            ),
+            (false, false) => add(
+                finding,
+                PLUGIN,
+                Bearing::Helps,
+                "the API server does not run ExtendedResourceToleration",
+            ),
+        }
+    }
+    let mut terms = pod.constraints.attracted_to.iter().chain(&pod.pod.repels);
+    if !cluster.records().knows(Kind::Namespace) && terms.any(selects_namespaces) {
+        let condition = "its `namespaceSelector` goes by no label but a namespace's name";
+        found.push(
+            Assumption::new("not-loaded", Bearing::Either, condition).help("Load the namespaces."),
+        );
+    }
+    found
+}
+
+const PLUGIN: &str = "extended-resource-toleration";
+
+fn selects_namespaces(term: &PodTerm) -> bool {
+    let selector = term.namespace_selector.as_ref();
+    selector.is_some_and(|selector| *selector != LabelSelector::default())
+}
+
+/// Some of the nodes that the scheduler may pick would not start the pod.
+fn unchecked_by_the_scheduler(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assumption> {
+    if matches!(placement.outcome, Outcome::Never(_)) || placement.now.passed.is_empty() {
+        return Vec::new();
+    }
+    let failing = placement
+        .now
+        .refusing
+        .iter()
+        .filter(|group| group.is_bindable());
+    let assumption = |group: &crate::placement::Refusing<'_>| {
+        let cause = group.causes.first()?;
+        let condition = format!(
+            "the scheduler avoids {} where it would not start ({})",
+            words::count(group.nodes.len(), "node"),
+            causes::describe(cause, subject.pod),
+        );
+        let assumption = Assumption::new("bound-not-started", Bearing::Stops, condition);
+        Some(assumption.at(subject.span_of(cause)).help(
+            "The scheduler does not check this. Keep the pod off those nodes with an affinity.",
+        ))
+    };
+    failing.filter_map(assumption).collect()
+}
+
+/// Lists those that could change the report's verdict, and puts them in its headline.
+pub fn state(mut assumptions: Vec<Assumption>, report: &mut Report, findings: &mut Findings) {
+    assumptions.retain(|assumption| assumption.could_change(report.verdict));
+    let mut conditions: Vec<&str> = Vec::new();
+    for assumption in &assumptions {
+        if conditions.contains(&assumption.condition.as_str()) {
+            continue;
+        }
+        conditions.push(&assumption.condition);
+        let message = format!("It assumes that {}.", assumption.condition);
+        if !assumption.is_reported {
+            findings.add(
+                Code::NotModelled
+                    .at(assumption.span, &message)
+                    .help(&assumption.help),
+            );
+        }
+        report.assumes.push(slotwise_api::Assumption {
+            code: assumption.code.to_owned(),
+            message,
+        });
+    }
+    if conditions.is_empty() || report.verdict == Verdict::Invalid {
+        return;
+    }
+    let conditions = joined(&conditions);
+    if assumptions
+        .iter()
+        .any(|assumption| assumption.bearing == Bearing::Decides)
+    {
+        report.verdict = Verdict::Valid;
+        report.summary = format!(
+            "It is valid, but whether it starts is beyond Slotwise: it takes it that {conditions}."
+        );
+        report.waits_for.clear();
+        report.blockers.clear();
+    } else if report.verdict == Verdict::Fits {
+        report.summary = format!("{}, if {conditions}.", report.summary.trim_end_matches('.'));
+    } else {
+        report.summary += &format!(" This assumes that {conditions}.");
+    }
+}
+
+fn joined(conditions: &[&str]) -> String {
+    let (shown, rest) = conditions.split_at(conditions.len().min(IN_A_HEADLINE));
+    let more = match rest.len() {
+        0 => String::new(),
+        count => format!(" (and {})", words::count(count, "other assumption")),
+    };
+    format!("{}{more}", shown.join(", and "))
+}

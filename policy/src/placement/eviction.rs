@@ -1,0 +1,269 @@
+//! Which running pods must go for a pod set to start: those that the scheduler would evict, or those that must end.
+
+use super::{Attempt, Copies, attempt};
+use crate::cluster::{Load, Machine, Pod, Tenure};
+use crate::scheduling::{Candidate, Cause, Fit, Interaction, View, attracts, resources};
+use foldhash::HashSet;
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+/// Beyond the nodes that the copies need, this many are compared. The scheduler too looks at only some.
+/// It decides which pods are named, and never whether there are any.
+const COMPARED: usize = 16;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Going {
+    Evicted,
+    Ended,
+}
+
+/// The pods of lower priority that the scheduler would evict. `None` if that does not make room.
+pub fn victims(set: Copies<'_>, first: &Attempt<'_>, view: &View<'_>) -> Option<Vec<Arc<Pod>>> {
+    let pod = &set.pod.pod;
+    if pod.never_preempts || set.pod.skips_scheduler() {
+        return None;
+    }
+    let has_lower = |index: &usize| {
+        let lowest = view.node(*index).and_then(|(_, load)| load.lowest_priority);
+        lowest.is_some_and(|lowest| lowest < pod.priority)
+    };
+    let yielding = first
+        .trial
+        .refusing
+        .iter()
+        .filter(|group| group.causes.iter().all(Cause::yields_to_preemption));
+    let nodes = yielding
+        .flat_map(|group| &group.nodes)
+        .chain(&first.trial.passed);
+    Search::new(set, first, view, Going::Evicted).run(nodes.copied().filter(has_lower).collect())
+}
+
+/// A few pods whose end lets the set start on these nodes, of which none can be left out.
+pub fn blockers(
+    set: Copies<'_>,
+    first: &Attempt<'_>,
+    nodes: &[usize],
+    view: &View<'_>,
+) -> Option<Vec<Arc<Pod>>> {
+    let offline = first
+        .trial
+        .refusing
+        .iter()
+        .filter(|group| group.causes.iter().any(Cause::is_offline));
+    let offline: HashSet<usize> = offline
+        .flat_map(|group| group.nodes.iter().copied())
+        .collect();
+    let online = nodes
+        .iter()
+        .copied()
+        .filter(|index| !offline.contains(index));
+    Search::new(set, first, view, Going::Ended).run(online.collect())
+}
+
+struct Search<'s, 'a> {
+    set: Copies<'s>,
+    first: &'s Attempt<'a>,
+    view: &'s View<'a>,
+    going: Going,
+}
+
+/// One node, and the pods that must leave it for it to take `copies`.
+struct Clearing {
+    index: usize,
+    copies: i64,
+    gone: Vec<Arc<Pod>>,
+}
+
+impl<'s, 'a> Search<'s, 'a> {
+    fn new(
+        set: Copies<'s>,
+        first: &'s Attempt<'a>,
+        view: &'s View<'a>,
+        going: Going,
+    ) -> Search<'s, 'a> {
+        Search {
+            set,
+            first,
+            view,
+            going,
+        }
+    }
+
+    fn run(&self, mut nodes: Vec<usize>) -> Option<Vec<Arc<Pod>>> {
+        if nodes.is_empty() {
+            return None;
+        }
+        let interaction = self.first.fit.interaction();
+        let lacking = match interaction {
+            Interaction::OneNode => 1,
+            _ => self.set.count - self.first.capacity.total(),
+        };
+        nodes.sort_by_cached_key(|index| self.shortfall(*index));
+
+        let mut fit = self.first.fit.clone();
+        let mut next: Vec<Clearing> = (nodes.into_iter())
+            .filter_map(|index| self.clear(&mut fit, index, self.first_goal(index)?))
+            .take(usize::try_from(lacking).ok()?.saturating_add(COMPARED))
+            .collect();
+        let mut chosen: Vec<Clearing> = Vec::new();
+        for _ in 0..lacking {
+            let already =
+                |clearing: &Clearing| chosen.iter().position(|each| each.index == clearing.index);
+            let spent = |clearing: &Clearing| {
+                already(clearing)
+                    .and_then(|at| chosen.get(at))
+                    .map_or(0, |each| each.gone.len())
+            };
+            let (cheapest, _) = next
+                .iter()
+                .enumerate()
+                .min_by_key(|(_, clearing)| self.cost(clearing, spent(clearing)))?;
+            let step = next.remove(cheapest);
+            if matches!(interaction, Interaction::None | Interaction::Ordered) {
+                next.extend(self.clear(&mut fit, step.index, step.copies + 1));
+            }
+            chosen.retain(|each| each.index != step.index);
+            chosen.push(step);
+        }
+        if interaction != Interaction::None && !self.starts_without(&chosen) {
+            return None;
+        }
+        Some(chosen.into_iter().flat_map(|each| each.gone).collect())
+    }
+
+    /// How many copies the node must hold to be of any more use than it is. `None` if it cannot be.
+    fn first_goal(&self, index: usize) -> Option<i64> {
+        let placed = self
+            .first
+            .capacity
+            .placed
+            .iter()
+            .find(|(at, _)| *at == index);
+        match (
+            self.first.fit.interaction(),
+            placed.map_or(0, |(_, copies)| *copies),
+        ) {
+            (Interaction::OneNode, _) => Some(self.set.count),
+            (Interaction::OnePerDomain(_), 1..) => None,
+            (_, placed) => Some(placed + 1),
+        }
+    }
+
+    /// What the node lacks for one copy, in thousandths of the requests. The nearest are tried first.
+    fn shortfall(&self, index: usize) -> i64 {
+        let node = self.view.node(index);
+        node.map_or(0, |(machine, load)| {
+            let lacks = |(resource, amount): &(_, i64)| {
+                let available = resources::available(resource, machine, &load.requested);
+                thousandths(amount.saturating_sub(available), *amount)
+            };
+            self.set.pod.needs.iter().map(lacks).sum()
+        })
+    }
+
+    /// The scheduler spares high priorities first, and then evicts few pods.
+    fn cost(&self, clearing: &Clearing, spent: usize) -> (Option<i64>, usize) {
+        let highest = clearing.gone.iter().map(|pod| pod.priority).max();
+        let by_priority = if self.going == Going::Evicted {
+            highest
+        } else {
+            None
+        };
+        (by_priority, clearing.gone.len().saturating_sub(spent))
+    }
+
+    fn may_go(&self, other: &Pod) -> bool {
+        let pod = self.set.pod;
+        let is_movable = match self.going {
+            Going::Evicted => other.priority < pod.pod.priority && other.tenure != Tenure::Static,
+            Going::Ended => !other.is_lasting(),
+        };
+        // The pods of an earlier set of the same workload have no node of their own.
+        is_movable && !other.node_name.is_empty() && !attracts(pod, other, self.view.cluster())
+    }
+
+    /// Takes every pod off that may go, and puts back as many as can stay. It leaves `fit` as it was.
+    fn clear(&self, fit: &mut Fit, index: usize, copies: i64) -> Option<Clearing> {
+        let (pod, cluster) = (self.set.pod, self.view.cluster());
+        let (machine, load) = self.view.node(index)?;
+        let mut leaving: Vec<&Arc<Pod>> = load
+            .pods
+            .iter()
+            .filter(|other| self.may_go(other))
+            .collect();
+        let mut staying = load.with_only(|other| !self.may_go(other));
+        for other in &leaving {
+            fit.shift(pod, other, machine, -1, cluster);
+        }
+        let is_enough = holds(fit, pod, machine, &staying, copies);
+
+        let mut gone = Vec::new();
+        if is_enough {
+            leaving.sort_by_cached_key(|other| self.claim_to_stay(other, machine, load));
+            for other in std::mem::take(&mut leaving) {
+                fit.shift(pod, other, machine, 1, cluster);
+                if !staying.bind_if(other, |load| holds(fit, pod, machine, load, copies)) {
+                    fit.shift(pod, other, machine, -1, cluster);
+                    gone.push(other.clone());
+                }
+            }
+        }
+        for other in leaving.into_iter().chain(&gone) {
+            fit.shift(pod, other, machine, 1, cluster);
+        }
+        is_enough.then_some(Clearing {
+            index,
+            copies,
+            gone,
+        })
+    }
+
+    /// The least is put back first. Keeping the pods that hold little of what is short leaves the fewest to go.
+    fn claim_to_stay<'p>(
+        &self,
+        other: &'p Pod,
+        machine: &Machine,
+        load: &Load,
+    ) -> (Reverse<i64>, bool, i64, &'p str) {
+        let holds = |(resource, amount): &(_, i64)| {
+            let short =
+                amount.saturating_sub(resources::available(resource, machine, &load.requested));
+            thousandths(
+                other.requests.get(resource),
+                if short > 0 { short } else { i64::MAX },
+            )
+        };
+        let priority = if self.going == Going::Evicted {
+            other.priority
+        } else {
+            0
+        };
+        (
+            Reverse(priority),
+            other.terminating,
+            self.set.pod.needs.iter().map(holds).sum(),
+            &other.name,
+        )
+    }
+
+    /// Copies that constrain each other must be tried together.
+    fn starts_without(&self, chosen: &[Clearing]) -> bool {
+        let mut view = self.view.clone();
+        for Clearing { index, gone, .. } in chosen {
+            gone.iter().for_each(|pod| view.unbind(*index, pod));
+        }
+        attempt(self.set, &view).capacity.total() >= self.set.count
+    }
+}
+
+fn holds(fit: &Fit, pod: &Candidate, machine: &Machine, load: &Load, copies: i64) -> bool {
+    fit.judge(pod, machine, load, &mut Vec::new())
+        && (copies == 1 || fit.room(pod, machine, load) >= copies)
+}
+
+/// `part` of `whole`, from 0 to 1000.
+fn thousandths(part: i64, whole: i64) -> i64 {
+    (part as f64 / whole as f64 * 1000.0)
+        .clamp(0.0, 1000.0)
+        .ceil() as i64
+}
