@@ -17,9 +17,47 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: slotwise
+# Only nodes and pods are required. Slotwise names any other kind that it may not read, and goes on.
 rules:
   - apiGroups: [""]
-    resources: [nodes, pods, namespaces]
+    resources:
+      - nodes
+      - pods
+      - namespaces
+      - resourcequotas
+      - limitranges
+      - serviceaccounts
+      - persistentvolumeclaims
+      - persistentvolumes
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csistoragecapacities]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list, watch]
+  - apiGroups: [machine.openshift.io]
+    resources: [machinesets]
+    verbs: [list, watch]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinedeployments]
+    verbs: [list, watch]
+  - apiGroups: [topology.node.k8s.io]
+    resources: [noderesourcetopologies]
+    verbs: [list, watch]
+  # cluster-autoscaler's node groups, and no other ConfigMap.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,13 +1,17 @@
 // The binary, on files.
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { promisify } from "node:util";
 import { init, Site } from "slotwise";
-import { CLI, CLUSTER, CONFIG, experiment, start } from "./support/common.js";
+import { parseAllDocuments } from "yaml";
+import { serve } from "./support/browser.js";
+import { CLI, CLUSTER, CONFIG, experiment, type Json, pod, start } from "./support/common.js";
+import { asked, MockApi, quota } from "./support/mock-api.js";
 
 const SITE = ["--config", "examples/site/master.yaml", "--cluster", "examples/site/cluster.json"];
 const directory = mkdtempSync(join(tmpdir(), "slotwise-"));
@@ -71,6 +75,52 @@ test("the exit status tells a bad file from a job that could not be done", () =>
     assert.equal(status, 2, String(args));
     assert.match(stderr, said);
   }
+});
+
+test("the headline has what a task waits for and assumes, and a pool its limit", () => {
+  const held = pod("held", "t-1", { "nvidia.com/gpu": 3 });
+  const site = [...SITE, "--cluster", saved("quota.json", JSON.stringify({ kind: "List", items: [held, quota(4, 3)] }))];
+  assert.match(run(["pools", ...site]).stdout, /\n\na100: limited to 1\. .*quota/);
+  const waiting = run(["check", "-", ...site], experiment("slots_per_trial: 2"));
+  assert.match(waiting.stdout, /<stdin>: waits for quota\. .*\n {2}starts after: default\/held on t-1\n/);
+  assert.equal(waiting.status, 0);
+
+  const other = pod("other", "", { cpu: 1 });
+  other.spec.schedulerName = "volcano";
+  const file = saved("other.json", JSON.stringify(other));
+  const { stdout } = run(["check", file, file, ...SITE]);
+  assert.match(stdout, /other.json: fits, if… .*\n {2}assumes: .*volcano/);
+  assert.equal(stdout.match(/^note: /gm)?.length, 1);
+});
+
+test("the role in deploy/ allows exactly what --context asks for, and a kind that fails is only named", async (context) => {
+  const api = Object.assign(new MockApi(), { objects: JSON.parse(CLUSTER).items });
+  api.interfere = (response, url) => asked(url) === "limitranges" && response.writeHead(500).end();
+  const server = await serve(directory, (_, response, url) => api.answer(response, url));
+  context.after(() => server.close());
+  const kubeconfig = {
+    contexts: [{ name: "mock", context: { cluster: "mock", user: "mock" } }],
+    clusters: [{ name: "mock", cluster: { server: server.url } }],
+    users: [{ name: "mock", user: {} }],
+  };
+  const env = { KUBECONFIG: saved("kubeconfig", JSON.stringify(kubeconfig)) };
+  const { stdout, stderr } = await promisify(execFile)(CLI, ["pools", ...SITE.slice(0, 2), "--context", "mock"], { env });
+  assert.match(stdout, /\na100 +2 +16 +14 +2 /);
+  assert.match(stderr, /^slotwise: mock: Not checked, as listing them failed: limitranges\. Optional add-ons not found: nodepools, .*\n/);
+  assert.equal(stderr.match(/limitranges/g)?.length, 1);
+
+  const requested = api.log.map(({ url }) => {
+    const group = /^\/apis\/([^/]+)/.exec(url.pathname)?.[1] ?? "";
+    return `${group}/${asked(url)}/${url.searchParams.get("fieldSelector")?.replace("metadata.name=", "") ?? ""}`;
+  });
+  const objects = parseAllDocuments(readFileSync("deploy/slotwise.yaml", "utf8")).map((each) => each.toJS());
+  const allowed = objects
+    .flatMap((object) => object.rules ?? [])
+    .flatMap(({ apiGroups, resources, resourceNames = [], verbs }: Json) => {
+      assert.deepEqual(verbs, ["list", "watch"]);
+      return resources.map((resource: string) => `${apiGroups}/${resource}/${resourceNames}`);
+    });
+  assert.deepEqual(allowed.sort(), Array.from(new Set(requested)).sort());
 });
 
 test("check underlines the source, and --fix keeps all the rest", () => {

@@ -8,6 +8,9 @@ use anyhow::Result;
 use serde::Serialize;
 use slotwise_policy::repair::Allowed;
 use slotwise_policy::{CheckOptions, FileKind, Report, Severity, Site, Verdict};
+use std::collections::BTreeSet;
+
+const BLOCKERS_SHOWN: usize = 12;
 
 #[derive(Serialize)]
 struct Named {
@@ -50,7 +53,7 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
         .collect::<Result<Vec<_>>>()?;
 
     match (output, reports.as_slice()) {
-        (Output::Table, _) => {}
+        (Output::Table, all) => checker.answer(&unchecked_lines(all))?,
         (Output::Json, [only]) => checker.answer(&print::json(&only.report)?)?,
         (Output::Json, several) => checker.answer(&print::json(&several)?)?,
     }
@@ -94,7 +97,8 @@ impl Checker<'_> {
         if self.output == Output::Table {
             let own = std::slice::from_ref(&file);
             let found = diagnostics::render(&report.diagnostics, own, &self.config);
-            self.answer(&(found + &verdict_line(&file, &report, fixes_applied)))?;
+            let verdict = verdict_line(&file, &report, fixes_applied);
+            self.answer(&(found + &verdict + &condition_lines(&report)))?;
         }
         Ok(Named {
             file: file.name,
@@ -120,10 +124,40 @@ impl Checker<'_> {
 }
 
 fn verdict_line(file: &File, report: &Report, fixes_applied: usize) -> String {
-    let verdict = format!("{:?}", report.verdict).to_lowercase();
-    let mut line = format!("{}: {verdict}. {}", file.name, report.summary);
+    let headline = report.headline().to_lowercase();
+    let stop = if headline.ends_with('…') { "" } else { "." };
+    let mut line = format!("{}: {headline}{stop} {}", file.name, report.summary);
     if fixes_applied > 0 {
         line += &format!(" Fixes applied: {fixes_applied}.");
     }
     print::plain(&line) + "\n"
+}
+
+/// What the verdict takes on trust, and the pods that are in the way.
+fn condition_lines(report: &Report) -> String {
+    let mut lines = Vec::new();
+    for assumption in &report.assumes {
+        lines.push(format!("assumes: {}", assumption.message));
+    }
+    let heading = report.blockers_heading().to_lowercase();
+    for blocker in report.blockers.iter().take(BLOCKERS_SHOWN) {
+        lines.push(format!("{heading}: {blocker}"));
+    }
+    if let left_out @ 1.. = report.blockers.len().saturating_sub(BLOCKERS_SHOWN) {
+        lines.push(format!(
+            "{heading}: {left_out} more, which --output json lists"
+        ));
+    }
+    let indented = |line: &String| format!("  {}\n", print::plain(line));
+    lines.iter().map(indented).collect()
+}
+
+/// Each sentence once, however many files it holds for.
+fn unchecked_lines(reports: &[Named]) -> String {
+    let sentences: BTreeSet<&str> = reports
+        .iter()
+        .filter_map(|named| named.report.unchecked.as_deref())
+        .collect();
+    let line = |sentence| format!("note: {}\n", print::plain(sentence));
+    sentences.into_iter().map(line).collect()
 }

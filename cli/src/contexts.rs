@@ -1,11 +1,13 @@
 //! Reads a cluster through the kubeconfig.
 
+use crate::print;
 use anyhow::{Result, anyhow, bail};
+use axum::http::StatusCode;
 use http_body_util::BodyExt;
 use kube::api::ListParams;
 use kube::config::KubeConfigOptions;
 use kube::{Client, Config};
-use slotwise_policy::{DumpReader, Kind, Site};
+use slotwise_policy::{DumpReader, Gap, Kind, Site};
 use std::time::Duration;
 
 const PAGE: u32 = 2000;
@@ -21,41 +23,61 @@ pub async fn client(context: &str) -> Result<Client> {
     Ok(Client::try_from(config)?)
 }
 
-/// Each page goes to the policy as it arrives, so no whole object is ever built. `None` if forbidden.
-async fn list(client: &Client, kind: Kind) -> Result<Option<DumpReader>> {
-    let (mut reader, mut params) = (DumpReader::default(), ListParams::default().limit(PAGE));
+enum Listed {
+    Whole(Box<DumpReader>),
+    Refused(StatusCode),
+}
+
+/// Each page goes to the policy as it arrives, so no whole object is ever built.
+async fn list(client: &Client, kind: Kind) -> Result<Listed> {
+    let mut reader = Box::<DumpReader>::default();
+    let mut params = ListParams::default().limit(PAGE);
+    params.field_selector = kind.field_selector();
     loop {
-        let request =
-            kube::core::Request::new(format!("/api/v1/{}", kind.plural())).list(&params)?;
+        let request = kube::core::Request::new(kind.path()).list(&params)?;
         let (head, mut body) = client.send(request.map(Into::into)).await?.into_parts();
-        match head.status.as_u16() {
-            200 => {}
-            403 => return Ok(None),
-            _ => bail!("listing {} gave {}", kind.plural(), head.status),
+        if head.status != StatusCode::OK {
+            return Ok(Listed::Refused(head.status));
         }
         while let Some(frame) = body.frame().await {
             reader.push(&frame?.into_data().unwrap_or_default());
         }
         match reader.end_page().map_err(|why| anyhow!(why))? {
-            (_, next) if next.is_empty() => return Ok(Some(reader)),
+            (_, next) if next.is_empty() => return Ok(Listed::Whole(reader)),
             (_, next) => params = params.continue_token(&next),
         }
     }
 }
 
+/// Fails without nodes or pods. Any other kind that cannot be listed is named, and stays unknown.
 pub async fn list_into(site: &mut Site, context: &str, manager: Option<&str>) -> Result<()> {
     let client = client(context).await?;
-    let lists = futures::future::try_join_all(Kind::ALL.map(|kind| list(&client, kind))).await?;
-    for (kind, reader) in Kind::ALL.into_iter().zip(lists) {
-        match reader {
-            Some(reader) => drop(site.replace_list(kind, reader, manager)),
-            // Only a `namespaceSelector` needs these, and its verdict says that they are missing.
-            None if kind == Kind::Namespace => {}
-            None => bail!(
-                "forbidden: it needs permission to list {} in the whole cluster",
-                kind.plural()
-            ),
+    let lists = futures::future::join_all(Kind::ALL.map(|kind| list(&client, kind))).await;
+    let mut gaps = Vec::new();
+    for (kind, listed) in Kind::ALL.into_iter().zip(lists) {
+        let plural = kind.plural();
+        match listed {
+            Ok(Listed::Whole(reader)) => drop(site.replace_list(kind, *reader, manager)),
+            Ok(Listed::Refused(status)) if !kind.is_required() => {
+                gaps.push((
+                    kind,
+                    Gap::of_status(status.as_u16()).unwrap_or(Gap::Failing),
+                ));
+            }
+            Ok(Listed::Refused(StatusCode::FORBIDDEN)) => {
+                bail!("forbidden: it needs permission to list {plural} in the whole cluster")
+            }
+            Ok(Listed::Refused(status)) => bail!("listing {plural} gave {status}"),
+            Err(error) if kind.is_required() => return Err(error),
+            Err(_) => gaps.push((kind, Gap::Failing)),
         }
     }
+    name_gaps(context, &gaps);
     Ok(())
+}
+
+pub fn name_gaps(cluster: &str, gaps: &[(Kind, Gap)]) {
+    if let Some(line) = Gap::line(gaps) {
+        print::warn(&format!("{cluster}: {line}"));
+    }
 }

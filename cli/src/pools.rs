@@ -43,10 +43,23 @@ pub fn table(pools: &[Pool], totals: &[ClusterTotal]) -> String {
         ]
         .concat()
     };
-    print::table(
+    let table = print::table(
         &format!("POOL,NODES,{},LARGEST TASK,MODELS", print::SLOT_COLUMNS),
         pools.iter().map(row).chain(totals.iter().map(total)),
-    )
+    );
+    match pools.iter().flat_map(remarks).collect::<String>() {
+        remarks if remarks.is_empty() => table,
+        remarks => format!("{table}\n{remarks}"),
+    }
+}
+
+/// A line for each way in which a pool offers fewer or more slots than its nodes have free.
+fn remarks(pool: &Pool) -> impl Iterator<Item = String> {
+    let limit = pool.limit.as_ref();
+    let limit = limit.map(|limit| format!("limited to {}. {}", limit.slots, limit.message));
+    let growth = pool.growth.as_ref().map(|how| format!("can grow. {how}"));
+    let line = |remark| print::plain(&format!("{}: {remark}", pool.label)) + "\n";
+    limit.into_iter().chain(growth).map(line)
 }
 
 pub async fn list(inputs: &Inputs, output: Output) -> Outcome {
@@ -59,11 +72,15 @@ pub async fn list(inputs: &Inputs, output: Output) -> Outcome {
         !site.config().is_empty(),
         "pools come from a config: pass --config FILE"
     );
-    let pools = site.pools();
+    let mut pools = site.pools();
     diagnostics::warn(&diagnostics, &config);
     if output == Output::Json {
         print::out(&print::json(&pools)?)?;
     } else {
+        if inputs.cluster.is_empty() {
+            // Each context has named the kinds that it lacks, and why.
+            pools.diagnostics.retain(|found| found.code != "not-loaded");
+        }
         diagnostics::warn(&pools.diagnostics, &config);
         print::out(&table(&pools.pools, &pools.clusters))?;
     }

@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import type { ServerResponse } from "node:http";
 import type { Page } from "playwright-core";
 import { A100, pageTests } from "../support/app.js";
-import { legend, shows } from "../support/browser.js";
-import { CLUSTER, CONFIG, node, pod } from "../support/common.js";
-import { MockApi } from "../support/mock-api.js";
+import { legend, shows, verdict, violations } from "../support/browser.js";
+import { CLUSTER, CONFIG, experiment, node, pod } from "../support/common.js";
+import { asked, MockApi, quota } from "../support/mock-api.js";
 
 let apis: MockApi[] = [];
 const test = pageTests((_, response, url) => {
@@ -26,6 +26,8 @@ async function follow(page: Page, properties: object = { config: CONFIG, apiUrl:
 const state = (page: Page) => async () => (await page.locator(".feeds li").allTextContents()).join("\n");
 const t4 = (page: Page, used: number, free: number, name = "t4") =>
   shows(() => legend(page, name), `${used} used ${free} free 0 stranded 0 offline`);
+const gaps = (page: Page) => () => page.locator(".gaps").textContent();
+const ADD_ONS = "Optional add-ons not found: nodepools, machinesets, machinedeployments, noderesourcetopologies.";
 const job = pod("job", "t-1", { "nvidia.com/gpu": 3 });
 
 test("it reads pages, follows events, and resumes a closed watch from its bookmark", "/host", async (page) => {
@@ -35,7 +37,7 @@ test("it reads pages, follows events, and resumes a closed watch from its bookma
   await shows(state(page), /^Live/);
   api.emit("ADDED", job);
   await t4(page, 3, 1);
-  await shows(async () => api.watches.size, 3);
+  await shows(async () => api.isWatched("nodes", "pods"), true);
   const bookmark = api.emit("BOOKMARK", { kind: "Pod" });
   api.closeWatches();
   await shows(async () => api.log.findLast(({ url }) => url.pathname.endsWith("pods"))?.url.searchParams.get("resourceVersion"), bookmark);
@@ -50,11 +52,11 @@ test("it reads pages, follows events, and resumes a closed watch from its bookma
 test("after 410 Gone the new list is swapped in whole", "/host", async (page) => {
   const [api] = mocks(1);
   await follow(page);
-  await shows(async () => api.watches.size, 3);
+  await shows(async () => api.isWatched("nodes", "pods"), true);
   let held: [ServerResponse, URL] | undefined;
   api.objects = [1, 2, 3].map((number) => node(`new-${number}`, 2, { model: "t4" }));
   api.interfere = (response, url) => {
-    held ??= url.searchParams.has("continue") ? [response, url] : undefined;
+    held ??= asked(url) === "nodes" && url.searchParams.has("continue") ? [response, url] : undefined;
     return held?.[0] === response;
   };
   api.emit("ERROR", { kind: "Node", status: { kind: "Status", code: 410, message: "too old resource version" } });
@@ -94,6 +96,77 @@ test("five clusters stay live on one host, beside one that is forbidden and one 
     for (const api of all) api.emit(type, job);
     for (const at of [0, 1, 2, 3, 4]) await t4(page, type === "ADDED" ? 3 : 0, type === "ADDED" ? 1 : 4, `pool-${at}`);
   }
+  for (const api of all) api.emit("ADDED", quota(1));
+  await shows(() => page.locator(".remark .badge").allTextContents(), Array(5).fill("Limited to 1"));
+  await shows(gaps(page), `m0, m1, m2, m3, m4: ${ADD_ONS}`);
   assert.match(await page.locator(".card", { hasText: "pool-5" }).innerText(), /use unknown/);
   assert.equal(await page.evaluate(async () => (await fetch("/page.css")).status), 200);
+});
+
+async function validate(page: Page): Promise<() => Promise<string[]>> {
+  const heard = await page.evaluateHandle(
+    (all) => {
+      const verdicts: string[] = [];
+      addEventListener("slotwise-report", (event) => verdicts.push((event as CustomEvent).detail.verdict));
+      document.body.append(Object.assign(document.createElement("slotwise-validator"), all));
+      return verdicts;
+    },
+    { config: CONFIG, apiUrl: "/k0", editor: "none", value: experiment("slots_per_trial: 2") },
+  );
+  return () => heard.jsonValue();
+}
+
+test("no verdict is green before the last kind has come, and a quota then follows its events", "/host", async (page) => {
+  const [api] = mocks(1);
+  api.objects.push(quota(1));
+  let held: [ServerResponse, URL] | undefined;
+  api.interfere = (response, url) => {
+    held ??= asked(url) === "resourcequotas" ? [response, url] : undefined;
+    return held?.[0] === response;
+  };
+  const heard = await validate(page);
+  await shows(state(page), /^Live.*still listing/);
+  await shows(() => verdict(page), /^Valid.*still loading/);
+  await shows(async () => Boolean(held), true);
+  api.interfere = () => false;
+  api.answer(...(held as [ServerResponse, URL]));
+  await shows(() => verdict(page), /^Never.*quota/);
+  assert.ok(!(await heard()).includes("fits"));
+  api.emit("MODIFIED", quota(4));
+  await shows(() => verdict(page), /^Fits/);
+  assert.equal((await heard()).at(-1), "fits");
+});
+
+for (const [status, said] of [
+  [403, /^Not checked, without permission to list and watch them: resourcequotas, .*, configmaps\.$/],
+  [404, /^Not checked, as the server does not offer them: resourcequotas, .*\. Optional add-ons not found: /],
+  [500, /^Not checked, as listing them failed: resourcequotas, .*, configmaps\.$/],
+] as const) {
+  test(`a proxy that answers ${status} for all but three kinds stays live, and the rest are named once`, "/host", async (page) => {
+    const [api] = mocks(1);
+    api.interfere = (response, url) => !/^(nodes|pods|namespaces)$/.test(asked(url)) && response.writeHead(status).end();
+    await follow(page);
+    await shows(gaps(page), said);
+    await shows(state(page), /^Live heard from \d+ s ago$/);
+    api.emit("ADDED", job);
+    await t4(page, 3, 1);
+    assert.equal(await page.getByText(/resourcequotas/).count(), 1);
+    assert.equal(await page.locator(".failing").count(), 0);
+    if (status !== 500) assert.equal(api.log.filter(({ url }) => asked(url) === "resourcequotas").length, 1);
+    assert.deepEqual(
+      (await violations(page)).filter((found) => found.includes("gaps") && !found.startsWith("region")),
+      [],
+    );
+  });
+}
+
+test("a kind that can no longer be watched is named as out of date, until it can", "/host", async (page) => {
+  const [api] = mocks(1);
+  await follow(page);
+  await shows(state(page), /^Live heard from \d+ s ago$/);
+  assert.equal(await gaps(page)(), ADD_ONS);
+  api.interfere = (response, url) => asked(url) === "resourcequotas" && response.writeHead(403).end();
+  await shows(gaps(page), /^Out of date.*: resourcequotas\./);
+  api.interfere = () => false;
+  await shows(gaps(page), ADD_ONS);
 });

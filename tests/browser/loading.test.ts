@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { list } from "../../tools/bench/generate.js";
 import { A100, loadFixtures, open, pageTests } from "../support/app.js";
 import { downloaded, drop, legend, shows } from "../support/browser.js";
-import { CLUSTER, CONFIG, fixture } from "../support/common.js";
+import { CLUSTER, CONFIG, fixture, pod } from "../support/common.js";
+import { quota } from "../support/mock-api.js";
 
 const test = pageTests((_, response, url) => url.pathname === "/dump" && response.end(CLUSTER));
 
@@ -30,7 +31,7 @@ test("it opens on a labelled demo, which the first files replace without a reque
 });
 
 test("files load by picker, paste and URL", "/#/data", async (page) => {
-  await page.getByText("kubectl get nodes,pods").waitFor();
+  await page.getByText(/^kubectl get -A -o json .*resourcequotas.* > cluster.json$/).waitFor();
   await page.getByLabel("Drop files").setInputFiles("examples/site/master.yaml");
   await page.getByText("Loaded now: 3 pools and 0 nodes").waitFor();
   await page.getByLabel("Paste a config or a dump").fill(CONFIG.replace("  - pool_name: cpu\n", ""));
@@ -39,6 +40,17 @@ test("files load by picker, paste and URL", "/#/data", async (page) => {
   await page.getByLabel("URL of a config or a dump").fill("/dump");
   await page.getByRole("button", { name: "Load the URL" }).click();
   await shows(() => legend(page, "a100"), A100);
+});
+
+test("a dump of only a quota adds to the cluster, and a manifest with its own quota is checked", "/", async (page) => {
+  await loadFixtures(page);
+  const stored = quota(1);
+  stored.metadata.uid = "1";
+  await drop(page, { "quota.json": JSON.stringify(stored) });
+  await shows(() => page.locator(".remark").first().innerText(), /^Limited to 1 .*quota/);
+  assert.equal(await legend(page, "a100"), A100);
+  await drop(page, { "app.yaml": [quota(1), pod("own", "", {})].map((each) => JSON.stringify(each)).join("\n---\n") });
+  await shows(() => page.locator(".cm-content").innerText(), /ResourceQuota/);
 });
 
 test("files as Windows saves them give the same counts", "/", async (page) => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { loadFixtures, open, pageTests } from "../support/app.js";
-import { shows, verdict, write } from "../support/browser.js";
-import { experiment } from "../support/common.js";
+import { shows, verdict, violations, write } from "../support/browser.js";
+import { experiment, pod } from "../support/common.js";
 
 const test = pageTests();
 
@@ -80,6 +80,29 @@ test("every starter example gets the verdict that its name implies", "/#/validat
     await page.getByRole("button", { name, exact: true }).click();
     await shows(() => verdict(page), expected);
   }
+});
+
+test("the headline says what a task waits for, and what its verdict takes on trust", "/#/validator", async (page) => {
+  const conditions = () => page.locator(".conditions").allInnerTexts();
+  const colour = () => page.locator(".verdict strong").evaluate((word) => getComputedStyle(word).color);
+  await page.getByRole("button", { name: "Over quota" }).click();
+  await shows(() => verdict(page), /^Waits for quota/);
+  await page.getByRole("button", { name: "Urgent pod" }).click();
+  await shows(() => verdict(page), /^Waits for preemption/);
+  assert.match(String(await conditions()), /^Evicts\s+\w+\/\w+-\d+ on a100-/);
+  assert.deepEqual(await violations(page), []);
+
+  const plain = pod("plain", "", { cpu: 1 });
+  await write(page, JSON.stringify(plain));
+  await shows(() => verdict(page), /^Fits /);
+  assert.deepEqual(await conditions(), []);
+  assert.equal(await page.locator(".judgement > .muted").count(), 1);
+  const green = await colour();
+  await write(page, JSON.stringify({ ...plain, spec: { ...plain.spec, schedulerName: "volcano" } }));
+  await shows(() => verdict(page), /^Fits, if…/);
+  assert.match(String(await conditions()), /^Assumes\s.*volcano/);
+  assert.notEqual(await colour(), green);
+  assert.deepEqual(await violations(page), []);
 });
 
 test("the draft survives a reload, and one of format 1 opens", "/#/validator", async (page) => {

@@ -1,15 +1,17 @@
 // The page, `slotwise serve` and the shipped manifests against a real API server.
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import type { Browser, Page } from "playwright-core";
 import { init, Site } from "slotwise";
-import { launch, legend, onPath, withPage } from "../support/browser.js";
-import { CLI, CONFIG, node, pod, type Running, start, until } from "../support/common.js";
+import { launch, legend, onPath, violations, withPage } from "../support/browser.js";
+import { CLI, CONFIG, type Json, node, pod, type Running, start, until } from "../support/common.js";
 import { ControlPlane, skip } from "../support/control-plane.js";
+import { quota } from "../support/mock-api.js";
 
+const QUOTAS = "/api/v1/namespaces/default/resourcequotas";
 const SECRET = "made-up-7f3a9c";
 const env = { env: [{ name: "KEY", value: SECRET }], args: [SECRET] };
 const config = `${CONFIG}db: {password: ${SECRET}}
@@ -46,6 +48,13 @@ describe("a real cluster", { skip }, () => {
     plane?.stop();
   });
 
+  /** No controller manager runs to write its status. */
+  async function createQuota(hard: number): Promise<void> {
+    const { status, ...object } = quota(hard);
+    await plane.create({ ...object, metadata: { ...object.metadata, annotations: { a: SECRET } } });
+    await plane.call("PATCH", `${QUOTAS}/gpus/status`, { status });
+  }
+
   async function openThroughProxy(page: Page): Promise<void> {
     await page.getByLabel("Drop files").setInputFiles(file("master.yaml"));
     await page.getByText("Loaded now: 3 pools").waitFor();
@@ -55,6 +64,18 @@ describe("a real cluster", { skip }, () => {
   }
 
   for (const way of ["serve", "kubectl proxy"]) {
+    test(`a quota arrives by watch through ${way}, and the absent add-ons are no fault`, async () => {
+      await withPage(browser, way === "serve" ? served.url : `${proxy.url}/static/#/data`, async (page) => {
+        if (way !== "serve") await openThroughProxy(page);
+        await page.locator(".feeds", { hasText: /^Live heard from \d+ s ago$/ }).waitFor();
+        assert.match(await page.locator(".gaps").innerText(), /^Optional add-ons not found: [a-z, ]+\.$/);
+        await createQuota(1);
+        await page.locator(".card", { hasText: "t4" }).getByText("Limited to 1").first().waitFor();
+        await plane.call("DELETE", `${QUOTAS}/gpus`);
+        await until(async () => assert.equal(await page.locator(".remark").count(), 0));
+      });
+    });
+
     test(`the counts follow through ${way}, also across a restart`, async () => {
       await withPage(browser, way === "serve" ? served.url : `${proxy.url}/static/#/data`, async (page) => {
         if (way !== "serve") await openThroughProxy(page);
@@ -110,6 +131,76 @@ describe("a real cluster", { skip }, () => {
     assert.ok((await plane.dump()).includes(SECRET));
   });
 
+  test("serve passes on the other kinds reduced, and of ConfigMaps only the autoscaler's", async (context) => {
+    const annotations = { a: SECRET };
+    await createQuota(1);
+    context.after(() => plane.call("DELETE", `${QUOTAS}/gpus`));
+    await plane.call("POST", "/apis/storage.k8s.io/v1/storageclasses", {
+      metadata: { name: "fast", annotations },
+      provisioner: "example.com/disk",
+      parameters: { password: SECRET },
+    });
+    for (const name of ["other", "cluster-autoscaler-status"])
+      await plane.create({
+        kind: "ConfigMap",
+        metadata: { name, namespace: "kube-system", annotations },
+        data: { status: "{}", a: SECRET },
+      });
+    for (const [path, name] of [
+      ["api/v1/resourcequotas", "gpus"],
+      ["apis/storage.k8s.io/v1/storageclasses", "fast"],
+      ["api/v1/namespaces/kube-system/configmaps", "cluster-autoscaler-status"],
+    ]) {
+      await until(async () => {
+        const list = await (await fetch(`${served.url}/clusters/default/${path}`)).json();
+        assert.deepEqual(
+          list.items.map((item: Json) => item.metadata.name),
+          [name],
+        );
+        assert.ok(!JSON.stringify(list).includes(SECRET), path);
+      });
+    }
+  });
+
+  test("the documented command dumps a cluster that lacks the add-ons", async (context) => {
+    const command = await withPage(browser, `${served.url}/#/data`, (page) => page.locator(".snippet pre").first().innerText());
+    assert.ok(readFileSync("docs/dashboard.md", "utf8").includes(command));
+    await createQuota(1);
+    context.after(() => plane.call("DELETE", `${QUOTAS}/gpus`));
+    const PATH = [dirname(onPath("kubectl") ?? ""), process.env.PATH].join(delimiter);
+    execFileSync("sh", ["-c", command], { cwd: plane.directory, env: { PATH, HOME: plane.directory, KUBECONFIG: plane.kubeconfig } });
+    const site = new Site();
+    site.loadConfig(config);
+    assert.deepEqual(site.loadCluster(readFileSync(file("cluster.json"))), []);
+    assert.equal(site.pools().pools[1].limit?.slots, 1);
+  });
+
+  test("a role of only nodes, pods and namespaces stays live, and the rest are named once", async (context) => {
+    kubectl("create", "serviceaccount", "three");
+    kubectl("create", "clusterrole", "three", "--verb=list,watch", "--resource=nodes,pods,namespaces");
+    kubectl("create", "clusterrolebinding", "three", "--clusterrole=three", "--serviceaccount=default:three");
+    plane.writeKubeconfig(file("three"), kubectl("create", "token", "three").trim());
+    const [inputs, env] = [["--config", file("master.yaml"), "--context", "test"], { KUBECONFIG: file("three") }];
+    const named = /Not checked, without permission to list and watch them: resourcequotas, .*, configmaps\./;
+    const once = spawnSync(CLI, ["pools", ...inputs], { env, encoding: "utf8" });
+    assert.deepEqual([once.status, named.test(once.stderr), once.stderr.match(/resourcequotas/g)?.length], [0, true, 1]);
+
+    const server = spawn(CLI, ["serve", "--port", "0", ...inputs], { env });
+    context.after(() => server.kill());
+    const said = { stdout: "", stderr: "" };
+    for (const name of ["stdout", "stderr"] as const) server[name].on("data", (chunk) => (said[name] += chunk));
+    await until(() => assert.match(said.stderr, named));
+    await withPage(browser, /http\S+/.exec(said.stdout)?.[0] ?? "", async (page) => {
+      await page.locator(".gaps", { hasText: named }).waitFor();
+      await plane.create(node("t-3", 2, { model: "t4" }));
+      await until(async () => assert.equal(await legend(page, "t4"), "0 used 6 free 0 stranded 0 offline"));
+      await plane.call("DELETE", "/api/v1/nodes/t-3");
+      assert.match(await page.locator(".feeds").innerText(), /^Live/);
+      assert.deepEqual(await violations(page), []);
+    });
+    assert.equal(said.stderr.match(/resourcequotas/g)?.length, 1);
+  });
+
   test("viewers share one upstream watch", async () => {
     const watchers = async (): Promise<string | undefined> =>
       /apiserver_longrunning_requests\{[^}]*resource="nodes"[^}]*\} (\d+)/.exec(await plane.call("GET", "/metrics"))?.[1];
@@ -134,6 +225,7 @@ describe("a real cluster", { skip }, () => {
       });
     assert.equal(JSON.parse(run(file("role")).stdout).pools[1].slots.total, 4);
     assert.throws(() => kubectl("auth", "can-i", "list", "secrets", "--as", "system:serviceaccount:slotwise:slotwise"), { stdout: "no\n" });
+    assert.throws(() => kubectl("get", "configmaps", "--namespace", "kube-system", "--kubeconfig", file("role")), /Forbidden/);
     kubectl("create", "serviceaccount", "nobody");
     plane.writeKubeconfig(file("nobody"), kubectl("create", "token", "nobody").trim());
     const { status, stderr } = run(file("nobody"));

@@ -8,6 +8,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use slotwise_policy::Kind;
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use tokio::time::{Instant, timeout_at};
 pub const WATCH_TYPE: &str = "application/json;stream=watch";
 const BOOKMARK_EVERY: Duration = Duration::from_secs(20);
 
-/// By manager and plural name.
+/// By manager and the kind's path.
 pub type Feeds = HashMap<(String, String), Arc<Feed>>;
 
 #[derive(Deserialize)]
@@ -40,10 +41,10 @@ pub fn status(code: StatusCode, message: &str) -> Response {
 
 pub async fn read(
     State(feeds): State<Arc<Feeds>>,
-    Path(key): Path<(String, String)>,
+    Path((manager, path)): Path<(String, String)>,
     Query(params): Query<Params>,
 ) -> Response {
-    let response = match feeds.get(&key) {
+    let response = match feeds.get(&(manager, format!("/{path}"))) {
         None => Err((
             StatusCode::NOT_FOUND,
             "There is no such cluster or kind.".to_owned(),
@@ -69,15 +70,23 @@ fn list(feed: &Feed, params: &Params) -> Result<Response, Failure> {
     let (items, last) = state.page(after, params.limit);
     let metadata = json!({"resourceVersion": version.to_string(), "continue": last.map(|key| format!("{version}:{key}")).unwrap_or_default()});
     let body = format!(
-        r#"{{"apiVersion":"v1","kind":"{}List","metadata":{metadata},"items":[{}]}}"#,
+        r#"{{"apiVersion":"{}","kind":"{}List","metadata":{metadata},"items":[{}]}}"#,
+        feed.kind.api_version(),
         feed.kind.name(),
         items.join(",")
     );
     Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
 }
 
+fn bookmark(kind: Kind, version: u64) -> String {
+    let metadata = json!({"resourceVersion": version.to_string()});
+    let object =
+        json!({"apiVersion": kind.api_version(), "kind": kind.name(), "metadata": metadata});
+    format!("{}\n", json!({"type": "BOOKMARK", "object": object}))
+}
+
 fn watch(feed: &Feed, params: &Params) -> Result<Response, Failure> {
-    let (receiver, kind) = (feed.subscribe(), feed.kind.name());
+    let (receiver, kind) = (feed.subscribe(), feed.kind);
     let version = params.resource_version.ok_or((
         StatusCode::BAD_REQUEST,
         "List first, and watch from its resourceVersion.".to_owned(),
@@ -106,10 +115,7 @@ fn watch(feed: &Feed, params: &Params) -> Result<Response, Failure> {
                         changed.ok()?;
                         continue;
                     }
-                    Err(_) => format!(
-                        "{}\n",
-                        json!({"type": "BOOKMARK", "object": {"kind": kind, "metadata": {"resourceVersion": version.to_string()}}})
-                    ),
+                    Err(_) => bookmark(kind, version),
                 },
             };
             return Some((lines, Some((receiver, version))));

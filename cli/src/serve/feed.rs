@@ -2,7 +2,7 @@
 //! copy, each with only a version number of its own, so a slow viewer costs no memory.
 
 use axum::http::StatusCode;
-use slotwise_policy::{Kind, Slimmed};
+use slotwise_policy::{Gap, Kind, Slimmed};
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Bound;
 use std::time::SystemTime;
@@ -54,6 +54,15 @@ impl Feed {
 
     pub fn subscribe(&self) -> watch::Receiver<State> {
         self.state.subscribe()
+    }
+
+    /// Waits until the API server has listed the kind, or has said why it will not.
+    pub async fn answered(&self) -> Option<Gap> {
+        let gap = |state: &State| Gap::of_status(state.failure.as_ref()?.0.as_u16());
+        let mut receiver = self.subscribe();
+        let is_answered = |state: &State| state.failure.is_none() || gap(state).is_some();
+        let state = receiver.wait_for(is_answered).await.ok()?;
+        gap(&state)
     }
 
     pub fn fail(&self, code: StatusCode, message: &str) {

@@ -17,7 +17,6 @@ use axum::{Json, Router, middleware};
 use include_dir::{Dir, include_dir};
 use kube::{Client, Config};
 use serde_json::json;
-use slotwise_policy::Kind;
 use std::sync::Arc;
 use std::time::Duration;
 use tower_http::compression::CompressionLayer;
@@ -96,14 +95,8 @@ pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
     let snapshot = Bytes::from(site.snapshot("").collect::<String>());
     let mut feeds = api::Feeds::new();
     for (manager, client) in clients {
-        for kind in Kind::ALL {
-            let feed = Arc::new(feed::Feed::new(kind));
-            tokio::spawn(upstream::follow(
-                client.clone(),
-                manager.clone(),
-                feed.clone(),
-            ));
-            feeds.insert((manager.clone(), kind.plural().to_owned()), feed);
+        for feed in upstream::open(&client, &manager) {
+            feeds.insert((manager.clone(), feed.kind.path()), feed);
         }
     }
     let feeds = Arc::new(feeds);
@@ -124,7 +117,7 @@ pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
             get(async move || ([(header::CONTENT_TYPE, "application/json")], snapshot)),
         )
         .route(
-            "/clusters/{manager}/api/v1/{kind}",
+            "/clusters/{manager}/{*path}",
             get(api::read).with_state(feeds.clone()),
         )
         .fallback(get(page))

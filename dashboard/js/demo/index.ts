@@ -17,8 +17,17 @@ interface Group {
   degraded?: number;
 }
 
+interface Item {
+  kind: string;
+  metadata: { name: string; namespace?: string; labels?: object };
+  spec?: { containers?: { name: string; resources: { requests: { [GPU]?: number } } }[]; [other: string]: unknown };
+  [other: string]: unknown;
+}
+
 const GPU = "nvidia.com/gpu";
 const TEAMS = ["llm", "vision", "speech", "robotics", "recsys"];
+const GPUS_LEFT_IN_QUOTA = 12;
+const URGENT: Item = { kind: "PriorityClass", metadata: { name: "urgent" }, value: 1000 };
 
 const ONPREM: Group[] = [
   {
@@ -54,21 +63,21 @@ function taint(text: string): object {
   return { key, value, effect: "NoSchedule" };
 }
 
-function pod(number: number, gpus: number, cpu: number, spec: object, labels: object = {}): object {
+function pod(number: number, gpus: number, cpu: number, spec: object, labels: object = {}): Item {
   const team = TEAMS[number % TEAMS.length];
   const requests = { cpu, memory: `${cpu * 4}Gi`, ...(gpus > 0 && { [GPU]: gpus }) };
   return {
     kind: "Pod",
     metadata: {
       name: `${gpus > 0 ? "trial" : "etl"}-${4100 + number * 7}`,
-      namespace: team,
+      namespace: team === "recsys" ? "default" : team,
       labels: { "determined.ai/user": `${team}-${(number % 2) + 1}`, ...labels },
     },
     spec: { containers: [{ name: "main", resources: { requests } }], ...spec },
   };
 }
 
-function cluster(groups: Group[], pending: object[] = []): object {
+function cluster(groups: Group[], pending: Item[] = []): Item[] {
   const items = [...pending];
   for (const { name: pool, model, size, taints = [], nodes, cordoned, degraded } of groups) {
     const [cpu, memory, gpus] = size;
@@ -87,12 +96,24 @@ function cluster(groups: Group[], pending: object[] = []): object {
         items.push(pod(items.length, each, each > 0 ? each * 6 : Math.floor(left * (model ? 1 : 0.4)), { nodeName: name }));
     }
   }
-  return { kind: "List", items };
+  return items;
 }
 
+/** Tasks run in `default`, whose quota has fewer GPUs left than the largest pool has free. */
+function quota(items: Item[]): Item {
+  const containers = items.flatMap(({ metadata, spec }) => (metadata.namespace === "default" && spec?.containers) || []);
+  const used = containers.reduce((sum, { resources }) => sum + (resources.requests[GPU] ?? 0), 0);
+  const hard = { [`requests.${GPU}`]: String(used + GPUS_LEFT_IN_QUOTA) };
+  const status = { hard, used: { [`requests.${GPU}`]: String(used) } };
+  return { kind: "ResourceQuota", metadata: { name: "gpus", namespace: "default" }, spec: { hard }, status };
+}
+
+const list = (...items: Item[]): object => ({ kind: "List", items });
+
 export function demo(name: Demo): SourceInputs {
-  if (name === "jupyterhub") return { config: profiles, cluster: cluster(ONPREM) };
+  if (name === "jupyterhub") return { config: profiles, cluster: list(...cluster(ONPREM), URGENT) };
   const spec = { nodeSelector: { pool: "a100" }, tolerations: [{ key: GPU, operator: "Exists" }] };
   const pending = [200, 201].map((number) => pod(number, 8, 48, spec, { "determined.ai/resource_pool": "a100" }));
-  return { config: master, clusters: { onprem: cluster(ONPREM, pending), cloud: cluster(CLOUD) } };
+  const onprem = cluster(ONPREM, pending);
+  return { config: master, clusters: { onprem: list(...onprem, quota(onprem), URGENT), cloud: list(...cluster(CLOUD)) } };
 }

@@ -2,7 +2,7 @@
 
 use crate::tasks::now;
 use leptos::prelude::*;
-use slotwise_api::Kind;
+use slotwise_api::{Gap, Kind};
 
 #[derive(Clone, PartialEq)]
 pub enum Health {
@@ -16,12 +16,14 @@ pub enum Health {
     /// Why the numbers are no longer current.
     Failing(String),
     Forbidden(String),
+    /// The server has no such kind, and the counts can do without it.
+    Absent,
 }
 
 impl Health {
     pub fn badness(&self) -> u8 {
         match self {
-            Health::File { .. } => 0,
+            Health::File { .. } | Health::Absent => 0,
             Health::Live => 1,
             Health::Connecting => 2,
             Health::Failing(_) => 3,
@@ -44,12 +46,57 @@ pub struct Feed {
     pub current_at: Option<f64>,
 }
 
+impl Feed {
+    /// Whether the cluster's state depends on it.
+    pub fn is_required(&self) -> bool {
+        self.kind.is_none_or(Kind::is_required)
+    }
+
+    /// Why a kind that is not required is not read.
+    pub fn gap(&self) -> Option<(Kind, Gap)> {
+        let kind = self.kind.filter(|kind| !kind.is_required())?;
+        let gap = match self.health {
+            Health::File { .. } | Health::Live | Health::Connecting => return None,
+            _ if self.current_at.is_some() => Gap::Outdated,
+            Health::Forbidden(_) => Gap::Forbidden,
+            Health::Absent => Gap::Absent,
+            Health::Failing(_) => Gap::Failing,
+        };
+        Some((kind, gap))
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Feeds(RwSignal<Vec<Feed>>);
 
 impl Feeds {
     pub fn all(self) -> Vec<Feed> {
         self.0.get()
+    }
+
+    pub fn has_live_nodes(self, manager: &Option<String>) -> bool {
+        self.0.read_untracked().iter().any(|feed| {
+            feed.manager == *manager && feed.kind == Some(Kind::Node) && feed.health == Health::Live
+        })
+    }
+
+    /// Whether there are clusters, and none of them came from a file.
+    pub fn are_all_followed(self) -> bool {
+        let feeds = self.0.read();
+        !feeds.is_empty() && feeds.iter().all(|feed| feed.kind.is_some())
+    }
+
+    /// The managers that have a first list under way. One whose nodes cannot be had has none.
+    pub fn loading(self) -> Vec<Option<String>> {
+        let feeds = self.0.read();
+        let is_loading = |nodes: &&Feed| {
+            let may_come = nodes.current_at.is_some() || nodes.health == Health::Connecting;
+            let mut own = feeds.iter().filter(|feed| feed.manager == nodes.manager);
+            may_come && own.any(|feed| feed.health == Health::Connecting)
+        };
+        let nodes = feeds.iter().filter(|feed| feed.kind == Some(Kind::Node));
+        let loading = nodes.filter(is_loading);
+        loading.map(|nodes| nodes.manager.clone()).collect()
     }
 
     pub fn report(self, manager: &Option<String>, kind: Option<Kind>, health: Health) {

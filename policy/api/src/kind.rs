@@ -91,14 +91,35 @@ impl Kind {
         }
     }
 
-    /// Where an API server lists every object of the kind.
+    /// Where an API server lists the objects that are read, given the `field_selector`.
     pub fn path(self) -> String {
-        let root = if self.group().is_empty() {
-            "api"
-        } else {
-            "apis"
-        };
-        format!("/{root}/{}/{}", self.api_version(), self.plural())
+        let (version, plural) = (self.api_version(), self.plural());
+        match self {
+            Kind::ConfigMap => format!("/api/v1/namespaces/{}/{plural}", AUTOSCALER_STATUS.0),
+            _ if self.group().is_empty() => format!("/api/{version}/{plural}"),
+            _ => format!("/apis/{version}/{plural}"),
+        }
+    }
+
+    /// `None` where every object is read.
+    pub fn field_selector(self) -> Option<String> {
+        (self == Kind::ConfigMap).then(|| format!("metadata.name={}", AUTOSCALER_STATUS.1))
+    }
+
+    /// Nothing can be counted without it.
+    pub fn is_required(self) -> bool {
+        matches!(self, Kind::Node | Kind::Pod)
+    }
+
+    /// It is no part of Kubernetes, so a sound cluster may lack it.
+    pub fn is_add_on(self) -> bool {
+        matches!(
+            self,
+            Kind::NodePool
+                | Kind::MachineSet
+                | Kind::MachineDeployment
+                | Kind::NodeResourceTopology
+        )
     }
 }
 

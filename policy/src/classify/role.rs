@@ -2,7 +2,7 @@
 
 use super::{Class, classify};
 use crate::document::{Findings, Node, Origin, Source, objects};
-use slotwise_api::Role;
+use slotwise_api::{Kind, Role};
 
 /// Only the API server, kubectl or a snapshot writes these.
 const DUMP_MARKS: [&str; 8] = [
@@ -23,10 +23,13 @@ pub fn role_of(text: &str) -> Role {
     }
     let documents = Source::read(text, Origin::Task, &mut Findings::default()).documents;
     let classes = || objects(&documents).map(|object| classify(object, None));
-    let is_list = text.contains("\"items\"") || documents.iter().any(|each| each.has("items"));
+    let is_list = documents.iter().any(|each| each.has("items"));
+    let is_cut_list = text.contains("\"items\"");
     if classes().any(|class| matches!(class, Class::PoolConfig)) {
         Role::Config
-    } else if is_list || objects(&documents).next().is_some_and(is_stored) {
+    } else if objects(&documents).any(|object| is_to_submit(object, is_list)) {
+        Role::Task
+    } else if is_list || is_cut_list || objects(&documents).next().is_some_and(is_stored) {
         Role::Cluster
     } else if classes().any(|class| !matches!(class, Class::Unknown)) {
         Role::Task
@@ -35,7 +38,46 @@ pub fn role_of(text: &str) -> Role {
     }
 }
 
+fn kind_of(object: &Node) -> Option<Kind> {
+    Kind::of(object.get("apiVersion").text(), object.get("kind").text())
+}
+
+fn has_been_created(object: &Node) -> bool {
+    let metadata = object.get("metadata");
+    metadata.has("uid") || metadata.has("resourceVersion")
+}
+
+/// A workload that someone wrote, whatever comes with it. The pods of a list are a cluster's.
+fn is_to_submit(object: &Node, is_in_list: bool) -> bool {
+    let is_listed_pod = is_in_list && kind_of(object) == Some(Kind::Pod);
+    matches!(classify(object, None), Class::Workload(_))
+        && !(is_listed_pod || has_been_created(object) || is_stored(object))
+}
+
 fn is_stored(object: &Node) -> bool {
-    matches!(object.get("kind").text(), "Node" | "Namespace" | "Status")
-        || object.at("spec.nodeName").str().is_some()
+    match kind_of(object) {
+        Some(Kind::Node | Kind::Namespace) => true,
+        Some(Kind::Pod) => object.at("spec.nodeName").str().is_some(),
+        Some(_) => has_been_created(object),
+        None => object.get("kind").text() == "Status",
+    }
+}
+
+#[test]
+fn a_quota_goes_by_who_wrote_it() {
+    let own = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: a}}";
+    let stored = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: a, uid: b}}";
+    let namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: a}}";
+    let job = "{apiVersion: batch/v1, kind: Job, metadata: {name: a}}";
+    let list = |items: &str| format!("apiVersion: v1\nkind: List\nitems: [{items}]");
+    for (text, role) in [
+        (stored.to_owned(), Role::Cluster),
+        (list(stored), Role::Cluster),
+        (own.to_owned(), Role::Task),
+        (format!("{stored}\n---\n{job}"), Role::Task),
+        (format!("{namespace}\n---\n{own}\n---\n{job}"), Role::Task),
+        (list(&format!("{own}, {job}")), Role::Task),
+    ] {
+        assert_eq!(role_of(&text), role, "{text}");
+    }
 }

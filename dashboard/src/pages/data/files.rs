@@ -7,11 +7,11 @@ use crate::sources::Input;
 use crate::ui::Ui;
 use crate::words::count;
 use leptos::prelude::*;
+use slotwise_api::dump_command;
 use web_sys::HtmlInputElement;
 
-const DUMP: &str = "kubectl get nodes,pods,namespaces -A -o json > cluster.json";
-const ABOUT_DUMP: &str =
-    "The cluster. With several resource managers, name each dump after its manager.";
+const ABOUT_DUMP: &str = "The cluster: each kind that scheduling depends on, of those that it has. \
+    With several resource managers, name each dump after its manager.";
 const CONFIGS: &str = "det master config > master.yaml
 helm get values determined > values.yaml
 kubectl get cm -n jupyterhub -o yaml > profiles.yaml";
@@ -76,7 +76,7 @@ pub fn HowToMakeThem() -> impl IntoView {
     view! {
         <Panel title="How to make them">
             <Note text=ABOUT_DUMP />
-            <Snippet label="Copy" text=DUMP />
+            <Snippet label="Copy" text=format!("{} > cluster.json", dump_command()) />
             <Note text="The pool config: one of these." />
             <Snippet label="Copy" text=CONFIGS />
         </Panel>

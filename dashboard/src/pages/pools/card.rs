@@ -1,12 +1,12 @@
 //! One pool's counts.
 
 use crate::components::slots::{SlotBar, SlotLegend};
-use crate::components::{Link, Note};
+use crate::components::{Link, Note, Prose};
 use crate::route::Route;
 use crate::ui::Ui;
 use crate::words::{count, first_few, number};
 use leptos::prelude::*;
-use slotwise_api::{Count, Largest, Pool, PoolRef, SizeCount, Slots};
+use slotwise_api::{Count, Largest, Pool, PoolLimit, PoolRef, SizeCount, Slots};
 
 const MODELS_SHOWN: usize = 4;
 
@@ -30,6 +30,8 @@ pub struct Figures {
     nodes: usize,
     models: String,
     largest: Option<Largest>,
+    limit: Option<PoolLimit>,
+    growth: Option<String>,
     sizes: Option<Vec<SizeCount>>,
 }
 
@@ -46,6 +48,8 @@ impl Figures {
             nodes: pool.nodes.len(),
             models: first_few(&pool.models, MODELS_SHOWN, model),
             largest: pool.largest,
+            limit: pool.limit.clone(),
+            growth: pool.growth.clone(),
             sizes: pool.sizes.clone(),
         }
     }
@@ -78,11 +82,14 @@ pub fn PoolCard(id: PoolRef) -> impl IntoView {
 /// All of a card but its title.
 #[component]
 pub fn PoolFigures(figures: Figures, #[prop(optional)] is_compact: bool) -> impl IntoView {
+    let (limit, growth) = (figures.limit.clone(), figures.growth.clone());
+    let remarks = view! { <Remarks limit growth is_compact /> };
     let Some(slots) = figures.slots else {
-        return view! { <Note text=figures.reason.unwrap_or_default() /> }.into_any();
+        return view! { <Note text=figures.reason.unwrap_or_default() />{remarks} }.into_any();
     };
     let unit = figures.unit;
     let (figure, rest) = match slots.total {
+        0 if figures.growth.is_some() => (0, format!("{unit} now")),
         0 => (0, format!("{unit}: only tasks without slots run here")),
         total if !figures.usage_known => (total, format!("{unit}, use unknown")),
         total => (slots.free, format!("free of {} {unit}", number(total))),
@@ -97,10 +104,29 @@ pub fn PoolFigures(figures: Figures, #[prop(optional)] is_compact: bool) -> impl
     view! {
         <p class="figure"><strong>{number(figure)}</strong>" "{rest}</p>
         {has_bar.then(|| view! { <SlotBar slots /><SlotLegend slots /> })}
+        {remarks}
         {has_facts.then(|| view! { <Facts figures /> })}
         {sizes.map(|sizes| view! { <NotebookSizes sizes /> })}
     }
     .into_any()
+}
+
+/// The ways in which a pool offers fewer or more slots than its nodes have free.
+#[component]
+fn Remarks(limit: Option<PoolLimit>, growth: Option<String>, is_compact: bool) -> impl IntoView {
+    let remark = move |tone: &str, badge: String, text: String| {
+        view! {
+            <p class=format!("remark {tone}")>
+                <span class="badge">{badge}</span>" "
+                {(!is_compact).then(|| view! { <Prose text /> })}
+            </p>
+        }
+    };
+    let limit = limit.map(|PoolLimit { slots, message }| {
+        remark("warning", format!("Limited to {}", number(slots)), message)
+    });
+    let growth = growth.map(|text| remark("info", "Can grow".to_owned(), text));
+    view! { {limit}{growth} }
 }
 
 #[component]

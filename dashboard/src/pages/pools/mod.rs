@@ -104,12 +104,17 @@ fn NoPools() -> impl IntoView {
 #[component]
 fn Findings() -> impl IntoView {
     let ui = Ui::current();
+    let is_followed = Memo::new(move |_| ui.store.feeds.are_all_followed());
     let findings = Memo::new(move |_| {
         if ui.store.busy.get() || !ui.options.read().shows_site() {
             return Vec::new();
         }
         let mut all = ui.store.config_diagnostics.get();
         all.extend_from_slice(&ui.store.pools.read().diagnostics);
+        if is_followed.get() {
+            // The status line names these kinds, with the cause.
+            all.retain(|found| found.code != "not-loaded");
+        }
         all.sort_by_key(|found| found.severity);
         all
     });

@@ -1,11 +1,11 @@
-//! A line for each cluster, with its state and its age.
+//! A line for each cluster, with its state and its age, and one for the kinds that are not read.
 
 use crate::components::Prose;
 use crate::store::{Feed, Health};
 use crate::ui::Ui;
-use crate::words::ago;
+use crate::words::{ago, count};
 use leptos::prelude::*;
-use slotwise_api::Kind;
+use slotwise_api::Gap;
 use std::time::Duration;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -51,21 +51,35 @@ struct Cluster {
 }
 
 impl Cluster {
-    /// Its state, which is that of its worst feed, and the rest of its line.
+    fn required(&self) -> impl Iterator<Item = &Feed> {
+        self.feeds.iter().filter(|feed| feed.is_required())
+    }
+
+    /// The kinds that it does not give. While it is failing as a whole, its state says enough.
+    fn gaps(&self) -> Option<String> {
+        let (state, _) = self.describe()?;
+        let gaps: Vec<_> = self.feeds.iter().filter_map(Feed::gap).collect();
+        Gap::line(&gaps).filter(|_| state == State::Live)
+    }
+
+    /// Its state, which is that of its worst required feed, and the rest of its line.
     fn describe(&self) -> Option<(State, String)> {
-        let worst = self.feeds.iter().max_by_key(|feed| feed.health.badness())?;
+        let worst = self.required().max_by_key(|feed| feed.health.badness())?;
         let since = match worst.current_at {
             Some(then) => format!(" The numbers are from {}.", ago(then)),
             None => String::new(),
         };
         Some(match &worst.health {
             Health::Live => {
-                let heard = self.feeds.iter().filter_map(|feed| feed.current_at);
-                (
-                    State::Live,
-                    format!("heard from {}", ago(heard.reduce(f64::max)?)),
-                )
+                let heard = self.required().filter_map(|feed| feed.current_at);
+                let mut text = format!("heard from {}", ago(heard.reduce(f64::max)?));
+                let is_due = |feed: &&Feed| feed.health == Health::Connecting;
+                if let due @ 1.. = self.feeds.iter().filter(is_due).count() {
+                    text += &format!(", still listing {}", count(due, "kind"));
+                }
+                (State::Live, text)
             }
+            Health::Absent => return None,
             Health::Connecting => (State::Connecting, since),
             Health::Failing(why) if worst.current_at.is_none() => {
                 (State::Unreachable, format!("{why}. Retrying."))
@@ -88,10 +102,6 @@ impl Cluster {
 fn by_cluster(feeds: Vec<Feed>, first_manager: Option<&String>) -> Vec<Cluster> {
     let mut clusters: Vec<Cluster> = Vec::new();
     for feed in feeds {
-        // Only a `namespaceSelector` needs namespaces, and its verdict says if they are missing.
-        if feed.kind == Some(Kind::Namespace) {
-            continue;
-        }
         let manager = feed.manager.as_ref().or(first_manager).cloned();
         match clusters
             .iter_mut()
@@ -123,7 +133,36 @@ pub fn ClusterStates() -> impl IntoView {
         let line = |cluster| view! { <ClusterLine cluster is_alone is_compact /> };
         clusters.into_iter().map(line).collect_view()
     };
-    view! { <ul class="feeds">{lines}</ul> }
+    let gaps = Memo::new(move |_| {
+        let first = ui.store.overview.read().managers.first().cloned();
+        gaps_in_words(&by_cluster(ui.store.feeds.all(), first.as_ref()))
+    });
+    view! {
+        <ul class="feeds">{lines}</ul>
+        <p class="gaps muted" part="status" hidden=move || ui.options.read().compact>{gaps}</p>
+    }
+}
+
+/// Clusters that lack the same kinds share their sentences. `None` if none lacks any.
+fn gaps_in_words(clusters: &[Cluster]) -> Option<String> {
+    let mut groups: Vec<(String, Vec<&str>)> = Vec::new();
+    for cluster in clusters {
+        let Some(line) = cluster.gaps() else { continue };
+        let name = cluster.manager.as_deref().unwrap_or("default");
+        match groups.iter_mut().find(|(known, _)| *known == line) {
+            Some((_, names)) => names.push(name),
+            None => groups.push((line, vec![name])),
+        }
+    }
+    let with_names = |(line, names): (String, Vec<&str>)| {
+        if names.len() == clusters.len() {
+            line
+        } else {
+            format!("{}: {line}", names.join(", "))
+        }
+    };
+    let lines = groups.into_iter().map(with_names);
+    lines.reduce(|text, line| format!("{text}\n{line}"))
 }
 
 #[component]

@@ -14,6 +14,12 @@ const EXAMPLES: [(&str, &str); 4] = [
     ("Kubernetes Job", include_str!("examples/job.yaml")),
 ];
 
+/// These name what only the demo's cluster has.
+const DEMO_EXAMPLES: [(&str, &str); 2] = [
+    ("Over quota", include_str!("examples/quota.yaml")),
+    ("Urgent pod", include_str!("examples/urgent.yaml")),
+];
+
 #[component]
 pub fn Examples() -> impl IntoView {
     let ui = Ui::current();
@@ -25,8 +31,11 @@ pub fn Examples() -> impl IntoView {
         view! { <Button label action /> }
     };
     // Until the site has loaded, there is no pool to name.
-    let buttons =
-        move || (!ui.store.busy.get()).then(|| EXAMPLES.into_iter().map(button).collect_view());
+    let buttons = move || {
+        let for_demo = DEMO_EXAMPLES.into_iter().filter(|_| ui.store.demo.get());
+        let all = EXAMPLES.into_iter().chain(for_demo);
+        (!ui.store.busy.get()).then(|| all.map(button).collect_view())
+    };
     view! {
         <div class="tools" hidden=move || ui.options.read().compact>
             <span class="muted">"Start from"</span>

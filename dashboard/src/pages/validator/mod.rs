@@ -1,5 +1,6 @@
 //! The text, its problems and its verdict.
 
+mod check;
 mod examples;
 mod placement;
 mod report;
@@ -9,6 +10,7 @@ mod subject;
 use crate::components::{Checked, CodeEditor, Editor, Panel, Problems, UnseenHeading};
 use crate::store::Query;
 use crate::ui::Ui;
+use check::{Check, Loading};
 use examples::Examples;
 use leptos::prelude::*;
 use report::{Details, VerdictBox};
@@ -35,7 +37,11 @@ pub fn ValidatorPage() -> impl IntoView {
         Mode::Spawn => Subject::Notebook(spawn.get()),
         Mode::File => Subject::file(ui),
     });
-    let check = Query::new(ui.store, move || subject.get());
+    let loading = Memo::new(move |_| Loading::now(ui.store));
+    let check = Query::new(ui.store, move || Check {
+        subject: subject.get(),
+        loading: loading.get(),
+    });
     if !ui.standalone {
         tell_host(ui, subject, check);
     }
@@ -43,14 +49,14 @@ pub fn ValidatorPage() -> impl IntoView {
     let is_blank = Memo::new(move |_| subject.read().is_blank());
     let report = Memo::new(move |_| {
         let latest = check.current()?;
-        if is_blank.get() || latest.question.is_blank() {
+        if is_blank.get() || latest.question.subject.is_blank() {
             return None;
         }
-        Some(latest.answer)
+        Some(latest.question.report(latest.answer))
     });
     let checked = Memo::new(move |_| {
         let diagnostics = report.get().map(|report| report.diagnostics.clone());
-        let text = match check.latest().map(|latest| latest.question) {
+        let text = match check.latest().map(|latest| latest.question.subject) {
             Some(Subject::File { text, .. }) => text,
             _ => String::new(),
         };

@@ -4,42 +4,61 @@ use super::Shown;
 use super::placement::Placement;
 use crate::components::{CopyButton, Note, Panel, Prose};
 use crate::ui::Ui;
-use crate::words::count;
+use crate::words::{count, first_few};
 use leptos::prelude::*;
-use slotwise_api::{Origin, PodLine, Pool, Verdict};
+use slotwise_api::{Origin, PodLine, Pool, Report, Verdict};
+use std::sync::Arc;
 
 const INVITATION: &str = "Paste a Determined experiment or task config, or a Kubernetes manifest, \
     to see whether it would start.";
+const BLOCKERS_SHOWN: usize = 12;
 const POD_LINES_SHOWN: usize = 1000;
 
 #[component]
 pub fn VerdictBox(report: Shown, is_blank: Memo<bool>) -> impl IntoView {
     let busy = Ui::current().store.busy;
     let content = move || match report.get() {
-        Some(report) => {
-            let (verdict, summary) = (report.verdict, report.summary.clone());
-            view! { <VerdictLine verdict summary /> }.into_any()
-        }
+        Some(report) => view! { <Judgement report /> }.into_any(),
         None if is_blank.get() && !busy.get() => view! { <Note text=INVITATION /> }.into_any(),
         None => view! { <Note text="Loading…" /> }.into_any(),
     };
     view! { <div class="verdict-box" role="status">{content}</div> }
 }
 
+/// The verdict, and all that qualifies it.
 #[component]
-fn VerdictLine(verdict: Verdict, summary: String) -> impl IntoView {
-    let word = match verdict {
-        Verdict::Fits => "Fits",
-        Verdict::Valid => "Valid",
-        Verdict::Waits => "Waits",
-        Verdict::Never => "Never",
-        Verdict::Invalid => "Invalid",
+fn Judgement(report: Arc<Report>) -> impl IntoView {
+    let tone = match report.verdict {
+        Verdict::Fits if report.assumes.is_empty() => "fits",
+        Verdict::Fits => "assuming",
+        Verdict::Valid => "valid",
+        Verdict::Waits => "waits",
+        Verdict::Never => "never",
+        Verdict::Invalid => "invalid",
     };
+    let assumes = report.assumes.iter().map(|each| each.message.clone());
+    let blockers = (!report.blockers.is_empty())
+        .then(|| first_few(&report.blockers, BLOCKERS_SHOWN, |pod| pod.to_string()));
     view! {
-        <p class=format!("verdict {}", word.to_ascii_lowercase()) part="verdict">
-            <strong>{word}</strong>" "<span><Prose text=summary /></span>
-        </p>
+        <div class=format!("judgement {tone}") part="verdict">
+            <p class="verdict">
+                <strong>{report.headline()}</strong>" "
+                <span><Prose text=report.summary.clone() /></span>
+            </p>
+            <Conditions heading="Assumes" texts=assumes.collect() />
+            <Conditions heading=report.blockers_heading() texts=Vec::from_iter(blockers) />
+            {report.unchecked.clone().map(|text| view! { <Note text /> })}
+        </div>
     }
+}
+
+#[component]
+fn Conditions(heading: &'static str, texts: Vec<String>) -> impl IntoView {
+    let item = |text: String| view! { <dd><Prose text /></dd> };
+    (!texts.is_empty()).then(|| {
+        let items = texts.into_iter().map(item).collect_view();
+        view! { <dl class="conditions"><dt>{heading}</dt>{items}</dl> }
+    })
 }
 
 #[component]

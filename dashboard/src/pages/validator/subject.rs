@@ -1,11 +1,12 @@
 //! What the validator checks, and how its host hears of the result.
 
+use super::check::Check;
 use super::spawn::TypedSpawn;
 use crate::bridge::json;
 use crate::store::Query;
 use crate::ui::{Event, Ui};
 use leptos::prelude::*;
-use slotwise_api::{Ask, CheckOptions, Report, Request};
+use slotwise_api::{CheckOptions, Request};
 
 #[derive(Clone, PartialEq)]
 pub enum Subject {
@@ -26,13 +27,17 @@ impl Subject {
         }
     }
 
+    /// The manager that the host has named.
+    pub fn manager(&self) -> Option<&String> {
+        match self {
+            Subject::File { options, .. } => options.manager.as_ref(),
+            Subject::Notebook(_) => None,
+        }
+    }
+
     pub fn is_blank(&self) -> bool {
         matches!(self, Subject::File { text, .. } if text.trim().is_empty())
     }
-}
-
-impl Ask for Subject {
-    type Answer = Report;
 }
 
 impl From<Subject> for Request {
@@ -50,7 +55,7 @@ impl From<Subject> for Request {
 }
 
 /// Emits the first report after each edit or load, and then each one that differs.
-pub fn tell_host(ui: Ui, subject: Signal<Subject>, check: Query<Subject>) {
+pub fn tell_host(ui: Ui, subject: Signal<Subject>, check: Query<Check>) {
     let told = StoredValue::new(None);
     Effect::new(move || {
         ui.text.track();
@@ -60,10 +65,11 @@ pub fn tell_host(ui: Ui, subject: Signal<Subject>, check: Query<Subject>) {
     Effect::new(move || {
         let Some(latest) = check.latest() else { return };
         let is_current =
-            !ui.store.busy.get_untracked() && latest.question == subject.get_untracked();
-        if is_current && told.get_value().as_ref() != Some(&latest.answer) {
-            told.set_value(Some(latest.answer.clone()));
-            ui.emit(Event::Report(&latest.answer));
+            !ui.store.busy.get_untracked() && latest.question.subject == subject.get_untracked();
+        let report = latest.question.report(latest.answer);
+        if is_current && told.get_value().as_ref() != Some(&report) {
+            told.set_value(Some(report.clone()));
+            ui.emit(Event::Report(&report));
         }
     });
 }

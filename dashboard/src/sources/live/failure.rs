@@ -74,8 +74,37 @@ impl Failure {
         }
     }
 
+    /// The server will not give this kind, or has none such.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Failure::Forbidden(_)) || self.is_absence()
+    }
+
+    fn is_absence(&self) -> bool {
+        matches!(self.fault(), Some(Fault::Status { code: 404, .. }))
+    }
+
+    /// The server has the kind, and asks for time: `slotwise serve` does until its own list ends.
+    pub fn is_delay(&self) -> bool {
+        match self.fault() {
+            Some(Fault::Status { message, .. }) => message.contains("still listing"),
+            fault => fault == Some(&Fault::Throttled),
+        }
+    }
+
+    pub fn is_silence(&self) -> bool {
+        matches!(self.fault(), Some(Fault::NoAnswer | Fault::ListStalled))
+    }
+
+    fn fault(&self) -> Option<&Fault> {
+        match self {
+            Failure::Other { fault, .. } => Some(fault),
+            Failure::Expired | Failure::Forbidden(_) => None,
+        }
+    }
+
     pub fn health(&self, kind: Kind) -> Health {
         match self {
+            _ if self.is_absence() && !kind.is_required() => Health::Absent,
             Failure::Expired => Health::Failing("listing the cluster again".to_owned()),
             Failure::Forbidden(verb) => {
                 let verb = match verb {

@@ -1,6 +1,7 @@
 //! Keeps one kind of one cluster current: a list, then watches. Times are in milliseconds.
 
 use super::failure::{Failure, Verb};
+use super::pace::{Pace, after_refusal};
 use super::turns::Turn;
 use crate::policy::Dump;
 use crate::route::encode;
@@ -11,23 +12,36 @@ use crate::tasks::{now, sleep, within};
 use async_lock::Mutex;
 use js_sys::Uint8Array;
 use slotwise_api::{Kind, PageEnd, Watched, ask};
+use std::cell::Cell;
 use std::pin::pin;
 use std::rc::Rc;
 
 const WATCH_SECONDS: u32 = 60;
 /// The server ends each watch in time, so a longer silence is a dead connection.
 const MAX_SILENCE: f64 = (WATCH_SECONDS + 15) as f64 * 1000.0;
-/// How long a watch keeps a connection that others wait for.
-const TURN: f64 = 700.0;
 const MAX_EVENT_BYTES: usize = 16 << 20;
+
+/// After this many failures of its first list, verdicts no longer wait for a kind.
+const FIRST_TRIES: i32 = 3;
+/// How long a cluster that has left a request unanswered asks only for nodes and pods.
+const HUSH: f64 = 20_000.0;
+
+/// What keeps a cluster that hangs from holding the connections that others need.
+#[derive(Default)]
+pub struct Shared {
+    /// Held during a list of nodes or pods.
+    listing: Mutex<()>,
+    hushed_until: Cell<f64>,
+}
 
 pub struct Follower {
     store: Store,
     manager: Option<String>,
     kind: Kind,
     url: String,
-    /// A cluster that hangs may hold only one connection with its lists.
-    listing: Rc<Mutex<()>>,
+    pace: Pace,
+    shared: Rc<Shared>,
+    has_listed: bool,
     /// Where to resume. `None` calls for a list.
     version: Option<String>,
     failures: i32,
@@ -39,7 +53,7 @@ impl Follower {
         base: &str,
         manager: Option<String>,
         kind: Kind,
-        listing: Rc<Mutex<()>>,
+        shared: Rc<Shared>,
     ) -> Follower {
         let url = format!("{}{}", base.trim_end_matches('/'), kind.path());
         Follower {
@@ -47,7 +61,9 @@ impl Follower {
             manager,
             kind,
             url,
-            listing,
+            pace: Pace::of(kind),
+            shared,
+            has_listed: false,
             version: None,
             failures: 0,
         }
@@ -76,11 +92,42 @@ impl Follower {
         if matches!(failure, Failure::Expired) {
             self.version = None;
         }
-        self.report(failure.health(self.kind));
-        let jitter = 0.75 + js_sys::Math::random() / 2.0;
-        let backoff = 250.0 * 2f64.powi(self.failures.min(5)) * jitter;
+        let is_optional = !self.kind.is_required();
+        if is_optional && failure.is_silence() {
+            self.shared.hushed_until.set(now() + HUSH);
+        }
+        let is_refused = is_optional && failure.is_refusal();
+        let has_tries_left = self.failures < FIRST_TRIES && !is_refused && !failure.is_silence();
+        let may_come_soon = has_tries_left || failure.is_delay();
+        let is_still_loading = is_optional && !self.has_listed && may_come_soon;
+        if !is_still_loading {
+            self.report(failure.health(self.kind));
+        }
+        let wait = if is_refused {
+            after_refusal(self.has_listed, self.failures)
+        } else {
+            self.pace.backoff(self.failures).max(failure.least_wait())
+        };
         self.failures += 1;
-        sleep(backoff.max(failure.least_wait())).await;
+        sleep(wait).await;
+    }
+
+    /// The other kinds are asked for only while the cluster's nodes come.
+    async fn take_turn(&self) -> Turn {
+        let may_ask = || {
+            let is_hushed = now() < self.shared.hushed_until.get();
+            self.kind.is_required()
+                || (!is_hushed && self.store.feeds.has_live_nodes(&self.manager))
+        };
+        loop {
+            while !may_ask() {
+                sleep(100.0).await;
+            }
+            let turn = Turn::take(&self.url, self.kind).await;
+            if may_ask() {
+                return turn;
+            }
+        }
     }
 
     async fn request(&self, verb: Verb, query: &str) -> Result<Pieces, Failure> {
@@ -88,7 +135,10 @@ impl Follower {
             Verb::List => 30_000.0,
             Verb::Watch => 10_000.0,
         };
-        let url = format!("{}?{query}", self.url);
+        let mut url = format!("{}?{query}", self.url);
+        if let Some(selector) = self.kind.field_selector() {
+            url += &format!("&fieldSelector={}", encode(&selector));
+        }
         let (response, connection) = get(self.store, &url, patience).await?;
         if !response.ok() {
             return Err(Failure::of_response(response, verb).await);
@@ -98,15 +148,34 @@ impl Follower {
 
     /// Nothing shows until the last page has come.
     async fn list(&mut self) -> Result<(), Failure> {
-        let listing = self.listing.clone();
-        let _alone = listing.lock().await;
+        let version = if self.kind.is_required() {
+            let _alone = self.shared.listing.lock().await;
+            let version = self.read_list(async || self.take_turn().await).await?;
+            self.store.settle().await;
+            version
+        } else {
+            // One turn for all pages, as the next one may be long in coming.
+            let _turn = self.take_turn().await;
+            self.read_list(async || Turn::Unlimited).await?
+        };
+        (self.version, self.has_listed) = (Some(version), true);
+        self.report(Health::Live);
+        Ok(())
+    }
+
+    /// Hands the list to the policy, and gives its version.
+    async fn read_list(&self, turn_for_page: impl AsyncFn() -> Turn) -> Result<String, Failure> {
         let dump = Dump::open(self.store.policy, 0);
-        let mut page = self.read_page(&dump, "limit=1000").await?;
-        while !page.next.is_empty() {
-            let query = format!("limit=1000&continue={}", encode(&page.next));
-            page = self.read_page(&dump, &query).await?;
-        }
-        if page.version.is_empty() {
+        let mut query = "limit=1000".to_owned();
+        let version = loop {
+            let _turn = turn_for_page().await;
+            let page = self.read_page(&dump, &query).await?;
+            if page.next.is_empty() {
+                break page.version;
+            }
+            query = format!("limit=1000&continue={}", encode(&page.next));
+        };
+        if version.is_empty() {
             return Err(Fault::NotAList.into());
         }
         self.store.send(ask::ReplaceList {
@@ -114,14 +183,10 @@ impl Follower {
             kind: self.kind,
             manager: self.manager.clone(),
         });
-        self.store.settle().await;
-        self.version = Some(page.version);
-        self.report(Health::Live);
-        Ok(())
+        Ok(version)
     }
 
     async fn read_page(&self, dump: &Dump, query: &str) -> Result<PageEnd, Failure> {
-        let _turn = Turn::take(&self.url).await;
         let pieces = self.request(Verb::List, query).await?;
         while let Some(piece) = within(30_000.0, pieces.next())
             .await
@@ -135,7 +200,9 @@ impl Follower {
 
     /// Returns when the server ends the watch, or another watch needs the connection.
     async fn watch(&mut self, version: &str) -> Result<(), Failure> {
-        let turn = Turn::take(&self.url).await;
+        let asked_at = now();
+        let turn = self.take_turn().await;
+        let waited = now() - asked_at;
         let query = format!(
             "watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&resourceVersion={}",
             encode(version)
@@ -145,19 +212,22 @@ impl Follower {
         while let Some(piece) = self.listen(&pieces, &turn, opened_at).await? {
             self.apply(&mut unread, &piece.to_vec()).await?;
             self.report(Health::Live);
-            if now() - opened_at > 3.0 * TURN && turn.is_wanted() {
+            if now() - opened_at > 3.0 * self.pace.turn() && turn.is_wanted() {
                 break;
             }
         }
-        let (is_wanted, is_brief) = (turn.is_wanted(), now() - opened_at < TURN);
+        let (is_wanted, is_brief) = (turn.is_wanted(), now() - opened_at < self.pace.turn());
         drop((pieces, turn));
         if is_brief && self.version.as_deref() == Some(version) {
             return Err(Fault::WatchClosed.into());
         }
         self.failures = 0;
-        // Namespaces seldom change, so they leave most turns to the others.
-        let gives_way = is_wanted && self.kind == Kind::Namespace;
-        sleep(if gives_way { 15_000.0 } else { 50.0 }).await;
+        sleep(if is_wanted {
+            self.pace.rest(waited)
+        } else {
+            50.0
+        })
+        .await;
         Ok(())
     }
 
@@ -181,7 +251,7 @@ impl Follower {
             if silence < 1000.0 {
                 self.report(Health::Live);
             }
-            if now() - opened_at > TURN && turn.is_wanted() {
+            if now() - opened_at > self.pace.turn() && turn.is_wanted() {
                 return Ok(None);
             }
         }

@@ -3,10 +3,11 @@
 
 mod failure;
 mod follower;
+mod pace;
 mod turns;
 
 use crate::store::Store;
-use follower::Follower;
+use follower::{Follower, Shared};
 use futures::future::AbortHandle;
 use slotwise_api::Kind;
 use std::rc::Rc;
@@ -19,12 +20,12 @@ pub struct Connection {
 
 impl Connection {
     pub fn open(store: Store, base: &str, manager: Option<String>) -> Connection {
-        let listing = Rc::default();
+        let shared = Rc::<Shared>::default();
         // Pods come first, so that nodes never show as idle for want of them.
         let mut kinds = Kind::ALL;
         kinds.sort_by_key(|kind| *kind != Kind::Pod);
         let follow = |kind| {
-            let follower = Follower::new(store, base, manager.clone(), kind, Rc::clone(&listing));
+            let follower = Follower::new(store, base, manager.clone(), kind, Rc::clone(&shared));
             store.spawn(follower.run())
         };
         let tasks = kinds.into_iter().map(follow).collect();
