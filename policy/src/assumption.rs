@@ -24,6 +24,8 @@ pub enum Bearing {
     Stops,
     /// The pod starts sooner, or after all.
     Helps,
+    /// A pod that waits does so for something else.
+    Hastens,
     Either,
     /// The API server takes the pod that we refuse.
     Admits,
@@ -68,6 +70,7 @@ impl Assumption {
             (_, Verdict::Invalid) => false,
             (Bearing::Stops, verdict) => verdict != Verdict::Never,
             (Bearing::Helps, verdict) => verdict != Verdict::Fits,
+            (Bearing::Hastens, verdict) => verdict == Verdict::Waits,
             (Bearing::Either | Bearing::Decides, _) => true,
         }
     }

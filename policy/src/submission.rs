@@ -56,10 +56,14 @@ pub struct Places {
 #[derive(Clone, Debug, Default)]
 pub struct Template {
     pub pod: Node,
+    /// Empty where none is written.
     pub namespace: String,
+    pub namespace_span: Span,
     pub labels: Vec<(&'static str, String)>,
     /// It keeps off nodes that Determined has disabled.
     pub avoids_disabled: bool,
+    /// The key under which a quota counts the object that makes the pod, such as `count/jobs.batch`.
+    pub counted_as: Option<&'static str>,
     /// A controller makes it again, however often it fails.
     pub is_made_again: bool,
     /// A StatefulSet's `volumeClaimTemplates`, of which each copy gets claims of its own.
@@ -73,6 +77,11 @@ impl Template {
             .filter(|name| !name.is_empty())
             .or(own)
             .unwrap_or("default")
+    }
+
+    /// Where to point at when its namespace is the cause.
+    pub fn namespace_span(&self) -> Span {
+        self.namespace_span.or(self.pod.key_span("spec"))
     }
 
     pub fn spec(&self) -> &Node {

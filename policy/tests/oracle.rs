@@ -4,7 +4,7 @@
 mod common;
 use common::*;
 use serde_json::{Value, json};
-use slotwise_policy::{Severity, Site, Verdict};
+use slotwise_policy::{Report, Severity, Site, Verdict, WaitsFor};
 
 fn lines(name: &str) -> Vec<Value> {
     fixture(name)
@@ -92,4 +92,57 @@ fn merge() {
             .retain(|_, value| *value != json!([]));
         assert_eq!(spec, case["merged"]);
     }
+}
+
+/// What is wrong with a report, given what the control plane did with its pod.
+fn disagreement(report: &Report, case: &Value) -> Option<&'static str> {
+    let waits_for = |what| report.waits_for.contains(&what);
+    if let Some(refusal) = case["refused"].as_str() {
+        return match refusal.contains("exceeded quota") {
+            true if !waits_for(WaitsFor::Quota) && report.verdict != Verdict::Never => {
+                Some("not held by a quota")
+            }
+            false if report.verdict != Verdict::Invalid => Some("not refused"),
+            _ => None,
+        };
+    }
+    // The scheduler binds a pod beside a disk that is attached elsewhere, and it then does not start.
+    let may_start = !report.nodes.is_empty() && report.capacity != Some(0);
+    if value(&report.nodes) != case["nodes"] {
+        Some("other nodes")
+    } else if (report.verdict == Verdict::Fits) != may_start
+        || report.verdict == Verdict::Invalid
+        || waits_for(WaitsFor::Quota)
+    {
+        Some("another verdict")
+    } else if case["topic"] == "priority"
+        && waits_for(WaitsFor::Preemption) != (case["preempts"] == true)
+    {
+        Some("another preemption")
+    } else {
+        None
+    }
+}
+
+#[test]
+fn gates() {
+    let mut failures = Vec::new();
+    for number in 1..=12 {
+        let file: Value =
+            serde_json::from_str(&fixture(&format!("oracle/gates/{number:04}.json"))).unwrap();
+        let loaded = site("", file["cluster"]["items"].as_array().unwrap());
+        for mut site in [reopened(&loaded), loaded] {
+            for case in file["cases"].as_array().unwrap() {
+                let report = check(&mut site, &case["pod"].to_string());
+                if let Some(what) = disagreement(&report, case) {
+                    let (topic, name) = (&case["topic"], &case["pod"]["metadata"]["name"]);
+                    failures.push(format!(
+                        "{number} {topic} {name}: {what}: {}",
+                        report.summary
+                    ));
+                }
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }

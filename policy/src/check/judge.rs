@@ -1,7 +1,7 @@
 //! One submission through the gates, onto a cluster, and into a report.
 
 use crate::admission::gates::{Admission, cpu_preference};
-use crate::advice::{self, Subject, doubts, notes};
+use crate::advice::{self, Subject, doubts, gpu_forms, notes};
 use crate::cluster::records::Records;
 use crate::document::{Code, Findings, emit};
 use crate::placement::{self, Copies, Placement};
@@ -121,6 +121,9 @@ fn qualify(
     }
     if matches!(report.verdict, Verdict::Fits | Verdict::Waits) {
         report.unchecked = Some(notes::unchecked(subject.cluster));
+    }
+    if let Some(finding) = gpu_forms::only_a_part(subject, &placement.now.passed) {
+        findings.add(finding);
     }
     if let Some(preference) = &subject.to.settings.prefer_cpu_nodes
         && !subject.pod.pod.requests.has_gpu()

@@ -39,16 +39,38 @@ const NODE_GROUP_LABELS: [&str; 5] = [
     "kubernetes.azure.com/agentpool",
 ];
 
-const DRAINING_TAINTS: [&str; 3] = [
+/// The starts of the annotations with which a GPU-sharing extender registers a node.
+pub const EXTENDER_ANNOTATIONS: [&str; 3] =
+    ["hami.io/node-", "4pd.io/node-", "volcano.sh/node-vgpu-"];
+
+/// How the keys of taints start that a node has while it starts, fails or is drained.
+const STATE_PREFIXES: [&str; 12] = [
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "readiness.k8s.io/",
     "ToBeDeletedByClusterAutoscaler",
-    "karpenter.sh/disrupted",
-    "karpenter.sh/disruption",
+    "startup-taint.cluster-autoscaler.kubernetes.io/",
+    "ignore-taint.cluster-autoscaler.kubernetes.io/",
+    "status-taint.cluster-autoscaler.kubernetes.io/",
+    "karpenter.sh/disrupt",
+    "karpenter.sh/unregistered",
+    "aws-node-termination-handler/",
+    "cloud.google.com/impending-node-termination",
+    "node.cluster.x-k8s.io/uninitialized",
 ];
+
+/// How network and storage agents end the keys of theirs, as in `node.cilium.io/agent-not-ready`.
+const STARTUP_SUFFIXES: [&str; 2] = ["not-ready", "NotReady"];
 
 impl Taint {
     /// Says how the node is doing, not whom it is for.
     pub fn is_state(&self) -> bool {
-        self.key.starts_with("node.kubernetes.io/") || DRAINING_TAINTS.contains(&&*self.key)
+        STATE_PREFIXES
+            .iter()
+            .any(|prefix| self.key.starts_with(prefix))
+            || STARTUP_SUFFIXES
+                .iter()
+                .any(|suffix| self.key.ends_with(suffix))
     }
 }
 

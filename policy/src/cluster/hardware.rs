@@ -20,10 +20,12 @@ pub struct Hardware {
     pub gpu_model: Option<String>,
     pub instance_type: Option<String>,
     pub sharing: Option<Sharing>,
+    /// A scheduler extender, such as HAMi, hands out parts of its GPUs.
+    pub has_extender: bool,
 }
 
 /// What an `nvidia.com/gpu` is, where it is not a whole GPU.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Sharing {
     TimeSlices { per_gpu: Option<i64> },
     Mps { per_gpu: i64 },
@@ -37,6 +39,7 @@ impl Hardware {
             gpu_model: gpu_model.map(str::to_owned),
             instance_type: labels.value(INSTANCE_TYPE_LABEL).map(str::to_owned),
             sharing: Sharing::of(labels),
+            has_extender: false,
         }
     }
 
@@ -50,9 +53,27 @@ impl Hardware {
         let model = gpu_model
             .or(self.instance_type.as_deref())
             .unwrap_or("unlabelled");
-        match &self.sharing {
-            Some(sharing) if *resource == Resource::NVIDIA => format!("{model} ({sharing})"),
-            _ => model.to_owned(),
+        match self.part_of_a_gpu(resource) {
+            Some(part) => format!("{model} ({part})"),
+            None => model.to_owned(),
+        }
+    }
+
+    /// What one of this resource is here, if it is less than a GPU.
+    pub fn part_of_a_gpu(&self, resource: &Resource) -> Option<Sharing> {
+        let name = resource.name();
+        if let Some(profile) = name.strip_prefix("nvidia.com/mig-") {
+            return Some(Sharing::Mig {
+                profile: profile.to_owned(),
+            });
+        }
+        match name {
+            "nvidia.com/gpu" => self.sharing.clone(),
+            "nvidia.com/gpu.shared" => self
+                .sharing
+                .clone()
+                .or(Some(Sharing::TimeSlices { per_gpu: None })),
+            _ => None,
         }
     }
 }

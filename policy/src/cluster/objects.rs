@@ -156,13 +156,20 @@ impl wire::Object<'_> {
         let labels = self.metadata.labels.packed();
         let capacity = self.status.capacity.unwrap_or_default().rounded();
         let allocatable = self.status.allocatable;
+        let annotations = self.metadata.annotations.0;
+        let has_extender = conventions::EXTENDER_ANNOTATIONS
+            .iter()
+            .any(|key| annotations.contains(key));
         let disabled = labels
             .iter()
             .any(|(key, _)| key.starts_with(conventions::DISABLED_LABEL_PREFIX));
         Machine {
             name: self.metadata.name.to_string(),
             disabled,
-            hardware: Arc::new(Hardware::of(&labels)),
+            hardware: Arc::new(Hardware {
+                has_extender,
+                ..Hardware::of(&labels)
+            }),
             labels,
             taints: self.spec.taints.into(),
             cordoned: self.spec.unschedulable,

@@ -42,7 +42,7 @@ impl Container<'_> {
     }
 
     /// Requests default to limits. While a running container is resized, it holds the larger size.
-    fn requests(&self, statuses: &[Container<'_>], resize_refused: bool) -> Amounts {
+    pub fn requests(&self, statuses: &[Container<'_>], resize_refused: bool) -> Amounts {
         let mut requests = Amounts::default();
         let status = statuses
             .iter()
@@ -127,6 +127,15 @@ pub fn of_containers(spec: &Spec<'_>, status: &Status<'_>) -> Amounts {
         Stage::Sidecar => container.requests(&status.init_container_statuses, refused),
         Stage::Main => container.requests(&status.container_statuses, refused),
     })
+}
+
+/// Of each resource, the most that one container requests.
+pub fn widest(spec: &Spec<'_>) -> Amounts {
+    let mut widest = Amounts::default();
+    for container in spec.init_containers.iter().chain(&spec.containers) {
+        widest.combine(&container.requests(&[], false), Quantity::max);
+    }
+    widest
 }
 
 /// The pod's limits, without its overhead.

@@ -3,7 +3,7 @@
 
 use super::constraints::{Affinity, PodAffinity};
 use super::records::Name;
-use super::{Cluster, Kind, Labels, Machine, Object, Pod, Resource, Tenure};
+use super::{Cluster, Kind, Labels, Machine, Object, Pod, Resource, Tenure, conventions};
 use serde::Serialize;
 
 pub const SNAPSHOT_KIND: &str = "SlotwiseSnapshot";
@@ -129,8 +129,14 @@ fn opening(kind: &str, name: &str, labels: &Labels, version: &str) -> String {
 }
 
 fn node(node: &Machine, version: &str) -> String {
+    let [mark, ..] = conventions::EXTENDER_ANNOTATIONS;
+    let annotations = if node.hardware.has_extender {
+        format!(r#","annotations":{{"{mark}":""}}"#)
+    } else {
+        String::new()
+    };
     format!(
-        r#"{}}},"spec":{{"unschedulable":{},"taints":{}}},"status":{{"allocatable":{},"capacity":{}}}}}"#,
+        r#"{}{annotations}}},"spec":{{"unschedulable":{},"taints":{}}},"status":{{"allocatable":{},"capacity":{}}}}}"#,
         opening("Node", &node.name, &node.labels, version),
         node.cordoned,
         json(&node.taints),

@@ -23,6 +23,7 @@ targets! {
         "namespace" namespace: Text<'a>,
         "resourceVersion" resource_version: Text<'a>,
         "labels" labels: Labels,
+        "annotations" annotations: Raw<'a>,
         "deletionTimestamp" deletion_timestamp: Raw<'a>,
         "ownerReferences" owner_references: Vec<Owner<'a>>,
     }
@@ -43,6 +44,7 @@ targets! {
         "hostNetwork" host_network: bool,
         "schedulerName" scheduler_name: Text<'a>,
         "schedulingGates" scheduling_gates: Vec<Owner<'a>>,
+
         "priority" priority: i64,
         "priorityClassName" priority_class: Text<'a>,
         "preemptionPolicy" preemption_policy: Text<'a>,

@@ -2,8 +2,8 @@
 
 use super::{node_affinity, taints};
 use crate::cluster::constraints::{Constraints, LabelSelector, Requirement, Toleration};
-use crate::cluster::wire;
 use crate::cluster::{Key, Labels, Machine, Pod, Resource};
+use crate::cluster::{requests, wire};
 use crate::document::Node;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -12,6 +12,10 @@ pub struct Candidate {
     pub constraints: Constraints,
     /// The requests above zero, worked out once.
     pub needs: Vec<(Resource, i64)>,
+    /// Of each extended resource, the most that one container asks for. Only for a pod that is submitted.
+    pub widest: Vec<(Resource, i64)>,
+    /// The operating system that it says it needs, if any.
+    pub os: String,
     /// Whether it keeps off nodes that Determined has disabled.
     pub avoids_disabled: bool,
     /// A controller makes it again, however often it fails.
@@ -32,6 +36,8 @@ impl Candidate {
             needs: pod.requests.iter().collect(),
             pod,
             constraints,
+            widest: Vec::new(),
+            os: String::new(),
             avoids_disabled: false,
             is_made_again: false,
             granted: 0,
@@ -41,11 +47,16 @@ impl Candidate {
     /// A pod just as it is written. `None` if a field that scheduling reads has the wrong type.
     pub fn written(pod: &Node) -> Option<Candidate> {
         let json = pod.to_json();
-        slotwise_json::read::<wire::Object<'_>>(json.as_bytes())
-            .ok()?
-            .into_pod(true)
-            .ok()
-            .map(Candidate::admitted)
+        let object: wire::Object<'_> = slotwise_json::read(json.as_bytes()).ok()?;
+        Some(Candidate {
+            widest: requests::widest(&object.spec)
+                .rounded()
+                .iter()
+                .filter(|(resource, _)| resource.is_extended())
+                .collect(),
+            os: pod.at("spec.os.name").text().to_owned(),
+            ..Candidate::admitted(object.into_pod(true).ok()?)
+        })
     }
 
     /// The pod with what the API server adds to it.
@@ -118,11 +129,14 @@ impl Candidate {
         !self.pod.node_name.is_empty()
     }
 
-    /// The same pod, asking for more of one resource.
+    /// The same pod, asking for more of one of its resources.
     pub fn with_more(&self, resource: &Resource, more: i64) -> Candidate {
         let mut larger = self.clone();
         larger.pod.requests.add(resource, more);
-        larger.needs = larger.pod.requests.iter().collect();
+        let amounts = larger.needs.iter_mut().chain(&mut larger.widest);
+        for (_, amount) in amounts.filter(|(needed, _)| needed == resource) {
+            *amount = amount.saturating_add(more);
+        }
         larger
     }
 

@@ -46,7 +46,7 @@ impl Cause<'_> {
         match self {
             Cause::Volume(cause) => cause.waits_for(),
             Cause::Device(cause) => cause.waits_for(),
-            Cause::Kubelet(cause) => cause.waits_for(),
+
             _ if self.is_offline() => WaitsFor::Node,
             _ => WaitsFor::Capacity,
         }
@@ -63,7 +63,7 @@ impl Cause<'_> {
             | Cause::Nominated => true,
             Cause::Volume(cause) => cause.yields_to_preemption(),
             Cause::Device(cause) => cause.yields_to_preemption(),
-            Cause::Kubelet(cause) => cause.yields_to_preemption(),
+
             _ => false,
         }
     }
@@ -73,7 +73,7 @@ impl Cause<'_> {
         match self {
             Cause::Volume(cause) => cause.is_after_binding(),
             Cause::Device(cause) => cause.is_after_binding(),
-            Cause::Kubelet(cause) => cause.is_after_binding(),
+            Cause::Kubelet(_) => true,
             _ => false,
         }
     }

@@ -20,7 +20,7 @@ pub struct Fit {
     reserved: Reserved,
     pub volumes: VolumeFit,
     pub devices: DeviceFit,
-    pub kubelet: KubeletFit,
+    kubelet: KubeletFit,
 }
 
 /// The nodes on which a change to one host can alter the filters' result.
@@ -155,7 +155,7 @@ impl Fit {
         self.topology(candidate, machine, out);
         self.volumes.causes(machine, load, out);
         self.devices.causes(machine, load, out);
-        self.kubelet.causes(machine, load, out);
+        self.kubelet.causes(candidate, machine, out);
         out.is_empty()
     }
 

@@ -23,6 +23,7 @@ pub fn of_spec(owner: &Node, spec: &Node) -> Workload {
         pods.count = pods.count.min(completions.max(0));
     }
     pods.template.is_made_again = false;
+    pods.template.counted_as = Some("count/jobs.batch");
     pods.template.labels = vec![
         ("job-name", name.to_owned()),
         ("batch.kubernetes.io/job-name", name.to_owned()),

@@ -14,6 +14,7 @@ fn workload(pod: &Node) -> Workload {
     let template = Template {
         pod: pod.clone(),
         namespace: pod.at("metadata.namespace").text().to_owned(),
+        namespace_span: pod.at("metadata.namespace").span,
         ..Template::default()
     };
     let places = Places {

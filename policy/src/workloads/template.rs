@@ -19,6 +19,7 @@ pub fn pod_set(object: &Node, spec: &Node, count_key: &str) -> PodSet {
         template: Template {
             pod,
             namespace: object.at("metadata.namespace").text().to_owned(),
+            namespace_span: object.at("metadata.namespace").span,
             is_made_again: true,
             ..Template::default()
         },

@@ -109,3 +109,14 @@ pub fn cluster() -> Vec<Value> {
         .unwrap()
         .clone()
 }
+
+/// The site that its snapshot opens as.
+pub fn reopened(site: &Site) -> Site {
+    let snapshot: String = site.snapshot("2026-01-01T00:00:00Z").collect();
+    let mut opened = Site::default();
+    assert_eq!(
+        errors(&opened.load_cluster(snapshot.as_bytes(), None)),
+        [] as [&str; 0]
+    );
+    opened
+}

@@ -1,11 +1,25 @@
 //! What happens to a pod between its controller and the scheduler. Each gate may change it, or refuse it.
 
+mod accounting;
+mod additions;
 pub mod cpu_preference;
+mod critical_priority;
 pub mod devices;
 pub mod extended_tolerations;
+mod extenders;
+mod limit_defaults;
+mod limit_range;
+mod namespace;
+mod namespace_defaults;
+mod pod_security;
+mod priority;
+mod quota;
+mod runtime_class;
+mod service_account;
+mod sidecars;
 pub mod volumes;
 
-use crate::assumption::Assumption;
+use crate::assumption::{Assumption, Bearing};
 use crate::cluster::Cluster;
 use crate::cluster::records::{Catalog, Records};
 use crate::document::{Findings, Node, Span};
@@ -14,10 +28,27 @@ use crate::submission::Template;
 use slotwise_api::Settings;
 
 /// The gates that change a pod, in the API server's order.
-const CHANGES: [fn(&mut Template, &mut Admission<'_>); 0] = [];
+const CHANGES: [fn(&mut Template, &mut Admission<'_>); 4] = [
+    limit_defaults::apply,
+    namespace_defaults::apply,
+    priority::apply,
+    runtime_class::apply,
+];
 
 /// The gates that then look at it.
-const CHECKS: [fn(&Template, &Candidate, &mut Admission<'_>); 2] = [volumes::check, devices::check];
+const CHECKS: [fn(&Template, &Candidate, &mut Admission<'_>); 11] = [
+    namespace::check,
+    limit_range::check,
+    service_account::check,
+    pod_security::check,
+    critical_priority::check,
+    quota::check,
+    volumes::check,
+    devices::check,
+    sidecars::check,
+    extenders::check,
+    accounting::check,
+];
 
 /// Where a pod is sent.
 #[derive(Clone, Copy)]
@@ -100,6 +131,12 @@ impl<'a> Admission<'a> {
         }
     }
 
+    /// The pod names an object of a kind that is not loaded.
+    fn assume_unloaded(&mut self, condition: &str, bearing: Bearing, span: Span) {
+        let assumption = Assumption::new("not-loaded", bearing, condition).at(span);
+        self.assume(assumption.help("Load the cluster's objects of that kind."));
+    }
+
     pub fn assume(&mut self, assumption: Assumption) {
         self.assumptions.push(assumption);
     }
@@ -126,6 +163,7 @@ pub fn as_scheduled(template: &Template, mut written: Candidate, to: Destination
     written.avoids_disabled = template.avoids_disabled;
     written.is_made_again = template.is_made_again;
     volumes::add_claim_templates(template, &mut written);
+    extenders::leave_out(&mut written, to);
     written.submitted(extended_tolerations::is_on(to))
 }
 

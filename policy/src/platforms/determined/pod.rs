@@ -53,7 +53,9 @@ impl Master {
                 (conventions::POOL_LABEL, pool.name.clone()),
                 ("determined", "new-task".to_owned()),
             ],
+            namespace_span: pool.manager.node.get("default_namespace").span,
             avoids_disabled: true,
+            counted_as: Some("count/jobs.batch"),
             ..Template::default()
         })
     }

@@ -1,0 +1,119 @@
+//! The priority and the preemption policy that a pod gets from its class, or from the default one.
+
+use super::Admission;
+use crate::assumption::Bearing;
+use crate::cluster::records::Lookup;
+use crate::cluster::records::rules::PriorityClass;
+use crate::document::words::{self, quote};
+use crate::document::{Code, Node};
+use crate::submission::Template;
+
+/// The API server makes these itself.
+pub const CRITICAL_CLASSES: [(&str, i64); 2] = [
+    ("system-node-critical", 2_000_001_000),
+    ("system-cluster-critical", 2_000_000_000),
+];
+
+struct Rank {
+    class: String,
+    value: i64,
+    never_preempts: bool,
+}
+
+impl Rank {
+    fn of(class: &PriorityClass) -> Rank {
+        Rank {
+            class: class.metadata.name.clone(),
+            value: class.value,
+            never_preempts: class.preemption_policy == "Never",
+        }
+    }
+}
+
+pub fn apply(template: &mut Template, admission: &mut Admission<'_>) {
+    let named = template.spec().get("priorityClassName");
+    let rank = if named.is_unset() {
+        let defaults = admission
+            .to
+            .catalog
+            .all::<PriorityClass>()
+            .filter(|class| class.is_default);
+        defaults.min_by_key(|class| class.value).map(Rank::of)
+    } else {
+        find(named, admission)
+    };
+    let Some(rank) = rank else { return };
+
+    let policy = if rank.never_preempts {
+        "Never"
+    } else {
+        "PreemptLowerPriority"
+    };
+    let settled: [(&str, Node); 3] = [
+        ("priorityClassName", rank.class.as_str().into()),
+        ("priority", rank.value.into()),
+        ("preemptionPolicy", policy.into()),
+    ];
+    for (key, value) in settled {
+        let own = template.spec().get(key);
+        if own.is_null() || own.str() == Some("") {
+            template.pod.set_at(&["spec", key], value);
+        } else if own.scalar() != value.scalar() {
+            let theirs = quote(&value.scalar().unwrap_or_default());
+            let message = format!(
+                "The priority class {} sets `{key}` to {theirs}, which this contradicts.",
+                quote(&rank.class)
+            );
+            let finding = Code::ClusterConflict.at(own.span, message);
+            admission
+                .findings
+                .add(finding.help(format!("Leave `{key}` out.")).removable());
+        }
+    }
+}
+
+fn find(named: &Node, admission: &mut Admission<'_>) -> Option<Rank> {
+    let (catalog, name) = (admission.to.catalog, named.text());
+    let rank = |value, never_preempts| Rank {
+        class: name.to_owned(),
+        value,
+        never_preempts,
+    };
+    if let Some((_, value)) = CRITICAL_CLASSES.iter().find(|(class, _)| *class == name) {
+        return Some(rank(*value, false));
+    }
+    match catalog.get::<PriorityClass>("", name) {
+        Lookup::Found(class) => Some(Rank::of(class)),
+        Lookup::Missing => {
+            let names: Vec<&str> = catalog
+                .all::<PriorityClass>()
+                .map(|each| each.metadata.name.as_str())
+                .collect();
+            let finding = Code::UnknownClass
+                .at(
+                    named.span,
+                    format!("The cluster has no priority class {}.", quote(name)),
+                )
+                .help(format!(
+                    "Only an admin can create one. It has {}.",
+                    words::list(&names, "and")
+                ));
+            admission
+                .findings
+                .add(finding.suggest(words::nearest(name, &names)));
+            None
+        }
+        Lookup::Unknown => {
+            let cluster = admission.to.cluster?;
+            let condition = format!("the priority class {} exists", quote(name));
+            admission.assume_unloaded(&condition, Bearing::Stops, named.span);
+            // A pod of the class shows its value.
+            let peer = cluster.pods().find(|pod| pod.priority_class == name);
+            if peer.is_none() {
+                let condition = format!("the priority class {} has the value 0", quote(name));
+                admission.assume_unloaded(&condition, Bearing::Hastens, named.span);
+            }
+            peer.map(|peer| rank(peer.priority, peer.never_preempts))
+        }
+    }
+}
