@@ -96,6 +96,7 @@ test("five clusters stay live on one host, beside one that is forbidden and one 
     for (const api of all) api.emit(type, job);
     for (const at of [0, 1, 2, 3, 4]) await t4(page, type === "ADDED" ? 3 : 0, type === "ADDED" ? 1 : 4, `pool-${at}`);
   }
+  await shows(state(page), /^(m\d Live heard from \d+ s ago\n){5}/);
   for (const api of all) api.emit("ADDED", quota(1));
   await shows(() => page.locator(".remark .badge").allTextContents(), Array(5).fill("Limited to 1"));
   await shows(gaps(page), `m0, m1, m2, m3, m4: ${ADD_ONS}`);

@@ -27,6 +27,7 @@ interface Item {
 const GPU = "nvidia.com/gpu";
 const TEAMS = ["llm", "vision", "speech", "robotics", "recsys"];
 const GPUS_LEFT_IN_QUOTA = 12;
+const NAMESPACES = ["default", ...TEAMS].map((name): Item => ({ kind: "Namespace", metadata: { name } }));
 const URGENT: Item = { kind: "PriorityClass", metadata: { name: "urgent" }, value: 1000 };
 
 const ONPREM: Group[] = [
@@ -108,12 +109,16 @@ function quota(items: Item[]): Item {
   return { kind: "ResourceQuota", metadata: { name: "gpus", namespace: "default" }, spec: { hard }, status };
 }
 
-const list = (...items: Item[]): object => ({ kind: "List", items });
+/** An empty list of a kind says that the cluster has none, where a missing one would leave that unknown. */
+function list(...items: Item[]): string {
+  const empty = ["ResourceQuotaList", "LimitRangeList"].map((kind) => ({ kind, items: [] }));
+  return [...empty, { kind: "List", items: [...items, ...NAMESPACES, URGENT] }].map((each) => JSON.stringify(each)).join("\n");
+}
 
 export function demo(name: Demo): SourceInputs {
-  if (name === "jupyterhub") return { config: profiles, cluster: list(...cluster(ONPREM), URGENT) };
+  if (name === "jupyterhub") return { config: profiles, cluster: list(...cluster(ONPREM)) };
   const spec = { nodeSelector: { pool: "a100" }, tolerations: [{ key: GPU, operator: "Exists" }] };
   const pending = [200, 201].map((number) => pod(number, 8, 48, spec, { "determined.ai/resource_pool": "a100" }));
   const onprem = cluster(ONPREM, pending);
-  return { config: master, clusters: { onprem: list(...onprem, quota(onprem), URGENT), cloud: list(...cluster(CLOUD)) } };
+  return { config: master, clusters: { onprem: list(...onprem, quota(onprem)), cloud: list(...cluster(CLOUD)) } };
 }

@@ -4,21 +4,29 @@ use crate::{Blocker, Report, Verdict, WaitsFor};
 use std::fmt::{self, Display, Formatter};
 
 impl Report {
-    /// "Fits", "Fits, if…", "Waits for quota". A bare "Waits" is for running pods to end.
+    /// "Fits", "Fits, if…", "Waits for quota".
     pub fn headline(&self) -> String {
         match self.verdict {
             Verdict::Fits if self.assumes.is_empty() => "Fits".to_owned(),
             Verdict::Fits => "Fits, if…".to_owned(),
             Verdict::Valid => "Valid".to_owned(),
-            Verdict::Waits => match self.waits_for.as_slice() {
-                [] | [WaitsFor::Capacity] => "Waits".to_owned(),
-                causes => {
-                    let nouns: Vec<&str> = causes.iter().map(|cause| cause.noun()).collect();
-                    format!("Waits for {}", nouns.join(" and "))
-                }
+            Verdict::Waits => match self.chief_wait().and_then(WaitsFor::noun) {
+                Some(noun) => format!("Waits for {noun}"),
+                None => "Waits".to_owned(),
             },
             Verdict::Never => "Never".to_owned(),
             Verdict::Invalid => "Invalid".to_owned(),
+        }
+    }
+
+    /// Its only cause, or the one that comes before any node is tried. Other causes may be
+    /// alternatives, which only the summary tells.
+    fn chief_wait(&self) -> Option<WaitsFor> {
+        match self.waits_for.as_slice() {
+            [only] => Some(*only),
+            several => [WaitsFor::Quota, WaitsFor::Queue]
+                .into_iter()
+                .find(|cause| several.contains(cause)),
         }
     }
 
@@ -33,15 +41,16 @@ impl Report {
 }
 
 impl WaitsFor {
-    fn noun(self) -> &'static str {
+    /// `None` for the plain case, which needs no word.
+    fn noun(self) -> Option<&'static str> {
         match self {
-            WaitsFor::Capacity => "capacity",
-            WaitsFor::Preemption => "preemption",
-            WaitsFor::Quota => "quota",
-            WaitsFor::ScaleUp => "scale-up",
-            WaitsFor::Queue => "its queue",
-            WaitsFor::Volume => "a volume",
-            WaitsFor::Node => "a node",
+            WaitsFor::Capacity => None,
+            WaitsFor::Preemption => Some("preemption"),
+            WaitsFor::Quota => Some("quota"),
+            WaitsFor::ScaleUp => Some("scale-up"),
+            WaitsFor::Queue => Some("its queue"),
+            WaitsFor::Volume => Some("a volume"),
+            WaitsFor::Node => Some("a node"),
         }
     }
 }

@@ -113,7 +113,7 @@ impl Follower {
     }
 
     /// The other kinds are asked for only while the cluster's nodes come.
-    async fn take_turn(&self) -> Turn {
+    async fn take_turn(&self, verb: Verb) -> Turn {
         let may_ask = || {
             let is_hushed = now() < self.shared.hushed_until.get();
             self.kind.is_required()
@@ -123,7 +123,7 @@ impl Follower {
             while !may_ask() {
                 sleep(100.0).await;
             }
-            let turn = Turn::take(&self.url, self.kind).await;
+            let turn = Turn::take(&self.url, self.kind, self.pace.handicap(verb)).await;
             if may_ask() {
                 return turn;
             }
@@ -150,13 +150,15 @@ impl Follower {
     async fn list(&mut self) -> Result<(), Failure> {
         let version = if self.kind.is_required() {
             let _alone = self.shared.listing.lock().await;
-            let version = self.read_list(async || self.take_turn().await).await?;
+            let version = self
+                .read_list(async || self.take_turn(Verb::List).await)
+                .await?;
             self.store.settle().await;
             version
         } else {
             // One turn for all pages, as the next one may be long in coming.
-            let _turn = self.take_turn().await;
-            self.read_list(async || Turn::Unlimited).await?
+            let _turn = self.take_turn(Verb::List).await;
+            self.read_list(async || Turn::UNLIMITED).await?
         };
         (self.version, self.has_listed) = (Some(version), true);
         self.report(Health::Live);
@@ -200,9 +202,7 @@ impl Follower {
 
     /// Returns when the server ends the watch, or another watch needs the connection.
     async fn watch(&mut self, version: &str) -> Result<(), Failure> {
-        let asked_at = now();
-        let turn = self.take_turn().await;
-        let waited = now() - asked_at;
+        let turn = self.take_turn(Verb::Watch).await;
         let query = format!(
             "watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&resourceVersion={}",
             encode(version)
@@ -222,12 +222,7 @@ impl Follower {
             return Err(Fault::WatchClosed.into());
         }
         self.failures = 0;
-        sleep(if is_wanted {
-            self.pace.rest(waited)
-        } else {
-            50.0
-        })
-        .await;
+        sleep(if is_wanted { self.pace.rest() } else { 50.0 }).await;
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! How much of a shared connection each kind gets. Times are in milliseconds.
 
+use super::failure::Verb;
 use slotwise_api::Kind;
 
 /// The longest wait before a kind that is forbidden or absent is tried again.
@@ -32,12 +33,21 @@ impl Pace {
         }
     }
 
-    /// How long to leave the connection to others, after a turn that took `waited` to get.
-    pub fn rest(self, waited: f64) -> f64 {
+    /// How long a watch stays away after it has given up its connection.
+    pub fn rest(self) -> f64 {
         match self {
             Pace::Prompt => 50.0,
             Pace::Brisk => 2000.0,
-            Pace::Slow => (2.0 * waited).clamp(8000.0, 60_000.0),
+            Pace::Slow => 8000.0,
+        }
+    }
+
+    /// For how long a request lets later ones pass. Verdicts wait for lists, so these go first.
+    pub fn handicap(self, verb: Verb) -> f64 {
+        match (self, verb) {
+            (_, Verb::List) | (Pace::Prompt, Verb::Watch) => 0.0,
+            (Pace::Brisk, Verb::Watch) => 15_000.0,
+            (Pace::Slow, Verb::Watch) => 30_000.0,
         }
     }
 

@@ -3,14 +3,15 @@
 //! pods have four of these to themselves, so the other kinds never hold them up.
 
 use crate::bridge::limited_origin;
-use async_lock::{Semaphore, SemaphoreGuardArc};
+use crate::tasks::now;
+use futures::channel::oneshot;
 use slotwise_api::Kind;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::rc::Rc;
 
 thread_local! {
-    static BUDGETS: RefCell<BTreeMap<Lane, Budget>> = RefCell::default();
+    static QUEUES: RefCell<BTreeMap<Lane, Rc<RefCell<Queue>>>> = RefCell::default();
 }
 
 /// Requests that share connections.
@@ -37,54 +38,70 @@ impl Lane {
         }
     }
 
-    fn budget(&self) -> Budget {
-        let size = match self {
+    fn queue(&self) -> Rc<RefCell<Queue>> {
+        let free = match self {
             Lane::Required { .. } => 4,
             Lane::Others { .. } => 1,
             Lane::MultiplexedOthers => 60,
         };
-        Budget {
-            size,
-            free: Arc::new(Semaphore::new(size)),
-            claims: Arc::new(()),
-        }
+        let waiting = Vec::new();
+        Rc::new(RefCell::new(Queue { free, waiting }))
     }
 }
 
-#[derive(Clone)]
-pub struct Budget {
-    size: usize,
-    free: Arc<Semaphore>,
-    /// Each task that holds a turn or waits for one has a clone, as has `BUDGETS`.
-    claims: Arc<()>,
+struct Queue {
+    free: usize,
+    /// Each with the time that it counts as having come at, earliest first.
+    waiting: Vec<(f64, oneshot::Sender<Turn>)>,
 }
 
-pub enum Turn {
-    Unlimited,
-    Held {
-        _connection: SemaphoreGuardArc,
-        budget: Budget,
-    },
-}
+/// The use of a connection. Dropping it passes that on.
+pub struct Turn(Option<Rc<RefCell<Queue>>>);
 
 impl Turn {
-    pub async fn take(url: &str, kind: Kind) -> Turn {
+    pub const UNLIMITED: Turn = Turn(None);
+
+    /// It queues as if it had come `handicap` milliseconds later.
+    pub async fn take(url: &str, kind: Kind, handicap: f64) -> Turn {
         let Some(lane) = Lane::of(url, kind) else {
-            return Turn::Unlimited;
+            return Turn::UNLIMITED;
         };
-        let budget =
-            BUDGETS.with_borrow_mut(|all| all.entry(lane).or_insert_with_key(Lane::budget).clone());
-        Turn::Held {
-            _connection: budget.free.acquire_arc().await,
-            budget,
+        let shared =
+            QUEUES.with_borrow_mut(|all| all.entry(lane).or_insert_with_key(Lane::queue).clone());
+        let (give, given) = oneshot::channel();
+        {
+            let mut queue = shared.borrow_mut();
+            if queue.free > 0 {
+                queue.free -= 1;
+                return Turn(Some(shared.clone()));
+            }
+            let due = now() + handicap;
+            let place = queue.waiting.partition_point(|(other, _)| *other <= due);
+            queue.waiting.insert(place, (due, give));
         }
+        // A queue lets go only of waiters that are gone.
+        given.await.unwrap_or(Turn::UNLIMITED)
     }
 
     /// Whether another task is waiting.
     pub fn is_wanted(&self) -> bool {
-        match self {
-            Turn::Unlimited => false,
-            Turn::Held { budget, .. } => Arc::strong_count(&budget.claims) > budget.size + 1,
+        let is_there = |(_, give): &(f64, oneshot::Sender<Turn>)| !give.is_canceled();
+        let queue = self.0.as_ref();
+        queue.is_some_and(|queue| queue.borrow().waiting.iter().any(is_there))
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        let Some(shared) = self.0.take() else { return };
+        let mut queue = shared.borrow_mut();
+        queue.waiting.retain(|(_, give)| !give.is_canceled());
+        if queue.waiting.is_empty() {
+            queue.free += 1;
+            return;
         }
+        let (_, give) = queue.waiting.remove(0);
+        drop(queue);
+        drop(give.send(Turn(Some(shared))));
     }
 }
