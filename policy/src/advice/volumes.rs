@@ -1,26 +1,378 @@
 //! What a pod's volumes hold against a node, in words.
 
 use super::Subject;
-use crate::assumption::Assumption;
-use crate::document::{Finding, Span};
-use crate::placement::Placement;
-use crate::scheduling::Candidate;
-use crate::scheduling::volumes::VolumeCause;
+use crate::admission::gates::volumes as gate;
+use crate::assumption::{Assumption, Bearing};
+use crate::cluster::constraints::Requirement;
+use crate::cluster::records::storage::{CSIStorageCapacity, PersistentVolumeClaim};
+use crate::cluster::{Machine, Resource};
+use crate::document::words::{self, quote};
+use crate::document::{Code, Finding, Span};
+use crate::placement::{Outcome, Placement};
+use crate::scheduling::volumes::area::{Area, Zones};
+use crate::scheduling::volumes::claims::{self, Access, Binding, Claim, Class};
+use crate::scheduling::volumes::{ClaimId, Fault, VolumeCause, VolumeFit, quota};
+use crate::scheduling::{Candidate, View};
 
-/// Words that fit after "3 nodes: ".
-pub fn describe(cause: VolumeCause, _pod: &Candidate) -> String {
-    match cause {}
+fn called(id: ClaimId, pod: &Candidate) -> String {
+    let mount = pod.pod.mounts.get(id.mount);
+    mount
+        .map(|mount| gate::called(&mount.claim_of(id.ordinal), &mount.name))
+        .unwrap_or_default()
 }
 
-pub fn span_of(cause: VolumeCause, _subject: Subject<'_>) -> Span {
-    match cause {}
+/// Words that fit after "3 nodes: ".
+pub fn describe(cause: VolumeCause, pod: &Candidate) -> String {
+    let claim = called(cause.claim, pod);
+    match cause.fault {
+        Fault::Missing => format!("{claim} does not exist in {}", quote(&pod.pod.namespace)),
+        Fault::Terminating => format!("{claim} is being deleted"),
+        Fault::NotOwned => format!("{claim} exists already, and was not made for this pod"),
+        Fault::Lost => format!("the volume of {claim} does not exist"),
+        Fault::Unsuitable => format!("{claim} cannot have the volume that it names"),
+        Fault::Unprovided => format!("no volume matches {claim}, and nothing would make one"),
+        Fault::NeedsScheduler => format!("{claim} waits for the scheduler, which `nodeName` skips"),
+        Fault::OverQuota => format!(
+            "a quota of {} has no room for {claim}",
+            quote(&pod.pod.namespace)
+        ),
+        Fault::Pending => format!("{claim} has no volume yet"),
+        Fault::Elsewhere => format!("the volume of {claim} is in another zone or on another node"),
+        Fault::OtherNodeSelected => format!("the volume of {claim} is being made for another node"),
+        Fault::NoFreeVolume => format!("no free volume there matches {claim}"),
+        Fault::OutsideTopology => format!("outside the zones where {claim} can get a volume"),
+        Fault::NoCapacity => format!("too little storage is left for {claim}"),
+        Fault::AttachLimit => format!("no room to attach the volume of {claim}"),
+        Fault::NoDriver => format!("the storage driver of {claim} is not installed"),
+        Fault::InUse => format!("{claim} is ReadWriteOncePod, and another pod uses it"),
+        Fault::AttachedElsewhere => format!("{claim} is ReadWriteOnce, and in use on another node"),
+        Fault::OneNode => format!(
+            "its pods share {claim}, which is ReadWriteOnce, and no one node holds them all"
+        ),
+        Fault::OnePod => {
+            format!("its pods share {claim}, which is ReadWriteOncePod, so only one can run")
+        }
+    }
+}
+
+pub fn span_of(cause: VolumeCause, subject: Subject<'_>) -> Span {
+    let mount = subject.pod.pod.mounts.get(cause.claim.mount);
+    mount.map_or(Span::NONE, |mount| {
+        gate::span_of(&subject.set.template, &mount.name)
+    })
 }
 
 /// Why the pod set never runs. Its first sentence goes in the summary.
-pub fn obstacle(cause: VolumeCause, _subject: Subject<'_>) -> Finding {
-    match cause {}
+pub fn obstacle(cause: VolumeCause, subject: Subject<'_>) -> Finding {
+    let claim = Claim::of(&subject.pod.pod, cause.claim, subject.to.catalog);
+    let detailed = claim.and_then(|claim| in_detail(cause.fault, &claim, subject));
+    let clause = detailed.unwrap_or_else(|| describe(cause, subject.pod));
+    let mut letters = clause.chars();
+    let first = letters.next().unwrap_or_default().to_ascii_uppercase();
+    let span = span_of(cause, subject).or(subject.set.places.size);
+    Code::VolumeConflict
+        .at(span, format!("{first}{}.", letters.as_str()))
+        .help(help(cause, subject))
 }
 
-pub fn assumptions(_subject: Subject<'_>, _placement: &Placement<'_>) -> Vec<Assumption> {
-    Vec::new()
+/// The cause with the names of the volume, class and zone behind it.
+fn in_detail(fault: Fault, claim: &Claim<'_>, subject: Subject<'_>) -> Option<String> {
+    let (called, record) = (called(claim.id, subject.pod), claim.record?);
+    let class = || Class::of(record, subject.to.catalog);
+    let size = Resource::STORAGE.quantity(record.size().units());
+    let named = Some(&record.spec.volume_name).filter(|name| !name.is_empty());
+    Some(match fault {
+        Fault::Lost => format!(
+            "{called} names the volume {}, which is gone or was never made",
+            quote(named?)
+        ),
+        Fault::Unsuitable => format!(
+            "{called} names the volume {}, which is another claim's, or differs in size, class or modes",
+            quote(named?)
+        ),
+        Fault::Unprovided => format!(
+            "no free volume matches {called} ({size}), and {}",
+            why_none_is_made(class()?)
+        ),
+        Fault::NoFreeVolume => format!(
+            "no node that could run the pod has a free volume for {called} ({size}), and {}",
+            why_none_is_made(class()?)
+        ),
+        Fault::Elsewhere => {
+            let volume = claim.volume()?;
+            let mut area = Area::of_volume(volume);
+            let zones = Zones::of(volume);
+            area.terms
+                .iter_mut()
+                .for_each(|term| term.extend(zones.requirements().cloned()));
+            format!(
+                "the volume {} of {called} is only {}, and no node there can run the pod",
+                quote(&volume.metadata.name),
+                place(&area)
+            )
+        }
+        Fault::OutsideTopology => format!(
+            "the class {} makes the volume of {called} only {}, and no node there can run the pod",
+            quote(class()?.name),
+            place(&Area::of_class(class()?.record?))
+        ),
+        Fault::OtherNodeSelected => format!(
+            "the volume of {called} is being made for the node {}, which cannot run the pod",
+            quote(&record.metadata.annotations.selected_node)
+        ),
+        Fault::NoCapacity => format!(
+            "the class {} cannot make {size} for {called} on any node that could run the pod",
+            quote(class()?.name)
+        ),
+        Fault::AttachLimit => format!(
+            "no node that could run the pod can attach enough volumes of {} for {called}",
+            quote(claim.driver()?)
+        ),
+        Fault::NoDriver => format!(
+            "no node that could run the pod has {}, the driver of {called}",
+            quote(claim.driver()?)
+        ),
+        Fault::OverQuota => over_quota(subject)?,
+        _ => return None,
+    })
+}
+
+fn over_quota(subject: Subject<'_>) -> Option<String> {
+    let (pod, catalog) = (&subject.pod.pod, subject.to.catalog);
+    let excess = quota::excess(&claims::groups(pod, catalog), &pod.namespace, catalog)?;
+    let amount = |units: i64| {
+        if excess.key.ends_with("requests.storage") {
+            Resource::STORAGE.quantity(units)
+        } else {
+            units.to_string()
+        }
+    };
+    Some(format!(
+        "its new claims need {} {}, and the quota {} of {} allows {}, of which {} is used",
+        amount(excess.needed),
+        quote(excess.key),
+        quote(&excess.quota.metadata.name),
+        quote(&pod.namespace),
+        amount(excess.hard),
+        amount(excess.used),
+    ))
+}
+
+fn why_none_is_made(class: Class<'_>) -> String {
+    match (class.name, class.record) {
+        ("", _) => "it has no storage class to make one".to_owned(),
+        (name, None) => format!("its storage class {} does not exist", quote(name)),
+        (name, Some(_)) => format!("its storage class {} makes none", quote(name)),
+    }
+}
+
+/// "in the zone `a` or `b`", "on the node `gpu-1`".
+fn place(area: &Area) -> String {
+    let requirement = |wanted: &Requirement| {
+        let values = words::list_of(&wanted.values, "or");
+        match (wanted.operator.as_str(), wanted.key.text.rsplit('/').next()) {
+            ("In", Some(unit @ ("zone" | "region"))) => format!("in the {unit} {values}"),
+            ("In", Some("hostname")) => format!("on the node {values}"),
+            _ => format!("on nodes with {}", quote(&wanted.to_string())),
+        }
+    };
+    let term = |term: &Vec<Requirement>| {
+        let mut parts: Vec<String> = term.iter().map(requirement).collect();
+        parts.dedup();
+        parts.join(" and ")
+    };
+    match area.terms.as_slice() {
+        [] => "where an empty selector says".to_owned(),
+        terms => terms.iter().map(term).collect::<Vec<_>>().join(", or "),
+    }
+}
+
+fn help(cause: VolumeCause, subject: Subject<'_>) -> String {
+    let help = match cause.fault {
+        Fault::Missing => return help_for_missing(cause, subject),
+        Fault::Terminating => "Make the claim again once it is gone, or name another.",
+        Fault::NotOwned => "Rename the pod or the volume, or delete the claim.",
+        Fault::Lost => "Ask an admin to make or restore the volume, or use a new claim.",
+        Fault::Unsuitable => {
+            "Make the claim ask for what the volume has, or ask an admin to free the volume."
+        }
+        Fault::Unprovided | Fault::NoFreeVolume | Fault::Pending => {
+            "Give the claim a class that makes volumes, or ask an admin to add a volume that matches it."
+        }
+        Fault::NeedsScheduler => "Select the node with `nodeSelector` in place of `nodeName`.",
+        Fault::OverQuota => "Ask for less storage, or ask an admin to raise the quota.",
+        Fault::Elsewhere | Fault::OtherNodeSelected => {
+            "A volume does not move. Fit the pod to the nodes there, copy the data to a new claim, or ask an admin for a node there."
+        }
+        Fault::OutsideTopology => {
+            "Use another storage class, or ask an admin to widen its `allowedTopologies`."
+        }
+        Fault::NoCapacity => {
+            "Ask for less storage, use another class, or ask an admin to add storage."
+        }
+        Fault::AttachLimit => "Mount fewer volumes, or use nodes that can attach more.",
+        Fault::NoDriver => "Use other nodes, or ask an admin to run the driver on these.",
+        Fault::InUse | Fault::AttachedElsewhere => {
+            "The pod that has it does not end. Stop that pod, or use another claim."
+        }
+        Fault::OneNode | Fault::OnePod => {
+            "Use a ReadWriteMany claim, or give each pod a claim of its own with a StatefulSet or an ephemeral volume."
+        }
+    };
+    help.to_owned()
+}
+
+fn help_for_missing(cause: VolumeCause, subject: Subject<'_>) -> String {
+    let pod = &subject.pod.pod;
+    let claims = subject
+        .to
+        .catalog
+        .within::<PersistentVolumeClaim>(&pod.namespace);
+    let known: Vec<&str> = claims.map(|claim| claim.metadata.name.as_str()).collect();
+    let typed = pod
+        .mounts
+        .get(cause.claim.mount)
+        .map_or("", |mount| &mount.claim);
+    match words::nearest(typed, &known) {
+        Some(near) => format!(
+            "Did you mean {}? If not, make the claim, in this file or before it.",
+            quote(near)
+        ),
+        None => "Make the claim in the pod's namespace, in this file or before it.".to_owned(),
+    }
+}
+
+pub fn assumptions(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assumption> {
+    let pod = &subject.pod.pod;
+    if pod.mounts.is_empty() || matches!(placement.outcome, Outcome::Never(_)) {
+        return Vec::new();
+    }
+    let groups = claims::groups(pod, subject.to.catalog);
+    let mut found = Vec::from_iter(too_few_volumes(subject, placement));
+    for claim in groups.iter().flat_map(|group| &group.claims) {
+        let span = gate::span_of(&subject.set.template, &claim.mount.name);
+        let of_claim = together(claim, subject, placement)
+            .into_iter()
+            .chain(provisioned(claim, subject));
+        found.extend(of_claim.map(|assumption| assumption.at(span)));
+    }
+    found
+}
+
+/// The nodes have room for the copies, and the volumes that they reach may be too few.
+fn too_few_volumes(subject: Subject<'_>, placement: &Placement<'_>) -> Option<Assumption> {
+    let Subject { cluster, set, .. } = subject;
+    let (view, rooms) = match placement.outcome {
+        Outcome::Starts => {
+            let placed = placement.capacity.placed.iter();
+            let rooms = placed.filter_map(|(index, room)| Some((cluster.machine(*index)?, *room)));
+            (View::now(cluster), rooms.collect::<Vec<(&Machine, i64)>>())
+        }
+        _ => (
+            View::idle(cluster),
+            cluster
+                .machines()
+                .map(|machine| (machine, set.count))
+                .collect(),
+        ),
+    };
+    let fit = VolumeFit::new(subject.pod, &view.with(subject.to.catalog));
+    let served = fit.serve(&rooms).into_iter().fold(0, i64::saturating_add);
+    (fit.is_rationed() && served < set.count).then(|| {
+        let condition = format!(
+            "each of its {} pods gets its own volumes, though only {served} were seen to",
+            set.count
+        );
+        Assumption::new("too-few-volumes", Bearing::Decides, condition).at(set.places.size)
+    })
+}
+
+/// Copies that share a volume start only near it, which the scheduler does not see to.
+fn together(
+    claim: &Claim<'_>,
+    subject: Subject<'_>,
+    placement: &Placement<'_>,
+) -> Option<Assumption> {
+    let has_one_choice =
+        matches!(placement.outcome, Outcome::Starts) && placement.now.passed.len() == 1;
+    let mut attractions = subject.pod.constraints.attracted_to.iter();
+    let is_held = has_one_choice
+        || subject.pod.skips_scheduler()
+        || attractions.any(|term| term.topology_key.text == "kubernetes.io/hostname");
+    if subject.set.count < 2 || !claim.is_shared() || is_held {
+        return None;
+    }
+    let called = called(claim.id, subject.pod);
+    let is_local = |class: Class<'_>| {
+        class.driver().is_none()
+            || class
+                .record
+                .is_some_and(|class| !class.topologies.is_empty())
+    };
+    let condition = match claim.binding {
+        _ if claim.access() == Access::OneNode => {
+            format!("the scheduler puts all its pods on one node, since {called} is ReadWriteOnce")
+        }
+        Binding::Unbound(class) if is_local(class) => {
+            format!("the one volume that {called} gets can be reached by all its pods")
+        }
+        _ => return None,
+    };
+    let help = "Keep the pods together with a pod affinity, or give each pod a claim of its own.";
+    Some(Assumption::new("shared-volume", Bearing::Stops, condition).help(help))
+}
+
+/// What no object shows of a volume that is yet to be found or made.
+fn provisioned(claim: &Claim<'_>, subject: Subject<'_>) -> Option<Assumption> {
+    let called = called(claim.id, subject.pod);
+    let assume = |condition: String, help: &str| {
+        Some(Assumption::new("new-volume", Bearing::Stops, condition).help(help))
+    };
+    let events = "The claim's events say how it goes.";
+    let (class, spec) = match (claim.binding, claim.record) {
+        (Binding::Unbound(class), Some(record)) => (class, &record.spec),
+        (Binding::Broken(Fault::Terminating), _) => {
+            return assume(
+                format!("{called} is made again, and gets a volume where the pod runs"),
+                events,
+            );
+        }
+        _ => return None,
+    };
+    let is_measured = || {
+        subject
+            .to
+            .catalog
+            .all::<CSIStorageCapacity>()
+            .any(|each| each.class == class.name)
+    };
+    if !class.waits_for_a_pod() {
+        let help = "Its class binds without regard to the pod. One with `WaitForFirstConsumer` follows the pod.";
+        assume(
+            format!("{called} gets its volume, in a zone where the pod can run"),
+            help,
+        )
+    } else if class.driver().is_none() {
+        None
+    } else if let Some(source) = spec.source_ref.as_ref().or(spec.source.as_ref()) {
+        assume(
+            format!("{called} can be filled from {}", quote(&source.name)),
+            events,
+        )
+    } else if spec.selector.is_some() {
+        assume(
+            format!("a free volume matches the selector of {called}, or its provisioner takes one"),
+            events,
+        )
+    } else if subject.set.count > 1 && !claim.is_shared() && is_measured() {
+        assume(
+            format!(
+                "the class {} has room for the volumes of all its pods",
+                quote(class.name)
+            ),
+            events,
+        )
+    } else {
+        None
+    }
 }

@@ -16,8 +16,40 @@ fn workload(set: &Node) -> Workload {
     let mut pods = pod_set(set, set.get("spec"), "replicas");
     pods.template.labels = vec![("controller-revision-hash", NEW_REVISION.to_owned())];
     add_claims(set, &mut pods.template.pod);
-    pods.template.claim_templates = set.at("spec.volumeClaimTemplates").items().to_vec();
+    let templates = set.at("spec.volumeClaimTemplates").items().iter();
+    pods.template.claim_templates = templates
+        .map(|claim| with_series(claim, set, pods.count))
+        .collect();
     pods.into()
+}
+
+fn first_ordinal(set: &Node) -> i64 {
+    set.at("spec.ordinals.start").int().unwrap_or(0).max(0)
+}
+
+/// The name of a template's claims, up to their ordinal.
+fn prefix(template_name: &Node, set: &Node) -> String {
+    format!(
+        "{}-{}-",
+        template_name.text(),
+        set.at("metadata.name").text()
+    )
+}
+
+/// A claim template, which says under `series` what claims are made from it.
+fn with_series(claim: &Node, set: &Node, replicas: i64) -> Node {
+    let start = first_ordinal(set);
+    let series = Node::map([
+        (
+            "prefix",
+            prefix(claim.at("metadata.name"), set).as_str().into(),
+        ),
+        ("start", start.into()),
+        ("end", start.saturating_add(replicas.max(1)).into()),
+    ]);
+    let mut claim = claim.clone();
+    claim.set("series", series);
+    claim
 }
 
 /// Each claim template becomes a volume, in place of any of its name.
@@ -29,7 +61,7 @@ fn add_claims(set: &Node, pod: &mut Node) {
     let names = || templates.iter().map(|claim| claim.at("metadata.name"));
     let replaced: HashSet<&str> = names().map(Node::text).collect();
     let volume = |name: &Node| {
-        let claim = format!("{}-{}-0", name.text(), set.at("metadata.name").text());
+        let claim = format!("{}{}", prefix(name, set), first_ordinal(set));
         let source = Node::map([("claimName", claim.as_str().into())]).with_span(name.span);
         Node::map([("name", name.clone()), ("persistentVolumeClaim", source)])
     };

@@ -1,21 +1,247 @@
 //! The claims that a pod's volumes name or make.
 
 use super::Admission;
-use crate::cluster::Quantity;
+use crate::assumption::{Assumption, Bearing};
+use crate::cluster::mounts::{Maker, Series};
 use crate::cluster::records::Catalog;
+use crate::cluster::records::rules::{LimitRange, ResourceQuota};
+use crate::cluster::records::storage::{CSINode, PersistentVolume, PersistentVolumeClaim};
+use crate::cluster::{Kind, Quantity, Resource};
+use crate::document::words::quote;
+use crate::document::{Code, Node, Span};
 use crate::scheduling::Candidate;
+use crate::scheduling::volumes::claims::{self, Binding, Claim};
+use crate::scheduling::volumes::quota;
 use crate::submission::Template;
 
-pub fn check(_template: &Template, _pod: &Candidate, _admission: &mut Admission<'_>) {}
+/// Disks that a pod names without a claim. The scheduler checks who else uses them, or counts them against a limit.
+const INLINE_DISKS: [&str; 8] = [
+    "awsElasticBlockStore",
+    "azureDisk",
+    "cinder",
+    "gcePersistentDisk",
+    "iscsi",
+    "portworxVolume",
+    "rbd",
+    "vsphereVolume",
+];
 
-pub fn add_claim_templates(_template: &Template, _pod: &mut Candidate) {}
+pub fn check(template: &Template, pod: &Candidate, admission: &mut Admission<'_>) {
+    inline_disks(template, admission);
+    if pod.pod.mounts.is_empty() {
+        return;
+    }
+    let catalog = admission.to.catalog;
+    let groups = claims::groups(&pod.pod, catalog);
+    for claim in groups.iter().flat_map(|group| &group.claims) {
+        let span = span_of(template, &claim.mount.name);
+        if let Some(record) = claim.record.filter(|_| claim.is_new) {
+            let size =
+                claim_template(template, &claim.mount.name).at("spec.resources.requests.storage");
+            limit_ranges(
+                claim,
+                record,
+                template.namespace(),
+                size.span.or(span),
+                admission,
+            );
+        }
+        if let Some(assumption) = not_loaded(claim, pod, catalog) {
+            admission.assume(assumption.at(span));
+        }
+    }
+}
+
+fn volume<'t>(template: &'t Template, name: &str) -> &'t Node {
+    let volumes = template.spec().get("volumes");
+    let named = volumes
+        .items()
+        .iter()
+        .find(|volume| volume.get("name").text() == name);
+    named.unwrap_or(volumes)
+}
+
+/// Null for a volume that names its claim.
+fn claim_template<'t>(template: &'t Template, name: &str) -> &'t Node {
+    let mut of_set = template.claim_templates.iter();
+    let of_set = of_set.find(|claim| claim.at("metadata.name").text() == name);
+    of_set.unwrap_or(volume(template, name).at("ephemeral.volumeClaimTemplate"))
+}
+
+/// Where the user named the claim of one of the pod's volumes, or else the volume.
+pub fn span_of(template: &Template, name: &str) -> Span {
+    let volume = volume(template, name);
+    let claim = volume.at("persistentVolumeClaim.claimName");
+    claim.span.or(volume.get("name").span).or(volume.span)
+}
+
+/// "the claim `home`", or "the claim of `scratch`" if it has no name yet.
+pub fn called(claim: &str, volume: &str) -> String {
+    match claim {
+        "" => format!("the claim of {}", quote(volume)),
+        _ => format!("the claim {}", quote(claim)),
+    }
+}
+
+fn inline_disks(template: &Template, admission: &mut Admission<'_>) {
+    for volume in template.spec().get("volumes").items() {
+        if let Some(source) = INLINE_DISKS
+            .iter()
+            .find(|source| volume.get(source).is_map())
+        {
+            let condition = format!(
+                "the disk of {} is free, and its node can attach it",
+                quote(volume.get("name").text())
+            );
+            let assumption = Assumption::new("inline-disk", Bearing::Stops, condition);
+            admission.assume(
+                assumption
+                    .at(volume.key_span(source))
+                    .help("Use the disk through a claim, which Slotwise follows."),
+            );
+        }
+    }
+}
+
+fn limit_ranges(
+    claim: &Claim<'_>,
+    record: &PersistentVolumeClaim,
+    namespace: &str,
+    span: Span,
+    admission: &mut Admission<'_>,
+) {
+    let size = |quantity: Quantity| Resource::STORAGE.quantity(quantity.units());
+    for range in admission.to.catalog.within::<LimitRange>(namespace) {
+        let limits = range.spec.limits.iter();
+        for limit in limits.filter(|limit| limit.applies_to == "PersistentVolumeClaim") {
+            let storage = Resource::new("storage");
+            let least = limit
+                .min
+                .get(&storage)
+                .filter(|least| record.size() < *least);
+            let most = limit.max.get(&storage).filter(|most| record.size() > *most);
+            let (bound, allowed) = match (least, most) {
+                (Some(least), _) => ("at least", least),
+                (_, Some(most)) => ("at most", most),
+                (None, None) => continue,
+            };
+            let message = format!(
+                "The LimitRange {} of {} allows a claim {bound} {}, and {} asks for {}.",
+                quote(&range.metadata.name),
+                quote(namespace),
+                size(allowed),
+                called(&claim.name, &claim.mount.name),
+                size(record.size()),
+            );
+            let finding = Code::LimitRange.at(span, message);
+            admission.findings.add(
+                finding.help("Change the claim's size, or ask an admin to change the LimitRange."),
+            );
+        }
+    }
+}
+
+fn not_loaded(claim: &Claim<'_>, pod: &Candidate, catalog: Catalog<'_>) -> Option<Assumption> {
+    let called = called(&claim.name, &claim.mount.name);
+    let (kind, bearing, condition) = match claim.binding {
+        Binding::Unknown(kind) => {
+            let condition = match kind {
+                Kind::PersistentVolumeClaim if claim.is_shared() => {
+                    format!("{called} exists, and its volume is free and where the pod runs")
+                }
+                Kind::PersistentVolumeClaim => {
+                    format!(
+                        "each pod's claim for {} gets a volume where the pod runs",
+                        quote(&claim.mount.name)
+                    )
+                }
+                Kind::StorageClass => {
+                    format!("the storage class of {called} gives it a volume where the pod runs")
+                }
+                _ => format!("{called} has a volume where the pod runs"),
+            };
+            (kind, Bearing::Stops, condition)
+        }
+        _ if claim.driver().is_some() && !catalog.knows::<CSINode>() && !pod.skips_scheduler() => (
+            Kind::CSINode,
+            Bearing::Stops,
+            "its node can attach its volumes".to_owned(),
+        ),
+        Binding::Unbound(class)
+            if !catalog.knows::<PersistentVolume>()
+                && class
+                    .record
+                    .is_some_and(|class| !class.topologies.is_empty()) =>
+        {
+            (
+                Kind::PersistentVolume,
+                Bearing::Helps,
+                format!("no free volume matches {called}"),
+            )
+        }
+        _ => return None,
+    };
+    let help = format!(
+        "Load the cluster's {}, or mend the one that cannot be read.",
+        quote(&kind.resource())
+    );
+    Some(Assumption::new("not-loaded", bearing, condition).help(help))
+}
+
+/// Tells the pod's mounts which claims its controller makes.
+pub fn add_claim_templates(template: &Template, pod: &mut Candidate) {
+    for mount in &mut pod.pod.mounts {
+        let written = claim_template(template, &mount.name);
+        match mount.maker {
+            // A controller names its pods, whatever the template says.
+            Maker::Pod(_) if template.is_made_again => mount.claim.clear(),
+            Maker::User if written.is_map() => {
+                if let Some(series) = series(written) {
+                    mount.maker = Maker::StatefulSet(Box::new(series));
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The StatefulSet's adapter has added `series` to the claim template.
+fn series(written: &Node) -> Option<Series> {
+    let series = written.get("series");
+    Some(Series {
+        template: slotwise_json::read(written.to_json().as_bytes()).ok()?,
+        prefix: series.get("prefix").text().to_owned(),
+        ordinals: series.get("start").int()?..series.get("end").int()?,
+    })
+}
 
 /// What one copy of the pod adds to its namespace's quotas, by their keys.
-pub fn charges(_pod: &Candidate, _catalog: Catalog<'_>) -> Vec<(String, Quantity)> {
-    Vec::new()
+pub fn charges(pod: &Candidate, catalog: Catalog<'_>) -> Vec<(String, Quantity)> {
+    let pod = &pod.pod;
+    if pod.mounts.iter().all(|mount| mount.template().is_none()) {
+        return Vec::new();
+    }
+    let groups = claims::groups(pod, catalog);
+    let claims = quota::of_each_copy(&groups, &pod.namespace, catalog);
+    let quotas = catalog.within::<ResourceQuota>(&pod.namespace);
+    let keys = quotas
+        .flat_map(|quota| &quota.spec.hard.0)
+        .map(|(key, _)| key.name());
+    let charge = |key: &str| {
+        let records = claims.iter().filter_map(|claim| claim.record);
+        (key.to_owned(), whole(quota::total(records, key, catalog)))
+    };
+    crate::document::words::sorted(keys)
+        .into_iter()
+        .map(charge)
+        .collect()
 }
 
 /// What the namespace's claims hold under one key of a quota, for a quota that has no status yet.
-pub fn charged(_key: &str, _namespace: &str, _catalog: Catalog<'_>) -> Quantity {
-    Quantity::default()
+pub fn charged(key: &str, namespace: &str, catalog: Catalog<'_>) -> Quantity {
+    whole(quota::total(catalog.within(namespace), key, catalog))
+}
+
+fn whole(units: i64) -> Quantity {
+    Quantity::parse(&units.to_string()).unwrap_or_default()
 }

@@ -1,0 +1,226 @@
+//! The VolumeBinding plugin: what one claim needs of a node.
+
+use super::area::{Area, Zones};
+use super::attach::Disk;
+use super::claims::{Binding, Claim, Class};
+use super::stock::{self, Stock};
+use super::users::Users;
+use super::{ClaimId, Fault};
+use crate::cluster::records::storage::PersistentVolumeClaim;
+use crate::cluster::{Machine, Quantity};
+use crate::scheduling::{Candidate, Moment, View};
+use foldhash::{HashMap, HashSet};
+use std::sync::Arc;
+
+pub struct Need {
+    pub id: ClaimId,
+    pub is_shared: bool,
+    pub size: Quantity,
+    pub source: Source,
+    pub disk: Option<Disk>,
+    pub users: Option<Users>,
+}
+
+/// Where the claim's volume comes from.
+pub enum Source {
+    Nowhere(Fault),
+    Unknown,
+    Bound(Area, Zones),
+    Open(Offer),
+}
+
+/// What an unbound claim can get.
+pub struct Offer {
+    stock: Arc<Stock>,
+    /// By place in the stock's atlas: the free volumes that suit it, the smallest first.
+    matches: HashMap<usize, Vec<usize>>,
+    class: String,
+    /// Where its class makes volumes, if it does.
+    topology: Option<Area>,
+    selected_node: String,
+}
+
+/// The free volumes that earlier copies have got.
+#[derive(Default)]
+pub struct Taken {
+    pub volumes: HashSet<usize>,
+    /// By claim and place: how many of the first matches are known to be taken.
+    passed: HashMap<(ClaimId, usize), usize>,
+}
+
+impl Need {
+    pub fn new(claim: &Claim<'_>, candidate: &Candidate, view: &View<'_>) -> Need {
+        Need {
+            id: claim.id,
+            is_shared: claim.is_shared(),
+            size: claim
+                .record
+                .map(PersistentVolumeClaim::size)
+                .unwrap_or_default(),
+            source: source(claim, candidate, view),
+            disk: Disk::of(claim, &candidate.pod.namespace),
+            users: Users::of(claim, &candidate.pod, view),
+        }
+    }
+
+    /// The free volume that the claim gets on this node, if it takes one. `picked` are those of the pod's other claims.
+    pub fn volume_on(
+        &self,
+        machine: &Machine,
+        picked: &[usize],
+        taken: &mut Taken,
+    ) -> Result<Option<usize>, Fault> {
+        let labels = &machine.labels;
+        match &self.source {
+            Source::Nowhere(fault) => Err(*fault),
+            Source::Unknown => Ok(None),
+            Source::Bound(area, zones) if area.contains(labels) && zones.contains(labels) => {
+                Ok(None)
+            }
+            Source::Bound(..) => Err(Fault::Elsewhere),
+            Source::Open(offer) => match offer.smallest(self.id, machine, picked, taken) {
+                Some(volume) => Ok(Some(volume)),
+                None => offer.provision(self.size, machine).map(|()| None),
+            },
+        }
+    }
+
+    /// For how many copies, at most, the node has volumes.
+    pub fn room(&self, machine: &Machine) -> i64 {
+        match &self.source {
+            Source::Open(offer)
+                if !self.is_shared && offer.provision(self.size, machine).is_err() =>
+            {
+                offer
+                    .matches_on(machine)
+                    .map(|(_, volumes)| volumes.len() as i64)
+                    .sum()
+            }
+            _ => i64::MAX,
+        }
+    }
+
+    /// Each copy takes one of the free volumes.
+    pub fn uses_up_volumes(&self) -> bool {
+        !self.is_shared && matches!(&self.source, Source::Open(offer) if !offer.matches.is_empty())
+    }
+}
+
+fn source(claim: &Claim<'_>, candidate: &Candidate, view: &View<'_>) -> Source {
+    let is_now = view.moment() == Moment::Now;
+    match (claim.binding, claim.record) {
+        // A StatefulSet makes its claim again, once it is gone.
+        (Binding::Broken(Fault::Terminating), _) if claim.mount.series().is_some() => {
+            if is_now {
+                Source::Nowhere(Fault::Pending)
+            } else {
+                Source::Unknown
+            }
+        }
+        (Binding::Broken(fault), _) => Source::Nowhere(fault),
+        (Binding::Promised(_), _) if is_now => Source::Nowhere(Fault::Pending),
+        (Binding::Bound(volume) | Binding::Promised(volume), _) => {
+            // The kubelet checks a volume's affinity, and not its labels.
+            let zones = if candidate.skips_scheduler() {
+                Zones::default()
+            } else {
+                Zones::of(volume)
+            };
+            Source::Bound(Area::of_volume(volume), zones)
+        }
+        (Binding::Unbound(class), Some(record)) => {
+            let is_delayed = class.waits_for_a_pod();
+            let is_selected = !record.metadata.annotations.selected_node.is_empty();
+            if is_delayed && candidate.skips_scheduler() && !is_selected {
+                Source::Nowhere(Fault::NeedsScheduler)
+            } else if is_now && (!is_delayed || candidate.skips_scheduler()) {
+                Source::Nowhere(Fault::Pending)
+            } else {
+                Source::Open(Offer::new(record, class, Stock::of(view.catalog())))
+            }
+        }
+        (Binding::Unknown(_) | Binding::Unbound(_), _) => Source::Unknown,
+    }
+}
+
+impl Offer {
+    fn new(claim: &PersistentVolumeClaim, class: Class<'_>, stock: Arc<Stock>) -> Offer {
+        let selected_node = claim.metadata.annotations.selected_node.clone();
+        let suits = |at: &usize| {
+            stock
+                .free
+                .get(*at)
+                .is_some_and(|volume| stock::suits(volume, claim, class.name))
+        };
+        // Once a node is selected, the scheduler looks at no free volume.
+        let matches = (stock.atlas.places().filter(|_| selected_node.is_empty()))
+            .map(|(place, volumes)| {
+                (
+                    place,
+                    volumes.iter().copied().filter(suits).collect::<Vec<_>>(),
+                )
+            })
+            .filter(|(_, volumes)| !volumes.is_empty())
+            .collect();
+        Offer {
+            matches,
+            class: class.name.to_owned(),
+            topology: class.driver().and(class.record).map(Area::of_class),
+            selected_node,
+            stock,
+        }
+    }
+
+    fn matches_on(&self, machine: &Machine) -> impl Iterator<Item = (usize, &Vec<usize>)> {
+        let places = (!self.matches.is_empty()).then(|| self.stock.atlas.around(&machine.labels));
+        places
+            .into_iter()
+            .flatten()
+            .filter_map(|(place, _)| Some((place, self.matches.get(&place)?)))
+    }
+
+    fn smallest(
+        &self,
+        id: ClaimId,
+        machine: &Machine,
+        picked: &[usize],
+        taken: &mut Taken,
+    ) -> Option<usize> {
+        let first_free = |(place, volumes): (usize, &Vec<usize>)| {
+            let is_taken = |volume: &usize| taken.volumes.contains(volume);
+            let mut rest = volumes.as_slice();
+            if !taken.volumes.is_empty() {
+                let passed = taken.passed.entry((id, place)).or_default();
+                while volumes.get(*passed).is_some_and(is_taken) {
+                    *passed += 1;
+                }
+                rest = volumes.get(*passed..)?;
+            }
+            rest.iter()
+                .copied()
+                .find(|volume| !is_taken(volume) && !picked.contains(volume))
+        };
+        self.matches_on(machine).filter_map(first_free).min()
+    }
+
+    fn provision(&self, size: Quantity, machine: &Machine) -> Result<(), Fault> {
+        if !self.selected_node.is_empty() && self.selected_node != machine.name {
+            return Err(Fault::OtherNodeSelected);
+        }
+        let topology = self.topology.as_ref().ok_or(Fault::NoFreeVolume)?;
+        if !topology.contains(&machine.labels) {
+            return Err(Fault::OutsideTopology);
+        }
+        let Some(capacities) = self.stock.capacities.get(&self.class) else {
+            return Ok(());
+        };
+        let mut largest = capacities
+            .around(&machine.labels)
+            .filter_map(|(_, sizes)| sizes.first());
+        if largest.any(|largest| *largest >= size) {
+            Ok(())
+        } else {
+            Err(Fault::NoCapacity)
+        }
+    }
+}
