@@ -91,7 +91,17 @@ fn shortfalls<'a>(
     view: &View<'a>,
     must_explain: bool,
 ) -> Vec<Obstacle<'a>> {
-    let Some(nearest) = tried.iter().min_by_key(|group| group.causes.len()) else {
+    // A node that is large enough is nearer than one that is not.
+    let is_too_small = |group: &Refusing<'_>| {
+        group
+            .causes
+            .iter()
+            .any(|cause| matches!(cause, Cause::Resource(_)))
+    };
+    let Some(nearest) = tried
+        .iter()
+        .min_by_key(|group| (is_too_small(group), group.causes.len()))
+    else {
         return Vec::new();
     };
     let is_everywhere = |cause: &Cause<'_>| tried.iter().all(|group| group.causes.contains(cause));

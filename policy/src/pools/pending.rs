@@ -51,6 +51,9 @@ fn named_pool(pod: &Pod) -> Option<&str> {
 fn are_alike(a: &Pod, b: &Pod) -> bool {
     a.requests == b.requests
         && a.constraints == b.constraints
+        && (&a.namespace, a.priority, &a.nominated_node)
+            == (&b.namespace, b.priority, &b.nominated_node)
+        && (&a.mounts, &a.device_claims) == (&b.mounts, &b.device_claims)
         && a.ports == b.ports
         && a.repels == b.repels
         && named_pool(a) == named_pool(b)

@@ -17,7 +17,10 @@ use json_stream::{Fault, JsonStream, Sink};
 const MAX_YAML_BYTES: usize = 128 << 20;
 /// How far to look for the marks that tell JSON from YAML.
 const OPENING_BYTES: usize = 4096;
-const HOW: &str = "Make one with `kubectl get nodes,pods,namespaces -A -o json`.";
+
+fn how() -> String {
+    format!("Make one with `{}`.", slotwise_api::dump_command())
+}
 
 enum Format {
     /// Too few bytes to tell.
@@ -161,13 +164,13 @@ impl DumpReader {
                 "This is not a cluster dump: it has no readable nodes, pods or other objects that scheduling reads{holds}."
             );
             dump.findings
-                .add(Code::WrongKind.anywhere(message).help(HOW));
+                .add(Code::WrongKind.anywhere(message).help(how()));
             return Err(dump.findings);
         }
         if !page.next.is_empty() {
             let message = "This is one page of a longer list, so some objects are missing.";
             dump.findings
-                .add(Code::Truncated.anywhere(message).warning().help(HOW));
+                .add(Code::Truncated.anywhere(message).warning().help(how()));
         }
         Ok(dump)
     }
@@ -188,14 +191,14 @@ fn explain(fault: Fault) -> Finding {
             .anywhere(format!(
                 "This dump is not valid JSON, in the value at byte {byte}: {cause}."
             ))
-            .help(HOW),
+            .help(how()),
     }
 }
 
 fn cut_off() -> Finding {
     Code::Truncated
         .anywhere("This dump is cut off: it ends in the middle of the list.")
-        .help(format!("Nothing was loaded. {HOW}"))
+        .help(format!("Nothing was loaded. {}", how()))
 }
 
 fn read_yaml(bytes: &[u8], dump: &mut Dump) -> Result<(), Finding> {
@@ -203,12 +206,12 @@ fn read_yaml(bytes: &[u8], dump: &mut Dump) -> Result<(), Finding> {
     if text.trim().is_empty() {
         return Err(Code::EmptyDocument
             .anywhere("This dump is empty.")
-            .help(HOW));
+            .help(how()));
     }
     if text.trim_start().starts_with("NAME") {
         return Err(Code::WrongKind
             .anywhere("This is kubectl's table, which lacks the details.")
-            .help(HOW));
+            .help(how()));
     }
     let mut cut = false;
     let mut each = |node: crate::document::Node| {
