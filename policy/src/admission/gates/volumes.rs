@@ -7,27 +7,14 @@ use crate::cluster::records::Catalog;
 use crate::cluster::records::rules::{LimitRange, ResourceQuota};
 use crate::cluster::records::storage::{CSINode, PersistentVolume, PersistentVolumeClaim};
 use crate::cluster::{Kind, Quantity, Resource};
-use crate::document::words::quote;
+use crate::document::words::{quote, sorted};
 use crate::document::{Code, Node, Span};
 use crate::scheduling::Candidate;
 use crate::scheduling::volumes::claims::{self, Binding, Claim};
 use crate::scheduling::volumes::quota;
 use crate::submission::Template;
 
-/// Disks that a pod names without a claim. The scheduler checks who else uses them, or counts them against a limit.
-const INLINE_DISKS: [&str; 8] = [
-    "awsElasticBlockStore",
-    "azureDisk",
-    "cinder",
-    "gcePersistentDisk",
-    "iscsi",
-    "portworxVolume",
-    "rbd",
-    "vsphereVolume",
-];
-
 pub fn check(template: &Template, pod: &Candidate, admission: &mut Admission<'_>) {
-    inline_disks(template, admission);
     if pod.pod.mounts.is_empty() {
         return;
     }
@@ -80,26 +67,6 @@ pub fn called(claim: &str, volume: &str) -> String {
     match claim {
         "" => format!("the claim of {}", quote(volume)),
         _ => format!("the claim {}", quote(claim)),
-    }
-}
-
-fn inline_disks(template: &Template, admission: &mut Admission<'_>) {
-    for volume in template.spec().get("volumes").items() {
-        if let Some(source) = INLINE_DISKS
-            .iter()
-            .find(|source| volume.get(source).is_map())
-        {
-            let condition = format!(
-                "the disk of {} is free, and its node can attach it",
-                quote(volume.get("name").text())
-            );
-            let assumption = Assumption::new("inline-disk", Bearing::Stops, condition);
-            admission.assume(
-                assumption
-                    .at(volume.key_span(source))
-                    .help("Use the disk through a claim, which Slotwise follows."),
-            );
-        }
     }
 }
 
@@ -231,10 +198,7 @@ pub fn charges(pod: &Candidate, catalog: Catalog<'_>) -> Vec<(String, Quantity)>
         let records = claims.iter().filter_map(|claim| claim.record);
         (key.to_owned(), whole(quota::total(records, key, catalog)))
     };
-    crate::document::words::sorted(keys)
-        .into_iter()
-        .map(charge)
-        .collect()
+    sorted(keys).into_iter().map(charge).collect()
 }
 
 /// What the namespace's claims hold under one key of a quota, for a quota that has no status yet.

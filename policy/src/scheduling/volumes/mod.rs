@@ -19,6 +19,7 @@ use area::{Area, Atlas};
 use attach::Attachments;
 use claims::{Access, Group};
 use need::{Need, Source, Taken};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// Empty for a pod without claims.
@@ -185,12 +186,12 @@ impl Demands {
         causes
     }
 
-    /// Of several groups, one whose volumes are at no node with room for the pod.
+    /// Of several groups, one whose volumes are at no node that ever has room for the pod.
     fn stranded(&self, candidate: &Candidate, view: &View<'_>) -> Option<usize> {
-        if self.groups.len() < 2 || self.fault.is_some() {
+        if self.groups.len() < 2 || self.fault.is_some() || view.moment() == Moment::Now {
             return None;
         }
-        let mut left: std::collections::BTreeSet<usize> = (0..self.groups.len()).collect();
+        let mut left: BTreeSet<usize> = (0..self.groups.len()).collect();
         for (_, machine, load) in view.nodes() {
             let mut refusals = Vec::new();
             node_causes(candidate, machine, &mut refusals);
