@@ -1,8 +1,9 @@
 //! Copies that each need a volume of their own. A volume that several nodes reach serves only one of them.
 
-use super::need::{Need, Taken};
-use super::{Demand, VolumeFit};
+use super::need::{Need, Source, Taken};
+use super::{Demand, Demands, VolumeFit};
 use crate::cluster::Machine;
+use foldhash::HashMap;
 
 impl VolumeFit {
     /// Whether the nodes together may hold fewer copies than their sum.
@@ -21,21 +22,17 @@ impl VolumeFit {
         let Some(demands) = self.0.as_ref().filter(|_| self.is_rationed()) else {
             return left;
         };
-        let mut waiting: Vec<i64> = demands.groups.iter().map(|group| group.count).collect();
         let mut taken = Taken::default();
         // The copies that have their volumes have the least choice, and go first.
         for is_turn_of_new in [false, true] {
-            let has_turn = |group: &Demand| group.takes_volumes() == is_turn_of_new;
-            for ((machine, _), left) in rooms.iter().zip(&mut left).filter(|(_, left)| **left > 0) {
-                for (at, group) in demands.near(machine) {
-                    if let Some(waiting) = waiting
-                        .get_mut(at)
-                        .filter(|waiting| **waiting > 0 && has_turn(group))
-                    {
-                        let served = group.serve(machine, (*left).min(*waiting), &mut taken);
-                        *left -= served;
-                        *waiting -= served;
-                    }
+            let groups = demands.groups.iter().enumerate();
+            let mut waiting: HashMap<usize, i64> = groups
+                .filter(|(_, group)| group.takes_volumes() == is_turn_of_new)
+                .map(|(at, group)| (at, group.count))
+                .collect();
+            for ((machine, _), left) in rooms.iter().zip(&mut left) {
+                if *left > 0 && !waiting.is_empty() {
+                    *left -= demands.serve(machine, *left, &mut waiting, &mut taken);
                 }
             }
         }
@@ -47,11 +44,36 @@ impl VolumeFit {
     }
 }
 
+impl Demands {
+    /// Fills one node's room from the copies that are `waiting`, by group. Returns how many it took.
+    fn serve(
+        &self,
+        machine: &Machine,
+        room: i64,
+        waiting: &mut HashMap<usize, i64>,
+        taken: &mut Taken,
+    ) -> i64 {
+        let mut total = 0;
+        for (at, group) in self.near(machine) {
+            let Some(count) = waiting.get_mut(&at) else {
+                continue;
+            };
+            let served = group.serve(machine, (room - total).min(*count), taken);
+            total += served;
+            *count -= served;
+            if *count == 0 {
+                waiting.remove(&at);
+            }
+        }
+        total
+    }
+}
+
 impl Demand {
     fn takes_volumes(&self) -> bool {
         self.needs
             .iter()
-            .any(|need| !need.is_shared && !matches!(need.source, super::Source::Bound(..)))
+            .any(|need| !need.is_shared && !matches!(need.source, Source::Bound(..)))
     }
 
     /// Finds volumes on one node for up to `most` copies, and returns for how many.
