@@ -188,11 +188,11 @@ impl Demands {
 
     /// Of several groups, one whose volumes are at no node that ever has room for the pod.
     fn stranded(&self, candidate: &Candidate, view: &View<'_>) -> Option<usize> {
-        if self.groups.len() < 2 || self.fault.is_some() || view.moment() == Moment::Now {
+        if self.groups.len() < 2 || self.fault.is_some() {
             return None;
         }
         let mut left: BTreeSet<usize> = (0..self.groups.len()).collect();
-        for (_, machine, load) in view.nodes() {
+        for (_, machine, load) in View::idle(view.cluster()).nodes() {
             let mut refusals = Vec::new();
             node_causes(candidate, machine, &mut refusals);
             if !refusals.is_empty()
