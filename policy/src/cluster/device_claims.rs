@@ -6,10 +6,21 @@ api_structs! {
     /// Written back as one item of the pod's `resourceClaims`.
     struct DeviceClaim {
         "name" name: String,
+        "resourceClaimName" claim: String,
+        /// Empty once the pod's claim has been made from it.
+        "resourceClaimTemplateName" template: String,
     }
 }
 
 /// `statuses` names the claims that were made from templates.
-pub fn of_pod(claims: Raw<'_>, _statuses: Raw<'_>) -> Result<Vec<DeviceClaim>, Error> {
-    claims.read()
+pub fn of_pod(claims: Raw<'_>, statuses: Raw<'_>) -> Result<Vec<DeviceClaim>, Error> {
+    let mut claims: Vec<DeviceClaim> = claims.read()?;
+    for made in statuses.read::<Vec<DeviceClaim>>()? {
+        if let Some(claim) = claims.iter_mut().find(|claim| claim.name == made.name) {
+            *claim = made;
+        }
+    }
+    // A status without a claim says that none is needed.
+    claims.retain(|each| !(each.claim.is_empty() && each.template.is_empty()));
+    Ok(claims)
 }

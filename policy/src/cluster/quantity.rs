@@ -1,6 +1,6 @@
 //! Kubernetes quantities, held exactly as a count of billionths.
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Quantity(i128);
 
 const ONE: i128 = 1_000_000_000;

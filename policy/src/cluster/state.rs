@@ -2,7 +2,9 @@
 
 use super::constraints::Taint;
 use super::hardware::Hardware;
+use super::holdings::{DeviceIndex, Holdings};
 use super::interner::Interner;
+use super::inventory::Inventory;
 use super::label_index::{Domains, LabelIndex};
 use super::pod_table::PodTable;
 use super::records::Records;
@@ -52,6 +54,7 @@ pub struct Cluster {
     /// The Pending pods for which the scheduler is clearing a node.
     nominees: Vec<Arc<Pod>>,
     records: Records,
+    devices: DeviceIndex,
     /// `None` once anything may have changed.
     changes: Option<Changes>,
     /// A list of nodes was loaded, even an empty one.
@@ -139,6 +142,19 @@ impl Cluster {
 
     pub fn records(&self) -> &Records {
         &self.records
+    }
+
+    pub fn inventory(&self) -> Arc<Inventory> {
+        self.devices.inventory(self)
+    }
+
+    pub fn holdings(&self) -> Arc<Holdings> {
+        self.devices.holdings(self)
+    }
+
+    pub fn pod(&self, namespace: &str, name: &str) -> Option<&Arc<Pod>> {
+        let namespace = if namespace.is_empty() { "default" } else { namespace };
+        self.pods.get(namespace, name)
     }
 }
 
@@ -296,6 +312,7 @@ impl Cluster {
     }
 
     fn bind(&mut self, pod: Arc<Pod>) {
+        self.devices.follow(&pod);
         if !pod.nominated_node.is_empty() {
             self.nominees.push(pod.clone());
             self.changes = None;
@@ -312,6 +329,7 @@ impl Cluster {
     }
 
     fn unbind(&mut self, pod: Arc<Pod>) {
+        self.devices.follow(&pod);
         if !pod.nominated_node.is_empty() {
             self.nominees.retain(|nominee| !Arc::ptr_eq(nominee, &pod));
             self.changes = None;

@@ -1,51 +1,238 @@
 //! The DynamicResources plugin: where the device claims of a pod can be met.
 
-use super::{Candidate, Cause, View};
-use crate::cluster::{Kind, Load, Machine};
-use slotwise_api::WaitsFor;
+mod allocation;
+mod cause;
+pub mod demand;
+mod doubts;
+mod selectors;
+mod slots;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum DeviceCause {}
+pub use allocation::MAX_TRIES;
+pub use cause::{DeviceCause, Fault};
+pub use doubts::Doubt;
+pub use slots::DeviceSlot;
 
-impl DeviceCause {
-    /// What must happen for it to pass.
-    pub fn waits_for(self) -> WaitsFor {
-        match self {}
-    }
+use super::{Candidate, Cause, Moment, View, node_affinity, node_causes, resources};
+use crate::cluster::constraints::NodeSelector;
+use crate::cluster::holdings::{Hold, Holdings};
+use crate::cluster::inventory::{Answer, Inventory};
+use crate::cluster::{Kind, Load, Machine, Pod};
+use allocation::{Failure, Offer, allocate};
+use demand::{Claim, Demand};
+use std::sync::Arc;
 
-    /// The scheduler would evict pods of lower priority to be rid of it.
-    pub fn yields_to_preemption(self) -> bool {
-        match self {}
-    }
+/// `None` for a pod without claims.
+#[derive(Clone, Default)]
+pub struct DeviceFit(Option<Arc<Plan>>);
 
-    /// The scheduler does not check it: it binds the pod, which then does not start.
-    pub fn is_after_binding(self) -> bool {
-        match self {}
-    }
+struct Plan {
+    demand: Demand,
+    /// Those of the workload's earlier pod sets, which are in the view without devices.
+    earlier: Vec<Demand>,
+    /// By a claim's position in the pod: the node on which an earlier pod set has used it.
+    anchors: Vec<(usize, String)>,
+    inventory: Arc<Inventory>,
+    holdings: Arc<Holdings>,
+    moment: Moment,
 }
 
-#[derive(Clone, Default)]
-pub struct DeviceFit {}
+/// A node's devices, and the shared claims that pods of the workload have been given there.
+struct Stock<'a> {
+    offers: Vec<Offer<'a>>,
+    given: Vec<&'a str>,
+}
 
 impl DeviceFit {
-    pub fn new(_candidate: &Candidate, _view: &View<'_>) -> DeviceFit {
-        DeviceFit {}
+    pub fn new(candidate: &Candidate, view: &View<'_>) -> DeviceFit {
+        if candidate.pod.device_claims.is_empty() {
+            return DeviceFit(None);
+        }
+        let cluster = view.cluster();
+        let inventory = cluster.inventory();
+        let mut plan = Plan {
+            demand: Demand::new(&candidate.pod, view.catalog(), &inventory),
+            earlier: Vec::new(),
+            anchors: Vec::new(),
+            inventory,
+            holdings: cluster.holdings(),
+            moment: view.moment(),
+        };
+        if !cluster.records().knows(Kind::ResourceSlice) {
+            plan.demand.open.clear();
+        }
+        plan.note_earlier_sets(view);
+        plan.demand.faults.extend(plan.abortion(candidate, view));
+        if plan.moment == Moment::Later {
+            plan.demand.faults.retain(|cause| !cause.fault.passes());
+        }
+        DeviceFit(Some(Arc::new(plan)))
     }
 
     /// Whether a change to a record of this kind can alter the result for the pod.
-    pub fn reads(_candidate: &Candidate, _kind: Kind) -> bool {
-        false
+    pub fn reads(candidate: &Candidate, kind: Kind) -> bool {
+        let kinds = [Kind::DeviceClass, Kind::ResourceSlice, Kind::ResourceClaim, Kind::ResourceClaimTemplate];
+        !candidate.pod.device_claims.is_empty() && kinds.contains(&kind)
     }
 
-    pub fn causes(&self, _machine: &Machine, _load: &Load, _out: &mut Vec<Cause<'_>>) {}
+    #[inline]
+    pub fn causes(&self, machine: &Machine, load: &Load, out: &mut Vec<Cause<'_>>) {
+        if let Some(plan) = &self.0 {
+            plan.causes(machine, load, out);
+        }
+    }
 
     /// How many copies a node that takes one has room for.
-    pub fn room(&self, _machine: &Machine, _load: &Load) -> i64 {
-        i64::MAX
+    pub fn room(&self, machine: &Machine, load: &Load) -> i64 {
+        self.0.as_ref().map_or(i64::MAX, |plan| plan.fill(machine, load).0)
     }
 
     /// What all copies of the pod share, that holds them to one node.
     pub fn tether(&self) -> Option<DeviceCause> {
-        None
+        let plan = self.0.as_ref()?;
+        let claim = plan.demand.open.iter().find(|claim| claim.shared_as.is_some() && !plan.is_networked(claim))?;
+        Some(Fault::Shared.of(claim.position))
     }
+}
+
+impl Plan {
+    fn note_earlier_sets(&mut self, view: &View<'_>) {
+        for (_, machine, load) in view.nodes() {
+            for pod in unallocated(load) {
+                if !self.earlier.iter().any(|demand| demand.is_of(pod)) {
+                    self.earlier.push(Demand::new(pod, view.catalog(), &self.inventory));
+                }
+                for claim in &self.demand.open {
+                    let is_used = pod.device_claims.iter().any(|other| Some(&other.claim) == claim.shared_as.as_ref());
+                    let anchor = (claim.position, machine.name.clone());
+                    if is_used && !self.anchors.contains(&anchor) && !self.is_networked(claim) {
+                        self.anchors.push(anchor);
+                    }
+                }
+            }
+        }
+    }
+
+    /// An error on any node that has passed the filters before this one ends the scheduler's whole attempt.
+    fn abortion(&self, candidate: &Candidate, view: &View<'_>) -> Option<DeviceCause> {
+        let may_abort = self.inventory.has_invalid_pool
+            || self.demand.choices().any(|choice| choice.count.is_none() || !choice.is_clear());
+        if !may_abort {
+            return None;
+        }
+        let mut causes = Vec::new();
+        view.nodes().find_map(|(_, machine, load)| {
+            causes.clear();
+            node_causes(candidate, machine, &mut causes);
+            if !causes.is_empty() || resources::copies(&candidate.needs, machine, &load.requested) < 1 {
+                return None;
+            }
+            match self.give(&self.demand, &mut self.stock(machine, load)) {
+                Err(Failure::Aborted(claim, fault)) => Some(fault.of(claim)),
+                _ => None,
+            }
+        })
+    }
+
+    fn causes(&self, machine: &Machine, load: &Load, out: &mut Vec<Cause<'_>>) {
+        let mut add = |cause| out.push(Cause::Device(cause));
+        if !self.demand.faults.is_empty() {
+            return self.demand.faults.iter().copied().for_each(add);
+        }
+        let unreached = self.demand.allocated.iter().filter(|(_, nodes)| !selects(nodes, machine));
+        let anchored = self.anchors.iter().filter(|(_, node)| *node != machine.name);
+        for claim in unreached.map(|(claim, _)| claim).chain(anchored.map(|(claim, _)| claim)) {
+            add(Fault::Elsewhere.of(*claim));
+        }
+        match self.give(&self.demand, &mut self.stock(machine, load)) {
+            Err(Failure::Unmet(claim)) => add(Fault::Unmet.of(claim)),
+            Err(Failure::Aborted(_, fault)) if self.moment == Moment::Later && fault.passes() => {}
+            Err(Failure::Aborted(claim, fault)) => add(fault.of(claim)),
+            Ok(()) | Err(Failure::UnknownSelector(_) | Failure::TooManyTries(_)) => {}
+        }
+    }
+
+    /// Gives devices to one copy after another. Returns how many got them, and what stopped the next.
+    fn fill(&self, machine: &Machine, load: &Load) -> (i64, Option<Failure>) {
+        let mut stock = self.stock(machine, load);
+        let free = |stock: &Stock<'_>| stock.offers.iter().filter(|offer| !offer.is_taken).count();
+        let mut copies = 0;
+        loop {
+            let before = free(&stock);
+            match self.give(&self.demand, &mut stock) {
+                Ok(()) if free(&stock) == before => return (i64::MAX, None),
+                Ok(()) => copies += 1,
+                Err(failure @ Failure::Unmet(_)) => return (copies, Some(failure)),
+                Err(failure @ Failure::Aborted(..)) => return (copies.max(1), Some(failure)),
+                Err(failure) => return (i64::MAX, Some(failure)),
+            }
+        }
+    }
+
+    fn give<'a>(&self, demand: &'a Demand, stock: &mut Stock<'a>) -> Result<(), Failure> {
+        let is_given = |claim: &Claim| claim.shared_as.as_deref().is_some_and(|name| stock.given.contains(&name));
+        let claims: Vec<&Claim> = demand.open.iter().filter(|claim| !is_given(claim)).collect();
+        allocate(&claims, &mut stock.offers, &self.inventory)?;
+        stock.given.extend(claims.iter().filter_map(|claim| claim.shared_as.as_deref()));
+        Ok(())
+    }
+
+    fn stock(&self, machine: &Machine, load: &Load) -> Stock<'_> {
+        let networked = self.inventory.networked.iter();
+        let reached = networked.filter(|(nodes, _)| nodes.as_ref().is_none_or(|nodes| selects(nodes, machine)));
+        let batches = self.inventory.batches_on(&machine.name).iter().chain(reached.map(|(_, batch)| batch));
+        let mut stock = Stock {
+            offers: Vec::new(),
+            given: Vec::new(),
+        };
+        for batch in batches {
+            stock.offers.extend(batch.devices.clone().filter_map(|number| {
+                Some(Offer {
+                    device: self.inventory.devices.get(number)?,
+                    batch,
+                    is_taken: self.is_taken(number, machine, load),
+                })
+            }));
+        }
+        for pod in unallocated(load) {
+            if let Some(demand) = self.earlier.iter().chain([&self.demand]).find(|demand| demand.is_of(pod)) {
+                // It was put here because its claims could be met, or were in doubt.
+                let _ = self.give(demand, &mut stock);
+            }
+        }
+        stock
+    }
+
+    fn is_taken(&self, number: usize, machine: &Machine, load: &Load) -> bool {
+        let is_kept = |hold: &Hold| {
+            let stays = |user: &Arc<Pod>| match self.moment {
+                _ if user.node_name == machine.name => load.claimants.iter().any(|pod| Arc::ptr_eq(pod, user)),
+                Moment::Now => true,
+                Moment::Later => user.is_lasting(),
+            };
+            hold.is_pinned || (hold.has_absent_user && self.moment == Moment::Now) || hold.users.iter().any(stays)
+        };
+        self.holdings.of_device(number).is_some_and(is_kept)
+    }
+
+    /// Every request of the claim can be met by devices that several nodes reach.
+    fn is_networked(&self, claim: &Claim) -> bool {
+        claim.requests.iter().all(|choices| choices.iter().any(|choice| self.matches_networked(choice)))
+    }
+
+    fn matches_networked(&self, choice: &demand::Choice) -> bool {
+        let numbers = self.inventory.networked.iter().flat_map(|(_, batch)| batch.devices.clone());
+        let mut devices = numbers.filter_map(|number| self.inventory.devices.get(number));
+        devices.any(|device| choice.answer(device) == Answer::Yes)
+    }
+}
+
+/// The pods that a view has put on a node, in order. They come after the cluster's own, and name no node.
+fn unallocated(load: &Load) -> impl Iterator<Item = &Arc<Pod>> {
+    let first = load.claimants.iter().rposition(|pod| !pod.node_name.is_empty());
+    let added = load.claimants.iter().skip(first.map_or(0, |last_bound| last_bound + 1));
+    added.filter(|pod| !pod.device_claims.is_empty())
+}
+
+fn selects(nodes: &NodeSelector, machine: &Machine) -> bool {
+    nodes.node_selector_terms.iter().any(|term| node_affinity::matches(term, machine))
 }

@@ -1,0 +1,195 @@
+//! What a pod's claims ask for, with their templates and classes looked up.
+
+use super::{DeviceCause, Fault, selectors};
+use crate::cluster::constraints::NodeSelector;
+use crate::cluster::device_claims::DeviceClaim;
+use crate::cluster::inventory::{Answer, Device, Inventory, Selection};
+use crate::cluster::records::devices::{self as written, DeviceClass, MAX_PER_CLAIM, ResourceClaim, ResourceClaimTemplate, Wanted};
+use crate::cluster::records::{Catalog, Lookup};
+use crate::cluster::Pod;
+use std::sync::Arc;
+
+/// The API's limit on the pods that use one claim.
+pub const MAX_CONSUMERS: usize = 256;
+
+/// The claims of one pod. Those of which something is not loaded are left out.
+#[derive(Default)]
+pub struct Demand {
+    pub namespace: String,
+    pub written: Vec<DeviceClaim>,
+    /// The claims that have no devices yet.
+    pub open: Vec<Claim>,
+    /// By a claim's position in the pod: where the devices that it has can be reached.
+    pub allocated: Vec<(usize, NodeSelector)>,
+    /// What rules out every node.
+    pub faults: Vec<DeviceCause>,
+}
+
+pub struct Claim {
+    /// Its position in the pod.
+    pub position: usize,
+    /// Its name, if all copies of the pod use the one claim.
+    pub shared_as: Option<String>,
+    /// For each request, the ways to meet it, the best first.
+    pub requests: Vec<Vec<Choice>>,
+}
+
+pub struct Choice {
+    /// The class's, and then its own.
+    selections: Vec<Arc<Selection>>,
+    /// `None` stands for all that match.
+    pub count: Option<usize>,
+    /// It may use devices that others hold.
+    pub is_admin: bool,
+    pub ties: Vec<Tie>,
+}
+
+/// An attribute on which devices must agree.
+pub struct Tie {
+    /// The constraint's position in its claim.
+    pub constraint: usize,
+    pub domain: String,
+    pub name: String,
+}
+
+impl Choice {
+    /// As in the scheduler, a selector is run only on what those before it have passed.
+    pub fn answer(&self, device: &Device) -> Answer {
+        let mut answers = self.selections.iter().filter_map(|each| each.answers.get(device.shape));
+        *answers.find(|answer| **answer != Answer::Yes).unwrap_or(&Answer::Yes)
+    }
+
+    pub fn is_clear(&self) -> bool {
+        self.selections.iter().all(|selection| selection.is_clear)
+    }
+}
+
+/// A claim that a file applies again keeps the devices that it has.
+pub fn named_claim<'a>(name: &str, namespace: &str, catalog: Catalog<'a>) -> Lookup<'a, ResourceClaim> {
+    match catalog.loaded.table::<ResourceClaim>().get(namespace, name) {
+        Some(claim) if claim.status.allocation.is_some() => Lookup::Found(claim),
+        _ => catalog.get(namespace, name),
+    }
+}
+
+/// What a claim of a pod asks for, by its name or through its template.
+pub fn wanted<'a>(claim: &DeviceClaim, namespace: &str, catalog: Catalog<'a>) -> Lookup<'a, Wanted> {
+    if claim.template.is_empty() {
+        return within(named_claim(&claim.claim, namespace, catalog), |found| &found.spec.devices);
+    }
+    let template = catalog.get::<ResourceClaimTemplate>(namespace, &claim.template);
+    within(template, |found| &found.spec.spec.devices)
+}
+
+fn within<'a, T>(lookup: Lookup<'a, T>, part: fn(&T) -> &Wanted) -> Lookup<'a, Wanted> {
+    match lookup {
+        Lookup::Found(record) => Lookup::Found(part(record)),
+        Lookup::Missing => Lookup::Missing,
+        Lookup::Unknown => Lookup::Unknown,
+    }
+}
+
+impl Demand {
+    pub fn new(pod: &Pod, catalog: Catalog<'_>, inventory: &Inventory) -> Demand {
+        let mut demand = Demand {
+            namespace: pod.namespace.clone(),
+            written: pod.device_claims.clone(),
+            ..Demand::default()
+        };
+        for (position, claim) in pod.device_claims.iter().enumerate() {
+            if let Err(fault) = demand.add(position, claim, pod, catalog, inventory) {
+                demand.faults.push(fault.of(position));
+            }
+        }
+        demand
+    }
+
+    pub fn is_of(&self, pod: &Pod) -> bool {
+        self.namespace == pod.namespace && self.written == pod.device_claims
+    }
+
+    pub fn choices(&self) -> impl Iterator<Item = &Choice> {
+        self.open.iter().flat_map(|claim| claim.requests.iter().flatten())
+    }
+
+    fn add(&mut self, position: usize, claim: &DeviceClaim, pod: &Pod, catalog: Catalog<'_>, inventory: &Inventory) -> Result<(), Fault> {
+        let shared_as = claim.template.is_empty().then(|| claim.claim.clone());
+        if let Some(name) = &shared_as {
+            if self.open.iter().any(|earlier| earlier.shared_as == shared_as) {
+                return Ok(());
+            }
+            if let Some(named) = named_claim(name, &pod.namespace, catalog).found() {
+                if !named.metadata.deleted_at.is_empty() {
+                    return Err(Fault::Deleted);
+                }
+                if let Some(allocation) = &named.status.allocation {
+                    self.allocated.extend(allocation.node_selector.clone().map(|nodes| (position, nodes)));
+                    let is_full = named.status.reserved_for.len() >= MAX_CONSUMERS;
+                    return if is_full { Err(Fault::FullyReserved) } else { Ok(()) };
+                }
+            }
+        }
+        let wanted = match wanted(claim, &pod.namespace, catalog) {
+            Lookup::Missing => return Err(Fault::Missing),
+            Lookup::Unknown if shared_as.is_some() => return Ok(()),
+            _ if !pod.node_name.is_empty() => return Err(Fault::SkipsScheduler),
+            Lookup::Unknown => return Ok(()),
+            Lookup::Found(wanted) => wanted,
+        };
+        if let Some(requests) = requests(wanted, catalog, inventory)? {
+            self.open.push(Claim {
+                position,
+                shared_as,
+                requests,
+            });
+        }
+        Ok(())
+    }
+}
+
+/// The fewest devices that meet the claim.
+pub fn fewest(wanted: &Wanted) -> usize {
+    let least = |request: &written::Request| request.choices().map(|choice| choice.count().unwrap_or(1)).min();
+    wanted.requests.iter().filter_map(least).fold(0, usize::saturating_add)
+}
+
+/// `None` if a class is not loaded.
+fn requests(wanted: &Wanted, catalog: Catalog<'_>, inventory: &Inventory) -> Result<Option<Vec<Vec<Choice>>>, Fault> {
+    if fewest(wanted) > MAX_PER_CLAIM {
+        return Err(Fault::TooMany);
+    }
+    let mut requests = Vec::new();
+    for request in &wanted.requests {
+        let mut choices = Vec::new();
+        for choice in request.choices() {
+            let class = match catalog.get::<DeviceClass>("", &choice.class) {
+                Lookup::Found(class) => class,
+                Lookup::Missing => return Err(Fault::MissingClass),
+                Lookup::Unknown => return Ok(None),
+            };
+            let all = class.spec.selectors.iter().chain(&choice.selectors);
+            choices.push(Choice {
+                selections: all.map(|each| selectors::select(&each.cel.expression, inventory)).collect(),
+                count: choice.count(),
+                is_admin: choice.is_admin,
+                ties: ties(wanted, &request.name, &choice.name),
+            });
+        }
+        requests.push(choices);
+    }
+    Ok(Some(requests))
+}
+
+fn ties(wanted: &Wanted, request: &str, choice: &str) -> Vec<Tie> {
+    let names_it = |name: &String| name == request || name.split_once('/') == Some((request, choice));
+    let tie = |(constraint, written): (usize, &written::Constraint)| {
+        let (domain, name) = written.matching.split_once('/')?;
+        let applies = written.requests.is_empty() || written.requests.iter().any(names_it);
+        applies.then(|| Tie {
+            constraint,
+            domain: domain.to_owned(),
+            name: name.to_owned(),
+        })
+    };
+    wanted.constraints.iter().enumerate().filter_map(tie).collect()
+}

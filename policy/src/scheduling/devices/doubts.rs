@@ -1,0 +1,87 @@
+//! Where the filter has let a node pass, or refused it, without knowing.
+
+use super::allocation::Failure;
+use super::demand::Choice;
+use super::{DeviceFit, Plan};
+use crate::cluster::inventory::{Answer, Device, Feature, Form};
+use crate::cluster::{Load, Machine};
+use crate::scheduling::{Candidate, View};
+
+/// A number is a claim's position in the pod.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Doubt {
+    UnknownSelector(usize),
+    TooManyTries(usize),
+    /// A device that it may get uses this.
+    Feature(Feature),
+    /// Its copies count the same devices on each node that reaches them.
+    Networked,
+    /// A node that it may use also hands its GPUs out as a resource, and some are taken that way.
+    TakenAsResource,
+}
+
+impl DeviceFit {
+    /// Those on the nodes that are meant for a pod of this many copies.
+    pub fn doubts(&self, candidate: &Candidate, copies: i64, view: &View<'_>) -> Vec<Doubt> {
+        let Some(plan) = self.0.as_deref().filter(|plan| !plan.demand.open.is_empty()) else {
+            return Vec::new();
+        };
+        let mut found = Vec::new();
+        let mut own = plan.demand.open.iter().filter(|claim| claim.shared_as.is_none());
+        if copies > 1 && own.any(|claim| claim.requests.iter().flatten().any(|choice| plan.matches_networked(choice))) {
+            found.push(Doubt::Networked);
+        }
+        let needs_search = plan.needs_search();
+        let has_features = plan.inventory.has_features;
+        for (_, machine, load) in view.nodes() {
+            let may_have_any = needs_search || has_features || load.requested.gpus() > 0;
+            if !may_have_any || !candidate.belongs_on(machine) {
+                continue;
+            }
+            let undecided = needs_search.then(|| plan.undecided(machine, load, copies)).flatten();
+            for doubt in undecided.into_iter().chain(plan.shown_by_devices(machine, load)) {
+                if !found.contains(&doubt) {
+                    found.push(doubt);
+                }
+            }
+        }
+        found
+    }
+
+    /// Whether every selector of the pod has an answer for each device that it meets.
+    pub fn is_decided(&self) -> bool {
+        self.0.as_ref().is_none_or(|plan| {
+            let is_unknown = |choice: &Choice| plan.inventory.devices.iter().any(|device| choice.answer(device) == Answer::Unknown);
+            !plan.demand.choices().any(|choice| !choice.is_clear() && is_unknown(choice))
+        })
+    }
+}
+
+impl Plan {
+    /// One request with clear selectors is met at the first try, or not at all.
+    fn needs_search(&self) -> bool {
+        self.demand.choices().count() > 1 || self.demand.choices().any(|choice| !choice.is_clear())
+    }
+
+    fn undecided(&self, machine: &Machine, load: &Load, copies: i64) -> Option<Doubt> {
+        let failure = match copies {
+            ..=1 => self.give(&self.demand, &mut self.stock(machine, load)).err(),
+            _ => self.fill(machine, load).1,
+        };
+        match failure? {
+            Failure::UnknownSelector(claim) => Some(Doubt::UnknownSelector(claim)),
+            Failure::TooManyTries(claim) => Some(Doubt::TooManyTries(claim)),
+            Failure::Unmet(_) | Failure::Aborted(..) => None,
+        }
+    }
+
+    fn shown_by_devices(&self, machine: &Machine, load: &Load) -> Vec<Doubt> {
+        let is_wanted = |device: &&Device| self.demand.choices().any(|choice| choice.answer(device) == Answer::Yes);
+        let doubt = |device: &Device| {
+            let is_contested = device.form == Form::Gpu && load.requested.gpus() > 0;
+            device.feature.map(Doubt::Feature).or(is_contested.then_some(Doubt::TakenAsResource))
+        };
+        let offers = self.stock(machine, load).offers;
+        offers.iter().map(|offer| offer.device).filter(is_wanted).filter_map(doubt).collect()
+    }
+}
