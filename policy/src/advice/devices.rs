@@ -4,7 +4,7 @@ use super::Subject;
 use crate::admission::gates::devices::{self as gate, title};
 use crate::assumption::{Assumption, Bearing};
 use crate::cluster::inventory::Feature;
-use crate::cluster::records::Lookup;
+use crate::cluster::records::{Lookup, scaling};
 use crate::cluster::records::devices::{DeviceClass, MAX_PER_CLAIM, Request, ResourceSlice, Wanted};
 use crate::cluster::{Kind, Resource};
 use crate::document::{Code, Finding, Span, words};
@@ -216,13 +216,15 @@ fn extended_resource(subject: Subject<'_>) -> Option<Assumption> {
 /// Devices that may be there, or may come, and that are not counted.
 fn unseen_devices(subject: Subject<'_>) -> Vec<Assumption> {
     let catalog = subject.to.catalog;
-    let scalers = [Kind::NodePool, Kind::MachineSet, Kind::MachineDeployment, Kind::ConfigMap];
-    let has_any = |kind: Kind| catalog.loaded.of_kind(kind).is_some_and(|table| table.has_any());
+    let has_autoscaler = catalog.all::<scaling::NodePool>().next().is_some()
+        || catalog.all::<scaling::MachineSet>().next().is_some()
+        || catalog.all::<scaling::MachineDeployment>().next().is_some()
+        || catalog.all::<scaling::ConfigMap>().next().is_some();
     let unseen = [
         (!catalog.unreadable_in::<ResourceSlice>("").is_empty(), "the slices that cannot be read have no device for it"),
         (catalog.own.knows(Kind::ResourceSlice), "the file's own slices have no device for it"),
         (subject.cluster.inventory().has_unplaced, "the slices with `perDeviceNodeSelection` have no device for it"),
-        (scalers.into_iter().any(has_any), "no autoscaler adds a node with its devices"),
+        (has_autoscaler, "no autoscaler adds a node with its devices"),
     ];
     let assumption = |(_, condition)| {
         Assumption::new("device-supply", Bearing::Helps, condition)

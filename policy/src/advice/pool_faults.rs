@@ -40,7 +40,7 @@ pub fn empty(pool: Counted<'_>, emptiness: &Emptiness<'_>, is_harmless: bool) ->
         Emptiness::NoWholeSlot => (
             format!(
                 "None of the nodes that it selects has a whole slot of `{}`.",
-                pool.tally.slot.resource.name()
+                pool.tally.unit()
             ),
             "Tasks without slots can still run there.",
         ),

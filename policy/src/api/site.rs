@@ -142,7 +142,7 @@ impl Site {
             } else {
                 cluster.merge(loaded);
             }
-            let unadvertised: Vec<_> = cluster.machines().filter_map(waste::unadvertised).collect();
+            let unadvertised = waste::unadvertised(cluster);
             advice::waste::findings(&unadvertised).for_each(|finding| findings.add(finding));
         }
         (Files::NONE.resolve(findings), discarded)

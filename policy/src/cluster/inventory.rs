@@ -25,6 +25,8 @@ pub struct Inventory {
     /// Some slices choose nodes for each device. They are left out.
     pub has_unplaced: bool,
     pub has_invalid_pool: bool,
+    /// Some device uses a `Feature`.
+    pub has_features: bool,
     /// What selectors have made of the shapes, by their text.
     pub selections: Mutex<HashMap<String, Arc<Selection>>>,
 }
@@ -160,6 +162,7 @@ impl Inventory {
             let numbers = first..inventory.devices.len();
             inventory.pools.insert((driver.to_owned(), name.to_owned()), numbers);
         }
+        inventory.has_features = inventory.devices.iter().any(|device| device.feature.is_some());
         inventory.facts = facts.into_list();
         inventory.shapes = shapes.into_list();
         inventory

@@ -2,7 +2,10 @@
 
 use super::pool::holder;
 use crate::advice::causes;
-use crate::cluster::{Load, Machine, Resource};
+use crate::cluster::inventory::Form;
+use crate::cluster::{Cluster, Load, Machine, Resource};
+use crate::pools::gpus::ClaimedGpus;
+use crate::document::words;
 use crate::pools::{Census, PoolState, Tally};
 use crate::scheduling::node_causes;
 use slotwise_api::{Membership, NodeDetail, NodeResource};
@@ -15,10 +18,11 @@ pub fn node(census: Census<'_>, name: &str, manager: Option<&str>) -> Option<Nod
     clusters.find_map(|(manager, cluster)| {
         let index = cluster.index_of(name)?;
         let (machine, load) = cluster.node(index)?;
+        let claimed = ClaimedGpus::of(cluster);
         Some(NodeDetail {
             manager: manager.to_owned(),
             name: name.to_owned(),
-            model: machine.hardware.slot_name(&Resource::NVIDIA),
+            model: model(machine, cluster),
             cordoned: machine.cordoned,
             labels: machine
                 .labels
@@ -26,7 +30,7 @@ pub fn node(census: Census<'_>, name: &str, manager: Option<&str>) -> Option<Nod
                 .map(|(key, value)| format!("{key}={value}"))
                 .collect(),
             taints: machine.taints.iter().map(ToString::to_string).collect(),
-            resources: resources(machine, load),
+            resources: resources(machine, load, cluster),
             pools: census
                 .pools_of(manager)
                 .map(|pool| membership(pool, index, machine))
@@ -34,13 +38,52 @@ pub fn node(census: Census<'_>, name: &str, manager: Option<&str>) -> Option<Nod
             pods: load
                 .pods
                 .iter()
-                .map(|pod| holder(pod, pod.requests.gpus() as f64))
+                .map(|pod| holder(pod, claimed.held_by(pod) as f64))
                 .collect(),
         })
     })
 }
 
-fn resources(machine: &Machine, load: &Load) -> Vec<NodeResource> {
+/// What its labels call its GPUs, or else what their driver does.
+fn model(machine: &Machine, cluster: &Cluster) -> String {
+    let inventory = cluster.inventory();
+    let gpu = inventory.on(&machine.name).find(|(_, device)| device.form != Form::Other);
+    match gpu.filter(|_| machine.hardware.gpu_model.is_none()) {
+        Some((_, device)) => inventory.model(device).to_owned(),
+        None => machine.hardware.slot_name(&Resource::NVIDIA),
+    }
+}
+
+/// GPUs that are offered both ways have one row, under the name of the resource.
+fn resources(machine: &Machine, load: &Load, cluster: &Cluster) -> Vec<NodeResource> {
+    let mut load = load.clone();
+    let twice = [Resource::NVIDIA, Resource::AMD].into_iter().find(|gpu| machine.allocatable.get(gpu) > 0);
+    if let Some(gpu) = &twice {
+        load.requested.add(gpu, ClaimedGpus::of(cluster).held_on(machine));
+    }
+    let mut rows = advertised(machine, &load);
+    rows.extend(claimable(machine, cluster, twice.is_none()));
+    rows
+}
+
+/// A row for each driver.
+fn claimable(machine: &Machine, cluster: &Cluster, with_gpus: bool) -> Vec<NodeResource> {
+    let (inventory, holdings) = (cluster.inventory(), cluster.holdings());
+    let listed = || inventory.on(&machine.name).filter(|(_, device)| with_gpus || device.form != Form::Gpu);
+    let row = |driver: &str| {
+        let own = || listed().filter(|(_, device)| inventory.driver(device) == driver);
+        NodeResource {
+            name: driver.to_owned(),
+            capacity: own().count() as f64,
+            allocatable: own().count() as f64,
+            requested: holdings.count(own().map(|(number, _)| number)) as f64,
+        }
+    };
+    let drivers = words::sorted(listed().map(|(_, device)| inventory.driver(device)));
+    drivers.into_iter().map(row).collect()
+}
+
+fn advertised(machine: &Machine, load: &Load) -> Vec<NodeResource> {
     let mut known = machine.allocatable.clone();
     known.add_all(&machine.capacity);
     known.add_all(&load.requested);
@@ -86,7 +129,7 @@ fn why_out(tally: &Tally, machine: &Machine) -> Vec<String> {
     if tally.slots_on(machine) == 0 {
         reasons.push(format!(
             "it has no whole slot of `{}`",
-            tally.slot.resource.name()
+            tally.unit()
         ));
     }
     reasons

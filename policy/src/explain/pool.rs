@@ -33,7 +33,7 @@ pub fn pool(
         pool: Summaries::new(census).of(index, state),
         ..PoolDetail::default()
     };
-    let Some(pool) = census.pool(index) else {
+    let Some(pool) = census.pool(index).filter(|pool| pool.tally.is_decided()) else {
         return Some(detail);
     };
 
@@ -67,17 +67,17 @@ fn list_nodes(
         keys.extend(machine.labels.iter().map(|(key, _)| key));
         detail.nodes.push(NodeSlots {
             name: machine.name.clone(),
-            model: machine.hardware.slot_name(&tally.slot.resource),
+            model: tally.device_model(machine).map_or_else(|| machine.hardware.slot_name(&tally.slot.resource), str::to_owned),
             slots: member.slots,
             cause: why_unusable(tally, member, machine, load),
             group: group_by
                 .and_then(|key| machine.labels.value(key))
                 .map(str::to_owned),
         });
-        let holding = load.pods.iter().filter(|pod| tally.slots_of(pod) > 0.0);
+        let holding = load.pods.iter().filter(|pod| tally.slots_held_by(pod) > 0.0);
         detail
             .holders
-            .extend(holding.map(|pod| holder(pod, tally.slots_of(pod))));
+            .extend(holding.map(|pod| holder(pod, tally.slots_held_by(pod))));
     }
     detail.label_keys = words::sorted(keys.into_iter())
         .into_iter()

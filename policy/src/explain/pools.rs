@@ -5,7 +5,7 @@ use crate::advice::{pool_faults, scale_up};
 use crate::cluster::hardware::Hardware;
 use crate::cluster::{Cluster, Machine};
 use crate::pools::sizes::SizeCounter;
-use crate::pools::{Census, Counted, PoolState, Tally, limit, room};
+use crate::pools::{Census, Counted, PoolState, Tally, gpus, limit, room};
 use crate::scheduling::View;
 use foldhash::HashMap;
 use slotwise_api::{ClusterTotal, Count, Pool, Pools, Slots};
@@ -34,9 +34,10 @@ fn total(census: Census<'_>, manager: &str, cluster: &Cluster) -> ClusterTotal {
     for node in census.best_slots(manager, cluster).into_iter().flatten() {
         slots.add(node, 1);
     }
+    let inventory = cluster.inventory();
     let gpus = cluster
         .machines()
-        .map(|machine| machine.allocatable.gpus().min(i32::MAX.into()));
+        .map(|machine| gpus::offered(machine, &inventory).min(i32::MAX.into()));
     let first_pool = census.counted_in(manager).next();
     ClusterTotal {
         manager: manager.to_owned(),
@@ -44,7 +45,7 @@ fn total(census: Census<'_>, manager: &str, cluster: &Cluster) -> ClusterTotal {
         pods: cluster.pod_count(),
         usage_known: cluster.knows_pods,
         gpus: gpus.sum(),
-        resource: first_pool.map(|pool| pool.tally.slot.resource.name().to_owned()),
+        resource: first_pool.map(|pool| pool.tally.unit().to_owned()),
         slots,
     }
 }
@@ -79,10 +80,13 @@ impl<'a> Summaries<'a> {
             description: definition.description.clone(),
             resource: tally
                 .as_ref()
-                .map(|tally| tally.slot.resource.name().to_owned()),
+                .map(|tally| tally.unit().to_owned()),
             ..Pool::default()
         };
         match (self.census.pool(index), &definition.pod, tally) {
+            (Some(pool), ..) if !pool.tally.is_decided() => {
+                summary.reason = Some("A selector of its device claim is beyond Slotwise.".to_owned())
+            }
             (Some(pool), ..) => self.add_counts(pool, &mut summary),
             (None, Err(why), _) => summary.reason = Some(why.to_string()),
             (None, Ok(_), None) => summary.reason = Some("Its pod spec is invalid.".to_owned()),
@@ -161,16 +165,21 @@ impl<'a> Roster<'a> {
     fn models(&self, tally: &Tally) -> Vec<Count> {
         // Nodes that are alike share one `Hardware`, so its address stands for it.
         let mut sums: HashMap<*const Hardware, (&Hardware, i64)> = HashMap::default();
+        let mut devices: Vec<(&str, f64)> = Vec::new();
         for member in &tally.members {
-            if let Some(Machine { hardware, .. }) = self.cluster.machine(member.index) {
-                sums.entry(Arc::as_ptr(hardware)).or_insert((hardware, 0)).1 += member.slots.total;
+            let Some(machine @ Machine { hardware, .. }) = self.cluster.machine(member.index) else {
+                continue;
+            };
+            match tally.device_model(machine) {
+                Some(model) => devices.push((model, member.slots.total as f64)),
+                None => sums.entry(Arc::as_ptr(hardware)).or_insert((hardware, 0)).1 += member.slots.total,
             }
         }
         let named = sums
             .values()
             .map(|(hardware, slots)| (hardware.slot_name(&tally.slot.resource), *slots as f64));
         let named: Vec<(String, f64)> = named.collect();
-        ranked(named.iter().map(|(name, slots)| (name.as_str(), *slots)))
+        ranked(named.iter().map(|(name, slots)| (name.as_str(), *slots)).chain(devices))
     }
 }
 

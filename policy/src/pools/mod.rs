@@ -6,6 +6,7 @@ pub mod drift;
 pub mod faults;
 pub mod gpu_label;
 mod layout;
+pub mod gpus;
 pub mod limit;
 pub mod overlap;
 pub mod pending;

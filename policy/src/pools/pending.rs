@@ -56,6 +56,7 @@ fn are_alike(a: &Pod, b: &Pod) -> bool {
         && (&a.mounts, &a.device_claims) == (&b.mounts, &b.device_claims)
         && a.ports == b.ports
         && a.repels == b.repels
+        && a.device_claims == b.device_claims
         && named_pool(a) == named_pool(b)
 }
 

@@ -1,12 +1,18 @@
 //! One pool's slots, node by node.
 
+use super::gpus::{self, ClaimedGpus};
 use crate::admission::gates::{self, Admission, Destination};
-use crate::cluster::{Changes, Cluster, HostChange, Key, Kind, Load, Machine, Pod, Touch};
+use crate::cluster::{Changes, Cluster, HostChange, Key, Kind, Load, Machine, Pod, Resource, Touch};
 use crate::platforms::{PoolDefinition, Slot};
+use crate::scheduling::devices::DeviceSlot;
 use crate::scheduling::{Candidate, Cause, Fit, Interaction, Reach, View, resources, shortlist};
 use crate::submission::Template;
 use fixedbitset::FixedBitSet;
 use slotwise_api::Slots;
+use std::sync::Arc;
+
+/// No node runs this many pods. It bounds the work on one that claims to.
+const MAX_CLAIMING_COPIES: usize = 4096;
 
 /// A node of the pool.
 #[derive(Clone, Copy)]
@@ -26,6 +32,10 @@ pub struct Tally {
     /// Why a gate refuses it.
     pub refusal: Option<String>,
     pub slot: Slot,
+    /// Set where the slots are devices that the pod claims, and not `slot`'s resource.
+    devices: Option<DeviceSlot>,
+    /// Set once a node of the pool has offered its GPUs to claims too.
+    claimed: Option<ClaimedGpus>,
     pub slots: Slots,
     /// In the order of the nodes' indexes.
     pub members: Vec<Member>,
@@ -56,13 +66,52 @@ impl Tally {
 
     /// How many slots the node has, whether or not it is in the pool.
     pub fn slots_on(&self, machine: &Machine) -> i64 {
+        if let Some(devices) = &self.devices {
+            return devices.total(machine);
+        }
         // No real node comes near this, and sums of it cannot overflow.
         (machine.allocatable.get(&self.slot.resource) / self.slot.size).min(i32::MAX.into())
     }
 
     /// A fraction where slots are CPUs.
     pub fn slots_of(&self, pod: &Pod) -> f64 {
+        if let Some(devices) = &self.devices {
+            return devices.held_by(pod);
+        }
         pod.requests.get(&self.slot.resource) as f64 / self.slot.size as f64
+    }
+
+    /// The slots that a pod holds, with those that it has taken the other way on a node that offers GPUs twice.
+    pub fn slots_held_by(&self, pod: &Pod) -> f64 {
+        match (&self.devices, &self.claimed) {
+            (Some(devices), _) if devices.are_gpus => devices.held_by(pod) + pod.requests.gpus() as f64,
+            (None, Some(claimed)) if !pod.device_claims.is_empty() => claimed.held_by(pod) as f64,
+            _ => self.slots_of(pod),
+        }
+    }
+
+    /// Whether the slots are made of this resource.
+    pub fn counts(&self, resource: &Resource) -> bool {
+        self.devices.is_none() && self.slot.resource == *resource
+    }
+
+    /// The name of the resource, or of the device class, that the slots are made of.
+    pub fn unit(&self) -> &str {
+        self.devices.as_ref().map_or(self.slot.resource.name(), DeviceSlot::class)
+    }
+
+    /// What a slot is on a node, where the slots are claimed devices.
+    pub fn device_model(&self, machine: &Machine) -> Option<&str> {
+        self.devices.as_ref()?.model(machine)
+    }
+
+    /// False if a selector of the pod's claims is beyond us, and so are the counts.
+    pub fn is_decided(&self) -> bool {
+        self.fit.as_ref().is_none_or(|fit| fit.devices.is_decided())
+    }
+
+    fn counts_whole_gpus(&self) -> bool {
+        self.counts(&Resource::NVIDIA) || self.counts(&Resource::AMD)
     }
 
     /// How many pods of this many slots would bind now.
@@ -77,9 +126,11 @@ impl Tally {
         // These have passed every filter already.
         let roomy = self.members.iter().filter(|member| member.largest >= slots);
         let nodes = view.among(roomy.map(|member| member.index));
-        nodes
-            .map(|(_, machine, load)| fit.room(&pod, machine, load))
-            .sum()
+        let room = |(index, machine, load)| {
+            let idle = self.member(index).map_or(0, |member| member.slots.free + member.slots.stranded);
+            fit.room(&pod, machine, load).min(idle / slots.max(1))
+        };
+        nodes.map(room).sum()
     }
 
     /// The pool's free slots on a node, if it had this load.
@@ -101,6 +152,7 @@ impl Tally {
         let mut full = Load {
             requested: load.requested.clone(),
             ports: load.ports.clone(),
+            claimants: load.claimants.clone(),
             ..Load::default()
         };
         for (resource, amount) in &self.pod.needs {
@@ -109,6 +161,10 @@ impl Tally {
         }
         if member.slots.free > 0 {
             full.ports.extend_from_slice(&self.pod.pod.ports);
+        }
+        if !self.pod.pod.device_claims.is_empty() {
+            let copies = usize::try_from(member.slots.free).unwrap_or(0).min(MAX_CLAIMING_COPIES);
+            full.claimants.extend(std::iter::repeat_n(Arc::new(self.pod.pod.clone()), copies));
         }
         let mut causes = Vec::new();
         if let Some(fit) = &self.fit {
@@ -130,6 +186,8 @@ impl Tally {
             written,
             refusal: None,
             slot: slot.clone(),
+            devices: None,
+            claimed: None,
             slots: Slots::default(),
             members: Vec::new(),
             is_member: FixedBitSet::new(),
@@ -154,13 +212,29 @@ impl Tally {
         self.admit(to);
         let view = View::now(cluster);
         let fit = Fit::new(&self.pod, &view);
-        self.members = self.count_nodes(&fit, &view, &shortlist(&self.pod.constraints, cluster));
+        let nodes = shortlist(&self.pod.constraints, cluster);
+        self.devices = fit.devices.slot(self.slot.resource.is_gpu());
+        self.claimed = None;
+        self.note_claimed_gpus(&nodes, cluster);
+        self.members = self.count_nodes(&fit, &view, &nodes);
         self.is_member = self.indexes().collect();
         self.slots = Slots::default();
         for member in &self.members {
             self.slots.add(member.slots, 1);
         }
         self.fit = Some(fit);
+    }
+
+    /// Looks up what claims hold, if any of these nodes offers the pool's GPUs to them too.
+    fn note_claimed_gpus(&mut self, nodes: &[usize], cluster: &Cluster) {
+        if !self.counts_whole_gpus() {
+            return;
+        }
+        let inventory = cluster.inventory();
+        let mut machines = nodes.iter().filter_map(|index| cluster.machine(*index));
+        if !inventory.devices.is_empty() && machines.any(|machine| gpus::is_offered_twice(machine, &inventory)) {
+            self.claimed = Some(ClaimedGpus::of(cluster));
+        }
     }
 
     /// Counts again the nodes that the changes reach, or becomes outdated if that may be all of them.
@@ -180,7 +254,12 @@ impl Tally {
         }
         let before = self.pod.clone();
         self.admit(to);
-        self.pod == before && !kinds.iter().any(|kind| Fit::reads(&self.pod, *kind))
+        let reads = |kind: &Kind| match kind {
+            Kind::ResourceSlice if self.counts_whole_gpus() => true,
+            Kind::ResourceClaim if self.claimed.is_some() => true,
+            _ => Fit::reads(&self.pod, *kind),
+        };
+        self.pod == before && !kinds.iter().any(reads)
     }
 
     /// Node indexes in ascending order. `None` stands for all.
@@ -233,6 +312,7 @@ impl Tally {
     }
 
     fn update(&mut self, nodes: &[usize], cluster: &Cluster) {
+        self.note_claimed_gpus(nodes, cluster);
         let Some(fit) = &self.fit else { return };
         let mut counted = self
             .count_nodes(fit, &View::now(cluster), nodes)
@@ -299,7 +379,12 @@ impl Tally {
             return None;
         }
         let available = resources::available(&self.slot.resource, machine, &load.requested);
-        let idle = (available / self.slot.size).clamp(0, total);
+        let idle = match (&self.devices, &self.claimed) {
+            (Some(devices), _) => devices.idle(machine, load),
+            (None, Some(claimed)) => available - claimed.held_on(machine),
+            (None, None) => available / self.slot.size,
+        }
+        .clamp(0, total);
         let mut slots = Slots {
             total,
             used: total - idle,

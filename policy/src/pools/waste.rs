@@ -1,7 +1,8 @@
 //! GPUs that no task can have, and devices that are not what they seem.
 
-use super::Census;
+use super::{Census, gpus};
 use crate::cluster::hardware::Sharing;
+use crate::cluster::inventory::Inventory;
 use crate::cluster::{Cluster, Load, Machine, Resource};
 
 pub struct Wasted<'a> {
@@ -39,18 +40,24 @@ pub fn find<'a>(census: Census<'_>, manager: &str, cluster: &'a Cluster) -> Vec<
     let are_counted = pools > 0 && census.counted_in(manager).count() == pools;
     let on_cpus = census
         .counted_in(manager)
-        .any(|pool| pool.tally.slot.resource == Resource::CPU);
+        .any(|pool| pool.tally.counts(&Resource::CPU));
+    let inventory = cluster.inventory();
     let mut found = Vec::new();
     for (index, machine, load) in cluster.nodes() {
         let is_in_no_pool = are_counted && (on_cpus || pooled.get(index) == Some(&None));
-        of_node(machine, load, is_in_no_pool, &mut found);
+        of_node(machine, load, &inventory, is_in_no_pool, &mut found);
     }
     found
 }
 
 /// The one kind that shows as soon as nodes are loaded.
-pub fn unadvertised(machine: &Machine) -> Option<Wasted<'_>> {
-    if machine.allocatable.has_gpu() {
+pub fn unadvertised(cluster: &Cluster) -> Vec<Wasted<'_>> {
+    let inventory = cluster.inventory();
+    cluster.machines().filter_map(|machine| unadvertised_on(machine, &inventory)).collect()
+}
+
+fn unadvertised_on<'a>(machine: &'a Machine, inventory: &Inventory) -> Option<Wasted<'a>> {
+    if machine.allocatable.has_gpu() || inventory.has_gpu_on(&machine.name) {
         return None;
     }
     Some(Wasted {
@@ -60,19 +67,19 @@ pub fn unadvertised(machine: &Machine) -> Option<Wasted<'_>> {
     })
 }
 
-fn of_node<'a>(machine: &'a Machine, load: &Load, is_in_no_pool: bool, out: &mut Vec<Wasted<'a>>) {
+fn of_node<'a>(machine: &'a Machine, load: &Load, inventory: &Inventory, is_in_no_pool: bool, out: &mut Vec<Wasted<'a>>) {
     let wasted = |devices: i64, how| Wasted {
         machine,
         devices: devices.min(i32::MAX.into()),
         how,
     };
-    let offered = machine.allocatable.gpus();
+    let offered = gpus::offered(machine, inventory);
     let installed = machine.capacity.gpus();
     let held = load.requested.gpus();
     if offered > 0 && is_in_no_pool {
         out.push(wasted(offered, How::InNoPool));
     }
-    out.extend(unadvertised(machine));
+    out.extend(unadvertised_on(machine, inventory));
     if installed > offered {
         out.push(wasted(
             installed - offered,
@@ -82,7 +89,7 @@ fn of_node<'a>(machine: &'a Machine, load: &Load, is_in_no_pool: bool, out: &mut
     if held > offered {
         out.push(wasted(held - offered, How::Overcommitted { held, offered }));
     }
-    if offered > 0
+    if machine.allocatable.gpus() > 0
         && let Some(sharing) = &machine.hardware.sharing
     {
         out.push(wasted(offered, How::Shared(sharing)));

@@ -35,6 +35,7 @@ pub struct Claim {
 }
 
 pub struct Choice {
+    pub class: String,
     /// The class's, and then its own.
     selections: Vec<Arc<Selection>>,
     /// `None` stands for all that match.
@@ -169,6 +170,7 @@ fn requests(wanted: &Wanted, catalog: Catalog<'_>, inventory: &Inventory) -> Res
             };
             let all = class.spec.selectors.iter().chain(&choice.selectors);
             choices.push(Choice {
+class: choice.class.clone(),
                 selections: all.map(|each| selectors::select(&each.cel.expression, inventory)).collect(),
                 count: choice.count(),
                 is_admin: choice.is_admin,

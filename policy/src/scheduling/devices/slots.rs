@@ -12,6 +12,7 @@ pub struct DeviceSlot {
     plan: Arc<Plan>,
     claim: usize,
     request: usize,
+    pub are_gpus: bool,
 }
 
 impl DeviceFit {
@@ -20,7 +21,7 @@ impl DeviceFit {
         let plan = self.0.as_ref()?;
         let own = plan.demand.open.iter().enumerate().filter(|(_, claim)| claim.shared_as.is_none());
         let all = own.flat_map(|(claim, own)| {
-            (0..own.requests.len()).map(move |request| DeviceSlot { plan: plan.clone(), claim, request })
+            (0..own.requests.len()).map(move |request| DeviceSlot { plan: plan.clone(), claim, request, are_gpus: false })
         });
         let slots: Vec<DeviceSlot> = all
             .filter(|slot| slot.choices().iter().all(|choice| !choice.is_admin && !plan.matches_networked(choice)))
@@ -29,7 +30,10 @@ impl DeviceFit {
             let mut gpus = plan.inventory.devices.iter().filter(|device| device.form != Form::Other);
             gpus.any(|device| slot.choice_for(device).is_some())
         };
-        slots.iter().find(is_gpu).or(slots.first().filter(|_| !only_gpus)).cloned()
+        match slots.iter().find(is_gpu) {
+            Some(slot) => Some(DeviceSlot { are_gpus: true, ..slot.clone() }),
+            None => slots.into_iter().next().filter(|_| !only_gpus),
+        }
     }
 }
 
@@ -51,6 +55,10 @@ impl DeviceSlot {
 
     fn size(&self, choice: &Choice, node: &str) -> usize {
         choice.count.unwrap_or_else(|| self.devices_of(choice, node).count().max(1))
+    }
+
+    pub fn class(&self) -> &str {
+        self.choices().first().map_or("", |choice| &choice.class)
     }
 
     pub fn total(&self, machine: &Machine) -> i64 {
