@@ -4,8 +4,10 @@ use super::Subject;
 use crate::admission::gates::devices::{self as gate, title};
 use crate::assumption::{Assumption, Bearing};
 use crate::cluster::inventory::Feature;
+use crate::cluster::records::devices::{
+    DeviceClass, MAX_PER_CLAIM, Request, ResourceSlice, Wanted,
+};
 use crate::cluster::records::{Lookup, scaling};
-use crate::cluster::records::devices::{DeviceClass, MAX_PER_CLAIM, Request, ResourceSlice, Wanted};
 use crate::cluster::{Kind, Resource};
 use crate::document::{Code, Finding, Span, words};
 use crate::placement::{Outcome, Placement};
@@ -14,12 +16,18 @@ use crate::scheduling::devices::{DeviceCause, DeviceFit, Doubt, Fault, MAX_TRIES
 use crate::scheduling::{Candidate, View};
 
 fn title_at(position: usize, pod: &Candidate) -> String {
-    pod.pod.device_claims.get(position).map(title).unwrap_or_default()
+    pod.pod
+        .device_claims
+        .get(position)
+        .map(title)
+        .unwrap_or_default()
 }
 
 fn span_at(position: usize, subject: Subject<'_>) -> Span {
     let claim = subject.pod.pod.device_claims.get(position);
-    claim.map_or(Span::NONE, |claim| gate::span_of(claim, subject.spec())).or(subject.set.places.size)
+    claim
+        .map_or(Span::NONE, |claim| gate::span_of(claim, subject.spec()))
+        .or(subject.set.places.size)
 }
 
 /// Words that fit after "3 nodes: ".
@@ -29,16 +37,27 @@ pub fn describe(cause: DeviceCause, pod: &Candidate) -> String {
         Fault::Unmet => format!("not enough free devices for {claim}"),
         Fault::Elsewhere => format!("{claim} has its devices on another node"),
         Fault::Shared => format!("all its pods share {claim}, and so one node"),
-        Fault::Missing => format!("{claim} does not exist in {}", words::quote(&pod.pod.namespace)),
+        Fault::Missing => format!(
+            "{claim} does not exist in {}",
+            words::quote(&pod.pod.namespace)
+        ),
         Fault::MissingClass => format!("{claim} names a device class that does not exist"),
         Fault::Deleted => format!("{claim} is being deleted"),
         Fault::FullyReserved => format!("{MAX_CONSUMERS} pods use {claim}, which is the limit"),
-        Fault::TooMany => format!("{claim} asks for more than {MAX_PER_CLAIM} devices, which is the limit"),
-        Fault::SkipsScheduler => format!("`nodeName` skips the scheduler, so {claim} gets no devices"),
+        Fault::TooMany => {
+            format!("{claim} asks for more than {MAX_PER_CLAIM} devices, which is the limit")
+        }
+        Fault::SkipsScheduler => {
+            format!("`nodeName` skips the scheduler, so {claim} gets no devices")
+        }
         Fault::SelectorFails => format!("a selector of {claim} or of its class fails on a device"),
-        Fault::IncompletePool => format!("{claim} asks for all devices, and a driver is still publishing them"),
+        Fault::IncompletePool => {
+            format!("{claim} asks for all devices, and a driver is still publishing them")
+        }
         Fault::InvalidPool => format!("{claim} meets a pool that lists one device twice"),
-        Fault::AllDisagree => format!("{claim} asks for all devices, and they differ in its `matchAttribute`"),
+        Fault::AllDisagree => {
+            format!("{claim} asks for all devices, and they differ in its `matchAttribute`")
+        }
     }
 }
 
@@ -49,7 +68,9 @@ pub fn span_of(cause: DeviceCause, subject: Subject<'_>) -> Span {
 /// Why the pod set never runs. Its first sentence goes in the summary.
 pub fn obstacle(cause: DeviceCause, subject: Subject<'_>) -> Finding {
     let claim = subject.pod.pod.device_claims.get(cause.claim);
-    let wanted = claim.and_then(|claim| demand::wanted(claim, &subject.pod.pod.namespace, subject.to.catalog).found());
+    let wanted = claim.and_then(|claim| {
+        demand::wanted(claim, &subject.pod.pod.namespace, subject.to.catalog).found()
+    });
     let title = title_at(cause.claim, subject.pod);
     let message = match (cause.fault, wanted) {
         (Fault::Unmet, Some(wanted)) => format!(
@@ -57,29 +78,66 @@ pub fn obstacle(cause: DeviceCause, subject: Subject<'_>) -> Finding {
             asking(wanted)
         ),
         (Fault::MissingClass, Some(wanted)) => {
-            let classes = wanted.requests.iter().flat_map(Request::choices).map(|choice| choice.class.as_str());
-            let is_missing = |class: &&str| matches!(subject.to.catalog.get::<DeviceClass>("", class), Lookup::Missing);
+            let classes = wanted
+                .requests
+                .iter()
+                .flat_map(Request::choices)
+                .map(|choice| choice.class.as_str());
+            let is_missing = |class: &&str| {
+                matches!(
+                    subject.to.catalog.get::<DeviceClass>("", class),
+                    Lookup::Missing
+                )
+            };
             let missing = words::sorted(classes.filter(is_missing));
-            format!("The cluster has no device class {}, which {title} names.", words::list(&missing, "or"))
+            format!(
+                "The cluster has no device class {}, which {title} names.",
+                words::list(&missing, "or")
+            )
         }
         (Fault::Shared, _) => format!("Its pods share {title}, and no one node holds them all."),
-        _ => format!("It cannot get its devices: {}.", describe(cause, subject.pod)),
+        _ => format!(
+            "It cannot get its devices: {}.",
+            describe(cause, subject.pod)
+        ),
     };
-    Code::DeviceConflict.at(span_of(cause, subject), message).help(help(cause.fault))
+    Code::DeviceConflict
+        .at(span_of(cause, subject), message)
+        .help(help(cause.fault))
 }
 
 /// As in "2 devices of the class `gpu.nvidia.com`".
 fn asking(wanted: &Wanted) -> String {
     let request = |request: &Request| {
         let choices = request.choices().map(|choice| {
-            let how_many = choice.count().map_or("all devices".to_owned(), |count| words::count(count, "device"));
-            let selected = if choice.selectors.is_empty() { "" } else { " (with selectors)" };
-            format!("{how_many} of the class {}{selected}", words::quote(&choice.class))
+            let how_many = choice.count().map_or("all devices".to_owned(), |count| {
+                words::count(count, "device")
+            });
+            let selected = if choice.selectors.is_empty() {
+                ""
+            } else {
+                " (with selectors)"
+            };
+            format!(
+                "{how_many} of the class {}{selected}",
+                words::quote(&choice.class)
+            )
         });
         choices.collect::<Vec<_>>().join(" or ")
     };
-    let requests = wanted.requests.iter().map(request).collect::<Vec<_>>().join(", and ");
-    let tied = words::sorted(wanted.constraints.iter().map(|each| each.matching.as_str()).filter(|name| !name.is_empty()));
+    let requests = wanted
+        .requests
+        .iter()
+        .map(request)
+        .collect::<Vec<_>>()
+        .join(", and ");
+    let tied = words::sorted(
+        wanted
+            .constraints
+            .iter()
+            .map(|each| each.matching.as_str())
+            .filter(|name| !name.is_empty()),
+    );
     match tied.as_slice() {
         [] => requests,
         names => format!("{requests}, alike in {}", words::list(names, "and")),
@@ -95,12 +153,16 @@ fn help(fault: Fault) -> &'static str {
             "Use `resourceClaimTemplateName`, so that each pod gets a claim of its own."
         }
         Fault::Missing | Fault::Deleted => "Correct the name, or create it in the pod's namespace.",
-        Fault::MissingClass => "Correct the name, or ask an admin to install the driver with its classes.",
+        Fault::MissingClass => {
+            "Correct the name, or ask an admin to install the driver with its classes."
+        }
         Fault::SkipsScheduler => "Select the node with `nodeSelector` instead.",
         Fault::SelectorFails => {
             "One such device makes the scheduler give up on the pod. Guard an attribute that some devices lack with `has()`."
         }
-        Fault::IncompletePool | Fault::InvalidPool => "Ask an admin to check the driver's ResourceSlices.",
+        Fault::IncompletePool | Fault::InvalidPool => {
+            "Ask an admin to check the driver's ResourceSlices."
+        }
     }
 }
 
@@ -111,7 +173,9 @@ pub fn offered_by_claims(subject: Subject<'_>, resource: &Resource) -> Option<St
     }
     let inventory = subject.cluster.inventory();
     let nodes = subject.cluster.machines().filter(|machine| {
-        !machine.allocatable.has_gpu() && inventory.has_gpu_on(&machine.name) && subject.pod.belongs_on(machine)
+        !machine.allocatable.has_gpu()
+            && inventory.has_gpu_on(&machine.name)
+            && subject.pod.belongs_on(machine)
     });
     let count = nodes.count();
     (count > 0).then(|| {
@@ -135,7 +199,8 @@ pub fn assumptions(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assum
     }
     for view in views {
         let view = view.with(subject.to.catalog);
-        let doubts = DeviceFit::new(subject.pod, &view).doubts(subject.pod, subject.set.count, &view);
+        let doubts =
+            DeviceFit::new(subject.pod, &view).doubts(subject.pod, subject.set.count, &view);
         found.extend(doubts.into_iter().map(|doubt| assumption(doubt, subject)));
     }
     found.extend(too_many_consumers(subject));
@@ -147,7 +212,10 @@ fn assumption(doubt: Doubt, subject: Subject<'_>) -> Assumption {
     let first = span_at(0, subject);
     match doubt {
         Doubt::UnknownSelector(claim) => {
-            let condition = format!("the selectors of {} and of its class match free devices", title(claim));
+            let condition = format!(
+                "the selectors of {} and of its class match free devices",
+                title(claim)
+            );
             Assumption::new("device-selector", Bearing::Decides, condition).at(span_at(claim, subject)).help(
                 "A selector does not parse, is too costly, or uses a part of CEL that Slotwise lacks. \
                  `kubectl apply --dry-run=server` tells whether it compiles.",
@@ -157,11 +225,15 @@ fn assumption(doubt: Doubt, subject: Subject<'_>) -> Assumption {
             let condition = format!("some choice of devices meets {}", title(claim));
             Assumption::new("device-search", Bearing::Decides, condition)
                 .at(span_at(claim, subject))
-                .help(format!("The search stops after {MAX_TRIES} tries on a node, which is the limit."))
+                .help(format!(
+                    "The search stops after {MAX_TRIES} tries on a node, which is the limit."
+                ))
         }
         Doubt::Feature(feature) => {
             let condition = match feature {
-                Feature::Partitions => "the partitions that it asks for overlap none that is in use",
+                Feature::Partitions => {
+                    "the partitions that it asks for overlap none that is in use"
+                }
                 Feature::Taints => "the taints on its devices do not keep it off them",
                 Feature::BindingConditions => "the binding conditions of its devices are met",
                 Feature::ConsumableCapacity => "each device that can be shared goes to one claim",
@@ -170,11 +242,13 @@ fn assumption(doubt: Doubt, subject: Subject<'_>) -> Assumption {
                 .at(first)
                 .help("This feature is off by default in Kubernetes 1.34, and is not modelled.")
         }
-        Doubt::Networked => {
-            Assumption::new("device-count", Bearing::Stops, "the devices that several nodes share are enough for all its pods")
-                .at(first)
-                .help("They are counted on each node that reaches them.")
-        }
+        Doubt::Networked => Assumption::new(
+            "device-count",
+            Bearing::Stops,
+            "the devices that several nodes share are enough for all its pods",
+        )
+        .at(first)
+        .help("They are counted on each node that reaches them."),
         Doubt::TakenAsResource => both_ways().at(first),
     }
 }
@@ -195,14 +269,24 @@ fn taken_by_claims(subject: Subject<'_>, placement: &Placement<'_>) -> Option<As
         return None;
     }
     let holdings = subject.cluster.holdings();
-    let mut open = placement.now.passed.iter().filter_map(|index| subject.cluster.machine(*index));
+    let mut open = placement
+        .now
+        .passed
+        .iter()
+        .filter_map(|index| subject.cluster.machine(*index));
     open.any(|machine| holdings.count(inventory.gpus_on(&machine.name)) > 0)
         .then(|| both_ways().at(subject.set.places.size))
 }
 
 /// A class can stand in for a resource that nodes do not advertise.
 fn extended_resource(subject: Subject<'_>) -> Option<Assumption> {
-    let is_asked = |class: &&DeviceClass| subject.pod.constraints.extended.contains(&class.spec.extended_resource);
+    let is_asked = |class: &&DeviceClass| {
+        subject
+            .pod
+            .constraints
+            .extended
+            .contains(&class.spec.extended_resource)
+    };
     let class = subject.to.catalog.all::<DeviceClass>().find(is_asked)?;
     let condition = format!(
         "the device class {} does not supply its {}",
@@ -210,7 +294,11 @@ fn extended_resource(subject: Subject<'_>) -> Option<Assumption> {
         words::quote(&class.spec.extended_resource)
     );
     let help = "`extendedResourceName` is off by default in Kubernetes 1.34, and is not modelled.";
-    Some(Assumption::new("device-feature", Bearing::Helps, condition).at(subject.set.places.size).help(help))
+    Some(
+        Assumption::new("device-feature", Bearing::Helps, condition)
+            .at(subject.set.places.size)
+            .help(help),
+    )
 }
 
 /// Devices that may be there, or may come, and that are not counted.
@@ -221,17 +309,32 @@ fn unseen_devices(subject: Subject<'_>) -> Vec<Assumption> {
         || catalog.all::<scaling::MachineDeployment>().next().is_some()
         || catalog.all::<scaling::ConfigMap>().next().is_some();
     let unseen = [
-        (!catalog.unreadable_in::<ResourceSlice>("").is_empty(), "the slices that cannot be read have no device for it"),
-        (catalog.own.knows(Kind::ResourceSlice), "the file's own slices have no device for it"),
-        (subject.cluster.inventory().has_unplaced, "the slices with `perDeviceNodeSelection` have no device for it"),
+        (
+            !catalog.unreadable_in::<ResourceSlice>("").is_empty(),
+            "the slices that cannot be read have no device for it",
+        ),
+        (
+            catalog.own.knows(Kind::ResourceSlice),
+            "the file's own slices have no device for it",
+        ),
+        (
+            subject.cluster.inventory().has_unplaced,
+            "the slices with `perDeviceNodeSelection` have no device for it",
+        ),
         (has_autoscaler, "no autoscaler adds a node with its devices"),
     ];
     let assumption = |(_, condition)| {
         Assumption::new("device-supply", Bearing::Helps, condition)
             .at(span_at(0, subject))
-            .help("Only the devices that the cluster's slices give to its present nodes are counted.")
+            .help(
+                "Only the devices that the cluster's slices give to its present nodes are counted.",
+            )
     };
-    unseen.into_iter().filter(|(is_shown, _)| *is_shown).map(assumption).collect()
+    unseen
+        .into_iter()
+        .filter(|(is_shown, _)| *is_shown)
+        .map(assumption)
+        .collect()
 }
 
 fn too_many_consumers(subject: Subject<'_>) -> Option<Assumption> {
@@ -241,7 +344,14 @@ fn too_many_consumers(subject: Subject<'_>) -> Option<Assumption> {
         let left = named.map(|named| MAX_CONSUMERS.saturating_sub(named.status.reserved_for.len()));
         left.is_some_and(|left| (1..subject.set.count).contains(&(left as i64)))
     })?;
-    let condition = format!("more than {MAX_CONSUMERS} pods could use {}", title_at(position, subject.pod));
+    let condition = format!(
+        "more than {MAX_CONSUMERS} pods could use {}",
+        title_at(position, subject.pod)
+    );
     let assumption = Assumption::new("device-count", Bearing::Decides, condition);
-    Some(assumption.at(span_at(position, subject)).help("The API allows no more, so the others wait until some end."))
+    Some(
+        assumption
+            .at(span_at(position, subject))
+            .help("The API allows no more, so the others wait until some end."),
+    )
 }

@@ -26,7 +26,11 @@ pub fn explain(subject: Subject<'_>, obstacle: &Obstacle<'_>) -> Finding {
             jointly,
         } => {
             let mut message = too_large_message(resource, *asked, *most, *lasting, *jointly);
-            let notes = [gpu_forms::unit_of, gpu_forms::offered_instead, devices::offered_by_claims];
+            let notes = [
+                gpu_forms::unit_of,
+                gpu_forms::offered_instead,
+                devices::offered_by_claims,
+            ];
             for note in notes.iter().filter_map(|note| note(subject, resource)) {
                 message = format!("{message} {note}");
             }

@@ -37,8 +37,14 @@ impl Holdings {
                 continue;
             };
             let hold = Arc::new(Hold::new(claim, cluster));
-            let taken = allocation.devices.results.iter().filter(|each| !each.is_admin);
-            for number in taken.filter_map(|each| inventory.number_of(&each.driver, &each.pool, &each.device)) {
+            let taken = allocation
+                .devices
+                .results
+                .iter()
+                .filter(|each| !each.is_admin);
+            for number in
+                taken.filter_map(|each| inventory.number_of(&each.driver, &each.pool, &each.device))
+            {
                 holdings.add(number, &hold);
             }
         }
@@ -50,7 +56,10 @@ impl Holdings {
             *place = Some(hold.clone());
         }
         for user in &hold.users {
-            self.by_pod.entry(Arc::as_ptr(user).addr()).or_default().push(number);
+            self.by_pod
+                .entry(Arc::as_ptr(user).addr())
+                .or_default()
+                .push(number);
         }
     }
 
@@ -60,7 +69,9 @@ impl Holdings {
 
     /// The devices of a pod of the cluster, and not of a copy of it.
     pub fn of_pod(&self, pod: &Pod) -> &[usize] {
-        self.by_pod.get(&std::ptr::from_ref(pod).addr()).map_or(&[], Vec::as_slice)
+        self.by_pod
+            .get(&std::ptr::from_ref(pod).addr())
+            .map_or(&[], Vec::as_slice)
     }
 
     /// How many of these devices are allocated.
@@ -78,7 +89,9 @@ impl Hold {
         };
         for consumer in consumers {
             let pod = cluster.pod(&claim.metadata.namespace, &consumer.name);
-            match pod.filter(|pod| !pod.ended && !pod.node_name.is_empty() && !pod.device_claims.is_empty()) {
+            match pod.filter(|pod| {
+                !pod.ended && !pod.node_name.is_empty() && !pod.device_claims.is_empty()
+            }) {
                 Some(pod) => hold.users.push(pod.clone()),
                 None => hold.has_absent_user = true,
             }
@@ -99,7 +112,9 @@ type Kept<Revision, T> = RefCell<Option<(Revision, Arc<T>)>>;
 impl DeviceIndex {
     pub fn inventory(&self, cluster: &Cluster) -> Arc<Inventory> {
         let slices = cluster.records().table::<ResourceSlice>();
-        current(&self.inventory, slices.revision(), || Inventory::new(slices))
+        current(&self.inventory, slices.revision(), || {
+            Inventory::new(slices)
+        })
     }
 
     pub fn holdings(&self, cluster: &Cluster) -> Arc<Holdings> {
@@ -107,7 +122,9 @@ impl DeviceIndex {
             cluster.records().table::<ResourceSlice>().revision(),
             cluster.records().table::<ResourceClaim>().revision(),
         );
-        current(&self.holdings, revisions, || Holdings::new(cluster, &self.inventory(cluster)))
+        current(&self.holdings, revisions, || {
+            Holdings::new(cluster, &self.inventory(cluster))
+        })
     }
 
     /// Takes in a pod that came or went.
@@ -121,5 +138,7 @@ impl DeviceIndex {
 fn current<R: PartialEq, T>(kept: &Kept<R, T>, revision: R, make: impl FnOnce() -> T) -> Arc<T> {
     let mut kept = kept.borrow_mut();
     kept.take_if(|(made_at, _)| *made_at != revision);
-    kept.get_or_insert_with(|| (revision, Arc::new(make()))).1.clone()
+    kept.get_or_insert_with(|| (revision, Arc::new(make())))
+        .1
+        .clone()
 }

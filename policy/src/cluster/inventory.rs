@@ -1,9 +1,9 @@
 //! The devices that a cluster's ResourceSlices offer, by node.
 
+use super::Quantity;
 use super::constraints::NodeSelector;
 use super::records::Table;
 use super::records::devices::{self as written, Attribute, ResourceSlice, SliceSpec};
-use super::Quantity;
 use foldhash::HashMap;
 use std::collections::BTreeMap;
 use std::hash::Hash;
@@ -143,7 +143,9 @@ impl Inventory {
                 for device in &slice.devices {
                     let shape = Shape {
                         driver: driver.to_owned(),
-                        facts: facts_of(device, driver).map(|fact| facts.of(fact)).collect(),
+                        facts: facts_of(device, driver)
+                            .map(|fact| facts.of(fact))
+                            .collect(),
                     };
                     inventory.devices.push(Device {
                         name: device.name.clone(),
@@ -160,9 +162,14 @@ impl Inventory {
                 inventory.place(slice, batch);
             }
             let numbers = first..inventory.devices.len();
-            inventory.pools.insert((driver.to_owned(), name.to_owned()), numbers);
+            inventory
+                .pools
+                .insert((driver.to_owned(), name.to_owned()), numbers);
         }
-        inventory.has_features = inventory.devices.iter().any(|device| device.feature.is_some());
+        inventory.has_features = inventory
+            .devices
+            .iter()
+            .any(|device| device.feature.is_some());
         inventory.facts = facts.into_list();
         inventory.shapes = shapes.into_list();
         inventory
@@ -174,7 +181,10 @@ impl Inventory {
         } else if slice.node_name.is_empty() {
             self.networked.push((slice.node_selector.clone(), batch));
         } else {
-            self.local.entry(slice.node_name.clone()).or_default().push(batch);
+            self.local
+                .entry(slice.node_name.clone())
+                .or_default()
+                .push(batch);
         }
     }
 
@@ -185,13 +195,17 @@ impl Inventory {
 
     /// The node's own devices, with their numbers.
     pub fn on(&self, node: &str) -> impl Iterator<Item = (usize, &Device)> {
-        let numbers = self.batches_on(node).iter().flat_map(|batch| batch.devices.clone());
+        let numbers = self
+            .batches_on(node)
+            .iter()
+            .flat_map(|batch| batch.devices.clone());
         numbers.filter_map(|number| Some((number, self.devices.get(number)?)))
     }
 
     /// The numbers of the node's whole GPUs.
     pub fn gpus_on(&self, node: &str) -> impl Iterator<Item = usize> {
-        self.on(node).filter_map(|(number, device)| (device.form == Form::Gpu).then_some(number))
+        self.on(node)
+            .filter_map(|(number, device)| (device.form == Form::Gpu).then_some(number))
     }
 
     /// Whole ones, or parts.
@@ -200,12 +214,21 @@ impl Inventory {
     }
 
     pub fn number_of(&self, driver: &str, pool: &str, name: &str) -> Option<usize> {
-        let mut numbers = self.pools.get(&(driver.to_owned(), pool.to_owned()))?.clone();
-        numbers.find(|number| self.devices.get(*number).is_some_and(|device| device.name == name))
+        let mut numbers = self
+            .pools
+            .get(&(driver.to_owned(), pool.to_owned()))?
+            .clone();
+        numbers.find(|number| {
+            self.devices
+                .get(*number)
+                .is_some_and(|device| device.name == name)
+        })
     }
 
     pub fn driver(&self, device: &Device) -> &str {
-        self.shapes.get(device.shape).map_or("", |shape| &shape.driver)
+        self.shapes
+            .get(device.shape)
+            .map_or("", |shape| &shape.driver)
     }
 
     pub fn attribute(&self, device: &Device, domain: &str, name: &str) -> Option<&Scalar> {
@@ -223,7 +246,10 @@ impl Inventory {
             Some(Scalar::Text(text)) => Some(text.as_str()),
             _ => None,
         };
-        ["profile", "productName", "model"].into_iter().find_map(text).unwrap_or(driver)
+        ["profile", "productName", "model"]
+            .into_iter()
+            .find_map(text)
+            .unwrap_or(driver)
     }
 }
 
@@ -231,7 +257,10 @@ impl Inventory {
 fn newest_pools(slices: &Table<ResourceSlice>) -> BTreeMap<(&str, &str), Vec<&SliceSpec>> {
     let mut pools: BTreeMap<(&str, &str), Vec<&SliceSpec>> = BTreeMap::new();
     for ResourceSlice { spec, .. } in slices.iter() {
-        pools.entry((&spec.driver, &spec.pool.name)).or_default().push(spec);
+        pools
+            .entry((&spec.driver, &spec.pool.name))
+            .or_default()
+            .push(spec);
     }
     for pool in pools.values_mut() {
         let newest = pool.iter().map(|slice| slice.pool.generation).max();
@@ -248,17 +277,23 @@ fn has_distinct_names(pool: &[&SliceSpec]) -> bool {
 
 /// A name without a domain is in its driver's.
 fn facts_of(device: &written::Device, driver: &str) -> impl Iterator<Item = Fact> {
-    let attributes = device.attributes.0.iter().map(|(name, value)| (name, scalar(value)));
+    let attributes = device
+        .attributes
+        .0
+        .iter()
+        .map(|(name, value)| (name, scalar(value)));
     let capacities = device.capacity.0.iter();
     let capacities = capacities.map(|(name, amount)| (name, amount.value.map(Scalar::Capacity)));
-    attributes.chain(capacities).filter_map(move |(name, value)| {
-        let (domain, name) = name.split_once('/').unwrap_or((driver, name));
-        Some(Fact {
-            domain: domain.to_owned(),
-            name: name.to_owned(),
-            value: value?,
+    attributes
+        .chain(capacities)
+        .filter_map(move |(name, value)| {
+            let (domain, name) = name.split_once('/').unwrap_or((driver, name));
+            Some(Fact {
+                domain: domain.to_owned(),
+                name: name.to_owned(),
+                value: value?,
+            })
         })
-    })
 }
 
 fn scalar(attribute: &Attribute) -> Option<Scalar> {
@@ -275,7 +310,13 @@ fn form(device: &written::Device, driver: &str) -> Form {
     }
     let kind = device.attributes.0.iter().find(|(name, _)| name == "type");
     match kind.and_then(|(_, value)| value.text.as_deref()) {
-        Some(kind) if ["mig", "vfio", "partition"].iter().any(|part| kind.contains(part)) => Form::PartOfGpu,
+        Some(kind)
+            if ["mig", "vfio", "partition"]
+                .iter()
+                .any(|part| kind.contains(part)) =>
+        {
+            Form::PartOfGpu
+        }
         _ => Form::Gpu,
     }
 }
@@ -284,8 +325,13 @@ fn feature(device: &written::Device) -> Option<Feature> {
     let shown = [
         (!device.counters.is_empty(), Feature::Partitions),
         (!device.taints.is_empty(), Feature::Taints),
-        (!device.binding_conditions.is_empty(), Feature::BindingConditions),
+        (
+            !device.binding_conditions.is_empty(),
+            Feature::BindingConditions,
+        ),
         (device.is_divisible, Feature::ConsumableCapacity),
     ];
-    shown.into_iter().find_map(|(is_shown, feature)| is_shown.then_some(feature))
+    shown
+        .into_iter()
+        .find_map(|(is_shown, feature)| is_shown.then_some(feature))
 }

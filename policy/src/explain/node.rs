@@ -4,8 +4,8 @@ use super::pool::holder;
 use crate::advice::causes;
 use crate::cluster::inventory::Form;
 use crate::cluster::{Cluster, Load, Machine, Resource};
-use crate::pools::gpus::ClaimedGpus;
 use crate::document::words;
+use crate::pools::gpus::ClaimedGpus;
 use crate::pools::{Census, PoolState, Tally};
 use crate::scheduling::node_causes;
 use slotwise_api::{Membership, NodeDetail, NodeResource};
@@ -47,7 +47,9 @@ pub fn node(census: Census<'_>, name: &str, manager: Option<&str>) -> Option<Nod
 /// What its labels call its GPUs, or else what their driver does.
 fn model(machine: &Machine, cluster: &Cluster) -> String {
     let inventory = cluster.inventory();
-    let gpu = inventory.on(&machine.name).find(|(_, device)| device.form != Form::Other);
+    let gpu = inventory
+        .on(&machine.name)
+        .find(|(_, device)| device.form != Form::Other);
     match gpu.filter(|_| machine.hardware.gpu_model.is_none()) {
         Some((_, device)) => inventory.model(device).to_owned(),
         None => machine.hardware.slot_name(&Resource::NVIDIA),
@@ -57,9 +59,12 @@ fn model(machine: &Machine, cluster: &Cluster) -> String {
 /// GPUs that are offered both ways have one row, under the name of the resource.
 fn resources(machine: &Machine, load: &Load, cluster: &Cluster) -> Vec<NodeResource> {
     let mut load = load.clone();
-    let twice = [Resource::NVIDIA, Resource::AMD].into_iter().find(|gpu| machine.allocatable.get(gpu) > 0);
+    let twice = [Resource::NVIDIA, Resource::AMD]
+        .into_iter()
+        .find(|gpu| machine.allocatable.get(gpu) > 0);
     if let Some(gpu) = &twice {
-        load.requested.add(gpu, ClaimedGpus::of(cluster).held_on(machine));
+        load.requested
+            .add(gpu, ClaimedGpus::of(cluster).held_on(machine));
     }
     let mut rows = advertised(machine, &load);
     rows.extend(claimable(machine, cluster, twice.is_none()));
@@ -69,7 +74,11 @@ fn resources(machine: &Machine, load: &Load, cluster: &Cluster) -> Vec<NodeResou
 /// A row for each driver.
 fn claimable(machine: &Machine, cluster: &Cluster, with_gpus: bool) -> Vec<NodeResource> {
     let (inventory, holdings) = (cluster.inventory(), cluster.holdings());
-    let listed = || inventory.on(&machine.name).filter(|(_, device)| with_gpus || device.form != Form::Gpu);
+    let listed = || {
+        inventory
+            .on(&machine.name)
+            .filter(|(_, device)| with_gpus || device.form != Form::Gpu)
+    };
     let row = |driver: &str| {
         let own = || listed().filter(|(_, device)| inventory.driver(device) == driver);
         NodeResource {
@@ -127,10 +136,7 @@ fn why_out(tally: &Tally, machine: &Machine) -> Vec<String> {
         .map(|cause| causes::describe_on(cause, &tally.pod, machine))
         .collect();
     if tally.slots_on(machine) == 0 {
-        reasons.push(format!(
-            "it has no whole slot of `{}`",
-            tally.unit()
-        ));
+        reasons.push(format!("it has no whole slot of `{}`", tally.unit()));
     }
     reasons
 }

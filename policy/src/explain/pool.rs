@@ -67,14 +67,20 @@ fn list_nodes(
         keys.extend(machine.labels.iter().map(|(key, _)| key));
         detail.nodes.push(NodeSlots {
             name: machine.name.clone(),
-            model: tally.device_model(machine).map_or_else(|| machine.hardware.slot_name(&tally.slot.resource), str::to_owned),
+            model: tally.device_model(machine).map_or_else(
+                || machine.hardware.slot_name(&tally.slot.resource),
+                str::to_owned,
+            ),
             slots: member.slots,
             cause: why_unusable(tally, member, machine, load),
             group: group_by
                 .and_then(|key| machine.labels.value(key))
                 .map(str::to_owned),
         });
-        let holding = load.pods.iter().filter(|pod| tally.slots_held_by(pod) > 0.0);
+        let holding = load
+            .pods
+            .iter()
+            .filter(|pod| tally.slots_held_by(pod) > 0.0);
         detail
             .holders
             .extend(holding.map(|pod| holder(pod, tally.slots_held_by(pod))));

@@ -78,14 +78,13 @@ impl<'a> Summaries<'a> {
             name: definition.name.clone(),
             label: label.clone(),
             description: definition.description.clone(),
-            resource: tally
-                .as_ref()
-                .map(|tally| tally.unit().to_owned()),
+            resource: tally.as_ref().map(|tally| tally.unit().to_owned()),
             ..Pool::default()
         };
         match (self.census.pool(index), &definition.pod, tally) {
             (Some(pool), ..) if !pool.tally.is_decided() => {
-                summary.reason = Some("A selector of its device claim is beyond Slotwise.".to_owned())
+                summary.reason =
+                    Some("A selector of its device claim is beyond Slotwise.".to_owned())
             }
             (Some(pool), ..) => self.add_counts(pool, &mut summary),
             (None, Err(why), _) => summary.reason = Some(why.to_string()),
@@ -167,19 +166,28 @@ impl<'a> Roster<'a> {
         let mut sums: HashMap<*const Hardware, (&Hardware, i64)> = HashMap::default();
         let mut devices: Vec<(&str, f64)> = Vec::new();
         for member in &tally.members {
-            let Some(machine @ Machine { hardware, .. }) = self.cluster.machine(member.index) else {
+            let Some(machine @ Machine { hardware, .. }) = self.cluster.machine(member.index)
+            else {
                 continue;
             };
             match tally.device_model(machine) {
                 Some(model) => devices.push((model, member.slots.total as f64)),
-                None => sums.entry(Arc::as_ptr(hardware)).or_insert((hardware, 0)).1 += member.slots.total,
+                None => {
+                    sums.entry(Arc::as_ptr(hardware)).or_insert((hardware, 0)).1 +=
+                        member.slots.total
+                }
             }
         }
         let named = sums
             .values()
             .map(|(hardware, slots)| (hardware.slot_name(&tally.slot.resource), *slots as f64));
         let named: Vec<(String, f64)> = named.collect();
-        ranked(named.iter().map(|(name, slots)| (name.as_str(), *slots)).chain(devices))
+        ranked(
+            named
+                .iter()
+                .map(|(name, slots)| (name.as_str(), *slots))
+                .chain(devices),
+        )
     }
 }
 

@@ -28,7 +28,10 @@ impl ClaimedGpus {
     /// The pod's GPUs, however it asked for them.
     pub fn held_by(&self, pod: &Pod) -> i64 {
         let own = self.holdings.of_pod(pod);
-        let claimed = self.inventory.gpus_on(&pod.node_name).filter(|number| own.contains(number));
+        let claimed = self
+            .inventory
+            .gpus_on(&pod.node_name)
+            .filter(|number| own.contains(number));
         pod.requests.gpus().saturating_add(claimed.count() as i64)
     }
 }

@@ -2,7 +2,9 @@
 
 use super::gpus::{self, ClaimedGpus};
 use crate::admission::gates::{self, Admission, Destination};
-use crate::cluster::{Changes, Cluster, HostChange, Key, Kind, Load, Machine, Pod, Resource, Touch};
+use crate::cluster::{
+    Changes, Cluster, HostChange, Key, Kind, Load, Machine, Pod, Resource, Touch,
+};
 use crate::platforms::{PoolDefinition, Slot};
 use crate::scheduling::devices::DeviceSlot;
 use crate::scheduling::{Candidate, Cause, Fit, Interaction, Reach, View, resources, shortlist};
@@ -84,7 +86,9 @@ impl Tally {
     /// The slots that a pod holds, with those that it has taken the other way on a node that offers GPUs twice.
     pub fn slots_held_by(&self, pod: &Pod) -> f64 {
         match (&self.devices, &self.claimed) {
-            (Some(devices), _) if devices.are_gpus => devices.held_by(pod) + pod.requests.gpus() as f64,
+            (Some(devices), _) if devices.are_gpus => {
+                devices.held_by(pod) + pod.requests.gpus() as f64
+            }
             (None, Some(claimed)) if !pod.device_claims.is_empty() => claimed.held_by(pod) as f64,
             _ => self.slots_of(pod),
         }
@@ -97,7 +101,9 @@ impl Tally {
 
     /// The name of the resource, or of the device class, that the slots are made of.
     pub fn unit(&self) -> &str {
-        self.devices.as_ref().map_or(self.slot.resource.name(), DeviceSlot::class)
+        self.devices
+            .as_ref()
+            .map_or(self.slot.resource.name(), DeviceSlot::class)
     }
 
     /// What a slot is on a node, where the slots are claimed devices.
@@ -127,7 +133,9 @@ impl Tally {
         let roomy = self.members.iter().filter(|member| member.largest >= slots);
         let nodes = view.among(roomy.map(|member| member.index));
         let room = |(index, machine, load)| {
-            let idle = self.member(index).map_or(0, |member| member.slots.free + member.slots.stranded);
+            let idle = self
+                .member(index)
+                .map_or(0, |member| member.slots.free + member.slots.stranded);
             fit.room(&pod, machine, load).min(idle / slots.max(1))
         };
         nodes.map(room).sum()
@@ -163,8 +171,11 @@ impl Tally {
             full.ports.extend_from_slice(&self.pod.pod.ports);
         }
         if !self.pod.pod.device_claims.is_empty() {
-            let copies = usize::try_from(member.slots.free).unwrap_or(0).min(MAX_CLAIMING_COPIES);
-            full.claimants.extend(std::iter::repeat_n(Arc::new(self.pod.pod.clone()), copies));
+            let copies = usize::try_from(member.slots.free)
+                .unwrap_or(0)
+                .min(MAX_CLAIMING_COPIES);
+            full.claimants
+                .extend(std::iter::repeat_n(Arc::new(self.pod.pod.clone()), copies));
         }
         let mut causes = Vec::new();
         if let Some(fit) = &self.fit {
@@ -232,7 +243,9 @@ impl Tally {
         }
         let inventory = cluster.inventory();
         let mut machines = nodes.iter().filter_map(|index| cluster.machine(*index));
-        if !inventory.devices.is_empty() && machines.any(|machine| gpus::is_offered_twice(machine, &inventory)) {
+        if !inventory.devices.is_empty()
+            && machines.any(|machine| gpus::is_offered_twice(machine, &inventory))
+        {
             self.claimed = Some(ClaimedGpus::of(cluster));
         }
     }

@@ -53,7 +53,10 @@ pub fn find<'a>(census: Census<'_>, manager: &str, cluster: &'a Cluster) -> Vec<
 /// The one kind that shows as soon as nodes are loaded.
 pub fn unadvertised(cluster: &Cluster) -> Vec<Wasted<'_>> {
     let inventory = cluster.inventory();
-    cluster.machines().filter_map(|machine| unadvertised_on(machine, &inventory)).collect()
+    cluster
+        .machines()
+        .filter_map(|machine| unadvertised_on(machine, &inventory))
+        .collect()
 }
 
 fn unadvertised_on<'a>(machine: &'a Machine, inventory: &Inventory) -> Option<Wasted<'a>> {
@@ -67,7 +70,13 @@ fn unadvertised_on<'a>(machine: &'a Machine, inventory: &Inventory) -> Option<Wa
     })
 }
 
-fn of_node<'a>(machine: &'a Machine, load: &Load, inventory: &Inventory, is_in_no_pool: bool, out: &mut Vec<Wasted<'a>>) {
+fn of_node<'a>(
+    machine: &'a Machine,
+    load: &Load,
+    inventory: &Inventory,
+    is_in_no_pool: bool,
+    out: &mut Vec<Wasted<'a>>,
+) {
     let wasted = |devices: i64, how| Wasted {
         machine,
         devices: devices.min(i32::MAX.into()),

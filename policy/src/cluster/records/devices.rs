@@ -202,7 +202,10 @@ fn require(holds: bool, otherwise: &'static str) -> Result<(), Error> {
 
 fn check_selectors(selectors: &[Selector]) -> Result<(), Error> {
     let is_written = |selector: &Selector| !selector.cel.expression.trim().is_empty();
-    require(selectors.iter().all(is_written), "a selector has no `cel.expression`")
+    require(
+        selectors.iter().all(is_written),
+        "a selector has no `cel.expression`",
+    )
 }
 
 impl Checked for DeviceClass {
@@ -241,7 +244,16 @@ impl Checked for Device {
             self.attributes.0.len() + self.capacity.0.len() <= MAX_FACTS,
             "a device has more than 32 attributes and capacities, which is the API's limit",
         )?;
-        for (_, Attribute { int, flag, text, version }) in &self.attributes.0 {
+        for (
+            _,
+            Attribute {
+                int,
+                flag,
+                text,
+                version,
+            },
+        ) in &self.attributes.0
+        {
             let texts = || text.iter().chain(version);
             require(
                 int.iter().count() + flag.iter().count() + texts().count() == 1,
@@ -253,7 +265,10 @@ impl Checked for Device {
             )?;
         }
         let mut amounts = self.capacity.0.iter();
-        require(amounts.all(|(_, amount)| amount.value.is_some()), "a capacity has no `value`")
+        require(
+            amounts.all(|(_, amount)| amount.value.is_some()),
+            "a capacity has no `value`",
+        )
     }
 }
 
@@ -269,7 +284,10 @@ impl Checked for Wanted {
                 "a request needs either `exactly` or `firstAvailable`, as in `v1` and `v1beta2`",
             )?;
             for choice in request.choices() {
-                require(!choice.class.is_empty(), "a request has no `deviceClassName`")?;
+                require(
+                    !choice.class.is_empty(),
+                    "a request has no `deviceClassName`",
+                )?;
                 require(
                     matches!(&*choice.mode, "" | "ExactCount" | "All"),
                     "an `allocationMode` is neither `ExactCount` nor `All`",

@@ -52,7 +52,11 @@ struct Search<'a> {
 }
 
 /// Marks the devices that the claims get as taken.
-pub fn allocate(claims: &[&Claim], offers: &mut [Offer<'_>], inventory: &Inventory) -> Result<(), Failure> {
+pub fn allocate(
+    claims: &[&Claim],
+    offers: &mut [Offer<'_>],
+    inventory: &Inventory,
+) -> Result<(), Failure> {
     let mut search = Search {
         claims,
         offers,
@@ -62,7 +66,10 @@ pub fn allocate(claims: &[&Claim], offers: &mut [Offer<'_>], inventory: &Invento
         furthest: 0,
     };
     search.rule_out()?;
-    if !search.meet(Place { claim: 0, request: 0 })? {
+    if !search.meet(Place {
+        claim: 0,
+        request: 0,
+    })? {
         return Err(Failure::Unmet(search.position(search.furthest)));
     }
     let kept = search.picks.iter().filter(|pick| !pick.choice.is_admin);
@@ -85,7 +92,10 @@ impl<'a> Search<'a> {
         for (at, claim) in self.claims.iter().enumerate() {
             for choice in claim.requests.iter().flatten() {
                 is_clear &= choice.is_clear();
-                if choice.count.is_none() && self.all_matching(at, choice)?.len() > MAX_PER_CLAIM && claim.requests.iter().all(|ways| ways.len() == 1) {
+                if choice.count.is_none()
+                    && self.all_matching(at, choice)?.len() > MAX_PER_CLAIM
+                    && claim.requests.iter().all(|ways| ways.len() == 1)
+                {
                     return Err(Failure::Aborted(claim.position, Fault::TooMany));
                 }
             }
@@ -97,16 +107,31 @@ impl<'a> Search<'a> {
         for claim in self.claims {
             for choices in &claim.requests {
                 let possible = choices.iter().filter(|choice| self.has_enough_for(choice));
-                let needs = possible.map(|choice| if choice.is_admin { 0 } else { choice.count.unwrap_or(1) });
-                left = needs.min().and_then(|least| left.checked_sub(least)).ok_or(Failure::Unmet(claim.position))?;
+                let needs = possible.map(|choice| {
+                    if choice.is_admin {
+                        0
+                    } else {
+                        choice.count.unwrap_or(1)
+                    }
+                });
+                left = needs
+                    .min()
+                    .and_then(|least| left.checked_sub(least))
+                    .ok_or(Failure::Unmet(claim.position))?;
             }
         }
         Ok(())
     }
 
     fn has_enough_for(&self, choice: &Choice) -> bool {
-        let usable = self.offers.iter().filter(|offer| choice.is_admin || !offer.is_taken);
-        usable.filter(|offer| choice.answer(offer.device) == Answer::Yes).count() >= choice.count.unwrap_or(1)
+        let usable = self
+            .offers
+            .iter()
+            .filter(|offer| choice.is_admin || !offer.is_taken);
+        usable
+            .filter(|offer| choice.answer(offer.device) == Answer::Yes)
+            .count()
+            >= choice.count.unwrap_or(1)
     }
 
     /// Meets this request and all after it. Unless it does, it leaves the picks as they were.
@@ -117,13 +142,20 @@ impl<'a> Search<'a> {
             };
             match claim.requests.get(place.request) {
                 Some(choices) => break choices,
-                None => place = Place { claim: place.claim + 1, request: 0 },
+                None => {
+                    place = Place {
+                        claim: place.claim + 1,
+                        request: 0,
+                    }
+                }
             }
         };
         self.furthest = self.furthest.max(place.claim);
         for choice in choices {
             let is_met = match choice.count {
-                Some(count) => self.has_room(place, count) && self.pick_some(place, choice, count, 0)?,
+                Some(count) => {
+                    self.has_room(place, count) && self.pick_some(place, choice, count, 0)?
+                }
                 None => self.pick_all(place, choice)?,
             };
             if is_met {
@@ -134,23 +166,43 @@ impl<'a> Search<'a> {
     }
 
     fn meet_next(&mut self, place: Place) -> Result<bool, Failure> {
-        self.meet(Place { request: place.request + 1, ..place })
+        self.meet(Place {
+            request: place.request + 1,
+            ..place
+        })
     }
 
     fn has_room(&self, place: Place, more: usize) -> bool {
-        self.picks.iter().filter(|pick| pick.claim == place.claim).count() + more <= MAX_PER_CLAIM
+        self.picks
+            .iter()
+            .filter(|pick| pick.claim == place.claim)
+            .count()
+            + more
+            <= MAX_PER_CLAIM
     }
 
     /// Picks `count` of the offers from `first` on.
-    fn pick_some(&mut self, place: Place, choice: &'a Choice, count: usize, first: usize) -> Result<bool, Failure> {
+    fn pick_some(
+        &mut self,
+        place: Place,
+        choice: &'a Choice,
+        count: usize,
+        first: usize,
+    ) -> Result<bool, Failure> {
         if count == 0 {
             return self.meet_next(place);
         }
         for (at, offer) in self.offers.iter().enumerate().skip(first) {
             if !offer.batch.is_valid {
-                return Err(Failure::Aborted(self.position(place.claim), Fault::InvalidPool));
+                return Err(Failure::Aborted(
+                    self.position(place.claim),
+                    Fault::InvalidPool,
+                ));
             }
-            if !(self.is_free(place, choice, at) && self.matches(place.claim, choice, offer)? && self.agrees(place, choice, offer)) {
+            if !(self.is_free(place, choice, at)
+                && self.matches(place.claim, choice, offer)?
+                && self.agrees(place, choice, offer))
+            {
                 continue;
             }
             if choice.is_clear() && self.companions(choice, at, count) < count {
@@ -174,7 +226,10 @@ impl<'a> Search<'a> {
             let value = |offer: &Offer<'_>, tie| self.value(offer, tie);
             (choice.is_admin || !other.is_taken)
                 && choice.answer(other.device) == Answer::Yes
-                && choice.ties.iter().all(|tie| value(own, tie) == value(other, tie))
+                && choice
+                    .ties
+                    .iter()
+                    .all(|tie| value(own, tie) == value(other, tie))
         };
         rest.iter().filter(suits).take(enough).count()
     }
@@ -190,7 +245,10 @@ impl<'a> Search<'a> {
                 return Ok(false);
             }
             if !self.agrees(place, choice, offer) {
-                return Err(Failure::Aborted(self.position(place.claim), Fault::AllDisagree));
+                return Err(Failure::Aborted(
+                    self.position(place.claim),
+                    Fault::AllDisagree,
+                ));
             }
             self.pick(place, choice, at)?;
         }
@@ -201,11 +259,18 @@ impl<'a> Search<'a> {
         Ok(is_met)
     }
 
-    fn all_matching(&self, claim: usize, choice: &Choice) -> Result<Vec<(usize, &'a Offer<'a>)>, Failure> {
+    fn all_matching(
+        &self,
+        claim: usize,
+        choice: &Choice,
+    ) -> Result<Vec<(usize, &'a Offer<'a>)>, Failure> {
         let mut all = Vec::new();
         for (at, offer) in self.offers.iter().enumerate() {
             if !offer.batch.is_complete {
-                return Err(Failure::Aborted(self.position(claim), Fault::IncompletePool));
+                return Err(Failure::Aborted(
+                    self.position(claim),
+                    Fault::IncompletePool,
+                ));
             }
             if !offer.batch.is_valid {
                 return Err(Failure::Aborted(self.position(claim), Fault::InvalidPool));
@@ -222,7 +287,11 @@ impl<'a> Search<'a> {
         if self.tries > MAX_TRIES || self.picks.len() == MAX_PICKS {
             return Err(Failure::TooManyTries(self.position(place.claim)));
         }
-        self.picks.push(Pick { offer, claim: place.claim, choice });
+        self.picks.push(Pick {
+            offer,
+            claim: place.claim,
+            choice,
+        });
         Ok(())
     }
 
@@ -247,15 +316,25 @@ impl<'a> Search<'a> {
     fn agrees(&self, place: Place, choice: &Choice, offer: &Offer<'_>) -> bool {
         choice.ties.iter().all(|tie| {
             let is_tied = |pick: &&Pick<'_>| {
-                pick.claim == place.claim && pick.choice.ties.iter().any(|other| other.constraint == tie.constraint)
+                pick.claim == place.claim
+                    && pick
+                        .choice
+                        .ties
+                        .iter()
+                        .any(|other| other.constraint == tie.constraint)
             };
-            let earlier = self.picks.iter().find(is_tied).and_then(|pick| self.offers.get(pick.offer));
+            let earlier = self
+                .picks
+                .iter()
+                .find(is_tied)
+                .and_then(|pick| self.offers.get(pick.offer));
             let own = self.value(offer, tie);
             own.is_some() && earlier.is_none_or(|earlier| self.value(earlier, tie) == own)
         })
     }
 
     fn value(&self, offer: &Offer<'_>, tie: &Tie) -> Option<&'a Scalar> {
-        self.inventory.attribute(offer.device, &tie.domain, &tie.name)
+        self.inventory
+            .attribute(offer.device, &tie.domain, &tie.name)
     }
 }

@@ -1,12 +1,14 @@
 //! What a pod's claims ask for, with their templates and classes looked up.
 
 use super::{DeviceCause, Fault, selectors};
+use crate::cluster::Pod;
 use crate::cluster::constraints::NodeSelector;
 use crate::cluster::device_claims::DeviceClaim;
 use crate::cluster::inventory::{Answer, Device, Inventory, Selection};
-use crate::cluster::records::devices::{self as written, DeviceClass, MAX_PER_CLAIM, ResourceClaim, ResourceClaimTemplate, Wanted};
+use crate::cluster::records::devices::{
+    self as written, DeviceClass, MAX_PER_CLAIM, ResourceClaim, ResourceClaimTemplate, Wanted,
+};
 use crate::cluster::records::{Catalog, Lookup};
-use crate::cluster::Pod;
 use std::sync::Arc;
 
 /// The API's limit on the pods that use one claim.
@@ -56,8 +58,13 @@ pub struct Tie {
 impl Choice {
     /// As in the scheduler, a selector is run only on what those before it have passed.
     pub fn answer(&self, device: &Device) -> Answer {
-        let mut answers = self.selections.iter().filter_map(|each| each.answers.get(device.shape));
-        *answers.find(|answer| **answer != Answer::Yes).unwrap_or(&Answer::Yes)
+        let mut answers = self
+            .selections
+            .iter()
+            .filter_map(|each| each.answers.get(device.shape));
+        *answers
+            .find(|answer| **answer != Answer::Yes)
+            .unwrap_or(&Answer::Yes)
     }
 
     pub fn is_clear(&self) -> bool {
@@ -66,7 +73,11 @@ impl Choice {
 }
 
 /// A claim that a file applies again keeps the devices that it has.
-pub fn named_claim<'a>(name: &str, namespace: &str, catalog: Catalog<'a>) -> Lookup<'a, ResourceClaim> {
+pub fn named_claim<'a>(
+    name: &str,
+    namespace: &str,
+    catalog: Catalog<'a>,
+) -> Lookup<'a, ResourceClaim> {
     match catalog.loaded.table::<ResourceClaim>().get(namespace, name) {
         Some(claim) if claim.status.allocation.is_some() => Lookup::Found(claim),
         _ => catalog.get(namespace, name),
@@ -74,9 +85,15 @@ pub fn named_claim<'a>(name: &str, namespace: &str, catalog: Catalog<'a>) -> Loo
 }
 
 /// What a claim of a pod asks for, by its name or through its template.
-pub fn wanted<'a>(claim: &DeviceClaim, namespace: &str, catalog: Catalog<'a>) -> Lookup<'a, Wanted> {
+pub fn wanted<'a>(
+    claim: &DeviceClaim,
+    namespace: &str,
+    catalog: Catalog<'a>,
+) -> Lookup<'a, Wanted> {
     if claim.template.is_empty() {
-        return within(named_claim(&claim.claim, namespace, catalog), |found| &found.spec.devices);
+        return within(named_claim(&claim.claim, namespace, catalog), |found| {
+            &found.spec.devices
+        });
     }
     let template = catalog.get::<ResourceClaimTemplate>(namespace, &claim.template);
     within(template, |found| &found.spec.spec.devices)
@@ -110,13 +127,26 @@ impl Demand {
     }
 
     pub fn choices(&self) -> impl Iterator<Item = &Choice> {
-        self.open.iter().flat_map(|claim| claim.requests.iter().flatten())
+        self.open
+            .iter()
+            .flat_map(|claim| claim.requests.iter().flatten())
     }
 
-    fn add(&mut self, position: usize, claim: &DeviceClaim, pod: &Pod, catalog: Catalog<'_>, inventory: &Inventory) -> Result<(), Fault> {
+    fn add(
+        &mut self,
+        position: usize,
+        claim: &DeviceClaim,
+        pod: &Pod,
+        catalog: Catalog<'_>,
+        inventory: &Inventory,
+    ) -> Result<(), Fault> {
         let shared_as = claim.template.is_empty().then(|| claim.claim.clone());
         if let Some(name) = &shared_as {
-            if self.open.iter().any(|earlier| earlier.shared_as == shared_as) {
+            if self
+                .open
+                .iter()
+                .any(|earlier| earlier.shared_as == shared_as)
+            {
                 return Ok(());
             }
             if let Some(named) = named_claim(name, &pod.namespace, catalog).found() {
@@ -124,9 +154,18 @@ impl Demand {
                     return Err(Fault::Deleted);
                 }
                 if let Some(allocation) = &named.status.allocation {
-                    self.allocated.extend(allocation.node_selector.clone().map(|nodes| (position, nodes)));
+                    self.allocated.extend(
+                        allocation
+                            .node_selector
+                            .clone()
+                            .map(|nodes| (position, nodes)),
+                    );
                     let is_full = named.status.reserved_for.len() >= MAX_CONSUMERS;
-                    return if is_full { Err(Fault::FullyReserved) } else { Ok(()) };
+                    return if is_full {
+                        Err(Fault::FullyReserved)
+                    } else {
+                        Ok(())
+                    };
                 }
             }
         }
@@ -150,12 +189,25 @@ impl Demand {
 
 /// The fewest devices that meet the claim.
 pub fn fewest(wanted: &Wanted) -> usize {
-    let least = |request: &written::Request| request.choices().map(|choice| choice.count().unwrap_or(1)).min();
-    wanted.requests.iter().filter_map(least).fold(0, usize::saturating_add)
+    let least = |request: &written::Request| {
+        request
+            .choices()
+            .map(|choice| choice.count().unwrap_or(1))
+            .min()
+    };
+    wanted
+        .requests
+        .iter()
+        .filter_map(least)
+        .fold(0, usize::saturating_add)
 }
 
 /// `None` if a class is not loaded.
-fn requests(wanted: &Wanted, catalog: Catalog<'_>, inventory: &Inventory) -> Result<Option<Vec<Vec<Choice>>>, Fault> {
+fn requests(
+    wanted: &Wanted,
+    catalog: Catalog<'_>,
+    inventory: &Inventory,
+) -> Result<Option<Vec<Vec<Choice>>>, Fault> {
     if fewest(wanted) > MAX_PER_CLAIM {
         return Err(Fault::TooMany);
     }
@@ -170,8 +222,10 @@ fn requests(wanted: &Wanted, catalog: Catalog<'_>, inventory: &Inventory) -> Res
             };
             let all = class.spec.selectors.iter().chain(&choice.selectors);
             choices.push(Choice {
-class: choice.class.clone(),
-                selections: all.map(|each| selectors::select(&each.cel.expression, inventory)).collect(),
+                class: choice.class.clone(),
+                selections: all
+                    .map(|each| selectors::select(&each.cel.expression, inventory))
+                    .collect(),
                 count: choice.count(),
                 is_admin: choice.is_admin,
                 ties: ties(wanted, &request.name, &choice.name),
@@ -183,7 +237,8 @@ class: choice.class.clone(),
 }
 
 fn ties(wanted: &Wanted, request: &str, choice: &str) -> Vec<Tie> {
-    let names_it = |name: &String| name == request || name.split_once('/') == Some((request, choice));
+    let names_it =
+        |name: &String| name == request || name.split_once('/') == Some((request, choice));
     let tie = |(constraint, written): (usize, &written::Constraint)| {
         let (domain, name) = written.matching.split_once('/')?;
         let applies = written.requests.is_empty() || written.requests.iter().any(names_it);
@@ -193,5 +248,10 @@ fn ties(wanted: &Wanted, request: &str, choice: &str) -> Vec<Tie> {
             name: name.to_owned(),
         })
     };
-    wanted.constraints.iter().enumerate().filter_map(tie).collect()
+    wanted
+        .constraints
+        .iter()
+        .enumerate()
+        .filter_map(tie)
+        .collect()
 }

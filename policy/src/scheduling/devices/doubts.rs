@@ -23,12 +23,28 @@ pub enum Doubt {
 impl DeviceFit {
     /// Those on the nodes that are meant for a pod of this many copies.
     pub fn doubts(&self, candidate: &Candidate, copies: i64, view: &View<'_>) -> Vec<Doubt> {
-        let Some(plan) = self.0.as_deref().filter(|plan| !plan.demand.open.is_empty()) else {
+        let Some(plan) = self
+            .0
+            .as_deref()
+            .filter(|plan| !plan.demand.open.is_empty())
+        else {
             return Vec::new();
         };
         let mut found = Vec::new();
-        let mut own = plan.demand.open.iter().filter(|claim| claim.shared_as.is_none());
-        if copies > 1 && own.any(|claim| claim.requests.iter().flatten().any(|choice| plan.matches_networked(choice))) {
+        let mut own = plan
+            .demand
+            .open
+            .iter()
+            .filter(|claim| claim.shared_as.is_none());
+        if copies > 1
+            && own.any(|claim| {
+                claim
+                    .requests
+                    .iter()
+                    .flatten()
+                    .any(|choice| plan.matches_networked(choice))
+            })
+        {
             found.push(Doubt::Networked);
         }
         let needs_search = plan.needs_search();
@@ -38,8 +54,13 @@ impl DeviceFit {
             if !may_have_any || !candidate.belongs_on(machine) {
                 continue;
             }
-            let undecided = needs_search.then(|| plan.undecided(machine, load, copies)).flatten();
-            for doubt in undecided.into_iter().chain(plan.shown_by_devices(machine, load)) {
+            let undecided = needs_search
+                .then(|| plan.undecided(machine, load, copies))
+                .flatten();
+            for doubt in undecided
+                .into_iter()
+                .chain(plan.shown_by_devices(machine, load))
+            {
                 if !found.contains(&doubt) {
                     found.push(doubt);
                 }
@@ -51,8 +72,16 @@ impl DeviceFit {
     /// Whether every selector of the pod has an answer for each device that it meets.
     pub fn is_decided(&self) -> bool {
         self.0.as_ref().is_none_or(|plan| {
-            let is_unknown = |choice: &Choice| plan.inventory.devices.iter().any(|device| choice.answer(device) == Answer::Unknown);
-            !plan.demand.choices().any(|choice| !choice.is_clear() && is_unknown(choice))
+            let is_unknown = |choice: &Choice| {
+                plan.inventory
+                    .devices
+                    .iter()
+                    .any(|device| choice.answer(device) == Answer::Unknown)
+            };
+            !plan
+                .demand
+                .choices()
+                .any(|choice| !choice.is_clear() && is_unknown(choice))
         })
     }
 }
@@ -65,7 +94,9 @@ impl Plan {
 
     fn undecided(&self, machine: &Machine, load: &Load, copies: i64) -> Option<Doubt> {
         let failure = match copies {
-            ..=1 => self.give(&self.demand, &mut self.stock(machine, load)).err(),
+            ..=1 => self
+                .give(&self.demand, &mut self.stock(machine, load))
+                .err(),
             _ => self.fill(machine, load).1,
         };
         match failure? {
@@ -76,12 +107,24 @@ impl Plan {
     }
 
     fn shown_by_devices(&self, machine: &Machine, load: &Load) -> Vec<Doubt> {
-        let is_wanted = |device: &&Device| self.demand.choices().any(|choice| choice.answer(device) == Answer::Yes);
+        let is_wanted = |device: &&Device| {
+            self.demand
+                .choices()
+                .any(|choice| choice.answer(device) == Answer::Yes)
+        };
         let doubt = |device: &Device| {
             let is_contested = device.form == Form::Gpu && load.requested.gpus() > 0;
-            device.feature.map(Doubt::Feature).or(is_contested.then_some(Doubt::TakenAsResource))
+            device
+                .feature
+                .map(Doubt::Feature)
+                .or(is_contested.then_some(Doubt::TakenAsResource))
         };
         let offers = self.stock(machine, load).offers;
-        offers.iter().map(|offer| offer.device).filter(is_wanted).filter_map(doubt).collect()
+        offers
+            .iter()
+            .map(|offer| offer.device)
+            .filter(is_wanted)
+            .filter_map(doubt)
+            .collect()
     }
 }

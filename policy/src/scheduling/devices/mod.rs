@@ -70,7 +70,12 @@ impl DeviceFit {
 
     /// Whether a change to a record of this kind can alter the result for the pod.
     pub fn reads(candidate: &Candidate, kind: Kind) -> bool {
-        let kinds = [Kind::DeviceClass, Kind::ResourceSlice, Kind::ResourceClaim, Kind::ResourceClaimTemplate];
+        let kinds = [
+            Kind::DeviceClass,
+            Kind::ResourceSlice,
+            Kind::ResourceClaim,
+            Kind::ResourceClaimTemplate,
+        ];
         !candidate.pod.device_claims.is_empty() && kinds.contains(&kind)
     }
 
@@ -83,13 +88,19 @@ impl DeviceFit {
 
     /// How many copies a node that takes one has room for.
     pub fn room(&self, machine: &Machine, load: &Load) -> i64 {
-        self.0.as_ref().map_or(i64::MAX, |plan| plan.fill(machine, load).0)
+        self.0
+            .as_ref()
+            .map_or(i64::MAX, |plan| plan.fill(machine, load).0)
     }
 
     /// What all copies of the pod share, that holds them to one node.
     pub fn tether(&self) -> Option<DeviceCause> {
         let plan = self.0.as_ref()?;
-        let claim = plan.demand.open.iter().find(|claim| claim.shared_as.is_some() && !plan.is_networked(claim))?;
+        let claim = plan
+            .demand
+            .open
+            .iter()
+            .find(|claim| claim.shared_as.is_some() && !plan.is_networked(claim))?;
         Some(Fault::Shared.of(claim.position))
     }
 }
@@ -99,10 +110,14 @@ impl Plan {
         for (_, machine, load) in view.nodes() {
             for pod in unallocated(load) {
                 if !self.earlier.iter().any(|demand| demand.is_of(pod)) {
-                    self.earlier.push(Demand::new(pod, view.catalog(), &self.inventory));
+                    self.earlier
+                        .push(Demand::new(pod, view.catalog(), &self.inventory));
                 }
                 for claim in &self.demand.open {
-                    let is_used = pod.device_claims.iter().any(|other| Some(&other.claim) == claim.shared_as.as_ref());
+                    let is_used = pod
+                        .device_claims
+                        .iter()
+                        .any(|other| Some(&other.claim) == claim.shared_as.as_ref());
                     let anchor = (claim.position, machine.name.clone());
                     if is_used && !self.anchors.contains(&anchor) && !self.is_networked(claim) {
                         self.anchors.push(anchor);
@@ -115,7 +130,10 @@ impl Plan {
     /// An error on any node that has passed the filters before this one ends the scheduler's whole attempt.
     fn abortion(&self, candidate: &Candidate, view: &View<'_>) -> Option<DeviceCause> {
         let may_abort = self.inventory.has_invalid_pool
-            || self.demand.choices().any(|choice| choice.count.is_none() || !choice.is_clear());
+            || self
+                .demand
+                .choices()
+                .any(|choice| choice.count.is_none() || !choice.is_clear());
         if !may_abort {
             return None;
         }
@@ -123,7 +141,9 @@ impl Plan {
         view.nodes().find_map(|(_, machine, load)| {
             causes.clear();
             node_causes(candidate, machine, &mut causes);
-            if !causes.is_empty() || resources::copies(&candidate.needs, machine, &load.requested) < 1 {
+            if !causes.is_empty()
+                || resources::copies(&candidate.needs, machine, &load.requested) < 1
+            {
                 return None;
             }
             match self.give(&self.demand, &mut self.stock(machine, load)) {
@@ -138,9 +158,19 @@ impl Plan {
         if !self.demand.faults.is_empty() {
             return self.demand.faults.iter().copied().for_each(add);
         }
-        let unreached = self.demand.allocated.iter().filter(|(_, nodes)| !selects(nodes, machine));
-        let anchored = self.anchors.iter().filter(|(_, node)| *node != machine.name);
-        for claim in unreached.map(|(claim, _)| claim).chain(anchored.map(|(claim, _)| claim)) {
+        let unreached = self
+            .demand
+            .allocated
+            .iter()
+            .filter(|(_, nodes)| !selects(nodes, machine));
+        let anchored = self
+            .anchors
+            .iter()
+            .filter(|(_, node)| *node != machine.name);
+        for claim in unreached
+            .map(|(claim, _)| claim)
+            .chain(anchored.map(|(claim, _)| claim))
+        {
             add(Fault::Elsewhere.of(*claim));
         }
         match self.give(&self.demand, &mut self.stock(machine, load)) {
@@ -169,32 +199,55 @@ impl Plan {
     }
 
     fn give<'a>(&self, demand: &'a Demand, stock: &mut Stock<'a>) -> Result<(), Failure> {
-        let is_given = |claim: &Claim| claim.shared_as.as_deref().is_some_and(|name| stock.given.contains(&name));
-        let claims: Vec<&Claim> = demand.open.iter().filter(|claim| !is_given(claim)).collect();
+        let is_given = |claim: &Claim| {
+            claim
+                .shared_as
+                .as_deref()
+                .is_some_and(|name| stock.given.contains(&name))
+        };
+        let claims: Vec<&Claim> = demand
+            .open
+            .iter()
+            .filter(|claim| !is_given(claim))
+            .collect();
         allocate(&claims, &mut stock.offers, &self.inventory)?;
-        stock.given.extend(claims.iter().filter_map(|claim| claim.shared_as.as_deref()));
+        stock
+            .given
+            .extend(claims.iter().filter_map(|claim| claim.shared_as.as_deref()));
         Ok(())
     }
 
     fn stock(&self, machine: &Machine, load: &Load) -> Stock<'_> {
         let networked = self.inventory.networked.iter();
-        let reached = networked.filter(|(nodes, _)| nodes.as_ref().is_none_or(|nodes| selects(nodes, machine)));
-        let batches = self.inventory.batches_on(&machine.name).iter().chain(reached.map(|(_, batch)| batch));
+        let reached = networked
+            .filter(|(nodes, _)| nodes.as_ref().is_none_or(|nodes| selects(nodes, machine)));
+        let batches = self
+            .inventory
+            .batches_on(&machine.name)
+            .iter()
+            .chain(reached.map(|(_, batch)| batch));
         let mut stock = Stock {
             offers: Vec::new(),
             given: Vec::new(),
         };
         for batch in batches {
-            stock.offers.extend(batch.devices.clone().filter_map(|number| {
-                Some(Offer {
-                    device: self.inventory.devices.get(number)?,
-                    batch,
-                    is_taken: self.is_taken(number, machine, load),
-                })
-            }));
+            stock
+                .offers
+                .extend(batch.devices.clone().filter_map(|number| {
+                    Some(Offer {
+                        device: self.inventory.devices.get(number)?,
+                        batch,
+                        is_taken: self.is_taken(number, machine, load),
+                    })
+                }));
         }
         for pod in unallocated(load) {
-            if let Some(demand) = self.earlier.iter().chain([&self.demand]).find(|demand| demand.is_of(pod)) {
+            if let Some(demand) = self
+                .earlier
+                .iter()
+                .chain([&self.demand])
+                .find(|demand| demand.is_of(pod))
+            {
                 // It was put here because its claims could be met, or were in doubt.
                 let _ = self.give(demand, &mut stock);
             }
@@ -205,22 +258,33 @@ impl Plan {
     fn is_taken(&self, number: usize, machine: &Machine, load: &Load) -> bool {
         let is_kept = |hold: &Hold| {
             let stays = |user: &Arc<Pod>| match self.moment {
-                _ if user.node_name == machine.name => load.claimants.iter().any(|pod| Arc::ptr_eq(pod, user)),
+                _ if user.node_name == machine.name => {
+                    load.claimants.iter().any(|pod| Arc::ptr_eq(pod, user))
+                }
                 Moment::Now => true,
                 Moment::Later => user.is_lasting(),
             };
-            hold.is_pinned || (hold.has_absent_user && self.moment == Moment::Now) || hold.users.iter().any(stays)
+            hold.is_pinned
+                || (hold.has_absent_user && self.moment == Moment::Now)
+                || hold.users.iter().any(stays)
         };
         self.holdings.of_device(number).is_some_and(is_kept)
     }
 
     /// Every request of the claim can be met by devices that several nodes reach.
     fn is_networked(&self, claim: &Claim) -> bool {
-        claim.requests.iter().all(|choices| choices.iter().any(|choice| self.matches_networked(choice)))
+        claim
+            .requests
+            .iter()
+            .all(|choices| choices.iter().any(|choice| self.matches_networked(choice)))
     }
 
     fn matches_networked(&self, choice: &demand::Choice) -> bool {
-        let numbers = self.inventory.networked.iter().flat_map(|(_, batch)| batch.devices.clone());
+        let numbers = self
+            .inventory
+            .networked
+            .iter()
+            .flat_map(|(_, batch)| batch.devices.clone());
         let mut devices = numbers.filter_map(|number| self.inventory.devices.get(number));
         devices.any(|device| choice.answer(device) == Answer::Yes)
     }
@@ -228,11 +292,20 @@ impl Plan {
 
 /// The pods that a view has put on a node, in order. They come after the cluster's own, and name no node.
 fn unallocated(load: &Load) -> impl Iterator<Item = &Arc<Pod>> {
-    let first = load.claimants.iter().rposition(|pod| !pod.node_name.is_empty());
-    let added = load.claimants.iter().skip(first.map_or(0, |last_bound| last_bound + 1));
+    let first = load
+        .claimants
+        .iter()
+        .rposition(|pod| !pod.node_name.is_empty());
+    let added = load
+        .claimants
+        .iter()
+        .skip(first.map_or(0, |last_bound| last_bound + 1));
     added.filter(|pod| !pod.device_claims.is_empty())
 }
 
 fn selects(nodes: &NodeSelector, machine: &Machine) -> bool {
-    nodes.node_selector_terms.iter().any(|term| node_affinity::matches(term, machine))
+    nodes
+        .node_selector_terms
+        .iter()
+        .any(|term| node_affinity::matches(term, machine))
 }

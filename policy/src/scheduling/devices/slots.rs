@@ -19,19 +19,40 @@ impl DeviceFit {
     /// The first request for GPUs. Unless `only_gpus`, the first for anything else will do.
     pub fn slot(&self, only_gpus: bool) -> Option<DeviceSlot> {
         let plan = self.0.as_ref()?;
-        let own = plan.demand.open.iter().enumerate().filter(|(_, claim)| claim.shared_as.is_none());
+        let own = plan
+            .demand
+            .open
+            .iter()
+            .enumerate()
+            .filter(|(_, claim)| claim.shared_as.is_none());
         let all = own.flat_map(|(claim, own)| {
-            (0..own.requests.len()).map(move |request| DeviceSlot { plan: plan.clone(), claim, request, are_gpus: false })
+            (0..own.requests.len()).map(move |request| DeviceSlot {
+                plan: plan.clone(),
+                claim,
+                request,
+                are_gpus: false,
+            })
         });
         let slots: Vec<DeviceSlot> = all
-            .filter(|slot| slot.choices().iter().all(|choice| !choice.is_admin && !plan.matches_networked(choice)))
+            .filter(|slot| {
+                slot.choices()
+                    .iter()
+                    .all(|choice| !choice.is_admin && !plan.matches_networked(choice))
+            })
             .collect();
         let is_gpu = |slot: &&DeviceSlot| {
-            let mut gpus = plan.inventory.devices.iter().filter(|device| device.form != Form::Other);
+            let mut gpus = plan
+                .inventory
+                .devices
+                .iter()
+                .filter(|device| device.form != Form::Other);
             gpus.any(|device| slot.choice_for(device).is_some())
         };
         match slots.iter().find(is_gpu) {
-            Some(slot) => Some(DeviceSlot { are_gpus: true, ..slot.clone() }),
+            Some(slot) => Some(DeviceSlot {
+                are_gpus: true,
+                ..slot.clone()
+            }),
             None => slots.into_iter().next().filter(|_| !only_gpus),
         }
     }
@@ -40,21 +61,30 @@ impl DeviceFit {
 impl DeviceSlot {
     fn choices(&self) -> &[Choice] {
         let claim = self.plan.demand.open.get(self.claim);
-        claim.and_then(|claim| claim.requests.get(self.request)).map_or(&[], Vec::as_slice)
+        claim
+            .and_then(|claim| claim.requests.get(self.request))
+            .map_or(&[], Vec::as_slice)
     }
 
     fn choice_for(&self, device: &Device) -> Option<&Choice> {
-        self.choices().iter().find(|choice| choice.answer(device) == Answer::Yes)
+        self.choices()
+            .iter()
+            .find(|choice| choice.answer(device) == Answer::Yes)
     }
 
     /// The node's devices that fall to a choice, with their numbers.
     fn devices_of(&self, choice: &Choice, node: &str) -> impl Iterator<Item = (usize, &Device)> {
         let own = self.plan.inventory.on(node);
-        own.filter(move |(_, device)| self.choice_for(device).is_some_and(|first| std::ptr::eq(first, choice)))
+        own.filter(move |(_, device)| {
+            self.choice_for(device)
+                .is_some_and(|first| std::ptr::eq(first, choice))
+        })
     }
 
     fn size(&self, choice: &Choice, node: &str) -> usize {
-        choice.count.unwrap_or_else(|| self.devices_of(choice, node).count().max(1))
+        choice
+            .count
+            .unwrap_or_else(|| self.devices_of(choice, node).count().max(1))
     }
 
     pub fn class(&self) -> &str {
@@ -62,7 +92,9 @@ impl DeviceSlot {
     }
 
     pub fn total(&self, machine: &Machine) -> i64 {
-        let slots = |choice| self.devices_of(choice, &machine.name).count() / self.size(choice, &machine.name);
+        let slots = |choice| {
+            self.devices_of(choice, &machine.name).count() / self.size(choice, &machine.name)
+        };
         self.choices().iter().map(slots).sum::<usize>() as i64
     }
 
@@ -94,7 +126,12 @@ impl DeviceSlot {
             let users = self.plan.holdings.of_device(*number)?.users.len();
             Some(1.0 / (users * self.size(choice, &pod.node_name)) as f64)
         };
-        self.plan.holdings.of_pod(pod).iter().filter_map(share).fold(0.0, |sum, share| sum + share)
+        self.plan
+            .holdings
+            .of_pod(pod)
+            .iter()
+            .filter_map(share)
+            .fold(0.0, |sum, share| sum + share)
     }
 
     /// What a slot is on the node.

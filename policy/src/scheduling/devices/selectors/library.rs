@@ -37,17 +37,21 @@ pub fn quantity(amount: Quantity) -> Value {
 }
 
 pub fn version(text: &str) -> Option<Value> {
-    Some(Value::Opaque(Arc::new(Measure::Version(Version::parse(text)?))))
+    Some(Value::Opaque(Arc::new(Measure::Version(Version::parse(
+        text,
+    )?))))
 }
 
 /// The most items that a function gives for each that it takes. `None` if there is no such function here.
 pub fn growth(name: &str) -> Option<u64> {
     match name {
         "split" => Some(MAX_TEXT as u64),
-        "lowerAscii" | "upperAscii" | "trim" | "substring" | "string" | "orValue" | "value" | "semver" => Some(1),
-        EQUALS | NOT_EQUALS | "size" | "int" | "contains" | "startsWith" | "endsWith" | "matches" | "indexOf"
-        | "hasValue" | "quantity" | "isQuantity" | "isSemver" | "compareTo" | "isGreaterThan" | "isLessThan"
-        | "add" | "isInteger" | "asInteger" | "major" | "minor" | "patch" => Some(0),
+        "lowerAscii" | "upperAscii" | "trim" | "substring" | "string" | "orValue" | "value"
+        | "semver" => Some(1),
+        EQUALS | NOT_EQUALS | "size" | "int" | "contains" | "startsWith" | "endsWith"
+        | "matches" | "indexOf" | "hasValue" | "quantity" | "isQuantity" | "isSemver"
+        | "compareTo" | "isGreaterThan" | "isLessThan" | "add" | "isInteger" | "asInteger"
+        | "major" | "minor" | "patch" => Some(0),
         _ => None,
     }
 }
@@ -102,7 +106,8 @@ fn on_optional(name: &str, own: Option<&Value>, rest: &[Value]) -> Option<Value>
 }
 
 fn on_measure(name: &str, own: &Measure, rest: &[Value]) -> Option<Value> {
-    let is_exact = |amount: &Quantity| amount.is_whole() && !amount.is_negative() && amount.units() < i64::MAX;
+    let is_exact =
+        |amount: &Quantity| amount.is_whole() && !amount.is_negative() && amount.units() < i64::MAX;
     Some(match (name, own, rest) {
         ("compareTo", _, [other]) => Value::Int(compare(own, other)? as i64),
         ("isGreaterThan", _, [other]) => Value::Bool(compare(own, other)?.is_gt()),
@@ -112,7 +117,9 @@ fn on_measure(name: &str, own: &Measure, rest: &[Value]) -> Option<Value> {
             Measure::Version(_) => return None,
         },
         ("isInteger", Measure::Quantity(amount), []) if is_exact(amount) => Value::Bool(true),
-        ("asInteger", Measure::Quantity(amount), []) if is_exact(amount) => Value::Int(amount.units()),
+        ("asInteger", Measure::Quantity(amount), []) if is_exact(amount) => {
+            Value::Int(amount.units())
+        }
         ("major", Measure::Version(version), []) => Value::Int(version.major),
         ("minor", Measure::Version(version), []) => Value::Int(version.minor),
         ("patch", Measure::Version(version), []) => Value::Int(version.patch),
@@ -144,20 +151,29 @@ fn on_text(name: &str, own: &str, rest: &[Value]) -> Option<Value> {
             Value::List(Arc::new(own.split(mark.as_str()).map(text).collect()))
         }
         ("substring", [Value::Int(from)]) => text(own.get(place(from)?..)?),
-        ("substring", [Value::Int(from), Value::Int(to)]) => text(own.get(place(from)?..place(to)?)?),
+        ("substring", [Value::Int(from), Value::Int(to)]) => {
+            text(own.get(place(from)?..place(to)?)?)
+        }
         _ => return None,
     })
 }
 
 /// Patterns of plain words with `|`, `^`, `$` and `.*`. A whole engine is too large to send to a browser.
 fn matches(text: &str, pattern: &str) -> Option<bool> {
-    let branches: Option<Vec<bool>> = pattern.split('|').map(|branch| matches_branch(text, branch)).collect();
+    let branches: Option<Vec<bool>> = pattern
+        .split('|')
+        .map(|branch| matches_branch(text, branch))
+        .collect();
     Some(branches.filter(|_| !text.contains('\n'))?.contains(&true))
 }
 
 fn matches_branch(text: &str, branch: &str) -> Option<bool> {
-    let start = branch.strip_prefix('^').map_or(format!(".*{branch}"), str::to_owned);
-    let whole = start.strip_suffix('$').map_or(format!("{start}.*"), str::to_owned);
+    let start = branch
+        .strip_prefix('^')
+        .map_or(format!(".*{branch}"), str::to_owned);
+    let whole = start
+        .strip_suffix('$')
+        .map_or(format!("{start}.*"), str::to_owned);
     let words: Vec<&str> = whole.split(".*").collect();
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || " _-/:".contains(letter);
     if !words.iter().all(|word| word.chars().all(is_plain)) {
@@ -166,7 +182,13 @@ fn matches_branch(text: &str, branch: &str) -> Option<bool> {
     let [first, middle @ .., last] = words.as_slice() else {
         return Some(text == whole);
     };
-    let inner = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    let found = inner.and_then(|inner| middle.iter().try_fold(inner, |rest, word| Some(rest.split_once(word)?.1)));
+    let inner = text
+        .strip_prefix(first)
+        .and_then(|rest| rest.strip_suffix(last));
+    let found = inner.and_then(|inner| {
+        middle
+            .iter()
+            .try_fold(inner, |rest, word| Some(rest.split_once(word)?.1))
+    });
     Some(found.is_some())
 }

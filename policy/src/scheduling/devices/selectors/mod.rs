@@ -25,7 +25,8 @@ pub fn select(expression: &str, inventory: &Inventory) -> Arc<Selection> {
         known.clear();
     }
     let kept = known.entry(expression.to_owned());
-    kept.or_insert_with(|| Arc::new(selection(expression, inventory))).clone()
+    kept.or_insert_with(|| Arc::new(selection(expression, inventory)))
+        .clone()
 }
 
 fn selection(expression: &str, inventory: &Inventory) -> Selection {
@@ -34,7 +35,9 @@ fn selection(expression: &str, inventory: &Inventory) -> Selection {
         None => vec![Answer::Unknown; inventory.shapes.len()],
     };
     Selection {
-        is_clear: answers.iter().all(|answer| matches!(answer, Answer::Yes | Answer::No)),
+        is_clear: answers
+            .iter()
+            .all(|answer| matches!(answer, Answer::Yes | Answer::No)),
         answers,
     }
 }
@@ -49,14 +52,16 @@ fn answers(prepared: &Prepared, inventory: &Inventory) -> Vec<Answer> {
     let mut answers = Vec::new();
     for shape in &inventory.shapes {
         let read = shape.facts.iter().copied().filter(is_read).collect();
-        let answer = known.entry((&shape.driver, read)).or_insert_with_key(|(driver, read)| {
-            let Some(left) = runs_left.checked_sub(1) else {
-                return Answer::Unknown;
-            };
-            runs_left = left;
-            let device = device(driver, read.iter().filter_map(fact));
-            device.map_or(Answer::Unknown, |device| runner.run(prepared, device))
-        });
+        let answer = known
+            .entry((&shape.driver, read))
+            .or_insert_with_key(|(driver, read)| {
+                let Some(left) = runs_left.checked_sub(1) else {
+                    return Answer::Unknown;
+                };
+                runs_left = left;
+                let device = device(driver, read.iter().filter_map(fact));
+                device.map_or(Answer::Unknown, |device| runner.run(prepared, device))
+            });
         answers.push(*answer);
     }
     answers
@@ -81,7 +86,10 @@ impl Runner {
         let mut context = Context::empty();
         // An empty context has no function that the name could clash with.
         let _ = context.add_function(library::ENTRY, call);
-        Runner { context, has_lacked }
+        Runner {
+            context,
+            has_lacked,
+        }
     }
 
     fn run(&self, prepared: &Prepared, device: Value) -> Answer {
@@ -93,7 +101,9 @@ impl Runner {
             Ok(Value::Bool(true)) => Answer::Yes,
             Ok(Value::Bool(false)) => Answer::No,
             Ok(_) => Answer::Error,
-            Err(ExecutionError::NoSuchKey(_)) if !has_lacked && !prepared.binds_early => Answer::Error,
+            Err(ExecutionError::NoSuchKey(_)) if !has_lacked && !prepared.binds_early => {
+                Answer::Error
+            }
             Err(_) => Answer::Unknown,
         }
     }
@@ -113,7 +123,10 @@ fn device<'a>(driver: &str, facts: impl Iterator<Item = &'a Fact>) -> Option<Val
             Scalar::Version(text) => (&mut attributes, library::version(text)?),
             Scalar::Capacity(amount) => (&mut capacity, library::quantity(*amount)),
         };
-        domains.entry(fact.domain.clone()).or_default().insert(fact.name.clone(), value);
+        domains
+            .entry(fact.domain.clone())
+            .or_default()
+            .insert(fact.name.clone(), value);
     }
     let fields: Fields<Value> = Fields::from([
         ("driver".to_owned(), library::text(driver)),

@@ -3,7 +3,9 @@
 use super::library;
 use crate::cluster::records::devices::{MAX_FACTS, MAX_TEXT};
 use cel::IdedExpr;
-use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, ListExpr, LiteralValue, MapExpr, operators};
+use cel::common::ast::{
+    CallExpr, ComprehensionExpr, EntryExpr, Expr, ListExpr, LiteralValue, MapExpr, operators,
+};
 use cel::parser::PrattParser;
 
 /// The API's limit on a selector's bytes.
@@ -25,17 +27,24 @@ pub struct Prepared {
 
 impl Prepared {
     pub fn reads(&self, name: &str) -> bool {
-        self.names.as_ref().is_none_or(|names| names.iter().any(|each| each == name))
+        self.names
+            .as_ref()
+            .is_none_or(|names| names.iter().any(|each| each == name))
     }
 }
 
 /// `None` if it does not parse, is too costly, or uses what is not here.
 pub fn prepare(text: &str) -> Option<Prepared> {
-    let operators = text.bytes().filter(|byte| b"+-*/%.[(?!<>=".contains(byte)).count();
+    let operators = text
+        .bytes()
+        .filter(|byte| b"+-*/%.[(?!<>=".contains(byte))
+        .count();
     if text.len() > MAX_LENGTH || operators + text.matches("in").count() > MAX_OPERATORS {
         return None;
     }
-    let parser = PrattParser::new().max_recursion_depth(MAX_DEPTH).enable_optional_syntax(true);
+    let parser = PrattParser::new()
+        .max_recursion_depth(MAX_DEPTH)
+        .enable_optional_syntax(true);
     let mut tree = parser.parse(text).ok()?;
     let mut walk = Walk {
         scope: vec![("device".to_owned(), Bound::of(Part::Device))],
@@ -74,7 +83,11 @@ enum Part {
 
 impl Bound {
     fn of(part: Part) -> Bound {
-        let size = if part == Part::Other { 1 } else { MAX_FACTS as u64 };
+        let size = if part == Part::Other {
+            1
+        } else {
+            MAX_FACTS as u64
+        };
         Bound { part, size }
     }
 
@@ -104,13 +117,17 @@ impl Walk {
         }
         let bound = self.visit_kind(node)?;
         self.depth -= 1;
-        self.cost = self.cost.saturating_add(bound.size.saturating_mul(self.repeats));
+        self.cost = self
+            .cost
+            .saturating_add(bound.size.saturating_mul(self.repeats));
         (self.cost <= MAX_COST).then_some(bound)
     }
 
     fn visit_kind(&mut self, node: &mut IdedExpr) -> Option<Bound> {
         match &mut node.expr {
-            Expr::Literal(LiteralValue::String(text)) => Some(Bound::sized(1 + (text.len() / MAX_TEXT) as u64)),
+            Expr::Literal(LiteralValue::String(text)) => {
+                Some(Bound::sized(1 + (text.len() / MAX_TEXT) as u64))
+            }
             Expr::Literal(LiteralValue::Bytes(_)) | Expr::Struct(_) | Expr::Unspecified => None,
             Expr::Literal(_) => Some(Bound::sized(1)),
             Expr::Ident(name) => Some(self.scope.iter().rfind(|(known, _)| known == name)?.1),
@@ -204,7 +221,11 @@ impl Walk {
         self.value(&mut fold.result)?;
         self.scope.truncate(outer);
         let builds_a_list = matches!(fold.accu_init.expr, Expr::List(_));
-        Some(Bound::sized(if builds_a_list { step.saturating_mul(range.size) } else { 1 }))
+        Some(Bound::sized(if builds_a_list {
+            step.saturating_mul(range.size)
+        } else {
+            1
+        }))
     }
 
     fn call(&mut self, mut call: CallExpr) -> Option<(Expr, Bound)> {
@@ -217,7 +238,12 @@ impl Walk {
                 let bound = self.member(of, text_of(key))?;
                 if of.part == Part::Domains {
                     let is_plain = call.func_name == operators::INDEX;
-                    return is_plain.then(|| (domain_or_empty(std::mem::take(whole), std::mem::take(key)), bound));
+                    return is_plain.then(|| {
+                        (
+                            domain_or_empty(std::mem::take(whole), std::mem::take(key)),
+                            bound,
+                        )
+                    });
                 }
                 if call.func_name != operators::INDEX && bound.part != Part::Other {
                     return None;
@@ -234,7 +260,9 @@ impl Walk {
                 Bound::sized(1)
             }
             (operators::EQUALS | operators::NOT_EQUALS, _) => return self.library_call(call),
-            (operators::ADD | operators::CONDITIONAL, arguments) => Bound::sized(self.values(arguments)?),
+            (operators::ADD | operators::CONDITIONAL, arguments) => {
+                Bound::sized(self.values(arguments)?)
+            }
             (name, arguments) if is_operator(name) => {
                 self.values(arguments)?;
                 Bound::sized(1)
@@ -251,7 +279,10 @@ impl Walk {
         arguments.extend(call.target.map(|target| *target));
         arguments.extend(call.args);
         let size = self.values(arguments.get_mut(1..)?)?;
-        Some((global(library::ENTRY, arguments).expr, Bound::sized(size.saturating_mul(growth))))
+        Some((
+            global(library::ENTRY, arguments).expr,
+            Bound::sized(size.saturating_mul(growth)),
+        ))
     }
 
     /// `cel.bind(name, value, body)` is a loop over nothing, whose accumulator is the name.
@@ -280,7 +311,8 @@ impl Walk {
 }
 
 fn is_operator(name: &str) -> bool {
-    name == operators::NOT_STRICTLY_FALSE || (name.contains('_') && !name.contains(char::is_alphanumeric))
+    name == operators::NOT_STRICTLY_FALSE
+        || (name.contains('_') && !name.contains(char::is_alphanumeric))
 }
 
 /// A domain that a device lacks is an empty map.

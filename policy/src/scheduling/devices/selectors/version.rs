@@ -20,7 +20,10 @@ impl Version {
     pub fn parse(text: &str) -> Option<Version> {
         let (text, build) = text.split_once('+').unwrap_or((text, "0"));
         let (core, pre_release) = match text.split_once('-') {
-            Some((core, rest)) => (core, rest.split('.').map(identifier).collect::<Option<_>>()?),
+            Some((core, rest)) => (
+                core,
+                rest.split('.').map(identifier).collect::<Option<_>>()?,
+            ),
             None => (text, Vec::new()),
         };
         let numbers: Vec<i64> = core.split('.').map(number).collect::<Option<_>>()?;
@@ -36,11 +39,16 @@ impl Version {
 }
 
 fn is_word(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    !text.is_empty()
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }
 
 fn number(text: &str) -> Option<i64> {
-    text.parse().ok().filter(|number: &i64| number.to_string() == text)
+    text.parse()
+        .ok()
+        .filter(|number: &i64| number.to_string() == text)
 }
 
 fn identifier(text: &str) -> Option<Identifier> {
