@@ -492,3 +492,49 @@ fn a_pod_that_asks_for_the_resource_is_told_of_claims() {
         "{message}"
     );
 }
+
+#[test]
+fn a_pod_that_names_its_node_gets_no_devices() {
+    let mut manifest: Value =
+        serde_json::from_str(&replicas(1, "resourceClaimTemplateName", "wanted")).unwrap();
+    manifest["spec"]["template"]["spec"]["nodeName"] = json!("b");
+    let report = check(&mut site("", &objects(&[])), &manifest.to_string());
+    assert_eq!(report.verdict, Verdict::Never);
+    assert!(
+        report.summary.contains("skips the scheduler"),
+        "{}",
+        report.summary
+    );
+}
+
+#[test]
+fn devices_that_every_node_reaches_are_not_counted_twice_in_silence() {
+    let mut fabric = slice("b", "T4", 2);
+    fabric["spec"]["nodeName"] = Value::Null;
+    fabric["spec"]["allNodes"] = json!(true);
+    let mut site = site("", &objects(&[fabric]));
+    let mut of = |count| {
+        check(
+            &mut site,
+            &replicas(count, "resourceClaimTemplateName", "wanted"),
+        )
+    };
+    assert_eq!((of(1).nodes.len(), of(1).assumes.len()), (2, 0));
+    assert_eq!(assumed(&of(7)), ["device-count"]);
+}
+
+#[test]
+fn a_snapshot_keeps_the_devices_and_drops_opaque_config() {
+    let mut devices = asking(json!({"count": 4}));
+    devices["config"] = json!([{"opaque": {"driver": DRIVER, "parameters": {"token": "private"}}}]);
+    let mut before = site("", &objects(&[template(devices)]));
+    let snapshot: String = before.snapshot("2026-01-01T00:00:00Z").collect();
+    assert!(!snapshot.contains("private"));
+    let mut after = Site::default();
+    after.load_cluster(snapshot.as_bytes(), None);
+    let manifest = replicas(1, "resourceClaimTemplateName", "wanted");
+    assert_eq!(
+        value(&check(&mut after, &manifest)),
+        value(&check(&mut before, &manifest))
+    );
+}

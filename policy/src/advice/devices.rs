@@ -195,6 +195,8 @@ pub fn assumptions(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assum
     let mut views = vec![View::now(subject.cluster)];
     if !matches!(placement.outcome, Outcome::Starts) {
         views.push(View::idle(subject.cluster));
+    }
+    if matches!(placement.outcome, Outcome::Never(_)) {
         found.extend(unseen_devices(subject));
     }
     for view in views {
@@ -204,6 +206,7 @@ pub fn assumptions(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assum
         found.extend(doubts.into_iter().map(|doubt| assumption(doubt, subject)));
     }
     found.extend(too_many_consumers(subject));
+    found.extend(stays_allocated(subject, placement));
     found
 }
 
@@ -304,7 +307,8 @@ fn extended_resource(subject: Subject<'_>) -> Option<Assumption> {
 /// Devices that may be there, or may come, and that are not counted.
 fn unseen_devices(subject: Subject<'_>) -> Vec<Assumption> {
     let catalog = subject.to.catalog;
-    let has_autoscaler = catalog.all::<scaling::NodePool>().next().is_some()
+    let has_autoscaler = subject.cluster.has_node_groups()
+        || catalog.all::<scaling::NodePool>().next().is_some()
         || catalog.all::<scaling::MachineSet>().next().is_some()
         || catalog.all::<scaling::MachineDeployment>().next().is_some()
         || catalog.all::<scaling::ConfigMap>().next().is_some();
@@ -335,6 +339,26 @@ fn unseen_devices(subject: Subject<'_>) -> Vec<Assumption> {
         .filter(|(is_shown, _)| *is_shown)
         .map(assumption)
         .collect()
+}
+
+/// A claim loses its devices once no pod uses it, and may then get others on another node.
+fn stays_allocated(subject: Subject<'_>, placement: &Placement<'_>) -> Option<Assumption> {
+    let pod = &subject.pod.pod;
+    let position = pod.device_claims.iter().position(|claim| {
+        let named = demand::named_claim(&claim.claim, &pod.namespace, subject.to.catalog).found();
+        named.is_some_and(|named| {
+            named.status.allocation.is_some() && named.metadata.deleted_at.is_empty()
+        })
+    })?;
+    matches!(placement.outcome, Outcome::Never(_)).then(|| {
+        let condition = format!(
+            "{} keeps the devices that it has",
+            title_at(position, subject.pod)
+        );
+        Assumption::new("device-supply", Bearing::Helps, condition)
+            .at(span_at(position, subject))
+            .help("Once no pod uses it, the scheduler can give it devices on another node.")
+    })
 }
 
 fn too_many_consumers(subject: Subject<'_>) -> Option<Assumption> {

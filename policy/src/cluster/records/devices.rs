@@ -12,6 +12,7 @@ pub const MAX_PER_CLAIM: usize = 32;
 pub const MAX_FACTS: usize = 32;
 /// The API's limit on the bytes of a text attribute.
 pub const MAX_TEXT: usize = 64;
+const MAX_SELECTORS: usize = 32;
 
 api_structs! {
     struct DeviceClass {
@@ -201,6 +202,10 @@ fn require(holds: bool, otherwise: &'static str) -> Result<(), Error> {
 }
 
 fn check_selectors(selectors: &[Selector]) -> Result<(), Error> {
+    require(
+        selectors.len() <= MAX_SELECTORS,
+        "it has more than 32 selectors in one place, which is the API's limit",
+    )?;
     let is_written = |selector: &Selector| !selector.cel.expression.trim().is_empty();
     require(
         selectors.iter().all(is_written),

@@ -126,6 +126,21 @@ impl Demand {
         self.namespace == pod.namespace && self.written == pod.device_claims
     }
 
+    /// The one request of a claim of the pod's own, with the claim's position, if there is no more to it than a count.
+    pub fn only_choice(&self) -> Option<(usize, &Choice)> {
+        let [claim] = self.open.as_slice() else {
+            return None;
+        };
+        let [choices] = claim.requests.as_slice() else {
+            return None;
+        };
+        let [choice] = choices.as_slice() else {
+            return None;
+        };
+        let is_plain = choice.count.is_some() && choice.ties.is_empty() && !choice.is_admin;
+        (is_plain && claim.shared_as.is_none()).then_some((claim.position, choice))
+    }
+
     pub fn choices(&self) -> impl Iterator<Item = &Choice> {
         self.open
             .iter()

@@ -94,9 +94,7 @@ impl Plan {
 
     fn undecided(&self, machine: &Machine, load: &Load, copies: i64) -> Option<Doubt> {
         let failure = match copies {
-            ..=1 => self
-                .give(&self.demand, &mut self.stock(machine, load))
-                .err(),
+            ..=1 => self.try_one(machine, load).err(),
             _ => self.fill(machine, load).1,
         };
         match failure? {

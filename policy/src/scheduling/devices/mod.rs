@@ -15,7 +15,7 @@ pub use slots::DeviceSlot;
 use super::{Candidate, Cause, Moment, View, node_affinity, node_causes, resources};
 use crate::cluster::constraints::NodeSelector;
 use crate::cluster::holdings::{Hold, Holdings};
-use crate::cluster::inventory::{Answer, Inventory};
+use crate::cluster::inventory::{Answer, Batch, Inventory};
 use crate::cluster::{Kind, Load, Machine, Pod};
 use allocation::{Failure, Offer, allocate};
 use demand::{Claim, Demand};
@@ -146,7 +146,7 @@ impl Plan {
             {
                 return None;
             }
-            match self.give(&self.demand, &mut self.stock(machine, load)) {
+            match self.try_one(machine, load) {
                 Err(Failure::Aborted(claim, fault)) => Some(fault.of(claim)),
                 _ => None,
             }
@@ -173,7 +173,7 @@ impl Plan {
         {
             add(Fault::Elsewhere.of(*claim));
         }
-        match self.give(&self.demand, &mut self.stock(machine, load)) {
+        match self.try_one(machine, load) {
             Err(Failure::Unmet(claim)) => add(Fault::Unmet.of(claim)),
             Err(Failure::Aborted(_, fault)) if self.moment == Moment::Later && fault.passes() => {}
             Err(Failure::Aborted(claim, fault)) => add(fault.of(claim)),
@@ -181,8 +181,38 @@ impl Plan {
         }
     }
 
+    fn try_one(&self, machine: &Machine, load: &Load) -> Result<(), Failure> {
+        match self.count_plainly(machine, load) {
+            Some((0, failure)) => Err(failure),
+            Some(_) => Ok(()),
+            None => self.give(&self.demand, &mut self.stock(machine, load)),
+        }
+    }
+
+    /// Most pods ask for some number of one kind of device, which takes a count and no search.
+    fn count_plainly(&self, machine: &Machine, load: &Load) -> Option<(i64, Failure)> {
+        let (claim, choice) = self.demand.only_choice()?;
+        if self.inventory.has_invalid_pool || unallocated(load).next().is_some() {
+            return None;
+        }
+        let mut free = 0;
+        for batch in self.batches(machine) {
+            for number in batch.devices.clone() {
+                match choice.answer(self.inventory.devices.get(number)?) {
+                    Answer::Yes => free += usize::from(!self.is_taken(number, machine, load)),
+                    Answer::No => {}
+                    Answer::Error | Answer::Unknown => return None,
+                }
+            }
+        }
+        Some(((free / choice.count?) as i64, Failure::Unmet(claim)))
+    }
+
     /// Gives devices to one copy after another. Returns how many got them, and what stopped the next.
     fn fill(&self, machine: &Machine, load: &Load) -> (i64, Option<Failure>) {
+        if let Some((copies, failure)) = self.count_plainly(machine, load) {
+            return (copies, Some(failure));
+        }
         let mut stock = self.stock(machine, load);
         let free = |stock: &Stock<'_>| stock.offers.iter().filter(|offer| !offer.is_taken).count();
         let mut copies = 0;
@@ -217,20 +247,23 @@ impl Plan {
         Ok(())
     }
 
-    fn stock(&self, machine: &Machine, load: &Load) -> Stock<'_> {
+    /// The slices that the node reaches.
+    fn batches(&self, machine: &Machine) -> impl Iterator<Item = &Batch> {
         let networked = self.inventory.networked.iter();
         let reached = networked
             .filter(|(nodes, _)| nodes.as_ref().is_none_or(|nodes| selects(nodes, machine)));
-        let batches = self
-            .inventory
+        self.inventory
             .batches_on(&machine.name)
             .iter()
-            .chain(reached.map(|(_, batch)| batch));
+            .chain(reached.map(|(_, batch)| batch))
+    }
+
+    fn stock(&self, machine: &Machine, load: &Load) -> Stock<'_> {
         let mut stock = Stock {
             offers: Vec::new(),
             given: Vec::new(),
         };
-        for batch in batches {
+        for batch in self.batches(machine) {
             stock
                 .offers
                 .extend(batch.devices.clone().filter_map(|number| {

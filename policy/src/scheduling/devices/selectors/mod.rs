@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 /// Selectors come from users' files too, so the memory of them starts afresh once it holds this many.
 const KEPT: usize = 256;
 /// The most that one selector may cost on all shapes together. The shapes past it get no answer.
-const TOTAL_COST: u64 = 20_000_000;
+const TOTAL_COST: u64 = 10_000_000;
 
 pub fn select(expression: &str, inventory: &Inventory) -> Arc<Selection> {
     let Ok(mut known) = inventory.selections.lock() else {

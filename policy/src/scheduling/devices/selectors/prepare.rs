@@ -14,7 +14,7 @@ const MAX_LENGTH: usize = 10 * 1024;
 const MAX_OPERATORS: usize = 600;
 const MAX_DEPTH: u16 = 24;
 /// The values that one run may touch, at worst.
-const MAX_COST: u64 = 1_000_000;
+const MAX_COST: u64 = 100_000;
 
 pub struct Prepared {
     pub tree: IdedExpr,
