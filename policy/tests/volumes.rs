@@ -328,7 +328,7 @@ fn copies_use_each_free_volume_once() {
     );
     expect(
         &judge(&zonal, &[stateful_set(pod(&[]), "local", 3)]),
-        "valid too-few-volumes",
+        "never",
         "",
     );
 }
@@ -559,4 +559,34 @@ fn what_is_not_loaded_or_cannot_be_read_is_assumed() {
         );
         expect(&check(&mut site, &text(&[pod(&[])])), "fits", "");
     }
+}
+
+#[test]
+fn a_gpu_in_another_zone_is_blamed_on_the_volume() {
+    let home = bound("home", "a", "ReadWriteOnce");
+    expect(
+        &judge(&home, &[with_gpu(pod(&["home"]))]),
+        "never",
+        "only in the zone `a`",
+    );
+}
+
+#[test]
+fn a_named_node_waits_for_a_volume() {
+    let named = with(pod(&["home"]), "spec.nodeName", json!("a1"));
+    expect(
+        &judge(&[claim("home", "eager")], &[named]),
+        "waits volume new-volume",
+        "",
+    );
+}
+
+#[test]
+fn an_ordinal_waits_for_room_in_its_own_zone() {
+    let mut more = bound("data-web-1", "b", "ReadWriteOnce").to_vec();
+    more.push(common::pod("busy", "b1", json!({"cpu": "32"})));
+    let mut small = pod(&[]);
+    small["spec"]["containers"][0]["resources"] = json!({"requests": {"cpu": 1}});
+    let report = judge(&more, &[stateful_set(small, "late", 3)]);
+    expect(&report, "waits capacity", "only 2 of its 3");
 }

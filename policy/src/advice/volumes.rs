@@ -3,16 +3,16 @@
 use super::Subject;
 use crate::admission::gates::volumes as gate;
 use crate::assumption::{Assumption, Bearing};
+use crate::cluster::Resource;
 use crate::cluster::constraints::Requirement;
 use crate::cluster::records::storage::{CSIStorageCapacity, PersistentVolumeClaim};
-use crate::cluster::{Machine, Resource};
 use crate::document::words::{self, quote};
 use crate::document::{Code, Finding, Span};
 use crate::placement::{Outcome, Placement};
+use crate::scheduling::Candidate;
 use crate::scheduling::volumes::area::{Area, Zones};
 use crate::scheduling::volumes::claims::{self, Access, Binding, Claim, Class};
-use crate::scheduling::volumes::{ClaimId, Fault, VolumeCause, VolumeFit, quota};
-use crate::scheduling::{Candidate, View};
+use crate::scheduling::volumes::{ClaimId, Fault, VolumeCause, quota};
 
 fn called(id: ClaimId, pod: &Candidate) -> String {
     let mount = pod.pod.mounts.get(id.mount);
@@ -248,7 +248,7 @@ pub fn assumptions(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assum
         return Vec::new();
     }
     let groups = claims::groups(pod, subject.to.catalog);
-    let mut found = Vec::from_iter(too_few_volumes(subject, placement));
+    let mut found = Vec::new();
     for claim in groups.iter().flat_map(|group| &group.claims) {
         let span = gate::span_of(&subject.set.template, &claim.mount.name);
         let of_claim = together(claim, subject, placement)
@@ -257,34 +257,6 @@ pub fn assumptions(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assum
         found.extend(of_claim.map(|assumption| assumption.at(span)));
     }
     found
-}
-
-/// The nodes have room for the copies, and the volumes that they reach may be too few.
-fn too_few_volumes(subject: Subject<'_>, placement: &Placement<'_>) -> Option<Assumption> {
-    let Subject { cluster, set, .. } = subject;
-    let (view, rooms) = match placement.outcome {
-        Outcome::Starts => {
-            let placed = placement.capacity.placed.iter();
-            let rooms = placed.filter_map(|(index, room)| Some((cluster.machine(*index)?, *room)));
-            (View::now(cluster), rooms.collect::<Vec<(&Machine, i64)>>())
-        }
-        _ => (
-            View::idle(cluster),
-            cluster
-                .machines()
-                .map(|machine| (machine, set.count))
-                .collect(),
-        ),
-    };
-    let fit = VolumeFit::new(subject.pod, &view.with(subject.to.catalog));
-    let served = fit.serve(&rooms).into_iter().fold(0, i64::saturating_add);
-    (fit.is_rationed() && served < set.count).then(|| {
-        let condition = format!(
-            "each of its {} pods gets its own volumes, though only {served} were seen to",
-            set.count
-        );
-        Assumption::new("too-few-volumes", Bearing::Decides, condition).at(set.places.size)
-    })
 }
 
 /// Copies that share a volume start only near it, which the scheduler does not see to.

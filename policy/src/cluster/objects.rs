@@ -93,7 +93,6 @@ impl Pod {
     }
 }
 
-#[expect(clippy::large_enum_variant, reason = "only one exists at a time")]
 pub enum Object {
     Node(Machine),
     Pod(Pod),

@@ -13,7 +13,7 @@ pub use trial::{Hindrance, Refusing, Trial};
 
 use crate::admission::gates::Destination;
 use crate::cluster::{Cluster, Pod};
-use crate::scheduling::{Candidate, Capacity, Fit, View};
+use crate::scheduling::{Candidate, Capacity, Cause, Fit, View};
 use scale_up::Growth;
 use std::sync::Arc;
 
@@ -130,7 +130,10 @@ fn later_on<'a>(
     let at_best = capacity.total();
     if at_best >= set.count {
         let hindrances = first.trial.hindrances_on(&trial.passed);
-        if set.pod.skips_scheduler() && !set.pod.is_made_again {
+        // The kubelet waits for a volume, and fails a pod for anything else.
+        let is_volume = |each: &Hindrance<'_>| matches!(each.cause, Cause::Volume(_));
+        let waits_on_its_node = !hindrances.is_empty() && hindrances.iter().all(is_volume);
+        if set.pod.skips_scheduler() && !set.pod.is_made_again && !waits_on_its_node {
             return Outcome::Never(vec![Obstacle::Rejected(hindrances)]);
         }
         let blockers = eviction::blockers(set, first, &trial.passed, now).unwrap_or_default();

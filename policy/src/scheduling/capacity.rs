@@ -50,6 +50,7 @@ impl Fit {
     pub fn interaction(&self) -> Interaction<'_> {
         match self.tether() {
             Some(_) => Interaction::OneNode,
+            None if self.volumes.is_rationed() => Interaction::Ordered,
             None => self.interaction_by_topology(),
         }
     }
@@ -119,10 +120,34 @@ impl Fit {
                 is_cut_short = (goal..enough).contains(&total);
             }
         }
+        if self.volumes.is_rationed() {
+            self.ration(&mut open);
+        }
         Capacity {
             is_exact: open.is_empty() || self.interaction_by_topology() != Interaction::Ordered,
             is_cut_short,
             placed: open.iter().map(|node| (node.index, node.placed)).collect(),
+        }
+    }
+
+    /// Takes back the copies that get no volume of their own.
+    fn ration(&self, open: &mut [Open<'_>]) {
+        // Ordered copies could have gone to other nodes, so for them only the total is bounded.
+        let is_ordered = self.interaction_by_topology() == Interaction::Ordered;
+        let offered = |node: &Open<'_>| if is_ordered { node.room } else { node.placed };
+        let rooms: Vec<_> = open
+            .iter()
+            .map(|node| (node.machine, offered(node)))
+            .collect();
+        let served = self.volumes.serve(&rooms);
+        let mut left = served.iter().copied().fold(0, i64::saturating_add);
+        for (node, served) in open.iter_mut().zip(served) {
+            node.placed = if is_ordered {
+                node.placed.min(left)
+            } else {
+                served
+            };
+            left -= node.placed;
         }
     }
 
