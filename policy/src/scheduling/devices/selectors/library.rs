@@ -50,8 +50,9 @@ pub fn growth(name: &str) -> Option<u64> {
         | "semver" => Some(1),
         EQUALS | NOT_EQUALS | "size" | "int" | "contains" | "startsWith" | "endsWith"
         | "matches" | "indexOf" | "hasValue" | "quantity" | "isQuantity" | "isSemver"
-        | "compareTo" | "isGreaterThan" | "isLessThan" | "add" | "isInteger" | "asInteger"
-        | "major" | "minor" | "patch" => Some(0),
+        | "compareTo" | "isGreaterThan" | "isLessThan" | "add" | "major" | "minor" | "patch" => {
+            Some(0)
+        }
         _ => None,
     }
 }
@@ -105,9 +106,8 @@ fn on_optional(name: &str, own: Option<&Value>, rest: &[Value]) -> Option<Value>
     }
 }
 
+/// `isInteger` and `asInteger` are left out: they depend on how a quantity was spelled, which is not kept.
 fn on_measure(name: &str, own: &Measure, rest: &[Value]) -> Option<Value> {
-    let is_exact =
-        |amount: &Quantity| amount.is_whole() && !amount.is_negative() && amount.units() < i64::MAX;
     Some(match (name, own, rest) {
         ("compareTo", _, [other]) => Value::Int(compare(own, other)? as i64),
         ("isGreaterThan", _, [other]) => Value::Bool(compare(own, other)?.is_gt()),
@@ -116,10 +116,6 @@ fn on_measure(name: &str, own: &Measure, rest: &[Value]) -> Option<Value> {
             Measure::Quantity(more) => quantity(amount.plus(*more)),
             Measure::Version(_) => return None,
         },
-        ("isInteger", Measure::Quantity(amount), []) if is_exact(amount) => Value::Bool(true),
-        ("asInteger", Measure::Quantity(amount), []) if is_exact(amount) => {
-            Value::Int(amount.units())
-        }
         ("major", Measure::Version(version), []) => Value::Int(version.major),
         ("minor", Measure::Version(version), []) => Value::Int(version.minor),
         ("patch", Measure::Version(version), []) => Value::Int(version.patch),
