@@ -44,6 +44,17 @@ pub struct Inputs {
     /// The API server does not run the ExtendedResourceToleration plugin
     #[arg(long, global = true)]
     pub no_extended_resource_toleration: bool,
+    /// Whether the API server runs that plugin. May repeat for managers [default: as the cluster shows, else true]
+    #[arg(
+        long,
+        global = true,
+        value_name = "[MANAGER=]true|false",
+        conflicts_with = "no_extended_resource_toleration"
+    )]
+    pub extended_resource_toleration: Vec<String>,
+    /// A YAML or JSON list of the node groups that an autoscaler can grow
+    #[arg(long, global = true, value_name = "FILE")]
+    pub node_templates: Option<PathBuf>,
     /// Make pods without GPUs avoid the nodes with this label [default: nvidia.com/gpu.present=true]
     #[arg(long, global = true, value_name = "KEY[=VALUE,...]", num_args = 0..=1, require_equals = true)]
     pub prefer_cpu_nodes: Option<Option<String>>,

@@ -3,9 +3,13 @@
 use crate::args::Inputs;
 use crate::files::{self, File};
 use crate::{contexts, diagnostics};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
-use slotwise_policy::{Diagnostic, DumpReader, Loading, Severity, Site};
+use slotwise_policy::{
+    Diagnostic, DumpReader, Loading, NodeTemplate, PluginChoice, Severity, Site,
+    read_node_templates,
+};
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -31,7 +35,7 @@ impl Inputs {
         let mut loaded = Loaded::default();
         if let Some(refusal) = loaded
             .site
-            .load_settings(&self.settings().to_string())
+            .load_settings(&self.settings()?.to_string())
             .first()
         {
             bail!("--prefer-cpu-nodes: {}", refusal.message);
@@ -64,7 +68,7 @@ impl Inputs {
         Ok(loaded)
     }
 
-    fn settings(&self) -> Value {
+    fn settings(&self) -> Result<Value> {
         let preference = match &self.prefer_cpu_nodes {
             None => Value::Null,
             Some(None) => json!(true),
@@ -75,10 +79,44 @@ impl Inputs {
                 }
             },
         };
-        json!({
+        Ok(json!({
             "rules": self.rules,
-            "extendedResourceToleration": !self.no_extended_resource_toleration,
+            "extendedResourceToleration": self.toleration()?,
             "preferCpuNodes": preference,
+            "nodeTemplates": self.templates()?,
+        }))
+    }
+
+    fn toleration(&self) -> Result<Option<PluginChoice>> {
+        const FLAG: &str = "--extended-resource-toleration";
+        if self.no_extended_resource_toleration {
+            return Ok(Some(PluginChoice::Everywhere(false)));
+        }
+        let mut managers = BTreeMap::new();
+        for argument in &self.extended_resource_toleration {
+            let (manager, value) = for_manager(argument);
+            let Ok(is_on) = value.parse() else {
+                bail!("{FLAG}: {value:?} is neither true nor false");
+            };
+            let Some(manager) = manager else {
+                ensure!(
+                    self.extended_resource_toleration.len() == 1,
+                    "{FLAG}: give one value for all managers, or name the manager of each"
+                );
+                return Ok(Some(PluginChoice::Everywhere(is_on)));
+            };
+            managers.insert(manager.to_owned(), is_on);
+        }
+        Ok((!managers.is_empty()).then_some(PluginChoice::ByManager(managers)))
+    }
+
+    fn templates(&self) -> Result<Vec<NodeTemplate>> {
+        let Some(path) = &self.node_templates else {
+            return Ok(Vec::new());
+        };
+        read_node_templates(&File::read(path)?.text).map_err(|refusals| {
+            let messages: Vec<&str> = refusals.iter().map(|it| it.message.as_str()).collect();
+            anyhow!("{}: {}", path.display(), messages.join(" "))
         })
     }
 }

@@ -25,7 +25,7 @@ mod submission;
 mod wasm;
 mod workloads;
 
-pub use api::{Site, event_diagnostics, read_options, read_spawn};
+pub use api::{Site, event_diagnostics, read_node_templates, read_options, read_spawn};
 pub use classify::role::role_of;
 pub use cluster::dump::DumpReader;
 pub use cluster::slim::Slimmed;

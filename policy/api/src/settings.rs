@@ -1,6 +1,7 @@
 //! The choices that an admin makes once for a site.
 
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Whose way of building pods and finding pools to follow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,19 +43,96 @@ impl Default for CpuPreference {
     }
 }
 
+public_data! {
+    /// The nodes that an autoscaler can add to one group.
+    pub struct NodeTemplate {
+        pub name: String,
+        /// Whose cluster it is for. With none, it is for every cluster.
+        #[optional] pub manager: Option<String>,
+        #[optional] pub labels: Option<BTreeMap<String, String>>,
+        #[optional] pub taints: Option<Vec<NodeTaint>>,
+        /// Quantities by resource, as in a node's status.
+        #[json = "Record<string, string | number>"] pub allocatable: BTreeMap<String, String>,
+        /// The group's maximum size. Nodes that have all of `labels` count towards it.
+        #[optional] pub max_nodes: Option<i64>,
+    }
+
+    pub struct NodeTaint {
+        pub key: String,
+        #[optional] pub value: Option<String>,
+        pub effect: String,
+    }
+}
+
+/// What an admin has said of which API servers run an admission plugin.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum PluginChoice {
+    Everywhere(bool),
+    /// It is unset for a manager that is not named.
+    ByManager(BTreeMap<String, bool>),
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
+#[cfg_attr(feature = "typescript", ts(rename_all = "camelCase"))]
+#[serde(from = "Stored", into = "Stored")]
 pub struct Settings {
     #[cfg_attr(feature = "typescript", ts(as = "Option<Rules>", optional))]
     pub rules: Rules,
-    /// Whether the API server runs that admission plugin, as GKE's and EKS's do. On by default.
-    #[cfg_attr(feature = "typescript", ts(as = "Option<bool>", optional))]
+    /// Whether the API server runs that admission plugin, as GKE's and EKS's do. Unset, it is inferred
+    /// where the cluster shows it, and else taken to be on.
+    #[cfg_attr(
+        feature = "typescript",
+        ts(type = "boolean | Record<string, boolean>", optional)
+    )]
     pub extended_resource_toleration: bool,
+    /// Counts only while `extended_resource_toleration` is true. In JSON, the two are one field.
+    #[cfg_attr(feature = "typescript", ts(skip))]
+    pub toleration_choice: Option<PluginChoice>,
     /// Gives pods without GPUs a soft affinity for nodes without GPUs. Off by default.
     #[cfg_attr(feature = "typescript", ts(type = "boolean | CpuPreference", optional))]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub prefer_cpu_nodes: Option<CpuPreference>,
+    /// Node groups that can grow, and that the clusters' own objects do not describe.
+    #[cfg_attr(feature = "typescript", ts(as = "Option<Vec<NodeTemplate>>", optional))]
+    pub node_templates: Vec<NodeTemplate>,
+}
+
+/// Settings as JSON has them.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Stored {
+    rules: Rules,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extended_resource_toleration: Option<PluginChoice>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    prefer_cpu_nodes: Option<CpuPreference>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    node_templates: Vec<NodeTemplate>,
+}
+
+impl From<Settings> for Stored {
+    fn from(settings: Settings) -> Stored {
+        Stored {
+            rules: settings.rules,
+            extended_resource_toleration: settings.toleration().cloned(),
+            prefer_cpu_nodes: settings.prefer_cpu_nodes,
+            node_templates: settings.node_templates,
+        }
+    }
+}
+
+impl From<Stored> for Settings {
+    fn from(stored: Stored) -> Settings {
+        let mut settings = Settings {
+            rules: stored.rules,
+            prefer_cpu_nodes: stored.prefer_cpu_nodes,
+            node_templates: stored.node_templates,
+            ..Settings::default()
+        };
+        settings.set_toleration(stored.extended_resource_toleration);
+        settings
+    }
 }
 
 impl Default for Settings {
@@ -62,7 +140,9 @@ impl Default for Settings {
         Settings {
             rules: Rules::Consistent,
             extended_resource_toleration: true,
+            toleration_choice: None,
             prefer_cpu_nodes: None,
+            node_templates: Vec::new(),
         }
     }
 }
@@ -71,6 +151,38 @@ impl Settings {
     /// The form in which settings are loaded and stored.
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
+    }
+
+    /// `extendedResourceToleration`, or `None` if it is unset.
+    pub fn toleration(&self) -> Option<&PluginChoice> {
+        if self.extended_resource_toleration {
+            self.toleration_choice.as_ref()
+        } else {
+            Some(&PluginChoice::Everywhere(false))
+        }
+    }
+
+    pub fn set_toleration(&mut self, choice: Option<PluginChoice>) {
+        self.extended_resource_toleration = choice != Some(PluginChoice::Everywhere(false));
+        self.toleration_choice = choice.filter(|_| self.extended_resource_toleration);
+    }
+
+    /// Whether a manager's API server runs ExtendedResourceToleration, if the settings say.
+    pub fn runs_toleration_plugin(&self, manager: &str) -> Option<bool> {
+        match self.toleration()? {
+            PluginChoice::Everywhere(is_on) => Some(*is_on),
+            PluginChoice::ByManager(managers) => managers.get(manager).copied(),
+        }
+    }
+
+    /// The managers that some setting is for.
+    pub fn named_managers(&self) -> BTreeSet<&str> {
+        let templates = self.node_templates.iter();
+        let mut names: BTreeSet<&str> = templates.filter_map(|it| it.manager.as_deref()).collect();
+        if let Some(PluginChoice::ByManager(managers)) = self.toleration() {
+            names.extend(managers.keys().map(String::as_str));
+        }
+        names
     }
 
     pub fn is_stock(&self) -> bool {

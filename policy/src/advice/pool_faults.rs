@@ -82,6 +82,15 @@ pub fn miscount(pool: Counted<'_>, miscount: &Miscount<'_>, own_spec: Option<Spa
     }
 }
 
+pub fn stray_setting(manager: &str, managers: &[String]) -> Finding {
+    let message = format!(
+        "A setting is for the manager {}, which the config lacks, so it has no effect.",
+        quote(manager)
+    );
+    let help = format!("The managers are {}.", words::list_of(managers, "and"));
+    Code::UnknownManager.anywhere(message).warning().help(help)
+}
+
 pub fn oversized(size: &Size) -> Finding {
     let message = format!(
         "No node can hold a notebook of size {}, even when idle.",

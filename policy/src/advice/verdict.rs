@@ -64,6 +64,9 @@ pub fn placed(
         findings.add(delay.finding());
         report.waits_for.extend(&delay.waits_for);
     }
+    for finding in scale_up::limits(subject, &placement.growth) {
+        findings.add(finding);
+    }
     report.waits_for.sort_unstable();
     report.waits_for.dedup();
     let blockers = placement
@@ -82,6 +85,7 @@ fn refusals(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Finding> {
         .map(|budget| quota::exceeded(subject, budget))
         .collect();
     if let Outcome::Never(obstacles) = &placement.outcome {
+        found.extend(scale_up::limits(subject, &placement.growth));
         found.extend(obstacles.iter().map(|each| located(subject, each)));
         if obstacles.is_empty() {
             let message = "No node takes it, even when idle.";

@@ -2,11 +2,16 @@
 
 use crate::admission::formats;
 use crate::advice::verdict::conclude;
+use crate::cluster::Quantity;
 use crate::document::conform::{Reader, Unknown};
 use crate::document::diagnostic::Files;
 use crate::document::schema::Schema;
-use crate::document::{Code, Findings, NULL, Node, Origin, Source};
-use slotwise_api::{CheckOptions, CpuPreference, FileKind, Report, Rules, Settings, Spawn};
+use crate::document::{Code, Findings, NULL, Node, Origin, Source, words};
+use slotwise_api::{
+    CheckOptions, CpuPreference, Diagnostic, FileKind, NodeTaint, NodeTemplate, PluginChoice,
+    Report, Rules, Settings, Spawn,
+};
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 static ARGUMENTS: LazyLock<Schema> =
@@ -14,14 +19,88 @@ static ARGUMENTS: LazyLock<Schema> =
 
 pub fn read_settings(json: &str) -> Result<Settings, Findings> {
     let node = read(json, "Settings")?;
-    Ok(Settings {
+    let mut settings = Settings {
         rules: match node.get("rules").text() {
             "determined-0.38" => Rules::Determined038,
             _ => Rules::Consistent,
         },
-        extended_resource_toleration: !node.get("extendedResourceToleration").is_false(),
         prefer_cpu_nodes: preference(node.get("preferCpuNodes")),
-    })
+        node_templates: templates(&node),
+        ..Settings::default()
+    };
+    settings.set_toleration(plugin_choice(node.get("extendedResourceToleration")));
+    Ok(settings)
+}
+
+/// Reads the `nodeTemplates` setting from a YAML or JSON list of its own.
+pub fn read_node_templates(text: &str) -> Result<Vec<NodeTemplate>, Vec<Diagnostic>> {
+    let mut found = Findings::default();
+    let source = Source::read(text, Origin::Platform, &mut found);
+    let list = match source.documents.as_slice() {
+        [only] if !only.is_map() => only.clone(),
+        documents => Node::list(documents.to_vec()),
+    };
+    let settings = checked(&Node::map([("nodeTemplates", list)]), "Settings", found);
+    let settings = settings.map_err(|findings| Files::NONE.resolve(findings))?;
+    Ok(templates(&settings))
+}
+
+fn plugin_choice(choice: &Node) -> Option<PluginChoice> {
+    if !choice.is_map() {
+        return (!choice.is_null()).then(|| PluginChoice::Everywhere(choice.is_true()));
+    }
+    let entries = choice.entries().iter().filter(|it| !it.value.is_null());
+    let managers = entries.map(|entry| (entry.key.to_string(), entry.value.is_true()));
+    Some(PluginChoice::ByManager(managers.collect()))
+}
+
+fn templates(settings: &Node) -> Vec<NodeTemplate> {
+    let taint = |taint: &Node| NodeTaint {
+        key: taint.get("key").text().to_owned(),
+        value: given(taint, "value"),
+        effect: taint.get("effect").text().to_owned(),
+    };
+    let template = |node: &Node| {
+        let (labels, taints) = (node.get("labels"), node.get("taints"));
+        NodeTemplate {
+            name: node.get("name").text().to_owned(),
+            manager: given(node, "manager"),
+            labels: labels.is_map().then(|| scalars(labels)),
+            taints: (taints.is_list()).then(|| taints.items().iter().map(taint).collect()),
+            allocatable: scalars(node.get("allocatable")),
+            max_nodes: node.get("maxNodes").int(),
+        }
+    };
+    let listed = settings.get("nodeTemplates").items();
+    listed.iter().map(template).collect()
+}
+
+fn scalars(map: &Node) -> BTreeMap<String, String> {
+    let entries = map.entries().iter();
+    entries
+        .filter_map(|entry| Some((entry.key.to_string(), entry.value.scalar()?)))
+        .collect()
+}
+
+fn check_template(template: &Node, found: &mut Findings) {
+    for label in template.get("labels").entries() {
+        formats::entry(label, "qualified", found);
+        formats::check(&label.value, "label", found);
+    }
+    for taint in template.get("taints").items() {
+        formats::check(taint.get("key"), "qualified", found);
+    }
+    for (resource, amount) in scalars(template.get("allocatable")) {
+        if Quantity::parse(&amount).is_none_or(Quantity::is_negative) {
+            let message = format!(
+                "The {} of the node template {} is not an amount of zero or more.",
+                words::quote(&resource),
+                words::quote(template.get("name").text())
+            );
+            let finding = Code::InvalidArgument.anywhere(message);
+            found.add(finding.help("Write it as in a node's status, such as `8` or `64Gi`."));
+        }
+    }
 }
 
 fn preference(label: &Node) -> Option<CpuPreference> {
@@ -69,23 +148,26 @@ fn read(json: &str, section: &'static str) -> Result<Node, Findings> {
     }
     let mut found = Findings::default();
     let source = Source::read(json, Origin::Platform, &mut found);
+    checked(source.documents.first().unwrap_or(&NULL), section, found)
+}
+
+fn checked(written: &Node, section: &'static str, mut found: Findings) -> Result<Node, Findings> {
     let reader = Reader {
         schema: &ARGUMENTS,
         name: "Slotwise",
         unknown: Unknown::Refused,
         folds_case: false,
     };
-    let node = reader.conform(
-        source.documents.first().unwrap_or(&NULL),
-        section,
-        &mut found,
-    );
+    let node = reader.conform(written, section, &mut found);
     let label = node.get("preferCpuNodes");
     if label.has("key") {
         formats::check(label.get("key"), "qualified", &mut found);
         for value in label.get("values").items() {
             formats::check(value, "label", &mut found);
         }
+    }
+    for template in node.get("nodeTemplates").items() {
+        check_template(template, &mut found);
     }
     if !found.has_errors() {
         return Ok(node);

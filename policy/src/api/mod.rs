@@ -5,5 +5,5 @@ mod arguments;
 mod site;
 
 use answer::Unfinished;
-pub use arguments::{read_options, read_spawn};
+pub use arguments::{read_node_templates, read_options, read_spawn};
 pub use site::{Site, event_diagnostics};

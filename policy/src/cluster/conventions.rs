@@ -31,7 +31,7 @@ pub const GPU_LABELS: [(&str, Option<&str>); 13] = [
 
 pub const INSTANCE_TYPE_LABEL: &str = "node.kubernetes.io/instance-type";
 
-const NODE_GROUP_LABELS: [&str; 5] = [
+pub const NODE_GROUP_LABELS: [&str; 5] = [
     "cloud.google.com/gke-nodepool",
     "eks.amazonaws.com/nodegroup",
     "alpha.eksctl.io/nodegroup-name",

@@ -1,5 +1,6 @@
 //! What the clusters show to be wrong with a config.
 
+use crate::admission::gates::extended_tolerations;
 use crate::advice::{self, notes, pool_faults};
 use crate::cluster::Cluster;
 use crate::document::{Findings, words};
@@ -28,25 +29,42 @@ pub fn of_site(census: Census<'_>, findings: &mut Findings) {
     for pool in pools() {
         of_pool(census, pool, findings);
     }
-    let dependent: Vec<&str> = pools()
-        .filter(|pool| faults::depends_on_plugin(*pool))
-        .map(|pool| pool.label)
-        .collect();
-    if !dependent.is_empty() {
-        let subject = format!("The count of {}", words::list(&dependent, "and"));
-        findings.add(notes::depends_on_plugin(
-            &subject,
-            census.settings.extended_resource_toleration,
-        ));
+    let runs_plugin = |pool: &Counted<'_>| {
+        extended_tolerations::is_on(census.destination(&pool.definition.manager))
+    };
+    for is_on in [true, false] {
+        let dependent: Vec<&str> = pools()
+            .filter(|pool| runs_plugin(pool) == is_on && faults::depends_on_plugin(*pool))
+            .map(|pool| pool.label)
+            .collect();
+        if !dependent.is_empty() {
+            let subject = format!("The count of {}", words::list(&dependent, "and"));
+            findings.add(notes::depends_on_plugin(&subject, is_on));
+        }
     }
+    of_settings(census, findings);
     for (manager, cluster) in census.clusters() {
         of_cluster(census, manager, cluster, findings);
         of_sizes(census, manager, cluster, findings);
     }
 }
 
+fn of_settings(census: Census<'_>, findings: &mut Findings) {
+    let layout = census.layout;
+    if layout.config.platform().is_none() {
+        return;
+    }
+    for name in census.settings.named_managers() {
+        if !layout.managers.iter().any(|manager| manager == name) {
+            findings.add(pool_faults::stray_setting(name, &layout.managers));
+        }
+    }
+}
+
 fn of_pool(census: Census<'_>, pool: Counted<'_>, findings: &mut Findings) {
-    if let Some(emptiness) = faults::emptiness(pool) {
+    if let Some(emptiness) = faults::emptiness(pool)
+        && faults::growth(census, pool).is_none()
+    {
         findings.add(pool_faults::empty(
             pool,
             &emptiness,

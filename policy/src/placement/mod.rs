@@ -92,7 +92,7 @@ pub fn place<'a>(
         } else if first.capacity.is_cut_short {
             Outcome::TooManyToTry
         } else {
-            growth = scale_up::find(set.pod, lacking, &idle, to);
+            growth = scale_up::find(*set, lacking, &now, &idle, to);
             later_on(*set, &first, &growth, &now, &idle)
         };
         placements.push(Placement {
@@ -144,7 +144,9 @@ fn later_on<'a>(
     }
     match fit.tether() {
         _ if capacity.is_cut_short => Outcome::TooManyToTry,
-        None if at_best.saturating_add(growth.pods()) >= set.count => Outcome::NeedsNewNodes,
+        None if at_best.saturating_add(growth.pods_at_best()) >= set.count => {
+            Outcome::NeedsNewNodes
+        }
         Some(_) if growth.pods_on_one_node() >= set.count => Outcome::NeedsNewNodes,
         _ if at_best == 0 => Outcome::Never(obstacle::find(set.pod, &trial, idle)),
         Some(cause) => Outcome::Never(vec![Obstacle::Conflict(cause)]),

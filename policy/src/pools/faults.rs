@@ -1,8 +1,9 @@
 //! What its cluster shows to be wrong with a pool.
 
-use super::Counted;
+use super::{Census, Counted};
 use crate::cluster::Machine;
 use crate::cluster::constraints::Taint;
+use crate::placement::scale_up::{self, Addition};
 use crate::placement::{Mismatch, mismatches};
 use crate::platforms::determined::stock_count::StockCount;
 use crate::scheduling::{node_affinity, shortlist, taints};
@@ -32,6 +33,15 @@ pub fn emptiness(pool: Counted<'_>) -> Option<Emptiness<'_>> {
         .flat_map(|machine| taints::blocking(&constraints.tolerations, machine))
         .find(|taint| !taint.is_state());
     Some(taint.map_or(Emptiness::NoWholeSlot, Emptiness::Untolerated))
+}
+
+/// What an autoscaler would add to a pool that has no nodes, for a task of one slot.
+pub fn growth(census: Census<'_>, pool: Counted<'_>) -> Option<Addition> {
+    if !pool.tally.members.is_empty() {
+        return None;
+    }
+    let to = census.destination(&pool.definition.manager);
+    scale_up::for_one(&pool.tally.pod, pool.cluster, to)
 }
 
 /// It is meant for tasks without slots, and has nodes for them.

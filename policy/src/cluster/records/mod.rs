@@ -1,5 +1,6 @@
 //! Every object of a cluster other than its nodes and pods. A record keeps only the fields that it declares.
 
+pub mod autoscaler_status;
 mod catalog;
 pub mod devices;
 pub mod rules;
