@@ -30,7 +30,8 @@ fn node_pool(requirements: &[Value], limits: Value) -> Value {
 }
 
 fn sibling(name: &str) -> Value {
-    let labels = json!({POOL: "gpu", TYPE: "g5.12xlarge", ZONE: "a", "kubernetes.io/hostname": name});
+    let labels =
+        json!({POOL: "gpu", TYPE: "g5.12xlarge", ZONE: "a", "kubernetes.io/hostname": name});
     node(name, 4, labels)
 }
 
@@ -61,7 +62,11 @@ fn assumed(report: &Report) -> Vec<&str> {
 
 #[track_caller]
 fn scales(report: &Report, assumptions: &[&str]) {
-    assert!(report.waits_for.contains(&WaitsFor::ScaleUp), "{}", report.summary);
+    assert!(
+        report.waits_for.contains(&WaitsFor::ScaleUp),
+        "{}",
+        report.summary
+    );
     assert_eq!(assumed(report), assumptions, "{}", report.summary);
 }
 
@@ -79,10 +84,16 @@ fn a_node_pool_grows_from_zero_and_its_size_is_an_assumption() {
     assert_eq!(report.waits_for, [WaitsFor::ScaleUp]);
     never(&selecting(&mut site, json!({POOL: "other"})), &[]);
     never(&gpus(&mut site, 1, 9), &[]);
-    for undeclared in [json!({"example.com/fpga": 1}), json!({"hugepages-2Mi": "2Mi", "cpu": 1})] {
+    for undeclared in [
+        json!({"example.com/fpga": 1}),
+        json!({"hugepages-2Mi": "2Mi", "cpu": 1}),
+    ] {
         never(&ask(&mut site, 1, undeclared, json!({})), &[]);
     }
-    never(&ask(&mut site, 1, json!({GPU: 1}), json!({"nodeName": "cpu"})), &[]);
+    never(
+        &ask(&mut site, 1, json!({GPU: 1}), json!({"nodeName": "cpu"})),
+        &[],
+    );
 }
 
 #[test]
@@ -92,15 +103,25 @@ fn a_sibling_gives_the_size_and_the_daemons() {
     let mut site = cluster("", &[g5(json!({})), sibling("n"), daemon]);
     let report = gpus(&mut site, 3, 4);
     scales(&report, &[]);
-    assert!(report.summary.contains("adding 2 nodes"), "{}", report.summary);
+    assert!(
+        report.summary.contains("adding 2 nodes"),
+        "{}",
+        report.summary
+    );
     never(&gpus(&mut site, 1, 5), &[]);
-    never(&ask(&mut site, 1, json!({GPU: 1, "cpu": 31}), json!({})), &[]);
+    never(
+        &ask(&mut site, 1, json!({GPU: 1, "cpu": 31}), json!({})),
+        &[],
+    );
     scales(&gpus(&mut site, 2_000_000_000, 4), &[]);
 }
 
 #[test]
 fn taints_count_and_startup_taints_do_not() {
-    for (field, verdict) in [("taints", Verdict::Never), ("startupTaints", Verdict::Waits)] {
+    for (field, verdict) in [
+        ("taints", Verdict::Never),
+        ("startupTaints", Verdict::Waits),
+    ] {
         let mut pool = g5(json!({}));
         pool["spec"]["template"]["spec"][field] = json!([{"key": "a", "effect": "NoSchedule"}]);
         assert_eq!(gpus(&mut cluster("", &[pool]), 1, 1).verdict, verdict);
@@ -124,13 +145,20 @@ fn a_pod_chooses_only_the_labels_that_karpenter_lets_it() {
         (json!({"team": "llm"}), Verdict::Waits),
         (json!({"tier": "x"}), Verdict::Never),
         (json!({"nvidia.com/gpu.product": "A10G"}), Verdict::Never),
-        (json!({"karpenter.sh/capacity-type": "spot"}), Verdict::Waits),
+        (
+            json!({"karpenter.sh/capacity-type": "spot"}),
+            Verdict::Waits,
+        ),
         (json!({"kubernetes.io/hostname": "gone"}), Verdict::Never),
         (json!({generation: "4"}), Verdict::Never),
         (json!({generation: "6"}), Verdict::Waits),
         (json!({generation: "7"}), Verdict::Never),
     ] {
-        assert_eq!(selecting(&mut site, selector.clone()).verdict, verdict, "{selector}");
+        assert_eq!(
+            selecting(&mut site, selector.clone()).verdict,
+            verdict,
+            "{selector}"
+        );
     }
 }
 
@@ -138,14 +166,34 @@ fn a_pod_chooses_only_the_labels_that_karpenter_lets_it() {
 fn requirements_show_what_they_can_of_the_gpus() {
     let with = |key: &str, operator, values| {
         let key = format!("karpenter.k8s.aws/instance-{key}");
-        cluster("", &[node_pool(&[wants(&key, operator, values)], json!({}))])
+        cluster(
+            "",
+            &[node_pool(&[wants(&key, operator, values)], json!({}))],
+        )
     };
     scales(&gpus(&mut with("gpu-count", "In", &["1", "4"]), 1, 4), &[]);
     never(&gpus(&mut with("gpu-count", "In", &["1", "4"]), 1, 5), &[]);
-    never(&gpus(&mut with("gpu-count", "DoesNotExist", &[]), 1, 1), &[]);
-    never(&gpus(&mut with("category", "In", &["c", "m"]), 1, 1), &["new-node"]);
-    scales(&gpus(&mut with("category", "In", &["g"]), 1, 1), &["new-node"]);
-    never(&ask(&mut with("cpu", "Lt", &["33"]), 1, json!({"cpu": 40}), json!({})), &[]);
+    never(
+        &gpus(&mut with("gpu-count", "DoesNotExist", &[]), 1, 1),
+        &[],
+    );
+    never(
+        &gpus(&mut with("category", "In", &["c", "m"]), 1, 1),
+        &["new-node"],
+    );
+    scales(
+        &gpus(&mut with("category", "In", &["g"]), 1, 1),
+        &["new-node"],
+    );
+    never(
+        &ask(
+            &mut with("cpu", "Lt", &["33"]),
+            1,
+            json!({"cpu": 40}),
+            json!({}),
+        ),
+        &[],
+    );
 }
 
 #[test]
@@ -155,18 +203,29 @@ fn a_limit_is_named_with_who_can_raise_it() {
     let report = gpus(&mut site, 1, 4);
     assert_eq!(report.waits_for, [WaitsFor::Capacity]);
     let finding = find(&report.diagnostics, "cannot-scale");
-    assert!(finding.message.contains("6 of `nvidia.com/gpu`, and it has 4"));
+    assert!(
+        finding
+            .message
+            .contains("6 of `nvidia.com/gpu`, and it has 4")
+    );
     assert!(finding.help.as_ref().unwrap().contains("spec.limits"));
     never(&gpus(&mut site, 2, 4), &[]);
 
     let mut site = cluster("", &[g5(json!({GPU: 8})), sibling("n"), busy]);
-    assert_eq!(gpus(&mut site, 1, 4).waits_for, [WaitsFor::Capacity, WaitsFor::ScaleUp]);
+    assert_eq!(
+        gpus(&mut site, 1, 4).waits_for,
+        [WaitsFor::Capacity, WaitsFor::ScaleUp]
+    );
 
     let mut spent = g5(json!({"cpu": 100}));
     spent["status"] = json!({"resources": {"cpu": "100"}});
     let report = gpus(&mut cluster("", &[spent]), 1, 1);
     never(&report, &[]);
-    assert!(report.summary.contains("limit is 100 of `cpu`"), "{}", report.summary);
+    assert!(
+        report.summary.contains("limit is 100 of `cpu`"),
+        "{}",
+        report.summary
+    );
 }
 
 #[test]
@@ -187,20 +246,48 @@ fn copies_keep_their_rules_on_new_nodes() {
     let spread = json!({"topologySpreadConstraints": [{"topologyKey": ZONE, "maxSkew": 1,
         "whenUnsatisfiable": "DoNotSchedule", "labelSelector": selector}]});
     let in_zones = |zones| {
-        let requirements = [wants(TYPE, "In", &["g5.12xlarge"]), wants(ZONE, "In", zones)];
+        let requirements = [
+            wants(TYPE, "In", &["g5.12xlarge"]),
+            wants(ZONE, "In", zones),
+        ];
         cluster("", &[node_pool(&requirements, json!({})), sibling("n")])
     };
     let one = || json!({GPU: 1});
     let mut site = in_zones(&["a", "b"]);
-    scales(&ask(&mut site, 5, one(), apart("kubernetes.io/hostname")), &[]);
+    scales(
+        &ask(&mut site, 5, one(), apart("kubernetes.io/hostname")),
+        &[],
+    );
     scales(&ask(&mut site, 2, one(), apart(ZONE)), &[]);
     never(&ask(&mut site, 3, one(), apart(ZONE)), &[]);
     never(&ask(&mut site, 2_000_000_000, one(), apart(ZONE)), &[]);
-    scales(&ask(&mut site, 20, one(), spread.clone()), &[]);
+    scales(&ask(&mut site, 20, one(), spread.clone()), &["order"]);
     // Zone a stays at four copies, so zone b stops at five.
     let mut site = in_zones(&["b"]);
-    scales(&ask(&mut site, 9, one(), spread.clone()), &[]);
+    scales(&ask(&mut site, 9, one(), spread.clone()), &["order"]);
     never(&ask(&mut site, 10, one(), spread), &[]);
+}
+
+#[test]
+fn a_new_node_must_be_in_its_volumes_zone() {
+    let claim = json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim",
+        "metadata": {"name": "data", "annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
+        "spec": {"volumeName": "disk", "accessModes": ["ReadWriteOnce"]}, "status": {"phase": "Bound"}});
+    let in_b = wants("topology.ebs.csi.aws.com/zone", "In", &["b"]);
+    let volume = json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "disk"},
+        "spec": {"accessModes": ["ReadWriteOnce"], "csi": {"driver": "ebs.csi.aws.com", "volumeHandle": "v"},
+                 "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [in_b]}]}}}});
+    let mounting = |zones: Value, replicas| {
+        let pool = node_pool(&[wants(TYPE, "In", &["g5.12xlarge"]), zones], json!({}));
+        let mut site = cluster("", &[pool, sibling("n"), claim.clone(), volume.clone()]);
+        let spec =
+            json!({"volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "data"}}]});
+        ask(&mut site, replicas, json!({GPU: 1}), spec)
+    };
+    scales(&mounting(wants(ZONE, "In", &["a", "b"]), 4), &[]);
+    never(&mounting(wants(ZONE, "In", &["a", "b"]), 5), &[]);
+    never(&mounting(wants(ZONE, "In", &["a"]), 1), &[]);
+    never(&mounting(wants(ZONE, "Exists", &[]), 1), &["new-node"]);
 }
 
 fn machine_set(max: &str) -> Value {
@@ -219,7 +306,10 @@ fn machine_sets_and_deployments_grow_as_they_are_annotated() {
     scales(&selecting(&mut site, json!({"model": "t4"})), &[]);
     scales(&gpus(&mut site, 2, 1), &[]);
     never(&gpus(&mut site, 3, 1), &[]);
-    never(&ask(&mut site, 1, json!({GPU: 1, "memory": "33Gi"}), json!({})), &[]);
+    never(
+        &ask(&mut site, 1, json!({GPU: 1, "memory": "33Gi"}), json!({})),
+        &[],
+    );
 
     let capacity = |name| format!("capacity.cluster-autoscaler.kubernetes.io/{name}");
     let deployment = json!({"apiVersion": "cluster.x-k8s.io/v1beta1", "kind": "MachineDeployment",
@@ -241,9 +331,21 @@ fn status(text: &str) -> Value {
 #[test]
 fn a_group_in_the_autoscalers_status_is_shaped_like_its_nodes() {
     for (group, name, key) in [
-        ("eks-gpu-2c1f9d3b-a8e2-4f11", "ip-1", "eks.amazonaws.com/nodegroup"),
-        ("https://example.com/gke-c-gpu-57d7-grp", "gke-c-gpu-57d7-5lh6", "cloud.google.com/gke-nodepool"),
-        ("aks-gpu-1150-vmss", "aks-gpu-1150-vmss00001l", "kubernetes.azure.com/agentpool"),
+        (
+            "eks-gpu-2c1f9d3b-a8e2-4f11",
+            "ip-1",
+            "eks.amazonaws.com/nodegroup",
+        ),
+        (
+            "https://example.com/gke-c-gpu-57d7-grp",
+            "gke-c-gpu-57d7-5lh6",
+            "cloud.google.com/gke-nodepool",
+        ),
+        (
+            "aks-gpu-1150-vmss",
+            "aks-gpu-1150-vmss00001l",
+            "kubernetes.azure.com/agentpool",
+        ),
     ] {
         let yaml = format!(
             "time: 2026-01-01 10:00:00 +0000 UTC\nnodeGroups:\n- name: {group}\n  health:\n    cloudProviderTarget: 1\n    maxSize: 2\n"
@@ -270,7 +372,10 @@ fn an_undescribed_group_is_an_assumption_only_where_more_nodes_would_help() {
     let mut site = cluster("", &[node("n", 4, json!({key: "gpu"})), busy]);
     never(&gpus(&mut site, 2, 4), &["autoscaler"]);
     never(&gpus(&mut site, 1, 5), &[]);
-    never(&selecting(&mut site, json!({key: "at-zero"})), &["autoscaler"]);
+    never(
+        &selecting(&mut site, json!({key: "at-zero"})),
+        &["autoscaler"],
+    );
     let report = gpus(&mut site, 1, 4);
     assert_eq!(report.waits_for, [WaitsFor::Capacity]);
     assert_eq!(assumed(&report), ["autoscaler"]);
@@ -305,10 +410,18 @@ fn a_template_lets_an_empty_pool_grow() {
     assert!(site.load_settings(&settings.to_json()).is_empty());
     assert_eq!(site.settings(), &settings);
     assert!(!is_warned(&mut site));
-    for pool in site.pools().pools.iter().filter(|it| ["t4", "a100"].contains(&&*it.name)) {
+    for pool in site
+        .pools()
+        .pools
+        .iter()
+        .filter(|it| ["t4", "a100"].contains(&&*it.name))
+    {
         assert_eq!(pool.growth.is_some(), pool.name == "t4");
     }
-    scales(&ask(&mut site, 2, json!({"example.com/fpga": 1}), json!({})), &[]);
+    scales(
+        &ask(&mut site, 2, json!({"example.com/fpga": 1}), json!({})),
+        &[],
+    );
     never(&gpus(&mut site, 3, 4), &[]);
 
     settings.node_templates[0].manager = Some("elsewhere".to_owned());
@@ -346,21 +459,40 @@ fn the_toleration_plugin_is_set_or_inferred_or_assumed() {
         (plain(), json!({"other": false}), Verdict::Fits, &plugin),
         (plain(), json!({"default": false}), Verdict::Never, &[]),
         (plain(), json!(false), Verdict::Never, &[]),
-        (vec![tainted(json!({"eks.amazonaws.com/nodegroup": "a"}))], json!(null), Verdict::Fits, &[]),
-        (vec![tainted(json!({})), project], json!(null), Verdict::Never, &[]),
+        (
+            vec![tainted(json!({"eks.amazonaws.com/nodegroup": "a"}))],
+            json!(null),
+            Verdict::Fits,
+            &[],
+        ),
+        (
+            vec![tainted(json!({})), project],
+            json!(null),
+            Verdict::Never,
+            &[],
+        ),
         (openshift(), json!(null), Verdict::Never, &[]),
         (openshift(), json!(true), Verdict::Fits, &[]),
     ] {
         let mut site = cluster("", &items);
         site.load_settings(&json!({"extendedResourceToleration": setting}).to_string());
         let report = gpus(&mut site, 1, 1);
-        assert_eq!((report.verdict, assumed(&report)), (verdict, assumptions.to_vec()), "{setting}");
+        assert_eq!(
+            (report.verdict, assumed(&report)),
+            (verdict, assumptions.to_vec()),
+            "{setting}"
+        );
     }
 }
 
 #[test]
 fn counts_follow_a_cluster_that_turns_out_to_be_openshift() {
-    let t4 = tainted(node("n", 4, json!({"model": "t4"})), GPU, "present", "NoSchedule");
+    let t4 = tainted(
+        node("n", 4, json!({"model": "t4"})),
+        GPU,
+        "present",
+        "NoSchedule",
+    );
     let mut site = cluster(CONFIG, &[t4]);
     let nodes = |site: &mut Site| {
         let mut pools = site.pools().pools.into_iter();
@@ -368,19 +500,35 @@ fn counts_follow_a_cluster_that_turns_out_to_be_openshift() {
     };
     assert_eq!(nodes(&mut site), 1);
     let marked = node("m", 0, json!({"node.openshift.io/os_id": "rhcos"}));
-    site.apply(json!({"type": "ADDED", "object": marked}).to_string().as_bytes(), None);
+    site.apply_event(
+        json!({"type": "ADDED", "object": marked})
+            .to_string()
+            .as_bytes(),
+        None,
+    );
     assert_eq!(nodes(&mut site), 0);
 }
 
 #[test]
 fn every_form_of_the_setting_survives_json() {
-    for setting in [json!(null), json!(true), json!(false), json!({"a": true, "b": false})] {
+    for setting in [
+        json!(null),
+        json!(true),
+        json!(false),
+        json!({"a": true, "b": false}),
+    ] {
         let mut site = Site::default();
         site.load_settings(&json!({"extendedResourceToleration": setting}).to_string());
         let stored = site.settings().to_json();
         let value: Value = serde_json::from_str(&stored).unwrap();
         assert_eq!(value["extendedResourceToleration"], setting);
-        assert_eq!(site.settings().extended_resource_toleration, setting != false);
-        assert_eq!(&serde_json::from_str::<Settings>(&stored).unwrap(), site.settings());
+        assert_eq!(
+            site.settings().extended_resource_toleration,
+            setting != false
+        );
+        assert_eq!(
+            &serde_json::from_str::<Settings>(&stored).unwrap(),
+            site.settings()
+        );
     }
 }

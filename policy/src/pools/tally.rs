@@ -1,7 +1,7 @@
 //! One pool's slots, node by node.
 
 use super::gpus::{self, ClaimedGpus};
-use crate::admission::gates::{self, Admission, Destination};
+use crate::admission::gates::{self, Admission, Destination, extended_tolerations};
 use crate::cluster::{
     Changes, Cluster, HostChange, Key, Kind, Load, Machine, Pod, Resource, Touch,
 };
@@ -262,7 +262,8 @@ impl Tally {
 
     /// Whether the counts still hold after changes to records of these kinds.
     fn outlasts(&mut self, kinds: &[Kind], to: Destination<'_>) -> bool {
-        if kinds.is_empty() {
+        // A new node can show whose API server it is.
+        if kinds.is_empty() && self.pod.agrees_with_plugin(extended_tolerations::is_on(to)) {
             return true;
         }
         let before = self.pod.clone();

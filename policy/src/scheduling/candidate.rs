@@ -145,6 +145,11 @@ impl Candidate {
         all.get(..all.len() - self.granted).unwrap_or_default()
     }
 
+    /// Whether it is what an API server with, or without, ExtendedResourceToleration makes of it.
+    pub fn agrees_with_plugin(&self, is_on: bool) -> bool {
+        self.constraints.extended.is_empty() || (self.granted > 0) == is_on
+    }
+
     /// False if the pod itself tolerates all that ExtendedResourceToleration would grant.
     pub fn may_need_plugin(&self) -> bool {
         let covers = |own: &Toleration, name: &str| {

@@ -4,40 +4,40 @@ use super::Destination;
 use crate::cluster::Cluster;
 use crate::cluster::records::rules::Namespace;
 
-/// Node labels that show whose API server it is, and whether that one runs the plugin.
-const DISTRIBUTIONS: [(&str, bool); 5] = [
-    ("node.openshift.io/os_id", false),
-    ("cloud.google.com/gke-nodepool", true),
-    ("eks.amazonaws.com/nodegroup", true),
-    ("eks.amazonaws.com/compute-type", true),
-    ("alpha.eksctl.io/cluster-name", true),
+const OPENSHIFT_LABEL: &str = "node.openshift.io/os_id";
+
+/// The node labels of GKE and EKS, which run the plugin.
+const MANAGED_LABELS: [&str; 4] = [
+    "cloud.google.com/gke-nodepool",
+    "eks.amazonaws.com/nodegroup",
+    "eks.amazonaws.com/compute-type",
+    "alpha.eksctl.io/cluster-name",
 ];
 
 pub fn is_on(to: Destination<'_>) -> bool {
-    known(to).unwrap_or(true)
+    let chosen = to.settings.runs_toleration_plugin(to.manager);
+    chosen.unwrap_or_else(|| !to.cluster.is_some_and(is_openshift))
 }
 
 /// The settings say so, or the cluster shows it. Otherwise it is an assumption.
 pub fn is_known(to: Destination<'_>) -> bool {
-    known(to).is_some()
+    let shows_it = |cluster: &Cluster| {
+        is_openshift(cluster) || MANAGED_LABELS.iter().any(|key| has_label(cluster, key))
+    };
+    to.settings.runs_toleration_plugin(to.manager).is_some() || to.cluster.is_some_and(shows_it)
 }
 
-fn known(to: Destination<'_>) -> Option<bool> {
-    let chosen = to.settings.runs_toleration_plugin(to.manager);
-    chosen.or_else(|| shown_by(to.cluster?))
-}
-
-fn shown_by(cluster: &Cluster) -> Option<bool> {
+fn is_openshift(cluster: &Cluster) -> bool {
     // OpenShift marks every namespace, so one or two tell.
     let namespaces = cluster.records().table::<Namespace>();
     let mut sample = namespaces
         .iter()
         .take(1)
         .chain(namespaces.get("", "default"));
-    if sample.any(|namespace| !namespace.metadata.annotations.uid_range.is_empty()) {
-        return Some(false);
-    }
-    let mut distributions = DISTRIBUTIONS.iter();
-    let found = distributions.find(|(label, _)| !cluster.domains(label).is_empty());
-    found.map(|(_, runs_it)| *runs_it)
+    sample.any(|namespace| !namespace.metadata.annotations.uid_range.is_empty())
+        || has_label(cluster, OPENSHIFT_LABEL)
+}
+
+fn has_label(cluster: &Cluster, key: &str) -> bool {
+    !cluster.domains(key).is_empty()
 }
