@@ -284,10 +284,22 @@ fn a_new_node_must_be_in_its_volumes_zone() {
             json!({"volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "data"}}]});
         ask(&mut site, replicas, json!({GPU: 1}), spec)
     };
-    scales(&mounting(wants(ZONE, "In", &["a", "b"]), 4), &[]);
+    let report = mounting(wants(ZONE, "In", &["a", "b"]), 4);
+    assert_eq!(report.waits_for, [WaitsFor::ScaleUp]);
     never(&mounting(wants(ZONE, "In", &["a", "b"]), 5), &[]);
     never(&mounting(wants(ZONE, "In", &["a"]), 1), &[]);
     never(&mounting(wants(ZONE, "Exists", &[]), 1), &["new-node"]);
+}
+
+#[test]
+fn an_affinity_past_the_limit_is_not_guessed_at() {
+    let zones: Vec<String> = (0..2000).map(|number| format!("z{number}")).collect();
+    let term = json!({"matchExpressions": [{"key": ZONE, "operator": "In", "values": zones}]});
+    let spec = json!({"affinity": {"nodeAffinity":
+        {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}});
+    let report = ask(&mut cluster("", &[g5(json!({}))]), 1, json!({GPU: 1}), spec);
+    assert_eq!(report.verdict, Verdict::Valid);
+    assert!(report.summary.contains("limit"), "{}", report.summary);
 }
 
 fn machine_set(max: &str) -> Value {

@@ -4,7 +4,9 @@ use super::{Subject, causes};
 use crate::assumption::{Assumption, Bearing};
 use crate::document::words::{self, quote};
 use crate::document::{Code, Finding};
-use crate::placement::scale_up::{Addition, Doubt, GroupName, Growth, Limit, Source, Unknown};
+use crate::placement::scale_up::{
+    Addition, Doubt, GroupName, Growth, Limit, MAX_CHOICES, Source, Unknown,
+};
 use crate::placement::{Outcome, Placement};
 use crate::pools::{Census, Counted, faults};
 
@@ -171,6 +173,11 @@ fn doubted(group: &GroupName, doubt: &Doubt) -> Assumption {
             "its pods' spread and affinity let them use the new nodes".to_owned(),
             "They were not tried on those nodes one by one.",
         ),
+        Doubt::Shared => (
+            "autoscaler",
+            format!("the limits of the {group} leave room for all of its pods together"),
+            "Each set of pods was held to those limits on its own.",
+        ),
         Doubt::Removal => (
             "autoscaler",
             format!("Karpenter removes the other nodes of the {group} once they are empty"),
@@ -209,6 +216,13 @@ fn discounted(unknown: &Unknown) -> Assumption {
             format!("no new node of the {} can meet its claims", title(group)),
             "A node's devices and zone are known only once it is there.",
         ),
+        Unknown::TooManyChoices => (
+            "autoscaler",
+            format!(
+                "no NodePool adds a node for it, since its selectors are past the limit of {MAX_CHOICES} choices"
+            ),
+            "Shorten its node affinity.",
+        ),
         Unknown::Unreadable(kind, name) => (
             "autoscaler",
             format!(
@@ -219,7 +233,11 @@ fn discounted(unknown: &Unknown) -> Assumption {
             "Correct that object, and load it again.",
         ),
     };
-    Assumption::new(code, Bearing::Helps, condition).help(help)
+    let bearing = match unknown {
+        Unknown::TooManyChoices => Bearing::Decides,
+        _ => Bearing::Helps,
+    };
+    Assumption::new(code, bearing, condition).help(help)
 }
 
 /// What could be added to a pool that has no nodes, in a sentence.

@@ -81,7 +81,7 @@ pub fn place<'a>(
     let mut now = View::now(cluster).with(to.catalog);
     let mut idle = View::idle(cluster).with(to.catalog);
     let mut ledger = quota::Ledger::new(cluster, to.catalog);
-    let mut placements = Vec::new();
+    let mut placements: Vec<Placement<'a>> = Vec::new();
     let mut rest = sets;
     while let [set, later @ ..] = rest {
         let first = attempt(*set, &now);
@@ -93,6 +93,9 @@ pub fn place<'a>(
             Outcome::TooManyToTry
         } else {
             growth = scale_up::find(*set, lacking, &now, &idle, to);
+            for earlier in &placements {
+                growth.compete_with(&earlier.growth);
+            }
             later_on(*set, &first, &growth, &now, &idle)
         };
         placements.push(Placement {

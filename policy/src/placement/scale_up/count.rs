@@ -21,6 +21,7 @@ pub struct Addition {
     /// `None` where the size of a node, or the scheduler's choices, leave it open.
     pub nodes: Option<i64>,
     pub doubts: Vec<Doubt>,
+    pub has_limits: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -158,6 +159,7 @@ impl Counter<'_> {
             group: group.name.clone(),
             nodes: nodes.filter(|_| is_sized),
             doubts,
+            has_limits: !group.limits.is_empty(),
         }
     }
 

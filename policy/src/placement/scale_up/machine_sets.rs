@@ -3,9 +3,9 @@
 use super::Demand;
 use super::group::{Group, Limit, Source};
 use super::shape::{self, LabelMap, Shape, ZONE};
-use crate::cluster::Resource;
 use crate::cluster::conventions::INSTANCE_TYPE_LABEL;
 use crate::cluster::records::scaling::{MachineDeployment, MachineSet, SetMetadata, SetSpec};
+use crate::cluster::{Resource, Resources};
 
 /// The kubelet of an OpenShift machine sets it.
 const WORKER: &str = "node-role.kubernetes.io/worker";
@@ -98,7 +98,7 @@ fn declared(
     // A real node shows what is left of a capacity, but only a declaration brings devices.
     let capacity = metadata.annotations.capacity();
     let is_declared = capacity.get(&Resource::CPU) > 0;
-    let mut size = crate::cluster::Resources::default();
+    let mut size = Resources::default();
     if let Some(other) = of_its_type.and_then(|index| cluster.machine(index)) {
         let shown = other.allocatable.iter();
         for (resource, amount) in shown.filter(|(resource, _)| shape::is_basic(resource)) {

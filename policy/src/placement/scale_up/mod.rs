@@ -11,6 +11,7 @@ mod undescribed;
 
 pub use count::Addition;
 pub use group::{GroupName, Limit, Source};
+pub use karpenter::MAX_CHOICES;
 pub use shape::Doubt;
 
 use super::{Copies, copies};
@@ -46,6 +47,8 @@ pub enum Unknown {
     /// It would do if a new node could meet the pod's claims.
     Claims(GroupName),
     Unreadable(Kind, String),
+    /// The pod has more than `MAX_CHOICES`, so no NodePool was tried.
+    TooManyChoices,
 }
 
 impl Growth {
@@ -66,6 +69,16 @@ impl Growth {
 
     pub fn additions(&self) -> &[Addition] {
         &self.later.as_ref().unwrap_or(&self.now).additions
+    }
+
+    /// Notes where an earlier pod set of the workload draws on the same limits.
+    pub fn compete_with(&mut self, earlier: &Growth) {
+        let is_shared = |own: &Addition| earlier.additions().iter().any(|it| it.group == own.group);
+        for addition in &mut self.later.as_mut().unwrap_or(&mut self.now).additions {
+            if addition.has_limits && is_shared(addition) {
+                addition.doubts.push(Doubt::Shared);
+            }
+        }
     }
 
     /// The limits that keep groups from adding the nodes that it needs.
@@ -202,6 +215,9 @@ pub fn find(
             growth.later = Some(later);
             return growth;
         }
+    }
+    if karpenter::has_too_many_choices(&demand) {
+        growth.unknowns.push(Unknown::TooManyChoices);
     }
     growth.refusing = refusing(&groups, &counter);
     groups.extend(undescribed::groups(&demand, &groups));

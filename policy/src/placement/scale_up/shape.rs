@@ -60,6 +60,8 @@ pub enum Doubt {
     Order,
     /// The group's other nodes are removed once they are empty.
     Removal,
+    /// The group's limits also leave room for the workload's other pod sets.
+    Shared,
 }
 
 #[derive(Clone, Debug)]

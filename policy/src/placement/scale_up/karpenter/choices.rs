@@ -39,7 +39,7 @@ pub fn is_hardware(key: &str) -> bool {
     key == INSTANCE_TYPE_LABEL || key == ARCH || aspect(key).is_some()
 }
 
-fn is_well_known(key: &str) -> bool {
+pub fn is_well_known(key: &str) -> bool {
     is_hardware(key) || WELL_KNOWN.iter().any(|prefix| key.starts_with(prefix))
 }
 

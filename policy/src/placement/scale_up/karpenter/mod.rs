@@ -11,9 +11,12 @@ use crate::cluster::conventions::INSTANCE_TYPE_LABEL;
 use crate::cluster::records::scaling::NodePool;
 use crate::cluster::{Cluster, Machine, Resource, Resources};
 use crate::scheduling::{Candidate, node_affinity};
-use choices::{Choices, is_hardware, normalized, requirement};
+use choices::{Choices, is_hardware, is_well_known, normalized, requirement};
 
 pub const POOL_LABEL: &str = "karpenter.sh/nodepool";
+
+/// How many terms, and values of well-known labels, a pod may give Karpenter to choose among.
+pub const MAX_CHOICES: usize = 500;
 
 /// The devices that Karpenter knows an instance type to have, beside GPUs.
 const DEVICES: [&str; 5] = [
@@ -29,11 +32,28 @@ fn is_known_device(resource: &Resource) -> bool {
 }
 
 pub fn groups(demand: &Demand<'_>) -> Vec<Group> {
+    if has_too_many_choices(demand) {
+        return Vec::new();
+    }
     let pools = demand.to.catalog.all::<NodePool>();
     pools
         .filter(|pool| pool.is_elastic())
         .map(|pool| group(pool, demand))
         .collect()
+}
+
+pub fn has_too_many_choices(demand: &Demand<'_>) -> bool {
+    let constraints = &demand.pod.constraints;
+    let terms = node_affinity::required_terms(constraints);
+    let listed = terms.iter().flat_map(|term| &term.match_expressions);
+    let open = listed.filter(|each| is_well_known(shape::canonical(&each.key.text)));
+    let values: usize = open.map(|each| each.values.len().max(1)).sum();
+    let selectors = constraints
+        .node_selector
+        .len()
+        .saturating_mul(terms.len().max(1));
+    demand.to.catalog.all::<NodePool>().next().is_some()
+        && terms.len().max(values).max(selectors) > MAX_CHOICES
 }
 
 /// Whether the NodePool leaves the zone to its provider, which may have more than the cluster shows.
@@ -58,8 +78,9 @@ fn group(pool: &NodePool, demand: &Demand<'_>) -> Group {
             wanted: &wanted,
             cluster,
         };
+        let sets = label_sets(&choices, demand);
         for (index, sibling) in &seen {
-            shapes.extend(of_seen_type(pool, &choices, *index, sibling, demand));
+            shapes.extend(of_seen_type(pool, &choices, &sets, *index, sibling, demand));
         }
         let names = seen
             .iter()
@@ -150,6 +171,7 @@ fn seen_types<'a>(members: &[usize], cluster: &'a Cluster) -> Vec<(usize, &'a Ma
 fn of_seen_type(
     pool: &NodePool,
     choices: &Choices<'_>,
+    label_sets: &[LabelMap],
     index: usize,
     sibling: &Machine,
     demand: &Demand<'_>,
@@ -172,7 +194,7 @@ fn of_seen_type(
         shape.machine.capacity = sibling.capacity.clone();
         shape
     };
-    label_sets(choices, demand).into_iter().map(build).collect()
+    label_sets.iter().cloned().map(build).collect()
 }
 
 fn new_node(
