@@ -2,7 +2,6 @@
 // An extender sees the nodes that passed every filter, and lets only the copies of a capacity trial bind.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { setTimeout } from "node:timers/promises";
 import { init, Site } from "slotwise";
 import { random } from "../../tools/bench/generate.js";
 import { serve } from "../support/browser.js";
@@ -60,7 +59,8 @@ test(`the scheduler and the policy agree on ${PODS} random pods`, { skip }, asyn
         dice.below(2) ? plane.call("DELETE", path) : plane.call("PATCH", `${path}/status`, { status: { phase: "Failed" } }),
       );
     }
-    await setTimeout(100);
+    // The scheduler sees pods in order, so once it has tried a new one it knows the rest.
+    await ask([anywhere]);
     const site = new Site();
     assert.deepEqual(site.loadCluster(await plane.dump()), []);
 

@@ -1,18 +1,42 @@
-// A real etcd, kube-apiserver and kube-scheduler on loopback. There is no kubelet: tests make Node objects.
+// A real etcd, kube-apiserver, kube-scheduler and kube-controller-manager on loopback.
+// There is no kubelet: tests make Node objects.
 import { type ChildProcess, spawn } from "node:child_process";
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import type { IncomingMessage } from "node:http";
 import { Agent, request } from "node:https";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { onPath } from "./browser.js";
 import { type Json, until } from "./common.js";
 
-const missing = ["etcd", "kube-apiserver", "kube-scheduler", "kubectl"].filter((name) => !onPath(name));
+const missing = ["etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubectl"].filter((name) => !onPath(name));
 if (missing.length > 0 && process.env.CI) throw new Error(`CI never skips the control plane, but lacks ${missing.join(", ")}`);
 export const skip = missing.length > 0 && `NOT RUN: ${missing.join(", ")} must be on PATH or in KUBEBUILDER_ASSETS`;
+
+/** The kinds that the policy reads, of those that Kubernetes itself has. */
+const READ_KINDS: Record<string, string[]> = {
+  v1: ["Node", "Pod", "Namespace", "ResourceQuota", "LimitRange", "ServiceAccount", "PersistentVolumeClaim", "PersistentVolume"],
+  "scheduling.k8s.io/v1": ["PriorityClass"],
+  "node.k8s.io/v1": ["RuntimeClass"],
+  "storage.k8s.io/v1": ["StorageClass", "CSINode", "CSIStorageCapacity"],
+  "resource.k8s.io/v1": ["DeviceClass", "ResourceSlice", "ResourceClaim", "ResourceClaimTemplate"],
+};
+const CLUSTER_SCOPED = /^(Node|Namespace|PersistentVolume|CSINode|CSIDriver|ResourceSlice|\w+Class)$/;
+const CONTROLLERS = ["serviceaccount", "resourcequota", "persistentvolume-binder", "ephemeral-volume", "resourceclaim"];
+
+const versionOf = (kind: string): string => Object.keys(READ_KINDS).find((version) => READ_KINDS[version]?.includes(kind)) ?? "v1";
+
+/** Where a kind's objects are: those of one namespace, or all. */
+export function collection(kind: string, namespace?: string, apiVersion = versionOf(kind)): string {
+  const root = apiVersion.includes("/") ? "apis" : "api";
+  const scope = namespace && !CLUSTER_SCOPED.test(kind) ? `/namespaces/${namespace}` : "";
+  const plural = `${kind.toLowerCase().replace(/s$/, "se").replace(/y$/, "ie")}s`;
+  return `/${root}/${apiVersion}${scope}/${plural}`;
+}
 
 async function freePorts(count: number): Promise<number[]> {
   const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
@@ -29,10 +53,12 @@ export class ControlPlane {
   readonly #running = new Map<string, ChildProcess>();
   readonly #agent = new Agent({ keepAlive: true, maxSockets: 8 });
   #ports: number[] = [];
+  #hasControllers = false;
 
   /** `scheduler` is added to the scheduler's configuration. With `false`, none runs. */
-  static async start(scheduler: object | false = {}): Promise<ControlPlane> {
+  static async start(scheduler: object | false = {}, { controllers = false } = {}): Promise<ControlPlane> {
     const plane = new ControlPlane();
+    plane.#hasControllers = controllers;
     process.on("exit", () => plane.stop());
     plane.#ports = await freePorts(3);
     const [, client, peer] = plane.#ports.map((port) => `http://127.0.0.1:${port}`);
@@ -64,6 +90,18 @@ export class ControlPlane {
       };
       writeFileSync(plane.#file("scheduler.json"), JSON.stringify(config));
       plane.#run("kube-scheduler", { config: plane.#file("scheduler.json"), "secure-port": 0 });
+    }
+    if (controllers) {
+      plane.#run("kube-controller-manager", {
+        kubeconfig: plane.kubeconfig,
+        controllers: CONTROLLERS.map((name) => `${name}-controller`).join(),
+        "leader-elect": false,
+        "secure-port": 0,
+        "kube-api-qps": 2000,
+        "kube-api-burst": 2000,
+        // A claim that the binder sees before its volume waits for the next round.
+        "pvclaimbinder-sync-period": "1s",
+      });
     }
     return plane;
   }
@@ -107,8 +145,9 @@ export class ControlPlane {
       "service-account-issuer": "test",
       "service-account-key-file": this.#file("sa.key"),
       "service-account-signing-key-file": this.#file("sa.key"),
-      // No controller manager runs to make service accounts, or to lift the not-ready taint.
-      "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
+      "delete-collection-workers": 4,
+      // Each of these leaves work to a controller that does not run: a taint, a finalizer, or an account to make.
+      "disable-admission-plugins": `TaintNodesByCondition,StorageObjectInUseProtection${this.#hasControllers ? "" : ",ServiceAccount"}`,
       "enable-admission-plugins": "ExtendedResourceToleration",
     });
     await until(async () => Promise.all([this.call("GET", "/readyz"), this.call("GET", "/api/v1/namespaces/default")]), 180);
@@ -126,39 +165,59 @@ export class ControlPlane {
     rmSync(this.directory, { recursive: true, force: true, maxRetries: 5 });
   }
 
-  /** Throws what the server says if it refuses. */
-  call(method: string, path: string, body?: unknown): Promise<Json> {
+  #send(method: string, path: string, body?: unknown): Promise<IncomingMessage> {
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
     const headers = { authorization: `Bearer ${this.#token}`, "content-type": type };
     return new Promise((resolve, reject) => {
-      const options = {
-        host: "127.0.0.1",
-        port: this.#ports[0],
-        ca: readFileSync(this.#file("apiserver.crt")),
-        agent: this.#agent,
-        method,
-        path,
-        headers,
-      };
-      const sent = request(options, async (response) => {
-        const text = Buffer.concat(await response.toArray().catch(() => [])).toString();
-        const answer = text.startsWith("{") ? JSON.parse(text) : text;
-        if ((response.statusCode ?? 500) < 300) resolve(answer);
-        else reject(new Error(answer.message ?? text));
-      });
-      sent.on("error", reject).end(body === undefined ? undefined : JSON.stringify(body));
+      const server = { host: "127.0.0.1", port: this.#ports[0], ca: readFileSync(this.#file("apiserver.crt")), agent: this.#agent };
+      request({ ...server, method, path, headers }, resolve)
+        .on("error", reject)
+        .end(body === undefined ? undefined : JSON.stringify(body));
     });
   }
 
+  /** Throws what the server says if it refuses. */
+  async call(method: string, path: string, body?: unknown): Promise<Json> {
+    const response = await this.#send(method, path, body);
+    const text = Buffer.concat(await response.toArray().catch(() => [])).toString();
+    const answer = text.startsWith("{") ? JSON.parse(text) : text;
+    if ((response.statusCode ?? 500) >= 300) throw new Error(answer.message ?? text);
+    return answer;
+  }
+
+  /** Every object of a kind by name, kept up to date until `close`. */
+  async watch(kind: string): Promise<{ objects: Map<string, Json>; close(): void }> {
+    const objects = new Map<string, Json>();
+    const response = await this.#send("GET", `${collection(kind)}?watch=true`);
+    createInterface(response)
+      .on("line", (line) => {
+        const { type, object } = JSON.parse(line);
+        if (type === "DELETED") objects.delete(object.metadata.name);
+        else objects.set(object.metadata.name, object);
+      })
+      // Closing the response is an error to its reader.
+      .on("error", () => objects.clear());
+    return { objects, close: () => response.destroy() };
+  }
+
   create(object: Json, query = ""): Promise<Json> {
-    const group = object.apiVersion?.includes("/") ? `/apis/${object.apiVersion}` : "/api/v1";
-    const scope = /^(Node|Namespace)$/.test(object.kind) ? "" : `/namespaces/${object.metadata?.namespace || "default"}`;
-    return this.call("POST", `${group}${scope}/${object.kind.toLowerCase()}s${query}`, { apiVersion: "v1", ...object });
+    const apiVersion = object.apiVersion ?? versionOf(object.kind);
+    const path = collection(object.kind, object.metadata?.namespace || "default", apiVersion);
+    return this.call("POST", path + query, { ...object, apiVersion });
+  }
+
+  async list(kind: string): Promise<Json[]> {
+    return (await this.call("GET", collection(kind))).items;
+  }
+
+  /** A list for each kind that the policy reads. Without controllers, only nodes, pods and namespaces are complete. */
+  lists(): Promise<Json[]> {
+    const kinds = this.#hasControllers ? Object.values(READ_KINDS).flat() : ["Node", "Pod", "Namespace"];
+    return Promise.all(kinds.map((kind) => this.call("GET", collection(kind))));
   }
 
   async dump(): Promise<string> {
-    const lists = await Promise.all(["nodes", "pods", "namespaces"].map((kind) => this.call("GET", `/api/v1/${kind}`)));
-    return lists.map((list) => JSON.stringify(list)).join("\n");
+    return (await this.lists()).map((list) => JSON.stringify(list)).join("\n");
   }
 
   /** Creates pods, and returns each one's node once the scheduler has tried them all. "" is none. */

@@ -1,0 +1,117 @@
+// What Kubernetes does with a pod.
+import assert from "node:assert/strict";
+import { type Json, until } from "../../support/common.js";
+import { type ControlPlane, collection } from "../../support/control-plane.js";
+import { NAMESPACES } from "../generate/cluster.js";
+import { onlyOn } from "../generate/volumes.js";
+import type { Extender } from "./extender.js";
+import type { Snapshot } from "./snapshot.js";
+import { pathOf } from "./stage.js";
+
+export type Outcome =
+  /** By the API server: the pod, or a claim that a controller would make for it. */
+  | { is: "refused" | "over quota" | "claim refused"; message: string }
+  | { is: "unschedulable"; message: string }
+  /** The nodes that pass every filter. */
+  | { is: "schedulable"; nodes: string[] }
+  | { is: "bound"; nodes: string[]; node: string }
+  /** By node, the UIDs of the pods to evict. A pod that `would preempt` was stopped before it did. */
+  | { is: "would preempt" | "nominated"; victims: Record<string, string[]> };
+
+/** How long a pod that should start may stay unschedulable while the scheduler's caches catch up. */
+const PATIENCE_SECONDS = 20;
+const TRIAL = "trial";
+
+export class Referee {
+  #serial = 0;
+
+  /** `pods` is a watch's view of every pod. */
+  constructor(
+    readonly plane: ControlPlane,
+    readonly extender: Extender,
+    readonly pods: Map<string, Json>,
+  ) {}
+
+  /** Asks the API server, in dry runs. Undefined if it takes the pod and its claims. */
+  async refusal(pod: Json, cluster: Snapshot): Promise<Outcome | undefined> {
+    const dryRun = (object: Json): Promise<string> => this.plane.create(object, "?dryRun=All").then(() => "", String);
+    const message = await dryRun(pod);
+    if (message) return { is: message.includes("exceeded quota") ? "over quota" : "refused", message };
+    const ofClaim = (await Promise.all(cluster.claimsToMake(pod).map(dryRun))).find(Boolean);
+    return ofClaim ? { is: "claim refused", message: ofClaim } : undefined;
+  }
+
+  /** Has the scheduler try pods that the API server takes, without binding or evicting any. Quotas must be lifted. */
+  async try(pods: Json[], cluster: Snapshot): Promise<Outcome[]> {
+    const outcomes = await Promise.all(pods.map((pod) => this.#tryOne(pod, cluster)));
+    await Promise.all(NAMESPACES.map((name) => this.plane.call("DELETE", `${collection("Pod", name)}?labelSelector=${TRIAL}`)));
+    return outcomes;
+  }
+
+  async #tryOne(pod: Json, cluster: Snapshot): Promise<Outcome> {
+    if (cluster.lacksDeviceClaim(pod)) return { is: "unschedulable", message: "It is never queued, since a device claim is missing." };
+    const name = `${TRIAL}-${this.#serial++}`;
+    // The server's cache may still hold a quota.
+    await until(() => this.plane.create({ ...pod, metadata: { ...pod.metadata, name, labels: { [TRIAL]: "true" } } }));
+    const message = await until(() => this.#failure(name));
+    const [nodes, victims] = [this.extender.passed.get(name), this.extender.victims.get(name)];
+    if (nodes) return { is: "schedulable", nodes };
+    return victims ? { is: "would preempt", victims } : { is: "unschedulable", message };
+  }
+
+  /** Submits a pod that should be bound or nominated, and leaves it in the cluster if it is. */
+  async submit(pod: Json, cluster: Snapshot): Promise<Outcome> {
+    const refusal = await this.refusal(pod, cluster);
+    if (refusal) return refusal;
+    const { name } = pod.metadata;
+    this.extender.letThrough.add(name);
+    await this.plane.create(pod);
+    await until(() => assert.ok(this.extender.passed.has(name) || cluster.lacksDeviceClaim(pod) || this.#failure(name)));
+    const outcome = await until(() => this.#progress(pod), PATIENCE_SECONDS).catch(() => undefined);
+    this.extender.letThrough.delete(name);
+    if (outcome) return outcome;
+    const { status } = await this.plane.call("DELETE", `${pathOf("Pod", pod)}?gracePeriodSeconds=0`);
+    return { is: "unschedulable", message: JSON.stringify(status.conditions ?? []) };
+  }
+
+  /** Throws until the pod has a node, or a nominated node whose victims are ending. No kubelet ever ends them. */
+  async #progress(pod: Json): Promise<Outcome> {
+    const { name } = pod.metadata;
+    const { spec, status } = this.pods.get(name);
+    const nodes = this.extender.passed.get(name);
+    if (nodes && spec.nodeName) return { is: "bound", nodes, node: spec.nodeName };
+    if (nodes && spec.volumes) await this.#provision();
+    const victims = this.extender.victims.get(name) ?? {};
+    const ending = [...this.pods.values()].filter(({ metadata }) => metadata.deletionTimestamp).map(({ metadata }) => metadata.uid);
+    assert.ok(victims[status.nominatedNodeName]?.every((uid) => ending.includes(uid)));
+    return { is: "nominated", victims };
+  }
+
+  /** Stands in for a provisioner that never fails: makes a volume on the node that the scheduler has selected for a claim. */
+  async #provision(): Promise<void> {
+    for (const { metadata, spec } of await this.plane.list("PersistentVolumeClaim")) {
+      const { namespace, name, uid, annotations = {} } = metadata;
+      const [node, driver] = ["selected-node", "storage-provisioner"].map((key) => annotations[`volume.kubernetes.io/${key}`]);
+      if (!node || !driver || spec.volumeName) continue;
+      await this.plane.create({
+        kind: "PersistentVolume",
+        metadata: { name: `made-${uid}` },
+        spec: {
+          storageClassName: spec.storageClassName,
+          capacity: spec.resources.requests,
+          accessModes: spec.accessModes,
+          claimRef: { namespace, name, uid },
+          csi: { driver, volumeHandle: uid },
+          nodeAffinity: onlyOn("kubernetes.io/hostname", [node]),
+        },
+      });
+    }
+  }
+
+  /** Why the scheduler did not bind the pod. Throws until it has tried it with the claims that controllers make. */
+  #failure(name: string): string {
+    const { message } = this.pods.get(name)?.status.conditions?.find(({ type }: Json) => type === "PodScheduled") ?? {};
+    assert.ok(message && !message.includes("waiting for ephemeral volume"), `the scheduler has not tried ${name}: ${message}`);
+    return message;
+  }
+}
