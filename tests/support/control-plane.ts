@@ -28,7 +28,7 @@ const READ_KINDS: Record<string, string[]> = {
 const CLUSTER_SCOPED = /^(Node|Namespace|PersistentVolume|CSINode|CSIDriver|ResourceSlice|\w+Class)$/;
 const CONTROLLERS = ["serviceaccount", "resourcequota", "persistentvolume-binder", "ephemeral-volume", "resourceclaim"];
 
-const versionOf = (kind: string): string => Object.keys(READ_KINDS).find((version) => READ_KINDS[version]?.includes(kind)) ?? "v1";
+export const versionOf = (kind: string): string => Object.keys(READ_KINDS).find((version) => READ_KINDS[version]?.includes(kind)) ?? "v1";
 
 /** Where a kind's objects are: those of one namespace, or all. */
 export function collection(kind: string, namespace?: string, apiVersion = versionOf(kind)): string {
@@ -188,7 +188,7 @@ export class ControlPlane {
   /** Every object of a kind by name, kept up to date until `close`. */
   async watch(kind: string): Promise<{ objects: Map<string, Json>; close(): void }> {
     const objects = new Map<string, Json>();
-    const response = await this.#send("GET", `${collection(kind)}?watch=true`);
+    const response = await this.#send("GET", `${collection(kind)}?watch=true&resourceVersion=0`);
     createInterface(response)
       .on("line", (line) => {
         const { type, object } = JSON.parse(line);

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import type { Browser, Page } from "playwright-core";
 import { type Handler, launch, serve, withPage } from "../../tests/support/browser.js";
-import { config, list } from "./generate.js";
+import { equippedList } from "./equipment.js";
+import { config } from "./generate.js";
 
 type Figures = Record<string, string>;
 type Steps = Record<string, () => Promise<unknown>>;
@@ -185,7 +186,7 @@ export async function inBrowser(): Promise<Figures> {
   const [browser, server] = await Promise.all([launch(), serve("dist", extras)]);
   try {
     writeFileSync(master, config());
-    await pipeline(list({ nodes: 5000, pods: 150_000 }, true), createWriteStream(dump));
+    await pipeline(equippedList({ nodes: 5000, pods: 150_000 }, true), createWriteStream(dump));
     const standalone = await withPage(browser, "about:blank", async (page) => {
       await page.addInitScript(MEMORY_PROBE);
       await page.goto(`${server.url}/#/data`);

@@ -17,12 +17,14 @@ export function random(seed: number): (below: number) => number {
 
 const MODELS = ["H100-80GB", "A100-80GB", "A100-40GB", "L40S", "L4"];
 const GROUPS = 50;
-const TIME = "2026-01-05T10:20:30Z";
-const times = <T>(count: number, make: (index: number) => T): T[] => Array.from({ length: count }, (_, index) => make(index));
-const nodeName = (index: number): string => `ip-10-${index >> 8}-${index & 255}-17.compute.internal`;
-const hasGpus = (index: number): boolean => index % GROUPS < 40;
+export const TIME = "2026-01-05T10:20:30Z";
+export const times = <T>(count: number, make: (index: number) => T): T[] => Array.from({ length: count }, (_, index) => make(index));
+export const nodeName = (index: number): string => `ip-10-${index >> 8}-${index & 255}-17.compute.internal`;
+export const zoneOf = (index: number): string => `north-1${"abc"[index % 3]}`;
+export const modelOf = (index: number): string | undefined => MODELS[(index % GROUPS) % MODELS.length];
+export const hasGpus = (index: number): boolean => index % GROUPS < 40;
 
-function hex(next: (below: number) => number, length: number): string {
+export function hex(next: (below: number) => number, length: number): string {
   return times(length / 4, () => next(65536).toString(16).padStart(4, "0")).join("");
 }
 
@@ -48,12 +50,12 @@ export function node(index: number): object {
     "kubernetes.io/os": "linux",
     "node.kubernetes.io/instance-type": `type-${group % 7}.24xlarge`,
     "topology.kubernetes.io/region": "north-1",
-    "topology.kubernetes.io/zone": `north-1${"abc"[index % 3]}`,
+    "topology.kubernetes.io/zone": zoneOf(index),
     ...Object.fromEntries(times(8, (each) => [`feature.node.kubernetes.io/cpu-cpuid.AVX${each}`, "true"])),
     ...(hasGpus(index) && {
       "nvidia.com/gpu.count": "8",
       "nvidia.com/gpu.present": "true",
-      "nvidia.com/gpu.product": MODELS[group % MODELS.length],
+      "nvidia.com/gpu.product": modelOf(index),
     }),
   };
   const condition = (type: string): object => ({
@@ -195,14 +197,26 @@ export function repellingPod(index: number, nodes: number, repelling: Repelling)
   return pod(index, nodes, { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [term] } });
 }
 
-/** The list in pieces: compact as the API sends it, or indented as kubectl prints it. */
-export function* list({ nodes, pods }: Size, indented: boolean, repelling: Repelling = "none"): Generator<string> {
+/** A list in pieces: compact as the API sends it, or indented as kubectl prints it. */
+export function* pieces(objects: Iterable<object>, indented: boolean): Generator<string> {
   yield '{"apiVersion":"v1","items":[';
-  for (let index = 0; index < nodes + pods; index++) {
-    const json = JSON.stringify(index < nodes ? node(index) : repellingPod(index - nodes, nodes, repelling), null, indented ? 4 : 0);
-    yield (index > 0 ? "," : "") + (indented ? `\n${json}`.replaceAll("\n", "\n        ") : json);
+  let comma = "";
+  for (const object of objects) {
+    const json = JSON.stringify(object, null, indented ? 4 : 0);
+    yield comma + (indented ? `\n${json}`.replaceAll("\n", "\n        ") : json);
+    comma = ",";
   }
   yield '],"kind":"List","metadata":{"resourceVersion":""}}\n';
+}
+
+function* nodesAndPods({ nodes, pods }: Size): Generator<object> {
+  for (let index = 0; index < nodes; index++) yield node(index);
+  for (let index = 0; index < pods; index++) yield pod(index, nodes);
+}
+
+/** A bare cluster: nodes and pods only. */
+export function list(size: Size, indented: boolean): Generator<string> {
+  return pieces(nodesAndPods(size), indented);
 }
 
 /** 100 pools: one of every GPU node, one for each model, and the rest of one to three node groups. */

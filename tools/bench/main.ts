@@ -38,10 +38,22 @@ function load(name: "compactLoad" | "indentedLoad"): Figures {
 function answers(): Figures {
   const [full, tenth] = [measure("answers", FULL), measure("answers", TENTH)];
   return {
-    "JSON.parse of the cluster": `${full.parse.toFixed(0)} ms`,
+    "JSON.parse of the nodes and pods": `${full.parse.toFixed(0)} ms`,
     "count after a config edit": timed(full.count, tenth.count, full.parse),
     "check a task that fits": timed(full.fitting, tenth.fitting, full.parse),
     "check a task that waits": timed(full.waiting, tenth.waiting, full.parse),
+  };
+}
+
+function manifests(): Figures {
+  const [full, tenth] = [measure("manifests", FULL), measure("manifests", TENTH)];
+  const besidePlain = (name: keyof typeof full): string =>
+    `${full[name].toFixed(1)} ms, ${(full[name] / full.plain).toFixed(1)}x the plain pod, ${growth(full[name], tenth[name])}`;
+  return {
+    "check a plain pod": `${full.plain.toFixed(1)} ms, ${growth(full.plain, tenth.plain)}`,
+    "a pod that needs preemption": besidePlain("preempting"),
+    "a pod with volumes": besidePlain("volume"),
+    "a pod with a device claim": besidePlain("device"),
   };
 }
 
@@ -79,6 +91,7 @@ const PARTS: Record<string, () => Figures | Promise<Figures>> = {
   load: () => load("compactLoad"),
   indented: () => load("indentedLoad"),
   answers,
+  manifests,
   events,
   hub,
   keys,

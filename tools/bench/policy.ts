@@ -1,7 +1,8 @@
 // Times the npm package. One measure and one size for each process, so that the first call is a first call.
 import { readFileSync } from "node:fs";
 import type * as Package from "../../policy/js/index.js";
-import { config, hubConfig, list, podWithKeys, type Repelling, repellingPod, type Size } from "./generate.js";
+import { equippedList, equippedPod, MANIFESTS } from "./equipment.js";
+import { config, hubConfig, list, podWithKeys, type Repelling, type Size } from "./generate.js";
 import { median } from "./median.js";
 
 function time(work: () => unknown): number {
@@ -25,7 +26,7 @@ const { init, Site }: typeof Package = await import(new URL("../../dist/index.js
 await init(readFileSync("dist/policy.wasm"));
 
 function dump(size: Size, indented = false, repelling: Repelling = "none"): Buffer {
-  return Buffer.concat(Array.from(list(size, indented, repelling), (piece) => Buffer.from(piece)));
+  return Buffer.concat(Array.from(equippedList(size, indented, repelling), (piece) => Buffer.from(piece)));
 }
 
 function loadPools(site: Package.Site, { nodes }: Size): void {
@@ -35,7 +36,8 @@ function loadPools(site: Package.Site, { nodes }: Size): void {
 
 function loaded(size: Size, repelling: Repelling = "none"): Package.Site {
   const site = new Site();
-  site.loadCluster(dump(size, false, repelling));
+  const [problem] = site.loadCluster(dump(size, false, repelling));
+  if (problem) throw new Error(problem.message);
   loadPools(site, size);
   return site;
 }
@@ -72,15 +74,31 @@ function answers(size: Size) {
   const check = (slots: number): number =>
     median(31, () => time(() => site.check(`searcher: {name: single, metric: loss}\nresources: {slots_per_trial: ${slots}}`)));
   const [fitting, waiting] = [check(4), check(size.nodes * 4)];
-  const text = dump(size).toString();
+  // Of the nodes and pods alone: with the other kinds the parse would take longer, and ease the targets.
+  const text = Array.from(list(size, false)).join("");
   return { count, fitting, waiting, parse: median(3, () => timeParse(text)) };
+}
+
+function manifests(size: Size) {
+  const site = loaded(size);
+  const check = (file: string, expected: string): number => {
+    const { verdict, waitsFor, summary } = site.check(file);
+    if ([verdict, ...waitsFor].join(" ") !== expected) throw new Error(`the verdict is not "${expected}": ${summary}`);
+    return median(31, () => time(() => site.check(file)));
+  };
+  return {
+    plain: check(MANIFESTS.plain, "fits"),
+    preempting: check(MANIFESTS.preempting, "waits preemption"),
+    volume: check(MANIFESTS.volume, "fits"),
+    device: check(MANIFESTS.device, "fits"),
+  };
 }
 
 /** Milliseconds for each event, with the counts read after it. Each pod is deleted and then added again. */
 function events(size: Size, repelling: Repelling) {
   const site = loaded(size, repelling);
   const stream = Array.from({ length: 20_000 }, (_, index) => {
-    const object = repellingPod(((index >> 1) * 5) % size.pods, size.nodes, repelling);
+    const object = equippedPod(((index >> 1) * 5) % size.pods, size, repelling);
     return Buffer.from(JSON.stringify({ type: index % 2 ? "ADDED" : "DELETED", object }));
   });
   const start = performance.now();
@@ -120,6 +138,7 @@ const MEASURES = {
   compactLoad: (size: Size) => load(size, false),
   indentedLoad: (size: Size) => load(size, true),
   answers,
+  manifests,
   plainEvents: (size: Size) => events(size, "none"),
   peerEvents: (size: Size) => events(size, "peers"),
   poolEvents: (size: Size) => events(size, "pools"),

@@ -8,8 +8,9 @@ mod agreement;
 use slotwise_policy::{CheckOptions, Site, Spawn};
 
 const CONFIG: &str = include_str!("../../dashboard/js/demo/master.yaml");
-const CLUSTER: &str = r#"{"items": [{"kind": "Node", "metadata": {"name": "a", "labels": {"zone": "a", "pool": "a100"}},
-  "status": {"allocatable": {"cpu": "8", "memory": "8Gi", "pods": "4", "nvidia.com/gpu": "4"}}}]}"#;
+const CLUSTER: &str = include_str!("fuzz-site/cluster.json");
+/// Meets whatever rules, volumes and devices the bytes add to the cluster. The names are those of the seeds.
+const POD: &str = include_str!("fuzz-site/pod.yaml");
 
 thread_local! {
     static LOADED: std::cell::RefCell<Site> = {
@@ -26,6 +27,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     site.load_cluster(CLUSTER.as_bytes(), None);
     site.load_cluster(bytes, None);
     site.apply_event(bytes, None);
+    site.check(POD, &CheckOptions::default());
     let text = String::from_utf8_lossy(bytes);
     let mut diagnostics = site.load_config(&text);
     diagnostics.extend(site.pools().diagnostics);

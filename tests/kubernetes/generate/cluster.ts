@@ -103,7 +103,7 @@ export function pod(dice: Dice, name: string): Json {
     ...classFields(dice),
   };
   const [main] = spec.containers;
-  main.volumeMounts = spec.volumes?.map(({ name }) => ({ name, mountPath: `/${name}` }));
-  main.resources.claims = spec.resourceClaims?.map(({ name }) => ({ name }));
+  main.volumeMounts = spec.volumes?.map(({ name }: Json) => ({ name, mountPath: `/${name}` }));
+  main.resources.claims = spec.resourceClaims?.map(({ name }: Json) => ({ name }));
   return secure(dice, { apiVersion: "v1", kind: "Pod", metadata: { name, namespace: dice.pick(...NAMESPACES) }, spec });
 }

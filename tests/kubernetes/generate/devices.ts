@@ -7,7 +7,7 @@ const CLAIMS = ["shared-0", "shared-1"];
 const TEMPLATES = ["own-0", "own-1", "own-2"];
 const ATTRIBUTES = `device.attributes["${GPUS}"]`;
 const MEMORY = `device.capacity["${GPUS}"].memory`;
-const SELECTORS = [
+export const SELECTORS = [
   `${ATTRIBUTES}.model == "a100"`,
   `${ATTRIBUTES}.model in ["h100", "l4"]`,
   `${ATTRIBUTES}.model.endsWith("100") && ${ATTRIBUTES}.numa < 1`,

@@ -19,7 +19,7 @@ export type Outcome =
   | { is: "would preempt" | "nominated"; victims: Record<string, string[]> };
 
 /** How long a pod that should start may stay unschedulable while the scheduler's caches catch up. */
-const PATIENCE_SECONDS = 20;
+const PATIENCE_SECONDS = 10;
 const TRIAL = "trial";
 
 export class Referee {
