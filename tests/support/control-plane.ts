@@ -113,7 +113,9 @@ export class ControlPlane {
   #run(name: string, flags: Record<string, unknown>): void {
     const log = openSync(this.#file(`${name}.log`), "a");
     const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
-    this.#running.set(name, spawn(onPath(name) ?? name, args, { stdio: ["ignore", log, log] }));
+    // Less garbage collection, for a few hundred megabytes more.
+    const env = { ...process.env, GOGC: "400" };
+    this.#running.set(name, spawn(onPath(name) ?? name, args, { stdio: ["ignore", log, log], env }));
   }
 
   writeKubeconfig(path: string, token: string): void {
@@ -146,6 +148,7 @@ export class ControlPlane {
       "service-account-key-file": this.#file("sa.key"),
       "service-account-signing-key-file": this.#file("sa.key"),
       "delete-collection-workers": 4,
+      "enable-priority-and-fairness": false,
       // Each of these leaves work to a controller that does not run: a taint, a finalizer, or an account to make.
       "disable-admission-plugins": `TaintNodesByCondition,StorageObjectInUseProtection${this.#hasControllers ? "" : ",ServiceAccount"}`,
       "enable-admission-plugins": "ExtendedResourceToleration",

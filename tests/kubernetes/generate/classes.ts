@@ -33,7 +33,7 @@ export function classes(dice: Dice, namespaces: string[]): Json[] {
 }
 
 export function classFields(dice: Dice): Json {
-  const orMissing = (...names: string[]): string => (dice.below(25) ? dice.pick(...names) : "missing");
+  const orMissing = (...names: string[]): string => (dice.below(50) ? dice.pick(...names) : "missing");
   return {
     priorityClassName: dice.maybe(2, () => orMissing(...PRIORITIES, "high", "high", "system-cluster-critical")),
     priority: dice.maybe(70, () => dice.pick(0, 100, 1000)),

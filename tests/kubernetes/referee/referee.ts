@@ -1,5 +1,6 @@
 // What Kubernetes does with a pod.
 import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
 import { type Json, until } from "../../support/common.js";
 import { type ControlPlane, collection } from "../../support/control-plane.js";
 import { NAMESPACES } from "../generate/cluster.js";
@@ -23,8 +24,6 @@ const PATIENCE_SECONDS = 10;
 const TRIAL = "trial";
 
 export class Referee {
-  #serial = 0;
-
   /** `pods` is a watch's view of every pod. */
   constructor(
     readonly plane: ControlPlane,
@@ -50,7 +49,7 @@ export class Referee {
 
   async #tryOne(pod: Json, cluster: Snapshot): Promise<Outcome> {
     if (cluster.lacksDeviceClaim(pod)) return { is: "unschedulable", message: "It is never queued, since a device claim is missing." };
-    const name = `${TRIAL}-${this.#serial++}`;
+    const name = `${TRIAL}-${randomUUID()}`;
     // The server's cache may still hold a quota.
     await until(() => this.plane.create({ ...pod, metadata: { ...pod.metadata, name, labels: { [TRIAL]: "true" } } }));
     const message = await until(() => this.#failure(name));
