@@ -30,7 +30,10 @@ describe("a real cluster", { skip }, () => {
   let proxy: Running;
   const file = (name: string): string => join(plane.directory, name);
   const kubectl = (...args: string[]): string =>
-    execFileSync(onPath("kubectl") ?? "", ["--kubeconfig", plane.kubeconfig, "--cache-dir", file("cache"), ...args], { encoding: "utf8", stdio: "pipe" });
+    execFileSync(onPath("kubectl") ?? "", ["--kubeconfig", plane.kubeconfig, "--cache-dir", file("cache"), ...args], {
+      encoding: "utf8",
+      stdio: "pipe",
+    });
 
   before(async () => {
     [plane, browser] = await Promise.all([ControlPlane.start(), launch(), init()]);

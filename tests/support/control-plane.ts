@@ -50,6 +50,7 @@ export class ControlPlane {
   readonly directory = mkdtempSync(join(tmpdir(), "slotwise-"));
   readonly kubeconfig = join(this.directory, "kubeconfig");
   readonly #token = randomUUID();
+  readonly #schedulerToken = randomUUID();
   readonly #running = new Map<string, ChildProcess>();
   readonly #agent = new Agent({ keepAlive: true, maxSockets: 8 });
   #ports: number[] = [];
@@ -73,12 +74,12 @@ export class ControlPlane {
       plane.#file("sa.key"),
       generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ type: "pkcs1", format: "pem" }),
     );
-    writeFileSync(plane.#file("tokens.csv"), `${plane.#token},admin,admin,system:masters\n`);
+    writeFileSync(plane.#file("tokens.csv"), `${plane.#token},admin,admin,system:masters\n${plane.#schedulerToken},scheduler,scheduler\n`);
     plane.writeKubeconfig(plane.kubeconfig, plane.#token);
     await plane.startApiServer();
     if (scheduler) {
       const profiles = [{ plugins: { postFilter: { disabled: [{ name: "*" }] } } }];
-      const clientConnection = { kubeconfig: plane.kubeconfig, qps: 2000, burst: 2000 };
+      const clientConnection = { kubeconfig: await plane.#admitScheduler(), qps: 2000, burst: 2000 };
       const head = { apiVersion: "kubescheduler.config.k8s.io/v1", kind: "KubeSchedulerConfiguration" };
       const config = {
         ...head,
@@ -108,6 +109,17 @@ export class ControlPlane {
 
   #file(name: string): string {
     return join(this.directory, name);
+  }
+
+  /** Returns its kubeconfig. It may do all but write events, which nothing reads and which would slow every test. */
+  async #admitScheduler(): Promise<string> {
+    const [apiGroup, metadata] = ["rbac.authorization.k8s.io", { name: "scheduler" }];
+    const rules = [{ apiGroups: ["", "apps", "policy", "storage.k8s.io", "resource.k8s.io"], resources: ["*"], verbs: ["*"] }];
+    const binding = { roleRef: { apiGroup, kind: "ClusterRole", ...metadata }, subjects: [{ apiGroup, kind: "User", ...metadata }] };
+    await this.call("POST", `/apis/${apiGroup}/v1/clusterroles`, { metadata, rules });
+    await this.call("POST", `/apis/${apiGroup}/v1/clusterrolebindings`, { metadata, ...binding });
+    this.writeKubeconfig(this.#file("scheduler.kubeconfig"), this.#schedulerToken);
+    return this.#file("scheduler.kubeconfig");
   }
 
   #run(name: string, flags: Record<string, unknown>): void {

@@ -22,6 +22,7 @@ export type Outcome =
 /** How long a pod that should start may stay unschedulable while the scheduler's caches catch up. */
 const PATIENCE_SECONDS = 10;
 const TRIAL = "trial";
+const NEVER_QUEUED: Outcome = { is: "unschedulable", message: "A device claim is missing, so the pod is never queued." };
 
 export class Referee {
   /** `pods` is a watch's view of every pod. */
@@ -42,17 +43,21 @@ export class Referee {
 
   /** Has the scheduler try pods that the API server takes, without binding or evicting any. Quotas must be lifted. */
   async try(pods: Json[], cluster: Snapshot): Promise<Outcome[]> {
-    const outcomes = await Promise.all(pods.map((pod) => this.#tryOne(pod, cluster)));
+    const names = await Promise.all(pods.map((pod) => (cluster.lacksDeviceClaim(pod) ? undefined : this.#createTrial(pod))));
+    const outcomes = await until(() => names.map((name) => (name ? this.#trialOutcome(name) : NEVER_QUEUED)));
     await Promise.all(NAMESPACES.map((name) => this.plane.call("DELETE", `${collection("Pod", name)}?labelSelector=${TRIAL}`)));
     return outcomes;
   }
 
-  async #tryOne(pod: Json, cluster: Snapshot): Promise<Outcome> {
-    if (cluster.lacksDeviceClaim(pod)) return { is: "unschedulable", message: "It is never queued, since a device claim is missing." };
+  async #createTrial(pod: Json): Promise<string> {
     const name = `${TRIAL}-${randomUUID()}`;
     // The server's cache may still hold a quota.
     await until(() => this.plane.create({ ...pod, metadata: { ...pod.metadata, name, labels: { [TRIAL]: "true" } } }));
-    const message = await until(() => this.#failure(name));
+    return name;
+  }
+
+  #trialOutcome(name: string): Outcome {
+    const message = this.#failure(name);
     const [nodes, victims] = [this.extender.passed.get(name), this.extender.victims.get(name)];
     if (nodes) return { is: "schedulable", nodes };
     return victims ? { is: "would preempt", victims } : { is: "unschedulable", message };
