@@ -11,7 +11,7 @@ export const SELECTORS = [
   `${ATTRIBUTES}.model == "a100"`,
   `${ATTRIBUTES}.model in ["h100", "l4"]`,
   `${ATTRIBUTES}.model.endsWith("100") && ${ATTRIBUTES}.numa < 1`,
-  `${ATTRIBUTES}.model.upperAscii().matches("^[AH][0-9]+$")`,
+  `${ATTRIBUTES}.model.upperAscii().matches("^A100$|^H")`,
   `has(${ATTRIBUTES}.ecc) && ${ATTRIBUTES}.ecc`,
   `!("ecc" in ${ATTRIBUTES}) || ${ATTRIBUTES}.numa == 1`,
   `${ATTRIBUTES}.?ecc.orValue(false)`,
