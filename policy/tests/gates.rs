@@ -508,3 +508,26 @@ fn a_numa_policy_refuses_what_no_zone_holds_and_is_assumed_otherwise() {
     assert_eq!(assumed(&check(&mut site, &gpus(4))), ["numa-policy"]);
     assert!(check(&mut site, &manifest("", "")).assumes.is_empty());
 }
+
+#[test]
+fn a_pool_of_mps_shares_offers_only_tasks_that_start() {
+    let labels = json!({"nvidia.com/gpu.replicas": "4", "nvidia.com/gpu.sharing-strategy": "mps"});
+    let mut site = site(
+        "resource_manager: {type: kubernetes, max_slots_per_pod: 4}",
+        &[node("a", 4, labels)],
+    );
+    let counted = site.pools();
+    assert_eq!(
+        (
+            counted.pools[0].largest.unwrap().in_one_pod,
+            counted.clusters[0].gpu_parts
+        ),
+        (1, 4)
+    );
+    assert!(
+        find(&check(&mut site, &gpus(1)).diagnostics, "shared-devices")
+            .message
+            .contains("MPS share")
+    );
+    assert_eq!(check(&mut site, &gpus(2)).verdict, Verdict::Never);
+}

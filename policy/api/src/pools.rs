@@ -101,6 +101,8 @@ public_data! {
         pub usage_known: bool,
         /// Allocatable on all of its nodes, in a pool or not.
         pub gpus: i64,
+        /// How many of `gpus` are time slices, MPS shares or MIG partitions, and not whole GPUs.
+        pub gpu_parts: i64,
         #[optional] pub resource: Option<String>,
         /// Of all its pools, with each node counted once.
         pub slots: Slots,

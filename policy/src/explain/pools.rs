@@ -38,6 +38,10 @@ fn total(census: Census<'_>, manager: &str, cluster: &Cluster) -> ClusterTotal {
     let gpus = cluster
         .machines()
         .map(|machine| gpus::offered(machine, &inventory).min(i32::MAX.into()));
+    let divided = cluster
+        .machines()
+        .filter(|machine| machine.hardware.sharing.is_some());
+    let parts = divided.map(|machine| machine.allocatable.gpus().min(i32::MAX.into()));
     let first_pool = census.counted_in(manager).next();
     ClusterTotal {
         manager: manager.to_owned(),
@@ -45,6 +49,7 @@ fn total(census: Census<'_>, manager: &str, cluster: &Cluster) -> ClusterTotal {
         pods: cluster.pod_count(),
         usage_known: cluster.knows_pods,
         gpus: gpus.sum(),
+        gpu_parts: parts.sum(),
         resource: first_pool.map(|pool| pool.tally.unit().to_owned()),
         slots,
     }
@@ -104,12 +109,8 @@ impl<'a> Summaries<'a> {
         summary.models = roster.models(pool.tally);
         summary.slots = Some(pool.tally.slots);
         summary.usage_known = pool.cluster.knows_pods;
-        let limit = limit::of(self.census, pool);
-        summary.largest = Some(room::largest(
-            pool,
-            limit.as_ref().map(|limit| limit.largest),
-        ));
-        summary.limit = limit.map(|limit| pool_faults::limit(pool, &limit));
+        summary.largest = Some(room::largest(pool));
+        summary.limit = limit::of(pool).map(|limit| pool_faults::limit(pool, &limit));
         summary.growth = scale_up::of_pool(self.census, pool);
         summary.sizes = roster.sizes.as_mut().map(|sizes| sizes.counts(pool.index));
     }

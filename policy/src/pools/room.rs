@@ -1,17 +1,19 @@
 //! Which sizes of task start in a pool now.
 
-use super::Counted;
+use super::{Counted, limit};
 use slotwise_api::{Largest, Startable};
 
-/// `allowed` is the most that the pool's namespace lets one task have.
-pub fn largest(pool: Counted<'_>, allowed: Option<i64>) -> Largest {
-    let allowed = allowed.unwrap_or(i64::MAX);
+/// How many pods of this many slots the namespace lets in, and the nodes take.
+fn pods_of(pool: Counted<'_>, slots: i64) -> i64 {
+    pool.tally
+        .pods_of(slots, pool.cluster)
+        .min(limit::pods_of(pool, slots))
+}
+
+pub fn largest(pool: Counted<'_>) -> Largest {
     let members = pool.tally.members.iter();
-    let roomiest = members
-        .map(|member| member.largest)
-        .max()
-        .unwrap_or(0)
-        .min(allowed);
+    let roomiest = members.map(|member| member.largest).max().unwrap_or(0);
+    let roomiest = roomiest.min(limit::widest_pod(pool));
     let Some(most) = pool.definition.max_slots_per_pod else {
         return Largest {
             in_one_pod: roomiest,
@@ -19,7 +21,7 @@ pub fn largest(pool: Counted<'_>, allowed: Option<i64>) -> Largest {
         };
     };
     let full_pods = if (1..=roomiest).contains(&most) {
-        pool.tally.pods_of(most, pool.cluster).min(allowed / most)
+        pods_of(pool, most)
     } else {
         0
     };
@@ -36,10 +38,7 @@ pub fn largest(pool: Counted<'_>, allowed: Option<i64>) -> Largest {
 /// Powers of two up to one full pod, and then doublings of that.
 pub fn startable(pool: Counted<'_>) -> Vec<Startable> {
     let Counted {
-        tally,
-        cluster,
-        definition,
-        ..
+        tally, definition, ..
     } = pool;
     let widest = tally.members.iter().map(|member| member.slots.total).max();
     let most = definition.max_slots_per_pod.or(widest).unwrap_or(1).max(1);
@@ -49,17 +48,17 @@ pub fn startable(pool: Counted<'_>) -> Vec<Startable> {
     for slots in doublings(1).take_while(|slots| *slots < most) {
         ladder.push(Startable {
             slots,
-            tasks: tally.pods_of(slots, cluster),
+            tasks: pods_of(pool, slots),
         });
     }
     let can_span = definition.max_slots_per_pod > Some(0);
-    let limit = if can_span {
+    let ceiling = if can_span {
         tally.slots.total.max(most)
     } else {
         most
     };
-    let full_pods = tally.pods_of(most, cluster);
-    for slots in doublings(most).take_while(|slots| *slots <= limit) {
+    let full_pods = pods_of(pool, most);
+    for slots in doublings(most).take_while(|slots| *slots <= ceiling) {
         ladder.push(Startable {
             slots,
             tasks: full_pods / (slots / most),

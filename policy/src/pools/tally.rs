@@ -120,11 +120,15 @@ impl Tally {
         self.counts(&Resource::NVIDIA) || self.counts(&Resource::AMD)
     }
 
+    pub fn pod_of(&self, slots: i64) -> Candidate {
+        let more = self.slot.size.saturating_mul(slots - 1);
+        self.pod.with_more(&self.slot.resource, more)
+    }
+
     /// How many pods of this many slots would bind now.
     pub fn pods_of(&self, slots: i64, cluster: &Cluster) -> i64 {
         let Some(fit) = &self.fit else { return 0 };
-        let more = self.slot.size.saturating_mul(slots - 1);
-        let pod = self.pod.with_more(&self.slot.resource, more);
+        let pod = self.pod_of(slots);
         let view = View::now(cluster);
         if fit.interaction() != Interaction::None {
             return fit.capacity(&pod, &view, self.indexes(), i64::MAX).total();
@@ -408,7 +412,10 @@ impl Tally {
         if takes_one {
             slots.free = fit.room(&self.pod, machine, load).min(idle);
             let spare = available - self.pod.pod.requests.get(&self.slot.resource);
-            largest = (1 + spare / self.slot.size).min(idle);
+            let at_once = fit
+                .kubelet
+                .most_at_once(&self.pod, &self.slot.resource, machine);
+            largest = (1 + spare / self.slot.size).min(idle).min(at_once);
         } else if causes.iter().any(Cause::is_offline) {
             slots.offline = idle;
         }

@@ -20,7 +20,7 @@ pub struct Fit {
     reserved: Reserved,
     pub volumes: VolumeFit,
     pub devices: DeviceFit,
-    kubelet: KubeletFit,
+    pub kubelet: KubeletFit,
 }
 
 /// The nodes on which a change to one host can alter the filters' result.

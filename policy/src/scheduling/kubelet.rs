@@ -22,34 +22,71 @@ pub enum KubeletCause {
 
 #[derive(Clone, Default)]
 pub struct KubeletFit {
-    /// By a node's name.
-    unaligned: Arc<HashMap<String, KubeletCause>>,
+    /// By name, the nodes that must find a pod's devices in one NUMA zone.
+    zoned: Arc<HashMap<String, Zoned>>,
+}
+
+struct Zoned {
+    aligns_whole_pods: bool,
+    /// For each of the candidate's `needs`, the most devices in a zone.
+    most: Vec<Option<i64>>,
 }
 
 impl KubeletFit {
     pub fn new(candidate: &Candidate, view: &View<'_>) -> KubeletFit {
-        if candidate.pod.requests.gpus() < 2
-            && candidate.widest.iter().all(|(_, amount)| *amount < 2)
-        {
+        if candidate.widest.is_empty() {
             return KubeletFit::default();
         }
-        let unaligned = view
-            .catalog()
-            .all::<NodeResourceTopology>()
-            .filter_map(|topology| {
-                Some((
-                    topology.metadata.name.clone(),
-                    spans_zones(candidate, topology)?,
-                ))
-            });
+        let zoned = |topology: &NodeResourceTopology| {
+            let most = |(resource, _): &(Resource, i64)| {
+                topology
+                    .most_in_a_zone(resource)
+                    .filter(|_| resource.is_extended())
+            };
+            let zoned = Zoned {
+                aligns_whole_pods: topology.aligns_whole_pods(),
+                most: candidate.needs.iter().map(most).collect(),
+            };
+            (topology.metadata.name.clone(), zoned)
+        };
+        let topologies = view.catalog().all::<NodeResourceTopology>();
+        let strict =
+            topologies.filter(|topology| topology.alignment() == Some(Alignment::SingleZone));
         KubeletFit {
-            unaligned: Arc::new(unaligned.collect()),
+            zoned: Arc::new(strict.map(zoned).collect()),
         }
     }
 
     /// Whether a change to a record of this kind can alter the result for the pod.
     pub fn reads(candidate: &Candidate, kind: Kind) -> bool {
-        kind == Kind::NodeResourceTopology && candidate.widest.iter().any(|(_, amount)| *amount > 1)
+        kind == Kind::NodeResourceTopology && !candidate.widest.is_empty()
+    }
+
+    /// The most of one of the candidate's resources that the node gives one container.
+    pub fn most_at_once(
+        &self,
+        candidate: &Candidate,
+        resource: &Resource,
+        machine: &Machine,
+    ) -> i64 {
+        if machine.hardware.sharing.is_some() && gives_only_one(machine, resource) {
+            return 1;
+        }
+        let in_a_zone = self.zoned_on(machine).and_then(|zoned| {
+            let position = candidate
+                .needs
+                .iter()
+                .position(|(needed, _)| needed == resource)?;
+            *zoned.most.get(position)?
+        });
+        in_a_zone.unwrap_or(i64::MAX)
+    }
+
+    fn zoned_on(&self, machine: &Machine) -> Option<&Zoned> {
+        if self.zoned.is_empty() {
+            return None;
+        }
+        self.zoned.get(&machine.name)
     }
 
     pub fn causes(&self, candidate: &Candidate, machine: &Machine, out: &mut Vec<Cause<'_>>) {
@@ -69,46 +106,42 @@ impl KubeletFit {
                 out.push(Cause::Kubelet(KubeletCause::SeveralShares));
             }
         }
-        if !self.unaligned.is_empty() {
-            out.extend(
-                self.unaligned
-                    .get(&machine.name)
-                    .copied()
-                    .map(Cause::Kubelet),
-            );
+        if let Some(position) = self
+            .zoned_on(machine)
+            .and_then(|zoned| zoned.first_excess(candidate))
+        {
+            out.push(Cause::Kubelet(KubeletCause::SpansZones(position)));
         }
     }
 }
 
+impl Zoned {
+    fn first_excess(&self, candidate: &Candidate) -> Option<usize> {
+        let aligned = if self.aligns_whole_pods {
+            &candidate.needs
+        } else {
+            &candidate.widest
+        };
+        candidate
+            .needs
+            .iter()
+            .zip(&self.most)
+            .position(|((resource, _), most)| {
+                most.is_some_and(|most| {
+                    aligned
+                        .iter()
+                        .any(|(asked, amount)| asked == resource && *amount > most)
+                })
+            })
+    }
+}
+
 /// NVIDIA's plugin gives one MPS share, and GKE's one time slice. For the others it is a setting that no object shows.
-pub fn gives_only_one(machine: &Machine, resource: &Resource) -> bool {
+fn gives_only_one(machine: &Machine, resource: &Resource) -> bool {
     let is_on_gke = || machine.labels.value(GKE_SHARING_LABEL).is_some();
     match machine.hardware.part_of_a_gpu(resource) {
         Some(Sharing::Mps { .. }) => !is_on_gke(),
         Some(Sharing::TimeSlices { .. }) => is_on_gke(),
         Some(Sharing::Mig { .. }) | None => false,
     }
-}
-
-fn spans_zones(candidate: &Candidate, topology: &NodeResourceTopology) -> Option<KubeletCause> {
-    if topology.alignment() != Some(Alignment::SingleZone) {
-        return None;
-    }
-    let aligned = if topology.aligns_whole_pods() {
-        &candidate.needs
-    } else {
-        &candidate.widest
-    };
-    let is_too_many = |(resource, amount): &&(Resource, i64)| {
-        resource.is_extended()
-            && topology
-                .most_in_a_zone(resource)
-                .is_some_and(|most| most < *amount)
-    };
-    let (resource, _) = aligned.iter().find(is_too_many)?;
-    let position = candidate
-        .needs
-        .iter()
-        .position(|(needed, _)| needed == resource);
-    position.map(KubeletCause::SpansZones)
 }
