@@ -531,3 +531,29 @@ fn a_pool_of_mps_shares_offers_only_tasks_that_start() {
     );
     assert_eq!(check(&mut site, &gpus(2)).verdict, Verdict::Never);
 }
+
+#[test]
+fn a_node_pool_says_which_taints_are_for_the_start() {
+    let starting = tainted(
+        node("a", 1, json!({"karpenter.sh/nodepool": "gpu"})),
+        "example.org/warming",
+        "",
+        "NoSchedule",
+    );
+    let taints = json!([{"key": "example.org/warming", "effect": "NoSchedule"}]);
+    let pool = object(
+        "NodePool",
+        "gpu",
+        json!({"spec": {"replicas": 1, "template": {"spec": {"startupTaints": taints}}}}),
+    );
+    assert_eq!(
+        check(&mut site("", std::slice::from_ref(&starting)), &gpus(1)).verdict,
+        Verdict::Never
+    );
+    for items in [[starting.clone(), pool.clone()], [pool, starting]] {
+        assert_eq!(
+            check(&mut site("", &items), &gpus(1)).waits_for,
+            [WaitsFor::Node]
+        );
+    }
+}

@@ -13,12 +13,13 @@ use slotwise_api::{Report, Verdict};
 const IN_A_HEADLINE: usize = 3;
 
 /// Those that come to light only once a pod is placed. The gates make the others.
-const AFTER_PLACEMENT: [fn(Subject<'_>, &Placement<'_>) -> Vec<Assumption>; 5] = [
+const AFTER_PLACEMENT: [fn(Subject<'_>, &Placement<'_>) -> Vec<Assumption>; 6] = [
     unchecked_by_the_scheduler,
     volumes::assumptions,
     devices::assumptions,
     kubelet::assumptions,
     scale_up::assumptions,
+    scale_up::foresees_gpu_label,
 ];
 
 pub fn find(

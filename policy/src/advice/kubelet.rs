@@ -9,7 +9,7 @@ use crate::document::words::{self, quote};
 use crate::document::{Code, Finding, Span};
 use crate::placement::Placement;
 use crate::scheduling::kubelet::{KubeletCause, OS_LABEL};
-use crate::scheduling::{Candidate, Cause, node_affinity};
+use crate::scheduling::{Candidate, Cause};
 
 const ARCH_LABEL: &str = "kubernetes.io/arch";
 
@@ -91,18 +91,10 @@ pub fn assumptions(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assum
         .collect()
 }
 
-/// The pod's selector or affinity names the label, so its author has thought of it.
-fn selects_by(pod: &Candidate, key: &str) -> bool {
-    let terms = node_affinity::required_terms(&pod.constraints).iter();
-    let mut requirements = terms.flat_map(|term| &term.match_expressions);
-    pod.constraints.node_selector.value(key).is_some()
-        || requirements.any(|each| each.key.text == key)
-}
-
 /// How many of the machines have a label that not all of the cluster's nodes have.
 fn unusual(subject: Subject<'_>, machines: &[&Machine], key: &str, value: &str) -> Option<String> {
     let in_cluster = subject.cluster.domains(key).nodes(value).len();
-    if in_cluster == 0 || selects_by(subject.pod, key) {
+    if in_cluster == 0 || subject.pod.selects_by(key) {
         return None;
     }
     match machines

@@ -2,6 +2,7 @@
 
 use super::{Subject, causes};
 use crate::assumption::{Assumption, Bearing};
+use crate::cluster::records::scaling::NodePool;
 use crate::document::words::{self, quote};
 use crate::document::{Code, Finding};
 use crate::placement::scale_up::{
@@ -252,4 +253,20 @@ pub fn of_pool(census: Census<'_>, pool: Counted<'_>) -> Option<String> {
         "It has no nodes now. The {} can scale up and add some{proviso}.",
         title(&group)
     ))
+}
+
+/// The GPU Operator sets this label on a running node, and only some versions of Karpenter foresee that.
+pub fn foresees_gpu_label(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assumption> {
+    const LABEL: &str = "nvidia.com/gpu.present";
+    let has_node_pools = subject.to.catalog.all::<NodePool>().next().is_some();
+    if !has_node_pools || placement.growth.pods() > 0 || !subject.pod.selects_by(LABEL) {
+        return Vec::new();
+    }
+    let condition = format!("Karpenter does not know which new nodes get the label `{LABEL}`");
+    let assumption = Assumption::new("autoscaler", Bearing::Helps, condition);
+    vec![
+        assumption
+            .at(subject.set.places.size)
+            .help("Put the label in the NodePool's template."),
+    ]
 }

@@ -8,6 +8,8 @@ api_structs! {
         "key" key: String,
         "value" value: String,
         "effect" effect: String,
+        /// Its node's NodePool lists it as one that goes once the node is up.
+        "slotwise/startup" is_startup: bool,
     }
 
     struct Toleration {

@@ -1,6 +1,8 @@
 //! Labels and taints whose meaning is a convention of a vendor or a tool.
 
 use super::constraints::Taint;
+use super::records::Records;
+use super::records::scaling::NodePool;
 use super::{Cluster, Machine, Pod};
 
 pub const DISABLED_LABEL_PREFIX: &str = "determined.ai/cluster-id-";
@@ -65,9 +67,10 @@ const STARTUP_SUFFIXES: [&str; 2] = ["not-ready", "NotReady"];
 impl Taint {
     /// Says how the node is doing, not whom it is for.
     pub fn is_state(&self) -> bool {
-        STATE_PREFIXES
-            .iter()
-            .any(|prefix| self.key.starts_with(prefix))
+        self.is_startup
+            || STATE_PREFIXES
+                .iter()
+                .any(|prefix| self.key.starts_with(prefix))
             || STARTUP_SUFFIXES
                 .iter()
                 .any(|suffix| self.key.ends_with(suffix))
@@ -75,6 +78,30 @@ impl Taint {
 }
 
 impl Machine {
+    /// Its taints with those marked that its Karpenter NodePool sets for its start. `None` if they are so already.
+    pub(super) fn marked_taints(&self, records: &Records) -> Option<Vec<Taint>> {
+        self.taints.first()?;
+        let pool = self
+            .labels
+            .value("karpenter.sh/nodepool")
+            .and_then(|name| records.table::<NodePool>().get("", name));
+        let for_the_start = pool.map_or(&[][..], |pool| &pool.spec.template.spec.startup_taints);
+        let is_startup = |taint: &Taint| {
+            for_the_start
+                .iter()
+                .any(|each| each.key == taint.key && each.effect == taint.effect)
+        };
+        let marked = |taint: &Taint| Taint {
+            is_startup: is_startup(taint),
+            ..taint.clone()
+        };
+        let is_stale = self
+            .taints
+            .iter()
+            .any(|taint| taint.is_startup != is_startup(taint));
+        is_stale.then(|| self.taints.iter().map(marked).collect())
+    }
+
     /// The label that says this is a GPU node, whether or not it advertises any.
     pub fn gpu_label(&self) -> Option<&'static str> {
         let marks = |(key, wanted): &&(&str, Option<&str>)| {

@@ -232,6 +232,14 @@ impl Cluster {
     }
 
     fn touch_kind(&mut self, kind: Kind) {
+        if kind == Kind::NodePool {
+            let stale = self
+                .machines()
+                .filter(|machine| machine.marked_taints(&self.records).is_some());
+            for machine in stale.cloned().collect::<Vec<_>>() {
+                self.put_node(machine);
+            }
+        }
         if let Some(Changes { kinds, .. }) = &mut self.changes
             && !kinds.contains(&kind)
         {
@@ -267,6 +275,9 @@ impl Cluster {
 
     fn put_node(&mut self, mut machine: Machine) {
         self.knows_nodes = true;
+        if let Some(marked) = machine.marked_taints(&self.records) {
+            machine.taints = marked.into();
+        }
         self.taints.share(&mut machine.taints);
         self.hardware.share(&mut machine.hardware);
         let index = self.host_named(&machine.name);
@@ -385,12 +396,12 @@ impl Cluster {
                 self.put_pod(pod.clone());
             }
         }
-        for kind in Kind::ALL {
-            if other.records.knows(kind) {
-                self.touch_kind(kind);
-            }
-        }
+        let kinds = Kind::ALL.map(|kind| other.records.knows(kind).then_some(kind));
         self.records.absorb(other.records, replaces);
+        kinds
+            .into_iter()
+            .flatten()
+            .for_each(|kind| self.touch_kind(kind));
     }
 
     /// Swaps in a complete list of one kind, and returns what is left over.
@@ -403,8 +414,8 @@ impl Cluster {
             Kind::Pod => {
                 // Nodes are far fewer, so they are the ones to move.
                 std::mem::swap(self, &mut listed);
-                self.replace_nodes(&mut listed);
                 self.records = std::mem::take(&mut listed.records);
+                self.replace_nodes(&mut listed);
                 self.knows_nodes = listed.knows_nodes;
                 self.changes = None;
             }

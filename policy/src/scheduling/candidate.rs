@@ -124,6 +124,14 @@ impl Candidate {
         self
     }
 
+    /// Its selector or its required affinity names the label.
+    pub fn selects_by(&self, key: &str) -> bool {
+        let terms = node_affinity::required_terms(&self.constraints).iter();
+        let mut requirements = terms.flat_map(|term| &term.match_expressions);
+        self.constraints.node_selector.value(key).is_some()
+            || requirements.any(|each| each.key.text == key)
+    }
+
     /// It names its node, so only what the kubelet checks applies.
     pub fn skips_scheduler(&self) -> bool {
         !self.pod.node_name.is_empty()

@@ -39,6 +39,7 @@ api_structs! {
     struct ClaimSpec {
         "requirements" requirements: Vec<Requirement>,
         "taints" taints: Vec<Taint>,
+        "startupTaints" startup_taints: Vec<Taint>,
     }
 
     struct PoolStatus {
@@ -207,6 +208,7 @@ impl Scaling {
             let (label, effect) = one.split_once(':')?;
             let (key, value) = label.split_once('=').unwrap_or((label, ""));
             Some(Taint {
+                is_startup: false,
                 key: key.to_owned(),
                 value: value.to_owned(),
                 effect: effect.to_owned(),

@@ -23,6 +23,7 @@ fn group(template: &NodeTemplate, demand: &Demand<'_>) -> Group {
     let labels = template.labels.clone().unwrap_or_default();
     let members = shape::labelled(&labels, demand.cluster);
     let taints = template.taints.iter().flatten().map(|taint| Taint {
+        is_startup: false,
         key: taint.key.clone(),
         value: taint.value.clone().unwrap_or_default(),
         effect: taint.effect.clone(),
