@@ -80,7 +80,7 @@ test("the exit status tells a bad file from a job that could not be done", () =>
 test("the headline has what a task waits for and assumes, and a pool its limit", () => {
   const held = pod("held", "t-1", { "nvidia.com/gpu": 3 });
   const site = [...SITE, "--cluster", saved("quota.json", JSON.stringify({ kind: "List", items: [held, quota(4, 3)] }))];
-  assert.match(run(["pools", ...site]).stdout, /\n\na100: limited to 1\. .*quota/);
+  assert.match(run(["pools", ...site]).stdout, /\n\na100: Only 1 .*quota/);
   const waiting = run(["check", "-", ...site], experiment("slots_per_trial: 2"));
   assert.match(waiting.stdout, /<stdin>: waits for quota\. .*\n {2}starts after: default\/held on t-1\n/);
   assert.equal(waiting.status, 0);

@@ -55,11 +55,9 @@ pub fn table(pools: &[Pool], totals: &[ClusterTotal]) -> String {
 
 /// A line for each way in which a pool offers fewer or more slots than its nodes have free.
 fn remarks(pool: &Pool) -> impl Iterator<Item = String> {
-    let limit = pool.limit.as_ref();
-    let limit = limit.map(|limit| format!("limited to {}. {}", limit.slots, limit.message));
-    let growth = pool.growth.as_ref().map(|how| format!("can grow. {how}"));
+    let limit = pool.limit.iter().map(|limit| &limit.message);
     let line = |remark| print::plain(&format!("{}: {remark}", pool.label)) + "\n";
-    limit.into_iter().chain(growth).map(line)
+    limit.chain(&pool.growth).map(line)
 }
 
 pub async fn list(inputs: &Inputs, output: Output) -> Outcome {

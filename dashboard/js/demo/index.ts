@@ -26,7 +26,7 @@ interface Item {
 
 const GPU = "nvidia.com/gpu";
 const TEAMS = ["llm", "vision", "speech", "robotics", "recsys"];
-const GPUS_LEFT_IN_QUOTA = 12;
+const GPUS_LEFT_IN_QUOTA = 15;
 const NAMESPACES = ["default", ...TEAMS].map((name): Item => ({ kind: "Namespace", metadata: { name } }));
 const URGENT: Item = { kind: "PriorityClass", metadata: { name: "urgent" }, value: 1000 };
 
