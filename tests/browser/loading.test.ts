@@ -53,6 +53,15 @@ test("a dump of only a quota adds to the cluster, and a manifest with its own qu
   await shows(() => page.locator(".cm-content").innerText(), /ResourceQuota/);
 });
 
+test("a pool of no nodes that an autoscaler can grow says so, and has no warning", "/", async (page) => {
+  await loadFixtures(page);
+  const spec = { template: { metadata: { labels: { model: "l4" } }, spec: { requirements: [] } } };
+  const grower = { apiVersion: "karpenter.sh/v1", kind: "NodePool", metadata: { name: "gpu", uid: "1" }, spec };
+  await drop(page, { "master.yaml": CONFIG.replace("[t4]", "[l4]"), "nodepool.json": JSON.stringify(grower) });
+  await shows(() => page.locator(".card", { hasText: "t4" }).innerText(), /0 GPU slots now\s+Can grow .*gpu/);
+  assert.equal(await page.locator(".problems :is(.warning, .error)", { hasText: "empty-pool" }).count(), 0);
+});
+
 test("files as Windows saves them give the same counts", "/", async (page) => {
   const wide = (text: string): Buffer => Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`, "utf16le");
   await drop(page, { "master.yaml": wide(CONFIG), "cluster.json": wide(CLUSTER) });
