@@ -89,7 +89,7 @@ test("the headline has what a task waits for and assumes, and a pool its limit",
   other.spec.schedulerName = "volcano";
   const file = saved("other.json", JSON.stringify(other));
   const { stdout } = run(["check", file, file, ...SITE]);
-  assert.match(stdout, /other.json: fits, if… .*\n {2}assumes: .*volcano/);
+  assert.match(stdout, /other.json: fits, if… .*\n {2}on trust: .*volcano/);
   assert.equal(stdout.match(/^note: /gm)?.length, 1);
 });
 

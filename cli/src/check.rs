@@ -137,7 +137,7 @@ fn verdict_line(file: &File, report: &Report, fixes_applied: usize) -> String {
 fn condition_lines(report: &Report) -> String {
     let mut lines = Vec::new();
     for assumption in &report.assumes {
-        lines.push(format!("assumes: {}", assumption.message));
+        lines.push(format!("on trust: {}", assumption.message));
     }
     let heading = report.blockers_heading().to_lowercase();
     for blocker in report.blockers.iter().take(BLOCKERS_SHOWN) {

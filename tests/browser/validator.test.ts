@@ -100,7 +100,7 @@ test("the headline says what a task waits for, and what its verdict takes on tru
   const green = await colour();
   await write(page, JSON.stringify({ ...plain, spec: { ...plain.spec, schedulerName: "volcano" } }));
   await shows(() => verdict(page), /^Fits, if…/);
-  assert.match(String(await conditions()), /^Assumes\s.*volcano/);
+  assert.match(String(await conditions()), /^On trust\s.*volcano/);
   assert.notEqual(await colour(), green);
   assert.deepEqual(await violations(page), []);
 });

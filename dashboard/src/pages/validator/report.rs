@@ -45,7 +45,7 @@ fn Judgement(report: Arc<Report>) -> impl IntoView {
                 <strong>{report.headline()}</strong>" "
                 <span><Prose text=report.summary.clone() /></span>
             </p>
-            <Conditions heading="Assumes" texts=assumes.collect() />
+            <Conditions heading="On trust" texts=assumes.collect() />
             <Conditions heading=report.blockers_heading() texts=Vec::from_iter(blockers) />
             {report.unchecked.clone().map(|text| view! { <Note text /> })}
         </div>
