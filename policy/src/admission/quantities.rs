@@ -271,55 +271,64 @@ impl Check<'_> {
         }
     }
 
-    /// `spec.resources` must hold what the containers ask for.
     pub(super) fn pod_resources(&mut self, spec: &Node) {
         let own = spec.get("resources");
-        if !own.is_map() {
-            return;
-        }
         self.forbid(own, "claims", "at the pod's level");
-        let json = spec.to_json();
-        let parsed = slotwise_json::read::<wire::Spec<'_>>(json.as_bytes()).unwrap_or_default();
-        let needed = requests::of_containers(&parsed, &wire::Status::default()).0;
-        for side in ["requests", "limits"] {
-            for entry in own.get(side).entries() {
-                if self.findings.is_full() {
-                    return;
-                }
-                let (resource, name) = (Resource::new(&entry.key), words::quote(&entry.key));
-                if !matches!(&*entry.key, "cpu" | "memory") && !resource.is_huge_pages() {
-                    let finding = Code::InvalidValue.at(
-                        entry.key_span,
-                        format!("{name} cannot be set at the pod's level."),
-                    );
-                    self.add(finding.help("Move it to a container's `resources`."));
-                }
-                let total = needed
-                    .iter()
-                    .find(|(needed, _)| *needed == resource)
-                    .map(|(_, total)| *total);
-                let limited = if side == "limits" {
-                    spec.get("containers").items()
-                } else {
-                    &[]
-                };
-                let most = limited
-                    .iter()
-                    .filter_map(|container| of(container.at("resources.limits").get(&entry.key)))
-                    .chain(total)
-                    .max();
-                if most
-                    .zip(of(&entry.value))
-                    .is_some_and(|(most, given)| most > given)
-                {
-                    let message = format!("The pod's {name} is below what its containers ask for.");
-                    self.add(
-                        Code::RequestAboveLimit
-                            .at(entry.value.span, message)
-                            .help("Raise it, or lower the containers'."),
-                    );
-                }
+        let sides = [own.get("requests"), own.get("limits")];
+        for entry in sides.into_iter().flat_map(Node::entries) {
+            if self.findings.is_full() {
+                return;
+            }
+            if !is_pod_level(&entry.key) {
+                let name = words::quote(&entry.key);
+                let finding = Code::InvalidValue.at(
+                    entry.key_span,
+                    format!("{name} cannot be set at the pod's level."),
+                );
+                self.add(finding.help("Move it to a container's `resources`."));
+            }
+        }
+        for finding in outgrown(spec) {
+            self.add(finding.help("Raise it, or lower the containers'."));
+        }
+    }
+}
+
+fn is_pod_level(name: &str) -> bool {
+    matches!(name, "cpu" | "memory") || Resource::new(name).is_huge_pages()
+}
+
+/// The amounts in `spec.resources` that do not hold what the containers ask for.
+pub fn outgrown(spec: &Node) -> Vec<Finding> {
+    let own = spec.get("resources");
+    if !own.is_map() {
+        return Vec::new();
+    }
+    let json = spec.to_json();
+    let parsed = slotwise_json::read::<wire::Spec<'_>>(json.as_bytes()).unwrap_or_default();
+    let needed = requests::of_containers(&parsed, &wire::Status::default());
+    let mut found = Vec::new();
+    for (side, limited) in [
+        ("requests", &[][..]),
+        ("limits", spec.get("containers").items()),
+    ] {
+        let entries = own.get(side).entries().iter();
+        for entry in entries.filter(|entry| is_pod_level(&entry.key)) {
+            let most = limited
+                .iter()
+                .filter_map(|container| of(container.at("resources.limits").get(&entry.key)))
+                .chain(needed.get(&Resource::new(&entry.key)))
+                .max();
+            if most
+                .zip(of(&entry.value))
+                .is_some_and(|(most, given)| most > given)
+            {
+                let name = words::quote(&entry.key);
+                let message = format!("The pod's {name} is below what its containers ask for.");
+                let span = entry.value.span.or(spec.key_span("resources"));
+                found.push(Code::RequestAboveLimit.at(span, message));
             }
         }
     }
+    found
 }

@@ -3,7 +3,7 @@
 use super::{Admission, Imposed};
 use crate::assumption::{Assumption, Bearing};
 use crate::cluster::records::rules::{Limit, LimitRange};
-use crate::cluster::{Quantity, Resource};
+use crate::cluster::{Quantity, Resource, requests, wire};
 use crate::document::words::{self, quote};
 use crate::document::{Node, Span};
 use crate::submission::Template;
@@ -22,6 +22,7 @@ pub fn apply(template: &mut Template, admission: &mut Admission<'_>) {
         return;
     }
     let written = template.spec().clone();
+    settle_pod_requests(&written, &mut template.pod);
     let mut applied: Vec<Preset<'_>> = Vec::new();
     for range in ranges {
         let name = quote(&range.metadata.name);
@@ -61,6 +62,29 @@ pub fn apply(template: &mut Template, admission: &mut Admission<'_>) {
                 ),
                 help: "Set your own, or ask an admin to change it.".to_owned(),
             });
+        }
+    }
+}
+
+/// A pod with limits of its own gets its requests from the containers as they are written, before any default.
+fn settle_pod_requests(written: &Node, pod: &mut Node) {
+    let own = written.get("resources");
+    if own.get("limits").entries().is_empty() {
+        return;
+    }
+    let json = written.to_json();
+    let spec = slotwise_json::read::<wire::Spec<'_>>(json.as_bytes()).unwrap_or_default();
+    let total = requests::requests(&spec, &wire::Status::default());
+    for resource in [Resource::CPU, Resource::MEMORY] {
+        let name = resource.name();
+        if let Some(amount) = total.get(&resource)
+            && !own.get("requests").has(name)
+        {
+            let amount = resource.quantity(resource.amount(amount));
+            pod.set_at(
+                &["spec", "resources", "requests", name],
+                amount.as_str().into(),
+            );
         }
     }
 }

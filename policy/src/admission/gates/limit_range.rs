@@ -1,6 +1,7 @@
 //! The least, the most and the ratio that a LimitRange holds a pod and its containers to.
 
 use super::Admission;
+use crate::admission::quantities;
 use crate::assumption::{Assumption, Bearing};
 use crate::cluster::records::rules::{Limit, LimitRange};
 use crate::cluster::wire::{self, Amounts};
@@ -46,6 +47,10 @@ pub fn check(template: &Template, _: &Candidate, admission: &mut Admission<'_>) 
         holder
             .above_default()
             .for_each(|finding| admission.findings.add(finding));
+    }
+    for finding in quantities::outgrown(template.spec()) {
+        let help = "That is with the defaults of its namespace's LimitRange. Raise it, or set each container's own.";
+        admission.findings.add(finding.help(help));
     }
     for range in ranges {
         for limit in &range.spec.limits {
