@@ -12,8 +12,8 @@ use crate::cluster::{Kind, Resource};
 use crate::document::{Code, Finding, Span, words};
 use crate::placement::{Outcome, Placement};
 use crate::scheduling::devices::demand::{self, MAX_CONSUMERS};
-use crate::scheduling::devices::{DeviceCause, DeviceFit, Doubt, Fault, MAX_TRIES};
-use crate::scheduling::{Candidate, View};
+use crate::scheduling::devices::{DeviceCause, Doubt, Fault, MAX_TRIES};
+use crate::scheduling::{Candidate, Fit, View};
 
 fn title_at(position: usize, pod: &Candidate) -> String {
     pod.pod
@@ -201,8 +201,8 @@ pub fn assumptions(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assum
     }
     for view in views {
         let view = view.with(subject.to.catalog);
-        let doubts =
-            DeviceFit::new(subject.pod, &view).doubts(subject.pod, subject.set.count, &view);
+        let devices = Fit::new(subject.pod, &view).devices;
+        let doubts = devices.doubts(subject.pod, subject.set.count, &view);
         found.extend(doubts.into_iter().map(|doubt| assumption(doubt, subject)));
     }
     found.extend(too_many_consumers(subject));

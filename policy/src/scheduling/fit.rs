@@ -74,13 +74,14 @@ impl Fit {
                 .collect(),
             reserved: Reserved::default(),
             volumes: VolumeFit::new(candidate, view),
-            devices: DeviceFit::new(candidate, view),
+            devices: DeviceFit::default(),
             kubelet: KubeletFit::new(candidate, view),
         };
         if !candidate.skips_scheduler() {
             fit.affinity = PodAffinity::new(candidate, view);
             fit.reserve(candidate, view);
         }
+        fit.devices = DeviceFit::new(candidate, view, &fit);
         fit
     }
 

@@ -12,7 +12,7 @@ pub use cause::{DeviceCause, Fault};
 pub use doubts::Doubt;
 pub use slots::DeviceSlot;
 
-use super::{Candidate, Cause, Moment, View, node_affinity, node_causes, resources};
+use super::{Candidate, Cause, Fit, Moment, View, node_affinity};
 use crate::cluster::constraints::NodeSelector;
 use crate::cluster::holdings::{Hold, Holdings};
 use crate::cluster::inventory::{Answer, Batch, Inventory};
@@ -43,7 +43,8 @@ struct Stock<'a> {
 }
 
 impl DeviceFit {
-    pub fn new(candidate: &Candidate, view: &View<'_>) -> DeviceFit {
+    /// `earlier` has the other filters, all of which the scheduler runs before this one.
+    pub fn new(candidate: &Candidate, view: &View<'_>, earlier: &Fit) -> DeviceFit {
         if candidate.pod.device_claims.is_empty() {
             return DeviceFit(None);
         }
@@ -61,7 +62,7 @@ impl DeviceFit {
             plan.demand.open.clear();
         }
         plan.note_earlier_sets(view);
-        plan.demand.faults.extend(plan.abortion(candidate, view));
+        plan.demand.faults.extend(plan.abortion(candidate, view, earlier));
         if plan.moment == Moment::Later {
             plan.demand.faults.retain(|cause| !cause.fault.passes());
         }
@@ -128,7 +129,7 @@ impl Plan {
     }
 
     /// An error on any node that has passed the filters before this one ends the scheduler's whole attempt.
-    fn abortion(&self, candidate: &Candidate, view: &View<'_>) -> Option<DeviceCause> {
+    fn abortion(&self, candidate: &Candidate, view: &View<'_>, earlier: &Fit) -> Option<DeviceCause> {
         let may_abort = self.inventory.has_invalid_pool
             || self
                 .demand
@@ -139,11 +140,8 @@ impl Plan {
         }
         let mut causes = Vec::new();
         view.nodes().find_map(|(_, machine, load)| {
-            causes.clear();
-            node_causes(candidate, machine, &mut causes);
-            if !causes.is_empty()
-                || resources::copies(&candidate.needs, machine, &load.requested) < 1
-            {
+            earlier.judge(candidate, machine, load, &mut causes);
+            if !causes.iter().all(Cause::is_after_binding) {
                 return None;
             }
             match self.try_one(machine, load) {

@@ -1,0 +1,87 @@
+//! Pods on which Kubernetes and the policy once disagreed in `tests/kubernetes/gates.test.ts`, cut down.
+#![allow(clippy::indexing_slicing)]
+
+mod common;
+
+use common::{check, node, site};
+use serde_json::{Value, json};
+use slotwise_policy::{Report, Verdict};
+
+fn object(kind: &str, name: &str, spec: Value) -> Value {
+    json!({"kind": kind, "metadata": {"name": name, "namespace": "team"}, "spec": spec})
+}
+
+fn judge(cluster: &[Value], spec: Value) -> Report {
+    let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "task", "namespace": "team"}, "spec": spec});
+    check(&mut site("", cluster), &pod.to_string())
+}
+
+fn container(name: &str, resources: Value) -> Value {
+    json!({"name": name, "image": "app", "resources": resources})
+}
+
+/// The verdict on a pod with resources of its own, where a container's default is to request 1 CPU of 2.
+fn with_defaults(own: Value, containers: &[Value]) -> Verdict {
+    let limits = json!([{"type": "Container", "default": {"cpu": "2"}, "defaultRequest": {"cpu": "1"}}]);
+    let cluster = [
+        node("a", 0, json!({})),
+        object("LimitRange", "defaults", json!({"limits": limits})),
+    ];
+    judge(&cluster, json!({"resources": own, "containers": containers})).verdict
+}
+
+#[test]
+fn a_pods_own_resources_must_hold_its_containers_defaults() {
+    let bare = [container("main", json!({}))];
+    let verdict = |side: &str, cpu: &str| with_defaults(json!({side: {"cpu": cpu}}), &bare);
+    assert_eq!(verdict("requests", "500m"), Verdict::Invalid);
+    assert_eq!(verdict("requests", "1"), Verdict::Fits);
+    assert_eq!(verdict("limits", "1"), Verdict::Invalid);
+    assert_eq!(verdict("limits", "2"), Verdict::Fits);
+}
+
+#[test]
+fn a_pods_own_request_is_settled_before_its_containers_get_defaults() {
+    let containers = [
+        container("main", json!({"requests": {"cpu": "1"}})),
+        container("bare", json!({})),
+    ];
+    let limited = |cpu: &str| json!({"limits": {"cpu": cpu}});
+    assert_eq!(with_defaults(limited("8"), &containers), Verdict::Invalid);
+    // Where no container requests any, the pod requests its limit, and the node has 32.
+    assert_eq!(with_defaults(limited("40"), &containers[1..]), Verdict::Never);
+}
+
+#[test]
+fn devices_on_a_node_that_a_volume_rules_out_do_not_stop_the_scheduler() {
+    let slice = |node: &str, models: [&str; 2]| {
+        let device = |index: usize| json!({"name": format!("gpu-{index}"), "attributes": {"model": {"string": models[index]}}});
+        json!({"kind": "ResourceSlice", "metadata": {"name": node},
+               "spec": {"driver": "gpu.example.com", "nodeName": node, "devices": [device(0), device(1)],
+                        "pool": {"name": node, "generation": 1, "resourceSliceCount": 1}}})
+    };
+    let all_alike = json!({"requests": [{"name": "gpus", "exactly": {"deviceClassName": "gpu", "allocationMode": "All"}}],
+                           "constraints": [{"matchAttribute": "gpu.example.com/model"}]});
+    let in_zone = json!({"nodeSelectorTerms": [{"matchExpressions": [{"key": "zone", "operator": "In", "values": ["b"]}]}]});
+    let cluster = [
+        node("mixed", 0, json!({"zone": "a"})),
+        node("alike", 0, json!({"zone": "b"})),
+        slice("mixed", ["a100", "l4"]),
+        slice("alike", ["a100", "a100"]),
+        json!({"kind": "DeviceClass", "metadata": {"name": "gpu"}, "spec": {}}),
+        object("ResourceClaimTemplate", "gpus", json!({"spec": {"devices": all_alike}})),
+        json!({"kind": "PersistentVolume", "metadata": {"name": "disk"},
+               "spec": {"claimRef": {"namespace": "team", "name": "data"}, "nodeAffinity": {"required": in_zone}}}),
+        json!({"kind": "PersistentVolumeClaim",
+               "metadata": {"name": "data", "namespace": "team", "annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
+               "spec": {"volumeName": "disk"}, "status": {"phase": "Bound"}}),
+    ];
+    let mut spec = json!({"containers": [container("main", json!({"claims": [{"name": "gpus"}]}))],
+                          "resourceClaims": [{"name": "gpus", "resourceClaimTemplateName": "gpus"}]});
+    assert_eq!(judge(&cluster, spec.clone()).verdict, Verdict::Never);
+
+    spec["volumes"] = json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]);
+    let report = judge(&cluster, spec);
+    assert_eq!(report.verdict, Verdict::Fits, "{}", report.summary);
+    assert_eq!(report.nodes, ["alike"]);
+}
