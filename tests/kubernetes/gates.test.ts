@@ -89,16 +89,14 @@ test(`Kubernetes and the policy agree on ${PODS} random pods in clusters with ru
   // The default profile, with preemption.
   const plane = await ControlPlane.start({ extenders: [listening.config], profiles: undefined }, { controllers: true });
   context.after(() => plane.stop());
-  const [stage, tally] = [new Stage(plane), new Tally()];
+  const [stage, referee, tally] = [new Stage(plane), new Referee(plane, extender), new Tally()];
   await stage.open();
 
   for (let seed = SEED; seed < SEED + PODS / PER_CLUSTER; seed++) {
     const dice = new Dice(random(seed));
-    const watch = await plane.watch("Pod");
     await stage.set(generate.cluster(dice, seed));
     const pods = dice.some(PER_CLUSTER, PER_CLUSTER, (index) => generate.pod(dice, `seed-${seed}-${index}`));
-    await play(stage, new Referee(plane, extender, watch.objects), pods, tally);
-    watch.close();
+    await play(stage, referee, pods, tally);
     await stage.clear();
   }
 

@@ -200,19 +200,23 @@ export class ControlPlane {
     return answer;
   }
 
-  /** Every object of a kind by name, kept up to date until `close`. */
-  async watch(kind: string): Promise<{ objects: Map<string, Json>; close(): void }> {
+  /** Every object of a kind by name, kept up to date for as long as the server runs. */
+  watch(kind: string): Map<string, Json> {
     const objects = new Map<string, Json>();
-    const response = await this.#send("GET", `${collection(kind)}?watch=true&resourceVersion=0`);
-    createInterface(response)
-      .on("line", (line) => {
-        const { type, object } = JSON.parse(line);
-        if (type === "DELETED") objects.delete(object.metadata.name);
-        else objects.set(object.metadata.name, object);
-      })
-      // Closing the response is an error to its reader.
-      .on("error", () => objects.clear());
-    return { objects, close: () => response.destroy() };
+    const follow = async (): Promise<void> => {
+      // The server ends a watch that falls behind. A new one starts with every object.
+      for (;;) {
+        const response = await this.#send("GET", `${collection(kind)}?watch=true&resourceVersion=0`);
+        objects.clear();
+        for await (const line of createInterface(response)) {
+          const { type, object } = JSON.parse(line);
+          if (type === "DELETED") objects.delete(object.metadata.name);
+          else objects.set(object.metadata.name, object);
+        }
+      }
+    };
+    follow().catch(() => objects.clear());
+    return objects;
   }
 
   create(object: Json, query = ""): Promise<Json> {

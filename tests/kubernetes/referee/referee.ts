@@ -25,12 +25,14 @@ const TRIAL = "trial";
 const NEVER_QUEUED: Outcome = { is: "unschedulable", message: "A device claim is missing, so the pod is never queued." };
 
 export class Referee {
-  /** `pods` is a watch's view of every pod. */
+  readonly #pods: Map<string, Json>;
+
   constructor(
     readonly plane: ControlPlane,
     readonly extender: Extender,
-    readonly pods: Map<string, Json>,
-  ) {}
+  ) {
+    this.#pods = plane.watch("Pod");
+  }
 
   /** Asks the API server, in dry runs. Undefined if it takes the pod and its claims. */
   async refusal(pod: Json, cluster: Snapshot): Promise<Outcome | undefined> {
@@ -81,12 +83,12 @@ export class Referee {
   /** Throws until the pod has a node, or a nominated node whose victims are ending. No kubelet ever ends them. */
   async #progress(pod: Json): Promise<Outcome> {
     const { name } = pod.metadata;
-    const { spec, status } = this.pods.get(name);
+    const { spec, status } = this.#pods.get(name);
     const nodes = this.extender.passed.get(name);
     if (nodes && spec.nodeName) return { is: "bound", nodes, node: spec.nodeName };
     if (nodes && spec.volumes) await this.#provision();
     const victims = this.extender.victims.get(name) ?? {};
-    const ending = [...this.pods.values()].filter(({ metadata }) => metadata.deletionTimestamp).map(({ metadata }) => metadata.uid);
+    const ending = [...this.#pods.values()].filter(({ metadata }) => metadata.deletionTimestamp).map(({ metadata }) => metadata.uid);
     assert.ok(victims[status.nominatedNodeName]?.every((uid) => ending.includes(uid)));
     return { is: "nominated", victims };
   }
@@ -114,7 +116,7 @@ export class Referee {
 
   /** Why the scheduler did not bind the pod. Throws until it has tried it with the claims that controllers make. */
   #failure(name: string): string {
-    const { message } = this.pods.get(name)?.status.conditions?.find(({ type }: Json) => type === "PodScheduled") ?? {};
+    const { message } = this.#pods.get(name)?.status.conditions?.find(({ type }: Json) => type === "PodScheduled") ?? {};
     assert.ok(message && !message.includes("waiting for ephemeral volume"), `the scheduler has not tried ${name}: ${message}`);
     return message;
   }

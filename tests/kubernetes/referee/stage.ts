@@ -21,9 +21,10 @@ export class Stage {
   async set(cluster: Cluster): Promise<void> {
     await this.#createAll([...cluster.nodes, ...cluster.equipment]);
     await this.#createAll([...cluster.claims, ...cluster.running]);
+    // A limit range would also refuse the update that binds a claim.
+    await this.#all("PersistentVolumeClaim", ({ spec, status }) => !spec.volumeName || status.phase === "Bound");
     await this.#createAll(cluster.rules);
     await Promise.all(NAMESPACES.map((name) => this.#label(name, cluster.namespaceLabels[name])));
-    await this.#all("PersistentVolumeClaim", ({ spec, status }) => !spec.volumeName || status.phase === "Bound");
     await this.#all("PersistentVolume", ({ status }) => status.phase !== "Pending");
     await this.#all("ResourceQuota", ({ spec, status }) => Object.keys(spec.hard ?? {}).every((key) => status.used?.[key]));
   }

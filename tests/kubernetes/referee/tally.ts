@@ -1,5 +1,5 @@
 // The counts of a run, and its disagreements.
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import type { Report } from "slotwise";
 import type { Json } from "../../support/common.js";
 import type { Outcome } from "./referee.js";
@@ -18,10 +18,6 @@ const REPRODUCERS = ".cache/disagreements";
 export class Tally {
   readonly #counts = new Map<string, number>();
   readonly disagreements: string[] = [];
-
-  constructor() {
-    rmSync(REPRODUCERS, { recursive: true, force: true });
-  }
 
   add({ pod, report, outcome, cluster, fault }: Case, prefix = ""): void {
     const verdict = [report.verdict, ...report.waitsFor].join(" ");
