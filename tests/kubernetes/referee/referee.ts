@@ -37,9 +37,11 @@ export class Referee {
   /** Asks the API server, in dry runs. Undefined if it takes the pod and its claims. */
   async refusal(pod: Json, cluster: Snapshot): Promise<Outcome | undefined> {
     const dryRun = (object: Json): Promise<string> => this.plane.create(object, "?dryRun=All").then(() => "", String);
-    const message = await dryRun(pod);
-    if (message) return { is: message.includes("exceeded quota") ? "over quota" : "refused", message };
-    const ofClaim = (await Promise.all(cluster.claimsToMake(pod).map(dryRun))).find(Boolean);
+    const [message, ...ofClaims] = await Promise.all([pod, ...cluster.claimsToMake(pod)].map(dryRun));
+    const isFinal = (message: string): boolean => message !== "" && !message.includes("exceeded quota");
+    if (message && isFinal(message)) return { is: "refused", message };
+    if (message && !ofClaims.some(isFinal)) return { is: "over quota", message };
+    const ofClaim = ofClaims.find(isFinal) ?? ofClaims.find(Boolean);
     return ofClaim ? { is: "claim refused", message: ofClaim } : undefined;
   }
 
