@@ -22,12 +22,17 @@ fn container(name: &str, resources: Value) -> Value {
 
 /// The verdict on a pod with resources of its own, where a container's default is to request 1 CPU of 2.
 fn with_defaults(own: Value, containers: &[Value]) -> Verdict {
-    let limits = json!([{"type": "Container", "default": {"cpu": "2"}, "defaultRequest": {"cpu": "1"}}]);
+    let limits =
+        json!([{"type": "Container", "default": {"cpu": "2"}, "defaultRequest": {"cpu": "1"}}]);
     let cluster = [
         node("a", 0, json!({})),
         object("LimitRange", "defaults", json!({"limits": limits})),
     ];
-    judge(&cluster, json!({"resources": own, "containers": containers})).verdict
+    judge(
+        &cluster,
+        json!({"resources": own, "containers": containers}),
+    )
+    .verdict
 }
 
 #[test]
@@ -49,7 +54,10 @@ fn a_pods_own_request_is_settled_before_its_containers_get_defaults() {
     let limited = |cpu: &str| json!({"limits": {"cpu": cpu}});
     assert_eq!(with_defaults(limited("8"), &containers), Verdict::Invalid);
     // Where no container requests any, the pod requests its limit, and the node has 32.
-    assert_eq!(with_defaults(limited("40"), &containers[1..]), Verdict::Never);
+    assert_eq!(
+        with_defaults(limited("40"), &containers[1..]),
+        Verdict::Never
+    );
 }
 
 #[test]
@@ -69,7 +77,11 @@ fn devices_on_a_node_that_a_volume_rules_out_do_not_stop_the_scheduler() {
         slice("mixed", ["a100", "l4"]),
         slice("alike", ["a100", "a100"]),
         json!({"kind": "DeviceClass", "metadata": {"name": "gpu"}, "spec": {}}),
-        object("ResourceClaimTemplate", "gpus", json!({"spec": {"devices": all_alike}})),
+        object(
+            "ResourceClaimTemplate",
+            "gpus",
+            json!({"spec": {"devices": all_alike}}),
+        ),
         json!({"kind": "PersistentVolume", "metadata": {"name": "disk"},
                "spec": {"claimRef": {"namespace": "team", "name": "data"}, "nodeAffinity": {"required": in_zone}}}),
         json!({"kind": "PersistentVolumeClaim",
@@ -84,4 +96,64 @@ fn devices_on_a_node_that_a_volume_rules_out_do_not_stop_the_scheduler() {
     let report = judge(&cluster, spec);
     assert_eq!(report.verdict, Verdict::Fits, "{}", report.summary);
     assert_eq!(report.nodes, ["alike"]);
+}
+
+#[test]
+fn a_pod_may_repeat_what_the_default_priority_class_sets() {
+    let verdict = |is_default: bool, priority: i64| {
+        let class = json!({"kind": "PriorityClass", "metadata": {"name": "patient"},
+                           "value": 100, "preemptionPolicy": "Never", "globalDefault": is_default});
+        let spec = json!({"priority": priority, "preemptionPolicy": "Never", "containers": [container("main", json!({}))]});
+        judge(&[node("a", 0, json!({})), class], spec).verdict
+    };
+    assert_eq!(verdict(true, 100), Verdict::Fits);
+    assert_eq!(verdict(true, 101), Verdict::Invalid);
+    assert_eq!(verdict(false, 100), Verdict::Invalid);
+}
+
+#[test]
+fn a_containers_app_armor_profile_must_match_its_annotation() {
+    let verdict = |annotation: &str| {
+        let annotations =
+            json!({"container.apparmor.security.beta.kubernetes.io/main": annotation});
+        let main = json!({"name": "main", "image": "app", "securityContext": {"appArmorProfile": {"type": "Unconfined"}}});
+        let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "task", "annotations": annotations},
+                         "spec": {"containers": [main]}});
+        check(&mut site("", &[]), &pod.to_string()).verdict
+    };
+    assert_eq!(verdict("runtime/default"), Verdict::Invalid);
+    assert_eq!(verdict("unconfined"), Verdict::Valid);
+}
+
+#[test]
+fn an_unbound_claim_that_is_mounted_twice_needs_two_free_volumes() {
+    let volume = |name: &str| {
+        json!({"kind": "PersistentVolume", "metadata": {"name": name}, "status": {"phase": "Available"},
+               "spec": {"storageClassName": "local", "capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"]}})
+    };
+    let claim = json!({"storageClassName": "local", "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    let mut cluster = vec![
+        node("a", 0, json!({})),
+        json!({"kind": "StorageClass", "metadata": {"name": "local"},
+               "provisioner": "kubernetes.io/no-provisioner", "volumeBindingMode": "WaitForFirstConsumer"}),
+        object("PersistentVolumeClaim", "data", claim),
+        volume("first"),
+    ];
+    let mounting = |names: &[&str]| {
+        let mount = |name| json!({"name": name, "persistentVolumeClaim": {"claimName": "data"}});
+        json!({"containers": [container("main", json!({}))], "volumes": Value::from_iter(names.iter().map(mount))})
+    };
+    assert_eq!(judge(&cluster, mounting(&["in"])).verdict, Verdict::Fits);
+    let twice = judge(&cluster, mounting(&["in", "out"]));
+    assert_eq!(twice.verdict, Verdict::Never);
+    assert!(
+        twice.summary.contains("more than once"),
+        "{}",
+        twice.summary
+    );
+    cluster.push(volume("second"));
+    assert_eq!(
+        judge(&cluster, mounting(&["in", "out"])).verdict,
+        Verdict::Fits
+    );
 }

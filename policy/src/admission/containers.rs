@@ -26,6 +26,7 @@ impl Check<'_> {
             let trimmed = Some(image.text().trim()).filter(|name| !name.is_empty());
             self.add(finding.help("Remove the space.").suggest(trimmed).safe());
         }
+        self.app_armor(container);
         self.unique(container.get("ports").items(), "name", "port");
         self.unique(container.get("volumeMounts").items(), "mountPath", "mount");
         self.unique(
@@ -190,6 +191,28 @@ impl Check<'_> {
                 "procMount",
                 "to be `Unmasked` without `hostUsers: false`",
             );
+        }
+    }
+
+    /// A container's own profile must be the one that the older annotation names.
+    fn app_armor(&mut self, container: &Node) {
+        let profile = container.at("securityContext.appArmorProfile");
+        let as_annotation = match profile.get("type").text() {
+            "Unconfined" => "unconfined".to_owned(),
+            "RuntimeDefault" => "runtime/default".to_owned(),
+            "Localhost" => format!("localhost/{}", profile.get("localhostProfile").text()),
+            _ => return,
+        };
+        let name = container.get("name").text();
+        let key = format!("container.apparmor.security.beta.kubernetes.io/{name}");
+        let annotation = self.pod.at("metadata.annotations").get(&key).str();
+        if let Some(other) = annotation.filter(|named| *named != as_annotation) {
+            let message = format!(
+                "This AppArmor profile differs from the pod's annotation, {}.",
+                words::quote(other)
+            );
+            let finding = Code::InvalidValue.at(profile.get("type").span, message);
+            self.add(finding.help("Remove the annotation, which the field replaces."));
         }
     }
 

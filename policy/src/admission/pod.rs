@@ -47,26 +47,6 @@ impl Check<'_> {
                 "without the `runtimeClassName` that sets it",
             );
         }
-        if spec.get("priorityClassName").is_unset() {
-            if spec
-                .get("priority")
-                .int()
-                .is_some_and(|priority| priority != 0)
-            {
-                self.forbid(
-                    spec,
-                    "priority",
-                    "without the `priorityClassName` that sets it",
-                );
-            }
-            if spec.get("preemptionPolicy").text() == "Never" {
-                self.forbid(
-                    spec,
-                    "preemptionPolicy",
-                    "without the `priorityClassName` that sets it",
-                );
-            }
-        }
     }
 
     fn init_container(&mut self, container: &Node) {

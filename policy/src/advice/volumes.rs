@@ -40,6 +40,9 @@ pub fn describe(cause: VolumeCause, pod: &Candidate) -> String {
         Fault::Elsewhere => format!("the volume of {claim} is in another zone or on another node"),
         Fault::OtherNodeSelected => format!("the volume of {claim} is being made for another node"),
         Fault::NoFreeVolume => format!("no free volume there matches {claim}"),
+        Fault::MountedTwice => format!(
+            "{claim} is unbound and named more than once, so the scheduler seeks a free volume for each"
+        ),
         Fault::OutsideTopology => format!("outside the zones where {claim} can get a volume"),
         Fault::NoCapacity => format!("too little storage is left for {claim}"),
         Fault::AttachLimit => format!("no room to attach the volume of {claim}"),
@@ -199,6 +202,7 @@ fn help(cause: VolumeCause, subject: Subject<'_>) -> String {
         Fault::Unprovided | Fault::NoFreeVolume | Fault::Pending => {
             "Give the claim a class that makes volumes, or ask an admin to add a volume that matches it."
         }
+        Fault::MountedTwice => "Name the claim in one volume, and mount that as often as you need.",
         Fault::NeedsScheduler => "Select the node with `nodeSelector` in place of `nodeName`.",
         Fault::OverQuota => "Ask for less storage, or ask an admin to raise the quota.",
         Fault::Elsewhere | Fault::OtherNodeSelected => {

@@ -42,7 +42,12 @@ pub fn apply(template: &mut Template, admission: &mut Admission<'_>) {
     } else {
         find(named, admission)
     };
-    let Some(rank) = rank else { return };
+    let Some(rank) = rank else {
+        if named.is_unset() {
+            without_a_class(template.spec(), admission);
+        }
+        return;
+    };
 
     let policy = if rank.never_preempts {
         "Never"
@@ -68,6 +73,30 @@ pub fn apply(template: &mut Template, admission: &mut Admission<'_>) {
             admission
                 .findings
                 .add(finding.help(format!("Leave `{key}` out.")).removable());
+        }
+    }
+}
+
+/// The pod names no class, and no default one is known.
+fn without_a_class(spec: &Node, admission: &mut Admission<'_>) {
+    let departures = [
+        ("priority", spec.get("priority").int().unwrap_or(0) != 0),
+        (
+            "preemptionPolicy",
+            spec.get("preemptionPolicy").text() == "Never",
+        ),
+    ];
+    for (key, _) in departures.into_iter().filter(|(_, departs)| *departs) {
+        let span = spec.key_span(key);
+        let message =
+            format!("`{key}` is not allowed without the `priorityClassName` that sets it.");
+        let finding = Code::InvalidValue.at(span, message);
+        admission
+            .findings
+            .add(finding.help(format!("Leave `{key}` out.")).removable());
+        if admission.to.cluster.is_some() && !admission.to.catalog.knows::<PriorityClass>() {
+            let condition = format!("no default priority class sets this `{key}`");
+            admission.assume_unloaded(&condition, Bearing::Admits, span);
         }
     }
 }

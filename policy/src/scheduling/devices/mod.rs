@@ -62,7 +62,9 @@ impl DeviceFit {
             plan.demand.open.clear();
         }
         plan.note_earlier_sets(view);
-        plan.demand.faults.extend(plan.abortion(candidate, view, earlier));
+        plan.demand
+            .faults
+            .extend(plan.abortion(candidate, view, earlier));
         if plan.moment == Moment::Later {
             plan.demand.faults.retain(|cause| !cause.fault.passes());
         }
@@ -129,7 +131,12 @@ impl Plan {
     }
 
     /// An error on any node that has passed the filters before this one ends the scheduler's whole attempt.
-    fn abortion(&self, candidate: &Candidate, view: &View<'_>, earlier: &Fit) -> Option<DeviceCause> {
+    fn abortion(
+        &self,
+        candidate: &Candidate,
+        view: &View<'_>,
+        earlier: &Fit,
+    ) -> Option<DeviceCause> {
         let may_abort = self.inventory.has_invalid_pool
             || self
                 .demand

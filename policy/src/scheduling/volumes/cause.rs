@@ -46,6 +46,8 @@ pub enum Fault {
     OtherNodeSelected,
     /// No free volume on the node matches, and its class makes none.
     NoFreeVolume,
+    /// Several of the pod's volumes name the unbound claim, and the node has no free volume for each.
+    MountedTwice,
     OutsideTopology,
     NoCapacity,
     AttachLimit,

@@ -166,10 +166,12 @@ impl Demands {
     fn causes(&self, group: &Demand, machine: &Machine, load: &Load) -> Vec<VolumeCause> {
         let (mut causes, mut picked, mut taken) = (Vec::new(), Vec::new(), Taken::default());
         for need in &group.needs {
-            match need.volume_on(machine, &picked, &mut taken) {
-                Ok(volume) => picked.extend(volume),
-                Err(fault) => causes.push(need.id.has(fault)),
-            }
+            let found = need.volume_on(machine, &picked, &mut taken);
+            let found = found.and_then(|volume| {
+                picked.extend(volume);
+                need.pick_for_other_mounts(machine, &mut picked, &mut taken)
+            });
+            causes.extend(found.err().map(|fault| need.id.has(fault)));
             let in_use = need
                 .users
                 .as_ref()

@@ -16,6 +16,8 @@ pub struct Need {
     pub id: ClaimId,
     pub is_shared: bool,
     pub size: Quantity,
+    /// How many of the pod's volumes name the claim.
+    mounts: usize,
     pub source: Source,
     pub disk: Option<Disk>,
     pub users: Option<Users>,
@@ -50,8 +52,12 @@ pub struct Taken {
 
 impl Need {
     pub fn new(claim: &Claim<'_>, candidate: &Candidate, view: &View<'_>) -> Need {
+        let mounts = candidate.pod.mounts.iter();
         Need {
             id: claim.id,
+            mounts: mounts
+                .filter(|other| claim.is_shared() && other.claim == claim.name)
+                .count(),
             is_shared: claim.is_shared(),
             size: claim
                 .record
@@ -83,6 +89,20 @@ impl Need {
                 None => offer.provision(self.size, machine).map(|()| None),
             },
         }
+    }
+
+    /// The scheduler seeks a free volume for each mount of an unbound claim, though the claim takes only one.
+    pub fn pick_for_other_mounts(
+        &self,
+        machine: &Machine,
+        picked: &mut Vec<usize>,
+        taken: &mut Taken,
+    ) -> Result<(), Fault> {
+        for _ in 1..self.mounts {
+            let volume = self.volume_on(machine, picked, taken);
+            picked.extend(volume.map_err(|_| Fault::MountedTwice)?);
+        }
+        Ok(())
     }
 
     /// For how many copies, at most, the node has volumes.
