@@ -31,8 +31,12 @@ fn Total(total: ClusterTotal, is_alone: bool) -> impl IntoView {
     };
     let (nodes, gpus) = (
         count(total.nodes, "node"),
-        count(total.gpus as usize, "GPU"),
+        count((total.gpus - total.gpu_parts) as usize, "GPU"),
     );
+    let gpus = match total.gpu_parts {
+        0 => gpus,
+        parts => format!("{gpus} and {}", count(parts as usize, "GPU slice")),
+    };
     let in_pools = format!("{} in pools", unit(total.resource.as_deref()));
     let title = if is_alone {
         "Cluster".to_owned()
