@@ -66,7 +66,9 @@ export function compare(pod: Json, report: Report, outcome: Outcome, cluster: Sn
 }
 
 /** Whether idle nodes show if the verdict is right: it is `never`, or the pod waits only for other pods. */
-export function isAboutIdleNodes({ verdict, waitsFor }: Report): boolean {
+export function isAboutIdleNodes({ verdict, waitsFor, assumes }: Report): boolean {
+  // Ending its users frees a claim's devices, which is the opposite of what such a verdict says that it assumes.
+  if (assumes.some(({ message }) => message.includes("keeps the devices"))) return false;
   return verdict === "never" || (verdict === "waits" && waitsFor.every((each) => each === "capacity"));
 }
 

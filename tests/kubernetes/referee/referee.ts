@@ -1,5 +1,4 @@
 // What Kubernetes does with a pod.
-import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { type Json, until } from "../../support/common.js";
 import { type ControlPlane, collection } from "../../support/control-plane.js";
@@ -74,7 +73,7 @@ export class Referee {
     const { name } = pod.metadata;
     this.extender.letThrough.add(name);
     await this.plane.create(pod);
-    await until(() => assert.ok(this.extender.passed.has(name) || cluster.lacksDeviceClaim(pod) || this.#failure(name)));
+    await until(() => this.extender.passed.has(name) || cluster.lacksDeviceClaim(pod) || this.#failure(name));
     const outcome = await until(() => this.#progress(pod), PATIENCE_SECONDS).catch(() => undefined);
     this.extender.letThrough.delete(name);
     if (outcome) return outcome;
@@ -91,7 +90,7 @@ export class Referee {
     if (nodes && spec.volumes) await this.#provision();
     const victims = this.extender.victims.get(name) ?? {};
     const ending = [...this.#pods.values()].filter(({ metadata }) => metadata.deletionTimestamp).map(({ metadata }) => metadata.uid);
-    assert.ok(victims[status.nominatedNodeName]?.every((uid) => ending.includes(uid)));
+    if (!victims[status.nominatedNodeName]?.every((uid) => ending.includes(uid))) throw new Error(`${name} has no node yet`);
     return { is: "nominated", victims };
   }
 
@@ -119,7 +118,7 @@ export class Referee {
   /** Why the scheduler did not bind the pod. Throws until it has tried it with the claims that controllers make. */
   #failure(name: string): string {
     const { message } = this.#pods.get(name)?.status.conditions?.find(({ type }: Json) => type === "PodScheduled") ?? {};
-    assert.ok(message && !message.includes("waiting for ephemeral volume"), `the scheduler has not tried ${name}: ${message}`);
+    if (!message || message.includes("waiting for ephemeral volume")) throw new Error(`the scheduler has not tried ${name}: ${message}`);
     return message;
   }
 }

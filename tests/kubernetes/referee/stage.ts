@@ -33,9 +33,9 @@ export class Stage {
     await this.#deleteInNamespaces("ResourceQuota");
   }
 
-  /** Ends every pod but the DaemonSets', and waits until their devices are free. */
+  /** Ends every pod but the DaemonSets' that are not evicted, and waits until their devices are free. */
   async idle(): Promise<void> {
-    const ending = (await this.plane.list("Pod")).filter(({ metadata }) => !metadata.ownerReferences);
+    const ending = (await this.plane.list("Pod")).filter(({ metadata }) => !metadata.ownerReferences || metadata.deletionTimestamp);
     await Promise.all(ending.map((pod) => this.plane.call("DELETE", `${pathOf("Pod", pod)}?gracePeriodSeconds=0`)));
     await this.#all("ResourceClaim", ({ status }) => !status.allocation);
   }
