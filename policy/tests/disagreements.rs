@@ -157,3 +157,23 @@ fn an_unbound_claim_that_is_mounted_twice_needs_two_free_volumes() {
         Verdict::Fits
     );
 }
+
+#[test]
+fn an_unbound_claim_that_a_later_limit_range_forbids_is_never_bound() {
+    let verdict = |size: &str| {
+        let claim = json!({"storageClassName": "zonal", "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}});
+        let limits = json!([{"type": "PersistentVolumeClaim", "max": {"storage": "20Gi"}}]);
+        let cluster = [
+            node("a", 0, json!({})),
+            json!({"kind": "StorageClass", "metadata": {"name": "zonal"},
+                   "provisioner": "disk.example.com", "volumeBindingMode": "WaitForFirstConsumer"}),
+            object("PersistentVolumeClaim", "data", claim),
+            object("LimitRange", "claims", json!({"limits": limits})),
+        ];
+        let volumes = json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]);
+        let spec = json!({"containers": [container("main", json!({}))], "volumes": volumes});
+        judge(&cluster, spec).verdict
+    };
+    assert_eq!(verdict("20Gi"), Verdict::Fits);
+    assert_eq!(verdict("30Gi"), Verdict::Never);
+}

@@ -43,6 +43,9 @@ pub fn describe(cause: VolumeCause, pod: &Candidate) -> String {
         Fault::MountedTwice => format!(
             "{claim} is unbound and named more than once, so the scheduler seeks a free volume for each"
         ),
+        Fault::OutsideLimits => {
+            format!("{claim} cannot be bound, since a LimitRange does not allow its size")
+        }
         Fault::OutsideTopology => format!("outside the zones where {claim} can get a volume"),
         Fault::NoCapacity => format!("too little storage is left for {claim}"),
         Fault::AttachLimit => format!("no room to attach the volume of {claim}"),
@@ -203,6 +206,9 @@ fn help(cause: VolumeCause, subject: Subject<'_>) -> String {
             "Give the claim a class that makes volumes, or ask an admin to add a volume that matches it."
         }
         Fault::MountedTwice => "Name the claim in one volume, and mount that as often as you need.",
+        Fault::OutsideLimits => {
+            "Make the claim again with another size, or ask an admin to change the LimitRange."
+        }
         Fault::NeedsScheduler => "Select the node with `nodeSelector` in place of `nodeName`.",
         Fault::OverQuota => "Ask for less storage, or ask an admin to raise the quota.",
         Fault::Elsewhere | Fault::OtherNodeSelected => {

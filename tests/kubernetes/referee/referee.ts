@@ -9,7 +9,7 @@ import type { Snapshot } from "./snapshot.js";
 import { pathOf } from "./stage.js";
 
 export type Outcome =
-  /** By the API server: the pod, or a claim that a controller would make for it. */
+  /** By the API server: the pod, or a claim that would be made or bound for it. */
   | { is: "refused" | "over quota" | "claim refused"; message: string }
   | { is: "unschedulable"; message: string }
   /** The nodes that pass every filter. */
@@ -36,7 +36,12 @@ export class Referee {
   /** Asks the API server, in dry runs. Undefined if it takes the pod and its claims. */
   async refusal(pod: Json, cluster: Snapshot): Promise<Outcome | undefined> {
     const dryRun = (object: Json): Promise<string> => this.plane.create(object, "?dryRun=All").then(() => "", String);
-    const [message, ...ofClaims] = await Promise.all([pod, ...cluster.claimsToMake(pod)].map(dryRun));
+    const mayBind = (claim: Json): Promise<string> =>
+      this.plane
+        .call("PATCH", `${pathOf(claim.kind, claim)}?dryRun=All`, { metadata: { annotations: { bound: "yes" } } })
+        .then(() => "", String);
+    const asked = [...[pod, ...cluster.claimsToMake(pod)].map(dryRun), ...cluster.claimsToBind(pod).map(mayBind)];
+    const [message, ...ofClaims] = await Promise.all(asked);
     const isFinal = (message: string): boolean => message !== "" && !message.includes("exceeded quota");
     if (message && isFinal(message)) return { is: "refused", message };
     if (message && !ofClaims.some(isFinal)) return { is: "over quota", message };

@@ -8,6 +8,8 @@ const RULES = ["Namespace", "LimitRange", "ResourceQuota"];
 const STORAGE = ["PersistentVolumeClaim", "PersistentVolume", "StorageClass", "CSINode"];
 const DEVICES = ["DeviceClass", "ResourceSlice", "ResourceClaim", "ResourceClaimTemplate"];
 
+const claimNames = (spec: Json): string[] => (spec.volumes ?? []).flatMap((each: Json) => each.persistentVolumeClaim?.claimName ?? []);
+
 export class Snapshot {
   readonly #site = new Site();
   readonly #objects: Json[];
@@ -41,6 +43,11 @@ export class Snapshot {
     ];
   }
 
+  claimsToBind({ metadata: { namespace }, spec }: Json): Json[] {
+    const claims = claimNames(spec).flatMap((name) => this.find("PersistentVolumeClaim", namespace, name) ?? []);
+    return claims.filter((claim) => !claim.spec.volumeName);
+  }
+
   lacksDeviceClaim({ metadata: { namespace }, spec }: Json): boolean {
     const exists = ({ resourceClaimName, resourceClaimTemplateName }: Json): boolean =>
       this.find("ResourceClaim", namespace, resourceClaimName) || this.find("ResourceClaimTemplate", namespace, resourceClaimTemplateName);
@@ -49,12 +56,11 @@ export class Snapshot {
 
   /** The other pods on nodes that mount one of this pod's ReadWriteOnce claims. The scheduler does not look at them. */
   diskHolders({ metadata: { namespace }, spec }: Json): Json[] {
-    const claims = (spec: Json): string[] => (spec.volumes ?? []).flatMap((each: Json) => each.persistentVolumeClaim?.claimName ?? []);
-    const disks = claims(spec).filter(
+    const disks = claimNames(spec).filter(
       (name) => this.find("PersistentVolumeClaim", namespace, name)?.spec.accessModes[0] === "ReadWriteOnce",
     );
     const running = this.all("Pod").filter((other) => other.metadata.namespace === namespace && other.spec.nodeName);
-    return running.filter((other) => claims(other.spec).some((name) => disks.includes(name)));
+    return running.filter((other) => claimNames(other.spec).some((name) => disks.includes(name)));
   }
 
   /** The pod and the objects that bear on it, as a JSON document of one line each. */

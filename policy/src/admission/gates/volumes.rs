@@ -79,18 +79,11 @@ fn limit_ranges(
 ) {
     let size = |quantity: Quantity| Resource::STORAGE.quantity(quantity.units());
     for range in admission.to.catalog.within::<LimitRange>(namespace) {
-        let limits = range.spec.limits.iter();
-        for limit in limits.filter(|limit| limit.applies_to == "PersistentVolumeClaim") {
-            let storage = Resource::new("storage");
-            let least = limit
-                .min
-                .get(&storage)
-                .filter(|least| record.size() < *least);
-            let most = limit.max.get(&storage).filter(|most| record.size() > *most);
-            let (bound, allowed) = match (least, most) {
-                (Some(least), _) => ("at least", least),
-                (_, Some(most)) => ("at most", most),
-                (None, None) => continue,
+        for allowed in range.broken_by_claim(record.size()) {
+            let bound = if record.size() < allowed {
+                "at least"
+            } else {
+                "at most"
             };
             let message = format!(
                 "The LimitRange {} of {} allows a claim {bound} {}, and {} asks for {}.",

@@ -4,6 +4,7 @@ use super::{Checked, Name};
 use crate::cluster::Labels;
 use crate::cluster::constraints::Toleration;
 use crate::cluster::wire::Amounts;
+use crate::cluster::{Quantity, Resource};
 use slotwise_json::Error;
 
 api_structs! {
@@ -138,5 +139,18 @@ impl Checked for ResourceQuota {
             return Err(Error::Refused("one of its limits is negative"));
         }
         Ok(())
+    }
+}
+
+impl LimitRange {
+    /// Each least or most size that a volume claim of this size is outside of.
+    pub fn broken_by_claim(&self, size: Quantity) -> impl Iterator<Item = Quantity> {
+        let limits = self.spec.limits.iter();
+        let for_claims = limits.filter(|limit| limit.applies_to == "PersistentVolumeClaim");
+        for_claims.filter_map(move |limit| {
+            let storage = Resource::new("storage");
+            let least = limit.min.get(&storage).filter(|least| size < *least);
+            least.or(limit.max.get(&storage).filter(|most| size > *most))
+        })
     }
 }

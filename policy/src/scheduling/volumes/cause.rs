@@ -48,6 +48,8 @@ pub enum Fault {
     NoFreeVolume,
     /// Several of the pod's volumes name the unbound claim, and the node has no free volume for each.
     MountedTwice,
+    /// The claim is older than a LimitRange that it breaks, so the update that would bind it is refused.
+    OutsideLimits,
     OutsideTopology,
     NoCapacity,
     AttachLimit,
@@ -77,8 +79,11 @@ impl VolumeCause {
         matches!(self.fault, Fault::AttachLimit | Fault::InUse)
     }
 
-    /// The scheduler does not check it: it binds the pod, which then does not start.
+    /// The scheduler does not check it: it chooses the node, and the pod then does not start.
     pub fn is_after_binding(self) -> bool {
-        matches!(self.fault, Fault::AttachedElsewhere | Fault::NoDriver)
+        matches!(
+            self.fault,
+            Fault::AttachedElsewhere | Fault::NoDriver | Fault::OutsideLimits
+        )
     }
 }

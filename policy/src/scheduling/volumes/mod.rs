@@ -80,7 +80,8 @@ impl VolumeFit {
 
     /// Whether a change to a record of this kind can alter the result for the pod.
     pub fn reads(candidate: &Candidate, kind: Kind) -> bool {
-        const READ: [Kind; 5] = [
+        const READ: [Kind; 6] = [
+            Kind::LimitRange,
             Kind::PersistentVolumeClaim,
             Kind::PersistentVolume,
             Kind::StorageClass,
@@ -172,6 +173,9 @@ impl Demands {
                 need.pick_for_other_mounts(machine, &mut picked, &mut taken)
             });
             causes.extend(found.err().map(|fault| need.id.has(fault)));
+            if need.is_outside_limits {
+                causes.push(need.id.has(Fault::OutsideLimits));
+            }
             let in_use = need
                 .users
                 .as_ref()

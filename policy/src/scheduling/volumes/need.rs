@@ -6,6 +6,7 @@ use super::claims::{Binding, Claim, Class};
 use super::stock::{self, Stock};
 use super::users::Users;
 use super::{ClaimId, Fault};
+use crate::cluster::records::rules::LimitRange;
 use crate::cluster::records::storage::PersistentVolumeClaim;
 use crate::cluster::{Machine, Quantity};
 use crate::scheduling::{Candidate, Moment, View};
@@ -18,6 +19,7 @@ pub struct Need {
     pub size: Quantity,
     /// How many of the pod's volumes name the claim.
     mounts: usize,
+    pub is_outside_limits: bool,
     pub source: Source,
     pub disk: Option<Disk>,
     pub users: Option<Users>,
@@ -63,6 +65,7 @@ impl Need {
                 .record
                 .map(PersistentVolumeClaim::size)
                 .unwrap_or_default(),
+            is_outside_limits: is_outside_limits(claim, candidate, view),
             source: source(claim, candidate, view),
             disk: Disk::of(claim, &candidate.pod.namespace),
             users: Users::of(claim, &candidate.pod, view),
@@ -124,6 +127,17 @@ impl Need {
     pub fn uses_up_volumes(&self) -> bool {
         !self.is_shared && matches!(&self.source, Source::Open(offer) if !offer.matches.is_empty())
     }
+}
+
+/// The API server holds a claim to its namespace's LimitRanges at every update, and binding is one.
+fn is_outside_limits(claim: &Claim<'_>, candidate: &Candidate, view: &View<'_>) -> bool {
+    let mut ranges = view
+        .catalog()
+        .within::<LimitRange>(&candidate.pod.namespace);
+    claim.record.is_some_and(|record| {
+        !record.is_bound()
+            && ranges.any(|range| range.broken_by_claim(record.size()).next().is_some())
+    })
 }
 
 fn source(claim: &Claim<'_>, candidate: &Candidate, view: &View<'_>) -> Source {
