@@ -19,7 +19,8 @@ export class Extender {
   }
 
   #filter({ Pod, NodeNames }: Json): Json {
-    this.passed.set(Pod.metadata.name, NodeNames.toSorted());
+    // A later attempt may be held to the node that the first one selected for a volume.
+    if (!this.passed.has(Pod.metadata.name)) this.passed.set(Pod.metadata.name, NodeNames.toSorted());
     if (this.letThrough.has(Pod.metadata.name)) return { NodeNames };
     return { NodeNames: [], FailedAndUnresolvableNodes: Object.fromEntries(NodeNames.map((name: string) => [name, "only a trial"])) };
   }
