@@ -1,5 +1,13 @@
 // Generated from the Rust types by `npm run generate`.
 
+export type Assumption = { code: string, message: string, };
+
+export type Blocker = { namespace: string, name: string, 
+/**
+ * Absent for a pod that has no node yet.
+ */
+node?: string, };
+
 export type CheckOptions = { 
 /**
  * Told from the file's keys if absent.
@@ -14,7 +22,11 @@ export type ClusterTotal = { manager: string, nodes: number, pods: number, usage
 /**
  * Allocatable on all of its nodes, in a pool or not.
  */
-gpus: number, resource?: string, 
+gpus: number, 
+/**
+ * How many of `gpus` are time slices, MPS shares or MIG partitions, and not whole GPUs.
+ */
+gpuParts: number, resource?: string, 
 /**
  * Of all its pools, with each node counted once.
  */
@@ -198,6 +210,25 @@ cause?: string,
  */
 group?: string, };
 
+export type NodeTaint = { key: string, value?: string, effect: string, };
+
+/**
+ * The nodes that an autoscaler can add to one group.
+ */
+export type NodeTemplate = { name: string, 
+/**
+ * Whose cluster it is for. With none, it is for every cluster.
+ */
+manager?: string, labels?: { [key in string]: string }, taints?: Array<NodeTaint>, 
+/**
+ * Quantities by resource, as in a node's status.
+ */
+allocatable: Record<string, string | number>, 
+/**
+ * The group's maximum size. Nodes that have all of `labels` count towards it.
+ */
+maxNodes?: number, };
+
 /**
  * Who wrote a value. It survives merging, so a merged pod can say where each line came from.
  */
@@ -239,6 +270,14 @@ usageKnown: boolean,
  */
 models: Array<Count>, largest: Largest | null, 
 /**
+ * Set where its namespace, and not its nodes, decides how many slots can be taken now.
+ */
+limit?: PoolLimit, 
+/**
+ * What an autoscaler could add to it, in a sentence.
+ */
+growth?: string, 
+/**
  * JupyterHub only.
  */
 sizes?: Array<SizeCount>, };
@@ -262,6 +301,12 @@ groups: Array<Group>, holders: Array<Holder>, byNamespace: Array<Count>, byUser:
  * Stranded slots by cause.
  */
 stranded: Array<Count>, startable: Array<Startable>, pending: Array<PendingPod>, overlap: Overlap | null, };
+
+export type PoolLimit = { 
+/**
+ * How many of the free slots its tasks can take.
+ */
+slots: number, message: string, };
 
 export type PoolRef = { manager: string, name: string, };
 
@@ -293,7 +338,8 @@ config: string | null, };
 export type Reason = { 
 /**
  * One of `cordoned`, `disabled`, `node-name`, `taint`, `selector`, `node-affinity`, `host-port`,
- * `resource`, `pod-affinity`, `pod-anti-affinity`, `repelled` and `spread`.
+ * `resource`, `pod-affinity`, `pod-anti-affinity`, `repelled`, `spread`, `nominated`,
+ * `volume`, `device` and `kubelet`.
  */
 code: string, message: string, resource?: string, 
 /**
@@ -314,7 +360,23 @@ export type Report = { verdict: Verdict,
 /**
  * The verdict in one sentence.
  */
-summary: string, diagnostics: Array<Diagnostic>, 
+summary: string, 
+/**
+ * Empty unless it waits.
+ */
+waitsFor: Array<WaitsFor>, 
+/**
+ * Pods that must end, or be evicted, for it to start. None of them can be left out.
+ */
+blockers: Array<Blocker>, 
+/**
+ * What this verdict takes on trust.
+ */
+assumes: Array<Assumption>, 
+/**
+ * What no loaded object shows, in one sentence. Only for a task that starts, now or later.
+ */
+unchecked?: string, diagnostics: Array<Diagnostic>, 
 /**
  * What the file was taken to be.
  */
@@ -367,13 +429,18 @@ export type Rules = "consistent" | "determined-0.38";
 
 export type Settings = { rules?: Rules, 
 /**
- * Whether the API server runs that admission plugin, as GKE's and EKS's do. On by default.
+ * Whether the API server runs that admission plugin, as GKE's and EKS's do. Unset, it is inferred
+ * where the cluster shows it, and else taken to be on.
  */
-extendedResourceToleration?: boolean, 
+extendedResourceToleration?: boolean | Record<string, boolean>, 
 /**
  * Gives pods without GPUs a soft affinity for nodes without GPUs. Off by default.
  */
-preferCpuNodes?: boolean | CpuPreference, };
+preferCpuNodes?: boolean | CpuPreference, 
+/**
+ * Node groups that can grow, and that the clusters' own objects do not describe.
+ */
+nodeTemplates?: Array<NodeTemplate>, };
 
 export type Severity = "error" | "warning" | "info";
 
@@ -426,6 +493,11 @@ export type Startable = { slots: number, tasks: number, };
  * From best to worst.
  */
 export type Verdict = "fits" | "valid" | "waits" | "never" | "invalid";
+
+/**
+ * What has to happen before a task starts.
+ */
+export type WaitsFor = "capacity" | "preemption" | "quota" | "scale-up" | "queue" | "volume" | "node";
 
 /**
  * One finding about one node.
