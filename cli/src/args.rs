@@ -32,7 +32,7 @@ pub struct Inputs {
     /// master.yaml, Helm values or profile ConfigMaps. Repeat it for ConfigMaps in several files
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Vec<PathBuf>,
-    /// The output of `kubectl get nodes,pods,namespaces -A -o json`. May repeat
+    /// The output of `kubectl get nodes,pods,namespaces -A -o json`, with quotas, classes and claims if you add them. May repeat
     #[arg(long, global = true, value_name = "[MANAGER=]FILE")]
     pub cluster: Vec<String>,
     /// A context of the kubeconfig to read a cluster from. May repeat

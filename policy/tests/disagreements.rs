@@ -177,3 +177,49 @@ fn an_unbound_claim_that_a_later_limit_range_forbids_is_never_bound() {
     assert_eq!(verdict("20Gi"), Verdict::Fits);
     assert_eq!(verdict("30Gi"), Verdict::Never);
 }
+
+#[test]
+fn a_network_sysctl_is_refused_on_the_hosts_network() {
+    let verdict = |on_host: bool| {
+        let context = json!({"sysctls": [{"name": "net.ipv4.tcp_syncookies", "value": "1"}]});
+        let spec = json!({"hostNetwork": on_host, "securityContext": context, "containers": [container("main", json!({}))]});
+        judge(&[node("a", 0, json!({}))], spec).verdict
+    };
+    assert_eq!(
+        [false, true].map(verdict),
+        [Verdict::Fits, Verdict::Invalid]
+    );
+}
+
+#[test]
+fn all_devices_as_a_fallback_is_not_green() {
+    let verdict = |fallback: Value| {
+        let choices = json!([{"name": "two", "deviceClassName": "gpu", "count": 2}, fallback]);
+        let claim = json!({"spec": {"devices": {"requests": [{"name": "gpu", "firstAvailable": choices}]}}});
+        let pool = json!({"name": "a", "generation": 1, "resourceSliceCount": 1});
+        let cluster = [
+            node("a", 0, json!({})),
+            object("DeviceClass", "gpu", json!({})),
+            object(
+                "ResourceSlice",
+                "a",
+                json!({"driver": "gpu.example.org", "nodeName": "a", "pool": pool, "devices": [{"name": "gpu-0"}]}),
+            ),
+            object("ResourceClaimTemplate", "either", claim),
+        ];
+        let claims = json!([{"name": "gpu", "resourceClaimTemplateName": "either"}]);
+        judge(
+            &cluster,
+            json!({"resourceClaims": claims, "containers": [container("main", json!({}))]}),
+        )
+        .verdict
+    };
+    assert_eq!(
+        verdict(json!({"name": "one", "deviceClassName": "gpu"})),
+        Verdict::Fits
+    );
+    assert_eq!(
+        verdict(json!({"name": "all", "deviceClassName": "gpu", "allocationMode": "All"})),
+        Verdict::Valid
+    );
+}

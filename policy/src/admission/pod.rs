@@ -119,6 +119,31 @@ impl Check<'_> {
     }
 
     fn host_namespaces(&mut self, spec: &Node) {
+        for name in spec
+            .at("securityContext.sysctls")
+            .items()
+            .iter()
+            .map(|sysctl| sysctl.get("name"))
+        {
+            let text = name.text().replace('/', ".");
+            let is_of_ipc = ["kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue."]
+                .iter()
+                .any(|prefix| text.starts_with(prefix));
+            let shared = [
+                ("hostNetwork", text.starts_with("net.")),
+                ("hostIPC", is_of_ipc),
+            ];
+            if let Some((key, _)) = shared
+                .iter()
+                .find(|(key, applies)| *applies && spec.get(key).is_true())
+            {
+                let finding = Code::InvalidValue.at(
+                    name.span,
+                    format!("With `{key}`, this sysctl would change the node."),
+                );
+                self.add(finding.help("Leave one of the two out."));
+            }
+        }
         if spec.get("hostPID").is_true() && spec.get("shareProcessNamespace").is_true() {
             self.forbid(spec, "shareProcessNamespace", "with `hostPID`");
         }

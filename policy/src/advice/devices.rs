@@ -245,6 +245,13 @@ fn assumption(doubt: Doubt, subject: Subject<'_>) -> Assumption {
                 .at(first)
                 .help("This feature is off by default in Kubernetes 1.34, and is not modelled.")
         }
+        Doubt::AllAsFallback => Assumption::new(
+            "device-feature",
+            Bearing::Decides,
+            "the scheduler honours `allocationMode: All` in a later `firstAvailable` choice",
+        )
+        .at(first)
+        .help("Kubernetes 1.34.3 can refuse that although the devices are free. Give a count."),
         Doubt::Networked => Assumption::new(
             "device-count",
             Bearing::Stops,

@@ -1,7 +1,7 @@
 //! The namespaces, quotas, classes and claims that a file applies along with its pods.
 
 use crate::cluster::Kind;
-use crate::cluster::records::{AnyRecord, Records};
+use crate::cluster::records::{self, Records};
 use crate::document::{Code, Findings, Node, words};
 
 pub fn read<'a>(objects: impl Iterator<Item = &'a Node>, findings: &mut Findings) -> Records {
@@ -13,7 +13,7 @@ pub fn read<'a>(objects: impl Iterator<Item = &'a Node>, findings: &mut Findings
         else {
             continue;
         };
-        match AnyRecord::read(kind, object.to_json().as_bytes()) {
+        match records::read(kind, object.to_json().as_bytes()) {
             Ok(record) => {
                 records.put(record);
             }

@@ -130,7 +130,7 @@ impl<T: Eq + Hash> Numbering<T> {
 }
 
 impl Inventory {
-    pub fn new(slices: &Table<ResourceSlice>) -> Inventory {
+    pub fn new(slices: Table<'_, ResourceSlice>) -> Inventory {
         let mut inventory = Inventory::default();
         let mut facts = Numbering(HashMap::default());
         let mut shapes = Numbering(HashMap::default());
@@ -254,7 +254,7 @@ impl Inventory {
 }
 
 /// By driver and pool: the slices of the newest generation.
-fn newest_pools(slices: &Table<ResourceSlice>) -> BTreeMap<(&str, &str), Vec<&SliceSpec>> {
+fn newest_pools(slices: Table<'_, ResourceSlice>) -> BTreeMap<(&str, &str), Vec<&SliceSpec>> {
     let mut pools: BTreeMap<(&str, &str), Vec<&SliceSpec>> = BTreeMap::new();
     for ResourceSlice { spec, .. } in slices.iter() {
         pools

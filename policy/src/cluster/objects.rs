@@ -4,7 +4,7 @@ use super::constraints::{Affinity, Constraints, PodTerm, Spread, Taint};
 use super::device_claims::{self, DeviceClaim};
 use super::hardware::Hardware;
 use super::mounts::{self, Mount};
-use super::records::AnyRecord;
+use super::records::{self, AnyRecord};
 use super::requests::Limits;
 use super::wire;
 use super::{Labels, Resources, conventions, requests};
@@ -96,7 +96,7 @@ impl Pod {
 pub enum Object {
     Node(Machine),
     Pod(Pod),
-    Record(AnyRecord),
+    Record(Box<dyn AnyRecord>),
 }
 
 /// The kind that an object says it is, if it is one that is read.
@@ -114,7 +114,7 @@ impl Object {
             Kind::Node | Kind::Pod => {
                 slotwise_json::read::<wire::Object<'_>>(json)?.reduce(kind, json)
             }
-            _ => AnyRecord::read(kind, json).map(Object::Record),
+            _ => records::read(kind, json).map(Object::Record),
         }
     }
 }

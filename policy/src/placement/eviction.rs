@@ -1,10 +1,11 @@
 //! Which running pods must go for a pod set to start: those that the scheduler would evict, or those that must end.
 
 use super::{Attempt, Copies, attempt};
-use crate::cluster::{Load, Machine, Pod, Tenure};
+use crate::cluster::{Load, Machine, Pod, Resources, Tenure};
 use crate::scheduling::{Candidate, Cause, Fit, Interaction, View, attracts, resources};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// Beyond the nodes that the copies need, this many are compared. The scheduler too looks at only some.
@@ -101,51 +102,42 @@ impl<'s, 'a> Search<'s, 'a> {
         nodes.sort_by_cached_key(|index| self.shortfall(*index));
 
         let mut fit = self.first.fit.clone();
-        let mut next: Vec<Clearing> = (nodes.into_iter())
-            .filter_map(|index| self.clear(&mut fit, index, self.first_goal(index)?))
+        let placed: HashMap<usize, i64> = self.first.capacity.placed.iter().copied().collect();
+        let clearings = nodes.into_iter().filter_map(|index| {
+            let goal = self.first_goal(placed.get(&index).copied().unwrap_or(0))?;
+            self.clear(&mut fit, index, goal)
+        });
+        // Each node's next clearing, by its cost and then its turn.
+        let mut next = BTreeMap::new();
+        for (turn, clearing) in clearings
             .take(usize::try_from(lacking).ok()?.saturating_add(COMPARED))
-            .collect();
-        let mut chosen: Vec<Clearing> = Vec::new();
-        for _ in 0..lacking {
-            let already =
-                |clearing: &Clearing| chosen.iter().position(|each| each.index == clearing.index);
-            let spent = |clearing: &Clearing| {
-                already(clearing)
-                    .and_then(|at| chosen.get(at))
-                    .map_or(0, |each| each.gone.len())
-            };
-            let (cheapest, _) = next
-                .iter()
-                .enumerate()
-                .min_by_key(|(_, clearing)| self.cost(clearing, spent(clearing)))?;
-            let step = next.remove(cheapest);
-            if matches!(interaction, Interaction::None | Interaction::Ordered) {
-                next.extend(self.clear(&mut fit, step.index, step.copies + 1));
-            }
-            chosen.retain(|each| each.index != step.index);
-            chosen.push(step);
+            .enumerate()
+        {
+            next.insert((self.cost(&clearing, 0), turn), clearing);
         }
+        let mut chosen = BTreeMap::new();
+        for _ in 0..lacking {
+            let ((_, turn), step) = next.pop_first()?;
+            if matches!(interaction, Interaction::None | Interaction::Ordered)
+                && let Some(further) = self.clear(&mut fit, step.index, step.copies + 1)
+            {
+                next.insert((self.cost(&further, step.gone.len()), turn), further);
+            }
+            chosen.insert(turn, step);
+        }
+        let chosen: Vec<Clearing> = chosen.into_values().collect();
         if interaction != Interaction::None && !self.starts_without(&chosen) {
             return None;
         }
         Some(chosen.into_iter().flat_map(|each| each.gone).collect())
     }
 
-    /// How many copies the node must hold to be of any more use than it is. `None` if it cannot be.
-    fn first_goal(&self, index: usize) -> Option<i64> {
-        let placed = self
-            .first
-            .capacity
-            .placed
-            .iter()
-            .find(|(at, _)| *at == index);
-        match (
-            self.first.fit.interaction(),
-            placed.map_or(0, |(_, copies)| *copies),
-        ) {
+    /// How many copies a node that holds `placed` must hold to be of any more use. `None` if it cannot be.
+    fn first_goal(&self, placed: i64) -> Option<i64> {
+        match (self.first.fit.interaction(), placed) {
             (Interaction::OneNode, _) => Some(self.set.count),
             (Interaction::OnePerDomain(_), 1..) => None,
-            (_, placed) => Some(placed + 1),
+            _ => Some(placed + 1),
         }
     }
 
@@ -186,6 +178,9 @@ impl<'s, 'a> Search<'s, 'a> {
     fn clear(&self, fit: &mut Fit, index: usize, copies: i64) -> Option<Clearing> {
         let (pod, cluster) = (self.set.pod, self.view.cluster());
         let (machine, load) = self.view.node(index)?;
+        if resources::copies(&pod.needs, machine, &Resources::default()) < copies {
+            return None;
+        }
         let mut leaving: Vec<&Arc<Pod>> = load
             .pods
             .iter()

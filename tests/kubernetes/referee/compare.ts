@@ -50,6 +50,10 @@ export function compare(pod: Json, report: Report, outcome: Outcome, cluster: Sn
   if (outcome.is === "claim refused") return unless(verdict === "never" || waitsFor.includes("quota"), "its claim is refused");
   if (waitsFor.includes("quota")) return "the quotas let it in";
 
+  // The scheduler is erratic here, and the report says that it cannot tell.
+  if (report.assumes.some(({ message }) => message.includes("in a later `firstAvailable`")))
+    return unless(verdict === "valid", "it is not known");
+
   const holders = cluster.diskHolders(pod);
   switch (outcome.is) {
     case "bound":

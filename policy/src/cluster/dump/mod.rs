@@ -15,6 +15,8 @@ use json_stream::{Fault, JsonStream, Sink};
 
 /// YAML is parsed only once all of it has arrived.
 const MAX_YAML_BYTES: usize = 128 << 20;
+/// After this much of a dump, as much memory is set aside again.
+const ROOM_BYTES: usize = 12 << 20;
 /// How far to look for the marks that tell JSON from YAML.
 const OPENING_BYTES: usize = 4096;
 
@@ -32,6 +34,8 @@ enum Format {
 pub struct DumpReader {
     format: Format,
     dump: Dump,
+    /// The bytes that were read since room was last made.
+    since_room: usize,
 }
 
 impl Default for DumpReader {
@@ -39,6 +43,7 @@ impl Default for DumpReader {
         DumpReader {
             format: Format::Unknown(Vec::new()),
             dump: Dump::default(),
+            since_room: 0,
         }
     }
 }
@@ -61,23 +66,31 @@ impl Format {
     }
 }
 
+/// WebAssembly memory grows far faster in one step than in many. It stays with the allocator, for the objects to come.
+fn make_room(bytes: usize) {
+    if cfg!(target_family = "wasm") {
+        std::hint::black_box(Vec::<u8>::with_capacity(bytes));
+    }
+}
+
 fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
 impl DumpReader {
-    /// For a dump of about this size. WebAssembly memory grows far faster in one step than in many.
+    /// For a dump of about this size.
     pub fn expecting(bytes: u64) -> DumpReader {
-        if cfg!(target_family = "wasm") {
-            // The memory stays with the allocator, for the objects to come.
-            let room = (bytes / 8).min(64 << 20) as usize;
-            std::hint::black_box(Vec::<u8>::with_capacity(room));
-        }
+        make_room((bytes / 8).min(64 << 20) as usize);
         DumpReader::default()
     }
 
     /// Returns false once the dump is known to be unreadable.
     pub fn push(&mut self, chunk: &[u8]) -> bool {
+        self.since_room += chunk.len();
+        if self.since_room >= ROOM_BYTES {
+            self.since_room = 0;
+            make_room(ROOM_BYTES);
+        }
         if self.dump.refusal.is_none()
             && let Err(refusal) = self.read(chunk)
         {

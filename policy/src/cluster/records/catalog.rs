@@ -1,6 +1,5 @@
 //! The records that a pod meets: the cluster's, and over them those of its own file.
 
-use super::table::AnyTable;
 use super::{Record, Records};
 
 static NONE: Records = Records::new();
@@ -39,8 +38,8 @@ impl<'a> Catalog<'a> {
 
     /// The namespace is ignored for a kind that has none.
     pub fn get<T: Record>(self, namespace: &str, name: &str) -> Lookup<'a, T> {
-        let own = T::table(self.own).entry(namespace, name);
-        match own.or_else(|| T::table(self.loaded).entry(namespace, name)) {
+        let own = self.own.table::<T>().entry(namespace, name);
+        match own.or_else(|| self.loaded.table::<T>().entry(namespace, name)) {
             Some(Some(record)) => Lookup::Found(record),
             None if self.knows::<T>() => Lookup::Missing,
             _ => Lookup::Unknown,
@@ -49,29 +48,29 @@ impl<'a> Catalog<'a> {
 
     /// Whether the cluster's objects of this kind are loaded.
     pub fn knows<T: Record>(self) -> bool {
-        T::table(self.loaded).is_known()
+        self.loaded.table::<T>().is_known()
     }
 
     pub fn within<T: Record>(self, namespace: &str) -> impl Iterator<Item = &'a T> + use<'a, T> {
-        let loaded = T::table(self.loaded).within(namespace);
+        let loaded = self.loaded.table::<T>().within(namespace);
         let kept = loaded.filter(move |record| !self.is_replaced(*record));
-        T::table(self.own).within(namespace).chain(kept)
+        self.own.table::<T>().within(namespace).chain(kept)
     }
 
     pub fn all<T: Record>(self) -> impl Iterator<Item = &'a T> {
-        let loaded = T::table(self.loaded).iter();
+        let loaded = self.loaded.table::<T>().iter();
         let kept = loaded.filter(move |record| !self.is_replaced(*record));
-        T::table(self.own).iter().chain(kept)
+        self.own.table::<T>().iter().chain(kept)
     }
 
     /// The names of the namespace's objects that could not be read.
     pub fn unreadable_in<T: Record>(self, namespace: &str) -> Vec<&'a str> {
-        let names = |records| T::table(records).unreadable_in(namespace);
+        let names = |records: &'a Records| records.table::<T>().unreadable_in(namespace);
         names(self.own).chain(names(self.loaded)).collect()
     }
 
     fn is_replaced<T: Record>(self, record: &T) -> bool {
-        let own = T::table(self.own);
+        let own = self.own.table::<T>();
         own.entry(record.written_namespace(), record.name())
             .is_some()
     }

@@ -5,16 +5,20 @@ mod catalog;
 pub mod devices;
 pub mod rules;
 pub mod scaling;
+mod shelf;
 pub mod storage;
 mod table;
 pub mod topology;
 
 pub use catalog::{Catalog, Lookup};
+pub use shelf::Shelf;
 pub use table::Table;
 
 use super::Kind;
 use serde::Serialize;
 use slotwise_json::Error;
+use std::any::Any;
+use std::fmt::Debug;
 
 api_structs! {
     /// The metadata of a record whose labels and annotations decide nothing.
@@ -31,47 +35,55 @@ pub trait Checked {
     }
 }
 
-pub trait Record: PartialEq + Sized + 'static {
-    const IS_NAMESPACED: bool;
+pub trait Record: Any + Debug + PartialEq + Serialize + Send + Sync {
+    const KIND: Kind;
 
     fn name(&self) -> &str;
     /// As it is written. A table's key has the default.
     fn written_namespace(&self) -> &str;
-    fn table(records: &Records) -> &Table<Self>;
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Typed<'a, T> {
-    api_version: &'static str,
-    kind: &'static str,
-    #[serde(flatten)]
-    record: &'a T,
+/// A record of any kind.
+pub trait AnyRecord: Any + Debug + Send + Sync {
+    fn kind(&self) -> Kind;
+    /// Its namespace as it is written, and its name.
+    fn key(&self) -> (&str, &str);
+    fn is_same(&self, other: &dyn AnyRecord) -> bool;
+    fn to_json(&self) -> serde_json::Value;
 }
 
-fn to_json(kind: Kind, record: &impl Serialize) -> serde_json::Value {
-    let typed = Typed {
-        api_version: kind.api_version(),
-        kind: kind.name(),
-        record,
-    };
-    serde_json::to_value(typed).unwrap_or_default()
+impl<T: Record> AnyRecord for T {
+    fn kind(&self) -> Kind {
+        T::KIND
+    }
+
+    fn key(&self) -> (&str, &str) {
+        (self.written_namespace(), self.name())
+    }
+
+    fn is_same(&self, other: &dyn AnyRecord) -> bool {
+        (other as &dyn Any).downcast_ref() == Some(self)
+    }
+
+    fn to_json(&self) -> serde_json::Value {
+        with_kind(T::KIND, serde_json::to_value(self).unwrap_or_default())
+    }
+}
+
+fn with_kind(kind: Kind, fields: serde_json::Value) -> serde_json::Value {
+    let mut object = serde_json::Map::new();
+    object.insert("apiVersion".to_owned(), kind.api_version().into());
+    object.insert("kind".to_owned(), kind.name().into());
+    if let serde_json::Value::Object(fields) = fields {
+        object.extend(fields);
+    }
+    object.into()
 }
 
 macro_rules! records {
-    ($($table:ident: $module:ident::$kind:ident, namespaced: $is_namespaced:literal;)*) => {
-        /// One record of any kind.
-        pub enum AnyRecord {
-            $($kind(Box<$module::$kind>),)*
-        }
-
-        #[derive(Debug)]
-        pub struct Records {
-            $($table: Table<$module::$kind>,)*
-        }
-
+    ($($module:ident::$kind:ident, namespaced: $is_namespaced:literal;)*) => {
         $(impl Record for $module::$kind {
-            const IS_NAMESPACED: bool = $is_namespaced;
+            const KIND: Kind = Kind::$kind;
 
             fn name(&self) -> &str {
                 &self.metadata.name
@@ -80,105 +92,50 @@ macro_rules! records {
             fn written_namespace(&self) -> &str {
                 &self.metadata.namespace
             }
-
-            fn table(records: &Records) -> &Table<Self> {
-                &records.$table
-            }
         })*
 
-        impl AnyRecord {
-            pub fn read(kind: Kind, json: &[u8]) -> Result<AnyRecord, Error> {
-                match kind {
-                    $(Kind::$kind => read(json).map(AnyRecord::$kind),)*
-                    Kind::Node | Kind::Pod => Err(Error::WrongType),
-                }
-            }
-
-            pub fn kind(&self) -> Kind {
-                match self {
-                    $(AnyRecord::$kind(_) => Kind::$kind,)*
-                }
-            }
-
-            pub fn to_json(&self) -> serde_json::Value {
-                match self {
-                    $(AnyRecord::$kind(record) => to_json(Kind::$kind, record),)*
-                }
+        pub fn read(kind: Kind, json: &[u8]) -> Result<Box<dyn AnyRecord>, Error> {
+            match kind {
+                $(Kind::$kind => read_as::<$module::$kind>(json),)*
+                Kind::Node | Kind::Pod => Err(Error::WrongType),
             }
         }
 
+        #[derive(Debug)]
+        pub struct Records([Shelf; [$($is_namespaced),*].len()]);
+
         impl Records {
             pub const fn new() -> Records {
-                Records { $($table: Table::new(),)* }
-            }
-
-            /// Adds a record, or replaces the one of its name. Returns whether that is a change.
-            pub fn put(&mut self, record: AnyRecord) -> bool {
-                match record {
-                    $(AnyRecord::$kind(record) => self.$table.put(*record),)*
-                }
-            }
-
-            /// Adds the other's records. With `replaces`, they take the place of those of the same name.
-            pub fn absorb(&mut self, other: Records, replaces: bool) {
-                $(self.$table.absorb(other.$table, replaces);)*
-            }
-
-            /// Exchanges the records of one kind.
-            pub fn swap(&mut self, kind: Kind, other: &mut Records) {
-                match kind {
-                    $(Kind::$kind => std::mem::swap(&mut self.$table, &mut other.$table),)*
-                    Kind::Node | Kind::Pod => {}
-                }
-            }
-
-            pub fn to_json(&self) -> impl Iterator<Item = serde_json::Value> {
-                std::iter::empty()
-                    $(.chain(self.$table.iter().map(|record| to_json(Kind::$kind, record))))*
-            }
-
-            /// The table of a kind, for what does not depend on its records' type.
-            pub fn of_kind(&self, kind: Kind) -> Option<&dyn table::AnyTable> {
-                match kind {
-                    $(Kind::$kind => Some(&self.$table),)*
-                    Kind::Node | Kind::Pod => None,
-                }
-            }
-
-            pub fn of_kind_mut(&mut self, kind: Kind) -> Option<&mut dyn table::AnyTable> {
-                match kind {
-                    $(Kind::$kind => Some(&mut self.$table),)*
-                    Kind::Node | Kind::Pod => None,
-                }
+                Records([$(Shelf::new(Kind::$kind, $is_namespaced)),*])
             }
         }
     };
 }
 
 records! {
-    namespaces: rules::Namespace, namespaced: false;
-    quotas: rules::ResourceQuota, namespaced: true;
-    limit_ranges: rules::LimitRange, namespaced: true;
-    accounts: rules::ServiceAccount, namespaced: true;
-    priority_classes: rules::PriorityClass, namespaced: false;
-    runtime_classes: rules::RuntimeClass, namespaced: false;
-    volume_claims: storage::PersistentVolumeClaim, namespaced: true;
-    volumes: storage::PersistentVolume, namespaced: false;
-    storage_classes: storage::StorageClass, namespaced: false;
-    csi_nodes: storage::CSINode, namespaced: false;
-    storage_capacities: storage::CSIStorageCapacity, namespaced: true;
-    device_classes: devices::DeviceClass, namespaced: false;
-    slices: devices::ResourceSlice, namespaced: false;
-    device_claims: devices::ResourceClaim, namespaced: true;
-    claim_templates: devices::ResourceClaimTemplate, namespaced: true;
-    node_pools: scaling::NodePool, namespaced: false;
-    machine_sets: scaling::MachineSet, namespaced: true;
-    machine_deployments: scaling::MachineDeployment, namespaced: true;
-    autoscaler_status: scaling::ConfigMap, namespaced: true;
-    topologies: topology::NodeResourceTopology, namespaced: false;
+    rules::Namespace, namespaced: false;
+    rules::ResourceQuota, namespaced: true;
+    rules::LimitRange, namespaced: true;
+    rules::ServiceAccount, namespaced: true;
+    rules::PriorityClass, namespaced: false;
+    rules::RuntimeClass, namespaced: false;
+    storage::PersistentVolumeClaim, namespaced: true;
+    storage::PersistentVolume, namespaced: false;
+    storage::StorageClass, namespaced: false;
+    storage::CSINode, namespaced: false;
+    storage::CSIStorageCapacity, namespaced: true;
+    devices::DeviceClass, namespaced: false;
+    devices::ResourceSlice, namespaced: false;
+    devices::ResourceClaim, namespaced: true;
+    devices::ResourceClaimTemplate, namespaced: true;
+    scaling::NodePool, namespaced: false;
+    scaling::MachineSet, namespaced: true;
+    scaling::MachineDeployment, namespaced: true;
+    scaling::ConfigMap, namespaced: true;
+    topology::NodeResourceTopology, namespaced: false;
 }
 
-fn read<T>(json: &[u8]) -> Result<Box<T>, Error>
+fn read_as<T>(json: &[u8]) -> Result<Box<dyn AnyRecord>, Error>
 where
     T: Record + Checked + Default + for<'a> slotwise_json::Target<'a>,
 {
@@ -197,8 +154,41 @@ impl Default for Records {
 }
 
 impl Records {
-    pub fn table<T: Record>(&self) -> &Table<T> {
-        T::table(self)
+    pub fn table<T: Record>(&self) -> Table<'_, T> {
+        Table::of(self.of_kind(T::KIND))
+    }
+
+    /// `None` for nodes and pods.
+    pub fn of_kind(&self, kind: Kind) -> Option<&Shelf> {
+        self.0.iter().find(|shelf| shelf.kind == kind)
+    }
+
+    pub fn of_kind_mut(&mut self, kind: Kind) -> Option<&mut Shelf> {
+        self.0.iter_mut().find(|shelf| shelf.kind == kind)
+    }
+
+    /// Adds a record, or replaces the one of its name. Returns whether that is a change.
+    pub fn put(&mut self, record: Box<dyn AnyRecord>) -> bool {
+        self.of_kind_mut(record.kind())
+            .is_some_and(|shelf| shelf.put(record))
+    }
+
+    /// Adds the other's records. With `replaces`, they take the place of those of the same name.
+    pub fn absorb(&mut self, other: Records, replaces: bool) {
+        for (own, other) in self.0.iter_mut().zip(other.0) {
+            own.absorb(other, replaces);
+        }
+    }
+
+    /// Exchanges the records of one kind.
+    pub fn swap(&mut self, kind: Kind, other: &mut Records) {
+        if let Some((own, other)) = self.of_kind_mut(kind).zip(other.of_kind_mut(kind)) {
+            std::mem::swap(own, other);
+        }
+    }
+
+    pub fn to_json(&self) -> impl Iterator<Item = serde_json::Value> {
+        self.0.iter().flat_map(Shelf::iter).map(AnyRecord::to_json)
     }
 
     pub fn knows(&self, kind: Kind) -> bool {

@@ -3,7 +3,6 @@
 use super::Demand;
 use super::group::{Group, GroupName, Limit};
 use super::shape::{self, Doubt, Shape};
-use crate::cluster::records::AnyRecord;
 use crate::cluster::records::rules::Namespace;
 use crate::cluster::{Cluster, Machine, Object, Pod};
 use crate::placement::copies;
@@ -231,9 +230,7 @@ impl Counter<'_> {
         let (pod, cluster) = (self.demand.pod, self.demand.cluster);
         let mut copy = Cluster::default();
         for namespace in cluster.records().table::<Namespace>().iter() {
-            copy.put(Object::Record(AnyRecord::Namespace(Box::new(
-                namespace.clone(),
-            ))));
+            copy.put(Object::Record(Box::new(namespace.clone())));
         }
         // As in the idle view, the pods that it must be near are still there, but hold nothing.
         let needs_company =

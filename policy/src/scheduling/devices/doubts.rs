@@ -12,6 +12,8 @@ use crate::scheduling::{Candidate, View};
 pub enum Doubt {
     UnknownSelector(usize),
     TooManyTries(usize),
+    /// A request falls back on all devices of a class, which the 1.34.3 scheduler can refuse though they are free.
+    AllAsFallback,
     /// A device that it may get uses this.
     Feature(Feature),
     /// Its copies count the same devices on each node that reaches them.
@@ -46,6 +48,15 @@ impl DeviceFit {
             })
         {
             found.push(Doubt::Networked);
+        }
+        let mut fallbacks = plan
+            .demand
+            .open
+            .iter()
+            .flat_map(|claim| &claim.requests)
+            .flat_map(|choices| choices.iter().skip(1));
+        if fallbacks.any(|choice| choice.count.is_none()) {
+            found.push(Doubt::AllAsFallback);
         }
         let needs_search = plan.needs_search();
         let has_features = plan.inventory.has_features;
