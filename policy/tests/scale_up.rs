@@ -117,6 +117,16 @@ fn a_sibling_gives_the_size_and_the_daemons() {
 }
 
 #[test]
+fn a_least_number_of_instance_types_is_an_assumption() {
+    for (least, assumptions) in [(1, &[][..]), (2, &["new-node"])] {
+        let mut types = wants(TYPE, "In", &["g5.12xlarge", "g6.12xlarge"]);
+        types["minValues"] = json!(least);
+        let mut site = cluster("", &[node_pool(&[types], json!({})), sibling("n")]);
+        scales(&gpus(&mut site, 2, 4), assumptions);
+    }
+}
+
+#[test]
 fn taints_count_and_startup_taints_do_not() {
     for (field, verdict) in [
         ("taints", Verdict::Never),

@@ -159,6 +159,14 @@ fn doubted(group: &GroupName, doubt: &Doubt) -> Assumption {
             ),
             "No node has that label, and the group does not list it. Check its spelling.",
         ),
+        Doubt::Variety(key, least) => (
+            "new-node",
+            format!(
+                "the {group} has {least} values of {} that suit it",
+                words::quote(key)
+            ),
+            "Its `minValues` asks for that, and Slotwise has no catalogue of instance types.",
+        ),
         Doubt::Failing => (
             "autoscaler",
             format!("the {group} recovers from the failure that it reports"),

@@ -140,9 +140,10 @@ fn assumption(section: &str, Entry { key, value, .. }: &Entry) -> Option<Assumpt
             "its volume can be filled from {}",
             quote(value.get("name").text())
         )),
-        ("volumeAttributesClassName", name) => {
-            of_storage(format!("the attributes class {} exists", quote(name)))
-        }
+        ("volumeAttributesClassName", name) => of_storage(format!(
+            "the attributes class {} exists, and any quota for it has room",
+            quote(name)
+        )),
         _ if section == "Volume" => {
             of_storage(format!("its node can mount its {} volume", quote(key)))
         }

@@ -2,6 +2,7 @@
 
 use super::autoscaler_status::Status;
 use super::{Checked, Name};
+use crate::cluster::Key;
 use crate::cluster::constraints::{Requirement, Taint};
 use crate::cluster::wire::Amounts;
 use crate::cluster::{Labels, Quantity, Resource, Resources};
@@ -37,9 +38,17 @@ api_structs! {
     }
 
     struct ClaimSpec {
-        "requirements" requirements: Vec<Requirement>,
+        "requirements" requirements: Vec<PoolRequirement>,
         "taints" taints: Vec<Taint>,
         "startupTaints" startup_taints: Vec<Taint>,
+    }
+
+    struct PoolRequirement {
+        "key" key: Key,
+        "operator" operator: String,
+        "values" values: Vec<String>,
+        /// Karpenter adds no node for a pod that leaves it fewer values to choose among.
+        "minValues" min_values: i64,
     }
 
     struct PoolStatus {
@@ -233,7 +242,17 @@ impl Scaling {
     }
 }
 
-fn is_well_formed(requirement: &Requirement) -> bool {
+impl PoolRequirement {
+    pub fn of_labels(&self) -> Requirement {
+        Requirement {
+            key: self.key.clone(),
+            operator: self.operator.clone(),
+            values: self.values.clone(),
+        }
+    }
+}
+
+fn is_well_formed(requirement: &PoolRequirement) -> bool {
     match (&*requirement.operator, requirement.values.as_slice()) {
         _ if requirement.key.text.is_empty() => false,
         ("In", values) => !values.is_empty(),

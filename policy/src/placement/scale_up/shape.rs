@@ -52,6 +52,8 @@ pub enum Doubt {
     Size(Vec<Resource>),
     /// The provider has a node with this label and value.
     Label(String, String),
+    /// The pod suits this many values of this label.
+    Variety(String, i64),
     /// The group gets over the failure that it reports.
     Failing,
     /// The API server runs ExtendedResourceToleration.

@@ -93,10 +93,8 @@ fn group(pool: &NodePool, demand: &Demand<'_>) -> Group {
             demand,
         ));
     }
-    if !pool.is_ready() {
-        for shape in &mut shapes {
-            shape.doubts.push(Doubt::Failing);
-        }
+    for shape in &mut shapes {
+        shape.doubts.extend(doubts(pool));
     }
     Group {
         name: Source::NodePool.named(&pool.metadata.name),
@@ -104,6 +102,14 @@ fn group(pool: &NodePool, demand: &Demand<'_>) -> Group {
         members,
         shapes,
     }
+}
+
+fn doubts(pool: &NodePool) -> impl Iterator<Item = Doubt> {
+    let required = pool.spec.template.spec.requirements.iter();
+    let varied = required.filter(|each| each.min_values > 1);
+    varied
+        .map(|each| Doubt::Variety(each.key.text.clone(), each.min_values))
+        .chain((!pool.is_ready()).then_some(Doubt::Failing))
 }
 
 fn limits(pool: &NodePool, members: &[usize], cluster: &Cluster) -> Vec<Limit> {
@@ -132,8 +138,9 @@ fn allowed(pool: &NodePool) -> Vec<Requirement> {
     let template = &pool.spec.template;
     let own = [(POOL_LABEL, pool.metadata.name.as_str())];
     let labels = template.metadata.labels.iter().chain(own).map(exactly);
+    let required = template.spec.requirements.iter();
     labels
-        .chain(template.spec.requirements.iter().map(normalized))
+        .chain(required.map(|each| normalized(&each.of_labels())))
         .collect()
 }
 
