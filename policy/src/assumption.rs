@@ -64,6 +64,10 @@ impl Assumption {
         }
     }
 
+    pub fn decides(&self) -> bool {
+        self.bearing == Bearing::Decides
+    }
+
     pub fn could_change(&self, verdict: Verdict) -> bool {
         match (self.bearing, verdict) {
             (Bearing::Admits, verdict) => verdict == Verdict::Invalid,

@@ -1,6 +1,8 @@
 //! What every adapter makes of a document. The steps after it know no platform and no kind.
 
-use crate::document::{Node, Span};
+use crate::assumption::Assumption;
+use crate::cluster::constraints::LabelSelector;
+use crate::document::{Node, Repair, Span};
 use slotwise_api::Device;
 
 /// One task or manifest, as its platform or controller would hand it to Kubernetes.
@@ -24,17 +26,72 @@ pub struct Route {
     pub profiles: Vec<String>,
 }
 
-/// Pod sets that start together.
+/// The pods that one object or task makes.
 #[derive(Clone, Debug, Default)]
 pub struct Workload {
+    pub kind: String,
+    pub name: String,
+    pub span: Span,
     pub pod_sets: Vec<PodSet>,
+    pub lifetime: Lifetime,
+    /// Where it is told not to start yet.
+    pub suspended: Option<Span>,
+    /// What becomes of its pods, if it is running already.
+    pub update: Option<Update>,
+    /// What its operator makes beside the pods, such as a service account or a claim.
+    pub objects: Vec<Node>,
+    /// What its adapter takes on trust, such as a default that a site can change.
+    pub assumptions: Vec<Assumption>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Lifetime {
+    /// Its pods end by themselves, and so make room.
+    #[default]
+    Ends,
+    Stays,
+    /// It has one pod on every node that is meant for it, whatever its set's `count`.
+    OnEveryNode,
+}
+
+/// How a workload's running pods are told, and how they give way to its new ones.
+#[derive(Clone, Debug)]
+pub struct Update {
+    pub old: OldPods,
+    pub strategy: Strategy,
+}
+
+#[derive(Clone, Debug)]
+pub enum OldPods {
+    Named(String),
+    /// Those that the selector selects, and whose names start so.
+    Selected {
+        selector: LabelSelector,
+        prefix: String,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub enum Strategy {
+    /// An old pod goes before a new one comes.
+    MakesRoom,
+    /// A new pod must start before any old one goes. The fix changes that.
+    Surges { span: Span, fix: Repair },
+    /// The old pods stay until someone deletes them.
+    OnDelete(Span),
 }
 
 /// Some copies of one pod.
 #[derive(Clone, Debug, Default)]
 pub struct PodSet {
+    /// Its role, where a workload has several.
+    pub name: String,
     pub template: Template,
     pub count: i64,
+    /// The fewest that must run at once, where the others can follow as these end.
+    pub least: Option<i64>,
+    /// Sets of a later stage start only once those of the earlier ones have ended.
+    pub stage: usize,
     /// Each pod's slots, where the task asks in slots and not in replicas.
     pub slots: Option<i64>,
     pub places: Places,
@@ -64,6 +121,8 @@ pub struct Template {
     pub avoids_disabled: bool,
     /// The key under which a quota counts the object that makes the pod, such as `count/jobs.batch`.
     pub counted_as: Option<&'static str>,
+    /// The value of the label that names its Kueue queue, or null.
+    pub queue: Node,
     /// A controller makes it again, however often it fails.
     pub is_made_again: bool,
     /// A StatefulSet's `volumeClaimTemplates`, of which each copy gets claims of its own.
@@ -102,6 +161,7 @@ impl From<PodSet> for Workload {
     fn from(pod_set: PodSet) -> Workload {
         Workload {
             pod_sets: vec![pod_set],
+            ..Workload::default()
         }
     }
 }

@@ -33,6 +33,7 @@ pub fn generate() -> String {
     generator.subschema_for::<apps::v1::Deployment>();
     generator.subschema_for::<apps::v1::ReplicaSet>();
     generator.subschema_for::<apps::v1::StatefulSet>();
+    generator.subschema_for::<apps::v1::DaemonSet>();
     let definitions = generator.take_definitions(false);
 
     let mut sections = BTreeMap::new();
@@ -43,6 +44,7 @@ pub fn generate() -> String {
         "Deployment",
         "ReplicaSet",
         "StatefulSet",
+        "DaemonSet",
     ]
     .map(String::from)
     .into();

@@ -45,6 +45,11 @@ impl FileKind {
         ("config", FileKind::Config),
     ];
 
+    pub fn name(self) -> &'static str {
+        let found = FileKind::NAMES.iter().find(|(_, kind)| *kind == self);
+        found.map_or("", |(name, _)| name)
+    }
+
     pub fn named(name: &str) -> Option<FileKind> {
         FileKind::NAMES
             .iter()
@@ -121,6 +126,36 @@ public_data! {
         pub capacity: Option<i64>,
         /// Every other node, with all of its reasons.
         pub refusals: Vec<Refusal>,
+        /// Everything in the file that makes pods. With several, the fields above describe the worst.
+        pub workloads: Vec<WorkloadReport>,
+        /// The documents that were not judged.
+        pub skipped: Vec<Skipped>,
+    }
+
+    pub struct WorkloadReport {
+        pub kind: String,
+        pub name: String,
+        #[optional] pub line: Option<usize>,
+        pub verdict: Verdict,
+        pub summary: String,
+        pub pod_sets: Vec<PodSetReport>,
+    }
+
+    /// Some copies of one pod.
+    pub struct PodSetReport {
+        pub name: String,
+        #[optional] pub line: Option<usize>,
+        pub pods: i64,
+        #[json = "Record<string, unknown> | null"] pub pod: Option<serde_json::Value>,
+        /// Where one of them passes every filter now, beside the file's pods before it.
+        pub nodes: Vec<String>,
+    }
+
+    pub struct Skipped {
+        pub kind: String,
+        pub name: String,
+        #[optional] pub line: Option<usize>,
+        pub reason: String,
     }
 
     pub struct Blocker {

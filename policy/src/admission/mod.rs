@@ -151,7 +151,7 @@ impl<'a> Check<'a> {
             "VolumeResourceRequirements" => self.require(node.get("requests"), node, "storage"),
             "JobSpec" => self.job(node),
             "DeploymentSpec" => self.deployment(node),
-            "ReplicaSetSpec" | "StatefulSetSpec" => self.replicated(node),
+            "ReplicaSetSpec" | "StatefulSetSpec" | "DaemonSetSpec" => self.replicated(node),
             _ => {}
         }
     }

@@ -1,6 +1,6 @@
 //! What a verdict takes on trust, and how its headline says so.
 
-use super::{Subject, causes, devices, kubelet, notes, scale_up, volumes};
+use super::{Subject, causes, devices, kubelet, notes, queue, rollout, scale_up, volumes};
 use crate::admission::gates::extended_tolerations;
 use crate::assumption::{Assumption, Bearing};
 use crate::cluster::Kind;
@@ -13,8 +13,11 @@ use slotwise_api::{Report, Verdict};
 const IN_A_HEADLINE: usize = 3;
 
 /// Those that come to light only once a pod is placed. The gates make the others.
-const AFTER_PLACEMENT: [fn(Subject<'_>, &Placement<'_>) -> Vec<Assumption>; 6] = [
+const AFTER_PLACEMENT: [fn(Subject<'_>, &Placement<'_>) -> Vec<Assumption>; 9] = [
     unchecked_by_the_scheduler,
+    of_the_file,
+    queue::assumptions,
+    rollout::assumptions,
     volumes::assumptions,
     devices::assumptions,
     kubelet::assumptions,
@@ -107,6 +110,32 @@ fn selects_namespaces(term: &PodTerm) -> bool {
     selector.is_some_and(|selector| *selector != LabelSelector::default())
 }
 
+fn of_the_file(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assumption> {
+    let mut found = Vec::new();
+    if placement.needs_arranging {
+        let assumption = Assumption::new(
+            "order",
+            Bearing::Stops,
+            "the scheduler leaves room for the larger pods",
+        );
+        found.push(assumption.help(
+            "They fit together only in some ways, and the scheduler places one pod at a time.",
+        ));
+    }
+    if subject.pod.is_one_per_node && subject.set.count == 0 {
+        let assumption = Assumption::new(
+            "autoscaler",
+            Bearing::Helps,
+            "no node that it selects is added later",
+        );
+        found.push(assumption.help("A DaemonSet starts a pod on each such node that joins."));
+    }
+    found
+        .into_iter()
+        .map(|assumption| assumption.at(subject.set.places.size))
+        .collect()
+}
+
 /// Some of the nodes that the scheduler may pick would not start the pod.
 fn unchecked_by_the_scheduler(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assumption> {
     if matches!(placement.outcome, Outcome::Never(_)) || placement.now.passed.is_empty() {
@@ -158,10 +187,7 @@ pub fn state(mut assumptions: Vec<Assumption>, report: &mut Report, findings: &m
         return;
     }
     let conditions = joined(&conditions);
-    if assumptions
-        .iter()
-        .any(|assumption| assumption.bearing == Bearing::Decides)
-    {
+    if assumptions.iter().any(Assumption::decides) {
         report.verdict = Verdict::Valid;
         report.summary = format!(
             "It is valid, but whether it starts is beyond Slotwise: it takes it that {conditions}."

@@ -9,7 +9,9 @@ mod mismatch;
 pub mod notes;
 mod obstacle;
 pub mod pool_faults;
+pub mod queue;
 pub mod quota;
+mod rollout;
 pub mod scale_up;
 pub mod verdict;
 pub mod volumes;
@@ -20,20 +22,28 @@ use crate::admission::gates::{Destination, Imposed};
 use crate::admission::quantities;
 use crate::cluster::{Cluster, Resource};
 use crate::document::{Node, Span};
+use crate::placement::Copies;
+use crate::placement::rollout::Stall;
 use crate::platforms::Slot;
 use crate::scheduling::{Candidate, Cause};
-use crate::submission::PodSet;
+use crate::submission::{PodSet, Workload};
 
 /// A pod set that advice is about: as it was written, and as the scheduler reads it.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
+    pub workload: &'a Workload,
     pub set: &'a PodSet,
+    /// All the sets that run at the same time, with this one.
+    pub unit: &'a [Copies<'a>],
     pub pod: &'a Candidate,
     /// Set where the platform, and not the spec, asks for this resource.
     pub slot: Option<&'a Slot>,
     pub cluster: &'a Cluster,
     pub to: Destination<'a>,
     pub imposed: &'a [Imposed],
+    /// How many running pods its workload replaces.
+    pub replaced: usize,
+    pub stall: Option<Stall>,
 }
 
 /// A container's amount of one resource, as someone wrote it.

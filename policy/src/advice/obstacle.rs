@@ -14,6 +14,7 @@ const ASK_FOR_LESS: &str = "Ask for less, or use other nodes.";
 pub fn explain(subject: Subject<'_>, obstacle: &Obstacle<'_>) -> Finding {
     match obstacle {
         Obstacle::TooFewNodes { at_best } => too_few_nodes(subject, *at_best),
+        Obstacle::Crowded { at_best } => crowded(subject, *at_best),
         Obstacle::Unmatched(part) => {
             mismatch::explain(*part, subject.spec(), subject.pod, subject.cluster)
         }
@@ -71,11 +72,24 @@ fn conflict(subject: Subject<'_>, cause: &Cause<'_>) -> Finding {
         .help(help)
 }
 
+fn crowded(subject: Subject<'_>, at_best: i64) -> Finding {
+    let needed = words::count(
+        subject.set.least.unwrap_or(subject.set.count) as usize,
+        "pod",
+    );
+    let message = format!(
+        "It needs {needed}, and beside the other pods that are applied with it, even idle nodes hold {at_best}."
+    );
+    Code::NotEnoughNodes
+        .at(subject.set.places.size, message)
+        .help(ASK_FOR_LESS)
+}
+
 fn too_few_nodes(subject: Subject<'_>, at_best: i64) -> Finding {
     let set = subject.set;
     let message = format!(
         "It needs {} pods, and even idle nodes hold only {at_best}.",
-        set.count
+        set.least.unwrap_or(set.count)
     );
     let finding = Code::NotEnoughNodes
         .at(set.places.size, message)

@@ -22,20 +22,29 @@ pub fn standing(budget: &Budget<'_>, namespace: &str) -> String {
 /// Words that fit after "It waits: ".
 pub fn clause(subject: Subject<'_>, budget: &Budget<'_>) -> String {
     let standing = standing(budget, &subject.pod.pod.namespace);
-    format!("{standing}, and it needs {}", needed(subject, budget))
+    let starting = match budget.copies_now() {
+        copies @ 1.. if subject.set.least.is_some() => {
+            format!(", so {copies} of its pods start now")
+        }
+        _ => String::new(),
+    };
+    format!(
+        "{standing}, and it needs {}{starting}",
+        needed(budget, subject.set.count)
+    )
 }
 
 pub fn exceeded(subject: Subject<'_>, budget: &Budget<'_>) -> Finding {
     let held = match budget.lasting {
         0 => String::new(),
         lasting => format!(
-            ", of which pods that do not end hold {}",
+            ", of which pods that do not end, or that must run with it, hold {}",
             budget.unit.quantity(lasting)
         ),
     };
     let message = format!(
         "It needs {} {}, and the quota {} of {} allows {}{held}.",
-        needed(subject, budget),
+        needed(budget, subject.set.least.unwrap_or(subject.set.count)),
         quote(budget.key),
         quote(&budget.quota.metadata.name),
         quote(&subject.pod.pod.namespace),
@@ -60,8 +69,6 @@ pub fn span_of(subject: Subject<'_>, budget: &Budget<'_>) -> Span {
     written.unwrap_or(Span::NONE).or(subject.set.places.size)
 }
 
-fn needed(subject: Subject<'_>, budget: &Budget<'_>) -> String {
-    budget
-        .unit
-        .quantity(budget.per_pod.saturating_mul(subject.set.count))
+fn needed(budget: &Budget<'_>, pods: i64) -> String {
+    budget.unit.quantity(budget.per_pod.saturating_mul(pods))
 }

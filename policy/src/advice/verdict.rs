@@ -1,6 +1,6 @@
 //! A placement as a verdict, a sentence and findings.
 
-use super::{Subject, causes, obstacle, quota, scale_up, waiting};
+use super::{Subject, causes, obstacle, queue, quota, rollout, scale_up, waiting};
 use crate::cluster::{Machine, Pod};
 use crate::document::tree::MAX_SAFE;
 use crate::document::{Code, Finding, Findings, words};
@@ -17,14 +17,22 @@ pub fn placed(
     findings: &mut Findings,
 ) {
     list_nodes(subject, placement, report);
-    let there = pool
-        .map(|label| format!(" in {}", words::quote(label)))
-        .unwrap_or_default();
+    let there = match pool {
+        Some(label) => format!(" in {}", words::quote(label)),
+        None if subject.workload.pod_sets.len() > 1 => {
+            format!(", for its {} pods", words::quote(&subject.set.name))
+        }
+        None => String::new(),
+    };
 
     let refusals = refusals(subject, placement);
     if let Some(first) = refusals.first() {
         report.verdict = Verdict::Never;
-        report.summary = format!("It never runs{there}: {}.", words::clause(&first.message));
+        report.summary = format!(
+            "It never runs{there}: {}.{}",
+            words::clause(&first.message),
+            nodes_without_room(subject, placement)
+        );
         refusals
             .into_iter()
             .for_each(|finding| findings.add(finding));
@@ -38,15 +46,15 @@ pub fn placed(
         );
         return;
     }
+    if matches!(placement.outcome, Outcome::SearchCutShort) {
+        report.verdict = Verdict::Valid;
+        report.summary = "It is valid, but the search for a way to fit all the pods together was cut short at its limit.".to_owned();
+        return;
+    }
     let delays = waiting::delays(subject, placement);
     if delays.is_empty() {
-        let what = match subject.set.count {
-            1 => "It starts".to_owned(),
-            count => format!("Its {count} pods start"),
-        };
-        let nodes = words::count(placement.now.passed.len(), "node");
         report.verdict = Verdict::Fits;
-        report.summary = format!("{what} now{there}, with {nodes} to choose from.");
+        report.summary = starts(subject, placement, pool);
         return;
     }
 
@@ -57,14 +65,21 @@ pub fn placed(
         }
         _ => {
             let clauses: Vec<&str> = delays.iter().map(|delay| delay.clause.as_str()).collect();
-            format!("It waits{there}: {}.", clauses.join("; "))
+            format!(
+                "It waits{there}: {}.{}",
+                clauses.join("; "),
+                nodes_without_room(subject, placement)
+            )
         }
     };
     for delay in &delays {
         findings.add(delay.finding());
         report.waits_for.extend(&delay.waits_for);
     }
-    for finding in scale_up::limits(subject, &placement.growth) {
+    for finding in scale_up::limits(subject, &placement.growth)
+        .into_iter()
+        .chain(rollout::stalled(subject))
+    {
         findings.add(finding);
     }
     report.waits_for.sort_unstable();
@@ -80,7 +95,8 @@ pub fn placed(
 /// Why it never runs, the main reason first. Empty if it can.
 fn refusals(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Finding> {
     let budgets = placement.allowance.short.iter();
-    let exceeded = budgets.filter(|budget| budget.copies_at_best() < subject.set.count);
+    let exceeded = budgets
+        .filter(|budget| budget.copies_at_best() < subject.set.least.unwrap_or(subject.set.count));
     let mut found: Vec<Finding> = exceeded
         .map(|budget| quota::exceeded(subject, budget))
         .collect();
@@ -97,7 +113,52 @@ fn refusals(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Finding> {
         }
         found.extend(scale_up::refusals(subject, &placement.growth));
     }
+    found.extend(queue::refusals(subject));
+    if found.is_empty() && subject.stall.is_some_and(|stall| stall.is_for_good) {
+        found.extend(rollout::stalled(subject));
+    }
     found
+}
+
+/// It speaks for all the sets of the workload.
+fn starts(subject: Subject<'_>, placement: &Placement<'_>, pool: Option<&str>) -> String {
+    let sets = &subject.workload.pod_sets;
+    let what = match sets
+        .iter()
+        .fold(0, |sum: i64, set| sum.saturating_add(set.count))
+    {
+        0 => return "It starts nothing, since it asks for no pods.".to_owned(),
+        1 => "It starts".to_owned(),
+        count => format!("Its {count} pods start"),
+    };
+    let there = pool
+        .map(|label| format!(" in {}", words::quote(label)))
+        .unwrap_or_default();
+    let instead = match subject.replaced {
+        0 => String::new(),
+        old => format!(", in place of its {}", words::count(old, "running pod")),
+    };
+    if sets.len() > 1 || subject.pod.is_one_per_node {
+        return format!("{what} now{there}{instead}.");
+    }
+    let nodes = words::count(placement.now.passed.len(), "node");
+    format!("{what} now{there}{instead}, with {nodes} to choose from.")
+}
+
+/// For a DaemonSet, a sentence with a space before it.
+fn nodes_without_room(subject: Subject<'_>, placement: &Placement<'_>) -> String {
+    let groups = placement
+        .now
+        .refusing
+        .iter()
+        .filter(|group| subject.pod.is_one_per_node && group.is_meant_for_the_pod());
+    let machines = groups
+        .flat_map(|group| &group.nodes)
+        .filter_map(|index| subject.cluster.machine(*index));
+    match words::sorted(machines.map(|machine| machine.name.as_str())).as_slice() {
+        [] => String::new(),
+        names => format!(" It has no room on {}.", words::list(names, "and")),
+    }
 }
 
 /// What a gate has added has no line of its own, so its finding goes on the line that brought it on.
@@ -158,24 +219,15 @@ fn list_nodes(
 
 /// Attaches a file's diagnostics. Any error among them overrules what the cluster said.
 pub fn conclude(mut report: Report, diagnostics: Vec<Diagnostic>) -> Report {
-    let errors: Vec<&Diagnostic> = diagnostics
+    let errors = diagnostics
         .iter()
-        .filter(|each| each.severity == Severity::Error)
-        .collect();
-    if let [first, others @ ..] = errors.as_slice() {
-        let more = match others.len() {
-            0 => String::new(),
-            count => format!(" (and {})", words::count(count, "other error")),
-        };
+        .filter(|each| each.severity == Severity::Error);
+    if let Some(summary) = refused(errors.map(|each| each.message.as_str())) {
         if report.verdict != Verdict::Invalid {
             report.assumes.clear();
         }
         report.verdict = Verdict::Invalid;
-        report.summary = format!(
-            "It would be refused: {}{more}.",
-            words::clause(&first.message)
-        );
-
+        report.summary = summary;
         report.capacity = None;
         report.unchecked = None;
         report.waits_for.clear();
@@ -184,8 +236,22 @@ pub fn conclude(mut report: Report, diagnostics: Vec<Diagnostic>) -> Report {
         report.preferred_nodes.clear();
         report.refusals.clear();
     } else if report.summary.is_empty() {
-        report.summary = "It is valid, and there is no cluster to try it on.".to_owned();
+        report.summary = NO_CLUSTER.to_owned();
     }
     report.diagnostics = diagnostics;
     report
+}
+
+pub const NO_CLUSTER: &str = "It is valid, and there is no cluster to try it on.";
+
+/// The summary for these errors. `None` if there are none.
+pub fn refused<'a>(mut errors: impl Iterator<Item = &'a str>) -> Option<String> {
+    let first = words::clause(errors.next()?);
+    Some(match errors.count() {
+        0 => format!("It would be refused: {first}."),
+        count => format!(
+            "It would be refused: {first} (and {}).",
+            words::count(count, "other error")
+        ),
+    })
 }

@@ -1,6 +1,6 @@
 //! What a pod set waits for.
 
-use super::{Subject, causes, quota, scale_up};
+use super::{Subject, causes, queue, quota, rollout, scale_up};
 use crate::cluster::Pod;
 use crate::document::{Code, Finding, Span, words};
 use crate::placement::{Hindrance, Outcome, Placement};
@@ -12,8 +12,8 @@ pub struct Delay {
     pub waits_for: Vec<WaitsFor>,
     /// Words that fit after "It waits: ".
     pub clause: String,
-    span: Span,
-    help: &'static str,
+    pub span: Span,
+    pub help: &'static str,
 }
 
 impl Delay {
@@ -26,7 +26,11 @@ impl Delay {
 
 /// In the order that the pod meets them. Empty if it starts now.
 pub fn delays(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Delay> {
-    let mut delays = Vec::new();
+    let mut delays = Vec::from_iter(
+        queue::delay(subject)
+            .into_iter()
+            .chain(rollout::delay(subject)),
+    );
     if let Some(budget) = placement.allowance.short.first() {
         delays.push(Delay {
             waits_for: vec![WaitsFor::Quota],

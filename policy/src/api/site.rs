@@ -205,7 +205,14 @@ impl Site {
 
     /// Checks a Determined task config, Kubernetes manifests or a pool config.
     pub fn check(&mut self, text: &str, options: &CheckOptions) -> Report {
-        check::file(self.census(), text, options)
+        self.check_together(&[text], options)
+            .pop()
+            .unwrap_or_default()
+    }
+
+    /// Checks files that are applied as a whole, in this order. Each gets its own report.
+    pub fn check_together(&mut self, texts: &[&str], options: &CheckOptions) -> Vec<Report> {
+        check::files(self.census(), texts, options)
     }
 
     pub fn check_spawn(&mut self, spawn: &Spawn) -> Report {

@@ -1,126 +1,302 @@
-//! One submission through the gates, onto a cluster, and into a report.
+//! Workloads through the gates and onto their clusters, where they compete for the same nodes.
 
-use crate::admission::gates::{Admission, cpu_preference};
+use super::task;
+use crate::admission::gates::{Admission, Destination, cpu_preference};
 use crate::advice::{self, Subject, doubts, gpu_forms, notes};
+use crate::assumption::Assumption;
 use crate::cluster::records::Records;
-use crate::document::{Code, Findings, emit};
-use crate::placement::{self, Copies, Placement};
+use crate::cluster::{Cluster, Pod};
+use crate::document::{Code, Findings};
+use crate::placement::{Copies, Placement, Placer, Unit, rollout};
 use crate::platforms::DEFAULT_MANAGER;
-use crate::pools::{Census, PoolState, gpu_label};
+use crate::platforms::determined::Task;
+use crate::pools::{Census, gpu_label};
 use crate::scheduling::Candidate;
-use crate::submission::{PodSet, Route, Submission};
-use slotwise_api::{PodLine, PoolRef, Report, Verdict};
+use crate::submission::{Lifetime, PodSet, Strategy, Submission, Workload};
+use slotwise_api::{FileKind, PoolRef, Report, Verdict};
+use std::sync::Arc;
 
-/// What a submission comes with.
-#[derive(Clone, Copy)]
-pub struct Context<'a> {
-    pub census: Census<'a>,
-    /// Where a submission without a pool runs.
-    pub manager: Option<&'a str>,
-    /// The other objects of its file.
-    pub own: &'a Records,
+/// One workload of a file, and what is found out about it.
+#[derive(Default)]
+pub struct Entry {
+    pub kind: Option<FileKind>,
+    pub submission: Submission,
+    /// Where it runs, if it has no pool.
+    pub manager: Option<String>,
+    pub task: Option<Task>,
+    pub findings: Findings,
+    pub pool: Option<PoolRef>,
+    /// One for each pod set. Empty until it is tried on a cluster.
+    pub rulings: Vec<Ruling>,
+    /// Those that hold for all of its sets.
+    pub assumptions: Vec<Assumption>,
 }
 
-pub fn judge(context: Context<'_>, submission: Submission, findings: &mut Findings) -> Report {
-    let Submission {
-        route,
-        mut workload,
-        unbuilt_pods,
-    } = submission;
-    let census = context.census;
-    let pool = route.pool.and_then(|index| census.layout.pools.get(index));
-    let to = census
-        .destination(manager_for(census, pool, context.manager))
-        .with(context.own);
+/// What a cluster makes of one pod set.
+#[derive(Default)]
+pub struct Ruling {
+    /// Only the fields that the cluster decides.
+    pub report: Report,
+    pub assumptions: Vec<Assumption>,
+}
 
-    let mut admitted = Vec::new();
-    let is_well_formed = !findings.has_errors();
-    for set in &mut workload.pod_sets {
-        cpu_preference::apply(&mut set.template, census.settings, findings);
-        let mut admission = Admission::new(to);
-        let pod = if is_well_formed {
-            admission.admit(&mut set.template)
-        } else {
-            None
-        };
-        findings.extend(std::mem::take(&mut admission.findings));
-        admitted.push((pod, admission));
+/// A workload whose pods have passed the gates.
+struct Admitted<'a> {
+    /// For each pod set.
+    pods: Vec<(Candidate, Admission<'a>)>,
+    /// The running pods that it replaces.
+    old: Vec<Arc<Pod>>,
+}
+
+impl Entry {
+    pub fn new(kind: Option<FileKind>, mut submission: Submission, findings: Findings) -> Entry {
+        let assumptions = std::mem::take(&mut submission.workload.assumptions);
+        Entry {
+            kind,
+            submission,
+            findings,
+            assumptions,
+            ..Entry::default()
+        }
     }
 
-    let mut routed = routed(route, pool, findings);
-    let sets = &workload.pod_sets;
-    let Some(first) = sets.first() else {
-        routed.pods = unbuilt_pods;
-        return routed;
-    };
-    let (pods, admissions): (Vec<Option<Candidate>>, Vec<Admission<'_>>) =
-        admitted.into_iter().unzip();
-    let Some(pods) = pods.into_iter().collect::<Option<Vec<Candidate>>>() else {
-        let assumptions = admissions
-            .into_iter()
-            .flat_map(|admission| admission.assumptions);
-        doubts::state(assumptions.collect(), &mut routed, findings);
-        return showing(first, routed);
-    };
-    let Some(cluster) = to.cluster else {
-        findings.add(notes::nothing_to_try_on());
-        return showing(first, routed);
-    };
+    /// The pool's manager, the one that was asked for, or else the first.
+    fn manager_in(&self, census: Census<'_>) -> String {
+        let pool = self.pool.as_ref().map(|pool| pool.manager.as_str());
+        pool.or(self.manager.as_deref())
+            .or(census.layout.managers.first().map(String::as_str))
+            .or(census.clusters().next().map(|(manager, _)| manager))
+            .unwrap_or(DEFAULT_MANAGER)
+            .to_owned()
+    }
 
-    let copies = pods.iter().zip(sets).map(|(pod, set)| Copies {
+    /// `None` if it is refused, or there is nothing to try or to try it on.
+    fn admit<'a>(&mut self, to: Destination<'a>) -> Option<Admitted<'a>> {
+        let workload = &mut self.submission.workload;
+        for set in &mut workload.pod_sets {
+            cpu_preference::apply(&mut set.template, to.settings, &mut self.findings);
+        }
+        if self.findings.has_errors() {
+            return None;
+        }
+        let mut pods = Vec::new();
+        for set in &mut workload.pod_sets {
+            let mut admission = Admission::new(to);
+            let pod = admission.admit(&mut set.template);
+            self.findings
+                .extend(std::mem::take(&mut admission.findings));
+            match pod {
+                Some(pod) => pods.push((pod, admission)),
+                None => self.assumptions.extend(admission.assumptions),
+            }
+        }
+        if pods.is_empty() || pods.len() < workload.pod_sets.len() {
+            return None;
+        }
+        let Some(cluster) = to.cluster else {
+            self.findings.add(notes::nothing_to_try_on());
+            return None;
+        };
+        if workload.lifetime == Lifetime::OnEveryNode {
+            for (set, (pod, _)) in workload.pod_sets.iter_mut().zip(&mut pods) {
+                pod.is_one_per_node = true;
+                set.count = cluster
+                    .machines()
+                    .filter(|machine| pod.belongs_on(machine))
+                    .count() as i64;
+            }
+        }
+        let namespace = workload.pod_sets.first()?.template.namespace();
+        let old = workload
+            .update
+            .as_ref()
+            .map(|update| rollout::old_pods(&update.old, namespace, cluster));
+        Some(Admitted {
+            pods,
+            old: old.unwrap_or_default(),
+        })
+    }
+}
+
+/// Fills in each entry's rulings. `own` are the objects that are applied along with them.
+pub fn all(census: Census<'_>, own: &Records, entries: Vec<&mut Entry>) {
+    let mut by_manager: Vec<(String, Vec<&mut Entry>)> = Vec::new();
+    for entry in entries {
+        let pool = entry
+            .submission
+            .route
+            .pool
+            .and_then(|index| census.layout.pools.get(index));
+        entry.pool = pool.map(|pool| PoolRef {
+            manager: pool.definition.manager.clone(),
+            name: pool.definition.name.clone(),
+        });
+        let manager = entry.manager_in(census);
+        match by_manager.iter_mut().find(|(known, _)| *known == manager) {
+            Some((_, entries)) => entries.push(entry),
+            None => by_manager.push((manager, vec![entry])),
+        }
+    }
+    for (manager, entries) in &mut by_manager {
+        on_one_cluster(census, census.destination(manager).with(own), entries);
+    }
+}
+
+fn on_one_cluster(census: Census<'_>, to: Destination<'_>, entries: &mut [&mut Entry]) {
+    let admitted: Vec<Option<Admitted<'_>>> =
+        entries.iter_mut().map(|entry| entry.admit(to)).collect();
+    let Some(cluster) = to.cluster else { return };
+    let leaving: Vec<Arc<Pod>> = admitted
+        .iter()
+        .flatten()
+        .flat_map(|each| each.old.iter().cloned())
+        .collect();
+    let mut bench = Bench {
+        census,
+        cluster,
+        to,
+        placer: Placer::new(cluster, to, &leaving),
+        leaving: &leaving,
+    };
+    for (entry, admitted) in entries.iter_mut().zip(&admitted) {
+        let Some(admitted) = admitted else { continue };
+        bench.judge(entry, admitted);
+        if entry
+            .rulings
+            .iter()
+            .any(|ruling| matches!(ruling.report.verdict, Verdict::Waits | Verdict::Never))
+        {
+            task::offer_other_pools(census, entry);
+        }
+    }
+}
+
+/// One cluster, with the workloads that it has been given so far.
+struct Bench<'s, 'a> {
+    census: Census<'a>,
+    cluster: &'a Cluster,
+    to: Destination<'a>,
+    placer: Placer<'s, 'a>,
+    leaving: &'s [Arc<Pod>],
+}
+
+impl<'s, 'a> Bench<'s, 'a> {
+    fn judge(&mut self, entry: &mut Entry, admitted: &'s Admitted<'_>) {
+        let Submission {
+            workload, route, ..
+        } = &entry.submission;
+        let pool = route
+            .pool
+            .and_then(|index| self.census.layout.pools.get(index));
+        let members: Vec<(&PodSet, &'s (Candidate, Admission<'_>))> =
+            workload.pod_sets.iter().zip(&admitted.pods).collect();
+        entry.rulings.resize_with(members.len(), Ruling::default);
+
+        for (order, stage) in stages(workload).into_iter().enumerate() {
+            let staged = members.iter().filter(|(set, _)| set.stage == stage);
+            let unit: Vec<Copies<'s>> = staged
+                .clone()
+                .map(|(set, (pod, _))| copies(set, pod))
+                .collect();
+            let placements = self.place(
+                Unit {
+                    sets: &unit,
+                    ends: workload.lifetime == Lifetime::Ends,
+                },
+                order == 0,
+            );
+            let surges = workload
+                .update
+                .as_ref()
+                .is_some_and(|update| matches!(update.strategy, Strategy::Surges { .. }));
+            let stall = unit
+                .first()
+                .filter(|_| surges)
+                .and_then(|set| rollout::stall(*set, &admitted.old, self.cluster, self.to));
+
+            let rulings = entry
+                .rulings
+                .iter_mut()
+                .zip(&members)
+                .filter(|(_, (set, _))| set.stage == stage);
+            for ((ruling, (set, (pod, admission))), placement) in rulings.zip(&placements) {
+                let subject = Subject {
+                    workload,
+                    set,
+                    unit: &unit,
+                    pod,
+                    slot: pool
+                        .and_then(|pool| pool.tally.as_ref())
+                        .map(|tally| &tally.slot),
+                    cluster: self.cluster,
+                    to: self.to,
+                    imposed: &admission.imposed,
+                    replaced: admitted.old.len(),
+                    stall,
+                };
+                let label = pool.map(|pool| pool.label.as_str());
+                advice::verdict::placed(
+                    subject,
+                    placement,
+                    label,
+                    &mut ruling.report,
+                    &mut entry.findings,
+                );
+                if copies(set, pod).count > 0 {
+                    ruling.assumptions.clone_from(&admission.assumptions);
+                    qualify(subject, placement, ruling, &mut entry.findings);
+                }
+            }
+        }
+    }
+
+    /// A later stage does not run yet, so it takes no room from other workloads.
+    fn place(&mut self, unit: Unit<'_, 's>, is_first_stage: bool) -> Vec<Placement<'a>> {
+        if is_first_stage {
+            return self.placer.place(unit);
+        }
+        Placer::new(self.cluster, self.to, self.leaving).place(unit)
+    }
+}
+
+fn stages(workload: &Workload) -> Vec<usize> {
+    let mut stages: Vec<usize> = workload.pod_sets.iter().map(|set| set.stage).collect();
+    stages.sort_unstable();
+    stages.dedup();
+    stages
+}
+
+fn copies<'s>(set: &PodSet, pod: &'s Candidate) -> Copies<'s> {
+    // A DaemonSet that selects no node is told why.
+    let count = if pod.is_one_per_node {
+        set.count.max(1)
+    } else {
+        set.count
+    };
+    Copies {
         pod,
-        count: set.count,
-    });
-    let placements = placement::place(&copies.collect::<Vec<_>>(), cluster, to);
-
-    let slot = pool
-        .and_then(|pool| pool.tally.as_ref())
-        .map(|tally| &tally.slot);
-    let label = pool.map(|pool| pool.label.as_str());
-    let mut reports = Vec::new();
-    for (((set, pod), admission), placement) in
-        sets.iter().zip(&pods).zip(&admissions).zip(&placements)
-    {
-        let subject = Subject {
-            set,
-            pod,
-            slot,
-            cluster,
-            to,
-            imposed: &admission.imposed,
-        };
-        let mut report = showing(set, routed.clone());
-        advice::verdict::placed(subject, placement, label, &mut report, findings);
-        qualify(subject, admission, placement, &mut report, findings);
-        reports.push(report);
+        count,
+        least: set.least.unwrap_or(count).min(count),
     }
-    reports
-        .into_iter()
-        .rev()
-        .max_by_key(|report| report.verdict)
-        .unwrap_or(routed)
 }
 
 /// Adds what the verdict rests on.
 fn qualify(
     subject: Subject<'_>,
-    admission: &Admission<'_>,
     placement: &Placement<'_>,
-    report: &mut Report,
+    ruling: &mut Ruling,
     findings: &mut Findings,
 ) {
-    let mut assumptions = admission.assumptions.clone();
-    assumptions.extend(doubts::find(subject, placement, findings));
-    doubts::state(assumptions, report, findings);
+    ruling
+        .assumptions
+        .extend(doubts::find(subject, placement, findings));
+    ruling.report.unchecked = Some(notes::unchecked(subject.cluster));
     for imposed in subject.imposed {
         findings.add(
             Code::AddedByCluster
                 .at(imposed.span, &imposed.message)
                 .help(&imposed.help),
         );
-    }
-    if matches!(report.verdict, Verdict::Fits | Verdict::Waits) {
-        report.unchecked = Some(notes::unchecked(subject.cluster));
     }
     if let Some(finding) = gpu_forms::only_a_part(subject, &placement.now.passed) {
         findings.add(finding);
@@ -130,51 +306,5 @@ fn qualify(
         && let Some(fault) = gpu_label::fault(preference, [subject.cluster])
     {
         findings.add(notes::gpu_label(preference, &fault));
-    }
-}
-
-/// The pool's manager, the one that was asked for, or else the first.
-fn manager_for<'a>(
-    census: Census<'a>,
-    pool: Option<&'a PoolState>,
-    asked: Option<&'a str>,
-) -> &'a str {
-    pool.map(|pool| pool.definition.manager.as_str())
-        .or(asked)
-        .or(census.layout.managers.first().map(String::as_str))
-        .or(census.clusters().next().map(|(manager, _)| manager))
-        .unwrap_or(DEFAULT_MANAGER)
-}
-
-/// What is known before any cluster is.
-fn routed(route: Route, pool: Option<&PoolState>, findings: &Findings) -> Report {
-    Report {
-        verdict: if findings.has_errors() {
-            Verdict::Invalid
-        } else {
-            Verdict::Valid
-        },
-        pool: pool.map(|pool| PoolRef {
-            manager: pool.definition.manager.clone(),
-            name: pool.definition.name.clone(),
-        }),
-        pod_spec: route.device,
-        choices: route.choices,
-        profiles: route.profiles,
-        ..Report::default()
-    }
-}
-
-fn showing(set: &PodSet, report: Report) -> Report {
-    let pod = &set.template.pod;
-    let line = |(text, span): (String, crate::document::Span)| PodLine {
-        text,
-        layer: span.origin,
-    };
-    Report {
-        pod: serde_json::to_value(pod).ok(),
-        pod_lines: emit::lines(pod).into_iter().map(line).collect(),
-        pods: set.count,
-        ..report
     }
 }

@@ -2,129 +2,81 @@
 
 mod judge;
 mod own_objects;
+mod reading;
+mod summary;
 mod task;
 
 use crate::advice::notes;
 use crate::advice::verdict::conclude;
 use crate::classify::{Class, classify};
-use crate::cluster::records::Records;
 use crate::document::diagnostic::Files;
-use crate::document::{Code, Finding, Findings, Node, Origin, Source, objects, words};
+use crate::document::{Findings, Node, Origin, Source, objects};
+use crate::explain;
 use crate::platforms::jupyterhub::Hub;
 use crate::pools::Census;
-use crate::{explain, workloads};
-use judge::{Context, judge};
-use slotwise_api::{CheckOptions, FileKind, Report, Spawn, Verdict};
+use judge::Entry;
+use reading::Reading;
+use slotwise_api::{CheckOptions, FileKind, Report, Spawn};
 
-const MAX_WORKLOADS: usize = 200;
-
-/// Of several documents, each is judged alone, and the report is that of the worst.
-pub fn file(census: Census<'_>, text: &str, options: &CheckOptions) -> Report {
-    let mut findings = census.settings_findings.clone();
-    let source = Source::read(text, Origin::Task, &mut findings);
-    let classified =
-        objects(&source.documents).map(|object| (object, classify(object, options.kind)));
-    let documents: Vec<(&Node, Class)> = classified.collect();
-    let is_config = |(_, class): &(&Node, Class)| matches!(class, Class::PoolConfig);
-    if options.kind == Some(FileKind::Config) || documents.iter().any(is_config) {
-        return pool_config(census, text);
-    }
-
-    let others = documents
-        .iter()
-        .filter(|(_, class)| matches!(class, Class::Object));
-    let context = Context {
-        census,
-        manager: options.manager.as_deref(),
-        own: &own_objects::read(others.map(|(object, _)| *object), &mut findings),
+/// One report for each file. The files are applied as a whole, in this order.
+pub fn files(census: Census<'_>, texts: &[&str], options: &CheckOptions) -> Vec<Report> {
+    let read = |text: &&str| {
+        let mut findings = census.settings_findings.clone();
+        (Source::read(text, Origin::Task, &mut findings), findings)
     };
-    let mut reports: Vec<Report> = Vec::new();
-    for &(object, class) in &documents {
-        let mut own = Findings::default();
-        let Some(report) = document(context, object, class, &mut own) else {
-            continue;
-        };
-        if reports.len() == MAX_WORKLOADS {
-            let message = "This file has more than 200 workloads, which is the limit.";
-            findings.add(Code::TooLarge.at(object.span, message));
-            break;
-        }
-        findings.extend(own);
-        reports.push(report);
-    }
-    if reports.is_empty()
-        && let Some(first) = objects(&source.documents).chain(&source.documents).next()
-    {
-        findings.add(nothing_to_check(first));
-    }
-    // Of equals, the first.
-    let worst = reports
+    let (sources, findings): (Vec<Source>, Vec<Findings>) = texts.iter().map(read).unzip();
+    let neighbours: Vec<&Node> = sources
+        .iter()
+        .flat_map(|source| objects(&source.documents))
+        .collect();
+    let read = |(source, findings): (&Source, Findings)| {
+        (!is_config(source, options))
+            .then(|| Reading::new(census, source, &neighbours, options, findings))
+    };
+    let mut readings: Vec<Option<Reading>> = sources.iter().zip(findings).map(read).collect();
+
+    let own = own_objects::gather(readings.iter_mut().flatten());
+    let entries = readings
+        .iter_mut()
+        .flatten()
+        .flat_map(|reading| &mut reading.entries);
+    judge::all(census, &own, entries.collect());
+
+    let report = |((reading, source), text): ((Option<Reading>, &Source), &&str)| match reading {
+        Some(reading) => summary::of_file(reading, resolver(census, Some(source))),
+        None => pool_config(census, text),
+    };
+    readings
         .into_iter()
-        .rev()
-        .max_by_key(|report| report.verdict);
-    conclude(
-        worst.unwrap_or_default(),
-        files(census, Some(&source)).resolve(findings),
-    )
+        .zip(&sources)
+        .zip(texts)
+        .map(report)
+        .collect()
 }
 
 /// A JupyterHub notebook.
 pub fn spawn(census: Census<'_>, spawn: &Spawn) -> Report {
-    let mut findings = census.settings_findings.clone();
-    let report = match census.layout.config.get::<Hub>() {
-        Some(hub) => {
-            let context = Context {
-                census,
-                manager: None,
-                own: &Records::new(),
-            };
-            judge(context, hub.submit(spawn, &mut findings), &mut findings)
-        }
-        None => {
-            findings.add(notes::no_profiles());
-            Report::default()
-        }
+    let mut reading = Reading {
+        findings: census.settings_findings.clone(),
+        ..Reading::default()
     };
-    conclude(report, files(census, None).resolve(findings))
+    let mut findings = Findings::default();
+    match census.layout.config.get::<Hub>() {
+        Some(hub) => {
+            let mut submission = hub.submit(spawn, &mut findings);
+            submission.workload.kind = "notebook".to_owned();
+            reading.entries.push(Entry::new(None, submission, findings));
+        }
+        None => reading.findings.add(notes::no_profiles()),
+    }
+    let own = own_objects::gather([&mut reading].into_iter());
+    judge::all(census, &own, reading.entries.iter_mut().collect());
+    summary::of_file(reading, resolver(census, None))
 }
 
-/// `None` for a document that makes no pods.
-fn document(
-    context: Context<'_>,
-    object: &Node,
-    class: Class,
-    findings: &mut Findings,
-) -> Option<Report> {
-    match class {
-        Class::Task(kind) => Some(Report {
-            kind: Some(kind),
-            ..task::check(context, object, kind, findings)
-        }),
-        Class::Workload(adapter) => {
-            let Context {
-                census, manager, ..
-            } = context;
-            if let Some(name) = manager
-                && census.cluster_of(name).is_none()
-                && census.layout.lacks_manager(name)
-            {
-                findings.add(notes::unknown_manager(name, &census.layout.managers));
-            }
-            let submission = adapter.adapt(object, findings).into();
-            Some(Report {
-                kind: Some(FileKind::Manifest),
-                ..judge(context, submission, findings)
-            })
-        }
-        Class::Unknown => {
-            findings.add(unknown_kind(object));
-            Some(Report {
-                verdict: Verdict::Invalid,
-                ..Report::default()
-            })
-        }
-        Class::Object | Class::PoolConfig => None,
-    }
+fn is_config(source: &Source, options: &CheckOptions) -> bool {
+    let is_config = |object| matches!(classify(object, options.kind), Class::PoolConfig);
+    options.kind == Some(FileKind::Config) || objects(&source.documents).any(is_config)
 }
 
 fn pool_config(census: Census<'_>, text: &str) -> Report {
@@ -136,36 +88,10 @@ fn pool_config(census: Census<'_>, text: &str) -> Report {
     conclude(report, explain::diff(census, text).diagnostics)
 }
 
-fn files<'a>(census: Census<'a>, task: Option<&'a Source>) -> Files<'a> {
+fn resolver<'a>(census: Census<'a>, task: Option<&'a Source>) -> Files<'a> {
     Files {
         subject: Origin::Task,
         task,
         config: Some(&census.layout.config.source),
     }
-}
-
-fn unknown_kind(document: &Node) -> Finding {
-    Code::WrongKind
-        .at(
-            document.span,
-            "This is no kind of config that Slotwise knows.",
-        )
-        .help(
-            "Give a Determined experiment or task config, a Kubernetes manifest, or a pool config.",
-        )
-}
-
-fn nothing_to_check(first: &Node) -> Finding {
-    let kinds: Vec<&str> = workloads::ADAPTERS
-        .iter()
-        .map(|adapter| adapter.kind)
-        .collect();
-    let kind = first.get("kind");
-    Code::WrongKind
-        .at(
-            kind.span.or(first.span),
-            "Nothing here makes pods that Slotwise can check.",
-        )
-        .help(format!("It checks {}.", words::list(&kinds, "and")))
-        .suggest(words::nearest(kind.text(), &kinds))
 }

@@ -1,36 +1,46 @@
 //! The namespaces, quotas, classes and claims that a file applies along with its pods.
 
+use super::reading::Reading;
 use crate::cluster::Kind;
 use crate::cluster::records::{self, Records};
 use crate::document::{Code, Findings, Node, words};
 
-pub fn read<'a>(objects: impl Iterator<Item = &'a Node>, findings: &mut Findings) -> Records {
-    let mut records = Records::new();
-    for object in objects {
-        let kind = Kind::of(object.get("apiVersion").text(), object.get("kind").text());
-        let Some(kind) =
-            kind.filter(|kind| ![Kind::Node, Kind::Pod, Kind::ConfigMap].contains(kind))
-        else {
-            continue;
-        };
-        match records::read(kind, object.to_json().as_bytes()) {
-            Ok(record) => {
-                records.put(record);
+/// Those of all the files, and those that their operators make.
+pub fn gather<'a>(readings: impl Iterator<Item = &'a mut Reading>) -> Records {
+    let mut all = Records::new();
+    for reading in readings {
+        for entry in &mut reading.entries {
+            for object in &entry.submission.workload.objects {
+                add(object, &mut all, &mut entry.findings);
             }
-            Err(cause) => {
-                let name = object.at("metadata.name");
-                let message = format!(
-                    "{} {} cannot be read: {cause}.",
-                    kind.name(),
-                    words::quote(name.text())
-                );
-                let finding = Code::BadObject.at(name.span.or(object.span), message);
-                findings.add(finding.help("Mend it. Until then, the verdict leaves it out."));
-                if let Some(table) = records.of_kind_mut(kind) {
-                    table.mark_unreadable(object.at("metadata.namespace").text(), name.text());
-                }
+        }
+        all.absorb(std::mem::take(&mut reading.records), true);
+    }
+    all
+}
+
+pub fn add(object: &Node, records: &mut Records, findings: &mut Findings) {
+    let kind = Kind::of(object.get("apiVersion").text(), object.get("kind").text());
+    let Some(kind) = kind.filter(|kind| ![Kind::Node, Kind::Pod, Kind::ConfigMap].contains(kind))
+    else {
+        return;
+    };
+    match records::read(kind, object.to_json().as_bytes()) {
+        Ok(record) => {
+            records.put(record);
+        }
+        Err(cause) => {
+            let name = object.at("metadata.name");
+            let message = format!(
+                "{} {} cannot be read: {cause}.",
+                kind.name(),
+                words::quote(name.text())
+            );
+            let finding = Code::BadObject.at(name.span.or(object.span), message);
+            findings.add(finding.help("Mend it. Until then, the verdict leaves it out."));
+            if let Some(table) = records.of_kind_mut(kind) {
+                table.mark_unreadable(object.at("metadata.namespace").text(), name.text());
             }
         }
     }
-    records
 }

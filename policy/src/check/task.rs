@@ -1,6 +1,6 @@
 //! A Determined task, and what only such a task is told: that it leaves its pool, or would start in another.
 
-use super::judge::{Context, judge};
+use super::judge::Entry;
 use crate::admission::gates::{self, Admission};
 use crate::document::{Code, Finding, Findings, Node, words};
 use crate::placement;
@@ -10,40 +10,49 @@ use crate::platforms::determined::{self, Departure, Master, Task};
 use crate::pools::{Census, Counted, room};
 use crate::scheduling::{Candidate, View};
 use crate::submission::PodSet;
-use slotwise_api::{FileKind, Report, Verdict};
+use slotwise_api::FileKind;
 
 /// How many other pools are offered.
 const OFFERED: usize = 5;
 
-pub fn check(
-    context: Context<'_>,
-    written: &Node,
-    kind: FileKind,
-    findings: &mut Findings,
-) -> Report {
-    let context = Context {
-        manager: None,
-        ..context
-    };
-    let census = context.census;
+pub fn read(census: Census<'_>, written: &Node, kind: FileKind) -> Entry {
+    let mut findings = Findings::default();
     let master = census.layout.config.get::<Master>();
-    let task = Task::read(written, kind, census.settings.is_stock(), findings);
-    let submission = task.submit(master, findings);
-    let (Some(master), Some(pool)) = (master, submission.route.pool) else {
-        return judge(context, submission, findings);
-    };
-    for set in &submission.workload.pod_sets {
-        for finding in departures(census, master, pool, set) {
-            findings.add(finding);
-        }
+    let task = Task::read(written, kind, census.settings.is_stock(), &mut findings);
+    let mut submission = task.submit(master, &mut findings);
+    let workload = &mut submission.workload;
+    workload.kind = kind.name().to_owned();
+    workload.name = written
+        .get("name")
+        .non_empty()
+        .unwrap_or(written.get("description").text())
+        .to_owned();
+    workload.span = written.span;
+    if let Some((master, pool)) = master.zip(submission.route.pool) {
+        let found = workload
+            .pod_sets
+            .iter()
+            .flat_map(|set| departures(census, master, pool, set));
+        found.for_each(|finding| findings.add(finding));
     }
-    let report = judge(context, submission, findings);
-    if matches!(report.verdict, Verdict::Waits | Verdict::Never)
-        && let Some(finding) = elsewhere(census, master, pool, &task)
+    Entry {
+        task: Some(task),
+        ..Entry::new(Some(kind), submission, findings)
+    }
+}
+
+/// For a task that does not start now.
+pub fn offer_other_pools(census: Census<'_>, entry: &mut Entry) {
+    if let Some(task) = &entry.task
+        && let Some((master, pool)) = census
+            .layout
+            .config
+            .get::<Master>()
+            .zip(entry.submission.route.pool)
+        && let Some(finding) = elsewhere(census, master, pool, task)
     {
-        findings.add(finding);
+        entry.findings.add(finding);
     }
-    report
 }
 
 /// With a cluster, only those that change the task's nodes.

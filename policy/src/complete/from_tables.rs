@@ -6,6 +6,7 @@ use crate::classify::{Class, classify};
 use crate::document::Node;
 use crate::document::schema::{Schema, Section, Shape};
 use crate::platforms::{self, determined};
+use crate::workloads;
 use slotwise_api::FileKind;
 
 /// A place in a document, and its type in the table.
@@ -62,7 +63,7 @@ fn table_of(document: &Node) -> (&'static Schema, &'static str) {
         return (format.table)(document);
     }
     let section = match classify(document, None) {
-        Class::Workload(adapter) => adapter.kind,
+        Class::Workload(adapter) => return (&workloads::SCHEMA, adapter.section),
         Class::Object => "Pod",
         Class::Task(kind) => determined::section_of(kind),
         Class::PoolConfig | Class::Unknown => determined::section_of(FileKind::Experiment),

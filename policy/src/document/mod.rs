@@ -22,7 +22,7 @@ mod wrong_type;
 
 pub use codes::Code;
 pub use edit::Change;
-pub use finding::{Finding, Findings, Mistake};
+pub use finding::{Finding, Findings, Mistake, Repair};
 pub use lists::objects;
 pub use read::Source;
 pub use tree::{Entry, NULL, Node, Origin, Span, Style, Value};

@@ -91,7 +91,7 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     fn run(&self, mut nodes: Vec<usize>) -> Option<Vec<Arc<Pod>>> {
-        if nodes.is_empty() {
+        if nodes.is_empty() || self.first.capacity.total() >= self.set.count {
             return None;
         }
         let interaction = self.first.fit.interaction();

@@ -3,16 +3,21 @@
 mod eviction;
 mod mismatch;
 mod obstacle;
+mod packing;
+mod placer;
 pub mod quota;
+pub mod rollout;
 pub mod scale_up;
+mod search;
+mod shortage;
 mod trial;
 
 pub use mismatch::{Mismatch, mismatches};
 pub use obstacle::Obstacle;
+pub use placer::{Placer, Unit};
 pub use trial::{Hindrance, Refusing, Trial};
 
-use crate::admission::gates::Destination;
-use crate::cluster::{Cluster, Pod};
+use crate::cluster::Pod;
 use crate::scheduling::{Candidate, Capacity, Cause, Fit, View};
 use scale_up::Growth;
 use std::sync::Arc;
@@ -22,6 +27,19 @@ use std::sync::Arc;
 pub struct Copies<'a> {
     pub pod: &'a Candidate,
     pub count: i64,
+    /// The fewest that must be able to run at once.
+    pub least: i64,
+}
+
+impl<'a> Copies<'a> {
+    /// All of them must run at once.
+    pub fn of(pod: &'a Candidate, count: i64) -> Copies<'a> {
+        Copies {
+            pod,
+            count,
+            least: count,
+        }
+    }
 }
 
 pub struct Placement<'a> {
@@ -35,6 +53,8 @@ pub struct Placement<'a> {
     pub growth: Growth,
     /// What the namespace's quotas leave for it.
     pub allowance: quota::Allowance<'a>,
+    /// It fits only if the file's pods do not simply take the first nodes that they find.
+    pub needs_arranging: bool,
 }
 
 #[derive(Debug)]
@@ -53,6 +73,8 @@ pub enum Outcome<'a> {
     Never(Vec<Obstacle<'a>>),
     /// There are more copies than can be bound one by one.
     TooManyToTry,
+    /// No way was found to fit it beside the file's other pods, and no proof that there is none.
+    SearchCutShort,
 }
 
 impl Outcome<'_> {
@@ -72,48 +94,6 @@ struct Attempt<'a> {
     capacity: Capacity,
 }
 
-/// Places the sets in order, each beside those before it.
-pub fn place<'a>(
-    sets: &[Copies<'_>],
-    cluster: &'a Cluster,
-    to: Destination<'a>,
-) -> Vec<Placement<'a>> {
-    let mut now = View::now(cluster).with(to.catalog);
-    let mut idle = View::idle(cluster).with(to.catalog);
-    let mut ledger = quota::Ledger::new(cluster, to.catalog);
-    let mut placements: Vec<Placement<'a>> = Vec::new();
-    let mut rest = sets;
-    while let [set, later @ ..] = rest {
-        let first = attempt(*set, &now);
-        let lacking = set.count - first.capacity.total();
-        let mut growth = Growth::default();
-        let outcome = if lacking <= 0 {
-            Outcome::Starts
-        } else if first.capacity.is_cut_short {
-            Outcome::TooManyToTry
-        } else {
-            growth = scale_up::find(*set, lacking, &now, &idle, to);
-            for earlier in &placements {
-                growth.compete_with(&earlier.growth);
-            }
-            later_on(*set, &first, &growth, &now, &idle)
-        };
-        placements.push(Placement {
-            allowance: ledger.charge(*set, outcome.blockers()),
-            now: first.trial,
-            capacity: first.capacity,
-            outcome,
-            growth,
-        });
-        if !later.is_empty() {
-            occupy(*set, &mut now);
-            occupy(*set, &mut idle);
-        }
-        rest = later;
-    }
-    placements
-}
-
 /// What comes of a set that does not start now.
 fn later_on<'a>(
     set: Copies<'_>,
@@ -131,7 +111,13 @@ fn later_on<'a>(
         capacity,
     } = attempt(set, idle);
     let at_best = capacity.total();
-    if at_best >= set.count {
+    if at_best >= set.least {
+        // Where they can never all run at once, it waits only for the first.
+        let set = if at_best < set.count {
+            Copies::of(set.pod, set.least)
+        } else {
+            set
+        };
         let hindrances = first.trial.hindrances_on(&trial.passed);
         // The kubelet waits for a volume, and fails a pod for anything else.
         let is_volume = |each: &Hindrance<'_>| matches!(each.cause, Cause::Volume(_));
@@ -147,10 +133,10 @@ fn later_on<'a>(
     }
     match fit.tether() {
         _ if capacity.is_cut_short => Outcome::TooManyToTry,
-        None if at_best.saturating_add(growth.pods_at_best()) >= set.count => {
+        None if at_best.saturating_add(growth.pods_at_best()) >= set.least => {
             Outcome::NeedsNewNodes
         }
-        Some(_) if growth.pods_on_one_node() >= set.count => Outcome::NeedsNewNodes,
+        Some(_) if growth.pods_on_one_node() >= set.least => Outcome::NeedsNewNodes,
         _ if at_best == 0 => Outcome::Never(obstacle::find(set.pod, &trial, idle)),
         Some(cause) => Outcome::Never(vec![Obstacle::Conflict(cause)]),
         None => Outcome::Never(vec![Obstacle::TooFewNodes { at_best }]),
@@ -170,18 +156,6 @@ fn attempt<'a>(set: Copies<'_>, view: &View<'a>) -> Attempt<'a> {
     }
 }
 
-/// Binds as many of the set's pods as fit.
-fn occupy(set: Copies<'_>, view: &mut View<'_>) {
-    let pod = Arc::new(set.pod.pod.clone());
-    let mut left = set.count;
-    for (index, room) in attempt(set, view).capacity.placed {
-        for _ in 0..room.min(left) {
-            view.bind(index, pod.clone());
-            left -= 1;
-        }
-    }
-}
-
 /// How many copies of a pod bind on some nodes of a view. Past `enough`, it may stop counting.
 pub fn copies(
     pod: &Candidate,
@@ -192,49 +166,4 @@ pub fn copies(
     Fit::new(pod, view)
         .capacity(pod, view, among, enough)
         .total()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::document::{Findings, Origin, Source};
-
-    fn asking(gpus: i64) -> Candidate {
-        let text = format!(
-            "spec: {{containers: [{{resources: {{limits: {{nvidia.com/gpu: {gpus}}}}}}}]}}"
-        );
-        let source = Source::read(&text, Origin::Task, &mut Findings::default());
-        source
-            .documents
-            .first()
-            .and_then(Candidate::written)
-            .unwrap_or_default()
-    }
-
-    #[test]
-    fn a_set_is_placed_beside_those_before_it() {
-        let mut cluster = Cluster::default();
-        cluster.apply(
-            br#"{"type": "ADDED", "object": {"kind": "Node", "metadata": {"name": "a"},
-                "status": {"allocatable": {"pods": "9", "nvidia.com/gpu": "8"}}}}"#,
-        );
-        let (large, small) = (asking(5), asking(1));
-        let sets = [
-            Copies {
-                pod: &large,
-                count: 1,
-            },
-            Copies {
-                pod: &small,
-                count: 3,
-            },
-        ];
-        let settings = slotwise_api::Settings::default();
-        let to = Destination::new(&settings, "", Some(&cluster));
-        let room: Vec<i64> = place(&sets, &cluster, to)
-            .iter()
-            .map(|each| each.capacity.total())
-            .collect();
-        assert_eq!(room, [1, 3]);
-    }
 }

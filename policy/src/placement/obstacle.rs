@@ -13,6 +13,10 @@ pub enum Obstacle<'a> {
     TooFewNodes {
         at_best: i64,
     },
+    /// It would run, were it not for the file's other pods. Beside those, this many do.
+    Crowded {
+        at_best: i64,
+    },
     Unmatched(Mismatch),
     /// This many nodes would suit the pod, but for these taints.
     Untolerated {

@@ -7,7 +7,7 @@ use crate::cluster::records::Catalog;
 use crate::cluster::records::rules::ResourceQuota;
 use crate::cluster::{Cluster, Pod, Quantity, Resource};
 use crate::scheduling::Candidate;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
 use std::sync::Arc;
 
@@ -54,8 +54,22 @@ pub struct Allowance<'a> {
 pub struct Ledger<'a> {
     cluster: &'a Cluster,
     catalog: Catalog<'a>,
-    /// By namespace, quota and key: what earlier sets have taken.
-    spent: HashMap<(String, &'a str, &'a str), i64>,
+    /// By namespace, quota and key.
+    spent: HashMap<(String, &'a str, &'a str), Spent>,
+    /// Running pods that give their share back to the file's own.
+    leaving: HashSet<*const Pod>,
+    /// Running pods that never give it back, beside those that belong to their node.
+    staying: HashSet<*const Pod>,
+}
+
+/// What earlier sets have taken.
+#[derive(Default)]
+struct Spent {
+    all: i64,
+    /// By units that never end.
+    lasting: i64,
+    /// What the present unit must hold at once.
+    concurrent: i64,
 }
 
 impl<'a> Ledger<'a> {
@@ -64,7 +78,37 @@ impl<'a> Ledger<'a> {
             cluster,
             catalog,
             spent: HashMap::default(),
+            leaving: HashSet::default(),
+            staying: HashSet::default(),
         }
+    }
+
+    pub fn without(self, leaving: &[Arc<Pod>]) -> Ledger<'a> {
+        Ledger {
+            leaving: leaving.iter().map(Arc::as_ptr).collect(),
+            ..self
+        }
+    }
+
+    pub fn keeping(self, staying: &[Arc<Pod>]) -> Ledger<'a> {
+        Ledger {
+            staying: staying.iter().map(Arc::as_ptr).collect(),
+            ..self
+        }
+    }
+
+    /// The sets that were charged since the last call run at once. With `stays`, they never end.
+    pub fn end_unit(&mut self, stays: bool) {
+        for spent in self.spent.values_mut() {
+            let concurrent = std::mem::take(&mut spent.concurrent);
+            if stays {
+                spent.lasting = spent.lasting.saturating_add(concurrent);
+            }
+        }
+    }
+
+    fn stays(&self, pod: &Arc<Pod>) -> bool {
+        pod.is_lasting() || self.staying.contains(&Arc::as_ptr(pod))
     }
 
     /// `going` are pods that end before the set starts in any case.
@@ -78,9 +122,14 @@ impl<'a> Ledger<'a> {
                 budget.key,
             );
             let spent = self.spent.entry(key).or_default();
-            budget.used = budget.used.saturating_add(*spent);
-            budget.lasting = *spent;
-            *spent = spent.saturating_add(budget.per_pod.saturating_mul(set.count));
+            budget.used = budget.used.saturating_add(spent.all);
+            budget.lasting = spent.lasting.saturating_add(spent.concurrent);
+            spent.all = spent
+                .all
+                .saturating_add(budget.per_pod.saturating_mul(set.count));
+            spent.concurrent = spent
+                .concurrent
+                .saturating_add(budget.per_pod.saturating_mul(set.least));
 
             allowance.copies = Some(
                 budget
@@ -90,14 +139,14 @@ impl<'a> Ledger<'a> {
             if budget.copies_now() < set.count {
                 let lasting = self
                     .holders(namespace, budget.quota)
-                    .filter(|pod| pod.is_lasting());
+                    .filter(|pod| self.stays(pod));
                 budget.lasting = budget.lasting.saturating_add(sum(&budget.measure, lasting));
                 allowance.short.push(budget);
             }
         }
         allowance
             .short
-            .sort_by_key(|budget| (budget.copies_at_best() >= set.count, budget.copies_now()));
+            .sort_by_key(|budget| (budget.copies_at_best() >= set.least, budget.copies_now()));
         allowance.blockers = self
             .blockers(set, &allowance.short, going)
             .unwrap_or_default();
@@ -139,7 +188,7 @@ impl<'a> Ledger<'a> {
         }
         // A quota that is yet to be applied has no status.
         let used = match quota.status.used.get(key) {
-            Some(used) => unit.amount(used),
+            Some(used) => (unit.amount(used) - self.given_back(namespace, quota, &measure)).max(0),
             None if measure == Measure::Other => self.claimed_in(namespace, name).units(),
             None => sum(&measure, self.holders(namespace, quota)),
         };
@@ -178,7 +227,20 @@ impl<'a> Ledger<'a> {
         quota: &'a ResourceQuota,
     ) -> impl Iterator<Item = &'a Arc<Pod>> {
         let pods = self.cluster.pods_in(namespace);
-        pods.filter(|pod| !pod.ended && quota.covers(pod))
+        pods.filter(|pod| {
+            !pod.ended && quota.covers(pod) && !self.leaving.contains(&Arc::as_ptr(pod))
+        })
+    }
+
+    fn given_back(&self, namespace: &str, quota: &ResourceQuota, measure: &Measure) -> i64 {
+        if self.leaving.is_empty() {
+            return 0;
+        }
+        let leaving = self
+            .cluster
+            .pods_in(namespace)
+            .filter(|pod| self.leaving.contains(&Arc::as_ptr(pod)));
+        sum(measure, leaving.filter(|pod| quota.covers(pod)))
     }
 
     /// For each budget the largest holders, less any that the others make up for. `None` if no pods' end is enough.
@@ -223,7 +285,7 @@ impl<'a> Ledger<'a> {
             };
             let holders = self.holders(namespace, budget.quota);
             let mut holders: Vec<&Arc<Pod>> = holders
-                .filter(|pod| !pod.is_lasting() && !is_gone(pod))
+                .filter(|pod| !self.stays(pod) && !is_gone(pod))
                 .collect();
             holders.sort_by_key(|pod| (share(budget, pod), Reverse(&pod.name)));
             while *owed.get(place)? > 0 {

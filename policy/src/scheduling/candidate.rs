@@ -18,6 +18,8 @@ pub struct Candidate {
     pub os: String,
     /// Whether it keeps off nodes that Determined has disabled.
     pub avoids_disabled: bool,
+    /// It is a DaemonSet's.
+    pub is_one_per_node: bool,
     /// A controller makes it again, however often it fails.
     pub is_made_again: bool,
     /// How many of the last tolerations come from ExtendedResourceToleration.
@@ -39,6 +41,7 @@ impl Candidate {
             widest: Vec::new(),
             os: String::new(),
             avoids_disabled: false,
+            is_one_per_node: false,
             is_made_again: false,
             granted: 0,
         }

@@ -167,7 +167,7 @@ impl Fit {
             .unwrap_or_else(|| resources::copies(&candidate.needs, machine, &load.requested))
             .min(self.volumes.room(machine, load))
             .min(self.devices.room(machine, load));
-        if candidate.pod.ports.is_empty() {
+        if candidate.pod.ports.is_empty() && !candidate.is_one_per_node {
             copies
         } else {
             copies.min(1)

@@ -22,7 +22,7 @@ pub struct View<'a> {
     machine_of: fn(&Host) -> Option<&Machine>,
     load_of: fn(&Host) -> &Load,
     /// By a node's index: the load that it has in place of `load_of`'s.
-    changed: HashMap<usize, Load>,
+    changed: HashMap<usize, Arc<Load>>,
 }
 
 impl<'a> View<'a> {
@@ -56,7 +56,7 @@ impl<'a> View<'a> {
     pub fn unbind(&mut self, index: usize, gone: &Pod) {
         if let Some((_, load)) = self.node(index) {
             let rest = load.with_only(|pod| !std::ptr::eq(pod, gone));
-            self.changed.insert(index, rest);
+            self.changed.insert(index, Arc::new(rest));
         }
     }
 
@@ -65,8 +65,8 @@ impl<'a> View<'a> {
         let Some(host) = self.cluster.hosts().get(index) else {
             return;
         };
-        let before = || (self.load_of)(host).clone();
-        self.changed.entry(index).or_insert_with(before).bind(pod);
+        let before = || Arc::new((self.load_of)(host).clone());
+        Arc::make_mut(self.changed.entry(index).or_insert_with(before)).bind(pod);
     }
 
     pub fn cluster(&self) -> &'a Cluster {
@@ -118,17 +118,21 @@ impl<'a> View<'a> {
     /// The pods that a pod can count on being near. To wait for pods to end is not to lose those.
     pub(super) fn company(&self, index: usize) -> &Load {
         let running = self.cluster.hosts().get(index).map(|host| &host.load);
-        self.changed.get(&index).or(running).unwrap_or(&NOTHING)
+        self.changed
+            .get(&index)
+            .map(Arc::as_ref)
+            .or(running)
+            .unwrap_or(&NOTHING)
     }
 
     pub(super) fn may_have_repellers(&self) -> bool {
-        let repels = |load: &Load| !load.repellers.is_empty();
+        let repels = |load: &Arc<Load>| !load.repellers.is_empty();
         self.cluster.has_repellers() || self.changed.values().any(repels)
     }
 
     fn load<'v>(&'v self, index: usize, host: &'v Host) -> &'v Load {
         self.changed
             .get(&index)
-            .unwrap_or_else(|| (self.load_of)(host))
+            .map_or_else(|| (self.load_of)(host), Arc::as_ref)
     }
 }

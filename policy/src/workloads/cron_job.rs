@@ -1,16 +1,22 @@
 //! A CronJob, as one of its Jobs.
 
-use super::Adapter;
 use super::job;
+use super::template::if_true;
+use super::{Adapter, Making};
 use crate::document::Node;
 use crate::submission::Workload;
 
 pub const ADAPTER: Adapter = Adapter {
     kind: "CronJob",
-    api_version: "batch/v1",
+    api_versions: &["batch/v1"],
+    section: "CronJob",
     workload,
 };
 
-fn workload(cron_job: &Node) -> Workload {
-    job::of_spec(cron_job, cron_job.at("spec.jobTemplate.spec"))
+fn workload(cron_job: &Node, _: &mut Making<'_>) -> Workload {
+    let job = job::of_spec(cron_job, cron_job.at("spec.jobTemplate.spec"));
+    Workload {
+        suspended: if_true(cron_job.at("spec.suspend")).or(job.suspended),
+        ..job
+    }
 }

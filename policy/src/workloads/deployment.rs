@@ -1,18 +1,55 @@
 //! A Deployment.
 
-use super::Adapter;
-use super::template::{NEW_REVISION, pod_set};
-use crate::document::Node;
-use crate::submission::Workload;
+use super::template::{NEW_REVISION, if_true, old_pods, pod_set, share};
+use super::{Adapter, Making};
+use crate::document::{Change, Node, Repair};
+use crate::submission::{Lifetime, Strategy, Update, Workload};
 
 pub const ADAPTER: Adapter = Adapter {
     kind: "Deployment",
-    api_version: "apps/v1",
+    api_versions: &["apps/v1"],
+    section: "Deployment",
     workload,
 };
 
-fn workload(deployment: &Node) -> Workload {
+fn workload(deployment: &Node, _: &mut Making<'_>) -> Workload {
     let mut pods = pod_set(deployment, deployment.get("spec"), "replicas");
     pods.template.labels = vec![("pod-template-hash", NEW_REVISION.to_owned())];
-    pods.into()
+    let update = Update {
+        old: old_pods(deployment, deployment.at("spec.selector")),
+        strategy: strategy(deployment.get("spec"), pods.count),
+    };
+    Workload {
+        lifetime: Lifetime::Stays,
+        suspended: if_true(deployment.at("spec.paused")),
+        update: Some(update),
+        ..pods.into()
+    }
+}
+
+/// By default a quarter of the pods may be away, which for up to three is none.
+fn strategy(spec: &Node, replicas: i64) -> Strategy {
+    let (written, rolling) = (spec.get("strategy"), spec.at("strategy.rollingUpdate"));
+    let unavailable = share(rolling.get("maxUnavailable"), replicas).unwrap_or(replicas / 4);
+    let may_surge = share(rolling.get("maxSurge"), 100) != Some(0);
+    if written.get("type").text() == "Recreate" || unavailable > 0 || !may_surge {
+        return Strategy::MakesRoom;
+    }
+    let change = Change::set(
+        spec.span,
+        &["strategy", "rollingUpdate", "maxUnavailable"],
+        1.into(),
+    );
+    Strategy::Surges {
+        span: rolling
+            .get("maxUnavailable")
+            .span
+            .or(spec.key_span("strategy"))
+            .or(spec.key_span("template")),
+        fix: Repair {
+            title: "Set `maxUnavailable: 1`".to_owned(),
+            changes: vec![change],
+            safe: false,
+        },
+    }
 }

@@ -1,17 +1,18 @@
 //! A Job.
 
-use super::Adapter;
-use super::template::{NEW_REVISION, pod_set};
+use super::template::{NEW_REVISION, if_true, pod_set};
+use super::{Adapter, Making};
 use crate::document::Node;
 use crate::submission::Workload;
 
 pub const ADAPTER: Adapter = Adapter {
     kind: "Job",
-    api_version: "batch/v1",
+    api_versions: &["batch/v1"],
+    section: "Job",
     workload,
 };
 
-fn workload(job: &Node) -> Workload {
+fn workload(job: &Node, _: &mut Making<'_>) -> Workload {
     of_spec(job, job.get("spec"))
 }
 
@@ -32,5 +33,9 @@ pub fn of_spec(owner: &Node, spec: &Node) -> Workload {
             NEW_REVISION.to_owned(),
         ),
     ];
-    pods.into()
+    pods.least = Some(pods.count.min(1));
+    Workload {
+        suspended: if_true(spec.get("suspend")),
+        ..pods.into()
+    }
 }

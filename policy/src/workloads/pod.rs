@@ -1,16 +1,17 @@
 //! A bare Pod.
 
-use super::Adapter;
+use super::{Adapter, Making};
 use crate::document::Node;
-use crate::submission::{Places, PodSet, Template, Workload};
+use crate::submission::{Lifetime, OldPods, Places, PodSet, Strategy, Template, Update, Workload};
 
 pub const ADAPTER: Adapter = Adapter {
     kind: "Pod",
-    api_version: "v1",
+    api_versions: &["v1"],
+    section: "Pod",
     workload,
 };
 
-fn workload(pod: &Node) -> Workload {
+fn workload(pod: &Node, _: &mut Making<'_>) -> Workload {
     let template = Template {
         pod: pod.clone(),
         namespace: pod.at("metadata.namespace").text().to_owned(),
@@ -23,11 +24,19 @@ fn workload(pod: &Node) -> Workload {
         spec_path: vec!["spec"],
         ..Places::default()
     };
-    PodSet {
-        template,
-        count: 1,
-        slots: None,
-        places,
+    let name = pod.at("metadata.name").non_empty();
+    Workload {
+        pod_sets: vec![PodSet {
+            template,
+            count: 1,
+            places,
+            ..PodSet::default()
+        }],
+        lifetime: Lifetime::Stays,
+        update: name.map(|name| Update {
+            old: OldPods::Named(name.to_owned()),
+            strategy: Strategy::MakesRoom,
+        }),
+        ..Workload::default()
     }
-    .into()
 }

@@ -1,18 +1,19 @@
 //! A StatefulSet.
 
-use super::Adapter;
-use super::template::{NEW_REVISION, pod_set};
+use super::template::{NEW_REVISION, old_pods, pod_set};
+use super::{Adapter, Making};
 use crate::document::Node;
-use crate::submission::Workload;
+use crate::submission::{Lifetime, Strategy, Update, Workload};
 use foldhash::HashSet;
 
 pub const ADAPTER: Adapter = Adapter {
     kind: "StatefulSet",
-    api_version: "apps/v1",
+    api_versions: &["apps/v1"],
+    section: "StatefulSet",
     workload,
 };
 
-fn workload(set: &Node) -> Workload {
+fn workload(set: &Node, _: &mut Making<'_>) -> Workload {
     let mut pods = pod_set(set, set.get("spec"), "replicas");
     pods.template.labels = vec![("controller-revision-hash", NEW_REVISION.to_owned())];
     add_claims(set, &mut pods.template.pod);
@@ -20,7 +21,20 @@ fn workload(set: &Node) -> Workload {
     pods.template.claim_templates = templates
         .map(|claim| with_series(claim, set, pods.count))
         .collect();
-    pods.into()
+    let kind = set.at("spec.updateStrategy.type");
+    let update = Update {
+        old: old_pods(set, set.at("spec.selector")),
+        strategy: if kind.text() == "OnDelete" {
+            Strategy::OnDelete(kind.span)
+        } else {
+            Strategy::MakesRoom
+        },
+    };
+    Workload {
+        lifetime: Lifetime::Stays,
+        update: Some(update),
+        ..pods.into()
+    }
 }
 
 fn first_ordinal(set: &Node) -> i64 {

@@ -1,20 +1,24 @@
 //! What controllers that stamp out a pod template have in common.
 
-use crate::document::Node;
-use crate::submission::{Places, PodSet, Template, empty_pod};
+use crate::document::{Node, Span};
+use crate::submission::{OldPods, Places, PodSet, Template, empty_pod};
 
 /// Stands for a hash or a UID that a controller puts in a label. No running pod has it.
 pub const NEW_REVISION: &str = "new-revision";
 
 /// The pods of a `spec` that holds a `template`, and their number under `count_key`.
 pub fn pod_set(object: &Node, spec: &Node, count_key: &str) -> PodSet {
+    pod_set_under(object, spec, "template", spec.get(count_key))
+}
+
+/// The same for a template under any key of `holder`. Without a count, there is one pod.
+pub fn pod_set_under(object: &Node, holder: &Node, key: &'static str, count: &Node) -> PodSet {
     let mut pod = empty_pod();
-    for entry in spec.get("template").entries() {
+    for entry in holder.get(key).entries() {
         if entry.value.is_map() {
             pod.set(&entry.key, entry.value.clone());
         }
     }
-    let count = spec.get(count_key);
     PodSet {
         template: Template {
             pod,
@@ -24,12 +28,33 @@ pub fn pod_set(object: &Node, spec: &Node, count_key: &str) -> PodSet {
             ..Template::default()
         },
         count: count.int().unwrap_or(1).max(0),
-        slots: None,
         places: Places {
-            size: count.span.or(spec.key_span("template")),
+            size: count.span.or(holder.key_span(key)).or(object.span),
             count: count.span,
-            root: spec.span,
-            spec_path: vec!["template", "spec"],
+            root: holder.span,
+            spec_path: vec![key, "spec"],
         },
+        ..PodSet::default()
     }
+}
+
+/// The running pods that a label selector picks, of those that are named after the object.
+pub fn old_pods(object: &Node, selector: &Node) -> OldPods {
+    OldPods::Selected {
+        selector: slotwise_json::read(selector.to_json().as_bytes()).unwrap_or_default(),
+        prefix: format!("{}-", object.at("metadata.name").text()),
+    }
+}
+
+/// Where a flag such as `suspend` is set.
+pub fn if_true(flag: &Node) -> Option<Span> {
+    flag.is_true().then_some(flag.span)
+}
+
+/// A number, or a percentage of `whole` that is rounded down. `None` if it is not written.
+pub fn share(value: &Node, whole: i64) -> Option<i64> {
+    let percent = || value.text().strip_suffix('%')?.parse::<i64>().ok();
+    value
+        .int()
+        .or_else(|| Some(whole.saturating_mul(percent()?) / 100))
 }

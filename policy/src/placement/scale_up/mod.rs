@@ -240,7 +240,7 @@ pub fn for_one(pod: &Candidate, cluster: &Cluster, to: Destination<'_>) -> Optio
     }
     let view = View::idle(cluster).with(to.catalog);
     let fit = Fit::new(pod, &view);
-    let demand = Demand::new(Copies { pod, count: 1 }, &fit, cluster, to);
+    let demand = Demand::new(Copies::of(pod, 1), &fit, cluster, to);
     let counter = Counter {
         demand: &demand,
         view: &view,

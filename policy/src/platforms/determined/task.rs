@@ -192,6 +192,9 @@ impl Task {
             .unwrap_or_default();
         admission::check(&template.pod, "Pod", findings);
         PodSet {
+            name: String::new(),
+            least: None,
+            stage: 0,
             template,
             count: self.slots.checked_div(per_pod).unwrap_or(1),
             slots: Some(per_pod),

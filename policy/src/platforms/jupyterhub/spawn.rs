@@ -284,8 +284,8 @@ impl Hub {
         let workload = PodSet {
             template,
             count: 1,
-            slots: None,
             places,
+            ..PodSet::default()
         }
         .into();
         Submission {

@@ -1,0 +1,85 @@
+//! A workload that is running already, in words.
+
+use super::Subject;
+use super::waiting::Delay;
+use crate::assumption::{Assumption, Bearing};
+use crate::document::{Code, Finding, words};
+use crate::placement::Placement;
+use crate::placement::rollout::Stall;
+use crate::submission::Strategy;
+use slotwise_api::WaitsFor;
+
+const HELP: &str = "Let an old pod go first, with `maxUnavailable: 1` or the strategy `Recreate`.";
+
+fn strategy(subject: Subject<'_>) -> Option<&Strategy> {
+    let update = subject
+        .workload
+        .update
+        .as_ref()
+        .filter(|_| subject.replaced > 0)?;
+    Some(&update.strategy)
+}
+
+fn clause(stall: Stall) -> String {
+    let what = if stall.is_on_quota { "quota" } else { "room" };
+    format!(
+        "its rollout needs {what} for one more pod, since with a `maxUnavailable` of 0 its old pods keep theirs"
+    )
+}
+
+/// With the fix, whether it stalls for now or for good.
+pub fn stalled(subject: Subject<'_>) -> Option<Finding> {
+    let (stall, Strategy::Surges { span, fix }) = (subject.stall?, strategy(subject)?) else {
+        return None;
+    };
+    let finding = Code::RolloutStalls.at(*span, format!("As an update, {}.", clause(stall)));
+    Some(finding.help(HELP).fix_all(&fix.title, fix.changes.clone()))
+}
+
+pub fn delay(subject: Subject<'_>) -> Option<Delay> {
+    let (stall, Strategy::Surges { span, .. }) = (subject.stall?, strategy(subject)?) else {
+        return None;
+    };
+    let waits_for = vec![if stall.is_on_quota {
+        WaitsFor::Quota
+    } else {
+        WaitsFor::Capacity
+    }];
+    Some(Delay {
+        waits_for,
+        clause: clause(stall),
+        span: *span,
+        help: HELP,
+    })
+}
+
+pub fn assumptions(subject: Subject<'_>, _: &Placement<'_>) -> Vec<Assumption> {
+    let old = words::count(subject.replaced, "running pod");
+    match strategy(subject) {
+        Some(Strategy::OnDelete(span)) => {
+            let assumption = Assumption::new(
+                "rollout",
+                Bearing::Stops,
+                format!("someone deletes its {old}"),
+            );
+            vec![
+                assumption
+                    .at(*span)
+                    .help("Its controller does not replace them by itself."),
+            ]
+        }
+        Some(Strategy::Surges { span, .. }) if subject.stall.is_some() => {
+            let assumption = Assumption::new(
+                "rollout",
+                Bearing::Helps,
+                format!("its pod template differs from that of its {old}"),
+            );
+            vec![
+                assumption
+                    .at(*span)
+                    .help("An unchanged template starts no rollout."),
+            ]
+        }
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,7 @@
+//! The operators of clusters, notebooks and model servers.
+
+use super::Adapter;
+
+pub const ADAPTERS: &[Adapter] = &[];
+
+pub const TABLE: &str = "";
