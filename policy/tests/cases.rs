@@ -50,6 +50,7 @@ fn unmet<'a>(report: &Report, want: &'a Value) -> Vec<&'a str> {
                     .any(|each| each.severity != Severity::Info)
         }
         "noFix" => !fixes.any(|fix| is_in(wanted, &value(fix).to_string())),
+        "workloads" => *wanted == report.workloads.len(),
         "topic" | "why" => true,
         _ => false,
     };
