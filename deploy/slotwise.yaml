@@ -54,6 +54,9 @@ rules:
   - apiGroups: [topology.node.k8s.io]
     resources: [noderesourcetopologies]
     verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [localqueues, clusterqueues, resourceflavors]
+    verbs: [list, watch]
   # cluster-autoscaler's node groups, and no other ConfigMap.
   - apiGroups: [""]
     resources: [configmaps]

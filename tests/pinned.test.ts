@@ -111,7 +111,8 @@ for (const [name, scene] of Object.entries(SCENES)) {
     const commands = [["pools"], ...questions(scene, pools).flatMap(([, , command]) => (command ? [command] : []))];
     const transcript = (command: string[]): string => {
       const { stdout, stderr, status } = run(scene, command);
-      return `${layOut({ [`$ slotwise ${command.join(" ")}`]: asJson(command) })}${stderr}${stdout}exit ${status}\n\n`;
+      const ageless = stderr.replace(/is \d+ \w+ old/, "is so old");
+      return `${layOut({ [`$ slotwise ${command.join(" ")}`]: asJson(command) })}${ageless}${stdout}exit ${status}\n\n`;
     };
     pin(`${name}.cli.txt`, commands.map(transcript).join(""));
   });

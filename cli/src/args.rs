@@ -10,7 +10,7 @@ use std::path::PathBuf;
 #[command(
     version,
     about,
-    after_help = "Exit status: 0; 1 if a file is invalid or would never run; 2 if the job could not be done."
+    after_help = "Exit status: 0; 1 if a file is invalid or would never run, or as --fail-on says; 2 if the job could not be done."
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -25,11 +25,34 @@ pub struct Cli {
 pub enum Output {
     Table,
     Json,
+    /// For code scanning. Only with `check`
+    Sarif,
+    /// For test reports. Only with `check`
+    Junit,
+    /// Annotations for GitHub Actions. Only with `check`
+    Github,
+}
+
+/// Each includes those before it.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FailOn {
+    Invalid,
+    Never,
+    Waits,
+    Warning,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FailDiffOn {
+    /// Any pool is added, removed or changed
+    Change,
+    /// A pool is removed, or loses a node or a slot
+    Loss,
 }
 
 #[derive(Args, Clone)]
 pub struct Inputs {
-    /// master.yaml, Helm values or profile ConfigMaps. Repeat it for ConfigMaps in several files
+    /// master.yaml, Helm values or profile ConfigMaps. Repeat it for ConfigMaps or hub values in several files
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Vec<PathBuf>,
     /// The output of `kubectl get nodes,pods,namespaces -A -o json`, with quotas, classes and claims if you add them. May repeat
@@ -38,6 +61,9 @@ pub struct Inputs {
     /// A context of the kubeconfig to read a cluster from. May repeat
     #[arg(long, global = true, value_name = "[MANAGER=]NAME")]
     pub context: Vec<String>,
+    /// Read the cluster of the kubeconfig's current context
+    #[arg(long, global = true)]
+    pub live: bool,
     /// Whose way of building pods and finding pools to follow
     #[arg(long, global = true, default_value = "consistent", value_parser = ["consistent", "determined-0.38"])]
     pub rules: String,
@@ -67,19 +93,38 @@ pub enum Command {
     /// Check task configs, manifests or pool configs, and say whether they would run
     Check(Check),
     /// Show what a change of config would do to each pool
-    Diff { old: PathBuf, new: PathBuf },
+    Diff {
+        old: PathBuf,
+        new: PathBuf,
+        /// Exit with 1 on this, besides errors in the new config
+        #[arg(long, value_name = "WHAT")]
+        fail_on: Option<FailDiffOn>,
+    },
     /// Say where the slots went
     #[command(subcommand)]
     Explain(Subject),
     /// Serve the dashboard, with a read-only feed of each cluster
     Serve(Serve),
+    /// Print all that the rules read as one file, without secrets, for --cluster to load
+    Snapshot,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
 pub struct Check {
-    /// `-` is standard input
-    #[arg(required = true, value_name = "FILE")]
-    pub files: Vec<PathBuf>,
+    /// A directory means the YAML and JSON files below it. `-` is standard input
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Apply the files as a whole, so that they share nodes, quotas, classes and claims
+    #[arg(long)]
+    pub together: bool,
+    /// Exit with 1 on this, or worse
+    #[arg(long, default_value = "never", value_name = "WHAT")]
+    pub fail_on: FailOn,
+    /// Skip a named file that is no config or manifest, as one in a directory is
+    #[arg(long)]
+    pub skip_unknown: bool,
     /// Rewrite the files with each safe fix. Standard input goes to standard output
     #[arg(long)]
     pub fix: bool,

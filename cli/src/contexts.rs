@@ -1,16 +1,22 @@
 //! Reads a cluster through the kubeconfig.
 
 use crate::print;
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use axum::http::StatusCode;
 use http_body_util::BodyExt;
 use kube::api::ListParams;
-use kube::config::KubeConfigOptions;
+use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 use slotwise_policy::{DumpReader, Gap, Kind, Site};
 use std::time::Duration;
 
 const PAGE: u32 = 2000;
+
+pub fn current() -> Result<String> {
+    let config = Kubeconfig::read().context("--live: cannot read the kubeconfig")?;
+    let name = config.current_context.filter(|name| !name.is_empty());
+    name.context("--live: the kubeconfig has no current context")
+}
 
 pub async fn client(context: &str) -> Result<Client> {
     let mut config = Config::from_kubeconfig(&KubeConfigOptions {

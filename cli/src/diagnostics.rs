@@ -30,6 +30,12 @@ pub fn warn(all: &[Diagnostic], config: &[File]) {
     anstream::eprint!("{}", render(all, config, &[]));
 }
 
+/// The file, and the line in it, of a line of the files as they were joined.
+pub fn locate(line: usize, files: &[File]) -> Option<(&str, usize)> {
+    let found = *lines(files).get(line.checked_sub(1)?)?;
+    Some((found.file, found.number))
+}
+
 #[derive(Clone, Copy)]
 struct Line<'a> {
     file: &'a str,

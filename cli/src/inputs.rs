@@ -2,8 +2,9 @@
 
 use crate::args::Inputs;
 use crate::files::{self, File};
-use crate::{contexts, diagnostics};
+use crate::{contexts, diagnostics, print, snapshot};
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use slotwise_policy::{
     Diagnostic, DumpReader, Loading, NodeTemplate, PluginChoice, Severity, Site,
@@ -19,6 +20,8 @@ pub struct Loaded {
     /// The config is these, as documents of one text.
     pub config: Vec<File>,
     pub diagnostics: Vec<Diagnostic>,
+    /// When the oldest of the snapshots was taken.
+    pub oldest: Option<Timestamp>,
 }
 
 /// Splits `[MANAGER=]REST`.
@@ -171,7 +174,24 @@ impl Loaded {
         // The pools' own diagnostics repeat the rest.
         found.retain(|found| matches!(found.code.as_str(), "bad-object" | "truncated"));
         self.diagnostics.extend(found);
+        self.tell_age(path);
         Ok(())
+    }
+
+    fn tell_age(&mut self, path: &str) {
+        let Some(written) = self.site.saved_at() else {
+            return;
+        };
+        let Ok(saved_at) = written.parse::<Timestamp>() else {
+            return print::warn(&format!(
+                "{path}: this snapshot does not say when it was taken"
+            ));
+        };
+        let age = snapshot::age(saved_at);
+        print::warn(&format!(
+            "{path}: this snapshot is {age}, from {saved_at:.0}"
+        ));
+        self.oldest = self.oldest.into_iter().chain([saved_at]).min();
     }
 }
 

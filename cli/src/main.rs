@@ -12,9 +12,11 @@ mod pools;
 mod print;
 mod secrets;
 mod serve;
+mod snapshot;
 
-use args::{Cli, Command};
-use clap::Parser;
+use anyhow::ensure;
+use args::{Cli, Command, Output};
+use clap::{CommandFactory, Parser};
 use std::process::ExitCode;
 
 /// Whether everything that was judged passed.
@@ -22,23 +24,42 @@ type Outcome = anyhow::Result<bool>;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let Cli {
-        command,
-        inputs,
-        output,
-    } = Cli::parse();
-    let outcome = match command {
-        Command::Pools => pools::list(&inputs, output).await,
-        Command::Diff { old, new } => pools::diff(&inputs, old, new, output).await,
-        Command::Check(options) => check::run(&inputs, &options, output).await,
-        Command::Explain(subject) => explain::run(&inputs, &subject, output).await,
-        Command::Serve(options) => serve::run(&inputs, options).await,
-    };
-    match outcome {
+    match run(Cli::parse()).await {
         Ok(passed) => ExitCode::from(u8::from(!passed)),
         Err(error) => {
             print::warn(&format!("{error:#}"));
             ExitCode::from(2)
+        }
+    }
+}
+
+async fn run(
+    Cli {
+        command,
+        mut inputs,
+        output,
+    }: Cli,
+) -> Outcome {
+    ensure!(
+        matches!(output, Output::Table | Output::Json) || matches!(command, Command::Check(_)),
+        "only `check` has this --output; use table or json"
+    );
+    if inputs.live {
+        inputs.context.push(contexts::current()?);
+    }
+    match command {
+        Command::Pools => pools::list(&inputs, output).await,
+        Command::Diff { old, new, fail_on } => {
+            pools::diff(&inputs, old, new, fail_on, output).await
+        }
+        Command::Check(options) => check::run(&inputs, &options, output).await,
+        Command::Explain(subject) => explain::run(&inputs, &subject, output).await,
+        Command::Serve(options) => serve::run(&inputs, options).await,
+        Command::Snapshot => snapshot::run(&inputs).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "slotwise", &mut script);
+            print::bytes(&script).map(|()| true)
         }
     }
 }

@@ -1,6 +1,6 @@
 //! `slotwise pools` and `slotwise diff`.
 
-use crate::args::{Inputs, Output};
+use crate::args::{FailDiffOn, Inputs, Output};
 use crate::diagnostics::{self, has_errors};
 use crate::files::File;
 use crate::inputs::Loaded;
@@ -65,6 +65,7 @@ pub async fn list(inputs: &Inputs, output: Output) -> Outcome {
         mut site,
         config,
         diagnostics,
+        ..
     } = inputs.load().await?;
     ensure!(
         !site.config().is_empty(),
@@ -122,7 +123,13 @@ fn change(pool: &PoolChange) -> Vec<String> {
     .concat()
 }
 
-pub async fn diff(inputs: &Inputs, old: PathBuf, new: PathBuf, output: Output) -> Outcome {
+pub async fn diff(
+    inputs: &Inputs,
+    old: PathBuf,
+    new: PathBuf,
+    fail_on: Option<FailDiffOn>,
+    output: Output,
+) -> Outcome {
     let new = File::read(&new)?;
     let inputs = Inputs {
         config: vec![old],
@@ -135,10 +142,25 @@ pub async fn diff(inputs: &Inputs, old: PathBuf, new: PathBuf, output: Output) -
     ensure!(!diff.pools.is_empty(), "cannot read the new config");
     print::out(&match output {
         Output::Json => print::json(&diff)?,
-        Output::Table => print::table(
+        _ => print::table(
             "POOL,CHANGE,NODES,TOTAL,FREE,GAINS,LOSES",
             diff.pools.iter().map(change),
         ),
     })?;
-    Ok(!has_errors(&diff.diagnostics))
+    let is_counted = |pool: &PoolChange| pool.before.is_some_and(|size| size.slots.is_some());
+    ensure!(
+        fail_on.is_none() || diff.pools.iter().any(is_counted),
+        "--fail-on compares counts, and the old config has none: pass --cluster FILE, --context NAME or --live"
+    );
+    let fails = |pool: &PoolChange| match fail_on {
+        Some(FailDiffOn::Change) => pool.changed,
+        Some(FailDiffOn::Loss) => is_a_loss(pool),
+        None => false,
+    };
+    Ok(!has_errors(&diff.diagnostics) && !diff.pools.iter().any(fails))
+}
+
+fn is_a_loss(pool: &PoolChange) -> bool {
+    let total = |size: Option<PoolSize>| size.and_then(|size| size.slots).map(|slots| slots.total);
+    pool.after.is_none() || !pool.lost.is_empty() || total(pool.after) < total(pool.before)
 }

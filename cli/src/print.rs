@@ -6,9 +6,10 @@ use serde::Serialize;
 use slotwise_policy::Slots;
 use std::io::{self, ErrorKind, Write};
 
-/// A control character, or one that reorders text.
+/// A control character, one that reorders text, or one that XML cannot hold.
 fn acts_on_terminal(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// On one line, and with nothing that a terminal acts on.

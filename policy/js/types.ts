@@ -229,6 +229,16 @@ allocatable: Record<string, string | number>,
  */
 maxNodes?: number, };
 
+export type OfferingCount = { 
+/**
+ * The names of its profile and choices.
+ */
+name: string, 
+/**
+ * How many more of it start now.
+ */
+notebooks: number, };
+
 /**
  * Who wrote a value. It survives merging, so a merged pod can say where each line came from.
  */
@@ -247,6 +257,15 @@ export type PodLine = { text: string,
  * Who wrote the line.
  */
 layer: Origin, };
+
+/**
+ * Some copies of one pod.
+ */
+export type PodSetReport = { name: string, line?: number, pods: number, pod: Record<string, unknown> | null, 
+/**
+ * Where one of them passes every filter now, beside the file's pods before it.
+ */
+nodes: Array<string>, };
 
 export type Pool = { manager: string, name: string, 
 /**
@@ -280,7 +299,11 @@ growth?: string,
 /**
  * JupyterHub only.
  */
-sizes?: Array<SizeCount>, };
+sizes?: Array<SizeCount>, 
+/**
+ * Zero to JupyterHub only: each pod that a user can pick, and that lands in this pool.
+ */
+offerings?: Array<OfferingCount>, };
 
 export type PoolChange = { manager: string, name: string, label: string, changed: boolean, 
 /**
@@ -420,7 +443,15 @@ capacity: number | null,
 /**
  * Every other node, with all of its reasons.
  */
-refusals: Array<Refusal>, };
+refusals: Array<Refusal>, 
+/**
+ * Everything in the file that makes pods. With several, the fields above describe the worst.
+ */
+workloads: Array<WorkloadReport>, 
+/**
+ * The documents that were not judged.
+ */
+skipped: Array<Skipped>, };
 
 /**
  * Whose way of building pods and finding pools to follow.
@@ -458,6 +489,8 @@ export type SizeCount = {
  */
 name: string | null, withoutGpu: number, withGpu: number, };
 
+export type Skipped = { kind: string, name: string, line?: number, reason: string, };
+
 /**
  * `total = used + free + stranded + offline`.
  */
@@ -482,7 +515,15 @@ offline: number, };
 /**
  * What a user picks on JupyterHub's spawn page.
  */
-export type Spawn = { user?: string, image?: string, size?: string, gpus?: number, };
+export type Spawn = { user?: string, image?: string, size?: string, gpus?: number, 
+/**
+ * Zero to JupyterHub only: a profile's slug. The default one if absent.
+ */
+profile?: string, 
+/**
+ * A choice's key for each of the profile's options. The default choice for any that is left out.
+ */
+options?: { [key in string]: string }, };
 
 /**
  * How many tasks of one size start now, if no others do.
@@ -511,3 +552,5 @@ code: string, manager: string, node: string,
  * How many devices it concerns. 0 if that is not known.
  */
 devices: number, detail: string, };
+
+export type WorkloadReport = { kind: string, name: string, line?: number, verdict: Verdict, summary: string, podSets: Array<PodSetReport>, };

@@ -26,7 +26,7 @@ mod wasm;
 mod workloads;
 
 pub use api::{Site, event_diagnostics, read_node_templates, read_options, read_spawn};
-pub use classify::role::role_of;
+pub use classify::role::{is_to_be_checked, role_of};
 pub use cluster::dump::DumpReader;
 pub use cluster::slim::Slimmed;
 pub use document::codes::CODES;

@@ -69,16 +69,35 @@ pub enum OldPods {
         selector: LabelSelector,
         prefix: String,
     },
+    Labelled {
+        label: &'static str,
+        value: String,
+    },
+    /// The label's value is a name that was generated from this one.
+    Generated {
+        label: &'static str,
+        from: String,
+    },
 }
 
 #[derive(Clone, Debug)]
 pub enum Strategy {
     /// An old pod goes before a new one comes.
     MakesRoom,
-    /// A new pod must start before any old one goes. The fix changes that.
-    Surges { span: Span, fix: Repair },
+    /// New pods must start before any old one goes. The fix changes that.
+    Surges {
+        span: Span,
+        by: Surge,
+        fix: Option<Repair>,
+    },
     /// The old pods stay until someone deletes them.
     OnDelete(Span),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Surge {
+    OnePod,
+    AllPods,
 }
 
 /// Some copies of one pod.
@@ -123,6 +142,12 @@ pub struct Template {
     pub counted_as: Option<&'static str>,
     /// The value of the label that names its Kueue queue, or null.
     pub queue: Node,
+    /// The value of its priority class, where its platform makes the class under a name that we cannot know.
+    pub own_priority: Option<i64>,
+    /// The scheduler that it names is kube-scheduler, with the default filters.
+    pub scheduler_is_stock: bool,
+    /// It runs in the namespace of the pods that have this label.
+    pub runs_beside: Option<(&'static str, &'static str)>,
     /// A controller makes it again, however often it fails.
     pub is_made_again: bool,
     /// A StatefulSet's `volumeClaimTemplates`, of which each copy gets claims of its own.

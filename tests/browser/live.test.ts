@@ -27,7 +27,8 @@ const state = (page: Page) => async () => (await page.locator(".feeds li").allTe
 const t4 = (page: Page, used: number, free: number, name = "t4") =>
   shows(() => legend(page, name), `${used} used ${free} free 0 stranded 0 offline`);
 const gaps = (page: Page) => () => page.locator(".gaps").textContent();
-const ADD_ONS = "Optional add-ons not found: nodepools, machinesets, machinedeployments, noderesourcetopologies.";
+const ADD_ONS =
+  "Optional add-ons not found: nodepools, machinesets, machinedeployments, noderesourcetopologies, localqueues, clusterqueues, resourceflavors.";
 const job = pod("job", "t-1", { "nvidia.com/gpu": 3 });
 
 test("it reads pages, follows events, and resumes a closed watch from its bookmark", "/host", async (page) => {

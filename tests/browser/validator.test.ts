@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { loadFixtures, open, pageTests } from "../support/app.js";
-import { shows, verdict, violations, write } from "../support/browser.js";
-import { experiment, pod } from "../support/common.js";
+import { drop, shows, verdict, violations, write } from "../support/browser.js";
+import { CLUSTER, experiment, pod } from "../support/common.js";
 
 const test = pageTests();
 
@@ -142,4 +143,35 @@ test("leaving in the middle of a word throws nothing, and keeps the word", "/", 
   await page.waitForTimeout(300);
   await open(page, "Validator");
   await shows(() => page.locator(".cm-content").innerText(), "name: a\nr");
+});
+
+test("each workload and pod set has a row, with its line and its nodes", "/", async (page) => {
+  await loadFixtures(page);
+  await open(page, "Validator");
+  await page.getByRole("button", { name: "Ray job" }).click();
+  const rows = page.locator(".workloads > li");
+  await shows(() => rows.locator(".badge").allTextContents(), ["fits", "skipped"]);
+  assert.match(await rows.first().innerText(), /RayJob sweep.*head: 1 pod.*gpu: 2 pods, on any of a-2, t-1.*submitter: 1 pod/s);
+  await rows.first().locator("li", { hasText: "gpu:" }).getByRole("button").click();
+  assert.match(await page.evaluate(() => getSelection()?.anchorNode?.parentElement?.closest(".cm-line")?.textContent ?? ""), /replicas: 2/);
+
+  await page.keyboard.press("End");
+  await page.keyboard.type("00");
+  await shows(() => rows.locator(".badge").allTextContents(), ["never", "skipped"]);
+  await page.locator(".cm-lintRange-warning").first().hover();
+  await shows(() => page.locator(".cm-tooltip-lint").innerText(), /200/);
+  assert.deepEqual(await violations(page), []);
+});
+
+test("a hub's spawn form is built from its profiles", "/", async (page) => {
+  await drop(page, { "cluster.json": CLUSTER, "values.yaml": readFileSync("examples/site/hub-values.yaml", "utf8") });
+  await shows(() => page.locator(".problems").first().textContent(), /GPU, T4, Eight.*gets no notebook/);
+  await open(page, "Validator");
+  await shows(() => verdict(page), /^Fits.*CPU only/);
+  await page.getByLabel("Profile").selectOption("GPU");
+  await page.getByLabel("GPUs").selectOption("Eight");
+  await shows(() => verdict(page), /^Never.*T4/);
+  await page.getByLabel("Model").selectOption("A100");
+  await shows(() => verdict(page), /^Waits.*A100/);
+  assert.deepEqual(await violations(page), []);
 });

@@ -56,10 +56,13 @@ export class ControlPlane {
   #ports: number[] = [];
   #hasControllers = false;
 
-  /** `scheduler` is added to the scheduler's configuration. With `false`, none runs. */
-  static async start(scheduler: object | false = {}, { controllers = false } = {}): Promise<ControlPlane> {
+  /** `scheduler` is added to the scheduler's configuration. With `false`, none runs. `controllers` may name more than the usual ones. */
+  static async start(
+    scheduler: object | false = {},
+    { controllers = false }: { controllers?: boolean | string[] } = {},
+  ): Promise<ControlPlane> {
     const plane = new ControlPlane();
-    plane.#hasControllers = controllers;
+    plane.#hasControllers = controllers !== false;
     process.on("exit", () => plane.stop());
     plane.#ports = await freePorts(3);
     const [, client, peer] = plane.#ports.map((port) => `http://127.0.0.1:${port}`);
@@ -95,7 +98,7 @@ export class ControlPlane {
     if (controllers) {
       plane.#run("kube-controller-manager", {
         kubeconfig: plane.kubeconfig,
-        controllers: CONTROLLERS.map((name) => `${name}-controller`).join(),
+        controllers: [...CONTROLLERS, ...(controllers === true ? [] : controllers)].map((name) => `${name}-controller`).join(),
         "leader-elect": false,
         "secure-port": 0,
         "kube-api-qps": 2000,

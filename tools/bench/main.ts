@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { cpus, totalmem } from "node:os";
 import { inBrowser } from "./browser.js";
+import { asGate } from "./gate.js";
 import type { Size } from "./generate.js";
 import { besidePeer } from "./peer.js";
 import type { Measures } from "./policy.js";
@@ -96,6 +97,7 @@ const PARTS: Record<string, () => Figures | Promise<Figures>> = {
   hub,
   keys,
   browser: inBrowser,
+  gate: () => asGate(FULL),
   peer: besidePeer,
   sizes,
 };

@@ -78,6 +78,7 @@ pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
         site,
         config,
         diagnostics,
+        ..
     } = inputs.load_files()?;
     diagnostics::warn(&diagnostics, &config);
     let clients = clients(

@@ -34,11 +34,15 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub fn named(name: &str) -> Choice {
+    pub fn new(value: &str, text: &str) -> Choice {
         Choice {
-            value: name.to_owned(),
-            text: name.to_owned(),
+            value: value.to_owned(),
+            text: text.to_owned(),
         }
+    }
+
+    pub fn named(name: &str) -> Choice {
+        Choice::new(name, name)
     }
 
     /// A first choice for "", and then each name as itself.
@@ -54,7 +58,7 @@ impl Choice {
 
 #[component]
 pub fn Select(
-    label: &'static str,
+    #[prop(into)] label: String,
     choices: Memo<Vec<Choice>>,
     chosen: RwSignal<String>,
 ) -> impl IntoView {

@@ -13,5 +13,5 @@ pub use controls::{Button, Choice, CopyButton, Select, Switch};
 pub use editor::{Checked, CodeEditor, Editor};
 pub use layout::{DetailHeading, Heading, Panel, UnseenHeading};
 pub use link::Link;
-pub use problems::Problems;
+pub use problems::{Place, Problems};
 pub use text::{Note, Prose, Snippet, Stat};

@@ -50,8 +50,14 @@ fn Problem(found: Diagnostic, editor: Option<Editor>) -> impl IntoView {
     }
 }
 
+/// A line's number, which leads into the editor while that is shown.
 #[component]
-fn Place(line: usize, column: usize, is_in_config: bool, editor: Option<Editor>) -> impl IntoView {
+pub fn Place(
+    line: usize,
+    column: usize,
+    is_in_config: bool,
+    editor: Option<Editor>,
+) -> impl IntoView {
     let file = if is_in_config { "config, " } else { "" };
     let text = format!("{file}line {line}");
     match editor {

@@ -2,6 +2,7 @@
 
 use crate::FileKind;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
@@ -21,6 +22,15 @@ pub struct Spawn {
     pub size: Option<String>,
     #[cfg_attr(feature = "typescript", ts(as = "Option<i64>", optional))]
     pub gpus: i64,
+    /// Zero to JupyterHub only: a profile's slug. The default one if absent.
+    pub profile: Option<String>,
+    /// A choice's key for each of the profile's options. The default choice for any that is left out.
+    #[serde(default)]
+    #[cfg_attr(
+        feature = "typescript",
+        ts(as = "Option<BTreeMap<String, String>>", optional)
+    )]
+    pub options: BTreeMap<String, String>,
 }
 
 /// What a spawn form can offer.
@@ -29,6 +39,29 @@ pub struct SpawnChoices {
     pub users: Vec<String>,
     pub images: Vec<String>,
     pub sizes: Vec<String>,
+    /// Set for Zero to JupyterHub, which has none of the above.
+    pub profiles: Option<Vec<ProfileChoices>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProfileChoices {
+    pub profile: Pick,
+    pub options: Vec<ProfileOption>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProfileOption {
+    pub key: String,
+    pub name: String,
+    pub choices: Vec<Pick>,
+}
+
+/// A profile, or a choice of one of its options.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pick {
+    pub key: String,
+    pub name: String,
+    pub is_default: bool,
 }
 
 public_data! {

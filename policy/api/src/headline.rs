@@ -40,6 +40,19 @@ impl Report {
     }
 }
 
+impl Verdict {
+    /// As in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Verdict::Fits => "fits",
+            Verdict::Valid => "valid",
+            Verdict::Waits => "waits",
+            Verdict::Never => "never",
+            Verdict::Invalid => "invalid",
+        }
+    }
+}
+
 impl WaitsFor {
     /// `None` for the plain case, which needs no word.
     fn noun(self) -> Option<&'static str> {

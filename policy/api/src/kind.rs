@@ -57,6 +57,9 @@ kinds! {
     MachineSet: "machine.openshift.io/v1beta1", "machinesets";
     MachineDeployment: "cluster.x-k8s.io/v1beta1", "machinedeployments";
     NodeResourceTopology: "topology.node.k8s.io/v1alpha2", "noderesourcetopologies";
+    LocalQueue: "kueue.x-k8s.io/v1beta1", "localqueues";
+    ClusterQueue: "kueue.x-k8s.io/v1beta1", "clusterqueues";
+    ResourceFlavor: "kueue.x-k8s.io/v1beta1", "resourceflavors";
     ConfigMap: "v1", "configmaps";
 }
 
@@ -119,6 +122,9 @@ impl Kind {
                 | Kind::MachineSet
                 | Kind::MachineDeployment
                 | Kind::NodeResourceTopology
+                | Kind::LocalQueue
+                | Kind::ClusterQueue
+                | Kind::ResourceFlavor
         )
     }
 }

@@ -61,6 +61,15 @@ public_data! {
         #[optional] pub growth: Option<String>,
         /// JupyterHub only.
         #[optional] pub sizes: Option<Vec<SizeCount>>,
+        /// Zero to JupyterHub only: each pod that a user can pick, and that lands in this pool.
+        #[optional] pub offerings: Option<Vec<OfferingCount>>,
+    }
+
+    pub struct OfferingCount {
+        /// The names of its profile and choices.
+        pub name: String,
+        /// How many more of it start now.
+        pub notebooks: i64,
     }
 
     pub struct PoolLimit {

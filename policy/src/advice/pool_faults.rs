@@ -4,8 +4,8 @@ use super::{causes, mismatch, quota};
 use crate::cluster::Pod;
 use crate::document::words::{self, quote};
 use crate::document::{Change, Code, Finding, NULL, Span};
-use crate::platforms::Size;
 use crate::platforms::determined::stock;
+use crate::platforms::{Offering, Size};
 use crate::pools::Counted;
 use crate::pools::faults::{Emptiness, Miscount, MiscountCause};
 use crate::pools::limit::{Limit, LimitCause};
@@ -89,6 +89,17 @@ pub fn stray_setting(manager: &str, managers: &[String]) -> Finding {
     );
     let help = format!("The managers are {}.", words::list_of(managers, "and"));
     Code::UnknownManager.anywhere(message).warning().help(help)
+}
+
+/// `summary` is that of its spawn's report.
+pub fn never_starts(offering: &Offering, summary: &str) -> Finding {
+    let message = format!(
+        "A user who picks {} gets no notebook. {summary}",
+        quote(&offering.name)
+    );
+    Code::ProfileNeverStarts
+        .at(offering.span, message)
+        .help("Change or remove it. Checking its spawn gives every reason.")
 }
 
 pub fn oversized(size: &Size) -> Finding {

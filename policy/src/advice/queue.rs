@@ -2,10 +2,12 @@
 
 use super::Subject;
 use super::waiting::Delay;
-use crate::assumption::Assumption;
-use crate::document::Finding;
+use crate::assumption::{Assumption, Bearing};
 use crate::document::words::quote;
+use crate::document::{Code, Finding};
 use crate::placement::Placement;
+use crate::scheduling::queue::{Fault, Queue};
+use crate::submission::Lifetime;
 use slotwise_api::WaitsFor;
 
 pub fn delay(subject: Subject<'_>) -> Option<Delay> {
@@ -17,7 +19,7 @@ pub fn delay(subject: Subject<'_>) -> Option<Delay> {
             "Kueue starts it once the queue has quota for it.",
         ),
         None => (
-            "it is suspended".to_owned(),
+            format!("it is {}", word_for_suspended(&subject.workload.kind)),
             subject.workload.suspended?,
             "It starts once it is resumed.",
         ),
@@ -30,11 +32,103 @@ pub fn delay(subject: Subject<'_>) -> Option<Delay> {
     })
 }
 
-/// Why its queue never admits it.
-pub fn refusals(_subject: Subject<'_>) -> Vec<Finding> {
-    Vec::new()
+fn word_for_suspended(kind: &str) -> &'static str {
+    match kind {
+        "Deployment" => "paused",
+        "Notebook" | "InferenceService" => "stopped",
+        _ => "suspended",
+    }
 }
 
-pub fn assumptions(_subject: Subject<'_>, _placement: &Placement<'_>) -> Vec<Assumption> {
-    Vec::new()
+/// `None` for a pod set that has no queue, or one that is not loaded.
+fn queue_of(subject: Subject<'_>) -> Result<Option<Queue<'_>>, Fault<'_>> {
+    let Subject { set, pod, .. } = subject;
+    let Some(name) = set.template.queue.non_empty().filter(|_| set.count > 0) else {
+        return Ok(None);
+    };
+    let Some(queue) = Queue::find(subject.to.catalog, set.template.namespace(), name)? else {
+        return Ok(None);
+    };
+    // Kueue admits a job whole, and a service's pods one by one.
+    let at_once = match subject.workload.lifetime {
+        Lifetime::Ends => set.count,
+        _ => 1,
+    };
+    let unit: Vec<_> = subject
+        .unit
+        .iter()
+        .map(|set| (set.pod, set.count))
+        .collect();
+    queue
+        .fault(pod, at_once, &unit)
+        .map_or(Ok(Some(queue)), Err)
+}
+
+/// Why its queue never admits it.
+pub fn refusal(subject: Subject<'_>) -> Option<Finding> {
+    let template = &subject.set.template;
+    let namespace = quote(template.namespace());
+    let of = |queue| format!("Kueue's ClusterQueue {}", quote(queue));
+    let mut span = template.queue.span;
+    let message = match queue_of(subject).err()? {
+        Fault::NoLocalQueue => format!(
+            "The namespace {namespace} has no Kueue queue {}.",
+            quote(template.queue.text())
+        ),
+        Fault::NoClusterQueue(queue) => format!("{} does not exist.", of(queue)),
+        Fault::OtherNamespaces(queue) => format!("{} admits nothing from {namespace}.", of(queue)),
+        Fault::Uncovered(queue, resource) => {
+            span = subject
+                .request(&resource)
+                .map_or(span, |written| written.amount.span);
+            format!("{} does not cover {}.", of(queue), quote(resource.name()))
+        }
+        Fault::NoFlavor(queue, resource) => format!(
+            "{} has no flavor of {} that goes with the pod's selector and tolerations.",
+            of(queue),
+            quote(resource.name())
+        ),
+        Fault::AboveQuota {
+            queue,
+            resource,
+            asked,
+            most,
+        } => format!(
+            "{} gives at most {} of {}, and it asks for {} at once.",
+            of(queue),
+            resource.quantity(most),
+            quote(resource.name()),
+            resource.quantity(asked)
+        ),
+    };
+    let help = "Use another queue, or ask for less. An admin can change the queue.";
+    Some(Code::QueueRefuses.at(span, message).help(help))
+}
+
+pub fn assumptions(subject: Subject<'_>, _: &Placement<'_>) -> Vec<Assumption> {
+    let (bearing, condition, help) = match queue_of(subject) {
+        Err(Fault::Uncovered(..)) => (
+            Bearing::Helps,
+            "Kueue's config neither excludes nor transforms that resource",
+            "See `resources` in its config.",
+        ),
+        Err(Fault::AboveQuota { .. }) if subject.set.least.is_some() => (
+            Bearing::Helps,
+            "it does not ask Kueue to admit a part of it",
+            "Only `kueue.x-k8s.io/job-min-parallelism` would.",
+        ),
+        Ok(Some(queue)) if queue.is_held() => (
+            Bearing::Stops,
+            "an admin lifts the queue's `stopPolicy`",
+            "Until then it admits nothing.",
+        ),
+        Ok(Some(queue)) if queue.borrows() => (
+            Bearing::Stops,
+            "the queue's cohort can lend what its own quota lacks",
+            "Slotwise does not add up a cohort.",
+        ),
+        _ => return Vec::new(),
+    };
+    let assumption = Assumption::new("queue", bearing, condition);
+    vec![assumption.at(subject.set.template.queue.span).help(help)]
 }

@@ -6,10 +6,17 @@ use crate::assumption::{Assumption, Bearing};
 use crate::document::{Code, Finding, words};
 use crate::placement::Placement;
 use crate::placement::rollout::Stall;
-use crate::submission::Strategy;
+use crate::submission::{Strategy, Surge};
 use slotwise_api::WaitsFor;
 
-const HELP: &str = "Let an old pod go first, with `maxUnavailable: 1` or the strategy `Recreate`.";
+fn help(stall: Stall) -> &'static str {
+    match stall.by {
+        Surge::OnePod => {
+            "Let an old pod go first, with `maxUnavailable: 1` or the strategy `Recreate`."
+        }
+        Surge::AllPods => "Let the old pods go first, or stop it before you apply this.",
+    }
+}
 
 fn strategy(subject: Subject<'_>) -> Option<&Strategy> {
     let update = subject
@@ -22,18 +29,25 @@ fn strategy(subject: Subject<'_>) -> Option<&Strategy> {
 
 fn clause(stall: Stall) -> String {
     let what = if stall.is_on_quota { "quota" } else { "room" };
-    format!(
-        "its rollout needs {what} for one more pod, since with a `maxUnavailable` of 0 its old pods keep theirs"
-    )
+    match stall.by {
+        Surge::OnePod => format!(
+            "its rollout needs {what} for one more pod, since with a `maxUnavailable` of 0 its old pods keep theirs"
+        ),
+        Surge::AllPods => {
+            format!("its rollout needs {what} for all its new pods beside the old ones")
+        }
+    }
 }
 
 /// With the fix, whether it stalls for now or for good.
 pub fn stalled(subject: Subject<'_>) -> Option<Finding> {
-    let (stall, Strategy::Surges { span, fix }) = (subject.stall?, strategy(subject)?) else {
+    let (stall, Strategy::Surges { span, fix, .. }) = (subject.stall?, strategy(subject)?) else {
         return None;
     };
     let finding = Code::RolloutStalls.at(*span, format!("As an update, {}.", clause(stall)));
-    Some(finding.help(HELP).fix_all(&fix.title, fix.changes.clone()))
+    let mut finding = finding.help(help(stall));
+    finding.fixes.extend(fix.clone());
+    Some(finding)
 }
 
 pub fn delay(subject: Subject<'_>) -> Option<Delay> {
@@ -49,7 +63,7 @@ pub fn delay(subject: Subject<'_>) -> Option<Delay> {
         waits_for,
         clause: clause(stall),
         span: *span,
-        help: HELP,
+        help: help(stall),
     })
 }
 

@@ -113,7 +113,7 @@ fn refusals(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Finding> {
         }
         found.extend(scale_up::refusals(subject, &placement.growth));
     }
-    found.extend(queue::refusals(subject));
+    found.extend(queue::refusal(subject));
     if found.is_empty() && subject.stall.is_some_and(|stall| stall.is_for_good) {
         found.extend(rollout::stalled(subject));
     }
@@ -129,6 +129,9 @@ fn starts(subject: Subject<'_>, placement: &Placement<'_>, pool: Option<&str>) -
     {
         0 => return "It starts nothing, since it asks for no pods.".to_owned(),
         1 => "It starts".to_owned(),
+        count if sets.iter().any(|set| set.stage > 0) => {
+            format!("Its {count} pods start in stages, the first")
+        }
         count => format!("Its {count} pods start"),
     };
     let there = pool
@@ -173,6 +176,7 @@ fn located(subject: Subject<'_>, obstacle: &Obstacle<'_>) -> Finding {
         finding.fixes.clear();
         finding.help = format!("{} {}", imposed.message, imposed.help);
     }
+    finding.span = finding.span.or(subject.set.places.size);
     finding
 }
 

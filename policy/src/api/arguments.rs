@@ -131,6 +131,8 @@ pub fn read_spawn(json: &str) -> Result<Spawn, Box<Report>> {
         image: given(&node, "image"),
         size: given(&node, "size"),
         gpus: node.get("gpus").int().unwrap_or(0),
+        profile: given(&node, "profile"),
+        options: scalars(node.get("options")),
     })
 }
 

@@ -7,7 +7,6 @@ use crate::cluster::{Cluster, Kind};
 use crate::document::diagnostic::Files;
 use crate::document::{Code, Findings, words};
 use crate::platforms::Config;
-use crate::platforms::jupyterhub::Hub;
 use crate::pools::{Census, Clusters, Discarded, Layout, overlap, waste};
 use crate::{check, complete, explain};
 use slotwise_api::*;
@@ -24,6 +23,7 @@ pub struct Site {
     clusters: Clusters,
     /// The config came with a snapshot, so the next snapshot takes its place.
     has_saved_config: bool,
+    saved_at: Option<String>,
     pub(super) unfinished: Unfinished,
 }
 
@@ -90,7 +90,7 @@ impl Site {
 
     /// `None` unless JupyterHub profiles are loaded.
     pub fn spawn_choices(&self) -> Option<SpawnChoices> {
-        self.layout.config.get().map(Hub::spawn_choices)
+        Some(self.layout.config.platform()?.spawner()?.choices())
     }
 }
 
@@ -119,6 +119,7 @@ impl Site {
             Ok(dump) => dump,
             Err(findings) => return (Files::NONE.resolve(findings), Vec::new()),
         };
+        self.saved_at = snapshot.as_ref().map(|snapshot| snapshot.saved_at.clone());
         let mut discarded = match &snapshot {
             Some(snapshot) => self.open_snapshot(snapshot, loading),
             None => Vec::new(),
@@ -146,6 +147,11 @@ impl Site {
             advice::waste::findings(&unadvertised).for_each(|finding| findings.add(finding));
         }
         (Files::NONE.resolve(findings), discarded)
+    }
+
+    /// When the last dump was taken, if it is a snapshot.
+    pub fn saved_at(&self) -> Option<&str> {
+        self.saved_at.as_deref()
     }
 
     /// Takes its settings and its config, unless a config of the user's own is loaded.
@@ -190,7 +196,8 @@ impl Site {
 /// Questions.
 impl Site {
     pub fn pools(&mut self) -> Pools {
-        explain::pools(self.census())
+        let census = self.census();
+        explain::pools(census, check::offerings(census))
     }
 
     /// Only the slots, in the order of `pools`. After an event, the cost follows the change.
@@ -246,7 +253,7 @@ impl Site {
 
     /// Leaves the loaded config in place.
     pub fn diff(&mut self, config: &str) -> Diff {
-        explain::diff(self.census(), config)
+        explain::diff(self.census(), config, check::offerings)
     }
 
     /// `offset` counts UTF-16 units.

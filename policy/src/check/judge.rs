@@ -24,6 +24,8 @@ pub struct Entry {
     /// Where it runs, if it has no pool.
     pub manager: Option<String>,
     pub task: Option<Task>,
+    /// Its kind has no adapter, so only what is wrong with it counts.
+    pub is_foreign: bool,
     pub findings: Findings,
     pub pool: Option<PoolRef>,
     /// One for each pod set. Empty until it is tried on a cluster.
@@ -83,8 +85,13 @@ impl Entry {
         for set in &mut workload.pod_sets {
             let mut admission = Admission::new(to);
             let pod = admission.admit(&mut set.template);
-            self.findings
-                .extend(std::mem::take(&mut admission.findings));
+            for mut finding in std::mem::take(&mut admission.findings) {
+                // What an operator adds has no line of its own.
+                if self.kind == Some(FileKind::Manifest) {
+                    finding.span = finding.span.or(set.places.size);
+                }
+                self.findings.add(finding);
+            }
             match pod {
                 Some(pod) => pods.push((pod, admission)),
                 None => self.assumptions.extend(admission.assumptions),
@@ -205,14 +212,12 @@ impl<'s, 'a> Bench<'s, 'a> {
                 },
                 order == 0,
             );
-            let surges = workload
-                .update
-                .as_ref()
-                .is_some_and(|update| matches!(update.strategy, Strategy::Surges { .. }));
-            let stall = unit
-                .first()
-                .filter(|_| surges)
-                .and_then(|set| rollout::stall(*set, &admitted.old, self.cluster, self.to));
+            let stall = match workload.update.as_ref().map(|update| &update.strategy) {
+                Some(Strategy::Surges { by, .. }) => {
+                    rollout::stall(&unit, *by, &admitted.old, self.cluster, self.to)
+                }
+                _ => None,
+            };
 
             let rulings = entry
                 .rulings

@@ -6,17 +6,16 @@ mod reading;
 mod summary;
 mod task;
 
-use crate::advice::notes;
 use crate::advice::verdict::conclude;
+use crate::advice::{notes, pool_faults};
 use crate::classify::{Class, classify};
 use crate::document::diagnostic::Files;
 use crate::document::{Findings, Node, Origin, Source, objects};
 use crate::explain;
-use crate::platforms::jupyterhub::Hub;
-use crate::pools::Census;
+use crate::pools::{Census, offerings};
 use judge::Entry;
 use reading::Reading;
-use slotwise_api::{CheckOptions, FileKind, Report, Spawn};
+use slotwise_api::{CheckOptions, FileKind, Report, Spawn, Verdict};
 
 /// One report for each file. The files are applied as a whole, in this order.
 pub fn files(census: Census<'_>, texts: &[&str], options: &CheckOptions) -> Vec<Report> {
@@ -61,7 +60,12 @@ pub fn spawn(census: Census<'_>, spawn: &Spawn) -> Report {
         ..Reading::default()
     };
     let mut findings = Findings::default();
-    match census.layout.config.get::<Hub>() {
+    match census
+        .layout
+        .config
+        .platform()
+        .and_then(|each| each.spawner())
+    {
         Some(hub) => {
             let mut submission = hub.submit(spawn, &mut findings);
             submission.workload.kind = "notebook".to_owned();
@@ -72,6 +76,18 @@ pub fn spawn(census: Census<'_>, spawn: &Spawn) -> Report {
     let own = own_objects::gather([&mut reading].into_iter());
     judge::all(census, &own, reading.entries.iter_mut().collect());
     summary::of_file(reading, resolver(census, None))
+}
+
+/// A finding for each pod that a user can pick and that never starts.
+pub fn offerings(census: Census<'_>) -> Findings {
+    let mut findings = Findings::default();
+    for offering in offerings::doubtful(census) {
+        let report = spawn(census, &offering.spawn);
+        if report.verdict >= Verdict::Never {
+            findings.add(pool_faults::never_starts(offering, &report.summary));
+        }
+    }
+    findings
 }
 
 fn is_config(source: &Source, options: &CheckOptions) -> bool {
@@ -85,7 +101,7 @@ fn pool_config(census: Census<'_>, text: &str) -> Report {
         summary: "The config is valid.".to_owned(),
         ..Report::default()
     };
-    conclude(report, explain::diff(census, text).diagnostics)
+    conclude(report, explain::diff(census, text, offerings).diagnostics)
 }
 
 fn resolver<'a>(census: Census<'a>, task: Option<&'a Source>) -> Files<'a> {

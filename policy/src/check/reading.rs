@@ -5,7 +5,8 @@ use super::{own_objects, task};
 use crate::advice::notes;
 use crate::classify::{Class, classify};
 use crate::cluster::records::Records;
-use crate::document::{Code, Finding, Findings, Node, Source, Span, objects};
+use crate::document::conform::missing;
+use crate::document::{Code, Finding, Findings, Node, Source, Span, objects, placeholders, words};
 use crate::pools::Census;
 use crate::workloads::{self, Making};
 use slotwise_api::{CheckOptions, FileKind};
@@ -57,7 +58,32 @@ impl Reading {
             }
             reading.entries.push(entry);
         }
+        // What may not run at all takes no room from the rest.
+        reading.entries.sort_by_key(|entry| entry.is_foreign);
+        if let Some(finding) = reading.unrendered_chart(&source.text) {
+            reading = Reading {
+                findings: finding.into(),
+                ..Reading::default()
+            };
+        }
         reading
+    }
+
+    /// Whatever else is wrong with a Helm template is wrong because it is one.
+    fn unrendered_chart(&self, text: &str) -> Option<Finding> {
+        let of_entries = self.entries.iter().flat_map(|entry| entry.findings.iter());
+        let mut templates = self
+            .findings
+            .iter()
+            .chain(of_entries)
+            .filter(|finding| finding.code == Code::Template);
+        let is_helm = |finding: &&Finding| {
+            text.get(finding.span.range())
+                .is_some_and(placeholders::is_helm)
+        };
+        templates
+            .find(is_helm)
+            .map(|first| placeholders::template(first.span))
     }
 
     /// `None` for a document that makes no pods.
@@ -68,50 +94,73 @@ impl Reading {
         neighbours: &[&Node],
         options: &CheckOptions,
     ) -> Option<Entry> {
-        match classify(object, options.kind) {
+        let mut findings = Findings::default();
+        let class = classify(object, options.kind);
+        let workload = match class {
             Class::Task(kind) => return Some(task::read(census, object, kind)),
             Class::Workload(adapter) => {
-                let mut findings = Findings::default();
-                if let Some(name) = &options.manager
-                    && census.cluster_of(name).is_none()
-                    && census.layout.lacks_manager(name)
-                {
-                    findings.add(notes::unknown_manager(name, &census.layout.managers));
-                }
-                let workload = adapter.adapt(
+                let findings = &mut findings;
+                adapter.adapt(
                     object,
                     &mut Making {
                         neighbours,
-                        findings: &mut findings,
+                        findings,
                     },
-                );
-                let mut entry = Entry::new(Some(FileKind::Manifest), workload.into(), findings);
-                entry.manager.clone_from(&options.manager);
-                return Some(entry);
+                )
             }
-            Class::Unknown => self.findings.add(unknown_kind(object)),
-            Class::Object | Class::PoolConfig => {
+            Class::Foreign if object.has("kind") => {
+                self.skip(object, true);
+                workloads::foreign::adapt(object, &mut findings)?
+            }
+            Class::Podless | Class::PoolConfig => {
                 own_objects::add(object, &mut self.records, &mut self.findings);
-                self.skipped.push(Skip {
-                    kind: object.get("kind").text().to_owned(),
-                    name: workloads::name_of(object).to_owned(),
-                    span: object.span,
-                    reason: "It makes no pods.".to_owned(),
-                    is_unknown: false,
-                });
+                self.skip(object, false);
+                return None;
             }
+            Class::Foreign | Class::Misspelt(_) | Class::Unknown => {
+                self.findings.add(wrong_kind(object, class));
+                return None;
+            }
+        };
+        if let Some(name) = &options.manager
+            && census.cluster_of(name).is_none()
+            && census.layout.lacks_manager(name)
+        {
+            findings.add(notes::unknown_manager(name, &census.layout.managers));
         }
-        None
+        Some(Entry {
+            manager: options.manager.clone(),
+            is_foreign: matches!(class, Class::Foreign),
+            ..Entry::new(Some(FileKind::Manifest), workload.into(), findings)
+        })
+    }
+
+    fn skip(&mut self, object: &Node, is_unknown: bool) {
+        let reason = match is_unknown {
+            true => "Slotwise does not know what pods it makes.",
+            false => "It makes no pods.",
+        };
+        self.skipped.push(Skip {
+            kind: object.get("kind").text().to_owned(),
+            name: workloads::name_of(object).to_owned(),
+            span: object.span,
+            reason: reason.to_owned(),
+            is_unknown,
+        });
     }
 }
 
-fn unknown_kind(document: &Node) -> Finding {
-    Code::WrongKind
-        .at(
-            document.span,
-            "This is no kind of config that Slotwise knows.",
-        )
-        .help(
-            "Give a Determined experiment or task config, a Kubernetes manifest, or a pool config.",
-        )
+fn wrong_kind(document: &Node, class: Class) -> Finding {
+    let kind = document.get("kind");
+    match class {
+        Class::Misspelt(meant) => {
+            let message = format!("There is no kind {}. Did you mean `{meant}`?", words::quote(kind.text()));
+            let finding = Code::InvalidValue.at(kind.span, message);
+            finding.help("Kinds must match exactly.").correct(kind.text(), &[meant])
+        }
+        Class::Foreign => missing(document, "kind"),
+        _ => Code::WrongKind
+            .at(document.span, "This is no kind of config that Slotwise knows.")
+            .help("Give a Determined experiment or task config, a Kubernetes manifest, or a pool config."),
+    }
 }

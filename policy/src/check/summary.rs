@@ -8,7 +8,9 @@ use crate::document::diagnostic::{Files, Positions};
 use crate::document::words::{self, quote};
 use crate::document::{Findings, Origin, Span, emit};
 use crate::submission::PodSet;
-use slotwise_api::{PodLine, PodSetReport, Report, Skipped, Verdict, WorkloadReport};
+use slotwise_api::{
+    FileKind, PodLine, PodSetReport, Report, Severity, Skipped, Verdict, WorkloadReport,
+};
 
 pub fn of_file(reading: Reading, files: Files<'_>) -> Report {
     let Reading {
@@ -22,8 +24,10 @@ pub fn of_file(reading: Reading, files: Files<'_>) -> Report {
         let positions = positions.as_ref().filter(|_| span.origin == Origin::Task)?;
         Some(positions.of(span.start).line)
     };
-    let (rows, mut rulings): (Vec<WorkloadReport>, Vec<Ruling>) = entries
+    let own = entries.iter().filter(|entry| !entry.is_foreign).count();
+    let (mut rows, mut rulings): (Vec<WorkloadReport>, Vec<Ruling>) = entries
         .into_iter()
+        .filter(|entry| !entry.is_foreign || has_a_fault(entry))
         .map(|entry| of_workload(entry, &line, &mut findings))
         .unzip();
     // A workload's own headline has its assumptions, and these can change its verdict.
@@ -32,7 +36,7 @@ pub fn of_file(reading: Reading, files: Files<'_>) -> Report {
         mut report,
         assumptions,
     } = combine(&mut rulings, worst);
-    if rows.len() > 1
+    if (rows.len() > 1 || own == 0)
         && let Some(row) = rows.get(worst)
     {
         report.summary = match row.verdict {
@@ -42,12 +46,15 @@ pub fn of_file(reading: Reading, files: Files<'_>) -> Report {
     }
     if rows.is_empty() {
         report.summary = "Nothing here makes pods.".to_owned();
+        report.kind = skipped.first().map(|_| FileKind::Manifest);
     }
     doubts::state(assumptions, &mut report, &mut findings);
     hold_back(&skipped, rows.is_empty(), &mut report);
     if !matches!(report.verdict, Verdict::Fits | Verdict::Waits) {
         report.unchecked = None;
     }
+    // Those of foreign kinds come last, and are listed as skipped.
+    rows.truncate(own);
     report.workloads = rows;
     let listed = |Skip {
                       kind,
@@ -63,6 +70,11 @@ pub fn of_file(reading: Reading, files: Files<'_>) -> Report {
     };
     report.skipped = skipped.into_iter().map(listed).collect();
     verdict::conclude(report, files.resolve(findings))
+}
+
+fn has_a_fault(entry: &Entry) -> bool {
+    let mut findings = entry.findings.iter();
+    findings.any(|finding| finding.severity != Severity::Info)
 }
 
 /// Its row, and its ruling before any assumption is stated. Its findings join the file's.
@@ -197,7 +209,12 @@ fn hold_back(skipped: &[Skip], is_all: bool, report: &mut Report) {
             .filter(|skip| skip.is_unknown)
             .map(|skip| skip.kind.as_str()),
     );
-    if unknown.is_empty() || !(is_all || report.verdict == Verdict::Fits) {
+    if unknown.is_empty() || report.verdict > Verdict::Waits {
+        return;
+    }
+    let kinds = words::list(&unknown, "or");
+    if report.verdict == Verdict::Waits {
+        report.summary += &format!(" Slotwise does not know what pods {kinds} makes.");
         return;
     }
     let rest = if is_all {
@@ -206,8 +223,6 @@ fn hold_back(skipped: &[Skip], is_all: bool, report: &mut Report) {
         format!(" Of the rest: {}", report.summary)
     };
     report.verdict = Verdict::Valid;
-    report.summary = format!(
-        "No mistake was found, but Slotwise does not know what pods {} makes.{rest}",
-        words::list(&unknown, "or")
-    );
+    report.summary =
+        format!("No mistake was found, but Slotwise does not know what pods {kinds} makes.{rest}");
 }

@@ -1,11 +1,14 @@
 //! What each document of a file is, from its API group, its kind and its keys.
 
+mod kinds;
 pub mod role;
 
 use crate::document::Node;
 use crate::platforms::{self, determined};
 use crate::workloads::{self, Adapter};
 use slotwise_api::FileKind;
+
+const MANIFEST_KEYS: [&str; 4] = ["apiVersion", "kind", "metadata", "spec"];
 
 #[derive(Clone, Copy)]
 pub enum Class {
@@ -14,8 +17,12 @@ pub enum Class {
     Task(FileKind),
     /// A Kubernetes object that makes pods.
     Workload(&'static Adapter),
+    /// A Kubernetes object that is known to make no pods.
+    Podless,
+    /// Its kind is a slip for this one.
+    Misspelt(&'static str),
     /// Any other Kubernetes object.
-    Object,
+    Foreign,
     Unknown,
 }
 
@@ -23,23 +30,29 @@ pub enum Class {
 pub fn classify(document: &Node, told: Option<FileKind>) -> Class {
     match told.or_else(|| file_kind(document)) {
         Some(FileKind::Config) => Class::PoolConfig,
-        Some(FileKind::Manifest) => {
-            workloads::adapter_for(document).map_or(Class::Object, Class::Workload)
-        }
+        Some(FileKind::Manifest) => match workloads::adapter_for(document) {
+            Some(adapter) => Class::Workload(adapter),
+            None => kinds::class_of(
+                document.get("apiVersion").text(),
+                document.get("kind").text(),
+            ),
+        },
         Some(kind) if document.is_map() => Class::Task(kind),
         _ => Class::Unknown,
     }
 }
 
+/// It goes by most of the keys, so that one stray key changes nothing.
 fn file_kind(document: &Node) -> Option<FileKind> {
-    if platforms::format_of(document).is_some() {
+    let marks = MANIFEST_KEYS.iter().filter(|key| document.has(key)).count();
+    let is_workload = workloads::adapter_for(document).is_some();
+    let is_outvoted = (is_workload && marks > 1) || determined::is_more_task_than_config(document);
+    if platforms::format_of(document).is_some() && !is_outvoted {
         return Some(FileKind::Config);
     }
-    let is_manifest = document.has("apiVersion")
-        || (document.has("kind") && !document.has("searcher"))
-        || workloads::adapter_for(document).is_some();
-    if is_manifest {
+    if marks > 1 {
         return Some(FileKind::Manifest);
     }
     determined::task_kind(document)
+        .or((is_workload || document.has("kind")).then_some(FileKind::Manifest))
 }

@@ -38,6 +38,56 @@ pub fn role_of(text: &str) -> Role {
     }
 }
 
+/// Keys that few files but ours have at the top.
+const OWN_KEYS: [&str; 10] = [
+    "apiVersion",
+    "searcher",
+    "entrypoint",
+    "bind_mounts",
+    "idle_timeout",
+    "tensorboard_args",
+    "resource_manager",
+    "resource_pools",
+    "singleuser",
+    "profiles",
+];
+
+/// Whether a file that nobody has named is a task, a manifest or a pool config, even a broken one.
+pub fn is_to_be_checked(text: &str) -> bool {
+    let documents = Source::read(text, Origin::Task, &mut Findings::default()).documents;
+    if documents.is_empty() {
+        // It cannot be parsed.
+        let starts_a_line = |key: &&str| {
+            text.lines().any(|line| {
+                line.trim_start_matches(['\u{feff}', '{', '"'])
+                    .starts_with(key)
+            })
+        };
+        return OWN_KEYS.iter().any(starts_a_line) && role_of(text) != Role::Cluster;
+    }
+    let is_ours = |object: &Node| match classify(object, None) {
+        Class::Unknown => false,
+        Class::Task(_) => is_clearly_a_task(object),
+        Class::Foreign => object.has("apiVersion") && (object.has("kind") || object.has("spec")),
+        _ => true,
+    };
+    let is_dump = documents.iter().any(|each| each.has("items")) && role_of(text) == Role::Cluster;
+    !is_dump && objects(&documents).any(is_ours)
+}
+
+/// Many files have a `name` and a `description`.
+fn is_clearly_a_task(object: &Node) -> bool {
+    let nested = [
+        "resources.slots",
+        "resources.slots_per_trial",
+        "resources.resource_pool",
+        "environment.pod_spec",
+        "environment.image",
+    ];
+    let own = OWN_KEYS.iter().filter(|key| **key != "apiVersion");
+    own.chain(&nested).any(|path| !object.at(path).is_null())
+}
+
 fn kind_of(object: &Node) -> Option<Kind> {
     Kind::of(object.get("apiVersion").text(), object.get("kind").text())
 }

@@ -24,8 +24,8 @@ pub fn offer(census: Census<'_>, cursor: &Cursor<'_>) -> Option<Offer> {
         [.., "resources", "resource_manager"] => {
             Offer::Values(sorted(pools().map(|pool| &*pool.manager)))
         }
-        [.., "nodeSelector"] if !cursor.is_in_value => Offer::Keys(label_keys()),
-        [.., "nodeSelector", key] => Offer::Values(values_of(key)),
+        [.., "nodeSelector" | "node_selector"] if !cursor.is_in_value => Offer::Keys(label_keys()),
+        [.., "nodeSelector" | "node_selector", key] => Offer::Values(values_of(key)),
         [.., "matchExpressions", "key"] | [.., "topologyKey"] => Offer::Values(label_keys()),
         [.., "matchExpressions", "values"] => Offer::Values(values_of(cursor.item_key)),
         [.., "tolerations" | "node_tolerations", "key"] => {
@@ -35,7 +35,10 @@ pub fn offer(census: Census<'_>, cursor: &Cursor<'_>) -> Option<Offer> {
             let own = taints().filter(|taint| taint.key == cursor.item_key);
             Offer::Values(sorted(own.map(|taint| &*taint.value)))
         }
-        [.., "requests" | "limits"] if !cursor.is_in_value => {
+        [
+            ..,
+            "requests" | "limits" | "extra_resource_limits" | "extra_resource_guarantees",
+        ] if !cursor.is_in_value => {
             let offered = machines().flat_map(|machine| machine.allocatable.iter());
             let mut resources: HashSet<Resource> = offered.map(|(resource, _)| resource).collect();
             resources.extend([Resource::CPU, Resource::MEMORY]);

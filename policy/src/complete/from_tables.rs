@@ -59,12 +59,13 @@ pub fn offer(document: &Node, cursor: &Cursor<'_>) -> Option<Offer> {
 
 /// The table of a document, and the section to start at.
 fn table_of(document: &Node) -> (&'static Schema, &'static str) {
-    if let Some(format) = platforms::format_of(document) {
+    let class = classify(document, None);
+    if let (Class::PoolConfig, Some(format)) = (class, platforms::format_of(document)) {
         return (format.table)(document);
     }
-    let section = match classify(document, None) {
+    let section = match class {
         Class::Workload(adapter) => return (&workloads::SCHEMA, adapter.section),
-        Class::Object => "Pod",
+        Class::Podless | Class::Misspelt(_) | Class::Foreign => "Pod",
         Class::Task(kind) => determined::section_of(kind),
         Class::PoolConfig | Class::Unknown => determined::section_of(FileKind::Experiment),
     };
@@ -73,7 +74,10 @@ fn table_of(document: &Node) -> (&'static Schema, &'static str) {
 
 /// A key of the subchart or the ConfigMap that a config is written in.
 fn is_wrapper(key: &str) -> bool {
-    matches!(key, "determined" | "data") || key.ends_with(".yaml")
+    matches!(
+        key,
+        "determined" | "data" | "jupyterhub" | "basehub" | "binderhub"
+    ) || key.ends_with(".yaml")
 }
 
 /// A section may depend on one of its own fields, as a searcher does on its name.

@@ -43,6 +43,8 @@ pub enum Mistake {
     Missing(&'static str),
     /// An unknown key is a slip for this one.
     Misspelt(&'static str),
+    /// An unknown key that another version of an operator may have.
+    Unfamiliar,
 }
 
 #[derive(Clone, Debug)]

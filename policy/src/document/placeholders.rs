@@ -50,6 +50,13 @@ pub fn find_template(text: &str) -> Option<Range<usize>> {
     Some(start..start + 2 + text.get(start..)?.find("}}")?)
 }
 
+/// Whether a text has a template that only Helm would fill in.
+pub fn is_helm(text: &str) -> bool {
+    let marks = [".Values", ".Release", ".Chart", "include \"", "template \""];
+    let inside = find_template(text).and_then(|found| text.get(found.start..));
+    inside.is_some_and(|inside| marks.iter().any(|mark| inside.contains(mark)))
+}
+
 /// Names the variable only when it looks like one: a default or a password may hold a secret.
 pub fn variable(span: Span, written: &str) -> Finding {
     let name = written

@@ -16,6 +16,7 @@ pub const MAX_DEPTH: usize = 100;
 /// Values in one file, aliases expanded. A long string counts once per `BYTES_PER_VALUE`.
 pub const MAX_VALUES: usize = 500_000;
 const BYTES_PER_VALUE: usize = 64;
+const MAX_BROKEN: usize = 100;
 
 /// A text and the documents in it, including any found inside its strings.
 #[derive(Clone, Debug, Default)]
@@ -35,7 +36,7 @@ impl Source {
         }
         let mut marks = Marks::default();
         let documents = match parse_marking(text, origin, findings, None, &mut marks) {
-            Ok(documents) if documents.is_empty() => {
+            Ok(documents) if documents.is_empty() && !findings.has_errors() => {
                 findings.add(
                     Code::EmptyDocument.anywhere("There is nothing here but blanks or comments."),
                 );
@@ -80,60 +81,66 @@ pub(super) fn parse_marking(
     mut stream: Option<&mut dyn FnMut(Node)>,
     marks: &mut Marks,
 ) -> Result<Vec<Node>, Finding> {
-    let body = text.trim_start_matches('\u{feff}');
-    let skipped = text.len() - body.len();
     let mut builder = Builder {
         text,
         findings,
         marks,
         scalar_end: 0,
+        reached: 0,
         open: Vec::new(),
         anchors: HashMap::default(),
         values: 0,
         kept: 0,
     };
-    let mut documents = Vec::new();
+    let (mut documents, mut broken) = (Vec::new(), 0);
     let pasted = if stream.is_some() {
         NoBreakSpaces::default()
     } else {
         NoBreakSpaces::find(text, origin)
     };
-    for event in Parser::new_from_str(body) {
-        let (event, place) =
-            event.map_err(|error| syntax::explain(text, skipped, origin, &error))?;
-        let range = place.byte_range().unwrap_or_default();
-        let span = Span {
-            origin,
-            start: range.start + skipped,
-            end: range.end + skipped,
-            editable: true,
-        };
-        if matches!(
-            event,
-            Event::Scalar {
-                style: ScalarStyle::Plain { .. },
-                ..
-            }
-        ) {
-            pasted.check_plain(text, span)?;
+    let mut start = text.len() - text.trim_start_matches('\u{feff}').len();
+    let goes_on = origin == Origin::Task && stream.is_none();
+    while let Err(finding) = builder.read_from(start, origin, &pasted, &mut stream, &mut documents)
+    {
+        // A template or a limit spoils the whole file, and a slip only its own document.
+        let next = next_document(text, builder.reached.max(start + 1));
+        if !goes_on
+            || matches!(
+                finding.code,
+                Code::Template | Code::TooLarge | Code::Encoding
+            )
+            || (next.is_none() && documents.is_empty())
+        {
+            return Err(finding);
         }
-        let Some(done) = builder.step(event, span)? else {
-            continue;
-        };
-        match (&mut stream, builder.open.as_slice()) {
-            (_, []) if done.node.is_null() => {}
-            (None, []) => documents.push(done.node),
-            (Some(stream), open) if open.is_empty() || is_items(open) => {
-                stream(done.node);
-                builder.values = builder.kept;
+        builder.findings.add(finding);
+        builder.open.clear();
+        builder.anchors.clear();
+        broken += 1;
+        match next {
+            Some(_) if broken == MAX_BROKEN => {
+                return Err(too_large(
+                    Span::NONE,
+                    "has 100 documents that cannot be read",
+                ));
             }
-            _ => builder.attach(done)?,
+            Some(next) => start = next,
+            None => break,
         }
     }
     builder
         .marks
         .add_comments(text, builder.scalar_end..text.len());
     Ok(documents)
+}
+
+/// Where the first `---` line at or after `from` starts.
+fn next_document(text: &str, from: usize) -> Option<usize> {
+    let starts = text.match_indices("\n---").map(|(at, _)| at + 1);
+    starts.filter(|at| *at >= from).find(|at| {
+        let after = text.get(at + 3..).unwrap_or_default();
+        after.chars().next().is_none_or(char::is_whitespace)
+    })
 }
 
 fn has_repeats(entries: &[Entry]) -> bool {
@@ -187,6 +194,8 @@ struct Builder<'a> {
     marks: &'a mut Marks,
     /// Where the last scalar ended. Comments lie between scalars.
     scalar_end: usize,
+    /// Where the last event ended.
+    reached: usize,
     open: Vec<Open>,
     anchors: HashMap<usize, Done>,
     values: usize,
@@ -195,6 +204,50 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
+    /// Reads the text from the offset `start` to its end, or to its first fault.
+    fn read_from(
+        &mut self,
+        start: usize,
+        origin: Origin,
+        pasted: &NoBreakSpaces,
+        stream: &mut Option<&mut dyn FnMut(Node)>,
+        documents: &mut Vec<Node>,
+    ) -> Result<(), Finding> {
+        let text = self.text;
+        for event in Parser::new_from_str(text.get(start..).unwrap_or_default()) {
+            let (event, place) =
+                event.map_err(|error| syntax::explain(text, start, origin, &error))?;
+            let range = place.byte_range().unwrap_or_default();
+            let span = Span {
+                origin,
+                start: range.start + start,
+                end: range.end + start,
+                editable: true,
+            };
+            self.reached = span.end;
+            if let Event::Scalar {
+                style: ScalarStyle::Plain { .. },
+                ..
+            } = event
+            {
+                pasted.check_plain(text, span)?;
+            }
+            let Some(done) = self.step(event, span)? else {
+                continue;
+            };
+            match (&mut *stream, self.open.as_slice()) {
+                (_, []) if done.node.is_null() => {}
+                (None, []) => documents.push(done.node),
+                (Some(stream), open) if open.is_empty() || is_items(open) => {
+                    stream(done.node);
+                    self.values = self.kept;
+                }
+                _ => self.attach(done)?,
+            }
+        }
+        Ok(())
+    }
+
     fn step(&mut self, event: Event<'_>, span: Span) -> Result<Option<Done>, Finding> {
         let (done, anchor) = match event {
             Event::Scalar {

@@ -59,14 +59,14 @@ pub fn explain(text: &str, skipped: usize, origin: Origin, error: &ScanError) ->
             .safe_if(!mixes_tabs_and_spaces(text));
     }
     // A template breaks the structure at or before the place where the parser gives up.
-    if let Some(found) =
-        lines(text)
-            .take_while(|(start, _)| *start <= at)
-            .find_map(|(start, line)| {
-                let range = placeholders::find_template(line.split('#').next()?)?;
-                let quotes = line.get(..range.start)?.matches(['"', '\'']).count();
-                (quotes % 2 == 0).then(|| span(start + range.start, start + range.end))
-            })
+    if let Some(found) = lines(text)
+        .skip_while(|(start, line)| start + line.len() < skipped)
+        .take_while(|(start, _)| *start <= at)
+        .find_map(|(start, line)| {
+            let range = placeholders::find_template(line.split('#').next()?)?;
+            let quotes = line.get(..range.start)?.matches(['"', '\'']).count();
+            (quotes % 2 == 0).then(|| span(start + range.start, start + range.end))
+        })
     {
         return placeholders::template(found);
     }

@@ -280,6 +280,17 @@ impl Node {
         self.value = Value::List(items);
     }
 
+    /// Runs `change` on each item of a list, or each value of a map.
+    pub fn change_children(&mut self, change: &mut dyn FnMut(&mut Node)) {
+        match &mut self.value {
+            Value::List(items) => items.iter_mut().for_each(change),
+            Value::Map(entries) => entries
+                .iter_mut()
+                .for_each(|entry| change(&mut entry.value)),
+            _ => {}
+        }
+    }
+
     /// Runs `change` on the value at `path`, creating maps on the way.
     pub fn change(&mut self, path: &[&str], change: &mut dyn FnMut(&mut Node)) {
         let Some((key, rest)) = path.split_first() else {

@@ -72,6 +72,14 @@ impl<'a> Surroundings<'a> {
         }
         let closest = words::closest(&entry.key, &self.names, self.names.len());
         let help = format!("The keys here are {}.", words::list(&closest, "and"));
+        if self.section.header.is("versioned") {
+            let message = format!(
+                "Slotwise does not know {} here. Unless your operator's version does, it is refused.",
+                words::key(&entry.key)
+            );
+            let finding = Code::UnknownField.at(entry.key_span, message).help(help);
+            return Some(finding.warning().because(Mistake::Unfamiliar));
+        }
         Some(self.finding(entry).help(help))
     }
 

@@ -52,9 +52,17 @@ pub fn clause(message: &str) -> String {
         .unwrap_or(message)
         .trim_end_matches('.')
         .chars();
-    let is_name = ["Determined", "Stock", "JupyterHub", "CPU", "YAML"]
-        .iter()
-        .any(|name| message.starts_with(name));
+    let is_name = [
+        "Determined",
+        "Stock",
+        "JupyterHub",
+        "Kueue",
+        "KubeSpawner",
+        "CPU",
+        "YAML",
+    ]
+    .iter()
+    .any(|name| message.starts_with(name));
     letters
         .next()
         .map(|first| {

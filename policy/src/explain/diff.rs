@@ -7,7 +7,8 @@ use crate::platforms::Config;
 use crate::pools::{Census, Counted, Layout, PoolState};
 use slotwise_api::{Diff, PoolChange, PoolSize};
 
-pub fn diff(old: Census<'_>, text: &str) -> Diff {
+/// `more` gives further findings about the new config.
+pub fn diff(old: Census<'_>, text: &str, more: fn(Census<'_>) -> Findings) -> Diff {
     let mut found = Findings::default();
     let mut layout = Layout::new(Config::read(text, old.settings, &mut found), old.settings);
     let mut diagnostics = layout.resolve(found);
@@ -25,6 +26,7 @@ pub fn diff(old: Census<'_>, text: &str) -> Diff {
     if new.clusters().next().is_some() {
         let mut found = Findings::default();
         findings::of_site(new, &mut found);
+        found.extend(more(new));
         diagnostics = by_severity(diagnostics.into_iter().chain(layout.resolve(found)));
     }
 

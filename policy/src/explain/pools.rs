@@ -4,14 +4,16 @@ use super::findings;
 use crate::advice::{pool_faults, scale_up};
 use crate::cluster::hardware::Hardware;
 use crate::cluster::{Cluster, Machine};
+use crate::document::Findings;
 use crate::pools::sizes::SizeCounter;
-use crate::pools::{Census, Counted, PoolState, Tally, gpus, limit, room};
+use crate::pools::{Census, Counted, PoolState, Tally, gpus, limit, offerings, room};
 use crate::scheduling::View;
 use foldhash::HashMap;
 use slotwise_api::{ClusterTotal, Count, Pool, Pools, Slots};
 use std::sync::Arc;
 
-pub fn pools(census: Census<'_>) -> Pools {
+/// `more` are further findings about the config.
+pub fn pools(census: Census<'_>, more: Findings) -> Pools {
     let mut summaries = Summaries::new(census);
     let pools = census.layout.pools.iter().enumerate();
     let pools = pools
@@ -19,6 +21,7 @@ pub fn pools(census: Census<'_>) -> Pools {
         .collect();
     let mut found = census.settings_findings.clone();
     findings::of_site(census, &mut found);
+    found.extend(more);
     Pools {
         pools,
         clusters: census
@@ -42,7 +45,7 @@ fn total(census: Census<'_>, manager: &str, cluster: &Cluster) -> ClusterTotal {
         .machines()
         .filter(|machine| machine.hardware.sharing.is_some());
     let parts = divided.map(|machine| machine.allocatable.gpus().min(i32::MAX.into()));
-    let first_pool = census.counted_in(manager).next();
+    let first_pool = census.summed_in(manager).next();
     ClusterTotal {
         manager: manager.to_owned(),
         nodes: cluster.node_count(),
@@ -113,6 +116,7 @@ impl<'a> Summaries<'a> {
         summary.limit = limit::of(pool).map(|limit| pool_faults::limit(pool, &limit));
         summary.growth = scale_up::of_pool(self.census, pool);
         summary.sizes = roster.sizes.as_mut().map(|sizes| sizes.counts(pool.index));
+        summary.offerings = offerings::counts(self.census, pool);
     }
 }
 

@@ -4,12 +4,13 @@ use super::{Copies, Outcome, Placer, Unit};
 use crate::admission::gates::Destination;
 use crate::cluster::{Cluster, Pod};
 use crate::scheduling::selectors::selects;
-use crate::submission::OldPods;
+use crate::submission::{OldPods, Surge};
 use std::sync::Arc;
 
 /// A rollout whose new pod needs room that its old pods hold.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stall {
+    pub by: Surge,
     /// The end of other pods does not help.
     pub is_for_good: bool,
     pub is_on_quota: bool,
@@ -21,6 +22,11 @@ pub fn old_pods(old: &OldPods, namespace: &str, cluster: &Cluster) -> Vec<Arc<Po
         OldPods::Selected { selector, prefix } => {
             pod.name.starts_with(prefix) && selects(Some(selector), &pod.labels)
         }
+        OldPods::Labelled { label, value } => pod.labels.value(label) == Some(value),
+        OldPods::Generated { label, from } => {
+            let name = pod.labels.value(label);
+            name.is_some_and(|name| is_generated_from(from, name))
+        }
     };
     cluster
         .pods_in(namespace)
@@ -30,41 +36,47 @@ pub fn old_pods(old: &OldPods, namespace: &str, cluster: &Cluster) -> Vec<Arc<Po
         .collect()
 }
 
-/// For a set whose old pods all stay until a new one runs.
+/// KubeRay adds five random characters, and before 1.3 a word too.
+fn is_generated_from(base: &str, name: &str) -> bool {
+    name.rsplit_once('-').is_some_and(|(stem, random)| {
+        random.len() == 5 && stem.strip_suffix("-raycluster").unwrap_or(stem) == base
+    })
+}
+
+/// For sets whose old pods all stay until new ones run.
 pub fn stall(
-    set: Copies<'_>,
+    sets: &[Copies<'_>],
+    by: Surge,
     old: &[Arc<Pod>],
     cluster: &Cluster,
     to: Destination<'_>,
 ) -> Option<Stall> {
-    // With more pods running than are wanted, the controller lets some go first.
-    let running = old
+    let is_running = |pod: &&Arc<Pod>| !pod.node_name.is_empty() && !pod.terminating;
+    let running = old.iter().filter(is_running).count() as i64;
+    let first = sets.first().filter(|_| running > 0)?;
+    let surge = match by {
+        // With more pods running than are wanted, the controller lets some go first.
+        Surge::OnePod if running > first.count => return None,
+        Surge::OnePod => vec![Copies::of(first.pod, 1)],
+        Surge::AllPods => sets.to_vec(),
+    };
+    let placements = Placer::beside(cluster, to, old).place(Unit {
+        sets: &surge,
+        ends: false,
+    });
+    let stalls = surge
         .iter()
-        .filter(|pod| !pod.node_name.is_empty() && !pod.terminating)
-        .count();
-    if running == 0 || running as i64 > set.count {
-        return None;
-    }
-    let surge = Copies::of(
-        set.pod,
-        if set.pod.is_one_per_node {
-            set.count
-        } else {
-            1
-        },
-    );
-    let placement = Placer::beside(cluster, to, old)
-        .place(Unit {
-            sets: &[surge],
-            ends: false,
-        })
-        .pop()?;
-    let mut budgets = placement.allowance.short.iter();
-    let is_on_quota = budgets.len() > 0;
-    let is_for_good = matches!(placement.outcome, Outcome::Never(_))
-        || budgets.any(|budget| budget.copies_at_best() < surge.count);
-    (is_on_quota || !matches!(placement.outcome, Outcome::Starts)).then_some(Stall {
-        is_for_good,
-        is_on_quota,
-    })
+        .zip(&placements)
+        .filter_map(|(set, placement)| {
+            let mut budgets = placement.allowance.short.iter();
+            let is_on_quota = budgets.len() > 0;
+            let is_for_good = matches!(placement.outcome, Outcome::Never(_))
+                || budgets.any(|budget| budget.copies_at_best() < set.count);
+            (is_on_quota || !matches!(placement.outcome, Outcome::Starts)).then_some(Stall {
+                by,
+                is_for_good,
+                is_on_quota,
+            })
+        });
+    stalls.max_by_key(|stall| stall.is_for_good)
 }

@@ -1,7 +1,8 @@
 //! A node for every pod of several sets, or the knowledge that there is none.
 
 use super::{Attempt, Copies, attempt, shortage};
-use crate::scheduling::{Capacity, Fit, Interaction, View, resources};
+use crate::scheduling::selectors::selects;
+use crate::scheduling::{Candidate, Capacity, Fit, Interaction, View, resources};
 use foldhash::HashSet;
 use std::sync::Arc;
 
@@ -76,23 +77,8 @@ impl Search {
         let mut spots = vec![Spots::new(); sets.len()];
         match self.descend(sets, &mut spots, view) {
             Ok(()) => Ok(spots),
-            // Only one order of the pods was tried, and for these another could do.
-            Err(_)
-                if sets
-                    .iter()
-                    .filter(|set| shortage::depends_on_others(**set))
-                    .count()
-                    > 1 =>
-            {
-                Err(Failure::CutShort)
-            }
-            Err(_)
-                if sets
-                    .iter()
-                    .any(|set| !set.pod.constraints.spread.is_empty()) =>
-            {
-                Err(Failure::CutShort)
-            }
+            // Only one order of the pods was tried, and another could do.
+            Err(_) if order_matters(sets) => Err(Failure::CutShort),
             Err(failure) => Err(failure),
         }
     }
@@ -136,6 +122,23 @@ impl Search {
         }
         Err(Failure::Impossible)
     }
+}
+
+/// Not where the only attractions keep groups together, as exclusive placement does.
+fn order_matters(sets: &[Copies<'_>]) -> bool {
+    let pods = || sets.iter().map(|set| set.pod);
+    let keeps_to_its_group = |pod: &Candidate| {
+        let terms = &pod.constraints.attracted_to;
+        terms.iter().all(|term| {
+            pods().all(|other| {
+                let is_selected = selects(term.label_selector.as_ref(), &other.pod.labels);
+                is_selected == (other.constraints.attracted_to == *terms)
+            })
+        })
+    };
+    let dependent = sets.iter().filter(|set| shortage::depends_on_others(**set));
+    pods().any(|pod| !pod.constraints.spread.is_empty())
+        || (dependent.count() > 1 && !pods().all(keeps_to_its_group))
 }
 
 pub fn fails_alone(set: Copies<'_>, alone: &Attempt<'_>) -> bool {

@@ -59,7 +59,6 @@ fn not_a_config(document: &Node) -> Finding {
         }
         _ => "This is not a pool config.",
     };
-    let help =
-        "Load Determined's `master.yaml` or Helm values, or JupyterHub's profile ConfigMaps.";
+    let help = "Load Determined's `master.yaml` or Helm values, the values of Zero to JupyterHub, or JupyterHub's profile ConfigMaps.";
     Code::WrongKind.at(document.span, message).help(help)
 }

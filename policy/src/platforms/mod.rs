@@ -2,14 +2,16 @@
 
 mod config;
 pub mod determined;
-pub mod jupyterhub;
+mod jupyterhub;
 mod platform;
 mod shared;
+mod z2jh;
 
 pub use config::{Config, format_of};
 pub use platform::{
-    DEFAULT_MANAGER, Format, Notebooks, Patch, Platform, PoolDefinition, Size, Slot, Uncountable,
+    DEFAULT_MANAGER, Format, Notebooks, Offering, Patch, Platform, PoolDefinition, Size, Slot,
+    Spawner, Uncountable,
 };
 
 /// A file is read by the first of these that recognises one of its documents.
-static FORMATS: [Format; 2] = [determined::FORMAT, jupyterhub::FORMAT];
+static FORMATS: [Format; 3] = [determined::FORMAT, jupyterhub::FORMAT, z2jh::FORMAT];

@@ -3,8 +3,8 @@
 use crate::cluster::Resource;
 use crate::document::schema::Schema;
 use crate::document::{Change, Findings, Node, Source, Span, words};
-use crate::submission::Template;
-use slotwise_api::{CpuPreference, Settings};
+use crate::submission::{Submission, Template};
+use slotwise_api::{CpuPreference, Settings, Spawn, SpawnChoices};
 use std::any::Any;
 use std::fmt;
 
@@ -36,6 +36,31 @@ pub trait Platform: Any + Send {
     fn notebooks(&self) -> Option<&dyn Notebooks> {
         None
     }
+
+    fn spawner(&self) -> Option<&dyn Spawner> {
+        None
+    }
+
+    /// For a platform whose users pick from a list of whole pods.
+    fn offerings(&self, _pool: usize) -> &[Offering] {
+        &[]
+    }
+}
+
+/// A platform that has a spawn page.
+pub trait Spawner {
+    fn choices(&self) -> SpawnChoices;
+    fn submit(&self, spawn: &Spawn, findings: &mut Findings) -> Submission;
+}
+
+/// One pod that a user can pick.
+pub struct Offering {
+    pub name: String,
+    pub span: Span,
+    pub spawn: Spawn,
+    pub template: Template,
+    /// The first error in its pod.
+    pub error: Option<String>,
 }
 
 /// A platform whose users pick a size.
@@ -81,6 +106,7 @@ pub enum Uncountable {
     /// Its manager is of this other type.
     NotKubernetes(String),
     NoSlotSize,
+    NoRequests,
     InvalidSlotType,
     /// The first error in the default pod spec.
     InvalidSpec(String),
@@ -102,6 +128,10 @@ impl fmt::Display for Uncountable {
                     "Its manager has CPU slots, but does not say how large they are."
                 )
             }
+            Uncountable::NoRequests => write!(
+                out,
+                "Its notebooks request nothing, so there is nothing to count."
+            ),
             Uncountable::InvalidSlotType => write!(out, "Its manager's slot type is not valid."),
             Uncountable::InvalidSpec(error) => write!(out, "Its pod spec is invalid. {error}"),
             Uncountable::InvalidPod(error) => write!(out, "Its pod is invalid. {error}"),

@@ -74,14 +74,19 @@ impl<'a> Census<'a> {
             .filter(move |pool| pool.definition.manager == manager)
     }
 
+    /// The pools whose slots can be added up: those of GPUs, if it has both kinds.
+    pub fn summed_in(self, manager: &str) -> impl Iterator<Item = Counted<'a>> {
+        let is_of_gpus = |pool: Counted<'_>| pool.tally.slot.resource.is_gpu();
+        let has_gpus = self.counted_in(manager).any(is_of_gpus);
+        self.counted_in(manager)
+            .filter(move |pool| is_of_gpus(*pool) == has_gpus)
+    }
+
     /// By a node's index: its slots under the pool that can use it best.
     pub fn best_slots(self, manager: &str, cluster: &Cluster) -> Vec<Option<Slots>> {
         let worth = |slots: Slots| (slots.free, slots.stranded);
         let mut best: Vec<Option<Slots>> = vec![None; cluster.hosts().len()];
-        for member in self
-            .counted_in(manager)
-            .flat_map(|pool| &pool.tally.members)
-        {
+        for member in self.summed_in(manager).flat_map(|pool| &pool.tally.members) {
             if let Some(known) = best.get_mut(member.index)
                 && known.is_none_or(|known| worth(known) < worth(member.slots))
             {

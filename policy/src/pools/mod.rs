@@ -8,6 +8,7 @@ pub mod gpu_label;
 pub mod gpus;
 mod layout;
 pub mod limit;
+pub mod offerings;
 pub mod overlap;
 pub mod pending;
 pub mod room;

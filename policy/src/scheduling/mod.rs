@@ -10,6 +10,7 @@ pub mod kubelet;
 pub mod node_affinity;
 mod nominees;
 mod pod_affinity;
+pub mod queue;
 pub mod resources;
 pub mod selectors;
 mod shortlist;

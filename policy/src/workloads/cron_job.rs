@@ -14,9 +14,9 @@ pub const ADAPTER: Adapter = Adapter {
 };
 
 fn workload(cron_job: &Node, _: &mut Making<'_>) -> Workload {
-    let job = job::of_spec(cron_job, cron_job.at("spec.jobTemplate.spec"));
+    let spec = cron_job.at("spec.jobTemplate.spec");
     Workload {
-        suspended: if_true(cron_job.at("spec.suspend")).or(job.suspended),
-        ..job
+        suspended: if_true(cron_job.at("spec.suspend")).or(if_true(spec.get("suspend"))),
+        ..job::pods_of(cron_job, spec).into()
     }
 }

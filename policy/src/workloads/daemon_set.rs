@@ -3,7 +3,7 @@
 use super::template::{NEW_REVISION, old_pods, pod_set_under, share};
 use super::{Adapter, Making};
 use crate::document::{Change, NULL, Node, Repair};
-use crate::submission::{Lifetime, Strategy, Update, Workload};
+use crate::submission::{Lifetime, Strategy, Surge, Update, Workload};
 
 pub const ADAPTER: Adapter = Adapter {
     kind: "DaemonSet",
@@ -64,10 +64,11 @@ fn strategy(written: &Node) -> Strategy {
         .map(|(key, value)| Change::set(rolling.span, &[key], value.into()));
     Strategy::Surges {
         span: rolling.get("maxSurge").span,
-        fix: Repair {
+        by: Surge::AllPods,
+        fix: Some(Repair {
             title: "Set `maxUnavailable: 1`".to_owned(),
             changes: changes.into(),
             safe: false,
-        },
+        }),
     }
 }

@@ -3,7 +3,7 @@
 use super::template::{NEW_REVISION, if_true, old_pods, pod_set, share};
 use super::{Adapter, Making};
 use crate::document::{Change, Node, Repair};
-use crate::submission::{Lifetime, Strategy, Update, Workload};
+use crate::submission::{Lifetime, Strategy, Surge, Update, Workload};
 
 pub const ADAPTER: Adapter = Adapter {
     kind: "Deployment",
@@ -17,7 +17,7 @@ fn workload(deployment: &Node, _: &mut Making<'_>) -> Workload {
     pods.template.labels = vec![("pod-template-hash", NEW_REVISION.to_owned())];
     let update = Update {
         old: old_pods(deployment, deployment.at("spec.selector")),
-        strategy: strategy(deployment.get("spec"), pods.count),
+        strategy: strategy(deployment.get("spec"), "strategy", pods.count),
     };
     Workload {
         lifetime: Lifetime::Stays,
@@ -28,8 +28,8 @@ fn workload(deployment: &Node, _: &mut Making<'_>) -> Workload {
 }
 
 /// By default a quarter of the pods may be away, which for up to three is none.
-fn strategy(spec: &Node, replicas: i64) -> Strategy {
-    let (written, rolling) = (spec.get("strategy"), spec.at("strategy.rollingUpdate"));
+pub fn strategy(spec: &Node, key: &'static str, replicas: i64) -> Strategy {
+    let (written, rolling) = (spec.get(key), spec.get(key).get("rollingUpdate"));
     let unavailable = share(rolling.get("maxUnavailable"), replicas).unwrap_or(replicas / 4);
     let may_surge = share(rolling.get("maxSurge"), 100) != Some(0);
     if written.get("type").text() == "Recreate" || unavailable > 0 || !may_surge {
@@ -37,19 +37,16 @@ fn strategy(spec: &Node, replicas: i64) -> Strategy {
     }
     let change = Change::set(
         spec.span,
-        &["strategy", "rollingUpdate", "maxUnavailable"],
+        &[key, "rollingUpdate", "maxUnavailable"],
         1.into(),
     );
     Strategy::Surges {
-        span: rolling
-            .get("maxUnavailable")
-            .span
-            .or(spec.key_span("strategy"))
-            .or(spec.key_span("template")),
-        fix: Repair {
+        span: rolling.get("maxUnavailable").span.or(spec.key_span(key)),
+        by: Surge::OnePod,
+        fix: Some(Repair {
             title: "Set `maxUnavailable: 1`".to_owned(),
             changes: vec![change],
             safe: false,
-        },
+        }),
     }
 }

@@ -1,9 +1,9 @@
 //! A Job.
 
-use super::template::{NEW_REVISION, if_true, pod_set};
+use super::template::{NEW_REVISION, if_true, pod_set, runs_once};
 use super::{Adapter, Making};
 use crate::document::Node;
-use crate::submission::Workload;
+use crate::submission::{PodSet, Workload};
 
 pub const ADAPTER: Adapter = Adapter {
     kind: "Job",
@@ -13,11 +13,15 @@ pub const ADAPTER: Adapter = Adapter {
 };
 
 fn workload(job: &Node, _: &mut Making<'_>) -> Workload {
-    of_spec(job, job.get("spec"))
+    Workload {
+        suspended: if_true(job.at("spec.suspend")),
+        update: Some(runs_once(job, "job-name")),
+        ..pods_of(job, job.get("spec")).into()
+    }
 }
 
-/// `owner` is the Job, or the CronJob that makes it.
-pub fn of_spec(owner: &Node, spec: &Node) -> Workload {
+/// `owner` is the Job, or what makes it.
+pub fn pods_of(owner: &Node, spec: &Node) -> PodSet {
     let name = owner.at("metadata.name").text();
     let mut pods = pod_set(owner, spec, "parallelism");
     if let Some(completions) = spec.get("completions").int() {
@@ -34,8 +38,5 @@ pub fn of_spec(owner: &Node, spec: &Node) -> Workload {
         ),
     ];
     pods.least = Some(pods.count.min(1));
-    Workload {
-        suspended: if_true(spec.get("suspend")),
-        ..pods.into()
-    }
+    pods
 }

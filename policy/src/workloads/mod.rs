@@ -3,22 +3,23 @@
 mod cron_job;
 mod daemon_set;
 mod deployment;
+pub mod foreign;
 mod job;
+mod operators;
 mod pod;
 mod replica_set;
-pub mod serving;
 mod stateful_set;
 mod template;
-pub mod training;
 
 use crate::admission::{self, FIELDS};
+use crate::assumption::{Assumption, Bearing};
 use crate::document::conform::{Reader, Unknown, missing, one_of};
 use crate::document::schema::Schema;
-use crate::document::{Change, Findings, Node, placeholders};
+use crate::document::{Change, Code, Findings, Mistake, Node, Span, placeholders};
 use crate::submission::Workload;
 use std::sync::LazyLock;
 
-const BUILT_IN: [Adapter; 7] = [
+pub static ADAPTERS: [Adapter; 19] = [
     pod::ADAPTER,
     job::ADAPTER,
     cron_job::ADAPTER,
@@ -26,12 +27,24 @@ const BUILT_IN: [Adapter; 7] = [
     replica_set::ADAPTER,
     stateful_set::ADAPTER,
     daemon_set::ADAPTER,
+    operators::pytorch_job::ADAPTER,
+    operators::tf_job::ADAPTER,
+    operators::mpi_job::ADAPTER,
+    operators::train_job::ADAPTER,
+    operators::job_set::ADAPTER,
+    operators::leader_worker_set::ADAPTER,
+    operators::volcano_job::ADAPTER,
+    operators::ray_cluster::ADAPTER,
+    operators::ray_job::ADAPTER,
+    operators::ray_service::ADAPTER,
+    operators::notebook::ADAPTER,
+    operators::inference_service::ADAPTER,
 ];
 
-pub static SCHEMA: LazyLock<Schema> =
-    LazyLock::new(|| Schema::new(&[FIELDS, training::TABLE, serving::TABLE]));
+pub static SCHEMA: LazyLock<Schema> = LazyLock::new(|| Schema::new(&[FIELDS, operators::TABLE]));
 
 const QUEUE_LABEL: &str = "kueue.x-k8s.io/queue-name";
+const MAX_POD_SETS: usize = 100;
 
 pub struct Adapter {
     pub kind: &'static str,
@@ -51,11 +64,14 @@ pub struct Making<'a> {
     pub findings: &'a mut Findings,
 }
 
-pub fn adapters() -> impl Iterator<Item = &'static Adapter> {
-    BUILT_IN
-        .iter()
-        .chain(training::ADAPTERS)
-        .chain(serving::ADAPTERS)
+impl Making<'_> {
+    /// A copy without places, since it may be written in another file.
+    fn neighbour(&self, kind: &str, name: &str) -> Option<Node> {
+        let is_it = |object: &&Node| object.get("kind").text() == kind && name_of(object) == name;
+        let mut found = self.neighbours.iter().copied().find(is_it)?.clone();
+        found.respan(&|_| Span::NONE);
+        Some(found)
+    }
 }
 
 /// An operator's API group. Empty for those of Kubernetes itself, which users often get wrong.
@@ -69,7 +85,11 @@ pub fn adapter_for(object: &Node) -> Option<&'static Adapter> {
         return Some(&pod::ADAPTER);
     }
     let (kind, api_version) = (object.get("kind").text(), object.get("apiVersion").text());
-    let named = || adapters().filter(|each| each.kind.eq_ignore_ascii_case(kind));
+    let named = || {
+        ADAPTERS
+            .iter()
+            .filter(|each| each.kind.eq_ignore_ascii_case(kind))
+    };
     named()
         .find(|each| each.api_versions.contains(&api_version))
         .or_else(|| {
@@ -105,6 +125,10 @@ impl Adapter {
 
         let mut workload = (self.workload)(&object, making);
         name(&mut workload, &object, self.kind);
+        limit_pod_sets(&mut workload, making.findings);
+        workload
+            .assumptions
+            .extend(unfamiliar_keys(making.findings));
         for set in &mut workload.pod_sets {
             let labels = [&object, &set.template.pod]
                 .map(|holder| holder.at("metadata.labels").get(QUEUE_LABEL));
@@ -120,6 +144,21 @@ impl Adapter {
         }
         workload
     }
+}
+
+pub fn limit_pod_sets(workload: &mut Workload, findings: &mut Findings) {
+    if workload.pod_sets.len() > MAX_POD_SETS {
+        let message = "This has more than 100 sets of pods, which is the limit.";
+        findings.add(Code::TooLarge.at(workload.span, message));
+        workload.pod_sets.clear();
+    }
+}
+
+fn unfamiliar_keys(findings: &Findings) -> Option<Assumption> {
+    let condition = "its operator knows the keys that Slotwise does not, and they change no pod";
+    findings
+        .has(Mistake::Unfamiliar)
+        .then(|| Assumption::new("operator", Bearing::Either, condition).already_reported())
 }
 
 /// Says which object a workload comes from.

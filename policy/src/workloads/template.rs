@@ -1,7 +1,7 @@
 //! What controllers that stamp out a pod template have in common.
 
 use crate::document::{Node, Span};
-use crate::submission::{OldPods, Places, PodSet, Template, empty_pod};
+use crate::submission::{OldPods, Places, PodSet, Strategy, Template, Update, empty_pod};
 
 /// Stands for a hash or a UID that a controller puts in a label. No running pod has it.
 pub const NEW_REVISION: &str = "new-revision";
@@ -43,6 +43,21 @@ pub fn old_pods(object: &Node, selector: &Node) -> OldPods {
     OldPods::Selected {
         selector: slotwise_json::read(selector.to_json().as_bytes()).unwrap_or_default(),
         prefix: format!("{}-", object.at("metadata.name").text()),
+    }
+}
+
+pub fn labelled(label: &'static str, value: &str) -> OldPods {
+    OldPods::Labelled {
+        label,
+        value: value.to_owned(),
+    }
+}
+
+/// A job's pods, which have its name under `label`, are not replaced when it is applied again.
+pub fn runs_once(job: &Node, label: &'static str) -> Update {
+    Update {
+        old: labelled(label, job.at("metadata.name").text()),
+        strategy: Strategy::OnDelete(job.at("metadata.name").span),
     }
 }
 

@@ -6,15 +6,15 @@ use crate::route::Route;
 use crate::ui::Ui;
 use crate::words::{count, first_few, number};
 use leptos::prelude::*;
-use slotwise_api::{Count, Largest, Pool, PoolLimit, PoolRef, SizeCount, Slots};
+use slotwise_api::{Count, Largest, OfferingCount, Pool, PoolLimit, PoolRef, SizeCount, Slots};
 
 const MODELS_SHOWN: usize = 4;
 
 pub fn unit(resource: Option<&str>) -> &'static str {
-    if resource == Some("cpu") {
-        "CPU slots"
-    } else {
-        "GPU slots"
+    match resource {
+        Some("cpu") => "CPU slots",
+        Some("memory") => "notebook slots",
+        _ => "GPU slots",
     }
 }
 
@@ -33,6 +33,7 @@ pub struct Figures {
     limit: Option<PoolLimit>,
     growth: Option<String>,
     sizes: Option<Vec<SizeCount>>,
+    offerings: Option<Vec<OfferingCount>>,
 }
 
 impl Figures {
@@ -51,6 +52,7 @@ impl Figures {
             limit: pool.limit.clone(),
             growth: pool.growth.clone(),
             sizes: pool.sizes.clone(),
+            offerings: pool.offerings.clone(),
         }
     }
 }
@@ -101,12 +103,14 @@ pub fn PoolFigures(figures: Figures, #[prop(optional)] is_compact: bool) -> impl
     } else {
         figures.sizes.clone()
     };
+    let offerings = figures.offerings.clone().filter(|_| !is_compact);
     view! {
         <p class="figure"><strong>{number(figure)}</strong>" "{rest}</p>
         {has_bar.then(|| view! { <SlotBar slots /><SlotLegend slots /> })}
         {remarks}
         {has_facts.then(|| view! { <Facts figures /> })}
         {sizes.map(|sizes| view! { <NotebookSizes sizes /> })}
+        {offerings.map(|offerings| view! { <Offerings offerings /> })}
     }
     .into_any()
 }
@@ -176,6 +180,19 @@ fn NotebookSizes(sizes: Vec<SizeCount>) -> impl IntoView {
                 </tr>
             </thead>
             <tbody>{sizes.into_iter().map(row).collect_view()}</tbody>
+        </table>
+    }
+}
+
+#[component]
+fn Offerings(offerings: Vec<OfferingCount>) -> impl IntoView {
+    let row = |OfferingCount { name, notebooks }| {
+        view! { <tr><td>{name}</td><td class="number">{number(notebooks)}</td></tr> }
+    };
+    view! {
+        <table>
+            <thead><tr><th>"Profile"</th><th class="number">"Start now"</th></tr></thead>
+            <tbody>{offerings.into_iter().map(row).collect_view()}</tbody>
         </table>
     }
 }

@@ -47,6 +47,18 @@ impl Check {
         if !is_of_a_start || !self.loading.includes(manager.or(self.subject.manager())) {
             return answer;
         }
+        let mut answer = Arc::unwrap_or_clone(answer);
+        for workload in answer
+            .workloads
+            .iter_mut()
+            .filter(|each| each.verdict != Verdict::Invalid)
+        {
+            (workload.verdict, workload.summary) = (Verdict::Valid, STILL_LOADING.to_owned());
+            workload
+                .pod_sets
+                .iter_mut()
+                .for_each(|set| set.nodes.clear());
+        }
         Arc::new(Report {
             verdict: Verdict::Valid,
             summary: STILL_LOADING.to_owned(),
@@ -58,7 +70,7 @@ impl Check {
             preferred_nodes: Vec::new(),
             capacity: None,
             refusals: Vec::new(),
-            ..Arc::unwrap_or_clone(answer)
+            ..answer
         })
     }
 }

@@ -7,11 +7,12 @@ use leptos::prelude::*;
 use slotwise_api::Pools;
 
 /// Each title and text. `POOL` stands for one of the site's own.
-const EXAMPLES: [(&str, &str); 4] = [
+const EXAMPLES: [(&str, &str); 5] = [
     ("Experiment", include_str!("examples/experiment.yaml")),
     ("Notebook", include_str!("examples/notebook.yaml")),
     ("With mistakes", include_str!("examples/mistakes.yaml")),
     ("Kubernetes Job", include_str!("examples/job.yaml")),
+    ("Ray job", include_str!("examples/ray.yaml")),
 ];
 
 /// These name what only the demo's cluster has.

@@ -3,9 +3,11 @@
 mod check;
 mod examples;
 mod placement;
+mod profiles;
 mod report;
 mod spawn;
 mod subject;
+mod workloads;
 
 use crate::components::{Checked, CodeEditor, Editor, Panel, Problems, UnseenHeading};
 use crate::store::Query;
@@ -18,6 +20,7 @@ use slotwise_api::Report;
 use spawn::{SpawnForm, TypedSpawn};
 use std::sync::Arc;
 use subject::{Subject, tell_host};
+use workloads::Workloads;
 
 /// `None` while there is nothing to report on.
 type Shown = Memo<Option<Arc<Report>>>;
@@ -80,7 +83,10 @@ pub fn ValidatorPage() -> impl IntoView {
                 <Inputs mode spawn editor />
                 <ProblemsPanel editor />
             </div>
-            <div class="stack"><Show when=move || !is_compact.get()><Details report /></Show></div>
+            <div class="stack">
+                <Workloads report editor />
+                <Show when=move || !is_compact.get()><Details report /></Show>
+            </div>
         </div>
     }
 }

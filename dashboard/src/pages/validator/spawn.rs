@@ -1,11 +1,13 @@
 //! JupyterHub's spawn form.
 
+use super::profiles::ProfileForm;
 use crate::components::{Choice, Select};
 use crate::ui::Ui;
 use crate::words::non_empty;
 use leptos::prelude::*;
 use serde::Serialize;
 use serde_json::Number;
+use std::collections::BTreeMap;
 
 /// A `Spawn` as it was typed. The policy says if the GPUs are no count.
 #[derive(Clone, Default, PartialEq, Serialize)]
@@ -14,6 +16,18 @@ pub struct TypedSpawn {
     image: Option<String>,
     size: Option<String>,
     gpus: Option<Number>,
+    profile: Option<String>,
+    options: BTreeMap<String, String>,
+}
+
+impl TypedSpawn {
+    pub fn of_profile(slug: &str, options: BTreeMap<String, String>) -> TypedSpawn {
+        TypedSpawn {
+            profile: non_empty(slug),
+            options,
+            ..TypedSpawn::default()
+        }
+    }
 }
 
 fn typed_number(text: &str) -> Option<Number> {
@@ -26,6 +40,16 @@ fn typed_number(text: &str) -> Option<Number> {
 #[component]
 pub fn SpawnForm(spawn: RwSignal<TypedSpawn>) -> impl IntoView {
     let overview = Ui::current().store.overview;
+    let profiles = Memo::new(move |_| overview.read().spawn_choices.clone()?.profiles);
+    move || match profiles.get() {
+        Some(profiles) => view! { <ProfileForm profiles spawn /> }.into_any(),
+        None => view! { <SizeForm spawn /> }.into_any(),
+    }
+}
+
+#[component]
+fn SizeForm(spawn: RwSignal<TypedSpawn>) -> impl IntoView {
+    let overview = Ui::current().store.overview;
     let first = spawn.get_untracked();
     let field = |value: Option<String>| RwSignal::new(value.unwrap_or_default());
     let (user, image, size) = (field(first.user), field(first.image), field(first.size));
@@ -36,6 +60,7 @@ pub fn SpawnForm(spawn: RwSignal<TypedSpawn>) -> impl IntoView {
             image: non_empty(image.read().trim()),
             size: non_empty(&size.read()),
             gpus: typed_number(&gpus.read()),
+            ..TypedSpawn::default()
         });
     });
     let known = Memo::new(move |_| overview.read().spawn_choices.clone().unwrap_or_default());

@@ -43,6 +43,11 @@ static STANDINGS: LazyLock<HashMap<(&str, &str), Standing>> = LazyLock::new(|| {
 
 pub fn check(template: &Template, _: &Candidate, admission: &mut Admission<'_>) {
     visit(template.spec(), "PodSpec", admission);
+    if template.scheduler_is_stock {
+        admission
+            .assumptions
+            .retain(|each| each.code != "scheduler");
+    }
     for claim in &template.claim_templates {
         visit(claim.get("spec"), "PersistentVolumeClaimSpec", admission);
     }

@@ -7,12 +7,14 @@ mod critical_priority;
 pub mod devices;
 pub mod extended_tolerations;
 mod extenders;
+mod home_namespace;
 mod limit_defaults;
 mod limit_range;
 mod namespace;
 mod namespace_defaults;
 mod pod_security;
 mod priority;
+mod queue;
 mod quota;
 mod runtime_class;
 mod service_account;
@@ -28,8 +30,10 @@ use crate::submission::Template;
 use slotwise_api::Settings;
 
 /// The gates that change a pod, in the API server's order.
-const CHANGES: [fn(&mut Template, &mut Admission<'_>); 4] = [
+const CHANGES: [fn(&mut Template, &mut Admission<'_>); 6] = [
+    home_namespace::apply,
     limit_defaults::apply,
+    queue::apply,
     namespace_defaults::apply,
     priority::apply,
     runtime_class::apply,

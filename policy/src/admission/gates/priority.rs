@@ -39,6 +39,12 @@ pub fn apply(template: &mut Template, admission: &mut Admission<'_>) {
             .all::<PriorityClass>()
             .filter(|class| class.is_default);
         defaults.min_by_key(|class| class.value).map(Rank::of)
+    } else if let Some(value) = template.own_priority {
+        Some(Rank {
+            class: named.text().to_owned(),
+            value,
+            never_preempts: false,
+        })
     } else {
         find(named, admission)
     };

@@ -3,6 +3,7 @@
 pub mod autoscaler_status;
 mod catalog;
 pub mod devices;
+pub mod queues;
 pub mod rules;
 pub mod scaling;
 mod shelf;
@@ -133,6 +134,9 @@ records! {
     scaling::MachineDeployment, namespaced: true;
     scaling::ConfigMap, namespaced: true;
     topology::NodeResourceTopology, namespaced: false;
+    queues::LocalQueue, namespaced: true;
+    queues::ClusterQueue, namespaced: false;
+    queues::ResourceFlavor, namespaced: false;
 }
 
 fn read_as<T>(json: &[u8]) -> Result<Box<dyn AnyRecord>, Error>

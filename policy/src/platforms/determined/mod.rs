@@ -19,7 +19,7 @@ mod task_kind;
 pub use leaving::{Departure, departures};
 pub use master::Master;
 pub use task::Task;
-pub use task_kind::{section_of, task_kind};
+pub use task_kind::{is_more_task_than_config, section_of, task_kind};
 
 use super::Format;
 use crate::admission::FIELDS;

@@ -47,3 +47,23 @@ pub fn task_kind(task: &Node) -> Option<FileKind> {
         FileKind::Command
     })
 }
+
+/// Whether it has two keys or more that only tasks have, and fewer of any other kind.
+pub fn is_more_task_than_config(document: &Node) -> bool {
+    let is_in = |sections: [&str; 2], key: &str| {
+        let mut sections = sections.into_iter().filter_map(|name| SCHEMA.section(name));
+        sections.any(|section| section.field(key).is_some())
+    };
+    let (mut for_task, mut against) = (0, 0);
+    for key in document.entries().iter().map(|entry| entry.key.as_str()) {
+        match (
+            is_in(["Experiment", "Command"], key),
+            is_in(["Master", "Values"], key),
+        ) {
+            (true, false) => for_task += 1,
+            (true, true) => {}
+            (false, _) => against += 1,
+        }
+    }
+    for_task >= 2 && for_task > against
+}

@@ -12,7 +12,7 @@ use crate::document::conform::{Reader, Unknown};
 use crate::document::schema::Schema;
 use crate::document::{Code, Findings, Node, Source, Span, placeholders, words};
 use pools::HubPool;
-use slotwise_api::{Spawn, SpawnChoices};
+use slotwise_api::Spawn;
 use std::sync::LazyLock;
 
 pub const FORMAT: Format = Format {
@@ -171,14 +171,6 @@ impl Hub {
             }
         }
         usable
-    }
-
-    pub fn spawn_choices(&self) -> SpawnChoices {
-        SpawnChoices {
-            users: self.named("users"),
-            images: self.named("images"),
-            sizes: self.choices.iter().map(|size| size.name.clone()).collect(),
-        }
     }
 
     fn size(&self, name: &str) -> Option<&Node> {

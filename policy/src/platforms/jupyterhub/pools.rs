@@ -4,7 +4,8 @@ use super::{Hub, name_of, spawn};
 use crate::cluster::Resource;
 use crate::document::{Code, Finding, Findings, Node, Source, Span};
 use crate::platforms::{
-    DEFAULT_MANAGER, Notebooks, Patch, Platform, PoolDefinition, Size, Slot, Uncountable, shared,
+    DEFAULT_MANAGER, Notebooks, Patch, Platform, PoolDefinition, Size, Slot, Spawner, Uncountable,
+    shared,
 };
 use crate::submission::Template;
 use foldhash::HashSet;
@@ -177,6 +178,10 @@ impl Platform for Hub {
     }
 
     fn notebooks(&self) -> Option<&dyn Notebooks> {
+        Some(self)
+    }
+
+    fn spawner(&self) -> Option<&dyn Spawner> {
         Some(self)
     }
 }

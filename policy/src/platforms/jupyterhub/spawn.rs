@@ -3,8 +3,9 @@
 use super::{Hub, name_of};
 use crate::admission;
 use crate::document::{Code, Finding, Findings, Node, Span, words};
+use crate::platforms::Spawner;
 use crate::submission::{Places, PodSet, Route, Submission, Template, empty_pod};
-use slotwise_api::Spawn;
+use slotwise_api::{Spawn, SpawnChoices};
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const HOME: &str = "/opt/app-root/src";
@@ -244,8 +245,23 @@ impl Hub {
                 .collect(),
         )
     }
+}
 
-    pub fn submit(&self, spawn: &Spawn, findings: &mut Findings) -> Submission {
+impl Spawner for Hub {
+    fn choices(&self) -> SpawnChoices {
+        SpawnChoices {
+            users: self.named("users"),
+            images: self.named("images"),
+            sizes: self.choices.iter().map(|size| size.name.clone()).collect(),
+            profiles: None,
+        }
+    }
+
+    fn submit(&self, spawn: &Spawn, findings: &mut Findings) -> Submission {
+        if spawn.profile.is_some() || !spawn.options.is_empty() {
+            let finding = Code::InvalidArgument.anywhere("In this hub, a user picks no profile.");
+            findings.add(finding.help("Give a `user`, an `image` and a `size`."));
+        }
         let size = spawn.size.as_deref().and_then(|name| self.size(name));
         if let (Some(name), None) = (&spawn.size, size) {
             findings.add(self.unknown_size(name));
@@ -294,7 +310,9 @@ impl Hub {
             unbuilt_pods: 0,
         }
     }
+}
 
+impl Hub {
     fn unknown_size(&self, name: &str) -> Finding {
         let sizes: Vec<&str> = self.choices.iter().map(|size| size.name.as_str()).collect();
         let sizes = words::list(&words::closest(name, &sizes, sizes.len()), "and");

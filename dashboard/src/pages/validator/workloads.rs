@@ -1,0 +1,107 @@
+//! A row for each workload of a file, each of its pod sets, and each document that was skipped.
+
+use super::Shown;
+use crate::components::{Editor, Note, Panel, Place, Prose};
+use crate::words::{count, first_few};
+use leptos::prelude::*;
+use slotwise_api::{PodSetReport, Report, Skipped, Verdict, WorkloadReport};
+
+const NODES_SHOWN: usize = 6;
+const SKIPPED_SHOWN: usize = 50;
+
+/// With one set of pods and nothing else, the rest of the page says it all.
+fn has_parts(report: &Report) -> bool {
+    let sets: usize = report
+        .workloads
+        .iter()
+        .map(|each| each.pod_sets.len())
+        .sum();
+    sets > 1 || !report.skipped.is_empty()
+}
+
+#[component]
+pub fn Workloads(report: Shown, editor: Editor) -> impl IntoView {
+    let shown = move || report.get().filter(|report| has_parts(report));
+    let hidden = Signal::derive(move || shown().is_none());
+    let rows = move || {
+        let report = shown()?;
+        let judged = report.workloads.iter().cloned();
+        let judged = judged
+            .map(|workload| view! { <Workload workload editor /> })
+            .collect_view();
+        let skipped = report.skipped.iter().take(SKIPPED_SHOWN).cloned();
+        let skipped = skipped
+            .map(|skip| view! { <SkippedRow skip editor /> })
+            .collect_view();
+        let left_out = report.skipped.len().saturating_sub(SKIPPED_SHOWN);
+        let text = format!("And {}.", count(left_out, "more skipped document"));
+        let rest = (left_out > 0).then(|| view! { <Note text /> });
+        Some(view! { <ul class="groups workloads">{judged}{skipped}</ul>{rest} })
+    };
+    view! { <Panel title="Workloads" hidden>{rows}</Panel> }
+}
+
+#[component]
+fn Workload(workload: WorkloadReport, editor: Editor) -> impl IntoView {
+    let WorkloadReport {
+        kind,
+        name,
+        line,
+        verdict,
+        summary,
+        pod_sets,
+    } = workload;
+    let is_placed = !matches!(verdict, Verdict::Valid | Verdict::Invalid);
+    let set = |set| view! { <PodSet set is_placed editor /> };
+    view! {
+        <li class=verdict.name()>
+            <Heading state=verdict.name() title=format!("{kind} {name}") line editor />
+            <p><Prose text=summary /></p>
+            <ul>{pod_sets.into_iter().map(set).collect_view()}</ul>
+        </li>
+    }
+}
+
+#[component]
+fn PodSet(set: PodSetReport, is_placed: bool, editor: Editor) -> impl IntoView {
+    let nodes = match set.nodes.as_slice() {
+        [] if is_placed => ". No node is open now.".to_owned(),
+        [] => String::new(),
+        nodes => format!(
+            ", on any of {}",
+            first_few(nodes, NODES_SHOWN, String::clone)
+        ),
+    };
+    let text = format!(": {}{nodes} ", count(set.pods as usize, "pod"));
+    view! { <li><b>{set.name}</b>{text}<LineLink line=set.line editor /></li> }
+}
+
+#[component]
+fn SkippedRow(skip: Skipped, editor: Editor) -> impl IntoView {
+    let title = format!("{} {}", skip.kind, skip.name);
+    view! {
+        <li class="skipped">
+            <Heading state="skipped" title line=skip.line editor />
+            <p class="muted">{skip.reason}</p>
+        </li>
+    }
+}
+
+#[component]
+fn Heading(
+    state: &'static str,
+    title: String,
+    line: Option<usize>,
+    editor: Editor,
+) -> impl IntoView {
+    view! {
+        <p>
+            <span class="badge">{state}</span>" "<b>{title}</b>" "<LineLink line editor />
+        </p>
+    }
+}
+
+#[component]
+fn LineLink(line: Option<usize>, editor: Editor) -> impl IntoView {
+    line.map(|line| view! { <Place line column=1 is_in_config=false editor=Some(editor) /> })
+}
