@@ -113,7 +113,7 @@ test("names and messages stay text in SARIF, JUnit and annotations", async () =>
 });
 
 test("diff fails on a change or only on a loss, and not without a cluster to compare on", () => {
-  const run = among({ old: CONFIG, wider: CONFIG.replace("[t4]", "[t4, a100]"), narrower: CONFIG.replace("[t4]", "[l4]") });
+  const run = among({ old: CONFIG, wider: `${CONFIG}  - pool_name: more\n`, narrower: CONFIG.replace("[t4]", "[l4]") });
   const statuses = (what: string) =>
     ["old", "wider", "narrower"].map((file) => run("diff", "old", file, "--fail-on", what, ...CLUSTER).status);
   assert.deepEqual(

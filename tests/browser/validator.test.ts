@@ -151,7 +151,7 @@ test("each workload and pod set has a row, with its line and its nodes", "/", as
   await page.getByRole("button", { name: "Ray job" }).click();
   const rows = page.locator(".workloads > li");
   await shows(() => rows.locator(".badge").allTextContents(), ["fits", "skipped"]);
-  assert.match(await rows.first().innerText(), /RayJob sweep.*head: 1 pod.*gpu: 2 pods, on any of a-2, t-1.*submitter: 1 pod/s);
+  assert.match(await rows.first().innerText(), /RayJob sweep.*head: 1 pod, on any of c-1, t-1.*gpu: 2 pods, on t-1.*submitter: 1 pod/s);
   await rows.first().locator("li", { hasText: "gpu:" }).getByRole("button").click();
   assert.match(await page.evaluate(() => getSelection()?.anchorNode?.parentElement?.closest(".cm-line")?.textContent ?? ""), /replicas: 2/);
 

@@ -41,6 +41,7 @@ pub fn of_file(reading: Reading, files: Files<'_>) -> Report {
     {
         report.summary = match row.verdict {
             Verdict::Fits => format!("All {} workloads start now.", rows.len()),
+            _ if row.summary == verdict::NO_CLUSTER => row.summary.clone(),
             _ => format!("{} {}: {}", row.kind, quote(&row.name), report.summary),
         };
     }

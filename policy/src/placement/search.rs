@@ -102,6 +102,7 @@ impl Search {
         let mut nodes = trial.passed;
         nodes.sort_unstable();
         nodes.retain(|index| match (previous, fit.interaction()) {
+            (Some(previous), _) if set.pod.is_one_per_node => *index > previous,
             (None, _) | (_, Interaction::Ordered) => true,
             (Some(previous), Interaction::OneNode) => *index == previous,
             // Copies are alike, so one order of them stands for all.

@@ -67,6 +67,7 @@ fn PodSet(set: PodSetReport, is_placed: bool, editor: Editor) -> impl IntoView {
     let nodes = match set.nodes.as_slice() {
         [] if is_placed => ". No node is open now.".to_owned(),
         [] => String::new(),
+        [only] => format!(", on {only}"),
         nodes => format!(
             ", on any of {}",
             first_few(nodes, NODES_SHOWN, String::clone)
