@@ -36,6 +36,8 @@ pub struct Workload {
     pub lifetime: Lifetime,
     /// Where it is told not to start yet.
     pub suspended: Option<Span>,
+    /// The fewest pods with which Kueue may admit it, if that is not all.
+    pub least_admitted: Option<i64>,
     /// What becomes of its pods, if it is running already.
     pub update: Option<Update>,
     /// What its operator makes beside the pods, such as a service account or a claim.

@@ -354,6 +354,18 @@ fn a_queue_gives_its_flavor_and_refuses_what_it_can_never_admit() {
         (admitted.verdict, admitted.nodes),
         (Verdict::Waits, vec!["reserved".to_owned()])
     );
+    let mut partial = object(
+        "batch/v1",
+        "Job",
+        json!({"parallelism": 5, "template": template("c", 1)}),
+    );
+    partial["spec"]["template"]["spec"]["restartPolicy"] = "Never".into();
+    partial["metadata"]["labels"] = json!({"kueue.x-k8s.io/queue-name": "a"});
+    partial["metadata"]["annotations"] = json!({"kueue.x-k8s.io/job-min-parallelism": "4"});
+    assert_eq!(
+        judged(&cluster(open.clone()), &[partial]).verdict,
+        Verdict::Waits
+    );
     let borrowing = json!({"cohort": "all", "namespaceSelector": {}, "resourceGroups": quota});
     assert_eq!(report(borrowing, "a", 5).verdict, Verdict::Waits);
     for refused in [

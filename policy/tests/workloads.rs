@@ -305,6 +305,12 @@ fn deployments_fit_exactly_when_some_packing_holds_them() {
 
 #[test]
 fn a_daemon_sets_pods_are_not_moved_to_make_room() {
-    let documents = [gpus("DaemonSet", "agent", 0, 1), gpus("Deployment", "serve", 1, 2)];
-    assert_eq!(verdicts(&judged(&nodes(&[2, 2]), &documents)), [Verdict::Fits, Verdict::Never]);
+    let documents = [
+        gpus("DaemonSet", "agent", 0, 1),
+        gpus("Deployment", "serve", 1, 2),
+    ];
+    assert_eq!(
+        verdicts(&judged(&nodes(&[2, 2]), &documents)),
+        [Verdict::Fits, Verdict::Never]
+    );
 }

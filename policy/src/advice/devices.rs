@@ -284,7 +284,7 @@ fn taken_by_claims(subject: Subject<'_>, placement: &Placement<'_>) -> Option<As
         .passed
         .iter()
         .filter_map(|index| subject.cluster.machine(*index));
-    open.any(|machine| holdings.count(inventory.gpus_on(&machine.name)) > 0)
+    open.any(|machine| holdings.gpus_on(&machine.name) > 0)
         .then(|| both_ways().at(subject.set.places.size))
 }
 

@@ -50,14 +50,15 @@ fn queue_of(subject: Subject<'_>) -> Result<Option<Queue<'_>>, Fault<'_>> {
         return Ok(None);
     };
     // Kueue admits a job whole, and a service's pods one by one.
+    let admitted = |count: i64| count.min(subject.workload.least_admitted.unwrap_or(count));
     let at_once = match subject.workload.lifetime {
-        Lifetime::Ends => set.count,
+        Lifetime::Ends => admitted(set.count),
         _ => 1,
     };
     let unit: Vec<_> = subject
         .unit
         .iter()
-        .map(|set| (set.pod, set.count))
+        .map(|set| (set.pod, admitted(set.count)))
         .collect();
     queue
         .fault(pod, at_once, &unit)
@@ -111,11 +112,6 @@ pub fn assumptions(subject: Subject<'_>, _: &Placement<'_>) -> Vec<Assumption> {
             Bearing::Helps,
             "Kueue's config neither excludes nor transforms that resource",
             "See `resources` in its config.",
-        ),
-        Err(Fault::AboveQuota { .. }) if subject.set.least.is_some() => (
-            Bearing::Helps,
-            "it does not ask Kueue to admit a part of it",
-            "Only `kueue.x-k8s.io/job-min-parallelism` would.",
         ),
         Ok(Some(queue)) if queue.is_held() => (
             Bearing::Stops,

@@ -13,6 +13,8 @@ pub struct Holdings {
     holds: Vec<Option<Arc<Hold>>>,
     /// By the address of a pod in `holds`: the numbers of its devices.
     by_pod: HashMap<usize, Vec<usize>>,
+    /// By a node's name, where there are any: how many of its whole GPUs are allocated.
+    gpus: HashMap<String, i64>,
 }
 
 /// One allocated claim. Its devices are given back once nothing uses it.
@@ -30,7 +32,7 @@ impl Holdings {
     fn new(cluster: &Cluster, inventory: &Inventory) -> Holdings {
         let mut holdings = Holdings {
             holds: vec![None; inventory.devices.len()],
-            by_pod: HashMap::default(),
+            ..Holdings::default()
         };
         for claim in cluster.records().table::<ResourceClaim>().iter() {
             let Some(allocation) = &claim.status.allocation else {
@@ -48,7 +50,16 @@ impl Holdings {
                 holdings.add(number, &hold);
             }
         }
+        for node in inventory.nodes() {
+            if let held @ 1.. = holdings.count(inventory.gpus_on(node)) {
+                holdings.gpus.insert(node.to_owned(), held);
+            }
+        }
         holdings
+    }
+
+    pub fn gpus_on(&self, node: &str) -> i64 {
+        self.gpus.get(node).copied().unwrap_or(0)
     }
 
     fn add(&mut self, number: usize, hold: &Arc<Hold>) {

@@ -188,6 +188,11 @@ impl Inventory {
         }
     }
 
+    /// The names of those that have slices.
+    pub fn nodes(&self) -> impl Iterator<Item = &str> {
+        self.local.keys().map(String::as_str)
+    }
+
     /// The slices that name the node.
     pub fn batches_on(&self, node: &str) -> &[Batch] {
         self.local.get(node).map_or(&[], Vec::as_slice)

@@ -3,7 +3,7 @@
 use super::findings;
 use crate::advice::{pool_faults, scale_up};
 use crate::cluster::hardware::Hardware;
-use crate::cluster::{Cluster, Machine};
+use crate::cluster::{Cluster, Machine, Resource};
 use crate::document::Findings;
 use crate::pools::sizes::SizeCounter;
 use crate::pools::{Census, Counted, PoolState, Tally, gpus, limit, offerings, room};
@@ -112,7 +112,9 @@ impl<'a> Summaries<'a> {
         summary.models = roster.models(pool.tally);
         summary.slots = Some(pool.tally.slots);
         summary.usage_known = pool.cluster.knows_pods;
-        summary.largest = Some(room::largest(pool));
+        // A slot of memory is a whole notebook, of which nobody asks for several.
+        summary.largest =
+            (pool.tally.slot.resource != Resource::MEMORY).then(|| room::largest(pool));
         summary.limit = limit::of(pool).map(|limit| pool_faults::limit(pool, &limit));
         summary.growth = scale_up::of_pool(self.census, pool);
         summary.sizes = roster.sizes.as_mut().map(|sizes| sizes.counts(pool.index));

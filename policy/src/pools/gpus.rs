@@ -22,7 +22,7 @@ impl ClaimedGpus {
 
     /// How many of the node's are allocated.
     pub fn held_on(&self, machine: &Machine) -> i64 {
-        self.holdings.count(self.inventory.gpus_on(&machine.name))
+        self.holdings.gpus_on(&machine.name)
     }
 
     /// The pod's GPUs, however it asked for them.

@@ -1,7 +1,7 @@
 //! A config's pools, with counts that follow every change to their clusters.
 
 use super::{Clusters, Tally};
-use crate::admission::gates::Destination;
+use crate::admission::gates::{Destination, extended_tolerations};
 use crate::cluster::Cluster;
 use crate::document::Findings;
 use crate::document::diagnostic::Files;
@@ -92,8 +92,9 @@ impl Layout {
         for (manager, cluster) in clusters.iter_mut() {
             let changes = cluster.take_changes();
             let to = Destination::new(&self.settings, manager, Some(cluster));
+            let runs_plugin = extended_tolerations::is_on(to);
             for tally in tallies_of(&mut self.pools, manager) {
-                tally.follow(cluster, changes.as_ref(), to);
+                tally.follow(cluster, changes.as_ref(), to, runs_plugin);
                 if tally.is_outdated() && cluster.knows_nodes && budget > 0 {
                     tally.recount(cluster, to);
                     budget =

@@ -1,7 +1,7 @@
 //! One pool's slots, node by node.
 
 use super::gpus::{self, ClaimedGpus};
-use crate::admission::gates::{self, Admission, Destination, extended_tolerations};
+use crate::admission::gates::{self, Admission, Destination};
 use crate::cluster::{
     Changes, Cluster, HostChange, Key, Kind, Load, Machine, Pod, Resource, Touch,
 };
@@ -255,8 +255,14 @@ impl Tally {
     }
 
     /// Counts again the nodes that the changes reach, or becomes outdated if that may be all of them.
-    pub fn follow(&mut self, cluster: &Cluster, changes: Option<&Changes>, to: Destination<'_>) {
-        let changes = changes.filter(|changes| self.outlasts(&changes.kinds, to));
+    pub fn follow(
+        &mut self,
+        cluster: &Cluster,
+        changes: Option<&Changes>,
+        to: Destination<'_>,
+        runs_plugin: bool,
+    ) {
+        let changes = changes.filter(|changes| self.outlasts(&changes.kinds, to, runs_plugin));
         match changes.and_then(|changes| self.reached_by(&changes.touches, cluster)) {
             Some(nodes) if nodes.is_empty() => {}
             Some(nodes) => self.update(&nodes, cluster),
@@ -265,9 +271,9 @@ impl Tally {
     }
 
     /// Whether the counts still hold after changes to records of these kinds.
-    fn outlasts(&mut self, kinds: &[Kind], to: Destination<'_>) -> bool {
+    fn outlasts(&mut self, kinds: &[Kind], to: Destination<'_>, runs_plugin: bool) -> bool {
         // A new node can show whose API server it is.
-        if kinds.is_empty() && self.pod.agrees_with_plugin(extended_tolerations::is_on(to)) {
+        if kinds.is_empty() && self.pod.agrees_with_plugin(runs_plugin) {
             return true;
         }
         let before = self.pod.clone();

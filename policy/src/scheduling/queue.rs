@@ -112,11 +112,11 @@ impl<'a> Queue<'a> {
         unit: &[(&Candidate, i64)],
     ) -> Option<Fault<'a>> {
         let queue = self.shared.metadata.name.as_str();
-        let pods = Resource::new("pods");
         pod.needs.iter().find_map(|(resource, amount)| {
             let mut groups = self.shared.spec.groups.iter();
             let Some(group) = groups.find(|group| covers(group, resource)) else {
-                return (*resource != pods).then(|| Fault::Uncovered(queue, resource.clone()));
+                return (*resource != Resource::PODS)
+                    .then(|| Fault::Uncovered(queue, resource.clone()));
             };
             let offers = self.offers_of(group, pod);
             let Some(largest) = offers

@@ -13,7 +13,11 @@ pub const ADAPTER: Adapter = Adapter {
 };
 
 fn workload(job: &Node, _: &mut Making<'_>) -> Workload {
+    let least = job
+        .at("metadata.annotations")
+        .get("kueue.x-k8s.io/job-min-parallelism");
     Workload {
+        least_admitted: least.text().parse().ok(),
         suspended: if_true(job.at("spec.suspend")),
         update: Some(runs_once(job, "job-name")),
         ..pods_of(job, job.get("spec")).into()

@@ -140,10 +140,12 @@ fn Facts(figures: Figures) -> impl IntoView {
     } else {
         "if idle"
     };
+    let largest = |largest| {
+        view! { <dt>{format!("Largest task {when}")}</dt><dd>{largest_in_words(largest)}</dd> }
+    };
     view! {
         <dl>
-            <dt>{format!("Largest task {when}")}</dt>
-            <dd>{figures.largest.map(largest_in_words)}</dd>
+            {figures.largest.map(largest)}
             <dt>{count(figures.nodes, "node")}</dt>
             <dd>{figures.models}</dd>
         </dl>

@@ -202,7 +202,7 @@ impl ChartPool {
     fn one_slot(&self) -> Result<(Template, Slot), Uncountable> {
         let sound = self.offerings.iter().filter(|each| each.error.is_none());
         let sized = sound.filter_map(|each| Some((each, Candidate::written(&each.template.pod)?)));
-        let order = [Resource::new("memory"), Resource::new("cpu")];
+        let order = [Resource::MEMORY, Resource::CPU];
         let smallest = sized.min_by_key(|(_, pod)| {
             (
                 pod.pod.requests.gpus(),

@@ -30,7 +30,7 @@ pub fn read(list: &Node, findings: &mut Findings) -> Vec<Profile> {
         let slug = node
             .get("slug")
             .scalar()
-            .unwrap_or_else(|| slug::slugify(name.text()));
+            .unwrap_or_else(|| slug_of(name.text()));
         if profiles.iter().any(|earlier| earlier.slug == slug) {
             let message = format!(
                 "An earlier profile has the slug {} too, and is spawned in place of this one.",
@@ -46,6 +46,16 @@ pub fn read(list: &Node, findings: &mut Findings) -> Vec<Profile> {
         });
     }
     profiles
+}
+
+/// A table to transliterate with would add 170 kB to the download, so other letters than ASCII's stay.
+fn slug_of(name: &str) -> String {
+    let name = name.to_lowercase();
+    let words = name.split(|each: char| !each.is_alphanumeric());
+    words
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join("-")
 }
 
 pub fn default(profiles: &[Profile]) -> Option<&Profile> {
