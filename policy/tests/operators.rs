@@ -543,3 +543,12 @@ fn an_inference_service_may_leave_to_kserve_what_a_pod_may_not() {
         Verdict::Invalid
     );
 }
+
+#[test]
+fn more_exclusive_groups_than_domains_is_never_however_many_nodes_there_are() {
+    let mut document = job_set(4, 2);
+    document["metadata"]["annotations"] =
+        json!({"alpha.jobset.sigs.k8s.io/exclusive-topology": "rack"});
+    let report = judged(&racks(&["a", "b", "c"].repeat(100)), &[document]);
+    assert_eq!(report.verdict, Verdict::Never, "{}", report.summary);
+}

@@ -42,7 +42,7 @@ pub fn empty(pool: Counted<'_>, emptiness: &Emptiness<'_>, is_harmless: bool) ->
                 "None of the nodes that it selects has a whole slot of `{}`.",
                 pool.tally.unit()
             ),
-            "Tasks without slots can still run there.",
+            "Only a task that asks for no slot could run there.",
         ),
     };
     let finding = Code::EmptyPool

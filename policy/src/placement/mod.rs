@@ -147,8 +147,7 @@ fn attempt<'a>(set: Copies<'_>, view: &View<'a>) -> Attempt<'a> {
     let everywhere = view.cluster().indexes();
     let fit = Fit::new(set.pod, view);
     let trial = Trial::new(set.pod, &fit, view, everywhere.iter().copied());
-    let enough = set.count.max(trial.passed.len() as i64);
-    let capacity = fit.capacity_given(set.pod, view, &trial.passed, enough);
+    let capacity = fit.capacity_given(set.pod, view, &trial.passed, set.count.max(1));
     Attempt {
         fit,
         trial,

@@ -1,6 +1,6 @@
 //! A node for every pod of several sets, or the knowledge that there is none.
 
-use super::{Attempt, Copies, attempt, shortage};
+use super::{Attempt, Copies, Trial, attempt, shortage};
 use crate::scheduling::selectors::selects;
 use crate::scheduling::{Candidate, Capacity, Fit, Interaction, View, resources};
 use foldhash::HashSet;
@@ -43,6 +43,7 @@ impl Search {
             .zip(&alone)
             .any(|(set, alone)| fails_alone(*set, alone))
             || shortage::exists(sets, &alone, view)
+            || (!order_matters(sets) && shortage::of_domains(sets, &alone, view))
         {
             return Err(Failure::Impossible);
         }
@@ -97,7 +98,13 @@ impl Search {
             return self.descend(later, others, view);
         }
         self.spend(1, view)?;
-        let Attempt { fit, trial, .. } = attempt(*set, view);
+        let fit = Fit::new(set.pod, view);
+        let trial = Trial::new(
+            set.pod,
+            &fit,
+            view,
+            view.cluster().indexes().iter().copied(),
+        );
         let previous = own.last().map(|(index, _)| *index);
         let mut nodes = trial.passed;
         nodes.sort_unstable();

@@ -2,8 +2,9 @@
 
 use super::{Attempt, Copies};
 use crate::cluster::Resource;
-use crate::scheduling::{View, resources};
+use crate::scheduling::{View, repelling, resources};
 use fixedbitset::FixedBitSet;
+use foldhash::HashSet;
 
 /// `alone` is each set's attempt by itself in the view.
 pub fn exists(sets: &[Copies<'_>], alone: &[Attempt<'_>], view: &View<'_>) -> bool {
@@ -30,6 +31,36 @@ pub fn exists(sets: &[Copies<'_>], alone: &[Attempt<'_>], view: &View<'_>) -> bo
         let confined: Vec<Copies<'_>> = confined.map(|(set, _)| *set).collect();
         confined.len() > 1 && is_overbooked(&confined, region, view)
     })
+}
+
+/// Groups that each need a topology domain to themselves outnumber the domains that take any of them.
+pub fn of_domains(sets: &[Copies<'_>], alone: &[Attempt<'_>], view: &View<'_>) -> bool {
+    let Some(key) = sets
+        .iter()
+        .find_map(|set| set.pod.constraints.attracted_to.first())
+        .map(|term| &term.topology_key)
+    else {
+        return false;
+    };
+    // Only a pod that is drawn to a domain must have one.
+    let needs_one = |set: &Copies<'_>| {
+        let mut terms = set.pod.constraints.attracted_to.iter();
+        set.count > 0 && terms.any(|term| term.topology_key == *key)
+    };
+    let repels = |set: &Copies<'_>, other: &Copies<'_>| {
+        let mut terms = repelling(&set.pod.pod, &other.pod.pod, view.cluster());
+        terms.any(|term| term.topology_key == *key)
+    };
+    let mut apart: Vec<&Copies<'_>> = Vec::new();
+    let mut domains = HashSet::default();
+    for (set, alone) in sets.iter().zip(alone) {
+        if needs_one(set) && apart.iter().all(|other| repels(set, other)) {
+            apart.push(set);
+            let nodes = view.among(alone.trial.passed.iter().copied());
+            domains.extend(nodes.filter_map(|(_, machine, _)| machine.labels.get(key)));
+        }
+    }
+    apart.len() > 1 && apart.len() > domains.len()
 }
 
 /// Every node that the set could come to use. Other pods can open nodes to one that goes by their places.

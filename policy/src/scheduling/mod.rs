@@ -23,6 +23,6 @@ pub use candidate::Candidate;
 pub use capacity::{Capacity, Interaction};
 pub use cause::Cause;
 pub use fit::{Fit, Reach, node_causes};
-pub use pod_affinity::attracts;
+pub use pod_affinity::{attracts, repelling};
 pub use shortlist::shortlist;
 pub use view::{Moment, View};

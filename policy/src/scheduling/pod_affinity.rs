@@ -80,7 +80,8 @@ pub fn attracts(candidate: &Candidate, other: &Pod, cluster: &Cluster) -> bool {
             .all(|term| term_selects(term, &candidate.pod, other, cluster))
 }
 
-fn repelling<'a>(
+/// The terms of `owner` that keep `other` away.
+pub fn repelling<'a>(
     owner: &'a Pod,
     other: &Pod,
     cluster: &Cluster,

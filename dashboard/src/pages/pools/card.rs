@@ -92,6 +92,7 @@ pub fn PoolFigures(figures: Figures, #[prop(optional)] is_compact: bool) -> impl
     let unit = figures.unit;
     let (figure, rest) = match slots.total {
         0 if figures.growth.is_some() => (0, format!("{unit} now")),
+        0 if figures.offerings.is_some() => (0, format!("{unit}: nothing starts here")),
         0 => (0, format!("{unit}: only tasks without slots run here")),
         total if !figures.usage_known => (total, format!("{unit}, use unknown")),
         total => (slots.free, format!("free of {} {unit}", number(total))),

@@ -3,7 +3,7 @@
 use super::Chart;
 use super::profiles::{self, Profile};
 use crate::cluster::Resource;
-use crate::document::{Code, Entry, Findings, NULL, Node, Source, Span, words};
+use crate::document::{Code, Entry, Findings, NULL, Node, Source, Span};
 use crate::platforms::{
     DEFAULT_MANAGER, Offering, Patch, Platform, PoolDefinition, Slot, Spawner, Uncountable,
 };
@@ -290,7 +290,7 @@ impl Platform for Chart {
                     slot.resource.rounded(slot.size),
                     slot.resource.name()
                 ),
-                _ => format!("For {}.", words::count(pool.offerings.len(), "choice")),
+                _ => String::new(),
             };
             definitions.push(PoolDefinition {
                 manager: DEFAULT_MANAGER.to_owned(),
