@@ -55,7 +55,7 @@ pub struct Inputs {
     /// master.yaml, Helm values or profile ConfigMaps. Repeat it for ConfigMaps or hub values in several files
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Vec<PathBuf>,
-    /// The output of `kubectl get nodes,pods,namespaces -A -o json`, with quotas, classes and claims if you add them. May repeat
+    /// The output of `kubectl get nodes,pods,namespaces -A -o json`, with quotas, classes and claims if you add them; or a Determined master's agents. May repeat
     #[arg(long, global = true, value_name = "[MANAGER=]FILE")]
     pub cluster: Vec<String>,
     /// A context of the kubeconfig to read a cluster from. May repeat
@@ -64,6 +64,9 @@ pub struct Inputs {
     /// Read the cluster of the kubeconfig's current context
     #[arg(long, global = true)]
     pub live: bool,
+    /// A Determined master to read agents from, with the token in DET_USER_TOKEN [default: DET_MASTER]
+    #[arg(long, global = true, value_name = "[MANAGER=]URL", num_args = 0..=1, default_missing_value = "")]
+    pub master: Option<String>,
     /// Whose way of building pods and finding pools to follow
     #[arg(long, global = true, default_value = "consistent", value_parser = ["consistent", "determined-0.38"])]
     pub rules: String,
@@ -140,6 +143,12 @@ pub struct Check {
     /// Whose cluster to try manifests on
     #[arg(long)]
     pub manager: Option<String>,
+    /// The Determined template that tasks are submitted with
+    #[arg(long, value_name = "NAME")]
+    pub template: Option<String>,
+    /// The Determined workspace of tasks that name none
+    #[arg(long, value_name = "NAME")]
+    pub workspace: Option<String>,
 }
 
 #[derive(Subcommand)]

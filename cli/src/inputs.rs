@@ -1,7 +1,8 @@
 //! From flags and files to a loaded site.
 
-use crate::args::Inputs;
+use crate::args::{Check, Inputs};
 use crate::files::{self, File};
+use crate::master::Master;
 use crate::{contexts, diagnostics, print, snapshot};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::Timestamp;
@@ -60,15 +61,43 @@ impl Inputs {
         Ok(loaded)
     }
 
-    /// As `load_files`, with each context listed once.
+    /// As `load_files`, with each context and the master read once.
     pub async fn load(&self) -> Result<Loaded> {
+        self.load_for(None).await
+    }
+
+    /// `check` also reads the master's workspaces, and its templates if it has one to apply.
+    pub async fn load_for(&self, check: Option<&Check>) -> Result<Loaded> {
         let mut loaded = self.load_files()?;
+        if let Some(master) = self.master(&loaded.site)? {
+            let site = &mut loaded.site;
+            let pools = master.poll_patiently(site).await.context("--master")?;
+            if let Some(check) = check
+                && !master
+                    .load_database(site, &pools, check.template.is_some())
+                    .await
+            {
+                print::warn("--master: some templates, workspaces or bindings could not be read");
+            }
+        }
         for (manager, name) in self.context.iter().map(|argument| for_manager(argument)) {
             contexts::list_into(&mut loaded.site, name, manager)
                 .await
                 .with_context(|| format!("cannot read the context {name}"))?;
         }
         Ok(loaded)
+    }
+
+    pub fn master(&self, site: &Site) -> Result<Option<Master>> {
+        let master = self.master.as_deref().map(Master::new).transpose()?;
+        let known = site.agent_managers();
+        if let Some(name) = master.as_ref().and_then(|master| master.manager.as_ref()) {
+            ensure!(
+                known.contains(name),
+                "--master: no agent, Slurm or PBS manager is named {name}"
+            );
+        }
+        Ok(master)
     }
 
     fn settings(&self) -> Result<Value> {

@@ -8,6 +8,7 @@ mod explain;
 mod files;
 mod fix;
 mod inputs;
+mod master;
 mod pools;
 mod print;
 mod secrets;

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 
 pub async fn run(inputs: &Inputs) -> Outcome {
     ensure!(
-        !(inputs.cluster.is_empty() && inputs.context.is_empty()),
-        "a snapshot is of a cluster: pass --live, --context NAME or --cluster FILE"
+        !(inputs.cluster.is_empty() && inputs.context.is_empty() && inputs.master.is_none()),
+        "a snapshot is of a cluster: pass --live, --context NAME, --master URL or --cluster FILE"
     );
     let Loaded {
         site,

@@ -13,6 +13,8 @@ interface Served {
   config?: string | null;
   settings?: Settings;
   clusters?: string[];
+  /** The manager whose agents it polls. */
+  agents?: string | null;
   snapshot?: boolean;
 }
 
@@ -30,6 +32,7 @@ async function start(root: HTMLElement): Promise<void> {
       config: served.config,
       settings: served.settings,
       apiUrl: apis,
+      agentsUrl: served.agents ? { [served.agents]: "agents.json" } : null,
       clusterUrl: served.snapshot ? "snapshot.json" : null,
     });
   else source.restart(demo("determined"), true);

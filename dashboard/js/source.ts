@@ -19,12 +19,19 @@ export interface SourceInputs {
   clusterUrl?: PerManager<string> | null;
   /** The base URL of a Kubernetes API to follow. */
   apiUrl?: PerManager<string> | null;
+  /** A URL that lists a Determined master's agents, to poll. */
+  agentsUrl?: PerManager<string> | null;
   settings?: Settings | null;
   /** Sent with every request to the URLs above. A function is asked each time. */
   headers?: RequestHeaders | null;
 }
 
-type Feed = readonly ["data", ClusterData] | readonly ["url" | "api", string];
+type Feed = readonly ["data", ClusterData] | readonly ["url" | "api" | "agents", string];
+
+/** Such a feed runs only while an element shows the source. */
+function isFollowed(feed: Feed | undefined): boolean {
+  return feed?.[0] === "api" || feed?.[0] === "agents";
+}
 
 /** Watch events in a row that are for the same manager. */
 interface EventRun {
@@ -42,11 +49,12 @@ function urls(value: PerManager<string> | null | undefined): [string, string][] 
   return named.every(Boolean) ? named.map((match) => [match?.[1] ?? "", match?.[2] ?? ""]) : [["", value]];
 }
 
-function feedsOf({ cluster, clusters, clusterUrl, apiUrl }: SourceInputs): Map<string, Feed> {
+function feedsOf({ cluster, clusters, clusterUrl, apiUrl, agentsUrl }: SourceInputs): Map<string, Feed> {
   const feeds = new Map<string, Feed>();
   for (const [manager, url] of urls(clusterUrl)) if (url) feeds.set(manager, ["url", url]);
   for (const [manager, data] of Object.entries({ "": cluster, ...clusters })) if (data) feeds.set(manager, ["data", data]);
   for (const [manager, url] of urls(apiUrl)) if (url) feeds.set(manager, ["api", url]);
+  for (const [manager, url] of urls(agentsUrl)) if (url) feeds.set(manager, ["agents", url]);
   return feeds;
 }
 
@@ -114,8 +122,8 @@ export class SlotwiseSource {
   /** @internal */
   detach(): void {
     if (--this.#viewers > 0) return;
-    for (const [manager, [kind]] of this.#applied.feeds) {
-      if (kind !== "api") continue;
+    for (const [manager, feed] of this.#applied.feeds) {
+      if (!isFollowed(feed)) continue;
       this.#core?.disconnect(manager || undefined);
       this.#applied.feeds.delete(manager);
     }
@@ -198,13 +206,14 @@ export class SlotwiseSource {
     for (const key of new Set([...applied.feeds.keys(), ...feeds.keys()])) {
       if (core !== this.#core) return;
       const [before, feed, manager] = [applied.feeds.get(key), feeds.get(key), key || undefined];
-      if ((before?.[0] === feed?.[0] && before?.[1] === feed?.[1]) || (feed?.[0] === "api" && this.#viewers === 0)) continue;
-      if (before?.[0] === "api") core.disconnect(manager);
-      if (!feed || before?.[0] === "api") core.remove_cluster(manager);
+      if ((before?.[0] === feed?.[0] && before?.[1] === feed?.[1]) || (isFollowed(feed) && this.#viewers === 0)) continue;
+      if (isFollowed(before)) core.disconnect(manager);
+      if (!feed || isFollowed(before)) core.remove_cluster(manager);
       if (feed) applied.feeds.set(key, feed);
       else applied.feeds.delete(key);
       if (feed?.[0] === "data") await core.set_cluster(blobOf(feed[1]), manager);
       else if (feed?.[0] === "url") await core.fetch_cluster(feed[1], manager);
+      else if (feed?.[0] === "agents") core.poll_agents(feed[1], manager);
       else if (feed) core.connect(feed[1], manager);
     }
   }

@@ -3,10 +3,12 @@
 //! A file takes one path, which `check` drives: `classify` tells what each document is, `platforms`
 //! and `workloads` adapt it to a `submission`, `admission` admits its pods, `placement` tries them
 //! against views of a `cluster` with the filters of `scheduling`, and `advice` puts that in words.
-//! `pools` counts slots with the same filters, and `explain` reports them.
+//! `pools` counts slots with the same filters, and `explain` reports them. Managers that are not
+//! Kubernetes have `agents`, which `replies` reads from what their master says.
 
 mod admission;
 mod advice;
+mod agents;
 mod api;
 mod assumption;
 mod check;
@@ -19,6 +21,7 @@ mod placement;
 mod platforms;
 mod pools;
 pub mod repair;
+mod replies;
 mod scheduling;
 mod submission;
 #[cfg(feature = "wasm")]

@@ -2,7 +2,7 @@
 
 use crate::assumption::Assumption;
 use crate::cluster::constraints::LabelSelector;
-use crate::document::{Node, Repair, Span};
+use crate::document::{Finding, Node, Repair, Span};
 use slotwise_api::Device;
 
 /// One task or manifest, as its platform or controller would hand it to Kubernetes.
@@ -12,6 +12,8 @@ pub struct Submission {
     pub workload: Workload,
     /// Pods that it needs, and that cannot be built for want of a pool.
     pub unbuilt_pods: i64,
+    /// Why its platform accepts it, and never starts it.
+    pub never: Option<Finding>,
 }
 
 /// Where a platform sends a task, and why.
@@ -144,8 +146,8 @@ pub struct Template {
     pub counted_as: Option<&'static str>,
     /// The value of the label that names its Kueue queue, or null.
     pub queue: Node,
-    /// The value of its priority class, where its platform makes the class under a name that we cannot know.
-    pub own_priority: Option<i64>,
+    /// Set where its priority class is its platform's own.
+    pub own_priority: Option<OwnPriority>,
     /// The scheduler that it names is kube-scheduler, with the default filters.
     pub scheduler_is_stock: bool,
     /// It runs in the namespace of the pods that have this label.
@@ -154,6 +156,14 @@ pub struct Template {
     pub is_made_again: bool,
     /// A StatefulSet's `volumeClaimTemplates`, of which each copy gets claims of its own.
     pub claim_templates: Vec<Node>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum OwnPriority {
+    /// The platform makes the class, under a name that we cannot know.
+    Made { value: i64, preempts: bool },
+    /// The platform's chart installs the class, which never preempts. The cluster's own copy wins.
+    Installed { value: i64 },
 }
 
 impl Template {

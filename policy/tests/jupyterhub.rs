@@ -125,3 +125,44 @@ fn a_configmap_without_the_label_is_not_loaded() {
         Verdict::Invalid
     );
 }
+
+#[test]
+fn each_spawn_of_the_real_library_gives_its_resources_or_is_invalid() {
+    let rows = fixture("oracle/profiles.jsonl");
+    assert!(rows.lines().count() > 20);
+    for line in rows.lines() {
+        let row: serde_json::Value = serde_json::from_str(line).unwrap();
+        let (name, mut site) = (&row["name"], slotwise_policy::Site::default());
+        let at_load = site.load_config(row["configMaps"].as_str().unwrap());
+        let spawn = slotwise_policy::read_spawn(&row["spawn"].to_string()).unwrap();
+        let raises = row.get("raises").is_some();
+        assert_eq!(!errors(&at_load).is_empty(), raises, "{name}: {at_load:#?}");
+        assert!(!raises || at_load[0].line.is_some(), "{name}");
+        for site in [&mut reopened(&site), &mut site] {
+            let report = site.check_spawn(&spawn);
+            assert_eq!(
+                report.verdict == slotwise_policy::Verdict::Invalid,
+                raises,
+                "{name}: {}",
+                report.summary
+            );
+            let Some(wanted) = row["resources"].as_object() else {
+                continue;
+            };
+            let pod = report.pod.unwrap();
+            for (side, amounts) in wanted {
+                let given = pod["spec"]["containers"][0]["resources"][side]
+                    .as_object()
+                    .unwrap();
+                let as_text = |(key, amount): (&String, &serde_json::Value)| {
+                    (key.clone(), json!(amount.to_string().trim_matches('"')))
+                };
+                assert_eq!(
+                    serde_json::Value::Object(given.iter().map(as_text).collect()),
+                    *amounts,
+                    "{name}"
+                );
+            }
+        }
+    }
+}

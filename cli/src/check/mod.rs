@@ -60,7 +60,7 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
         config,
         mut diagnostics,
         ..
-    } = inputs.load().await?;
+    } = inputs.load_for(Some(flags)).await?;
     // A remark on a line of the config is for `slotwise check master.yaml` to make.
     diagnostics.retain(|found| found.severity == Severity::Error || found.line.is_none());
     diagnostics::warn(&diagnostics, &config);
@@ -70,6 +70,8 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
         options: CheckOptions {
             kind: flags.kind.as_deref().and_then(FileKind::named),
             manager: flags.manager.clone(),
+            template: flags.template.clone(),
+            workspace: flags.workspace.clone(),
         },
         flags,
         output,

@@ -1,5 +1,6 @@
 //! `slotwise serve`: the pages, the pool config, and a read-only feed of each cluster.
 
+mod agents;
 mod api;
 mod feed;
 mod guard;
@@ -17,6 +18,7 @@ use axum::{Json, Router, middleware};
 use include_dir::{Dir, include_dir};
 use kube::{Client, Config};
 use serde_json::json;
+use slotwise_policy::Site;
 use std::sync::Arc;
 use std::time::Duration;
 use tower_http::compression::CompressionLayer;
@@ -48,8 +50,11 @@ async fn page(uri: Uri) -> Response {
 }
 
 /// Each manager's client: the contexts, or else the cluster that this runs in.
-async fn clients(inputs: &Inputs, first: &str) -> Result<Vec<(String, Client)>> {
-    if inputs.context.is_empty()
+async fn clients(inputs: &Inputs, site: &Site) -> Result<Vec<(String, Client)>> {
+    let first = site.managers().first().map_or("default", String::as_str);
+    let has_kubernetes = !site.managers().is_empty() || site.agent_managers().is_empty();
+    if has_kubernetes
+        && inputs.context.is_empty()
         && inputs.cluster.is_empty()
         && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
     {
@@ -81,16 +86,26 @@ pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
         ..
     } = inputs.load_files()?;
     diagnostics::warn(&diagnostics, &config);
-    let clients = clients(
-        inputs,
-        site.managers().first().map_or("default", String::as_str),
-    )
-    .await?;
+    let clients = clients(inputs, &site).await?;
+    let mut polled = Router::new();
+    let mut polled_manager = None;
+    if let Some(master) = inputs.master(&site)? {
+        let manager = master
+            .manager
+            .as_ref()
+            .or(site.agent_managers().first())
+            .cloned();
+        let manager = manager.context("--master: the config has no agent, Slurm or PBS manager")?;
+        let feed = agents::open(master, manager.clone());
+        polled = polled.route(agents::ROUTE, get(agents::read).with_state(feed));
+        polled_manager = Some(manager);
+    }
     let config = site.shareable_config();
     let about = json!({
         "config": config,
         "settings": site.settings(),
         "clusters": clients.iter().map(|(manager, _)| manager).collect::<Vec<_>>(),
+        "agents": polled_manager,
         "snapshot": !inputs.cluster.is_empty(),
     });
     let snapshot = Bytes::from(site.snapshot("").collect::<String>());
@@ -107,7 +122,7 @@ pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
         listener.with_context(|| format!("cannot listen on {}:{}", options.bind, options.port))?;
     // Compression would hold a watch's events back.
     let compression = CompressionLayer::new().quality(tower_http::CompressionLevel::Fastest);
-    let app = Router::new()
+    let app = polled
         .route("/site.json", get(async move || Json(about)))
         .route(
             "/config.yaml",

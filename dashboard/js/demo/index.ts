@@ -59,6 +59,24 @@ const CLOUD: Group[] = [
   { name: "cpu", size: [8, 32, 0], nodes: [[], []] },
 ];
 
+const DETERMINED: Item = { kind: "PriorityClass", metadata: { name: "determined-medium-priority" }, value: 50, preemptionPolicy: "Never" };
+
+/** As a master lists them: for each agent, the task on each of its slots. The last one is draining. */
+function agents(): object {
+  const tasks = [
+    ["finetune", "finetune", "notebook", null],
+    [null, null, null, null],
+    ["sweep", null, null, null],
+  ];
+  const listed = tasks.map((slots, index) => {
+    const draining = index === tasks.length - 1;
+    const state = { enabled: !draining, draining };
+    const slot = (id: string | null): object => ({ ...state, device: { brand: "RTX-6000", type: "TYPE_CUDA" }, container: id && { id } });
+    return { id: `desk-${index + 1}`, resourcePools: ["desks"], ...state, slots: { ...slots.map(slot) } };
+  });
+  return { agents: listed };
+}
+
 function taint(text: string): object {
   const [key, value] = text.split("=");
   return { key, value, effect: "NoSchedule" };
@@ -112,7 +130,7 @@ function quota(items: Item[]): Item {
 /** An empty list of a kind says that the cluster has none, where a missing one would leave that unknown. */
 function list(...items: Item[]): string {
   const empty = ["ResourceQuotaList", "LimitRangeList"].map((kind) => ({ kind, items: [] }));
-  return [...empty, { kind: "List", items: [...items, ...NAMESPACES, URGENT] }].map((each) => JSON.stringify(each)).join("\n");
+  return [...empty, { kind: "List", items: [...items, ...NAMESPACES, URGENT, DETERMINED] }].map((each) => JSON.stringify(each)).join("\n");
 }
 
 export function demo(name: Demo): SourceInputs {
@@ -120,5 +138,5 @@ export function demo(name: Demo): SourceInputs {
   const spec = { nodeSelector: { pool: "a100" }, tolerations: [{ key: GPU, operator: "Exists" }] };
   const pending = [200, 201].map((number) => pod(number, 8, 48, spec, { "determined.ai/resource_pool": "a100" }));
   const onprem = cluster(ONPREM, pending);
-  return { config: master, clusters: { onprem: list(...onprem, quota(onprem)), cloud: list(...cluster(CLOUD)) } };
+  return { config: master, clusters: { onprem: list(...onprem, quota(onprem)), cloud: list(...cluster(CLOUD)), lab: agents() } };
 }

@@ -1,10 +1,16 @@
-# A made-up site: a machine room and a cloud cluster.
+# A made-up site: a machine room, a cloud cluster, and a lab of workstations.
 resource_manager:
   type: kubernetes
   cluster_name: onprem
   max_slots_per_pod: 8
   default_compute_resource_pool: shared
   default_aux_resource_pool: notebooks
+
+task_container_defaults:
+  checkpoint_gc_pod_spec:
+    spec:
+      nodeSelector:
+        pool: cpu
 
 resource_pools:
   - pool_name: h100
@@ -88,3 +94,12 @@ additional_resource_managers:
               nodeSelector:
                 pool: spot
               tolerations: [*gpu, { key: spot, operator: Exists }]
+
+  - resource_manager:
+      type: agent
+      cluster_name: lab
+      default_compute_resource_pool: desks
+      default_aux_resource_pool: desks
+    resource_pools:
+      - pool_name: desks
+        description: Workstations that run Determined's own agent

@@ -146,6 +146,12 @@ impl Source {
             .push(Connection::open(self.store, &url, manager));
     }
 
+    pub fn poll_agents(&mut self, url: String, manager: Option<String>) {
+        self.disconnect(manager.clone());
+        self.connections
+            .push(Connection::poll(self.store, url, manager));
+    }
+
     pub fn disconnect(&mut self, manager: Option<String>) {
         self.connections
             .retain(|connection| connection.manager != manager);

@@ -1,6 +1,7 @@
 //! Where configs and clusters come from: files, URLs and live APIs. What fails to load changes
 //! nothing.
 
+pub mod agents;
 pub mod config;
 pub mod dropped;
 pub mod dump;

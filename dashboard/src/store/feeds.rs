@@ -39,7 +39,7 @@ impl Health {
 #[derive(Clone, PartialEq)]
 pub struct Feed {
     pub manager: Option<String>,
-    /// `None` for a file.
+    /// `None` for a file, and for a master's agents.
     pub kind: Option<Kind>,
     pub health: Health,
     /// When it was last known to be current.
@@ -100,15 +100,24 @@ impl Feeds {
     }
 
     pub fn report(self, manager: &Option<String>, kind: Option<Kind>, health: Health) {
+        let current_at = health.is_current().then(now);
+        self.report_as_of(manager, kind, health, current_at);
+    }
+
+    /// Without `current_at`, the feed keeps the time that it had.
+    pub fn report_as_of(
+        self,
+        manager: &Option<String>,
+        kind: Option<Kind>,
+        health: Health,
+        current_at: Option<f64>,
+    ) {
         let mut new = Feed {
             manager: manager.clone(),
             kind,
             health,
-            current_at: None,
+            current_at,
         };
-        if new.health.is_current() {
-            new.current_at = Some(now());
-        }
         self.0.maybe_update(|feeds| {
             let is_same = |old: &&mut Feed| old.manager == new.manager && old.kind == kind;
             let Some(old) = feeds.iter_mut().find(is_same) else {

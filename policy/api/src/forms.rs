@@ -11,6 +11,10 @@ pub struct CheckOptions {
     pub kind: Option<FileKind>,
     /// Whose cluster to try a manifest on. The first manager's if absent.
     pub manager: Option<String>,
+    /// The Determined template that a task is submitted with.
+    pub template: Option<String>,
+    /// The Determined workspace of a task whose config names none.
+    pub workspace: Option<String>,
 }
 
 /// What a user picks on JupyterHub's spawn page.

@@ -40,6 +40,8 @@ public_data! {
     #[derive(Default)]
     pub struct Pool {
         pub manager: String,
+        /// `agent`, `slurm` or `pbs`. Absent on Kubernetes.
+        #[optional] pub manager_type: Option<String>,
         pub name: String,
         /// The name, with the manager's only where another pool has the same.
         pub label: String,
@@ -105,6 +107,8 @@ public_data! {
 
     pub struct ClusterTotal {
         pub manager: String,
+        /// `agent`, `slurm` or `pbs`, whose nodes are agents and whose pods are containers with slots.
+        #[optional] pub manager_type: Option<String>,
         pub nodes: usize,
         pub pods: usize,
         pub usage_known: bool,

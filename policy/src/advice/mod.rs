@@ -1,9 +1,11 @@
 //! Typed causes to sentences and fixes. Nothing here decides anything.
 
+pub mod agents;
 pub mod causes;
 pub mod devices;
 pub mod doubts;
 pub mod gpu_forms;
+pub mod gpu_nodes;
 pub mod kubelet;
 mod mismatch;
 pub mod notes;

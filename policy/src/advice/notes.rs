@@ -2,7 +2,7 @@
 
 use crate::cluster::{Cluster, Kind};
 use crate::document::words::{self, quote};
-use crate::document::{Code, Finding, Span};
+use crate::document::{Code, Finding, Node, Span};
 use crate::pools::gpu_label::LabelFault;
 use slotwise_api::CpuPreference;
 
@@ -101,6 +101,13 @@ pub fn unknown_manager(name: &str, managers: &[String]) -> Finding {
         format!("No Kubernetes resource manager is named {name}, so no pool uses this cluster.");
     let help = format!("The managers are {}.", words::list_of(managers, "and"));
     Code::UnknownManager.anywhere(message).help(help)
+}
+
+pub fn no_default_namespace(named: &Node) -> Finding {
+    let name = quote(named.text());
+    let message = format!("The master does not start: the cluster has no namespace {name}.");
+    let finding = Code::UnknownNamespace.at(named.span, message).error();
+    finding.help("Create it, or name another default namespace.")
 }
 
 pub fn orphaned_cluster(manager: &str) -> Finding {

@@ -92,6 +92,17 @@ pub fn placed(
     report.blockers = blockers.map(|pod| blocker(pod)).collect();
 }
 
+/// The report of a task that its platform accepts, and never starts.
+pub fn never(pool: Option<&str>, why: &Finding) -> Report {
+    let there = pool.map(|label| format!(" in {}", words::quote(label)));
+    let why = words::clause(&why.message);
+    Report {
+        verdict: Verdict::Never,
+        summary: format!("It never runs{}: {why}.", there.unwrap_or_default()),
+        ..Report::default()
+    }
+}
+
 /// Why it never runs, the main reason first. Empty if it can.
 fn refusals(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Finding> {
     let budgets = placement.allowance.short.iter();

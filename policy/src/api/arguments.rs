@@ -120,6 +120,8 @@ pub fn read_options(json: &str) -> Result<CheckOptions, Box<Report>> {
     Ok(CheckOptions {
         kind: FileKind::named(node.get("kind").text()),
         manager: given(&node, "manager"),
+        template: given(&node, "template"),
+        workspace: given(&node, "workspace"),
     })
 }
 

@@ -2,12 +2,14 @@
 
 use super::{Unfinished, arguments};
 use crate::advice::{self, notes};
+use crate::agents::Fleets;
 use crate::cluster::dump::{Dump, DumpReader, SnapshotMeta};
 use crate::cluster::{Cluster, Kind};
 use crate::document::diagnostic::Files;
 use crate::document::{Code, Findings, words};
 use crate::platforms::Config;
 use crate::pools::{Census, Clusters, Discarded, Layout, overlap, waste};
+use crate::replies::{Database, Replies, SavedFleet};
 use crate::{check, complete, explain};
 use slotwise_api::*;
 
@@ -21,6 +23,8 @@ pub struct Site {
     settings_findings: Findings,
     layout: Layout,
     clusters: Clusters,
+    fleets: Fleets,
+    database: Database,
     /// The config came with a snapshot, so the next snapshot takes its place.
     has_saved_config: bool,
     saved_at: Option<String>,
@@ -37,6 +41,7 @@ impl Site {
         self.settings_findings = Findings::default();
         if settings != self.settings {
             self.layout = Layout::new(std::mem::take(&mut self.layout.config), &settings);
+            self.layout.staff(&self.fleets);
             self.settings = settings;
         }
     }
@@ -62,6 +67,7 @@ impl Site {
             self.has_saved_config &= self.config() == text;
             self.clusters.rename_for(&layout.managers);
             self.layout = layout;
+            self.layout.staff(&self.fleets);
         }
         diagnostics
     }
@@ -86,6 +92,11 @@ impl Site {
     /// The managers that run on Kubernetes, in the config's order.
     pub fn managers(&self) -> &[String] {
         &self.layout.managers
+    }
+
+    /// The agent, Slurm and PBS managers, in the config's order.
+    pub fn agent_managers(&self) -> &[String] {
+        &self.layout.agent_managers
     }
 
     /// `None` unless JupyterHub profiles are loaded.
@@ -113,6 +124,7 @@ impl Site {
         let Dump {
             clusters,
             snapshot,
+            replies,
             mut findings,
             ..
         } = match reader.finish() {
@@ -124,6 +136,10 @@ impl Site {
             Some(snapshot) => self.open_snapshot(snapshot, loading),
             None => Vec::new(),
         };
+        if let Some(name) = manager.filter(|name| clusters.is_empty() && self.layout.has_no(name)) {
+            findings.add(advice::agents::unknown_manager(name, self.agent_managers()));
+        }
+        self.take_replies(replies, manager, loading);
         let asked = if clusters.len() == 1 { manager } else { None };
         for (saved_as, loaded) in clusters {
             let manager = asked.or(saved_as.as_deref());
@@ -149,6 +165,33 @@ impl Site {
         (Files::NONE.resolve(findings), discarded)
     }
 
+    fn take_replies(&mut self, mut replies: Replies, manager: Option<&str>, loading: Loading) {
+        if loading == Loading::Replace {
+            self.fleets.remove(manager);
+        }
+        if let Some(fleet) = replies.take_fleet() {
+            self.fleets.add(manager, fleet);
+        }
+        for SavedFleet {
+            manager: saved_as,
+            fleet,
+            ..
+        } in replies.saved
+        {
+            self.fleets.add(saved_as.as_deref().or(manager), fleet);
+        }
+        self.database.merge(replies.database);
+        self.layout.staff(&self.fleets);
+    }
+
+    /// The agents alone, with only what counting and fitting read, as a file that loads as a dump.
+    pub fn shareable_agents(&self) -> String {
+        format!(
+            "[{}]",
+            explain::fleets(&self.fleets).collect::<Vec<_>>().join(",")
+        )
+    }
+
     /// When the last dump was taken, if it is a snapshot.
     pub fn saved_at(&self) -> Option<&str> {
         self.saved_at.as_deref()
@@ -162,6 +205,7 @@ impl Site {
         let mut discarded = Vec::new();
         if self.has_saved_config && loading == Loading::ReplaceIfComplete {
             discarded = self.clusters.remove_all();
+            self.fleets = Fleets::default();
         }
         self.load_settings(&snapshot.settings);
         self.load_config(&snapshot.config);
@@ -185,6 +229,8 @@ impl Site {
     }
 
     pub fn remove_cluster(&mut self, manager: Option<&str>) -> Discarded {
+        self.fleets.remove(manager);
+        self.layout.staff(&self.fleets);
         Discarded(std::mem::take(self.cluster(manager)))
     }
 
@@ -202,12 +248,9 @@ impl Site {
 
     /// Only the slots, in the order of `pools`. After an event, the cost follows the change.
     pub fn counts(&mut self) -> Vec<Option<Slots>> {
-        self.census()
-            .layout
-            .pools
-            .iter()
-            .map(|pool| pool.slots())
-            .collect()
+        let census = self.census();
+        let pools = census.layout.pools.iter();
+        pools.map(|pool| census.slots_of(pool)).collect()
     }
 
     /// Checks a Determined task config, Kubernetes manifests or a pool config.
@@ -282,6 +325,8 @@ impl Site {
             settings_findings: &self.settings_findings,
             layout: &self.layout,
             clusters: &self.clusters,
+            fleets: &self.fleets,
+            database: &self.database,
         }
     }
 }

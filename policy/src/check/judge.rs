@@ -1,8 +1,8 @@
 //! Workloads through the gates and onto their clusters, where they compete for the same nodes.
 
-use super::task;
+use super::{agents, task};
 use crate::admission::gates::{Admission, Destination, cpu_preference};
-use crate::advice::{self, Subject, doubts, gpu_forms, notes};
+use crate::advice::{self, Subject, doubts, gpu_forms, gpu_nodes, notes};
 use crate::assumption::Assumption;
 use crate::cluster::records::Records;
 use crate::cluster::{Cluster, Pod};
@@ -128,6 +128,7 @@ impl Entry {
 /// Fills in each entry's rulings. `own` are the objects that are applied along with them.
 pub fn all(census: Census<'_>, own: &Records, entries: Vec<&mut Entry>) {
     let mut by_manager: Vec<(String, Vec<&mut Entry>)> = Vec::new();
+    let mut on_agents = agents::Bench::new(census);
     for entry in entries {
         let pool = entry
             .submission
@@ -138,6 +139,20 @@ pub fn all(census: Census<'_>, own: &Records, entries: Vec<&mut Entry>) {
             manager: pool.definition.manager.clone(),
             name: pool.definition.name.clone(),
         });
+        if let Some(index) = entry.submission.route.pool
+            && pool.is_some_and(|pool| pool.definition.agents.is_some())
+        {
+            on_agents.judge(entry, index);
+            continue;
+        }
+        if let Some(why) = entry.submission.never.take() {
+            entry.rulings.push(Ruling {
+                report: advice::verdict::never(pool.map(|pool| pool.label.as_str()), &why),
+                assumptions: Vec::new(),
+            });
+            entry.findings.add(why);
+            continue;
+        }
         let manager = entry.manager_in(census);
         match by_manager.iter_mut().find(|(known, _)| *known == manager) {
             Some((_, entries)) => entries.push(entry),
@@ -174,6 +189,13 @@ fn on_one_cluster(census: Census<'_>, to: Destination<'_>, entries: &mut [&mut E
             .any(|ruling| matches!(ruling.report.verdict, Verdict::Waits | Verdict::Never))
         {
             task::offer_other_pools(census, entry);
+        }
+        if entry
+            .rulings
+            .iter()
+            .all(|ruling| ruling.report.verdict != Verdict::Never)
+        {
+            task::check_clean_up(census, entry);
         }
     }
 }
@@ -296,6 +318,9 @@ fn qualify(
         .assumptions
         .extend(doubts::find(subject, placement, findings));
     ruling.report.unchecked = Some(notes::unchecked(subject.cluster));
+    if let Some(finding) = gpu_nodes::may_take_one(subject, placement) {
+        findings.add(finding);
+    }
     for imposed in subject.imposed {
         findings.add(
             Code::AddedByCluster

@@ -1,5 +1,6 @@
 //! The one path from a file to its verdict: classify, adapt, admit, place, and put it in words.
 
+mod agents;
 mod judge;
 mod own_objects;
 mod reading;

@@ -46,7 +46,8 @@ impl Reading {
             ..Reading::default()
         };
         for object in objects(&source.documents) {
-            let Some(entry) = reading.document(census, object, neighbours, options) else {
+            let Some(entry) = reading.document(census, (object, source), neighbours, options)
+            else {
                 continue;
             };
             if reading.entries.len() == MAX_WORKLOADS {
@@ -90,14 +91,16 @@ impl Reading {
     fn document(
         &mut self,
         census: Census<'_>,
-        object: &Node,
+        (object, source): (&Node, &Source),
         neighbours: &[&Node],
         options: &CheckOptions,
     ) -> Option<Entry> {
         let mut findings = Findings::default();
         let class = classify(object, options.kind);
         let workload = match class {
-            Class::Task(kind) => return Some(task::read(census, object, kind)),
+            Class::Task(kind) => {
+                return Some(task::read(census, object, &source.text, kind, options));
+            }
             Class::Workload(adapter) => {
                 let findings = &mut findings;
                 adapter.adapt(

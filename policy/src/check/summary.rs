@@ -115,6 +115,20 @@ fn of_workload(
         ruling.report.summary = verdict::NO_CLUSTER.to_owned();
         ruling.assumptions.retain(Assumption::decides);
     }
+    if let Some(task) = entry
+        .task
+        .as_ref()
+        .filter(|_| ruling.report.verdict <= Verdict::Waits)
+    {
+        let parts = ruling
+            .report
+            .unchecked
+            .as_deref()
+            .into_iter()
+            .chain(task.unchecked);
+        ruling.report.unchecked =
+            Some(parts.collect::<Vec<_>>().join(" ")).filter(|it| !it.is_empty());
+    }
     let shown = workload.pod_sets.get(worst);
     let lines = shown
         .map(|set| emit::lines(&set.template.pod))

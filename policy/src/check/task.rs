@@ -1,25 +1,40 @@
-//! A Determined task, and what only such a task is told: that it leaves its pool, or would start in another.
+//! A Determined task, and what only such a task is told: that it leaves its pool, would start in
+//! another, or could never clean up.
 
 use super::judge::Entry;
 use crate::admission::gates::{self, Admission};
+use crate::cluster::Cluster;
 use crate::document::{Code, Finding, Findings, Node, words};
 use crate::placement;
 use crate::placement::quota::Ledger;
 use crate::platforms::Platform;
-use crate::platforms::determined::{self, Departure, Master, Task};
+use crate::platforms::determined::{self, Departure, Master, Submitted, Task};
 use crate::pools::{Census, Counted, room};
 use crate::scheduling::{Candidate, View};
 use crate::submission::PodSet;
-use slotwise_api::FileKind;
+use slotwise_api::{CheckOptions, FileKind};
 
 /// How many other pools are offered.
 const OFFERED: usize = 5;
 
-pub fn read(census: Census<'_>, written: &Node, kind: FileKind) -> Entry {
+/// `text` is that of the file that it is written in.
+pub fn read(
+    census: Census<'_>,
+    written: &Node,
+    text: &str,
+    kind: FileKind,
+    options: &CheckOptions,
+) -> Entry {
     let mut findings = Findings::default();
     let master = census.layout.config.get::<Master>();
-    let task = Task::read(written, kind, census.settings.is_stock(), &mut findings);
-    let mut submission = task.submit(master, &mut findings);
+    let submitted = Submitted {
+        kind,
+        options,
+        database: census.database,
+        stock: census.settings.is_stock(),
+    };
+    let task = Task::read(written, text, submitted, &mut findings);
+    let mut submission = task.submit(master, census.database, &mut findings);
     let workload = &mut submission.workload;
     workload.kind = kind.name().to_owned();
     workload.name = written
@@ -53,6 +68,45 @@ pub fn offer_other_pools(census: Census<'_>, entry: &mut Entry) {
     {
         entry.findings.add(finding);
     }
+}
+
+/// For an experiment that starts, now or later.
+pub fn check_clean_up(census: Census<'_>, entry: &mut Entry) {
+    let master = census.layout.config.get::<Master>();
+    if let Some((task, master)) = entry.task.as_ref().zip(master)
+        && let Some(own) = entry.submission.route.pool
+        && let Some((aux, template)) = task.checkpoint_gc(master, own)
+        && let Some(pool) = census.layout.pools.get(aux)
+        && let to = census.destination(&pool.definition.manager)
+        && let Some(cluster) = to.cluster
+        && let Some(pod) = gates::candidate(template, to)
+        && !has_a_node(&pod, cluster)
+    {
+        let why = match cluster.machines().any(|machine| pod.belongs_on(machine)) {
+            true => "is too large for each node that it may use, or finds them closed",
+            false => "selects no node whose taints it tolerates",
+        };
+        let message = format!(
+            "Its old checkpoints would not be deleted: the pod that does so, in {}, {why}.",
+            words::quote(&pool.label)
+        );
+        let help = "It has no GPU, but gets the experiment's pod spec over that pool's GPU spec. \
+                    An admin can set `task_container_defaults.checkpoint_gc_pod_spec`.";
+        let span = task.config.get("environment").key_span("pod_spec");
+        let span = span.or(task.config.key_span("resources"));
+        entry
+            .findings
+            .add(Code::CheckpointGcStuck.at(span, message).help(help));
+    }
+}
+
+/// Now, or once the cluster is idle.
+fn has_a_node(pod: &Candidate, cluster: &Cluster) -> bool {
+    let idle = View::idle(cluster);
+    let suited = cluster
+        .nodes()
+        .filter(|(_, machine, _)| pod.belongs_on(machine));
+    placement::copies(pod, &idle, suited.map(|(index, ..)| index), 1) > 0
 }
 
 /// With a cluster, only those that change the task's nodes.
@@ -141,7 +195,7 @@ fn starts_in(census: Census<'_>, master: &Master, pool: Counted<'_>, task: &Task
     if !room::may_start(pool, task.slots) {
         return Some(false);
     }
-    let mut set = task.pods_in(master, pool.index)?;
+    let mut set = task.pods_in(master, pool.index, census.database)?;
     let to = census.destination(&pool.definition.manager);
     let pod = Admission::new(to).admit(&mut set.template)?;
     let budgets = Ledger::new(pool.cluster, to.catalog).budgets(&pod);

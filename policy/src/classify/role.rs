@@ -2,6 +2,7 @@
 
 use super::{Class, classify};
 use crate::document::{Findings, Node, Origin, Source, objects};
+use crate::replies;
 use slotwise_api::{Kind, Role};
 
 /// Only the API server, kubectl or a snapshot writes these.
@@ -22,6 +23,13 @@ pub fn role_of(text: &str) -> Role {
         return Role::Cluster;
     }
     let documents = Source::read(text, Origin::Task, &mut Findings::default()).documents;
+    let is_reply = match documents.first() {
+        Some(first) => replies::is_reply(first),
+        None => replies::starts_like_a_reply(text),
+    };
+    if is_reply || text.trim_start().starts_with('<') {
+        return Role::Cluster;
+    }
     let classes = || objects(&documents).map(|object| classify(object, None));
     let is_list = documents.iter().any(|each| each.has("items"));
     let is_cut_list = text.contains("\"items\"");
@@ -72,7 +80,7 @@ pub fn is_to_be_checked(text: &str) -> bool {
         _ => true,
     };
     let is_dump = documents.iter().any(|each| each.has("items")) && role_of(text) == Role::Cluster;
-    !is_dump && objects(&documents).any(is_ours)
+    !is_dump && !documents.iter().any(replies::is_reply) && objects(&documents).any(is_ours)
 }
 
 /// Many files have a `name` and a `description`.

@@ -162,7 +162,13 @@ impl<'a> Walk<'a> {
             && !entry.value.is_unset()
         {
             let message = format!("`{}` is deprecated.", field.name);
-            let finding = Code::Deprecated.at(entry.key_span, message).help(advice);
+            let mut finding = Code::Deprecated.at(entry.key_span, message).help(advice);
+            if field.is("refused") {
+                finding = finding.error();
+            }
+            if let Some(successor) = field.option("now=") {
+                finding = finding.rename(successor);
+            }
             self.findings.add(if field.is("inert") {
                 finding.removable()
             } else {

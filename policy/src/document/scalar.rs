@@ -1,6 +1,6 @@
 //! What an unquoted scalar means under YAML 1.1, as Kubernetes and Determined read it.
 
-use super::Value;
+use super::{Node, Style, Value};
 
 pub fn resolve(text: &str) -> Value {
     match text {
@@ -12,6 +12,23 @@ pub fn resolve(text: &str) -> Value {
             Value::Bool(false)
         }
         _ => number(text).unwrap_or_else(|| Value::Str(text.to_owned())),
+    }
+}
+
+/// Reads a tree's unquoted scalars again as YAML 1.2, which has two booleans and no bare octals.
+pub fn reread_as_1_2(node: &mut Node, text: &str) {
+    node.change_children(&mut |child| reread_as_1_2(child, text));
+    let written = text.get(node.span.range()).unwrap_or_default();
+    // An anchor stands before its value.
+    let written = written.rsplit(' ').next().unwrap_or_default();
+    let is_word = |word: &&str| written.eq_ignore_ascii_case(word);
+    match node.value {
+        _ if node.style != Style::Plain => {}
+        Value::Bool(_) if ["y", "yes", "on", "n", "no", "off"].iter().any(is_word) => {
+            node.value = Value::Str(written.to_owned());
+        }
+        Value::Int(number) => node.value = Value::Int(written.parse().unwrap_or(number)),
+        _ => {}
     }
 }
 

@@ -6,6 +6,7 @@
 //! Resources lenient          unknown keys are ignored (`open`: and unremarkable); else inherited
 //!   +Common                  the fields of another section
 //!   slots int:0.. required   name, type, then flags: required, lenient, merge=KEY, deprecated: ADVICE
+//!   old int refused now=new deprecated: …   it is an error, and its fix is a rename
 //! RunPolicy versioned        an unknown key that is no slip is a warning: a later version may have it
 //! Searcher by=name           the value of `name` picks a field, whose type is the section's
 //! Image = string|ImageMap    another name for a type

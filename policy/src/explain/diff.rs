@@ -18,12 +18,13 @@ pub fn diff(old: Census<'_>, text: &str, more: fn(Census<'_>) -> Findings) -> Di
             diagnostics,
         };
     }
+    layout.staff(old.fleets);
     layout.count_once(old.clusters);
     let new = Census {
         layout: &layout,
         ..old
     };
-    if new.clusters().next().is_some() {
+    if new.clusters().next().is_some() || !layout.fleets.is_empty() {
         let mut found = Findings::default();
         findings::of_site(new, &mut found);
         found.extend(more(new));
@@ -76,6 +77,12 @@ impl<'a> Side<'a> {
     }
 
     fn size(self) -> PoolSize {
+        if let Some(pool) = self.census.staffed(self.state) {
+            return PoolSize {
+                nodes: pool.agents().count(),
+                slots: pool.slots(),
+            };
+        }
         PoolSize {
             nodes: self.counted().map_or(0, |pool| pool.tally.members.len()),
             slots: self.counted().map(|pool| pool.tally.slots),

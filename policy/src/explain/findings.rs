@@ -3,10 +3,12 @@
 use crate::admission::gates::extended_tolerations;
 use crate::advice::{self, notes, pool_faults};
 use crate::cluster::Cluster;
-use crate::document::{Findings, words};
+use crate::cluster::records::Lookup;
+use crate::cluster::records::rules::Namespace;
+use crate::document::{Findings, Span, words};
 use crate::platforms::determined::Master;
 use crate::pools::sizes::SizeCounter;
-use crate::pools::{Census, Counted, faults, gpu_label, waste};
+use crate::pools::{Census, Counted, Staffed, faults, gpu_label, waste};
 use crate::scheduling::View;
 
 pub fn of_site(census: Census<'_>, findings: &mut Findings) {
@@ -43,9 +45,36 @@ pub fn of_site(census: Census<'_>, findings: &mut Findings) {
         }
     }
     of_settings(census, findings);
+    of_agents(census, findings);
     for (manager, cluster) in census.clusters() {
         of_cluster(census, manager, cluster, findings);
         of_sizes(census, manager, cluster, findings);
+    }
+}
+
+fn of_agents(census: Census<'_>, findings: &mut Findings) {
+    let layout = census.layout;
+    for manager in &layout.agent_managers {
+        if census.fleet_of(manager).is_none() {
+            findings.add(advice::agents::not_loaded(manager, Span::NONE));
+        } else if !census.staffed_in(manager).all(Staffed::knows_usage) {
+            findings.add(advice::agents::usage_unknown());
+        }
+    }
+    // A master on Kubernetes lists its nodes as agents too.
+    let is_stray = |name: &&str| {
+        !layout
+            .pools
+            .iter()
+            .any(|pool| pool.definition.name == *name)
+    };
+    let loaded = census
+        .fleets
+        .iter()
+        .flat_map(|(.., fleet)| fleet.pool_names());
+    let stray = words::sorted(loaded.filter(is_stray));
+    if !stray.is_empty() {
+        findings.add(advice::agents::stray_pools(&stray));
     }
 }
 
@@ -86,6 +115,16 @@ fn of_cluster(census: Census<'_>, manager: &str, cluster: &Cluster, findings: &m
     let has_several = census.clusters().nth(1).is_some();
     if let Some(finding) = notes::not_loaded(cluster, has_several.then_some(manager)) {
         findings.add(finding);
+    }
+    if let Some(master) = census.layout.config.get::<Master>()
+        && let named = master.default_namespace(manager)
+        && !["", "default"].contains(&named.text())
+        && let Lookup::Missing = census
+            .destination(manager)
+            .catalog
+            .get::<Namespace>("", named.text())
+    {
+        findings.add(notes::no_default_namespace(named));
     }
     if census.layout.lacks_manager(manager) {
         findings.add(notes::orphaned_cluster(manager));

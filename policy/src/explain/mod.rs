@@ -1,5 +1,6 @@
 //! Answers about a site: the numbers of `pools` and the words of `advice`, put together.
 
+mod agents;
 mod diff;
 mod drift;
 mod findings;
@@ -13,7 +14,7 @@ pub use drift::drift;
 pub use node::node;
 pub use pool::pool;
 pub use pools::pools;
-pub use snapshot::snapshot;
+pub use snapshot::{fleets, snapshot};
 
 use crate::advice;
 use crate::pools::{Census, waste};

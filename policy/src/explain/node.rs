@@ -15,7 +15,7 @@ pub fn node(census: Census<'_>, name: &str, manager: Option<&str>) -> Option<Nod
     let mut clusters = census
         .clusters()
         .filter(|(owner, _)| manager.is_none_or(|manager| manager == *owner));
-    clusters.find_map(|(manager, cluster)| {
+    let of_kubernetes = clusters.find_map(|(manager, cluster)| {
         let index = cluster.index_of(name)?;
         let (machine, load) = cluster.node(index)?;
         let claimed = ClaimedGpus::of(cluster);
@@ -41,7 +41,8 @@ pub fn node(census: Census<'_>, name: &str, manager: Option<&str>) -> Option<Nod
                 .map(|pod| holder(pod, claimed.held_by(pod) as f64))
                 .collect(),
         })
-    })
+    });
+    of_kubernetes.or_else(|| super::agents::node(census, name, manager))
 }
 
 /// What its labels call its GPUs, or else what their driver does.

@@ -33,6 +33,9 @@ pub fn pool(
         pool: Summaries::new(census).of(index, state),
         ..PoolDetail::default()
     };
+    if let Some(pool) = census.staffed(state) {
+        super::agents::add_detail(pool, &mut detail);
+    }
     let Some(pool) = census.pool(index).filter(|pool| pool.tally.is_decided()) else {
         return Some(detail);
     };

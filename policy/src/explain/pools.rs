@@ -1,7 +1,7 @@
 //! Every pool's counts, and each cluster's totals.
 
-use super::findings;
-use crate::advice::{pool_faults, scale_up};
+use super::{agents, findings};
+use crate::advice::{self, pool_faults, scale_up};
 use crate::cluster::hardware::Hardware;
 use crate::cluster::{Cluster, Machine, Resource};
 use crate::document::Findings;
@@ -27,6 +27,7 @@ pub fn pools(census: Census<'_>, more: Findings) -> Pools {
         clusters: census
             .clusters()
             .map(|(manager, cluster)| total(census, manager, cluster))
+            .chain(agents::totals(census))
             .collect(),
         diagnostics: census.layout.resolve(found),
     }
@@ -48,6 +49,7 @@ fn total(census: Census<'_>, manager: &str, cluster: &Cluster) -> ClusterTotal {
     let first_pool = census.summed_in(manager).next();
     ClusterTotal {
         manager: manager.to_owned(),
+        manager_type: None,
         nodes: cluster.node_count(),
         pods: cluster.pod_count(),
         usage_known: cluster.knows_pods,
@@ -72,15 +74,12 @@ impl<'a> Summaries<'a> {
         }
     }
 
-    pub fn of(
-        &mut self,
-        index: usize,
-        PoolState {
+    pub fn of(&mut self, index: usize, state: &'a PoolState) -> Pool {
+        let PoolState {
             definition,
             label,
             tally,
-        }: &'a PoolState,
-    ) -> Pool {
+        } = state;
         let mut summary = Pool {
             manager: definition.manager.clone(),
             name: definition.name.clone(),
@@ -89,6 +88,14 @@ impl<'a> Summaries<'a> {
             resource: tally.as_ref().map(|tally| tally.unit().to_owned()),
             ..Pool::default()
         };
+        if let Some(rules) = &definition.agents {
+            summary.manager_type = Some(rules.scheduler.kind().to_owned());
+            match self.census.staffed(state) {
+                Some(pool) => agents::add_counts(pool, &mut summary),
+                None => summary.reason = Some(advice::agents::NO_AGENTS.to_owned()),
+            }
+            return summary;
+        }
         match (self.census.pool(index), &definition.pod, tally) {
             (Some(pool), ..) if !pool.tally.is_decided() => {
                 summary.reason =

@@ -49,6 +49,11 @@ impl Config {
         let platform: &dyn Any = self.platform()?;
         platform.downcast_ref()
     }
+
+    pub fn get_mut<P: Platform>(&mut self) -> Option<&mut P> {
+        let platform: &mut dyn Any = self.platform.as_deref_mut()?;
+        platform.downcast_mut()
+    }
 }
 
 fn not_a_config(document: &Node) -> Finding {

@@ -1,5 +1,6 @@
 //! What a platform must give, for its pools to be counted and explained.
 
+use crate::agents::AgentRules;
 use crate::cluster::Resource;
 use crate::document::schema::Schema;
 use crate::document::{Change, Findings, Node, Source, Span, words};
@@ -88,6 +89,8 @@ pub struct PoolDefinition {
     pub span: Span,
     /// Its one-slot pod.
     pub pod: Result<(Template, Slot), Uncountable>,
+    /// Set if its manager is not Kubernetes.
+    pub agents: Option<AgentRules>,
     pub max_slots_per_pod: Option<i64>,
     /// Meant for tasks without slots, so having none is no fault.
     pub auxiliary: bool,

@@ -2,9 +2,11 @@
 
 use super::{Clusters, Layout, PoolState, Tally};
 use crate::admission::gates::Destination;
+use crate::agents::Fleets;
 use crate::cluster::Cluster;
 use crate::document::Findings;
 use crate::platforms::PoolDefinition;
+use crate::replies::Database;
 use slotwise_api::{Settings, Slots};
 
 #[derive(Clone, Copy)]
@@ -14,6 +16,8 @@ pub struct Census<'a> {
     pub settings_findings: &'a Findings,
     pub layout: &'a Layout,
     pub clusters: &'a Clusters,
+    pub fleets: &'a Fleets,
+    pub database: &'a Database,
 }
 
 /// A pool that has a one-slot pod, and nodes to try it on.

@@ -1,10 +1,13 @@
 //! A config's pools, with counts that follow every change to their clusters.
 
+use super::staffed::{self, Claimant};
 use super::{Clusters, Tally};
 use crate::admission::gates::{Destination, extended_tolerations};
+use crate::agents::Fleets;
 use crate::cluster::Cluster;
 use crate::document::Findings;
 use crate::document::diagnostic::Files;
+use crate::platforms::determined::Master;
 use crate::platforms::{Config, PoolDefinition};
 use foldhash::HashMap;
 use slotwise_api::{Diagnostic, Origin, Settings, Slots};
@@ -16,6 +19,10 @@ pub struct Layout {
     settings: Settings,
     /// Those that run on Kubernetes.
     pub managers: Vec<String>,
+    /// The others.
+    pub agent_managers: Vec<String>,
+    /// Those of the others whose replies are loaded, each with the position of its fleet.
+    pub fleets: Vec<(String, usize)>,
     pub pools: Vec<PoolState>,
 }
 
@@ -60,12 +67,47 @@ impl Layout {
                 definition,
             }
         };
+        let others = config
+            .get::<Master>()
+            .into_iter()
+            .flat_map(Master::agent_managers);
         Layout {
+            agent_managers: others.map(|(name, ..)| name.to_owned()).collect(),
+            fleets: Vec::new(),
             settings: settings.clone(),
             managers: platform.managers(),
             pools: definitions.into_iter().map(state).collect(),
             config,
         }
+    }
+
+    /// Gives each fleet to its manager, and makes pools of the partitions that they show.
+    pub fn staff(&mut self, fleets: &Fleets) {
+        let Some(master) = self.config.get_mut::<Master>() else {
+            return;
+        };
+        let claimant = |(name, pools, finds_its_own)| Claimant {
+            name,
+            pools,
+            finds_its_own,
+        };
+        let managers: Vec<Claimant<'_>> = master.agent_managers().map(claimant).collect();
+        let configured: Vec<&str> = master.configured_pools().map(|(_, pool)| pool).collect();
+        let owners = staffed::assign(&managers, &configured, fleets);
+        let fleet_of = |manager: &str| {
+            let (_, position) = owners.iter().find(|(owner, _)| owner == manager)?;
+            let (_, loaded_for, fleet) = fleets.iter().nth(*position)?;
+            Some((fleet, loaded_for != Some(manager)))
+        };
+        if master.adopt(fleet_of) {
+            *self = Layout::new(std::mem::take(&mut self.config), &self.settings);
+        }
+        self.fleets = owners;
+    }
+
+    /// A config is loaded, and it has no manager of this name, of any type.
+    pub fn has_no(&self, name: &str) -> bool {
+        self.lacks_manager(name) && !self.agent_managers.iter().any(|known| known == name)
     }
 
     /// Diagnostics whose places and fixes are in the config.

@@ -13,10 +13,12 @@ pub mod overlap;
 pub mod pending;
 pub mod room;
 pub mod sizes;
+pub mod staffed;
 mod tally;
 pub mod waste;
 
 pub use census::{Census, Counted};
 pub use clusters::{Clusters, Discarded};
 pub use layout::{Layout, PoolState};
+pub use staffed::Staffed;
 pub use tally::{Member, Tally};

@@ -13,8 +13,17 @@ const MODELS_SHOWN: usize = 4;
 pub fn unit(resource: Option<&str>) -> &'static str {
     match resource {
         Some("cpu") => "CPU slots",
+        None => "slots",
         Some("memory") => "notebook slots",
         _ => "GPU slots",
+    }
+}
+
+pub fn machine(manager_type: Option<&str>) -> &'static str {
+    if manager_type == Some("agent") {
+        "agent"
+    } else {
+        "node"
     }
 }
 
@@ -26,6 +35,8 @@ pub struct Figures {
     slots: Option<Slots>,
     reason: Option<String>,
     unit: &'static str,
+    /// Set where it is not on Kubernetes.
+    manager_type: Option<String>,
     usage_known: bool,
     nodes: usize,
     models: String,
@@ -45,6 +56,7 @@ impl Figures {
             slots: pool.slots,
             reason: pool.reason.clone(),
             unit: unit(pool.resource.as_deref()),
+            manager_type: pool.manager_type.clone(),
             usage_known: pool.usage_known,
             nodes: pool.nodes.len(),
             models: first_few(&pool.models, MODELS_SHOWN, model),
@@ -141,24 +153,37 @@ fn Facts(figures: Figures) -> impl IntoView {
     } else {
         "if idle"
     };
+    let manager_type = figures.manager_type.as_deref();
+    let place = if manager_type.is_some() {
+        "on one agent"
+    } else {
+        "in one pod"
+    };
+    let queue = match manager_type {
+        Some("slurm") => Some("Slurm's queue"),
+        Some("pbs") => Some("PBS's queue"),
+        _ => None,
+    };
     let largest = |largest| {
-        view! { <dt>{format!("Largest task {when}")}</dt><dd>{largest_in_words(largest)}</dd> }
+        let size = largest_in_words(largest, place);
+        view! { <dt>{format!("Largest task {when}")}</dt><dd>{size}</dd> }
     };
     view! {
         <dl>
             {figures.largest.map(largest)}
-            <dt>{count(figures.nodes, "node")}</dt>
+            {queue.map(|queue| view! { <dt>"Starts are up to"</dt><dd>{queue}</dd> })}
+            <dt>{count(figures.nodes, machine(manager_type))}</dt>
             <dd>{figures.models}</dd>
         </dl>
     }
 }
 
-fn largest_in_words(largest: Largest) -> String {
+fn largest_in_words(largest: Largest, place: &str) -> String {
     let in_one = count(largest.in_one_pod as usize, "slot");
     match largest.in_several_pods {
         _ if largest.in_one_pod == 0 => "none".to_owned(),
-        0 => format!("{in_one} in one pod"),
-        several => format!("{in_one} in one pod, {} in several", number(several)),
+        0 => format!("{in_one} {place}"),
+        several => format!("{in_one} {place}, {} in several", number(several)),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Each cluster's slots, with every node counted once.
 
-use super::card::unit;
+use super::card::{machine, unit};
 use crate::components::Stat;
 use crate::components::slots::{SlotBar, SlotLegend};
 use crate::ui::Ui;
@@ -23,14 +23,17 @@ pub fn Totals() -> impl IntoView {
 
 #[component]
 fn Total(total: ClusterTotal, is_alone: bool) -> impl IntoView {
-    let slots = total.slots;
+    let (slots, manager_type) = (total.slots, total.manager_type.as_deref());
     let (pods, free) = if total.usage_known {
-        (count(total.pods, "pod"), number(slots.free))
+        (
+            count(total.pods, manager_type.map_or("pod", |_| "container")),
+            number(slots.free),
+        )
     } else {
         ("use unknown".to_owned(), "?".to_owned())
     };
     let (nodes, gpus) = (
-        count(total.nodes, "node"),
+        count(total.nodes, machine(manager_type)),
         count((total.gpus - total.gpu_parts) as usize, "GPU"),
     );
     let gpus = match total.gpu_parts {

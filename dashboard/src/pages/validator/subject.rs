@@ -23,6 +23,7 @@ impl Subject {
             options: CheckOptions {
                 kind: given.kind,
                 manager: given.manager,
+                ..CheckOptions::default()
             },
         }
     }

@@ -31,6 +31,12 @@ impl Connection {
         let tasks = kinds.into_iter().map(follow).collect();
         Connection { manager, tasks }
     }
+
+    /// For a Determined master's agents, which have no watch.
+    pub fn poll(store: Store, url: String, manager: Option<String>) -> Connection {
+        let tasks = vec![store.spawn(super::agents::follow(store, url, manager.clone()))];
+        Connection { manager, tasks }
+    }
 }
 
 impl Drop for Connection {

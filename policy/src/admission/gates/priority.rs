@@ -1,12 +1,12 @@
 //! The priority and the preemption policy that a pod gets from its class, or from the default one.
 
 use super::Admission;
-use crate::assumption::Bearing;
+use crate::assumption::{Assumption, Bearing};
 use crate::cluster::records::Lookup;
 use crate::cluster::records::rules::PriorityClass;
 use crate::document::words::{self, quote};
 use crate::document::{Code, Node};
-use crate::submission::Template;
+use crate::submission::{OwnPriority, Template};
 
 /// The API server makes these itself.
 pub const CRITICAL_CLASSES: [(&str, i64); 2] = [
@@ -39,12 +39,8 @@ pub fn apply(template: &mut Template, admission: &mut Admission<'_>) {
             .all::<PriorityClass>()
             .filter(|class| class.is_default);
         defaults.min_by_key(|class| class.value).map(Rank::of)
-    } else if let Some(value) = template.own_priority {
-        Some(Rank {
-            class: named.text().to_owned(),
-            value,
-            never_preempts: false,
-        })
+    } else if let Some(own) = template.own_priority {
+        Some(of_the_platform(named.text(), own, admission))
     } else {
         find(named, admission)
     };
@@ -81,6 +77,29 @@ pub fn apply(template: &mut Template, admission: &mut Admission<'_>) {
                 .add(finding.help(format!("Leave `{key}` out.")).removable());
         }
     }
+}
+
+fn of_the_platform(class: &str, own: OwnPriority, admission: &mut Admission<'_>) -> Rank {
+    let rank = |value, never_preempts| Rank {
+        class: class.to_owned(),
+        value,
+        never_preempts,
+    };
+    let value = match own {
+        OwnPriority::Made { value, preempts } => return rank(value, !preempts),
+        OwnPriority::Installed { value } => value,
+    };
+    match admission.to.catalog.get::<PriorityClass>("", class) {
+        Lookup::Found(found) => return Rank::of(found),
+        Lookup::Unknown => {}
+        Lookup::Missing => {
+            let condition = format!("the priority class {} is created first", quote(class));
+            let assumption = Assumption::new("not-loaded", Bearing::Stops, condition);
+            admission
+                .assume(assumption.help("The cluster lacks it. The platform's chart installs it."));
+        }
+    }
+    rank(value, true)
 }
 
 /// The pod names no class, and no default one is known.

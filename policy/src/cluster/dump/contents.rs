@@ -5,6 +5,7 @@ use crate::cluster::head::{Head, HeadMetadata};
 use crate::cluster::slim::{CLUSTER_MARKER, Marker, SNAPSHOT_KIND, SNAPSHOT_VERSION};
 use crate::cluster::{Cluster, Kind, Object, wire};
 use crate::document::{Code, Finding, Findings, words};
+use crate::replies::{FLEET_KIND, Replies};
 use slotwise_json::{Error, read as read_json, targets};
 
 targets! {
@@ -27,6 +28,7 @@ pub struct Dump {
     /// A snapshot names the manager of each cluster. Anything else is one cluster without a name.
     pub clusters: Vec<(Option<String>, Cluster)>,
     pub snapshot: Option<SnapshotMeta>,
+    pub replies: Replies,
     pub findings: Findings,
     pub page: HeadMetadata,
     list_kind: Option<Kind>,
@@ -77,6 +79,14 @@ impl Dump {
         }
     }
 
+    /// Returns whether a Determined master's reply has taken the text, or has been refused for it.
+    fn as_reply(&mut self, read: impl FnOnce(&mut Replies) -> Result<bool, Finding>) -> bool {
+        read(&mut self.replies).unwrap_or_else(|refusal| {
+            self.refusal.get_or_insert(refusal);
+            true
+        })
+    }
+
     fn end_snapshot(&mut self, snapshot: Option<SnapshotMeta>) {
         let is_known = |snapshot: &SnapshotMeta| (1..=SNAPSHOT_VERSION).contains(&snapshot.version);
         if !snapshot.as_ref().is_some_and(is_known) {
@@ -109,6 +119,11 @@ impl Sink for Dump {
                 .push((Some(marker.metadata.name.clone()), marker.cluster()));
         }
         let Some(kind) = object.kind(self.list_kind) else {
+            match &*object.kind {
+                FLEET_KIND => self.as_reply(|replies| replies.saved_fleet(json).map(|()| true)),
+                "" => self.as_reply(|replies| replies.item(json)),
+                _ => false,
+            };
             self.other_kind = object.kind.into_owned();
             return;
         };
@@ -149,7 +164,7 @@ impl Sink for Dump {
             self.refusal = Some(Code::WrongKind.anywhere(message));
         } else if has_items || head.kind.ends_with("List") {
             self.end_list(head);
-        } else {
+        } else if !head.kind.is_empty() || !self.as_reply(|replies| replies.object(json)) {
             self.object(json);
         }
     }

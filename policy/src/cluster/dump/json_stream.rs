@@ -163,12 +163,24 @@ impl JsonStream {
             sink.begin_items(&format!("{{{}}}", self.head));
             return Ok(items);
         }
+        // A Determined master's list of agents can be as long as a list of nodes.
+        if key == "agents"
+            && let Some(agents) = reader.rest().strip_prefix(b"[")
+        {
+            self.within = Within::Items;
+            self.add_to_head(&key, "[]");
+            return Ok(agents);
+        }
         let value = whole_value(&mut reader)?;
+        self.add_to_head(&key, value);
+        Ok(reader.rest())
+    }
+
+    fn add_to_head(&mut self, key: &str, value: &str) {
         if !self.head.is_empty() {
             self.head.push(',');
         }
         self.head += &format!("{}:{value}", serde_json::Value::from(key));
-        Ok(reader.rest())
     }
 }
 

@@ -9,6 +9,7 @@ use super::head::HeadMetadata;
 use crate::document::{
     Code, Finding, Findings, Origin, Span, diagnostic::Positions, read, syntax, words,
 };
+use crate::replies;
 
 pub use contents::{Dump, SnapshotMeta};
 use json_stream::{Fault, JsonStream, Sink};
@@ -149,7 +150,10 @@ impl DumpReader {
     fn end(&mut self) -> Result<HeadMetadata, Finding> {
         if self.dump.refusal.is_none() {
             let ended = match &mut self.format {
-                Format::Json(stream) => stream.finish(&mut self.dump).map_err(explain),
+                Format::Json(stream) => match stream.finish(&mut self.dump) {
+                    Err(Fault::Truncated) if self.dump.replies.has_begun => Err(replies::cut_off()),
+                    ended => ended.map_err(explain),
+                },
                 Format::Yaml(text) | Format::Unknown(text) => {
                     read_yaml(&std::mem::take(text), &mut self.dump)
                 }
@@ -167,7 +171,7 @@ impl DumpReader {
     pub(crate) fn finish(mut self) -> Result<Dump, Findings> {
         let page = self.end()?;
         let mut dump = self.dump;
-        if dump.clusters.is_empty() && dump.snapshot.is_none() {
+        if dump.clusters.is_empty() && dump.snapshot.is_none() && dump.replies.is_empty() {
             let holds = if dump.other_kind.is_empty() {
                 String::new()
             } else {
@@ -225,6 +229,9 @@ fn read_yaml(bytes: &[u8], dump: &mut Dump) -> Result<(), Finding> {
         return Err(Code::WrongKind
             .anywhere("This is kubectl's table, which lacks the details.")
             .help(how()));
+    }
+    if text.trim_start().starts_with('<') {
+        return Err(replies::web_page());
     }
     let mut cut = false;
     let mut each = |node: crate::document::Node| {

@@ -30,6 +30,17 @@ pub fn check(task: &Node, is_experiment: bool, findings: &mut Findings) {
         return idle_timeout(task.get("idle_timeout"), findings);
     }
     searcher(task, findings);
+    for (given, lacking) in [("workspace", "project"), ("project", "workspace")] {
+        if !task.get(given).is_unset() && task.get(lacking).is_unset() {
+            let message = format!("`{given}` needs `{lacking}` beside it.");
+            let finding = Code::MissingField.at(task.key_span(given), message);
+            findings.add(
+                finding
+                    .help("Give both or neither, unless you pass `--project_id`.")
+                    .removable(),
+            );
+        }
+    }
     let is_grid = task.at("searcher.name").text() == "grid";
     task.get("hyperparameters")
         .entries()
@@ -90,9 +101,9 @@ pub fn check(task: &Node, is_experiment: bool, findings: &mut Findings) {
 
 fn resources(resources: &Node, is_experiment: bool, findings: &mut Findings) {
     if is_experiment && resources.has("slots") {
-        let finding = Code::IgnoredKey.at(
+        let finding = Code::InvalidValue.at(
             resources.key_span("slots"),
-            "An experiment ignores `slots`: it asks with `slots_per_trial`.",
+            "The master refuses `slots` in an experiment: it asks with `slots_per_trial`.",
         );
         let finding = finding.help("`slots` is for notebooks, shells and commands.");
         findings.add(if resources.entry("slots_per_trial").is_some() {
@@ -218,9 +229,7 @@ fn searcher(task: &Node, findings: &mut Findings) {
     {
         let replaced = searcher.has("max_length") && matches!(*key, "time_metric" | "max_time");
         findings.add(if replaced {
-            missing(searcher, key)
-                .warning()
-                .help("It takes the place of `max_length`.")
+            missing(searcher, key).help("It takes the place of `max_length`.")
         } else {
             missing(searcher, key)
         });

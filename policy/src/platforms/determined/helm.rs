@@ -23,7 +23,7 @@ pub fn likeness(node: &Node) -> usize {
 }
 
 /// Where each value goes in `master.yaml`.
-const MAPPING: [(&str, &str); 16] = [
+const MAPPING: [(&str, &str); 19] = [
     ("maxSlotsPerPod", "resource_manager.max_slots_per_pod"),
     ("slotType", "resource_manager.slot_type"),
     (
@@ -61,6 +61,12 @@ const MAPPING: [(&str, &str); 16] = [
         "task_container_defaults.gpu_pod_spec",
     ),
     (
+        "taskContainerDefaults.checkpointGcPodSpec",
+        "task_container_defaults.checkpoint_gc_pod_spec",
+    ),
+    ("checkpointStorage.type", "checkpoint_storage.type"),
+    ("checkpointStorage.hostPath", "checkpoint_storage.host_path"),
+    (
         "taskContainerDefaults.networkMode",
         "task_container_defaults.network_mode",
     ),
@@ -88,7 +94,15 @@ pub fn path_of(master: &str) -> &str {
 
 pub fn to_master(values: &Node) -> Node {
     let manager = Node::map([("type", "kubernetes".into())]).with_span(values.span);
-    let mut master = Node::map([("resource_manager", manager)]).with_span(values.span);
+    let storage = Node::map([
+        ("type", "shared_fs".into()),
+        ("host_path", "/checkpoints".into()),
+    ]);
+    let sections = [
+        ("resource_manager", manager),
+        ("checkpoint_storage", storage),
+    ];
+    let mut master = Node::map(sections).with_span(values.span);
     for (from, to) in MAPPING {
         let mut value = values.at(from).clone();
         // The templates skip what is empty.

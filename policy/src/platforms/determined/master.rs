@@ -1,5 +1,6 @@
 //! A master config once it is read: its managers, its pools and their defaults.
 
+use super::agent_pools::Partitions;
 use super::helm;
 use crate::cluster::{Quantity, Resource};
 use crate::document::{Findings, NULL, Node};
@@ -25,10 +26,14 @@ pub struct Master {
 pub(super) struct Manager {
     pub name: String,
     pub node: Node,
+    /// Of a Slurm or PBS manager, once its replies are loaded.
+    pub partitions: Option<Partitions>,
 }
 
 #[derive(Clone)]
 pub(super) struct Pool {
+    /// The master has found it, and the config does not list it.
+    pub is_partition: bool,
     pub manager: Manager,
     pub name: String,
     pub node: Node,
@@ -66,6 +71,20 @@ impl Master {
         } else {
             own
         }
+    }
+
+    /// A pool with any defaults of its own has `bridge`, unless it says otherwise.
+    pub(super) fn network_mode<'a>(&'a self, pool: &'a Pool) -> &'a Node {
+        let level = match pool.node.get("task_container_defaults") {
+            own if own.is_map() => own,
+            _ => self.root.get("task_container_defaults"),
+        };
+        level.get("network_mode")
+    }
+
+    pub fn default_namespace(&self, manager: &str) -> &Node {
+        let manager = self.managers.iter().find(|each| each.name == manager);
+        manager.map_or(&NULL, |manager| manager.node.get("default_namespace"))
     }
 
     pub(super) fn max_slots_per_pod(&self, pool: &Pool) -> Option<i64> {
@@ -142,10 +161,17 @@ impl Manager {
         let setting = settings
             .find(|setting| !setting.is_unset())
             .unwrap_or(&NULL);
+        let found = self.partitions.as_ref().and_then(|found| match with_slots {
+            true => found.default_compute.as_deref(),
+            false => found.default_aux.as_deref(),
+        });
+        let name = setting
+            .non_empty()
+            .or(found)
+            .or((!self.is_hpc()).then_some("default"));
         (
             setting,
-            (!self.node.get("no_default_resource_pools").is_true())
-                .then(|| setting.non_empty().unwrap_or("default")),
+            name.filter(|_| !self.node.get("no_default_resource_pools").is_true()),
         )
     }
 }

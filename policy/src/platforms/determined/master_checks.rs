@@ -1,6 +1,7 @@
 //! What can be wrong with managers and pools, beyond the field table.
 
-use super::master::{Manager, Master};
+use super::master::{Manager, Master, Pool};
+use super::pod::Asked;
 use super::{pod, pod_checks};
 use crate::admission;
 use crate::document::{Change, Code, Findings, NULL, words};
@@ -8,10 +9,11 @@ use slotwise_api::Settings;
 
 impl Master {
     pub(super) fn check(&self, settings: &Settings, findings: &mut Findings) {
-        for (index, manager) in self.managers.iter().enumerate() {
+        self.check_startup(findings);
+        for manager in &self.managers {
             self.check_default_pools(manager, findings);
             if manager.is_kubernetes() {
-                self.check_slots(manager, index == 0, findings);
+                self.check_cpu_slots(manager, findings);
             }
         }
         let levels = self.pools.iter().map(|pool| &pool.node).chain([&self.root]);
@@ -36,6 +38,7 @@ impl Master {
             }
         }
         for pool in &self.pools {
+            self.check_network(pool, findings);
             let Ok(slot) = pool.manager.slot() else {
                 continue;
             };
@@ -44,8 +47,9 @@ impl Master {
             let sizes: &[i64] = if has_one_spec { &[1] } else { &[1, 0] };
             for &slots in sizes {
                 pod_checks::check_overridden(default(slots), &slot, findings);
-                if let Some(template) = self.build(pool, slots, &NULL, settings.is_stock()) {
-                    admission::check(&template.pod, "Pod", findings);
+                if let Some(template) = self.build(pool, slots, Asked::NOTHING, settings.is_stock())
+                {
+                    pod_checks::check_built(&template.pod, findings);
                 }
             }
         }
@@ -98,7 +102,7 @@ impl Master {
     }
 
     /// The key of a manager's setting, in the map that the manager's span names.
-    fn key_of<'a>(&self, manager: &Manager, path: &'a str) -> &'a str {
+    pub(super) fn key_of<'a>(&self, manager: &Manager, path: &'a str) -> &'a str {
         let path = if manager.node.span == self.written.span {
             self.spelled(path)
         } else {
@@ -107,7 +111,7 @@ impl Master {
         path.strip_prefix("resource_manager.").unwrap_or(path)
     }
 
-    fn check_slots(&self, manager: &Manager, is_first: bool, findings: &mut Findings) {
+    fn check_cpu_slots(&self, manager: &Manager, findings: &mut Findings) {
         if manager.has_cpu_slots() && manager.slot().is_err() {
             let key = self.key_of(manager, "resource_manager.slot_resource_requests.cpu");
             let span = manager
@@ -121,30 +125,21 @@ impl Master {
             );
             findings.add(finding.help("It is the number of cores in one slot, such as 4 or 0.5."));
         }
-        let shared = is_first
-            && self
-                .root
-                .at("task_container_defaults.kubernetes")
-                .has("max_slots_per_pod");
-        let (limit, key) = (
-            manager.node.get("max_slots_per_pod"),
-            self.key_of(manager, "resource_manager.max_slots_per_pod"),
-        );
-        if limit.is_null() && !shared {
-            let message = format!("`{key}` is not set, so each task is taken to be one pod.");
-            let help = "Determined needs it to start. Set it to the number of slots on one node.";
-            findings.add(
-                Code::MissingField
-                    .at(manager.node.span, message)
-                    .warning()
-                    .help(help),
-            );
-        } else if limit.str().is_some() && self.helm && is_first {
-            findings.add(
-                Code::WrongType
-                    .at(limit.span, format!("`{key}` needs a whole number."))
-                    .help("Give the slots on one node."),
-            );
+    }
+
+    fn check_network(&self, pool: &Pool, findings: &mut Findings) {
+        let own = pool.node.get("task_container_defaults");
+        let inherited = self.root.at("task_container_defaults.network_mode");
+        if inherited.text() != "host" || !self.network_mode(pool).is_null() {
+            return;
         }
+        let message = "A pool with defaults of its own falls back to `network_mode: bridge`.";
+        let finding = Code::Overridden.at(pool.node.key_span("task_container_defaults"), message);
+        let repeat = Change::set(own.span, &["network_mode"], "host".into());
+        findings.add(
+            finding
+                .help("Repeat `network_mode` here.")
+                .fix("Repeat `host`", repeat),
+        );
     }
 }

@@ -1,6 +1,7 @@
 //! Finds the master config in a file, and reads its managers and pools.
 
 use super::master::{Manager, Master, Pool};
+use super::old_types::{self, Decoding};
 use super::task_kind::task_kind;
 use super::{SCHEMA, helm, reader};
 use crate::document::conform::missing;
@@ -110,12 +111,23 @@ pub fn read(
     let is_read = |key: &str| {
         SCHEMA
             .section(section)
-            .is_some_and(|it| it.field(key).is_some())
+            .and_then(|section| section.field(key))
+            .is_some_and(|field| field.kind != "any")
     };
     placeholders::scan_where(written, &is_read, findings);
     let mut root = reader().conform(written, section, findings);
     if is_helm(written) {
         root = helm::to_master(&root);
+    }
+    for holder in [
+        "",
+        "resource_pools.",
+        "additional_resource_managers.resource_pools.",
+    ] {
+        let path = format!(
+            "{holder}task_container_defaults.cpu_pod_spec|gpu_pod_spec|checkpoint_gc_pod_spec"
+        );
+        old_types::drop_newer(&mut root, &path, Decoding::Lenient, findings);
     }
     let mut listing = Listing::default();
     for group in std::iter::once(&root).chain(root.get("additional_resource_managers").items()) {
@@ -154,6 +166,7 @@ impl Listing {
         let manager = Manager {
             name: name.unwrap_or(DEFAULT_MANAGER).to_owned(),
             node: node.clone(),
+            partitions: None,
         };
         let listed = group.get("resource_pools");
         if self.pools.len() + listed.items().len() > MAX_POOLS
@@ -200,6 +213,7 @@ impl Listing {
                 manager: manager.clone(),
                 name,
                 node: node.clone(),
+                is_partition: false,
             });
         }
     }

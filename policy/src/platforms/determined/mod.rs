@@ -1,24 +1,30 @@
 //! Determined AI: resource managers, pools, and the pods of experiments and other tasks.
 
+mod additions;
+mod agent_pools;
 mod experiment;
 mod helm;
 mod leaving;
 mod master;
 mod master_checks;
 mod master_file;
+mod old_types;
 mod patch;
 mod pod;
 mod pod_checks;
 mod pools;
 mod routing;
+mod startup;
 pub mod stock;
 pub mod stock_count;
 mod task;
 mod task_kind;
+mod template;
+mod workspace;
 
 pub use leaving::{Departure, departures};
 pub use master::Master;
-pub use task::Task;
+pub use task::{Submitted, Task};
 pub use task_kind::{is_more_task_than_config, section_of, task_kind};
 
 use super::Format;

@@ -1,63 +1,124 @@
 //! The one way that a pool's defaults and a task's `pod_spec` become a pod.
 
+use super::additions;
 use super::master::{Master, Pool};
 use crate::admission::merge;
 use crate::cluster::{Resource, conventions};
-use crate::document::{Node, Span, Value};
+use crate::document::{NULL, Node, Span, Value};
 use crate::platforms::Slot;
 use crate::submission::{Template, empty_pod};
 
 pub const CONTAINER: &str = "determined-container";
 const DEFAULT_IMAGE: &str = "determinedai/pytorch-ngc-dev:0736b6d";
 
+/// What a task adds to its pool's defaults.
+#[derive(Clone, Copy)]
+pub struct Asked<'a> {
+    /// Its whole config.
+    pub config: &'a Node,
+    pub is_trial: bool,
+}
+
+impl Asked<'_> {
+    pub const NOTHING: Asked<'static> = Asked {
+        config: &NULL,
+        is_trial: false,
+    };
+}
+
 impl Master {
-    /// `environment` is the task's section of that name. `None` if the pool makes no pods.
+    /// `None` if the pool makes no pods.
     pub(super) fn build(
         &self,
         pool: &Pool,
         slots: i64,
-        environment: &Node,
+        asked: Asked<'_>,
+        stock: bool,
+    ) -> Option<Template> {
+        let own = asked.config.at("environment.pod_spec");
+        self.build_from(
+            [self.spec(pool, slots, stock).1, own],
+            pool,
+            slots,
+            asked,
+            stock,
+        )
+    }
+
+    /// The pool and the pod that delete an experiment's old checkpoints. `spec` is its merged pod spec.
+    pub(super) fn checkpoint_gc(&self, spec: &Node) -> Option<(usize, Template)> {
+        let manager = self.managers.first()?;
+        let is_aux = |pool: &Pool| {
+            pool.manager.name == manager.name && manager.default_pool(false).1 == Some(&pool.name)
+        };
+        let index = self.pools.iter().position(is_aux)?;
+        let pool = self.pools.get(index)?;
+        let over = match self.default_of(pool, "checkpoint_gc_pod_spec") {
+            own if own.is_map() => own,
+            _ => spec,
+        };
+        let specs = [self.default_of(pool, "gpu_pod_spec"), over];
+        Some((
+            index,
+            self.build_from(specs, pool, 0, Asked::NOTHING, true)?,
+        ))
+    }
+
+    fn build_from(
+        &self,
+        [default, own]: [&Node; 2],
+        pool: &Pool,
+        slots: i64,
+        asked: Asked<'_>,
         stock: bool,
     ) -> Option<Template> {
         let slot = pool.manager.slot().ok()?;
-        let image = image(
-            &[
-                environment.get("image"),
-                pool.node.at("task_container_defaults.image"),
-                self.root.at("task_container_defaults.image"),
-            ],
-            &slot,
-            slots,
-        );
-        let mut pod = assemble(
-            self.spec(pool, slots, stock).1,
-            environment.get("pod_spec"),
-            image,
-            Some((&slot, slots)),
-            stock,
-        );
-        let network = self.default_of(pool, "network_mode");
+        let (config, environment) = (asked.config, asked.config.get("environment"));
+        let defaults = [&pool.node, &self.root].map(|level| level.get("task_container_defaults"));
+        let images = [environment, defaults[0], defaults[1]].map(|layer| layer.get("image"));
+        let image = image(&images, &slot, slots);
+        let mut pod = assemble(default, own, image.clone(), Some((&slot, slots)), stock);
+
+        let binds = additions::bind_mounts(&[config, defaults[0], defaults[1]]);
+        let shared_fs = self.shared_fs(config).filter(|_| asked.is_trial);
+        additions::add_mounts(&mut pod, &binds, shared_fs, config.get("work_dir"));
+        additions::add_ports(&mut pod, environment, asked.is_trial);
+        additions::add_init_container(&mut pod, &image);
+        let network = self.network_mode(pool);
         if network.text() == "host" {
-            pod.set_at(
-                &["spec", "hostNetwork"],
-                Node::from(true).with_span(Span {
-                    editable: false,
-                    ..network.span
-                }),
-            );
+            let span = Span {
+                editable: false,
+                ..network.span
+            };
+            pod.set_at(&["spec", "hostNetwork"], Node::from(true).with_span(span));
         }
-        Some(Template {
+        let namespace = pool.manager.node.get("default_namespace");
+        let mut template = Template {
             pod,
-            namespace: pool.manager.node.get("default_namespace").text().to_owned(),
+            namespace: namespace.text().to_owned(),
             labels: vec![
                 (conventions::POOL_LABEL, pool.name.clone()),
                 ("determined", "new-task".to_owned()),
             ],
-            namespace_span: pool.manager.node.get("default_namespace").span,
+            namespace_span: namespace.span,
             avoids_disabled: true,
             counted_as: Some("count/jobs.batch"),
             ..Template::default()
-        })
+        };
+        additions::add_priority(&mut template, config.at("resources.priority"));
+        Some(template)
+    }
+
+    /// The host path of an experiment's checkpoints, if they are on a shared file system.
+    fn shared_fs<'a>(&'a self, config: &'a Node) -> Option<&'a Node> {
+        let layers = [config, &self.root].map(|layer| layer.get("checkpoint_storage"));
+        let first = |key| {
+            layers
+                .iter()
+                .map(|layer| layer.get(key))
+                .find(|value| value.non_empty().is_some())
+        };
+        first("host_path").filter(|_| first("type").is_some_and(|kind| kind.text() == "shared_fs"))
     }
 }
 

@@ -1,6 +1,8 @@
 //! The parts of a pod spec that Determined refuses, or replaces.
 
+use super::additions::{SHARED_FS_PATH, SHM_PATH};
 use super::pod::CONTAINER;
+use crate::admission;
 use crate::document::{Code, Findings, Node, words};
 use crate::platforms::Slot;
 
@@ -100,5 +102,24 @@ pub fn check_overridden(spec: &Node, slot: &Slot, findings: &mut Findings) {
                     .removable(),
             );
         }
+    }
+}
+
+/// The API server's checks, with help for a mount at a path that Determined takes itself.
+pub fn check_built(pod: &Node, findings: &mut Findings) {
+    let mut found = Findings::default();
+    admission::check(pod, "Pod", &mut found);
+    let mounts = || own_containers(pod).flat_map(|own| own.get("volumeMounts").items());
+    for finding in found {
+        let mut paths = mounts().map(|mount| mount.get("mountPath"));
+        let path =
+            paths.find(|path| finding.code == Code::DuplicateValue && path.span == finding.span);
+        findings.add(match path.map(Node::text) {
+            Some(SHM_PATH) => finding.help("Determined mounts it itself. Remove this mount."),
+            Some(SHARED_FS_PATH) => {
+                finding.help("Determined mounts the checkpoint storage there. Choose another path.")
+            }
+            _ => finding,
+        });
     }
 }

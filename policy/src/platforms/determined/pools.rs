@@ -1,8 +1,9 @@
 //! A master's pools, each with its one-slot pod.
 
 use super::master::{Master, Pool};
+use super::pod::Asked;
 use crate::admission;
-use crate::document::{Code, Finding, Findings, NULL, Node, Source, Span};
+use crate::document::{Code, Finding, Findings, Node, Source, Span};
 use crate::platforms::{Patch, Platform, PoolDefinition, Slot, Uncountable, shared};
 use crate::submission::Template;
 use slotwise_api::{CpuPreference, Settings};
@@ -27,6 +28,7 @@ impl Platform for Master {
                 description: pool.node.get("description").text().to_owned(),
                 span: pool.node.get("pool_name").span,
                 pod: self.one_slot_pod(pool, settings),
+                agents: self.agent_rules(pool),
                 max_slots_per_pod: self.max_slots_per_pod(pool),
                 auxiliary: !is_default(true)
                     && !pool.manager.has_cpu_slots()
@@ -37,7 +39,12 @@ impl Platform for Master {
     }
 
     fn pod(&self, pool: usize, slots: i64, settings: &Settings) -> Option<Template> {
-        self.build(self.pools.get(pool)?, slots, &NULL, settings.is_stock())
+        self.build(
+            self.pools.get(pool)?,
+            slots,
+            Asked::NOTHING,
+            settings.is_stock(),
+        )
     }
 
     fn prefer_cpu(&self, preference: &CpuPreference, _: &Source, settings: &Settings) -> Patch {
@@ -57,7 +64,7 @@ impl Master {
     ) -> Result<(Template, Slot), Uncountable> {
         let slot = pool.manager.slot()?;
         let template = self
-            .build(pool, 1, &NULL, settings.is_stock())
+            .build(pool, 1, Asked::NOTHING, settings.is_stock())
             .unwrap_or_default();
         let mut findings = self.findings_in(self.spec(pool, 1, settings.is_stock()).1);
         if self.sound_under != Some(settings.rules) {

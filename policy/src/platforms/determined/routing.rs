@@ -2,6 +2,7 @@
 
 use super::master::{Manager, Master, Pool};
 use super::stock;
+use super::workspace::Home;
 use crate::document::{Change, Code, Finding, Findings, Node, Span, words};
 
 /// How many pools a task that names none is offered as fixes. The editor completes them all.
@@ -16,6 +17,7 @@ impl Master {
         &self,
         task: &Node,
         slots: i64,
+        home: &Home<'_>,
         stock: bool,
         findings: &mut Findings,
     ) -> Result<Choice, Finding> {
@@ -47,7 +49,15 @@ impl Master {
                 manager = Some(named);
             }
         }
-        let Some(name) = wanted.non_empty() else {
+        let of_workspace = home.default_pool(slots);
+        let why = match of_workspace.filter(|_| wanted.non_empty().is_none()) {
+            Some((workspace, _)) => format!(
+                "The task names no pool, and this is the default of the workspace {}.",
+                words::quote(workspace)
+            ),
+            None => "The task names this pool.".to_owned(),
+        };
+        let Some(name) = wanted.non_empty().or(of_workspace.map(|(_, pool)| pool)) else {
             return manager
                 .or(self.managers.first())
                 .map_or(Ok((None, String::new())), |manager| {
@@ -62,12 +72,14 @@ impl Master {
             .enumerate()
             .filter(|(_, pool)| in_scope(pool) && pool.name == name)
             .collect();
-        let partitions = self
-            .managers
-            .iter()
-            .find(|each| each.is_hpc() && !self.pool_names().any(|(owner, _)| owner == each.name));
+        // Until its replies are loaded, any name may be one of its partitions.
+        let partitions = self.managers.iter().find(|each| {
+            each.is_hpc()
+                && each.partitions.is_none()
+                && manager.is_none_or(|named| named.name == each.name)
+        });
         match (found.as_slice(), partitions) {
-            ([(index, _)], _) => Ok((Some(*index), "The task names this pool.".to_owned())),
+            ([(index, _)], _) => Ok((Some(*index), why)),
             ([], Some(manager)) => Ok((None, finds_its_own(manager))),
             ([], None) => {
                 let names = words::sorted(
@@ -157,7 +169,7 @@ impl Master {
                 format!("The task names no pool, and this is the default for tasks {tasks} slots."),
             ));
         }
-        if manager.is_hpc() {
+        if manager.is_hpc() && (manager.partitions.is_none() || name.is_none()) {
             return Ok((None, finds_its_own(manager)));
         }
         let lacking = name.map_or("there is no default".to_owned(), |name| {

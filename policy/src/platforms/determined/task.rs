@@ -1,38 +1,84 @@
 //! From the config of an experiment, notebook, shell, command or TensorBoard to its pods.
 
 use super::master::{Master, Pool, spec_key};
+use super::old_types::{self, Decoding};
+use super::pod::Asked;
 use super::task_kind::section_of;
-use super::{experiment, pod, pod_checks, reader};
-use crate::admission;
+use super::workspace::Home;
+use super::{experiment, pod, pod_checks, reader, template};
+use crate::admission::{self, merge};
+use crate::assumption::Assumption;
 use crate::cluster::Resource;
-use crate::document::{Change, Code, Finding, Findings, Mistake, NULL, Node, placeholders};
+use crate::document::{
+    Change, Code, Finding, Findings, Mistake, NULL, Node, Span, placeholders, scalar,
+};
 use crate::platforms::{Slot, Uncountable};
-use crate::submission::{Places, PodSet, Submission};
-use slotwise_api::FileKind;
+use crate::replies::Database;
+use crate::submission::{Places, PodSet, Submission, Template};
+use slotwise_api::{CheckOptions, FileKind};
 
 /// A task's config, as Determined reads it.
 pub struct Task {
     pub config: Node,
     pub slots: i64,
+    /// What stands beside a verdict by which it starts.
+    pub unchecked: Option<&'static str>,
+    /// Null if neither the config nor its submitter names one.
+    workspace: Node,
+    assumptions: Vec<Assumption>,
     kind: FileKind,
     /// The stock rules apply.
     stock: bool,
 }
 
+/// How a config reaches the master.
+#[derive(Clone, Copy)]
+pub struct Submitted<'a> {
+    pub kind: FileKind,
+    pub options: &'a CheckOptions,
+    pub database: &'a Database,
+    pub stock: bool,
+}
+
 impl Task {
-    pub fn read(written: &Node, kind: FileKind, stock: bool, findings: &mut Findings) -> Task {
-        placeholders::scan(written, findings);
-        let spec = written.at("environment.pod_spec");
+    /// `text` is that of the file that it is written in.
+    pub fn read(written: &Node, text: &str, how: Submitted<'_>, findings: &mut Findings) -> Task {
+        let Submitted {
+            kind,
+            options,
+            stock,
+            ..
+        } = how;
         let is_experiment = kind == FileKind::Experiment;
+        placeholders::scan(written, findings);
+        let sent = as_received(written, text, how, findings);
+        let spec = sent.at("environment.pod_spec");
         pod_checks::check_forbidden(spec, is_experiment, findings);
         if stock && !is_experiment {
             // Stock decodes a command strictly, down into its pod spec.
             reader().conform(spec, "Pod", findings);
         }
-        let config = reader().conform(written, section_of(kind), findings);
+        let mut config = reader().conform(&sent, section_of(kind), findings);
+        let decoding = if is_experiment {
+            Decoding::Lenient
+        } else {
+            Decoding::Strict
+        };
+        old_types::drop_newer(&mut config, "environment.pod_spec", decoding, findings);
         experiment::check(&config, is_experiment, findings);
 
+        let workspace = match (config.get("workspace"), &options.workspace) {
+            (own, Some(given)) if own.is_unset() => given.as_str().into(),
+            (own, _) => own.clone(),
+        };
+        let is_unchecked = workspace.is_unset() && how.database.bindings.is_empty();
         let mut task = Task {
+            assumptions: match is_experiment {
+                true => template::gaps(&config, options.template.is_some(), findings),
+                false => Vec::new(),
+            },
+            unchecked: is_unchecked.then_some("No pool is taken to be bound to a workspace."),
+            workspace,
             config,
             slots: 0,
             kind,
@@ -49,6 +95,24 @@ impl Task {
         task
     }
 
+    pub fn may_span(&self) -> bool {
+        self.kind == FileKind::Experiment && !self.config.at("resources.is_single_node").is_true()
+    }
+
+    pub fn is_above_max_slots(&self) -> bool {
+        let most = self.config.at("resources.max_slots").int();
+        self.kind == FileKind::Experiment && most.is_some_and(|most| most < self.slots)
+    }
+
+    /// The position of the pool that cleans up after an experiment, and the pod that does so.
+    pub fn checkpoint_gc(&self, master: &Master, pool: usize) -> Option<(usize, Template)> {
+        if self.kind != FileKind::Experiment {
+            return None;
+        }
+        let (_, default) = master.spec(master.pools.get(pool)?, self.slots, self.stock);
+        master.checkpoint_gc(&merge::pods(default, self.pod_spec()))
+    }
+
     fn slots_key(&self) -> &'static str {
         if self.kind == FileKind::Experiment {
             "slots_per_trial"
@@ -57,7 +121,7 @@ impl Task {
         }
     }
 
-    fn asked(&self) -> &Node {
+    pub fn asked(&self) -> &Node {
         self.config.get("resources").get(self.slots_key())
     }
 
@@ -66,9 +130,22 @@ impl Task {
     }
 
     /// Finds the task's pool, and builds its pods there.
-    pub fn submit(&self, master: Option<&Master>, findings: &mut Findings) -> Submission {
+    pub fn submit(
+        &self,
+        master: Option<&Master>,
+        database: &Database,
+        findings: &mut Findings,
+    ) -> Submission {
         let mut submission = Submission::default();
-        match master.map(|master| master.route(&self.config, self.slots, self.stock, findings)) {
+        submission
+            .workload
+            .assumptions
+            .clone_from(&self.assumptions);
+        let home = Home::new(&self.workspace, database);
+        home.check(findings);
+        match master
+            .map(|master| master.route(&self.config, self.slots, &home, self.stock, findings))
+        {
             Some(Ok((pool, why))) => {
                 submission.route.pool = pool;
                 submission.route.choices.push(why);
@@ -85,12 +162,16 @@ impl Task {
             submission.unbuilt_pods = 1;
             return submission;
         };
+        let named = self.config.at("resources.resource_pool");
+        if let Some(finding) = home.refusal(pool, named) {
+            findings.add(finding);
+        }
+        let assumptions = home.assumptions(pool, !named.is_unset());
+        submission.workload.assumptions.extend(assumptions);
         match pool.manager.slot() {
-            Ok(slot) => self.submit_to(master, pool, &slot, &mut submission, findings),
-            Err(why @ Uncountable::NotKubernetes(_)) => {
-                let span = self.config.at("resources.resource_pool").span;
-                findings.add(Code::NoCluster.at(span, format!("The pool cannot be tried. {why}")));
-            }
+            Ok(slot) => self.submit_to(master, (pool, &home), &slot, &mut submission, findings),
+            // It has containers, and no pods.
+            Err(Uncountable::NotKubernetes(_)) => {}
             Err(why) => {
                 let span = pool.manager.node.get("slot_type").span;
                 findings.add(
@@ -103,11 +184,17 @@ impl Task {
     }
 
     /// The pods that the task would be in another pool, if it is valid there.
-    pub fn pods_in(&self, master: &Master, pool: usize) -> Option<PodSet> {
-        let pool = master.pools.get(pool)?;
+    pub fn pods_in(&self, master: &Master, pool: usize, database: &Database) -> Option<PodSet> {
+        let (pool, home) = (
+            master.pools.get(pool)?,
+            Home::new(&self.workspace, database),
+        );
+        if home.refusal(pool, &NULL).is_some() {
+            return None;
+        }
         let per_pod = self.slots_per_pod(master, pool).ok()?;
         let mut findings = Findings::default();
-        let pods = self.pod_set(master, pool, per_pod, &mut findings);
+        let pods = self.pod_set(master, (pool, &home), per_pod, &mut findings);
         if findings.has_errors() {
             None
         } else {
@@ -141,7 +228,7 @@ impl Task {
     fn submit_to(
         &self,
         master: &Master,
-        pool: &Pool,
+        (pool, home): (&Pool, &Home<'_>),
         slot: &Slot,
         submission: &mut Submission,
         findings: &mut Findings,
@@ -166,7 +253,7 @@ impl Task {
             findings.add(finding.help("The default scheduler's filters are applied."));
         }
 
-        let pods = self.pod_set(master, pool, per_pod, findings);
+        let pods = self.pod_set(master, (pool, home), per_pod, findings);
         let route = &mut submission.route;
         route.device = device;
         route.choices.push(master.explain_spec(pool, slots, stock));
@@ -176,21 +263,32 @@ impl Task {
                 "`max_slots_per_pod` is {per_pod}, so {slots} slots make {count} pods."
             ));
         }
-        submission.workload = pods.into();
+        submission.workload.pod_sets = vec![pods];
+        submission.never = self.is_above_max_slots().then(|| self.never_admitted());
     }
 
     fn pod_set(
         &self,
         master: &Master,
-        pool: &Pool,
+        (pool, home): (&Pool, &Home<'_>),
         per_pod: i64,
         findings: &mut Findings,
     ) -> PodSet {
-        let environment = self.config.get("environment");
-        let template = master
-            .build(pool, per_pod, environment, self.stock)
+        let asked = Asked {
+            config: &self.config,
+            is_trial: self.kind == FileKind::Experiment,
+        };
+        let mut template = master
+            .build(pool, per_pod, asked, self.stock)
             .unwrap_or_default();
-        admission::check(&template.pod, "Pod", findings);
+        if let Some(namespace) = home.namespace(pool) {
+            namespace.clone_into(&mut template.namespace);
+            template.namespace_span = Span {
+                editable: false,
+                ..self.workspace.span
+            };
+        }
+        pod_checks::check_built(&template.pod, findings);
         PodSet {
             name: String::new(),
             least: None,
@@ -214,7 +312,7 @@ impl Task {
         if slots <= most || (is_experiment && slots == 1) {
             return Ok(slots);
         }
-        if !is_experiment || self.config.at("resources.is_single_node").is_true() || most == 0 {
+        if !self.may_span() || most == 0 {
             let message =
                 format!("This task must fit in one pod, and `max_slots_per_pod` is {most}.");
             return Err(self
@@ -233,6 +331,20 @@ impl Task {
             .help(help))
     }
 
+    fn never_admitted(&self) -> Finding {
+        let (most, slots) = (self.config.at("resources.max_slots"), self.slots);
+        let message = format!(
+            "One trial needs {slots} slots, and `max_slots` allows the whole experiment {}.",
+            most.to_json()
+        );
+        let finding = Code::AboveMaxSlots.at(most.span, message);
+        let finding = finding.help("The master accepts it, and never admits a trial.");
+        finding.fix(
+            format!("Allow {slots}"),
+            Change::Replace(most.span, slots.into()),
+        )
+    }
+
     fn unsplittable(&self, message: String, options: &[i64]) -> Finding {
         let mut finding = Code::SlotsPerPod.at(self.asked().span.or(self.config.span), message);
         for &slots in options {
@@ -245,6 +357,23 @@ impl Task {
         }
         finding
     }
+}
+
+/// The config as the master gets it, with its template applied.
+fn as_received(written: &Node, text: &str, how: Submitted<'_>, findings: &mut Findings) -> Node {
+    let is_experiment = how.kind == FileKind::Experiment;
+    let mut sent = written.clone();
+    if !is_experiment {
+        // `det` reads these itself, and sends JSON.
+        scalar::reread_as_1_2(&mut sent, text);
+    }
+    let name = how.options.template.as_deref();
+    match name.map(|name| template::find(name, how.database)) {
+        Some(Ok(found)) => sent = template::apply(&sent, found, is_experiment),
+        Some(Err(finding)) => findings.add(finding),
+        None => {}
+    }
+    sent
 }
 
 fn no_config() -> Finding {

@@ -4,7 +4,7 @@ use crate::document::{Change, Code, Findings, Node, Source, words};
 use foldhash::HashSet;
 
 pub const KEY: &str = "jupyterhub-singleuser-profiles.yaml";
-const FIRST: &str = "jupyter-singleuser-profiles";
+pub const FIRST: &str = "jupyter-singleuser-profiles";
 pub const LABEL: (&str, &str) = ("jupyterhub", "singleuser-profiles");
 
 pub fn is_payload(object: &Node) -> bool {
@@ -18,8 +18,16 @@ fn name(map: &Node) -> &str {
     map.at("metadata.name").text()
 }
 
+pub fn is_first(map: &Node) -> bool {
+    name(map) == FIRST
+}
+
+fn is_labelled(map: &Node) -> bool {
+    map.at("metadata.labels").get(LABEL.0).text() == LABEL.1
+}
+
 fn is_selected(map: &Node) -> bool {
-    name(map) == FIRST || map.at("metadata.labels").get(LABEL.0).text() == LABEL.1
+    is_first(map) || is_labelled(map)
 }
 
 /// The entry that holds the payload, or that was meant to.
@@ -45,7 +53,8 @@ pub fn recognises(object: &Node) -> bool {
             && (is_selected(object) || data_key(object).is_some()))
 }
 
-/// Bare payloads, the ConfigMap of the well-known name, and then the rest by name.
+/// Bare payloads, the ConfigMap of the well-known name, and then the rest by name. The well-known one
+/// is among those a second time if it has the label.
 fn in_loading_order<'a>(objects: &[&'a Node]) -> Vec<&'a Node> {
     // Of ConfigMaps with one name, the last has replaced the others.
     let mut seen = HashSet::default();
@@ -55,13 +64,23 @@ fn in_loading_order<'a>(objects: &[&'a Node]) -> Vec<&'a Node> {
     let mut ordered: Vec<&Node> = recognised.rev().filter(is_current).collect();
     ordered.reverse();
     ordered.sort_by_key(|map| (!is_payload(map), name(map) != FIRST, name(map)));
+    if let Some(again) = ordered
+        .iter()
+        .copied()
+        .find(|map| is_first(map) && is_labelled(map))
+    {
+        let place = ordered.partition_point(|map| is_payload(map) || name(map) <= FIRST);
+        ordered.insert(place, again);
+    }
     ordered
 }
 
 /// Each payload in loading order, and whether it is loaded. `None` if none can be read.
+/// What stops every spawn goes to `fatal`.
 pub fn payloads(
     objects: &[&Node],
     source: &mut Source,
+    fatal: &mut Findings,
     findings: &mut Findings,
 ) -> Option<Vec<(Node, bool)>> {
     let mut unreadable = false;
@@ -78,12 +97,14 @@ pub fn payloads(
                 span,
                 format!("JupyterHub reads only the key `{KEY}`, and this ConfigMap lacks it."),
             );
-            let finding = finding.help("Put the profiles under that key.");
-            findings.add(if key.is_some() {
-                finding.rename(KEY)
-            } else {
-                finding
-            });
+            let mut finding = finding.help("Put the profiles under that key.");
+            if key.is_some() {
+                finding = finding.rename(KEY);
+            }
+            match is_selected(object) {
+                true => fatal.add(finding.error()),
+                false => findings.add(finding),
+            }
         }
         if !is_selected(object) {
             let label = format!("`{}: {}`", LABEL.0, LABEL.1);
@@ -109,7 +130,17 @@ pub fn payloads(
             let finding = Code::WrongType.at(text.span, "A ConfigMap's data must be a string.");
             findings.add(finding.help("Put `|` after the key's colon."));
         }
-        match source.embed(text, false, findings) {
+        let mut found = Findings::default();
+        let payload = source.embed(text, false, &mut found);
+        for finding in found {
+            match finding.code {
+                // Python's YAML keeps the last.
+                Code::DuplicateKey => findings.add(finding.warning()),
+                _ if payload.is_none() && is_selected(object) => fatal.add(finding),
+                _ => findings.add(finding),
+            }
+        }
+        match payload {
             Some(payload) => payloads.push((payload, is_selected(object) && key == Some(KEY))),
             None => unreadable = true,
         }

@@ -2,9 +2,10 @@
 
 mod configmaps;
 mod patch;
-mod spawn;
-
 mod pools;
+mod raises;
+mod sharing;
+mod spawn;
 
 use super::{Format, Size};
 use crate::admission::{self, FIELDS, quantities};
@@ -35,7 +36,15 @@ pub struct Hub {
     pools: Vec<HubPool>,
     /// The payload, if it came without a ConfigMap around it.
     bare: Option<Span>,
+    /// The ConfigMap that loads first is here, so no other profile comes before these.
+    has_first: bool,
+    /// The first ConfigMap has no `profiles`, for which JupyterHub takes an empty one.
+    starts_empty: bool,
     findings: Findings,
+    /// What stops every spawn.
+    fatal: Findings,
+    /// What stops every spawn that names a size.
+    size_faults: Findings,
 }
 
 impl Hub {
@@ -45,6 +54,7 @@ impl Hub {
                 .iter()
                 .find(|object| configmaps::is_payload(object))
                 .map(|payload| payload.span),
+            has_first: objects.iter().copied().any(configmaps::is_first),
             ..Hub::default()
         };
         let reader = Reader {
@@ -53,7 +63,15 @@ impl Hub {
             unknown: Unknown::Ignored,
             folds_case: false,
         };
-        for (payload, is_loaded) in configmaps::payloads(objects, source, findings)? {
+        let payloads = configmaps::payloads(objects, source, &mut hub.fatal, findings);
+        findings.extend(hub.fatal.clone());
+        for (payload, is_loaded) in payloads? {
+            if is_loaded {
+                raises::in_payload(&payload, &mut hub.fatal);
+                let has_sections = !payload.entries().is_empty();
+                hub.starts_empty |=
+                    has_sections && hub.profiles.is_empty() && !payload.has("profiles");
+            }
             placeholders::scan(&payload, findings);
             let payload = reader.conform(&payload, "Profiles", findings);
             for (key, all) in [
@@ -77,6 +95,11 @@ impl Hub {
             ));
             return None;
         }
+        for size in &hub.sizes {
+            raises::in_size(size, &mut hub.size_faults);
+        }
+        findings.extend(hub.fatal.clone());
+        findings.extend(hub.size_faults.clone());
         hub.check_layers(findings);
         hub.findings = findings.clone();
         hub.choices = hub.usable_sizes();
@@ -98,13 +121,16 @@ impl Hub {
             .map(|pool| pool.example.clone())
             .map(with_a_gpu);
         for spawn in plain.chain(sized).chain(pooled) {
-            admission::check(&hub.build(&spawn).0.pod, "Pod", findings);
+            admission::check(&hub.build(&spawn, findings).0.pod, "Pod", findings);
         }
         Some(hub)
     }
 
     /// What each profile and size says, even if a later one replaces it.
     fn check_layers(&self, findings: &mut Findings) {
+        for layer in self.profiles.iter().chain(&self.sizes) {
+            raises::in_layer(layer, findings);
+        }
         for resources in self
             .profiles
             .iter()
@@ -125,12 +151,8 @@ impl Hub {
         }
         for (index, size) in self.sizes.iter().enumerate() {
             let name = size.get("name");
-            if self
-                .sizes
-                .iter()
-                .skip(index + 1)
-                .any(|later| later.get("name") == name)
-            {
+            let mut later = self.sizes.iter().skip(index + 1);
+            if later.any(|later| later.get("name") == name && later.span != size.span) {
                 let message = format!(
                     "A later size is also named {}, and replaces this one.",
                     words::quote(&name_of(size))
@@ -140,12 +162,6 @@ impl Hub {
                         .at(name.span, message)
                         .help("Rename or remove one of the two."),
                 );
-            } else if spawn::complete(size.get("resources")).is_null() {
-                let finding = Code::IgnoredKey.at(
-                    name.span,
-                    "This size has no `requests` and no `limits`, so JupyterHub ignores it.",
-                );
-                findings.add(finding.help("Give it `resources`."));
             }
         }
     }

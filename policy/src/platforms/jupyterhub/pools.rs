@@ -5,7 +5,6 @@ use crate::cluster::Resource;
 use crate::document::{Code, Finding, Findings, Node, Source, Span};
 use crate::platforms::{
     DEFAULT_MANAGER, Notebooks, Patch, Platform, PoolDefinition, Size, Slot, Spawner, Uncountable,
-    shared,
 };
 use crate::submission::Template;
 use foldhash::HashSet;
@@ -99,6 +98,7 @@ impl Hub {
             description,
             span: pool.span,
             pod,
+            agents: None,
             max_slots_per_pod: None,
             auxiliary: true,
         }
@@ -130,7 +130,10 @@ impl HubPool {
             spawn::gets(&example, profile) && !spawn::gets(&Spawn::default(), profile)
         };
         let own: Vec<&Node> = placing.iter().copied().filter(is_own).collect();
-        let names: Vec<String> = own.iter().copied().map(name_of).collect();
+        let mut names: Vec<String> = own.iter().copied().map(name_of).collect();
+        // A ConfigMap can load twice.
+        let mut seen = HashSet::default();
+        names.retain(|name| seen.insert(name.clone()));
         let mut name = if own.is_empty() {
             "default".to_owned()
         } else {
@@ -169,12 +172,7 @@ impl Platform for Hub {
     }
 
     fn shareable(&self) -> String {
-        let config = Node::map([
-            ("profiles", Node::list(self.profiles.clone())),
-            ("sizes", Node::list(self.sizes.clone())),
-            ("gpuTypes", Node::list(self.gpu_types.clone())),
-        ]);
-        shared::yaml(&config, "SharedProfiles")
+        self.shared()
     }
 
     fn notebooks(&self) -> Option<&dyn Notebooks> {
@@ -193,18 +191,27 @@ impl Notebooks for Hub {
 
     fn notebook(&self, pool: usize, size: Option<&str>, gpus: i64) -> Option<Template> {
         let example = self.pools.get(pool)?.example.clone();
-        Some(
-            self.build(&Spawn {
-                size: size.map(str::to_owned),
+        let size = size.map(str::to_owned);
+        let mut raised = match size {
+            Some(_) if self.size_faults.has_errors() => return None,
+            _ => Findings::default(),
+        };
+        let (template, _) = self.build(
+            &Spawn {
+                size,
                 gpus,
                 ..example
-            })
-            .0,
-        )
+            },
+            &mut raised,
+        );
+        (!raised.has_errors()).then_some(template)
     }
 
     fn gpus(&self, pool: usize, asked: i64) -> i64 {
-        let layers = self.pools.get(pool).map(|pool| self.layers(&pool.example));
-        spawn::gpus(asked, &layers.unwrap_or_default())
+        let example = self.pools.get(pool).map(|pool| pool.example.clone());
+        spawn::count(&self.gpus_of(&Spawn {
+            gpus: asked,
+            ..example.unwrap_or_default()
+        }))
     }
 }

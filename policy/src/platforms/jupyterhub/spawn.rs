@@ -1,6 +1,6 @@
 //! Merges the profiles that apply to a user and an image into a notebook's pod.
 
-use super::{Hub, name_of};
+use super::{Hub, name_of, raises};
 use crate::admission;
 use crate::document::{Code, Finding, Findings, Node, Span, words};
 use crate::platforms::Spawner;
@@ -8,6 +8,8 @@ use crate::submission::{Places, PodSet, Route, Submission, Template, empty_pod};
 use slotwise_api::{Spawn, SpawnChoices};
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+/// What the spawn page sends for no size.
+const NO_SIZE: [&str; 2] = ["Default", "None"];
 const HOME: &str = "/opt/app-root/src";
 
 pub fn names(list: &Node) -> Vec<String> {
@@ -25,7 +27,11 @@ pub fn matches(profile: &Node, key: &str, chosen: Option<&str>) -> bool {
         item.str()
             .is_some_and(|name| Some(name) == chosen || (key == "users" && name == "*"))
     };
-    list.is_unset() || list.items().iter().chain([list]).any(is)
+    // Python looks inside a string for the name.
+    let is_inside = |text: &str| {
+        chosen.is_some_and(|name| text.contains(name)) || (key == "users" && text.contains('*'))
+    };
+    list.is_unset() || list.items().iter().any(is) || list.str().is_some_and(is_inside)
 }
 
 /// Whether the profile changes which nodes a notebook may use.
@@ -131,19 +137,48 @@ fn add_volume(volume: &Node, pod: &mut Node, container: &mut Node) {
     );
 }
 
-/// What the user asks for, or else what the last layer that gives any does.
-pub fn gpus(asked: i64, layers: &[&Node]) -> i64 {
-    let given = layers
-        .iter()
-        .rev()
-        .filter_map(|layer| layer.get("gpu").scalar()?.parse().ok());
-    std::iter::once(asked)
-        .chain(given)
-        .find(|count| *count > 0)
-        .unwrap_or(0)
+pub fn count(gpus: &Node) -> i64 {
+    let count = gpus.scalar().and_then(|count| count.trim().parse().ok());
+    count.unwrap_or(0).max(0)
 }
 
 impl Hub {
+    /// The size's `gpu`, or else the user's, or else that of the last profile that gives any.
+    pub(super) fn gpus_of(&self, spawn: &Spawn) -> Node {
+        let size = spawn.size.as_deref().and_then(|name| self.size(name));
+        let profiles = self
+            .profiles
+            .iter()
+            .rev()
+            .filter(|profile| gets(spawn, profile));
+        let asked = Node::from(spawn.gpus);
+        let mut given = (size.map(|size| size.get("gpu")).into_iter())
+            .chain([&asked])
+            .chain(profiles.map(|profile| profile.get("gpu")));
+        given
+            .find(|count| raises::is_truthy(count))
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    /// The library merges the first profile of the image into an empty one, and fails on the next
+    /// unless that gave it resources. The user's own settings are always a next one.
+    pub(super) fn first_fault(&self, spawn: &Spawn) -> Option<Finding> {
+        let mut of_image = self.profiles.iter();
+        let first = of_image.find(|profile| matches(profile, "images", spawn.image.as_deref()));
+        let first = first.filter(|_| !self.starts_empty);
+        let is_own = first.is_none_or(|first| gets(spawn, first));
+        if is_own && first.is_some_and(|first| !complete(first.get("resources")).is_null()) {
+            return None;
+        }
+        let mut finding = raises::first_without_resources(first, is_own);
+        if !self.has_first {
+            finding.help += " Another ConfigMap may load before this one, and have it.";
+            finding = finding.warning();
+        }
+        Some(finding)
+    }
+
     /// The profiles that apply, in order, and then the size.
     pub(super) fn layers(&self, spawn: &Spawn) -> Vec<&Node> {
         let size = spawn.size.as_deref().and_then(|name| self.size(name));
@@ -154,8 +189,8 @@ impl Hub {
             .collect()
     }
 
-    /// The pod, and the profiles and size that made it.
-    pub(super) fn build(&self, spawn: &Spawn) -> (Template, Vec<&Node>) {
+    /// The pod, and the profiles and size that made it. Where merging them raises, `findings` says so.
+    pub(super) fn build(&self, spawn: &Spawn, findings: &mut Findings) -> (Template, Vec<&Node>) {
         let size = spawn.size.as_deref().and_then(|name| self.size(name));
         let layers = self.layers(spawn);
         let image = spawn
@@ -191,7 +226,12 @@ impl Hub {
                 .iter()
                 .for_each(|volume| add_volume(volume, &mut pod, &mut container));
         }
-        let gpus = gpus(spawn.gpus, &layers);
+        let gpus = self.gpus_of(spawn);
+        raises::in_merged(&resources, &gpus, findings);
+        if let Some(finding) = self.first_fault(spawn) {
+            findings.add(finding);
+        }
+        let gpus = count(&gpus);
         let mut tolerating = layers.clone();
         if gpus > 0 {
             for side in ["requests", "limits"] {
@@ -263,10 +303,14 @@ impl Spawner for Hub {
             findings.add(finding.help("Give a `user`, an `image` and a `size`."));
         }
         let size = spawn.size.as_deref().and_then(|name| self.size(name));
-        if let (Some(name), None) = (&spawn.size, size) {
-            findings.add(self.unknown_size(name));
+        findings.extend(self.fatal.clone());
+        if let Some(name) = &spawn.size {
+            findings.extend(self.size_faults.clone());
+            if size.is_none() && !NO_SIZE.contains(&name.as_str()) && !findings.has_errors() {
+                findings.add(self.unknown_size(name));
+            }
         }
-        let (template, mut layers) = self.build(spawn);
+        let (template, mut layers) = self.build(spawn, findings);
         for finding in self.findings.iter() {
             // A remark on a value that a later profile replaces says nothing about this pod.
             let is_inside = layers.iter().any(|layer| layer.span.contains(finding.span));
@@ -307,7 +351,7 @@ impl Spawner for Hub {
         Submission {
             route,
             workload,
-            unbuilt_pods: 0,
+            ..Submission::default()
         }
     }
 }

@@ -301,6 +301,7 @@ impl Platform for Chart {
                     .first()
                     .map_or(Span::NONE, |first| first.span),
                 pod,
+                agents: None,
                 max_slots_per_pod: None,
                 auxiliary: false,
             });

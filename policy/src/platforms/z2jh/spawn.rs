@@ -6,7 +6,7 @@ use crate::assumption::{Assumption, Bearing};
 use crate::document::words::{self, quote};
 use crate::document::{Code, Entry, Finding, Findings, Node, Span};
 use crate::platforms::Spawner;
-use crate::submission::{Places, PodSet, Route, Submission, Template, Workload};
+use crate::submission::{OwnPriority, Places, PodSet, Route, Submission, Template, Workload};
 use slotwise_api::{Spawn, SpawnChoices};
 
 /// The order in which the hub meets a map's keys.
@@ -141,7 +141,10 @@ impl Chart {
             && is_the_charts("priorityClassName", traits::PRIORITY_CLASS);
         template.scheduler_is_stock = is_the_charts("schedulerName", traits::SCHEDULER)
             && !scheduling.at("userScheduler.plugins").has("filter");
-        template.own_priority = has_class.then_some(priority);
+        template.own_priority = has_class.then_some(OwnPriority::Made {
+            value: priority,
+            preempts: true,
+        });
         template.runs_beside = template
             .namespace
             .is_empty()
@@ -248,7 +251,7 @@ impl Spawner for Chart {
                 assumptions,
                 ..set.into()
             },
-            unbuilt_pods: 0,
+            ..Submission::default()
         }
     }
 }
