@@ -274,7 +274,7 @@ fn a_bad_reply_names_its_cause_and_changes_nothing() {
     ]);
     let mut site = staffed(AGENTS, &["...."]);
     for (text, cause) in [
-        (&whole[..whole.len() / 2 + 40], "cut off"),
+        (whole.split_at(whole.len() / 2 + 40).0, "cut off"),
         ("<!DOCTYPE html><title>Sign in</title>", "login page"),
         (
             r#"{"error":{"code":16,"reason":"Unauthenticated","error":"token has expired"}}"#,

@@ -8,7 +8,7 @@ use serde_json::json;
 use slotwise_policy::{CheckOptions, Device, FileKind, Site, Verdict};
 
 fn experiment(resources: &str) -> String {
-    format!("searcher: {{name: single, metric: loss}}\nresources: {{{resources}}}\n")
+    format!("entrypoint: x\nsearcher: {{name: single, metric: loss}}\nresources: {{{resources}}}\n")
 }
 
 fn stock(mut site: Site) -> Site {
@@ -175,7 +175,7 @@ fn every_wrapping_of_a_config_gives_the_same_pools() {
             .replace("  type:", "  name: ''\n  slot_resource_requests: {cpu: 0}\n  default_scheduler: ''\n  type:"),
     ] {
         let mut site = site("", &cluster());
-        assert_eq!(site.load_config(&text), [], "{text}");
+        assert_eq!(codes(&site.load_config(&text)), [] as [&str; 0], "{text}");
         assert_eq!(site.pools().pools, expected, "{text}");
     }
 }

@@ -397,10 +397,10 @@ fn a_quota_is_charged_for_devices() {
 }
 
 fn claiming_pool() -> String {
-    let spec = json!({"spec": {"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "wanted"}]}});
-    json!({"resource_manager": {"type": "kubernetes", "default_namespace": "team", "max_slots_per_pod": 1,
-                                "slot_type": "cpu", "slot_resource_requests": {"cpu": 12}},
-           "task_container_defaults": {"cpu_pod_spec": spec, "gpu_pod_spec": spec}})
+    let claims =
+        json!({"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "wanted"}]});
+    json!({"singleuser": {"cpu": {"guarantee": 12}, "storage": {"type": "none"}, "extraPodConfig": claims},
+           "hub": {"config": {"KubeSpawner": {"namespace": "team"}}}})
     .to_string()
 }
 

@@ -5,7 +5,7 @@ mod common;
 use common::*;
 use slotwise_policy::{Report, Site, Verdict};
 
-const CLEAN: &str = "name: a\nsearcher:\n  name: single\n  metric: loss\nresources:\n  resource_pool: t4\n  slots_per_trial: 2\n";
+const CLEAN: &str = "name: a\nsearcher:\n  name: single\n  metric: loss\nresources:\n  resource_pool: t4\n  slots_per_trial: 2\nentrypoint: x\n";
 
 #[test]
 fn every_spelling_gives_the_clean_result() {
@@ -26,7 +26,7 @@ fn every_spelling_gives_the_clean_result() {
         CLEAN.replace(": 2", ": 0x2"),
         CLEAN.lines().map(|line| format!("    {line}\n")).collect(),
         CLEAN.trim_end().to_owned(),
-        "data: &r {resource_pool: t4, slots_per_trial: 1}\nsearcher: {name: single, metric: loss}\nresources:\n  <<: *r\n  slots_per_trial: 2\n".to_owned(),
+        "entrypoint: x\ndata: &r {resource_pool: t4, slots_per_trial: 1}\nsearcher: {name: single, metric: loss}\nresources:\n  <<: *r\n  slots_per_trial: 2\n".to_owned(),
         "{\n\t\"searcher\": {\"name\": \"single\", \"metric\": \"loss\"},\n\t\"resources\": {\"resource_pool\": \"t4\", \"slots_per_trial\": 2}\n}".to_owned(),
     ] {
         assert_eq!(judge(&text), clean, "{text:?}");
@@ -132,7 +132,7 @@ fn the_worst_of_several_documents_decides() {
             report.verdict,
             find(&report.diagnostics, "request-too-large").line
         ),
-        (Verdict::Never, Some(15))
+        (Verdict::Never, Some(16))
     );
 }
 

@@ -173,7 +173,7 @@ fn tasks() {
             "fits-elsewhere",
             "resources:\n  resource_pool: «a100»\n  slots_per_trial: 4".to_owned(),
         ),
-        ("ignored-key", "resources: {«slots»: 2}".to_owned()),
+        ("invalid-value", "resources: {«slots»: 2}".to_owned()),
         ("unknown-field", "«slots_per_trial»: 2".to_owned()),
         (
             "deprecated",
@@ -229,7 +229,7 @@ fn tasks() {
         run(
             CONFIG,
             code,
-            &format!("searcher: {{name: single, metric: loss}}\n{task}\n"),
+            &format!("entrypoint: x\nsearcher: {{name: single, metric: loss}}\n{task}\n"),
         );
     }
 }
@@ -255,9 +255,9 @@ fn configs() {
         ("determined-differs", pool("gpu_pod_spec:\n  spec:\n    affinity: «{podAffinity: {}}»")),
         ("determined-differs", pool("gpu_pod_spec:\n  spec:\n    nodeSelector:\n      model: «a100,t4»")),
         ("empty-pool", pool("gpu_pod_spec:\n  spec:\n    nodeSelector: {model: «t5»}")),
-        ("determined-differs", pool("{}") + "additional_resource_managers:\n  - resource_manager:\n      type: kubernetes\n      cluster_name: b\n    resource_pools: [{pool_name: «default»}]"),
+        ("determined-differs", pool("{}") + "additional_resource_managers:\n  - resource_manager:\n      type: kubernetes\n      cluster_name: b\n      max_slots_per_pod: 4\n    resource_pools: [{pool_name: «default»}]"),
         ("configmap-not-loaded", map("«mine»", "profiles: []")),
-        ("ignored-key", map("jupyter-singleuser-profiles", "profiles:\n- name: é # why\n  «tolerations»: [{key: a}]")),
+        ("ignored-key", map("jupyter-singleuser-profiles", "profiles:\n- name: é # why\n  resources: {limits: {cpu: 1}}\n  «tolerations»: [{key: a}]")),
         ("request-above-limit", "profiles:\n- resources: {limits: {cpu: 1}}\n- resources: {requests: {cpu: «2»}}".to_owned()),
     ] {
         run("", code, &config);

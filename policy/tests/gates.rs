@@ -314,7 +314,7 @@ fn a_pool_says_when_its_quota_is_the_limit_and_follows_it() {
 #[test]
 fn a_pools_counts_follow_a_limit_range() {
     let mut site = site(
-        "resource_manager: {type: kubernetes, default_namespace: team}",
+        "resource_manager: {type: kubernetes, max_slots_per_pod: 8, default_namespace: team}",
         &[node("a", 8, json!({}))],
     );
     let range = limit_range(

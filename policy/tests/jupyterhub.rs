@@ -22,7 +22,7 @@ fn config() -> String {
     let base = "profiles:\n- {name: base, env: {A: 1}, resources: {mem_limit: 1Gi, cpu_limit: 1}}\ngpuTypes:\n- {type: a, node_tolerations: [{key: reserved}]}";
     let late = "profiles:\n- name: ml\n  users: [ml-1]\n  env: [{name: B, value: b}]\n  node_tolerations: [{key: team, value: ml}]\n\
                 - {name: big, images: [big], users: ['*'], resources: {limits: {cpu: 3}}}";
-    let sizes = "sizes:\n- {name: Small, resources: {requests: {cpu: 8}}}\n- {name: Huge, resources: {requests: {cpu: 80}}}";
+    let sizes = "sizes:\n- {name: Small, resources: {requests: {cpu: 8, memory: 1Gi}}}\n- {name: Huge, resources: {requests: {cpu: 80, memory: 1Gi}}}";
     [
         map("z", late),
         "---\nkind: Route\n".to_owned(),

@@ -18,8 +18,12 @@ fn gpu_and_cpu(config: &str) -> Site {
     );
     site(
         &format!("{MANAGER}{config}"),
-        &[gpu, node("cpu", 0, json!({}))],
+        &[gpu, node("cpu", 0, json!({})), idler()],
     )
+}
+
+fn idler() -> serde_json::Value {
+    pod("idler", "cpu", json!({}))
 }
 
 fn trial(site: &mut Site, rest: &str) -> Report {
@@ -29,9 +33,7 @@ fn trial(site: &mut Site, rest: &str) -> Report {
 #[test]
 fn a_config_that_cannot_start_says_so_on_its_line() {
     let pools = "resource_pools: [{pool_name: default}]";
-    let second = format!(
-        "additional_resource_managers:\n- resource_pools: [{{pool_name: b}}]\n  resource_manager: {{type: kubernetes, cluster_name: b, no_default_resource_pools: true"
-    );
+    let second = "additional_resource_managers:\n- resource_pools: [{pool_name: b}]\n  resource_manager: {type: kubernetes, cluster_name: b, no_default_resource_pools: true";
     for (config, at) in [
         (format!("{MANAGER}telemetery: {{}}"), "telemetery"),
         (
@@ -216,6 +218,7 @@ fn a_clean_up_that_cannot_start_is_a_warning() {
             "NoSchedule",
         ),
         node("cpu", 0, json!({"kind": "cpu"})),
+        idler(),
     ];
     let cure = "checkpoint_gc_pod_spec: {spec: {nodeSelector: {kind: cpu}}}";
     for (more, warnings) in [("", vec!["checkpoint-gc-stuck"]), (cure, vec![])] {
@@ -242,6 +245,7 @@ fn work_without_gpus_is_warned_off_gpu_nodes_and_the_fix_keeps_it_off() {
         &[
             tainted(gpu, "nvidia.com/gpu", "", "NoSchedule"),
             node("cpu", 0, json!({})),
+            idler(),
         ],
     );
     let task = "resources:\n  slots: 0\n";
@@ -250,7 +254,11 @@ fn work_without_gpus_is_warned_off_gpu_nodes_and_the_fix_keeps_it_off() {
         let report = check(site, text);
         let fixed = check(
             site,
-            &find(&report.diagnostics, "cpu-task-on-gpu-node").fixes.as_ref().unwrap()[0].apply(text),
+            &find(&report.diagnostics, "cpu-task-on-gpu-node")
+                .fixes
+                .as_ref()
+                .unwrap()[0]
+                .apply(text),
         );
         assert_eq!(
             (codes(&fixed.diagnostics), fixed.preferred_nodes.clone()),

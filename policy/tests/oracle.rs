@@ -78,7 +78,7 @@ fn admission() {
 #[test]
 fn merge() {
     for case in lines("oracle/merge.jsonl") {
-        let config = json!({"resource_manager": {"type": "kubernetes"}, "task_container_defaults": {"gpu_pod_spec": {"spec": case["default"]}}});
+        let config = json!({"resource_manager": {"type": "kubernetes", "max_slots_per_pod": 8}, "task_container_defaults": {"gpu_pod_spec": {"spec": case["default"]}}});
         let task = json!({"environment": {"pod_spec": {"spec": case["task"]}}});
         let mut spec =
             value(&check(&mut site(&config.to_string(), &[]), &task.to_string()).pod)["spec"]
@@ -87,6 +87,20 @@ fn merge() {
             spec["containers"].as_array_mut().unwrap().pop().unwrap()["name"],
             "determined-container"
         );
+        for (list, added) in [
+            ("volumes", "det-shm-volume"),
+            ("initContainers", "determined-init-container"),
+        ] {
+            assert_eq!(
+                spec[list].as_array_mut().unwrap().pop().unwrap()["name"],
+                added
+            );
+        }
+        for key in ["priorityClassName", "priority", "preemptionPolicy"] {
+            if case["merged"].get(key).is_none() {
+                spec.as_object_mut().unwrap().remove(key);
+            }
+        }
         spec.as_object_mut()
             .unwrap()
             .retain(|_, value| *value != json!([]));

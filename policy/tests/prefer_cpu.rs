@@ -126,9 +126,9 @@ fn the_pasted_yaml_gives_the_same_pods() {
     let profiles = format!("profiles:\n- {{name: a, users: [u], node_affinity: {ZONE}}}\n");
     for config in [
         CONFIG.to_owned(),
-        "resource_manager: {type: kubernetes}\n".to_owned(),
+        "resource_manager: {type: kubernetes, max_slots_per_pod: 8}\n".to_owned(),
         format!(
-            "resource_manager: {{type: kubernetes, slot_type: cpu, slot_resource_requests: {{cpu: 1}}}}\ntask_container_defaults: {{gpu_pod_spec: {spec}}}\n"
+            "resource_manager: {{type: kubernetes, max_slots_per_pod: 8, slot_type: cpu, slot_resource_requests: {{cpu: 1}}}}\ntask_container_defaults: {{gpu_pod_spec: {spec}}}\n"
         ),
         format!(
             "determined:\n  maxSlotsPerPod: 4\n  taskContainerDefaults:\n    cpuImage: mine\n    cpuPodSpec: {spec}\n"

@@ -87,8 +87,12 @@ fn crowded(subject: Subject<'_>, at_best: i64) -> Finding {
 
 fn too_few_nodes(subject: Subject<'_>, at_best: i64) -> Finding {
     let set = subject.set;
+    let ports = match subject.pod.pod.ports.is_empty() {
+        true => "",
+        false => ", since no two on a node can have the same host port",
+    };
     let message = format!(
-        "It needs {} pods, and even idle nodes hold only {at_best}.",
+        "It needs {} pods, and even idle nodes hold only {at_best}{ports}.",
         set.least.unwrap_or(set.count)
     );
     let finding = Code::NotEnoughNodes
