@@ -46,7 +46,10 @@ test("every recorded merge matches", () => {
   for (const each of lines("oracle/merge.jsonl")) {
     const site = new Site();
     site.loadConfig(
-      JSON.stringify({ resource_manager: { type: "kubernetes", max_slots_per_pod: 8 }, task_container_defaults: { gpu_pod_spec: { spec: each.default } } }),
+      JSON.stringify({
+        resource_manager: { type: "kubernetes", max_slots_per_pod: 8 },
+        task_container_defaults: { gpu_pod_spec: { spec: each.default } },
+      }),
     );
     const { spec } = site.check(JSON.stringify({ environment: { pod_spec: { spec: each.task } } })).pod as Json;
     assert.equal(spec.containers.pop().name, "determined-container");

@@ -8,7 +8,7 @@ const source = new SlotwiseSource({
 });
 
 function starter(pool: string): string {
-  return `searcher: {name: single, metric: loss}\nresources:\n  resource_pool: ${JSON.stringify(pool)}\n  slots_per_trial: 2\n`;
+  return `entrypoint: python3 train.py\nsearcher: {name: single, metric: loss}\nresources:\n  resource_pool: ${JSON.stringify(pool)}\n  slots_per_trial: 2\n`;
 }
 
 export function Console(): ReactElement {

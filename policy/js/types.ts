@@ -16,9 +16,21 @@ kind?: FileKind,
 /**
  * Whose cluster to try a manifest on. The first manager's if absent.
  */
-manager?: string, };
+manager?: string, 
+/**
+ * The Determined template that a task is submitted with.
+ */
+template?: string, 
+/**
+ * The Determined workspace of a task whose config names none.
+ */
+workspace?: string, };
 
-export type ClusterTotal = { manager: string, nodes: number, pods: number, usageKnown: boolean, 
+export type ClusterTotal = { manager: string, 
+/**
+ * `agent`, `slurm` or `pbs`, whose nodes are agents and whose pods are containers with slots.
+ */
+managerType?: string, nodes: number, pods: number, usageKnown: boolean, 
 /**
  * Allocatable on all of its nodes, in a pool or not.
  */
@@ -267,7 +279,11 @@ export type PodSetReport = { name: string, line?: number, pods: number, pod: Rec
  */
 nodes: Array<string>, };
 
-export type Pool = { manager: string, name: string, 
+export type Pool = { manager: string, 
+/**
+ * `agent`, `slurm` or `pbs`. Absent on Kubernetes.
+ */
+managerType?: string, name: string, 
 /**
  * The name, with the manager's only where another pool has the same.
  */

@@ -283,7 +283,7 @@ fn a_result_says_what_it_depends_on() {
                 report.verdict,
                 find(&report.diagnostics, "not-modelled").line
             ),
-            (verdict, Some(3))
+            (verdict, Some(4))
         );
         find(&report.diagnostics, "extended-resource-toleration");
         find(&site.pools().diagnostics, "extended-resource-toleration");

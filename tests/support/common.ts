@@ -11,7 +11,8 @@ export const CLI = resolve(process.env.CARGO_TARGET_DIR ?? "target", "debug/slot
 export const fixture = (name: string): string => readFileSync(join("tests/fixtures", name), "utf8");
 export const CONFIG = readFileSync("examples/site/master.yaml", "utf8");
 export const CLUSTER = readFileSync("examples/site/cluster.json", "utf8");
-export const experiment = (resources: string): string => `searcher: {name: single, metric: loss}\nresources: {${resources}}\n`;
+export const experiment = (resources: string): string =>
+  `searcher: {name: single, metric: loss}\nresources: {${resources}}\nentrypoint: train\n`;
 
 /** Tries until it does not throw. The limit only ends a test that has failed. */
 export async function until<T>(attempt: () => T | Promise<T>, seconds = 60): Promise<T> {

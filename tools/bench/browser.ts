@@ -93,7 +93,8 @@ async function scrollMap(): Promise<void> {
   }
 }
 
-const task = (slots: number): string => `searcher: {name: single, metric: loss}\nresources: {slots_per_trial: ${slots}}\n`;
+const task = (slots: number): string =>
+  `entrypoint: train\nsearcher: {name: single, metric: loss}\nresources: {slots_per_trial: ${slots}}\n`;
 
 function pageSteps(page: Page, files: string[]): Steps {
   return {

@@ -72,7 +72,9 @@ function answers(size: Size) {
   const site = loaded(size);
   const count = median(15, (run) => time(() => [site.loadConfig(config(1 + (run % 5))), site.pools()]));
   const check = (slots: number): number =>
-    median(31, () => time(() => site.check(`searcher: {name: single, metric: loss}\nresources: {slots_per_trial: ${slots}}`)));
+    median(31, () =>
+      time(() => site.check(`entrypoint: train\nsearcher: {name: single, metric: loss}\nresources: {slots_per_trial: ${slots}}`)),
+    );
   const [fitting, waiting] = [check(4), check(size.nodes * 4)];
   // Of the nodes and pods alone: with the other kinds the parse would take longer, and ease the targets.
   const text = Array.from(list(size, false)).join("");
