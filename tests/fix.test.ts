@@ -43,8 +43,8 @@ test("--fix prints each safe fix, and leaves the others to --unsafe-fixes", () =
 
 test("--diff prints a diff and writes nothing", () => {
   const file = saved(MISSPELT);
-  const [comment, searcher, resources] = MISSPELT.split("\n");
-  const hunk = `@@ -1,3 +1,3 @@\n ${comment}\n ${searcher}\n-${resources}\n+${resources.replace("trail", "trial")}\n`;
+  const [comment, searcher, resources, entrypoint] = MISSPELT.split("\n");
+  const hunk = `@@ -1,4 +1,4 @@\n ${comment}\n ${searcher}\n-${resources}\n+${resources.replace("trail", "trial")}\n ${entrypoint}\n`;
   for (const flags of [["--diff"], ["--diff", "--fix"]]) {
     const { status, stdout, stderr } = check([...flags, file]);
     assert.deepEqual([status, stdout, read(file)], [1, `--- ${file}\n+++ ${file}\n${hunk}`, MISSPELT]);

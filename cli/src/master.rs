@@ -164,9 +164,17 @@ impl Master {
 
     /// Loads the agents and the pools, both or neither. Returns the pools' reply.
     pub async fn poll(&self, site: &mut Site, manager: Option<&str>) -> Result<Vec<u8>, Failure> {
-        let (agents, pools) = futures::try_join!(self.get("agents"), self.get("resource-pools"))?;
+        let (agents, pools) = futures::join!(self.get("agents"), self.get("resource-pools"));
+        let (agents, pools) = match (agents?, pools) {
+            // A proxy may pass on the agents alone, and they are enough to count.
+            (agents, Err(Failure::Forbidden | Failure::Status(StatusCode::NOT_FOUND))) => {
+                (agents, Vec::new())
+            }
+            (agents, pools) => (agents, pools?),
+        };
         load(site, &[agents.as_slice(), &pools].concat(), manager).map_err(|failure| {
-            let is_cut = |body: &Vec<u8>| !body.trim_ascii_end().ends_with(b"}");
+            let is_cut =
+                |body: &Vec<u8>| !body.is_empty() && !body.trim_ascii_end().ends_with(b"}");
             if is_cut(&agents) || is_cut(&pools) {
                 Failure::CutShort
             } else {

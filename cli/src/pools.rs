@@ -15,6 +15,9 @@ pub fn table(pools: &[Pool], totals: &[ClusterTotal]) -> String {
             pool.largest
                 .map_or("-".to_owned(), |largest| match largest.in_several_pods {
                     0 => largest.in_one_pod.to_string(),
+                    several if pool.manager_type.is_some() => {
+                        format!("{} ({several} on several agents)", largest.in_one_pod)
+                    }
                     several => format!("{} ({several} in several pods)", largest.in_one_pod),
                 });
         let models: Vec<&str> = pool

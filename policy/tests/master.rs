@@ -92,6 +92,11 @@ fn a_config_that_cannot_start_says_so_on_its_line() {
         (errors(&weak), codes(&weak)),
         (vec![], vec!["invalid-value"])
     );
+    let packaged = "db: {user: a}\ncheckpoint_storage: {type: shared_fs, host_path: /a}";
+    assert_eq!(
+        check(&mut Site::default(), packaged).verdict,
+        Verdict::Valid
+    );
     let old_name =
         "resource_manager: {type: kubernetes, max_slots_per_pod: 8, determined_master_ip: a}";
     assert_eq!(errors(&Site::default().load_config(old_name)), NONE);

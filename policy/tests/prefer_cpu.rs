@@ -123,7 +123,9 @@ fn drifters_strand_gpus_and_daemons_do_not_count() {
 #[test]
 fn the_pasted_yaml_gives_the_same_pods() {
     let spec = format!("{{spec: {{affinity: {{nodeAffinity: {ZONE}}}}}}}");
-    let profiles = format!("profiles:\n- resources: {{limits: {{cpu: 1}}}}\n- {{name: a, users: [u], node_affinity: {ZONE}}}\n");
+    let profiles = format!(
+        "profiles:\n- resources: {{limits: {{cpu: 1}}}}\n- {{name: a, users: [u], node_affinity: {ZONE}}}\n"
+    );
     for config in [
         CONFIG.to_owned(),
         "resource_manager: {type: kubernetes, max_slots_per_pod: 8}\n".to_owned(),

@@ -2,7 +2,7 @@
 import type { ServerResponse } from "node:http";
 import type { Json } from "./common.js";
 
-const ADD_ON = /\/apis\/(karpenter\.sh|machine\.openshift\.io|cluster\.x-k8s\.io|topology\.node\.k8s\.io)\//;
+const ADD_ON = /\/apis\/(karpenter\.sh|machine\.openshift\.io|cluster\.x-k8s\.io|topology\.node\.k8s\.io|kueue\.x-k8s\.io)\//;
 
 const pluralOf = (kind: string): string => `${kind.toLowerCase().replace(/s$/, "se").replace(/y$/, "ie")}s`;
 

@@ -70,7 +70,11 @@ impl WaitsFor {
 
 impl Display for Blocker {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        write!(out, "{}/{}", self.namespace, self.name)?;
+        // An agent's task has no namespace.
+        if !self.namespace.is_empty() {
+            write!(out, "{}/", self.namespace)?;
+        }
+        out.write_str(&self.name)?;
         match &self.node {
             Some(node) => write!(out, " on {node}"),
             None => Ok(()),

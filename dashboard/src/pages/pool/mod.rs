@@ -39,15 +39,16 @@ pub fn PoolPage(manager: String, name: String) -> impl IntoView {
         Some(None) => "No loaded config has this pool.".to_owned(),
         None => "Loading…".to_owned(),
     });
+    // Agents have no labels, and do not show what is queued.
+    let has_pods = Memo::new(move |_| detail.get().is_none_or(|it| it.pool.manager_type.is_none()));
     view! {
         <DetailHeading title lead />
         <div class="stack" hidden=move || detail.read().is_none()>
             <div class="columns"><Summary detail /><StartableTasks detail /></div>
             <Panel title="Map"><NodeMap detail /></Panel>
-            <Grouping detail group_by />
+            <Show when=move || has_pods.get()><Grouping detail group_by /></Show>
             <Nodes detail />
-            <PendingPods detail />
-            <Sums detail />
+            <Show when=move || has_pods.get()><PendingPods detail /><Sums detail /></Show>
             <Holders detail />
         </div>
     }
@@ -85,10 +86,17 @@ fn StartableTasks(detail: Detail) -> impl IntoView {
         view! { <Stat value name=format!("of {slots}") /> }
     };
     let stats = move || Some(detail.get()?.startable.iter().map(stat).collect_view());
+    let note = move || {
+        let text = match detail.get()?.pool.manager_type.as_deref() {
+            Some("slurm" | "pbs") => "The workload manager's queue decides.",
+            _ => "Each figure assumes that nothing else starts.",
+        };
+        Some(view! { <Note text /> })
+    };
     view! {
         <Panel title="Tasks that start now">
             <div class="stats">{stats}</div>
-            <Note text="Each figure assumes that nothing else starts." />
+            {note}
         </Panel>
     }
 }

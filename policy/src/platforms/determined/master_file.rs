@@ -77,7 +77,9 @@ fn is_helm(body: &Node) -> bool {
 
 pub fn recognises(object: &Node) -> bool {
     holder(object).is_some()
-        || (!object.has("apiVersion") && task_kind(object).is_none() && body(object).is_some())
+        || (!object.has("apiVersion")
+            && (object.has("db") || task_kind(object).is_none())
+            && body(object).is_some())
         || helm::likeness(object) + master_likeness(object) > 0
 }
 

@@ -17,6 +17,7 @@ mod routing;
 mod startup;
 pub mod stock;
 pub mod stock_count;
+mod submit;
 mod task;
 mod task_kind;
 mod template;
