@@ -183,9 +183,19 @@ fn the_pasted_yaml_gives_the_same_pods() {
             let patch = previewed.drift().patch;
             let mut pasted = site(&patch.config.unwrap(), &cluster());
             pasted.load_settings(&json!({"rules": rules}).to_string());
+            // With GPU slots, both rules must then give what stock gives under the preference.
+            let mut expected = site(&config, &cluster());
+            let basis = if config.contains("slot_type: cpu") {
+                rules
+            } else {
+                "determined-0.38"
+            };
+            expected.load_settings(
+                &json!({"rules": basis, "preferCpuNodes": {"key": "model"}}).to_string(),
+            );
             assert_eq!(
                 pods(&mut pasted),
-                pods(&mut previewed),
+                pods(&mut expected),
                 "{rules}\n{}",
                 pasted.config()
             );
@@ -196,5 +206,29 @@ fn the_pasted_yaml_gives_the_same_pods() {
             pasted.set_settings(previewed.settings().clone());
             assert_eq!(pasted.drift().patch.yaml, "");
         }
+    }
+}
+
+#[test]
+fn the_pasted_yaml_never_pins_cpu_tasks_to_gpu_nodes() {
+    let nodes = [
+        node("gpu", 8, json!({"nvidia.com/gpu.present": "true"})),
+        node("cpu", 0, json!({})),
+    ];
+    let drift = site(&fixture("inputs/cpu-work/gpu-spec-only.yaml"), &nodes).drift();
+    assert_eq!(drift.pools[0].gpu_nodes_after, 0);
+    let mut pasted = site(&drift.patch.config.unwrap(), &nodes);
+    for rules in ["consistent", "determined-0.38"] {
+        pasted.load_settings(&json!({"rules": rules}).to_string());
+        assert_eq!(
+            check(&mut pasted, "resources: {slots: 0}").preferred_nodes,
+            ["cpu"],
+            "{rules}"
+        );
+        assert_eq!(
+            check(&mut pasted, "resources: {slots: 1}").nodes,
+            ["gpu"],
+            "{rules}"
+        );
     }
 }

@@ -6,7 +6,7 @@ use crate::cluster::Tenure;
 use crate::cluster::{Load, Machine, Pod};
 use crate::placement::Trial;
 use crate::scheduling::{Candidate, Fit, View, node_affinity};
-use slotwise_api::{CpuPlacement, CpuPreference};
+use slotwise_api::{CpuPlacement, CpuPreference, Rules};
 
 /// Of a pod on a GPU node.
 pub fn has_drifted(pod: &Pod) -> bool {
@@ -51,31 +51,38 @@ pub fn cpu_placement(
 ) -> Option<CpuPlacement> {
     let pool = census.layout.pools.get(index)?;
     let view = View::now(census.cluster_of(&pool.definition.manager)?);
-    let mut template = census
-        .layout
-        .config
-        .platform()?
-        .pod(index, 0, census.settings)?;
+    let platform = census.layout.config.platform()?;
     let to = census.destination(&pool.definition.manager);
-    let before = gates::candidate(template.clone(), to)?;
+    let before = gates::candidate(platform.pod(index, 0, census.settings)?, to)?;
+    // Where slots are GPUs, the YAML to paste starts from what stock Determined gives such a task.
+    let mut as_pasted = census.settings.clone();
+    if pool
+        .tally
+        .as_ref()
+        .is_some_and(|it| it.slot.resource.is_gpu())
+    {
+        as_pasted.rules = Rules::Determined038;
+    }
+    let mut template = platform.pod(index, 0, &as_pasted)?;
     cpu_preference::add_to(preference, &mut template.pod);
     let after = gates::candidate(template, to)?;
 
-    let everywhere = view.cluster().indexes().iter().copied();
-    let open = Trial::new(&before, &Fit::new(&before, &view), &view, everywhere).passed;
-    let gpu_nodes = |pod: &Candidate| {
+    // The nodes that are open to it, and how many of the preferred ones have GPUs.
+    let choices = |pod: &Candidate| {
+        let everywhere = view.cluster().indexes().iter().copied();
+        let open = Trial::new(pod, &Fit::new(pod, &view), &view, everywhere).passed;
         let machines = view
             .among(open.iter().copied())
             .map(|(_, machine, _)| machine);
         let best = node_affinity::best(&pod.constraints, machines);
-        best.iter()
-            .filter(|machine| machine.allocatable.has_gpu())
-            .count()
+        let with_gpus = best.iter().filter(|machine| machine.allocatable.has_gpu());
+        (open.len(), with_gpus.count())
     };
+    let (nodes, gpu_nodes_before) = choices(&before);
     Some(CpuPlacement {
         label: pool.label.clone(),
-        nodes: open.len(),
-        gpu_nodes_before: gpu_nodes(&before),
-        gpu_nodes_after: gpu_nodes(&after),
+        nodes,
+        gpu_nodes_before,
+        gpu_nodes_after: choices(&after).1,
     })
 }

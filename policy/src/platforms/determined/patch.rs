@@ -19,12 +19,20 @@ fn or_blank(spec: &Node) -> Node {
 impl Master {
     /// What the pool's two specs must be: the term for tasks without GPUs, and no change for the rest.
     fn wanted(&self, pool: &Pool, preference: &CpuPreference, stock: bool) -> [(Device, Node); 2] {
+        // A real master reads the result. A copy of the GPU spec would pin its CPU tasks to GPU nodes.
+        let stock = stock || !pool.manager.has_cpu_slots();
         let [mut without, mut with] = [0, 1].map(|slots| or_blank(self.spec(pool, slots, stock).1));
         cpu_preference::add_to(preference, &mut without);
         if pool.manager.has_cpu_slots() {
             cpu_preference::add_to(preference, &mut with);
         }
         [(Device::Cpu, without), (Device::Gpu, with)]
+    }
+
+    /// Whether tasks of this many slots get the spec, from a real master too.
+    fn gives(&self, pool: &Pool, slots: i64, spec: &Node, stock: bool) -> bool {
+        let under = |stock| or_blank(self.spec(pool, slots, stock).1) == *spec;
+        under(stock) && (pool.manager.has_cpu_slots() || under(true))
     }
 
     pub(super) fn patch(&self, preference: &CpuPreference, stock: bool) -> Patch {
@@ -38,7 +46,7 @@ impl Master {
         if let Some(plain) = pools().find(|pool| !pool.owns(Device::Cpu) && !pool.owns(Device::Gpu))
         {
             for (slots, (device, spec)) in (0..).zip(self.wanted(plain, preference, stock)) {
-                if or_blank(after.spec(plain, slots, stock).1) != spec {
+                if !after.gives(plain, slots, &spec, stock) {
                     let path = format!("{DEFAULTS}.{}", spec_key(device));
                     after
                         .root
@@ -50,7 +58,7 @@ impl Master {
         for before in pools() {
             let mut pool = before.clone();
             for (slots, (device, spec)) in (0..).zip(self.wanted(before, preference, stock)) {
-                if or_blank(after.spec(&pool, slots, stock).1) != spec {
+                if !after.gives(&pool, slots, &spec, stock) {
                     pool.node
                         .set_at(&[DEFAULTS, spec_key(device)], spec.clone());
                     written.change_written(before.node.span, &mut |node| {
