@@ -253,11 +253,13 @@ export function hubConfig(count: number, cores: number): string {
       node_affinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchExpressions }] } },
     };
   };
+  // The library fails unless the first profile is for everyone, and has resources.
+  const base = { name: "base", resources: { requests: { cpu: 1, memory: "1Gi" } } };
   const size = (index: number): object => ({
     name: `size-${index}`,
     resources: { requests: { cpu: cores + (index % 16), memory: `${1 + index}Gi` } },
   });
-  const payload = JSON.stringify({ profiles: times(count, profile), sizes: times(count, size) });
+  const payload = JSON.stringify({ profiles: [base, ...times(count, profile)], sizes: times(count, size) });
   return JSON.stringify({
     apiVersion: "v1",
     kind: "ConfigMap",

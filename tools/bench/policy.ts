@@ -119,7 +119,7 @@ function hub(size: Size) {
   const pools = median(3, (run) => {
     site.loadConfig(hubConfig(200, 1 + run));
     return time(() => {
-      if (site.pools().pools.length < 200) throw new Error("the profiles did not load");
+      if (site.pools().pools.filter((pool) => pool.slots).length < 200) throw new Error("the profiles were not counted");
     });
   });
   return { pools };
