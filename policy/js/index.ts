@@ -140,6 +140,31 @@ export class Site {
     return this.#ask({ explainNode: { name: text(node), manager: name(options?.manager) } });
   }
 
+  /** Every pod that has no node, each judged as itself. Those that never start come first. */
+  pending(): Types.Unscheduled[] {
+    return this.#ask({ pending: {} });
+  }
+
+  /** Null if no loaded cluster has the pod. */
+  explainPod(namespace: string, pod: string, options?: { manager?: string }): Types.Report | null {
+    return this.#ask({ explainPod: { namespace: text(namespace), name: text(pod), manager: name(options?.manager) } });
+  }
+
+  /** GPUs held, Pending and allowed: by namespace, or by a label of the pod or else of its namespace. */
+  teams(options?: { manager?: string; groupBy?: string }): Types.Team[] {
+    return this.#ask({ teams: { manager: name(options?.manager), groupBy: name(options?.groupBy) } });
+  }
+
+  /** What would come of draining, removing or adding nodes. The loaded clusters stay as they are. */
+  plan(changes: Types.NodeChanges): Types.Plan {
+    return this.#ask({ plan: { changes: json(changes) } });
+  }
+
+  /** What needs attention now, in order of GPUs lost. */
+  attention(): Types.Concern[] {
+    return this.#ask({ attention: {} });
+  }
+
   overlap(): Types.Overlap[] {
     return this.#ask({ overlap: {} });
   }

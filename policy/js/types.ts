@@ -24,7 +24,11 @@ template?: string,
 /**
  * The Determined workspace of a task whose config names none.
  */
-workspace?: string, };
+workspace?: string, 
+/**
+ * For a task that waits for room, look for running pods to move.
+ */
+moves?: boolean, };
 
 export type ClusterTotal = { manager: string, 
 /**
@@ -55,6 +59,23 @@ export type Completions = {
  * The UTF-16 offset where the word at the cursor starts.
  */
 from: number, options: Array<Completion>, };
+
+/**
+ * Something that an admin should look at now.
+ */
+export type Concern = { 
+/**
+ * A code of `Waste`, `empty-pool`, `pending-never` or `pending-unexplained`.
+ */
+code: string, manager: string, 
+/**
+ * The GPUs that are lost to it, or that its pods ask for.
+ */
+gpus: number, message: string, 
+/**
+ * Set where it is about one node.
+ */
+node?: string, pool?: string, };
 
 export type Count = { name: string, slots: number, };
 
@@ -154,6 +175,11 @@ strandedOnNode: number, };
  */
 export type Edit = { start: number, end: number, text: string, };
 
+/**
+ * What becomes of a pod that must leave its node.
+ */
+export type Fate = "pending" | "lost" | "unknown" | "moves";
+
 export type FileKind = "experiment" | "notebook" | "shell" | "command" | "tensorboard" | "manifest" | "config";
 
 export type Fix = { title: string, 
@@ -166,6 +192,11 @@ safe: boolean,
  */
 edits: Array<Edit>, };
 
+/**
+ * From the least worrying to the most.
+ */
+export type Freshness = "live" | "file" | "loading" | "stale" | "failed";
+
 export type Group = { 
 /**
  * Null for nodes without the label.
@@ -176,7 +207,15 @@ export type Holder = { namespace: string, pod: string, user?: string, node: stri
 /**
  * A fraction where slots are CPUs.
  */
-slots: number, };
+slots: number, 
+/**
+ * Its request, in cores. Absent for an agent's task.
+ */
+cpu?: number, 
+/**
+ * The same, in bytes.
+ */
+memory?: number, };
 
 /**
  * The most slots with which a task starts now. 0 if none does.
@@ -191,9 +230,40 @@ slots: Slots | null,
 /**
  * The selectors, affinity terms and taints that decide it.
  */
-reasons: Array<string>, };
+reasons: Array<string>, 
+/**
+ * Why slots are stranded or offline, with the pods that strand them.
+ */
+cause?: string, };
+
+export type NewNodes = { count: number, 
+/**
+ * The node whose labels, taints, size and DaemonSet pods they have.
+ */
+like: string, };
+
+/**
+ * What to do to the nodes of one cluster.
+ */
+export type NodeChanges = { 
+/**
+ * Needed only if two clusters have nodes of these names.
+ */
+manager?: string, 
+/**
+ * Cordon these, and evict their pods.
+ */
+drain?: Array<string>, 
+/**
+ * Drain these, and delete them.
+ */
+remove?: Array<string>, add?: Array<NewNodes>, };
 
 export type NodeDetail = { manager: string, name: string, model: string, cordoned: boolean, 
+/**
+ * False if no pods are loaded, so that nothing seems requested.
+ */
+usageKnown: boolean, 
 /**
  * As `key=value`.
  */
@@ -217,6 +287,10 @@ export type NodeSlots = { name: string, model: string, slots: Slots,
  * Why slots are stranded or offline.
  */
 cause?: string, 
+/**
+ * The pods that took the CPU or memory that its stranded slots need.
+ */
+strandedBy?: Array<Holder>, 
 /**
  * Its value of the label that was asked for.
  */
@@ -264,11 +338,49 @@ own: number, shared: number, with: Array<Share>, };
 
 export type PendingPod = { namespace: string, name: string, slots: number, reason: string, };
 
+export type Plan = { 
+/**
+ * The outcome in a sentence, or why there is none.
+ */
+summary: string, 
+/**
+ * The pools of the cluster, once the pods below have their nodes.
+ */
+pools: Array<PoolChange>, 
+/**
+ * The pods that must leave their nodes, those with nowhere to go first.
+ */
+displaced: Array<PodMove>, 
+/**
+ * The Pending pods that would start.
+ */
+unblocked: Array<PodRef>, assumes: Array<Assumption>, 
+/**
+ * With an error among them, the lists are empty.
+ */
+diagnostics: Array<Diagnostic>, };
+
 export type PodLine = { text: string, 
 /**
  * Who wrote the line.
  */
 layer: Origin, };
+
+export type PodMove = { manager: string, namespace: string, name: string, gpus: number, from: string, 
+/**
+ * A node that takes it. The scheduler may pick another.
+ */
+to: string | null, fate: Fate, 
+/**
+ * Why it has no node. Empty if it has one.
+ */
+reason: string, };
+
+export type PodRef = { manager: string, namespace: string, name: string, 
+/**
+ * A node that takes it.
+ */
+node: string, };
 
 /**
  * Some copies of one pod.
@@ -287,7 +399,11 @@ managerType?: string, name: string,
 /**
  * The name, with the manager's only where another pool has the same.
  */
-label: string, description: string, nodes: Array<string>, slots: Slots | null, 
+label: string, description: string, 
+/**
+ * True where no config is loaded, and the pool is made up from the nodes.
+ */
+inferred?: boolean, nodes: Array<string>, slots: Slots | null, 
 /**
  * Why `slots` is null.
  */
@@ -300,6 +416,10 @@ resource?: string,
  * False if no pods are loaded, so that every slot looks free.
  */
 usageKnown: boolean, 
+/**
+ * How current its cluster is. Only from an element.
+ */
+source?: SourceState, 
 /**
  * Slots by GPU model, or by instance type.
  */
@@ -355,7 +475,11 @@ export type Pools = { pools: Array<Pool>, clusters: Array<ClusterTotal>,
 /**
  * Their places and fixes are in the config.
  */
-diagnostics: Array<Diagnostic>, };
+diagnostics: Array<Diagnostic>, 
+/**
+ * The state of the least current cluster. Only from an element.
+ */
+source?: SourceState, };
 
 /**
  * The config under which the platform itself adds the preference.
@@ -373,6 +497,15 @@ yaml: string,
  * The whole config with the change made. Null if it is inside a quoted string or base64.
  */
 config: string | null, };
+
+/**
+ * The running pods to move, for a task that waits on scattered room.
+ */
+export type Rearrangement = { summary: string, 
+/**
+ * Empty if no way was found.
+ */
+moves: Array<PodMove>, };
 
 export type Reason = { 
 /**
@@ -409,6 +542,10 @@ waitsFor: Array<WaitsFor>,
  */
 blockers: Array<Blocker>, 
 /**
+ * With the option `moves`, for one set of pods that waits only for room.
+ */
+rearrangement?: Rearrangement, 
+/**
  * What this verdict takes on trust.
  */
 assumes: Array<Assumption>, 
@@ -416,6 +553,10 @@ assumes: Array<Assumption>,
  * What no loaded object shows, in one sentence. Only for a task that starts, now or later.
  */
 unchecked?: string, diagnostics: Array<Diagnostic>, 
+/**
+ * How current its cluster is. Only from an element, and only if it has a cluster or is given one.
+ */
+source?: SourceState, 
 /**
  * What the file was taken to be.
  */
@@ -528,6 +669,16 @@ stranded: number,
  */
 offline: number, };
 
+export type SourceState = { state: Freshness, 
+/**
+ * For a stale source or a file: when it was last known to be current, in milliseconds since 1970.
+ */
+asOf?: number, 
+/**
+ * Why it is stale or has failed.
+ */
+reason?: string, };
+
 /**
  * What a user picks on JupyterHub's spawn page.
  */
@@ -546,6 +697,61 @@ options?: { [key in string]: string }, };
  */
 export type Startable = { slots: number, tasks: number, };
 
+export type Team = { 
+/**
+ * A namespace, or a label's value. Pods without the label are under `(none)`.
+ */
+name: string, 
+/**
+ * Held by its pods, counted as a quota counts them.
+ */
+gpus: number, 
+/**
+ * How many of `gpus` are time slices, MPS shares or MIG partitions.
+ */
+gpuParts: number, 
+/**
+ * Parts of GPUs that it holds under other names, such as `nvidia.com/mig-1g.10gb`.
+ */
+otherDevices: number, 
+/**
+ * The GPUs that its Pending pods ask for.
+ */
+pending: number, pendingPods: number, 
+/**
+ * The GPUs that its quotas allow. Null if they do not limit all of its pods, or are not loaded.
+ */
+quota: number | null, 
+/**
+ * False if no quotas are loaded.
+ */
+quotaKnown: boolean, };
+
+/**
+ * A pod that has no node.
+ */
+export type Unscheduled = { manager: string, namespace: string, name: string, 
+/**
+ * `valid` also where there is room, and the scheduler has said that there is none.
+ */
+verdict: Verdict, 
+/**
+ * Pods of one cause have the same summary, and come together.
+ */
+summary: string, waitsFor: Array<WaitsFor>, blockers: Array<Blocker>, 
+/**
+ * The pools whose slots it asks for.
+ */
+pools: Array<string>, 
+/**
+ * When it was created.
+ */
+since?: string, 
+/**
+ * The GPUs, or parts of GPUs, that it asks for.
+ */
+gpus: number, schedulerMessage?: string, };
+
 /**
  * From best to worst.
  */
@@ -561,12 +767,16 @@ export type WaitsFor = "capacity" | "preemption" | "quota" | "scale-up" | "queue
  */
 export type Waste = { 
 /**
- * The code of the diagnostic that sums these up.
+ * `gpus-stranded`, `gpus-offline`, or the code of the diagnostic that sums these up.
  */
 code: string, manager: string, node: string, 
 /**
  * How many devices it concerns. 0 if that is not known.
  */
-devices: number, detail: string, };
+devices: number, 
+/**
+ * How many of them are idle, and can be had by no task. Each is in one finding only.
+ */
+idle: number, detail: string, };
 
 export type WorkloadReport = { kind: string, name: string, line?: number, verdict: Verdict, summary: string, podSets: Array<PodSetReport>, };

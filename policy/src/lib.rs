@@ -3,8 +3,8 @@
 //! A file takes one path, which `check` drives: `classify` tells what each document is, `platforms`
 //! and `workloads` adapt it to a `submission`, `admission` admits its pods, `placement` tries them
 //! against views of a `cluster` with the filters of `scheduling`, and `advice` puts that in words.
-//! `pools` counts slots with the same filters, and `explain` reports them. Managers that are not
-//! Kubernetes have `agents`, which `replies` reads from what their master says.
+//! `pools` counts slots with the same filters, and `explain` reports them, and `plan` tries
+//! changes to nodes. Managers that are not Kubernetes have `agents`, which `replies` reads from what their master says.
 
 mod admission;
 mod advice;
@@ -18,6 +18,7 @@ mod complete;
 mod document;
 mod explain;
 mod placement;
+mod plan;
 mod platforms;
 mod pools;
 pub mod repair;

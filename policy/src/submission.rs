@@ -152,6 +152,8 @@ pub struct Template {
     pub scheduler_is_stock: bool,
     /// It runs in the namespace of the pods that have this label.
     pub runs_beside: Option<(&'static str, &'static str)>,
+    /// It stands for any pod of any namespace, so no gate changes or refuses it.
+    pub skips_gates: bool,
     /// A controller makes it again, however often it fails.
     pub is_made_again: bool,
     /// A StatefulSet's `volumeClaimTemplates`, of which each copy gets claims of its own.

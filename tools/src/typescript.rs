@@ -28,7 +28,8 @@ pub fn generate() -> String {
     macro_rules! visit {
         ($($name:ident)*) => { $(all.visit::<policy::$name>();)* };
     }
-    visit!(Settings CheckOptions Spawn Report Pools PoolDetail NodeDetail Waste Drift Diff Completions);
+    visit!(Settings CheckOptions Spawn Report Pools PoolDetail NodeDetail Waste Drift Diff Completions
+        Unscheduled Team NodeChanges Plan Concern);
     all.1.into_values().fold(
         "// Generated from the Rust types by `npm run generate`.\n".to_owned(),
         |file, each| file + &each,

@@ -27,6 +27,8 @@ public_data! {
         pub slots: Slots,
         /// Why slots are stranded or offline.
         #[optional] pub cause: Option<String>,
+        /// The pods that took the CPU or memory that its stranded slots need.
+        #[optional] pub stranded_by: Option<Vec<Holder>>,
         /// Its value of the label that was asked for.
         #[optional] pub group: Option<String>,
     }
@@ -45,6 +47,10 @@ public_data! {
         pub node: String,
         /// A fraction where slots are CPUs.
         pub slots: f64,
+        /// Its request, in cores. Absent for an agent's task.
+        #[optional] pub cpu: Option<f64>,
+        /// The same, in bytes.
+        #[optional] pub memory: Option<f64>,
     }
 
     /// How many tasks of one size start now, if no others do.
@@ -67,6 +73,8 @@ public_data! {
         pub name: String,
         pub model: String,
         pub cordoned: bool,
+        /// False if no pods are loaded, so that nothing seems requested.
+        pub usage_known: bool,
         /// As `key=value`.
         pub labels: Vec<String>,
         /// As `key=value:effect`.
@@ -91,5 +99,7 @@ public_data! {
         pub slots: Option<Slots>,
         /// The selectors, affinity terms and taints that decide it.
         pub reasons: Vec<String>,
+        /// Why slots are stranded or offline, with the pods that strand them.
+        #[optional] pub cause: Option<String>,
     }
 }

@@ -15,6 +15,9 @@ pub struct CheckOptions {
     pub template: Option<String>,
     /// The Determined workspace of a task whose config names none.
     pub workspace: Option<String>,
+    /// For a task that waits for room, look for running pods to move.
+    #[cfg_attr(feature = "typescript", ts(as = "Option<bool>", optional))]
+    pub moves: bool,
 }
 
 /// What a user picks on JupyterHub's spawn page.

@@ -13,15 +13,6 @@ pub enum Gap {
 }
 
 impl Gap {
-    /// For the answers that trying again soon would not change.
-    pub fn of_status(code: u16) -> Option<Gap> {
-        match code {
-            403 => Some(Gap::Forbidden),
-            404 => Some(Gap::Absent),
-            _ => None,
-        }
-    }
-
     /// One line that names each kind once. `None` if there are none.
     pub fn line(gaps: &[(Kind, Gap)]) -> Option<String> {
         let mut groups: Vec<(&str, Vec<&str>)> = Vec::new();

@@ -54,6 +54,29 @@ impl Verdict {
 }
 
 impl WaitsFor {
+    pub const ALL: [WaitsFor; 7] = [
+        WaitsFor::Capacity,
+        WaitsFor::Preemption,
+        WaitsFor::Quota,
+        WaitsFor::ScaleUp,
+        WaitsFor::Queue,
+        WaitsFor::Volume,
+        WaitsFor::Node,
+    ];
+
+    /// As in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            WaitsFor::Capacity => "capacity",
+            WaitsFor::Preemption => "preemption",
+            WaitsFor::Quota => "quota",
+            WaitsFor::ScaleUp => "scale-up",
+            WaitsFor::Queue => "queue",
+            WaitsFor::Volume => "volume",
+            WaitsFor::Node => "node",
+        }
+    }
+
     /// `None` for the plain case, which needs no word.
     fn noun(self) -> Option<&'static str> {
         match self {

@@ -1,6 +1,6 @@
 //! Every pool's counts, and each cluster's totals.
 
-use crate::Diagnostic;
+use crate::{Diagnostic, SourceState};
 
 public_data! {
     /// `total = used + free + stranded + offline`.
@@ -35,6 +35,8 @@ public_data! {
         pub clusters: Vec<ClusterTotal>,
         /// Their places and fixes are in the config.
         pub diagnostics: Vec<Diagnostic>,
+        /// The state of the least current cluster. Only from an element.
+        #[optional] pub source: Option<SourceState>,
     }
 
     #[derive(Default)]
@@ -46,6 +48,8 @@ public_data! {
         /// The name, with the manager's only where another pool has the same.
         pub label: String,
         pub description: String,
+        /// True where no config is loaded, and the pool is made up from the nodes.
+        #[optional] pub inferred: Option<bool>,
         pub nodes: Vec<String>,
         pub slots: Option<Slots>,
         /// Why `slots` is null.
@@ -54,6 +58,8 @@ public_data! {
         #[optional] pub resource: Option<String>,
         /// False if no pods are loaded, so that every slot looks free.
         pub usage_known: bool,
+        /// How current its cluster is. Only from an element.
+        #[optional] pub source: Option<SourceState>,
         /// Slots by GPU model, or by instance type.
         pub models: Vec<Count>,
         pub largest: Option<Largest>,

@@ -1,6 +1,6 @@
 //! Whether a task starts, and how that came about.
 
-use crate::{Diagnostic, Origin, PoolRef};
+use crate::{Diagnostic, Origin, PoolRef, Rearrangement, SourceState};
 use serde::{Deserialize, Serialize};
 
 /// From best to worst.
@@ -98,11 +98,15 @@ public_data! {
         pub waits_for: Vec<WaitsFor>,
         /// Pods that must end, or be evicted, for it to start. None of them can be left out.
         pub blockers: Vec<Blocker>,
+        /// With the option `moves`, for one set of pods that waits only for room.
+        #[optional] pub rearrangement: Option<Rearrangement>,
         /// What this verdict takes on trust.
         pub assumes: Vec<Assumption>,
         /// What no loaded object shows, in one sentence. Only for a task that starts, now or later.
         #[optional] pub unchecked: Option<String>,
         pub diagnostics: Vec<Diagnostic>,
+        /// How current its cluster is. Only from an element, and only if it has a cluster or is given one.
+        #[optional] pub source: Option<SourceState>,
         /// What the file was taken to be.
         pub kind: Option<FileKind>,
         pub pool: Option<PoolRef>,

@@ -95,10 +95,17 @@ requests! {
     ExplainPool { name: String, manager: Option<String>, group_by: Option<String> }
         -> Option<PoolDetail>;
     ExplainNode { name: String, manager: Option<String> } -> Option<NodeDetail>;
+    Pending {} -> Vec<Unscheduled>;
+    ExplainPod { namespace: String, name: String, manager: Option<String> } -> Option<Report>;
+    Teams { manager: Option<String>, group_by: Option<String> } -> Vec<Team>;
+    /// `changes` is the JSON of `NodeChanges`. The plan says what is wrong with it.
+    Plan { changes: String } -> Plan;
+    Attention {} -> Vec<Concern>;
     Overlap {} -> Vec<Overlap>;
     Waste {} -> Vec<Waste>;
     Drift {} -> Drift;
-    Diff { config: String } -> Diff;
+    /// Without `base`, it compares with the loaded config.
+    Diff { config: String, base: Option<String> } -> Diff;
     RoleOf { text: String } -> Role;
     /// Answers with the text of the file.
     Snapshot { saved_at: String } -> String;

@@ -23,12 +23,14 @@ public_data! {
 public_data! {
     /// One finding about one node.
     pub struct Waste {
-        /// The code of the diagnostic that sums these up.
+        /// `gpus-stranded`, `gpus-offline`, or the code of the diagnostic that sums these up.
         pub code: String,
         pub manager: String,
         pub node: String,
         /// How many devices it concerns. 0 if that is not known.
         pub devices: i64,
+        /// How many of them are idle, and can be had by no task. Each is in one finding only.
+        pub idle: i64,
         pub detail: String,
     }
 }

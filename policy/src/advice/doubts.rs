@@ -194,6 +194,7 @@ pub fn state(mut assumptions: Vec<Assumption>, report: &mut Report, findings: &m
         );
         report.waits_for.clear();
         report.blockers.clear();
+        report.rearrangement = None;
     } else if report.verdict == Verdict::Fits {
         report.summary = format!("{}, if {conditions}.", report.summary.trim_end_matches('.'));
     } else {

@@ -1,6 +1,7 @@
 //! Typed causes to sentences and fixes. Nothing here decides anything.
 
 pub mod agents;
+pub mod attention;
 pub mod causes;
 pub mod devices;
 pub mod doubts;
@@ -10,6 +11,8 @@ pub mod kubelet;
 mod mismatch;
 pub mod notes;
 mod obstacle;
+pub mod pending;
+pub mod plan;
 pub mod pool_faults;
 pub mod queue;
 pub mod quota;

@@ -12,8 +12,8 @@ fn load() -> String {
 
 pub fn no_config() -> Finding {
     Code::NoConfig
-        .anywhere("No config is loaded, so there are no pools.")
-        .help("Load `master.yaml`, Helm values or profile ConfigMaps.")
+        .anywhere("No pool config is loaded, so pools are inferred from the nodes' groups and GPU models.")
+        .help("For the pools of Determined or JupyterHub, load `master.yaml`, Helm values or profile ConfigMaps.")
 }
 
 pub fn no_profiles() -> Finding {

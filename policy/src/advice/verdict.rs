@@ -247,6 +247,7 @@ pub fn conclude(mut report: Report, diagnostics: Vec<Diagnostic>) -> Report {
         report.unchecked = None;
         report.waits_for.clear();
         report.blockers.clear();
+        report.rearrangement = None;
         report.nodes.clear();
         report.preferred_nodes.clear();
         report.refusals.clear();

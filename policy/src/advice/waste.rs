@@ -1,7 +1,10 @@
 //! Wasted GPUs: a row for each node, and a finding for each kind.
 
+use super::causes;
+use crate::cluster::{Load, Machine, Pod, Resource};
 use crate::document::{Code, Finding, words};
 use crate::pools::waste::{How, Wasted};
+use crate::pools::{Member, Tally, stranding};
 use slotwise_api::Waste;
 
 /// What is said of all the nodes of one kind.
@@ -35,18 +38,76 @@ const SUMMARIES: [Summary; 5] = [
     Summary {
         code: Code::SharedDevices,
         what: "MIG partitions or shares, not whole GPUs",
-        help: "Each advertised `nvidia.com/gpu` is a slot. Other resource names are not.",
+        help: "Each advertised `nvidia.com/gpu` is a slot. Other resource names are slots only of inferred pools.",
     },
 ];
 
-fn code(how: &How<'_>) -> Code {
+/// A pool's own counts show stranded and offline GPUs, so no diagnostic sums those up.
+const STRANDED: &str = "gpus-stranded";
+const OFFLINE: &str = "gpus-offline";
+
+pub fn code(how: &How<'_>) -> &'static str {
     match how {
-        How::InNoPool => Code::GpusInNoPool,
-        How::NotAdvertised(_) => Code::GpusNotAdvertised,
-        How::NotAllocatable { .. } => Code::CapacityAboveAllocatable,
-        How::Overcommitted { .. } => Code::Overcommitted,
-        How::Shared(_) | How::Renamed { .. } => Code::SharedDevices,
+        How::InNoPool => Code::GpusInNoPool.name(),
+        How::Unusable { member, .. } if member.slots.offline > 0 => OFFLINE,
+        How::Unusable { .. } => STRANDED,
+        How::NotAdvertised(_) => Code::GpusNotAdvertised.name(),
+        How::NotAllocatable { .. } => Code::CapacityAboveAllocatable.name(),
+        How::Overcommitted { .. } => Code::Overcommitted.name(),
+        How::Shared(_) | How::Renamed { .. } => Code::SharedDevices.name(),
     }
+}
+
+/// Words that fit after "3 GPUs are".
+pub fn predicate(code: &str) -> &'static str {
+    let summary = SUMMARIES.iter().find(|summary| summary.code.name() == code);
+    match summary {
+        Some(summary) => summary.what,
+        None if code == OFFLINE => "offline",
+        None => "stranded",
+    }
+}
+
+/// What keeps the pool's pods from a node's idle slots. `None` if nothing does.
+pub fn why_unusable(
+    tally: &Tally,
+    member: &Member,
+    machine: &Machine,
+    load: &Load,
+) -> Option<String> {
+    if member.slots.stranded + member.slots.offline == 0 {
+        return None;
+    }
+    let hindrances = tally.hindrances(member, machine, load);
+    if hindrances.is_empty() {
+        return Some("its own pods must keep apart or spread".to_owned());
+    }
+    let described: Vec<String> = hindrances
+        .iter()
+        .map(|cause| causes::describe(cause, &tally.pod))
+        .collect();
+    Some(described.join(", "))
+}
+
+/// The same, with the pods that are to blame.
+pub fn who_strands(
+    tally: &Tally,
+    member: &Member,
+    machine: &Machine,
+    load: &Load,
+) -> Option<String> {
+    let why = why_unusable(tally, member, machine, load)?;
+    let named = |pod: &&Pod| {
+        let [cpu, memory] =
+            [Resource::CPU, Resource::MEMORY].map(|it| it.rounded(pod.requests.get(&it)));
+        let name = words::quote(&format!("{}/{}", pod.namespace, pod.name));
+        format!("{name} has {cpu} CPU and {memory} of memory")
+    };
+    let culprits = stranding::culprits(tally, member, machine, load);
+    let clauses: Vec<String> = std::iter::once(why)
+        .chain(culprits.iter().map(named))
+        .collect();
+    Some(clauses.join("; "))
 }
 
 pub fn row(
@@ -54,6 +115,7 @@ pub fn row(
     Wasted {
         machine,
         devices,
+        idle,
         how,
     }: &Wasted<'_>,
 ) -> Waste {
@@ -65,6 +127,14 @@ pub fn row(
                 words::list_of(taints, "and")
             )
         }
+        How::Unusable {
+            tally,
+            member,
+            load,
+        } => {
+            let why = who_strands(tally, member, machine, load).unwrap_or_default();
+            format!("No task can have them: {why}.")
+        }
         How::NotAdvertised(label) => format!("It has the label `{label}`, but no allocatable GPU."),
         How::NotAllocatable { installed, offered } => {
             format!("It has {installed}, and offers {offered}.")
@@ -75,14 +145,15 @@ pub fn row(
         How::Shared(sharing) => format!("Each `nvidia.com/gpu` is a {sharing}."),
         How::Renamed { resource, held } => {
             let name = words::quote(resource.name());
-            format!("It offers {devices} of {name}, with {held} in use. They are not slots.")
+            format!("It offers {devices} of {name}, with {held} in use.")
         }
     };
     Waste {
-        code: code(how).name().to_owned(),
+        code: code(how).to_owned(),
         manager: manager.to_owned(),
         node: machine.name.clone(),
         devices: *devices,
+        idle: *idle,
         detail,
     }
 }
@@ -93,7 +164,10 @@ pub fn findings(all: &[Wasted<'_>]) -> impl Iterator<Item = Finding> {
 
 impl Summary {
     fn of(&self, all: &[Wasted<'_>]) -> Option<Finding> {
-        let own = || all.iter().filter(|each| code(&each.how) == self.code);
+        let own = || {
+            all.iter()
+                .filter(|each| code(&each.how) == self.code.name())
+        };
         let nodes = words::sorted(own().map(|each| each.machine.name.as_str()));
         if nodes.is_empty() {
             return None;

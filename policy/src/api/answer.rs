@@ -129,10 +129,24 @@ impl Site {
             Request::ExplainNode { name, manager } => {
                 Response::ExplainNode(self.explain_node(&name, manager.as_deref()))
             }
+            Request::Pending {} => Response::Pending(self.pending()),
+            Request::ExplainPod {
+                namespace,
+                name,
+                manager,
+            } => Response::ExplainPod(self.explain_pod(&namespace, &name, manager.as_deref())),
+            Request::Teams { manager, group_by } => {
+                Response::Teams(self.teams(manager.as_deref(), group_by.as_deref()))
+            }
+            Request::Plan { changes } => Response::Plan(self.plan(&changes)),
+            Request::Attention {} => Response::Attention(self.attention()),
             Request::Overlap {} => Response::Overlap(self.overlap()),
             Request::Waste {} => Response::Waste(self.waste()),
             Request::Drift {} => Response::Drift(self.drift()),
-            Request::Diff { config } => Response::Diff(self.diff(&config)),
+            Request::Diff { config, base } => Response::Diff(match base {
+                Some(base) => self.diff_from(&base, &config),
+                None => self.diff(&config),
+            }),
             Request::RoleOf { text } => Response::RoleOf(role_of(&text)),
             Request::Snapshot { saved_at } => {
                 Response::Snapshot(self.snapshot(&saved_at).collect())

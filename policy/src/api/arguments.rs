@@ -8,8 +8,8 @@ use crate::document::diagnostic::Files;
 use crate::document::schema::Schema;
 use crate::document::{Code, Findings, NULL, Node, Origin, Source, words};
 use slotwise_api::{
-    CheckOptions, CpuPreference, Diagnostic, FileKind, NodeTaint, NodeTemplate, PluginChoice,
-    Report, Rules, Settings, Spawn,
+    CheckOptions, CpuPreference, Diagnostic, FileKind, NewNodes, NodeChanges, NodeTaint,
+    NodeTemplate, PluginChoice, Report, Rules, Settings, Spawn,
 };
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -122,6 +122,22 @@ pub fn read_options(json: &str) -> Result<CheckOptions, Box<Report>> {
         manager: given(&node, "manager"),
         template: given(&node, "template"),
         workspace: given(&node, "workspace"),
+        moves: node.get("moves").is_true(),
+    })
+}
+
+pub fn read_changes(json: &str) -> Result<NodeChanges, Findings> {
+    let node = read(json, "NodeChanges")?;
+    let names = |key| node.get(key).items().iter().map(|it| it.text().to_owned());
+    let new_nodes = |each: &Node| NewNodes {
+        count: each.get("count").int().unwrap_or(1),
+        like: each.get("like").text().to_owned(),
+    };
+    Ok(NodeChanges {
+        manager: given(&node, "manager"),
+        drain: names("drain").collect(),
+        remove: names("remove").collect(),
+        add: node.get("add").items().iter().map(new_nodes).collect(),
     })
 }
 

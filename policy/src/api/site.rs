@@ -10,7 +10,7 @@ use crate::document::{Code, Findings, words};
 use crate::platforms::Config;
 use crate::pools::{Census, Clusters, Discarded, Layout, overlap, waste};
 use crate::replies::{Database, Replies, SavedFleet};
-use crate::{check, complete, explain};
+use crate::{check, complete, explain, plan};
 use slotwise_api::*;
 
 /// About how many nodes `count_some` counts at a time.
@@ -73,7 +73,7 @@ impl Site {
     }
 
     pub fn remove_config(&mut self) {
-        self.layout = Layout::default();
+        self.layout = Layout::new(Config::default(), &self.settings);
     }
 
     /// The text of the loaded config.
@@ -282,6 +282,34 @@ impl Site {
         explain::node(self.census(), name, manager)
     }
 
+    pub fn pending(&mut self) -> Vec<Unscheduled> {
+        check::pending::all(self.census())
+    }
+
+    pub fn explain_pod(
+        &mut self,
+        namespace: &str,
+        name: &str,
+        manager: Option<&str>,
+    ) -> Option<Report> {
+        check::pending::one(self.census(), namespace, name, manager)
+    }
+
+    pub fn teams(&self, manager: Option<&str>, group_by: Option<&str>) -> Vec<Team> {
+        explain::teams(self.uncounted(), manager, group_by)
+    }
+
+    /// `changes` is the JSON of `NodeChanges`. The clusters stay as they are.
+    pub fn plan(&mut self, changes: &str) -> Plan {
+        let plan = arguments::read_changes(changes).and_then(|it| plan::of(self.census(), &it));
+        plan.unwrap_or_else(advice::plan::refused)
+    }
+
+    pub fn attention(&mut self) -> Vec<Concern> {
+        let census = self.census();
+        explain::attention(census, &check::pending::all(census))
+    }
+
     pub fn overlap(&mut self) -> Vec<Overlap> {
         overlap::all(self.census())
     }
@@ -297,6 +325,17 @@ impl Site {
     /// Leaves the loaded config in place.
     pub fn diff(&mut self, config: &str) -> Diff {
         explain::diff(self.census(), config, check::offerings)
+    }
+
+    /// Between two configs, neither of which need be the loaded one.
+    pub fn diff_from(&mut self, base: &str, config: &str) -> Diff {
+        let census = self.census();
+        let base = Config::read(base, census.settings, &mut Findings::default());
+        let mut layout = Layout::new(base, census.settings);
+        layout.staff(census.fleets);
+        layout.count_once(census.clusters);
+        let layout = &layout;
+        explain::diff(Census { layout, ..census }, config, check::offerings)
     }
 
     /// `offset` counts UTF-16 units.

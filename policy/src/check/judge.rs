@@ -1,19 +1,19 @@
 //! Workloads through the gates and onto their clusters, where they compete for the same nodes.
 
 use super::{agents, task};
-use crate::admission::gates::{Admission, Destination, cpu_preference};
+use crate::admission::gates::{self, Admission, Destination, cpu_preference};
 use crate::advice::{self, Subject, doubts, gpu_forms, gpu_nodes, notes};
 use crate::assumption::Assumption;
 use crate::cluster::records::Records;
 use crate::cluster::{Cluster, Pod};
 use crate::document::{Code, Findings};
-use crate::placement::{Copies, Placement, Placer, Unit, rollout};
+use crate::placement::{Copies, Placement, Placer, Unit, moves, rollout};
 use crate::platforms::DEFAULT_MANAGER;
 use crate::platforms::determined::Task;
 use crate::pools::{Census, gpu_label};
 use crate::scheduling::Candidate;
 use crate::submission::{Lifetime, PodSet, Strategy, Submission, Workload};
-use slotwise_api::{FileKind, PoolRef, Report, Verdict};
+use slotwise_api::{FileKind, PoolRef, Report, Verdict, WaitsFor};
 use std::sync::Arc;
 
 /// One workload of a file, and what is found out about it.
@@ -24,6 +24,10 @@ pub struct Entry {
     /// Where it runs, if it has no pool.
     pub manager: Option<String>,
     pub task: Option<Task>,
+    /// Set for a pod of the cluster, which has passed the gates already.
+    pub stored: Option<Pod>,
+    /// If it waits for room, running pods to move are looked for.
+    pub wants_moves: bool,
     /// Its kind has no adapter, so only what is wrong with it counts.
     pub is_foreign: bool,
     pub findings: Findings,
@@ -75,6 +79,14 @@ impl Entry {
     /// `None` if it is refused, or there is nothing to try or to try it on.
     fn admit<'a>(&mut self, to: Destination<'a>) -> Option<Admitted<'a>> {
         let workload = &mut self.submission.workload;
+        if let Some(stored) = self.stored.take() {
+            let (pod, mut admission) = (gates::as_stored(stored, to), Admission::new(to));
+            admission.readmit(&workload.pod_sets.first()?.template, &pod);
+            return Some(Admitted {
+                pods: vec![(pod, admission)],
+                old: Vec::new(),
+            });
+        }
         for set in &mut workload.pod_sets {
             cpu_preference::apply(&mut set.template, to.settings, &mut self.findings);
         }
@@ -164,7 +176,7 @@ pub fn all(census: Census<'_>, own: &Records, entries: Vec<&mut Entry>) {
     }
 }
 
-fn on_one_cluster(census: Census<'_>, to: Destination<'_>, entries: &mut [&mut Entry]) {
+pub fn on_one_cluster(census: Census<'_>, to: Destination<'_>, entries: &mut [&mut Entry]) {
     let admitted: Vec<Option<Admitted<'_>>> =
         entries.iter_mut().map(|entry| entry.admit(to)).collect();
     let Some(cluster) = to.cluster else { return };
@@ -180,9 +192,13 @@ fn on_one_cluster(census: Census<'_>, to: Destination<'_>, entries: &mut [&mut E
         placer: Placer::new(cluster, to, &leaving),
         leaving: &leaving,
     };
+    let is_alone = entries.len() == 1;
     for (entry, admitted) in entries.iter_mut().zip(&admitted) {
         let Some(admitted) = admitted else { continue };
         bench.judge(entry, admitted);
+        if entry.wants_moves && is_alone {
+            bench.offer_moves(entry, admitted);
+        }
         if entry
             .rulings
             .iter()
@@ -274,6 +290,31 @@ impl<'s, 'a> Bench<'s, 'a> {
                     qualify(subject, placement, ruling, &mut entry.findings);
                 }
             }
+        }
+    }
+
+    /// For one set of pods that nothing but running pods holds up.
+    fn offer_moves(&self, entry: &mut Entry, admitted: &Admitted<'_>) {
+        let is_of_nodes = |cause: &WaitsFor| {
+            matches!(
+                cause,
+                WaitsFor::Capacity | WaitsFor::Node | WaitsFor::ScaleUp
+            )
+        };
+        if let ([set], [(pod, _)], [Ruling { report, .. }]) = (
+            entry.submission.workload.pod_sets.as_slice(),
+            admitted.pods.as_slice(),
+            entry.rulings.as_mut_slice(),
+        ) && report.waits_for.contains(&WaitsFor::Capacity)
+            && report.waits_for.iter().all(is_of_nodes)
+        {
+            let view = self.placer.before_the_file();
+            let found = moves::find(copies(set, pod), view, self.to);
+            report.rearrangement = Some(advice::plan::rearrangement(
+                found,
+                self.to.manager,
+                self.cluster,
+            ));
         }
     }
 

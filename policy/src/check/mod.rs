@@ -3,6 +3,7 @@
 mod agents;
 mod judge;
 mod own_objects;
+pub mod pending;
 mod reading;
 mod summary;
 mod task;
@@ -40,7 +41,11 @@ pub fn files(census: Census<'_>, texts: &[&str], options: &CheckOptions) -> Vec<
         .iter_mut()
         .flatten()
         .flat_map(|reading| &mut reading.entries);
-    judge::all(census, &own, entries.collect());
+    let mut entries: Vec<&mut Entry> = entries.collect();
+    for entry in &mut entries {
+        entry.wants_moves = options.moves;
+    }
+    judge::all(census, &own, entries);
 
     let report = |((reading, source), text): ((Option<Reading>, &Source), &&str)| match reading {
         Some(reading) => summary::of_file(reading, resolver(census, Some(source))),

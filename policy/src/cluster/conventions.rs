@@ -33,6 +33,17 @@ pub const GPU_LABELS: [(&str, Option<&str>); 13] = [
 
 pub const INSTANCE_TYPE_LABEL: &str = "node.kubernetes.io/instance-type";
 
+pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
+pub const QUEUE_LABEL: &str = "kueue.x-k8s.io/queue-name";
+
+/// Name a node's group, but do not say that an autoscaler may grow it.
+pub const OTHER_GROUP_LABELS: [&str; 4] = [
+    "agentpool",
+    "hypershift.openshift.io/nodePool",
+    "hive.openshift.io/machine-pool",
+    "machine.openshift.io/cluster-api-machineset",
+];
+
 pub const NODE_GROUP_LABELS: [&str; 5] = [
     "cloud.google.com/gke-nodepool",
     "eks.amazonaws.com/nodegroup",

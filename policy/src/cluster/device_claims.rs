@@ -9,6 +9,8 @@ api_structs! {
         "resourceClaimName" claim: String,
         /// Empty once the pod's claim has been made from it.
         "resourceClaimTemplateName" template: String,
+        /// Set for the pod of an inferred pool, which has no template: it takes one device of this class.
+        "slotwise/class" class: String,
     }
 }
 

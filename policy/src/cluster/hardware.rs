@@ -4,7 +4,7 @@ use super::conventions::INSTANCE_TYPE_LABEL;
 use super::{Labels, Resource};
 use std::fmt;
 
-const MODEL_LABELS: [&str; 8] = [
+pub const MODEL_LABELS: [&str; 8] = [
     "nvidia.com/gpu.product",
     "amd.com/gpu.product-name",
     "beta.amd.com/gpu.product-name",

@@ -112,7 +112,7 @@ impl Hold {
 }
 
 /// A cluster's inventory and holdings, each with the revisions of the tables that it was made from.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct DeviceIndex {
     inventory: Kept<u64, Inventory>,
     holdings: Kept<(u64, u64), Holdings>,

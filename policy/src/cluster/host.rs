@@ -57,7 +57,7 @@ impl Load {
 }
 
 /// Pods may arrive before their node, or outlive it.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Host {
     machine: Option<Machine>,
     /// The node as it is once it is back, if it is offline now.

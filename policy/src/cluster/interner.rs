@@ -1,4 +1,4 @@
-//! One copy of each value that many nodes have alike. A pass over the nodes then finds it in the cache.
+//! One copy of each value that many nodes or pods have alike. A pass over them then finds it in the cache.
 
 use foldhash::HashSet;
 use std::hash::Hash;
@@ -10,6 +10,12 @@ pub(super) struct Interner<T: ?Sized>(HashSet<Arc<T>>);
 impl<T: ?Sized> Default for Interner<T> {
     fn default() -> Interner<T> {
         Interner(HashSet::default())
+    }
+}
+
+impl<T: ?Sized> Clone for Interner<T> {
+    fn clone(&self) -> Interner<T> {
+        Interner(self.0.clone())
     }
 }
 

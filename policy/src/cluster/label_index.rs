@@ -28,7 +28,7 @@ impl Domains {
 /// Keys come from users' files too, so the index starts afresh once it holds this many.
 const KEPT_KEYS: usize = 256;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct LabelIndex(RefCell<HashMap<String, Arc<Domains>>>);
 
 impl LabelIndex {

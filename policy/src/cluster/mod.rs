@@ -16,6 +16,7 @@ mod interner;
 pub mod inventory;
 mod label_index;
 pub mod labels;
+pub mod likeness;
 pub mod mounts;
 pub mod objects;
 mod pod_table;
@@ -26,6 +27,7 @@ pub mod requests;
 pub mod resources;
 pub mod slim;
 mod state;
+pub mod tenancy;
 pub mod wire;
 
 pub use host::{Host, Load};

@@ -6,6 +6,7 @@ use super::hardware::Hardware;
 use super::mounts::{self, Mount};
 use super::records::{self, AnyRecord};
 use super::requests::Limits;
+use super::tenancy::{self, Wait};
 use super::wire;
 use super::{Labels, Resources, conventions, requests};
 pub use slotwise_api::Kind;
@@ -60,6 +61,12 @@ pub struct Pod {
     pub device_claims: Vec<DeviceClaim>,
     /// Only for a pod that has yet to be scheduled.
     pub constraints: Option<Box<Constraints>>,
+    pub wait: Option<Box<Wait>>,
+    /// Only for a running pod that a drain would evict. [`Pod::placement_rules`] reads them.
+    pub rules: Option<Arc<str>>,
+    /// A controller makes it again if it is evicted.
+    pub has_owner: bool,
+    pub asks_to_stay: bool,
 }
 
 /// How long a pod stays on its node.
@@ -221,11 +228,18 @@ impl wire::Object<'_> {
             mounts: mounts::of_pod(&metadata.name, spec.volumes)?,
             device_claims: device_claims::of_pod(spec.resource_claims, status.claim_statuses)?,
             constraints: None,
+            wait: None,
+            rules: None,
+            has_owner: !metadata.owner_references.is_empty(),
+            asks_to_stay: tenancy::asks_to_stay(metadata.annotations),
         };
         if unscheduled {
             let constraints = constraints(&spec, &status, affinity)?;
             pod.constraints = Some(Box::new(constraints));
             pod.nominated_node = status.nominated_node.to_string();
+            pod.wait = (!submitted).then(|| Box::new(Wait::of(&metadata.created_at, &status)));
+        } else if !ended && pod.tenure == Tenure::Passing {
+            pod.rules = Some(tenancy::rules_of(&spec));
         }
         Ok(pod)
     }
@@ -254,7 +268,7 @@ fn scopes(spec: &wire::Spec<'_>, status: &wire::Status<'_>) -> Scopes {
     }
 }
 
-fn constraints(
+pub(super) fn constraints(
     spec: &wire::Spec<'_>,
     status: &wire::Status<'_>,
     affinity: Affinity,

@@ -11,7 +11,7 @@ use std::sync::Arc;
 /// Each pod with the hash of its name, so that growing the table reads no pod.
 type Named = HashTable<(u64, Arc<Pod>)>;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct PodTable {
     namespaces: HashMap<String, Named>,
     len: usize,

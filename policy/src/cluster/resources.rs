@@ -64,6 +64,12 @@ impl Resource {
         }
     }
 
+    /// A GPU or a part of one, and not an amount of its memory or its cores.
+    pub fn is_gpu_device(&self) -> bool {
+        let is_amount = |word: &&str| self.name().contains(word);
+        self.is_gpu() && !["mem", "core", "tiles", "monitoring"].iter().any(is_amount)
+    }
+
     pub fn is_bytes(&self) -> bool {
         *self == Resource::MEMORY || *self == Resource::STORAGE || self.is_huge_pages()
     }
@@ -175,6 +181,12 @@ impl Resources {
     pub fn gpus(&self) -> i64 {
         self.get(&Resource::NVIDIA)
             .saturating_add(self.get(&Resource::AMD))
+    }
+
+    /// Whole GPUs, and parts of GPUs under any name.
+    pub fn gpu_devices(&self) -> i64 {
+        let devices = self.iter().filter(|(resource, _)| resource.is_gpu_device());
+        devices.fold(0, |sum, (_, amount)| sum.saturating_add(amount))
     }
 
     pub fn has_gpu(&self) -> bool {

@@ -1,13 +1,16 @@
 //! Writes objects back with only what scheduling reads. They are written from the reduced form,
 //! so no env, argument or annotation can slip through. Snapshots and `slotwise serve` use this.
 
-use super::constraints::{Affinity, PodAffinity};
+use super::constraints::{Affinity, NodeAffinity, PodAffinity};
 use super::records::Name;
+use super::tenancy::DO_NOT_DISRUPT;
 use super::{Cluster, Kind, Labels, Machine, Object, Pod, Resource, Tenure, conventions};
 use serde::Serialize;
 
 pub const SNAPSHOT_KIND: &str = "SlotwiseSnapshot";
-pub const SNAPSHOT_VERSION: i64 = 2;
+pub const SNAPSHOT_VERSION: i64 = 3;
+/// The first version that says where running pods may run, and who owns them.
+pub const WITH_POD_RULES: i64 = 3;
 pub const CLUSTER_MARKER: &str = "SlotwiseCluster";
 
 api_structs! {
@@ -24,6 +27,7 @@ api_structs! {
         /// The kinds of record that were loaded, even if there was none of them.
         "listed" listed: Vec<String>,
         "unreadable" unreadable: Vec<Unreadable>,
+        "lacksPodRules" lacks_pod_rules: bool,
     }
 
     struct Unreadable {
@@ -42,6 +46,7 @@ impl Marker {
         };
         let mut status = MarkerStatus {
             phase: phase.to_owned(),
+            lacks_pod_rules: cluster.lacks_pod_rules,
             ..MarkerStatus::default()
         };
         for kind in Kind::ALL {
@@ -81,6 +86,7 @@ impl Marker {
         let mut cluster = Cluster::default();
         cluster.knows_nodes = true;
         cluster.knows_pods = self.status.phase == "WithPods";
+        cluster.lacks_pod_rules = self.status.lacks_pod_rules;
         for kind in self
             .status
             .listed
@@ -146,17 +152,23 @@ fn node(node: &Machine, version: &str) -> String {
 }
 
 /// The pod's containers become one, which requests what the scheduler counts for them all.
-fn pod(pod: &Pod, version: &str) -> String {
+pub fn pod(pod: &Pod, version: &str) -> String {
     let mut out = opening("Pod", &pod.name, &pod.labels, version);
     out += &format!(r#","namespace":{}"#, json(pod.namespace.as_str()));
     if pod.terminating {
         out += r#","deletionTimestamp":"1970-01-01T00:00:00Z""#;
     }
     match pod.tenure {
+        Tenure::Passing if pod.has_owner => out += r#","ownerReferences":[{"kind":"Controller"}]"#,
         Tenure::Passing => {}
         Tenure::Daemon => out += r#","ownerReferences":[{"kind":"DaemonSet"}]"#,
         Tenure::Static => out += r#","ownerReferences":[{"kind":"Node"}]"#,
     }
+    if pod.asks_to_stay {
+        out += &format!(r#","annotations":{{"{DO_NOT_DISRUPT}":"true"}}"#);
+    }
+    let wait = pod.wait.as_deref().cloned().unwrap_or_default();
+    out += &field("creationTimestamp", &wait.created_at);
     // A limit without a request would be read as one.
     let unrequested = pod
         .limits
@@ -191,17 +203,18 @@ fn pod(pod: &Pod, version: &str) -> String {
         pod_anti_affinity: terms(&pod.repels),
         ..Affinity::default()
     };
-    if let Some(constraints) = &pod.constraints {
-        affinity.node_affinity = Some(constraints.node_affinity.clone());
+    let of_running = pod.placement_rules();
+    if let Some(constraints) = pod.constraints.as_deref().or(of_running.as_ref()) {
+        affinity.node_affinity = Some(constraints.node_affinity.clone())
+            .filter(|wanted| *wanted != NodeAffinity::default());
         affinity.pod_affinity = terms(&constraints.attracted_to);
-        out += &format!(
-            r#","nodeSelector":{},"tolerations":{},"topologySpreadConstraints":{},"schedulerName":{},"schedulingGates":[{}]"#,
-            json(&constraints.node_selector),
-            json(&constraints.tolerations),
-            json(&constraints.spread),
-            json(constraints.scheduler_name.as_str()),
-            if constraints.gated { "{}" } else { "" },
-        );
+        out += &field("nodeSelector", &constraints.node_selector);
+        out += &field("tolerations", &constraints.tolerations);
+        out += &field("topologySpreadConstraints", &constraints.spread);
+        out += &field("schedulerName", &constraints.scheduler_name);
+        if constraints.gated {
+            out += r#","schedulingGates":[{"name":"gate"}]"#;
+        }
     }
     if affinity != Affinity::default() {
         out += &format!(r#","affinity":{}"#, json(&affinity));
@@ -214,6 +227,12 @@ fn pod(pod: &Pod, version: &str) -> String {
     out += &format!(r#"}},"status":{{"qosClass":"{class}""#);
     out += &field("phase", &pod.ended.then_some("Succeeded"));
     out += &field("nominatedNodeName", &pod.nominated_node);
+    if !wait.message.is_empty() {
+        out += &format!(
+            r#","conditions":[{{"type":"PodScheduled","status":"False","message":{}}}]"#,
+            json(&wait.message)
+        );
+    }
     out + "}}"
 }
 
@@ -261,7 +280,7 @@ impl Cluster {
     pub fn snapshot_items(&self, manager: &str) -> impl Iterator<Item = String> {
         let records = self.records().to_json().map(|record| record.to_string());
         let nodes = self.nodes().map(|(_, machine, _)| node(machine, ""));
-        let pods = self.pods().filter(|own| !own.ended).map(|own| pod(own, ""));
+        let pods = self.pods().map(|own| pod(own, ""));
         std::iter::once(json(&Marker::of(self, manager)))
             .chain(records)
             .chain(nodes)

@@ -31,14 +31,23 @@ pub enum HostChange {
 }
 
 /// What has happened to a cluster since its counts last followed it.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Changes {
     pub touches: Vec<Touch>,
     /// The kinds of which a record came, went or changed.
     pub kinds: Vec<Kind>,
 }
 
-#[derive(Debug, Default)]
+impl Changes {
+    /// Whether a node, or the devices that nodes offer to claims, may have changed.
+    pub fn reach_hardware(&self) -> bool {
+        let is_of_devices = |kind: &Kind| matches!(kind, Kind::ResourceSlice | Kind::DeviceClass);
+        let is_of_node = |touch: &Touch| matches!(touch.change, HostChange::Node);
+        self.kinds.iter().any(is_of_devices) || self.touches.iter().any(is_of_node)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Cluster {
     hosts: Vec<Host>,
     by_name: HashMap<String, usize>,
@@ -48,6 +57,7 @@ pub struct Cluster {
     by_label: LabelIndex,
     taints: Interner<[Taint]>,
     hardware: Interner<Hardware>,
+    rules: Interner<str>,
     pods: PodTable,
     /// How many bound pods have required anti-affinity.
     repellers: usize,
@@ -60,6 +70,8 @@ pub struct Cluster {
     /// A list of nodes was loaded, even an empty one.
     pub knows_nodes: bool,
     pub knows_pods: bool,
+    /// Its pods came from a snapshot of a version that does not say where running pods may run.
+    pub lacks_pod_rules: bool,
 }
 
 /// Reading.
@@ -168,7 +180,10 @@ impl Cluster {
     pub fn put(&mut self, object: Object) {
         match object {
             Object::Node(machine) => self.put_node(machine),
-            Object::Pod(pod) => self.put_pod(Arc::new(pod)),
+            Object::Pod(mut pod) => {
+                pod.rules.iter_mut().for_each(|it| self.rules.share(it));
+                self.put_pod(Arc::new(pod));
+            }
             Object::Record(record) => {
                 let kind = record.kind();
                 if self.records.put(record) {
@@ -386,6 +401,7 @@ impl Cluster {
     fn absorb(&mut self, mut other: Cluster, replaces: bool) {
         self.knows_nodes |= other.knows_nodes;
         self.knows_pods |= other.knows_pods;
+        self.lacks_pod_rules |= other.lacks_pod_rules;
         for machine in other.take_machines() {
             if replaces || !self.has_node(&machine.name) {
                 self.put_node(machine);
@@ -440,7 +456,7 @@ impl Cluster {
         }
     }
 
-    fn has_node(&self, name: &str) -> bool {
+    pub fn has_node(&self, name: &str) -> bool {
         self.index_of(name)
             .is_some_and(|index| self.machine(index).is_some())
     }

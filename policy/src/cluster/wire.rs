@@ -24,6 +24,7 @@ targets! {
         "resourceVersion" resource_version: Text<'a>,
         "labels" labels: Labels,
         "annotations" annotations: Raw<'a>,
+        "creationTimestamp" created_at: Text<'a>,
         "deletionTimestamp" deletion_timestamp: Raw<'a>,
         "ownerReferences" owner_references: Vec<Owner<'a>>,
     }

@@ -15,7 +15,14 @@ pub fn offer(census: Census<'_>, cursor: &Cursor<'_>) -> Option<Offer> {
         || sorted(machines().flat_map(|machine| machine.labels.iter().map(|(key, _)| key)));
     let values_of = |key: &str| sorted(machines().filter_map(|machine| machine.labels.value(key)));
     let taints = || machines().flat_map(|machine| machine.taints.iter());
-    let pools = || census.layout.pools.iter().map(|pool| &pool.definition);
+    let configured = || {
+        census
+            .layout
+            .pools
+            .iter()
+            .filter(|_| !census.layout.infers())
+    };
+    let pools = || configured().map(|pool| &pool.definition);
     Some(match cursor.keys[..] {
         [
             ..,

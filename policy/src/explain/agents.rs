@@ -90,6 +90,7 @@ pub fn add_detail(pool: Staffed<'_>, detail: &mut PoolDetail) {
             model: model(agent).to_owned(),
             slots: agent.slots(),
             cause: (agent.slots().offline > 0).then(|| why_offline(agent).to_owned()),
+            stranded_by: None,
             group: None,
         });
         detail.holders.extend(holders(agent));
@@ -144,6 +145,8 @@ fn holders(agent: &Agent) -> impl Iterator<Item = Holder> {
         user: None,
         node: agent.name.clone(),
         slots: holding.slots as f64,
+        cpu: None,
+        memory: None,
     })
 }
 
@@ -160,6 +163,7 @@ pub fn node(census: Census<'_>, name: &str, manager: Option<&str>) -> Option<Nod
             name: name.to_owned(),
             model: model(agent).to_owned(),
             cordoned: !agent.is_enabled(),
+            usage_known: census.staffed_in(manager).all(Staffed::knows_usage),
             labels: Vec::new(),
             taints: Vec::new(),
             resources: vec![NodeResource {
@@ -184,5 +188,6 @@ fn membership<'a>(census: Census<'a>, pool: &'a PoolState, agent: &Agent) -> Mem
         pool: pool.definition.name.clone(),
         slots: is_in.then(|| agent.slots()),
         reasons: vec![reason.to_owned()],
+        cause: None,
     }
 }

@@ -4,7 +4,8 @@ use crate::admission::gates::cpu_preference;
 use crate::advice::notes;
 use crate::cluster::{Cluster, Resource};
 use crate::document::diagnostic::Files;
-use crate::document::{Node, emit};
+use crate::document::edit::line_end;
+use crate::document::{Entry, Findings, Node, Origin, Source, Style, emit};
 use crate::pools::drift::{cpu_placement, has_drifted, stranded_on};
 use crate::pools::{Census, gpu_label};
 use slotwise_api::{CpuPreference, Drift, Drifter, PreferencePatch};
@@ -65,9 +66,33 @@ fn patch(census: Census<'_>, preference: &CpuPreference) -> PreferencePatch {
     };
     let patch = platform.prefer_cpu(preference, &config.source, census.settings);
     let fix = census.layout.files().fix(String::new(), &patch.change);
+    let edited = fix.map(|fix| fix.apply(&config.source.text));
+    let sections = edited.as_ref().filter(|_| patch.replaces_sections);
+    let sections = sections.and_then(|edited| changed_sections(&config.source, edited));
     PreferencePatch {
         place: patch.place,
-        yaml: patch.yaml,
-        config: fix.map(|fix| fix.apply(&config.source.text)),
+        yaml: sections.unwrap_or(patch.yaml),
+        config: edited,
     }
+}
+
+/// The top-level sections of the edited text that differ, as they are written. `None` for a
+/// config inside another object, or one that is not block YAML.
+fn changed_sections(old: &Source, edited: &str) -> Option<String> {
+    let new = Source::read(edited, Origin::Config, &mut Findings::default());
+    let ([before], [after]) = (old.documents.as_slice(), new.documents.as_slice()) else {
+        return None;
+    };
+    if after.style != Style::Block || after.has("kind") {
+        return None;
+    }
+    let changed = after
+        .entries()
+        .iter()
+        .filter(|it| it.value != *before.get(&it.key));
+    let text = |entry: &Entry| {
+        let section = edited.get(entry.key_span.start..line_end(edited, entry.end))?;
+        Some(format!("{}\n", section.trim_end()))
+    };
+    changed.map(text).collect()
 }

@@ -1,6 +1,7 @@
 //! Answers about a site: the numbers of `pools` and the words of `advice`, put together.
 
 mod agents;
+mod attention;
 mod diff;
 mod drift;
 mod findings;
@@ -8,13 +9,16 @@ mod node;
 mod pool;
 mod pools;
 mod snapshot;
+mod teams;
 
+pub use attention::attention;
 pub use diff::diff;
 pub use drift::drift;
 pub use node::node;
 pub use pool::pool;
 pub use pools::pools;
 pub use snapshot::{fleets, snapshot};
+pub use teams::teams;
 
 use crate::advice;
 use crate::pools::{Census, waste};

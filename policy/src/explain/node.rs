@@ -1,7 +1,7 @@
 //! One node: what it has, who holds it, and why it is in or out of each pool.
 
 use super::pool::holder;
-use crate::advice::causes;
+use crate::advice::{causes, waste};
 use crate::cluster::inventory::Form;
 use crate::cluster::{Cluster, Load, Machine, Resource};
 use crate::document::words;
@@ -24,6 +24,7 @@ pub fn node(census: Census<'_>, name: &str, manager: Option<&str>) -> Option<Nod
             name: name.to_owned(),
             model: model(machine, cluster),
             cordoned: machine.cordoned,
+            usage_known: cluster.knows_pods,
             labels: machine
                 .labels
                 .iter()
@@ -33,7 +34,7 @@ pub fn node(census: Census<'_>, name: &str, manager: Option<&str>) -> Option<Nod
             resources: resources(machine, load, cluster),
             pools: census
                 .pools_of(manager)
-                .map(|pool| membership(pool, index, machine))
+                .map(|pool| membership(pool, index, machine, load))
                 .collect(),
             pods: load
                 .pods
@@ -112,6 +113,7 @@ fn membership(
     }: &PoolState,
     index: usize,
     machine: &Machine,
+    load: &Load,
 ) -> Membership {
     let slots = tally
         .as_ref()
@@ -126,6 +128,9 @@ fn membership(
         pool: definition.name.clone(),
         slots,
         reasons,
+        cause: tally
+            .as_ref()
+            .and_then(|tally| waste::who_strands(tally, tally.member(index)?, machine, load)),
     }
 }
 

@@ -1,11 +1,11 @@
 //! Where every slot of one pool went.
 
 use super::pools::{Summaries, ranked};
-use crate::advice::{causes, pool_faults};
-use crate::cluster::{Load, Machine, Pod};
+use crate::advice::{pool_faults, waste};
+use crate::cluster::{Load, Machine, Pod, Resource};
 use crate::document::words;
 use crate::pools::overlap::Sharing;
-use crate::pools::{Census, Counted, Member, PoolState, Tally, pending, room};
+use crate::pools::{Census, Counted, Member, PoolState, Tally, pending, room, stranding};
 use foldhash::{HashMap, HashSet};
 use slotwise_api::{Group, Holder, NodeSlots, PendingPod, PoolDetail, Slots};
 
@@ -75,7 +75,8 @@ fn list_nodes(
                 str::to_owned,
             ),
             slots: member.slots,
-            cause: why_unusable(tally, member, machine, load),
+            cause: waste::why_unusable(tally, member, machine, load),
+            stranded_by: stranded_by(tally, member, machine, load),
             group: group_by
                 .and_then(|key| machine.labels.value(key))
                 .map(str::to_owned),
@@ -94,19 +95,17 @@ fn list_nodes(
         .collect();
 }
 
-fn why_unusable(tally: &Tally, member: &Member, machine: &Machine, load: &Load) -> Option<String> {
-    if member.slots.stranded + member.slots.offline == 0 {
-        return None;
-    }
-    let hindrances = tally.hindrances(member, machine, load);
-    if hindrances.is_empty() {
-        return Some("its own pods must keep apart or spread".to_owned());
-    }
-    let described: Vec<String> = hindrances
+fn stranded_by(
+    tally: &Tally,
+    member: &Member,
+    machine: &Machine,
+    load: &Load,
+) -> Option<Vec<Holder>> {
+    let culprits = stranding::culprits(tally, member, machine, load);
+    let holders = culprits
         .iter()
-        .map(|cause| causes::describe(cause, &tally.pod))
-        .collect();
-    Some(described.join(", "))
+        .map(|pod| holder(pod, tally.slots_held_by(pod)));
+    (!culprits.is_empty()).then(|| holders.collect())
 }
 
 pub fn holder(pod: &Pod, slots: f64) -> Holder {
@@ -116,6 +115,8 @@ pub fn holder(pod: &Pod, slots: f64) -> Holder {
         user: pod.user().map(str::to_owned),
         node: pod.node_name.clone(),
         slots,
+        cpu: Some(Resource::CPU.number(pod.requests.get(&Resource::CPU))),
+        memory: Some(Resource::MEMORY.number(pod.requests.get(&Resource::MEMORY))),
     }
 }
 

@@ -30,13 +30,14 @@ pub fn pools(census: Census<'_>, more: Findings) -> Pools {
             .chain(agents::totals(census))
             .collect(),
         diagnostics: census.layout.resolve(found),
+        source: None,
     }
 }
 
 fn total(census: Census<'_>, manager: &str, cluster: &Cluster) -> ClusterTotal {
     let mut slots = Slots::default();
-    for node in census.best_slots(manager, cluster).into_iter().flatten() {
-        slots.add(node, 1);
+    for (_, member) in census.best_members(manager, cluster).into_iter().flatten() {
+        slots.add(member.slots, 1);
     }
     let inventory = cluster.inventory();
     let gpus = cluster
@@ -85,6 +86,7 @@ impl<'a> Summaries<'a> {
             name: definition.name.clone(),
             label: label.clone(),
             description: definition.description.clone(),
+            inferred: self.census.layout.infers().then_some(true),
             resource: tally.as_ref().map(|tally| tally.unit().to_owned()),
             ..Pool::default()
         };

@@ -2,6 +2,7 @@
 
 mod eviction;
 mod mismatch;
+pub mod moves;
 mod obstacle;
 mod packing;
 mod placer;

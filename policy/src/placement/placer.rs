@@ -111,6 +111,11 @@ impl<'s, 'a> Placer<'s, 'a> {
         }
     }
 
+    /// The cluster now, without the file's pods and those that they replace.
+    pub fn before_the_file(&self) -> &View<'a> {
+        &self.now.empty
+    }
+
     /// One placement for each set.
     pub fn place(&mut self, Unit { sets, ends }: Unit<'_, 's>) -> Vec<Placement<'a>> {
         let fewest: Vec<Copies<'s>> = sets

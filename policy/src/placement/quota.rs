@@ -157,7 +157,7 @@ impl<'a> Ledger<'a> {
     pub fn budgets(&self, pod: &Candidate) -> Vec<Budget<'a>> {
         let namespace = &pod.pod.namespace;
         let quotas = self.catalog.within::<ResourceQuota>(namespace);
-        let covering = quotas.filter(|quota| quota.covers(&pod.pod));
+        let covering = quotas.filter(|quota| !pod.is_stored && quota.covers(&pod.pod));
         let keys =
             covering.flat_map(|quota| quota.spec.hard.0.iter().map(move |entry| (quota, entry)));
         keys.filter_map(|(quota, (key, hard))| self.budget(pod, quota, key, *hard))

@@ -111,6 +111,8 @@ pub enum Uncountable {
     NoSlotSize,
     NoRequests,
     InvalidSlotType,
+    /// Its GPUs are claimed from this driver.
+    NoDeviceClass(String),
     /// The first error in the default pod spec.
     InvalidSpec(String),
     /// The first error in the pod that several profiles make.
@@ -136,6 +138,11 @@ impl fmt::Display for Uncountable {
                 "Its notebooks request nothing, so there is nothing to count."
             ),
             Uncountable::InvalidSlotType => write!(out, "Its manager's slot type is not valid."),
+            Uncountable::NoDeviceClass(driver) => write!(
+                out,
+                "Its GPUs are taken by claims, and no device class named {} is loaded.",
+                words::quote(driver)
+            ),
             Uncountable::InvalidSpec(error) => write!(out, "Its pod spec is invalid. {error}"),
             Uncountable::InvalidPod(error) => write!(out, "Its pod is invalid. {error}"),
         }
@@ -147,4 +154,6 @@ pub struct Patch {
     pub place: String,
     pub yaml: String,
     pub change: Vec<Change>,
+    /// `yaml` takes the place of sections of the file, so it must have their anchors and comments.
+    pub replaces_sections: bool,
 }

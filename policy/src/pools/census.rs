@@ -1,13 +1,13 @@
 //! A site whose counts are up to date. Every question is answered from one.
 
-use super::{Clusters, Layout, PoolState, Tally};
+use super::{Clusters, Layout, Member, PoolState, Tally};
 use crate::admission::gates::Destination;
 use crate::agents::Fleets;
 use crate::cluster::Cluster;
 use crate::document::Findings;
 use crate::platforms::PoolDefinition;
 use crate::replies::Database;
-use slotwise_api::{Settings, Slots};
+use slotwise_api::Settings;
 
 #[derive(Clone, Copy)]
 pub struct Census<'a> {
@@ -29,6 +29,14 @@ pub struct Counted<'a> {
     pub label: &'a str,
     pub tally: &'a Tally,
     pub cluster: &'a Cluster,
+}
+
+impl Counted<'_> {
+    /// False if their slots are different devices, even on one node.
+    pub fn competes_with(self, other: Counted<'_>) -> bool {
+        let (own, theirs) = (&self.tally.slot.resource, &other.tally.slot.resource);
+        own == theirs || !own.is_gpu() || !theirs.is_gpu()
+    }
 }
 
 impl<'a> Census<'a> {
@@ -86,15 +94,27 @@ impl<'a> Census<'a> {
             .filter(move |pool| is_of_gpus(*pool) == has_gpus)
     }
 
-    /// By a node's index: its slots under the pool that can use it best.
-    pub fn best_slots(self, manager: &str, cluster: &Cluster) -> Vec<Option<Slots>> {
-        let worth = |slots: Slots| (slots.free, slots.stranded);
-        let mut best: Vec<Option<Slots>> = vec![None; cluster.hosts().len()];
-        for member in self.summed_in(manager).flat_map(|pool| &pool.tally.members) {
-            if let Some(known) = best.get_mut(member.index)
-                && known.is_none_or(|known| worth(known) < worth(member.slots))
-            {
-                *known = Some(member.slots);
+    /// By a node's index: its slots under the pool that can use them best, for each kind of GPU on it.
+    pub fn best_members(
+        self,
+        manager: &str,
+        cluster: &Cluster,
+    ) -> Vec<Vec<(Counted<'a>, &'a Member)>> {
+        let worth = |member: &Member| (member.slots.free, member.slots.stranded);
+        let mut best: Vec<Vec<(Counted<'a>, &Member)>> = vec![Vec::new(); cluster.hosts().len()];
+        for pool in self.summed_in(manager) {
+            for member in &pool.tally.members {
+                let Some(known) = best.get_mut(member.index) else {
+                    continue;
+                };
+                match known
+                    .iter_mut()
+                    .find(|(other, _)| other.competes_with(pool))
+                {
+                    Some(rival) if worth(rival.1) < worth(member) => *rival = (pool, member),
+                    Some(_) => {}
+                    None => known.push((pool, member)),
+                }
             }
         }
         best

@@ -35,7 +35,7 @@ impl Clusters {
         }
     }
 
-    fn has(&self, manager: &str) -> bool {
+    pub fn has(&self, manager: &str) -> bool {
         self.0.iter().any(|held| held.manager == manager)
     }
 

@@ -6,7 +6,7 @@ use crate::cluster::{Cluster, Machine, Pod};
 use std::sync::Arc;
 
 /// The GPUs that a cluster offers to claims.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ClaimedGpus {
     inventory: Arc<Inventory>,
     holdings: Arc<Holdings>,

@@ -1,10 +1,10 @@
-//! A config's pools, with counts that follow every change to their clusters.
+//! A config's pools, or else those that the nodes suggest, with counts that follow every change to their clusters.
 
 use super::staffed::{self, Claimant};
-use super::{Clusters, Tally};
+use super::{Clusters, Tally, inferred};
 use crate::admission::gates::{Destination, extended_tolerations};
 use crate::agents::Fleets;
-use crate::cluster::Cluster;
+use crate::cluster::{Changes, Cluster};
 use crate::document::Findings;
 use crate::document::diagnostic::Files;
 use crate::platforms::determined::Master;
@@ -24,6 +24,8 @@ pub struct Layout {
     /// Those of the others whose replies are loaded, each with the position of its fleet.
     pub fleets: Vec<(String, usize)>,
     pub pools: Vec<PoolState>,
+    /// Without a config: the managers whose pools have been inferred.
+    inferred_for: Vec<String>,
 }
 
 pub struct PoolState {
@@ -35,6 +37,15 @@ pub struct PoolState {
 }
 
 impl PoolState {
+    fn new(definition: PoolDefinition, settings: &Settings) -> PoolState {
+        let to = Destination::new(settings, &definition.manager, None);
+        PoolState {
+            label: definition.name.clone(),
+            tally: Tally::new(&definition, to),
+            definition,
+        }
+    }
+
     /// `None` until it is counted.
     pub fn slots(&self) -> Option<Slots> {
         let tally = self.tally.as_ref().filter(|tally| !tally.is_outdated())?;
@@ -47,26 +58,13 @@ impl Layout {
         let Some(platform) = config.platform() else {
             return Layout {
                 config,
+                settings: settings.clone(),
                 ..Layout::default()
             };
         };
-        let definitions = platform.pools(settings);
-        let mut uses: HashMap<String, usize> = HashMap::default();
-        for definition in &definitions {
-            *uses.entry(definition.name.clone()).or_default() += 1;
-        }
-        let state = |definition: PoolDefinition| {
-            let PoolDefinition { name, manager, .. } = &definition;
-            PoolState {
-                label: if uses.get(name) == Some(&1) {
-                    name.clone()
-                } else {
-                    format!("{name} ({manager})")
-                },
-                tally: Tally::new(&definition, Destination::new(settings, manager, None)),
-                definition,
-            }
-        };
+        let state = |definition| PoolState::new(definition, settings);
+        let mut pools: Vec<PoolState> = platform.pools(settings).into_iter().map(state).collect();
+        label(&mut pools);
         let others = config
             .get::<Master>()
             .into_iter()
@@ -76,7 +74,8 @@ impl Layout {
             fleets: Vec::new(),
             settings: settings.clone(),
             managers: platform.managers(),
-            pools: definitions.into_iter().map(state).collect(),
+            pools,
+            inferred_for: Vec::new(),
             config,
         }
     }
@@ -131,8 +130,16 @@ impl Layout {
     /// Takes in the clusters' changes, and recounts about `budget` nodes of the pools that need it.
     /// Returns whether more may be left.
     pub fn follow(&mut self, clusters: &mut Clusters, mut budget: usize) -> bool {
+        if self.infers() {
+            self.inferred_for.retain(|manager| clusters.has(manager));
+            self.pools
+                .retain(|pool| clusters.has(&pool.definition.manager));
+        }
         for (manager, cluster) in clusters.iter_mut() {
             let changes = cluster.take_changes();
+            if self.infers() {
+                self.infer(manager, cluster, changes.as_ref());
+            }
             let to = Destination::new(&self.settings, manager, Some(cluster));
             let runs_plugin = extended_tolerations::is_on(to);
             for tally in tallies_of(&mut self.pools, manager) {
@@ -147,6 +154,37 @@ impl Layout {
         budget == 0
     }
 
+    /// No config is loaded, so the pools come from the nodes.
+    pub fn infers(&self) -> bool {
+        self.config.platform().is_none()
+    }
+
+    /// Follows a change to the cluster's nodes or devices. A pool that stays the same keeps its counts.
+    fn infer(&mut self, manager: &str, cluster: &Cluster, changes: Option<&Changes>) {
+        let is_known = self.inferred_for.iter().any(|known| known == manager);
+        if is_known && changes.is_some_and(|changes| !changes.reach_hardware()) {
+            return;
+        }
+        if !is_known {
+            self.inferred_for.push(manager.to_owned());
+        }
+        let is_own = |pool: &mut PoolState| pool.definition.manager == manager;
+        let old = self.pools.extract_if(.., is_own);
+        let mut old: HashMap<String, PoolState> = old
+            .map(|pool| (pool.definition.name.clone(), pool))
+            .collect();
+        let pod = |pool: &PoolDefinition| Some(pool.pod.as_ref().ok()?.0.pod.clone());
+        for definition in inferred::pools(manager, cluster) {
+            let kept = old.remove(&definition.name);
+            let kept = kept.filter(|kept| pod(&kept.definition) == pod(&definition));
+            let state = kept.unwrap_or_else(|| PoolState::new(definition, &self.settings));
+            self.pools.push(state);
+        }
+        self.pools
+            .sort_by(|a, b| a.definition.manager.cmp(&b.definition.manager));
+        label(&mut self.pools);
+    }
+
     /// Counts a config that is not the loaded one, and leaves the clusters' changes to that.
     pub fn count_once(&mut self, clusters: &Clusters) {
         let managers = self.managers.clone();
@@ -155,6 +193,20 @@ impl Layout {
             let to = Destination::new(&self.settings, manager, Some(cluster));
             tallies_of(&mut self.pools, manager).for_each(|tally| tally.recount(cluster, to));
         }
+    }
+}
+
+fn label(pools: &mut [PoolState]) {
+    let mut uses: HashMap<String, usize> = HashMap::default();
+    for pool in pools.iter() {
+        *uses.entry(pool.definition.name.clone()).or_default() += 1;
+    }
+    for pool in pools {
+        let PoolDefinition { name, manager, .. } = &pool.definition;
+        pool.label = match uses.get(name) {
+            Some(1) => name.clone(),
+            _ => format!("{name} ({manager})"),
+        };
     }
 }
 

@@ -6,6 +6,7 @@ pub mod drift;
 pub mod faults;
 pub mod gpu_label;
 pub mod gpus;
+mod inferred;
 mod layout;
 pub mod limit;
 pub mod offerings;
@@ -14,6 +15,7 @@ pub mod pending;
 pub mod room;
 pub mod sizes;
 pub mod staffed;
+pub mod stranding;
 mod tally;
 pub mod waste;
 

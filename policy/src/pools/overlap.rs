@@ -41,10 +41,14 @@ impl<'a> Sharing<'a> {
             let Some(on) = self.pools_on.get(member.index) else {
                 continue;
             };
-            if on.len() == 1 {
+            let competes = |position: &&usize| {
+                let other = self.pools.get(**position);
+                other.is_some_and(|other| other.competes_with(pool))
+            };
+            if on.iter().filter(competes).nth(1).is_none() {
                 own += member.slots.total;
             }
-            for position in on {
+            for position in on.iter().filter(competes) {
                 if let Some(slots) = common.get_mut(*position) {
                     *slots += member.slots.total;
                 }

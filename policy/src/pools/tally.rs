@@ -25,6 +25,7 @@ pub struct Member {
     pub largest: i64,
 }
 
+#[derive(Clone)]
 pub struct Tally {
     /// The pool's one-slot pod, as its platform makes it.
     template: Template,
@@ -212,6 +213,10 @@ impl Tally {
 
     /// Takes the pool's pod through the gates.
     fn admit(&mut self, to: Destination<'_>) {
+        if self.template.skips_gates {
+            self.pod = gates::as_scheduled(&self.template, self.written.clone(), to);
+            return;
+        }
         let (mut admission, mut template) = (Admission::new(to), self.template.clone());
         admission.change(&mut template);
         let changed =

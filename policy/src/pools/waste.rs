@@ -1,6 +1,6 @@
 //! GPUs that no task can have, and devices that are not what they seem.
 
-use super::{Census, gpus};
+use super::{Census, Counted, Member, Tally, gpus};
 use crate::cluster::hardware::Sharing;
 use crate::cluster::inventory::Inventory;
 use crate::cluster::{Cluster, Load, Machine, Resource};
@@ -9,11 +9,19 @@ pub struct Wasted<'a> {
     pub machine: &'a Machine,
     /// 0 if that is not known.
     pub devices: i64,
+    /// How many of them are idle, and can be had by no task.
+    pub idle: i64,
     pub how: How<'a>,
 }
 
 pub enum How<'a> {
     InNoPool,
+    /// Stranded or offline, even in the pool that can use the node best.
+    Unusable {
+        tally: &'a Tally,
+        member: &'a Member,
+        load: &'a Load,
+    },
     /// It has this label of a GPU node.
     NotAdvertised(&'static str),
     NotAllocatable {
@@ -33,8 +41,8 @@ pub enum How<'a> {
     },
 }
 
-pub fn find<'a>(census: Census<'_>, manager: &str, cluster: &'a Cluster) -> Vec<Wasted<'a>> {
-    let pooled = census.best_slots(manager, cluster);
+pub fn find<'a>(census: Census<'a>, manager: &str, cluster: &'a Cluster) -> Vec<Wasted<'a>> {
+    let pooled = census.best_members(manager, cluster);
     let pools = census.pools_of(manager).count();
     // A pool that cannot be counted might hold any of them.
     let are_counted = pools > 0 && census.counted_in(manager).count() == pools;
@@ -44,8 +52,24 @@ pub fn find<'a>(census: Census<'_>, manager: &str, cluster: &'a Cluster) -> Vec<
     let inventory = cluster.inventory();
     let mut found = Vec::new();
     for (index, machine, load) in cluster.nodes() {
-        let is_in_no_pool = are_counted && (on_cpus || pooled.get(index) == Some(&None));
+        let members = pooled.get(index).map_or(&[][..], Vec::as_slice);
+        let is_in_no_pool = are_counted && (on_cpus || members.is_empty());
         of_node(machine, load, &inventory, is_in_no_pool, &mut found);
+        for (Counted { tally, .. }, member) in members {
+            let idle = member.slots.stranded + member.slots.offline;
+            if idle > 0 && tally.slot.resource.is_gpu() && cluster.knows_pods {
+                found.push(Wasted {
+                    machine,
+                    devices: idle,
+                    idle,
+                    how: How::Unusable {
+                        tally,
+                        member,
+                        load,
+                    },
+                });
+            }
+        }
     }
     found
 }
@@ -66,6 +90,7 @@ fn unadvertised_on<'a>(machine: &'a Machine, inventory: &Inventory) -> Option<Wa
     Some(Wasted {
         machine,
         devices: 0,
+        idle: 0,
         how: How::NotAdvertised(machine.gpu_label()?),
     })
 }
@@ -77,14 +102,22 @@ fn of_node<'a>(
     is_in_no_pool: bool,
     out: &mut Vec<Wasted<'a>>,
 ) {
-    let wasted = |devices: i64, how| Wasted {
-        machine,
-        devices: devices.min(i32::MAX.into()),
-        how,
-    };
     let offered = gpus::offered(machine, inventory);
     let installed = machine.capacity.gpus();
     let held = load.requested.gpus();
+    let wasted = |devices: i64, how| {
+        let idle = match how {
+            How::InNoPool => offered - held,
+            How::NotAllocatable { .. } => installed - offered.max(held),
+            _ => 0,
+        };
+        Wasted {
+            machine,
+            devices: devices.min(i32::MAX.into()),
+            idle: idle.clamp(0, i32::MAX.into()),
+            how,
+        }
+    };
     if offered > 0 && is_in_no_pool {
         out.push(wasted(offered, How::InNoPool));
     }

@@ -22,6 +22,8 @@ pub struct Candidate {
     pub is_one_per_node: bool,
     /// A controller makes it again, however often it fails.
     pub is_made_again: bool,
+    /// It exists already, so quotas have counted it.
+    pub is_stored: bool,
     /// How many of the last tolerations come from ExtendedResourceToleration.
     granted: usize,
 }
@@ -43,8 +45,17 @@ impl Candidate {
             avoids_disabled: false,
             is_one_per_node: false,
             is_made_again: false,
+            is_stored: false,
             granted: 0,
         }
+    }
+
+    /// A pod of the cluster, to which nothing more is added.
+    pub fn stored(pod: Pod) -> Candidate {
+        let mut candidate = Candidate::admitted(pod);
+        candidate.constraints.extended.clear();
+        candidate.is_stored = true;
+        candidate
     }
 
     /// A pod just as it is written. `None` if a field that scheduling reads has the wrong type.

@@ -12,6 +12,7 @@ mod nominees;
 mod pod_affinity;
 pub mod queue;
 pub mod resources;
+pub mod scoring;
 pub mod selectors;
 mod shortlist;
 mod spread;

@@ -76,7 +76,7 @@ pub fn best<'a>(
         .collect()
 }
 
-fn score(constraints: &Constraints, machine: &Machine) -> i64 {
+pub fn score(constraints: &Constraints, machine: &Machine) -> i64 {
     let preferred = constraints.node_affinity.preferred.iter();
     let matching = preferred.filter(|wish| {
         wish.preference

@@ -9,10 +9,12 @@ mod operators;
 mod pod;
 mod replica_set;
 mod stateful_set;
+pub mod stored;
 mod template;
 
 use crate::admission::{self, FIELDS};
 use crate::assumption::{Assumption, Bearing};
+use crate::cluster::conventions::QUEUE_LABEL;
 use crate::document::conform::{Reader, Unknown, missing, one_of};
 use crate::document::schema::Schema;
 use crate::document::{Change, Code, Findings, Mistake, Node, Span, placeholders};
@@ -43,7 +45,6 @@ pub static ADAPTERS: [Adapter; 19] = [
 
 pub static SCHEMA: LazyLock<Schema> = LazyLock::new(|| Schema::new(&[FIELDS, operators::TABLE]));
 
-const QUEUE_LABEL: &str = "kueue.x-k8s.io/queue-name";
 const MAX_POD_SETS: usize = 100;
 
 pub struct Adapter {

@@ -22,8 +22,8 @@ mod sidecars;
 pub mod volumes;
 
 use crate::assumption::{Assumption, Bearing};
-use crate::cluster::Cluster;
 use crate::cluster::records::{Catalog, Records};
+use crate::cluster::{Cluster, Pod};
 use crate::document::{Findings, Node, Span};
 use crate::scheduling::Candidate;
 use crate::submission::Template;
@@ -135,6 +135,18 @@ impl<'a> Admission<'a> {
         }
     }
 
+    /// For a pod that has passed the gates before: only what a verdict on it takes on trust.
+    pub fn readmit(&mut self, template: &Template, candidate: &Candidate) {
+        for gate in [
+            volumes::check,
+            devices::check,
+            extenders::check,
+            accounting::check,
+        ] {
+            gate(template, candidate, self);
+        }
+    }
+
     /// The pod names an object of a kind that is not loaded.
     fn assume_unloaded(&mut self, condition: &str, bearing: Bearing, span: Span) {
         let assumption = Assumption::new("not-loaded", bearing, condition).at(span);
@@ -169,6 +181,13 @@ pub fn as_scheduled(template: &Template, mut written: Candidate, to: Destination
     volumes::add_claim_templates(template, &mut written);
     extenders::leave_out(&mut written, to);
     written.submitted(extended_tolerations::is_on(to))
+}
+
+/// A pod of the cluster, as its scheduler reads it.
+pub fn as_stored(pod: Pod, to: Destination<'_>) -> Candidate {
+    let mut candidate = Candidate::stored(pod);
+    extenders::leave_out(&mut candidate, to);
+    candidate
 }
 
 /// Init containers, and then the others.

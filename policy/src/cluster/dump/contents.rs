@@ -2,7 +2,9 @@
 
 use super::json_stream::Sink;
 use crate::cluster::head::{Head, HeadMetadata};
-use crate::cluster::slim::{CLUSTER_MARKER, Marker, SNAPSHOT_KIND, SNAPSHOT_VERSION};
+use crate::cluster::slim::{
+    CLUSTER_MARKER, Marker, SNAPSHOT_KIND, SNAPSHOT_VERSION, WITH_POD_RULES,
+};
 use crate::cluster::{Cluster, Kind, Object, wire};
 use crate::document::{Code, Finding, Findings, words};
 use crate::replies::{FLEET_KIND, Replies};
@@ -93,6 +95,14 @@ impl Dump {
             let message = "This snapshot has a format version that this release does not know.";
             let refusal = Code::WrongKind.anywhere(message);
             self.refusal = Some(refusal.help("Open it with a newer Slotwise."));
+        }
+        if snapshot
+            .as_ref()
+            .is_some_and(|it| it.version < WITH_POD_RULES)
+        {
+            for (_, cluster) in &mut self.clusters {
+                cluster.lacks_pod_rules = true;
+            }
         }
         self.snapshot = snapshot;
     }

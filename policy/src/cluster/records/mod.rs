@@ -102,7 +102,7 @@ macro_rules! records {
             }
         }
 
-        #[derive(Debug)]
+        #[derive(Clone, Debug)]
         pub struct Records([Shelf; [$($is_namespaced),*].len()]);
 
         impl Records {
@@ -197,6 +197,11 @@ impl Records {
 
     pub fn knows(&self, kind: Kind) -> bool {
         self.of_kind(kind).is_some_and(|table| table.is_known())
+    }
+
+    pub fn has_any(&self, kind: Kind) -> bool {
+        self.of_kind(kind)
+            .is_some_and(|shelf| shelf.iter().next().is_some())
     }
 
     /// Takes the kind's records to be all that there are, even if there are none.

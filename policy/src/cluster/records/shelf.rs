@@ -3,14 +3,15 @@
 use super::AnyRecord;
 use crate::cluster::Kind;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 static REVISIONS: AtomicU64 = AtomicU64::new(1);
 
 /// `None` stands for an object that is there, but could not be read.
-type Stored = Option<Box<dyn AnyRecord>>;
+type Stored = Option<Arc<dyn AnyRecord>>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Shelf {
     pub(super) kind: Kind,
     is_namespaced: bool,
@@ -116,7 +117,7 @@ impl Shelf {
             return false;
         }
         let (namespace, name) = (namespace.to_owned(), name.to_owned());
-        self.set(&namespace, name, Some(record));
+        self.set(&namespace, name, Some(record.into()));
         true
     }
 

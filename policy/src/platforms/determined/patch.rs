@@ -2,7 +2,7 @@
 
 use super::master::{Master, Pool, spec_key};
 use crate::admission::gates::cpu_preference;
-use crate::document::{Change, Node, emit};
+use crate::document::{Change, Node, Span, emit};
 use crate::platforms::Patch;
 use slotwise_api::{CpuPreference, Device};
 
@@ -67,6 +67,13 @@ impl Master {
                 }
             }
         }
+        let mut change = Vec::new();
+        additions(
+            &self.written,
+            &written,
+            (self.written.span, &[]),
+            &mut change,
+        );
         written.change_entries(&mut |entries| {
             entries.retain(|entry| entry.value != *self.written.get(&entry.key))
         });
@@ -82,11 +89,34 @@ impl Master {
             } else {
                 emit::yaml(&written)
             },
-            change: written
-                .entries()
-                .iter()
-                .map(|entry| Change::set(self.written.span, &[&entry.key], entry.value.clone()))
-                .collect(),
+            change,
+            replaces_sections: true,
+        }
+    }
+}
+
+/// The smallest changes that make `new` of `old`, which is at `path` below the map at `root`.
+fn additions(old: &Node, new: &Node, (root, path): (Span, &[&str]), out: &mut Vec<Change>) {
+    for entry in new
+        .entries()
+        .iter()
+        .filter(|it| it.value != *old.get(&it.key))
+    {
+        let (before, path) = (old.get(&entry.key), [path, &[&entry.key]].concat());
+        // The text of an alias or of a merged key is elsewhere, and has other uses.
+        let is_here = old.entry(&entry.key).is_some_and(|it| {
+            old.span.contains(it.key_span) && it.key_span.end <= before.span.start
+        });
+        let items = before.items().iter().zip(entry.value.items());
+        if is_here && !before.entries().is_empty() {
+            additions(before, &entry.value, (root, &path), out);
+        } else if is_here && before.is_list() && items.clone().all(|(old, new)| old == new) {
+            let more = entry.value.items().iter().skip(before.items().len());
+            out.push(Change::append(root, &path, more.cloned().collect()));
+        } else if is_here && before.is_list() {
+            items.for_each(|(old, new)| additions(old, new, (old.span, &[]), out));
+        } else {
+            out.push(Change::set(root, &path, entry.value.clone()));
         }
     }
 }

@@ -61,6 +61,7 @@ impl Hub {
                 place: String::new(),
                 yaml: String::new(),
                 change: Vec::new(),
+                replaces_sections: false,
             };
         }
         let payload = emit::yaml(&Node::map([("profiles", Node::list(added.clone()))]));
@@ -70,6 +71,7 @@ impl Hub {
                 place,
                 yaml: payload,
                 change: vec![Change::append(bare, &["profiles"], added)],
+                replaces_sections: false,
             };
         }
         let indented: String = payload
@@ -91,6 +93,7 @@ impl Hub {
                 .to_owned(),
             change: vec![Change::Text(end, format!("\n---\n{yaml}"))],
             yaml,
+            replaces_sections: false,
         }
     }
 }

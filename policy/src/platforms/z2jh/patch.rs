@@ -63,11 +63,13 @@ impl Chart {
                 place: String::new(),
                 yaml: String::new(),
                 change,
+                replaces_sections: false,
             },
             false => Patch {
                 place,
                 yaml: emit::yaml(&pasted),
                 change,
+                replaces_sections: false,
             },
         }
     }

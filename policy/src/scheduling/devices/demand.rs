@@ -184,7 +184,12 @@ impl Demand {
                 }
             }
         }
-        let wanted = match wanted(claim, &pod.namespace, catalog) {
+        let one_device = (!claim.class.is_empty()).then(|| one_of(&claim.class));
+        let found = match &one_device {
+            Some(wanted) => Lookup::Found(wanted),
+            None => wanted(claim, &pod.namespace, catalog),
+        };
+        let wanted = match found {
             Lookup::Missing => return Err(Fault::Missing),
             Lookup::Unknown if shared_as.is_some() => return Ok(()),
             _ if !pod.node_name.is_empty() => return Err(Fault::SkipsScheduler),
@@ -199,6 +204,21 @@ impl Demand {
             });
         }
         Ok(())
+    }
+}
+
+fn one_of(class: &str) -> Wanted {
+    let choice = written::Choice {
+        class: class.to_owned(),
+        ..written::Choice::default()
+    };
+    let request = written::Request {
+        exactly: Some(choice),
+        ..written::Request::default()
+    };
+    Wanted {
+        requests: vec![request],
+        ..Wanted::default()
     }
 }
 

@@ -1,0 +1,149 @@
+//! The cluster's own pods that have no node, each judged as itself.
+
+use super::judge::{self, Entry};
+use super::reading::Reading;
+use super::summary;
+use crate::admission::gates::{self, Destination};
+use crate::advice::pending as wording;
+use crate::cluster::conventions::POOL_LABEL;
+use crate::cluster::likeness::Likeness;
+use crate::cluster::{Cluster, Pod};
+use crate::document::Findings;
+use crate::document::diagnostic::Files;
+use crate::pools::{Census, Counted};
+use crate::workloads;
+use fixedbitset::FixedBitSet;
+use foldhash::HashMap;
+use slotwise_api::{FileKind, Report, Unscheduled, Verdict};
+use std::cmp::Reverse;
+
+/// Each shape costs as much as one check.
+pub const MAX_SHAPES: usize = 1000;
+
+/// Those that never start first, and within one cause the oldest.
+pub fn all(census: Census<'_>) -> Vec<Unscheduled> {
+    let mut rows = Vec::new();
+    for (manager, cluster) in census.clusters() {
+        of_cluster(census, manager, cluster, &mut rows);
+    }
+    let rank = |verdict: Verdict| {
+        (
+            verdict < Verdict::Never,
+            verdict != Verdict::Valid,
+            Reverse(verdict),
+        )
+    };
+    rows.sort_by(|a, b| {
+        let by_cause = (rank(a.verdict), &a.summary).cmp(&(rank(b.verdict), &b.summary));
+        by_cause
+            .then_with(|| (&a.since, &a.namespace, &a.name).cmp(&(&b.since, &b.namespace, &b.name)))
+    });
+    rows
+}
+
+fn of_cluster(census: Census<'_>, manager: &str, cluster: &Cluster, rows: &mut Vec<Unscheduled>) {
+    let mut pods: Vec<&Pod> = cluster.pending().filter(|pod| !pod.terminating).collect();
+    if pods.is_empty() {
+        return;
+    }
+    pods.sort_by_key(|pod| (!pod.requests.has_gpu(), &pod.namespace, &pod.name));
+    let to = Destination::new(census.settings, manager, Some(cluster));
+    let likeness = Likeness::new(cluster);
+    let mut judged: HashMap<String, (Report, Vec<String>)> = HashMap::default();
+    let not_tried = (wording::not_tried(MAX_SHAPES), Vec::new());
+    for pod in pods {
+        let shape = likeness.shape_of(pod);
+        if judged.len() < MAX_SHAPES && !judged.contains_key(&shape) {
+            let report = headline(judge(census, to, pod, false));
+            judged.insert(shape.clone(), (report, pools_of(census, to, pod)));
+        }
+        let (report, pools) = judged.get(&shape).unwrap_or(&not_tried);
+        let mut report = report.clone();
+        wording::heed_scheduler(pod, &mut report);
+        let wait = pod.wait.as_deref().cloned().unwrap_or_default();
+        rows.push(Unscheduled {
+            manager: manager.to_owned(),
+            namespace: pod.namespace.clone(),
+            name: pod.name.clone(),
+            verdict: report.verdict,
+            summary: report.summary,
+            waits_for: report.waits_for,
+            blockers: report.blockers,
+            pools: pools.clone(),
+            since: Some(wait.created_at).filter(|it| !it.is_empty()),
+            gpus: pod.requests.gpu_devices().min(i32::MAX.into()),
+            scheduler_message: Some(wait.message).filter(|it| !it.is_empty()),
+        });
+    }
+}
+
+/// Without the lists of nodes, which would be kept for every shape.
+fn headline(report: Report) -> Report {
+    Report {
+        verdict: report.verdict,
+        summary: report.summary,
+        waits_for: report.waits_for,
+        blockers: report.blockers,
+        ..Report::default()
+    }
+}
+
+/// The pool that it names, or else those that have its kind of slot on a node that is meant for it.
+fn pools_of(census: Census<'_>, to: Destination<'_>, pod: &Pod) -> Vec<String> {
+    let candidate = gates::as_stored(pod.clone(), to);
+    let nodes = to.cluster.into_iter().flat_map(Cluster::nodes);
+    let meant: FixedBitSet = nodes
+        .filter(|(_, machine, _)| candidate.belongs_on(machine))
+        .map(|(index, ..)| index)
+        .collect();
+    let is_asked = |pool: &Counted<'_>| match pod
+        .labels
+        .value(POOL_LABEL)
+        .filter(|_| !census.layout.infers())
+    {
+        Some(name) => name == pool.definition.name,
+        None => {
+            pool.tally.slots_of(pod) > 0.0
+                && pool.tally.indexes().any(|index| meant.contains(index))
+        }
+    };
+    let asked = census.counted_in(to.manager).filter(is_asked);
+    asked.map(|pool| pool.definition.name.clone()).collect()
+}
+
+/// Without `manager`, of the first cluster that has the pod.
+pub fn one(
+    census: Census<'_>,
+    namespace: &str,
+    name: &str,
+    manager: Option<&str>,
+) -> Option<Report> {
+    let mut clusters = census
+        .clusters()
+        .filter(|(owner, _)| manager.is_none_or(|it| it == *owner));
+    let (owner, pod) =
+        clusters.find_map(|(owner, cluster)| Some((owner, cluster.pod(namespace, name)?)))?;
+    if pod.constraints.is_none() || pod.terminating {
+        return Some(wording::not_pending(pod));
+    }
+    let mut report = judge(census, census.destination(owner), pod, true);
+    wording::heed_scheduler(pod, &mut report);
+    Some(report)
+}
+
+/// `to` may be a cluster that is only planned.
+pub fn judge(census: Census<'_>, to: Destination<'_>, pod: &Pod, with_moves: bool) -> Report {
+    let submission = workloads::stored::workload(pod).into();
+    let mut entry = Entry {
+        stored: Some(pod.clone()),
+        wants_moves: with_moves,
+        ..Entry::new(Some(FileKind::Manifest), submission, Findings::default())
+    };
+    judge::on_one_cluster(census, to, &mut [&mut entry]);
+    let reading = Reading {
+        entries: vec![entry],
+        findings: census.settings_findings.clone(),
+        ..Reading::default()
+    };
+    summary::of_file(reading, Files::NONE)
+}

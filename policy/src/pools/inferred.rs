@@ -1,0 +1,185 @@
+//! The pools of a cluster that has no config: one for each group of nodes, and each kind of device on it.
+
+use crate::cluster::constraints::Taint;
+use crate::cluster::conventions::{NODE_GROUP_LABELS, OTHER_GROUP_LABELS};
+use crate::cluster::hardware::MODEL_LABELS;
+use crate::cluster::inventory::{Form, Inventory};
+use crate::cluster::records::devices::DeviceClass;
+use crate::cluster::{Cluster, Machine, Resource};
+use crate::document::{Node, Span};
+use crate::platforms::{PoolDefinition, Slot, Uncountable};
+use crate::scheduling::{node_affinity, taints};
+use crate::submission::{Template, empty_pod};
+use std::collections::BTreeMap;
+
+/// No namespace can have this name, so no quota limits such a pool.
+const NO_NAMESPACE: &str = "(any)";
+
+/// The nodes that have one value of a label, and none of the labels before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Group<'a> {
+    /// Empty for the nodes without any of the labels.
+    value: &'a str,
+    /// Its label's position among those that the cluster has.
+    rank: usize,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Device<'a> {
+    Resource(String),
+    /// Whole GPUs that only this DRA driver offers.
+    Claimed(&'a str),
+}
+
+pub fn pools(manager: &str, cluster: &Cluster) -> Vec<PoolDefinition> {
+    let labels = NODE_GROUP_LABELS
+        .iter()
+        .chain(&OTHER_GROUP_LABELS)
+        .chain(&MODEL_LABELS);
+    let labels: Vec<&str> = labels
+        .copied()
+        .filter(|key| !cluster.domains(key).is_empty())
+        .collect();
+    let inventory = cluster.inventory();
+    let mut found: BTreeMap<(Group<'_>, Device<'_>), Vec<&Taint>> = BTreeMap::new();
+    for machine in cluster.machines() {
+        for device in devices_on(machine, &inventory) {
+            let taints = found
+                .entry((group_of(machine, &labels), device))
+                .or_default();
+            for taint in taints::blocking(&[], machine).filter(|taint| !taint.is_state()) {
+                if !taints.contains(&taint) {
+                    taints.push(taint);
+                }
+            }
+        }
+    }
+    let mut pools: Vec<PoolDefinition> = Vec::new();
+    for ((group, device), taints) in &found {
+        let mut name = name_of(*group, device);
+        // Two labels can have one value, and a group GPUs of two makers.
+        while pools.iter().any(|pool| pool.name == name) {
+            name += "+";
+        }
+        pools.push(PoolDefinition {
+            manager: manager.to_owned(),
+            name,
+            description: describe(*group, &labels),
+            span: Span::NONE,
+            pod: one_slot_pod(spec_for(*group, &labels, taints), device, cluster),
+            agents: None,
+            max_slots_per_pod: None,
+            auxiliary: false,
+        });
+    }
+    pools
+}
+
+fn group_of<'a>(machine: &'a Machine, labels: &[&str]) -> Group<'a> {
+    let own = |(rank, key): (usize, &&str)| {
+        Some(Group {
+            value: machine.labels.value(key)?,
+            rank,
+        })
+    };
+    let unlabelled = Group {
+        value: "",
+        rank: labels.len(),
+    };
+    labels
+        .iter()
+        .enumerate()
+        .find_map(own)
+        .unwrap_or(unlabelled)
+}
+
+fn devices_on<'a>(machine: &Machine, inventory: &'a Inventory) -> Vec<Device<'a>> {
+    let resources = machine
+        .allocatable
+        .iter()
+        .filter(|(resource, _)| resource.is_gpu_device());
+    let mut devices: Vec<Device<'a>> = resources
+        .map(|(resource, _)| Device::Resource(resource.name().to_owned()))
+        .collect();
+    if devices.is_empty() {
+        let gpu = inventory
+            .on(&machine.name)
+            .find(|(_, device)| device.form != Form::Other);
+        devices.extend(gpu.map(|(_, device)| Device::Claimed(inventory.driver(device))));
+    }
+    devices
+}
+
+fn name_of(group: Group<'_>, device: &Device<'_>) -> String {
+    let nodes = if group.value.is_empty() {
+        "gpus"
+    } else {
+        group.value
+    };
+    match device {
+        Device::Resource(name) => match name.rsplit('/').next() {
+            Some("gpu") | None => nodes.to_owned(),
+            Some(part) => format!("{nodes}/{part}"),
+        },
+        Device::Claimed(driver) => format!("{nodes}/{driver}"),
+    }
+}
+
+fn describe(group: Group<'_>, labels: &[&str]) -> String {
+    match labels.get(group.rank) {
+        Some(key) => format!("By the label {key}"),
+        None => "The nodes that name no group and no GPU model".to_owned(),
+    }
+}
+
+fn spec_for(group: Group<'_>, labels: &[&str], taints: &[&Taint]) -> Node {
+    let tolerations = taints.iter().map(|taint| taints::toleration_for(taint));
+    let mut spec = Node::map([("tolerations", Node::list(tolerations.collect()))]);
+    if let Some(key) = labels.get(group.rank) {
+        spec.set_at(&["nodeSelector", key], group.value.into());
+    }
+    let absent =
+        |key: &&str| Node::map([("key", (*key).into()), ("operator", "DoesNotExist".into())]);
+    let earlier: Vec<Node> = labels.iter().take(group.rank).map(absent).collect();
+    if !earlier.is_empty() {
+        let term = Node::map([("matchExpressions", Node::list(earlier))]);
+        spec.push_at(&node_affinity::TERMS, term);
+    }
+    spec
+}
+
+fn one_slot_pod(
+    mut spec: Node,
+    device: &Device<'_>,
+    cluster: &Cluster,
+) -> Result<(Template, Slot), Uncountable> {
+    let mut container = Node::map([("name", "slot".into())]);
+    let resource = match device {
+        Device::Resource(name) => {
+            container.set_at(&["resources", "limits", name], 1.into());
+            Resource::new(name)
+        }
+        Device::Claimed(driver) => {
+            // A driver installs a class of its own name, for all of its whole GPUs.
+            let class = cluster.records().table::<DeviceClass>().get("", driver);
+            class.ok_or_else(|| Uncountable::NoDeviceClass((*driver).to_owned()))?;
+            let claim = Node::map([
+                ("name", "slot".into()),
+                ("resourceClaimTemplateName", "slot".into()),
+                ("slotwise/class", (*driver).into()),
+            ]);
+            spec.push_at(&["resourceClaims"], claim);
+            Resource::NVIDIA
+        }
+    };
+    spec.push_at(&["containers"], container);
+    let mut pod = empty_pod();
+    pod.set("spec", spec);
+    let template = Template {
+        pod,
+        namespace: NO_NAMESPACE.to_owned(),
+        skips_gates: true,
+        ..Template::default()
+    };
+    Ok((template, Slot { resource, size: 1 }))
+}

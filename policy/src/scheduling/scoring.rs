@@ -1,0 +1,38 @@
+//! The node that the default scheduler would most likely pick: by preferred affinity, and then the emptiest.
+//! It has further scores, and breaks ties by chance.
+
+use super::{Candidate, Fit, View, node_affinity};
+use crate::cluster::{Load, Machine, Resource};
+use std::cmp::Reverse;
+
+/// `None` if no node takes the pod.
+pub fn likeliest(
+    pod: &Candidate,
+    view: &View<'_>,
+    among: impl IntoIterator<Item = usize>,
+) -> Option<usize> {
+    let (fit, mut causes) = (Fit::new(pod, view), Vec::new());
+    let open = view
+        .among(among)
+        .filter(|(_, machine, load)| fit.judge(pod, machine, load, &mut causes));
+    let best = open.min_by_key(|(_, machine, load)| {
+        Reverse((
+            node_affinity::score(&pod.constraints, machine),
+            emptiness(pod, machine, load),
+        ))
+    });
+    best.map(|(index, ..)| index)
+}
+
+/// The share of its CPU and of its memory that the pod would leave, each in thousandths.
+fn emptiness(pod: &Candidate, machine: &Machine, load: &Load) -> i64 {
+    let left = |resource: Resource| {
+        let taken = load
+            .requested
+            .get(&resource)
+            .saturating_add(pod.pod.requests.get(&resource));
+        (1000.0 * (1.0 - taken as f64 / machine.allocatable.get(&resource).max(1) as f64)).max(0.0)
+            as i64
+    };
+    left(Resource::CPU) + left(Resource::MEMORY)
+}
