@@ -2,9 +2,11 @@
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use slotwise_policy::FileKind;
+use jiff::SignedDuration;
+use slotwise_policy::{FileKind, NewNodes};
 use std::net::IpAddr;
 use std::path::PathBuf;
+use std::time::Duration;
 
 #[derive(Parser)]
 #[command(
@@ -64,6 +66,9 @@ pub struct Inputs {
     /// Read the cluster of the kubeconfig's current context
     #[arg(long, global = true)]
     pub live: bool,
+    /// How long an API server may keep a request waiting, as in 10s or 2m. 0 is without limit
+    #[arg(long, global = true, value_name = "DURATION", default_value = "30s", value_parser = duration)]
+    pub request_timeout: Duration,
     /// A Determined master to read agents from, with the token in DET_USER_TOKEN [default: DET_MASTER]
     #[arg(long, global = true, value_name = "[MANAGER=]URL", num_args = 0..=1, default_missing_value = "")]
     pub master: Option<String>,
@@ -103,6 +108,18 @@ pub enum Command {
         #[arg(long, value_name = "WHAT")]
         fail_on: Option<FailDiffOn>,
     },
+    /// Say why each Pending pod has no node
+    Pending,
+    /// List the GPUs that each team holds, waits for and is allowed
+    Teams {
+        /// A label of pods or of namespaces [default: the namespace]
+        #[arg(long, value_name = "LABEL")]
+        group_by: Option<String>,
+        #[arg(long)]
+        manager: Option<String>,
+    },
+    /// Show what draining, removing or adding nodes would do. It changes nothing
+    Plan(Plan),
     /// Say where the slots went
     #[command(subcommand)]
     Explain(Subject),
@@ -149,6 +166,49 @@ pub struct Check {
     /// The Determined workspace of tasks that name none
     #[arg(long, value_name = "NAME")]
     pub workspace: Option<String>,
+    /// For a task that waits for room, list the fewest running pods to move
+    #[arg(long)]
+    pub moves: bool,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("changes").required(true).multiple(true))]
+pub struct Plan {
+    /// Cordon the node, and evict its pods. May repeat
+    #[arg(long, value_name = "NODE", group = "changes", value_delimiter = ',')]
+    pub drain: Vec<String>,
+    /// Drain the node, and delete it. May repeat
+    #[arg(long, value_name = "NODE", group = "changes", value_delimiter = ',')]
+    pub remove: Vec<String>,
+    /// Add N nodes like this one. May repeat
+    #[arg(long, value_name = "N:LIKE_NODE", group = "changes", value_parser = new_nodes)]
+    pub add: Vec<NewNodes>,
+    /// Needed only if two clusters have nodes of these names
+    #[arg(long)]
+    pub manager: Option<String>,
+}
+
+fn new_nodes(text: &str) -> Result<NewNodes, &'static str> {
+    let wrong = "give a count and a node, as in 2:gpu-1";
+    let (count, like) = text.split_once(':').ok_or(wrong)?;
+    Ok(NewNodes {
+        count: count.trim().parse().map_err(|_| wrong)?,
+        like: like.trim().to_owned(),
+    })
+}
+
+/// As kubectl reads it: a bare number is seconds.
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    const FOR_GOOD: Duration = Duration::from_secs(365 * 86_400);
+    let written = text
+        .parse()
+        .map(SignedDuration::from_secs)
+        .or_else(|_| text.parse());
+    match written.ok().and_then(|it| Duration::try_from(it).ok()) {
+        Some(Duration::ZERO) => Ok(FOR_GOOD),
+        Some(limit) => Ok(limit.min(FOR_GOOD)),
+        None => Err("give a duration, as in 10s or 2m"),
+    }
 }
 
 #[derive(Subcommand)]
@@ -169,6 +229,15 @@ pub enum Subject {
         #[arg(long)]
         manager: Option<String>,
     },
+    /// Why a pod is Pending, and which pods to move for it
+    Pod {
+        #[arg(value_name = "NAMESPACE/NAME")]
+        name: String,
+        #[arg(long)]
+        manager: Option<String>,
+    },
+    /// What needs attention now, in order of GPUs lost
+    Attention,
     /// Which pools share slots
     Overlap,
     /// GPUs that no task can have

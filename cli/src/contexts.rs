@@ -1,16 +1,16 @@
-//! Reads a cluster through the kubeconfig.
+//! Reads a cluster once, through the kubeconfig.
 
+use crate::api_server::ApiServer;
 use crate::print;
 use anyhow::{Context, Result, anyhow, bail};
-use axum::http::StatusCode;
-use http_body_util::BodyExt;
-use kube::api::ListParams;
+use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Client, Config};
-use slotwise_policy::{DumpReader, Gap, Kind, Site};
+use slotwise_policy::{DumpReader, Gap, Kind, Setback, Site, Verb};
 use std::time::Duration;
+use tokio::time::{Instant, sleep};
 
-const PAGE: u32 = 2000;
+/// A kind that nothing can be counted without is tried until `--request-timeout`, and any other this often.
+const TRIES: u32 = 3;
 
 pub fn current() -> Result<String> {
     let config = Kubeconfig::read().context("--live: cannot read the kubeconfig")?;
@@ -18,63 +18,76 @@ pub fn current() -> Result<String> {
     name.context("--live: the kubeconfig has no current context")
 }
 
-pub async fn client(context: &str) -> Result<Client> {
-    let mut config = Config::from_kubeconfig(&KubeConfigOptions {
+pub async fn server(context: &str, patience: Duration) -> Result<ApiServer> {
+    let options = KubeConfigOptions {
         context: Some(context.to_owned()),
         ..Default::default()
-    })
-    .await?;
-    (config.connect_timeout, config.read_timeout) =
-        (Some(Duration::from_secs(10)), Some(Duration::from_secs(90)));
-    Ok(Client::try_from(config)?)
-}
-
-enum Listed {
-    Whole(Box<DumpReader>),
-    Refused(StatusCode),
+    };
+    ApiServer::new(Config::from_kubeconfig(&options).await?, patience)
 }
 
 /// Each page goes to the policy as it arrives, so no whole object is ever built.
-async fn list(client: &Client, kind: Kind) -> Result<Listed> {
-    let mut reader = Box::<DumpReader>::default();
-    let mut params = ListParams::default().limit(PAGE);
-    params.field_selector = kind.field_selector();
+async fn list(server: &ApiServer, kind: Kind) -> Result<Box<DumpReader>, Setback> {
+    let (mut reader, mut next) = (Box::<DumpReader>::default(), String::new());
     loop {
-        let request = kube::core::Request::new(kind.path()).list(&params)?;
-        let (head, mut body) = client.send(request.map(Into::into)).await?.into_parts();
-        if head.status != StatusCode::OK {
-            return Ok(Listed::Refused(head.status));
-        }
-        while let Some(frame) = body.frame().await {
-            reader.push(&frame?.into_data().unwrap_or_default());
-        }
-        match reader.end_page().map_err(|why| anyhow!(why))? {
-            (_, next) if next.is_empty() => return Ok(Listed::Whole(reader)),
-            (_, next) => params = params.continue_token(&next),
+        server
+            .page(kind, &next, |piece| _ = reader.push(piece))
+            .await?;
+        (_, next) = reader.end_page().map_err(Setback::because)?;
+        if next.is_empty() {
+            return Ok(reader);
         }
     }
 }
 
+/// Tries again where the server has asked for that.
+async fn list_patiently(server: &ApiServer, kind: Kind) -> Result<Box<DumpReader>, Setback> {
+    let deadline = Instant::now() + server.patience;
+    let mut tries = 0;
+    loop {
+        tries += 1;
+        let setback = match list(server, kind).await {
+            Ok(reader) => return Ok(reader),
+            Err(setback) => setback,
+        };
+        let wait = match setback {
+            Setback::Expired => Duration::from_millis(250),
+            Setback::Other {
+                wait_seconds: wait @ 1..,
+                ..
+            } => Duration::from_secs(wait.into()),
+            _ => return Err(setback),
+        };
+        if Instant::now() + wait > deadline || (tries == TRIES && !kind.is_required()) {
+            return Err(setback);
+        }
+        sleep(wait).await;
+    }
+}
+
 /// Fails without nodes or pods. Any other kind that cannot be listed is named, and stays unknown.
-pub async fn list_into(site: &mut Site, context: &str, manager: Option<&str>) -> Result<()> {
-    let client = client(context).await?;
-    let lists = futures::future::join_all(Kind::ALL.map(|kind| list(&client, kind))).await;
+pub async fn list_into(
+    site: &mut Site,
+    context: &str,
+    manager: Option<&str>,
+    patience: Duration,
+) -> Result<()> {
+    let server = server(context, patience).await?;
+    let lists =
+        futures::future::join_all(Kind::ALL.map(|kind| list_patiently(&server, kind))).await;
     let mut gaps = Vec::new();
     for (kind, listed) in Kind::ALL.into_iter().zip(lists) {
         let plural = kind.plural();
         match listed {
-            Ok(Listed::Whole(reader)) => drop(site.replace_list(kind, *reader, manager)),
-            Ok(Listed::Refused(status)) if !kind.is_required() => {
-                gaps.push((
-                    kind,
-                    Gap::of_status(status.as_u16()).unwrap_or(Gap::Failing),
-                ));
-            }
-            Ok(Listed::Refused(StatusCode::FORBIDDEN)) => {
+            Ok(reader) => drop(site.replace_list(kind, *reader, manager)),
+            Err(Setback::Forbidden(Verb::List)) if kind.is_required() => {
                 bail!("forbidden: it needs permission to list {plural} in the whole cluster")
             }
-            Ok(Listed::Refused(status)) => bail!("listing {plural} gave {status}"),
-            Err(error) if kind.is_required() => return Err(error),
+            Err(setback) if kind.is_required() => {
+                return Err(anyhow!(setback.why(kind)).context(format!("listing {plural}")));
+            }
+            Err(Setback::Forbidden(_)) => gaps.push((kind, Gap::Forbidden)),
+            Err(Setback::Absent) => gaps.push((kind, Gap::Absent)),
             Err(_) => gaps.push((kind, Gap::Failing)),
         }
     }

@@ -1,23 +1,10 @@
 //! `slotwise explain`.
 
 use crate::args::{Inputs, Output, Subject};
-use crate::print::{self, SLOT_COLUMNS, slot_cells, table};
-use crate::{Outcome, diagnostics, pools};
-use anyhow::{Context, Result};
-use serde::Serialize;
-use slotwise_policy::{Count, Drift, NodeDetail, Overlap, PoolDetail, Waste};
-
-macro_rules! cells {
-    ($($cell:expr),*) => { vec![$($cell.to_string()),*] };
-}
-
-fn show<T: Serialize>(value: T, output: Output, as_table: fn(&T) -> String) -> Result<String> {
-    if output == Output::Json {
-        print::json(&value)
-    } else {
-        Ok(as_table(&value))
-    }
-}
+use crate::print::{self, SLOT_COLUMNS, cells, either, known_slot_cells, sections, table};
+use crate::{Outcome, check, diagnostics, pools};
+use anyhow::Context;
+use slotwise_policy::{Concern, Count, Drift, NodeDetail, Overlap, PoolDetail, Waste};
 
 pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome {
     let mut site = inputs.load().await?.site;
@@ -30,32 +17,29 @@ pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome 
             let detail = site.explain_pool(name, manager.as_deref(), group_by.as_deref());
             let unknown =
                 || format!("no pool is named {name}, or several are and it needs --manager");
-            show(detail.with_context(unknown)?, output, pool)
+            either(detail.with_context(unknown)?, output, pool)
         }
         Subject::Node { name, manager } => {
             let detail = site.explain_node(name, manager.as_deref());
-            show(
+            either(
                 detail.with_context(|| format!("no node is named {name}"))?,
                 output,
                 node,
             )
         }
-        Subject::Overlap => show(site.overlap(), output, |all| overlap(all)),
-        Subject::Waste => show(site.waste(), output, |all| waste(all)),
-        Subject::Drift => show(site.drift(), output, drift),
+        Subject::Pod { name, manager } => {
+            let (namespace, own) = name.split_once('/').unwrap_or(("default", name));
+            let report = site.explain_pod(namespace, own, manager.as_deref());
+            let report = report.with_context(|| format!("no pod is named {namespace}/{own}"))?;
+            either(report, output, check::text::of_pod)
+        }
+        Subject::Attention => either(site.attention(), output, |all| attention(all)),
+        Subject::Overlap => either(site.overlap(), output, |all| overlap(all)),
+        Subject::Waste => either(site.waste(), output, |all| waste(all)),
+        Subject::Drift => either(site.drift(), output, drift),
     };
     print::out(&text?)?;
     Ok(true)
-}
-
-/// The tables that have rows.
-fn sections(tables: &[String]) -> String {
-    tables
-        .iter()
-        .filter(|table| table.lines().count() > 1)
-        .cloned()
-        .collect::<Vec<_>>()
-        .join("\n")
 }
 
 fn pool(detail: &PoolDetail) -> String {
@@ -68,7 +52,7 @@ fn pool(detail: &PoolDetail) -> String {
     let nodes = detail.nodes.iter().map(|node| {
         [
             cells![node.name, node.model],
-            slot_cells(Some(node.slots)),
+            known_slot_cells(Some(node.slots), detail.pool.usage_known),
             cells![node.cause.as_deref().unwrap_or("")],
         ]
         .concat()
@@ -76,7 +60,7 @@ fn pool(detail: &PoolDetail) -> String {
     let groups = detail.groups.iter().map(|group| {
         [
             cells![group.value.as_deref().unwrap_or("(none)"), group.nodes],
-            slot_cells(Some(group.slots)),
+            known_slot_cells(Some(group.slots), detail.pool.usage_known),
         ]
         .concat()
     });
@@ -119,7 +103,12 @@ fn node(detail: &NodeDetail) -> String {
                 cells![
                     each.pool,
                     if each.slots.is_some() { "in" } else { "out" },
-                    each.reasons.join("; ")
+                    each.reasons
+                        .iter()
+                        .chain(&each.cause)
+                        .cloned()
+                        .collect::<Vec<_>>()
+                        .join("; ")
                 ]
             }),
         ),
@@ -131,13 +120,25 @@ fn node(detail: &NodeDetail) -> String {
                 .map(|each| cells![each.name, each.capacity, each.allocatable, each.requested]),
         ),
         table(
-            "POD,NAMESPACE,GPUS",
-            detail
-                .pods
-                .iter()
-                .map(|each| cells![each.pod, each.namespace, each.slots]),
+            "POD,NAMESPACE,GPUS,CPU,MEMORY (Gi)",
+            detail.pods.iter().map(|each| {
+                let gibibytes = each
+                    .memory
+                    .map(|bytes| (bytes / 2f64.powi(30) * 100.0).round() / 100.0);
+                let [cpu, memory] =
+                    [each.cpu, gibibytes].map(|it| it.map_or("-".to_owned(), |it| it.to_string()));
+                cells![each.pod, each.namespace, each.slots, cpu, memory]
+            }),
         ),
     ])
+}
+
+fn attention(all: &[Concern]) -> String {
+    if all.is_empty() {
+        return "Nothing that is loaded needs attention.\n".to_owned();
+    }
+    let row = |each: &Concern| cells![each.gpus, each.manager, each.code, each.message];
+    table("GPUS,MANAGER,FINDING,DETAIL", all.iter().map(row))
 }
 
 fn overlap(all: &[Overlap]) -> String {
@@ -157,9 +158,9 @@ fn overlap(all: &[Overlap]) -> String {
 
 fn waste(all: &[Waste]) -> String {
     table(
-        "NODE,FINDING,DEVICES,DETAIL",
+        "NODE,FINDING,DEVICES,IDLE,DETAIL",
         all.iter()
-            .map(|each| cells![each.node, each.code, each.devices, each.detail]),
+            .map(|each| cells![each.node, each.code, each.devices, each.idle, each.detail]),
     )
 }
 

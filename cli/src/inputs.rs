@@ -23,6 +23,8 @@ pub struct Loaded {
     pub diagnostics: Vec<Diagnostic>,
     /// When the oldest of the snapshots was taken.
     pub oldest: Option<Timestamp>,
+    /// When the oldest of the other dumps was written.
+    pub oldest_dump: Option<Timestamp>,
 }
 
 /// Splits `[MANAGER=]REST`.
@@ -34,6 +36,19 @@ pub fn for_manager(argument: &str) -> (Option<&str>, &str) {
 }
 
 impl Inputs {
+    /// Without a config to name them, several clusters go by the names of their contexts.
+    pub fn name_contexts(&mut self) {
+        if self.config.is_empty() && self.context.len() > 1 {
+            for name in self.context.iter_mut().filter(|it| !it.contains('=')) {
+                *name = format!("{name}={name}");
+            }
+        }
+    }
+
+    pub fn has_cluster(&self) -> bool {
+        !(self.cluster.is_empty() && self.context.is_empty() && self.master.is_none())
+    }
+
     /// The settings, the config and the dumps.
     pub fn load_files(&self) -> Result<Loaded> {
         let mut loaded = Loaded::default();
@@ -81,7 +96,7 @@ impl Inputs {
             }
         }
         for (manager, name) in self.context.iter().map(|argument| for_manager(argument)) {
-            contexts::list_into(&mut loaded.site, name, manager)
+            contexts::list_into(&mut loaded.site, name, manager, self.request_timeout)
                 .await
                 .with_context(|| format!("cannot read the context {name}"))?;
         }
@@ -155,16 +170,7 @@ impl Inputs {
 
 impl Loaded {
     fn load_config(&mut self, files: Vec<File>) -> Result<()> {
-        let text = match files.as_slice() {
-            [only] => only.text.clone(),
-            several => {
-                let texts = several
-                    .iter()
-                    .map(|file| file.text.trim_start_matches('\u{feff}'));
-                texts.collect::<Vec<_>>().join("\n---\n")
-            }
-        };
-        self.diagnostics = self.site.load_config(&text);
+        self.diagnostics = self.site.load_config(&joined(&files));
         self.config = files;
         if self.site.config().is_empty() {
             diagnostics::warn(&self.diagnostics, &self.config);
@@ -209,6 +215,9 @@ impl Loaded {
 
     fn tell_age(&mut self, path: &str) {
         let Some(written) = self.site.saved_at() else {
+            let modified = std::fs::metadata(path).and_then(|file| file.modified());
+            let modified = modified.ok().and_then(|it| Timestamp::try_from(it).ok());
+            self.oldest_dump = self.oldest_dump.into_iter().chain(modified).min();
             return;
         };
         let Ok(saved_at) = written.parse::<Timestamp>() else {
@@ -222,6 +231,17 @@ impl Loaded {
         ));
         self.oldest = self.oldest.into_iter().chain([saved_at]).min();
     }
+}
+
+/// As documents of one text.
+pub fn joined(files: &[File]) -> String {
+    if let [only] = files {
+        return only.text.clone();
+    }
+    let texts = files
+        .iter()
+        .map(|file| file.text.trim_start_matches('\u{feff}'));
+    texts.collect::<Vec<_>>().join("\n---\n")
 }
 
 fn read_dump(path: &Path) -> io::Result<DumpReader> {

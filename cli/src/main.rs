@@ -1,5 +1,6 @@
 //! The `slotwise` command: arguments, files and the network around the policy crate.
 
+mod api_server;
 mod args;
 mod check;
 mod contexts;
@@ -9,6 +10,7 @@ mod files;
 mod fix;
 mod inputs;
 mod master;
+mod operations;
 mod pools;
 mod print;
 mod secrets;
@@ -48,12 +50,18 @@ async fn run(
     if inputs.live {
         inputs.context.push(contexts::current()?);
     }
+    inputs.name_contexts();
     match command {
         Command::Pools => pools::list(&inputs, output).await,
         Command::Diff { old, new, fail_on } => {
             pools::diff(&inputs, old, new, fail_on, output).await
         }
         Command::Check(options) => check::run(&inputs, &options, output).await,
+        Command::Pending => operations::pending(&inputs, output).await,
+        Command::Teams { group_by, manager } => {
+            operations::teams(&inputs, manager.as_deref(), group_by.as_deref(), output).await
+        }
+        Command::Plan(flags) => operations::plan(&inputs, flags, output).await,
         Command::Explain(subject) => explain::run(&inputs, &subject, output).await,
         Command::Serve(options) => serve::run(&inputs, options).await,
         Command::Snapshot => snapshot::run(&inputs).await,

@@ -28,7 +28,7 @@ pub fn table(pools: &[Pool], totals: &[ClusterTotal]) -> String {
         let note = pool.reason.clone().unwrap_or_else(|| models.join(", "));
         [
             vec![pool.label.clone(), pool.nodes.len().to_string()],
-            print::slot_cells(pool.slots),
+            print::known_slot_cells(pool.slots, pool.usage_known),
             vec![largest, note],
         ]
         .concat()
@@ -41,7 +41,7 @@ pub fn table(pools: &[Pool], totals: &[ClusterTotal]) -> String {
         };
         [
             vec![name, String::new()],
-            print::slot_cells(Some(total.slots)),
+            print::known_slot_cells(Some(total.slots), total.usage_known),
             vec![String::new(), "each node once".to_owned()],
         ]
         .concat()
@@ -71,8 +71,8 @@ pub async fn list(inputs: &Inputs, output: Output) -> Outcome {
         ..
     } = inputs.load().await?;
     ensure!(
-        !site.config().is_empty(),
-        "pools come from a config: pass --config FILE"
+        !site.config().is_empty() || inputs.has_cluster(),
+        "pools come from a cluster or a config: pass --live, --cluster FILE or --config FILE"
     );
     let mut pools = site.pools();
     diagnostics::warn(&diagnostics, &config);
@@ -87,6 +87,13 @@ pub async fn list(inputs: &Inputs, output: Output) -> Outcome {
         print::out(&table(&pools.pools, &pools.clusters))?;
     }
     Ok(!has_errors(&diagnostics))
+}
+
+pub fn changes(pools: &[PoolChange]) -> String {
+    print::table(
+        "POOL,CHANGE,NODES,TOTAL,FREE,GAINS,LOSES",
+        pools.iter().map(change),
+    )
 }
 
 fn change(pool: &PoolChange) -> Vec<String> {
@@ -145,10 +152,7 @@ pub async fn diff(
     ensure!(!diff.pools.is_empty(), "cannot read the new config");
     print::out(&match output {
         Output::Json => print::json(&diff)?,
-        _ => print::table(
-            "POOL,CHANGE,NODES,TOTAL,FREE,GAINS,LOSES",
-            diff.pools.iter().map(change),
-        ),
+        _ => changes(&diff.pools),
     })?;
     let is_counted = |pool: &PoolChange| pool.before.is_some_and(|size| size.slots.is_some());
     ensure!(

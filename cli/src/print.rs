@@ -1,5 +1,6 @@
 //! Text for a terminal. Whatever came from a user's file stays text.
 
+use crate::args::Output;
 use anyhow::Result;
 use comfy_table::{Table, presets};
 use serde::Serialize;
@@ -97,3 +98,35 @@ pub fn slot_cells(slots: Option<Slots>) -> Vec<String> {
         counts.map(|count| count.to_string()).into()
     })
 }
+
+/// Without pods, only the total is known.
+pub fn known_slot_cells(slots: Option<Slots>, is_usage_known: bool) -> Vec<String> {
+    let mut cells = slot_cells(slots);
+    if slots.is_some() && !is_usage_known {
+        cells[1..].fill("?".to_owned());
+    }
+    cells
+}
+
+/// As JSON, or as `as_table` has it.
+pub fn either<T: Serialize>(
+    value: T,
+    output: Output,
+    as_table: fn(&T) -> String,
+) -> Result<String> {
+    match output {
+        Output::Json => json(&value),
+        _ => Ok(as_table(&value)),
+    }
+}
+
+/// The tables that have rows.
+pub fn sections(tables: &[String]) -> String {
+    let filled = tables.iter().filter(|table| table.lines().count() > 1);
+    filled.cloned().collect::<Vec<_>>().join("\n")
+}
+
+macro_rules! cells {
+    ($($cell:expr),*) => { vec![$($cell.to_string()),*] };
+}
+pub(crate) use cells;

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 pub async fn run(inputs: &Inputs) -> Outcome {
     ensure!(
-        !(inputs.cluster.is_empty() && inputs.context.is_empty() && inputs.master.is_none()),
+        inputs.has_cluster(),
         "a snapshot is of a cluster: pass --live, --context NAME, --master URL or --cluster FILE"
     );
     let Loaded {
@@ -16,6 +16,7 @@ pub async fn run(inputs: &Inputs) -> Outcome {
         config,
         diagnostics,
         oldest,
+        ..
     } = inputs.load().await?;
     diagnostics::warn(&diagnostics, &config);
     // Saving a snapshot again makes it no newer.
@@ -27,11 +28,16 @@ pub async fn run(inputs: &Inputs) -> Outcome {
 
 /// "3 days old".
 pub fn age(saved_at: Timestamp) -> String {
-    let minutes = Timestamp::now().duration_since(saved_at).as_mins().max(0);
+    format!("{} old", time_since(saved_at))
+}
+
+/// "3 days".
+pub fn time_since(then: Timestamp) -> String {
+    let minutes = Timestamp::now().duration_since(then).as_mins().max(0);
     let (count, unit) = match minutes {
         0..120 => (minutes, "minute"),
         120..2880 => (minutes / 60, "hour"),
         _ => (minutes / 1440, "day"),
     };
-    format!("{count} {unit}{} old", if count == 1 { "" } else { "s" })
+    format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
 }

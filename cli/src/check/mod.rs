@@ -5,7 +5,7 @@ mod junit;
 mod notes;
 mod paths;
 mod sarif;
-mod text;
+pub mod text;
 
 use crate::args::{Check, FailOn, Inputs, Output};
 use crate::files::File;
@@ -72,6 +72,7 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
             manager: flags.manager.clone(),
             template: flags.template.clone(),
             workspace: flags.workspace.clone(),
+            moves: flags.moves,
         },
         flags,
         output,

@@ -3,12 +3,12 @@
 use super::Checked;
 use crate::files::File;
 use crate::{diagnostics, print};
-use slotwise_policy::{Report, Skipped, WorkloadReport};
+use slotwise_policy::{PodMove, Rearrangement, Report, Skipped, WorkloadReport};
 use std::collections::BTreeSet;
 
 const BLOCKERS_SHOWN: usize = 12;
 
-pub fn render(all: &[Checked], config: &[File]) -> String {
+pub(super) fn render(all: &[Checked], config: &[File]) -> String {
     let mut text = String::new();
     for each in all {
         let (report, own) = (&each.report, std::slice::from_ref(&each.file));
@@ -21,6 +21,13 @@ pub fn render(all: &[Checked], config: &[File]) -> String {
         text += &(verdict_line(each) + &condition_lines(report) + &document_lines(report));
     }
     text + &unchecked_lines(all)
+}
+
+/// For a pod of the cluster, which has no file.
+pub fn of_pod(report: &Report) -> String {
+    let headline = print::plain(&format!("{}. {}", report.headline(), report.summary));
+    let findings = diagnostics::render(&report.diagnostics, &[], &[]);
+    format!("{findings}{headline}\n{}", condition_lines(report))
 }
 
 /// A line for each document, where there are several.
@@ -90,6 +97,22 @@ fn condition_lines(report: &Report) -> String {
         lines.push(format!(
             "{heading}: {left_out} more, which --output json lists"
         ));
+    }
+    if let Some(Rearrangement { summary, moves }) = &report.rearrangement {
+        lines.push(summary.clone());
+        for PodMove {
+            namespace,
+            name,
+            from,
+            to,
+            ..
+        } in moves
+        {
+            lines.push(format!(
+                "move: {namespace}/{name} from {from} to {}",
+                to.as_deref().unwrap_or_default()
+            ));
+        }
     }
     let indented = |line: &String| format!("  {}\n", print::plain(line));
     lines.iter().map(indented).collect()

@@ -1,14 +1,17 @@
 //! Polls a Determined master, and passes its agents on. The last good ones outlast a failure.
 
 use super::api;
-use crate::master::{Failure, Master};
+use super::feed::now;
+use crate::args::Inputs;
+use crate::master::Master;
 use crate::print;
+use anyhow::{Context, Result};
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use slotwise_policy::Site;
-use std::time::{Duration, Instant};
+use slotwise_policy::{Freshness, Pulse, Site};
+use std::time::Duration;
 use tokio::sync::watch;
 
 pub const ROUTE: &str = "/agents.json";
@@ -17,16 +20,35 @@ pub const STALE: HeaderName = HeaderName::from_static("slotwise-stale");
 const EVERY: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-#[derive(Clone, Default)]
+/// A poll may take 30 s.
+const PATIENCE: f64 = 40_000.0;
+
+#[derive(Clone)]
 pub struct Polled {
-    last_good: Option<(Bytes, Instant)>,
-    failure: Option<Failure>,
+    pub manager: String,
+    /// Empty until a poll has succeeded.
+    pub last_good: Bytes,
+    pub pulse: Pulse,
 }
 
-pub fn open(master: Master, manager: String) -> watch::Receiver<Polled> {
-    let (sender, receiver) = watch::channel(Polled::default());
+/// `None` without `--master`.
+pub fn open(inputs: &Inputs, site: &Site) -> Result<Option<watch::Receiver<Polled>>> {
+    let Some(master) = inputs.master(site)? else {
+        return Ok(None);
+    };
+    let manager = master
+        .manager
+        .as_ref()
+        .or(site.agent_managers().first())
+        .cloned();
+    let manager = manager.context("--master: the config has no agent, Slurm or PBS manager")?;
+    let (sender, receiver) = watch::channel(Polled {
+        manager: manager.clone(),
+        last_good: Bytes::new(),
+        pulse: Pulse::new(PATIENCE),
+    });
     tokio::spawn(follow(master, manager, sender));
-    receiver
+    Ok(Some(receiver))
 }
 
 async fn follow(master: Master, manager: String, sender: watch::Sender<Polled>) {
@@ -34,12 +56,19 @@ async fn follow(master: Master, manager: String, sender: watch::Sender<Polled>) 
     loop {
         let (mut site, mut polled) = (Site::default(), sender.borrow().clone());
         let failure = master.poll(&mut site, Some(&manager)).await.err();
-        match failure {
-            None => polled.last_good = Some((site.shareable_agents().into(), Instant::now())),
-            Some(new) if failure != polled.failure => print::warn(&format!("{manager}: {new}")),
-            Some(_) => {}
+        match failure.map(|it| it.to_string()) {
+            None => {
+                polled.last_good = site.shareable_agents().into();
+                polled.pulse.confirm(now());
+            }
+            Some(why) => {
+                if polled.pulse.state(now()).reason.as_ref() != Some(&why) {
+                    print::warn(&format!("{manager}: {why}"));
+                }
+                polled.pulse.fail(why);
+            }
         }
-        sender.send_replace(Polled { failure, ..polled });
+        sender.send_replace(polled);
         failures = failure.map_or(0, |_| failures + 1);
         let backoff = LONGEST_WAIT.min(Duration::from_millis(500 << failures.min(7)));
         tokio::time::sleep(failure.map_or(EVERY, |_| backoff)).await;
@@ -47,15 +76,22 @@ async fn follow(master: Master, manager: String, sender: watch::Sender<Polled>) 
 }
 
 pub async fn read(State(mut receiver): State<watch::Receiver<Polled>>) -> Response {
-    let has_tried = |polled: &Polled| polled.last_good.is_some() || polled.failure.is_some();
-    let polled = receiver.wait_for(has_tried).await.map(|it| it.clone());
-    let Polled { last_good, failure } = polled.unwrap_or_default();
-    let why = failure.map(|failure| failure.to_string());
-    let mut response = match last_good {
-        Some((body, since)) => {
+    let has_tried = |polled: &Polled| polled.pulse.state(now()).state != Freshness::Loading;
+    drop(receiver.wait_for(has_tried).await);
+    let Polled {
+        last_good: body,
+        pulse,
+        ..
+    } = receiver.borrow().clone();
+    let why = pulse.state(now()).reason;
+    let mut response = match pulse.current_at() {
+        Some(since) => {
             let kind = (header::CONTENT_TYPE, "application/json".to_owned());
             (
-                [kind, (header::AGE, since.elapsed().as_secs().to_string())],
+                [
+                    kind,
+                    (header::AGE, (((now() - since) / 1000.0) as u64).to_string()),
+                ],
                 body,
             )
                 .into_response()
@@ -67,9 +103,5 @@ pub async fn read(State(mut receiver): State<watch::Receiver<Polled>>) -> Respon
     };
     let why = why.and_then(|why| HeaderValue::from_str(&why).ok());
     response.headers_mut().extend(why.map(|why| (STALE, why)));
-    let exposed = HeaderValue::from_static("age, slotwise-stale");
-    response
-        .headers_mut()
-        .insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, exposed);
     response
 }

@@ -1,11 +1,12 @@
 //! A feed over HTTP, as Kubernetes' own list and watch.
 
-use super::feed::{Failure, Feed};
+use super::feed::{Failure, Feed, State as FeedState, now};
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use futures::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use slotwise_policy::Kind;
@@ -13,10 +14,15 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::time::{Instant, timeout_at};
+use tokio::sync::watch::Receiver;
+use tokio::time::{Instant, sleep, timeout_at};
 
 pub const WATCH_TYPE: &str = "application/json;stream=watch";
-const BOOKMARK_EVERY: Duration = Duration::from_secs(20);
+const BOOKMARK_EVERY: Duration = Duration::from_secs(10);
+/// A feed goes stale by silence, which wakes nobody.
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+/// A viewer that has caught up gets the events of this long in one piece.
+const GATHER_FOR: Duration = Duration::from_millis(100);
 
 /// By manager and the kind's path.
 pub type Feeds = HashMap<(String, String), Arc<Feed>>;
@@ -45,37 +51,41 @@ pub async fn read(
     Query(params): Query<Params>,
 ) -> Response {
     let response = match feeds.get(&(manager, format!("/{path}"))) {
-        None => Err((
+        None => Err(Failure::new(
             StatusCode::NOT_FOUND,
-            "There is no such cluster or kind.".to_owned(),
+            "There is no such cluster or kind.",
         )),
         Some(feed) if matches!(params.watch.as_deref(), Some("1" | "true")) => watch(feed, &params),
         Some(feed) => list(feed, &params),
     };
-    response.unwrap_or_else(|(code, message)| status(code, &message))
+    response.unwrap_or_else(refusal)
 }
 
-/// Every page has the first one's version. Later pages may be newer, and the watch replays over them.
+/// `Age` says how many seconds ago the feed was last current.
+fn refusal(
+    Failure {
+        code,
+        message,
+        as_of,
+    }: Failure,
+) -> Response {
+    let mut response = status(code, &message);
+    let age = as_of.map(|then| (((now() - then) / 1000.0) as u64).into());
+    response
+        .headers_mut()
+        .extend(age.map(|age| (header::AGE, age)));
+    response
+}
+
 fn list(feed: &Feed, params: &Params) -> Result<Response, Failure> {
     let receiver = feed.subscribe();
     let state = receiver.borrow();
-    let token = params
-        .r#continue
-        .as_deref()
-        .and_then(|token| token.split_once(':'));
-    let (version, after) = token.map_or((state.version, ""), |(version, after)| {
-        (version.parse().unwrap_or(0), after)
-    });
-    state.lag(version)?;
-    let (items, last) = state.page(after, params.limit);
-    let metadata = json!({"resourceVersion": version.to_string(), "continue": last.map(|key| format!("{version}:{key}")).unwrap_or_default()});
-    let body = format!(
-        r#"{{"apiVersion":"{}","kind":"{}List","metadata":{metadata},"items":[{}]}}"#,
-        feed.kind.api_version(),
-        feed.kind.name(),
-        items.join(",")
-    );
-    Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
+    state.ensure_live()?;
+    let (list, _) = state.page(
+        params.r#continue.as_deref().unwrap_or_default(),
+        params.limit,
+    )?;
+    Ok(([(header::CONTENT_TYPE, "application/json")], list).into_response())
 }
 
 fn bookmark(kind: Kind, version: u64) -> String {
@@ -86,48 +96,88 @@ fn bookmark(kind: Kind, version: u64) -> String {
 }
 
 fn watch(feed: &Feed, params: &Params) -> Result<Response, Failure> {
-    let (receiver, kind) = (feed.subscribe(), feed.kind);
-    let version = params.resource_version.ok_or((
-        StatusCode::BAD_REQUEST,
-        "List first, and watch from its resourceVersion.".to_owned(),
-    ))?;
+    let unlisted = || {
+        Failure::new(
+            StatusCode::BAD_REQUEST,
+            "List first, and watch from its resourceVersion.",
+        )
+    };
+    let (receiver, version) = (
+        feed.subscribe(),
+        params.resource_version.ok_or_else(unlisted)?,
+    );
+    receiver.borrow().ensure_live()?;
     receiver.borrow().lag(version)?;
-    let end =
-        Instant::now() + Duration::from_secs(params.timeout_seconds.unwrap_or(1800).min(3600));
-    let lines = futures::stream::unfold(Some((receiver, version)), move |cursor| async move {
-        let (mut receiver, mut version) = cursor.filter(|_| Instant::now() < end)?;
-        let bookmark_at = end.min(Instant::now() + BOOKMARK_EVERY);
-        loop {
-            let events = receiver.borrow_and_update().events_after(&mut version);
-            let lines = match events {
-                Err((code, message)) => {
-                    return Some((
-                        format!(
-                            "{}\n",
-                            json!({"type": "ERROR", "object": status_object(code, &message)})
-                        ),
-                        None,
-                    ));
-                }
-                Ok(lines) if !lines.is_empty() => lines,
-                Ok(_) => match timeout_at(bookmark_at, receiver.changed()).await {
-                    Ok(changed) => {
-                        changed.ok()?;
-                        continue;
-                    }
-                    Err(_) => bookmark(kind, version),
-                },
-            };
-            return Some((lines, Some((receiver, version))));
-        }
+    let seconds = params
+        .timeout_seconds
+        .filter(|it| *it > 0)
+        .unwrap_or(1800)
+        .min(3600);
+    let viewer = Viewer {
+        receiver,
+        version,
+        is_caught_up: false,
+        // Firefox shows a page no response until some of its body has come.
+        bookmark_at: Instant::now(),
+        end: Instant::now() + Duration::from_secs(seconds),
+    };
+    let pieces = stream::unfold(Some(viewer), async |viewer| {
+        let mut viewer = viewer?;
+        Some(match viewer.next().await? {
+            Ok(lines) => (lines, Some(viewer)),
+            Err(Failure { code, message, .. }) => {
+                let event = json!({"type": "ERROR", "object": status_object(code, &message)});
+                (format!("{event}\n"), None)
+            }
+        })
     });
-    let body = Body::from_stream(futures::StreamExt::map(lines, Ok::<_, Infallible>));
-    Ok((
-        [
-            (header::CONTENT_TYPE, WATCH_TYPE),
-            (header::HeaderName::from_static("x-accel-buffering"), "no"),
-        ],
-        body,
-    )
-        .into_response())
+    let headers = [
+        (header::CONTENT_TYPE, WATCH_TYPE),
+        (header::HeaderName::from_static("x-accel-buffering"), "no"),
+    ];
+    Ok((headers, Body::from_stream(pieces.map(Ok::<_, Infallible>))).into_response())
+}
+
+/// One open watch.
+struct Viewer {
+    receiver: Receiver<FeedState>,
+    version: u64,
+    is_caught_up: bool,
+    bookmark_at: Instant,
+    end: Instant,
+}
+
+impl Viewer {
+    /// `None` at its end, which comes only once it has every event.
+    async fn next(&mut self) -> Option<Result<String, Failure>> {
+        loop {
+            if self.is_caught_up {
+                if Instant::now() >= self.end {
+                    return self.receiver.borrow().ensure_live().err().map(Err);
+                }
+                let look_at = self.end.min(Instant::now() + LOOK_EVERY);
+                if let Ok(changed) = timeout_at(look_at, self.receiver.changed()).await {
+                    changed.ok()?;
+                    sleep(GATHER_FOR).await;
+                }
+            }
+            match self.take() {
+                Ok(lines) if lines.is_empty() => {}
+                piece => return Some(piece),
+            }
+        }
+    }
+
+    /// New events, or else a bookmark if one is due.
+    fn take(&mut self) -> Result<String, Failure> {
+        let state = self.receiver.borrow_and_update();
+        state.ensure_live()?;
+        let mut lines = state.events_after(&mut self.version)?;
+        self.is_caught_up = self.version == state.version;
+        if lines.is_empty() && Instant::now() >= self.bookmark_at {
+            self.bookmark_at = Instant::now() + BOOKMARK_EVERY;
+            lines = bookmark(state.upstream.kind, self.version);
+        }
+        Ok(lines)
+    }
 }

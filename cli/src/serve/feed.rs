@@ -2,7 +2,8 @@
 //! copy, each with only a version number of its own, so a slow viewer costs no memory.
 
 use axum::http::StatusCode;
-use slotwise_policy::{Gap, Kind, Slimmed};
+use serde_json::json;
+use slotwise_policy::{Following, Freshness, Gap, Kind, Setback, Slimmed};
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Bound;
 use std::time::SystemTime;
@@ -12,9 +13,35 @@ use tokio::sync::watch;
 const KEPT_EVENTS: usize = 10_000;
 const MAX_PAGE: usize = 2000;
 /// A watch that is further behind gets the rest in its next piece.
-const EVENTS_AT_ONCE: usize = 100;
+const EVENTS_AT_ONCE: usize = 250;
 
-pub type Failure = (StatusCode, String);
+/// In milliseconds since 1970.
+pub fn now() -> f64 {
+    SystemTime::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .as_secs_f64()
+        * 1000.0
+}
+
+/// Why a viewer gets no objects.
+#[derive(Debug)]
+pub struct Failure {
+    pub code: StatusCode,
+    pub message: String,
+    /// When the feed was last current, if that is the cause.
+    pub as_of: Option<f64>,
+}
+
+impl Failure {
+    pub fn new(code: StatusCode, message: impl Into<String>) -> Failure {
+        Failure {
+            code,
+            message: message.into(),
+            as_of: None,
+        }
+    }
+}
 
 pub struct State {
     /// Each object's JSON, by namespace and name.
@@ -22,32 +49,28 @@ pub struct State {
     /// The lines that led up to `version`.
     events: VecDeque<String>,
     pub version: u64,
-    failure: Option<Failure>,
+    pub upstream: Following,
+    is_stopping: bool,
 }
 
 pub struct Feed {
+    pub manager: String,
     pub kind: Kind,
     state: watch::Sender<State>,
 }
 
 impl Feed {
-    pub fn new(kind: Kind) -> Feed {
-        // Versions from before a restart must be too old, so they start at the clock.
-        let version = SystemTime::UNIX_EPOCH
-            .elapsed()
-            .unwrap_or_default()
-            .as_micros() as u64;
-        let failure = Some((
-            StatusCode::SERVICE_UNAVAILABLE,
-            "Slotwise is still listing the cluster.".to_owned(),
-        ));
+    pub fn new(manager: &str, kind: Kind) -> Feed {
         Feed {
+            manager: manager.to_owned(),
             kind,
             state: watch::Sender::new(State {
                 objects: BTreeMap::new(),
                 events: VecDeque::new(),
-                version,
-                failure,
+                // Versions from before a restart must be too old, so they start at the clock.
+                version: (now() * 1000.0) as u64,
+                upstream: Following::new(kind),
+                is_stopping: false,
             }),
         }
     }
@@ -58,27 +81,35 @@ impl Feed {
 
     /// Waits until the API server has listed the kind, or has said why it will not.
     pub async fn answered(&self) -> Option<Gap> {
-        let gap = |state: &State| Gap::of_status(state.failure.as_ref()?.0.as_u16());
-        let mut receiver = self.subscribe();
-        let is_answered = |state: &State| state.failure.is_none() || gap(state).is_some();
-        let state = receiver.wait_for(is_answered).await.ok()?;
-        gap(&state)
+        let refusal = |state: &State| {
+            state
+                .upstream
+                .gap(now())
+                .filter(|it| matches!(it, Gap::Forbidden | Gap::Absent))
+        };
+        let is_answered =
+            |state: &State| state.upstream.pulse.current_at().is_some() || refusal(state).is_some();
+        refusal(&*self.subscribe().wait_for(is_answered).await.ok()?)
     }
 
-    pub fn fail(&self, code: StatusCode, message: &str) {
-        self.state
-            .send_modify(|state| state.failure = Some((code, message.to_owned())));
+    /// Viewers are woken only for a change of state.
+    pub fn report(&self, upstream: &Following) {
+        self.state.send_if_modified(|state| {
+            let is_news = state.upstream.pulse.state(now()) != upstream.pulse.state(now());
+            state.upstream.clone_from(upstream);
+            is_news
+        });
+    }
+
+    pub fn stop(&self) {
+        self.state.send_modify(|state| state.is_stopping = true);
     }
 
     /// Swaps in a whole list. Viewers find their version gone, and list again.
     pub fn replace(&self, objects: BTreeMap<String, String>) {
         self.state.send_modify(|state| {
-            *state = State {
-                objects,
-                events: VecDeque::new(),
-                version: state.version + 1,
-                failure: None,
-            }
+            (state.objects, state.events) = (objects, VecDeque::new());
+            state.version += 1;
         });
     }
 
@@ -111,17 +142,40 @@ impl Feed {
 }
 
 impl State {
+    /// No viewer is given objects that are not current.
+    pub fn ensure_live(&self) -> Result<(), Failure> {
+        let (source, kind) = (self.upstream.pulse.state(now()), self.upstream.kind);
+        let unavailable = |message: &str| Failure::new(StatusCode::SERVICE_UNAVAILABLE, message);
+        let failure = match (source.state, self.upstream.setback()) {
+            _ if self.is_stopping => unavailable("Slotwise is stopping."),
+            (Freshness::Live, _) => return Ok(()),
+            (Freshness::Loading, _) => unavailable("Slotwise is still listing the cluster."),
+            (_, Some(Setback::Expired)) => unavailable("Slotwise is listing the cluster again."),
+            (_, Some(refusal @ Setback::Forbidden(_))) => Failure::new(
+                StatusCode::FORBIDDEN,
+                format!("Slotwise is refused: {}.", refusal.why(kind)),
+            ),
+            (_, Some(Setback::Absent)) if !kind.is_required() => Failure::new(
+                StatusCode::NOT_FOUND,
+                format!("The cluster has no {}.", kind.plural()),
+            ),
+            // The cause is in the log. It may name hosts and accounts that viewers need not know.
+            _ => unavailable("Slotwise cannot reach the API server."),
+        };
+        Err(Failure {
+            as_of: source.as_of,
+            ..failure
+        })
+    }
+
     /// How many events came after `version`.
     pub fn lag(&self, version: u64) -> Result<usize, Failure> {
-        self.failure.clone().map_or(Ok(()), Err)?;
         let lag = self
             .version
             .checked_sub(version)
             .filter(|lag| *lag <= self.events.len() as u64);
-        lag.map(|lag| lag as usize).ok_or((
-            StatusCode::GONE,
-            "That resourceVersion is too old.".to_owned(),
-        ))
+        let gone = || Failure::new(StatusCode::GONE, "That resourceVersion is too old.");
+        lag.map(|lag| lag as usize).ok_or_else(gone)
     }
 
     /// Some of the events after `version`, which moves past them.
@@ -136,24 +190,43 @@ impl State {
             .collect())
     }
 
-    /// The objects after a key, and the last key if there are more.
-    pub fn page(&self, after: &str, limit: Option<usize>) -> (Vec<&str>, Option<&str>) {
+    /// One page of a list, and the token for the next, which is empty on the last. Every page has the
+    /// first one's version. Later pages may be newer, and the watch replays over them.
+    pub fn page(&self, token: &str, limit: Option<usize>) -> Result<(String, String), Failure> {
+        let (version, after) = token
+            .split_once(':')
+            .map_or((self.version, ""), |(version, after)| {
+                (version.parse().unwrap_or(0), after)
+            });
+        self.lag(version)?;
         let mut rest = self
             .objects
             .range::<str, _>((Bound::Excluded(after), Bound::Unbounded));
-        let page: Vec<_> = rest
+        let limit = limit
+            .filter(|limit| *limit > 0)
+            .unwrap_or(MAX_PAGE)
+            .min(MAX_PAGE);
+        let (keys, items): (Vec<&String>, Vec<&str>) = rest
             .by_ref()
-            .take(
-                limit
-                    .filter(|limit| *limit > 0)
-                    .unwrap_or(MAX_PAGE)
-                    .min(MAX_PAGE),
-            )
-            .collect();
-        (
-            page.iter().map(|(_, json)| json.as_str()).collect(),
-            rest.next().and(page.last()).map(|(key, _)| key.as_str()),
-        )
+            .take(limit)
+            .map(|(key, json)| (key, json.as_str()))
+            .unzip();
+        let next = rest
+            .next()
+            .and(keys.last())
+            .map(|key| format!("{version}:{key}"))
+            .unwrap_or_default();
+        let (kind, metadata) = (
+            self.upstream.kind,
+            json!({"resourceVersion": version.to_string(), "continue": next}),
+        );
+        let list = format!(
+            r#"{{"apiVersion":"{}","kind":"{}List","metadata":{metadata},"items":[{}]}}"#,
+            kind.api_version(),
+            kind.name(),
+            items.join(",")
+        );
+        Ok((list, next))
     }
 }
 
@@ -163,7 +236,7 @@ mod tests {
 
     #[test]
     fn a_stalled_viewer_is_told_to_list_again_and_holds_nothing() {
-        let feed = Feed::new(Kind::Namespace);
+        let feed = Feed::new("default", Kind::Namespace);
         feed.replace(BTreeMap::new());
         let viewer = feed.subscribe();
         let mut version = viewer.borrow().version;
@@ -177,7 +250,7 @@ mod tests {
         }
         assert_eq!(viewer.borrow().events.len(), KEPT_EVENTS);
         assert_eq!(
-            viewer.borrow().events_after(&mut version).unwrap_err().0,
+            viewer.borrow().events_after(&mut version).unwrap_err().code,
             StatusCode::GONE
         );
         version = viewer.borrow().version - 1;

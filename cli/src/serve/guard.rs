@@ -1,6 +1,7 @@
 //! Refuses a foreign Host or Origin, so that no other site can read the cluster through a viewer's browser.
 
 use super::api::status;
+use super::metrics;
 use crate::args::Serve;
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
@@ -12,7 +13,8 @@ use std::sync::Arc;
 
 const POLICY: &str = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; connect-src *; base-uri 'none'";
 
-fn is_own(host: &str, options: &Serve) -> bool {
+/// Prometheus scrapes a pod by its address. Only a name can be rebound to us by another site.
+fn is_own(host: &str, path: &str, options: &Serve) -> bool {
     let Ok(authority) = host.parse::<Authority>() else {
         return false;
     };
@@ -20,7 +22,9 @@ fn is_own(host: &str, options: &Serve) -> bool {
     let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
     !host.contains('@')
         && (name.eq_ignore_ascii_case("localhost")
-            || address.is_ok_and(|address| address.is_loopback() || address == options.bind)
+            || address.is_ok_and(|address| {
+                address.is_loopback() || address == options.bind || path == metrics::ROUTE
+            })
             || options
                 .allow_host
                 .iter()
@@ -33,7 +37,7 @@ pub async fn guard(State(options): State<Arc<Serve>>, request: Request, next: Ne
         .get(header::HOST)
         .and_then(|host| host.to_str().ok())
         .unwrap_or_default();
-    if !is_own(host, &options) {
+    if !is_own(host, request.uri().path(), &options) {
         return status(
             StatusCode::FORBIDDEN,
             "This server does not answer under that host name. Its admin can pass --allow-host.",
@@ -77,6 +81,7 @@ pub async fn guard(State(options): State<Arc<Serve>>, request: Request, next: Ne
     for (name, value) in [
         (header::CONTENT_SECURITY_POLICY, POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::ACCESS_CONTROL_EXPOSE_HEADERS, "age, slotwise-stale"),
         (header::CACHE_CONTROL, "no-cache"),
     ] {
         headers.insert(name, HeaderValue::from_static(value));

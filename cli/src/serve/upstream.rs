@@ -1,43 +1,64 @@
-//! The watches of an API server that fill a cluster's feeds, one for each kind.
+//! The lists and watches of an API server that fill a cluster's feeds, one for each kind.
 
-use super::feed::Feed;
+use super::feed::{Feed, now};
+use crate::api_server::{ApiServer, Status, next_piece};
 use crate::{contexts, print};
-use axum::http::StatusCode;
-use futures::TryStreamExt;
 use futures::future::join_all;
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
-use kube::runtime::watcher::{self, Error, Event};
-use kube::{Api, Client, ResourceExt};
-use slotwise_policy::{AUTOSCALER_STATUS, Gap, Kind, Slimmed};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use slotwise_policy::{Following, Kind, Setback, Slimmed, Verb, WATCH_GRACE};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-/// The longest wait before a kind that is forbidden or absent is tried again.
-const RARELY: Duration = Duration::from_secs(300);
-/// How long the line that names such kinds waits for a slow list.
+/// How long the line that names the kinds that are not read waits for a slow list.
 const PATIENCE: Duration = Duration::from_secs(30);
+const MAX_EVENT_BYTES: usize = 16 << 20;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Metadata {
+    namespace: String,
+    name: String,
+    resource_version: String,
+    r#continue: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct Head {
+    metadata: Metadata,
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: Metadata,
+    #[serde(borrow, default)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
 
 /// Starts to follow every kind of one cluster.
-pub fn open(client: &Client, manager: &str) -> Vec<Arc<Feed>> {
-    let feeds = Kind::ALL.map(|kind| Arc::new(Feed::new(kind))).to_vec();
+pub fn open(server: &ApiServer, manager: &str) -> Vec<Arc<Feed>> {
+    let feeds = Kind::ALL
+        .map(|kind| Arc::new(Feed::new(manager, kind)))
+        .to_vec();
     for feed in &feeds {
-        let api = api_of(client.clone(), feed.kind);
-        tokio::spawn(follow(api, manager.to_owned(), feed.clone()));
+        let upstream = Upstream {
+            server: server.clone(),
+            following: Following::new(feed.kind),
+            feed: feed.clone(),
+        };
+        tokio::spawn(upstream.run());
     }
     tokio::spawn(name_gaps(manager.to_owned(), feeds.clone()));
     feeds
-}
-
-fn api_of(client: Client, kind: Kind) -> Api<DynamicObject> {
-    let version = kind.api_version().rsplit('/').next().unwrap_or_default();
-    let gvk = GroupVersionKind::gvk(kind.group(), version, kind.name());
-    let resource = ApiResource::from_gvk_with_plural(&gvk, kind.plural());
-    match kind {
-        Kind::ConfigMap => Api::namespaced_with(client, AUTOSCALER_STATUS.0, &resource),
-        _ => Api::all_with(client, &resource),
-    }
 }
 
 /// Prints one line, once the API server has answered for each kind.
@@ -53,121 +74,142 @@ async fn name_gaps(manager: String, feeds: Vec<Arc<Feed>>) {
     contexts::name_gaps(&manager, &gaps);
 }
 
-/// Lists again after any failure: a resumed watch is silent, so it could not show that all is well.
-async fn follow(api: Api<DynamicObject>, manager: String, feed: Arc<Feed>) {
-    let kind = feed.kind;
-    let mut tries = Tries::default();
-    loop {
-        let Err(error) = watch(api.clone(), &feed, &mut tries).await else {
-            continue;
-        };
-        let code = status_of(&error);
-        let gap = Gap::of_status(code).filter(|_| !kind.is_required());
-        if code != 410 || tries.failures > 0 {
-            tell_viewers(&feed, code);
+struct Upstream {
+    server: ApiServer,
+    following: Following,
+    feed: Arc<Feed>,
+}
+
+impl Upstream {
+    async fn run(mut self) {
+        loop {
+            let result = match self.following.version().map(str::to_owned) {
+                None => self.list().await,
+                Some(version) => self.watch(&version).await,
+            };
+            let wait = result.err().map_or(0.0, |setback| {
+                self.log(&setback);
+                self.following.failed(setback, fastrand::f64())
+            });
+            self.feed.report(&self.following);
+            sleep(Duration::from_secs_f64(wait / 1000.0)).await;
         }
-        // `name_gaps` speaks for a kind that has never been given.
-        let is_news = tries.failures == 0 && (gap.is_none() || tries.has_listed);
-        if code != 410 && (kind.is_required() || is_news) {
-            print::warn(&format!("{manager}: {}: {error}", kind.plural()));
+    }
+
+    /// Each cause once. `name_gaps` speaks for a kind that has never been given.
+    fn log(&self, setback: &Setback) {
+        let Feed { kind, manager, .. } = &*self.feed;
+        let is_refusal = matches!(setback, Setback::Forbidden(_) | Setback::Absent);
+        let is_gap =
+            is_refusal && !kind.is_required() && self.following.pulse.current_at().is_none();
+        if !is_gap && *setback != Setback::Expired && self.following.setback() != Some(setback) {
+            print::warn(&format!(
+                "{manager}: {}: {}",
+                kind.plural(),
+                setback.why(*kind)
+            ));
         }
-        sleep(tries.after_failure(gap)).await;
     }
-}
 
-fn status_of(error: &Error) -> u16 {
-    match error {
-        Error::InitialListFailed(kube::Error::Api(status))
-        | Error::WatchStartFailed(kube::Error::Api(status))
-        | Error::WatchError(status) => status.code,
-        _ => 0,
-    }
-}
-
-fn tell_viewers(feed: &Feed, code: u16) {
-    let plural = feed.kind.plural();
-    match Gap::of_status(code) {
-        Some(Gap::Forbidden) => feed.fail(
-            StatusCode::FORBIDDEN,
-            &format!("Slotwise may not list and watch {plural}."),
-        ),
-        Some(Gap::Absent) if !feed.kind.is_required() => {
-            feed.fail(
-                StatusCode::NOT_FOUND,
-                &format!("The cluster has no {plural}."),
-            );
-        }
-        _ => feed.fail(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "Slotwise cannot reach the API server.",
-        ),
-    }
-}
-
-#[derive(Default)]
-struct Tries {
-    has_listed: bool,
-    /// Since the last list.
-    failures: u32,
-    /// Those of the failures that were a 403 or a 404.
-    refusals: u32,
-}
-
-impl Tries {
-    /// How long to wait. An API server that is starting refuses for a moment what it gave before.
-    fn after_failure(&mut self, gap: Option<Gap>) -> Duration {
-        let wait = match gap {
-            None => Duration::from_millis(250 << self.failures.min(5)),
-            Some(_) if self.has_listed => {
-                RARELY.min(Duration::from_secs(5 << self.refusals.min(6)))
+    async fn list(&mut self) -> Result<(), Setback> {
+        let (asked_at, mut objects, mut token) = (now(), BTreeMap::new(), String::new());
+        loop {
+            let mut bytes = Vec::new();
+            self.server
+                .page(self.feed.kind, &token, |piece| {
+                    bytes.extend_from_slice(piece)
+                })
+                .await?;
+            let page = serde_json::from_slice::<Page<'_>>(&bytes).ok();
+            let Page { metadata, items } = page
+                .filter(|page| !page.metadata.resource_version.is_empty())
+                .ok_or_else(|| Setback::because("the answer is not a whole Kubernetes list"))?;
+            for item in items.unwrap_or_default() {
+                let (key, _, object) = self.reduce(item);
+                objects.extend(object.map(|object| (key, object.to_json(""))));
             }
-            Some(_) => RARELY,
-        };
-        self.failures += 1;
-        self.refusals += u32::from(gap.is_some());
-        wait
+            token = metadata.r#continue.unwrap_or_default();
+            if token.is_empty() {
+                self.feed.replace(objects);
+                self.following.listed(metadata.resource_version, asked_at);
+                return Ok(());
+            }
+        }
     }
-}
 
-async fn watch(api: Api<DynamicObject>, feed: &Feed, tries: &mut Tries) -> Result<(), Error> {
-    let reduce = |object: &DynamicObject| {
-        let key = format!(
-            "{}/{}",
-            object.namespace().unwrap_or_default(),
-            object.name_any()
-        );
-        let slim = Slimmed::new(feed.kind, &serde_json::to_vec(object).ok()?);
+    /// Its key, its version, and what is passed on of it.
+    fn reduce(&self, object: &RawValue) -> (String, String, Option<Slimmed>) {
+        let Head { metadata } = serde_json::from_str(object.get()).unwrap_or_default();
+        let key = format!("{}/{}", metadata.namespace, metadata.name);
+        let slim = Slimmed::new(self.feed.kind, object.get().as_bytes());
         if slim.is_none() {
-            let (kind, name) = (feed.kind.name(), key.trim_start_matches('/'));
+            let (kind, name) = (self.feed.kind.name(), key.trim_start_matches('/'));
             print::warn(&format!(
                 "the {kind} {name} cannot be read, and is left out"
             ));
         }
-        Some((key, slim?))
-    };
-    let mut config = watcher::Config::default().timeout(55);
-    config.field_selector = feed.kind.field_selector();
-    let mut events = std::pin::pin!(watcher::watcher(api, config));
-    let mut listed = BTreeMap::new();
-    while let Some(event) = events.try_next().await? {
-        match &event {
-            Event::Init => listed.clear(),
-            Event::InitApply(object) => {
-                listed.extend(reduce(object).map(|(key, slim)| (key, slim.to_json(""))))
-            }
-            Event::InitDone => feed.replace(std::mem::take(&mut listed)),
-            Event::Apply(object) | Event::Delete(object) => {
-                reduce(object).into_iter().for_each(|(key, slim)| {
-                    feed.change(key, &slim, matches!(event, Event::Delete(_)))
-                });
-            }
-        }
-        if matches!(event, Event::InitDone) {
-            *tries = Tries {
-                has_listed: true,
-                ..Tries::default()
+        (key, metadata.resource_version, slim)
+    }
+
+    async fn watch(&mut self, version: &str) -> Result<(), Setback> {
+        let (opened_at, seconds) = (now(), self.following.watch_seconds(now()));
+        let grace = Duration::from_secs_f64(WATCH_GRACE / 1000.0);
+        let end = Instant::now() + Duration::from_secs(seconds.into());
+        let opening = timeout_at(
+            end + grace,
+            self.server.watch(self.feed.kind, version, seconds),
+        );
+        let mut body = opening.await.or(Err(Setback::Silent))??;
+        let mut unread = Vec::new();
+        loop {
+            let next = timeout_at(end.max(Instant::now()) + grace, next_piece(&mut body));
+            let Some(piece) = next.await.or(Err(Setback::Silent))?? else {
+                return self.following.ended(version, opened_at, now());
             };
+            unread.extend_from_slice(&piece);
+            let whole = unread
+                .iter()
+                .rposition(|byte| *byte == b'\n')
+                .map_or(0, |at| at + 1);
+            for line in unread[..whole]
+                .split(|byte| *byte == b'\n')
+                .filter(|it| !it.trim_ascii().is_empty())
+            {
+                self.apply(line)?;
+            }
+            unread.drain(..whole);
+            if unread.len() > MAX_EVENT_BYTES {
+                return Err(Setback::Expired);
+            }
+            self.feed.report(&self.following);
         }
     }
-    Ok(())
+
+    fn apply(&mut self, line: &[u8]) -> Result<(), Setback> {
+        // The counts would be wrong without an event that cannot be read.
+        let event: Event<'_> = serde_json::from_slice(line).or(Err(Setback::Expired))?;
+        let version = match event.r#type {
+            "ERROR" => {
+                let Status { code, message } =
+                    serde_json::from_str(event.object.get()).unwrap_or_default();
+                return Err(Setback::of_status(code, &message, Verb::Watch, 0));
+            }
+            "BOOKMARK" => {
+                serde_json::from_str::<Head>(event.object.get())
+                    .unwrap_or_default()
+                    .metadata
+                    .resource_version
+            }
+            action => {
+                let (key, version, object) = self.reduce(event.object);
+                self.feed
+                    .change(key, &object.ok_or(Setback::Expired)?, action == "DELETED");
+                version
+            }
+        };
+        if !version.is_empty() {
+            self.following.heard(version, now());
+        }
+        Ok(())
+    }
 }

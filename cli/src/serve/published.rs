@@ -1,0 +1,102 @@
+//! What viewers get of the config and of the `--cluster` files. It follows edits of the config's files.
+
+use crate::files::File;
+use crate::inputs::{Loaded, joined};
+use crate::{diagnostics, print};
+use axum::body::Bytes;
+use jiff::Timestamp;
+use slotwise_policy::{Diagnostic, Settings, Severity, Site};
+use std::path::PathBuf;
+use std::time::Duration;
+use tokio::sync::watch;
+
+/// Polling also sees the links that Kubernetes swaps in a mounted Secret.
+const EVERY: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct Published {
+    pub config: Option<String>,
+    pub settings: Settings,
+    pub snapshot: Bytes,
+    /// When the oldest of the files in the snapshot was written.
+    pub saved_at: Option<Timestamp>,
+    /// Why the config's last edit is not in use. It repeats nothing of the file.
+    pub config_error: Option<String>,
+}
+
+impl Published {
+    fn of(site: &Site, saved_at: Option<Timestamp>) -> Published {
+        let time = saved_at.map(|it| format!("{it:.0}")).unwrap_or_default();
+        Published {
+            config: site.shareable_config(),
+            settings: site.settings().clone(),
+            snapshot: site.snapshot(&time).collect::<String>().into(),
+            saved_at,
+            config_error: None,
+        }
+    }
+}
+
+pub fn open(loaded: Loaded, paths: Vec<PathBuf>) -> watch::Receiver<Published> {
+    let saved_at = loaded.oldest.into_iter().chain(loaded.oldest_dump).min();
+    let (sender, receiver) = watch::channel(Published::of(&loaded.site, saved_at));
+    // A pipe can be read only once.
+    if !paths.is_empty() && paths.iter().all(|path| path.is_file()) {
+        std::thread::spawn(move || follow(loaded, &paths, &sender));
+    }
+    receiver
+}
+
+fn follow(mut loaded: Loaded, paths: &[PathBuf], sender: &watch::Sender<Published>) {
+    let mut seen = Some(loaded.site.config().to_owned());
+    while !sender.is_closed() {
+        std::thread::sleep(EVERY);
+        let files: Option<Vec<File>> = paths.iter().map(|path| File::read(path).ok()).collect();
+        let text = files.as_deref().map(joined);
+        if text == seen {
+            continue;
+        }
+        seen = text;
+        match files
+            .ok_or("it cannot be read".to_owned())
+            .and_then(|files| adopt(&mut loaded, &files))
+        {
+            Ok(()) => {
+                print::warn("the config has changed, and is loaded");
+                let published = Published::of(&loaded.site, sender.borrow().saved_at);
+                sender.send_replace(published);
+            }
+            Err(why) => {
+                print::warn(&format!(
+                    "the config has changed, but {why}: the last good one stays"
+                ));
+                sender.send_modify(|published| published.config_error = Some(why));
+            }
+        }
+    }
+}
+
+/// An edit is bad if it brings an error that the config in use does not have. The error is a clause.
+fn adopt(loaded: &mut Loaded, files: &[File]) -> Result<(), String> {
+    let (text, mut trial) = (joined(files), Site::default());
+    trial.set_settings(loaded.site.settings().clone());
+    let found = trial.load_config(&text);
+    let is_known = |new: &Diagnostic| {
+        loaded
+            .diagnostics
+            .iter()
+            .any(|old| old.message == new.message)
+    };
+    let error = found
+        .iter()
+        .find(|new| new.severity == Severity::Error && !is_known(new));
+    if error.is_none() && !trial.config().is_empty() {
+        loaded.diagnostics = loaded.site.load_config(&text);
+        return Ok(());
+    }
+    diagnostics::warn(&found, files);
+    let line = error.and_then(|error| diagnostics::locate(error.line?, files));
+    Err(line.map_or("it is no pool config".to_owned(), |(_, line)| {
+        format!("it has an error on line {line}")
+    }))
+}
