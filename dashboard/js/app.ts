@@ -2,7 +2,7 @@
 import { View, ViewKind } from "../../build/dashboard.js";
 import type { Settings } from "../../policy/js/types.js";
 import { demo } from "./demo/index.js";
-import { loadDraft, saveDraft } from "./draft.js";
+import { Drafts } from "./draft.js";
 import type { ViewEvent } from "./events.js";
 import { showFailure, styles } from "./runtime.js";
 import { SlotwiseSource } from "./source.js";
@@ -37,11 +37,13 @@ async function start(root: HTMLElement): Promise<void> {
     });
   else source.restart(demo("determined"), true);
 
-  const view = new View();
-  view.set_text(loadDraft(DRAFT) ?? "");
+  const [view, drafts] = [new View(), new Drafts(DRAFT)];
+  view.set_text(drafts.stored ?? "");
+  view.set_earlier(drafts.earlier);
   view.mount(ViewKind.App, root, core, (json: string) => {
-    const { name, detail }: ViewEvent = JSON.parse(json);
-    if (name === "input") saveDraft(DRAFT, detail);
+    const event: ViewEvent = JSON.parse(json);
+    const { name, detail } = event;
+    drafts.follow(event, view);
     if (name === "demo") source.restart(demo(detail), true);
     if (name === "reset") {
       apis = {};

@@ -2,6 +2,8 @@
 import type { Callbacks, CodeEditor } from "./editor.js";
 import { RemoteSite } from "./policy/client.js";
 
+export { pack, unpack } from "./link.js";
+
 export function openSite(): RemoteSite {
   return new RemoteSite();
 }

@@ -1,18 +1,78 @@
-// The validator's text in localStorage, as `{ "version": 1, "text": "…" }`.
+// The validator's text, and those that it has replaced. With a key they are in localStorage:
+// `{ "version": 1, "text": "…" }` under the key, and `{ "version": 1, "texts": […] }` under `KEY.earlier`.
+import type { View } from "../../build/dashboard.js";
+import type { ViewEvent } from "./events.js";
 
-export function loadDraft(key: string): string | undefined {
+export function readStored(key: string): Record<string, unknown> {
   try {
-    const draft: unknown = JSON.parse(localStorage.getItem(key) ?? "null");
-    return draft && typeof draft === "object" && "text" in draft && typeof draft.text === "string" ? draft.text : undefined;
+    return Object(JSON.parse(localStorage.getItem(key) ?? "null"));
   } catch {
-    return undefined;
+    return {};
   }
 }
 
-export function saveDraft(key: string, text: string): void {
+/** Returns false if the store is full or blocked. */
+export function writeStored(key: string, value: object): boolean {
   try {
-    localStorage.setItem(key, JSON.stringify({ version: 1, text }));
-  } catch (error) {
-    console.warn("Slotwise could not save the draft.", error);
+    localStorage.setItem(key, JSON.stringify({ version: 1, ...value }));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export class Drafts {
+  readonly key: string | undefined;
+  /** The stored text as this tab last knew it. Any other was typed in another tab. */
+  #seen: string | undefined;
+  /** The earlier texts that are not in the store. */
+  #unstored: string[] = [];
+
+  /** Without a key, nothing is stored. */
+  constructor(key?: string) {
+    this.key = key;
+    this.#seen = this.stored;
+  }
+
+  get stored(): string | undefined {
+    const { text } = this.key ? readStored(this.key) : {};
+    return typeof text === "string" ? text : undefined;
+  }
+
+  get earlier(): string[] {
+    const { texts } = this.key ? readStored(`${this.key}.earlier`) : {};
+    const stored = Array.isArray(texts) ? texts.filter((text) => typeof text === "string") : [];
+    return [...new Set([...this.#unstored, ...stored])];
+  }
+
+  /** Takes in an event of the view. Returns false if something could not be stored. */
+  follow({ name, detail }: ViewEvent, view: View): boolean {
+    let isKept = true;
+    if (name === "input") isKept = this.#save(detail);
+    else if (name === "setAside") isKept = this.setAside(detail);
+    else if (name === "takeBack") isKept = this.#keepEarlier(this.earlier.filter((text) => text !== detail));
+    else return true;
+    view.set_earlier(this.earlier);
+    return isKept;
+  }
+
+  setAside(text: string): boolean {
+    return text.trim() === "" || this.#keepEarlier([text, ...this.earlier.filter((other) => other !== text)]);
+  }
+
+  #save(text: string): boolean {
+    if (!this.key) return true;
+    const other = this.stored;
+    // With no room to set the other tab's text aside, it stays where it is.
+    if (other !== undefined && other !== this.#seen && other !== text && !this.setAside(other)) return false;
+    if (!writeStored(this.key, { text })) return false;
+    this.#seen = text;
+    return true;
+  }
+
+  #keepEarlier(texts: string[]): boolean {
+    const isStored = this.key !== undefined && writeStored(`${this.key}.earlier`, { texts });
+    this.#unstored = isStored ? [] : texts;
+    return isStored || !this.key;
   }
 }

@@ -1,11 +1,12 @@
 import { View, type ViewKind } from "../../build/dashboard.js";
 import type { Settings } from "../../policy/js/types.js";
+import { Drafts } from "./draft.js";
 import type { ViewEvent } from "./events.js";
 import { showFailure, styles } from "./runtime.js";
 import { type ClusterData, type PerManager, type RequestHeaders, SlotwiseSource, type SourceInputs } from "./source.js";
 
 const INPUTS = ["config", "configUrl", "cluster", "clusters", "clusterUrl", "apiUrl", "settings", "headers"] as const;
-const OPTIONS = ["source", "manager", "compact", "theme", "pool", "kind", "editor", "draftKey", "value"] as const;
+const OPTIONS = ["source", "manager", "compact", "theme", "pool", "view", "kind", "editor", "draftKey", "value"] as const;
 export type Property = (typeof INPUTS)[number] | (typeof OPTIONS)[number];
 
 /** Importing the elements on a server, as frameworks do, must not fail. */
@@ -22,6 +23,7 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
     "compact",
     "theme",
     "pool",
+    "view",
     "kind",
     "editor",
     "draft-key",
@@ -66,8 +68,10 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
   protected abstract get viewKind(): ViewKind;
   /** @internal Returns false if the host cancels the event. */
   protected abstract announce(event: ViewEvent): boolean;
-  /** @internal */
-  protected beforeMount(): void {}
+
+  #drafts = new Drafts();
+  /** The last text that the host gave. */
+  #hostValue: unknown;
 
   /** Values that were set before the element was defined. They win over its attributes. */
   #early = new Map<Property, unknown>();
@@ -121,12 +125,23 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
     return this.dispatchEvent(new CustomEvent(`slotwise-${name}`, { detail, cancelable, bubbles: true, composed: true }));
   }
 
-  /** @internal Notes a value that the view has already. */
-  protected remember(name: Property, value: unknown): void {
-    this.#values[name] = value;
+  #hear(event: ViewEvent, view: View): boolean {
+    if (!this.#drafts.follow(event, view)) console.warn("Slotwise could not save the draft: the browser's store is full or blocked.");
+    if (event.name === "input") this.#values.value = event.detail;
+    return event.name === "setAside" || event.name === "takeBack" || this.announce(event);
+  }
+
+  /** A key that has no draft yet opens on the host's last `value`, and never on what was typed under another key. */
+  #openDraft(): void {
+    const key = this.#values.draftKey;
+    const hadKey = this.#drafts.key !== undefined;
+    if (this.#drafts.key !== (key || undefined)) this.#drafts = new Drafts(key ? String(key) : undefined);
+    else if (!key) return;
+    this.#values.value = this.#drafts.stored ?? (hadKey ? this.#hostValue : this.#values.value);
   }
 
   #set(name: Property, value: unknown): void {
+    if (name === "value") this.#hostValue = value;
     if (this.#values[name] === value) return;
     this.#values[name] = value;
     if ((INPUTS as readonly string[]).includes(name)) {
@@ -139,6 +154,9 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
         this.#detach();
         if (this.isConnected) void this.#attach();
       });
+    } else if (name === "draftKey" && this.#attached?.view) {
+      this.#openDraft();
+      this.#show(true);
     } else {
       this.#show(name === "value");
     }
@@ -147,8 +165,9 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
   #show(withText: boolean): void {
     const text = (name: Property): string | undefined => (this.#values[name] ? String(this.#values[name]) : undefined);
     const view = this.#attached?.view;
+    view?.set_earlier(this.#drafts.earlier);
     if (withText) view?.set_text(text("value") ?? "");
-    else view?.set_options(text("pool"), text("manager"), text("kind"), Boolean(this.compact), text("editor") !== "none");
+    else view?.set_options(text("pool"), text("manager"), text("kind"), text("view"), Boolean(this.compact), text("editor") !== "none");
   }
 
   async #attach(): Promise<void> {
@@ -158,11 +177,12 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
       const core = await attached.source.attach();
       if (this.#attached !== attached || !core) return;
       this.#root.replaceChildren();
-      this.beforeMount();
-      attached.view = new View();
+      this.#openDraft();
+      const view = new View();
+      attached.view = view;
       this.#show(true);
       this.#show(false);
-      attached.view.mount(this.viewKind, this.#root, core, (json: string) => this.announce(JSON.parse(json)));
+      view.mount(this.viewKind, this.#root, core, (json: string) => this.#hear(JSON.parse(json), view));
     } catch (error) {
       showFailure(this.#root, error);
     }

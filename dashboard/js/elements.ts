@@ -1,16 +1,19 @@
 // `import "slotwise/elements"` defines <slotwise-pools> and <slotwise-validator>.
 import { ViewKind } from "../../build/dashboard.js";
 import type { FileKind, PoolRef, Pools, Report } from "../../policy/js/types.js";
-import { loadDraft, saveDraft } from "./draft.js";
 import { SlotwiseElement } from "./element.js";
 import type { ViewEvent } from "./events.js";
 
 export type * from "../../policy/js/types.js";
 export { type ClusterData, type PerManager, type RequestHeaders, SlotwiseSource, type SourceInputs } from "./source.js";
 
+export type SiteView = "pools" | "attention" | "pending" | "teams" | "plan" | "waste" | "overlap" | "cpu-work";
+
 export class SlotwisePools extends SlotwiseElement {
   /** Shows only the pool of this name. */
   declare pool: string | null | undefined;
+  /** The view that it opens on, in place of the pools. */
+  declare view: SiteView | null | undefined;
 
   /** @internal */
   protected get viewKind(): ViewKind {
@@ -45,15 +48,8 @@ export class SlotwiseValidator extends SlotwiseElement {
   }
 
   /** @internal */
-  protected override beforeMount(): void {
-    this.remember("value", (this.draftKey ? loadDraft(this.draftKey) : undefined) ?? this.value);
-  }
-
-  /** @internal */
   protected announce({ name, detail }: ViewEvent): boolean {
     if (name === "report") this.#report = detail;
-    if (name === "input") this.remember("value", detail);
-    if (name === "input" && this.draftKey) saveDraft(this.draftKey, this.value);
     return this.fire(name, detail);
   }
 }
@@ -95,7 +91,7 @@ type Attributes<Element, Own> = CommonAttributes &
 
 /** The elements' JSX attributes. React 18 has them already; elsewhere, extend your `IntrinsicElements` with this. */
 export interface SlotwiseIntrinsicElements {
-  "slotwise-pools": Attributes<SlotwisePools, { pool?: string }>;
+  "slotwise-pools": Attributes<SlotwisePools, { pool?: string; view?: SiteView }>;
   "slotwise-validator": Attributes<SlotwiseValidator, { value?: string; kind?: FileKind; editor?: "none"; "draft-key"?: string }>;
 }
 

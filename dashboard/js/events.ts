@@ -5,6 +5,8 @@ export type Demo = "determined" | "jupyterhub";
 
 export type ViewEvent =
   | { name: "input"; detail: string }
+  | { name: "setAside"; detail: string }
+  | { name: "takeBack"; detail: string }
   | { name: "report"; detail: Report }
   | { name: "pools"; detail: Pools }
   | { name: "pool"; detail: PoolRef }

@@ -2,7 +2,7 @@
 // it takes only data: were it to take URLs, it would lend that site this origin's cookies.
 import "./elements.js";
 
-const PROPERTIES = ["config", "cluster", "clusters", "settings", "value", "kind", "editor", "pool", "manager", "compact", "theme"];
+const PROPERTIES = ["config", "cluster", "clusters", "settings", "value", "kind", "editor", "pool", "view", "manager", "compact", "theme"];
 
 const query = new URLSearchParams(location.search);
 const host = URL.parse(query.get("origin") ?? "")?.origin;

@@ -2,6 +2,7 @@
 import instantiate from "../../build/dashboard.js";
 import base from "../css/base.css";
 import layout from "../css/layout.css";
+import operations from "../css/operations.css";
 import slots from "../css/slots.css";
 import validator from "../css/validator.css";
 
@@ -20,7 +21,7 @@ export function load(): Promise<unknown> {
 export function styles(): CSSStyleSheet {
   if (!sheet) {
     sheet = new CSSStyleSheet();
-    sheet.replaceSync(base + layout + slots + validator);
+    sheet.replaceSync(base + layout + slots + validator + operations);
   }
   return sheet;
 }

@@ -56,6 +56,9 @@ extern "C" {
 
     /// Each part is a string or a Blob.
     pub fn download(name: &str, parts: &js_sys::Array);
+    pub fn pack(text: &str) -> Promise;
+    /// It rejects with an `Error` whose message is a clause, as `pack` does.
+    pub fn unpack(packed: &str) -> Promise;
     pub fn copy(text: &str) -> Promise;
     #[wasm_bindgen(js_name = readText)]
     pub fn read_text(file: &Blob) -> Promise;

@@ -7,6 +7,7 @@ mod bridge;
 mod components;
 mod host;
 mod pages;
+mod place;
 mod policy;
 mod route;
 mod sources;

@@ -3,34 +3,69 @@
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Route {
     Pools,
-    Pool { manager: String, name: String },
-    Node { manager: String, name: String },
+    Pool {
+        manager: String,
+        name: String,
+    },
+    Node {
+        manager: String,
+        name: String,
+    },
+    /// The validator, on a pod of the cluster.
+    Pod(PodId),
+    Attention,
+    Pending,
+    Teams,
     Validator,
     Overlap,
     Waste,
     Drift,
+    Plan,
     WhatIf,
     Data,
 }
 
-pub struct Tab {
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct PodId {
+    pub manager: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+pub struct View {
     pub route: Route,
     path: &'static str,
     pub title: &'static str,
+    /// The view that is in the navigation for it.
+    pub tab: Route,
 }
 
-const fn tab(route: Route, path: &'static str, title: &'static str) -> Tab {
-    Tab { route, path, title }
+const fn view(route: Route, path: &'static str, title: &'static str, tab: Route) -> View {
+    View {
+        route,
+        path,
+        title,
+        tab,
+    }
 }
 
-pub static TABS: [Tab; 7] = [
-    tab(Route::Pools, "pools", "Pools"),
-    tab(Route::Validator, "validator", "Validator"),
-    tab(Route::Overlap, "overlap", "Overlap"),
-    tab(Route::Waste, "waste", "Waste"),
-    tab(Route::Drift, "cpu-work", "CPU work"),
-    tab(Route::WhatIf, "what-if", "What if"),
-    tab(Route::Data, "data", "Data"),
+pub static VIEWS: [View; 11] = [
+    view(Route::Pools, "pools", "Pools", Route::Pools),
+    view(
+        Route::Attention,
+        "attention",
+        "Needs attention",
+        Route::Pools,
+    ),
+    view(Route::Overlap, "overlap", "Overlap", Route::Pools),
+    view(Route::Pending, "pending", "Pending", Route::Pending),
+    view(Route::Teams, "teams", "Teams", Route::Teams),
+    view(Route::Waste, "waste", "Waste", Route::Waste),
+    view(Route::Drift, "cpu-work", "CPU work", Route::Waste),
+    view(Route::Plan, "plan", "Plan", Route::Plan),
+    view(Route::WhatIf, "what-if", "What if", Route::Plan),
+    view(Route::Validator, "validator", "Validator", Route::Validator),
+    view(Route::Data, "data", "Data", Route::Data),
 ];
 
 pub fn encode(text: &str) -> String {
@@ -56,41 +91,72 @@ impl Route {
         }
     }
 
+    pub fn pod(manager: &str, namespace: &str, name: &str) -> Route {
+        Route::Pod(PodId {
+            manager: manager.to_owned(),
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+        })
+    }
+
+    pub fn named(path: &str) -> Option<Route> {
+        let found = VIEWS.iter().find(|view| view.path == path);
+        found.map(|view| view.route.clone())
+    }
+
+    /// The views that `<slotwise-pools>` can open on.
+    pub fn for_element(path: &str) -> Option<Route> {
+        Route::named(path)
+            .filter(|route| !matches!(route, Route::Validator | Route::WhatIf | Route::Data))
+    }
+
+    /// `fragment` is without its query.
     pub fn parse(fragment: &str) -> Route {
         match fragment.split('/').skip(1).collect::<Vec<_>>()[..] {
             ["pools", manager, name] => Route::pool(&decode(manager), &decode(name)),
             ["nodes", manager, name] => Route::node(&decode(manager), &decode(name)),
-            [path] => match TABS.iter().find(|tab| tab.path == path) {
-                Some(tab) => tab.route.clone(),
-                None => Route::Pools,
-            },
+            ["pods", manager, namespace, name] => {
+                Route::pod(&decode(manager), &decode(namespace), &decode(name))
+            }
+            [path] => Route::named(path).unwrap_or(Route::Pools),
             _ => Route::Pools,
         }
     }
 
     pub fn fragment(&self) -> String {
-        match self {
-            Route::Pool { manager, name } => {
-                format!("#/pools/{}/{}", encode(manager), encode(name))
-            }
-            Route::Node { manager, name } => {
-                format!("#/nodes/{}/{}", encode(manager), encode(name))
-            }
-            _ => format!("#/{}", self.tab().path),
-        }
+        let parts = match self {
+            Route::Pool { manager, name } => vec!["pools", manager, name],
+            Route::Node { manager, name } => vec!["nodes", manager, name],
+            Route::Pod(PodId {
+                manager,
+                namespace,
+                name,
+            }) => vec!["pods", manager, namespace, name],
+            _ => vec![self.view().path],
+        };
+        parts.into_iter().fold("#".to_owned(), |fragment, part| {
+            format!("{fragment}/{}", encode(part))
+        })
     }
 
     pub fn title(&self) -> &str {
         match self {
-            Route::Pool { name, .. } | Route::Node { name, .. } => name,
-            _ => self.tab().title,
+            Route::Pool { name, .. }
+            | Route::Node { name, .. }
+            | Route::Pod(PodId { name, .. }) => name,
+            _ => self.view().title,
         }
     }
 
-    /// The tab that this view is under. One without its own is under the first.
-    pub fn tab(&self) -> &'static Tab {
-        TABS.iter()
-            .find(|tab| tab.route == *self)
-            .unwrap_or(&TABS[0])
+    /// The page of one pool, node or pod is part of another view.
+    pub fn view(&self) -> &'static View {
+        let own = match self {
+            Route::Pod(_) => &Route::Validator,
+            other => other,
+        };
+        VIEWS
+            .iter()
+            .find(|view| view.route == *own)
+            .unwrap_or(&VIEWS[0])
     }
 }

@@ -1,6 +1,7 @@
 //! What every component of one mounted view shares.
 
 use crate::bridge::json;
+use crate::place::Place;
 use crate::route::Route;
 use crate::store::Store;
 use js_sys::Function;
@@ -23,6 +24,8 @@ pub struct Options {
     pub pool: Option<String>,
     pub manager: Option<String>,
     pub kind: Option<FileKind>,
+    /// The view that it opens on.
+    pub view: Option<Route>,
     pub compact: bool,
     pub no_editor: bool,
 }
@@ -32,6 +35,10 @@ pub struct Options {
 #[serde(tag = "name", content = "detail", rename_all = "camelCase")]
 pub enum Event<'a> {
     Input(&'a str),
+    /// A text that is about to leave the editor, and must not be lost.
+    SetAside(&'a str),
+    /// One of those is in the editor again, or is no longer wanted.
+    TakeBack(&'a str),
     Report(&'a Report),
     Pools(&'a Pools),
     Pool {
@@ -60,8 +67,14 @@ pub struct Ui {
     pub store: Store,
     /// What the validator checks.
     pub text: RwSignal<String>,
+    /// The texts that were set aside, the latest first.
+    pub earlier: RwSignal<Vec<String>>,
+    /// The last text that came from an example or a file. As it is, it need not be kept.
+    untouched: StoredValue<String>,
+    /// Whether the user has picked the editor or the spawn form.
+    pub wants_editor: RwSignal<Option<bool>>,
     pub options: RwSignal<Options>,
-    pub route: RwSignal<Route>,
+    pub place: Place,
     /// The page is ours, so the route is in its URL.
     pub standalone: bool,
     emit: StoredValue<Function, LocalStorage>,
@@ -72,6 +85,7 @@ impl Ui {
         kind: ViewKind,
         store: Store,
         text: RwSignal<String>,
+        earlier: RwSignal<Vec<String>>,
         options: RwSignal<Options>,
         emit: Function,
     ) -> Ui {
@@ -82,8 +96,11 @@ impl Ui {
         Ui {
             store,
             text,
+            earlier,
+            untouched: StoredValue::default(),
+            wants_editor: RwSignal::new(None),
             options,
-            route: RwSignal::new(route),
+            place: Place::new(route, kind == ViewKind::App),
             standalone: kind == ViewKind::App,
             emit: StoredValue::new_local(emit),
         }
@@ -109,11 +126,29 @@ impl Ui {
         self.emit(Event::Input(&text));
     }
 
-    pub fn go(self, route: Route) {
-        if self.standalone {
-            drop(window().location().set_hash(&route.fragment()));
-        } else {
-            self.route.set(route);
+    /// Puts an example or a file in the editor. What was typed there is set aside.
+    pub fn open(self, text: String) {
+        self.swap(text.clone());
+        self.untouched.set_value(text);
+    }
+
+    /// The same for a text that was set aside.
+    pub fn reopen(self, text: String) {
+        self.swap(text.clone());
+        self.untouched.set_value(String::new());
+        self.emit(Event::TakeBack(&text));
+    }
+
+    fn swap(self, text: String) {
+        let old = self.text.get_untracked();
+        if old != text && old != self.untouched.get_value() {
+            self.emit(Event::SetAside(&old));
         }
+        self.wants_editor.set(Some(true));
+        self.edit(text);
+    }
+
+    pub fn go(self, route: Route) {
+        self.place.go(route, "");
     }
 }

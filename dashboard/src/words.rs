@@ -39,11 +39,15 @@ pub fn first_few<T>(items: &[T], limit: usize, word: impl Fn(&T) -> String) -> S
 }
 
 pub fn ago(then: f64) -> String {
+    format!("{} ago", time_since(then))
+}
+
+pub fn time_since(then: f64) -> String {
     match ((now() - then) / 1000.0).max(0.0) as u64 {
-        seconds @ 0..120 => format!("{seconds} s ago"),
-        seconds @ 120..7200 => format!("{} min ago", seconds / 60),
-        seconds @ 7200..172_800 => format!("{} h ago", seconds / 3600),
-        seconds => format!("{} days ago", seconds / 86_400),
+        seconds @ 0..120 => format!("{seconds} s"),
+        seconds @ 120..7200 => format!("{} min", seconds / 60),
+        seconds @ 7200..172_800 => format!("{} h", seconds / 3600),
+        seconds => format!("{} days", seconds / 86_400),
     }
 }
 

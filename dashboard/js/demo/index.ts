@@ -19,7 +19,7 @@ interface Group {
 
 interface Item {
   kind: string;
-  metadata: { name: string; namespace?: string; labels?: object };
+  metadata: { name: string; namespace?: string; labels?: object; [other: string]: unknown };
   spec?: { containers?: { name: string; resources: { requests: { [GPU]?: number } } }[]; [other: string]: unknown };
   [other: string]: unknown;
 }
@@ -91,9 +91,17 @@ function pod(number: number, gpus: number, cpu: number, spec: object, labels: ob
       name: `${gpus > 0 ? "trial" : "etl"}-${4100 + number * 7}`,
       namespace: team === "recsys" ? "default" : team,
       labels: { "determined.ai/user": `${team}-${(number % 2) + 1}`, ...labels },
+      ownerReferences: [{ kind: "Job" }],
     },
     spec: { containers: [{ name: "main", resources: { requests } }], ...spec },
   };
+}
+
+/** A pod that the scheduler has tried, and that has waited this many minutes. */
+function waiting(item: Item, minutes: number, message: string): Item {
+  const creationTimestamp = new Date(Date.now() - minutes * 60_000).toISOString();
+  const conditions = [{ type: "PodScheduled", status: "False", message: `0/29 nodes are available: ${message}.` }];
+  return { ...item, metadata: { ...item.metadata, creationTimestamp }, status: { conditions } };
 }
 
 function cluster(groups: Group[], pending: Item[] = []): Item[] {
@@ -136,7 +144,9 @@ function list(...items: Item[]): string {
 export function demo(name: Demo): SourceInputs {
   if (name === "jupyterhub") return { config: profiles, cluster: list(...cluster(ONPREM)) };
   const spec = { nodeSelector: { pool: "a100" }, tolerations: [{ key: GPU, operator: "Exists" }] };
-  const pending = [200, 201].map((number) => pod(number, 8, 48, spec, { "determined.ai/resource_pool": "a100" }));
-  const onprem = cluster(ONPREM, pending);
+  const large = [200, 201].map((number) => pod(number, 8, 48, spec, { "determined.ai/resource_pool": "a100" }));
+  const pending = large.map((each, at) => waiting(each, 95 - 60 * at, "9 Insufficient nvidia.com/gpu"));
+  const mistyped = pod(202, 2, 12, { ...spec, nodeSelector: { [`${GPU}.product`]: "H100-80G" } });
+  const onprem = [...cluster(ONPREM, pending), waiting(mistyped, 3000, "29 node(s) didn't match Pod's node affinity/selector")];
   return { config: master, clusters: { onprem: list(...onprem, quota(onprem)), cloud: list(...cluster(CLOUD)), lab: agents() } };
 }

@@ -90,3 +90,21 @@ pub fn Switch(
         </label>
     }
 }
+
+/// Any text, with the values that are known on offer.
+#[component]
+pub fn OpenField(
+    label: &'static str,
+    value: RwSignal<String>,
+    known: Signal<Vec<String>>,
+) -> impl IntoView {
+    let list = label.replace(' ', "-");
+    let option = |name: String| view! { <option value=name></option> };
+    view! {
+        <label class="field">
+            <span>{label}</span>
+            <input type="text" list=list.clone() autocomplete="off" bind:value=value />
+        </label>
+        <datalist id=list>{move || known.get().into_iter().map(option).collect_view()}</datalist>
+    }
+}

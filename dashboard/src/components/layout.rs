@@ -1,6 +1,6 @@
 //! Panels and page headings.
 
-use super::{Link, Note};
+use super::{Link, Note, Prose};
 use crate::route::Route;
 use crate::ui::Ui;
 use leptos::prelude::*;
@@ -22,7 +22,17 @@ pub fn Panel(
 /// A page's title and what it is for.
 #[component]
 pub fn Heading(title: &'static str, lead: &'static str) -> impl IntoView {
-    view! { <div class="heading"><h1>{title}</h1><Note text=lead /></div> }
+    view! { <div class="heading"><Title title=Signal::stored(title.to_owned()) /><Note text=lead /></div> }
+}
+
+/// A host's page has its own first heading.
+#[component]
+fn Title(title: Signal<String>) -> impl IntoView {
+    if Ui::current().standalone {
+        view! { <h1>{title}</h1> }.into_any()
+    } else {
+        view! { <h2 class="title">{title}</h2> }.into_any()
+    }
 }
 
 /// A title for screen readers. A host's page has its own.
@@ -36,16 +46,35 @@ pub fn UnseenHeading(title: &'static str) -> impl IntoView {
 /// The title of a pool's or a node's page, with the way back.
 #[component]
 pub fn DetailHeading(title: Signal<String>, lead: Signal<String>) -> impl IntoView {
-    let title = if Ui::current().standalone {
-        view! { <h1>{title}</h1> }.into_any()
+    let home = Ui::current().options.read_untracked().view.clone();
+    let text = if home.is_some() {
+        "‹ Back"
     } else {
-        view! { <h2 class="title">{title}</h2> }.into_any()
+        "‹ All pools"
     };
     view! {
         <div class="heading">
-            <p><Link to=Route::Pools text="‹ All pools" /></p>
-            {title}
+            <p><Link to=home.unwrap_or(Route::Pools) text /></p>
+            <Title title />
             <p class="muted">{lead}</p>
         </div>
+    }
+}
+
+/// For a view whose empty list would otherwise pass for good news.
+#[component]
+pub fn UsageNote() -> impl IntoView {
+    let pools = Ui::current().store.pools;
+    move || {
+        let pools = pools.get();
+        let unknown = pools.clusters.iter().filter(|cluster| !cluster.usage_known);
+        let names: Vec<String> = unknown
+            .map(|cluster| format!("`{}`", cluster.manager))
+            .collect();
+        let text = format!(
+            "Unknown for {}: its nodes are loaded, but its pods are not.",
+            names.join(", ")
+        );
+        (!names.is_empty()).then(|| view! { <p class="notice"><Prose text /></p> })
     }
 }

@@ -1,5 +1,6 @@
 //! The pieces that pages are made of.
 
+pub mod changes;
 mod controls;
 mod editor;
 mod layout;
@@ -9,9 +10,9 @@ pub mod slots;
 pub mod table;
 mod text;
 
-pub use controls::{Button, Choice, CopyButton, Select, Switch};
+pub use controls::{Button, Choice, CopyButton, OpenField, Select, Switch};
 pub use editor::{Checked, CodeEditor, Editor};
-pub use layout::{DetailHeading, Heading, Panel, UnseenHeading};
+pub use layout::{DetailHeading, Heading, Panel, UnseenHeading, UsageNote};
 pub use link::Link;
 pub use problems::{Place, Problems};
-pub use text::{Note, Prose, Snippet, Stat};
+pub use text::{Conditions, Note, Prose, Snippet, Stat};

@@ -45,3 +45,13 @@ pub fn Snippet(label: &'static str, #[prop(into)] text: String) -> impl IntoView
         </div>
     }
 }
+
+/// Sentences under a short heading. Nothing, if there are none.
+#[component]
+pub fn Conditions(heading: &'static str, texts: Vec<String>) -> impl IntoView {
+    let item = |text: String| view! { <dd><Prose text /></dd> };
+    (!texts.is_empty()).then(|| {
+        let items = texts.into_iter().map(item).collect_view();
+        view! { <dl class="conditions"><dt>{heading}</dt>{items}</dl> }
+    })
+}

@@ -2,6 +2,7 @@
 
 use super::source::Source;
 use crate::pages::Root;
+use crate::route::Route;
 use crate::ui::{Options, Ui, ViewKind};
 use js_sys::Function;
 use leptos::prelude::*;
@@ -16,6 +17,7 @@ use web_sys::HtmlElement;
 #[derive(Default)]
 pub struct View {
     text: ArcRwSignal<String>,
+    earlier: ArcRwSignal<Vec<String>>,
     options: ArcRwSignal<Options>,
     mounted: OnceCell<Box<dyn Any>>,
 }
@@ -30,8 +32,16 @@ impl View {
     /// `emit` gets the JSON of each `Event`, and returns false if the host cancels it.
     pub fn mount(&self, kind: ViewKind, parent: HtmlElement, source: &Source, emit: Function) {
         let (store, text, options) = (source.store(), self.text.clone(), self.options.clone());
+        let earlier = self.earlier.clone();
         let root = move || {
-            provide_context(Ui::new(kind, store, text.into(), options.into(), emit));
+            provide_context(Ui::new(
+                kind,
+                store,
+                text.into(),
+                earlier.into(),
+                options.into(),
+                emit,
+            ));
             view! { <Root /> }
         };
         self.mounted
@@ -42,11 +52,16 @@ impl View {
         self.text.set(text);
     }
 
+    pub fn set_earlier(&self, texts: Vec<String>) {
+        self.earlier.set(texts);
+    }
+
     pub fn set_options(
         &self,
         pool: Option<String>,
         manager: Option<String>,
         kind: Option<String>,
+        view: Option<String>,
         compact: bool,
         editor: bool,
     ) {
@@ -54,6 +69,7 @@ impl View {
             pool,
             manager,
             kind: kind.as_deref().and_then(FileKind::named),
+            view: view.as_deref().and_then(Route::for_element),
             compact,
             no_editor: !editor,
         });

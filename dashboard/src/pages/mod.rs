@@ -1,13 +1,17 @@
 //! The pages, each in a folder of its own.
 
 mod app;
+mod attention;
 mod data;
 mod drift;
 mod node;
 mod overlap;
+mod pending;
+mod plan;
 mod pool;
 mod pools;
 mod status;
+mod teams;
 mod validator;
 mod waste;
 mod what_if;
@@ -19,11 +23,22 @@ use leptos::prelude::*;
 
 #[component]
 pub fn Root() -> impl IntoView {
-    if Ui::current().standalone {
-        view! { <app::App /> }.into_any()
-    } else {
-        view! { <Content /> }.into_any()
+    let ui = Ui::current();
+    provide_context(validator::SpawnDraft::default());
+    if ui.standalone {
+        return view! { <app::App /> }.into_any();
     }
+    if ui.place.route.get_untracked() == Route::Pools {
+        let home = Memo::new(move |_| ui.options.read().view.clone().unwrap_or(Route::Pools));
+        ui.go(home.get_untracked());
+        Effect::watch(
+            move || home.get(),
+            move |home, _, _| ui.go(home.clone()),
+            false,
+        );
+        pools::tell_host(ui);
+    }
+    view! { <Content /> }.into_any()
 }
 
 /// The state of the sources and the current page, for as long as the policy answers.
@@ -41,10 +56,10 @@ fn Content() -> impl IntoView {
 #[component]
 fn CurrentPage() -> impl IntoView {
     let ui = Ui::current();
-    let route = Memo::new(move |_| ui.route.get());
+    let route = Memo::new(move |_| (ui.place.route.get(), ui.place.visit.get()));
     let container = NodeRef::<Div>::new();
     // The link that was followed is gone, so the keyboard's place moves to the new page.
-    let focus = move |_: &Route, _: Option<&Route>, _: Option<()>| {
+    let focus = move |_: &_, _: Option<&_>, _: Option<()>| {
         if let Some(container) = container.get_untracked() {
             drop(container.focus());
         }
@@ -53,7 +68,7 @@ fn CurrentPage() -> impl IntoView {
     // Keyed, so that no part of one page is reused for the next.
     view! {
         <div class="page" tabindex="-1" node_ref=container>
-            <For each=move || [route.get()] key=Route::clone children=page />
+            <For each=move || [route.get()] key=Clone::clone children=|(route, _)| page(route) />
         </div>
     }
 }
@@ -63,7 +78,12 @@ fn page(route: Route) -> AnyView {
         Route::Pools => view! { <pools::PoolsPage /> }.into_any(),
         Route::Pool { manager, name } => view! { <pool::PoolPage manager name /> }.into_any(),
         Route::Node { manager, name } => view! { <node::NodePage manager name /> }.into_any(),
-        Route::Validator => view! { <validator::ValidatorPage /> }.into_any(),
+        Route::Pod(pod) => view! { <validator::ValidatorPage pod=Some(pod) /> }.into_any(),
+        Route::Validator => view! { <validator::ValidatorPage pod=None /> }.into_any(),
+        Route::Attention => view! { <attention::AttentionPage /> }.into_any(),
+        Route::Pending => view! { <pending::PendingPage /> }.into_any(),
+        Route::Teams => view! { <teams::TeamsPage /> }.into_any(),
+        Route::Plan => view! { <plan::PlanPage /> }.into_any(),
         Route::Overlap => view! { <overlap::OverlapPage /> }.into_any(),
         Route::Waste => view! { <waste::WastePage /> }.into_any(),
         Route::Drift => view! { <drift::DriftPage /> }.into_any(),

@@ -1,7 +1,7 @@
 //! The answers that views show, and which of their lists grow with the cluster.
 
 use serde::de::DeserializeOwned;
-use slotwise_api::{Diff, Drift, NodeDetail, PoolDetail, Pools, Report};
+use slotwise_api::{Diff, Drift, NodeDetail, Plan, PoolDetail, Pools, Report};
 use std::sync::Arc;
 
 pub trait Sliced: DeserializeOwned + 'static {
@@ -41,6 +41,7 @@ sliced! {
     Report { refusals }
     Drift { pods }
     Diff { pools }
+    Plan { pools, displaced, unblocked }
 }
 
 fn append<T: DeserializeOwned>(list: &mut Vec<T>, json: &str) -> serde_json::Result<()> {

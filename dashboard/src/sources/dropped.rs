@@ -26,7 +26,7 @@ pub async fn load(ui: Ui, inputs: Vec<Input>, manager: Option<String>) {
                 configs.push(text);
             }
             Ok(Sorted::Task(text)) => {
-                ui.edit(text);
+                ui.open(text);
                 ui.go(Route::Validator);
             }
             Ok(Sorted::Dump(dump)) => dumps.push(dump),

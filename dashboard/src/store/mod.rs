@@ -136,6 +136,13 @@ impl Store {
         loaded
     }
 
+    /// The managers whose Kubernetes clusters are loaded.
+    pub fn cluster_names(self) -> Vec<String> {
+        let pools = self.pools.read();
+        let own = pools.clusters.iter().filter(|it| it.manager_type.is_none());
+        own.map(|it| it.manager.clone()).collect()
+    }
+
     pub fn forget_sources(self) {
         self.demo.set(false);
         self.feeds.clear();

@@ -1,11 +1,17 @@
 //! Saves a table as a file.
 
-use super::rows::{Cell, Column};
-use super::{Shown, csv};
+use super::rows::{Cell, Column, Rows};
+use super::{Shown, csv, slug};
 use crate::bridge;
 use crate::tasks::Pace;
 
 const ROWS_PER_PART: usize = 200;
+
+/// For a list that is shown in another way.
+pub async fn save_all(name: &'static str, columns: &'static [Column], rows: Rows) {
+    let order = (0..rows.count).collect();
+    save_csv(name, columns, Shown { rows, order }).await;
+}
 
 pub async fn save_csv(name: &'static str, columns: &'static [Column], shown: Shown) {
     let titles = line(columns.iter().map(|column| csv::text(column.title())));
@@ -18,8 +24,7 @@ pub async fn save_csv(name: &'static str, columns: &'static [Column], shown: Sho
             .map(|index| line(shown.rows.get(*index).iter().map(field)));
         parts.push(&lines.collect::<String>().into());
     }
-    let stem = name.to_ascii_lowercase().replace(' ', "-");
-    bridge::download(&format!("slotwise-{stem}.csv"), &parts);
+    bridge::download(&format!("slotwise-{}.csv", slug(name)), &parts);
 }
 
 fn line(fields: impl Iterator<Item = String>) -> String {
@@ -30,6 +35,6 @@ fn field(cell: &Cell) -> String {
     match cell {
         Cell::Number(number) => number.to_string(),
         Cell::Prose(text) => csv::text(&text.replace('`', "")),
-        Cell::Text(text) | Cell::Link(text, _) => csv::text(text),
+        Cell::Text(text) | Cell::Link(text, _) | Cell::Figure(text, _) => csv::text(text),
     }
 }

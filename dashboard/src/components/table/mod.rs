@@ -5,11 +5,13 @@ mod export;
 mod order;
 mod rows;
 
+pub use export::save_all;
 pub use rows::{Cell, Column, Row, Rows, rows};
 
 use super::{Button, Link, Prose};
 use crate::bridge::format_number;
 use crate::tasks::{rerun, turn_to_draw};
+use crate::ui::Ui;
 use crate::words::count;
 use leptos::prelude::*;
 use order::{Order, Sort};
@@ -27,7 +29,7 @@ struct Shown {
     order: Arc<[usize]>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct State {
     search: RwSignal<String>,
     sort: RwSignal<Option<Sort>>,
@@ -37,8 +39,48 @@ struct State {
 }
 
 impl State {
-    fn follow(rows: Signal<Option<Rows>>) -> State {
-        let state = State::default();
+    /// It starts as the view's place has it, and keeps that up to date.
+    fn of_place(name: &str, columns: &'static [Column]) -> State {
+        let param = |what| Ui::current().place.param(format!("{}.{what}", slug(name)));
+        let (sort, page) = (param("sort"), param("page"));
+        let written = sort.get_untracked();
+        let is_named = |column: &Column| slug(column.title()) == written.trim_start_matches('-');
+        let state = State {
+            search: param("search"),
+            sort: RwSignal::new(columns.iter().position(is_named).map(|column| Sort {
+                column,
+                is_descending: written.starts_with('-'),
+            })),
+            wanted_page: RwSignal::new(
+                page.get_untracked()
+                    .parse()
+                    .unwrap_or(1usize)
+                    .saturating_sub(1),
+            ),
+            shown: RwSignal::new(None),
+        };
+        Effect::new(move || {
+            let write = |Sort {
+                             column,
+                             is_descending,
+                         }| {
+                format!(
+                    "{}{}",
+                    if is_descending { "-" } else { "" },
+                    slug(columns[column].title())
+                )
+            };
+            sort.set(state.sort.get().map(write).unwrap_or_default());
+            page.set(match state.wanted_page.get() {
+                0 => String::new(),
+                later => (later + 1).to_string(),
+            });
+        });
+        state
+    }
+
+    fn follow(self, rows: Signal<Option<Rows>>) -> State {
+        let state = self;
         let mut order = Order::default();
         let track = move || {
             rows.with(|_| ());
@@ -98,6 +140,10 @@ impl State {
     }
 }
 
+fn slug(title: &str) -> String {
+    title.to_ascii_lowercase().replace(' ', "-")
+}
+
 /// `empty` is what to say when there are no rows.
 #[component]
 pub fn Table(
@@ -106,7 +152,7 @@ pub fn Table(
     empty: &'static str,
     rows: Signal<Option<Rows>>,
 ) -> impl IntoView {
-    let state = State::follow(rows);
+    let state = State::of_place(name, columns).follow(rows);
     let has_rows = move || state.total() > 0;
     let nothing = move || {
         if state.shown.read().is_some() {
@@ -194,6 +240,7 @@ fn TableCell(cell: Cell) -> impl IntoView {
         Cell::Text(text) => ("", text.into_any()),
         Cell::Prose(text) => ("prose", view! { <Prose text /> }.into_any()),
         Cell::Number(number) => ("number", format_number(number).into_any()),
+        Cell::Figure(text, _) => ("number", text.into_any()),
         Cell::Link(text, to) => ("", view! { <Link to text /> }.into_any()),
     };
     view! { <td class=class>{content}</td> }

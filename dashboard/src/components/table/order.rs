@@ -27,7 +27,7 @@ impl Order {
     pub async fn arrange(&mut self, rows: &Rows, sort: Option<Sort>, search: &str) -> Vec<usize> {
         let mut pace = Pace::start();
         if let Some(sort) = sort
-            && self.sort != Some(sort)
+            && (self.sort != Some(sort) || self.places.is_empty())
         {
             self.sort(rows, sort, &mut pace).await;
         }
@@ -94,9 +94,12 @@ struct Ranked {
 
 impl Ord for Ranked {
     fn cmp(&self, other: &Ranked) -> Ordering {
-        let by_cell = match (&self.cell, &other.cell) {
-            (Cell::Number(own), Cell::Number(other)) => own.total_cmp(other),
-            (own, other) => own.words().cmp(&other.words()),
+        let by_cell = match self.cell.value().zip(other.cell.value()) {
+            Some((own, other)) => own.total_cmp(&other),
+            None => {
+                let [own, other] = [self, other].map(|it| it.cell.words().unwrap_or_default());
+                alphanumeric_sort::compare_str(own, other)
+            }
         };
         let by_cell = if self.is_descending {
             by_cell

@@ -2,6 +2,7 @@
 
 use crate::components::slots::states;
 use crate::route::Route;
+use crate::words::amount;
 use leptos::prelude::*;
 use slotwise_api::Slots;
 use std::sync::Arc;
@@ -24,12 +25,14 @@ impl Column {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Cell {
     Text(String),
     /// A message of the policy's, with backticks.
     Prose(String),
     Number(f64),
+    /// Words for a number, which it is sorted by.
+    Figure(String, f64),
     Link(String, Route),
 }
 
@@ -46,10 +49,28 @@ impl Cell {
         Cell::Link(name.to_owned(), Route::node(manager, name))
     }
 
+    pub fn unknown() -> Cell {
+        Cell::Figure("Unknown".to_owned(), -1.0)
+    }
+
+    /// In cores or in bytes.
+    pub fn amount(resource: &str, value: Option<f64>) -> Cell {
+        value.map_or(Cell::Figure(String::new(), -1.0), |value| {
+            Cell::Figure(amount(resource, value), value)
+        })
+    }
+
     /// The total, and then each state.
-    pub fn slots(slots: Slots) -> Row {
+    pub fn slots(slots: Slots, is_usage_known: bool) -> Row {
+        let state = |(_, count)| {
+            if is_usage_known {
+                Cell::whole(count)
+            } else {
+                Cell::unknown()
+            }
+        };
         let mut cells = vec![Cell::whole(slots.total)];
-        cells.extend(states(slots).map(|(_, count)| Cell::whole(count)));
+        cells.extend(states(slots).map(state));
         cells
     }
 
@@ -57,7 +78,14 @@ impl Cell {
     pub fn words(&self) -> Option<&str> {
         match self {
             Cell::Text(text) | Cell::Prose(text) | Cell::Link(text, _) => Some(text),
-            Cell::Number(_) => None,
+            Cell::Number(_) | Cell::Figure(..) => None,
+        }
+    }
+
+    pub fn value(&self) -> Option<f64> {
+        match self {
+            Cell::Number(value) | Cell::Figure(_, value) => Some(*value),
+            _ => None,
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::data::Loader;
 use super::{Content, what_if};
 use crate::components::{Button, Link};
-use crate::route::{Route, TABS, Tab};
+use crate::route::{Route, VIEWS, View};
 use crate::ui::{Demo, Event, Ui};
 use leptos::ev;
 use leptos::prelude::*;
@@ -14,27 +14,49 @@ pub fn App() -> impl IntoView {
     follow_url(ui);
     let loader = Loader::new(ui);
     provide_context(loader);
-    provide_context(what_if::Draft::default());
+    provide_context(what_if::Drafts::default());
     let is_hovering = take_dropped_files(loader);
     view! {
         <header class="top">
             <span class="brand"><i></i>"Slotwise"</span>
             <nav aria-label="Views">
-                {TABS.iter().map(|tab| view! { <TabLink tab /> }).collect_view()}
+                {VIEWS.iter().filter(|it| it.tab == it.route).map(|tab| view! { <TabLink tab /> }).collect_view()}
             </nav>
         </header>
         <main class:hovering=is_hovering>
             <DemoBanner />
+            <what_if::TrialBanner />
+            <Siblings />
             <Content />
         </main>
     }
 }
 
 #[component]
-fn TabLink(tab: &'static Tab) -> impl IntoView {
-    let route = Ui::current().route;
-    let current = move || (route.read().tab().route == tab.route).then_some("page");
+fn TabLink(tab: &'static View) -> impl IntoView {
+    let route = Ui::current().place.route;
+    let current = move || (route.read().view().tab == tab.route).then_some("page");
     view! { <a href=tab.route.fragment() aria-current=current>{tab.title}</a> }
+}
+
+/// The views that share a tab with this one.
+#[component]
+fn Siblings() -> impl IntoView {
+    let route = Ui::current().place.route;
+    let links = move || {
+        let route = route.get();
+        let siblings: Vec<&View> = VIEWS
+            .iter()
+            .filter(|it| it.tab == route.view().tab && it.route != Route::Attention)
+            .collect();
+        let link = |view: &&'static View| {
+            let current = (view.route == route).then_some("page");
+            view! { <a href=view.route.fragment() aria-current=current>{view.title}</a> }
+        };
+        let is_one_of_them = siblings.iter().any(|it| it.route == route);
+        (is_one_of_them && siblings.len() > 1).then(|| siblings.iter().map(link).collect_view())
+    };
+    view! { <div class="siblings">{links}</div> }
 }
 
 #[component]
@@ -58,13 +80,11 @@ fn DemoBanner() -> impl IntoView {
 }
 
 fn follow_url(ui: Ui) {
-    let read = move || {
-        ui.route
-            .set(Route::parse(&location().hash().unwrap_or_default()))
-    };
-    read();
-    window_event_listener(ev::hashchange, move |_| read());
-    Effect::new(move || document().set_title(&format!("{} · Slotwise", ui.route.read().title())));
+    ui.place.follow_url();
+    window_event_listener(ev::hashchange, move |_| ui.place.follow_url());
+    Effect::new(move || {
+        document().set_title(&format!("{} · Slotwise", ui.place.route.read().title()))
+    });
 }
 
 /// Returns whether files are being dragged over the page.

@@ -8,9 +8,6 @@ use crate::ui::Ui;
 use leptos::prelude::*;
 use web_sys::FileList;
 
-/// The codes of the findings that say that more files are needed.
-const INCOMPLETE: [&str; 2] = ["no-config", "no-cluster"];
-
 #[derive(Clone, Copy)]
 pub struct Loader {
     ui: Ui,
@@ -77,7 +74,7 @@ impl Loader {
             store.settle().await;
             // Reading the counts and drawing them are a task each.
             next_task().await;
-            if ui.route.get_untracked() == Route::Data && self.has_nothing_to_add() {
+            if ui.place.route.get_untracked() == Route::Data && self.has_nothing_to_add() {
                 ui.go(Route::Pools);
             }
         });
@@ -85,7 +82,10 @@ impl Loader {
 
     fn has_nothing_to_add(self) -> bool {
         let pools = self.ui.store.pools.get_untracked();
-        let mut codes = pools.diagnostics.iter().map(|found| found.code.as_str());
-        self.ui.store.notices.all().is_empty() && !codes.any(|code| INCOMPLETE.contains(&code))
+        let lacks_a_cluster = pools
+            .diagnostics
+            .iter()
+            .any(|found| found.code == "no-cluster");
+        self.ui.store.notices.all().is_empty() && !pools.pools.is_empty() && !lacks_a_cluster
     }
 }

@@ -14,8 +14,8 @@ use leptos::prelude::*;
 use live::LiveCluster;
 use settings::SettingsPanel;
 
-const LEAD: &str = "Slotwise needs a pool config and a cluster's nodes and pods. It reads them in \
-    this tab, and sends nothing anywhere.";
+const LEAD: &str = "Slotwise needs a cluster's nodes and pods, and a pool config if you have one. It \
+    reads them in this tab, and sends nothing anywhere.";
 
 #[component]
 pub fn DataPage() -> impl IntoView {

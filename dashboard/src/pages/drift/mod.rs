@@ -4,7 +4,7 @@ mod cure;
 
 use crate::components::table::Column::{Number, Text};
 use crate::components::table::{Cell, Column, Row, Table, rows};
-use crate::components::{Heading, Note, Panel, Stat};
+use crate::components::{Heading, Note, Panel, Stat, UsageNote};
 use crate::store::Query;
 use crate::ui::Ui;
 use crate::words::{GIBIBYTE, number};
@@ -26,6 +26,7 @@ pub fn DriftPage() -> impl IntoView {
     let is_on = Memo::new(move |_| store.overview.read().settings.prefer_cpu_nodes.is_some());
     view! {
         <Heading title="CPU work on GPU nodes" lead=LEAD />
+        <UsageNote />
         <div class="columns"><Now drift /><Cure drift is_on /></div>
         <div class="columns" hidden=move || !is_on.get()><Patch drift /><Placements drift /></div>
         <Drifters drift />
@@ -34,9 +35,18 @@ pub fn DriftPage() -> impl IntoView {
 
 #[component]
 fn Now(drift: Answer) -> impl IntoView {
+    let pools = Ui::current().store.pools;
     let stats = move || {
         let drift = drift.get()?;
-        let (pods, stranded) = (number(drift.pods.len() as i64), number(drift.stranded));
+        let is_known = pools.read().clusters.iter().any(|it| it.usage_known);
+        let figure = |value| {
+            if is_known {
+                number(value)
+            } else {
+                "Unknown".to_owned()
+            }
+        };
+        let (pods, stranded) = (figure(drift.pods.len() as i64), figure(drift.stranded));
         Some(view! {
             <Stat value=pods name="pods without GPUs on GPU nodes" />
             <Stat value=stranded name="GPUs that they strand" />

@@ -3,11 +3,10 @@
 use crate::components::slots::in_words;
 use crate::components::table::Column::{Number, Text};
 use crate::components::table::{Cell, Column, Row, Table, rows};
-use crate::components::{DetailHeading, Panel};
-use crate::route::Route;
+use crate::components::{DetailHeading, Link, Panel};
+use crate::route::{Route, encode};
 use crate::store::Query;
 use crate::ui::Ui;
-use crate::words::amount;
 use leptos::prelude::*;
 use slotwise_api::{Holder, Membership, NodeDetail, NodeResource, ask};
 use std::sync::Arc;
@@ -18,11 +17,14 @@ type Detail = Signal<Option<Arc<NodeDetail>>>;
 #[component]
 pub fn NodePage(manager: String, name: String) -> impl IntoView {
     let title = Signal::stored(name.clone());
+    let query = format!("manager={}&drain={}", encode(&manager), encode(&name));
+    let (store, owner) = (Ui::current().store, manager.clone());
+    let is_an_agent = move || !store.cluster_names().contains(&owner);
     let question = ask::ExplainNode {
         name,
         manager: Some(manager),
     };
-    let answer = Query::new(Ui::current().store, move || question.clone()).answer();
+    let answer = Query::new(store, move || question.clone()).answer();
     let detail = Signal::derive(move || answer.get().flatten());
     let lead = Signal::derive(move || match answer.get() {
         Some(Some(node)) if node.cordoned => format!("{}, cordoned", node.model),
@@ -33,6 +35,7 @@ pub fn NodePage(manager: String, name: String) -> impl IntoView {
     view! {
         <DetailHeading title lead />
         <div class="stack" hidden=move || detail.read().is_none()>
+            <p hidden=is_an_agent><Link to=Route::Plan query text="What would a drain do?" /></p>
             <Memberships detail />
             <div class="columns"><Resources detail /><Pods detail /></div>
             <div class="columns">
@@ -45,8 +48,21 @@ pub fn NodePage(manager: String, name: String) -> impl IntoView {
 
 #[component]
 fn Memberships(detail: Detail) -> impl IntoView {
-    const COLUMNS: &[Column] = &[Text("Pool"), Text("Member"), Text("Why"), Text("Slots")];
+    const COLUMNS: &[Column] = &[
+        Text("Pool"),
+        Text("Member"),
+        Text("Why"),
+        Number("Slots"),
+        Text("Held up by"),
+    ];
     fn row(node: &NodeDetail, member: &Membership) -> Row {
+        let slots = match member.slots {
+            Some(slots) if node.usage_known => Cell::Figure(in_words(slots), slots.total as f64),
+            Some(slots) => {
+                Cell::Figure(format!("{}, use unknown", slots.total), slots.total as f64)
+            }
+            None => Cell::Figure(String::new(), -1.0),
+        };
         vec![
             Cell::Link(
                 member.pool.clone(),
@@ -54,28 +70,33 @@ fn Memberships(detail: Detail) -> impl IntoView {
             ),
             Cell::text(if member.slots.is_some() { "In" } else { "Out" }),
             Cell::Prose(member.reasons.join("; ")),
-            Cell::Text(member.slots.map(in_words).unwrap_or_default()),
+            slots,
+            Cell::Prose(member.cause.clone().unwrap_or_default()),
         ]
     }
     let rows = rows(detail, |node| &node.pools, row);
-    view! { <Table name="Pools" columns=COLUMNS rows empty="No config is loaded." /> }
+    view! { <Table name="Pools" columns=COLUMNS rows empty="Its cluster has no pools." /> }
 }
 
 #[component]
 fn Resources(detail: Detail) -> impl IntoView {
     const COLUMNS: &[Column] = &[
         Text("Resource"),
-        Text("Capacity"),
-        Text("Allocatable"),
-        Text("Requested"),
+        Number("Capacity"),
+        Number("Allocatable"),
+        Number("Requested"),
     ];
-    fn row(_: &NodeDetail, resource: &NodeResource) -> Row {
-        let cell = |value| Cell::Text(amount(&resource.name, value));
+    fn row(node: &NodeDetail, resource: &NodeResource) -> Row {
+        let cell = |value| Cell::amount(&resource.name, Some(value));
         vec![
             Cell::text(&resource.name),
             cell(resource.capacity),
             cell(resource.allocatable),
-            cell(resource.requested),
+            if node.usage_known {
+                cell(resource.requested)
+            } else {
+                Cell::unknown()
+            },
         ]
     }
     let rows = rows(detail, |node| &node.resources, row);
@@ -84,16 +105,24 @@ fn Resources(detail: Detail) -> impl IntoView {
 
 #[component]
 fn Pods(detail: Detail) -> impl IntoView {
-    const COLUMNS: &[Column] = &[Text("Pod"), Text("Namespace"), Number("GPUs")];
+    const COLUMNS: &[Column] = &[
+        Text("Pod"),
+        Text("Namespace"),
+        Number("GPUs"),
+        Number("CPU"),
+        Number("Memory"),
+    ];
     fn row(_: &NodeDetail, holder: &Holder) -> Row {
         vec![
             Cell::text(&holder.pod),
             Cell::text(&holder.namespace),
             Cell::Number(holder.slots),
+            Cell::amount("cpu", holder.cpu),
+            Cell::amount("memory", holder.memory),
         ]
     }
     let rows = rows(detail, |node| &node.pods, row);
-    view! { <Table name="Pods" columns=COLUMNS rows empty="No pod runs on it." /> }
+    view! { <Table name="Pods" columns=COLUMNS rows empty="No loaded pod runs on it." /> }
 }
 
 #[component]

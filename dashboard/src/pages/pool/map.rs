@@ -1,6 +1,7 @@
 //! A tile for each node and a cell for each slot. Only the rows in sight exist.
 
 use super::Detail;
+use super::names::Common;
 use crate::bridge::watch_width;
 use crate::components::Link;
 use crate::components::slots::{SlotBar, SlotCells, in_words};
@@ -34,6 +35,15 @@ pub fn NodeMap(detail: Detail) -> impl IntoView {
         let first = (top.get() / TILE_HEIGHT).saturating_sub(1);
         first..rows.get().min(first + drawn.get())
     });
+    let common = Memo::new(move |_| {
+        Common::of(
+            detail
+                .get()
+                .iter()
+                .flat_map(|it| &it.nodes)
+                .map(|node| node.name.as_str()),
+        )
+    });
     let scrolled = move |event| {
         let pixels = event_target::<web_sys::Element>(&event).scroll_top();
         top.set(f64::from(pixels).max(0.0) as usize);
@@ -42,7 +52,7 @@ pub fn NodeMap(detail: Detail) -> impl IntoView {
         <div class="map" node_ref=frame on:scroll=scrolled>
             <div style:height=move || format!("{}px", rows.get() * TILE_HEIGHT)>
                 <For each=move || in_sight.get() key=|number| *number let:number>
-                    <TileRow detail number columns />
+                    <TileRow detail number columns common />
                 </For>
             </div>
         </div>
@@ -50,14 +60,20 @@ pub fn NodeMap(detail: Detail) -> impl IntoView {
 }
 
 #[component]
-fn TileRow(detail: Detail, number: usize, columns: Memo<usize>) -> impl IntoView {
+fn TileRow(
+    detail: Detail,
+    number: usize,
+    columns: Memo<usize>,
+    common: Memo<Common>,
+) -> impl IntoView {
     let tiles = move || {
         let detail = detail.get()?;
         let nodes = detail.nodes.chunks(columns.get()).nth(number)?;
         let tile = |node: &NodeSlots| {
             let to = Route::node(&detail.pool.manager, &node.name);
             let (name, slots) = (node.name.clone(), node.slots);
-            view! { <Tile name to slots /> }
+            let short = common.read().shorten(&name);
+            view! { <Tile name short to slots /> }
         };
         Some(nodes.iter().map(tile).collect_view())
     };
@@ -67,14 +83,14 @@ fn TileRow(detail: Detail, number: usize, columns: Memo<usize>) -> impl IntoView
 }
 
 #[component]
-fn Tile(name: String, to: Route, slots: Slots) -> impl IntoView {
+fn Tile(name: String, short: String, to: Route, slots: Slots) -> impl IntoView {
     let title = format!("{name}: {}", in_words(slots));
     let picture = if slots.total > MAX_CELLS {
         view! { <SlotBar slots /> }.into_any()
     } else {
         view! { <SlotCells slots /> }.into_any()
     };
-    view! { <div class="tile" title=title><Link to text=name />{picture}</div> }
+    view! { <div class="tile" title=title><Link to text=short />{picture}</div> }
 }
 
 /// An element's width in pixels, as it changes.

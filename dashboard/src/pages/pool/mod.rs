@@ -1,6 +1,7 @@
 //! One pool: where every slot went.
 
 mod map;
+mod names;
 mod tables;
 
 use super::pools::{Figures, PoolFigures};
@@ -12,7 +13,7 @@ use leptos::prelude::*;
 use map::NodeMap;
 use slotwise_api::{Overlap, PoolDetail, Share, Startable, ask};
 use std::sync::Arc;
-use tables::{Groups, Holders, Nodes, PendingPods, Sums};
+use tables::{Culprits, Groups, Holders, Nodes, PendingPods, Sums, Tasks};
 
 const SHARES_SHOWN: usize = 8;
 
@@ -21,7 +22,7 @@ type Detail = Signal<Option<Arc<PoolDetail>>>;
 
 #[component]
 pub fn PoolPage(manager: String, name: String) -> impl IntoView {
-    let group_by = RwSignal::new(String::new());
+    let group_by = Ui::current().place.param("by");
     let own_name = name.clone();
     let question = move || ask::ExplainPool {
         name: name.clone(),
@@ -36,20 +37,26 @@ pub fn PoolPage(manager: String, name: String) -> impl IntoView {
     });
     let lead = Signal::derive(move || match answer.get() {
         Some(Some(detail)) => detail.pool.description.clone(),
-        Some(None) => "No loaded config has this pool.".to_owned(),
+        Some(None) => "There is no such pool.".to_owned(),
         None => "Loading…".to_owned(),
     });
     // Agents have no labels, and do not show what is queued.
     let has_pods = Memo::new(move |_| detail.get().is_none_or(|it| it.pool.manager_type.is_none()));
+    let knows_use = Memo::new(move |_| detail.get().is_none_or(|it| it.pool.usage_known));
     view! {
         <DetailHeading title lead />
         <div class="stack" hidden=move || detail.read().is_none()>
-            <div class="columns"><Summary detail /><StartableTasks detail /></div>
-            <Panel title="Map"><NodeMap detail /></Panel>
+            <div class="columns">
+                <Summary detail />
+                <Show when=move || knows_use.get()><StartableTasks detail /></Show>
+            </div>
+            <Show when=move || knows_use.get()><Panel title="Map"><NodeMap detail /></Panel></Show>
             <Show when=move || has_pods.get()><Grouping detail group_by /></Show>
             <Nodes detail />
-            <Show when=move || has_pods.get()><PendingPods detail /><Sums detail /></Show>
-            <Holders detail />
+            <Show when=move || knows_use.get() && has_pods.get()>
+                <Culprits detail /><PendingPods detail /><Sums detail /><Holders detail />
+            </Show>
+            <Show when=move || knows_use.get() && !has_pods.get()><Tasks detail /></Show>
         </div>
     }
 }

@@ -3,8 +3,10 @@
 use super::Detail;
 use crate::components::table::Column::{Number, Text};
 use crate::components::table::{Cell, Column, Row, Table, rows};
+use crate::route::Route;
 use leptos::prelude::*;
 use slotwise_api::{Count, Group, Holder, NodeSlots, PendingPod, PoolDetail};
+use std::sync::Arc;
 
 #[component]
 pub fn Groups(detail: Detail) -> impl IntoView {
@@ -17,10 +19,10 @@ pub fn Groups(detail: Detail) -> impl IntoView {
         Number("Stranded"),
         Number("Offline"),
     ];
-    fn row(_: &PoolDetail, group: &Group) -> Row {
+    fn row(detail: &PoolDetail, group: &Group) -> Row {
         let value = group.value.as_deref().unwrap_or("(no label)");
         let mut cells = vec![Cell::text(value), Cell::whole(group.nodes as i64)];
-        cells.extend(Cell::slots(group.slots));
+        cells.extend(Cell::slots(group.slots, detail.pool.usage_known));
         cells
     }
     let rows = rows(detail, |detail| &detail.groups, row);
@@ -44,7 +46,7 @@ pub fn Nodes(detail: Detail) -> impl IntoView {
             Cell::node(&detail.pool.manager, &node.name),
             Cell::text(node.group.as_ref().unwrap_or(&node.model)),
         ];
-        cells.extend(Cell::slots(node.slots));
+        cells.extend(Cell::slots(node.slots, detail.pool.usage_known));
         cells.push(Cell::Prose(node.cause.clone().unwrap_or_default()));
         cells
     }
@@ -60,9 +62,12 @@ pub fn PendingPods(detail: Detail) -> impl IntoView {
         Number("Slots"),
         Text("Reason"),
     ];
-    fn row(_: &PoolDetail, pod: &PendingPod) -> Row {
+    fn row(detail: &PoolDetail, pod: &PendingPod) -> Row {
         vec![
-            Cell::text(&pod.name),
+            Cell::Link(
+                pod.name.clone(),
+                Route::pod(&detail.pool.manager, &pod.namespace, &pod.name),
+            ),
             Cell::text(&pod.namespace),
             Cell::Number(pod.slots),
             Cell::Prose(pod.reason.clone()),
@@ -90,6 +95,60 @@ pub fn Sums(detail: Detail) -> impl IntoView {
             <Table name="By user" columns=USER rows=users empty="No pod names its user." />
         </div>
     }
+}
+
+#[component]
+pub fn Culprits(detail: Detail) -> impl IntoView {
+    const COLUMNS: &[Column] = &[
+        Text("Pod"),
+        Text("Namespace"),
+        Text("Node"),
+        Number("CPU"),
+        Number("Memory"),
+        Number("Slots"),
+        Number("Stranded on the node"),
+    ];
+    let culprits = Memo::new(move |_| {
+        let detail = detail.get()?;
+        let of_node = |node: &NodeSlots| {
+            let pods = node.stranded_by.iter().flatten().map(|pod| {
+                vec![
+                    Cell::text(&pod.pod),
+                    Cell::text(&pod.namespace),
+                    Cell::node(&detail.pool.manager, &pod.node),
+                    Cell::amount("cpu", pod.cpu),
+                    Cell::amount("memory", pod.memory),
+                    Cell::Number(pod.slots),
+                    Cell::whole(node.slots.stranded),
+                ]
+            });
+            pods.collect::<Vec<Row>>()
+        };
+        Some(Arc::new(
+            detail.nodes.iter().flat_map(of_node).collect::<Vec<Row>>(),
+        ))
+    });
+    let rows = rows(culprits.into(), |all| all, |_, row| row.clone());
+    view! {
+        <div hidden=move || culprits.read().as_ref().is_none_or(|all| all.is_empty())>
+            <Table name="Pods that strand slots" columns=COLUMNS rows empty="" />
+        </div>
+    }
+}
+
+/// An agent's tasks have no namespace and no user.
+#[component]
+pub fn Tasks(detail: Detail) -> impl IntoView {
+    const COLUMNS: &[Column] = &[Text("Task"), Text("Agent"), Number("Slots")];
+    fn row(detail: &PoolDetail, holder: &Holder) -> Row {
+        vec![
+            Cell::text(&holder.pod),
+            Cell::node(&detail.pool.manager, &holder.node),
+            Cell::Number(holder.slots),
+        ]
+    }
+    let rows = rows(detail, |detail| &detail.holders, row);
+    view! { <Table name="By task" columns=COLUMNS rows empty=NONE_IN_USE /> }
 }
 
 const NONE_IN_USE: &str = "No slot is in use.";

@@ -13,6 +13,7 @@ const MODELS_SHOWN: usize = 4;
 pub fn unit(resource: Option<&str>) -> &'static str {
     match resource {
         Some("cpu") => "CPU slots",
+        Some(name) if name.contains("/mig-") => "MIG slots",
         None => "slots",
         Some("memory") => "notebook slots",
         _ => "GPU slots",
@@ -32,6 +33,7 @@ pub fn machine(manager_type: Option<&str>) -> &'static str {
 pub struct Figures {
     label: String,
     description: String,
+    is_inferred: bool,
     slots: Option<Slots>,
     reason: Option<String>,
     unit: &'static str,
@@ -53,6 +55,7 @@ impl Figures {
         Figures {
             label: pool.label.clone(),
             description: pool.description.clone(),
+            is_inferred: pool.inferred.is_some(),
             slots: pool.slots,
             reason: pool.reason.clone(),
             unit: unit(pool.resource.as_deref()),
@@ -87,7 +90,10 @@ pub fn PoolCard(id: PoolRef) -> impl IntoView {
     view! {
         <article class="panel card" part="card">
             <h2>{move || view! { <Link to=route.clone() text=label.get() /> }}</h2>
-            <p class="muted" hidden=is_compact>{move || figures.read().description.clone()}</p>
+            <p class="muted" hidden=move || is_compact() && !figures.read().is_inferred>
+                {move || figures.read().is_inferred.then(|| view! { <span class="badge">"Inferred"</span>" " })}
+                {move || (!is_compact()).then(|| figures.read().description.clone())}
+            </p>
             {move || view! { <PoolFigures figures=figures.get() is_compact=is_compact() /> }}
         </article>
     }

@@ -1,10 +1,12 @@
 //! Cluster totals, and a card for each pool.
 
 mod card;
+mod export;
 mod totals;
 
 pub use card::{Figures, PoolFigures};
 
+use super::attention::Attention;
 use crate::components::{Problems, Prose, UnseenHeading};
 use crate::tasks::{drawn_so_far, next_task, rerun};
 use crate::ui::{Event, Options, Ui};
@@ -36,20 +38,19 @@ impl Options {
 
 #[component]
 pub fn PoolsPage() -> impl IntoView {
-    let ui = Ui::current();
-    if !ui.standalone {
-        tell_host(ui);
-    }
+    let standalone = Ui::current().standalone;
     view! {
         <UnseenHeading title="Pools" />
+        {standalone.then(|| view! { <Attention /> })}
         <Totals />
         <Cards />
+        {standalone.then(|| view! { <export::Export /> })}
         <Findings />
     }
 }
 
 /// Emits the counts after each load and each change, in a task apart from the one that draws them.
-fn tell_host(ui: Ui) {
+pub fn tell_host(ui: Ui) {
     let track = move || {
         ui.store.busy.track();
         ui.store.pools.track();
@@ -96,7 +97,10 @@ fn NoPools() -> impl IntoView {
     let text = move || match &ui.options.read().pool {
         _ if ui.store.busy.get() => "Loading…".to_owned(),
         Some(name) => format!("There is no pool named `{name}`."),
-        None => "There are no pools until a config is loaded.".to_owned(),
+        None if ui.store.pools.read().clusters.is_empty() => {
+            "There are no pools until a cluster or a config is loaded.".to_owned()
+        }
+        None => "No node offers a GPU, so no pool is inferred.".to_owned(),
     };
     view! { <p class="panel muted">{move || view! { <Prose text=text() /> }}</p> }
 }

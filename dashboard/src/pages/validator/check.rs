@@ -41,7 +41,13 @@ impl Loading {
 impl Check {
     /// A kind that has yet to come could overturn what the policy says of a start, so that is held
     /// back.
-    pub fn report(&self, answer: Arc<Report>) -> Arc<Report> {
+    pub fn report(&self, answer: Option<Arc<Report>>) -> Arc<Report> {
+        let answer = answer.unwrap_or_else(|| {
+            Arc::new(Report {
+                summary: "No loaded cluster has this pod. It may have been deleted.".to_owned(),
+                ..Report::default()
+            })
+        });
         let manager = answer.pool.as_ref().map(|pool| &pool.manager);
         let is_of_a_start = !matches!(answer.verdict, Verdict::Valid | Verdict::Invalid);
         if !is_of_a_start || !self.loading.includes(manager.or(self.subject.manager())) {
@@ -64,6 +70,7 @@ impl Check {
             summary: STILL_LOADING.to_owned(),
             waits_for: Vec::new(),
             blockers: Vec::new(),
+            rearrangement: None,
             assumes: Vec::new(),
             unchecked: None,
             nodes: Vec::new(),
@@ -76,7 +83,7 @@ impl Check {
 }
 
 impl Ask for Check {
-    type Answer = Report;
+    type Answer = Option<Report>;
 }
 
 impl From<Check> for Request {

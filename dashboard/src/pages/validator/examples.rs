@@ -27,7 +27,7 @@ pub fn Examples() -> impl IntoView {
     let button = move |(label, text): (&'static str, &'static str)| {
         let action = move || {
             let pool = as_yaml(roomiest_pool(&ui.store.pools.get_untracked()));
-            ui.edit(text.replace("POOL", &pool));
+            ui.open(text.replace("POOL", &pool));
         };
         view! { <Button label action /> }
     };
@@ -49,7 +49,7 @@ pub fn Examples() -> impl IntoView {
 fn roomiest_pool(all: &Pools) -> &str {
     all.pools
         .iter()
-        .filter(|pool| pool.label == pool.name)
+        .filter(|pool| pool.label == pool.name && pool.inferred.is_none())
         .max_by_key(|pool| pool.largest.map(|largest| largest.in_one_pod))
         .map_or("default", |pool| &pool.name)
 }

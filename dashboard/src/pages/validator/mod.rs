@@ -1,23 +1,34 @@
 //! The text, its problems and its verdict.
 
 mod check;
+mod desk;
+mod earlier;
 mod examples;
+mod pickers;
 mod placement;
 mod profiles;
 mod report;
+mod sharing;
 mod spawn;
 mod subject;
 mod workloads;
 
+pub use spawn::SpawnDraft;
+
 use crate::components::{Checked, CodeEditor, Editor, Panel, Problems, UnseenHeading};
+use crate::route::PodId;
 use crate::store::Query;
 use crate::ui::Ui;
 use check::{Check, Loading};
+use desk::Desk;
+use earlier::EarlierDrafts;
 use examples::Examples;
 use leptos::prelude::*;
-use report::{Details, VerdictBox};
+use pickers::Pickers;
+use report::{Details, Moves, VerdictBox};
+use sharing::{GuestBanner, Share};
 use slotwise_api::Report;
-use spawn::{SpawnForm, TypedSpawn};
+use spawn::SpawnForm;
 use std::sync::Arc;
 use subject::{Subject, tell_host};
 use workloads::Workloads;
@@ -32,20 +43,22 @@ enum Mode {
 }
 
 #[component]
-pub fn ValidatorPage() -> impl IntoView {
-    let ui = Ui::current();
-    let (picked, spawn) = (RwSignal::new(None), RwSignal::new(TypedSpawn::default()));
-    let mode = Memo::new(move |_| mode_of(ui, picked.get()));
+pub fn ValidatorPage(pod: Option<PodId>) -> impl IntoView {
+    let (ui, SpawnDraft(spawn)) = (Ui::current(), expect_context());
+    let has_host = !ui.standalone && pod.is_none();
+    let desk = Desk::new(ui, pod);
+    sharing::open_link(desk);
+    let mode = Memo::new(move |_| mode_of(desk));
     let subject = Signal::derive(move || match mode.get() {
         Mode::Spawn => Subject::Notebook(spawn.get()),
-        Mode::File => Subject::file(ui),
+        Mode::File => Subject::on(desk),
     });
     let loading = Memo::new(move |_| Loading::now(ui.store));
     let check = Query::new(ui.store, move || Check {
         subject: subject.get(),
         loading: loading.get(),
     });
-    if !ui.standalone {
+    if has_host {
         tell_host(ui, subject, check);
     }
     // An empty box is no mistake yet, though the host still hears that it is not valid.
@@ -57,20 +70,20 @@ pub fn ValidatorPage() -> impl IntoView {
         }
         Some(latest.question.report(latest.answer))
     });
+    let text = Memo::new(move |_| text_of(subject.get(), report));
     let checked = Memo::new(move |_| {
         let diagnostics = report.get().map(|report| report.diagnostics.clone());
-        let text = match check.latest().map(|latest| latest.question.subject) {
-            Some(Subject::File { text, .. }) => text,
-            _ => String::new(),
-        };
+        let asked = check
+            .latest()
+            .map(|latest| text_of(latest.question.subject, report));
         Checked {
-            text,
+            text: asked.unwrap_or_default(),
             diagnostics: diagnostics.unwrap_or_default(),
         }
     });
     let editor = Editor::new(
-        ui.text.into(),
-        Callback::new(move |text| ui.edit(text)),
+        text.into(),
+        Callback::new(move |text| desk.edit(text)),
         checked,
     );
     let is_compact = Memo::new(move |_| ui.options.read().compact);
@@ -79,11 +92,22 @@ pub fn ValidatorPage() -> impl IntoView {
         <VerdictBox report is_blank />
         <div class="split" class:single=is_compact>
             <div class="stack">
-                <ModePicker mode picked />
-                <Inputs mode spawn editor />
+                <ModePicker desk mode />
+                <Show when=move || mode.get() == Mode::Spawn><SpawnForm spawn /></Show>
+                <Show when=move || mode.get() == Mode::File && !ui.options.read().no_editor>
+                    <GuestBanner desk />
+                    <Show when=move || desk.guest.read().is_none()><Examples /></Show>
+                    <Pickers desk report />
+                    <CodeEditor editor label="Config to check" />
+                </Show>
                 <ProblemsPanel editor />
+                <Show when=move || mode.get() == Mode::File && !ui.options.read().no_editor>
+                    {ui.standalone.then(|| view! { <Share desk text=text.into() /> })}
+                    <EarlierDrafts />
+                </Show>
             </div>
             <div class="stack">
+                <Moves report />
                 <Workloads report editor />
                 <Show when=move || !is_compact.get()><Details report /></Show>
             </div>
@@ -91,25 +115,42 @@ pub fn ValidatorPage() -> impl IntoView {
     }
 }
 
-fn mode_of(ui: Ui, picked: Option<Mode>) -> Mode {
-    if ui.store.overview.read().spawn_choices.is_none() {
+/// What the editor shows for a subject.
+fn text_of(subject: Subject, report: Shown) -> String {
+    match subject {
+        Subject::File { text, .. } => text,
+        Subject::Pod(_) => report
+            .get()
+            .iter()
+            .flat_map(|it| &it.pod_lines)
+            .map(|line| line.text.clone() + "\n")
+            .collect(),
+        Subject::Notebook(_) => String::new(),
+    }
+}
+
+fn mode_of(Desk { ui, guest, .. }: Desk) -> Mode {
+    if ui.store.overview.read().spawn_choices.is_none() || guest.read().is_some() {
         return Mode::File;
     }
-    match picked {
-        Some(mode) => mode,
-        None if ui.standalone || ui.text.read().is_empty() => Mode::Spawn,
-        None => Mode::File,
+    match ui.wants_editor.get() {
+        Some(true) => Mode::File,
+        None if !ui.standalone && !ui.text.read().is_empty() => Mode::File,
+        _ => Mode::Spawn,
     }
 }
 
 #[component]
-fn ModePicker(mode: Memo<Mode>, picked: RwSignal<Option<Mode>>) -> impl IntoView {
-    let ui = Ui::current();
-    let has_no_choice =
-        move || ui.store.overview.read().spawn_choices.is_none() || ui.options.read().no_editor;
+fn ModePicker(desk: Desk, mode: Memo<Mode>) -> impl IntoView {
+    let ui = desk.ui;
+    let has_no_choice = move || {
+        ui.store.overview.read().spawn_choices.is_none()
+            || ui.options.read().no_editor
+            || desk.guest.read().is_some()
+    };
     let button = move |own: Mode, title: &'static str| {
         let pressed = move || (mode.get() == own).to_string();
-        let pick = move |_| picked.set(Some(own));
+        let pick = move |_| ui.wants_editor.set(Some(own == Mode::File));
         view! {
             <button type="button" part="button" aria-pressed=pressed on:click=pick>{title}</button>
         }
@@ -119,18 +160,6 @@ fn ModePicker(mode: Memo<Mode>, picked: RwSignal<Option<Mode>>) -> impl IntoView
             {button(Mode::Spawn, "Spawn a notebook")}
             {button(Mode::File, "Check a file")}
         </div>
-    }
-}
-
-#[component]
-fn Inputs(mode: Memo<Mode>, spawn: RwSignal<TypedSpawn>, editor: Editor) -> impl IntoView {
-    let options = Ui::current().options;
-    view! {
-        <Show when=move || mode.get() == Mode::Spawn><SpawnForm spawn /></Show>
-        <Show when=move || mode.get() == Mode::File && !options.read().no_editor>
-            <Examples />
-            <CodeEditor editor label="Config to check" />
-        </Show>
     }
 }
 

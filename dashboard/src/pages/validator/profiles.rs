@@ -8,7 +8,7 @@ use slotwise_api::{Pick, ProfileChoices, ProfileOption};
 #[component]
 pub fn ProfileForm(profiles: Vec<ProfileChoices>, spawn: RwSignal<TypedSpawn>) -> impl IntoView {
     let picks: Vec<Pick> = profiles.iter().map(|each| each.profile.clone()).collect();
-    let slug = RwSignal::new(default_of(&picks));
+    let slug = RwSignal::new(first_of(&picks, spawn.get_untracked().profile.as_ref()));
     let options = move || {
         let slug = slug.get();
         let own = profiles.iter().find(|each| each.profile.key == slug);
@@ -31,11 +31,18 @@ fn Options(
     options: Vec<ProfileOption>,
     spawn: RwSignal<TypedSpawn>,
 ) -> impl IntoView {
+    let before = spawn.get_untracked();
+    let picked = |key: &String| {
+        before
+            .options
+            .get(key)
+            .filter(|_| before.profile.as_ref() == Some(&slug))
+    };
     let fields: Vec<(ProfileOption, RwSignal<String>)> = options
         .into_iter()
         .filter(|option| !option.choices.is_empty())
         .map(|option| {
-            let chosen = RwSignal::new(default_of(&option.choices));
+            let chosen = RwSignal::new(first_of(&option.choices, picked(&option.key)));
             (option, chosen)
         })
         .collect();
@@ -68,7 +75,10 @@ fn Picker(
     view! { <Select label choices chosen /> }
 }
 
-fn default_of(picks: &[Pick]) -> String {
-    let default = picks.iter().find(|pick| pick.is_default);
-    default.map(|pick| pick.key.clone()).unwrap_or_default()
+/// What was picked before, if it is still on offer, or else the default.
+fn first_of(picks: &[Pick], before: Option<&String>) -> String {
+    let kept = picks.iter().find(|pick| Some(&pick.key) == before);
+    kept.or(picks.iter().find(|pick| pick.is_default))
+        .map(|pick| pick.key.clone())
+        .unwrap_or_default()
 }

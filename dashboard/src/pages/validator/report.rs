@@ -2,16 +2,17 @@
 
 use super::Shown;
 use super::placement::Placement;
-use crate::components::{CopyButton, Note, Panel, Prose};
+use crate::components::{Conditions, CopyButton, Note, Panel, Prose};
 use crate::ui::Ui;
 use crate::words::{count, first_few};
 use leptos::prelude::*;
-use slotwise_api::{Origin, PodLine, Pool, Report, Verdict};
+use slotwise_api::{Origin, PodLine, PodMove, Pool, Report, Verdict};
 use std::sync::Arc;
 
 const INVITATION: &str = "Paste a Determined experiment or task config, or a Kubernetes manifest, \
     to see whether it would start.";
 const BLOCKERS_SHOWN: usize = 12;
+const MOVES_SHOWN: usize = 50;
 const POD_LINES_SHOWN: usize = 1000;
 
 #[component]
@@ -52,13 +53,32 @@ fn Judgement(report: Arc<Report>) -> impl IntoView {
     }
 }
 
+/// The running pods to move, for a task that waits on scattered room.
 #[component]
-fn Conditions(heading: &'static str, texts: Vec<String>) -> impl IntoView {
-    let item = |text: String| view! { <dd><Prose text /></dd> };
-    (!texts.is_empty()).then(|| {
-        let items = texts.into_iter().map(item).collect_view();
-        view! { <dl class="conditions"><dt>{heading}</dt>{items}</dl> }
-    })
+pub fn Moves(report: Shown) -> impl IntoView {
+    let found = Memo::new(move |_| report.get()?.rearrangement.clone());
+    let item = |pod: &PodMove| {
+        let to = pod.to.as_deref().unwrap_or_default();
+        let text = format!(
+            "`{}/{}`, from {} to {to}",
+            pod.namespace, pod.name, pod.from
+        );
+        view! { <li><p><Prose text /></p></li> }
+    };
+    let content = move || {
+        let found = found.get()?;
+        let left_out = found.moves.len().saturating_sub(MOVES_SHOWN);
+        let rest = format!(
+            "And {}, which `slotwise check --moves` lists.",
+            count(left_out, "more pod")
+        );
+        Some(view! {
+            <p><Prose text=found.summary /></p>
+            <ul class="moves">{found.moves.iter().take(MOVES_SHOWN).map(item).collect_view()}</ul>
+            {(left_out > 0).then(|| view! { <Note text=rest /> })}
+        })
+    };
+    view! { <Panel title="Making room" hidden=Signal::derive(move || found.read().is_none())>{content}</Panel> }
 }
 
 #[component]

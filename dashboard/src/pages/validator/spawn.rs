@@ -1,13 +1,17 @@
 //! JupyterHub's spawn form.
 
 use super::profiles::ProfileForm;
-use crate::components::{Choice, Select};
+use crate::components::{Choice, OpenField, Select};
 use crate::ui::Ui;
 use crate::words::non_empty;
 use leptos::prelude::*;
 use serde::Serialize;
-use serde_json::Number;
+use serde_json::Value;
 use std::collections::BTreeMap;
+
+/// The form, which outlasts a visit to another view.
+#[derive(Clone, Copy, Default)]
+pub struct SpawnDraft(pub RwSignal<TypedSpawn>);
 
 /// A `Spawn` as it was typed. The policy says if the GPUs are no count.
 #[derive(Clone, Default, PartialEq, Serialize)]
@@ -15,9 +19,9 @@ pub struct TypedSpawn {
     user: Option<String>,
     image: Option<String>,
     size: Option<String>,
-    gpus: Option<Number>,
-    profile: Option<String>,
-    options: BTreeMap<String, String>,
+    gpus: Value,
+    pub profile: Option<String>,
+    pub options: BTreeMap<String, String>,
 }
 
 impl TypedSpawn {
@@ -30,10 +34,13 @@ impl TypedSpawn {
     }
 }
 
-fn typed_number(text: &str) -> Option<Number> {
-    match text.parse::<i64>() {
-        Ok(whole) => Some(whole.into()),
-        Err(_) => Number::from_f64(text.parse().ok()?),
+/// What is no whole number stays as it was typed, for the policy to refuse.
+fn typed_number(text: &str) -> Value {
+    match text.trim() {
+        "" => Value::Null,
+        typed => typed
+            .parse::<i64>()
+            .map_or_else(|_| typed.into(), Value::from),
     }
 }
 
@@ -53,7 +60,11 @@ fn SizeForm(spawn: RwSignal<TypedSpawn>) -> impl IntoView {
     let first = spawn.get_untracked();
     let field = |value: Option<String>| RwSignal::new(value.unwrap_or_default());
     let (user, image, size) = (field(first.user), field(first.image), field(first.size));
-    let gpus = RwSignal::new(first.gpus.unwrap_or(0.into()).to_string());
+    let gpus = RwSignal::new(match first.gpus {
+        Value::Null => "0".to_owned(),
+        Value::String(typed) => typed,
+        number => number.to_string(),
+    });
     Effect::new(move || {
         spawn.set(TypedSpawn {
             user: non_empty(user.read().trim()),
@@ -72,25 +83,8 @@ fn SizeForm(spawn: RwSignal<TypedSpawn>) -> impl IntoView {
             <Select label="Size" choices=sizes chosen=size />
             <label class="field">
                 <span>"GPUs"</span>
-                <input type="number" min="0" step="1" bind:value=gpus />
+                <input type="text" inputmode="numeric" bind:value=gpus />
             </label>
         </section>
-    }
-}
-
-/// Any text, with the values that profiles name on offer.
-#[component]
-fn OpenField(
-    label: &'static str,
-    value: RwSignal<String>,
-    known: Signal<Vec<String>>,
-) -> impl IntoView {
-    let option = |name: String| view! { <option value=name></option> };
-    view! {
-        <label class="field">
-            <span>{label}</span>
-            <input type="text" list=label autocomplete="off" bind:value=value />
-        </label>
-        <datalist id=label>{move || known.get().into_iter().map(option).collect_view()}</datalist>
     }
 }

@@ -1,37 +1,48 @@
 //! What the validator checks, and how its host hears of the result.
 
 use super::check::Check;
+use super::desk::{Desk, Guest};
 use super::spawn::TypedSpawn;
 use crate::bridge::json;
+use crate::route::PodId;
 use crate::store::Query;
 use crate::ui::{Event, Ui};
+use crate::words::non_empty;
 use leptos::prelude::*;
-use slotwise_api::{CheckOptions, Request};
+use slotwise_api::{CheckOptions, FileKind, Request};
 
 #[derive(Clone, PartialEq)]
 pub enum Subject {
     File { text: String, options: CheckOptions },
     Notebook(TypedSpawn),
+    Pod(PodId),
 }
 
 impl Subject {
-    /// The text in the editor, as the element's attributes have it read.
-    pub fn file(ui: Ui) -> Subject {
-        let given = ui.options.get();
+    /// What is in the editor, read as the user has picked, or else as the element's attributes say.
+    pub fn on(desk: Desk) -> Subject {
+        let text = match desk.guest.get() {
+            Some(Guest::Pod(pod)) => return Subject::Pod(pod),
+            Some(Guest::Text { text, .. }) => text,
+            None => desk.ui.text.get(),
+        };
+        let given = desk.ui.options.get();
         Subject::File {
-            text: ui.text.get(),
+            text,
             options: CheckOptions {
-                kind: given.kind,
-                manager: given.manager,
+                kind: FileKind::named(&desk.kind.read()).or(given.kind),
+                manager: non_empty(&desk.manager.read()).or(given.manager),
+                moves: !given.compact,
                 ..CheckOptions::default()
             },
         }
     }
 
-    /// The manager that the host has named.
+    /// The manager that is named.
     pub fn manager(&self) -> Option<&String> {
         match self {
             Subject::File { options, .. } => options.manager.as_ref(),
+            Subject::Pod(pod) => Some(&pod.manager),
             Subject::Notebook(_) => None,
         }
     }
@@ -50,6 +61,15 @@ impl From<Subject> for Request {
             },
             Subject::Notebook(spawn) => Request::CheckSpawn {
                 spawn: json(&spawn),
+            },
+            Subject::Pod(PodId {
+                manager,
+                namespace,
+                name,
+            }) => Request::ExplainPod {
+                namespace,
+                name,
+                manager: Some(manager),
             },
         }
     }

@@ -1,18 +1,20 @@
 //! GPUs that no task can have.
 
-use crate::components::Heading;
 use crate::components::table::Column::{Number, Text};
 use crate::components::table::{Cell, Column, Row, Table, rows};
+use crate::components::{Heading, UsageNote};
 use crate::store::Query;
 use crate::ui::Ui;
 use leptos::prelude::*;
 use slotwise_api::{Waste, ask};
 
-const LEAD: &str = "GPUs that no task can have, and devices that are not whole GPUs.";
+const LEAD: &str = "Every idle GPU that no task can have, once, with its cause. Devices that are not \
+    whole GPUs are listed too.";
 const COLUMNS: &[Column] = &[
     Text("Node"),
     Text("Finding"),
     Number("Devices"),
+    Number("Idle and lost"),
     Text("Detail"),
 ];
 
@@ -22,6 +24,7 @@ pub fn WastePage() -> impl IntoView {
     let rows = rows(findings, |findings| findings, |_, waste| row(waste));
     view! {
         <Heading title="Waste" lead=LEAD />
+        <UsageNote />
         <Table name="Findings by node" columns=COLUMNS rows empty="Nothing is wasted." />
     }
 }
@@ -31,15 +34,18 @@ fn row(waste: &Waste) -> Row {
         Cell::node(&waste.manager, &waste.node),
         Cell::text(title_of(&waste.code)),
         Cell::whole(waste.devices),
+        Cell::whole(waste.idle),
         Cell::Prose(waste.detail.clone()),
     ]
 }
 
-fn title_of(code: &str) -> &'static str {
+pub fn title_of(code: &str) -> &'static str {
     match code {
         "gpus-in-no-pool" => "In no pool",
         "gpus-not-advertised" => "Advertises no GPU",
         "capacity-above-allocatable" => "Not allocatable",
+        "gpus-stranded" => "Stranded",
+        "gpus-offline" => "Offline",
         "overcommitted" => "Overcommitted",
         _ => "Not whole GPUs",
     }

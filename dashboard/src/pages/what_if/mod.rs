@@ -1,29 +1,32 @@
 //! Edit the pool config, and see each pool before and after.
 
-mod changes;
+mod drafts;
 
-use crate::components::{Button, Checked, CodeEditor, CopyButton, Editor, Heading, Problems};
-use crate::sources::config;
+pub use drafts::{Drafts, TrialBanner};
+
+use crate::components::changes::{self, Changes};
+use crate::components::table::rows;
+use crate::components::{
+    Button, Checked, CodeEditor, CopyButton, Editor, Heading, Problems, Prose,
+};
 use crate::store::Query;
 use crate::ui::Ui;
-use changes::Changes;
 use leptos::prelude::*;
 use slotwise_api::ask;
 
 const LEAD: &str = "Edit the pool config. Nothing changes on the cluster, and the other views \
     keep the loaded config.";
-
-/// The edited config, which outlasts a visit to another tab. `None` until it is edited.
-#[derive(Clone, Copy, Default)]
-pub struct Draft(RwSignal<Option<String>>);
+const UNREADABLE: &str = "The config cannot be read as it stands.";
 
 #[component]
 pub fn WhatIfPage() -> impl IntoView {
-    let store = Ui::current().store;
-    let Draft(draft) = expect_context();
-    let loaded = move || store.overview.read().config.clone();
-    let text: Signal<String> = Memo::new(move |_| draft.get().unwrap_or_else(loaded)).into();
-    let diff = Query::new(store, move || ask::Diff { config: text.get() });
+    let (store, drafts) = (Ui::current().store, expect_context::<Drafts>());
+    let text: Signal<String> = Memo::new(move |_| drafts.text(store)).into();
+    let base = Memo::new(move |_| drafts.replaced(store));
+    let diff = Query::new(store, move || ask::Diff {
+        config: text.get(),
+        base: base.get(),
+    });
     let checked = Memo::new(move |_| match diff.latest() {
         Some(latest) => Checked {
             text: latest.question.config,
@@ -33,25 +36,38 @@ pub fn WhatIfPage() -> impl IntoView {
     });
     let editor = Editor::new(
         text,
-        Callback::new(move |text| draft.set(Some(text))),
+        Callback::new(move |text| drafts.edit(store, Some(text))),
         checked,
     );
-    let keep = move || {
-        let name = "The edited config".to_owned();
-        store.spawn(config::load(store, name, text.get_untracked()));
+    let keep = move || _ = store.spawn(drafts.try_out(store));
+    let summary = move || {
+        let text = match diff.answer().get()?.pools.as_slice() {
+            _ if text.read().trim().is_empty() => {
+                "No config is loaded. Type or paste one.".to_owned()
+            }
+            [] => UNREADABLE.to_owned(),
+            pools => changes::summary(pools),
+        };
+        Some(view! { <p><Prose text /></p> })
     };
+    let rows = rows(
+        diff.answer(),
+        |diff| &diff.pools,
+        |_, pool| changes::row(pool),
+    );
     view! {
         <Heading title="What if" lead=LEAD />
+        <div class="verdict-box pinned" role="status">{summary}</div>
         <div class="split">
             <div class="stack">
                 <div class="tools">
-                    <Button label="Undo all edits" action=move || draft.set(None) />
+                    <Button label="Undo all edits" action=move || drafts.edit(store, None) />
                     <Button label="Use it in the other views" action=keep />
                     <CopyButton label="Copy" text />
                 </div>
                 <CodeEditor editor label="Pool config" />
             </div>
-            <div class="stack"><Changes diff=diff.answer() /><Findings editor /></div>
+            <div class="stack"><Changes rows empty=UNREADABLE /><Findings editor /></div>
         </div>
     }
 }

@@ -1,29 +1,51 @@
 //! Each pool before and after.
 
-use crate::components::table::Column::Text;
-use crate::components::table::{Cell, Column, Row, Table, rows};
+use crate::components::table::Column::{Number, Text};
+use crate::components::table::{Cell, Column, Row, Rows, Table};
 use crate::words::{first_few, number};
 use leptos::prelude::*;
-use slotwise_api::{Diff, PoolChange, PoolSize};
-use std::sync::Arc;
+use slotwise_api::{PoolChange, PoolSize};
 
 const NODES_SHOWN: usize = 4;
+const POOLS_SHOWN: usize = 6;
 const COLUMNS: &[Column] = &[
     Text("Pool"),
-    Text("Nodes"),
-    Text("Slots"),
-    Text("Free"),
+    Number("Nodes"),
+    Number("Slots"),
+    Number("Free"),
     Text("Change"),
 ];
 
 #[component]
-pub fn Changes(diff: Signal<Option<Arc<Diff>>>) -> impl IntoView {
-    let rows = rows(diff, |diff| &diff.pools, |_, pool| row(pool));
-    let empty = "The config cannot be read as it stands.";
+pub fn Changes(rows: Signal<Option<Rows>>, empty: &'static str) -> impl IntoView {
     view! { <Table name="Before and after" columns=COLUMNS rows empty /> }
 }
 
-fn row(pool: &PoolChange) -> Row {
+/// The pools that change, in a sentence.
+pub fn summary(pools: &[PoolChange]) -> String {
+    let changed: Vec<&PoolChange> = pools.iter().filter(|pool| pool.changed).collect();
+    let slots = |size: Option<PoolSize>| {
+        size.and_then(|it| it.slots)
+            .map_or("none".to_owned(), |it| number(it.total))
+    };
+    let word = |pool: &&PoolChange| {
+        format!(
+            "`{}` ({} → {})",
+            pool.label,
+            slots(pool.before),
+            slots(pool.after)
+        )
+    };
+    match changed.as_slice() {
+        [] => "No pool changes.".to_owned(),
+        _ => format!(
+            "Slots before and after: {}.",
+            first_few(&changed, POOLS_SHOWN, word)
+        ),
+    }
+}
+
+pub fn row(pool: &PoolChange) -> Row {
     vec![
         Cell::text(&pool.label),
         before_and_after(pool, |size| Some(size.nodes as i64)),
@@ -36,11 +58,15 @@ fn row(pool: &PoolChange) -> Row {
 fn before_and_after(pool: &PoolChange, figure: fn(PoolSize) -> Option<i64>) -> Cell {
     let word = |size: Option<PoolSize>| size.and_then(figure).map_or("–".to_owned(), number);
     let (before, after) = (word(pool.before), word(pool.after));
-    if before == after {
-        Cell::Text(before)
+    let text = if before == after {
+        before
     } else {
-        Cell::Text(format!("{before} → {after}"))
-    }
+        format!("{before} → {after}")
+    };
+    Cell::Figure(
+        text,
+        pool.after.and_then(figure).map_or(-1.0, |it| it as f64),
+    )
 }
 
 fn in_words(pool: &PoolChange) -> String {

@@ -1,0 +1,122 @@
+//! What draining, removing or adding nodes would do.
+
+mod steps;
+
+use crate::bridge::json;
+use crate::components::changes::{self, Changes};
+use crate::components::table::Column::{Number, Text};
+use crate::components::table::{Cell, Column, Row, Table, rows};
+use crate::components::{Conditions, Heading, Link, Problems, Prose};
+use crate::route::Route;
+use crate::store::Query;
+use crate::ui::Ui;
+use leptos::prelude::*;
+use slotwise_api::{Fate, Plan, PodMove, PodRef, ask};
+use std::sync::Arc;
+use steps::{StepForm, Steps};
+
+const LEAD: &str =
+    "Try a drain, or more or fewer nodes. This only advises: nothing changes on the cluster.";
+
+/// `None` until it has come.
+type Answer = Signal<Option<Arc<Plan>>>;
+
+#[component]
+pub fn PlanPage() -> impl IntoView {
+    let ui = Ui::current();
+    let steps = Steps::of_place(ui);
+    let has_steps = Memo::new(move |_| !steps.all().is_empty());
+    view! {
+        <Heading title="Plan" lead=LEAD />
+        <StepForm steps />
+        <Show when=move || has_steps.get()><Outcome steps /></Show>
+        <p class="muted">
+            "To make room for a task that waits on scattered GPUs, open it from "
+            <Link to=Route::Pending text="the Pending pods" />
+            " or paste it in the validator. Either names the fewest pods to move."
+        </p>
+    }
+}
+
+#[component]
+fn Outcome(steps: Steps) -> impl IntoView {
+    let question = move || ask::Plan {
+        changes: json(&steps.changes()),
+    };
+    let plan = Query::new(Ui::current().store, question).answer();
+    let pools = rows(plan, |plan| &plan.pools, |_, pool| changes::row(pool));
+    let is_refused = move || plan.get().is_none_or(|plan| !plan.diagnostics.is_empty());
+    view! {
+        <div class="verdict-box" role="status">{move || plan.get().map(|plan| view! { <Summary plan /> })}</div>
+        <div class="stack" hidden=is_refused>
+            <Changes rows=pools empty="This cluster has no pool that is counted." />
+            <Displaced plan />
+            <Unblocked plan />
+        </div>
+    }
+}
+
+#[component]
+fn Summary(plan: Arc<Plan>) -> impl IntoView {
+    if !plan.diagnostics.is_empty() {
+        return view! { <div class="judgement invalid"><Problems all=plan.diagnostics.clone() /></div> }.into_any();
+    }
+    let tone = match plan.displaced.first().map(|pod| pod.fate) {
+        Some(Fate::Pending | Fate::Lost) => "never",
+        Some(_) => "assuming",
+        None => "valid",
+    };
+    let assumes = plan
+        .assumes
+        .iter()
+        .map(|each| each.message.clone())
+        .collect();
+    view! {
+        <div class=format!("judgement {tone}") part="verdict">
+            <p class="verdict"><b><Prose text=plan.summary.clone() /></b></p>
+            <Conditions heading="On trust" texts=assumes />
+        </div>
+    }
+    .into_any()
+}
+
+#[component]
+fn Displaced(plan: Answer) -> impl IntoView {
+    const COLUMNS: &[Column] = &[
+        Text("Pod"),
+        Text("Namespace"),
+        Number("GPUs"),
+        Text("From"),
+        Text("Fate"),
+        Text("To"),
+    ];
+    fn row(_: &Plan, pod: &PodMove) -> Row {
+        vec![
+            Cell::text(&pod.name),
+            Cell::text(&pod.namespace),
+            Cell::whole(pod.gpus),
+            Cell::node(&pod.manager, &pod.from),
+            Cell::text(pod.fate.words()),
+            Cell::Prose(pod.to.as_ref().unwrap_or(&pod.reason).clone()),
+        ]
+    }
+    let rows = rows(plan, |plan| &plan.displaced, row);
+    view! { <Table name="Pods that must leave" columns=COLUMNS rows empty="No pod must leave its node." /> }
+}
+
+#[component]
+fn Unblocked(plan: Answer) -> impl IntoView {
+    const COLUMNS: &[Column] = &[Text("Pod"), Text("Namespace"), Text("On")];
+    fn row(_: &Plan, pod: &PodRef) -> Row {
+        vec![
+            Cell::Link(
+                pod.name.clone(),
+                Route::pod(&pod.manager, &pod.namespace, &pod.name),
+            ),
+            Cell::text(&pod.namespace),
+            Cell::text(&pod.node),
+        ]
+    }
+    let rows = rows(plan, |plan| &plan.unblocked, row);
+    view! { <Table name="Pending pods that start" columns=COLUMNS rows empty="None would start." /> }
+}

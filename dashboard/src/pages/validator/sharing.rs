@@ -1,0 +1,158 @@
+//! Links that open the validator on a text. The text is in the fragment, so it reaches no server.
+
+use super::desk::{Desk, Guest};
+use crate::bridge;
+use crate::components::{Button, Link, Note};
+use crate::place::Place;
+use crate::route::{Route, encode};
+use crate::store::Notice;
+use crate::words::first_few;
+use leptos::prelude::*;
+use slotwise_api::lines_like_secrets;
+use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen_futures::{JsFuture, spawn_local};
+
+/// Version 1 had no texts.
+const VERSION: &str = "2";
+const LINES_SHOWN: usize = 8;
+
+fn message(error: JsValue) -> String {
+    error.unchecked_into::<js_sys::Error>().message().into()
+}
+
+/// Opens the text that the page's URL has, if any.
+pub fn open_link(desk: Desk) {
+    let (place, notices) = (desk.ui.place, desk.ui.store.notices);
+    let Some(packed) = place.get("text") else {
+        return;
+    };
+    let is_known = place.get("v").as_deref() == Some(VERSION);
+    spawn_local(async move {
+        let text = match is_known {
+            true => JsFuture::from(bridge::unpack(&packed))
+                .await
+                .map_err(message),
+            false => Err("it is damaged, or from a newer Slotwise".to_owned()),
+        };
+        match text.map(|text| text.as_string().unwrap_or_default()) {
+            Ok(text) => {
+                notices.dismiss("The link");
+                desk.guest.try_set(Some(Guest::Text {
+                    text,
+                    is_edited: false,
+                }));
+            }
+            Err(why) => notices.show(Notice::of_failure("The link", why)),
+        }
+    });
+}
+
+#[component]
+pub fn GuestBanner(desk: Desk) -> impl IntoView {
+    let text = move || match &*desk.guest.read() {
+        Some(Guest::Pod(pod)) => format!(
+            "The pod {}/{} as it is, with only what scheduling reads. An edit is checked as a new pod. ",
+            pod.namespace, pod.name
+        ),
+        _ => "This text is not your draft, which is as you left it. ".to_owned(),
+    };
+    let (to, back) = match desk.ui.standalone {
+        true => (Route::Validator, "Open your draft"),
+        false => (Route::Pending, "Back to the Pending pods"),
+    };
+    view! {
+        <Show when=move || desk.guest.read().is_some()>
+            <p class="muted">{text}<Link to=to.clone() text=back /></p>
+        </Show>
+    }
+}
+
+#[derive(Clone, PartialEq)]
+enum Step {
+    Idle,
+    /// These lines look like secrets.
+    Warned(Vec<usize>),
+    Made {
+        url: String,
+        is_copied: bool,
+    },
+    Failed(String),
+}
+
+#[component]
+pub fn Share(desk: Desk, text: Signal<String>) -> impl IntoView {
+    let step = RwSignal::new(Step::Idle);
+    Effect::watch(
+        move || text.get(),
+        move |_, _, _| step.set(Step::Idle),
+        false,
+    );
+    let make = move || {
+        let (shared, link) = (text.get_untracked(), link_for(desk, &text.get_untracked()));
+        spawn_local(async move {
+            let next = link.await;
+            if text.try_get_untracked() == Some(shared) {
+                step.set(next);
+            }
+        });
+    };
+    let share = move || match lines_like_secrets(&text.get_untracked()) {
+        lines if lines.is_empty() => make(),
+        lines => step.set(Step::Warned(lines)),
+    };
+    let outcome = move || {
+        match step.get() {
+        Step::Idle => ().into_any(),
+        Step::Warned(lines) => view! {
+            <div class="notice" role="alert">
+                <p>
+                    "This may hold a secret, on line "{first_few(&lines, LINES_SHOWN, usize::to_string)}
+                    ". Anyone who gets the link can read all of the text."
+                </p>
+                <div class="tools">
+                    <Button label="Share it anyway" action=make />
+                    <Button label="Cancel" action=move || step.set(Step::Idle) />
+                </div>
+            </div>
+        }
+        .into_any(),
+        Step::Made { url, is_copied } => view! {
+            <label class="field">
+                <span>{if is_copied { "The link, which is copied" } else { "The link" }}</span>
+                <input type="text" readonly value=url />
+            </label>
+        }
+        .into_any(),
+        Step::Failed(why) => view! { <Note text=format!("No link was made: {why}.") /> }.into_any(),
+    }
+    };
+    view! {
+        <div class="tools" hidden=move || text.read().trim().is_empty()><Button label="Share a link" action=share /></div>
+        {outcome}
+    }
+}
+
+fn link_for(desk: Desk, text: &str) -> impl Future<Output = Step> + use<> {
+    let picked = [("kind", desk.kind), ("manager", desk.manager)].map(|(key, value)| {
+        match value.get_untracked().as_str() {
+            "" => String::new(),
+            value => format!("&{key}={}", encode(value)),
+        }
+    });
+    let packing = JsFuture::from(bridge::pack(text));
+    async move {
+        let packed = match packing.await {
+            Ok(packed) => packed.as_string().unwrap_or_default(),
+            Err(error) => return Step::Failed(message(error)),
+        };
+        let page = location().href().unwrap_or_default();
+        let query = format!("v={VERSION}{}&text={packed}", picked.concat());
+        let url = format!(
+            "{}{}",
+            page.split('#').next().unwrap_or_default(),
+            Place::fragment(&Route::Validator, &query)
+        );
+        let is_copied = JsFuture::from(bridge::copy(&url)).await.is_ok();
+        Step::Made { url, is_copied }
+    }
+}
