@@ -44,10 +44,21 @@ test("JSON output is the package's own objects", async () => {
     [["explain", "overlap"], site.overlap()],
     [["explain", "waste"], site.waste()],
     [["explain", "drift"], site.drift()],
+    [["explain", "attention"], site.attention()],
+    [["explain", "pod", "team/big"], site.explainPod("team", "big")],
+    [["pending"], site.pending()],
+    [["teams"], site.teams()],
+    [["plan", "--drain", "a-2"], site.plan({ drain: ["a-2"] })],
     [["diff", SITE[1], saved("edited.yaml", edited)], site.diff(edited)],
   ];
   for (const [args, expected] of cases)
     assert.deepEqual(JSON.parse(run([...args, ...SITE, "--output", "json"], task).stdout), expected, String(args));
+});
+
+test("a dump alone has pools, and a plan with an unknown node is refused", () => {
+  assert.match(run(["pools", ...SITE.slice(2)]).stdout, /inferred/i);
+  const { status, stdout, stderr } = run(["plan", "--drain", "a-9", ...SITE]);
+  assert.deepEqual([status, stdout, /a-9/.test(stderr)], [2, "", true]);
 });
 
 test("diff shows each pool before and after", () => {

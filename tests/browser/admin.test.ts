@@ -1,12 +1,11 @@
 // The views that explain.
 import assert from "node:assert/strict";
 import { config, list } from "../../tools/bench/generate.js";
-import { loadFixtures, open, pageTests } from "../support/app.js";
-import { downloaded, drop, rows, shows, violations, write } from "../support/browser.js";
-import { CONFIG, node, pod } from "../support/common.js";
+import { A100, loadFixtures, open, pageTests } from "../support/app.js";
+import { downloaded, drop, legend, rows, shows, violations, write } from "../support/browser.js";
+import { CONFIG, dump, node, pod } from "../support/common.js";
 
 const test = pageTests();
-const dump = (...items: object[]): string => JSON.stringify({ kind: "List", items });
 
 test("a pool's page says where its slots went", "/", async (page) => {
   await loadFixtures(page);
@@ -49,11 +48,28 @@ test("overlap, waste and a node's page have URLs, and Back works", "/", async (p
 
 test("what if follows the typing, and leaves the loaded config", "/", async (page) => {
   await loadFixtures(page);
+  await open(page, "Plan");
   await open(page, "What if");
   await write(page, CONFIG.replace("model: a100", "zone: east"));
   await shows(() => rows(page, "Before and after"), /^a100\|2\|16 → 12\|2 → 4\|Gains t-1. Loses a-2.,t4\|1\|4\|4\|,/);
-  await open(page, "Overlap");
-  await shows(() => rows(page, "Own and shared slots"), /^a100\|16\|/);
+  await open(page, "Pools");
+  await shows(() => legend(page, "a100"), A100);
+});
+
+test("an edit belongs to its config, and there is a way back from using it", "/", async (page) => {
+  await loadFixtures(page);
+  await page.goto(`${page.url().replace(/#.*/, "")}#/what-if`);
+  await write(page, CONFIG.replace("model: a100", "zone: east"));
+  await page.getByRole("button", { name: "Use it in the other views" }).click();
+  await open(page, "Pools");
+  await shows(() => legend(page, "a100"), /^8 used 4 free/);
+  await page.getByRole("button", { name: "Back to the loaded config" }).click();
+  await shows(() => legend(page, "a100"), A100);
+  await page.goBack();
+  await drop(page, { "master.yaml": `# Another\n${CONFIG}` });
+  await shows(() => page.locator(".cm-line").first().innerText(), "# Another");
+  await drop(page, { "master.yaml": CONFIG });
+  await shows(() => page.locator(".cm-content").innerText(), /zone: east/);
 });
 
 test("the switch previews the preference, and its YAML loads back", "/", async (page) => {
@@ -61,6 +77,7 @@ test("the switch previews the preference, and its YAML loads back", "/", async (
   const label = { "nvidia.com/gpu.present": "true" };
   const nodes = [node("gpu", 4, { ...label, model: "t4" }), node("plain", 0)];
   await drop(page, { "cluster.json": dump(...nodes, pod("etl", "gpu", { cpu: 1 })) });
+  await open(page, "Waste");
   await open(page, "CPU work");
   await shows(() => rows(page, "Pods without GPUs"), ["etl|default|gpu|1|0|0"]);
   await page.getByRole("switch", { name: "Prefer CPU nodes" }).check();
@@ -97,7 +114,7 @@ test("a large pool's map holds only the rows in sight, and its table searches", 
   await shows(async () => (await rows(page, "Nodes")).length, 1);
 });
 
-const VIEWS = ["pools", "pools/onprem/a100", "nodes/onprem/a100-04", "validator", "overlap", "waste", "cpu-work", "what-if", "data"];
+const VIEWS = ["pools", "pools/onprem/a100", "nodes/onprem/a100-04", "validator", "overlap", "waste", "cpu-work", "what-if", "data", "attention", "pending", "teams", "plan?drain=a100-04"];
 
 for (const [colorScheme, width] of [
   ["light", 1280],
@@ -112,6 +129,8 @@ for (const [colorScheme, width] of [
         await page.goto(page.url().replace(/#.*/, `#/${view}`));
         await page.reload();
         await page.getByText("This site is made up").waitFor();
+        await page.waitForFunction(() => !document.querySelector("main")?.innerText.includes("Loading…"));
+        if (/pending|teams|plan/.test(view)) await page.locator("tbody tr").first().waitFor();
         if (/validator|what-if/.test(view)) await page.locator(".cm-content").waitFor();
         assert.deepEqual(await violations(page), [], view);
         assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, view);

@@ -41,6 +41,7 @@ export function pod(name: string, nodeName: string, limits: object, container: o
 
 export interface Running {
   url: string;
+  pid: number | undefined;
   /** Resolves to the exit status. */
   stop(): Promise<number | null>;
 }
@@ -61,5 +62,14 @@ export async function start(command: string, args: string[], env: object = {}, c
     child.kill();
     return (await exited)[0];
   };
-  return { url: `http://${address}`, stop };
+  return { url: `http://${address}`, pid: child.pid, stop };
 }
+
+/** A pod that a controller would make again. */
+export function owned(name: string, nodeName: string, gpus: number): Json {
+  const made = pod(name, nodeName, { "nvidia.com/gpu": gpus });
+  made.metadata.ownerReferences = [{ apiVersion: "apps/v1", kind: "ReplicaSet", name, uid: name, controller: true }];
+  return made;
+}
+
+export const dump = (...items: object[]): string => JSON.stringify({ kind: "List", items });

@@ -23,6 +23,8 @@ export class MockApi {
   readonly log: { url: URL; at: number }[] = [];
   /** Answers in the mock's place if it returns something true. */
   interfere: (response: ServerResponse, url: URL) => unknown = () => false;
+  /** It keeps its connections open, and neither answers nor ends anything. */
+  isHung = false;
   /** The open watches, each with its plural name. */
   readonly watches = new Map<ServerResponse, string>();
   readonly #events: { plural: string; version: number; line: string }[] = [];
@@ -30,7 +32,7 @@ export class MockApi {
 
   answer(response: ServerResponse, url: URL): true {
     this.log.push({ url, at: Date.now() });
-    if (this.interfere(response, url)) return true;
+    if (this.isHung || this.interfere(response, url)) return true;
     if (ADD_ON.test(url.pathname)) {
       response.writeHead(404).end("404 page not found");
       return true;
@@ -46,6 +48,8 @@ export class MockApi {
         (event) => event.plural === plural && event.version > Number(url.searchParams.get("resourceVersion")),
       );
       for (const { line } of missed) response.write(line);
+      const end = (): unknown => this.watches.delete(response) && !this.isHung && response.end();
+      setTimeout(end, Number(url.searchParams.get("timeoutSeconds") ?? 1800) * 1000).unref();
       return true;
     }
     // Pages of two, whatever the limit. As in a real list, the items have no kind.

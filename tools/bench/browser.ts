@@ -6,7 +6,7 @@ import { pipeline } from "node:stream/promises";
 import type { Browser, Page } from "playwright-core";
 import { type Handler, launch, serve, withPage } from "../../tests/support/browser.js";
 import { equippedList } from "./equipment.js";
-import { config } from "./generate.js";
+import { config, nodeName, pendingPod, times } from "./generate.js";
 
 type Figures = Record<string, string>;
 type Steps = Record<string, () => Promise<unknown>>;
@@ -96,6 +96,8 @@ async function scrollMap(): Promise<void> {
 const task = (slots: number): string =>
   `entrypoint: train\nsearcher: {name: single, metric: loss}\nresources: {slots_per_trial: ${slots}}\n`;
 
+const PENDING = JSON.stringify({ kind: "List", items: times(5000, (index) => pendingPod(index, 200)) });
+
 function pageSteps(page: Page, files: string[]): Steps {
   return {
     "load, up to the counts": async () => {
@@ -120,7 +122,15 @@ function pageSteps(page: Page, files: string[]): Steps {
       await appears(page, ".verdict", "Waits");
     },
     "open Overlap": () => visit(page, "#/overlap", "[aria-label^=Own] td"),
-    "open Waste": () => visit(page, "#/waste", ".panel > p", "Nothing is wasted"),
+    "open Waste": () => visit(page, "#/waste", ".panel :is(p, td)"),
+    "load 5,000 Pending pods, and open them": async () => {
+      await visit(page, "#/data", ".muted", "Loaded now");
+      await page.setInputFiles("input[type=file]", { name: "pending.json", mimeType: "application/json", buffer: Buffer.from(PENDING) });
+      await appears(page, ".total", "155,000 pods");
+      await visit(page, "#/pending", "[aria-label^=Pending] td");
+    },
+    "open Teams": () => visit(page, "#/teams", "[aria-label^=GPUs] td"),
+    "plan a drain of 10 nodes": () => visit(page, `#/plan?drain=${times(10, nodeName)}`, "[aria-label^=Pods] td"),
     "open CPU work": () => visit(page, "#/cpu-work", "[aria-label^=Pods] td"),
     "sort its pods by namespace": () => rearranges(page, () => click(page, "[aria-label^=Pods] th button", "Namespace")),
     "search them": () =>

@@ -282,3 +282,15 @@ export function podWithKeys(count: number, place: "annotations" | "unknown" | "n
     },
   });
 }
+
+/** Some of the shapes fit, some wait and some never start. */
+export function pendingPod(index: number, shapes: number): object {
+  const shape = index % shapes;
+  const limits = { cpu: 1 + (shape >> 1), "nvidia.com/gpu": shape % 2 ? 8 : 4 };
+  return {
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name: `waiting-${index}`, namespace: "default" },
+    spec: { containers: [{ name: "main", image: "app", resources: { limits } }], tolerations: [{ key: "nvidia.com/gpu", operator: "Exists" }] },
+  };
+}

@@ -6,6 +6,7 @@ import { asGate } from "./gate.js";
 import type { Size } from "./generate.js";
 import { besidePeer } from "./peer.js";
 import type { Measures } from "./policy.js";
+import { manyViewers, scrapes } from "./serve.js";
 import { downloads } from "./sizes.js";
 
 type Figures = Record<string, string>;
@@ -70,6 +71,16 @@ function events(): Figures {
   };
 }
 
+function operations(): Figures {
+  const { check, drain, pending } = measure("operations", FULL);
+  const inChecks = (time: number): string => `${time.toFixed(0)} ms, or ${(time / check).toFixed(0)} checks`;
+  return {
+    "check one pod": `${check.toFixed(1)} ms`,
+    "explain 5,000 Pending pods of 200 shapes": inChecks(pending),
+    "drain 10 nodes": inChecks(drain),
+  };
+}
+
 function hub(): Figures {
   return { "count 200 profiles with 200 sizes": `${measure("hub", FULL).pools.toFixed(0)} ms` };
 }
@@ -94,10 +105,13 @@ const PARTS: Record<string, () => Figures | Promise<Figures>> = {
   answers,
   manifests,
   events,
+  operations,
   hub,
   keys,
   browser: inBrowser,
   gate: () => asGate(FULL),
+  scrape: () => scrapes(FULL),
+  viewers: manyViewers,
   peer: besidePeer,
   sizes,
 };

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import type * as Package from "../../policy/js/index.js";
 import { equippedList, equippedPod, MANIFESTS } from "./equipment.js";
-import { config, hubConfig, list, podWithKeys, type Repelling, type Size } from "./generate.js";
+import { config, hubConfig, list, nodeName, pendingPod, podWithKeys, type Repelling, type Size, times } from "./generate.js";
 import { median } from "./median.js";
 
 function time(work: () => unknown): number {
@@ -114,6 +114,25 @@ function events(size: Size, repelling: Repelling) {
   return { each: (performance.now() - start) / applied };
 }
 
+/** As many Pending pods as nodes, of 200 shapes, and a drain of ten nodes, each beside the check of one such pod. */
+function operations(size: Size) {
+  const site = loaded(size);
+  const waiting = times(size.nodes, (index) => pendingPod(index, 200));
+  const check = median(31, (run) => time(() => site.check(JSON.stringify(waiting[run]))));
+  const drain = median(7, () =>
+    time(() => {
+      if (site.plan({ drain: times(10, nodeName) }).displaced.length === 0) throw new Error("the drain moved no pod");
+    }),
+  );
+  site.loadCluster({ kind: "List", items: waiting });
+  const pending = median(3, () =>
+    time(() => {
+      if (site.pending().length !== waiting.length) throw new Error("some Pending pods are missing");
+    }),
+  );
+  return { check, drain, pending };
+}
+
 function hub(size: Size) {
   const site = loaded(size);
   const pools = median(3, (run) => {
@@ -144,6 +163,7 @@ const MEASURES = {
   plainEvents: (size: Size) => events(size, "none"),
   peerEvents: (size: Size) => events(size, "peers"),
   poolEvents: (size: Size) => events(size, "pools"),
+  operations,
   hub,
   keys,
 };
