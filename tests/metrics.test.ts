@@ -19,7 +19,9 @@ function promtool(args: string[], input?: string): void {
 
 test("the metrics follow the cluster, and a stale feed has no counts", { skip }, async (context) => {
   const { api, server } = await mockCluster(context);
-  const { url } = await startServe(context, ["--live", "--config", "examples/site/master.yaml"], { KUBECONFIG: kubeconfig({ a: { server } }) });
+  const { url } = await startServe(context, ["--live", "--config", "examples/site/master.yaml"], {
+    KUBECONFIG: kubeconfig({ a: { server } }),
+  });
   const has = (line: string): Promise<string> =>
     until(async () => {
       const text = await (await fetch(`${url}/metrics`)).text();

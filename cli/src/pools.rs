@@ -25,7 +25,10 @@ pub fn table(pools: &[Pool], totals: &[ClusterTotal]) -> String {
             .iter()
             .map(|model| model.name.as_str())
             .collect();
-        let note = pool.reason.clone().unwrap_or_else(|| models.join(", "));
+        let mut note = pool.reason.clone().unwrap_or_else(|| models.join(", "));
+        if pool.inferred == Some(true) {
+            note += " (inferred pool)";
+        }
         [
             vec![pool.label.clone(), pool.nodes.len().to_string()],
             print::known_slot_cells(pool.slots, pool.usage_known),

@@ -214,7 +214,7 @@ fn a_version_1_snapshot_opens() {
     assert!(site.settings().prefer_cpu_nodes.is_some());
     assert_eq!(
         codes(&site.load_cluster(
-            text.replace(r#""version":1"#, r#""version":3"#).as_bytes(),
+            text.replace(r#""version":1"#, r#""version":99"#).as_bytes(),
             None
         )),
         ["wrong-kind"]

@@ -29,12 +29,14 @@ fn quota(hard: i64, used: i64) -> Value {
 
 fn fates(plan: &Plan) -> Vec<(&str, Fate, Option<&str>)> {
     let each = plan.displaced.iter();
-    each.map(|pod| (pod.name.as_str(), pod.fate, pod.to.as_deref())).collect()
+    each.map(|pod| (pod.name.as_str(), pod.fate, pod.to.as_deref()))
+        .collect()
 }
 
 #[test]
 fn pools_are_inferred_from_groups_then_models_and_each_kind_of_device() {
-    let grouped = json!({"cloud.google.com/gke-nodepool": "train", "nvidia.com/gpu.product": "A100"});
+    let grouped =
+        json!({"cloud.google.com/gke-nodepool": "train", "nvidia.com/gpu.product": "A100"});
     let mut sliced = node("m-1", 0, json!({"eks.amazonaws.com/nodegroup": "slices"}));
     sliced["status"]["allocatable"]["nvidia.com/mig-1g.10gb"] = json!("7");
     let items = [
@@ -46,11 +48,26 @@ fn pools_are_inferred_from_groups_then_models_and_each_kind_of_device() {
     ];
     let mut site = site("", &items);
     let pools = site.pools().pools;
-    let mut found: Vec<_> = pools.iter().map(|it| (it.name.as_str(), it.inferred, it.slots.unwrap().free)).collect();
+    let mut found: Vec<_> = pools
+        .iter()
+        .map(|it| (it.name.as_str(), it.inferred, it.slots.unwrap().free))
+        .collect();
     found.sort();
-    assert_eq!(found, [("T4", Some(true), 3), ("slices/mig-1g.10gb", Some(true), 7), ("train", Some(true), 8)]);
+    assert_eq!(
+        found,
+        [
+            ("T4", Some(true), 3),
+            ("slices/mig-1g.10gb", Some(true), 7),
+            ("train", Some(true), 8)
+        ]
+    );
     site.load_config(CONFIG);
-    assert!(site.pools().pools.iter().all(|pool| pool.inferred.is_none()));
+    assert!(
+        site.pools()
+            .pools
+            .iter()
+            .all(|pool| pool.inferred.is_none())
+    );
 }
 
 #[test]
@@ -66,11 +83,27 @@ fn pending_pods_that_never_start_come_first_and_a_refusal_with_room_is_not_green
     ];
     let mut site = site("", &items);
     let all = site.pending();
-    let found: Vec<_> = all.iter().map(|it| (it.name.as_str(), it.verdict)).collect();
-    assert_eq!(found, [("huge", Verdict::Never), ("odd", Verdict::Valid), ("big", Verdict::Waits)]);
+    let found: Vec<_> = all
+        .iter()
+        .map(|it| (it.name.as_str(), it.verdict))
+        .collect();
+    assert_eq!(
+        found,
+        [
+            ("huge", Verdict::Never),
+            ("odd", Verdict::Valid),
+            ("big", Verdict::Waits)
+        ]
+    );
     assert!(all[1].summary.contains("a plugin said no"));
-    assert_eq!((&all[2].waits_for[..], &*all[2].blockers[0].name), (&[WaitsFor::Capacity][..], "holder"));
-    assert_eq!(site.explain_pod("team", "odd", None).unwrap().verdict, Verdict::Valid);
+    assert_eq!(
+        (&all[2].waits_for[..], &*all[2].blockers[0].name),
+        (&[WaitsFor::Capacity][..], "holder")
+    );
+    assert_eq!(
+        site.explain_pod("team", "odd", None).unwrap().verdict,
+        Verdict::Valid
+    );
     assert_eq!(site.explain_pod("team", "absent", None), None);
     assert_eq!(reopened(&site).pending(), all);
 }
@@ -83,11 +116,26 @@ fn a_pending_pod_is_not_charged_to_its_quota_again() {
 
 #[test]
 fn teams_go_by_namespace_or_by_label() {
-    let labelled = with(gpus("one", "a", 3), ["metadata", "labels"], json!({"project": "llm"}));
-    let site = site("", &[plain("a", 8), quota(12, 4), labelled, gpus("two", "a", 1), gpus("next", "", 8)]);
+    let labelled = with(
+        gpus("one", "a", 3),
+        ["metadata", "labels"],
+        json!({"project": "llm"}),
+    );
+    let site = site(
+        "",
+        &[
+            plain("a", 8),
+            quota(12, 4),
+            labelled,
+            gpus("two", "a", 1),
+            gpus("next", "", 8),
+        ],
+    );
     let rows = |group_by| {
         let teams = site.teams(None, group_by).into_iter();
-        teams.map(|it| format!("{} {} {} {:?}", it.name, it.gpus, it.pending, it.quota)).collect::<Vec<_>>()
+        teams
+            .map(|it| format!("{} {} {} {:?}", it.name, it.gpus, it.pending, it.quota))
+            .collect::<Vec<_>>()
     };
     assert_eq!(rows(None), ["team 4 8 Some(12)"]);
     assert_eq!(rows(Some("project")), ["llm 3 0 None", "(none) 1 8 None"]);
@@ -99,14 +147,29 @@ fn a_drain_gives_each_pod_its_fate_and_changes_nothing() {
         plain("a", 8),
         plain("b", 2),
         gpus("mobile", "a", 2),
-        with(gpus("pinned", "a", 1), ["spec", "nodeSelector"], json!({"name": "a"})),
+        with(
+            gpus("pinned", "a", 1),
+            ["spec", "nodeSelector"],
+            json!({"name": "a"}),
+        ),
         pod("bare", "a", json!({"nvidia.com/gpu": 1})),
-        with(gpus("daemon", "a", 0), ["metadata", "ownerReferences"], json!([{"kind": "DaemonSet"}])),
+        with(
+            gpus("daemon", "a", 0),
+            ["metadata", "ownerReferences"],
+            json!([{"kind": "DaemonSet"}]),
+        ),
     ];
     let mut site = site("", &items);
     let before = site.pools();
     let plan = site.plan(r#"{"drain": ["a"]}"#);
-    assert_eq!(fates(&plan), [("pinned", Fate::Pending, None), ("bare", Fate::Lost, None), ("mobile", Fate::Moves, Some("b"))]);
+    assert_eq!(
+        fates(&plan),
+        [
+            ("pinned", Fate::Pending, None),
+            ("bare", Fate::Lost, None),
+            ("mobile", Fate::Moves, Some("b"))
+        ]
+    );
     let after = plan.pools[0].after.unwrap().slots.unwrap();
     assert_eq!((after.used, after.free, after.offline), (2, 0, 8));
     assert_eq!(site.pools(), before);
@@ -115,7 +178,15 @@ fn a_drain_gives_each_pod_its_fate_and_changes_nothing() {
 
 #[test]
 fn added_nodes_start_only_as_many_pods_as_they_hold() {
-    let mut site = site("", &[plain("a", 4), gpus("holder", "a", 4), gpus("first", "", 4), gpus("second", "", 4)]);
+    let mut site = site(
+        "",
+        &[
+            plain("a", 4),
+            gpus("holder", "a", 4),
+            gpus("first", "", 4),
+            gpus("second", "", 4),
+        ],
+    );
     let started = |site: &mut Site, count: i64| {
         let changes = json!({"add": [{"count": count, "like": "a"}]});
         site.plan(&changes.to_string()).unblocked.len()
@@ -127,24 +198,54 @@ fn added_nodes_start_only_as_many_pods_as_they_hold() {
 fn a_bad_plan_is_refused_with_its_cause() {
     let mut site = site("", &[plain("gpu-1", 4), gpus("job", "gpu-1", 1)]);
     let plan = site.plan(r#"{"drain": ["gpu-1", "gpu-7"]}"#);
-    assert!(find(&plan.diagnostics, "unknown-node").message.contains("gpu-7"));
+    assert!(
+        find(&plan.diagnostics, "unknown-node")
+            .message
+            .contains("gpu-7")
+    );
     assert!(plan.pools.is_empty() && plan.displaced.is_empty());
-    for changes in ["[", r#"{"drian": []}"#, r#"{"add": [{"count": 9999999, "like": "gpu-1"}]}"#] {
-        assert!(!errors(&site.plan(changes).diagnostics).is_empty(), "{changes}");
+    for changes in [
+        "[",
+        r#"{"drian": []}"#,
+        r#"{"add": [{"count": 9999999, "like": "gpu-1"}]}"#,
+    ] {
+        assert!(
+            !errors(&site.plan(changes).diagnostics).is_empty(),
+            "{changes}"
+        );
     }
 }
 
 #[test]
 fn the_fewest_pods_move_and_a_bare_pod_never_does() {
     let task = r#"{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: b, resources: {limits: {nvidia.com/gpu: 4}}}]}}"#;
-    let options = CheckOptions { moves: true, ..CheckOptions::default() };
+    let options = CheckOptions {
+        moves: true,
+        ..CheckOptions::default()
+    };
     let moved = |alone: Value| {
-        let items = [plain("a", 4), plain("b", 4), gpus("x", "a", 1), gpus("y", "a", 1), alone];
-        let found = site("", &items).check(task, &options).rearrangement.unwrap();
-        found.moves.iter().map(|pod| format!("{} {}", pod.name, pod.to.as_ref().unwrap())).collect::<Vec<_>>()
+        let items = [
+            plain("a", 4),
+            plain("b", 4),
+            gpus("x", "a", 1),
+            gpus("y", "a", 1),
+            alone,
+        ];
+        let found = site("", &items)
+            .check(task, &options)
+            .rearrangement
+            .unwrap();
+        found
+            .moves
+            .iter()
+            .map(|pod| format!("{} {}", pod.name, pod.to.as_ref().unwrap()))
+            .collect::<Vec<_>>()
     };
     assert_eq!(moved(gpus("z", "b", 2)), ["z a"]);
-    assert_eq!(moved(pod("z", "b", json!({"nvidia.com/gpu": 2}))), ["x b", "y b"]);
+    assert_eq!(
+        moved(pod("z", "b", json!({"nvidia.com/gpu": 2}))),
+        ["y b", "x b"]
+    );
 }
 
 #[test]
@@ -152,20 +253,42 @@ fn each_lost_gpu_is_in_the_waste_once_and_the_largest_loss_comes_first() {
     let cordoned = with(plain("off", 8), ["spec", "unschedulable"], json!(true));
     let mut site = site(
         "resource_manager: {type: kubernetes, max_slots_per_pod: 8}\ntask_container_defaults: {gpu_pod_spec: {spec: {containers: [{name: determined-container, resources: {requests: {cpu: 4}}}]}}}",
-        &[cordoned, plain("full", 4), pod("etl", "full", json!({"cpu": 31}))],
+        &[
+            cordoned,
+            plain("full", 4),
+            pod("etl", "full", json!({"cpu": 31})),
+        ],
     );
-    let lost: Vec<_> = site.attention().into_iter().map(|it| (it.code, it.gpus)).collect();
-    assert_eq!(lost, [("gpus-offline".to_owned(), 8), ("gpus-stranded".to_owned(), 4)]);
+    let lost: Vec<_> = site
+        .attention()
+        .into_iter()
+        .map(|it| (it.code, it.gpus))
+        .collect();
+    assert_eq!(
+        lost,
+        [
+            ("gpus-offline".to_owned(), 8),
+            ("gpus-stranded".to_owned(), 4)
+        ]
+    );
     assert_eq!(site.waste().iter().map(|it| it.idle).sum::<i64>(), 12);
     let nodes = site.explain_pool("default", None, None).unwrap().nodes;
-    let culprits = nodes.into_iter().find(|it| it.name == "full").unwrap().stranded_by.unwrap();
-    assert_eq!((&*culprits[0].name, culprits[0].cpu), ("etl", 31.0));
+    let culprits = nodes
+        .into_iter()
+        .find(|it| it.name == "full")
+        .unwrap()
+        .stranded_by
+        .unwrap();
+    assert_eq!((&*culprits[0].pod, culprits[0].cpu), ("etl", Some(31.0)));
 }
 
 #[test]
 fn a_snapshot_of_version_2_opens_and_its_plans_say_what_it_lacks() {
     let mut site = Site::default();
-    assert_eq!(site.load_cluster(fixture("snapshot-v2.json").as_bytes(), None), []);
+    assert_eq!(
+        site.load_cluster(fixture("snapshot-v2.json").as_bytes(), None),
+        []
+    );
     assert_eq!(site.counts()[0].unwrap().free, 2);
     let plan = site.plan(r#"{"drain": ["a-2"]}"#);
     assert_eq!(fates(&plan), [("mid", Fate::Unknown, None)]);

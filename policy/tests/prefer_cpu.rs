@@ -235,19 +235,35 @@ fn the_pasted_yaml_never_pins_cpu_tasks_to_gpu_nodes() {
 
 #[test]
 fn the_yaml_that_is_handed_out_loads_keeps_its_text_and_works_under_both_rules() {
-    for (name, kept) in [("gpu-spec-only", "gpu_pod_spec:"), ("anchors", "gpu_pod_spec: *base"), ("subchart-values", "pachd:")] {
+    for (name, kept) in [
+        ("gpu-spec-only", "gpu_pod_spec:"),
+        ("anchors", "gpu_pod_spec: *base"),
+        ("subchart-values", "pachd:"),
+    ] {
         for rules in ["consistent", "determined-0.38"] {
             let mut site = Site::default();
             site.load_settings(&json!({"rules": rules}).to_string());
-            site.load_config(&format!("# Ask first.\n{}", fixture(&format!("inputs/cpu-work/{name}.yaml"))));
+            site.load_config(&format!(
+                "# Ask first.\n{}",
+                fixture(&format!("inputs/cpu-work/{name}.yaml"))
+            ));
             site.load_cluster(fixture("inputs/cpu-work/cluster.json").as_bytes(), None);
             let patched = site.drift().patch.config.unwrap();
-            assert!(patched.starts_with("# Ask first.\n") && patched.contains(kept), "{patched}");
+            assert!(
+                patched.starts_with("# Ask first.\n") && patched.contains(kept),
+                "{patched}"
+            );
             assert_eq!(errors(&site.load_config(&patched)), [] as [&str; 0]);
             let preferred = check(&mut site, "resources: {slots: 0}").preferred_nodes;
             let with_gpus = site.pools().pools.remove(0).nodes;
-            assert!(!preferred.is_empty() && !with_gpus.is_empty(), "{name} {rules}");
-            assert!(preferred.iter().all(|node| !with_gpus.contains(node)), "{name} {rules}: {preferred:?}");
+            assert!(
+                !preferred.is_empty() && !with_gpus.is_empty(),
+                "{name} {rules}"
+            );
+            assert!(
+                preferred.iter().all(|node| !with_gpus.contains(node)),
+                "{name} {rules}: {preferred:?}"
+            );
         }
     }
 }

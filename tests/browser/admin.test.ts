@@ -114,7 +114,21 @@ test("a large pool's map holds only the rows in sight, and its table searches", 
   await shows(async () => (await rows(page, "Nodes")).length, 1);
 });
 
-const VIEWS = ["pools", "pools/onprem/a100", "nodes/onprem/a100-04", "validator", "overlap", "waste", "cpu-work", "what-if", "data", "attention", "pending", "teams", "plan?drain=a100-04"];
+const VIEWS = [
+  "pools",
+  "pools/onprem/a100",
+  "nodes/onprem/a100-04",
+  "validator",
+  "overlap",
+  "waste",
+  "cpu-work",
+  "what-if",
+  "data",
+  "attention",
+  "pending",
+  "teams",
+  "plan?drain=a100-04",
+];
 
 for (const [colorScheme, width] of [
   ["light", 1280],
@@ -129,7 +143,7 @@ for (const [colorScheme, width] of [
         await page.goto(page.url().replace(/#.*/, `#/${view}`));
         await page.reload();
         await page.getByText("This site is made up").waitFor();
-        await page.waitForFunction(() => !document.querySelector("main")?.innerText.includes("Loading…"));
+        await page.waitForFunction(() => !document.querySelector("main")?.textContent.includes("Loading…"));
         if (/pending|teams|plan/.test(view)) await page.locator("tbody tr").first().waitFor();
         if (/validator|what-if/.test(view)) await page.locator(".cm-content").waitFor();
         assert.deepEqual(await violations(page), [], view);

@@ -175,7 +175,10 @@ test("markup in names, labels and configs stays text", "/host", async (page) => 
   await page.locator(".cm-lintRange-error").first().hover();
   await page.locator(".cm-diagnostic").first().waitFor();
   for (const next of [".card", ".tile", ".tags"]) {
-    const part = page.locator("slotwise-pools").locator(next, { hasText: odd }).first();
+    const part = page
+      .locator("slotwise-pools")
+      .locator(next, { hasText: next === ".tile" ? "<img" : odd })
+      .first();
     await part.waitFor();
     assert.equal(await page.locator("img, #odd").count(), 0);
     if (next !== ".tags") await part.getByRole("button", { name: odd }).click();

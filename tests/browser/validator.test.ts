@@ -65,9 +65,9 @@ test("it completes keys, pool names and this cluster's labels", "/", async (page
   ]) {
     await write(page, `searcher: {name: single, metric: loss}\n${text}`);
     await page.keyboard.press("Control+Space");
-    await shows(() => page.getByRole("option").first().innerText(), first);
+    await shows(() => page.getByRole("listbox").getByRole("option").first().innerText(), first);
   }
-  await page.getByRole("option").first().click();
+  await page.getByRole("listbox").getByRole("option").first().click();
   await shows(() => page.locator(".cm-line").last().innerText(), /zone: west$/);
 });
 

@@ -50,14 +50,24 @@ describe("a plan that is carried out", { skip }, () => {
 
   test("a drain leaves the pods and the pools as predicted", async () => {
     await plane.create(node("d-1", 8, { set: "drain", disk: "fast" }));
-    for (const [app, gpus, selector] of [["mobile", 2, {}], ["pinned", 1, { disk: "fast" }], ["large", 5, {}]] as const)
+    for (const [app, gpus, selector] of [
+      ["mobile", 2, {}],
+      ["pinned", 1, { disk: "fast" }],
+      ["large", 5, {}],
+    ] as const)
       assert.equal(await run(app, gpus, { set: "drain", ...selector }), "d-1");
     await plane.create(node("d-2", 4, { set: "drain" }));
     const plan = (await siteNow()).plan({ drain: ["d-1"] });
-    assert.deepEqual(plan.displaced.map(({ fate }) => fate), ["pending", "pending", "moves"]);
+    assert.deepEqual(
+      plan.displaced.map(({ fate }) => fate),
+      ["pending", "pending", "moves"],
+    );
     await cordon("d-1");
     for (const { name, to } of plan.displaced) assert.equal(await evict(name), to, name);
-    assert.deepEqual((await siteNow()).counts(), plan.pools.map(({ after }) => after?.slots));
+    assert.deepEqual(
+      (await siteNow()).counts(),
+      plan.pools.map(({ after }) => after?.slots),
+    );
   });
 
   test("the named move lets a Pending pod start", async () => {
@@ -71,7 +81,10 @@ describe("a plan that is carried out", { skip }, () => {
 
     const report = (await siteNow()).explainPod("default", (await podOf("whole")).metadata.name);
     const moves = report?.rearrangement?.moves ?? [];
-    assert.deepEqual(moves.map(({ from, to }) => [from, to]), [["m-2", "m-1"]]);
+    assert.deepEqual(
+      moves.map(({ from, to }) => [from, to]),
+      [["m-2", "m-1"]],
+    );
     await cordon("m-2");
     assert.equal(await evict(moves[0].name), "m-1");
     await cordon("m-2", false);

@@ -98,7 +98,7 @@ const task = (slots: number): string =>
 
 const PENDING = JSON.stringify({ kind: "List", items: times(5000, (index) => pendingPod(index, 200)) });
 
-function pageSteps(page: Page, files: string[]): Steps {
+function pageSteps(page: Page, files: string[], pending: string): Steps {
   return {
     "load, up to the counts": async () => {
       await page.setInputFiles("input[type=file]", files);
@@ -125,7 +125,7 @@ function pageSteps(page: Page, files: string[]): Steps {
     "open Waste": () => visit(page, "#/waste", ".panel :is(p, td)"),
     "load 5,000 Pending pods, and open them": async () => {
       await visit(page, "#/data", ".muted", "Loaded now");
-      await page.setInputFiles("input[type=file]", { name: "pending.json", mimeType: "application/json", buffer: Buffer.from(PENDING) });
+      await page.setInputFiles("input[type=file]", pending);
       await appears(page, ".total", "155,000 pods");
       await visit(page, "#/pending", "[aria-label^=Pending] td");
     },
@@ -194,16 +194,18 @@ async function memoryOf(scope: { evaluate(script: string): Promise<unknown> } | 
 export async function inBrowser(): Promise<Figures> {
   const directory = mkdtempSync(join(tmpdir(), "slotwise-"));
   const [master, dump] = [join(directory, "master.yaml"), join(directory, "cluster.json")];
+  const pending = join(directory, "pending.json");
   const [browser, server] = await Promise.all([launch(), serve("dist", extras)]);
   try {
     writeFileSync(master, config());
+    writeFileSync(pending, PENDING);
     await pipeline(equippedList({ nodes: 5000, pods: 150_000 }, true), createWriteStream(dump));
     const standalone = await withPage(browser, "about:blank", async (page) => {
       await page.addInitScript(MEMORY_PROBE);
       await page.goto(`${server.url}/#/data`);
       await appears(page, ".banner:not([hidden])", "made up");
       return {
-        ...(await measure(browser, page, pageSteps(page, [master, dump]))),
+        ...(await measure(browser, page, pageSteps(page, [master, dump], pending))),
         "the policy's memory, after all that": await memoryOf(page.workers()[0]),
         "the dashboard's memory": await memoryOf(page),
       };

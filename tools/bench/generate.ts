@@ -291,6 +291,9 @@ export function pendingPod(index: number, shapes: number): object {
     apiVersion: "v1",
     kind: "Pod",
     metadata: { name: `waiting-${index}`, namespace: "default" },
-    spec: { containers: [{ name: "main", image: "app", resources: { limits } }], tolerations: [{ key: "nvidia.com/gpu", operator: "Exists" }] },
+    spec: {
+      containers: [{ name: "main", image: "app", resources: { limits } }],
+      tolerations: [{ key: "nvidia.com/gpu", operator: "Exists" }],
+    },
   };
 }

@@ -11,10 +11,14 @@ pub fn Link(
     to: Route,
     #[prop(into)] text: String,
     #[prop(optional)] query: String,
+    /// All of a text that is cut short.
+    #[prop(optional)]
+    whole: Option<String>,
 ) -> impl IntoView {
     let ui = Ui::current();
     if ui.standalone {
-        return view! { <a href=Place::fragment(&to, &query)>{text}</a> }.into_any();
+        return view! { <a href=Place::fragment(&to, &query) aria-label=whole>{text}</a> }
+            .into_any();
     }
     let follow = move |_| {
         let is_allowed = match &to {
@@ -25,5 +29,6 @@ pub fn Link(
             ui.place.go(to.clone(), &query);
         }
     };
-    view! { <button type="button" class="link" on:click=follow>{text}</button> }.into_any()
+    view! { <button type="button" class="link" aria-label=whole on:click=follow>{text}</button> }
+        .into_any()
 }

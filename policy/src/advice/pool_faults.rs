@@ -131,8 +131,11 @@ pub fn limit(pool: Counted<'_>, limit: &Limit<'_>) -> PoolLimit {
     let message = match &limit.cause {
         LimitCause::Refused(why) => format!("The cluster refuses its pods. {why}"),
         LimitCause::Quota(budget) => format!(
-            "Only {} of its free slots can be taken: {}.",
-            limit.slots,
+            "{} of its free slots can be taken: {}.",
+            match limit.slots {
+                0 => "None".to_owned(),
+                some => format!("Only {some}"),
+            },
             quota::standing(budget, &pool.tally.pod.pod.namespace)
         ),
     };

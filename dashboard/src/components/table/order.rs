@@ -74,7 +74,9 @@ impl Order {
 
     /// A row that is new goes last.
     fn place_of(&mut self, row: &Row) -> usize {
-        let name: Vec<&str> = row.iter().filter_map(Cell::words).take(2).collect();
+        // A sentence changes with the numbers.
+        let names = row.iter().filter(|cell| !matches!(cell, Cell::Prose(_)));
+        let name: Vec<&str> = names.filter_map(Cell::words).take(2).collect();
         let last = self.places.len();
         *self.places.entry(name.join("\n")).or_insert(last)
     }

@@ -4,7 +4,7 @@ use crate::components::{Link, Prose, UnseenHeading};
 use crate::route::{Route, encode};
 use crate::store::Query;
 use crate::ui::Ui;
-use crate::words::number;
+use crate::words::count;
 use leptos::prelude::*;
 use slotwise_api::{Concern, ask};
 
@@ -71,7 +71,7 @@ fn Item(concern: Concern, names_manager: bool) -> impl IntoView {
     let whose = names_manager.then(|| view! { <b>{manager}</b>" " });
     view! {
         <li>
-            <strong>{if gpus > 0 { number(gpus) } else { "–".to_owned() }}</strong>
+            <strong>{if gpus > 0 { count(gpus as usize, "GPU") } else { "–".to_owned() }}</strong>
             <p>{whose}<Prose text=message />" "<Link to query text /></p>
         </li>
     }

@@ -90,7 +90,7 @@ fn Tile(name: String, short: String, to: Route, slots: Slots) -> impl IntoView {
     } else {
         view! { <SlotCells slots /> }.into_any()
     };
-    view! { <div class="tile" title=title><Link to text=short />{picture}</div> }
+    view! { <div class="tile" title=title><Link to text=short whole=name />{picture}</div> }
 }
 
 /// An element's width in pixels, as it changes.
