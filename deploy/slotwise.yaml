@@ -94,8 +94,8 @@ spec:
     spec:
       serviceAccountName: slotwise
       securityContext:
+        # The image has a numeric user, and OpenShift picks its own.
         runAsNonRoot: true
-        runAsUser: 65532
         seccompProfile:
           type: RuntimeDefault
       containers:

@@ -160,6 +160,15 @@ test("no escape sequence or secret from a file reaches the terminal", () => {
   for (const unwanted of ["\x1b", "\x9b", "made-up-7f3a"]) assert.ok(!said.includes(unwanted), unwanted);
 });
 
+test("check prints none of the config's secrets, and keeps the task's own values", () => {
+  const site = ["--config", "tests/fixtures/inputs/sharing/master.yaml", ...SITE.slice(2)];
+  for (const output of ["json", "table", "sarif", "junit"]) {
+    const { stdout, stderr } = run(["check", "tests/fixtures/inputs/sharing/remount.yaml", ...site, "-o", output]);
+    assert.doesNotMatch(stdout + stderr, /SECRET/);
+    if (output === "json") assert.match(stdout, /"image": "withheld".*"claimName": "mine"/s);
+  }
+});
+
 test("serve answers only reads, from its own host and origin or an allowed one", async (context) => {
   const served = await start(CLI, [
     "serve",

@@ -5,7 +5,7 @@ import { stringify } from "yaml";
 import * as generate from "../tests/kubernetes/generate/cluster.js";
 import { SELECTORS } from "../tests/kubernetes/generate/devices.js";
 import { Dice } from "../tests/kubernetes/random.js";
-import type { Json } from "../tests/support/common.js";
+import { dump, type Json, owned } from "../tests/support/common.js";
 import { versionOf } from "../tests/support/control-plane.js";
 import { random, times } from "./bench/generate.js";
 
@@ -48,6 +48,18 @@ const OTHERS: Json[] = [
   },
 ];
 
+const waiting = { phase: "Pending", conditions: [{ type: "PodScheduled", status: "False", reason: "Unschedulable", message: "0/1" }] };
+
+/** Texts for the readers of other things than a cluster's objects. */
+const TEXTS: string[] = [
+  JSON.stringify({ drain: ["a"], remove: [], add: [{ like: "a", count: 2 }] }),
+  `Warning: old\nE0102 15:04:05.0 1 a.go:1] b\n${dump(owned("a", "a", 1), { ...owned("b", "", 1), status: waiting })}`,
+  "Name:   a\nLabels:   b=c\n",
+  JSON.stringify({ agents: [{ id: "a", resourcePools: ["a"], enabled: true, slots: { 0: { id: "0", device: { type: "TYPE_CUDA" } } } }] }),
+  JSON.stringify({ workspaces: [{ id: 2, name: "a", defaultComputePool: "a" }] }),
+  JSON.stringify({ templates: [{ name: "a", config: { resources: { slots: 1 } } }] }),
+];
+
 function selecting(expression: string): Json {
   const requests = [{ name: "gpu", exactly: { deviceClassName: "gpu", selectors: [{ cel: { expression } }] } }];
   return { kind: "ResourceClaimTemplate", metadata: { name: "own-0", namespace: "team-a" }, spec: { spec: { devices: { requests } } } };
@@ -65,6 +77,7 @@ function generated(seed: number): Json[] {
 
 /** libFuzzer cuts a seed at `maxLength`, so one that is longer is a mistake. */
 export function writeSeeds(directory: string, maxLength: number): void {
+  for (const [index, text] of TEXTS.entries()) writeFileSync(join(directory, `seed-text-${index}`), text);
   for (const [index, each] of [...OTHERS, ...SELECTORS.map(selecting), ...times(3, generated).flat()].entries()) {
     const object = { apiVersion: versionOf(each.kind), ...each };
     const forms = {

@@ -3,9 +3,11 @@
 use crate::api_server::ApiServer;
 use crate::print;
 use anyhow::{Context, Result, anyhow, bail};
+use axum::http::Uri;
 use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use slotwise_policy::{DumpReader, Gap, Kind, Setback, Site, Verb};
+use std::net::IpAddr;
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
@@ -23,7 +25,25 @@ pub async fn server(context: &str, patience: Duration) -> Result<ApiServer> {
         context: Some(context.to_owned()),
         ..Default::default()
     };
-    ApiServer::new(Config::from_kubeconfig(&options).await?, patience)
+    let mut config = Config::from_kubeconfig(&options).await?;
+    if is_loopback(&config.cluster_url) && config.proxy_url == proxy_of_environment() {
+        // As kubectl, which reaches a local cluster directly.
+        config.proxy_url = None;
+    }
+    ApiServer::new(config, patience)
+}
+
+fn is_loopback(url: &Uri) -> bool {
+    let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+}
+
+fn proxy_of_environment() -> Option<Uri> {
+    let values = ["HTTPS_PROXY", "https_proxy"].map(std::env::var);
+    values
+        .into_iter()
+        .flatten()
+        .find_map(|url| url.parse().ok())
 }
 
 /// Each page goes to the policy as it arrives, so no whole object is ever built.

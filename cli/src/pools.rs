@@ -83,8 +83,10 @@ pub async fn list(inputs: &Inputs, output: Output) -> Outcome {
         print::out(&print::json(&pools)?)?;
     } else {
         if inputs.cluster.is_empty() {
-            // Each context has named the kinds that it lacks, and why.
-            pools.diagnostics.retain(|found| found.code != "not-loaded");
+            // Each context has named the kinds that it lacks, and why. It has the pods of all namespaces.
+            pools
+                .diagnostics
+                .retain(|found| !["not-loaded", "one-namespace"].contains(&found.code.as_str()));
         }
         diagnostics::warn(&pools.diagnostics, &config);
         print::out(&table(&pools.pools, &pools.clusters))?;

@@ -1,59 +1,98 @@
-// The standalone page. It shows what `slotwise serve` offers, or else a demo.
-import { View, ViewKind } from "../../build/dashboard.js";
-import type { Settings } from "../../policy/js/types.js";
+// The standalone page. It shows what `slotwise serve` offers, the site that this browser has kept, or else a demo.
+import { type Source, View, ViewKind } from "../../build/dashboard.js";
 import { demo } from "./demo/index.js";
 import { Drafts } from "./draft.js";
 import type { ViewEvent } from "./events.js";
+import * as kept from "./kept.js";
 import { showFailure, styles } from "./runtime.js";
+import { askServer, followServer } from "./served.js";
 import { SlotwiseSource } from "./source.js";
 
 const DRAFT = "slotwise.draft";
+const NOT_KEPT = "could not be kept, as this browser's store is full or blocked. It lasts until the page is closed or reloaded.";
 
-interface Served {
-  config?: string | null;
-  settings?: Settings;
-  clusters?: string[];
-  /** The manager whose agents it polls. */
-  agents?: string | null;
-  snapshot?: boolean;
+async function reopen(source: SlotwiseSource, core: Source): Promise<kept.About | undefined> {
+  const [found] = await Promise.allSettled([kept.read("site")]);
+  const site = found.status === "fulfilled" ? found.value : undefined;
+  if (site) {
+    source.restart({ config: site.config, settings: site.settings }, async () => {
+      await core.add_objects(site.snapshot);
+      await core.set_settings(JSON.stringify(site.settings));
+      for (const reply of site.replies) await core.add_objects(new Blob([reply]));
+      await core.settle();
+      core.resume(JSON.stringify(site.origins), site.replies);
+    });
+  } else {
+    showDemo(source, core, "determined");
+  }
+  if (found.status === "rejected" && found.reason instanceof kept.TooNew)
+    void source.idle.then(() => core.notify("Your site", "was kept by a newer Slotwise, and this one cannot open it."));
+  return site;
+}
+
+function showDemo(source: SlotwiseSource, core: Source, name: Parameters<typeof demo>[0]): void {
+  source.restart(demo(name), async () => {
+    await core.settle();
+    core.label_as_demo();
+  });
 }
 
 async function start(root: HTMLElement): Promise<void> {
   const source = new SlotwiseSource();
-  const asking = fetch("site.json").then(async (response): Promise<Served> => (response.status === 404 ? {} : response.json()));
-  const [core, served] = await Promise.all([source.attach(), asking]);
+  const [core, served, edits] = await Promise.all([source.attach(), askServer(), kept.read("edits").catch(() => undefined)]);
   if (!core) return;
-  let apis: Record<string, string> = Object.fromEntries(
-    (served.clusters ?? []).map((name) => [name, `clusters/${encodeURIComponent(name)}`]),
-  );
-  const isServed = Boolean(served.config || served.snapshot || served.clusters?.length);
-  if (isServed)
-    source.restart({
-      config: served.config,
-      settings: served.settings,
-      apiUrl: apis,
-      agentsUrl: served.agents ? { [served.agents]: "agents.json" } : null,
-      clusterUrl: served.snapshot ? "snapshot.json" : null,
-    });
-  else source.restart(demo("determined"), true);
+  const leaveServer = served && followServer(source, core, served);
+  let lastKept = served ? undefined : await reopen(source, core);
 
   const [view, drafts] = [new View(), new Drafts(DRAFT)];
+  const store = (what: string, writing: Promise<void>, failure = NOT_KEPT): Promise<void> =>
+    writing.then(
+      () => core.notify(what, undefined),
+      () => core.notify(what, failure),
+    );
+  const forget = (): void => {
+    leaveServer?.();
+    source.restart({});
+    drafts.forget();
+    lastKept = undefined;
+    view.set_text("");
+    view.set_earlier([]);
+    view.set_edits("[]");
+    const cleared = kept.forget();
+    void Promise.allSettled([cleared, source.idle]).then(() =>
+      store("This browser's store", cleared, "could not be cleared, as it is blocked."),
+    );
+  };
+  let isDraftKept = true;
+  const hear = (event: ViewEvent): void => {
+    const { name, detail } = event;
+    if (name === "demo") showDemo(source, core, detail);
+    if (name === "forget") forget();
+    if (name === "keep" && !served && !kept.isSame(detail, lastKept)) {
+      lastKept = detail;
+      const snapshot = core.snapshot();
+      void store(
+        "Your site",
+        kept.keep("site", async () => ({ ...detail, snapshot: await snapshot })),
+      );
+    }
+    if (name === "edits")
+      void store(
+        "Your edit",
+        kept.keep("edits", async () => ({ edits: detail })),
+      );
+    const isKept = drafts.follow(event, view);
+    if (name === "input" ? isKept !== isDraftKept : !isKept) {
+      isDraftKept = isKept;
+      core.notify("Your draft", isKept ? undefined : NOT_KEPT);
+    }
+  };
+
   view.set_text(drafts.stored ?? "");
   view.set_earlier(drafts.earlier);
+  view.set_edits(JSON.stringify(edits?.edits ?? []));
   view.mount(ViewKind.App, root, core, (json: string) => {
-    const event: ViewEvent = JSON.parse(json);
-    const { name, detail } = event;
-    drafts.follow(event, view);
-    if (name === "demo") source.restart(demo(detail), true);
-    if (name === "reset") {
-      apis = {};
-      source.restart({});
-    }
-    if (name === "connect") {
-      apis = { ...apis, [detail.manager ?? ""]: detail.url };
-      if (detail.replacesDemo) source.restart({ apiUrl: apis });
-      else source.update({ apiUrl: apis });
-    }
+    hear(JSON.parse(json));
     return true;
   });
   // The view lives as long as the page, and must not be collected before.

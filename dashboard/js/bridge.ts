@@ -2,6 +2,7 @@
 import type { Callbacks, CodeEditor } from "./editor.js";
 import { RemoteSite } from "./policy/client.js";
 
+export { hasOtherTabs, limitedOrigin } from "./connections.js";
 export { pack, unpack } from "./link.js";
 
 export function openSite(): RemoteSite {
@@ -23,7 +24,7 @@ export function createEditor(
   const callbacks: Callbacks = {
     edited: (text) => isDestroyed || edited(text),
     fix: (json) => isDestroyed || fix(json),
-    complete: async (text, offset) => (isDestroyed ? '{"from":0,"options":[]}' : complete(text, offset)),
+    complete: async (text, offset) => (isDestroyed ? '{"from":0,"to":0,"options":[]}' : complete(text, offset)),
   };
   import("./editor.js").then(
     async (module) => {
@@ -101,17 +102,6 @@ export function watchWidth(element: Element, changed: (pixels: number) => void):
   const observer = new ResizeObserver(() => changed(element.clientWidth));
   observer.observe(element);
   return () => observer.disconnect();
-}
-
-const multiplexed = new Set<string>();
-
-export function limitedOrigin(url: string): string | undefined {
-  const origin = URL.parse(url, document.baseURI)?.origin ?? url;
-  const requests = (): PerformanceResourceTiming[] => performance.getEntriesByType("resource") as PerformanceResourceTiming[];
-  if (!multiplexed.has(origin) && requests().some((each) => each.name.startsWith(`${origin}/`) && /^h[23]/.test(each.nextHopProtocol))) {
-    multiplexed.add(origin);
-  }
-  return multiplexed.has(origin) ? undefined : origin;
 }
 
 const numbers = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });

@@ -60,6 +60,16 @@ export class Drafts {
     return text.trim() === "" || this.#keepEarlier([text, ...this.earlier.filter((other) => other !== text)]);
   }
 
+  forget(): void {
+    this.#seen = undefined;
+    this.#unstored = [];
+    try {
+      for (const key of this.key ? [this.key, `${this.key}.earlier`] : []) localStorage.removeItem(key);
+    } catch {
+      // A blocked store holds nothing.
+    }
+  }
+
   #save(text: string): boolean {
     if (!this.key) return true;
     const other = this.stored;

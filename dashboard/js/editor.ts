@@ -77,10 +77,10 @@ export function mount(parent: HTMLElement, label: string, first: Parameters<Code
   let isShowing = false;
 
   const complete = async (context: CompletionContext): Promise<CompletionResult | null> => {
-    const { from, options }: Completions = JSON.parse(await callbacks.complete(context.state.doc.toString(), context.pos));
+    const { from, to, options }: Completions = JSON.parse(await callbacks.complete(context.state.doc.toString(), context.pos));
     // After a new line, Enter must make another and not pick a key.
     if (from === context.pos && !context.explicit && !context.matchBefore(/: $/)) return null;
-    return { from, options: options.map(({ label, insert }) => ({ label, apply: insert })) };
+    return { from, to, options: options.map(({ label, insert }) => ({ label, apply: insert })) };
   };
 
   const view = new EditorView({

@@ -69,6 +69,9 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
   /** @internal Returns false if the host cancels the event. */
   protected abstract announce(event: ViewEvent): boolean;
 
+  /** @internal The view is about to show another source. */
+  protected leaveSource(): void {}
+
   #drafts = new Drafts();
   /** The last text that the host gave. */
   #hostValue: unknown;
@@ -149,6 +152,7 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
     } else if (name === "theme") {
       this.#root.className = `root ${["light", "dark", "auto"].includes(String(value)) ? value : ""}`;
     } else if (name === "source" && this.#attached) {
+      this.leaveSource();
       // Not at once: this may be the host's answer to an event of the very view.
       queueMicrotask(() => {
         this.#detach();

@@ -48,6 +48,11 @@ export class SlotwiseValidator extends SlotwiseElement {
   }
 
   /** @internal */
+  protected override leaveSource(): void {
+    this.#report = null;
+  }
+
+  /** @internal */
   protected announce({ name, detail }: ViewEvent): boolean {
     if (name === "report") this.#report = detail;
     return this.fire(name, detail);

@@ -5,7 +5,8 @@ import "./elements.js";
 const PROPERTIES = ["config", "cluster", "clusters", "settings", "value", "kind", "editor", "pool", "view", "manager", "compact", "theme"];
 
 const query = new URLSearchParams(location.search);
-const host = URL.parse(query.get("origin") ?? "")?.origin;
+const named = query.get("origin") ?? "";
+const host = URL.canParse(named) ? new URL(named).origin : undefined;
 
 if (!host || host === "null") {
   document.body.textContent = "Add the embedding page's origin to this URL, as in frame.html?origin=https://console.example.com";

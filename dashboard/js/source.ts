@@ -26,6 +26,8 @@ export interface SourceInputs {
   headers?: RequestHeaders | null;
 }
 
+const LONGEST_WAIT = 60_000;
+
 type Feed = readonly ["data", ClusterData] | readonly ["url" | "api" | "agents", string];
 
 /** Such a feed runs only while an element shows the source. */
@@ -59,7 +61,9 @@ function feedsOf({ cluster, clusters, clusterUrl, apiUrl, agentsUrl }: SourceInp
 }
 
 function blobOf(data: ClusterData): Blob {
-  const isRaw = typeof data === "string" || data instanceof Blob || data instanceof ArrayBuffer || ArrayBuffer.isView(data);
+  // A File knows its age.
+  if (data instanceof Blob) return data;
+  const isRaw = typeof data === "string" || data instanceof ArrayBuffer || ArrayBuffer.isView(data);
   return new Blob([isRaw ? (data as BlobPart) : JSON.stringify(data)]);
 }
 
@@ -73,6 +77,10 @@ export class SlotwiseSource {
   /** The events of the last step in the queue, which takes more until it starts. */
   #batch: EventRun[] | undefined;
   #viewers = 0;
+  /** The URLs that could not be fetched, which each sync tries again. */
+  readonly #missed = new Set<string>();
+  #retries = 0;
+  #retryTimer: ReturnType<typeof setTimeout> | undefined;
   #isClosed = false;
 
   constructor(inputs: SourceInputs = {}) {
@@ -122,6 +130,7 @@ export class SlotwiseSource {
   /** @internal */
   detach(): void {
     if (--this.#viewers > 0) return;
+    clearTimeout(this.#retryTimer);
     for (const [manager, feed] of this.#applied.feeds) {
       if (!isFollowed(feed)) continue;
       this.#core?.disconnect(manager || undefined);
@@ -130,16 +139,20 @@ export class SlotwiseSource {
     if (this.#isClosed) this.close();
   }
 
-  /** @internal Starts afresh with these inputs. */
-  restart(inputs: SourceInputs, isDemo = false): void {
+  /** @internal Starts afresh with these inputs. No verdict is given until `finish` has ended. */
+  restart(inputs: SourceInputs, finish?: () => Promise<void>): void {
     this.#enqueue(async (core) => {
       core.reset();
+      this.#missed.clear();
       [this.#wanted, this.#applied] = [inputs, { feeds: new Map() }];
       await this.#sync(core);
-      if (!isDemo) return;
-      await core.settle();
-      core.label_as_demo();
+      await finish?.();
     });
+  }
+
+  /** @internal Resolves once all that has been asked for so far is done. */
+  get idle(): Promise<unknown> {
+    return this.#queue;
   }
 
   #open(): Source {
@@ -190,31 +203,47 @@ export class SlotwiseSource {
   }
 
   async #sync(core: Source): Promise<void> {
+    const missed = new Set(this.#missed);
+    this.#missed.clear();
+    await this.#syncConfig(core, missed);
+    await this.#syncFeeds(core, missed);
+    clearTimeout(this.#retryTimer);
+    if (this.#missed.size === 0) this.#retries = 0;
+    else if (this.#viewers > 0) this.#retryTimer = setTimeout(() => this.#enqueue(), Math.min(1000 * 2 ** this.#retries++, LONGEST_WAIT));
+  }
+
+  async #syncConfig(core: Source, missed: Set<string>): Promise<void> {
     const applied = this.#applied;
     const { config, configUrl, settings } = this.#wanted;
     const next = { settings: JSON.stringify(settings ?? {}), config: config || (configUrl ? `url ${configUrl}` : undefined) };
-    const isNewConfig = next.config !== applied.config || (next.settings !== applied.settings && next.config !== undefined);
+    const isOtherConfig = next.config !== applied.config;
     const isNewSettings = next.settings !== applied.settings;
+    const isDue = isOtherConfig || (isNewSettings && next.config !== undefined) || (!config && missed.has(configUrl ?? ""));
+    // Another URL is another site's config, which must not stand in for one that fails to come.
+    if (isOtherConfig && !config && applied.config !== undefined) core.remove_config();
     Object.assign(applied, next);
     if (isNewSettings) await core.set_settings(next.settings);
-    if (core !== this.#core) return;
-    if (isNewConfig && config) await core.set_config(String(config));
-    else if (isNewConfig && configUrl) await core.fetch_config(configUrl);
-    else if (isNewConfig) core.remove_config();
+    if (core !== this.#core || !isDue) return;
+    if (config) await core.set_config(String(config));
+    else if (configUrl && (await core.fetch_config(configUrl))) this.#missed.add(configUrl);
+  }
 
-    const feeds = feedsOf(this.#wanted);
+  async #syncFeeds(core: Source, missed: Set<string>): Promise<void> {
+    const [applied, feeds] = [this.#applied, feedsOf(this.#wanted)];
     for (const key of new Set([...applied.feeds.keys(), ...feeds.keys()])) {
       if (core !== this.#core) return;
       const [before, feed, manager] = [applied.feeds.get(key), feeds.get(key), key || undefined];
-      if ((before?.[0] === feed?.[0] && before?.[1] === feed?.[1]) || (isFollowed(feed) && this.#viewers === 0)) continue;
-      if (isFollowed(before)) core.disconnect(manager);
-      if (!feed || isFollowed(before)) core.remove_cluster(manager);
+      const isSame = before?.[0] === feed?.[0] && before?.[1] === feed?.[1];
+      const isDue = !isSame || (feed?.[0] === "url" && missed.has(feed[1]));
+      if (!isDue || (isFollowed(feed) && this.#viewers === 0)) continue;
+      // Only new data leaves the old in place, for the case that it is refused.
+      if (before && !isSame && (feed?.[0] !== "data" || isFollowed(before))) core.remove_cluster(manager);
       if (feed) applied.feeds.set(key, feed);
       else applied.feeds.delete(key);
       if (feed?.[0] === "data") await core.set_cluster(blobOf(feed[1]), manager);
-      else if (feed?.[0] === "url") await core.fetch_cluster(feed[1], manager);
       else if (feed?.[0] === "agents") core.poll_agents(feed[1], manager);
-      else if (feed) core.connect(feed[1], manager);
+      else if (feed?.[0] === "api") core.connect(feed[1], manager);
+      else if (feed && (await core.fetch_cluster(feed[1], manager))) this.#missed.add(feed[1]);
     }
   }
 }

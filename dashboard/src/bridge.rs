@@ -72,6 +72,9 @@ extern "C" {
     /// The origin whose connections a request would use, if there is a limit on them.
     #[wasm_bindgen(js_name = limitedOrigin)]
     pub fn limited_origin(url: &str) -> Option<String>;
+    /// Whether another tab follows an API of this origin. Asking tells the others of this one.
+    #[wasm_bindgen(js_name = hasOtherTabs)]
+    pub fn has_other_tabs(origin: &str) -> bool;
     #[wasm_bindgen(js_name = formatNumber)]
     pub fn format_number(value: f64) -> String;
 }

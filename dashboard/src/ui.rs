@@ -3,6 +3,7 @@
 use crate::bridge::json;
 use crate::place::Place;
 use crate::route::Route;
+use crate::sources::kept::Kept;
 use crate::store::Store;
 use js_sys::Function;
 use leptos::prelude::*;
@@ -46,13 +47,11 @@ pub enum Event<'a> {
         name: &'a str,
     },
     Demo(Demo),
-    Reset,
-    #[serde(rename_all = "camelCase")]
-    Connect {
-        url: &'a str,
-        manager: Option<String>,
-        replaces_demo: bool,
-    },
+    /// The site has changed in a way that should outlast a reload.
+    Keep(&'a Kept),
+    /// Each config that has an edit in What if, and that edit.
+    Edits(&'a [(String, String)]),
+    Forget,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -69,6 +68,8 @@ pub struct Ui {
     pub text: RwSignal<String>,
     /// The texts that were set aside, the latest first.
     pub earlier: RwSignal<Vec<String>>,
+    /// Each config that has an edit in What if, and that edit.
+    pub edits: RwSignal<Vec<(String, String)>>,
     /// The last text that came from an example or a file. As it is, it need not be kept.
     untouched: StoredValue<String>,
     /// Whether the user has picked the editor or the spawn form.
@@ -86,6 +87,7 @@ impl Ui {
         store: Store,
         text: RwSignal<String>,
         earlier: RwSignal<Vec<String>>,
+        edits: RwSignal<Vec<(String, String)>>,
         options: RwSignal<Options>,
         emit: Function,
     ) -> Ui {
@@ -97,6 +99,7 @@ impl Ui {
             store,
             text,
             earlier,
+            edits,
             untouched: StoredValue::default(),
             wants_editor: RwSignal::new(None),
             options,

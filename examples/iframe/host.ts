@@ -18,7 +18,7 @@ if (frame && button) {
     if (data.type === "slotwise-ready")
       frame.contentWindow?.postMessage({ type: "slotwise-set", detail: { config, cluster } }, page.origin);
     if (data.type === "slotwise-resize") frame.height = String(data.detail.height);
-    if (data.type === "slotwise-report") button.disabled = data.detail.verdict !== "fits";
+    if (data.type === "slotwise-report") button.disabled = data.detail.verdict !== "fits" || data.detail.source?.state !== "file";
   });
   frame.src = page.href;
 }

@@ -1,5 +1,5 @@
 import { type FormEvent, type ReactElement, useEffect, useRef, useState } from "react";
-import { type SlotwisePools, SlotwiseSource, type SlotwiseValidator, type Verdict } from "slotwise/elements";
+import { type Report, type SlotwisePools, SlotwiseSource, type SlotwiseValidator } from "slotwise/elements";
 
 // Both elements show this one loaded cluster. With `apiUrl` in place of `clusterUrl` it is live.
 const source = new SlotwiseSource({
@@ -15,7 +15,10 @@ export function Console(): ReactElement {
   const pools = useRef<SlotwisePools>(null);
   const validator = useRef<SlotwiseValidator>(null);
   const [text, setText] = useState(starter("a100"));
-  const [verdict, setVerdict] = useState<Verdict>();
+  const [report, setReport] = useState<Report>();
+  // While the cluster is loading, stale or failed, no verdict opens the button.
+  const state = report?.source?.state ?? "loading";
+  const verdict = state === "live" || state === "file" ? report?.verdict : undefined;
   const [launched, setLaunched] = useState(0);
 
   // React 18 sets only attributes on a custom element, so properties and events go through refs.
@@ -24,7 +27,7 @@ export function Console(): ReactElement {
     const listening = new AbortController();
     pools.current.source = source;
     validator.current.source = source;
-    validator.current.addEventListener("slotwise-report", (event) => setVerdict(event.detail.verdict), { signal: listening.signal });
+    validator.current.addEventListener("slotwise-report", (event) => setReport(event.detail), { signal: listening.signal });
     pools.current.addEventListener("slotwise-pool", (event) => setText(starter(event.detail.name)), { signal: listening.signal });
     return () => listening.abort();
   }, []);
@@ -45,6 +48,7 @@ export function Console(): ReactElement {
         <button type="submit" disabled={verdict !== "fits" && verdict !== "waits"}>
           {verdict === "waits" ? "Queue" : "Launch"}
         </button>
+        {!verdict && <p>State of the cluster: {state}.</p>}
         <output>Submitted: {launched}</output>
       </form>
     </main>

@@ -58,7 +58,11 @@ export type Completions = {
 /**
  * The UTF-16 offset where the word at the cursor starts.
  */
-from: number, options: Array<Completion>, };
+from: number, 
+/**
+ * Where it ends.
+ */
+to: number, options: Array<Completion>, };
 
 /**
  * Something that an admin should look at now.
@@ -598,7 +602,7 @@ preferredNodes: Array<string>,
  */
 capacity: number | null, 
 /**
- * Every other node, with all of its reasons.
+ * Every other node, with all of its reasons. The nearest miss comes first.
  */
 refusals: Array<Refusal>, 
 /**

@@ -2,14 +2,17 @@
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
 import { A100, pageTests } from "../support/app.js";
-import { legend, rows, shows, verdict, violations } from "../support/browser.js";
+import { legend, rows, shows, verdict, violations, write } from "../support/browser.js";
 import { CLUSTER, CONFIG, experiment, type Json, node, pod } from "../support/common.js";
 
 const HOST =
   '<!doctype html><html lang="en"><title>Host</title><link rel="icon" href="icon.svg"><link rel="stylesheet" href="host.css"><main><h1>Host</h1><p class="panel">Ours</p></main>';
 const FILES: Record<string, string> = { "/master.yaml": CONFIG, "/cluster.json": CLUSTER };
 
+const flaky = new Set<string>();
+
 const test = pageTests((request, response, url) => {
+  if (url.searchParams.has("flaky") && !flaky.has(url.pathname)) return flaky.add(url.pathname) && response.writeHead(503).end();
   const wasm = url.searchParams.has("blocked") ? "" : "'wasm-unsafe-eval'";
   const policy = `default-src 'self'; script-src 'self' ${wasm}${url.searchParams.has("no-worker") ? "; worker-src 'none'" : ""}`;
   if (url.pathname === "/host")
@@ -125,6 +128,69 @@ test("later properties replace earlier ones, and a bad one loses nothing", "/hos
   assert.equal(await legend(page, "t4"), "0 used 2 free 0 stranded 0 offline");
   await set(page, "slotwise-validator", { value: experiment("slots_per_trial: 32") });
   await shows(() => verdict(page), /^Never/);
+});
+
+test("URLs that fail once are tried again, and each report says how things stand", "/host", async (page) => {
+  const html = '<slotwise-validator config-url="master.yaml?flaky" cluster-url="cluster.json?flaky" editor="none"></slotwise-validator>';
+  await embed(page, html, { value: experiment("slots_per_trial: 2") });
+  await shows(() => verdict(page), /^Fits/);
+  const reports = await heard(page, "report");
+  assert.deepEqual([reports[0].verdict, reports[0].source.state, reports.at(-1).source], ["valid", "failed", { state: "file" }]);
+  assert.match(reports[0].source.reason, /503/);
+  assert.equal(await page.getByRole("alert").count(), 0);
+});
+
+test("another source, or another URL, leaves none of the old numbers", "/host", async (page) => {
+  await embed(page, BOTH, { configUrl: "master.yaml", clusterUrl: "cluster.json", value: experiment("slots_per_trial: 2") });
+  await shows(() => verdict(page), /^Fits/);
+  await shows(() => legend(page, "a100"), A100);
+  await set(page, "slotwise-pools", { clusterUrl: "absent.json" });
+  await shows(async () => (await heard(page, "pools")).at(-1).source.state, "failed");
+  assert.equal(await legend(page, "a100"), "");
+  const report = await page.locator("slotwise-validator").evaluate((element: Json, config) => {
+    element.source = new (window as Json).slotwise.SlotwiseSource({ config });
+    return element.report;
+  }, CONFIG);
+  assert.equal(report, null);
+  await shows(() => verdict(page), /^Valid/);
+});
+
+test("pools events go on behind a pool's page", "/host", async (page) => {
+  await embed(page, "<slotwise-pools></slotwise-pools>");
+  await page.getByRole("button", { name: "t4" }).click();
+  await shows(() => rows(page, "Nodes"), /^t-1\|/);
+  await page.locator("slotwise-pools").evaluate((element: Json, added) => element.push(added), node("t-3", 2, { model: "t4" }));
+  await shows(async () => (await heard(page, "pools")).at(-1).pools[1].slots.total, 6);
+});
+
+test("an element takes its space in a row and a dialog, and overflows no narrow column", "/host", async (page) => {
+  await embed(
+    page,
+    '<div id="row"><slotwise-pools></slotwise-pools></div><div id="grid"><div><slotwise-pools></slotwise-pools></div></div><dialog open><slotwise-pools></slotwise-pools></dialog>',
+  );
+  await page.locator("#row").evaluate((row) => Object.assign(row.style, { display: "flex", width: "1000px" }) && 0);
+  await page.locator("#grid").evaluate((grid) => Object.assign(grid.style, { display: "flex", width: "300px" }) && 0);
+  await shows(() => page.locator(".root").evaluateAll((all) => all.map((root) => root.clientWidth)), [1000, 300, 720]);
+});
+
+test("each draft key has its own draft, and nothing else is stored", "/host", async (page) => {
+  await embed(page, '<slotwise-validator draft-key="a"></slotwise-validator>');
+  const editor = () => page.locator(".cm-content").textContent();
+  await write(page, "name: a");
+  await set(page, "slotwise-validator", { draftKey: "b" });
+  await shows(editor, "");
+  await write(page, "name: b");
+  await set(page, "slotwise-validator", { draftKey: "a" });
+  await shows(editor, "name: a");
+  assert.deepEqual(await page.evaluate(async () => [Object.keys(localStorage).sort(), await indexedDB.databases()]), [["a", "b"], []]);
+});
+
+test("the colours of verdicts have variables, and nothing needs URL.parse", "/host", async (page) => {
+  await page.evaluate("delete URL.parse");
+  await embed(page, "<slotwise-validator></slotwise-validator>", { config: CONFIG, apiUrl: "/absent", value: "a: [" });
+  await page.locator("main").evaluate((main) => main.style.setProperty("--slotwise-bad", "rgb(1, 2, 3)"));
+  await shows(() => page.locator(".verdict strong").evaluate((word) => getComputedStyle(word).color), "rgb(1, 2, 3)");
+  await shows(() => page.locator(".feeds").innerText(), /Unreachable.*404/);
 });
 
 test("a CSP that blocks wasm gets the remedy", "/host?blocked", async (page) => {

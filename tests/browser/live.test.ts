@@ -139,6 +139,26 @@ test("no verdict is green before the last kind has come, and a quota then follow
   assert.equal((await heard()).at(-1), "fits");
 });
 
+test("each report and each pool says whether its cluster is loading, live or stale", "/host", async (page) => {
+  const [api] = mocks(1);
+  api.interfere = (response) => response.writeHead(503).end();
+  await page.evaluate(`window.states = [];
+    addEventListener("slotwise-report", ({ detail }) => states.push(detail.verdict + " " + detail.source.state));
+    addEventListener("slotwise-pools", ({ detail }) => { window.source = detail.pools[0].source; })`);
+  await Promise.all([validate(page), follow(page)]);
+  const last = () => page.evaluate("states.at(-1)");
+  await shows(last, "valid failed");
+  api.interfere = () => false;
+  await shows(last, "fits live");
+  api.interfere = (response) => response.writeHead(429).end();
+  api.closeWatches();
+  await shows(last, "fits stale");
+  await page.getByText("The verdict may no longer hold").waitFor();
+  await shows(() => page.evaluate("[source.state, source.asOf <= Date.now(), /429/.test(source.reason)]"), ["stale", true, true]);
+  const states: string[] = await page.evaluate("states");
+  assert.ok(states.includes("valid loading") && !states.includes("valid live") && !states.includes("fits loading"), String(states));
+});
+
 for (const [status, said] of [
   [403, /^Not checked, without permission to list and watch them: resourcequotas, .*, configmaps\.$/],
   [404, /^Not checked, as the server does not offer them: resourcequotas, .*\. Optional add-ons not found: /],

@@ -1,9 +1,11 @@
 // Getting files into the standalone page.
 import assert from "node:assert/strict";
+import { basename } from "node:path";
+import type { Page } from "playwright-core";
 import { list } from "../../tools/bench/generate.js";
 import { A100, loadFixtures, open, pageTests } from "../support/app.js";
-import { downloaded, drop, legend, shows } from "../support/browser.js";
-import { CLUSTER, CONFIG, fixture, pod } from "../support/common.js";
+import { downloaded, drop, legend, shows, violations } from "../support/browser.js";
+import { CLUSTER, CONFIG, dump, fixture, node, pod } from "../support/common.js";
 import { quota } from "../support/mock-api.js";
 
 const test = pageTests((_, response, url) => url.pathname === "/dump" && response.end(CLUSTER));
@@ -120,4 +122,47 @@ test("a snapshot loads again, and so does one of format 1", "/", async (page) =>
   await shows(() => page.locator(".feeds").innerText(), /Snapshot.*saved \d+ s ago/s);
   await drop(page, { "old.json": fixture("snapshot-v1.json") });
   await shows(() => legend(page, "a100"), A100);
+});
+
+const twoClusters = (...names: string[]) =>
+  Object.fromEntries(names.map((name) => [basename(name), fixture(`inputs/two-clusters/${name}`)]));
+const totals = (page: Page) => async () => (await page.locator(".total").allInnerTexts()).map((text) => /\d+ nodes?.*/.exec(text)?.[0]);
+
+test("a config's error stays in view beside the dump that replaces the demo", "/", async (page) => {
+  await page.getByText("This site is made up").waitFor();
+  await drop(page, { "master.yaml": fixture("inputs/one-cluster/master-bad-indent.yaml"), "cluster.json": CLUSTER });
+  await page.locator(".feeds", { hasText: "cluster.json" }).waitFor();
+  assert.match(await page.getByRole("alert").innerText(), /master.yaml was not loaded.*not valid YAML/s);
+});
+
+test("a later day's dumps replace an earlier one's, and another site replaces both", "/", async (page) => {
+  await drop(page, twoClusters("master.yaml", "monday/onprem.json", "monday/cloud.json"));
+  await shows(totals(page), ["2 nodes, 16 GPUs, 1 pod", "2 nodes, 6 GPUs, 1 pod"]);
+  await drop(page, twoClusters("tuesday/onprem.json", "tuesday/cloud.json"));
+  await shows(totals(page), ["2 nodes, 16 GPUs, 1 pod", "1 node, 4 GPUs, 1 pod"]);
+  await loadFixtures(page);
+  await shows(totals(page), ["5 nodes, 24 GPUs, 2 pods"]);
+  await drop(page, { "nodes.json": dump(node("new", 2, { model: "t4" })), "pods.yaml": "apiVersion: v1\nitems: []\nkind: List\n" });
+  await shows(totals(page), ["1 node, 2 GPUs, 0 pods"]);
+  assert.match(await page.locator(".feeds").innerText(), /^File nodes.json, pods.yaml, saved \d+ s ago$/);
+});
+
+test("a dump whose name is no manager's brings a question", "/", async (page) => {
+  await drop(page, { ...twoClusters("master.yaml"), "one.json": CLUSTER, "two.json": CLUSTER });
+  const question = page.getByRole("alertdialog");
+  await question.filter({ hasText: "one.json" }).waitFor();
+  assert.deepEqual(await violations(page), []);
+  await question.getByRole("button", { name: "Leave it out" }).click();
+  await question.filter({ hasText: "two.json" }).getByRole("button", { name: "cloud" }).click();
+  await shows(() => page.locator(".feeds").innerText(), /^cloud File two.json, saved \d+ s ago$/);
+});
+
+test("without pods, no view shows a slot as unused", "/", async (page) => {
+  await drop(page, { "master.yaml": CONFIG, "nodes.json": dump(node("t-1", 4, { model: "t4" })) });
+  await page.locator(".feeds", { hasText: "nodes.json" }).waitFor();
+  for (const view of ["pools", "pools/default/t4", "nodes/default/t-1", "teams", "pending", "waste", "cpu-work"]) {
+    await page.goto(page.url().replace(/#.*|$/, `#/${view}`));
+    await shows(() => page.locator(".page").innerText(), /unknown|not loaded|not known/i);
+    assert.doesNotMatch(await page.locator(".page").innerText(), /\b0 used|\d free/, view);
+  }
 });

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import type { Page } from "playwright-core";
 import { loadFixtures, open, pageTests } from "../support/app.js";
 import { drop, shows, verdict, violations, write } from "../support/browser.js";
-import { CLUSTER, experiment, pod } from "../support/common.js";
+import { CLUSTER, dump, experiment, fixture, node, pod } from "../support/common.js";
 
 const test = pageTests();
 
@@ -28,6 +29,7 @@ test("each verdict shows, with its nodes and its pod", "/", async (page) => {
   await open(page, "Data");
   await page.getByRole("button", { name: "Forget everything" }).click();
   await open(page, "Validator");
+  await write(page, experiment("slots_per_trial: 2"));
   await shows(() => verdict(page), /^Valid/);
 });
 
@@ -49,7 +51,7 @@ test("a typed mistake is underlined, and its fix leads to fits", "/", async (pag
   assert.match(await page.locator(".cm-content").innerText(), /^name: 𝔊é # keep\n.*\nresources: \{slots_per_trial: 2\}$/);
 
   await write(page, experiment("resource_pool: a10"));
-  await page.locator(".problems button", { hasText: "a100" }).click();
+  await page.getByRole("button", { name: "Change to a100" }).click();
   await shows(() => verdict(page), /^Fits/);
 });
 
@@ -175,3 +177,78 @@ test("a hub's spawn form is built from its profiles", "/", async (page) => {
   await shows(() => verdict(page), /^Waits.*A100/);
   assert.deepEqual(await violations(page), []);
 });
+
+const editor = (page: Page) => () => page.locator(".cm-content").innerText();
+
+test("neither a starter nor a second tab destroys a draft", "/#/validator", async (page) => {
+  await write(page, "name: first tab");
+  const second = await page.context().newPage();
+  await second.goto(page.url());
+  await shows(editor(second), "name: first tab");
+  await write(second, "name: second tab");
+  await page.getByRole("button", { name: "Experiment", exact: true }).click();
+  await shows(() => verdict(page), /^Fits/);
+  await page.reload();
+  await page.getByText("2 earlier drafts").click();
+  await page.locator(".earlier li", { hasText: "second tab" }).getByRole("button", { name: "Open" }).click();
+  await shows(editor(page), "name: second tab");
+  await page.locator(".earlier li", { hasText: "first tab" }).waitFor({ state: "attached" });
+});
+
+test("a dropped task opens in the editor, also over the spawn form, which keeps what was typed", "/", async (page) => {
+  await page.getByRole("button", { name: "JupyterHub demo" }).click();
+  await open(page, "Validator");
+  await page.getByLabel("GPUs").fill("two");
+  await shows(() => verdict(page), /^Invalid/);
+  for (const [name, text] of Object.entries({ "namespace-first": /Namespace/, "pod-with-nodename": /nodeName/, tab: /searcher/ })) {
+    await drop(page, { "mine.yaml": fixture(`inputs/editor/drop-${name}.yaml`) });
+    await shows(editor(page), text);
+  }
+  await open(page, "Pools");
+  await open(page, "Validator");
+  await page.getByRole("button", { name: "Spawn a notebook" }).click();
+  assert.equal(await page.getByLabel("GPUs").inputValue(), "two");
+});
+
+test("the kind and the cluster are shown, and can be picked", "/#/validator", async (page) => {
+  const [onprem, cloud] = [
+    dump(node("a", 1), pod("a", "a", {})),
+    dump(node("b", 1, { "nvidia.com/gpu.product": "T4" }), pod("b", "b", {})),
+  ];
+  await drop(page, { "master.yaml": fixture("inputs/two-clusters/master.yaml"), "onprem.json": onprem, "cloud.json": cloud });
+  await shows(() => page.locator(".feeds li").count(), 2);
+  await write(page, fixture("inputs/editor/second-cluster.yaml"));
+  await shows(() => verdict(page), /^Never/);
+  assert.match(await page.getByLabel("Cluster").innerText(), /Tried on: onprem/);
+  await page.getByLabel("Cluster").selectOption("cloud");
+  await shows(() => verdict(page), /^Fits/);
+  await write(page, fixture("inputs/editor/kind-notebook-slots-per-trial.yaml"));
+  await shows(() => page.getByLabel("Kind").innerText(), /Taken for: notebook/);
+  await page.getByLabel("Kind").selectOption("experiment");
+  await shows(() => page.locator(".problems").innerText(), /idle_timeout/);
+});
+
+test("a completion takes the place of the whole word, and adds no second colon", "/#/validator", async (page) => {
+  await write(page, "searcher: {name: single, metric: loss}\nresources:\n  slots_per: 2");
+  for (let left = 0; left < 5; left++) await page.keyboard.press("ArrowLeft");
+  await page.keyboard.press("Control+Space");
+  await page.getByRole("option", { name: "slots_per_trial" }).click();
+  await shows(() => page.locator(".cm-line").last().innerText(), "  slots_per_trial: 2");
+});
+
+test(
+  "on a phone the verdict stays in sight, and only the nearest misses are open",
+  "/#/validator",
+  async (page) => {
+    await write(page, JSON.stringify(pod("large", "", { "nvidia.com/gpu": 9 })));
+    await shows(() => verdict(page), /^Never/);
+    assert.equal(await page.locator(".refuses:visible").count(), 3);
+    await page.getByText("further from taking it").click();
+    assert.ok((await page.locator(".refuses:visible").count()) > 3);
+    assert.ok(await page.evaluate(() => scrollY > 300));
+    const box = await page.locator(".verdict strong").boundingBox();
+    assert.ok(box && box.y >= 0 && box.y < 100);
+    assert.deepEqual(await violations(page), []);
+  },
+  { viewport: { width: 375, height: 667 } },
+);

@@ -242,6 +242,8 @@ describe("a real cluster", { skip }, () => {
       "?dryRun=All",
     );
     assert.equal(made.spec.serviceAccountName, "slotwise");
+    // OpenShift refuses a user or a group outside the project's range, and picks one if there is none.
+    assert.doesNotMatch(JSON.stringify(made.spec), /runAsUser|runAsGroup|fsGroup/);
   });
 
   test("serve stops cleanly with a watch open", async () => {

@@ -26,3 +26,12 @@ export async function loadFixtures(page: Page): Promise<void> {
   await drop(page, { "cluster.json": CLUSTER, "master.yaml": CONFIG });
   await shows(() => legend(page, "a100"), A100);
 }
+
+/** A script that gives the text of all that the page has stored. */
+export const STORED = `new Promise((resolve) => {
+  const opening = indexedDB.open("slotwise");
+  opening.onsuccess = () => {
+    const all = opening.result.transaction("kept").objectStore("kept").getAll();
+    all.onsuccess = () => resolve(JSON.stringify([all.result, { ...localStorage }]));
+  };
+})`;

@@ -106,14 +106,19 @@ export async function verdict(scope: Page | Locator): Promise<string> {
 }
 
 /** Drops files on the standalone page. */
-export async function drop(page: Page, files: Record<string, string | Buffer>): Promise<void> {
+export async function drop(page: Page, files: Record<string, string | Buffer>, lastModified = Date.now()): Promise<void> {
   await page.getByRole("navigation").waitFor();
-  const encoded = Object.entries(files).map(([name, content]) => [name, Buffer.from(content).toString("base64")] as const);
-  await page.evaluate((all) => {
+  await page.evaluate(dropScript(files, lastModified));
+}
+
+export function dropScript(files: Record<string, string | Buffer>, lastModified = Date.now()): string {
+  const encoded = Object.entries(files).map(([name, content]) => [name, Buffer.from(content).toString("base64")]);
+  return `{
     const dataTransfer = new DataTransfer();
-    for (const [name, data] of all) dataTransfer.items.add(new File([Uint8Array.from(atob(data), (each) => each.charCodeAt(0))], name));
+    for (const [name, data] of ${JSON.stringify(encoded)})
+      dataTransfer.items.add(new File([Uint8Array.from(atob(data), (each) => each.charCodeAt(0))], name, { lastModified: ${lastModified} }));
     document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-  }, encoded);
+  }`;
 }
 
 export async function downloaded(page: Page, button: Locator): Promise<string> {

@@ -39,7 +39,7 @@ export class MockApi {
     }
     const plural = asked(url);
     if (url.searchParams.has("watch")) {
-      response.writeHead(200).flushHeaders();
+      response.writeHead(200, { "content-type": "application/json" }).flushHeaders();
       this.watches.set(
         response.on("close", () => this.watches.delete(response)),
         plural,

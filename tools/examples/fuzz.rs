@@ -5,7 +5,7 @@
 #[path = "../../policy/json/tests/agreement/mod.rs"]
 mod agreement;
 
-use slotwise_policy::{CheckOptions, Site, Spawn};
+use slotwise_policy::{CheckOptions, Request, Site, Spawn, lines_like_secrets, role_of};
 
 const CONFIG: &str = include_str!("../../dashboard/js/demo/master.yaml");
 const CLUSTER: &str = include_str!("fuzz-site/cluster.json");
@@ -15,6 +15,7 @@ const POD: &str = include_str!("fuzz-site/pod.yaml");
 thread_local! {
     static LOADED: std::cell::RefCell<Site> = {
         let mut site = Site::default();
+        site.withhold_config();
         site.load_config(CONFIG);
         site.load_cluster(CLUSTER.as_bytes(), None);
         site.into()
@@ -29,10 +30,24 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     site.apply_event(bytes, None);
     site.check(POD, &CheckOptions::default());
     let text = String::from_utf8_lossy(bytes);
+    site.plan(&text);
+    site.plan(r#"{"drain": ["a"], "add": [{"like": "a", "count": 1}]}"#);
+    site.attention();
+    site.teams(None, Some("team"));
+    role_of(&text);
+    lines_like_secrets(&text);
+    site.answer(
+        Request::SortOf {
+            text: text.to_string(),
+        },
+        &[],
+    );
     let mut diagnostics = site.load_config(&text);
     diagnostics.extend(site.pools().diagnostics);
     site.check_spawn(&Spawn::default());
     site.drift();
+    let snapshot: String = site.snapshot("").collect();
+    Site::default().load_cluster(snapshot.as_bytes(), None);
     LOADED.with_borrow_mut(|site| {
         site.complete(&text, text.len() / 2);
         diagnostics.extend(site.check(&text, &CheckOptions::default()).diagnostics);

@@ -56,7 +56,7 @@ impl FailOn {
 pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
     let (found, unread) = paths::read(flags)?;
     let Loaded {
-        site,
+        mut site,
         config,
         mut diagnostics,
         ..
@@ -64,6 +64,8 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
     // A remark on a line of the config is for `slotwise check master.yaml` to make.
     diagnostics.retain(|found| found.severity == Severity::Error || found.line.is_none());
     diagnostics::warn(&diagnostics, &config);
+    // The output often goes to a CI log.
+    site.withhold_config();
 
     let mut checker = Checker {
         site,

@@ -1,12 +1,16 @@
 //! A site that any number of views can show.
 
-use crate::sources::live::Connection;
-use crate::sources::{Input, config, dump};
-use crate::store::{Health, Notice, Store};
+use crate::sources::kept::Origin;
+use crate::sources::{Input, Outcome, agents, config, dump, live};
+use crate::store::{Feed, LoadedFile, Notice, Store};
+use crate::tasks::now;
+use futures::FutureExt;
+use futures::channel::oneshot;
 use js_sys::{Function, Promise};
 use leptos::prelude::*;
 use slotwise_api::{Loading, ask};
 use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::future_to_promise;
 use web_sys::Blob;
 
 /// Free its views first.
@@ -14,12 +18,10 @@ use web_sys::Blob;
 pub struct Source {
     store: Store,
     owner: Owner,
-    connections: Vec<Connection>,
 }
 
 impl Drop for Source {
     fn drop(&mut self) {
-        self.connections.clear();
         self.store.close();
         self.owner.cleanup();
     }
@@ -33,11 +35,7 @@ impl Source {
         let owner = Owner::new_root(None);
         let store = owner.with(|| Store::new(headers));
         owner.clone().unset();
-        Source {
-            store,
-            owner,
-            connections: Vec::new(),
-        }
+        Source { store, owner }
     }
 
     /// Holds back all answers until `end`, since the inputs are about to change.
@@ -54,10 +52,8 @@ impl Source {
     }
 
     /// Starts afresh.
-    pub fn reset(&mut self) {
-        self.connections.clear();
-        self.store.send(ask::Reset {});
-        self.store.forget_sources();
+    pub fn reset(&self) {
+        self.store.reset();
     }
 
     pub fn label_as_demo(&self) {
@@ -77,39 +73,36 @@ impl Source {
     }
 
     pub fn set_config(&self, text: String) -> Promise {
-        self.run(config::load(self.store, "The config".to_owned(), text))
+        self.load_config(config::load(self.store, "The config".to_owned(), text))
     }
 
+    /// Resolves to true if another try may go better.
     pub fn fetch_config(&self, url: String) -> Promise {
-        self.run(config::fetch(self.store, url))
+        self.load_config(config::fetch(self.store, url))
     }
 
     pub fn remove_config(&self) {
         self.store.send(ask::RemoveConfig {});
         self.store.config_diagnostics.set(Vec::new());
+        self.store.feeds.config_failure.set(None);
     }
 
     /// The dump takes the place of all that the manager had.
     pub fn set_cluster(&self, blob: Blob, manager: Option<String>) -> Promise {
-        self.load_blob(blob, manager, Loading::Replace)
+        self.load_dump(host_blob(blob), manager, Loading::Replace)
     }
 
     pub fn add_objects(&self, blob: Blob, manager: Option<String>) -> Promise {
-        self.load_blob(blob, manager, Loading::Add)
+        self.load_dump(host_blob(blob), manager, Loading::Add)
     }
 
+    /// Resolves to true if another try may go better.
     pub fn fetch_cluster(&self, url: String, manager: Option<String>) -> Promise {
-        self.run(dump::load(
-            self.store,
-            Input::Url(url),
-            manager,
-            Loading::Replace,
-        ))
+        self.load_dump(Input::Url(url), manager, Loading::Replace)
     }
 
     pub fn remove_cluster(&self, manager: Option<String>) {
-        self.store.feeds.remove(&manager);
-        self.store.send(ask::RemoveCluster { manager });
+        self.store.remove_cluster(manager);
     }
 
     pub fn apply_events(&self, events: Vec<String>, manager: Option<String>) -> Promise {
@@ -122,15 +115,13 @@ impl Source {
         self.run(async move {
             let refusals = applying.await;
             if refusals.len() < sent {
-                let name = "the page's own events".to_owned();
-                store.feeds.report(
-                    &manager,
-                    None,
-                    Health::File {
-                        name,
-                        saved_at: None,
-                    },
-                );
+                let events = LoadedFile {
+                    name: "the page's own events".to_owned(),
+                    is_snapshot: false,
+                    saved_at: None,
+                    loaded_at: now(),
+                };
+                store.feeds.report(&manager, Feed::File(events));
             }
             if !refusals.is_empty() {
                 store
@@ -140,22 +131,48 @@ impl Source {
         })
     }
 
-    pub fn connect(&mut self, url: String, manager: Option<String>) {
-        self.disconnect(manager.clone());
-        self.connections
-            .push(Connection::open(self.store, &url, manager));
+    pub fn connect(&self, url: &str, manager: Option<String>) {
+        live::follow(self.store, url, manager);
     }
 
-    pub fn poll_agents(&mut self, url: String, manager: Option<String>) {
-        self.disconnect(manager.clone());
-        self.connections
-            .push(Connection::poll(self.store, url, manager));
+    pub fn poll_agents(&self, url: String, manager: Option<String>) {
+        agents::follow(self.store, url, manager);
     }
 
-    pub fn disconnect(&mut self, manager: Option<String>) {
-        self.connections
-            .retain(|connection| connection.manager != manager);
+    pub fn disconnect(&self, manager: Option<String>) {
+        self.store.feeds.stop(&manager);
     }
+
+    /// Resolves to a Blob.
+    pub fn snapshot(&self) -> Promise {
+        let policy = self.store.policy;
+        let saved_at = js_sys::Date::new_0().to_iso_string().into();
+        self.answer(async move { policy.ask_for_file(ask::Snapshot { saved_at }).await.into() })
+    }
+
+    /// For a kept site, once its snapshot is loaded. `origins` is the JSON of its `Origin`s.
+    pub fn resume(&self, origins: &str, replies: Vec<String>) {
+        self.store.replies.set(replies);
+        Origin::resume_all(
+            self.store,
+            serde_json::from_str(origins).unwrap_or_default(),
+        );
+    }
+
+    /// Shows a failure, or without a text takes it away.
+    pub fn notify(&self, source: String, text: Option<String>) {
+        self.store.notices.show(Notice {
+            source,
+            failed: text.is_some(),
+            text: text.unwrap_or_default(),
+            diagnostics: Vec::new(),
+        });
+    }
+}
+
+fn host_blob(blob: Blob) -> Input {
+    let name = "The cluster".to_owned();
+    Input::Blob { name, blob }
 }
 
 impl Source {
@@ -163,30 +180,44 @@ impl Source {
         self.store
     }
 
-    fn load_blob(&self, blob: Blob, manager: Option<String>, loading: Loading) -> Promise {
-        let input = Input::Blob {
-            name: "The cluster".to_owned(),
-            blob,
-        };
-        self.run(dump::load(self.store, input, manager, loading))
+    fn load_config(&self, loading: impl Future<Output = Outcome> + 'static) -> Promise {
+        let feeds = self.store.feeds;
+        self.answer(async move {
+            let outcome = loading.await;
+            feeds.config_failure.set(outcome.failure());
+            outcome.is_worth_another_try().into()
+        })
     }
 
-    /// Resolves when the task ends, for whatever reason.
+    fn load_dump(&self, input: Input, manager: Option<String>, loading: Loading) -> Promise {
+        let store = self.store;
+        self.answer(async move {
+            if store
+                .feeds
+                .state_of(manager.as_ref())
+                .is_some_and(|it| it.is_unread)
+            {
+                store.feeds.remove(&manager);
+            }
+            let (outcome, _) = dump::load(store, &[input], manager.clone(), loading).await;
+            if let Some(why) = outcome.failure()
+                && store.feeds.state_of(manager.as_ref()).is_none()
+            {
+                let why = format!("the cluster was not loaded: {why}");
+                store.feeds.report(&manager, Feed::Unread(why));
+            }
+            outcome.is_worth_another_try().into()
+        })
+    }
+
     fn run(&self, task: impl Future<Output = ()> + 'static) -> Promise {
-        let mut resolver = None;
-        let promise = Promise::new(&mut |resolve, _| resolver = Some(ResolveOnDrop(resolve)));
-        self.store.spawn(async move {
-            task.await;
-            drop(resolver);
-        });
-        promise
+        self.answer(task.map(|()| JsValue::UNDEFINED))
     }
-}
 
-struct ResolveOnDrop(Function);
-
-impl Drop for ResolveOnDrop {
-    fn drop(&mut self) {
-        drop(self.0.call0(&JsValue::NULL));
+    /// Resolves to `undefined` if the task is cut short.
+    fn answer(&self, task: impl Future<Output = JsValue> + 'static) -> Promise {
+        let (give, given) = oneshot::channel();
+        self.store.spawn(task.map(|value| drop(give.send(value))));
+        future_to_promise(given.map(|value| Ok(value.unwrap_or(JsValue::UNDEFINED))))
     }
 }

@@ -18,6 +18,7 @@ use web_sys::HtmlElement;
 pub struct View {
     text: ArcRwSignal<String>,
     earlier: ArcRwSignal<Vec<String>>,
+    edits: ArcRwSignal<Vec<(String, String)>>,
     options: ArcRwSignal<Options>,
     mounted: OnceCell<Box<dyn Any>>,
 }
@@ -32,13 +33,14 @@ impl View {
     /// `emit` gets the JSON of each `Event`, and returns false if the host cancels it.
     pub fn mount(&self, kind: ViewKind, parent: HtmlElement, source: &Source, emit: Function) {
         let (store, text, options) = (source.store(), self.text.clone(), self.options.clone());
-        let earlier = self.earlier.clone();
+        let (earlier, edits) = (self.earlier.clone(), self.edits.clone());
         let root = move || {
             provide_context(Ui::new(
                 kind,
                 store,
                 text.into(),
                 earlier.into(),
+                edits.into(),
                 options.into(),
                 emit,
             ));
@@ -54,6 +56,12 @@ impl View {
 
     pub fn set_earlier(&self, texts: Vec<String>) {
         self.earlier.set(texts);
+    }
+
+    /// Takes the JSON of an `edits` event's detail.
+    pub fn set_edits(&self, json: &str) {
+        self.edits
+            .set(serde_json::from_str(json).unwrap_or_default());
     }
 
     pub fn set_options(

@@ -1,11 +1,11 @@
 //! Polls a URL that lists a Determined master's agents: `slotwise serve`'s, or a host's proxy of the master.
 
 use super::Fault;
-use super::http::{Pieces, get};
+use super::http::{Pieces, current_at, get};
 use crate::policy::Dump;
-use crate::store::{Health, Store};
+use crate::store::{Feed, Store};
 use crate::tasks::{now, sleep, within};
-use slotwise_api::{Loading, Severity, ask};
+use slotwise_api::{Loading, Pulse, Severity, ask};
 
 /// In milliseconds.
 const EVERY: f64 = 5000.0;
@@ -18,22 +18,27 @@ struct Polled {
     stale: Option<String>,
 }
 
-pub async fn follow(store: Store, url: String, manager: Option<String>) {
-    store.feeds.report(&manager, None, Health::Connecting);
-    let mut failures = 0;
+/// Until the store's feeds stop it.
+pub fn follow(store: Store, url: String, manager: Option<String>) {
+    let task = store.spawn(keep_polling(store, url, manager.clone()));
+    store.feeds.follow(&manager, None, vec![task]);
+}
+
+async fn keep_polling(store: Store, url: String, manager: Option<String>) {
+    let (mut pulse, mut failures) = (Pulse::new(PATIENCE + EVERY), 0);
+    store.feeds.report(&manager, Feed::Polled(pulse.clone()));
     loop {
         let polled = within(PATIENCE, poll(store, &url, &manager)).await;
         let polled = polled.unwrap_or_else(|| Err(Fault::NoAnswer.to_string()));
         failures = if polled.is_ok() { 0 } else { failures + 1 };
         match polled {
             Ok(Polled { current_at, stale }) => {
-                let health = stale.map_or(Health::Live, Health::Failing);
-                store
-                    .feeds
-                    .report_as_of(&manager, None, health, Some(current_at));
+                pulse.confirm(current_at);
+                stale.into_iter().for_each(|why| pulse.fail(why));
             }
-            Err(why) => store.feeds.report(&manager, None, Health::Failing(why)),
+            Err(why) => pulse.fail(why),
         }
+        store.feeds.report(&manager, Feed::Polled(pulse.clone()));
         let backoff = LONGEST_WAIT.min(500.0 * 2f64.powi(failures));
         sleep(if failures == 0 { EVERY } else { backoff }).await;
     }
@@ -44,18 +49,11 @@ async fn poll(store: Store, url: &str, manager: &Option<String>) -> Result<Polle
     let say = |fault: Fault| fault.to_string();
     let (response, connection) = get(store, url, PATIENCE).await.map_err(say)?;
     let stale = response.headers().get("slotwise-stale");
-    let age = response
-        .headers()
-        .get("age")
-        .and_then(|age| age.parse::<f64>().ok());
-    let current_at = now() - age.unwrap_or(0.0) * 1000.0;
+    let current_at = current_at(&response).unwrap_or_else(now);
     match response.status() {
         200 => {}
         401 => return Err(say(Fault::SignInWanted)),
-        code => {
-            let message = String::new();
-            return Err(stale.unwrap_or_else(|| say(Fault::Status { code, message })));
-        }
+        code => return Err(stale.unwrap_or_else(|| say(Fault::Status(code)))),
     }
     let pieces = Pieces::of_response(&response, connection).map_err(say)?;
     let dump = Dump::open(store.policy, 0);

@@ -1,28 +1,33 @@
 //! Loads a pool config.
 
 use super::input::read_text;
-use super::{Fault, Input};
+use super::{Fault, Input, Outcome};
 use crate::store::{Notice, Store};
 use leptos::prelude::*;
 use slotwise_api::ask;
 
-pub async fn load(store: Store, name: String, text: String) {
+pub async fn load(store: Store, name: String, text: String) -> Outcome {
     let loaded = store.load(|afresh| ask::LoadConfig { text, afresh }).await;
-    if loaded.accepted {
-        store.config_diagnostics.set(loaded.diagnostics);
-        store.notices.dismiss(&name);
-    } else {
-        store
-            .notices
-            .show(Notice::of_load(&name, false, loaded.diagnostics));
+    if !loaded.accepted {
+        let notice = Notice::of_load(&name, false, loaded.diagnostics);
+        store.notices.show(notice);
+        return Outcome::Refused;
     }
+    store.config_diagnostics.set(loaded.diagnostics);
+    store.notices.dismiss(&name);
+    Outcome::Loaded
 }
 
-pub async fn fetch(store: Store, url: String) {
+pub async fn fetch(store: Store, url: String) -> Outcome {
     let input = Input::Url(url);
     match read(store, &input).await {
         Ok(text) => load(store, input.name(), text).await,
-        Err(fault) => store.notices.show(Notice::of_failure(&input.name(), fault)),
+        Err(fault) => {
+            store
+                .notices
+                .show(Notice::of_failure(&input.name(), &fault));
+            Outcome::Missed(fault)
+        }
     }
 }
 

@@ -1,21 +1,26 @@
 //! Files of any kind, as a user drops them.
 
 use super::input::{MAX_TEXT_BYTES, read_text};
-use super::{Fault, Input, config, dump};
+use super::{Fault, Input, Outcome, config, dump};
 use crate::route::Route;
 use crate::store::{Notice, Store};
 use crate::ui::Ui;
 use leptos::prelude::*;
-use slotwise_api::{Loading, Role, ask};
+use slotwise_api::{DumpSort, Loading, Role, ask};
+
+/// How much of a large dump tells its sort.
+const OPENING_BYTES: f64 = 4096.0;
 
 enum Sorted {
     Config(String),
     Task(String),
-    Dump(Input),
+    /// With its text, or else the start of that.
+    Dump(Input, String),
 }
 
-/// Configs go first, because they name the managers.
-pub async fn load(ui: Ui, inputs: Vec<Input>, manager: Option<String>) {
+/// Configs go first, because they name the managers. `whose` is asked for the manager of a dump whose
+/// name does not tell, and gives `None` to leave it out.
+pub async fn load(ui: Ui, inputs: Vec<Input>, whose: impl AsyncFn(String) -> Option<String>) {
     let store = ui.store;
     store.notices.clear();
     let (mut config_names, mut configs, mut dumps) = (Vec::new(), Vec::new(), Vec::new());
@@ -29,46 +34,121 @@ pub async fn load(ui: Ui, inputs: Vec<Input>, manager: Option<String>) {
                 ui.open(text);
                 ui.go(Route::Validator);
             }
-            Ok(Sorted::Dump(dump)) => dumps.push(dump),
+            Ok(Sorted::Dump(dump, text)) => dumps.push((dump, text)),
             Err(fault) => store.notices.show(Notice::of_failure(&input.name(), fault)),
         }
     }
-    if !configs.is_empty() {
-        config::load(store, config_names.join(", "), configs.join("\n---\n")).await;
+    let has_new_config = !configs.is_empty()
+        && config::load(store, config_names.join(", "), configs.join("\n---\n")).await
+            == Outcome::Loaded;
+    store.settle().await;
+    if load_dumps(store, dumps, whose).await && has_new_config {
+        remove_other_sites_clusters(store);
     }
-    let loading = if dumps.len() == 1 {
-        Loading::ReplaceIfComplete
-    } else {
-        Loading::Add
-    };
-    for input in dumps {
-        let manager = namesake(store, &input.name()).await.or(manager.clone());
-        dump::load(store, input, manager, loading).await;
+}
+
+/// The files of one manager make one dump. Returns whether a cluster has been replaced as a whole.
+async fn load_dumps(
+    store: Store,
+    dumps: Vec<(Input, String)>,
+    whose: impl AsyncFn(String) -> Option<String>,
+) -> bool {
+    let mut by_manager: Vec<(Option<String>, Vec<Input>)> = Vec::new();
+    for (input, text) in dumps {
+        let (managers, name) = (managers(store), input.name());
+        let stem = name.rsplit_once('.').map_or(&*name, |(stem, _)| stem);
+        let mut manager = managers.iter().find(|it| *it == stem).cloned();
+        match store.policy.ask(ask::SortOf { text: text.clone() }).await {
+            DumpSort::Objects => {}
+            sort => {
+                load_alone(
+                    store,
+                    input,
+                    manager,
+                    (sort == DumpSort::Reply).then_some(text),
+                )
+                .await;
+                continue;
+            }
+        }
+        if managers.len() < 2 {
+            manager = None;
+        } else if manager.is_none() {
+            let Some(picked) = whose(name).await else {
+                continue;
+            };
+            manager = Some(picked);
+        }
+        match by_manager.iter_mut().find(|(known, _)| *known == manager) {
+            Some((_, inputs)) => inputs.push(input),
+            None => by_manager.push((manager, vec![input])),
+        }
+    }
+    let mut has_replaced = false;
+    for (manager, inputs) in by_manager {
+        let (_, filled) = dump::load(store, &inputs, manager, Loading::ReplaceIfComplete).await;
+        has_replaced |= filled.iter().any(|cluster| cluster.is_whole);
+    }
+    has_replaced
+}
+
+/// For a snapshot, or a master's reply with its text.
+async fn load_alone(store: Store, input: Input, manager: Option<String>, reply: Option<String>) {
+    let (outcome, filled) = dump::load(store, &[input], manager, Loading::ReplaceIfComplete).await;
+    if outcome != Outcome::Loaded {
+        return;
+    }
+    match reply {
+        Some(text) if filled.is_empty() => store.replies.update(|all| {
+            all.retain(|known| *known != text);
+            all.push(text);
+        }),
+        Some(_) => {}
+        None => forget_files_without_a_cluster(store),
+    }
+}
+
+/// The demo's do not count, as the first file replaces it.
+pub fn managers(store: Store) -> Vec<String> {
+    match store.demo.get() {
+        true => Vec::new(),
+        false => store.overview.read().managers.clone(),
+    }
+}
+
+/// A config with a cluster is another site, so the clusters of managers that it lacks go.
+fn remove_other_sites_clusters(store: Store) {
+    let managers = managers(store);
+    for name in store.cluster_names() {
+        if !managers.contains(&name) {
+            store.remove_cluster(Some(name));
+        }
+    }
+}
+
+/// A snapshot takes the place of all that the last one brought.
+fn forget_files_without_a_cluster(store: Store) {
+    let pools = store.pools.get_untracked();
+    for state in store.feeds.states() {
+        if state.file.is_some() && pools.clusters.iter().all(|it| it.manager != state.name) {
+            store.feeds.remove(&state.manager);
+        }
     }
 }
 
 async fn sort(store: Store, input: &Input) -> Result<Sorted, Fault> {
     let (name, blob) = (input.name(), input.blob(store).await?);
     if blob.size() > MAX_TEXT_BYTES {
-        return Ok(Sorted::Dump(Input::Blob { name, blob }));
+        let opening = blob.slice_with_f64_and_f64(0.0, OPENING_BYTES);
+        let opening = read_text(&opening.map_err(|_| Fault::Unreadable)?).await?;
+        return Ok(Sorted::Dump(Input::Blob { name, blob }, opening));
     }
     let text = read_text(&blob).await?;
     Ok(
         match store.policy.ask(ask::RoleOf { text: text.clone() }).await {
             Role::Config => Sorted::Config(text),
             Role::Task => Sorted::Task(text),
-            // A text that the browser has decoded, as from UTF-16, goes on as that text.
-            Role::Cluster => Sorted::Dump(Input::text(name, &text)?),
+            Role::Cluster => Sorted::Dump(input.decoded(&text)?, text),
         },
     )
-}
-
-/// The manager that a file is named after. The demo's do not count, as the file will replace it.
-async fn namesake(store: Store, file: &str) -> Option<String> {
-    if store.demo.get_untracked() {
-        return None;
-    }
-    let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
-    let managers = store.policy.ask(ask::Overview {}).await.managers;
-    managers.into_iter().find(|manager| manager == stem)
 }

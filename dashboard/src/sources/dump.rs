@@ -1,36 +1,72 @@
 //! Loads a cluster's dump, with progress and a way to cancel.
 
-use super::{Fault, Input};
+use super::{Fault, Input, Outcome};
 use crate::policy::Dump;
-use crate::store::{Health, Notice, Progress, Store};
+use crate::store::{LoadedFile, Notice, Progress, Store};
+use crate::tasks::now;
 use futures::future::{AbortHandle, Abortable, join};
 use leptos::prelude::*;
-use slotwise_api::{Loading, ask};
+use slotwise_api::{Filled, Loaded, Loading, ask};
 
 /// The codes of findings that the pools view shows for as long as they hold.
 const LASTING: [&str; 2] = ["gpus-not-advertised", "unknown-manager"];
 
-pub async fn load(store: Store, input: Input, manager: Option<String>, loading: Loading) {
-    let name = input.name();
+/// The inputs make one dump, which loads whole or not at all. Also gives the clusters that it filled.
+pub async fn load(
+    store: Store,
+    inputs: &[Input],
+    manager: Option<String>,
+    loading: Loading,
+) -> (Outcome, Vec<Filled>) {
     let (cancel, registration) = AbortHandle::new_pair();
+    let total: Option<f64> = inputs.iter().map(Input::size).sum();
     store.progress.set(Some(Progress {
-        name: name.clone(),
+        name: names(inputs),
         done: 0.0,
-        total: input.size(),
+        total,
         cancel,
     }));
-    let read = Abortable::new(read(store, &input), registration).await;
-    match read.unwrap_or(Err(Fault::Cancelled)) {
-        Ok(dump) => finish(store, name, dump, manager, loading).await,
-        Err(fault) => store.notices.show(Notice::of_failure(&name, fault)),
-    }
+    let dump = Dump::open(store.policy, total.unwrap_or(0.0) as u64);
+    let read = Abortable::new(read_all(store, &dump, inputs), registration).await;
+    let result = match read.unwrap_or(Err(Fault::Cancelled)) {
+        Ok(read) => finish(store, read, dump, manager, loading).await,
+        Err(fault) => {
+            store
+                .notices
+                .show(Notice::of_failure(&names(inputs), &fault));
+            (Outcome::Missed(fault), Vec::new())
+        }
+    };
     store.progress.set(None);
+    result
+}
+
+fn names(inputs: &[Input]) -> String {
+    inputs
+        .iter()
+        .map(Input::name)
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+/// Gives all the inputs, or else the one that is unreadable.
+async fn read_all<'a>(
+    store: Store,
+    dump: &Dump,
+    inputs: &'a [Input],
+) -> Result<&'a [Input], Fault> {
+    for input in inputs {
+        read(store, dump, input).await?;
+        if !store.policy.ask(ask::EndFile { dump: dump.id }).await {
+            return Ok(std::slice::from_ref(input));
+        }
+    }
+    Ok(inputs)
 }
 
 /// Fetches each piece while the policy reads the one before.
-async fn read(store: Store, input: &Input) -> Result<Dump, Fault> {
+async fn read(store: Store, dump: &Dump, input: &Input) -> Result<(), Fault> {
     let pieces = input.pieces(store).await?;
-    let dump = Dump::open(store.policy, input.size().unwrap_or(0.0) as u64);
     let mut next = pieces.next().await?;
     while let Some(piece) = next {
         if let Some(progress) = &mut *store.progress.write() {
@@ -42,36 +78,56 @@ async fn read(store: Store, input: &Input) -> Result<Dump, Fault> {
         }
         next = fetched?;
     }
-    Ok(dump)
+    Ok(())
 }
 
-async fn finish(store: Store, name: String, dump: Dump, manager: Option<String>, loading: Loading) {
+async fn finish(
+    store: Store,
+    inputs: &[Input],
+    dump: Dump,
+    manager: Option<String>,
+    loading: Loading,
+) -> (Outcome, Vec<Filled>) {
     let request = |afresh| ask::LoadDump {
         dump: dump.id,
-        manager: manager.clone(),
+        manager,
         loading,
         afresh,
     };
     let mut loaded = store.load(request).await;
-    loaded
-        .diagnostics
-        .retain(|found| !LASTING.contains(&found.code.as_str()));
-    store
-        .notices
-        .show(Notice::of_load(&name, loaded.accepted, loaded.diagnostics));
+    mark_as_file(store, inputs, &loaded, loading);
+    let is_lasting = |code: &str| LASTING.contains(&code);
+    loaded.diagnostics.retain(|found| !is_lasting(&found.code));
+    let notice = Notice::of_load(&names(inputs), loaded.accepted, loaded.diagnostics);
+    store.notices.show(notice);
     if !loaded.accepted {
-        return;
+        return (Outcome::Refused, Vec::new());
     }
     // A host's inputs settle once, after the last of them.
     if !store.busy.get_untracked() {
         store.settle().await;
     }
-    store.feeds.report(
-        &manager,
-        None,
-        Health::File {
-            name,
-            saved_at: loaded.saved_at,
-        },
-    );
+    (Outcome::Loaded, loaded.filled)
+}
+
+/// A cluster that takes a file is followed no longer, unless a host adds to its own.
+fn mark_as_file(store: Store, inputs: &[Input], loaded: &Loaded, loading: Loading) {
+    let of_snapshot = loaded.saved_at.as_deref().map(js_sys::Date::parse);
+    let of_files = || inputs.iter().filter_map(Input::saved_at).reduce(f64::min);
+    let file = LoadedFile {
+        name: names(inputs),
+        is_snapshot: of_snapshot.is_some(),
+        saved_at: of_snapshot.filter(|it| it.is_finite()).or_else(of_files),
+        loaded_at: now(),
+    };
+    for Filled { manager, is_whole } in &loaded.filled {
+        let was_file = store
+            .feeds
+            .state_of(manager.as_ref())
+            .is_some_and(|it| it.file.is_some());
+        if *is_whole || (!was_file && loading != Loading::Add) {
+            store.feeds.remove(manager);
+        }
+        store.feeds.add_file(manager, file.clone());
+    }
 }

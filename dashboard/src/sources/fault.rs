@@ -2,17 +2,13 @@
 
 use std::fmt::{self, Display, Formatter};
 
-/// How much of a server's own message is shown.
-const MAX_MESSAGE_CHARS: usize = 200;
-
 #[derive(Clone, PartialEq)]
 pub enum Fault {
     NoHeaders,
     Unreachable,
     NoAnswer,
-    Status { code: u16, message: String },
+    Status(u16),
     SignInWanted,
-    Throttled,
     Empty,
     BrokeOff,
     Unreadable,
@@ -20,21 +16,18 @@ pub enum Fault {
     AnotherIsLoading,
     ListStalled,
     NotAList,
-    WatchSilent,
-    WatchClosed,
 }
 
 impl Display for Fault {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         out.write_str(match self {
-            Fault::Status { code, message } => return write_status(out, *code, message),
+            Fault::Status(code) => return write!(out, "the server answered {code}"),
             Fault::NoHeaders => "the page could not supply its request headers",
             Fault::Unreachable => {
                 "the server cannot be reached, or does not allow this page's origin"
             }
             Fault::NoAnswer => "the server does not answer",
             Fault::SignInWanted => "the server wants a sign-in (401)",
-            Fault::Throttled => "the server asks for fewer requests (429)",
             Fault::Empty => "the answer is empty",
             Fault::BrokeOff => "it broke off while it was being read",
             Fault::Unreadable => "it cannot be read",
@@ -42,18 +35,30 @@ impl Display for Fault {
             Fault::AnotherIsLoading => "another is still being read",
             Fault::ListStalled => "the list stalled",
             Fault::NotAList => "the answer is not a whole Kubernetes list",
-            Fault::WatchSilent => "the watch has gone silent",
-            Fault::WatchClosed => "the server closes the watch at once",
         })
     }
 }
 
-fn write_status(out: &mut Formatter<'_>, code: u16, message: &str) -> fmt::Result {
-    write!(out, "the server answered {code}")?;
-    let message = message.trim_end().trim_end_matches('.');
-    match message.char_indices().nth(MAX_MESSAGE_CHARS) {
-        Some((cut, _)) => write!(out, " {}…", &message[..cut]),
-        None if message.is_empty() => Ok(()),
-        None => write!(out, " {message}"),
+/// What has become of a config or a dump. A notice has told the user.
+#[derive(PartialEq)]
+pub enum Outcome {
+    Loaded,
+    /// The policy cannot read it.
+    Refused,
+    Missed(Fault),
+}
+
+impl Outcome {
+    /// As a clause.
+    pub fn failure(&self) -> Option<String> {
+        match self {
+            Outcome::Loaded => None,
+            Outcome::Refused => Some("it has an error".to_owned()),
+            Outcome::Missed(fault) => Some(fault.to_string()),
+        }
+    }
+
+    pub fn is_worth_another_try(&self) -> bool {
+        matches!(self, Outcome::Missed(fault) if *fault != Fault::Cancelled)
     }
 }

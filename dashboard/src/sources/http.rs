@@ -2,13 +2,13 @@
 
 use super::Fault;
 use crate::store::Store;
-use crate::tasks::within;
+use crate::tasks::{now, within};
 use gloo_net::http::{Headers, Request, Response};
 use js_sys::{Array, Object, Promise, Reflect, Uint8Array};
 use leptos::prelude::GetValue;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{AbortController, ReadableStream, ReadableStreamDefaultReader};
+use web_sys::{AbortController, ReadableStream, ReadableStreamDefaultReader, RequestCache};
 
 /// Closes the connection when it is dropped.
 pub struct Open(AbortController);
@@ -31,25 +31,39 @@ async fn host_headers(store: Store) -> Result<Headers, JsValue> {
     Ok(headers)
 }
 
-/// `patience` is how many milliseconds the response may take to start.
+/// For what is followed. A browser's cache would keep a 410 for good, and make tabs wait for each other.
 pub async fn get(store: Store, url: &str, patience: f64) -> Result<(Response, Open), Fault> {
+    send(store, url, RequestCache::NoStore, patience).await
+}
+
+/// `patience` is how many milliseconds the response may take to start.
+async fn send(
+    store: Store,
+    url: &str,
+    cache: RequestCache,
+    patience: f64,
+) -> Result<(Response, Open), Fault> {
     let open = Open(AbortController::new().map_err(|_| Fault::Unreachable)?);
     let request = Request::get(url)
         .headers(host_headers(store).await.map_err(|_| Fault::NoHeaders)?)
+        .cache(cache)
         .abort_signal(Some(&open.0.signal()))
         .send();
     let response = within(patience, request).await.ok_or(Fault::NoAnswer)?;
     Ok((response.map_err(|_| Fault::Unreachable)?, open))
 }
 
+/// By its `Age`, if it has one.
+pub fn current_at(response: &Response) -> Option<f64> {
+    let seconds: f64 = response.headers().get("age")?.parse().ok()?;
+    Some(now() - seconds * 1000.0)
+}
+
 /// For a file, where any status but a success is a fault.
 pub async fn get_file(store: Store, url: &str) -> Result<(Response, Open), Fault> {
-    let (response, open) = get(store, url, 30_000.0).await?;
+    let (response, open) = send(store, url, RequestCache::Default, 30_000.0).await?;
     if !response.ok() {
-        return Err(Fault::Status {
-            code: response.status(),
-            message: String::new(),
-        });
+        return Err(Fault::Status(response.status()));
     }
     Ok((response, open))
 }

@@ -4,8 +4,9 @@ use super::Fault;
 use super::http::{Pieces, get_file};
 use crate::bridge;
 use crate::store::Store;
+use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::JsFuture;
-use web_sys::Blob;
+use web_sys::{Blob, File};
 
 /// The policy's limit on a config or a task.
 pub const MAX_TEXT_BYTES: f64 = (4 << 20) as f64;
@@ -29,6 +30,27 @@ impl Input {
             Input::Blob { name, .. } => name.clone(),
             Input::Url(url) => last_segment(url).to_owned(),
         }
+    }
+
+    /// In milliseconds since 1970, if it is a file.
+    pub fn saved_at(&self) -> Option<f64> {
+        match self {
+            Input::Blob { blob, .. } => blob.dyn_ref().map(File::last_modified),
+            Input::Url(_) => None,
+        }
+    }
+
+    /// The same input, with the text that the browser has decoded it to, as from UTF-16.
+    pub fn decoded(&self, text: &str) -> Result<Input, Fault> {
+        let Some(saved_at) = self.saved_at() else {
+            return Input::text(self.name(), text);
+        };
+        let (name, options) = (self.name(), web_sys::FilePropertyBag::new());
+        options.set_last_modified(saved_at);
+        let parts = js_sys::Array::of1(&text.into());
+        let file = File::new_with_str_sequence_and_options(&parts, &name, &options);
+        let blob = file.map_err(|_| Fault::Unreadable)?.into();
+        Ok(Input::Blob { name, blob })
     }
 
     /// In bytes, if it is known beforehand.

@@ -8,7 +8,8 @@ pub mod dump;
 mod fault;
 mod http;
 mod input;
+pub mod kept;
 pub mod live;
 
-pub use fault::Fault;
+pub use fault::{Fault, Outcome};
 pub use input::Input;

@@ -1,142 +1,242 @@
-//! The state of each source of a cluster's objects.
+//! Where each cluster's objects come from, and the tasks that keep them coming.
 
+use super::state::ClusterState;
 use crate::tasks::now;
+use futures::future::AbortHandle;
 use leptos::prelude::*;
-use slotwise_api::{Gap, Kind};
+use serde::{Deserialize, Serialize};
+use slotwise_api::{Following, Freshness, Kind, Overview, Pulse, SourceState};
 
-#[derive(Clone, PartialEq)]
-pub enum Health {
-    /// Loaded once. A snapshot also says when it was saved.
-    File {
-        name: String,
-        saved_at: Option<String>,
-    },
-    Live,
-    Connecting,
-    /// Why the numbers are no longer current.
-    Failing(String),
-    Forbidden(String),
-    /// The server has no such kind, and the counts can do without it.
-    Absent,
+/// A dump that was read once. Times are in milliseconds since 1970. A kept site stores this.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LoadedFile {
+    pub name: String,
+    pub is_snapshot: bool,
+    pub saved_at: Option<f64>,
+    pub loaded_at: f64,
 }
 
-impl Health {
-    pub fn badness(&self) -> u8 {
-        match self {
-            Health::File { .. } | Health::Absent => 0,
-            Health::Live => 1,
-            Health::Connecting => 2,
-            Health::Failing(_) => 3,
-            Health::Forbidden(_) => 4,
+impl LoadedFile {
+    /// A cluster that several files make is as old as the oldest.
+    fn with(self, later: LoadedFile) -> LoadedFile {
+        let is_named = self.name.contains(&later.name);
+        let times = self.saved_at.into_iter().chain(later.saved_at);
+        LoadedFile {
+            name: match is_named {
+                true => self.name,
+                false => format!("{}, {}", self.name, later.name),
+            },
+            saved_at: times.reduce(f64::min),
+            loaded_at: later.loaded_at,
+            ..self
         }
     }
-
-    fn is_current(&self) -> bool {
-        matches!(self, Health::Live | Health::File { .. })
-    }
 }
 
-#[derive(Clone, PartialEq)]
-pub struct Feed {
-    pub manager: Option<String>,
-    /// `None` for a file, and for a master's agents.
-    pub kind: Option<Kind>,
-    pub health: Health,
-    /// When it was last known to be current.
-    pub current_at: Option<f64>,
+#[derive(Clone)]
+pub enum Feed {
+    File(LoadedFile),
+    /// A host's dump that could not be loaded, and why.
+    Unread(String),
+    Watched(Following),
+    /// A master's agents.
+    Polled(Pulse),
 }
 
 impl Feed {
-    /// Whether the cluster's state depends on it.
-    pub fn is_required(&self) -> bool {
-        self.kind.is_none_or(Kind::is_required)
+    pub fn kind(&self) -> Option<Kind> {
+        match self {
+            Feed::Watched(following) => Some(following.kind),
+            _ => None,
+        }
     }
 
-    /// Why a kind that is not required is not read.
-    pub fn gap(&self) -> Option<(Kind, Gap)> {
-        let kind = self.kind.filter(|kind| !kind.is_required())?;
-        let gap = match self.health {
-            Health::File { .. } | Health::Live | Health::Connecting => return None,
-            _ if self.current_at.is_some() => Gap::Outdated,
-            Health::Forbidden(_) => Gap::Forbidden,
-            Health::Absent => Gap::Absent,
-            Health::Failing(_) => Gap::Failing,
-        };
-        Some((kind, gap))
+    pub fn pulse(&self) -> Option<&Pulse> {
+        match self {
+            Feed::Watched(Following { pulse, .. }) | Feed::Polled(pulse) => Some(pulse),
+            Feed::File(_) | Feed::Unread(_) => None,
+        }
     }
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Feeds(RwSignal<Vec<Feed>>);
+/// `manager` is `None` for the first one.
+#[derive(Default)]
+struct Cluster {
+    manager: Option<String>,
+    feeds: Vec<Feed>,
+    api: Option<String>,
+    tasks: Vec<AbortHandle>,
+}
 
+impl Cluster {
+    fn stop(&mut self) {
+        self.tasks.drain(..).for_each(|task| task.abort());
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Feeds {
+    clusters: StoredValue<Vec<Cluster>>,
+    overview: RwSignal<Overview>,
+    states: RwSignal<Vec<ClusterState>>,
+    /// Why the host's config is not loaded.
+    pub config_failure: RwSignal<Option<String>>,
+}
+
+/// Changes.
 impl Feeds {
-    pub fn all(self) -> Vec<Feed> {
-        self.0.get()
+    pub fn new(overview: RwSignal<Overview>) -> Feeds {
+        Feeds {
+            clusters: StoredValue::default(),
+            overview,
+            states: RwSignal::default(),
+            config_failure: RwSignal::default(),
+        }
     }
 
-    pub fn has_live_nodes(self, manager: &Option<String>) -> bool {
-        self.0.read_untracked().iter().any(|feed| {
-            feed.manager == *manager && feed.kind == Some(Kind::Node) && feed.health == Health::Live
-        })
+    fn name_of(self, manager: Option<&String>) -> String {
+        let overview = self.overview.read_untracked();
+        let name = manager.or(overview.managers.first());
+        name.map_or("default", String::as_str).to_owned()
     }
 
-    /// Whether there are clusters, and none of them came from a file.
-    pub fn are_all_followed(self) -> bool {
-        let feeds = self.0.read();
-        !feeds.is_empty() && feeds.iter().all(|feed| feed.kind.is_some())
+    fn is(self, cluster: &Cluster, manager: Option<&String>) -> bool {
+        self.name_of(cluster.manager.as_ref()) == self.name_of(manager)
     }
 
-    /// The managers that have a first list under way. One whose nodes cannot be had has none.
-    pub fn loading(self) -> Vec<Option<String>> {
-        let feeds = self.0.read();
-        let is_loading = |nodes: &&Feed| {
-            let may_come = nodes.current_at.is_some() || nodes.health == Health::Connecting;
-            let mut own = feeds.iter().filter(|feed| feed.manager == nodes.manager);
-            may_come && own.any(|feed| feed.health == Health::Connecting)
-        };
-        let nodes = feeds.iter().filter(|feed| feed.kind == Some(Kind::Node));
-        let loading = nodes.filter(is_loading);
-        loading.map(|nodes| nodes.manager.clone()).collect()
+    fn change(self, manager: &Option<String>, change: impl FnOnce(&mut Cluster)) {
+        self.clusters.update_value(|all| {
+            if !all.iter().any(|known| self.is(known, manager.as_ref())) {
+                all.push(Cluster {
+                    manager: manager.clone(),
+                    ..Cluster::default()
+                });
+            }
+            if let Some(own) = all.iter_mut().find(|it| self.is(it, manager.as_ref())) {
+                change(own);
+            }
+            all.retain(|cluster| !cluster.feeds.is_empty() || !cluster.tasks.is_empty());
+        });
+        self.refresh();
     }
 
-    pub fn report(self, manager: &Option<String>, kind: Option<Kind>, health: Health) {
-        let current_at = health.is_current().then(now);
-        self.report_as_of(manager, kind, health, current_at);
-    }
-
-    /// Without `current_at`, the feed keeps the time that it had.
-    pub fn report_as_of(
-        self,
-        manager: &Option<String>,
-        kind: Option<Kind>,
-        health: Health,
-        current_at: Option<f64>,
-    ) {
-        let mut new = Feed {
-            manager: manager.clone(),
-            kind,
-            health,
-            current_at,
-        };
-        self.0.maybe_update(|feeds| {
-            let is_same = |old: &&mut Feed| old.manager == new.manager && old.kind == kind;
-            let Some(old) = feeds.iter_mut().find(is_same) else {
-                feeds.push(new);
-                return true;
-            };
-            // A watch reports with every event, and the line's own clock shows its age.
-            let is_news = kind.is_none() || old.health != new.health;
-            new.current_at = new.current_at.or(old.current_at);
-            *old = new;
-            is_news
+    /// It takes the place of the last one of its kind.
+    pub fn report(self, manager: &Option<String>, feed: Feed) {
+        self.change(manager, |cluster| {
+            match cluster.feeds.iter_mut().find(|it| it.kind() == feed.kind()) {
+                Some(old) => *old = feed,
+                None => cluster.feeds.push(feed),
+            }
         });
     }
 
+    /// The file has added to what the cluster had.
+    pub fn add_file(self, manager: &Option<String>, file: LoadedFile) {
+        let file = match self.state_of(manager.as_ref()).and_then(|it| it.file) {
+            Some(older) => older.with(file),
+            None => file,
+        };
+        self.report(manager, Feed::File(file));
+    }
+
+    /// `api` is the URL, if the tasks follow a Kubernetes API.
+    pub fn follow(self, manager: &Option<String>, api: Option<String>, tasks: Vec<AbortHandle>) {
+        self.remove(manager);
+        self.change(manager, |it| (it.api, it.tasks) = (api, tasks));
+    }
+
+    /// Closes its connections, after which its numbers grow stale.
+    pub fn stop(self, manager: &Option<String>) {
+        self.change(manager, Cluster::stop);
+    }
+
     pub fn remove(self, manager: &Option<String>) {
-        self.0.write().retain(|feed| feed.manager != *manager);
+        self.change(manager, |cluster| {
+            cluster.stop();
+            cluster.feeds.clear();
+        });
     }
 
     pub fn clear(self) {
-        self.0.write().clear();
+        let all = std::mem::take(&mut *self.clusters.write_value());
+        all.into_iter().for_each(|mut cluster| cluster.stop());
+        self.config_failure.set(None);
+        self.refresh();
+    }
+
+    /// Evidence runs out with time, so the clock calls this too.
+    pub fn refresh(self) {
+        let state = |cluster: &Cluster| ClusterState {
+            name: self.name_of(cluster.manager.as_ref()),
+            manager: cluster.manager.clone(),
+            api: cluster.api.clone(),
+            ..ClusterState::of(&cluster.feeds, now())
+        };
+        let states: Vec<_> = self.clusters.read_value().iter().map(state).collect();
+        if *self.states.read_untracked() != states {
+            self.states.set(states);
+        }
+    }
+}
+
+/// Questions.
+impl Feeds {
+    pub fn states(self) -> Vec<ClusterState> {
+        self.states.get()
+    }
+
+    /// It does not track.
+    pub fn state_of(self, manager: Option<&String>) -> Option<ClusterState> {
+        let (name, states) = (self.name_of(manager), self.states.read_untracked());
+        states.iter().find(|state| state.name == name).cloned()
+    }
+
+    /// How current an answer about this manager's cluster is.
+    pub fn source_of(self, manager: Option<&String>) -> Option<SourceState> {
+        self.states.track();
+        self.worst_of(self.state_of(manager).map(|state| state.whole))
+    }
+
+    /// The same for all clusters.
+    pub fn source(self) -> Option<SourceState> {
+        self.worst_of(self.states().into_iter().map(|state| state.whole))
+    }
+
+    fn worst_of(self, clusters: impl IntoIterator<Item = SourceState>) -> Option<SourceState> {
+        let config = self.config_failure.get().map(|why| SourceState {
+            state: match self.overview.read().config.is_empty() {
+                true => Freshness::Failed,
+                false => Freshness::Stale,
+            },
+            as_of: None,
+            reason: Some(format!("the config was not loaded: {why}")),
+        });
+        SourceState::worst(clusters.into_iter().chain(config))
+    }
+
+    /// When the server last gave evidence of a kind that the cluster needs.
+    pub fn heard_at(self, manager: &Option<String>) -> Option<f64> {
+        let all = self.clusters.read_value();
+        let own = all.iter().find(|it| self.is(it, manager.as_ref()))?;
+        let needed = own.feeds.iter();
+        let needed = needed.filter(|feed| feed.kind().is_none_or(Kind::is_required));
+        needed
+            .filter_map(|feed| feed.pulse()?.current_at())
+            .reduce(f64::max)
+    }
+
+    pub fn has_live_nodes(self, manager: &Option<String>) -> bool {
+        let all = self.clusters.read_value();
+        let own = all.iter().filter(|it| self.is(it, manager.as_ref()));
+        own.flat_map(|cluster| &cluster.feeds).any(
+            |feed| matches!(feed, Feed::Watched(it) if it.kind == Kind::Node && it.is_live(now())),
+        )
+    }
+
+    /// Whether there are clusters, and each is followed by its API.
+    pub fn are_all_followed(self) -> bool {
+        let states = self.states.read();
+        !states.is_empty() && states.iter().all(|state| state.api.is_some())
     }
 }

@@ -3,10 +3,12 @@
 mod feeds;
 mod notices;
 mod query;
+mod state;
 
-pub use feeds::{Feed, Feeds, Health};
+pub use feeds::{Feed, Feeds, LoadedFile};
 pub use notices::{Notice, Notices};
 pub use query::Query;
+pub use state::ClusterState;
 
 use crate::policy::Policy;
 use crate::tasks::{self, now, sleep};
@@ -53,6 +55,8 @@ pub struct Store {
     pub overview: RwSignal<Overview>,
     pub config_diagnostics: RwSignal<Vec<Diagnostic>>,
     pub feeds: Feeds,
+    /// The texts of a master's workspaces and templates, which no snapshot has.
+    pub replies: RwSignal<Vec<String>>,
     pub notices: Notices,
     pub progress: RwSignal<Option<Progress>>,
     /// Inputs are still loading, so an answer now could mislead.
@@ -64,26 +68,36 @@ pub struct Store {
 
 impl Store {
     pub fn new(headers: Function) -> Store {
-        Store {
+        let overview = RwSignal::default();
+        let store = Store {
             policy: Policy::open(),
             lag: StoredValue::default(),
             version: Trigger::new(),
             pools: RwSignal::default(),
-            overview: RwSignal::default(),
+            overview,
             config_diagnostics: RwSignal::default(),
-            feeds: Feeds::default(),
+            feeds: Feeds::new(overview),
+            replies: RwSignal::default(),
             notices: Notices::default(),
             progress: RwSignal::new(None),
             busy: RwSignal::new(false),
             demo: RwSignal::new(false),
             headers: StoredValue::new_local(headers),
-        }
+        };
+        store.spawn(async move {
+            loop {
+                sleep(500.0).await;
+                store.feeds.refresh();
+            }
+        });
+        store
     }
 
     pub fn close(self) {
         if let Some(progress) = self.progress.get_untracked() {
             progress.cancel.abort();
         }
+        self.feeds.clear();
         self.policy.close();
     }
 
@@ -143,10 +157,22 @@ impl Store {
         own.map(|it| it.manager.clone()).collect()
     }
 
-    pub fn forget_sources(self) {
+    /// Starts afresh.
+    pub fn reset(self) {
+        self.send(ask::Reset {});
+        self.notices.clear();
+        self.forget_sources();
+    }
+
+    pub fn remove_cluster(self, manager: Option<String>) {
+        self.feeds.remove(&manager);
+        self.send(ask::RemoveCluster { manager });
+    }
+
+    fn forget_sources(self) {
         self.demo.set(false);
         self.feeds.clear();
-        self.notices.clear();
+        self.replies.set(Vec::new());
         self.config_diagnostics.set(Vec::new());
     }
 
@@ -198,6 +224,7 @@ impl Store {
         let pools = self.policy.ask_in_slices(ask::Pools {}).await;
         set_if_new(self.overview, overview.await);
         set_if_new(self.pools, Arc::new(pools));
+        self.feeds.refresh();
         self.lag.write_value().shown = Some(sent);
         self.version.notify();
     }

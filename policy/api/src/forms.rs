@@ -76,6 +76,8 @@ public_data! {
     pub struct Completions {
         /// The UTF-16 offset where the word at the cursor starts.
         pub from: usize,
+        /// Where it ends.
+        pub to: usize,
         pub options: Vec<Completion>,
     }
 

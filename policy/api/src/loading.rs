@@ -27,6 +27,25 @@ pub enum Role {
     Task,
 }
 
+/// What a file whose role is `Cluster` holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DumpSort {
+    /// Of one Kubernetes cluster, which it does not name.
+    Objects,
+    Snapshot,
+    /// Of a Determined master.
+    Reply,
+}
+
+/// A cluster that a dump has gone into.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Filled {
+    /// `None` is the first one.
+    pub manager: Option<String>,
+    /// Nothing that it had before is left.
+    pub is_whole: bool,
+}
+
 /// What a watcher needs to know of an event that it has passed on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Watched {
@@ -46,6 +65,7 @@ pub struct Loaded {
     pub diagnostics: Vec<Diagnostic>,
     /// When it was saved, if it is a snapshot.
     pub saved_at: Option<String>,
+    pub filled: Vec<Filled>,
 }
 
 /// The end of one page of a list from the API.

@@ -128,7 +128,7 @@ public_data! {
         pub preferred_nodes: Vec<String>,
         /// The copies that would bind now. Null without a cluster, or where their order matters.
         pub capacity: Option<i64>,
-        /// Every other node, with all of its reasons.
+        /// Every other node, with all of its reasons. The nearest miss comes first.
         pub refusals: Vec<Refusal>,
         /// Everything in the file that makes pods. With several, the fields above describe the worst.
         pub workloads: Vec<WorkloadReport>,

@@ -69,6 +69,8 @@ requests! {
     ReadDump { dump: DumpId } -> bool;
     /// Ends one page of a list from the API. Answers null if the page is not whole.
     EndPage { dump: DumpId } -> Option<PageEnd>;
+    /// Ends one file of it, after which another may follow. Answers false if it is unreadable.
+    EndFile { dump: DumpId } -> bool;
     /// Ends it and loads it. `afresh` is as for a config.
     LoadDump { dump: DumpId, manager: Option<String>, loading: Loading, afresh: bool } -> Loaded;
     /// Ends it, and swaps its pages in as the complete list of one kind.
@@ -107,6 +109,8 @@ requests! {
     /// Without `base`, it compares with the loaded config.
     Diff { config: String, base: Option<String> } -> Diff;
     RoleOf { text: String } -> Role;
+    /// The start of the text is enough.
+    SortOf { text: String } -> DumpSort;
     /// Answers with the text of the file.
     Snapshot { saved_at: String } -> String;
 }

@@ -1,6 +1,7 @@
 //! How current a cluster's objects are. Times are in milliseconds since 1970.
 
 use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
 
 /// From the least worrying to the most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -27,6 +28,15 @@ public_data! {
         #[optional] pub as_of: Option<f64>,
         /// Why it is stale or has failed.
         #[optional] pub reason: Option<String>,
+    }
+}
+
+impl SourceState {
+    /// The most worrying, and of those the oldest.
+    pub fn worst(all: impl IntoIterator<Item = SourceState>) -> Option<SourceState> {
+        let rank =
+            |it: &SourceState| (it.state, Reverse(it.as_of.map_or(u64::MAX, |at| at as u64)));
+        all.into_iter().max_by_key(rank)
     }
 }
 

@@ -23,6 +23,17 @@ pub static VALUES: LazyLock<Schema> =
 
 pub use workloads::check_name;
 
+/// In a shared config, this value stands for an error in a part that is left out.
+pub const WITHHELD_ERROR: &str = "withheld-error";
+
+pub fn withheld_error(code: Code, mark: &Node) -> Finding {
+    code.at(
+        mark.span,
+        "The pool config has an error in a part that is not shared.",
+    )
+    .help("An admin can see it with `slotwise check` on the real config.")
+}
+
 /// Checks the values of an object that has passed the field table.
 pub fn check(object: &Node, kind: &'static str, findings: &mut Findings) {
     Check {
@@ -101,6 +112,9 @@ impl<'a> Check<'a> {
                 .iter()
                 .for_each(|entry| formats::entry(entry, format, self.findings)),
             Some(Shape::OneOf(_)) if node.is_null() => self.add(conform::missing(node, name)),
+            Some(Shape::OneOf(_)) if node.text() == WITHHELD_ERROR => {
+                self.add(withheld_error(Code::InvalidValue, node))
+            }
             Some(Shape::OneOf(choices)) => one_of(
                 node,
                 &choices.split(',').collect::<Vec<_>>(),

@@ -23,12 +23,16 @@ impl Check<'_> {
                 "constraint",
             );
         }
-        containers.iter().for_each(|container| {
-            self.forbid(container, "restartPolicy", "outside `initContainers`")
-        });
-        starters
-            .iter()
-            .for_each(|container| self.init_container(container));
+        for container in containers {
+            if !self.has_withheld_error(container) {
+                self.forbid(container, "restartPolicy", "outside `initContainers`");
+            }
+        }
+        for container in starters {
+            if !self.has_withheld_error(container) {
+                self.init_container(container);
+            }
+        }
         self.host_ports(spec, containers);
         self.host_namespaces(spec);
         self.dns(spec);
@@ -47,6 +51,15 @@ impl Check<'_> {
                 "without the `runtimeClassName` that sets it",
             );
         }
+    }
+
+    fn has_withheld_error(&mut self, container: &Node) -> bool {
+        let mark = container.get("restartPolicy");
+        let is_marked = mark.text() == super::WITHHELD_ERROR;
+        if is_marked {
+            self.add(super::withheld_error(Code::InvalidValue, mark));
+        }
+        is_marked
     }
 
     fn init_container(&mut self, container: &Node) {

@@ -1,7 +1,7 @@
 //! A selector or an affinity that no node matches, and what the nodes do have.
 
 use super::causes;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Machine};
 use crate::document::words::{self, quote};
 use crate::document::{Change, Code, Finding, NULL, Node, Origin, Span};
 use crate::placement::Mismatch;
@@ -27,7 +27,12 @@ pub fn explain(mismatch: Mismatch, spec: &Node, pod: &Candidate, cluster: &Clust
             let selector = spec.get("nodeSelector");
             let says = format!("No node has the label {}.", causes::label(key, value));
             let rename = |meant: &str| Change::Rename(selector.key_span(key), meant.to_owned());
-            label(cluster, key, selector.get(key), &says, rename)
+            let suited = suited_but_for(key, pod, cluster);
+            let finding = label(&suited, cluster, key, selector.get(key), &says, rename);
+            if finding.fixes.is_empty() && finding.span.origin == Origin::Task {
+                return finding.fix("Remove it", Change::Remove(selector.key_span(key)));
+            }
+            finding
         }
         Mismatch::Requirement { term, expression } => {
             let written = terms
@@ -38,6 +43,7 @@ pub fn explain(mismatch: Mismatch, spec: &Node, pod: &Candidate, cluster: &Clust
             let term = node_affinity::required_terms(&pod.constraints).get(term);
             let wanted = term.and_then(|term| term.match_expressions.get(expression));
             requirement(
+                &suited_but_for(written.get("key").text(), pod, cluster),
                 cluster,
                 written,
                 &wanted.map(ToString::to_string).unwrap_or_default(),
@@ -54,6 +60,27 @@ pub fn explain(mismatch: Mismatch, spec: &Node, pod: &Candidate, cluster: &Clust
             .anywhere("More selectors and requirements match no node than are listed.")
             .help("Mend these, and check again."),
     }
+}
+
+/// The nodes that the rest of the pod's selector picks, so that a fix leads to one of them.
+fn suited_but_for<'a>(key: &str, pod: &Candidate, cluster: &'a Cluster) -> Vec<&'a Machine> {
+    let is_suited = |machine: &&Machine| {
+        let mut others = pod
+            .constraints
+            .node_selector
+            .iter()
+            .filter(|(own, _)| *own != key);
+        others.all(|(key, value)| machine.labels.value(key) == Some(value))
+    };
+    let mut suited: Vec<&Machine> = cluster.machines().filter(is_suited).collect();
+    if suited.is_empty() {
+        suited.extend(cluster.machines());
+    }
+    let has_affinity = |machine: &&Machine| node_affinity::required(&pod.constraints, machine);
+    if suited.iter().any(has_affinity) {
+        suited.retain(has_affinity);
+    }
+    suited
 }
 
 fn node_name(name: &Node, cluster: &Cluster) -> Finding {
@@ -88,12 +115,12 @@ fn together(spec: &Node, terms: &Node) -> Finding {
         .help("Each of them alone matches some node. Loosen one, or choose another pool.")
 }
 
-fn requirement(cluster: &Cluster, written: &Node, wanted: &str) -> Finding {
+fn requirement(suited: &[&Machine], cluster: &Cluster, written: &Node, wanted: &str) -> Finding {
     let key = written.get("key");
     let value = written.get("values").items().first().unwrap_or(key);
     let says = format!("No node meets {}.", quote(wanted));
     let rename = |meant: &str| Change::Replace(key.span, meant.into());
-    let mut finding = label(cluster, key.text(), value, &says, rename);
+    let mut finding = label(suited, cluster, key.text(), value, &says, rename);
     if written.get("operator").text() != "In" {
         finding.fixes.clear();
     }
@@ -102,6 +129,7 @@ fn requirement(cluster: &Cluster, written: &Node, wanted: &str) -> Finding {
 
 /// Offers the values that nodes have for the key, or the key that was likely meant.
 fn label(
+    suited: &[&Machine],
     cluster: &Cluster,
     key: &str,
     value: &Node,
@@ -112,7 +140,7 @@ fn label(
     if domains.is_empty() {
         let finding =
             Code::NoMatchingNode.at(value.span, format!("{says} None has that key at all."));
-        return offer_key(finding, cluster, key, value.text(), rename);
+        return offer_key(finding, suited, key, value.text(), rename);
     }
     let values = words::sorted(domains.values());
     let nearest_first = words::closest(value.text(), &values, values.len());
@@ -122,7 +150,14 @@ fn label(
             format!("{says} Nodes have {}.", words::list(&nearest_first, "and")),
         )
         .help("Use one of those values, or label a node.");
-    for candidate in words::candidates(value.text(), &values) {
+    let mut open = words::sorted(suited.iter().filter_map(|it| it.labels.value(key)));
+    // `A100` is short for `NVIDIA-A100-SXM4-80GB`.
+    let typed = value.text().to_lowercase();
+    let has_it = |each: &&str| each.to_lowercase().contains(&typed);
+    if open.iter().any(has_it) {
+        open.retain(has_it);
+    }
+    for candidate in words::candidates(value.text(), &open) {
         finding = finding.suggest(Some(candidate));
     }
     finding
@@ -130,13 +165,13 @@ fn label(
 
 fn offer_key(
     finding: Finding,
-    cluster: &Cluster,
+    suited: &[&Machine],
     key: &str,
     value: &str,
     rename: impl Fn(&str) -> Change,
 ) -> Finding {
     let keys = |wanted: &dyn Fn(&str) -> bool| {
-        let labels = cluster.machines().flat_map(|machine| machine.labels.iter());
+        let labels = suited.iter().flat_map(|machine| machine.labels.iter());
         let keys: HashSet<&str> = labels
             .filter(|(_, own)| wanted(own))
             .map(|(key, _)| key)

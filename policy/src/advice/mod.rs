@@ -11,6 +11,7 @@ pub mod kubelet;
 mod mismatch;
 pub mod notes;
 mod obstacle;
+pub mod offers;
 pub mod pending;
 pub mod plan;
 pub mod pool_faults;

@@ -45,6 +45,23 @@ pub fn usage_unknown() -> Finding {
         .help(load())
 }
 
+/// A real cluster also has pods of its own, as in `kube-system`.
+pub fn one_namespace(cluster: &Cluster) -> Option<Finding> {
+    let namespace = &cluster.pods().next()?.namespace;
+    if cluster.pods().any(|pod| pod.namespace != *namespace) {
+        return None;
+    }
+    let message = format!(
+        "All loaded pods are in {}. If the dump was made without `-A`, the slots that other namespaces hold look free.",
+        quote(namespace)
+    );
+    Some(
+        Code::OneNamespace
+            .anywhere(message)
+            .help("If so, dump the cluster again."),
+    )
+}
+
 pub fn order_matters(span: Span) -> Finding {
     let message = "These pods constrain each other, \
                    so how many start depends on the order that the scheduler picks.";

@@ -6,7 +6,7 @@ use crate::document::tree::MAX_SAFE;
 use crate::document::{Code, Finding, Findings, words};
 use crate::placement::{Obstacle, Outcome, Placement};
 use crate::scheduling::{Capacity, node_affinity};
-use slotwise_api::{Blocker, Diagnostic, Report, Severity, Verdict};
+use slotwise_api::{Blocker, Diagnostic, Reason, Refusal, Report, Severity, Verdict};
 
 /// Fills in what the cluster decides. `pool` is the label of the pod set's pool.
 pub fn placed(
@@ -218,18 +218,42 @@ fn list_nodes(
         .into_iter()
         .map(name)
         .collect();
-    report.refusals = now
-        .refusing
-        .iter()
-        .filter(|group| !group.is_bindable())
-        .map(|group| causes::refusal(group, pod, cluster))
+    let refusing = now.refusing.iter().filter(|group| !group.is_bindable());
+    let mut refusals: Vec<(bool, Refusal)> = refusing
+        .map(|group| {
+            (
+                group.is_meant_for_the_pod(),
+                causes::refusal(group, pod, cluster),
+            )
+        })
         .collect();
+    refusals
+        .sort_by_cached_key(|(is_meant, it)| (!is_meant, it.reasons.len(), least_shortfall(it)));
+    report.refusals = refusals.into_iter().map(|(_, refusal)| refusal).collect();
     report.capacity = capacity.is_exact.then(|| {
         capacity
             .total()
             .min(allowance.copies.unwrap_or(MAX_SAFE))
             .min(MAX_SAFE)
     });
+}
+
+/// What the nearest of its nodes lacks, in percent of the requests. Any other reason counts as all of one.
+fn least_shortfall(refusal: &Refusal) -> u64 {
+    let share = |reason: &Reason, node: usize| {
+        let lacking = reason.shortfalls.as_ref().and_then(|all| all.get(node));
+        lacking
+            .zip(reason.requested)
+            .map_or(100, |(lacking, all)| (100.0 * lacking / all) as u64)
+    };
+    let on_node = |node| {
+        refusal
+            .reasons
+            .iter()
+            .map(|it| share(it, node).min(100))
+            .sum()
+    };
+    (0..refusal.nodes.len()).map(on_node).min().unwrap_or(0)
 }
 
 /// Attaches a file's diagnostics. Any error among them overrules what the cluster said.

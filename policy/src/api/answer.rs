@@ -1,5 +1,6 @@
 //! Answers each [`Request`], for the package and the dashboard's worker alike.
 
+use crate::classify::role::sort_of;
 use crate::{Discarded, DumpReader, Site, event_diagnostics, read_options, read_spawn, role_of};
 use slotwise_api::*;
 use std::collections::BTreeMap;
@@ -67,6 +68,7 @@ impl Site {
                 let end = self.unfinished.dump(dump).end_page().ok();
                 Response::EndPage(end.map(|(version, next)| PageEnd { version, next }))
             }
+            Request::EndFile { dump } => Response::EndFile(self.unfinished.dump(dump).end_file()),
             Request::LoadDump {
                 dump,
                 manager,
@@ -148,6 +150,7 @@ impl Site {
                 None => self.diff(&config),
             }),
             Request::RoleOf { text } => Response::RoleOf(role_of(&text)),
+            Request::SortOf { text } => Response::SortOf(sort_of(&text)),
             Request::Snapshot { saved_at } => {
                 Response::Snapshot(self.snapshot(&saved_at).collect())
             }
@@ -189,6 +192,7 @@ impl Site {
             accepted: !text.is_empty() && self.config() == text,
             diagnostics,
             saved_at: None,
+            filled: Vec::new(),
         }
     }
 
@@ -217,6 +221,7 @@ impl Site {
             accepted: !diagnostics.iter().any(is_refusal),
             diagnostics,
             saved_at,
+            filled: std::mem::take(&mut self.filled),
         }
     }
 

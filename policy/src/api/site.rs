@@ -2,12 +2,12 @@
 
 use super::{Unfinished, arguments};
 use crate::advice::{self, notes};
-use crate::agents::Fleets;
+use crate::agents::{Fleet, Fleets};
 use crate::cluster::dump::{Dump, DumpReader, SnapshotMeta};
 use crate::cluster::{Cluster, Kind};
 use crate::document::diagnostic::Files;
 use crate::document::{Code, Findings, words};
-use crate::platforms::Config;
+use crate::platforms::{Config, DEFAULT_MANAGER};
 use crate::pools::{Census, Clusters, Discarded, Layout, overlap, waste};
 use crate::replies::{Database, Replies, SavedFleet};
 use crate::{check, complete, explain, plan};
@@ -28,6 +28,9 @@ pub struct Site {
     /// The config came with a snapshot, so the next snapshot takes its place.
     has_saved_config: bool,
     saved_at: Option<String>,
+    /// By the last dump.
+    pub(super) filled: Vec<Filled>,
+    withholds_config: bool,
     pub(super) unfinished: Unfinished,
 }
 
@@ -89,6 +92,11 @@ impl Site {
             .map(|platform| platform.shareable())
     }
 
+    /// From now on, the pods in reports show of the config only what `shareable_config` does.
+    pub fn withhold_config(&mut self) {
+        self.withholds_config = true;
+    }
+
     /// The managers that run on Kubernetes, in the config's order.
     pub fn managers(&self) -> &[String] {
         &self.layout.managers
@@ -121,6 +129,7 @@ impl Site {
         manager: Option<&str>,
         loading: Loading,
     ) -> (Vec<Diagnostic>, Vec<Discarded>) {
+        self.filled.clear();
         let Dump {
             clusters,
             snapshot,
@@ -142,6 +151,9 @@ impl Site {
         self.take_replies(replies, manager, loading);
         let asked = if clusters.len() == 1 { manager } else { None };
         for (saved_as, loaded) in clusters {
+            // Without a config it has no name of its own, and goes to the first manager of one.
+            let has_config = self.layout.config.platform().is_some();
+            let saved_as = saved_as.filter(|name| has_config || name != DEFAULT_MANAGER);
             let manager = asked.or(saved_as.as_deref());
             if let Some(name) = manager.filter(|name| self.layout.lacks_manager(name)) {
                 findings.add(notes::unknown_manager(name, self.managers()));
@@ -153,6 +165,10 @@ impl Site {
                     loaded.knows_nodes && (loaded.knows_pods || snapshot.is_some())
                 }
             };
+            self.filled.push(Filled {
+                manager: manager.map(str::to_owned),
+                is_whole: replaces,
+            });
             let cluster = self.cluster(manager);
             if replaces {
                 discarded.push(Discarded(std::mem::replace(cluster, loaded)));
@@ -170,7 +186,7 @@ impl Site {
             self.fleets.remove(manager);
         }
         if let Some(fleet) = replies.take_fleet() {
-            self.fleets.add(manager, fleet);
+            self.add_fleet(manager, fleet);
         }
         for SavedFleet {
             manager: saved_as,
@@ -178,10 +194,19 @@ impl Site {
             ..
         } in replies.saved
         {
-            self.fleets.add(saved_as.as_deref().or(manager), fleet);
+            self.add_fleet(saved_as.as_deref().or(manager), fleet);
         }
         self.database.merge(replies.database);
         self.layout.staff(&self.fleets);
+    }
+
+    fn add_fleet(&mut self, manager: Option<&str>, fleet: Fleet) {
+        let first = self.layout.agent_managers.first().map(String::as_str);
+        self.filled.push(Filled {
+            manager: manager.or(first).map(str::to_owned),
+            is_whole: false,
+        });
+        self.fleets.add(manager, fleet);
     }
 
     /// The agents alone, with only what counting and fitting read, as a file that loads as a dump.
@@ -366,6 +391,7 @@ impl Site {
             clusters: &self.clusters,
             fleets: &self.fleets,
             database: &self.database,
+            withholds_config: self.withholds_config,
         }
     }
 }

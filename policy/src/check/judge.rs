@@ -202,13 +202,6 @@ pub fn on_one_cluster(census: Census<'_>, to: Destination<'_>, entries: &mut [&m
         if entry
             .rulings
             .iter()
-            .any(|ruling| matches!(ruling.report.verdict, Verdict::Waits | Verdict::Never))
-        {
-            task::offer_other_pools(census, entry);
-        }
-        if entry
-            .rulings
-            .iter()
             .all(|ruling| ruling.report.verdict != Verdict::Never)
         {
             task::check_clean_up(census, entry);

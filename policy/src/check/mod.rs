@@ -2,6 +2,7 @@
 
 mod agents;
 mod judge;
+mod offers;
 mod own_objects;
 pub mod pending;
 mod reading;
@@ -14,6 +15,7 @@ use crate::classify::{Class, classify};
 use crate::document::diagnostic::Files;
 use crate::document::{Findings, Node, Origin, Source, objects};
 use crate::explain;
+use crate::platforms::shared;
 use crate::pools::{Census, offerings};
 use judge::Entry;
 use reading::Reading;
@@ -46,6 +48,13 @@ pub fn files(census: Census<'_>, texts: &[&str], options: &CheckOptions) -> Vec<
         entry.wants_moves = options.moves;
     }
     judge::all(census, &own, entries);
+    for entry in readings.iter_mut().flatten().flat_map(|it| &mut it.entries) {
+        offers::add(census, entry);
+        if census.withholds_config && entry.submission.route.pool.is_some() {
+            let sets = entry.submission.workload.pod_sets.iter_mut();
+            sets.for_each(|set| shared::mask(&mut set.template.pod));
+        }
+    }
 
     let report = |((reading, source), text): ((Option<Reading>, &Source), &&str)| match reading {
         Some(reading) => summary::of_file(reading, resolver(census, Some(source))),

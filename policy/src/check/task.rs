@@ -1,21 +1,17 @@
-//! A Determined task, and what only such a task is told: that it leaves its pool, would start in
-//! another, or could never clean up.
+//! A Determined task, and what only such a task is told: that it leaves its pool, or could never
+//! clean up.
 
 use super::judge::Entry;
-use crate::admission::gates::{self, Admission};
+use crate::admission::gates;
 use crate::cluster::Cluster;
 use crate::document::{Code, Finding, Findings, Node, words};
 use crate::placement;
-use crate::placement::quota::Ledger;
 use crate::platforms::Platform;
 use crate::platforms::determined::{self, Departure, Master, Submitted, Task};
-use crate::pools::{Census, Counted, room};
+use crate::pools::{Census, Counted};
 use crate::scheduling::{Candidate, View};
 use crate::submission::PodSet;
 use slotwise_api::{CheckOptions, FileKind};
-
-/// How many other pools are offered.
-const OFFERED: usize = 5;
 
 /// `text` is that of the file that it is written in.
 pub fn read(
@@ -53,20 +49,6 @@ pub fn read(
     Entry {
         task: Some(task),
         ..Entry::new(Some(kind), submission, findings)
-    }
-}
-
-/// For a task that does not start now.
-pub fn offer_other_pools(census: Census<'_>, entry: &mut Entry) {
-    if let Some(task) = &entry.task
-        && let Some((master, pool)) = census
-            .layout
-            .config
-            .get::<Master>()
-            .zip(entry.submission.route.pool)
-        && let Some(finding) = elsewhere(census, master, pool, task)
-    {
-        entry.findings.add(finding);
     }
 }
 
@@ -160,51 +142,4 @@ fn nodes_only_for<'a>(
         .filter(|machine| pod.belongs_on(machine) && !other.belongs_on(machine))
         .map(|machine| machine.name.as_str())
         .collect()
-}
-
-fn elsewhere(census: Census<'_>, master: &Master, own: usize, task: &Task) -> Option<Finding> {
-    let others = census.counted().filter(|pool| pool.index != own);
-    let mut open = others.filter(|pool| starts_in(census, master, *pool, task) == Some(true));
-    let offered: Vec<Counted<'_>> = open.by_ref().take(OFFERED).collect();
-    if offered.is_empty() {
-        return None;
-    }
-    let names = words::list_of(offered.iter().map(|pool| pool.label), "or");
-    let among = if open.next().is_some() {
-        ", among others"
-    } else {
-        ""
-    };
-    let span = task
-        .config
-        .at("resources.resource_pool")
-        .span
-        .or(task.config.key_span("resources"));
-    let mut finding = Code::FitsElsewhere
-        .at(span, format!("It would start now in {names}{among}."))
-        .help("Their hardware may differ.");
-    for pool in offered {
-        let title = format!("Use {}", words::quote(pool.label));
-        finding = finding.fix_all(title, master.reroute(&task.config, pool.index));
-    }
-    Some(finding)
-}
-
-/// `None` if the pool would refuse the task.
-fn starts_in(census: Census<'_>, master: &Master, pool: Counted<'_>, task: &Task) -> Option<bool> {
-    if !room::may_start(pool, task.slots) {
-        return Some(false);
-    }
-    let mut set = task.pods_in(master, pool.index, census.database)?;
-    let to = census.destination(&pool.definition.manager);
-    let pod = Admission::new(to).admit(&mut set.template)?;
-    let budgets = Ledger::new(pool.cluster, to.catalog).budgets(&pod);
-    if budgets.iter().any(|budget| budget.copies_now() < set.count) {
-        return Some(false);
-    }
-    let among: Vec<usize> = match task.slots {
-        0 => pool.cluster.indexes().to_vec(),
-        _ => pool.tally.indexes().collect(),
-    };
-    Some(placement::copies(&pod, &View::now(pool.cluster), among, set.count) >= set.count)
 }

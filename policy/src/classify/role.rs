@@ -1,9 +1,11 @@
 //! What a file that someone drops on the page is for.
 
 use super::{Class, classify};
+use crate::cluster::dump::is_description;
+use crate::cluster::slim::SNAPSHOT_KIND;
 use crate::document::{Findings, Node, Origin, Source, objects};
 use crate::replies;
-use slotwise_api::{Kind, Role};
+use slotwise_api::{DumpSort, Kind, Role};
 
 /// Only the API server, kubectl or a snapshot writes these.
 const DUMP_MARKS: [&str; 8] = [
@@ -19,7 +21,10 @@ const DUMP_MARKS: [&str; 8] = [
 
 /// A text that cannot be read gets the role whose reader will explain it best.
 pub fn role_of(text: &str) -> Role {
-    if text.starts_with("NAME") || DUMP_MARKS.iter().any(|mark| text.contains(mark)) {
+    if text.starts_with("NAME")
+        || is_description(text)
+        || DUMP_MARKS.iter().any(|mark| text.contains(mark))
+    {
         return Role::Cluster;
     }
     let documents = Source::read(text, Origin::Task, &mut Findings::default()).documents;
@@ -39,10 +44,51 @@ pub fn role_of(text: &str) -> Role {
         Role::Task
     } else if is_list || is_cut_list || objects(&documents).next().is_some_and(is_stored) {
         Role::Cluster
-    } else if classes().any(|class| !matches!(class, Class::Unknown)) {
+    } else if classes().any(|class| !matches!(class, Class::Unknown))
+        || (documents.is_empty() && is_like_a_task(text))
+    {
         Role::Task
     } else {
         Role::Config
+    }
+}
+
+/// For a text that cannot be parsed.
+fn is_like_a_task(text: &str) -> bool {
+    let of_tasks = [
+        "searcher",
+        "entrypoint",
+        "idle_timeout",
+        "resources",
+        "environment",
+        "spec",
+    ];
+    of_tasks
+        .iter()
+        .any(|key| starts_a_line(text, &format!("{key}:")))
+}
+
+fn starts_a_line(text: &str, key: &str) -> bool {
+    let mut lines = text.lines();
+    lines.any(|line| {
+        line.trim_start_matches(['\u{feff}', '{', '"'])
+            .starts_with(key)
+    })
+}
+
+pub fn sort_of(text: &str) -> DumpSort {
+    let opening = text
+        .get(..text.floor_char_boundary(4096))
+        .unwrap_or_default();
+    let documents = || Source::read(text, Origin::Task, &mut Findings::default()).documents;
+    if opening.contains(SNAPSHOT_KIND) {
+        DumpSort::Snapshot
+    } else if replies::starts_like_a_reply(text)
+        || (!opening.contains("apiVersion") && documents().first().is_some_and(replies::is_reply))
+    {
+        DumpSort::Reply
+    } else {
+        DumpSort::Objects
     }
 }
 
@@ -65,13 +111,8 @@ pub fn is_to_be_checked(text: &str) -> bool {
     let documents = Source::read(text, Origin::Task, &mut Findings::default()).documents;
     if documents.is_empty() {
         // It cannot be parsed.
-        let starts_a_line = |key: &&str| {
-            text.lines().any(|line| {
-                line.trim_start_matches(['\u{feff}', '{', '"'])
-                    .starts_with(key)
-            })
-        };
-        return OWN_KEYS.iter().any(starts_a_line) && role_of(text) != Role::Cluster;
+        return OWN_KEYS.iter().any(|key| starts_a_line(text, key))
+            && role_of(text) != Role::Cluster;
     }
     let is_ours = |object: &Node| match classify(object, None) {
         Class::Unknown => false,
@@ -115,7 +156,10 @@ fn is_to_submit(object: &Node, is_in_list: bool) -> bool {
 fn is_stored(object: &Node) -> bool {
     match kind_of(object) {
         Some(Kind::Node | Kind::Namespace) => true,
-        Some(Kind::Pod) => object.at("spec.nodeName").str().is_some(),
+        Some(Kind::Pod) => {
+            object.at("spec.nodeName").str().is_some()
+                && (object.has("status") || has_been_created(object))
+        }
         Some(_) => has_been_created(object),
         None => object.get("kind").text() == "Status",
     }

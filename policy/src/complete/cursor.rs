@@ -1,6 +1,11 @@
 //! Where a cursor stands. Half-typed YAML does not parse, so the place is told from indentation.
 
+use std::ops::Range;
+
 const QUOTES: [char; 2] = ['"', '\''];
+const WORD_ENDS: [char; 13] = [
+    ' ', '\t', '\r', '\n', '\u{feff}', '[', ']', '{', '}', ',', ':', '"', '\'',
+];
 
 pub struct Cursor<'a> {
     /// The lines before and after its own.
@@ -14,36 +19,52 @@ pub struct Cursor<'a> {
     pub is_in_value: bool,
     pub is_in_quotes: bool,
     pub is_in_comment: bool,
-    /// In UTF-16 units.
-    pub word_start: usize,
+    /// The word that it stands in, in bytes.
+    pub word: Range<usize>,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str, offset: usize) -> Cursor<'a> {
         let (before, after) = text.split_at(byte_offset(text, offset));
         let (above, line) = before.rsplit_once('\n').unwrap_or(("", before));
-        let word = line
-            .rsplit([' ', '[', ',', '"', '\''])
-            .next()
-            .unwrap_or_default();
+        let start = line.rsplit(WORD_ENDS).next().unwrap_or_default();
+        let rest = after.split(WORD_ENDS).next().unwrap_or_default();
         let mut cursor = Cursor {
             above,
             below: after.split_once('\n').map_or("", |(_, below)| below),
             keys: Vec::new(),
             item_key: "",
-            is_in_value: line.contains(": "),
-            is_in_quotes: line
-                .strip_suffix(word)
-                .is_some_and(|lead| lead.ends_with(QUOTES)),
+            is_in_value: false,
+            is_in_quotes: line.matches(QUOTES).count() % 2 == 1,
             is_in_comment: line.contains('#'),
-            word_start: before.encode_utf16().count() - word.encode_utf16().count(),
+            word: before.len() - start.len()..before.len() + rest.len(),
         };
         let (indent, content) = split(line);
         cursor.climb(indent);
-        if cursor.is_in_value {
-            cursor.keys.extend(content.split(':').next());
-        }
+        cursor.enter(content);
         cursor
+    }
+
+    /// Finds the keys of its own line, as in `a: {b: 1, c: {d: `.
+    fn enter(&mut self, content: &'a str) {
+        // For the line and each open bracket: whether it is a list, and the key that awaits a value.
+        let mut levels: Vec<(bool, Option<&str>)> = vec![(false, None)];
+        for piece in content.split_inclusive(['{', '[', ',', ':', '}', ']']) {
+            let is_flow = levels.len() > 1;
+            match (piece.chars().last(), levels.last_mut()) {
+                (Some(':'), Some((_, key @ None))) => {
+                    *key = Some(piece.trim_end_matches(':').trim().trim_matches(QUOTES))
+                }
+                (Some(','), Some((_, key))) if is_flow => *key = None,
+                (Some(bracket @ ('{' | '[')), _) => levels.push((bracket == '[', None)),
+                (Some('}' | ']'), _) if is_flow => drop(levels.pop()),
+                _ => {}
+            }
+        }
+        self.keys.extend(levels.iter().filter_map(|(_, key)| *key));
+        self.is_in_value = levels
+            .last()
+            .is_some_and(|(is_list, key)| *is_list || key.is_some());
     }
 
     /// Finds the keys of the lines above that are indented less and less.

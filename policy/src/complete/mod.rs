@@ -4,7 +4,7 @@ mod cursor;
 mod from_site;
 mod from_tables;
 
-use crate::document::{Findings, NULL, Origin, Source, emit, words};
+use crate::document::{Code, Findings, NULL, Origin, Source, emit, words};
 use crate::pools::Census;
 use cursor::Cursor;
 use slotwise_api::{Completion, Completions};
@@ -26,27 +26,49 @@ fn sorted<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
 /// `offset` counts UTF-16 units.
 pub fn at(census: Census<'_>, text: &str, offset: usize) -> Completions {
     let cursor = Cursor::new(text, offset);
+    let (before, after) = (text.get(..cursor.word.start), text.get(cursor.word.end..));
+    let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
     let key = |label: String| Completion {
-        insert: format!("{label}: "),
-        label,
-    };
-    let value = |label: String| Completion {
-        insert: if cursor.is_in_quotes {
-            label.clone()
-        } else {
-            emit::string(&label)
+        insert: match cursor.is_in_quotes || after.starts_with(':') {
+            true => label.clone(),
+            false => format!("{label}: "),
         },
         label,
     };
-    let options = match offer(census, &cursor) {
+    let space = if before.ends_with(':') { " " } else { "" };
+    let value = |label: String| Completion {
+        insert: match cursor.is_in_quotes {
+            true => label.clone(),
+            false => format!("{space}{}", emit::string(&label)),
+        },
+        label,
+    };
+    let mut options: Vec<Completion> = match offer(census, &cursor) {
         Some(Offer::Keys(names)) => names.into_iter().map(key).collect(),
         Some(Offer::Values(names)) => names.into_iter().map(value).collect(),
         None => Vec::new(),
     };
+    // What holds for one option holds for the others, as they differ only in their letters.
+    let breaks_it = |first: &Completion| {
+        !parses(&format!("{before}{}{after}", first.insert))
+            && (parses(text) || parses(&format!("{before}{after}")))
+    };
+    if options.first().is_some_and(breaks_it) {
+        options.clear();
+    }
+    let units = |end: usize| text.get(..end).unwrap_or_default().encode_utf16().count();
     Completions {
-        from: cursor.word_start,
+        from: units(cursor.word.start),
+        to: units(cursor.word.end),
         options,
     }
+}
+
+fn parses(text: &str) -> bool {
+    let mut findings = Findings::default();
+    Source::read(text, Origin::Task, &mut findings);
+    let mut codes = findings.iter().map(|finding| finding.code);
+    !codes.any(|code| matches!(code, Code::Syntax | Code::TabIndent))
 }
 
 fn offer(census: Census<'_>, cursor: &Cursor<'_>) -> Option<Offer> {

@@ -10,7 +10,7 @@ use super::{Change, Code, Entry, Finding, Findings, Node, Value, words};
 pub enum Unknown {
     Refused,
     Ignored,
-    /// Left out, without remark.
+    /// Left out, without remark. Values of the wrong type, and `withheld` ones, give way to stand-ins.
     Dropped,
 }
 
@@ -54,7 +54,7 @@ impl<'a> Walk<'a> {
         let schema = self.reader.schema;
         let Some(shape) = schema.shapes(kind).find(|shape| fits(*shape, node)) else {
             if self.reader.unknown == Unknown::Dropped {
-                *node = Node::default();
+                withhold(node);
             } else {
                 self.findings.add(wrong_type(schema, node, kind, name));
             }
@@ -180,6 +180,22 @@ impl<'a> Walk<'a> {
             walk.value(&mut entry.value, field.kind, field.name)
         });
         self.trail.pop();
+        if field.is("withheld") {
+            withhold(&mut entry.value);
+        }
+    }
+}
+
+pub const WITHHELD: &str = "withheld";
+
+/// Keeps a value's type, whether it is empty, and whether it is an absolute path.
+fn withhold(node: &mut Node) {
+    match &mut node.value {
+        Value::Str(text) if text.starts_with('/') => *text = format!("/{WITHHELD}"),
+        Value::Str(text) if !text.is_empty() => WITHHELD.clone_into(text),
+        Value::List(items) => items.iter_mut().for_each(withhold),
+        Value::Map(entries) => entries.clear(),
+        _ => {}
     }
 }
 

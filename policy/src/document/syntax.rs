@@ -76,6 +76,23 @@ pub fn explain(text: &str, skipped: usize, origin: Origin, error: &ScanError) ->
         let name = line.get(range.clone()).unwrap_or_default();
         return placeholders::variable(span(start + range.start, start + range.end), name).error();
     }
+    let around = lines(text).take_while(|(own, _)| *own <= start);
+    let around: Vec<_> = around
+        .filter(|(_, line)| !line.trim_start().starts_with('#'))
+        .collect();
+    let mut nearest = around.iter().rev().take(2);
+    if let Some(colon) = nearest.find_map(|(start, line)| Some(start + cramped_colon(line)?)) {
+        return Code::Syntax
+            .at(
+                span(colon, colon + 1),
+                "This colon has no space after it, so YAML does not see a key here.",
+            )
+            .help("Write `key: value`.")
+            .fix(
+                "Add the space",
+                Change::Text(span(colon, colon + 1), ": ".to_owned()),
+            );
+    }
     let end = (start + line.trim_end().len()).max(at);
     let begin = if at == end {
         start + line.len() - line.trim_start().len()
@@ -100,6 +117,20 @@ pub fn explain(text: &str, skipped: usize, origin: Origin, error: &ScanError) ->
             format!("This is not valid YAML or JSON: {cause}."),
         )
         .help(help)
+}
+
+/// The position of the colon in a line such as `key:value`.
+fn cramped_colon(line: &str) -> Option<usize> {
+    let (key, value) = line.split_once(':')?;
+    let is_word = |word: &str| {
+        word.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c))
+    };
+    let is_key = !key.trim().is_empty() && is_word(key.trim_start());
+    let is_value =
+        !value.is_empty() && !value.starts_with(char::is_whitespace) && !value.starts_with("//");
+    (is_key && is_value && !value.contains(": ") && !value.trim_end().ends_with(':'))
+        .then_some(key.len())
 }
 
 /// Where both indent one section, its structure depends on how wide a tab was meant to be.

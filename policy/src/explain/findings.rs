@@ -112,6 +112,9 @@ fn of_cluster(census: Census<'_>, manager: &str, cluster: &Cluster, findings: &m
     if !cluster.knows_pods {
         findings.add(notes::usage_unknown());
     }
+    if let Some(finding) = notes::one_namespace(cluster) {
+        findings.add(finding);
+    }
     let has_several = census.clusters().nth(1).is_some();
     if let Some(finding) = notes::not_loaded(cluster, has_several.then_some(manager)) {
         findings.add(finding);

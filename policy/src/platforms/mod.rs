@@ -4,7 +4,7 @@ mod config;
 pub mod determined;
 mod jupyterhub;
 mod platform;
-mod shared;
+pub mod shared;
 mod z2jh;
 
 pub use config::{Config, format_of};

@@ -18,6 +18,8 @@ pub struct Census<'a> {
     pub clusters: &'a Clusters,
     pub fleets: &'a Fleets,
     pub database: &'a Database,
+    /// Reports mask the config's private values.
+    pub withholds_config: bool,
 }
 
 /// A pool that has a one-slot pod, and nodes to try it on.

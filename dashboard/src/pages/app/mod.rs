@@ -1,9 +1,10 @@
 //! The standalone page: its tabs, its URL, and files dropped anywhere on it.
 
-use super::data::Loader;
+use super::data::{Loader, Question};
 use super::{Content, what_if};
 use crate::components::{Button, Link};
 use crate::route::{Route, VIEWS, View};
+use crate::sources::kept::Kept;
 use crate::ui::{Demo, Event, Ui};
 use leptos::ev;
 use leptos::prelude::*;
@@ -14,7 +15,9 @@ pub fn App() -> impl IntoView {
     follow_url(ui);
     let loader = Loader::new(ui);
     provide_context(loader);
-    provide_context(what_if::Drafts::default());
+    let drafts = what_if::Drafts::new(ui);
+    provide_context(drafts);
+    tell_what_to_keep(ui, drafts);
     let is_hovering = take_dropped_files(loader);
     view! {
         <header class="top">
@@ -25,6 +28,7 @@ pub fn App() -> impl IntoView {
         </header>
         <main class:hovering=is_hovering>
             <DemoBanner />
+            <Question loader />
             <what_if::TrialBanner />
             <Siblings />
             <Content />
@@ -77,6 +81,24 @@ fn DemoBanner() -> impl IntoView {
             </div>
         </div>
     }
+}
+
+/// Not while anything loads, so that no half of a site is kept.
+fn tell_what_to_keep(ui: Ui, drafts: what_if::Drafts) {
+    let (store, loader) = (ui.store, expect_context::<Loader>());
+    let kept = Memo::new(move |last: Option<&Option<Kept>>| {
+        if store.busy.get() || loader.is_loading.get() {
+            return last.cloned().flatten();
+        }
+        Kept::of(store, drafts.replaced(store))
+    });
+    Effect::new(move || {
+        if let Some(kept) = kept.get() {
+            ui.emit(Event::Keep(&kept));
+        }
+    });
+    let tell = move |edits: &Vec<_>, _: Option<&_>, _: Option<bool>| ui.emit(Event::Edits(edits));
+    Effect::watch(move || ui.edits.get(), tell, false);
 }
 
 fn follow_url(ui: Ui) {

@@ -4,6 +4,7 @@ use super::Loader;
 use super::url_form::UrlForm;
 use crate::bridge;
 use crate::components::{Button, Note, Panel};
+use crate::pages::validator::SpawnDraft;
 use crate::policy::Policy;
 use crate::ui::{Event, Ui};
 use leptos::prelude::*;
@@ -12,22 +13,30 @@ use slotwise_api::ask;
 const ABOUT: &str = "It must allow this page's origin. `kubectl proxy --www=dist` serves the page \
     at `/static/` and the API at `/`. `slotwise serve` connects by itself.";
 
+const ABOUT_KEEPING: &str = "This browser keeps the site and your drafts until you forget them, with any \
+    passwords in the config. A page of `slotwise serve` keeps only the drafts.";
+
 #[component]
 pub fn LiveCluster(loader: Loader) -> impl IntoView {
-    let ui = Ui::current();
-    let follow = move |url: String| {
-        ui.emit(Event::Connect {
-            url: &url,
-            manager: loader.manager(),
-            replaces_demo: ui.store.demo.get_untracked(),
-        });
-    };
-    let save = move || _ = ui.store.spawn(save_snapshot(ui.store.policy));
-    let forget = move || _ = ui.emit(Event::Reset);
     view! {
         <Panel title="Live cluster">
-            <UrlForm label="URL of a Kubernetes API" example="/" button="Follow" submit=follow />
+            <UrlForm label="URL of a Kubernetes API" example="/" button="Follow" submit=move |url| loader.follow(url) />
             <Note text=ABOUT />
+        </Panel>
+    }
+}
+
+#[component]
+pub fn ThisBrowser() -> impl IntoView {
+    let (ui, SpawnDraft(spawn)) = (Ui::current(), expect_context());
+    let save = move || _ = ui.store.spawn(save_snapshot(ui.store.policy));
+    let forget = move || {
+        spawn.set(Default::default());
+        ui.emit(Event::Forget);
+    };
+    view! {
+        <Panel title="In this browser">
+            <Note text=ABOUT_KEEPING />
             <div class="tools">
                 <Button label="Save a snapshot" action=save />
                 <Button label="Forget everything" action=forget />

@@ -1,39 +1,62 @@
 //! Loads what the user drops, picks, pastes or names.
 
+use crate::components::Button;
 use crate::route::Route;
-use crate::sources::{Fault, Input, dropped};
+use crate::sources::{Fault, Input, dropped, live};
 use crate::store::Notice;
 use crate::tasks::{next_task, sleep};
 use crate::ui::Ui;
+use futures::channel::oneshot;
 use leptos::prelude::*;
 use web_sys::FileList;
 
 #[derive(Clone, Copy)]
 pub struct Loader {
     ui: Ui,
-    /// The manager that the next dump or API is for. "" is the first one.
-    pub target: RwSignal<String>,
+    pub is_loading: RwSignal<bool>,
+    /// What waits to be told its manager, and the way to tell it.
+    asking: RwSignal<Option<(String, oneshot::Sender<String>)>>,
 }
 
 impl Loader {
     pub fn new(ui: Ui) -> Loader {
         Loader {
             ui,
-            target: RwSignal::default(),
+            is_loading: RwSignal::new(false),
+            asking: RwSignal::new(None),
         }
     }
 
-    /// The managers that can be picked. The demo's cannot, as a load replaces it.
-    pub fn managers(self) -> Vec<String> {
-        if self.ui.store.demo.get() {
-            return Vec::new();
-        }
-        self.ui.store.overview.read().managers.clone()
+    /// `None` if the user will not say.
+    async fn ask_whose(self, name: String) -> Option<String> {
+        let (give, given) = oneshot::channel();
+        self.asking.set(Some((name, give)));
+        given.await.ok()
     }
 
-    pub fn manager(self) -> Option<String> {
-        let target = self.target.get_untracked();
-        self.managers().into_iter().find(|name| *name == target)
+    fn answer(self, manager: Option<String>) {
+        let asking = self.asking.write().take();
+        if let Some(((_, give), manager)) = asking.zip(manager) {
+            drop(give.send(manager));
+        }
+    }
+
+    pub fn follow(self, url: String) {
+        let store = self.ui.store;
+        store.spawn(async move {
+            let mut manager = None;
+            if dropped::managers(store).len() > 1 {
+                let Some(picked) = self.ask_whose(url.clone()).await else {
+                    return;
+                };
+                manager = Some(picked);
+            }
+            if store.demo.get_untracked() {
+                store.reset();
+                store.settle().await;
+            }
+            live::follow(store, &url, manager);
+        });
     }
 
     pub fn load_files(self, files: Option<FileList>) {
@@ -64,14 +87,16 @@ impl Loader {
             while store.busy.get_untracked() {
                 sleep(20.0).await;
             }
-            if store.progress.read_untracked().is_some() {
+            if store.progress.read_untracked().is_some() || self.asking.read_untracked().is_some() {
                 store
                     .notices
                     .show(Notice::of_failure("The next file", Fault::AnotherIsLoading));
                 return;
             }
-            dropped::load(ui, inputs, self.manager()).await;
+            self.is_loading.set(true);
+            dropped::load(ui, inputs, async |name| self.ask_whose(name).await).await;
             store.settle().await;
+            self.is_loading.set(false);
             // Reading the counts and drawing them are a task each.
             next_task().await;
             if ui.place.route.get_untracked() == Route::Data && self.has_nothing_to_add() {
@@ -87,5 +112,26 @@ impl Loader {
             .iter()
             .any(|found| found.code == "no-cluster");
         self.ui.store.notices.all().is_empty() && !pools.pools.is_empty() && !lacks_a_cluster
+    }
+}
+
+#[component]
+pub fn Question(loader: Loader) -> impl IntoView {
+    let choice = move |manager: String| {
+        let picked = manager.clone();
+        view! { <button type="button" on:click=move |_| loader.answer(Some(picked.clone()))>{manager}</button> }
+    };
+    move || {
+        let name = loader.asking.read().as_ref()?.0.clone();
+        let choices = dropped::managers(loader.ui.store)
+            .into_iter()
+            .map(choice)
+            .collect_view();
+        Some(view! {
+            <div class="banner" role="alertdialog" aria-label="Which manager">
+                <p>"Which manager's cluster is "<b>{name}</b>"?"</p>
+                <div class="tools">{choices}<Button label="Leave it out" action=move || loader.answer(None) /></div>
+            </div>
+        })
     }
 }

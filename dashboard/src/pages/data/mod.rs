@@ -6,12 +6,12 @@ mod loader;
 mod settings;
 mod url_form;
 
-pub use loader::Loader;
+pub use loader::{Loader, Question};
 
-use crate::components::{Choice, Heading, Select};
+use crate::components::Heading;
 use files::{Files, HowToMakeThem};
 use leptos::prelude::*;
-use live::LiveCluster;
+use live::{LiveCluster, ThisBrowser};
 use settings::SettingsPanel;
 
 const LEAD: &str = "Slotwise needs a cluster's nodes and pods, and a pool config if you have one. It \
@@ -20,24 +20,14 @@ const LEAD: &str = "Slotwise needs a cluster's nodes and pods, and a pool config
 #[component]
 pub fn DataPage() -> impl IntoView {
     let loader: Loader = expect_context();
-    let choices = Memo::new(move |_| {
-        let managers = loader.managers();
-        managers
-            .iter()
-            .map(|name| Choice::named(name))
-            .collect::<Vec<_>>()
-    });
-    let has_one_choice = move || choices.read().len() < 2;
     view! {
         <Heading title="Data" lead=LEAD />
-        <div class="tools" hidden=has_one_choice>
-            <Select label="The next dump or API is for" choices chosen=loader.target />
-        </div>
         <div class="split">
             <Files loader />
             <HowToMakeThem />
             <LiveCluster loader />
             <SettingsPanel />
+            <ThisBrowser />
         </div>
     }
 }

@@ -51,9 +51,16 @@ pub fn PoolsPage() -> impl IntoView {
 
 /// Emits the counts after each load and each change, in a task apart from the one that draws them.
 pub fn tell_host(ui: Ui) {
+    let feeds = ui.store.feeds;
+    let sources = Memo::new(move |_| {
+        let of_pool = |pool: &Pool| feeds.source_of(Some(&pool.manager));
+        let of_pools: Vec<_> = ui.store.pools.read().pools.iter().map(of_pool).collect();
+        (feeds.source(), of_pools)
+    });
     let track = move || {
         ui.store.busy.track();
         ui.store.pools.track();
+        sources.with(|_| ());
     };
     let mut told = None;
     rerun(track, async move || {
@@ -62,8 +69,13 @@ pub fn tell_host(ui: Ui) {
             told = None;
             return;
         }
-        let pools = ui.store.pools.get_untracked();
-        if !told.as_ref().is_some_and(|told| Arc::ptr_eq(told, &pools)) {
+        let mut pools = Arc::unwrap_or_clone(ui.store.pools.get_untracked());
+        let of_pools;
+        (pools.source, of_pools) = sources.get_untracked();
+        for (pool, source) in pools.pools.iter_mut().zip(of_pools) {
+            pool.source = source;
+        }
+        if told.as_ref() != Some(&pools) {
             ui.emit(Event::Pools(&pools));
             told = Some(pools);
         }
@@ -116,8 +128,8 @@ fn Findings() -> impl IntoView {
         let mut all = ui.store.config_diagnostics.get();
         all.extend_from_slice(&ui.store.pools.read().diagnostics);
         if is_followed.get() {
-            // The status line names these kinds, with the cause.
-            all.retain(|found| found.code != "not-loaded");
+            // The status line names these kinds, with the cause. An API gives the pods of all namespaces.
+            all.retain(|found| !["not-loaded", "one-namespace"].contains(&found.code.as_str()));
         }
         all.sort_by_key(|found| found.severity);
         all

@@ -1,11 +1,11 @@
 //! A line for each cluster, with its state and its age, and one for the kinds that are not read.
 
 use crate::components::Prose;
-use crate::store::{Feed, Health};
+use crate::store::{ClusterState, LoadedFile};
 use crate::ui::Ui;
 use crate::words::{ago, count};
 use leptos::prelude::*;
-use slotwise_api::Gap;
+use slotwise_api::{Freshness, Gap};
 use std::time::Duration;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -16,7 +16,7 @@ enum State {
     Unreachable,
     Forbidden,
     Snapshot,
-    NotLive,
+    File,
 }
 
 impl State {
@@ -28,7 +28,7 @@ impl State {
             State::Unreachable => "Unreachable",
             State::Forbidden => "Forbidden",
             State::Snapshot => "Snapshot",
-            State::NotLive => "Not live",
+            State::File => "File",
         }
     }
 
@@ -45,76 +45,44 @@ impl State {
     }
 }
 
-struct Cluster {
-    manager: Option<String>,
-    feeds: Vec<Feed>,
-}
-
-impl Cluster {
-    fn required(&self) -> impl Iterator<Item = &Feed> {
-        self.feeds.iter().filter(|feed| feed.is_required())
-    }
-
-    /// The kinds that it does not give. While it is failing as a whole, its state says enough.
-    fn gaps(&self) -> Option<String> {
-        let (state, _) = self.describe()?;
-        let gaps: Vec<_> = self.feeds.iter().filter_map(Feed::gap).collect();
-        Gap::line(&gaps).filter(|_| state == State::Live)
-    }
-
-    /// Its state, which is that of its worst required feed, and the rest of its line.
-    fn describe(&self) -> Option<(State, String)> {
-        let worst = self.required().max_by_key(|feed| feed.health.badness())?;
-        let since = match worst.current_at {
-            Some(then) => format!(" The numbers are from {}.", ago(then)),
-            None => String::new(),
-        };
-        Some(match &worst.health {
-            Health::Live => {
-                let heard = self.required().filter_map(|feed| feed.current_at);
-                let mut text = format!("heard from {}", ago(heard.reduce(f64::max)?));
-                let is_due = |feed: &&Feed| feed.health == Health::Connecting;
-                if let due @ 1.. = self.feeds.iter().filter(is_due).count() {
-                    text += &format!(", still listing {}", count(due, "kind"));
-                }
-                (State::Live, text)
+/// Its state, and the rest of its line. `None` where a notice says it all.
+fn describe(cluster: &ClusterState, heard_at: Option<f64>) -> Option<(State, String)> {
+    let why = cluster.main.reason.clone().unwrap_or_default();
+    let since = cluster
+        .main
+        .as_of
+        .map(|then| format!(" The numbers are from {}.", ago(then)));
+    let since = since.unwrap_or_default();
+    Some(match cluster.main.state {
+        _ if cluster.is_unread => return None,
+        _ if cluster.is_forbidden => (State::Forbidden, format!("{why}.{since}")),
+        Freshness::Live => {
+            let mut text = format!("heard from {}", ago(heard_at?));
+            if cluster.due > 0 {
+                text += &format!(", still listing {}", count(cluster.due, "kind"));
             }
-            Health::Absent => return None,
-            Health::Connecting => (State::Connecting, since),
-            Health::Failing(why) if worst.current_at.is_none() => {
-                (State::Unreachable, format!("{why}. Retrying."))
-            }
-            Health::Failing(why) => (State::Stale, format!("{why}.{since} Retrying.")),
-            Health::Forbidden(why) => (State::Forbidden, format!("{why}.{since}")),
-            Health::File { name, saved_at } => match saved_at.as_deref().map(js_sys::Date::parse) {
-                Some(saved) if saved.is_finite() => {
-                    (State::Snapshot, format!("{name}, saved {}", ago(saved)))
-                }
-                _ => (
-                    State::NotLive,
-                    format!("{name}, loaded {}", ago(worst.current_at?)),
-                ),
-            },
-        })
-    }
-}
-
-fn by_cluster(feeds: Vec<Feed>, first_manager: Option<&String>) -> Vec<Cluster> {
-    let mut clusters: Vec<Cluster> = Vec::new();
-    for feed in feeds {
-        let manager = feed.manager.as_ref().or(first_manager).cloned();
-        match clusters
-            .iter_mut()
-            .find(|cluster| cluster.manager == manager)
-        {
-            Some(cluster) => cluster.feeds.push(feed),
-            None => clusters.push(Cluster {
-                manager,
-                feeds: vec![feed],
-            }),
+            (State::Live, text)
         }
-    }
-    clusters
+        Freshness::File => describe_file(cluster.file.as_ref()?),
+        Freshness::Loading => (State::Connecting, String::new()),
+        Freshness::Stale => (State::Stale, format!("{why}.{since} Retrying.")),
+        Freshness::Failed => (State::Unreachable, format!("{why}. Retrying.")),
+    })
+}
+
+fn describe_file(file: &LoadedFile) -> (State, String) {
+    let text = match file.saved_at {
+        Some(saved) => format!("{}, saved {}", file.name, ago(saved)),
+        None => format!("{}, loaded {}", file.name, ago(file.loaded_at)),
+    };
+    (
+        if file.is_snapshot {
+            State::Snapshot
+        } else {
+            State::File
+        },
+        text,
+    )
 }
 
 #[component]
@@ -127,16 +95,13 @@ pub fn ClusterStates() -> impl IntoView {
     let lines = move || {
         clock.track();
         let managers = ui.store.overview.read().managers.clone();
-        let clusters = by_cluster(ui.store.feeds.all(), managers.first());
+        let clusters = ui.store.feeds.states();
         let is_alone = managers.len() < 2 && clusters.len() == 1;
         let is_compact = ui.options.read().compact;
         let line = |cluster| view! { <ClusterLine cluster is_alone is_compact /> };
         clusters.into_iter().map(line).collect_view()
     };
-    let gaps = Memo::new(move |_| {
-        let first = ui.store.overview.read().managers.first().cloned();
-        gaps_in_words(&by_cluster(ui.store.feeds.all(), first.as_ref()))
-    });
+    let gaps = Memo::new(move |_| gaps_in_words(&ui.store.feeds.states()));
     view! {
         <ul class="feeds">{lines}</ul>
         <p class="gaps muted" part="status" hidden=move || ui.options.read().compact>{gaps}</p>
@@ -144,11 +109,17 @@ pub fn ClusterStates() -> impl IntoView {
 }
 
 /// Clusters that lack the same kinds share their sentences. `None` if none lacks any.
-fn gaps_in_words(clusters: &[Cluster]) -> Option<String> {
+fn gaps_in_words(clusters: &[ClusterState]) -> Option<String> {
     let mut groups: Vec<(String, Vec<&str>)> = Vec::new();
-    for cluster in clusters {
-        let Some(line) = cluster.gaps() else { continue };
-        let name = cluster.manager.as_deref().unwrap_or("default");
+    // While one is failing as a whole, its state says enough.
+    for cluster in clusters
+        .iter()
+        .filter(|it| it.main.state == Freshness::Live)
+    {
+        let Some(line) = Gap::line(&cluster.gaps) else {
+            continue;
+        };
+        let name = cluster.name.as_str();
         match groups.iter_mut().find(|(known, _)| *known == line) {
             Some((_, names)) => names.push(name),
             None => groups.push((line, vec![name])),
@@ -166,15 +137,14 @@ fn gaps_in_words(clusters: &[Cluster]) -> Option<String> {
 }
 
 #[component]
-fn ClusterLine(cluster: Cluster, is_alone: bool, is_compact: bool) -> impl IntoView {
-    let described = cluster.describe();
+fn ClusterLine(cluster: ClusterState, is_alone: bool, is_compact: bool) -> impl IntoView {
+    let described = describe(
+        &cluster,
+        Ui::current().store.feeds.heard_at(&cluster.manager),
+    );
     let shown = described.filter(|(state, _)| state.is_failing() || !is_compact);
     shown.map(|(state, text)| {
-        let name = if is_alone || state == State::Snapshot {
-            None
-        } else {
-            cluster.manager
-        };
+        let name = (!is_alone).then_some(cluster.name);
         view! {
             <li class=state.class() part="status">
                 {name.map(|name| view! { <b>{name}</b>" " })}

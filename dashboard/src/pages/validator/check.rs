@@ -3,7 +3,7 @@
 use super::subject::Subject;
 use crate::store::Store;
 use leptos::prelude::*;
-use slotwise_api::{Ask, Report, Request, Verdict};
+use slotwise_api::{Ask, Report, Request, SourceState, Verdict};
 use std::sync::Arc;
 
 const STILL_LOADING: &str =
@@ -18,30 +18,45 @@ pub struct Check {
 /// The clusters that a report would judge by only some of their kinds.
 #[derive(Clone, PartialEq)]
 pub struct Loading {
-    /// `None` is the first manager.
-    managers: Vec<Option<String>>,
+    managers: Vec<String>,
     first: Option<String>,
 }
 
 impl Loading {
     pub fn now(store: Store) -> Loading {
+        let states = store.feeds.states().into_iter();
         Loading {
-            managers: store.feeds.loading(),
+            managers: states.filter(|it| it.due > 0).map(|it| it.name).collect(),
             first: store.overview.read().managers.first().cloned(),
         }
     }
 
     fn includes(&self, manager: Option<&String>) -> bool {
-        let first = self.first.as_ref();
-        let is_it = |each: &Option<String>| each.as_ref().or(first) == manager.or(first);
-        self.managers.iter().any(is_it)
+        match manager.or(self.first.as_ref()) {
+            Some(name) => self.managers.contains(name),
+            None => !self.managers.is_empty(),
+        }
     }
 }
 
 impl Check {
-    /// A kind that has yet to come could overturn what the policy says of a start, so that is held
-    /// back.
-    pub fn report(&self, answer: Option<Arc<Report>>) -> Arc<Report> {
+    /// The answer, with the state of the cluster that it is about.
+    pub fn report(&self, answer: Option<Arc<Report>>, store: Store) -> Arc<Report> {
+        let mut report = self.hold_back(answer);
+        let manager = report.pool.as_ref().map(|pool| &pool.manager);
+        let mut source = store.feeds.source_of(manager.or(self.subject.manager()));
+        if self.loading.includes(manager.or(self.subject.manager())) {
+            // The answer is from before the last kind came.
+            source = SourceState::worst(source.into_iter().chain([SourceState::default()]));
+        }
+        if source.is_some() {
+            Arc::make_mut(&mut report).source = source;
+        }
+        report
+    }
+
+    /// A kind that has yet to come could overturn what the policy says of a start.
+    fn hold_back(&self, answer: Option<Arc<Report>>) -> Arc<Report> {
         let answer = answer.unwrap_or_else(|| {
             Arc::new(Report {
                 summary: "No loaded cluster has this pod. It may have been deleted.".to_owned(),

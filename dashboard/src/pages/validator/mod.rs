@@ -68,7 +68,7 @@ pub fn ValidatorPage(pod: Option<PodId>) -> impl IntoView {
         if is_blank.get() || latest.question.subject.is_blank() {
             return None;
         }
-        Some(latest.question.report(latest.answer))
+        Some(latest.question.report(latest.answer, ui.store))
     });
     let text = Memo::new(move |_| text_of(subject.get(), report));
     let checked = Memo::new(move |_| {

@@ -9,6 +9,8 @@ use leptos::prelude::*;
 use slotwise_api::{Reason, Report};
 
 const NODES_SHOWN: usize = 12;
+/// The nearest misses, which are in view from the start.
+const REFUSALS_OPEN: usize = 3;
 const REFUSALS_SHOWN: usize = 20;
 
 /// Nodes that answer alike.
@@ -67,9 +69,18 @@ pub fn Placement(report: Shown) -> impl IntoView {
     });
     let item = |group| view! { <NodeGroup group /> };
     let items = move || {
-        report
-            .get()
-            .map(|report| groups(&report).into_iter().map(item).collect_view())
+        let mut first = groups(&*report.get()?);
+        let taking = first.iter().filter(|group| group.takes_it).count();
+        let further = first.split_off(first.len().min(taking + REFUSALS_OPEN));
+        let has_no_more = further.is_empty();
+        let title = count(further.iter().map(|group| group.size).sum(), "node");
+        Some(view! {
+            <ul class="groups">{first.into_iter().map(item).collect_view()}</ul>
+            <details hidden=has_no_more>
+                <summary>{title}" further from taking it"</summary>
+                <ul class="groups">{further.into_iter().map(item).collect_view()}</ul>
+            </details>
+        })
     };
     let rest = move || {
         let report = report.get()?;
@@ -78,7 +89,7 @@ pub fn Placement(report: Shown) -> impl IntoView {
         let text = format!("{} refuse for other reasons.", count(nodes, "more node"));
         (nodes > 0).then(|| view! { <Note text /> })
     };
-    view! { <Panel title="Nodes" hidden><ul class="groups">{items}</ul>{rest}</Panel> }
+    view! { <Panel title="Nodes" hidden>{items}{rest}</Panel> }
 }
 
 #[component]

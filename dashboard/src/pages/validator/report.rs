@@ -6,7 +6,7 @@ use crate::components::{Conditions, CopyButton, Note, Panel, Prose};
 use crate::ui::Ui;
 use crate::words::{count, first_few};
 use leptos::prelude::*;
-use slotwise_api::{Origin, PodLine, PodMove, Pool, Report, Verdict};
+use slotwise_api::{Freshness, Origin, PodLine, PodMove, Pool, Report, SourceState, Verdict};
 use std::sync::Arc;
 
 const INVITATION: &str = "Paste a Determined experiment or task config, or a Kubernetes manifest, \
@@ -17,20 +17,22 @@ const POD_LINES_SHOWN: usize = 1000;
 
 #[component]
 pub fn VerdictBox(report: Shown, is_blank: Memo<bool>) -> impl IntoView {
-    let busy = Ui::current().store.busy;
+    let ui = Ui::current();
+    let (busy, is_pinned) = (ui.store.busy, move || !ui.options.read().no_editor);
     let content = move || match report.get() {
         Some(report) => view! { <Judgement report /> }.into_any(),
         None if is_blank.get() && !busy.get() => view! { <Note text=INVITATION /> }.into_any(),
         None => view! { <Note text="Loading…" /> }.into_any(),
     };
-    view! { <div class="verdict-box" role="status">{content}</div> }
+    view! { <div class="verdict-box" class:pinned=is_pinned role="status" tabindex="0">{content}</div> }
 }
 
 /// The verdict, and all that qualifies it.
 #[component]
 fn Judgement(report: Arc<Report>) -> impl IntoView {
+    let doubt = report.source.as_ref().and_then(doubt);
     let tone = match report.verdict {
-        Verdict::Fits if report.assumes.is_empty() => "fits",
+        Verdict::Fits if report.assumes.is_empty() && doubt.is_none() => "fits",
         Verdict::Fits => "assuming",
         Verdict::Valid => "valid",
         Verdict::Waits => "waits",
@@ -46,11 +48,20 @@ fn Judgement(report: Arc<Report>) -> impl IntoView {
                 <strong>{report.headline()}</strong>" "
                 <span><Prose text=report.summary.clone() /></span>
             </p>
+            <Conditions heading="Not current" texts=Vec::from_iter(doubt) />
             <Conditions heading="On trust" texts=assumes.collect() />
             <Conditions heading=report.blockers_heading() texts=Vec::from_iter(blockers) />
             {report.unchecked.clone().map(|text| view! { <Note text /> })}
         </div>
     }
+}
+
+fn doubt(source: &SourceState) -> Option<String> {
+    let why = source
+        .reason
+        .as_ref()
+        .filter(|_| source.state >= Freshness::Stale)?;
+    Some(format!("The verdict may no longer hold: {why}."))
 }
 
 /// The running pods to move, for a task that waits on scattered room.

@@ -87,7 +87,7 @@ pub fn tell_host(ui: Ui, subject: Signal<Subject>, check: Query<Check>) {
         let Some(latest) = check.latest() else { return };
         let is_current =
             !ui.store.busy.get_untracked() && latest.question.subject == subject.get_untracked();
-        let report = latest.question.report(latest.answer);
+        let report = latest.question.report(latest.answer, ui.store);
         if is_current && told.get_value().as_ref() != Some(&report) {
             told.set_value(Some(report.clone()));
             ui.emit(Event::Report(&report));

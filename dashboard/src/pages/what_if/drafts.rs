@@ -14,7 +14,7 @@ struct Trial {
     edited: String,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Drafts {
     /// Each config, and its edit.
     pub edits: RwSignal<Vec<(String, String)>>,
@@ -22,6 +22,13 @@ pub struct Drafts {
 }
 
 impl Drafts {
+    pub fn new(ui: Ui) -> Drafts {
+        Drafts {
+            edits: ui.edits,
+            trial: RwSignal::new(None),
+        }
+    }
+
     /// Set for as long as an edit is in use. Loading another config ends that.
     pub fn replaced(self, store: Store) -> Option<String> {
         let trial = self.trial.get()?;

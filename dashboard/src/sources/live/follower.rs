@@ -1,28 +1,28 @@
 //! Keeps one kind of one cluster current: a list, then watches. Times are in milliseconds.
 
-use super::failure::{Failure, Verb};
-use super::pace::{Pace, after_refusal};
+use super::failure::{Failure, Outlook};
+use super::pace::Pace;
 use super::turns::Turn;
 use crate::policy::Dump;
 use crate::route::encode;
 use crate::sources::Fault;
 use crate::sources::http::{Pieces, get};
-use crate::store::{Health, Store};
+use crate::store::{Feed, Store};
 use crate::tasks::{now, sleep, within};
 use async_lock::Mutex;
-use js_sys::Uint8Array;
-use slotwise_api::{Kind, PageEnd, Watched, ask};
+use slotwise_api::{
+    BRIEF_WATCH, Following, Kind, PageEnd, Setback, Verb, WATCH_GRACE, Watched, ask,
+};
 use std::cell::Cell;
 use std::pin::pin;
 use std::rc::Rc;
 
-const WATCH_SECONDS: u32 = 60;
-/// The server ends each watch in time, so a longer silence is a dead connection.
-const MAX_SILENCE: f64 = (WATCH_SECONDS + 15) as f64 * 1000.0;
 const MAX_EVENT_BYTES: usize = 16 << 20;
+/// How long a request may wait in the browser's own queue, behind those of other tabs.
+const QUEUEING: f64 = 10_000.0;
 
 /// After this many failures of its first list, verdicts no longer wait for a kind.
-const FIRST_TRIES: i32 = 3;
+const FIRST_TRIES: u32 = 3;
 /// How long a cluster that has left a request unanswered asks only for nodes and pods.
 const HUSH: f64 = 20_000.0;
 
@@ -41,10 +41,31 @@ pub struct Follower {
     url: String,
     pace: Pace,
     shared: Rc<Shared>,
-    has_listed: bool,
-    /// Where to resume. `None` calls for a list.
-    version: Option<String>,
-    failures: i32,
+    following: Following,
+}
+
+/// How long a watch may take.
+struct Term {
+    turn: Turn,
+    /// From then on, it gives up its connection to a request that waits.
+    yields_at: f64,
+    /// By then, the server should have ended it.
+    overdue_at: f64,
+}
+
+impl Term {
+    /// `None` if the connection is to be given up.
+    async fn wait_for<T>(&self, task: impl Future<Output = T>) -> Result<Option<T>, Setback> {
+        let mut task = pin!(task);
+        while now() < self.yields_at || !self.turn.is_wanted() {
+            match within(250.0, &mut task).await {
+                None if now() > self.overdue_at => return Err(Setback::Silent),
+                None => {}
+                done => return Ok(done),
+            }
+        }
+        Ok(None)
+    }
 }
 
 impl Follower {
@@ -63,16 +84,14 @@ impl Follower {
             url,
             pace: Pace::of(kind),
             shared,
-            has_listed: false,
-            version: None,
-            failures: 0,
+            following: Following::new(kind),
         }
     }
 
     pub async fn run(mut self) {
-        self.report(Health::Connecting);
+        self.report();
         loop {
-            let result = match self.version.clone() {
+            let result = match self.following.version().map(str::to_owned) {
                 None => self.list().await,
                 Some(version) => self.watch(&version).await,
             };
@@ -82,34 +101,38 @@ impl Follower {
         }
     }
 
-    fn report(&self, health: Health) {
-        self.store
-            .feeds
-            .report(&self.manager, Some(self.kind), health);
+    fn report(&self) {
+        let feed = Feed::Watched(self.following.clone());
+        self.store.feeds.report(&self.manager, feed);
     }
 
     async fn back_off(&mut self, failure: Failure) {
-        if matches!(failure, Failure::Expired) {
-            self.version = None;
-        }
-        let is_optional = !self.kind.is_required();
-        if is_optional && failure.is_silence() {
+        if !self.kind.is_required() && failure.outlook == Outlook::Unanswered {
             self.shared.hushed_until.set(now() + HUSH);
         }
-        let is_refused = is_optional && failure.is_refusal();
-        let has_tries_left = self.failures < FIRST_TRIES && !is_refused && !failure.is_silence();
-        let may_come_soon = has_tries_left || failure.is_delay();
-        let is_still_loading = is_optional && !self.has_listed && may_come_soon;
-        if !is_still_loading {
-            self.report(failure.health(self.kind));
+        let is_loading =
+            self.following.pulse.current_at().is_none() && self.may_come_soon(&failure);
+        if let Some(as_of) = failure.as_of {
+            self.following.pulse.date_back(as_of);
         }
-        let wait = if is_refused {
-            after_refusal(self.has_listed, self.failures)
-        } else {
-            self.pace.backoff(self.failures).max(failure.least_wait())
-        };
-        self.failures += 1;
+        let wait = self
+            .following
+            .failed(failure.setback, js_sys::Math::random());
+        if !is_loading {
+            self.report();
+        }
         sleep(wait).await;
+    }
+
+    fn may_come_soon(&self, failure: &Failure) -> bool {
+        let is_refusal = matches!(failure.setback, Setback::Forbidden(_) | Setback::Absent);
+        match failure.outlook {
+            Outlook::Listing => true,
+            _ if self.kind.is_required() => false,
+            Outlook::Throttled => true,
+            Outlook::Unanswered => false,
+            Outlook::Unknown => !is_refusal && self.following.failures() < FIRST_TRIES,
+        }
     }
 
     /// The other kinds are asked for only while the cluster's nodes come.
@@ -133,7 +156,8 @@ impl Follower {
     async fn request(&self, verb: Verb, query: &str) -> Result<Pieces, Failure> {
         let patience = match verb {
             Verb::List => 30_000.0,
-            Verb::Watch => 10_000.0,
+            // Its term ends sooner.
+            Verb::Watch => 120_000.0,
         };
         let mut url = format!("{}?{query}", self.url);
         if let Some(selector) = self.kind.field_selector() {
@@ -148,25 +172,29 @@ impl Follower {
 
     /// Nothing shows until the last page has come.
     async fn list(&mut self) -> Result<(), Failure> {
-        let version = if self.kind.is_required() {
+        let (version, asked_at) = if self.kind.is_required() {
             let _alone = self.shared.listing.lock().await;
-            let version = self
+            let listed = self
                 .read_list(async || self.take_turn(Verb::List).await)
                 .await?;
             self.store.settle().await;
-            version
+            listed
         } else {
             // One turn for all pages, as the next one may be long in coming.
             let _turn = self.take_turn(Verb::List).await;
             self.read_list(async || Turn::UNLIMITED).await?
         };
-        (self.version, self.has_listed) = (Some(version), true);
-        self.report(Health::Live);
+        self.following.listed(version, asked_at);
+        self.report();
         Ok(())
     }
 
-    /// Hands the list to the policy, and gives its version.
-    async fn read_list(&self, turn_for_page: impl AsyncFn() -> Turn) -> Result<String, Failure> {
+    /// Hands the list to the policy, and gives its version and the time at which it was asked for.
+    async fn read_list(
+        &self,
+        turn_for_page: impl AsyncFn() -> Turn,
+    ) -> Result<(String, f64), Failure> {
+        let asked_at = now();
         let dump = Dump::open(self.store.policy, 0);
         let mut query = "limit=1000".to_owned();
         let version = loop {
@@ -185,7 +213,7 @@ impl Follower {
             kind: self.kind,
             manager: self.manager.clone(),
         });
-        Ok(version)
+        Ok((version, asked_at))
     }
 
     async fn read_page(&self, dump: &Dump, query: &str) -> Result<PageEnd, Failure> {
@@ -203,53 +231,56 @@ impl Follower {
     /// Returns when the server ends the watch, or another watch needs the connection.
     async fn watch(&mut self, version: &str) -> Result<(), Failure> {
         let turn = self.take_turn(Verb::Watch).await;
+        let (opened_at, is_wanted) = (now(), turn.is_wanted());
+        let seconds = match self.kind.is_required() && is_wanted {
+            true => BRIEF_WATCH,
+            false => self.following.watch_seconds(opened_at),
+        };
+        let grace = WATCH_GRACE + if is_wanted { QUEUEING } else { 0.0 };
+        let term = Term {
+            turn,
+            yields_at: match seconds {
+                BRIEF_WATCH => f64::INFINITY,
+                _ => opened_at + self.pace.turn(),
+            },
+            overdue_at: opened_at + f64::from(seconds) * 1000.0 + grace,
+        };
         let query = format!(
-            "watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&resourceVersion={}",
+            "watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={}",
             encode(version)
         );
-        let pieces = self.request(Verb::Watch, &query).await?;
-        let (opened_at, mut unread) = (now(), Vec::new());
-        while let Some(piece) = self.listen(&pieces, &turn, opened_at).await? {
-            self.apply(&mut unread, &piece.to_vec()).await?;
-            self.report(Health::Live);
-            if now() - opened_at > 3.0 * self.pace.turn() && turn.is_wanted() {
-                break;
+        // Firefox may show no response until the first event, or the end.
+        if let Some(pieces) = term.wait_for(self.request(Verb::Watch, &query)).await? {
+            if self.listen(&pieces?, &term).await? {
+                let ended_at = now();
+                if !self.following.is_live(ended_at) {
+                    // The numbers catch up before the state says that they have.
+                    self.store.settle().await;
+                }
+                self.following.ended(version, opened_at, ended_at)?;
+            } else if !self.kind.is_required() {
+                // The nodes' watch vouches for the server, which sends what was missed at once.
+                self.following.caught_up(now());
             }
         }
-        let (is_wanted, is_brief) = (turn.is_wanted(), now() - opened_at < self.pace.turn());
-        drop((pieces, turn));
-        if is_brief && self.version.as_deref() == Some(version) {
-            return Err(Fault::WatchClosed.into());
-        }
-        self.failures = 0;
+        self.report();
+        let is_wanted = term.turn.is_wanted();
+        drop(term);
         sleep(if is_wanted { self.pace.rest() } else { 50.0 }).await;
         Ok(())
     }
 
-    /// The next piece of a watch. `None` at its end, or if it is idle and its turn is over.
-    async fn listen(
-        &self,
-        pieces: &Pieces,
-        turn: &Turn,
-        opened_at: f64,
-    ) -> Result<Option<Uint8Array>, Fault> {
-        let (mut next, since) = (pin!(pieces.next()), now());
-        loop {
-            if let Some(piece) = within(250.0, &mut next).await {
-                return piece;
-            }
-            let silence = now() - since;
-            if silence > MAX_SILENCE {
-                return Err(Fault::WatchSilent);
-            }
-            // A refusal comes at once, as an event, so a watch that is still open is sound.
-            if silence < 1000.0 {
-                self.report(Health::Live);
-            }
-            if now() - opened_at > self.pace.turn() && turn.is_wanted() {
-                return Ok(None);
-            }
+    /// Returns whether the server has ended the watch.
+    async fn listen(&mut self, pieces: &Pieces, term: &Term) -> Result<bool, Failure> {
+        let mut unread = Vec::new();
+        while let Some(piece) = term.wait_for(pieces.next()).await? {
+            let Some(piece) = piece? else {
+                return Ok(true);
+            };
+            self.apply(&mut unread, &piece.to_vec()).await?;
+            self.report();
         }
+        Ok(false)
     }
 
     /// Applies each whole line, and leaves the rest in `unread`.
@@ -257,7 +288,7 @@ impl Follower {
         let Some(end) = piece.iter().rposition(|byte| *byte == b'\n') else {
             unread.extend_from_slice(piece);
             if unread.len() > MAX_EVENT_BYTES {
-                return Err(Failure::Expired);
+                return Err(Setback::Expired.into());
             }
             return Ok(());
         };
@@ -273,12 +304,12 @@ impl Follower {
         {
             match outcome {
                 Watched::Version(version) if version.is_empty() => {}
-                Watched::Version(version) => self.version = Some(version),
+                Watched::Version(version) => self.following.heard(version, now()),
                 Watched::Failed { code, message } => {
-                    return Err(Failure::of_status(code, message, Verb::Watch, 0));
+                    return Err(Setback::of_status(code, &message, Verb::Watch, 0).into());
                 }
                 // The counts would be wrong without it, and a list can leave one object out.
-                Watched::Unreadable(_) => return Err(Failure::Expired),
+                Watched::Unreadable(_) => return Err(Setback::Expired.into()),
             }
         }
         Ok(())

@@ -1,10 +1,6 @@
 //! How much of a shared connection each kind gets. Times are in milliseconds.
 
-use super::failure::Verb;
-use slotwise_api::Kind;
-
-/// The longest wait before a kind that is forbidden or absent is tried again.
-const RARELY: f64 = 300_000.0;
+use slotwise_api::{Kind, Verb};
 
 #[derive(Clone, Copy)]
 pub enum Pace {
@@ -49,25 +45,5 @@ impl Pace {
             (Pace::Brisk, Verb::Watch) => 15_000.0,
             (Pace::Slow, Verb::Watch) => 30_000.0,
         }
-    }
-
-    /// The wait after one more than this many failures in a row.
-    pub fn backoff(self, failures: i32) -> f64 {
-        let doublings = match self {
-            Pace::Prompt => 5,
-            Pace::Brisk | Pace::Slow => 8,
-        };
-        let jitter = 0.75 + js_sys::Math::random() / 2.0;
-        250.0 * 2f64.powi(failures.min(doublings)) * jitter
-    }
-}
-
-/// The wait after a 403 or a 404. An API server that is starting refuses for a moment what it gave
-/// before.
-pub fn after_refusal(has_listed: bool, failures: i32) -> f64 {
-    if has_listed {
-        RARELY.min(5000.0 * 2f64.powi(failures))
-    } else {
-        RARELY
     }
 }

@@ -1,8 +1,9 @@
 //! A browser opens at most six HTTP/1.1 connections to one host, and a watch holds one for good.
 //! So all watches of a page share five per origin, and take turns when there are more. Nodes and
-//! pods have four of these to themselves, so the other kinds never hold them up.
+//! pods have four of these to themselves, so the other kinds never hold them up. The limit is on
+//! all tabs together, so beside another tab no watch keeps its connection for long.
 
-use crate::bridge::limited_origin;
+use crate::bridge::{has_other_tabs, limited_origin};
 use crate::tasks::now;
 use futures::channel::oneshot;
 use slotwise_api::Kind;
@@ -44,12 +45,22 @@ impl Lane {
             Lane::Others { .. } => 1,
             Lane::MultiplexedOthers => 60,
         };
+        let origin = match self {
+            Lane::Required { origin } | Lane::Others { origin } => Some(origin.clone()),
+            Lane::MultiplexedOthers => None,
+        };
         let waiting = Vec::new();
-        Rc::new(RefCell::new(Queue { free, waiting }))
+        Rc::new(RefCell::new(Queue {
+            origin,
+            free,
+            waiting,
+        }))
     }
 }
 
 struct Queue {
+    /// Whose connections other tabs may want.
+    origin: Option<String>,
     free: usize,
     /// Each with the time that it counts as having come at, earliest first.
     waiting: Vec<(f64, oneshot::Sender<Turn>)>,
@@ -83,11 +94,15 @@ impl Turn {
         given.await.unwrap_or(Turn::UNLIMITED)
     }
 
-    /// Whether another task is waiting.
+    /// Whether another task is waiting, or another tab may be.
     pub fn is_wanted(&self) -> bool {
         let is_there = |(_, give): &(f64, oneshot::Sender<Turn>)| !give.is_canceled();
-        let queue = self.0.as_ref();
-        queue.is_some_and(|queue| queue.borrow().waiting.iter().any(is_there))
+        self.0.as_ref().is_some_and(|queue| {
+            let Queue {
+                origin, waiting, ..
+            } = &*queue.borrow();
+            origin.as_deref().is_some_and(has_other_tabs) || waiting.iter().any(is_there)
+        })
     }
 }
 

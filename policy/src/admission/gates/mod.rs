@@ -29,6 +29,13 @@ use crate::scheduling::Candidate;
 use crate::submission::Template;
 use slotwise_api::Settings;
 
+/// Whether a gate looks at a pod's annotation of this name.
+pub fn reads_annotation(key: &str) -> bool {
+    let names_a_profile = key.contains("apparmor.security.beta.kubernetes.io/")
+        || key.contains("seccomp.security.alpha.kubernetes.io/");
+    names_a_profile || sidecars::is_mark(key)
+}
+
 /// The gates that change a pod, in the API server's order.
 const CHANGES: [fn(&mut Template, &mut Admission<'_>); 6] = [
     home_namespace::apply,

@@ -19,6 +19,10 @@ const MARKS: [(&str, &str); 9] = [
     ("sidecar.opentelemetry.io/inject", "OpenTelemetry"),
 ];
 
+pub fn is_mark(key: &str) -> bool {
+    MARKS.iter().any(|(mark, _)| *mark == key)
+}
+
 pub fn check(template: &Template, _: &Candidate, admission: &mut Admission<'_>) {
     let namespace = admission
         .to

@@ -35,6 +35,7 @@ pub struct Dump {
     pub page: HeadMetadata,
     list_kind: Option<Kind>,
     items: usize,
+    items_before_list: usize,
     pub(super) other_kind: String,
     pub(super) refusal: Option<Finding>,
 }
@@ -109,13 +110,13 @@ impl Dump {
 
     fn end_list(&mut self, head: Head) {
         // kubectl prints a plain, empty `List` for a namespace or cluster without pods.
-        let no_pods = self.items == 0 && head.kind == "List";
+        let no_pods = self.items == self.items_before_list && head.kind == "List";
         if let Some(kind) = head.listed_kind().or(no_pods.then_some(Kind::Pod))
             && let Some(cluster) = self.cluster()
         {
             cluster.mark_listed(kind);
         }
-        self.page = head.metadata;
+        (self.page, self.items_before_list) = (head.metadata, self.items);
     }
 }
 

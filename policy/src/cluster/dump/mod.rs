@@ -37,6 +37,8 @@ pub struct DumpReader {
     dump: Dump,
     /// The bytes that were read since room was last made.
     since_room: usize,
+    /// Nothing has come since the end of a file.
+    has_ended: bool,
 }
 
 impl Default for DumpReader {
@@ -45,6 +47,7 @@ impl Default for DumpReader {
             format: Format::Unknown(Vec::new()),
             dump: Dump::default(),
             since_room: 0,
+            has_ended: false,
         }
     }
 }
@@ -67,6 +70,34 @@ impl Format {
     }
 }
 
+/// Removes the lines that kubectl prints above its output. Returns false if one may be under way.
+fn skip_warnings(start: &mut Vec<u8>) -> bool {
+    loop {
+        let text = without_byte_order_mark(start);
+        let line_end = text.iter().position(|byte| *byte == b'\n');
+        match (line_end, text) {
+            (Some(end), _) if is_warning(text) => *start = text.split_at(end + 1).1.to_vec(),
+            (None, [b'W' | b'E' | b'I', ..]) => return start.len() > OPENING_BYTES,
+            _ => return true,
+        }
+    }
+}
+
+/// `Warning: …`, or a line of its log, as in `E0102 15:04:05…`.
+fn is_warning(line: &[u8]) -> bool {
+    match line {
+        [b'W' | b'E' | b'I', a, b, c, d, b' ', ..] => {
+            [a, b, c, d].into_iter().all(u8::is_ascii_digit)
+        }
+        _ => line.starts_with(b"Warning: ") || line.starts_with(b"WARNING: "),
+    }
+}
+
+/// Whether it is what `kubectl describe` prints.
+pub fn is_description(text: &str) -> bool {
+    text.trim_start().starts_with("Name:  ") && text.contains("\nLabels:  ")
+}
+
 /// WebAssembly memory grows far faster in one step than in many. It stays with the allocator, for the objects to come.
 fn make_room(bytes: usize) {
     if cfg!(target_family = "wasm") {
@@ -87,6 +118,7 @@ impl DumpReader {
 
     /// Returns false once the dump is known to be unreadable.
     pub fn push(&mut self, chunk: &[u8]) -> bool {
+        self.has_ended = false;
         self.since_room += chunk.len();
         if self.since_room >= ROOM_BYTES {
             self.since_room = 0;
@@ -116,8 +148,12 @@ impl DumpReader {
                     return Err(syntax::not_utf8());
                 }
                 start.extend_from_slice(first);
-                let Some(format) = Format::of(start) else {
-                    return Ok(());
+                let Some(format) = skip_warnings(start).then(|| Format::of(start)).flatten() else {
+                    return if rest.is_empty() {
+                        Ok(())
+                    } else {
+                        self.read(rest)
+                    };
                 };
                 let start = std::mem::take(start);
                 self.format = format;
@@ -132,6 +168,18 @@ impl DumpReader {
         self.end()
             .map(|page| (page.resource_version, page.next))
             .map_err(|finding| finding.0.message)
+    }
+
+    /// Ends one file, after which another of any format may follow. Returns false if it is unreadable.
+    pub fn end_file(&mut self) -> bool {
+        let Ok(page) = self.end() else { return false };
+        if !page.next.is_empty() {
+            let message = "This is one page of a longer list, so some objects are missing.";
+            let finding = Code::Truncated.anywhere(message).warning();
+            self.dump.findings.add(finding.help(how()));
+        }
+        (self.format, self.has_ended) = (Format::Unknown(Vec::new()), true);
+        true
     }
 
     /// When the snapshot that this has read was saved.
@@ -169,8 +217,13 @@ impl DumpReader {
     }
 
     pub(crate) fn finish(mut self) -> Result<Dump, Findings> {
-        let page = self.end()?;
+        if !self.has_ended {
+            self.end_file();
+        }
         let mut dump = self.dump;
+        if let Some(refusal) = dump.refusal {
+            return Err(refusal.into());
+        }
         if dump.clusters.is_empty() && dump.snapshot.is_none() && dump.replies.is_empty() {
             let holds = if dump.other_kind.is_empty() {
                 String::new()
@@ -183,11 +236,6 @@ impl DumpReader {
             dump.findings
                 .add(Code::WrongKind.anywhere(message).help(how()));
             return Err(dump.findings);
-        }
-        if !page.next.is_empty() {
-            let message = "This is one page of a longer list, so some objects are missing.";
-            dump.findings
-                .add(Code::Truncated.anywhere(message).warning().help(how()));
         }
         Ok(dump)
     }
@@ -228,6 +276,11 @@ fn read_yaml(bytes: &[u8], dump: &mut Dump) -> Result<(), Finding> {
     if text.trim_start().starts_with("NAME") {
         return Err(Code::WrongKind
             .anywhere("This is kubectl's table, which lacks the details.")
+            .help(how()));
+    }
+    if is_description(text) {
+        return Err(Code::WrongKind
+            .anywhere("This is the output of `kubectl describe`, which is for people to read.")
             .help(how()));
     }
     if text.trim_start().starts_with('<') {

@@ -3,7 +3,7 @@
 use super::master::{Manager, Master, Pool};
 use super::old_types::{self, Decoding};
 use super::task_kind::task_kind;
-use super::{SCHEMA, helm, reader};
+use super::{SCHEMA, helm, reader, sharing};
 use crate::document::conform::missing;
 use crate::document::{Code, Finding, Findings, Node, Source, placeholders, words};
 use crate::platforms::DEFAULT_MANAGER;
@@ -131,6 +131,7 @@ pub fn read(
         );
         old_types::drop_newer(&mut root, &path, Decoding::Lenient, findings);
     }
+    sharing::find_marks(&mut root, findings);
     let mut listing = Listing::default();
     for group in std::iter::once(&root).chain(root.get("additional_resource_managers").items()) {
         listing.add_manager(group, findings)?;

@@ -14,6 +14,7 @@ mod pod;
 mod pod_checks;
 mod pools;
 mod routing;
+mod sharing;
 mod startup;
 pub mod stock;
 pub mod stock_count;
@@ -21,6 +22,7 @@ mod submit;
 mod task;
 mod task_kind;
 mod template;
+mod variables;
 mod workspace;
 
 pub use leaving::{Departure, departures};

@@ -3,7 +3,7 @@
 use super::additions::{SHARED_FS_PATH, SHM_PATH};
 use super::pod::CONTAINER;
 use crate::admission;
-use crate::document::{Code, Findings, Node, words};
+use crate::document::{Code, Finding, Findings, Mistake, Node, Origin, words};
 use crate::platforms::Slot;
 
 const SET_BY_DETERMINED: [&str; 5] = ["image", "command", "args", "ports", "lifecycle"];
@@ -111,6 +111,7 @@ pub fn check_built(pod: &Node, findings: &mut Findings) {
     admission::check(pod, "Pod", &mut found);
     let mounts = || own_containers(pod).flat_map(|own| own.get("volumeMounts").items());
     for finding in found {
+        let finding = taken_for_the_task(pod, &finding).unwrap_or(finding);
         let mut paths = mounts().map(|mount| mount.get("mountPath"));
         let path =
             paths.find(|path| finding.code == Code::DuplicateValue && path.span == finding.span);
@@ -122,4 +123,26 @@ pub fn check_built(pod: &Node, findings: &mut Findings) {
             _ => finding,
         });
     }
+}
+
+/// For a container without an image, where the task's spec has none of the name that Determined fills in.
+pub fn taken_for_the_task(pod: &Node, finding: &Finding) -> Option<Finding> {
+    let is_written = |container: &Node| container.get("name").span.origin == Origin::Task;
+    if finding.mistake != Some(Mistake::Missing("image")) || own_containers(pod).any(is_written) {
+        return None;
+    }
+    let mut containers = pod.at("spec.containers").items().iter();
+    let name = containers
+        .find(|it| it.span == finding.span && is_written(it))?
+        .get("name");
+    let message = format!(
+        "{} is a second container, which needs an `image`: the task runs in the one named `{CONTAINER}`.",
+        words::quote(name.text())
+    );
+    let finding = Code::MissingField
+        .at(name.span, message)
+        .because(Mistake::Missing("image"));
+    let finding =
+        finding.help("Rename it to give the task these settings, or give a sidecar its image.");
+    Some(finding.suggest(Some(CONTAINER)))
 }

@@ -4,7 +4,7 @@ use super::master::{Master, Pool};
 use super::pod::Asked;
 use crate::admission;
 use crate::document::{Code, Finding, Findings, Node, Source, Span};
-use crate::platforms::{Patch, Platform, PoolDefinition, Slot, Uncountable, shared};
+use crate::platforms::{Patch, Platform, PoolDefinition, Slot, Uncountable};
 use crate::submission::Template;
 use slotwise_api::{CpuPreference, Settings};
 
@@ -52,7 +52,7 @@ impl Platform for Master {
     }
 
     fn shareable(&self) -> String {
-        shared::yaml(&self.root, "SharedMaster")
+        self.shared()
     }
 }
 

@@ -98,6 +98,7 @@ impl Task {
         let mut found = Findings::default();
         admission::check(&own, "Pod", &mut found);
         for finding in found {
+            let finding = pod_checks::taken_for_the_task(&own, &finding).unwrap_or(finding);
             let may_inherit = matches!(
                 finding.mistake,
                 Some(Mistake::UnknownVolume | Mistake::Missing("image"))
@@ -233,12 +234,7 @@ impl Task {
     fn unsplittable(&self, message: String, options: &[i64]) -> Finding {
         let mut finding = Code::SlotsPerPod.at(self.asked().span.or(self.config.span), message);
         for &slots in options {
-            let change = Change::set(
-                self.config.span,
-                &["resources", self.slots_key()],
-                slots.into(),
-            );
-            finding = finding.fix(format!("Ask for {slots}"), change);
+            finding = finding.fix(format!("Ask for {slots}"), self.resize(slots));
         }
         finding
     }

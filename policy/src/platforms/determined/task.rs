@@ -2,13 +2,14 @@
 
 use super::old_types::{self, Decoding};
 use super::task_kind::section_of;
-use super::{experiment, pod_checks, reader, template};
+use super::{experiment, pod_checks, reader, template, variables};
 use crate::assumption::Assumption;
-use crate::document::{Code, Findings, Node, placeholders, scalar};
+use crate::document::{Change, Code, Findings, Node, placeholders, scalar};
 use crate::replies::Database;
 use slotwise_api::{CheckOptions, FileKind};
 
 /// A task's config, as Determined reads it.
+#[derive(Clone)]
 pub struct Task {
     pub config: Node,
     pub slots: i64,
@@ -42,7 +43,8 @@ impl Task {
         } = how;
         let is_experiment = kind == FileKind::Experiment;
         placeholders::scan(written, findings);
-        let sent = as_received(written, text, how, findings);
+        let mut sent = as_received(written, text, how, findings);
+        variables::mend_map(&mut sent, findings);
         let spec = sent.at("environment.pod_spec");
         pod_checks::check_forbidden(spec, is_experiment, findings);
         if stock && !is_experiment {
@@ -101,6 +103,23 @@ impl Task {
         } else {
             "slots"
         }
+    }
+
+    /// The same task, were it to ask for this many slots.
+    pub fn sized(&self, slots: i64) -> Task {
+        Task {
+            slots,
+            ..self.clone()
+        }
+    }
+
+    /// The edit that makes it so.
+    pub fn resize(&self, slots: i64) -> Change {
+        Change::set(
+            self.config.span,
+            &["resources", self.slots_key()],
+            slots.into(),
+        )
     }
 
     pub fn asked(&self) -> &Node {

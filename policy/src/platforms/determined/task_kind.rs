@@ -37,15 +37,21 @@ pub fn task_kind(task: &Node) -> Option<FileKind> {
     if !is_like_a_task && !is_misspelt() {
         return None;
     }
-    Some(if for_experiment >= for_command {
-        FileKind::Experiment
-    } else if task.entry("tensorboard_args").is_some() {
-        FileKind::TensorBoard
-    } else if task.has("idle_timeout") || task.has("notebook_idle_type") {
-        FileKind::Notebook
-    } else {
-        FileKind::Command
-    })
+    // These say more than a `name`, or the wrong word for slots.
+    let is_interactive =
+        (resources.has("slots") || task.has("idle_timeout") || task.has("notebook_idle_type"))
+            && task.get("entrypoint").str().is_none();
+    Some(
+        if for_experiment >= for_command + usize::from(is_interactive) {
+            FileKind::Experiment
+        } else if task.entry("tensorboard_args").is_some() {
+            FileKind::TensorBoard
+        } else if task.has("idle_timeout") || task.has("notebook_idle_type") {
+            FileKind::Notebook
+        } else {
+            FileKind::Command
+        },
+    )
 }
 
 /// Whether it has two keys or more that only tasks have, and fewer of any other kind.

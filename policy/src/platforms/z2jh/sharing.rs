@@ -1,8 +1,11 @@
 //! The values that every user may see.
 
 use super::{Chart, pod};
-use crate::document::{Entry, Node, Value};
-use crate::platforms::shared;
+use crate::admission::WITHHELD_ERROR;
+use crate::document::{Entry, Node, Span, Value};
+use crate::platforms::{Platform, shared};
+
+const OVERRIDE: &str = "kubespawner_override";
 
 impl Chart {
     /// The traits stand for `singleuser`, and a comment for any Python.
@@ -10,6 +13,7 @@ impl Chart {
         let mut traits = self.base.clone();
         let profiles = self.profiles.iter().map(|profile| profile.node.clone());
         traits.set("profile_list", Node::list(profiles.collect()));
+        self.mark_private_errors(&mut traits);
         camel_case_objects(&mut traits);
         let mut values = Node::map([("scheduling", self.values.get("scheduling").clone())]);
         values.set_at(&["hub", "config", "KubeSpawner"], traits);
@@ -23,6 +27,40 @@ impl Chart {
         }
         shared::yaml(&values, "SharedValues")
     }
+
+    /// A pod that is refused stays so, even if the cause is left out.
+    fn mark_private_errors(&self, traits: &mut Node) {
+        for error in self.findings.iter().filter(|found| found.is_error()) {
+            mark_override(traits, error.span);
+        }
+        let offerings = (0..self.pools.len()).flat_map(|pool| self.offerings(pool));
+        for broken in offerings.filter(|offering| offering.error.is_some()) {
+            for error in shared::private_errors(&broken.template.pod) {
+                if !shared::mark_container(traits, error) && !mark_override(traits, error) {
+                    mark(traits);
+                }
+            }
+        }
+    }
+}
+
+fn mark(traits: &mut Node) {
+    traits.set_at(
+        &["extra_pod_config", "preemptionPolicy"],
+        WITHHELD_ERROR.into(),
+    );
+}
+
+/// Returns false if no profile or choice has this place among its overrides.
+fn mark_override(node: &mut Node, error: Span) -> bool {
+    let own = node.get(OVERRIDE);
+    if own.is_map() && error.is_written() && own.span.contains(error) {
+        node.change(&[OVERRIDE], &mut mark);
+        return true;
+    }
+    let mut is_marked = false;
+    node.change_children(&mut |child| is_marked |= mark_override(child, error));
+    is_marked
 }
 
 /// The list of shared fields has only Kubernetes' own spelling.

@@ -1,0 +1,57 @@
+// The standalone page's site, in IndexedDB. `docs/api.md` gives the format.
+import { clear, createStore, get, set } from "idb-keyval";
+import type { Settings } from "../../policy/js/types.js";
+
+const VERSION = 1;
+
+/** `Kept` in `src/sources/kept.rs`. */
+export interface About {
+  config: string;
+  settings: Settings;
+  origins: unknown[];
+  replies: string[];
+}
+
+export interface KeptSite extends About {
+  snapshot: Blob;
+}
+
+/** Each config that has an edit in What if, and that edit. */
+export type Edits = [string, string][];
+
+interface Records {
+  site: KeptSite;
+  edits: { edits: Edits };
+}
+
+export class TooNew extends Error {}
+
+const store = createStore("slotwise", "kept");
+let lastWrite: Promise<unknown> = Promise.resolve();
+
+/** Writes end in the order in which they were asked for, however long one takes to prepare. */
+function inTurn(write: () => Promise<void>): Promise<void> {
+  const written = lastWrite.then(write);
+  lastWrite = written.catch(() => undefined);
+  return written;
+}
+
+export async function read<Key extends keyof Records>(key: Key): Promise<Records[Key] | undefined> {
+  const record = await get<Records[Key] & { version: number }>(key, store);
+  if (record && record.version !== VERSION) throw new TooNew();
+  return record;
+}
+
+/** A write that fails leaves the record as it was. */
+export function keep<Key extends keyof Records>(key: Key, make: () => Promise<Records[Key]>): Promise<void> {
+  return inTurn(async () => set(key, { version: VERSION, ...(await make()) }, store));
+}
+
+export function isSame(one: About, other: About | undefined): boolean {
+  const text = (about?: About): string => JSON.stringify([about?.config, about?.settings, about?.origins, about?.replies]);
+  return text(one) === text(other);
+}
+
+export function forget(): Promise<void> {
+  return inTurn(async () => clear(store));
+}

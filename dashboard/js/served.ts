@@ -1,0 +1,62 @@
+// What `slotwise serve` offers, followed across edits of its config and restarts.
+import type { Source } from "../../build/dashboard.js";
+import type { Settings } from "../../policy/js/types.js";
+import type { SlotwiseSource, SourceInputs } from "./source.js";
+
+const EVERY = 3000;
+
+export interface Served {
+  config?: string | null;
+  /** Why the config's last edit is not in use, as a clause. */
+  configError?: string | null;
+  settings?: Settings;
+  clusters?: string[];
+  /** The manager whose agents it polls. */
+  agents?: string | null;
+  snapshot?: boolean;
+  savedAt?: string | null;
+}
+
+/** `undefined` if the page has another server, or one with nothing loaded. */
+export async function askServer(): Promise<Served | undefined> {
+  const response = await fetch("site.json", { cache: "no-cache", signal: AbortSignal.timeout(30_000) });
+  const served: Served = response.status === 404 ? {} : await response.json();
+  return served.config || served.snapshot || served.clusters?.length ? served : undefined;
+}
+
+function clustersOf({ clusters = [], agents, snapshot, savedAt }: Served): SourceInputs {
+  return {
+    apiUrl: Object.fromEntries([...clusters].sort().map((name) => [name, `clusters/${encodeURIComponent(name)}`])),
+    agentsUrl: agents ? { [agents]: "agents.json" } : null,
+    clusterUrl: snapshot ? `snapshot.json?${new URLSearchParams({ savedAt: savedAt ?? "" })}` : null,
+  };
+}
+
+const same = (one: unknown, other: unknown): boolean => JSON.stringify(one) === JSON.stringify(other);
+
+/** Returns the function that ends it. */
+export function followServer(source: SlotwiseSource, core: Source, first: Served): () => void {
+  let shown: Served | undefined;
+  let isStopped = false;
+  const show = (served: Served): void => {
+    const config = { config: served.config, settings: served.settings };
+    if (!shown || !same(clustersOf(shown), clustersOf(served))) source.restart({ ...config, ...clustersOf(served) });
+    else if (!same(config, { config: shown.config, settings: shown.settings })) source.update(config);
+    else if (served.configError === shown.configError) return;
+    const error = served.configError ? `has changed, but ${served.configError}. The last good one is in use.` : undefined;
+    void source.idle.then(() => core.notify("The server's config", error));
+    shown = served;
+  };
+  const poll = async (): Promise<void> => {
+    // While the server is away, each cluster's state says so.
+    const served = await askServer().catch(() => undefined);
+    if (isStopped) return;
+    if (served) show(served);
+    setTimeout(poll, EVERY);
+  };
+  show(first);
+  setTimeout(poll, EVERY);
+  return () => {
+    isStopped = true;
+  };
+}

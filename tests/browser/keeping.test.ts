@@ -1,0 +1,112 @@
+// The site that the standalone page keeps in the browser.
+import assert from "node:assert/strict";
+import type { Page } from "playwright-core";
+import { A100, loadFixtures, open, pageTests, STORED } from "../support/app.js";
+import { drop, legend, shows, verdict, write } from "../support/browser.js";
+import { CLUSTER, CONFIG, experiment, fixture, pod } from "../support/common.js";
+import { MockApi } from "../support/mock-api.js";
+
+const api = Object.assign(new MockApi(), { objects: JSON.parse(CLUSTER).items });
+const test = pageTests((_, response, url) => url.pathname.startsWith("/k/") && api.answer(response, url));
+const stored = (page: Page) => () => page.evaluate<string>(STORED);
+
+async function reloadOnce(page: Page, kept: RegExp): Promise<void> {
+  await shows(stored(page), kept);
+  await page.reload();
+}
+
+test("a reload shows the same site, with its settings, edits and age, until all is forgotten", "/", async (page) => {
+  await page.getByText("This site is made up").waitFor();
+  await drop(page, { "master.yaml": `${CONFIG}db: {password: hunter2}\n`, "cluster.json": CLUSTER }, Date.now() - 3 * 3600_000);
+  await shows(() => legend(page, "a100"), A100);
+  await drop(page, { "workspaces.json": JSON.stringify({ workspaces: [{ id: 2, name: "lab", defaultComputePool: "t4" }] }) });
+  await open(page, "Data");
+  await page.getByLabel("Follow stock").click();
+  await open(page, "Validator");
+  await write(page, "name: hunter2 once");
+  await page.getByRole("button", { name: "Experiment", exact: true }).click();
+  await write(page, `${experiment("")}workspace: lab\nproject: hunter2\n`);
+  await open(page, "Plan");
+  await open(page, "What if");
+  await write(page, `# hunter2 edit\n${CONFIG.replace("model: a100", "zone: east")}`);
+  await page.getByRole("button", { name: "Use it in the other views" }).click();
+  await page.getByText("Every view shows").waitFor();
+
+  await reloadOnce(page, /hunter2 edit.*determined-0.38.*workspaces/);
+  await shows(() => page.locator(".cm-line").first().innerText(), "# hunter2 edit");
+  await open(page, "Pools");
+  await shows(() => legend(page, "a100"), A100);
+  assert.equal(await page.locator(".feeds").innerText(), "File cluster.json, saved 3 h ago");
+  await open(page, "Validator");
+  await shows(() => verdict(page), /^Fits.*t4/);
+  await open(page, "Data");
+  assert.ok(await page.getByLabel("Follow stock").isChecked());
+
+  await page.getByRole("button", { name: "Forget everything" }).click();
+  await page.getByText("Loaded now: 0 pools and 0 nodes").waitFor();
+  await shows(async () => /hunter2|a100/.test(await stored(page)()), false);
+  await page.reload();
+  await page.getByText("This site is made up").waitFor();
+});
+
+test("a dump that was kept without a config goes to the first manager of one", "/", async (page) => {
+  await drop(page, { "cluster.json": CLUSTER });
+  await reloadOnce(page, /cluster.json/);
+  await page.getByText("Inferred").first().waitFor();
+  await drop(page, { "master.yaml": CONFIG.replace("type: kubernetes", "type: kubernetes\n  cluster_name: lab") });
+  await shows(() => legend(page, "a100"), A100);
+});
+
+test("an API that was followed is followed again", "/#/data", async (page) => {
+  await drop(page, { "master.yaml": CONFIG });
+  await page.getByText("Loaded now: 3 pools").waitFor();
+  await page.getByLabel("URL of a Kubernetes API").fill("/k");
+  await page.getByRole("button", { name: "Follow" }).click();
+  await open(page, "Pools");
+  await reloadOnce(page, /"api":"\/k"/);
+  await shows(() => page.locator(".feeds").innerText(), /^Live/);
+  api.emit("ADDED", pod("job", "t-1", { "nvidia.com/gpu": 3 }));
+  await shows(() => legend(page, "t4"), /^3 used/);
+});
+
+/** The records are what a release wrote, and must never be changed. */
+test("a site of format 1 opens, and one of a later format is named and left", "/", async (page) => {
+  await page.getByText("This site is made up").waitFor();
+  const file = { name: "old.json", isSnapshot: false, savedAt: 0, loadedAt: 0 };
+  const site = { config: CONFIG, settings: {}, origins: [{ manager: null, file, api: null }], replies: [] };
+  const put = (version: number) =>
+    page.evaluate(`new Promise((resolve) => {
+      indexedDB.open("slotwise").onsuccess = ({ target }) => {
+        const record = { ...${JSON.stringify({ ...site, version })}, snapshot: new Blob([${JSON.stringify(fixture("snapshot-v2.json"))}]) };
+        target.result.transaction("kept", "readwrite").objectStore("kept").put(record, "site").onsuccess = () => resolve();
+      };
+    })`);
+  await put(1);
+  await reloadOnce(page, /old.json/);
+  await shows(() => legend(page, "a100"), A100);
+  assert.match(await page.locator(".feeds").innerText(), /^File old.json, saved \d+ days ago/);
+  await put(2);
+  await reloadOnce(page, /"version":2/);
+  await page.getByText("was kept by a newer Slotwise").waitFor();
+  assert.match(await stored(page)(), /"version":2/);
+});
+
+for (const [name, sabotage] of Object.entries({
+  full: 'IDBObjectStore.prototype.put = Storage.prototype.setItem = () => { throw new DOMException("", "QuotaExceededError"); }',
+  blocked:
+    'for (const name of ["indexedDB", "localStorage"]) Object.defineProperty(window, name, { get() { throw new DOMException("", "SecurityError"); } })',
+})) {
+  test(`a store that is ${name} gets a message, and the page goes on`, "/", async (page) => {
+    await page.addInitScript(sabotage);
+    await page.reload();
+    await loadFixtures(page);
+    await page
+      .getByRole("alert")
+      .filter({ hasText: /Your site could not be kept.*full or blocked/ })
+      .waitFor();
+    await open(page, "Validator");
+    await write(page, experiment("slots_per_trial: 2"));
+    await shows(() => verdict(page), /^Fits/);
+    await page.getByRole("alert").filter({ hasText: "Your draft could not be kept" }).waitFor();
+  });
+}
