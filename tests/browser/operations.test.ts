@@ -68,6 +68,7 @@ test("a plan shows pods and pools, and an unknown node is named", "/", async (pa
   };
   await step("b", "Drain it");
   await shows(() => rows(page, "Pods that must leave"), ["three|default|2|b|Moves|a"]);
+  await shows(() => rows(page, "Before and after"), ["L4|3|12|4 → 0|Offline slots: 4 → 8."]);
   await step("a", "Add nodes like it");
   await shows(() => rows(page, "Pending pods that start"), /^big\|/);
   assert.match(page.url(), /drain=b&add=1/);

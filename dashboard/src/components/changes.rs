@@ -84,5 +84,15 @@ fn in_words(pool: &PoolChange) -> String {
     if !pool.lost.is_empty() {
         sentences.push(format!("Loses {}.", names(&pool.lost)));
     }
+    let offline = |size: Option<PoolSize>| Some(size?.slots?.offline);
+    if let Some((before, after)) = offline(pool.before).zip(offline(pool.after))
+        && before != after
+    {
+        sentences.push(format!(
+            "Offline slots: {} → {}.",
+            number(before),
+            number(after)
+        ));
+    }
     sentences.join(" ")
 }

@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod attention;
 pub mod causes;
+pub mod clean_up;
 pub mod devices;
 pub mod doubts;
 pub mod gpu_forms;

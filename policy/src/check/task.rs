@@ -3,8 +3,9 @@
 
 use super::judge::Entry;
 use crate::admission::gates;
+use crate::advice::clean_up;
 use crate::cluster::Cluster;
-use crate::document::{Code, Finding, Findings, Node, words};
+use crate::document::{Finding, Findings, Node, words};
 use crate::placement;
 use crate::platforms::Platform;
 use crate::platforms::determined::{self, Departure, Master, Submitted, Task};
@@ -64,21 +65,9 @@ pub fn check_clean_up(census: Census<'_>, entry: &mut Entry) {
         && let Some(pod) = gates::candidate(template, to)
         && !has_a_node(&pod, cluster)
     {
-        let why = match cluster.machines().any(|machine| pod.belongs_on(machine)) {
-            true => "is too large for each node that it may use, or finds them closed",
-            false => "selects no node whose taints it tolerates",
-        };
-        let message = format!(
-            "Its old checkpoints would not be deleted: the pod that does so, in {}, {why}.",
-            words::quote(&pool.label)
-        );
-        let help = "It has no GPU, but gets the experiment's pod spec over that pool's GPU spec. \
-                    An admin can set `task_container_defaults.checkpoint_gc_pod_spec`.";
-        let span = task.config.get("environment").key_span("pod_spec");
-        let span = span.or(task.config.key_span("resources"));
-        entry
-            .findings
-            .add(Code::CheckpointGcStuck.at(span, message).help(help));
+        let selects_a_node = cluster.machines().any(|machine| pod.belongs_on(machine));
+        let finding = clean_up::stuck(&task.config, &pool.label, selects_a_node);
+        entry.findings.add(finding);
     }
 }
 

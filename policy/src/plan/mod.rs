@@ -3,9 +3,9 @@
 mod nodes;
 mod queue;
 
-use crate::admission::gates::Destination;
+use crate::admission::gates::{Destination, extended_tolerations};
 use crate::advice::plan as wording;
-use crate::cluster::Cluster;
+use crate::cluster::{Changes, Cluster};
 use crate::document::{Findings, words};
 use crate::pools::{Census, Counted, Tally};
 use queue::Queue;
@@ -17,22 +17,35 @@ pub fn of(census: Census<'_>, changes: &NodeChanges) -> Result<Plan, Findings> {
         return Err(wording::needs_pods().into());
     }
     let mut after = before.clone();
+    // The pools' counts are current, so only the plan's own changes are news to them.
+    after.take_changes();
     let added = nodes::add(&changes.add, &mut after)?;
     let evicted = nodes::take_out(changes, &mut after);
 
     let mut plan = Queue::new(census, manager, before, &mut after, added).run(&evicted);
+    let made = after.take_changes();
     let to = Destination::new(census.settings, manager, Some(&after));
     let pools = census
         .counted_in(manager)
         .filter(|pool| pool.tally.is_decided());
-    plan.pools = pools.map(|pool| change(pool, &after, to)).collect();
+    plan.pools = pools
+        .map(|pool| change(pool, &after, made.as_ref(), to))
+        .collect();
     wording::conclude(&mut plan, changes, before);
     Ok(plan)
 }
 
-fn change(pool: Counted<'_>, cluster: &Cluster, to: Destination<'_>) -> PoolChange {
+fn change(
+    pool: Counted<'_>,
+    cluster: &Cluster,
+    made: Option<&Changes>,
+    to: Destination<'_>,
+) -> PoolChange {
     let mut tally = pool.tally.clone();
-    tally.recount(cluster, to);
+    tally.follow(cluster, made, to, extended_tolerations::is_on(to));
+    if tally.is_outdated() {
+        tally.recount(cluster, to);
+    }
     let size = |tally: &Tally| {
         Some(PoolSize {
             nodes: tally.members.len(),
