@@ -133,6 +133,22 @@ fn a_count_fits_waits_or_never_runs() {
 }
 
 #[test]
+fn claimed_gpus_count_whether_held_or_asked_for() {
+    let mut waiting = pod("waiting", "", json!({}));
+    waiting["spec"]["resourceClaims"] =
+        json!([{"name": "gpu", "resourceClaimTemplateName": "wanted"}]);
+    for model in ["A100", "H100"] {
+        let which = selectors(&format!("device.attributes['{DRIVER}'].model == '{model}'"));
+        let wanted = template(asking(json!({"count": 4, "selectors": which})));
+        let mut site = site("", &objects(&[wanted, waiting.clone()]));
+        let team = &site.teams(None, None)[0];
+        assert_eq!((team.gpus, team.pending, team.pending_pods), (1, 4, 1));
+        assert_eq!(site.pending()[0].gpus, 4);
+        assert_eq!(site.plan(r#"{"drain": ["a"]}"#).displaced[0].gpus, 1);
+    }
+}
+
+#[test]
 fn a_daemon_never_gives_its_device_back() {
     let [mut daemon, _] = holder("first", "a", 0);
     daemon["metadata"]["ownerReferences"] = json!([{"kind": "DaemonSet"}]);

@@ -157,6 +157,15 @@ test("a dump whose name is no manager's brings a question", "/", async (page) =>
   await shows(() => page.locator(".feeds").innerText(), /^cloud File two.json, saved \d+ s ago$/);
 });
 
+test("two clusters' dumps without a config bring a warning, and two namespaces' do not", "/", async (page) => {
+  const part = (machine: string, job: string) => dump(node(machine, 4), pod(job, machine, { "nvidia.com/gpu": 1 }));
+  await drop(page, { "vision.json": part("a", "one"), "speech.json": part("a", "two") });
+  await page.locator(".feeds", { hasText: "speech.json" }).waitFor();
+  assert.equal(await page.getByText("counted as one cluster").count(), 0);
+  await drop(page, { "onprem.json": part("a", "one"), "cloud.json": part("b", "two") });
+  await page.getByText("counted as one cluster").waitFor();
+});
+
 test("without pods, no view shows a slot as unused", "/", async (page) => {
   await drop(page, { "master.yaml": CONFIG, "nodes.json": dump(node("t-1", 4, { model: "t4" })) });
   await page.locator(".feeds", { hasText: "nodes.json" }).waitFor();

@@ -6,6 +6,7 @@ use crate::document::diagnostic::Files;
 use crate::document::words::{self, count, quote};
 use crate::document::{Code, Finding, Findings};
 use crate::placement::moves::{Failure, MAX_FROM_A_NODE, Move};
+use crate::pools::gpus::PodGpus;
 use slotwise_api::{Fate, NodeChanges, Plan, PodMove, Rearrangement};
 
 /// Why an evicted pod is given no node.
@@ -24,12 +25,12 @@ pub enum Reason {
 
 const OLD_SNAPSHOT: &str = "This snapshot does not say where running pods may run. Take a new one.";
 
-pub fn moved(manager: &str, pod: &Pod, to: String) -> PodMove {
+pub fn moved(manager: &str, cluster: &Cluster, pod: &Pod, to: String) -> PodMove {
     PodMove {
         manager: manager.to_owned(),
         namespace: pod.namespace.clone(),
         name: pod.name.clone(),
-        gpus: pod.requests.gpu_devices().min(i32::MAX.into()),
+        gpus: PodGpus::of(pod, cluster).total(),
         from: pod.node_name.clone(),
         to: Some(to),
         fate: Fate::Moves,
@@ -37,7 +38,7 @@ pub fn moved(manager: &str, pod: &Pod, to: String) -> PodMove {
     }
 }
 
-pub fn unplaced(manager: &str, pod: &Pod, why: Reason) -> PodMove {
+pub fn unplaced(manager: &str, cluster: &Cluster, pod: &Pod, why: Reason) -> PodMove {
     let (fate, reason) = match why {
         Reason::NoOwner => (
             Fate::Lost,
@@ -63,7 +64,7 @@ pub fn unplaced(manager: &str, pod: &Pod, why: Reason) -> PodMove {
         to: None,
         fate,
         reason,
-        ..moved(manager, pod, String::new())
+        ..moved(manager, cluster, pod, String::new())
     }
 }
 
@@ -192,8 +193,14 @@ pub fn rearrangement(
         }
         Err(Failure::RulesUnknown) => OLD_SNAPSHOT.to_owned(),
     };
-    let listed =
-        |Move { pod, to }: &Move| Some(moved(manager, pod, cluster.machine(*to)?.name.clone()));
+    let listed = |Move { pod, to }: &Move| {
+        Some(moved(
+            manager,
+            cluster,
+            pod,
+            cluster.machine(*to)?.name.clone(),
+        ))
+    };
     Rearrangement {
         summary,
         moves: found.iter().flatten().filter_map(listed).collect(),

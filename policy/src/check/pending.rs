@@ -10,6 +10,7 @@ use crate::cluster::likeness::Likeness;
 use crate::cluster::{Cluster, Pod};
 use crate::document::Findings;
 use crate::document::diagnostic::Files;
+use crate::pools::gpus::PodGpus;
 use crate::pools::{Census, Counted};
 use crate::workloads;
 use fixedbitset::FixedBitSet;
@@ -71,7 +72,7 @@ fn of_cluster(census: Census<'_>, manager: &str, cluster: &Cluster, rows: &mut V
             blockers: report.blockers,
             pools: pools.clone(),
             since: Some(wait.created_at).filter(|it| !it.is_empty()),
-            gpus: pod.requests.gpu_devices().min(i32::MAX.into()),
+            gpus: PodGpus::of(pod, cluster).total(),
             scheduler_message: Some(wait.message).filter(|it| !it.is_empty()),
         });
     }

@@ -95,6 +95,7 @@ codes! {
     OrderMatters "order-matters" Info "The pods constrain each other, so their count depends on the scheduler's choices."
     ExtendedResourceToleration "extended-resource-toleration" Info "The result depends on the ExtendedResourceToleration admission plugin."
     UsageUnknown "usage-unknown" Warning "Nodes are loaded but pods are not, so every slot looks free."
+    MergedDumps "merged-dumps" Warning "Files that each look like a whole cluster were loaded as one."
     OneNamespace "one-namespace" Info "All loaded pods are of one namespace, so the dump may lack the others."
     NoCluster "no-cluster" Info "There are no nodes to try this on."
     NoConfig "no-config" Info "No platform config is loaded, so pools are inferred. An error for a notebook spawn."

@@ -4,14 +4,14 @@ use crate::cluster::quota::Measure;
 use crate::cluster::records::rules::{Namespace, ResourceQuota};
 use crate::cluster::{Cluster, Kind, Pod, Resource};
 use crate::pools::Census;
-use crate::pools::gpus::ClaimedGpus;
+use crate::pools::gpus::PodGpus;
 use slotwise_api::Team;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// No label has this value.
 const UNLABELLED: &str = "(none)";
-/// No real pod or quota comes near this, and sums of it cannot overflow.
+/// No real quota comes near this, and sums of it cannot overflow.
 const MOST: i64 = i32::MAX as i64;
 
 /// The teams that hold GPUs, wait for them or have a quota of them, the largest first.
@@ -61,13 +61,16 @@ struct Roll<'a, 'k> {
 
 impl<'a> Roll<'a, '_> {
     fn teams(self) -> BTreeMap<&'a str, Team> {
-        let (cluster, claimed) = (self.cluster, ClaimedGpus::of(self.cluster));
+        let cluster = self.cluster;
         let mut teams: BTreeMap<&str, Team> = BTreeMap::new();
         // A quota is a team's only if the team is made of whole namespaces.
         let mut partial: BTreeSet<&str> = BTreeSet::new();
         let mut namespaces: BTreeSet<&str> = BTreeSet::new();
-        let uses_gpus = |pod: &Pod| pod.requests.has_gpu() || claimed.held_by(pod) > 0;
-        for pod in cluster.pods().filter(|pod| !pod.ended && uses_gpus(pod)) {
+        for pod in cluster.pods().filter(|pod| !pod.ended) {
+            let gpus = PodGpus::of(pod, cluster);
+            if !pod.requests.has_gpu() && gpus.total() == 0 {
+                continue;
+            }
             let of_namespace = self.team_of(&pod.namespace);
             let own = self.group_by.and_then(|key| pod.labels.value(key));
             let name = own.unwrap_or(of_namespace);
@@ -75,7 +78,7 @@ impl<'a> Roll<'a, '_> {
                 partial.extend([name, of_namespace]);
             }
             namespaces.insert(&pod.namespace);
-            self.count(pod, &claimed, teams.entry(name).or_default());
+            self.count(pod, gpus, teams.entry(name).or_default());
         }
         let quotas = cluster.records().table::<ResourceQuota>().iter();
         let limited = quotas.map(|quota| quota.metadata.namespace.as_str());
@@ -97,20 +100,19 @@ impl<'a> Roll<'a, '_> {
         teams
     }
 
-    fn count(self, pod: &Pod, claimed: &ClaimedGpus, team: &mut Team) {
-        let gpus = claimed.held_by(pod).min(MOST);
+    fn count(self, pod: &Pod, gpus: PodGpus, team: &mut Team) {
         if pod.node_name.is_empty() {
-            team.pending += gpus;
+            team.pending += gpus.whole;
             team.pending_pods += 1;
             return;
         }
         let node = self.cluster.index_of(&pod.node_name);
         let machine = node.and_then(|index| self.cluster.machine(index));
         if machine.is_some_and(|machine| machine.hardware.sharing.is_some()) {
-            team.gpu_parts += gpus;
+            team.gpu_parts += gpus.whole;
         }
-        team.gpus += gpus;
-        team.other_devices += (pod.requests.gpu_devices() - pod.requests.gpus()).min(MOST);
+        team.gpus += gpus.whole;
+        team.other_devices += gpus.parts;
     }
 
     fn team_of(self, namespace: &'a str) -> &'a str {

@@ -74,7 +74,7 @@ impl<'a> Queue<'a> {
                 (Some(old), Some(node)) => {
                     self.plan
                         .displaced
-                        .push(wording::moved(self.manager, old, node))
+                        .push(wording::moved(self.manager, self.before, old, node))
                 }
                 (Some(_), None) => left.push(seeker),
                 (None, Some(node)) => self.plan.unblocked.push(PodRef {
@@ -109,10 +109,11 @@ impl<'a> Queue<'a> {
             };
             match next {
                 Ok(next) => seekers.push(seeker(next, Some(&**old))),
-                Err(why) => self
-                    .plan
-                    .displaced
-                    .push(wording::unplaced(self.manager, old, why)),
+                Err(why) => {
+                    self.plan
+                        .displaced
+                        .push(wording::unplaced(self.manager, self.before, old, why))
+                }
             }
         }
         let may_start = |pod: &&Pod| {
@@ -215,7 +216,7 @@ impl<'a> Queue<'a> {
                 .unwrap_or(Reason::NotExplained(MAX_EXPLAINED));
             self.plan
                 .displaced
-                .extend(evicted.map(|old| wording::unplaced(self.manager, old, why)));
+                .extend(evicted.map(|old| wording::unplaced(self.manager, self.before, old, why)));
         }
     }
 }

@@ -1,8 +1,10 @@
 //! A node's GPUs, which count once whether a device plugin offers them, or a DRA driver, or both.
 
 use crate::cluster::holdings::Holdings;
-use crate::cluster::inventory::Inventory;
+use crate::cluster::inventory::{Form, Inventory};
+use crate::cluster::records::Catalog;
 use crate::cluster::{Cluster, Machine, Pod};
+use crate::scheduling::devices::demand::Demand;
 use std::sync::Arc;
 
 /// The GPUs that a cluster offers to claims.
@@ -34,6 +36,50 @@ impl ClaimedGpus {
             .filter(|number| own.contains(number));
         pod.requests.gpus().saturating_add(claimed.count() as i64)
     }
+}
+
+/// What a pod has or waits for, as a resource or by claims.
+#[derive(Clone, Copy)]
+pub struct PodGpus {
+    pub whole: i64,
+    /// Parts of GPUs under other names, such as MIG partitions.
+    pub parts: i64,
+}
+
+impl PodGpus {
+    pub fn of(pod: &Pod, cluster: &Cluster) -> PodGpus {
+        let (whole, parts) = claimed_by(pod, cluster);
+        let asked = pod.requests.gpus();
+        // No real pod comes near this, and sums of it cannot overflow.
+        let most = i64::from(i32::MAX);
+        PodGpus {
+            whole: asked.min(most) + whole,
+            parts: (pod.requests.gpu_devices() - asked).min(most) + parts,
+        }
+    }
+
+    pub fn total(self) -> i64 {
+        self.whole + self.parts
+    }
+}
+
+/// Whole GPUs, and parts.
+fn claimed_by(pod: &Pod, cluster: &Cluster) -> (i64, i64) {
+    if pod.device_claims.is_empty() {
+        return (0, 0);
+    }
+    let (inventory, holdings) = (cluster.inventory(), cluster.holdings());
+    if pod.node_name.is_empty() {
+        let demand = Demand::new(pod, Catalog::of(Some(cluster.records())), &inventory);
+        let asked = |form| demand.fewest_of(form, &inventory);
+        return (asked(Form::Gpu), asked(Form::PartOfGpu));
+    }
+    let held = |form| {
+        let own = holdings.of_pod(pod).iter();
+        let devices = own.filter_map(|number| inventory.devices.get(*number));
+        devices.filter(|device| device.form == form).count() as i64
+    };
+    (held(Form::Gpu), held(Form::PartOfGpu))
 }
 
 pub fn offered(machine: &Machine, inventory: &Inventory) -> i64 {

@@ -178,6 +178,7 @@ impl DumpReader {
             let finding = Code::Truncated.anywhere(message).warning();
             self.dump.findings.add(finding.help(how()));
         }
+        self.dump.end_file();
         (self.format, self.has_ended) = (Format::Unknown(Vec::new()), true);
         true
     }

@@ -4,7 +4,7 @@ use super::{DeviceCause, Fault, selectors};
 use crate::cluster::Pod;
 use crate::cluster::constraints::NodeSelector;
 use crate::cluster::device_claims::DeviceClaim;
-use crate::cluster::inventory::{Answer, Device, Inventory, Selection};
+use crate::cluster::inventory::{Answer, Device, Form, Inventory, Selection};
 use crate::cluster::records::devices::{
     self as written, DeviceClass, MAX_PER_CLAIM, ResourceClaim, ResourceClaimTemplate, Wanted,
 };
@@ -40,6 +40,8 @@ pub struct Choice {
     pub class: String,
     /// The class's, and then its own.
     selections: Vec<Arc<Selection>>,
+    /// How many of those are the class's.
+    of_class: usize,
     /// `None` stands for all that match.
     pub count: Option<usize>,
     /// It may use devices that others hold.
@@ -65,6 +67,16 @@ impl Choice {
         *answers
             .find(|answer| **answer != Answer::Yes)
             .unwrap_or(&Answer::Yes)
+    }
+
+    /// What the devices of its class are, by the first of them. Its own selectors may match none.
+    pub fn form(&self, inventory: &Inventory) -> Form {
+        let is_of_class = |device: &&Device| {
+            let mut selections = self.selections.iter().take(self.of_class);
+            selections.all(|each| each.answers.get(device.shape) == Some(&Answer::Yes))
+        };
+        let first = inventory.devices.iter().find(is_of_class);
+        first.map_or(Form::Other, |device| device.form)
     }
 
     pub fn is_clear(&self) -> bool {
@@ -139,6 +151,17 @@ impl Demand {
         };
         let is_plain = choice.count.is_some() && choice.ties.is_empty() && !choice.is_admin;
         (is_plain && claim.shared_as.is_none()).then_some((claim.position, choice))
+    }
+
+    /// The fewest devices of one form that meet its open claims.
+    pub fn fewest_of(&self, form: Form, inventory: &Inventory) -> i64 {
+        let taken = |choice: &Choice| match !choice.is_admin && choice.form(inventory) == form {
+            true => choice.count.unwrap_or(1).min(MAX_PER_CLAIM),
+            false => 0,
+        };
+        let requests = self.open.iter().flat_map(|claim| &claim.requests);
+        let least = requests.filter_map(|choices| choices.iter().map(taken).min());
+        least.sum::<usize>() as i64
     }
 
     pub fn choices(&self) -> impl Iterator<Item = &Choice> {
@@ -261,6 +284,7 @@ fn requests(
                 selections: all
                     .map(|each| selectors::select(&each.cel.expression, inventory))
                     .collect(),
+                of_class: class.spec.selectors.len(),
                 count: choice.count(),
                 is_admin: choice.is_admin,
                 ties: ties(wanted, &request.name, &choice.name),
