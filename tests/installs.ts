@@ -22,11 +22,19 @@ const run = (cwd: string, command: string, args: string[], env: NodeJS.ProcessEn
  * A target directory with the checkout's compiled dependencies. It is a copy because Cargo goes by
  * file times, and would later take a build of the last commit for a build of the working tree.
  */
-function warmTarget(): string {
-  const [own, copy] = [resolve(process.env.CARGO_TARGET_DIR ?? "target"), join(outside, "target")];
+function warmTarget(name: string): string {
+  const [own, copy] = [resolve(process.env.CARGO_TARGET_DIR ?? "target"), join(outside, name)];
   if (existsSync(own) && !existsSync(copy)) run(".", "cp", ["-Rp", own, copy]);
   return copy;
 }
+
+/** The optimiser takes most of a build's time, and has no part in what a git install can get wrong. The tarball is optimised. */
+const UNOPTIMISED = {
+  CARGO_PROFILE_WASM_OPT_LEVEL: "0",
+  CARGO_PROFILE_WASM_SMALL_OPT_LEVEL: "0",
+  CARGO_PROFILE_WASM_LTO: "off",
+  CARGO_PROFILE_WASM_CODEGEN_UNITS: "16",
+};
 
 function project(): string {
   const directory = mkdtempSync(join(outside, "project-"));
@@ -69,12 +77,12 @@ test("the tarball of npm pack", async () => {
   await tryPackage(join(outside, String(readdirSync(outside).find((name) => name.endsWith(".tgz")))));
 });
 
-test("npm install of a git URL", () => tryPackage(`git+${repository}`, { CARGO_TARGET_DIR: warmTarget() }));
+test("npm install of a git URL", () => tryPackage(`git+${repository}`, { ...UNOPTIMISED, CARGO_TARGET_DIR: warmTarget("pages") }));
 
 test("cargo install of a git URL", async () => {
   const directory = project();
-  const install = ["install", "--quiet", "--locked", "--root", directory, "--git", repository, "slotwise"];
-  run(directory, "cargo", install, { SLOTWISE_PAGES_TARGET_DIR: warmTarget() });
+  const install = ["install", "--quiet", "--locked", "--debug", "--root", directory, "--git", repository, "slotwise"];
+  run(directory, "cargo", install, { ...UNOPTIMISED, CARGO_TARGET_DIR: warmTarget("cli"), SLOTWISE_PAGES_TARGET_DIR: warmTarget("pages") });
   const [binary, site] = [join(directory, "bin/slotwise"), ["--config", "master.yaml", "--cluster", "cluster.json"]];
   assert.match(run(directory, binary, ["pools", ...site]), /\na100 +2 +16 +14 +2 /);
   assert.match(run(directory, binary, ["check", "task.yaml", ...site]), /task.yaml: waits/);
