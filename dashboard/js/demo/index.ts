@@ -108,6 +108,7 @@ function cluster(groups: Group[], pending: Item[] = []): Item[] {
   const items = [...pending];
   for (const { name: pool, model, size, taints = [], nodes, cordoned, degraded } of groups) {
     const [cpu, memory, gpus] = size;
+    const placed = { nodeSelector: { pool }, tolerations: taints.map(taint) };
     for (const [index, pods] of nodes.entries()) {
       const name = `${pool}-${String(index + 1).padStart(2, "0")}`;
       const capacity = { cpu, memory: `${memory}Gi`, pods: 110, [GPU]: gpus };
@@ -120,7 +121,7 @@ function cluster(groups: Group[], pending: Item[] = []): Item[] {
       });
       const left = cpu - 1 - pods.reduce((sum, each) => sum + each * 6, 0);
       for (const each of pods)
-        items.push(pod(items.length, each, each > 0 ? each * 6 : Math.floor(left * (model ? 1 : 0.4)), { nodeName: name }));
+        items.push(pod(items.length, each, each > 0 ? each * 6 : Math.floor(left * (model ? 1 : 0.4)), { ...placed, nodeName: name }));
     }
   }
   return items;

@@ -16,7 +16,7 @@ impl Notice {
     /// For an input that the policy has judged.
     pub fn of_load(source: &str, accepted: bool, diagnostics: Vec<Diagnostic>) -> Notice {
         let text = if accepted {
-            "was loaded, with remarks."
+            "loaded, with remarks."
         } else {
             "was not loaded. Nothing has changed."
         };
