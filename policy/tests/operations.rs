@@ -249,6 +249,30 @@ fn the_fewest_pods_move_and_a_bare_pod_never_does() {
 }
 
 #[test]
+fn a_search_for_too_many_moves_says_that_it_was_cut_short() {
+    let names = (0..1100).map(|index| format!("n{index}"));
+    let items = names.flat_map(|name| [plain(&name, 4), gpus(&name, &name, 1)]);
+    let mut site = site("", &items.collect::<Vec<_>>());
+    let options = CheckOptions {
+        moves: true,
+        ..CheckOptions::default()
+    };
+    let mut search = |pods: usize| {
+        let container =
+            json!({"name": "a", "image": "b", "resources": {"limits": {"nvidia.com/gpu": 4}}});
+        let template = json!({"spec": {"restartPolicy": "Never", "containers": [container]}});
+        let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "a"},
+                         "spec": {"parallelism": pods, "template": template}});
+        site.check(&job.to_string(), &options)
+            .rearrangement
+            .unwrap()
+    };
+    assert_eq!(search(3).moves.len(), 3);
+    let large = search(1000);
+    assert!(large.moves.is_empty() && large.summary.contains("cut short"));
+}
+
+#[test]
 fn each_lost_gpu_is_in_the_waste_once_and_the_largest_loss_comes_first() {
     let cordoned = with(plain("off", 8), ["spec", "unschedulable"], json!(true));
     let mut site = site(

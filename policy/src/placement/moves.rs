@@ -10,7 +10,7 @@ use std::sync::Arc;
 /// The most pods that are moved off one node for one copy.
 pub const MAX_FROM_A_NODE: usize = 8;
 /// How many nodes and sets of pods one search may look at, all told.
-const BUDGET: usize = 5_000_000;
+const BUDGET: usize = 1_000_000;
 
 pub struct Move {
     pub pod: Arc<Pod>,
@@ -46,7 +46,15 @@ pub fn find(set: Copies<'_>, view: &View<'_>, to: Destination<'_>) -> Result<Vec
         .cordoned
         .extend(spots.iter().map(|(index, _)| *index));
     let mut moves = Vec::new();
-    for _ in search::total(&spots)..set.count {
+    let missing = search::total(&spots)..set.count;
+    // Each of them takes a look at every node. Paying first ends a search that is too large at once.
+    search.spend(
+        missing
+            .clone()
+            .count()
+            .saturating_mul(view.cluster().node_count()),
+    )?;
+    for _ in missing {
         moves.extend(search.make_room_for_one()?);
     }
     Ok(moves)
@@ -76,7 +84,6 @@ impl Search<'_, '_> {
     }
 
     fn make_room_for_one(&mut self) -> Result<Vec<Move>, Failure> {
-        self.spend(self.view.cluster().node_count())?;
         let one = Copies::of(self.pod, 1);
         let trial = attempt(one, &self.view).trial;
         // An earlier move may have left room for more than one.
