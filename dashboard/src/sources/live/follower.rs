@@ -264,9 +264,12 @@ impl Follower {
             }
         }
         self.report();
-        let is_wanted = term.turn.is_wanted();
+        let rest = match term.turn.is_wanted() {
+            true => self.pace.rest(term.turn.is_beside_tabs()),
+            false => 50.0,
+        };
         drop(term);
-        sleep(if is_wanted { self.pace.rest() } else { 50.0 }).await;
+        sleep(rest).await;
         Ok(())
     }
 

@@ -30,8 +30,10 @@ impl Pace {
     }
 
     /// How long a watch stays away after it has given up its connection.
-    pub fn rest(self) -> f64 {
+    pub fn rest(self, is_beside_tabs: bool) -> f64 {
         match self {
+            // Otherwise the tabs' watches fill every connection, and each list waits for one to end.
+            Pace::Prompt if is_beside_tabs => 2000.0,
             Pace::Prompt => 50.0,
             Pace::Brisk => 2000.0,
             Pace::Slow => 8000.0,
