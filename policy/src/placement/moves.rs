@@ -46,15 +46,10 @@ pub fn find(set: Copies<'_>, view: &View<'_>, to: Destination<'_>) -> Result<Vec
         .cordoned
         .extend(spots.iter().map(|(index, _)| *index));
     let mut moves = Vec::new();
-    let missing = search::total(&spots)..set.count;
+    let missing = usize::try_from(set.count - search::total(&spots)).unwrap_or(0);
     // Each of them takes a look at every node. Paying first ends a search that is too large at once.
-    search.spend(
-        missing
-            .clone()
-            .count()
-            .saturating_mul(view.cluster().node_count()),
-    )?;
-    for _ in missing {
+    search.spend(missing.saturating_mul(view.cluster().node_count()))?;
+    for _ in 0..missing {
         moves.extend(search.make_room_for_one()?);
     }
     Ok(moves)

@@ -97,14 +97,14 @@ impl Turn {
     /// Whether another task is waiting, or another tab may be.
     pub fn is_wanted(&self) -> bool {
         let is_there = |(_, give): &(f64, oneshot::Sender<Turn>)| !give.is_canceled();
-        let mut queue = self.0.iter();
-        self.is_beside_tabs() || queue.any(|queue| queue.borrow().waiting.iter().any(is_there))
+        let Some(queue) = &self.0 else { return false };
+        self.is_beside_tabs() || queue.borrow().waiting.iter().any(is_there)
     }
 
     /// Whether other tabs use the same connections.
     pub fn is_beside_tabs(&self) -> bool {
-        let mut queue = self.0.iter();
-        queue.any(|queue| queue.borrow().origin.as_deref().is_some_and(has_other_tabs))
+        let Some(queue) = &self.0 else { return false };
+        queue.borrow().origin.as_deref().is_some_and(has_other_tabs)
     }
 }
 
