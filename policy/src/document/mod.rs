@@ -1,5 +1,6 @@
 //! Text to values with spans, and findings back to places in the text.
 
+mod builder;
 pub mod codes;
 pub mod conform;
 pub mod diagnostic;
