@@ -3,7 +3,6 @@
 
 use super::{Candidate, Fit, View, node_affinity};
 use crate::cluster::{Load, Machine, Resource};
-use std::cmp::Reverse;
 
 /// `None` if no node takes the pod.
 pub fn likeliest(
@@ -12,16 +11,19 @@ pub fn likeliest(
     among: impl IntoIterator<Item = usize>,
 ) -> Option<usize> {
     let (fit, mut causes) = (Fit::new(pod, view), Vec::new());
-    let open = view
-        .among(among)
-        .filter(|(_, machine, load)| fit.judge(pod, machine, load, &mut causes));
-    let best = open.min_by_key(|(_, machine, load)| {
-        Reverse((
+    let mut best = None;
+    for (index, machine, load) in view.among(among) {
+        let score = (
             node_affinity::score(&pod.constraints, machine),
             emptiness(pod, machine, load),
-        ))
-    });
-    best.map(|(index, ..)| index)
+        );
+        // Scores cost less than filters, so only a node that would win is judged.
+        let would_win = best.is_none_or(|(_, highest)| score > highest);
+        if would_win && fit.judge(pod, machine, load, &mut causes) {
+            best = Some((index, score));
+        }
+    }
+    best.map(|(index, _)| index)
 }
 
 /// The share of its CPU and of its memory that the pod would leave, each in thousandths.
