@@ -10,7 +10,7 @@ import { promisify } from "node:util";
 import { init, Site } from "slotwise";
 import { parseAllDocuments } from "yaml";
 import { serve } from "./support/browser.js";
-import { CLI, CLUSTER, CONFIG, experiment, type Json, pod, start } from "./support/common.js";
+import { CLI, CLUSTER, CONFIG, dump, experiment, type Json, node, pod, start } from "./support/common.js";
 import { asked, MockApi, quota } from "./support/mock-api.js";
 
 const SITE = ["--config", "examples/site/master.yaml", "--cluster", "examples/site/cluster.json"];
@@ -59,6 +59,46 @@ test("a dump alone has pools, and a plan with an unknown node is refused", () =>
   assert.match(run(["pools", ...SITE.slice(2)]).stdout, /inferred/i);
   const { status, stdout, stderr } = run(["plan", "--drain", "a-9", ...SITE]);
   assert.deepEqual([status, stdout, /a-9/.test(stderr)], [2, "", true]);
+});
+
+const part = (machine: string, job: string): string => dump(node(machine, 4), pod(job, machine, { "nvidia.com/gpu": 1 }));
+
+test("every command says when its dumps are cut short, unreadable in part, or of several clusters", () => {
+  const whole = JSON.parse(part("a", "one"));
+  const page = saved("page.json", JSON.stringify({ ...whole, metadata: { continue: "more" } }));
+  const odd = saved(
+    "odd.json",
+    dump(node("b", 4), pod("two", "b", {}), { kind: "Pod", metadata: { name: "odd" }, spec: { nodeName: [] } }),
+  );
+  const [config, task] = ["examples/site/master.yaml", saved("task.json", JSON.stringify(pod("task", "", {})))];
+  for (const command of [
+    ["pools"],
+    ["pending"],
+    ["teams"],
+    ["plan", "--drain", "a"],
+    ["explain", "node", "a"],
+    ["diff", config, config],
+    ["check", task],
+    ["snapshot"],
+  ]) {
+    const { stderr } = run([...command, "--cluster", page, "--cluster", odd]);
+    assert.match(stderr, /one page of a longer list.*odd. is left out.*counted as one cluster/s, command[0]);
+  }
+});
+
+test("dumps of one cluster's namespaces, or of two managers, bring no warning", () => {
+  const [one, same, other] = [
+    saved("one.json", part("a", "one")),
+    saved("same.json", part("a", "two")),
+    saved("other.json", part("b", "two")),
+  ];
+  for (const files of [
+    [one, same],
+    [`east=${one}`, `west=${other}`],
+  ]) {
+    const { status, stderr } = run(["teams", ...files.flatMap((file) => ["--cluster", file])]);
+    assert.deepEqual([status, stderr], [0, ""]);
+  }
 });
 
 test("diff shows each pool before and after", () => {

@@ -7,7 +7,7 @@ use anyhow::Context;
 use slotwise_policy::{Concern, Count, Drift, NodeDetail, Overlap, PoolDetail, Waste};
 
 pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome {
-    let mut site = inputs.load().await?.site;
+    let mut site = inputs.load_site().await?;
     let text = match subject {
         Subject::Pool {
             name,

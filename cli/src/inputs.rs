@@ -81,6 +81,13 @@ impl Inputs {
         self.load_for(None).await
     }
 
+    /// For a command that has nothing of its own to say about the config.
+    pub async fn load_site(&self) -> Result<Site> {
+        let mut loaded = self.load().await?;
+        loaded.warn_of_faults();
+        Ok(loaded.site)
+    }
+
     /// `check` also reads the master's workspaces, and its templates if it has one to apply.
     pub async fn load_for(&self, check: Option<&Check>) -> Result<Loaded> {
         let mut loaded = self.load_files()?;
@@ -169,6 +176,13 @@ impl Inputs {
 }
 
 impl Loaded {
+    /// A remark on a line of the config is for `slotwise check master.yaml` to make.
+    pub fn warn_of_faults(&mut self) {
+        self.diagnostics
+            .retain(|found| found.severity == Severity::Error || found.line.is_none());
+        diagnostics::warn(&self.diagnostics, &self.config);
+    }
+
     fn load_config(&mut self, files: Vec<File>) -> Result<()> {
         self.diagnostics = self.site.load_config(&joined(&files));
         self.config = files;
@@ -209,6 +223,7 @@ impl Loaded {
         // The pools' own diagnostics repeat the rest.
         found.retain(|found| matches!(found.code.as_str(), "bad-object" | "truncated"));
         self.diagnostics.extend(found);
+        self.diagnostics.extend(self.site.end_file());
         self.tell_age(path);
         Ok(())
     }

@@ -14,7 +14,7 @@ async fn site_with_pods(inputs: &Inputs, manager: Option<&str>) -> Result<Site> 
         inputs.has_cluster(),
         "this is about a cluster: pass --live, --context NAME or --cluster FILE"
     );
-    let mut site = inputs.load().await?.site;
+    let mut site = inputs.load_site().await?;
     let mut clusters = site.pools().clusters;
     clusters
         .retain(|it| it.manager_type.is_none() && manager.is_none_or(|name| name == it.manager));

@@ -150,7 +150,7 @@ pub async fn diff(
         config: vec![old],
         ..inputs.clone()
     };
-    let diff = inputs.load().await?.site.diff(&new.text);
+    let diff = inputs.load_site().await?.diff(&new.text);
     if output == Output::Table || diff.pools.is_empty() {
         diagnostics::warn(&diff.diagnostics, &[new]);
     }

@@ -10,7 +10,7 @@ pub mod text;
 use crate::args::{Check, FailOn, Inputs, Output};
 use crate::files::File;
 use crate::inputs::Loaded;
-use crate::{Outcome, diagnostics, fix, print};
+use crate::{Outcome, fix, print};
 use anyhow::{Result, ensure};
 use paths::Found;
 use serde::Serialize;
@@ -55,15 +55,11 @@ impl FailOn {
 
 pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
     let (found, unread) = paths::read(flags)?;
+    let mut loaded = inputs.load_for(Some(flags)).await?;
+    loaded.warn_of_faults();
     let Loaded {
-        mut site,
-        config,
-        mut diagnostics,
-        ..
-    } = inputs.load_for(Some(flags)).await?;
-    // A remark on a line of the config is for `slotwise check master.yaml` to make.
-    diagnostics.retain(|found| found.severity == Severity::Error || found.line.is_none());
-    diagnostics::warn(&diagnostics, &config);
+        mut site, config, ..
+    } = loaded;
     // The output often goes to a CI log.
     site.withhold_config();
 

@@ -181,6 +181,15 @@ impl Site {
         (Files::NONE.resolve(findings), discarded)
     }
 
+    /// For a user's files that are added one by one. Warns if they look like several clusters.
+    pub fn end_file(&mut self) -> Vec<Diagnostic> {
+        let mut findings = Findings::default();
+        for warning in self.clusters.end_file() {
+            findings.add(warning);
+        }
+        Files::NONE.resolve(findings)
+    }
+
     fn take_replies(&mut self, mut replies: Replies, manager: Option<&str>, loading: Loading) {
         if loading == Loading::Replace {
             self.fleets.remove(manager);

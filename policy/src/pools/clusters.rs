@@ -1,6 +1,8 @@
 //! The loaded clusters, by the name of their manager.
 
 use crate::cluster::Cluster;
+use crate::cluster::dump::WholeFiles;
+use crate::document::Finding;
 use crate::platforms::DEFAULT_MANAGER;
 
 struct Held {
@@ -10,6 +12,7 @@ struct Held {
     unnamed: bool,
     /// It was loaded before any config, so its name is a guess.
     provisional: bool,
+    whole_files: WholeFiles,
 }
 
 /// Most methods take a config's managers, since a cluster without a name goes to the first of them.
@@ -79,11 +82,17 @@ impl Clusters {
                 cluster: Cluster::default(),
                 unnamed: manager.is_none(),
                 provisional: managers.is_empty(),
+                whole_files: WholeFiles::default(),
             });
             self.0.len() - 1
         });
         #[expect(clippy::indexing_slicing, reason = "it was just found or added")]
         &mut self.0[place].cluster
+    }
+
+    pub fn end_file(&mut self) -> impl Iterator<Item = Finding> {
+        let all = self.0.iter_mut();
+        all.filter_map(|held| held.whole_files.end_file(&held.cluster))
     }
 
     pub fn remove_all(&mut self) -> Vec<Discarded> {

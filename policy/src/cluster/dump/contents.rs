@@ -1,5 +1,6 @@
 //! What a dump holds: its objects, sorted into clusters, and what stands beside them.
 
+use super::WholeFiles;
 use super::json_stream::Sink;
 use crate::cluster::head::{Head, HeadMetadata};
 use crate::cluster::slim::{
@@ -36,10 +37,7 @@ pub struct Dump {
     list_kind: Option<Kind>,
     items: usize,
     items_before_list: usize,
-    /// The nodes and the pods of the files that have ended.
-    of_earlier_files: (usize, usize),
-    /// How many of those files brought both.
-    complete_files: usize,
+    whole_files: WholeFiles,
     pub(super) other_kind: String,
     pub(super) refusal: Option<Finding>,
 }
@@ -94,22 +92,11 @@ impl Dump {
         })
     }
 
-    /// Two files that each bring new nodes and new pods are seldom of one cluster at one time.
     pub(super) fn end_file(&mut self) {
-        let [(None, cluster)] = self.clusters.as_slice() else {
-            return;
-        };
-        let now = (cluster.node_count(), cluster.pod_count());
-        let (nodes, pods) = std::mem::replace(&mut self.of_earlier_files, now);
-        if now.0 == nodes || now.1 == pods {
-            return;
-        }
-        self.complete_files += 1;
-        if self.complete_files == 2 {
-            let message = "These files each have nodes and pods of their own, and are counted as one cluster.";
-            let help = "If they are of several clusters, load one at a time, or with a config that has a manager for each.";
-            self.findings
-                .add(Code::MergedDumps.anywhere(message).help(help));
+        if let [(None, cluster)] = self.clusters.as_slice()
+            && let Some(warning) = self.whole_files.end_file(cluster)
+        {
+            self.findings.add(warning);
         }
     }
 

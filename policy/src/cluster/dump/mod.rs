@@ -3,6 +3,7 @@
 
 mod contents;
 mod json_stream;
+mod whole_files;
 
 use super::Cluster;
 use super::head::HeadMetadata;
@@ -13,6 +14,7 @@ use crate::replies;
 
 pub use contents::{Dump, SnapshotMeta};
 use json_stream::{Fault, JsonStream, Sink};
+pub use whole_files::WholeFiles;
 
 /// YAML is parsed only once all of it has arrived.
 const MAX_YAML_BYTES: usize = 128 << 20;
