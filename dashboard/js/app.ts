@@ -13,21 +13,31 @@ const NOT_KEPT = "could not be kept, as this browser's store is full or blocked.
 
 async function reopen(source: SlotwiseSource, core: Source): Promise<kept.About | undefined> {
   const [found] = await Promise.allSettled([kept.read("site")]);
-  const site = found.status === "fulfilled" ? found.value : undefined;
-  if (site) {
-    source.restart({ config: site.config, settings: site.settings }, async () => {
-      await core.add_objects(site.snapshot);
-      await core.set_settings(JSON.stringify(site.settings));
-      for (const reply of site.replies) await core.add_objects(new Blob([reply]));
-      await core.settle();
-      core.resume(JSON.stringify(site.origins), site.replies);
-    });
-  } else {
-    showDemo(source, core, "determined");
+  if (found.status === "fulfilled" && found.value) {
+    const site = found.value;
+    source.restart({ config: site.config, settings: site.settings }, () => restore(core, site));
+    return site;
   }
-  if (found.status === "rejected" && found.reason instanceof kept.TooNew)
-    void source.idle.then(() => core.notify("Your site", "was kept by a newer Slotwise, and this one cannot open it."));
-  return site;
+  showDemo(source, core, "determined");
+  if (found.status === "rejected" && found.reason instanceof kept.Unreadable) {
+    const { message } = found.reason;
+    void source.idle.then(() => core.notify("Your site", message));
+  }
+  return undefined;
+}
+
+/** A part of a site must not pass for the whole, so a fault leaves nothing loaded. */
+async function restore(core: Source, site: kept.KeptSite): Promise<void> {
+  try {
+    await core.add_objects(site.snapshot);
+    await core.set_settings(JSON.stringify(site.settings));
+    for (const reply of site.replies) await core.add_objects(new Blob([reply]));
+    await core.settle();
+    core.resume(JSON.stringify(site.origins), JSON.stringify(site.remarks ?? []), site.replies);
+  } catch {
+    core.reset();
+    core.notify("Your site", kept.DAMAGED);
+  }
 }
 
 function showDemo(source: SlotwiseSource, core: Source, name: Parameters<typeof demo>[0]): void {

@@ -10,6 +10,7 @@ export interface About {
   settings: Settings;
   origins: unknown[];
   replies: string[];
+  remarks?: unknown[];
 }
 
 export interface KeptSite extends About {
@@ -24,7 +25,24 @@ interface Records {
   edits: { edits: Edits };
 }
 
-export class TooNew extends Error {}
+/** Its message goes on from "Your site". */
+export class Unreadable extends Error {}
+
+export const DAMAGED = "is damaged in this browser's store. Load its files again.";
+const TOO_NEW = "was kept by a newer Slotwise, and this one cannot open it.";
+
+const isText = (value: unknown): boolean => typeof value === "string";
+
+const IS_SOUND: { [Key in keyof Records]: (record: Partial<Records[Key]>) => boolean } = {
+  site: ({ config, settings, origins, replies, snapshot }) =>
+    isText(config) &&
+    settings instanceof Object &&
+    Array.isArray(origins) &&
+    Array.isArray(replies) &&
+    replies.every(isText) &&
+    snapshot instanceof Blob,
+  edits: ({ edits }) => Array.isArray(edits),
+};
 
 const store = createStore("slotwise", "kept");
 let lastWrite: Promise<unknown> = Promise.resolve();
@@ -38,7 +56,9 @@ function inTurn(write: () => Promise<void>): Promise<void> {
 
 export async function read<Key extends keyof Records>(key: Key): Promise<Records[Key] | undefined> {
   const record = await get<Records[Key] & { version: number }>(key, store);
-  if (record && record.version !== VERSION) throw new TooNew();
+  if (record === undefined) return undefined;
+  if (record?.version > VERSION) throw new Unreadable(TOO_NEW);
+  if (record?.version !== VERSION || !IS_SOUND[key](record)) throw new Unreadable(DAMAGED);
   return record;
 }
 
@@ -48,7 +68,7 @@ export function keep<Key extends keyof Records>(key: Key, make: () => Promise<Re
 }
 
 export function isSame(one: About, other: About | undefined): boolean {
-  const text = (about?: About): string => JSON.stringify([about?.config, about?.settings, about?.origins, about?.replies]);
+  const text = (about?: About): string => JSON.stringify([about?.config, about?.settings, about?.origins, about?.replies, about?.remarks]);
   return text(one) === text(other);
 }
 

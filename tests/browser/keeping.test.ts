@@ -57,6 +57,16 @@ test("a dump that was kept without a config goes to the first manager of one", "
   await shows(() => legend(page, "a100"), A100);
 });
 
+test("a list that was cut short says so after a reload, until that is dismissed", "/", async (page) => {
+  const warning = page.getByRole("alert").filter({ hasText: /page.json loaded, with remarks.*one page of a longer list/s });
+  await drop(page, { "master.yaml": CONFIG, "page.json": JSON.stringify({ ...JSON.parse(CLUSTER), metadata: { continue: "more" } }) });
+  await reloadOnce(page, /one page of a longer list/);
+  await warning.getByRole("button", { name: "Dismiss" }).click();
+  await reloadOnce(page, /"remarks":\[\]/);
+  await shows(() => legend(page, "a100"), A100);
+  assert.equal(await warning.count(), 0);
+});
+
 test("an API that was followed is followed again", "/#/data", async (page) => {
   await drop(page, { "master.yaml": CONFIG });
   await page.getByText("Loaded now: 3 pools").waitFor();

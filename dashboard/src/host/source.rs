@@ -1,6 +1,6 @@
 //! A site that any number of views can show.
 
-use crate::sources::kept::Origin;
+use crate::sources::kept::{Origin, Remarks};
 use crate::sources::{Input, Outcome, agents, config, dump, live};
 use crate::store::{Feed, LoadedFile, Notice, Store};
 use crate::tasks::now;
@@ -150,13 +150,19 @@ impl Source {
         self.answer(async move { policy.ask_for_file(ask::Snapshot { saved_at }).await.into() })
     }
 
-    /// For a kept site, once its snapshot is loaded. `origins` is the JSON of its `Origin`s.
-    pub fn resume(&self, origins: &str, replies: Vec<String>) {
+    /// For a kept site, once its snapshot is loaded. `origins` and `remarks` are the JSON of its `Origin`s and `Remarks`.
+    pub fn resume(
+        &self,
+        origins: &str,
+        remarks: &str,
+        replies: Vec<String>,
+    ) -> Result<(), JsError> {
+        Origin::resume_all(self.store, serde_json::from_str(origins)?);
+        for remarks in serde_json::from_str::<Vec<Remarks>>(remarks)? {
+            remarks.show(self.store);
+        }
         self.store.replies.set(replies);
-        Origin::resume_all(
-            self.store,
-            serde_json::from_str(origins).unwrap_or_default(),
-        );
+        Ok(())
     }
 
     /// Shows a failure, or without a text takes it away.

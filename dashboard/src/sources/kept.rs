@@ -1,10 +1,10 @@
 //! What the standalone page keeps of a site beside its snapshot. `js/kept.ts` stores it.
 
 use super::live;
-use crate::store::{Feed, LoadedFile, Store};
+use crate::store::{Feed, LoadedFile, Notice, Store};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
-use slotwise_api::Settings;
+use slotwise_api::{Diagnostic, Settings};
 
 /// Where a cluster came from.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -28,6 +28,29 @@ impl Origin {
     }
 }
 
+/// What a load had to say, such as that a list was cut short. The snapshot does not tell.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Remarks {
+    source: String,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Remarks {
+    fn shown(store: Store) -> Vec<Remarks> {
+        let of_loaded = store.notices.all().into_iter().filter(|it| !it.failed);
+        let remarks = of_loaded.map(|notice| Remarks {
+            source: notice.source,
+            diagnostics: notice.diagnostics,
+        });
+        remarks.collect()
+    }
+
+    pub fn show(self, store: Store) {
+        let notice = Notice::of_load(&self.source, true, self.diagnostics);
+        store.notices.show(notice);
+    }
+}
+
 #[derive(Clone, PartialEq, Serialize)]
 pub struct Kept {
     /// Empty if the snapshot has all of it.
@@ -35,6 +58,7 @@ pub struct Kept {
     settings: Settings,
     origins: Vec<Origin>,
     replies: Vec<String>,
+    remarks: Vec<Remarks>,
 }
 
 impl Kept {
@@ -58,6 +82,7 @@ impl Kept {
             settings: overview.settings,
             origins,
             replies: store.replies.get(),
+            remarks: Remarks::shown(store),
         })
     }
 }
