@@ -5,7 +5,7 @@ import { buildSync } from "esbuild";
 import type { Page } from "playwright-core";
 import { random } from "../../tools/bench/generate.js";
 import { Dice } from "../kubernetes/random.js";
-import { A100, loadFixtures, pageTests } from "../support/app.js";
+import { A100, loadFixtures, pageTests, storeSite } from "../support/app.js";
 import { legend, shows } from "../support/browser.js";
 import { CONFIG, experiment, fixture, type Json } from "../support/common.js";
 
@@ -33,13 +33,7 @@ test("a damaged link gives its own text, or is refused", "/", async (page) => {
 });
 
 async function reopenWith(page: Page, site: Json): Promise<void> {
-  await page.evaluate(`new Promise((resolve) => {
-    const site = ${JSON.stringify(site)};
-    if (typeof site?.snapshot === "string") site.snapshot = new Blob([site.snapshot]);
-    indexedDB.open("slotwise").onsuccess = ({ target }) => {
-      target.result.transaction("kept", "readwrite").objectStore("kept").put(site, "site").onsuccess = () => resolve();
-    };
-  })`);
+  await storeSite(page, site);
   await page.reload();
 }
 

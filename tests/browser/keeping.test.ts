@@ -1,7 +1,7 @@
 // The site that the standalone page keeps in the browser.
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
-import { A100, loadFixtures, open, pageTests, STORED } from "../support/app.js";
+import { A100, loadFixtures, open, pageTests, STORED, storeSite } from "../support/app.js";
 import { drop, legend, shows, verdict, write } from "../support/browser.js";
 import { CLUSTER, CONFIG, experiment, fixture, pod } from "../support/common.js";
 import { MockApi } from "../support/mock-api.js";
@@ -84,13 +84,7 @@ test("a site of format 1 opens, and one of a later format is named and left", "/
   await page.getByText("This site is made up").waitFor();
   const file = { name: "old.json", isSnapshot: false, savedAt: 0, loadedAt: 0 };
   const site = { config: CONFIG, settings: {}, origins: [{ manager: null, file, api: null }], replies: [] };
-  const put = (version: number) =>
-    page.evaluate(`new Promise((resolve) => {
-      indexedDB.open("slotwise").onsuccess = ({ target }) => {
-        const record = { ...${JSON.stringify({ ...site, version })}, snapshot: new Blob([${JSON.stringify(fixture("snapshot-v2.json"))}]) };
-        target.result.transaction("kept", "readwrite").objectStore("kept").put(record, "site").onsuccess = () => resolve();
-      };
-    })`);
+  const put = (version: number) => storeSite(page, { ...site, version, snapshot: fixture("snapshot-v2.json") });
   await put(1);
   await reloadOnce(page, /old.json/);
   await shows(() => legend(page, "a100"), A100);

@@ -2,7 +2,7 @@
 import { after, before, test } from "node:test";
 import type { Browser, BrowserContextOptions, Page } from "playwright-core";
 import { drop, type Handler, launch, legend, serve, shows, withPage } from "./browser.js";
-import { CLUSTER, CONFIG } from "./common.js";
+import { CLUSTER, CONFIG, type Json } from "./common.js";
 
 type PageTest = (name: string, path: string, use: (page: Page) => Promise<void>, options?: BrowserContextOptions) => void;
 
@@ -35,3 +35,14 @@ export const STORED = `new Promise((resolve) => {
     all.onsuccess = () => resolve(JSON.stringify([all.result, { ...localStorage }]));
   };
 })`;
+
+/** Writes the record of the kept site. A `snapshot` that is text is stored as a Blob. */
+export async function storeSite(page: Page, site: Json): Promise<void> {
+  await page.evaluate(`new Promise((resolve) => {
+    const site = ${JSON.stringify(site)};
+    if (typeof site?.snapshot === "string") site.snapshot = new Blob([site.snapshot]);
+    indexedDB.open("slotwise").onsuccess = ({ target }) => {
+      target.result.transaction("kept", "readwrite").objectStore("kept").put(site, "site").onsuccess = () => resolve();
+    };
+  })`);
+}
