@@ -159,6 +159,23 @@ test("each report and each pool says whether its cluster is loading, live or sta
   assert.ok(states.includes("valid loading") && !states.includes("valid live") && !states.includes("fits loading"), String(states));
 });
 
+test("the reason is that of the nodes and pods, though another kind failed before them", "/host", async (page) => {
+  const [api] = mocks(1);
+  await page.evaluate(`addEventListener("slotwise-pools", ({ detail }) => { window.reason = detail.source.reason; })`);
+  const reason = () => page.evaluate("window.reason");
+  await follow(page);
+  await shows(state(page), /^Live heard from \d+ s ago$/);
+  api.interfere = (response, url) => asked(url) === "resourcequotas" && response.writeHead(500).end();
+  api.closeWatches();
+  await shows(reason, /500/);
+  api.emit("MODIFIED", node("t-1", 4));
+  api.emit("ADDED", job);
+  api.interfere = (response, url) => response.writeHead(asked(url) === "resourcequotas" ? 500 : 429).end();
+  api.closeWatches();
+  await shows(state(page), /429/);
+  await shows(reason, /429/);
+});
+
 for (const [status, said] of [
   [403, /^Not checked, without permission to list and watch them: resourcequotas, .*, configmaps\.$/],
   [404, /^Not checked, as the server does not offer them: resourcequotas, .*\. Optional add-ons not found: /],

@@ -68,6 +68,10 @@ impl ClusterState {
         cluster.main = SourceState::worst(main).unwrap_or_default();
         others.push(cluster.main.clone());
         cluster.whole = SourceState::worst(others).unwrap_or_default();
+        // The other kinds are not tried while the nodes fail, so their reasons may be out of date.
+        if cluster.main.reason.is_some() {
+            cluster.whole.reason = cluster.main.reason.clone();
+        }
         if lacks_nodes {
             cluster.due = 0;
         }
