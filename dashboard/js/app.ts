@@ -1,5 +1,5 @@
 // The standalone page. It shows what `slotwise serve` offers, the site that this browser has kept, or else a demo.
-import { type Source, View, ViewKind } from "../../build/dashboard.js";
+import { type Source, Unopened, View, ViewKind } from "../../build/dashboard.js";
 import { demo } from "./demo/index.js";
 import { Drafts } from "./draft.js";
 import type { ViewEvent } from "./events.js";
@@ -10,12 +10,16 @@ import { SlotwiseSource } from "./source.js";
 
 const DRAFT = "slotwise.draft";
 const NOT_KEPT = "could not be kept, as this browser's store is full or blocked. It lasts until the page is closed or reloaded.";
+const UNOPENED: Record<Unopened, string> = {
+  [Unopened.Damaged]: kept.DAMAGED,
+  [Unopened.Cancelled]: "was not opened, as you cancelled that. Reload the page to open it.",
+};
 
 async function reopen(source: SlotwiseSource, core: Source): Promise<kept.About | undefined> {
   const [found] = await Promise.allSettled([kept.read("site")]);
   if (found.status === "fulfilled" && found.value) {
     const site = found.value;
-    source.restart({ config: site.config, settings: site.settings }, () => restore(core, site));
+    source.restart({}, () => restore(core, site));
     return site;
   }
   showDemo(source, core, "determined");
@@ -26,18 +30,9 @@ async function reopen(source: SlotwiseSource, core: Source): Promise<kept.About 
   return undefined;
 }
 
-/** A part of a site must not pass for the whole, so a fault leaves nothing loaded. */
 async function restore(core: Source, site: kept.KeptSite): Promise<void> {
-  try {
-    await core.add_objects(site.snapshot);
-    await core.set_settings(JSON.stringify(site.settings));
-    for (const reply of site.replies) await core.add_objects(new Blob([reply]));
-    await core.settle();
-    core.resume(JSON.stringify(site.origins), JSON.stringify(site.remarks ?? []), site.replies);
-  } catch {
-    core.reset();
-    core.notify("Your site", kept.DAMAGED);
-  }
+  const unopened = await core.reopen(JSON.stringify(site), JSON.stringify(site.settings), site.snapshot);
+  if (unopened !== undefined) core.notify("Your site", UNOPENED[unopened]);
 }
 
 function showDemo(source: SlotwiseSource, core: Source, name: Parameters<typeof demo>[0]): void {

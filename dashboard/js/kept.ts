@@ -31,16 +31,9 @@ export class Unreadable extends Error {}
 export const DAMAGED = "is damaged in this browser's store. Load its files again.";
 const TOO_NEW = "was kept by a newer Slotwise, and this one cannot open it.";
 
-const isText = (value: unknown): boolean => typeof value === "string";
-
+/** The rest of a site is checked as it opens. */
 const IS_SOUND: { [Key in keyof Records]: (record: Partial<Records[Key]>) => boolean } = {
-  site: ({ config, settings, origins, replies, snapshot }) =>
-    isText(config) &&
-    settings instanceof Object &&
-    Array.isArray(origins) &&
-    Array.isArray(replies) &&
-    replies.every(isText) &&
-    snapshot instanceof Blob,
+  site: ({ settings, snapshot }) => settings instanceof Object && snapshot instanceof Blob,
   edits: ({ edits }) => Array.isArray(edits),
 };
 

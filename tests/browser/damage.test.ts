@@ -5,7 +5,7 @@ import { buildSync } from "esbuild";
 import type { Page } from "playwright-core";
 import { random } from "../../tools/bench/generate.js";
 import { Dice } from "../kubernetes/random.js";
-import { A100, loadFixtures, pageTests, storeSite } from "../support/app.js";
+import { A100, loadFixtures, open, pageTests, reopenWith, STORED } from "../support/app.js";
 import { legend, shows } from "../support/browser.js";
 import { CONFIG, experiment, fixture, type Json } from "../support/common.js";
 
@@ -32,36 +32,55 @@ test("a damaged link gives its own text, or is refused", "/", async (page) => {
   }
 });
 
-async function reopenWith(page: Page, site: Json): Promise<void> {
-  await storeSite(page, site);
-  await page.reload();
+const file = { name: "old.json", isSnapshot: false, savedAt: 0, loadedAt: 0 };
+const origin = { manager: null, file, api: null };
+const snapshot = fixture("snapshot-v2.json");
+const site = { version: 1, config: CONFIG, settings: {}, origins: [origin], replies: [], remarks: [], snapshot };
+
+/** "whole", "refused", or else what the page shows. */
+async function outcome(page: Page): Promise<string> {
+  const alerts = (await page.getByRole("alert").allTextContents()).join("").trim();
+  const feeds = (await page.locator(".feeds").allTextContents()).join();
+  const counts = await legend(page, "a100");
+  if (alerts === "" && counts === A100 && /days ago/.test(feeds)) return "whole";
+  if (alerts.startsWith("Your site is damaged") && counts !== A100 && !feeds.includes("old.json")) return "refused";
+  return JSON.stringify({ alerts, feeds, counts });
 }
 
 test("a damaged kept site opens with its counts and its age, or says that it cannot", "/", async (page) => {
   const dice = new Dice(random(SEED));
-  const snapshot = fixture("snapshot-v2.json");
-  const origin = { manager: null, file: { name: "old.json", isSnapshot: false, savedAt: 0, loadedAt: 0 }, api: null };
-  const site = { version: 1, config: CONFIG, settings: {}, origins: [origin], replies: [], remarks: [], snapshot };
   const junk = (): Json => dice.pick<Json>(undefined, null, 7, "{", true, [7], { a: 7 });
   const damaged = [
     ...Object.keys(site).flatMap((key) => dice.some(2, 2, () => ({ ...site, [key]: junk() }))),
-    ...Object.keys(origin.file).map((key) => ({ ...site, origins: [{ ...origin, file: { ...origin.file, [key]: junk() } }] })),
+    ...Object.keys(file).map((key) => ({ ...site, origins: [{ ...origin, file: { ...file, [key]: junk() } }] })),
     { ...site, snapshot: snapshot.slice(0, dice.below(snapshot.length - 2)) },
     null,
   ];
-  const outcome = async (): Promise<string> => {
-    if ((await page.getByRole("alert").filter({ hasText: /\S/ }).count()) > 0) return "refused";
-    const feeds = await page.locator(".feeds").allTextContents();
-    return (await legend(page, "a100")) === A100 && /days ago/.test(feeds.join()) ? "whole" : "neither";
-  };
 
   await page.getByText("This site is made up").waitFor();
   await reopenWith(page, site);
-  await shows(outcome, "whole");
+  await shows(() => outcome(page), "whole");
   for (const record of damaged) {
     await reopenWith(page, record);
-    await shows(outcome, /whole|refused/).catch(() => assert.fail(JSON.stringify(record, (_, it) => (it?.length > 80 ? "…" : it))));
+    const brief = JSON.stringify(record, (_, it) => (it?.length > 80 ? "…" : it));
+    await shows(async () => `${await outcome(page)} for ${brief}`, /^(whole|refused) /);
   }
-  await page.getByText("is damaged in this browser's store").waitFor();
   await loadFixtures(page);
 });
+
+for (const [part, damage] of Object.entries({
+  snapshot: { snapshot: snapshot.slice(0, 900) },
+  config: { config: "{" },
+  settings: { settings: { rulez: "determined-0.38" } },
+  reply: { replies: ['{"workspaces": ['] },
+})) {
+  test(`a kept site whose ${part} cannot be read opens no other part, and is not written over`, "/", async (page) => {
+    await page.getByText("This site is made up").waitFor();
+    await reopenWith(page, { ...site, ...damage });
+    await shows(() => outcome(page), "refused");
+    await open(page, "Data");
+    await page.getByText("Loaded now: 0 pools and 0 nodes").waitFor();
+    const [[record]] = JSON.parse(await page.evaluate<string>(STORED));
+    assert.deepEqual(record, { ...site, ...damage, snapshot: {} });
+  });
+}

@@ -1,7 +1,7 @@
 // The site that the standalone page keeps in the browser.
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
-import { A100, loadFixtures, open, pageTests, STORED, storeSite } from "../support/app.js";
+import { A100, loadFixtures, open, pageTests, reopenWith, STORED } from "../support/app.js";
 import { drop, legend, shows, verdict, write } from "../support/browser.js";
 import { CLUSTER, CONFIG, experiment, fixture, pod } from "../support/common.js";
 import { MockApi } from "../support/mock-api.js";
@@ -67,6 +67,38 @@ test("a list that was cut short says so after a reload, until that is dismissed"
   assert.equal(await warning.count(), 0);
 });
 
+test("a config is kept without a cluster", "/#/data", async (page) => {
+  await drop(page, { "master.yaml": CONFIG });
+  await reloadOnce(page, /a100/);
+  await page.getByText("Loaded now: 3 pools and 0 nodes").waitFor();
+});
+
+test("a master's reply is kept whole, however long it is", "/", async (page) => {
+  await loadFixtures(page);
+  const lab = JSON.stringify({ id: 2, name: "lab", defaultComputePool: "t4" });
+  await drop(page, { "workspaces.json": `{"workspaces": [${" ".repeat(5 << 20)}${lab}]}` });
+  await shows(async () => (await stored(page)()).includes("defaultComputePool"), true);
+  await page.reload();
+  await open(page, "Validator");
+  await write(page, `${experiment("")}workspace: lab\nproject: one\n`);
+  await shows(() => verdict(page), /^Fits.*t4/);
+});
+
+test("a site whose opening is cancelled is there at the next reload", "/", async (page) => {
+  await loadFixtures(page);
+  await page.addInitScript("if (sessionStorage.stall) Blob.prototype.stream = () => new ReadableStream()");
+  await page.evaluate("sessionStorage.stall = true");
+  await reloadOnce(page, /cluster.json/);
+  await page.getByRole("button", { name: "Cancel" }).click();
+  await page.getByText("Reload the page to open it").waitFor();
+  await open(page, "Data");
+  await page.getByText("Loaded now: 0 pools and 0 nodes").waitFor();
+  await page.evaluate("sessionStorage.clear()");
+  await page.reload();
+  await open(page, "Pools");
+  await shows(() => legend(page, "a100"), A100);
+});
+
 test("an API that was followed is followed again", "/#/data", async (page) => {
   await drop(page, { "master.yaml": CONFIG });
   await page.getByText("Loaded now: 3 pools").waitFor();
@@ -84,13 +116,11 @@ test("a site of format 1 opens, and one of a later format is named and left", "/
   await page.getByText("This site is made up").waitFor();
   const file = { name: "old.json", isSnapshot: false, savedAt: 0, loadedAt: 0 };
   const site = { config: CONFIG, settings: {}, origins: [{ manager: null, file, api: null }], replies: [] };
-  const put = (version: number) => storeSite(page, { ...site, version, snapshot: fixture("snapshot-v2.json") });
-  await put(1);
-  await reloadOnce(page, /old.json/);
+  const reopen = (version: number) => reopenWith(page, { ...site, version, snapshot: fixture("snapshot-v2.json") });
+  await reopen(1);
   await shows(() => legend(page, "a100"), A100);
   assert.match(await page.locator(".feeds").innerText(), /^File old.json, saved \d+ days ago/);
-  await put(2);
-  await reloadOnce(page, /"version":2/);
+  await reopen(2);
   await page.getByText("was kept by a newer Slotwise").waitFor();
   assert.match(await stored(page)(), /"version":2/);
 });

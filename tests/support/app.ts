@@ -36,13 +36,21 @@ export const STORED = `new Promise((resolve) => {
   };
 })`;
 
-/** Writes the record of the kept site. A `snapshot` that is text is stored as a Blob. */
-export async function storeSite(page: Page, site: Json): Promise<void> {
+/**
+ * Opens the page on this record of a kept site. A `snapshot` that is text is stored as a Blob.
+ * The record is written away from the page, which could otherwise write over it.
+ */
+export async function reopenWith(page: Page, site: Json): Promise<void> {
+  const url = page.url();
+  await page.goto(new URL("icon.svg", url).href);
   await page.evaluate(`new Promise((resolve) => {
     const site = ${JSON.stringify(site)};
     if (typeof site?.snapshot === "string") site.snapshot = new Blob([site.snapshot]);
     indexedDB.open("slotwise").onsuccess = ({ target }) => {
-      target.result.transaction("kept", "readwrite").objectStore("kept").put(site, "site").onsuccess = () => resolve();
+      const transaction = target.result.transaction("kept", "readwrite");
+      transaction.objectStore("kept").put(site, "site");
+      transaction.oncomplete = () => resolve();
     };
   })`);
+  await page.goto(url);
 }

@@ -1,7 +1,6 @@
 //! A site that any number of views can show.
 
-use crate::sources::kept::{Origin, Remarks};
-use crate::sources::{Input, Outcome, agents, config, dump, live};
+use crate::sources::{Input, Outcome, agents, config, dump, kept, live};
 use crate::store::{Feed, LoadedFile, Notice, Store};
 use crate::tasks::now;
 use futures::FutureExt;
@@ -150,19 +149,14 @@ impl Source {
         self.answer(async move { policy.ask_for_file(ask::Snapshot { saved_at }).await.into() })
     }
 
-    /// For a kept site, once its snapshot is loaded. `origins` and `remarks` are the JSON of its `Origin`s and `Remarks`.
-    pub fn resume(
-        &self,
-        origins: &str,
-        remarks: &str,
-        replies: Vec<String>,
-    ) -> Result<(), JsError> {
-        Origin::resume_all(self.store, serde_json::from_str(origins)?);
-        for remarks in serde_json::from_str::<Vec<Remarks>>(remarks)? {
-            remarks.show(self.store);
-        }
-        self.store.replies.set(replies);
-        Ok(())
+    /// Opens a kept site. `kept` and `settings` are JSON.
+    #[wasm_bindgen(unchecked_return_type = "Promise<Unopened | undefined>")]
+    pub fn reopen(&self, kept: String, settings: String, snapshot: Blob) -> Promise {
+        let store = self.store;
+        self.answer(async move {
+            let opened = kept::reopen(store, &kept, &settings, snapshot).await;
+            opened.err().into()
+        })
     }
 
     /// Shows a failure, or without a text takes it away.

@@ -1,6 +1,6 @@
 //! Files of any kind, as a user drops them.
 
-use super::input::{MAX_TEXT_BYTES, read_text};
+use super::input::{MAX_TEXT_BYTES, read_text, read_whole_text};
 use super::{Fault, Input, Outcome, config, dump};
 use crate::route::Route;
 use crate::store::{Notice, Store};
@@ -58,16 +58,14 @@ async fn load_dumps(
         let (managers, name) = (managers(store), input.name());
         let stem = name.rsplit_once('.').map_or(&*name, |(stem, _)| stem);
         let mut manager = managers.iter().find(|it| *it == stem).cloned();
-        match store.policy.ask(ask::SortOf { text: text.clone() }).await {
+        match store.policy.ask(ask::SortOf { text }).await {
             DumpSort::Objects => {}
-            sort => {
-                load_alone(
-                    store,
-                    input,
-                    manager,
-                    (sort == DumpSort::Reply).then_some(text),
-                )
-                .await;
+            DumpSort::Snapshot => {
+                load_snapshot(store, input, manager).await;
+                continue;
+            }
+            DumpSort::Reply => {
+                load_reply(store, input, manager).await;
                 continue;
             }
         }
@@ -92,20 +90,31 @@ async fn load_dumps(
     has_replaced
 }
 
-/// For a snapshot, or a master's reply with its text.
-async fn load_alone(store: Store, input: Input, manager: Option<String>, reply: Option<String>) {
-    let (outcome, filled) = dump::load(store, &[input], manager, Loading::ReplaceIfComplete).await;
-    if outcome != Outcome::Loaded {
+async fn load_snapshot(store: Store, input: Input, manager: Option<String>) {
+    let (outcome, _) = dump::load(store, &[input], manager, Loading::ReplaceIfComplete).await;
+    if outcome == Outcome::Loaded {
+        forget_files_without_a_cluster(store);
+    }
+}
+
+/// A master's reply that fills no cluster is in no snapshot, so its text is set aside.
+async fn load_reply(store: Store, input: Input, manager: Option<String>) {
+    let inputs = std::slice::from_ref(&input);
+    let (outcome, filled) = dump::load(store, inputs, manager, Loading::ReplaceIfComplete).await;
+    if outcome != Outcome::Loaded || !filled.is_empty() {
         return;
     }
-    match reply {
-        Some(text) if filled.is_empty() => store.replies.update(|all| {
+    match whole_text(store, &input).await {
+        Ok(text) => store.replies.update(|all| {
             all.retain(|known| *known != text);
             all.push(text);
         }),
-        Some(_) => {}
-        None => forget_files_without_a_cluster(store),
+        Err(fault) => store.notices.show(Notice::of_failure(&input.name(), fault)),
     }
+}
+
+async fn whole_text(store: Store, input: &Input) -> Result<String, Fault> {
+    read_whole_text(&input.blob(store).await?).await
 }
 
 /// The demo's do not count, as the first file replaces it.

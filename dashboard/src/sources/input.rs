@@ -96,7 +96,11 @@ fn last_segment(url: &str) -> &str {
 /// Reads up to just past the policy's limit, so that the policy is the one to refuse.
 pub async fn read_text(blob: &Blob) -> Result<String, Fault> {
     let start = blob.slice_with_f64_and_f64(0.0, MAX_TEXT_BYTES + 8.0);
-    let text = JsFuture::from(bridge::read_text(&start.map_err(|_| Fault::Unreadable)?)).await;
+    read_whole_text(&start.map_err(|_| Fault::Unreadable)?).await
+}
+
+pub async fn read_whole_text(blob: &Blob) -> Result<String, Fault> {
+    let text = JsFuture::from(bridge::read_text(blob)).await;
     text.ok()
         .and_then(|text| text.as_string())
         .ok_or(Fault::Unreadable)

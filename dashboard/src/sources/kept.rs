@@ -1,21 +1,23 @@
-//! What the standalone page keeps of a site beside its snapshot. `js/kept.ts` stores it.
+//! What the standalone page keeps of a site, and how it opens again. `js/kept.ts` stores it.
 
-use super::live;
+use super::{Fault, Input, Outcome, config, dump, live};
 use crate::store::{Feed, LoadedFile, Notice, Store};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
-use slotwise_api::{Diagnostic, Settings};
+use slotwise_api::{Diagnostic, Loading, Settings, ask};
+use wasm_bindgen::prelude::wasm_bindgen;
+use web_sys::Blob;
 
 /// Where a cluster came from.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Origin {
+struct Origin {
     manager: Option<String>,
     file: Option<LoadedFile>,
     api: Option<String>,
 }
 
 impl Origin {
-    pub fn resume_all(store: Store, origins: Vec<Origin>) {
+    fn resume_all(store: Store, origins: Vec<Origin>) {
         store.feeds.clear();
         for Origin { manager, file, api } in origins {
             if let Some(url) = api {
@@ -30,7 +32,7 @@ impl Origin {
 
 /// What a load had to say, such as that a list was cut short. The snapshot does not tell.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Remarks {
+struct Remarks {
     source: String,
     diagnostics: Vec<Diagnostic>,
 }
@@ -45,19 +47,23 @@ impl Remarks {
         remarks.collect()
     }
 
-    pub fn show(self, store: Store) {
+    fn show(self, store: Store) {
         let notice = Notice::of_load(&self.source, true, self.diagnostics);
         store.notices.show(notice);
     }
 }
 
-#[derive(Clone, PartialEq, Serialize)]
+/// All of a site but its snapshot.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Kept {
     /// Empty if the snapshot has all of it.
     config: String,
+    /// Their text goes to the policy, which reads it more strictly.
+    #[serde(skip_deserializing)]
     settings: Settings,
     origins: Vec<Origin>,
     replies: Vec<String>,
+    #[serde(default)]
     remarks: Vec<Remarks>,
 }
 
@@ -84,5 +90,85 @@ impl Kept {
             replies: store.replies.get(),
             remarks: Remarks::shown(store),
         })
+    }
+}
+
+/// Why a kept site stays shut.
+#[wasm_bindgen]
+#[derive(Clone, Copy)]
+pub enum Unopened {
+    Damaged,
+    Cancelled,
+}
+
+/// Opens all of a site or none of it. A part would pass for the whole, and be kept in its place.
+/// `kept` and `settings` are JSON.
+pub async fn reopen(
+    store: Store,
+    kept: &str,
+    settings: &str,
+    snapshot: Blob,
+) -> Result<(), Unopened> {
+    let opened = load_parts(store, kept, settings, snapshot).await;
+    if opened.is_err() {
+        store.reset();
+    }
+    opened
+}
+
+async fn load_parts(
+    store: Store,
+    kept: &str,
+    settings: &str,
+    snapshot: Blob,
+) -> Result<(), Unopened> {
+    let kept: Kept = serde_json::from_str(kept).map_err(|_| Unopened::Damaged)?;
+    load_settings(store, settings).await?;
+    if !kept.config.is_empty() {
+        require(config::load(store, "The config".to_owned(), kept.config).await)?;
+    }
+    let name = || "The cluster".to_owned();
+    add(
+        store,
+        Input::Blob {
+            name: name(),
+            blob: snapshot,
+        },
+    )
+    .await?;
+    // The snapshot has brought settings of its own.
+    load_settings(store, settings).await?;
+    for reply in &kept.replies {
+        add(
+            store,
+            Input::text(name(), reply).map_err(|_| Unopened::Damaged)?,
+        )
+        .await?;
+    }
+    store.settle().await;
+    Origin::resume_all(store, kept.origins);
+    for remarks in kept.remarks {
+        remarks.show(store);
+    }
+    store.replies.set(kept.replies);
+    Ok(())
+}
+
+async fn load_settings(store: Store, json: &str) -> Result<(), Unopened> {
+    let json = json.to_owned();
+    let errors = store.change(ask::LoadSettings { json }).await;
+    errors.is_empty().then_some(()).ok_or(Unopened::Damaged)
+}
+
+async fn add(store: Store, input: Input) -> Result<(), Unopened> {
+    let (outcome, _) = dump::load(store, &[input], None, Loading::Add).await;
+    require(outcome)
+}
+
+fn require(outcome: Outcome) -> Result<(), Unopened> {
+    match outcome {
+        Outcome::Loaded => Ok(()),
+        Outcome::Missed(Fault::Cancelled) => Err(Unopened::Cancelled),
+        Outcome::Refused | Outcome::Missed(_) => Err(Unopened::Damaged),
     }
 }
