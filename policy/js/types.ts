@@ -182,7 +182,7 @@ export type Edit = { start: number, end: number, text: string, };
 /**
  * What becomes of a pod that must leave its node.
  */
-export type Fate = "pending" | "lost" | "unknown" | "moves";
+export type Fate = "pending" | "lost" | "preempts" | "scale-up" | "unknown" | "moves";
 
 export type FileKind = "experiment" | "notebook" | "shell" | "command" | "tensorboard" | "manifest" | "config";
 

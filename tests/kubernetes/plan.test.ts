@@ -8,7 +8,7 @@ import { ControlPlane, skip } from "../support/control-plane.js";
 describe("a plan that is carried out", { skip }, () => {
   let plane: ControlPlane;
   before(async () => {
-    [plane] = await Promise.all([ControlPlane.start({}, { controllers: ["replicaset"] }), init()]);
+    [plane] = await Promise.all([ControlPlane.start({ profiles: undefined }, { controllers: ["replicaset"] }), init()]);
     await until(() => plane.call("GET", "/api/v1/namespaces/default/serviceaccounts/default"));
   });
   after(() => plane?.stop());
@@ -31,9 +31,9 @@ describe("a plan that is carried out", { skip }, () => {
     });
   }
 
-  async function run(app: string, gpus: number, nodeSelector: object): Promise<string | null> {
+  async function run(app: string, gpus: number, nodeSelector: object, priorityClassName?: string): Promise<string | null> {
     const labels = { app };
-    const template = { metadata: { labels }, spec: { ...pod(app, "", { "nvidia.com/gpu": gpus }).spec, nodeSelector } };
+    const template = { metadata: { labels }, spec: { ...pod(app, "", { "nvidia.com/gpu": gpus }).spec, nodeSelector, priorityClassName } };
     const spec = { selector: { matchLabels: labels }, template };
     await plane.create({ apiVersion: "apps/v1", kind: "ReplicaSet", metadata: { name: app }, spec });
     return settled(app);
@@ -68,6 +68,24 @@ describe("a plan that is carried out", { skip }, () => {
       (await siteNow()).counts(),
       plan.pools.map(({ after }) => after?.slots),
     );
+  });
+
+  test("a drained pod of high priority takes another's place, as predicted", async () => {
+    await plane.create({ apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass", metadata: { name: "high" }, value: 100 });
+    await plane.create(node("p-1", 4, { set: "preempt" }));
+    assert.equal(await run("urgent", 4, { set: "preempt" }, "high"), "p-1");
+    await plane.create(node("p-2", 4, { set: "preempt" }));
+    assert.equal(await run("victim", 4, { set: "preempt" }), "p-2");
+
+    const [{ name, fate, reason }] = (await siteNow()).plan({ drain: ["p-1"] }).displaced;
+    assert.equal(fate, "preempts");
+    assert.ok(reason.includes((await podOf("victim")).metadata.name), reason);
+    await cordon("p-1");
+    await evict(name);
+    await until(async () => {
+      const { spec, status } = await podOf("urgent");
+      assert.equal(spec.nodeName ?? status.nominatedNodeName, "p-2");
+    });
   });
 
   test("the named move lets a Pending pod start", async () => {

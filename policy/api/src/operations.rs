@@ -76,12 +76,16 @@ pub struct NodeChanges {
 /// What becomes of a pod that must leave its node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum Fate {
     /// Its controller makes it again, and no node takes it at once.
     Pending,
     /// Nothing makes it again.
     Lost,
+    /// No node has room, and the scheduler could evict pods of lower priority for it.
+    Preempts,
+    /// No node has room, and an autoscaler could add one.
+    ScaleUp,
     /// Where it may run is not loaded, or is beyond Slotwise.
     Unknown,
     Moves,
@@ -92,6 +96,8 @@ impl Fate {
         match self {
             Fate::Pending => "Nowhere to go",
             Fate::Lost => "Lost",
+            Fate::Preempts => "May evict others",
+            Fate::ScaleUp => "May get a new node",
             Fate::Unknown => "Unknown",
             Fate::Moves => "Moves",
         }

@@ -16,9 +16,8 @@ pub enum Reason {
     OldSnapshot,
     DeviceClaims,
     Unreadable,
-    /// Each with the summary of its successor's verdict.
-    NoNode(String),
-    Undecided(String),
+    /// With the summary of its successor's verdict.
+    Judged(Fate, String),
     /// This many other shapes came first.
     NotExplained(usize),
 }
@@ -53,11 +52,10 @@ pub fn unplaced(manager: &str, cluster: &Cluster, pod: &Pod, why: Reason) -> Pod
             Fate::Unknown,
             "Its selector, affinity or tolerations cannot be read.".to_owned(),
         ),
-        Reason::NoNode(summary) => (Fate::Pending, summary),
-        Reason::Undecided(summary) => (Fate::Unknown, summary),
+        Reason::Judged(fate, summary) => (fate, summary),
         Reason::NotExplained(limit) => (
             Fate::Pending,
-            format!("No node takes it. Only {limit} different pods are explained."),
+            format!("No node takes it at once. Only {limit} different pods are explained."),
         ),
     };
     PodMove {
@@ -91,6 +89,16 @@ pub fn conclude(plan: &mut Plan, changes: &NodeChanges, cluster: &Cluster) {
     let clauses = [
         (with(Fate::Pending), "pod", "would have nowhere to go"),
         (with(Fate::Lost), "pod", "would be lost for good"),
+        (
+            with(Fate::Preempts),
+            "pod",
+            "would find no room, and may evict others",
+        ),
+        (
+            with(Fate::ScaleUp),
+            "pod",
+            "would find no room, and may get a new node",
+        ),
         (with(Fate::Unknown), "pod", "may or may not find a node"),
         (with(Fate::Moves), "pod", "would move"),
         (plan.unblocked.len(), "Pending pod", "would start"),
@@ -99,7 +107,8 @@ pub fn conclude(plan: &mut Plan, changes: &NodeChanges, cluster: &Cluster) {
     let said: Vec<String> = said
         .map(|(pods, noun, what)| format!("{} {what}", count(*pods, noun)))
         .collect();
-    let seeking = with(Fate::Moves) + with(Fate::Pending) + plan.unblocked.len();
+    let making_room = with(Fate::Preempts) + with(Fate::ScaleUp);
+    let seeking = with(Fate::Moves) + with(Fate::Pending) + making_room + plan.unblocked.len();
     let is_placed = with(Fate::Moves) + plan.unblocked.len() > 0;
     plan.summary = match said.is_empty() {
         true => "No pod would move, and no Pending pod would start.".to_owned(),
@@ -110,6 +119,9 @@ pub fn conclude(plan: &mut Plan, changes: &NodeChanges, cluster: &Cluster) {
     }
     if seeking > 1 && is_placed {
         plan.assumes.push(assume("order", "the scheduler takes the pods in this order and picks these nodes; where room is tight, other pods may be left over"));
+    }
+    if making_room > 0 {
+        plan.assumes.push(assume("new-room", "no other pod competes for the room that an eviction or a new node makes; the pools are counted before either"));
     }
     let has_own_objects = [Kind::ResourceSlice, Kind::CSINode]
         .iter()

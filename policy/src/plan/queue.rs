@@ -10,7 +10,7 @@ use crate::pools::Census;
 use crate::scheduling::{View, scoring, shortlist};
 use crate::workloads;
 use foldhash::{HashMap, HashSet};
-use slotwise_api::{Plan, PodRef, Verdict};
+use slotwise_api::{Fate, Plan, PodRef, Report, Verdict, WaitsFor};
 use std::cmp::Reverse;
 use std::sync::Arc;
 
@@ -204,11 +204,7 @@ impl<'a> Queue<'a> {
         {
             if said.len() < MAX_EXPLAINED && !said.contains_key(shape.as_str()) {
                 let report = check::pending::judge(self.census, self.to(self.after), pod, false);
-                let why = match report.verdict {
-                    Verdict::Fits | Verdict::Valid => Reason::Undecided(report.summary),
-                    _ => Reason::NoNode(report.summary),
-                };
-                said.insert(shape, why);
+                said.insert(shape, Reason::Judged(fate_of(&report), report.summary));
             }
             let why = said
                 .get(shape.as_str())
@@ -218,6 +214,16 @@ impl<'a> Queue<'a> {
                 .displaced
                 .extend(evicted.map(|old| wording::unplaced(self.manager, self.before, old, why)));
         }
+    }
+}
+
+/// For an evicted pod that was given no node.
+fn fate_of(report: &Report) -> Fate {
+    match report.verdict {
+        Verdict::Fits | Verdict::Valid => Fate::Unknown,
+        _ if report.waits_for.contains(&WaitsFor::Preemption) => Fate::Preempts,
+        _ if report.waits_for.contains(&WaitsFor::ScaleUp) => Fate::ScaleUp,
+        _ => Fate::Pending,
     }
 }
 
