@@ -197,8 +197,7 @@ fn a_drained_pod_that_outranks_others_may_evict_them() {
 #[test]
 fn a_drained_pod_may_get_a_new_node_within_its_autoscalers_limit() {
     let drained = |limit: i64| {
-        let pool = json!({"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "gpu"},
-                          "spec": {"limits": {"nvidia.com/gpu": limit}, "template": {"spec": {"requirements": []}}}});
+        let pool = node_pool(&[], json!({"nvidia.com/gpu": limit}));
         let member = node("a", 4, json!({"karpenter.sh/nodepool": "gpu"}));
         site("", &[pool, member, gpus("job", "a", 4)]).plan(r#"{"drain": ["a"]}"#)
     };

@@ -3,7 +3,7 @@
 
 mod common;
 
-use common::{CONFIG, check, codes, errors, find, list, node, pod, site, tainted};
+use common::{CONFIG, check, codes, errors, find, list, node, node_pool, pod, site, tainted};
 use serde_json::{Value, json};
 use slotwise_policy::{
     Kind, Report, Settings, Site, Slimmed, Verdict, WaitsFor, read_node_templates,
@@ -22,11 +22,6 @@ fn cluster(config: &str, items: &[Value]) -> Site {
 
 fn wants(key: &str, operator: &str, values: &[&str]) -> Value {
     json!({"key": key, "operator": operator, "values": values})
-}
-
-fn node_pool(requirements: &[Value], limits: Value) -> Value {
-    json!({"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "gpu"},
-           "spec": {"limits": limits, "template": {"spec": {"requirements": requirements}}}})
 }
 
 fn sibling(name: &str) -> Value {

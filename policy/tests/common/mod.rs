@@ -30,6 +30,12 @@ pub fn tainted(mut node: Value, key: &str, value: &str, effect: &str) -> Value {
     node
 }
 
+/// Karpenter's, named `gpu`.
+pub fn node_pool(requirements: &[Value], limits: Value) -> Value {
+    json!({"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "gpu"},
+           "spec": {"limits": limits, "template": {"spec": {"requirements": requirements}}}})
+}
+
 pub fn pod(name: &str, node: &str, requests: Value) -> Value {
     json!({"kind": "Pod", "metadata": {"name": name, "namespace": "team"},
            "spec": {"nodeName": node, "containers": [{"name": "main", "resources": {"requests": requests}}]}})
