@@ -43,7 +43,6 @@ test("JSON output is the package's own objects", async () => {
     [["explain", "node", "t-2"], site.explainNode("t-2")],
     [["explain", "overlap"], site.overlap()],
     [["explain", "waste"], site.waste()],
-    [["explain", "drift"], site.drift()],
     [["explain", "attention"], site.attention()],
     [["explain", "pod", "team/big"], site.explainPod("team", "big")],
     [["pending"], site.pending()],
@@ -53,6 +52,19 @@ test("JSON output is the package's own objects", async () => {
   ];
   for (const [args, expected] of cases)
     assert.deepEqual(JSON.parse(run([...args, ...SITE, "--output", "json"], task).stdout), expected, String(args));
+});
+
+test("explain drift withholds the config's private values, in both formats", () => {
+  const spec = { spec: { containers: [{ name: "determined-container", env: [{ name: "KEY", value: "made-up-env" }] }] } };
+  const secrets = `db: {password: made-up-db}\ntask_container_defaults:\n  # made-up-comment\n  cpu_pod_spec: ${JSON.stringify(spec)}\n`;
+  const drift = (...flags: string[]): string =>
+    run(["explain", "drift", "--config", saved("private.yaml", CONFIG + secrets), ...SITE.slice(2), ...flags]).stdout;
+  for (const output of [drift(), drift("--output", "json")]) {
+    assert.doesNotMatch(output, /made-up/);
+    assert.match(output, /value: withheld/);
+    assert.match(output, /preferredDuringSchedulingIgnoredDuringExecution/);
+  }
+  assert.equal(JSON.parse(drift("--output", "json")).patch.config, null);
 });
 
 test("a dump alone has pools, and a plan with an unknown node is refused", () => {

@@ -52,6 +52,8 @@ impl Inputs {
     /// The settings, the config and the dumps.
     pub fn load_files(&self) -> Result<Loaded> {
         let mut loaded = Loaded::default();
+        // The output of any command may end up in a CI log or a chat.
+        loaded.site.withhold_config();
         if let Some(refusal) = loaded
             .site
             .load_settings(&self.settings()?.to_string())

@@ -57,11 +57,7 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
     let (found, unread) = paths::read(flags)?;
     let mut loaded = inputs.load_for(Some(flags)).await?;
     loaded.warn_of_faults();
-    let Loaded {
-        mut site, config, ..
-    } = loaded;
-    // The output often goes to a CI log.
-    site.withhold_config();
+    let Loaded { site, config, .. } = loaded;
 
     let mut checker = Checker {
         site,

@@ -81,7 +81,7 @@ public_data! {
         pub place: String,
         /// Empty if the config has the preference already.
         pub yaml: String,
-        /// The whole config with the change made. Null if it is inside a quoted string or base64.
+        /// The whole config with the change made. Null if it is inside a quoted string or base64, and in the output of the command line.
         pub config: Option<String>,
     }
 }

@@ -92,7 +92,7 @@ impl Site {
             .map(|platform| platform.shareable())
     }
 
-    /// From now on, the pods in reports show of the config only what `shareable_config` does.
+    /// From now on, answers show only the values of the config that `shareable_config` has.
     pub fn withhold_config(&mut self) {
         self.withholds_config = true;
     }

@@ -3,11 +3,14 @@
 use crate::admission::gates::cpu_preference;
 use crate::advice::notes;
 use crate::cluster::{Cluster, Resource};
+use crate::document::conform::WITHHELD;
 use crate::document::diagnostic::Files;
 use crate::document::edit::line_end;
 use crate::document::{Entry, Findings, Node, Origin, Source, Style, emit};
+use crate::platforms::{Patch, shared};
 use crate::pools::drift::{cpu_placement, has_drifted, stranded_on};
 use crate::pools::{Census, gpu_label};
+use crate::submission::empty_pod;
 use slotwise_api::{CpuPreference, Drift, Drifter, PreferencePatch};
 
 pub fn drift(census: Census<'_>) -> Drift {
@@ -65,6 +68,9 @@ fn patch(census: Census<'_>, preference: &CpuPreference) -> PreferencePatch {
         };
     };
     let patch = platform.prefer_cpu(preference, &config.source, census.settings);
+    if census.withholds_config {
+        return withheld(patch, &platform.shareable(), preference);
+    }
     let fix = census.layout.files().fix(String::new(), &patch.change);
     let edited = fix.map(|fix| fix.apply(&config.source.text));
     let sections = edited.as_ref().filter(|_| patch.replaces_sections);
@@ -73,6 +79,29 @@ fn patch(census: Census<'_>, preference: &CpuPreference) -> PreferencePatch {
         place: patch.place,
         yaml: sections.unwrap_or(patch.yaml),
         config: edited,
+    }
+}
+
+/// The patch without the edited config, and with no private value in its YAML.
+fn withheld(mut patch: Patch, shareable: &str, preference: &CpuPreference) -> PreferencePatch {
+    // Any other patch holds nothing but node affinity.
+    if patch.replaces_sections && !patch.yaml.is_empty() {
+        let read = |text| Source::read(text, Origin::Config, &mut Findings::default()).documents;
+        let mut added = empty_pod();
+        cpu_preference::add_to(preference, &mut added);
+        let mut public = read(shareable);
+        public.push(added);
+        let mut sections = read(&patch.yaml).pop().unwrap_or_default();
+        shared::mask_all_but(&mut sections, Node::list(public));
+        patch.yaml = emit::yaml(&sections);
+        if patch.yaml.contains(WITHHELD) {
+            patch.place += " Where a value reads `withheld`, keep the value that your file has.";
+        }
+    }
+    PreferencePatch {
+        place: patch.place,
+        yaml: patch.yaml,
+        config: None,
     }
 }
 

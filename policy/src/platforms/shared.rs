@@ -104,6 +104,19 @@ pub fn mask(pod: &mut Node) {
     });
 }
 
+/// Masks each string and number of `node` that appears nowhere in `public`.
+pub fn mask_all_but(node: &mut Node, mut public: Node) {
+    let mut allowed = Vec::new();
+    change_values(&mut public, &NULL, &mut |each, _| {
+        allowed.push(each.value.clone())
+    });
+    change_values(node, &NULL, &mut |each, _| {
+        if !allowed.contains(&each.value) {
+            each.value = Value::Str(WITHHELD.to_owned());
+        }
+    });
+}
+
 /// Runs `change` on each string and number, with what `other` has in its place.
 fn change_values(node: &mut Node, other: &Node, change: &mut dyn FnMut(&mut Node, &Node)) {
     match &mut node.value {
