@@ -1,5 +1,5 @@
-# Slotwise for a team. It has no sign-in of its own: put an ingress that has one in front of the
-# Service. docs/live.md has the steps.
+# Slotwise for a team. It has no sign-in of its own, so it listens only inside its own pod, where
+# `kubectl port-forward` reaches it. docs/live.md has the steps to put it behind a sign-in proxy.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -104,16 +104,18 @@ spec:
           image: slotwise:0.1.0
           args:
             - serve
-            - --bind=0.0.0.0
             - --config=/etc/slotwise/config.yaml
-            - --allow-host=slotwise.example.com
+            # For a sign-in proxy in another pod, add these two, and open the NetworkPolicy below.
+            # - --bind=0.0.0.0
+            # - --allow-host=slotwise.example.com
           ports:
             - name: http
               containerPort: 8080
-          readinessProbe:
-            httpGet: { path: /healthz, port: http }
-          livenessProbe:
-            httpGet: { path: /healthz, port: http }
+          # The kubelet can probe only with --bind=0.0.0.0.
+          # readinessProbe:
+          #   httpGet: { path: /healthz, port: http }
+          # livenessProbe:
+          #   httpGet: { path: /healthz, port: http }
           resources:
             requests: { cpu: 100m, memory: 256Mi }
             limits: { memory: 1Gi }
@@ -142,3 +144,22 @@ spec:
   ports:
     - port: 80
       targetPort: http
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: slotwise
+  namespace: slotwise
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: slotwise
+  policyTypes: [Ingress]
+  # No pod may connect until you label the namespace of your sign-in proxy.
+  ingress:
+    - from:
+        - namespaceSelector:
+            matchLabels:
+              slotwise-client: "true"
+      ports:
+        - port: http
