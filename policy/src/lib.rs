@@ -6,36 +6,24 @@
 //! `pools` counts slots with the same filters, and `explain` reports them, and `plan` tries
 //! changes to nodes. Managers that are not Kubernetes have `agents`, which `replies` reads from what their master says.
 
-mod admission;
 mod advice;
-mod agents;
 mod api;
-mod assumption;
 mod check;
-mod classify;
-mod cluster;
 mod complete;
-mod document;
 mod explain;
-mod placement;
 mod plan;
-mod platforms;
 mod pools;
 pub mod repair;
-mod replies;
-mod scheduling;
-mod submission;
 #[cfg(feature = "wasm")]
 mod wasm;
-mod workloads;
 
 pub use api::{Site, event_diagnostics, read_node_templates, read_options, read_spawn};
-pub use classify::role::{is_to_be_checked, role_of};
-pub use cluster::dump::DumpReader;
-pub use cluster::slim::Slimmed;
-pub use document::codes::CODES;
 pub use pools::Discarded;
 pub use slotwise_api::*;
+pub use slotwise_cluster::dump::DumpReader;
+pub use slotwise_cluster::slim::Slimmed;
+pub use slotwise_document::codes::CODES;
+pub use slotwise_frontends::classify::role::{is_to_be_checked, role_of};
 
 /// Smaller and faster than the default one, and a dump is mostly small allocations.
 #[cfg(target_family = "wasm")]

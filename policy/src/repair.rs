@@ -1,9 +1,9 @@
 //! Applies fixes until the text settles, so that a second run finds nothing to change.
 
 use crate::Site;
-use crate::document::Code;
 use foldhash::HashSet;
 use slotwise_api::{CheckOptions, Diagnostic, Fix, Report, Severity};
+use slotwise_document::Code;
 use std::fmt;
 use std::hash::BuildHasher;
 use std::ops::Range;

@@ -1,8 +1,6 @@
 //! Agent, Slurm and PBS managers: their replies, their counts and their fitting rules.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use serde_json::{Value, json};
 use slotwise_policy::{DumpReader, Loading, Report, Role, Site, Verdict, WaitsFor, role_of};
 

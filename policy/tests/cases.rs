@@ -1,8 +1,6 @@
 //! Small troubles from public reports, each with what its report must say. The inputs and answers are model-written.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use regex::Regex;
 use serde_json::Value;
 use slotwise_policy::{Report, Severity, Site};

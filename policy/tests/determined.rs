@@ -1,9 +1,7 @@
 //! Determined's configs, and how a task finds its pool and its pod spec.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
+use crate::common::*;
 use base64::Engine;
-use common::*;
 use serde_json::json;
 use slotwise_policy::{CheckOptions, Device, FileKind, Site, Verdict};
 

@@ -1,8 +1,6 @@
 //! Device claims, and the pools that count their devices.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use serde_json::{Value, json};
 use slotwise_policy::{Report, Site, Verdict};
 

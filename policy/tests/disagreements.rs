@@ -1,9 +1,6 @@
 //! Pods on which Kubernetes and the policy once disagreed in `tests/kubernetes/gates.test.ts`, cut down.
-#![allow(clippy::indexing_slicing)]
 
-mod common;
-
-use common::{check, node, site};
+use crate::common::{check, node, site};
 use serde_json::{Value, json};
 use slotwise_policy::{Report, Verdict};
 

@@ -1,8 +1,6 @@
 //! Files as people type and save them.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use slotwise_policy::{Report, Site, Verdict};
 
 const CLEAN: &str = "name: a\nsearcher:\n  name: single\n  metric: loss\nresources:\n  resource_pool: t4\n  slots_per_trial: 2\nentrypoint: x\n";

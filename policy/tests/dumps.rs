@@ -1,8 +1,6 @@
 //! Cluster dumps, watch events and snapshots.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use serde_json::{Value, json};
 use slotwise_policy::{DumpReader, Loading, Role, Site, Watched, role_of};
 

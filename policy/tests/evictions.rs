@@ -1,8 +1,6 @@
 //! The pods that a verdict names: they are enough, and none of them can be left out.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use serde_json::{Value, json};
 use slotwise_policy::{Report, Verdict, WaitsFor};
 

@@ -1,8 +1,6 @@
 //! Where the slots went.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use serde_json::json;
 
 #[test]

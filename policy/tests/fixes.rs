@@ -1,9 +1,7 @@
 //! Each case has one mistake, marked «like this». It must be underlined exactly, and every fix on
 //! offer must remove it, keep the comments and add no error.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic)]
 
-mod common;
-use common::*;
+use crate::common::*;
 
 fn run(config: &str, code: &str, marked: &str) {
     let mut site = site(config, &cluster());

@@ -1,8 +1,6 @@
 //! What the API server does to a pod, and what a verdict takes on trust.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use serde_json::{Value, json};
 use slotwise_policy::{Report, Site, Verdict, WaitsFor};
 

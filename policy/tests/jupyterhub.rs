@@ -1,8 +1,6 @@
 //! JupyterHub's profiles.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use serde_json::json;
 use slotwise_policy::{Report, Site, Verdict};
 

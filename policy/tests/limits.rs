@@ -1,8 +1,6 @@
 //! Past a limit on work, the result says what it has left out.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use serde_json::{Map, Value, json};
 use slotwise_policy::Verdict;
 

@@ -1,8 +1,6 @@
 //! What a Determined master refuses, what it adds to a pod, and what only its database knows.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use serde_json::json;
 use slotwise_policy::{CheckOptions, Report, Site, Verdict};
 

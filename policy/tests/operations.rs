@@ -1,8 +1,6 @@
 //! A cluster with no config: inferred pools, Pending pods, teams, plans and moves.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use serde_json::{Value, json};
 use slotwise_policy::{CheckOptions, Fate, Plan, Site, Verdict, WaitsFor};
 

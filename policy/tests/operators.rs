@@ -1,8 +1,6 @@
 //! The kinds that operators add, Kueue, and files of many documents.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use serde_json::{Value, json};
 use slotwise_policy::{Report, Verdict, is_to_be_checked};
 

@@ -1,8 +1,6 @@
 //! Answers recorded from a real API server and scheduler.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use serde_json::{Value, json};
 use slotwise_policy::{Report, Severity, Site, Verdict, WaitsFor};
 

@@ -1,8 +1,6 @@
 //! Keeping CPU work off GPU nodes.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use serde_json::{Value, json};
 use slotwise_policy::Site;
 

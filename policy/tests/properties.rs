@@ -1,8 +1,6 @@
 //! What holds for any cluster and any config. Seeded, so a failure repeats.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use fastrand::Rng;
 use serde_json::{Value, json};
 use slotwise_policy::{Site, Verdict};

@@ -1,8 +1,6 @@
 //! What applying fixes does to a text, and what it leaves alone.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use slotwise_policy::CheckOptions;
 use slotwise_policy::repair::{Allowed, repair};
 

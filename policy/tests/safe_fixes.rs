@@ -1,9 +1,7 @@
 //! A sound manifest is written with slips, comments and a random layout. Safe fixes must give back
 //! the very same values, keep every comment, and settle in one run. Seeded, so a failure repeats.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use fastrand::Rng;
 use serde_json::{Value, json};
 use slotwise_policy::CheckOptions;

@@ -1,9 +1,8 @@
 //! What autoscalers could add, and the settings that describe a cluster.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic)]
 
-mod common;
-
-use common::{CONFIG, check, codes, errors, find, list, node, node_pool, pod, site, tainted};
+use crate::common::{
+    CONFIG, check, codes, errors, find, list, node, node_pool, pod, site, tainted,
+};
 use serde_json::{Value, json};
 use slotwise_policy::{
     Kind, Report, Settings, Site, Slimmed, Verdict, WaitsFor, read_node_templates,

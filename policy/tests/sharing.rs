@@ -1,8 +1,6 @@
 //! What `serve` and snapshots share gives the admin's own answers, and no secret. Seeded.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use fastrand::Rng;
 use serde_json::{Value, json};
 use slotwise_policy::{Report, Site, Spawn};

@@ -1,9 +1,6 @@
 //! Volumes: where a pod's claims let it run.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic)]
 
-mod common;
-
-use common::{check, find, node, site, underlined, value};
+use crate::common::{check, find, node, site, underlined, value};
 use serde_json::{Value, json};
 use slotwise_policy::{Report, Site};
 

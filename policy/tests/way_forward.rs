@@ -1,8 +1,6 @@
 //! A file that does not start is told the real cause, and a way that leads to a start.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use serde_json::json;
 use slotwise_policy::{DumpReader, FileKind, Loading, Role, Site, Verdict, role_of};
 

@@ -1,8 +1,6 @@
 //! Workloads of one file, placed together.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
-mod common;
-use common::*;
+use crate::common::*;
 use serde_json::{Value, json};
 use slotwise_policy::{CheckOptions, Report, Verdict, WaitsFor};
 

@@ -3,7 +3,7 @@
 const INTRO: &str = "\
 # Diagnostic codes
 
-<!-- Generated from policy/src/document/codes.rs by `npm run generate`. -->
+<!-- Generated from policy/document/src/codes.rs by `npm run generate`. -->
 
 A code never changes; messages may. Any error makes the verdict `invalid`. The causes of `never` are warnings, and
 those of `waits` are infos.

@@ -11,7 +11,10 @@ mod typescript;
 /// Each generated file's path from the project's root, and its contents.
 pub fn files() -> [(&'static str, String); 3] {
     [
-        ("policy/src/admission/fields.table", field_table::generate()),
+        (
+            "policy/frontends/src/admission/fields.table",
+            field_table::generate(),
+        ),
         ("policy/js/types.ts", typescript::generate()),
         ("docs/diagnostics.md", codes::generate()),
     ]

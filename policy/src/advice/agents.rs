@@ -1,11 +1,12 @@
 //! Words for tasks and pools on managers that are not Kubernetes.
 
-use crate::agents::placement::{Outcome, Room, Shortfall};
-use crate::agents::{AgentRules, Holding};
-use crate::document::words::{self, quote};
-use crate::document::{Change, Code, Finding, Findings, Span};
-use crate::pools::Staffed;
+use crate::pools::AgentPool;
 use slotwise_api::{Blocker, Report, Verdict, WaitsFor};
+use slotwise_cluster::agents::Holding;
+use slotwise_document::words::quote;
+use slotwise_document::{Change, Code, Finding, Findings, Span, words};
+use slotwise_engine::agents::AgentRules;
+use slotwise_engine::agents::placement::{Outcome, Room, Shortfall};
 
 pub const NO_AGENTS: &str = "No agents are loaded for it.";
 const HOW_TO_LOAD: &str = "Load the output of `det dev curl /api/v1/agents`.";
@@ -13,7 +14,7 @@ const HOW_TO_LOAD: &str = "Load the output of `det dev curl /api/v1/agents`.";
 /// A task in its pool.
 #[derive(Clone, Copy)]
 pub struct Asking<'a> {
-    pub pool: Staffed<'a>,
+    pub pool: AgentPool<'a>,
     pub slots: i64,
     /// Where it says how many.
     pub span: Span,

@@ -1,10 +1,10 @@
 //! Each concern in a sentence.
 
 use super::waste;
-use crate::document::{Code, words};
-use crate::pools::Counted;
+use crate::pools::CountedPool;
 use crate::pools::waste::Wasted;
 use slotwise_api::{Concern, Unscheduled, Verdict};
+use slotwise_document::{Code, words};
 
 fn verb(count: usize) -> &'static str {
     if count == 1 { "is" } else { "are" }
@@ -13,7 +13,7 @@ fn verb(count: usize) -> &'static str {
 /// `all` have the one code.
 pub fn lost(manager: &str, code: &str, all: &[&Wasted<'_>]) -> Concern {
     let gpus: i64 = all.iter().map(|each| each.idle).sum();
-    let nodes = words::sorted(all.iter().map(|each| each.machine.name.as_str()));
+    let nodes = words::sorted(all.iter().map(|each| each.node.name.as_str()));
     let (place, node) = match nodes[..] {
         [only] => (words::quote(only), Some(only.to_owned())),
         _ => (words::count(nodes.len(), "node"), None),
@@ -67,7 +67,7 @@ pub fn stuck(pods: &[&Unscheduled]) -> Option<Concern> {
     })
 }
 
-pub fn empty_pool(pool: Counted<'_>) -> Concern {
+pub fn empty_pool(pool: CountedPool<'_>) -> Concern {
     Concern {
         code: Code::EmptyPool.name().to_owned(),
         manager: pool.definition.manager.clone(),

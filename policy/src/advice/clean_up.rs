@@ -1,9 +1,9 @@
 //! Why Determined could not delete an experiment's old checkpoints.
 
-use crate::document::{Code, Finding, Node, words};
+use slotwise_document::{Code, Finding, YamlNode, words};
 
 /// `pool` is where the pod that deletes them would run.
-pub fn stuck(experiment: &Node, pool: &str, selects_a_node: bool) -> Finding {
+pub fn stuck(experiment: &YamlNode, pool: &str, selects_a_node: bool) -> Finding {
     let why = match selects_a_node {
         true => "is too large for each node that it may use, or finds them closed",
         false => "selects no node whose taints it tolerates",

@@ -1,21 +1,24 @@
 //! What a pod's device claims hold against a node, in words.
 
 use super::Subject;
-use crate::admission::gates::devices::{self as gate, title};
-use crate::assumption::{Assumption, Bearing};
-use crate::cluster::inventory::Feature;
-use crate::cluster::records::devices::{
+use slotwise_cluster::inventory::Feature;
+use slotwise_cluster::records::devices::{
     DeviceClass, MAX_PER_CLAIM, Request, ResourceSlice, Wanted,
 };
-use crate::cluster::records::{Lookup, scaling};
-use crate::cluster::{Kind, Resource};
-use crate::document::{Code, Finding, Span, words};
-use crate::placement::{Outcome, Placement};
-use crate::scheduling::devices::demand::{self, MAX_CONSUMERS};
-use crate::scheduling::devices::{DeviceCause, Doubt, Fault, MAX_TRIES};
-use crate::scheduling::{Candidate, Fit, View};
+use slotwise_cluster::records::{Lookup, scaling};
+use slotwise_cluster::{Kind, Resource};
+use slotwise_document::{Code, Finding, Span, words};
+use slotwise_engine::placement::{Outcome, Placement};
+use slotwise_engine::scheduling::dynamic_resources::demand::MAX_CONSUMERS;
+use slotwise_engine::scheduling::dynamic_resources::{
+    DeviceReason, DeviceRejection, MAX_TRIES, Uncertainty, demand,
+};
+use slotwise_engine::scheduling::{ClusterView, Filters, PodInfo};
+use slotwise_frontends::admission::plugins::devices as gate;
+use slotwise_frontends::admission::plugins::devices::title;
+use slotwise_frontends::assumption::{Assumption, Impact};
 
-fn title_at(position: usize, pod: &Candidate) -> String {
+fn title_at(position: usize, pod: &PodInfo) -> String {
     pod.pod
         .device_claims
         .get(position)
@@ -31,53 +34,62 @@ fn span_at(position: usize, subject: Subject<'_>) -> Span {
 }
 
 /// Words that fit after "3 nodes: ".
-pub fn describe(cause: DeviceCause, pod: &Candidate) -> String {
+pub fn describe(cause: DeviceRejection, pod: &PodInfo) -> String {
     let claim = title_at(cause.claim, pod);
     match cause.fault {
-        Fault::Unmet => format!("not enough free devices for {claim}"),
-        Fault::Elsewhere => format!("{claim} has its devices on another node"),
-        Fault::Shared => format!("all its pods share {claim}, and so one node"),
-        Fault::Missing => format!(
+        DeviceReason::Unmet => format!("not enough free devices for {claim}"),
+        DeviceReason::Elsewhere => format!("{claim} has its devices on another node"),
+        DeviceReason::Shared => format!("all its pods share {claim}, and so one node"),
+        DeviceReason::Missing => format!(
             "{claim} does not exist in {}",
             words::quote(&pod.pod.namespace)
         ),
-        Fault::MissingClass => format!("{claim} names a device class that does not exist"),
-        Fault::Deleted => format!("{claim} is being deleted"),
-        Fault::FullyReserved => format!("{MAX_CONSUMERS} pods use {claim}, which is the limit"),
-        Fault::TooMany => {
+        DeviceReason::MissingClass => format!("{claim} names a device class that does not exist"),
+        DeviceReason::Deleted => format!("{claim} is being deleted"),
+        DeviceReason::FullyReserved => {
+            format!("{MAX_CONSUMERS} pods use {claim}, which is the limit")
+        }
+        DeviceReason::TooMany => {
             format!("{claim} asks for more than {MAX_PER_CLAIM} devices, which is the limit")
         }
-        Fault::SkipsScheduler => {
+        DeviceReason::SkipsScheduler => {
             format!("`nodeName` skips the scheduler, so {claim} gets no devices")
         }
-        Fault::SelectorFails => format!("a selector of {claim} or of its class fails on a device"),
-        Fault::IncompletePool => {
+        DeviceReason::SelectorFails => {
+            format!("a selector of {claim} or of its class fails on a device")
+        }
+        DeviceReason::IncompletePool => {
             format!("{claim} asks for all devices, and a driver is still publishing them")
         }
-        Fault::InvalidPool => format!("{claim} meets a pool that lists one device twice"),
-        Fault::AllDisagree => {
+        DeviceReason::InvalidPool => format!("{claim} meets a pool that lists one device twice"),
+        DeviceReason::AllDisagree => {
             format!("{claim} asks for all devices, and they differ in its `matchAttribute`")
         }
     }
 }
 
-pub fn span_of(cause: DeviceCause, subject: Subject<'_>) -> Span {
+pub fn span_of(cause: DeviceRejection, subject: Subject<'_>) -> Span {
     span_at(cause.claim, subject)
 }
 
 /// Why the pod set never runs. Its first sentence goes in the summary.
-pub fn obstacle(cause: DeviceCause, subject: Subject<'_>) -> Finding {
+pub fn obstacle(cause: DeviceRejection, subject: Subject<'_>) -> Finding {
     let claim = subject.pod.pod.device_claims.get(cause.claim);
     let wanted = claim.and_then(|claim| {
-        demand::wanted(claim, &subject.pod.pod.namespace, subject.to.catalog).found()
+        demand::wanted(
+            claim,
+            &subject.pod.pod.namespace,
+            subject.destination.lister,
+        )
+        .found()
     });
     let title = title_at(cause.claim, subject.pod);
     let message = match (cause.fault, wanted) {
-        (Fault::Unmet, Some(wanted)) => format!(
+        (DeviceReason::Unmet, Some(wanted)) => format!(
             "No node that it may use can meet {title}, which asks for {}.",
             asking(wanted)
         ),
-        (Fault::MissingClass, Some(wanted)) => {
+        (DeviceReason::MissingClass, Some(wanted)) => {
             let classes = wanted
                 .requests
                 .iter()
@@ -85,7 +97,7 @@ pub fn obstacle(cause: DeviceCause, subject: Subject<'_>) -> Finding {
                 .map(|choice| choice.class.as_str());
             let is_missing = |class: &&str| {
                 matches!(
-                    subject.to.catalog.get::<DeviceClass>("", class),
+                    subject.destination.lister.get::<DeviceClass>("", class),
                     Lookup::Missing
                 )
             };
@@ -95,7 +107,9 @@ pub fn obstacle(cause: DeviceCause, subject: Subject<'_>) -> Finding {
                 words::list(&missing, "or")
             )
         }
-        (Fault::Shared, _) => format!("Its pods share {title}, and no one node holds them all."),
+        (DeviceReason::Shared, _) => {
+            format!("Its pods share {title}, and no one node holds them all.")
+        }
         _ => format!(
             "It cannot get its devices: {}.",
             describe(cause, subject.pod)
@@ -144,23 +158,25 @@ fn asking(wanted: &Wanted) -> String {
     }
 }
 
-fn help(fault: Fault) -> &'static str {
+fn help(fault: DeviceReason) -> &'static str {
     match fault {
-        Fault::Unmet | Fault::TooMany | Fault::AllDisagree => {
+        DeviceReason::Unmet | DeviceReason::TooMany | DeviceReason::AllDisagree => {
             "Ask for fewer or other devices. `kubectl get resourceslices` lists what each node has."
         }
-        Fault::Elsewhere | Fault::Shared | Fault::FullyReserved => {
+        DeviceReason::Elsewhere | DeviceReason::Shared | DeviceReason::FullyReserved => {
             "Use `resourceClaimTemplateName`, so that each pod gets a claim of its own."
         }
-        Fault::Missing | Fault::Deleted => "Correct the name, or create it in the pod's namespace.",
-        Fault::MissingClass => {
+        DeviceReason::Missing | DeviceReason::Deleted => {
+            "Correct the name, or create it in the pod's namespace."
+        }
+        DeviceReason::MissingClass => {
             "Correct the name, or ask an admin to install the driver with its classes."
         }
-        Fault::SkipsScheduler => "Select the node with `nodeSelector` instead.",
-        Fault::SelectorFails => {
+        DeviceReason::SkipsScheduler => "Select the node with `nodeSelector` instead.",
+        DeviceReason::SelectorFails => {
             "One such device makes the scheduler give up on the pod. Guard an attribute that some devices lack with `has()`."
         }
-        Fault::IncompletePool | Fault::InvalidPool => {
+        DeviceReason::IncompletePool | DeviceReason::InvalidPool => {
             "Ask an admin to check the driver's ResourceSlices."
         }
     }
@@ -172,10 +188,10 @@ pub fn offered_by_claims(subject: Subject<'_>, resource: &Resource) -> Option<St
         return None;
     }
     let inventory = subject.cluster.inventory();
-    let nodes = subject.cluster.machines().filter(|machine| {
-        !machine.allocatable.has_gpu()
-            && inventory.has_gpu_on(&machine.name)
-            && subject.pod.belongs_on(machine)
+    let nodes = subject.cluster.nodes().filter(|node| {
+        !node.allocatable.has_gpu()
+            && inventory.has_gpu_on(&node.name)
+            && subject.pod.belongs_on(node)
     });
     let count = nodes.count();
     (count > 0).then(|| {
@@ -192,16 +208,16 @@ pub fn assumptions(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assum
     if subject.pod.pod.device_claims.is_empty() {
         return found;
     }
-    let mut views = vec![View::now(subject.cluster)];
+    let mut views = vec![ClusterView::now(subject.cluster)];
     if !matches!(placement.outcome, Outcome::Starts) {
-        views.push(View::idle(subject.cluster));
+        views.push(ClusterView::idle(subject.cluster));
     }
     if matches!(placement.outcome, Outcome::Never(_)) {
         found.extend(unseen_devices(subject));
     }
     for view in views {
-        let view = view.with(subject.to.catalog);
-        let devices = Fit::new(subject.pod, &view).devices;
+        let view = view.with(subject.destination.lister);
+        let devices = Filters::new(subject.pod, &view).devices;
         let doubts = devices.doubts(subject.pod, subject.set.count, &view);
         found.extend(doubts.into_iter().map(|doubt| assumption(doubt, subject)));
     }
@@ -210,29 +226,29 @@ pub fn assumptions(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assum
     found
 }
 
-fn assumption(doubt: Doubt, subject: Subject<'_>) -> Assumption {
+fn assumption(doubt: Uncertainty, subject: Subject<'_>) -> Assumption {
     let title = |claim| title_at(claim, subject.pod);
     let first = span_at(0, subject);
     match doubt {
-        Doubt::UnknownSelector(claim) => {
+        Uncertainty::UnknownSelector(claim) => {
             let condition = format!(
                 "the selectors of {} and of its class match free devices",
                 title(claim)
             );
-            Assumption::new("device-selector", Bearing::Decides, condition).at(span_at(claim, subject)).help(
+            Assumption::new("device-selector", Impact::OutcomeUnknown, condition).at(span_at(claim, subject)).help(
                 "A selector does not parse, is too costly, or uses a part of CEL that Slotwise lacks. \
                  `kubectl apply --dry-run=server` tells whether it compiles.",
             )
         }
-        Doubt::TooManyTries(claim) => {
+        Uncertainty::TooManyTries(claim) => {
             let condition = format!("some choice of devices meets {}", title(claim));
-            Assumption::new("device-search", Bearing::Decides, condition)
+            Assumption::new("device-search", Impact::OutcomeUnknown, condition)
                 .at(span_at(claim, subject))
                 .help(format!(
                     "The search stops after {MAX_TRIES} tries on a node, which is the limit."
                 ))
         }
-        Doubt::Feature(feature) => {
+        Uncertainty::Feature(feature) => {
             let condition = match feature {
                 Feature::Partitions => {
                     "the partitions that it asks for overlap none that is in use"
@@ -241,31 +257,31 @@ fn assumption(doubt: Doubt, subject: Subject<'_>) -> Assumption {
                 Feature::BindingConditions => "the binding conditions of its devices are met",
                 Feature::ConsumableCapacity => "each device that can be shared goes to one claim",
             };
-            Assumption::new("device-feature", Bearing::Either, condition)
+            Assumption::new("device-feature", Impact::MayChangeEitherWay, condition)
                 .at(first)
                 .help("This feature is off by default in Kubernetes 1.34, and is not modelled.")
         }
-        Doubt::AllAsFallback => Assumption::new(
+        Uncertainty::AllAsFallback => Assumption::new(
             "device-feature",
-            Bearing::Decides,
+            Impact::OutcomeUnknown,
             "the scheduler honours `allocationMode: All` in a later `firstAvailable` choice",
         )
         .at(first)
         .help("Kubernetes 1.34.3 can refuse that although the devices are free. Give a count."),
-        Doubt::Networked => Assumption::new(
+        Uncertainty::Networked => Assumption::new(
             "device-count",
-            Bearing::Stops,
+            Impact::MayNotStart,
             "the devices that several nodes share are enough for all its pods",
         )
         .at(first)
         .help("They are counted on each node that reaches them."),
-        Doubt::TakenAsResource => both_ways().at(first),
+        Uncertainty::TakenAsResource => both_ways().at(first),
     }
 }
 
 fn both_ways() -> Assumption {
     let condition = "it gets no GPU that its node has already handed out the other way, as a resource or to a claim";
-    Assumption::new("gpus-offered-twice", Bearing::Stops, condition).help(
+    Assumption::new("gpus-offered-twice", Impact::MayNotStart, condition).help(
         "A device plugin and a DRA driver offer the same GPUs, and the scheduler counts them apart. An admin can turn one off.",
     )
 }
@@ -283,8 +299,8 @@ fn taken_by_claims(subject: Subject<'_>, placement: &Placement<'_>) -> Option<As
         .now
         .passed
         .iter()
-        .filter_map(|index| subject.cluster.machine(*index));
-    open.any(|machine| holdings.gpus_on(&machine.name) > 0)
+        .filter_map(|index| subject.cluster.node(*index));
+    open.any(|node| holdings.gpus_on(&node.name) > 0)
         .then(|| both_ways().at(subject.set.places.size))
 }
 
@@ -297,7 +313,11 @@ fn extended_resource(subject: Subject<'_>) -> Option<Assumption> {
             .extended
             .contains(&class.spec.extended_resource)
     };
-    let class = subject.to.catalog.all::<DeviceClass>().find(is_asked)?;
+    let class = subject
+        .destination
+        .lister
+        .all::<DeviceClass>()
+        .find(is_asked)?;
     let condition = format!(
         "the device class {} does not supply its {}",
         words::quote(&class.metadata.name),
@@ -305,7 +325,7 @@ fn extended_resource(subject: Subject<'_>) -> Option<Assumption> {
     );
     let help = "`extendedResourceName` is off by default in Kubernetes 1.34, and is not modelled.";
     Some(
-        Assumption::new("device-feature", Bearing::Helps, condition)
+        Assumption::new("device-feature", Impact::MayStartSooner, condition)
             .at(subject.set.places.size)
             .help(help),
     )
@@ -313,19 +333,19 @@ fn extended_resource(subject: Subject<'_>) -> Option<Assumption> {
 
 /// Devices that may be there, or may come, and that are not counted.
 fn unseen_devices(subject: Subject<'_>) -> Vec<Assumption> {
-    let catalog = subject.to.catalog;
+    let lister = subject.destination.lister;
     let has_autoscaler = subject.cluster.has_node_groups()
-        || catalog.all::<scaling::NodePool>().next().is_some()
-        || catalog.all::<scaling::MachineSet>().next().is_some()
-        || catalog.all::<scaling::MachineDeployment>().next().is_some()
-        || catalog.all::<scaling::ConfigMap>().next().is_some();
+        || lister.all::<scaling::NodePool>().next().is_some()
+        || lister.all::<scaling::MachineSet>().next().is_some()
+        || lister.all::<scaling::MachineDeployment>().next().is_some()
+        || lister.all::<scaling::ConfigMap>().next().is_some();
     let unseen = [
         (
-            !catalog.unreadable_in::<ResourceSlice>("").is_empty(),
+            !lister.unreadable_in::<ResourceSlice>("").is_empty(),
             "the slices that cannot be read have no device for it",
         ),
         (
-            catalog.own.knows(Kind::ResourceSlice),
+            lister.own.knows(Kind::ResourceSlice),
             "the file's own slices have no device for it",
         ),
         (
@@ -335,7 +355,7 @@ fn unseen_devices(subject: Subject<'_>) -> Vec<Assumption> {
         (has_autoscaler, "no autoscaler adds a node with its devices"),
     ];
     let assumption = |(_, condition)| {
-        Assumption::new("device-supply", Bearing::Helps, condition)
+        Assumption::new("device-supply", Impact::MayStartSooner, condition)
             .at(span_at(0, subject))
             .help(
                 "Only the devices that the cluster's slices give to its present nodes are counted.",
@@ -352,7 +372,8 @@ fn unseen_devices(subject: Subject<'_>) -> Vec<Assumption> {
 fn stays_allocated(subject: Subject<'_>, placement: &Placement<'_>) -> Option<Assumption> {
     let pod = &subject.pod.pod;
     let position = pod.device_claims.iter().position(|claim| {
-        let named = demand::named_claim(&claim.claim, &pod.namespace, subject.to.catalog).found();
+        let named =
+            demand::named_claim(&claim.claim, &pod.namespace, subject.destination.lister).found();
         named.is_some_and(|named| {
             named.status.allocation.is_some() && named.metadata.deleted_at.is_empty()
         })
@@ -362,7 +383,7 @@ fn stays_allocated(subject: Subject<'_>, placement: &Placement<'_>) -> Option<As
             "{} keeps the devices that it has",
             title_at(position, subject.pod)
         );
-        Assumption::new("device-supply", Bearing::Helps, condition)
+        Assumption::new("device-supply", Impact::MayStartSooner, condition)
             .at(span_at(position, subject))
             .help("Once no pod uses it, the scheduler can give it devices on another node.")
     })
@@ -371,7 +392,8 @@ fn stays_allocated(subject: Subject<'_>, placement: &Placement<'_>) -> Option<As
 fn too_many_consumers(subject: Subject<'_>) -> Option<Assumption> {
     let pod = &subject.pod.pod;
     let position = pod.device_claims.iter().position(|claim| {
-        let named = demand::named_claim(&claim.claim, &pod.namespace, subject.to.catalog).found();
+        let named =
+            demand::named_claim(&claim.claim, &pod.namespace, subject.destination.lister).found();
         let left = named.map(|named| MAX_CONSUMERS.saturating_sub(named.status.reserved_for.len()));
         left.is_some_and(|left| (1..subject.set.count).contains(&(left as i64)))
     })?;
@@ -379,7 +401,7 @@ fn too_many_consumers(subject: Subject<'_>) -> Option<Assumption> {
         "more than {MAX_CONSUMERS} pods could use {}",
         title_at(position, subject.pod)
     );
-    let assumption = Assumption::new("device-count", Bearing::Decides, condition);
+    let assumption = Assumption::new("device-count", Impact::OutcomeUnknown, condition);
     Some(
         assumption
             .at(span_at(position, subject))

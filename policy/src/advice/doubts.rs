@@ -1,13 +1,13 @@
 //! What a verdict takes on trust, and how its headline says so.
 
 use super::{Subject, causes, devices, kubelet, notes, queue, rollout, scale_up, volumes};
-use crate::admission::gates::extended_tolerations;
-use crate::assumption::{Assumption, Bearing};
-use crate::cluster::Kind;
-use crate::cluster::constraints::{LabelSelector, PodTerm};
-use crate::document::{Code, Findings, words};
-use crate::placement::{Outcome, Placement};
 use slotwise_api::{Report, Verdict};
+use slotwise_cluster::Kind;
+use slotwise_cluster::constraints::{LabelSelector, PodTerm};
+use slotwise_document::{Code, Findings, words};
+use slotwise_engine::placement::{Outcome, Placement};
+use slotwise_engine::scheduling::extended_resource_toleration;
+use slotwise_frontends::assumption::{Assumption, Impact};
 
 /// How many assumptions a headline spells out. The report has them all.
 const IN_A_HEADLINE: usize = 3;
@@ -38,18 +38,18 @@ pub fn find(
         pod,
         cluster,
         set,
-        to,
+        destination,
         ..
     } = subject;
-    let mut add = |finding, code, bearing, condition: &str| {
+    let mut add = |finding, code, impact, condition: &str| {
         findings.add(finding);
-        found.push(Assumption::new(code, bearing, condition).already_reported());
+        found.push(Assumption::new(code, impact, condition).already_reported());
     };
     if !placement.capacity.is_exact && set.count > 1 {
         add(
             notes::order_matters(set.places.size),
             "order",
-            Bearing::Stops,
+            Impact::MayNotStart,
             "the scheduler takes its pods in a good order",
         );
     }
@@ -57,47 +57,51 @@ pub fn find(
         add(
             notes::usage_unknown(),
             "usage",
-            Bearing::Stops,
+            Impact::MayNotStart,
             "no other pods are running",
         );
     }
-    if pod.may_need_plugin()
-        && cluster
-            .machines()
-            .any(|machine| pod.needs_plugin_on(machine))
-    {
-        let is_on = extended_tolerations::is_on(to);
+    if pod.may_need_plugin() && cluster.nodes().any(|node| pod.needs_plugin_on(node)) {
+        let is_on = extended_resource_toleration::is_on(destination);
         let finding = notes::depends_on_plugin("The result", is_on);
         let is_decisive = !is_on
             || placement
                 .now
                 .passed
                 .iter()
-                .filter_map(|index| cluster.machine(*index))
-                .filter(|machine| !pod.needs_plugin_on(machine))
+                .filter_map(|index| cluster.node(*index))
+                .filter(|node| !pod.needs_plugin_on(node))
                 .count()
                 < set.count.max(1) as usize;
-        match (extended_tolerations::is_known(to) || !is_decisive, is_on) {
+        match (
+            extended_resource_toleration::is_known(destination) || !is_decisive,
+            is_on,
+        ) {
             (true, _) => findings.add(finding),
             (false, true) => add(
                 finding,
                 PLUGIN,
-                Bearing::Stops,
+                Impact::MayNotStart,
                 "the API server runs ExtendedResourceToleration",
             ),
             (false, false) => add(
                 finding,
                 PLUGIN,
-                Bearing::Helps,
+                Impact::MayStartSooner,
                 "the API server does not run ExtendedResourceToleration",
             ),
         }
     }
-    let mut terms = pod.constraints.attracted_to.iter().chain(&pod.pod.repels);
+    let mut terms = pod
+        .constraints
+        .pod_affinity_terms
+        .iter()
+        .chain(&pod.pod.pod_anti_affinity);
     if !cluster.records().knows(Kind::Namespace) && terms.any(selects_namespaces) {
         let condition = "its `namespaceSelector` goes by no label but a namespace's name";
         found.push(
-            Assumption::new("not-loaded", Bearing::Either, condition).help("Load the namespaces."),
+            Assumption::new("not-loaded", Impact::MayChangeEitherWay, condition)
+                .help("Load the namespaces."),
         );
     }
     found
@@ -112,10 +116,10 @@ fn selects_namespaces(term: &PodTerm) -> bool {
 
 fn of_the_file(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assumption> {
     let mut found = Vec::new();
-    if placement.needs_arranging {
+    if placement.needs_one_arrangement {
         let assumption = Assumption::new(
             "order",
-            Bearing::Stops,
+            Impact::MayNotStart,
             "the scheduler leaves room for the larger pods",
         );
         found.push(assumption.help(
@@ -125,7 +129,7 @@ fn of_the_file(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assumptio
     if subject.pod.is_one_per_node && subject.set.count == 0 {
         let assumption = Assumption::new(
             "autoscaler",
-            Bearing::Helps,
+            Impact::MayStartSooner,
             "no node that it selects is added later",
         );
         found.push(assumption.help("A DaemonSet starts a pod on each such node that joins."));
@@ -143,17 +147,17 @@ fn unchecked_by_the_scheduler(subject: Subject<'_>, placement: &Placement<'_>) -
     }
     let failing = placement
         .now
-        .refusing
+        .rejected
         .iter()
         .filter(|group| group.is_bindable());
-    let assumption = |group: &crate::placement::Refusing<'_>| {
+    let assumption = |group: &slotwise_engine::placement::RejectedNodes<'_>| {
         let cause = group.causes.first()?;
         let condition = format!(
             "the scheduler avoids {} where it would not start ({})",
             words::count(group.nodes.len(), "node"),
             causes::describe(cause, subject.pod),
         );
-        let assumption = Assumption::new("bound-not-started", Bearing::Stops, condition);
+        let assumption = Assumption::new("bound-not-started", Impact::MayNotStart, condition);
         Some(assumption.at(subject.span_of(cause)).help(
             "The scheduler does not check this. Keep the pod off those nodes with an affinity.",
         ))

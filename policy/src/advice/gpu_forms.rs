@@ -1,22 +1,22 @@
 //! GPUs that are there, but not under the name or in the form that a pod asks for.
 
 use super::Subject;
-use crate::cluster::{Machine, Resource};
-use crate::document::words::{self, quote};
-use crate::document::{Code, Finding};
-use crate::scheduling::{Cause, node_affinity};
+use slotwise_cluster::{Node, Resource};
+use slotwise_document::words::quote;
+use slotwise_document::{Code, Finding, words};
+use slotwise_engine::scheduling::{Rejection, node_affinity};
 use std::collections::BTreeSet;
 
 /// A sentence on what the pod's nodes offer in place of a resource of which they have too little.
 pub fn offered_instead(subject: Subject<'_>, resource: &Resource) -> Option<String> {
     let mut forms = BTreeSet::new();
-    for machine in selected(subject).filter(|_| resource.is_gpu()) {
-        for (other, _) in machine
+    for node in selected(subject).filter(|_| resource.is_gpu()) {
+        for (other, _) in node
             .allocatable
             .iter()
             .filter(|(other, _)| other.is_gpu() && other != resource)
         {
-            let part = machine
+            let part = node
                 .hardware
                 .part_of_a_gpu(&other)
                 .map(|part| format!(" ({part})"));
@@ -44,32 +44,31 @@ pub fn only_a_part(subject: Subject<'_>, nodes: &[usize]) -> Option<Finding> {
         .needs
         .iter()
         .position(|(resource, _)| *resource == Resource::NVIDIA)?;
-    let machines = nodes
+    let nodes = nodes
         .iter()
-        .filter_map(|index| subject.cluster.machine(*index));
-    let (nodes, parts) = parts(&Resource::NVIDIA, machines)?;
+        .filter_map(|index| subject.cluster.node(*index));
+    let (nodes, parts) = parts(&Resource::NVIDIA, nodes)?;
     let message = format!(
         "On {nodes} that it can take, each `nvidia.com/gpu` is a {parts}, and not a whole GPU."
     );
-    let finding = Code::SharedDevices.at(subject.span_of(&Cause::Resource(index)), message);
+    let finding = Code::SharedDevices.at(subject.span_of(&Rejection::Resource(index)), message);
     Some(finding.help("Select other nodes, if it needs a whole one."))
 }
 
-fn selected(subject: Subject<'_>) -> impl Iterator<Item = &Machine> {
-    let machines = subject.cluster.machines();
-    machines.filter(move |machine| node_affinity::admits(&subject.pod.constraints, machine))
+fn selected(subject: Subject<'_>) -> impl Iterator<Item = &Node> {
+    let nodes = subject.cluster.nodes();
+    nodes.filter(move |node| node_affinity::admits(&subject.pod.constraints, node))
 }
 
 /// "2 nodes", and "time slice, 4 per GPU".
 fn parts<'a>(
     resource: &Resource,
-    machines: impl Iterator<Item = &'a Machine>,
+    nodes: impl Iterator<Item = &'a Node>,
 ) -> Option<(String, String)> {
-    let shared = machines.filter(|machine| {
-        machine.hardware.sharing.is_some() && machine.allocatable.get(resource) > 0
-    });
+    let shared =
+        nodes.filter(|node| node.hardware.sharing.is_some() && node.allocatable.get(resource) > 0);
     let parts: Vec<_> = shared
-        .filter_map(|machine| machine.hardware.part_of_a_gpu(resource))
+        .filter_map(|node| node.hardware.part_of_a_gpu(resource))
         .collect();
     let kinds: BTreeSet<String> = parts.iter().map(ToString::to_string).collect();
     (!parts.is_empty()).then(|| {

@@ -1,13 +1,14 @@
 //! A pod that needs no GPU, and may still take a GPU node's CPUs and memory.
 
 use super::Subject;
-use crate::admission::gates::cpu_preference::{self, PREFERRED};
-use crate::cluster::Machine;
-use crate::document::{Change, Code, Finding, Node, Span, words};
-use crate::placement::Placement;
 use crate::pools::gpu_label;
-use crate::scheduling::node_affinity;
 use slotwise_api::CpuPreference;
+use slotwise_cluster::Node;
+use slotwise_document::{Change, Code, Finding, Span, YamlNode, words};
+use slotwise_engine::placement::Placement;
+use slotwise_engine::scheduling::node_affinity;
+use slotwise_frontends::admission::plugins::cpu_preference;
+use slotwise_frontends::admission::plugins::cpu_preference::PREFERRED;
 
 pub fn may_take_one(subject: Subject<'_>, placement: &Placement<'_>) -> Option<Finding> {
     let Subject { pod, set, .. } = subject;
@@ -17,10 +18,9 @@ pub fn may_take_one(subject: Subject<'_>, placement: &Placement<'_>) -> Option<F
         return None;
     }
     let open = placement.now.passed.iter();
-    let open = open.filter_map(|index| subject.cluster.machine(*index));
-    let is_at_risk = |machine: &&Machine| {
-        machine.allocatable.has_gpu() && (has_no_slots || pod.needs_plugin_on(machine))
-    };
+    let open = open.filter_map(|index| subject.cluster.node(*index));
+    let is_at_risk =
+        |node: &&Node| node.allocatable.has_gpu() && (has_no_slots || pod.needs_plugin_on(node));
     let best = node_affinity::best(&pod.constraints, open).into_iter();
     let nodes = match best.filter(is_at_risk).count() {
         0 => return None,
@@ -44,11 +44,11 @@ pub fn may_take_one(subject: Subject<'_>, placement: &Placement<'_>) -> Option<F
 }
 
 /// The key of a request or a limit of zero GPUs.
-fn zero_gpus(spec: &Node) -> Option<Span> {
+fn zero_gpus(spec: &YamlNode) -> Option<Span> {
     let containers = spec.get("containers").items().iter();
     let amounts = containers
         .flat_map(|each| ["limits", "requests"].map(|side| each.get("resources").get(side)));
-    let mut entries = amounts.flat_map(Node::entries);
+    let mut entries = amounts.flat_map(YamlNode::entries);
     let zero = entries.find(|entry| {
         entry.key.ends_with("/gpu") && entry.value.scalar().is_some_and(|amount| amount == "0")
     });
@@ -58,7 +58,7 @@ fn zero_gpus(spec: &Node) -> Option<Span> {
 /// `None` if the pod has the preference, or no label tells the cluster's GPU nodes apart.
 fn prefer_cpu_nodes(subject: Subject<'_>) -> Option<Change> {
     let chosen: CpuPreference = subject
-        .to
+        .destination
         .settings
         .prefer_cpu_nodes
         .clone()
@@ -80,5 +80,5 @@ fn prefer_cpu_nodes(subject: Subject<'_>) -> Option<Change> {
         &["affinity", "nodeAffinity", PREFERRED],
     ]
     .concat();
-    Some(Change::set(places.root, &path, Node::list(terms)))
+    Some(Change::set(places.root, &path, YamlNode::list(terms)))
 }

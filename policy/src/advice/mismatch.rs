@@ -1,16 +1,16 @@
 //! A selector or an affinity that no node matches, and what the nodes do have.
 
 use super::causes;
-use crate::cluster::{Cluster, Machine};
-use crate::document::words::{self, quote};
-use crate::document::{Change, Code, Finding, NULL, Node, Origin, Span};
-use crate::placement::Mismatch;
-use crate::scheduling::Candidate;
-use crate::scheduling::node_affinity::{self, TERMS};
 use foldhash::HashSet;
+use slotwise_cluster::{Cluster, Node};
+use slotwise_document::words::quote;
+use slotwise_document::{Change, Code, Finding, NULL, Origin, Span, YamlNode, words};
+use slotwise_engine::placement::Mismatch;
+use slotwise_engine::scheduling::node_affinity::TERMS;
+use slotwise_engine::scheduling::{PodInfo, node_affinity};
 
 /// `spec` is the pod's, as it was written.
-pub fn explain(mismatch: Mismatch, spec: &Node, pod: &Candidate, cluster: &Cluster) -> Finding {
+pub fn explain(mismatch: Mismatch, spec: &YamlNode, pod: &PodInfo, cluster: &Cluster) -> Finding {
     let terms = spec.at(&TERMS.join("."));
     match mismatch {
         Mismatch::NoNodes => Code::NoMatchingNode
@@ -63,31 +63,28 @@ pub fn explain(mismatch: Mismatch, spec: &Node, pod: &Candidate, cluster: &Clust
 }
 
 /// The nodes that the rest of the pod's selector picks, so that a fix leads to one of them.
-fn suited_but_for<'a>(key: &str, pod: &Candidate, cluster: &'a Cluster) -> Vec<&'a Machine> {
-    let is_suited = |machine: &&Machine| {
+fn suited_but_for<'a>(key: &str, pod: &PodInfo, cluster: &'a Cluster) -> Vec<&'a Node> {
+    let is_suited = |node: &&Node| {
         let mut others = pod
             .constraints
             .node_selector
             .iter()
             .filter(|(own, _)| *own != key);
-        others.all(|(key, value)| machine.labels.value(key) == Some(value))
+        others.all(|(key, value)| node.labels.value(key) == Some(value))
     };
-    let mut suited: Vec<&Machine> = cluster.machines().filter(is_suited).collect();
+    let mut suited: Vec<&Node> = cluster.nodes().filter(is_suited).collect();
     if suited.is_empty() {
-        suited.extend(cluster.machines());
+        suited.extend(cluster.nodes());
     }
-    let has_affinity = |machine: &&Machine| node_affinity::required(&pod.constraints, machine);
+    let has_affinity = |node: &&Node| node_affinity::required(&pod.constraints, node);
     if suited.iter().any(has_affinity) {
         suited.retain(has_affinity);
     }
     suited
 }
 
-fn node_name(name: &Node, cluster: &Cluster) -> Finding {
-    let names: Vec<&str> = cluster
-        .machines()
-        .map(|machine| machine.name.as_str())
-        .collect();
+fn node_name(name: &YamlNode, cluster: &Cluster) -> Finding {
+    let names: Vec<&str> = cluster.nodes().map(|node| node.name.as_str()).collect();
     Code::NoMatchingNode
         .at(
             name.span,
@@ -97,7 +94,7 @@ fn node_name(name: &Node, cluster: &Cluster) -> Finding {
         .suggest(words::nearest(name.text(), &names))
 }
 
-fn together(spec: &Node, terms: &Node) -> Finding {
+fn together(spec: &YamlNode, terms: &YamlNode) -> Finding {
     let selectors = spec
         .get("nodeSelector")
         .entries()
@@ -115,7 +112,7 @@ fn together(spec: &Node, terms: &Node) -> Finding {
         .help("Each of them alone matches some node. Loosen one, or choose another pool.")
 }
 
-fn requirement(suited: &[&Machine], cluster: &Cluster, written: &Node, wanted: &str) -> Finding {
+fn requirement(suited: &[&Node], cluster: &Cluster, written: &YamlNode, wanted: &str) -> Finding {
     let key = written.get("key");
     let value = written.get("values").items().first().unwrap_or(key);
     let says = format!("No node meets {}.", quote(wanted));
@@ -129,10 +126,10 @@ fn requirement(suited: &[&Machine], cluster: &Cluster, written: &Node, wanted: &
 
 /// Offers the values that nodes have for the key, or the key that was likely meant.
 fn label(
-    suited: &[&Machine],
+    suited: &[&Node],
     cluster: &Cluster,
     key: &str,
-    value: &Node,
+    value: &YamlNode,
     says: &str,
     rename: impl Fn(&str) -> Change,
 ) -> Finding {
@@ -165,13 +162,13 @@ fn label(
 
 fn offer_key(
     finding: Finding,
-    suited: &[&Machine],
+    suited: &[&Node],
     key: &str,
     value: &str,
     rename: impl Fn(&str) -> Change,
 ) -> Finding {
     let keys = |wanted: &dyn Fn(&str) -> bool| {
-        let labels = suited.iter().flat_map(|machine| machine.labels.iter());
+        let labels = suited.iter().flat_map(|node| node.labels.iter());
         let keys: HashSet<&str> = labels
             .filter(|(_, own)| wanted(own))
             .map(|(key, _)| key)

@@ -25,15 +25,16 @@ pub mod volumes;
 mod waiting;
 pub mod waste;
 
-use crate::admission::gates::{Destination, Imposed};
-use crate::admission::quantities;
-use crate::cluster::{Cluster, Resource};
-use crate::document::{Node, Span};
-use crate::placement::Copies;
-use crate::placement::rollout::Stall;
-use crate::platforms::Slot;
-use crate::scheduling::{Candidate, Cause};
-use crate::submission::{PodSet, Workload};
+use slotwise_cluster::{Cluster, Resource};
+use slotwise_document::{Span, YamlNode};
+use slotwise_engine::Destination;
+use slotwise_engine::counts::Slot;
+use slotwise_engine::placement::Replicas;
+use slotwise_engine::placement::rollout::Stall;
+use slotwise_engine::scheduling::{PodInfo, Rejection};
+use slotwise_frontends::admission::plugins::Mutation;
+use slotwise_frontends::admission::quantities;
+use slotwise_frontends::submission::{PodSet, Workload};
 
 /// A pod set that advice is about: as it was written, and as the scheduler reads it.
 #[derive(Clone, Copy)]
@@ -41,13 +42,13 @@ pub struct Subject<'a> {
     pub workload: &'a Workload,
     pub set: &'a PodSet,
     /// All the sets that run at the same time, with this one.
-    pub unit: &'a [Copies<'a>],
-    pub pod: &'a Candidate,
+    pub unit: &'a [Replicas<'a>],
+    pub pod: &'a PodInfo,
     /// Set where the platform, and not the spec, asks for this resource.
     pub slot: Option<&'a Slot>,
     pub cluster: &'a Cluster,
-    pub to: Destination<'a>,
-    pub imposed: &'a [Imposed],
+    pub destination: Destination<'a>,
+    pub mutations: &'a [Mutation],
     /// How many running pods its workload replaces.
     pub replaced: usize,
     pub stall: Option<Stall>,
@@ -55,18 +56,18 @@ pub struct Subject<'a> {
 
 /// A container's amount of one resource, as someone wrote it.
 struct Written<'a> {
-    amount: &'a Node,
+    amount: &'a YamlNode,
     /// The limit beside it, or null.
-    limit: &'a Node,
+    limit: &'a YamlNode,
 }
 
 impl<'a> Subject<'a> {
-    fn spec(self) -> &'a Node {
+    fn spec(self) -> &'a YamlNode {
         self.set.template.spec()
     }
 
     /// The line behind a cause, if there is one.
-    fn span_of(self, cause: &Cause<'_>) -> Span {
+    fn span_of(self, cause: &Rejection<'_>) -> Span {
         let required = |path| {
             self.spec()
                 .at(path)
@@ -74,7 +75,7 @@ impl<'a> Subject<'a> {
                 .span
         };
         match cause {
-            Cause::Resource(index) => {
+            Rejection::Resource(index) => {
                 let written = self
                     .pod
                     .needs
@@ -82,12 +83,12 @@ impl<'a> Subject<'a> {
                     .and_then(|(resource, _)| self.request(resource));
                 written.map_or(self.set.places.size, |written| written.amount.span)
             }
-            Cause::PodAffinity => required("affinity.podAffinity"),
-            Cause::PodAntiAffinity => required("affinity.podAntiAffinity"),
-            Cause::Spread(_) => self.spec().get("topologySpreadConstraints").span,
-            Cause::Volume(cause) => volumes::span_of(*cause, self),
-            Cause::Device(cause) => devices::span_of(*cause, self),
-            Cause::Kubelet(cause) => kubelet::span_of(*cause, self),
+            Rejection::PodAffinity => required("affinity.podAffinity"),
+            Rejection::PodAntiAffinity => required("affinity.podAntiAffinity"),
+            Rejection::Spread(_) => self.spec().get("topologySpreadConstraints").span,
+            Rejection::Volume(cause) => volumes::span_of(*cause, self),
+            Rejection::Device(cause) => devices::span_of(*cause, self),
+            Rejection::Kubelet(cause) => kubelet::span_of(*cause, self),
             _ => Span::NONE,
         }
     }

@@ -1,10 +1,10 @@
 //! Remarks on what is loaded, and on the settings.
 
-use crate::cluster::{Cluster, Kind};
-use crate::document::words::{self, quote};
-use crate::document::{Code, Finding, Node, Span};
 use crate::pools::gpu_label::LabelFault;
 use slotwise_api::CpuPreference;
+use slotwise_cluster::{Cluster, Kind};
+use slotwise_document::words::quote;
+use slotwise_document::{Code, Finding, Span, YamlNode, words};
 
 fn load() -> String {
     format!("Load the output of `{}`.", slotwise_api::dump_command())
@@ -120,7 +120,7 @@ pub fn unknown_manager(name: &str, managers: &[String]) -> Finding {
     Code::UnknownManager.anywhere(message).help(help)
 }
 
-pub fn no_default_namespace(named: &Node) -> Finding {
+pub fn no_default_namespace(named: &YamlNode) -> Finding {
     let name = quote(named.text());
     let message = format!("The master does not start: the cluster has no namespace {name}.");
     let finding = Code::UnknownNamespace.at(named.span, message).error();

@@ -1,32 +1,32 @@
 //! Why a pod would not run even on idle nodes, on the line that causes it.
 
 use super::{Subject, Written, causes, devices, gpu_forms, kubelet, mismatch, volumes};
-use crate::admission::quantities;
-use crate::cluster::Resource;
-use crate::cluster::constraints::Taint;
-use crate::document::{Change, Code, Finding, Node, Origin, Span, words};
-use crate::placement::Obstacle;
-use crate::scheduling::Cause;
-use crate::scheduling::taints::toleration_for;
+use slotwise_cluster::Resource;
+use slotwise_cluster::constraints::Taint;
+use slotwise_document::{Change, Code, Finding, Origin, Span, YamlNode, words};
+use slotwise_engine::placement::Unschedulable;
+use slotwise_engine::scheduling::Rejection;
+use slotwise_engine::scheduling::taint_toleration::toleration_for;
+use slotwise_frontends::admission::quantities;
 
 const ASK_FOR_LESS: &str = "Ask for less, or use other nodes.";
 
-pub fn explain(subject: Subject<'_>, obstacle: &Obstacle<'_>) -> Finding {
+pub fn explain(subject: Subject<'_>, obstacle: &Unschedulable<'_>) -> Finding {
     match obstacle {
-        Obstacle::TooFewNodes { at_best } => too_few_nodes(subject, *at_best),
-        Obstacle::Crowded { at_best } => crowded(subject, *at_best),
-        Obstacle::Unmatched(part) => {
+        Unschedulable::TooFewNodes { at_best } => too_few_nodes(subject, *at_best),
+        Unschedulable::Crowded { at_best } => crowded(subject, *at_best),
+        Unschedulable::Unmatched(part) => {
             mismatch::explain(*part, subject.spec(), subject.pod, subject.cluster)
         }
-        Obstacle::Untolerated { taints, nodes } => untolerated(subject, taints, *nodes),
-        Obstacle::TooLarge {
+        Unschedulable::Untolerated { taints, nodes } => untolerated(subject, taints, *nodes),
+        Unschedulable::TooLarge {
             resource,
             asked,
             most,
-            lasting,
+            permanent,
             jointly,
         } => {
-            let mut message = too_large_message(resource, *asked, *most, *lasting, *jointly);
+            let mut message = too_large_message(resource, *asked, *most, *permanent, *jointly);
             let notes = [
                 gpu_forms::unit_of,
                 gpu_forms::offered_instead,
@@ -37,12 +37,12 @@ pub fn explain(subject: Subject<'_>, obstacle: &Obstacle<'_>) -> Finding {
             }
             too_large(subject, resource, asked - most, message)
         }
-        Obstacle::Conflict(Cause::Volume(cause)) => volumes::obstacle(*cause, subject),
-        Obstacle::Conflict(Cause::Device(cause)) => devices::obstacle(*cause, subject),
-        Obstacle::Conflict(Cause::Kubelet(cause)) => kubelet::obstacle(*cause, subject),
-        Obstacle::Conflict(cause) => conflict(subject, cause),
-        Obstacle::Rejected(hindrances) => {
-            let why = causes::commonest(hindrances, subject.pod);
+        Unschedulable::Conflict(Rejection::Volume(cause)) => volumes::obstacle(*cause, subject),
+        Unschedulable::Conflict(Rejection::Device(cause)) => devices::obstacle(*cause, subject),
+        Unschedulable::Conflict(Rejection::Kubelet(cause)) => kubelet::obstacle(*cause, subject),
+        Unschedulable::Conflict(cause) => conflict(subject, cause),
+        Unschedulable::Rejected(rejections) => {
+            let why = causes::commonest(rejections, subject.pod);
             let message =
                 format!("The node that it names fails it, and does not let it wait: {why}.");
             let help = "Select the node with `nodeSelector` instead, so that the pod waits for it.";
@@ -53,10 +53,10 @@ pub fn explain(subject: Subject<'_>, obstacle: &Obstacle<'_>) -> Finding {
     }
 }
 
-fn conflict(subject: Subject<'_>, cause: &Cause<'_>) -> Finding {
+fn conflict(subject: Subject<'_>, cause: &Rejection<'_>) -> Finding {
     let why = causes::describe(cause, subject.pod);
     let (whose, help) = match cause {
-        Cause::PodAffinity | Cause::Spread(_) => (
+        Rejection::PodAffinity | Rejection::Spread(_) => (
             "",
             "Check that the nodes have the `topologyKey` label, \
              and that the pods that it needs are running.",
@@ -118,7 +118,7 @@ fn too_large_message(
     resource: &Resource,
     asked: i64,
     most: i64,
-    lasting: i64,
+    permanent: i64,
     jointly: bool,
 ) -> String {
     let which = if jointly {
@@ -127,11 +127,11 @@ fn too_large_message(
         "that it may use"
     };
     let name = words::quote(resource.name());
-    if most == 0 && lasting == 0 {
+    if most == 0 && permanent == 0 {
         return format!("No node {which} has any {name}.");
     }
     let (asked, most) = (resource.quantity(asked), resource.rounded(most));
-    let beside = if lasting > 0 {
+    let beside = if permanent > 0 {
         " beside its DaemonSet and static pods"
     } else {
         ""
@@ -164,7 +164,7 @@ fn offer_amount(
     if fitting <= 0 {
         return finding;
     }
-    let value = Node::from(resource.rounded(fitting).as_str());
+    let value = YamlNode::from(resource.rounded(fitting).as_str());
     let mut changes = vec![Change::Replace(amount.span, value.clone())];
     if limit.span != amount.span && limit == amount {
         changes.push(Change::Replace(limit.span, value.clone()));
@@ -194,7 +194,7 @@ fn untolerated(subject: Subject<'_>, taints: &[&Taint], nodes: usize) -> Finding
         Change::append(own.span, &[], added.collect())
     } else {
         // A list of the task's own replaces the inherited one.
-        let all = Node::list(own.items().iter().cloned().chain(added).collect());
+        let all = YamlNode::list(own.items().iter().cloned().chain(added).collect());
         Change::set(
             places.root,
             &[places.spec_path.as_slice(), &["tolerations"]].concat(),

@@ -1,7 +1,7 @@
 //! Where, or at what size, a task would start now.
 
-use crate::document::words::{self, quote};
-use crate::document::{Change, Code, Finding, Span};
+use slotwise_document::words::quote;
+use slotwise_document::{Change, Code, Finding, Span, words};
 
 /// Each pool's label, and the edits that send the task there.
 pub fn elsewhere(span: Span, pools: Vec<(&str, Vec<Change>)>, has_more: bool) -> Finding {

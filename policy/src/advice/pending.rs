@@ -1,14 +1,14 @@
 //! What is said only of a pod that exists already.
 
-use crate::cluster::Pod;
-use crate::document::words::quote;
 use slotwise_api::{Assumption, FileKind, Report, Verdict, WaitsFor};
+use slotwise_cluster::Pod;
+use slotwise_document::words::quote;
 
 /// A pod for which there is room is still Pending, so it is never plainly green.
 pub fn heed_scheduler(pod: &Pod, report: &mut Report) {
     let is_idle_preemption =
         report.waits_for == [WaitsFor::Preemption] && pod.nominated_node.is_empty();
-    match pod.wait.as_ref().map_or("", |wait| &wait.message) {
+    match pod.pending_info.as_ref().map_or("", |wait| &wait.message) {
         message if is_idle_preemption && !message.is_empty() => {
             report.summary += &format!(" Its scheduler has not begun that, and said: {message}");
         }

@@ -1,13 +1,13 @@
 //! Plans and moves, in words.
 
-use crate::assumption::Assumption;
-use crate::cluster::{Cluster, Kind, Machine, Pod};
-use crate::document::diagnostic::Files;
-use crate::document::words::{self, count, quote};
-use crate::document::{Code, Finding, Findings};
-use crate::placement::moves::{Failure, MAX_FROM_A_NODE, Move};
-use crate::pools::gpus::PodGpus;
 use slotwise_api::{Fate, NodeChanges, Plan, PodMove, Rearrangement};
+use slotwise_cluster::{Cluster, Kind, Node, Pod};
+use slotwise_document::diagnostic::Files;
+use slotwise_document::words::{count, quote};
+use slotwise_document::{Code, Finding, Findings, words};
+use slotwise_engine::counts::gpus::PodGpus;
+use slotwise_engine::placement::moves::{Failure, MAX_FROM_A_NODE, Move};
+use slotwise_frontends::assumption::Assumption;
 
 /// Why an evicted pod is given no node.
 #[derive(Clone)]
@@ -146,8 +146,8 @@ pub fn refused(findings: Findings) -> Plan {
     }
 }
 
-pub fn unknown_node<'a>(name: &str, known: impl Iterator<Item = &'a Machine>) -> Finding {
-    let known: Vec<&str> = known.map(|machine| machine.name.as_str()).collect();
+pub fn unknown_node<'a>(name: &str, known: impl Iterator<Item = &'a Node>) -> Finding {
+    let known: Vec<&str> = known.map(|node| node.name.as_str()).collect();
     let finding = Code::UnknownNode.anywhere(format!("No node is named {}.", quote(name)));
     match words::nearest(name, &known) {
         Some(near) => finding.help(format!("Did you mean {}?", quote(near))),
@@ -210,7 +210,7 @@ pub fn rearrangement(
             manager,
             cluster,
             pod,
-            cluster.machine(*to)?.name.clone(),
+            cluster.node(*to)?.name.clone(),
         ))
     };
     Rearrangement {

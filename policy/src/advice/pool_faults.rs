@@ -1,21 +1,21 @@
 //! What is wrong with a pool, on its line of the config.
 
 use super::{causes, mismatch, quota};
-use crate::cluster::Pod;
-use crate::document::words::{self, quote};
-use crate::document::{Change, Code, Finding, NULL, Span};
-use crate::platforms::determined::stock;
-use crate::platforms::{Offering, Size};
-use crate::pools::Counted;
+use crate::pools::CountedPool;
 use crate::pools::faults::{Emptiness, Miscount, MiscountCause};
 use crate::pools::limit::{Limit, LimitCause};
 use crate::pools::pending::{Holdup, MAX_TRIED};
-use crate::scheduling::Candidate;
-use crate::scheduling::taints::toleration_for;
 use slotwise_api::PoolLimit;
+use slotwise_cluster::Pod;
+use slotwise_document::words::quote;
+use slotwise_document::{Change, Code, Finding, NULL, Span, words};
+use slotwise_engine::scheduling::PodInfo;
+use slotwise_engine::scheduling::taint_toleration::toleration_for;
+use slotwise_frontends::platforms::determined::stock;
+use slotwise_frontends::platforms::{Offering, Size};
 
 /// With `is_harmless`, the pool has nodes for the tasks without slots that it is meant for.
-pub fn empty(pool: Counted<'_>, emptiness: &Emptiness<'_>, is_harmless: bool) -> Finding {
+pub fn empty(pool: CountedPool<'_>, emptiness: &Emptiness<'_>, is_harmless: bool) -> Finding {
     let says = format!("The pool {} has no slots.", quote(pool.label));
     let (why, help) = match emptiness {
         Emptiness::Unmatched(part) => {
@@ -24,7 +24,7 @@ pub fn empty(pool: Counted<'_>, emptiness: &Emptiness<'_>, is_harmless: bool) ->
                 .pod
                 .as_ref()
                 .map_or(&NULL, |(template, _)| template.spec());
-            let mut finding = mismatch::explain(*part, spec, &pool.tally.pod, pool.cluster);
+            let mut finding = mismatch::explain(*part, spec, &pool.counts.pod, pool.cluster);
             finding.code = Code::EmptyPool;
             finding.span = finding.span.or(pool.definition.span);
             finding.message = format!("{says} {}", finding.message);
@@ -40,7 +40,7 @@ pub fn empty(pool: Counted<'_>, emptiness: &Emptiness<'_>, is_harmless: bool) ->
         Emptiness::NoWholeSlot => (
             format!(
                 "None of the nodes that it selects has a whole slot of `{}`.",
-                pool.tally.unit()
+                pool.counts.unit()
             ),
             "Only a task that asks for no slot could run there.",
         ),
@@ -52,14 +52,14 @@ pub fn empty(pool: Counted<'_>, emptiness: &Emptiness<'_>, is_harmless: bool) ->
 }
 
 /// `own_spec` is where the pool's own pod spec is written.
-pub fn miscount(pool: Counted<'_>, miscount: &Miscount<'_>, own_spec: Option<Span>) -> Finding {
+pub fn miscount(pool: CountedPool<'_>, miscount: &Miscount<'_>, own_spec: Option<Span>) -> Finding {
     let does = format!(
         "shows {} on {} for {}, whose tasks can use {} on {}",
         words::count(miscount.slots as usize, "slot"),
         words::count(miscount.nodes, "node"),
         quote(&pool.definition.name),
-        pool.tally.slots.total,
-        pool.tally.members.len(),
+        pool.counts.slots.total,
+        pool.counts.members.len(),
     );
     let finding = stock::differs(pool.definition.span, &does);
     match miscount.cause {
@@ -115,9 +115,9 @@ pub fn oversized(size: &Size) -> Finding {
 pub fn holdup(holdup: &Holdup<'_>, pod: &Pod) -> String {
     match holdup {
         Holdup::Gated => "It has scheduling gates.".to_owned(),
-        Holdup::Refused(hindrances) => {
-            let pod = Candidate::admitted(pod.clone());
-            format!("No node takes it: {}.", causes::commonest(hindrances, &pod))
+        Holdup::Refused(rejections) => {
+            let pod = PodInfo::admitted(pod.clone());
+            format!("No node takes it: {}.", causes::commonest(rejections, &pod))
         }
         Holdup::HasRoom(nodes) => format!(
             "It fits on {} now, so it is new, or waits for a volume or another scheduler.",
@@ -127,16 +127,16 @@ pub fn holdup(holdup: &Holdup<'_>, pod: &Pod) -> String {
     }
 }
 
-pub fn limit(pool: Counted<'_>, limit: &Limit<'_>) -> PoolLimit {
+pub fn limit(pool: CountedPool<'_>, limit: &Limit<'_>) -> PoolLimit {
     let message = match &limit.cause {
         LimitCause::Refused(why) => format!("The cluster refuses its pods. {why}"),
-        LimitCause::Quota(budget) => format!(
+        LimitCause::Quota(quota_limit) => format!(
             "{} of its free slots can be taken: {}.",
             match limit.slots {
                 0 => "None".to_owned(),
                 some => format!("Only {some}"),
             },
-            quota::standing(budget, &pool.tally.pod.pod.namespace)
+            quota::standing(quota_limit, &pool.counts.pod.pod.namespace)
         ),
     };
     PoolLimit {

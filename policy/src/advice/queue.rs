@@ -2,13 +2,13 @@
 
 use super::Subject;
 use super::waiting::Delay;
-use crate::assumption::{Assumption, Bearing};
-use crate::document::words::quote;
-use crate::document::{Code, Finding};
-use crate::placement::Placement;
-use crate::scheduling::queue::{Fault, Queue};
-use crate::submission::Lifetime;
 use slotwise_api::WaitsFor;
+use slotwise_document::words::quote;
+use slotwise_document::{Code, Finding};
+use slotwise_engine::placement::Placement;
+use slotwise_engine::scheduling::queue::{Queue, QueueRejection};
+use slotwise_frontends::assumption::{Assumption, Impact};
+use slotwise_frontends::submission::Lifetime;
 
 pub fn delay(subject: Subject<'_>) -> Option<Delay> {
     let queue = &subject.set.template.queue;
@@ -41,12 +41,13 @@ fn word_for_suspended(kind: &str) -> &'static str {
 }
 
 /// `None` for a pod set that has no queue, or one that is not loaded.
-fn queue_of(subject: Subject<'_>) -> Result<Option<Queue<'_>>, Fault<'_>> {
+fn queue_of(subject: Subject<'_>) -> Result<Option<Queue<'_>>, QueueRejection<'_>> {
     let Subject { set, pod, .. } = subject;
     let Some(name) = set.template.queue.non_empty().filter(|_| set.count > 0) else {
         return Ok(None);
     };
-    let Some(queue) = Queue::find(subject.to.catalog, set.template.namespace(), name)? else {
+    let Some(queue) = Queue::find(subject.destination.lister, set.template.namespace(), name)?
+    else {
         return Ok(None);
     };
     // Kueue admits a job whole, and a service's pods one by one.
@@ -72,24 +73,26 @@ pub fn refusal(subject: Subject<'_>) -> Option<Finding> {
     let of = |queue| format!("Kueue's ClusterQueue {}", quote(queue));
     let mut span = template.queue.span;
     let message = match queue_of(subject).err()? {
-        Fault::NoLocalQueue => format!(
+        QueueRejection::NoLocalQueue => format!(
             "The namespace {namespace} has no Kueue queue {}.",
             quote(template.queue.text())
         ),
-        Fault::NoClusterQueue(queue) => format!("{} does not exist.", of(queue)),
-        Fault::OtherNamespaces(queue) => format!("{} admits nothing from {namespace}.", of(queue)),
-        Fault::Uncovered(queue, resource) => {
+        QueueRejection::NoClusterQueue(queue) => format!("{} does not exist.", of(queue)),
+        QueueRejection::OtherNamespaces(queue) => {
+            format!("{} admits nothing from {namespace}.", of(queue))
+        }
+        QueueRejection::Uncovered(queue, resource) => {
             span = subject
                 .request(&resource)
                 .map_or(span, |written| written.amount.span);
             format!("{} does not cover {}.", of(queue), quote(resource.name()))
         }
-        Fault::NoFlavor(queue, resource) => format!(
+        QueueRejection::NoFlavor(queue, resource) => format!(
             "{} has no flavor of {} that goes with the pod's selector and tolerations.",
             of(queue),
             quote(resource.name())
         ),
-        Fault::AboveQuota {
+        QueueRejection::AboveQuota {
             queue,
             resource,
             asked,
@@ -107,24 +110,24 @@ pub fn refusal(subject: Subject<'_>) -> Option<Finding> {
 }
 
 pub fn assumptions(subject: Subject<'_>, _: &Placement<'_>) -> Vec<Assumption> {
-    let (bearing, condition, help) = match queue_of(subject) {
-        Err(Fault::Uncovered(..)) => (
-            Bearing::Helps,
+    let (impact, condition, help) = match queue_of(subject) {
+        Err(QueueRejection::Uncovered(..)) => (
+            Impact::MayStartSooner,
             "Kueue's config neither excludes nor transforms that resource",
             "See `resources` in its config.",
         ),
         Ok(Some(queue)) if queue.is_held() => (
-            Bearing::Stops,
+            Impact::MayNotStart,
             "an admin lifts the queue's `stopPolicy`",
             "Until then it admits nothing.",
         ),
         Ok(Some(queue)) if queue.borrows() => (
-            Bearing::Stops,
+            Impact::MayNotStart,
             "the queue's cohort can lend what its own quota lacks",
             "Slotwise does not add up a cohort.",
         ),
         _ => return Vec::new(),
     };
-    let assumption = Assumption::new("queue", bearing, condition);
+    let assumption = Assumption::new("queue", impact, condition);
     vec![assumption.at(subject.set.template.queue.span).help(help)]
 }

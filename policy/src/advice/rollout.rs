@@ -2,12 +2,12 @@
 
 use super::Subject;
 use super::waiting::Delay;
-use crate::assumption::{Assumption, Bearing};
-use crate::document::{Code, Finding, words};
-use crate::placement::Placement;
-use crate::placement::rollout::Stall;
-use crate::submission::{Strategy, Surge};
 use slotwise_api::WaitsFor;
+use slotwise_document::{Code, Finding, words};
+use slotwise_engine::placement::Placement;
+use slotwise_engine::placement::rollout::{Stall, Surge};
+use slotwise_frontends::assumption::{Assumption, Impact};
+use slotwise_frontends::submission::Strategy;
 
 fn help(stall: Stall) -> &'static str {
     match stall.by {
@@ -73,7 +73,7 @@ pub fn assumptions(subject: Subject<'_>, _: &Placement<'_>) -> Vec<Assumption> {
         Some(Strategy::OnDelete(span)) => {
             let assumption = Assumption::new(
                 "rollout",
-                Bearing::Stops,
+                Impact::MayNotStart,
                 format!("someone deletes its {old}"),
             );
             vec![
@@ -85,7 +85,7 @@ pub fn assumptions(subject: Subject<'_>, _: &Placement<'_>) -> Vec<Assumption> {
         Some(Strategy::Surges { span, .. }) if subject.stall.is_some() => {
             let assumption = Assumption::new(
                 "rollout",
-                Bearing::Helps,
+                Impact::MayStartSooner,
                 format!("its pod template differs from that of its {old}"),
             );
             vec![

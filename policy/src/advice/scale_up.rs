@@ -1,15 +1,15 @@
 //! What an autoscaler could add, or why it could not, in words.
 
 use super::{Subject, causes};
-use crate::assumption::{Assumption, Bearing};
-use crate::cluster::records::scaling::NodePool;
-use crate::document::words::{self, quote};
-use crate::document::{Code, Finding};
-use crate::placement::scale_up::{
-    Addition, Doubt, GroupName, Growth, Limit, MAX_CHOICES, Source, Unknown,
+use crate::pools::{CountedPool, SiteSnapshot, faults};
+use slotwise_cluster::records::scaling::NodePool;
+use slotwise_document::words::quote;
+use slotwise_document::{Code, Finding, words};
+use slotwise_engine::placement::scale_up::{
+    Addition, GroupName, Growth, Limit, MAX_CHOICES, Source, Uncertainty, Unknown,
 };
-use crate::placement::{Outcome, Placement};
-use crate::pools::{Census, Counted, faults};
+use slotwise_engine::placement::{Outcome, Placement};
+use slotwise_frontends::assumption::{Assumption, Impact};
 
 /// How many groups that refuse a pod each get a finding.
 const EXPLAINED_GROUPS: usize = 3;
@@ -33,7 +33,7 @@ pub fn clause(growth: &Growth) -> String {
             Some(count) => words::count(count as usize, "node"),
             None => "nodes".to_owned(),
         };
-        let when = match addition.doubts.contains(&Doubt::Removal) {
+        let when = match addition.doubts.contains(&Uncertainty::Removal) {
             true => ", once its limits leave room",
             false => "",
         };
@@ -140,10 +140,10 @@ pub fn assumptions(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assum
     found.into_iter().map(located).collect()
 }
 
-fn doubted(group: &GroupName, doubt: &Doubt) -> Assumption {
+fn doubted(group: &GroupName, doubt: &Uncertainty) -> Assumption {
     let group = title(group);
     let (code, condition, help) = match doubt {
-        Doubt::Size(resources) => (
+        Uncertainty::Size(resources) => (
             "new-node",
             format!(
                 "a new node of the {group} has enough {}",
@@ -151,7 +151,7 @@ fn doubted(group: &GroupName, doubt: &Doubt) -> Assumption {
             ),
             "Slotwise has no catalogue of instance types, and no node shows this one. The `nodeTemplates` setting can describe it.",
         ),
-        Doubt::Label(key, value) => (
+        Uncertainty::Label(key, value) => (
             "new-node",
             format!(
                 "the {group} can get a node with {}",
@@ -159,7 +159,7 @@ fn doubted(group: &GroupName, doubt: &Doubt) -> Assumption {
             ),
             "No node has that label, and the group does not list it. Check its spelling.",
         ),
-        Doubt::Variety(key, least) => (
+        Uncertainty::Variety(key, least) => (
             "new-node",
             format!(
                 "the {group} has {least} values of {} that suit it",
@@ -167,33 +167,33 @@ fn doubted(group: &GroupName, doubt: &Doubt) -> Assumption {
             ),
             "Its `minValues` asks for that, and Slotwise has no catalogue of instance types.",
         ),
-        Doubt::Failing => (
+        Uncertainty::Failing => (
             "autoscaler",
             format!("the {group} recovers from the failure that it reports"),
             "Its autoscaler adds no node until then. Its status says what failed.",
         ),
-        Doubt::Plugin => (
+        Uncertainty::Plugin => (
             "extended-resource-toleration",
             "the API server runs ExtendedResourceToleration".to_owned(),
             "Tolerate the new node's taint in the pod spec, or set `extendedResourceToleration`.",
         ),
-        Doubt::Order => (
+        Uncertainty::Order => (
             "order",
             "its pods' spread and affinity let them use the new nodes".to_owned(),
             "They were not tried on those nodes one by one.",
         ),
-        Doubt::Shared => (
+        Uncertainty::Shared => (
             "autoscaler",
             format!("the limits of the {group} leave room for all of its pods together"),
             "Each set of pods was held to those limits on its own.",
         ),
-        Doubt::Removal => (
+        Uncertainty::Removal => (
             "autoscaler",
             format!("Karpenter removes the other nodes of the {group} once they are empty"),
             "They use up its limits. A cluster admin can raise its `spec.limits`.",
         ),
     };
-    Assumption::new(code, Bearing::Stops, condition).help(help)
+    Assumption::new(code, Impact::MayNotStart, condition).help(help)
 }
 
 fn discounted(unknown: &Unknown) -> Assumption {
@@ -242,16 +242,16 @@ fn discounted(unknown: &Unknown) -> Assumption {
             "Correct that object, and load it again.",
         ),
     };
-    let bearing = match unknown {
-        Unknown::TooManyChoices => Bearing::Decides,
-        _ => Bearing::Helps,
+    let impact = match unknown {
+        Unknown::TooManyChoices => Impact::OutcomeUnknown,
+        _ => Impact::MayStartSooner,
     };
-    Assumption::new(code, bearing, condition).help(help)
+    Assumption::new(code, impact, condition).help(help)
 }
 
 /// What could be added to a pool that has no nodes, in a sentence.
-pub fn of_pool(census: Census<'_>, pool: Counted<'_>) -> Option<String> {
-    let Addition { group, doubts, .. } = faults::growth(census, pool)?;
+pub fn of_pool(site: SiteSnapshot<'_>, pool: CountedPool<'_>) -> Option<String> {
+    let Addition { group, doubts, .. } = faults::growth(site, pool)?;
     let conditions = doubts.iter().map(|doubt| doubted(&group, doubt).condition);
     let proviso = match Vec::from_iter(conditions).join(", and ") {
         none if none.is_empty() => none,
@@ -266,12 +266,17 @@ pub fn of_pool(census: Census<'_>, pool: Counted<'_>) -> Option<String> {
 /// The GPU Operator sets this label on a running node, and only some versions of Karpenter foresee that.
 pub fn foresees_gpu_label(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assumption> {
     const LABEL: &str = "nvidia.com/gpu.present";
-    let has_node_pools = subject.to.catalog.all::<NodePool>().next().is_some();
+    let has_node_pools = subject
+        .destination
+        .lister
+        .all::<NodePool>()
+        .next()
+        .is_some();
     if !has_node_pools || placement.growth.pods() > 0 || !subject.pod.selects_by(LABEL) {
         return Vec::new();
     }
     let condition = format!("Karpenter does not know which new nodes get the label `{LABEL}`");
-    let assumption = Assumption::new("autoscaler", Bearing::Helps, condition);
+    let assumption = Assumption::new("autoscaler", Impact::MayStartSooner, condition);
     vec![
         assumption
             .at(subject.set.places.size)

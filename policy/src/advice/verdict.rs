@@ -1,12 +1,12 @@
 //! A placement as a verdict, a sentence and findings.
 
 use super::{Subject, causes, obstacle, queue, quota, rollout, scale_up, waiting};
-use crate::cluster::{Machine, Pod};
-use crate::document::tree::MAX_SAFE;
-use crate::document::{Code, Finding, Findings, words};
-use crate::placement::{Obstacle, Outcome, Placement};
-use crate::scheduling::{Capacity, node_affinity};
 use slotwise_api::{Blocker, Diagnostic, Reason, Refusal, Report, Severity, Verdict};
+use slotwise_cluster::{Node, Pod};
+use slotwise_document::tree::MAX_SAFE;
+use slotwise_document::{Code, Finding, Findings, words};
+use slotwise_engine::placement::{Outcome, Placement, Unschedulable};
+use slotwise_engine::scheduling::{Capacity, node_affinity};
 
 /// Fills in what the cluster decides. `pool` is the label of the pod set's pool.
 pub fn placed(
@@ -88,7 +88,7 @@ pub fn placed(
         .outcome
         .blockers()
         .iter()
-        .chain(&placement.allowance.blockers);
+        .chain(&placement.quota_check.blockers);
     report.blockers = blockers.map(|pod| blocker(pod)).collect();
 }
 
@@ -105,11 +105,12 @@ pub fn never(pool: Option<&str>, why: &Finding) -> Report {
 
 /// Why it never runs, the main reason first. Empty if it can.
 fn refusals(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Finding> {
-    let budgets = placement.allowance.short.iter();
-    let exceeded = budgets
-        .filter(|budget| budget.copies_at_best() < subject.set.least.unwrap_or(subject.set.count));
+    let quota_limits = placement.quota_check.short.iter();
+    let exceeded = quota_limits.filter(|quota_limit| {
+        quota_limit.copies_at_best() < subject.set.least.unwrap_or(subject.set.count)
+    });
     let mut found: Vec<Finding> = exceeded
-        .map(|budget| quota::exceeded(subject, budget))
+        .map(|quota_limit| quota::exceeded(subject, quota_limit))
         .collect();
     if let Outcome::Never(obstacles) = &placement.outcome {
         found.extend(scale_up::limits(subject, &placement.growth));
@@ -125,7 +126,7 @@ fn refusals(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Finding> {
         found.extend(scale_up::refusals(subject, &placement.growth));
     }
     found.extend(queue::refusal(subject));
-    if found.is_empty() && subject.stall.is_some_and(|stall| stall.is_for_good) {
+    if found.is_empty() && subject.stall.is_some_and(|stall| stall.is_permanent) {
         found.extend(rollout::stalled(subject));
     }
     found
@@ -163,29 +164,29 @@ fn starts(subject: Subject<'_>, placement: &Placement<'_>, pool: Option<&str>) -
 fn nodes_without_room(subject: Subject<'_>, placement: &Placement<'_>) -> String {
     let groups = placement
         .now
-        .refusing
+        .rejected
         .iter()
-        .filter(|group| subject.pod.is_one_per_node && group.is_meant_for_the_pod());
-    let machines = groups
+        .filter(|group| subject.pod.is_one_per_node && group.matches_the_pod());
+    let nodes = groups
         .flat_map(|group| &group.nodes)
-        .filter_map(|index| subject.cluster.machine(*index));
-    match words::sorted(machines.map(|machine| machine.name.as_str())).as_slice() {
+        .filter_map(|index| subject.cluster.node(*index));
+    match words::sorted(nodes.map(|node| node.name.as_str())).as_slice() {
         [] => String::new(),
         names => format!(" It has no room on {}.", words::list(names, "and")),
     }
 }
 
 /// What a gate has added has no line of its own, so its finding goes on the line that brought it on.
-fn located(subject: Subject<'_>, obstacle: &Obstacle<'_>) -> Finding {
+fn located(subject: Subject<'_>, obstacle: &Unschedulable<'_>) -> Finding {
     let mut finding = obstacle::explain(subject, obstacle);
-    if let Some(imposed) = subject
-        .imposed
+    if let Some(mutations) = subject
+        .mutations
         .first()
         .filter(|_| !finding.span.is_written())
     {
-        finding.span = imposed.span.or(subject.set.places.size);
+        finding.span = mutations.span.or(subject.set.places.size);
         finding.fixes.clear();
-        finding.help = format!("{} {}", imposed.message, imposed.help);
+        finding.help = format!("{} {}", mutations.message, mutations.help);
     }
     finding.span = finding.span.or(subject.set.places.size);
     finding
@@ -207,22 +208,22 @@ fn list_nodes(
     let Placement {
         now,
         capacity,
-        allowance,
+        quota_check,
         ..
     } = placement;
     let bindable = now.bindable(cluster);
-    let open = || bindable.iter().filter_map(|index| cluster.machine(*index));
-    let name = |machine: &Machine| machine.name.clone();
+    let open = || bindable.iter().filter_map(|index| cluster.node(*index));
+    let name = |node: &Node| node.name.clone();
     report.nodes = open().map(name).collect();
     report.preferred_nodes = node_affinity::best(&pod.constraints, open())
         .into_iter()
         .map(name)
         .collect();
-    let refusing = now.refusing.iter().filter(|group| !group.is_bindable());
-    let mut refusals: Vec<(bool, Refusal)> = refusing
+    let rejected = now.rejected.iter().filter(|group| !group.is_bindable());
+    let mut refusals: Vec<(bool, Refusal)> = rejected
         .map(|group| {
             (
-                group.is_meant_for_the_pod(),
+                group.matches_the_pod(),
                 causes::refusal(group, pod, cluster),
             )
         })
@@ -233,7 +234,7 @@ fn list_nodes(
     report.capacity = capacity.is_exact.then(|| {
         capacity
             .total()
-            .min(allowance.copies.unwrap_or(MAX_SAFE))
+            .min(quota_check.copies.unwrap_or(MAX_SAFE))
             .min(MAX_SAFE)
     });
 }

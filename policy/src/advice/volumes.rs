@@ -1,20 +1,22 @@
 //! What a pod's volumes hold against a node, in words.
 
 use super::Subject;
-use crate::admission::gates::volumes as gate;
-use crate::assumption::{Assumption, Bearing};
-use crate::cluster::Resource;
-use crate::cluster::constraints::Requirement;
-use crate::cluster::records::storage::{CSIStorageCapacity, PersistentVolumeClaim};
-use crate::document::words::{self, quote};
-use crate::document::{Code, Finding, Span};
-use crate::placement::{Outcome, Placement};
-use crate::scheduling::Candidate;
-use crate::scheduling::volumes::area::{Area, Zones};
-use crate::scheduling::volumes::claims::{self, Access, Binding, Claim, Class};
-use crate::scheduling::volumes::{ClaimId, Fault, VolumeCause, quota};
+use slotwise_cluster::Resource;
+use slotwise_cluster::constraints::Requirement;
+use slotwise_cluster::records::storage::{CSIStorageCapacity, PersistentVolumeClaim};
+use slotwise_document::words::quote;
+use slotwise_document::{Code, Finding, Span, words};
+use slotwise_engine::placement::{Outcome, Placement};
+use slotwise_engine::scheduling::PodInfo;
+use slotwise_engine::scheduling::volume_binding::area::{Area, Zones};
+use slotwise_engine::scheduling::volume_binding::claims::{Access, Binding, Claim, Class};
+use slotwise_engine::scheduling::volume_binding::{
+    ClaimId, VolumeReason, VolumeRejection, claims, quota,
+};
+use slotwise_frontends::admission::plugins::volumes as gate;
+use slotwise_frontends::assumption::{Assumption, Impact};
 
-fn called(id: ClaimId, pod: &Candidate) -> String {
+fn called(id: ClaimId, pod: &PodInfo) -> String {
     let mount = pod.pod.mounts.get(id.mount);
     mount
         .map(|mount| gate::called(&mount.claim_of(id.ordinal), &mount.name))
@@ -22,46 +24,58 @@ fn called(id: ClaimId, pod: &Candidate) -> String {
 }
 
 /// Words that fit after "3 nodes: ".
-pub fn describe(cause: VolumeCause, pod: &Candidate) -> String {
+pub fn describe(cause: VolumeRejection, pod: &PodInfo) -> String {
     let claim = called(cause.claim, pod);
     match cause.fault {
-        Fault::Missing => format!("{claim} does not exist in {}", quote(&pod.pod.namespace)),
-        Fault::Terminating => format!("{claim} is being deleted"),
-        Fault::NotOwned => format!("{claim} exists already, and was not made for this pod"),
-        Fault::Lost => format!("the volume of {claim} does not exist"),
-        Fault::Unsuitable => format!("{claim} cannot have the volume that it names"),
-        Fault::Unprovided => format!("no volume matches {claim}, and nothing would make one"),
-        Fault::NeedsScheduler => format!("{claim} waits for the scheduler, which `nodeName` skips"),
-        Fault::OverQuota => format!(
+        VolumeReason::Missing => format!("{claim} does not exist in {}", quote(&pod.pod.namespace)),
+        VolumeReason::Terminating => format!("{claim} is being deleted"),
+        VolumeReason::NotOwned => format!("{claim} exists already, and was not made for this pod"),
+        VolumeReason::Lost => format!("the volume of {claim} does not exist"),
+        VolumeReason::Unsuitable => format!("{claim} cannot have the volume that it names"),
+        VolumeReason::Unprovided => {
+            format!("no volume matches {claim}, and nothing would make one")
+        }
+        VolumeReason::NeedsScheduler => {
+            format!("{claim} waits for the scheduler, which `nodeName` skips")
+        }
+        VolumeReason::OverQuota => format!(
             "a quota of {} has no room for {claim}",
             quote(&pod.pod.namespace)
         ),
-        Fault::Pending => format!("{claim} has no volume yet"),
-        Fault::Elsewhere => format!("the volume of {claim} is in another zone or on another node"),
-        Fault::OtherNodeSelected => format!("the volume of {claim} is being made for another node"),
-        Fault::NoFreeVolume => format!("no free volume there matches {claim}"),
-        Fault::MountedTwice => format!(
+        VolumeReason::Pending => format!("{claim} has no volume yet"),
+        VolumeReason::Elsewhere => {
+            format!("the volume of {claim} is in another zone or on another node")
+        }
+        VolumeReason::OtherNodeSelected => {
+            format!("the volume of {claim} is being made for another node")
+        }
+        VolumeReason::NoFreeVolume => format!("no free volume there matches {claim}"),
+        VolumeReason::MountedTwice => format!(
             "{claim} is unbound and named more than once, so the scheduler seeks a free volume for each"
         ),
-        Fault::OutsideLimits => {
+        VolumeReason::OutsideLimits => {
             format!("{claim} cannot be bound, since a LimitRange does not allow its size")
         }
-        Fault::OutsideTopology => format!("outside the zones where {claim} can get a volume"),
-        Fault::NoCapacity => format!("too little storage is left for {claim}"),
-        Fault::AttachLimit => format!("no room to attach the volume of {claim}"),
-        Fault::NoDriver => format!("the storage driver of {claim} is not installed"),
-        Fault::InUse => format!("{claim} is ReadWriteOncePod, and another pod uses it"),
-        Fault::AttachedElsewhere => format!("{claim} is ReadWriteOnce, and in use on another node"),
-        Fault::OneNode => format!(
+        VolumeReason::OutsideTopology => {
+            format!("outside the zones where {claim} can get a volume")
+        }
+        VolumeReason::NoCapacity => format!("too little storage is left for {claim}"),
+        VolumeReason::AttachLimit => format!("no room to attach the volume of {claim}"),
+        VolumeReason::NoDriver => format!("the storage driver of {claim} is not installed"),
+        VolumeReason::InUse => format!("{claim} is ReadWriteOncePod, and another pod uses it"),
+        VolumeReason::AttachedElsewhere => {
+            format!("{claim} is ReadWriteOnce, and in use on another node")
+        }
+        VolumeReason::OneNode => format!(
             "its pods share {claim}, which is ReadWriteOnce, and no one node holds them all"
         ),
-        Fault::OnePod => {
+        VolumeReason::OnePod => {
             format!("its pods share {claim}, which is ReadWriteOncePod, so only one can run")
         }
     }
 }
 
-pub fn span_of(cause: VolumeCause, subject: Subject<'_>) -> Span {
+pub fn span_of(cause: VolumeRejection, subject: Subject<'_>) -> Span {
     let mount = subject.pod.pod.mounts.get(cause.claim.mount);
     mount.map_or(Span::NONE, |mount| {
         gate::span_of(&subject.set.template, &mount.name)
@@ -69,8 +83,8 @@ pub fn span_of(cause: VolumeCause, subject: Subject<'_>) -> Span {
 }
 
 /// Why the pod set never runs. Its first sentence goes in the summary.
-pub fn obstacle(cause: VolumeCause, subject: Subject<'_>) -> Finding {
-    let claim = Claim::of(&subject.pod.pod, cause.claim, subject.to.catalog);
+pub fn obstacle(cause: VolumeRejection, subject: Subject<'_>) -> Finding {
+    let claim = Claim::of(&subject.pod.pod, cause.claim, subject.destination.lister);
     let detailed = claim.and_then(|claim| in_detail(cause.fault, &claim, subject));
     let clause = detailed.unwrap_or_else(|| describe(cause, subject.pod));
     let mut letters = clause.chars();
@@ -82,29 +96,29 @@ pub fn obstacle(cause: VolumeCause, subject: Subject<'_>) -> Finding {
 }
 
 /// The cause with the names of the volume, class and zone behind it.
-fn in_detail(fault: Fault, claim: &Claim<'_>, subject: Subject<'_>) -> Option<String> {
+fn in_detail(fault: VolumeReason, claim: &Claim<'_>, subject: Subject<'_>) -> Option<String> {
     let (called, record) = (called(claim.id, subject.pod), claim.record?);
-    let class = || Class::of(record, subject.to.catalog);
+    let class = || Class::of(record, subject.destination.lister);
     let size = Resource::STORAGE.quantity(record.size().units());
     let named = Some(&record.spec.volume_name).filter(|name| !name.is_empty());
     Some(match fault {
-        Fault::Lost => format!(
+        VolumeReason::Lost => format!(
             "{called} names the volume {}, which is gone or was never made",
             quote(named?)
         ),
-        Fault::Unsuitable => format!(
+        VolumeReason::Unsuitable => format!(
             "{called} names the volume {}, which is another claim's, or differs in size, class or modes",
             quote(named?)
         ),
-        Fault::Unprovided => format!(
+        VolumeReason::Unprovided => format!(
             "no free volume matches {called} ({size}), and {}",
             why_none_is_made(class()?)
         ),
-        Fault::NoFreeVolume => format!(
+        VolumeReason::NoFreeVolume => format!(
             "no node that could run the pod has a free volume for {called} ({size}), and {}",
             why_none_is_made(class()?)
         ),
-        Fault::Elsewhere => {
+        VolumeReason::Elsewhere => {
             let volume = claim.volume()?;
             let mut area = Area::of_volume(volume);
             let zones = Zones::of(volume);
@@ -117,35 +131,35 @@ fn in_detail(fault: Fault, claim: &Claim<'_>, subject: Subject<'_>) -> Option<St
                 place(&area)
             )
         }
-        Fault::OutsideTopology => format!(
+        VolumeReason::OutsideTopology => format!(
             "the class {} makes the volume of {called} only {}, and no node there can run the pod",
             quote(class()?.name),
             place(&Area::of_class(class()?.record?))
         ),
-        Fault::OtherNodeSelected => format!(
+        VolumeReason::OtherNodeSelected => format!(
             "the volume of {called} is being made for the node {}, which cannot run the pod",
             quote(&record.metadata.annotations.selected_node)
         ),
-        Fault::NoCapacity => format!(
+        VolumeReason::NoCapacity => format!(
             "the class {} cannot make {size} for {called} on any node that could run the pod",
             quote(class()?.name)
         ),
-        Fault::AttachLimit => format!(
+        VolumeReason::AttachLimit => format!(
             "no node that could run the pod can attach enough volumes of {} for {called}",
             quote(claim.driver()?)
         ),
-        Fault::NoDriver => format!(
+        VolumeReason::NoDriver => format!(
             "no node that could run the pod has {}, the driver of {called}",
             quote(claim.driver()?)
         ),
-        Fault::OverQuota => over_quota(subject)?,
+        VolumeReason::OverQuota => over_quota(subject)?,
         _ => return None,
     })
 }
 
 fn over_quota(subject: Subject<'_>) -> Option<String> {
-    let (pod, catalog) = (&subject.pod.pod, subject.to.catalog);
-    let excess = quota::excess(&claims::groups(pod, catalog), &pod.namespace, catalog)?;
+    let (pod, lister) = (&subject.pod.pod, subject.destination.lister);
+    let excess = quota::excess(&claims::groups(pod, lister), &pod.namespace, lister)?;
     let amount = |units: i64| {
         if excess.key.ends_with("requests.storage") {
             Resource::STORAGE.quantity(units)
@@ -193,50 +207,54 @@ fn place(area: &Area) -> String {
     }
 }
 
-fn help(cause: VolumeCause, subject: Subject<'_>) -> String {
+fn help(cause: VolumeRejection, subject: Subject<'_>) -> String {
     let help = match cause.fault {
-        Fault::Missing => return help_for_missing(cause, subject),
-        Fault::Terminating => "Make the claim again once it is gone, or name another.",
-        Fault::NotOwned => "Rename the pod or the volume, or delete the claim.",
-        Fault::Lost => "Ask an admin to make or restore the volume, or use a new claim.",
-        Fault::Unsuitable => {
+        VolumeReason::Missing => return help_for_missing(cause, subject),
+        VolumeReason::Terminating => "Make the claim again once it is gone, or name another.",
+        VolumeReason::NotOwned => "Rename the pod or the volume, or delete the claim.",
+        VolumeReason::Lost => "Ask an admin to make or restore the volume, or use a new claim.",
+        VolumeReason::Unsuitable => {
             "Make the claim ask for what the volume has, or ask an admin to free the volume."
         }
-        Fault::Unprovided | Fault::NoFreeVolume | Fault::Pending => {
+        VolumeReason::Unprovided | VolumeReason::NoFreeVolume | VolumeReason::Pending => {
             "Give the claim a class that makes volumes, or ask an admin to add a volume that matches it."
         }
-        Fault::MountedTwice => "Name the claim in one volume, and mount that as often as you need.",
-        Fault::OutsideLimits => {
+        VolumeReason::MountedTwice => {
+            "Name the claim in one volume, and mount that as often as you need."
+        }
+        VolumeReason::OutsideLimits => {
             "Make the claim again with another size, or ask an admin to change the LimitRange."
         }
-        Fault::NeedsScheduler => "Select the node with `nodeSelector` in place of `nodeName`.",
-        Fault::OverQuota => "Ask for less storage, or ask an admin to raise the quota.",
-        Fault::Elsewhere | Fault::OtherNodeSelected => {
+        VolumeReason::NeedsScheduler => {
+            "Select the node with `nodeSelector` in place of `nodeName`."
+        }
+        VolumeReason::OverQuota => "Ask for less storage, or ask an admin to raise the quota.",
+        VolumeReason::Elsewhere | VolumeReason::OtherNodeSelected => {
             "A volume does not move. Fit the pod to the nodes there, copy the data to a new claim, or ask an admin for a node there."
         }
-        Fault::OutsideTopology => {
+        VolumeReason::OutsideTopology => {
             "Use another storage class, or ask an admin to widen its `allowedTopologies`."
         }
-        Fault::NoCapacity => {
+        VolumeReason::NoCapacity => {
             "Ask for less storage, use another class, or ask an admin to add storage."
         }
-        Fault::AttachLimit => "Mount fewer volumes, or use nodes that can attach more.",
-        Fault::NoDriver => "Use other nodes, or ask an admin to run the driver on these.",
-        Fault::InUse | Fault::AttachedElsewhere => {
+        VolumeReason::AttachLimit => "Mount fewer volumes, or use nodes that can attach more.",
+        VolumeReason::NoDriver => "Use other nodes, or ask an admin to run the driver on these.",
+        VolumeReason::InUse | VolumeReason::AttachedElsewhere => {
             "The pod that has it does not end. Stop that pod, or use another claim."
         }
-        Fault::OneNode | Fault::OnePod => {
+        VolumeReason::OneNode | VolumeReason::OnePod => {
             "Use a ReadWriteMany claim, or give each pod a claim of its own with a StatefulSet or an ephemeral volume."
         }
     };
     help.to_owned()
 }
 
-fn help_for_missing(cause: VolumeCause, subject: Subject<'_>) -> String {
+fn help_for_missing(cause: VolumeRejection, subject: Subject<'_>) -> String {
     let pod = &subject.pod.pod;
     let claims = subject
-        .to
-        .catalog
+        .destination
+        .lister
         .within::<PersistentVolumeClaim>(&pod.namespace);
     let known: Vec<&str> = claims.map(|claim| claim.metadata.name.as_str()).collect();
     let typed = pod
@@ -257,7 +275,7 @@ pub fn assumptions(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Assum
     if pod.mounts.is_empty() || matches!(placement.outcome, Outcome::Never(_)) {
         return Vec::new();
     }
-    let groups = claims::groups(pod, subject.to.catalog);
+    let groups = claims::groups(pod, subject.destination.lister);
     let mut found = Vec::new();
     for claim in groups.iter().flat_map(|group| &group.claims) {
         let span = gate::span_of(&subject.set.template, &claim.mount.name);
@@ -277,7 +295,7 @@ fn together(
 ) -> Option<Assumption> {
     let has_one_choice =
         matches!(placement.outcome, Outcome::Starts) && placement.now.passed.len() == 1;
-    let mut attractions = subject.pod.constraints.attracted_to.iter();
+    let mut attractions = subject.pod.constraints.pod_affinity_terms.iter();
     let is_held = has_one_choice
         || subject.pod.skips_scheduler()
         || attractions.any(|term| term.topology_key.text == "kubernetes.io/hostname");
@@ -301,19 +319,19 @@ fn together(
         _ => return None,
     };
     let help = "Keep the pods together with a pod affinity, or give each pod a claim of its own.";
-    Some(Assumption::new("shared-volume", Bearing::Stops, condition).help(help))
+    Some(Assumption::new("shared-volume", Impact::MayNotStart, condition).help(help))
 }
 
 /// What no object shows of a volume that is yet to be found or made.
 fn provisioned(claim: &Claim<'_>, subject: Subject<'_>) -> Option<Assumption> {
     let called = called(claim.id, subject.pod);
     let assume = |condition: String, help: &str| {
-        Some(Assumption::new("new-volume", Bearing::Stops, condition).help(help))
+        Some(Assumption::new("new-volume", Impact::MayNotStart, condition).help(help))
     };
     let events = "The claim's events say how it goes.";
     let (class, spec) = match (claim.binding, claim.record) {
         (Binding::Unbound(class), Some(record)) => (class, &record.spec),
-        (Binding::Broken(Fault::Terminating), _) => {
+        (Binding::Broken(VolumeReason::Terminating), _) => {
             return assume(
                 format!("{called} is made again, and gets a volume where the pod runs"),
                 events,
@@ -323,8 +341,8 @@ fn provisioned(claim: &Claim<'_>, subject: Subject<'_>) -> Option<Assumption> {
     };
     let is_measured = || {
         subject
-            .to
-            .catalog
+            .destination
+            .lister
             .all::<CSIStorageCapacity>()
             .any(|each| each.class == class.name)
     };

@@ -1,10 +1,10 @@
 //! What a pod set waits for.
 
 use super::{Subject, causes, queue, quota, rollout, scale_up};
-use crate::cluster::Pod;
-use crate::document::{Code, Finding, Span, words};
-use crate::placement::{Hindrance, Outcome, Placement};
 use slotwise_api::WaitsFor;
+use slotwise_cluster::Pod;
+use slotwise_document::{Code, Finding, Span, words};
+use slotwise_engine::placement::{Outcome, Placement, RejectionCount};
 use std::sync::Arc;
 
 /// One thing that holds it up.
@@ -31,11 +31,11 @@ pub fn delays(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Delay> {
             .into_iter()
             .chain(rollout::delay(subject)),
     );
-    if let Some(budget) = placement.allowance.short.first() {
+    if let Some(quota_limit) = placement.quota_check.short.first() {
         delays.push(Delay {
             waits_for: vec![WaitsFor::Quota],
-            clause: quota::clause(subject, budget),
-            span: quota::span_of(subject, budget),
+            clause: quota::clause(subject, quota_limit),
+            span: quota::span_of(subject, quota_limit),
             help: "The API server refuses its pods until others of the namespace end, or an admin raises the quota. \
                    A controller tries again by itself, and a bare Pod must be sent again.",
         });
@@ -51,7 +51,7 @@ pub fn delays(subject: Subject<'_>, placement: &Placement<'_>) -> Vec<Delay> {
     let (starting, count) = (placement.capacity.total(), subject.set.count);
     match &placement.outcome {
         Outcome::Preempts(victims) => delays.push(preemption(subject, victims)),
-        Outcome::Waits { hindrances, .. } => delays.push(for_nodes(subject, starting, hindrances)),
+        Outcome::Waits { rejections, .. } => delays.push(for_nodes(subject, starting, rejections)),
         Outcome::NeedsNewNodes if starting.saturating_add(placement.growth.pods()) < count => {
             delays.push(for_nodes(subject, starting, &[]));
         }
@@ -95,22 +95,22 @@ fn preemption(subject: Subject<'_>, victims: &[Arc<Pod>]) -> Delay {
     }
 }
 
-fn for_nodes(subject: Subject<'_>, starting: i64, hindrances: &[Hindrance<'_>]) -> Delay {
+fn for_nodes(subject: Subject<'_>, starting: i64, rejections: &[RejectionCount<'_>]) -> Delay {
     let mut parts = Vec::new();
     let mut span = subject.set.places.size;
-    let mut waits_for: Vec<WaitsFor> = hindrances
+    let mut waits_for: Vec<WaitsFor> = rejections
         .iter()
         .map(|each| each.cause.waits_for())
         .collect();
-    if starting > 0 || hindrances.is_empty() {
+    if starting > 0 || rejections.is_empty() {
         parts.push(format!(
             "only {starting} of its {} pods fit now",
             subject.set.count
         ));
     }
-    match hindrances.first() {
+    match rejections.first() {
         Some(commonest) => {
-            parts.push(causes::commonest(hindrances, subject.pod));
+            parts.push(causes::commonest(rejections, subject.pod));
             span = subject.span_of(&commonest.cause).or(span);
         }
         None => waits_for.push(WaitsFor::Capacity),

@@ -1,11 +1,12 @@
 //! Wasted GPUs: a row for each node, and a finding for each kind.
 
 use super::causes;
-use crate::cluster::{Load, Machine, Pod, Resource};
-use crate::document::{Code, Finding, words};
+use crate::pools::stranding;
 use crate::pools::waste::{How, Wasted};
-use crate::pools::{Member, Tally, stranding};
 use slotwise_api::Waste;
+use slotwise_cluster::{Node, NodeUsage, Pod, Resource};
+use slotwise_document::{Code, Finding, words};
+use slotwise_engine::counts::{Member, PoolCounts};
 
 /// What is said of all the nodes of one kind.
 struct Summary {
@@ -70,40 +71,40 @@ pub fn predicate(code: &str) -> &'static str {
 
 /// What keeps the pool's pods from a node's idle slots. `None` if nothing does.
 pub fn why_unusable(
-    tally: &Tally,
+    counts: &PoolCounts,
     member: &Member,
-    machine: &Machine,
-    load: &Load,
+    node: &Node,
+    usage: &NodeUsage,
 ) -> Option<String> {
     if member.slots.stranded + member.slots.offline == 0 {
         return None;
     }
-    let hindrances = tally.hindrances(member, machine, load);
-    if hindrances.is_empty() {
+    let rejections = counts.rejections(member, node, usage);
+    if rejections.is_empty() {
         return Some("its own pods must keep apart or spread".to_owned());
     }
-    let described: Vec<String> = hindrances
+    let described: Vec<String> = rejections
         .iter()
-        .map(|cause| causes::describe(cause, &tally.pod))
+        .map(|cause| causes::describe(cause, &counts.pod))
         .collect();
     Some(described.join(", "))
 }
 
 /// The same, with the pods that are to blame.
 pub fn who_strands(
-    tally: &Tally,
+    counts: &PoolCounts,
     member: &Member,
-    machine: &Machine,
-    load: &Load,
+    node: &Node,
+    usage: &NodeUsage,
 ) -> Option<String> {
-    let why = why_unusable(tally, member, machine, load)?;
+    let why = why_unusable(counts, member, node, usage)?;
     let named = |pod: &&Pod| {
         let [cpu, memory] =
             [Resource::CPU, Resource::MEMORY].map(|it| it.rounded(pod.requests.get(&it)));
         let name = words::quote(&format!("{}/{}", pod.namespace, pod.name));
         format!("{name} has {cpu} CPU and {memory} of memory")
     };
-    let culprits = stranding::culprits(tally, member, machine, load);
+    let culprits = stranding::culprits(counts, member, node, usage);
     let clauses: Vec<String> = std::iter::once(why)
         .chain(culprits.iter().map(named))
         .collect();
@@ -113,7 +114,7 @@ pub fn who_strands(
 pub fn row(
     manager: &str,
     Wasted {
-        machine,
+        node,
         devices,
         idle,
         how,
@@ -121,18 +122,18 @@ pub fn row(
 ) -> Waste {
     let detail = match how {
         How::InNoPool => {
-            let taints = machine.taints.iter().filter(|taint| !taint.is_state());
+            let taints = node.taints.iter().filter(|taint| !taint.is_state());
             format!(
                 "No pool selects it and tolerates its taints: {}.",
                 words::list_of(taints, "and")
             )
         }
         How::Unusable {
-            tally,
+            counts,
             member,
-            load,
+            usage,
         } => {
-            let why = who_strands(tally, member, machine, load).unwrap_or_default();
+            let why = who_strands(counts, member, node, usage).unwrap_or_default();
             format!("No task can have them: {why}.")
         }
         How::NotAdvertised(label) => format!("It has the label `{label}`, but no allocatable GPU."),
@@ -151,7 +152,7 @@ pub fn row(
     Waste {
         code: code(how).to_owned(),
         manager: manager.to_owned(),
-        node: machine.name.clone(),
+        node: node.name.clone(),
         devices: *devices,
         idle: *idle,
         detail,
@@ -168,7 +169,7 @@ impl Summary {
             all.iter()
                 .filter(|each| code(&each.how) == self.code.name())
         };
-        let nodes = words::sorted(own().map(|each| each.machine.name.as_str()));
+        let nodes = words::sorted(own().map(|each| each.node.name.as_str()));
         if nodes.is_empty() {
             return None;
         }

@@ -1,8 +1,8 @@
 //! Answers each [`Request`], for the package and the dashboard's worker alike.
 
-use crate::classify::role::sort_of;
 use crate::{Discarded, DumpReader, Site, event_diagnostics, read_options, read_spawn, role_of};
 use slotwise_api::*;
+use slotwise_frontends::classify::role::sort_of;
 use std::collections::BTreeMap;
 
 /// How [`Site::shareable_config`] starts.

@@ -1,16 +1,16 @@
 //! The objects that JavaScript callers pass, as JSON. A field table checks them like any other file.
 
-use crate::admission::formats;
 use crate::advice::verdict::conclude;
-use crate::cluster::Quantity;
-use crate::document::conform::{Reader, Unknown};
-use crate::document::diagnostic::Files;
-use crate::document::schema::Schema;
-use crate::document::{Code, Findings, NULL, Node, Origin, Source, words};
 use slotwise_api::{
     CheckOptions, CpuPreference, Diagnostic, FileKind, NewNodes, NodeChanges, NodeTaint,
     NodeTemplate, PluginChoice, Report, Rules, Settings, Spawn,
 };
+use slotwise_cluster::Quantity;
+use slotwise_document::conform::{Reader, Unknown};
+use slotwise_document::diagnostic::Files;
+use slotwise_document::schema::Schema;
+use slotwise_document::{Code, Findings, NULL, Origin, Source, YamlNode, words};
+use slotwise_frontends::admission::formats;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
@@ -38,14 +38,14 @@ pub fn read_node_templates(text: &str) -> Result<Vec<NodeTemplate>, Vec<Diagnost
     let source = Source::read(text, Origin::Platform, &mut found);
     let list = match source.documents.as_slice() {
         [only] if !only.is_map() => only.clone(),
-        documents => Node::list(documents.to_vec()),
+        documents => YamlNode::list(documents.to_vec()),
     };
-    let settings = checked(&Node::map([("nodeTemplates", list)]), "Settings", found);
+    let settings = checked(&YamlNode::map([("nodeTemplates", list)]), "Settings", found);
     let settings = settings.map_err(|findings| Files::NONE.resolve(findings))?;
     Ok(templates(&settings))
 }
 
-fn plugin_choice(choice: &Node) -> Option<PluginChoice> {
+fn plugin_choice(choice: &YamlNode) -> Option<PluginChoice> {
     if !choice.is_map() {
         return (!choice.is_null()).then(|| PluginChoice::Everywhere(choice.is_true()));
     }
@@ -54,13 +54,13 @@ fn plugin_choice(choice: &Node) -> Option<PluginChoice> {
     Some(PluginChoice::ByManager(managers.collect()))
 }
 
-fn templates(settings: &Node) -> Vec<NodeTemplate> {
-    let taint = |taint: &Node| NodeTaint {
+fn templates(settings: &YamlNode) -> Vec<NodeTemplate> {
+    let taint = |taint: &YamlNode| NodeTaint {
         key: taint.get("key").text().to_owned(),
         value: given(taint, "value"),
         effect: taint.get("effect").text().to_owned(),
     };
-    let template = |node: &Node| {
+    let template = |node: &YamlNode| {
         let (labels, taints) = (node.get("labels"), node.get("taints"));
         NodeTemplate {
             name: node.get("name").text().to_owned(),
@@ -75,14 +75,14 @@ fn templates(settings: &Node) -> Vec<NodeTemplate> {
     listed.iter().map(template).collect()
 }
 
-fn scalars(map: &Node) -> BTreeMap<String, String> {
+fn scalars(map: &YamlNode) -> BTreeMap<String, String> {
     let entries = map.entries().iter();
     entries
         .filter_map(|entry| Some((entry.key.to_string(), entry.value.scalar()?)))
         .collect()
 }
 
-fn check_template(template: &Node, found: &mut Findings) {
+fn check_template(template: &YamlNode, found: &mut Findings) {
     for label in template.get("labels").entries() {
         formats::entry(label, "qualified", found);
         formats::check(&label.value, "label", found);
@@ -103,11 +103,16 @@ fn check_template(template: &Node, found: &mut Findings) {
     }
 }
 
-fn preference(label: &Node) -> Option<CpuPreference> {
+fn preference(label: &YamlNode) -> Option<CpuPreference> {
     if !label.is_map() {
         return label.is_true().then(CpuPreference::default);
     }
-    let values: Vec<&str> = label.get("values").items().iter().map(Node::text).collect();
+    let values: Vec<&str> = label
+        .get("values")
+        .items()
+        .iter()
+        .map(YamlNode::text)
+        .collect();
     Some(CpuPreference {
         weight: label.get("weight").int(),
         ..CpuPreference::new(label.get("key").text(), &values)
@@ -129,7 +134,7 @@ pub fn read_options(json: &str) -> Result<CheckOptions, Box<Report>> {
 pub fn read_changes(json: &str) -> Result<NodeChanges, Findings> {
     let node = read(json, "NodeChanges")?;
     let names = |key| node.get(key).items().iter().map(|it| it.text().to_owned());
-    let new_nodes = |each: &Node| NewNodes {
+    let new_nodes = |each: &YamlNode| NewNodes {
         count: each.get("count").int().unwrap_or(1),
         like: each.get("like").text().to_owned(),
     };
@@ -154,7 +159,7 @@ pub fn read_spawn(json: &str) -> Result<Spawn, Box<Report>> {
     })
 }
 
-fn given(node: &Node, key: &str) -> Option<String> {
+fn given(node: &YamlNode, key: &str) -> Option<String> {
     node.get(key).non_empty().map(str::to_owned)
 }
 
@@ -162,16 +167,20 @@ fn refusal(findings: Findings) -> Box<Report> {
     Box::new(conclude(Report::default(), Files::NONE.resolve(findings)))
 }
 
-fn read(json: &str, section: &'static str) -> Result<Node, Findings> {
+fn read(json: &str, section: &'static str) -> Result<YamlNode, Findings> {
     if matches!(json.trim(), "" | "null") {
-        return Ok(Node::default());
+        return Ok(YamlNode::default());
     }
     let mut found = Findings::default();
     let source = Source::read(json, Origin::Platform, &mut found);
     checked(source.documents.first().unwrap_or(&NULL), section, found)
 }
 
-fn checked(written: &Node, section: &'static str, mut found: Findings) -> Result<Node, Findings> {
+fn checked(
+    written: &YamlNode,
+    section: &'static str,
+    mut found: Findings,
+) -> Result<YamlNode, Findings> {
     let reader = Reader {
         schema: &ARGUMENTS,
         name: "Slotwise",

@@ -1,17 +1,17 @@
 //! The facade: it holds the settings, a config and the clusters, and hands each question on.
 
 use super::{Unfinished, arguments};
-use crate::advice::{self, notes};
-use crate::agents::{Fleet, Fleets};
-use crate::cluster::dump::{Dump, DumpReader, SnapshotMeta};
-use crate::cluster::{Cluster, Kind};
-use crate::document::diagnostic::Files;
-use crate::document::{Code, Findings, words};
-use crate::platforms::{Config, DEFAULT_MANAGER};
-use crate::pools::{Census, Clusters, Discarded, Layout, overlap, waste};
-use crate::replies::{Database, Replies, SavedFleet};
-use crate::{check, complete, explain, plan};
+use crate::advice::notes;
+use crate::pools::{Clusters, Discarded, PoolSet, SiteSnapshot, overlap, waste};
+use crate::{advice, check, complete, explain, plan};
 use slotwise_api::*;
+use slotwise_cluster::agents::{Fleet, Fleets};
+use slotwise_cluster::dump::{Dump, DumpReader, SnapshotMeta};
+use slotwise_cluster::replies::{Database, Replies, SavedFleet};
+use slotwise_cluster::{Cluster, Kind};
+use slotwise_document::diagnostic::Files;
+use slotwise_document::{Code, Findings, words};
+use slotwise_frontends::platforms::{Config, DEFAULT_MANAGER};
 
 /// About how many nodes `count_some` counts at a time.
 const COUNTED_AT_ONCE: usize = 15_000;
@@ -21,7 +21,7 @@ pub struct Site {
     settings: Settings,
     /// Why the last settings were refused.
     settings_findings: Findings,
-    layout: Layout,
+    pool_set: PoolSet,
     clusters: Clusters,
     fleets: Fleets,
     database: Database,
@@ -43,8 +43,8 @@ impl Site {
     pub fn set_settings(&mut self, settings: Settings) {
         self.settings_findings = Findings::default();
         if settings != self.settings {
-            self.layout = Layout::new(std::mem::take(&mut self.layout.config), &settings);
-            self.layout.staff(&self.fleets);
+            self.pool_set = PoolSet::new(std::mem::take(&mut self.pool_set.config), &settings);
+            self.pool_set.assign_agents(&self.fleets);
             self.settings = settings;
         }
     }
@@ -61,32 +61,32 @@ impl Site {
     /// Replaces the config, unless the text cannot be read at all.
     pub fn load_config(&mut self, text: &str) -> Vec<Diagnostic> {
         let mut findings = Findings::default();
-        let layout = Layout::new(
+        let pool_set = PoolSet::new(
             Config::read(text, &self.settings, &mut findings),
             &self.settings,
         );
-        let diagnostics = layout.resolve(findings);
-        if layout.config.platform().is_some() {
+        let diagnostics = pool_set.resolve(findings);
+        if pool_set.config.platform().is_some() {
             self.has_saved_config &= self.config() == text;
-            self.clusters.rename_for(&layout.managers);
-            self.layout = layout;
-            self.layout.staff(&self.fleets);
+            self.clusters.rename_for(&pool_set.managers);
+            self.pool_set = pool_set;
+            self.pool_set.assign_agents(&self.fleets);
         }
         diagnostics
     }
 
     pub fn remove_config(&mut self) {
-        self.layout = Layout::new(Config::default(), &self.settings);
+        self.pool_set = PoolSet::new(Config::default(), &self.settings);
     }
 
     /// The text of the loaded config.
     pub fn config(&self) -> &str {
-        &self.layout.config.source.text
+        &self.pool_set.config.source.text
     }
 
     /// The config with only what scheduling reads: no passwords, keys, variables or commands.
     pub fn shareable_config(&self) -> Option<String> {
-        self.layout
+        self.pool_set
             .config
             .platform()
             .map(|platform| platform.shareable())
@@ -99,17 +99,17 @@ impl Site {
 
     /// The managers that run on Kubernetes, in the config's order.
     pub fn managers(&self) -> &[String] {
-        &self.layout.managers
+        &self.pool_set.managers
     }
 
     /// The agent, Slurm and PBS managers, in the config's order.
     pub fn agent_managers(&self) -> &[String] {
-        &self.layout.agent_managers
+        &self.pool_set.agent_managers
     }
 
     /// `None` unless JupyterHub profiles are loaded.
     pub fn spawn_choices(&self) -> Option<SpawnChoices> {
-        Some(self.layout.config.platform()?.spawner()?.choices())
+        Some(self.pool_set.config.platform()?.spawner()?.choices())
     }
 }
 
@@ -145,17 +145,18 @@ impl Site {
             Some(snapshot) => self.open_snapshot(snapshot, loading),
             None => Vec::new(),
         };
-        if let Some(name) = manager.filter(|name| clusters.is_empty() && self.layout.has_no(name)) {
+        if let Some(name) = manager.filter(|name| clusters.is_empty() && self.pool_set.has_no(name))
+        {
             findings.add(advice::agents::unknown_manager(name, self.agent_managers()));
         }
         self.take_replies(replies, manager, loading);
         let asked = if clusters.len() == 1 { manager } else { None };
         for (saved_as, loaded) in clusters {
             // Without a config it has no name of its own, and goes to the first manager of one.
-            let has_config = self.layout.config.platform().is_some();
+            let has_config = self.pool_set.config.platform().is_some();
             let saved_as = saved_as.filter(|name| has_config || name != DEFAULT_MANAGER);
             let manager = asked.or(saved_as.as_deref());
-            if let Some(name) = manager.filter(|name| self.layout.lacks_manager(name)) {
+            if let Some(name) = manager.filter(|name| self.pool_set.lacks_manager(name)) {
                 findings.add(notes::unknown_manager(name, self.managers()));
             }
             let replaces = match loading {
@@ -206,11 +207,11 @@ impl Site {
             self.add_fleet(saved_as.as_deref().or(manager), fleet);
         }
         self.database.merge(replies.database);
-        self.layout.staff(&self.fleets);
+        self.pool_set.assign_agents(&self.fleets);
     }
 
     fn add_fleet(&mut self, manager: Option<&str>, fleet: Fleet) {
-        let first = self.layout.agent_managers.first().map(String::as_str);
+        let first = self.pool_set.agent_managers.first().map(String::as_str);
         self.filled.push(Filled {
             manager: manager.or(first).map(str::to_owned),
             is_whole: false,
@@ -233,7 +234,7 @@ impl Site {
 
     /// Takes its settings and its config, unless a config of the user's own is loaded.
     fn open_snapshot(&mut self, snapshot: &SnapshotMeta, loading: Loading) -> Vec<Discarded> {
-        if self.layout.config.platform().is_some() && !self.has_saved_config {
+        if self.pool_set.config.platform().is_some() && !self.has_saved_config {
             return Vec::new();
         }
         let mut discarded = Vec::new();
@@ -243,7 +244,7 @@ impl Site {
         }
         self.load_settings(&snapshot.settings);
         self.load_config(&snapshot.config);
-        self.has_saved_config = self.layout.config.platform().is_some();
+        self.has_saved_config = self.pool_set.config.platform().is_some();
         discarded
     }
 
@@ -264,27 +265,27 @@ impl Site {
 
     pub fn remove_cluster(&mut self, manager: Option<&str>) -> Discarded {
         self.fleets.remove(manager);
-        self.layout.staff(&self.fleets);
+        self.pool_set.assign_agents(&self.fleets);
         Discarded(std::mem::take(self.cluster(manager)))
     }
 
     fn cluster(&mut self, manager: Option<&str>) -> &mut Cluster {
-        self.clusters.entry(manager, &self.layout.managers)
+        self.clusters.entry(manager, &self.pool_set.managers)
     }
 }
 
 /// Questions.
 impl Site {
     pub fn pools(&mut self) -> Pools {
-        let census = self.census();
-        explain::pools(census, check::offerings(census))
+        let site = self.site();
+        explain::pools(site, check::offerings(site))
     }
 
     /// Only the slots, in the order of `pools`. After an event, the cost follows the change.
     pub fn counts(&mut self) -> Vec<Option<Slots>> {
-        let census = self.census();
-        let pools = census.layout.pools.iter();
-        pools.map(|pool| census.slots_of(pool)).collect()
+        let site = self.site();
+        let pools = site.pool_set.pools.iter();
+        pools.map(|pool| site.slots_of(pool)).collect()
     }
 
     /// Checks a Determined task config, Kubernetes manifests or a pool config.
@@ -296,11 +297,11 @@ impl Site {
 
     /// Checks files that are applied as a whole, in this order. Each gets its own report.
     pub fn check_together(&mut self, texts: &[&str], options: &CheckOptions) -> Vec<Report> {
-        check::files(self.census(), texts, options)
+        check::files(self.site(), texts, options)
     }
 
     pub fn check_spawn(&mut self, spawn: &Spawn) -> Report {
-        check::spawn(self.census(), spawn)
+        check::spawn(self.site(), spawn)
     }
 
     pub fn explain_pool(
@@ -309,15 +310,15 @@ impl Site {
         manager: Option<&str>,
         group_by: Option<&str>,
     ) -> Option<PoolDetail> {
-        explain::pool(self.census(), name, manager, group_by)
+        explain::pool(self.site(), name, manager, group_by)
     }
 
     pub fn explain_node(&mut self, name: &str, manager: Option<&str>) -> Option<NodeDetail> {
-        explain::node(self.census(), name, manager)
+        explain::node(self.site(), name, manager)
     }
 
     pub fn pending(&mut self) -> Vec<Unscheduled> {
-        check::pending::all(self.census())
+        check::pending::all(self.site())
     }
 
     pub fn explain_pod(
@@ -326,7 +327,7 @@ impl Site {
         name: &str,
         manager: Option<&str>,
     ) -> Option<Report> {
-        check::pending::one(self.census(), namespace, name, manager)
+        check::pending::one(self.site(), namespace, name, manager)
     }
 
     pub fn teams(&self, manager: Option<&str>, group_by: Option<&str>) -> Vec<Team> {
@@ -335,41 +336,41 @@ impl Site {
 
     /// `changes` is the JSON of `NodeChanges`. The clusters stay as they are.
     pub fn plan(&mut self, changes: &str) -> Plan {
-        let plan = arguments::read_changes(changes).and_then(|it| plan::of(self.census(), &it));
+        let plan = arguments::read_changes(changes).and_then(|it| plan::of(self.site(), &it));
         plan.unwrap_or_else(advice::plan::refused)
     }
 
     pub fn attention(&mut self) -> Vec<Concern> {
-        let census = self.census();
-        explain::attention(census, &check::pending::all(census))
+        let site = self.site();
+        explain::attention(site, &check::pending::all(site))
     }
 
     pub fn overlap(&mut self) -> Vec<Overlap> {
-        overlap::all(self.census())
+        overlap::all(self.site())
     }
 
     pub fn waste(&mut self) -> Vec<Waste> {
-        explain::waste(self.census())
+        explain::waste(self.site())
     }
 
     pub fn drift(&mut self) -> Drift {
-        explain::drift(self.census())
+        explain::drift(self.site())
     }
 
     /// Leaves the loaded config in place.
     pub fn diff(&mut self, config: &str) -> Diff {
-        explain::diff(self.census(), config, check::offerings)
+        explain::diff(self.site(), config, check::offerings)
     }
 
     /// Between two configs, neither of which need be the loaded one.
     pub fn diff_from(&mut self, base: &str, config: &str) -> Diff {
-        let census = self.census();
-        let base = Config::read(base, census.settings, &mut Findings::default());
-        let mut layout = Layout::new(base, census.settings);
-        layout.staff(census.fleets);
-        layout.count_once(census.clusters);
-        let layout = &layout;
-        explain::diff(Census { layout, ..census }, config, check::offerings)
+        let site = self.site();
+        let base = Config::read(base, site.settings, &mut Findings::default());
+        let mut pool_set = PoolSet::new(base, site.settings);
+        pool_set.assign_agents(site.fleets);
+        pool_set.count_once(site.clusters);
+        let pool_set = &pool_set;
+        explain::diff(SiteSnapshot { pool_set, ..site }, config, check::offerings)
     }
 
     /// `offset` counts UTF-16 units.
@@ -383,20 +384,20 @@ impl Site {
 
     /// Does a bounded share of the counting that the next answer needs. Returns whether more is left.
     pub fn count_some(&mut self) -> bool {
-        self.layout.follow(&mut self.clusters, COUNTED_AT_ONCE)
+        self.pool_set.follow(&mut self.clusters, COUNTED_AT_ONCE)
     }
 
-    fn census(&mut self) -> Census<'_> {
-        self.layout.follow(&mut self.clusters, usize::MAX);
+    fn site(&mut self) -> SiteSnapshot<'_> {
+        self.pool_set.follow(&mut self.clusters, usize::MAX);
         self.uncounted()
     }
 
     /// For a question that reads no count.
-    fn uncounted(&self) -> Census<'_> {
-        Census {
+    fn uncounted(&self) -> SiteSnapshot<'_> {
+        SiteSnapshot {
             settings: &self.settings,
             settings_findings: &self.settings_findings,
-            layout: &self.layout,
+            pool_set: &self.pool_set,
             clusters: &self.clusters,
             fleets: &self.fleets,
             database: &self.database,

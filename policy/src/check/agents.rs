@@ -1,31 +1,32 @@
 //! Tasks in the pools of agent, Slurm and PBS managers.
 
 use super::judge::{Entry, Ruling};
-use crate::advice::agents::{self as wording, Asking};
-use crate::agents::AgentRules;
-use crate::agents::placement::{self, Outcome, Request, Room, Shortfall};
-use crate::assumption::{Assumption, Bearing};
-use crate::platforms::determined::Task;
-use crate::pools::{Census, Staffed};
+use crate::advice::agents as wording;
+use crate::advice::agents::Asking;
+use crate::pools::{AgentPool, SiteSnapshot};
 use foldhash::HashMap;
+use slotwise_engine::agents::placement::{Outcome, Request, Room, Shortfall};
+use slotwise_engine::agents::{AgentRules, placement};
+use slotwise_frontends::assumption::{Assumption, Impact};
+use slotwise_frontends::platforms::determined::Task;
 
 /// Each pool's agents, less what the tasks before have taken.
 pub struct Bench<'a> {
-    census: Census<'a>,
+    site: SiteSnapshot<'a>,
     rooms: HashMap<usize, Vec<Room<'a>>>,
 }
 
 impl<'a> Bench<'a> {
-    pub fn new(census: Census<'a>) -> Bench<'a> {
+    pub fn new(site: SiteSnapshot<'a>) -> Bench<'a> {
         Bench {
-            census,
+            site,
             rooms: HashMap::default(),
         }
     }
 
     /// `index` is the position of the task's pool.
     pub fn judge(&mut self, entry: &mut Entry, index: usize) {
-        let (Some(task), Some(state)) = (&entry.task, self.census.layout.pools.get(index)) else {
+        let (Some(task), Some(state)) = (&entry.task, self.site.pool_set.pools.get(index)) else {
             return;
         };
         if entry.findings.has_errors() {
@@ -33,7 +34,7 @@ impl<'a> Bench<'a> {
         }
         let rules = state.definition.agents.as_ref();
         let queue = rules.and_then(|rules| rules.scheduler.queue());
-        let pool = self.census.staffed(state);
+        let pool = self.site.agent_pool(state);
         let Some(pool) = pool.filter(|pool| pool.knows_agents() || queue.is_some()) else {
             let span = task.config.at("resources.resource_pool").span;
             let finding = wording::not_loaded(&state.definition.manager, span);
@@ -74,7 +75,7 @@ impl<'a> Bench<'a> {
     }
 }
 
-fn is_full_of_aux(pool: Staffed<'_>, rules: &AgentRules) -> bool {
+fn is_full_of_aux(pool: AgentPool<'_>, rules: &AgentRules) -> bool {
     let agents = pool.agents().count() as i64;
     let running = pool.summary().map_or(0, |summary| summary.aux_running);
     running >= agents * rules.aux_per_agent
@@ -82,38 +83,48 @@ fn is_full_of_aux(pool: Staffed<'_>, rules: &AgentRules) -> bool {
 
 fn assumptions(
     task: &Task,
-    pool: Staffed<'_>,
+    pool: AgentPool<'_>,
     rules: &AgentRules,
     outcome: &Outcome<'_>,
 ) -> Vec<Assumption> {
     let mut found = Vec::new();
-    let mut assume = |code, bearing, condition: &str, help: &str| {
-        found.push(Assumption::new(code, bearing, condition).help(help));
+    let mut assume = |code, impact, condition: &str, help: &str| {
+        found.push(Assumption::new(code, impact, condition).help(help));
     };
     let load_pools = "Load the output of `det dev curl /api/v1/resource-pools`.";
     let starts = matches!(outcome, Outcome::Starts(_));
     if starts && pool.summary().and_then(|summary| summary.queued) != Some(0) {
         let condition = "no queued task goes before it";
         let help = "A queued task of higher priority holds back the others. See `det job list`.";
-        assume("queue", Bearing::Stops, condition, help);
+        assume("queue", Impact::MayNotStart, condition, help);
     }
     if starts && task.slots == 0 && pool.summary().is_none() {
         let most = rules.aux_per_agent;
         let condition = format!("an agent runs fewer than {most} tasks without slots");
-        assume("usage", Bearing::Stops, &condition, load_pools);
+        assume("usage", Impact::MayNotStart, &condition, load_pools);
     }
     if !pool.knows_usage() {
         let help = "Load the output of `det slot list --json` too.";
-        assume("usage", Bearing::Stops, "no other tasks are running", help);
+        assume(
+            "usage",
+            Impact::MayNotStart,
+            "no other tasks are running",
+            help,
+        );
     }
     if rules.is_fair_share && task.is_above_max_slots() {
         let condition = "the fair-share scheduler lets a trial exceed `max_slots`";
-        assume("queue", Bearing::Decides, condition, "Raise `max_slots`.");
+        assume(
+            "queue",
+            Impact::OutcomeUnknown,
+            condition,
+            "Raise `max_slots`.",
+        );
     }
     if rules.mixes_sizes && matches!(outcome, Outcome::Never(Shortfall::Uneven(_))) {
         let condition = "the scheduler always has the larger agents to start with";
         let help = "It takes the largest unused agents first, and makes no second try.";
-        assume("order", Bearing::Helps, condition, help);
+        assume("order", Impact::MayStartSooner, condition, help);
     }
     found
 }

@@ -1,19 +1,21 @@
 //! Workloads through the gates and onto their clusters, where they compete for the same nodes.
 
 use super::{agents, task};
-use crate::admission::gates::{self, Admission, Destination, cpu_preference};
-use crate::advice::{self, Subject, doubts, gpu_forms, gpu_nodes, notes};
-use crate::assumption::Assumption;
-use crate::cluster::records::Records;
-use crate::cluster::{Cluster, Pod};
-use crate::document::{Code, Findings};
-use crate::placement::{Copies, Placement, Placer, Unit, moves, rollout};
-use crate::platforms::DEFAULT_MANAGER;
-use crate::platforms::determined::Task;
-use crate::pools::{Census, gpu_label};
-use crate::scheduling::Candidate;
-use crate::submission::{Lifetime, PodSet, Strategy, Submission, Workload};
+use crate::advice;
+use crate::advice::{Subject, doubts, gpu_forms, gpu_nodes, notes};
+use crate::pools::{SiteSnapshot, gpu_label};
 use slotwise_api::{FileKind, PoolRef, Report, Verdict, WaitsFor};
+use slotwise_cluster::records::Records;
+use slotwise_cluster::{Cluster, Pod};
+use slotwise_document::{Code, Findings};
+use slotwise_engine::Destination;
+use slotwise_engine::placement::{Placement, Placer, PodGroup, Replicas, moves, rollout};
+use slotwise_engine::scheduling::PodInfo;
+use slotwise_frontends::admission::plugins::{Admission, cpu_preference};
+use slotwise_frontends::assumption::Assumption;
+use slotwise_frontends::platforms::DEFAULT_MANAGER;
+use slotwise_frontends::platforms::determined::Task;
+use slotwise_frontends::submission::{Lifetime, PodSet, Strategy, Submission, Workload};
 use std::sync::Arc;
 
 /// One workload of a file, and what is found out about it.
@@ -49,7 +51,7 @@ pub struct Ruling {
 /// A workload whose pods have passed the gates.
 struct Admitted<'a> {
     /// For each pod set.
-    pods: Vec<(Candidate, Admission<'a>)>,
+    pods: Vec<(PodInfo, Admission<'a>)>,
     /// The running pods that it replaces.
     old: Vec<Arc<Pod>>,
 }
@@ -67,20 +69,21 @@ impl Entry {
     }
 
     /// The pool's manager, the one that was asked for, or else the first.
-    fn manager_in(&self, census: Census<'_>) -> String {
+    fn manager_in(&self, site: SiteSnapshot<'_>) -> String {
         let pool = self.pool.as_ref().map(|pool| pool.manager.as_str());
         pool.or(self.manager.as_deref())
-            .or(census.layout.managers.first().map(String::as_str))
-            .or(census.clusters().next().map(|(manager, _)| manager))
+            .or(site.pool_set.managers.first().map(String::as_str))
+            .or(site.clusters().next().map(|(manager, _)| manager))
             .unwrap_or(DEFAULT_MANAGER)
             .to_owned()
     }
 
     /// `None` if it is refused, or there is nothing to try or to try it on.
-    fn admit<'a>(&mut self, to: Destination<'a>) -> Option<Admitted<'a>> {
+    fn admit<'a>(&mut self, destination: Destination<'a>) -> Option<Admitted<'a>> {
         let workload = &mut self.submission.workload;
         if let Some(stored) = self.stored.take() {
-            let (pod, mut admission) = (gates::as_stored(stored, to), Admission::new(to));
+            let (pod, mut admission) =
+                (destination.stored_pod(stored), Admission::new(destination));
             admission.readmit(&workload.pod_sets.first()?.template, &pod);
             return Some(Admitted {
                 pods: vec![(pod, admission)],
@@ -88,14 +91,14 @@ impl Entry {
             });
         }
         for set in &mut workload.pod_sets {
-            cpu_preference::apply(&mut set.template, to.settings, &mut self.findings);
+            cpu_preference::apply(&mut set.template, destination.settings, &mut self.findings);
         }
         if self.findings.has_errors() {
             return None;
         }
         let mut pods = Vec::new();
         for set in &mut workload.pod_sets {
-            let mut admission = Admission::new(to);
+            let mut admission = Admission::new(destination);
             let pod = admission.admit(&mut set.template);
             for mut finding in std::mem::take(&mut admission.findings) {
                 // What an operator adds has no line of its own.
@@ -112,17 +115,14 @@ impl Entry {
         if pods.is_empty() || pods.len() < workload.pod_sets.len() {
             return None;
         }
-        let Some(cluster) = to.cluster else {
+        let Some(cluster) = destination.cluster else {
             self.findings.add(notes::nothing_to_try_on());
             return None;
         };
         if workload.lifetime == Lifetime::OnEveryNode {
             for (set, (pod, _)) in workload.pod_sets.iter_mut().zip(&mut pods) {
                 pod.is_one_per_node = true;
-                set.count = cluster
-                    .machines()
-                    .filter(|machine| pod.belongs_on(machine))
-                    .count() as i64;
+                set.count = cluster.nodes().filter(|node| pod.belongs_on(node)).count() as i64;
             }
         }
         let namespace = workload.pod_sets.first()?.template.namespace();
@@ -138,15 +138,15 @@ impl Entry {
 }
 
 /// Fills in each entry's rulings. `own` are the objects that are applied along with them.
-pub fn all(census: Census<'_>, own: &Records, entries: Vec<&mut Entry>) {
+pub fn all(site: SiteSnapshot<'_>, own: &Records, entries: Vec<&mut Entry>) {
     let mut by_manager: Vec<(String, Vec<&mut Entry>)> = Vec::new();
-    let mut on_agents = agents::Bench::new(census);
+    let mut on_agents = agents::Bench::new(site);
     for entry in entries {
         let pool = entry
             .submission
             .route
             .pool
-            .and_then(|index| census.layout.pools.get(index));
+            .and_then(|index| site.pool_set.pools.get(index));
         entry.pool = pool.map(|pool| PoolRef {
             manager: pool.definition.manager.clone(),
             name: pool.definition.name.clone(),
@@ -165,31 +165,39 @@ pub fn all(census: Census<'_>, own: &Records, entries: Vec<&mut Entry>) {
             entry.findings.add(why);
             continue;
         }
-        let manager = entry.manager_in(census);
+        let manager = entry.manager_in(site);
         match by_manager.iter_mut().find(|(known, _)| *known == manager) {
             Some((_, entries)) => entries.push(entry),
             None => by_manager.push((manager, vec![entry])),
         }
     }
     for (manager, entries) in &mut by_manager {
-        on_one_cluster(census, census.destination(manager).with(own), entries);
+        on_one_cluster(site, site.destination(manager).with(own), entries);
     }
 }
 
-pub fn on_one_cluster(census: Census<'_>, to: Destination<'_>, entries: &mut [&mut Entry]) {
-    let admitted: Vec<Option<Admitted<'_>>> =
-        entries.iter_mut().map(|entry| entry.admit(to)).collect();
-    let Some(cluster) = to.cluster else { return };
+pub fn on_one_cluster(
+    site: SiteSnapshot<'_>,
+    destination: Destination<'_>,
+    entries: &mut [&mut Entry],
+) {
+    let admitted: Vec<Option<Admitted<'_>>> = entries
+        .iter_mut()
+        .map(|entry| entry.admit(destination))
+        .collect();
+    let Some(cluster) = destination.cluster else {
+        return;
+    };
     let leaving: Vec<Arc<Pod>> = admitted
         .iter()
         .flatten()
         .flat_map(|each| each.old.iter().cloned())
         .collect();
     let mut bench = Bench {
-        census,
+        site,
         cluster,
-        to,
-        placer: Placer::new(cluster, to, &leaving),
+        destination,
+        placer: Placer::new(cluster, destination, &leaving),
         leaving: &leaving,
     };
     let is_alone = entries.len() == 1;
@@ -204,16 +212,16 @@ pub fn on_one_cluster(census: Census<'_>, to: Destination<'_>, entries: &mut [&m
             .iter()
             .all(|ruling| ruling.report.verdict != Verdict::Never)
         {
-            task::check_clean_up(census, entry);
+            task::check_clean_up(site, entry);
         }
     }
 }
 
 /// One cluster, with the workloads that it has been given so far.
 struct Bench<'s, 'a> {
-    census: Census<'a>,
+    site: SiteSnapshot<'a>,
     cluster: &'a Cluster,
-    to: Destination<'a>,
+    destination: Destination<'a>,
     placer: Placer<'s, 'a>,
     leaving: &'s [Arc<Pod>],
 }
@@ -225,19 +233,19 @@ impl<'s, 'a> Bench<'s, 'a> {
         } = &entry.submission;
         let pool = route
             .pool
-            .and_then(|index| self.census.layout.pools.get(index));
-        let members: Vec<(&PodSet, &'s (Candidate, Admission<'_>))> =
+            .and_then(|index| self.site.pool_set.pools.get(index));
+        let members: Vec<(&PodSet, &'s (PodInfo, Admission<'_>))> =
             workload.pod_sets.iter().zip(&admitted.pods).collect();
         entry.rulings.resize_with(members.len(), Ruling::default);
 
         for (order, stage) in stages(workload).into_iter().enumerate() {
             let staged = members.iter().filter(|(set, _)| set.stage == stage);
-            let unit: Vec<Copies<'s>> = staged
+            let unit: Vec<Replicas<'s>> = staged
                 .clone()
                 .map(|(set, (pod, _))| copies(set, pod))
                 .collect();
             let placements = self.place(
-                Unit {
+                PodGroup {
                     sets: &unit,
                     ends: workload.lifetime == Lifetime::Ends,
                 },
@@ -245,7 +253,7 @@ impl<'s, 'a> Bench<'s, 'a> {
             );
             let stall = match workload.update.as_ref().map(|update| &update.strategy) {
                 Some(Strategy::Surges { by, .. }) => {
-                    rollout::stall(&unit, *by, &admitted.old, self.cluster, self.to)
+                    rollout::stall(&unit, *by, &admitted.old, self.cluster, self.destination)
                 }
                 _ => None,
             };
@@ -262,11 +270,11 @@ impl<'s, 'a> Bench<'s, 'a> {
                     unit: &unit,
                     pod,
                     slot: pool
-                        .and_then(|pool| pool.tally.as_ref())
-                        .map(|tally| &tally.slot),
+                        .and_then(|pool| pool.counts.as_ref())
+                        .map(|counts| &counts.slot),
                     cluster: self.cluster,
-                    to: self.to,
-                    imposed: &admission.imposed,
+                    destination: self.destination,
+                    mutations: &admission.mutations,
                     replaced: admitted.old.len(),
                     stall,
                 };
@@ -301,22 +309,22 @@ impl<'s, 'a> Bench<'s, 'a> {
         ) && report.waits_for.contains(&WaitsFor::Capacity)
             && report.waits_for.iter().all(is_of_nodes)
         {
-            let view = self.placer.before_the_file();
-            let found = moves::find(copies(set, pod), view, self.to);
+            let view = self.placer.view_without_the_file();
+            let found = moves::find(copies(set, pod), view, self.destination);
             report.rearrangement = Some(advice::plan::rearrangement(
                 found,
-                self.to.manager,
+                self.destination.manager,
                 self.cluster,
             ));
         }
     }
 
     /// A later stage does not run yet, so it takes no room from other workloads.
-    fn place(&mut self, unit: Unit<'_, 's>, is_first_stage: bool) -> Vec<Placement<'a>> {
+    fn place(&mut self, unit: PodGroup<'_, 's>, is_first_stage: bool) -> Vec<Placement<'a>> {
         if is_first_stage {
             return self.placer.place(unit);
         }
-        Placer::new(self.cluster, self.to, self.leaving).place(unit)
+        Placer::new(self.cluster, self.destination, self.leaving).place(unit)
     }
 }
 
@@ -327,14 +335,14 @@ fn stages(workload: &Workload) -> Vec<usize> {
     stages
 }
 
-fn copies<'s>(set: &PodSet, pod: &'s Candidate) -> Copies<'s> {
+fn copies<'s>(set: &PodSet, pod: &'s PodInfo) -> Replicas<'s> {
     // A DaemonSet that selects no node is told why.
     let count = if pod.is_one_per_node {
         set.count.max(1)
     } else {
         set.count
     };
-    Copies {
+    Replicas {
         pod,
         count,
         least: set.least.unwrap_or(count).min(count),
@@ -355,17 +363,17 @@ fn qualify(
     if let Some(finding) = gpu_nodes::may_take_one(subject, placement) {
         findings.add(finding);
     }
-    for imposed in subject.imposed {
+    for mutations in subject.mutations {
         findings.add(
             Code::AddedByCluster
-                .at(imposed.span, &imposed.message)
-                .help(&imposed.help),
+                .at(mutations.span, &mutations.message)
+                .help(&mutations.help),
         );
     }
     if let Some(finding) = gpu_forms::only_a_part(subject, &placement.now.passed) {
         findings.add(finding);
     }
-    if let Some(preference) = &subject.to.settings.prefer_cpu_nodes
+    if let Some(preference) = &subject.destination.settings.prefer_cpu_nodes
         && !subject.pod.pod.requests.has_gpu()
         && let Some(fault) = gpu_label::fault(preference, [subject.cluster])
     {

@@ -11,30 +11,30 @@ mod task;
 
 use crate::advice::verdict::conclude;
 use crate::advice::{notes, pool_faults};
-use crate::classify::{Class, classify};
-use crate::document::diagnostic::Files;
-use crate::document::{Findings, Node, Origin, Source, objects};
 use crate::explain;
-use crate::platforms::shared;
-use crate::pools::{Census, offerings};
+use crate::pools::{SiteSnapshot, offerings};
 use judge::Entry;
 use reading::Reading;
 use slotwise_api::{CheckOptions, FileKind, Report, Spawn, Verdict};
+use slotwise_document::diagnostic::Files;
+use slotwise_document::{Findings, Origin, Source, YamlNode, objects};
+use slotwise_frontends::classify::{Class, classify};
+use slotwise_frontends::platforms::shared;
 
 /// One report for each file. The files are applied as a whole, in this order.
-pub fn files(census: Census<'_>, texts: &[&str], options: &CheckOptions) -> Vec<Report> {
+pub fn files(site: SiteSnapshot<'_>, texts: &[&str], options: &CheckOptions) -> Vec<Report> {
     let read = |text: &&str| {
-        let mut findings = census.settings_findings.clone();
+        let mut findings = site.settings_findings.clone();
         (Source::read(text, Origin::Task, &mut findings), findings)
     };
     let (sources, findings): (Vec<Source>, Vec<Findings>) = texts.iter().map(read).unzip();
-    let neighbours: Vec<&Node> = sources
+    let neighbours: Vec<&YamlNode> = sources
         .iter()
         .flat_map(|source| objects(&source.documents))
         .collect();
     let read = |(source, findings): (&Source, Findings)| {
         (!is_config(source, options))
-            .then(|| Reading::new(census, source, &neighbours, options, findings))
+            .then(|| Reading::new(site, source, &neighbours, options, findings))
     };
     let mut readings: Vec<Option<Reading>> = sources.iter().zip(findings).map(read).collect();
 
@@ -47,18 +47,18 @@ pub fn files(census: Census<'_>, texts: &[&str], options: &CheckOptions) -> Vec<
     for entry in &mut entries {
         entry.wants_moves = options.moves;
     }
-    judge::all(census, &own, entries);
+    judge::all(site, &own, entries);
     for entry in readings.iter_mut().flatten().flat_map(|it| &mut it.entries) {
-        offers::add(census, entry);
-        if census.withholds_config && entry.submission.route.pool.is_some() {
+        offers::add(site, entry);
+        if site.withholds_config && entry.submission.route.pool.is_some() {
             let sets = entry.submission.workload.pod_sets.iter_mut();
             sets.for_each(|set| shared::mask(&mut set.template.pod));
         }
     }
 
     let report = |((reading, source), text): ((Option<Reading>, &Source), &&str)| match reading {
-        Some(reading) => summary::of_file(reading, resolver(census, Some(source))),
-        None => pool_config(census, text),
+        Some(reading) => summary::of_file(reading, resolver(site, Some(source))),
+        None => pool_config(site, text),
     };
     readings
         .into_iter()
@@ -69,14 +69,14 @@ pub fn files(census: Census<'_>, texts: &[&str], options: &CheckOptions) -> Vec<
 }
 
 /// A JupyterHub notebook.
-pub fn spawn(census: Census<'_>, spawn: &Spawn) -> Report {
+pub fn spawn(site: SiteSnapshot<'_>, spawn: &Spawn) -> Report {
     let mut reading = Reading {
-        findings: census.settings_findings.clone(),
+        findings: site.settings_findings.clone(),
         ..Reading::default()
     };
     let mut findings = Findings::default();
-    match census
-        .layout
+    match site
+        .pool_set
         .config
         .platform()
         .and_then(|each| each.spawner())
@@ -89,15 +89,15 @@ pub fn spawn(census: Census<'_>, spawn: &Spawn) -> Report {
         None => reading.findings.add(notes::no_profiles()),
     }
     let own = own_objects::gather([&mut reading].into_iter());
-    judge::all(census, &own, reading.entries.iter_mut().collect());
-    summary::of_file(reading, resolver(census, None))
+    judge::all(site, &own, reading.entries.iter_mut().collect());
+    summary::of_file(reading, resolver(site, None))
 }
 
 /// A finding for each pod that a user can pick and that never starts.
-pub fn offerings(census: Census<'_>) -> Findings {
+pub fn offerings(site: SiteSnapshot<'_>) -> Findings {
     let mut findings = Findings::default();
-    for offering in offerings::doubtful(census) {
-        let report = spawn(census, &offering.spawn);
+    for offering in offerings::doubtful(site) {
+        let report = spawn(site, &offering.spawn);
         if report.verdict >= Verdict::Never {
             findings.add(pool_faults::never_starts(offering, &report.summary));
         }
@@ -110,19 +110,19 @@ fn is_config(source: &Source, options: &CheckOptions) -> bool {
     options.kind == Some(FileKind::Config) || objects(&source.documents).any(is_config)
 }
 
-fn pool_config(census: Census<'_>, text: &str) -> Report {
+fn pool_config(site: SiteSnapshot<'_>, text: &str) -> Report {
     let report = Report {
         kind: Some(FileKind::Config),
         summary: "The config is valid.".to_owned(),
         ..Report::default()
     };
-    conclude(report, explain::diff(census, text, offerings).diagnostics)
+    conclude(report, explain::diff(site, text, offerings).diagnostics)
 }
 
-fn resolver<'a>(census: Census<'a>, task: Option<&'a Source>) -> Files<'a> {
+fn resolver<'a>(site: SiteSnapshot<'a>, task: Option<&'a Source>) -> Files<'a> {
     Files {
         subject: Origin::Task,
         task,
-        config: Some(&census.layout.config.source),
+        config: Some(&site.pool_set.config.source),
     }
 }

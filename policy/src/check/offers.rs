@@ -1,15 +1,15 @@
 //! The ways in which a Determined task that does not start now would: another pool, or fewer slots.
 
 use super::judge::Entry;
-use crate::admission::gates::Admission;
 use crate::advice;
-use crate::document::{Code, Finding, Origin};
-use crate::placement;
-use crate::placement::quota::Ledger;
-use crate::platforms::determined::{Master, Task};
-use crate::pools::{Census, Counted, room};
-use crate::scheduling::View;
+use crate::pools::{CountedPool, SiteSnapshot, room};
 use slotwise_api::Verdict;
+use slotwise_document::{Code, Finding, Origin};
+use slotwise_engine::placement;
+use slotwise_engine::placement::quota::QuotaUsage;
+use slotwise_engine::scheduling::ClusterView;
+use slotwise_frontends::admission::plugins::Admission;
+use slotwise_frontends::platforms::determined::{Master, Task};
 
 /// How many other pools are offered.
 const OFFERED: usize = 5;
@@ -26,23 +26,19 @@ const OF_THE_POOL: [Code; 8] = [
     Code::UnknownClass,
 ];
 
-pub fn add(census: Census<'_>, entry: &mut Entry) {
-    let (Some(task), Some(master)) = (&entry.task, census.layout.config.get::<Master>()) else {
+pub fn add(site: SiteSnapshot<'_>, entry: &mut Entry) {
+    let (Some(task), Some(master)) = (&entry.task, site.pool_set.config.get::<Master>()) else {
         return;
     };
     if !is_held_up_by_its_pool(entry) || task.is_above_max_slots() {
         return;
     }
-    let search = Search {
-        census,
-        master,
-        task,
-    };
+    let search = Search { site, master, task };
     let own = entry.submission.route.pool;
     let elsewhere = search.elsewhere(own);
-    let in_own = own.and_then(|own| search.smaller_in(census.pool(own)?));
+    let in_own = own.and_then(|own| search.smaller_in(site.pool(own)?));
     let anywhere = || {
-        let all = census.counted().filter_map(|pool| search.smaller_in(pool));
+        let all = site.counted().filter_map(|pool| search.smaller_in(pool));
         all.min_by_key(|(_, slots)| std::cmp::Reverse(*slots))
     };
     let smaller = in_own.or_else(|| elsewhere.is_none().then(anywhere)?);
@@ -70,17 +66,17 @@ fn is_held_up_by_its_pool(entry: &Entry) -> bool {
 }
 
 struct Search<'a> {
-    census: Census<'a>,
+    site: SiteSnapshot<'a>,
     master: &'a Master,
     task: &'a Task,
 }
 
 impl<'a> Search<'a> {
     fn elsewhere(&self, own: Option<usize>) -> Option<Finding> {
-        let others = self.census.counted().filter(|pool| Some(pool.index) != own);
+        let others = self.site.counted().filter(|pool| Some(pool.index) != own);
         let mut open = others.filter(|pool| self.starts_in(*pool, self.task) == Some(true));
         let config = &self.task.config;
-        let way = |pool: Counted<'a>| (pool.label, self.master.reroute(config, pool.index));
+        let way = |pool: CountedPool<'a>| (pool.label, self.master.reroute(config, pool.index));
         let offered: Vec<_> = open.by_ref().take(OFFERED).map(way).collect();
         let span = config
             .at("resources.resource_pool")
@@ -91,7 +87,7 @@ impl<'a> Search<'a> {
     }
 
     /// The most slots with which it starts there, of the sizes that the pool's counts suggest.
-    fn smaller_in(&self, pool: Counted<'a>) -> Option<(Counted<'a>, i64)> {
+    fn smaller_in(&self, pool: CountedPool<'a>) -> Option<(CountedPool<'a>, i64)> {
         let (largest, fewer) = (room::largest(pool), self.task.slots - 1);
         let per_pod = pool.definition.max_slots_per_pod.unwrap_or(1).max(1);
         let several = largest.in_several_pods.min(fewer) / per_pod * per_pod;
@@ -104,21 +100,26 @@ impl<'a> Search<'a> {
     }
 
     /// `None` if the pool would refuse the task.
-    fn starts_in(&self, pool: Counted<'_>, task: &Task) -> Option<bool> {
+    fn starts_in(&self, pool: CountedPool<'_>, task: &Task) -> Option<bool> {
         if !room::may_start(pool, task.slots) {
             return Some(false);
         }
-        let mut set = task.pods_in(self.master, pool.index, self.census.database)?;
-        let to = self.census.destination(&pool.definition.manager);
-        let pod = Admission::new(to).admit(&mut set.template)?;
-        let budgets = Ledger::new(pool.cluster, to.catalog).budgets(&pod);
-        if budgets.iter().any(|budget| budget.copies_now() < set.count) {
+        let mut set = task.pods_in(self.master, pool.index, self.site.database)?;
+        let destination = self.site.destination(&pool.definition.manager);
+        let pod = Admission::new(destination).admit(&mut set.template)?;
+        let quota_limits = QuotaUsage::new(pool.cluster, destination.lister).quota_limits(&pod);
+        if quota_limits
+            .iter()
+            .any(|quota_limit| quota_limit.copies_now() < set.count)
+        {
             return Some(false);
         }
         let among: Vec<usize> = match task.slots {
             0 => pool.cluster.indexes().to_vec(),
-            _ => pool.tally.indexes().collect(),
+            _ => pool.counts.indexes().collect(),
         };
-        Some(placement::copies(&pod, &View::now(pool.cluster), among, set.count) >= set.count)
+        Some(
+            placement::copies(&pod, &ClusterView::now(pool.cluster), among, set.count) >= set.count,
+        )
     }
 }

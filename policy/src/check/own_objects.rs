@@ -1,9 +1,9 @@
 //! The namespaces, quotas, classes and claims that a file applies along with its pods.
 
 use super::reading::Reading;
-use crate::cluster::Kind;
-use crate::cluster::records::{self, Records};
-use crate::document::{Code, Findings, Node, words};
+use slotwise_cluster::records::Records;
+use slotwise_cluster::{Kind, records};
+use slotwise_document::{Code, Findings, YamlNode, words};
 
 /// Those of all the files, and those that their operators make.
 pub fn gather<'a>(readings: impl Iterator<Item = &'a mut Reading>) -> Records {
@@ -19,7 +19,7 @@ pub fn gather<'a>(readings: impl Iterator<Item = &'a mut Reading>) -> Records {
     all
 }
 
-pub fn add(object: &Node, records: &mut Records, findings: &mut Findings) {
+pub fn add(object: &YamlNode, records: &mut Records, findings: &mut Findings) {
     let kind = Kind::of(object.get("apiVersion").text(), object.get("kind").text());
     let Some(kind) = kind.filter(|kind| ![Kind::Node, Kind::Pod, Kind::ConfigMap].contains(kind))
     else {

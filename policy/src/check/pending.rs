@@ -1,31 +1,31 @@
 //! The cluster's own pods that have no node, each judged as itself.
 
-use super::judge::{self, Entry};
+use super::judge::Entry;
 use super::reading::Reading;
-use super::summary;
-use crate::admission::gates::{self, Destination};
+use super::{judge, summary};
 use crate::advice::pending as wording;
-use crate::cluster::conventions::POOL_LABEL;
-use crate::cluster::likeness::Likeness;
-use crate::cluster::{Cluster, Pod};
-use crate::document::Findings;
-use crate::document::diagnostic::Files;
-use crate::pools::gpus::PodGpus;
-use crate::pools::{Census, Counted};
-use crate::workloads;
+use crate::pools::{CountedPool, SiteSnapshot};
 use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 use slotwise_api::{FileKind, Report, Unscheduled, Verdict};
+use slotwise_cluster::conventions::POOL_LABEL;
+use slotwise_cluster::likeness::EquivalenceKeys;
+use slotwise_cluster::{Cluster, Pod};
+use slotwise_document::Findings;
+use slotwise_document::diagnostic::Files;
+use slotwise_engine::Destination;
+use slotwise_engine::counts::gpus::PodGpus;
+use slotwise_frontends::workloads;
 use std::cmp::Reverse;
 
 /// Each shape costs as much as one check.
 pub const MAX_SHAPES: usize = 1000;
 
 /// Those that never start first, and within one cause the oldest.
-pub fn all(census: Census<'_>) -> Vec<Unscheduled> {
+pub fn all(site: SiteSnapshot<'_>) -> Vec<Unscheduled> {
     let mut rows = Vec::new();
-    for (manager, cluster) in census.clusters() {
-        of_cluster(census, manager, cluster, &mut rows);
+    for (manager, cluster) in site.clusters() {
+        of_cluster(site, manager, cluster, &mut rows);
     }
     let rank = |verdict: Verdict| {
         (
@@ -42,26 +42,31 @@ pub fn all(census: Census<'_>) -> Vec<Unscheduled> {
     rows
 }
 
-fn of_cluster(census: Census<'_>, manager: &str, cluster: &Cluster, rows: &mut Vec<Unscheduled>) {
+fn of_cluster(
+    site: SiteSnapshot<'_>,
+    manager: &str,
+    cluster: &Cluster,
+    rows: &mut Vec<Unscheduled>,
+) {
     let mut pods: Vec<&Pod> = cluster.pending().filter(|pod| !pod.terminating).collect();
     if pods.is_empty() {
         return;
     }
     pods.sort_by_key(|pod| (!pod.requests.has_gpu(), &pod.namespace, &pod.name));
-    let to = Destination::new(census.settings, manager, Some(cluster));
-    let likeness = Likeness::new(cluster);
+    let destination = Destination::new(site.settings, manager, Some(cluster));
+    let likeness = EquivalenceKeys::new(cluster);
     let mut judged: HashMap<String, (Report, Vec<String>)> = HashMap::default();
     let not_tried = (wording::not_tried(MAX_SHAPES), Vec::new());
     for pod in pods {
-        let shape = likeness.shape_of(pod);
+        let shape = likeness.key_of(pod);
         if judged.len() < MAX_SHAPES && !judged.contains_key(&shape) {
-            let report = headline(judge(census, to, pod, false));
-            judged.insert(shape.clone(), (report, pools_of(census, to, pod)));
+            let report = headline(judge(site, destination, pod, false));
+            judged.insert(shape.clone(), (report, pools_of(site, destination, pod)));
         }
         let (report, pools) = judged.get(&shape).unwrap_or(&not_tried);
         let mut report = report.clone();
         wording::heed_scheduler(pod, &mut report);
-        let wait = pod.wait.as_deref().cloned().unwrap_or_default();
+        let wait = pod.pending_info.as_deref().cloned().unwrap_or_default();
         rows.push(Unscheduled {
             manager: manager.to_owned(),
             namespace: pod.namespace.clone(),
@@ -90,36 +95,39 @@ fn headline(report: Report) -> Report {
 }
 
 /// The pool that it names, or else those that have its kind of slot on a node that is meant for it.
-fn pools_of(census: Census<'_>, to: Destination<'_>, pod: &Pod) -> Vec<String> {
-    let candidate = gates::as_stored(pod.clone(), to);
-    let nodes = to.cluster.into_iter().flat_map(Cluster::nodes);
+fn pools_of(site: SiteSnapshot<'_>, destination: Destination<'_>, pod: &Pod) -> Vec<String> {
+    let candidate = destination.stored_pod(pod.clone());
+    let nodes = destination
+        .cluster
+        .into_iter()
+        .flat_map(Cluster::nodes_with_usage);
     let meant: FixedBitSet = nodes
-        .filter(|(_, machine, _)| candidate.belongs_on(machine))
+        .filter(|(_, node, _)| candidate.belongs_on(node))
         .map(|(index, ..)| index)
         .collect();
-    let is_asked = |pool: &Counted<'_>| match pod
+    let is_asked = |pool: &CountedPool<'_>| match pod
         .labels
         .value(POOL_LABEL)
-        .filter(|_| !census.layout.infers())
+        .filter(|_| !site.pool_set.infers())
     {
         Some(name) => name == pool.definition.name,
         None => {
-            pool.tally.slots_of(pod) > 0.0
-                && pool.tally.indexes().any(|index| meant.contains(index))
+            pool.counts.slots_of(pod) > 0.0
+                && pool.counts.indexes().any(|index| meant.contains(index))
         }
     };
-    let asked = census.counted_in(to.manager).filter(is_asked);
+    let asked = site.counted_in(destination.manager).filter(is_asked);
     asked.map(|pool| pool.definition.name.clone()).collect()
 }
 
 /// Without `manager`, of the first cluster that has the pod.
 pub fn one(
-    census: Census<'_>,
+    site: SiteSnapshot<'_>,
     namespace: &str,
     name: &str,
     manager: Option<&str>,
 ) -> Option<Report> {
-    let mut clusters = census
+    let mut clusters = site
         .clusters()
         .filter(|(owner, _)| manager.is_none_or(|it| it == *owner));
     let (owner, pod) =
@@ -127,23 +135,28 @@ pub fn one(
     if pod.constraints.is_none() || pod.terminating {
         return Some(wording::not_pending(pod));
     }
-    let mut report = judge(census, census.destination(owner), pod, true);
+    let mut report = judge(site, site.destination(owner), pod, true);
     wording::heed_scheduler(pod, &mut report);
     Some(report)
 }
 
 /// `to` may be a cluster that is only planned.
-pub fn judge(census: Census<'_>, to: Destination<'_>, pod: &Pod, with_moves: bool) -> Report {
+pub fn judge(
+    site: SiteSnapshot<'_>,
+    destination: Destination<'_>,
+    pod: &Pod,
+    with_moves: bool,
+) -> Report {
     let submission = workloads::stored::workload(pod).into();
     let mut entry = Entry {
         stored: Some(pod.clone()),
         wants_moves: with_moves,
         ..Entry::new(Some(FileKind::Manifest), submission, Findings::default())
     };
-    judge::on_one_cluster(census, to, &mut [&mut entry]);
+    judge::on_one_cluster(site, destination, &mut [&mut entry]);
     let reading = Reading {
         entries: vec![entry],
-        findings: census.settings_findings.clone(),
+        findings: site.settings_findings.clone(),
         ..Reading::default()
     };
     summary::of_file(reading, Files::NONE)

@@ -3,13 +3,16 @@
 use super::judge::Entry;
 use super::{own_objects, task};
 use crate::advice::notes;
-use crate::classify::{Class, classify};
-use crate::cluster::records::Records;
-use crate::document::conform::missing;
-use crate::document::{Code, Finding, Findings, Node, Source, Span, objects, placeholders, words};
-use crate::pools::Census;
-use crate::workloads::{self, Making};
+use crate::pools::SiteSnapshot;
 use slotwise_api::{CheckOptions, FileKind};
+use slotwise_cluster::records::Records;
+use slotwise_document::conform::missing;
+use slotwise_document::{
+    Code, Finding, Findings, Source, Span, YamlNode, objects, placeholders, words,
+};
+use slotwise_frontends::classify::{Class, classify};
+use slotwise_frontends::workloads;
+use slotwise_frontends::workloads::AdaptContext;
 
 const MAX_WORKLOADS: usize = 200;
 
@@ -35,9 +38,9 @@ pub struct Skip {
 impl Reading {
     /// `neighbours` are the objects of all the files that are applied together.
     pub fn new(
-        census: Census<'_>,
+        site: SiteSnapshot<'_>,
         source: &Source,
-        neighbours: &[&Node],
+        neighbours: &[&YamlNode],
         options: &CheckOptions,
         findings: Findings,
     ) -> Reading {
@@ -46,8 +49,7 @@ impl Reading {
             ..Reading::default()
         };
         for object in objects(&source.documents) {
-            let Some(entry) = reading.document(census, (object, source), neighbours, options)
-            else {
+            let Some(entry) = reading.document(site, (object, source), neighbours, options) else {
                 continue;
             };
             if reading.entries.len() == MAX_WORKLOADS {
@@ -90,22 +92,22 @@ impl Reading {
     /// `None` for a document that makes no pods.
     fn document(
         &mut self,
-        census: Census<'_>,
-        (object, source): (&Node, &Source),
-        neighbours: &[&Node],
+        site: SiteSnapshot<'_>,
+        (object, source): (&YamlNode, &Source),
+        neighbours: &[&YamlNode],
         options: &CheckOptions,
     ) -> Option<Entry> {
         let mut findings = Findings::default();
         let class = classify(object, options.kind);
         let workload = match class {
             Class::Task(kind) => {
-                return Some(task::read(census, object, &source.text, kind, options));
+                return Some(task::read(site, object, &source.text, kind, options));
             }
             Class::Workload(adapter) => {
                 let findings = &mut findings;
                 adapter.adapt(
                     object,
-                    &mut Making {
+                    &mut AdaptContext {
                         neighbours,
                         findings,
                     },
@@ -126,10 +128,10 @@ impl Reading {
             }
         };
         if let Some(name) = &options.manager
-            && census.cluster_of(name).is_none()
-            && census.layout.lacks_manager(name)
+            && site.cluster_of(name).is_none()
+            && site.pool_set.lacks_manager(name)
         {
-            findings.add(notes::unknown_manager(name, &census.layout.managers));
+            findings.add(notes::unknown_manager(name, &site.pool_set.managers));
         }
         Some(Entry {
             manager: options.manager.clone(),
@@ -138,7 +140,7 @@ impl Reading {
         })
     }
 
-    fn skip(&mut self, object: &Node, is_unknown: bool) {
+    fn skip(&mut self, object: &YamlNode, is_unknown: bool) {
         let reason = match is_unknown {
             true => "Slotwise does not know what pods it makes.",
             false => "It makes no pods.",
@@ -153,7 +155,7 @@ impl Reading {
     }
 }
 
-fn wrong_kind(document: &Node, class: Class) -> Finding {
+fn wrong_kind(document: &YamlNode, class: Class) -> Finding {
     let kind = document.get("kind");
     match class {
         Class::Misspelt(meant) => {

@@ -3,14 +3,14 @@
 use super::judge::{Entry, Ruling};
 use super::reading::{Reading, Skip};
 use crate::advice::{doubts, verdict};
-use crate::assumption::Assumption;
-use crate::document::diagnostic::{Files, Positions};
-use crate::document::words::{self, quote};
-use crate::document::{Findings, Origin, Span, emit};
-use crate::submission::PodSet;
 use slotwise_api::{
     FileKind, PodLine, PodSetReport, Report, Severity, Skipped, Verdict, WorkloadReport,
 };
+use slotwise_document::diagnostic::{Files, Positions};
+use slotwise_document::words::quote;
+use slotwise_document::{Findings, Origin, Span, emit, words};
+use slotwise_frontends::assumption::Assumption;
+use slotwise_frontends::submission::PodSet;
 
 pub fn of_file(reading: Reading, files: Files<'_>) -> Report {
     let Reading {

@@ -2,36 +2,36 @@
 //! clean up.
 
 use super::judge::Entry;
-use crate::admission::gates;
 use crate::advice::clean_up;
-use crate::cluster::Cluster;
-use crate::document::{Finding, Findings, Node, words};
-use crate::placement;
-use crate::platforms::Platform;
-use crate::platforms::determined::{self, Departure, Master, Submitted, Task};
-use crate::pools::{Census, Counted};
-use crate::scheduling::{Candidate, View};
-use crate::submission::PodSet;
+use crate::pools::{CountedPool, SiteSnapshot};
 use slotwise_api::{CheckOptions, FileKind};
+use slotwise_cluster::Cluster;
+use slotwise_document::{Finding, Findings, YamlNode, words};
+use slotwise_engine::placement;
+use slotwise_engine::scheduling::{ClusterView, PodInfo};
+use slotwise_frontends::admission::plugins;
+use slotwise_frontends::platforms::determined::{Departure, Master, Submitted, Task};
+use slotwise_frontends::platforms::{Platform, determined};
+use slotwise_frontends::submission::PodSet;
 
 /// `text` is that of the file that it is written in.
 pub fn read(
-    census: Census<'_>,
-    written: &Node,
+    site: SiteSnapshot<'_>,
+    written: &YamlNode,
     text: &str,
     kind: FileKind,
     options: &CheckOptions,
 ) -> Entry {
     let mut findings = Findings::default();
-    let master = census.layout.config.get::<Master>();
+    let master = site.pool_set.config.get::<Master>();
     let submitted = Submitted {
         kind,
         options,
-        database: census.database,
-        stock: census.settings.is_stock(),
+        database: site.database,
+        stock: site.settings.is_stock(),
     };
     let task = Task::read(written, text, submitted, &mut findings);
-    let mut submission = task.submit(master, census.database, &mut findings);
+    let mut submission = task.submit(master, site.database, &mut findings);
     let workload = &mut submission.workload;
     workload.kind = kind.name().to_owned();
     workload.name = written
@@ -44,7 +44,7 @@ pub fn read(
         let found = workload
             .pod_sets
             .iter()
-            .flat_map(|set| departures(census, master, pool, set));
+            .flat_map(|set| departures(site, master, pool, set));
         found.for_each(|finding| findings.add(finding));
     }
     Entry {
@@ -54,46 +54,47 @@ pub fn read(
 }
 
 /// For an experiment that starts, now or later.
-pub fn check_clean_up(census: Census<'_>, entry: &mut Entry) {
-    let master = census.layout.config.get::<Master>();
+pub fn check_clean_up(site: SiteSnapshot<'_>, entry: &mut Entry) {
+    let master = site.pool_set.config.get::<Master>();
     if let Some((task, master)) = entry.task.as_ref().zip(master)
         && let Some(own) = entry.submission.route.pool
         && let Some((aux, template)) = task.checkpoint_gc(master, own)
-        && let Some(pool) = census.layout.pools.get(aux)
-        && let to = census.destination(&pool.definition.manager)
-        && let Some(cluster) = to.cluster
-        && let Some(pod) = gates::candidate(template, to)
+        && let Some(pool) = site.pool_set.pools.get(aux)
+        && let destination = site.destination(&pool.definition.manager)
+        && let Some(cluster) = destination.cluster
+        && let Some(pod) = plugins::pod_info(template, destination)
         && !has_a_node(&pod, cluster)
     {
-        let selects_a_node = cluster.machines().any(|machine| pod.belongs_on(machine));
+        let selects_a_node = cluster.nodes().any(|node| pod.belongs_on(node));
         let finding = clean_up::stuck(&task.config, &pool.label, selects_a_node);
         entry.findings.add(finding);
     }
 }
 
 /// Now, or once the cluster is idle.
-fn has_a_node(pod: &Candidate, cluster: &Cluster) -> bool {
-    let idle = View::idle(cluster);
+fn has_a_node(pod: &PodInfo, cluster: &Cluster) -> bool {
+    let idle = ClusterView::idle(cluster);
     let suited = cluster
-        .nodes()
-        .filter(|(_, machine, _)| pod.belongs_on(machine));
+        .nodes_with_usage()
+        .filter(|(_, node, _)| pod.belongs_on(node));
     placement::copies(pod, &idle, suited.map(|(index, ..)| index), 1) > 0
 }
 
 /// With a cluster, only those that change the task's nodes.
-fn departures(census: Census<'_>, master: &Master, pool: usize, set: &PodSet) -> Vec<Finding> {
-    let Some(plain) = master.pod(pool, set.slots.unwrap_or(0), census.settings) else {
+fn departures(site: SiteSnapshot<'_>, master: &Master, pool: usize, set: &PodSet) -> Vec<Finding> {
+    let Some(plain) = master.pod(pool, set.slots.unwrap_or(0), site.settings) else {
         return Vec::new();
     };
     let mut found = determined::departures(plain.spec(), set.template.spec());
     if found.is_empty() {
         return Vec::new();
     }
-    let pods = census.pool(pool).and_then(|pool| {
-        let to = census.destination(&pool.definition.manager);
-        gates::candidate(plain, to).zip(gates::candidate(set.template.clone(), to))
+    let pods = site.pool(pool).and_then(|pool| {
+        let destination = site.destination(&pool.definition.manager);
+        plugins::pod_info(plain, destination)
+            .zip(plugins::pod_info(set.template.clone(), destination))
     });
-    let (Some(pool), Some((plain, own))) = (census.pool(pool), pods) else {
+    let (Some(pool), Some((plain, own))) = (site.pool(pool), pods) else {
         found.retain(|departure| departure.replaces);
         return found
             .into_iter()
@@ -120,15 +121,15 @@ fn departures(census: Census<'_>, master: &Master, pool: usize, set: &PodSet) ->
 }
 
 fn nodes_only_for<'a>(
-    pod: &Candidate,
-    other: &Candidate,
-    pool: Counted<'a>,
+    pod: &PodInfo,
+    other: &PodInfo,
+    pool: CountedPool<'a>,
     needs_slots: bool,
 ) -> Vec<&'a str> {
     pool.cluster
-        .machines()
-        .filter(|machine| !needs_slots || pool.tally.slots_on(machine) > 0)
-        .filter(|machine| pod.belongs_on(machine) && !other.belongs_on(machine))
-        .map(|machine| machine.name.as_str())
+        .nodes()
+        .filter(|node| !needs_slots || pool.counts.slots_on(node) > 0)
+        .filter(|node| pod.belongs_on(node) && !other.belongs_on(node))
+        .map(|node| node.name.as_str())
         .collect()
 }

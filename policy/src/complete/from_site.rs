@@ -1,26 +1,20 @@
 //! The names that only this site has: its pools, labels, taints and resources.
 
 use super::{Cursor, Offer, sorted};
-use crate::cluster::Resource;
-use crate::pools::Census;
+use crate::pools::SiteSnapshot;
 use foldhash::HashSet;
+use slotwise_cluster::Resource;
 
-pub fn offer(census: Census<'_>, cursor: &Cursor<'_>) -> Option<Offer> {
-    let machines = || {
-        census
-            .clusters()
-            .flat_map(|(_, cluster)| cluster.machines())
-    };
-    let label_keys =
-        || sorted(machines().flat_map(|machine| machine.labels.iter().map(|(key, _)| key)));
-    let values_of = |key: &str| sorted(machines().filter_map(|machine| machine.labels.value(key)));
-    let taints = || machines().flat_map(|machine| machine.taints.iter());
+pub fn offer(site: SiteSnapshot<'_>, cursor: &Cursor<'_>) -> Option<Offer> {
+    let nodes = || site.clusters().flat_map(|(_, cluster)| cluster.nodes());
+    let label_keys = || sorted(nodes().flat_map(|node| node.labels.iter().map(|(key, _)| key)));
+    let values_of = |key: &str| sorted(nodes().filter_map(|node| node.labels.value(key)));
+    let taints = || nodes().flat_map(|node| node.taints.iter());
     let configured = || {
-        census
-            .layout
+        site.pool_set
             .pools
             .iter()
-            .filter(|_| !census.layout.infers())
+            .filter(|_| !site.pool_set.infers())
     };
     let pools = || configured().map(|pool| &pool.definition);
     Some(match cursor.keys[..] {
@@ -46,7 +40,7 @@ pub fn offer(census: Census<'_>, cursor: &Cursor<'_>) -> Option<Offer> {
             ..,
             "requests" | "limits" | "extra_resource_limits" | "extra_resource_guarantees",
         ] if !cursor.is_in_value => {
-            let offered = machines().flat_map(|machine| machine.allocatable.iter());
+            let offered = nodes().flat_map(|node| node.allocatable.iter());
             let mut resources: HashSet<Resource> = offered.map(|(resource, _)| resource).collect();
             resources.extend([Resource::CPU, Resource::MEMORY]);
             resources.remove(&Resource::PODS);

@@ -1,23 +1,23 @@
 //! The keys and values that the field tables allow at a place.
 
 use super::{Cursor, Offer, sorted};
-use crate::admission::VALUES;
-use crate::classify::{Class, classify};
-use crate::document::Node;
-use crate::document::schema::{Schema, Section, Shape};
-use crate::platforms::{self, determined};
-use crate::workloads;
 use slotwise_api::FileKind;
+use slotwise_document::YamlNode;
+use slotwise_document::schema::{Schema, Section, Shape};
+use slotwise_frontends::admission::VALUES;
+use slotwise_frontends::classify::{Class, classify};
+use slotwise_frontends::platforms::determined;
+use slotwise_frontends::{platforms, workloads};
 
 /// A place in a document, and its type in the table.
 struct Place<'a> {
     kind: &'static str,
-    node: &'a Node,
+    node: &'a YamlNode,
     /// The section that it is a field of.
     parent: Option<&'static Section>,
 }
 
-pub fn offer(document: &Node, cursor: &Cursor<'_>) -> Option<Offer> {
+pub fn offer(document: &YamlNode, cursor: &Cursor<'_>) -> Option<Offer> {
     let (schema, kind) = table_of(document);
     let mut place = Place {
         kind,
@@ -58,7 +58,7 @@ pub fn offer(document: &Node, cursor: &Cursor<'_>) -> Option<Offer> {
 }
 
 /// The table of a document, and the section to start at.
-fn table_of(document: &Node) -> (&'static Schema, &'static str) {
+fn table_of(document: &YamlNode) -> (&'static Schema, &'static str) {
     let class = classify(document, None);
     if let (Class::PoolConfig, Some(format)) = (class, platforms::format_of(document)) {
         return (format.table)(document);
@@ -84,7 +84,7 @@ fn is_wrapper(key: &str) -> bool {
 fn variant(
     schema: &'static Schema,
     section: &'static Section,
-    node: &Node,
+    node: &YamlNode,
 ) -> Option<&'static Section> {
     let Some(tag) = section.header.option("by=") else {
         return Some(section);

@@ -4,10 +4,10 @@ mod cursor;
 mod from_site;
 mod from_tables;
 
-use crate::document::{Code, Findings, NULL, Origin, Source, emit, words};
-use crate::pools::Census;
+use crate::pools::SiteSnapshot;
 use cursor::Cursor;
 use slotwise_api::{Completion, Completions};
+use slotwise_document::{Code, Findings, NULL, Origin, Source, emit, words};
 
 /// The names that can stand at a place.
 enum Offer {
@@ -24,7 +24,7 @@ fn sorted<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
 }
 
 /// `offset` counts UTF-16 units.
-pub fn at(census: Census<'_>, text: &str, offset: usize) -> Completions {
+pub fn at(site: SiteSnapshot<'_>, text: &str, offset: usize) -> Completions {
     let cursor = Cursor::new(text, offset);
     let (before, after) = (text.get(..cursor.word.start), text.get(cursor.word.end..));
     let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
@@ -43,7 +43,7 @@ pub fn at(census: Census<'_>, text: &str, offset: usize) -> Completions {
         },
         label,
     };
-    let mut options: Vec<Completion> = match offer(census, &cursor) {
+    let mut options: Vec<Completion> = match offer(site, &cursor) {
         Some(Offer::Keys(names)) => names.into_iter().map(key).collect(),
         Some(Offer::Values(names)) => names.into_iter().map(value).collect(),
         None => Vec::new(),
@@ -71,11 +71,11 @@ fn parses(text: &str) -> bool {
     !codes.any(|code| matches!(code, Code::Syntax | Code::TabIndent))
 }
 
-fn offer(census: Census<'_>, cursor: &Cursor<'_>) -> Option<Offer> {
+fn offer(site: SiteSnapshot<'_>, cursor: &Cursor<'_>) -> Option<Offer> {
     if cursor.is_in_comment {
         return None;
     }
-    if let Some(offer) = from_site::offer(census, cursor) {
+    if let Some(offer) = from_site::offer(site, cursor) {
         return Some(offer);
     }
     // Without the line that is being typed, the rest is likely to parse.

@@ -2,16 +2,17 @@
 
 use super::pools::ranked;
 use crate::advice::agents as wording;
-use crate::agents::placement::{self, Request};
-use crate::agents::{Agent, AgentState};
-use crate::pools::staffed::sum;
-use crate::pools::{Census, PoolState, Staffed};
+use crate::pools::agent_pool::sum;
+use crate::pools::{AgentPool, PoolState, SiteSnapshot};
 use slotwise_api::{
     ClusterTotal, Holder, Largest, Membership, NodeDetail, NodeResource, NodeSlots, Pool,
     PoolDetail, Startable,
 };
+use slotwise_cluster::agents::{Agent, AgentState};
+use slotwise_engine::agents::placement;
+use slotwise_engine::agents::placement::Request;
 
-pub fn add_counts(pool: Staffed<'_>, summary: &mut Pool) {
+pub fn add_counts(pool: AgentPool<'_>, summary: &mut Pool) {
     let rules = pool.rules();
     summary.slots = pool.slots();
     if summary.slots.is_none() {
@@ -53,13 +54,13 @@ fn resource<'a>(devices: impl Iterator<Item = &'a str>) -> Option<String> {
     Some((*name).to_owned())
 }
 
-pub fn totals(census: Census<'_>) -> impl Iterator<Item = ClusterTotal> {
-    let managers = census.layout.fleets.iter();
-    managers.filter_map(move |(manager, _)| total(census, manager))
+pub fn totals(site: SiteSnapshot<'_>) -> impl Iterator<Item = ClusterTotal> {
+    let managers = site.pool_set.fleets.iter();
+    managers.filter_map(move |(manager, _)| total(site, manager))
 }
 
-fn total(census: Census<'_>, manager: &str) -> Option<ClusterTotal> {
-    let pools: Vec<Staffed<'_>> = census.staffed_in(manager).collect();
+fn total(site: SiteSnapshot<'_>, manager: &str) -> Option<ClusterTotal> {
+    let pools: Vec<AgentPool<'_>> = site.agent_pools_in(manager).collect();
     let first = pools.first()?;
     let all = first.fleet.agents.as_ref()?.iter();
     let own: Vec<&Agent> = all
@@ -83,7 +84,7 @@ fn total(census: Census<'_>, manager: &str) -> Option<ClusterTotal> {
     })
 }
 
-pub fn add_detail(pool: Staffed<'_>, detail: &mut PoolDetail) {
+pub fn add_detail(pool: AgentPool<'_>, detail: &mut PoolDetail) {
     for agent in pool.agents() {
         detail.nodes.push(NodeSlots {
             name: agent.name.clone(),
@@ -111,7 +112,7 @@ pub fn add_detail(pool: Staffed<'_>, detail: &mut PoolDetail) {
 }
 
 /// How many experiments of one size start now.
-fn copies(pool: Staffed<'_>, slots: i64) -> i64 {
+fn copies(pool: AgentPool<'_>, slots: i64) -> i64 {
     let (mut rooms, rules) = (pool.rooms(), pool.rules());
     let mut count = 0;
     for room in rooms.iter_mut().filter(|room| room.holds(slots)) {
@@ -151,19 +152,19 @@ fn holders(agent: &Agent) -> impl Iterator<Item = Holder> {
 }
 
 /// Without `manager`, the first that has an agent of the name.
-pub fn node(census: Census<'_>, name: &str, manager: Option<&str>) -> Option<NodeDetail> {
-    let managers = census.layout.fleets.iter().map(|(owner, _)| owner.as_str());
+pub fn node(site: SiteSnapshot<'_>, name: &str, manager: Option<&str>) -> Option<NodeDetail> {
+    let managers = site.pool_set.fleets.iter().map(|(owner, _)| owner.as_str());
     let mut managers = managers.filter(|owner| manager.is_none_or(|manager| manager == *owner));
     managers.find_map(|manager| {
-        let mut agents = census.fleet_of(manager)?.agents().iter();
+        let mut agents = site.fleet_of(manager)?.agents().iter();
         let agent = agents.find(|agent| agent.name == name)?;
-        let (slots, pools) = (agent.slots(), census.pools_of(manager));
+        let (slots, pools) = (agent.slots(), site.pools_of(manager));
         Some(NodeDetail {
             manager: manager.to_owned(),
             name: name.to_owned(),
             model: model(agent).to_owned(),
             cordoned: !agent.is_enabled(),
-            usage_known: census.staffed_in(manager).all(Staffed::knows_usage),
+            usage_known: site.agent_pools_in(manager).all(AgentPool::knows_usage),
             labels: Vec::new(),
             taints: Vec::new(),
             resources: vec![NodeResource {
@@ -172,14 +173,14 @@ pub fn node(census: Census<'_>, name: &str, manager: Option<&str>) -> Option<Nod
                 allocatable: (slots.total - slots.offline) as f64,
                 requested: slots.used as f64,
             }],
-            pools: pools.map(|pool| membership(census, pool, agent)).collect(),
+            pools: pools.map(|pool| membership(site, pool, agent)).collect(),
             pods: holders(agent).collect(),
         })
     })
 }
 
-fn membership<'a>(census: Census<'a>, pool: &'a PoolState, agent: &Agent) -> Membership {
-    let is_in = census.staffed(pool).is_some_and(|pool| pool.has(agent));
+fn membership<'a>(site: SiteSnapshot<'a>, pool: &'a PoolState, agent: &Agent) -> Membership {
+    let is_in = site.agent_pool(pool).is_some_and(|pool| pool.has(agent));
     let reason = match is_in {
         true => "the master lists it in this pool",
         false => "the master does not list it in this pool",

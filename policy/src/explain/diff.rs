@@ -1,34 +1,34 @@
 //! What another config would do to the pools, on the same clusters.
 
 use super::findings;
-use crate::document::diagnostic::by_severity;
-use crate::document::{Findings, words};
-use crate::platforms::Config;
-use crate::pools::{Census, Counted, Layout, PoolState};
+use crate::pools::{CountedPool, PoolSet, PoolState, SiteSnapshot};
 use slotwise_api::{Diff, PoolChange, PoolSize};
+use slotwise_document::diagnostic::by_severity;
+use slotwise_document::{Findings, words};
+use slotwise_frontends::platforms::Config;
 
 /// `more` gives further findings about the new config.
-pub fn diff(old: Census<'_>, text: &str, more: fn(Census<'_>) -> Findings) -> Diff {
+pub fn diff(old: SiteSnapshot<'_>, text: &str, more: fn(SiteSnapshot<'_>) -> Findings) -> Diff {
     let mut found = Findings::default();
-    let mut layout = Layout::new(Config::read(text, old.settings, &mut found), old.settings);
-    let mut diagnostics = layout.resolve(found);
-    if layout.config.platform().is_none() {
+    let mut pool_set = PoolSet::new(Config::read(text, old.settings, &mut found), old.settings);
+    let mut diagnostics = pool_set.resolve(found);
+    if pool_set.config.platform().is_none() {
         return Diff {
             pools: Vec::new(),
             diagnostics,
         };
     }
-    layout.staff(old.fleets);
-    layout.count_once(old.clusters);
-    let new = Census {
-        layout: &layout,
+    pool_set.assign_agents(old.fleets);
+    pool_set.count_once(old.clusters);
+    let new = SiteSnapshot {
+        pool_set: &pool_set,
         ..old
     };
-    if new.clusters().next().is_some() || !layout.fleets.is_empty() {
+    if new.clusters().next().is_some() || !pool_set.fleets.is_empty() {
         let mut found = Findings::default();
         findings::of_site(new, &mut found);
         found.extend(more(new));
-        diagnostics = by_severity(diagnostics.into_iter().chain(layout.resolve(found)));
+        diagnostics = by_severity(diagnostics.into_iter().chain(pool_set.resolve(found)));
     }
 
     let mut pools = Vec::new();
@@ -44,25 +44,21 @@ pub fn diff(old: Census<'_>, text: &str, more: fn(Census<'_>) -> Findings) -> Di
 /// A pool under one of the two configs.
 #[derive(Clone, Copy)]
 struct Side<'a> {
-    census: Census<'a>,
+    site: SiteSnapshot<'a>,
     index: usize,
     state: &'a PoolState,
 }
 
-fn sides(census: Census<'_>) -> impl Iterator<Item = Side<'_>> {
-    let pools = census.layout.pools.iter().enumerate();
-    pools.map(move |(index, state)| Side {
-        census,
-        index,
-        state,
-    })
+fn sides(site: SiteSnapshot<'_>) -> impl Iterator<Item = Side<'_>> {
+    let pools = site.pool_set.pools.iter().enumerate();
+    pools.map(move |(index, state)| Side { site, index, state })
 }
 
 impl<'a> Side<'a> {
     /// The pool of the same name on the same cluster, even if its manager was renamed.
-    fn counterpart(self, other: Census<'a>) -> Option<Side<'a>> {
+    fn counterpart(self, other: SiteSnapshot<'a>) -> Option<Side<'a>> {
         let manager = |side: Side<'a>| &side.state.definition.manager;
-        let cluster = |side: Side<'a>| side.census.cluster_of(manager(side));
+        let cluster = |side: Side<'a>| side.site.cluster_of(manager(side));
         let mut namesakes =
             sides(other).filter(|each| each.state.definition.name == self.state.definition.name);
         namesakes.find(|each| match (cluster(self), cluster(*each)) {
@@ -72,20 +68,20 @@ impl<'a> Side<'a> {
         })
     }
 
-    fn counted(self) -> Option<Counted<'a>> {
-        self.census.pool(self.index)
+    fn counted(self) -> Option<CountedPool<'a>> {
+        self.site.pool(self.index)
     }
 
     fn size(self) -> PoolSize {
-        if let Some(pool) = self.census.staffed(self.state) {
+        if let Some(pool) = self.site.agent_pool(self.state) {
             return PoolSize {
                 nodes: pool.agents().count(),
                 slots: pool.slots(),
             };
         }
         PoolSize {
-            nodes: self.counted().map_or(0, |pool| pool.tally.members.len()),
-            slots: self.counted().map(|pool| pool.tally.slots),
+            nodes: self.counted().map_or(0, |pool| pool.counts.members.len()),
+            slots: self.counted().map(|pool| pool.counts.slots),
         }
     }
 }
@@ -109,15 +105,15 @@ fn change(state: &PoolState, before: Option<Side<'_>>, after: Option<Side<'_>>) 
     }
 }
 
-fn nodes_only_in(pool: Option<Counted<'_>>, other: Option<Counted<'_>>) -> Vec<String> {
+fn nodes_only_in(pool: Option<CountedPool<'_>>, other: Option<CountedPool<'_>>) -> Vec<String> {
     let Some(pool) = pool else { return Vec::new() };
-    let is_own = |index: &usize| other.is_none_or(|other| other.tally.member(*index).is_none());
-    let machines = pool
-        .tally
+    let is_own = |index: &usize| other.is_none_or(|other| other.counts.member(*index).is_none());
+    let nodes = pool
+        .counts
         .indexes()
         .filter(is_own)
-        .filter_map(|index| pool.cluster.machine(index));
-    words::sorted(machines.map(|machine| machine.name.as_str()))
+        .filter_map(|index| pool.cluster.node(index));
+    words::sorted(nodes.map(|node| node.name.as_str()))
         .into_iter()
         .map(str::to_owned)
         .collect()

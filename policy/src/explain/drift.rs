@@ -1,33 +1,33 @@
 //! Pods without GPUs on GPU nodes, and the config that keeps them off.
 
-use crate::admission::gates::cpu_preference;
 use crate::advice::notes;
-use crate::cluster::{Cluster, Resource};
-use crate::document::conform::WITHHELD;
-use crate::document::diagnostic::Files;
-use crate::document::edit::line_end;
-use crate::document::{Entry, Findings, Node, Origin, Source, Style, emit};
-use crate::platforms::{Patch, shared};
 use crate::pools::drift::{cpu_placement, has_drifted, stranded_on};
-use crate::pools::{Census, gpu_label};
-use crate::submission::empty_pod;
+use crate::pools::{SiteSnapshot, gpu_label};
 use slotwise_api::{CpuPreference, Drift, Drifter, PreferencePatch};
+use slotwise_cluster::{Cluster, Resource};
+use slotwise_document::conform::WITHHELD;
+use slotwise_document::diagnostic::Files;
+use slotwise_document::edit::line_end;
+use slotwise_document::{Entry, Findings, Origin, Source, Style, YamlNode, emit};
+use slotwise_frontends::admission::plugins::cpu_preference;
+use slotwise_frontends::platforms::{Patch, shared};
+use slotwise_frontends::submission::empty_pod;
 
-pub fn drift(census: Census<'_>) -> Drift {
-    let preference = census.settings.prefer_cpu_nodes.clone().unwrap_or_default();
-    let pools = 0..census.layout.pools.len();
+pub fn drift(site: SiteSnapshot<'_>) -> Drift {
+    let preference = site.settings.prefer_cpu_nodes.clone().unwrap_or_default();
+    let pools = 0..site.pool_set.pools.len();
     let mut drift = Drift {
         pools: pools
-            .filter_map(|pool| cpu_placement(census, pool, &preference))
+            .filter_map(|pool| cpu_placement(site, pool, &preference))
             .collect(),
-        patch: patch(census, &preference),
+        patch: patch(site, &preference),
         preference,
         ..Drift::default()
     };
-    for (manager, cluster) in census.clusters() {
-        list_pods(census, manager, cluster, &mut drift);
+    for (manager, cluster) in site.clusters() {
+        list_pods(site, manager, cluster, &mut drift);
     }
-    let clusters = census.clusters().map(|(_, cluster)| cluster);
+    let clusters = site.clusters().map(|(_, cluster)| cluster);
     if let Some(fault) = gpu_label::fault(&drift.preference, clusters) {
         drift.diagnostics = Files::NONE.resolve(notes::gpu_label(&drift.preference, &fault).into());
         drift.suggestion = fault.better;
@@ -35,19 +35,19 @@ pub fn drift(census: Census<'_>) -> Drift {
     drift
 }
 
-fn list_pods(census: Census<'_>, manager: &str, cluster: &Cluster, drift: &mut Drift) {
-    for (index, machine, load) in cluster.nodes() {
-        if !machine.allocatable.has_gpu() {
+fn list_pods(site: SiteSnapshot<'_>, manager: &str, cluster: &Cluster, drift: &mut Drift) {
+    for (index, node, usage) in cluster.nodes_with_usage() {
+        if !node.allocatable.has_gpu() {
             continue;
         }
-        let stranded_on_node = stranded_on(census, manager, index, machine, load);
+        let stranded_on_node = stranded_on(site, manager, index, node, usage);
         drift.stranded += stranded_on_node;
-        for pod in load.pods.iter().filter(|pod| has_drifted(pod)) {
+        for pod in usage.pods.iter().filter(|pod| has_drifted(pod)) {
             drift.pods.push(Drifter {
                 manager: manager.to_owned(),
                 namespace: pod.namespace.clone(),
                 name: pod.name.clone(),
-                node: machine.name.clone(),
+                node: node.name.clone(),
                 cpu: Resource::CPU.number(pod.requests.get(&Resource::CPU)),
                 memory: Resource::MEMORY.number(pod.requests.get(&Resource::MEMORY)),
                 stranded_on_node,
@@ -56,10 +56,10 @@ fn list_pods(census: Census<'_>, manager: &str, cluster: &Cluster, drift: &mut D
     }
 }
 
-fn patch(census: Census<'_>, preference: &CpuPreference) -> PreferencePatch {
-    let config = &census.layout.config;
+fn patch(site: SiteSnapshot<'_>, preference: &CpuPreference) -> PreferencePatch {
+    let config = &site.pool_set.config;
     let Some(platform) = config.platform() else {
-        let mut pod = Node::map([]);
+        let mut pod = YamlNode::map([]);
         cpu_preference::add_to(preference, &mut pod);
         return PreferencePatch {
             place: "Add this to each pod that needs no GPU.".to_owned(),
@@ -67,11 +67,11 @@ fn patch(census: Census<'_>, preference: &CpuPreference) -> PreferencePatch {
             config: None,
         };
     };
-    let patch = platform.prefer_cpu(preference, &config.source, census.settings);
-    if census.withholds_config {
+    let patch = platform.prefer_cpu(preference, &config.source, site.settings);
+    if site.withholds_config {
         return withheld(patch, &platform.shareable(), preference);
     }
-    let fix = census.layout.files().fix(String::new(), &patch.change);
+    let fix = site.pool_set.files().fix(String::new(), &patch.change);
     let edited = fix.map(|fix| fix.apply(&config.source.text));
     let sections = edited.as_ref().filter(|_| patch.replaces_sections);
     let sections = sections.and_then(|edited| changed_sections(&config.source, edited));
@@ -92,7 +92,7 @@ fn withheld(mut patch: Patch, shareable: &str, preference: &CpuPreference) -> Pr
         let mut public = read(shareable);
         public.push(added);
         let mut sections = read(&patch.yaml).pop().unwrap_or_default();
-        shared::mask_all_but(&mut sections, Node::list(public));
+        shared::mask_all_but(&mut sections, YamlNode::list(public));
         patch.yaml = emit::yaml(&sections);
         if patch.yaml.contains(WITHHELD) {
             patch.place += " Where a value reads `withheld`, keep the value that your file has.";

@@ -1,38 +1,37 @@
 //! What the clusters show to be wrong with a config.
 
-use crate::admission::gates::extended_tolerations;
-use crate::advice::{self, notes, pool_faults};
-use crate::cluster::Cluster;
-use crate::cluster::records::Lookup;
-use crate::cluster::records::rules::Namespace;
-use crate::document::{Findings, Span, words};
-use crate::platforms::determined::Master;
+use crate::advice;
+use crate::advice::{notes, pool_faults};
 use crate::pools::sizes::SizeCounter;
-use crate::pools::{Census, Counted, Staffed, faults, gpu_label, waste};
-use crate::scheduling::View;
+use crate::pools::{AgentPool, CountedPool, SiteSnapshot, faults, gpu_label, waste};
+use slotwise_cluster::Cluster;
+use slotwise_cluster::records::Lookup;
+use slotwise_cluster::records::rules::Namespace;
+use slotwise_document::{Findings, Span, words};
+use slotwise_engine::scheduling::{ClusterView, extended_resource_toleration};
+use slotwise_frontends::platforms::determined::Master;
 
-pub fn of_site(census: Census<'_>, findings: &mut Findings) {
-    let layout = census.layout;
-    if layout.config.platform().is_none() {
+pub fn of_site(site: SiteSnapshot<'_>, findings: &mut Findings) {
+    let pool_set = site.pool_set;
+    if pool_set.config.platform().is_none() {
         findings.add(notes::no_config());
     }
-    for manager in &layout.managers {
-        if census.cluster_of(manager).is_none() {
+    for manager in &pool_set.managers {
+        if site.cluster_of(manager).is_none() {
             findings.add(notes::no_nodes(
-                (layout.managers.len() > 1).then_some(manager),
+                (pool_set.managers.len() > 1).then_some(manager),
             ));
         }
     }
     let pools = || {
-        census
-            .clusters()
-            .flat_map(|(manager, _)| census.counted_in(manager))
+        site.clusters()
+            .flat_map(|(manager, _)| site.counted_in(manager))
     };
     for pool in pools() {
-        of_pool(census, pool, findings);
+        of_pool(site, pool, findings);
     }
-    let runs_plugin = |pool: &Counted<'_>| {
-        extended_tolerations::is_on(census.destination(&pool.definition.manager))
+    let runs_plugin = |pool: &CountedPool<'_>| {
+        extended_resource_toleration::is_on(site.destination(&pool.definition.manager))
     };
     for is_on in [true, false] {
         let dependent: Vec<&str> = pools()
@@ -44,31 +43,31 @@ pub fn of_site(census: Census<'_>, findings: &mut Findings) {
             findings.add(notes::depends_on_plugin(&subject, is_on));
         }
     }
-    of_settings(census, findings);
-    of_agents(census, findings);
-    for (manager, cluster) in census.clusters() {
-        of_cluster(census, manager, cluster, findings);
-        of_sizes(census, manager, cluster, findings);
+    of_settings(site, findings);
+    of_agents(site, findings);
+    for (manager, cluster) in site.clusters() {
+        of_cluster(site, manager, cluster, findings);
+        of_sizes(site, manager, cluster, findings);
     }
 }
 
-fn of_agents(census: Census<'_>, findings: &mut Findings) {
-    let layout = census.layout;
-    for manager in &layout.agent_managers {
-        if census.fleet_of(manager).is_none() {
+fn of_agents(site: SiteSnapshot<'_>, findings: &mut Findings) {
+    let pool_set = site.pool_set;
+    for manager in &pool_set.agent_managers {
+        if site.fleet_of(manager).is_none() {
             findings.add(advice::agents::not_loaded(manager, Span::NONE));
-        } else if !census.staffed_in(manager).all(Staffed::knows_usage) {
+        } else if !site.agent_pools_in(manager).all(AgentPool::knows_usage) {
             findings.add(advice::agents::usage_unknown());
         }
     }
     // A master on Kubernetes lists its nodes as agents too.
     let is_stray = |name: &&str| {
-        !layout
+        !pool_set
             .pools
             .iter()
             .any(|pool| pool.definition.name == *name)
     };
-    let loaded = census
+    let loaded = site
         .fleets
         .iter()
         .flat_map(|(.., fleet)| fleet.pool_names());
@@ -78,21 +77,21 @@ fn of_agents(census: Census<'_>, findings: &mut Findings) {
     }
 }
 
-fn of_settings(census: Census<'_>, findings: &mut Findings) {
-    let layout = census.layout;
-    if layout.config.platform().is_none() {
+fn of_settings(site: SiteSnapshot<'_>, findings: &mut Findings) {
+    let pool_set = site.pool_set;
+    if pool_set.config.platform().is_none() {
         return;
     }
-    for name in census.settings.named_managers() {
-        if !layout.managers.iter().any(|manager| manager == name) {
-            findings.add(pool_faults::stray_setting(name, &layout.managers));
+    for name in site.settings.named_managers() {
+        if !pool_set.managers.iter().any(|manager| manager == name) {
+            findings.add(pool_faults::stray_setting(name, &pool_set.managers));
         }
     }
 }
 
-fn of_pool(census: Census<'_>, pool: Counted<'_>, findings: &mut Findings) {
+fn of_pool(site: SiteSnapshot<'_>, pool: CountedPool<'_>, findings: &mut Findings) {
     if let Some(emptiness) = faults::emptiness(pool)
-        && faults::growth(census, pool).is_none()
+        && faults::growth(site, pool).is_none()
     {
         findings.add(pool_faults::empty(
             pool,
@@ -100,7 +99,7 @@ fn of_pool(census: Census<'_>, pool: Counted<'_>, findings: &mut Findings) {
             faults::serves_without_slots(pool),
         ));
     }
-    if let Some(master) = census.layout.config.get::<Master>()
+    if let Some(master) = site.pool_set.config.get::<Master>()
         && let Some(stock) = master.stock_count(pool.index)
         && let Some(miscount) = faults::miscount(pool, &stock)
     {
@@ -108,53 +107,57 @@ fn of_pool(census: Census<'_>, pool: Counted<'_>, findings: &mut Findings) {
     }
 }
 
-fn of_cluster(census: Census<'_>, manager: &str, cluster: &Cluster, findings: &mut Findings) {
+fn of_cluster(site: SiteSnapshot<'_>, manager: &str, cluster: &Cluster, findings: &mut Findings) {
     if !cluster.knows_pods {
         findings.add(notes::usage_unknown());
     }
     if let Some(finding) = notes::one_namespace(cluster) {
         findings.add(finding);
     }
-    let has_several = census.clusters().nth(1).is_some();
+    let has_several = site.clusters().nth(1).is_some();
     if let Some(finding) = notes::not_loaded(cluster, has_several.then_some(manager)) {
         findings.add(finding);
     }
-    if let Some(master) = census.layout.config.get::<Master>()
+    if let Some(master) = site.pool_set.config.get::<Master>()
         && let named = master.default_namespace(manager)
         && !["", "default"].contains(&named.text())
-        && let Lookup::Missing = census
+        && let Lookup::Missing = site
             .destination(manager)
-            .catalog
+            .lister
             .get::<Namespace>("", named.text())
     {
         findings.add(notes::no_default_namespace(named));
     }
-    if census.layout.lacks_manager(manager) {
+    if site.pool_set.lacks_manager(manager) {
         findings.add(notes::orphaned_cluster(manager));
     }
-    for finding in advice::waste::findings(&waste::find(census, manager, cluster)) {
+    for finding in advice::waste::findings(&waste::find(site, manager, cluster)) {
         findings.add(finding);
     }
-    if let Some(preference) = &census.settings.prefer_cpu_nodes
+    if let Some(preference) = &site.settings.prefer_cpu_nodes
         && let Some(fault) = gpu_label::fault(preference, [cluster])
     {
         findings.add(notes::gpu_label(preference, &fault));
     }
 }
 
-fn of_sizes(census: Census<'_>, manager: &str, cluster: &Cluster, findings: &mut Findings) {
-    let Some(notebooks) = census
-        .layout
+fn of_sizes(site: SiteSnapshot<'_>, manager: &str, cluster: &Cluster, findings: &mut Findings) {
+    let Some(notebooks) = site
+        .pool_set
         .config
         .platform()
         .and_then(|platform| platform.notebooks())
     else {
         return;
     };
-    let mut idle = SizeCounter::new(notebooks, census.destination(manager), View::idle(cluster));
+    let mut idle = SizeCounter::new(
+        notebooks,
+        site.destination(manager),
+        ClusterView::idle(cluster),
+    );
     for size in notebooks.sizes() {
         let mut holds = |pool, gpus| idle.copies(pool, Some(size), gpus) > 0;
-        if !(0..census.layout.pools.len()).any(|pool| holds(pool, 0) || holds(pool, 1)) {
+        if !(0..site.pool_set.pools.len()).any(|pool| holds(pool, 0) || holds(pool, 1)) {
             findings.add(pool_faults::oversized(size));
         }
     }

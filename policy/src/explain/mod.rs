@@ -21,13 +21,13 @@ pub use snapshot::{fleets, snapshot};
 pub use teams::teams;
 
 use crate::advice;
-use crate::pools::{Census, waste};
+use crate::pools::{SiteSnapshot, waste};
 use slotwise_api::Waste;
 
-pub fn waste(census: Census<'_>) -> Vec<Waste> {
+pub fn waste(site: SiteSnapshot<'_>) -> Vec<Waste> {
     let mut rows = Vec::new();
-    for (manager, cluster) in census.clusters() {
-        let found = waste::find(census, manager, cluster);
+    for (manager, cluster) in site.clusters() {
+        let found = waste::find(site, manager, cluster);
         rows.extend(found.iter().map(|each| advice::waste::row(manager, each)));
     }
     rows

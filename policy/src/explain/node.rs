@@ -2,83 +2,85 @@
 
 use super::pool::holder;
 use crate::advice::{causes, waste};
-use crate::cluster::inventory::Form;
-use crate::cluster::{Cluster, Load, Machine, Resource};
-use crate::document::words;
-use crate::pools::gpus::ClaimedGpus;
-use crate::pools::{Census, PoolState, Tally};
-use crate::scheduling::node_causes;
+use crate::pools::{PoolState, SiteSnapshot};
 use slotwise_api::{Membership, NodeDetail, NodeResource};
+use slotwise_cluster::inventory::Form;
+use slotwise_cluster::{Cluster, Node, NodeUsage, Resource};
+use slotwise_document::words;
+use slotwise_engine::counts::PoolCounts;
+use slotwise_engine::counts::gpus::ClaimedGpus;
+use slotwise_engine::scheduling::node_rejections;
 
 /// Without `manager`, the first cluster that has the node.
-pub fn node(census: Census<'_>, name: &str, manager: Option<&str>) -> Option<NodeDetail> {
-    let mut clusters = census
+pub fn node(site: SiteSnapshot<'_>, name: &str, manager: Option<&str>) -> Option<NodeDetail> {
+    let mut clusters = site
         .clusters()
         .filter(|(owner, _)| manager.is_none_or(|manager| manager == *owner));
     let of_kubernetes = clusters.find_map(|(manager, cluster)| {
         let index = cluster.index_of(name)?;
-        let (machine, load) = cluster.node(index)?;
+        let (node, usage) = cluster.node_with_usage(index)?;
         let claimed = ClaimedGpus::of(cluster);
         Some(NodeDetail {
             manager: manager.to_owned(),
             name: name.to_owned(),
-            model: model(machine, cluster),
-            cordoned: machine.cordoned,
+            model: model(node, cluster),
+            cordoned: node.cordoned,
             usage_known: cluster.knows_pods,
-            labels: machine
+            labels: node
                 .labels
                 .iter()
                 .map(|(key, value)| format!("{key}={value}"))
                 .collect(),
-            taints: machine.taints.iter().map(ToString::to_string).collect(),
-            resources: resources(machine, load, cluster),
-            pools: census
+            taints: node.taints.iter().map(ToString::to_string).collect(),
+            resources: resources(node, usage, cluster),
+            pools: site
                 .pools_of(manager)
-                .map(|pool| membership(pool, index, machine, load))
+                .map(|pool| membership(pool, index, node, usage))
                 .collect(),
-            pods: load
+            pods: usage
                 .pods
                 .iter()
                 .map(|pod| holder(pod, claimed.held_by(pod) as f64))
                 .collect(),
         })
     });
-    of_kubernetes.or_else(|| super::agents::node(census, name, manager))
+    of_kubernetes.or_else(|| super::agents::node(site, name, manager))
 }
 
 /// What its labels call its GPUs, or else what their driver does.
-fn model(machine: &Machine, cluster: &Cluster) -> String {
+fn model(node: &Node, cluster: &Cluster) -> String {
     let inventory = cluster.inventory();
     let gpu = inventory
-        .on(&machine.name)
+        .on(&node.name)
         .find(|(_, device)| device.form != Form::Other);
-    match gpu.filter(|_| machine.hardware.gpu_model.is_none()) {
+    match gpu.filter(|_| node.hardware.gpu_model.is_none()) {
         Some((_, device)) => inventory.model(device).to_owned(),
-        None => machine.hardware.slot_name(&Resource::NVIDIA),
+        None => node.hardware.slot_name(&Resource::NVIDIA),
     }
 }
 
 /// GPUs that are offered both ways have one row, under the name of the resource.
-fn resources(machine: &Machine, load: &Load, cluster: &Cluster) -> Vec<NodeResource> {
-    let mut load = load.clone();
+fn resources(node: &Node, usage: &NodeUsage, cluster: &Cluster) -> Vec<NodeResource> {
+    let mut usage = usage.clone();
     let twice = [Resource::NVIDIA, Resource::AMD]
         .into_iter()
-        .find(|gpu| machine.allocatable.get(gpu) > 0);
+        .find(|gpu| node.allocatable.get(gpu) > 0);
     if let Some(gpu) = &twice {
-        load.requested
-            .add(gpu, ClaimedGpus::of(cluster).held_on(machine));
+        usage
+            .requested
+            .add(gpu, ClaimedGpus::of(cluster).held_on(node));
     }
-    let mut rows = advertised(machine, &load);
-    rows.extend(claimable(machine, cluster, twice.is_none()));
+    let mut rows = advertised(node, &usage);
+    rows.extend(claimable(node, cluster, twice.is_none()));
     rows
 }
 
 /// A row for each driver.
-fn claimable(machine: &Machine, cluster: &Cluster, with_gpus: bool) -> Vec<NodeResource> {
+fn claimable(node: &Node, cluster: &Cluster, with_gpus: bool) -> Vec<NodeResource> {
     let (inventory, holdings) = (cluster.inventory(), cluster.holdings());
     let listed = || {
         inventory
-            .on(&machine.name)
+            .on(&node.name)
             .filter(|(_, device)| with_gpus || device.form != Form::Gpu)
     };
     let row = |driver: &str| {
@@ -94,55 +96,55 @@ fn claimable(machine: &Machine, cluster: &Cluster, with_gpus: bool) -> Vec<NodeR
     drivers.into_iter().map(row).collect()
 }
 
-fn advertised(machine: &Machine, load: &Load) -> Vec<NodeResource> {
-    let mut known = machine.allocatable.clone();
-    known.add_all(&machine.capacity);
-    known.add_all(&load.requested);
+fn advertised(node: &Node, usage: &NodeUsage) -> Vec<NodeResource> {
+    let mut known = node.allocatable.clone();
+    known.add_all(&node.capacity);
+    known.add_all(&usage.requested);
     let row = |(resource, _): (Resource, i64)| NodeResource {
         name: resource.name().to_owned(),
-        capacity: resource.number(machine.capacity.get(&resource)),
-        allocatable: resource.number(machine.allocatable.get(&resource)),
-        requested: resource.number(load.requested.get(&resource)),
+        capacity: resource.number(node.capacity.get(&resource)),
+        allocatable: resource.number(node.allocatable.get(&resource)),
+        requested: resource.number(usage.requested.get(&resource)),
     };
     known.iter().map(row).collect()
 }
 
 fn membership(
     PoolState {
-        definition, tally, ..
+        definition, counts, ..
     }: &PoolState,
     index: usize,
-    machine: &Machine,
-    load: &Load,
+    node: &Node,
+    usage: &NodeUsage,
 ) -> Membership {
-    let slots = tally
+    let slots = counts
         .as_ref()
-        .and_then(|tally| tally.member(index))
+        .and_then(|counts| counts.member(index))
         .map(|member| member.slots);
-    let reasons = match tally {
-        Some(tally) if slots.is_some() => causes::why_in(&tally.pod, machine),
-        Some(tally) => why_out(tally, machine),
+    let reasons = match counts {
+        Some(counts) if slots.is_some() => causes::why_in(&counts.pod, node),
+        Some(counts) => why_out(counts, node),
         None => Vec::from_iter(definition.pod.as_ref().err().map(ToString::to_string)),
     };
     Membership {
         pool: definition.name.clone(),
         slots,
         reasons,
-        cause: tally
+        cause: counts
             .as_ref()
-            .and_then(|tally| waste::who_strands(tally, tally.member(index)?, machine, load)),
+            .and_then(|counts| waste::who_strands(counts, counts.member(index)?, node, usage)),
     }
 }
 
-fn why_out(tally: &Tally, machine: &Machine) -> Vec<String> {
+fn why_out(counts: &PoolCounts, node: &Node) -> Vec<String> {
     let mut found = Vec::new();
-    node_causes(&tally.pod, machine, &mut found);
+    node_rejections(&counts.pod, node, &mut found);
     let mismatches = found.iter().filter(|cause| cause.is_mismatch());
     let mut reasons: Vec<String> = mismatches
-        .map(|cause| causes::describe_on(cause, &tally.pod, machine))
+        .map(|cause| causes::describe_on(cause, &counts.pod, node))
         .collect();
-    if tally.slots_on(machine) == 0 {
-        reasons.push(format!("it has no whole slot of `{}`", tally.unit()));
+    if counts.slots_on(node) == 0 {
+        reasons.push(format!("it has no whole slot of `{}`", counts.unit()));
     }
     reasons
 }

@@ -2,16 +2,17 @@
 
 use super::pools::{Summaries, ranked};
 use crate::advice::{pool_faults, waste};
-use crate::cluster::{Load, Machine, Pod, Resource};
-use crate::document::words;
 use crate::pools::overlap::Sharing;
-use crate::pools::{Census, Counted, Member, PoolState, Tally, pending, room, stranding};
+use crate::pools::{CountedPool, PoolState, SiteSnapshot, pending, room, stranding};
 use foldhash::{HashMap, HashSet};
 use slotwise_api::{Group, Holder, NodeSlots, PendingPod, PoolDetail, Slots};
+use slotwise_cluster::{Node, NodeUsage, Pod, Resource};
+use slotwise_document::words;
+use slotwise_engine::counts::{Member, PoolCounts};
 
 /// `manager` is needed only if two pools have the name.
 pub fn pool(
-    census: Census<'_>,
+    site: SiteSnapshot<'_>,
     name: &str,
     manager: Option<&str>,
     group_by: Option<&str>,
@@ -19,8 +20,8 @@ pub fn pool(
     let is_it = |(_, PoolState { definition, .. }): &(usize, &PoolState)| {
         definition.name == name && manager.is_none_or(|manager| manager == definition.manager)
     };
-    let found: Vec<_> = census
-        .layout
+    let found: Vec<_> = site
+        .pool_set
         .pools
         .iter()
         .enumerate()
@@ -30,13 +31,13 @@ pub fn pool(
         return None;
     };
     let mut detail = PoolDetail {
-        pool: Summaries::new(census).of(index, state),
+        pool: Summaries::new(site).of(index, state),
         ..PoolDetail::default()
     };
-    if let Some(pool) = census.staffed(state) {
+    if let Some(pool) = site.agent_pool(state) {
         super::agents::add_detail(pool, &mut detail);
     }
-    let Some(pool) = census.pool(index).filter(|pool| pool.tally.is_decided()) else {
+    let Some(pool) = site.pool(index).filter(|pool| pool.counts.is_decided()) else {
         return Some(detail);
     };
 
@@ -53,41 +54,43 @@ pub fn pool(
     );
     detail.startable = room::startable(pool);
     detail.pending = pending_pods(pool);
-    detail.overlap = Some(Sharing::new(census, &pool.definition.manager).of(pool));
+    detail.overlap = Some(Sharing::new(site, &pool.definition.manager).of(pool));
     Some(detail)
 }
 
 fn list_nodes(
-    Counted { tally, cluster, .. }: Counted<'_>,
+    CountedPool {
+        counts, cluster, ..
+    }: CountedPool<'_>,
     group_by: Option<&str>,
     detail: &mut PoolDetail,
 ) {
     let mut keys: HashSet<&str> = HashSet::default();
-    for (index, machine, load) in cluster.nodes() {
-        let Some(member) = tally.member(index) else {
+    for (index, node, usage) in cluster.nodes_with_usage() {
+        let Some(member) = counts.member(index) else {
             continue;
         };
-        keys.extend(machine.labels.iter().map(|(key, _)| key));
+        keys.extend(node.labels.iter().map(|(key, _)| key));
         detail.nodes.push(NodeSlots {
-            name: machine.name.clone(),
-            model: tally.device_model(machine).map_or_else(
-                || machine.hardware.slot_name(&tally.slot.resource),
+            name: node.name.clone(),
+            model: counts.device_model(node).map_or_else(
+                || node.hardware.slot_name(&counts.slot.resource),
                 str::to_owned,
             ),
             slots: member.slots,
-            cause: waste::why_unusable(tally, member, machine, load),
-            stranded_by: stranded_by(tally, member, machine, load),
+            cause: waste::why_unusable(counts, member, node, usage),
+            stranded_by: stranded_by(counts, member, node, usage),
             group: group_by
-                .and_then(|key| machine.labels.value(key))
+                .and_then(|key| node.labels.value(key))
                 .map(str::to_owned),
         });
-        let holding = load
+        let holding = usage
             .pods
             .iter()
-            .filter(|pod| tally.slots_held_by(pod) > 0.0);
+            .filter(|pod| counts.slots_held_by(pod) > 0.0);
         detail
             .holders
-            .extend(holding.map(|pod| holder(pod, tally.slots_held_by(pod))));
+            .extend(holding.map(|pod| holder(pod, counts.slots_held_by(pod))));
     }
     detail.label_keys = words::sorted(keys.into_iter())
         .into_iter()
@@ -96,15 +99,15 @@ fn list_nodes(
 }
 
 fn stranded_by(
-    tally: &Tally,
+    counts: &PoolCounts,
     member: &Member,
-    machine: &Machine,
-    load: &Load,
+    node: &Node,
+    usage: &NodeUsage,
 ) -> Option<Vec<Holder>> {
-    let culprits = stranding::culprits(tally, member, machine, load);
+    let culprits = stranding::culprits(counts, member, node, usage);
     let holders = culprits
         .iter()
-        .map(|pod| holder(pod, tally.slots_held_by(pod)));
+        .map(|pod| holder(pod, counts.slots_held_by(pod)));
     (!culprits.is_empty()).then(|| holders.collect())
 }
 
@@ -141,11 +144,11 @@ fn groups(nodes: &[NodeSlots]) -> Vec<Group> {
     groups
 }
 
-fn pending_pods(pool: Counted<'_>) -> Vec<PendingPod> {
+fn pending_pods(pool: CountedPool<'_>) -> Vec<PendingPod> {
     let row = |(pod, holdup): (&Pod, _)| PendingPod {
         namespace: pod.namespace.clone(),
         name: pod.name.clone(),
-        slots: pool.tally.slots_of(pod),
+        slots: pool.counts.slots_of(pod),
         reason: pool_faults::holdup(&holdup, pod),
     };
     pending::find(pool).into_iter().map(row).collect()

@@ -1,53 +1,55 @@
 //! Every pool's counts, and each cluster's totals.
 
 use super::{agents, findings};
-use crate::advice::{self, pool_faults, scale_up};
-use crate::cluster::hardware::Hardware;
-use crate::cluster::{Cluster, Machine, Resource};
-use crate::document::Findings;
+use crate::advice;
+use crate::advice::{pool_faults, scale_up};
 use crate::pools::sizes::SizeCounter;
-use crate::pools::{Census, Counted, PoolState, Tally, gpus, limit, offerings, room};
-use crate::scheduling::View;
+use crate::pools::{CountedPool, PoolState, SiteSnapshot, limit, offerings, room};
 use foldhash::HashMap;
 use slotwise_api::{ClusterTotal, Count, Pool, Pools, Slots};
+use slotwise_cluster::hardware::Hardware;
+use slotwise_cluster::{Cluster, Node, Resource};
+use slotwise_document::Findings;
+use slotwise_engine::counts::{PoolCounts, gpus};
+use slotwise_engine::scheduling::ClusterView;
 use std::sync::Arc;
 
 /// `more` are further findings about the config.
-pub fn pools(census: Census<'_>, more: Findings) -> Pools {
-    let mut summaries = Summaries::new(census);
-    let pools = census.layout.pools.iter().enumerate();
+pub fn pools(site: SiteSnapshot<'_>, more: Findings) -> Pools {
+    let mut summaries = Summaries::new(site);
+    let pools = site.pool_set.pools.iter().enumerate();
     let pools = pools
         .map(|(index, state)| summaries.of(index, state))
         .collect();
-    let mut found = census.settings_findings.clone();
-    findings::of_site(census, &mut found);
+    let mut found = site.settings_findings.clone();
+    findings::of_site(site, &mut found);
     found.extend(more);
     Pools {
         pools,
-        clusters: census
+        clusters: site
             .clusters()
-            .map(|(manager, cluster)| total(census, manager, cluster))
-            .chain(agents::totals(census))
+            .map(|(manager, cluster)| total(site, manager, cluster))
+            .chain(agents::totals(site))
             .collect(),
-        diagnostics: census.layout.resolve(found),
+        diagnostics: site.pool_set.resolve(found),
         source: None,
     }
 }
 
-fn total(census: Census<'_>, manager: &str, cluster: &Cluster) -> ClusterTotal {
+fn total(site: SiteSnapshot<'_>, manager: &str, cluster: &Cluster) -> ClusterTotal {
     let mut slots = Slots::default();
-    for (_, member) in census.best_members(manager, cluster).into_iter().flatten() {
+    for (_, member) in site.best_members(manager, cluster).into_iter().flatten() {
         slots.add(member.slots, 1);
     }
     let inventory = cluster.inventory();
     let gpus = cluster
-        .machines()
-        .map(|machine| gpus::offered(machine, &inventory).min(i32::MAX.into()));
+        .nodes()
+        .map(|node| gpus::offered(node, &inventory).min(i32::MAX.into()));
     let divided = cluster
-        .machines()
-        .filter(|machine| machine.hardware.sharing.is_some());
-    let parts = divided.map(|machine| machine.allocatable.gpus().min(i32::MAX.into()));
-    let first_pool = census.summed_in(manager).next();
+        .nodes()
+        .filter(|node| node.hardware.sharing.is_some());
+    let parts = divided.map(|node| node.allocatable.gpus().min(i32::MAX.into()));
+    let first_pool = site.summed_in(manager).next();
     ClusterTotal {
         manager: manager.to_owned(),
         manager_type: None,
@@ -56,21 +58,21 @@ fn total(census: Census<'_>, manager: &str, cluster: &Cluster) -> ClusterTotal {
         usage_known: cluster.knows_pods,
         gpus: gpus.sum(),
         gpu_parts: parts.sum(),
-        resource: first_pool.map(|pool| pool.tally.unit().to_owned()),
+        resource: first_pool.map(|pool| pool.counts.unit().to_owned()),
         slots,
     }
 }
 
 /// Sums up pools, and keeps what those of one manager have in common.
 pub struct Summaries<'a> {
-    census: Census<'a>,
+    site: SiteSnapshot<'a>,
     rosters: HashMap<&'a str, Roster<'a>>,
 }
 
 impl<'a> Summaries<'a> {
-    pub fn new(census: Census<'a>) -> Summaries<'a> {
+    pub fn new(site: SiteSnapshot<'a>) -> Summaries<'a> {
         Summaries {
-            census,
+            site,
             rosters: HashMap::default(),
         }
     }
@@ -79,27 +81,28 @@ impl<'a> Summaries<'a> {
         let PoolState {
             definition,
             label,
-            tally,
+            counts,
+            ..
         } = state;
         let mut summary = Pool {
             manager: definition.manager.clone(),
             name: definition.name.clone(),
             label: label.clone(),
             description: definition.description.clone(),
-            inferred: self.census.layout.infers().then_some(true),
-            resource: tally.as_ref().map(|tally| tally.unit().to_owned()),
+            inferred: self.site.pool_set.infers().then_some(true),
+            resource: counts.as_ref().map(|counts| counts.unit().to_owned()),
             ..Pool::default()
         };
         if let Some(rules) = &definition.agents {
             summary.manager_type = Some(rules.scheduler.kind().to_owned());
-            match self.census.staffed(state) {
+            match self.site.agent_pool(state) {
                 Some(pool) => agents::add_counts(pool, &mut summary),
                 None => summary.reason = Some(advice::agents::NO_AGENTS.to_owned()),
             }
             return summary;
         }
-        match (self.census.pool(index), &definition.pod, tally) {
-            (Some(pool), ..) if !pool.tally.is_decided() => {
+        match (self.site.pool(index), &definition.pod, counts) {
+            (Some(pool), ..) if !pool.counts.is_decided() => {
                 summary.reason =
                     Some("A selector of its device claim is beyond Slotwise.".to_owned())
             }
@@ -113,21 +116,21 @@ impl<'a> Summaries<'a> {
         summary
     }
 
-    fn add_counts(&mut self, pool: Counted<'a>, summary: &mut Pool) {
+    fn add_counts(&mut self, pool: CountedPool<'a>, summary: &mut Pool) {
         let roster = self.rosters.entry(&pool.definition.manager);
         let roster = roster
-            .or_insert_with(|| Roster::new(self.census, &pool.definition.manager, pool.cluster));
-        summary.nodes = roster.names(pool.tally);
-        summary.models = roster.models(pool.tally);
-        summary.slots = Some(pool.tally.slots);
+            .or_insert_with(|| Roster::new(self.site, &pool.definition.manager, pool.cluster));
+        summary.nodes = roster.names(pool.counts);
+        summary.models = roster.models(pool.counts);
+        summary.slots = Some(pool.counts.slots);
         summary.usage_known = pool.cluster.knows_pods;
         // A slot of memory is a whole notebook, of which nobody asks for several.
         summary.largest =
-            (pool.tally.slot.resource != Resource::MEMORY).then(|| room::largest(pool));
+            (pool.counts.slot.resource != Resource::MEMORY).then(|| room::largest(pool));
         summary.limit = limit::of(pool).map(|limit| pool_faults::limit(pool, &limit));
-        summary.growth = scale_up::of_pool(self.census, pool);
+        summary.growth = scale_up::of_pool(self.site, pool);
         summary.sizes = roster.sizes.as_mut().map(|sizes| sizes.counts(pool.index));
-        summary.offerings = offerings::counts(self.census, pool);
+        summary.offerings = offerings::counts(self.site, pool);
     }
 }
 
@@ -141,33 +144,34 @@ struct Roster<'a> {
 }
 
 impl<'a> Roster<'a> {
-    fn new(census: Census<'a>, manager: &'a str, cluster: &'a Cluster) -> Roster<'a> {
-        let mut ranks = vec![0; cluster.hosts().len()];
+    fn new(site: SiteSnapshot<'a>, manager: &'a str, cluster: &'a Cluster) -> Roster<'a> {
+        let mut ranks = vec![0; cluster.node_infos().len()];
         for (rank, index) in cluster.indexes().iter().enumerate() {
             if let Some(place) = ranks.get_mut(*index) {
                 *place = rank;
             }
         }
-        let notebooks = census
-            .layout
+        let notebooks = site
+            .pool_set
             .config
             .platform()
             .and_then(|platform| platform.notebooks());
         Roster {
             cluster,
-            names: cluster
-                .machines()
-                .map(|machine| machine.name.as_str())
-                .collect(),
+            names: cluster.nodes().map(|node| node.name.as_str()).collect(),
             ranks,
             sizes: notebooks.map(|notebooks| {
-                SizeCounter::new(notebooks, census.destination(manager), View::now(cluster))
+                SizeCounter::new(
+                    notebooks,
+                    site.destination(manager),
+                    ClusterView::now(cluster),
+                )
             }),
         }
     }
 
-    fn names(&self, tally: &Tally) -> Vec<String> {
-        let ranks = tally.indexes().filter_map(|index| self.ranks.get(index));
+    fn names(&self, counts: &PoolCounts) -> Vec<String> {
+        let ranks = counts.indexes().filter_map(|index| self.ranks.get(index));
         let mut ranks: Vec<usize> = ranks.copied().collect();
         ranks.sort_unstable();
         ranks
@@ -177,16 +181,15 @@ impl<'a> Roster<'a> {
             .collect()
     }
 
-    fn models(&self, tally: &Tally) -> Vec<Count> {
+    fn models(&self, counts: &PoolCounts) -> Vec<Count> {
         // Nodes that are alike share one `Hardware`, so its address stands for it.
         let mut sums: HashMap<*const Hardware, (&Hardware, i64)> = HashMap::default();
         let mut devices: Vec<(&str, f64)> = Vec::new();
-        for member in &tally.members {
-            let Some(machine @ Machine { hardware, .. }) = self.cluster.machine(member.index)
-            else {
+        for member in &counts.members {
+            let Some(node @ Node { hardware, .. }) = self.cluster.node(member.index) else {
                 continue;
             };
-            match tally.device_model(machine) {
+            match counts.device_model(node) {
                 Some(model) => devices.push((model, member.slots.total as f64)),
                 None => {
                     sums.entry(Arc::as_ptr(hardware)).or_insert((hardware, 0)).1 +=
@@ -196,7 +199,7 @@ impl<'a> Roster<'a> {
         }
         let named = sums
             .values()
-            .map(|(hardware, slots)| (hardware.slot_name(&tally.slot.resource), *slots as f64));
+            .map(|(hardware, slots)| (hardware.slot_name(&counts.slot.resource), *slots as f64));
         let named: Vec<(String, f64)> = named.collect();
         ranked(
             named

@@ -1,15 +1,18 @@
 //! The site as one file that loads as a dump. `docs/api.md` gives the format.
 
-use crate::agents::Fleets;
-use crate::cluster::slim::{SNAPSHOT_KIND, SNAPSHOT_VERSION};
-use crate::pools::Census;
-use crate::replies::SavedFleet;
+use crate::pools::SiteSnapshot;
 use serde_json::json;
+use slotwise_cluster::agents::Fleets;
+use slotwise_cluster::replies::SavedFleet;
+use slotwise_cluster::slim::{SNAPSHOT_KIND, SNAPSHOT_VERSION};
 
 /// The file in pieces. It holds only what scheduling reads, of the config too.
-pub fn snapshot<'a>(census: Census<'a>, saved_at: &str) -> impl Iterator<Item = String> + use<'a> {
-    let config = census
-        .layout
+pub fn snapshot<'a>(
+    site: SiteSnapshot<'a>,
+    saved_at: &str,
+) -> impl Iterator<Item = String> + use<'a> {
+    let config = site
+        .pool_set
         .config
         .platform()
         .map(|platform| platform.shareable());
@@ -17,13 +20,13 @@ pub fn snapshot<'a>(census: Census<'a>, saved_at: &str) -> impl Iterator<Item = 
         "version": SNAPSHOT_VERSION,
         "savedAt": saved_at,
         "config": config.unwrap_or_default(),
-        "settings": census.settings.to_json(),
+        "settings": site.settings.to_json(),
     });
     let head = format!(r#"{{"kind":"{SNAPSHOT_KIND}","snapshot":{about},"items":["#);
-    let items = census
+    let items = site
         .clusters()
         .flat_map(|(manager, cluster)| cluster.snapshot_items(manager))
-        .chain(fleets(census.fleets));
+        .chain(fleets(site.fleets));
     let line = |(index, item)| format!("{}\n{item}", if index == 0 { "" } else { "," });
     std::iter::once(head)
         .chain(items.enumerate().map(line))

@@ -1,11 +1,11 @@
 //! Who holds the GPUs, who waits for them, and how many each may have.
 
-use crate::cluster::quota::Measure;
-use crate::cluster::records::rules::{Namespace, ResourceQuota};
-use crate::cluster::{Cluster, Kind, Pod, Resource};
-use crate::pools::Census;
-use crate::pools::gpus::PodGpus;
+use crate::pools::SiteSnapshot;
 use slotwise_api::Team;
+use slotwise_cluster::quota::Measure;
+use slotwise_cluster::records::rules::{Namespace, ResourceQuota};
+use slotwise_cluster::{Cluster, Kind, Pod, Resource};
+use slotwise_engine::counts::gpus::PodGpus;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,10 +15,10 @@ const UNLABELLED: &str = "(none)";
 const MOST: i64 = i32::MAX as i64;
 
 /// The teams that hold GPUs, wait for them or have a quota of them, the largest first.
-pub fn teams(census: Census<'_>, manager: Option<&str>, group_by: Option<&str>) -> Vec<Team> {
+pub fn teams(site: SiteSnapshot<'_>, manager: Option<&str>, group_by: Option<&str>) -> Vec<Team> {
     let group_by = group_by.map(str::trim).filter(|key| !key.is_empty());
     let mut all: BTreeMap<&str, Team> = BTreeMap::new();
-    for (owner, cluster) in census.clusters() {
+    for (owner, cluster) in site.clusters() {
         if !cluster.knows_pods || manager.is_some_and(|manager| manager != owner) {
             continue;
         }
@@ -107,8 +107,8 @@ impl<'a> Roll<'a, '_> {
             return;
         }
         let node = self.cluster.index_of(&pod.node_name);
-        let machine = node.and_then(|index| self.cluster.machine(index));
-        if machine.is_some_and(|machine| machine.hardware.sharing.is_some()) {
+        let node = node.and_then(|index| self.cluster.node(index));
+        if node.is_some_and(|node| node.hardware.sharing.is_some()) {
             team.gpu_parts += gpus.whole;
         }
         team.gpus += gpus.whole;

@@ -3,16 +3,17 @@
 mod nodes;
 mod queue;
 
-use crate::admission::gates::{Destination, extended_tolerations};
 use crate::advice::plan as wording;
-use crate::cluster::{Changes, Cluster};
-use crate::document::{Findings, words};
-use crate::pools::{Census, Counted, Tally};
+use crate::pools::{CountedPool, PoolState, SiteSnapshot};
 use queue::Queue;
 use slotwise_api::{NodeChanges, Plan, PoolChange, PoolSize};
+use slotwise_cluster::{Changes, Cluster};
+use slotwise_document::{Findings, words};
+use slotwise_engine::Destination;
+use slotwise_engine::counts::PoolCounts;
 
-pub fn of(census: Census<'_>, changes: &NodeChanges) -> Result<Plan, Findings> {
-    let (manager, before) = nodes::cluster_for(census, changes)?;
+pub fn of(site: SiteSnapshot<'_>, changes: &NodeChanges) -> Result<Plan, Findings> {
+    let (manager, before) = nodes::cluster_for(site, changes)?;
     if !before.knows_pods {
         return Err(wording::needs_pods().into());
     }
@@ -22,56 +23,61 @@ pub fn of(census: Census<'_>, changes: &NodeChanges) -> Result<Plan, Findings> {
     let added = nodes::add(&changes.add, &mut after)?;
     let evicted = nodes::take_out(changes, &mut after);
 
-    let mut plan = Queue::new(census, manager, before, &mut after, added).run(&evicted);
+    let mut plan = Queue::new(site, manager, before, &mut after, added).run(&evicted);
     let made = after.take_changes();
-    let to = Destination::new(census.settings, manager, Some(&after));
-    let pools = census
+    let destination = Destination::new(site.settings, manager, Some(&after));
+    let pools = site
         .counted_in(manager)
-        .filter(|pool| pool.tally.is_decided());
+        .filter(|pool| pool.counts.is_decided());
     plan.pools = pools
-        .map(|pool| change(pool, &after, made.as_ref(), to))
+        .filter_map(|pool| {
+            change(
+                pool,
+                site.pool_set.pools.get(pool.index)?,
+                &after,
+                made.as_ref(),
+                destination,
+            )
+        })
         .collect();
     wording::conclude(&mut plan, changes, before);
     Ok(plan)
 }
 
 fn change(
-    pool: Counted<'_>,
+    pool: CountedPool<'_>,
+    state: &PoolState,
     cluster: &Cluster,
     made: Option<&Changes>,
-    to: Destination<'_>,
-) -> PoolChange {
-    let mut tally = pool.tally.clone();
-    tally.follow(cluster, made, to, extended_tolerations::is_on(to));
-    if tally.is_outdated() {
-        tally.recount(cluster, to);
-    }
-    let size = |tally: &Tally| {
+    destination: Destination<'_>,
+) -> Option<PoolChange> {
+    let counts = state.counts_after(cluster, made, destination)?;
+    let size = |counts: &PoolCounts| {
         Some(PoolSize {
-            nodes: tally.members.len(),
-            slots: Some(tally.slots),
+            nodes: counts.members.len(),
+            slots: Some(counts.slots),
         })
     };
-    let gained = nodes_only_in(&tally, cluster, pool.tally);
-    let lost = nodes_only_in(pool.tally, pool.cluster, &tally);
-    PoolChange {
+    let gained = nodes_only_in(&counts, cluster, pool.counts);
+    let lost = nodes_only_in(pool.counts, pool.cluster, &counts);
+    Some(PoolChange {
         manager: pool.definition.manager.clone(),
         name: pool.definition.name.clone(),
         label: pool.label.to_owned(),
-        changed: size(pool.tally) != size(&tally) || !gained.is_empty() || !lost.is_empty(),
-        before: size(pool.tally),
-        after: size(&tally),
+        changed: size(pool.counts) != size(&counts) || !gained.is_empty() || !lost.is_empty(),
+        before: size(pool.counts),
+        after: size(&counts),
         gained,
         lost,
-    }
+    })
 }
 
 /// Nodes are added before any is removed, so an index means the same node in both.
-fn nodes_only_in(tally: &Tally, cluster: &Cluster, other: &Tally) -> Vec<String> {
-    let own = tally
+fn nodes_only_in(counts: &PoolCounts, cluster: &Cluster, other: &PoolCounts) -> Vec<String> {
+    let own = counts
         .indexes()
         .filter(|index| other.member(*index).is_none());
-    let names = own.filter_map(|index| Some(cluster.machine(index)?.name.as_str()));
+    let names = own.filter_map(|index| Some(cluster.node(index)?.name.as_str()));
     words::sorted(names)
         .into_iter()
         .map(str::to_owned)

@@ -1,11 +1,11 @@
 //! The changes to the nodes themselves.
 
 use crate::advice::plan as wording;
-use crate::cluster::conventions::HOSTNAME_LABEL;
-use crate::cluster::{Cluster, Kind, Labels, Machine, Object, Pod, Tenure};
-use crate::document::Findings;
-use crate::pools::Census;
+use crate::pools::SiteSnapshot;
 use slotwise_api::{NewNodes, NodeChanges};
+use slotwise_cluster::conventions::HOSTNAME_LABEL;
+use slotwise_cluster::{Cluster, Kind, Labels, Node, Object, Pod, PodLifetime};
+use slotwise_document::Findings;
 use std::sync::Arc;
 
 /// As many as Kubernetes supports in one cluster.
@@ -13,7 +13,7 @@ pub const MAX_ADDED: i64 = 5000;
 
 /// The one cluster that has all the nodes that are named.
 pub fn cluster_for<'a>(
-    census: Census<'a>,
+    site: SiteSnapshot<'a>,
     changes: &NodeChanges,
 ) -> Result<(&'a str, &'a Cluster), Findings> {
     let models = changes.add.iter().map(|new| &new.like);
@@ -25,7 +25,7 @@ pub fn cluster_for<'a>(
         .map(String::as_str)
         .collect();
     let is_asked = |manager: &str| changes.manager.as_ref().is_none_or(|it| it == manager);
-    let asked: Vec<(&str, &Cluster)> = census
+    let asked: Vec<(&str, &Cluster)> = site
         .clusters()
         .filter(|(manager, _)| is_asked(manager))
         .collect();
@@ -37,7 +37,7 @@ pub fn cluster_for<'a>(
         .iter()
         .filter(|name| !asked.iter().any(|(_, it)| it.has_node(name)))
     {
-        let known = asked.iter().flat_map(|(_, cluster)| cluster.machines());
+        let known = asked.iter().flat_map(|(_, cluster)| cluster.nodes());
         findings.add(wording::unknown_node(name, known));
     }
     if findings.has_errors() {
@@ -63,12 +63,12 @@ pub fn add(all: &[NewNodes], cluster: &mut Cluster) -> Result<Vec<usize>, Findin
     for NewNodes { count, like } in all {
         let host = cluster
             .index_of(like)
-            .and_then(|index| cluster.hosts().get(index));
-        let Some((model, host)) = host.and_then(|host| Some((host.machine_in_service()?, host)))
+            .and_then(|index| cluster.node_infos().get(index));
+        let Some((model, host)) = host.and_then(|host| Some((host.node_in_service()?, host)))
         else {
             continue;
         };
-        let (model, daemons) = (model.clone(), host.lasting.pods.clone());
+        let (model, daemons) = (model.clone(), host.permanent.pods.clone());
         for _ in 0..*count {
             // No real node's name has a space.
             let name = format!("new {} like {like}", added.len() + 1);
@@ -86,14 +86,14 @@ pub fn add(all: &[NewNodes], cluster: &mut Cluster) -> Result<Vec<usize>, Findin
     Ok(added)
 }
 
-fn twin_of(model: &Machine, name: &str) -> Machine {
+fn twin_of(model: &Node, name: &str) -> Node {
     let mut labels = Labels::default();
     for (key, value) in model.labels.iter() {
         // Drivers too label a node with its own name.
         let is_its_name = key == HOSTNAME_LABEL || (key.contains('/') && value == model.name);
         labels.push(key, if is_its_name { name } else { value });
     }
-    Machine {
+    Node {
         name: name.to_owned(),
         labels,
         ..model.clone()
@@ -105,25 +105,27 @@ pub fn take_out(changes: &NodeChanges, cluster: &mut Cluster) -> Vec<Arc<Pod>> {
     let mut evicted = Vec::new();
     let drained = changes.drain.iter().map(|name| (name, false));
     for (name, is_removed) in drained.chain(changes.remove.iter().map(|name| (name, true))) {
-        let Some((machine, load)) = cluster.index_of(name).and_then(|index| cluster.node(index))
+        let Some((node, usage)) = cluster
+            .index_of(name)
+            .and_then(|index| cluster.node_with_usage(index))
         else {
             continue;
         };
-        let (mut machine, pods) = (machine.clone(), load.pods.clone());
+        let (mut node, pods) = (node.clone(), usage.pods.clone());
         for pod in pods
             .into_iter()
-            .filter(|pod| is_removed || pod.tenure == Tenure::Passing)
+            .filter(|pod| is_removed || pod.lifetime == PodLifetime::Temporary)
         {
             cluster.delete(Kind::Pod, &pod.namespace, &pod.name);
-            if pod.tenure == Tenure::Passing && !pod.terminating {
+            if pod.lifetime == PodLifetime::Temporary && !pod.terminating {
                 evicted.push(pod);
             }
         }
         if is_removed {
             cluster.delete(Kind::Node, "", name);
         } else {
-            machine.cordoned = true;
-            cluster.put(Object::Node(machine));
+            node.cordoned = true;
+            cluster.put(Object::Node(node));
         }
     }
     evicted

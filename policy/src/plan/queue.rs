@@ -1,16 +1,18 @@
 //! Evicted and Pending pods, bound one by one in the order of the scheduler's queue.
 
-use crate::admission::gates::{self, Admission, Destination};
-use crate::advice::plan::{self as wording, Reason};
-use crate::assumption::Assumption;
+use crate::advice::plan as wording;
+use crate::advice::plan::Reason;
 use crate::check;
-use crate::cluster::likeness::Likeness;
-use crate::cluster::{Cluster, Object, Pod};
-use crate::pools::Census;
-use crate::scheduling::{View, scoring, shortlist};
-use crate::workloads;
+use crate::pools::SiteSnapshot;
 use foldhash::{HashMap, HashSet};
 use slotwise_api::{Fate, Plan, PodRef, Report, Verdict, WaitsFor};
+use slotwise_cluster::likeness::EquivalenceKeys;
+use slotwise_cluster::{Cluster, Object, Pod};
+use slotwise_engine::Destination;
+use slotwise_engine::scheduling::{ClusterView, scoring, shortlist};
+use slotwise_frontends::admission::plugins::Admission;
+use slotwise_frontends::assumption::Assumption;
+use slotwise_frontends::workloads;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
@@ -26,7 +28,7 @@ struct Seeker<'p> {
 }
 
 pub struct Queue<'a> {
-    census: Census<'a>,
+    site: SiteSnapshot<'a>,
     manager: &'a str,
     before: &'a Cluster,
     after: &'a mut Cluster,
@@ -41,14 +43,14 @@ pub struct Queue<'a> {
 
 impl<'a> Queue<'a> {
     pub fn new(
-        census: Census<'a>,
+        site: SiteSnapshot<'a>,
         manager: &'a str,
         before: &'a Cluster,
         after: &'a mut Cluster,
         added: Vec<usize>,
     ) -> Queue<'a> {
         Queue {
-            census,
+            site,
             manager,
             before,
             after,
@@ -59,8 +61,8 @@ impl<'a> Queue<'a> {
         }
     }
 
-    fn to<'c>(&'c self, cluster: &'c Cluster) -> Destination<'c> {
-        Destination::new(self.census.settings, self.manager, Some(cluster))
+    fn destination<'c>(&'c self, cluster: &'c Cluster) -> Destination<'c> {
+        Destination::new(self.site.settings, self.manager, Some(cluster))
     }
 
     /// Gives the plan's pods and assumptions.
@@ -93,9 +95,9 @@ impl<'a> Queue<'a> {
 
     /// Notes the evicted pods that will not look for a node, or of which we cannot tell.
     fn seekers<'p>(&mut self, evicted: &'p [Arc<Pod>]) -> Vec<Seeker<'p>> {
-        let likeness = Likeness::new(self.before);
+        let likeness = EquivalenceKeys::new(self.before);
         let seeker = |pod: Pod, evicted| Seeker {
-            shape: likeness.shape_of(&pod),
+            shape: likeness.key_of(&pod),
             pod,
             evicted,
         };
@@ -130,14 +132,17 @@ impl<'a> Queue<'a> {
         let has_terms = pod
             .constraints
             .as_ref()
-            .is_some_and(|it| !it.spread.is_empty() || !it.attracted_to.is_empty());
-        has_terms || !pod.repels.is_empty() || pod.has_claims() || self.before.has_repellers()
+            .is_some_and(|it| !it.spread.is_empty() || !it.pod_affinity_terms.is_empty());
+        has_terms
+            || !pod.pod_anti_affinity.is_empty()
+            || pod.has_claims()
+            || self.before.has_pods_with_anti_affinity()
     }
 
     fn node_in(&self, cluster: &Cluster, pod: &Pod, among: Option<&[usize]>) -> Option<usize> {
-        let pod = gates::as_stored(pod.clone(), self.to(cluster));
+        let pod = self.destination(cluster).stored_pod(pod.clone());
         let nodes = among.map_or_else(|| shortlist(&pod.constraints, cluster), <[usize]>::to_vec);
-        scoring::likeliest(&pod, &View::now(cluster), nodes)
+        scoring::highest_scoring(&pod, &ClusterView::now(cluster), nodes)
     }
 
     /// For a Pending pod. What keeps it from room that it has now is not the plan's to mend.
@@ -174,7 +179,7 @@ impl<'a> Queue<'a> {
             self.trusted
                 .insert(shape.clone(), self.assumptions_for(pod));
         }
-        let node_name = self.after.machine(index)?.name.clone();
+        let node_name = self.after.node(index)?.name.clone();
         self.after.put(Object::Pod(Pod {
             node_name: node_name.clone(),
             nominated_node: String::new(),
@@ -185,8 +190,11 @@ impl<'a> Queue<'a> {
     }
 
     fn assumptions_for(&self, pod: &Pod) -> Vec<Assumption> {
-        let to = self.to(self.after);
-        let (mut admission, candidate) = (Admission::new(to), gates::as_stored(pod.clone(), to));
+        let destination = self.destination(self.after);
+        let (mut admission, candidate) = (
+            Admission::new(destination),
+            destination.stored_pod(pod.clone()),
+        );
         for set in workloads::stored::workload(pod).pod_sets {
             admission.readmit(&set.template, &candidate);
         }
@@ -203,7 +211,8 @@ impl<'a> Queue<'a> {
         } in left
         {
             if said.len() < MAX_EXPLAINED && !said.contains_key(shape.as_str()) {
-                let report = check::pending::judge(self.census, self.to(self.after), pod, false);
+                let report =
+                    check::pending::judge(self.site, self.destination(self.after), pod, false);
                 said.insert(shape, Reason::Judged(fate_of(&report), report.summary));
             }
             let why = said
@@ -231,7 +240,7 @@ impl Seeker<'_> {
     /// By priority, and then by age. A pod that replaces another is the youngest.
     fn turn(&self) -> impl Ord {
         let pod = &self.pod;
-        let created_at = pod.wait.as_ref().map(|wait| &wait.created_at);
+        let created_at = pod.pending_info.as_ref().map(|wait| &wait.created_at);
         (
             Reverse(pod.priority),
             self.evicted.is_some(),

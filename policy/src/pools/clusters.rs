@@ -1,9 +1,9 @@
 //! The loaded clusters, by the name of their manager.
 
-use crate::cluster::Cluster;
-use crate::cluster::dump::WholeFiles;
-use crate::document::Finding;
-use crate::platforms::DEFAULT_MANAGER;
+use slotwise_cluster::Cluster;
+use slotwise_cluster::dump::WholeFiles;
+use slotwise_document::Finding;
+use slotwise_frontends::platforms::DEFAULT_MANAGER;
 
 struct Held {
     manager: String,

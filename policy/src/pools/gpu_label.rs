@@ -1,10 +1,10 @@
 //! Whether a label tells GPU nodes from the others, and which one would.
 
-use crate::admission::gates::cpu_preference;
-use crate::cluster::conventions::{GPU_LABELS, INSTANCE_TYPE_LABEL};
-use crate::cluster::{Cluster, Machine};
-use crate::scheduling::node_affinity;
 use slotwise_api::CpuPreference;
+use slotwise_cluster::conventions::{GPU_LABELS, INSTANCE_TYPE_LABEL};
+use slotwise_cluster::{Cluster, Node};
+use slotwise_engine::scheduling::node_affinity;
+use slotwise_frontends::admission::plugins::cpu_preference;
 use std::collections::BTreeSet;
 
 /// A label with more values than this on GPU nodes names something else, such as their racks.
@@ -22,8 +22,8 @@ pub fn fault<'a>(
     preference: &CpuPreference,
     clusters: impl IntoIterator<Item = &'a Cluster>,
 ) -> Option<LabelFault> {
-    let machines = clusters.into_iter().flat_map(Cluster::machines);
-    let (with_gpus, others) = machines.partition(|machine| machine.is_gpu_node());
+    let nodes = clusters.into_iter().flat_map(Cluster::nodes);
+    let (with_gpus, others) = nodes.partition(|node| node.is_gpu_node());
     let nodes = Nodes { with_gpus, others };
     match nodes.mistakes(preference) {
         (0, 0) => None,
@@ -36,15 +36,15 @@ pub fn fault<'a>(
 }
 
 struct Nodes<'a> {
-    with_gpus: Vec<&'a Machine>,
-    others: Vec<&'a Machine>,
+    with_gpus: Vec<&'a Node>,
+    others: Vec<&'a Node>,
 }
 
 impl Nodes<'_> {
     /// The nodes that the label misses, and those that it mistakes.
     fn mistakes(&self, preference: &CpuPreference) -> (usize, usize) {
         let term = cpu_preference::node_term(preference);
-        let preferred = |nodes: &[&Machine]| {
+        let preferred = |nodes: &[&Node]| {
             nodes
                 .iter()
                 .filter(|node| node_affinity::matches(&term, node))
@@ -86,7 +86,7 @@ impl Nodes<'_> {
         let values = self
             .with_gpus
             .iter()
-            .filter_map(|machine| machine.labels.value(key));
+            .filter_map(|node| node.labels.value(key));
         let values = Vec::from_iter(values.collect::<BTreeSet<&str>>());
         (1..=MAX_VALUES)
             .contains(&values.len())

@@ -1,15 +1,16 @@
 //! The pools of a cluster that has no config: one for each group of nodes, and each kind of device on it.
 
-use crate::cluster::constraints::Taint;
-use crate::cluster::conventions::{NODE_GROUP_LABELS, OTHER_GROUP_LABELS};
-use crate::cluster::hardware::MODEL_LABELS;
-use crate::cluster::inventory::{Form, Inventory};
-use crate::cluster::records::devices::DeviceClass;
-use crate::cluster::{Cluster, Machine, Resource};
-use crate::document::{Node, Span};
-use crate::platforms::{PoolDefinition, Slot, Uncountable};
-use crate::scheduling::{node_affinity, taints};
-use crate::submission::{Template, empty_pod};
+use slotwise_cluster::constraints::Taint;
+use slotwise_cluster::conventions::{NODE_GROUP_LABELS, OTHER_GROUP_LABELS};
+use slotwise_cluster::hardware::MODEL_LABELS;
+use slotwise_cluster::inventory::{Form, Inventory};
+use slotwise_cluster::records::devices::DeviceClass;
+use slotwise_cluster::{Cluster, Node, Resource};
+use slotwise_document::{Span, YamlNode};
+use slotwise_engine::counts::Slot;
+use slotwise_engine::scheduling::{node_affinity, taint_toleration};
+use slotwise_frontends::platforms::{PoolDefinition, Uncountable};
+use slotwise_frontends::submission::{Template, empty_pod};
 use std::collections::BTreeMap;
 
 /// No namespace can have this name, so no quota limits such a pool.
@@ -42,12 +43,10 @@ pub fn pools(manager: &str, cluster: &Cluster) -> Vec<PoolDefinition> {
         .collect();
     let inventory = cluster.inventory();
     let mut found: BTreeMap<(Group<'_>, Device<'_>), Vec<&Taint>> = BTreeMap::new();
-    for machine in cluster.machines() {
-        for device in devices_on(machine, &inventory) {
-            let taints = found
-                .entry((group_of(machine, &labels), device))
-                .or_default();
-            for taint in taints::blocking(&[], machine).filter(|taint| !taint.is_state()) {
+    for node in cluster.nodes() {
+        for device in devices_on(node, &inventory) {
+            let taints = found.entry((group_of(node, &labels), device)).or_default();
+            for taint in taint_toleration::blocking(&[], node).filter(|taint| !taint.is_state()) {
                 if !taints.contains(&taint) {
                     taints.push(taint);
                 }
@@ -75,10 +74,10 @@ pub fn pools(manager: &str, cluster: &Cluster) -> Vec<PoolDefinition> {
     pools
 }
 
-fn group_of<'a>(machine: &'a Machine, labels: &[&str]) -> Group<'a> {
+fn group_of<'a>(node: &'a Node, labels: &[&str]) -> Group<'a> {
     let own = |(rank, key): (usize, &&str)| {
         Some(Group {
-            value: machine.labels.value(key)?,
+            value: node.labels.value(key)?,
             rank,
         })
     };
@@ -93,8 +92,8 @@ fn group_of<'a>(machine: &'a Machine, labels: &[&str]) -> Group<'a> {
         .unwrap_or(unlabelled)
 }
 
-fn devices_on<'a>(machine: &Machine, inventory: &'a Inventory) -> Vec<Device<'a>> {
-    let resources = machine
+fn devices_on<'a>(node: &Node, inventory: &'a Inventory) -> Vec<Device<'a>> {
+    let resources = node
         .allocatable
         .iter()
         .filter(|(resource, _)| resource.is_gpu_device());
@@ -103,7 +102,7 @@ fn devices_on<'a>(machine: &Machine, inventory: &'a Inventory) -> Vec<Device<'a>
         .collect();
     if devices.is_empty() {
         let gpu = inventory
-            .on(&machine.name)
+            .on(&node.name)
             .find(|(_, device)| device.form != Form::Other);
         devices.extend(gpu.map(|(_, device)| Device::Claimed(inventory.driver(device))));
     }
@@ -132,28 +131,30 @@ fn describe(group: Group<'_>, labels: &[&str]) -> String {
     }
 }
 
-fn spec_for(group: Group<'_>, labels: &[&str], taints: &[&Taint]) -> Node {
-    let tolerations = taints.iter().map(|taint| taints::toleration_for(taint));
-    let mut spec = Node::map([("tolerations", Node::list(tolerations.collect()))]);
+fn spec_for(group: Group<'_>, labels: &[&str], taints: &[&Taint]) -> YamlNode {
+    let tolerations = taints
+        .iter()
+        .map(|taint| taint_toleration::toleration_for(taint));
+    let mut spec = YamlNode::map([("tolerations", YamlNode::list(tolerations.collect()))]);
     if let Some(key) = labels.get(group.rank) {
         spec.set_at(&["nodeSelector", key], group.value.into());
     }
     let absent =
-        |key: &&str| Node::map([("key", (*key).into()), ("operator", "DoesNotExist".into())]);
-    let earlier: Vec<Node> = labels.iter().take(group.rank).map(absent).collect();
+        |key: &&str| YamlNode::map([("key", (*key).into()), ("operator", "DoesNotExist".into())]);
+    let earlier: Vec<YamlNode> = labels.iter().take(group.rank).map(absent).collect();
     if !earlier.is_empty() {
-        let term = Node::map([("matchExpressions", Node::list(earlier))]);
+        let term = YamlNode::map([("matchExpressions", YamlNode::list(earlier))]);
         spec.push_at(&node_affinity::TERMS, term);
     }
     spec
 }
 
 fn one_slot_pod(
-    mut spec: Node,
+    mut spec: YamlNode,
     device: &Device<'_>,
     cluster: &Cluster,
 ) -> Result<(Template, Slot), Uncountable> {
-    let mut container = Node::map([("name", "slot".into())]);
+    let mut container = YamlNode::map([("name", "slot".into())]);
     let resource = match device {
         Device::Resource(name) => {
             container.set_at(&["resources", "limits", name], 1.into());
@@ -163,7 +164,7 @@ fn one_slot_pod(
             // A driver installs a class of its own name, for all of its whole GPUs.
             let class = cluster.records().table::<DeviceClass>().get("", driver);
             class.ok_or_else(|| Uncountable::NoDeviceClass((*driver).to_owned()))?;
-            let claim = Node::map([
+            let claim = YamlNode::map([
                 ("name", "slot".into()),
                 ("resourceClaimTemplateName", "slot".into()),
                 ("slotwise/class", (*driver).into()),
@@ -178,7 +179,7 @@ fn one_slot_pod(
     let template = Template {
         pod,
         namespace: NO_NAMESPACE.to_owned(),
-        skips_gates: true,
+        skips_admission: true,
         ..Template::default()
     };
     Ok((template, Slot { resource, size: 1 }))

@@ -1,71 +1,74 @@
 //! The whole pods that a hub's users pick from, on a pool's cluster.
 
-use super::{Census, Counted};
-use crate::admission::gates::Admission;
-use crate::placement;
-use crate::placement::quota::{Budget, Ledger};
-use crate::platforms::Offering;
-use crate::scheduling::{Candidate, View, shortlist};
+use super::{CountedPool, SiteSnapshot};
 use slotwise_api::OfferingCount;
+use slotwise_engine::placement;
+use slotwise_engine::placement::quota::{QuotaLimit, QuotaUsage};
+use slotwise_engine::scheduling::{ClusterView, PodInfo, shortlist};
+use slotwise_frontends::admission::plugins::Admission;
+use slotwise_frontends::platforms::Offering;
 
-fn of<'a>(census: Census<'a>, pool: Counted<'_>) -> &'a [Offering] {
-    let platform = census.layout.config.platform();
+fn of<'a>(site: SiteSnapshot<'a>, pool: CountedPool<'_>) -> &'a [Offering] {
+    let platform = site.pool_set.config.platform();
     platform.map_or(&[], |platform| platform.offerings(pool.index))
 }
 
 /// `None` if a gate refuses it.
-fn admitted(census: Census<'_>, pool: Counted<'_>, offering: &Offering) -> Option<Candidate> {
-    let to = census.destination(&pool.definition.manager);
-    let admit = || Admission::new(to).admit(&mut offering.template.clone());
+fn admitted(site: SiteSnapshot<'_>, pool: CountedPool<'_>, offering: &Offering) -> Option<PodInfo> {
+    let destination = site.destination(&pool.definition.manager);
+    let admit = || Admission::new(destination).admit(&mut offering.template.clone());
     offering.error.is_none().then(admit)?
 }
 
-fn budgets<'a>(census: Census<'a>, pool: Counted<'a>, pod: &Candidate) -> Vec<Budget<'a>> {
-    let to = census.destination(&pool.definition.manager);
-    Ledger::new(pool.cluster, to.catalog).budgets(pod)
+fn quota_limits<'a>(
+    site: SiteSnapshot<'a>,
+    pool: CountedPool<'a>,
+    pod: &PodInfo,
+) -> Vec<QuotaLimit<'a>> {
+    let destination = site.destination(&pool.definition.manager);
+    QuotaUsage::new(pool.cluster, destination.lister).quota_limits(pod)
 }
 
 /// `None` on another platform.
-pub fn counts(census: Census<'_>, pool: Counted<'_>) -> Option<Vec<OfferingCount>> {
-    let view = View::now(pool.cluster);
-    let starting = |pod: Candidate| {
+pub fn counts(site: SiteSnapshot<'_>, pool: CountedPool<'_>) -> Option<Vec<OfferingCount>> {
+    let view = ClusterView::now(pool.cluster);
+    let starting = |pod: PodInfo| {
         let among = shortlist(&pod.constraints, pool.cluster);
-        let allowed = budgets(census, pool, &pod)
+        let allowed = quota_limits(site, pool, &pod)
             .into_iter()
-            .map(|budget| budget.copies_now());
+            .map(|quota_limit| quota_limit.copies_now());
         allowed.fold(placement::copies(&pod, &view, among, i64::MAX), i64::min)
     };
     let count = |offering: &Offering| OfferingCount {
         name: offering.name.clone(),
-        notebooks: admitted(census, pool, offering).map_or(0, starting),
+        notebooks: admitted(site, pool, offering).map_or(0, starting),
     };
-    let all = of(census, pool);
+    let all = of(site, pool);
     (!all.is_empty()).then(|| all.iter().map(count).collect())
 }
 
 /// Those that are well-formed, and that a gate, a quota or the idle nodes keep out. An autoscaler may yet take them.
-pub fn doubtful(census: Census<'_>) -> Vec<&Offering> {
+pub fn doubtful(site: SiteSnapshot<'_>) -> Vec<&Offering> {
     let mut found = Vec::new();
-    for pool in census
+    for pool in site
         .clusters()
-        .flat_map(|(manager, _)| census.counted_in(manager))
+        .flat_map(|(manager, _)| site.counted_in(manager))
     {
-        let all = of(census, pool);
+        let all = of(site, pool);
         if all.is_empty() {
             continue;
         }
-        let idle = View::idle(pool.cluster);
-        let has_room = |pod: Candidate| {
+        let idle = ClusterView::idle(pool.cluster);
+        let has_room = |pod: PodInfo| {
             let among = shortlist(&pod.constraints, pool.cluster);
-            budgets(census, pool, &pod)
+            quota_limits(site, pool, &pod)
                 .iter()
-                .all(|budget| budget.copies_at_best() > 0)
+                .all(|quota_limit| quota_limit.copies_at_best() > 0)
                 && placement::copies(&pod, &idle, among, 1) > 0
         };
         let sound = all.iter().filter(|offering| offering.error.is_none());
-        found.extend(
-            sound.filter(|offering| !admitted(census, pool, offering).is_some_and(has_room)),
-        );
+        found
+            .extend(sound.filter(|offering| !admitted(site, pool, offering).is_some_and(has_room)));
     }
     found
 }

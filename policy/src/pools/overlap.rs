@@ -1,31 +1,33 @@
 //! Which pools share nodes.
 
-use super::{Census, Counted};
+use super::{CountedPool, SiteSnapshot};
 use slotwise_api::{Overlap, Share};
 
 /// One manager's pools, and which of them each node is in.
 pub struct Sharing<'a> {
-    pools: Vec<Counted<'a>>,
+    pools: Vec<CountedPool<'a>>,
     /// By a node's index: positions in `pools`.
     pools_on: Vec<Vec<usize>>,
 }
 
-pub fn all(census: Census<'_>) -> Vec<Overlap> {
+pub fn all(site: SiteSnapshot<'_>) -> Vec<Overlap> {
     let mut all = Vec::new();
-    for (manager, _) in census.clusters() {
-        let sharing = Sharing::new(census, manager);
+    for (manager, _) in site.clusters() {
+        let sharing = Sharing::new(site, manager);
         all.extend(sharing.pools.iter().map(|pool| sharing.of(*pool)));
     }
     all
 }
 
 impl<'a> Sharing<'a> {
-    pub fn new(census: Census<'a>, manager: &str) -> Sharing<'a> {
-        let pools: Vec<Counted<'a>> = census.counted_in(manager).collect();
-        let hosts = pools.first().map_or(0, |pool| pool.cluster.hosts().len());
-        let mut pools_on = vec![Vec::new(); hosts];
+    pub fn new(site: SiteSnapshot<'a>, manager: &str) -> Sharing<'a> {
+        let pools: Vec<CountedPool<'a>> = site.counted_in(manager).collect();
+        let node_infos = pools
+            .first()
+            .map_or(0, |pool| pool.cluster.node_infos().len());
+        let mut pools_on = vec![Vec::new(); node_infos];
         for (position, pool) in pools.iter().enumerate() {
-            for index in pool.tally.indexes() {
+            for index in pool.counts.indexes() {
                 if let Some(on) = pools_on.get_mut(index) {
                     on.push(position);
                 }
@@ -34,10 +36,10 @@ impl<'a> Sharing<'a> {
         Sharing { pools, pools_on }
     }
 
-    pub fn of(&self, pool: Counted<'_>) -> Overlap {
+    pub fn of(&self, pool: CountedPool<'_>) -> Overlap {
         let mut own = 0;
         let mut common = vec![0; self.pools.len()];
-        for member in &pool.tally.members {
+        for member in &pool.counts.members {
             let Some(on) = self.pools_on.get(member.index) else {
                 continue;
             };
@@ -61,7 +63,7 @@ impl<'a> Sharing<'a> {
             name: pool.definition.name.clone(),
             label: pool.label.to_owned(),
             own,
-            shared: pool.tally.slots.total - own,
+            shared: pool.counts.slots.total - own,
             with: with
                 .map(|(other, slots)| Share {
                     name: other.definition.name.clone(),

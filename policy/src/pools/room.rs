@@ -1,17 +1,17 @@
 //! Which sizes of task start in a pool now.
 
-use super::{Counted, limit};
+use super::{CountedPool, limit};
 use slotwise_api::{Largest, Startable};
 
 /// How many pods of this many slots the namespace lets in, and the nodes take.
-fn pods_of(pool: Counted<'_>, slots: i64) -> i64 {
-    pool.tally
+fn pods_of(pool: CountedPool<'_>, slots: i64) -> i64 {
+    pool.counts
         .pods_of(slots, pool.cluster)
         .min(limit::pods_of(pool, slots))
 }
 
-pub fn largest(pool: Counted<'_>) -> Largest {
-    let members = pool.tally.members.iter();
+pub fn largest(pool: CountedPool<'_>) -> Largest {
+    let members = pool.counts.members.iter();
     let roomiest = members.map(|member| member.largest).max().unwrap_or(0);
     let roomiest = roomiest.min(limit::widest_pod(pool));
     let Some(most) = pool.definition.max_slots_per_pod else {
@@ -36,11 +36,11 @@ pub fn largest(pool: Counted<'_>) -> Largest {
 }
 
 /// Powers of two up to one full pod, and then doublings of that.
-pub fn startable(pool: Counted<'_>) -> Vec<Startable> {
-    let Counted {
-        tally, definition, ..
+pub fn startable(pool: CountedPool<'_>) -> Vec<Startable> {
+    let CountedPool {
+        counts, definition, ..
     } = pool;
-    let widest = tally.members.iter().map(|member| member.slots.total).max();
+    let widest = counts.members.iter().map(|member| member.slots.total).max();
     let most = definition.max_slots_per_pod.or(widest).unwrap_or(1).max(1);
     let doublings = |from: i64| std::iter::successors(Some(from), |slots| slots.checked_mul(2));
 
@@ -53,7 +53,7 @@ pub fn startable(pool: Counted<'_>) -> Vec<Startable> {
     }
     let can_span = definition.max_slots_per_pod > Some(0);
     let ceiling = if can_span {
-        tally.slots.total.max(most)
+        counts.slots.total.max(most)
     } else {
         most
     };
@@ -68,8 +68,8 @@ pub fn startable(pool: Counted<'_>) -> Vec<Startable> {
 }
 
 /// False if the pool's counts alone show that a task of this many slots does not start now.
-pub fn may_start(pool: Counted<'_>, slots: i64) -> bool {
+pub fn may_start(pool: CountedPool<'_>, slots: i64) -> bool {
     let per_pod = slots.min(pool.definition.max_slots_per_pod.unwrap_or(slots));
-    let room = pool.tally.members.iter().map(|member| member.largest);
+    let room = pool.counts.members.iter().map(|member| member.largest);
     room.filter(|largest| *largest >= per_pod).sum::<i64>() >= slots
 }

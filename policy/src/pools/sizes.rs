@@ -3,17 +3,18 @@
 //! A pod for each size in each pool would be a great many. But most sizes only set requests, so such
 //! a size is tried once on every node, and each pool adds up the nodes that it may use.
 
-use crate::admission::gates::{self, Destination};
-use crate::placement::{self, Trial};
-use crate::platforms::{Notebooks, Size};
-use crate::scheduling::{Candidate, Fit, View, resources, shortlist};
 use foldhash::HashMap;
 use slotwise_api::SizeCount;
+use slotwise_engine::placement::Diagnosis;
+use slotwise_engine::scheduling::{ClusterView, Filters, PodInfo, node_resources, shortlist};
+use slotwise_engine::{Destination, placement};
+use slotwise_frontends::admission::plugins;
+use slotwise_frontends::platforms::{Notebooks, Size};
 
 pub struct SizeCounter<'a> {
     notebooks: &'a dyn Notebooks,
-    to: Destination<'a>,
-    view: View<'a>,
+    destination: Destination<'a>,
+    view: ClusterView<'a>,
     /// By a size's name and a number of GPUs.
     footprints: HashMap<(&'a str, i64), Footprint>,
     /// By a pool, the GPUs and the extended resources of its pod. Both bring tolerations.
@@ -33,12 +34,12 @@ struct Footprint {
 impl<'a> SizeCounter<'a> {
     pub fn new(
         notebooks: &'a dyn Notebooks,
-        to: Destination<'a>,
-        view: View<'a>,
+        destination: Destination<'a>,
+        view: ClusterView<'a>,
     ) -> SizeCounter<'a> {
         SizeCounter {
             notebooks,
-            to,
+            destination,
             view,
             footprints: HashMap::default(),
             open_nodes: HashMap::default(),
@@ -64,7 +65,7 @@ impl<'a> SizeCounter<'a> {
             return self.by_footprint(pool, &size.name, asked);
         }
         let name = size.map(|size| size.name.as_str());
-        let Some(pod) = candidate(self.notebooks, self.to, pool, name, asked) else {
+        let Some(pod) = candidate(self.notebooks, self.destination, pool, name, asked) else {
             return 0;
         };
         let among = shortlist(&pod.constraints, self.view.cluster());
@@ -74,11 +75,11 @@ impl<'a> SizeCounter<'a> {
     fn by_footprint(&mut self, pool: usize, size: &'a str, asked: i64) -> i64 {
         let SizeCounter {
             notebooks,
-            to,
+            destination,
             ref view,
             ..
         } = *self;
-        let pod = || candidate(notebooks, to, pool, Some(size), asked);
+        let pod = || candidate(notebooks, destination, pool, Some(size), asked);
         let gpus = *self
             .gpus
             .entry((pool, asked))
@@ -101,31 +102,31 @@ impl<'a> SizeCounter<'a> {
 
 fn candidate(
     notebooks: &dyn Notebooks,
-    to: Destination<'_>,
+    destination: Destination<'_>,
     pool: usize,
     size: Option<&str>,
     gpus: i64,
-) -> Option<Candidate> {
-    gates::candidate(notebooks.notebook(pool, size, gpus)?, to)
+) -> Option<PodInfo> {
+    plugins::pod_info(notebooks.notebook(pool, size, gpus)?, destination)
 }
 
 impl Footprint {
-    fn new(pod: Candidate, view: &View<'_>) -> Footprint {
-        let room = |index| match view.node(index) {
-            Some((machine, load)) => resources::copies(&pod.needs, machine, &load.requested),
+    fn new(pod: PodInfo, view: &ClusterView<'_>) -> Footprint {
+        let room = |index| match view.node_with_usage(index) {
+            Some((node, usage)) => node_resources::copies(&pod.needs, node, &usage.requested),
             None => 0,
         };
         Footprint {
-            room: (0..view.cluster().hosts().len()).map(room).collect(),
+            room: (0..view.cluster().node_infos().len()).map(room).collect(),
             extended: pod.constraints.extended,
         }
     }
 }
 
 /// The nodes that nothing but its requests could keep the pod from.
-fn open_nodes(pod: &Candidate, view: &View<'_>) -> Vec<usize> {
+fn open_nodes(pod: &PodInfo, view: &ClusterView<'_>) -> Vec<usize> {
     let mut weightless = pod.clone();
     weightless.needs.clear();
     let among = shortlist(&pod.constraints, view.cluster());
-    Trial::new(&weightless, &Fit::new(&weightless, view), view, among).passed
+    Diagnosis::new(&weightless, &Filters::new(&weightless, view), view, among).passed
 }

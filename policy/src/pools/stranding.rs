@@ -1,8 +1,8 @@
 //! The pods that strand a node's slots, by taking the CPU or memory that those need.
 
-use super::{Member, Tally};
-use crate::cluster::{Load, Machine, Pod, Resource};
-use crate::scheduling::Cause;
+use slotwise_cluster::{Node, NodeUsage, Pod, Resource};
+use slotwise_engine::counts::{Member, PoolCounts};
+use slotwise_engine::scheduling::Rejection;
 use std::cmp::Reverse;
 
 /// For each resource that is short, this many pods are named.
@@ -10,20 +10,20 @@ const NAMED: usize = 3;
 
 /// The worst first: those that are furthest above what their own slots are due.
 pub fn culprits<'a>(
-    tally: &Tally,
+    counts: &PoolCounts,
     member: &Member,
-    machine: &Machine,
-    load: &'a Load,
+    node: &Node,
+    usage: &'a NodeUsage,
 ) -> Vec<&'a Pod> {
     if member.slots.stranded == 0 {
         return Vec::new();
     }
     let mut found: Vec<&Pod> = Vec::new();
-    for cause in tally.hindrances(member, machine, load) {
-        let Cause::Resource(index) = cause else {
+    for cause in counts.rejections(member, node, usage) {
+        let Rejection::Resource(index) = cause else {
             continue;
         };
-        let Some((resource, _)) = tally
+        let Some((resource, _)) = counts
             .pod
             .needs
             .get(index)
@@ -31,13 +31,13 @@ pub fn culprits<'a>(
         else {
             continue;
         };
-        let per_slot = machine.allocatable.get(resource) as f64 / member.slots.total as f64;
+        let per_slot = node.allocatable.get(resource) as f64 / member.slots.total as f64;
         let excess = |pod: &Pod| {
             pod.requests
                 .get(resource)
-                .saturating_sub((tally.slots_held_by(pod) * per_slot) as i64)
+                .saturating_sub((counts.slots_held_by(pod) * per_slot) as i64)
         };
-        let mut greedy: Vec<&Pod> = load
+        let mut greedy: Vec<&Pod> = usage
             .pods
             .iter()
             .map(|pod| &**pod)

@@ -1,12 +1,13 @@
 //! GPUs that no task can have, and devices that are not what they seem.
 
-use super::{Census, Counted, Member, Tally, gpus};
-use crate::cluster::hardware::Sharing;
-use crate::cluster::inventory::Inventory;
-use crate::cluster::{Cluster, Load, Machine, Resource};
+use super::{CountedPool, SiteSnapshot};
+use slotwise_cluster::hardware::Sharing;
+use slotwise_cluster::inventory::Inventory;
+use slotwise_cluster::{Cluster, Node, NodeUsage, Resource};
+use slotwise_engine::counts::{Member, PoolCounts, gpus};
 
 pub struct Wasted<'a> {
-    pub machine: &'a Machine,
+    pub node: &'a Node,
     /// 0 if that is not known.
     pub devices: i64,
     /// How many of them are idle, and can be had by no task.
@@ -18,9 +19,9 @@ pub enum How<'a> {
     InNoPool,
     /// Stranded or offline, even in the pool that can use the node best.
     Unusable {
-        tally: &'a Tally,
+        counts: &'a PoolCounts,
         member: &'a Member,
-        load: &'a Load,
+        usage: &'a NodeUsage,
     },
     /// It has this label of a GPU node.
     NotAdvertised(&'static str),
@@ -41,31 +42,31 @@ pub enum How<'a> {
     },
 }
 
-pub fn find<'a>(census: Census<'a>, manager: &str, cluster: &'a Cluster) -> Vec<Wasted<'a>> {
-    let pooled = census.best_members(manager, cluster);
-    let pools = census.pools_of(manager).count();
+pub fn find<'a>(site: SiteSnapshot<'a>, manager: &str, cluster: &'a Cluster) -> Vec<Wasted<'a>> {
+    let pooled = site.best_members(manager, cluster);
+    let pools = site.pools_of(manager).count();
     // A pool that cannot be counted might hold any of them.
-    let are_counted = pools > 0 && census.counted_in(manager).count() == pools;
-    let on_cpus = census
+    let are_counted = pools > 0 && site.counted_in(manager).count() == pools;
+    let on_cpus = site
         .counted_in(manager)
-        .any(|pool| pool.tally.counts(&Resource::CPU));
+        .any(|pool| pool.counts.counts(&Resource::CPU));
     let inventory = cluster.inventory();
     let mut found = Vec::new();
-    for (index, machine, load) in cluster.nodes() {
+    for (index, node, usage) in cluster.nodes_with_usage() {
         let members = pooled.get(index).map_or(&[][..], Vec::as_slice);
         let is_in_no_pool = are_counted && (on_cpus || members.is_empty());
-        of_node(machine, load, &inventory, is_in_no_pool, &mut found);
-        for (Counted { tally, .. }, member) in members {
+        of_node(node, usage, &inventory, is_in_no_pool, &mut found);
+        for (CountedPool { counts, .. }, member) in members {
             let idle = member.slots.stranded + member.slots.offline;
-            if idle > 0 && tally.slot.resource.is_gpu() && cluster.knows_pods {
+            if idle > 0 && counts.slot.resource.is_gpu() && cluster.knows_pods {
                 found.push(Wasted {
-                    machine,
+                    node,
                     devices: idle,
                     idle,
                     how: How::Unusable {
-                        tally,
+                        counts,
                         member,
-                        load,
+                        usage,
                     },
                 });
             }
@@ -78,33 +79,33 @@ pub fn find<'a>(census: Census<'a>, manager: &str, cluster: &'a Cluster) -> Vec<
 pub fn unadvertised(cluster: &Cluster) -> Vec<Wasted<'_>> {
     let inventory = cluster.inventory();
     cluster
-        .machines()
-        .filter_map(|machine| unadvertised_on(machine, &inventory))
+        .nodes()
+        .filter_map(|node| unadvertised_on(node, &inventory))
         .collect()
 }
 
-fn unadvertised_on<'a>(machine: &'a Machine, inventory: &Inventory) -> Option<Wasted<'a>> {
-    if machine.allocatable.has_gpu() || inventory.has_gpu_on(&machine.name) {
+fn unadvertised_on<'a>(node: &'a Node, inventory: &Inventory) -> Option<Wasted<'a>> {
+    if node.allocatable.has_gpu() || inventory.has_gpu_on(&node.name) {
         return None;
     }
     Some(Wasted {
-        machine,
+        node,
         devices: 0,
         idle: 0,
-        how: How::NotAdvertised(machine.gpu_label()?),
+        how: How::NotAdvertised(node.gpu_label()?),
     })
 }
 
 fn of_node<'a>(
-    machine: &'a Machine,
-    load: &Load,
+    node: &'a Node,
+    usage: &NodeUsage,
     inventory: &Inventory,
     is_in_no_pool: bool,
     out: &mut Vec<Wasted<'a>>,
 ) {
-    let offered = gpus::offered(machine, inventory);
-    let installed = machine.capacity.gpus();
-    let held = load.requested.gpus();
+    let offered = gpus::offered(node, inventory);
+    let installed = node.capacity.gpus();
+    let held = usage.requested.gpus();
     let wasted = |devices: i64, how| {
         let idle = match how {
             How::InNoPool => offered - held,
@@ -112,7 +113,7 @@ fn of_node<'a>(
             _ => 0,
         };
         Wasted {
-            machine,
+            node,
             devices: devices.min(i32::MAX.into()),
             idle: idle.clamp(0, i32::MAX.into()),
             how,
@@ -121,7 +122,7 @@ fn of_node<'a>(
     if offered > 0 && is_in_no_pool {
         out.push(wasted(offered, How::InNoPool));
     }
-    out.extend(unadvertised_on(machine, inventory));
+    out.extend(unadvertised_on(node, inventory));
     if installed > offered {
         out.push(wasted(
             installed - offered,
@@ -131,14 +132,14 @@ fn of_node<'a>(
     if held > offered {
         out.push(wasted(held - offered, How::Overcommitted { held, offered }));
     }
-    if machine.allocatable.gpus() > 0
-        && let Some(sharing) = &machine.hardware.sharing
+    if node.allocatable.gpus() > 0
+        && let Some(sharing) = &node.hardware.sharing
     {
         out.push(wasted(offered, How::Shared(sharing)));
     }
-    for (resource, amount) in machine.allocatable.iter() {
+    for (resource, amount) in node.allocatable.iter() {
         if resource.is_gpu() && resource != Resource::NVIDIA && resource != Resource::AMD {
-            let held = load.requested.get(&resource);
+            let held = usage.requested.get(&resource);
             out.push(wasted(amount, How::Renamed { resource, held }));
         }
     }

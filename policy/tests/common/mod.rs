@@ -1,10 +1,3 @@
-#![allow(
-    dead_code,
-    clippy::unwrap_used,
-    clippy::indexing_slicing,
-    clippy::panic
-)]
-
 use serde_json::{Value, json};
 use slotwise_policy::{CheckOptions, Diagnostic, Report, Severity, Site};
 

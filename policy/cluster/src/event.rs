@@ -1,0 +1,78 @@
+//! One event of a Kubernetes watch.
+
+use crate::head::Head;
+use crate::wire::Text;
+use crate::{Cluster, Kind, Object, wire};
+use slotwise_api::Watched;
+use slotwise_json::{Error, Raw, read, targets};
+
+targets! {
+    /// Nearly every event is about a pod or a node, and is read in one pass.
+    struct CommonEvent<'a> {
+        "type" action: Text<'a>,
+        "object" object: wire::Object<'a>,
+    }
+
+    struct Event<'a> {
+        "type" action: Text<'a>,
+        "object" object: Raw<'a>,
+    }
+
+    struct Failure {
+        "code" code: i64,
+        "message" message: String,
+    }
+}
+
+const UNKNOWN_TYPE: Error =
+    Error::Refused("its type is not ADDED, MODIFIED, DELETED, BOOKMARK or ERROR");
+
+impl Cluster {
+    pub fn apply(&mut self, event: &[u8]) -> Watched {
+        self.try_apply(event)
+            .unwrap_or_else(|cause| Watched::Unreadable(cause.to_string()))
+    }
+
+    fn try_apply(&mut self, event: &[u8]) -> Result<Watched, Error> {
+        if let Ok(CommonEvent { action, object }) = read(event)
+            && let Some(kind @ (Kind::Node | Kind::Pod)) = object.kind(None)
+        {
+            let metadata = &object.metadata;
+            let version = Watched::Version(metadata.resource_version.to_string());
+            match &*action {
+                "BOOKMARK" => {}
+                "DELETED" => self.delete(kind, &metadata.namespace, &metadata.name),
+                "ADDED" | "MODIFIED" => self.put(object.reduce(kind, event)?),
+                _ => return Err(UNKNOWN_TYPE),
+            }
+            return Ok(version);
+        }
+        self.apply_other(read(event)?)
+    }
+
+    fn apply_other(&mut self, Event { action, object }: Event<'_>) -> Result<Watched, Error> {
+        if action == "ERROR" {
+            let Failure { code, message } = object.read()?;
+            let code = code.try_into().unwrap_or(500);
+            return Ok(Watched::Failed { code, message });
+        }
+        let head: Head = object.read()?;
+        let (namespace, name) = (&head.metadata.namespace, &head.metadata.name);
+        let kind = head.kind(None).ok_or(Error::Refused(
+            "its object is of no kind that Slotwise reads",
+        ));
+        match &*action {
+            "BOOKMARK" => {}
+            "DELETED" => self.delete(kind?, namespace, name),
+            "ADDED" | "MODIFIED" => match Object::read(kind?, object.0.as_bytes()) {
+                Ok(object) => self.put(object),
+                Err(cause) => {
+                    self.put_unreadable(kind?, namespace, name);
+                    return Err(cause);
+                }
+            },
+            _ => return Err(UNKNOWN_TYPE),
+        }
+        Ok(Watched::Version(head.metadata.resource_version))
+    }
+}

@@ -1,0 +1,342 @@
+//! The devices that a cluster's ResourceSlices offer, by node.
+
+use crate::Quantity;
+use crate::constraints::NodeSelector;
+use crate::records::devices::{Attribute, ResourceSlice, SliceSpec};
+use crate::records::{Table, devices as written};
+use foldhash::HashMap;
+use std::collections::BTreeMap;
+use std::hash::Hash;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+#[derive(Debug, Default)]
+pub struct Inventory {
+    /// A device's position here is its number.
+    pub devices: Vec<Device>,
+    pub facts: Vec<Fact>,
+    pub shapes: Vec<Shape>,
+    /// The slices of each pool's newest generation.
+    local: HashMap<String, Vec<Batch>>,
+    /// Those that several nodes reach. `None` stands for every node.
+    pub networked: Vec<(Option<NodeSelector>, Batch)>,
+    /// By driver and pool.
+    pools: HashMap<(String, String), Range<usize>>,
+    /// Some slices choose nodes for each device. They are left out.
+    pub has_unplaced: bool,
+    pub has_invalid_pool: bool,
+    /// Some device uses a `Feature`.
+    pub has_features: bool,
+    /// What selectors have made of the shapes, by their text.
+    pub selections: Mutex<HashMap<String, Arc<Selection>>>,
+}
+
+/// The devices of one slice.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    pub devices: Range<usize>,
+    /// All slices of its pool are there.
+    pub is_complete: bool,
+    /// No name is in its pool twice.
+    pub is_valid: bool,
+}
+
+#[derive(Debug)]
+pub struct Device {
+    name: String,
+    pub shape: usize,
+    pub form: Form,
+    pub feature: Option<Feature>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    Gpu,
+    /// A MIG partition, or another way to hand out a GPU that is also listed whole.
+    PartOfGpu,
+    Other,
+}
+
+/// What is off by default in Kubernetes 1.34, and is not modelled.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Feature {
+    Partitions,
+    Taints,
+    BindingConditions,
+    ConsumableCapacity,
+}
+
+/// All that a selector can see of a device.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub driver: String,
+    /// Positions in the inventory's facts.
+    pub facts: Vec<usize>,
+}
+
+/// An attribute or a capacity, with its value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fact {
+    pub domain: String,
+    pub name: String,
+    pub value: Scalar,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Scalar {
+    Int(i64),
+    Flag(bool),
+    Text(String),
+    Version(String),
+    Capacity(Quantity),
+}
+
+/// One selector's answers.
+#[derive(Debug)]
+pub struct Selection {
+    /// By shape.
+    pub answers: Vec<Answer>,
+    /// Every answer is yes or no.
+    pub is_clear: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Answer {
+    Yes,
+    No,
+    /// It fails in the scheduler too.
+    Error,
+    Unknown,
+}
+
+/// Numbers values in the order in which they first come.
+struct Numbering<T>(HashMap<T, usize>);
+
+impl<T: Eq + Hash> Numbering<T> {
+    fn of(&mut self, value: T) -> usize {
+        let next = self.0.len();
+        *self.0.entry(value).or_insert(next)
+    }
+
+    fn into_list(self) -> Vec<T> {
+        let mut list: Vec<Option<T>> = self.0.iter().map(|_| None).collect();
+        for (value, number) in self.0 {
+            if let Some(place) = list.get_mut(number) {
+                *place = Some(value);
+            }
+        }
+        list.into_iter().flatten().collect()
+    }
+}
+
+impl Inventory {
+    pub fn new(slices: Table<'_, ResourceSlice>) -> Inventory {
+        let mut inventory = Inventory::default();
+        let mut facts = Numbering(HashMap::default());
+        let mut shapes = Numbering(HashMap::default());
+        for ((driver, name), pool) in newest_pools(slices) {
+            let first = inventory.devices.len();
+            let is_valid = has_distinct_names(&pool);
+            inventory.has_invalid_pool |= !is_valid;
+            for slice in &pool {
+                let start = inventory.devices.len();
+                for device in &slice.devices {
+                    let shape = Shape {
+                        driver: driver.to_owned(),
+                        facts: facts_of(device, driver)
+                            .map(|fact| facts.of(fact))
+                            .collect(),
+                    };
+                    inventory.devices.push(Device {
+                        name: device.name.clone(),
+                        shape: shapes.of(shape),
+                        form: form(device, driver),
+                        feature: feature(device),
+                    });
+                }
+                let batch = Batch {
+                    devices: start..inventory.devices.len(),
+                    is_complete: pool.len() as i64 == slice.pool.slices,
+                    is_valid,
+                };
+                inventory.place(slice, batch);
+            }
+            let numbers = first..inventory.devices.len();
+            inventory
+                .pools
+                .insert((driver.to_owned(), name.to_owned()), numbers);
+        }
+        inventory.has_features = inventory
+            .devices
+            .iter()
+            .any(|device| device.feature.is_some());
+        inventory.facts = facts.into_list();
+        inventory.shapes = shapes.into_list();
+        inventory
+    }
+
+    fn place(&mut self, slice: &SliceSpec, batch: Batch) {
+        if slice.selects_per_device {
+            self.has_unplaced = true;
+        } else if slice.node_name.is_empty() {
+            self.networked.push((slice.node_selector.clone(), batch));
+        } else {
+            self.local
+                .entry(slice.node_name.clone())
+                .or_default()
+                .push(batch);
+        }
+    }
+
+    /// The names of those that have slices.
+    pub fn nodes(&self) -> impl Iterator<Item = &str> {
+        self.local.keys().map(String::as_str)
+    }
+
+    /// The slices that name the node.
+    pub fn batches_on(&self, node: &str) -> &[Batch] {
+        self.local.get(node).map_or(&[], Vec::as_slice)
+    }
+
+    /// The node's own devices, with their numbers.
+    pub fn on(&self, node: &str) -> impl Iterator<Item = (usize, &Device)> {
+        let numbers = self
+            .batches_on(node)
+            .iter()
+            .flat_map(|batch| batch.devices.clone());
+        numbers.filter_map(|number| Some((number, self.devices.get(number)?)))
+    }
+
+    /// The numbers of the node's whole GPUs.
+    pub fn gpus_on(&self, node: &str) -> impl Iterator<Item = usize> {
+        self.on(node)
+            .filter_map(|(number, device)| (device.form == Form::Gpu).then_some(number))
+    }
+
+    /// Whole ones, or parts.
+    pub fn has_gpu_on(&self, node: &str) -> bool {
+        self.on(node).any(|(_, device)| device.form != Form::Other)
+    }
+
+    pub fn number_of(&self, driver: &str, pool: &str, name: &str) -> Option<usize> {
+        let mut numbers = self
+            .pools
+            .get(&(driver.to_owned(), pool.to_owned()))?
+            .clone();
+        numbers.find(|number| {
+            self.devices
+                .get(*number)
+                .is_some_and(|device| device.name == name)
+        })
+    }
+
+    pub fn driver(&self, device: &Device) -> &str {
+        self.shapes
+            .get(device.shape)
+            .map_or("", |shape| &shape.driver)
+    }
+
+    pub fn attribute(&self, device: &Device, domain: &str, name: &str) -> Option<&Scalar> {
+        let own = self.shapes.get(device.shape)?.facts.iter();
+        own.filter_map(|number| self.facts.get(*number))
+            .filter(|fact| fact.name == name && fact.domain == domain)
+            .map(|fact| &fact.value)
+            .find(|value| !matches!(value, Scalar::Capacity(_)))
+    }
+
+    /// What its driver calls the device, or else the driver.
+    pub fn model<'a>(&'a self, device: &Device) -> &'a str {
+        let driver = self.driver(device);
+        let text = |name| match self.attribute(device, driver, name) {
+            Some(Scalar::Text(text)) => Some(text.as_str()),
+            _ => None,
+        };
+        ["profile", "productName", "model"]
+            .into_iter()
+            .find_map(text)
+            .unwrap_or(driver)
+    }
+}
+
+/// By driver and pool: the slices of the newest generation.
+fn newest_pools(slices: Table<'_, ResourceSlice>) -> BTreeMap<(&str, &str), Vec<&SliceSpec>> {
+    let mut pools: BTreeMap<(&str, &str), Vec<&SliceSpec>> = BTreeMap::new();
+    for ResourceSlice { spec, .. } in slices.iter() {
+        pools
+            .entry((&spec.driver, &spec.pool.name))
+            .or_default()
+            .push(spec);
+    }
+    for pool in pools.values_mut() {
+        let newest = pool.iter().map(|slice| slice.pool.generation).max();
+        pool.retain(|slice| Some(slice.pool.generation) == newest);
+    }
+    pools
+}
+
+fn has_distinct_names(pool: &[&SliceSpec]) -> bool {
+    let mut seen = foldhash::HashSet::default();
+    let mut devices = pool.iter().flat_map(|slice| &slice.devices);
+    devices.all(|device| seen.insert(device.name.as_str()))
+}
+
+/// A name without a domain is in its driver's.
+fn facts_of(device: &written::Device, driver: &str) -> impl Iterator<Item = Fact> {
+    let attributes = device
+        .attributes
+        .0
+        .iter()
+        .map(|(name, value)| (name, scalar(value)));
+    let capacities = device.capacity.0.iter();
+    let capacities = capacities.map(|(name, amount)| (name, amount.value.map(Scalar::Capacity)));
+    attributes
+        .chain(capacities)
+        .filter_map(move |(name, value)| {
+            let (domain, name) = name.split_once('/').unwrap_or((driver, name));
+            Some(Fact {
+                domain: domain.to_owned(),
+                name: name.to_owned(),
+                value: value?,
+            })
+        })
+}
+
+fn scalar(attribute: &Attribute) -> Option<Scalar> {
+    (attribute.int.map(Scalar::Int))
+        .or(attribute.flag.map(Scalar::Flag))
+        .or_else(|| attribute.text.clone().map(Scalar::Text))
+        .or_else(|| attribute.version.clone().map(Scalar::Version))
+}
+
+/// The API does not say what a device is. Drivers of GPUs have names such as `gpu.nvidia.com`.
+fn form(device: &written::Device, driver: &str) -> Form {
+    if !driver.split(['.', '-']).any(|word| word == "gpu") {
+        return Form::Other;
+    }
+    let kind = device.attributes.0.iter().find(|(name, _)| name == "type");
+    match kind.and_then(|(_, value)| value.text.as_deref()) {
+        Some(kind)
+            if ["mig", "vfio", "partition"]
+                .iter()
+                .any(|part| kind.contains(part)) =>
+        {
+            Form::PartOfGpu
+        }
+        _ => Form::Gpu,
+    }
+}
+
+fn feature(device: &written::Device) -> Option<Feature> {
+    let shown = [
+        (!device.counters.is_empty(), Feature::Partitions),
+        (!device.taints.is_empty(), Feature::Taints),
+        (
+            !device.binding_conditions.is_empty(),
+            Feature::BindingConditions,
+        ),
+        (device.is_divisible, Feature::ConsumableCapacity),
+    ];
+    shown
+        .into_iter()
+        .find_map(|(is_shown, feature)| is_shown.then_some(feature))
+}

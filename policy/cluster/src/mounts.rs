@@ -1,0 +1,148 @@
+//! The volumes of a pod that are backed by a claim.
+
+use crate::records::storage::PersistentVolumeClaim;
+use serde::{Serialize, Serializer};
+use slotwise_json::{Error, Raw};
+use std::ops::Range;
+
+api_structs! {
+    struct Volume {
+        "name" name: String,
+        "persistentVolumeClaim" named: Option<ClaimName>,
+        "ephemeral" ephemeral: Option<Ephemeral>,
+    }
+
+    struct ClaimName {
+        "claimName" name: String,
+    }
+
+    struct Ephemeral {
+        "volumeClaimTemplate" template: Option<PersistentVolumeClaim>,
+    }
+}
+
+/// Written back as one item of the pod's `volumes`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mount {
+    pub name: String,
+    /// Empty for an ephemeral volume of a pod that has no name yet.
+    pub claim: String,
+    pub maker: Maker,
+}
+
+/// Who makes a mount's claim.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Maker {
+    /// Someone else. All copies of the pod share it.
+    User,
+    /// Kubernetes makes one for each pod, from this template.
+    Pod(Box<PersistentVolumeClaim>),
+    StatefulSet(Box<Series>),
+}
+
+/// The claims that a StatefulSet makes from one template.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Series {
+    pub template: PersistentVolumeClaim,
+    /// A claim's name, up to its ordinal.
+    pub prefix: String,
+    pub ordinals: Range<i64>,
+}
+
+impl Series {
+    /// The ordinal that a claim of this name belongs to.
+    pub fn ordinal_of(&self, claim: &str) -> Option<i64> {
+        let digits = claim.strip_prefix(&self.prefix)?;
+        let ordinal: i64 = digits.parse().ok()?;
+        (self.ordinals.contains(&ordinal) && ordinal.to_string() == digits).then_some(ordinal)
+    }
+}
+
+impl Mount {
+    pub fn template(&self) -> Option<&PersistentVolumeClaim> {
+        match &self.maker {
+            Maker::User => None,
+            Maker::Pod(template) => Some(template),
+            Maker::StatefulSet(series) => Some(&series.template),
+        }
+    }
+
+    pub fn series(&self) -> Option<&Series> {
+        match &self.maker {
+            Maker::StatefulSet(series) => Some(series),
+            Maker::User | Maker::Pod(_) => None,
+        }
+    }
+
+    /// The claim's name in one of a StatefulSet's pods, or in any other pod.
+    pub fn claim_of(&self, ordinal: Option<i64>) -> String {
+        match (self.series(), ordinal) {
+            (Some(series), Some(ordinal)) => format!("{}{ordinal}", series.prefix),
+            _ => self.claim.clone(),
+        }
+    }
+}
+
+impl Serialize for Mount {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let mut volume = Volume {
+            name: self.name.clone(),
+            ..Volume::default()
+        };
+        if let Maker::Pod(template) = &self.maker {
+            let template = Some(PersistentVolumeClaim::clone(template));
+            volume.ephemeral = Some(Ephemeral { template });
+        } else {
+            let name = self.claim.clone();
+            volume.named = Some(ClaimName { name });
+        }
+        volume.serialize(out)
+    }
+}
+
+/// `volumes` is the pod's whole list.
+pub fn of_pod(pod_name: &str, volumes: Raw<'_>) -> Result<Vec<Mount>, Error> {
+    // Both `persistentVolumeClaim` and `volumeClaimTemplate` hold this.
+    if !volumes.0.contains("olumeClaim") {
+        return Ok(Vec::new());
+    }
+    let mount = |volume: Volume| {
+        let (claim, maker) = match (volume.named, volume.ephemeral) {
+            (Some(named), _) => (named.name, Maker::User),
+            (None, Some(Ephemeral { template })) => {
+                let claim = match pod_name {
+                    "" => String::new(),
+                    _ => format!("{pod_name}-{}", volume.name),
+                };
+                (claim, Maker::Pod(Box::new(template?)))
+            }
+            (None, None) => return None,
+        };
+        let name = volume.name;
+        Some(Mount { name, claim, maker })
+    };
+    let volumes: Vec<Volume> = volumes.read()?;
+    let mut mounts: Vec<Mount> = volumes.into_iter().filter_map(mount).collect();
+    mounts.shrink_to_fit();
+    Ok(mounts)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mounts_read_back_as_they_are_written() -> Result<(), Error> {
+        let volumes = r#"[{"name": "token", "secret": {"secretName": "hidden"}},
+            {"name": "home", "persistentVolumeClaim": {"claimName": "ada"}},
+            {"name": "bare", "ephemeral": {"volumeClaimTemplate": {}}},
+            {"name": "tmp", "ephemeral": {"volumeClaimTemplate": {"spec": {"storageClassName": "",
+                "resources": {"requests": {"storage": "1Gi"}}}}}}]"#;
+        let mounts = of_pod("p", Raw(volumes))?;
+        let claims: Vec<&str> = mounts.iter().map(|mount| mount.claim.as_str()).collect();
+        assert_eq!(claims, ["ada", "p-bare", "p-tmp"]);
+        let written = serde_json::to_string(&mounts).unwrap_or_default();
+        assert_eq!(of_pod("p", Raw(&written))?, mounts);
+        Ok(())
+    }
+}

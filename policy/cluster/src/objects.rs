@@ -1,0 +1,326 @@
+//! Nodes and pods, reduced to what scheduling reads.
+
+use crate::constraints::{Affinity, Constraints, PodTerm, Spread, Taint};
+use crate::device_claims::DeviceClaim;
+use crate::hardware::Hardware;
+use crate::mounts::Mount;
+use crate::records::AnyRecord;
+use crate::requests::Limits;
+use crate::tenancy::PendingInfo;
+use crate::{
+    Labels, Resources, conventions, device_claims, mounts, records, requests, tenancy, wire,
+};
+pub use slotwise_api::Kind;
+use slotwise_json::Error;
+use std::sync::Arc;
+
+/// A Kubernetes Node. (`Node` is taken by the document tree.)
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    pub name: String,
+    pub labels: Labels,
+    pub taints: Arc<[Taint]>,
+    pub hardware: Arc<Hardware>,
+    pub cordoned: bool,
+    /// Carries the label with which Determined disables a node.
+    pub disabled: bool,
+    pub allocatable: Resources,
+    pub capacity: Resources,
+}
+
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub struct HostPort {
+    #[serde(rename = "hostPort")]
+    pub port: i64,
+    pub protocol: String,
+    #[serde(rename = "hostIP")]
+    pub address: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pod {
+    pub namespace: String,
+    pub name: String,
+    pub labels: Labels,
+    /// Empty until it is bound.
+    pub node_name: String,
+    pub requests: Resources,
+    pub ports: Vec<HostPort>,
+    /// Required anti-affinity, which keeps other pods away for as long as this one runs.
+    pub pod_anti_affinity: Vec<PodTerm>,
+    pub ended: bool,
+    pub terminating: bool,
+    pub lifetime: PodLifetime,
+    pub priority: i64,
+    pub priority_class: String,
+    pub never_preempts: bool,
+    /// The node that the scheduler is clearing for it. Empty once it is bound.
+    pub nominated_node: String,
+    pub limits: Limits,
+    pub scopes: Scopes,
+    pub mounts: Vec<Mount>,
+    pub device_claims: Vec<DeviceClaim>,
+    /// Only for a pod that has yet to be scheduled.
+    pub constraints: Option<Box<Constraints>>,
+    pub pending_info: Option<Box<PendingInfo>>,
+    /// Only for a running pod that a drain would evict. [`Pod::placement_rules`] reads them.
+    pub rules: Option<Arc<str>>,
+    /// A controller makes it again if it is evicted.
+    pub has_owner: bool,
+    pub refuses_eviction: bool,
+}
+
+/// How long a pod stays on its node.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum PodLifetime {
+    #[default]
+    Temporary,
+    /// A DaemonSet makes it again whenever it ends.
+    Daemon,
+    /// The kubelet runs it, whatever the API server says.
+    Static,
+}
+
+/// What a quota's scopes select by, beside the priority class.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Scopes {
+    pub has_deadline: bool,
+    pub is_best_effort: bool,
+    /// Its pod affinity looks into other namespaces.
+    pub crosses_namespaces: bool,
+}
+
+impl Pod {
+    /// It does not end while its node is there.
+    pub fn is_permanent(&self) -> bool {
+        self.lifetime != PodLifetime::Temporary && !self.terminating
+    }
+
+    pub fn has_claims(&self) -> bool {
+        !self.mounts.is_empty() || !self.device_claims.is_empty()
+    }
+}
+
+pub enum Object {
+    Node(Node),
+    Pod(Pod),
+    Record(Box<dyn AnyRecord>),
+}
+
+/// The kind that an object says it is, if it is one that is read.
+pub fn kind_of(api_version: &str, kind: &str, namespace: &str, name: &str) -> Option<Kind> {
+    Kind::of(api_version, kind).filter(|kind| is_read(*kind, namespace, name))
+}
+
+pub fn is_read(kind: Kind, namespace: &str, name: &str) -> bool {
+    kind != Kind::ConfigMap || (namespace, name) == slotwise_api::AUTOSCALER_STATUS
+}
+
+impl Object {
+    pub fn read(kind: Kind, json: &[u8]) -> Result<Object, Error> {
+        match kind {
+            Kind::Node | Kind::Pod => {
+                slotwise_json::read::<wire::Object<'_>>(json)?.reduce(kind, json)
+            }
+            _ => records::read(kind, json).map(Object::Record),
+        }
+    }
+}
+
+impl wire::Object<'_> {
+    /// Items of a NodeList or PodList do not say what they are, so their shape must.
+    pub fn kind(&self, list: Option<Kind>) -> Option<Kind> {
+        let wire::Metadata {
+            namespace, name, ..
+        } = &self.metadata;
+        if !self.kind.is_empty() {
+            return kind_of(&self.api_version, &self.kind, namespace, name);
+        }
+        if list.is_some() {
+            list.filter(|kind| is_read(*kind, namespace, name))
+        } else if self.status.allocatable.is_some() || self.status.capacity.is_some() {
+            Some(Kind::Node)
+        } else if !self.spec.containers.is_empty() {
+            Some(Kind::Pod)
+        } else if self.spec.finalizers.is_set() {
+            Some(Kind::Namespace)
+        } else {
+            None
+        }
+    }
+
+    /// `json` is what this was read from. A record has a shape of its own, and reads it again.
+    pub fn reduce(self, kind: Kind, json: &[u8]) -> Result<Object, Error> {
+        match kind {
+            _ if self.metadata.name.is_empty() => Err(Error::Refused("it has no name")),
+            Kind::Pod => self.into_pod(false).map(Object::Pod),
+            Kind::Node => Ok(Object::Node(self.into_machine())),
+            _ => Object::read(kind, json),
+        }
+    }
+
+    fn into_machine(self) -> Node {
+        let labels = self.metadata.labels.packed();
+        let capacity = self.status.capacity.unwrap_or_default().rounded();
+        let allocatable = self.status.allocatable;
+        let annotations = self.metadata.annotations.0;
+        let has_extender = conventions::EXTENDER_ANNOTATIONS
+            .iter()
+            .any(|key| annotations.contains(key));
+        let disabled = labels
+            .iter()
+            .any(|(key, _)| key.starts_with(conventions::DISABLED_LABEL_PREFIX));
+        Node {
+            name: self.metadata.name.to_string(),
+            disabled,
+            hardware: Arc::new(Hardware {
+                has_extender,
+                ..Hardware::of(&labels)
+            }),
+            labels,
+            taints: self.spec.taints.into(),
+            cordoned: self.spec.unschedulable,
+            allocatable: allocatable.map_or_else(|| capacity.clone(), |amounts| amounts.rounded()),
+            capacity,
+        }
+    }
+
+    /// With `submitted`, the pod is one that we are asked about, whatever node or status it names.
+    pub fn into_pod(self, submitted: bool) -> Result<Pod, Error> {
+        let wire::Object {
+            metadata,
+            spec,
+            mut status,
+            ..
+        } = self;
+        if submitted {
+            status = wire::Status::default();
+        }
+        requests::check_limit(&spec, &status)?;
+        let ended = matches!(&*status.phase, "Succeeded" | "Failed");
+        let unscheduled = submitted || (spec.node_name.is_empty() && !ended);
+        let is_relevant = unscheduled || spec.affinity.0.contains("podAntiAffinity");
+        let mut affinity: Affinity = if is_relevant {
+            spec.affinity.read()?
+        } else {
+            Affinity::default()
+        };
+        let mut pod = Pod {
+            namespace: or_default(&metadata.namespace, "default"),
+            name: metadata.name.to_string(),
+            labels: metadata.labels.packed(),
+            node_name: spec.node_name.to_string(),
+            requests: requests::of_pod(&spec, &status),
+            ports: host_ports(&spec),
+            pod_anti_affinity: affinity
+                .pod_anti_affinity
+                .take()
+                .unwrap_or_default()
+                .required,
+            ended,
+            terminating: metadata.deletion_timestamp.is_set(),
+            lifetime: lifetime(&metadata.owner_references),
+            priority: spec.priority,
+            priority_class: spec.priority_class.to_string(),
+            never_preempts: spec.preemption_policy == "Never",
+            nominated_node: String::new(),
+            limits: Limits::of_pod(&spec),
+            scopes: scopes(&spec, &status),
+            mounts: mounts::of_pod(&metadata.name, spec.volumes)?,
+            device_claims: device_claims::of_pod(spec.resource_claims, status.claim_statuses)?,
+            constraints: None,
+            pending_info: None,
+            rules: None,
+            has_owner: !metadata.owner_references.is_empty(),
+            refuses_eviction: tenancy::refuses_eviction(metadata.annotations),
+        };
+        if unscheduled {
+            let constraints = constraints(&spec, &status, affinity)?;
+            pod.constraints = Some(Box::new(constraints));
+            pod.nominated_node = status.nominated_node.to_string();
+            pod.pending_info =
+                (!submitted).then(|| Box::new(PendingInfo::of(&metadata.created_at, &status)));
+        } else if !ended && pod.lifetime == PodLifetime::Temporary {
+            pod.rules = Some(tenancy::rules_of(&spec));
+        }
+        Ok(pod)
+    }
+}
+
+fn lifetime(owners: &[wire::Owner<'_>]) -> PodLifetime {
+    let of_owner = |owner: &wire::Owner<'_>| match &*owner.kind {
+        "DaemonSet" => Some(PodLifetime::Daemon),
+        "Node" => Some(PodLifetime::Static),
+        _ => None,
+    };
+    owners.iter().find_map(of_owner).unwrap_or_default()
+}
+
+fn scopes(spec: &wire::Spec<'_>, status: &wire::Status<'_>) -> Scopes {
+    let affinity = spec.affinity.0;
+    Scopes {
+        has_deadline: spec.deadline.is_set(),
+        is_best_effort: match &*status.qos_class {
+            "" => requests::is_best_effort(spec),
+            class => class == "BestEffort",
+        },
+        crosses_namespaces: !affinity.is_empty()
+            && (affinity.contains(r#""namespaceSelector""#)
+                || affinity.contains(r#""namespaces""#)),
+    }
+}
+
+pub(super) fn constraints(
+    spec: &wire::Spec<'_>,
+    status: &wire::Status<'_>,
+    affinity: Affinity,
+) -> Result<Constraints, Error> {
+    let mut spread: Vec<Spread> = spec.topology_spread_constraints.read()?;
+    spread.retain(|constraint| constraint.when_unsatisfiable == "DoNotSchedule");
+    let named = requests::of_containers(spec, status).0;
+    Ok(Constraints {
+        node_selector: spec.node_selector.read()?,
+        node_affinity: affinity.node_affinity.unwrap_or_default(),
+        pod_affinity_terms: affinity.pod_affinity.unwrap_or_default().required,
+        tolerations: spec.tolerations.read()?,
+        spread,
+        scheduler_name: spec.scheduler_name.to_string(),
+        gated: !spec.scheduling_gates.is_empty(),
+        extended: named
+            .iter()
+            .filter(|(resource, _)| resource.is_extended())
+            .map(|(resource, _)| resource.name().to_owned())
+            .collect(),
+    })
+}
+
+fn or_default(text: &str, default: &str) -> String {
+    if text.is_empty() { default } else { text }.to_owned()
+}
+
+/// On the host's network, every container port is a host port.
+fn host_ports(spec: &wire::Spec<'_>) -> Vec<HostPort> {
+    let sidecars = spec
+        .init_containers
+        .iter()
+        .filter(|container| container.is_sidecar());
+    let ports = sidecars
+        .chain(spec.containers.iter())
+        .flat_map(|container| container.ports.iter());
+    ports
+        .filter_map(|port| {
+            let number = match port.host_port {
+                ..=0 if spec.host_network => port.container_port,
+                number => number,
+            };
+            if number <= 0 {
+                return None;
+            }
+            Some(HostPort {
+                port: number,
+                protocol: or_default(&port.protocol, "TCP"),
+                address: or_default(&port.host_ip, "0.0.0.0"),
+            })
+        })
+        .collect()
+}

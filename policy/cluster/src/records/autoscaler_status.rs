@@ -1,0 +1,104 @@
+//! The node groups in cluster-autoscaler's status: a string that holds YAML, or an older form of text.
+
+use serde::{Serialize, Serializer};
+use slotwise_document::{Findings, Origin, Source};
+use slotwise_json::{Error, Reader, Target};
+
+const UNREADABLE: Error =
+    Error::Refused("its `status` is in no form that cluster-autoscaler writes");
+
+api_structs! {
+    struct Groups {
+        "nodeGroups" groups: Vec<NodeGroup>,
+    }
+
+    struct NodeGroup {
+        "name" name: String,
+        "health" health: Health,
+        "scaleUp" scale_up: Activity,
+    }
+
+    struct Health {
+        "status" status: String,
+        "cloudProviderTarget" size: i64,
+        "maxSize" max_size: i64,
+    }
+
+    struct Activity {
+        "status" status: String,
+    }
+}
+
+impl NodeGroup {
+    /// The autoscaler leaves it alone for now.
+    pub fn is_failing(&self) -> bool {
+        self.health.status == "Unhealthy" || self.scale_up.status == "Backoff"
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Status(pub Groups);
+
+/// As JSON, which reads back as the YAML form.
+impl Serialize for Status {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(&serde_json::to_string(&self.0).unwrap_or_default())
+    }
+}
+
+impl<'a> Target<'a> for Status {
+    fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
+        let text = reader.text()?;
+        let is_heading = |line: &str| {
+            line.starts_with("Cluster-autoscaler status at")
+                || matches!(line.trim(), "Cluster-wide:" | "NodeGroups:")
+        };
+        let groups = if text.lines().any(is_heading) {
+            from_text(&text)
+        } else {
+            from_yaml(&text)
+        };
+        self.0 = groups.ok_or(UNREADABLE)?;
+        Ok(())
+    }
+}
+
+fn from_yaml(text: &str) -> Option<Groups> {
+    let source = Source::read(text, Origin::Platform, &mut Findings::default());
+    slotwise_json::read(source.documents.first()?.to_json().as_bytes()).ok()
+}
+
+fn from_text(text: &str) -> Option<Groups> {
+    let mut groups: Vec<NodeGroup> = Vec::new();
+    for (key, rest) in text.lines().filter_map(|line| line.trim().split_once(':')) {
+        let word = rest
+            .split_whitespace()
+            .next()
+            .unwrap_or_default()
+            .to_owned();
+        match (key, groups.last_mut()) {
+            ("Name", _) => groups.push(NodeGroup {
+                name: word,
+                ..NodeGroup::default()
+            }),
+            ("Health", Some(group)) => {
+                group.health = Health {
+                    status: word,
+                    size: number_after("cloudProviderTarget=", rest)?,
+                    max_size: number_after("maxSize=", rest)?,
+                }
+            }
+            ("ScaleUp", Some(group)) => group.scale_up.status = word,
+            _ => {}
+        }
+    }
+    Some(Groups { groups })
+}
+
+fn number_after(name: &str, line: &str) -> Option<i64> {
+    let (_, rest) = line.split_once(name)?;
+    rest.split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
+}

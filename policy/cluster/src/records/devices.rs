@@ -1,0 +1,322 @@
+//! The records of Dynamic Resource Allocation, in the shape of `v1` and `v1beta2`.
+
+use super::{Checked, Name};
+use crate::Quantity;
+use crate::constraints::NodeSelector;
+use serde::{Serialize, Serializer};
+use slotwise_json::{Error, Reader, Target};
+
+/// The API's limit on the devices of one claim.
+pub const MAX_PER_CLAIM: usize = 32;
+/// The API's limit on a device's attributes and capacities together.
+pub const MAX_FACTS: usize = 32;
+/// The API's limit on the bytes of a text attribute.
+pub const MAX_TEXT: usize = 64;
+const MAX_SELECTORS: usize = 32;
+
+api_structs! {
+    struct DeviceClass {
+        "metadata" metadata: Name,
+        "spec" spec: ClassSpec,
+    }
+
+    struct ClassSpec {
+        "selectors" selectors: Vec<Selector>,
+        "extendedResourceName" extended_resource: String,
+    }
+
+    struct Selector {
+        "cel" cel: Cel,
+    }
+
+    struct Cel {
+        "expression" expression: String,
+    }
+
+    /// An object of which it only matters that it is there.
+    struct Present {}
+}
+
+api_structs! {
+    struct ResourceSlice {
+        "metadata" metadata: Name,
+        "spec" spec: SliceSpec,
+    }
+
+    struct SliceSpec {
+        "driver" driver: String,
+        "pool" pool: SlicePool,
+        "nodeName" node_name: String,
+        "nodeSelector" node_selector: Option<NodeSelector>,
+        "allNodes" all_nodes: bool,
+        "perDeviceNodeSelection" selects_per_device: bool,
+        "devices" devices: Vec<Device>,
+    }
+
+    struct SlicePool {
+        "name" name: String,
+        "generation" generation: i64,
+        "resourceSliceCount" slices: i64,
+    }
+
+    struct Device {
+        "name" name: String,
+        "attributes" attributes: Named<Attribute>,
+        "capacity" capacity: Named<Amount>,
+        "consumesCounters" counters: Vec<Present>,
+        "taints" taints: Vec<Present>,
+        "bindingConditions" binding_conditions: Vec<String>,
+        "allowMultipleAllocations" is_divisible: bool,
+        /// Where `v1beta1` has all of the above.
+        "basic" basic: Option<Present>,
+    }
+
+    struct Attribute {
+        "int" int: Option<i64>,
+        "bool" flag: Option<bool>,
+        "string" text: Option<String>,
+        "version" version: Option<String>,
+    }
+
+    struct Amount {
+        "value" value: Option<Quantity>,
+    }
+}
+
+api_structs! {
+    struct ResourceClaim {
+        "metadata" metadata: ClaimName,
+        "spec" spec: ClaimSpec,
+        "status" status: ClaimStatus,
+    }
+
+    struct ClaimName {
+        "name" name: String,
+        "namespace" namespace: String,
+        "deletionTimestamp" deleted_at: String,
+    }
+
+    struct ResourceClaimTemplate {
+        "metadata" metadata: Name,
+        "spec" spec: TemplateSpec,
+    }
+
+    struct TemplateSpec {
+        "spec" spec: ClaimSpec,
+    }
+
+    struct ClaimSpec {
+        "devices" devices: Wanted,
+    }
+
+    struct Wanted {
+        "requests" requests: Vec<Request>,
+        "constraints" constraints: Vec<Constraint>,
+    }
+
+    struct Request {
+        "name" name: String,
+        "exactly" exactly: Option<Choice>,
+        "firstAvailable" first_available: Vec<Choice>,
+    }
+
+    /// One way to meet a request.
+    struct Choice {
+        "name" name: String,
+        "deviceClassName" class: String,
+        "selectors" selectors: Vec<Selector>,
+        "allocationMode" mode: String,
+        "count" count: i64,
+        "adminAccess" is_admin: bool,
+        "capacity" capacity: Option<Present>,
+    }
+
+    struct Constraint {
+        "requests" requests: Vec<String>,
+        "matchAttribute" matching: String,
+        "distinctAttribute" distinct: String,
+    }
+
+    struct ClaimStatus {
+        "allocation" allocation: Option<Allocation>,
+        "reservedFor" reserved_for: Vec<Consumer>,
+    }
+
+    struct Allocation {
+        "devices" devices: Allocated,
+        "nodeSelector" node_selector: Option<NodeSelector>,
+    }
+
+    struct Allocated {
+        "results" results: Vec<AllocatedDevice>,
+    }
+
+    struct AllocatedDevice {
+        "driver" driver: String,
+        "pool" pool: String,
+        "device" device: String,
+        "adminAccess" is_admin: bool,
+    }
+
+    struct Consumer {
+        "resource" resource: String,
+        "name" name: String,
+    }
+}
+
+/// A JSON object with keys of any name.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Named<T>(pub Vec<(String, T)>);
+
+impl<T: Serialize> Serialize for Named<T> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_map(self.0.iter().map(|(name, value)| (name, value)))
+    }
+}
+
+impl<'a, T: Target<'a> + Default> Target<'a> for Named<T> {
+    fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
+        reader.entries(|reader, name| {
+            self.0.push((name.to_owned(), reader.read()?));
+            Ok(())
+        })
+    }
+}
+
+impl Request {
+    /// In the order of preference.
+    pub fn choices(&self) -> impl Iterator<Item = &Choice> {
+        self.exactly.iter().chain(&self.first_available)
+    }
+}
+
+impl Choice {
+    /// `None` stands for all that match on the node.
+    pub fn count(&self) -> Option<usize> {
+        (self.mode != "All").then(|| self.count.clamp(1, i32::MAX.into()) as usize)
+    }
+}
+
+fn require(holds: bool, otherwise: &'static str) -> Result<(), Error> {
+    holds.then_some(()).ok_or(Error::Refused(otherwise))
+}
+
+fn check_selectors(selectors: &[Selector]) -> Result<(), Error> {
+    require(
+        selectors.len() <= MAX_SELECTORS,
+        "it has more than 32 selectors in one place, which is the API's limit",
+    )?;
+    let is_written = |selector: &Selector| !selector.cel.expression.trim().is_empty();
+    require(
+        selectors.iter().all(is_written),
+        "a selector has no `cel.expression`",
+    )
+}
+
+impl Checked for DeviceClass {
+    fn check(&self) -> Result<(), Error> {
+        check_selectors(&self.spec.selectors)
+    }
+}
+
+impl Checked for ResourceSlice {
+    fn check(&self) -> Result<(), Error> {
+        let spec = &self.spec;
+        require(!spec.driver.is_empty(), "it names no driver")?;
+        require(!spec.pool.name.is_empty(), "it names no pool")?;
+        let reaches = [
+            !spec.node_name.is_empty(),
+            spec.node_selector.is_some(),
+            spec.all_nodes,
+            spec.selects_per_device,
+        ];
+        require(
+            reaches.into_iter().filter(|is_set| *is_set).count() == 1,
+            "it needs exactly one of `nodeName`, `nodeSelector` and `allNodes`",
+        )?;
+        spec.devices.iter().try_for_each(Device::check)
+    }
+}
+
+impl Checked for Device {
+    fn check(&self) -> Result<(), Error> {
+        require(!self.name.is_empty(), "a device has no name")?;
+        require(
+            self.basic.is_none(),
+            "it has the shape of `v1beta1`, and only `v1` and `v1beta2` are read",
+        )?;
+        require(
+            self.attributes.0.len() + self.capacity.0.len() <= MAX_FACTS,
+            "a device has more than 32 attributes and capacities, which is the API's limit",
+        )?;
+        for (
+            _,
+            Attribute {
+                int,
+                flag,
+                text,
+                version,
+            },
+        ) in &self.attributes.0
+        {
+            let texts = || text.iter().chain(version);
+            require(
+                int.iter().count() + flag.iter().count() + texts().count() == 1,
+                "an attribute needs exactly one of `int`, `bool`, `string` and `version`",
+            )?;
+            require(
+                texts().all(|text| text.len() <= MAX_TEXT),
+                "an attribute is longer than 64 bytes, which is the API's limit",
+            )?;
+        }
+        let mut amounts = self.capacity.0.iter();
+        require(
+            amounts.all(|(_, amount)| amount.value.is_some()),
+            "a capacity has no `value`",
+        )
+    }
+}
+
+impl Checked for Wanted {
+    fn check(&self) -> Result<(), Error> {
+        require(
+            self.requests.len().max(self.constraints.len()) <= MAX_PER_CLAIM,
+            "it has more than 32 requests or constraints, which is the API's limit",
+        )?;
+        for request in &self.requests {
+            require(
+                request.exactly.is_some() == request.first_available.is_empty(),
+                "a request needs either `exactly` or `firstAvailable`, as in `v1` and `v1beta2`",
+            )?;
+            for choice in request.choices() {
+                require(
+                    !choice.class.is_empty(),
+                    "a request has no `deviceClassName`",
+                )?;
+                require(
+                    matches!(&*choice.mode, "" | "ExactCount" | "All"),
+                    "an `allocationMode` is neither `ExactCount` nor `All`",
+                )?;
+                require(choice.count >= 0, "a `count` is negative")?;
+                check_selectors(&choice.selectors)?;
+            }
+        }
+        let is_whole = |each: &Constraint| each.matching.contains('/') || !each.distinct.is_empty();
+        require(
+            self.constraints.iter().all(is_whole),
+            "a constraint needs a `matchAttribute` with its domain",
+        )
+    }
+}
+
+impl Checked for ResourceClaim {
+    fn check(&self) -> Result<(), Error> {
+        self.spec.devices.check()
+    }
+}
+
+impl Checked for ResourceClaimTemplate {
+    fn check(&self) -> Result<(), Error> {
+        self.spec.spec.devices.check()
+    }
+}

@@ -1,0 +1,194 @@
+//! Agents and their slots, from any of the three forms that list them.
+
+use super::{shapes, unreadable};
+use crate::agents::{Agent, AgentState, Fleet, Holding, PoolSummary};
+use slotwise_document::Finding;
+use slotwise_json::read;
+use std::collections::BTreeMap;
+
+const MAX_SLOTS: i64 = 1_000_000;
+
+#[derive(Default)]
+pub struct Reading {
+    fleet: Fleet,
+    /// Those of the API reply that is being read.
+    listed: Vec<Agent>,
+    /// From slot rows, by name.
+    rows: BTreeMap<String, Agent>,
+}
+
+/// One slot, whichever form it came in.
+struct Slot<'a> {
+    is_offered: bool,
+    task: Option<&'a str>,
+    kind: &'a str,
+    brand: &'a str,
+}
+
+impl Reading {
+    pub fn is_empty(&self) -> bool {
+        !self.fleet.is_loaded() && self.listed.is_empty() && self.rows.is_empty()
+    }
+
+    /// Returns whether it is an agent or a slot.
+    pub fn item(&mut self, json: &[u8]) -> Result<bool, Finding> {
+        let marks: shapes::Marks<'_> = read(json).unwrap_or_default();
+        if marks.of_agent.is_set() {
+            self.listed.push(from_api(read(json).map_err(unreadable)?));
+        } else if marks.of_slot_row.is_set() {
+            self.add_slot_row(read(json).map_err(unreadable)?);
+        } else if marks.of_agent_row.is_set() {
+            let agent = from_row(read(json).map_err(unreadable)?);
+            self.fleet.roster.get_or_insert_default().push(agent);
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    /// Returns how many agents the API's reply had. It is newer than any roster, and tells more.
+    pub fn end_list(&mut self) -> usize {
+        let mut agents = std::mem::take(&mut self.listed);
+        agents.sort_by(|a, b| a.name.cmp(&b.name));
+        self.fleet.roster = Some(Vec::new());
+        self.fleet.agents.insert(agents).len()
+    }
+
+    pub fn add_pools(&mut self, pools: &[shapes::Pool]) {
+        let summary = |pool: &shapes::Pool| PoolSummary {
+            name: pool.name.clone(),
+            device: device(&pool.slot_type),
+            in_service: pool.in_service.clamp(0, i32::MAX.into()),
+            used: pool.used.clamp(0, i32::MAX.into()),
+            slots_per_agent: pool.slots_per_agent,
+            aux_running: pool.aux_running,
+            queued: pool.stats.as_ref().map(|stats| stats.queued),
+            is_default_compute: pool.is_default_compute,
+            is_default_aux: pool.is_default_aux,
+            is_kubernetes: pool.scheduler == "SCHEDULER_TYPE_KUBERNETES",
+        };
+        self.fleet.pools = pools.iter().map(summary).collect();
+    }
+
+    fn add_slot_row(&mut self, row: shapes::SlotRow) {
+        let agent = self.rows.entry(row.agent.clone()).or_insert_with(|| Agent {
+            name: row.agent.clone(),
+            pools: split(&row.pools),
+            usage_known: true,
+            ..Agent::default()
+        });
+        let task = [&row.task, &row.allocation];
+        let task = task.into_iter().find(|name| !name.is_empty());
+        let slot = Slot {
+            is_offered: row.enabled && !row.draining,
+            task: task
+                .filter(|_| row.allocation != "FREE")
+                .map(String::as_str),
+            kind: &row.kind,
+            brand: &row.brand,
+        };
+        add_slot(agent, slot);
+    }
+
+    pub fn finish(mut self) -> Fleet {
+        if !self.listed.is_empty() {
+            self.end_list();
+        }
+        // Rows do not tell an agent's own state, but a disabled one offers no slot.
+        for agent in self.rows.values_mut() {
+            if agent.disabled + agent.leaving == agent.total {
+                agent.state = AgentState::Disabled;
+            }
+        }
+        if !self.rows.is_empty() {
+            self.fleet.agents = Some(self.rows.into_values().collect());
+        }
+        self.fleet
+    }
+}
+
+fn from_api(listed: shapes::Agent) -> Agent {
+    let mut agent = Agent {
+        name: listed.id,
+        pools: listed.pools,
+        state: AgentState::new(listed.enabled, listed.draining),
+        usage_known: true,
+        ..Agent::default()
+    };
+    for slot in listed.slots.values() {
+        let slot = Slot {
+            is_offered: slot.enabled && !slot.draining,
+            task: slot.container.as_ref().map(|it| it.id.as_str()),
+            kind: &slot.device.kind,
+            brand: &slot.device.brand,
+        };
+        add_slot(&mut agent, slot);
+    }
+    if listed.slots.0.is_empty() {
+        add_stats(&mut agent, &listed.stats);
+    }
+    agent
+}
+
+/// All that `excludeSlots` leaves. It does not say whether the disabled slots are the used ones, so
+/// they are taken to be others, which never counts too many as free.
+fn add_stats(agent: &mut Agent, stats: &shapes::Stats) {
+    for (kind, stats) in &stats.by_type.0 {
+        let total = stats.total.clamp(0, MAX_SLOTS - agent.total);
+        let containers = stats.containers.values();
+        let used: i64 = containers.map(|count| (*count).clamp(0, total)).sum();
+        let used = used.min(total);
+        agent.total += total;
+        agent.used += used;
+        agent.disabled += stats.disabled.clamp(0, total - used);
+        agent.device = device(kind);
+    }
+    if let Some((brand, _)) = stats.by_brand.0.first() {
+        agent.model.clone_from(brand);
+    }
+}
+
+fn from_row(row: shapes::AgentRow) -> Agent {
+    Agent {
+        name: row.id,
+        pools: split(&row.pools),
+        state: AgentState::new(row.enabled, row.draining),
+        total: row.slots.clamp(0, MAX_SLOTS),
+        usage_known: row.slots <= 0,
+        ..Agent::default()
+    }
+}
+
+fn add_slot(agent: &mut Agent, slot: Slot<'_>) {
+    if agent.total == 0 {
+        agent.device = device(slot.kind);
+        slot.brand.clone_into(&mut agent.model);
+    }
+    agent.total += 1;
+    let Some(task) = slot.task else {
+        agent.disabled += i64::from(!slot.is_offered);
+        return;
+    };
+    agent.used += 1;
+    agent.leaving += i64::from(!slot.is_offered);
+    match agent.holdings.iter_mut().find(|known| known.task == task) {
+        Some(holding) => holding.slots += 1,
+        None => agent.holdings.push(Holding {
+            task: task.to_owned(),
+            slots: 1,
+        }),
+    }
+}
+
+/// `TYPE_CUDA` and `cuda` are one.
+fn device(kind: &str) -> String {
+    match kind.trim_start_matches("TYPE_").to_lowercase() {
+        known if ["cuda", "rocm", "cpu"].contains(&known.as_str()) => known,
+        _ => String::new(),
+    }
+}
+
+fn split(pools: &str) -> Vec<String> {
+    let names = pools.split(", ").filter(|name| !name.is_empty());
+    names.map(str::to_owned).collect()
+}

@@ -1,0 +1,482 @@
+//! One cluster's objects, with a log of what changed so that counts can follow cheaply.
+
+use crate::constraints::Taint;
+use crate::hardware::Hardware;
+use crate::holdings::{DeviceIndex, Holdings};
+use crate::interner::Interner;
+use crate::inventory::Inventory;
+use crate::label_index::{Domains, LabelIndex};
+use crate::pod_table::PodTable;
+use crate::records::Records;
+use crate::{Kind, Node, NodeInfo, NodeUsage, Object, Pod};
+use foldhash::HashMap;
+use std::sync::Arc;
+
+/// Past this many changes, counting afresh is cheaper than replaying them.
+const MAX_NODE_EVENTS: usize = 4096;
+
+/// A change to one host.
+#[derive(Clone, Debug)]
+pub struct NodeEvent {
+    pub node_index: usize,
+    pub change: NodeChange,
+}
+
+#[derive(Clone, Debug)]
+pub enum NodeChange {
+    /// The node came, went or changed.
+    Node,
+    Bound(Arc<Pod>),
+    Unbound(Arc<Pod>),
+}
+
+/// What has happened to a cluster since its counts last followed it.
+#[derive(Clone, Debug, Default)]
+pub struct Changes {
+    pub node_events: Vec<NodeEvent>,
+    /// The kinds of which a record came, went or changed.
+    pub kinds: Vec<Kind>,
+}
+
+impl Changes {
+    /// Whether a node, or the devices that nodes offer to claims, may have changed.
+    pub fn reach_hardware(&self) -> bool {
+        let is_of_devices = |kind: &Kind| matches!(kind, Kind::ResourceSlice | Kind::DeviceClass);
+        let is_of_node = |record_event: &NodeEvent| matches!(record_event.change, NodeChange::Node);
+        self.kinds.iter().any(is_of_devices) || self.node_events.iter().any(is_of_node)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Cluster {
+    node_infos: Vec<NodeInfo>,
+    by_name: HashMap<String, usize>,
+    /// The hosts that have a node, in the order of their names.
+    order: Vec<usize>,
+    vacant: Vec<usize>,
+    by_label: LabelIndex,
+    taints: Interner<[Taint]>,
+    hardware: Interner<Hardware>,
+    rules: Interner<str>,
+    pods: PodTable,
+    /// How many bound pods have required anti-affinity.
+    pods_with_anti_affinity: usize,
+    /// The Pending pods for which the scheduler is clearing a node.
+    nominees: Vec<Arc<Pod>>,
+    records: Records,
+    devices: DeviceIndex,
+    /// `None` once anything may have changed.
+    changes: Option<Changes>,
+    /// A list of nodes was loaded, even an empty one.
+    pub knows_nodes: bool,
+    pub knows_pods: bool,
+    /// Its pods came from a snapshot of a version that does not say where running pods may run.
+    pub lacks_pod_rules: bool,
+}
+
+/// Reading.
+impl Cluster {
+    /// Every node by name, with the index that stays its own.
+    pub fn nodes_with_usage(&self) -> impl Iterator<Item = (usize, &Node, &NodeUsage)> {
+        self.order.iter().filter_map(|&index| {
+            let (node, usage) = self.node_with_usage(index)?;
+            Some((index, node, usage))
+        })
+    }
+
+    /// Every node by name.
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.nodes_with_usage().map(|(_, node, _)| node)
+    }
+
+    /// The nodes' indexes, in the order of their names.
+    pub fn indexes(&self) -> &[usize] {
+        &self.order
+    }
+
+    pub fn node_with_usage(&self, index: usize) -> Option<(&Node, &NodeUsage)> {
+        let node_info = self.node_infos.get(index)?;
+        Some((node_info.node()?, &node_info.usage))
+    }
+
+    pub fn node(&self, index: usize) -> Option<&Node> {
+        self.node_infos.get(index)?.node()
+    }
+
+    pub fn index_of(&self, name: &str) -> Option<usize> {
+        self.by_name.get(name).copied()
+    }
+
+    /// By index.
+    pub fn node_infos(&self) -> &[NodeInfo] {
+        &self.node_infos
+    }
+
+    /// The nodes that have a label, by its value.
+    pub fn domains(&self, key: &str) -> Arc<Domains> {
+        let nodes = self
+            .nodes_with_usage()
+            .map(|(index, node, _)| (index, node));
+        self.by_label.domains(key, nodes)
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.order.len()
+    }
+
+    pub fn pod_count(&self) -> usize {
+        self.pods.len()
+    }
+
+    /// In no particular order.
+    pub fn pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.pods.iter()
+    }
+
+    /// In no particular order.
+    pub fn pods_in<'a>(&'a self, namespace: &str) -> impl Iterator<Item = &'a Arc<Pod>> + use<'a> {
+        self.pods.within(namespace)
+    }
+
+    /// The pods that wait for a node, in no particular order.
+    pub fn pending(&self) -> impl Iterator<Item = &Pod> {
+        self.pods()
+            .map(|pod| &**pod)
+            .filter(|pod| pod.constraints.is_some())
+    }
+
+    /// Whether some bound pod has required anti-affinity.
+    pub fn has_pods_with_anti_affinity(&self) -> bool {
+        self.pods_with_anti_affinity > 0
+    }
+
+    pub fn nominees(&self) -> &[Arc<Pod>] {
+        &self.nominees
+    }
+
+    pub fn records(&self) -> &Records {
+        &self.records
+    }
+
+    pub fn inventory(&self) -> Arc<Inventory> {
+        self.devices.inventory(self)
+    }
+
+    pub fn holdings(&self) -> Arc<Holdings> {
+        self.devices.holdings(self)
+    }
+
+    pub fn pod(&self, namespace: &str, name: &str) -> Option<&Arc<Pod>> {
+        let namespace = if namespace.is_empty() {
+            "default"
+        } else {
+            namespace
+        };
+        self.pods.get(namespace, name)
+    }
+}
+
+/// Changing one object.
+impl Cluster {
+    /// Adds an object, or replaces the one of its name.
+    pub fn put(&mut self, object: Object) {
+        match object {
+            Object::Node(node) => self.put_node(node),
+            Object::Pod(mut pod) => {
+                pod.rules.iter_mut().for_each(|it| self.rules.share(it));
+                self.put_pod(Arc::new(pod));
+            }
+            Object::Record(record) => {
+                let kind = record.kind();
+                if self.records.put(record) {
+                    self.touch_kind(kind);
+                }
+            }
+        }
+    }
+
+    /// Notes a record that is there, but cannot be read. What depends on it is then not known.
+    pub fn put_unreadable(&mut self, kind: Kind, namespace: &str, name: &str) {
+        if let Some(table) = self.records.of_kind_mut(kind) {
+            table.mark_unreadable(namespace, name);
+            self.touch_kind(kind);
+        }
+    }
+
+    /// Takes the objects of a kind to be all that there are, even if there are none.
+    pub fn mark_listed(&mut self, kind: Kind) {
+        match kind {
+            Kind::Node => self.knows_nodes = true,
+            Kind::Pod => self.knows_pods = true,
+            _ => self.records.mark_listed(kind),
+        }
+    }
+
+    pub fn delete(&mut self, kind: Kind, namespace: &str, name: &str) {
+        match kind {
+            Kind::Pod => {
+                let namespace = if namespace.is_empty() {
+                    "default"
+                } else {
+                    namespace
+                };
+                if let Some(old) = self.pods.remove(namespace, name) {
+                    self.unbind(old);
+                }
+            }
+            Kind::Node => self.delete_node(name),
+            _ => {
+                if let Some(table) = self.records.of_kind_mut(kind) {
+                    table.remove(namespace, name);
+                }
+                self.touch_kind(kind);
+            }
+        }
+    }
+
+    /// The changes since the last call, or `None` if anything may have changed.
+    pub fn take_changes(&mut self) -> Option<Changes> {
+        self.changes.replace(Changes::default())
+    }
+
+    fn record_event(&mut self, node_index: usize, change: NodeChange) {
+        match &mut self.changes {
+            Some(Changes { node_events, .. }) if node_events.len() < MAX_NODE_EVENTS => {
+                node_events.push(NodeEvent { node_index, change })
+            }
+            _ => self.changes = None,
+        }
+    }
+
+    fn touch_kind(&mut self, kind: Kind) {
+        if kind == Kind::NodePool {
+            let stale = self
+                .nodes()
+                .filter(|node| node.marked_taints(&self.records).is_some());
+            for node in stale.cloned().collect::<Vec<_>>() {
+                self.put_node(node);
+            }
+        }
+        if let Some(Changes { kinds, .. }) = &mut self.changes
+            && !kinds.contains(&kind)
+        {
+            kinds.push(kind);
+        }
+    }
+
+    fn host_named(&mut self, name: &str) -> usize {
+        if let Some(index) = self.index_of(name) {
+            return index;
+        }
+        let index = self.vacant.pop().unwrap_or(self.node_infos.len());
+        if index == self.node_infos.len() {
+            self.node_infos.push(NodeInfo::default());
+        }
+        self.by_name.insert(name.to_owned(), index);
+        index
+    }
+
+    fn release_if_unused(&mut self, name: &str, index: usize) {
+        let is_unused =
+            |node_info: &NodeInfo| node_info.node().is_none() && node_info.usage.pods.is_empty();
+        if self.node_infos.get(index).is_some_and(is_unused) {
+            self.by_name.remove(name);
+            self.vacant.push(index);
+        }
+    }
+
+    /// Where a name stands, or would stand, in `order`.
+    fn rank(&self, name: &str) -> usize {
+        let comes_before = |other: &usize| self.node(*other).is_some_and(|it| *it.name < *name);
+        self.order.partition_point(comes_before)
+    }
+
+    fn put_node(&mut self, mut node: Node) {
+        self.knows_nodes = true;
+        if let Some(marked) = node.marked_taints(&self.records) {
+            node.taints = marked.into();
+        }
+        self.taints.share(&mut node.taints);
+        self.hardware.share(&mut node.hardware);
+        let index = self.host_named(&node.name);
+        match self.node(index) {
+            Some(old) if *old == node => return,
+            Some(old) if old.labels == node.labels => {}
+            Some(_) => self.by_label.clear(),
+            None => {
+                self.order.insert(self.rank(&node.name), index);
+                self.by_label.clear();
+            }
+        }
+        if let Some(node_info) = self.node_infos.get_mut(index) {
+            node_info.set_node(Some(node));
+        }
+        self.record_event(index, NodeChange::Node);
+    }
+
+    fn delete_node(&mut self, name: &str) {
+        let Some(index) = self.index_of(name) else {
+            return;
+        };
+        let rank = self.rank(name);
+        if self
+            .node_infos
+            .get_mut(index)
+            .and_then(|node_info| node_info.set_node(None))
+            .is_some()
+        {
+            self.order.remove(rank);
+            self.by_label.clear();
+            self.record_event(index, NodeChange::Node);
+            self.release_if_unused(name, index);
+        }
+    }
+
+    fn put_pod(&mut self, pod: Arc<Pod>) {
+        self.knows_pods = true;
+        if self.pods.get(&pod.namespace, &pod.name) == Some(&pod) {
+            return;
+        }
+        let old = self.pods.insert(pod.clone());
+        self.bind(pod);
+        if let Some(old) = old {
+            self.unbind(old);
+        }
+    }
+
+    fn bind(&mut self, pod: Arc<Pod>) {
+        self.devices.follow(&pod);
+        if !pod.nominated_node.is_empty() {
+            self.nominees.push(pod.clone());
+            self.changes = None;
+        }
+        if !holds_its_node(&pod) {
+            return;
+        }
+        let index = self.host_named(&pod.node_name);
+        if let Some(node_info) = self.node_infos.get_mut(index) {
+            node_info.bind(pod.clone());
+        }
+        self.pods_with_anti_affinity += usize::from(!pod.pod_anti_affinity.is_empty());
+        self.record_event(index, NodeChange::Bound(pod));
+    }
+
+    fn unbind(&mut self, pod: Arc<Pod>) {
+        self.devices.follow(&pod);
+        if !pod.nominated_node.is_empty() {
+            self.nominees.retain(|nominee| !Arc::ptr_eq(nominee, &pod));
+            self.changes = None;
+        }
+        if !holds_its_node(&pod) {
+            return;
+        }
+        let Some(index) = self.index_of(&pod.node_name) else {
+            return;
+        };
+        if let Some(node_info) = self.node_infos.get_mut(index) {
+            node_info.unbind(&pod);
+        }
+        self.pods_with_anti_affinity -= usize::from(!pod.pod_anti_affinity.is_empty());
+        self.release_if_unused(&pod.node_name, index);
+        self.record_event(index, NodeChange::Unbound(pod));
+    }
+}
+
+fn holds_its_node(pod: &Pod) -> bool {
+    !pod.ended && !pod.node_name.is_empty()
+}
+
+/// Changing many objects.
+impl Cluster {
+    /// Adds or replaces every object of `newer`. The cost follows the smaller of the two.
+    pub fn merge(&mut self, mut newer: Cluster) {
+        let size = |cluster: &Cluster| cluster.pod_count() + cluster.node_count();
+        if size(&newer) > size(self) {
+            newer.changes = None;
+            let older = std::mem::replace(self, newer);
+            self.absorb(older, false);
+        } else {
+            self.absorb(newer, true);
+        }
+    }
+
+    /// With `replaces`, the other cluster's objects take the place of those of the same name.
+    fn absorb(&mut self, mut other: Cluster, replaces: bool) {
+        self.knows_nodes |= other.knows_nodes;
+        self.knows_pods |= other.knows_pods;
+        self.lacks_pod_rules |= other.lacks_pod_rules;
+        for node in other.take_machines() {
+            if replaces || !self.has_node(&node.name) {
+                self.put_node(node);
+            }
+        }
+        for pod in other.pods() {
+            if replaces || self.pods.get(&pod.namespace, &pod.name).is_none() {
+                self.put_pod(pod.clone());
+            }
+        }
+        let kinds = Kind::ALL.map(|kind| other.records.knows(kind).then_some(kind));
+        self.records.absorb(other.records, replaces);
+        kinds
+            .into_iter()
+            .flatten()
+            .for_each(|kind| self.touch_kind(kind));
+    }
+
+    /// Swaps in a complete list of one kind, and returns what is left over.
+    pub fn replace(&mut self, kind: Kind, mut listed: Cluster) -> Cluster {
+        match kind {
+            Kind::Node => {
+                self.replace_nodes(&mut listed);
+                self.changes = None;
+            }
+            Kind::Pod => {
+                // Nodes are far fewer, so they are the ones to move.
+                std::mem::swap(self, &mut listed);
+                self.records = std::mem::take(&mut listed.records);
+                self.replace_nodes(&mut listed);
+                self.knows_nodes = listed.knows_nodes;
+                self.changes = None;
+            }
+            _ => {
+                self.records.swap(kind, &mut listed.records);
+                self.touch_kind(kind);
+            }
+        }
+        self.mark_listed(kind);
+        listed
+    }
+
+    fn replace_nodes(&mut self, listed: &mut Cluster) {
+        let gone = self.nodes().filter(|node| !listed.has_node(&node.name));
+        for name in gone.map(|node| node.name.clone()).collect::<Vec<_>>() {
+            self.delete_node(&name);
+        }
+        for node in listed.take_machines() {
+            self.put_node(node);
+        }
+    }
+
+    pub fn has_node(&self, name: &str) -> bool {
+        self.index_of(name)
+            .is_some_and(|index| self.node(index).is_some())
+    }
+
+    fn take_machines(&mut self) -> Vec<Node> {
+        self.order.clear();
+        self.node_infos
+            .iter_mut()
+            .filter_map(|node_info| node_info.set_node(None))
+            .collect()
+    }
+
+    /// Frees a slice of a cluster that is no longer needed. Returns whether more is left.
+    pub fn dismantle(&mut self) -> bool {
+        self.node_infos
+            .truncate(self.node_infos.len().saturating_sub(1000));
+        if self.node_infos.is_empty() {
+            self.pods.drop_some(10_000);
+        }
+        !self.node_infos.is_empty() || self.pod_count() > 0
+    }
+}

@@ -1,0 +1,151 @@
+//! Nodes and pods as the API writes them. One shape serves both, because a list may name its kind
+//! after its items.
+
+use crate::constraints::Taint;
+use crate::{Labels, Quantity, Resource};
+use serde::{Serialize, Serializer};
+use slotwise_json::{Error, Raw, Reader, Target, targets};
+use std::borrow::Cow;
+
+pub type Text<'a> = Cow<'a, str>;
+
+targets! {
+    struct Object<'a> {
+        "apiVersion" api_version: Text<'a>,
+        "kind" kind: Text<'a>,
+        "metadata" metadata: Metadata<'a>,
+        "spec" spec: Spec<'a>,
+        "status" status: Status<'a>,
+    }
+
+    struct Metadata<'a> {
+        "name" name: Text<'a>,
+        "namespace" namespace: Text<'a>,
+        "resourceVersion" resource_version: Text<'a>,
+        "labels" labels: Labels,
+        "annotations" annotations: Raw<'a>,
+        "creationTimestamp" created_at: Text<'a>,
+        "deletionTimestamp" deletion_timestamp: Raw<'a>,
+        "ownerReferences" owner_references: Vec<Owner<'a>>,
+    }
+
+    struct Owner<'a> {
+        "kind" kind: Text<'a>,
+    }
+
+    struct Spec<'a> {
+        "taints" taints: Vec<Taint>,
+        "unschedulable" unschedulable: bool,
+        "finalizers" finalizers: Raw<'a>,
+        "nodeName" node_name: Text<'a>,
+        "containers" containers: Vec<Container<'a>>,
+        "initContainers" init_containers: Vec<Container<'a>>,
+        "overhead" overhead: Amounts,
+        "resources" resources: Option<Requirements>,
+        "hostNetwork" host_network: bool,
+        "schedulerName" scheduler_name: Text<'a>,
+        "schedulingGates" scheduling_gates: Vec<Owner<'a>>,
+
+        "priority" priority: i64,
+        "priorityClassName" priority_class: Text<'a>,
+        "preemptionPolicy" preemption_policy: Text<'a>,
+        "activeDeadlineSeconds" deadline: Raw<'a>,
+        "volumes" volumes: Raw<'a>,
+        "resourceClaims" resource_claims: Raw<'a>,
+        // Most pods are bound already, and these are then never parsed.
+        "affinity" affinity: Raw<'a>,
+        "nodeSelector" node_selector: Raw<'a>,
+        "tolerations" tolerations: Raw<'a>,
+        "topologySpreadConstraints" topology_spread_constraints: Raw<'a>,
+    }
+
+    struct Container<'a> {
+        "name" name: Text<'a>,
+        "resources" resources: Option<Requirements>,
+        "restartPolicy" restart_policy: Text<'a>,
+        "ports" ports: Vec<Port<'a>>,
+        /// Only in a container's status.
+        "allocatedResources" allocated_resources: Amounts,
+    }
+
+    struct Requirements {
+        "requests" requests: Amounts,
+        "limits" limits: Amounts,
+    }
+
+    struct Port<'a> {
+        "containerPort" container_port: i64,
+        "hostPort" host_port: i64,
+        "hostIP" host_ip: Text<'a>,
+        "protocol" protocol: Text<'a>,
+    }
+
+    struct Status<'a> {
+        "phase" phase: Text<'a>,
+        "qosClass" qos_class: Text<'a>,
+        "nominatedNodeName" nominated_node: Text<'a>,
+        "resourceClaimStatuses" claim_statuses: Raw<'a>,
+        "allocatable" allocatable: Option<Amounts>,
+        "capacity" capacity: Option<Amounts>,
+        "conditions" conditions: Raw<'a>,
+        "containerStatuses" container_statuses: Vec<Container<'a>>,
+        "initContainerStatuses" init_container_statuses: Vec<Container<'a>>,
+    }
+}
+
+/// Exact quantities by resource.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Amounts(pub Vec<(Resource, Quantity)>);
+
+impl Amounts {
+    pub fn get(&self, resource: &Resource) -> Option<Quantity> {
+        let found = self.0.iter().find(|(known, _)| known == resource);
+        found.map(|(_, quantity)| *quantity)
+    }
+}
+
+impl Serialize for Amounts {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_map(
+            self.0
+                .iter()
+                .map(|(resource, quantity)| (resource.name(), quantity)),
+        )
+    }
+}
+
+impl Serialize for Quantity {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(self)
+    }
+}
+
+/// No real node or pod names this many resources, and lookups among them are linear.
+pub const MAX_RESOURCES: usize = 256;
+pub const TOO_MANY_RESOURCES: Error =
+    Error::Refused("it names more than 256 resources, which is the limit");
+
+impl<'a> Target<'a> for Amounts {
+    fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
+        reader.entries(|reader, name| {
+            if self.0.len() == MAX_RESOURCES {
+                return Err(TOO_MANY_RESOURCES);
+            }
+            self.0.push((Resource::new(name), reader.read()?));
+            Ok(())
+        })
+    }
+}
+
+impl<'a> Target<'a> for Quantity {
+    fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
+        let text = match reader.peek()? {
+            b'"' => reader.text()?,
+            _ => reader.number()?.to_string().into(),
+        };
+        *self = Quantity::parse(&text)
+            .ok_or(Error::Refused("one of its amounts is not a quantity"))?
+            .as_stored();
+        Ok(())
+    }
+}

@@ -1,0 +1,238 @@
+//! A problem as a check states it. `diagnostic.rs` turns it into lines, columns and text edits.
+
+use crate::diagnostic::Severity;
+use crate::{Change, Code, Span, words};
+
+/// Past this many, a `too-many-findings` note stands for the rest.
+pub const MAX_FINDINGS: usize = 500;
+
+/// Boxed, so that a `Result` that may hold one stays small.
+#[derive(Clone, Debug)]
+pub struct Finding(pub Box<Parts>);
+
+impl std::ops::Deref for Finding {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl std::ops::DerefMut for Finding {
+    fn deref_mut(&mut self) -> &mut Parts {
+        &mut self.0
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Parts {
+    pub code: Code,
+    pub severity: Severity,
+    pub span: Span,
+    pub message: String,
+    pub help: String,
+    pub fixes: Vec<SuggestedFix>,
+    pub mistake: Option<Mistake>,
+}
+
+/// What is wrong, for the checks that act on another check's finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mistake {
+    /// A mount or a device names a volume that the pod does not have.
+    UnknownVolume,
+    /// This required key is absent.
+    Missing(&'static str),
+    /// An unknown key is a slip for this one.
+    Misspelt(&'static str),
+    /// An unknown key that another version of an operator may have.
+    Unfamiliar,
+}
+
+#[derive(Clone, Debug)]
+pub struct SuggestedFix {
+    pub title: String,
+    pub changes: Vec<Change>,
+    pub safe: bool,
+}
+
+impl Finding {
+    pub fn help(mut self, help: impl Into<String>) -> Finding {
+        self.help = help.into();
+        self
+    }
+
+    pub fn fix(self, title: impl Into<String>, change: Change) -> Finding {
+        self.fix_all(title, vec![change])
+    }
+
+    pub fn fix_all(mut self, title: impl Into<String>, changes: Vec<Change>) -> Finding {
+        self.fixes.push(SuggestedFix {
+            title: title.into(),
+            changes,
+            safe: false,
+        });
+        self
+    }
+
+    /// Marks the fix that was just offered as safe: it writes what the author evidently meant, and
+    /// changes nothing else. It still counts as unsafe if it turns out to touch a shared anchor.
+    pub fn safe(self) -> Finding {
+        self.safe_if(true)
+    }
+
+    pub fn safe_if(mut self, is_evident: bool) -> Finding {
+        if let Some(repair) = self.fixes.last_mut() {
+            repair.safe = is_evident;
+        }
+        self
+    }
+
+    pub fn because(mut self, mistake: Mistake) -> Finding {
+        self.mistake = Some(mistake);
+        self
+    }
+
+    /// Offers `text` in place of the value that the finding points at.
+    pub fn suggest(self, text: Option<&str>) -> Finding {
+        let Some(text) = text else { return self };
+        let change = Change::Replace(self.span, text.into());
+        self.fix(format!("Change to {}", words::quote(text)), change)
+    }
+
+    /// Offers the choice that `typed`, the value that the finding points at, is a slip for.
+    pub fn correct(self, typed: &str, choices: &[&str]) -> Finding {
+        let Some(meant) = words::nearest(typed, choices) else {
+            return self;
+        };
+        // One letter more or less makes another word of a short one: `Gte` is not `Gt`.
+        let is_evident = words::is_evident(typed, choices)
+            && (typed.len() > 4 || typed.eq_ignore_ascii_case(meant));
+        self.suggest(Some(meant)).safe_if(is_evident)
+    }
+
+    /// Offers `key` in place of the key that the finding points at.
+    pub fn rename(self, key: &str) -> Finding {
+        let change = Change::Rename(self.span, key.to_owned());
+        self.fix(format!("Rename to {}", words::quote(key)), change)
+    }
+
+    /// Offers to delete the entry that the finding points at.
+    pub fn removable(self) -> Finding {
+        let change = Change::Remove(self.span);
+        self.fix("Remove it", change)
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    pub fn with_severity(mut self, severity: Severity) -> Finding {
+        self.severity = severity;
+        self
+    }
+
+    pub fn error(self) -> Finding {
+        self.with_severity(Severity::Error)
+    }
+
+    pub fn warning(self) -> Finding {
+        self.with_severity(Severity::Warning)
+    }
+
+    pub fn info(self) -> Finding {
+        self.with_severity(Severity::Info)
+    }
+}
+
+/// Findings without repeats, up to a limit.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    list: Vec<Finding>,
+    overflowed: bool,
+    /// Whether a placeholder that breaks a rule is an error: the API server fills in nothing.
+    pub literal_placeholders: bool,
+}
+
+impl Findings {
+    pub fn add(&mut self, finding: Finding) {
+        if self.overflowed && (!finding.is_error() || self.has_errors()) {
+            return;
+        }
+        for known in self
+            .list
+            .iter_mut()
+            .filter(|known| known.span == finding.span)
+        {
+            // Whatever else is wrong with a placeholder is wrong because it is one.
+            if matches!(known.code, Code::Placeholder | Code::Template) && known.span.is_written() {
+                if self.literal_placeholders && finding.severity == Severity::Error {
+                    known.severity = Severity::Error;
+                }
+                return;
+            }
+            // A key that is refused is not also ignored.
+            let is_refused = matches!(known.code, Code::UnknownField | Code::ForbiddenField)
+                && finding.code == Code::IgnoredKey;
+            if is_refused || (known.code == finding.code && known.message == finding.message) {
+                return;
+            }
+        }
+        if self.list.len() < MAX_FINDINGS
+            || (finding.severity == Severity::Error && !self.has_errors())
+        {
+            self.list.push(finding);
+        } else {
+            self.overflowed = true;
+        }
+    }
+
+    pub fn extend(&mut self, other: Findings) {
+        other.into_iter().for_each(|finding| self.add(finding));
+    }
+
+    /// No further finding can change the outcome, so a check may stop looking.
+    pub fn is_full(&self) -> bool {
+        self.overflowed && self.has_errors()
+    }
+
+    pub fn is_overflowing(&self) -> bool {
+        self.overflowed
+    }
+
+    pub fn has_errors(&self) -> bool {
+        // After an overflow, the only error may be the last finding.
+        self.list.last().is_some_and(Finding::is_error) || self.iter().any(Finding::is_error)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Finding> {
+        self.list.iter()
+    }
+
+    pub fn has(&self, mistake: Mistake) -> bool {
+        self.iter().any(|finding| finding.mistake == Some(mistake))
+    }
+}
+
+impl From<Finding> for Findings {
+    fn from(finding: Finding) -> Findings {
+        Findings {
+            list: vec![finding],
+            ..Findings::default()
+        }
+    }
+}
+
+impl IntoIterator for Findings {
+    type Item = Finding;
+    type IntoIter = std::vec::IntoIter<Finding>;
+
+    fn into_iter(mut self) -> Self::IntoIter {
+        if self.overflowed {
+            self.list.push(
+                Code::TooManyFindings
+                    .anywhere("There are more findings than these. Fix some, and check again."),
+            );
+        }
+        self.list.into_iter()
+    }
+}

@@ -1,0 +1,29 @@
+//! Text to values with spans, and findings back to places in the text.
+
+mod builder;
+pub mod codes;
+pub mod conform;
+pub mod diagnostic;
+pub mod edit;
+pub mod embedded;
+pub mod emit;
+pub mod finding;
+mod lists;
+pub mod locate;
+mod marks;
+pub mod placeholders;
+pub mod read;
+pub mod scalar;
+pub mod schema;
+pub mod syntax;
+pub mod tree;
+mod unknown_key;
+pub mod words;
+mod wrong_type;
+
+pub use codes::Code;
+pub use edit::Change;
+pub use finding::{Finding, Findings, Mistake, SuggestedFix};
+pub use lists::objects;
+pub use read::Source;
+pub use tree::{Entry, NULL, Origin, Span, Style, Value, YamlNode};

@@ -1,0 +1,130 @@
+//! `${VAR}` and `{{ }}` that some other tool was meant to fill in.
+
+use crate::diagnostic::Severity;
+use crate::{Code, Entry, Finding, Findings, Span, Value, YamlNode};
+use std::ops::Range;
+
+/// Under these keys a shell or a program expands the text at run time.
+const EXPANDED_LATER: &[&str] = &[
+    "entrypoint",
+    "command",
+    "args",
+    "startup_hook",
+    "startupHook",
+    "annotations",
+    "environment_variables",
+    "env",
+    "pattern",
+    "services",
+    "sbatch_args",
+    "pbsbatch_args",
+    "managedFields",
+];
+/// Under these keys the value decides where a pod runs, so there is no answer without it.
+const DECISIVE: &[&str] = &[
+    "resources",
+    "nodeSelector",
+    "affinity",
+    "tolerations",
+    "topologySpreadConstraints",
+    "node_affinity",
+    "node_tolerations",
+    "max_slots_per_pod",
+    "maxSlotsPerPod",
+    "slot_type",
+    "slotType",
+    "slot_resource_requests",
+    "slotResourceRequests",
+    "replicas",
+    "parallelism",
+];
+
+pub fn find_variable(text: &str) -> Option<Range<usize>> {
+    let start = text.find("${")?;
+    let rest = text.get(start + 2..)?;
+    let named = rest.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
+    Some(start..start + 3 + rest.find('}').filter(|_| named)?)
+}
+
+pub fn find_template(text: &str) -> Option<Range<usize>> {
+    let start = text.find("{{")?;
+    Some(start..start + 2 + text.get(start..)?.find("}}")?)
+}
+
+/// Whether a text has a template that only Helm would fill in.
+pub fn is_helm(text: &str) -> bool {
+    let marks = [".Values", ".Release", ".Chart", "include \"", "template \""];
+    let inside = find_template(text).and_then(|found| text.get(found.start..));
+    inside.is_some_and(|inside| marks.iter().any(|mark| inside.contains(mark)))
+}
+
+/// Names the variable only when it looks like one: a default or a password may hold a secret.
+pub fn variable(span: Span, written: &str) -> Finding {
+    let name = written
+        .trim_start_matches("${")
+        .split([':', '-', '}'])
+        .next()
+        .unwrap_or_default();
+    let conventional = name
+        .bytes()
+        .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
+    let name = if conventional && name.len() < 64 {
+        name
+    } else {
+        "…"
+    };
+    Code::Placeholder
+        .at(
+            span,
+            format!("`${{{name}}}` is a placeholder that has not been filled in."),
+        )
+        .help("Substitute it first, for example with `envsubst`, and check the result.")
+}
+
+pub fn template(span: Span) -> Finding {
+    Code::Template
+        .at(span, "This `{{ }}` template has not been rendered.")
+        .help("Render it first, for example with `helm template`, and check the result.")
+}
+
+pub fn scan(node: &YamlNode, findings: &mut Findings) {
+    walk(node, Severity::Warning, findings);
+}
+
+/// Scans the top-level entries that `relevant` picks.
+pub fn scan_where(node: &YamlNode, relevant: &dyn Fn(&str) -> bool, findings: &mut Findings) {
+    for entry in node.entries().iter().filter(|entry| relevant(&entry.key)) {
+        walk_entry(entry, Severity::Warning, findings);
+    }
+}
+
+fn walk(node: &YamlNode, severity: Severity, findings: &mut Findings) {
+    match &node.value {
+        Value::Str(text) if text.contains('{') => {
+            let found = find_variable(text)
+                .and_then(|range| text.get(range))
+                .map(|name| variable(node.span, name));
+            if let Some(finding) =
+                found.or_else(|| find_template(text).map(|_| template(node.span)))
+            {
+                findings.add(finding.with_severity(severity));
+            }
+        }
+        Value::List(items) => items.iter().for_each(|item| walk(item, severity, findings)),
+        Value::Map(entries) => entries
+            .iter()
+            .for_each(|entry| walk_entry(entry, severity, findings)),
+        _ => {}
+    }
+}
+
+fn walk_entry(entry: &Entry, severity: Severity, findings: &mut Findings) {
+    let severity = match entry.key.as_str() {
+        key if EXPANDED_LATER.contains(&key) => return,
+        // Free-form: the user's own code may interpolate these.
+        "hyperparameters" | "data" => Severity::Info,
+        key if severity != Severity::Info && DECISIVE.contains(&key) => Severity::Error,
+        _ => severity,
+    };
+    walk(&entry.value, severity, findings);
+}

@@ -1,0 +1,182 @@
+//! What an unknown key was meant to be: another name, or a key of another place.
+
+use crate::conform::{Reader, Unknown, fits};
+use crate::finding::MAX_FINDINGS;
+use crate::schema::{Field, Section};
+use crate::{Change, Code, Entry, Finding, Mistake, Style, YamlNode, scalar, words};
+
+/// How many sections down a misplaced key is looked for.
+const DEPTH: usize = 3;
+
+/// A map that has unknown keys.
+pub struct Surroundings<'a> {
+    reader: Reader<'a>,
+    section: &'a Section,
+    names: Vec<&'static str>,
+    /// The fields that the map has.
+    written: Vec<&'static str>,
+    /// The fields that its unknown keys seem to mean, once for each key.
+    meant: Vec<&'static str>,
+    /// False if it has more unknown keys than can be listed, so that `meant` may lack some.
+    is_whole: bool,
+}
+
+impl<'a> Surroundings<'a> {
+    pub fn new(reader: Reader<'a>, section: &'a Section, entries: &[Entry]) -> Surroundings<'a> {
+        let names = section.names();
+        let (mut written, mut meant, mut unknown) = (Vec::new(), Vec::new(), 0);
+        for entry in entries {
+            if let Some(field) = section.field(&entry.key) {
+                written.push(field.name);
+                continue;
+            }
+            unknown += 1;
+            if unknown <= MAX_FINDINGS {
+                meant.extend(words::nearest(&entry.key, &names));
+            }
+        }
+        Surroundings {
+            reader,
+            section,
+            names,
+            written,
+            meant,
+            is_whole: unknown <= MAX_FINDINGS,
+        }
+    }
+
+    pub fn is_meant(&self, name: &str) -> bool {
+        self.meant.contains(&name)
+    }
+
+    /// `trail` has each enclosing section, with its field that leads here.
+    pub fn unknown_key(&self, entry: &Entry, trail: &[(&Section, &str)]) -> Option<Finding> {
+        let other_name = self
+            .section
+            .fields
+            .iter()
+            .find(|field| is_also_called(field, &entry.key));
+        let near = || self.section.field(words::nearest(&entry.key, &self.names)?);
+        if let Some(field) = other_name.or_else(near) {
+            return Some(self.misspelt(entry, field));
+        }
+        if self.section.header.is("open") {
+            return None;
+        }
+        if let Some(path) = self
+            .reader
+            .schema
+            .find_below(self.section, &entry.key, DEPTH)
+        {
+            return Some(self.misplaced(entry, path, trail));
+        }
+        let closest = words::closest(&entry.key, &self.names, self.names.len());
+        let help = format!("The keys here are {}.", words::list(&closest, "and"));
+        if self.section.header.is("versioned") {
+            let message = format!(
+                "Slotwise does not know {} here. Unless your operator's version does, it is refused.",
+                words::key(&entry.key)
+            );
+            let finding = Code::UnknownField.at(entry.key_span, message).help(help);
+            return Some(finding.warning().because(Mistake::Unfamiliar));
+        }
+        Some(self.finding(entry).help(help))
+    }
+
+    fn finding(&self, entry: &Entry) -> Finding {
+        let key = words::key(&entry.key);
+        if self.section.header.is("open") {
+            Code::IgnoredKey.at(entry.key_span, format!("{key} has no effect here."))
+        } else if self.reader.unknown == Unknown::Refused {
+            Code::UnknownField.at(entry.key_span, format!("Unknown field {key}."))
+        } else {
+            let reader = self.reader.name;
+            let message =
+                format!("{key} is silently ignored: {reader} does not know this key here.");
+            Code::IgnoredKey.at(entry.key_span, message)
+        }
+    }
+
+    fn misspelt(&self, entry: &Entry, field: &Field) -> Finding {
+        let name = field.name;
+        let mut finding = self.finding(entry).because(Mistake::Misspelt(name));
+        finding.message += &format!(" Did you mean `{name}`?");
+        let is_reshaped = field.is("reshaped") && is_also_called(field, &entry.key);
+        if is_reshaped || !self.takes(field, &entry.value) {
+            return finding.help(format!(
+                "`{name}` takes another shape, so rewrite the value too."
+            ));
+        }
+        let finding = finding.help("Keys must match exactly.");
+        if self.written.contains(&name) {
+            return finding;
+        }
+        let has_rival = self.meant.iter().filter(|meant| **meant == name).count() > 1;
+        let is_slip = words::nearest(&entry.key, &self.names) == Some(name)
+            && words::is_evident(&entry.key, &self.names);
+        finding
+            .rename(name)
+            .safe_if(is_slip && !has_rival && self.is_whole)
+    }
+
+    /// `path` ends in the key itself.
+    fn misplaced(
+        &self,
+        entry: &Entry,
+        mut path: Vec<&'static str>,
+        trail: &[(&Section, &str)],
+    ) -> Finding {
+        let finding = self
+            .finding(entry)
+            .help(format!("It belongs at `{}`.", path.join(".")));
+        let schema = self.reader.schema;
+        // A place in one of the map's own sections is nearer than one in a section around it.
+        let reach = usize::from(path.len() > 2);
+        let elsewhere = trail.iter().map(|(section, taken)| {
+            let others = section.fields.iter().filter(|field| field.name != *taken);
+            schema.count_places(others, &entry.key, reach)
+        });
+        let below = schema.count_places(self.section.fields.iter(), &entry.key, DEPTH);
+        let has_one_place = below + elsewhere.sum::<usize>() == 1;
+        let fits_there = self
+            .field_at(&path)
+            .is_some_and(|field| self.takes(field, &entry.value));
+        // A misspelt key may be the very map that it belongs in.
+        let awaits_rename = path.first().is_some_and(|first| self.is_meant(first));
+        path.pop();
+        finding
+            .fix("Move it there", Change::Move(entry.key_span, path))
+            .safe_if(has_one_place && fits_there && !awaits_rename && self.is_whole)
+    }
+
+    fn field_at(&self, path: &[&str]) -> Option<&Field> {
+        let (first, rest) = path.split_first()?;
+        rest.iter()
+            .try_fold(self.section.field(first)?, |field, key| {
+                self.reader.schema.section(field.kind)?.field(key)
+            })
+    }
+
+    /// Quotes aside, which are a mistake of their own.
+    fn takes(&self, field: &Field, value: &YamlNode) -> bool {
+        let accepts = |value: &YamlNode| {
+            self.reader
+                .schema
+                .shapes(field.kind)
+                .any(|shape| fits(shape, value))
+        };
+        let requoted = match value.str() {
+            Some(text) => YamlNode::new(scalar::resolve(text)),
+            None if value.style == Style::Plain => YamlNode::from(""),
+            None => YamlNode::default(),
+        };
+        value.is_null() || accepts(value) || (!requoted.is_null() && accepts(&requoted))
+    }
+}
+
+/// Whether the table lists `key` as what other programs call this field.
+fn is_also_called(field: &Field, key: &str) -> bool {
+    field
+        .option("not=")
+        .is_some_and(|names| names.split(',').any(|name| name == key))
+}

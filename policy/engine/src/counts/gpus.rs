@@ -1,0 +1,92 @@
+//! A node's GPUs, which count once whether a device plugin offers them, or a DRA driver, or both.
+
+use crate::scheduling::dynamic_resources::demand::Demand;
+use slotwise_cluster::holdings::Holdings;
+use slotwise_cluster::inventory::{Form, Inventory};
+use slotwise_cluster::records::Lister;
+use slotwise_cluster::{Cluster, Node, Pod};
+use std::sync::Arc;
+
+/// The GPUs that a cluster offers to claims.
+#[derive(Clone, Default)]
+pub struct ClaimedGpus {
+    inventory: Arc<Inventory>,
+    holdings: Arc<Holdings>,
+}
+
+impl ClaimedGpus {
+    pub fn of(cluster: &Cluster) -> ClaimedGpus {
+        ClaimedGpus {
+            inventory: cluster.inventory(),
+            holdings: cluster.holdings(),
+        }
+    }
+
+    /// How many of the node's are allocated.
+    pub fn held_on(&self, node: &Node) -> i64 {
+        self.holdings.gpus_on(&node.name)
+    }
+
+    /// The pod's GPUs, however it asked for them.
+    pub fn held_by(&self, pod: &Pod) -> i64 {
+        let own = self.holdings.of_pod(pod);
+        let claimed = self
+            .inventory
+            .gpus_on(&pod.node_name)
+            .filter(|number| own.contains(number));
+        pod.requests.gpus().saturating_add(claimed.count() as i64)
+    }
+}
+
+/// What a pod has or waits for, as a resource or by claims.
+#[derive(Clone, Copy)]
+pub struct PodGpus {
+    pub whole: i64,
+    /// Parts of GPUs under other names, such as MIG partitions.
+    pub parts: i64,
+}
+
+impl PodGpus {
+    pub fn of(pod: &Pod, cluster: &Cluster) -> PodGpus {
+        let (whole, parts) = claimed_by(pod, cluster);
+        let asked = pod.requests.gpus();
+        // No real pod comes near this, and sums of it cannot overflow.
+        let most = i64::from(i32::MAX);
+        PodGpus {
+            whole: asked.min(most) + whole,
+            parts: (pod.requests.gpu_devices() - asked).min(most) + parts,
+        }
+    }
+
+    pub fn total(self) -> i64 {
+        self.whole + self.parts
+    }
+}
+
+/// Whole GPUs, and parts.
+fn claimed_by(pod: &Pod, cluster: &Cluster) -> (i64, i64) {
+    if pod.device_claims.is_empty() {
+        return (0, 0);
+    }
+    let (inventory, holdings) = (cluster.inventory(), cluster.holdings());
+    if pod.node_name.is_empty() {
+        let demand = Demand::new(pod, Lister::of(Some(cluster.records())), &inventory);
+        let asked = |form| demand.fewest_of(form, &inventory);
+        return (asked(Form::Gpu), asked(Form::PartOfGpu));
+    }
+    let held = |form| {
+        let own = holdings.of_pod(pod).iter();
+        let devices = own.filter_map(|number| inventory.devices.get(*number));
+        devices.filter(|device| device.form == form).count() as i64
+    };
+    (held(Form::Gpu), held(Form::PartOfGpu))
+}
+
+pub fn offered(node: &Node, inventory: &Inventory) -> i64 {
+    let in_slices = inventory.gpus_on(&node.name).count() as i64;
+    node.allocatable.gpus().max(in_slices)
+}
+
+pub fn is_offered_twice(node: &Node, inventory: &Inventory) -> bool {
+    node.allocatable.gpus() > 0 && inventory.gpus_on(&node.name).next().is_some()
+}

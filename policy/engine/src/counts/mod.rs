@@ -1,0 +1,426 @@
+//! One pool's slots, node by node.
+
+pub mod gpus;
+
+use crate::scheduling::dynamic_resources::DeviceSlot;
+use crate::scheduling::{
+    ClusterView, Filters, Interaction, PodInfo, Reach, Rejection, node_resources, shortlist,
+};
+use fixedbitset::FixedBitSet;
+use gpus::ClaimedGpus;
+use slotwise_api::Slots;
+use slotwise_cluster::{
+    Changes, Cluster, Key, Kind, Node, NodeChange, NodeEvent, NodeUsage, Pod, Resource,
+};
+use std::sync::Arc;
+
+/// No node runs this many pods. It bounds the work on one that claims to.
+const MAX_CLAIMING_COPIES: usize = 4096;
+
+/// What one slot is made of.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Slot {
+    pub resource: Resource,
+    pub size: i64,
+}
+
+/// A node of the pool.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub index: usize,
+    pub slots: Slots,
+    /// The most slots that one pod could take here now.
+    pub largest: i64,
+}
+
+#[derive(Clone)]
+pub struct PoolCounts {
+    /// The pool's one-slot pod, after admission.
+    pub pod: PodInfo,
+    pub slot: Slot,
+    /// Set where the slots are devices that the pod claims, and not `slot`'s resource.
+    devices: Option<DeviceSlot>,
+    /// Set once a node of the pool has offered its GPUs to claims too.
+    claimed: Option<ClaimedGpus>,
+    pub slots: Slots,
+    /// In the order of the nodes' indexes.
+    pub members: Vec<Member>,
+    /// The members' indexes. Most events are on other nodes, and this says so quickly.
+    is_member: FixedBitSet,
+    /// `None` while the counts are out of date.
+    filters: Option<Filters>,
+}
+
+/// Reading.
+impl PoolCounts {
+    pub fn is_outdated(&self) -> bool {
+        self.filters.is_none()
+    }
+
+    pub fn member(&self, index: usize) -> Option<&Member> {
+        self.members.get(self.position(index).ok()?)
+    }
+
+    fn position(&self, index: usize) -> Result<usize, usize> {
+        self.members
+            .binary_search_by_key(&index, |member| member.index)
+    }
+
+    pub fn indexes(&self) -> impl Iterator<Item = usize> {
+        self.members.iter().map(|member| member.index)
+    }
+
+    /// How many slots the node has, whether or not it is in the pool.
+    pub fn slots_on(&self, node: &Node) -> i64 {
+        if let Some(devices) = &self.devices {
+            return devices.total(node);
+        }
+        // No real node comes near this, and sums of it cannot overflow.
+        (node.allocatable.get(&self.slot.resource) / self.slot.size).min(i32::MAX.into())
+    }
+
+    /// A fraction where slots are CPUs.
+    pub fn slots_of(&self, pod: &Pod) -> f64 {
+        if let Some(devices) = &self.devices {
+            return devices.held_by(pod);
+        }
+        pod.requests.get(&self.slot.resource) as f64 / self.slot.size as f64
+    }
+
+    /// The slots that a pod holds, with those that it has taken the other way on a node that offers GPUs twice.
+    pub fn slots_held_by(&self, pod: &Pod) -> f64 {
+        match (&self.devices, &self.claimed) {
+            (Some(devices), _) if devices.are_gpus => {
+                devices.held_by(pod) + pod.requests.gpus() as f64
+            }
+            (None, Some(claimed)) if !pod.device_claims.is_empty() => claimed.held_by(pod) as f64,
+            _ => self.slots_of(pod),
+        }
+    }
+
+    /// Whether the slots are made of this resource.
+    pub fn counts(&self, resource: &Resource) -> bool {
+        self.devices.is_none() && self.slot.resource == *resource
+    }
+
+    /// The name of the resource, or of the device class, that the slots are made of.
+    pub fn unit(&self) -> &str {
+        self.devices
+            .as_ref()
+            .map_or(self.slot.resource.name(), DeviceSlot::class)
+    }
+
+    /// What a slot is on a node, where the slots are claimed devices.
+    pub fn device_model(&self, node: &Node) -> Option<&str> {
+        self.devices.as_ref()?.model(node)
+    }
+
+    /// False if a selector of the pod's claims is beyond us, and so are the counts.
+    pub fn is_decided(&self) -> bool {
+        self.filters
+            .as_ref()
+            .is_none_or(|filters| filters.devices.is_decided())
+    }
+
+    fn counts_whole_gpus(&self) -> bool {
+        self.counts(&Resource::NVIDIA) || self.counts(&Resource::AMD)
+    }
+
+    pub fn pod_of(&self, slots: i64) -> PodInfo {
+        let more = self.slot.size.saturating_mul(slots - 1);
+        self.pod.with_more(&self.slot.resource, more)
+    }
+
+    /// How many pods of this many slots would bind now.
+    pub fn pods_of(&self, slots: i64, cluster: &Cluster) -> i64 {
+        let Some(filters) = &self.filters else {
+            return 0;
+        };
+        let pod = self.pod_of(slots);
+        let view = ClusterView::now(cluster);
+        if filters.interaction() != Interaction::None {
+            return filters
+                .capacity(&pod, &view, self.indexes(), i64::MAX)
+                .total();
+        }
+        // These have passed every filter already.
+        let roomy = self.members.iter().filter(|member| member.largest >= slots);
+        let nodes = view.among(roomy.map(|member| member.index));
+        let room = |(index, node, usage)| {
+            let idle = self
+                .member(index)
+                .map_or(0, |member| member.slots.free + member.slots.stranded);
+            filters.room(&pod, node, usage).min(idle / slots.max(1))
+        };
+        nodes.map(room).sum()
+    }
+
+    /// The pool's free slots on a node, if it had this load.
+    pub fn free_under(&self, index: usize, node: &Node, usage: &NodeUsage) -> i64 {
+        let count = |filters| self.count_node(filters, index, node, usage, &mut Vec::new());
+        self.filters
+            .as_ref()
+            .and_then(count)
+            .map_or(0, |member| member.slots.free)
+    }
+
+    /// What keeps the pool's pods from the node's idle slots, once its free ones are taken.
+    pub fn rejections<'a>(
+        &self,
+        member: &Member,
+        node: &'a Node,
+        usage: &NodeUsage,
+    ) -> Vec<Rejection<'a>> {
+        let mut full = NodeUsage {
+            requested: usage.requested.clone(),
+            ports: usage.ports.clone(),
+            pods_with_claims: usage.pods_with_claims.clone(),
+            ..NodeUsage::default()
+        };
+        for (resource, amount) in &self.pod.needs {
+            full.requested
+                .add(resource, amount.saturating_mul(member.slots.free));
+        }
+        if member.slots.free > 0 {
+            full.ports.extend_from_slice(&self.pod.pod.ports);
+        }
+        if !self.pod.pod.device_claims.is_empty() {
+            let copies = usize::try_from(member.slots.free)
+                .unwrap_or(0)
+                .min(MAX_CLAIMING_COPIES);
+            full.pods_with_claims
+                .extend(std::iter::repeat_n(Arc::new(self.pod.pod.clone()), copies));
+        }
+        let mut causes = Vec::new();
+        if let Some(filters) = &self.filters {
+            filters.run(&self.pod, node, &full, &mut causes);
+        }
+        causes.retain(|cause| cause.is_offline() == (member.slots.offline > 0));
+        causes
+    }
+}
+
+/// Counting.
+impl PoolCounts {
+    /// The counts are outdated until the first `recount`.
+    pub fn new(pod: PodInfo, slot: Slot) -> PoolCounts {
+        PoolCounts {
+            pod,
+            slot,
+            devices: None,
+            claimed: None,
+            slots: Slots::default(),
+            members: Vec::new(),
+            is_member: FixedBitSet::new(),
+            filters: None,
+        }
+    }
+
+    /// A different pod makes the counts outdated.
+    pub fn set_pod(&mut self, pod: PodInfo) {
+        if pod != self.pod {
+            self.pod = pod;
+            self.filters = None;
+        }
+    }
+
+    pub fn recount(&mut self, cluster: &Cluster) {
+        let view = ClusterView::now(cluster);
+        let filters = Filters::new(&self.pod, &view);
+        let nodes = shortlist(&self.pod.constraints, cluster);
+        self.devices = filters.devices.slot(self.slot.resource.is_gpu());
+        self.claimed = None;
+        self.note_claimed_gpus(&nodes, cluster);
+        self.members = self.count_nodes(&filters, &view, &nodes);
+        self.is_member = self.indexes().collect();
+        self.slots = Slots::default();
+        for member in &self.members {
+            self.slots.add(member.slots, 1);
+        }
+        self.filters = Some(filters);
+    }
+
+    /// Looks up what claims hold, if any of these nodes offers the pool's GPUs to them too.
+    fn note_claimed_gpus(&mut self, nodes: &[usize], cluster: &Cluster) {
+        if !self.counts_whole_gpus() {
+            return;
+        }
+        let inventory = cluster.inventory();
+        let mut nodes = nodes.iter().filter_map(|index| cluster.node(*index));
+        if !inventory.devices.is_empty()
+            && nodes.any(|node| gpus::is_offered_twice(node, &inventory))
+        {
+            self.claimed = Some(ClaimedGpus::of(cluster));
+        }
+    }
+
+    /// Counts again the nodes that the changes reach, or becomes outdated if that may be all of them.
+    pub fn follow(&mut self, cluster: &Cluster, changes: Option<&Changes>) {
+        let changes = changes.filter(|changes| !changes.kinds.iter().any(|kind| self.reads(*kind)));
+        match changes.and_then(|changes| self.reached_by(&changes.node_events, cluster)) {
+            Some(nodes) if nodes.is_empty() => {}
+            Some(nodes) => self.update(&nodes, cluster),
+            None => self.filters = None,
+        }
+    }
+
+    /// Whether a change to an object of this kind can change the counts.
+    fn reads(&self, kind: Kind) -> bool {
+        match kind {
+            Kind::ResourceSlice if self.counts_whole_gpus() => true,
+            Kind::ResourceClaim if self.claimed.is_some() => true,
+            _ => Filters::reads(&self.pod, kind),
+        }
+    }
+
+    /// Node indexes in ascending order. `None` stands for all.
+    fn reached_by(&mut self, node_events: &[NodeEvent], cluster: &Cluster) -> Option<Vec<usize>> {
+        let mut reached = Vec::new();
+        for event in node_events {
+            let Reach::Domains(keys) = self.filters.as_mut()?.follow(&self.pod, event, cluster)
+            else {
+                return None;
+            };
+            for key in &keys {
+                self.add_domain(key, event.node_index, cluster, &mut reached);
+            }
+            if matches!(event.change, NodeChange::Node) || self.is_member.contains(event.node_index)
+            {
+                reached.push(event.node_index);
+            }
+        }
+        match self.filters.as_ref()?.interaction() {
+            Interaction::None => {}
+            Interaction::Ordered | Interaction::OneNode if reached.is_empty() => {}
+            Interaction::Ordered | Interaction::OneNode => return None,
+            Interaction::OnePerDomain(key) => {
+                let mut one_of_each = reached.clone();
+                let domain = |index: &usize| cluster.node(*index)?.labels.get(key);
+                one_of_each.sort_by_key(domain);
+                one_of_each.dedup_by_key(|index| domain(index));
+                for index in one_of_each {
+                    self.add_domain(key, index, cluster, &mut reached);
+                }
+            }
+        }
+        reached.sort_unstable();
+        reached.dedup();
+        Some(reached)
+    }
+
+    /// Adds the pool's nodes that share a node's value of a label.
+    fn add_domain(&self, key: &Key, index: usize, cluster: &Cluster, out: &mut Vec<usize>) {
+        if let Some(value) = cluster.node(index).and_then(|node| node.labels.get(key)) {
+            let domains = cluster.domains(&key.text);
+            out.extend(
+                domains
+                    .nodes(value)
+                    .iter()
+                    .filter(|node| self.is_member.contains(**node)),
+            );
+        }
+    }
+
+    fn update(&mut self, nodes: &[usize], cluster: &Cluster) {
+        self.note_claimed_gpus(nodes, cluster);
+        let Some(filters) = &self.filters else { return };
+        let mut counted = self
+            .count_nodes(filters, &ClusterView::now(cluster), nodes)
+            .into_iter()
+            .peekable();
+        for &index in nodes {
+            let new = counted.next_if(|member| member.index == index);
+            let place = match self.position(index) {
+                Ok(at) => at..at + 1,
+                Err(at) => at..at,
+            };
+            for old in self.members.splice(place, new) {
+                self.slots.add(old.slots, -1);
+            }
+            self.is_member.grow(index + 1);
+            self.is_member.set(index, new.is_some());
+            if let Some(new) = new {
+                self.slots.add(new.slots, 1);
+            }
+        }
+    }
+
+    /// Those of the nodes that are in the pool. Nodes whose copies constrain each other must come together.
+    fn count_nodes(
+        &self,
+        filters: &Filters,
+        view: &ClusterView<'_>,
+        nodes: &[usize],
+    ) -> Vec<Member> {
+        let mut causes = Vec::new();
+        let count =
+            |(index, node, usage)| self.count_node(filters, index, node, usage, &mut causes);
+        let mut members: Vec<Member> = view
+            .among(nodes.iter().copied())
+            .filter_map(count)
+            .collect();
+        if filters.interaction() == Interaction::None {
+            return members;
+        }
+        let indexes = members.iter().map(|member| member.index);
+        let capacity = filters.capacity(&self.pod, view, indexes, i64::MAX);
+        let mut placed = capacity.placed.into_iter().peekable();
+        for Member { index, slots, .. } in &mut members {
+            let copies = placed
+                .next_if(|(at, _)| at == index)
+                .map_or(0, |(_, copies)| copies);
+            let idle = slots.free + slots.stranded;
+            slots.free = copies.min(idle);
+            slots.stranded = idle - slots.free;
+        }
+        members
+    }
+
+    /// The node by itself. `causes` is only room to work in.
+    fn count_node<'a>(
+        &self,
+        filters: &Filters,
+        index: usize,
+        node: &'a Node,
+        usage: &NodeUsage,
+        causes: &mut Vec<Rejection<'a>>,
+    ) -> Option<Member> {
+        let total = self.slots_on(node);
+        if total == 0 {
+            return None;
+        }
+        let takes_one = filters.run(&self.pod, node, usage, causes);
+        if causes.iter().any(Rejection::is_mismatch) {
+            return None;
+        }
+        let available = node_resources::available(&self.slot.resource, node, &usage.requested);
+        let idle = match (&self.devices, &self.claimed) {
+            (Some(devices), _) => devices.idle(node, usage),
+            (None, Some(claimed)) => available - claimed.held_on(node),
+            (None, None) => available / self.slot.size,
+        }
+        .clamp(0, total);
+        let mut slots = Slots {
+            total,
+            used: total - idle,
+            ..Slots::default()
+        };
+        let mut largest = 0;
+        if takes_one {
+            slots.free = filters.room(&self.pod, node, usage).min(idle);
+            let spare = available - self.pod.pod.requests.get(&self.slot.resource);
+            let at_once = filters
+                .kubelet
+                .most_at_once(&self.pod, &self.slot.resource, node);
+            largest = (1 + spare / self.slot.size).min(idle).min(at_once);
+        } else if causes.iter().any(Rejection::is_offline) {
+            slots.offline = idle;
+        }
+        slots.stranded = idle - slots.free - slots.offline;
+        Some(Member {
+            index,
+            slots,
+            largest,
+        })
+    }
+}

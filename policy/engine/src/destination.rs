@@ -1,0 +1,44 @@
+//! The cluster that a pod is sent to, with the settings that apply there.
+
+use crate::scheduling::{PodInfo, extenders};
+use slotwise_api::Settings;
+use slotwise_cluster::records::{Lister, Records};
+use slotwise_cluster::{Cluster, Pod};
+
+/// Where a pod is sent.
+#[derive(Clone, Copy)]
+pub struct Destination<'a> {
+    pub settings: &'a Settings,
+    pub manager: &'a str,
+    /// `None` until its nodes are loaded.
+    pub cluster: Option<&'a Cluster>,
+    pub lister: Lister<'a>,
+}
+
+impl<'a> Destination<'a> {
+    pub fn new(
+        settings: &'a Settings,
+        manager: &'a str,
+        cluster: Option<&'a Cluster>,
+    ) -> Destination<'a> {
+        Destination {
+            settings,
+            manager,
+            cluster,
+            lister: Lister::of(cluster.map(Cluster::records)),
+        }
+    }
+
+    /// With the objects that are applied along with the pod.
+    pub fn with(mut self, own: &'a Records) -> Destination<'a> {
+        self.lister.own = own;
+        self
+    }
+
+    /// A pod that the cluster already has, as its scheduler reads it.
+    pub fn stored_pod(self, pod: Pod) -> PodInfo {
+        let mut pod_info = PodInfo::stored(pod);
+        extenders::leave_out(&mut pod_info, self);
+        pod_info
+    }
+}

@@ -1,0 +1,95 @@
+//! The node groups in cluster-autoscaler's status. It gives their sizes, and their nodes show the rest.
+
+use super::group::{Group, Limit, Source};
+use super::shape::{Shape, Uncertainty};
+use super::{Demand, shape};
+use slotwise_cluster::Cluster;
+use slotwise_cluster::conventions::NODE_GROUP_LABELS;
+use slotwise_cluster::records::autoscaler_status::NodeGroup;
+use slotwise_cluster::records::scaling::ConfigMap;
+
+/// Less those that `described` has already.
+pub fn groups(demand: &Demand<'_>, described: &[Group]) -> Vec<Group> {
+    let maps = demand.destination.lister.all::<ConfigMap>();
+    let listed = maps.flat_map(|map| &map.data.status.0.groups);
+    let is_described = |group: &Group| {
+        described.iter().any(|other| {
+            other.name.name == group.name.name
+                || group
+                    .members
+                    .first()
+                    .is_some_and(|it| other.members.contains(it))
+        })
+    };
+    listed
+        .map(|listed| group(listed, demand.cluster))
+        .filter(|group| !is_described(group))
+        .collect()
+}
+
+fn group(listed: &NodeGroup, cluster: &Cluster) -> Group {
+    // Google's names are URLs, and Cluster API's start with a kind and a namespace.
+    let name = listed.name.rsplit('/').next().unwrap_or_default();
+    let members = members(name, cluster);
+    let mut shapes = one_for_each_zone(&members, cluster);
+    if listed.is_failing() {
+        for shape in &mut shapes {
+            shape.doubts.push(Uncertainty::Failing);
+        }
+    }
+    Group {
+        name: Source::Status.named(name),
+        limits: vec![Limit::of_nodes(listed.health.max_size, listed.health.size)],
+        members,
+        shapes,
+    }
+}
+
+pub fn one_for_each_zone(members: &[usize], cluster: &Cluster) -> Vec<Shape> {
+    let zone = |index: &usize| cluster.node(*index)?.labels.value(shape::ZONE);
+    let mut sorted = members.to_vec();
+    sorted.sort_by_cached_key(zone);
+    sorted
+        .chunk_by(|one, other| zone(one) == zone(other))
+        .filter_map(|nodes| Shape::like(shape::typical(nodes, cluster)?, cluster))
+        .collect()
+}
+
+fn members(name: &str, cluster: &Cluster) -> Vec<usize> {
+    let prefix = match name.strip_suffix("-grp") {
+        Some(stem) => format!("{stem}-"),
+        None if name.ends_with("-vmss") => name.to_owned(),
+        None => format!("{name}-"),
+    };
+    let named = shape::named_after(&prefix, cluster);
+    if !named.is_empty() {
+        return named;
+    }
+    let by_label = |key: &&str| {
+        let domains = cluster.domains(key);
+        let fitting = domains.values().filter(|value| stands_for(name, value));
+        Some(
+            domains
+                .nodes(fitting.max_by_key(|value| value.len())?)
+                .to_vec(),
+        )
+    };
+    NODE_GROUP_LABELS
+        .iter()
+        .find_map(by_label)
+        .unwrap_or_default()
+}
+
+/// Whether the autoscaler's name is that of the group with this label value.
+fn stands_for(name: &str, label: &str) -> bool {
+    // EKS adds a UUID, whose first part has eight digits.
+    let is_id = |rest: &str| {
+        rest.split('-').next().is_some_and(|first| first.len() == 8)
+            && rest.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
+    };
+    name == label
+        || name
+            .strip_prefix(&format!("eks-{label}-"))
+            .is_some_and(is_id)
+        || name.contains(&format!("-nodegroup-{label}-NodeGroup-"))
+}

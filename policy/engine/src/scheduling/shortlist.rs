@@ -1,0 +1,42 @@
+//! The nodes worth trying for a pod, so that many pools need not each try every node. The filters still decide.
+
+use slotwise_cluster::Cluster;
+use slotwise_cluster::constraints::{Constraints, NodeTerm};
+
+/// In ascending order, the indexes of at least all the nodes that the selector and the required affinity admit.
+pub fn shortlist(constraints: &Constraints, cluster: &Cluster) -> Vec<usize> {
+    let mut nodes = by_affinity(constraints, cluster)
+        .or_else(|| by_selector(constraints, cluster))
+        .unwrap_or_else(|| cluster.indexes().to_vec());
+    nodes.sort_unstable();
+    nodes.dedup();
+    nodes
+}
+
+fn by_selector(constraints: &Constraints, cluster: &Cluster) -> Option<Vec<usize>> {
+    let (key, value) = constraints.node_selector.iter().last()?;
+    Some(cluster.domains(key).nodes(value).to_vec())
+}
+
+/// `None` unless every term lists the values of some label.
+fn by_affinity(constraints: &Constraints, cluster: &Cluster) -> Option<Vec<usize>> {
+    let terms = &constraints
+        .node_affinity
+        .required
+        .as_ref()?
+        .node_selector_terms;
+    let mut nodes = Vec::new();
+    for NodeTerm {
+        match_expressions, ..
+    } in terms
+    {
+        let listing = match_expressions
+            .iter()
+            .find(|each| each.operator == "In")?;
+        let domains = cluster.domains(&listing.key.text);
+        for value in &listing.values {
+            nodes.extend_from_slice(domains.nodes(value));
+        }
+    }
+    Some(nodes)
+}

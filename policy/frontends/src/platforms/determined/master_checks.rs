@@ -1,0 +1,145 @@
+//! What can be wrong with managers and pools, beyond the field table.
+
+use super::master::{Manager, Master, Pool};
+use super::pod::Asked;
+use super::{pod, pod_checks};
+use crate::admission;
+use slotwise_api::Settings;
+use slotwise_document::{Change, Code, Findings, NULL, words};
+
+impl Master {
+    pub(super) fn check(&self, settings: &Settings, findings: &mut Findings) {
+        self.check_startup(findings);
+        for manager in &self.managers {
+            self.check_default_pools(manager, findings);
+            if manager.is_kubernetes() {
+                self.check_cpu_slots(manager, findings);
+            }
+        }
+        let levels = self.pools.iter().map(|pool| &pool.node).chain([&self.root]);
+        for defaults in levels.map(|level| level.get("task_container_defaults")) {
+            for spec in ["cpu_pod_spec", "gpu_pod_spec", "checkpoint_gc_pod_spec"]
+                .map(|key| defaults.get(key))
+            {
+                pod_checks::check_forbidden(spec, false, findings);
+            }
+            if defaults.has("checkpoint_gc_pod_spec") {
+                admission::check(
+                    &pod::assemble(
+                        defaults.get("checkpoint_gc_pod_spec"),
+                        &NULL,
+                        "image".into(),
+                        None,
+                        false,
+                    ),
+                    "Pod",
+                    findings,
+                );
+            }
+        }
+        for pool in &self.pools {
+            self.check_network(pool, findings);
+            let Ok(slot) = pool.manager.slot() else {
+                continue;
+            };
+            let default = |slots| self.spec(pool, slots, settings.is_stock()).1;
+            let has_one_spec = std::ptr::eq(default(1), default(0));
+            let sizes: &[i64] = if has_one_spec { &[1] } else { &[1, 0] };
+            for &slots in sizes {
+                pod_checks::check_overridden(default(slots), &slot, findings);
+                if let Some(template) = self.build(pool, slots, Asked::NOTHING, settings.is_stock())
+                {
+                    pod_checks::check_built(&template.pod, findings);
+                }
+            }
+        }
+        self.check_stock(settings.is_stock(), findings);
+    }
+
+    fn check_default_pools(&self, manager: &Manager, findings: &mut Findings) {
+        let names: Vec<&str> = self
+            .pool_names()
+            .filter(|(owner, _)| *owner == manager.name)
+            .map(|(_, name)| name)
+            .collect();
+        if manager.is_hpc() {
+            return;
+        }
+        if names.is_empty() {
+            let message = format!("The manager {} has no pool.", words::quote(&manager.name));
+            return findings.add(
+                Code::MissingField
+                    .at(manager.node.span, message)
+                    .help("List at least one under `resource_pools`."),
+            );
+        }
+        for (with_slots, kind, tasks) in [(true, "compute", "with"), (false, "aux", "without")] {
+            let (setting, Some(name)) = manager.default_pool(with_slots) else {
+                continue;
+            };
+            if names.contains(&name) {
+                continue;
+            }
+            let message = format!(
+                "The default pool for tasks {tasks} slots, {}, does not exist.",
+                words::quote(name)
+            );
+            let mut finding =
+                Code::MissingDefaultPool.at(setting.span.or(manager.node.span), message);
+            let path = format!("resource_manager.default_{kind}_resource_pool");
+            let key = self.key_of(manager, &path);
+            for pool in words::candidates(name, &names) {
+                finding = finding.fix(
+                    format!("Use {}", words::quote(pool)),
+                    Change::set(manager.node.span, &[key], pool.into()),
+                );
+            }
+            findings.add(finding.help(format!(
+                "Set `{key}` to one of {}.",
+                words::list(&names, "or")
+            )));
+        }
+    }
+
+    /// The key of a manager's setting, in the map that the manager's span names.
+    pub(super) fn key_of<'a>(&self, manager: &Manager, path: &'a str) -> &'a str {
+        let path = if manager.node.span == self.written.span {
+            self.spelled(path)
+        } else {
+            path
+        };
+        path.strip_prefix("resource_manager.").unwrap_or(path)
+    }
+
+    fn check_cpu_slots(&self, manager: &Manager, findings: &mut Findings) {
+        if manager.has_cpu_slots() && manager.slot().is_err() {
+            let key = self.key_of(manager, "resource_manager.slot_resource_requests.cpu");
+            let span = manager
+                .node
+                .at("slot_resource_requests.cpu")
+                .span
+                .or(manager.node.get("slot_type").span);
+            let finding = Code::MissingField.at(
+                span,
+                format!("CPU slots need `{key}`, as a number above 0."),
+            );
+            findings.add(finding.help("It is the number of cores in one slot, such as 4 or 0.5."));
+        }
+    }
+
+    fn check_network(&self, pool: &Pool, findings: &mut Findings) {
+        let own = pool.node.get("task_container_defaults");
+        let inherited = self.root.at("task_container_defaults.network_mode");
+        if inherited.text() != "host" || !self.network_mode(pool).is_null() {
+            return;
+        }
+        let message = "A pool with defaults of its own falls back to `network_mode: bridge`.";
+        let finding = Code::Overridden.at(pool.node.key_span("task_container_defaults"), message);
+        let repeat = Change::set(own.span, &["network_mode"], "host".into());
+        findings.add(
+            finding
+                .help("Repeat `network_mode` here.")
+                .fix("Repeat `host`", repeat),
+        );
+    }
+}

@@ -1,0 +1,93 @@
+//! A config template, which fills in what a task leaves out.
+
+use super::additions;
+use crate::admission::merge;
+use crate::assumption::{Assumption, Impact};
+use slotwise_cluster::replies::Database;
+use slotwise_document::words::quote;
+use slotwise_document::{Code, Finding, Findings, Mistake, Origin, Source, YamlNode, words};
+
+pub fn find(name: &str, database: &Database) -> Result<YamlNode, Finding> {
+    let Some(templates) = &database.templates else {
+        let message = format!("No templates are loaded, so {} is unknown.", quote(name));
+        let finding = Code::InvalidArgument.anywhere(message);
+        return Err(finding.help("Load the output of `det dev curl /api/v1/templates`."));
+    };
+    let Some(json) = templates.get(name) else {
+        let names: Vec<&str> = templates.keys().map(String::as_str).collect();
+        let finding =
+            Code::InvalidArgument.anywhere(format!("There is no template named {}.", quote(name)));
+        return Err(finding.help(format!("The templates are {}.", words::list(&names, "and"))));
+    };
+    let source = Source::read(json, Origin::Platform, &mut Findings::default());
+    Ok(source.documents.into_iter().next().unwrap_or_default())
+}
+
+/// What an experiment lacks, and a template that we were not given could supply.
+pub fn gaps(config: &YamlNode, has_template: bool, findings: &mut Findings) -> Vec<Assumption> {
+    let mut found = Vec::new();
+    let mut assume = |impact, condition| {
+        found.push(Assumption::new("template", impact, condition).already_reported());
+    };
+    let lacks = |finding: &Finding| finding.code == Code::MissingField && finding.is_error();
+    if !has_template && findings.iter().any(lacks) {
+        assume(Impact::MayBeAdmitted, "no template fills in what it lacks");
+    }
+    // A file without a searcher is a template itself, or a part of a config.
+    if config.has("searcher")
+        && config.get("entrypoint").is_unset()
+        && !findings.has(Mistake::Misspelt("entrypoint"))
+    {
+        let finding = Code::MissingField.at(
+            config.key_span("searcher"),
+            "The experiment has no `entrypoint`.",
+        );
+        let finding = finding.help("The master refuses it, unless a template supplies one.");
+        findings.add(if has_template {
+            finding
+        } else {
+            finding.warning()
+        });
+        assume(Impact::MayNotStart, "a template supplies its `entrypoint`");
+    }
+    found
+}
+
+pub fn apply(own: &YamlNode, mut template: YamlNode, is_experiment: bool) -> YamlNode {
+    if !is_experiment && template.get("resources").is_map() {
+        // These are settled before the template is read.
+        template.change(&["resources"], &mut |resources| {
+            resources.remove("slots");
+            resources.remove("resource_pool");
+        });
+    }
+    let mut merged = own.clone();
+    fill(&mut merged, &template);
+    let mounts = additions::bind_mounts(&[own, &template]);
+    if own.get("bind_mounts").is_list() {
+        merged.set(
+            "bind_mounts",
+            YamlNode::list(mounts.into_iter().cloned().collect()),
+        );
+    }
+    let [under, over] = [&template, own].map(|config| config.at("environment.pod_spec"));
+    if is_experiment && under.is_map() && over.is_map() {
+        merged.set_at(&["environment", "pod_spec"], merge::pods(under, over));
+    }
+    merged
+}
+
+fn fill(own: &mut YamlNode, template: &YamlNode) {
+    // A searcher or a storage of another kind has nothing to add.
+    let differs = |tag| own.has(tag) && template.has(tag) && own.get(tag) != template.get(tag);
+    let is_other_searcher = template.has("metric") && differs("name");
+    if !own.is_map() || is_other_searcher || differs("type") {
+        return;
+    }
+    for entry in template.entries() {
+        own.change(&[&entry.key], &mut |value| match value.is_null() {
+            true => *value = entry.value.clone(),
+            false => fill(value, &entry.value),
+        });
+    }
+}

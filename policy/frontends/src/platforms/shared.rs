@@ -1,0 +1,142 @@
+//! Cuts a config down to a list of allowed fields, so that it can be shown to every user.
+
+use crate::admission;
+use crate::admission::{FIELDS, WITHHELD_ERROR, plugins};
+use slotwise_document::conform::{Reader, Unknown, WITHHELD};
+use slotwise_document::schema::Schema;
+use slotwise_document::{Finding, Findings, NULL, Origin, Span, Value, YamlNode, emit};
+use std::sync::LazyLock;
+
+static SCHEMA: LazyLock<Schema> =
+    LazyLock::new(|| Schema::new(&[FIELDS, include_str!("shared.table")]));
+
+const CONTAINERS: [&str; 4] = [
+    "containers",
+    "initContainers",
+    "extra_containers",
+    "init_containers",
+];
+
+pub fn reduce(config: &YamlNode, section: &'static str) -> YamlNode {
+    let reader = Reader {
+        schema: &SCHEMA,
+        name: "",
+        unknown: Unknown::Dropped,
+        folds_case: false,
+    };
+    let mut kept = reader.conform(config, section, &mut Findings::default());
+    drop_unread_annotations(&mut kept);
+    kept
+}
+
+pub fn yaml(config: &YamlNode, section: &'static str) -> String {
+    format!(
+        "# Only the fields that scheduling reads. Do not use this in place of the real config.\n{}",
+        emit::yaml(&reduce(config, section))
+    )
+}
+
+/// The places of a pod's errors that it no longer has once it is reduced.
+pub fn private_errors(pod: &YamlNode) -> Vec<Span> {
+    let errors = |pod: &YamlNode| {
+        let mut findings = Findings::default();
+        admission::check(pod, "Pod", &mut findings);
+        let errors = findings.into_iter().filter(Finding::is_error);
+        errors.map(|it| (it.span, it.code)).collect::<Vec<_>>()
+    };
+    let kept = errors(&reduce(pod, "SharedPod"));
+    let lost = errors(pod)
+        .into_iter()
+        .filter(|error| !kept.contains(error));
+    lost.map(|(span, _)| span).collect()
+}
+
+/// Gives the container that has this place an error that is shared. Returns false if none has it.
+pub fn mark_container(config: &mut YamlNode, error: Span) -> bool {
+    let mut is_marked = false;
+    if let Value::Map(entries) = &mut config.value {
+        for list in entries
+            .iter_mut()
+            .filter(|it| CONTAINERS.contains(&it.key.as_str()))
+        {
+            list.value.change_children(&mut |container| {
+                if error.is_written() && container.is_map() && container.span.contains(error) {
+                    container.set("restartPolicy", WITHHELD_ERROR.into());
+                    is_marked = true;
+                }
+            });
+        }
+    }
+    config.change_children(&mut |child| is_marked |= mark_container(child, error));
+    is_marked
+}
+
+fn drop_unread_annotations(node: &mut YamlNode) {
+    let Value::Map(entries) = &mut node.value else {
+        return node.change_children(&mut drop_unread_annotations);
+    };
+    for entry in entries {
+        match (entry.key.as_str(), &mut entry.value.value) {
+            ("annotations" | "extra_annotations", Value::Map(all)) => {
+                all.retain(|each| plugins::reads_annotation(&each.key))
+            }
+            _ => drop_unread_annotations(&mut entry.value),
+        }
+    }
+}
+
+/// Masks each value that a merged pod has from the config, and that would not be shared.
+pub fn mask(pod: &mut YamlNode) {
+    let (allowed, mut private) = (reduce(pod, "SharedPod"), Vec::new());
+    let mut hide = |node: &mut YamlNode, allowed: &YamlNode| {
+        if node.span.origin == Origin::Config && node != allowed {
+            private.push(std::mem::replace(
+                &mut node.value,
+                Value::Str(WITHHELD.to_owned()),
+            ));
+        }
+    };
+    change_values(pod, &allowed, &mut hide);
+    // The platform copies some of them, such as the image.
+    change_values(pod, &allowed, &mut |node, allowed| {
+        if node.span.origin != Origin::Task && node != allowed && private.contains(&node.value) {
+            node.value = Value::Str(WITHHELD.to_owned());
+        }
+    });
+}
+
+/// Masks each string and number of `node` that appears nowhere in `public`.
+pub fn mask_all_but(node: &mut YamlNode, mut public: YamlNode) {
+    let mut allowed = Vec::new();
+    change_values(&mut public, &NULL, &mut |each, _| {
+        allowed.push(each.value.clone())
+    });
+    change_values(node, &NULL, &mut |each, _| {
+        if !allowed.contains(&each.value) {
+            each.value = Value::Str(WITHHELD.to_owned());
+        }
+    });
+}
+
+/// Runs `change` on each string and number, with what `other` has in its place.
+fn change_values(
+    node: &mut YamlNode,
+    other: &YamlNode,
+    change: &mut dyn FnMut(&mut YamlNode, &YamlNode),
+) {
+    match &mut node.value {
+        Value::Map(entries) => {
+            for entry in entries {
+                change_values(&mut entry.value, other.get(&entry.key), change);
+            }
+        }
+        Value::List(items) => {
+            let others = other.items().iter().chain(std::iter::repeat(&NULL));
+            for (item, other) in items.iter_mut().zip(others) {
+                change_values(item, other, change);
+            }
+        }
+        Value::Null | Value::Bool(_) => {}
+        _ => change(node, other),
+    }
+}

@@ -1,0 +1,129 @@
+//! Volcano's Job.
+
+use super::parts::{add_claim, assumed, fill_in, made_beside, refusal};
+use crate::assumption::{Assumption, Impact};
+use crate::submission::{PodSet, Workload};
+use crate::workloads::template::{pod_set, runs_once};
+use crate::workloads::{AdaptContext, Adapter, name_of};
+use slotwise_document::words::quote;
+use slotwise_document::{Code, Findings, YamlNode};
+
+pub const ADAPTER: Adapter = Adapter {
+    kind: "Job",
+    api_versions: &["batch.volcano.sh/v1alpha1"],
+    section: "VolcanoJob",
+    workload,
+};
+
+const JOB_NAME: &str = "volcano.sh/job-name";
+
+fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
+    let spec = job.get("spec");
+    let tasks = spec.get("tasks").items();
+    let total = tasks.iter().map(replicas).fold(0, i64::saturating_add);
+    check(spec, total, context.findings);
+    // Of the pods that the gang can do without, any may be one task's.
+    let gang = spec.get("minAvailable").int().filter(|least| *least > 0);
+    let spare = gang.map(|least| total.saturating_sub(least));
+
+    let mut workload = Workload {
+        update: Some(runs_once(job, JOB_NAME)),
+        assumptions: assumptions(spec),
+        ..Workload::default()
+    };
+    for (index, task) in tasks.iter().enumerate() {
+        let mut set = pods_of(job, task, index);
+        let needed = spare.map(|spare| set.count.saturating_sub(spare));
+        let least = needed.max(task.get("minAvailable").int());
+        set.least = least.map(|least| least.max(1));
+        workload.pod_sets.push(set);
+    }
+    for (index, volume) in spec.get("volumes").items().iter().enumerate() {
+        let (name, mut claim) = (
+            format!("volcano-{index}"),
+            volume.get("volumeClaimName").clone(),
+        );
+        if claim.is_unset() {
+            claim = format!("{}-pvc-{index}", name_of(job)).as_str().into();
+            let mut made = made_beside(job, "PersistentVolumeClaim", claim.text());
+            made.set("spec", volume.get("volumeClaim").clone());
+            workload.objects.push(made);
+        }
+        for set in &mut workload.pod_sets {
+            add_claim(set, &name, claim.clone());
+        }
+    }
+    workload
+}
+
+fn replicas(task: &YamlNode) -> i64 {
+    task.get("replicas").int().unwrap_or(0).max(0)
+}
+
+fn pods_of(job: &YamlNode, task: &YamlNode, index: usize) -> PodSet {
+    let mut set = pod_set(job, task, "replicas");
+    let name = task.get("name").non_empty();
+    set.name = name.map_or_else(|| format!("default{index}"), str::to_owned);
+    set.count = replicas(task);
+    set.template.labels = vec![
+        (JOB_NAME, name_of(job).to_owned()),
+        ("volcano.sh/task-spec", set.name.clone()),
+    ];
+    for key in ["schedulerName", "priorityClassName"] {
+        fill_in(&mut set, key, job.get("spec").get(key).clone());
+    }
+    fill_in(&mut set, "schedulerName", "volcano".into());
+    set
+}
+
+fn check(spec: &YamlNode, total: i64, findings: &mut Findings) {
+    let tasks = spec.get("tasks").items();
+    if tasks.is_empty() && spec.has("tasks") {
+        let message = "A Volcano Job needs a task.";
+        findings.add(refusal(spec.key_span("tasks"), message, "Add one."));
+    }
+    let of_tasks = tasks.iter().map(|task| (task, replicas(task)));
+    for (holder, most) in of_tasks.chain([(spec, total)]) {
+        let least = holder.get("minAvailable");
+        if least.int() > Some(most) {
+            let message = format!("`minAvailable` is above the {most} replicas.");
+            findings.add(refusal(least.span, message, "Lower it, or add replicas."));
+        }
+    }
+    let mut seen = foldhash::HashSet::default();
+    for name in tasks.iter().map(|task| task.get("name")) {
+        if name.non_empty().is_some_and(|text| !seen.insert(text)) {
+            let message = format!("Another task is named {}.", quote(name.text()));
+            findings.add(
+                Code::DuplicateValue
+                    .at(name.span, message)
+                    .help("Rename one."),
+            );
+        }
+    }
+}
+
+fn assumptions(spec: &YamlNode) -> Vec<Assumption> {
+    let queue = spec.get("queue");
+    let name = quote(queue.non_empty().unwrap_or("default"));
+    let condition = format!("the Volcano queue {name} is open and has room");
+    let mut found = vec![assumed(
+        Impact::MayNotStart,
+        queue.span.or(spec.span),
+        condition,
+    )];
+    for holder in spec.get("tasks").items().iter().chain([spec]) {
+        for key in ["networkTopology", "partitionPolicy", "topologyPolicy"] {
+            if holder.has(key) {
+                let condition = format!("its nodes meet its `{key}`");
+                found.push(assumed(
+                    Impact::MayNotStart,
+                    holder.key_span(key),
+                    condition,
+                ));
+            }
+        }
+    }
+    let help = "Slotwise does not read Volcano's own objects.";
+    found.into_iter().map(|each| each.help(help)).collect()
+}

@@ -1,0 +1,43 @@
+//! A bare Pod.
+
+use super::{AdaptContext, Adapter};
+use crate::submission::{Lifetime, Places, PodSet, Strategy, Template, Update, Workload};
+use slotwise_document::YamlNode;
+use slotwise_engine::placement::rollout::OldPods;
+
+pub const ADAPTER: Adapter = Adapter {
+    kind: "Pod",
+    api_versions: &["v1"],
+    section: "Pod",
+    workload,
+};
+
+fn workload(pod: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
+    let template = Template {
+        pod: pod.clone(),
+        namespace: pod.at("metadata.namespace").text().to_owned(),
+        namespace_span: pod.at("metadata.namespace").span,
+        ..Template::default()
+    };
+    let places = Places {
+        size: pod.key_span("spec"),
+        root: pod.span,
+        spec_path: vec!["spec"],
+        ..Places::default()
+    };
+    let name = pod.at("metadata.name").non_empty();
+    Workload {
+        pod_sets: vec![PodSet {
+            template,
+            count: 1,
+            places,
+            ..PodSet::default()
+        }],
+        lifetime: Lifetime::Stays,
+        update: name.map(|name| Update {
+            old: OldPods::Named(name.to_owned()),
+            strategy: Strategy::MakesRoom,
+        }),
+        ..Workload::default()
+    }
+}

@@ -1,0 +1,66 @@
+//! A pod of the cluster as a workload, with only the fields that scheduling reads.
+
+use crate::submission::{PodSet, Template, Workload};
+use slotwise_cluster::conventions::QUEUE_LABEL;
+use slotwise_cluster::{Pod, Resource, slim};
+use slotwise_document::{Findings, Origin, Span, YamlNode, read};
+
+pub fn workload(pod: &Pod) -> Workload {
+    let is_gated = pod.constraints.as_ref().is_some_and(|it| it.gated);
+    // Kueue lifts its gate once it has admitted the pod.
+    let queue = pod.labels.value(QUEUE_LABEL).filter(|_| is_gated);
+    let template = Template {
+        pod: manifest(pod),
+        namespace: pod.namespace.clone(),
+        queue: queue.map(YamlNode::from).unwrap_or_default(),
+        ..Template::default()
+    };
+    Workload {
+        kind: "Pod".to_owned(),
+        name: pod.name.clone(),
+        ..Workload::from(PodSet {
+            template,
+            count: 1,
+            ..PodSet::default()
+        })
+    }
+}
+
+/// One that the API server would take, with a stand-in for the containers.
+fn manifest(pod: &Pod) -> YamlNode {
+    let json = slim::pod(pod, "");
+    let parsed = read::parse(&json, Origin::Platform, &mut Findings::default(), None);
+    let mut manifest = parsed.ok().and_then(|mut it| it.pop()).unwrap_or_default();
+    manifest.respan(&|_| Span::NONE);
+    manifest.remove("status");
+    manifest.change(&["metadata"], &mut |metadata| {
+        metadata.change_entries(&mut |entries| {
+            entries.retain(|it| ["name", "namespace", "labels"].contains(&it.key.as_str()))
+        });
+        drop_empty(metadata);
+    });
+    let written = manifest.at("spec.containers").items().first();
+    let mut container = YamlNode::map([("name", "main".into()), ("image", "unknown".into())]);
+    for entry in written.iter().flat_map(|written| written.entries()) {
+        container.set(&entry.key, entry.value.clone());
+    }
+    let has_limit = |resource: &Resource| resource.is_extended() || resource.is_huge_pages();
+    for (resource, amount) in pod.requests.iter().filter(|(it, _)| has_limit(it)) {
+        let quantity = resource.quantity(amount);
+        container.set_at(
+            &["resources", "limits", resource.name()],
+            quantity.as_str().into(),
+        );
+    }
+    container.change(&["resources"], &mut drop_empty);
+    drop_empty(&mut container);
+    manifest.set_at(&["spec", "containers"], YamlNode::list(vec![container]));
+    manifest.change(&["spec"], &mut drop_empty);
+    manifest
+}
+
+fn drop_empty(map: &mut YamlNode) {
+    let is_empty =
+        |value: &YamlNode| value.is_unset() || (value.is_map() && value.entries().is_empty());
+    map.change_entries(&mut |entries| entries.retain(|entry| !is_empty(&entry.value)));
+}

@@ -1,0 +1,37 @@
+//! The tests of `Site`. They are one binary, because linking each file alone is slow.
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::indexing_slicing,
+    clippy::string_slice,
+    clippy::panic
+)]
+
+mod agents;
+mod cases;
+mod common;
+mod determined;
+mod devices;
+mod disagreements;
+mod documents;
+mod dumps;
+mod evictions;
+mod explain;
+mod fixes;
+mod gates;
+mod jupyterhub;
+mod limits;
+mod master;
+mod operations;
+mod operators;
+mod oracle;
+mod prefer_cpu;
+mod properties;
+mod repair;
+mod safe_fixes;
+mod scale_up;
+mod sharing;
+mod volumes;
+mod way_forward;
+mod workloads;
+mod z2jh;
