@@ -53,7 +53,7 @@ fn attaches(node: &str, count: i64) -> Value {
 fn user(claim: &str, node: &str) -> Value {
     let volumes = json!([{"name": "v", "persistentVolumeClaim": {"claimName": claim}}]);
     with(
-        common::pod("user", node, json!({})),
+        crate::common::pod("user", node, json!({})),
         "spec.volumes",
         volumes,
     )
@@ -78,7 +78,7 @@ fn cluster(more: &[Value]) -> Site {
     items.extend(["a1", "a2", "b1"].map(|name| attaches(name, 8)));
     items.extend(bound("other", "a", "ReadWriteOnce"));
     items.extend([
-        common::pod("idle", "a1", json!({})),
+        crate::common::pod("idle", "a1", json!({})),
         class("late", DRIVER, LATE),
         class("eager", DRIVER, "Immediate"),
         class("local", BY_HAND, LATE),
@@ -546,7 +546,7 @@ fn what_is_not_loaded_or_cannot_be_read_is_assumed() {
     for (more, says) in cases {
         let mut site = Site::default();
         site.load_cluster(
-            &common::list(&[nodes(), vec![user("none", "a1")], more].concat()),
+            &crate::common::list(&[nodes(), vec![user("none", "a1")], more].concat()),
             None,
         );
         expect(
@@ -581,7 +581,7 @@ fn a_named_node_waits_for_a_volume() {
 #[test]
 fn an_ordinal_waits_for_room_in_its_own_zone() {
     let mut more = bound("data-web-1", "b", "ReadWriteOnce").to_vec();
-    more.push(common::pod("busy", "b1", json!({"cpu": "32"})));
+    more.push(crate::common::pod("busy", "b1", json!({"cpu": "32"})));
     let mut small = pod(&[]);
     small["spec"]["containers"][0]["resources"] = json!({"requests": {"cpu": 1}});
     let report = judge(&more, &[stateful_set(small, "late", 3)]);

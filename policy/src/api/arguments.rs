@@ -208,3 +208,22 @@ fn checked(
     }
     Err(refusals)
 }
+
+impl crate::Site {
+    /// Reads settings from JSON. Wrong ones change nothing.
+    pub fn load_settings(&mut self, json: &str) -> Vec<slotwise_api::Diagnostic> {
+        match read_settings(json) {
+            Ok(settings) => self.set_settings(settings),
+            Err(findings) => self.settings_findings = findings,
+        }
+        Files::NONE.resolve(self.settings_findings.clone())
+    }
+
+    /// `changes` is the JSON of `NodeChanges`.
+    pub fn plan(&mut self, changes: &str) -> slotwise_api::Plan {
+        match read_changes(changes) {
+            Ok(changes) => self.plan_changes(&changes),
+            Err(findings) => crate::advice::plan::refused(findings),
+        }
+    }
+}

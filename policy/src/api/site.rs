@@ -1,6 +1,6 @@
 //! The facade: it holds the settings, a config and the clusters, and hands each question on.
 
-use super::{Unfinished, arguments};
+use super::Unfinished;
 use crate::advice::notes;
 use crate::pools::{Clusters, Discarded, PoolSet, SiteSnapshot, overlap, waste};
 use crate::{advice, check, complete, explain, plan};
@@ -11,7 +11,7 @@ use slotwise_cluster::replies::{Database, Replies, SavedFleet};
 use slotwise_cluster::{Cluster, Kind};
 use slotwise_document::diagnostic::Files;
 use slotwise_document::{Code, Findings, words};
-use slotwise_frontends::platforms::{Config, DEFAULT_MANAGER};
+use slotwise_frontends::platforms::{Config, DEFAULT_MANAGER, Platform};
 
 /// About how many nodes `count_some` counts at a time.
 const COUNTED_AT_ONCE: usize = 15_000;
@@ -20,7 +20,7 @@ const COUNTED_AT_ONCE: usize = 15_000;
 pub struct Site {
     settings: Settings,
     /// Why the last settings were refused.
-    settings_findings: Findings,
+    pub(super) settings_findings: Findings,
     pool_set: PoolSet,
     clusters: Clusters,
     fleets: Fleets,
@@ -49,15 +49,6 @@ impl Site {
         }
     }
 
-    /// Reads settings from JSON. Wrong ones change nothing.
-    pub fn load_settings(&mut self, json: &str) -> Vec<Diagnostic> {
-        match arguments::read_settings(json) {
-            Ok(settings) => self.set_settings(settings),
-            Err(findings) => self.settings_findings = findings,
-        }
-        Files::NONE.resolve(self.settings_findings.clone())
-    }
-
     /// Replaces the config, unless the text cannot be read at all.
     pub fn load_config(&mut self, text: &str) -> Vec<Diagnostic> {
         let mut findings = Findings::default();
@@ -66,7 +57,7 @@ impl Site {
             &self.settings,
         );
         let diagnostics = pool_set.resolve(findings);
-        if pool_set.config.platform().is_some() {
+        if pool_set.config.is_loaded() {
             self.has_saved_config &= self.config() == text;
             self.clusters.rename_for(&pool_set.managers);
             self.pool_set = pool_set;
@@ -86,10 +77,8 @@ impl Site {
 
     /// The config with only what scheduling reads: no passwords, keys, variables or commands.
     pub fn shareable_config(&self) -> Option<String> {
-        self.pool_set
-            .config
-            .platform()
-            .map(|platform| platform.shareable())
+        let config = &self.pool_set.config;
+        config.is_loaded().then(|| config.shareable())
     }
 
     /// From now on, answers show only the values of the config that `shareable_config` has.
@@ -109,7 +98,8 @@ impl Site {
 
     /// `None` unless JupyterHub profiles are loaded.
     pub fn spawn_choices(&self) -> Option<SpawnChoices> {
-        Some(self.pool_set.config.platform()?.spawner()?.choices())
+        let (_, hub) = self.pool_set.first_with(Platform::spawner)?;
+        Some(hub.choices())
     }
 }
 
@@ -153,7 +143,7 @@ impl Site {
         let asked = if clusters.len() == 1 { manager } else { None };
         for (saved_as, loaded) in clusters {
             // Without a config it has no name of its own, and goes to the first manager of one.
-            let has_config = self.pool_set.config.platform().is_some();
+            let has_config = self.pool_set.config.is_loaded();
             let saved_as = saved_as.filter(|name| has_config || name != DEFAULT_MANAGER);
             let manager = asked.or(saved_as.as_deref());
             if let Some(name) = manager.filter(|name| self.pool_set.lacks_manager(name)) {
@@ -234,7 +224,7 @@ impl Site {
 
     /// Takes its settings and its config, unless a config of the user's own is loaded.
     fn open_snapshot(&mut self, snapshot: &SnapshotMeta, loading: Loading) -> Vec<Discarded> {
-        if self.pool_set.config.platform().is_some() && !self.has_saved_config {
+        if self.pool_set.config.is_loaded() && !self.has_saved_config {
             return Vec::new();
         }
         let mut discarded = Vec::new();
@@ -244,7 +234,7 @@ impl Site {
         }
         self.load_settings(&snapshot.settings);
         self.load_config(&snapshot.config);
-        self.has_saved_config = self.pool_set.config.platform().is_some();
+        self.has_saved_config = self.pool_set.config.is_loaded();
         discarded
     }
 
@@ -334,10 +324,9 @@ impl Site {
         explain::teams(self.uncounted(), manager, group_by)
     }
 
-    /// `changes` is the JSON of `NodeChanges`. The clusters stay as they are.
-    pub fn plan(&mut self, changes: &str) -> Plan {
-        let plan = arguments::read_changes(changes).and_then(|it| plan::of(self.site(), &it));
-        plan.unwrap_or_else(advice::plan::refused)
+    /// The clusters stay as they are.
+    pub fn plan_changes(&mut self, changes: &NodeChanges) -> Plan {
+        plan::of(self.site(), changes).unwrap_or_else(advice::plan::refused)
     }
 
     pub fn attention(&mut self) -> Vec<Concern> {

@@ -19,7 +19,7 @@ use slotwise_api::{CheckOptions, FileKind, Report, Spawn, Verdict};
 use slotwise_document::diagnostic::Files;
 use slotwise_document::{Findings, Origin, Source, YamlNode, objects};
 use slotwise_frontends::classify::{Class, classify};
-use slotwise_frontends::platforms::shared;
+use slotwise_frontends::platforms::{Platform, shared};
 
 /// One report for each file. The files are applied as a whole, in this order.
 pub fn files(site: SiteSnapshot<'_>, texts: &[&str], options: &CheckOptions) -> Vec<Report> {
@@ -75,14 +75,13 @@ pub fn spawn(site: SiteSnapshot<'_>, spawn: &Spawn) -> Report {
         ..Reading::default()
     };
     let mut findings = Findings::default();
-    match site
-        .pool_set
-        .config
-        .platform()
-        .and_then(|each| each.spawner())
-    {
-        Some(hub) => {
+    match site.pool_set.first_with(Platform::spawner) {
+        Some((source, hub)) => {
             let mut submission = hub.submit(spawn, &mut findings);
+            submission.route.pool = submission
+                .route
+                .pool
+                .and_then(|position| site.pool_set.index_of(source, position));
             submission.workload.kind = "notebook".to_owned();
             reading.entries.push(Entry::new(None, submission, findings));
         }

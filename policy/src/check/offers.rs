@@ -9,7 +9,8 @@ use slotwise_engine::placement;
 use slotwise_engine::placement::quota::QuotaUsage;
 use slotwise_engine::scheduling::ClusterView;
 use slotwise_frontends::admission::plugins::Admission;
-use slotwise_frontends::platforms::determined::{Master, Task};
+use slotwise_frontends::platforms::determined::Task;
+use slotwise_frontends::platforms::{Platform, TaskRunner};
 
 /// How many other pools are offered.
 const OFFERED: usize = 5;
@@ -27,13 +28,15 @@ const OF_THE_POOL: [Code; 8] = [
 ];
 
 pub fn add(site: SiteSnapshot<'_>, entry: &mut Entry) {
-    let (Some(task), Some(master)) = (&entry.task, site.pool_set.config.get::<Master>()) else {
+    let (Some(task), Some((_, runner))) =
+        (&entry.task, site.pool_set.first_with(Platform::task_runner))
+    else {
         return;
     };
     if !is_held_up_by_its_pool(entry) || task.is_above_max_slots() {
         return;
     }
-    let search = Search { site, master, task };
+    let search = Search { site, runner, task };
     let own = entry.submission.route.pool;
     let elsewhere = search.elsewhere(own);
     let in_own = own.and_then(|own| search.smaller_in(site.pool(own)?));
@@ -45,7 +48,7 @@ pub fn add(site: SiteSnapshot<'_>, entry: &mut Entry) {
     let smaller = smaller.map(|(pool, slots)| {
         let mut changes = vec![task.resize(slots)];
         if Some(pool.index) != own {
-            changes.extend(master.reroute(&task.config, pool.index));
+            changes.extend(runner.reroute(task, pool.position));
         }
         advice::offers::smaller(task.asked().span, pool.label, slots, changes)
     });
@@ -67,7 +70,7 @@ fn is_held_up_by_its_pool(entry: &Entry) -> bool {
 
 struct Search<'a> {
     site: SiteSnapshot<'a>,
-    master: &'a Master,
+    runner: &'a dyn TaskRunner,
     task: &'a Task,
 }
 
@@ -76,7 +79,8 @@ impl<'a> Search<'a> {
         let others = self.site.counted().filter(|pool| Some(pool.index) != own);
         let mut open = others.filter(|pool| self.starts_in(*pool, self.task) == Some(true));
         let config = &self.task.config;
-        let way = |pool: CountedPool<'a>| (pool.label, self.master.reroute(config, pool.index));
+        let way =
+            |pool: CountedPool<'a>| (pool.label, self.runner.reroute(self.task, pool.position));
         let offered: Vec<_> = open.by_ref().take(OFFERED).map(way).collect();
         let span = config
             .at("resources.resource_pool")
@@ -101,10 +105,14 @@ impl<'a> Search<'a> {
 
     /// `None` if the pool would refuse the task.
     fn starts_in(&self, pool: CountedPool<'_>, task: &Task) -> Option<bool> {
+        let (platform, _) = self.site.pool_set.platform_of(pool.index)?;
+        platform.task_runner()?;
         if !room::may_start(pool, task.slots) {
             return Some(false);
         }
-        let mut set = task.pods_in(self.master, pool.index, self.site.database)?;
+        let mut set = self
+            .runner
+            .pods_in(task, pool.position, self.site.database)?;
         let destination = self.site.destination(&pool.definition.manager);
         let pod = Admission::new(destination).admit(&mut set.template)?;
         let quota_limits = QuotaUsage::new(pool.cluster, destination.lister).quota_limits(&pod);

@@ -108,7 +108,7 @@ fn pools_of(site: SiteSnapshot<'_>, destination: Destination<'_>, pod: &Pod) -> 
     let is_asked = |pool: &CountedPool<'_>| match pod
         .labels
         .value(POOL_LABEL)
-        .filter(|_| !site.pool_set.infers())
+        .filter(|_| site.pool_set.config.is_loaded())
     {
         Some(name) => name == pool.definition.name,
         None => {

@@ -10,7 +10,7 @@ use slotwise_document::{Finding, Findings, YamlNode, words};
 use slotwise_engine::placement;
 use slotwise_engine::scheduling::{ClusterView, PodInfo};
 use slotwise_frontends::admission::plugins;
-use slotwise_frontends::platforms::determined::{Departure, Master, Submitted, Task};
+use slotwise_frontends::platforms::determined::{Departure, Submitted, Task};
 use slotwise_frontends::platforms::{Platform, determined};
 use slotwise_frontends::submission::PodSet;
 
@@ -23,7 +23,6 @@ pub fn read(
     options: &CheckOptions,
 ) -> Entry {
     let mut findings = Findings::default();
-    let master = site.pool_set.config.get::<Master>();
     let submitted = Submitted {
         kind,
         options,
@@ -31,7 +30,15 @@ pub fn read(
         stock: site.settings.is_stock(),
     };
     let task = Task::read(written, text, submitted, &mut findings);
-    let mut submission = task.submit(master, site.database, &mut findings);
+    let mut submission = match site.pool_set.first_with(Platform::task_runner) {
+        Some((source, runner)) => {
+            let mut submission = runner.submit(&task, site.database, &mut findings);
+            let position = submission.route.pool;
+            submission.route.pool = position.and_then(|it| site.pool_set.index_of(source, it));
+            submission
+        }
+        None => task.submit_without_config(site.database, &mut findings),
+    };
     let workload = &mut submission.workload;
     workload.kind = kind.name().to_owned();
     workload.name = written
@@ -40,11 +47,11 @@ pub fn read(
         .unwrap_or(written.get("description").text())
         .to_owned();
     workload.span = written.span;
-    if let Some((master, pool)) = master.zip(submission.route.pool) {
+    if let Some(pool) = submission.route.pool {
         let found = workload
             .pod_sets
             .iter()
-            .flat_map(|set| departures(site, master, pool, set));
+            .flat_map(|set| departures(site, pool, set));
         found.for_each(|finding| findings.add(finding));
     }
     Entry {
@@ -55,10 +62,15 @@ pub fn read(
 
 /// For an experiment that starts, now or later.
 pub fn check_clean_up(site: SiteSnapshot<'_>, entry: &mut Entry) {
-    let master = site.pool_set.config.get::<Master>();
-    if let Some((task, master)) = entry.task.as_ref().zip(master)
-        && let Some(own) = entry.submission.route.pool
-        && let Some((aux, template)) = task.checkpoint_gc(master, own)
+    if let Some(task) = &entry.task
+        && let Some((source, runner)) = site.pool_set.first_with(Platform::task_runner)
+        && let Some(own) = entry
+            .submission
+            .route
+            .pool
+            .and_then(|it| site.pool_set.pools.get(it))
+        && let Some((aux, template)) = runner.checkpoint_gc(task, own.position)
+        && let Some(aux) = site.pool_set.index_of(source, aux)
         && let Some(pool) = site.pool_set.pools.get(aux)
         && let destination = site.destination(&pool.definition.manager)
         && let Some(cluster) = destination.cluster
@@ -81,8 +93,11 @@ fn has_a_node(pod: &PodInfo, cluster: &Cluster) -> bool {
 }
 
 /// With a cluster, only those that change the task's nodes.
-fn departures(site: SiteSnapshot<'_>, master: &Master, pool: usize, set: &PodSet) -> Vec<Finding> {
-    let Some(plain) = master.pod(pool, set.slots.unwrap_or(0), site.settings) else {
+fn departures(site: SiteSnapshot<'_>, pool: usize, set: &PodSet) -> Vec<Finding> {
+    let Some((platform, position)) = site.pool_set.platform_of(pool) else {
+        return Vec::new();
+    };
+    let Some(plain) = platform.pod(position, set.slots.unwrap_or(0), site.settings) else {
         return Vec::new();
     };
     let mut found = determined::departures(plain.spec(), set.template.spec());

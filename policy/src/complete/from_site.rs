@@ -1,7 +1,7 @@
 //! The names that only this site has: its pools, labels, taints and resources.
 
 use super::{Cursor, Offer, sorted};
-use crate::pools::SiteSnapshot;
+use crate::pools::{PoolSource, SiteSnapshot};
 use foldhash::HashSet;
 use slotwise_cluster::Resource;
 
@@ -14,7 +14,7 @@ pub fn offer(site: SiteSnapshot<'_>, cursor: &Cursor<'_>) -> Option<Offer> {
         site.pool_set
             .pools
             .iter()
-            .filter(|_| !site.pool_set.infers())
+            .filter(|pool| pool.source != PoolSource::NodeGroups)
     };
     let pools = || configured().map(|pool| &pool.definition);
     Some(match cursor.keys[..] {

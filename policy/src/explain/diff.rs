@@ -12,7 +12,7 @@ pub fn diff(old: SiteSnapshot<'_>, text: &str, more: fn(SiteSnapshot<'_>) -> Fin
     let mut found = Findings::default();
     let mut pool_set = PoolSet::new(Config::read(text, old.settings, &mut found), old.settings);
     let mut diagnostics = pool_set.resolve(found);
-    if pool_set.config.platform().is_none() {
+    if !pool_set.config.is_loaded() {
         return Diff {
             pools: Vec::new(),
             diagnostics,

@@ -10,7 +10,7 @@ use slotwise_document::diagnostic::Files;
 use slotwise_document::edit::line_end;
 use slotwise_document::{Entry, Findings, Origin, Source, Style, YamlNode, emit};
 use slotwise_frontends::admission::plugins::cpu_preference;
-use slotwise_frontends::platforms::{Patch, shared};
+use slotwise_frontends::platforms::{Patch, Platform, shared};
 use slotwise_frontends::submission::empty_pod;
 
 pub fn drift(site: SiteSnapshot<'_>) -> Drift {
@@ -58,7 +58,11 @@ fn list_pods(site: SiteSnapshot<'_>, manager: &str, cluster: &Cluster, drift: &m
 
 fn patch(site: SiteSnapshot<'_>, preference: &CpuPreference) -> PreferencePatch {
     let config = &site.pool_set.config;
-    let Some(platform) = config.platform() else {
+    let patch_of =
+        |platform: &dyn Platform| platform.prefer_cpu(preference, &config.source, site.settings);
+    let patches = config.platforms.iter().map(|it| patch_of(&**it));
+    // With several platforms, the first that lacks the preference is patched first.
+    let Some(patch) = patches.min_by_key(|patch| patch.yaml.is_empty()) else {
         let mut pod = YamlNode::map([]);
         cpu_preference::add_to(preference, &mut pod);
         return PreferencePatch {
@@ -67,9 +71,8 @@ fn patch(site: SiteSnapshot<'_>, preference: &CpuPreference) -> PreferencePatch 
             config: None,
         };
     };
-    let patch = platform.prefer_cpu(preference, &config.source, site.settings);
     if site.withholds_config {
-        return withheld(patch, &platform.shareable(), preference);
+        return withheld(patch, &config.shareable(), preference);
     }
     let fix = site.pool_set.files().fix(String::new(), &patch.change);
     let edited = fix.map(|fix| fix.apply(&config.source.text));

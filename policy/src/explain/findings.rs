@@ -9,11 +9,11 @@ use slotwise_cluster::records::Lookup;
 use slotwise_cluster::records::rules::Namespace;
 use slotwise_document::{Findings, Span, words};
 use slotwise_engine::scheduling::{ClusterView, extended_resource_toleration};
-use slotwise_frontends::platforms::determined::Master;
+use slotwise_frontends::platforms::Platform;
 
 pub fn of_site(site: SiteSnapshot<'_>, findings: &mut Findings) {
     let pool_set = site.pool_set;
-    if pool_set.config.platform().is_none() {
+    if !pool_set.config.is_loaded() {
         findings.add(notes::no_config());
     }
     for manager in &pool_set.managers {
@@ -79,7 +79,7 @@ fn of_agents(site: SiteSnapshot<'_>, findings: &mut Findings) {
 
 fn of_settings(site: SiteSnapshot<'_>, findings: &mut Findings) {
     let pool_set = site.pool_set;
-    if pool_set.config.platform().is_none() {
+    if !pool_set.config.is_loaded() {
         return;
     }
     for name in site.settings.named_managers() {
@@ -99,8 +99,8 @@ fn of_pool(site: SiteSnapshot<'_>, pool: CountedPool<'_>, findings: &mut Finding
             faults::serves_without_slots(pool),
         ));
     }
-    if let Some(master) = site.pool_set.config.get::<Master>()
-        && let Some(stock) = master.stock_count(pool.index)
+    if let Some((platform, position)) = site.pool_set.platform_of(pool.index)
+        && let Some(stock) = platform.own_count(position)
         && let Some(miscount) = faults::miscount(pool, &stock)
     {
         findings.add(pool_faults::miscount(pool, &miscount, stock.own_spec));
@@ -118,9 +118,9 @@ fn of_cluster(site: SiteSnapshot<'_>, manager: &str, cluster: &Cluster, findings
     if let Some(finding) = notes::not_loaded(cluster, has_several.then_some(manager)) {
         findings.add(finding);
     }
-    if let Some(master) = site.pool_set.config.get::<Master>()
-        && let named = master.default_namespace(manager)
-        && !["", "default"].contains(&named.text())
+    if let Some((_, named)) = site
+        .pool_set
+        .first_with(|platform| platform.required_namespace(manager))
         && let Lookup::Missing = site
             .destination(manager)
             .lister
@@ -142,12 +142,7 @@ fn of_cluster(site: SiteSnapshot<'_>, manager: &str, cluster: &Cluster, findings
 }
 
 fn of_sizes(site: SiteSnapshot<'_>, manager: &str, cluster: &Cluster, findings: &mut Findings) {
-    let Some(notebooks) = site
-        .pool_set
-        .config
-        .platform()
-        .and_then(|platform| platform.notebooks())
-    else {
+    let Some((source, notebooks)) = site.pool_set.first_with(Platform::notebooks) else {
         return;
     };
     let mut idle = SizeCounter::new(
@@ -157,7 +152,12 @@ fn of_sizes(site: SiteSnapshot<'_>, manager: &str, cluster: &Cluster, findings: 
     );
     for size in notebooks.sizes() {
         let mut holds = |pool, gpus| idle.copies(pool, Some(size), gpus) > 0;
-        if !(0..site.pool_set.pools.len()).any(|pool| holds(pool, 0) || holds(pool, 1)) {
+        let mut own = site
+            .pool_set
+            .pools
+            .iter()
+            .filter(|pool| pool.source == source);
+        if !own.any(|pool| holds(pool.position, 0) || holds(pool.position, 1)) {
             findings.add(pool_faults::oversized(size));
         }
     }

@@ -4,7 +4,7 @@ use super::{agents, findings};
 use crate::advice;
 use crate::advice::{pool_faults, scale_up};
 use crate::pools::sizes::SizeCounter;
-use crate::pools::{CountedPool, PoolState, SiteSnapshot, limit, offerings, room};
+use crate::pools::{CountedPool, PoolSource, PoolState, SiteSnapshot, limit, offerings, room};
 use foldhash::HashMap;
 use slotwise_api::{ClusterTotal, Count, Pool, Pools, Slots};
 use slotwise_cluster::hardware::Hardware;
@@ -12,6 +12,7 @@ use slotwise_cluster::{Cluster, Node, Resource};
 use slotwise_document::Findings;
 use slotwise_engine::counts::{PoolCounts, gpus};
 use slotwise_engine::scheduling::ClusterView;
+use slotwise_frontends::platforms::Platform;
 use std::sync::Arc;
 
 /// `more` are further findings about the config.
@@ -89,7 +90,7 @@ impl<'a> Summaries<'a> {
             name: definition.name.clone(),
             label: label.clone(),
             description: definition.description.clone(),
-            inferred: self.site.pool_set.infers().then_some(true),
+            inferred: (state.source == PoolSource::NodeGroups).then_some(true),
             resource: counts.as_ref().map(|counts| counts.unit().to_owned()),
             ..Pool::default()
         };
@@ -129,7 +130,11 @@ impl<'a> Summaries<'a> {
             (pool.counts.slot.resource != Resource::MEMORY).then(|| room::largest(pool));
         summary.limit = limit::of(pool).map(|limit| pool_faults::limit(pool, &limit));
         summary.growth = scale_up::of_pool(self.site, pool);
-        summary.sizes = roster.sizes.as_mut().map(|sizes| sizes.counts(pool.index));
+        if let Some((platform, position)) = self.site.pool_set.platform_of(pool.index)
+            && platform.notebooks().is_some()
+        {
+            summary.sizes = roster.sizes.as_mut().map(|sizes| sizes.counts(position));
+        }
         summary.offerings = offerings::counts(self.site, pool);
     }
 }
@@ -151,16 +156,12 @@ impl<'a> Roster<'a> {
                 *place = rank;
             }
         }
-        let notebooks = site
-            .pool_set
-            .config
-            .platform()
-            .and_then(|platform| platform.notebooks());
+        let notebooks = site.pool_set.first_with(Platform::notebooks);
         Roster {
             cluster,
             names: cluster.nodes().map(|node| node.name.as_str()).collect(),
             ranks,
-            sizes: notebooks.map(|notebooks| {
+            sizes: notebooks.map(|(_, notebooks)| {
                 SizeCounter::new(
                     notebooks,
                     site.destination(manager),

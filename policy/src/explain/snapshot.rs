@@ -11,15 +11,10 @@ pub fn snapshot<'a>(
     site: SiteSnapshot<'a>,
     saved_at: &str,
 ) -> impl Iterator<Item = String> + use<'a> {
-    let config = site
-        .pool_set
-        .config
-        .platform()
-        .map(|platform| platform.shareable());
     let about = json!({
         "version": SNAPSHOT_VERSION,
         "savedAt": saved_at,
-        "config": config.unwrap_or_default(),
+        "config": site.pool_set.config.shareable(),
         "settings": site.settings.to_json(),
     });
     let head = format!(r#"{{"kind":"{SNAPSHOT_KIND}","snapshot":{about},"items":["#);

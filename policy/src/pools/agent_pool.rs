@@ -5,7 +5,7 @@ use slotwise_api::Slots;
 use slotwise_cluster::agents::{Agent, Fleet, Fleets, PoolSummary};
 use slotwise_engine::agents::placement::Room;
 use slotwise_engine::agents::{AgentRules, Provider};
-use slotwise_frontends::platforms::PoolDefinition;
+use slotwise_frontends::platforms::{AgentManager, PoolDefinition};
 
 /// A pool whose manager's replies are loaded.
 #[derive(Clone, Copy)]
@@ -109,17 +109,9 @@ pub fn sum<'a>(agents: impl Iterator<Item = &'a Agent>) -> Slots {
     slots
 }
 
-/// A manager that is not Kubernetes, as far as finding its fleet needs it.
-pub struct Claimant<'a> {
-    pub name: &'a str,
-    /// Those that the config lists.
-    pub pools: Vec<&'a str>,
-    pub finds_its_own: bool,
-}
-
 /// For each manager that has one, the position of its fleet. `configured` are the pools of all managers.
 pub fn assign(
-    managers: &[Claimant<'_>],
+    managers: &[AgentManager<'_>],
     configured: &[&str],
     fleets: &Fleets,
 ) -> Vec<(String, usize)> {
@@ -134,7 +126,7 @@ pub fn assign(
     for manager in managers {
         let is_own = |pool: &&str| {
             let is_partition =
-                manager.finds_its_own && !has_partitions_gone && !configured.contains(pool);
+                manager.finds_partitions && !has_partitions_gone && !configured.contains(pool);
             (manager.pools.contains(pool) || is_partition) && !taken.contains(pool)
         };
         let named = fleets
@@ -149,7 +141,7 @@ pub fn assign(
             owners.push((manager.name.to_owned(), *position));
             // Two managers with a pool of one name are two masters, and the reply is the first one's.
             taken.extend(&manager.pools);
-            has_partitions_gone |= manager.finds_its_own;
+            has_partitions_gone |= manager.finds_partitions;
         }
     }
     owners

@@ -51,9 +51,9 @@ pub fn cpu_placement(
 ) -> Option<CpuPlacement> {
     let pool = site.pool_set.pools.get(index)?;
     let view = ClusterView::now(site.cluster_of(&pool.definition.manager)?);
-    let platform = site.pool_set.config.platform()?;
+    let (platform, position) = site.pool_set.platform_of(index)?;
     let destination = site.destination(&pool.definition.manager);
-    let before = plugins::pod_info(platform.pod(index, 0, site.settings)?, destination)?;
+    let before = plugins::pod_info(platform.pod(position, 0, site.settings)?, destination)?;
     // Where slots are GPUs, the YAML to paste starts from what stock Determined gives such a task.
     let mut as_pasted = site.settings.clone();
     if pool
@@ -63,7 +63,7 @@ pub fn cpu_placement(
     {
         as_pasted.rules = Rules::Determined038;
     }
-    let mut template = platform.pod(index, 0, &as_pasted)?;
+    let mut template = platform.pod(position, 0, &as_pasted)?;
     cpu_preference::add_to(preference, &mut template.pod);
     let after = plugins::pod_info(template, destination)?;
 

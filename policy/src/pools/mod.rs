@@ -15,6 +15,7 @@ mod pool_set;
 pub mod room;
 mod site;
 pub mod sizes;
+mod sources;
 pub mod stranding;
 pub mod waste;
 
@@ -23,3 +24,4 @@ pub use clusters::{Clusters, Discarded};
 pub use pool::PoolState;
 pub use pool_set::PoolSet;
 pub use site::{CountedPool, SiteSnapshot};
+pub use sources::PoolSource;

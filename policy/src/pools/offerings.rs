@@ -9,8 +9,8 @@ use slotwise_frontends::admission::plugins::Admission;
 use slotwise_frontends::platforms::Offering;
 
 fn of<'a>(site: SiteSnapshot<'a>, pool: CountedPool<'_>) -> &'a [Offering] {
-    let platform = site.pool_set.config.platform();
-    platform.map_or(&[], |platform| platform.offerings(pool.index))
+    let platform = site.pool_set.platform_of(pool.index);
+    platform.map_or(&[], |(platform, position)| platform.offerings(position))
 }
 
 /// `None` if a gate refuses it.

@@ -1,5 +1,6 @@
 //! One pool: its definition, and counts that follow its cluster.
 
+use super::PoolSource;
 use slotwise_api::{Settings, Slots};
 use slotwise_cluster::{Changes, Cluster};
 use slotwise_engine::Destination;
@@ -11,6 +12,9 @@ use slotwise_frontends::platforms::PoolDefinition;
 
 #[derive(Clone)]
 pub struct PoolState {
+    pub source: PoolSource,
+    /// Its position among the pools of its platform.
+    pub position: usize,
     pub definition: PoolDefinition,
     /// The name, with the manager's name added if another pool has the same.
     pub label: String,
@@ -23,8 +27,15 @@ pub struct PoolState {
 }
 
 impl PoolState {
-    pub fn new(definition: PoolDefinition, settings: &Settings) -> PoolState {
+    pub fn new(
+        source: PoolSource,
+        position: usize,
+        definition: PoolDefinition,
+        settings: &Settings,
+    ) -> PoolState {
         let mut pool = PoolState {
+            source,
+            position,
             label: definition.name.clone(),
             counts: None,
             refusal: None,

@@ -1,7 +1,6 @@
 //! A config's pools, or else those that the nodes suggest, with counts that follow every change to their clusters.
 
-use super::agent_pool::Claimant;
-use super::{Clusters, PoolState, agent_pool, inferred};
+use super::{Clusters, PoolSource, PoolState, agent_pool, inferred};
 use foldhash::HashMap;
 use slotwise_api::{Diagnostic, Origin, Settings};
 use slotwise_cluster::agents::Fleets;
@@ -10,11 +9,10 @@ use slotwise_document::Findings;
 use slotwise_document::diagnostic::Files;
 use slotwise_engine::Destination;
 use slotwise_engine::scheduling::extended_resource_toleration;
-use slotwise_frontends::platforms::determined::Master;
-use slotwise_frontends::platforms::{Config, PoolDefinition};
+use slotwise_frontends::platforms::{Config, Platform, PoolDefinition};
 
-#[derive(Default)]
 pub struct PoolSet {
+    pub(super) sources: Vec<PoolSource>,
     pub config: Config,
     /// Those that its pools were made with.
     settings: Settings,
@@ -29,55 +27,68 @@ pub struct PoolSet {
     inferred_for: Vec<String>,
 }
 
+impl Default for PoolSet {
+    fn default() -> PoolSet {
+        PoolSet::new(Config::default(), &Settings::default())
+    }
+}
+
 impl PoolSet {
     pub fn new(config: Config, settings: &Settings) -> PoolSet {
-        let Some(platform) = config.platform() else {
-            return PoolSet {
-                config,
-                settings: settings.clone(),
-                ..PoolSet::default()
-            };
-        };
-        let state = |definition| PoolState::new(definition, settings);
-        let mut pools: Vec<PoolState> = platform.pools(settings).into_iter().map(state).collect();
-        label(&mut pools);
-        let others = config
-            .get::<Master>()
-            .into_iter()
-            .flat_map(Master::agent_managers);
-        PoolSet {
-            agent_managers: others.map(|(name, ..)| name.to_owned()).collect(),
-            fleets: Vec::new(),
+        let mut set = PoolSet {
+            sources: PoolSource::active(&config),
+            config: Config::default(),
             settings: settings.clone(),
-            managers: platform.managers(),
-            pools,
+            managers: Vec::new(),
+            agent_managers: Vec::new(),
+            fleets: Vec::new(),
+            pools: Vec::new(),
             inferred_for: Vec::new(),
-            config,
+        };
+        for (position, platform) in config.platforms.iter().enumerate() {
+            set.add_pools(PoolSource::Platform(position), &**platform);
+        }
+        label(&mut set.pools);
+        set.config = config;
+        set
+    }
+
+    fn add_pools(&mut self, source: PoolSource, platform: &dyn Platform) {
+        // A hub names no cluster, so its pools are on the first cluster of the platforms before it.
+        let first_manager = self.managers.first().cloned();
+        if first_manager.is_none() {
+            self.managers = platform.managers();
+        }
+        for manager in platform.agent_managers() {
+            self.agent_managers.push(manager.name.to_owned());
+        }
+        for (position, mut definition) in platform.pools(&self.settings).into_iter().enumerate() {
+            if let Some(manager) = &first_manager {
+                definition.manager.clone_from(manager);
+            }
+            self.pools
+                .push(PoolState::new(source, position, definition, &self.settings));
         }
     }
 
-    /// Gives each fleet to its manager, and makes pools of the partitions that they show.
+    /// Gives each fleet of agents to its manager, and makes pools of the partitions that the agents show.
     pub fn assign_agents(&mut self, fleets: &Fleets) {
-        let Some(master) = self.config.get_mut::<Master>() else {
-            return;
-        };
-        let claimant = |(name, pools, finds_its_own)| Claimant {
-            name,
-            pools,
-            finds_its_own,
-        };
-        let managers: Vec<Claimant<'_>> = master.agent_managers().map(claimant).collect();
-        let configured: Vec<&str> = master.configured_pools().map(|(_, pool)| pool).collect();
-        let owners = agent_pool::assign(&managers, &configured, fleets);
-        let fleet_of = |manager: &str| {
-            let (_, position) = owners.iter().find(|(owner, _)| owner == manager)?;
-            let (_, loaded_for, fleet) = fleets.iter().nth(*position)?;
-            Some((fleet, loaded_for != Some(manager)))
-        };
-        if master.adopt(fleet_of) {
+        let mut all_owners = Vec::new();
+        let mut has_new_pools = false;
+        for platform in &mut self.config.platforms {
+            let owners =
+                agent_pool::assign(&platform.agent_managers(), &platform.listed_pools(), fleets);
+            has_new_pools |= platform.add_partitions(&|manager| {
+                let (_, position) = owners.iter().find(|(owner, _)| owner == manager)?;
+                let (_, loaded_for, fleet) = fleets.iter().nth(*position)?;
+                Some((fleet, loaded_for != Some(manager)))
+            });
+            all_owners.extend(owners);
+        }
+        if has_new_pools {
             *self = PoolSet::new(std::mem::take(&mut self.config), &self.settings);
         }
-        self.fleets = owners;
+        self.fleets = all_owners;
     }
 
     /// A config is loaded, and it has no manager of this name, of any type.
@@ -100,20 +111,21 @@ impl PoolSet {
 
     /// A config is loaded, and it has no Kubernetes manager of this name.
     pub fn lacks_manager(&self, name: &str) -> bool {
-        self.config.platform().is_some() && !self.managers.iter().any(|known| known == name)
+        self.config.is_loaded() && !self.managers.iter().any(|known| known == name)
     }
 
     /// Takes in the clusters' changes, and recounts about `budget` nodes of the pools that need it.
     /// Returns whether more may be left.
     pub fn follow(&mut self, clusters: &mut Clusters, mut budget: usize) -> bool {
-        if self.infers() {
+        if self.is_active(PoolSource::NodeGroups) {
             self.inferred_for.retain(|manager| clusters.has(manager));
-            self.pools
-                .retain(|pool| clusters.has(&pool.definition.manager));
+            self.pools.retain(|pool| {
+                pool.source != PoolSource::NodeGroups || clusters.has(&pool.definition.manager)
+            });
         }
         for (manager, cluster) in clusters.iter_mut() {
             let changes = cluster.take_changes();
-            if self.infers() {
+            if self.is_active(PoolSource::NodeGroups) {
                 self.infer(manager, cluster, changes.as_ref());
             }
             let destination = Destination::new(&self.settings, manager, Some(cluster));
@@ -133,11 +145,6 @@ impl PoolSet {
         budget == 0
     }
 
-    /// No config is loaded, so the pools come from the nodes.
-    pub fn infers(&self) -> bool {
-        self.config.platform().is_none()
-    }
-
     /// Follows a change to the cluster's nodes or devices. A pool that stays the same keeps its counts.
     fn infer(&mut self, manager: &str, cluster: &Cluster, changes: Option<&Changes>) {
         let is_known = self.inferred_for.iter().any(|known| known == manager);
@@ -147,7 +154,9 @@ impl PoolSet {
         if !is_known {
             self.inferred_for.push(manager.to_owned());
         }
-        let is_own = |pool: &mut PoolState| pool.definition.manager == manager;
+        let is_own = |pool: &mut PoolState| {
+            pool.source == PoolSource::NodeGroups && pool.definition.manager == manager
+        };
         let old = self.pools.extract_if(.., is_own);
         let mut old: HashMap<String, PoolState> = old
             .map(|pool| (pool.definition.name.clone(), pool))
@@ -156,11 +165,15 @@ impl PoolSet {
         for definition in inferred::pools(manager, cluster) {
             let kept = old.remove(&definition.name);
             let kept = kept.filter(|kept| pod(&kept.definition) == pod(&definition));
-            let state = kept.unwrap_or_else(|| PoolState::new(definition, &self.settings));
+            let state = kept.unwrap_or_else(|| {
+                PoolState::new(PoolSource::NodeGroups, 0, definition, &self.settings)
+            });
             self.pools.push(state);
         }
-        self.pools
-            .sort_by(|a, b| a.definition.manager.cmp(&b.definition.manager));
+        // The platforms' pools stay first, in their own order.
+        self.pools.sort_by_cached_key(|pool| {
+            (pool.source == PoolSource::NodeGroups).then(|| pool.definition.manager.clone())
+        });
         label(&mut self.pools);
     }
 

@@ -26,8 +26,10 @@ pub struct SiteSnapshot<'a> {
 /// A pool that has a one-slot pod, and nodes to try it on.
 #[derive(Clone, Copy)]
 pub struct CountedPool<'a> {
-    /// Its position in the config.
+    /// Its position among all pools.
     pub index: usize,
+    /// Its position among the pools of its platform.
+    pub position: usize,
     pub definition: &'a PoolDefinition,
     pub label: &'a str,
     pub counts: &'a PoolCounts,
@@ -73,10 +75,12 @@ impl<'a> SiteSnapshot<'a> {
             label,
             counts,
             refusal,
+            position,
             ..
         } = self.pool_set.pools.get(index)?;
         Some(CountedPool {
             index,
+            position: *position,
             definition,
             label,
             counts: counts.as_ref()?,

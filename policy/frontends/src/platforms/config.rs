@@ -1,58 +1,71 @@
-//! A pool config: its text, and the platform that reads it.
+//! A pool config: its text, and the platforms that it configures.
 
 use super::{FORMATS, Format, Platform, determined};
 use slotwise_api::Settings;
 use slotwise_document::{Code, Finding, Findings, Origin, Source, YamlNode, objects};
-use std::any::Any;
 
 #[derive(Default)]
 pub struct Config {
     pub source: Source,
-    platform: Option<Box<dyn Platform>>,
+    /// In the order of `FORMATS`.
+    pub platforms: Vec<Box<dyn Platform>>,
 }
 
 /// The format of a document, if it is a pool config.
 pub fn format_of(document: &YamlNode) -> Option<&'static Format> {
-    let objects: Vec<&YamlNode> = objects(std::slice::from_ref(document)).collect();
-    format_among(&objects)
+    let objects = objects(std::slice::from_ref(document));
+    FORMATS.get(objects.filter_map(format_position).min()?)
 }
 
-fn format_among(objects: &[&YamlNode]) -> Option<&'static Format> {
+fn format_position(object: &YamlNode) -> Option<usize> {
     FORMATS
         .iter()
-        .find(|format| objects.iter().copied().any(format.recognises))
+        .position(|format| (format.recognises)(object))
 }
 
 impl Config {
-    /// A text that cannot be read as a config at all has no platform.
+    /// Reads each platform that the text has a document for. If one cannot be read, none is loaded.
     pub fn read(text: &str, settings: &Settings, findings: &mut Findings) -> Config {
         let mut source = Source::read(text, Origin::Config, findings);
         // Reading adds the documents that it finds inside strings to the source.
         let documents = std::mem::take(&mut source.documents);
         let objects: Vec<&YamlNode> = objects(&documents).collect();
-        let mut platform = None;
-        if let Some(format) = format_among(&objects) {
-            platform = (format.read)(&objects, &mut source, settings, findings);
-        } else if let Some(first) = objects.first().copied().or(documents.first()) {
+        let formats: Vec<Option<usize>> = objects.iter().map(|it| format_position(it)).collect();
+        let mut platforms = Vec::new();
+        for (position, format) in FORMATS.iter().enumerate() {
+            if !formats.contains(&Some(position)) {
+                continue;
+            }
+            // An object that no format recognises may still add to this one, as Helm values do.
+            let mut own = Vec::new();
+            for (object, format) in objects.iter().zip(&formats) {
+                if format.is_none_or(|format| format == position) {
+                    own.push(*object);
+                }
+            }
+            platforms.push((format.read)(&own, &mut source, settings, findings));
+        }
+        if platforms.is_empty()
+            && let Some(first) = objects.first().copied().or(documents.first())
+        {
             findings.add(not_a_config(first));
         }
         source.documents = documents;
-        Config { source, platform }
+        let platforms: Option<Vec<_>> = platforms.into_iter().collect();
+        Config {
+            source,
+            platforms: platforms.unwrap_or_default(),
+        }
     }
 
-    pub fn platform(&self) -> Option<&dyn Platform> {
-        self.platform.as_deref()
+    pub fn is_loaded(&self) -> bool {
+        !self.platforms.is_empty()
     }
 
-    /// The platform, if it is this one.
-    pub fn get<P: Platform>(&self) -> Option<&P> {
-        let platform: &dyn Any = self.platform()?;
-        platform.downcast_ref()
-    }
-
-    pub fn get_mut<P: Platform>(&mut self) -> Option<&mut P> {
-        let platform: &mut dyn Any = self.platform.as_deref_mut()?;
-        platform.downcast_mut()
+    /// The config with only what scheduling reads, as one YAML document for each platform.
+    pub fn shareable(&self) -> String {
+        let documents: Vec<String> = self.platforms.iter().map(|it| it.shareable()).collect();
+        documents.join("---\n")
     }
 }
 

@@ -9,9 +9,9 @@ mod z2jh;
 
 pub use config::{Config, format_of};
 pub use platform::{
-    DEFAULT_MANAGER, Format, Notebooks, Offering, Patch, Platform, PoolDefinition, Size, Spawner,
-    Uncountable,
+    AgentManager, DEFAULT_MANAGER, FleetOf, Format, Notebooks, Offering, Patch, Platform,
+    PoolDefinition, Size, Spawner, TaskRunner, Uncountable,
 };
 
-/// A file is read by the first of these that recognises one of its documents.
+/// A document is read by the first of these that recognises it. One file can configure several platforms.
 static FORMATS: [Format; 3] = [determined::FORMAT, jupyterhub::FORMAT, z2jh::FORMAT];

@@ -1,12 +1,15 @@
 //! What a platform must give, for its pools to be counted and explained.
 
-use crate::submission::{Submission, Template};
+use super::determined::Task;
+use super::determined::stock_count::StockCount;
+use crate::submission::{PodSet, Submission, Template};
 use slotwise_api::{CpuPreference, Settings, Spawn, SpawnChoices};
+use slotwise_cluster::agents::Fleet;
+use slotwise_cluster::replies::Database;
 use slotwise_document::schema::Schema;
 use slotwise_document::{Change, Findings, Source, Span, YamlNode, words};
 use slotwise_engine::agents::AgentRules;
 use slotwise_engine::counts::Slot;
-use std::any::Any;
 use std::fmt;
 
 pub const DEFAULT_MANAGER: &str = "default";
@@ -23,7 +26,7 @@ pub struct Format {
 }
 
 /// A loaded config.
-pub trait Platform: Any + Send {
+pub trait Platform: Send {
     /// The managers that run on Kubernetes, in order.
     fn managers(&self) -> Vec<String>;
     fn pools(&self, settings: &Settings) -> Vec<PoolDefinition>;
@@ -46,6 +49,58 @@ pub trait Platform: Any + Send {
     fn offerings(&self, _pool: usize) -> &[Offering] {
         &[]
     }
+
+    fn task_runner(&self) -> Option<&dyn TaskRunner> {
+        None
+    }
+
+    /// The platform's own way to count a pool's slots, which may give another number than ours.
+    fn own_count(&self, _pool: usize) -> Option<StockCount> {
+        None
+    }
+
+    /// The name of a namespace without which the platform does not start on this manager's cluster.
+    fn required_namespace(&self, _manager: &str) -> Option<&YamlNode> {
+        None
+    }
+
+    /// The managers that are not Kubernetes, in order.
+    fn agent_managers(&self) -> Vec<AgentManager<'_>> {
+        Vec::new()
+    }
+
+    /// The names of the pools that the config itself lists.
+    fn listed_pools(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    /// Adds a pool for each Slurm or PBS partition that only the agents show. Returns whether the pools changed.
+    fn add_partitions(&mut self, _fleet_of: FleetOf<'_, '_>) -> bool {
+        false
+    }
+}
+
+/// Gives a manager's agents, and whether other managers' agents may be among them.
+pub type FleetOf<'f, 'a> = &'f dyn Fn(&str) -> Option<(&'a Fleet, bool)>;
+
+/// A manager that runs tasks on agents, Slurm or PBS.
+pub struct AgentManager<'a> {
+    pub name: &'a str,
+    /// The pools that the config lists for it.
+    pub pools: Vec<&'a str>,
+    /// It also makes a pool of each partition that it finds.
+    pub finds_partitions: bool,
+}
+
+/// A platform that takes task configs. A `pool` is a position among the platform's own pools.
+pub trait TaskRunner {
+    fn submit(&self, task: &Task, database: &Database, findings: &mut Findings) -> Submission;
+    /// The task's pods if it were sent to this pool. `None` if the pool would refuse it.
+    fn pods_in(&self, task: &Task, pool: usize, database: &Database) -> Option<PodSet>;
+    /// The edits that send the task to this pool.
+    fn reroute(&self, task: &Task, pool: usize) -> Vec<Change>;
+    /// The pod that deletes an experiment's old checkpoints, and the pool that it runs in.
+    fn checkpoint_gc(&self, task: &Task, pool: usize) -> Option<(usize, Template)>;
 }
 
 /// A platform that has a spawn page.

@@ -1,6 +1,7 @@
 //! The pools of agent, Slurm and PBS managers: their rules, and the partitions that only replies show.
 
 use super::master::{Manager, Master, Pool};
+use crate::platforms::AgentManager;
 use slotwise_cluster::agents::Fleet;
 use slotwise_document::YamlNode;
 use slotwise_engine::agents::{AgentRules, Provider, Scheduler};
@@ -52,16 +53,14 @@ impl Master {
         })
     }
 
-    /// Each manager that is not Kubernetes, its pools in the config, and whether it finds more itself.
-    pub fn agent_managers(&self) -> impl Iterator<Item = (&str, Vec<&str>, bool)> {
-        let others = self.managers.iter().filter(|each| !each.is_kubernetes());
-        others.map(|manager| {
-            let own = self
-                .configured_pools()
-                .filter(|(owner, _)| *owner == manager.name);
-            let pools = own.map(|(_, name)| name).collect();
-            (manager.name.as_str(), pools, manager.is_hpc())
-        })
+    pub(super) fn agent_manager<'a>(&'a self, manager: &'a Manager) -> AgentManager<'a> {
+        let pools = self.configured_pools();
+        let own = pools.filter(|(owner, _)| *owner == manager.name);
+        AgentManager {
+            name: &manager.name,
+            pools: own.map(|(_, name)| name).collect(),
+            finds_partitions: manager.is_hpc(),
+        }
     }
 
     pub fn configured_pools(&self) -> impl Iterator<Item = (&str, &str)> {

@@ -26,7 +26,6 @@ mod variables;
 mod workspace;
 
 pub use leaving::{Departure, departures};
-pub use master::Master;
 pub use task::{Submitted, Task};
 pub use task_kind::{is_more_task_than_config, section_of, task_kind};
 

@@ -1,12 +1,17 @@
 //! A master's pools, each with its one-slot pod.
 
+use super::Task;
 use super::master::{Master, Pool};
 use super::pod::Asked;
+use super::stock_count::StockCount;
 use crate::admission;
-use crate::platforms::{Patch, Platform, PoolDefinition, Uncountable};
-use crate::submission::Template;
+use crate::platforms::{
+    AgentManager, FleetOf, Patch, Platform, PoolDefinition, TaskRunner, Uncountable,
+};
+use crate::submission::{PodSet, Submission, Template};
 use slotwise_api::{CpuPreference, Settings};
-use slotwise_document::{Code, Finding, Findings, Source, Span, YamlNode};
+use slotwise_cluster::replies::Database;
+use slotwise_document::{Change, Code, Finding, Findings, Source, Span, YamlNode};
 use slotwise_engine::counts::Slot;
 
 impl Platform for Master {
@@ -54,6 +59,50 @@ impl Platform for Master {
 
     fn shareable(&self) -> String {
         self.shared()
+    }
+
+    fn task_runner(&self) -> Option<&dyn TaskRunner> {
+        Some(self)
+    }
+
+    fn own_count(&self, pool: usize) -> Option<StockCount> {
+        self.stock_count(pool)
+    }
+
+    fn required_namespace(&self, manager: &str) -> Option<&YamlNode> {
+        let name = self.default_namespace(manager);
+        (!["", "default"].contains(&name.text())).then_some(name)
+    }
+
+    fn agent_managers(&self) -> Vec<AgentManager<'_>> {
+        let others = self.managers.iter().filter(|each| !each.is_kubernetes());
+        others.map(|manager| self.agent_manager(manager)).collect()
+    }
+
+    fn listed_pools(&self) -> Vec<&str> {
+        self.configured_pools().map(|(_, pool)| pool).collect()
+    }
+
+    fn add_partitions(&mut self, fleet_of: FleetOf<'_, '_>) -> bool {
+        self.adopt(fleet_of)
+    }
+}
+
+impl TaskRunner for Master {
+    fn submit(&self, task: &Task, database: &Database, findings: &mut Findings) -> Submission {
+        task.submit(Some(self), database, findings)
+    }
+
+    fn pods_in(&self, task: &Task, pool: usize, database: &Database) -> Option<PodSet> {
+        task.pods_in(self, pool, database)
+    }
+
+    fn reroute(&self, task: &Task, pool: usize) -> Vec<Change> {
+        self.reroute(&task.config, pool)
+    }
+
+    fn checkpoint_gc(&self, task: &Task, pool: usize) -> Option<(usize, Template)> {
+        task.checkpoint_gc(self, pool)
     }
 }
 

@@ -17,7 +17,16 @@ use slotwise_engine::counts::Slot;
 
 impl Task {
     /// Finds the task's pool, and builds its pods there.
-    pub fn submit(
+    /// Checks what can be checked of the task when no Determined config is loaded.
+    pub fn submit_without_config(
+        &self,
+        database: &Database,
+        findings: &mut Findings,
+    ) -> Submission {
+        self.submit(None, database, findings)
+    }
+
+    pub(super) fn submit(
         &self,
         master: Option<&Master>,
         database: &Database,
@@ -71,7 +80,12 @@ impl Task {
     }
 
     /// The pods that the task would be in another pool, if it is valid there.
-    pub fn pods_in(&self, master: &Master, pool: usize, database: &Database) -> Option<PodSet> {
+    pub(super) fn pods_in(
+        &self,
+        master: &Master,
+        pool: usize,
+        database: &Database,
+    ) -> Option<PodSet> {
         let (pool, home) = (
             master.pools.get(pool)?,
             Home::new(&self.workspace, database),
@@ -242,7 +256,7 @@ impl Task {
     }
 
     /// The position of the pool that cleans up after an experiment, and the pod that does so.
-    pub fn checkpoint_gc(&self, master: &Master, pool: usize) -> Option<(usize, Template)> {
+    pub(super) fn checkpoint_gc(&self, master: &Master, pool: usize) -> Option<(usize, Template)> {
         if self.kind != FileKind::Experiment {
             return None;
         }
