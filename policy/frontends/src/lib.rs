@@ -6,6 +6,8 @@
 pub mod admission;
 pub mod assumption;
 pub mod classify;
+pub mod input_errors;
 pub mod platforms;
 pub mod submission;
 pub mod workloads;
+pub mod written_request;

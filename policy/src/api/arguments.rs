@@ -1,6 +1,5 @@
 //! The objects that JavaScript callers pass, as JSON. A field table checks them like any other file.
 
-use crate::advice::verdict::conclude;
 use slotwise_api::{
     CheckOptions, CpuPreference, Diagnostic, FileKind, NewNodes, NodeChanges, NodeTaint,
     NodeTemplate, PluginChoice, Report, Rules, Settings, Spawn,
@@ -164,7 +163,7 @@ fn given(node: &YamlNode, key: &str) -> Option<String> {
 }
 
 fn refusal(findings: Findings) -> Box<Report> {
-    Box::new(conclude(Report::default(), Files::NONE.resolve(findings)))
+    Box::new(slotwise_report::of_wrong_options(findings))
 }
 
 fn read(json: &str, section: &'static str) -> Result<YamlNode, Findings> {
@@ -223,7 +222,7 @@ impl crate::Site {
     pub fn plan(&mut self, changes: &str) -> slotwise_api::Plan {
         match read_changes(changes) {
             Ok(changes) => self.plan_changes(&changes),
-            Err(findings) => crate::advice::plan::refused(findings),
+            Err(findings) => slotwise_report::plan::refused(findings),
         }
     }
 }

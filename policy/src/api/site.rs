@@ -1,17 +1,21 @@
 //! The facade: it holds the settings, a config and the clusters, and hands each question on.
 
 use super::Unfinished;
-use crate::advice::notes;
-use crate::pools::{Clusters, Discarded, PoolSet, SiteSnapshot, overlap, waste};
-use crate::{advice, check, complete, explain, plan};
+use crate::{complete, views};
 use slotwise_api::*;
 use slotwise_cluster::agents::{Fleet, Fleets};
 use slotwise_cluster::dump::{Dump, DumpReader, SnapshotMeta};
 use slotwise_cluster::replies::{Database, Replies, SavedFleet};
 use slotwise_cluster::{Cluster, Kind};
+use slotwise_decide::check::{self, Detail};
+use slotwise_decide::pools::waste::WasteKind;
+use slotwise_decide::pools::{Clusters, Discarded, PoolSet, SiteSnapshot, overlap, waste};
+use slotwise_decide::{pending, plan};
 use slotwise_document::diagnostic::Files;
-use slotwise_document::{Code, Findings, words};
+use slotwise_document::{Code, Findings, Source, words};
+use slotwise_frontends::input_errors;
 use slotwise_frontends::platforms::{Config, DEFAULT_MANAGER, Platform};
+use slotwise_report as report;
 
 /// About how many nodes `count_some` counts at a time.
 const COUNTED_AT_ONCE: usize = 15_000;
@@ -137,7 +141,10 @@ impl Site {
         };
         if let Some(name) = manager.filter(|name| clusters.is_empty() && self.pool_set.has_no(name))
         {
-            findings.add(advice::agents::unknown_manager(name, self.agent_managers()));
+            findings.add(report::site::notes::unknown_agent_manager(
+                name,
+                self.agent_managers(),
+            ));
         }
         self.take_replies(replies, manager, loading);
         let asked = if clusters.len() == 1 { manager } else { None };
@@ -147,7 +154,7 @@ impl Site {
             let saved_as = saved_as.filter(|name| has_config || name != DEFAULT_MANAGER);
             let manager = asked.or(saved_as.as_deref());
             if let Some(name) = manager.filter(|name| self.pool_set.lacks_manager(name)) {
-                findings.add(notes::unknown_manager(name, self.managers()));
+                findings.add(input_errors::unknown_manager(name, self.managers()));
             }
             let replaces = match loading {
                 Loading::Add => false,
@@ -167,7 +174,9 @@ impl Site {
                 cluster.merge(loaded);
             }
             let unadvertised = waste::unadvertised(cluster);
-            advice::waste::findings(&unadvertised).for_each(|finding| findings.add(finding));
+            for total in waste::totals(&unadvertised, &[WasteKind::NotAdvertised]) {
+                findings.add(report::site::waste::finding(&total));
+            }
         }
         (Files::NONE.resolve(findings), discarded)
     }
@@ -213,7 +222,7 @@ impl Site {
     pub fn shareable_agents(&self) -> String {
         format!(
             "[{}]",
-            explain::fleets(&self.fleets).collect::<Vec<_>>().join(",")
+            views::fleets(&self.fleets).collect::<Vec<_>>().join(",")
         )
     }
 
@@ -267,8 +276,7 @@ impl Site {
 /// Questions.
 impl Site {
     pub fn pools(&mut self) -> Pools {
-        let site = self.site();
-        explain::pools(site, check::offerings(site))
+        views::pools(self.site())
     }
 
     /// Only the slots, in the order of `pools`. After an event, the cost follows the change.
@@ -287,11 +295,24 @@ impl Site {
 
     /// Checks files that are applied as a whole, in this order. Each gets its own report.
     pub fn check_together(&mut self, texts: &[&str], options: &CheckOptions) -> Vec<Report> {
-        check::files(self.site(), texts, options)
+        let site = self.site();
+        let mut reports = Vec::new();
+        for ((source, decision), text) in check::files(site, texts, options).into_iter().zip(texts)
+        {
+            reports.push(match decision {
+                Some(decision) => report::of_file(decision, files_of(site, Some(&source))),
+                None => report::of_config(views::diff(site, text).diagnostics),
+            });
+        }
+        reports
     }
 
     pub fn check_spawn(&mut self, spawn: &Spawn) -> Report {
-        check::spawn(self.site(), spawn)
+        let site = self.site();
+        report::of_file(
+            check::spawn(site, spawn, Detail::Nodes),
+            files_of(site, None),
+        )
     }
 
     pub fn explain_pool(
@@ -300,15 +321,15 @@ impl Site {
         manager: Option<&str>,
         group_by: Option<&str>,
     ) -> Option<PoolDetail> {
-        explain::pool(self.site(), name, manager, group_by)
+        views::pool(self.site(), name, manager, group_by)
     }
 
     pub fn explain_node(&mut self, name: &str, manager: Option<&str>) -> Option<NodeDetail> {
-        explain::node(self.site(), name, manager)
+        views::node(self.site(), name, manager)
     }
 
     pub fn pending(&mut self) -> Vec<Unscheduled> {
-        check::pending::all(self.site())
+        views::pending(self.site())
     }
 
     pub fn explain_pod(
@@ -317,21 +338,20 @@ impl Site {
         name: &str,
         manager: Option<&str>,
     ) -> Option<Report> {
-        check::pending::one(self.site(), namespace, name, manager)
+        pending::one(self.site(), namespace, name, manager).map(report::pending::report)
     }
 
     pub fn teams(&self, manager: Option<&str>, group_by: Option<&str>) -> Vec<Team> {
-        explain::teams(self.uncounted(), manager, group_by)
+        views::teams(self.site_without_counts(), manager, group_by)
     }
 
     /// The clusters stay as they are.
     pub fn plan_changes(&mut self, changes: &NodeChanges) -> Plan {
-        plan::of(self.site(), changes).unwrap_or_else(advice::plan::refused)
+        report::plan::of(plan::of(self.site(), changes))
     }
 
     pub fn attention(&mut self) -> Vec<Concern> {
-        let site = self.site();
-        explain::attention(site, &check::pending::all(site))
+        views::attention(self.site())
     }
 
     pub fn overlap(&mut self) -> Vec<Overlap> {
@@ -339,16 +359,16 @@ impl Site {
     }
 
     pub fn waste(&mut self) -> Vec<Waste> {
-        explain::waste(self.site())
+        views::waste(self.site())
     }
 
     pub fn drift(&mut self) -> Drift {
-        explain::drift(self.site())
+        views::drift(self.site())
     }
 
     /// Leaves the loaded config in place.
     pub fn diff(&mut self, config: &str) -> Diff {
-        explain::diff(self.site(), config, check::offerings)
+        views::diff(self.site(), config)
     }
 
     /// Between two configs, neither of which need be the loaded one.
@@ -359,16 +379,16 @@ impl Site {
         pool_set.assign_agents(site.fleets);
         pool_set.count_once(site.clusters);
         let pool_set = &pool_set;
-        explain::diff(SiteSnapshot { pool_set, ..site }, config, check::offerings)
+        views::diff(SiteSnapshot { pool_set, ..site }, config)
     }
 
     /// `offset` counts UTF-16 units.
     pub fn complete(&self, text: &str, offset: usize) -> Completions {
-        complete::at(self.uncounted(), text, offset)
+        complete::at(self.site_without_counts(), text, offset)
     }
 
     pub fn snapshot(&self, saved_at: &str) -> impl Iterator<Item = String> {
-        explain::snapshot(self.uncounted(), saved_at)
+        views::snapshot(self.site_without_counts(), saved_at)
     }
 
     /// Does a bounded share of the counting that the next answer needs. Returns whether more is left.
@@ -378,11 +398,11 @@ impl Site {
 
     fn site(&mut self) -> SiteSnapshot<'_> {
         self.pool_set.follow(&mut self.clusters, usize::MAX);
-        self.uncounted()
+        self.site_without_counts()
     }
 
     /// For a question that reads no count.
-    fn uncounted(&self) -> SiteSnapshot<'_> {
+    fn site_without_counts(&self) -> SiteSnapshot<'_> {
         SiteSnapshot {
             settings: &self.settings,
             settings_findings: &self.settings_findings,
@@ -395,6 +415,15 @@ impl Site {
     }
 }
 
+/// The texts that a check's findings can point into.
+fn files_of<'a>(site: SiteSnapshot<'a>, task: Option<&'a Source>) -> Files<'a> {
+    Files {
+        subject: Origin::Task,
+        task,
+        config: Some(&site.pool_set.config.source),
+    }
+}
+
 pub fn event_diagnostics(watched: &Watched) -> Vec<Diagnostic> {
     let message = match watched {
         Watched::Version(_) => return Vec::new(),
@@ -404,7 +433,7 @@ pub fn event_diagnostics(watched: &Watched) -> Vec<Diagnostic> {
                 words::quote(message)
             )
         }
-        Watched::Unreadable(why) => format!("The event is left out: {why}."),
+        Watched::Unreadable(why) => format!("Slotwise ignored a watch event: {why}."),
     };
     Files::NONE.resolve(Code::BadObject.anywhere(message).into())
 }

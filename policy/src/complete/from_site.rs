@@ -1,9 +1,9 @@
 //! The names that only this site has: its pools, labels, taints and resources.
 
 use super::{Cursor, Offer, sorted};
-use crate::pools::{PoolSource, SiteSnapshot};
 use foldhash::HashSet;
 use slotwise_cluster::Resource;
+use slotwise_decide::pools::{PoolSource, SiteSnapshot};
 
 pub fn offer(site: SiteSnapshot<'_>, cursor: &Cursor<'_>) -> Option<Offer> {
     let nodes = || site.clusters().flat_map(|(_, cluster)| cluster.nodes());

@@ -4,9 +4,9 @@ mod cursor;
 mod from_site;
 mod from_tables;
 
-use crate::pools::SiteSnapshot;
 use cursor::Cursor;
 use slotwise_api::{Completion, Completions};
+use slotwise_decide::pools::SiteSnapshot;
 use slotwise_document::{Code, Findings, NULL, Origin, Source, emit, words};
 
 /// The names that can stand at a place.

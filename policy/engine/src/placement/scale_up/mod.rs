@@ -36,7 +36,7 @@ pub struct Growth {
     pub unknowns: Vec<Unknown>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Unknown {
     /// More nodes like its own would do, and nothing says whether it grows.
     Undescribed(GroupName),

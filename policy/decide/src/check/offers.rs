@@ -1,0 +1,147 @@
+//! For a Determined task that does not start now: the other pools, or the fewer slots, with which it would.
+
+use super::entry::Entry;
+use crate::note::WorkloadNote;
+use crate::pools::{CountedPool, SiteSnapshot, room};
+use slotwise_api::Verdict;
+use slotwise_document::{Code, Origin};
+use slotwise_engine::placement;
+use slotwise_engine::placement::quota::QuotaUsage;
+use slotwise_engine::scheduling::ClusterView;
+use slotwise_frontends::admission::plugins::Admission;
+use slotwise_frontends::platforms::determined::Task;
+use slotwise_frontends::platforms::{Platform, TaskRunner};
+
+/// How many other pools are offered.
+const OFFERED: usize = 5;
+
+/// The errors that another pool or another size can avoid.
+const ERRORS_OF_A_POOL: [Code; 8] = [
+    Code::UnknownPool,
+    Code::MissingDefaultPool,
+    Code::PoolNotOpen,
+    Code::SlotsPerPod,
+    Code::LimitRange,
+    Code::QuotaRequires,
+    Code::PodSecurity,
+    Code::UnknownClass,
+];
+
+pub fn add(site: SiteSnapshot<'_>, entry: &mut Entry) {
+    let (Some(task), Some((_, runner))) =
+        (&entry.task, site.pool_set.first_with(Platform::task_runner))
+    else {
+        return;
+    };
+    if !may_start_elsewhere(entry) || task.is_above_max_slots() {
+        return;
+    }
+    let search = Search { site, runner, task };
+    let own = entry.submission.route.pool;
+    let elsewhere = search.elsewhere(own);
+    let mut smaller = own.and_then(|own| search.smaller_in(site.pool(own)?));
+    if smaller.is_none() && elsewhere.is_none() {
+        let in_any_pool = site.counted().filter_map(|pool| search.smaller_in(pool));
+        smaller = in_any_pool.min_by_key(|(_, slots)| std::cmp::Reverse(*slots));
+    }
+    entry.notes.extend(elsewhere);
+    if let Some((pool, slots)) = smaller {
+        let mut changes = vec![task.resize(slots)];
+        if Some(pool.index) != own {
+            changes.extend(runner.reroute(task, pool.position));
+        }
+        entry.notes.push(WorkloadNote::FitsWithFewerSlots {
+            pool: pool.label.to_owned(),
+            slots,
+            changes,
+            span: task.asked().span,
+        });
+    }
+}
+
+fn may_start_elsewhere(entry: &Entry) -> bool {
+    if entry.findings.has_errors() {
+        let mut errors = entry.findings.iter().filter(|finding| finding.is_error());
+        return errors
+            .all(|it| ERRORS_OF_A_POOL.contains(&it.code) || it.span.origin == Origin::Config);
+    }
+    let mut verdicts = entry
+        .pod_sets
+        .iter()
+        .map(|set| set.decision.if_assumptions_hold());
+    verdicts.any(|verdict| matches!(verdict, Verdict::Waits | Verdict::Never))
+}
+
+struct Search<'a> {
+    site: SiteSnapshot<'a>,
+    runner: &'a dyn TaskRunner,
+    task: &'a Task,
+}
+
+impl<'a> Search<'a> {
+    fn elsewhere(&self, own: Option<usize>) -> Option<WorkloadNote> {
+        let others = self.site.counted().filter(|pool| Some(pool.index) != own);
+        let mut open = others.filter(|pool| self.starts_in(*pool, self.task) == Some(true));
+        let config = &self.task.config;
+        let with_edits = |pool: CountedPool<'a>| {
+            (
+                pool.label.to_owned(),
+                self.runner.reroute(self.task, pool.position),
+            )
+        };
+        let offered: Vec<_> = open.by_ref().take(OFFERED).map(with_edits).collect();
+        let span = config
+            .at("resources.resource_pool")
+            .span
+            .or(config.key_span("resources"));
+        if offered.is_empty() {
+            return None;
+        }
+        Some(WorkloadNote::FitsInOtherPools {
+            pools: offered,
+            has_more: open.next().is_some(),
+            span,
+        })
+    }
+
+    /// The most slots with which the task starts in the pool, among the sizes that the pool's counts suggest.
+    fn smaller_in(&self, pool: CountedPool<'a>) -> Option<(CountedPool<'a>, i64)> {
+        let (largest, fewer) = (room::largest(pool), self.task.slots - 1);
+        let per_pod = pool.definition.max_slots_per_pod.unwrap_or(1).max(1);
+        let several = largest.in_several_pods.min(fewer) / per_pod * per_pod;
+        let halves = std::iter::successors(Some(largest.in_one_pod.min(fewer)), |it| Some(it / 2));
+        let sizes = (several > per_pod).then_some(several).into_iter();
+        let mut sizes = sizes.chain(halves.take_while(|slots| *slots > 0));
+        let slots =
+            sizes.find(|slots| self.starts_in(pool, &self.task.sized(*slots)) == Some(true))?;
+        Some((pool, slots))
+    }
+
+    /// `None` if the pool would refuse the task.
+    fn starts_in(&self, pool: CountedPool<'_>, task: &Task) -> Option<bool> {
+        let (platform, _) = self.site.pool_set.platform_of(pool.index)?;
+        platform.task_runner()?;
+        if !room::may_start(pool, task.slots) {
+            return Some(false);
+        }
+        let mut set = self
+            .runner
+            .pods_in(task, pool.position, self.site.database)?;
+        let destination = self.site.destination(&pool.definition.manager);
+        let pod = Admission::new(destination).admit(&mut set.template)?;
+        let quota_limits = QuotaUsage::new(pool.cluster, destination.lister).quota_limits(&pod);
+        if quota_limits
+            .iter()
+            .any(|quota_limit| quota_limit.copies_now() < set.count)
+        {
+            return Some(false);
+        }
+        let among: Vec<usize> = match task.slots {
+            0 => pool.cluster.indexes().to_vec(),
+            _ => pool.counts.indexes().collect(),
+        };
+        Some(
+            placement::copies(&pod, &ClusterView::now(pool.cluster), among, set.count) >= set.count,
+        )
+    }
+}

@@ -1,0 +1,172 @@
+//! What a check comes to. A workload is as bad as its worst pod set, and a file as its worst workload.
+
+use super::entry::Entry;
+use super::reading::Reading;
+use super::{NodeResults, Skipped};
+use crate::Decision;
+use crate::assumption::Assumption;
+use crate::cause::{Cause, Unknown};
+use crate::note::{PodSetNote, WorkloadNote};
+use crate::values::{Kind, MoveFailure};
+use slotwise_api::{FileKind, PodMove, PoolRef, Severity, Verdict};
+use slotwise_document::{Findings, words};
+use slotwise_frontends::admission::plugins::Mutation;
+use slotwise_frontends::submission::Submission;
+
+pub struct FileDecision {
+    pub decision: Decision,
+    /// Workloads of foreign kinds come last, and only if something is wrong with them.
+    pub workloads: Vec<WorkloadDecision>,
+    /// The position of the workload whose causes the file's decision has.
+    pub worst: usize,
+    pub skipped: Vec<Skipped>,
+    /// The findings about the file as a whole, and about its documents that are not workloads.
+    pub findings: Findings,
+}
+
+pub struct WorkloadDecision {
+    pub decision: Decision,
+    pub kind: Option<FileKind>,
+    pub submission: Submission,
+    /// The workload's pool, with the pool's label.
+    pub pool: Option<(PoolRef, String)>,
+    pub is_foreign: bool,
+    /// The workload is a pod that the cluster already has.
+    pub is_stored: bool,
+    /// What the adapter and admission found.
+    pub findings: Findings,
+    pub notes: Vec<WorkloadNote>,
+    /// Empty if the workload was not tried on a cluster. A task on agents has one, though it has no pod set.
+    pub pod_sets: Vec<PodSetDecision>,
+    /// The position of the pod set whose causes the workload's decision has.
+    pub worst: usize,
+    /// What the platform could not check, as a sentence.
+    pub unchecked: Option<&'static str>,
+}
+
+pub struct PodSetDecision {
+    pub decision: Decision,
+    pub notes: Vec<PodSetNote>,
+    /// What admission added to the pod.
+    pub mutations: Vec<Mutation>,
+    pub nodes: NodeResults,
+    /// How many nodes or agents take one of the pods now.
+    pub open_nodes: usize,
+    /// A task spans this many whole agents. 0 if it needs only one.
+    pub whole_agents: usize,
+    /// How many running pods the workload replaces.
+    pub replaced_pods: usize,
+    /// For a DaemonSet, the nodes that it selects and that have no room for its pod.
+    pub nodes_without_room: Vec<String>,
+    /// The kinds that could stop the pod and are not loaded. `None` if no pod was tried on Kubernetes.
+    pub kinds_not_loaded: Option<Vec<Kind>>,
+    pub moves: Option<Moves>,
+}
+
+/// The running pods to move so that a pod set starts, or why none were found.
+pub type Moves = Result<Vec<PodMove>, MoveFailure>;
+
+impl PodSetDecision {
+    pub(super) fn new(decision: Decision) -> PodSetDecision {
+        PodSetDecision {
+            decision,
+            notes: Vec::new(),
+            mutations: Vec::new(),
+            nodes: NodeResults::default(),
+            open_nodes: 0,
+            whole_agents: 0,
+            replaced_pods: 0,
+            nodes_without_room: Vec::new(),
+            kinds_not_loaded: None,
+            moves: None,
+        }
+    }
+}
+
+impl WorkloadDecision {
+    fn of(entry: Entry) -> WorkloadDecision {
+        let parts: Vec<&Decision> = entry.pod_sets.iter().map(|set| &set.decision).collect();
+        let worst = position_of_worst(parts.iter().map(|part| part.if_assumptions_hold()));
+        let mut assumptions: Vec<Assumption> =
+            entry.assumptions.into_iter().map(Into::into).collect();
+        let is_refused = entry.findings.has_errors();
+        let decision = match Decision::of_parts(&parts, worst) {
+            _ if is_refused => Decision::new(vec![Cause::Refused], Vec::new(), assumptions),
+            Some(of_pod_sets) => of_pod_sets.with(Vec::new(), assumptions),
+            None => {
+                // Without a cluster, no other assumption could change the answer.
+                assumptions.retain(Assumption::leaves_outcome_unknown);
+                Decision::new(
+                    vec![Cause::Unknown(Unknown::NoCluster)],
+                    Vec::new(),
+                    assumptions,
+                )
+            }
+        };
+        WorkloadDecision {
+            decision,
+            kind: entry.kind,
+            submission: entry.submission,
+            pool: entry.pool,
+            is_foreign: entry.is_foreign,
+            is_stored: entry.stored.is_some(),
+            findings: entry.findings,
+            notes: entry.notes,
+            pod_sets: entry.pod_sets,
+            worst,
+            unchecked: entry.task.and_then(|task| task.unchecked),
+        }
+    }
+
+    fn has_a_problem(&self) -> bool {
+        let mut notes = self.pod_sets.iter().flat_map(|set| &set.notes);
+        self.decision.if_assumptions_hold() >= Verdict::Never
+            || self
+                .findings
+                .iter()
+                .any(|finding| finding.severity != Severity::Info)
+            || notes.any(PodSetNote::is_warning)
+    }
+}
+
+impl FileDecision {
+    pub(super) fn of(reading: Reading) -> FileDecision {
+        let mut workloads: Vec<_> = reading
+            .entries
+            .into_iter()
+            .map(WorkloadDecision::of)
+            .collect();
+        workloads.retain(|workload| !workload.is_foreign || workload.has_a_problem());
+        let parts: Vec<&Decision> = workloads.iter().map(|it| &it.decision).collect();
+        let worst = position_of_worst(parts.iter().map(|part| part.verdict()));
+        let of_workloads = Decision::of_parts(&parts, worst);
+        let of_workloads =
+            of_workloads.unwrap_or_else(|| Decision::because(Cause::Unknown(Unknown::NoWorkloads)));
+
+        let mut causes = Vec::new();
+        let unknown = reading.skipped.iter().filter(|it| it.is_unknown);
+        let kinds = words::sorted(unknown.map(|it| it.kind.as_str()));
+        if !kinds.is_empty() {
+            let kinds = kinds.into_iter().map(str::to_owned).collect();
+            causes.push(Cause::Unknown(Unknown::Kinds(kinds)));
+        }
+        if reading.findings.has_errors() {
+            causes.push(Cause::Refused);
+        }
+        FileDecision {
+            decision: of_workloads.with(causes, Vec::new()),
+            workloads,
+            worst,
+            skipped: reading.skipped,
+            findings: reading.findings,
+        }
+    }
+}
+
+/// Of equal verdicts, the first.
+fn position_of_worst(verdicts: impl Iterator<Item = Verdict>) -> usize {
+    let worst = verdicts
+        .enumerate()
+        .min_by_key(|(_, verdict)| std::cmp::Reverse(*verdict));
+    worst.map_or(0, |(position, _)| position)
+}

@@ -1,0 +1,158 @@
+//! Why a pod of the cluster has no node. Every view that explains a Pending pod asks here.
+
+use crate::Decision;
+use crate::assumption::Condition;
+use crate::cause::{Cause, Unknown, Wait};
+use crate::check::{self, Detail, FileDecision};
+use crate::pools::{CountedPool, PoolSource, SiteSnapshot};
+use fixedbitset::FixedBitSet;
+use foldhash::HashMap;
+use slotwise_api::{Verdict, WaitsFor};
+use slotwise_cluster::conventions::POOL_LABEL;
+use slotwise_cluster::likeness::EquivalenceKeys;
+use slotwise_cluster::{Cluster, Pod};
+use slotwise_engine::Destination;
+use std::rc::Rc;
+
+/// Each pod that differs from all pods before it costs as much as one check.
+pub const MAX_DIFFERENT_PODS: usize = 1000;
+
+pub struct PendingPod<'a> {
+    pub pod: &'a Pod,
+    /// The check, which equivalent pods share. `None` past `MAX_DIFFERENT_PODS`.
+    pub check: Option<Rc<FileDecision>>,
+    /// The check's decision, corrected by what the scheduler said about this pod.
+    pub decision: Decision,
+    /// The indexes of the pools whose slots the pod requests.
+    pub pools: Vec<usize>,
+}
+
+/// What is known about a pod that was asked for by name.
+pub enum PodAnswer {
+    Pending(Box<FileDecision>),
+    /// The pod is bound to the named node, has ended, or is being deleted.
+    NotPending(Decision, Option<String>),
+}
+
+/// The Pending pods of one cluster, those that request GPUs first. With `only_in`, those of one pool.
+pub fn of_cluster<'a>(
+    site: SiteSnapshot<'_>,
+    manager: &str,
+    cluster: &'a Cluster,
+    only_in: Option<usize>,
+) -> Vec<PendingPod<'a>> {
+    let mut pods: Vec<&Pod> = cluster.pending().filter(|pod| !pod.terminating).collect();
+    if pods.is_empty() {
+        return Vec::new();
+    }
+    pods.sort_by_key(|pod| (!pod.requests.has_gpu(), &pod.namespace, &pod.name));
+    let destination = Destination::new(site.settings, manager, Some(cluster));
+    let keys = EquivalenceKeys::new(cluster);
+    let mut pools_by_key: HashMap<String, Vec<usize>> = HashMap::default();
+    let mut checks_by_key: HashMap<String, Rc<FileDecision>> = HashMap::default();
+    let mut found = Vec::new();
+    for pod in pods {
+        let key = keys.key_of(pod);
+        if pools_by_key.len() < MAX_DIFFERENT_PODS && !pools_by_key.contains_key(&key) {
+            let pools = pools_of(site, destination, pod);
+            if only_in.is_none_or(|index| pools.contains(&index)) {
+                let check = check::stored_pod(site, destination, pod, Detail::DecisionOnly);
+                checks_by_key.insert(key.clone(), Rc::new(check));
+            }
+            pools_by_key.insert(key.clone(), pools);
+        }
+        let pools = pools_by_key.get(&key).cloned().unwrap_or_default();
+        if only_in.is_some_and(|index| !pools.contains(&index)) {
+            continue;
+        }
+        let check = checks_by_key.get(&key).cloned();
+        let decision = match &check {
+            Some(check) => with_scheduler_message(&check.decision, pod),
+            None => Decision::because(Cause::Unknown(Unknown::TooManyPendingPods(
+                MAX_DIFFERENT_PODS,
+            ))),
+        };
+        found.push(PendingPod {
+            pod,
+            check,
+            decision,
+            pools,
+        });
+    }
+    found
+}
+
+/// Without `manager`, the first cluster that has the pod answers.
+pub fn one(
+    site: SiteSnapshot<'_>,
+    namespace: &str,
+    name: &str,
+    manager: Option<&str>,
+) -> Option<PodAnswer> {
+    let mut clusters = site
+        .clusters()
+        .filter(|(owner, _)| manager.is_none_or(|it| it == *owner));
+    let (owner, pod) =
+        clusters.find_map(|(owner, cluster)| Some((owner, cluster.pod(namespace, name)?)))?;
+    if pod.ended || pod.terminating {
+        let why = if pod.ended {
+            Unknown::PodEnded
+        } else {
+            Unknown::PodTerminating
+        };
+        return Some(PodAnswer::NotPending(
+            Decision::because(Cause::Unknown(why)),
+            None,
+        ));
+    }
+    if pod.constraints.is_none() {
+        let decision = Decision::new(Vec::new(), Vec::new(), Vec::new());
+        return Some(PodAnswer::NotPending(decision, Some(pod.node_name.clone())));
+    }
+    let mut check = check::stored_pod(site, site.destination(owner), pod, Detail::NodesAndMoves);
+    check.decision = with_scheduler_message(&check.decision, pod);
+    for workload in &mut check.workloads {
+        workload.decision = with_scheduler_message(&workload.decision, pod);
+    }
+    Some(PodAnswer::Pending(Box::new(check)))
+}
+
+/// A pod for which Slotwise finds room is still Pending, so its decision is never a plain `fits`.
+fn with_scheduler_message(decision: &Decision, pod: &Pod) -> Decision {
+    let message = pod.pending_info.as_ref().map_or("", |info| &info.message);
+    let could_preempt =
+        decision.waits_for() == [WaitsFor::Preemption] && pod.nominated_node.is_empty();
+    let (mut causes, mut assumptions) = (Vec::new(), Vec::new());
+    if decision.verdict() == Verdict::Fits && message.is_empty() {
+        assumptions.push(Condition::PodIsNew.anywhere());
+    } else if decision.verdict() == Verdict::Fits {
+        causes.push(Cause::Unknown(Unknown::SchedulerDisagrees(
+            message.to_owned(),
+        )));
+    } else if could_preempt && !message.is_empty() {
+        causes.push(Cause::Waits(Wait::PreemptionNotStarted(message.to_owned())));
+    }
+    decision.with(causes, assumptions)
+}
+
+/// The configured pool that the pod's label names. Otherwise, the pools that have its kind of slot on a node that matches it.
+fn pools_of(site: SiteSnapshot<'_>, destination: Destination<'_>, pod: &Pod) -> Vec<usize> {
+    let pod_info = destination.stored_pod(pod.clone());
+    let nodes = destination
+        .cluster
+        .into_iter()
+        .flat_map(Cluster::nodes_with_usage);
+    let matching: FixedBitSet = nodes
+        .filter(|(_, node, _)| pod_info.belongs_on(node))
+        .map(|(index, ..)| index)
+        .collect();
+    let is_requested = |pool: &CountedPool<'_>| match pod.labels.value(POOL_LABEL) {
+        Some(name) if pool.source != PoolSource::NodeGroups => name == pool.definition.name,
+        _ => {
+            pool.counts.slots_of(pod) > 0.0
+                && pool.counts.indexes().any(|index| matching.contains(index))
+        }
+    };
+    let pools = site.counted_in(destination.manager).filter(is_requested);
+    pools.map(|pool| pool.index).collect()
+}

@@ -1,0 +1,255 @@
+//! GPUs that no task can have, and devices that are not what they seem.
+
+use super::unusable::{self, Unusable};
+use super::{CountedPool, SiteSnapshot};
+use slotwise_cluster::constraints::Taint;
+use slotwise_cluster::hardware::Sharing;
+use slotwise_cluster::inventory::Inventory;
+use slotwise_cluster::{Cluster, Node, NodeUsage, Resource};
+use slotwise_document::words;
+use slotwise_engine::counts::{Member, PoolCounts, gpus};
+
+pub struct Wasted<'a> {
+    pub node: &'a Node,
+    /// 0 if that is not known.
+    pub devices: i64,
+    /// How many of the devices are idle, and out of reach of every task.
+    pub idle: i64,
+    loss: Loss<'a>,
+}
+
+enum Loss<'a> {
+    InNoPool,
+    /// Stranded or offline, even in the pool that can use the node best.
+    Unusable {
+        counts: &'a PoolCounts,
+        member: &'a Member,
+        usage: &'a NodeUsage,
+    },
+    /// The node has this label of a GPU node, and offers no GPU.
+    NotAdvertised(&'static str),
+    NotAllocatable {
+        installed: i64,
+        offered: i64,
+    },
+    Overcommitted {
+        held: i64,
+        offered: i64,
+    },
+    /// Each `nvidia.com/gpu` is one of these.
+    Shared(&'a Sharing),
+    /// Parts of GPUs under a resource name of their own.
+    Renamed {
+        resource: Resource,
+        held: i64,
+    },
+}
+
+/// The kinds of `Loss` that are added up and reported together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WasteKind {
+    InNoPool,
+    NotAdvertised,
+    NotAllocatable,
+    Overcommitted,
+    Shared,
+    Offline,
+    Stranded,
+}
+
+/// All waste of one kind in one cluster.
+pub struct WasteTotal {
+    pub kind: WasteKind,
+    /// Sorted by name.
+    pub nodes: Vec<String>,
+    pub devices: i64,
+    pub idle: i64,
+}
+
+/// A `Loss`, with all that its message needs.
+pub enum WasteDetail {
+    /// With the node's taints.
+    InNoPool(Vec<Taint>),
+    Unusable(Option<Unusable>),
+    NotAdvertised {
+        label: &'static str,
+    },
+    NotAllocatable {
+        installed: i64,
+        offered: i64,
+    },
+    Overcommitted {
+        held: i64,
+        offered: i64,
+    },
+    Shared(Sharing),
+    Renamed {
+        resource: Resource,
+        offered: i64,
+        held: i64,
+    },
+}
+
+impl Wasted<'_> {
+    pub fn kind(&self) -> WasteKind {
+        match self.loss {
+            Loss::InNoPool => WasteKind::InNoPool,
+            Loss::Unusable { member, .. } if member.slots.offline > 0 => WasteKind::Offline,
+            Loss::Unusable { .. } => WasteKind::Stranded,
+            Loss::NotAdvertised(_) => WasteKind::NotAdvertised,
+            Loss::NotAllocatable { .. } => WasteKind::NotAllocatable,
+            Loss::Overcommitted { .. } => WasteKind::Overcommitted,
+            Loss::Shared(_) | Loss::Renamed { .. } => WasteKind::Shared,
+        }
+    }
+
+    /// This runs the filters again for unusable slots, so `find` does not do it for every node.
+    pub fn detail(&self) -> WasteDetail {
+        match self.loss {
+            Loss::InNoPool => {
+                let taints = self.node.taints.iter().filter(|taint| !taint.is_state());
+                WasteDetail::InNoPool(taints.cloned().collect())
+            }
+            Loss::Unusable {
+                counts,
+                member,
+                usage,
+            } => WasteDetail::Unusable(unusable::of(counts, member, self.node, usage)),
+            Loss::NotAdvertised(label) => WasteDetail::NotAdvertised { label },
+            Loss::NotAllocatable { installed, offered } => {
+                WasteDetail::NotAllocatable { installed, offered }
+            }
+            Loss::Overcommitted { held, offered } => WasteDetail::Overcommitted { held, offered },
+            Loss::Shared(sharing) => WasteDetail::Shared(sharing.clone()),
+            Loss::Renamed { ref resource, held } => WasteDetail::Renamed {
+                resource: resource.clone(),
+                offered: self.devices,
+                held,
+            },
+        }
+    }
+}
+
+/// A total for each of `kinds` that occurs, in that order.
+pub fn totals(all: &[Wasted<'_>], kinds: &[WasteKind]) -> Vec<WasteTotal> {
+    let mut totals = Vec::new();
+    for &kind in kinds {
+        let own: Vec<&Wasted<'_>> = all.iter().filter(|each| each.kind() == kind).collect();
+        let nodes = words::sorted(own.iter().map(|each| each.node.name.as_str()));
+        if !nodes.is_empty() {
+            totals.push(WasteTotal {
+                kind,
+                nodes: nodes.into_iter().map(str::to_owned).collect(),
+                devices: own.iter().map(|each| each.devices).sum(),
+                idle: own.iter().map(|each| each.idle).sum(),
+            });
+        }
+    }
+    totals
+}
+
+pub fn find<'a>(site: SiteSnapshot<'a>, manager: &str, cluster: &'a Cluster) -> Vec<Wasted<'a>> {
+    let pooled = site.best_members(manager, cluster);
+    let pools = site.pools_of(manager).count();
+    // A pool that cannot be counted might hold any of them.
+    let are_counted = pools > 0 && site.counted_in(manager).count() == pools;
+    let on_cpus = site
+        .counted_in(manager)
+        .any(|pool| pool.counts.counts(&Resource::CPU));
+    let inventory = cluster.inventory();
+    let mut found = Vec::new();
+    for (index, node, usage) in cluster.nodes_with_usage() {
+        let members = pooled.get(index).map_or(&[][..], Vec::as_slice);
+        let is_in_no_pool = are_counted && (on_cpus || members.is_empty());
+        of_node(node, usage, &inventory, is_in_no_pool, &mut found);
+        for (CountedPool { counts, .. }, member) in members {
+            let idle = member.slots.stranded + member.slots.offline;
+            if idle > 0 && counts.slot.resource.is_gpu() && cluster.knows_pods {
+                found.push(Wasted {
+                    node,
+                    devices: idle,
+                    idle,
+                    loss: Loss::Unusable {
+                        counts,
+                        member,
+                        usage,
+                    },
+                });
+            }
+        }
+    }
+    found
+}
+
+/// The one kind that shows as soon as nodes are loaded.
+pub fn unadvertised(cluster: &Cluster) -> Vec<Wasted<'_>> {
+    let inventory = cluster.inventory();
+    cluster
+        .nodes()
+        .filter_map(|node| unadvertised_on(node, &inventory))
+        .collect()
+}
+
+fn unadvertised_on<'a>(node: &'a Node, inventory: &Inventory) -> Option<Wasted<'a>> {
+    if node.allocatable.has_gpu() || inventory.has_gpu_on(&node.name) {
+        return None;
+    }
+    Some(Wasted {
+        node,
+        devices: 0,
+        idle: 0,
+        loss: Loss::NotAdvertised(node.gpu_label()?),
+    })
+}
+
+fn of_node<'a>(
+    node: &'a Node,
+    usage: &NodeUsage,
+    inventory: &Inventory,
+    is_in_no_pool: bool,
+    out: &mut Vec<Wasted<'a>>,
+) {
+    let offered = gpus::offered(node, inventory);
+    let installed = node.capacity.gpus();
+    let held = usage.requested.gpus();
+    let wasted = |devices: i64, loss| {
+        let idle = match loss {
+            Loss::InNoPool => offered - held,
+            Loss::NotAllocatable { .. } => installed - offered.max(held),
+            _ => 0,
+        };
+        Wasted {
+            node,
+            devices: devices.min(i32::MAX.into()),
+            idle: idle.clamp(0, i32::MAX.into()),
+            loss,
+        }
+    };
+    if offered > 0 && is_in_no_pool {
+        out.push(wasted(offered, Loss::InNoPool));
+    }
+    out.extend(unadvertised_on(node, inventory));
+    if installed > offered {
+        out.push(wasted(
+            installed - offered,
+            Loss::NotAllocatable { installed, offered },
+        ));
+    }
+    if held > offered {
+        out.push(wasted(
+            held - offered,
+            Loss::Overcommitted { held, offered },
+        ));
+    }
+    if node.allocatable.gpus() > 0
+        && let Some(sharing) = &node.hardware.sharing
+    {
+        out.push(wasted(offered, Loss::Shared(sharing)));
+    }
+    for (resource, amount) in node.allocatable.iter() {
+        if resource.is_gpu() && resource != Resource::NVIDIA && resource != Resource::AMD {
+            let held = usage.requested.get(&resource);
+            out.push(wasted(amount, Loss::Renamed { resource, held }));
+        }
+    }
+}

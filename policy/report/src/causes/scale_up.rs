@@ -1,0 +1,198 @@
+//! What an autoscaler could add, or why it could not, in words.
+
+use crate::assumptions::{Stated, assume};
+use crate::node_reasons::describe_all;
+use crate::subject::{Subject, sentence};
+use crate::units::{count, label};
+use slotwise_decide::node_reason::NodeReason;
+use slotwise_decide::values::{
+    Addition, GroupLimit, GroupName, GroupSource, MAX_CHOICES, NewNodeUncertainty, UnknownGroup,
+};
+use slotwise_document::words::{self, quote};
+use slotwise_document::{Code, Finding, Span};
+
+pub fn title(group: &GroupName) -> String {
+    let kind = match group.source {
+        GroupSource::NodePool => "NodePool",
+        GroupSource::MachineSet => "MachineSet",
+        GroupSource::MachineDeployment => "MachineDeployment",
+        GroupSource::Status | GroupSource::Template | GroupSource::Label => "node group",
+    };
+    format!("{kind} {}", quote(&group.name))
+}
+
+/// "NodePool `gpu` can scale up by adding 2 nodes".
+pub fn additions(all: &[Addition]) -> String {
+    let mut clauses = Vec::new();
+    for addition in all {
+        let nodes = addition
+            .nodes
+            .map_or("nodes".to_owned(), |it| count(it, "node"));
+        let mut clause = format!("{} can scale up by adding {nodes}", title(&addition.group));
+        if addition.doubts.contains(&NewNodeUncertainty::Removal) {
+            clause += ", once its limits leave room";
+        }
+        clauses.push(clause);
+    }
+    clauses.join(", and ")
+}
+
+pub fn at_limit(group: &GroupName, limit: &GroupLimit, subject: Subject<'_>) -> Finding {
+    let (most, used) = match &limit.resource {
+        None => (count(limit.most, "node"), limit.used.to_string()),
+        Some(resource) => (
+            format!(
+                "{} of {}",
+                resource.quantity(limit.most),
+                quote(resource.name())
+            ),
+            resource.rounded(limit.used),
+        ),
+    };
+    let message = sentence(&format!(
+        "{} cannot add enough nodes: its limit is {most}, and it has {used}",
+        title(group)
+    ));
+    let help = match group.source {
+        GroupSource::NodePool => "Ask a cluster admin to raise the NodePool's `spec.limits`.",
+        GroupSource::MachineSet => {
+            "Ask a cluster admin to raise `maxReplicas` in the MachineAutoscaler."
+        }
+        GroupSource::MachineDeployment => {
+            "Ask a cluster admin to raise the MachineDeployment's max-size annotation."
+        }
+        GroupSource::Status | GroupSource::Label => {
+            "Ask an admin of the cloud account to raise the group's maximum size."
+        }
+        GroupSource::Template => {
+            "Ask an admin to raise the group's maximum size, and then `maxNodes` in `nodeTemplates`."
+        }
+    };
+    Code::CannotScale
+        .at(subject.set.places.size, message)
+        .help(help)
+}
+
+pub fn new_node_rejects(group: &GroupName, reasons: &[NodeReason], span: Span) -> Finding {
+    let message = format!(
+        "A new node of {} would not take the pod: {}.",
+        title(group),
+        describe_all(reasons, "; ")
+    );
+    Code::CannotScale.at(span, message).help(
+        "An autoscaler uses the labels, taints and resources that the group declares. A cluster admin can change them.",
+    )
+}
+
+pub fn other_groups_reject(names: &[String], span: Span) -> Finding {
+    let message = format!(
+        "A new node of {} would not take the pod either.",
+        words::list_of(names, "or")
+    );
+    Code::CannotScale
+        .at(span, message)
+        .help("The node groups above come closest.")
+}
+
+pub fn assumes_new_node(group: &GroupName, uncertainty: &NewNodeUncertainty) -> Stated {
+    let group = title(group);
+    match uncertainty {
+        NewNodeUncertainty::Size(resources) => assume(
+            "new-node",
+            format!(
+                "a new node of {group} has enough {}",
+                words::list_of(resources.iter().map(|it| it.name()), "and")
+            ),
+            "No loaded node has this instance type, and Slotwise has no list of instance types. Describe the type in the `nodeTemplates` setting.",
+        ),
+        NewNodeUncertainty::Label(key, value) => assume(
+            "new-node",
+            format!("{group} can get a node with {}", label(key, value)),
+            "No node has that label, and the group does not list it. Check the spelling.",
+        ),
+        NewNodeUncertainty::Variety(key, least) => assume(
+            "new-node",
+            format!(
+                "{group} has {least} values of {} that suit the pod",
+                quote(key)
+            ),
+            "The NodePool's `minValues` requires that many, and Slotwise has no list of instance types.",
+        ),
+        NewNodeUncertainty::Failing => assume(
+            "autoscaler",
+            format!("{group} recovers from the failure that it reports"),
+            "The autoscaler adds no node until then. The group's status says what failed.",
+        ),
+        NewNodeUncertainty::Plugin => assume(
+            "extended-resource-toleration",
+            "the API server runs ExtendedResourceToleration",
+            "Tolerate the new node's taint in the pod spec, or set `extendedResourceToleration`.",
+        ),
+        NewNodeUncertainty::Order => assume(
+            "order",
+            "the pods' topology spread and affinity let them use the new nodes",
+            "Slotwise did not place the pods on the new nodes one by one.",
+        ),
+        NewNodeUncertainty::Shared => assume(
+            "autoscaler",
+            format!("the limits of {group} leave room for all the workload's pods together"),
+            "Slotwise compared each set of pods with the limits separately.",
+        ),
+        NewNodeUncertainty::Removal => assume(
+            "autoscaler",
+            format!("Karpenter removes the other nodes of {group} once they are empty"),
+            "The other nodes use up the NodePool's limits. A cluster admin can raise its `spec.limits`.",
+        ),
+    }
+}
+
+pub fn assumes_no_new_node(unknown: &UnknownGroup) -> Stated {
+    match unknown {
+        UnknownGroup::Undescribed(group) => assume(
+            "autoscaler",
+            format!("no autoscaler adds nodes to {}", title(group)),
+            "More nodes of this group would make room. Load the NodePools or cluster-autoscaler's status, \
+             or describe the group in the `nodeTemplates` setting.",
+        ),
+        UnknownGroup::Shapeless(group) => assume(
+            "autoscaler",
+            format!(
+                "no autoscaler adds a suitable node to {}, which has no loaded node",
+                title(group)
+            ),
+            "Describe the group's nodes in the `nodeTemplates` setting.",
+        ),
+        UnknownGroup::Devices(group) => assume(
+            "new-node",
+            format!(
+                "{} adds no nodes with the GPUs or other devices that the pod requests",
+                title(group)
+            ),
+            "The group does not mention such devices, but Slotwise has no list of instance types. Describe its nodes in the `nodeTemplates` setting.",
+        ),
+        UnknownGroup::Claims(group) => assume(
+            "new-node",
+            format!(
+                "no new node of {} can satisfy the pod's claims",
+                title(group)
+            ),
+            "A node's devices and zone are known only once the node exists.",
+        ),
+        UnknownGroup::TooManyChoices => assume(
+            "autoscaler",
+            format!(
+                "no NodePool adds a node for the pod, whose selectors allow more than the limit of {MAX_CHOICES} choices"
+            ),
+            "Shorten the pod's node affinity.",
+        ),
+        UnknownGroup::Unreadable(kind, name) => assume(
+            "autoscaler",
+            format!(
+                "{} {}, which cannot be read, adds no node for the pod",
+                kind.name(),
+                quote(name)
+            ),
+            "Correct that object, and load it again.",
+        ),
+    }
+}

@@ -1,0 +1,233 @@
+//! The whole report on a checked file.
+
+use crate::assumptions::Stated;
+use crate::causes::{never, waits};
+use crate::subject::Subject;
+use crate::{node_reasons, notes, plan, summary};
+use slotwise_api::{
+    Diagnostic, FileKind, PodLine, PodSetReport, Report, Severity, Skipped, Verdict, WorkloadReport,
+};
+use slotwise_decide::Decision;
+use slotwise_decide::cause::{Cause, Unknown};
+use slotwise_decide::check::{FileDecision, WorkloadDecision};
+use slotwise_decide::note::WorkloadNote;
+use slotwise_document::diagnostic::{Files, Positions};
+use slotwise_document::{Findings, Origin, Span, emit};
+
+/// `files` are the texts that the decision's spans point into.
+pub fn of_file(mut file: FileDecision, files: Files<'_>) -> Report {
+    let positions = files.task.map(|source| Positions::new(&source.text));
+    let line = |span: Span| match &positions {
+        Some(positions) if span.origin == Origin::Task => Some(positions.of(span.start).line),
+        _ => None,
+    };
+    let mut findings = file.findings.clone();
+    let mut rows = Vec::new();
+    for workload in &file.workloads {
+        let own = findings_of(workload);
+        // A workload of a foreign kind is listed under `skipped`.
+        if !workload.is_foreign {
+            rows.push(workload_row(workload, &own, &line));
+        }
+        findings.extend(own);
+    }
+    let mut report = Report {
+        kind: file.skipped.first().map(|_| FileKind::Manifest),
+        workloads: rows,
+        ..headline(
+            &file.decision,
+            summary::of_file(&file, &file.decision, &findings),
+        )
+    };
+    for skipped in file.skipped {
+        let reason = if skipped.is_unknown {
+            "Slotwise does not know what pods this kind creates."
+        } else {
+            "This kind creates no pods."
+        };
+        report.skipped.push(Skipped {
+            kind: skipped.kind,
+            name: skipped.name,
+            line: line(skipped.span),
+            reason: reason.to_owned(),
+        });
+    }
+    if file.worst < file.workloads.len() {
+        add_worst_workload(file.workloads.swap_remove(file.worst), &mut report);
+    }
+    report.diagnostics = files.resolve(findings);
+    report
+}
+
+/// For a pool config that is checked like any other file.
+pub fn of_config(diagnostics: Vec<Diagnostic>) -> Report {
+    let errors = errors_among(&diagnostics);
+    let report = if errors.is_empty() {
+        let summary = summary::unknown(&Unknown::IsConfig, "the config", None);
+        headline(
+            &Decision::because(Cause::Unknown(Unknown::IsConfig)),
+            summary,
+        )
+    } else {
+        refusal("the config is invalid", errors)
+    };
+    Report {
+        kind: Some(FileKind::Config),
+        diagnostics,
+        ..report
+    }
+}
+
+/// For a check whose options cannot be read.
+pub fn of_wrong_options(findings: Findings) -> Report {
+    let diagnostics = Files::NONE.resolve(findings);
+    let report = refusal("the options are invalid", errors_among(&diagnostics));
+    Report {
+        diagnostics,
+        ..report
+    }
+}
+
+fn errors_among(diagnostics: &[Diagnostic]) -> Vec<&str> {
+    let errors = diagnostics
+        .iter()
+        .filter(|it| it.severity == Severity::Error);
+    errors.map(|error| error.message.as_str()).collect()
+}
+
+fn refusal(what: &str, errors: Vec<&str>) -> Report {
+    headline(
+        &Decision::because(Cause::Refused),
+        summary::refused_for(what, errors.into_iter()),
+    )
+}
+
+/// The part of a report that a decision alone gives.
+pub fn headline(decision: &Decision, summary: String) -> Report {
+    Report {
+        verdict: decision.verdict(),
+        summary,
+        waits_for: decision.waits_for().to_vec(),
+        blockers: decision.blockers().to_vec(),
+        assumes: Stated::all(decision).iter().map(Stated::public).collect(),
+        ..Report::default()
+    }
+}
+
+/// The summary alone, for a list that shows no diagnostics.
+pub fn summary_of(file: &FileDecision, decision: &Decision) -> String {
+    let mut findings = file.findings.clone();
+    if decision.verdict() == Verdict::Invalid {
+        for workload in &file.workloads {
+            findings.extend(findings_of(workload));
+        }
+    }
+    summary::of_file(file, decision, &findings)
+}
+
+/// In the order in which the workload meets them.
+fn findings_of(workload: &WorkloadDecision) -> Findings {
+    let mut findings = workload.findings.clone();
+    let whole = Subject::of(workload, workload.worst);
+    let is_about_the_spec = |note: &&WorkloadNote| matches!(note, WorkloadNote::LeavesPool { .. });
+    for note in workload.notes.iter().filter(is_about_the_spec) {
+        findings.add(notes::of_workload(note, whole));
+    }
+    for (position, pod_set) in workload.pod_sets.iter().enumerate() {
+        let subject = Subject::of(workload, position);
+        for cause in pod_set.decision.causes() {
+            match cause {
+                Cause::Never(why) => findings.add(never::finding(why, subject, &pod_set.mutations)),
+                Cause::Waits(wait) => findings.add(waits::finding(wait, subject)),
+                Cause::Refused | Cause::Unknown(_) => {}
+            }
+        }
+        for note in &pod_set.notes {
+            findings.add(notes::of_pod_set(note, subject));
+        }
+    }
+    for note in workload.notes.iter().filter(|it| !is_about_the_spec(it)) {
+        findings.add(notes::of_workload(note, whole));
+    }
+    for assumption in Stated::all(&workload.decision) {
+        if !assumption.has_own_finding {
+            findings.add(assumption.finding());
+        }
+    }
+    findings
+}
+
+fn workload_row(
+    decided: &WorkloadDecision,
+    findings: &Findings,
+    line: &dyn Fn(Span) -> Option<usize>,
+) -> WorkloadReport {
+    let workload = &decided.submission.workload;
+    let mut pod_sets = Vec::new();
+    for (position, set) in workload.pod_sets.iter().enumerate() {
+        let name = if set.name.is_empty() {
+            &workload.name
+        } else {
+            &set.name
+        };
+        let nodes = decided
+            .pod_sets
+            .get(position)
+            .map(|it| it.nodes.passed.clone());
+        pod_sets.push(PodSetReport {
+            name: name.clone(),
+            line: line(set.places.size),
+            pods: set.count,
+            pod: serde_json::to_value(&set.template.pod).ok(),
+            nodes: nodes.unwrap_or_default(),
+        });
+    }
+    WorkloadReport {
+        kind: workload.kind.clone(),
+        name: workload.name.clone(),
+        line: line(workload.span),
+        verdict: decided.decision.verdict(),
+        summary: summary::of_workload(decided, &decided.decision, findings),
+        pod_sets,
+    }
+}
+
+/// The report's top-level fields describe the worst pod set of the worst workload.
+fn add_worst_workload(mut worst: WorkloadDecision, report: &mut Report) {
+    let route = worst.submission.route;
+    report.kind = worst.kind;
+    report.pool = worst.pool.map(|(pool, _)| pool);
+    report.pod_spec = route.device;
+    report.choices = route.choices;
+    report.profiles = route.profiles;
+    report.pods = worst.submission.unbuilt_pods;
+    if let Some(set) = worst.submission.workload.pod_sets.get(worst.worst) {
+        report.pods = set.count;
+        report.pod = serde_json::to_value(&set.template.pod).ok();
+        for (text, span) in emit::lines(&set.template.pod) {
+            report.pod_lines.push(PodLine {
+                text,
+                layer: span.origin,
+            });
+        }
+    }
+    if report.verdict == Verdict::Invalid || worst.worst >= worst.pod_sets.len() {
+        return;
+    }
+    let pod_set = worst.pod_sets.swap_remove(worst.worst);
+    if matches!(report.verdict, Verdict::Fits | Verdict::Waits) {
+        report.unchecked = notes::unchecked(pod_set.kinds_not_loaded.as_deref(), worst.unchecked);
+    }
+    if report.verdict == Verdict::Waits {
+        report.rearrangement = pod_set.moves.map(plan::rearrangement);
+    }
+    report.nodes = pod_set.nodes.passed;
+    report.preferred_nodes = pod_set.nodes.preferred;
+    report.capacity = pod_set.nodes.capacity;
+    report.refusals = pod_set
+        .nodes
+        .rejected
+        .into_iter()
+        .map(node_reasons::refusal)
+        .collect();
+}

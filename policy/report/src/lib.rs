@@ -1,0 +1,18 @@
+//! Turns a decision into sentences and fixes. Nothing here decides anything, or can look at a cluster.
+//!
+//! The reader is a tired researcher whose first language may not be English. So each sentence names
+//! its subject, uses Kubernetes' own names and gives the numbers, and each help says what to do next.
+
+mod assumptions;
+mod causes;
+mod file;
+mod node_reasons;
+mod notes;
+pub mod pending;
+pub mod plan;
+pub mod site;
+mod subject;
+mod summary;
+mod units;
+
+pub use file::{of_config, of_file, of_wrong_options};

@@ -1,0 +1,41 @@
+//! The answers about a pod that the cluster already has.
+
+use crate::{file, summary};
+use slotwise_api::{FileKind, Report};
+use slotwise_decide::Decision;
+use slotwise_decide::cause::Cause;
+use slotwise_decide::check::FileDecision;
+use slotwise_decide::pending::PodAnswer;
+use slotwise_document::diagnostic::Files;
+use slotwise_document::words::quote;
+
+/// For one row of a list of Pending pods. `check` is `None` if the pod was not checked.
+pub fn summary(check: Option<&FileDecision>, decision: &Decision) -> String {
+    match check {
+        Some(check) => file::summary_of(check, decision),
+        None => without_a_check(decision),
+    }
+}
+
+pub fn report(answer: PodAnswer) -> Report {
+    let (decision, node) = match answer {
+        PodAnswer::Pending(check) => return file::of_file(*check, Files::NONE),
+        PodAnswer::NotPending(decision, node) => (decision, node),
+    };
+    let summary = match &node {
+        Some(node) => format!("The pod is bound to node {}.", quote(node)),
+        None => without_a_check(&decision),
+    };
+    Report {
+        kind: Some(FileKind::Manifest),
+        nodes: Vec::from_iter(node),
+        ..file::headline(&decision, summary)
+    }
+}
+
+fn without_a_check(decision: &Decision) -> String {
+    match decision.causes().first() {
+        Some(Cause::Unknown(why)) => summary::unknown(why, "the pod", None),
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,67 @@
+//! Each thing that an admin should look at, in a sentence.
+
+use super::waste;
+use crate::subject::sentence;
+use crate::units::{IS, count, count_with_verb};
+use slotwise_api::{Concern, Verdict};
+use slotwise_decide::pools::waste::WasteTotal;
+use slotwise_document::Code;
+use slotwise_document::words::{self, quote};
+
+pub fn lost_gpus(manager: &str, total: &WasteTotal) -> Concern {
+    let node = match total.nodes.as_slice() {
+        [only] => Some(only.clone()),
+        _ => None,
+    };
+    Concern {
+        code: waste::code(total.kind).to_owned(),
+        manager: manager.to_owned(),
+        gpus: total.idle,
+        message: sentence(&waste::clause(total, total.idle, "idle GPU")),
+        node,
+        pool: None,
+    }
+}
+
+/// For the Pending pods of one manager that have the verdict `never`, or else `valid`.
+pub fn stuck_pods(manager: &str, verdict: Verdict, pods: usize, gpus: i64) -> Concern {
+    let (code, mut message) = if verdict == Verdict::Never {
+        (
+            "pending-never",
+            format!("{} can never start.", words::count(pods, "Pending pod")),
+        )
+    } else {
+        let pods = count_with_verb(pods, "Pending pod", IS);
+        (
+            "pending-unexplained",
+            format!("{pods} held back by something that Slotwise cannot see."),
+        )
+    };
+    if gpus > 0 {
+        let who = if pods == 1 {
+            "The pod requests"
+        } else {
+            "Together the pods request"
+        };
+        message += &format!(" {who} {}.", count(gpus, "GPU"));
+    }
+    Concern {
+        code: code.to_owned(),
+        manager: manager.to_owned(),
+        gpus,
+        message,
+        node: None,
+        pool: None,
+    }
+}
+
+pub fn empty_pool(manager: &str, name: &str, label: &str) -> Concern {
+    Concern {
+        code: Code::EmptyPool.name().to_owned(),
+        manager: manager.to_owned(),
+        gpus: 0,
+        message: format!("Pool {} has no slots.", quote(label)),
+        node: None,
+        pool: Some(name.to_owned()),
+    }
+}

@@ -1,0 +1,6 @@
+//! The sentences about a site's pools and nodes.
+
+pub mod attention;
+pub mod notes;
+pub mod pools;
+pub mod waste;

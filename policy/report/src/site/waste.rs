@@ -1,0 +1,137 @@
+//! GPUs that no task can use, in words.
+
+use crate::node_reasons::describe_all;
+use crate::subject::sentence;
+use crate::units::{amount, count, share};
+use slotwise_decide::pools::unusable::Unusable;
+use slotwise_decide::pools::waste::{WasteDetail, WasteKind, WasteTotal};
+use slotwise_decide::values::Resource;
+use slotwise_document::words::{self, quote};
+use slotwise_document::{Code, Finding};
+
+/// The code of the kind's diagnostic, and its help.
+fn diagnostic(kind: WasteKind) -> (Code, &'static str) {
+    match kind {
+        // A pool's counts show stranded and offline GPUs, so these two get no diagnostic.
+        WasteKind::InNoPool | WasteKind::Offline | WasteKind::Stranded => (
+            Code::GpusInNoPool,
+            "Make a pool's pod spec select these nodes and tolerate their taints.",
+        ),
+        WasteKind::NotAdvertised => (
+            Code::GpusNotAdvertised,
+            "Check the GPU driver and the device plugin's pod.",
+        ),
+        WasteKind::NotAllocatable => (
+            Code::CapacityAboveAllocatable,
+            "The device plugin has probably marked these GPUs as unhealthy. Check its log.",
+        ),
+        WasteKind::Overcommitted => (
+            Code::Overcommitted,
+            "A device was lost under a running pod, or the nodes and pods were dumped at different times.",
+        ),
+        WasteKind::Shared => (
+            Code::SharedDevices,
+            "Each advertised `nvidia.com/gpu` is one slot. Other resource names are slots only in inferred pools.",
+        ),
+    }
+}
+
+pub fn code(kind: WasteKind) -> &'static str {
+    match kind {
+        WasteKind::Offline => "gpus-offline",
+        WasteKind::Stranded => "gpus-stranded",
+        _ => diagnostic(kind).0.name(),
+    }
+}
+
+/// A clause such as "3 GPUs on 2 nodes are in no pool". `noun` is what to call one of the `devices`.
+pub(crate) fn clause(total: &WasteTotal, devices: i64, noun: &str) -> String {
+    let (nodes, has, offers) = match total.nodes.as_slice() {
+        [only] => (format!("node {}", quote(only)), "has", "offers"),
+        several => (words::count(several.len(), "node"), "have", "offer"),
+    };
+    let what = match (total.kind, devices) {
+        (WasteKind::NotAdvertised, _) => {
+            return format!("{nodes} {has} a GPU label but {offers} no GPUs");
+        }
+        (WasteKind::InNoPool, _) => "in no pool",
+        (WasteKind::NotAllocatable, _) => "installed but not allocatable",
+        (WasteKind::Overcommitted, _) => "held by pods but no longer offered",
+        (WasteKind::Shared, 1) => "a MIG partition or a share, and not a whole GPU",
+        (WasteKind::Shared, _) => "MIG partitions or shares, and not whole GPUs",
+        (WasteKind::Offline, _) => "offline",
+        (WasteKind::Stranded, _) => "stranded",
+    };
+    let verb = if devices == 1 { "is" } else { "are" };
+    format!("{} on {nodes} {verb} {what}", count(devices, noun))
+}
+
+pub fn finding(total: &WasteTotal) -> Finding {
+    let noun = if total.kind == WasteKind::Shared {
+        "device"
+    } else {
+        "GPU"
+    };
+    let mut clause = clause(total, total.devices, noun);
+    if total.nodes.len() > 1 {
+        clause += &format!(": {}", words::list_of(&total.nodes, "and"));
+    }
+    let (code, help) = diagnostic(total.kind);
+    code.anywhere(sentence(&clause)).help(help)
+}
+
+/// What keeps the pool's pods from a node's idle slots.
+pub fn why_unusable(unusable: &Unusable) -> String {
+    if unusable.reasons.is_empty() {
+        return "the pool's pods must keep apart or spread out".to_owned();
+    }
+    describe_all(&unusable.reasons, ", ")
+}
+
+/// The same, with the pods that hold what is missing.
+pub fn why_unusable_with_pods(unusable: &Unusable) -> String {
+    let mut text = why_unusable(unusable);
+    for pod in &unusable.culprits {
+        let cpu = amount(&Resource::CPU, &Resource::CPU.rounded(pod.cpu), false);
+        let memory = amount(
+            &Resource::MEMORY,
+            &Resource::MEMORY.rounded(pod.memory),
+            false,
+        );
+        text += &format!("; pod {} holds {cpu} and {memory}", quote(&pod.name));
+    }
+    text
+}
+
+pub fn detail(detail: &WasteDetail) -> String {
+    match detail {
+        WasteDetail::InNoPool(taints) => format!(
+            "No pool both selects the node and tolerates its taints: {}.",
+            words::list_of(taints, "and")
+        ),
+        WasteDetail::Unusable(why) => format!(
+            "The pool's one-slot pod cannot use these GPUs: {}.",
+            why.as_ref().map(why_unusable_with_pods).unwrap_or_default()
+        ),
+        WasteDetail::NotAdvertised { label } => {
+            format!("The node has the label `{label}`, but no allocatable GPU.")
+        }
+        WasteDetail::NotAllocatable { installed, offered } => format!(
+            "The node has {}, but offers {offered}.",
+            count(*installed, "GPU")
+        ),
+        WasteDetail::Overcommitted { held, offered } => format!(
+            "Pods hold {}, but the node offers {offered}.",
+            count(*held, "GPU")
+        ),
+        WasteDetail::Shared(sharing) => format!("Each `nvidia.com/gpu` is {}.", share(sharing)),
+        WasteDetail::Renamed {
+            resource,
+            offered,
+            held,
+        } => format!(
+            "The node offers {offered} of {}, with {held} in use.",
+            quote(resource.name())
+        ),
+    }
+}

@@ -1,0 +1,231 @@
+//! The verdict in a few sentences, which start with the name of the workload.
+
+use crate::assumptions::Stated;
+use crate::causes::{never, waits};
+use crate::subject::{Subject, sentence};
+use crate::units::{HAS, count, count_with_verb};
+use slotwise_api::Verdict;
+use slotwise_decide::Decision;
+use slotwise_decide::cause::{Cause, Unknown};
+use slotwise_decide::check::{FileDecision, PodSetDecision, WorkloadDecision};
+use slotwise_document::Findings;
+use slotwise_document::words::{self, quote};
+
+/// How many assumptions a summary spells out. The report has them all.
+const ASSUMPTIONS_SHOWN: usize = 3;
+
+/// `decision` is the file's own, or a correction of it. `findings` are all of the file's.
+pub fn of_file(file: &FileDecision, decision: &Decision, findings: &Findings) -> String {
+    let worst = file.workloads.get(file.worst);
+    if file.findings.has_errors() {
+        return refused("the input is invalid", findings);
+    }
+    let of_workloads = worst.map(|worst| {
+        if file.workloads.len() > 1 && worst.decision.verdict() == Verdict::Fits {
+            let all = format!("All {} workloads start now", file.workloads.len());
+            return if_assumptions_hold(&all, decision);
+        }
+        of_workload(worst, decision, findings)
+    });
+    let unknown_kinds = decision.causes().iter().find_map(|cause| match cause {
+        Cause::Unknown(kinds @ Unknown::Kinds(_)) => Some(unknown(kinds, "the file", None)),
+        _ => None,
+    });
+    match (of_workloads, unknown_kinds) {
+        (Some(summary), Some(kinds)) if decision.verdict() == Verdict::Valid => {
+            format!("No mistake was found. {kinds} Apart from that: {summary}")
+        }
+        (Some(summary), Some(kinds)) if decision.verdict() == Verdict::Waits => {
+            format!("{summary} {kinds}")
+        }
+        (Some(summary), _) => summary,
+        (None, Some(kinds)) => format!("No mistake was found. {kinds}"),
+        (None, None) => unknown(&Unknown::NoWorkloads, "the file", None),
+    }
+}
+
+/// `decision` is the workload's own, or that of a file whose worst workload it is.
+pub fn of_workload(
+    workload: &WorkloadDecision,
+    decision: &Decision,
+    findings: &Findings,
+) -> String {
+    let subject = Subject::of(workload, workload.worst);
+    let name = subject.name();
+    if decision.verdict() == Verdict::Invalid {
+        return refused(&format!("{name} would be refused"), findings);
+    }
+    if decision
+        .assumptions()
+        .iter()
+        .any(|it| it.leaves_outcome_unknown())
+    {
+        return sentence(&format!(
+            "{name} is valid, but Slotwise cannot tell whether it starts. That depends on whether {}",
+            conditions(decision)
+        ));
+    }
+    let pod_set = workload.pod_sets.get(workload.worst);
+    let mut summary = match decision.causes().first() {
+        None | Some(Cause::Refused | Cause::Unknown(Unknown::Kinds(_))) => {
+            return starts(subject, pod_set, decision);
+        }
+        Some(Cause::Unknown(why)) => unknown(why, &name, subject.pool),
+        Some(Cause::Waits(_)) => waits::summary(subject, decision.causes()),
+        Some(Cause::Never(why)) => {
+            let mut what = subject.in_pool();
+            if subject.has_roles() {
+                what = format!(" its {}s{what}", subject.pod_noun());
+            }
+            let why = words::clause(&never::finding(why, subject, &[]).message);
+            sentence(&format!("{name} cannot start{what}: {why}"))
+        }
+    };
+    if let Some(pod_set) = pod_set
+        && !pod_set.nodes_without_room.is_empty()
+        && decision.verdict() >= Verdict::Waits
+    {
+        let nodes = words::list_of(&pod_set.nodes_without_room, "and");
+        summary += &format!(" There is no room for its pod on {nodes}.");
+    }
+    if !decision.assumptions().is_empty() {
+        summary += &format!(" Assumes: {}.", conditions(decision));
+    }
+    summary
+}
+
+/// `what` is a clause such as "Job `train` would be refused".
+pub fn refused(what: &str, findings: &Findings) -> String {
+    let errors = findings.iter().filter(|finding| finding.is_error());
+    refused_for(what, errors.map(|error| error.message.as_str()))
+}
+
+pub fn refused_for<'a>(what: &str, mut errors: impl Iterator<Item = &'a str>) -> String {
+    let Some(first) = errors.next() else {
+        return sentence(what);
+    };
+    let others = match errors.count() {
+        0 => String::new(),
+        others => format!(" (and {})", words::count(others, "other error")),
+    };
+    sentence(&format!("{what}: {}{others}", words::clause(first)))
+}
+
+/// Speaks for all pod sets of the workload.
+fn starts(subject: Subject<'_>, pod_set: Option<&PodSetDecision>, decision: &Decision) -> String {
+    let (name, sets) = (subject.name(), &subject.workload.pod_sets);
+    let pods = sets
+        .iter()
+        .fold(0, |sum: i64, set| sum.saturating_add(set.count));
+    let is_on_agents = sets.is_empty() && subject.pool.is_some();
+    let mut starts = match pods {
+        0 if !is_on_agents => {
+            return if_assumptions_hold(
+                &format!("{name} asks for no pods, so nothing starts"),
+                decision,
+            );
+        }
+        0 | 1 => format!("{name} starts now"),
+        _ if sets.iter().any(|set| set.stage > 0) => {
+            format!("{name} runs {pods} pods in stages, and the first stage starts now")
+        }
+        _ => format!("{name} starts its {pods} pods now"),
+    };
+    starts += &subject.in_pool();
+    let Some(pod_set) = pod_set else {
+        return if_assumptions_hold(&starts, decision);
+    };
+    if pod_set.replaced_pods > 0 {
+        starts += &format!(
+            ", in place of its {}",
+            words::count(pod_set.replaced_pods, "running pod")
+        );
+    }
+    if pod_set.whole_agents > 0 {
+        starts += &format!(", on {} whole agents", pod_set.whole_agents);
+    }
+    let mut summary = if_assumptions_hold(&starts, decision);
+    if sets.len() <= 1 && pod_set.whole_agents == 0 && !subject.is_daemon_set() {
+        let noun = if is_on_agents { "agent" } else { "node" };
+        let what = if pods > 1 {
+            "at least one of its pods"
+        } else {
+            "it"
+        };
+        summary += &format!(
+            " {} room for {what}.",
+            count_with_verb(pod_set.open_nodes, noun, HAS)
+        );
+    }
+    summary
+}
+
+fn if_assumptions_hold(clause: &str, decision: &Decision) -> String {
+    if decision.assumptions().is_empty() {
+        return sentence(clause);
+    }
+    sentence(&format!("{clause}, if {}", conditions(decision)))
+}
+
+fn conditions(decision: &Decision) -> String {
+    let all = Stated::all(decision);
+    let shown: Vec<&str> = all
+        .iter()
+        .take(ASSUMPTIONS_SHOWN)
+        .map(|it| it.condition.as_str())
+        .collect();
+    match all.len() - shown.len() {
+        0 => shown.join(", and "),
+        rest => format!(
+            "{} (and {})",
+            shown.join(", and "),
+            words::count(rest, "other assumption")
+        ),
+    }
+}
+
+/// `name` is that of the workload, and `pool` the label of its pool.
+pub fn unknown(why: &Unknown, name: &str, pool: Option<&str>) -> String {
+    let clause = match why {
+        Unknown::NoCluster => format!("{name} is valid. Load a cluster to see whether it starts"),
+        Unknown::NoWorkloads => "nothing in the file creates pods".to_owned(),
+        Unknown::IsConfig => "the config is valid".to_owned(),
+        Unknown::Kinds(kinds) => format!(
+            "Slotwise does not know what pods {} creates",
+            words::list_of(kinds, "or")
+        ),
+        Unknown::TooManyPods(limit) => format!(
+            "{name} is valid, but its pods constrain each other, and Slotwise places at most {limit} such pods, which is the limit"
+        ),
+        Unknown::SearchCutShort => format!(
+            "{name} is valid, but the search for a way to fit all the pods together was cut short at its limit"
+        ),
+        Unknown::BatchQueue { scheduler, slots } => {
+            let mut clause =
+                format!("{name} is valid, and {scheduler}'s queue decides when it starts");
+            if let (Some((free, total)), Some(pool)) = (slots, pool) {
+                clause += &format!(
+                    ". Pool {} has {free} of {} free",
+                    quote(pool),
+                    count(*total, "slot")
+                );
+            }
+            clause
+        }
+        Unknown::InstanceSize => format!(
+            "{name} is valid, but the size of the provider's instances is not known. \
+             Load the output of `det dev curl /api/v1/resource-pools`"
+        ),
+        Unknown::SchedulerDisagrees(message) => {
+            return format!(
+                "Slotwise finds room for {name}, but the scheduler did not. The scheduler said: {message}"
+            );
+        }
+        Unknown::PodEnded => format!("{name} has ended"),
+        Unknown::PodTerminating => format!("{name} is being deleted"),
+        Unknown::TooManyPendingPods(limit) => format!(
+            "{name} was not checked, because the limit is {limit} different Pending pods. Ask about this pod by name"
+        ),
+    };
+    sentence(&clause)
+}

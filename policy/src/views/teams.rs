@@ -1,0 +1,152 @@
+//! Who holds the GPUs, who waits for them, and how many each may have.
+
+use slotwise_api::Team;
+use slotwise_cluster::quota::Measure;
+use slotwise_cluster::records::rules::{Namespace, ResourceQuota};
+use slotwise_cluster::{Cluster, Kind, Pod, Resource};
+use slotwise_decide::pools::SiteSnapshot;
+use slotwise_engine::counts::gpus::PodGpus;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// No label has this value.
+const UNLABELLED: &str = "(none)";
+/// No real quota comes near this, and sums of it cannot overflow.
+const MAX_QUOTA: i64 = i32::MAX as i64;
+
+/// The teams that hold GPUs, wait for them or have a quota of them, the largest first.
+pub fn teams(site: SiteSnapshot<'_>, manager: Option<&str>, group_by: Option<&str>) -> Vec<Team> {
+    let group_by = group_by.map(str::trim).filter(|key| !key.is_empty());
+    let mut all: BTreeMap<&str, Team> = BTreeMap::new();
+    for (owner, cluster) in site.clusters() {
+        if !cluster.knows_pods || manager.is_some_and(|manager| manager != owner) {
+            continue;
+        }
+        for (name, team) in (Grouping { cluster, group_by }).teams() {
+            let sum = match all.remove(name) {
+                Some(known) => sum_of(known, team),
+                None => team,
+            };
+            all.insert(name, sum);
+        }
+    }
+    let named = |(name, team): (&str, Team)| Team {
+        name: name.to_owned(),
+        ..team
+    };
+    let mut teams: Vec<Team> = all.into_iter().map(named).collect();
+    teams.sort_by_key(|team| Reverse((team.gpus, team.other_devices, team.pending)));
+    teams
+}
+
+fn sum_of(a: Team, b: Team) -> Team {
+    Team {
+        name: a.name,
+        gpus: a.gpus + b.gpus,
+        gpu_parts: a.gpu_parts + b.gpu_parts,
+        other_devices: a.other_devices + b.other_devices,
+        pending: a.pending + b.pending,
+        pending_pods: a.pending_pods + b.pending_pods,
+        quota: a.quota.zip(b.quota).map(|(a, b)| a + b),
+        quota_known: a.quota_known && b.quota_known,
+    }
+}
+
+/// One cluster's pods, by team.
+#[derive(Clone, Copy)]
+struct Grouping<'a, 'k> {
+    cluster: &'a Cluster,
+    group_by: Option<&'k str>,
+}
+
+impl<'a> Grouping<'a, '_> {
+    fn teams(self) -> BTreeMap<&'a str, Team> {
+        let cluster = self.cluster;
+        let mut teams: BTreeMap<&str, Team> = BTreeMap::new();
+        // A quota is a team's only if the team is made of whole namespaces.
+        let mut partial: BTreeSet<&str> = BTreeSet::new();
+        let mut namespaces: BTreeSet<&str> = BTreeSet::new();
+        for pod in cluster.pods().filter(|pod| !pod.ended) {
+            let gpus = PodGpus::of(pod, cluster);
+            if !pod.requests.has_gpu() && gpus.total() == 0 {
+                continue;
+            }
+            let of_namespace = self.team_of(&pod.namespace);
+            let own = self.group_by.and_then(|key| pod.labels.value(key));
+            let name = own.unwrap_or(of_namespace);
+            if name != of_namespace {
+                partial.extend([name, of_namespace]);
+            }
+            namespaces.insert(&pod.namespace);
+            self.count(pod, gpus, teams.entry(name).or_default());
+        }
+        let quotas = cluster.records().table::<ResourceQuota>().iter();
+        let limited = quotas.map(|quota| quota.metadata.namespace.as_str());
+        namespaces.extend(limited.filter(|namespace| self.quota_of(namespace).is_some()));
+
+        let mut allowed: BTreeMap<&str, Option<i64>> = BTreeMap::new();
+        for namespace in namespaces {
+            let sum = allowed.entry(self.team_of(namespace)).or_insert(Some(0));
+            *sum = sum.zip(self.quota_of(namespace)).map(|(a, b)| a + b);
+        }
+        for (name, quota) in allowed {
+            if quota.is_some() && !partial.contains(name) {
+                teams.entry(name).or_default().quota = quota;
+            }
+        }
+        for team in teams.values_mut() {
+            team.quota_known = cluster.records().knows(Kind::ResourceQuota);
+        }
+        teams
+    }
+
+    fn count(self, pod: &Pod, gpus: PodGpus, team: &mut Team) {
+        if pod.node_name.is_empty() {
+            team.pending += gpus.whole;
+            team.pending_pods += 1;
+            return;
+        }
+        let node = self.cluster.index_of(&pod.node_name);
+        let node = node.and_then(|index| self.cluster.node(index));
+        if node.is_some_and(|node| node.hardware.sharing.is_some()) {
+            team.gpu_parts += gpus.whole;
+        }
+        team.gpus += gpus.whole;
+        team.other_devices += gpus.parts;
+    }
+
+    fn team_of(self, namespace: &'a str) -> &'a str {
+        let Some(key) = self.group_by else {
+            return namespace;
+        };
+        let record = self
+            .cluster
+            .records()
+            .table::<Namespace>()
+            .get("", namespace);
+        record
+            .and_then(|it| it.metadata.labels.value(key))
+            .unwrap_or(UNLABELLED)
+    }
+
+    /// For each maker the tightest of the quotas that cover all pods. `None` if there is none.
+    fn quota_of(self, namespace: &str) -> Option<i64> {
+        let tightest = |gpu: Resource| {
+            let quotas = self
+                .cluster
+                .records()
+                .table::<ResourceQuota>()
+                .within(namespace);
+            let limits = quotas
+                .filter(|it| !it.has_scopes())
+                .flat_map(|it| &it.spec.hard.0);
+            let of_gpus =
+                limits.filter(|(key, _)| Measure::of(key.name()) == Measure::Requests(gpu.clone()));
+            of_gpus.map(|(_, hard)| hard.units().min(MAX_QUOTA)).min()
+        };
+        let limits = [Resource::NVIDIA, Resource::AMD]
+            .into_iter()
+            .filter_map(tightest);
+        limits.reduce(|a, b| a + b)
+    }
+}
