@@ -1,4 +1,4 @@
-//! Finds the built pages for `serve`, or builds them: a checkout from git has none.
+//! Finds the built dashboard pages for `serve`. Builds them if they are missing, as in a fresh clone.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -22,7 +22,7 @@ fn main() -> io::Result<()> {
     Ok(())
 }
 
-/// Works on a copy, because a build script must leave its sources alone.
+/// Builds the pages in a copy of the sources, because a build script must not change the sources.
 fn build(root: &Path, copy: &Path) -> io::Result<PathBuf> {
     copy_sources(root, copy)?;
     let mut npm = Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" });
@@ -34,7 +34,7 @@ fn build(root: &Path, copy: &Path) -> io::Result<PathBuf> {
     ] {
         npm.env_remove(name);
     }
-    // Never the target directory of the build that runs this script, which holds a lock on it.
+    // The pages need another target directory, because the build that runs this script locks its own.
     if let Some(directory) = env::var_os("SLOTWISE_PAGES_TARGET_DIR") {
         npm.env("CARGO_TARGET_DIR", directory);
     }
@@ -46,7 +46,7 @@ fn build(root: &Path, copy: &Path) -> io::Result<PathBuf> {
     {
         Ok(status) if status.success() => Ok(copy.join("dist")),
         _ => Err(io::Error::other(
-            "could not build the dashboard, which needs Node 20 and rustup; pass --no-default-features to go without",
+            "could not build the dashboard, which needs Node 20 and rustup. To install without the dashboard, pass --no-default-features.",
         )),
     }
 }

@@ -10,7 +10,7 @@ import { promisify } from "node:util";
 import { init, Site } from "slotwise";
 import { parseAllDocuments } from "yaml";
 import { serve } from "./support/browser.js";
-import { CLI, CLUSTER, CONFIG, dump, experiment, type Json, node, pod, start } from "./support/common.js";
+import { CLI, CLUSTER, CONFIG, dump, experiment, type Json, node, owned, pod, start } from "./support/common.js";
 import { asked, MockApi, quota } from "./support/mock-api.js";
 
 const SITE = ["--config", "examples/site/master.yaml", "--cluster", "examples/site/cluster.json"];
@@ -19,6 +19,9 @@ after(() => rmSync(directory, { recursive: true }));
 
 const run = (args: string[], input?: string) =>
   spawnSync(CLI, args, { input, encoding: "utf8", env: { KUBECONFIG: join(directory, "none") } });
+
+/** Undoes the wrapping of sentences. */
+const unwrapped = (text: string): string => text.replace(/\s+/g, " ");
 
 function saved(name: string, content: string | Buffer): string {
   writeFileSync(join(directory, name), content);
@@ -94,7 +97,7 @@ test("every command says when its dumps are cut short, unreadable in part, or of
     ["snapshot"],
   ]) {
     const { stderr } = run([...command, "--cluster", page, "--cluster", odd]);
-    assert.match(stderr, /one page of a longer list.*odd. is left out.*counted as one cluster/s, command[0]);
+    assert.match(unwrapped(stderr), /one page of a longer list.*odd. is left out.*counted as one cluster/s, command[0]);
   }
 });
 
@@ -121,7 +124,9 @@ test("diff shows each pool before and after", () => {
 test("the exit status tells a bad file from a job that could not be done", () => {
   const verdicts = ["slots_per_trial: 2", "slots_per_trial: 8", "slots_per_trial: 32", "slots_per_trial: x"].map((resources) => {
     const { status, stdout } = run(["check", "-", ...SITE], experiment(resources));
-    return `${/<stdin>: (\w+)\./.exec(stdout)?.[1]} ${status}`;
+    const { verdict, summary } = JSON.parse(run(["check", "-", ...SITE, "-o", "json"], experiment(resources)).stdout);
+    assert.ok(unwrapped(stdout).startsWith(`<stdin>: ${summary}`), stdout);
+    return `${verdict} ${status}`;
   });
   assert.deepEqual(verdicts, ["fits 0", "waits 0", "never 1", "invalid 1"]);
   const failures: [string[], RegExp][] = [
@@ -129,31 +134,135 @@ test("the exit status tells a bad file from a job that could not be done", () =>
     [["pools"], /--config/],
     [["pools", ...SITE.slice(0, 3), saved("cut.json", CLUSTER.slice(0, 900))], /cut off|ends early/],
     [["pools", ...SITE.slice(0, 3), `other=${SITE[3]}`], /other/],
-    [["pools", ...SITE.slice(0, 2), "--context", "absent"], /context absent/],
+    [["pools", ...SITE.slice(0, 2), "--context", "absent"], /context `absent`/],
     [["pools", "--config", saved("broken.yaml", "a: [")], /cannot read the config/],
     [["explain", "pool", "absent", ...SITE], /absent/],
   ];
   for (const [args, said] of failures) {
     const { status, stderr } = run(args);
     assert.equal(status, 2, String(args));
-    assert.match(stderr, said);
+    assert.match(unwrapped(stderr), said);
   }
 });
 
-test("the headline has what a task waits for and assumes, and a pool its limit", () => {
+test("a verdict lists the pods that block it and its assumptions, and a pool shows its quota", () => {
   const held = pod("held", "t-1", { "nvidia.com/gpu": 3 });
   const site = [...SITE, "--cluster", saved("quota.json", JSON.stringify({ kind: "List", items: [held, quota(4, 3)] }))];
-  assert.match(run(["pools", ...site]).stdout, /\n\na100: Only 1 .*quota/);
+  assert.match(run(["pools", ...site]).stdout, /\n\na100: .*\b1\b.*quota/is);
   const waiting = run(["check", "-", ...site], experiment("slots_per_trial: 2"));
-  assert.match(waiting.stdout, /<stdin>: waits for quota\. .*\n {2}starts after: default\/held on t-1\n/);
+  assert.match(waiting.stdout, /^<stdin>: .*quota.*\n {2}Starts after: default\/held on t-1\n/is);
   assert.equal(waiting.status, 0);
 
   const other = pod("other", "", { cpu: 1 });
   other.spec.schedulerName = "volcano";
   const file = saved("other.json", JSON.stringify(other));
   const { stdout } = run(["check", file, file, ...SITE]);
-  assert.match(stdout, /other.json: fits, if… .*\n {2}on trust: .*volcano/);
+  assert.match(stdout, /^Verdicts for 2 files: 2 fits\.\n/);
+  assert.match(stdout, /\n {2}Assumes: (.*\n {4})?.*volcano/);
   assert.equal(stdout.match(/^note: /gm)?.length, 1);
+});
+
+test("--verbose adds the notes that need no action, and changes no other format", () => {
+  const lab = ["--cluster", "examples/site/lab.json"];
+  const output = (...args: string[]): string => {
+    const { stdout, stderr } = run(args);
+    return stdout + stderr;
+  };
+  const check = ["check", "examples/site/job.yaml", ...lab];
+  for (const [args, note] of [
+    [["pools", ...lab], /info\[no-config\]/],
+    [check, /info\[added-by-cluster\]/],
+    [check, /^note: /m],
+  ] as const) {
+    assert.doesNotMatch(output(...args), note);
+    assert.match(output(...args, "--verbose"), note);
+  }
+  for (const format of ["json", "sarif", "junit", "github"])
+    assert.equal(output(...check, "-o", format), output(...check, "-o", format, "--verbose"));
+  assert.match(output(...check, "-o", "json"), /added-by-cluster/);
+});
+
+test("a note that may bear on the verdict shows without --verbose", () => {
+  const job = readFileSync("examples/site/job.yaml", "utf8");
+  const check = (text: string): string => run(["check", "-", "--cluster", "examples/site/lab.json"], text).stdout;
+  assert.match(check(job.replace("H100", "H200")), /info\[added-by-cluster\]/);
+  assert.match(check(job.replace("restartPolicy", "schedulerName: volcano\n      restartPolicy")), /Assumes: .*info\[not-modelled\]/s);
+  // This dump has no ResourceQuotas, so a quota could still stop the task.
+  assert.match(run(["check", "-", ...SITE], experiment("slots_per_trial: 1")).stdout, /^note: /m);
+  assert.match(run(["check", "-"], experiment("slots_per_trial: 1")).stdout, /info\[no-config\]/);
+});
+
+test("every command fits 100 columns with long names, and breaks none of them", () => {
+  const long = (start: string, length: number): string => `${start}-${"very-long-".repeat(9)}`.slice(0, length - 1).concat("x");
+  const [pool, model, namespace] = [long("pool", 50), long("model", 60), long("team", 30)];
+  const [first, second, cordoned] = ["first", "second", "cordoned"].map((name) => long(name, 63));
+  const [holder, waiter, drifter] = ["holder", "waiter", "drifter"].map((name) => long(name, 60));
+  const nodes = [first, second, cordoned].map((name) => node(name, 8, { "nvidia.com/gpu.product": model, zone: model }));
+  nodes[2].spec.unschedulable = true;
+  const pods = [owned(holder, first, 6), owned("small", second, 1), owned(waiter, "", 8), pod(drifter, second, { cpu: 1 })];
+  for (const each of pods) each.metadata.namespace = namespace;
+  const cluster = ["--cluster", saved("long.json", dump(...nodes, ...pods))];
+  const config = (...names: string[]): string =>
+    `resource_manager: {type: kubernetes, max_slots_per_pod: 8}\nresource_pools:\n${names.map((name) => `  - pool_name: ${name}\n`).join("")}`;
+  const [before, after] = [saved("long.yaml", config(pool, "default")), saved("longer.yaml", config("default", `${pool}2`))];
+  const site = [...cluster, "--config", before];
+  const task = saved("long-task.json", JSON.stringify(pod(waiter, "", { "nvidia.com/gpu": 8 })));
+  const cases: [string[], string[]][] = [
+    [["pools", ...cluster], [model]],
+    [
+      ["pools", ...site],
+      [pool, model],
+    ],
+    [
+      ["pending", ...site],
+      [`${namespace}/${waiter}`, pool],
+    ],
+    [["teams", ...site], [namespace]],
+    [
+      ["plan", "--drain", first, "--add", `1:${second}`, ...site],
+      [`${namespace}/${holder}`, first, pool],
+    ],
+    [
+      ["diff", before, after, ...cluster],
+      [pool, first, second],
+    ],
+    [["check", task, "--moves", ...site], [`${namespace}/small`]],
+    [
+      ["explain", "pool", pool, "--group-by", "zone", ...site],
+      [pool, model, first, holder, waiter, namespace],
+    ],
+    [
+      ["explain", "node", first, ...site],
+      [pool, holder, namespace],
+    ],
+    [["explain", "pod", `${namespace}/${waiter}`, ...site], [second]],
+    [["explain", "attention", ...site], []],
+    [["explain", "overlap", ...site], [pool]],
+    [["explain", "waste", ...site], [cordoned]],
+    [
+      ["explain", "drift", ...site],
+      [drifter, second],
+    ],
+    [["check", "--help"], []],
+  ];
+  for (const [args, names] of cases) {
+    const { status, stdout, stderr } = run([...args, "--verbose"]);
+    assert.equal(status, 0, stderr);
+    // The command that makes a dump stays on one line, so that it can be pasted.
+    const lines = (stdout + stderr).split("\n").filter((line) => !/^ *`kubectl .*`\.$/.test(line));
+    assert.deepEqual(
+      lines.filter((line) => line.length > 100),
+      [],
+      String(args),
+    );
+    for (const name of names) assert.ok(stdout.includes(name), `${name} is not in:\n${stdout}`);
+  }
+});
+
+test("the MANAGER column shows only with several clusters", () => {
+  const file = saved("cordoned.json", dump({ ...node("a", 4), spec: { unschedulable: true } }, pod("one", "a", { cpu: 1 })));
+  assert.match(run(["explain", "attention", "--cluster", file]).stdout, /^GPUS +FINDING /);
+  assert.match(run(["explain", "attention", "--cluster", `east=${file}`, "--cluster", `west=${file}`]).stdout, /^GPUS +MANAGER /);
 });
 
 test("the role in deploy/ allows exactly what --context asks for, and a kind that fails is only named", async (context) => {
@@ -169,7 +278,8 @@ test("the role in deploy/ allows exactly what --context asks for, and a kind tha
   const env = { KUBECONFIG: saved("kubeconfig", JSON.stringify(kubeconfig)) };
   const { stdout, stderr } = await promisify(execFile)(CLI, ["pools", ...SITE.slice(0, 2), "--context", "mock"], { env });
   assert.match(stdout, /\na100 +2 +16 +14 +2 /);
-  assert.match(stderr, /^slotwise: mock: Not checked, as listing them failed: limitranges\. Optional add-ons not found: nodepools, .*\n/);
+  assert.match(unwrapped(stderr), /^slotwise: mock: .*failed: limitranges\./);
+  assert.doesNotMatch(stderr, /nodepools/);
   assert.equal(stderr.match(/limitranges/g)?.length, 1);
 
   const requested = api.log.map(({ url }) => {

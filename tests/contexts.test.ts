@@ -11,12 +11,12 @@ import { kubeconfig, mockCluster } from "./support/served.js";
 function run(args: string[], env: NodeJS.ProcessEnv): Promise<{ status: unknown; said: string }> {
   return new Promise((resolve) =>
     execFile(CLI, [...args, "--live", "--config", "examples/site/master.yaml"], { env }, (error, stdout, stderr) =>
-      resolve({ status: error?.code ?? 0, said: stdout + stderr }),
+      resolve({ status: error?.code ?? 0, said: (stdout + stderr).replace(/\s+/g, " ") }),
     ),
   );
 }
 
-test("it goes through the proxy that the kubeconfig or the environment names, as kubectl does", async (context) => {
+test("the command line goes through the proxy that the kubeconfig or the environment names, as kubectl does", async (context) => {
   const { server } = await mockCluster(context);
   const asked = new Set<string | undefined>();
   // Whatever name it is asked for, it connects to the mock.

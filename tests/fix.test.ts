@@ -28,7 +28,7 @@ test("--fix prints each safe fix, and leaves the others to --unsafe-fixes", () =
   const text = experiment("slots_per_trail: 2, resource_pool: h100");
   const file = saved(text);
   const safe = check(["--fix", file, ...SITE]);
-  assert.match(safe.stdout, /task.yaml:2: fixed unknown-field: Rename to `slots_per_trial`\n.*fix: Change to `a100` \(unsafe\)/s);
+  assert.match(safe.stdout, /task.yaml:2: fixed unknown-field:.*`slots_per_trial`\n.*fix: [^\n]*`a100` \(review first\)/s);
   assert.deepEqual([safe.status, read(file)], [1, text.replace("trail", "trial")]);
 
   const { ino } = statSync(file);
@@ -37,7 +37,7 @@ test("--fix prints each safe fix, and leaves the others to --unsafe-fixes", () =
   assert.equal(statSync(file).ino, ino);
 
   const all = check(["--fix", "--unsafe-fixes", file, ...SITE, "-o", "json"]);
-  assert.match(all.stderr, /fixed unknown-pool: Change to `a100` \(unsafe\)/);
+  assert.match(all.stderr, /fixed unknown-pool:.*`a100`\s+\(review\s+first\)/s);
   assert.deepEqual([JSON.parse(all.stdout).verdict, read(file)], ["fits", experiment("slots_per_trial: 2, resource_pool: a100")]);
 });
 
@@ -64,7 +64,7 @@ test("a write that fails part-way leaves the old file, whole", () => {
   const file = saved(text);
   const withSmallFiles = 'trap "" XFSZ; ulimit -f 2; exec "$@"';
   const { status, stdout, stderr } = spawnSync("sh", ["-c", withSmallFiles, "sh", CLI, "check", "--fix", file], { encoding: "utf8" });
-  assert.match(stderr, /cannot write .*task.yaml/);
+  assert.match(stderr, /cannot write\s.*task.yaml/);
   assert.deepEqual([status, stdout, read(file), readdirSync(dirname(file))], [2, "", text, ["task.yaml"]]);
 });
 
@@ -96,7 +96,7 @@ test("a file that is not valid in its encoding is refused, and not rewritten", (
   for (const bytes of [Buffer.from(MISSPELT, "latin1"), Buffer.from(`\uFEFF${MISSPELT}# \ud800\n`, "utf16le")]) {
     const file = saved(bytes);
     const { status, stderr } = check(["--fix", file]);
-    assert.match(stderr, /not valid UTF-(8|16)/);
+    assert.match(stderr, /not\s+valid\s+UTF-(8|16)/);
     assert.deepEqual([status, readFileSync(file)], [2, bytes]);
   }
 });
@@ -108,5 +108,5 @@ test("standard input comes out whole, or is refused", () => {
   const tooLarge = check(["--fix", "-"], ofMebibytes(9));
   assert.deepEqual([tooLarge.status, tooLarge.stdout], [2, ""]);
   assert.match(tooLarge.stderr, /larger than 8 MiB/);
-  assert.match(check(["-"], ofMebibytes(9)).stdout, /too-large.*<stdin>: invalid/s);
+  assert.match(check(["-"], ofMebibytes(9)).stdout, /^<stdin>: .*error\[too-large\]/s);
 });

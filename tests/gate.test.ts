@@ -40,14 +40,21 @@ test("a directory's files are judged alone or together, and the rest are listed 
   assert.deepEqual(verdicts(run("check", "k", ...CLUSTER, "-o", "json").stdout), ["k/a.yaml fits", "k/b/b.json fits", "k/ci.yml valid"]);
   const together = run("check", "k", "k/a.yaml", "--together", ...CLUSTER);
   assert.equal(together.status, 1);
-  assert.match(together.stdout, /^k\/a.yaml: fits.*^k\/b\/b.json: never.*^k\/ci.yml: skipped/ms);
+  assert.match(
+    together.stdout,
+    /^Verdicts for 3 files: 1 never, 1 fits, 1 skipped\.\n\nk\/a.yaml: .*\nk\/b\/b.json: .*\nk\/ci.yml: Skipped/s,
+  );
+  assert.deepEqual(verdicts(run("check", "k", "--together", ...CLUSTER, "-o", "json").stdout).slice(0, 2), [
+    "k/a.yaml fits",
+    "k/b/b.json never",
+  ]);
   assert.deepEqual([run("check", "k/ci.yml").status, run("check", "k/ci.yml", "--skip-unknown").status], [1, 0]);
 });
 
 test("a file that cannot be read fails the run, and leaves the others judged", () => {
   const { status, stdout, stderr } = among({ "a.yaml": Buffer.from([0xc3, 0x28]), "b.yaml": notebook("b", 1) })("check", ".", ...CLUSTER);
   assert.equal(status, 2);
-  assert.match(stdout, /b.yaml: fits/);
+  assert.match(stdout, /b.yaml: .*starts now/);
   assert.match(stderr, /cannot read .*a.yaml/);
 });
 

@@ -49,7 +49,7 @@ test("a check reads the master's queue, bindings and templates", async () => {
     assert.equal(err, "");
     return JSON.parse(out);
   };
-  assert.equal((await check("slots_per_trial: 4")).summary, "It starts now in `default`, with 1 agent to choose from.");
+  assert.match((await check("slots_per_trial: 4")).summary, /starts now in .*`default`.* 1 agent/);
   assert.equal((await check("", "--template", "wide")).verdict, "waits");
   assert.equal((await check("resource_pool: bound")).diagnostics[0].code, "pool-not-open");
 });
@@ -58,7 +58,7 @@ test("each failure names its cause, and never the token", async () => {
   for (const [cause, fault] of Object.entries(FAULTS)) {
     master.fault = fault;
     const { status, out, err } = await run(["pools", ...flags]);
-    assert.deepEqual([status, out, err.includes(cause), err.includes(TOKEN)], [2, "", true, false], err);
+    assert.deepEqual([status, out, err.replace(/\s+/g, " ").includes(cause), err.includes(TOKEN)], [2, "", true, false], err);
   }
   assert.match((await run(["pools", ...flags], { DET_USER_TOKEN: "" })).err, /set DET_USER_TOKEN/);
 });

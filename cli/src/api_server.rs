@@ -1,4 +1,4 @@
-//! Lists and watches of one Kubernetes API server, as bytes. No request waits without a limit.
+//! Lists and watches the objects of one Kubernetes API server, and returns the responses as bytes.
 
 use axum::http::{Request, StatusCode, header};
 use http_body_util::{BodyExt, Limited};
@@ -8,19 +8,19 @@ use kube::{Client, Config};
 use serde::Deserialize;
 use slotwise_policy::{Kind, Setback, Verb};
 use std::time::Duration;
-use tokio::time::timeout;
+use tokio::time;
 
-const PAGE: u32 = 2000;
-const MAX_REFUSAL_BYTES: usize = 1 << 16;
+const PAGE_SIZE: u32 = 2000;
+const MAX_ERROR_BYTES: usize = 1 << 16;
 
 #[derive(Clone)]
 pub struct ApiServer {
     client: Client,
-    /// How long a list may keep us waiting for its next byte.
-    pub patience: Duration,
+    /// How long to wait for the next byte of a list.
+    pub timeout: Duration,
 }
 
-/// The body of a refusal, or of a watch's `ERROR` event.
+/// The Kubernetes `Status` in an error response, or in a watch's `ERROR` event.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Status {
@@ -29,15 +29,15 @@ pub struct Status {
 }
 
 impl ApiServer {
-    pub fn new(mut config: Config, patience: Duration) -> anyhow::Result<ApiServer> {
-        // By itself the client tries a 429 or a 503 again for minutes, and says nothing meanwhile.
+    pub fn new(mut config: Config, timeout: Duration) -> anyhow::Result<ApiServer> {
+        // By default, the client silently retries a 429 or a 503 for minutes.
         config.default_retry = false;
-        (config.connect_timeout, config.read_timeout) = (Some(patience), None);
+        (config.connect_timeout, config.read_timeout) = (Some(timeout), None);
         let client = Client::try_from(config)?;
-        Ok(ApiServer { client, patience })
+        Ok(ApiServer { client, timeout })
     }
 
-    /// `token` is empty for the first page.
+    /// Streams one page of a list to `read`. The continue `token` is empty for the first page.
     pub async fn page(
         &self,
         kind: Kind,
@@ -45,7 +45,7 @@ impl ApiServer {
         mut read: impl FnMut(&[u8]),
     ) -> Result<(), Setback> {
         let params = ListParams {
-            limit: Some(PAGE),
+            limit: Some(PAGE_SIZE),
             field_selector: kind.field_selector(),
             continue_token: Some(token.to_owned()).filter(|token| !token.is_empty()),
             ..ListParams::default()
@@ -53,25 +53,25 @@ impl ApiServer {
         let request = kube::core::Request::new(kind.path())
             .list(&params)
             .map_err(Setback::because)?;
-        let late = |_| {
+        let timed_out = |_| {
             Setback::because(format!(
-                "the server did not answer within {:?}",
-                self.patience
+                "the API server did not answer within {:?}",
+                self.timeout
             ))
         };
-        let mut body = timeout(self.patience, self.send(request, Verb::List))
+        let mut body = time::timeout(self.timeout, self.send(request, Verb::List))
             .await
-            .map_err(late)??;
-        while let Some(piece) = timeout(self.patience, next_piece(&mut body))
+            .map_err(timed_out)??;
+        while let Some(chunk) = time::timeout(self.timeout, next_piece(&mut body))
             .await
-            .map_err(late)??
+            .map_err(timed_out)??
         {
-            read(&piece);
+            read(&chunk);
         }
         Ok(())
     }
 
-    /// The caller limits the wait.
+    /// Starts a watch. The caller must set its own timeout.
     pub async fn watch(&self, kind: Kind, version: &str, seconds: u32) -> Result<Body, Setback> {
         let mut params = WatchParams::default().timeout(seconds);
         params.field_selector = kind.field_selector();
@@ -83,42 +83,43 @@ impl ApiServer {
     async fn send(&self, request: Request<Vec<u8>>, verb: Verb) -> Result<Body, Setback> {
         let response = self.client.send(request.map(Into::into)).await;
         let (head, body) = response
-            .map_err(|error| broken("the server cannot be reached", error))?
+            .map_err(|error| connection_error("the API server cannot be reached", error))?
             .into_parts();
         if head.status == StatusCode::OK {
             return Ok(body);
         }
-        let asked = head
+        let retry_after = head
             .headers
             .get(header::RETRY_AFTER)
-            .and_then(|it| it.to_str().ok()?.parse().ok());
-        let may_pass = [
+            .and_then(|value| value.to_str().ok()?.parse().ok());
+        let is_temporary = [
             StatusCode::TOO_MANY_REQUESTS,
             StatusCode::SERVICE_UNAVAILABLE,
         ]
         .contains(&head.status);
-        let text = Limited::new(body, MAX_REFUSAL_BYTES).collect().await;
+        let text = Limited::new(body, MAX_ERROR_BYTES).collect().await;
         let status: Option<Status> = text
             .ok()
-            .and_then(|it| serde_json::from_slice(&it.to_bytes()).ok());
+            .and_then(|body| serde_json::from_slice(&body.to_bytes()).ok());
         let message = status.unwrap_or_default().message;
+        let least_wait_seconds = if is_temporary { 1 } else { 0 };
         Err(Setback::of_status(
             head.status.as_u16(),
             &message,
             verb,
-            asked.unwrap_or(0).max(may_pass.into()),
+            retry_after.unwrap_or(0).max(least_wait_seconds),
         ))
     }
 }
 
-/// `None` at the end.
+/// Reads the next chunk of a response. Returns `None` at the end.
 pub async fn next_piece(body: &mut Body) -> Result<Option<axum::body::Bytes>, Setback> {
     let frame = body.frame().await.transpose();
-    let frame = frame.map_err(|error| broken("the connection broke off", error))?;
+    let frame = frame.map_err(|error| connection_error("the connection was interrupted", error))?;
     Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
 }
 
-fn broken(what: &str, error: kube::Error) -> Setback {
+fn connection_error(what: &str, error: kube::Error) -> Setback {
     Setback::because(format!(
         "{what}: {}",
         anyhow::Error::from(error).root_cause()

@@ -1,4 +1,4 @@
-//! The command line.
+//! The commands and flags. The doc comments on them are the text of `--help`.
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -12,35 +12,55 @@ use std::time::Duration;
 #[command(
     version,
     about,
-    after_help = "Exit status: 0; 1 if a file is invalid or would never run, or as --fail-on says; 2 if the job could not be done."
+    max_term_width = crate::wrap::WIDTH,
+    after_help = "Exit status:\n  \
+        0  Nothing failed\n  \
+        1  A file is invalid or can never start, or the condition of --fail-on is met\n  \
+        2  The command could not finish, for example because a file or a cluster could not be read"
 )]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+    /// The output format
+    #[arg(
+        long,
+        short,
+        global = true,
+        default_value = "table",
+        value_name = "FORMAT",
+        help_heading = "Output"
+    )]
+    pub output: Output,
+    /// Also print the notes that need no action
+    #[arg(long, short, global = true, help_heading = "Output")]
+    pub verbose: bool,
     #[command(flatten)]
     pub inputs: Inputs,
-    #[arg(long, short, global = true, default_value = "table")]
-    pub output: Output,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Output {
+    /// Text and tables, for people
     Table,
+    /// JSON, for scripts
     Json,
-    /// For code scanning. Only with `check`
+    /// SARIF, for code scanning. Only for `check`
     Sarif,
-    /// For test reports. Only with `check`
+    /// JUnit XML, for test reports. Only for `check`
     Junit,
-    /// Annotations for GitHub Actions. Only with `check`
+    /// Annotations for GitHub Actions. Only for `check`
     Github,
 }
 
-/// Each includes those before it.
 #[derive(Clone, Copy, ValueEnum)]
 pub enum FailOn {
+    /// A file would be refused
     Invalid,
+    /// A file would be refused, or can never start
     Never,
+    /// A file would be refused, or cannot start now
     Waits,
+    /// A file would be refused, cannot start now, or has a warning
     Warning,
 }
 
@@ -53,120 +73,119 @@ pub enum FailDiffOn {
 }
 
 #[derive(Args, Clone)]
+#[command(next_help_heading = "Cluster and pool config")]
 pub struct Inputs {
-    /// master.yaml, Helm values or profile ConfigMaps. Repeat it for ConfigMaps or hub values in several files
+    /// The pool config: Determined's master.yaml, Helm values or JupyterHub profile ConfigMaps. Repeat the flag if JupyterHub's values or ConfigMaps are in several files
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Vec<PathBuf>,
-    /// The output of `kubectl get nodes,pods,namespaces -A -o json`, with quotas, classes and claims if you add them; or a Determined master's agents. May repeat
+    /// Read a cluster from a file: the output of `kubectl get nodes,pods,namespaces -A -o json`, a snapshot, or a Determined master's list of agents. The file may also hold other objects, such as ResourceQuotas. Can be repeated
     #[arg(long, global = true, value_name = "[MANAGER=]FILE")]
     pub cluster: Vec<String>,
-    /// A context of the kubeconfig to read a cluster from. May repeat
+    /// Read the cluster of this kubeconfig context. Can be repeated
     #[arg(long, global = true, value_name = "[MANAGER=]NAME")]
     pub context: Vec<String>,
-    /// Read the cluster of the kubeconfig's current context
+    /// Read the cluster of the current kubeconfig context
     #[arg(long, global = true)]
     pub live: bool,
-    /// How long an API server may keep a request waiting, as in 10s or 2m. 0 is without limit
-    #[arg(long, global = true, value_name = "DURATION", default_value = "30s", value_parser = duration)]
+    /// How long to wait for an API server, such as 10s or 2m. 0 means no limit
+    #[arg(long, global = true, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
     pub request_timeout: Duration,
-    /// A Determined master to read agents from, with the token in DET_USER_TOKEN [default: DET_MASTER]
+    /// Read agents from this Determined master, with the token in $DET_USER_TOKEN. Without a URL, $DET_MASTER is used
     #[arg(long, global = true, value_name = "[MANAGER=]URL", num_args = 0..=1, default_missing_value = "")]
     pub master: Option<String>,
-    /// Whose way of building pods and finding pools to follow
+    /// The rules for building pods and finding pools: Slotwise's consistent rules, or the rules of unmodified Determined 0.38
     #[arg(long, global = true, default_value = "consistent", value_parser = ["consistent", "determined-0.38"])]
     pub rules: String,
-    /// The API server does not run the ExtendedResourceToleration plugin
-    #[arg(long, global = true)]
-    pub no_extended_resource_toleration: bool,
-    /// Whether the API server runs that plugin. May repeat for managers [default: as the cluster shows, else true]
-    #[arg(
-        long,
-        global = true,
-        value_name = "[MANAGER=]true|false",
-        conflicts_with = "no_extended_resource_toleration"
-    )]
+    /// Whether the API server runs the ExtendedResourceToleration admission plugin. Can be repeated, once for each manager [default: detected from the cluster, or else true]
+    #[arg(long, global = true, value_name = "[MANAGER=]true|false")]
     pub extended_resource_toleration: Vec<String>,
     /// A YAML or JSON list of the node groups that an autoscaler can grow
     #[arg(long, global = true, value_name = "FILE")]
     pub node_templates: Option<PathBuf>,
-    /// Make pods without GPUs avoid the nodes with this label [default: nvidia.com/gpu.present=true]
+    /// Show the result if pods without GPUs avoided the nodes with this label. Without a label, nvidia.com/gpu.present=true is used
     #[arg(long, global = true, value_name = "KEY[=VALUE,...]", num_args = 0..=1, require_equals = true)]
     pub prefer_cpu_nodes: Option<Option<String>>,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Count every pool's slots
+    /// Count the used and free slots of every pool
     Pools,
     /// Check task configs, manifests or pool configs, and say whether they would run
     Check(Check),
-    /// Show what a change of config would do to each pool
+    /// Show what a change to the pool config would do to each pool
     Diff {
+        /// The pool config before the change
         old: PathBuf,
+        /// The pool config after the change
         new: PathBuf,
-        /// Exit with 1 on this, besides errors in the new config
-        #[arg(long, value_name = "WHAT")]
+        /// When to exit with status 1. An error in the new config always gives status 1
+        #[arg(long, value_name = "WHEN")]
         fail_on: Option<FailDiffOn>,
     },
     /// Say why each Pending pod has no node
     Pending,
-    /// List the GPUs that each team holds, waits for and is allowed
+    /// List each team's GPUs: in use, Pending, and allowed by quota
     Teams {
-        /// A label of pods or of namespaces [default: the namespace]
+        /// The label of pods or namespaces that names the team [default: each namespace is a team]
         #[arg(long, value_name = "LABEL")]
         group_by: Option<String>,
+        /// Count only the cluster of this manager
         #[arg(long)]
         manager: Option<String>,
     },
-    /// Show what draining, removing or adding nodes would do. It changes nothing
+    /// Show what draining, removing or adding nodes would do, without changing the cluster
     Plan(Plan),
-    /// Say where the slots went
+    /// Explain a pool, a node or a pod, or list what needs attention
     #[command(subcommand)]
     Explain(Subject),
     /// Serve the dashboard, with a read-only feed of each cluster
     Serve(Serve),
-    /// Print all that the rules read as one file, without secrets, for --cluster to load
+    /// Print the config and the clusters as one file without secrets, which --cluster can load
     Snapshot,
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to print the script for
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]
 pub struct Check {
-    /// A directory means the YAML and JSON files below it. `-` is standard input
+    /// The files to check. For a directory, all YAML and JSON files below it are checked. `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// Apply the files as a whole, so that they share nodes, quotas, classes and claims
+    /// Check the files as if they were applied together, so that they share nodes, quotas, classes and claims
     #[arg(long)]
     pub together: bool,
-    /// Exit with 1 on this, or worse
-    #[arg(long, default_value = "never", value_name = "WHAT")]
+    /// When to exit with status 1
+    #[arg(long, default_value = "never", value_name = "WHEN")]
     pub fail_on: FailOn,
-    /// Skip a named file that is no config or manifest, as one in a directory is
+    /// Skip any file that is not a config or a manifest. Such files in a directory are always skipped
     #[arg(long)]
     pub skip_unknown: bool,
-    /// Rewrite the files with each safe fix. Standard input goes to standard output
+    /// Apply the safe fixes to the files. For standard input, print the fixed text
     #[arg(long)]
     pub fix: bool,
-    /// With --fix or --diff, also take the fixes that choose, change or delete a value
+    /// With --fix or --diff, also include the fixes marked "review first", which choose, change or delete a value
     #[arg(long)]
     pub unsafe_fixes: bool,
-    /// Print the fixes as a unified diff, and write nothing
+    /// Print the fixes as a unified diff, without changing the files
     #[arg(long)]
     pub diff: bool,
-    /// What the files are, if their keys do not tell
+    /// The kind of the files, if Slotwise cannot detect it from their keys
     #[arg(long, value_parser = PossibleValuesParser::new(FileKind::NAMES.map(|(name, _)| name)))]
     pub kind: Option<String>,
-    /// Whose cluster to try manifests on
+    /// Check manifests against the cluster of this manager
     #[arg(long)]
     pub manager: Option<String>,
     /// The Determined template that tasks are submitted with
     #[arg(long, value_name = "NAME")]
     pub template: Option<String>,
-    /// The Determined workspace of tasks that name none
+    /// The Determined workspace for tasks that do not name a workspace
     #[arg(long, value_name = "NAME")]
     pub workspace: Option<String>,
-    /// For a task that waits for room, list the fewest running pods to move
+    /// For a task that waits for room, list the fewest running pods to move so that the task starts
     #[arg(long)]
     pub moves: bool,
 }
@@ -174,89 +193,98 @@ pub struct Check {
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("changes").required(true).multiple(true))]
 pub struct Plan {
-    /// Cordon the node, and evict its pods. May repeat
+    /// Cordon the node, and evict its pods. Can be repeated
     #[arg(long, value_name = "NODE", group = "changes", value_delimiter = ',')]
     pub drain: Vec<String>,
-    /// Drain the node, and delete it. May repeat
+    /// Drain the node, and delete it. Can be repeated
     #[arg(long, value_name = "NODE", group = "changes", value_delimiter = ',')]
     pub remove: Vec<String>,
-    /// Add N nodes like this one. May repeat
-    #[arg(long, value_name = "N:LIKE_NODE", group = "changes", value_parser = new_nodes)]
+    /// Add N copies of the node LIKE_NODE. Can be repeated
+    #[arg(long, value_name = "N:LIKE_NODE", group = "changes", value_parser = parse_new_nodes)]
     pub add: Vec<NewNodes>,
-    /// Needed only if two clusters have nodes of these names
+    /// The manager of the nodes. Needed only if two clusters have nodes with the same names
     #[arg(long)]
     pub manager: Option<String>,
 }
 
-fn new_nodes(text: &str) -> Result<NewNodes, &'static str> {
-    let wrong = "give a count and a node, as in 2:gpu-1";
-    let (count, like) = text.split_once(':').ok_or(wrong)?;
+fn parse_new_nodes(text: &str) -> Result<NewNodes, &'static str> {
+    let usage = "give a count and a node name, such as 2:gpu-1";
+    let (count, like) = text.split_once(':').ok_or(usage)?;
     Ok(NewNodes {
-        count: count.trim().parse().map_err(|_| wrong)?,
+        count: count.trim().parse().map_err(|_| usage)?,
         like: like.trim().to_owned(),
     })
 }
 
-/// As kubectl reads it: a bare number is seconds.
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    const FOR_GOOD: Duration = Duration::from_secs(365 * 86_400);
+/// Parses a duration as kubectl does: a number without a unit is seconds, and 0 means no limit.
+fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    const NO_LIMIT: Duration = Duration::from_secs(365 * 86_400);
     let written = text
         .parse()
         .map(SignedDuration::from_secs)
         .or_else(|_| text.parse());
-    match written.ok().and_then(|it| Duration::try_from(it).ok()) {
-        Some(Duration::ZERO) => Ok(FOR_GOOD),
-        Some(limit) => Ok(limit.min(FOR_GOOD)),
-        None => Err("give a duration, as in 10s or 2m"),
+    match written
+        .ok()
+        .and_then(|signed| Duration::try_from(signed).ok())
+    {
+        Some(Duration::ZERO) => Ok(NO_LIMIT),
+        Some(limit) => Ok(limit.min(NO_LIMIT)),
+        None => Err("give a duration, such as 10s or 2m"),
     }
 }
 
 #[derive(Subcommand)]
 pub enum Subject {
-    /// A pool's nodes, holders, stranded slots and Pending pods
+    /// List a pool's nodes, the pods that hold its slots, and its Pending pods
     Pool {
+        /// The pool's name
         name: String,
-        /// Needed only if two managers have a pool of this name
+        /// The pool's manager. Needed only if two managers have a pool with this name
         #[arg(long)]
         manager: Option<String>,
-        /// Add its nodes up by this label
+        /// Also sum the slots for each value of this node label
         #[arg(long, value_name = "LABEL")]
         group_by: Option<String>,
     },
-    /// Why a node is in or out of each pool
+    /// Say why a node is or is not in each pool
     Node {
+        /// The node's name
         name: String,
+        /// The node's manager. Needed only if two clusters have a node with this name
         #[arg(long)]
         manager: Option<String>,
     },
-    /// Why a pod is Pending, and which pods to move for it
+    /// Say why a pod is Pending, and which pods to move so that it starts
     Pod {
+        /// The pod. Without a namespace, `default` is used
         #[arg(value_name = "NAMESPACE/NAME")]
         name: String,
+        /// The pod's manager. Needed only if two clusters have a pod with this name
         #[arg(long)]
         manager: Option<String>,
     },
-    /// What needs attention now, in order of GPUs lost
+    /// List the problems that need attention, starting with the problem that costs the most GPUs
     Attention,
-    /// Which pools share slots
+    /// List the pools that share slots
     Overlap,
-    /// GPUs that no task can have
+    /// List the GPUs that no task can use
     Waste,
-    /// Pods without GPUs on GPU nodes, and the config that keeps them off
+    /// List the pods without GPUs that run on GPU nodes, and print a config that steers them away
     Drift,
 }
 
 #[derive(Args)]
 pub struct Serve {
+    /// The address to listen on. The server has no sign-in
     #[arg(long, default_value = "127.0.0.1", value_name = "ADDRESS")]
     pub bind: IpAddr,
-    /// 0 picks a free one
+    /// The port to listen on. 0 picks a free port
     #[arg(long, default_value_t = 8080)]
     pub port: u16,
-    /// Also answer under this host name, such as an ingress's. May repeat
+    /// Also accept requests for this host name, such as the name of an Ingress. Can be repeated
     #[arg(long, value_name = "NAME")]
     pub allow_host: Vec<String>,
-    /// Let pages of this origin read from the server, as in https://console.example.com. May repeat
+    /// Let web pages from this origin read from the server, such as https://console.example.com. Can be repeated
     #[arg(long, value_name = "ORIGIN")]
     pub allow_origin: Vec<String>,
 }

@@ -11,26 +11,26 @@ use std::net::IpAddr;
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
-/// A kind that nothing can be counted without is tried until `--request-timeout`, and any other this often.
-const TRIES: u32 = 3;
+/// How often listing an optional kind is tried. Nodes and pods are tried until `--request-timeout`.
+const OPTIONAL_KIND_ATTEMPTS: u32 = 3;
 
 pub fn current() -> Result<String> {
     let config = Kubeconfig::read().context("--live: cannot read the kubeconfig")?;
     let name = config.current_context.filter(|name| !name.is_empty());
-    name.context("--live: the kubeconfig has no current context")
+    name.context("--live: the kubeconfig has no current context. Pass `--context NAME`.")
 }
 
-pub async fn server(context: &str, patience: Duration) -> Result<ApiServer> {
+pub async fn server(context: &str, timeout: Duration) -> Result<ApiServer> {
     let options = KubeConfigOptions {
         context: Some(context.to_owned()),
         ..Default::default()
     };
     let mut config = Config::from_kubeconfig(&options).await?;
-    if is_loopback(&config.cluster_url) && config.proxy_url == proxy_of_environment() {
-        // As kubectl, which reaches a local cluster directly.
+    if is_loopback(&config.cluster_url) && config.proxy_url == proxy_from_environment() {
+        // kubectl also ignores the environment's proxy for a cluster on loopback.
         config.proxy_url = None;
     }
-    ApiServer::new(config, patience)
+    ApiServer::new(config, timeout)
 }
 
 fn is_loopback(url: &Uri) -> bool {
@@ -38,20 +38,18 @@ fn is_loopback(url: &Uri) -> bool {
     host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
-fn proxy_of_environment() -> Option<Uri> {
-    let values = ["HTTPS_PROXY", "https_proxy"].map(std::env::var);
-    values
-        .into_iter()
-        .flatten()
-        .find_map(|url| url.parse().ok())
+fn proxy_from_environment() -> Option<Uri> {
+    ["HTTPS_PROXY", "https_proxy"]
+        .iter()
+        .find_map(|name| std::env::var(name).ok()?.parse().ok())
 }
 
-/// Each page goes to the policy as it arrives, so no whole object is ever built.
+/// Lists a kind. Each page is streamed to the policy's reader, so no whole object is built in memory.
 async fn list(server: &ApiServer, kind: Kind) -> Result<Box<DumpReader>, Setback> {
     let (mut reader, mut next) = (Box::<DumpReader>::default(), String::new());
     loop {
         server
-            .page(kind, &next, |piece| _ = reader.push(piece))
+            .page(kind, &next, |chunk| _ = reader.push(chunk))
             .await?;
         (_, next) = reader.end_page().map_err(Setback::because)?;
         if next.is_empty() {
@@ -60,63 +58,80 @@ async fn list(server: &ApiServer, kind: Kind) -> Result<Box<DumpReader>, Setback
     }
 }
 
-/// Tries again where the server has asked for that.
-async fn list_patiently(server: &ApiServer, kind: Kind) -> Result<Box<DumpReader>, Setback> {
-    let deadline = Instant::now() + server.patience;
-    let mut tries = 0;
+/// Lists a kind, and tries again if the list has expired or the server asks for a retry.
+async fn list_with_retries(server: &ApiServer, kind: Kind) -> Result<Box<DumpReader>, Setback> {
+    let deadline = Instant::now() + server.timeout;
+    let mut attempts = 0;
     loop {
-        tries += 1;
-        let setback = match list(server, kind).await {
+        attempts += 1;
+        let error = match list(server, kind).await {
             Ok(reader) => return Ok(reader),
-            Err(setback) => setback,
+            Err(error) => error,
         };
-        let wait = match setback {
+        let wait = match error {
             Setback::Expired => Duration::from_millis(250),
             Setback::Other {
                 wait_seconds: wait @ 1..,
                 ..
             } => Duration::from_secs(wait.into()),
-            _ => return Err(setback),
+            _ => return Err(error),
         };
-        if Instant::now() + wait > deadline || (tries == TRIES && !kind.is_required()) {
-            return Err(setback);
+        if Instant::now() + wait > deadline
+            || (attempts == OPTIONAL_KIND_ATTEMPTS && !kind.is_required())
+        {
+            return Err(error);
         }
         sleep(wait).await;
     }
 }
 
-/// Fails without nodes or pods. Any other kind that cannot be listed is named, and stays unknown.
+/// Loads a context's cluster into the site. Fails if nodes or pods cannot be listed. Any other kind
+/// that cannot be listed is reported, and stays unknown.
 pub async fn list_into(
     site: &mut Site,
     context: &str,
     manager: Option<&str>,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<()> {
-    let server = server(context, patience).await?;
+    let server = server(context, timeout).await?;
     let lists =
-        futures::future::join_all(Kind::ALL.map(|kind| list_patiently(&server, kind))).await;
+        futures::future::join_all(Kind::ALL.map(|kind| list_with_retries(&server, kind))).await;
     let mut gaps = Vec::new();
     for (kind, listed) in Kind::ALL.into_iter().zip(lists) {
         let plural = kind.plural();
         match listed {
             Ok(reader) => drop(site.replace_list(kind, *reader, manager)),
             Err(Setback::Forbidden(Verb::List)) if kind.is_required() => {
-                bail!("forbidden: it needs permission to list {plural} in the whole cluster")
+                bail!(
+                    "forbidden: the context's user needs permission to list {plural} in the whole cluster"
+                )
             }
-            Err(setback) if kind.is_required() => {
-                return Err(anyhow!(setback.why(kind)).context(format!("listing {plural}")));
+            Err(error) if kind.is_required() => {
+                return Err(anyhow!(error.why(kind)).context(format!("cannot list {plural}")));
             }
             Err(Setback::Forbidden(_)) => gaps.push((kind, Gap::Forbidden)),
             Err(Setback::Absent) => gaps.push((kind, Gap::Absent)),
             Err(_) => gaps.push((kind, Gap::Failing)),
         }
     }
-    name_gaps(context, &gaps);
+    if let Some(line) = describe_gaps(context, &gaps) {
+        print::message(&line);
+    }
     Ok(())
 }
 
+/// Logs the kinds that `serve` cannot read from a cluster.
 pub fn name_gaps(cluster: &str, gaps: &[(Kind, Gap)]) {
-    if let Some(line) = Gap::line(gaps) {
-        print::warn(&format!("{cluster}: {line}"));
+    if let Some(line) = describe_gaps(cluster, gaps) {
+        print::warn(&line);
     }
+}
+
+/// An add-on that is not installed is no problem, so only `--verbose` mentions it.
+fn describe_gaps(cluster: &str, gaps: &[(Kind, Gap)]) -> Option<String> {
+    let mut gaps = gaps.to_vec();
+    if !print::is_verbose() {
+        gaps.retain(|(kind, gap)| !(kind.is_add_on() && *gap == Gap::Absent));
+    }
+    Some(format!("{cluster}: {}", Gap::line(&gaps)?))
 }

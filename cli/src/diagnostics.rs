@@ -1,38 +1,74 @@
-//! Diagnostics as a compiler shows them, under the line that they are about.
+//! Renders diagnostics as a compiler does, each with the source line that it is about.
 
 use crate::files::File;
 use crate::print::plain;
-use crate::secrets;
+use crate::wrap::{self, WIDTH};
+use crate::{secrets, verbosity};
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
-use slotwise_policy::{Diagnostic, Severity};
+use slotwise_policy::{Diagnostic, Fix, Severity};
 
-/// A longer line is named, and not shown.
-const LONGEST_SHOWN: usize = 2000;
+/// For a source line of this many bytes or more, only its position is printed.
+const MAX_LINE_BYTES: usize = 2000;
 
 pub fn has_errors(diagnostics: &[Diagnostic]) -> bool {
     diagnostics
         .iter()
-        .any(|found| found.severity == Severity::Error)
+        .any(|diagnostic| diagnostic.severity == Severity::Error)
 }
 
-/// `own` were joined into the text that was checked. `config` is for what says that it is there.
-pub fn render(all: &[Diagnostic], own: &[File], config: &[File]) -> String {
-    let (own, config) = (lines(own), lines(config));
-    let render = |found: &Diagnostic| {
-        let lines = if found.file.is_some() { &config } else { &own };
-        one(found, found.line.and_then(|line| lines.get(line - 1)))
-    };
-    all.iter().map(render).collect()
+/// Renders diagnostics with a blank line between them. `checked` are the files that were joined
+/// into the checked text. `config` is used for a diagnostic that points into the pool config.
+pub fn render(diagnostics: &[&Diagnostic], checked: &[File], config: &[File]) -> String {
+    let (checked, config) = (joined_lines(checked), joined_lines(config));
+    let mut rendered = Vec::new();
+    for diagnostic in diagnostics {
+        let lines = if diagnostic.file.is_some() {
+            &config
+        } else {
+            &checked
+        };
+        let line = diagnostic.line.and_then(|line| lines.get(line - 1));
+        rendered.push(render_one(diagnostic, line));
+    }
+    rendered.join("\n")
 }
 
-/// For the findings of a pool config, which are not the command's answer.
-pub fn warn(all: &[Diagnostic], config: &[File]) {
-    anstream::eprint!("{}", render(all, config, &[]));
+/// Renders the diagnostics of the pools or their config, without those that need `--verbose`.
+pub fn render_for_site(diagnostics: &[Diagnostic], config: &[File]) -> String {
+    render(&verbosity::shown_for_site(diagnostics), config, &[])
 }
 
-/// The file, and the line in it, of a line of the files as they were joined.
+/// Prints a site's diagnostics to standard error, before the command's answer.
+pub fn warn(diagnostics: &[Diagnostic], config: &[File]) {
+    let text = render_for_site(diagnostics, config);
+    if !text.is_empty() {
+        anstream::eprintln!("{text}");
+    }
+}
+
+/// Prints a site's diagnostics to standard error, after the command's answer.
+pub fn warn_after_answer(diagnostics: &[Diagnostic], config: &[File]) {
+    let text = render_for_site(diagnostics, config);
+    if !text.is_empty() {
+        anstream::eprint!("\n{text}");
+    }
+}
+
+/// Joins a diagnostic's message and its help, for places that have room for only one text.
+pub fn message_with_help(diagnostic: &Diagnostic) -> String {
+    let help = diagnostic.help.as_deref().unwrap_or_default();
+    let text = format!("{} {help}", diagnostic.message);
+    text.trim_end().to_owned()
+}
+
+pub fn fix_title(fix: &Fix) -> String {
+    let caution = if fix.safe { "" } else { " (review first)" };
+    format!("{}{caution}", fix.title)
+}
+
+/// Turns a line number of the joined files into a file's name and a line number in that file.
 pub fn locate(line: usize, files: &[File]) -> Option<(&str, usize)> {
-    let found = *lines(files).get(line.checked_sub(1)?)?;
+    let found = *joined_lines(files).get(line.checked_sub(1)?)?;
     Some((found.file, found.number))
 }
 
@@ -43,74 +79,80 @@ struct Line<'a> {
     text: &'a str,
 }
 
-/// The lines of the files as they were joined, with a `---` between each two.
-fn lines(files: &[File]) -> Vec<Line<'_>> {
+/// Lists the lines of the files as they were joined, with a `---` line between files.
+fn joined_lines(files: &[File]) -> Vec<Line<'_>> {
     let mut lines = Vec::new();
     for file in files {
         let texts = file.text.trim_start_matches('\u{feff}').split('\n');
-        let mut own = texts
-            .zip(1..)
-            .map(|(text, number)| Line {
+        for (text, number) in texts.zip(1..) {
+            let line = Line {
                 file: &file.name,
                 number,
                 text: text.trim_end_matches('\r'),
-            })
-            .peekable();
-        if !lines.is_empty() {
-            // The `---` counts as the first line of the file that it opens.
-            lines.extend(own.peek().copied());
+            };
+            if number == 1 && !lines.is_empty() {
+                // The `---` counts as the first line of the file that follows it.
+                lines.push(line);
+            }
+            lines.push(line);
         }
-        lines.extend(own);
     }
     lines
 }
 
-fn one(found: &Diagnostic, line: Option<&Line<'_>>) -> String {
-    let level = match found.severity {
-        Severity::Error => Level::ERROR,
-        Severity::Warning => Level::WARNING,
-        Severity::Info => Level::INFO,
+fn render_one(diagnostic: &Diagnostic, line: Option<&Line<'_>>) -> String {
+    let (level, level_name) = match diagnostic.severity {
+        Severity::Error => (Level::ERROR, "error"),
+        Severity::Warning => (Level::WARNING, "warning"),
+        Severity::Info => (Level::INFO, "info"),
     };
+    // The renderer indents later lines to the end of these labels, but does not wrap text itself.
+    let title_label = format!("{level_name}[{}]: ", diagnostic.code);
+    let help_label = format!("{} = help: ", line.map_or(0, |line| line.number));
+    let wrapped = |text: &str, label: &str| {
+        wrap::lines_with_whole_commands(&plain(text), WIDTH - label.len()).join("\n")
+    };
+
     let title = level
-        .primary_title(plain(&found.message))
-        .id(found.code.as_str());
-    let help = found
-        .help
-        .iter()
-        .map(|help| Level::HELP.message(plain(help)));
-    let fixes = found.fixes.iter().flatten().map(|fix| {
-        let remark = if fix.safe { "" } else { " (unsafe)" };
-        Level::HELP
-            .with_name("fix")
-            .message(plain(&fix.title) + remark)
-    });
-    let group = Group::with_title(title).elements(line.map(|line| place(found, line)));
-    Renderer::styled().render(&[group.elements(help).elements(fixes)]) + "\n\n"
+        .primary_title(wrapped(&diagnostic.message, &title_label))
+        .id(diagnostic.code.as_str());
+    let mut group = Group::with_title(title);
+    if let Some(line) = line {
+        group = group.element(source_excerpt(diagnostic, line));
+    }
+    if let Some(help) = &diagnostic.help {
+        group = group.element(Level::HELP.message(wrapped(help, &help_label)));
+    }
+    for fix in diagnostic.fixes.iter().flatten() {
+        let title = wrapped(&fix_title(fix), &help_label);
+        group = group.element(Level::HELP.with_name("fix").message(title));
+    }
+    Renderer::styled().term_width(WIDTH).render(&[group]) + "\n"
 }
 
-fn place(found: &Diagnostic, line: &Line<'_>) -> Element<'static> {
-    let (file, column) = (plain(line.file), found.column.unwrap_or(1));
-    if line.text.len() >= LONGEST_SHOWN {
+fn source_excerpt(diagnostic: &Diagnostic, line: &Line<'_>) -> Element<'static> {
+    let (file, column) = (plain(line.file), diagnostic.column.unwrap_or(1));
+    if line.text.len() >= MAX_LINE_BYTES {
         return Origin::path(file)
             .line(line.number)
             .char_column(column)
             .into();
     }
-    let text = secrets::masked(line.text, found.path.as_deref().unwrap_or_default());
-    let end = match found.end_column {
-        Some(end) if found.end_line == found.line => byte_at(&text, end),
+    let text = secrets::masked(line.text, diagnostic.path.as_deref().unwrap_or_default());
+    let end = match diagnostic.end_column {
+        Some(end) if diagnostic.end_line == diagnostic.line => byte_offset(&text, end),
         _ => text.len(),
     };
-    let marked = AnnotationKind::Primary.span(byte_at(&text, column).min(end)..end);
+    let underline = AnnotationKind::Primary.span(byte_offset(&text, column).min(end)..end);
     Snippet::source(text)
         .line_start(line.number)
         .path(file)
-        .annotation(marked)
+        .annotation(underline)
         .into()
 }
 
-/// Columns count UTF-16 units, from 1.
-fn byte_at(line: &str, column: usize) -> usize {
+/// Turns a column, which counts UTF-16 units from 1, into a byte offset.
+fn byte_offset(line: &str, column: usize) -> usize {
     let mut next_column = 1;
     for (byte, c) in line.char_indices() {
         if next_column >= column {

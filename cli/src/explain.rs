@@ -1,191 +1,234 @@
 //! `slotwise explain`.
 
 use crate::args::{Inputs, Output, Subject};
-use crate::print::{self, SLOT_COLUMNS, cells, either, known_slot_cells, sections, table};
-use crate::{Outcome, check, diagnostics, pools};
+use crate::pools::{self, slot_cells, slot_table};
+use crate::print::{self, count, or_dash, sections};
+use crate::table::{Table, cells};
+use crate::{Outcome, check, diagnostics, wrap};
 use anyhow::Context;
 use slotwise_policy::{Concern, Count, Drift, NodeDetail, Overlap, PoolDetail, Waste};
 
 pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome {
     let mut site = inputs.load_site().await?;
-    let text = match subject {
+    match subject {
         Subject::Pool {
             name,
             manager,
             group_by,
         } => {
             let detail = site.explain_pool(name, manager.as_deref(), group_by.as_deref());
-            let unknown =
-                || format!("no pool is named {name}, or several are and it needs --manager");
-            either(detail.with_context(unknown)?, output, pool)
+            let detail = detail.with_context(|| {
+                format!(
+                    "cannot find the pool `{name}`. `slotwise pools` lists the pools. \
+                     If several managers have a pool with this name, add `--manager NAME`."
+                )
+            })?;
+            print::answer(&detail, output, render_pool)?;
         }
         Subject::Node { name, manager } => {
             let detail = site.explain_node(name, manager.as_deref());
-            either(
-                detail.with_context(|| format!("no node is named {name}"))?,
-                output,
-                node,
-            )
+            let detail = detail.with_context(|| format!("no loaded node is named `{name}`"))?;
+            print::answer(&detail, output, render_node)?;
         }
         Subject::Pod { name, manager } => {
-            let (namespace, own) = name.split_once('/').unwrap_or(("default", name));
-            let report = site.explain_pod(namespace, own, manager.as_deref());
-            let report = report.with_context(|| format!("no pod is named {namespace}/{own}"))?;
-            either(report, output, check::text::of_pod)
+            let (namespace, pod) = name.split_once('/').unwrap_or(("default", name));
+            let report = site.explain_pod(namespace, pod, manager.as_deref());
+            let report = report.with_context(|| {
+                format!(
+                    "no loaded pod is named `{pod}` in namespace `{namespace}`. \
+                     `slotwise pending` lists the Pending pods as NAMESPACE/NAME."
+                )
+            })?;
+            print::answer(&report, output, check::text::render_pod)?;
         }
-        Subject::Attention => either(site.attention(), output, |all| attention(all)),
-        Subject::Overlap => either(site.overlap(), output, |all| overlap(all)),
-        Subject::Waste => either(site.waste(), output, |all| waste(all)),
-        Subject::Drift => either(site.drift(), output, drift),
-    };
-    print::out(&text?)?;
+        Subject::Attention => {
+            let concerns = site.attention();
+            print::answer(concerns.as_slice(), output, |concerns| {
+                render_attention(concerns, site.pools().clusters.len() > 1)
+            })?;
+        }
+        Subject::Overlap => print::answer(site.overlap().as_slice(), output, render_overlap)?,
+        Subject::Waste => print::answer(site.waste().as_slice(), output, render_waste)?,
+        Subject::Drift => print::answer(&site.drift(), output, render_drift)?,
+    }
     Ok(true)
 }
 
-fn pool(detail: &PoolDetail) -> String {
-    let counts = |columns, counts: &[Count]| {
-        table(
-            columns,
-            counts.iter().map(|count| cells![count.name, count.slots]),
-        )
+fn render_pool(detail: &PoolDetail) -> String {
+    let is_usage_known = detail.pool.usage_known;
+    let mut nodes = slot_table(&["NODE", "MODEL"], &["CAUSE"]);
+    for node in &detail.nodes {
+        let slots = slot_cells(Some(node.slots), is_usage_known);
+        let cause = node.cause.as_deref().unwrap_or_default();
+        nodes.row([cells![node.name, node.model], slots, cells![cause]].concat());
+    }
+    let mut groups = slot_table(&["GROUP", "NODES"], &[]);
+    for group in &detail.groups {
+        let name = group.value.as_deref().unwrap_or("(none)");
+        let slots = slot_cells(Some(group.slots), is_usage_known);
+        groups.row([cells![name, group.nodes], slots].concat());
+    }
+    let mut startable = Table::new(&["TASK SIZE", "START NOW"]);
+    for size in &detail.startable {
+        startable.row(cells![size.slots, size.tasks]);
+    }
+    let mut holders = Table::new(&["POD", "NAMESPACE", "NODE", "SLOTS"]);
+    for holder in &detail.holders {
+        holders.row(cells![
+            holder.pod,
+            holder.namespace,
+            holder.node,
+            holder.slots
+        ]);
+    }
+    let mut pending = Table::new(&["PENDING POD", "NAMESPACE", "SLOTS", "REASON"]);
+    for pod in &detail.pending {
+        pending.row(cells![pod.name, pod.namespace, pod.slots, pod.reason]);
+    }
+    sections(&[
+        pools::render(std::slice::from_ref(&detail.pool), &[]),
+        nodes.render(),
+        groups.render(),
+        startable.render(),
+        slots_by("STRANDED BY", &detail.stranded),
+        slots_by("NAMESPACE", &detail.by_namespace),
+        slots_by("USER", &detail.by_user),
+        holders.render(),
+        pending.render(),
+    ])
+}
+
+fn slots_by(header: &'static str, counts: &[Count]) -> String {
+    let mut table = Table::new(&[header, "SLOTS"]);
+    for count in counts {
+        table.row(cells![count.name, count.slots]);
+    }
+    table.render()
+}
+
+fn render_node(detail: &NodeDetail) -> String {
+    let mut pools = Table::new(&["POOL", "MEMBER", "WHY"]);
+    for pool in &detail.pools {
+        let is_member = if pool.slots.is_some() { "yes" } else { "no" };
+        let reasons = pool.reasons.iter().chain(&pool.cause);
+        let reasons: Vec<&str> = reasons.map(String::as_str).collect();
+        pools.row(cells![pool.pool, is_member, reasons.join("; ")]);
+    }
+    let mut resources = Table::new(&["RESOURCE", "CAPACITY", "ALLOCATABLE", "REQUESTED"]);
+    for resource in &detail.resources {
+        let name = resource.name.as_str();
+        let is_in_bytes =
+            matches!(name, "memory" | "ephemeral-storage") || name.starts_with("hugepages-");
+        let mut row = cells![name];
+        for amount in [resource.capacity, resource.allocatable, resource.requested] {
+            row.push(if is_in_bytes {
+                memory(amount)
+            } else {
+                amount.to_string()
+            });
+        }
+        resources.row(row);
+    }
+    let mut pods = Table::new(&["POD", "NAMESPACE", "GPUS", "CPU", "MEMORY"]);
+    for pod in &detail.pods {
+        let (cpu, memory) = (or_dash(pod.cpu), or_dash(pod.memory.map(memory)));
+        pods.row(cells![pod.pod, pod.namespace, pod.slots, cpu, memory]);
+    }
+    sections(&[pools.render(), resources.render(), pods.render()])
+}
+
+/// Writes bytes in Gi or Mi, rounded to two decimal places.
+fn memory(bytes: f64) -> String {
+    const MI: f64 = 1024.0 * 1024.0;
+    const GI: f64 = 1024.0 * MI;
+    let (unit, suffix) = match bytes {
+        GI.. => (GI, "Gi"),
+        MI.. => (MI, "Mi"),
+        _ => (1.0, ""),
     };
-    let nodes = detail.nodes.iter().map(|node| {
-        [
-            cells![node.name, node.model],
-            known_slot_cells(Some(node.slots), detail.pool.usage_known),
-            cells![node.cause.as_deref().unwrap_or("")],
-        ]
-        .concat()
-    });
-    let groups = detail.groups.iter().map(|group| {
-        [
-            cells![group.value.as_deref().unwrap_or("(none)"), group.nodes],
-            known_slot_cells(Some(group.slots), detail.pool.usage_known),
-        ]
-        .concat()
-    });
-    sections(&[
-        pools::table(std::slice::from_ref(&detail.pool), &[]),
-        table(&format!("NODE,MODEL,{SLOT_COLUMNS},CAUSE"), nodes),
-        table(&format!("GROUP,NODES,{SLOT_COLUMNS}"), groups),
-        table(
-            "TASK SIZE,START NOW",
-            detail
-                .startable
-                .iter()
-                .map(|each| cells![each.slots, each.tasks]),
-        ),
-        counts("STRANDED BY,SLOTS", &detail.stranded),
-        counts("NAMESPACE,SLOTS", &detail.by_namespace),
-        counts("USER,SLOTS", &detail.by_user),
-        table(
-            "POD,NAMESPACE,NODE,SLOTS",
-            detail
-                .holders
-                .iter()
-                .map(|each| cells![each.pod, each.namespace, each.node, each.slots]),
-        ),
-        table(
-            "PENDING POD,NAMESPACE,SLOTS,REASON",
-            detail
-                .pending
-                .iter()
-                .map(|each| cells![each.name, each.namespace, each.slots, each.reason]),
-        ),
-    ])
+    format!("{}{suffix}", (bytes / unit * 100.0).round() / 100.0)
 }
 
-fn node(detail: &NodeDetail) -> String {
-    sections(&[
-        table(
-            "POOL,MEMBER,WHY",
-            detail.pools.iter().map(|each| {
-                cells![
-                    each.pool,
-                    if each.slots.is_some() { "in" } else { "out" },
-                    each.reasons
-                        .iter()
-                        .chain(&each.cause)
-                        .cloned()
-                        .collect::<Vec<_>>()
-                        .join("; ")
-                ]
-            }),
-        ),
-        table(
-            "RESOURCE,CAPACITY,ALLOCATABLE,REQUESTED",
-            detail
-                .resources
-                .iter()
-                .map(|each| cells![each.name, each.capacity, each.allocatable, each.requested]),
-        ),
-        table(
-            "POD,NAMESPACE,GPUS,CPU,MEMORY (Gi)",
-            detail.pods.iter().map(|each| {
-                let gibibytes = each
-                    .memory
-                    .map(|bytes| (bytes / 2f64.powi(30) * 100.0).round() / 100.0);
-                let [cpu, memory] =
-                    [each.cpu, gibibytes].map(|it| it.map_or("-".to_owned(), |it| it.to_string()));
-                cells![each.pod, each.namespace, each.slots, cpu, memory]
-            }),
-        ),
-    ])
-}
-
-fn attention(all: &[Concern]) -> String {
-    if all.is_empty() {
+fn render_attention(concerns: &[Concern], has_several_clusters: bool) -> String {
+    if concerns.is_empty() {
         return "Nothing that is loaded needs attention.\n".to_owned();
     }
-    let row = |each: &Concern| cells![each.gpus, each.manager, each.code, each.message];
-    table("GPUS,MANAGER,FINDING,DETAIL", all.iter().map(row))
+    let mut table = Table::new(&["GPUS", "MANAGER", "FINDING", "DETAIL"]);
+    for concern in concerns {
+        // The table leaves out a column that is empty.
+        let manager = if has_several_clusters {
+            concern.manager.as_str()
+        } else {
+            ""
+        };
+        table.row(cells![concern.gpus, manager, concern.code, concern.message]);
+    }
+    table.render()
 }
 
-fn overlap(all: &[Overlap]) -> String {
-    let with = |pool: &Overlap| {
-        pool.with
-            .iter()
+fn render_overlap(pools: &[Overlap]) -> String {
+    if pools.is_empty() {
+        return "No pool has slots to compare.\n".to_owned();
+    }
+    let mut table = Table::new(&["POOL", "OWN", "SHARED", "WITH"]);
+    for pool in pools {
+        let shares = pool.with.iter();
+        let shares: Vec<String> = shares
             .map(|share| format!("{} ({})", share.name, share.slots))
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    table(
-        "POOL,OWN,SHARED,WITH",
-        all.iter()
-            .map(|pool| cells![pool.label, pool.own, pool.shared, with(pool)]),
-    )
+            .collect();
+        table.row(cells![pool.label, pool.own, pool.shared, shares.join(", ")]);
+    }
+    table.render()
 }
 
-fn waste(all: &[Waste]) -> String {
-    table(
-        "NODE,FINDING,DEVICES,IDLE,DETAIL",
-        all.iter()
-            .map(|each| cells![each.node, each.code, each.devices, each.idle, each.detail]),
-    )
+fn render_waste(findings: &[Waste]) -> String {
+    if findings.is_empty() {
+        return "No wasted GPU was found on the loaded nodes.\n".to_owned();
+    }
+    let mut table = Table::new(&["NODE", "FINDING", "DEVICES", "IDLE", "DETAIL"]);
+    for waste in findings {
+        table.row(cells![
+            waste.node,
+            waste.code,
+            waste.devices,
+            waste.idle,
+            waste.detail
+        ]);
+    }
+    table.render()
 }
 
-fn drift(drift: &Drift) -> String {
-    let pods = table(
-        "POD,NAMESPACE,NODE,CPU,STRANDED ON NODE",
-        drift.pods.iter().map(|each| {
-            cells![
-                each.name,
-                each.namespace,
-                each.node,
-                each.cpu,
-                each.stranded_on_node
-            ]
-        }),
-    );
-    let yaml = print::plain_lines(&drift.patch.yaml);
-    let patch = if yaml.is_empty() {
-        "The config has the preference already.\n".to_owned()
+fn render_drift(drift: &Drift) -> String {
+    let summary = if drift.pods.is_empty() {
+        "No loaded pod without GPUs runs on a GPU node, apart from DaemonSet pods.".to_owned()
     } else {
-        format!("{}\n\n{yaml}", drift.patch.place)
+        format!(
+            "GPU nodes run {} without GPUs. Moving such pods to other nodes would free {}.",
+            count(drift.pods.len(), "pod"),
+            count(drift.stranded, "GPU")
+        )
     };
-    format!(
-        "{pods}\nGPUs that they strand: {}\n\n{}{patch}",
-        drift.stranded,
-        diagnostics::render(&drift.diagnostics, &[], &[])
-    )
+    let mut pods = Table::new(&["POD", "NAMESPACE", "NODE", "CPU", "STRANDED ON NODE"]);
+    for pod in &drift.pods {
+        pods.row(cells![
+            pod.name,
+            pod.namespace,
+            pod.node,
+            pod.cpu,
+            pod.stranded_on_node
+        ]);
+    }
+    let yaml = print::plain_lines(&drift.patch.yaml);
+    let instruction = if yaml.is_empty() {
+        "The config already makes pods without GPUs prefer CPU nodes."
+    } else {
+        &drift.patch.place
+    };
+    sections(&[
+        wrap::paragraph(&summary),
+        pods.render(),
+        diagnostics::render_for_site(&drift.diagnostics, &[]),
+        wrap::paragraph(instruction),
+        yaml,
+    ])
 }

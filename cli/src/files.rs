@@ -1,4 +1,4 @@
-//! Text files in and out, in the encoding that they came in.
+//! Reads and writes text files. A file is written in the encoding in which it was read.
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
@@ -7,22 +7,22 @@ use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-/// Even in UTF-16, more than this is past the policy's own limit, and so is refused.
+/// A larger file exceeds the policy's own limit even if it is UTF-16, so reading stops here.
 const MAX_BYTES: usize = 8 << 20;
 
 pub struct File {
     path: PathBuf,
-    /// As messages show it.
+    /// The file's name in messages.
     pub name: String,
-    /// With the byte order mark of UTF-8, but not that of UTF-16.
+    /// The text keeps a UTF-8 byte order mark, but not a UTF-16 byte order mark.
     pub text: String,
     encoding: &'static Encoding,
-    /// `text` is only its start: enough for the policy to say that it is too large.
+    /// If true, `text` is only the start of the file, which is enough for the policy to refuse it.
     is_too_large: bool,
 }
 
 impl File {
-    /// `-` is standard input.
+    /// Reads a file, or standard input if the path is `-`.
     pub fn read(path: &Path) -> Result<File> {
         let name = if is_stdin(path) {
             "<stdin>".to_owned()
@@ -42,7 +42,7 @@ impl File {
         let (text, is_malformed) = encoding.decode_without_bom_handling(body);
         ensure!(
             is_too_large || !is_malformed,
-            "{}: it is not valid {}",
+            "{}: the file is not valid {}",
             failed(),
             encoding.name()
         );
@@ -59,21 +59,21 @@ impl File {
         is_stdin(&self.path)
     }
 
-    /// For whatever would pass the text on.
-    pub fn ensure_whole(&self) -> Result<()> {
+    /// Fails if `text` is only the start of the file. Call this before writing the text anywhere.
+    pub fn ensure_within_limit(&self) -> Result<()> {
         ensure!(
             !self.is_too_large,
-            "it is larger than 8 MiB, which is the limit"
+            "the file is larger than 8 MiB, which is the limit"
         );
         Ok(())
     }
 
-    /// The text, encoded as it was.
+    /// Encodes the text in the file's original encoding.
     pub fn bytes(&self) -> Vec<u8> {
         if self.encoding == UTF_8 {
             return self.text.clone().into_bytes();
         }
-        let in_order = if self.encoding == UTF_16BE {
+        let unit_to_bytes = if self.encoding == UTF_16BE {
             u16::to_be_bytes
         } else {
             u16::to_le_bytes
@@ -81,7 +81,7 @@ impl File {
         "\u{feff}"
             .encode_utf16()
             .chain(self.text.encode_utf16())
-            .flat_map(in_order)
+            .flat_map(unit_to_bytes)
             .collect()
     }
 
@@ -102,22 +102,26 @@ fn open(path: &Path) -> io::Result<Box<dyn Read>> {
     })
 }
 
-/// A file of any size, as UTF-8.
+/// Opens a file of any size for reading as UTF-8.
 pub fn stream(path: &Path) -> io::Result<impl Read> {
     Ok(DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
         .build(open(path)?))
 }
 
-/// Writes a new file beside the old one and renames it, so that a failure leaves the old one whole.
+/// Writes a temporary file and renames it over the target, so that a failure leaves the target unchanged.
 fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let target = fs::canonicalize(path)?;
     let old = fs::metadata(&target)?;
-    ensure!(old.is_file(), "it is not a regular file");
-    // A rename asks only for the directory's permission, so ask for the file's own.
+    ensure!(old.is_file(), "the path is not a regular file");
+    // A rename needs only permission on the directory, so check that the file itself is writable.
     fs::OpenOptions::new().write(true).open(&target)?;
 
-    let mut new = tempfile::NamedTempFile::new_in(target.parent().context("it has no directory")?)?;
+    let mut new = tempfile::NamedTempFile::new_in(
+        target
+            .parent()
+            .context("the file has no parent directory")?,
+    )?;
     new.as_file_mut().write_all(bytes)?;
     #[cfg(unix)]
     keep_owner(new.as_file(), &old);
@@ -127,7 +131,7 @@ fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// As far as this user may: only root can give a file away.
+/// Keeps the owner and the group where possible. Errors are ignored, because only root can change an owner.
 #[cfg(unix)]
 fn keep_owner(new: &fs::File, old: &fs::Metadata) {
     use std::os::unix::fs::{MetadataExt, fchown};

@@ -1,32 +1,32 @@
 //! `slotwise check --fix` and `--diff`.
 
 use crate::files::File;
-use crate::{print, secrets};
+use crate::{diagnostics, print, secrets, wrap};
 use anyhow::{Context, Result};
 use similar::TextDiff;
 use slotwise_policy::repair::{Allowed, Applied, Repaired, repair};
 use slotwise_policy::{CheckOptions, Site};
 
-/// Changes nothing yet.
-pub fn plan(
+/// Works out the fixed text, without writing it.
+pub fn compute(
     site: &mut Site,
     file: &File,
     options: &CheckOptions,
     allowed: Allowed,
 ) -> Result<Repaired> {
     let failed = || format!("cannot fix {}", file.name);
-    file.ensure_whole().with_context(failed)?;
+    file.ensure_within_limit().with_context(failed)?;
     let repaired = repair(site, &file.text, options, allowed).with_context(failed)?;
     if repaired.has_unlisted_findings() {
-        print::warn(&format!(
-            "{}: more findings are left than one run lists, and those past the limit are not fixed",
+        print::message(&format!(
+            "{} has more diagnostics than one run can list, so some were not fixed. Correct the listed problems, and run the command again.",
             file.name
         ));
     }
     Ok(repaired)
 }
 
-/// Standard input goes to standard output, changed or not.
+/// Saves a file that has changed. Standard input is copied to standard output even if it has not.
 pub fn write(file: &mut File, text: String) -> Result<()> {
     let is_changed = file.text != text;
     file.text = text;
@@ -39,21 +39,21 @@ pub fn write(file: &mut File, text: String) -> Result<()> {
     }
 }
 
-/// A line for each fix. `done` says what became of it.
-pub fn list(file: &File, applied: &[Applied], done: &str) -> String {
-    let describe = |each: &Applied| {
-        let line = each.line.map(|line| format!(":{line}")).unwrap_or_default();
-        let remark = if each.fix.safe { "" } else { " (unsafe)" };
-        let text = format!(
-            "{}{line}: {done} {}: {}{remark}",
-            file.name, each.code, each.fix.title
-        );
-        print::plain(&text) + "\n"
-    };
-    applied.iter().map(describe).collect()
+/// Lists the fixes. `verb` is "fixed" or "would fix".
+pub fn list(file: &File, fixes: &[Applied], verb: &str) -> String {
+    let mut text = String::new();
+    for applied in fixes {
+        let position = match applied.line {
+            Some(line) => format!("{}:{line}: ", file.name),
+            None => format!("{}: ", file.name),
+        };
+        let title = diagnostics::fix_title(&applied.fix);
+        text += &wrap::labelled(&position, &format!("{verb} {}: {title}", applied.code), 2);
+    }
+    text
 }
 
-/// A unified diff, for `patch -p0`.
+/// Renders a unified diff for `patch -p0`, without context lines if any of them may hold a secret.
 pub fn diff(file: &File, new: &str) -> String {
     let changes = TextDiff::from_lines(file.text.as_str(), new);
     let name = print::plain(&file.name);
@@ -67,7 +67,7 @@ pub fn diff(file: &File, new: &str) -> String {
     let mut diff = with_context(3);
     if diff
         .lines()
-        .any(|line| line.starts_with(' ') && secrets::may_hold_one(line))
+        .any(|line| line.starts_with(' ') && secrets::may_hold_secret(line))
     {
         diff = with_context(0);
     }

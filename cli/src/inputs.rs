@@ -1,4 +1,4 @@
-//! From flags and files to a loaded site.
+//! Loads a site from the flags, and from the files and clusters that they name.
 
 use crate::args::{Check, Inputs};
 use crate::files::{self, File};
@@ -18,16 +18,16 @@ use std::path::Path;
 #[derive(Default)]
 pub struct Loaded {
     pub site: Site,
-    /// The config is these, as documents of one text.
+    /// The files of the pool config, which the site reads as one text with several documents.
     pub config: Vec<File>,
     pub diagnostics: Vec<Diagnostic>,
     /// When the oldest of the snapshots was taken.
     pub oldest: Option<Timestamp>,
-    /// When the oldest of the other dumps was written.
+    /// When the oldest of the dumps that are not snapshots was last modified.
     pub oldest_dump: Option<Timestamp>,
 }
 
-/// Splits `[MANAGER=]REST`.
+/// Splits an argument of the form `[MANAGER=]VALUE`.
 pub fn for_manager(argument: &str) -> (Option<&str>, &str) {
     match argument.split_once('=') {
         Some((manager, rest)) => (Some(manager), rest),
@@ -36,10 +36,10 @@ pub fn for_manager(argument: &str) -> (Option<&str>, &str) {
 }
 
 impl Inputs {
-    /// Without a config to name them, several clusters go by the names of their contexts.
-    pub fn name_contexts(&mut self) {
+    /// Names each of several clusters after its context, if there is no config to name the managers.
+    pub fn name_managers_after_contexts(&mut self) {
         if self.config.is_empty() && self.context.len() > 1 {
-            for name in self.context.iter_mut().filter(|it| !it.contains('=')) {
+            for name in self.context.iter_mut().filter(|name| !name.contains('=')) {
                 *name = format!("{name}={name}");
             }
         }
@@ -49,27 +49,25 @@ impl Inputs {
         !(self.cluster.is_empty() && self.context.is_empty() && self.master.is_none())
     }
 
-    /// The settings, the config and the dumps.
+    /// Loads the settings, the config and the dumps, without using the network.
     pub fn load_files(&self) -> Result<Loaded> {
         let mut loaded = Loaded::default();
         // The output of any command may end up in a CI log or a chat.
         loaded.site.withhold_config();
-        if let Some(refusal) = loaded
+        if let Some(error) = loaded
             .site
             .load_settings(&self.settings()?.to_string())
             .first()
         {
-            bail!("--prefer-cpu-nodes: {}", refusal.message);
+            bail!("--prefer-cpu-nodes: {}", error.message);
         }
         if !self.config.is_empty() {
             let files = self.config.iter().map(|path| File::read(path));
             loaded.load_config(files.collect::<Result<_>>()?)?;
-            let named = self
-                .context
-                .iter()
-                .filter_map(|argument| for_manager(argument).0);
-            for manager in named {
-                loaded.ensure_manager(manager)?;
+            for argument in &self.context {
+                if let (Some(manager), _) = for_manager(argument) {
+                    loaded.ensure_manager(manager)?;
+                }
             }
         }
         for argument in &self.cluster {
@@ -78,36 +76,38 @@ impl Inputs {
         Ok(loaded)
     }
 
-    /// As `load_files`, with each context and the master read once.
+    /// Loads the files, and then reads each context and the Determined master once.
     pub async fn load(&self) -> Result<Loaded> {
         self.load_for(None).await
     }
 
-    /// For a command that has nothing of its own to say about the config.
+    /// Like `load`, for a command that does not report on the config. Problems with loading are printed.
     pub async fn load_site(&self) -> Result<Site> {
         let mut loaded = self.load().await?;
-        loaded.warn_of_faults();
+        loaded.warn_of_load_problems();
         Ok(loaded.site)
     }
 
-    /// `check` also reads the master's workspaces, and its templates if it has one to apply.
+    /// Like `load`. For `check`, also reads the master's workspaces, and its templates for `--template`.
     pub async fn load_for(&self, check: Option<&Check>) -> Result<Loaded> {
         let mut loaded = self.load_files()?;
         if let Some(master) = self.master(&loaded.site)? {
             let site = &mut loaded.site;
-            let pools = master.poll_patiently(site).await.context("--master")?;
-            if let Some(check) = check
-                && !master
-                    .load_database(site, &pools, check.template.is_some())
-                    .await
-            {
-                print::warn("--master: some templates, workspaces or bindings could not be read");
+            let pools = master.poll_with_retries(site).await.context("--master")?;
+            if let Some(check) = check {
+                let with_templates = check.template.is_some();
+                let is_complete = master.load_database(site, &pools, with_templates).await;
+                if !is_complete {
+                    print::message(
+                        "--master: some templates, workspaces or bindings could not be read",
+                    );
+                }
             }
         }
         for (manager, name) in self.context.iter().map(|argument| for_manager(argument)) {
             contexts::list_into(&mut loaded.site, name, manager, self.request_timeout)
                 .await
-                .with_context(|| format!("cannot read the context {name}"))?;
+                .with_context(|| format!("cannot read the context `{name}`"))?;
         }
         Ok(loaded)
     }
@@ -118,7 +118,7 @@ impl Inputs {
         if let Some(name) = master.as_ref().and_then(|master| master.manager.as_ref()) {
             ensure!(
                 known.contains(name),
-                "--master: no agent, Slurm or PBS manager is named {name}"
+                "--master: no agent, Slurm or PBS manager is named `{name}`"
             );
         }
         Ok(master)
@@ -137,49 +137,50 @@ impl Inputs {
         };
         Ok(json!({
             "rules": self.rules,
-            "extendedResourceToleration": self.toleration()?,
+            "extendedResourceToleration": self.toleration_setting()?,
             "preferCpuNodes": preference,
-            "nodeTemplates": self.templates()?,
+            "nodeTemplates": self.read_templates()?,
         }))
     }
 
-    fn toleration(&self) -> Result<Option<PluginChoice>> {
+    fn toleration_setting(&self) -> Result<Option<PluginChoice>> {
         const FLAG: &str = "--extended-resource-toleration";
-        if self.no_extended_resource_toleration {
-            return Ok(Some(PluginChoice::Everywhere(false)));
-        }
         let mut managers = BTreeMap::new();
         for argument in &self.extended_resource_toleration {
             let (manager, value) = for_manager(argument);
             let Ok(is_on) = value.parse() else {
-                bail!("{FLAG}: {value:?} is neither true nor false");
+                bail!("{FLAG}: the value must be `true` or `false`, not `{value}`");
             };
             let Some(manager) = manager else {
                 ensure!(
                     self.extended_resource_toleration.len() == 1,
-                    "{FLAG}: give one value for all managers, or name the manager of each"
+                    "{FLAG}: give one value for all managers, or write every value as MANAGER=VALUE"
                 );
                 return Ok(Some(PluginChoice::Everywhere(is_on)));
             };
             managers.insert(manager.to_owned(), is_on);
         }
-        Ok((!managers.is_empty()).then_some(PluginChoice::ByManager(managers)))
+        if managers.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(PluginChoice::ByManager(managers)))
     }
 
-    fn templates(&self) -> Result<Vec<NodeTemplate>> {
+    fn read_templates(&self) -> Result<Vec<NodeTemplate>> {
         let Some(path) = &self.node_templates else {
             return Ok(Vec::new());
         };
-        read_node_templates(&File::read(path)?.text).map_err(|refusals| {
-            let messages: Vec<&str> = refusals.iter().map(|it| it.message.as_str()).collect();
+        read_node_templates(&File::read(path)?.text).map_err(|errors| {
+            let messages: Vec<&str> = errors.iter().map(|error| error.message.as_str()).collect();
             anyhow!("{}: {}", path.display(), messages.join(" "))
         })
     }
 }
 
 impl Loaded {
-    /// A remark on a line of the config is for `slotwise check master.yaml` to make.
-    pub fn warn_of_faults(&mut self) {
+    /// Prints errors, and the diagnostics that are not about a line of the config. The other
+    /// diagnostics are left to `slotwise check master.yaml`.
+    pub fn warn_of_load_problems(&mut self) {
         self.diagnostics
             .retain(|found| found.severity == Severity::Error || found.line.is_none());
         diagnostics::warn(&self.diagnostics, &self.config);
@@ -199,13 +200,13 @@ impl Loaded {
         let known = self.site.managers();
         ensure!(
             known.iter().any(|name| name == manager),
-            "no Kubernetes manager is named {manager}; the config has {}",
+            "the config has no Kubernetes manager named `{manager}`. Use one of: {}",
             known.join(", ")
         );
         Ok(())
     }
 
-    /// `argument` is `[MANAGER=]FILE`, and a file's own name may have a `=`.
+    /// Loads `[MANAGER=]FILE`. An existing file whose name contains `=` is not split.
     fn load_dump(&mut self, argument: &str) -> Result<()> {
         let is_a_file = Path::new(argument).exists();
         let (manager, path) = if is_a_file {
@@ -216,41 +217,41 @@ impl Loaded {
         let reader = read_dump(Path::new(path)).with_context(|| format!("cannot read {path}"))?;
         let (mut found, _) = self.site.load_dump(reader, manager, Loading::Add);
         if let Some(error) = found.iter().find(|found| found.severity == Severity::Error) {
-            bail!(
-                "{path}: {} {}",
-                error.message,
-                error.help.as_deref().unwrap_or_default()
-            );
+            bail!("{path}: {}", diagnostics::message_with_help(error));
         }
-        // The pools' own diagnostics repeat the rest.
+        // `Site::pools` reports the dump's other diagnostics again.
         found.retain(|found| matches!(found.code.as_str(), "bad-object" | "truncated"));
         self.diagnostics.extend(found);
         self.diagnostics.extend(self.site.end_file());
-        self.tell_age(path);
+        self.record_age(path);
         Ok(())
     }
 
-    fn tell_age(&mut self, path: &str) {
+    /// Records when the file was written, and prints the age of a snapshot.
+    fn record_age(&mut self, path: &str) {
         let Some(written) = self.site.saved_at() else {
-            let modified = std::fs::metadata(path).and_then(|file| file.modified());
-            let modified = modified.ok().and_then(|it| Timestamp::try_from(it).ok());
-            self.oldest_dump = self.oldest_dump.into_iter().chain(modified).min();
+            if let Ok(modified) = std::fs::metadata(path).and_then(|file| file.modified())
+                && let Ok(modified) = Timestamp::try_from(modified)
+            {
+                self.oldest_dump = Some(modified.min(self.oldest_dump.unwrap_or(modified)));
+            }
             return;
         };
         let Ok(saved_at) = written.parse::<Timestamp>() else {
-            return print::warn(&format!(
+            print::message(&format!(
                 "{path}: this snapshot does not say when it was taken"
             ));
+            return;
         };
-        let age = snapshot::age(saved_at);
-        print::warn(&format!(
-            "{path}: this snapshot is {age}, from {saved_at:.0}"
+        let age = snapshot::time_since(saved_at);
+        print::message(&format!(
+            "{path}: this snapshot is {age} old, from {saved_at:.0}"
         ));
-        self.oldest = self.oldest.into_iter().chain([saved_at]).min();
+        self.oldest = Some(saved_at.min(self.oldest.unwrap_or(saved_at)));
     }
 }
 
-/// As documents of one text.
+/// Joins the files into one YAML text with several documents.
 pub fn joined(files: &[File]) -> String {
     if let [only] = files {
         return only.text.clone();

@@ -1,10 +1,11 @@
-//! The `slotwise` command: arguments, files and the network around the policy crate.
+//! The `slotwise` command. It reads arguments, files and clusters, and prints the policy's answers.
 
 mod api_server;
 mod args;
 mod check;
 mod contexts;
 mod diagnostics;
+mod diff;
 mod explain;
 mod files;
 mod fix;
@@ -16,13 +17,16 @@ mod print;
 mod secrets;
 mod serve;
 mod snapshot;
+mod table;
+mod verbosity;
+mod wrap;
 
 use anyhow::ensure;
 use args::{Cli, Command, Output};
 use clap::{CommandFactory, Parser};
 use std::process::ExitCode;
 
-/// Whether everything that was judged passed.
+/// `Ok(true)` is exit status 0, `Ok(false)` is 1 (a check failed), and an error is 2.
 type Outcome = anyhow::Result<bool>;
 
 #[tokio::main(flavor = "current_thread")]
@@ -30,7 +34,7 @@ async fn main() -> ExitCode {
     match run(Cli::parse()).await {
         Ok(passed) => ExitCode::from(u8::from(!passed)),
         Err(error) => {
-            print::warn(&format!("{error:#}"));
+            print::message(&format!("{error:#}"));
             ExitCode::from(2)
         }
     }
@@ -41,21 +45,21 @@ async fn run(
         command,
         mut inputs,
         output,
+        verbose,
     }: Cli,
 ) -> Outcome {
+    print::set_verbose(verbose);
     ensure!(
         matches!(output, Output::Table | Output::Json) || matches!(command, Command::Check(_)),
-        "only `check` has this --output; use table or json"
+        "only `check` has this output format. Use `--output table` or `--output json`."
     );
     if inputs.live {
         inputs.context.push(contexts::current()?);
     }
-    inputs.name_contexts();
+    inputs.name_managers_after_contexts();
     match command {
-        Command::Pools => pools::list(&inputs, output).await,
-        Command::Diff { old, new, fail_on } => {
-            pools::diff(&inputs, old, new, fail_on, output).await
-        }
+        Command::Pools => pools::run(&inputs, output).await,
+        Command::Diff { old, new, fail_on } => diff::run(&inputs, old, new, fail_on, output).await,
         Command::Check(options) => check::run(&inputs, &options, output).await,
         Command::Pending => operations::pending(&inputs, output).await,
         Command::Teams { group_by, manager } => {
@@ -68,7 +72,8 @@ async fn run(
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "slotwise", &mut script);
-            print::bytes(&script).map(|()| true)
+            print::bytes(&script)?;
+            Ok(true)
         }
     }
 }

@@ -1,80 +1,74 @@
-//! `slotwise pending`, `teams` and `plan`.
+//! `slotwise pending`, `teams` and `plan`, which all need a cluster's pods.
 
 use crate::args::{self, Inputs, Output};
-use crate::print::{self, cells, either, sections, table};
-use crate::{Outcome, pools, snapshot};
+use crate::table::{Table, cells};
+use crate::{Outcome, check, diagnostics, diff, print, snapshot, wrap};
 use anyhow::{Result, bail, ensure};
-use slotwise_policy::{NodeChanges, Plan, PodMove, Site, Team, Unscheduled};
+use slotwise_policy::{NodeChanges, Plan, Site, Team, Unscheduled};
 
 const BLOCKERS_SHOWN: usize = 3;
 
-/// An empty answer must not stand for pods that are not loaded.
+/// Fails if no pods are loaded, because an empty answer would look like good news.
 async fn site_with_pods(inputs: &Inputs, manager: Option<&str>) -> Result<Site> {
     ensure!(
         inputs.has_cluster(),
-        "this is about a cluster: pass --live, --context NAME or --cluster FILE"
+        "this command needs a cluster. Pass `--live`, `--context NAME` or `--cluster FILE`."
     );
     let mut site = inputs.load_site().await?;
     let mut clusters = site.pools().clusters;
-    clusters
-        .retain(|it| it.manager_type.is_none() && manager.is_none_or(|name| name == it.manager));
+    clusters.retain(|cluster| {
+        cluster.manager_type.is_none() && manager.is_none_or(|name| name == cluster.manager)
+    });
+    if clusters.is_empty() {
+        match manager {
+            Some(name) => bail!("no Kubernetes nodes are loaded for the manager `{name}`"),
+            None => bail!("this command needs a Kubernetes cluster, but no nodes are loaded"),
+        }
+    }
     ensure!(
-        !clusters.is_empty(),
-        "no Kubernetes nodes are loaded for {}",
-        manager.unwrap_or("any manager")
+        clusters.iter().any(|cluster| cluster.usage_known),
+        "this command needs the cluster's pods, but no pods are loaded. \
+         Make the dump with `kubectl get nodes,pods,namespaces -A -o json`."
     );
-    ensure!(
-        clusters.iter().any(|it| it.usage_known),
-        "no pods are loaded, so this is unknown"
-    );
-    for cluster in clusters.iter().filter(|it| !it.usage_known) {
-        print::warn(&format!(
-            "{}: no pods are loaded, so it is left out",
-            cluster.manager
-        ));
+    for cluster in &clusters {
+        if !cluster.usage_known {
+            print::message(&format!(
+                "the cluster `{}` is left out, because none of its pods are loaded",
+                cluster.manager
+            ));
+        }
     }
     Ok(site)
 }
 
 pub async fn pending(inputs: &Inputs, output: Output) -> Outcome {
     let pods = site_with_pods(inputs, None).await?.pending();
-    print::out(&either(pods, output, |pods| by_cause(pods))?)?;
+    print::answer(pods.as_slice(), output, render_pending)?;
     Ok(true)
 }
 
-fn by_cause(pods: &[Unscheduled]) -> String {
-    if pods.is_empty() {
-        return "No pod waits for a node.\n".to_owned();
-    }
-    let row = |pod: &Unscheduled| {
-        let since = pod.since.as_deref().and_then(|since| since.parse().ok());
-        let mut blockers: Vec<String> = pod
-            .blockers
-            .iter()
-            .take(BLOCKERS_SHOWN)
-            .map(ToString::to_string)
-            .collect();
-        if let more @ 1.. = pod.blockers.len() - blockers.len() {
-            blockers.push(format!("and {more} more"));
+/// Renders each reason once, followed by the pods that share it.
+fn render_pending(pods: &[Unscheduled]) -> String {
+    let mut sections = vec![match pods.len() {
+        0 => "No pod is waiting for a node.\n".to_owned(),
+        1 => "1 pod has no node.\n".to_owned(),
+        count => format!("{count} pods have no node.\n"),
+    }];
+    for group in pods.chunk_by(|a, b| a.summary == b.summary) {
+        let mut table = Table::new(&["POD", "AGE", "GPUS", "POOLS", "BLOCKED BY"]);
+        for pod in group {
+            let created = pod.since.as_deref().and_then(|since| since.parse().ok());
+            table.row(cells![
+                format!("{}/{}", pod.namespace, pod.name),
+                created.map(snapshot::time_since).unwrap_or_default(),
+                pod.gpus,
+                pod.pools.join(", "),
+                print::short_list(&pod.blockers, BLOCKERS_SHOWN),
+            ]);
         }
-        let age = since.map_or("-".to_owned(), snapshot::time_since);
-        cells![
-            format!("{}/{}", pod.namespace, pod.name),
-            age,
-            pod.gpus,
-            pod.pools.join(", "),
-            blockers.join(", ")
-        ]
-    };
-    let group = |alike: &[Unscheduled]| {
-        let heading = print::plain(&format!("{}: {}", alike[0].cause(), alike[0].summary));
-        format!(
-            "{heading}\n{}",
-            table("POD,AGE,GPUS,POOLS,IN ITS WAY", alike.iter().map(row))
-        )
-    };
-    let groups = pods.chunk_by(|a, b| a.summary == b.summary).map(group);
-    groups.collect::<Vec<_>>().join("\n")
+        sections.push(wrap::paragraph(&group[0].summary) + &table.render());
+    }
+    print::sections(&sections)
 }
 
 pub async fn teams(
@@ -86,26 +80,38 @@ pub async fn teams(
     let teams = site_with_pods(inputs, manager)
         .await?
         .teams(manager, group_by);
-    let row = |team: &Team| {
-        let unlimited = if team.quota_known { "-" } else { "?" };
-        let quota = team.quota.map_or(unlimited.to_owned(), |it| it.to_string());
-        cells![
+    print::answer(teams.as_slice(), output, render_teams)?;
+    Ok(true)
+}
+
+fn render_teams(teams: &[Team]) -> String {
+    if teams.is_empty() {
+        return "No team holds or waits for a GPU.\n".to_owned();
+    }
+    let mut table = Table::new(&[
+        "TEAM",
+        "GPUS",
+        "PENDING",
+        "QUOTA",
+        "OF WHICH SLICES",
+        "OTHER DEVICES",
+    ]);
+    for team in teams {
+        let quota = match team.quota {
+            Some(gpus) => gpus.to_string(),
+            None if team.quota_known => "-".to_owned(),
+            None => "?".to_owned(),
+        };
+        table.row(cells![
             team.name,
             team.gpus,
             team.pending,
             quota,
             team.gpu_parts,
             team.other_devices
-        ]
-    };
-    print::out(&match output {
-        Output::Json => print::json(&teams)?,
-        _ => table(
-            "TEAM,GPUS,PENDING,QUOTA,OF WHICH SLICES,OTHER DEVICES",
-            teams.iter().map(row),
-        ),
-    })?;
-    Ok(true)
+        ]);
+    }
+    table.render()
 }
 
 pub async fn plan(inputs: &Inputs, flags: args::Plan, output: Output) -> Outcome {
@@ -117,46 +123,32 @@ pub async fn plan(inputs: &Inputs, flags: args::Plan, output: Output) -> Outcome
         add: flags.add,
     })?);
     if let Some(error) = plan.diagnostics.first() {
-        bail!(
-            "{} {}",
-            error.message,
-            error.help.as_deref().unwrap_or_default()
-        );
+        bail!(diagnostics::message_with_help(error));
     }
-    print::out(&either(plan, output, plan_tables)?)?;
+    print::answer(&plan, output, render_plan)?;
     Ok(true)
 }
 
-fn plan_tables(plan: &Plan) -> String {
-    let displaced = |pod: &PodMove| {
-        let outcome = pod.to.as_ref().unwrap_or(&pod.reason);
-        cells![
+fn render_plan(plan: &Plan) -> String {
+    let mut displaced = Table::new(&["DISPLACED POD", "GPUS", "FROM", "OUTCOME", "TO", "REASON"]);
+    for pod in &plan.displaced {
+        displaced.row(cells![
             format!("{}/{}", pod.namespace, pod.name),
             pod.gpus,
             pod.from,
             pod.fate.words(),
-            outcome
-        ]
-    };
-    let unblocked = plan
-        .unblocked
-        .iter()
-        .map(|pod| cells![format!("{}/{}", pod.namespace, pod.name), pod.node]);
-    let tables = sections(&[
-        pools::changes(&plan.pools),
-        table(
-            "DISPLACED POD,GPUS,FROM,FATE,TO",
-            plan.displaced.iter().map(displaced),
-        ),
-        table("PENDING POD THAT STARTS,ON", unblocked),
-    ]);
-    let assumes = plan
-        .assumes
-        .iter()
-        .map(|each| format!("  on trust: {}\n", print::plain(&each.message)));
-    format!(
-        "{tables}\n{}\n{}",
-        plan.summary,
-        assumes.collect::<String>()
-    )
+            pod.to.as_deref().unwrap_or_default(),
+            pod.reason,
+        ]);
+    }
+    let mut unblocked = Table::new(&["PENDING POD THAT STARTS", "NODE"]);
+    for pod in &plan.unblocked {
+        unblocked.row(cells![format!("{}/{}", pod.namespace, pod.name), pod.node]);
+    }
+    print::sections(&[
+        wrap::paragraph(&plan.summary) + &check::text::assumptions(&plan.assumes),
+        diff::pool_changes(&plan.pools),
+        displaced.render(),
+        unblocked.render(),
+    ])
 }

@@ -1,178 +1,131 @@
-//! `slotwise pools` and `slotwise diff`.
+//! `slotwise pools`.
 
-use crate::args::{FailDiffOn, Inputs, Output};
+use crate::args::{Inputs, Output};
 use crate::diagnostics::{self, has_errors};
-use crate::files::File;
 use crate::inputs::Loaded;
-use crate::{Outcome, print};
+use crate::table::{Table, cells};
+use crate::{Outcome, print, wrap};
 use anyhow::ensure;
-use slotwise_policy::{ClusterTotal, Pool, PoolChange, PoolSize};
-use std::path::PathBuf;
+use slotwise_policy::{ClusterTotal, Pool, Slots};
 
-pub fn table(pools: &[Pool], totals: &[ClusterTotal]) -> String {
-    let row = |pool: &Pool| {
-        let largest =
-            pool.largest
-                .map_or("-".to_owned(), |largest| match largest.in_several_pods {
-                    0 => largest.in_one_pod.to_string(),
-                    several if pool.manager_type.is_some() => {
-                        format!("{} ({several} on several agents)", largest.in_one_pod)
-                    }
-                    several => format!("{} ({several} in several pods)", largest.in_one_pod),
-                });
+pub async fn run(inputs: &Inputs, output: Output) -> Outcome {
+    let Loaded {
+        mut site,
+        config,
+        mut diagnostics,
+        ..
+    } = inputs.load().await?;
+    ensure!(
+        !site.config().is_empty() || inputs.has_cluster(),
+        "`pools` needs a cluster or a pool config. Pass `--live`, `--cluster FILE` or `--config FILE`."
+    );
+    let passed = !has_errors(&diagnostics);
+    let mut pools = site.pools();
+    print::answer(&pools, output, |all| render(&all.pools, &all.clusters))?;
+    if output == Output::Table {
+        if inputs.cluster.is_empty() {
+            // These two codes are advice about dumps. A context lists the pods of all namespaces,
+            // and has already reported the kinds that it could not list.
+            pools
+                .diagnostics
+                .retain(|found| !matches!(found.code.as_str(), "not-loaded" | "one-namespace"));
+        }
+        diagnostics.append(&mut pools.diagnostics);
+    }
+    diagnostics::warn_after_answer(&diagnostics, &config);
+    Ok(passed)
+}
+
+pub fn render(pools: &[Pool], totals: &[ClusterTotal]) -> String {
+    let is_inferred = |pool: &Pool| pool.inferred == Some(true);
+    let all_inferred = !pools.is_empty() && pools.iter().all(is_inferred);
+    let mut table = slot_table(&["POOL", "NODES"], &["LARGEST TASK", "MODELS"]);
+    let mut notes = String::new();
+    for pool in pools {
         let models: Vec<&str> = pool
             .models
             .iter()
             .map(|model| model.name.as_str())
             .collect();
-        let mut note = pool.reason.clone().unwrap_or_else(|| models.join(", "));
-        if pool.inferred == Some(true) {
-            note += " (inferred pool)";
+        let mut models = models.join(", ");
+        if models == pool.label {
+            // An inferred pool is often named after its GPU model.
+            models.clear();
         }
-        [
-            vec![pool.label.clone(), pool.nodes.len().to_string()],
-            print::known_slot_cells(pool.slots, pool.usage_known),
-            vec![largest, note],
-        ]
-        .concat()
-    };
-    let total = |total: &ClusterTotal| {
+        if is_inferred(pool) && !all_inferred {
+            models += " (inferred pool)";
+        }
+        table.row(
+            [
+                cells![pool.label, pool.nodes.len()],
+                slot_cells(pool.slots, pool.usage_known),
+                cells![largest_task(pool), models.trim_start()],
+            ]
+            .concat(),
+        );
+        // These say why a pool has no count, or offers fewer or more slots than are free.
+        let limit = pool.limit.as_ref().map(|limit| &limit.message);
+        for note in pool.reason.iter().chain(limit).chain(&pool.growth) {
+            notes += &wrap::labelled(&format!("{}: ", pool.label), note, 2);
+        }
+    }
+    for total in totals {
         let name = if totals.len() > 1 {
             format!("(all of {})", total.manager)
         } else {
             "(all)".to_owned()
         };
-        [
-            vec![name, String::new()],
-            print::known_slot_cells(Some(total.slots), total.usage_known),
-            vec![String::new(), "each node once".to_owned()],
-        ]
-        .concat()
-    };
-    let table = print::table(
-        &format!("POOL,NODES,{},LARGEST TASK,MODELS", print::SLOT_COLUMNS),
-        pools.iter().map(row).chain(totals.iter().map(total)),
-    );
-    match pools.iter().flat_map(remarks).collect::<String>() {
-        remarks if remarks.is_empty() => table,
-        remarks => format!("{table}\n{remarks}"),
+        let slots = slot_cells(Some(total.slots), total.usage_known);
+        table.row([cells![name, ""], slots, cells!["", ""]].concat());
     }
+    let slots_in_pools: i64 = pools
+        .iter()
+        .filter_map(|pool| Some(pool.slots?.total))
+        .sum();
+    let slots_in_totals: i64 = totals.iter().map(|total| total.slots.total).sum();
+    if !totals.is_empty() && slots_in_pools > slots_in_totals {
+        notes += "Some nodes are in several pools. A total counts each node once.\n";
+    }
+    if all_inferred {
+        notes += "Pools are inferred from node groups and GPU models.\n";
+    }
+    if pools.is_empty() {
+        notes += "There are no pools.\n";
+    }
+    print::sections(&[table.render(), notes])
 }
 
-/// A line for each way in which a pool offers fewer or more slots than its nodes have free.
-fn remarks(pool: &Pool) -> impl Iterator<Item = String> {
-    let limit = pool.limit.iter().map(|limit| &limit.message);
-    let line = |remark| print::plain(&format!("{}: {remark}", pool.label)) + "\n";
-    limit.chain(&pool.growth).map(line)
-}
-
-pub async fn list(inputs: &Inputs, output: Output) -> Outcome {
-    let Loaded {
-        mut site,
-        config,
-        diagnostics,
-        ..
-    } = inputs.load().await?;
-    ensure!(
-        !site.config().is_empty() || inputs.has_cluster(),
-        "pools come from a cluster or a config: pass --live, --cluster FILE or --config FILE"
-    );
-    let mut pools = site.pools();
-    diagnostics::warn(&diagnostics, &config);
-    if output == Output::Json {
-        print::out(&print::json(&pools)?)?;
+fn largest_task(pool: &Pool) -> String {
+    let Some(largest) = pool.largest else {
+        return "-".to_owned();
+    };
+    let (in_one, in_several) = (largest.in_one_pod, largest.in_several_pods);
+    if in_several == 0 {
+        in_one.to_string()
+    } else if pool.manager_type.is_some() {
+        format!("{in_one} ({in_several} on several agents)")
     } else {
-        if inputs.cluster.is_empty() {
-            // Each context has named the kinds that it lacks, and why. It has the pods of all namespaces.
-            pools
-                .diagnostics
-                .retain(|found| !["not-loaded", "one-namespace"].contains(&found.code.as_str()));
-        }
-        diagnostics::warn(&pools.diagnostics, &config);
-        print::out(&table(&pools.pools, &pools.clusters))?;
+        format!("{in_one} ({in_several} in several pods)")
     }
-    Ok(!has_errors(&diagnostics))
 }
 
-pub fn changes(pools: &[PoolChange]) -> String {
-    print::table(
-        "POOL,CHANGE,NODES,TOTAL,FREE,GAINS,LOSES",
-        pools.iter().map(change),
-    )
+/// Makes a table with the five slot counts between other columns.
+pub fn slot_table(before: &[&'static str], after: &[&'static str]) -> Table {
+    let slots = ["TOTAL", "USED", "FREE", "STRANDED", "OFFLINE"];
+    Table::new(&[before, &slots, after].concat())
 }
 
-fn change(pool: &PoolChange) -> Vec<String> {
-    let both = |number: fn(PoolSize) -> Option<i64>| {
-        let [before, after] = [pool.before, pool.after].map(|size| {
-            size.and_then(number)
-                .map_or("-".to_owned(), |number| number.to_string())
-        });
-        if before == after {
-            before
-        } else {
-            format!("{before} -> {after}")
-        }
-    };
-    let names = |nodes: &[String]| match nodes.split_at_checked(3) {
-        Some((first, rest)) if !rest.is_empty() => {
-            format!("{} and {} more", first.join(", "), rest.len())
-        }
-        _ => nodes.join(", "),
-    };
-    let state = match (pool.before, pool.after) {
-        (None, _) => "added",
-        (_, None) => "removed",
-        _ if pool.changed => "changed",
-        _ => "same",
-    };
-    let counts = [
-        both(|size| Some(size.nodes as i64)),
-        both(|size| Some(size.slots?.total)),
-        both(|size| Some(size.slots?.free)),
-    ];
-    [
-        vec![pool.label.clone(), state.to_owned()],
-        counts.into(),
-        vec![names(&pool.gained), names(&pool.lost)],
-    ]
-    .concat()
-}
-
-pub async fn diff(
-    inputs: &Inputs,
-    old: PathBuf,
-    new: PathBuf,
-    fail_on: Option<FailDiffOn>,
-    output: Output,
-) -> Outcome {
-    let new = File::read(&new)?;
-    let inputs = Inputs {
-        config: vec![old],
-        ..inputs.clone()
-    };
-    let diff = inputs.load_site().await?.diff(&new.text);
-    if output == Output::Table || diff.pools.is_empty() {
-        diagnostics::warn(&diff.diagnostics, &[new]);
+/// Makes the five slot cells of a `slot_table`. If no pods are loaded, only the total is known.
+pub fn slot_cells(slots: Option<Slots>, is_usage_known: bool) -> Vec<String> {
+    match slots {
+        None => cells!["-", "-", "-", "-", "-"],
+        Some(slots) if !is_usage_known => cells![slots.total, "?", "?", "?", "?"],
+        Some(slots) => cells![
+            slots.total,
+            slots.used,
+            slots.free,
+            slots.stranded,
+            slots.offline
+        ],
     }
-    ensure!(!diff.pools.is_empty(), "cannot read the new config");
-    print::out(&match output {
-        Output::Json => print::json(&diff)?,
-        _ => changes(&diff.pools),
-    })?;
-    let is_counted = |pool: &PoolChange| pool.before.is_some_and(|size| size.slots.is_some());
-    ensure!(
-        fail_on.is_none() || diff.pools.iter().any(is_counted),
-        "--fail-on compares counts, and the old config has none: pass --cluster FILE, --context NAME or --live"
-    );
-    let fails = |pool: &PoolChange| match fail_on {
-        Some(FailDiffOn::Change) => pool.changed,
-        Some(FailDiffOn::Loss) => is_a_loss(pool),
-        None => false,
-    };
-    Ok(!has_errors(&diff.diagnostics) && !diff.pools.iter().any(fails))
-}
-
-fn is_a_loss(pool: &PoolChange) -> bool {
-    let total = |size: Option<PoolSize>| size.and_then(|size| size.slots).map(|slots| slots.total);
-    pool.after.is_none() || !pool.lost.is_empty() || total(pool.after) < total(pool.before)
 }

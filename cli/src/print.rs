@@ -1,55 +1,73 @@
-//! Text for a terminal. Whatever came from a user's file stays text.
+//! Writes to the terminal. Text from a user's file is made harmless first, so that it cannot send
+//! escape sequences.
 
 use crate::args::Output;
+use crate::wrap;
 use anyhow::Result;
-use comfy_table::{Table, presets};
 use serde::Serialize;
-use slotwise_policy::Slots;
+use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-/// A control character, one that reorders text, or one that XML cannot hold.
-fn acts_on_terminal(c: char) -> bool {
+static VERBOSE: AtomicBool = AtomicBool::new(false);
+
+pub fn set_verbose(verbose: bool) {
+    VERBOSE.store(verbose, Ordering::Relaxed);
+}
+
+/// Whether `--verbose` was given.
+pub fn is_verbose() -> bool {
+    VERBOSE.load(Ordering::Relaxed)
+}
+
+/// True for control characters, characters that reorder text, and characters that XML cannot hold.
+fn is_unsafe_to_print(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
-/// On one line, and with nothing that a terminal acts on.
+/// Replaces every character that a terminal would act on, including line ends.
 pub fn plain(text: &str) -> String {
-    text.replace(acts_on_terminal, "\u{fffd}")
+    text.replace(is_unsafe_to_print, "\u{fffd}")
 }
 
-/// As `plain`, but line ends and tabs stay.
+/// Like `plain`, but keeps line ends and tabs.
 pub fn plain_lines(text: &str) -> String {
-    let is_unwanted = |c: char| acts_on_terminal(c) && !matches!(c, '\n' | '\t');
+    let is_unwanted = |c: char| is_unsafe_to_print(c) && !matches!(c, '\n' | '\t');
     let lines = text
         .split("\r\n")
         .map(|line| line.replace(is_unwanted, "\u{fffd}"));
     lines.collect::<Vec<_>>().join("\r\n")
 }
 
-/// To standard output, in colour only on a terminal.
+/// Writes to standard output. Colours are kept only on a terminal.
 pub fn out(text: &str) -> Result<()> {
-    unless_closed(anstream::stdout().write_all(text.as_bytes()))
+    ignore_broken_pipe(anstream::stdout().write_all(text.as_bytes()))
 }
 
-/// As `out`, to standard error.
-pub fn aside(text: &str) -> Result<()> {
-    unless_closed(anstream::stderr().write_all(text.as_bytes()))
+/// Writes to standard error. Colours are kept only on a terminal.
+pub fn err(text: &str) -> Result<()> {
+    ignore_broken_pipe(anstream::stderr().write_all(text.as_bytes()))
 }
 
-/// To standard output, as they are.
+/// Writes bytes to standard output unchanged.
 pub fn bytes(bytes: &[u8]) -> Result<()> {
     let mut stdout = io::stdout();
-    unless_closed(stdout.write_all(bytes).and_then(|()| stdout.flush()))
+    ignore_broken_pipe(stdout.write_all(bytes).and_then(|()| stdout.flush()))
 }
 
-/// One line from the program itself.
+/// Writes a command's error or warning to standard error, wrapped.
+pub fn message(message: &str) {
+    eprint!("{}", wrap::labelled("slotwise: ", message, 2));
+}
+
+/// Writes an entry of the server's log to standard error. Log collectors expect one line per entry.
 pub fn warn(message: &str) {
     eprintln!("slotwise: {}", plain(message));
 }
 
-/// A reader that stops early, such as `head`, is no error.
-fn unless_closed(written: io::Result<()>) -> Result<()> {
+/// A reader that stops early, such as `head`, is not an error.
+fn ignore_broken_pipe(written: io::Result<()>) -> Result<()> {
     match written {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
@@ -57,7 +75,7 @@ fn unless_closed(written: io::Result<()>) -> Result<()> {
 }
 
 pub fn json(value: &impl Serialize) -> Result<String> {
-    // JSON escapes only the first 32 control characters, and terminals act on more.
+    // serde_json escapes only the first 32 control characters, but terminals act on others too.
     let mut escaped = String::new();
     for c in serde_json::to_string_pretty(value)?.chars() {
         if c.is_control() && c != '\n' {
@@ -69,64 +87,41 @@ pub fn json(value: &impl Serialize) -> Result<String> {
     Ok(escaped + "\n")
 }
 
-/// `columns` are separated by commas.
-pub fn table(columns: &str, rows: impl Iterator<Item = Vec<String>>) -> String {
-    let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .set_header(columns.split(','));
-    table.add_rows(rows.map(|row| row.iter().map(|cell| plain(cell)).collect::<Vec<_>>()));
-    table.column_iter_mut().for_each(|column| {
-        column.set_padding((0, 3));
-    });
-    table.trim_fmt() + "\n"
-}
-
-pub const SLOT_COLUMNS: &str = "TOTAL,USED,FREE,STRANDED,OFFLINE";
-
-pub fn slot_cells(slots: Option<Slots>) -> Vec<String> {
-    let counts = slots.map(|slots| {
-        [
-            slots.total,
-            slots.used,
-            slots.free,
-            slots.stranded,
-            slots.offline,
-        ]
-    });
-    counts.map_or(vec!["-".to_owned(); 5], |counts| {
-        counts.map(|count| count.to_string()).into()
-    })
-}
-
-/// Without pods, only the total is known.
-pub fn known_slot_cells(slots: Option<Slots>, is_usage_known: bool) -> Vec<String> {
-    let mut cells = slot_cells(slots);
-    if slots.is_some() && !is_usage_known {
-        cells[1..].fill("?".to_owned());
-    }
-    cells
-}
-
-/// As JSON, or as `as_table` has it.
-pub fn either<T: Serialize>(
-    value: T,
+/// Writes a command's answer to standard output, as JSON or as the text that `render` makes.
+pub fn answer<T: Serialize + ?Sized>(
+    value: &T,
     output: Output,
-    as_table: fn(&T) -> String,
-) -> Result<String> {
-    match output {
-        Output::Json => json(&value),
-        _ => Ok(as_table(&value)),
+    render: impl FnOnce(&T) -> String,
+) -> Result<()> {
+    if output == Output::Json {
+        out(&json(&value)?)
+    } else {
+        out(&render(value))
     }
 }
 
-/// The tables that have rows.
-pub fn sections(tables: &[String]) -> String {
-    let filled = tables.iter().filter(|table| table.lines().count() > 1);
-    filled.cloned().collect::<Vec<_>>().join("\n")
+/// Joins the sections that are not empty, with a blank line between them.
+pub fn sections(sections: &[String]) -> String {
+    let filled = sections.iter().filter(|section| !section.is_empty());
+    filled.map(String::as_str).collect::<Vec<_>>().join("\n")
 }
 
-macro_rules! cells {
-    ($($cell:expr),*) => { vec![$($cell.to_string()),*] };
+/// Writes a number with its noun, as in "1 pod" and "2 pods".
+pub fn count<N: Display + PartialEq + From<u8>>(number: N, noun: &str) -> String {
+    let plural = if number == N::from(1) { "" } else { "s" };
+    format!("{number} {noun}{plural}")
 }
-pub(crate) use cells;
+
+/// Lists the first `shown` items, as in "a, b, c and 4 more".
+pub fn short_list(items: &[impl ToString], shown: usize) -> String {
+    let first: Vec<String> = items.iter().take(shown).map(ToString::to_string).collect();
+    match items.len() - first.len() {
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
+    }
+}
+
+/// Writes "-" for a value that does not apply.
+pub fn or_dash(value: Option<impl ToString>) -> String {
+    value.map_or("-".to_owned(), |value| value.to_string())
+}

@@ -1,5 +1,6 @@
-//! A CI log is no place for a line that may hold a secret.
+//! Keeps secrets out of the source lines that are printed, because the output may go to a CI log.
 
+/// A line that contains any of these strings may hold a secret.
 const HINTS: [&str; 10] = [
     "passw",
     "secret",
@@ -13,30 +14,32 @@ const HINTS: [&str; 10] = [
     "\"env",
 ];
 
-pub fn may_hold_one(line: &str) -> bool {
+pub fn may_hold_secret(line: &str) -> bool {
     let lowered = line.to_lowercase();
     line.contains('=') || HINTS.iter().any(|hint| lowered.contains(hint))
 }
 
-/// The line with stars for its values, if they may be secret. `path` is where it is in its file.
+/// Replaces the line's values with stars if they may be secret. `path` is the line's field path.
 pub fn masked(line: &str, path: &str) -> String {
-    let is_variable = path
+    let is_environment_variable = path
         .strip_prefix("environment")
         .unwrap_or(path)
         .contains("env");
-    match line.find([':', '=']) {
-        Some(at) if is_variable || may_hold_one(line) => {
-            let (key, values) = line.split_at(at + 1);
-            // As wide in UTF-16 as what they hide, so that columns hold.
-            let hide = |c: char| {
-                if c == ' ' {
-                    " ".to_owned()
-                } else {
-                    "*".repeat(c.len_utf16())
-                }
-            };
-            key.to_owned() + &values.chars().map(hide).collect::<String>()
-        }
-        _ => line.to_owned(),
+    let Some(separator) = line.find([':', '=']) else {
+        return line.to_owned();
+    };
+    if !is_environment_variable && !may_hold_secret(line) {
+        return line.to_owned();
     }
+    let (key, values) = line.split_at(separator + 1);
+    let mut masked = key.to_owned();
+    for c in values.chars() {
+        if c == ' ' {
+            masked.push(' ');
+        } else {
+            // One star for each UTF-16 unit keeps the diagnostic's columns correct.
+            masked += &"*".repeat(c.len_utf16());
+        }
+    }
+    masked
 }

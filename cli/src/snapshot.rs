@@ -1,4 +1,4 @@
-//! `slotwise snapshot`, and how old one is.
+//! `slotwise snapshot`, and the age of a snapshot or a pod in words.
 
 use crate::args::Inputs;
 use crate::inputs::Loaded;
@@ -9,7 +9,7 @@ use jiff::Timestamp;
 pub async fn run(inputs: &Inputs) -> Outcome {
     ensure!(
         inputs.has_cluster(),
-        "a snapshot is of a cluster: pass --live, --context NAME, --master URL or --cluster FILE"
+        "`snapshot` needs a cluster. Pass `--live`, `--context NAME`, `--master URL` or `--cluster FILE`."
     );
     let Loaded {
         site,
@@ -19,19 +19,14 @@ pub async fn run(inputs: &Inputs) -> Outcome {
         ..
     } = inputs.load().await?;
     diagnostics::warn(&diagnostics, &config);
-    // Saving a snapshot again makes it no newer.
+    // A snapshot that is made from other snapshots is as old as the oldest of them.
     let saved_at = oldest.unwrap_or_else(Timestamp::now);
     let text: String = site.snapshot(&format!("{saved_at:.0}")).collect();
     print::bytes(text.as_bytes())?;
     Ok(true)
 }
 
-/// "3 days old".
-pub fn age(saved_at: Timestamp) -> String {
-    format!("{} old", time_since(saved_at))
-}
-
-/// "3 days".
+/// Writes the time that has passed, as in "3 days".
 pub fn time_since(then: Timestamp) -> String {
     let minutes = Timestamp::now().duration_since(then).as_mins().max(0);
     let (count, unit) = match minutes {
@@ -39,5 +34,5 @@ pub fn time_since(then: Timestamp) -> String {
         120..2880 => (minutes / 60, "hour"),
         _ => (minutes / 1440, "day"),
     };
-    format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
+    print::count(count, unit)
 }

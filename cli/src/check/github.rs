@@ -1,41 +1,47 @@
-//! Notes as the workflow commands of GitHub Actions.
+//! Renders annotations as the workflow commands of GitHub Actions.
 
-use super::notes::Note;
+use super::annotations::Annotation;
 use crate::print::plain;
 use slotwise_policy::Severity;
 
-pub fn render(notes: &[Note<'_>]) -> String {
-    notes.iter().map(command).collect()
+pub fn render(annotations: &[Annotation<'_>]) -> String {
+    annotations.iter().map(command).collect()
 }
 
-fn command(note: &Note<'_>) -> String {
-    let level = match note.severity {
+fn command(annotation: &Annotation<'_>) -> String {
+    let level = match annotation.severity {
         Severity::Error => "error",
         Severity::Warning => "warning",
         Severity::Info => "notice",
     };
-    let file = note.file.strip_prefix("./").unwrap_or(note.file);
-    let mut place = format!("file={}", property(file));
-    if let Some(line) = note.line {
-        place += &format!(",line={line}");
+    let file = annotation
+        .file
+        .strip_prefix("./")
+        .unwrap_or(annotation.file);
+    let mut position = format!("file={}", escape_property(file));
+    if let Some(line) = annotation.line {
+        position += &format!(",line={line}");
     }
-    match note.extent {
-        // GitHub takes columns only within one line.
-        Some((start, last, end)) if Some(last) == note.line => {
-            place += &format!(",col={start},endColumn={end}")
+    if let Some(extent) = annotation.extent {
+        // GitHub accepts columns only for an annotation on a single line.
+        if Some(extent.end_line) == annotation.line {
+            position += &format!(
+                ",col={},endColumn={}",
+                extent.start_column, extent.end_column
+            );
+        } else {
+            position += &format!(",endLine={}", extent.end_line);
         }
-        Some((_, last, _)) => place += &format!(",endLine={last}"),
-        None => {}
     }
     format!(
-        "::{level} {place},title={}::{}\n",
-        property(&note.code),
-        data(&note.message)
+        "::{level} {position},title={}::{}\n",
+        escape_property(&annotation.code),
+        escape_data(&annotation.message)
     )
 }
 
-/// The runner decodes only these few escapes, so a URL encoder would garble other letters.
-fn data(text: &str) -> String {
+/// GitHub's runner decodes only these escapes, so a general URL encoder would damage the text.
+fn escape_data(text: &str) -> String {
     let escaped = text
         .replace('%', "%25")
         .replace('\r', "%0D")
@@ -43,6 +49,6 @@ fn data(text: &str) -> String {
     plain(&escaped)
 }
 
-fn property(text: &str) -> String {
-    data(text).replace(':', "%3A").replace(',', "%2C")
+fn escape_property(text: &str) -> String {
+    escape_data(text).replace(':', "%3A").replace(',', "%2C")
 }

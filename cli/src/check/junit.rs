@@ -1,44 +1,71 @@
-//! Reports as JUnit XML, with a test case for each file.
+//! Renders reports as JUnit XML, with a test case for each file.
 
-use super::{Checked, notes, text};
+use super::{Checked, annotations};
 use crate::args::FailOn;
 use crate::files::File;
-use crate::print;
+use crate::print::plain;
 use anyhow::Result;
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use slotwise_policy::Report;
 
 pub fn render(all: &[Checked], config: &[File], fail_on: FailOn) -> Result<String> {
     let mut suite = TestSuite::new("slotwise check");
-    suite.add_test_cases(all.iter().map(|each| case(each, config, fail_on)));
-    let mut report = Report::new("slotwise");
+    suite.add_test_cases(all.iter().map(|file| test_case(file, config, fail_on)));
+    let mut report = quick_junit::Report::new("slotwise");
     report.add_test_suite(suite);
     Ok(report.to_string()?)
 }
 
-fn case(checked: &Checked, config: &[File], fail_on: FailOn) -> TestCase {
+fn test_case(checked: &Checked, config: &[File], fail_on: FailOn) -> TestCase {
     let report = &checked.report;
-    let summary = print::plain(&report.summary);
-    let mut status = match (checked.is_skipped, fail_on.fails(report)) {
-        (true, _) => TestCaseStatus::skipped(),
-        (_, true) => TestCaseStatus::non_success(NonSuccessKind::Failure),
-        _ => TestCaseStatus::success(),
+    let summary = plain(&report.summary);
+    let mut status = if checked.is_skipped {
+        TestCaseStatus::skipped()
+    } else if fail_on.fails(report) {
+        TestCaseStatus::non_success(NonSuccessKind::Failure)
+    } else {
+        TestCaseStatus::success()
     };
-    let line = |note: notes::Note<'_>| {
-        let line = note.line.map(|line| format!(":{line}")).unwrap_or_default();
-        format!(
-            "{}{line}: {}: {}\n",
-            print::plain(note.file),
-            note.code,
-            note.message
-        )
-    };
-    let notes = notes::of(std::slice::from_ref(checked), config, fail_on);
+    let mut description = String::new();
+    for annotation in annotations::collect(std::slice::from_ref(checked), config, fail_on) {
+        description += &plain(annotation.file);
+        if let Some(line) = annotation.line {
+            description += &format!(":{line}");
+        }
+        description += &format!(": {}: {}\n", annotation.code, annotation.message);
+    }
     status
         .set_message(summary.as_str())
         .set_type(report.verdict.name())
-        .set_description(notes.into_iter().map(line).collect::<String>());
-    let mut case = TestCase::new(print::plain(&checked.file.name), status);
+        .set_description(description);
+    let mut case = TestCase::new(plain(&checked.file.name), status);
     case.set_classname("slotwise")
-        .set_system_out(format!("{summary}\n{}", text::document_lines(report)));
+        .set_system_out(format!("{summary}\n{}", document_lines(report)));
     case
+}
+
+/// For a file with several documents, renders one unwrapped line for each document.
+fn document_lines(report: &Report) -> String {
+    let mut documents = Vec::new();
+    for workload in &report.workloads {
+        let result = format!("{}. {}", workload.verdict.name(), workload.summary);
+        documents.push((workload.line, &workload.kind, &workload.name, result));
+    }
+    for skipped in &report.skipped {
+        let result = format!("skipped. {}", skipped.reason);
+        documents.push((skipped.line, &skipped.kind, &skipped.name, result));
+    }
+    if documents.len() < 2 {
+        return String::new();
+    }
+    documents.sort_by_key(|(line, ..)| *line);
+    let mut text = String::new();
+    for (line, kind, name, result) in documents {
+        text += &plain(&format!(
+            "  line {}, {kind} {name}: {result}",
+            line.unwrap_or(1)
+        ));
+        text.push('\n');
+    }
+    text
 }

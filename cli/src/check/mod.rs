@@ -1,8 +1,8 @@
 //! `slotwise check`.
 
+mod annotations;
 mod github;
 mod junit;
-mod notes;
 mod paths;
 mod sarif;
 pub mod text;
@@ -12,23 +12,22 @@ use crate::files::File;
 use crate::inputs::Loaded;
 use crate::{Outcome, fix, print};
 use anyhow::{Result, ensure};
-use paths::Found;
+use paths::InputFile;
 use serde::Serialize;
 use slotwise_policy::repair::Allowed;
 use slotwise_policy::{CheckOptions, FileKind, Report, Severity, Site, Skipped, Verdict};
 
-const NOT_OURS: &str = "It is no task, manifest or pool config.";
+const SKIP_REASON: &str = "The file is not a task config, a manifest or a pool config.";
 
-/// A file as this run leaves it, and its report.
+/// A file, with any fixes of this run applied, and its report.
 struct Checked {
     file: File,
     report: Report,
-    fixes_applied: usize,
     is_skipped: bool,
 }
 
 #[derive(Serialize)]
-struct Named<'a> {
+struct FileReport<'a> {
     file: &'a str,
     #[serde(flatten)]
     report: &'a Report,
@@ -36,27 +35,27 @@ struct Named<'a> {
 
 impl FailOn {
     fn includes(self, verdict: Verdict) -> bool {
-        verdict
-            >= match self {
-                FailOn::Invalid => Verdict::Invalid,
-                FailOn::Never => Verdict::Never,
-                FailOn::Waits | FailOn::Warning => Verdict::Waits,
-            }
+        let best_failing = match self {
+            FailOn::Invalid => Verdict::Invalid,
+            FailOn::Never => Verdict::Never,
+            FailOn::Waits | FailOn::Warning => Verdict::Waits,
+        };
+        verdict >= best_failing
     }
 
     fn fails(self, report: &Report) -> bool {
-        let warns = report
+        let has_warning = report
             .diagnostics
             .iter()
             .any(|found| found.severity == Severity::Warning);
-        self.includes(report.verdict) || (matches!(self, FailOn::Warning) && warns)
+        self.includes(report.verdict) || (matches!(self, FailOn::Warning) && has_warning)
     }
 }
 
 pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
-    let (found, unread) = paths::read(flags)?;
+    let (files, unread) = paths::read(flags)?;
     let mut loaded = inputs.load_for(Some(flags)).await?;
-    loaded.warn_of_faults();
+    loaded.warn_of_load_problems();
     let Loaded { site, config, .. } = loaded;
 
     let mut checker = Checker {
@@ -70,34 +69,56 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
         },
         flags,
         output,
-        is_stdout_taken: flags.diff || (flags.fix && found.iter().any(|each| each.file.is_stdin())),
+        is_stdout_taken: flags.diff
+            || (flags.fix && files.iter().any(|input| input.file.is_stdin())),
     };
-    let prepared = found.into_iter().map(|each| checker.prepare(each));
+    let prepared = files.into_iter().map(|input| checker.prepare(input));
     let mut all = prepared.collect::<Result<Vec<_>>>()?;
-    checker.judge(&mut all);
+    checker.check_all(&mut all);
 
-    let notes = || notes::of(&all, &config, flags.fail_on);
-    checker.answer(&match output {
-        Output::Table => text::render(&all, &config),
+    let annotations = || annotations::collect(&all, &config, flags.fail_on);
+    let answer = match output {
+        Output::Table => {
+            let mut notes = text::unchecked_notes(&all);
+            if !notes.is_empty() && !print::is_verbose() && !lacks_objects(&mut checker.site) {
+                notes.clear();
+            }
+            print::sections(&[text::render(&all, &config), notes])
+        }
         Output::Json => json(&all, flags)?,
-        Output::Sarif => sarif::render(&notes())?,
-        Output::Github => github::render(&notes()),
+        Output::Sarif => sarif::render(&annotations())?,
+        Output::Github => github::render(&annotations()),
         Output::Junit => junit::render(&all, &config, flags.fail_on)?,
-    })?;
-    ensure!(unread == 0, "{unread} of the files could not be read");
-    Ok(!all.iter().any(|each| flags.fail_on.fails(&each.report)))
+    };
+    checker.print_answer(&answer)?;
+    ensure!(
+        unread == 0,
+        "{} could not be read",
+        print::count(unread, "file")
+    );
+    Ok(!all
+        .iter()
+        .any(|checked| flags.fail_on.fails(&checked.report)))
 }
 
-/// The shape goes by the arguments, and not by what a directory holds.
+/// Whether a cluster lacks a kind of object, such as ResourceQuotas, that could change a verdict.
+/// Only then can the reader act on the note about what was not checked.
+fn lacks_objects(site: &mut Site) -> bool {
+    let diagnostics = site.pools().diagnostics;
+    diagnostics.iter().any(|found| found.code == "not-loaded")
+}
+
+/// Renders one report for a single file argument, and otherwise an array. A directory gives an array
+/// even if it holds one file, so that a script always gets the same shape.
 fn json(all: &[Checked], flags: &Check) -> Result<String> {
     if let ([only], [path]) = (all, flags.paths.as_slice())
         && !path.is_dir()
     {
         return print::json(&only.report);
     }
-    let named = all.iter().map(|each| Named {
-        file: &each.file.name,
-        report: &each.report,
+    let named = all.iter().map(|checked| FileReport {
+        file: &checked.file.name,
+        report: &checked.report,
     });
     print::json(&named.collect::<Vec<_>>())
 }
@@ -107,87 +128,89 @@ struct Checker<'a> {
     options: CheckOptions,
     flags: &'a Check,
     output: Output,
-    /// By a diff, or by a fixed text.
+    /// True if standard output carries a diff or a fixed file, so the report goes to standard error.
     is_stdout_taken: bool,
 }
 
 impl Checker<'_> {
-    /// Applies its fixes, or prints them, as the flags say.
+    /// Applies the file's fixes for `--fix`, or prints them for `--diff`.
     fn prepare(
         &mut self,
-        Found {
+        InputFile {
             mut file,
             is_skipped,
-        }: Found,
+        }: InputFile,
     ) -> Result<Checked> {
         let allowed = if self.flags.unsafe_fixes {
             Allowed::Unsafe
         } else {
             Allowed::Safe
         };
-        let mut fixes_applied = 0;
         if !is_skipped && (self.flags.diff || self.flags.fix) {
-            let repaired = fix::plan(&mut self.site, &file, &self.options, allowed)?;
+            let repaired = fix::compute(&mut self.site, &file, &self.options, allowed)?;
             if self.flags.diff {
                 print::out(&fix::diff(&file, &repaired.text))?;
-                self.remark(&fix::list(&file, &repaired.applied, "would fix"))?;
+                self.print_fix_list(&fix::list(&file, &repaired.applied, "would fix"))?;
             } else {
                 fix::write(&mut file, repaired.text)?;
-                self.remark(&fix::list(&file, &repaired.applied, "fixed"))?;
-                fixes_applied = repaired.applied.len();
+                self.print_fix_list(&fix::list(&file, &repaired.applied, "fixed"))?;
             }
         }
         let report = if is_skipped {
-            skipped(&file)
+            skipped_report(&file)
         } else {
             Report::default()
         };
         Ok(Checked {
             file,
             report,
-            fixes_applied,
             is_skipped,
         })
     }
 
-    fn judge(&mut self, all: &mut [Checked]) {
-        let mut judged: Vec<&mut Checked> =
-            all.iter_mut().filter(|each| !each.is_skipped).collect();
-        let at_once = if self.flags.together { usize::MAX } else { 1 };
-        for group in judged.chunks_mut(at_once) {
-            let texts: Vec<&str> = group.iter().map(|each| each.file.text.as_str()).collect();
+    fn check_all(&mut self, all: &mut [Checked]) {
+        let mut to_check: Vec<&mut Checked> = all
+            .iter_mut()
+            .filter(|checked| !checked.is_skipped)
+            .collect();
+        let group_size = if self.flags.together { usize::MAX } else { 1 };
+        for group in to_check.chunks_mut(group_size) {
+            let texts: Vec<&str> = group
+                .iter()
+                .map(|checked| checked.file.text.as_str())
+                .collect();
             let reports = self.site.check_together(&texts, &self.options);
-            for (each, report) in group.iter_mut().zip(reports) {
-                each.report = report;
+            for (checked, report) in group.iter_mut().zip(reports) {
+                checked.report = report;
             }
         }
     }
 
-    fn answer(&self, text: &str) -> Result<()> {
+    fn print_answer(&self, text: &str) -> Result<()> {
         if self.is_stdout_taken {
-            print::aside(text)
+            print::err(text)
         } else {
             print::out(text)
         }
     }
 
-    /// Text that goes with the answer, but must stay out of what a program reads.
-    fn remark(&self, text: &str) -> Result<()> {
+    /// Prints the list with the answer, unless the answer is in a format that a program reads.
+    fn print_fix_list(&self, text: &str) -> Result<()> {
         match self.output {
-            Output::Table => self.answer(text),
-            _ => print::aside(text),
+            Output::Table => self.print_answer(text),
+            _ => print::err(text),
         }
     }
 }
 
-fn skipped(file: &File) -> Report {
+fn skipped_report(file: &File) -> Report {
     Report {
-        summary: NOT_OURS.to_owned(),
+        summary: SKIP_REASON.to_owned(),
         skipped: vec![Skipped {
             kind: "file".to_owned(),
             name: file.name.clone(),
             line: None,
-            reason: NOT_OURS.to_owned(),
+            reason: SKIP_REASON.to_owned(),
         }],
         ..Report::default()
     }

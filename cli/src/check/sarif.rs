@@ -1,6 +1,6 @@
-//! Notes as SARIF 2.1.0.
+//! Renders annotations as SARIF 2.1.0.
 
-use super::notes::Note;
+use super::annotations::Annotation;
 use crate::print;
 use anyhow::Result;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -11,14 +11,18 @@ use serde_sarif::sarif::{
 use slotwise_policy::{CODES, Severity};
 use std::collections::BTreeSet;
 
-const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC
+/// The characters that are percent-encoded in a file's URI.
+const ENCODED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
     .remove(b'.')
     .remove(b'-')
     .remove(b'_');
 
-pub fn render(notes: &[Note<'_>]) -> Result<String> {
-    let codes: BTreeSet<&str> = notes.iter().map(|note| note.code.as_str()).collect();
+pub fn render(annotations: &[Annotation<'_>]) -> Result<String> {
+    let codes: BTreeSet<&str> = annotations
+        .iter()
+        .map(|annotation| annotation.code.as_str())
+        .collect();
     let driver = ToolComponent::builder()
         .name("slotwise")
         .version(env!("CARGO_PKG_VERSION"))
@@ -26,7 +30,7 @@ pub fn render(notes: &[Note<'_>]) -> Result<String> {
         .build();
     let run = Run::builder()
         .tool(Tool::builder().driver(driver).build())
-        .results(notes.iter().map(result).collect::<Vec<_>>())
+        .results(annotations.iter().map(result).collect::<Vec<_>>())
         .build();
     let log = Sarif::builder()
         .version("2.1.0")
@@ -44,37 +48,43 @@ fn rule(code: &str) -> ReportingDescriptor {
         .build()
 }
 
-fn result(note: &Note<'_>) -> sarif::Result {
-    let level = match note.severity {
+fn result(annotation: &Annotation<'_>) -> sarif::Result {
+    let level = match annotation.severity {
         Severity::Error => ResultLevel::Error,
         Severity::Warning => ResultLevel::Warning,
         Severity::Info => ResultLevel::Note,
     };
     let mut region = Region::builder()
-        .start_line(note.line.unwrap_or(1) as i64)
+        .start_line(annotation.line.unwrap_or(1) as i64)
         .build();
-    if let Some((start, last, end)) = note.extent {
-        region.start_column = Some(start as i64);
-        region.end_line = Some(last as i64);
-        region.end_column = Some(end as i64);
+    if let Some(extent) = annotation.extent {
+        region.start_column = Some(extent.start_column as i64);
+        region.end_line = Some(extent.end_line as i64);
+        region.end_column = Some(extent.end_column as i64);
     }
-    let place = PhysicalLocation::builder()
-        .artifact_location(ArtifactLocation::builder().uri(uri(note.file)).build())
+    let location = PhysicalLocation::builder()
+        .artifact_location(
+            ArtifactLocation::builder()
+                .uri(uri(annotation.file))
+                .build(),
+        )
         .region(region)
         .build();
-    // Even plain text can hold a link here.
-    let text = note.message.replace("](", "] (");
+    // SARIF reads `[text](target)` as a link even in plain text, so the space breaks that pattern.
+    let text = annotation.message.replace("](", "] (");
     sarif::Result::builder()
-        .rule_id(&note.code)
+        .rule_id(&annotation.code)
         .level(level)
         .message(Message::builder().text(text).build())
-        .locations(vec![Location::builder().physical_location(place).build()])
+        .locations(vec![
+            Location::builder().physical_location(location).build(),
+        ])
         .build()
 }
 
 fn uri(file: &str) -> String {
     let path = file.replace(std::path::MAIN_SEPARATOR, "/");
-    let encoded = utf8_percent_encode(path.strip_prefix("./").unwrap_or(&path), IN_A_PATH);
+    let encoded = utf8_percent_encode(path.strip_prefix("./").unwrap_or(&path), ENCODED_IN_PATH);
     let scheme = if path.starts_with('/') { "file://" } else { "" };
     format!("{scheme}{encoded}")
 }

@@ -1,129 +1,141 @@
-//! Reports for a person at a terminal.
+//! Renders reports for a person at a terminal: first the verdict, and then its diagnostics.
 
 use super::Checked;
 use crate::files::File;
-use crate::{diagnostics, print};
-use slotwise_policy::{PodMove, Rearrangement, Report, Skipped, WorkloadReport};
+use crate::print::{count, sections};
+use crate::wrap::{labelled, paragraph};
+use crate::{diagnostics, verbosity};
+use slotwise_policy::{Assumption, Report, Verdict};
 use std::collections::BTreeSet;
 
 const BLOCKERS_SHOWN: usize = 12;
 
 pub(super) fn render(all: &[Checked], config: &[File]) -> String {
     let mut text = String::new();
-    for each in all {
-        let (report, own) = (&each.report, std::slice::from_ref(&each.file));
-        if each.is_skipped {
-            text += &print::plain(&format!("{}: skipped. {}", each.file.name, report.summary));
-            text += "\n";
+    if all.len() > 1 {
+        text += &verdict_counts(all);
+        text.push('\n');
+    }
+    for checked in all {
+        let Checked { file, report, .. } = checked;
+        if checked.is_skipped {
+            text += &labelled(
+                &format!("{}: ", file.name),
+                &format!("Skipped. {}", report.summary),
+                2,
+            );
             continue;
         }
-        text += &diagnostics::render(&report.diagnostics, own, config);
-        text += &(verdict_line(each) + &condition_lines(report) + &document_lines(report));
+        text += &labelled(&format!("{}: ", file.name), &report.summary, 2);
+        text += &conditions(report);
+        text += &other_documents(report);
+        let shown = verbosity::shown_for_report(report);
+        if !shown.is_empty() {
+            let rendered = diagnostics::render(&shown, std::slice::from_ref(file), config);
+            text += &format!("\n{rendered}\n");
+        }
     }
-    text + &unchecked_lines(all)
+    text.trim_end().to_owned() + "\n"
 }
 
-/// For a pod of the cluster, which has no file.
-pub fn of_pod(report: &Report) -> String {
-    let headline = print::plain(&format!("{}. {}", report.headline(), report.summary));
-    let findings = diagnostics::render(&report.diagnostics, &[], &[]);
-    format!("{findings}{headline}\n{}", condition_lines(report))
+/// Renders the report of a pod in the cluster, which has no file.
+pub fn render_pod(report: &Report) -> String {
+    sections(&[
+        labelled("", &report.summary, 2) + &conditions(report),
+        diagnostics::render(&verbosity::shown_for_report(report), &[], &[]),
+    ])
 }
 
-/// A line for each document, where there are several.
-pub fn document_lines(report: &Report) -> String {
+/// Renders what was not checked. Each note appears once, however many files it applies to.
+pub(super) fn unchecked_notes(all: &[Checked]) -> String {
+    let notes: BTreeSet<&str> = all
+        .iter()
+        .filter_map(|checked| checked.report.unchecked.as_deref())
+        .collect();
+    let render = |note| labelled("note: ", note, 2);
+    notes.into_iter().map(render).collect()
+}
+
+pub fn assumptions(assumptions: &[Assumption]) -> String {
+    let render = |assumption: &Assumption| detail("Assumes", &assumption.message);
+    assumptions.iter().map(render).collect()
+}
+
+/// Renders an indented line below a verdict.
+fn detail(label: &str, text: &str) -> String {
+    labelled(&format!("  {label}: "), text, 4)
+}
+
+/// Counts the files by verdict, worst first, as in "Verdicts for 3 files: 1 never, 2 fits."
+fn verdict_counts(all: &[Checked]) -> String {
+    let mut counts = Vec::new();
+    for verdict in [
+        Verdict::Invalid,
+        Verdict::Never,
+        Verdict::Waits,
+        Verdict::Valid,
+        Verdict::Fits,
+    ] {
+        let has_verdict = |file: &&Checked| !file.is_skipped && file.report.verdict == verdict;
+        counts.push((all.iter().filter(has_verdict).count(), verdict.name()));
+    }
+    counts.push((all.iter().filter(|file| file.is_skipped).count(), "skipped"));
+    let counts: Vec<String> = counts
+        .iter()
+        .filter(|(files, _)| *files > 0)
+        .map(|(files, name)| format!("{files} {name}"))
+        .collect();
+    paragraph(&format!(
+        "Verdicts for {}: {}.",
+        count(all.len(), "file"),
+        counts.join(", ")
+    ))
+}
+
+/// Renders the verdict's assumptions, the pods that block the workload, and the pods to move.
+fn conditions(report: &Report) -> String {
+    let mut text = assumptions(&report.assumes);
+    let heading = report.blockers_heading();
+    for blocker in report.blockers.iter().take(BLOCKERS_SHOWN) {
+        text += &detail(heading, &blocker.to_string());
+    }
+    if report.blockers.len() > BLOCKERS_SHOWN {
+        let more = count(report.blockers.len() - BLOCKERS_SHOWN, "more pod");
+        text += &detail(heading, &format!("{more}, which `--output json` lists"));
+    }
+    if let Some(rearrangement) = &report.rearrangement {
+        text += &labelled("  ", &rearrangement.summary, 4);
+        for pod in &rearrangement.moves {
+            let to = pod.to.as_deref().unwrap_or_default();
+            let name = format!("{}/{}", pod.namespace, pod.name);
+            text += &detail("Move", &format!("{name} from {} to {to}", pod.from));
+        }
+    }
+    text
+}
+
+/// For a file with several documents, renders the result of each, unless the file's summary gave it.
+fn other_documents(report: &Report) -> String {
     if report.workloads.len() + report.skipped.len() < 2 {
         return String::new();
     }
-    let judged = report.workloads.iter().map(
-        |WorkloadReport {
-             kind,
-             name,
-             line,
-             verdict,
-             summary,
-             ..
-         }| {
-            (
-                *line,
-                format!("{kind} {name}: {}. {summary}", verdict.name()),
-            )
-        },
-    );
-    let skipped = report.skipped.iter().map(
-        |Skipped {
-             kind,
-             name,
-             line,
-             reason,
-         }| { (*line, format!("{kind} {name}: skipped. {reason}")) },
-    );
-    let mut rows: Vec<_> = judged.chain(skipped).collect();
-    rows.sort_by_key(|(line, _)| *line);
-    let row = |(line, text): (Option<usize>, String)| {
-        format!("  line {}, {}\n", line.unwrap_or(1), print::plain(&text))
-    };
-    rows.into_iter().map(row).collect()
-}
-
-fn verdict_line(
-    Checked {
-        file,
-        report,
-        fixes_applied,
-        ..
-    }: &Checked,
-) -> String {
-    let headline = report.headline().to_lowercase();
-    let stop = if headline.ends_with('…') { "" } else { "." };
-    let mut line = format!("{}: {headline}{stop} {}", file.name, report.summary);
-    if *fixes_applied > 0 {
-        line += &format!(" Fixes applied: {fixes_applied}.");
-    }
-    print::plain(&line) + "\n"
-}
-
-/// What the verdict takes on trust, and the pods that are in the way.
-fn condition_lines(report: &Report) -> String {
-    let mut lines = Vec::new();
-    for assumption in &report.assumes {
-        lines.push(format!("on trust: {}", assumption.message));
-    }
-    let heading = report.blockers_heading().to_lowercase();
-    for blocker in report.blockers.iter().take(BLOCKERS_SHOWN) {
-        lines.push(format!("{heading}: {blocker}"));
-    }
-    if let left_out @ 1.. = report.blockers.len().saturating_sub(BLOCKERS_SHOWN) {
-        lines.push(format!(
-            "{heading}: {left_out} more, which --output json lists"
-        ));
-    }
-    if let Some(Rearrangement { summary, moves }) = &report.rearrangement {
-        lines.push(summary.clone());
-        for PodMove {
-            namespace,
-            name,
-            from,
-            to,
-            ..
-        } in moves
-        {
-            lines.push(format!(
-                "move: {namespace}/{name} from {from} to {}",
-                to.as_deref().unwrap_or_default()
-            ));
+    let mut documents = Vec::new();
+    for workload in &report.workloads {
+        if !report.summary.ends_with(&workload.summary) {
+            documents.push((workload.line, workload.summary.clone()));
         }
     }
-    let indented = |line: &String| format!("  {}\n", print::plain(line));
-    lines.iter().map(indented).collect()
-}
-
-/// Each sentence once, however many files it holds for.
-fn unchecked_lines(reports: &[Checked]) -> String {
-    let sentences: BTreeSet<&str> = reports
-        .iter()
-        .filter_map(|each| each.report.unchecked.as_deref())
-        .collect();
-    let line = |sentence| format!("note: {}\n", print::plain(sentence));
-    sentences.into_iter().map(line).collect()
+    for skipped in &report.skipped {
+        let text = format!(
+            "Skipped {} `{}`. {}",
+            skipped.kind, skipped.name, skipped.reason
+        );
+        documents.push((skipped.line, text));
+    }
+    documents.sort_by_key(|(line, _)| *line);
+    let mut text = String::new();
+    for (line, result) in documents {
+        text += &detail(&format!("Line {}", line.unwrap_or(1)), &result);
+    }
+    text
 }

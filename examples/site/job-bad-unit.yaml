@@ -1,0 +1,14 @@
+# The API server refuses this Job, because of the unit of its memory limit.
+apiVersion: batch/v1
+kind: Job
+metadata: { name: train, namespace: vision }
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      nodeSelector: { nvidia.com/gpu.product: H100 }
+      containers:
+        - name: main
+          image: registry.example.com/train:1
+          resources:
+            limits: { nvidia.com/gpu: 2, memory: 64GB }
