@@ -1,26 +1,21 @@
-//! The reference of diagnostic codes.
+//! Generates the table of diagnostic codes at the end of `docs/diagnostics.md`.
+//!
+//! The text above the marker stays as it is, so it can be edited in the page itself, and
+//! `tests/docs.test.ts` can rewrite the output of its commands.
 
-const INTRO: &str = "\
-# Diagnostic codes
-
-<!-- Generated from policy/document/src/codes.rs by `npm run generate`. -->
-
-A code never changes; messages may. Any error makes the verdict `invalid`. The causes of `never` are warnings, and
-those of `waits` are infos.
-
-| code | usual severity | meaning |
-| --- | --- | --- |
-";
+const PAGE: &str = include_str!("../../docs/diagnostics.md");
+const MARKER: &str =
+    "<!-- `npm run generate` writes the rest of this page from policy/document/src/codes.rs. -->";
 
 pub fn generate() -> String {
-    let row = |(code, severity, meaning): &(&str, _, &str)| {
-        format!(
-            "| `{code}` | {} | {meaning} |\n",
-            format!("{severity:?}").to_lowercase()
-        )
-    };
-    slotwise_policy::CODES
-        .iter()
-        .map(row)
-        .fold(INTRO.to_owned(), |page, row| page + &row)
+    let (introduction, _) = PAGE
+        .split_once(MARKER)
+        .unwrap_or_else(|| panic!("docs/diagnostics.md must have the line {MARKER}"));
+    let mut page = format!("{introduction}{MARKER}\n\n");
+    page += "| code | usual severity | meaning |\n| --- | --- | --- |\n";
+    for (code, severity, meaning) in slotwise_policy::CODES {
+        let severity = format!("{severity:?}").to_lowercase();
+        page += &format!("| `{code}` | {severity} | {meaning} |\n");
+    }
+    page
 }
