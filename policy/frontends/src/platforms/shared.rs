@@ -1,4 +1,5 @@
-//! Cuts a config down to a list of allowed fields, so that it can be shown to every user.
+//! Reduces a config to the fields that `shared.table` allows, so that every user may see the
+//! result.
 
 use crate::admission;
 use crate::admission::{FIELDS, WITHHELD_ERROR, plugins};
@@ -10,14 +11,15 @@ use std::sync::LazyLock;
 static SCHEMA: LazyLock<Schema> =
     LazyLock::new(|| Schema::new(&[FIELDS, include_str!("shared.table")]));
 
-const CONTAINERS: [&str; 4] = [
+const CONTAINER_LISTS: [&str; 4] = [
     "containers",
     "initContainers",
     "extra_containers",
     "init_containers",
 ];
 
-pub fn reduce(config: &YamlNode, section: &'static str) -> YamlNode {
+/// A copy of `config` with only the fields that this section of `shared.table` allows.
+pub(super) fn reduce(config: &YamlNode, section: &'static str) -> YamlNode {
     let reader = Reader {
         schema: &SCHEMA,
         name: "",
@@ -29,20 +31,23 @@ pub fn reduce(config: &YamlNode, section: &'static str) -> YamlNode {
     kept
 }
 
-pub fn yaml(config: &YamlNode, section: &'static str) -> String {
+/// The reduced config as YAML, under a one-line comment.
+pub(super) fn yaml(config: &YamlNode, section: &'static str) -> String {
     format!(
         "# Only the fields that scheduling reads. Do not use this in place of the real config.\n{}",
         emit::yaml(&reduce(config, section))
     )
 }
 
-/// The places of a pod's errors that it no longer has once it is reduced.
-pub fn private_errors(pod: &YamlNode) -> Vec<Span> {
+/// The spans of the pod's errors that disappear when the pod is reduced.
+pub(super) fn private_errors(pod: &YamlNode) -> Vec<Span> {
     let errors = |pod: &YamlNode| {
         let mut findings = Findings::default();
         admission::check(pod, "Pod", &mut findings);
         let errors = findings.into_iter().filter(Finding::is_error);
-        errors.map(|it| (it.span, it.code)).collect::<Vec<_>>()
+        errors
+            .map(|error| (error.span, error.code))
+            .collect::<Vec<_>>()
     };
     let kept = errors(&reduce(pod, "SharedPod"));
     let lost = errors(pod)
@@ -51,14 +56,15 @@ pub fn private_errors(pod: &YamlNode) -> Vec<Span> {
     lost.map(|(span, _)| span).collect()
 }
 
-/// Gives the container that has this place an error that is shared. Returns false if none has it.
-pub fn mark_container(config: &mut YamlNode, error: Span) -> bool {
+/// Marks the container that holds a private error with an invalid `restartPolicy`, so that the
+/// reduced container is still invalid. Returns false if no container holds the error.
+pub(super) fn mark_container(config: &mut YamlNode, error: Span) -> bool {
     let mut is_marked = false;
     if let Value::Map(entries) = &mut config.value {
-        for list in entries
-            .iter_mut()
-            .filter(|it| CONTAINERS.contains(&it.key.as_str()))
-        {
+        for list in entries {
+            if !CONTAINER_LISTS.contains(&list.key.as_str()) {
+                continue;
+            }
             list.value.change_children(&mut |container| {
                 if error.is_written() && container.is_map() && container.span.contains(error) {
                     container.set("restartPolicy", WITHHELD_ERROR.into());
@@ -77,15 +83,16 @@ fn drop_unread_annotations(node: &mut YamlNode) {
     };
     for entry in entries {
         match (entry.key.as_str(), &mut entry.value.value) {
-            ("annotations" | "extra_annotations", Value::Map(all)) => {
-                all.retain(|each| plugins::reads_annotation(&each.key))
+            ("annotations" | "extra_annotations", Value::Map(annotations)) => {
+                annotations.retain(|annotation| plugins::reads_annotation(&annotation.key))
             }
             _ => drop_unread_annotations(&mut entry.value),
         }
     }
 }
 
-/// Masks each value that a merged pod has from the config, and that would not be shared.
+/// Masks each value of a merged pod that comes from the config and that the reduced config leaves
+/// out.
 pub fn mask(pod: &mut YamlNode) {
     let (allowed, mut private) = (reduce(pod, "SharedPod"), Vec::new());
     let mut hide = |node: &mut YamlNode, allowed: &YamlNode| {
@@ -97,7 +104,7 @@ pub fn mask(pod: &mut YamlNode) {
         }
     };
     change_values(pod, &allowed, &mut hide);
-    // The platform copies some of them, such as the image.
+    // The platform copies some private values, such as the image, to other fields of the pod.
     change_values(pod, &allowed, &mut |node, allowed| {
         if node.span.origin != Origin::Task && node != allowed && private.contains(&node.value) {
             node.value = Value::Str(WITHHELD.to_owned());
@@ -108,17 +115,17 @@ pub fn mask(pod: &mut YamlNode) {
 /// Masks each string and number of `node` that appears nowhere in `public`.
 pub fn mask_all_but(node: &mut YamlNode, mut public: YamlNode) {
     let mut allowed = Vec::new();
-    change_values(&mut public, &NULL, &mut |each, _| {
-        allowed.push(each.value.clone())
+    change_values(&mut public, &NULL, &mut |leaf, _| {
+        allowed.push(leaf.value.clone())
     });
-    change_values(node, &NULL, &mut |each, _| {
-        if !allowed.contains(&each.value) {
-            each.value = Value::Str(WITHHELD.to_owned());
+    change_values(node, &NULL, &mut |leaf, _| {
+        if !allowed.contains(&leaf.value) {
+            leaf.value = Value::Str(WITHHELD.to_owned());
         }
     });
 }
 
-/// Runs `change` on each string and number, with what `other` has in its place.
+/// Calls `change` on each string and number of `node`, with the value at the same path in `other`.
 fn change_values(
     node: &mut YamlNode,
     other: &YamlNode,

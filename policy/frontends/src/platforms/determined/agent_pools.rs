@@ -1,7 +1,11 @@
-//! The pools of agent, Slurm and PBS managers: their rules, and the partitions that only replies show.
+//! The pools of agent, Slurm and PBS managers: their rules, and the partitions that only the
+//! master's API shows.
+//!
+//! Follows `master/internal/config/resource_pool_config.go` and `scheduler_config.go`, and
+//! `master/internal/rm/dispatcherrm/dispatcher_resource_manager.go`.
 
 use super::master::{Manager, Master, Pool};
-use crate::platforms::AgentManager;
+use crate::platforms::FleetOf;
 use slotwise_cluster::agents::Fleet;
 use slotwise_document::YamlNode;
 use slotwise_engine::agents::{AgentRules, Provider, Scheduler};
@@ -9,7 +13,7 @@ use slotwise_engine::agents::{AgentRules, Provider, Scheduler};
 const AUX_PER_AGENT: i64 = 100;
 const MAX_INSTANCES: i64 = 5;
 
-/// What a Slurm or PBS manager has found by itself.
+/// The partitions that a Slurm or PBS manager has found, and that the config does not list.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Partitions {
     names: Vec<String>,
@@ -18,7 +22,8 @@ pub(super) struct Partitions {
 }
 
 impl Master {
-    /// `None` for a pool on Kubernetes.
+    /// The rules for fitting tasks to the agents of this pool. Returns `None` for a pool on
+    /// Kubernetes.
     pub(super) fn agent_rules(&self, pool: &Pool) -> Option<AgentRules> {
         let scheduler = match pool.manager.kind() {
             "kubernetes" => return None,
@@ -26,9 +31,10 @@ impl Master {
             "pbs" => Scheduler::Pbs,
             _ => Scheduler::Agent,
         };
-        let policy = match pool.node.get("scheduler") {
-            own if own.is_map() => own,
-            _ => pool.manager.node.get("scheduler"),
+        let policy = if pool.node.get("scheduler").is_map() {
+            pool.node.get("scheduler")
+        } else {
+            pool.manager.node.get("scheduler")
         };
         let count = |node: &YamlNode| node.int().map(|count| count.clamp(0, 1_000_000));
         let aux = [
@@ -53,73 +59,67 @@ impl Master {
         })
     }
 
-    pub(super) fn agent_manager<'a>(&'a self, manager: &'a Manager) -> AgentManager<'a> {
-        let pools = self.configured_pools();
-        let own = pools.filter(|(owner, _)| *owner == manager.name);
-        AgentManager {
-            name: &manager.name,
-            pools: own.map(|(_, name)| name).collect(),
-            finds_partitions: manager.is_hpc(),
-        }
+    /// The pools that the config itself lists.
+    pub(super) fn configured_pools(&self) -> impl Iterator<Item = &Pool> {
+        self.pools.iter().filter(|pool| !pool.is_partition)
     }
 
-    pub fn configured_pools(&self) -> impl Iterator<Item = (&str, &str)> {
-        let listed = self.pools.iter().filter(|pool| !pool.is_partition);
-        listed.map(|pool| (pool.manager.name.as_str(), pool.name.as_str()))
+    /// The partitions of each manager, in order. An item is `None` unless the manager is Slurm or
+    /// PBS and its agents are loaded.
+    pub(super) fn find_partitions(&self, fleet_of: FleetOf<'_, '_>) -> Vec<Option<Partitions>> {
+        let mut found = Vec::new();
+        for manager in &self.managers {
+            if manager.is_hpc()
+                && let Some((fleet, is_shared)) = fleet_of(&manager.name)
+            {
+                found.push(Some(self.partitions(manager, fleet, is_shared)));
+            } else {
+                found.push(None);
+            }
+        }
+        found
     }
 
-    /// Makes pools of the partitions in each manager's fleet. Returns whether anything changed.
-    pub fn adopt<'a>(&mut self, fleet_of: impl Fn(&str) -> Option<(&'a Fleet, bool)>) -> bool {
-        let found = |manager: &Manager| {
-            let (fleet, is_shared) = fleet_of(&manager.name).filter(|_| manager.is_hpc())?;
-            Some(self.partitions(manager, fleet, is_shared))
-        };
-        let found: Vec<Option<Partitions>> = self.managers.iter().map(found).collect();
-        if self.managers.iter().map(|each| &each.partitions).eq(&found) {
-            return false;
-        }
+    /// Replaces the pools that stand for partitions with the result of `find_partitions`.
+    pub(super) fn set_partitions(&mut self, found: Vec<Option<Partitions>>) {
         self.pools.retain(|pool| !pool.is_partition);
         for (manager, partitions) in self.managers.iter_mut().zip(found) {
             manager.partitions = partitions;
-            for pool in self
-                .pools
-                .iter_mut()
-                .filter(|it| it.manager.name == manager.name)
-            {
-                pool.manager = manager.clone();
+            for pool in &mut self.pools {
+                if pool.manager.name == manager.name {
+                    pool.manager = manager.clone();
+                }
             }
-            let names = manager.partitions.iter().flat_map(|found| &found.names);
-            self.pools.extend(names.map(|name| Pool {
-                manager: manager.clone(),
-                name: name.clone(),
-                node: YamlNode::default(),
-                is_partition: true,
-            }));
+            let Some(partitions) = &manager.partitions else {
+                continue;
+            };
+            for name in &partitions.names {
+                self.pools.push(Pool {
+                    manager: manager.clone(),
+                    name: name.clone(),
+                    node: YamlNode::default(),
+                    is_partition: true,
+                });
+            }
         }
-        true
     }
 
-    /// `is_shared`: the fleet may hold other managers' pools too.
+    /// If `is_shared` is true, the fleet may also hold the pools of other managers.
     fn partitions(&self, manager: &Manager, fleet: &Fleet, is_shared: bool) -> Partitions {
         let is_listed = |name: &str| {
             let mut pools = self.configured_pools();
-            pools.any(|(owner, pool)| pool == name && (is_shared || owner == manager.name))
+            pools.any(|pool| pool.name == name && (is_shared || pool.manager.name == manager.name))
         };
         let names = fleet
             .pool_names()
             .into_iter()
             .filter(|name| !is_listed(name));
-        let default = |is_it: fn(&slotwise_cluster::agents::PoolSummary) -> bool| {
-            fleet
-                .pools
-                .iter()
-                .find(|pool| is_it(pool))
-                .map(|pool| pool.name.clone())
-        };
+        let compute = fleet.pools.iter().find(|pool| pool.is_default_compute);
+        let aux = fleet.pools.iter().find(|pool| pool.is_default_aux);
         Partitions {
             names: names.map(str::to_owned).collect(),
-            default_compute: default(|pool| pool.is_default_compute),
-            default_aux: default(|pool| pool.is_default_aux),
+            default_compute: compute.map(|pool| pool.name.clone()),
+            default_aux: aux.map(|pool| pool.name.clone()),
         }
     }
 }

@@ -1,8 +1,10 @@
-//! The Helm chart's values, and the master config that the chart makes of them.
+//! The Helm chart's values, and the master config that the chart makes from them.
+//!
+//! Follows `helm/charts/determined/templates/master-config.yaml`.
 
 use slotwise_document::{YamlNode, scalar};
 
-const OWN_KEYS: [&str; 9] = [
+const CHART_KEYS: [&str; 9] = [
     "maxSlotsPerPod",
     "resourcePools",
     "taskContainerDefaults",
@@ -14,15 +16,15 @@ const OWN_KEYS: [&str; 9] = [
     "detVersion",
 ];
 
-/// How many of its keys only the chart has.
-pub fn likeness(node: &YamlNode) -> usize {
-    OWN_KEYS
+/// Counts the keys of `node` that only the chart's values have.
+pub(super) fn count_chart_keys(node: &YamlNode) -> usize {
+    CHART_KEYS
         .iter()
         .filter(|key| node.entry(key).is_some())
         .count()
 }
 
-/// Where each value goes in `master.yaml`.
+/// Each path in the values, with the path in `master.yaml` that the chart copies it to.
 const MAPPING: [(&str, &str); 19] = [
     ("maxSlotsPerPod", "resource_manager.max_slots_per_pod"),
     ("slotType", "resource_manager.slot_type"),
@@ -84,15 +86,15 @@ const MAPPING: [(&str, &str); 19] = [
     ),
 ];
 
-/// The key of the values that stands for this path of `master.yaml`.
-pub fn path_of(master: &str) -> &str {
+/// The path in the values that sets this path of `master.yaml`.
+pub(super) fn path_of(master: &str) -> &str {
     MAPPING
         .iter()
         .find(|(_, known)| *known == master)
         .map_or(master, |(values, _)| values)
 }
 
-pub fn to_master(values: &YamlNode) -> YamlNode {
+pub(super) fn to_master(values: &YamlNode) -> YamlNode {
     let manager = YamlNode::map([("type", "kubernetes".into())]).with_span(values.span);
     let storage = YamlNode::map([
         ("type", "shared_fs".into()),
@@ -105,13 +107,13 @@ pub fn to_master(values: &YamlNode) -> YamlNode {
     let mut master = YamlNode::map(sections).with_span(values.span);
     for (from, to) in MAPPING {
         let mut value = values.at(from).clone();
-        // The templates skip what is empty.
+        // The chart's templates skip empty values.
         if value.is_unset() || (value.is_map() && value.entries().is_empty()) {
             continue;
         }
-        if let Some(text) = value
-            .str()
-            .filter(|_| matches!(from, "maxSlotsPerPod" | "slotResourceRequests.cpu"))
+        // The templates print these values without quotes, so a quoted number becomes a number.
+        if matches!(from, "maxSlotsPerPod" | "slotResourceRequests.cpu")
+            && let Some(text) = value.str()
         {
             value.value = scalar::resolve(text);
         }

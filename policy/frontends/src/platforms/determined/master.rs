@@ -1,4 +1,7 @@
-//! A master config once it is read: its managers, its pools and their defaults.
+//! A master config after it is read: its resource managers, its pools and their defaults.
+//!
+//! Follows `master/internal/config/resource_manager_config.go`, and `Merge` in
+//! `master/pkg/model/task_container_defaults.go`.
 
 use super::agent_pools::Partitions;
 use super::helm;
@@ -9,31 +12,33 @@ use slotwise_document::{Findings, NULL, YamlNode};
 use slotwise_engine::counts::Slot;
 
 #[derive(Clone)]
-pub struct Master {
-    /// As written, with the keys of `master.yaml` or of the chart.
-    pub(super) written: YamlNode,
-    pub(super) helm: bool,
-    /// With the keys of `master.yaml`, and only those that Determined reads.
-    pub(super) root: YamlNode,
-    pub(super) managers: Vec<Manager>,
-    pub(super) pools: Vec<Pool>,
-    /// What reading it found, for the tasks that inherit a faulty spec.
-    pub(super) findings: Findings,
-    /// The rules under which every pool's pod was found valid, so that none needs checking again.
-    pub(super) sound_under: Option<Rules>,
+pub(super) struct Master {
+    /// The config as it is written, with the keys of `master.yaml` or of the Helm values.
+    pub written: YamlNode,
+    /// Whether the config is written as Helm values.
+    pub is_helm: bool,
+    /// The config with the keys of `master.yaml`, and only the keys that Determined reads.
+    pub root: YamlNode,
+    pub managers: Vec<Manager>,
+    pub pools: Vec<Pool>,
+    /// What reading the config found. A task repeats the findings in the pod spec that it inherits.
+    pub findings: Findings,
+    /// The rules under which every pool's pod was found valid. Under these rules, no pool's pod
+    /// needs another check.
+    pub validated_under: Option<Rules>,
 }
 
 #[derive(Clone)]
 pub(super) struct Manager {
     pub name: String,
     pub node: YamlNode,
-    /// Of a Slurm or PBS manager, once its replies are loaded.
+    /// The partitions of a Slurm or PBS manager, once its agents are loaded.
     pub partitions: Option<Partitions>,
 }
 
 #[derive(Clone)]
 pub(super) struct Pool {
-    /// The master has found it, and the config does not list it.
+    /// Whether the pool is a partition that the master found, and that the config does not list.
     pub is_partition: bool,
     pub manager: Manager,
     pub name: String,
@@ -41,30 +46,37 @@ pub(super) struct Pool {
 }
 
 impl Master {
-    /// How the writer spells a path of `master.yaml` for the first manager.
-    pub(super) fn spelled<'a>(&self, path: &'a str) -> &'a str {
-        if self.helm { helm::path_of(path) } else { path }
+    /// Translates a path of `master.yaml` to the path in this config, which may be Helm values.
+    pub(super) fn written_path<'a>(&self, path: &'a str) -> &'a str {
+        if self.is_helm {
+            helm::path_of(path)
+        } else {
+            path
+        }
     }
 
-    /// The default spec for a task of this many slots. It is null if there is none.
-    pub(super) fn spec<'a>(
+    /// The default pod spec for a task with this many slots, and the device that the spec is for.
+    /// The spec is null if there is none.
+    pub(super) fn default_spec<'a>(
         &'a self,
         pool: &'a Pool,
         slots: i64,
         stock: bool,
     ) -> (Option<Device>, &'a YamlNode) {
         let device = pool.device(slots, stock);
-        let choices = [Some(device), (!stock).then(|| other(device))]
-            .into_iter()
-            .flatten();
-        let mut specs =
-            choices.map(|device| (Some(device), self.default_of(pool, spec_key(device))));
-        specs
-            .find(|(_, spec)| !spec.is_null())
-            .unwrap_or((None, &NULL))
+        let spec = self.default_of(pool, spec_key(device));
+        if !spec.is_null() {
+            return (Some(device), spec);
+        }
+        let fallback = other_device(device);
+        let spec = self.default_of(pool, spec_key(fallback));
+        if !stock && !spec.is_null() {
+            return (Some(fallback), spec);
+        }
+        (None, &NULL)
     }
 
-    /// A task default: the pool's own, or else the top-level one.
+    /// A value of `task_container_defaults`: the pool's own, or else the top-level value.
     pub(super) fn default_of<'a>(&'a self, pool: &'a Pool, path: &str) -> &'a YamlNode {
         let own = pool.node.get("task_container_defaults").at(path);
         if own.is_unset() {
@@ -74,18 +86,14 @@ impl Master {
         }
     }
 
-    /// A pool with any defaults of its own has `bridge`, unless it says otherwise.
+    /// A pool with its own `task_container_defaults` does not inherit the top-level `network_mode`.
     pub(super) fn network_mode<'a>(&'a self, pool: &'a Pool) -> &'a YamlNode {
-        let level = match pool.node.get("task_container_defaults") {
-            own if own.is_map() => own,
-            _ => self.root.get("task_container_defaults"),
-        };
-        level.get("network_mode")
-    }
-
-    pub fn default_namespace(&self, manager: &str) -> &YamlNode {
-        let manager = self.managers.iter().find(|each| each.name == manager);
-        manager.map_or(&NULL, |manager| manager.node.get("default_namespace"))
+        let own = pool.node.get("task_container_defaults");
+        if own.is_map() {
+            own.get("network_mode")
+        } else {
+            self.root.at("task_container_defaults.network_mode")
+        }
     }
 
     pub(super) fn max_slots_per_pod(&self, pool: &Pool) -> Option<i64> {
@@ -99,32 +107,34 @@ impl Master {
         limit.map(|limit| limit.clamp(0, 1_000_000))
     }
 
-    pub fn pool_names(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.pools
+    pub(super) fn pool_names(&self, manager: &Manager) -> Vec<&str> {
+        let pools = self
+            .pools
             .iter()
-            .map(|pool| (pool.manager.name.as_str(), pool.name.as_str()))
+            .filter(|pool| pool.manager.name == manager.name);
+        pools.map(|pool| pool.name.as_str()).collect()
     }
 }
 
 impl Manager {
-    pub fn kind(&self) -> &str {
+    pub(super) fn kind(&self) -> &str {
         self.node.get("type").non_empty().unwrap_or("agent")
     }
 
-    pub fn is_kubernetes(&self) -> bool {
+    pub(super) fn is_kubernetes(&self) -> bool {
         self.kind() == "kubernetes"
     }
 
-    /// Finds its pools, the cluster's partitions, by itself.
-    pub fn is_hpc(&self) -> bool {
+    /// Whether the manager is Slurm or PBS, whose pools are the cluster's partitions.
+    pub(super) fn is_hpc(&self) -> bool {
         matches!(self.kind(), "slurm" | "pbs")
     }
 
-    pub fn has_cpu_slots(&self) -> bool {
+    pub(super) fn has_cpu_slots(&self) -> bool {
         self.node.get("slot_type").text() == "cpu"
     }
 
-    pub fn slot(&self) -> Result<Slot, Uncountable> {
+    pub(super) fn slot(&self) -> Result<Slot, Uncountable> {
         if !self.is_kubernetes() {
             return Err(Uncountable::NotKubernetes(self.kind().to_owned()));
         }
@@ -149,31 +159,34 @@ impl Manager {
         (millis > 0).then_some(millis)
     }
 
-    /// The setting that names the default pool for tasks with or without slots, and the name.
-    pub fn default_pool(&self, with_slots: bool) -> (&YamlNode, Option<&str>) {
+    /// The field that names the default pool for tasks with or without slots. It may be null.
+    pub(super) fn default_pool_field(&self, with_slots: bool) -> &YamlNode {
         let keys = if with_slots {
-            ["compute", "gpu"]
+            ["default_compute_resource_pool", "default_gpu_resource_pool"]
         } else {
-            ["aux", "cpu"]
+            ["default_aux_resource_pool", "default_cpu_resource_pool"]
         };
-        let mut settings = keys
-            .iter()
-            .map(|key| self.node.get(&format!("default_{key}_resource_pool")));
-        let setting = settings
-            .find(|setting| !setting.is_unset())
-            .unwrap_or(&NULL);
-        let found = self.partitions.as_ref().and_then(|found| match with_slots {
-            true => found.default_compute.as_deref(),
-            false => found.default_aux.as_deref(),
-        });
-        let name = setting
-            .non_empty()
-            .or(found)
-            .or((!self.is_hpc()).then_some("default"));
-        (
-            setting,
-            name.filter(|_| !self.node.get("no_default_resource_pools").is_true()),
-        )
+        let mut fields = keys.into_iter().map(|key| self.node.get(key));
+        fields.find(|field| !field.is_unset()).unwrap_or(&NULL)
+    }
+
+    /// The name of the default pool for tasks with or without slots.
+    pub(super) fn default_pool(&self, with_slots: bool) -> Option<&str> {
+        if self.node.get("no_default_resource_pools").is_true() {
+            return None;
+        }
+        if let Some(name) = self.default_pool_field(with_slots).non_empty() {
+            return Some(name);
+        }
+        if !self.is_hpc() {
+            return Some("default");
+        }
+        let partitions = self.partitions.as_ref()?;
+        if with_slots {
+            partitions.default_compute.as_deref()
+        } else {
+            partitions.default_aux.as_deref()
+        }
     }
 }
 
@@ -184,7 +197,7 @@ pub(super) fn spec_key(device: Device) -> &'static str {
     }
 }
 
-pub(super) fn other(device: Device) -> Device {
+pub(super) fn other_device(device: Device) -> Device {
     match device {
         Device::Cpu => Device::Gpu,
         Device::Gpu => Device::Cpu,
@@ -192,7 +205,8 @@ pub(super) fn other(device: Device) -> Device {
 }
 
 impl Pool {
-    pub fn device(&self, slots: i64, stock: bool) -> Device {
+    /// Whether a task with this many slots should get the CPU pod spec or the GPU pod spec.
+    pub(super) fn device(&self, slots: i64, stock: bool) -> Device {
         if slots == 0 || (self.manager.has_cpu_slots() && !stock) {
             Device::Cpu
         } else {
@@ -200,7 +214,13 @@ impl Pool {
         }
     }
 
-    pub fn owns(&self, device: Device) -> bool {
+    /// Whether the pool is its manager's default for tasks with or without slots.
+    pub(super) fn is_default(&self, with_slots: bool) -> bool {
+        self.manager.default_pool(with_slots) == Some(&self.name)
+    }
+
+    /// Whether the pool has its own pod spec for this device.
+    pub(super) fn has_own_spec(&self, device: Device) -> bool {
         self.node
             .get("task_container_defaults")
             .has(spec_key(device))

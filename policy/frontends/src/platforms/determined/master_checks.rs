@@ -1,7 +1,10 @@
-//! What can be wrong with managers and pools, beyond the field table.
+//! The checks of managers and pools that a field table cannot express.
+//!
+//! Follows `master/internal/config/resource_manager_config.go`, and `Validate` in
+//! `master/pkg/model/task_container_defaults.go`.
 
 use super::master::{Manager, Master, Pool};
-use super::pod::Asked;
+use super::pod::TaskOverrides;
 use super::{pod, pod_checks};
 use crate::admission;
 use slotwise_api::Settings;
@@ -18,23 +21,13 @@ impl Master {
         }
         let levels = self.pools.iter().map(|pool| &pool.node).chain([&self.root]);
         for defaults in levels.map(|level| level.get("task_container_defaults")) {
-            for spec in ["cpu_pod_spec", "gpu_pod_spec", "checkpoint_gc_pod_spec"]
-                .map(|key| defaults.get(key))
-            {
-                pod_checks::check_forbidden(spec, false, findings);
+            for key in ["cpu_pod_spec", "gpu_pod_spec", "checkpoint_gc_pod_spec"] {
+                pod_checks::check_forbidden(defaults.get(key), false, findings);
             }
             if defaults.has("checkpoint_gc_pod_spec") {
-                admission::check(
-                    &pod::assemble(
-                        defaults.get("checkpoint_gc_pod_spec"),
-                        &NULL,
-                        "image".into(),
-                        None,
-                        false,
-                    ),
-                    "Pod",
-                    findings,
-                );
+                let spec = defaults.get("checkpoint_gc_pod_spec");
+                let gc_pod = pod::assemble(spec, &NULL, "image".into(), None, false);
+                admission::check(&gc_pod, "Pod", findings);
             }
         }
         for pool in &self.pools {
@@ -42,12 +35,13 @@ impl Master {
             let Ok(slot) = pool.manager.slot() else {
                 continue;
             };
-            let default = |slots| self.spec(pool, slots, settings.is_stock()).1;
+            let default = |slots| self.default_spec(pool, slots, settings.is_stock()).1;
             let has_one_spec = std::ptr::eq(default(1), default(0));
             let sizes: &[i64] = if has_one_spec { &[1] } else { &[1, 0] };
             for &slots in sizes {
                 pod_checks::check_overridden(default(slots), &slot, findings);
-                if let Some(template) = self.build(pool, slots, Asked::NOTHING, settings.is_stock())
+                if let Some(template) =
+                    self.build(pool, slots, TaskOverrides::NONE, settings.is_stock())
                 {
                     pod_checks::check_built(&template.pod, findings);
                 }
@@ -57,31 +51,32 @@ impl Master {
     }
 
     fn check_default_pools(&self, manager: &Manager, findings: &mut Findings) {
-        let names: Vec<&str> = self
-            .pool_names()
-            .filter(|(owner, _)| *owner == manager.name)
-            .map(|(_, name)| name)
-            .collect();
+        let names = self.pool_names(manager);
         if manager.is_hpc() {
             return;
         }
         if names.is_empty() {
-            let message = format!("The manager {} has no pool.", words::quote(&manager.name));
+            let message = format!(
+                "The resource manager {} has no pool.",
+                words::quote(&manager.name)
+            );
             return findings.add(
                 Code::MissingField
                     .at(manager.node.span, message)
-                    .help("List at least one under `resource_pools`."),
+                    .help("List at least one pool under `resource_pools`."),
             );
         }
         for (with_slots, kind, tasks) in [(true, "compute", "with"), (false, "aux", "without")] {
-            let (setting, Some(name)) = manager.default_pool(with_slots) else {
+            let Some(name) = manager.default_pool(with_slots) else {
                 continue;
             };
+            let setting = manager.default_pool_field(with_slots);
             if names.contains(&name) {
                 continue;
             }
             let message = format!(
-                "The default pool for tasks {tasks} slots, {}, does not exist.",
+                "The default pool for tasks {tasks} slots is {}, but the resource \
+                     manager has no such pool.",
                 words::quote(name)
             );
             let mut finding =
@@ -90,21 +85,19 @@ impl Master {
             let key = self.key_of(manager, &path);
             for pool in words::candidates(name, &names) {
                 finding = finding.fix(
-                    format!("Use {}", words::quote(pool)),
+                    format!("Set `{key}` to {}", words::quote(pool)),
                     Change::set(manager.node.span, &[key], pool.into()),
                 );
             }
-            findings.add(finding.help(format!(
-                "Set `{key}` to one of {}.",
-                words::list(&names, "or")
-            )));
+            findings.add(finding.help(format!("Set `{key}` to {}.", words::list(&names, "or"))));
         }
     }
 
-    /// The key of a manager's setting, in the map that the manager's span names.
+    /// The key under which a manager's setting is written. In Helm values, the first manager's
+    /// settings are at the top level and have the chart's names.
     pub(super) fn key_of<'a>(&self, manager: &Manager, path: &'a str) -> &'a str {
         let path = if manager.node.span == self.written.span {
-            self.spelled(path)
+            self.written_path(path)
         } else {
             path
         };
@@ -121,9 +114,9 @@ impl Master {
                 .or(manager.node.get("slot_type").span);
             let finding = Code::MissingField.at(
                 span,
-                format!("CPU slots need `{key}`, as a number above 0."),
+                format!("`{key}` must be a number above 0 when the slots are CPUs."),
             );
-            findings.add(finding.help("It is the number of cores in one slot, such as 4 or 0.5."));
+            findings.add(finding.help("Give the number of cores in one slot, such as 4 or 0.5."));
         }
     }
 
@@ -133,13 +126,14 @@ impl Master {
         if inherited.text() != "host" || !self.network_mode(pool).is_null() {
             return;
         }
-        let message = "A pool with defaults of its own falls back to `network_mode: bridge`.";
+        let message = "This pool has its own `task_container_defaults`, so it uses \
+             `network_mode: bridge` and not the top-level `host`.";
         let finding = Code::Overridden.at(pool.node.key_span("task_container_defaults"), message);
         let repeat = Change::set(own.span, &["network_mode"], "host".into());
         findings.add(
             finding
-                .help("Repeat `network_mode` here.")
-                .fix("Repeat `host`", repeat),
+                .help("Set `network_mode` in the pool too.")
+                .fix("Set `network_mode` to `host`", repeat),
         );
     }
 }

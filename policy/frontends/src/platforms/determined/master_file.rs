@@ -1,16 +1,18 @@
-//! Finds the master config in a file, and reads its managers and pools.
+//! Finds the master config in a file, and reads its resource managers and pools.
+//!
+//! Follows `ResolveResource` and `Validate` in `master/internal/config/resource_config.go`.
 
 use super::master::{Manager, Master, Pool};
-use super::old_types::Decoding;
+use super::newer_pod_fields::Decoding;
 use super::task_kind::task_kind;
-use super::{SCHEMA, helm, old_types, reader, sharing};
+use super::{SCHEMA, helm, newer_pod_fields, reader, sharing};
 use crate::platforms::DEFAULT_MANAGER;
 use slotwise_api::Settings;
 use slotwise_document::conform::missing;
 use slotwise_document::{Code, Finding, Findings, Source, YamlNode, placeholders, words};
 
 const FILE: &str = "master.yaml";
-const OWN_KEYS: [&str; 3] = [
+const MASTER_KEYS: [&str; 3] = [
     "resource_manager",
     "resource_pools",
     "task_container_defaults",
@@ -18,42 +20,39 @@ const OWN_KEYS: [&str; 3] = [
 const MAX_POOLS: usize = 1000;
 const MAX_MANAGERS: usize = 100;
 
-fn master_likeness(node: &YamlNode) -> usize {
-    OWN_KEYS
+/// Counts the keys of `node` that only `master.yaml` has.
+fn count_master_keys(node: &YamlNode) -> usize {
+    MASTER_KEYS
         .iter()
         .filter(|key| node.entry(key).is_some())
         .count()
 }
 
-/// The map that holds the config: the document, or a subchart's key in it.
+/// The map that holds the config: the document itself, or the values of a subchart in it.
 fn body(document: &YamlNode) -> Option<&YamlNode> {
-    let is_config = |node: &&YamlNode| {
-        helm::likeness(node) + master_likeness(node) > 0 || node.has("additional_resource_managers")
+    let is_config = |node: &YamlNode| {
+        helm::count_chart_keys(node) + count_master_keys(node) > 0
+            || node.has("additional_resource_managers")
     };
-    let bare_master =
+    let is_master_without_pools =
         document.has("db") && (document.has("checkpoint_storage") || document.has("port"));
-    let subcharts = || {
-        document
-            .entries()
-            .iter()
-            .map(|entry| &entry.value)
-            .filter(|node| helm::likeness(node) > 0)
-    };
-    let deeper = || {
-        document
-            .entries()
-            .iter()
-            .map(|entry| entry.value.get("determined"))
-            .find(is_config)
-    };
-    let own = Some(document).filter(|document| is_config(document) || bare_master);
-    own.or_else(|| Some(document.get("determined")).filter(is_config))
-        .or_else(|| subcharts().next())
-        .or_else(deeper)
+    if is_config(document) || is_master_without_pools {
+        return Some(document);
+    }
+    if is_config(document.get("determined")) {
+        return Some(document.get("determined"));
+    }
+    let children = || document.entries().iter().map(|entry| &entry.value);
+    if let Some(subchart) = children().find(|child| helm::count_chart_keys(child) > 0) {
+        return Some(subchart);
+    }
+    children()
+        .map(|child| child.get("determined"))
+        .find(|node| is_config(node))
 }
 
-/// The string of a ConfigMap or Secret that holds the file, and whether it is base64.
-fn holder(object: &YamlNode) -> Option<(&YamlNode, bool)> {
+/// The text of `master.yaml` inside a ConfigMap or a Secret, and whether the text is base64.
+fn embedded_file(object: &YamlNode) -> Option<(&YamlNode, bool)> {
     let is_secret = object.get("kind").text() == "Secret";
     let places = [
         (object.get("stringData").get(FILE), false),
@@ -63,7 +62,7 @@ fn holder(object: &YamlNode) -> Option<(&YamlNode, bool)> {
 }
 
 /// The section of the field table that a document starts at.
-pub fn section_of(document: &YamlNode) -> &'static str {
+pub(super) fn section_of(document: &YamlNode) -> &'static str {
     if body(document).is_some_and(is_helm) {
         "Values"
     } else {
@@ -72,18 +71,18 @@ pub fn section_of(document: &YamlNode) -> &'static str {
 }
 
 fn is_helm(body: &YamlNode) -> bool {
-    helm::likeness(body) > master_likeness(body)
+    helm::count_chart_keys(body) > count_master_keys(body)
 }
 
-pub fn recognises(object: &YamlNode) -> bool {
-    holder(object).is_some()
+pub(super) fn recognises(object: &YamlNode) -> bool {
+    embedded_file(object).is_some()
         || (!object.has("apiVersion")
             && (object.has("db") || task_kind(object).is_none())
             && body(object).is_some())
-        || helm::likeness(object) + master_likeness(object) > 0
+        || helm::count_chart_keys(object) + count_master_keys(object) > 0
 }
 
-pub fn read(
+pub(super) fn read(
     objects: &[&YamlNode],
     source: &mut Source,
     settings: &Settings,
@@ -92,14 +91,14 @@ pub fn read(
     let mut found = objects.iter().copied().filter(|object| recognises(object));
     let object = found.next()?;
     if let Some(second) = found.next() {
-        let message = "This is a second Determined config, and only the first is read.";
+        let message = "This document is a second Determined config. Slotwise reads only the first.";
         findings.add(
             Code::IgnoredKey
                 .at(second.span, message)
-                .help("Merge the two into one document."),
+                .help("Merge the two configs into one document."),
         );
     }
-    let embedded = match holder(object) {
+    let embedded = match embedded_file(object) {
         Some((text, is_base64)) => Some(source.embed(text, is_base64, findings)?),
         None => None,
     };
@@ -121,45 +120,46 @@ pub fn read(
     if is_helm(written) {
         root = helm::to_master(&root);
     }
-    for holder in [
+    for prefix in [
         "",
         "resource_pools.",
         "additional_resource_managers.resource_pools.",
     ] {
         let path = format!(
-            "{holder}task_container_defaults.cpu_pod_spec|gpu_pod_spec|checkpoint_gc_pod_spec"
+            "{prefix}task_container_defaults.cpu_pod_spec|gpu_pod_spec|checkpoint_gc_pod_spec"
         );
-        old_types::drop_newer(&mut root, &path, Decoding::Lenient, findings);
+        newer_pod_fields::drop_newer(&mut root, &path, Decoding::Lenient, findings);
     }
-    sharing::find_marks(&mut root, findings);
-    let mut listing = Listing::default();
+    sharing::report_marks(&mut root, findings);
+    let mut listed = ManagersAndPools::default();
     for group in std::iter::once(&root).chain(root.get("additional_resource_managers").items()) {
-        listing.add_manager(group, findings)?;
+        listed.add_manager(group, findings)?;
     }
     let mut master = Master {
         written: written.clone(),
-        helm: is_helm(written),
+        is_helm: is_helm(written),
         root,
-        managers: listing.managers,
-        pools: listing.pools,
+        managers: listed.managers,
+        pools: listed.pools,
         findings: findings.clone(),
-        sound_under: None,
+        validated_under: None,
     };
     master.check(settings, findings);
     if !findings.has_errors() {
-        master.sound_under = Some(settings.rules);
+        master.validated_under = Some(settings.rules);
     }
     Some(master)
 }
 
 #[derive(Default)]
-struct Listing {
+struct ManagersAndPools {
     managers: Vec<Manager>,
     pools: Vec<Pool>,
 }
 
-impl Listing {
-    /// `group` holds a manager and its pools. `None` past a limit.
+impl ManagersAndPools {
+    /// Adds the manager and the pools in `group`. Returns `None` if there are too many managers or
+    /// pools.
     fn add_manager(&mut self, group: &YamlNode, findings: &mut Findings) -> Option<()> {
         let node = group.get("resource_manager");
         let name = node
@@ -175,8 +175,8 @@ impl Listing {
         if self.pools.len() + listed.items().len() > MAX_POOLS
             || self.managers.len() == MAX_MANAGERS
         {
-            let message =
-                "This config has more than 1,000 pools or 100 managers, which is the limit.";
+            let message = "The config has more than 1,000 pools or 100 resource managers, which \
+                 is the most that Slotwise reads.";
             findings.add(Code::TooLarge.at(group.span, message));
             return None;
         }
@@ -230,21 +230,21 @@ fn repeated_manager(manager: &Manager, group: &YamlNode) -> Finding {
         .or(manager.node.get("name").span)
         .or(group.span);
     let message = format!(
-        "Another resource manager is already named {}, so this one is left out.",
+        "Another resource manager is already named {}, so Slotwise ignores this manager.",
         words::quote(&manager.name)
     );
     Code::DuplicateValue
         .at(span, message)
-        .help("Give each a `cluster_name` of its own.")
+        .help("Give each resource manager a different `cluster_name`.")
 }
 
 fn repeated_pool(pool: &YamlNode) -> Finding {
     let name = pool.get("pool_name");
     let message = format!(
-        "This manager already has a pool named {}, so this one is left out.",
+        "The resource manager already has a pool named {}, so Slotwise ignores this pool.",
         words::quote(name.text())
     );
     Code::DuplicateValue
         .at(name.span, message)
-        .help("Rename or remove one of the two.")
+        .help("Rename or remove one of the two pools.")
 }

@@ -1,33 +1,41 @@
 //! Determined AI: resource managers, pools, and the pods of experiments and other tasks.
+//!
+//! Follows determined-ai/determined 0.38.1. The upstream paths in this module's files are in that
+//! repository.
+//!
+//! There are two sets of rules, which the setting `rules` chooses between. The stock rules are
+//! exactly those of the released Determined. The default, consistent rules differ in the ways that
+//! `stock.rs` reports. An argument named `stock` is true under the stock rules.
 
-mod additions;
 mod agent_pools;
-mod experiment;
+mod environment_variables;
 mod helm;
-mod leaving;
+mod leaves_pool;
 mod master;
 mod master_checks;
 mod master_file;
-mod old_types;
-mod patch;
+mod newer_pod_fields;
+mod platform;
 mod pod;
+mod pod_additions;
 mod pod_checks;
-mod pools;
+mod prefer_cpu;
 mod routing;
 mod sharing;
-mod startup;
+mod startup_checks;
 pub mod stock;
 pub mod stock_count;
 mod submit;
 mod task;
+mod task_checks;
 mod task_kind;
 mod template;
-mod variables;
 mod workspace;
 
-pub use leaving::{Departure, departures};
+pub use leaves_pool::{Departure, departures};
 pub use task::{Submitted, Task};
-pub use task_kind::{is_more_task_than_config, section_of, task_kind};
+pub use task_kind::section_of;
+pub(crate) use task_kind::{is_more_task_than_config, task_kind};
 
 use super::Format;
 use crate::admission::FIELDS;
@@ -35,7 +43,7 @@ use slotwise_document::conform::{Reader, Unknown};
 use slotwise_document::schema::Schema;
 use std::sync::LazyLock;
 
-pub const FORMAT: Format = Format {
+pub(super) const FORMAT: Format = Format {
     recognises: master_file::recognises,
     read: |objects, source, settings, findings| {
         Some(Box::new(master_file::read(

@@ -1,66 +1,68 @@
-//! The one way that a pool's defaults and a task's `pod_spec` become a pod.
+//! Merges a pool's default pod spec and a task's `pod_spec` into the pod that the master creates.
+//!
+//! Follows `configureJobSpec` and `configureResourcesRequirements` in
+//! `master/internal/rm/kubernetesrm/spec.go`, and the merge in
+//! `master/pkg/schemas/expconf/environment_config.go`.
 
-use super::additions;
 use super::master::{Master, Pool};
+use super::pod_additions;
 use crate::admission::merge;
 use crate::submission::{Template, empty_pod};
 use slotwise_cluster::{Resource, conventions};
 use slotwise_document::{NULL, Span, Value, YamlNode};
 use slotwise_engine::counts::Slot;
 
-pub const CONTAINER: &str = "determined-container";
+pub(super) const CONTAINER: &str = "determined-container";
 const DEFAULT_IMAGE: &str = "determinedai/pytorch-ngc-dev:0736b6d";
 
 /// What a task adds to its pool's defaults.
 #[derive(Clone, Copy)]
-pub struct Asked<'a> {
-    /// Its whole config.
+pub(super) struct TaskOverrides<'a> {
+    /// The task's whole config.
     pub config: &'a YamlNode,
     pub is_trial: bool,
 }
 
-impl Asked<'_> {
-    pub const NOTHING: Asked<'static> = Asked {
+impl TaskOverrides<'_> {
+    pub const NONE: TaskOverrides<'static> = TaskOverrides {
         config: &NULL,
         is_trial: false,
     };
 }
 
 impl Master {
-    /// `None` if the pool makes no pods.
+    /// The pod of a task with this many slots. Returns `None` if the pool cannot make pods.
     pub(super) fn build(
         &self,
         pool: &Pool,
         slots: i64,
-        asked: Asked<'_>,
+        task: TaskOverrides<'_>,
         stock: bool,
     ) -> Option<Template> {
-        let own = asked.config.at("environment.pod_spec");
+        let own = task.config.at("environment.pod_spec");
         self.build_from(
-            [self.spec(pool, slots, stock).1, own],
+            [self.default_spec(pool, slots, stock).1, own],
             pool,
             slots,
-            asked,
+            task,
             stock,
         )
     }
 
-    /// The pool and the pod that delete an experiment's old checkpoints. `spec` is its merged pod spec.
-    pub(super) fn checkpoint_gc(&self, spec: &YamlNode) -> Option<(usize, Template)> {
+    /// The position of the pool that runs checkpoint garbage collection, and the pod that does the
+    /// work. `spec` is the experiment's merged pod spec. Follows `ToTaskSpec` in
+    /// `master/pkg/tasks/task_gc.go`.
+    pub(super) fn checkpoint_gc_pod(&self, spec: &YamlNode) -> Option<(usize, Template)> {
         let manager = self.managers.first()?;
-        let is_aux = |pool: &Pool| {
-            pool.manager.name == manager.name && manager.default_pool(false).1 == Some(&pool.name)
-        };
+        let is_aux = |pool: &Pool| pool.manager.name == manager.name && pool.is_default(false);
         let index = self.pools.iter().position(is_aux)?;
         let pool = self.pools.get(index)?;
-        let over = match self.default_of(pool, "checkpoint_gc_pod_spec") {
-            own if own.is_map() => own,
-            _ => spec,
-        };
+        let gc_spec = self.default_of(pool, "checkpoint_gc_pod_spec");
+        let over = if gc_spec.is_map() { gc_spec } else { spec };
         let specs = [self.default_of(pool, "gpu_pod_spec"), over];
         Some((
             index,
-            self.build_from(specs, pool, 0, Asked::NOTHING, true)?,
+            self.build_from(specs, pool, 0, TaskOverrides::NONE, true)?,
         ))
     }
 
@@ -69,21 +71,25 @@ impl Master {
         [default, own]: [&YamlNode; 2],
         pool: &Pool,
         slots: i64,
-        asked: Asked<'_>,
+        task: TaskOverrides<'_>,
         stock: bool,
     ) -> Option<Template> {
         let slot = pool.manager.slot().ok()?;
-        let (config, environment) = (asked.config, asked.config.get("environment"));
+        let (config, environment) = (task.config, task.config.get("environment"));
         let defaults = [&pool.node, &self.root].map(|level| level.get("task_container_defaults"));
         let images = [environment, defaults[0], defaults[1]].map(|layer| layer.get("image"));
         let image = image(&images, &slot, slots);
         let mut pod = assemble(default, own, image.clone(), Some((&slot, slots)), stock);
 
-        let binds = additions::bind_mounts(&[config, defaults[0], defaults[1]]);
-        let shared_fs = self.shared_fs(config).filter(|_| asked.is_trial);
-        additions::add_mounts(&mut pod, &binds, shared_fs, config.get("work_dir"));
-        additions::add_ports(&mut pod, environment, asked.is_trial);
-        additions::add_init_container(&mut pod, &image);
+        let binds = pod_additions::bind_mounts(&[config, defaults[0], defaults[1]]);
+        let shared_fs = if task.is_trial {
+            self.shared_fs(config)
+        } else {
+            None
+        };
+        pod_additions::add_mounts(&mut pod, &binds, shared_fs, config.get("work_dir"));
+        pod_additions::add_ports(&mut pod, environment, task.is_trial);
+        pod_additions::add_init_container(&mut pod, &image);
         let network = self.network_mode(pool);
         if network.text() == "host" {
             let span = Span {
@@ -108,7 +114,7 @@ impl Master {
             counted_as: Some("count/jobs.batch"),
             ..Template::default()
         };
-        additions::add_priority(&mut template, config.at("resources.priority"));
+        pod_additions::add_priority(&mut template, config.at("resources.priority"));
         Some(template)
     }
 
@@ -121,51 +127,53 @@ impl Master {
                 .map(|layer| layer.get(key))
                 .find(|value| value.non_empty().is_some())
         };
-        first("host_path").filter(|_| first("type").is_some_and(|kind| kind.text() == "shared_fs"))
+        if first("type")?.text() != "shared_fs" {
+            return None;
+        }
+        first("host_path")
     }
 }
 
-pub fn image(layers: &[&YamlNode], slot: &Slot, slots: i64) -> YamlNode {
+/// The first image that suits the slots. Each layer is an image's name, or a map from devices to names.
+pub(super) fn image(layers: &[&YamlNode], slot: &Slot, slots: i64) -> YamlNode {
     let keys: &[&str] = match slot.resource {
         _ if slots == 0 => &["cpu"],
         Resource::CPU => &["cpu"],
         Resource::AMD => &["rocm"],
         _ => &["cuda", "gpu"],
     };
-    let mut choices = layers
-        .iter()
-        .flat_map(|layer| keys.iter().map(|key| layer.get(key)).chain([*layer]));
-    choices
-        .find(|image| image.non_empty().is_some())
-        .cloned()
-        .unwrap_or_else(|| DEFAULT_IMAGE.into())
-}
-
-/// Stock Determined passes the task's spec through Go's structs, which forget what is empty.
-fn as_stock_patch(spec: &YamlNode) -> YamlNode {
-    fn forget(node: &mut YamlNode) {
-        match &mut node.value {
-            Value::Map(entries) => {
-                entries.retain(|entry| {
-                    !(entry.value.is_null() || entry.value.is_list() && entry.value.is_unset())
-                });
-                entries
-                    .iter_mut()
-                    .for_each(|entry| forget(&mut entry.value));
+    for &layer in layers {
+        for image in keys.iter().map(|key| layer.get(key)).chain([layer]) {
+            if image.non_empty().is_some() {
+                return image.clone();
             }
-            Value::List(items) => items.iter_mut().for_each(forget),
-            _ => {}
         }
     }
+    DEFAULT_IMAGE.into()
+}
+
+/// Stock Determined passes the task's spec through Go structs before the merge. That drops nulls
+/// and empty lists, and turns missing `containers` into a null, which deletes the pool's containers.
+fn as_stock_patch(spec: &YamlNode) -> YamlNode {
     let mut patch = spec.clone();
-    forget(&mut patch);
+    drop_empty_fields(&mut patch);
     if spec.is_map() && !spec.get("spec").has("containers") {
         patch.set_at(&["spec", "containers"], YamlNode::new(Value::Null));
     }
     patch
 }
 
-pub fn assemble(
+fn drop_empty_fields(node: &mut YamlNode) {
+    if let Value::Map(entries) = &mut node.value {
+        let is_empty = |value: &YamlNode| value.is_null() || (value.is_list() && value.is_unset());
+        entries.retain(|entry| !is_empty(&entry.value));
+    }
+    node.change_children(&mut drop_empty_fields);
+}
+
+/// Merges the task's `own` spec over the pool's `default` spec, and gives `determined-container`
+/// its image and its slots.
+pub(super) fn assemble(
     default: &YamlNode,
     own: &YamlNode,
     image: YamlNode,
@@ -178,11 +186,10 @@ pub fn assemble(
         merge::pods(default, own)
     };
     let mut pod = empty_pod();
-    for key in ["metadata", "spec"]
-        .into_iter()
-        .filter(|key| merged.get(key).is_map())
-    {
-        pod.set(key, merged.get(key).clone());
+    for key in ["metadata", "spec"] {
+        if merged.get(key).is_map() {
+            pod.set(key, merged.get(key).clone());
+        }
     }
     pod.drop_nulls();
     pod.change(&["spec", "containers"], &mut |list| {

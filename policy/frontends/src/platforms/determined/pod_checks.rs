@@ -1,13 +1,17 @@
-//! The parts of a pod spec that Determined refuses, or replaces.
+//! The fields of a pod spec that Determined refuses or replaces.
+//!
+//! Follows `validatePodSpec` in `master/pkg/model/environment_config.go` and, for experiments,
+//! `schemas/expconf/v0/environment.json`.
 
-use super::additions::{SHARED_FS_PATH, SHM_PATH};
 use super::pod::CONTAINER;
+use super::pod_additions::{SHARED_FS_PATH, SHM_PATH};
 use crate::admission;
 use slotwise_document::{Code, Finding, Findings, Mistake, Origin, YamlNode, words};
 use slotwise_engine::counts::Slot;
 
 const SET_BY_DETERMINED: [&str; 5] = ["image", "command", "args", "ports", "lifecycle"];
-/// An experiment's check spells these in snake case, so it lets the real names through.
+/// The schema for experiments spells these fields in snake_case, so it does not refuse their real
+/// names.
 const MISSED_IN_EXPERIMENTS: [&str; 7] = [
     "workingDir",
     "livenessProbe",
@@ -28,15 +32,15 @@ const SNAKE_CASE: [&str; 8] = [
     "security_context",
 ];
 
-fn own_containers(spec: &YamlNode) -> impl Iterator<Item = &YamlNode> {
+fn task_containers(spec: &YamlNode) -> impl Iterator<Item = &YamlNode> {
     spec.at("spec.containers")
         .items()
         .iter()
         .filter(|container| container.get("name").text() == CONTAINER)
 }
 
-/// The fields of a pod spec that Determined keeps for itself.
-pub fn check_forbidden(spec: &YamlNode, is_experiment: bool, findings: &mut Findings) {
+/// Reports the fields of a pod spec that only Determined may set.
+pub(super) fn check_forbidden(spec: &YamlNode, is_experiment: bool, findings: &mut Findings) {
     let mut refuse = |map: &YamlNode, key: &str, enforced: bool| {
         if map.get(key).is_unset() || map.get(key).is_false() {
             return;
@@ -48,13 +52,13 @@ pub fn check_forbidden(spec: &YamlNode, is_experiment: bool, findings: &mut Find
                 "Set `environment.force_pull_image` instead."
             }
             "hostNetwork" => {
-                "The admin can set `network_mode: host` in the task container defaults."
+                "Ask an administrator to set `network_mode: host` in `task_container_defaults`."
             }
-            _ => "Leave it out.",
+            _ => "Remove the field.",
         };
         let finding = Code::ForbiddenField.at(
             map.key_span(key),
-            format!("`{key}` is not configurable here: Determined sets it."),
+            format!("`{key}` cannot be set in this pod spec, because Determined sets it."),
         );
         findings.add(
             if enforced { finding } else { finding.warning() }
@@ -62,7 +66,7 @@ pub fn check_forbidden(spec: &YamlNode, is_experiment: bool, findings: &mut Find
                 .removable(),
         );
     };
-    for container in own_containers(spec) {
+    for container in task_containers(spec) {
         for key in SET_BY_DETERMINED {
             refuse(container, key, true);
         }
@@ -70,9 +74,9 @@ pub fn check_forbidden(spec: &YamlNode, is_experiment: bool, findings: &mut Find
             refuse(container, key, !is_experiment);
         }
         if is_experiment {
-            SNAKE_CASE
-                .iter()
-                .for_each(|key| refuse(container, key, true));
+            for key in SNAKE_CASE {
+                refuse(container, key, true);
+            }
         }
     }
     if is_experiment {
@@ -84,65 +88,73 @@ pub fn check_forbidden(spec: &YamlNode, is_experiment: bool, findings: &mut Find
     refuse(spec.get("spec"), "hostNetwork", !is_experiment);
 }
 
-/// A spec's own amount of the slot resource never reaches the pod.
-pub fn check_overridden(spec: &YamlNode, slot: &Slot, findings: &mut Findings) {
+/// Reports a request or a limit for the slot's resource, which Determined overwrites.
+pub(super) fn check_overridden(spec: &YamlNode, slot: &Slot, findings: &mut Findings) {
     let name = slot.resource.name();
-    for amounts in own_containers(spec)
+    for amounts in task_containers(spec)
         .flat_map(|own| [own.at("resources.requests"), own.at("resources.limits")])
     {
         if amounts.has(name) {
             let message = format!(
-                "Determined replaces this {} with the task's slots.",
+                "Determined replaces this amount of {} with the amount for the task's slots.",
                 words::quote(name)
             );
             findings.add(
                 Code::Overridden
                     .at(amounts.key_span(name), message)
-                    .help("Ask with `slots_per_trial` or `slots`.")
+                    .help(
+                        "Set the task's `resources.slots_per_trial` or `resources.slots` instead.",
+                    )
                     .removable(),
             );
         }
     }
 }
 
-/// The API server's checks, with help for a mount at a path that Determined takes itself.
-pub fn check_built(pod: &YamlNode, findings: &mut Findings) {
+/// Runs the API server's checks, and adds help for a mount at a path that Determined already uses.
+pub(super) fn check_built(pod: &YamlNode, findings: &mut Findings) {
     let mut found = Findings::default();
     admission::check(pod, "Pod", &mut found);
-    let mounts = || own_containers(pod).flat_map(|own| own.get("volumeMounts").items());
+    let mounts = || task_containers(pod).flat_map(|own| own.get("volumeMounts").items());
     for finding in found {
-        let finding = taken_for_the_task(pod, &finding).unwrap_or(finding);
+        let finding = misnamed_task_container(pod, &finding).unwrap_or(finding);
         let mut paths = mounts().map(|mount| mount.get("mountPath"));
         let path =
             paths.find(|path| finding.code == Code::DuplicateValue && path.span == finding.span);
         findings.add(match path.map(YamlNode::text) {
-            Some(SHM_PATH) => finding.help("Determined mounts it itself. Remove this mount."),
-            Some(SHARED_FS_PATH) => {
-                finding.help("Determined mounts the checkpoint storage there. Choose another path.")
+            Some(SHM_PATH) => {
+                finding.help("Determined already mounts `/dev/shm`. Remove this mount.")
             }
+            Some(SHARED_FS_PATH) => finding.help(
+                "Determined mounts the checkpoint storage at this path. Choose another path.",
+            ),
             _ => finding,
         });
     }
 }
 
-/// For a container without an image, where the task's spec has none of the name that Determined fills in.
-pub fn taken_for_the_task(pod: &YamlNode, finding: &Finding) -> Option<Finding> {
+/// Explains a missing `image` on a container that the user probably meant to be
+/// `determined-container`. Returns `None` for any other finding.
+pub(super) fn misnamed_task_container(pod: &YamlNode, finding: &Finding) -> Option<Finding> {
     let is_written = |container: &YamlNode| container.get("name").span.origin == Origin::Task;
-    if finding.mistake != Some(Mistake::Missing("image")) || own_containers(pod).any(is_written) {
+    if finding.mistake != Some(Mistake::Missing("image")) || task_containers(pod).any(is_written) {
         return None;
     }
     let mut containers = pod.at("spec.containers").items().iter();
     let name = containers
-        .find(|it| it.span == finding.span && is_written(it))?
+        .find(|container| container.span == finding.span && is_written(container))?
         .get("name");
     let message = format!(
-        "{} is a second container, which needs an `image`: the task runs in the one named `{CONTAINER}`.",
+        "The container {} needs an `image`, because it is a sidecar: the task \
+             runs in `{CONTAINER}`.",
         words::quote(name.text())
     );
     let finding = Code::MissingField
         .at(name.span, message)
         .because(Mistake::Missing("image"));
-    let finding =
-        finding.help("Rename it to give the task these settings, or give a sidecar its image.");
+    let finding = finding.help(
+        "If these settings are for the task, rename the container. If you want \
+             a sidecar, add its `image`.",
+    );
     Some(finding.suggest(Some(CONTAINER)))
 }

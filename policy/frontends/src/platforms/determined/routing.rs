@@ -1,15 +1,25 @@
-//! Which pool a task goes to.
+//! Chooses the pool that a task goes to.
+//!
+//! Follows `ResolveResources` in `master/internal/spec_util.go`, and `ResolveResourcePool` in
+//! `master/internal/rm/multirm/multirm.go`.
 
 use super::master::{Manager, Master, Pool};
 use super::stock;
-use super::workspace::Home;
+use super::workspace::TaskWorkspace;
+use slotwise_document::words::quote;
 use slotwise_document::{Change, Code, Finding, Findings, Span, YamlNode, words};
 
-/// How many pools a task that names none is offered as fixes. The editor completes them all.
+/// The most pools that are offered as fixes to a task that names no pool.
 const OFFERED_POOLS: usize = 5;
 
-/// The pool's position, if the config lists it, and a sentence on how it was chosen.
-type Choice = (Option<usize>, String);
+/// The pool that a task goes to.
+#[derive(Default)]
+pub(super) struct ChosenPool {
+    /// The pool's position. It is `None` for a Slurm or PBS partition that is not loaded.
+    pub position: Option<usize>,
+    /// A sentence that says how the pool was chosen.
+    pub reason: String,
+}
 
 impl Master {
     /// `task` is the whole config of a task that asks for this many slots.
@@ -17,226 +27,214 @@ impl Master {
         &self,
         task: &YamlNode,
         slots: i64,
-        home: &Home<'_>,
+        workspace: &TaskWorkspace<'_>,
         stock: bool,
         findings: &mut Findings,
-    ) -> Result<Choice, Finding> {
+    ) -> Result<ChosenPool, Finding> {
         let resources = task.get("resources");
-        let (wanted, named) = (
-            resources.get("resource_pool"),
-            resources.get("resource_manager"),
-        );
-        let mut manager = None;
-        if let Some(name) = named.non_empty() {
-            let finding = stock::refuses(
-                resources.key_span("resource_manager"),
-                "`resources.resource_manager`",
-                stock,
+        let manager = self.requested_manager(resources, stock, findings)?;
+        let (name, reason) = if let Some(name) = resources.get("resource_pool").non_empty() {
+            (
+                name,
+                "The task names this pool in `resources.resource_pool`.".to_owned(),
+            )
+        } else if let Some((workspace, name)) = workspace.default_pool(slots) {
+            let reason = format!(
+                "The task names no pool, so it gets the default pool of the workspace {}.",
+                quote(workspace)
             );
-            let mut holders = self.pools.iter().filter(|pool| pool.name == wanted.text());
-            let is_needless = holders.next().is_some_and(|pool| pool.manager.name == name)
-                && holders.next().is_none();
-            let finding = finding.help(
-                "It finds the manager by the pool's name alone, so pool names must be unique.",
-            );
-            findings.add(if is_needless {
-                finding.removable()
-            } else {
-                finding
-            });
-            let named = self.manager_named(name, named.span)?;
-            if !stock {
-                manager = Some(named);
-            }
-        }
-        let of_workspace = home.default_pool(slots);
-        let why = match of_workspace.filter(|_| wanted.non_empty().is_none()) {
-            Some((workspace, _)) => format!(
-                "The task names no pool, and this is the default of the workspace {}.",
-                words::quote(workspace)
-            ),
-            None => "The task names this pool.".to_owned(),
+            (name, reason)
+        } else if let Some(manager) = manager.or(self.managers.first()) {
+            return self.default_route(manager, task, slots);
+        } else {
+            return Ok(ChosenPool::default());
         };
-        let Some(name) = wanted.non_empty().or(of_workspace.map(|(_, pool)| pool)) else {
-            return manager
-                .or(self.managers.first())
-                .map_or(Ok((None, String::new())), |manager| {
-                    self.default_route(manager, task, slots)
-                });
-        };
-        let in_scope =
-            |pool: &Pool| manager.is_none_or(|manager| manager.name == pool.manager.name);
-        let found: Vec<(usize, &Pool)> = self
+
+        let is_in_scope = |owner: &Manager| manager.is_none_or(|named| named.name == owner.name);
+        let pools = self
             .pools
             .iter()
             .enumerate()
-            .filter(|(_, pool)| in_scope(pool) && pool.name == name)
+            .filter(|(_, pool)| is_in_scope(&pool.manager));
+        let named: Vec<(usize, &Pool)> = pools
+            .clone()
+            .filter(|(_, pool)| pool.name == name)
             .collect();
-        // Until its replies are loaded, any name may be one of its partitions.
-        let partitions = self.managers.iter().find(|each| {
-            each.is_hpc()
-                && each.partitions.is_none()
-                && manager.is_none_or(|named| named.name == each.name)
-        });
-        match (found.as_slice(), partitions) {
-            ([(index, _)], _) => Ok((Some(*index), why)),
-            ([], Some(manager)) => Ok((None, finds_its_own(manager))),
-            ([], None) => {
-                let names = words::sorted(
-                    self.pools
-                        .iter()
-                        .filter(|pool| in_scope(pool))
-                        .map(|pool| pool.name.as_str()),
-                );
-                let nearest = words::candidates(name, &names);
-                let owner = manager
-                    .map(|manager| format!(" in {}", words::quote(&manager.name)))
-                    .unwrap_or_default();
-                let message = format!(
-                    "There is no pool named {}{owner}. The nearest: {}.",
-                    words::quote(name),
-                    words::list(&nearest, "and")
-                );
-                let finding = Code::UnknownPool
-                    .at(wanted.span, message)
-                    .help(format!("The pools are {}.", words::list(&names, "and")));
-                Err(nearest
-                    .into_iter()
-                    .fold(finding, |finding, name| finding.suggest(Some(name))))
+        match named.as_slice() {
+            [(position, _)] => Ok(ChosenPool {
+                position: Some(*position),
+                reason,
+            }),
+            [] => {
+                // Until the agents of a Slurm or PBS manager are loaded, any name may be a partition.
+                for owner in &self.managers {
+                    if owner.is_hpc() && owner.partitions.is_none() && is_in_scope(owner) {
+                        return Ok(unloaded_partition(owner));
+                    }
+                }
+                let known = words::sorted(pools.map(|(_, pool)| pool.name.as_str()));
+                Err(unknown_pool(name, &known, manager, resources))
             }
-            (several, _) => {
+            several => {
                 let owners: Vec<&str> = several
                     .iter()
                     .map(|(_, pool)| pool.manager.name.as_str())
                     .collect();
-                let message = format!(
-                    "{} is a pool of both {}.",
-                    words::quote(name),
-                    words::list(&owners, "and")
-                );
-                let finding = Code::AmbiguousPool
-                    .at(wanted.span, message)
-                    .help("Add `resource_manager` beside it.");
-                let pick = |finding: Finding, owner: &&str| {
-                    finding.fix(
-                        format!("Use {}", words::quote(owner)),
-                        Change::set(resources.span, &["resource_manager"], (*owner).into()),
-                    )
-                };
-                Err(if stock {
-                    finding
-                } else {
-                    owners.iter().fold(finding, pick)
-                })
+                Err(ambiguous_pool(name, &owners, resources, stock))
             }
         }
     }
 
-    fn manager_named(&self, name: &str, span: Span) -> Result<&Manager, Finding> {
-        self.managers
-            .iter()
-            .find(|manager| manager.name == name)
-            .ok_or_else(|| {
-                let names: Vec<&str> = self
-                    .managers
-                    .iter()
-                    .map(|manager| manager.name.as_str())
-                    .collect();
-                let finding = Code::UnknownManager.at(
-                    span,
-                    format!("There is no resource manager named {}.", words::quote(name)),
-                );
-                let finding =
-                    finding.help(format!("The managers are {}.", words::list(&names, "and")));
-                words::candidates(name, &names)
-                    .into_iter()
-                    .fold(finding, |finding, name| finding.suggest(Some(name)))
-            })
+    /// The manager that `resources.resource_manager` names. Stock Determined refuses that field, so
+    /// under the stock rules the field chooses no manager.
+    fn requested_manager(
+        &self,
+        resources: &YamlNode,
+        stock: bool,
+        findings: &mut Findings,
+    ) -> Result<Option<&Manager>, Finding> {
+        let field = resources.get("resource_manager");
+        let Some(name) = field.non_empty() else {
+            return Ok(None);
+        };
+        let span = resources.key_span("resource_manager");
+        let mut finding = stock::refuses(span, "`resources.resource_manager`", stock).help(
+            "Determined finds the resource manager from the pool's name, so give \
+                 each pool a different name.",
+        );
+        let pool_name = resources.get("resource_pool").text();
+        let mut pools = self.pools.iter().filter(|pool| pool.name == pool_name);
+        if let (Some(only), None) = (pools.next(), pools.next())
+            && only.manager.name == name
+        {
+            finding = finding.removable();
+        }
+        findings.add(finding);
+        let manager = self.manager_named(name, field.span)?;
+        Ok(if stock { None } else { Some(manager) })
     }
 
+    fn manager_named(&self, name: &str, span: Span) -> Result<&Manager, Finding> {
+        if let Some(manager) = self.managers.iter().find(|manager| manager.name == name) {
+            return Ok(manager);
+        }
+        let known: Vec<&str> = self
+            .managers
+            .iter()
+            .map(|manager| manager.name.as_str())
+            .collect();
+        let message = format!("There is no resource manager named {}.", quote(name));
+        let help = format!("The resource managers are {}.", words::list(&known, "and"));
+        let mut finding = Code::UnknownManager.at(span, message).help(help);
+        for candidate in words::candidates(name, &known) {
+            finding = finding.suggest(Some(candidate));
+        }
+        Err(finding)
+    }
+
+    /// Chooses the manager's default pool, for a task that names no pool.
     fn default_route(
         &self,
         manager: &Manager,
         task: &YamlNode,
         slots: i64,
-    ) -> Result<Choice, Finding> {
-        let (name, tasks) = (
-            manager.default_pool(slots > 0).1,
-            if slots > 0 { "with" } else { "without" },
-        );
-        if let Some(index) = self
-            .pools
-            .iter()
-            .position(|pool| pool.manager.name == manager.name && Some(&*pool.name) == name)
-        {
-            return Ok((
-                Some(index),
-                format!("The task names no pool, and this is the default for tasks {tasks} slots."),
-            ));
+    ) -> Result<ChosenPool, Finding> {
+        let with_slots = slots > 0;
+        let is_default =
+            |pool: &Pool| pool.manager.name == manager.name && pool.is_default(with_slots);
+        if let Some(position) = self.pools.iter().position(is_default) {
+            let tasks = if with_slots { "with" } else { "without" };
+            return Ok(ChosenPool {
+                position: Some(position),
+                reason: format!(
+                    "The task names no pool, so it gets the default pool for tasks {tasks} slots."
+                ),
+            });
         }
-        if manager.is_hpc() && (manager.partitions.is_none() || name.is_none()) {
-            return Ok((None, finds_its_own(manager)));
+        let default = manager.default_pool(with_slots);
+        if manager.is_hpc() && (manager.partitions.is_none() || default.is_none()) {
+            return Ok(unloaded_partition(manager));
         }
-        let lacking = name.map_or("there is no default".to_owned(), |name| {
-            format!("the default, {}, does not exist", words::quote(name))
-        });
-        let finding = Code::MissingDefaultPool
-            .at(
-                task.key_span("resources"),
-                format!("The task names no pool, and {lacking}."),
-            )
-            .error();
-        let own = self
-            .pools
-            .iter()
-            .filter(|pool| pool.manager.name == manager.name);
-        let names: Vec<&str> = own.map(|pool| pool.name.as_str()).collect();
-        let mut finding = finding.help("Set `resources.resource_pool`.");
+        let message = match default {
+            Some(name) => format!(
+                "The task names no pool, and the default pool {} does not exist.",
+                quote(name)
+            ),
+            None => "The task names no pool, and there is no default pool.".to_owned(),
+        };
+        let mut finding = Code::MissingDefaultPool
+            .at(task.key_span("resources"), message)
+            .error()
+            .help("Set `resources.resource_pool`.");
+        let names = self.pool_names(manager);
         if names.len() > OFFERED_POOLS {
             finding.help += &format!(
-                " The first {OFFERED_POOLS} of {} pools are offered.",
+                " The fixes show the first {OFFERED_POOLS} of {} pools.",
                 names.len()
             );
         }
         for name in names.into_iter().take(OFFERED_POOLS) {
             let change = Change::set(task.span, &["resources", "resource_pool"], name.into());
-            finding = finding.fix(format!("Use {}", words::quote(name)), change);
+            finding = finding.fix(format!("Set `resource_pool` to {}", quote(name)), change);
         }
         Err(finding)
     }
-
-    /// The edits that send a task to another pool.
-    pub fn reroute(&self, task: &YamlNode, pool: usize) -> Vec<Change> {
-        let Some(pool) = self.pools.get(pool) else {
-            return Vec::new();
-        };
-        let resources = task.get("resources");
-        let shared = self
-            .pools
-            .iter()
-            .filter(|other| other.name == pool.name)
-            .count()
-            > 1;
-        let mut keys = vec![("resource_pool", &pool.name)];
-        keys.extend(
-            (shared || resources.has("resource_manager"))
-                .then_some(("resource_manager", &pool.manager.name)),
-        );
-        if resources.entries().is_empty() {
-            let mut section = YamlNode::map([]);
-            keys.iter()
-                .for_each(|(key, name)| section.set(key, name.as_str().into()));
-            return vec![Change::set(task.span, &["resources"], section)];
-        }
-        keys.into_iter()
-            .map(|(key, name)| Change::set(resources.span, &[key], name.as_str().into()))
-            .collect()
-    }
 }
 
-fn finds_its_own(manager: &Manager) -> String {
-    format!(
-        "The manager is of type {}, and its pools are the cluster's partitions.",
-        words::quote(manager.kind())
-    )
+fn unknown_pool(
+    name: &str,
+    known: &[&str],
+    manager: Option<&Manager>,
+    resources: &YamlNode,
+) -> Finding {
+    let nearest = words::candidates(name, known);
+    let mut message = match manager {
+        Some(manager) => format!(
+            "The resource manager {} has no pool named {}.",
+            quote(&manager.name),
+            quote(name)
+        ),
+        None => format!("There is no pool named {}.", quote(name)),
+    };
+    if !nearest.is_empty() {
+        message += &format!(" Did you mean {}?", words::list(&nearest, "or"));
+    }
+    let mut finding = Code::UnknownPool
+        .at(resources.get("resource_pool").span, message)
+        .help(format!("The pools are {}.", words::list(known, "and")));
+    for candidate in nearest {
+        finding = finding.suggest(Some(candidate));
+    }
+    finding
+}
+
+/// `owners` are the managers that have a pool with this name.
+fn ambiguous_pool(name: &str, owners: &[&str], resources: &YamlNode, stock: bool) -> Finding {
+    let message = format!(
+        "The resource managers {} each have a pool named {}.",
+        words::list(owners, "and"),
+        quote(name)
+    );
+    let mut finding = Code::AmbiguousPool.at(resources.get("resource_pool").span, message);
+    if stock {
+        return finding.help("Ask an administrator to give each pool a different name.");
+    }
+    for &owner in owners {
+        let change = Change::set(resources.span, &["resource_manager"], owner.into());
+        finding = finding.fix(
+            format!("Set `resource_manager` to {}", quote(owner)),
+            change,
+        );
+    }
+    finding.help("Set `resources.resource_manager` to choose between the pools.")
+}
+
+fn unloaded_partition(manager: &Manager) -> ChosenPool {
+    ChosenPool {
+        position: None,
+        reason: format!(
+            "The resource manager has the type {}, so its pools are the cluster's partitions.",
+            quote(manager.kind())
+        ),
+    }
 }

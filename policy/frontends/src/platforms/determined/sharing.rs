@@ -1,17 +1,20 @@
-//! The config that every user may see. A pod spec that is faulty stays so, even if the fault is private.
+//! The master config that every user may see. An invalid pod spec stays invalid, even if the field
+//! with the error is not shared.
 
 use super::master::Master;
 use super::{pod, reader};
 use crate::admission;
-use crate::platforms::shared;
-use slotwise_document::{Code, Finding, Findings, NULL, YamlNode};
+use crate::platforms::{invalidates_pod, shared};
+use slotwise_document::{Code, Findings, NULL, YamlNode};
 
 const SPECS: [&str; 3] = ["cpu_pod_spec", "gpu_pod_spec", "checkpoint_gc_pod_spec"];
+/// The path of the field that marks a shared pod spec as invalid.
 const MARK: [&str; 2] = ["status", "withheldError"];
-/// A pool with only this error is still counted.
+/// The mark for a spec whose only error is a repeated key. Such a pool is still counted.
 const DUPLICATE_KEY: &str = "duplicate-key";
 
-/// `level` is the config's top, a further manager or a pool.
+/// Calls `change` on each default pod spec in `level` and below it. `level` is the whole config, an
+/// additional resource manager or a pool.
 fn change_specs(level: &mut YamlNode, change: &mut dyn FnMut(&mut YamlNode)) {
     for key in SPECS {
         if level.get("task_container_defaults").get(key).is_map() {
@@ -28,10 +31,10 @@ fn change_specs(level: &mut YamlNode, change: &mut dyn FnMut(&mut YamlNode)) {
 }
 
 impl Master {
-    pub(super) fn shared(&self) -> String {
+    pub(super) fn shareable_config(&self) -> String {
         let mut root = self.root.clone();
         change_specs(&mut root, &mut |spec| {
-            let mark = self.lost_error(spec);
+            let mark = self.private_error_mark(spec);
             spec.remove(MARK[0]);
             if let Some(mark) = mark {
                 spec.set_at(&MARK, mark.into());
@@ -40,8 +43,9 @@ impl Master {
         shared::yaml(&root, "SharedMaster")
     }
 
-    /// An error in a container is marked there, as a merge can drop containers.
-    fn lost_error(&self, spec: &mut YamlNode) -> Option<&'static str> {
+    /// The mark for a spec whose errors would disappear when it is shared. An error inside a
+    /// container is marked on that container instead, because a merge can drop the container.
+    fn private_error_mark(&self, spec: &mut YamlNode) -> Option<&'static str> {
         let reduced = shared::reduce(spec, "SharedPod");
         let mut kept = Findings::default();
         reader().conform(&reduced, "Pod", &mut kept);
@@ -49,19 +53,19 @@ impl Master {
             return None;
         }
         let read = self.findings_in(spec);
-        let spoils = |found: &Finding| found.is_error() && found.code != Code::DuplicateKey;
+
         let mut private =
             shared::private_errors(&pod::assemble(spec, &NULL, "image".into(), None, false));
         private.retain(|error| !shared::mark_container(spec, *error));
-        if read.iter().any(spoils) || !private.is_empty() {
+        if read.iter().any(invalidates_pod) || !private.is_empty() {
             return Some("other");
         }
         read.has_errors().then_some(DUPLICATE_KEY)
     }
 }
 
-/// An error for each spec that was marked when it was shared.
-pub fn find_marks(root: &mut YamlNode, findings: &mut Findings) {
+/// Adds an error for each pod spec that was marked as invalid when it was shared.
+pub(super) fn report_marks(root: &mut YamlNode, findings: &mut Findings) {
     change_specs(root, &mut |spec| {
         let mark = spec.get(MARK[0]).get(MARK[1]);
         let code = match mark.str() {

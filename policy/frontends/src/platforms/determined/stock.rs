@@ -1,6 +1,11 @@
-//! Where stock Determined 0.38 gives another result, and how to make the two agree.
+//! Reports where stock Determined 0.38 gives a different result from the consistent rules, with a
+//! fix under which both agree.
+//!
+//! Follows `MergeIntoExpConfig` in `master/pkg/model/task_container_defaults.go`, `Validate` in
+//! `master/internal/config/resource_config.go`, and `getNodeResourcePoolMapping` in
+//! `master/internal/rm/kubernetesrm/jobs.go`.
 
-use super::master::{Master, Pool, other, spec_key};
+use super::master::{Master, Pool, other_device, spec_key};
 use super::pod::CONTAINER;
 use slotwise_cluster::Resource;
 use slotwise_document::{Change, Code, Finding, Findings, NULL, Span, YamlNode, words};
@@ -8,31 +13,33 @@ use slotwise_engine::scheduling::node_affinity::TERMS;
 
 const STOCK: &str = "Stock Determined 0.38";
 
+/// `does` completes a sentence whose subject is "Stock Determined 0.38".
 pub fn differs(span: Span, does: &str) -> Finding {
     Code::DeterminedDiffers.at(span, format!("{STOCK} {does}."))
 }
 
-/// Under the stock rules, what stock refuses is an error.
-pub fn refuses(span: Span, what: &str, stock: bool) -> Finding {
+/// A finding for something that stock Determined refuses. It is an error under the stock rules, and
+/// a warning otherwise.
+pub(super) fn refuses(span: Span, what: &str, stock: bool) -> Finding {
     let finding = differs(span, &format!("refuses {what}"));
     if stock { finding.error() } else { finding }
 }
 
 impl Master {
     pub(super) fn check_stock(&self, stock: bool, findings: &mut Findings) {
-        for manager in self
-            .managers
-            .iter()
-            .skip(1)
-            .filter(|manager| !manager.is_kubernetes())
-        {
+        for manager in self.managers.iter().skip(1) {
+            if manager.is_kubernetes() {
+                continue;
+            }
             let finding = refuses(
                 manager.node.get("type").span.or(manager.node.span),
-                "additional managers that are not of type `kubernetes`",
+                "an additional resource manager whose type is not `kubernetes`",
                 stock,
             );
             findings
-                .add(finding.help("Make it the first manager, or run a master of its own for it."));
+                .add(finding.help(
+                    "Make this the first resource manager, or run a separate master for it.",
+                ));
         }
         for (index, pool) in self.pools.iter().enumerate() {
             if self
@@ -41,81 +48,81 @@ impl Master {
                 .take(index)
                 .any(|earlier| earlier.name == pool.name)
             {
-                findings.add(shared_name(pool, stock));
+                findings.add(repeated_pool_name(pool, stock));
             }
             if !pool.manager.is_kubernetes() {
                 continue;
             }
-            if let Some(finding) = self.other_spec(pool, 1, stock) {
+            if let Some(finding) = self.stock_spec_difference(pool, 1, stock) {
                 findings.add(finding);
             }
             let own = pool.node.get("task_container_defaults");
             for spec in [own.at("cpu_pod_spec.spec"), own.at("gpu_pod_spec.spec")] {
-                counting_faults(spec, findings);
+                check_slot_counting(spec, findings);
             }
         }
     }
 
-    /// Stock chooses by the slot count alone, and never falls back to the other spec.
-    pub(super) fn other_spec(&self, pool: &Pool, slots: i64, stock: bool) -> Option<Finding> {
-        let ((Some(device), ours), (_, theirs)) =
-            (self.spec(pool, slots, false), self.spec(pool, slots, true))
-        else {
-            return None;
-        };
+    /// Reports a pool in which stock Determined gives a task a different default pod spec. Stock
+    /// Determined chooses by the number of slots alone, and never falls back to the other spec.
+    pub(super) fn stock_spec_difference(
+        &self,
+        pool: &Pool,
+        slots: i64,
+        stock: bool,
+    ) -> Option<Finding> {
+        let (device, consistent_spec) = self.default_spec(pool, slots, false);
+        let device = device?;
+        let (_, stock_spec) = self.default_spec(pool, slots, true);
         let is_blank = |spec: &YamlNode| {
             spec.get("spec").entries().is_empty() && spec.get("metadata").entries().is_empty()
         };
-        if ours == theirs || (is_blank(ours) && is_blank(theirs)) {
+        if consistent_spec == stock_spec || (is_blank(consistent_spec) && is_blank(stock_spec)) {
             return None;
         }
-        let (wanted, tasks) = (other(device), if slots == 0 { "without" } else { "with" });
-        let in_pool = pool.owns(device) || pool.owns(wanted);
-        let paths =
-            [device, wanted].map(|device| format!("task_container_defaults.{}", spec_key(device)));
-        let [from, to] = paths.each_ref().map(|path| {
-            if in_pool {
-                path.as_str()
-            } else {
-                self.spelled(path)
-            }
-        });
+        let stock_device = other_device(device);
+        let is_in_pool = pool.has_own_spec(device) || pool.has_own_spec(stock_device);
+        let paths = [device, stock_device]
+            .map(|device| format!("task_container_defaults.{}", spec_key(device)));
+        let [mut from, mut to] = paths.each_ref().map(String::as_str);
+        let mut tasks = if slots == 0 {
+            "tasks without slots"
+        } else {
+            "tasks with slots"
+        }
+        .to_owned();
+        let mut parent = pool.node.span;
+        if is_in_pool {
+            tasks += &format!(" in the pool {}", words::quote(&pool.name));
+        } else {
+            (from, to) = (self.written_path(from), self.written_path(to));
+            parent = self.written.span;
+        }
         let [from_key, to_key] = [from, to].map(|path| path.rsplit('.').next().unwrap_or(path));
-        let gives = if theirs.is_null() {
+        let given = if stock_spec.is_null() {
             "no pod spec".to_owned()
         } else {
             format!("`{to_key}`")
         };
-        let rather = if stock {
-            "where the consistent rules take"
+        let does = if stock {
+            format!("uses {given} for {tasks}, but the `consistent` rules use this `{from_key}`")
         } else {
-            "not"
+            format!("uses {given} for {tasks}, instead of this `{from_key}`")
         };
-        let whose = if in_pool {
-            format!(" in {}", words::quote(&pool.name))
-        } else {
-            String::new()
-        };
-        let level = if in_pool {
-            pool.node.span
-        } else {
-            self.written.span
-        };
-        let copy = Change::set(level, &to.split('.').collect::<Vec<_>>(), ours.clone());
-        let finding = differs(
-            ours.span,
-            &format!("gives tasks {tasks} slots{whose} {gives}, {rather} this `{from_key}`"),
+        let copy = Change::set(
+            parent,
+            &to.split('.').collect::<Vec<_>>(),
+            consistent_spec.clone(),
         );
-        Some(
-            finding
-                .help(format!(
-                    "Give `{to_key}` the same contents in the config, and the two agree."
-                ))
-                .fix(format!("Copy it to `{to_key}`"), copy),
-        )
+        let finding = differs(consistent_spec.span, &does)
+            .help(format!(
+                "In the master config, give `{to_key}` the same contents as `{from_key}`."
+            ))
+            .fix(format!("Copy `{from_key}` to `{to_key}`"), copy);
+        Some(finding)
     }
 
-    /// The ways in which stock merges a task's `pod_spec` differently.
+    /// Reports where stock Determined merges the task's `pod_spec`, which is `own`, differently.
     pub(super) fn check_stock_merge(
         &self,
         pool: &Pool,
@@ -124,58 +131,61 @@ impl Master {
         stock: bool,
         findings: &mut Findings,
     ) {
-        let default = self.spec(pool, slots, true).1.get("spec");
-        let says_more = |container: &YamlNode| {
+        let default = self.default_spec(pool, slots, true).1.get("spec");
+        let has_settings = |container: &YamlNode| {
             container.entries().len() > 1 || container.get("name").text() != CONTAINER
         };
         if own.is_map()
             && !own.get("spec").has("containers")
-            && default.get("containers").items().iter().any(says_more)
+            && default.get("containers").items().iter().any(has_settings)
         {
             let named = YamlNode::list(vec![YamlNode::map([("name", CONTAINER.into())])]);
             let finding = differs(
                 own.span,
-                "drops the pool's containers, with their resources and mounts, because this spec has no `containers`",
+                "drops the pool's containers, with their resources and mounts, because \
+                     the task's `pod_spec` has no `containers`",
             );
             let add = Change::set(own.span, &["spec", "containers"], named);
             findings.add(
                 finding
-                    .help("Name the container here, and the pool's settings stay.")
+                    .help(
+                        "List `determined-container` under `containers` to keep the pool's \
+                         settings.",
+                    )
                     .fix(format!("Add `{CONTAINER}`"), add),
             );
         }
-        kept_by_stock(own.get("spec"), default, findings);
-        let name = pool
+        check_cleared_defaults(own.get("spec"), default, findings);
+        let resource = pool
             .manager
             .slot()
-            .map(|slot| slot.resource)
-            .unwrap_or(Resource::CPU);
-        let asks = |container: &&YamlNode| {
+            .map_or(Resource::CPU, |slot| slot.resource);
+        let has_gpu_limit = |container: &&YamlNode| {
             container.get("name").text() == CONTAINER
-                && container.at("resources.limits").has(name.name())
+                && container.at("resources.limits").has(resource.name())
         };
-        let asking = own
+        let with_gpu_limit = own
             .at("spec.containers")
             .items()
             .iter()
             .chain(default.get("containers").items())
-            .find(asks);
-        if let Some(container) = asking
+            .find(has_gpu_limit);
+        if let Some(container) = with_gpu_limit
             && slots == 0
-            && name != Resource::CPU
+            && resource != Resource::CPU
             && !stock
         {
-            let span = container.at("resources.limits").get(name.name()).span;
+            let span = container.at("resources.limits").get(resource.name()).span;
             findings.add(
                 differs(span, "keeps this GPU request in a task without slots")
-                    .help("Ask for a slot instead.")
+                    .help("Remove the GPU request. If the task needs a GPU, request a slot.")
                     .removable(),
             );
         }
     }
 }
 
-fn shared_name(pool: &Pool, stock: bool) -> Finding {
+fn repeated_pool_name(pool: &Pool, stock: bool) -> Finding {
     let renamed = format!("{}-{}", pool.manager.name, pool.name);
     let mut changes = vec![Change::Replace(
         pool.node.get("pool_name").span,
@@ -185,29 +195,32 @@ fn shared_name(pool: &Pool, stock: bool) -> Finding {
         (true, "default_compute_resource_pool"),
         (false, "default_aux_resource_pool"),
     ];
-    for (_, key) in defaults
-        .into_iter()
-        .filter(|(with_slots, _)| pool.manager.default_pool(*with_slots).1 == Some(&pool.name))
-    {
-        changes.push(Change::set(
-            pool.manager.node.span,
-            &[key],
-            renamed.as_str().into(),
-        ));
+    for (with_slots, key) in defaults {
+        if pool.is_default(with_slots) {
+            changes.push(Change::set(
+                pool.manager.node.span,
+                &[key],
+                renamed.as_str().into(),
+            ));
+        }
     }
     refuses(
         pool.node.get("pool_name").span,
         &format!(
-            "one pool name, here {}, in two managers",
+            "the pool name {}, because two resource managers use it",
             words::quote(&pool.name)
         ),
         stock,
     )
-    .help("Give each pool a name of its own.")
-    .fix_all(format!("Rename to {}", words::quote(&renamed)), changes)
+    .help("Give each pool a different name.")
+    .fix_all(
+        format!("Rename the pool to {}", words::quote(&renamed)),
+        changes,
+    )
 }
 
-fn counting_faults(spec: &YamlNode, findings: &mut Findings) {
+/// Reports the fields of a pool's pod spec that break stock Determined's count of slots.
+fn check_slot_counting(spec: &YamlNode, findings: &mut Findings) {
     let affinity = spec.get("affinity");
     if affinity.is_map() && !affinity.has("nodeAffinity") {
         let finding = differs(
@@ -217,19 +230,18 @@ fn counting_faults(spec: &YamlNode, findings: &mut Findings) {
         let add = Change::set(affinity.span, &["nodeAffinity"], YamlNode::map([]));
         findings.add(
             finding
-                .help("An empty one is enough.")
+                .help("An empty `nodeAffinity` prevents the crash.")
                 .fix("Add `nodeAffinity: {}`", add),
         );
     }
-    for entry in spec
-        .get("nodeSelector")
-        .entries()
-        .iter()
-        .filter(|entry| entry.value.text().contains(','))
-    {
+    for entry in spec.get("nodeSelector").entries() {
+        if !entry.value.text().contains(',') {
+            continue;
+        }
         let finding = differs(
             entry.value.span,
-            "counts this as a list of values, but Kubernetes refuses its pods",
+            "splits this `nodeSelector` value at commas when it counts slots, but \
+                 Kubernetes refuses a pod with such a value",
         );
         let values = YamlNode::list(
             entry
@@ -255,15 +267,16 @@ fn counting_faults(spec: &YamlNode, findings: &mut Findings) {
             Change::set(spec.span, &path, terms),
         ];
         findings.add(if spec.at(&path.join(".")) == &NULL {
-            finding.fix_all("Make it a node affinity", changes)
+            finding.fix_all("Replace the selector with a node affinity", changes)
         } else {
             finding
         });
     }
 }
 
-/// `[]` and `null` clear a default, but never reach stock's merge.
-fn kept_by_stock(own: &YamlNode, default: &YamlNode, findings: &mut Findings) {
+/// Reports each `[]` or `null` with which a task tries to clear a default. Stock Determined drops
+/// these values before the merge, so the default stays.
+fn check_cleared_defaults(own: &YamlNode, default: &YamlNode, findings: &mut Findings) {
     if default.is_null() {
         return;
     }
@@ -282,16 +295,16 @@ fn kept_by_stock(own: &YamlNode, default: &YamlNode, findings: &mut Findings) {
             let finding = differs(
                 entry.key_span,
                 &format!(
-                    "keeps the pool's {} when a task sets it to nothing",
+                    "keeps the pool's {} when a task sets the field to `null` or `[]`",
                     words::key(&entry.key)
                 ),
             );
             findings.add(
                 finding
-                    .help("Leave it out, or give it a value.")
+                    .help("Remove the field, or give it a value.")
                     .removable(),
             );
         }
-        kept_by_stock(value, inherited, findings);
+        check_cleared_defaults(value, inherited, findings);
     }
 }

@@ -1,8 +1,11 @@
 //! The config of an experiment, notebook, shell, command or TensorBoard, as the master reads it.
+//!
+//! Follows `parseCreateExperiment` in `master/internal/core_experiment.go`, and
+//! `getCommandLaunchParams` in `master/internal/api_command.go`.
 
-use super::old_types::Decoding;
+use super::newer_pod_fields::Decoding;
 use super::task_kind::section_of;
-use super::{experiment, old_types, pod_checks, reader, template, variables};
+use super::{environment_variables, newer_pod_fields, pod_checks, reader, task_checks, template};
 use crate::assumption::Assumption;
 use slotwise_api::{CheckOptions, FileKind};
 use slotwise_cluster::replies::Database;
@@ -13,13 +16,15 @@ use slotwise_document::{Change, Code, Findings, YamlNode, placeholders, scalar};
 pub struct Task {
     pub config: YamlNode,
     pub slots: i64,
-    /// What stands beside a verdict by which it starts.
+    /// A sentence about what was not checked, to show with a verdict that says that the task
+    /// starts.
     pub unchecked: Option<&'static str>,
-    /// Null if neither the config nor its submitter names one.
+    /// The name of the task's workspace. It is null if neither the config nor the options name a
+    /// workspace.
     pub(super) workspace: YamlNode,
     pub(super) assumptions: Vec<Assumption>,
     pub(super) kind: FileKind,
-    /// The stock rules apply.
+    /// Whether the stock rules apply.
     pub(super) stock: bool,
 }
 
@@ -33,11 +38,11 @@ pub struct Submitted<'a> {
 }
 
 impl Task {
-    /// `text` is that of the file that it is written in.
+    /// `text` is the text of the file that holds `written`.
     pub fn read(
         written: &YamlNode,
         text: &str,
-        how: Submitted<'_>,
+        submitted: Submitted<'_>,
         findings: &mut Findings,
     ) -> Task {
         let Submitted {
@@ -45,15 +50,16 @@ impl Task {
             options,
             stock,
             ..
-        } = how;
+        } = submitted;
         let is_experiment = kind == FileKind::Experiment;
         placeholders::scan(written, findings);
-        let mut sent = as_received(written, text, how, findings);
-        variables::repair_map(&mut sent, findings);
+        let mut sent = as_received(written, text, submitted, findings);
+        environment_variables::repair_map(&mut sent, findings);
         let spec = sent.at("environment.pod_spec");
         pod_checks::check_forbidden(spec, is_experiment, findings);
         if stock && !is_experiment {
-            // Stock decodes a command strictly, down into its pod spec.
+            // Stock Determined refuses unknown fields in any task but an experiment, even inside
+            // the pod spec.
             reader().conform(spec, "Pod", findings);
         }
         let mut config = reader().conform(&sent, section_of(kind), findings);
@@ -62,18 +68,19 @@ impl Task {
         } else {
             Decoding::Strict
         };
-        old_types::drop_newer(&mut config, "environment.pod_spec", decoding, findings);
-        experiment::check(&config, is_experiment, findings);
+        newer_pod_fields::drop_newer(&mut config, "environment.pod_spec", decoding, findings);
+        task_checks::check(&config, is_experiment, findings);
 
         let workspace = match (config.get("workspace"), &options.workspace) {
             (own, Some(given)) if own.is_unset() => given.as_str().into(),
             (own, _) => own.clone(),
         };
-        let is_unchecked = workspace.is_unset() && how.database.bindings.is_empty();
+        let is_unchecked = workspace.is_unset() && submitted.database.bindings.is_empty();
         let mut task = Task {
-            assumptions: match is_experiment {
-                true => template::gaps(&config, options.template.is_some(), findings),
-                false => Vec::new(),
+            assumptions: if is_experiment {
+                template::missing_field_assumptions(&config, options.template.is_some(), findings)
+            } else {
+                Vec::new()
             },
             unchecked: is_unchecked.then_some("Determined's workspace bindings are not loaded."),
             workspace,
@@ -84,22 +91,24 @@ impl Task {
         };
         let asked = task.asked();
         if kind != FileKind::TensorBoard {
-            // The field table refuses what is outside this range.
+            // The field table reports a number outside this range.
             task.slots = asked.int().unwrap_or(1).clamp(0, 1_000_000);
         } else if asked.int().is_some_and(|slots| slots > 0) {
             let finding = Code::Overridden.at(asked.span, "A TensorBoard always has 0 slots.");
-            findings.add(finding.help("Leave `slots` out.").removable());
+            findings.add(finding.help("Remove `slots`.").removable());
         }
         task
     }
 
+    /// Whether the task may be split over several nodes.
     pub fn may_span(&self) -> bool {
         self.kind == FileKind::Experiment && !self.config.at("resources.is_single_node").is_true()
     }
 
+    /// Whether one trial needs more slots than `max_slots` allows the whole experiment.
     pub fn is_above_max_slots(&self) -> bool {
-        let most = self.config.at("resources.max_slots").int();
-        self.kind == FileKind::Experiment && most.is_some_and(|most| most < self.slots)
+        let limit = self.config.at("resources.max_slots").int();
+        self.kind == FileKind::Experiment && limit.is_some_and(|limit| limit < self.slots)
     }
 
     pub(super) fn slots_key(&self) -> &'static str {
@@ -110,7 +119,7 @@ impl Task {
         }
     }
 
-    /// The same task, were it to ask for this many slots.
+    /// A copy of the task that requests this many slots.
     pub fn sized(&self, slots: i64) -> Task {
         Task {
             slots,
@@ -118,7 +127,7 @@ impl Task {
         }
     }
 
-    /// The edit that makes it so.
+    /// The edit that makes the task request this many slots.
     pub fn resize(&self, slots: i64) -> Change {
         Change::set(
             self.config.span,
@@ -127,6 +136,7 @@ impl Task {
         )
     }
 
+    /// The field in which the task requests its slots. It may be null.
     pub fn asked(&self) -> &YamlNode {
         self.config.get("resources").get(self.slots_key())
     }
@@ -140,20 +150,20 @@ impl Task {
 fn as_received(
     written: &YamlNode,
     text: &str,
-    how: Submitted<'_>,
+    submitted: Submitted<'_>,
     findings: &mut Findings,
 ) -> YamlNode {
-    let is_experiment = how.kind == FileKind::Experiment;
+    let is_experiment = submitted.kind == FileKind::Experiment;
     let mut sent = written.clone();
     if !is_experiment {
-        // `det` reads these itself, and sends JSON.
+        // The `det` command parses these configs itself, as YAML 1.2, and sends them as JSON.
         scalar::reread_as_1_2(&mut sent, text);
     }
-    let name = how.options.template.as_deref();
-    match name.map(|name| template::find(name, how.database)) {
-        Some(Ok(found)) => sent = template::apply(&sent, found, is_experiment),
-        Some(Err(finding)) => findings.add(finding),
-        None => {}
+    if let Some(name) = &submitted.options.template {
+        match template::find(name, submitted.database) {
+            Ok(found) => sent = template::apply(&sent, found, is_experiment),
+            Err(finding) => findings.add(finding),
+        }
     }
     sent
 }

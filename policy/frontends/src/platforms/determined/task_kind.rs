@@ -1,11 +1,12 @@
-//! Tells a task's kind from the keys that only one kind has.
+//! Guesses a task's kind from the keys that only one kind has.
 
 use super::SCHEMA;
 use slotwise_api::FileKind;
 use slotwise_document::schema::Section;
 use slotwise_document::{YamlNode, words};
 
-/// The section of the field table. Notebooks, shells, commands and TensorBoards have the same keys.
+/// The section of the field table for this kind of task. Notebooks, shells, commands and
+/// TensorBoards have the same keys.
 pub fn section_of(kind: FileKind) -> &'static str {
     if kind == FileKind::Experiment {
         "Experiment"
@@ -14,7 +15,7 @@ pub fn section_of(kind: FileKind) -> &'static str {
     }
 }
 
-/// `None` if the document is no task.
+/// Returns `None` if the document is not a task.
 pub fn task_kind(task: &YamlNode) -> Option<FileKind> {
     if task.has("searcher") {
         return Some(FileKind::Experiment);
@@ -37,7 +38,7 @@ pub fn task_kind(task: &YamlNode) -> Option<FileKind> {
     if !is_like_a_task && !is_misspelt() {
         return None;
     }
-    // These say more than a `name`, or the wrong word for slots.
+    // These keys outweigh one key that only experiments have, such as `name`.
     let is_interactive =
         (resources.has("slots") || task.has("idle_timeout") || task.has("notebook_idle_type"))
             && task.get("entrypoint").str().is_none();
@@ -54,7 +55,8 @@ pub fn task_kind(task: &YamlNode) -> Option<FileKind> {
     )
 }
 
-/// Whether it has two keys or more that only tasks have, and fewer of any other kind.
+/// Whether the document has at least two keys that only tasks have, and more of these keys than
+/// keys that no task has.
 pub fn is_more_task_than_config(document: &YamlNode) -> bool {
     let is_in = |sections: [&str; 2], key: &str| {
         let mut sections = sections.into_iter().filter_map(|name| SCHEMA.section(name));

@@ -1,15 +1,21 @@
-//! A config template, which fills in what a task leaves out.
+//! A config template, which fills in the fields that a task leaves out.
+//!
+//! Follows `UnmarshalTemplateConfig` in `master/internal/templates/service.go`, and
+//! `master/pkg/schemas/merge.go`.
 
-use super::additions;
+use super::pod_additions;
 use crate::admission::merge;
 use crate::assumption::{Assumption, Impact};
 use slotwise_cluster::replies::Database;
 use slotwise_document::words::quote;
 use slotwise_document::{Code, Finding, Findings, Mistake, Origin, Source, YamlNode, words};
 
-pub fn find(name: &str, database: &Database) -> Result<YamlNode, Finding> {
+pub(super) fn find(name: &str, database: &Database) -> Result<YamlNode, Finding> {
     let Some(templates) = &database.templates else {
-        let message = format!("No templates are loaded, so {} is unknown.", quote(name));
+        let message = format!(
+            "No templates are loaded, so the template {} is unknown.",
+            quote(name)
+        );
         let finding = Code::InvalidArgument.anywhere(message);
         return Err(finding.help("Load the output of `det dev curl /api/v1/templates`."));
     };
@@ -23,15 +29,24 @@ pub fn find(name: &str, database: &Database) -> Result<YamlNode, Finding> {
     Ok(source.documents.into_iter().next().unwrap_or_default())
 }
 
-/// What an experiment lacks, and a template that we were not given could supply.
-pub fn gaps(config: &YamlNode, has_template: bool, findings: &mut Findings) -> Vec<Assumption> {
+/// The assumptions about required fields that the experiment does not have, and that a template
+/// could supply.
+pub(super) fn missing_field_assumptions(
+    config: &YamlNode,
+    has_template: bool,
+    findings: &mut Findings,
+) -> Vec<Assumption> {
     let mut found = Vec::new();
     let mut assume = |impact, condition| {
         found.push(Assumption::new("template", impact, condition).already_reported());
     };
-    let lacks = |finding: &Finding| finding.code == Code::MissingField && finding.is_error();
-    if !has_template && findings.iter().any(lacks) {
-        assume(Impact::MayBeAdmitted, "no template fills in what it lacks");
+    let is_missing_field =
+        |finding: &Finding| finding.code == Code::MissingField && finding.is_error();
+    if !has_template && findings.iter().any(is_missing_field) {
+        assume(
+            Impact::MayBeAdmitted,
+            "no template supplies the experiment's missing fields",
+        );
     }
     // A file without a searcher is a template itself, or a part of a config.
     if config.has("searcher")
@@ -42,28 +57,35 @@ pub fn gaps(config: &YamlNode, has_template: bool, findings: &mut Findings) -> V
             config.key_span("searcher"),
             "The experiment has no `entrypoint`.",
         );
-        let finding = finding.help("The master refuses it, unless a template supplies one.");
+        let finding = finding.help(
+            "Add an `entrypoint`. The master refuses the experiment unless the \
+             config or a template has this field.",
+        );
         findings.add(if has_template {
             finding
         } else {
             finding.warning()
         });
-        assume(Impact::MayNotStart, "a template supplies its `entrypoint`");
+        assume(
+            Impact::MayNotStart,
+            "a template supplies the experiment's `entrypoint`",
+        );
     }
     found
 }
 
-pub fn apply(own: &YamlNode, mut template: YamlNode, is_experiment: bool) -> YamlNode {
+/// Merges the template under the task's `own` config.
+pub(super) fn apply(own: &YamlNode, mut template: YamlNode, is_experiment: bool) -> YamlNode {
     if !is_experiment && template.get("resources").is_map() {
-        // These are settled before the template is read.
+        // The master chooses the slots and the pool before it reads the template.
         template.change(&["resources"], &mut |resources| {
             resources.remove("slots");
             resources.remove("resource_pool");
         });
     }
     let mut merged = own.clone();
-    fill(&mut merged, &template);
-    let mounts = additions::bind_mounts(&[own, &template]);
+    fill_missing(&mut merged, &template);
+    let mounts = pod_additions::bind_mounts(&[own, &template]);
     if own.get("bind_mounts").is_list() {
         merged.set(
             "bind_mounts",
@@ -77,17 +99,20 @@ pub fn apply(own: &YamlNode, mut template: YamlNode, is_experiment: bool) -> Yam
     merged
 }
 
-fn fill(own: &mut YamlNode, template: &YamlNode) {
-    // A searcher or a storage of another kind has nothing to add.
+fn fill_missing(own: &mut YamlNode, template: &YamlNode) {
+    // The template adds nothing to a searcher or a checkpoint storage of a different type.
     let differs = |tag| own.has(tag) && template.has(tag) && own.get(tag) != template.get(tag);
     let is_other_searcher = template.has("metric") && differs("name");
     if !own.is_map() || is_other_searcher || differs("type") {
         return;
     }
     for entry in template.entries() {
-        own.change(&[&entry.key], &mut |value| match value.is_null() {
-            true => *value = entry.value.clone(),
-            false => fill(value, &entry.value),
+        own.change(&[&entry.key], &mut |value| {
+            if value.is_null() {
+                *value = entry.value.clone();
+            } else {
+                fill_missing(value, &entry.value);
+            }
         });
     }
 }

@@ -1,44 +1,47 @@
-//! Each distinct way that profiles place a notebook is a pool.
+//! Finds the pools of a hub: one pool for each distinct set of tolerations and required node
+//! affinity that the profiles can give a notebook.
 
 use super::{Hub, name_of, spawn};
 use crate::platforms::{
     DEFAULT_MANAGER, Notebooks, Patch, Platform, PoolDefinition, Size, Spawner, Uncountable,
+    invalidates_pod,
 };
 use crate::submission::Template;
 use foldhash::HashSet;
 use slotwise_api::{CpuPreference, Settings, Spawn};
 use slotwise_cluster::Resource;
-use slotwise_document::{Code, Finding, Findings, Source, Span, YamlNode};
+use slotwise_document::{Code, Findings, Source, Span, YamlNode};
 use slotwise_engine::counts::Slot;
 
-/// Of kinds of user times kinds of image, each of which may be a pool.
+/// The limit on groups of users times groups of images. Each combination may be a pool.
 const MAX_COMBINATIONS: usize = 1000;
 
 #[derive(Clone)]
-pub struct HubPool {
+pub(super) struct HubPool {
     name: String,
     span: Span,
     /// A spawn that lands in this pool.
     pub example: Spawn,
-    /// What `Hub::rules_of` gives for each such spawn.
-    pub rules: YamlNode,
+    /// The result of `Hub::placement_of` for every spawn in this pool.
+    pub placement: YamlNode,
 }
 
 impl Hub {
-    /// Tries a user and an image of each kind that some placing profile names. `None` past the limit.
+    /// Tries one user and one image from each group that the profiles place differently. Returns
+    /// `None` if there are too many combinations.
     pub(super) fn find_pools(&self, findings: &mut Findings) -> Option<Vec<HubPool>> {
-        let placing: Vec<&YamlNode> = self
+        let placing_profiles: Vec<&YamlNode> = self
             .profiles
             .iter()
-            .filter(|profile| spawn::places(profile))
+            .filter(|profile| spawn::affects_placement(profile))
             .collect();
         let (users, images) = (
-            one_of_each_kind(&placing, "users"),
-            one_of_each_kind(&placing, "images"),
+            one_name_per_group(&placing_profiles, "users"),
+            one_name_per_group(&placing_profiles, "images"),
         );
         if users.len() * images.len() > MAX_COMBINATIONS {
             let message = "The profiles place notebooks by more than 1,000 combinations \
-                           of users and images, which is the limit.";
+                           of users and images, which is the most that Slotwise reads.";
             findings.add(Code::TooLarge.anywhere(message));
             return None;
         }
@@ -50,16 +53,16 @@ impl Hub {
                     image: image.clone(),
                     ..Spawn::default()
                 };
-                let rules = self.rules_of(&example);
-                if pools.iter().all(|known| known.rules != rules) {
-                    pools.push(HubPool::new(example, rules, &placing, &pools));
+                let placement = self.placement_of(&example);
+                if pools.iter().all(|known| known.placement != placement) {
+                    pools.push(HubPool::new(example, placement, &placing_profiles, &pools));
                 }
             }
         }
         Some(pools)
     }
 
-    fn define(&self, pool: &HubPool) -> PoolDefinition {
+    fn pool_definition(&self, pool: &HubPool) -> PoolDefinition {
         let mut findings = Findings::default();
         let submission = self.submit(
             &Spawn {
@@ -74,8 +77,8 @@ impl Hub {
             .into_iter()
             .next()
             .unwrap_or_default();
-        let spoils = |finding: &&Finding| finding.is_error() && finding.code != Code::DuplicateKey;
-        let pod = match findings.iter().find(spoils) {
+
+        let pod = match findings.iter().find(|finding| invalidates_pod(finding)) {
             Some(error) => Err(Uncountable::InvalidPod(error.message.clone())),
             None => Ok((
                 pods.template,
@@ -86,7 +89,7 @@ impl Hub {
             )),
         };
         let description = match (&pool.example.user, &pool.example.image) {
-            (None, None) => "For everyone else".to_owned(),
+            (None, None) => "For all other users and images".to_owned(),
             (Some(user), None) => format!("For users such as {user}"),
             (None, Some(image)) => format!("For images such as {image}"),
             (Some(user), Some(image)) => {
@@ -106,33 +109,41 @@ impl Hub {
     }
 }
 
-/// No name at all, and then the first name under `key` that gets each other set of profiles.
-fn one_of_each_kind(profiles: &[&YamlNode], key: &str) -> Vec<Option<String>> {
-    let named = profiles
+/// One name for each group of users or images (as `key` says) that match the same profiles. The
+/// first item is `None`, which stands for every name that no profile lists.
+fn one_name_per_group(profiles: &[&YamlNode], key: &str) -> Vec<Option<String>> {
+    let listed = profiles
         .iter()
         .flat_map(|profile| spawn::names(profile.get(key)));
     let mut seen: HashSet<Vec<bool>> = HashSet::default();
-    let is_new_kind = |name: &Option<String>| {
-        let gets = profiles
+    let mut names = Vec::new();
+    for name in std::iter::once(None).chain(listed.map(Some)) {
+        let matched = profiles
             .iter()
             .map(|profile| spawn::matches(profile, key, name.as_deref()));
-        seen.insert(gets.collect())
-    };
-    std::iter::once(None)
-        .chain(named.map(Some))
-        .filter(is_new_kind)
-        .collect()
+        if seen.insert(matched.collect()) {
+            names.push(name);
+        }
+    }
+    names
 }
 
 impl HubPool {
-    /// Named after the placing profiles that only some spawns get.
-    fn new(example: Spawn, rules: YamlNode, placing: &[&YamlNode], earlier: &[HubPool]) -> HubPool {
+    /// The pool is named after the profiles that place its notebooks and that do not apply to every
+    /// spawn.
+    fn new(
+        example: Spawn,
+        placement: YamlNode,
+        placing_profiles: &[&YamlNode],
+        earlier: &[HubPool],
+    ) -> HubPool {
         let is_own = |profile: &&YamlNode| {
-            spawn::gets(&example, profile) && !spawn::gets(&Spawn::default(), profile)
+            spawn::uses_profile(&example, profile)
+                && !spawn::uses_profile(&Spawn::default(), profile)
         };
-        let own: Vec<&YamlNode> = placing.iter().copied().filter(is_own).collect();
+        let own: Vec<&YamlNode> = placing_profiles.iter().copied().filter(is_own).collect();
         let mut names: Vec<String> = own.iter().copied().map(name_of).collect();
-        // A ConfigMap can load twice.
+        // A ConfigMap can load twice, and then its profiles appear twice.
         let mut seen = HashSet::default();
         names.retain(|name| seen.insert(name.clone()));
         let mut name = if own.is_empty() {
@@ -150,7 +161,7 @@ impl HubPool {
             name,
             span,
             example,
-            rules,
+            placement,
         }
     }
 }
@@ -161,7 +172,10 @@ impl Platform for Hub {
     }
 
     fn pools(&self, _: &Settings) -> Vec<PoolDefinition> {
-        self.pools.iter().map(|pool| self.define(pool)).collect()
+        self.pools
+            .iter()
+            .map(|pool| self.pool_definition(pool))
+            .collect()
     }
 
     fn pod(&self, pool: usize, slots: i64, _: &Settings) -> Option<Template> {
@@ -169,11 +183,11 @@ impl Platform for Hub {
     }
 
     fn prefer_cpu(&self, preference: &CpuPreference, source: &Source, _: &Settings) -> Patch {
-        self.patch(preference, source)
+        self.cpu_preference_patch(preference, source)
     }
 
     fn shareable(&self) -> String {
-        self.shared()
+        self.shareable_profiles()
     }
 
     fn notebooks(&self) -> Option<&dyn Notebooks> {
@@ -187,30 +201,27 @@ impl Platform for Hub {
 
 impl Notebooks for Hub {
     fn sizes(&self) -> &[Size] {
-        &self.choices
+        &self.size_choices
     }
 
     fn notebook(&self, pool: usize, size: Option<&str>, gpus: i64) -> Option<Template> {
         let example = self.pools.get(pool)?.example.clone();
-        let size = size.map(str::to_owned);
-        let mut raised = match size {
-            Some(_) if self.size_faults.has_errors() => return None,
-            _ => Findings::default(),
+        if size.is_some() && self.size_errors.has_errors() {
+            return None;
+        }
+        let spawn = Spawn {
+            size: size.map(str::to_owned),
+            gpus,
+            ..example
         };
-        let (template, _) = self.build(
-            &Spawn {
-                size,
-                gpus,
-                ..example
-            },
-            &mut raised,
-        );
-        (!raised.has_errors()).then_some(template)
+        let mut findings = Findings::default();
+        let (template, _) = self.build(&spawn, &mut findings);
+        (!findings.has_errors()).then_some(template)
     }
 
     fn gpus(&self, pool: usize, asked: i64) -> i64 {
         let example = self.pools.get(pool).map(|pool| pool.example.clone());
-        spawn::count(&self.gpus_of(&Spawn {
+        spawn::gpu_count(&self.gpus_of(&Spawn {
             gpus: asked,
             ..example.unwrap_or_default()
         }))

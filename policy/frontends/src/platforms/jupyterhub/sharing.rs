@@ -1,18 +1,19 @@
-//! The profiles without their variables, volumes and services, but with all that makes a spawn raise.
+//! The profiles that every user may see. Environment variables, volumes and services are left out,
+//! but a spawn that fails with the real profiles still fails with these.
 
 use super::configmaps::{FIRST, KEY};
-use super::{Hub, raises, spawn};
+use super::{Hub, exceptions, spawn};
 use crate::platforms::shared;
 use slotwise_api::Spawn;
 use slotwise_document::YamlNode;
 
-const PRIVATE: [&str; 3] = ["env", "volumes", "services"];
+const PRIVATE_KEYS: [&str; 3] = ["env", "volumes", "services"];
 
-fn public(layers: &[YamlNode]) -> YamlNode {
+fn without_private_keys(layers: &[YamlNode]) -> YamlNode {
     let mut layers = layers.to_vec();
     for layer in &mut layers {
-        for key in PRIVATE {
-            if !raises::is_blank(layer, key) {
+        for key in PRIVATE_KEYS {
+            if !exceptions::is_blank(layer, key) {
                 layer.remove(key);
             }
         }
@@ -21,30 +22,34 @@ fn public(layers: &[YamlNode]) -> YamlNode {
 }
 
 impl Hub {
-    pub(super) fn shared(&self) -> String {
-        let empty = self
-            .starts_empty
-            .then(|| YamlNode::map([("name", "".into())]));
-        let profiles: Vec<YamlNode> = empty.into_iter().chain(self.profiles.clone()).collect();
+    pub(super) fn shareable_profiles(&self) -> String {
+        let mut profiles = self.profiles.clone();
+        if self.starts_with_empty_profile {
+            profiles.insert(0, YamlNode::map([("name", "".into())]));
+        }
         let mut config = YamlNode::map([
-            ("profiles", public(&profiles)),
-            ("sizes", public(&self.sizes)),
-            ("gpuTypes", public(&self.gpu_types)),
+            ("profiles", without_private_keys(&profiles)),
+            ("sizes", without_private_keys(&self.sizes)),
+            ("gpuTypes", without_private_keys(&self.gpu_types)),
         ]);
         if self.fatal.has_errors() {
-            // It stands for the fault, whose own text may be private.
+            // A blank `ui` also stops every spawn. It replaces the real error, whose text may be
+            // private.
             config.set("ui", YamlNode::default());
         }
         let text = shared::yaml(&config, "SharedProfiles");
         let mut spawns = self
             .profiles
             .iter()
-            .map(spawn::matching)
+            .map(spawn::example_for)
             .chain([Spawn::default()]);
-        if !self.has_first || spawns.all(|spawn| self.first_fault(&spawn).is_none()) {
+        if !self.has_first_configmap
+            || spawns.all(|spawn| self.first_profile_error(&spawn).is_none())
+        {
             return text;
         }
-        // Only inside this ConfigMap is the first profile known to be the first.
+        // The error depends on which profile is first, and a reader knows that only from the name
+        // of this ConfigMap.
         let (header, payload) = text.split_once('\n').unwrap_or_default();
         let payload: String = payload
             .lines()

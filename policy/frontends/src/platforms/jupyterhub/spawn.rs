@@ -1,18 +1,22 @@
 //! Merges the profiles that apply to a user and an image into a notebook's pod.
+//!
+//! Follows `get_merged_profile`, `merge_profiles` and `apply_pod_profile` in
+//! `jupyterhub_singleuser_profiles/profiles.py`, and `parse_resources` in `utils.py`.
 
-use super::{Hub, name_of, raises};
+use super::{Hub, exceptions, name_of};
 use crate::admission;
 use crate::platforms::Spawner;
 use crate::submission::{Places, PodSet, Route, Submission, Template, empty_pod};
 use slotwise_api::{Spawn, SpawnChoices};
-use slotwise_document::{Code, Finding, Findings, Span, YamlNode, words};
+use slotwise_document::{Code, Finding, Findings, NULL, Span, YamlNode, words};
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
-/// What the spawn page sends for no size.
+/// The values that the spawn page sends when the user picks no size.
 const NO_SIZE: [&str; 2] = ["Default", "None"];
 const HOME: &str = "/opt/app-root/src";
 
-pub fn names(list: &YamlNode) -> Vec<String> {
+/// The names in a profile's `users` or `images`, which may be a list or a single string.
+pub(super) fn names(list: &YamlNode) -> Vec<String> {
     list.items()
         .iter()
         .chain([list])
@@ -21,26 +25,31 @@ pub fn names(list: &YamlNode) -> Vec<String> {
         .collect()
 }
 
-pub fn matches(profile: &YamlNode, key: &str, chosen: Option<&str>) -> bool {
+/// Whether the profile applies to this user or image, as `key` says. Names are compared as plain
+/// text. The only wildcard is the user `*`.
+pub(super) fn matches(profile: &YamlNode, key: &str, chosen: Option<&str>) -> bool {
     let list = profile.get(key);
-    let is = |item: &YamlNode| {
-        item.str()
-            .is_some_and(|name| Some(name) == chosen || (key == "users" && name == "*"))
-    };
-    // Python looks inside a string for the name.
-    let is_inside = |text: &str| {
-        chosen.is_some_and(|name| text.contains(name)) || (key == "users" && text.contains('*'))
-    };
-    list.is_unset() || list.items().iter().any(is) || list.str().is_some_and(is_inside)
+    if list.is_unset() {
+        return true;
+    }
+    let allows_wildcard = key == "users";
+    if let Some(text) = list.str() {
+        // Python's `in` looks for a substring when it is given a string in place of a list.
+        return chosen.is_some_and(|name| text.contains(name))
+            || (allows_wildcard && text.contains('*'));
+    }
+    let mut names = list.items().iter().filter_map(YamlNode::str);
+    names.any(|name| Some(name) == chosen || (allows_wildcard && name == "*"))
 }
 
 /// Whether the profile changes which nodes a notebook may use.
-pub fn places(profile: &YamlNode) -> bool {
+pub(super) fn affects_placement(profile: &YamlNode) -> bool {
     !profile.get("node_tolerations").is_unset()
         || profile.get("node_affinity").entry(REQUIRED).is_some()
 }
 
-pub(super) fn matching(profile: &YamlNode) -> Spawn {
+/// A spawn that the profile applies to.
+pub(super) fn example_for(profile: &YamlNode) -> Spawn {
     let first = |key| names(profile.get(key)).into_iter().next();
     Spawn {
         user: first("users"),
@@ -49,26 +58,30 @@ pub(super) fn matching(profile: &YamlNode) -> Spawn {
     }
 }
 
-pub(super) fn gets(spawn: &Spawn, profile: &YamlNode) -> bool {
+pub(super) fn uses_profile(spawn: &Spawn, profile: &YamlNode) -> bool {
     matches(profile, "users", spawn.user.as_deref())
         && matches(profile, "images", spawn.image.as_deref())
 }
 
-/// Resources with both requests and limits, or null if they have neither.
-pub fn complete(resources: &YamlNode) -> YamlNode {
+/// Gives `resources` both requests and limits, copying one from the other where it is missing.
+/// Returns null if there are neither.
+pub(super) fn with_requests_and_limits(resources: &YamlNode) -> YamlNode {
     let mut legacy = YamlNode::map([]);
-    for (old, new) in [("mem_limit", "memory"), ("cpu_limit", "cpu")]
-        .into_iter()
-        .filter(|(old, _)| !resources.get(old).is_unset())
-    {
-        legacy.set(new, resources.get(old).clone());
+    for (old_key, resource) in [("mem_limit", "memory"), ("cpu_limit", "cpu")] {
+        if !resources.get(old_key).is_unset() {
+            legacy.set(resource, resources.get(old_key).clone());
+        }
     }
-    let side = |own: &str, other: &str| match resources.entry(own) {
-        _ if !legacy.entries().is_empty() => legacy.clone(),
-        Some(entry) => entry.value.clone(),
-        None => resources.get(other).clone(),
+    let amounts = |key: &str, fallback: &str| {
+        if !legacy.entries().is_empty() {
+            legacy.clone()
+        } else if let Some(entry) = resources.entry(key) {
+            entry.value.clone()
+        } else {
+            resources.get(fallback).clone()
+        }
     };
-    let (requests, limits) = (side("requests", "limits"), side("limits", "requests"));
+    let (requests, limits) = (amounts("requests", "limits"), amounts("limits", "requests"));
     if requests.entries().is_empty() && limits.entries().is_empty() {
         return YamlNode::default();
     }
@@ -76,43 +89,41 @@ pub fn complete(resources: &YamlNode) -> YamlNode {
 }
 
 fn overlay(base: &mut YamlNode, layer: &YamlNode) {
-    layer
-        .entries()
-        .iter()
-        .for_each(|entry| base.set(&entry.key, entry.value.clone()));
+    for entry in layer.entries() {
+        base.set(&entry.key, entry.value.clone());
+    }
     base.span = layer.span.or(base.span);
 }
 
-fn variables(env: &YamlNode) -> Vec<YamlNode> {
-    let named = env.entries().iter().map(|e| {
-        YamlNode::map([
-            ("name", YamlNode::from(e.key.as_str()).with_span(e.key_span)),
-            ("value", e.value.clone()),
-        ])
-    });
-    let mut all: Vec<YamlNode> = env.items().iter().cloned().chain(named).collect();
-    for variable in all
-        .iter_mut()
-        .filter(|variable| variable.has("value") && variable.get("value").str().is_none())
-    {
-        let value = variable.get("value");
-        variable.set(
-            "value",
-            YamlNode::from(value.to_json().as_str()).with_span(value.span),
-        );
+/// A layer's `env`, which may be a list or a map, as a container's list with string values.
+fn environment_variables(env: &YamlNode) -> Vec<YamlNode> {
+    let mut variables = env.items().to_vec();
+    for entry in env.entries() {
+        let name = YamlNode::from(entry.key.as_str()).with_span(entry.key_span);
+        variables.push(YamlNode::map([
+            ("name", name),
+            ("value", entry.value.clone()),
+        ]));
     }
-    all
+    for variable in &mut variables {
+        let value = variable.get("value");
+        if !value.is_null() && value.str().is_none() {
+            let text = YamlNode::from(value.to_json().as_str()).with_span(value.span);
+            variable.set("value", text);
+        }
+    }
+    variables
 }
 
 fn add_volume(volume: &YamlNode, pod: &mut YamlNode, container: &mut YamlNode) {
-    let safe = |c: char| {
+    let sanitize = |c: char| {
         if c.is_ascii_alphanumeric() || c == '.' {
             c.to_ascii_lowercase()
         } else {
             '-'
         }
     };
-    let text: String = volume.get("name").text().chars().map(safe).collect();
+    let text: String = volume.get("name").text().chars().map(sanitize).collect();
     let name = YamlNode::from(text.as_str()).with_span(volume.get("name").span);
     let given = volume.get("mountPath").non_empty().unwrap_or(&text);
     let path = if given.starts_with('/') {
@@ -137,65 +148,78 @@ fn add_volume(volume: &YamlNode, pod: &mut YamlNode, container: &mut YamlNode) {
     );
 }
 
-pub fn count(gpus: &YamlNode) -> i64 {
+pub(super) fn gpu_count(gpus: &YamlNode) -> i64 {
     let count = gpus.scalar().and_then(|count| count.trim().parse().ok());
     count.unwrap_or(0).max(0)
 }
 
 impl Hub {
-    /// The size's `gpu`, or else the user's, or else that of the last profile that gives any.
+    /// The number of GPUs comes from the size, or else from the user, or else from the last profile
+    /// that sets `gpu`.
     pub(super) fn gpus_of(&self, spawn: &Spawn) -> YamlNode {
-        let size = spawn.size.as_deref().and_then(|name| self.size(name));
-        let profiles = self
-            .profiles
-            .iter()
-            .rev()
-            .filter(|profile| gets(spawn, profile));
-        let asked = YamlNode::from(spawn.gpus);
-        let mut given = (size.map(|size| size.get("gpu")).into_iter())
-            .chain([&asked])
-            .chain(profiles.map(|profile| profile.get("gpu")));
-        given
-            .find(|count| raises::is_truthy(count))
-            .cloned()
-            .unwrap_or_default()
+        if let Some(size) = self.size_of(spawn)
+            && exceptions::is_truthy(size.get("gpu"))
+        {
+            return size.get("gpu").clone();
+        }
+        if spawn.gpus != 0 {
+            return spawn.gpus.into();
+        }
+        for profile in self.profiles.iter().rev() {
+            if uses_profile(spawn, profile) && exceptions::is_truthy(profile.get("gpu")) {
+                return profile.get("gpu").clone();
+            }
+        }
+        YamlNode::default()
     }
 
-    /// The library merges the first profile of the image into an empty one, and fails on the next
-    /// unless that gave it resources. The user's own settings are always a next one.
-    pub(super) fn first_fault(&self, spawn: &Spawn) -> Option<Finding> {
-        let mut of_image = self.profiles.iter();
-        let first = of_image.find(|profile| matches(profile, "images", spawn.image.as_deref()));
-        let first = first.filter(|_| !self.starts_empty);
-        let is_own = first.is_none_or(|first| gets(spawn, first));
-        if is_own && first.is_some_and(|first| !complete(first.get("resources")).is_null()) {
+    fn size_of(&self, spawn: &Spawn) -> Option<&YamlNode> {
+        self.size(spawn.size.as_deref()?)
+    }
+
+    /// The library merges the image's first profile into an empty profile. The next merge fails
+    /// unless the result has resources. There is always a next merge, for the user's own settings.
+    pub(super) fn first_profile_error(&self, spawn: &Spawn) -> Option<Finding> {
+        let first = if self.starts_with_empty_profile {
+            None
+        } else {
+            let mut profiles = self.profiles.iter();
+            profiles.find(|profile| matches(profile, "images", spawn.image.as_deref()))
+        };
+        let applies_to_user = first.is_none_or(|first| uses_profile(spawn, first));
+        if applies_to_user
+            && first
+                .is_some_and(|first| !with_requests_and_limits(first.get("resources")).is_null())
+        {
             return None;
         }
-        let mut finding = raises::first_without_resources(first, is_own);
-        if !self.has_first {
-            finding.help += " Another ConfigMap may load before this one, and have it.";
+        let mut finding = exceptions::first_without_resources(first, applies_to_user);
+        if !self.has_first_configmap {
+            finding.help +=
+                " Ignore this warning if a ConfigMap that loads earlier has such a profile.";
             finding = finding.warning();
         }
         Some(finding)
     }
 
     /// The profiles that apply, in order, and then the size.
-    pub(super) fn layers(&self, spawn: &Spawn) -> Vec<&YamlNode> {
-        let size = spawn.size.as_deref().and_then(|name| self.size(name));
+    fn layers(&self, spawn: &Spawn) -> Vec<&YamlNode> {
+        let size = self.size_of(spawn);
         self.profiles
             .iter()
-            .filter(|profile| gets(spawn, profile))
+            .filter(|profile| uses_profile(spawn, profile))
             .chain(size)
             .collect()
     }
 
-    /// The pod, and the profiles and size that made it. Where merging them raises, `findings` says so.
+    /// Returns the notebook's pod, and the layers that made it. An exception that the merge would
+    /// raise is added to `findings`.
     pub(super) fn build(
         &self,
         spawn: &Spawn,
         findings: &mut Findings,
     ) -> (Template, Vec<&YamlNode>) {
-        let size = spawn.size.as_deref().and_then(|name| self.size(name));
+        let size = self.size_of(spawn);
         let layers = self.layers(spawn);
         let image = spawn
             .image
@@ -209,45 +233,41 @@ impl Hub {
         );
         let (mut resources, mut affinity) = (YamlNode::default(), YamlNode::default());
         for layer in &layers {
-            // A size is completed by itself, so it never inherits a limit.
-            let own = layer.get("resources");
-            overlay(
-                &mut resources,
-                &if size.is_some_and(|size| std::ptr::eq(size, *layer)) {
-                    complete(own)
-                } else {
-                    own.clone()
-                },
-            );
-            resources = complete(&resources);
+            if size.is_some_and(|size| std::ptr::eq(size, *layer)) {
+                // A size fills in its own missing limits first, so it never inherits a profile's.
+                overlay(
+                    &mut resources,
+                    &with_requests_and_limits(layer.get("resources")),
+                );
+            } else {
+                overlay(&mut resources, layer.get("resources"));
+            }
+            resources = with_requests_and_limits(&resources);
             overlay(&mut affinity, layer.get("node_affinity"));
-            variables(layer.get("env"))
-                .into_iter()
-                .for_each(|variable| container.push_at(&["env"], variable));
-            layer
-                .get("volumes")
-                .items()
-                .iter()
-                .for_each(|volume| add_volume(volume, &mut pod, &mut container));
+            for variable in environment_variables(layer.get("env")) {
+                container.push_at(&["env"], variable);
+            }
+            for volume in layer.get("volumes").items() {
+                add_volume(volume, &mut pod, &mut container);
+            }
         }
         let gpus = self.gpus_of(spawn);
-        raises::in_merged(&resources, &gpus, findings);
-        if let Some(finding) = self.first_fault(spawn) {
+        exceptions::in_merged(&resources, &gpus, findings);
+        if let Some(finding) = self.first_profile_error(spawn) {
             findings.add(finding);
         }
-        let gpus = count(&gpus);
-        let mut tolerating = layers.clone();
+        let gpus = gpu_count(&gpus);
+        let mut toleration_sources = layers.clone();
         if gpus > 0 {
             for side in ["requests", "limits"] {
                 resources.set_at(&[side, "nvidia.com/gpu"], gpus.to_string().as_str().into());
             }
-            tolerating.splice(0..0, &self.gpu_types);
+            toleration_sources.splice(0..0, &self.gpu_types);
         }
-        for toleration in tolerating
-            .iter()
-            .flat_map(|layer| layer.get("node_tolerations").items())
-        {
-            pod.push_at(&["spec", "tolerations"], toleration.clone());
+        for source in toleration_sources {
+            for toleration in source.get("node_tolerations").items() {
+                pod.push_at(&["spec", "tolerations"], toleration.clone());
+            }
         }
         if affinity.is_map() {
             pod.set_at(&["spec", "affinity", "nodeAffinity"], affinity);
@@ -265,58 +285,59 @@ impl Hub {
         )
     }
 
-    /// The part of a spawn's pod that says which nodes it may use.
-    pub(super) fn rules_of(&self, spawn: &Spawn) -> YamlNode {
-        let (mut tolerations, mut required) = (Vec::new(), &slotwise_document::NULL);
-        for profile in self.profiles.iter().filter(|profile| gets(spawn, profile)) {
-            tolerations.extend(
-                profile
-                    .get("node_tolerations")
-                    .items()
-                    .iter()
-                    .map(YamlNode::to_json),
-            );
-            required = profile
-                .get("node_affinity")
-                .entry(REQUIRED)
-                .map_or(required, |entry| &entry.value);
+    /// The tolerations and the required node affinity of a spawn, in a form that can be compared.
+    pub(super) fn placement_of(&self, spawn: &Spawn) -> YamlNode {
+        let (mut tolerations, mut required) = (Vec::new(), &NULL);
+        for profile in self
+            .profiles
+            .iter()
+            .filter(|profile| uses_profile(spawn, profile))
+        {
+            let own = profile.get("node_tolerations").items();
+            tolerations.extend(own.iter().map(YamlNode::to_json));
+            if let Some(entry) = profile.get("node_affinity").entry(REQUIRED) {
+                required = &entry.value;
+            }
         }
-        YamlNode::list(
-            words::sorted(tolerations.iter().map(String::as_str))
-                .into_iter()
-                .map(YamlNode::from)
-                .chain([required.clone()])
-                .collect(),
-        )
+        let sorted = words::sorted(tolerations.iter().map(String::as_str));
+        let mut parts: Vec<YamlNode> = sorted.into_iter().map(YamlNode::from).collect();
+        parts.push(required.clone());
+        YamlNode::list(parts)
     }
 }
 
 impl Spawner for Hub {
     fn choices(&self) -> SpawnChoices {
         SpawnChoices {
-            users: self.named("users"),
-            images: self.named("images"),
-            sizes: self.choices.iter().map(|size| size.name.clone()).collect(),
+            users: self.listed_names("users"),
+            images: self.listed_names("images"),
+            sizes: self
+                .size_choices
+                .iter()
+                .map(|size| size.name.clone())
+                .collect(),
             profiles: None,
         }
     }
 
     fn submit(&self, spawn: &Spawn, findings: &mut Findings) -> Submission {
         if spawn.profile.is_some() || !spawn.options.is_empty() {
-            let finding = Code::InvalidArgument.anywhere("In this hub, a user picks no profile.");
-            findings.add(finding.help("Give a `user`, an `image` and a `size`."));
+            let finding = Code::InvalidArgument
+                .anywhere("This hub does not let a user pick a `profile` or `options`.");
+            findings.add(finding.help("Give a `user`, an `image` and a `size` instead."));
         }
-        let size = spawn.size.as_deref().and_then(|name| self.size(name));
+        let size = self.size_of(spawn);
         findings.extend(self.fatal.clone());
         if let Some(name) = &spawn.size {
-            findings.extend(self.size_faults.clone());
+            findings.extend(self.size_errors.clone());
             if size.is_none() && !NO_SIZE.contains(&name.as_str()) && !findings.has_errors() {
                 findings.add(self.unknown_size(name));
             }
         }
         let (template, mut layers) = self.build(spawn, findings);
         for finding in self.findings.iter() {
-            // A remark on a value that a later profile replaces says nothing about this pod.
+            // A later layer may replace a suspicious quantity. The check of the merged pod, below,
+            // reports the quantities that remain.
             let is_inside = layers.iter().any(|layer| layer.span.contains(finding.span));
             if is_inside && finding.code != Code::SuspiciousQuantity {
                 findings.add(finding.clone());
@@ -324,20 +345,26 @@ impl Spawner for Hub {
         }
         admission::check(&template.pod, "Pod", findings);
 
-        let mut then = String::new();
+        let mut size_sentence = String::new();
         if let Some(size) = size {
             layers.pop();
-            then = format!(", then the size {}", words::quote(&name_of(size)));
+            size_sentence = format!(
+                " The size {} is applied last.",
+                words::quote(&name_of(size))
+            );
         }
         let profiles: Vec<String> = layers.into_iter().map(name_of).collect();
         let names: Vec<&str> = profiles.iter().map(String::as_str).collect();
         let applied = words::list(&names, "and");
-        let rules = self.rules_of(spawn);
+        let placement = self.placement_of(spawn);
         let route = Route {
-            pool: self.pools.iter().position(|pool| pool.rules == rules),
+            pool: self
+                .pools
+                .iter()
+                .position(|pool| pool.placement == placement),
             device: None,
             choices: vec![format!(
-                "The profiles that apply, in order: {applied}{then}."
+                "JupyterHub applies these profiles, in order: {applied}.{size_sentence}"
             )],
             profiles,
         };
@@ -362,10 +389,17 @@ impl Spawner for Hub {
 
 impl Hub {
     fn unknown_size(&self, name: &str) -> Finding {
-        let sizes: Vec<&str> = self.choices.iter().map(|size| size.name.as_str()).collect();
+        let sizes: Vec<&str> = self
+            .size_choices
+            .iter()
+            .map(|size| size.name.as_str())
+            .collect();
         let sizes = words::list(&words::closest(name, &sizes, sizes.len()), "and");
         Code::UnknownSize
-            .anywhere(format!("There is no size named {}.", words::quote(name)))
+            .anywhere(format!(
+                "This hub has no size named {}.",
+                words::quote(name)
+            ))
             .help(format!("The sizes are {sizes}."))
     }
 }

@@ -1,4 +1,8 @@
-//! The pod that KubeSpawner makes from its traits, as far as it decides whether the pod starts.
+//! Builds the pod that KubeSpawner makes from its traits, with only the fields that decide whether
+//! the pod starts.
+//!
+//! Follows KubeSpawner's `make_pod` and `make_pvc` in `kubespawner/objects.py`, and
+//! `update_k8s_model` in `kubespawner/utils.py`.
 
 use super::traits::HOME_CLAIM;
 use crate::admission;
@@ -13,8 +17,8 @@ const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 const NEW_USERS_CLAIM: &str = "claim-new-user-";
 
-/// A trait, and where its value goes in the pod as it is.
-const PLAIN: [(&str, &[&str]); 7] = [
+/// The traits that are copied into the pod unchanged, each with its path in the pod.
+const COPIED_TRAITS: [(&str, &[&str]); 7] = [
     ("extra_annotations", &["metadata", "annotations"]),
     ("extra_labels", &["metadata", "labels"]),
     ("fs_gid", &["spec", "securityContext", "fsGroup"]),
@@ -24,8 +28,9 @@ const PLAIN: [(&str, &[&str]); 7] = [
     ("service_account", &["spec", "serviceAccountName"]),
 ];
 
-/// The same for a trait that is a list, or a map whose values are the items.
-const LISTS: [(&str, &[&str]); 10] = [
+/// The traits that hold several objects, as a list or as the values of a map, each with the path of
+/// its list in the pod.
+const LIST_TRAITS: [(&str, &[&str]); 10] = [
     ("extra_containers", &["spec", "containers"]),
     ("init_containers", &["spec", "initContainers"]),
     (
@@ -62,20 +67,23 @@ const LISTS: [(&str, &[&str]); 10] = [
     ("volumes", &["spec", "volumes"]),
 ];
 
-pub fn build(
+pub(super) fn build(
     traits: &YamlNode,
     findings: &mut Findings,
     assumptions: &mut Vec<Assumption>,
 ) -> Template {
     let mut pod = empty_pod();
-    for (name, path) in PLAIN {
+    for (name, path) in COPIED_TRAITS {
         let value = traits.get(name);
         if !value.is_unset() && *value != YamlNode::map([]) {
             pod.set_at(path, value.clone());
         }
     }
-    pod.push_at(&["spec", "containers"], notebook(traits, findings));
-    for (name, path) in LISTS {
+    pod.push_at(
+        &["spec", "containers"],
+        notebook_container(traits, findings),
+    );
+    for (name, path) in LIST_TRAITS {
         for item in items(traits.get(name)) {
             pod.push_at(path, camel_cased(item));
         }
@@ -97,9 +105,10 @@ pub fn build(
         ],
         ..Template::default()
     };
-    template.claim_templates = settle_claims(&mut pod, traits, assumptions);
+    template.claim_templates = resolve_claims(&mut pod, traits, assumptions);
     fill_in_names(&mut pod);
-    // KubeSpawner's client does not ask the API server to be strict.
+    // KubeSpawner does not ask for strict field validation, so the API server ignores unknown
+    // fields.
     let reader = Reader {
         schema: &SCHEMA,
         name: "Kubernetes",
@@ -107,17 +116,18 @@ pub fn build(
         folds_case: false,
     };
     template.pod = reader.conform(&pod, "Pod", findings);
-    leave_out_mounts(&mut template.pod);
+    remove_volume_mounts(&mut template.pod);
     admission::check(&template.pod, "Pod", findings);
     template
 }
 
-pub fn lists_objects(name: &str) -> bool {
-    LISTS.iter().any(|(known, _)| *known == name)
+/// Whether the trait holds several Kubernetes objects.
+pub(super) fn lists_objects(name: &str) -> bool {
+    LIST_TRAITS.iter().any(|(known, _)| *known == name)
 }
 
-/// Those of a map are in the order of their keys.
-pub fn items(list: &YamlNode) -> Vec<&YamlNode> {
+/// The objects in a trait that is a list or a map. The values of a map are sorted by key.
+pub(super) fn items(list: &YamlNode) -> Vec<&YamlNode> {
     let mut entries: Vec<_> = list.entries().iter().collect();
     entries.sort_by_key(|entry| &entry.key);
     let keyed = entries.into_iter().map(|entry| &entry.value);
@@ -128,26 +138,35 @@ pub fn items(list: &YamlNode) -> Vec<&YamlNode> {
         .collect()
 }
 
-/// KubeSpawner takes Python's spelling too, for the outermost keys of an object.
-pub fn camel_cased(object: &YamlNode) -> YamlNode {
+/// Renames the top-level keys of an object from snake_case to camelCase. KubeSpawner accepts both.
+pub(super) fn camel_cased(object: &YamlNode) -> YamlNode {
     let mut object = object.clone();
     if let Value::Map(entries) = &mut object.value {
-        for entry in entries.iter_mut().filter(|entry| entry.key.contains('_')) {
-            let mut words = entry.key.split('_');
-            let first = words.next().unwrap_or_default().to_owned();
-            entry.key = words.fold(first, |key, word| match word {
-                "ipc" | "pid" | "fqdn" => key + &word.to_uppercase(),
-                _ => {
-                    let (head, tail) = word.split_at_checked(1).unwrap_or((word, ""));
-                    key + &head.to_uppercase() + tail
-                }
-            });
+        for entry in entries {
+            if entry.key.contains('_') {
+                entry.key = camel_case(&entry.key);
+            }
         }
     }
     object
 }
 
-/// Each key of `changes` takes the place of the whole field.
+fn camel_case(snake_case: &str) -> String {
+    let mut words = snake_case.split('_');
+    let mut key = words.next().unwrap_or_default().to_owned();
+    for word in words {
+        if matches!(word, "ipc" | "pid" | "fqdn") {
+            key += &word.to_uppercase();
+        } else {
+            let (head, tail) = word.split_at_checked(1).unwrap_or((word, ""));
+            key += &head.to_uppercase();
+            key += tail;
+        }
+    }
+    key
+}
+
+/// Each key of `changes` replaces the whole field of that name in the map at `path`.
 fn replace(target: &mut YamlNode, path: &[&str], changes: &YamlNode) {
     for entry in camel_cased(changes).entries() {
         target.change(path, &mut |map| {
@@ -157,7 +176,7 @@ fn replace(target: &mut YamlNode, path: &[&str], changes: &YamlNode) {
     }
 }
 
-fn notebook(traits: &YamlNode, findings: &mut Findings) -> YamlNode {
+fn notebook_container(traits: &YamlNode, findings: &mut Findings) -> YamlNode {
     let image = traits.get("image").non_empty().unwrap_or("notebook");
     let mut container = YamlNode::map([("name", "notebook".into()), ("image", image.into())]);
     let sides = [
@@ -176,7 +195,8 @@ fn notebook(traits: &YamlNode, findings: &mut Findings) -> YamlNode {
         ];
         for (resource, amount, name) in amounts {
             if let Some(amount) = amount.filter(|amount| amount.number() != Some(0.0)) {
-                // It is not written as a quantity, so a fix for one would break it.
+                // The trait is not written as a Kubernetes quantity, so a fix that writes a
+                // quantity there would break it.
                 let span = Span {
                     editable: false,
                     ..traits.get(name).span
@@ -210,8 +230,11 @@ fn notebook(traits: &YamlNode, findings: &mut Findings) -> YamlNode {
 }
 
 fn cores(written: &YamlNode, findings: &mut Findings) -> Option<YamlNode> {
-    if written.is_null() || written.number().is_some() {
-        return written.number().map(|_| written.clone());
+    if written.is_null() {
+        return None;
+    }
+    if written.number().is_some() {
+        return Some(written.clone());
     }
     let text = written.text();
     let meant = match text.strip_suffix('m') {
@@ -221,9 +244,9 @@ fn cores(written: &YamlNode, findings: &mut Findings) -> Option<YamlNode> {
     let mut finding = Code::InvalidQuantity
         .at(
             written.span,
-            "JupyterHub takes only a plain number of CPUs, and fails on this.",
+            "JupyterHub fails because this amount of CPU is not a plain number.",
         )
-        .help("Write it as `0.5` or `2`, without quotes.");
+        .help("Write a number of cores without quotes or a unit, such as `0.5` or `2`.");
     if let Some(meant) = meant.filter(|meant| meant.is_finite()) {
         let change = Change::Replace(written.span, YamlNode::new(Value::Float(meant)));
         finding = finding.fix(format!("Change to {meant}"), change).safe();
@@ -232,7 +255,7 @@ fn cores(written: &YamlNode, findings: &mut Findings) -> Option<YamlNode> {
     None
 }
 
-/// To JupyterHub, `1G` is 1024 times 1024 times 1024.
+/// Reads an amount of memory as JupyterHub does: `1G` is 1024 × 1024 × 1024 bytes.
 fn bytes(written: &YamlNode, findings: &mut Findings) -> Option<YamlNode> {
     let parse = |text: &str| {
         let (unit, power) = ['K', 'M', 'G', 'T']
@@ -251,8 +274,17 @@ fn bytes(written: &YamlNode, findings: &mut Findings) -> Option<YamlNode> {
             .trim_end_matches(['i', 'B', 'b'])
             .to_uppercase();
         let finding = Code::InvalidQuantity
-            .at(written.span, format!("JupyterHub fails on {} as an amount of memory.", words::quote(written.text())))
-            .help("Write a number of bytes, or end it in `K`, `M`, `G` or `T`, which are powers of 1024.");
+            .at(
+                written.span,
+                format!(
+                    "JupyterHub fails because it cannot read {} as an amount of memory.",
+                    words::quote(written.text())
+                ),
+            )
+            .help(
+                "Write a number of bytes, or use the unit `K`, `M`, `G` or `T`. In \
+                 JupyterHub, `1G` is 1 GiB.",
+            );
         findings.add(match parse(&meant) {
             Some(_) => finding.suggest(Some(&meant)).safe(),
             None => finding,
@@ -261,15 +293,16 @@ fn bytes(written: &YamlNode, findings: &mut Findings) -> Option<YamlNode> {
     None
 }
 
-/// The home is a new user's, so its claim is made now. Any other claim that goes by the user is not followed.
-fn settle_claims(
+/// Returns the PersistentVolumeClaim that KubeSpawner makes for a new user's home. Any other claim
+/// whose name depends on the user cannot be looked up, so it becomes an assumption.
+fn resolve_claims(
     pod: &mut YamlNode,
     traits: &YamlNode,
     assumptions: &mut Vec<Assumption>,
 ) -> Vec<YamlNode> {
-    let mut made = Vec::new();
+    let mut new_claims = Vec::new();
     if !pod.at("spec.volumes").is_list() {
-        return made;
+        return new_claims;
     }
     pod.change(&["spec", "volumes"], &mut |list| {
         list.change_items(&mut |volumes| {
@@ -282,23 +315,25 @@ fn settle_claims(
                         name.as_str().into(),
                     );
                     fill_in_names(volume);
-                    made.push(home_claim(volume.get("name"), traits));
+                    new_claims.push(home_claim(volume.get("name"), traits));
                 } else if claim.text().contains('{') {
-                    let condition = format!("the user's {} can be mounted", quote(claim.text()));
+                    let condition = format!(
+                        "the user's PersistentVolumeClaim {} can be mounted",
+                        quote(claim.text())
+                    );
                     let assumption =
                         Assumption::new("volume-source", Impact::MayNotStart, condition);
-                    assumptions.push(
-                        assumption
-                            .at(claim.span)
-                            .help("Its name depends on the user."),
-                    );
+                    assumptions.push(assumption.at(claim.span).help(
+                        "The name of the PersistentVolumeClaim depends on the user, \
+                                 so Slotwise cannot look it up.",
+                    ));
                     volume.remove("persistentVolumeClaim");
                     volume.set("emptyDir", YamlNode::map([]));
                 }
             }
         });
     });
-    made
+    new_claims
 }
 
 fn home_claim(volume: &YamlNode, traits: &YamlNode) -> YamlNode {
@@ -324,7 +359,7 @@ fn home_claim(volume: &YamlNode, traits: &YamlNode) -> YamlNode {
     claim
 }
 
-/// Puts a name in place of each of KubeSpawner's fields, such as `{username}`.
+/// Replaces each of KubeSpawner's template fields, such as `{username}`, with an example name.
 fn fill_in_names(node: &mut YamlNode) {
     const FIELDS: [&str; 14] = [
         "username",
@@ -352,14 +387,13 @@ fn fill_in_names(node: &mut YamlNode) {
     }
 }
 
-/// They decide nothing, and may name volumes that Python or another values file adds.
-fn leave_out_mounts(pod: &mut YamlNode) {
+/// Volume mounts do not affect scheduling, and may name volumes that custom Python or another
+/// values file adds.
+fn remove_volume_mounts(pod: &mut YamlNode) {
     for key in ["initContainers", "containers"] {
         if pod.get("spec").get(key).is_list() {
             pod.change(&["spec", key], &mut |list| {
-                list.change_items(&mut |all| {
-                    all.iter_mut().for_each(|each| each.remove("volumeMounts"))
-                });
+                list.change_children(&mut |container| container.remove("volumeMounts"));
             });
         }
     }

@@ -1,4 +1,5 @@
-//! Every pod that a user can ask for, grouped by the nodes that it may use.
+//! Builds every pod that a user can pick, and groups the pods into pools by the nodes that they may
+//! use.
 
 use super::profiles::Profile;
 use super::{Chart, profiles};
@@ -14,20 +15,23 @@ use slotwise_engine::scheduling::PodInfo;
 
 const MAX_COMBINATIONS: usize = 1000;
 
-pub struct ChartPool {
-    /// What `placement` gives for each of its offerings.
+pub(super) struct ChartPool {
+    /// The result of `placement` for every offering in this pool.
     pub placement: YamlNode,
     offerings: Vec<Offering>,
-    /// The names of the profile and of the choices, for each offering.
+    /// For each offering, the names of its profile and of its choices.
     names: Vec<Vec<String>>,
 }
 
-/// The part of a pod that says which nodes it may use. Asking for a kind of GPU is part of that.
-pub fn placement(template: &Template) -> YamlNode {
+/// The fields of a pod that decide which nodes it may use, including the kind of GPU that it
+/// requests.
+pub(super) fn placement(template: &Template) -> YamlNode {
     let spec = template.spec();
     let required = spec.at("affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution");
     let mut tolerations = spec.get("tolerations").items().to_vec();
-    tolerations.sort_by_key(|each| ["key", "value", "effect"].map(|key| each.get(key).to_json()));
+    tolerations.sort_by_key(|toleration| {
+        ["key", "value", "effect"].map(|key| toleration.get(key).to_json())
+    });
     let gpu = needs(template)
         .into_iter()
         .find(|(resource, _)| resource.is_gpu());
@@ -40,8 +44,8 @@ pub fn placement(template: &Template) -> YamlNode {
     YamlNode::list([fields, rest].concat())
 }
 
-/// All that tells two pods' starts apart, short of their images.
-pub fn what_counts(template: &Template) -> (YamlNode, Vec<(Resource, i64)>, YamlNode) {
+/// The fields that decide whether and where a pod starts, in a form that can be compared.
+pub(super) fn scheduling_fields(template: &Template) -> (YamlNode, Vec<(Resource, i64)>, YamlNode) {
     (
         placement(template),
         needs(template),
@@ -55,7 +59,8 @@ fn needs(template: &Template) -> Vec<(Resource, i64)> {
         .unwrap_or_default()
 }
 
-/// One spawn for each combination of the choices that make a difference. `None` past the limit.
+/// One spawn for each combination of the choices that affect scheduling. Returns `None` if there
+/// are too many combinations.
 fn spawns(profile: &Profile) -> Option<Vec<Spawn>> {
     let mut all = vec![Spawn {
         profile: Some(profile.slug.clone()),
@@ -76,29 +81,32 @@ fn spawns(profile: &Profile) -> Option<Vec<Spawn>> {
             }
         }
         if distinct.len() > 1 {
-            let with = |spawn: &Spawn, choice: &Entry| {
-                let mut spawn = spawn.clone();
-                spawn.options.insert(option.key.clone(), choice.key.clone());
-                spawn
-            };
-            all = all
-                .iter()
-                .flat_map(|spawn| distinct.iter().map(move |choice| with(spawn, choice)))
-                .collect();
+            let mut combined = Vec::new();
+            for spawn in &all {
+                for choice in &distinct {
+                    let mut spawn = spawn.clone();
+                    spawn.options.insert(option.key.clone(), choice.key.clone());
+                    combined.push(spawn);
+                }
+            }
+            all = combined;
         }
     }
     Some(all)
 }
 
 impl Chart {
-    /// `None` past the limit.
+    /// Returns `None` if the profiles make too many different pods.
     pub(super) fn find_pools(&self, findings: &mut Findings) -> Option<Vec<ChartPool>> {
-        let mut all = Vec::from_iter(self.profiles.is_empty().then(Spawn::default));
+        let mut all = Vec::new();
+        if self.profiles.is_empty() {
+            all.push(Spawn::default());
+        }
         for profile in &self.profiles {
             let more = spawns(profile).filter(|more| all.len() + more.len() <= MAX_COMBINATIONS);
             let Some(more) = more else {
-                let message =
-                    "The profiles and their choices make more than 1,000 pods, which is the limit.";
+                let message = "The profiles and their choices make more than 1,000 different pods, \
+                     which is the most that Slotwise reads.";
                 findings.add(Code::TooLarge.anywhere(message));
                 return None;
             };
@@ -127,33 +135,37 @@ impl Chart {
         let mut own = Findings::default();
         let layers = self.layers(&spawn, &mut own);
         let template = self.build(&layers, &mut own, &mut Vec::new());
-        let options = self
+        let profile = self
             .profiles
             .iter()
-            .find(|each| Some(&each.slug) == spawn.profile.as_ref());
+            .find(|profile| Some(&profile.slug) == spawn.profile.as_ref());
+        let options = profile.map(Profile::options).unwrap_or_default();
+        // An option that does not affect scheduling is not in `spawn`, and is left out of the name.
         let is_picked = |span: Span| {
-            let mut options = options.map(Profile::options).unwrap_or_default().iter();
-            options.all(|option| {
+            options.iter().all(|option| {
                 !option.value.span.contains(span) || spawn.options.contains_key(&option.key)
             })
         };
-        let telling: Vec<_> = layers
+        let named_layers: Vec<_> = layers
             .iter()
             .filter(|layer| is_picked(layer.span))
             .collect();
-        let mut names: Vec<String> = telling.iter().map(|layer| layer.name.clone()).collect();
+        let mut names: Vec<String> = named_layers
+            .iter()
+            .map(|layer| layer.name.clone())
+            .collect();
         if names.is_empty() {
             names.push("default".to_owned());
         }
         let offering = Offering {
             name: names.join(", "),
-            span: telling
+            span: named_layers
                 .last()
                 .map_or(self.values.key_span("singleuser"), |layer| layer.span),
             error: own
                 .iter()
-                .find(|each| each.is_error())
-                .map(|each| each.message.clone()),
+                .find(|finding| finding.is_error())
+                .map(|error| error.message.clone()),
             spawn,
             template,
         };
@@ -163,7 +175,8 @@ impl Chart {
 }
 
 impl ChartPool {
-    /// What its offerings' names have in common, or else its profiles.
+    /// The pool's name is the names that all its offerings share, or else the names of its
+    /// profiles.
     fn name(&self) -> String {
         let first = self.names.first().into_iter().flatten();
         let common: Vec<&str> = first
@@ -188,8 +201,8 @@ impl ChartPool {
         first.map_or(&NULL, |first| first.template.spec().get("nodeSelector"))
     }
 
-    /// The values in its selector that some of the others lack.
-    fn selects_unlike(&self, others: &[&ChartPool]) -> Vec<&str> {
+    /// The values in this pool's `nodeSelector` that differ from those of at least one other pool.
+    fn distinguishing_selector_values(&self, others: &[&ChartPool]) -> Vec<&str> {
         let differs = |entry: &&Entry| {
             others
                 .iter()
@@ -199,19 +212,29 @@ impl ChartPool {
         entries.map(|entry| entry.value.text()).collect()
     }
 
-    /// Its smallest notebook. With GPUs, a slot is one of them. Without, it is that notebook's memory.
+    /// The pool's smallest notebook, and what one slot is. In a pool with GPUs, a slot is one GPU.
+    /// In any other pool, a slot is that notebook's memory request, or else its CPU request.
     fn one_slot(&self) -> Result<(Template, Slot), Uncountable> {
-        let sound = self.offerings.iter().filter(|each| each.error.is_none());
-        let sized = sound.filter_map(|each| Some((each, PodInfo::written(&each.template.pod)?)));
+        let valid = self
+            .offerings
+            .iter()
+            .filter(|offering| offering.error.is_none());
+        let sized = valid
+            .filter_map(|offering| Some((offering, PodInfo::written(&offering.template.pod)?)));
         let order = [Resource::MEMORY, Resource::CPU];
         let smallest = sized.min_by_key(|(_, pod)| {
             (
                 pod.pod.requests.gpus(),
-                order.each_ref().map(|each| pod.pod.requests.get(each)),
+                order
+                    .each_ref()
+                    .map(|resource| pod.pod.requests.get(resource)),
             )
         });
         let Some((offering, pod)) = smallest else {
-            let error = self.offerings.iter().find_map(|each| each.error.clone());
+            let error = self
+                .offerings
+                .iter()
+                .find_map(|offering| offering.error.clone());
             return Err(Uncountable::InvalidPod(error.unwrap_or_default()));
         };
         let template = without_home(&offering.template);
@@ -233,13 +256,14 @@ impl ChartPool {
     }
 }
 
-/// A pool's slots are there for users whose homes exist, too.
+/// Removes the new user's home volume, because a pool's slots also serve users whose home volumes
+/// already exist.
 fn without_home(template: &Template) -> Template {
     let mut template = template.clone();
     for claim in std::mem::take(&mut template.claim_templates) {
         template.pod.change(&["spec", "volumes"], &mut |list| {
             list.change_items(&mut |volumes| {
-                volumes.retain(|each| each.get("name") != claim.at("metadata.name"))
+                volumes.retain(|volume| volume.get("name") != claim.at("metadata.name"))
             });
         });
     }
@@ -272,22 +296,26 @@ impl Platform for Chart {
         let mut definitions: Vec<PoolDefinition> = Vec::new();
         let names: Vec<String> = self.pools.iter().map(ChartPool::name).collect();
         for (pool, own) in self.pools.iter().zip(&names) {
-            let namesakes = self
+            let same_name = self
                 .pools
                 .iter()
                 .zip(&names)
                 .filter(|(_, name)| *name == own);
-            let namesakes: Vec<&ChartPool> = namesakes.map(|(pool, _)| pool).collect();
-            let mut name = [vec![own.as_str()], pool.selects_unlike(&namesakes)]
-                .concat()
-                .join(", ");
+            let same_name: Vec<&ChartPool> = same_name.map(|(pool, _)| pool).collect();
+            let mut name = [
+                vec![own.as_str()],
+                pool.distinguishing_selector_values(&same_name),
+            ]
+            .concat()
+            .join(", ");
             if definitions.iter().any(|earlier| earlier.name == name) {
                 name = format!("{name} ({})", definitions.len() + 1);
             }
             let pod = pool.one_slot();
             let description = match &pod {
                 Ok((_, slot)) if !slot.resource.is_gpu() => format!(
-                    "Without GPUs. A slot is its smallest notebook's {} of {}.",
+                    "This pool has no GPUs. One slot is {} of {}, the request of its \
+                         smallest notebook.",
                     slot.resource.rounded(slot.size),
                     slot.resource.name()
                 ),
@@ -312,18 +340,19 @@ impl Platform for Chart {
 
     fn pod(&self, pool: usize, slots: i64, _: &Settings) -> Option<Template> {
         let (template, slot) = self.pools.get(pool)?.one_slot().ok()?;
-        Some(match slot.resource.is_gpu() {
-            true => with_slots(template, &slot, slots),
-            false => template,
-        })
+        if slot.resource.is_gpu() {
+            Some(with_slots(template, &slot, slots))
+        } else {
+            Some(template)
+        }
     }
 
     fn prefer_cpu(&self, preference: &CpuPreference, _: &Source, _: &Settings) -> Patch {
-        self.patch(preference)
+        self.cpu_preference_patch(preference)
     }
 
     fn shareable(&self) -> String {
-        self.shared_values()
+        self.shareable_values()
     }
 
     fn spawner(&self) -> Option<&dyn Spawner> {

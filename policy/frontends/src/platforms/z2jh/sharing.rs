@@ -8,16 +8,18 @@ use slotwise_document::{Entry, Span, Value, YamlNode};
 const OVERRIDE: &str = "kubespawner_override";
 
 impl Chart {
-    /// The traits stand for `singleuser`, and a comment for any Python.
-    pub(super) fn shared_values(&self) -> String {
-        let mut traits = self.base.clone();
+    /// The result has KubeSpawner's traits in place of `singleuser`, and a comment in place of any
+    /// custom Python.
+    pub(super) fn shareable_values(&self) -> String {
+        let mut traits = self.base_traits.clone();
         let profiles = self.profiles.iter().map(|profile| profile.node.clone());
         traits.set("profile_list", YamlNode::list(profiles.collect()));
         self.mark_private_errors(&mut traits);
         camel_case_objects(&mut traits);
         let mut values = YamlNode::map([("scheduling", self.values.get("scheduling").clone())]);
         values.set_at(&["hub", "config", "KubeSpawner"], traits);
-        // The traits have that term already.
+        // The traits already hold the node affinity for `matchNodePurpose`, so a reader must not
+        // add it again.
         values.set_at(
             &["scheduling", "userPods", "nodeAffinity", "matchNodePurpose"],
             "ignore".into(),
@@ -28,34 +30,35 @@ impl Chart {
         shared::yaml(&values, "SharedValues")
     }
 
-    /// A pod that is refused stays so, even if the cause is left out.
+    /// Keeps an invalid pod invalid, even if the field with the error is not shared.
     fn mark_private_errors(&self, traits: &mut YamlNode) {
-        for error in self.findings.iter().filter(|found| found.is_error()) {
+        for error in self.findings.iter().filter(|finding| finding.is_error()) {
             mark_override(traits, error.span);
         }
         let offerings = (0..self.pools.len()).flat_map(|pool| self.offerings(pool));
         for broken in offerings.filter(|offering| offering.error.is_some()) {
             for error in shared::private_errors(&broken.template.pod) {
                 if !shared::mark_container(traits, error) && !mark_override(traits, error) {
-                    mark(traits);
+                    mark_invalid(traits);
                 }
             }
         }
     }
 }
 
-fn mark(traits: &mut YamlNode) {
+/// Makes the pod invalid through a field that is shared.
+fn mark_invalid(traits: &mut YamlNode) {
     traits.set_at(
         &["extra_pod_config", "preemptionPolicy"],
         WITHHELD_ERROR.into(),
     );
 }
 
-/// Returns false if no profile or choice has this place among its overrides.
+/// Marks the `kubespawner_override` that holds the error. Returns false if no override holds it.
 fn mark_override(node: &mut YamlNode, error: Span) -> bool {
     let own = node.get(OVERRIDE);
     if own.is_map() && error.is_written() && own.span.contains(error) {
-        node.change(&[OVERRIDE], &mut mark);
+        node.change(&[OVERRIDE], &mut mark_invalid);
         return true;
     }
     let mut is_marked = false;
@@ -63,7 +66,8 @@ fn mark_override(node: &mut YamlNode, error: Span) -> bool {
     is_marked
 }
 
-/// The list of shared fields has only Kubernetes' own spelling.
+/// Renames snake_case keys to camelCase, because `shared.table` lists only Kubernetes' own
+/// spelling.
 fn camel_case_objects(node: &mut YamlNode) {
     let Value::Map(entries) = &mut node.value else {
         return node.change_children(&mut camel_case_objects);

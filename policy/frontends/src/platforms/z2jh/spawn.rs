@@ -1,4 +1,6 @@
-//! What a user picks on the spawn page, as a notebook's pod.
+//! Turns what a user picks on the spawn page into a notebook's pod.
+//!
+//! Follows KubeSpawner's `load_user_options` and `_load_profile` in `kubespawner/spawner.py`.
 
 use super::profiles::{Profile, overrides};
 use super::{Chart, pod, pools, profiles, traits};
@@ -9,16 +11,16 @@ use slotwise_api::{Spawn, SpawnChoices};
 use slotwise_document::words::quote;
 use slotwise_document::{Code, Entry, Finding, Findings, Span, YamlNode, words};
 
-/// The order in which the hub meets a map's keys.
+/// The order in which the hub reads a map's keys.
 #[derive(Clone, Copy, PartialEq)]
 enum Order {
     Written,
-    /// As Helm hands them on.
+    /// Sorted by key, as Helm passes them to the hub.
     Sorted,
 }
 
 /// A profile, or one choice of one of its options.
-pub struct Layer<'a> {
+pub(super) struct Layer<'a> {
     pub name: String,
     pub span: Span,
     node: &'a YamlNode,
@@ -32,20 +34,24 @@ fn in_order(entries: &[Entry], order: Order) -> Vec<&Entry> {
     entries
 }
 
-fn unknown(what: &str, name: &str, known: &[&str]) -> Finding {
-    let help = match known {
-        [] => "There are none.".to_owned(),
-        _ => format!(
-            "Use {}.",
-            words::list(&words::closest(name, known, known.len()), "or")
-        ),
+/// `missing` is the start of the message, such as "This hub has no profile".
+fn unknown(missing: &str, name: &str, known: &[&str]) -> Finding {
+    let help = if known.is_empty() {
+        format!(
+            "Leave {} out, because there is nothing to choose from.",
+            quote(name)
+        )
+    } else {
+        let closest = words::closest(name, known, known.len());
+        format!("Use {}.", words::list(&closest, "or"))
     };
     Code::UnknownProfile
-        .anywhere(format!("There is no {what} {}.", quote(name)))
+        .anywhere(format!("{missing} {}.", quote(name)))
         .help(help)
 }
 
-/// `None` where a user types the value.
+/// The choice that the spawn gets for this option. Returns `None` if the user typed a value that is
+/// not in the list.
 fn chosen<'a>(
     option: &'a Entry,
     spawn: &Spawn,
@@ -57,9 +63,9 @@ fn chosen<'a>(
         Some(key) => {
             let found = choices.iter().find(|choice| choice.key == *key).copied();
             if found.is_none() && !option.value.at("unlisted_choice.enabled").is_true() {
-                let keys: Vec<&str> = choices.iter().map(|each| each.key.as_str()).collect();
+                let keys: Vec<&str> = choices.iter().map(|choice| choice.key.as_str()).collect();
                 findings.add(unknown(
-                    &format!("{} choice", quote(&option.key)),
+                    &format!("The option {} has no choice", quote(&option.key)),
                     key,
                     &keys,
                 ));
@@ -80,39 +86,40 @@ impl Chart {
         let Some(slug) = &spawn.profile else {
             return profiles::default(&self.profiles);
         };
-        let found = self.profiles.iter().find(|each| each.slug == *slug);
+        let found = self.profiles.iter().find(|profile| profile.slug == *slug);
         if found.is_none() {
             let slugs: Vec<&str> = self
                 .profiles
                 .iter()
-                .map(|each| each.slug.as_str())
+                .map(|profile| profile.slug.as_str())
                 .collect();
-            findings.add(unknown("profile", slug, &slugs));
+            findings.add(unknown("This hub has no profile", slug, &slugs));
         }
         found
     }
 
-    /// The profile, and then a choice of each option.
+    /// The layers of a spawn: its profile, and then one choice for each option.
     fn layers_in(&self, spawn: &Spawn, order: Order, findings: &mut Findings) -> Vec<Layer<'_>> {
         let profile = self.profile(spawn, findings);
         let options = profile.map(Profile::options).unwrap_or_default();
         let keys: Vec<&str> = options.iter().map(|option| option.key.as_str()).collect();
-        for key in spawn
-            .options
-            .keys()
-            .filter(|key| !keys.contains(&key.as_str()))
-        {
-            findings.add(unknown("option", key, &keys));
+        for key in spawn.options.keys() {
+            if !keys.contains(&key.as_str()) {
+                findings.add(unknown("The profile has no option", key, &keys));
+            }
         }
-        let own = profile.map(|profile| Layer {
-            name: profile.name(),
-            span: profile.node.get("display_name").span,
-            node: &profile.node,
-        });
-        let options = in_order(options, order).into_iter();
-        own.into_iter()
-            .chain(options.filter_map(|option| chosen(option, spawn, order, findings)))
-            .collect()
+        let mut layers = Vec::new();
+        if let Some(profile) = profile {
+            layers.push(Layer {
+                name: profile.name(),
+                span: profile.node.get("display_name").span,
+                node: &profile.node,
+            });
+        }
+        for option in in_order(options, order) {
+            layers.extend(chosen(option, spawn, order, findings));
+        }
+        layers
     }
 
     pub(super) fn layers(&self, spawn: &Spawn, findings: &mut Findings) -> Vec<Layer<'_>> {
@@ -125,21 +132,21 @@ impl Chart {
         findings: &mut Findings,
         assumptions: &mut Vec<Assumption>,
     ) -> Template {
-        let mut traits = self.base.clone();
+        let mut traits = self.base_traits.clone();
         for layer in layers {
             profiles::check_fatal_keys(overrides(layer.node), findings);
             traits::apply(&mut traits, overrides(layer.node));
         }
         let mut template = pod::build(&traits, findings, assumptions);
         let (scheduling, spec) = (self.values.get("scheduling"), template.spec());
-        let is_the_charts = |key, name| spec.get(key).text() == name;
+        let has_value = |key, name| spec.get(key).text() == name;
         let priority = scheduling
             .at("podPriority.defaultPriority")
             .int()
             .unwrap_or(0);
         let has_class = scheduling.at("podPriority.enabled").is_true()
-            && is_the_charts("priorityClassName", traits::PRIORITY_CLASS);
-        template.scheduler_is_stock = is_the_charts("schedulerName", traits::SCHEDULER)
+            && has_value("priorityClassName", traits::PRIORITY_CLASS);
+        template.scheduler_is_stock = has_value("schedulerName", traits::SCHEDULER)
             && !scheduling.at("userScheduler.plugins").has("filter");
         template.own_priority = has_class.then_some(OwnPriority::Made {
             value: priority,
@@ -160,22 +167,29 @@ impl Chart {
     ) -> Vec<Assumption> {
         let mut found = Vec::new();
         if let Some(span) = self.python {
-            let condition = "the Python in `hub.extraConfig` changes no pod";
+            let condition = "the Python in `hub.extraConfig` does not change the notebook's pod";
             let assumption =
                 Assumption::new("hub-python", Impact::MayChangeEitherWay, condition).at(span);
-            found.push(assumption.help("Slotwise does not run it."));
+            found.push(assumption.help(
+                "Slotwise does not run Python. Check whether the code changes pods or \
+                 adds profiles.",
+            ));
         }
-        let unheard = &mut Findings::default();
-        let sorted = self.layers_in(spawn, Order::Sorted, unheard);
-        let other = self.build(&sorted, unheard, &mut Vec::new());
-        if let Some(profile) = layers
-            .first()
-            .filter(|_| pools::what_counts(&other) != pools::what_counts(template))
+        let ignored = &mut Findings::default();
+        let sorted = self.layers_in(spawn, Order::Sorted, ignored);
+        let sorted_template = self.build(&sorted, ignored, &mut Vec::new());
+        if let Some(profile) = layers.first()
+            && pools::scheduling_fields(&sorted_template) != pools::scheduling_fields(template)
         {
-            let condition = "the hub meets the profile's options and choices as they are written, though Helm sorts them";
+            let condition = "the hub reads the profile's options and choices in the order in which \
+                 they are written";
             let assumption = Assumption::new("hub-order", Impact::MayChangeEitherWay, condition)
                 .at(profile.span);
-            found.push(assumption.help("Mark one choice of each option as `default`, and let no two options set one trait."));
+            found.push(assumption.help(
+                "Helm sorts options and choices by key, which gives a different pod \
+                 here. Mark one choice of each option as `default`, and do not change \
+                 the same setting in two options.",
+            ));
         }
         found
     }
@@ -193,17 +207,17 @@ impl Spawner for Chart {
 
     fn submit(&self, spawn: &Spawn, findings: &mut Findings) -> Submission {
         if spawn.size.is_some() || spawn.gpus > 0 {
-            let finding =
-                Code::InvalidArgument.anywhere("This hub has no sizes, and no field for GPUs.");
-            findings.add(finding.help("Give a `profile` and its `options`."));
+            let finding = Code::InvalidArgument
+                .anywhere("This hub does not let a user pick a `size` or a number of `gpus`.");
+            findings.add(finding.help("Give a `profile` and its `options` instead."));
         }
         let layers = self.layers(spawn, findings);
         for finding in self.findings.iter() {
             let is_in = |node: &YamlNode| node.span.contains(finding.span);
             let is_own = layers.iter().any(|layer| is_in(overrides(layer.node)));
-            let is_of_all =
-                finding.is_error() && !self.profiles.iter().any(|each| is_in(&each.node));
-            if is_own || is_of_all {
+            let stops_every_spawn =
+                finding.is_error() && !self.profiles.iter().any(|profile| is_in(&profile.node));
+            if is_own || stops_every_spawn {
                 findings.add(finding.clone());
             }
         }
@@ -215,13 +229,15 @@ impl Spawner for Chart {
         let mut choices = vec![match names.as_slice() {
             [] => "The hub has no profiles, so `singleuser` alone makes the pod.".to_owned(),
             _ => format!(
-                "Over `singleuser`, in order: {}.",
+                "The pod starts from `singleuser`, and gets these overrides in order: {}.",
                 words::list_of(&names, "and")
             ),
         }];
         if !template.claim_templates.is_empty() {
             choices.push(
-                "The user is new. A home volume that exists may tie a user to its zone.".to_owned(),
+                "The check is for a new user. An existing user's home volume may allow \
+                     only the nodes in its zone."
+                    .to_owned(),
             );
         }
         let placement = pools::placement(&template);

@@ -1,15 +1,20 @@
 //! KubeSpawner's traits: what the chart sets them to, and how an override changes them.
+//!
+//! Follows the chart's `jupyterhub/files/hub/jupyterhub_config.py` and `jupyterhub/values.yaml`,
+//! and KubeSpawner's `_apply_overrides` in `kubespawner/spawner.py` and `recursive_update` in
+//! `kubespawner/utils.py`.
 
 use super::SCHEMA;
 use slotwise_document::{Value, YamlNode};
 
-/// Helm puts the release's name before these two.
-pub const SCHEDULER: &str = "user-scheduler";
-pub const PRIORITY_CLASS: &str = "priority";
-/// KubeSpawner fills in the name of the user's own claim.
-pub const HOME_CLAIM: &str = "{pvc_name}";
+/// The names of the chart's scheduler and PriorityClass. In a real cluster, both names start with
+/// the name of the Helm release.
+pub(super) const SCHEDULER: &str = "user-scheduler";
+pub(super) const PRIORITY_CLASS: &str = "priority";
+/// KubeSpawner replaces this text with the name of the user's own PersistentVolumeClaim.
+pub(super) const HOME_CLAIM: &str = "{pvc_name}";
 
-/// A trait, and where it is under `singleuser`.
+/// Each trait that comes from `singleuser`, with its path there.
 const FROM_SINGLEUSER: [(&str, &str); 27] = [
     ("allow_privilege_escalation", "allowPrivilegeEscalation"),
     ("cpu_guarantee", "cpu.guarantee"),
@@ -46,42 +51,44 @@ const FROM_SINGLEUSER: [(&str, &str); 27] = [
     ("uid", "uid"),
 ];
 
-pub fn is_known(name: &str) -> bool {
+pub(super) fn is_known(name: &str) -> bool {
     SCHEMA
         .section("Traits")
         .is_some_and(|all| all.field(name).is_some())
 }
 
-/// Gives the traits that KubeSpawner still takes under an older name their present one.
-pub fn respell(node: &mut YamlNode) {
-    let present = |old: &str| {
-        let name = old
-            .strip_prefix("singleuser_")
-            .or(old.strip_prefix("user_"))
-            .unwrap_or(old);
-        Some(if name == "image_spec" { "image" } else { name }.to_owned())
-            .filter(|name| is_known(name))
+/// The current name of a trait, which may be written under a deprecated name.
+fn current_name(written: &str) -> Option<&str> {
+    let name = written
+        .strip_prefix("singleuser_")
+        .or(written.strip_prefix("user_"))
+        .unwrap_or(written);
+    let name = if name == "image_spec" { "image" } else { name };
+    is_known(name).then_some(name)
+}
+
+/// Renames each trait that is written under a deprecated name that KubeSpawner still accepts.
+pub(super) fn rename_deprecated(node: &mut YamlNode) {
+    let Value::Map(entries) = &mut node.value else {
+        return node.change_children(&mut rename_deprecated);
     };
-    match &mut node.value {
-        Value::List(items) => items.iter_mut().for_each(respell),
-        Value::Map(entries) => {
-            for entry in entries {
-                if let ("kubespawner_override" | "KubeSpawner", Value::Map(traits)) =
-                    (entry.key.as_str(), &mut entry.value.value)
-                {
-                    for each in traits {
-                        each.key = present(&each.key).unwrap_or(std::mem::take(&mut each.key));
-                    }
+    for entry in entries {
+        if let ("kubespawner_override" | "KubeSpawner", Value::Map(traits)) =
+            (entry.key.as_str(), &mut entry.value.value)
+        {
+            for setting in traits {
+                if let Some(name) = current_name(&setting.key) {
+                    setting.key = name.to_owned();
                 }
-                respell(&mut entry.value);
             }
         }
-        _ => {}
+        rename_deprecated(&mut entry.value);
     }
 }
 
-pub fn of_chart(values: &YamlNode) -> YamlNode {
-    let (user, scheduling) = (values.get("singleuser"), values.get("scheduling"));
+/// The traits that the chart's values set, before any profile.
+pub(super) fn of_chart(values: &YamlNode) -> YamlNode {
+    let (singleuser, scheduling) = (values.get("singleuser"), values.get("scheduling"));
     let config = values.at("hub.config");
     let mut traits = config.get("Spawner").clone();
     for (name, default) in defaults() {
@@ -89,15 +96,15 @@ pub fn of_chart(values: &YamlNode) -> YamlNode {
     }
     for (name, path) in FROM_SINGLEUSER {
         let (parent, key) = path.rsplit_once('.').unwrap_or(("", path));
-        // A null takes the chart's default away.
-        if let Some(entry) = user.at(parent).entry(key) {
+        // An explicit null removes the chart's default.
+        if let Some(entry) = singleuser.at(parent).entry(key) {
             traits.set(name, entry.value.clone());
         }
     }
-    add_scheduling(scheduling, user, &mut traits);
-    add_storage(user.get("storage"), &mut traits);
-    if !user.at("cloudMetadata.blockWithIptables").is_false() {
-        traits.push_at(&["init_containers"], metadata_blocker(user));
+    add_scheduling(scheduling, singleuser, &mut traits);
+    add_storage(singleuser.get("storage"), &mut traits);
+    if !singleuser.at("cloudMetadata.blockWithIptables").is_false() {
+        traits.push_at(&["init_containers"], metadata_blocker(singleuser));
     }
     for entry in config.get("KubeSpawner").entries() {
         traits.set(&entry.key, entry.value.clone());
@@ -120,7 +127,7 @@ fn defaults() -> [(&'static str, YamlNode); 7] {
     ]
 }
 
-fn add_scheduling(scheduling: &YamlNode, user: &YamlNode, traits: &mut YamlNode) {
+fn add_scheduling(scheduling: &YamlNode, singleuser: &YamlNode, traits: &mut YamlNode) {
     if !scheduling.at("userScheduler.enabled").is_false() {
         traits.set("scheduler_name", SCHEDULER.into());
     }
@@ -159,7 +166,7 @@ fn add_scheduling(scheduling: &YamlNode, user: &YamlNode, traits: &mut YamlNode)
             .map(dedicated)
             .into(),
     };
-    tolerations.extend_from_slice(user.get("extraTolerations").items());
+    tolerations.extend_from_slice(singleuser.get("extraTolerations").items());
     traits.set("tolerations", YamlNode::list(tolerations));
 }
 
@@ -193,23 +200,25 @@ fn add_storage(storage: &YamlNode, traits: &mut YamlNode) {
     traits.set("volumes", volumes);
 }
 
-/// It is privileged, which Pod Security minds.
-fn metadata_blocker(user: &YamlNode) -> YamlNode {
+/// The chart's init container that blocks the cloud's metadata server. The container is privileged,
+/// so Pod Security admission may refuse the pod.
+fn metadata_blocker(singleuser: &YamlNode) -> YamlNode {
     let security = YamlNode::map([("privileged", true.into()), ("runAsUser", 0.into())]);
     YamlNode::map([
         ("name", "block-cloud-metadata".into()),
         ("image", "network-tools".into()),
         ("securityContext", security),
-        ("resources", user.at("networkTools.resources").clone()),
+        ("resources", singleuser.at("networkTools.resources").clone()),
     ])
 }
 
-/// A map merges into a map, where a null deletes. Anything else replaces the trait.
-pub fn apply(traits: &mut YamlNode, overrides: &YamlNode) {
+/// Applies a `kubespawner_override`. A map is merged into a map, and a null in it deletes the key.
+/// Any other value replaces the trait.
+pub(super) fn apply(traits: &mut YamlNode, overrides: &YamlNode) {
     for entry in overrides.entries() {
         traits.change(&[&entry.key], &mut |own| {
             if entry.value.is_map() && !own.is_list() {
-                update(own, &entry.value);
+                merge_map(own, &entry.value);
             } else {
                 *own = entry.value.clone();
             }
@@ -217,17 +226,20 @@ pub fn apply(traits: &mut YamlNode, overrides: &YamlNode) {
     }
 }
 
-fn update(target: &mut YamlNode, new: &YamlNode) {
+fn merge_map(target: &mut YamlNode, new: &YamlNode) {
     target.span = new.span;
+    // The target becomes a map even if `new` is empty.
     target.change_entries(&mut |_| {});
     for entry in new.entries() {
         if entry.value.is_map() {
-            target.change(&[&entry.key], &mut |own| update(own, &entry.value));
+            target.change(&[&entry.key], &mut |own| merge_map(own, &entry.value));
             continue;
         }
         target.change_entries(&mut |entries| {
             entries.retain(|own| own.key != entry.key);
-            entries.extend((!entry.value.is_null()).then(|| entry.clone()));
+            if !entry.value.is_null() {
+                entries.push(entry.clone());
+            }
         });
     }
 }

@@ -1,31 +1,40 @@
-//! A task's `pod_spec` replaces lists whole, so it can leave its pool by accident.
+//! Warns when a task's `pod_spec` moves the task out of its pool. That happens by accident, because
+//! the task's lists replace the pool's lists.
+//!
+//! Follows the strategic merge patch in `master/pkg/schemas/expconf/environment_config.go`.
 
 use slotwise_document::{Change, Code, Finding, Origin, YamlNode, words};
 use slotwise_engine::scheduling::node_affinity::TERMS;
 
-/// Joining two affinities makes a term for each pair of theirs. Past this many, no fix is offered.
+/// Joining two node affinities makes one term for each pair of their terms. No fix is offered above
+/// this number of terms.
 const MAX_JOINED_TERMS: usize = 64;
 
-/// Where a task's pod lacks something that keeps the pool's pod in its pool.
+/// One way in which a task's pod may use other nodes than its pool's pod.
 pub struct Departure {
     pub finding: Finding,
-    /// It drops something of the pool's, and does not only add its own.
+    /// Whether the task drops one of the pool's constraints. If false, the task only adds
+    /// tolerations.
     pub replaces: bool,
 }
 
-/// Both arguments are pod specs.
+/// Compares the `spec` of the pool's default pod with the `spec` of the task's merged pod.
 pub fn departures(pool: &YamlNode, task: &YamlNode) -> Vec<Departure> {
-    let replacing = affinity(pool, task)
-        .into_iter()
-        .chain(selectors(pool, task));
-    let replacing = replacing.map(|finding| Departure {
-        finding,
-        replaces: true,
-    });
-    tolerations(pool, task)
-        .into_iter()
-        .chain(replacing)
-        .collect()
+    let mut found = Vec::new();
+    found.extend(tolerations(pool, task));
+    if let Some(finding) = affinity(pool, task) {
+        found.push(Departure {
+            finding,
+            replaces: true,
+        });
+    }
+    for finding in selectors(pool, task) {
+        found.push(Departure {
+            finding,
+            replaces: true,
+        });
+    }
+    found
 }
 
 fn tolerations(pool: &YamlNode, task: &YamlNode) -> Option<Departure> {
@@ -33,13 +42,14 @@ fn tolerations(pool: &YamlNode, task: &YamlNode) -> Option<Departure> {
     let lost = inherited
         .items()
         .iter()
-        .filter(|each| !own.items().contains(each));
+        .filter(|toleration| !own.items().contains(toleration));
     let lost: Vec<YamlNode> = lost.cloned().collect();
     if !lost.is_empty() {
-        let message = "These tolerations replace the pool's, and are not added to them.";
+        let message =
+            "The task's `tolerations` replace the pool's tolerations, and are not added to them.";
         let finding = Code::LeavesPool
             .at(own.span.or(task.span), message)
-            .help("Repeat the pool's tolerations beside your own.")
+            .help("Copy the pool's tolerations into the task's list.")
             .fix(
                 "Add the pool's tolerations",
                 Change::append(own.span, &[], lost),
@@ -55,9 +65,9 @@ fn tolerations(pool: &YamlNode, task: &YamlNode) -> Option<Departure> {
     let finding = Code::LeavesPool
         .at(
             own.span,
-            "These tolerations let the task onto nodes outside its pool.",
+            "The task's `tolerations` let it run on nodes outside its pool.",
         )
-        .help("Choose the pool that has those nodes, or remove the tolerations.");
+        .help("Choose the pool that has the nodes that you want, or remove the tolerations.");
     Some(Departure {
         finding,
         replaces: false,
@@ -70,43 +80,44 @@ fn affinity(pool: &YamlNode, task: &YamlNode) -> Option<Finding> {
     let narrows = |term: &YamlNode| {
         inherited
             .iter()
-            .any(|wide| lacking(term, wide).next().is_none())
+            .any(|pool_term| missing_requirements(term, pool_term).next().is_none())
     };
     if inherited.is_empty() || (!own.is_unset() && own.items().iter().all(narrows)) {
         return None;
     }
-    let message = "This node affinity replaces the pool's, and does not narrow it.";
+    let message =
+        "The task's node affinity replaces the pool's node affinity, and is not added to it.";
     let finding = Code::LeavesPool
         .at(own.span.or(task.span), message)
-        .help("Repeat the pool's requirements in each of your terms.");
+        .help("Copy the pool's requirements into each item of the task's `nodeSelectorTerms`.");
     if inherited.len() * own.items().len() > MAX_JOINED_TERMS {
         return Some(finding);
     }
     let mut terms = Vec::new();
-    for wide in inherited {
-        terms.extend(own.items().iter().map(|term| joined(term, wide)));
+    for pool_term in inherited {
+        terms.extend(own.items().iter().map(|term| joined(term, pool_term)));
     }
     let change = Change::Replace(own.span, YamlNode::list(terms));
     Some(finding.fix("Add the pool's requirements", change))
 }
 
-/// The requirements of `wide` that `term` does not have, each with the key of its list.
-fn lacking<'a>(
+/// The requirements of `pool_term` that `term` does not have, each with the key of its list.
+fn missing_requirements<'a>(
     term: &YamlNode,
-    wide: &'a YamlNode,
+    pool_term: &'a YamlNode,
 ) -> impl Iterator<Item = (&'a str, &'a YamlNode)> {
-    let all = wide.entries().iter().flat_map(|list| {
+    let all = pool_term.entries().iter().flat_map(|list| {
         list.value
             .items()
             .iter()
-            .map(|each| (list.key.as_str(), each))
+            .map(|requirement| (list.key.as_str(), requirement))
     });
-    all.filter(|(list, each)| !term.get(list).items().contains(each))
+    all.filter(|(list, requirement)| !term.get(list).items().contains(requirement))
 }
 
-fn joined(term: &YamlNode, wide: &YamlNode) -> YamlNode {
+fn joined(term: &YamlNode, pool_term: &YamlNode) -> YamlNode {
     let mut both = term.clone();
-    for (list, requirement) in lacking(term, wide) {
+    for (list, requirement) in missing_requirements(term, pool_term) {
         both.push_at(&[list], requirement.clone());
     }
     both
@@ -123,9 +134,9 @@ fn selectors(pool: &YamlNode, task: &YamlNode) -> Vec<Finding> {
         let finding = Code::LeavesPool
             .at(
                 own.span.or(task.span),
-                format!("This replaces the pool's selector {label}."),
+                format!("The task's `nodeSelector` replaces the pool's selector {label}."),
             )
-            .help("Choose the pool that has those nodes, or remove the selector.");
+            .help("Choose the pool that has the nodes that you want, or remove the selector.");
         found.push(if own.is_null() {
             finding
         } else {

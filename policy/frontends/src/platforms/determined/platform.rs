@@ -1,17 +1,17 @@
-//! A master's pools, each with its one-slot pod.
+//! The `Platform` trait for a Determined master: its pools, each with the pod for one slot.
 
-use super::Task;
 use super::master::{Master, Pool};
-use super::pod::Asked;
+use super::pod::TaskOverrides;
 use super::stock_count::StockCount;
 use crate::admission;
 use crate::platforms::{
     AgentManager, FleetOf, Patch, Platform, PoolDefinition, TaskRunner, Uncountable,
+    invalidates_pod,
 };
-use crate::submission::{PodSet, Submission, Template};
+use crate::submission::Template;
 use slotwise_api::{CpuPreference, Settings};
-use slotwise_cluster::replies::Database;
-use slotwise_document::{Change, Code, Finding, Findings, Source, Span, YamlNode};
+
+use slotwise_document::{Findings, Source, Span, YamlNode};
 use slotwise_engine::counts::Slot;
 
 impl Platform for Master {
@@ -25,8 +25,6 @@ impl Platform for Master {
 
     fn pools(&self, settings: &Settings) -> Vec<PoolDefinition> {
         let define = |pool: &Pool| {
-            let is_default =
-                |with_slots| pool.manager.default_pool(with_slots).1 == Some(&pool.name);
             let own = pool.node.get("task_container_defaults");
             PoolDefinition {
                 manager: pool.manager.name.clone(),
@@ -36,9 +34,10 @@ impl Platform for Master {
                 pod: self.one_slot_pod(pool, settings),
                 agents: self.agent_rules(pool),
                 max_slots_per_pod: self.max_slots_per_pod(pool),
-                auxiliary: !is_default(true)
+                auxiliary: !pool.is_default(true)
                     && !pool.manager.has_cpu_slots()
-                    && (is_default(false) || (own.has("cpu_pod_spec") && !own.has("gpu_pod_spec"))),
+                    && (pool.is_default(false)
+                        || (own.has("cpu_pod_spec") && !own.has("gpu_pod_spec"))),
             }
         };
         self.pools.iter().map(define).collect()
@@ -48,17 +47,17 @@ impl Platform for Master {
         self.build(
             self.pools.get(pool)?,
             slots,
-            Asked::NOTHING,
+            TaskOverrides::NONE,
             settings.is_stock(),
         )
     }
 
     fn prefer_cpu(&self, preference: &CpuPreference, _: &Source, settings: &Settings) -> Patch {
-        self.patch(preference, settings.is_stock())
+        self.cpu_preference_patch(preference, settings.is_stock())
     }
 
     fn shareable(&self) -> String {
-        self.shared()
+        self.shareable_config()
     }
 
     fn task_runner(&self) -> Option<&dyn TaskRunner> {
@@ -66,43 +65,47 @@ impl Platform for Master {
     }
 
     fn own_count(&self, pool: usize) -> Option<StockCount> {
-        self.stock_count(pool)
+        StockCount::new(self, self.pools.get(pool)?)
     }
 
     fn required_namespace(&self, manager: &str) -> Option<&YamlNode> {
-        let name = self.default_namespace(manager);
-        (!["", "default"].contains(&name.text())).then_some(name)
+        let manager = self.managers.iter().find(|known| known.name == manager)?;
+        let namespace = manager.node.get("default_namespace");
+        (!["", "default"].contains(&namespace.text())).then_some(namespace)
     }
 
     fn agent_managers(&self) -> Vec<AgentManager<'_>> {
-        let others = self.managers.iter().filter(|each| !each.is_kubernetes());
-        others.map(|manager| self.agent_manager(manager)).collect()
+        let mut found = Vec::new();
+        for manager in &self.managers {
+            if manager.is_kubernetes() {
+                continue;
+            }
+            let pools = self
+                .configured_pools()
+                .filter(|pool| pool.manager.name == manager.name);
+            found.push(AgentManager {
+                name: &manager.name,
+                pools: pools.map(|pool| pool.name.as_str()).collect(),
+                finds_partitions: manager.is_hpc(),
+            });
+        }
+        found
     }
 
     fn listed_pools(&self) -> Vec<&str> {
-        self.configured_pools().map(|(_, pool)| pool).collect()
+        self.configured_pools()
+            .map(|pool| pool.name.as_str())
+            .collect()
     }
 
     fn add_partitions(&mut self, fleet_of: FleetOf<'_, '_>) -> bool {
-        self.adopt(fleet_of)
-    }
-}
-
-impl TaskRunner for Master {
-    fn submit(&self, task: &Task, database: &Database, findings: &mut Findings) -> Submission {
-        task.submit(Some(self), database, findings)
-    }
-
-    fn pods_in(&self, task: &Task, pool: usize, database: &Database) -> Option<PodSet> {
-        task.pods_in(self, pool, database)
-    }
-
-    fn reroute(&self, task: &Task, pool: usize) -> Vec<Change> {
-        self.reroute(&task.config, pool)
-    }
-
-    fn checkpoint_gc(&self, task: &Task, pool: usize) -> Option<(usize, Template)> {
-        task.checkpoint_gc(self, pool)
+        let found = self.find_partitions(fleet_of);
+        let known = self.managers.iter().map(|manager| &manager.partitions);
+        if known.eq(&found) {
+            return false;
+        }
+        self.set_partitions(found);
+        true
     }
 }
 
@@ -114,20 +117,20 @@ impl Master {
     ) -> Result<(Template, Slot), Uncountable> {
         let slot = pool.manager.slot()?;
         let template = self
-            .build(pool, 1, Asked::NOTHING, settings.is_stock())
+            .build(pool, 1, TaskOverrides::NONE, settings.is_stock())
             .unwrap_or_default();
-        let mut findings = self.findings_in(self.spec(pool, 1, settings.is_stock()).1);
-        if self.sound_under != Some(settings.rules) {
+        let mut findings = self.findings_in(self.default_spec(pool, 1, settings.is_stock()).1);
+        if self.validated_under != Some(settings.rules) {
             admission::check(&template.pod, "Pod", &mut findings);
         }
-        let spoils = |finding: &&Finding| finding.is_error() && finding.code != Code::DuplicateKey;
-        match findings.iter().find(spoils) {
+
+        match findings.iter().find(|finding| invalidates_pod(finding)) {
             Some(error) => Err(Uncountable::InvalidSpec(error.message.clone())),
             None => Ok((template, slot)),
         }
     }
 
-    /// What reading the config found inside this spec.
+    /// The findings from reading the config that lie inside this pod spec.
     pub(super) fn findings_in(&self, spec: &YamlNode) -> Findings {
         let mut spans = vec![spec.span];
         add_aliased_spans(spec, &mut spans);
@@ -142,14 +145,10 @@ impl Master {
     }
 }
 
-/// The parts of a tree that an alias brought in from elsewhere.
+/// Adds the spans of the values below `node` that a YAML alias brought in from elsewhere.
 fn add_aliased_spans(node: &YamlNode, spans: &mut Vec<Span>) {
-    for child in node
-        .entries()
-        .iter()
-        .map(|entry| &entry.value)
-        .chain(node.items())
-    {
+    let values = node.entries().iter().map(|entry| &entry.value);
+    for child in values.chain(node.items()) {
         if !node.span.contains(child.span) {
             spans.push(child.span);
         }

@@ -1,4 +1,8 @@
-//! What keeps a master from starting, or its chart from rendering, beyond the field table.
+//! The settings that stop the master from starting, or Helm from rendering the chart, and that a
+//! field table cannot express.
+//!
+//! Follows `master/internal/config/config.go`, `resource_config.go` and `scheduler_config.go`, and
+//! `helm/charts/determined/templates/master-config.yaml`.
 
 use super::master::{Manager, Master};
 use slotwise_document::conform::one_of;
@@ -22,24 +26,28 @@ impl Master {
                 check_scheduler(pool.node.get("scheduler"), findings);
             }
         }
-        if self.helm {
+        if self.is_helm {
             check_chart(&self.written, findings);
         }
     }
 
     fn check_old_layout(&self, findings: &mut Findings) {
         let root = &self.root;
-        let has_new = root.has("resource_manager") || root.has("resource_pools");
+        let has_new_layout = root.has("resource_manager") || root.has("resource_pools");
         let moves = [
-            ("scheduler", "Move it under `resource_manager`."),
-            ("provisioner", "Make it a pool's `provider`."),
+            ("scheduler", "Move `scheduler` under `resource_manager`."),
+            (
+                "provisioner",
+                "Move the contents of `provisioner` to a pool's `provider`.",
+            ),
         ];
-        for (key, help) in moves
-            .into_iter()
-            .filter(|(key, _)| has_new && root.has(key))
-        {
+        for (key, help) in moves {
+            if !has_new_layout || !root.has(key) {
+                continue;
+            }
             let message = format!(
-                "The master does not start with the old `{key}` beside `resource_manager` or `resource_pools`."
+                "The master does not start when the old `{key}` is used together with \
+                     `resource_manager` or `resource_pools`."
             );
             let finding = Code::Deprecated.at(root.key_span(key), message);
             findings.add(finding.error().help(help));
@@ -50,43 +58,47 @@ impl Master {
         let key = self.key_of(manager, "resource_manager.max_slots_per_pod");
         let own = manager.node.get("max_slots_per_pod");
         let defaults = self.root.at("task_container_defaults.kubernetes");
-        let is_alone = self
+        let is_only_kubernetes_manager = self
             .managers
             .iter()
-            .filter(|each| each.is_kubernetes())
+            .filter(|other| other.is_kubernetes())
             .count()
             == 1;
-        let shared = defaults.get("max_slots_per_pod");
-        if own.is_null() && (shared.is_null() || !is_alone) {
-            let fails = match self.helm && is_first {
-                true => "The chart does not render",
-                false => "The master does not start",
+        let top_level = defaults.get("max_slots_per_pod");
+        if own.is_null() && (top_level.is_null() || !is_only_kubernetes_manager) {
+            let fails = if self.is_helm && is_first {
+                "The Helm chart does not render"
+            } else {
+                "The master does not start"
             };
             let finding =
                 Code::MissingField.at(manager.node.span, format!("{fails} without `{key}`."));
-            let mut finding = finding.help("Set it to the number of slots on one node.");
-            if !shared.is_null() {
-                let copy = Change::set(manager.node.span, &[key], shared.clone());
-                finding = finding.fix("Give the manager its own", copy);
+            let mut finding =
+                finding.help(format!("Set `{key}` to the number of slots on one node."));
+            if !top_level.is_null() {
+                let copy = Change::set(manager.node.span, &[key], top_level.clone());
+                finding = finding.fix(format!("Copy `{key}` to the resource manager"), copy);
             }
             findings.add(finding);
-        } else if own.str().is_some() && self.helm && is_first {
-            let finding = Code::WrongType.at(own.span, format!("`{key}` needs a whole number."));
-            findings.add(finding.help("Give the slots on one node."));
-        } else if is_alone && own.int().zip(shared.int()).is_some_and(|(a, b)| a != b) {
-            // `det master config` prints both, with one value.
-            let message =
-                "The master does not start with `max_slots_per_pod` both here and on its manager.";
+        } else if own.str().is_some() && self.is_helm && is_first {
+            let finding = Code::WrongType.at(own.span, format!("`{key}` must be a whole number."));
+            findings.add(finding.help("Give the number of slots on one node."));
+        } else if is_only_kubernetes_manager
+            && own.int().zip(top_level.int()).is_some_and(|(a, b)| a != b)
+        {
+            // Equal values are accepted here, because `det master config` prints both fields.
+            let message = "The master does not start when both `task_container_defaults` and the \
+                 resource manager set `max_slots_per_pod`.";
             let finding = Code::DuplicateValue.at(defaults.key_span("max_slots_per_pod"), message);
-            findings.add(finding.help("Keep one of the two.").removable());
+            findings.add(finding.help("Keep only one of the two fields.").removable());
         }
     }
 
     fn check_connection(&self, manager: &Manager, is_first: bool, findings: &mut Findings) {
         let node = &manager.node;
         if !is_first && node.has("determined_master_ip") {
-            let message =
-                "The master does not start with `determined_master_ip` on an additional manager.";
+            let message = "The master does not start with `determined_master_ip` on an additional \
+                 resource manager.";
             let finding = Code::UnknownField.at(node.key_span("determined_master_ip"), message);
             findings.add(
                 finding
@@ -95,16 +107,22 @@ impl Master {
             );
         }
         for key in SECRET_KEYS {
-            if !self.helm && node.has(key) {
-                let message =
-                    format!("`{key}` is the chart's, and the master does not start with it.");
-                let finding = Code::UnknownField.at(node.key_span(key), message);
-                findings.add(finding.help("Set `kubeconfig_path`.").removable());
-            } else if self.helm && !is_first && node.get(key).is_unset() {
-                let finding = does_not_render(node, &format!("an additional manager's `{key}`"));
-                findings.add(
-                    finding.help("Name the Secret that holds its kubeconfig, and the key in it."),
+            if !self.is_helm && node.has(key) {
+                let message = format!(
+                    "The master does not start with `{key}`, which is valid only in the \
+                         Helm values."
                 );
+                let finding = Code::UnknownField.at(node.key_span(key), message);
+                findings.add(finding.help("Set `kubeconfig_path` instead.").removable());
+            } else if self.is_helm && !is_first && node.get(key).is_unset() {
+                let finding = does_not_render(
+                    node,
+                    &format!("`{key}` on each additional resource manager"),
+                );
+                findings.add(finding.help(
+                    "Set `kubeconfig_secret_name` to the Secret that holds the cluster's \
+                         kubeconfig, and `kubeconfig_secret_value` to the key in the Secret.",
+                ));
             }
         }
     }
@@ -116,7 +134,11 @@ fn check_agent_manager(manager: &Manager, findings: &mut Findings) {
     if node.get(key).is_true() {
         let message = format!("The master does not start with `{key}` on an agent manager.");
         let finding = Code::InvalidValue.at(node.key_span(key), message);
-        findings.add(finding.help("It needs default pools.").removable());
+        findings.add(
+            finding
+                .help("Remove the field. An agent manager must have default pools.")
+                .removable(),
+        );
     }
 }
 
@@ -134,18 +156,18 @@ fn check_scheduler(scheduler: &YamlNode, findings: &mut Findings) {
     one_of(policy, &["", "best", "worst"], "fitting_policy", findings);
 }
 
-fn does_not_render(at: &YamlNode, lacking: &str) -> Finding {
+fn does_not_render(at: &YamlNode, missing: &str) -> Finding {
     Code::MissingField.at(
         at.span,
-        format!("The chart does not render without {lacking}."),
+        format!("The Helm chart does not render without {missing}."),
     )
 }
 
 fn check_chart(values: &YamlNode, findings: &mut Findings) {
     let kind = values.get("slotType");
-    // CPU slots have a finding of their own.
+    // `check_cpu_slots` reports the same problem for CPU slots.
     if !["", "gpu", "cpu"].contains(&kind.text()) && !values.get("slotResourceRequests").is_map() {
-        let finding = does_not_render(kind, "`slotResourceRequests`, for any `slotType` but `gpu`");
+        let finding = does_not_render(kind, "`slotResourceRequests`, unless `slotType` is `gpu`");
         let mut finding =
             finding.help("Add `slotResourceRequests: {cpu: 0}`. Only CPU slots use the number.");
         if kind.text() == "cuda" {
@@ -157,17 +179,20 @@ fn check_chart(values: &YamlNode, findings: &mut Findings) {
     let storage = values.get("checkpointStorage");
     if matches!(storage.get("type").text(), "s3" | "gcs") && storage.get("bucket").is_unset() {
         let finding = does_not_render(storage.get("type"), "`checkpointStorage.bucket`");
-        findings.add(finding.help("Name the bucket."));
+        findings.add(finding.help("Set `bucket` to the name of the bucket for checkpoints."));
     }
     check_password(values, findings);
 }
 
-/// Only a first install needs it, and it is often passed with `--set`.
+/// The password is not an error, because only a first install needs it, and it is often passed with
+/// `--set`.
 fn check_password(values: &YamlNode, findings: &mut Findings) {
-    let help = "It needs 8 characters, with a capital, a small letter and a digit.";
+    let help = "The password needs at least 8 characters, with an uppercase letter, a \
+         lowercase letter and a digit.";
     let given = ["initialUserPassword", "defaultPassword"].map(|key| values.get(key));
     let Some(password) = given.into_iter().find(|password| !password.is_unset()) else {
-        let message = "A first install needs `initialUserPassword`, here or by `--set`.";
+        let message =
+            "A first install needs `initialUserPassword`, in these values or from `--set`.";
         return findings.add(Code::MissingField.anywhere(message).info().help(help));
     };
     let text = password.text();
@@ -178,7 +203,8 @@ fn check_password(values: &YamlNode, findings: &mut Findings) {
     ];
     let is_strong = text.len() >= 8 && kinds.iter().all(|is| text.as_bytes().iter().any(is));
     if !is_strong && !text.contains('$') {
-        let message = "On a first install, the chart does not render with this weak password.";
+        let message = "On a first install, the Helm chart does not render, because this \
+             password is too weak.";
         findings.add(
             Code::InvalidValue
                 .at(password.span, message)

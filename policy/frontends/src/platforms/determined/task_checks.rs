@@ -1,4 +1,6 @@
-//! The rules of a task's config that compare fields, or that a field table cannot state.
+//! The checks of a task's config that compare several fields, or that a field table cannot express.
+//!
+//! Follows the JSON schemas in `schemas/expconf/v0`, and `master/pkg/model/command_config.go`.
 
 use slotwise_document::conform::missing;
 use slotwise_document::{Change, Code, Finding, Findings, Mistake, YamlNode, words};
@@ -7,103 +9,95 @@ fn invalid(node: &YamlNode, message: &str, help: &str) -> Finding {
     Code::InvalidValue.at(node.span, message).help(help)
 }
 
-pub fn check(task: &YamlNode, is_experiment: bool, findings: &mut Findings) {
-    resources(task.get("resources"), is_experiment, findings);
+pub(super) fn check(task: &YamlNode, is_experiment: bool, findings: &mut Findings) {
+    check_resources(task.get("resources"), is_experiment, findings);
     for mount in task.get("bind_mounts").items() {
-        let (host, inside) = (mount.get("host_path"), mount.get("container_path"));
-        if host.str().is_some_and(|path| !path.starts_with('/')) {
-            findings.add(invalid(
-                host,
-                "`host_path` must be an absolute path.",
-                "Start it with `/`.",
-            ));
-        }
-        if inside.text() == "." {
-            findings.add(invalid(
-                inside,
-                "`container_path` cannot be the working directory itself.",
-                "Name a directory.",
-            ));
-        }
+        check_bind_mount(mount, findings);
     }
-    if !is_experiment {
-        return idle_timeout(task.get("idle_timeout"), findings);
+    if is_experiment {
+        check_experiment(task, findings);
+    } else {
+        check_idle_timeout(task.get("idle_timeout"), findings);
     }
-    searcher(task, findings);
-    for (given, lacking) in [("workspace", "project"), ("project", "workspace")] {
-        if !task.get(given).is_unset() && task.get(lacking).is_unset() {
-            let message = format!("`{given}` needs `{lacking}` beside it.");
+}
+
+fn check_bind_mount(mount: &YamlNode, findings: &mut Findings) {
+    let (host_path, container_path) = (mount.get("host_path"), mount.get("container_path"));
+    if host_path.str().is_some_and(|path| !path.starts_with('/')) {
+        findings.add(invalid(
+            host_path,
+            "`host_path` must be an absolute path.",
+            "Start the path with `/`.",
+        ));
+    }
+    if container_path.text() == "." {
+        findings.add(invalid(
+            container_path,
+            "`container_path` cannot be the working directory itself.",
+            "Give a subdirectory or an absolute path.",
+        ));
+    }
+}
+
+fn check_experiment(task: &YamlNode, findings: &mut Findings) {
+    check_searcher(task, findings);
+    for (given, absent) in [("workspace", "project"), ("project", "workspace")] {
+        if !task.get(given).is_unset() && task.get(absent).is_unset() {
+            let message = format!("`{given}` is set, so `{absent}` must be set too.");
             let finding = Code::MissingField.at(task.key_span(given), message);
-            findings.add(
-                finding
-                    .help("Give both or neither, unless you pass `--project_id`.")
-                    .removable(),
-            );
+            let help = "Set both fields or neither, unless you pass `--project_id`.";
+            findings.add(finding.help(help).removable());
         }
     }
     let is_grid = task.at("searcher.name").text() == "grid";
-    task.get("hyperparameters")
-        .entries()
-        .iter()
-        .for_each(|entry| hyperparameter(&entry.value, is_grid, findings));
-    storage(task.get("checkpoint_storage"), findings);
-    for length in [
+    for entry in task.get("hyperparameters").entries() {
+        check_hyperparameter(&entry.value, is_grid, findings);
+    }
+    check_storage(task.get("checkpoint_storage"), findings);
+    for path in [
         "min_checkpoint_period",
         "min_validation_period",
         "searcher.max_length",
-    ]
-    .map(|path| task.at(path))
-    {
+    ] {
+        let length = task.at(path);
         if length.is_map() && length.entries().len() != 1 {
             findings.add(invalid(
                 length,
-                "A length has exactly one unit.",
+                "A training length must have exactly one unit.",
                 "Give one of `batches`, `records` or `epochs`.",
             ));
         }
     }
-    let (begin, end) = (
-        task.at("profiling.begin_on_batch"),
-        task.at("profiling.end_after_batch"),
-    );
-    if begin
-        .int()
-        .zip(end.int())
-        .is_some_and(|(begin, end)| begin > end)
+    let end = task.at("profiling.end_after_batch");
+    if let (Some(first), Some(last)) = (task.at("profiling.begin_on_batch").int(), end.int())
+        && first > last
     {
-        findings.add(invalid(
-            end,
-            "Profiling ends before it begins.",
-            "Make `end_after_batch` at least `begin_on_batch`.",
-        ));
+        let message =
+            format!("Profiling ends after batch {last}, before it begins on batch {first}.");
+        let help = format!("Set `end_after_batch` to at least {first}.");
+        findings.add(invalid(end, &message, &help));
     }
-    for policy in task
-        .get("log_policies")
-        .items()
-        .iter()
-        .filter(|policy| policy.is_map())
-    {
-        if policy.entry("name").is_none() && !(policy.has("pattern") && policy.has("action")) {
+    for policy in task.get("log_policies").items() {
+        let has_pattern_and_action = policy.has("pattern") && policy.has("action");
+        if policy.is_map() && policy.entry("name").is_none() && !has_pattern_and_action {
             findings.add(missing(policy, "name"));
         }
     }
     if task.has("internal") {
-        findings.add(
-            invalid(
-                task.get("internal"),
-                "`internal` is Determined's own.",
-                "Leave it out.",
-            )
-            .removable(),
+        let finding = invalid(
+            task.get("internal"),
+            "`internal` is reserved for Determined.",
+            "Remove `internal`.",
         );
+        findings.add(finding.removable());
     }
 }
 
-fn resources(resources: &YamlNode, is_experiment: bool, findings: &mut Findings) {
+fn check_resources(resources: &YamlNode, is_experiment: bool, findings: &mut Findings) {
     if is_experiment && resources.has("slots") {
         let finding = Code::InvalidValue.at(
             resources.key_span("slots"),
-            "The master refuses `slots` in an experiment: it asks with `slots_per_trial`.",
+            "An experiment must use `slots_per_trial`, not `slots`.",
         );
         let finding = finding.help("`slots` is for notebooks, shells and commands.");
         findings.add(if resources.entry("slots_per_trial").is_some() {
@@ -117,7 +111,13 @@ fn resources(resources: &YamlNode, is_experiment: bool, findings: &mut Findings)
             resources.key_span("is_single_node"),
             "`is_single_node` is only for experiments.",
         );
-        findings.add(finding.help("Other tasks are always one pod.").removable());
+        findings.add(
+            finding
+                .help(
+                    "Remove `is_single_node`. A notebook, shell or command always runs in one pod.",
+                )
+                .removable(),
+        );
     }
     let size = resources.get("shm_size");
     if size.str().is_some_and(|text| !is_memory_size(text)) {
@@ -125,7 +125,7 @@ fn resources(resources: &YamlNode, is_experiment: bool, findings: &mut Findings)
         let finding = invalid(
             size,
             "`shm_size` is not a memory size.",
-            "Write bytes, or a size such as `16GB` or `16GiB`.",
+            "Write a number of bytes, or a size such as `16GB` or `16GiB`.",
         );
         findings.add(
             finding
@@ -134,19 +134,20 @@ fn resources(resources: &YamlNode, is_experiment: bool, findings: &mut Findings)
         );
     }
     for device in resources.get("devices").items() {
-        if device.str().is_some_and(|text| {
-            !text.starts_with('/')
-                || !text
-                    .split_once(':')
-                    .is_some_and(|(_, rest)| rest.starts_with('/'))
-        }) {
+        if device.str().is_some_and(|text| !is_device_mapping(text)) {
             findings.add(invalid(
                 device,
-                "This is not a device mapping.",
+                "An item of `devices` must map a host path to a container path.",
                 "Write `/dev/on-host:/dev/in-container`.",
             ));
         }
     }
+}
+
+fn is_device_mapping(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(host_path, container)| {
+        host_path.starts_with('/') && container.starts_with('/')
+    })
 }
 
 fn is_memory_size(text: &str) -> bool {
@@ -160,8 +161,8 @@ fn is_memory_size(text: &str) -> bool {
     is_unit && number.ends_with(|c: char| c.is_ascii_digit()) && number.matches('.').count() < 2
 }
 
-/// Go's durations: numbers, each with a unit.
-fn idle_timeout(timeout: &YamlNode, findings: &mut Findings) {
+/// `idle_timeout` is a Go duration: one or more numbers, each followed by a unit.
+fn check_idle_timeout(timeout: &YamlNode, findings: &mut Findings) {
     let Some(text) = timeout.str().filter(|text| *text != "0") else {
         return;
     };
@@ -174,15 +175,15 @@ fn idle_timeout(timeout: &YamlNode, findings: &mut Findings) {
         findings.add(invalid(
             timeout,
             "`idle_timeout` is not a duration.",
-            "Write it as `30m`, `2h` or `1h30m`. There is no unit for days.",
+            "Write a duration such as `30m`, `2h` or `1h30m`. There is no unit for days.",
         ));
     }
 }
 
-fn searcher(task: &YamlNode, findings: &mut Findings) {
+fn check_searcher(task: &YamlNode, findings: &mut Findings) {
     let searcher = task.get("searcher");
     let name = searcher.get("name");
-    let needs: &[&'static str] = match name.text() {
+    let required_keys: &[&'static str] = match name.text() {
         "adaptive" | "adaptive_simple" | "sync_halving" | "custom" => {
             let finding = Code::Deprecated.at(
                 name.span,
@@ -210,7 +211,7 @@ fn searcher(task: &YamlNode, findings: &mut Findings) {
         _ if name.is_null() && (searcher.is_map() || searcher.is_null()) => {
             let finding = Code::MissingField.at(
                 searcher.span,
-                "There is no searcher here, so a template must supply one.",
+                "The experiment has no `searcher.name`, so a template must supply the searcher.",
             );
             let finding =
                 finding.help("An experiment needs `searcher.name` and `searcher.metric`.");
@@ -222,17 +223,15 @@ fn searcher(task: &YamlNode, findings: &mut Findings) {
         }
         _ => &[],
     };
-    for key in needs
-        .iter()
-        .filter(|key| !searcher.has(key) && !findings.has(Mistake::Misspelt(key)))
-        .collect::<Vec<_>>()
-    {
-        let replaced = searcher.has("max_length") && matches!(*key, "time_metric" | "max_time");
-        findings.add(if replaced {
-            missing(searcher, key).help("It takes the place of `max_length`.")
-        } else {
-            missing(searcher, key)
-        });
+    for &key in required_keys {
+        if searcher.has(key) || findings.has(Mistake::Misspelt(key)) {
+            continue;
+        }
+        let mut finding = missing(searcher, key);
+        if searcher.has("max_length") && matches!(key, "time_metric" | "max_time") {
+            finding = finding.help("Set `time_metric` and `max_time`, which replace `max_length`.");
+        }
+        findings.add(finding);
     }
     if searcher
         .get("divisor")
@@ -247,33 +246,31 @@ fn searcher(task: &YamlNode, findings: &mut Findings) {
     }
 }
 
-fn hyperparameter(node: &YamlNode, is_grid: bool, findings: &mut Findings) {
+fn check_hyperparameter(node: &YamlNode, is_grid: bool, findings: &mut Findings) {
     if !node.has("type") {
-        return node
-            .entries()
-            .iter()
-            .for_each(|entry| hyperparameter(&entry.value, is_grid, findings));
+        for entry in node.entries() {
+            check_hyperparameter(&entry.value, is_grid, findings);
+        }
+        return;
     }
     if !matches!(node.get("type").text(), "int" | "double" | "log") {
         return;
     }
     let (low, high) = (node.get("minval"), node.get("maxval"));
-    if let Some((from, to)) = low
-        .number()
-        .zip(high.number())
-        .filter(|(from, to)| from >= to)
+    if let (Some(from), Some(to)) = (low.number(), high.number())
+        && from >= to
     {
         let finding = invalid(
             low,
             "`minval` must be below `maxval`.",
-            "For one value, use `type: const`.",
+            "For a single value, use `type: const`.",
         );
         let swap = vec![
             Change::Replace(low.span, high.clone()),
             Change::Replace(high.span, low.clone()),
         ];
         findings.add(if from > to {
-            finding.fix_all("Swap them", swap)
+            finding.fix_all("Swap `minval` and `maxval`", swap)
         } else {
             finding
         });
@@ -292,8 +289,8 @@ fn hyperparameter(node: &YamlNode, is_grid: bool, findings: &mut Findings) {
     }
 }
 
-fn storage(storage: &YamlNode, findings: &mut Findings) {
-    let (prefix, inside, host) = (
+fn check_storage(storage: &YamlNode, findings: &mut Findings) {
+    let (prefix, storage_path, host_path) = (
         storage.get("prefix"),
         storage.get("storage_path"),
         storage.get("host_path"),
@@ -305,37 +302,39 @@ fn storage(storage: &YamlNode, findings: &mut Findings) {
             "Give a path inside the bucket.",
         ));
     }
-    let depth = |depth: i32, part: &str| {
-        Some(depth + i32::from(!matches!(part, "" | "." | "..")) - i32::from(part == ".."))
-            .filter(|depth| *depth >= 0)
-    };
-    let below_host = inside
-        .text()
-        .strip_prefix(host.text().trim_end_matches('/'))
-        .filter(|rest| rest.is_empty() || rest.starts_with('/'));
-    let relative = if inside.text().starts_with('/') {
-        below_host
-    } else {
-        Some(inside.text())
-    };
-    if relative
-        .and_then(|path| path.split('/').try_fold(0, depth))
-        .is_none()
-    {
+    if !is_inside_host_path(storage_path.text(), host_path.text()) {
         findings.add(invalid(
-            inside,
-            "`storage_path` must lie inside `host_path`.",
+            storage_path,
+            "`storage_path` must be inside `host_path`.",
             "Give a relative path.",
         ));
     }
-    for other in ["credential", "account_url"]
-        .into_iter()
-        .filter(|other| storage.has(other) && storage.has("connection_string"))
-    {
-        let finding = Code::InvalidValue.at(
-            storage.key_span(other),
-            format!("`{other}` is not allowed beside `connection_string`."),
-        );
-        findings.add(finding.help("Use one way to sign in.").removable());
+    for key in ["credential", "account_url"] {
+        if storage.has(key) && storage.has("connection_string") {
+            let message = format!("`{key}` cannot be used together with `connection_string`.");
+            let finding = Code::InvalidValue.at(storage.key_span(key), message);
+            findings.add(finding.help("Keep only one way to sign in.").removable());
+        }
     }
+}
+
+/// Whether `path`, which is absolute or relative to `host_path`, stays inside `host_path`.
+fn is_inside_host_path(path: &str, host_path: &str) -> bool {
+    let mut relative = path;
+    if path.starts_with('/') {
+        match path.strip_prefix(host_path.trim_end_matches('/')) {
+            Some(rest) if rest.is_empty() || rest.starts_with('/') => relative = rest,
+            _ => return false,
+        }
+    }
+    let mut depth = 0;
+    for part in relative.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if depth == 0 => return false,
+            ".." => depth -= 1,
+            _ => depth += 1,
+        }
+    }
+    true
 }

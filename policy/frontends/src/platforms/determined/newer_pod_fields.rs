@@ -1,8 +1,10 @@
-//! Determined 0.38 reads pod specs with the types of Kubernetes 1.28, which lack these fields.
+//! The pod fields that Determined does not know. Determined 0.38 reads pod specs with the Go types
+//! of Kubernetes 1.28 (`k8s.io/api` in its `go.mod`).
 
 use slotwise_document::{Code, Findings, YamlNode, words};
 
-/// Below a pod's `spec`. A list stands for each of its items, and `|` joins keys.
+/// The paths of the newer fields, below a pod's `spec`. A path through a list applies to each item,
+/// and `|` separates alternative keys.
 const NEWER: [&str; 13] = [
     "resources|hostnameOverride",
     "securityContext.appArmorProfile|supplementalGroupsPolicy|seLinuxChangePolicy",
@@ -20,18 +22,24 @@ const NEWER: [&str; 13] = [
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Decoding {
-    /// Of experiments and master configs.
+pub(super) enum Decoding {
+    /// An unknown field is dropped, as in experiments and master configs.
     Lenient,
-    /// Of notebooks, shells, commands and TensorBoards.
+    /// An unknown field is an error, as in notebooks, shells, commands and TensorBoards.
     Strict,
 }
 
-/// `path` leads from `holder` to Pods, and is spelt as those above.
-pub fn drop_newer(holder: &mut YamlNode, path: &str, decoding: Decoding, findings: &mut Findings) {
+/// Removes and reports the newer fields. `path` leads from `holder` to the Pods, and has the syntax
+/// of `NEWER`.
+pub(super) fn drop_newer(
+    config: &mut YamlNode,
+    path: &str,
+    decoding: Decoding,
+    findings: &mut Findings,
+) {
     for field in NEWER {
         let steps = path.split('.').chain(["spec"]).chain(field.split('.'));
-        drop_at(holder, &Vec::from_iter(steps), decoding, findings);
+        drop_at(config, &Vec::from_iter(steps), decoding, findings);
     }
 }
 
@@ -52,17 +60,17 @@ fn drop_at(node: &mut YamlNode, steps: &[&str], decoding: Decoding, findings: &m
             });
             continue;
         }
-        let (code, fate) = match decoding {
-            Decoding::Lenient => (Code::IgnoredKey, "drops"),
+        let (code, action) = match decoding {
+            Decoding::Lenient => (Code::IgnoredKey, "ignores"),
             Decoding::Strict => (Code::UnknownField, "refuses"),
         };
         let message = format!(
-            "Determined {fate} {}: it knows the pod fields of Kubernetes 1.28.",
+            "Determined {action} {}, because it knows only the pod fields of Kubernetes 1.28.",
             words::key(key)
         );
         let help = match key {
-            "resources" => "Put them on `determined-container`.",
-            _ => "Do without it.",
+            "resources" => "Set `resources` on the container named `determined-container`.",
+            _ => "Remove the field.",
         };
         findings.add(code.at(node.key_span(key), message).help(help).removable());
         node.remove(key);
