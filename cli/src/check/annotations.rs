@@ -94,8 +94,7 @@ fn for_verdicts(Checked { file, report, .. }: &Checked, fail_on: FailOn) -> Vec<
     let mut is_verdict_annotated = report.verdict == Verdict::Invalid;
     for workload in &report.workloads {
         if matches!(workload.verdict, Verdict::Waits | Verdict::Never) {
-            let message = format!("{} {}: {}", workload.kind, workload.name, workload.summary);
-            annotations.push(annotate(workload.verdict, workload.line, &message));
+            annotations.push(annotate(workload.verdict, workload.line, &workload.summary));
             is_verdict_annotated |= workload.verdict == report.verdict;
         }
     }

@@ -27,7 +27,7 @@ pub(super) fn render(all: &[Checked], config: &[File]) -> String {
             continue;
         }
         text += &labelled(&format!("{}: ", file.name), &report.summary, 2);
-        text += &conditions(report);
+        text += &blockers_and_moves(report);
         text += &other_documents(report);
         let shown = verbosity::shown_for_report(report);
         if !shown.is_empty() {
@@ -41,7 +41,7 @@ pub(super) fn render(all: &[Checked], config: &[File]) -> String {
 /// Renders the report of a pod in the cluster, which has no file.
 pub fn render_pod(report: &Report) -> String {
     sections(&[
-        labelled("", &report.summary, 2) + &conditions(report),
+        labelled("", &report.summary, 2) + &blockers_and_moves(report),
         diagnostics::render(&verbosity::shown_for_report(report), &[], &[]),
     ])
 }
@@ -57,7 +57,7 @@ pub(super) fn unchecked_notes(all: &[Checked]) -> String {
 }
 
 pub fn assumptions(assumptions: &[Assumption]) -> String {
-    let render = |assumption: &Assumption| detail("Assumes", &assumption.message);
+    let render = |assumption: &Assumption| labelled("  ", &assumption.message, 4);
     assumptions.iter().map(render).collect()
 }
 
@@ -92,9 +92,9 @@ fn verdict_counts(all: &[Checked]) -> String {
     ))
 }
 
-/// Renders the verdict's assumptions, the pods that block the workload, and the pods to move.
-fn conditions(report: &Report) -> String {
-    let mut text = assumptions(&report.assumes);
+/// Renders the pods that block the workload, and the pods to move. The summary and the diagnostics state the assumptions.
+fn blockers_and_moves(report: &Report) -> String {
+    let mut text = String::new();
     let heading = report.blockers_heading();
     for blocker in report.blockers.iter().take(BLOCKERS_SHOWN) {
         text += &detail(heading, &blocker.to_string());
@@ -121,7 +121,7 @@ fn other_documents(report: &Report) -> String {
     }
     let mut documents = Vec::new();
     for workload in &report.workloads {
-        if !report.summary.ends_with(&workload.summary) {
+        if report.summary != workload.summary {
             documents.push((workload.line, workload.summary.clone()));
         }
     }

@@ -5,7 +5,7 @@ use slotwise_api::{
     ClusterTotal, Holder, Largest, Membership, NodeDetail, NodeResource, NodeSlots, Pool,
     PoolDetail, Startable,
 };
-use slotwise_cluster::agents::{Agent, AgentState};
+use slotwise_cluster::agents::Agent;
 use slotwise_decide::pools::agent_pool::{sum, task_name};
 use slotwise_decide::pools::{AgentPool, PoolState, SiteSnapshot};
 use slotwise_engine::agents::placement;

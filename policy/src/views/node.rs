@@ -7,9 +7,7 @@ use slotwise_cluster::{Cluster, Node, NodeUsage, Resource};
 use slotwise_decide::pools::membership::{why_in, why_out};
 use slotwise_decide::pools::{PoolState, SiteSnapshot, unusable};
 use slotwise_document::words;
-use slotwise_engine::counts::PoolCounts;
 use slotwise_engine::counts::gpus::ClaimedGpus;
-use slotwise_engine::scheduling::node_rejections;
 use slotwise_report::site as report;
 
 /// Without `manager`, the first cluster that has the node.

@@ -66,6 +66,11 @@ impl PoolSet {
             if let Some(manager) = &first_manager {
                 definition.manager.clone_from(manager);
             }
+            // Determined and a hub both call their first pool `default`.
+            let has_same_name = |pool: &PoolState| pool.source != source && pool.definition.name == definition.name;
+            if self.pools.iter().any(has_same_name) {
+                definition.name.insert_str(0, "hub/");
+            }
             self.pools
                 .push(PoolState::new(source, position, definition, &self.settings));
         }
