@@ -5,12 +5,13 @@ use slotwise_api::Settings;
 use slotwise_cluster::records::{Lister, Records};
 use slotwise_cluster::{Cluster, Pod};
 
-/// Where a pod is sent.
+/// The cluster that a pod is sent to, and everything else that the rules may look up.
 #[derive(Clone, Copy)]
 pub struct Destination<'a> {
     pub settings: &'a Settings,
+    /// The name of the resource manager that runs pods on this cluster.
     pub manager: &'a str,
-    /// `None` until its nodes are loaded.
+    /// The cluster is `None` until its nodes are loaded.
     pub cluster: Option<&'a Cluster>,
     pub lister: Lister<'a>,
 }
@@ -29,13 +30,13 @@ impl<'a> Destination<'a> {
         }
     }
 
-    /// With the objects that are applied along with the pod.
+    /// Adds the objects that are applied together with the pod.
     pub fn with(mut self, own: &'a Records) -> Destination<'a> {
         self.lister.own = own;
         self
     }
 
-    /// A pod that the cluster already has, as its scheduler reads it.
+    /// Converts a pod that already exists in the cluster to the form that the filters read.
     pub fn stored_pod(self, pod: Pod) -> PodInfo {
         let mut pod_info = PodInfo::stored(pod);
         extenders::leave_out(&mut pod_info, self);

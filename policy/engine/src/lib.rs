@@ -1,11 +1,18 @@
-//! What the scheduler would do with pods: filters, placement, quota and queue accounting, and pool counts.
+//! Predicts what the scheduler would do with pods.
 //!
-//! Every result is a value. This crate writes no sentence, and knows no platform and no workload kind.
+//! `scheduling` tries one pod on one node, with a module for each filter. `placement` uses the
+//! filters to find whether a set of pods starts now, later or never. `counts` uses them to count a
+//! pool's slots. `agents` places tasks for Determined's resource managers that do not use
+//! Kubernetes.
+//!
+//! Every result is a value, which other crates put into words. This crate knows no workload kind.
 
 pub mod agents;
 pub mod counts;
 mod destination;
 pub mod placement;
 pub mod scheduling;
+#[cfg(test)]
+mod testing;
 
 pub use destination::Destination;

@@ -1,4 +1,4 @@
-//! Placing a task on agents, for managers that are not Kubernetes.
+//! Places a task on Determined's agents, for resource managers that do not use Kubernetes.
 
 pub mod placement;
 mod rules;

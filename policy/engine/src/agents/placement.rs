@@ -1,4 +1,7 @@
-//! The agent manager's fitting rules. A task takes part of one agent, or all of several.
+//! The fitting rules of Determined's agent resource manager. A task takes part of one agent, or
+//! several whole agents.
+//!
+//! Follows Determined, `findFits` in `master/internal/rm/agentrm/fitting.go`.
 
 use super::{AgentRules, Provider};
 use slotwise_cluster::agents::{Agent, Holding};
@@ -7,42 +10,48 @@ use std::collections::BTreeMap;
 #[derive(Clone, Copy, Debug)]
 pub struct Request {
     pub slots: i64,
-    /// An experiment without `is_single_node`.
+    /// The task may use several agents. That is true for an experiment without `is_single_node`.
     pub may_span: bool,
 }
 
-/// An agent as some moment has it.
+/// An agent and its free slots, either now or in a simulated future.
 #[derive(Clone, Copy)]
 pub struct Room<'a> {
     pub agent: &'a Agent,
     pub free: i64,
+    /// No task holds a slot on the agent.
     pub is_unused: bool,
+    /// The agent is enabled.
     pub is_open: bool,
 }
 
 pub enum Outcome<'a> {
-    /// On the rooms at these positions.
+    /// The task starts now, on the agents at these positions.
     Starts(Vec<usize>),
-    /// Once these tasks have ended, each on its agent.
+    /// The task starts once these tasks have ended. Each is listed with its agent.
     WaitsForTasks(Vec<(&'a Agent, &'a Holding)>),
-    /// Once agents or slots are enabled again.
+    /// The task starts once agents or slots are enabled again.
     WaitsForAgents,
+    /// The task starts once the provider has added this many instances.
     WaitsForInstances(i64),
-    /// A provider could add agents, of a size that nothing loaded tells.
+    /// A provider could add agents, but nothing that is loaded shows their size.
     UnknownInstances,
     Never(Shortfall),
-    /// The master refuses it when it is submitted.
+    /// The master refuses the task when it is submitted.
     Refused(Shortfall),
 }
 
+/// Why a pool can never run a task.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Shortfall {
-    /// It needs one agent, and the largest has this many slots.
+    /// The task must fit on one agent, and the largest agent has this many slots.
     LargestAgent(i64),
+    /// The whole pool has only this many slots.
     WholePool(i64),
-    /// Whole agents, of these sizes, do not add up to it.
+    /// No set of whole agents, which have these sizes, adds up to the task's slots.
     Uneven(Vec<i64>),
     NoAgents,
+    /// The task needs no slots, and the pool allows no such tasks on its agents.
     NoAuxContainers,
 }
 
@@ -56,7 +65,7 @@ impl<'a> Room<'a> {
         }
     }
 
-    /// Once every task has ended.
+    /// Shows the agent after every task has ended.
     fn idle(agent: &'a Agent) -> Room<'a> {
         let in_service = agent.total - agent.disabled - agent.leaving;
         Room {
@@ -66,7 +75,7 @@ impl<'a> Room<'a> {
         }
     }
 
-    /// Idle, and with everything enabled.
+    /// Shows the agent after every task has ended, and with all of its slots enabled.
     fn restored(agent: &'a Agent) -> Room<'a> {
         Room {
             agent,
@@ -81,7 +90,8 @@ impl<'a> Room<'a> {
     }
 }
 
-/// The positions of the rooms that the request would take. Of equals, the earlier ones.
+/// Returns the positions of the agents that the request would take. Among equal agents, the earlier
+/// agents are taken.
 pub fn fit(rooms: &[Room<'_>], request: Request, rules: &AgentRules) -> Option<Vec<usize>> {
     let holding = rooms.iter().enumerate();
     let holding = holding.filter(|(_, room)| room.holds(request.slots));
@@ -119,7 +129,7 @@ fn unused_by_size(rooms: &[Room<'_>]) -> BTreeMap<i64, Vec<usize>> {
     groups
 }
 
-/// Takes the slots of a task that starts at these positions.
+/// Marks the slots as used for a task that starts on the agents at these positions.
 pub fn occupy(rooms: &mut [Room<'_>], positions: &[usize], slots: i64) {
     for position in positions {
         if let Some(room) = rooms.get_mut(*position) {
@@ -129,14 +139,16 @@ pub fn occupy(rooms: &mut [Room<'_>], positions: &[usize], slots: i64) {
     }
 }
 
-/// The most slots with which a task starts on one agent, and on several.
+/// Returns the most slots with which a task starts on one agent, and the most on several agents.
+/// The second number is 0 unless it is larger.
 pub fn largest(rooms: &[Room<'_>], rules: &AgentRules) -> (i64, i64) {
     let on_one = rooms.iter().map(|room| room.free).max().unwrap_or(0);
     let groups = unused_by_size(rooms);
     let sums = groups.iter().map(|(size, group)| size * group.len() as i64);
-    let on_several = match rules.mixes_sizes {
-        true => sums.sum(),
-        false => sums.max().unwrap_or(0),
+    let on_several = if rules.mixes_sizes {
+        sums.sum()
+    } else {
+        sums.max().unwrap_or(0)
     };
     (on_one, if on_several > on_one { on_several } else { 0 })
 }
@@ -145,9 +157,11 @@ pub fn place<'a>(rooms: &[Room<'a>], request: Request, rules: &AgentRules) -> Ou
     if request.slots == 0 && rules.aux_per_agent == 0 {
         return Outcome::Never(Shortfall::NoAuxContainers);
     }
-    match oversize(rooms, request, rules.provider) {
-        Some(why) if !request.may_span || rules.refuses_oversized => return Outcome::Refused(why),
-        Some(why) => return Outcome::Never(why),
+    match check_size(rooms, request, rules.provider) {
+        Some(shortage) if !request.may_span || rules.refuses_oversized => {
+            return Outcome::Refused(shortage);
+        }
+        Some(shortage) => return Outcome::Never(shortage),
         None => {}
     }
     if let Some(positions) = fit(rooms, request, rules) {
@@ -160,7 +174,7 @@ pub fn place<'a>(rooms: &[Room<'a>], request: Request, rules: &AgentRules) -> Ou
     let mut idle: Vec<Room<'a>> = view(Room::idle).collect();
     idle.sort_by_key(|room| room.agent.used);
     if let Some(positions) = fit(&idle, request, rules) {
-        return Outcome::WaitsForTasks(in_the_way(&idle, &positions, request.slots));
+        return Outcome::WaitsForTasks(blocking_tasks(&idle, &positions, request.slots));
     }
     let restored: Vec<Room<'a>> = view(Room::restored).collect();
     if fit(&restored, request, rules).is_some() {
@@ -176,20 +190,26 @@ pub fn place<'a>(rooms: &[Room<'a>], request: Request, rules: &AgentRules) -> Ou
     })
 }
 
-/// The master's own test, which counts disabled slots too.
-fn oversize(rooms: &[Room<'_>], request: Request, provider: Option<Provider>) -> Option<Shortfall> {
+/// Applies the master's own size check, which also counts disabled slots.
+fn check_size(
+    rooms: &[Room<'_>],
+    request: Request,
+    provider: Option<Provider>,
+) -> Option<Shortfall> {
     let sizes = || rooms.iter().map(|room| room.agent.total);
     let (largest, all) = match provider {
         Some(provider) => (provider.slots?, provider.slots? * provider.max_instances),
         None => (sizes().max().unwrap_or(0), sizes().sum()),
     };
-    match request.may_span {
-        true => (request.slots > all).then_some(Shortfall::WholePool(all)),
-        false => (request.slots > largest).then_some(Shortfall::LargestAgent(largest)),
+    if request.may_span {
+        (request.slots > all).then_some(Shortfall::WholePool(all))
+    } else {
+        (request.slots > largest).then_some(Shortfall::LargestAgent(largest))
     }
 }
 
-/// `None` if new instances would not start it.
+/// Returns what the task waits for if the provider adds instances, or `None` if new instances would
+/// not help.
 fn grow<'a>(rooms: &[Room<'a>], request: Request, provider: Provider) -> Option<Outcome<'a>> {
     let spare = provider.max_instances - rooms.len() as i64;
     let needed = match (request.slots, provider.slots) {
@@ -202,16 +222,19 @@ fn grow<'a>(rooms: &[Room<'a>], request: Request, provider: Provider) -> Option<
         }
         _ => return None,
     };
-    match (needed <= spare, spare > 0) {
-        (true, _) => Some(Outcome::WaitsForInstances(needed)),
-        // It takes the last new instances, and some that are busy now.
-        (false, true) => Some(Outcome::WaitsForTasks(Vec::new())),
-        (false, false) => None,
+    if needed <= spare {
+        Some(Outcome::WaitsForInstances(needed))
+    } else if spare > 0 {
+        // The task needs all remaining new instances, and also some instances that are busy now.
+        Some(Outcome::WaitsForTasks(Vec::new()))
+    } else {
+        None
     }
 }
 
-/// All tasks on the agents that it spans, or the fewest on the one that it shares.
-fn in_the_way<'a>(
+/// Returns the tasks that must end first: all tasks if the request spans several agents, or else
+/// the fewest tasks on its one agent.
+fn blocking_tasks<'a>(
     idle: &[Room<'a>],
     positions: &[usize],
     slots: i64,
@@ -223,7 +246,8 @@ fn in_the_way<'a>(
     };
     let mut tasks: Vec<(&Agent, &Holding)> = agents.flat_map(on).collect();
     if let ([_], Some((agent, _))) = (positions, tasks.first()) {
-        // Which of its tasks hold the slots that are leaving is not known.
+        // It is not known which tasks hold the slots that are being drained, so the worst case is
+        // assumed.
         let mut lacking = slots - agent.slots().free + agent.leaving;
         tasks.sort_by_key(|(_, holding)| -holding.slots);
         tasks.retain(|(_, holding)| {

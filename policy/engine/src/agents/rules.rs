@@ -1,17 +1,17 @@
-//! What a config says about how one pool hands out its slots.
+//! The settings in a master config that decide how one pool gives out its slots.
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct AgentRules {
     pub scheduler: Scheduler,
-    /// `allow_heterogeneous_fits`.
+    /// The value of `allow_heterogeneous_fits`: a task may span agents of different sizes.
     pub mixes_sizes: bool,
     pub is_fair_share: bool,
     /// How many tasks without slots one agent runs.
     pub aux_per_agent: i64,
-    /// `launch_error`: an experiment that is larger than the pool is refused.
+    /// The value of `launch_error`: the master refuses an experiment that is larger than the pool.
     pub refuses_oversized: bool,
     pub provider: Option<Provider>,
-    /// The partition that the pool is another name for.
+    /// The Slurm or PBS partition that the pool is another name for.
     pub alias_of: Option<String>,
 }
 
@@ -22,16 +22,16 @@ pub enum Scheduler {
     Pbs,
 }
 
-/// Starts cloud instances as agents.
+/// A provider starts cloud instances as agents.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Provider {
-    /// Of one instance, if that is known.
+    /// The slots of one instance, if that number is known.
     pub slots: Option<i64>,
     pub max_instances: i64,
 }
 
 impl Scheduler {
-    /// The manager's `type`.
+    /// Returns the resource manager's `type`, as a config writes it.
     pub fn kind(self) -> &'static str {
         match self {
             Scheduler::Agent => "agent",
@@ -40,7 +40,7 @@ impl Scheduler {
         }
     }
 
-    /// The workload manager whose queue decides, if one does.
+    /// Returns the name of the external workload manager that queues the tasks, if there is one.
     pub fn queue(self) -> Option<&'static str> {
         match self {
             Scheduler::Agent => None,

@@ -1,13 +1,13 @@
-//! A node's GPUs, which count once whether a device plugin offers them, or a DRA driver, or both.
+//! Counts GPUs so that each counts once, whether a device plugin offers it, a DRA driver, or both.
 
-use crate::scheduling::dynamic_resources::demand::Demand;
+use crate::scheduling::dynamic_resources::demand::DeviceDemand;
 use slotwise_cluster::holdings::Holdings;
 use slotwise_cluster::inventory::{Form, Inventory};
 use slotwise_cluster::records::Lister;
 use slotwise_cluster::{Cluster, Node, Pod};
 use std::sync::Arc;
 
-/// The GPUs that a cluster offers to claims.
+/// The GPUs that a cluster offers to ResourceClaims, and who holds them.
 #[derive(Clone, Default)]
 pub struct ClaimedGpus {
     inventory: Arc<Inventory>,
@@ -22,12 +22,12 @@ impl ClaimedGpus {
         }
     }
 
-    /// How many of the node's are allocated.
+    /// Returns how many of the node's GPUs are allocated to claims.
     pub fn held_on(&self, node: &Node) -> i64 {
         self.holdings.gpus_on(&node.name)
     }
 
-    /// The pod's GPUs, however it asked for them.
+    /// Returns the GPUs that the pod holds, as an extended resource or through claims.
     pub fn held_by(&self, pod: &Pod) -> i64 {
         let own = self.holdings.of_pod(pod);
         let claimed = self
@@ -38,11 +38,11 @@ impl ClaimedGpus {
     }
 }
 
-/// What a pod has or waits for, as a resource or by claims.
+/// The GPUs that a pod holds or waits for, as an extended resource or through claims.
 #[derive(Clone, Copy)]
 pub struct PodGpus {
     pub whole: i64,
-    /// Parts of GPUs under other names, such as MIG partitions.
+    /// Parts of GPUs that have their own resource names, such as MIG partitions.
     pub parts: i64,
 }
 
@@ -50,7 +50,7 @@ impl PodGpus {
     pub fn of(pod: &Pod, cluster: &Cluster) -> PodGpus {
         let (whole, parts) = claimed_by(pod, cluster);
         let asked = pod.requests.gpus();
-        // No real pod comes near this, and sums of it cannot overflow.
+        // No real pod comes near this limit, which keeps sums from overflowing.
         let most = i64::from(i32::MAX);
         PodGpus {
             whole: asked.min(most) + whole,
@@ -63,14 +63,14 @@ impl PodGpus {
     }
 }
 
-/// Whole GPUs, and parts.
+/// Returns the whole GPUs and the parts of GPUs that the pod's claims hold or request.
 fn claimed_by(pod: &Pod, cluster: &Cluster) -> (i64, i64) {
     if pod.device_claims.is_empty() {
         return (0, 0);
     }
     let (inventory, holdings) = (cluster.inventory(), cluster.holdings());
     if pod.node_name.is_empty() {
-        let demand = Demand::new(pod, Lister::of(Some(cluster.records())), &inventory);
+        let demand = DeviceDemand::new(pod, Lister::of(Some(cluster.records())), &inventory);
         let asked = |form| demand.fewest_of(form, &inventory);
         return (asked(Form::Gpu), asked(Form::PartOfGpu));
     }
@@ -82,11 +82,13 @@ fn claimed_by(pod: &Pod, cluster: &Cluster) -> (i64, i64) {
     (held(Form::Gpu), held(Form::PartOfGpu))
 }
 
+/// Returns how many GPUs the node offers, in either way.
 pub fn offered(node: &Node, inventory: &Inventory) -> i64 {
     let in_slices = inventory.gpus_on(&node.name).count() as i64;
     node.allocatable.gpus().max(in_slices)
 }
 
+/// Whether the node offers GPUs both as an extended resource and in ResourceSlices.
 pub fn is_offered_twice(node: &Node, inventory: &Inventory) -> bool {
     node.allocatable.gpus() > 0 && inventory.gpus_on(&node.name).next().is_some()
 }

@@ -1,10 +1,15 @@
-//! One pool's slots, node by node.
+//! Counts one pool's slots node by node, and keeps the counts up to date as the cluster changes.
+//!
+//! A slot is free if the filters would bind the pool's one-slot pod to it, so counts and verdicts
+//! always agree.
 
 pub mod gpus;
+#[cfg(test)]
+mod tests;
 
 use crate::scheduling::dynamic_resources::DeviceSlot;
 use crate::scheduling::{
-    ClusterView, Filters, Interaction, PodInfo, Reach, Rejection, node_resources, shortlist,
+    AffectedNodes, ClusterView, Filters, Interaction, PodInfo, Rejection, node_resources, shortlist,
 };
 use fixedbitset::FixedBitSet;
 use gpus::ClaimedGpus;
@@ -14,10 +19,10 @@ use slotwise_cluster::{
 };
 use std::sync::Arc;
 
-/// No node runs this many pods. It bounds the work on one that claims to.
+/// No real node runs this many pods. The limit bounds the work for a node that reports more.
 const MAX_CLAIMING_COPIES: usize = 4096;
 
-/// What one slot is made of.
+/// One slot is `size` of `resource`, such as 1 GPU or 2500 millicores.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Slot {
     pub resource: Resource,
@@ -38,20 +43,22 @@ pub struct PoolCounts {
     /// The pool's one-slot pod, after admission.
     pub pod: PodInfo,
     pub slot: Slot,
-    /// Set where the slots are devices that the pod claims, and not `slot`'s resource.
+    /// This is set if the slots are devices from the pod's ResourceClaims, and not `slot`'s
+    /// resource.
     devices: Option<DeviceSlot>,
-    /// Set once a node of the pool has offered its GPUs to claims too.
+    /// This is set if a node of the pool also offers its GPUs to ResourceClaims.
     claimed: Option<ClaimedGpus>,
     pub slots: Slots,
-    /// In the order of the nodes' indexes.
+    /// The pool's nodes, in the order of their indexes.
     pub members: Vec<Member>,
-    /// The members' indexes. Most events are on other nodes, and this says so quickly.
+    /// The indexes of `members`, as a set. Most events are about other nodes, and the set shows
+    /// that quickly.
     is_member: FixedBitSet,
-    /// `None` while the counts are out of date.
+    /// The filters are `None` while the counts are out of date.
     filters: Option<Filters>,
 }
 
-/// Reading.
+/// These methods read the counts.
 impl PoolCounts {
     pub fn is_outdated(&self) -> bool {
         self.filters.is_none()
@@ -70,16 +77,16 @@ impl PoolCounts {
         self.members.iter().map(|member| member.index)
     }
 
-    /// How many slots the node has, whether or not it is in the pool.
+    /// Returns how many slots the node has, whether or not it is in the pool.
     pub fn slots_on(&self, node: &Node) -> i64 {
         if let Some(devices) = &self.devices {
             return devices.total(node);
         }
-        // No real node comes near this, and sums of it cannot overflow.
+        // No real node comes near this limit, which keeps sums from overflowing.
         (node.allocatable.get(&self.slot.resource) / self.slot.size).min(i32::MAX.into())
     }
 
-    /// A fraction where slots are CPUs.
+    /// Returns how many slots the pod requests. The number can be a fraction if slots are CPUs.
     pub fn slots_of(&self, pod: &Pod) -> f64 {
         if let Some(devices) = &self.devices {
             return devices.held_by(pod);
@@ -87,7 +94,8 @@ impl PoolCounts {
         pod.requests.get(&self.slot.resource) as f64 / self.slot.size as f64
     }
 
-    /// The slots that a pod holds, with those that it has taken the other way on a node that offers GPUs twice.
+    /// Returns the slots that a pod holds. On a node that offers GPUs both as an extended resource
+    /// and to claims, both kinds count.
     pub fn slots_held_by(&self, pod: &Pod) -> f64 {
         match (&self.devices, &self.claimed) {
             (Some(devices), _) if devices.are_gpus => {
@@ -103,19 +111,20 @@ impl PoolCounts {
         self.devices.is_none() && self.slot.resource == *resource
     }
 
-    /// The name of the resource, or of the device class, that the slots are made of.
+    /// Returns the name of the resource or the DeviceClass that the slots are made of.
     pub fn unit(&self) -> &str {
         self.devices
             .as_ref()
             .map_or(self.slot.resource.name(), DeviceSlot::class)
     }
 
-    /// What a slot is on a node, where the slots are claimed devices.
+    /// Returns the model of the node's devices, if the slots are devices from claims.
     pub fn device_model(&self, node: &Node) -> Option<&str> {
         self.devices.as_ref()?.model(node)
     }
 
-    /// False if a selector of the pod's claims is beyond us, and so are the counts.
+    /// Returns false if a CEL selector of the pod's claims cannot be evaluated, so that the counts
+    /// are not known.
     pub fn is_decided(&self) -> bool {
         self.filters
             .as_ref()
@@ -126,12 +135,13 @@ impl PoolCounts {
         self.counts(&Resource::NVIDIA) || self.counts(&Resource::AMD)
     }
 
+    /// Returns the pool's pod, resized to this many slots.
     pub fn pod_of(&self, slots: i64) -> PodInfo {
         let more = self.slot.size.saturating_mul(slots - 1);
         self.pod.with_more(&self.slot.resource, more)
     }
 
-    /// How many pods of this many slots would bind now.
+    /// Returns how many pods of this many slots could be bound now.
     pub fn pods_of(&self, slots: i64, cluster: &Cluster) -> i64 {
         let Some(filters) = &self.filters else {
             return 0;
@@ -143,9 +153,9 @@ impl PoolCounts {
                 .capacity(&pod, &view, self.indexes(), i64::MAX)
                 .total();
         }
-        // These have passed every filter already.
-        let roomy = self.members.iter().filter(|member| member.largest >= slots);
-        let nodes = view.among(roomy.map(|member| member.index));
+        // These nodes have already passed every filter.
+        let large_enough = self.members.iter().filter(|member| member.largest >= slots);
+        let nodes = view.among(large_enough.map(|member| member.index));
         let room = |(index, node, usage)| {
             let idle = self
                 .member(index)
@@ -155,7 +165,7 @@ impl PoolCounts {
         nodes.map(room).sum()
     }
 
-    /// The pool's free slots on a node, if it had this load.
+    /// Returns the pool's free slots on a node, if the node had this usage.
     pub fn free_under(&self, index: usize, node: &Node, usage: &NodeUsage) -> i64 {
         let count = |filters| self.count_node(filters, index, node, usage, &mut Vec::new());
         self.filters
@@ -164,7 +174,8 @@ impl PoolCounts {
             .map_or(0, |member| member.slots.free)
     }
 
-    /// What keeps the pool's pods from the node's idle slots, once its free ones are taken.
+    /// Returns why the node's stranded or offline slots cannot be used. The filters run as if the
+    /// node's free slots were already taken.
     pub fn rejections<'a>(
         &self,
         member: &Member,
@@ -191,16 +202,16 @@ impl PoolCounts {
             full.pods_with_claims
                 .extend(std::iter::repeat_n(Arc::new(self.pod.pod.clone()), copies));
         }
-        let mut causes = Vec::new();
+        let mut rejections = Vec::new();
         if let Some(filters) = &self.filters {
-            filters.run(&self.pod, node, &full, &mut causes);
+            filters.run(&self.pod, node, &full, &mut rejections);
         }
-        causes.retain(|cause| cause.is_offline() == (member.slots.offline > 0));
-        causes
+        rejections.retain(|rejection| rejection.is_offline() == (member.slots.offline > 0));
+        rejections
     }
 }
 
-/// Counting.
+/// These methods update the counts.
 impl PoolCounts {
     /// The counts are outdated until the first `recount`.
     pub fn new(pod: PodInfo, slot: Slot) -> PoolCounts {
@@ -216,7 +227,7 @@ impl PoolCounts {
         }
     }
 
-    /// A different pod makes the counts outdated.
+    /// Replaces the pool's pod. If the pod differs, the counts become outdated.
     pub fn set_pod(&mut self, pod: PodInfo) {
         if pod != self.pod {
             self.pod = pod;
@@ -240,7 +251,8 @@ impl PoolCounts {
         self.filters = Some(filters);
     }
 
-    /// Looks up what claims hold, if any of these nodes offers the pool's GPUs to them too.
+    /// Looks up which GPUs claims hold, if any of these nodes also offers the pool's GPUs to
+    /// claims.
     fn note_claimed_gpus(&mut self, nodes: &[usize], cluster: &Cluster) {
         if !self.counts_whole_gpus() {
             return;
@@ -254,10 +266,16 @@ impl PoolCounts {
         }
     }
 
-    /// Counts again the nodes that the changes reach, or becomes outdated if that may be all of them.
+    /// Recounts the nodes that the changes affect. The counts become outdated if any node may be
+    /// affected, or if `changes` is `None`, which means that anything may have changed.
     pub fn follow(&mut self, cluster: &Cluster, changes: Option<&Changes>) {
-        let changes = changes.filter(|changes| !changes.kinds.iter().any(|kind| self.reads(*kind)));
-        match changes.and_then(|changes| self.reached_by(&changes.node_events, cluster)) {
+        let affected = match changes {
+            Some(changes) if !changes.kinds.iter().any(|kind| self.reads(*kind)) => {
+                self.affected_by(&changes.node_events, cluster)
+            }
+            _ => None,
+        };
+        match affected {
             Some(nodes) if nodes.is_empty() => {}
             Some(nodes) => self.update(&nodes, cluster),
             None => self.filters = None,
@@ -273,42 +291,47 @@ impl PoolCounts {
         }
     }
 
-    /// Node indexes in ascending order. `None` stands for all.
-    fn reached_by(&mut self, node_events: &[NodeEvent], cluster: &Cluster) -> Option<Vec<usize>> {
-        let mut reached = Vec::new();
+    /// Applies the events to the filters, and returns the indexes of the affected nodes in
+    /// ascending order. `None` stands for all nodes.
+    fn affected_by(&mut self, node_events: &[NodeEvent], cluster: &Cluster) -> Option<Vec<usize>> {
+        let mut affected = Vec::new();
         for event in node_events {
-            let Reach::Domains(keys) = self.filters.as_mut()?.follow(&self.pod, event, cluster)
+            let AffectedNodes::Domains(keys) = self
+                .filters
+                .as_mut()?
+                .apply_event(&self.pod, event, cluster)
             else {
                 return None;
             };
             for key in &keys {
-                self.add_domain(key, event.node_index, cluster, &mut reached);
+                self.add_domain(key, event.node_index, cluster, &mut affected);
             }
             if matches!(event.change, NodeChange::Node) || self.is_member.contains(event.node_index)
             {
-                reached.push(event.node_index);
+                affected.push(event.node_index);
             }
         }
         match self.filters.as_ref()?.interaction() {
             Interaction::None => {}
-            Interaction::Ordered | Interaction::OneNode if reached.is_empty() => {}
+            Interaction::Ordered | Interaction::OneNode if affected.is_empty() => {}
             Interaction::Ordered | Interaction::OneNode => return None,
             Interaction::OnePerDomain(key) => {
-                let mut one_of_each = reached.clone();
+                let mut one_of_each = affected.clone();
                 let domain = |index: &usize| cluster.node(*index)?.labels.get(key);
                 one_of_each.sort_by_key(domain);
                 one_of_each.dedup_by_key(|index| domain(index));
                 for index in one_of_each {
-                    self.add_domain(key, index, cluster, &mut reached);
+                    self.add_domain(key, index, cluster, &mut affected);
                 }
             }
         }
-        reached.sort_unstable();
-        reached.dedup();
-        Some(reached)
+        affected.sort_unstable();
+        affected.dedup();
+        Some(affected)
     }
 
-    /// Adds the pool's nodes that share a node's value of a label.
+    /// Adds to `out` the pool's nodes that have the same value for a label as the node with this
+    /// index.
     fn add_domain(&self, key: &Key, index: usize, cluster: &Cluster, out: &mut Vec<usize>) {
         if let Some(value) = cluster.node(index).and_then(|node| node.labels.get(key)) {
             let domains = cluster.domains(&key.text);
@@ -345,16 +368,17 @@ impl PoolCounts {
         }
     }
 
-    /// Those of the nodes that are in the pool. Nodes whose copies constrain each other must come together.
+    /// Counts the nodes in `nodes` that belong to the pool. Nodes whose copies restrict each other
+    /// must be counted in the same call.
     fn count_nodes(
         &self,
         filters: &Filters,
         view: &ClusterView<'_>,
         nodes: &[usize],
     ) -> Vec<Member> {
-        let mut causes = Vec::new();
+        let mut rejections = Vec::new();
         let count =
-            |(index, node, usage)| self.count_node(filters, index, node, usage, &mut causes);
+            |(index, node, usage)| self.count_node(filters, index, node, usage, &mut rejections);
         let mut members: Vec<Member> = view
             .among(nodes.iter().copied())
             .filter_map(count)
@@ -376,21 +400,22 @@ impl PoolCounts {
         members
     }
 
-    /// The node by itself. `causes` is only room to work in.
+    /// Counts one node by itself, or returns `None` if the node is not in the pool. `rejections` is
+    /// only a buffer to reuse.
     fn count_node<'a>(
         &self,
         filters: &Filters,
         index: usize,
         node: &'a Node,
         usage: &NodeUsage,
-        causes: &mut Vec<Rejection<'a>>,
+        rejections: &mut Vec<Rejection<'a>>,
     ) -> Option<Member> {
         let total = self.slots_on(node);
         if total == 0 {
             return None;
         }
-        let takes_one = filters.run(&self.pod, node, usage, causes);
-        if causes.iter().any(Rejection::is_mismatch) {
+        let takes_one = filters.run(&self.pod, node, usage, rejections);
+        if rejections.iter().any(Rejection::is_mismatch) {
             return None;
         }
         let available = node_resources::available(&self.slot.resource, node, &usage.requested);
@@ -413,7 +438,7 @@ impl PoolCounts {
                 .kubelet
                 .most_at_once(&self.pod, &self.slot.resource, node);
             largest = (1 + spare / self.slot.size).min(idle).min(at_once);
-        } else if causes.iter().any(Rejection::is_offline) {
+        } else if rejections.iter().any(Rejection::is_offline) {
             slots.offline = idle;
         }
         slots.stranded = idle - slots.free - slots.offline;

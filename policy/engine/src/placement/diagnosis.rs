@@ -1,26 +1,28 @@
-//! The result of every filter on some nodes.
+//! Runs the filters on many nodes, and groups the nodes by their rejections.
 
 use crate::scheduling::{ClusterView, Filters, PodInfo, Rejection};
 use foldhash::{HashMap, HashSet};
 use slotwise_cluster::Cluster;
 use std::cmp::Reverse;
 
+/// Which nodes accept one copy of a pod, and why the other nodes reject it.
 #[derive(Debug, Default)]
 pub struct Diagnosis<'a> {
-    /// By index, in the order tried.
+    /// The indexes of the nodes that passed, in the order in which they were tried.
     pub passed: Vec<usize>,
-    /// Nodes that are meant for the pod first, and then the largest groups.
+    /// The groups of nodes that are meant for the pod come first. Within that order, larger groups
+    /// come first.
     pub rejected: Vec<RejectedNodes<'a>>,
 }
 
-/// The nodes that refuse a pod for the very same causes.
+/// Nodes that reject a pod for exactly the same reasons.
 #[derive(Debug)]
 pub struct RejectedNodes<'a> {
     pub causes: Vec<Rejection<'a>>,
     pub nodes: Vec<usize>,
 }
 
-/// One cause, and on how many nodes it holds.
+/// One rejection, and the number of nodes that it applies to.
 #[derive(Clone, Copy, Debug)]
 pub struct RejectionCount<'a> {
     pub cause: Rejection<'a>,
@@ -28,11 +30,13 @@ pub struct RejectionCount<'a> {
 }
 
 impl RejectedNodes<'_> {
-    /// The scheduler would bind the pod here, and it would then not start.
+    /// Whether the scheduler would bind the pod to these nodes, where the pod would then fail to
+    /// start.
     pub fn is_bindable(&self) -> bool {
         self.causes.iter().all(Rejection::fails_after_binding)
     }
 
+    /// Whether these nodes are meant for the pod, by their names, labels and taints.
     pub fn matches_the_pod(&self) -> bool {
         !self.causes.iter().any(Rejection::is_mismatch)
     }
@@ -68,7 +72,8 @@ impl<'a> Diagnosis<'a> {
         Diagnosis { passed, rejected }
     }
 
-    /// The nodes that pass the scheduler's own filters, by name.
+    /// Returns the nodes that pass the scheduler's own filters, including nodes on which the pod
+    /// would then fail to start. They are in the order of their names.
     pub fn bindable(&self, cluster: &Cluster) -> Vec<usize> {
         let mut nodes = self.passed.clone();
         for group in self.rejected.iter().filter(|group| group.is_bindable()) {
@@ -78,7 +83,7 @@ impl<'a> Diagnosis<'a> {
         nodes
     }
 
-    /// The causes on these nodes, the commonest first.
+    /// Counts the rejections on these nodes. The most common rejection is first.
     pub fn rejections_on(&self, nodes: &[usize]) -> Vec<RejectionCount<'a>> {
         let counted: HashSet<usize> = nodes.iter().copied().collect();
         let mut places: HashMap<Rejection<'a>, usize> = HashMap::default();

@@ -1,4 +1,7 @@
-//! Which running pods must go for a pod set to start: those that the scheduler would evict, or those that must end.
+//! Finds the running pods that must go before a pod set can start: either the pods that the
+//! scheduler would preempt, or the pods that must finish.
+//!
+//! Follows Kubernetes 1.34, `pkg/scheduler/framework/plugins/defaultpreemption`.
 
 use super::{Attempt, Replicas, attempt};
 use crate::scheduling::{
@@ -10,17 +13,19 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// Beyond the nodes that the copies need, this many are compared. The scheduler too looks at only some.
-/// It decides which pods are named, and never whether there are any.
-const COMPARED: usize = 16;
+/// The search compares this many more nodes than the copies need. The scheduler also compares only
+/// a sample of nodes. The limit affects which pods are named, but never whether any are found.
+const EXTRA_NODES_COMPARED: usize = 16;
 
+/// How the pods that are in the way leave their node.
 #[derive(Clone, Copy, PartialEq)]
-enum Going {
-    Evicted,
-    Ended,
+enum RemovedBy {
+    Preemption,
+    Finishing,
 }
 
-/// The pods of lower priority that the scheduler would evict. `None` if that does not make room.
+/// Returns the pods of lower priority that the scheduler would evict, or `None` if preemption does
+/// not make room.
 pub fn victims(
     set: Replicas<'_>,
     first: &Attempt<'_>,
@@ -44,10 +49,12 @@ pub fn victims(
     let nodes = yielding
         .flat_map(|group| &group.nodes)
         .chain(&first.diagnosis.passed);
-    Search::new(set, first, view, Going::Evicted).run(nodes.copied().filter(has_lower).collect())
+    VictimSearch::new(set, first, view, RemovedBy::Preemption)
+        .run(nodes.copied().filter(has_lower).collect())
 }
 
-/// A few pods whose end lets the set start on these nodes, of which none can be left out.
+/// Returns pods that must finish before the set can start on these nodes. No pod in the list is
+/// unnecessary.
 pub fn blockers(
     set: Replicas<'_>,
     first: &Attempt<'_>,
@@ -66,35 +73,36 @@ pub fn blockers(
         .iter()
         .copied()
         .filter(|index| !offline.contains(index));
-    Search::new(set, first, view, Going::Ended).run(online.collect())
+    VictimSearch::new(set, first, view, RemovedBy::Finishing).run(online.collect())
 }
 
-struct Search<'s, 'a> {
+struct VictimSearch<'s, 'a> {
     set: Replicas<'s>,
+    /// The attempt to place the set with all running pods in place.
     first: &'s Attempt<'a>,
     view: &'s ClusterView<'a>,
-    going: Going,
+    removed_by: RemovedBy,
 }
 
-/// One node, and the pods that must leave it for it to take `copies`.
-struct Clearing {
+/// The pods that must leave one node so that it can hold `copies` copies.
+struct NodeVictims {
     index: usize,
     copies: i64,
     gone: Vec<Arc<Pod>>,
 }
 
-impl<'s, 'a> Search<'s, 'a> {
+impl<'s, 'a> VictimSearch<'s, 'a> {
     fn new(
         set: Replicas<'s>,
         first: &'s Attempt<'a>,
         view: &'s ClusterView<'a>,
-        going: Going,
-    ) -> Search<'s, 'a> {
-        Search {
+        removed_by: RemovedBy,
+    ) -> VictimSearch<'s, 'a> {
+        VictimSearch {
             set,
             first,
             view,
-            going,
+            removed_by,
         }
     }
 
@@ -107,40 +115,46 @@ impl<'s, 'a> Search<'s, 'a> {
             Interaction::OneNode => 1,
             _ => self.set.count - self.first.capacity.total(),
         };
-        nodes.sort_by_cached_key(|index| self.shortfall(*index));
+        nodes.sort_by_cached_key(|index| self.missing_resources(*index));
 
         let mut filters = self.first.filters.clone();
         let placed: HashMap<usize, i64> = self.first.capacity.placed.iter().copied().collect();
-        let clearings = nodes.into_iter().filter_map(|index| {
+        let first_steps = nodes.into_iter().filter_map(|index| {
             let goal = self.first_goal(placed.get(&index).copied().unwrap_or(0))?;
-            self.clear(&mut filters, index, goal)
+            self.select_victims(&mut filters, index, goal)
         });
-        // Each node's next clearing, by its cost and then its turn.
+        // This holds the next step for each node, ordered by its cost and then by the node's turn.
         let mut next = BTreeMap::new();
-        for (turn, clearing) in clearings
-            .take(usize::try_from(lacking).ok()?.saturating_add(COMPARED))
+        for (turn, victims) in first_steps
+            .take(
+                usize::try_from(lacking)
+                    .ok()?
+                    .saturating_add(EXTRA_NODES_COMPARED),
+            )
             .enumerate()
         {
-            next.insert((self.cost(&clearing, 0), turn), clearing);
+            next.insert((self.cost(&victims, 0), turn), victims);
         }
         let mut chosen = BTreeMap::new();
         for _ in 0..lacking {
             let ((_, turn), step) = next.pop_first()?;
             if matches!(interaction, Interaction::None | Interaction::Ordered)
-                && let Some(further) = self.clear(&mut filters, step.index, step.copies + 1)
+                && let Some(further) =
+                    self.select_victims(&mut filters, step.index, step.copies + 1)
             {
                 next.insert((self.cost(&further, step.gone.len()), turn), further);
             }
             chosen.insert(turn, step);
         }
-        let chosen: Vec<Clearing> = chosen.into_values().collect();
+        let chosen: Vec<NodeVictims> = chosen.into_values().collect();
         if interaction != Interaction::None && !self.starts_without(&chosen) {
             return None;
         }
         Some(chosen.into_iter().flat_map(|each| each.gone).collect())
     }
 
-    /// How many copies a node that holds `placed` must hold to be of any more use. `None` if it cannot be.
+    /// Returns how many copies a node that already holds `placed` must hold to help, or `None` if
+    /// the node cannot help.
     fn first_goal(&self, placed: i64) -> Option<i64> {
         match (self.first.filters.interaction(), placed) {
             (Interaction::OneNode, _) => Some(self.set.count),
@@ -149,8 +163,9 @@ impl<'s, 'a> Search<'s, 'a> {
         }
     }
 
-    /// What the node lacks for one copy, in thousandths of the requests. The nearest are tried first.
-    fn shortfall(&self, index: usize) -> i64 {
+    /// Returns what the node lacks for one copy, in thousandths of the requests. Nodes that lack
+    /// the least are tried first.
+    fn missing_resources(&self, index: usize) -> i64 {
         let node = self.view.node_with_usage(index);
         node.map_or(0, |(node, usage)| {
             let lacks = |(resource, amount): &(_, i64)| {
@@ -161,33 +176,41 @@ impl<'s, 'a> Search<'s, 'a> {
         })
     }
 
-    /// The scheduler spares high priorities first, and then evicts few pods.
-    fn cost(&self, clearing: &Clearing, spent: usize) -> (Option<i64>, usize) {
-        let highest = clearing.gone.iter().map(|pod| pod.priority).max();
-        let by_priority = if self.going == Going::Evicted {
+    /// The scheduler first avoids evicting pods of high priority, and then prefers to evict few
+    /// pods.
+    fn cost(&self, victims: &NodeVictims, spent: usize) -> (Option<i64>, usize) {
+        let highest = victims.gone.iter().map(|pod| pod.priority).max();
+        let by_priority = if self.removed_by == RemovedBy::Preemption {
             highest
         } else {
             None
         };
-        (by_priority, clearing.gone.len().saturating_sub(spent))
+        (by_priority, victims.gone.len().saturating_sub(spent))
     }
 
     fn may_go(&self, other: &Pod) -> bool {
         let pod = self.set.pod;
-        let is_movable = match self.going {
-            Going::Evicted => {
+        let is_movable = match self.removed_by {
+            RemovedBy::Preemption => {
                 other.priority < pod.pod.priority && other.lifetime != PodLifetime::Static
             }
-            Going::Ended => !other.is_permanent(),
+            RemovedBy::Finishing => !other.is_permanent(),
         };
-        // The pods of an earlier set of the same workload have no node of their own.
+        // A pod without a `nodeName` is a copy from an earlier pod set of the same workload, and
+        // must stay.
         is_movable
             && !other.node_name.is_empty()
             && !matches_affinity(pod, other, self.view.cluster())
     }
 
-    /// Takes every pod off that may go, and puts back as many as can stay. It leaves `fit` as it was.
-    fn clear(&self, filters: &mut Filters, index: usize, copies: i64) -> Option<Clearing> {
+    /// Removes every pod that may go from the node, and then puts back as many pods as still leave
+    /// room for `copies`. `filters` is the same afterwards as before.
+    fn select_victims(
+        &self,
+        filters: &mut Filters,
+        index: usize,
+        copies: i64,
+    ) -> Option<NodeVictims> {
         let (pod, cluster) = (self.set.pod, self.view.cluster());
         let (node, usage) = self.view.node_with_usage(index)?;
         if node_resources::copies(&pod.needs, node, &Resources::default()) < copies {
@@ -200,33 +223,34 @@ impl<'s, 'a> Search<'s, 'a> {
             .collect();
         let mut staying = usage.with_only(|other| !self.may_go(other));
         for other in &leaving {
-            filters.shift(pod, other, node, -1, cluster);
+            filters.add_or_remove_pod(pod, other, node, -1, cluster);
         }
         let is_enough = holds(filters, pod, node, &staying, copies);
 
         let mut gone = Vec::new();
         if is_enough {
-            leaving.sort_by_cached_key(|other| self.claim_to_stay(other, node, usage));
+            leaving.sort_by_cached_key(|other| self.put_back_order(other, node, usage));
             for other in std::mem::take(&mut leaving) {
-                filters.shift(pod, other, node, 1, cluster);
+                filters.add_or_remove_pod(pod, other, node, 1, cluster);
                 if !staying.bind_if(other, |usage| holds(filters, pod, node, usage, copies)) {
-                    filters.shift(pod, other, node, -1, cluster);
+                    filters.add_or_remove_pod(pod, other, node, -1, cluster);
                     gone.push(other.clone());
                 }
             }
         }
         for other in leaving.into_iter().chain(&gone) {
-            filters.shift(pod, other, node, 1, cluster);
+            filters.add_or_remove_pod(pod, other, node, 1, cluster);
         }
-        is_enough.then_some(Clearing {
+        is_enough.then_some(NodeVictims {
             index,
             copies,
             gone,
         })
     }
 
-    /// The least is put back first. Keeping the pods that hold little of what is short leaves the fewest to go.
-    fn claim_to_stay<'p>(
+    /// Returns a sort key: pods with smaller keys are put back first. Keeping the pods that hold
+    /// little of the missing resources leaves the fewest pods to remove.
+    fn put_back_order<'p>(
         &self,
         other: &'p Pod,
         node: &Node,
@@ -240,7 +264,7 @@ impl<'s, 'a> Search<'s, 'a> {
                 if short > 0 { short } else { i64::MAX },
             )
         };
-        let priority = if self.going == Going::Evicted {
+        let priority = if self.removed_by == RemovedBy::Preemption {
             other.priority
         } else {
             0
@@ -253,22 +277,26 @@ impl<'s, 'a> Search<'s, 'a> {
         )
     }
 
-    /// Copies that constrain each other must be tried together.
-    fn starts_without(&self, chosen: &[Clearing]) -> bool {
+    /// Whether the whole set starts once the chosen pods are gone. Copies that restrict each other
+    /// must be checked together.
+    fn starts_without(&self, chosen: &[NodeVictims]) -> bool {
         let mut view = self.view.clone();
-        for Clearing { index, gone, .. } in chosen {
-            gone.iter().for_each(|pod| view.unbind(*index, pod));
+        for NodeVictims { index, gone, .. } in chosen {
+            for pod in gone {
+                view.unbind(*index, pod);
+            }
         }
         attempt(self.set, &view).capacity.total() >= self.set.count
     }
 }
 
+/// Whether the node accepts this many copies of the pod.
 fn holds(filters: &Filters, pod: &PodInfo, node: &Node, usage: &NodeUsage, copies: i64) -> bool {
     filters.run(pod, node, usage, &mut Vec::new())
         && (copies == 1 || filters.room(pod, node, usage) >= copies)
 }
 
-/// `part` of `whole`, from 0 to 1000.
+/// Returns `part` as a share of `whole`, from 0 to 1000.
 fn thousandths(part: i64, whole: i64) -> i64 {
     (part as f64 / whole as f64 * 1000.0)
         .clamp(0.0, 1000.0)

@@ -1,11 +1,12 @@
-//! Finds the node name, selector or affinity that no node matches.
+//! Finds the part of a pod's `nodeName`, `nodeSelector` or node affinity that no node matches.
 
 use crate::scheduling::{PodInfo, node_affinity, selectors};
 use slotwise_cluster::Cluster;
 
-/// A number is a position in the pod's own list of that thing.
+/// A part of the pod that no node matches. Each `usize` is a position in the pod's own list.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mismatch {
+    /// The cluster has no nodes.
     NoNodes,
     NodeName,
     Selector(usize),
@@ -13,18 +14,20 @@ pub enum Mismatch {
         term: usize,
         expression: usize,
     },
-    /// Each requirement of a term matches some node, but no term does as a whole.
+    /// Each requirement matches some node, but no whole term does.
     Terms,
-    /// Each part matches some node, but no node matches all.
+    /// The `nodeName`, the `nodeSelector` and the affinity each match some node, but no node
+    /// matches all of them.
     Together,
-    /// There are more than are listed.
+    /// There are more mismatches than are listed.
     More,
 }
 
-/// Each one costs a pass over the nodes, and more for its advice.
-const LISTED: usize = 20;
+/// At most this many mismatches are listed, because each costs at least one pass over the nodes.
+const MAX_LISTED: usize = 20;
 
-/// Empty if some node passes the pod's node name, selector and required affinity together.
+/// Returns an empty list if some node matches the pod's `nodeName`, `nodeSelector` and required
+/// node affinity together.
 pub fn mismatches(pod: &PodInfo, cluster: &Cluster) -> Vec<Mismatch> {
     if cluster.node_count() == 0 {
         return vec![Mismatch::NoNodes];
@@ -42,12 +45,12 @@ pub fn mismatches(pod: &PodInfo, cluster: &Cluster) -> Vec<Mismatch> {
     if named().next().is_none() {
         found.push(Mismatch::NodeName);
     }
-    found.extend(of_selector(pod, cluster).take(LISTED + 1));
+    found.extend(of_selector(pod, cluster).take(MAX_LISTED + 1));
     found.extend(of_affinity(pod, cluster));
     if found.is_empty() {
         found.push(Mismatch::Together);
-    } else if found.len() > LISTED {
-        found.truncate(LISTED);
+    } else if found.len() > MAX_LISTED {
+        found.truncate(MAX_LISTED);
         found.push(Mismatch::More);
     }
     found
@@ -75,7 +78,7 @@ fn of_affinity(pod: &PodInfo, cluster: &Cluster) -> Vec<Mismatch> {
     {
         for (expression, wanted) in written.match_expressions.iter().enumerate() {
             let mut values = cluster.nodes().map(|node| node.labels.get(&wanted.key));
-            if found.len() <= LISTED && !values.any(|value| selectors::meets(wanted, value)) {
+            if found.len() <= MAX_LISTED && !values.any(|value| selectors::meets(wanted, value)) {
                 found.push(Mismatch::Requirement { term, expression });
             }
         }

@@ -1,39 +1,45 @@
-//! Pod sets against views of a cluster: whether they start now, later or never, and the causes as values.
+//! Finds whether sets of pods start now, later or never. Start reading at [`Placer::place`].
+//!
+//! The reasons why a pod does not start have three levels. A [`Rejection`] is about one pod on one
+//! node. An [`Unschedulable`] sums up why no node would ever run a pod set. The [`Outcome`] says
+//! what happens to the pod set.
 
 mod diagnosis;
 mod eviction;
 mod mismatch;
 pub mod moves;
-mod obstacle;
-mod packing;
+mod placed_sets;
 mod placer;
 pub mod quota;
 pub mod rollout;
 pub mod scale_up;
 mod search;
 mod shortage;
+#[cfg(test)]
+mod tests;
+mod unschedulable;
 
 pub use diagnosis::{Diagnosis, RejectedNodes, RejectionCount};
 pub use mismatch::{Mismatch, mismatches};
-pub use obstacle::Unschedulable;
 pub use placer::{Placer, PodGroup};
+pub use unschedulable::Unschedulable;
 
 use crate::scheduling::{Capacity, ClusterView, Filters, PodInfo, Rejection};
 use scale_up::Growth;
 use slotwise_cluster::Pod;
 use std::sync::Arc;
 
-/// An admitted pod set.
+/// A pod that has passed admission, and its number of copies.
 #[derive(Clone, Copy)]
 pub struct Replicas<'a> {
     pub pod: &'a PodInfo,
     pub count: i64,
-    /// The fewest that must be able to run at once.
+    /// The fewest copies that must be able to run at the same time.
     pub least: i64,
 }
 
 impl<'a> Replicas<'a> {
-    /// All of them must run at once.
+    /// Makes a set whose copies must all run at the same time.
     pub fn of(pod: &'a PodInfo, count: i64) -> Replicas<'a> {
         Replicas {
             pod,
@@ -43,43 +49,51 @@ impl<'a> Replicas<'a> {
     }
 }
 
+/// Everything that was found out about one pod set.
 pub struct Placement<'a> {
-    /// Each node's answer to one copy, now.
+    /// Which nodes accept one copy now.
     pub now: Diagnosis<'a>,
-    /// The copies that bind now.
+    /// The copies that can be bound now.
     pub capacity: Capacity,
-    /// What the nodes decide.
+    /// What happens to the set, judged by the nodes alone and not by quotas.
     pub outcome: Outcome<'a>,
-    /// What autoscalers could add for the copies that do not bind now.
+    /// What autoscalers could add for the copies that cannot be bound now.
     pub growth: Growth,
-    /// What the namespace's quotas leave for it.
+    /// What the namespace's ResourceQuotas leave for the set.
     pub quota_check: quota::QuotaCheck<'a>,
-    /// It fits only if the file's pods do not simply take the first nodes that they find.
+    /// The set fits only if the file's pods go to particular nodes, and not to the first nodes that
+    /// accept them.
     pub needs_one_arrangement: bool,
 }
 
 #[derive(Debug)]
 pub enum Outcome<'a> {
+    /// All copies start now.
     Starts,
-    /// It starts once the scheduler has evicted these pods.
+    /// The set starts once the scheduler has evicted these pods.
     Preempts(Vec<Arc<Pod>>),
+    /// The set starts once running pods end, or offline nodes come back.
     Waits {
-        /// What keeps it off the nodes that would take it if they were idle, the commonest first.
+        /// Why the nodes that would accept the pod when idle reject it now. The most common
+        /// rejection is first.
         rejections: Vec<RejectionCount<'a>>,
-        /// Empty if no pods' end is enough, or if it takes pods on other nodes than its own.
+        /// The pods that must end. The list is empty if no such pods were found on the nodes that
+        /// the set would use.
         blockers: Vec<Arc<Pod>>,
     },
-    /// Even idle, the nodes that are there hold too few. With new ones there is room.
+    /// The existing nodes hold too few copies even when idle, but an autoscaler can add enough
+    /// nodes.
     NeedsNewNodes,
     Never(Vec<Unschedulable<'a>>),
-    /// There are more copies than can be bound one by one.
+    /// The set has too many copies to simulate one by one.
     TooManyToTry,
-    /// No way was found to fit it beside the file's other pods, and no proof that there is none.
+    /// The search ended without fitting the set beside the file's other pods, and without proving
+    /// that it cannot fit.
     SearchCutShort,
 }
 
 impl Outcome<'_> {
-    /// The pods that must go for it to start.
+    /// Returns the pods that must be evicted or must end before the set starts.
     pub fn blockers(&self) -> &[Arc<Pod>] {
         match self {
             Outcome::Preempts(blockers) | Outcome::Waits { blockers, .. } => blockers,
@@ -88,14 +102,14 @@ impl Outcome<'_> {
     }
 }
 
-/// One pod set in one view.
+/// The result of trying one pod set in one view.
 struct Attempt<'a> {
     filters: Filters,
     diagnosis: Diagnosis<'a>,
     capacity: Capacity,
 }
 
-/// What comes of a set that does not start now.
+/// Finds the outcome of a set that does not start now. `first` is the attempt in the view `now`.
 fn outcome_later<'a>(
     set: Replicas<'_>,
     first: &Attempt<'a>,
@@ -113,14 +127,15 @@ fn outcome_later<'a>(
     } = attempt(set, idle);
     let at_best = capacity.total();
     if at_best >= set.least {
-        // Where they can never all run at once, it waits only for the first.
+        // If all copies can never run at once, the set waits only for the fewest copies that it
+        // needs.
         let set = if at_best < set.count {
             Replicas::of(set.pod, set.least)
         } else {
             set
         };
         let rejections = first.diagnosis.rejections_on(&diagnosis.passed);
-        // The kubelet waits for a volume, and fails a pod for anything else.
+        // The kubelet keeps a pod waiting for a volume, but fails the pod for any other reason.
         let is_volume = |each: &RejectionCount<'_>| matches!(each.cause, Rejection::Volume(_));
         let waits_on_its_node = !rejections.is_empty() && rejections.iter().all(is_volume);
         if set.pod.skips_scheduler() && !set.pod.is_recreated && !waits_on_its_node {
@@ -132,23 +147,34 @@ fn outcome_later<'a>(
             blockers,
         };
     }
-    match filters.single_node_cause() {
-        _ if capacity.is_cut_short => Outcome::TooManyToTry,
-        None if at_best.saturating_add(growth.pods_at_best()) >= set.least => {
-            Outcome::NeedsNewNodes
-        }
-        Some(_) if growth.pods_on_one_node() >= set.least => Outcome::NeedsNewNodes,
-        _ if at_best == 0 => Outcome::Never(obstacle::find(set.pod, &diagnosis, idle)),
-        Some(cause) => Outcome::Never(vec![Unschedulable::Conflict(cause)]),
-        None => Outcome::Never(vec![Unschedulable::TooFewNodes { at_best }]),
+    if capacity.is_cut_short {
+        return Outcome::TooManyToTry;
     }
+    let shared_claim = filters.single_node_rejection();
+    let with_new_nodes = if shared_claim.is_some() {
+        // All copies must run on one node, so room on the existing nodes does not add to a new node.
+        growth.pods_at_best()
+    } else {
+        at_best.saturating_add(growth.pods_at_best())
+    };
+    if with_new_nodes >= set.least {
+        return Outcome::NeedsNewNodes;
+    }
+    if at_best == 0 {
+        return Outcome::Never(unschedulable::find(set.pod, &diagnosis, idle));
+    }
+    Outcome::Never(vec![match shared_claim {
+        Some(rejection) => Unschedulable::Conflict(rejection),
+        None => Unschedulable::TooFewNodes { at_best },
+    }])
 }
 
 fn attempt<'a>(set: Replicas<'_>, view: &ClusterView<'a>) -> Attempt<'a> {
     let everywhere = view.cluster().indexes();
     let filters = Filters::new(set.pod, view);
     let diagnosis = Diagnosis::new(set.pod, &filters, view, everywhere.iter().copied());
-    let capacity = filters.capacity_given(set.pod, view, &diagnosis.passed, set.count.max(1));
+    let capacity =
+        filters.capacity_on_feasible_nodes(set.pod, view, &diagnosis.passed, set.count.max(1));
     Attempt {
         filters,
         diagnosis,
@@ -156,7 +182,8 @@ fn attempt<'a>(set: Replicas<'_>, view: &ClusterView<'a>) -> Attempt<'a> {
     }
 }
 
-/// How many copies of a pod bind on some nodes of a view. Past `enough`, it may stop counting.
+/// Returns how many copies of a pod can be bound to the nodes in `among`. The count may stop once
+/// it reaches `enough`.
 pub fn copies(
     pod: &PodInfo,
     view: &ClusterView<'_>,

@@ -1,4 +1,4 @@
-//! The fewest running pods to move to other nodes, so that a pod set starts.
+//! Finds the fewest running pods to move to other nodes so that a pod set can start.
 
 use super::{Replicas, attempt, search};
 use crate::Destination;
@@ -7,26 +7,29 @@ use foldhash::HashSet;
 use slotwise_cluster::{Node, NodeUsage, Pod, PodLifetime, Resources};
 use std::sync::Arc;
 
-/// The most pods that are moved off one node for one copy.
+/// At most this many pods are moved off one node to make room for one copy.
 pub const MAX_FROM_A_NODE: usize = 8;
-/// How many nodes and sets of pods one search may look at, all told.
+/// One search may look at this many nodes and sets of pods in total.
 const BUDGET: usize = 1_000_000;
 
 pub struct Move {
     pub pod: Arc<Pod>,
-    /// A node's index.
+    /// The index of the node that the pod moves to.
     pub to: usize,
 }
 
+/// Why no moves were found.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Failure {
+    /// No set of moves that was tried makes room.
     NoWay,
+    /// The search used up its budget.
     CutShort,
-    /// The cluster does not say where its running pods may run.
+    /// The cluster was loaded from a snapshot that does not say where its running pods may run.
     RulesUnknown,
 }
 
-/// Each further copy takes the node that needs the fewest moves.
+/// Returns the moves. Each copy that does not fit yet takes the node that needs the fewest moves.
 pub fn find(
     set: Replicas<'_>,
     view: &ClusterView<'_>,
@@ -35,23 +38,24 @@ pub fn find(
     if view.cluster().lacks_pod_rules {
         return Err(Failure::RulesUnknown);
     }
-    let mut search = Search {
+    let mut search = MoveSearch {
         pod: set.pod,
         destination,
         view: view.clone(),
-        cordoned: HashSet::default(),
-        stuck: HashSet::default(),
+        reserved_nodes: HashSet::default(),
+        unmovable: HashSet::default(),
         budget: BUDGET,
     };
-    let spots = search::first_spots(set, view);
-    search::bind(set, &spots, &mut search.view);
-    // A moved pod could otherwise take the room that the set has already.
+    let assignment = search::best_fit(set, view);
+    search::bind(set, &assignment, &mut search.view);
+    // Without this, a moved pod could take the room that the set already has.
     search
-        .cordoned
-        .extend(spots.iter().map(|(index, _)| *index));
+        .reserved_nodes
+        .extend(assignment.iter().map(|(index, _)| *index));
     let mut moves = Vec::new();
-    let missing = usize::try_from(set.count - search::total(&spots)).unwrap_or(0);
-    // Each of them takes a look at every node. Paying first ends a search that is too large at once.
+    let missing = usize::try_from(set.count - search::total(&assignment)).unwrap_or(0);
+    // Each missing copy needs a pass over all nodes. Charging for that first stops a search that is
+    // too large before it starts.
     search.spend(missing.saturating_mul(view.cluster().node_count()))?;
     for _ in 0..missing {
         moves.extend(search.make_room_for_one()?);
@@ -59,24 +63,24 @@ pub fn find(
     Ok(moves)
 }
 
-/// A controller makes it again, and it has not asked to be left alone.
+/// Whether a controller would create the pod again, and the pod has no annotation against eviction.
 fn is_movable(pod: &Pod) -> bool {
     let is_running = !pod.terminating && !pod.node_name.is_empty();
     is_running && pod.lifetime == PodLifetime::Temporary && pod.has_owner && !pod.refuses_eviction
 }
 
-struct Search<'s, 'a> {
+struct MoveSearch<'s, 'a> {
     pod: &'s PodInfo,
     destination: Destination<'s>,
     view: ClusterView<'a>,
-    /// The nodes that the set is to have, and that no moved pod may go to.
-    cordoned: HashSet<usize>,
-    /// The pods that no other node takes, even if they are the first to move.
-    stuck: HashSet<*const Pod>,
+    /// The nodes that the set will use. No moved pod may go to them.
+    reserved_nodes: HashSet<usize>,
+    /// The pods that no other node accepts, even if they move first.
+    unmovable: HashSet<*const Pod>,
     budget: usize,
 }
 
-impl Search<'_, '_> {
+impl MoveSearch<'_, '_> {
     fn spend(&mut self, cost: usize) -> Result<(), Failure> {
         self.budget = self.budget.checked_sub(cost).ok_or(Failure::CutShort)?;
         Ok(())
@@ -85,10 +89,10 @@ impl Search<'_, '_> {
     fn make_room_for_one(&mut self) -> Result<Vec<Move>, Failure> {
         let one = Replicas::of(self.pod, 1);
         let diagnosis = attempt(one, &self.view).diagnosis;
-        // An earlier move may have left room for more than one.
+        // An earlier move may have made room for more than one copy.
         if let Some(&index) = diagnosis.passed.first() {
             search::bind(one, &[(index, 1)], &mut self.view);
-            self.cordoned.insert(index);
+            self.reserved_nodes.insert(index);
             return Ok(Vec::new());
         }
         let crowded = diagnosis
@@ -112,7 +116,8 @@ impl Search<'_, '_> {
         Err(Failure::NoWay)
     }
 
-    /// The node's movable pods that hold something that the pod lacks there. `None` if all of them are not enough.
+    /// Returns the node's movable pods that hold something that the pod lacks there, or `None` if
+    /// moving all of them is not enough.
     fn in_the_way(&self, index: usize) -> Option<Vec<Arc<Pod>>> {
         let (node, usage) = self.view.node_with_usage(index)?;
         let needs = self.pod.needs.iter();
@@ -130,7 +135,7 @@ impl Search<'_, '_> {
         let mut pods: Vec<Arc<Pod>> = usage
             .pods
             .iter()
-            .filter(|it| is_movable(it) && matters(it))
+            .filter(|other| is_movable(other) && matters(other))
             .cloned()
             .collect();
         pods.sort_by(|a, b| {
@@ -144,14 +149,14 @@ impl Search<'_, '_> {
         for pod in usage
             .pods
             .iter()
-            .filter(|pod| !gone.iter().any(|it| Arc::ptr_eq(it, pod)))
+            .filter(|pod| !gone.iter().any(|other| Arc::ptr_eq(other, pod)))
         {
             requested.add_all(&pod.requests);
         }
         node_resources::copies(&self.pod.needs, node, &requested) > 0
     }
 
-    /// Adds `more` of `pods` to those that are `chosen`, in every way, until one works.
+    /// Tries every way to add `more` of `pods` to `chosen`, until moving the chosen pods works.
     fn try_subsets(
         &mut self,
         index: usize,
@@ -163,9 +168,11 @@ impl Search<'_, '_> {
             return self.try_moving(index, chosen);
         }
         let mut rest = pods;
-        while let Some((first, others)) = rest.split_first().filter(|_| rest.len() >= more) {
+        while rest.len() >= more
+            && let Some((first, others)) = rest.split_first()
+        {
             rest = others;
-            if self.stuck.contains(&Arc::as_ptr(first)) {
+            if self.unmovable.contains(&Arc::as_ptr(first)) {
                 continue;
             }
             chosen.push(first.clone());
@@ -178,7 +185,8 @@ impl Search<'_, '_> {
         Ok(None)
     }
 
-    /// Keeps the new view if every pod finds a node, and the copy then binds.
+    /// Simulates moving the pods off a node. The new view is kept if every pod finds another node
+    /// and one copy then fits.
     fn try_moving(
         &mut self,
         index: usize,
@@ -190,20 +198,22 @@ impl Search<'_, '_> {
             return Ok(None);
         }
         let mut view = self.view.clone();
-        pods.iter().for_each(|pod| view.unbind(index, pod));
+        for pod in pods {
+            view.unbind(index, pod);
+        }
         let mut moves = Vec::new();
-        // The largest first, as it has the fewest nodes to choose from.
+        // The largest pod moves first, because it has the fewest nodes to choose from.
         for pod in pods.iter().rev() {
             self.spend(view.cluster().node_count())?;
-            let Some(destination) = self.rehome(pod, index, &mut view) else {
+            let Some(to) = self.reschedule(pod, index, &mut view) else {
                 if moves.is_empty() {
-                    self.stuck.insert(Arc::as_ptr(pod));
+                    self.unmovable.insert(Arc::as_ptr(pod));
                 }
                 return Ok(None);
             };
             moves.push(Move {
                 pod: pod.clone(),
-                to: destination,
+                to,
             });
         }
         let filters = Filters::new(self.pod, &view);
@@ -213,16 +223,18 @@ impl Search<'_, '_> {
         }
         search::bind(Replicas::of(self.pod, 1), &[(index, 1)], &mut view);
         self.view = view;
-        self.cordoned.insert(index);
+        self.reserved_nodes.insert(index);
         Ok(Some(moves))
     }
 
-    fn rehome(&self, pod: &Pod, from: usize, view: &mut ClusterView<'_>) -> Option<usize> {
+    /// Binds the pod's replacement to the node that the scheduler would most likely pick, and
+    /// returns that node's index.
+    fn reschedule(&self, pod: &Pod, from: usize, view: &mut ClusterView<'_>) -> Option<usize> {
         let next = self.destination.stored_pod(pod.successor()?);
         let open = view.cluster().indexes().iter().copied();
-        let open = open.filter(|index| *index != from && !self.cordoned.contains(index));
-        let home = scoring::highest_scoring(&next, view, open)?;
-        search::bind(Replicas::of(&next, 1), &[(home, 1)], view);
-        Some(home)
+        let open = open.filter(|index| *index != from && !self.reserved_nodes.contains(index));
+        let to = scoring::highest_scoring(&next, view, open)?;
+        search::bind(Replicas::of(&next, 1), &[(to, 1)], view);
+        Some(to)
     }
 }

@@ -1,9 +1,10 @@
-//! The workloads of a file, one after another, each beside those before it.
+//! Places the workloads of a file one after another, so that each competes with the workloads
+//! before it.
 
-use super::packing::{Packing, Plan};
+use super::placed_sets::{PlacedSets, Plan};
 use super::quota::QuotaUsage;
 use super::scale_up::Growth;
-use super::search::{Failure, Search};
+use super::search::{ArrangementSearch, NoArrangement};
 use super::{
     Attempt, Outcome, Placement, Replicas, Unschedulable, attempt, outcome_later, scale_up, search,
 };
@@ -16,39 +17,40 @@ use std::sync::Arc;
 #[derive(Clone, Copy)]
 pub struct PodGroup<'u, 's> {
     pub sets: &'u [Replicas<'s>],
-    /// Its pods make room for later ones by ending.
+    /// The group's pods finish at some time, and so make room for later groups.
     pub ends: bool,
 }
 
 pub struct Placer<'s, 'a> {
     destination: Destination<'a>,
-    /// The pods that start now.
-    now: Packing<'s, 'a>,
-    /// The pods that never end, on nodes that are otherwise idle.
-    idle: Packing<'s, 'a>,
+    /// The cluster now, with the file's pods that start now.
+    now: PlacedSets<'s, 'a>,
+    /// The idle cluster, with the file's pods that never end.
+    idle: PlacedSets<'s, 'a>,
     quota_usage: QuotaUsage<'a>,
-    search: Search,
+    search: ArrangementSearch,
 }
 
-/// One view, as a unit's sets go into it in turn.
-struct Filling<'a> {
+/// One view, into which the sets of a `PodGroup` are bound one after another.
+struct GroupSimulation<'a> {
     view: ClusterView<'a>,
-    /// `None` for a set that is alone, which needs no plan.
-    plan: Option<Result<Plan<'a>, Failure>>,
+    /// The plan is `None` for a single set with no earlier pods, because such a set needs no plan.
+    plan: Option<Result<Plan<'a>, NoArrangement>>,
 }
 
-impl<'a> Filling<'a> {
+impl<'a> GroupSimulation<'a> {
     fn new<'s>(
-        packing: &mut Packing<'s, 'a>,
+        placed_sets: &mut PlacedSets<'s, 'a>,
         sets: &[Replicas<'s>],
-        search: &mut Search,
-    ) -> Filling<'a> {
-        let plan = (sets.len() > 1 || !packing.is_empty()).then(|| packing.plan(sets, search));
+        search: &mut ArrangementSearch,
+    ) -> GroupSimulation<'a> {
+        let plan =
+            (sets.len() > 1 || !placed_sets.is_empty()).then(|| placed_sets.plan(sets, search));
         let view = match &plan {
             Some(Ok(plan)) => plan.before.clone(),
-            _ => packing.view().clone(),
+            _ => placed_sets.view().clone(),
         };
-        Filling { view, plan }
+        GroupSimulation { view, plan }
     }
 
     fn found(&self) -> Option<&Plan<'a>> {
@@ -56,22 +58,23 @@ impl<'a> Filling<'a> {
     }
 
     fn is_cut_short(&self) -> bool {
-        matches!(self.plan, Some(Err(Failure::CutShort)))
+        matches!(self.plan, Some(Err(NoArrangement::CutShort)))
     }
 
-    /// Binds the set at this position of its unit: as planned, or else as far as it fits.
+    /// Binds the set at this position in its group. Without a plan, as many copies are bound as
+    /// fit.
     fn add(&mut self, position: usize, set: Replicas<'_>) {
         let planned = self
             .found()
-            .and_then(|plan| plan.spots.get(position))
+            .and_then(|plan| plan.assignments.get(position))
             .cloned();
-        let spots = planned.unwrap_or_else(|| search::first_spots(set, &self.view));
-        search::bind(set, &spots, &mut self.view);
+        let assignment = planned.unwrap_or_else(|| search::best_fit(set, &self.view));
+        search::bind(set, &assignment, &mut self.view);
     }
 }
 
 impl<'s, 'a> Placer<'s, 'a> {
-    /// `leaving` are running pods that give way to the file's own.
+    /// `leaving` holds the running pods that the file's pods replace.
     pub fn new(
         cluster: &'a Cluster,
         destination: Destination<'a>,
@@ -80,12 +83,11 @@ impl<'s, 'a> Placer<'s, 'a> {
         let [now, idle] = [ClusterView::now(cluster), ClusterView::idle(cluster)].map(|view| {
             let mut view = view.with(destination.lister);
             for pod in leaving {
-                cluster
-                    .index_of(&pod.node_name)
-                    .into_iter()
-                    .for_each(|index| view.unbind(index, pod));
+                if let Some(index) = cluster.index_of(&pod.node_name) {
+                    view.unbind(index, pod);
+                }
             }
-            Packing::new(view)
+            PlacedSets::new(view)
         });
         let quota_usage = QuotaUsage::new(cluster, destination.lister).without(leaving);
         Placer {
@@ -93,46 +95,47 @@ impl<'s, 'a> Placer<'s, 'a> {
             now,
             idle,
             quota_usage,
-            search: Search::default(),
+            search: ArrangementSearch::default(),
         }
     }
 
-    /// For a cluster in which these running pods never end.
+    /// Makes a placer that treats the `staying` pods as if they never end.
     pub fn beside(
         cluster: &'a Cluster,
         destination: Destination<'a>,
         staying: &[Arc<Pod>],
     ) -> Placer<'s, 'a> {
         let mut idle = ClusterView::idle(cluster).with(destination.lister);
-        for pod in staying.iter().filter(|pod| !pod.is_permanent()) {
-            cluster
-                .index_of(&pod.node_name)
-                .into_iter()
-                .for_each(|index| idle.bind(index, pod.clone()));
+        for pod in staying {
+            if !pod.is_permanent()
+                && let Some(index) = cluster.index_of(&pod.node_name)
+            {
+                idle.bind(index, pod.clone());
+            }
         }
         Placer {
-            idle: Packing::new(idle),
+            idle: PlacedSets::new(idle),
             quota_usage: QuotaUsage::new(cluster, destination.lister).keeping(staying),
             ..Placer::new(cluster, destination, &[])
         }
     }
 
-    /// The cluster now, without the file's pods and those that they replace.
+    /// Returns the cluster now, without the file's pods and without the pods that they replace.
     pub fn view_without_the_file(&self) -> &ClusterView<'a> {
         &self.now.empty
     }
 
-    /// One placement for each set.
+    /// Places a group, and returns one placement for each of its sets.
     pub fn place(&mut self, PodGroup { sets, ends }: PodGroup<'_, 's>) -> Vec<Placement<'a>> {
         let fewest: Vec<Replicas<'s>> = sets
             .iter()
             .map(|set| Replicas::of(set.pod, set.least))
             .collect();
-        let mut now = Filling::new(&mut self.now, sets, &mut self.search);
+        let mut now = GroupSimulation::new(&mut self.now, sets, &mut self.search);
         let mut idle = now
             .found()
             .is_none()
-            .then(|| Filling::new(&mut self.idle, &fewest, &mut self.search));
+            .then(|| GroupSimulation::new(&mut self.idle, &fewest, &mut self.search));
 
         let mut placements: Vec<Placement<'a>> = Vec::new();
         for (position, (set, fewest)) in sets.iter().zip(&fewest).enumerate() {
@@ -143,9 +146,9 @@ impl<'s, 'a> Placer<'s, 'a> {
                 }
                 _ => (Outcome::Starts, Growth::default()),
             };
-            placements
-                .iter()
-                .for_each(|earlier| growth.compete_with(&earlier.growth));
+            for earlier in &placements {
+                growth.compete_with(&earlier.growth);
+            }
             placements.push(Placement {
                 quota_check: self.quota_usage.charge(*set, outcome.blockers()),
                 now: first.diagnosis,
@@ -156,43 +159,43 @@ impl<'s, 'a> Placer<'s, 'a> {
             });
             if position + 1 < sets.len() {
                 now.add(position, *set);
-                idle.iter_mut().for_each(|idle| idle.add(position, *fewest));
+                if let Some(idle) = &mut idle {
+                    idle.add(position, *fewest);
+                }
             }
         }
         self.keep(PodGroup { sets, ends }, &placements, &now, idle.as_ref());
         placements
     }
 
-    /// What comes of a set that does not start now.
+    /// Finds the outcome of a set that does not start now, taking the file's other pods into
+    /// account.
     fn outcome_if_not_now(
         &self,
         set: Replicas<'_>,
         first: &Attempt<'a>,
-        now: &Filling<'a>,
-        idle: &Filling<'a>,
+        now: &GroupSimulation<'a>,
+        idle: &GroupSimulation<'a>,
     ) -> (Outcome<'a>, Growth) {
         if first.capacity.is_cut_short {
             return (Outcome::TooManyToTry, Growth::default());
         }
-        let growth = match set.pod.is_one_per_node {
-            true => Growth::default(),
-            false => scale_up::find(
-                set,
-                set.count - first.capacity.total(),
-                &now.view,
-                &idle.view,
-                self.destination,
-            ),
+        let growth = if set.pod.is_one_per_node {
+            Growth::default()
+        } else {
+            let lacking = set.count - first.capacity.total();
+            scale_up::find(set, lacking, &now.view, &idle.view, self.destination)
         };
         let holds = |view: &ClusterView<'_>| attempt(set, view).capacity.total();
         let outcome = match outcome_later(set, first, &growth, &now.view, &idle.view) {
-            Outcome::Never(obstacles)
+            Outcome::Never(reasons)
                 if idle.plan.is_none()
-                    || matches!(obstacles.as_slice(), [Unschedulable::Rejected(_)]) =>
+                    || matches!(reasons.as_slice(), [Unschedulable::Rejected(_)]) =>
             {
-                Outcome::Never(obstacles)
+                Outcome::Never(reasons)
             }
-            // The plan has it beside sets that come after it.
+            // The plan for the idle cluster has room for this set once the later sets are placed
+            // too.
             Outcome::Never(_) if idle.found().is_some() => Outcome::Waits {
                 rejections: Vec::new(),
                 blockers: Vec::new(),
@@ -203,7 +206,7 @@ impl<'s, 'a> Placer<'s, 'a> {
                     at_best: holds(&idle.view),
                 }])
             }
-            // Its own faults are told as if it were alone.
+            // The set does not fit even alone, so report the reasons that it would have alone.
             Outcome::Never(_) => outcome_later(set, first, &growth, &now.view, &self.idle.empty),
             _ if now.is_cut_short() => Outcome::SearchCutShort,
             outcome => outcome,
@@ -211,13 +214,14 @@ impl<'s, 'a> Placer<'s, 'a> {
         (outcome, growth)
     }
 
-    /// Leaves a unit's pods where later units meet them. One that never runs is in nobody's way.
+    /// Records a group's pods, so that later groups compete with them. A group that never runs
+    /// takes no room.
     fn keep(
         &mut self,
         PodGroup { sets, ends }: PodGroup<'_, 's>,
         placements: &[Placement<'a>],
-        now: &Filling<'a>,
-        idle: Option<&Filling<'a>>,
+        now: &GroupSimulation<'a>,
+        idle: Option<&GroupSimulation<'a>>,
     ) {
         let fits_when_idle = |each: &Placement<'_>| {
             matches!(
@@ -228,7 +232,7 @@ impl<'s, 'a> Placer<'s, 'a> {
         let may_run = placements
             .iter()
             .all(|each| fits_when_idle(each) || matches!(each.outcome, Outcome::NeedsNewNodes));
-        self.quota_usage.end_unit(may_run && !ends);
+        self.quota_usage.end_group(may_run && !ends);
         if !may_run {
             return;
         }
@@ -238,12 +242,14 @@ impl<'s, 'a> Placer<'s, 'a> {
             .map(|(set, each)| Replicas::of(set.pod, set.count.min(each.capacity.total())));
         let starting: Vec<Replicas<'s>> = starting.collect();
         match now.found() {
-            Some(plan) => self.now.follow(sets, plan),
+            Some(plan) => self.now.apply(sets, plan),
             None => self.now.hold(starting.iter().copied()),
         }
-        match idle.and_then(Filling::found) {
-            _ if ends => {}
-            Some(plan) => self.idle.follow(sets, plan),
+        if ends {
+            return;
+        }
+        match idle.and_then(GroupSimulation::found) {
+            Some(plan) => self.idle.apply(sets, plan),
             None if placements.iter().all(fits_when_idle) => self.idle.hold(sets.iter().copied()),
             None => self.idle.hold(starting),
         }

@@ -1,4 +1,7 @@
-//! How many copies of a pod its namespace's quotas let in, now and at best.
+//! Counts how many copies of a pod its namespace's ResourceQuotas allow, now and after other pods
+//! end.
+//!
+//! Follows Kubernetes 1.34, `staging/src/k8s.io/apiserver/pkg/admission/plugin/resourcequota`.
 
 use super::Replicas;
 use crate::scheduling::{PodInfo, dynamic_resources, volume_binding};
@@ -10,7 +13,8 @@ use slotwise_cluster::{Cluster, Pod, Quantity, Resource};
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-/// One key of one quota that the pod draws on. Amounts are in the units of `unit`.
+/// One key of one ResourceQuota that the pod counts against. All amounts are in the units of
+/// `unit`.
 #[derive(Clone, Debug)]
 pub struct QuotaLimit<'a> {
     pub quota: &'a ResourceQuota,
@@ -18,9 +22,11 @@ pub struct QuotaLimit<'a> {
     pub measure: Measure,
     pub unit: Resource,
     pub hard: i64,
-    /// By the cluster's pods, Pending ones too, and by earlier pod sets.
+    /// What the cluster's pods use, including Pending pods, plus what the file's earlier pod sets
+    /// use.
     pub used: i64,
-    /// The part of `used` that is never given back. It is only worked out where the budget is short.
+    /// The part of `used` that is never given back. It is complete only for a limit that does not
+    /// allow the whole set now.
     pub permanent: i64,
     pub per_pod: i64,
 }
@@ -39,13 +45,14 @@ impl QuotaLimit<'_> {
     }
 }
 
+/// What the namespace's ResourceQuotas mean for one pod set.
 #[derive(Debug, Default)]
 pub struct QuotaCheck<'a> {
-    /// The most copies that are let in now. `None` without a quota.
+    /// The most copies that the quotas allow now. `None` means that no quota applies.
     pub copies: Option<i64>,
-    /// The budgets that do not let the whole set in now, the tightest first.
+    /// The limits that do not allow the whole set now, the tightest first.
     pub short: Vec<QuotaLimit<'a>>,
-    /// The pods that must end to give back enough, beside those that must go from nodes.
+    /// The pods that must end to free enough quota, in addition to the pods that must leave nodes.
     pub blockers: Vec<Arc<Pod>>,
 }
 
@@ -53,21 +60,21 @@ pub struct QuotaCheck<'a> {
 pub struct QuotaUsage<'a> {
     cluster: &'a Cluster,
     lister: Lister<'a>,
-    /// By namespace, quota and key.
+    /// What the file's earlier sets have taken, by namespace, quota name and key.
     spent: HashMap<(String, &'a str, &'a str), Spent>,
-    /// Running pods that give their share back to the file's own.
+    /// The running pods that the file's pods replace. Their share is given back.
     leaving: HashSet<*const Pod>,
-    /// Running pods that never give it back, beside those that belong to their node.
+    /// The running pods that are treated as if they never end, like DaemonSet pods and static pods.
     staying: HashSet<*const Pod>,
 }
 
-/// What earlier sets have taken.
+/// What the file's earlier sets have taken under one key of one quota.
 #[derive(Default)]
 struct Spent {
     all: i64,
-    /// By units that never end.
+    /// The part that belongs to pod groups that never end.
     permanent: i64,
-    /// What the present unit must hold at once.
+    /// The part that the current pod group must hold at the same time.
     concurrent: i64,
 }
 
@@ -96,8 +103,9 @@ impl<'a> QuotaUsage<'a> {
         }
     }
 
-    /// The sets that were charged since the last call run at once. With `stays`, they never end.
-    pub fn end_unit(&mut self, stays: bool) {
+    /// Ends a pod group: the sets that were charged since the last call run at the same time. If
+    /// `stays` is set, they never end.
+    pub fn end_group(&mut self, stays: bool) {
         for spent in self.spent.values_mut() {
             let concurrent = std::mem::take(&mut spent.concurrent);
             if stays {
@@ -110,7 +118,8 @@ impl<'a> QuotaUsage<'a> {
         pod.is_permanent() || self.staying.contains(&Arc::as_ptr(pod))
     }
 
-    /// `going` are pods that end before the set starts in any case.
+    /// Charges a set to its quotas. `going` holds the pods that end before the set starts in any
+    /// case.
     pub fn charge(&mut self, set: Replicas<'_>, going: &[Arc<Pod>]) -> QuotaCheck<'a> {
         let namespace = &set.pod.pod.namespace;
         let mut quota_check = QuotaCheck::default();
@@ -157,7 +166,7 @@ impl<'a> QuotaUsage<'a> {
         quota_check
     }
 
-    /// Every key of every quota that covers the pod, and of which it takes some.
+    /// Returns every key that the pod counts against, in every quota that covers the pod.
     pub fn quota_limits(&self, pod: &PodInfo) -> Vec<QuotaLimit<'a>> {
         let namespace = &pod.pod.namespace;
         let quotas = self.lister.within::<ResourceQuota>(namespace);
@@ -190,7 +199,7 @@ impl<'a> QuotaUsage<'a> {
         if per_pod == 0 {
             return None;
         }
-        // A quota that is yet to be applied has no status.
+        // A quota that is not applied yet has no `status`, so its usage is added up here.
         let used = match quota.status.used.get(key) {
             Some(used) => (unit.amount(used) - self.given_back(namespace, quota, &measure)).max(0),
             None if measure == Measure::Other => self.claimed_in(namespace, name).units(),
@@ -222,7 +231,7 @@ impl<'a> QuotaUsage<'a> {
         )
     }
 
-    /// The pods that the quota counts.
+    /// Returns the pods that the quota counts.
     fn holders(
         &self,
         namespace: &str,
@@ -245,7 +254,8 @@ impl<'a> QuotaUsage<'a> {
         sum(measure, leaving.filter(|pod| quota.covers(pod)))
     }
 
-    /// For each budget the largest holders, less any that the others make up for. `None` if no pods' end is enough.
+    /// Picks the pods that must end: the largest users of each short limit, without any pod that
+    /// the other picks make unnecessary. Returns `None` if ending pods cannot free enough.
     fn blockers(
         &self,
         set: Replicas<'_>,
@@ -268,17 +278,19 @@ impl<'a> QuotaUsage<'a> {
                 .saturating_add(quota_limit.used)
                 - quota_limit.hard
         };
-        // For each budget, what is still to be given back.
+        // This holds the amount that must still be freed under each limit.
         let mut owed: Vec<i64> = short.iter().map(excess).collect();
         let settle = |owed: &mut [i64], pod: &Pod, sign: i64| {
             for (owed, quota_limit) in owed.iter_mut().zip(short) {
                 *owed = owed.saturating_sub(sign * share(quota_limit, pod));
             }
         };
-        going.iter().for_each(|pod| settle(&mut owed, pod, 1));
+        for pod in going {
+            settle(&mut owed, pod, 1);
+        }
 
         let mut chosen: Vec<&Arc<Pod>> = Vec::new();
-        for (place, quota_limit) in short.iter().enumerate() {
+        for (position, quota_limit) in short.iter().enumerate() {
             let is_gone = |pod: &Arc<Pod>| {
                 going
                     .iter()
@@ -290,7 +302,7 @@ impl<'a> QuotaUsage<'a> {
                 .filter(|pod| !self.stays(pod) && !is_gone(pod))
                 .collect();
             holders.sort_by_key(|pod| (share(quota_limit, pod), Reverse(&pod.name)));
-            while *owed.get(place)? > 0 {
+            while *owed.get(position)? > 0 {
                 let largest = holders.pop()?;
                 settle(&mut owed, largest, 1);
                 chosen.push(largest);

@@ -1,4 +1,7 @@
-//! A workload that is running already: which pods it replaces, and whether its first new pod finds room beside them.
+//! Handles an update to a workload that is already running: finds the pods that it replaces, and
+//! whether the first new pod has room while the old pods still run.
+//!
+//! For Deployments this follows Kubernetes 1.34, `pkg/controller/deployment/rolling.go`.
 
 use super::{Outcome, Placer, PodGroup, Replicas};
 use crate::Destination;
@@ -7,10 +10,11 @@ use slotwise_cluster::constraints::LabelSelector;
 use slotwise_cluster::{Cluster, Pod};
 use std::sync::Arc;
 
+/// How to recognise the running pods that a workload replaces.
 #[derive(Clone, Debug)]
 pub enum OldPods {
     Named(String),
-    /// Those that the selector selects, and whose names start so.
+    /// The pods that match the selector, and whose names start with the prefix.
     Selected {
         selector: LabelSelector,
         prefix: String,
@@ -19,13 +23,14 @@ pub enum OldPods {
         label: &'static str,
         value: String,
     },
-    /// The label's value is a name that was generated from this one.
+    /// The pods whose value for the label is a name that was generated from `from`.
     Generated {
         label: &'static str,
         from: String,
     },
 }
 
+/// How many new pods must run before any old pod is removed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Surge {
     OnePod,
@@ -36,8 +41,9 @@ pub enum Surge {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stall {
     pub by: Surge,
-    /// The end of other pods does not help.
+    /// The rollout stays stuck even after all other pods end.
     pub is_permanent: bool,
+    /// A ResourceQuota blocks the new pod.
     pub is_on_quota: bool,
 }
 
@@ -61,14 +67,14 @@ pub fn old_pods(old: &OldPods, namespace: &str, cluster: &Cluster) -> Vec<Arc<Po
         .collect()
 }
 
-/// KubeRay adds five random characters, and before 1.3 a word too.
+/// KubeRay adds five random characters to the name. Before version 1.3 it also added `-raycluster`.
 fn is_generated_from(base: &str, name: &str) -> bool {
     name.rsplit_once('-').is_some_and(|(stem, random)| {
         random.len() == 5 && stem.strip_suffix("-raycluster").unwrap_or(stem) == base
     })
 }
 
-/// For sets whose old pods all stay until new ones run.
+/// Finds whether a rollout is stuck, for sets whose old pods all stay until new pods run.
 pub fn stall(
     sets: &[Replicas<'_>],
     by: Surge,
@@ -78,9 +84,12 @@ pub fn stall(
 ) -> Option<Stall> {
     let is_running = |pod: &&Arc<Pod>| !pod.node_name.is_empty() && !pod.terminating;
     let running = old.iter().filter(is_running).count() as i64;
-    let first = sets.first().filter(|_| running > 0)?;
+    if running == 0 {
+        return None;
+    }
+    let first = sets.first()?;
     let surge = match by {
-        // With more pods running than are wanted, the controller lets some go first.
+        // If more pods are running than are wanted, the controller removes some old pods first.
         Surge::OnePod if running > first.count => return None,
         Surge::OnePod => vec![Replicas::of(first.pod, 1)],
         Surge::AllPods => sets.to_vec(),

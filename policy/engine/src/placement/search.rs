@@ -1,4 +1,4 @@
-//! A node for every pod of several sets, or the knowledge that there is none.
+//! Searches for a node for every pod of several sets, or proves that no such arrangement exists.
 
 use super::{Attempt, Diagnosis, Replicas, attempt, shortage};
 use crate::scheduling::selectors::selects;
@@ -6,39 +6,42 @@ use crate::scheduling::{Capacity, ClusterView, Filters, Interaction, PodInfo, no
 use foldhash::HashSet;
 use std::sync::Arc;
 
-/// Where a set's copies go: a node's index, and how many.
-pub type Spots = Vec<(usize, i64)>;
+/// Where the copies of one set go, as pairs of a node's index and a number of copies.
+pub type Assignment = Vec<(usize, i64)>;
 
-/// How many nodes the searches of one check may try, all told.
+/// The searches for one file may try this many nodes in total.
 const BUDGET: usize = 3_000_000;
-/// What one more try costs, in nodes, before it has looked at any.
+/// Each try costs as much as this many nodes, in addition to the nodes that it looks at.
 const OVERHEAD: usize = 100;
-/// More pods than this are only packed greedily.
+/// With more pods than this, only the greedy search runs.
 const MAX_EXHAUSTIVE: i64 = 256;
 
+/// Why a search found no arrangement.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Failure {
+pub enum NoArrangement {
+    /// No arrangement exists.
     Impossible,
+    /// The search stopped early, so an arrangement may still exist.
     CutShort,
 }
 
-pub struct Search {
+pub struct ArrangementSearch {
     budget: usize,
 }
 
-impl Default for Search {
-    fn default() -> Search {
-        Search { budget: BUDGET }
+impl Default for ArrangementSearch {
+    fn default() -> ArrangementSearch {
+        ArrangementSearch { budget: BUDGET }
     }
 }
 
-impl Search {
-    /// The spots of each set, in the order of `sets`.
+impl ArrangementSearch {
+    /// Returns an assignment for each set, in the order of `sets`.
     pub fn run(
         &mut self,
         sets: &[Replicas<'_>],
         view: &ClusterView<'_>,
-    ) -> Result<Vec<Spots>, Failure> {
+    ) -> Result<Vec<Assignment>, NoArrangement> {
         // Each set is tried alone, and once more in the greedy pass.
         self.spend(2 * sets.len(), view)?;
         let alone: Vec<Attempt<'_>> = sets.iter().map(|set| attempt(*set, view)).collect();
@@ -49,25 +52,31 @@ impl Search {
             || shortage::exists(sets, &alone, view)
             || (!order_matters(sets) && shortage::of_domains(sets, &alone, view))
         {
-            return Err(Failure::Impossible);
+            return Err(NoArrangement::Impossible);
         }
         let order = hardest_first(sets, &alone);
         let ordered: Vec<Replicas<'_>> = order
             .iter()
             .filter_map(|at| sets.get(*at).copied())
             .collect();
-        let spots = match greedy(&ordered, view) {
-            Some(spots) => spots,
+        let assignments = match greedy(&ordered, view) {
+            Some(assignments) => assignments,
             None => self.exhaustive(&ordered, view)?,
         };
-        let mut numbered: Vec<(usize, Spots)> = order.into_iter().zip(spots).collect();
+        let mut numbered: Vec<(usize, Assignment)> = order.into_iter().zip(assignments).collect();
         numbered.sort_by_key(|(at, _)| *at);
-        Ok(numbered.into_iter().map(|(_, spots)| spots).collect())
+        Ok(numbered
+            .into_iter()
+            .map(|(_, assignment)| assignment)
+            .collect())
     }
 
-    fn spend(&mut self, tries: usize, view: &ClusterView<'_>) -> Result<(), Failure> {
+    fn spend(&mut self, tries: usize, view: &ClusterView<'_>) -> Result<(), NoArrangement> {
         let cost = tries.saturating_mul(view.cluster().node_count() + OVERHEAD);
-        self.budget = self.budget.checked_sub(cost).ok_or(Failure::CutShort)?;
+        self.budget = self
+            .budget
+            .checked_sub(cost)
+            .ok_or(NoArrangement::CutShort)?;
         Ok(())
     }
 
@@ -75,31 +84,32 @@ impl Search {
         &mut self,
         sets: &[Replicas<'_>],
         view: &ClusterView<'_>,
-    ) -> Result<Vec<Spots>, Failure> {
+    ) -> Result<Vec<Assignment>, NoArrangement> {
         if sets
             .iter()
             .fold(0, |sum: i64, set| sum.saturating_add(set.count))
             > MAX_EXHAUSTIVE
         {
-            return Err(Failure::CutShort);
+            return Err(NoArrangement::CutShort);
         }
-        let mut spots = vec![Spots::new(); sets.len()];
-        match self.descend(sets, &mut spots, view) {
-            Ok(()) => Ok(spots),
-            // Only one order of the pods was tried, and another could do.
-            Err(_) if order_matters(sets) => Err(Failure::CutShort),
-            Err(failure) => Err(failure),
+        let mut assignments = vec![Assignment::new(); sets.len()];
+        match self.descend(sets, &mut assignments, view) {
+            Ok(()) => Ok(assignments),
+            // Only one order of the pods was tried, and another order might work.
+            Err(_) if order_matters(sets) => Err(NoArrangement::CutShort),
+            Err(error) => Err(error),
         }
     }
 
-    /// Puts the next pod on each node in turn. `spots` has one entry for each pod that is placed.
+    /// Tries the next pod on each node in turn, and recurses. `assignments` has one pair for each
+    /// pod that is already placed.
     fn descend(
         &mut self,
         sets: &[Replicas<'_>],
-        spots: &mut [Spots],
+        assignments: &mut [Assignment],
         view: &ClusterView<'_>,
-    ) -> Result<(), Failure> {
-        let ([set, later @ ..], [own, others @ ..]) = (sets, &mut *spots) else {
+    ) -> Result<(), NoArrangement> {
+        let ([set, later @ ..], [own, others @ ..]) = (sets, &mut *assignments) else {
             return Ok(());
         };
         if own.len() as i64 == set.count {
@@ -120,27 +130,31 @@ impl Search {
             (Some(previous), _) if set.pod.is_one_per_node => *index > previous,
             (None, _) | (_, Interaction::Ordered) => true,
             (Some(previous), Interaction::OneNode) => *index == previous,
-            // Copies are alike, so one order of them stands for all.
+            // Copies are identical, so it is enough to try their nodes in ascending order.
             (Some(previous), _) => *index >= previous,
         });
-        drop_twins(&mut nodes, sets, view);
+        drop_equivalent_nodes(&mut nodes, sets, view);
         for index in nodes {
             let mut next = view.clone();
             bind(*set, &[(index, 1)], &mut next);
-            spots
-                .iter_mut()
-                .take(1)
-                .for_each(|own| own.push((index, 1)));
-            match self.descend(sets, spots, &next) {
-                Err(Failure::Impossible) => spots.first_mut().and_then(Vec::pop),
-                found_or_cut_short => return found_or_cut_short,
-            };
+            if let Some(own) = assignments.first_mut() {
+                own.push((index, 1));
+            }
+            let result = self.descend(sets, assignments, &next);
+            if result != Err(NoArrangement::Impossible) {
+                return result;
+            }
+            if let Some(own) = assignments.first_mut() {
+                own.pop();
+            }
         }
-        Err(Failure::Impossible)
+        Err(NoArrangement::Impossible)
     }
 }
 
-/// Not where the only attractions keep groups together, as exclusive placement does.
+/// Whether the order in which pods are bound can decide if they fit. Topology spread and pod
+/// affinity make it matter, except for affinity that only keeps each group together, as in
+/// exclusive placement.
 fn order_matters(sets: &[Replicas<'_>]) -> bool {
     let pods = || sets.iter().map(|set| set.pod);
     let keeps_to_its_group = |pod: &PodInfo| {
@@ -157,13 +171,15 @@ fn order_matters(sets: &[Replicas<'_>]) -> bool {
         || (dependent.count() > 1 && !pods().all(keeps_to_its_group))
 }
 
+/// Whether the set does not fit even alone, and no other pod could change that.
 pub fn fails_alone(set: Replicas<'_>, alone: &Attempt<'_>) -> bool {
     alone.capacity.total() < set.count
         && !alone.capacity.is_cut_short
         && !shortage::depends_on_others(set)
 }
 
-/// Positions in `sets`. Those that need company come last, and before that those with the least room to spare.
+/// Returns positions in `sets`. Sets with room for the fewest copies come first, and sets with pod
+/// affinity come last.
 fn hardest_first(sets: &[Replicas<'_>], alone: &[Attempt<'_>]) -> Vec<usize> {
     let ranks = sets
         .iter()
@@ -181,8 +197,8 @@ fn hardest_first(sets: &[Replicas<'_>], alone: &[Attempt<'_>]) -> Vec<usize> {
     ranks.into_iter().map(|(.., at)| at).collect()
 }
 
-/// Of nodes that no remaining pod can tell apart, keeps the first.
-fn drop_twins(nodes: &mut Vec<usize>, sets: &[Replicas<'_>], view: &ClusterView<'_>) {
+/// Keeps only the first of any nodes that the remaining pods cannot tell apart.
+fn drop_equivalent_nodes(nodes: &mut Vec<usize>, sets: &[Replicas<'_>], view: &ClusterView<'_>) {
     let is_plain = |set: &Replicas<'_>| {
         let pod = &set.pod.pod;
         !shortage::depends_on_others(*set)
@@ -219,22 +235,26 @@ fn drop_twins(nodes: &mut Vec<usize>, sets: &[Replicas<'_>], view: &ClusterView<
     });
 }
 
-/// Each set in turn takes the nodes that it fills best. `None` if one is left short.
-pub fn greedy(sets: &[Replicas<'_>], view: &ClusterView<'_>) -> Option<Vec<Spots>> {
+/// Places each set in turn with `best_fit`. Returns `None` if some set does not fit completely.
+pub fn greedy(sets: &[Replicas<'_>], view: &ClusterView<'_>) -> Option<Vec<Assignment>> {
     let mut view = view.clone();
-    let place = |set: &Replicas<'_>| {
-        let spots = first_spots(*set, &view);
-        bind(*set, &spots, &mut view);
-        (total(&spots) == set.count).then_some(spots)
-    };
-    sets.iter().map(place).collect()
+    let mut assignments = Vec::new();
+    for set in sets {
+        let assignment = best_fit(*set, &view);
+        if total(&assignment) != set.count {
+            return None;
+        }
+        bind(*set, &assignment, &mut view);
+        assignments.push(assignment);
+    }
+    Some(assignments)
 }
 
-/// Spots for as many of the set's copies as fit.
-pub fn first_spots(set: Replicas<'_>, view: &ClusterView<'_>) -> Spots {
+/// Assigns as many of the set's copies as fit, and fills the nodes with the least room first.
+pub fn best_fit(set: Replicas<'_>, view: &ClusterView<'_>) -> Assignment {
     let wanted = set.count.min(Capacity::MAX_SIMULATED);
     let filters = Filters::new(set.pod, view);
-    let mut spots = filters
+    let mut assignment = filters
         .capacity(
             set.pod,
             view,
@@ -242,26 +262,29 @@ pub fn first_spots(set: Replicas<'_>, view: &ClusterView<'_>) -> Spots {
             wanted,
         )
         .placed;
-    spots.sort_by_key(|(_, room)| *room);
+    assignment.sort_by_key(|(_, room)| *room);
     let mut left = wanted;
-    for (_, copies) in &mut spots {
+    for (_, copies) in &mut assignment {
         *copies = left.min(*copies);
         left -= *copies;
     }
-    spots.retain(|(_, copies)| *copies > 0);
-    spots
+    assignment.retain(|(_, copies)| *copies > 0);
+    assignment
 }
 
-pub fn total(spots: &[(usize, i64)]) -> i64 {
-    spots.iter().map(|(_, copies)| copies).sum()
+pub fn total(assignment: &[(usize, i64)]) -> i64 {
+    assignment.iter().map(|(_, copies)| copies).sum()
 }
 
-pub fn bind(set: Replicas<'_>, spots: &[(usize, i64)], view: &mut ClusterView<'_>) {
+pub fn bind(set: Replicas<'_>, assignment: &[(usize, i64)], view: &mut ClusterView<'_>) {
     let mut pod = set.pod.pod.clone();
-    // It is no running pod, so nothing evicts it or waits for it.
+    // An empty `nodeName` marks the copy as simulated, so that it is never named as a pod to evict
+    // or to wait for.
     pod.node_name.clear();
     let pod = Arc::new(pod);
-    for (index, copies) in spots {
-        (0..*copies).for_each(|_| view.bind(*index, pod.clone()));
+    for (index, copies) in assignment {
+        for _ in 0..*copies {
+            view.bind(*index, pod.clone());
+        }
     }
 }

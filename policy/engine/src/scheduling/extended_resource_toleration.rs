@@ -1,4 +1,8 @@
-//! Whether the API server runs ExtendedResourceToleration, which lets a pod tolerate the taint of a resource that it asks for.
+//! Finds out whether the API server runs the ExtendedResourceToleration admission plugin. The
+//! plugin makes a pod tolerate the taint that is named after an extended resource which the pod
+//! requests.
+//!
+//! Follows Kubernetes 1.34, `plugin/pkg/admission/extendedresourcetoleration`.
 
 use crate::Destination;
 use slotwise_cluster::Cluster;
@@ -6,7 +10,7 @@ use slotwise_cluster::records::rules::Namespace;
 
 const OPENSHIFT_LABEL: &str = "node.openshift.io/os_id";
 
-/// The node labels of GKE and EKS, which run the plugin.
+/// These node labels identify GKE and EKS, which both run the plugin.
 const MANAGED_LABELS: [&str; 4] = [
     "cloud.google.com/gke-nodepool",
     "eks.amazonaws.com/nodegroup",
@@ -14,6 +18,8 @@ const MANAGED_LABELS: [&str; 4] = [
     "alpha.eksctl.io/cluster-name",
 ];
 
+/// Whether the plugin runs. Unless the settings say otherwise, it is taken to run everywhere except
+/// on OpenShift.
 pub fn is_on(destination: Destination<'_>) -> bool {
     let chosen = destination
         .settings
@@ -21,7 +27,8 @@ pub fn is_on(destination: Destination<'_>) -> bool {
     chosen.unwrap_or_else(|| !destination.cluster.is_some_and(is_openshift))
 }
 
-/// The settings say so, or the cluster shows it. Otherwise it is an assumption.
+/// Whether the settings or the cluster show the answer of `is_on`. If they do not, the answer is an
+/// assumption.
 pub fn is_known(destination: Destination<'_>) -> bool {
     let shows_it = |cluster: &Cluster| {
         is_openshift(cluster) || MANAGED_LABELS.iter().any(|key| has_label(cluster, key))
@@ -34,7 +41,7 @@ pub fn is_known(destination: Destination<'_>) -> bool {
 }
 
 fn is_openshift(cluster: &Cluster) -> bool {
-    // OpenShift marks every namespace, so one or two tell.
+    // OpenShift annotates every namespace, so a sample of two is enough.
     let namespaces = cluster.records().table::<Namespace>();
     let mut sample = namespaces
         .iter()

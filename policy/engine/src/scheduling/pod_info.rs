@@ -1,4 +1,7 @@
-//! A pod as the scheduler gets it, after the API server's defaulting and admission.
+//! A pod as the scheduler receives it, after the API server's defaulting and admission.
+//!
+//! Follows Kubernetes 1.34, `pkg/registry/core/pod/strategy.go` for `matchLabelKeys`, and
+//! `plugin/pkg/admission/defaulttolerationseconds` for the default tolerations.
 
 use super::{node_affinity, taint_toleration};
 use slotwise_cluster::constraints::{Constraints, LabelSelector, Requirement, Toleration};
@@ -9,26 +12,27 @@ use slotwise_document::YamlNode;
 pub struct PodInfo {
     pub pod: Pod,
     pub constraints: Constraints,
-    /// The requests above zero, worked out once.
+    /// The pod's requests that are above zero.
     pub needs: Vec<(Resource, i64)>,
-    /// Of each extended resource, the most that one container asks for. Only for a pod that is submitted.
+    /// For each extended resource, the largest request of any one container. The list is empty for
+    /// a pod that comes from the cluster.
     pub widest: Vec<(Resource, i64)>,
-    /// The operating system that it says it needs, if any.
+    /// The pod's `os.name`, which may be empty.
     pub os: String,
-    /// Whether it keeps off nodes that Determined has disabled.
+    /// The pod stays off the nodes that are disabled in Determined.
     pub avoids_disabled: bool,
-    /// It is a DaemonSet's.
+    /// The pod belongs to a DaemonSet.
     pub is_one_per_node: bool,
-    /// A controller makes it again, however often it fails.
+    /// A controller creates the pod again each time it fails.
     pub is_recreated: bool,
-    /// It exists already, so quotas have counted it.
+    /// The pod already exists in the cluster, so ResourceQuotas have counted it.
     pub is_stored: bool,
-    /// How many of the last tolerations come from ExtendedResourceToleration.
-    granted: usize,
+    /// How many tolerations at the end of the list were added by ExtendedResourceToleration.
+    tolerations_from_plugin: usize,
 }
 
 impl PodInfo {
-    /// A pod that the API server has already admitted.
+    /// Wraps a pod that the API server has already admitted.
     pub fn admitted(mut pod: Pod) -> PodInfo {
         let constraints = pod
             .constraints
@@ -45,11 +49,11 @@ impl PodInfo {
             is_one_per_node: false,
             is_recreated: false,
             is_stored: false,
-            granted: 0,
+            tolerations_from_plugin: 0,
         }
     }
 
-    /// A pod of the cluster, to which nothing more is added.
+    /// Wraps a pod that exists in the cluster. No admission plugin changes such a pod again.
     pub fn stored(pod: Pod) -> PodInfo {
         let mut pod_info = PodInfo::admitted(pod);
         pod_info.constraints.extended.clear();
@@ -57,7 +61,8 @@ impl PodInfo {
         pod_info
     }
 
-    /// A pod just as it is written. `None` if a field that scheduling reads has the wrong type.
+    /// Reads a pod exactly as it is written. Returns `None` if a field that scheduling reads has
+    /// the wrong type.
     pub fn written(pod: &YamlNode) -> Option<PodInfo> {
         let json = pod.to_json();
         let object: wire::Object<'_> = slotwise_json::read(json.as_bytes()).ok()?;
@@ -72,12 +77,12 @@ impl PodInfo {
         })
     }
 
-    /// The pod with what the API server adds to it.
+    /// Applies the changes that the API server makes to a new pod.
     pub fn submitted(mut self, extended_resource_toleration: bool) -> PodInfo {
         let PodInfo {
             pod,
             constraints,
-            granted,
+            tolerations_from_plugin,
             ..
         } = &mut self;
         for term in constraints
@@ -85,13 +90,13 @@ impl PodInfo {
             .iter_mut()
             .chain(&mut pod.pod_anti_affinity)
         {
-            pin(
+            add_label_key_requirements(
                 &mut term.label_selector,
                 &term.match_label_keys,
                 "In",
                 &pod.labels,
             );
-            pin(
+            add_label_key_requirements(
                 &mut term.label_selector,
                 &term.mismatch_label_keys,
                 "NotIn",
@@ -99,7 +104,7 @@ impl PodInfo {
             );
         }
         for constraint in &mut constraints.spread {
-            pin(
+            add_label_key_requirements(
                 &mut constraint.label_selector,
                 &constraint.match_label_keys,
                 "In",
@@ -116,15 +121,17 @@ impl PodInfo {
             "node.kubernetes.io/not-ready",
             "node.kubernetes.io/unreachable",
         ] {
-            let covers = |t: &Toleration| {
-                (t.key.is_empty() || &*t.key == key) && matches!(&*t.effect, "" | "NoExecute")
+            let covers = |toleration: &Toleration| {
+                (toleration.key.is_empty() || &*toleration.key == key)
+                    && matches!(&*toleration.effect, "" | "NoExecute")
             };
             if !constraints.tolerations.iter().any(covers) {
                 constraints.tolerations.push(exists(key, "NoExecute"));
             }
         }
         if !pod.node_name.is_empty() {
-            // The kubelet checks none of these.
+            // A pod with a `nodeName` skips the scheduler, and the kubelet does not check pod
+            // affinity, topology spread or `NoSchedule` taints.
             constraints.pod_affinity_terms.clear();
             constraints.spread.clear();
             constraints.tolerations.push(exists("", "NoSchedule"));
@@ -136,12 +143,12 @@ impl PodInfo {
                     .iter()
                     .map(|name| exists(name, "NoSchedule")),
             );
-            *granted = constraints.extended.len();
+            *tolerations_from_plugin = constraints.extended.len();
         }
         self
     }
 
-    /// Its selector or its required affinity names the label.
+    /// Whether the pod's `nodeSelector` or required node affinity names this label.
     pub fn selects_by(&self, key: &str) -> bool {
         let terms = node_affinity::required_terms(&self.constraints).iter();
         let mut requirements = terms.flat_map(|term| &term.match_expressions);
@@ -149,12 +156,12 @@ impl PodInfo {
             || requirements.any(|each| each.key.text == key)
     }
 
-    /// It names its node, so only what the kubelet checks applies.
+    /// Whether the pod has a `nodeName`, so that only the kubelet's checks apply.
     pub fn skips_scheduler(&self) -> bool {
         !self.pod.node_name.is_empty()
     }
 
-    /// The same pod, asking for more of one of its resources.
+    /// Returns a copy of the pod that requests `more` of one of its resources.
     pub fn with_more(&self, resource: &Resource, more: i64) -> PodInfo {
         let mut larger = self.clone();
         larger.pod.requests.add(resource, more);
@@ -165,17 +172,21 @@ impl PodInfo {
         larger
     }
 
+    /// Returns the tolerations that do not come from ExtendedResourceToleration.
     fn own_tolerations(&self) -> &[Toleration] {
         let all = &self.constraints.tolerations;
-        all.get(..all.len() - self.granted).unwrap_or_default()
+        all.get(..all.len() - self.tolerations_from_plugin)
+            .unwrap_or_default()
     }
 
-    /// Whether it is what an API server with, or without, ExtendedResourceToleration makes of it.
+    /// Whether the pod's tolerations are what they would be with ExtendedResourceToleration on or
+    /// off, as `is_on` says.
     pub fn agrees_with_plugin(&self, is_on: bool) -> bool {
-        self.constraints.extended.is_empty() || (self.granted > 0) == is_on
+        self.constraints.extended.is_empty() || (self.tolerations_from_plugin > 0) == is_on
     }
 
-    /// False if the pod itself tolerates all that ExtendedResourceToleration would grant.
+    /// Whether ExtendedResourceToleration would add a toleration that the pod does not already
+    /// have.
     pub fn may_need_plugin(&self) -> bool {
         let covers = |own: &Toleration, name: &str| {
             own.operator == "Exists"
@@ -188,7 +199,7 @@ impl PodInfo {
             .any(|name| !self.own_tolerations().iter().any(|own| covers(own, name)))
     }
 
-    /// Whether ExtendedResourceToleration is all that decides if the node is meant for this pod.
+    /// Whether the pod may use the node only if ExtendedResourceToleration is on.
     pub fn needs_plugin_on(&self, node: &Node) -> bool {
         let mut blocking = taint_toleration::blocking(self.own_tolerations(), node)
             .filter(|taint| !taint.is_state())
@@ -200,7 +211,7 @@ impl PodInfo {
             && node_affinity::admits(&self.constraints, node)
     }
 
-    /// Whether the node is meant for this pod, whatever its load and state.
+    /// Whether the node is meant for this pod, regardless of the node's pods and condition.
     pub fn belongs_on(&self, node: &Node) -> bool {
         node_affinity::admits(&self.constraints, node)
             && (self.pod.node_name.is_empty() || self.pod.node_name == node.name)
@@ -209,16 +220,22 @@ impl PodInfo {
     }
 }
 
-/// `matchLabelKeys` and `mismatchLabelKeys`: selects by the pod's own value of each key.
-fn pin(selector: &mut Option<LabelSelector>, keys: &[Key], operator: &str, own: &Labels) {
+/// Applies `matchLabelKeys` or `mismatchLabelKeys`: adds a requirement for the pod's own value of
+/// each key.
+fn add_label_key_requirements(
+    selector: &mut Option<LabelSelector>,
+    keys: &[Key],
+    operator: &str,
+    own: &Labels,
+) {
     let Some(selector) = selector else { return };
-    selector
-        .match_expressions
-        .extend(keys.iter().filter_map(|key| {
-            Some(Requirement {
+    for key in keys {
+        if let Some(value) = own.get(key) {
+            selector.match_expressions.push(Requirement {
                 key: key.clone(),
                 operator: operator.into(),
-                values: vec![own.get(key)?.into()],
-            })
-        }));
+                values: vec![value.into()],
+            });
+        }
+    }
 }

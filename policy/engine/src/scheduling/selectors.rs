@@ -1,4 +1,6 @@
-//! Label requirements, shared by node affinity, pod affinity and topology spread.
+//! Matches labels against selectors, for node affinity, pod affinity and topology spread.
+//!
+//! Follows Kubernetes 1.34, `staging/src/k8s.io/apimachinery/pkg/labels/selector.go`.
 
 use slotwise_cluster::Labels;
 use slotwise_cluster::constraints::{LabelSelector, Requirement};
@@ -32,7 +34,8 @@ pub fn meets(requirement: &Requirement, found: Option<&str>) -> bool {
     }
 }
 
-/// An absent selector selects nothing, and an empty one everything.
+/// Whether the selector matches the labels. An absent selector matches nothing, and an empty
+/// selector matches everything.
 pub fn selects(selector: Option<&LabelSelector>, labels: &Labels) -> bool {
     selector.is_some_and(|selector| {
         labels.includes(&selector.match_labels)

@@ -1,9 +1,11 @@
-//! The nodes worth trying for a pod, so that many pools need not each try every node. The filters still decide.
+//! Uses the label index to narrow down the nodes to try for a pod, so that a site with many pools
+//! does not try every node for every pool. The filters still decide.
 
 use slotwise_cluster::Cluster;
 use slotwise_cluster::constraints::{Constraints, NodeTerm};
 
-/// In ascending order, the indexes of at least all the nodes that the selector and the required affinity admit.
+/// Returns node indexes in ascending order. They include every node that matches the `nodeSelector`
+/// and the required node affinity, and may include other nodes.
 pub fn shortlist(constraints: &Constraints, cluster: &Cluster) -> Vec<usize> {
     let mut nodes = by_affinity(constraints, cluster)
         .or_else(|| by_selector(constraints, cluster))
@@ -18,7 +20,7 @@ fn by_selector(constraints: &Constraints, cluster: &Cluster) -> Option<Vec<usize
     Some(cluster.domains(key).nodes(value).to_vec())
 }
 
-/// `None` unless every term lists the values of some label.
+/// Returns `None` unless every required term has an `In` requirement.
 fn by_affinity(constraints: &Constraints, cluster: &Cluster) -> Option<Vec<usize>> {
     let terms = &constraints
         .node_affinity

@@ -1,16 +1,18 @@
-//! A cluster as it is or as it would be. A view copies only the nodes whose load it changes.
+//! A cluster as it is now, or as it would be after some pods start or end. A view is cheap, because
+//! it copies only the usage of the nodes that it changes.
 
 use foldhash::HashMap;
 use slotwise_cluster::records::Lister;
 use slotwise_cluster::{Cluster, Node, NodeInfo, NodeUsage, Pod};
 use std::sync::{Arc, LazyLock};
 
-static NOTHING: LazyLock<NodeUsage> = LazyLock::new(NodeUsage::default);
+static NO_PODS: LazyLock<NodeUsage> = LazyLock::new(NodeUsage::default);
 
+/// The point in time that a view shows.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Moment {
     Now,
-    /// Once all has happened that happens by itself.
+    /// The time when running pods have ended and offline nodes are back in service.
     Later,
 }
 
@@ -21,7 +23,8 @@ pub struct ClusterView<'a> {
     moment: Moment,
     node_of: fn(&NodeInfo) -> Option<&Node>,
     usage_of: fn(&NodeInfo) -> &NodeUsage,
-    /// By a node's index: the load that it has in place of `usage_of`'s.
+    /// The usage of each node that this view has changed, by the node's index. It overrides
+    /// `usage_of`.
     changed: HashMap<usize, Arc<NodeUsage>>,
 }
 
@@ -37,7 +40,8 @@ impl<'a> ClusterView<'a> {
         }
     }
 
-    /// Once running pods have ended, and offline nodes are back. Pods that belong to their node stay.
+    /// Shows the cluster after running pods have ended and offline nodes are back. DaemonSet pods
+    /// and static pods stay.
     pub fn idle(cluster: &'a Cluster) -> ClusterView<'a> {
         ClusterView {
             node_of: NodeInfo::node_in_service,
@@ -47,12 +51,12 @@ impl<'a> ClusterView<'a> {
         }
     }
 
-    /// With a file's own objects over the cluster's.
+    /// Makes the view look up objects in `lister`, which can add a file's objects to the cluster's.
     pub fn with(self, lister: Lister<'a>) -> ClusterView<'a> {
         ClusterView { lister, ..self }
     }
 
-    /// Takes a pod off its node.
+    /// Removes a pod from the node with this index.
     pub fn unbind(&mut self, index: usize, gone: &Pod) {
         if let Some((_, usage)) = self.node_with_usage(index) {
             let rest = usage.with_only(|pod| !std::ptr::eq(pod, gone));
@@ -60,7 +64,7 @@ impl<'a> ClusterView<'a> {
         }
     }
 
-    /// Puts one more pod on a node.
+    /// Adds a pod to the node with this index.
     pub fn bind(&mut self, index: usize, pod: Arc<Pod>) {
         let Some(node_info) = self.cluster.node_infos().get(index) else {
             return;
@@ -81,7 +85,7 @@ impl<'a> ClusterView<'a> {
         self.moment
     }
 
-    /// The Pending pods for which a node is kept.
+    /// Returns the Pending pods that have a nominated node.
     pub(super) fn nominees(&self) -> &'a [Arc<Pod>] {
         match self.moment {
             Moment::Now => self.cluster.nominees(),
@@ -94,11 +98,12 @@ impl<'a> ClusterView<'a> {
         Some(((self.node_of)(node_info)?, self.usage(index, node_info)))
     }
 
-    /// Every node by name, with its index.
+    /// Returns every node with its index and usage, in the order of the nodes' names.
     pub fn nodes_with_usage(&self) -> impl Iterator<Item = (usize, &'a Node, &NodeUsage)> {
         self.among(self.cluster.indexes().iter().copied())
     }
 
+    /// Like `nodes_with_usage`, for only these indexes.
     pub fn among(
         &self,
         indexes: impl IntoIterator<Item = usize>,
@@ -109,15 +114,16 @@ impl<'a> ClusterView<'a> {
         })
     }
 
-    /// Every load, also those whose node is not loaded.
+    /// Returns the usage of every node, including nodes that pods name but that are not loaded.
     pub(super) fn node_infos(&self) -> impl Iterator<Item = (Option<&'a Node>, &NodeUsage)> {
         let node_infos = self.cluster.node_infos().iter().enumerate();
         node_infos
             .map(|(index, node_info)| ((self.node_of)(node_info), self.usage(index, node_info)))
     }
 
-    /// The pods that a pod can count on being near. To wait for pods to end is not to lose those.
-    pub(super) fn matching_pods(&self, index: usize) -> &NodeUsage {
+    /// Returns the pods on a node that can satisfy a pod affinity. Pods that the affinity needs stay
+    /// in place while the idle view simulates other pods finishing.
+    pub(super) fn pods_for_affinity(&self, index: usize) -> &NodeUsage {
         let running = self
             .cluster
             .node_infos()
@@ -127,12 +133,12 @@ impl<'a> ClusterView<'a> {
             .get(&index)
             .map(Arc::as_ref)
             .or(running)
-            .unwrap_or(&NOTHING)
+            .unwrap_or(&NO_PODS)
     }
 
     pub(super) fn may_have_anti_affinity(&self) -> bool {
-        let pod_anti_affinity = |usage: &Arc<NodeUsage>| !usage.pods_with_anti_affinity.is_empty();
-        self.cluster.has_pods_with_anti_affinity() || self.changed.values().any(pod_anti_affinity)
+        let has_any = |usage: &Arc<NodeUsage>| !usage.pods_with_anti_affinity.is_empty();
+        self.cluster.has_pods_with_anti_affinity() || self.changed.values().any(has_any)
     }
 
     fn usage<'v>(&'v self, index: usize, node_info: &'v NodeInfo) -> &'v NodeUsage {

@@ -1,19 +1,19 @@
-//! A set of nodes that grows as one, whoever describes it.
+//! A group of nodes that an autoscaler grows, and the limits on its growth.
 
-use super::shape::Shape;
+use super::new_node::NewNode;
 use slotwise_cluster::{Node, Resource};
 
-/// What describes a group.
+/// Where the description of a group comes from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Source {
     NodePool,
     MachineSet,
     MachineDeployment,
-    /// cluster-autoscaler's status.
+    /// The status ConfigMap of cluster-autoscaler.
     Status,
     /// A node template in the settings.
     Template,
-    /// Nothing but a label on its nodes.
+    /// Only a label on the group's nodes.
     Label,
 }
 
@@ -34,7 +34,7 @@ impl Source {
 
 #[derive(Clone, Debug)]
 pub struct Limit {
-    /// `None` counts nodes.
+    /// The resource that is limited. `None` means that the number of nodes is limited.
     pub resource: Option<Resource>,
     pub most: i64,
     pub used: i64,
@@ -49,7 +49,7 @@ impl Limit {
         }
     }
 
-    /// How much of it a node takes.
+    /// Returns how much of the limit a node uses.
     pub fn cost(&self, node: &Node) -> i64 {
         self.resource.as_ref().map_or(1, |resource| {
             let allocatable = node.allocatable.get(resource);
@@ -57,7 +57,8 @@ impl Limit {
         })
     }
 
-    /// How many more such nodes it allows. A group that is over any limit gets none.
+    /// Returns how many more nodes like this the limit allows. A limit that is already exceeded
+    /// allows none.
     pub fn allows(&self, node: &Node) -> i64 {
         match (self.most.saturating_sub(self.used), self.cost(node)) {
             (..0, _) => 0,
@@ -78,10 +79,11 @@ impl Limit {
 pub struct Group {
     pub name: GroupName,
     pub limits: Vec<Limit>,
-    /// The indexes of its nodes.
+    /// The indexes of the group's existing nodes.
     pub members: Vec<usize>,
-    /// The nodes that it could add. Empty if nothing shows what they are like.
-    pub shapes: Vec<Shape>,
+    /// The kinds of node that the group could add. The list is empty if nothing shows what they are
+    /// like.
+    pub new_nodes: Vec<NewNode>,
 }
 
 impl Group {

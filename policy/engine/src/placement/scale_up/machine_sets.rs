@@ -1,23 +1,26 @@
-//! OpenShift's MachineSets and Cluster API's MachineDeployments, where cluster-autoscaler may grow them.
+//! Makes node groups from the OpenShift MachineSets and Cluster API MachineDeployments that
+//! cluster-autoscaler may grow.
+//!
+//! Follows kubernetes/autoscaler, `cluster-autoscaler/cloudprovider/clusterapi`.
 
 use super::group::{Group, Limit, Source};
-use super::shape::{LabelMap, Shape, ZONE};
-use super::{Demand, shape};
+use super::new_node::{LabelMap, NewNode, ZONE};
+use super::{ScaleUpRequest, new_node};
 use slotwise_cluster::conventions::INSTANCE_TYPE_LABEL;
 use slotwise_cluster::records::scaling::{MachineDeployment, MachineSet, SetMetadata, SetSpec};
 use slotwise_cluster::{Resource, Resources};
 
-/// The kubelet of an OpenShift machine sets it.
+/// The kubelet of an OpenShift machine sets this label.
 const WORKER: &str = "node-role.kubernetes.io/worker";
 
-pub fn groups(demand: &Demand<'_>) -> Vec<Group> {
-    let lister = demand.destination.lister;
+pub fn groups(request: &ScaleUpRequest<'_>) -> Vec<Group> {
+    let lister = request.destination.lister;
     let sets = lister
         .all::<MachineSet>()
-        .filter_map(|set| group(Source::MachineSet, &set.metadata, &set.spec, demand));
+        .filter_map(|set| group(Source::MachineSet, &set.metadata, &set.spec, request));
     let deployments = lister
         .all::<MachineDeployment>()
-        .filter_map(|set| group(Source::MachineDeployment, &set.metadata, &set.spec, demand));
+        .filter_map(|set| group(Source::MachineDeployment, &set.metadata, &set.spec, request));
     sets.chain(deployments).collect()
 }
 
@@ -25,53 +28,54 @@ fn group(
     source: Source,
     metadata: &SetMetadata,
     spec: &SetSpec,
-    demand: &Demand<'_>,
+    request: &ScaleUpRequest<'_>,
 ) -> Option<Group> {
     let most = metadata.annotations.max_size()?;
     let labels = declared_labels(metadata, spec);
-    let members = members(metadata, spec, &labels, demand);
-    let sibling = shape::typical(&members, demand.cluster);
-    let shape = sibling
-        .and_then(|index| Shape::like(index, demand.cluster))
-        .unwrap_or_else(|| declared(source, metadata, spec, labels, demand));
+    let members = members(metadata, spec, &labels, request);
+    let sibling = new_node::typical(&members, request.cluster);
+    let new_node = sibling
+        .and_then(|index| NewNode::like(index, request.cluster))
+        .unwrap_or_else(|| declared(source, metadata, spec, labels, request));
     Some(Group {
         name: source.named(&metadata.name),
         limits: vec![Limit::of_nodes(most, spec.replicas)],
         members,
-        shapes: vec![shape],
+        new_nodes: vec![new_node],
     })
 }
 
 fn declared_labels(metadata: &SetMetadata, spec: &SetSpec) -> LabelMap {
     let node = &spec.template.spec;
-    let instance_type = node.instance_type().map(|it| (INSTANCE_TYPE_LABEL, it));
+    let instance_type = node.instance_type().map(|each| (INSTANCE_TYPE_LABEL, each));
     let provided = instance_type
         .into_iter()
-        .chain(node.zone().map(|it| (ZONE, it)));
+        .chain(node.zone().map(|each| (ZONE, each)));
     let written = node.metadata.labels.iter();
-    shape::label_map(
+    new_node::label_map(
         provided
             .chain(written)
             .chain(metadata.annotations.node_labels()),
     )
 }
 
-/// A node is named after its set on most providers. On AWS, only its labels tell.
+/// Finds the set's existing nodes. On most providers a node is named after its set. On AWS, only
+/// the labels show the set.
 fn members(
     metadata: &SetMetadata,
     spec: &SetSpec,
     labels: &LabelMap,
-    demand: &Demand<'_>,
+    request: &ScaleUpRequest<'_>,
 ) -> Vec<usize> {
     if spec.replicas == 0 {
         return Vec::new();
     }
-    let named = shape::named_after(&format!("{}-", metadata.name), demand.cluster);
+    let named = new_node::named_after(&format!("{}-", metadata.name), request.cluster);
     if !named.is_empty() {
         return named;
     }
-    // More nodes than it has replicas means that the labels are not its alone.
-    let labelled = shape::labelled(labels, demand.cluster);
+    // If more nodes match than the set has replicas, other sets use the same labels.
+    let labelled = new_node::labelled(labels, request.cluster);
     if labelled.len() as i64 <= spec.replicas {
         labelled
     } else {
@@ -79,29 +83,31 @@ fn members(
     }
 }
 
+/// Builds a new node from the set's own description, for a set that has no node to copy.
 fn declared(
     source: Source,
     metadata: &SetMetadata,
     spec: &SetSpec,
     mut labels: LabelMap,
-    demand: &Demand<'_>,
-) -> Shape {
-    let (node, cluster) = (&spec.template.spec, demand.cluster);
+    request: &ScaleUpRequest<'_>,
+) -> NewNode {
+    let (node, cluster) = (&spec.template.spec, request.cluster);
     if source == Source::MachineSet {
         labels.entry(WORKER.to_owned()).or_default();
     }
     let types = cluster.domains(INSTANCE_TYPE_LABEL);
     let of_its_type = node
         .instance_type()
-        .and_then(|name| shape::typical(types.nodes(name), cluster));
+        .and_then(|name| new_node::typical(types.nodes(name), cluster));
 
-    // A real node shows what is left of a capacity, but only a declaration brings devices.
+    // An existing node of the same type shows how much is allocatable. Devices count only if the
+    // set's annotations declare them.
     let capacity = metadata.annotations.capacity();
     let is_declared = capacity.get(&Resource::CPU) > 0;
     let mut size = Resources::default();
     if let Some(other) = of_its_type.and_then(|index| cluster.node(index)) {
         let shown = other.allocatable.iter();
-        for (resource, amount) in shown.filter(|(resource, _)| shape::is_basic(resource)) {
+        for (resource, amount) in shown.filter(|(resource, _)| new_node::is_basic(resource)) {
             size.add(&resource, amount);
         }
     }
@@ -112,11 +118,11 @@ fn declared(
     }
     let taints = node.taints.iter().cloned();
     let taints = taints.chain(metadata.annotations.node_taints()).collect();
-    let mut shape = Shape::new(labels, taints, size, demand.daemons_like(of_its_type));
-    let guesses_gpus = !is_declared && !capacity.has_gpu() && demand.pod.pod.requests.gpus() > 0;
-    shape.assume_size(demand, |resource| {
-        shape::is_basic(resource) || (guesses_gpus && resource.is_gpu())
+    let mut new_node = NewNode::new(labels, taints, size, request.daemons_like(of_its_type));
+    let guesses_gpus = !is_declared && !capacity.has_gpu() && request.pod.pod.requests.gpus() > 0;
+    new_node.assume_size(request, |resource| {
+        new_node::is_basic(resource) || (guesses_gpus && resource.is_gpu())
     });
-    shape.is_unlikely = guesses_gpus;
-    shape
+    new_node.is_unlikely = guesses_gpus;
+    new_node
 }

@@ -1,79 +1,90 @@
-//! The nodes that an autoscaler could add for a pod. Each source makes groups, and the usual filters judge their nodes.
+//! Finds the nodes that an autoscaler could add for a pod. Each source describes groups of new
+//! nodes, and the usual filters run on those nodes.
+//!
+//! Approximates kubernetes/autoscaler, `cluster-autoscaler/core/scaleup`.
 
-mod count;
+mod estimator;
 mod group;
 mod karpenter;
 mod machine_sets;
-mod shape;
+mod new_node;
 mod status;
 mod templates;
 mod undescribed;
 
-pub use count::Addition;
+pub use estimator::Addition;
 pub use group::{GroupName, Limit, Source};
 pub use karpenter::MAX_CHOICES;
-pub use shape::Uncertainty;
+pub use new_node::Uncertainty;
 
 use super::{Replicas, copies};
 use crate::Destination;
 use crate::scheduling::{ClusterView, Filters, PodInfo, Rejection, extended_resource_toleration};
-use count::{Count, Counter};
+use estimator::{Estimator, NewCapacity};
 use group::Group;
-use shape::Shape;
+use new_node::NewNode;
 use slotwise_cluster::records::scaling::{ConfigMap, MachineDeployment, MachineSet, NodePool};
 use slotwise_cluster::{Cluster, Kind, Node, NodeUsage};
 use std::cell::OnceCell;
 
+/// What autoscalers could add for one pod set.
 #[derive(Default)]
 pub struct Growth {
-    now: Count,
-    /// Set where it takes the removal of a group's other nodes to stay within its limits.
-    later: Option<Count>,
-    /// The groups that would have had to take the pod, with the node that comes closest.
-    rejected: Vec<(GroupName, Shape)>,
+    /// What the groups can add now.
+    now: NewCapacity,
+    /// What the groups can add after they remove other nodes. This is set only if their limits make
+    /// that necessary.
+    later: Option<NewCapacity>,
+    /// The groups whose new nodes all reject the pod, each with the node that comes closest.
+    rejected: Vec<(GroupName, NewNode)>,
     filters: Option<Filters>,
-    /// What could make room after all.
+    /// The groups that might make room, although that could not be confirmed.
     pub unknowns: Vec<Unknown>,
 }
 
+/// Why it is not known whether a group would make room for the pod.
 #[derive(Debug, PartialEq)]
 pub enum Unknown {
-    /// More nodes like its own would do, and nothing says whether it grows.
+    /// More nodes like the group's existing nodes would be enough, but nothing says whether the
+    /// group grows.
     Undescribed(GroupName),
-    /// Nothing shows what its nodes are like.
+    /// Nothing shows what the group's nodes are like.
     Shapeless(GroupName),
-    /// It would do if its nodes had the pod's devices.
+    /// The group would be enough if its nodes had the devices that the pod requests.
     Devices(GroupName),
-    /// It would do if a new node could meet the pod's claims.
+    /// The group would be enough if a new node could satisfy the pod's volume or device claims.
     Claims(GroupName),
+    /// The object of this kind and name may describe a group, but cannot be read.
     Unreadable(Kind, String),
-    /// The pod has more than `MAX_CHOICES`, so no NodePool was tried.
+    /// The pod has more than `MAX_CHOICES` terms or values, so no NodePool was tried.
     TooManyChoices,
 }
 
 impl Growth {
-    /// How many copies the new nodes hold. It may stop counting at the number that was wanted.
+    /// Returns how many copies the new nodes hold. The count may stop at the number that was
+    /// wanted.
     pub fn pods(&self) -> i64 {
         self.now.pods
     }
 
-    /// As `pods`, once the nodes that are of no use to the pod have emptied and gone.
+    /// Like `pods`, but after the nodes that the pod cannot use have become empty and been removed.
     pub fn pods_at_best(&self) -> i64 {
         self.later.as_ref().unwrap_or(&self.now).pods
-    }
-
-    /// How many copies a new node holds, where all of them must share one.
-    pub fn pods_on_one_node(&self) -> i64 {
-        self.pods_at_best()
     }
 
     pub fn additions(&self) -> &[Addition] {
         &self.later.as_ref().unwrap_or(&self.now).additions
     }
 
-    /// Notes where an earlier pod set of the workload draws on the same limits.
+    /// Adds an uncertainty for each limited group that an earlier pod set of the workload also
+    /// needs.
     pub fn compete_with(&mut self, earlier: &Growth) {
-        let is_shared = |own: &Addition| earlier.additions().iter().any(|it| it.group == own.group);
+        let is_shared = |own: &Addition| {
+            earlier
+                .additions()
+                .iter()
+                .any(|each| each.group == own.group)
+        };
         for addition in &mut self.later.as_mut().unwrap_or(&mut self.now).additions {
             if addition.has_limits && is_shared(addition) {
                 addition.doubts.push(Uncertainty::Shared);
@@ -81,56 +92,61 @@ impl Growth {
         }
     }
 
-    /// The limits that keep groups from adding the nodes that it needs.
+    /// Returns the limits that stop groups from adding the nodes that the set needs.
     pub fn reached(&self) -> &[(GroupName, Limit)] {
         &self.now.reached
     }
 
-    /// The groups whose new nodes would not take the pod, and why.
+    /// Returns the groups whose new nodes would reject the pod, with the rejections.
     pub fn refusals(&self, pod: &PodInfo) -> Vec<(&GroupName, Vec<Rejection<'_>>)> {
         let Some(filters) = &self.filters else {
             return Vec::new();
         };
         let rejected = self.rejected.iter();
         rejected
-            .map(|(name, shape)| (name, causes(filters, pod, shape)))
+            .map(|(name, new_node)| (name, rejections(filters, pod, new_node)))
             .collect()
     }
 }
 
-/// What new nodes are wanted for.
-struct Demand<'a> {
+/// The pod set that new nodes are wanted for.
+struct ScaleUpRequest<'a> {
     pod: &'a PodInfo,
     count: i64,
     /// How many copies must share a node.
-    together: i64,
+    copies_on_one_node: i64,
     cluster: &'a Cluster,
     destination: Destination<'a>,
     common_daemons: OnceCell<NodeUsage>,
 }
 
-impl<'a> Demand<'a> {
+impl<'a> ScaleUpRequest<'a> {
     fn new(
         set: Replicas<'a>,
         filters: &Filters,
         cluster: &'a Cluster,
         destination: Destination<'a>,
-    ) -> Demand<'a> {
-        Demand {
+    ) -> ScaleUpRequest<'a> {
+        ScaleUpRequest {
             pod: set.pod,
             count: set.count,
-            together: filters.single_node_cause().map_or(1, |_| set.count),
+            copies_on_one_node: if filters.single_node_rejection().is_some() {
+                set.count
+            } else {
+                1
+            },
             cluster,
             destination,
             common_daemons: OnceCell::new(),
         }
     }
 
-    /// The pods that come with a node like this one, or else with any node.
+    /// Returns the DaemonSet and static pods that a new node would run: the pods of the node
+    /// `sibling`, or else the pods that every node runs.
     fn daemons_like(&self, sibling: Option<usize>) -> NodeUsage {
-        let common = || shape::common_daemons(self.cluster);
+        let common = || new_node::common_daemons(self.cluster);
         match sibling.and_then(|index| self.cluster.node_infos().get(index)) {
-            Some(host) => host.permanent.clone(),
+            Some(node_info) => node_info.permanent.clone(),
             None => self.common_daemons.get_or_init(common).clone(),
         }
     }
@@ -148,7 +164,9 @@ impl<'a> Demand<'a> {
         keys.map(|key| key.text.as_str())
     }
 
-    fn doubts_plugin_on(&self, node: &Node) -> bool {
+    /// Whether the pod needs ExtendedResourceToleration on this node, and it is not known whether
+    /// that plugin runs.
+    fn depends_on_unknown_plugin(&self, node: &Node) -> bool {
         self.pod.needs_plugin_on(node) && !extended_resource_toleration::is_known(self.destination)
     }
 
@@ -170,7 +188,7 @@ fn is_anything_described(destination: Destination<'_>) -> bool {
         || lister.all::<ConfigMap>().next().is_some()
 }
 
-/// For a set of which `lacking` copies do not bind now.
+/// Finds what autoscalers could add for a set of which `lacking` copies cannot be bound now.
 pub fn find(
     set: Replicas<'_>,
     lacking: i64,
@@ -189,122 +207,137 @@ pub fn find(
     if !is_anything_described(destination) && !cluster.has_node_groups() {
         return growth;
     }
-    // If it runs once pods end, the question is only whether a new node comes sooner.
+    // If the set fits once running pods end, the only question is whether a new node comes sooner.
     let held = copies(set.pod, idle, cluster.indexes().iter().copied(), set.count);
     let held = (held < set.count).then_some(held);
     let view = if held.is_some() { idle } else { now };
     let filters = Filters::new(set.pod, view);
-    let demand = Demand::new(set, &filters, cluster, destination);
-    let counter = Counter {
-        demand: &demand,
+    let request = ScaleUpRequest::new(set, &filters, cluster, destination);
+    let estimator = Estimator {
+        request: &request,
         view,
         filters: &filters,
-        wanted: lacking.max(demand.together),
+        wanted: lacking.max(request.copies_on_one_node),
         held,
     };
     let needed = held.map_or(lacking, |held| set.count - held);
-    let is_enough = |count: &Count| count.pods >= needed.max(demand.together);
+    let is_enough = |count: &NewCapacity| count.pods >= needed.max(request.copies_on_one_node);
 
-    let mut groups = demand.described_groups();
-    growth.now = counter.count(&groups, false);
+    let mut groups = request.described_groups();
+    growth.now = estimator.count(&groups, false);
     if is_enough(&growth.now) {
         growth.now.reached.clear();
         growth.unknowns.clear();
         return growth;
     }
     if held.is_some() && !growth.now.reached.is_empty() {
-        release_useless_nodes(&mut groups, &counter);
-        let mut later = counter.count(&groups, false);
+        release_unusable_nodes(&mut groups, &estimator);
+        let mut later = estimator.count(&groups, false);
         if is_enough(&later) {
             let additions = later.additions.iter_mut();
-            for addition in additions.filter(|it| it.group.source == Source::NodePool) {
+            for addition in additions.filter(|each| each.group.source == Source::NodePool) {
                 addition.doubts.push(Uncertainty::Removal);
             }
             growth.later = Some(later);
             return growth;
         }
     }
-    if karpenter::has_too_many_choices(&demand) {
+    if karpenter::has_too_many_choices(&request) {
         growth.unknowns.push(Unknown::TooManyChoices);
     }
-    growth.rejected = rejected(&groups, &counter);
-    groups.extend(undescribed::groups(&demand, &groups));
-    let hoped = counter.count(&groups, true);
-    if is_enough(&hoped) {
-        growth.unknowns.extend(hopes(hoped, &growth.now));
+    growth.rejected = rejected(&groups, &estimator);
+    groups.extend(undescribed::groups(&request, &groups));
+    let optimistic = estimator.count(&groups, true);
+    if is_enough(&optimistic) {
+        growth
+            .unknowns
+            .extend(unconfirmed_groups(optimistic, &growth.now));
     }
-    let blind_spots = groups
+    let undecidable_groups = groups
         .iter()
-        .filter_map(|group| blind_spot(group, &counter));
-    growth.unknowns.extend(blind_spots);
+        .filter_map(|group| undecidable(group, &estimator));
+    growth.unknowns.extend(undecidable_groups);
     growth.filters = Some(filters.clone());
     growth
 }
 
-/// What would be added for one copy of a pod. It costs nothing where nothing describes a group.
+/// Returns the node that would be added for one copy of a pod. It returns at once if nothing
+/// describes a group.
 pub fn for_one(pod: &PodInfo, cluster: &Cluster, destination: Destination<'_>) -> Option<Addition> {
     if pod.skips_scheduler() || !is_anything_described(destination) {
         return None;
     }
     let view = ClusterView::idle(cluster).with(destination.lister);
     let filters = Filters::new(pod, &view);
-    let demand = Demand::new(Replicas::of(pod, 1), &filters, cluster, destination);
-    let counter = Counter {
-        demand: &demand,
+    let request = ScaleUpRequest::new(Replicas::of(pod, 1), &filters, cluster, destination);
+    let estimator = Estimator {
+        request: &request,
         view: &view,
         filters: &filters,
         wanted: 1,
         held: None,
     };
-    counter
-        .count(&demand.described_groups(), false)
+    estimator
+        .count(&request.described_groups(), false)
         .additions
         .pop()
 }
 
-fn causes<'s>(filters: &Filters, pod: &PodInfo, shape: &'s Shape) -> Vec<Rejection<'s>> {
-    let mut causes = Vec::new();
-    filters.run(pod, &shape.node, &shape.usage, &mut causes);
-    causes
+fn rejections<'s>(filters: &Filters, pod: &PodInfo, new_node: &'s NewNode) -> Vec<Rejection<'s>> {
+    let mut rejections = Vec::new();
+    filters.run(pod, &new_node.node, &new_node.usage, &mut rejections);
+    rejections
 }
 
-/// Karpenter removes empty nodes, and can spend what that frees on another type.
-fn release_useless_nodes(groups: &mut [Group], counter: &Counter<'_>) {
-    let mut causes = Vec::new();
+/// Gives back to each NodePool's limits the nodes that the pod cannot use. Karpenter removes empty
+/// nodes, and can then add nodes of another type.
+fn release_unusable_nodes(groups: &mut [Group], estimator: &Estimator<'_>) {
+    let mut rejections = Vec::new();
     for group in groups
         .iter_mut()
-        .filter(|it| it.name.source == Source::NodePool)
+        .filter(|each| each.name.source == Source::NodePool)
     {
-        for (_, node, usage) in counter.view.among(group.members.iter().copied()) {
-            if !counter
+        for (_, node, usage) in estimator.view.among(group.members.iter().copied()) {
+            if !estimator
                 .filters
-                .run(counter.demand.pod, node, usage, &mut causes)
+                .run(estimator.request.pod, node, usage, &mut rejections)
             {
-                group.limits.iter_mut().for_each(|it| it.release(node));
+                for limit in &mut group.limits {
+                    limit.release(node);
+                }
             }
         }
     }
 }
 
-/// The groups none of whose nodes takes the pod, the nearest miss first.
-fn rejected(groups: &[Group], counter: &Counter<'_>) -> Vec<(GroupName, Shape)> {
-    let distance = |shape: &Shape| {
-        let causes = causes(counter.filters, counter.demand.pod, shape);
-        (causes.iter().any(Rejection::is_unselected), causes.len())
+/// Returns the groups whose new nodes all reject the pod. The group that comes closest is first.
+fn rejected(groups: &[Group], estimator: &Estimator<'_>) -> Vec<(GroupName, NewNode)> {
+    let distance = |new_node: &NewNode| {
+        let rejections = rejections(estimator.filters, estimator.request.pod, new_node);
+        (
+            rejections.iter().any(Rejection::is_unselected),
+            rejections.len(),
+        )
     };
     let nearest = |group: &Group| {
-        let shape = group.shapes.iter().min_by_key(|shape| distance(shape))?;
-        (distance(shape).1 > 0).then(|| (group.name.clone(), shape.clone()))
+        let new_node = group
+            .new_nodes
+            .iter()
+            .min_by_key(|new_node| distance(new_node))?;
+        (distance(new_node).1 > 0).then(|| (group.name.clone(), new_node.clone()))
     };
     let mut rejected: Vec<_> = groups.iter().filter_map(nearest).collect();
-    rejected.sort_by_cached_key(|(_, shape)| distance(shape));
+    rejected.sort_by_cached_key(|(_, new_node)| distance(new_node));
     rejected
 }
 
-/// The groups that add to `hoped` only if the unlikely is so.
-fn hopes(hoped: Count, sure: &Count) -> Vec<Unknown> {
-    let is_sure = |name: &GroupName| sure.additions.iter().any(|it| it.group == *name);
-    let names = hoped.additions.into_iter().map(|addition| addition.group);
+/// Returns the groups that count in `optimistic` only because unconfirmed nodes were included.
+fn unconfirmed_groups(optimistic: NewCapacity, sure: &NewCapacity) -> Vec<Unknown> {
+    let is_sure = |name: &GroupName| sure.additions.iter().any(|each| each.group == *name);
+    let names = optimistic
+        .additions
+        .into_iter()
+        .map(|addition| addition.group);
     let mut names: Vec<GroupName> = names.collect();
     if !names.iter().all(is_sure) {
         names.retain(|name| !is_sure(name));
@@ -316,29 +349,30 @@ fn hopes(hoped: Count, sure: &Count) -> Vec<Unknown> {
     names.into_iter().map(unknown).collect()
 }
 
-/// Where the filters cannot tell whether a group's new node would take the pod.
-fn blind_spot(group: &Group, counter: &Counter<'_>) -> Option<Unknown> {
+/// Returns why the filters cannot tell whether the group's new node would accept the pod, if that
+/// is so.
+fn undecidable(group: &Group, estimator: &Estimator<'_>) -> Option<Unknown> {
     if group.is_full() {
         return None;
     }
-    if group.shapes.is_empty() && group.name.source != Source::NodePool {
+    if group.new_nodes.is_empty() && group.name.source != Source::NodePool {
         return Some(Unknown::Shapeless(group.name.clone()));
     }
-    // A new node has no slices yet, and may be in a zone that no node is in.
+    // A new node has no ResourceSlices yet, and may be in a zone that has no node now.
     let has_other_zones = group.name.source == Source::NodePool
-        && karpenter::may_have_other_zones(&group.name.name, counter.demand);
-    let is_open = |cause: &Rejection<'_>| match cause {
+        && karpenter::may_have_other_zones(&group.name.name, estimator.request);
+    let is_open = |rejection: &Rejection<'_>| match rejection {
         Rejection::Device(_) => true,
         Rejection::Volume(_) => has_other_zones,
         _ => false,
     };
-    let hangs_on_claims = |shape: &Shape| {
-        let causes = causes(counter.filters, counter.demand.pod, shape);
-        !causes.is_empty() && causes.iter().all(is_open)
+    let depends_on_claims = |new_node: &NewNode| {
+        let rejections = rejections(estimator.filters, estimator.request.pod, new_node);
+        !rejections.is_empty() && rejections.iter().all(is_open)
     };
-    let mut shapes = group.shapes.iter();
-    shapes
-        .any(hangs_on_claims)
+    let mut new_nodes = group.new_nodes.iter();
+    new_nodes
+        .any(depends_on_claims)
         .then(|| Unknown::Claims(group.name.clone()))
 }
 

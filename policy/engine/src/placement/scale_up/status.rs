@@ -1,16 +1,19 @@
-//! The node groups in cluster-autoscaler's status. It gives their sizes, and their nodes show the rest.
+//! Makes node groups from cluster-autoscaler's status ConfigMap. The status gives each group's
+//! size, and the group's existing nodes show what a new node is like.
+//!
+//! Follows kubernetes/autoscaler, `cluster-autoscaler/clusterstate/api/types.go`.
 
 use super::group::{Group, Limit, Source};
-use super::shape::{Shape, Uncertainty};
-use super::{Demand, shape};
+use super::new_node::{NewNode, Uncertainty};
+use super::{ScaleUpRequest, new_node};
 use slotwise_cluster::Cluster;
 use slotwise_cluster::conventions::NODE_GROUP_LABELS;
 use slotwise_cluster::records::autoscaler_status::NodeGroup;
 use slotwise_cluster::records::scaling::ConfigMap;
 
-/// Less those that `described` has already.
-pub fn groups(demand: &Demand<'_>, described: &[Group]) -> Vec<Group> {
-    let maps = demand.destination.lister.all::<ConfigMap>();
+/// Returns the groups in the status, except for the groups that are already `described`.
+pub fn groups(request: &ScaleUpRequest<'_>, described: &[Group]) -> Vec<Group> {
+    let maps = request.destination.lister.all::<ConfigMap>();
     let listed = maps.flat_map(|map| &map.data.status.0.groups);
     let is_described = |group: &Group| {
         described.iter().any(|other| {
@@ -18,40 +21,40 @@ pub fn groups(demand: &Demand<'_>, described: &[Group]) -> Vec<Group> {
                 || group
                     .members
                     .first()
-                    .is_some_and(|it| other.members.contains(it))
+                    .is_some_and(|each| other.members.contains(each))
         })
     };
     listed
-        .map(|listed| group(listed, demand.cluster))
+        .map(|listed| group(listed, request.cluster))
         .filter(|group| !is_described(group))
         .collect()
 }
 
 fn group(listed: &NodeGroup, cluster: &Cluster) -> Group {
-    // Google's names are URLs, and Cluster API's start with a kind and a namespace.
+    // On Google Cloud the name is a URL. With Cluster API it starts with a kind and a namespace.
     let name = listed.name.rsplit('/').next().unwrap_or_default();
     let members = members(name, cluster);
-    let mut shapes = one_for_each_zone(&members, cluster);
+    let mut new_nodes = one_for_each_zone(&members, cluster);
     if listed.is_failing() {
-        for shape in &mut shapes {
-            shape.doubts.push(Uncertainty::Failing);
+        for new_node in &mut new_nodes {
+            new_node.doubts.push(Uncertainty::Failing);
         }
     }
     Group {
         name: Source::Status.named(name),
         limits: vec![Limit::of_nodes(listed.health.max_size, listed.health.size)],
         members,
-        shapes,
+        new_nodes,
     }
 }
 
-pub fn one_for_each_zone(members: &[usize], cluster: &Cluster) -> Vec<Shape> {
-    let zone = |index: &usize| cluster.node(*index)?.labels.value(shape::ZONE);
+pub fn one_for_each_zone(members: &[usize], cluster: &Cluster) -> Vec<NewNode> {
+    let zone = |index: &usize| cluster.node(*index)?.labels.value(new_node::ZONE);
     let mut sorted = members.to_vec();
     sorted.sort_by_cached_key(zone);
     sorted
         .chunk_by(|one, other| zone(one) == zone(other))
-        .filter_map(|nodes| Shape::like(shape::typical(nodes, cluster)?, cluster))
+        .filter_map(|nodes| NewNode::like(new_node::typical(nodes, cluster)?, cluster))
         .collect()
 }
 
@@ -61,7 +64,7 @@ fn members(name: &str, cluster: &Cluster) -> Vec<usize> {
         None if name.ends_with("-vmss") => name.to_owned(),
         None => format!("{name}-"),
     };
-    let named = shape::named_after(&prefix, cluster);
+    let named = new_node::named_after(&prefix, cluster);
     if !named.is_empty() {
         return named;
     }
@@ -80,7 +83,7 @@ fn members(name: &str, cluster: &Cluster) -> Vec<usize> {
         .unwrap_or_default()
 }
 
-/// Whether the autoscaler's name is that of the group with this label value.
+/// Whether `name` is the autoscaler's name for the group whose nodes have this label value.
 fn stands_for(name: &str, label: &str) -> bool {
     // EKS adds a UUID, whose first part has eight digits.
     let is_id = |rest: &str| {

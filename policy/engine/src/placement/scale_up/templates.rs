@@ -1,8 +1,8 @@
-//! The node templates in the settings.
+//! Makes node groups from the node templates in the settings.
 
 use super::group::{Group, Limit, Source};
-use super::shape::Shape;
-use super::{Demand, shape};
+use super::new_node::NewNode;
+use super::{ScaleUpRequest, new_node};
 use crate::Destination;
 use slotwise_api::NodeTemplate;
 use slotwise_cluster::constraints::Taint;
@@ -17,15 +17,15 @@ pub fn of_manager(destination: Destination<'_>) -> impl Iterator<Item = &NodeTem
     })
 }
 
-pub fn groups(demand: &Demand<'_>) -> Vec<Group> {
-    of_manager(demand.destination)
-        .map(|template| group(template, demand))
+pub fn groups(request: &ScaleUpRequest<'_>) -> Vec<Group> {
+    of_manager(request.destination)
+        .map(|template| group(template, request))
         .collect()
 }
 
-fn group(template: &NodeTemplate, demand: &Demand<'_>) -> Group {
+fn group(template: &NodeTemplate, request: &ScaleUpRequest<'_>) -> Group {
     let labels = template.labels.clone().unwrap_or_default();
-    let members = shape::labelled(&labels, demand.cluster);
+    let members = new_node::labelled(&labels, request.cluster);
     let taints = template.taints.iter().flatten().map(|taint| Taint {
         is_startup: false,
         key: taint.key.clone(),
@@ -38,14 +38,14 @@ fn group(template: &NodeTemplate, demand: &Demand<'_>) -> Group {
         let amount = Quantity::parse(text).map_or(0, |quantity| resource.amount(quantity));
         size.add(&resource, amount.max(0));
     }
-    let usage = demand.daemons_like(shape::typical(&members, demand.cluster));
-    let mut shape = Shape::new(labels, taints.collect(), size, usage);
-    shape.assume_size(demand, shape::is_basic);
+    let usage = request.daemons_like(new_node::typical(&members, request.cluster));
+    let mut new_node = NewNode::new(labels, taints.collect(), size, usage);
+    new_node.assume_size(request, new_node::is_basic);
     let limit = |most| Limit::of_nodes(most, members.len() as i64);
     Group {
         name: Source::Template.named(&template.name),
         limits: template.max_nodes.map(limit).into_iter().collect(),
         members,
-        shapes: vec![shape],
+        new_nodes: vec![new_node],
     }
 }

@@ -1,15 +1,16 @@
-//! Node groups that only a cloud's labels show. An autoscaler may or may not grow them.
+//! Makes node groups from a cloud provider's node labels alone. It is not known whether an
+//! autoscaler grows these groups.
 
 use super::group::{Group, Source};
 use super::karpenter::POOL_LABEL;
-use super::{Demand, status};
+use super::{ScaleUpRequest, status};
 use crate::scheduling::node_affinity;
 use foldhash::HashSet;
 use slotwise_cluster::conventions::NODE_GROUP_LABELS;
 use slotwise_cluster::records::scaling::{ConfigMap, NodePool};
 
-pub fn groups(demand: &Demand<'_>, described: &[Group]) -> Vec<Group> {
-    let cluster = demand.cluster;
+pub fn groups(request: &ScaleUpRequest<'_>, described: &[Group]) -> Vec<Group> {
+    let cluster = request.cluster;
     let mut seen: HashSet<usize> = described
         .iter()
         .flat_map(|group| group.members.iter().copied())
@@ -17,17 +18,17 @@ pub fn groups(demand: &Demand<'_>, described: &[Group]) -> Vec<Group> {
     let mut groups = Vec::new();
     for key in NODE_GROUP_LABELS {
         let domains = cluster.domains(key);
-        if domains.is_empty() || is_accounted_for(key, demand, described) {
+        if domains.is_empty() || is_accounted_for(key, request, described) {
             continue;
         }
-        let mut names: Vec<&str> = domains.values().chain(selected(key, demand)).collect();
+        let mut names: Vec<&str> = domains.values().chain(selected(key, request)).collect();
         names.sort_unstable();
         names.dedup();
         for name in names {
             let members = domains.nodes(name);
             let is_described = described.iter().any(|group| {
-                let mut shapes = group.shapes.iter();
-                shapes.any(|shape| shape.node.labels.value(key) == Some(name))
+                let mut new_nodes = group.new_nodes.iter();
+                new_nodes.any(|new_node| new_node.node.labels.value(key) == Some(name))
             });
             if is_described || members.iter().any(|index| seen.contains(index)) {
                 continue;
@@ -37,16 +38,17 @@ pub fn groups(demand: &Demand<'_>, described: &[Group]) -> Vec<Group> {
                 name: Source::Label.named(name),
                 limits: Vec::new(),
                 members: members.to_vec(),
-                shapes: status::one_for_each_zone(members, cluster),
+                new_nodes: status::one_for_each_zone(members, cluster),
             });
         }
     }
     groups
 }
 
-/// Whether the autoscaler behind this label has listed its groups, so that no other grows.
-fn is_accounted_for(key: &str, demand: &Demand<'_>, described: &[Group]) -> bool {
-    let lister = demand.destination.lister;
+/// Whether the autoscaler that uses this label has listed all of its groups, so that no other group
+/// can grow.
+fn is_accounted_for(key: &str, request: &ScaleUpRequest<'_>, described: &[Group]) -> bool {
+    let lister = request.destination.lister;
     if key == POOL_LABEL {
         return lister.knows::<NodePool>();
     }
@@ -58,9 +60,13 @@ fn is_accounted_for(key: &str, demand: &Demand<'_>, described: &[Group]) -> bool
     lister.all::<ConfigMap>().next().is_some() && !described.iter().any(is_unmatched)
 }
 
-/// The groups that the pod asks for by name, which may have no nodes just now.
-fn selected<'a>(key: &'a str, demand: &Demand<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
-    let constraints = &demand.pod.constraints;
+/// Returns the names of the groups that the pod selects. Such a group may have no nodes at the
+/// moment.
+fn selected<'a>(
+    key: &'a str,
+    request: &ScaleUpRequest<'a>,
+) -> impl Iterator<Item = &'a str> + use<'a> {
+    let constraints = &request.pod.constraints;
     let terms = node_affinity::required_terms(constraints).iter();
     let listed = terms
         .flat_map(|term| &term.match_expressions)

@@ -1,7 +1,10 @@
-//! The labels that Karpenter could give a node, between what a NodePool allows and what a pod wants.
+//! Finds the labels that Karpenter could give a new node, from what a NodePool allows and what a
+//! pod requires.
+//!
+//! Follows Karpenter, `pkg/scheduling/requirements.go`.
 
-use crate::placement::scale_up::shape;
-use crate::placement::scale_up::shape::{ARCH, LabelMap, OS, REGION, ZONE};
+use crate::placement::scale_up::new_node;
+use crate::placement::scale_up::new_node::{ARCH, LabelMap, OS, REGION, ZONE};
 use crate::scheduling::selectors::meets;
 use slotwise_cluster::constraints::Requirement;
 use slotwise_cluster::conventions::INSTANCE_TYPE_LABEL;
@@ -9,14 +12,14 @@ use slotwise_cluster::{Cluster, Key};
 
 const CAPACITY_TYPE: &str = "karpenter.sh/capacity-type";
 
-/// The prefixes of the labels that follow from an instance type.
+/// The instance type decides the labels with these prefixes.
 const HARDWARE_PREFIXES: [&str; 3] = [
     "karpenter.k8s.aws/instance-",
     "eks.amazonaws.com/instance-",
     "karpenter.azure.com/sku-",
 ];
 
-/// The other labels that a pod may choose without its NodePool naming them, by prefix.
+/// A pod may also select labels with these prefixes, even if the NodePool does not name them.
 const WELL_KNOWN: [&str; 10] = [
     ZONE,
     REGION,
@@ -30,14 +33,17 @@ const WELL_KNOWN: [&str; 10] = [
     "eks.amazonaws.com/compute-type",
 ];
 
-/// What a label of the instance type is about, in any provider's domain: `cpu`, `gpu-count` and so on.
-pub fn aspect(key: &str) -> Option<&str> {
-    HARDWARE_PREFIXES.iter().find_map(|it| key.strip_prefix(it))
+/// Returns the property of the instance type that a label describes, such as `cpu` or `gpu-count`,
+/// for any provider.
+pub fn instance_property(key: &str) -> Option<&str> {
+    HARDWARE_PREFIXES
+        .iter()
+        .find_map(|each| key.strip_prefix(each))
 }
 
-/// The instance type decides it.
+/// Whether the instance type decides the label's value.
 pub fn is_hardware(key: &str) -> bool {
-    key == INSTANCE_TYPE_LABEL || key == ARCH || aspect(key).is_some()
+    key == INSTANCE_TYPE_LABEL || key == ARCH || instance_property(key).is_some()
 }
 
 pub fn is_well_known(key: &str) -> bool {
@@ -52,11 +58,11 @@ pub fn requirement(key: &str, operator: &str, values: Vec<String>) -> Requiremen
     }
 }
 
-/// In the scheduler's operators, and under a label's present name.
+/// Rewrites a requirement to use only the scheduler's operators, and the label's current name.
 pub fn normalized(written: &Requirement) -> Requirement {
-    let key = shape::canonical(&written.key.text);
+    let key = new_node::canonical(&written.key.text);
     let shifted =
-        |by: i64| Vec::from_iter(bound(written).map(|it| it.saturating_add(by).to_string()));
+        |by: i64| Vec::from_iter(bound(written).map(|each| each.saturating_add(by).to_string()));
     match &*written.operator {
         "Gte" => requirement(key, "Gt", shifted(-1)),
         "Lte" => requirement(key, "Lt", shifted(1)),
@@ -73,9 +79,9 @@ fn about<'a>(all: &'a [Requirement], key: &str) -> impl Iterator<Item = &'a Requ
 }
 
 pub struct Choices<'a> {
-    /// The NodePool's requirements, with its labels among them.
+    /// The NodePool's requirements, including its labels.
     pub allowed: &'a [Requirement],
-    /// The pod's selector, and one of its terms.
+    /// The pod's `nodeSelector`, together with one of its node affinity terms.
     pub wanted: &'a [Requirement],
     pub cluster: &'a Cluster,
 }
@@ -89,18 +95,20 @@ impl Choices<'_> {
         self.allows(key, value) && about(self.wanted, key).all(|each| meets(each, value))
     }
 
-    /// Whether the NodePool gives the values that a label may have.
+    /// Whether the NodePool lists the values that the label may have.
     pub fn is_listed(&self, key: &str) -> bool {
         about(self.allowed, key).any(|each| each.operator == "In")
     }
 
-    /// Whether the NodePool or the pod keeps a label to some values, or below some number.
+    /// Whether the NodePool or the pod limits the label to a list of values, or to values below a
+    /// number.
     pub fn is_bounded(&self, key: &str) -> bool {
         let mut all = about(self.allowed, key).chain(about(self.wanted, key));
         all.any(|each| matches!(&*each.operator, "In" | "Lt"))
     }
 
-    /// The labels that a new node may have, of those that anything here names.
+    /// Returns the label keys to set on a new node: the NodePool's keys, the zone and region, and
+    /// the well-known keys that the pod or `topology` names.
     pub fn keys<'k>(&'k self, topology: &[&'k str]) -> Vec<&'k str> {
         let key = |each: &'k Requirement| each.key.text.as_str();
         let chosen = self.wanted.iter().map(key).chain(topology.iter().copied());
@@ -111,9 +119,11 @@ impl Choices<'_> {
         keys
     }
 
-    /// The values that suit both. If there are none, one that the NodePool allows, for the filters to refuse.
+    /// Returns the values that both the NodePool and the pod accept. If there are none and the
+    /// label cannot be left out, returns one value that the NodePool allows, so that the filters
+    /// report the mismatch.
     pub fn values(&self, key: &str) -> Vec<String> {
-        let mut values = self.conceivable(key);
+        let mut values = self.candidate_values(key);
         values.retain(|value| self.allows(key, Some(value)));
         let is_suited = |value: &String| self.suits(key, Some(value));
         if values.iter().any(is_suited) {
@@ -124,8 +134,9 @@ impl Choices<'_> {
         values
     }
 
-    /// The values worth trying: those that are named or seen, and else one for each open requirement.
-    fn conceivable(&self, key: &str) -> Vec<String> {
+    /// Returns the values to try: the values that requirements name or that nodes have, and a value
+    /// that satisfies each `Gt`, `Lt` or `Exists`.
+    fn candidate_values(&self, key: &str) -> Vec<String> {
         let mut values: Vec<String> = Vec::new();
         if is_well_known(key) {
             values.extend(self.cluster.domains(key).values().map(str::to_owned));
@@ -133,7 +144,7 @@ impl Choices<'_> {
         }
         let mut is_needed = false;
         for each in about(self.allowed, key).chain(about(self.wanted, key)) {
-            let beside = |by: i64| bound(each).map(|it| it.saturating_add(by).to_string());
+            let beside = |by: i64| bound(each).map(|each| each.saturating_add(by).to_string());
             match &*each.operator {
                 "In" => values.extend(each.values.iter().cloned()),
                 "Gt" => values.extend(beside(1)),
@@ -149,7 +160,8 @@ impl Choices<'_> {
         values
     }
 
-    /// The labels that the pod chose, and that neither the NodePool nor a node shows to exist.
+    /// Returns the labels that the pod requires, but whose values neither the NodePool nor any node
+    /// shows to exist.
     pub fn unproven(&self, labels: &LabelMap) -> Vec<(String, String)> {
         let is_unproven = |(key, value): &(&String, &String)| {
             is_well_known(key)

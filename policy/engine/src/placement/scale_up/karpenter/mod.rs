@@ -1,11 +1,14 @@
-//! Karpenter's NodePools. Each could add a node of a type that the cluster shows, or of another.
+//! Describes the nodes that Karpenter's NodePools could add, both of instance types that the
+//! cluster already has and of other types.
+//!
+//! Follows Karpenter, `pkg/controllers/provisioning/scheduling`.
 
 mod choices;
 mod unseen_type;
 
 use super::group::{Group, Limit, Source};
-use super::shape::{LabelMap, Shape, Uncertainty, ZONE};
-use super::{Demand, shape};
+use super::new_node::{LabelMap, NewNode, Uncertainty, ZONE};
+use super::{ScaleUpRequest, new_node};
 use crate::scheduling::{PodInfo, node_affinity};
 use choices::{Choices, is_hardware, is_well_known, normalized, requirement};
 use slotwise_cluster::constraints::Requirement;
@@ -15,10 +18,11 @@ use slotwise_cluster::{Cluster, Node, Resource, Resources};
 
 pub const POOL_LABEL: &str = "karpenter.sh/nodepool";
 
-/// How many terms, and values of well-known labels, a pod may give Karpenter to choose among.
+/// NodePools are tried only for a pod with at most this many affinity terms or values of well-known
+/// labels.
 pub const MAX_CHOICES: usize = 500;
 
-/// The devices that Karpenter knows an instance type to have, beside GPUs.
+/// Besides GPUs, Karpenter knows which instance types have these devices.
 const DEVICES: [&str; 5] = [
     "aws.amazon.com/neuron",
     "aws.amazon.com/neuroncore",
@@ -31,76 +35,84 @@ fn is_known_device(resource: &Resource) -> bool {
     [Resource::NVIDIA, Resource::AMD].contains(resource) || DEVICES.contains(&resource.name())
 }
 
-pub fn groups(demand: &Demand<'_>) -> Vec<Group> {
-    if has_too_many_choices(demand) {
+pub fn groups(request: &ScaleUpRequest<'_>) -> Vec<Group> {
+    if has_too_many_choices(request) {
         return Vec::new();
     }
-    let pools = demand.destination.lister.all::<NodePool>();
+    let pools = request.destination.lister.all::<NodePool>();
     pools
         .filter(|pool| pool.is_elastic())
-        .map(|pool| group(pool, demand))
+        .map(|pool| group(pool, request))
         .collect()
 }
 
-pub fn has_too_many_choices(demand: &Demand<'_>) -> bool {
-    let constraints = &demand.pod.constraints;
+pub fn has_too_many_choices(request: &ScaleUpRequest<'_>) -> bool {
+    let constraints = &request.pod.constraints;
     let terms = node_affinity::required_terms(constraints);
     let listed = terms.iter().flat_map(|term| &term.match_expressions);
-    let open = listed.filter(|each| is_well_known(shape::canonical(&each.key.text)));
+    let open = listed.filter(|each| is_well_known(new_node::canonical(&each.key.text)));
     let values: usize = open.map(|each| each.values.len().max(1)).sum();
     let selectors = constraints
         .node_selector
         .len()
         .saturating_mul(terms.len().max(1));
-    demand.destination.lister.all::<NodePool>().next().is_some()
+    request
+        .destination
+        .lister
+        .all::<NodePool>()
+        .next()
+        .is_some()
         && terms.len().max(values).max(selectors) > MAX_CHOICES
 }
 
-/// Whether the NodePool leaves the zone to its provider, which may have more than the cluster shows.
-pub fn may_have_other_zones(name: &str, demand: &Demand<'_>) -> bool {
+/// Whether the NodePool does not list its zones, so that its provider may have zones that the
+/// cluster does not show.
+pub fn may_have_other_zones(name: &str, request: &ScaleUpRequest<'_>) -> bool {
     let lists_zones = |each: &Requirement| each.key.text == ZONE && each.operator == "In";
-    let pool = demand.destination.lister.get::<NodePool>("", name).found();
+    let pool = request.destination.lister.get::<NodePool>("", name).found();
     pool.is_some_and(|pool| !allowed(pool).iter().any(lists_zones))
 }
 
-fn group(pool: &NodePool, demand: &Demand<'_>) -> Group {
-    let cluster = demand.cluster;
+fn group(pool: &NodePool, request: &ScaleUpRequest<'_>) -> Group {
+    let cluster = request.cluster;
     let members = cluster
         .domains(POOL_LABEL)
         .nodes(&pool.metadata.name)
         .to_vec();
     let allowed = allowed(pool);
     let seen = seen_types(&members, cluster);
-    let mut shapes = Vec::new();
-    for wanted in alternatives(demand.pod) {
+    let mut new_nodes = Vec::new();
+    for wanted in alternatives(request.pod) {
         let choices = Choices {
             allowed: &allowed,
             wanted: &wanted,
             cluster,
         };
-        let sets = label_sets(&choices, demand);
+        let sets = label_sets(&choices, request);
         for (index, sibling) in &seen {
-            shapes.extend(of_seen_type(pool, &choices, &sets, *index, sibling, demand));
+            new_nodes.extend(of_seen_type(
+                pool, &choices, &sets, *index, sibling, request,
+            ));
         }
         let names = seen
             .iter()
-            .filter_map(|(_, it)| it.hardware.instance_type.clone());
-        shapes.extend(unseen_type::shapes(
+            .filter_map(|(_, each)| each.hardware.instance_type.clone());
+        new_nodes.extend(unseen_type::new_nodes(
             pool,
             &choices,
             names.collect(),
             &members,
-            demand,
+            request,
         ));
     }
-    for shape in &mut shapes {
-        shape.doubts.extend(doubts(pool));
+    for new_node in &mut new_nodes {
+        new_node.doubts.extend(doubts(pool));
     }
     Group {
         name: Source::NodePool.named(&pool.metadata.name),
         limits: limits(pool, &members, cluster),
         members,
-        shapes,
+        new_nodes,
     }
 }
 
@@ -121,9 +133,11 @@ fn limits(pool: &NodePool, members: &[usize], cluster: &Cluster) -> Vec<Limit> {
         };
         match pool.status.resources.get(resource) {
             Some(used) => limit.used = resource.amount(used),
-            None => (members.iter())
-                .filter_map(|index| cluster.node(*index))
-                .for_each(|node| limit.charge(node)),
+            None => {
+                for node in members.iter().filter_map(|index| cluster.node(*index)) {
+                    limit.charge(node);
+                }
+            }
         }
         limit
     });
@@ -131,7 +145,7 @@ fn limits(pool: &NodePool, members: &[usize], cluster: &Cluster) -> Vec<Limit> {
 }
 
 fn exactly((key, value): (&str, &str)) -> Requirement {
-    requirement(shape::canonical(key), "In", vec![value.to_owned()])
+    requirement(new_node::canonical(key), "In", vec![value.to_owned()])
 }
 
 fn allowed(pool: &NodePool) -> Vec<Requirement> {
@@ -144,7 +158,8 @@ fn allowed(pool: &NodePool) -> Vec<Requirement> {
         .collect()
 }
 
-/// The pod's selector with each of its terms in turn.
+/// Returns one list of requirements for each node affinity term. Each list includes the pod's
+/// `nodeSelector`.
 fn alternatives(pod: &PodInfo) -> Vec<Vec<Requirement>> {
     let selector = || pod.constraints.node_selector.iter().map(exactly);
     match node_affinity::required_terms(&pod.constraints) {
@@ -157,7 +172,8 @@ fn alternatives(pod: &PodInfo) -> Vec<Vec<Requirement>> {
     }
 }
 
-/// A node of each instance type, and the NodePool's own where it has one.
+/// Returns one node of each instance type in the cluster. A node of the NodePool itself is
+/// preferred.
 fn seen_types<'a>(members: &[usize], cluster: &'a Cluster) -> Vec<(usize, &'a Node)> {
     let types = cluster.domains(INSTANCE_TYPE_LABEL);
     let mut names: Vec<&str> = types.values().collect();
@@ -165,11 +181,11 @@ fn seen_types<'a>(members: &[usize], cluster: &'a Cluster) -> Vec<(usize, &'a No
     let sibling = |name: &str| {
         let is_of_type = |index: &usize| {
             let node = cluster.node(*index);
-            node.is_some_and(|it| it.hardware.instance_type.as_deref() == Some(name))
+            node.is_some_and(|each| each.hardware.instance_type.as_deref() == Some(name))
         };
         let own: Vec<usize> = members.iter().copied().filter(is_of_type).collect();
-        let index =
-            shape::typical(&own, cluster).or_else(|| shape::typical(types.nodes(name), cluster))?;
+        let index = new_node::typical(&own, cluster)
+            .or_else(|| new_node::typical(types.nodes(name), cluster))?;
         Some((index, cluster.node(index)?))
     };
     names.into_iter().filter_map(sibling).collect()
@@ -181,49 +197,51 @@ fn of_seen_type(
     label_sets: &[LabelMap],
     index: usize,
     sibling: &Node,
-    demand: &Demand<'_>,
-) -> Vec<Shape> {
+    request: &ScaleUpRequest<'_>,
+) -> Vec<NewNode> {
     let mut keys = choices.allowed.iter().map(|each| each.key.text.as_str());
     if !keys.all(|key| !is_hardware(key) || choices.allows(key, sibling.labels.value(key))) {
         return Vec::new();
     }
-    let hardware = shape::label_map(sibling.labels.iter().filter(|(key, _)| is_hardware(key)));
+    let hardware = new_node::label_map(sibling.labels.iter().filter(|(key, _)| is_hardware(key)));
     let mut size = Resources::default();
     for (resource, amount) in sibling.allocatable.iter() {
-        if shape::is_basic(&resource) || resource == Resource::PODS || is_known_device(&resource) {
+        if new_node::is_basic(&resource) || resource == Resource::PODS || is_known_device(&resource)
+        {
             size.add(&resource, amount);
         }
     }
     let build = |mut labels: LabelMap| {
         labels.retain(|key, _| !is_hardware(key));
         labels.extend(hardware.clone());
-        let mut shape = new_node(pool, choices, labels, size.clone(), Some(index), demand);
-        shape.node.capacity = sibling.capacity.clone();
-        shape
+        let mut new_node = build_node(pool, choices, labels, size.clone(), Some(index), request);
+        new_node.node.capacity = sibling.capacity.clone();
+        new_node
     };
     label_sets.iter().cloned().map(build).collect()
 }
 
-fn new_node(
+fn build_node(
     pool: &NodePool,
     choices: &Choices<'_>,
     labels: LabelMap,
     size: Resources,
     sibling: Option<usize>,
-    demand: &Demand<'_>,
-) -> Shape {
+    request: &ScaleUpRequest<'_>,
+) -> NewNode {
     let unproven = choices.unproven(&labels).into_iter();
     let taints = pool.spec.template.spec.taints.clone();
-    let mut shape = Shape::new(labels, taints, size, demand.daemons_like(sibling));
-    shape.doubts = unproven
+    let mut new_node = NewNode::new(labels, taints, size, request.daemons_like(sibling));
+    new_node.doubts = unproven
         .map(|(key, value)| Uncertainty::Label(key, value))
         .collect();
-    shape
+    new_node
 }
 
-/// Enough sets of labels for each zone, and each domain that the pod spreads over, to be in one.
-fn label_sets(choices: &Choices<'_>, demand: &Demand<'_>) -> Vec<LabelMap> {
-    let mut topology: Vec<&str> = demand.topology_keys().map(shape::canonical).collect();
+/// Returns enough sets of labels to cover each zone, and each domain that the pod's topology rules
+/// name.
+fn label_sets(choices: &Choices<'_>, request: &ScaleUpRequest<'_>) -> Vec<LabelMap> {
+    let mut topology: Vec<&str> = request.topology_keys().map(new_node::canonical).collect();
     topology.push(ZONE);
     let mut options = Vec::new();
     for key in choices.keys(&topology) {
@@ -239,7 +257,7 @@ fn label_sets(choices: &Choices<'_>, demand: &Demand<'_>) -> Vec<LabelMap> {
             let value = values.get(turn.checked_rem(values.len())?)?;
             Some((*key, value.as_str()))
         });
-        shape::label_map(chosen)
+        new_node::label_map(chosen)
     };
     (0..count.unwrap_or(0).max(1)).map(set).collect()
 }

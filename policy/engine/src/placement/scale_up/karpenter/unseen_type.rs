@@ -1,94 +1,110 @@
-//! A node of an instance type that the cluster does not show. Only requirements tell its size.
+//! Describes a new node of an instance type that no node in the cluster has. Only the requirements
+//! show its size.
 
-use super::choices::{Choices, aspect, requirement};
-use super::{is_known_device, label_sets, new_node};
-use crate::placement::scale_up::shape::{LabelMap, Shape};
-use crate::placement::scale_up::{Demand, shape};
+use super::choices::{Choices, instance_property, requirement};
+use super::{build_node, is_known_device, label_sets};
+use crate::placement::scale_up::new_node::{LabelMap, NewNode};
+use crate::placement::scale_up::{ScaleUpRequest, new_node};
 use slotwise_cluster::conventions::INSTANCE_TYPE_LABEL;
 use slotwise_cluster::records::scaling::NodePool;
 use slotwise_cluster::{Resource, Resources};
 
-/// Empty if the NodePool or the pod allows only the types in `seen`.
-pub fn shapes(
+/// Returns no nodes if the NodePool or the pod allows only the instance types in `seen`.
+pub fn new_nodes(
     pool: &NodePool,
     choices: &Choices<'_>,
     mut seen: Vec<String>,
     members: &[usize],
-    demand: &Demand<'_>,
-) -> Vec<Shape> {
+    request: &ScaleUpRequest<'_>,
+) -> Vec<NewNode> {
     let named = choices.values(INSTANCE_TYPE_LABEL);
     let is_pinned = choices.is_bounded(INSTANCE_TYPE_LABEL);
-    if is_pinned && named.iter().all(|name| seen.contains(name)) && is_shown(choices, &named) {
+    if is_pinned
+        && named.iter().all(|name| seen.contains(name))
+        && has_provider_labels(choices, &named)
+    {
         return Vec::new();
     }
-    seen.retain(|name| is_shown(choices, std::slice::from_ref(name)));
+    seen.retain(|name| has_provider_labels(choices, std::slice::from_ref(name)));
     let mut allowed = choices.allowed.to_vec();
     allowed.push(requirement(INSTANCE_TYPE_LABEL, "NotIn", seen));
     let choices = &Choices {
         allowed: &allowed,
         ..*choices
     };
-    let (size, size_labels) = size(choices, demand);
+    let (size, size_labels) = size(choices, request);
     let may_have = |resource: &Resource| {
-        shape::is_basic(resource) || (is_known_device(resource) && !is_ruled_out(resource, choices))
+        new_node::is_basic(resource)
+            || (is_known_device(resource) && !is_ruled_out(resource, choices))
     };
-    let needs = || demand.pod.needs.iter().map(|(resource, _)| resource);
+    let needs = || request.pod.needs.iter().map(|(resource, _)| resource);
     let is_unlikely = is_narrowed(choices)
         && needs()
             .filter(|resource| is_known_device(resource))
             .any(|device| !has_sign_of(device, pool, choices, members));
     let build = |mut labels: LabelMap| {
         labels.extend(size_labels.clone());
-        let mut shape = new_node(pool, choices, labels, size.clone(), None, demand);
-        shape.assume_size(demand, may_have);
-        // A label gives a capacity, of which the system keeps an unknown part.
-        shape.doubt_size(needs().filter(|it| shape::is_basic(it)).cloned());
-        // However little the pod asks for, a node counts against the limits.
-        shape.node.capacity = size.clone();
+        let mut new_node = build_node(pool, choices, labels, size.clone(), None, request);
+        new_node.assume_size(request, may_have);
+        // A label gives the node's capacity, of which the system reserves an unknown part.
+        new_node.mark_size_uncertain(needs().filter(|each| new_node::is_basic(each)).cloned());
+        // A node counts against the NodePool's limits even if the pod requests nothing.
+        new_node.node.capacity = size.clone();
         for (resource, least) in [(Resource::CPU, 1000), (Resource::MEMORY, 1)] {
             let lacking = (least - size.get(&resource)).max(0);
-            shape.node.capacity.add(&resource, lacking);
+            new_node.node.capacity.add(&resource, lacking);
         }
-        shape.is_unlikely = is_unlikely;
-        shape
+        new_node.is_unlikely = is_unlikely;
+        new_node
     };
-    label_sets(choices, demand).into_iter().map(build).collect()
+    label_sets(choices, request)
+        .into_iter()
+        .map(build)
+        .collect()
 }
 
-/// Whether nodes of these types have the labels to be judged by. Only Karpenter's own carry its provider's.
-fn is_shown(choices: &Choices<'_>, types: &[String]) -> bool {
+/// Whether existing nodes of these types have the labels that the requirements test. Only nodes
+/// that Karpenter created have its provider's labels.
+fn has_provider_labels(choices: &Choices<'_>, types: &[String]) -> bool {
     let (cluster, domains) = (
         choices.cluster,
         choices.cluster.domains(INSTANCE_TYPE_LABEL),
     );
     let is_labelled = |index: &usize| {
         let node = cluster.node(*index);
-        node.is_some_and(|it| it.labels.iter().any(|(key, _)| aspect(key).is_some()))
+        node.is_some_and(|each| {
+            each.labels
+                .iter()
+                .any(|(key, _)| instance_property(key).is_some())
+        })
     };
     !choices
         .keys(&[])
         .into_iter()
-        .any(|key| aspect(key).is_some())
+        .any(|key| instance_property(key).is_some())
         || (types.iter()).all(|name| domains.nodes(name).iter().any(is_labelled))
 }
 
-/// The smallest amounts that the requirements allow and that hold the pod, or else the largest.
-fn size(choices: &Choices<'_>, demand: &Demand<'_>) -> (Resources, LabelMap) {
-    let requests = &demand.pod.pod.requests;
+/// Returns the smallest allowed size that holds the pod, or else the largest allowed size, with the
+/// labels for that size.
+fn size(choices: &Choices<'_>, request: &ScaleUpRequest<'_>) -> (Resources, LabelMap) {
+    let requests = &request.pod.pod.requests;
     let gpu = match requests.get(&Resource::AMD) {
         0 => Resource::NVIDIA,
         _ => Resource::AMD,
     };
     let (mut size, mut labels) = (Resources::default(), LabelMap::new());
     for key in choices.keys(&[]) {
-        let (resource, unit, reserved) = match aspect(key) {
+        let (resource, unit, reserved) = match instance_property(key) {
             _ if !choices.is_bounded(key) => continue,
             Some("cpu") => (&Resource::CPU, 1000, 1),
             Some("memory") => (&Resource::MEMORY, 1 << 20, 1),
             Some("gpu-count") => (&gpu, 1, 0),
             _ => continue,
         };
-        let needed = requests.get(resource).saturating_mul(demand.together);
+        let needed = requests
+            .get(resource)
+            .saturating_mul(request.copies_on_one_node);
         let amount = |count: i64| count.saturating_mul(unit);
         let values = choices.values(key);
         let counts = || values.iter().filter_map(|value| value.parse::<i64>().ok());
@@ -104,15 +120,16 @@ fn size(choices: &Choices<'_>, demand: &Demand<'_>) -> (Resources, LabelMap) {
 }
 
 fn is_about_gpus(key: &str) -> bool {
-    aspect(key).is_some_and(|aspect| aspect.starts_with("gpu-"))
+    instance_property(key).is_some_and(|instance_property| instance_property.starts_with("gpu-"))
 }
 
+/// Whether the requirements exclude instance types that have this GPU.
 fn is_ruled_out(device: &Resource, choices: &Choices<'_>) -> bool {
     let maker = device.name().split('.').next();
-    let rules_out = |key: &str| match aspect(key) {
+    let rules_out = |key: &str| match instance_property(key) {
         Some("gpu-manufacturer") => !choices.allows(key, maker),
         Some("gpu-count") if choices.is_bounded(key) => {
-            choices.values(key).iter().all(|it| it == "0")
+            choices.values(key).iter().all(|each| each == "0")
         }
         _ => false,
     };
@@ -124,20 +141,23 @@ fn is_ruled_out(device: &Resource, choices: &Choices<'_>) -> bool {
 }
 
 fn names_types(key: &str) -> bool {
-    key == INSTANCE_TYPE_LABEL || matches!(aspect(key), Some("category" | "family" | "name"))
+    key == INSTANCE_TYPE_LABEL
+        || matches!(instance_property(key), Some("category" | "family" | "name"))
 }
 
-/// Whether only some families of instance types are open.
+/// Whether only some families of instance types are allowed.
 fn is_narrowed(choices: &Choices<'_>) -> bool {
     let mut keys = choices.keys(&[]).into_iter();
     keys.any(|key| names_types(key) && choices.is_bounded(key))
 }
 
-/// AWS's families with GPUs start with G or P, and Azure's with N.
+/// The names of GPU instance families start with `g` or `p` on AWS, and with `N` on Azure.
 fn sounds_like_gpus(name: &str) -> bool {
     name.starts_with(['g', 'p', 'N']) || name.to_lowercase().starts_with("standard_n")
 }
 
+/// Whether the NodePool's limits, taints, nodes or requirements suggest that it provides this
+/// device.
 fn has_sign_of(
     device: &Resource,
     pool: &NodePool,
@@ -146,7 +166,7 @@ fn has_sign_of(
 ) -> bool {
     let has_it = |index: &usize| {
         let node = choices.cluster.node(*index);
-        node.is_some_and(|it| it.allocatable.get(device) > 0)
+        node.is_some_and(|each| each.allocatable.get(device) > 0)
     };
     let hints = |key: &str| {
         let is_named = || {

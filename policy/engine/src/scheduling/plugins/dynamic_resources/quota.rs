@@ -1,0 +1,51 @@
+//! Computes what ResourceClaims count against a ResourceQuota.
+//!
+//! Follows Kubernetes 1.34, `pkg/quota/v1/evaluator/core/resource_claims.go`.
+
+use super::demand;
+use crate::scheduling::PodInfo;
+use slotwise_cluster::Quantity;
+use slotwise_cluster::records::Lister;
+use slotwise_cluster::records::devices::{MAX_PER_CLAIM, ResourceClaim, Wanted};
+use slotwise_document::words;
+
+const CLAIM_COUNT: &str = "count/resourceclaims.resource.k8s.io";
+const OF_CLASS: &str = ".deviceclass.resource.k8s.io/devices";
+
+/// Returns what one copy of the pod adds to each key of its namespace's quotas.
+pub fn charges(pod: &PodInfo, lister: Lister<'_>) -> Vec<(String, Quantity)> {
+    let made = pod
+        .pod
+        .device_claims
+        .iter()
+        .filter(|claim| !claim.template.is_empty());
+    let wanted = made.filter_map(|claim| demand::wanted(claim, &pod.pod.namespace, lister).found());
+    wanted.flat_map(charges_of).collect()
+}
+
+/// Returns what the namespace's claims use under one key. This is needed for a quota that has no
+/// `status` yet.
+pub fn charged(key: &str, namespace: &str, lister: Lister<'_>) -> Quantity {
+    let claims = lister.within::<ResourceClaim>(namespace);
+    let own = claims
+        .flat_map(|claim| charges_of(&claim.spec.devices))
+        .filter(|(charged, _)| charged == key);
+    own.fold(Quantity::default(), |sum, (_, amount)| sum.plus(amount))
+}
+
+/// Each request is charged its worst case in each DeviceClass. For `allocationMode: All`, the worst
+/// case is the most devices that a claim can hold.
+fn charges_of(wanted: &Wanted) -> Vec<(String, Quantity)> {
+    let mut counts = vec![(CLAIM_COUNT.to_owned(), 1)];
+    for request in &wanted.requests {
+        for class in words::sorted(request.choices().map(|choice| choice.class.as_str())) {
+            let own = request.choices().filter(|choice| choice.class == class);
+            let worst = own
+                .map(|choice| choice.count().unwrap_or(MAX_PER_CLAIM))
+                .max();
+            counts.extend(worst.map(|count| (format!("{class}{OF_CLASS}"), count)));
+        }
+    }
+    let amount = |(key, count): (String, usize)| Some((key, Quantity::parse(&count.to_string())?));
+    counts.into_iter().filter_map(amount).collect()
+}

@@ -1,0 +1,143 @@
+//! Counts devices as a pool's slots, for a pool whose pods get their devices through a
+//! ResourceClaimTemplate.
+
+use super::demand::Choice;
+use super::{DeviceFilter, DeviceState};
+use slotwise_cluster::inventory::{Answer, Device, Form};
+use slotwise_cluster::{Node, NodeUsage, Pod};
+use std::sync::Arc;
+
+/// The device request that defines a slot. One slot is the set of devices that satisfies the
+/// request once.
+#[derive(Clone)]
+pub struct DeviceSlot {
+    state: Arc<DeviceState>,
+    claim: usize,
+    request: usize,
+    pub are_gpus: bool,
+}
+
+impl DeviceFilter {
+    /// Returns the pod's first request for GPUs. If there is none and `only_gpus` is false, returns
+    /// its first request for any other device.
+    pub fn slot(&self, only_gpus: bool) -> Option<DeviceSlot> {
+        let state = self.0.as_ref()?;
+        let mut first_other = None;
+        for (claim, resource_claim) in state.demand.unallocated.iter().enumerate() {
+            if resource_claim.shared_as.is_some() {
+                continue;
+            }
+            for (request, choices) in resource_claim.requests.iter().enumerate() {
+                // Admin access holds no device, and a networked device belongs to no single node.
+                if choices
+                    .iter()
+                    .any(|choice| choice.is_admin || state.matches_networked(choice))
+                {
+                    continue;
+                }
+                let mut slot = DeviceSlot {
+                    state: state.clone(),
+                    claim,
+                    request,
+                    are_gpus: false,
+                };
+                let mut devices = state.inventory.devices.iter();
+                slot.are_gpus = devices
+                    .any(|device| device.form != Form::Other && slot.choice_for(device).is_some());
+                if slot.are_gpus {
+                    return Some(slot);
+                }
+                if !only_gpus && first_other.is_none() {
+                    first_other = Some(slot);
+                }
+            }
+        }
+        first_other
+    }
+}
+
+impl DeviceSlot {
+    fn choices(&self) -> &[Choice] {
+        let claim = self.state.demand.unallocated.get(self.claim);
+        claim
+            .and_then(|claim| claim.requests.get(self.request))
+            .map_or(&[], Vec::as_slice)
+    }
+
+    fn choice_for(&self, device: &Device) -> Option<&Choice> {
+        self.choices()
+            .iter()
+            .find(|choice| choice.answer(device) == Answer::Yes)
+    }
+
+    /// Returns the node's devices whose first matching choice is `choice`, with their numbers in
+    /// the inventory.
+    fn devices_of(&self, choice: &Choice, node: &str) -> impl Iterator<Item = (usize, &Device)> {
+        let own = self.state.inventory.on(node);
+        own.filter(move |(_, device)| {
+            self.choice_for(device)
+                .is_some_and(|first| std::ptr::eq(first, choice))
+        })
+    }
+
+    /// Returns how many devices make one slot.
+    fn size(&self, choice: &Choice, node: &str) -> usize {
+        choice
+            .count
+            .unwrap_or_else(|| self.devices_of(choice, node).count().max(1))
+    }
+
+    pub fn class(&self) -> &str {
+        self.choices().first().map_or("", |choice| &choice.class)
+    }
+
+    pub fn total(&self, node: &Node) -> i64 {
+        let slots =
+            |choice| self.devices_of(choice, &node.name).count() / self.size(choice, &node.name);
+        self.choices().iter().map(slots).sum::<usize>() as i64
+    }
+
+    /// Returns the node's idle slots. A GPU that a pod holds as an extended resource is not idle.
+    pub fn idle(&self, node: &Node, usage: &NodeUsage) -> i64 {
+        let mut as_resource = usage.requested.gpus();
+        let mut idle = 0;
+        for choice in self.choices() {
+            let mut free = 0;
+            for (number, device) in self.devices_of(choice, &node.name) {
+                if self.state.is_taken(number, node, usage) {
+                    continue;
+                }
+                if device.form == Form::Gpu && as_resource > 0 {
+                    as_resource -= 1;
+                } else {
+                    free += 1;
+                }
+            }
+            idle += free / self.size(choice, &node.name);
+        }
+        idle as i64
+    }
+
+    /// Returns the slots that a running pod holds. A device that several pods use is divided
+    /// between them.
+    pub fn held_by(&self, pod: &Pod) -> f64 {
+        let share = |number: &usize| {
+            let choice = self.choice_for(self.state.inventory.devices.get(*number)?)?;
+            let users = self.state.holdings.of_device(*number)?.users.len();
+            Some(1.0 / (users * self.size(choice, &pod.node_name)) as f64)
+        };
+        self.state
+            .holdings
+            .of_pod(pod)
+            .iter()
+            .filter_map(share)
+            .fold(0.0, |sum, share| sum + share)
+    }
+
+    /// Returns the model of the devices that are slots on this node.
+    pub fn model(&self, node: &Node) -> Option<&str> {
+        let mut own = self.state.inventory.on(&node.name);
+        let (_, device) = own.find(|(_, device)| self.choice_for(device).is_some())?;
+        Some(self.state.inventory.model(device))
+    }
+}

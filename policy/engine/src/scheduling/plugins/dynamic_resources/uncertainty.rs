@@ -1,0 +1,153 @@
+//! Lists the cases in which the DynamicResources filter passed or rejected a node without being
+//! sure.
+
+use super::allocation::AllocationError;
+use super::demand::Choice;
+use super::{DeviceFilter, DeviceState};
+use crate::scheduling::{ClusterView, PodInfo};
+use slotwise_cluster::inventory::{Answer, Device, Feature, Form};
+use slotwise_cluster::{Node, NodeUsage};
+
+/// Why the filter's result may be wrong. Each `usize` is a claim's position in the pod.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Uncertainty {
+    /// A CEL selector of the claim cannot be evaluated here.
+    UnknownSelector(usize),
+    /// The search for the claim's devices stopped at `MAX_TRIES`.
+    TooManyTries(usize),
+    /// A request falls back on all devices of a class. The 1.34.3 scheduler can refuse such a
+    /// request even if the devices are free.
+    AllAsFallback,
+    /// A device that the pod may get uses this feature, which is not simulated.
+    Feature(Feature),
+    /// Several nodes reach the same devices, and the count of copies includes those devices once
+    /// for each node.
+    Networked,
+    /// A node also offers its GPUs as an extended resource, and pods hold some GPUs that way.
+    TakenAsResource,
+}
+
+impl DeviceFilter {
+    /// Returns the uncertainties for this many copies, on the nodes that are meant for the pod.
+    pub fn doubts(
+        &self,
+        pod_info: &PodInfo,
+        copies: i64,
+        view: &ClusterView<'_>,
+    ) -> Vec<Uncertainty> {
+        let Some(state) = self
+            .0
+            .as_deref()
+            .filter(|state| !state.demand.unallocated.is_empty())
+        else {
+            return Vec::new();
+        };
+        let mut found = Vec::new();
+        let mut own = state
+            .demand
+            .unallocated
+            .iter()
+            .filter(|claim| claim.shared_as.is_none());
+        if copies > 1
+            && own.any(|claim| {
+                claim
+                    .requests
+                    .iter()
+                    .flatten()
+                    .any(|choice| state.matches_networked(choice))
+            })
+        {
+            found.push(Uncertainty::Networked);
+        }
+        let mut fallbacks = state
+            .demand
+            .unallocated
+            .iter()
+            .flat_map(|claim| &claim.requests)
+            .flat_map(|choices| choices.iter().skip(1));
+        if fallbacks.any(|choice| choice.count.is_none()) {
+            found.push(Uncertainty::AllAsFallback);
+        }
+        let needs_search = state.needs_search();
+        let has_features = state.inventory.has_features;
+        for (_, node, usage) in view.nodes_with_usage() {
+            let may_have_any = needs_search || has_features || usage.requested.gpus() > 0;
+            if !may_have_any || !pod_info.belongs_on(node) {
+                continue;
+            }
+            let undecided = if needs_search {
+                state.undecided(node, usage, copies)
+            } else {
+                None
+            };
+            for uncertainty in undecided
+                .into_iter()
+                .chain(state.shown_by_devices(node, usage))
+            {
+                if !found.contains(&uncertainty) {
+                    found.push(uncertainty);
+                }
+            }
+        }
+        found
+    }
+
+    /// Whether every selector of the pod can be evaluated for each device that it is applied to.
+    pub fn is_decided(&self) -> bool {
+        self.0.as_ref().is_none_or(|state| {
+            let is_unknown = |choice: &Choice| {
+                state
+                    .inventory
+                    .devices
+                    .iter()
+                    .any(|device| choice.answer(device) == Answer::Unknown)
+            };
+            !state
+                .demand
+                .choices()
+                .any(|choice| !choice.is_clear() && is_unknown(choice))
+        })
+    }
+}
+
+impl DeviceState {
+    /// A single request whose selectors all give a yes or a no needs no backtracking. Any other
+    /// claim may.
+    fn needs_search(&self) -> bool {
+        self.demand.choices().count() > 1 || self.demand.choices().any(|choice| !choice.is_clear())
+    }
+
+    fn undecided(&self, node: &Node, usage: &NodeUsage, copies: i64) -> Option<Uncertainty> {
+        let error = match copies {
+            ..=1 => self.try_one(node, usage).err(),
+            _ => self.allocate_copies(node, usage).1,
+        };
+        match error? {
+            AllocationError::UnknownSelector(claim) => Some(Uncertainty::UnknownSelector(claim)),
+            AllocationError::TooManyTries(claim) => Some(Uncertainty::TooManyTries(claim)),
+            AllocationError::Unmet(_) | AllocationError::Aborted(..) => None,
+        }
+    }
+
+    fn shown_by_devices(&self, node: &Node, usage: &NodeUsage) -> Vec<Uncertainty> {
+        let is_wanted = |device: &&Device| {
+            self.demand
+                .choices()
+                .any(|choice| choice.answer(device) == Answer::Yes)
+        };
+        let uncertainty = |device: &Device| {
+            let is_contested = device.form == Form::Gpu && usage.requested.gpus() > 0;
+            device
+                .feature
+                .map(Uncertainty::Feature)
+                .or(is_contested.then_some(Uncertainty::TakenAsResource))
+        };
+        let candidates = self.node_devices(node, usage).candidates;
+        candidates
+            .iter()
+            .map(|candidate| candidate.device)
+            .filter(is_wanted)
+            .filter_map(uncertainty)
+            .collect()
+    }
+}
