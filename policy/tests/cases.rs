@@ -1,4 +1,5 @@
-//! Small troubles from public reports, each with what its report must say. The inputs and answers are model-written.
+//! Small problems from public bug reports. Each folder's `want.json` has the one verdict that the report must give,
+//! and what else the report must say. The inputs and answers are model-written.
 
 use crate::common::*;
 use regex::Regex;
@@ -19,7 +20,7 @@ fn report(folder: &Path, through_a_snapshot: bool) -> Report {
     check(&mut site, &read("in.yaml").unwrap())
 }
 
-/// The keys of `want` that the report does not meet.
+/// Returns the keys of `want` that the report does not meet.
 fn unmet<'a>(report: &Report, want: &'a Value) -> Vec<&'a str> {
     let json = value(report);
     let has = |list: &Value, item: &Value| list.as_array().unwrap().contains(item);
@@ -33,7 +34,7 @@ fn unmet<'a>(report: &Report, want: &'a Value) -> Vec<&'a str> {
     said.extend(report.diagnostics.iter().map(|each| each.message.as_str()));
     let mut fixes = report.diagnostics.iter().flat_map(|each| &each.fixes);
     let mut meets = |key: &str, wanted: &Value| match key {
-        "verdict" => has(wanted, &json["verdict"]),
+        "verdict" => *wanted == json["verdict"],
         "waitsFor" => has(&json["waitsFor"], wanted),
         "blockers" => {
             *wanted == Value::from_iter(report.blockers.iter().map(|pod| pod.name.as_str()))
@@ -70,8 +71,12 @@ fn each_case_gets_its_answer_and_keeps_it_in_a_snapshot() {
     assert!(folders.len() > 20);
     let mut failures = Vec::new();
     for folder in folders {
-        let want =
+        let want: Value =
             serde_json::from_slice(&std::fs::read(folder.join("want.json")).unwrap()).unwrap();
+        assert!(
+            want["verdict"].is_string(),
+            "{folder:?} must name exactly one verdict"
+        );
         for through_a_snapshot in [false, true] {
             let report = report(&folder, through_a_snapshot);
             let unmet = unmet(&report, &want);

@@ -1,4 +1,4 @@
-//! Pods on which Kubernetes and the policy once disagreed in `tests/kubernetes/gates.test.ts`, cut down.
+//! Minimal pods for Kubernetes behaviour that is easy to get wrong. `tests/kubernetes/gates.test.ts` found each of them.
 
 use crate::common::{check, node, site};
 use serde_json::{Value, json};
@@ -8,7 +8,7 @@ fn object(kind: &str, name: &str, spec: Value) -> Value {
     json!({"kind": kind, "metadata": {"name": name, "namespace": "team"}, "spec": spec})
 }
 
-fn judge(cluster: &[Value], spec: Value) -> Report {
+fn check_pod(cluster: &[Value], spec: Value) -> Report {
     let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "task", "namespace": "team"}, "spec": spec});
     check(&mut site("", cluster), &pod.to_string())
 }
@@ -17,7 +17,8 @@ fn container(name: &str, resources: Value) -> Value {
     json!({"name": name, "image": "app", "resources": resources})
 }
 
-/// The verdict on a pod with resources of its own, where a container's default is to request 1 CPU of 2.
+/// Returns the verdict for a pod with pod-level `resources`. A LimitRange gives each container a default request
+/// of 1 CPU and a default limit of 2.
 fn with_defaults(own: Value, containers: &[Value]) -> Verdict {
     let limits =
         json!([{"type": "Container", "default": {"cpu": "2"}, "defaultRequest": {"cpu": "1"}}]);
@@ -25,7 +26,7 @@ fn with_defaults(own: Value, containers: &[Value]) -> Verdict {
         node("a", 0, json!({})),
         object("LimitRange", "defaults", json!({"limits": limits})),
     ];
-    judge(
+    check_pod(
         &cluster,
         json!({"resources": own, "containers": containers}),
     )
@@ -50,7 +51,7 @@ fn a_pods_own_request_is_settled_before_its_containers_get_defaults() {
     ];
     let limited = |cpu: &str| json!({"limits": {"cpu": cpu}});
     assert_eq!(with_defaults(limited("8"), &containers), Verdict::Invalid);
-    // Where no container requests any, the pod requests its limit, and the node has 32.
+    // If no container requests CPU, the pod requests its limit of 40, and the node has only 32.
     assert_eq!(
         with_defaults(limited("40"), &containers[1..]),
         Verdict::Never
@@ -87,10 +88,10 @@ fn devices_on_a_node_that_a_volume_rules_out_do_not_stop_the_scheduler() {
     ];
     let mut spec = json!({"containers": [container("main", json!({"claims": [{"name": "gpus"}]}))],
                           "resourceClaims": [{"name": "gpus", "resourceClaimTemplateName": "gpus"}]});
-    assert_eq!(judge(&cluster, spec.clone()).verdict, Verdict::Never);
+    assert_eq!(check_pod(&cluster, spec.clone()).verdict, Verdict::Never);
 
     spec["volumes"] = json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]);
-    let report = judge(&cluster, spec);
+    let report = check_pod(&cluster, spec);
     assert_eq!(report.verdict, Verdict::Fits, "{}", report.summary);
     assert_eq!(report.nodes, ["alike"]);
 }
@@ -101,7 +102,7 @@ fn a_pod_may_repeat_what_the_default_priority_class_sets() {
         let class = json!({"kind": "PriorityClass", "metadata": {"name": "patient"},
                            "value": 100, "preemptionPolicy": "Never", "globalDefault": is_default});
         let spec = json!({"priority": priority, "preemptionPolicy": "Never", "containers": [container("main", json!({}))]});
-        judge(&[node("a", 0, json!({})), class], spec).verdict
+        check_pod(&[node("a", 0, json!({})), class], spec).verdict
     };
     assert_eq!(verdict(true, 100), Verdict::Fits);
     assert_eq!(verdict(true, 101), Verdict::Invalid);
@@ -140,8 +141,11 @@ fn an_unbound_claim_that_is_mounted_twice_needs_two_free_volumes() {
         let mount = |name| json!({"name": name, "persistentVolumeClaim": {"claimName": "data"}});
         json!({"containers": [container("main", json!({}))], "volumes": Value::from_iter(names.iter().map(mount))})
     };
-    assert_eq!(judge(&cluster, mounting(&["in"])).verdict, Verdict::Fits);
-    let twice = judge(&cluster, mounting(&["in", "out"]));
+    assert_eq!(
+        check_pod(&cluster, mounting(&["in"])).verdict,
+        Verdict::Fits
+    );
+    let twice = check_pod(&cluster, mounting(&["in", "out"]));
     assert_eq!(twice.verdict, Verdict::Never);
     assert!(
         twice.summary.contains("more than once"),
@@ -150,7 +154,7 @@ fn an_unbound_claim_that_is_mounted_twice_needs_two_free_volumes() {
     );
     cluster.push(volume("second"));
     assert_eq!(
-        judge(&cluster, mounting(&["in", "out"])).verdict,
+        check_pod(&cluster, mounting(&["in", "out"])).verdict,
         Verdict::Fits
     );
 }
@@ -169,7 +173,7 @@ fn an_unbound_claim_that_a_later_limit_range_forbids_is_never_bound() {
         ];
         let volumes = json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]);
         let spec = json!({"containers": [container("main", json!({}))], "volumes": volumes});
-        judge(&cluster, spec).verdict
+        check_pod(&cluster, spec).verdict
     };
     assert_eq!(verdict("20Gi"), Verdict::Fits);
     assert_eq!(verdict("30Gi"), Verdict::Never);
@@ -180,7 +184,7 @@ fn a_network_sysctl_is_refused_on_the_hosts_network() {
     let verdict = |on_host: bool| {
         let context = json!({"sysctls": [{"name": "net.ipv4.tcp_syncookies", "value": "1"}]});
         let spec = json!({"hostNetwork": on_host, "securityContext": context, "containers": [container("main", json!({}))]});
-        judge(&[node("a", 0, json!({}))], spec).verdict
+        check_pod(&[node("a", 0, json!({}))], spec).verdict
     };
     assert_eq!(
         [false, true].map(verdict),
@@ -189,7 +193,7 @@ fn a_network_sysctl_is_refused_on_the_hosts_network() {
 }
 
 #[test]
-fn all_devices_as_a_fallback_is_not_green() {
+fn all_devices_as_a_fallback_is_valid_and_not_fits() {
     let verdict = |fallback: Value| {
         let choices = json!([{"name": "two", "deviceClassName": "gpu", "count": 2}, fallback]);
         let claim = json!({"spec": {"devices": {"requests": [{"name": "gpu", "firstAvailable": choices}]}}});
@@ -205,7 +209,7 @@ fn all_devices_as_a_fallback_is_not_green() {
             object("ResourceClaimTemplate", "either", claim),
         ];
         let claims = json!([{"name": "gpu", "resourceClaimTemplateName": "either"}]);
-        judge(
+        check_pod(
             &cluster,
             json!({"resourceClaims": claims, "containers": [container("main", json!({}))]}),
         )

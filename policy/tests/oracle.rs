@@ -1,4 +1,4 @@
-//! Answers recorded from a real API server and scheduler.
+//! Compares reports with answers that were recorded from a real API server and scheduler.
 
 use crate::common::*;
 use serde_json::{Value, json};
@@ -67,7 +67,7 @@ fn admission() {
             .iter()
             .filter(|each| each.severity == Severity::Error)
         {
-            // Each case differs from a valid pod on one line: the fifth, or else the containers'.
+            // Each case differs from a valid pod on one line. Every error must point at line 5.
             assert_eq!(error.line, Some(5), "{text}{error:?}");
         }
     }
@@ -106,19 +106,17 @@ fn merge() {
     }
 }
 
-/// What is wrong with a report, given what the control plane did with its pod.
+/// Returns how a report differs from what the control plane did with the pod, if it differs.
 fn disagreement(report: &Report, case: &Value) -> Option<&'static str> {
     let waits_for = |what| report.waits_for.contains(&what);
     if let Some(refusal) = case["refused"].as_str() {
-        return match refusal.contains("exceeded quota") {
-            true if !waits_for(WaitsFor::Quota) && report.verdict != Verdict::Never => {
-                Some("not held by a quota")
-            }
-            false if report.verdict != Verdict::Invalid => Some("not refused"),
-            _ => None,
-        };
+        if !refusal.contains("exceeded quota") {
+            return (report.verdict != Verdict::Invalid).then_some("not refused");
+        }
+        let is_held = waits_for(WaitsFor::Quota) || report.verdict == Verdict::Never;
+        return (!is_held).then_some("not held by a quota");
     }
-    // The scheduler binds a pod beside a disk that is attached elsewhere, and it then does not start.
+    // The scheduler binds a pod even if its disk is attached to another node, and the pod then does not start.
     let may_start = !report.nodes.is_empty() && report.capacity != Some(0);
     if value(&report.nodes) != case["nodes"] {
         Some("other nodes")
@@ -137,7 +135,7 @@ fn disagreement(report: &Report, case: &Value) -> Option<&'static str> {
 }
 
 #[test]
-fn gates() {
+fn admission_plugins_volumes_and_devices() {
     let mut failures = Vec::new();
     for number in 1..=12 {
         let file: Value =

@@ -1,4 +1,4 @@
-//! What holds for any cluster and any config. Seeded, so a failure repeats.
+//! Properties that must hold for any cluster and any config. The inputs are seeded, so a failure can be repeated.
 
 use crate::common::*;
 use fastrand::Rng;
@@ -9,7 +9,7 @@ fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
     choices[random.usize(..choices.len())]
 }
 
-fn apart(random: &mut Rng) -> Value {
+fn anti_affinity(random: &mut Rng) -> Value {
     let term = json!({"labelSelector": {"matchLabels": {"app": pick(random, &["a", "b"])}}, "namespaceSelector": {}, "topologyKey": pick(random, &["zone", "host"])});
     json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}})
 }
@@ -24,7 +24,7 @@ fn object(random: &mut Rng) -> Value {
         );
         pod["metadata"]["labels"] = json!({"app": pick(random, &["a", "b", "c"])});
         pod["spec"]["affinity"] = if random.u8(..8) == 0 {
-            apart(random)
+            anti_affinity(random)
         } else {
             Value::Null
         };
@@ -57,13 +57,14 @@ fn config(random: &mut Rng) -> String {
         let extras = [
             ("nodeSelector", json!({"zone": "x"})),
             ("tolerations", json!([{"key": "team"}])),
-            ("affinity", apart(random)),
+            ("affinity", anti_affinity(random)),
             ("topologySpreadConstraints", spread),
         ];
-        extras
-            .into_iter()
-            .filter(|_| random.u8(..4) == 0)
-            .for_each(|(key, value)| spec[key] = value);
+        for (key, value) in extras {
+            if random.u8(..4) == 0 {
+                spec[key] = value;
+            }
+        }
         json!({"pool_name": format!("p{number}"), "task_container_defaults": {pick(random, &["cpu_pod_spec", "gpu_pod_spec"]): {"metadata": {"labels": {"app": "a"}}, "spec": spec}}})
     };
     let manager = json!({"type": "kubernetes", "max_slots_per_pod": 4, "slot_type": slot_type, "slot_resource_requests": {"cpu": 2.5}});
@@ -123,7 +124,7 @@ fn counts_add_up_and_agree_with_verdicts() {
 }
 
 #[test]
-fn following_events_equals_counting_afresh() {
+fn following_events_equals_a_full_recount() {
     for seed in 0..30 {
         let random = &mut Rng::with_seed(seed);
         let config = config(random);
