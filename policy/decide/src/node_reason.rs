@@ -109,10 +109,7 @@ impl NodeReason {
             Rejection::Kubelet(KubeletRejection::SpansZones(index)) => {
                 NodeReason::SpansNumaZones(resource(index))
             }
-            Rejection::Nominated => NodeReason::Other {
-                code: "nominated",
-                message: "reserved",
-            },
+            Rejection::Other(reason) => NodeReason::Other { code: reason.code, message: reason.message },
         }
     }
 
