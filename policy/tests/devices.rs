@@ -279,7 +279,7 @@ fn a_selector_beyond_us_is_never_guessed() {
     for expression in [
         "device.driver ==".to_owned(),
         "quantity('1.5Gi').isInteger()".to_owned(),
-        "device.driver.matches('[a-z]+')".to_owned(),
+        "device.driver.matches('[[a]]')".to_owned(),
         "url(device.driver).getHost() == ''".to_owned(),
         "device.attributes[device.driver].driverVersion == '1.10.0'".to_owned(),
         format!("cel.bind(x, 'text', {doubling})"),

@@ -1,6 +1,7 @@
 //! The functions that a selector can call. They all go through one entry point, which keeps the
 //! `cel` crate's own function library out of the WebAssembly module.
 
+use regex_lite::RegexBuilder;
 use super::version::Version;
 use cel::Value;
 use cel::common::ast::operators::{EQUALS, NOT_EQUALS};
@@ -165,42 +166,34 @@ fn on_text(name: &str, own: &str, rest: &[Value]) -> Option<Value> {
     })
 }
 
-/// Supports only patterns of plain words with `|`, `^`, `$` and `.*`. A full regular expression
-/// engine is too large to send to a browser.
+/// CEL's `matches`, which Kubernetes runs with Go's RE2. `None` if the pattern does not compile, or
+/// uses something that regex-lite reads differently from RE2.
 fn matches(text: &str, pattern: &str) -> Option<bool> {
-    if text.contains('\n') {
+    const MAX_COMPILED_BYTES: usize = 64 * 1024;
+    // regex-lite folds case only in ASCII, and has word boundaries where RE2 has literal characters.
+    let has_other_meaning = [r"\<", r"\>", r"\b{"].iter().any(|it| pattern.contains(it));
+    if has_other_meaning || !pattern.is_ascii() || !text.is_ascii() {
         return None;
     }
-    // Every branch is checked, because one unsupported branch makes the whole result unknown.
-    let mut is_match = false;
-    for branch in pattern.split('|') {
-        is_match |= matches_branch(text, branch)?;
-    }
-    Some(is_match)
+    let regex = RegexBuilder::new(pattern).size_limit(MAX_COMPILED_BYTES).build();
+    Some(regex.ok()?.is_match(text))
 }
 
-fn matches_branch(text: &str, branch: &str) -> Option<bool> {
-    let start = branch
-        .strip_prefix('^')
-        .map_or(format!(".*{branch}"), str::to_owned);
-    let whole = start
-        .strip_suffix('$')
-        .map_or(format!("{start}.*"), str::to_owned);
-    let words: Vec<&str> = whole.split(".*").collect();
-    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || " _-/:".contains(letter);
-    if !words.iter().all(|word| word.chars().all(is_plain)) {
-        return None;
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn matches_takes_regular_expressions() {
+        let table = [
+            ("NVIDIA A100", r"^NVIDIA [AH]\d{3}$", Some(true)),
+            ("NVIDIA L4", r"^NVIDIA [AH]\d{3}$", Some(false)),
+            ("NVIDIA A100", "(?i)a100", Some(true)),
+            ("a<b", r"a\<b", None),
+            ("a", r"\pL", None),
+            ("a", "(", None),
+            ("a", "(a{1000}){1000}", None),
+        ];
+        for (text, pattern, expected) in table {
+            assert_eq!(super::matches(text, pattern), expected, "{pattern}");
+        }
     }
-    let [first, middle @ .., last] = words.as_slice() else {
-        return Some(text == whole);
-    };
-    let inner = text
-        .strip_prefix(first)
-        .and_then(|rest| rest.strip_suffix(last));
-    let found = inner.and_then(|inner| {
-        middle
-            .iter()
-            .try_fold(inner, |rest, word| Some(rest.split_once(word)?.1))
-    });
-    Some(found.is_some())
 }
