@@ -1,35 +1,36 @@
-//! What a verdict takes on trust.
+//! A condition that a verdict depends on, and that Slotwise cannot check.
 
 use slotwise_api::Verdict;
 use slotwise_document::Span;
 
 #[derive(Clone, Debug)]
 pub struct Assumption {
-    /// Public, and listed in `docs/rules.md`.
+    /// A stable identifier, which reports show and `docs/verdicts.md` lists.
     pub code: &'static str,
-    /// Words that fit after "It starts now, if ".
+    /// A clause with its own subject, which reads well after "Assumes: " and after "if ".
     pub condition: String,
     pub impact: Impact,
     pub span: Span,
-    /// How to find out, or to do without it.
+    /// How the user can check the condition, or stop depending on it.
     pub help: String,
-    /// A diagnostic with a code of its own already says so.
+    /// Whether another diagnostic already tells the user about the condition.
     pub is_reported: bool,
 }
 
-/// What could come of it, if an assumption is wrong.
+/// What could happen if an assumption is wrong.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Impact {
-    /// The pod does not start after all.
+    /// A pod that is expected to start does not start.
     MayNotStart,
-    /// The pod starts sooner, or after all.
+    /// The pod starts sooner than predicted, or starts although the verdict is `never`.
     MayStartSooner,
-    /// A pod that waits does so for something else.
+    /// A waiting pod waits for a different reason.
     MayChangeWait,
+    /// The real outcome could be better or worse than the verdict.
     MayChangeEitherWay,
-    /// The API server takes the pod that we refuse.
+    /// The API server accepts a pod that Slotwise calls `invalid`.
     MayBeAdmitted,
-    /// We cannot tell at all, so the verdict is `valid`.
+    /// Slotwise cannot predict the outcome at all, so the verdict is `valid`.
     OutcomeUnknown,
 }
 
@@ -45,7 +46,7 @@ impl Assumption {
         }
     }
 
-    /// The field that it is about.
+    /// Sets the field that the assumption is about.
     pub fn at(self, span: Span) -> Assumption {
         Assumption { span, ..self }
     }

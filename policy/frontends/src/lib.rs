@@ -1,7 +1,9 @@
-//! From what a user wrote to the pods that the scheduler would get.
+//! Turns what a user wrote into the pods that the scheduler would receive.
 //!
-//! `classify` tells what a document is. `workloads` and `platforms` turn it into a `submission`,
-//! and `admission` checks and changes its pods as the API server would.
+//! 1. `classify` decides what a document is.
+//! 2. `workloads` (for Kubernetes kinds) or `platforms` (for Determined and JupyterHub) turns the
+//!    document into a `submission::Submission`.
+//! 3. `admission` validates and mutates the submission's pods, as the API server would.
 
 pub mod admission;
 pub mod assumption;

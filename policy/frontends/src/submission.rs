@@ -1,4 +1,5 @@
-//! What every adapter makes of a document. The steps after it know no platform and no kind.
+//! The common form of every task and manifest. Later steps read only these types, so they do not
+//! depend on a platform or a kind.
 
 use crate::assumption::Assumption;
 use slotwise_api::Device;
@@ -10,25 +11,25 @@ use slotwise_engine::placement::rollout::{OldPods, Surge};
 pub struct Submission {
     pub route: Route,
     pub workload: Workload,
-    /// Pods that it needs, and that cannot be built for want of a pool.
+    /// How many of the task's pods cannot be built, because no pool is known for them.
     pub unbuilt_pods: i64,
-    /// Why its platform accepts it, and never starts it.
+    /// Set if the platform accepts the task but never starts it. The finding says why.
     pub never: Option<Finding>,
 }
 
 /// Where a platform sends a task, and why.
 #[derive(Clone, Debug, Default)]
 pub struct Route {
-    /// A position in the config's pools.
+    /// An index into the config's pools.
     pub pool: Option<usize>,
-    /// Which of the pool's default pod specs it gets.
+    /// Which of the pool's default pod specs the task gets.
     pub device: Option<Device>,
-    /// How the pool and the spec were chosen, in sentences.
+    /// Sentences that say how the pool and the pod spec were chosen.
     pub choices: Vec<String>,
     pub profiles: Vec<String>,
 }
 
-/// The pods that one object or task makes.
+/// The pods that one object or task creates.
 #[derive(Clone, Debug, Default)]
 pub struct Workload {
     pub kind: String,
@@ -36,29 +37,30 @@ pub struct Workload {
     pub span: Span,
     pub pod_sets: Vec<PodSet>,
     pub lifetime: Lifetime,
-    /// Where it is told not to start yet.
+    /// The field that suspends, pauses or stops the workload, if one is set.
     pub suspended: Option<Span>,
-    /// The fewest pods with which Kueue may admit it, if that is not all.
+    /// The smallest number of pods with which Kueue may admit the workload (partial admission).
     pub least_admitted: Option<i64>,
-    /// What becomes of its pods, if it is running already.
+    /// What happens to the existing pods if the workload is already running.
     pub update: Option<Update>,
-    /// What its operator makes beside the pods, such as a service account or a claim.
+    /// Other objects that the operator creates, such as a ServiceAccount or a PersistentVolumeClaim.
     pub objects: Vec<YamlNode>,
-    /// What its adapter takes on trust, such as a default that a site can change.
+    /// What the adapter had to assume, such as an operator's default that a site can change.
     pub assumptions: Vec<Assumption>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Lifetime {
-    /// Its pods end by themselves, and so make room.
+    /// The pods run to completion, and then free their resources.
     #[default]
     Ends,
+    /// The pods run until someone deletes them.
     Stays,
-    /// It has one pod on every node that is meant for it, whatever its set's `count`.
+    /// One pod runs on every matching node. The pod set's `count` is ignored.
     OnEveryNode,
 }
 
-/// How a workload's running pods are told, and how they give way to its new ones.
+/// How to recognise a workload's running pods, and how new pods replace them.
 #[derive(Clone, Debug)]
 pub struct Update {
     pub old: OldPods,
@@ -67,9 +69,9 @@ pub struct Update {
 
 #[derive(Clone, Debug)]
 pub enum Strategy {
-    /// An old pod goes before a new one comes.
+    /// An old pod is deleted before its replacement is created.
     MakesRoom,
-    /// New pods must start before any old one goes. The fix changes that.
+    /// New pods must start before any old pod is deleted. `fix` selects a strategy without a surge.
     Surges {
         span: Span,
         by: Surge,
@@ -79,80 +81,85 @@ pub enum Strategy {
     OnDelete(Span),
 }
 
-/// Some copies of one pod.
+/// A pod template and a number of replicas, like Kueue's `PodSet`.
 #[derive(Clone, Debug, Default)]
 pub struct PodSet {
-    /// Its role, where a workload has several.
+    /// The role of these pods, such as `Worker`, if the workload has several pod sets.
     pub name: String,
     pub template: Template,
     pub count: i64,
-    /// The fewest that must run at once, where the others can follow as these end.
+    /// The smallest number of pods that must run at once, if the other pods can start later.
     pub least: Option<i64>,
-    /// Sets of a later stage start only once those of the earlier ones have ended.
+    /// Pod sets of a later stage start only after all pods of the earlier stages have finished.
     pub stage: usize,
-    /// Each pod's slots, where the task asks in slots and not in replicas.
+    /// The number of slots in each pod, if the task requests slots instead of replicas.
     pub slots: Option<i64>,
     pub places: Places,
 }
 
-/// Where the user wrote a pod set, for advice to point at and to edit.
+/// Where the user wrote a pod set, so that diagnostics can point at it and fixes can edit it.
 #[derive(Clone, Debug, Default)]
 pub struct Places {
-    /// Where it says how much it wants.
+    /// The field to point at when the pod set is too large.
     pub size: Span,
     /// The number of slots or of replicas, if one is written.
     pub count: Span,
-    /// A map that is written, and the keys from there to the user's own pod spec.
+    /// A map in the user's file that holds the pod spec, or could hold it.
     pub root: Span,
+    /// The keys that lead from `root` to the pod spec.
     pub spec_path: Vec<&'static str>,
 }
 
-/// A pod, and what its platform adds that a reader of the pod need not see.
+/// A pod, with the facts that its platform or controller adds outside the pod's YAML.
 #[derive(Clone, Debug, Default)]
 pub struct Template {
     pub pod: YamlNode,
-    /// Empty where none is written.
+    /// The namespace is empty if the user wrote none.
     pub namespace: String,
     pub namespace_span: Span,
+    /// Labels that the platform or controller adds to the pod.
     pub labels: Vec<(&'static str, String)>,
-    /// It keeps off nodes that Determined has disabled.
+    /// Whether the pod avoids the nodes that Determined has disabled.
     pub avoids_disabled: bool,
-    /// The key under which a quota counts the object that makes the pod, such as `count/jobs.batch`.
+    /// The ResourceQuota key that counts the pod's owner, such as `count/jobs.batch`.
     pub counted_as: Option<&'static str>,
-    /// The value of the label that names its Kueue queue, or null.
+    /// The value of the label that names the pod's Kueue LocalQueue, or null.
     pub queue: YamlNode,
-    /// Set where its priority class is its platform's own.
+    /// Set if the pod's PriorityClass comes from its platform.
     pub own_priority: Option<OwnPriority>,
-    /// The scheduler that it names is kube-scheduler, with the default filters.
+    /// Whether the pod's `schedulerName` is known to be kube-scheduler with the default filters.
     pub scheduler_is_stock: bool,
-    /// It runs in the namespace of the pods that have this label.
+    /// A label key and value. The pod runs in the same namespace as the pods with this label.
     pub runs_beside: Option<(&'static str, &'static str)>,
-    /// It stands for any pod of any namespace, so no gate changes or refuses it.
+    /// Whether the template represents any pod of any namespace, so that no admission plugin applies.
     pub skips_admission: bool,
-    /// A controller makes it again, however often it fails.
+    /// Whether a controller recreates the pod, however often the pod fails.
     pub is_recreated: bool,
-    /// A StatefulSet's `volumeClaimTemplates`, of which each copy gets claims of its own.
+    /// A StatefulSet's `volumeClaimTemplates`. Each replica gets its own claims from them.
     pub claim_templates: Vec<YamlNode>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum OwnPriority {
-    /// The platform makes the class, under a name that we cannot know.
+    /// The platform creates the PriorityClass, with a name that Slotwise cannot know.
     Made { value: i64, preempts: bool },
-    /// The platform's chart installs the class, which never preempts. The cluster's own copy wins.
+    /// The platform's Helm chart installs the PriorityClass, which never preempts. If the cluster's
+    /// copy of the class is loaded, that copy is used instead.
     Installed { value: i64 },
 }
 
 impl Template {
     pub fn namespace(&self) -> &str {
-        let own = self.pod.at("metadata.namespace").non_empty();
-        Some(self.namespace.as_str())
-            .filter(|name| !name.is_empty())
-            .or(own)
+        if !self.namespace.is_empty() {
+            return &self.namespace;
+        }
+        self.pod
+            .at("metadata.namespace")
+            .non_empty()
             .unwrap_or("default")
     }
 
-    /// Where to point at when its namespace is the cause.
+    /// The place to point at when the namespace causes a problem.
     pub fn namespace_span(&self) -> Span {
         self.namespace_span.or(self.pod.key_span("spec"))
     }
@@ -180,7 +187,7 @@ impl From<PodSet> for Workload {
     }
 }
 
-/// A Pod with nothing in it yet.
+/// Returns a Pod with empty `metadata` and `spec`.
 pub fn empty_pod() -> YamlNode {
     YamlNode::map([
         ("apiVersion", "v1".into()),

@@ -1,6 +1,8 @@
-//! Tolerations, affinities and topology spread.
+//! Validation of tolerations, affinities and topology spread constraints.
+//!
+//! Follows Kubernetes 1.34, `pkg/apis/core/validation/validation.go`.
 
-use super::{Check, formats, repeated};
+use super::{Validator, formats, repeated};
 use foldhash::{HashMap, HashSet};
 use slotwise_document::conform::one_of;
 use slotwise_document::{Change, Code, YamlNode, words};
@@ -9,22 +11,24 @@ fn keys(map: &YamlNode) -> impl Iterator<Item = &str> {
     map.entries().iter().map(|entry| entry.key.as_str())
 }
 
-/// How often each name comes.
-fn counts<'a>(names: impl Iterator<Item = &'a str>) -> HashMap<&'a str, usize> {
+/// Counts how often each name occurs.
+fn count_names<'a>(names: impl Iterator<Item = &'a str>) -> HashMap<&'a str, usize> {
     let mut counts = HashMap::default();
-    names.for_each(|name| *counts.entry(name).or_default() += 1);
+    for name in names {
+        *counts.entry(name).or_default() += 1;
+    }
     counts
 }
 
-impl Check<'_> {
-    pub(super) fn toleration(&mut self, node: &YamlNode) {
+impl Validator<'_> {
+    pub(super) fn check_toleration(&mut self, node: &YamlNode) {
         let operator = node.get("operator");
         let exists = operator.text() == "Exists";
         if node.get("key").is_unset() && !exists {
             let message = "A toleration without a `key` must have `operator: Exists`.";
             let finding = Code::InvalidValue.at(operator.span.or(node.span), message);
             self.add(finding.help(
-                "Name the taint's `key`. With `Exists` and no key, it tolerates every taint.",
+                "Set `key` to the taint's key, or set `operator: Exists` to tolerate every taint.",
             ));
         }
         if exists {
@@ -40,27 +44,32 @@ impl Check<'_> {
             let remove = Change::Remove(node.key_span("tolerationSeconds"));
             self.add(
                 finding
-                    .help("Only `NoExecute` evicts a pod.")
+                    .help("Only a `NoExecute` taint evicts a pod. Set that effect, or remove `tolerationSeconds`.")
                     .fix("Remove `tolerationSeconds`", remove),
             );
         }
     }
 
-    pub(super) fn requirement(&mut self, node: &YamlNode) {
+    pub(super) fn check_selector_requirement(&mut self, node: &YamlNode) {
         let (operator, values) = (node.get("operator").text(), node.get("values"));
         match operator {
             "In" | "NotIn" => self.require(node, node, "values"),
             "Exists" | "DoesNotExist" => {
                 self.forbid(node, "values", &format!("with `operator: {operator}`"))
             }
-            "Gt" | "Lt" => self.one_value(node, &format!("`{operator}`")),
+            "Gt" | "Lt" => {
+                self.require_one_value(node, &format!("`{operator}`"));
+                self.check_integers(operator, values);
+            }
             _ => {}
         }
-        let not_numbers = values
-            .items()
-            .iter()
-            .filter(|value| value.str().is_some_and(|text| text.parse::<i64>().is_err()));
-        for value in not_numbers.filter(|_| matches!(operator, "Gt" | "Lt")) {
+    }
+
+    fn check_integers(&mut self, operator: &str, values: &YamlNode) {
+        for value in values.items() {
+            if value.str().is_none_or(|text| text.parse::<i64>().is_ok()) {
+                continue;
+            }
             let message = format!(
                 "`{operator}` compares whole numbers, so {} matches no node.",
                 words::quote(value.text())
@@ -74,27 +83,29 @@ impl Check<'_> {
         }
     }
 
-    fn one_value(&mut self, requirement: &YamlNode, who: &str) {
+    fn require_one_value(&mut self, requirement: &YamlNode, subject: &str) {
         let values = requirement.get("values");
         if values.items().len() != 1 && (values.is_list() || values.is_null()) {
             let finding = Code::InvalidValue.at(
                 values.span.or(requirement.span),
-                format!("{who} takes exactly one value."),
+                format!("{subject} takes exactly one value."),
             );
-            self.add(finding.help("Give `values` a list of one."));
+            self.add(finding.help("Put exactly one item in `values`."));
         }
     }
 
-    /// Only required terms are held to the spelling of label values.
-    pub(super) fn required_terms(&mut self, selector: &YamlNode) {
-        let terms = selector.get("nodeSelectorTerms").items().iter();
-        let requirements = terms.flat_map(|term| term.get("matchExpressions").items());
-        requirements
-            .flat_map(|each| each.get("values").items())
-            .for_each(|value| formats::check(value, "label", self.findings));
+    /// The API server checks the format of label values in required terms, but not in preferred terms.
+    pub(super) fn check_required_terms(&mut self, selector: &YamlNode) {
+        for term in selector.get("nodeSelectorTerms").items() {
+            for requirement in term.get("matchExpressions").items() {
+                for value in requirement.get("values").items() {
+                    formats::check(value, "label", self.findings);
+                }
+            }
+        }
     }
 
-    pub(super) fn match_fields(&mut self, term: &YamlNode) {
+    pub(super) fn check_match_fields(&mut self, term: &YamlNode) {
         for field in term.get("matchFields").items() {
             one_of(field.get("key"), &["metadata.name"], "key", self.findings);
             one_of(
@@ -103,16 +114,14 @@ impl Check<'_> {
                 "operator",
                 self.findings,
             );
-            self.one_value(field, "`matchFields`");
-            field
-                .get("values")
-                .items()
-                .iter()
-                .for_each(|name| formats::check(name, "subdomain", self.findings));
+            self.require_one_value(field, "`matchFields`");
+            for name in field.get("values").items() {
+                formats::check(name, "subdomain", self.findings);
+            }
         }
     }
 
-    pub(super) fn label_keys(&mut self, term: &YamlNode) {
+    pub(super) fn check_match_label_keys(&mut self, term: &YamlNode) {
         let selector = term.get("labelSelector");
         if selector.is_null() {
             self.forbid(term, "matchLabelKeys", "without a `labelSelector`");
@@ -123,14 +132,14 @@ impl Check<'_> {
             return;
         }
         let expressions = selector.get("matchExpressions").items().iter();
-        let selected = counts(
+        let selected = count_names(
             expressions
                 .map(|each| each.get("key").text())
                 .chain(keys(selector.get("matchLabels"))),
         );
         let labels: HashSet<&str> = keys(self.pod.at("metadata.labels")).collect();
-        let matched = counts(listed.iter().map(YamlNode::text));
-        let mismatched = counts(
+        let matched = count_names(listed.iter().map(YamlNode::text));
+        let mismatched = count_names(
             term.get("mismatchLabelKeys")
                 .items()
                 .iter()
@@ -151,13 +160,13 @@ impl Check<'_> {
             };
             self.add(repeated(
                 key,
-                &format!("{} is in {place}.", words::quote(name)),
+                &format!("The label key {} is in {place}.", words::quote(name)),
             ));
         }
     }
 
-    pub(super) fn spread(&mut self, constraint: &YamlNode) {
-        self.label_keys(constraint);
+    pub(super) fn check_topology_spread(&mut self, constraint: &YamlNode) {
+        self.check_match_label_keys(constraint);
         if constraint.get("whenUnsatisfiable").text() != "DoNotSchedule" {
             self.forbid(
                 constraint,

@@ -1,11 +1,14 @@
-//! One container: its image, variables, probes and security context.
+//! Validation of one container: its image, environment variables, probes and security context.
+//!
+//! Follows Kubernetes 1.34, `pkg/apis/core/validation/validation.go`.
 
-use super::{Check, formats, quantities};
+use super::{Validator, formats, quantities};
 use foldhash::HashSet;
 use slotwise_document::conform::{in_range, not_one_of, one_of};
 use slotwise_document::{Code, YamlNode, words};
 
-const VARIABLE_FIELDS: [&str; 9] = [
+/// The pod fields that an environment variable's `fieldRef` may name.
+const ENV_FIELD_PATHS: [&str; 9] = [
     "metadata.name",
     "metadata.namespace",
     "metadata.uid",
@@ -17,8 +20,8 @@ const VARIABLE_FIELDS: [&str; 9] = [
     "status.podIPs",
 ];
 
-impl Check<'_> {
-    pub(super) fn container(&mut self, container: &YamlNode) {
+impl Validator<'_> {
+    pub(super) fn check_container(&mut self, container: &YamlNode) {
         let image = container.get("image");
         if image.text().trim() != image.text() {
             let finding =
@@ -26,18 +29,22 @@ impl Check<'_> {
             let trimmed = Some(image.text().trim()).filter(|name| !name.is_empty());
             self.add(finding.help("Remove the space.").suggest(trimmed).safe());
         }
-        self.app_armor(container);
-        self.unique(container.get("ports").items(), "name", "port");
-        self.unique(container.get("volumeMounts").items(), "mountPath", "mount");
-        self.unique(
+        self.check_app_armor(container);
+        self.require_unique(container.get("ports").items(), "name", "port");
+        self.require_unique(
+            container.get("volumeMounts").items(),
+            "mountPath",
+            "volume mount",
+        );
+        self.require_unique(
             container.get("volumeDevices").items(),
             "devicePath",
             "device",
         );
-        self.unique(
+        self.require_unique(
             container.get("resizePolicy").items(),
             "resourceName",
-            "policy",
+            "resize policy",
         );
         for probe in ["livenessProbe", "startupProbe"] {
             in_range(
@@ -63,7 +70,7 @@ impl Check<'_> {
                 );
             }
         }
-        self.unique(
+        self.require_unique(
             container
                 .at("resources.claims")
                 .items()
@@ -85,17 +92,17 @@ impl Check<'_> {
             if name.str().is_some_and(|name| !is_declared.contains(name))
                 && !self.findings.is_full()
             {
-                // Another name is another claim.
+                // A similar name is a different claim, so the fix needs a review.
                 self.add(not_one_of(name, &declared, "resourceClaims name").safe_if(false));
             }
         }
     }
 
-    pub(super) fn variable(&mut self, variable: &YamlNode) {
+    pub(super) fn check_env_var(&mut self, variable: &YamlNode) {
         let source = variable.get("valueFrom");
         if source.is_map() {
-            self.forbid(variable, "value", "beside `valueFrom`");
-            self.exactly_one(
+            self.forbid(variable, "value", "together with `valueFrom`");
+            self.require_exactly_one(
                 source,
                 &[
                     "fieldRef",
@@ -104,11 +111,11 @@ impl Check<'_> {
                     "secretKeyRef",
                 ],
             );
-            self.field_path(source.at("fieldRef.fieldPath"), &VARIABLE_FIELDS);
+            self.check_field_path(source.at("fieldRef.fieldPath"), &ENV_FIELD_PATHS);
         }
     }
 
-    pub(super) fn divisor(&mut self, selector: &YamlNode) {
+    pub(super) fn check_divisor(&mut self, selector: &YamlNode) {
         let bytes = [
             "1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei",
         ];
@@ -131,30 +138,30 @@ impl Check<'_> {
                 Code::InvalidValue
                     .at(
                         divisor.span,
-                        "The `divisor` must be one of the resource's unit.",
+                        "The `divisor` is not a unit that this resource allows.",
                     )
                     .help(help),
             );
         }
     }
 
-    pub(super) fn field_path(&mut self, path: &YamlNode, known: &[&str]) {
+    pub(super) fn check_field_path(&mut self, path: &YamlNode, known: &[&str]) {
         let subscript = path
             .text()
             .strip_suffix("']")
             .and_then(|path| path.split_once("['"));
-        let is_one_key = match subscript {
+        let is_exempt_from_list = match subscript {
             Some(("metadata.labels", key)) => formats::is_qualified(key),
             Some(("metadata.annotations", key)) => formats::is_qualified(&key.to_ascii_lowercase()),
             _ => path.is_unset(),
         };
-        if !is_one_key {
+        if !is_exempt_from_list {
             one_of(path, known, "fieldPath", self.findings);
         }
     }
 
-    pub(super) fn handler(&mut self, handler: &YamlNode) {
-        self.exactly_one(handler, &["exec", "httpGet", "tcpSocket", "sleep"]);
+    pub(super) fn check_lifecycle_handler(&mut self, handler: &YamlNode) {
+        self.require_exactly_one(handler, &["exec", "httpGet", "tcpSocket", "sleep"]);
         let grace = self
             .pod
             .at("spec.terminationGracePeriodSeconds")
@@ -168,14 +175,14 @@ impl Check<'_> {
         );
     }
 
-    pub(super) fn security(&mut self, context: &YamlNode) {
-        let admin = context
+    pub(super) fn check_security_context(&mut self, context: &YamlNode) {
+        let adds_sys_admin = context
             .at("capabilities.add")
             .items()
             .iter()
             .any(|added| added.text() == "CAP_SYS_ADMIN");
         if context.get("allowPrivilegeEscalation").is_false()
-            && (admin || context.get("privileged").is_true())
+            && (adds_sys_admin || context.get("privileged").is_true())
         {
             self.forbid(
                 context,
@@ -194,8 +201,8 @@ impl Check<'_> {
         }
     }
 
-    /// A container's own profile must be the one that the older annotation names.
-    fn app_armor(&mut self, container: &YamlNode) {
+    /// A container's `appArmorProfile` must agree with the deprecated AppArmor annotation.
+    fn check_app_armor(&mut self, container: &YamlNode) {
         let profile = container.at("securityContext.appArmorProfile");
         let as_annotation = match profile.get("type").text() {
             "Unconfined" => "unconfined".to_owned(),
@@ -208,15 +215,17 @@ impl Check<'_> {
         let annotation = self.pod.at("metadata.annotations").get(&key).str();
         if let Some(other) = annotation.filter(|named| *named != as_annotation) {
             let message = format!(
-                "This AppArmor profile differs from the pod's annotation, {}.",
+                "The container's `appArmorProfile` differs from {} in the pod's AppArmor annotation.",
                 words::quote(other)
             );
             let finding = Code::InvalidValue.at(profile.get("type").span, message);
-            self.add(finding.help("Remove the annotation, which the field replaces."));
+            self.add(
+                finding.help("Remove the annotation. The `appArmorProfile` field replaces it."),
+            );
         }
     }
 
-    pub(super) fn profile(&mut self, profile: &YamlNode, may_be_empty: bool) {
+    pub(super) fn check_localhost_profile(&mut self, profile: &YamlNode, may_be_empty: bool) {
         if profile.get("type").text() != "Localhost" {
             self.forbid(profile, "localhostProfile", "unless `type` is `Localhost`");
         } else if !(may_be_empty && profile.get("localhostProfile").str().is_some()) {

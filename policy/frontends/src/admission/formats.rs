@@ -1,15 +1,21 @@
-//! The spellings that Kubernetes allows for names, labels and paths.
+//! The formats that Kubernetes requires of names, labels and paths. `values.table` refers to them by name.
+//!
+//! Follows Kubernetes 1.34, `staging/src/k8s.io/apimachinery/pkg/util/validation/validation.go` and
+//! `pkg/apis/core/validation/validation.go`.
 
 use slotwise_document::{Code, Entry, Finding, Findings, Span, YamlNode, words};
 
-/// Starts and ends with a letter or digit, with those and `inner` between.
-fn is_word(text: &str, inner: &str, capitals: bool) -> bool {
-    let edge = |c: char| {
-        c.is_ascii_lowercase() || c.is_ascii_digit() || (capitals && c.is_ascii_uppercase())
+/// Whether the text starts and ends with a letter or digit, and has only letters, digits and the
+/// characters of `inner` in between.
+fn is_word(text: &str, inner: &str, allows_uppercase: bool) -> bool {
+    let is_alphanumeric = |c: char| {
+        c.is_ascii_lowercase() || c.is_ascii_digit() || (allows_uppercase && c.is_ascii_uppercase())
     };
-    text.starts_with(edge)
-        && text.ends_with(edge)
-        && text.chars().all(|c| edge(c) || inner.contains(c))
+    text.starts_with(is_alphanumeric)
+        && text.ends_with(is_alphanumeric)
+        && text
+            .chars()
+            .all(|c| is_alphanumeric(c) || inner.contains(c))
 }
 
 fn is_subdomain(text: &str) -> bool {
@@ -33,14 +39,16 @@ fn is_resource_field(text: &str) -> bool {
     matches!(name, "cpu" | "memory" | "ephemeral-storage") || name.starts_with("hugepages-")
 }
 
-/// Whether the text has the format, what the format is called, and its rule.
-fn judge(text: &str, format: &str) -> (bool, &'static str, &'static str) {
-    let climbs = text.split('/').any(|part| part == "..");
-    let made_of = |marks: &str| {
+/// Returns whether the text has the format, a noun for such a text, and the format's rule in words.
+/// Returns `None` if no format has this name.
+pub(super) fn match_format(text: &str, format: &str) -> Option<(bool, &'static str, &'static str)> {
+    let has_parent_segment = text.split('/').any(|part| part == "..");
+    let made_of = |punctuation: &str| {
         text.chars()
-            .all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
+            .all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
     };
-    match format {
+    Some(match format {
+        "any" | "annotation" => (true, "", ""),
         "dns-label" => (
             text.len() <= 63 && is_word(text, "-", false),
             "name",
@@ -78,11 +86,11 @@ fn judge(text: &str, format: &str) -> (bool, &'static str, &'static str) {
             "driver name",
             "up to 63 letters, digits, `-` and `.`",
         ),
-        "share" => (
+        "int-or-percent" => (
             text.strip_suffix('%')
-                .is_some_and(|share| share.parse::<u32>().is_ok()),
+                .is_some_and(|percent| percent.parse::<u32>().is_ok()),
             "amount",
-            "a number, or a percentage",
+            "a whole number, or a percentage such as `25%`",
         ),
         "schedule" => (
             text.starts_with('@') || text.split_whitespace().count() == 5,
@@ -95,7 +103,7 @@ fn judge(text: &str, format: &str) -> (bool, &'static str, &'static str) {
                 && !text.contains("--")
                 && text.contains(|c: char| c.is_ascii_lowercase()),
             "port name",
-            "up to 15 lowercase letters, digits and single `-`, with at least one letter. A port number takes no quotes",
+            "up to 15 lowercase letters, digits and single `-`, with at least one letter. Write a port number without quotes",
         ),
         "variable" => (
             !text.is_empty() && text.bytes().all(|b| (32..127).contains(&b) && b != b'='),
@@ -124,24 +132,27 @@ fn judge(text: &str, format: &str) -> (bool, &'static str, &'static str) {
             "resource",
             "`limits.` or `requests.`, then `cpu`, `memory`, `ephemeral-storage` or a huge page size",
         ),
-        "path" => (!climbs, "path", "a path without `..`"),
+        "path" => (!has_parent_segment, "path", "a path without `..`"),
         "absolute" => (text.starts_with('/'), "path", "a path that starts with `/`"),
         "relative" => (
-            !climbs && !text.starts_with('/'),
+            !has_parent_segment && !text.starts_with('/'),
             "path",
             "a relative path without `..`",
         ),
         "file" => (
-            !climbs && !text.starts_with('/') && !text.starts_with(".."),
+            !has_parent_segment && !text.starts_with('/') && !text.starts_with(".."),
             "path",
             "a relative path without `..`",
         ),
-        _ => (true, "", ""),
-    }
+        _ => return None,
+    })
 }
 
-fn fault(text: &str, span: Span, format: &str) -> Option<(Finding, Option<String>)> {
-    let (false, name, rule) = judge(text, format) else {
+/// If the text breaks the format, returns a finding, and a corrected text if a simple one exists.
+fn violation(text: &str, span: Span, format: &str) -> Option<(Finding, Option<String>)> {
+    let outcome = match_format(text, format);
+    debug_assert!(outcome.is_some(), "no format is named `{format}`");
+    let (false, name, rule) = outcome? else {
         return None;
     };
     let shown = if format == "variable" {
@@ -152,7 +163,7 @@ fn fault(text: &str, span: Span, format: &str) -> Option<(Finding, Option<String
     let finding = Code::InvalidValue
         .at(span, format!("{shown} is not a valid {name}."))
         .help(format!("Use {rule}."));
-    let tidied = match format {
+    let corrected = match format {
         "dns-label" | "subdomain" | "port-name" => {
             text.trim().to_ascii_lowercase().replace(['_', ' '], "-")
         }
@@ -161,32 +172,32 @@ fn fault(text: &str, span: Span, format: &str) -> Option<(Finding, Option<String
         "absolute" => format!("/{text}"),
         _ => String::new(),
     };
-    Some((
-        finding,
-        Some(tidied).filter(|tidied| !tidied.is_empty() && judge(tidied, format).0),
-    ))
+    let is_usable =
+        !corrected.is_empty() && matches!(match_format(&corrected, format), Some((true, ..)));
+    Some((finding, is_usable.then_some(corrected)))
 }
 
-/// Other types than strings are the field table's business. Null is "", as in Go.
+/// Checks a string against a format. Null counts as "", as in Go. The field table reports other types.
 pub fn check(node: &YamlNode, format: &str, findings: &mut Findings) {
     let text = node.str().or(node.is_null().then_some(""));
-    if let Some((finding, tidied)) = text.and_then(|text| fault(text, node.span, format)) {
-        findings.add(finding.suggest(tidied.as_deref()));
+    if let Some((finding, corrected)) = text.and_then(|text| violation(text, node.span, format)) {
+        findings.add(finding.suggest(corrected.as_deref()));
     }
 }
 
-/// One label or annotation.
+/// Checks the key of one label or annotation, and checks its value against `format`.
 pub fn entry(entry: &Entry, format: &str, findings: &mut Findings) {
     let key = if format == "annotation" {
         entry.key.to_ascii_lowercase()
     } else {
         entry.key.clone()
     };
+    // A mistyped `password:secret` is parsed as one key, so the message stops at the colon.
     let shown = key
         .split_once([':', '='])
         .map_or(key.clone(), |(name, _)| format!("{name}:…"));
-    match fault(&shown, entry.key_span, "qualified") {
-        Some((finding, Some(tidied))) => findings.add(finding.rename(&tidied)),
+    match violation(&shown, entry.key_span, "qualified") {
+        Some((finding, Some(corrected))) => findings.add(finding.rename(&corrected)),
         Some((finding, None)) => findings.add(finding),
         None => {}
     }

@@ -1,15 +1,18 @@
-//! Strategic merge patch: maps merge, some lists merge by a key, and other lists are replaced.
+//! Strategic merge patch: maps are merged, some lists are merged by a key, and other lists are replaced.
+//!
+//! Follows Kubernetes 1.34, `staging/src/k8s.io/apimachinery/pkg/util/strategicpatch/patch.go`.
 
 use super::SCHEMA;
 use foldhash::{HashMap, HashSet};
 use slotwise_document::schema::Section;
 use slotwise_document::{Style, YamlNode};
 
+/// Applies `patch` to the pod `base`.
 pub fn pods(base: &YamlNode, patch: &YamlNode) -> YamlNode {
-    maps(base, patch, SCHEMA.section("Pod"))
+    merge_maps(base, patch, SCHEMA.section("Pod"))
 }
 
-fn maps(base: &YamlNode, patch: &YamlNode, section: Option<&Section>) -> YamlNode {
+fn merge_maps(base: &YamlNode, patch: &YamlNode, section: Option<&Section>) -> YamlNode {
     if !patch.is_map() {
         return if patch.is_null() { base } else { patch }.clone();
     }
@@ -20,37 +23,37 @@ fn maps(base: &YamlNode, patch: &YamlNode, section: Option<&Section>) -> YamlNod
     };
     (merged.span, merged.style) = (patch.span, patch.style);
     merged.change_entries(&mut |entries| {
-        let known: HashMap<&str, usize> = base
+        let base_index: HashMap<&str, usize> = base
             .entries()
             .iter()
             .enumerate()
-            .map(|(at, e)| (e.key.as_str(), at))
+            .map(|(index, e)| (e.key.as_str(), index))
             .collect();
-        // A key with nothing after it is a section left blank, and changes nothing. `null` deletes.
+        // A key with a blank value changes nothing. An explicit `null` deletes the key.
         for entry in patch
             .entries()
             .iter()
             .filter(|entry| !entry.value.is_null() || entry.value.style != Style::Empty)
         {
             let field = section.and_then(|section| section.field(&entry.key));
-            let below = field.and_then(|field| SCHEMA.section_of(field.kind));
-            let at = known.get(entry.key.as_str()).copied();
-            let old = at
-                .and_then(|at| base.entries().get(at))
+            let child_section = field.and_then(|field| SCHEMA.section_of(field.kind));
+            let index = base_index.get(entry.key.as_str()).copied();
+            let old = index
+                .and_then(|index| base.entries().get(index))
                 .map_or(&slotwise_document::NULL, |old| &old.value);
             let value = match field.and_then(|field| field.option("merge=")) {
                 _ if entry.value.is_null() => YamlNode::default(),
                 Some(key) if old.is_list() && entry.value.is_list() => {
-                    lists(old, &entry.value, key, below)
+                    merge_lists(old, &entry.value, key, child_section)
                 }
-                _ => maps(old, &entry.value, below),
+                _ => merge_maps(old, &entry.value, child_section),
             };
             let entry = slotwise_document::Entry {
                 key: entry.key.clone(),
                 value,
                 ..*entry
             };
-            match at.and_then(|at| entries.get_mut(at)) {
+            match index.and_then(|index| entries.get_mut(index)) {
                 Some(old) => *old = entry,
                 None => entries.push(entry),
             }
@@ -60,36 +63,42 @@ fn maps(base: &YamlNode, patch: &YamlNode, section: Option<&Section>) -> YamlNod
     merged
 }
 
-/// The patch's items keep their order. The others go where they were, relative to shared ones.
-fn lists(base: &YamlNode, patch: &YamlNode, key: &str, section: Option<&Section>) -> YamlNode {
+/// Merges two lists by `key`. The patch's items keep their order. An item that is only in `base`
+/// keeps its position relative to the items that are in both lists.
+fn merge_lists(
+    base: &YamlNode,
+    patch: &YamlNode,
+    key: &str,
+    section: Option<&Section>,
+) -> YamlNode {
     let identity = |item: &YamlNode| item.at(key).to_json();
-    let mut places: HashMap<String, usize> = HashMap::default();
-    for (at, item) in base.items().iter().enumerate().rev() {
-        places.insert(identity(item), at);
+    let mut base_index_by_key: HashMap<String, usize> = HashMap::default();
+    for (index, item) in base.items().iter().enumerate().rev() {
+        base_index_by_key.insert(identity(item), index);
     }
-    let shared: Vec<Option<usize>> = patch
+    let matches_in_base: Vec<Option<usize>> = patch
         .items()
         .iter()
-        .map(|item| places.get(&identity(item)).copied())
+        .map(|item| base_index_by_key.get(&identity(item)).copied())
         .collect();
-    let patched: HashSet<usize> = shared.iter().flatten().copied().collect();
+    let patched: HashSet<usize> = matches_in_base.iter().flatten().copied().collect();
     let mut untouched = base
         .items()
         .iter()
         .enumerate()
-        .filter(|(at, _)| !patched.contains(at))
+        .filter(|(index, _)| !patched.contains(index))
         .peekable();
     let mut items = Vec::new();
-    for (item, place) in patch.items().iter().zip(&shared) {
-        while let Some((_, earlier)) =
-            untouched.next_if(|(at, _)| place.is_some_and(|place| *at < place))
+    for (item, base_position) in patch.items().iter().zip(&matches_in_base) {
+        while let Some((_, earlier)) = untouched
+            .next_if(|(index, _)| base_position.is_some_and(|base_position| *index < base_position))
         {
             items.push(earlier.clone());
         }
         items.push(
-            place
-                .and_then(|place| base.items().get(place))
-                .map_or_else(|| item.clone(), |old| maps(old, item, section)),
+            base_position
+                .and_then(|base_position| base.items().get(base_position))
+                .map_or_else(|| item.clone(), |old| merge_maps(old, item, section)),
         );
     }
     items.extend(untouched.map(|(_, item)| item.clone()));

@@ -1,48 +1,58 @@
-//! The rules that span a whole pod spec.
+//! Validation rules that compare fields across a whole pod spec.
+//!
+//! Follows Kubernetes 1.34, `pkg/apis/core/validation/validation.go`.
 
-use super::{Check, formats, repeated};
+use super::{Validator, formats, repeated};
 use foldhash::HashSet;
 use slotwise_document::conform::one_of;
 use slotwise_document::{Code, YamlNode};
 
-impl Check<'_> {
-    pub(super) fn pod_spec(&mut self, spec: &YamlNode) {
-        let (containers, starters) = (
+impl Validator<'_> {
+    pub(super) fn check_pod_spec(&mut self, spec: &YamlNode) {
+        let (containers, init_containers) = (
             spec.get("containers").items(),
             spec.get("initContainers").items(),
         );
-        self.unique(containers.iter().chain(starters), "name", "container");
-        self.unique(spec.get("volumes").items(), "name", "volume");
-        self.unique(spec.get("schedulingGates").items(), "name", "gate");
-        self.unique(spec.get("resourceClaims").items(), "name", "claim");
+        self.require_unique(
+            containers.iter().chain(init_containers),
+            "name",
+            "container",
+        );
+        self.require_unique(spec.get("volumes").items(), "name", "volume");
+        self.require_unique(
+            spec.get("schedulingGates").items(),
+            "name",
+            "scheduling gate",
+        );
+        self.require_unique(spec.get("resourceClaims").items(), "name", "claim");
         for action in ["DoNotSchedule", "ScheduleAnyway"] {
             let constraints = spec.get("topologySpreadConstraints").items().iter();
-            self.unique(
+            self.require_unique(
                 constraints.filter(|each| each.get("whenUnsatisfiable").text() == action),
                 "topologyKey",
-                "constraint",
+                "topology spread constraint",
             );
         }
         for container in containers {
-            if !self.has_withheld_error(container) {
+            if !self.report_withheld_error(container) {
                 self.forbid(container, "restartPolicy", "outside `initContainers`");
             }
         }
-        for container in starters {
-            if !self.has_withheld_error(container) {
-                self.init_container(container);
+        for container in init_containers {
+            if !self.report_withheld_error(container) {
+                self.check_init_container(container);
             }
         }
-        self.host_ports(spec, containers);
-        self.host_namespaces(spec);
-        self.dns(spec);
-        self.pod_resources(spec);
+        self.check_host_ports(spec, containers);
+        self.check_host_namespaces(spec);
+        self.check_dns(spec);
+        self.check_pod_level_resources(spec);
         self.forbid(spec, "ephemeralContainers", "in a new pod");
         if spec.get("serviceAccountName").is_unset() && !spec.get("serviceAccount").is_unset() {
             formats::check(spec.get("serviceAccount"), "subdomain", self.findings);
         }
         if !spec.get("schedulingGates").is_unset() {
-            self.forbid(spec, "nodeName", "beside `schedulingGates`");
+            self.forbid(spec, "nodeName", "together with `schedulingGates`");
         }
         if !spec.has("runtimeClassName") && !spec.get("overhead").entries().is_empty() {
             self.forbid(
@@ -53,16 +63,16 @@ impl Check<'_> {
         }
     }
 
-    fn has_withheld_error(&mut self, container: &YamlNode) -> bool {
-        let mark = container.get("restartPolicy");
-        let is_marked = mark.text() == super::WITHHELD_ERROR;
+    fn report_withheld_error(&mut self, container: &YamlNode) -> bool {
+        let marker = container.get("restartPolicy");
+        let is_marked = marker.text() == super::WITHHELD_ERROR;
         if is_marked {
-            self.add(super::withheld_error(Code::InvalidValue, mark));
+            self.add(super::withheld_error(Code::InvalidValue, marker));
         }
         is_marked
     }
 
-    fn init_container(&mut self, container: &YamlNode) {
+    fn check_init_container(&mut self, container: &YamlNode) {
         one_of(
             container.get("restartPolicy"),
             &["Always"],
@@ -83,15 +93,18 @@ impl Check<'_> {
                 );
             }
         }
-        self.port_conflicts(std::slice::from_ref(container));
+        self.check_port_conflicts(std::slice::from_ref(container));
     }
 
-    fn host_ports(&mut self, spec: &YamlNode, containers: &[YamlNode]) {
-        self.port_conflicts(containers);
-        let ports = containers
+    fn check_host_ports(&mut self, spec: &YamlNode, containers: &[YamlNode]) {
+        self.check_port_conflicts(containers);
+        if !spec.get("hostNetwork").is_true() {
+            return;
+        }
+        for port in containers
             .iter()
-            .flat_map(|container| container.get("ports").items());
-        for port in ports.filter(|_| spec.get("hostNetwork").is_true()) {
+            .flat_map(|container| container.get("ports").items())
+        {
             if port
                 .get("hostPort")
                 .int()
@@ -106,16 +119,17 @@ impl Check<'_> {
         }
     }
 
-    fn port_conflicts(&mut self, containers: &[YamlNode]) {
-        let on_host = self.pod.at("spec.hostNetwork").is_true();
+    fn check_port_conflicts(&mut self, containers: &[YamlNode]) {
+        let uses_host_network = self.pod.at("spec.hostNetwork").is_true();
         let mut taken = HashSet::default();
         for port in containers
             .iter()
             .flat_map(|container| container.get("ports").items())
         {
-            let own = Some(port.get("hostPort"))
-                .filter(|own| own.int().is_some_and(|number| number != 0));
-            let Some(host) = own.or(on_host.then(|| port.get("containerPort"))) else {
+            let host_port = Some(port.get("hostPort"))
+                .filter(|host_port| host_port.int().is_some_and(|number| number != 0));
+            let Some(host) = host_port.or(uses_host_network.then(|| port.get("containerPort")))
+            else {
                 continue;
             };
             let (number, protocol) = (
@@ -131,7 +145,7 @@ impl Check<'_> {
         }
     }
 
-    fn host_namespaces(&mut self, spec: &YamlNode) {
+    fn check_host_namespaces(&mut self, spec: &YamlNode) {
         for name in spec
             .at("securityContext.sysctls")
             .items()
@@ -139,22 +153,22 @@ impl Check<'_> {
             .map(|sysctl| sysctl.get("name"))
         {
             let text = name.text().replace('/', ".");
-            let is_of_ipc = ["kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue."]
+            let is_ipc_sysctl = ["kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue."]
                 .iter()
                 .any(|prefix| text.starts_with(prefix));
-            let shared = [
+            let host_namespaces = [
                 ("hostNetwork", text.starts_with("net.")),
-                ("hostIPC", is_of_ipc),
+                ("hostIPC", is_ipc_sysctl),
             ];
-            if let Some((key, _)) = shared
+            if let Some((key, _)) = host_namespaces
                 .iter()
                 .find(|(key, applies)| *applies && spec.get(key).is_true())
             {
                 let finding = Code::InvalidValue.at(
                     name.span,
-                    format!("With `{key}`, this sysctl would change the node."),
+                    format!("This sysctl is not allowed with `{key}: true`, because it would change the node."),
                 );
-                self.add(finding.help("Leave one of the two out."));
+                self.add(finding.help(format!("Remove the sysctl or `{key}`.")));
             }
         }
         if spec.get("hostPID").is_true() && spec.get("shareProcessNamespace").is_true() {
@@ -167,7 +181,7 @@ impl Check<'_> {
         }
     }
 
-    fn dns(&mut self, spec: &YamlNode) {
+    fn check_dns(&mut self, spec: &YamlNode) {
         if spec.get("dnsPolicy").text() == "None" && spec.at("dnsConfig.nameservers").is_unset() {
             let finding = Code::MissingField.at(
                 spec.get("dnsPolicy").span,
@@ -175,12 +189,12 @@ impl Check<'_> {
             );
             self.add(finding.help("List at least one name server."));
         }
-        for (key, most) in [("nameservers", 3), ("searches", 32)] {
-            if let Some(extra) = spec.get("dnsConfig").get(key).items().get(most) {
+        for (key, max) in [("nameservers", 3), ("searches", 32)] {
+            if let Some(extra) = spec.get("dnsConfig").get(key).items().get(max) {
                 self.add(
                     Code::InvalidValue
-                        .at(extra.span, format!("`{key}` takes at most {most} entries."))
-                        .help("Remove the rest."),
+                        .at(extra.span, format!("`{key}` takes at most {max} entries."))
+                        .help("Remove the extra entries."),
                 );
             }
         }

@@ -1,13 +1,16 @@
-//! Quantities, and requests against limits.
+//! Validation of quantities, resource names, and requests against limits.
+//!
+//! Follows Kubernetes 1.34, `pkg/apis/core/validation/validation.go`. The warnings about unlikely
+//! units, such as `512m` of memory, are Slotwise's own.
 
-use super::{Check, formats};
+use super::{Validator, formats};
 use foldhash::HashMap;
 use slotwise_cluster::{Quantity, Resource, requests, wire};
 use slotwise_document::{Change, Code, Entry, Finding, YamlNode, words};
 
-const STANDARD: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+const STANDARD_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
-/// As the API server stores it. Null is zero.
+/// Parses a quantity, and rounds it as the API server does before storing it. Null is zero.
 pub fn of(node: &YamlNode) -> Option<Quantity> {
     if node.is_null() {
         Some(Quantity::default())
@@ -16,7 +19,7 @@ pub fn of(node: &YamlNode) -> Option<Quantity> {
     }
 }
 
-fn shown(node: &YamlNode) -> String {
+fn quoted(node: &YamlNode) -> String {
     words::quote(&node.scalar().unwrap_or_else(|| "0".to_owned()))
 }
 
@@ -29,8 +32,8 @@ fn number_and_unit(text: &str) -> (&str, &str) {
     (number, unit.trim())
 }
 
-/// The unit that Kubernetes has for a written one, and whether that is evidently what it means.
-fn respelled_unit(written: &str, name: &str) -> Option<(String, bool)> {
+/// Returns the Kubernetes unit for a misspelt unit, and whether the user certainly meant that unit.
+fn corrected_unit(written: &str, name: &str) -> Option<(String, bool)> {
     let upper = written.to_ascii_uppercase();
     if name.starts_with("cpu") {
         return match upper.as_str() {
@@ -63,20 +66,23 @@ fn is_bytes(name: &str) -> bool {
 
 fn not_a_quantity(name: &str, value: &YamlNode, text: &str) -> Finding {
     let finding = Code::InvalidQuantity
-        .at(value.span, format!("{} is not a quantity.", shown(value)))
+        .at(
+            value.span,
+            format!("{} is not a valid Kubernetes quantity.", quoted(value)),
+        )
         .help("Write a number and, without a space, a unit such as `m`, `Mi`, `Gi` or `G`.");
     let (number, unit) = number_and_unit(text);
-    let Some((unit, is_evident)) = respelled_unit(unit, name) else {
+    let Some((unit, is_evident)) = corrected_unit(unit, name) else {
         return finding;
     };
-    let respelled = format!("{number}{unit}");
-    if number.is_empty() || Quantity::parse(&respelled).is_none() {
+    let corrected = format!("{number}{unit}");
+    if number.is_empty() || Quantity::parse(&corrected).is_none() {
         return finding;
     }
-    finding.suggest(Some(&respelled)).safe_if(is_evident)
+    finding.suggest(Some(&corrected)).safe_if(is_evident)
 }
 
-/// What is wrong or unlikely in one quantity.
+/// Reports a quantity that is invalid, negative or probably in the wrong unit.
 pub fn fault(name: &str, value: &YamlNode) -> Option<Finding> {
     let (text, is_cpu) = (value.scalar()?, name.starts_with("cpu"));
     let Some(quantity) = of(value) else {
@@ -84,17 +90,15 @@ pub fn fault(name: &str, value: &YamlNode) -> Option<Finding> {
     };
     let (number, unit) = number_and_unit(&text);
     let is_bytes = is_bytes(name);
-    let (means, meant) = match unit {
-        _ if quantity.is_negative() => {
-            return Some(
-                Code::InvalidValue
-                    .at(
-                        value.span,
-                        format!("{} cannot be negative.", words::key(name)),
-                    )
-                    .help("Use 0 or more."),
-            );
-        }
+    if quantity.is_negative() {
+        let message = format!("{} cannot be negative.", words::key(name));
+        return Some(
+            Code::InvalidValue
+                .at(value.span, message)
+                .help("Use 0 or more."),
+        );
+    }
+    let (actual_unit, meant) = match unit {
         "m" if is_bytes && quantity.units() < 1 << 20 => ("thousandths of a byte", "Mi"),
         "" if is_bytes && (1..1 << 16).contains(&quantity.units()) => {
             ("bytes", if quantity.units() < 256 { "Gi" } else { "Mi" })
@@ -104,7 +108,7 @@ pub fn fault(name: &str, value: &YamlNode) -> Option<Finding> {
     };
     let finding = Code::SuspiciousQuantity.at(
         value.span,
-        format!("{} means {number} {means}.", shown(value)),
+        format!("{} means {number} {actual_unit}.", quoted(value)),
     );
     Some(
         finding
@@ -113,9 +117,9 @@ pub fn fault(name: &str, value: &YamlNode) -> Option<Finding> {
     )
 }
 
-/// `side` is the map of requests or limits that has the entry.
+/// `side` is the `requests` or `limits` map that holds the entry.
 fn not_a_resource(entry: &Entry, side: &YamlNode) -> Finding {
-    const USUAL: [&str; 5] = [
+    const COMMON_RESOURCES: [&str; 5] = [
         "cpu",
         "memory",
         "ephemeral-storage",
@@ -124,41 +128,43 @@ fn not_a_resource(entry: &Entry, side: &YamlNode) -> Finding {
     ];
     let name = entry.key.as_str();
     let finding = Code::InvalidValue
-        .at(entry.key_span, format!("{} is not a resource.", words::key(name)))
+        .at(entry.key_span, format!("{} is not a valid resource name.", words::key(name)))
         .help("Use `cpu`, `memory`, `ephemeral-storage`, `hugepages-…`, or a name with a domain such as `nvidia.com/gpu`.");
-    let (meant, is_slip) = match name.to_ascii_lowercase().as_str() {
+    let (meant, is_typo) = match name.to_ascii_lowercase().as_str() {
         "gpu" | "gpus" => (Some("nvidia.com/gpu"), false),
         "mem" | "ram" => (Some("memory"), false),
         "storage" | "disk" => (Some("ephemeral-storage"), false),
-        // A `tpu` or an `npu` is no slip for `cpu`.
-        lower if lower.len() == 3 => (words::nearest(name, &USUAL), lower == "cpu"),
+        // `tpu` and `npu` are not typos for `cpu`.
+        lower if lower.len() == 3 => (words::nearest(name, &COMMON_RESOURCES), lower == "cpu"),
         _ => (
-            words::nearest(name, &USUAL),
-            words::is_evident(name, &USUAL),
+            words::nearest(name, &COMMON_RESOURCES),
+            words::is_evident(name, &COMMON_RESOURCES),
         ),
     };
     match meant {
-        Some(meant) if side.entry(meant).is_none() => finding.rename(meant).safe_if(is_slip),
+        Some(meant) if side.entry(meant).is_none() => finding.rename(meant).safe_if(is_typo),
         _ => finding,
     }
 }
 
-impl Check<'_> {
-    pub(super) fn quantity(&mut self, entry: &Entry) {
-        if let Some(finding) = fault(&entry.key, &entry.value)
-            .filter(|finding| entry.key != "divisor" || finding.code != Code::SuspiciousQuantity)
-        {
+impl Validator<'_> {
+    pub(super) fn check_quantity(&mut self, entry: &Entry) {
+        let Some(finding) = fault(&entry.key, &entry.value) else {
+            return;
+        };
+        // A `divisor` is a unit, so a very small or very large value is normal there.
+        if entry.key != "divisor" || finding.code != Code::SuspiciousQuantity {
             self.add(finding);
         }
     }
 
-    pub(super) fn resources(&mut self, node: &YamlNode) {
+    pub(super) fn check_resources(&mut self, node: &YamlNode) {
         let (requests, limits) = (node.get("requests"), node.get("limits"));
-        let named = || requests.entries().iter().chain(limits.entries());
+        let all_entries = || requests.entries().iter().chain(limits.entries());
         for side in [requests, limits] {
-            side.entries()
-                .iter()
-                .for_each(|entry| self.resource(entry, side));
+            for entry in side.entries() {
+                self.check_resource(entry, side);
+            }
         }
         let limit_of: HashMap<&str, &Entry> = limits
             .entries()
@@ -166,29 +172,33 @@ impl Check<'_> {
             .map(|limit| (limit.key.as_str(), limit))
             .collect();
         for request in requests.entries() {
-            self.against_limit(request, limit_of.get(request.key.as_str()).copied(), node);
+            self.check_request_against_limit(
+                request,
+                limit_of.get(request.key.as_str()).copied(),
+                node,
+            );
         }
-        let pages = named().find(|entry| Resource::new(&entry.key).is_huge_pages());
-        if let Some(pages) =
-            pages.filter(|_| !named().any(|entry| matches!(&*entry.key, "cpu" | "memory")))
+        let pages = all_entries().find(|entry| Resource::new(&entry.key).is_huge_pages());
+        if let Some(pages) = pages
+            && !all_entries().any(|entry| matches!(&*entry.key, "cpu" | "memory"))
         {
             self.add(
                 Code::MissingField
                     .at(
                         pages.key_span,
-                        "Huge pages need `cpu` or `memory` beside them.",
+                        "Huge pages can be requested only together with `cpu` or `memory`.",
                     )
-                    .help("Request one of the two."),
+                    .help("Add a request for `cpu` or `memory`."),
             );
         }
     }
 
-    fn resource(&mut self, entry: &Entry, side: &YamlNode) {
+    fn check_resource(&mut self, entry: &Entry, side: &YamlNode) {
         if self.findings.is_full() {
             return;
         }
         let (name, resource) = (entry.key.as_str(), Resource::new(&entry.key));
-        let known = STANDARD.contains(&name)
+        let known = STANDARD_RESOURCES.contains(&name)
             || resource.is_huge_pages()
             || resource.is_extended()
             || name.contains("kubernetes.io/");
@@ -202,24 +212,35 @@ impl Check<'_> {
             .strip_prefix("hugepages-")
             .map(|size| Quantity::parse(size).map_or(0, Quantity::units));
         let message = if resource.is_extended() && !quantity.is_whole() {
-            format!("{} comes only in whole numbers.", words::quote(name))
+            format!(
+                "The amount of {} must be a whole number.",
+                words::quote(name)
+            )
         } else if page.is_some_and(|page| quantity.units().checked_rem(page) != Some(0)) {
-            format!("{} must be a whole number of pages.", words::quote(name))
+            format!(
+                "The amount of {} must be a multiple of the page size.",
+                words::quote(name)
+            )
         } else {
             return;
         };
         self.add(
             Code::InvalidValue
                 .at(entry.value.span, message)
-                .help("It cannot be divided between pods."),
+                .help("Round the amount up. Kubernetes cannot give a pod a fraction of a device or of a page."),
         );
     }
 
-    fn against_limit(&mut self, request: &Entry, limit: Option<&Entry>, resources: &YamlNode) {
+    fn check_request_against_limit(
+        &mut self,
+        request: &Entry,
+        limit: Option<&Entry>,
+        resources: &YamlNode,
+    ) {
         let (name, resource) = (words::quote(&request.key), Resource::new(&request.key));
-        let exact = resource.is_extended() || resource.is_huge_pages();
+        let must_equal_limit = resource.is_extended() || resource.is_huge_pages();
         let Some(limit) = limit else {
-            if exact {
+            if must_equal_limit {
                 let add = Change::set(
                     resources.span,
                     &["limits", &request.key],
@@ -231,24 +252,28 @@ impl Check<'_> {
                 );
                 self.add(
                     finding
-                        .help("It cannot be overcommitted.")
+                        .help("Kubernetes does not overcommit this resource. Set the same amount under `limits`.")
                         .fix("Add the limit", add),
                 );
             }
             return;
         };
-        let (Some(asked), Some(most)) = (of(&request.value), of(&limit.value)) else {
+        let (Some(requested), Some(allowed)) = (of(&request.value), of(&limit.value)) else {
             return;
         };
-        if asked > most || (exact && asked != most) {
-            let relation = if exact { "must equal" } else { "is above" };
+        if requested > allowed || (must_equal_limit && requested != allowed) {
+            let relation = if must_equal_limit {
+                "must equal"
+            } else {
+                "is above"
+            };
             let message = format!(
                 "The {name} request, {}, {relation} its limit, {}.",
-                shown(&request.value),
-                shown(&limit.value)
+                quoted(&request.value),
+                quoted(&limit.value)
             );
-            // Point at the writer's own half, when the other is inherited.
-            let own = if limit.value.span.origin == slotwise_document::Origin::Task
+            // If the user wrote the limit and the request comes from a default, point at the limit.
+            let blamed = if limit.value.span.origin == slotwise_document::Origin::Task
                 && request.value.span.origin != limit.value.span.origin
             {
                 limit
@@ -257,7 +282,7 @@ impl Check<'_> {
             };
             self.add(
                 Code::RequestAboveLimit
-                    .at(own.value.span, message)
+                    .at(blamed.value.span, message)
                     .help("Lower the request or raise the limit.")
                     .fix(
                         "Set the limit to the request",
@@ -271,10 +296,10 @@ impl Check<'_> {
         }
     }
 
-    pub(super) fn pod_resources(&mut self, spec: &YamlNode) {
-        let own = spec.get("resources");
-        self.forbid(own, "claims", "at the pod's level");
-        let sides = [own.get("requests"), own.get("limits")];
+    pub(super) fn check_pod_level_resources(&mut self, spec: &YamlNode) {
+        let pod_level = spec.get("resources");
+        self.forbid(pod_level, "claims", "in pod-level `resources`");
+        let sides = [pod_level.get("requests"), pod_level.get("limits")];
         for entry in sides.into_iter().flat_map(YamlNode::entries) {
             if self.findings.is_full() {
                 return;
@@ -283,13 +308,15 @@ impl Check<'_> {
                 let name = words::quote(&entry.key);
                 let finding = Code::InvalidValue.at(
                     entry.key_span,
-                    format!("{name} cannot be set at the pod's level."),
+                    format!("{name} cannot be set in pod-level `resources`."),
                 );
-                self.add(finding.help("Move it to a container's `resources`."));
+                self.add(finding.help("Move the entry to a container's `resources`."));
             }
         }
-        for finding in outgrown(spec) {
-            self.add(finding.help("Raise it, or lower the containers'."));
+        for finding in pod_level_shortfalls(spec) {
+            self.add(finding.help(
+                "Raise the amount in the pod's `resources`, or lower the containers' amounts.",
+            ));
         }
     }
 }
@@ -298,33 +325,35 @@ fn is_pod_level(name: &str) -> bool {
     matches!(name, "cpu" | "memory") || Resource::new(name).is_huge_pages()
 }
 
-/// The amounts in `spec.resources` that do not hold what the containers ask for.
-pub fn outgrown(spec: &YamlNode) -> Vec<Finding> {
-    let own = spec.get("resources");
-    if !own.is_map() {
+/// Reports each amount in pod-level `resources` that is smaller than the containers need.
+pub fn pod_level_shortfalls(spec: &YamlNode) -> Vec<Finding> {
+    let pod_level = spec.get("resources");
+    if !pod_level.is_map() {
         return Vec::new();
     }
     let json = spec.to_json();
     let parsed = slotwise_json::read::<wire::Spec<'_>>(json.as_bytes()).unwrap_or_default();
     let needed = requests::of_containers(&parsed, &wire::Status::default());
     let mut found = Vec::new();
-    for (side, limited) in [
+    for (side, containers_with_limits) in [
         ("requests", &[][..]),
         ("limits", spec.get("containers").items()),
     ] {
-        let entries = own.get(side).entries().iter();
+        let entries = pod_level.get(side).entries().iter();
         for entry in entries.filter(|entry| is_pod_level(&entry.key)) {
-            let most = limited
+            let needed_by_containers = containers_with_limits
                 .iter()
                 .filter_map(|container| of(container.at("resources.limits").get(&entry.key)))
                 .chain(needed.get(&Resource::new(&entry.key)))
                 .max();
-            if most
+            if needed_by_containers
                 .zip(of(&entry.value))
-                .is_some_and(|(most, given)| most > given)
+                .is_some_and(|(needed_by_containers, given)| needed_by_containers > given)
             {
                 let name = words::quote(&entry.key);
-                let message = format!("The pod's {name} is below what its containers ask for.");
+                let message = format!(
+                    "The pod-level amount of {name} is less than the pod's containers need."
+                );
                 let span = entry.value.span.or(spec.key_span("resources"));
                 found.push(Code::RequestAboveLimit.at(span, message));
             }

@@ -1,33 +1,35 @@
-//! Volumes, and the mounts that name them.
+//! Validation of volumes, and of the mounts and devices that refer to them.
+//!
+//! Follows Kubernetes 1.34, `pkg/apis/core/validation/validation.go`.
 
-use super::{Check, formats};
+use super::{Validator, formats};
 use slotwise_document::{Code, Entry, Mistake, YamlNode, words};
 
-impl<'a> Check<'a> {
+impl<'a> Validator<'a> {
     pub(super) fn enter_pod(&mut self, pod: &'a YamlNode) {
         self.pod = pod;
         self.volumes = self.named_volumes().rev().collect();
     }
 
     fn named_volumes(&self) -> impl DoubleEndedIterator<Item = (&'a str, &'a YamlNode)> + use<'a> {
-        let own = self.pod.at("spec.volumes").items().iter();
-        let own = own.map(|volume| (volume.get("name").text(), volume));
-        let claims = self.claims.iter();
-        own.chain(claims.map(|claim| (claim.at("metadata.name").text(), claim)))
+        let volumes = self.pod.at("spec.volumes").items().iter();
+        let volumes = volumes.map(|volume| (volume.get("name").text(), volume));
+        let claims = self.claim_templates.iter();
+        volumes.chain(claims.map(|claim| (claim.at("metadata.name").text(), claim)))
     }
 
     /// A volume with no source at all is an `emptyDir`.
-    pub(super) fn one_source(&mut self, volume: &YamlNode) {
+    pub(super) fn check_single_source(&mut self, volume: &YamlNode) {
         let sources: Vec<&Entry> = volume
             .entries()
             .iter()
             .filter(|entry| entry.value.is_map())
             .collect();
-        self.at_most_one(volume, &sources);
+        self.allow_at_most_one(volume, &sources);
     }
 
     /// Reports a name that no volume has.
-    fn known_volume(&mut self, name: &YamlNode) {
+    fn check_volume_exists(&mut self, name: &YamlNode) {
         let Some(wanted) = name.non_empty() else {
             return;
         };
@@ -36,12 +38,12 @@ impl<'a> Check<'a> {
         }
         let known: Vec<&str> = self.named_volumes().map(|(name, _)| name).collect();
         let help = format!(
-            "Add it under `volumes`. The pod's volumes: {}.",
+            "Add the volume under `volumes`, or correct the name. The pod's volumes: {}.",
             words::list(&known, "and")
         );
         let finding = Code::InvalidValue.at(
             name.span,
-            format!("No volume is named {}.", words::quote(wanted)),
+            format!("The pod has no volume named {}.", words::quote(wanted)),
         );
         self.add(
             finding
@@ -51,10 +53,10 @@ impl<'a> Check<'a> {
         );
     }
 
-    pub(super) fn mount(&mut self, mount: &YamlNode) {
-        self.known_volume(mount.get("name"));
+    pub(super) fn check_volume_mount(&mut self, mount: &YamlNode) {
+        self.check_volume_exists(mount.get("name"));
         if !mount.get("subPath").is_unset() {
-            self.forbid(mount, "subPathExpr", "beside `subPath`");
+            self.forbid(mount, "subPathExpr", "together with `subPath`");
         }
         let propagates = matches!(
             mount.get("mountPropagation").text(),
@@ -73,9 +75,9 @@ impl<'a> Check<'a> {
         }
     }
 
-    pub(super) fn device(&mut self, device: &YamlNode) {
+    pub(super) fn check_volume_device(&mut self, device: &YamlNode) {
         let name = device.get("name");
-        self.known_volume(name);
+        self.check_volume_exists(name);
         // A claim template has `metadata` where a volume has its source.
         let is_claim = |volume: &YamlNode| {
             ["persistentVolumeClaim", "ephemeral", "metadata"]
@@ -87,15 +89,17 @@ impl<'a> Check<'a> {
             .get(name.text())
             .is_some_and(|volume| !is_claim(volume))
         {
-            let finding =
-                Code::InvalidValue.at(name.span, "A block device must come from a volume claim.");
+            let finding = Code::InvalidValue.at(
+                name.span,
+                "A block device must come from a PersistentVolumeClaim.",
+            );
             self.add(finding.help(
                 "Name a `persistentVolumeClaim` or `ephemeral` volume, or use `volumeMounts`.",
             ));
         }
     }
 
-    pub(super) fn csi_secret(&mut self, volume: &YamlNode) {
+    pub(super) fn check_csi_secret(&mut self, volume: &YamlNode) {
         let secret = volume.get("nodePublishSecretRef");
         if secret.is_map() && secret.get("name").is_unset() {
             self.require(secret, volume, "name");
@@ -104,21 +108,21 @@ impl<'a> Check<'a> {
         }
     }
 
-    pub(super) fn projected_paths(&mut self, volume: &YamlNode) {
+    pub(super) fn check_projected_paths(&mut self, volume: &YamlNode) {
         let sources = volume
             .get("sources")
             .items()
             .iter()
             .flat_map(YamlNode::entries);
-        self.unique(
+        self.require_unique(
             sources.flat_map(|source| source.value.get("items").items()),
             "path",
             "file",
         );
     }
 
-    pub(super) fn downward_file(&mut self, file: &YamlNode) {
-        self.exactly_one(file, &["fieldRef", "resourceFieldRef"]);
+    pub(super) fn check_downward_api_file(&mut self, file: &YamlNode) {
+        self.require_exactly_one(file, &["fieldRef", "resourceFieldRef"]);
         let fields = [
             "metadata.name",
             "metadata.namespace",
@@ -126,7 +130,7 @@ impl<'a> Check<'a> {
             "metadata.labels",
             "metadata.annotations",
         ];
-        self.field_path(file.at("fieldRef.fieldPath"), &fields);
+        self.check_field_path(file.at("fieldRef.fieldPath"), &fields);
         if file.has("resourceFieldRef") {
             self.require(file.get("resourceFieldRef"), file, "containerName");
         }

@@ -1,16 +1,30 @@
-//! Object names, and the controllers that stamp out pods.
+//! Validation of object names, and of the built-in controllers' specs.
+//!
+//! Follows Kubernetes 1.34, `pkg/apis/apps/validation/validation.go` and
+//! `pkg/apis/batch/validation/validation.go`.
 
-use super::{Check, formats};
+use super::{Validator, formats};
 use slotwise_cluster::constraints::LabelSelector;
 use slotwise_document::conform::{missing, one_of};
-use slotwise_document::{Change, Code, Findings, YamlNode};
+use slotwise_document::{Change, Code, Finding, Findings, YamlNode};
 use slotwise_engine::scheduling::selectors::selects;
 
-/// The name and namespace of a top-level object.
+/// Reports a `metadata.name` that is longer than `longest`.
+pub fn name_too_long(name: &YamlNode, longest: usize) -> Finding {
+    let message = format!(
+        "`metadata.name` has {} characters, but at most {longest} are allowed.",
+        name.text().len()
+    );
+    Code::InvalidValue
+        .at(name.span, message)
+        .help("Shorten the name.")
+}
+
+/// Checks the name and namespace of a top-level object.
 pub fn check_name(object: &YamlNode, findings: &mut Findings) {
     let metadata = object.get("metadata");
     let (name, prefix) = (metadata.get("name"), metadata.get("generateName"));
-    // These names go into their pods' labels.
+    // The names of these kinds become label values on their pods.
     let longest = match object.get("kind").text() {
         "CronJob" => 52,
         "Job" if !object.at("spec.manualSelector").is_true() => 63,
@@ -18,11 +32,7 @@ pub fn check_name(object: &YamlNode, findings: &mut Findings) {
         _ => usize::MAX,
     };
     if name.text().len() > longest {
-        let finding = Code::InvalidValue.at(
-            name.span,
-            format!("This name can have at most {longest} characters."),
-        );
-        findings.add(finding.help("Shorten it."));
+        findings.add(name_too_long(name, longest));
     } else if !name.is_unset() {
         formats::check(
             name,
@@ -54,8 +64,8 @@ pub fn check_name(object: &YamlNode, findings: &mut Findings) {
     }
 }
 
-impl Check<'_> {
-    pub(super) fn job(&mut self, spec: &YamlNode) {
+impl Validator<'_> {
+    pub(super) fn check_job(&mut self, spec: &YamlNode) {
         let pod = spec.at("template.spec");
         if pod.is_map() && pod.get("restartPolicy").is_unset() {
             let finding = Code::MissingField
@@ -68,7 +78,7 @@ impl Check<'_> {
         } else if pod.get("restartPolicy").text() == "Always" {
             let finding = Code::InvalidValue.at(
                 pod.get("restartPolicy").span,
-                "A Job's pods must be able to end.",
+                "A Job's pods cannot have `restartPolicy: Always`.",
             );
             self.add(
                 finding
@@ -81,24 +91,27 @@ impl Check<'_> {
         }
     }
 
-    pub(super) fn deployment(&mut self, spec: &YamlNode) {
-        self.replicated(spec);
+    pub(super) fn check_deployment(&mut self, spec: &YamlNode) {
+        self.check_replicated_pods(spec);
         let (ready, deadline) = (
             spec.get("minReadySeconds"),
             spec.get("progressDeadlineSeconds"),
         );
-        if deadline.int().unwrap_or(600) <= ready.int().unwrap_or(0) {
-            let message =
-                "`progressDeadlineSeconds`, 600 by default, must be above `minReadySeconds`.";
+        let deadline_seconds = deadline.int().unwrap_or(600);
+        let ready_seconds = ready.int().unwrap_or(0);
+        if deadline_seconds <= ready_seconds {
+            let message = format!(
+                "`progressDeadlineSeconds` ({deadline_seconds}) must be greater than `minReadySeconds` ({ready_seconds})."
+            );
             self.add(
                 Code::InvalidValue
                     .at(deadline.span.or(ready.span), message)
-                    .help("Raise the deadline."),
+                    .help("Raise `progressDeadlineSeconds`. The default is 600."),
             );
         }
     }
 
-    pub(super) fn replicated(&mut self, spec: &YamlNode) {
+    pub(super) fn check_replicated_pods(&mut self, spec: &YamlNode) {
         let (selector, pod) = (spec.get("selector"), spec.at("template.spec"));
         if matches!(pod.get("restartPolicy").text(), "Never" | "OnFailure") {
             one_of(
@@ -108,7 +121,11 @@ impl Check<'_> {
                 self.findings,
             );
         }
-        self.forbid(pod, "activeDeadlineSeconds", "for replicated pods");
+        self.forbid(
+            pod,
+            "activeDeadlineSeconds",
+            "in the pods of a Deployment, ReplicaSet, StatefulSet or DaemonSet",
+        );
         if spec.at("strategy.type").text() == "Recreate" {
             self.forbid(
                 spec.get("strategy"),
@@ -124,7 +141,7 @@ impl Check<'_> {
         if parsed == LabelSelector::default() || !selects(Some(&parsed), &labels) {
             let finding = Code::InvalidValue.at(
                 selector.span,
-                "The `selector` must select the template's own labels.",
+                "The `selector` must match the labels of the pod template.",
             );
             self.add(finding.help(
                 "Give `selector.matchLabels` and `template.metadata.labels` the same entries.",

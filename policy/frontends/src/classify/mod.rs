@@ -1,4 +1,4 @@
-//! What each document of a file is, from its API group, its kind and its keys.
+//! Decides what each document of a file is, from its API group, its kind and its keys.
 
 mod kinds;
 pub mod role;
@@ -16,20 +16,20 @@ pub enum Class {
     PoolConfig,
     /// A Determined task of this kind.
     Task(FileKind),
-    /// A Kubernetes object that makes pods.
+    /// A Kubernetes object that creates pods.
     Workload(&'static Adapter),
-    /// A Kubernetes object that is known to make no pods.
+    /// A Kubernetes object that is known to create no pods.
     Podless,
-    /// Its kind is a slip for this one.
+    /// A Kubernetes object whose `kind` is probably a typo for this kind.
     Misspelt(&'static str),
     /// Any other Kubernetes object.
     Foreign,
     Unknown,
 }
 
-/// `told` is what the user says that the file is.
-pub fn classify(document: &YamlNode, told: Option<FileKind>) -> Class {
-    match told.or_else(|| file_kind(document)) {
+/// `declared` is the kind of file that the user has declared, if any.
+pub fn classify(document: &YamlNode, declared: Option<FileKind>) -> Class {
+    match declared.or_else(|| file_kind(document)) {
         Some(FileKind::Config) => Class::PoolConfig,
         Some(FileKind::Manifest) => match workloads::adapter_for(document) {
             Some(adapter) => Class::Workload(adapter),
@@ -43,17 +43,20 @@ pub fn classify(document: &YamlNode, told: Option<FileKind>) -> Class {
     }
 }
 
-/// It goes by most of the keys, so that one stray key changes nothing.
+/// Guesses the kind of file from several keys, so that one stray key does not change the answer.
 fn file_kind(document: &YamlNode) -> Option<FileKind> {
-    let marks = MANIFEST_KEYS.iter().filter(|key| document.has(key)).count();
+    let manifest_keys = MANIFEST_KEYS.iter().filter(|key| document.has(key)).count();
     let is_workload = workloads::adapter_for(document).is_some();
-    let is_outvoted = (is_workload && marks > 1) || determined::is_more_task_than_config(document);
-    if platforms::format_of(document).is_some() && !is_outvoted {
+    let is_more_like_a_task =
+        (is_workload && manifest_keys > 1) || determined::is_more_task_than_config(document);
+    if platforms::format_of(document).is_some() && !is_more_like_a_task {
         return Some(FileKind::Config);
     }
-    if marks > 1 {
+    if manifest_keys > 1 {
         return Some(FileKind::Manifest);
     }
-    determined::task_kind(document)
-        .or((is_workload || document.has("kind")).then_some(FileKind::Manifest))
+    if let Some(kind) = determined::task_kind(document) {
+        return Some(kind);
+    }
+    (is_workload || document.has("kind")).then_some(FileKind::Manifest)
 }

@@ -1,4 +1,4 @@
-//! What a file that someone drops on the page is for.
+//! Decides whether a file is a cluster dump, a pool config, or a task to check.
 
 use super::{Class, classify};
 use slotwise_api::{DumpSort, Kind, Role};
@@ -7,8 +7,8 @@ use slotwise_cluster::replies;
 use slotwise_cluster::slim::SNAPSHOT_KIND;
 use slotwise_document::{Findings, Origin, Source, YamlNode, objects};
 
-/// Only the API server, kubectl or a snapshot writes these.
-const DUMP_MARKS: [&str; 8] = [
+/// Text that appears only in the output of the API server or kubectl, or in a snapshot.
+const DUMP_MARKERS: [&str; 8] = [
     "\"allocatable\"",
     " allocatable:",
     "NodeList",
@@ -19,11 +19,11 @@ const DUMP_MARKS: [&str; 8] = [
     " qosClass:",
 ];
 
-/// A text that cannot be read gets the role whose reader will explain it best.
+/// A text that cannot be parsed gets the role whose reader will give the most useful error.
 pub fn role_of(text: &str) -> Role {
     if text.starts_with("NAME")
         || is_description(text)
-        || DUMP_MARKS.iter().any(|mark| text.contains(mark))
+        || DUMP_MARKERS.iter().any(|mark| text.contains(mark))
     {
         return Role::Cluster;
     }
@@ -37,12 +37,15 @@ pub fn role_of(text: &str) -> Role {
     }
     let classes = || objects(&documents).map(|object| classify(object, None));
     let is_list = documents.iter().any(|each| each.has("items"));
-    let is_cut_list = text.contains("\"items\"");
+    let is_truncated_list = text.contains("\"items\"");
     if classes().any(|class| matches!(class, Class::PoolConfig)) {
         Role::Config
-    } else if objects(&documents).any(|object| is_to_submit(object, is_list)) {
+    } else if objects(&documents).any(|object| is_user_workload(object, is_list)) {
         Role::Task
-    } else if is_list || is_cut_list || objects(&documents).next().is_some_and(is_stored) {
+    } else if is_list
+        || is_truncated_list
+        || objects(&documents).next().is_some_and(is_from_cluster)
+    {
         Role::Cluster
     } else if classes().any(|class| !matches!(class, Class::Unknown))
         || (documents.is_empty() && is_like_a_task(text))
@@ -53,9 +56,9 @@ pub fn role_of(text: &str) -> Role {
     }
 }
 
-/// For a text that cannot be parsed.
+/// Guesses whether a text that cannot be parsed was meant to be a task or a manifest.
 fn is_like_a_task(text: &str) -> bool {
-    let of_tasks = [
+    let task_keys = [
         "searcher",
         "entrypoint",
         "idle_timeout",
@@ -63,7 +66,7 @@ fn is_like_a_task(text: &str) -> bool {
         "environment",
         "spec",
     ];
-    of_tasks
+    task_keys
         .iter()
         .any(|key| starts_a_line(text, &format!("{key}:")))
 }
@@ -76,6 +79,7 @@ fn starts_a_line(text: &str, key: &str) -> bool {
     })
 }
 
+/// Decides whether a dump is a snapshot, a reply of Determined's API, or Kubernetes objects.
 pub fn sort_of(text: &str) -> DumpSort {
     let opening = text
         .get(..text.floor_char_boundary(4096))
@@ -92,8 +96,8 @@ pub fn sort_of(text: &str) -> DumpSort {
     }
 }
 
-/// Keys that few files but ours have at the top.
-const OWN_KEYS: [&str; 10] = [
+/// Top-level keys that are rare outside the files that Slotwise checks.
+const DISTINCTIVE_KEYS: [&str; 10] = [
     "apiVersion",
     "searcher",
     "entrypoint",
@@ -106,25 +110,25 @@ const OWN_KEYS: [&str; 10] = [
     "profiles",
 ];
 
-/// Whether a file that nobody has named is a task, a manifest or a pool config, even a broken one.
+/// Whether a file that was found in a folder is a task, a manifest or a pool config, even a broken one.
 pub fn is_to_be_checked(text: &str) -> bool {
     let documents = Source::read(text, Origin::Task, &mut Findings::default()).documents;
     if documents.is_empty() {
-        // It cannot be parsed.
-        return OWN_KEYS.iter().any(|key| starts_a_line(text, key))
+        // The text cannot be parsed.
+        return DISTINCTIVE_KEYS.iter().any(|key| starts_a_line(text, key))
             && role_of(text) != Role::Cluster;
     }
-    let is_ours = |object: &YamlNode| match classify(object, None) {
+    let is_checkable = |object: &YamlNode| match classify(object, None) {
         Class::Unknown => false,
         Class::Task(_) => is_clearly_a_task(object),
         Class::Foreign => object.has("apiVersion") && (object.has("kind") || object.has("spec")),
         _ => true,
     };
     let is_dump = documents.iter().any(|each| each.has("items")) && role_of(text) == Role::Cluster;
-    !is_dump && !documents.iter().any(replies::is_reply) && objects(&documents).any(is_ours)
+    !is_dump && !documents.iter().any(replies::is_reply) && objects(&documents).any(is_checkable)
 }
 
-/// Many files have a `name` and a `description`.
+/// Whether the object has a key that only a task has. Many other files have `name` and `description`.
 fn is_clearly_a_task(object: &YamlNode) -> bool {
     let nested = [
         "resources.slots",
@@ -133,7 +137,7 @@ fn is_clearly_a_task(object: &YamlNode) -> bool {
         "environment.pod_spec",
         "environment.image",
     ];
-    let own = OWN_KEYS.iter().filter(|key| **key != "apiVersion");
+    let own = DISTINCTIVE_KEYS.iter().filter(|key| **key != "apiVersion");
     own.chain(&nested).any(|path| !object.at(path).is_null())
 }
 
@@ -146,14 +150,15 @@ fn has_been_created(object: &YamlNode) -> bool {
     metadata.has("uid") || metadata.has("resourceVersion")
 }
 
-/// A workload that someone wrote, whatever comes with it. The pods of a list are a cluster's.
-fn is_to_submit(object: &YamlNode, is_in_list: bool) -> bool {
+/// Whether the object is a workload that a user wrote. A Pod in a List counts as part of a dump.
+fn is_user_workload(object: &YamlNode, is_in_list: bool) -> bool {
     let is_listed_pod = is_in_list && kind_of(object) == Some(Kind::Pod);
     matches!(classify(object, None), Class::Workload(_))
-        && !(is_listed_pod || has_been_created(object) || is_stored(object))
+        && !(is_listed_pod || has_been_created(object) || is_from_cluster(object))
 }
 
-fn is_stored(object: &YamlNode) -> bool {
+/// Whether the object appears to come from a cluster.
+fn is_from_cluster(object: &YamlNode) -> bool {
     match kind_of(object) {
         Some(Kind::Node | Kind::Namespace) => true,
         Some(Kind::Pod) => {
@@ -166,7 +171,7 @@ fn is_stored(object: &YamlNode) -> bool {
 }
 
 #[test]
-fn a_quota_goes_by_who_wrote_it() {
+fn a_quota_is_a_dump_only_if_it_comes_from_a_cluster() {
     let own = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: a}}";
     let stored = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: a, uid: b}}";
     let namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: a}}";

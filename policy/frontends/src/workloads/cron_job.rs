@@ -1,7 +1,9 @@
-//! A CronJob, as one of its Jobs.
+//! A CronJob, which is checked as one of its Jobs.
+//!
+//! Follows Kubernetes 1.34, `pkg/controller/cronjob/cronjob_controllerv2.go`.
 
-use super::template::if_true;
-use super::{AdaptContext, Adapter, job};
+use super::common::template::span_if_true;
+use super::{AdaptContext, Adapter, BUILT_IN, job};
 use crate::submission::Workload;
 use slotwise_document::YamlNode;
 
@@ -9,13 +11,14 @@ pub const ADAPTER: Adapter = Adapter {
     kind: "CronJob",
     api_versions: &["batch/v1"],
     section: "CronJob",
+    fields: BUILT_IN,
     workload,
 };
 
 fn workload(cron_job: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
     let spec = cron_job.at("spec.jobTemplate.spec");
     Workload {
-        suspended: if_true(cron_job.at("spec.suspend")).or(if_true(spec.get("suspend"))),
-        ..job::pods_of(cron_job, spec).into()
+        suspended: span_if_true(cron_job.at("spec.suspend")).or(span_if_true(spec.get("suspend"))),
+        ..job::build_pod_set(cron_job, spec).into()
     }
 }

@@ -1,7 +1,9 @@
 //! A DaemonSet.
+//!
+//! Follows Kubernetes 1.34, `pkg/controller/daemon/util/daemonset_util.go`.
 
-use super::template::{NEW_REVISION, old_pods, pod_set_under, share};
-use super::{AdaptContext, Adapter};
+use super::common::template::{NEW_REVISION, int_or_percent, pod_set_under, pods_matching};
+use super::{AdaptContext, Adapter, BUILT_IN};
 use crate::submission::{Lifetime, Strategy, Update, Workload};
 use slotwise_document::{Change, NULL, SuggestedFix, YamlNode};
 use slotwise_engine::placement::rollout::Surge;
@@ -10,11 +12,12 @@ pub const ADAPTER: Adapter = Adapter {
     kind: "DaemonSet",
     api_versions: &["apps/v1"],
     section: "DaemonSet",
+    fields: BUILT_IN,
     workload,
 };
 
-/// What its controller lets every pod tolerate, after `node.kubernetes.io/`.
-const TOLERATED: [(&str, &str); 6] = [
+/// The tolerations that the controller adds to every pod. Each key starts with `node.kubernetes.io/`.
+const DEFAULT_TOLERATIONS: [(&str, &str); 6] = [
     ("not-ready", "NoExecute"),
     ("unreachable", "NoExecute"),
     ("disk-pressure", "NoSchedule"),
@@ -23,15 +26,15 @@ const TOLERATED: [(&str, &str); 6] = [
     ("unschedulable", "NoSchedule"),
 ];
 
-fn workload(set: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
-    let spec = set.get("spec");
-    let mut pods = pod_set_under(set, spec, "template", &NULL);
+fn workload(daemon_set: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
+    let spec = daemon_set.get("spec");
+    let mut pods = pod_set_under(daemon_set, spec, "template", &NULL);
     pods.template.labels = vec![("controller-revision-hash", NEW_REVISION.to_owned())];
-    let on_host = spec
+    let for_host_network = spec
         .at("template.spec.hostNetwork")
         .is_true()
         .then_some(("network-unavailable", "NoSchedule"));
-    for (state, effect) in TOLERATED.into_iter().chain(on_host) {
+    for (state, effect) in DEFAULT_TOLERATIONS.into_iter().chain(for_host_network) {
         let key = format!("node.kubernetes.io/{state}");
         let toleration = YamlNode::map([
             ("key", key.as_str().into()),
@@ -43,7 +46,7 @@ fn workload(set: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
             .push_at(&["spec", "tolerations"], toleration);
     }
     let update = Update {
-        old: old_pods(set, spec.get("selector")),
+        old: pods_matching(daemon_set, spec.get("selector")),
         strategy: strategy(spec.get("updateStrategy")),
     };
     Workload {
@@ -58,7 +61,7 @@ fn strategy(written: &YamlNode) -> Strategy {
     if kind.text() == "OnDelete" {
         return Strategy::OnDelete(kind.span);
     }
-    if share(rolling.get("maxSurge"), 100).unwrap_or(0) == 0 {
+    if int_or_percent(rolling.get("maxSurge"), 100).unwrap_or(0) == 0 {
         return Strategy::MakesRoom;
     }
     let changes = [("maxSurge", 0), ("maxUnavailable", 1)]
@@ -67,7 +70,7 @@ fn strategy(written: &YamlNode) -> Strategy {
         span: rolling.get("maxSurge").span,
         by: Surge::AllPods,
         fix: Some(SuggestedFix {
-            title: "Set `maxUnavailable: 1`".to_owned(),
+            title: "Set `maxSurge` to 0 and `maxUnavailable` to 1".to_owned(),
             changes: changes.into(),
             safe: false,
         }),

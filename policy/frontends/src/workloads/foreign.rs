@@ -1,7 +1,7 @@
-//! An object of a kind that has no adapter. Each pod template in it is tried once.
+//! An object of a kind that has no adapter. Slotwise checks one pod for each pod template in the object.
 
 use super::SCHEMA;
-use super::template::pod_set_under;
+use super::common::template::pod_set_under;
 use crate::admission;
 use crate::assumption::{Assumption, Impact};
 use crate::submission::{PodSet, Workload};
@@ -9,27 +9,34 @@ use slotwise_document::conform::{Reader, Unknown};
 use slotwise_document::words::quote;
 use slotwise_document::{Code, Entry, Findings, Mistake, NULL, YamlNode};
 
-/// `None` if it holds no pod template.
+/// Returns `None` if the object holds no pod template.
 pub fn adapt(object: &YamlNode, findings: &mut Findings) -> Option<Workload> {
     let mut specs = Vec::new();
-    find_specs(object.get("spec"), &mut specs);
-    specs.first()?;
+    find_pod_specs(object.get("spec"), &mut specs);
+    if specs.is_empty() {
+        return None;
+    }
     let mut workload = Workload::default();
     let kind = object.get("kind").text();
-    super::name(&mut workload, object, kind);
+    super::set_identity(&mut workload, object, kind);
     for (stage, spec) in specs.into_iter().enumerate() {
-        let set = pods_of(object, spec, findings);
+        let set = build_pod_set(object, spec, findings);
         workload.pod_sets.push(PodSet { stage, ..set });
     }
     super::limit_pod_sets(&mut workload, findings);
-    let condition = format!("{} makes its pods as they are written", quote(kind));
+    let condition = format!(
+        "the operator for {} creates the pods exactly as they are written",
+        quote(kind)
+    );
     let assumption = Assumption::new("operator", Impact::MayChangeEitherWay, condition);
     workload.assumptions.push(assumption.already_reported());
     Some(workload)
 }
 
-fn find_specs<'a>(node: &'a YamlNode, found: &mut Vec<&'a Entry>) {
-    node.items().iter().for_each(|item| find_specs(item, found));
+fn find_pod_specs<'a>(node: &'a YamlNode, found: &mut Vec<&'a Entry>) {
+    for item in node.items() {
+        find_pod_specs(item, found);
+    }
     for entry in node.entries() {
         let containers = entry.value.get("containers").items();
         if matches!(entry.key.as_str(), "spec" | "podSpec")
@@ -37,13 +44,13 @@ fn find_specs<'a>(node: &'a YamlNode, found: &mut Vec<&'a Entry>) {
         {
             found.push(entry);
         } else {
-            find_specs(&entry.value, found);
+            find_pod_specs(&entry.value, found);
         }
     }
 }
 
-/// Its operator may know more keys than Kubernetes, and fill in what is missing.
-fn pods_of(object: &YamlNode, spec: &Entry, findings: &mut Findings) -> PodSet {
+/// Reads a pod spec leniently, because the operator may accept extra fields and add missing fields.
+fn build_pod_set(object: &YamlNode, spec: &Entry, findings: &mut Findings) -> PodSet {
     let reader = Reader {
         schema: &SCHEMA,
         name: "Kubernetes",
@@ -53,7 +60,7 @@ fn pods_of(object: &YamlNode, spec: &Entry, findings: &mut Findings) -> PodSet {
     let mut found = Findings::default();
     let mut read = reader.conform(&spec.value, "PodSpec", &mut found);
     read.change(&["containers"], &mut |list| {
-        list.change_items(&mut |all| complete(all))
+        list.change_items(&mut |all| add_missing_names_and_images(all))
     });
     let mut set = pod_set_under(object, &NULL, "template", &NULL);
     set.name = "template".to_owned();
@@ -71,7 +78,7 @@ fn pods_of(object: &YamlNode, spec: &Entry, findings: &mut Findings) -> PodSet {
     set
 }
 
-fn complete(containers: &mut [YamlNode]) {
+fn add_missing_names_and_images(containers: &mut [YamlNode]) {
     for (index, container) in containers.iter_mut().enumerate() {
         for key in ["name", "image"] {
             if container.get(key).is_unset() {

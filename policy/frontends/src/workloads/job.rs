@@ -1,7 +1,9 @@
 //! A Job.
+//!
+//! Follows Kubernetes 1.34, `pkg/controller/job/job_controller.go`.
 
-use super::template::{NEW_REVISION, if_true, pod_set, runs_once};
-use super::{AdaptContext, Adapter};
+use super::common::template::{NEW_REVISION, pod_set, span_if_true, update_without_replacement};
+use super::{AdaptContext, Adapter, BUILT_IN};
 use crate::submission::{PodSet, Workload};
 use slotwise_document::YamlNode;
 
@@ -9,23 +11,24 @@ pub const ADAPTER: Adapter = Adapter {
     kind: "Job",
     api_versions: &["batch/v1"],
     section: "Job",
+    fields: BUILT_IN,
     workload,
 };
 
 fn workload(job: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
-    let least = job
+    let min_parallelism = job
         .at("metadata.annotations")
         .get("kueue.x-k8s.io/job-min-parallelism");
     Workload {
-        least_admitted: least.text().parse().ok(),
-        suspended: if_true(job.at("spec.suspend")),
-        update: Some(runs_once(job, "job-name")),
-        ..pods_of(job, job.get("spec")).into()
+        least_admitted: min_parallelism.text().parse().ok(),
+        suspended: span_if_true(job.at("spec.suspend")),
+        update: Some(update_without_replacement(job, "job-name")),
+        ..build_pod_set(job, job.get("spec")).into()
     }
 }
 
-/// `owner` is the Job, or what makes it.
-pub fn pods_of(owner: &YamlNode, spec: &YamlNode) -> PodSet {
+/// `owner` is the Job, or the object that creates the Job.
+pub fn build_pod_set(owner: &YamlNode, spec: &YamlNode) -> PodSet {
     let name = owner.at("metadata.name").text();
     let mut pods = pod_set(owner, spec, "parallelism");
     if let Some(completions) = spec.get("completions").int() {

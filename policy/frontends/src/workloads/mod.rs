@@ -1,19 +1,14 @@
-//! Kubernetes objects that make pods. Each kind is one adapter, which knows nothing of nodes.
+//! The Kubernetes kinds that create pods. Each kind has one adapter, which turns an object into a
+//! `Workload` and knows nothing about nodes.
+//!
+//! To add a kind, write a file with a `pub const ADAPTER`, and add the file's name to `adapters!` below.
+//! `tf_job.rs` is a short adapter to copy.
 
-mod cron_job;
-mod daemon_set;
-mod deployment;
+mod common;
 pub mod foreign;
-mod job;
-mod operators;
-mod pod;
-mod replica_set;
-mod stateful_set;
 pub mod stored;
-mod template;
 
 use crate::admission;
-use crate::admission::FIELDS;
 use crate::assumption::{Assumption, Impact};
 use crate::submission::Workload;
 use slotwise_cluster::conventions::QUEUE_LABEL;
@@ -22,62 +17,88 @@ use slotwise_document::schema::Schema;
 use slotwise_document::{Change, Code, Findings, Mistake, Span, YamlNode, placeholders};
 use std::sync::LazyLock;
 
-pub static ADAPTERS: [Adapter; 19] = [
-    pod::ADAPTER,
-    job::ADAPTER,
-    cron_job::ADAPTER,
-    deployment::ADAPTER,
-    replica_set::ADAPTER,
-    stateful_set::ADAPTER,
-    daemon_set::ADAPTER,
-    operators::pytorch_job::ADAPTER,
-    operators::tf_job::ADAPTER,
-    operators::mpi_job::ADAPTER,
-    operators::train_job::ADAPTER,
-    operators::job_set::ADAPTER,
-    operators::leader_worker_set::ADAPTER,
-    operators::volcano_job::ADAPTER,
-    operators::ray_cluster::ADAPTER,
-    operators::ray_job::ADAPTER,
-    operators::ray_service::ADAPTER,
-    operators::notebook::ADAPTER,
-    operators::inference_service::ADAPTER,
-];
+/// Declares each module, and lists its `ADAPTER` in `ADAPTERS`.
+macro_rules! adapters {
+    ($($module:ident,)*) => {
+        $(mod $module;)*
+        pub static ADAPTERS: &[Adapter] = &[$($module::ADAPTER),*];
+    };
+}
 
-pub static SCHEMA: LazyLock<Schema> = LazyLock::new(|| Schema::new(&[FIELDS, operators::TABLE]));
+// If two adapters have the same `kind`, an object without an `apiVersion` gets the earlier adapter.
+adapters! {
+    pod,
+    job,
+    cron_job,
+    deployment,
+    replica_set,
+    stateful_set,
+    daemon_set,
+    pytorch_job,
+    tf_job,
+    mpi_job,
+    train_job,
+    job_set,
+    leader_worker_set,
+    volcano_job,
+    ray_cluster,
+    ray_job,
+    ray_service,
+    notebook,
+    inference_service,
+}
+
+/// The fields of every kind that has an adapter.
+pub static SCHEMA: LazyLock<Schema> = LazyLock::new(|| Schema::new(&field_tables()));
+
+fn field_tables() -> Vec<&'static str> {
+    let mut tables = vec![admission::FIELDS, common::FIELDS];
+    tables.extend(ADAPTERS.iter().map(|adapter| adapter.fields));
+    tables
+}
+
+/// The `fields` of a kind whose sections are already in the generated `admission/fields.table`.
+const BUILT_IN: &str = "";
 
 const MAX_POD_SETS: usize = 100;
 
 pub struct Adapter {
     pub kind: &'static str,
-    /// All of one API group, the newest first.
+    /// The versions must all be in one API group. The newest version comes first.
     pub api_versions: &'static [&'static str],
-    /// Its section in `SCHEMA`.
+    /// The section of the field table that describes the whole object.
     pub section: &'static str,
-    /// What its controller makes of an object that has been through the field table.
+    /// The kind's own field table, in the format of `slotwise_document::schema`. The table can use
+    /// Kubernetes' types, such as `PodTemplateSpec`, and the sections of `common/fields.table`.
+    /// Section names must be unique across all adapters. Give the type `any` to a field that
+    /// changes no pod.
+    fields: &'static str,
+    /// Builds the pods that the kind's controller would create. The object has already been checked
+    /// against the field table.
     workload: fn(&YamlNode, &mut AdaptContext<'_>) -> Workload,
 }
 
-/// What an adapter works with, beside its object.
+/// What an adapter needs in addition to its object.
 pub struct AdaptContext<'a> {
-    /// The objects that are applied along with it, as they are written.
+    /// The other objects that are applied together with the object, as the user wrote them.
     pub neighbours: &'a [&'a YamlNode],
-    /// An error among them refuses the object.
+    /// The object is refused if any of these findings is an error.
     pub findings: &'a mut Findings,
 }
 
 impl AdaptContext<'_> {
-    /// A copy without places, since it may be written in another file.
+    /// Returns a copy of another object. The copy has no spans, because it may come from another file.
     fn neighbour(&self, kind: &str, name: &str) -> Option<YamlNode> {
-        let is_it =
+        let is_match =
             |object: &&YamlNode| object.get("kind").text() == kind && name_of(object) == name;
-        let mut found = self.neighbours.iter().copied().find(is_it)?.clone();
+        let mut found = self.neighbours.iter().copied().find(is_match)?.clone();
         found.respan(&|_| Span::NONE);
         Some(found)
     }
 }
 
-/// An operator's API group. Empty for those of Kubernetes itself, which users often get wrong.
+/// Returns the API group if its name has a dot, as an operator's group does. Returns "" for groups
+/// such as `apps` and `batch`, so that a built-in kind is recognised even with the wrong group.
 pub fn custom_group(api_version: &str) -> &str {
     let group = api_version.split_once('/').map_or("", |(group, _)| group);
     if group.contains('.') { group } else { "" }
@@ -107,7 +128,7 @@ impl Adapter {
             .map_or("", |newest| custom_group(newest))
     }
 
-    /// Checks the object as the API server would, and gives its pods.
+    /// Checks the object as the API server would, and returns its pods.
     pub fn adapt(&self, written: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
         let findings = &mut *context.findings;
         findings.literal_placeholders = true;
@@ -119,19 +140,20 @@ impl Adapter {
             folds_case: false,
         };
         let object = reader.conform(written, self.section, findings);
-        require(&object, "apiVersion", self.api_versions, findings);
-        require(&object, "kind", &[self.kind], findings);
+        require_one_of(&object, "apiVersion", self.api_versions, findings);
+        require_one_of(&object, "kind", &[self.kind], findings);
         admission::check_name(&object, findings);
-        if self.group().is_empty() {
+        let is_built_in = self.fields == BUILT_IN;
+        if is_built_in {
             admission::check(&object, self.section, findings);
         }
 
         let mut workload = (self.workload)(&object, context);
-        name(&mut workload, &object, self.kind);
+        set_identity(&mut workload, &object, self.kind);
         limit_pod_sets(&mut workload, context.findings);
         workload
             .assumptions
-            .extend(unfamiliar_keys(context.findings));
+            .extend(assume_unknown_fields_are_harmless(context.findings));
         for set in &mut workload.pod_sets {
             let labels = [&object, &set.template.pod]
                 .map(|holder| holder.at("metadata.labels").get(QUEUE_LABEL));
@@ -140,8 +162,8 @@ impl Adapter {
                 .find(|label| !label.is_unset())
                 .cloned()
                 .unwrap_or_default();
-            // The API server meets an operator's pods only once the operator has filled them in.
-            if !self.group().is_empty() {
+            // The API server validates an operator's pods only after the operator has completed them.
+            if !is_built_in {
                 admission::check(&set.template.pod, "PodTemplateSpec", context.findings);
             }
         }
@@ -149,23 +171,27 @@ impl Adapter {
     }
 }
 
-pub fn limit_pod_sets(workload: &mut Workload, findings: &mut Findings) {
+fn limit_pod_sets(workload: &mut Workload, findings: &mut Findings) {
     if workload.pod_sets.len() > MAX_POD_SETS {
-        let message = "This has more than 100 sets of pods, which is the limit.";
+        let message = format!(
+            "The workload has {} pod sets, but Slotwise checks at most {MAX_POD_SETS}.",
+            workload.pod_sets.len()
+        );
         findings.add(Code::TooLarge.at(workload.span, message));
         workload.pod_sets.clear();
     }
 }
 
-fn unfamiliar_keys(findings: &Findings) -> Option<Assumption> {
-    let condition = "its operator knows the keys that Slotwise does not, and they change no pod";
-    findings.has(Mistake::Unfamiliar).then(|| {
-        Assumption::new("operator", Impact::MayChangeEitherWay, condition).already_reported()
-    })
+fn assume_unknown_fields_are_harmless(findings: &Findings) -> Option<Assumption> {
+    if !findings.has(Mistake::Unfamiliar) {
+        return None;
+    }
+    let condition = "the operator accepts the fields that Slotwise does not know, and these fields change no pod";
+    Some(Assumption::new("operator", Impact::MayChangeEitherWay, condition).already_reported())
 }
 
-/// Says which object a workload comes from.
-pub fn name(workload: &mut Workload, object: &YamlNode, kind: &str) {
+/// Records which object a workload comes from.
+fn set_identity(workload: &mut Workload, object: &YamlNode, kind: &str) {
     workload.kind = kind.to_owned();
     workload.name = name_of(object).to_owned();
     workload.span = object.span;
@@ -179,11 +205,64 @@ pub fn name_of(object: &YamlNode) -> &str {
         .unwrap_or(metadata.get("generateName").text())
 }
 
-fn require(object: &YamlNode, key: &str, right: &[&str], findings: &mut Findings) {
+/// Requires `key` to have one of the `allowed` values.
+fn require_one_of(object: &YamlNode, key: &str, allowed: &[&str], findings: &mut Findings) {
     if object.has(key) {
-        return one_of(object.get(key), right, key, findings);
+        return one_of(object.get(key), allowed, key, findings);
     }
-    let best = right.first().copied().unwrap_or_default();
+    let best = allowed.first().copied().unwrap_or_default();
     let add = Change::set(object.span, &[key], best.into());
     findings.add(missing(object, key).fix(format!("Add `{key}: {best}`"), add));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_adapter_has_its_section_and_one_api_group() {
+        for adapter in ADAPTERS {
+            let kind = adapter.kind;
+            let is_defined = if adapter.fields == BUILT_IN {
+                admission::SCHEMA.section(adapter.section).is_some()
+            } else {
+                section_names(adapter.fields).contains(&adapter.section)
+            };
+            assert!(is_defined, "{kind}: no section `{}`", adapter.section);
+            assert!(!adapter.api_versions.is_empty(), "{kind}: no API version");
+            for version in adapter.api_versions {
+                assert_eq!(custom_group(version), adapter.group(), "{kind}");
+            }
+        }
+    }
+
+    #[test]
+    fn no_two_adapters_have_the_same_kind_and_api_version() {
+        let mut seen = foldhash::HashSet::default();
+        for adapter in ADAPTERS {
+            for version in adapter.api_versions {
+                assert!(
+                    seen.insert((adapter.kind, version)),
+                    "{} in {version} has two adapters",
+                    adapter.kind
+                );
+            }
+        }
+    }
+
+    /// A repeated name would silently replace the section of another kind.
+    #[test]
+    fn no_two_sections_have_the_same_name() {
+        let mut seen = foldhash::HashSet::default();
+        for name in field_tables().into_iter().flat_map(section_names) {
+            assert!(seen.insert(name), "the section `{name}` is defined twice");
+        }
+    }
+
+    fn section_names(table: &str) -> Vec<&str> {
+        let headers = table.lines().filter(|line| !line.starts_with([' ', '#']));
+        headers
+            .filter_map(|line| line.split_whitespace().next())
+            .collect()
+    }
 }

@@ -1,6 +1,6 @@
-//! A bare Pod.
+//! A Pod that has no controller.
 
-use super::{AdaptContext, Adapter};
+use super::{AdaptContext, Adapter, BUILT_IN};
 use crate::submission::{Lifetime, Places, PodSet, Strategy, Template, Update, Workload};
 use slotwise_document::YamlNode;
 use slotwise_engine::placement::rollout::OldPods;
@@ -9,6 +9,7 @@ pub const ADAPTER: Adapter = Adapter {
     kind: "Pod",
     api_versions: &["v1"],
     section: "Pod",
+    fields: BUILT_IN,
     workload,
 };
 

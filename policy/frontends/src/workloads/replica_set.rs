@@ -1,7 +1,9 @@
 //! A ReplicaSet.
+//!
+//! Follows Kubernetes 1.34, `pkg/controller/replicaset/replica_set.go`.
 
-use super::template::{old_pods, pod_set};
-use super::{AdaptContext, Adapter};
+use super::common::template::{pod_set, pods_matching};
+use super::{AdaptContext, Adapter, BUILT_IN};
 use crate::submission::{Lifetime, Strategy, Update, Workload};
 use slotwise_document::YamlNode;
 
@@ -9,17 +11,18 @@ pub const ADAPTER: Adapter = Adapter {
     kind: "ReplicaSet",
     api_versions: &["apps/v1"],
     section: "ReplicaSet",
+    fields: BUILT_IN,
     workload,
 };
 
-fn workload(set: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
+fn workload(replica_set: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
     let update = Update {
-        old: old_pods(set, set.at("spec.selector")),
-        strategy: Strategy::OnDelete(set.key_span("spec")),
+        old: pods_matching(replica_set, replica_set.at("spec.selector")),
+        strategy: Strategy::OnDelete(replica_set.key_span("spec")),
     };
     Workload {
         lifetime: Lifetime::Stays,
         update: Some(update),
-        ..pod_set(set, set.get("spec"), "replicas").into()
+        ..pod_set(replica_set, replica_set.get("spec"), "replicas").into()
     }
 }

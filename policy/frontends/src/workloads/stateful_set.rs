@@ -1,7 +1,9 @@
 //! A StatefulSet.
+//!
+//! Follows Kubernetes 1.34, `pkg/controller/statefulset/stateful_set_utils.go`.
 
-use super::template::{NEW_REVISION, old_pods, pod_set};
-use super::{AdaptContext, Adapter};
+use super::common::template::{NEW_REVISION, pod_set, pods_matching};
+use super::{AdaptContext, Adapter, BUILT_IN};
 use crate::submission::{Lifetime, PodSet, Strategy, Update, Workload};
 use foldhash::HashSet;
 use slotwise_document::YamlNode;
@@ -11,6 +13,7 @@ pub const ADAPTER: Adapter = Adapter {
     kind: "StatefulSet",
     api_versions: &["apps/v1"],
     section: "StatefulSet",
+    fields: BUILT_IN,
     workload,
 };
 
@@ -20,10 +23,10 @@ fn workload(set: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
     let first = set.at("spec.ordinals.start").int().unwrap_or(0).max(0);
     let ordinals = first..first.saturating_add(pods.count);
     let claims = set.at("spec.volumeClaimTemplates").items();
-    give_claims(&mut pods, claims, set.at("metadata.name").text(), ordinals);
+    add_claim_templates(&mut pods, claims, set.at("metadata.name").text(), ordinals);
     let kind = set.at("spec.updateStrategy.type");
     let update = Update {
-        old: old_pods(set, set.at("spec.selector")),
+        old: pods_matching(set, set.at("spec.selector")),
         strategy: if kind.text() == "OnDelete" {
             Strategy::OnDelete(kind.span)
         } else {
@@ -37,8 +40,14 @@ fn workload(set: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
     }
 }
 
-/// Each claim template becomes a volume, in place of any of its name. `series` and an ordinal end a claim's name.
-pub fn give_claims(pods: &mut PodSet, templates: &[YamlNode], series: &str, ordinals: Range<i64>) {
+/// Adds a volume for each claim template, replacing any volume with the same name. A pod's claim is
+/// named `<template>-<series>-<ordinal>`.
+pub fn add_claim_templates(
+    pods: &mut PodSet,
+    templates: &[YamlNode],
+    series: &str,
+    ordinals: Range<i64>,
+) {
     if templates.is_empty() {
         return;
     }
@@ -72,7 +81,7 @@ pub fn give_claims(pods: &mut PodSet, templates: &[YamlNode], series: &str, ordi
         .pod
         .change(&["spec", "volumes"], &mut |list: &mut YamlNode| {
             list.change_items(&mut |volumes: &mut Vec<YamlNode>| {
-                volumes.retain(|own| !replaced.contains(own.get("name").text()));
+                volumes.retain(|existing| !replaced.contains(existing.get("name").text()));
                 volumes.extend(names().map(volume));
             });
         });

@@ -1,4 +1,4 @@
-//! A pod of the cluster as a workload, with only the fields that scheduling reads.
+//! Turns a pod that is already in the cluster into a workload, with only the fields that scheduling reads.
 
 use crate::submission::{PodSet, Template, Workload};
 use slotwise_cluster::conventions::QUEUE_LABEL;
@@ -6,9 +6,13 @@ use slotwise_cluster::{Pod, Resource, slim};
 use slotwise_document::{Findings, Origin, Span, YamlNode, read};
 
 pub fn workload(pod: &Pod) -> Workload {
-    let is_gated = pod.constraints.as_ref().is_some_and(|it| it.gated);
-    // Kueue lifts its gate once it has admitted the pod.
-    let queue = pod.labels.value(QUEUE_LABEL).filter(|_| is_gated);
+    let is_gated = pod.constraints.as_ref().is_some_and(|each| each.gated);
+    // Kueue removes its scheduling gate when it admits the pod, so only a gated pod is still queued.
+    let queue = if is_gated {
+        pod.labels.value(QUEUE_LABEL)
+    } else {
+        None
+    };
     let template = Template {
         pod: manifest(pod),
         namespace: pod.namespace.clone(),
@@ -26,16 +30,19 @@ pub fn workload(pod: &Pod) -> Workload {
     }
 }
 
-/// One that the API server would take, with a stand-in for the containers.
+/// Builds a valid manifest for the pod. One placeholder container holds all of the pod's requests.
 fn manifest(pod: &Pod) -> YamlNode {
     let json = slim::pod(pod, "");
     let parsed = read::parse(&json, Origin::Platform, &mut Findings::default(), None);
-    let mut manifest = parsed.ok().and_then(|mut it| it.pop()).unwrap_or_default();
+    let mut manifest = parsed
+        .ok()
+        .and_then(|mut each| each.pop())
+        .unwrap_or_default();
     manifest.respan(&|_| Span::NONE);
     manifest.remove("status");
     manifest.change(&["metadata"], &mut |metadata| {
         metadata.change_entries(&mut |entries| {
-            entries.retain(|it| ["name", "namespace", "labels"].contains(&it.key.as_str()))
+            entries.retain(|each| ["name", "namespace", "labels"].contains(&each.key.as_str()))
         });
         drop_empty(metadata);
     });
@@ -45,7 +52,7 @@ fn manifest(pod: &Pod) -> YamlNode {
         container.set(&entry.key, entry.value.clone());
     }
     let has_limit = |resource: &Resource| resource.is_extended() || resource.is_huge_pages();
-    for (resource, amount) in pod.requests.iter().filter(|(it, _)| has_limit(it)) {
+    for (resource, amount) in pod.requests.iter().filter(|(each, _)| has_limit(each)) {
         let quantity = resource.quantity(amount);
         container.set_at(
             &["resources", "limits", resource.name()],

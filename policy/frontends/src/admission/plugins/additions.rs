@@ -1,32 +1,33 @@
-//! Selectors and tolerations that a gate merges into a pod.
+//! Helpers for the steps that add node selectors and tolerations to a pod.
 
 use super::{Admission, Mutation};
+use crate::assumption::{Assumption, Impact};
 use crate::submission::Template;
 use slotwise_cluster::constraints::Toleration;
 use slotwise_document::words::quote;
 use slotwise_document::{Code, Span, YamlNode};
 
-/// The object that adds them.
-pub struct Source {
-    /// As the subject of a sentence: "The namespace `lab`".
+/// The cluster object that adds something to the pod.
+pub struct AddedBy {
+    /// The object's kind and name, as the subject of a sentence: "Namespace `lab`".
     pub name: String,
-    /// The user's line that brings it in.
+    /// The line in the user's file that refers to the object.
     pub span: Span,
-    /// Who can change it.
+    /// A sentence that says who can change the object.
     pub help: &'static str,
 }
 
-impl Source {
-    pub fn imposes(&self, what: &str) -> Mutation {
+impl AddedBy {
+    pub fn mutation(&self, what: &str) -> Mutation {
         Mutation {
             span: self.span,
-            message: format!("{} adds {what}.", self.name),
+            message: format!("{} adds {what} to the pod.", self.name),
             help: self.help.to_owned(),
         }
     }
 
-    /// A pod that selects another value for the key is refused.
-    pub fn select(
+    /// Adds `key=value` to the pod's `nodeSelector`. Refuses a pod that selects a different value.
+    pub fn add_node_selector(
         &self,
         key: &str,
         value: &str,
@@ -34,25 +35,37 @@ impl Source {
         admission: &mut Admission<'_>,
     ) {
         let label = quote(&format!("{key}={value}"));
-        let own = template.spec().get("nodeSelector").get(key);
-        if own.is_null() {
+        let existing = template.spec().get("nodeSelector").get(key);
+        if existing.is_null() {
             template
                 .pod
                 .set_at(&["spec", "nodeSelector", key], value.into());
             admission
                 .mutations
-                .push(self.imposes(&format!("the selector {label}")));
-        } else if own.text() != value {
-            let message = format!("{} selects {label}, which this contradicts.", self.name);
-            let finding = Code::ClusterConflict.at(own.span.or(self.span), message);
-            admission
-                .findings
-                .add(finding.help(format!("Leave this out. {}", self.help)));
+                .push(self.mutation(&format!("the node selector {label}")));
+        } else if existing.text() != value {
+            let message = format!(
+                "{} requires the node selector {label}, but the pod selects a different value.",
+                self.name
+            );
+            let finding = Code::ClusterConflict.at(existing.span.or(self.span), message);
+            admission.findings.add(finding.help(format!(
+                "Remove this entry from `nodeSelector`. {}",
+                self.help
+            )));
         }
     }
 }
 
-pub fn tolerate(toleration: &Toleration, template: &mut Template) {
+/// Assumes something about an admission plugin that is off by default.
+pub fn optional_plugin_assumption(impact: Impact, condition: String, span: Span) -> Assumption {
+    Assumption::new("admission-plugin", impact, condition)
+        .at(span)
+        .help("Slotwise cannot see which admission plugins are enabled. Ask an admin.")
+}
+
+/// Adds a toleration to the pod, unless the pod already has it.
+pub fn add_toleration(toleration: &Toleration, template: &mut Template) {
     let Toleration {
         key,
         operator,

@@ -1,4 +1,6 @@
-//! The soft affinity that keeps pods without GPUs off GPU nodes.
+//! The preferred node affinity that keeps pods without GPUs off GPU nodes.
+//!
+//! This step is Slotwise's own, and runs only with the setting `preferCpuNodes`.
 
 use crate::submission::Template;
 use slotwise_api::{CpuPreference, Settings};
@@ -9,7 +11,7 @@ use slotwise_engine::scheduling::PodInfo;
 pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 const PATH: [&str; 4] = ["spec", "affinity", "nodeAffinity", PREFERRED];
 
-/// Adds the term if the setting is on and the pod asks for no GPU.
+/// Adds the preferred term if the setting is on and the pod requests no GPU.
 pub fn apply(template: &mut Template, settings: &Settings, findings: &mut Findings) {
     let Some(preference) = &settings.prefer_cpu_nodes else {
         return;
@@ -19,12 +21,12 @@ pub fn apply(template: &mut Template, settings: &Settings, findings: &mut Findin
         return;
     }
     add_to(preference, pod);
-    if let Some(finding) = outweighed(preference, pod.at(&PATH.join("."))) {
+    if let Some(finding) = warn_if_outweighed(preference, pod.at(&PATH.join("."))) {
         findings.add(finding);
     }
 }
 
-/// One item of the list of preferred terms.
+/// Builds the `PreferredSchedulingTerm` that expresses the preference.
 pub fn term(preference: &CpuPreference) -> YamlNode {
     let mut requirement = YamlNode::map([("key", preference.key.as_str().into())]);
     match preference.values.as_deref() {
@@ -49,15 +51,19 @@ pub fn term(preference: &CpuPreference) -> YamlNode {
     term
 }
 
-/// What a node without GPUs should match.
+/// Returns the node selector term that a node without GPUs should match.
 pub fn node_term(preference: &CpuPreference) -> NodeTerm {
     let json = term(preference).get("preference").to_json();
     slotwise_json::read(json.as_bytes()).unwrap_or_default()
 }
 
+/// Whether a list of preferred terms already holds the preference, with any weight.
 pub fn is_among(preference: &CpuPreference, terms: &YamlNode) -> bool {
-    let own = term(preference);
-    terms.items().iter().any(|term| is_alike(term, &own))
+    let wanted = term(preference);
+    terms
+        .items()
+        .iter()
+        .any(|term| has_same_preference(term, &wanted))
 }
 
 pub fn add_to(preference: &CpuPreference, pod: &mut YamlNode) {
@@ -66,33 +72,34 @@ pub fn add_to(preference: &CpuPreference, pod: &mut YamlNode) {
     }
 }
 
-fn is_alike(term: &YamlNode, other: &YamlNode) -> bool {
+fn has_same_preference(term: &YamlNode, other: &YamlNode) -> bool {
     term.get("preference") == other.get("preference")
 }
 
-fn outweighed(preference: &CpuPreference, terms: &YamlNode) -> Option<Finding> {
+/// Warns if the pod's other preferred terms weigh at least as much as the preference for CPU nodes.
+fn warn_if_outweighed(preference: &CpuPreference, terms: &YamlNode) -> Option<Finding> {
     let wanted = term(preference);
-    let (ours, others): (Vec<&YamlNode>, Vec<&YamlNode>) = terms
+    let (cpu_terms, others): (Vec<&YamlNode>, Vec<&YamlNode>) = terms
         .items()
         .iter()
-        .partition(|term| is_alike(term, &wanted));
+        .partition(|term| has_same_preference(term, &wanted));
     let weight = |term: &&YamlNode| term.get("weight").int().unwrap_or(0).clamp(0, 100);
-    let own: i64 = ours.iter().map(weight).sum();
-    let rest: i64 = others.iter().map(weight).sum();
-    let rival = others.first()?;
-    if rest < own {
+    let cpu_weight: i64 = cpu_terms.iter().map(weight).sum();
+    let other_weight: i64 = others.iter().map(weight).sum();
+    let first_other = others.first()?;
+    if other_weight < cpu_weight {
         return None;
     }
     let message = format!(
-        "The pod's other preferences weigh {rest}, and the one for CPU nodes {own}, \
-         so a GPU node can still win."
+        "The pod may still go to a GPU node, because its other node preferences have a total \
+         weight of {other_weight} and its preference for CPU nodes has a weight of {cpu_weight}."
     );
     let help = format!(
-        "Keep the other weights below {own} in total, or raise the weight of `preferCpuNodes`."
+        "Keep the other weights below {cpu_weight} in total, or raise the weight of `preferCpuNodes`."
     );
     Some(
         Code::CpuPreferenceOutweighed
-            .at(rival.get("weight").span, message)
+            .at(first_other.get("weight").span, message)
             .help(help),
     )
 }

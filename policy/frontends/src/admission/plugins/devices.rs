@@ -1,4 +1,7 @@
-//! The device claims that a pod names or makes.
+//! Assumptions about the ResourceClaims that a pod names or creates.
+//!
+//! This step is Slotwise's own. The engine's DynamicResources filter allocates the devices. The rule for
+//! `adminAccess` follows Kubernetes 1.34, `pkg/registry/resource/utils.go`.
 
 use super::Admission;
 use crate::assumption::{Assumption, Impact};
@@ -12,10 +15,10 @@ use slotwise_document::{Span, YamlNode, words};
 use slotwise_engine::scheduling::PodInfo;
 use slotwise_engine::scheduling::dynamic_resources::demand;
 
-/// What follows a class's name in the key of a quota.
-const ADMIN_LABEL: &str = "resource.kubernetes.io/admin-access";
+/// The namespace label that allows `adminAccess`.
+const ADMIN_ACCESS_LABEL: &str = "resource.kubernetes.io/admin-access";
 
-pub fn check(template: &Template, pod: &PodInfo, admission: &mut Admission<'_>) {
+pub fn validate(template: &Template, pod: &PodInfo, admission: &mut Admission<'_>) {
     if admission.destination.cluster.is_none() {
         return;
     }
@@ -27,23 +30,24 @@ pub fn check(template: &Template, pod: &PodInfo, admission: &mut Admission<'_>) 
     }
 }
 
-/// Where a pod spec names the claim or its template.
+/// Returns the place where a pod spec names the ResourceClaim or its template.
 pub fn span_of(claim: &DeviceClaim, spec: &YamlNode) -> Span {
     let mut written = spec.get("resourceClaims").items().iter();
     written
         .find(|each| each.get("name").text() == claim.name)
-        .map_or(Span::NONE, |own| {
-            own.get("resourceClaimName")
+        .map_or(Span::NONE, |entry| {
+            entry
+                .get("resourceClaimName")
                 .span
-                .or(own.get("resourceClaimTemplateName").span)
+                .or(entry.get("resourceClaimTemplateName").span)
         })
 }
 
-/// Words for a claim, as in "the claim `two-gpus`".
+/// Names a claim in a message, as in "ResourceClaim `two-gpus`".
 pub fn title(claim: &DeviceClaim) -> String {
     match claim.template.as_str() {
-        "" => format!("the claim {}", words::quote(&claim.claim)),
-        template => format!("the claim template {}", words::quote(template)),
+        "" => format!("ResourceClaim {}", words::quote(&claim.claim)),
+        template => format!("ResourceClaimTemplate {}", words::quote(template)),
     }
 }
 
@@ -54,11 +58,12 @@ fn assumptions(claim: &DeviceClaim, namespace: &str, lister: Lister<'_>) -> Vec<
     }
     match demand::wanted(claim, namespace, lister) {
         Lookup::Found(wanted) => {
-            let loading = lacking(claim, wanted, lister).into_iter();
-            loading
-                .chain(unmodelled(claim, wanted))
-                .chain(admin_access(wanted, namespace, lister))
-                .collect()
+            let found = [
+                first_not_loaded(claim, wanted, lister),
+                unmodelled_feature(claim, wanted),
+                admin_access(wanted, namespace, lister),
+            ];
+            found.into_iter().flatten().collect()
         }
         Lookup::Missing => Vec::new(),
         Lookup::Unknown => {
@@ -69,26 +74,26 @@ fn assumptions(claim: &DeviceClaim, namespace: &str, lister: Lister<'_>) -> Vec<
             };
             vec![not_loaded(
                 kind,
-                format!("{} exists and gets its devices", title(claim)),
+                format!("{} exists and its devices can be allocated", title(claim)),
             )]
         }
     }
 }
 
 fn not_loaded(kind: Kind, condition: String) -> Assumption {
-    let help = format!(
-        "Load the cluster's `{}`, and mend any that cannot be read.",
-        kind.resource()
-    );
-    Assumption::new("not-loaded", Impact::MayNotStart, condition).help(help)
+    Assumption::new("not-loaded", Impact::MayNotStart, condition).help(super::load_or_correct(kind))
 }
 
 fn choices(wanted: &Wanted) -> impl Iterator<Item = &Choice> {
     wanted.requests.iter().flat_map(Request::choices)
 }
 
-/// The first thing that allocation reads, and that is not loaded.
-fn lacking(claim: &DeviceClaim, wanted: &Wanted, lister: Lister<'_>) -> Option<Assumption> {
+/// Returns an assumption about the first kind of object that allocation needs and that is not loaded.
+fn first_not_loaded(
+    claim: &DeviceClaim,
+    wanted: &Wanted,
+    lister: Lister<'_>,
+) -> Option<Assumption> {
     choices(wanted).next()?;
     let is_unknown = |choice: &&Choice| {
         matches!(
@@ -98,41 +103,46 @@ fn lacking(claim: &DeviceClaim, wanted: &Wanted, lister: Lister<'_>) -> Option<A
     };
     if let Some(choice) = choices(wanted).find(is_unknown) {
         let condition = format!(
-            "the device class {} exists and has devices free",
+            "DeviceClass {} exists and has free devices",
             words::quote(&choice.class)
         );
         return Some(not_loaded(Kind::DeviceClass, condition));
     }
     if !lister.loaded.knows(Kind::ResourceSlice) {
-        let condition = format!("its node has the devices for {}", title(claim));
+        let condition = format!("the pod's node has the devices for {}", title(claim));
         return Some(not_loaded(Kind::ResourceSlice, condition));
     }
     let claims = lister.loaded.of_kind(Kind::ResourceClaim)?;
     if !claims.is_known() {
         return Some(not_loaded(
             Kind::ResourceClaim,
-            "no other claims hold the devices".to_owned(),
+            "no other ResourceClaim holds the devices".to_owned(),
         ));
     }
     let condition = format!(
-        "the claim {}, which cannot be read, holds no device",
+        "ResourceClaim {}, which cannot be read, holds no device",
         words::quote(claims.unreadable().first()?.1)
     );
     Some(not_loaded(Kind::ResourceClaim, condition))
 }
 
-fn unmodelled(claim: &DeviceClaim, wanted: &Wanted) -> Option<Assumption> {
+fn unmodelled_feature(claim: &DeviceClaim, wanted: &Wanted) -> Option<Assumption> {
     let field = if choices(wanted).any(|choice| choice.capacity.is_some()) {
         "capacity"
-    } else {
-        wanted
-            .constraints
-            .iter()
-            .find(|each| !each.distinct.is_empty())?;
+    } else if wanted
+        .constraints
+        .iter()
+        .any(|each| !each.distinct.is_empty())
+    {
         "distinctAttribute"
+    } else {
+        return None;
     };
-    let condition = format!("the `{field}` of {} changes nothing", title(claim));
-    let help = "It belongs to consumable capacity, which is off by default in Kubernetes 1.34 and is not modelled.";
+    let condition = format!(
+        "`{field}` in {} does not affect the allocation",
+        title(claim)
+    );
+    let help = "Slotwise does not model consumable capacity, which this field belongs to. The feature is off by default in Kubernetes 1.34.";
     Some(Assumption::new("device-feature", Impact::MayChangeEitherWay, condition).help(help))
 }
 
@@ -140,14 +150,12 @@ fn unmodelled(claim: &DeviceClaim, wanted: &Wanted) -> Option<Assumption> {
 fn admin_access(wanted: &Wanted, namespace: &str, lister: Lister<'_>) -> Option<Assumption> {
     let known = lister.get::<Namespace>("", namespace).found();
     let is_allowed =
-        known.is_some_and(|known| known.metadata.labels.value(ADMIN_LABEL) == Some("true"));
-    (!is_allowed && choices(wanted).any(|choice| choice.is_admin)).then(|| {
-        let condition = format!(
-            "the namespace {} allows `adminAccess`",
-            words::quote(namespace)
-        );
-        Assumption::new("device-admin-access", Impact::MayNotStart, condition).help(format!(
-            "An admin allows it with the label `{ADMIN_LABEL}=true`."
-        ))
-    })
+        known.is_some_and(|known| known.metadata.labels.value(ADMIN_ACCESS_LABEL) == Some("true"));
+    if is_allowed || !choices(wanted).any(|choice| choice.is_admin) {
+        return None;
+    }
+    let condition = format!("namespace {} allows `adminAccess`", words::quote(namespace));
+    let help =
+        format!("Ask an admin to add the label `{ADMIN_ACCESS_LABEL}=true` to the namespace.");
+    Some(Assumption::new("device-admin-access", Impact::MayNotStart, condition).help(help))
 }

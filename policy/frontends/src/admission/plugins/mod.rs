@@ -1,80 +1,86 @@
-//! What happens to a pod between its controller and the scheduler. Each gate may change it, or refuse it.
+//! The steps between a pod's creation and the scheduler. A step may mutate the pod or refuse it.
+//!
+//! A module that models a Kubernetes admission plugin has that plugin's name. The other modules say
+//! that they are Slotwise's own steps. As in Kubernetes, `admit` mutates a pod and `validate` checks it.
+//! To add a step, write one of these functions, and list it in `MUTATING` or `VALIDATING`.
 
-mod accounting;
 mod additions;
 pub mod cpu_preference;
-mod critical_priority;
 pub mod devices;
-mod extenders;
-mod home_namespace;
-mod limit_defaults;
-mod limit_range;
-mod namespace;
-mod namespace_defaults;
+mod gke_critical_pods;
+mod hub_namespace;
+mod kueue;
+mod limit_ranger;
+mod namespace_lifecycle;
+mod pod_node_selector;
 mod pod_security;
+mod pod_toleration_restriction;
 mod priority;
-mod queue;
-mod quota;
+mod resource_quota;
 mod runtime_class;
+mod scheduler_extenders;
 mod service_account;
-mod sidecars;
+mod sidecar_injection;
+mod unmodelled_fields;
 pub mod volumes;
 
 use crate::assumption::{Assumption, Impact};
 use crate::submission::Template;
+use slotwise_cluster::Kind;
 use slotwise_document::{Findings, Span, YamlNode};
 use slotwise_engine::Destination;
 use slotwise_engine::scheduling::{PodInfo, extended_resource_toleration};
 
-/// Whether a gate looks at a pod's annotation of this name.
+/// Whether any admission step reads the pod annotation with this key.
 pub fn reads_annotation(key: &str) -> bool {
     let names_a_profile = key.contains("apparmor.security.beta.kubernetes.io/")
         || key.contains("seccomp.security.alpha.kubernetes.io/");
-    names_a_profile || sidecars::is_mark(key)
+    names_a_profile || sidecar_injection::is_injection_key(key)
 }
 
-/// The gates that change a pod, in the API server's order.
-const CHANGES: [fn(&mut Template, &mut Admission<'_>); 6] = [
-    home_namespace::apply,
-    limit_defaults::apply,
-    queue::apply,
-    namespace_defaults::apply,
-    priority::apply,
-    runtime_class::apply,
+/// The steps that mutate a pod, in the order in which they run.
+const MUTATING: &[fn(&mut Template, &mut Admission<'_>)] = &[
+    hub_namespace::admit,
+    limit_ranger::admit,
+    kueue::admit,
+    pod_node_selector::admit,
+    pod_toleration_restriction::admit,
+    priority::admit,
+    runtime_class::admit,
 ];
 
-/// The gates that then look at it.
-const CHECKS: [fn(&Template, &PodInfo, &mut Admission<'_>); 11] = [
-    namespace::check,
-    limit_range::check,
-    service_account::check,
-    pod_security::check,
-    critical_priority::check,
-    quota::check,
-    volumes::check,
-    devices::check,
-    sidecars::check,
-    extenders::check,
-    accounting::check,
+/// The steps that check the mutated pod.
+const VALIDATING: &[fn(&Template, &PodInfo, &mut Admission<'_>)] = &[
+    namespace_lifecycle::validate,
+    limit_ranger::validate,
+    service_account::validate,
+    pod_security::validate,
+    gke_critical_pods::validate,
+    resource_quota::validate,
+    volumes::validate,
+    devices::validate,
+    sidecar_injection::validate,
+    scheduler_extenders::validate,
+    unmodelled_fields::validate,
 ];
 
-/// One pod's way through the gates.
+/// The results of running the admission steps on one pod.
 pub struct Admission<'a> {
     pub destination: Destination<'a>,
-    /// An error among them refuses the pod.
+    /// The pod is refused if any of these findings is an error.
     pub findings: Findings,
     pub assumptions: Vec<Assumption>,
     pub mutations: Vec<Mutation>,
 }
 
-/// Something that a gate added to the pod, and that limits where it runs.
+/// Something that an admission step added to the pod, and that limits where the pod can run.
 #[derive(Clone, Debug)]
 pub struct Mutation {
-    /// The user's line that brought it on.
+    /// The line in the user's file that caused the mutation.
     pub span: Span,
-    /// What was added, and by what.
+    /// A sentence that says what was added, and which object added it.
     pub message: String,
-    /// Who can change it.
+    /// How the user or an admin can avoid the mutation.
     pub help: String,
 }
 
@@ -88,7 +94,7 @@ impl<'a> Admission<'a> {
         }
     }
 
-    /// The pod that the scheduler gets, unless it is refused.
+    /// Runs every step. Returns the pod that the scheduler receives, or `None` if the pod is refused.
     pub fn admit(&mut self, template: &mut Template) -> Option<PodInfo> {
         self.change(template);
         let pod_info = as_scheduled(template, PodInfo::written(&template.pod)?, self.destination);
@@ -96,34 +102,43 @@ impl<'a> Admission<'a> {
         (!self.findings.has_errors()).then_some(pod_info)
     }
 
+    /// Runs the mutating steps.
     pub fn change(&mut self, template: &mut Template) {
-        for gate in CHANGES {
-            gate(template, self);
+        for step in MUTATING {
+            step(template, self);
         }
     }
 
+    /// Runs the validating steps.
     pub fn check(&mut self, template: &Template, pod_info: &PodInfo) {
-        for gate in CHECKS {
-            gate(template, pod_info, self);
+        for step in VALIDATING {
+            step(template, pod_info, self);
         }
     }
 
-    /// For a pod that has passed the gates before: only what a verdict on it takes on trust.
+    /// Collects the assumptions about a pod that the API server has already admitted.
     pub fn readmit(&mut self, template: &Template, pod_info: &PodInfo) {
-        for gate in [
-            volumes::check,
-            devices::check,
-            extenders::check,
-            accounting::check,
+        for step in [
+            volumes::validate,
+            devices::validate,
+            scheduler_extenders::validate,
+            unmodelled_fields::validate,
         ] {
-            gate(template, pod_info, self);
+            step(template, pod_info, self);
         }
     }
 
-    /// The pod names an object of a kind that is not loaded.
-    fn assume_unloaded(&mut self, condition: &str, impact: Impact, span: Span) {
-        let assumption = Assumption::new("not-loaded", impact, condition).at(span);
-        self.assume(assumption.help("Load the cluster's objects of that kind."));
+    /// Records an assumption about an object whose kind is not loaded.
+    fn assume_unloaded(&mut self, kind: Kind, condition: &str, impact: Impact, span: Span) {
+        let help = format!(
+            "Load the cluster's `{}`, so that Slotwise can check this.",
+            kind.resource()
+        );
+        self.assume(
+            Assumption::new("not-loaded", impact, condition)
+                .at(span)
+                .help(help),
+        );
     }
 
     pub fn assume(&mut self, assumption: Assumption) {
@@ -131,7 +146,8 @@ impl<'a> Admission<'a> {
     }
 }
 
-/// The pod that the scheduler would get if no gate refused it. `None` if a field that it reads has the wrong type.
+/// Returns the pod that the scheduler would receive if no step refused it, or `None` if a field
+/// that the scheduler reads has the wrong type.
 pub fn pod_info(mut template: Template, destination: Destination<'_>) -> Option<PodInfo> {
     Admission::new(destination).change(&mut template);
     Some(as_scheduled(
@@ -141,7 +157,7 @@ pub fn pod_info(mut template: Template, destination: Destination<'_>) -> Option<
     ))
 }
 
-/// `written` is the template's pod, to which its platform and the API server still add.
+/// Completes `written`, the template's parsed pod, with what its platform and the API server add.
 pub fn as_scheduled(
     template: &Template,
     mut written: PodInfo,
@@ -160,7 +176,15 @@ pub fn as_scheduled(
     written.submitted(extended_resource_toleration::is_on(destination))
 }
 
-/// Init containers, and then the others.
+/// The help for an assumption about objects that are not loaded, or that could not be read.
+fn load_or_correct(kind: Kind) -> String {
+    format!(
+        "Load the cluster's `{}`, and correct any object that cannot be read.",
+        kind.resource()
+    )
+}
+
+/// Returns the init containers, and then the regular containers.
 fn containers(spec: &YamlNode) -> impl Iterator<Item = &YamlNode> {
     let listed = |key| spec.get(key).items();
     listed("initContainers").iter().chain(listed("containers"))

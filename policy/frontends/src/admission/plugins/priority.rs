@@ -1,28 +1,32 @@
-//! The priority and the preemption policy that a pod gets from its class, or from the default one.
+//! The Priority admission plugin, which sets a pod's priority and preemption policy from its
+//! PriorityClass, or from the cluster's default class.
+//!
+//! Follows Kubernetes 1.34, `plugin/pkg/admission/priority/admission.go`.
 
 use super::Admission;
 use crate::assumption::{Assumption, Impact};
 use crate::submission::{OwnPriority, Template};
+use slotwise_cluster::Kind;
 use slotwise_cluster::records::Lookup;
 use slotwise_cluster::records::rules::PriorityClass;
 use slotwise_document::words::quote;
 use slotwise_document::{Code, YamlNode, words};
 
-/// The API server makes these itself.
+/// The PriorityClasses that the API server creates itself, with their values.
 pub const CRITICAL_CLASSES: [(&str, i64); 2] = [
     ("system-node-critical", 2_000_001_000),
     ("system-cluster-critical", 2_000_000_000),
 ];
 
-struct Rank {
+struct ResolvedPriority {
     class: String,
     value: i64,
     never_preempts: bool,
 }
 
-impl Rank {
-    fn of(class: &PriorityClass) -> Rank {
-        Rank {
+impl ResolvedPriority {
+    fn of(class: &PriorityClass) -> ResolvedPriority {
+        ResolvedPriority {
             class: class.metadata.name.clone(),
             value: class.value,
             never_preempts: class.preemption_policy == "Never",
@@ -30,116 +34,129 @@ impl Rank {
     }
 }
 
-pub fn apply(template: &mut Template, admission: &mut Admission<'_>) {
-    let named = template.spec().get("priorityClassName");
-    let rank = if named.is_unset() {
+pub fn admit(template: &mut Template, admission: &mut Admission<'_>) {
+    let class_name = template.spec().get("priorityClassName");
+    let resolved = if class_name.is_unset() {
         let defaults = admission
             .destination
             .lister
             .all::<PriorityClass>()
             .filter(|class| class.is_default);
-        defaults.min_by_key(|class| class.value).map(Rank::of)
-    } else if let Some(own) = template.own_priority {
-        Some(of_the_platform(named.text(), own, admission))
+        defaults
+            .min_by_key(|class| class.value)
+            .map(ResolvedPriority::of)
+    } else if let Some(platform_priority) = template.own_priority {
+        Some(platform_class(
+            class_name.text(),
+            platform_priority,
+            admission,
+        ))
     } else {
-        find(named, admission)
+        look_up_class(class_name, admission)
     };
-    let Some(rank) = rank else {
-        if named.is_unset() {
-            without_a_class(template.spec(), admission);
+    let Some(resolved) = resolved else {
+        if class_name.is_unset() {
+            check_without_class(template.spec(), admission);
         }
         return;
     };
 
-    let policy = if rank.never_preempts {
+    let policy = if resolved.never_preempts {
         "Never"
     } else {
         "PreemptLowerPriority"
     };
-    let settled: [(&str, YamlNode); 3] = [
-        ("priorityClassName", rank.class.as_str().into()),
-        ("priority", rank.value.into()),
+    let from_class: [(&str, YamlNode); 3] = [
+        ("priorityClassName", resolved.class.as_str().into()),
+        ("priority", resolved.value.into()),
         ("preemptionPolicy", policy.into()),
     ];
-    for (key, value) in settled {
-        let own = template.spec().get(key);
-        if own.is_null() || own.str() == Some("") {
+    for (key, value) in from_class {
+        let written = template.spec().get(key);
+        if written.is_null() || written.str() == Some("") {
             template.pod.set_at(&["spec", key], value);
-        } else if own.scalar() != value.scalar() {
-            let theirs = quote(&value.scalar().unwrap_or_default());
+        } else if written.scalar() != value.scalar() {
+            let class_value = quote(&value.scalar().unwrap_or_default());
             let message = format!(
-                "The priority class {} sets `{key}` to {theirs}, which this contradicts.",
-                quote(&rank.class)
+                "PriorityClass {} sets `{key}` to {class_value}, but the pod sets a different value.",
+                quote(&resolved.class)
             );
-            let finding = Code::ClusterConflict.at(own.span, message);
+            let finding = Code::ClusterConflict.at(written.span, message);
             admission
                 .findings
-                .add(finding.help(format!("Leave `{key}` out.")).removable());
+                .add(finding.help(format!("Remove `{key}`.")).removable());
         }
     }
 }
 
-fn of_the_platform(class: &str, own: OwnPriority, admission: &mut Admission<'_>) -> Rank {
-    let rank = |value, never_preempts| Rank {
+fn platform_class(
+    class: &str,
+    platform_priority: OwnPriority,
+    admission: &mut Admission<'_>,
+) -> ResolvedPriority {
+    let resolved = |value, never_preempts| ResolvedPriority {
         class: class.to_owned(),
         value,
         never_preempts,
     };
-    let value = match own {
-        OwnPriority::Made { value, preempts } => return rank(value, !preempts),
+    let value = match platform_priority {
+        OwnPriority::Made { value, preempts } => return resolved(value, !preempts),
         OwnPriority::Installed { value } => value,
     };
     match admission.destination.lister.get::<PriorityClass>("", class) {
-        Lookup::Found(found) => return Rank::of(found),
+        Lookup::Found(found) => return ResolvedPriority::of(found),
         Lookup::Unknown => {}
         Lookup::Missing => {
-            let condition = format!("the priority class {} is created first", quote(class));
+            let condition = format!("PriorityClass {} is created first", quote(class));
             let assumption = Assumption::new("not-loaded", Impact::MayNotStart, condition);
             admission
-                .assume(assumption.help("The cluster lacks it. The platform's chart installs it."));
+                .assume(assumption.help("The cluster does not have this PriorityClass. The platform's Helm chart installs it."));
         }
     }
-    rank(value, true)
+    resolved(value, true)
 }
 
-/// The pod names no class, and no default one is known.
-fn without_a_class(spec: &YamlNode, admission: &mut Admission<'_>) {
-    let departures = [
+/// Checks a pod that names no PriorityClass, in a cluster with no known default class.
+fn check_without_class(spec: &YamlNode, admission: &mut Admission<'_>) {
+    let fields = [
         ("priority", spec.get("priority").int().unwrap_or(0) != 0),
         (
             "preemptionPolicy",
             spec.get("preemptionPolicy").text() == "Never",
         ),
     ];
-    for (key, _) in departures.into_iter().filter(|(_, departs)| *departs) {
+    for (key, differs_from_default) in fields {
+        if !differs_from_default {
+            continue;
+        }
         let span = spec.key_span(key);
         let message =
             format!("`{key}` is not allowed without the `priorityClassName` that sets it.");
         let finding = Code::InvalidValue.at(span, message);
         admission
             .findings
-            .add(finding.help(format!("Leave `{key}` out.")).removable());
+            .add(finding.help(format!("Remove `{key}`.")).removable());
         if admission.destination.cluster.is_some()
             && !admission.destination.lister.knows::<PriorityClass>()
         {
-            let condition = format!("no default priority class sets this `{key}`");
-            admission.assume_unloaded(&condition, Impact::MayBeAdmitted, span);
+            let condition = format!("no default PriorityClass sets the same `{key}` as the pod");
+            admission.assume_unloaded(Kind::PriorityClass, &condition, Impact::MayBeAdmitted, span);
         }
     }
 }
 
-fn find(named: &YamlNode, admission: &mut Admission<'_>) -> Option<Rank> {
-    let (lister, name) = (admission.destination.lister, named.text());
-    let rank = |value, never_preempts| Rank {
+fn look_up_class(class_name: &YamlNode, admission: &mut Admission<'_>) -> Option<ResolvedPriority> {
+    let (lister, name) = (admission.destination.lister, class_name.text());
+    let resolved = |value, never_preempts| ResolvedPriority {
         class: name.to_owned(),
         value,
         never_preempts,
     };
     if let Some((_, value)) = CRITICAL_CLASSES.iter().find(|(class, _)| *class == name) {
-        return Some(rank(*value, false));
+        return Some(resolved(*value, false));
     }
     match lister.get::<PriorityClass>("", name) {
-        Lookup::Found(class) => Some(Rank::of(class)),
+        Lookup::Found(class) => Some(ResolvedPriority::of(class)),
         Lookup::Missing => {
             let names: Vec<&str> = lister
                 .all::<PriorityClass>()
@@ -147,11 +164,11 @@ fn find(named: &YamlNode, admission: &mut Admission<'_>) -> Option<Rank> {
                 .collect();
             let finding = Code::UnknownClass
                 .at(
-                    named.span,
-                    format!("The cluster has no priority class {}.", quote(name)),
+                    class_name.span,
+                    format!("PriorityClass {} does not exist in the cluster.", quote(name)),
                 )
                 .help(format!(
-                    "Only an admin can create one. It has {}.",
+                    "Use an existing class, or ask an admin to create this class. The cluster's PriorityClasses: {}.",
                     words::list(&names, "and")
                 ));
             admission
@@ -161,15 +178,25 @@ fn find(named: &YamlNode, admission: &mut Admission<'_>) -> Option<Rank> {
         }
         Lookup::Unknown => {
             let cluster = admission.destination.cluster?;
-            let condition = format!("the priority class {} exists", quote(name));
-            admission.assume_unloaded(&condition, Impact::MayNotStart, named.span);
-            // A pod of the class shows its value.
+            let condition = format!("PriorityClass {} exists", quote(name));
+            admission.assume_unloaded(
+                Kind::PriorityClass,
+                &condition,
+                Impact::MayNotStart,
+                class_name.span,
+            );
+            // An existing pod with the same class shows the class's value.
             let peer = cluster.pods().find(|pod| pod.priority_class == name);
             if peer.is_none() {
-                let condition = format!("the priority class {} has the value 0", quote(name));
-                admission.assume_unloaded(&condition, Impact::MayChangeWait, named.span);
+                let condition = format!("PriorityClass {} has the value 0", quote(name));
+                admission.assume_unloaded(
+                    Kind::PriorityClass,
+                    &condition,
+                    Impact::MayChangeWait,
+                    class_name.span,
+                );
             }
-            peer.map(|peer| rank(peer.priority, peer.never_preempts))
+            peer.map(|peer| resolved(peer.priority, peer.never_preempts))
         }
     }
 }

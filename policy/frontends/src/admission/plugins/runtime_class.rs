@@ -1,35 +1,38 @@
-//! The overhead, selector and tolerations that a pod gets from its runtime class.
+//! The RuntimeClass admission plugin, which adds a class's overhead, node selector and tolerations to a pod.
+//!
+//! Follows Kubernetes 1.34, `plugin/pkg/admission/runtimeclass/admission.go`.
 
-use super::additions::Source;
+use super::additions::AddedBy;
 use super::{Admission, additions};
 use crate::admission::quantities;
 use crate::assumption::Impact;
 use crate::submission::Template;
+use slotwise_cluster::Kind;
 use slotwise_cluster::records::Lookup;
 use slotwise_cluster::records::rules::RuntimeClass;
 use slotwise_cluster::wire::Amounts;
 use slotwise_document::words::quote;
 use slotwise_document::{Code, words};
 
-pub fn apply(template: &mut Template, admission: &mut Admission<'_>) {
-    let named = template.spec().get("runtimeClassName");
-    let Some(name) = named.non_empty() else {
+pub fn admit(template: &mut Template, admission: &mut Admission<'_>) {
+    let class_name = template.spec().get("runtimeClassName");
+    let Some(name) = class_name.non_empty() else {
         return;
     };
     let lister = admission.destination.lister;
-    let source = Source {
-        name: format!("The runtime class {}", quote(name)),
-        span: named.span,
-        help: "An admin can change the class.",
+    let source = AddedBy {
+        name: format!("RuntimeClass {}", quote(name)),
+        span: class_name.span,
+        help: "An admin can change the RuntimeClass.",
     };
     match lister.get::<RuntimeClass>("", name) {
         Lookup::Found(class) => {
             add_overhead(&class.overhead.fixed, &source, template, admission);
             for (key, value) in class.scheduling.node_selector.iter() {
-                source.select(key, value, template, admission);
+                source.add_node_selector(key, value, template, admission);
             }
             for toleration in &class.scheduling.tolerations {
-                additions::tolerate(toleration, template);
+                additions::add_toleration(toleration, template);
             }
         }
         Lookup::Missing => {
@@ -39,11 +42,11 @@ pub fn apply(template: &mut Template, admission: &mut Admission<'_>) {
                 .collect();
             let finding = Code::UnknownClass
                 .at(
-                    named.span,
-                    format!("The cluster has no runtime class {}.", quote(name)),
+                    class_name.span,
+                    format!("RuntimeClass {} does not exist in the cluster.", quote(name)),
                 )
                 .help(format!(
-                    "Only an admin can create one. It has {}.",
+                    "Use an existing class, or ask an admin to create this class. The cluster's RuntimeClasses: {}.",
                     words::list(&names, "and")
                 ));
             admission
@@ -52,32 +55,40 @@ pub fn apply(template: &mut Template, admission: &mut Admission<'_>) {
         }
         Lookup::Unknown => {
             let condition = format!(
-                "the runtime class {} exists, and adds no overhead, selector or toleration",
+                "RuntimeClass {} exists, and adds no overhead, node selector or toleration",
                 quote(name)
             );
-            admission.assume_unloaded(&condition, Impact::MayChangeEitherWay, named.span);
+            admission.assume_unloaded(
+                Kind::RuntimeClass,
+                &condition,
+                Impact::MayChangeEitherWay,
+                class_name.span,
+            );
         }
     }
 }
 
 fn add_overhead(
     overhead: &Amounts,
-    source: &Source,
+    source: &AddedBy,
     template: &mut Template,
     admission: &mut Admission<'_>,
 ) {
-    let own = template.spec().get("overhead");
-    if !own.entries().is_empty() {
-        let is_same = own.entries().len() == overhead.0.len()
+    let written = template.spec().get("overhead");
+    if !written.entries().is_empty() {
+        let is_same = written.entries().len() == overhead.0.len()
             && overhead.0.iter().all(|(resource, amount)| {
-                quantities::of(own.get(resource.name())) == Some(*amount)
+                quantities::of(written.get(resource.name())) == Some(*amount)
             });
         if !is_same {
-            let message = format!("{} has another overhead than this.", source.name);
+            let message = format!(
+                "{} has a different overhead than the pod's `overhead`.",
+                source.name
+            );
             let finding = Code::ClusterConflict.at(template.spec().key_span("overhead"), message);
             admission
                 .findings
-                .add(finding.help("Leave `overhead` out.").removable());
+                .add(finding.help("Remove `overhead`.").removable());
         }
         return;
     }
@@ -93,6 +104,6 @@ fn add_overhead(
     if !added.is_empty() {
         admission
             .mutations
-            .push(source.imposes(&format!("an overhead of {}", words::list_of(added, "and"))));
+            .push(source.mutation(&format!("an overhead of {}", words::list_of(added, "and"))));
     }
 }

@@ -1,20 +1,22 @@
-//! The claims that a pod's volumes name or make.
+//! The PersistentVolumeClaims that a pod's volumes name or create.
+//!
+//! This step is Slotwise's own. It passes new claims to LimitRanger, and records assumptions about storage
+//! objects that are not loaded. The engine's VolumeBinding filter binds the claims.
 
-use super::Admission;
+use super::{Admission, limit_ranger, load_or_correct};
 use crate::assumption::{Assumption, Impact};
 use crate::submission::Template;
+use slotwise_cluster::Kind;
 use slotwise_cluster::mounts::{Maker, Series};
 use slotwise_cluster::records::Lister;
-use slotwise_cluster::records::rules::LimitRange;
-use slotwise_cluster::records::storage::{CSINode, PersistentVolume, PersistentVolumeClaim};
-use slotwise_cluster::{Kind, Quantity, Resource};
+use slotwise_cluster::records::storage::{CSINode, PersistentVolume};
 use slotwise_document::words::quote;
-use slotwise_document::{Code, Span, YamlNode};
+use slotwise_document::{Span, YamlNode};
 use slotwise_engine::scheduling::PodInfo;
 use slotwise_engine::scheduling::volume_binding::claims;
 use slotwise_engine::scheduling::volume_binding::claims::{Binding, Claim};
 
-pub fn check(template: &Template, pod: &PodInfo, admission: &mut Admission<'_>) {
+pub fn validate(template: &Template, pod: &PodInfo, admission: &mut Admission<'_>) {
     if pod.pod.mounts.is_empty() {
         return;
     }
@@ -22,12 +24,14 @@ pub fn check(template: &Template, pod: &PodInfo, admission: &mut Admission<'_>) 
     let groups = claims::groups(&pod.pod, lister);
     for claim in groups.iter().flat_map(|group| &group.claims) {
         let span = span_of(template, &claim.mount.name);
-        if let Some(record) = claim.record.filter(|_| claim.is_new) {
+        if claim.is_new
+            && let Some(record) = claim.record
+        {
             let size =
                 claim_template(template, &claim.mount.name).at("spec.resources.requests.storage");
-            limit_ranges(
+            limit_ranger::validate_claim(
                 claim,
-                record,
+                record.size(),
                 template.namespace(),
                 size.span.or(span),
                 admission,
@@ -48,84 +52,58 @@ fn volume<'t>(template: &'t Template, name: &str) -> &'t YamlNode {
     named.unwrap_or(volumes)
 }
 
-/// Null for a volume that names its claim.
+/// Returns the template of a volume's claim, or null if the volume names an existing claim.
 fn claim_template<'t>(template: &'t Template, name: &str) -> &'t YamlNode {
-    let mut of_set = template.claim_templates.iter();
-    let of_set = of_set.find(|claim| claim.at("metadata.name").text() == name);
-    of_set.unwrap_or(volume(template, name).at("ephemeral.volumeClaimTemplate"))
+    let mut of_stateful_set = template.claim_templates.iter();
+    let of_stateful_set = of_stateful_set.find(|claim| claim.at("metadata.name").text() == name);
+    of_stateful_set.unwrap_or(volume(template, name).at("ephemeral.volumeClaimTemplate"))
 }
 
-/// Where the user named the claim of one of the pod's volumes, or else the volume.
+/// Returns the place where the user named a volume's claim, or else the place of the volume.
 pub fn span_of(template: &Template, name: &str) -> Span {
     let volume = volume(template, name);
     let claim = volume.at("persistentVolumeClaim.claimName");
     claim.span.or(volume.get("name").span).or(volume.span)
 }
 
-/// "the claim `home`", or "the claim of `scratch`" if it has no name yet.
+/// Names a claim in a message. A claim that has no name yet is described by its volume.
 pub fn called(claim: &str, volume: &str) -> String {
     match claim {
-        "" => format!("the claim of {}", quote(volume)),
-        _ => format!("the claim {}", quote(claim)),
+        "" => format!("the PersistentVolumeClaim for volume {}", quote(volume)),
+        _ => format!("PersistentVolumeClaim {}", quote(claim)),
     }
 }
 
-fn limit_ranges(
-    claim: &Claim<'_>,
-    record: &PersistentVolumeClaim,
-    namespace: &str,
-    span: Span,
-    admission: &mut Admission<'_>,
-) {
-    let size = |quantity: Quantity| Resource::STORAGE.quantity(quantity.units());
-    for range in admission.destination.lister.within::<LimitRange>(namespace) {
-        for allowed in range.broken_by_claim(record.size()) {
-            let bound = if record.size() < allowed {
-                "at least"
-            } else {
-                "at most"
-            };
-            let message = format!(
-                "The LimitRange {} of {} allows a claim {bound} {}, and {} asks for {}.",
-                quote(&range.metadata.name),
-                quote(namespace),
-                size(allowed),
-                called(&claim.name, &claim.mount.name),
-                size(record.size()),
-            );
-            let finding = Code::LimitRange.at(span, message);
-            admission.findings.add(
-                finding.help("Change the claim's size, or ask an admin to change the LimitRange."),
-            );
-        }
-    }
-}
-
+/// Returns an assumption if the claim's binding depends on a kind of object that is not loaded.
 fn not_loaded(claim: &Claim<'_>, pod: &PodInfo, lister: Lister<'_>) -> Option<Assumption> {
-    let called = called(&claim.name, &claim.mount.name);
+    let subject = called(&claim.name, &claim.mount.name);
     let (kind, impact, condition) = match claim.binding {
         Binding::Unknown(kind) => {
             let condition = match kind {
                 Kind::PersistentVolumeClaim if claim.is_shared() => {
-                    format!("{called} exists, and its volume is free and where the pod runs")
+                    format!(
+                        "{subject} exists, and its volume is free and reachable from the pod's node"
+                    )
                 }
                 Kind::PersistentVolumeClaim => {
                     format!(
-                        "each pod's claim for {} gets a volume where the pod runs",
+                        "each pod's PersistentVolumeClaim for volume {} gets a volume that the pod's node can reach",
                         quote(&claim.mount.name)
                     )
                 }
                 Kind::StorageClass => {
-                    format!("the storage class of {called} gives it a volume where the pod runs")
+                    format!(
+                        "the StorageClass of {subject} provides a volume that the pod's node can reach"
+                    )
                 }
-                _ => format!("{called} has a volume where the pod runs"),
+                _ => format!("{subject} has a volume that the pod's node can reach"),
             };
             (kind, Impact::MayNotStart, condition)
         }
         _ if claim.driver().is_some() && !lister.knows::<CSINode>() && !pod.skips_scheduler() => (
             Kind::CSINode,
             Impact::MayNotStart,
-            "its node can attach its volumes".to_owned(),
+            "the pod's node can attach the pod's volumes".to_owned(),
         ),
         Binding::Unbound(class)
             if !lister.knows::<PersistentVolume>()
@@ -136,24 +114,20 @@ fn not_loaded(claim: &Claim<'_>, pod: &PodInfo, lister: Lister<'_>) -> Option<As
             (
                 Kind::PersistentVolume,
                 Impact::MayStartSooner,
-                format!("no free volume matches {called}"),
+                format!("no free PersistentVolume matches {subject}"),
             )
         }
         _ => return None,
     };
-    let help = format!(
-        "Load the cluster's {}, or mend the one that cannot be read.",
-        quote(&kind.resource())
-    );
-    Some(Assumption::new("not-loaded", impact, condition).help(help))
+    Some(Assumption::new("not-loaded", impact, condition).help(load_or_correct(kind)))
 }
 
-/// Tells the pod's mounts which claims its controller makes.
+/// Marks the pod's mounts whose claims the pod's controller creates.
 pub fn add_claim_templates(template: &Template, pod: &mut PodInfo) {
     for mount in &mut pod.pod.mounts {
         let written = claim_template(template, &mount.name);
         match mount.maker {
-            // A controller names its pods, whatever the template says.
+            // A controller generates each pod's name, so the name of an ephemeral claim is unknown.
             Maker::Pod(_) if template.is_recreated => mount.claim.clear(),
             Maker::User if written.is_map() => {
                 if let Some(series) = series(written) {
@@ -165,7 +139,7 @@ pub fn add_claim_templates(template: &Template, pod: &mut PodInfo) {
     }
 }
 
-/// The StatefulSet's adapter has added `series` to the claim template.
+/// Reads the `series` entry, which the StatefulSet adapter adds to each claim template.
 fn series(written: &YamlNode) -> Option<Series> {
     let series = written.get("series");
     Some(Series {

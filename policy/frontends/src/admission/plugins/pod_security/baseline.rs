@@ -1,10 +1,12 @@
-//! The `baseline` level, which forbids the known ways out of a container.
+//! The `baseline` level, which forbids known privilege escalations.
+//!
+//! Follows Kubernetes 1.34, the checks in `staging/src/k8s.io/pod-security-admission/policy`.
 
-use super::{Audit, containers};
+use super::{Evaluation, containers};
 use slotwise_document::YamlNode;
 use slotwise_document::words::quote;
 
-const CAPABILITIES: [&str; 13] = [
+const ALLOWED_CAPABILITIES: [&str; 13] = [
     "AUDIT_WRITE",
     "CHOWN",
     "DAC_OVERRIDE",
@@ -20,8 +22,8 @@ const CAPABILITIES: [&str; 13] = [
     "SYS_CHROOT",
 ];
 
-/// Each with the minor version that first allows it.
-const SYSCTLS: [(&str, u32); 12] = [
+/// The allowed sysctls, each with the first minor version of Kubernetes that allows it.
+const ALLOWED_SYSCTLS: [(&str, u32); 12] = [
     ("kernel.shm_rmid_forced", 0),
     ("net.ipv4.ip_local_port_range", 0),
     ("net.ipv4.tcp_syncookies", 0),
@@ -36,7 +38,7 @@ const SYSCTLS: [(&str, u32); 12] = [
     ("net.ipv4.tcp_wmem", 32),
 ];
 
-const SELINUX_TYPES: [(&str, u32); 5] = [
+const ALLOWED_SELINUX_TYPES: [(&str, u32); 5] = [
     ("", 0),
     ("container_t", 0),
     ("container_init_t", 0),
@@ -52,9 +54,9 @@ const HANDLERS: [&str; 5] = [
     "lifecycle.preStop",
 ];
 
-/// Every kubelet allows it.
+/// Whether the sysctl is in the safe set, which a kubelet allows by default.
 pub fn is_safe_sysctl(name: &str) -> bool {
-    is_allowed(&SYSCTLS, name, u32::MAX)
+    is_allowed(&ALLOWED_SYSCTLS, name, u32::MAX)
 }
 
 fn is_allowed(list: &[(&str, u32)], name: &str, version: u32) -> bool {
@@ -62,8 +64,8 @@ fn is_allowed(list: &[(&str, u32)], name: &str, version: u32) -> bool {
         .any(|(allowed, since)| *allowed == name && *since <= version)
 }
 
-impl Audit<'_> {
-    pub(super) fn baseline(&mut self) {
+impl Evaluation<'_> {
+    pub(super) fn check_baseline(&mut self) {
         let spec = self.spec();
         for key in ["hostNetwork", "hostPID", "hostIPC"] {
             if spec.get(key).is_true() {
@@ -79,16 +81,16 @@ impl Audit<'_> {
             self.forbid(volume.key_span("hostPath"), "`hostPath` volumes");
         }
         for container in containers(spec) {
-            self.host_access(container);
+            self.check_host_access(container);
         }
         for context in self.contexts() {
-            self.privileges(context);
-            self.confinement(context);
+            self.check_privileges(context);
+            self.check_profiles(context);
         }
-        self.annotations();
+        self.check_annotations();
     }
 
-    fn host_access(&mut self, container: &YamlNode) {
+    fn check_host_access(&mut self, container: &YamlNode) {
         for port in container
             .get("ports")
             .items()
@@ -102,20 +104,20 @@ impl Audit<'_> {
         for handler in HANDLERS.map(|path| container.at(path)) {
             for host in [handler.at("httpGet.host"), handler.at("tcpSocket.host")] {
                 if self.version >= 34 && !host.is_unset() {
-                    self.forbid(host.span, "a `host` in a probe or a hook");
+                    self.forbid(host.span, "`host` in a probe or a lifecycle hook");
                 }
             }
         }
     }
 
-    fn privileges(&mut self, context: &YamlNode) {
+    fn check_privileges(&mut self, context: &YamlNode) {
         for path in ["privileged", "windowsOptions.hostProcess"] {
             if context.at(path).is_true() {
                 self.forbid(context.at(path).span, &format!("`{path}`"));
             }
         }
         for added in context.at("capabilities.add").items() {
-            if !CAPABILITIES.contains(&added.text()) {
+            if !ALLOWED_CAPABILITIES.contains(&added.text()) {
                 self.forbid(
                     added.span,
                     &format!("the capability {}", quote(added.text())),
@@ -128,13 +130,13 @@ impl Audit<'_> {
             .iter()
             .map(|sysctl| sysctl.get("name"))
         {
-            if !is_allowed(&SYSCTLS, name.text(), self.version) {
+            if !is_allowed(&ALLOWED_SYSCTLS, name.text(), self.version) {
                 self.forbid(name.span, &format!("the sysctl {}", quote(name.text())));
             }
         }
     }
 
-    fn confinement(&mut self, context: &YamlNode) {
+    fn check_profiles(&mut self, context: &YamlNode) {
         let mount = context.get("procMount");
         if mount.text() == "Unmasked" {
             self.forbid(mount.span, "an unmasked `/proc`");
@@ -147,7 +149,7 @@ impl Audit<'_> {
         }
         let options = context.get("seLinuxOptions");
         let kind = options.get("type");
-        if !is_allowed(&SELINUX_TYPES, kind.text(), self.version) {
+        if !is_allowed(&ALLOWED_SELINUX_TYPES, kind.text(), self.version) {
             self.forbid(
                 kind.span,
                 &format!("the SELinux type {}", quote(kind.text())),
@@ -161,8 +163,8 @@ impl Audit<'_> {
         }
     }
 
-    /// The older way to set a profile.
-    fn annotations(&mut self) {
+    /// Checks the deprecated annotations that set AppArmor and seccomp profiles.
+    fn check_annotations(&mut self) {
         for entry in self.pod.at("metadata.annotations").entries() {
             let value = entry.value.text();
             let is_confined = ["", "runtime/default", "docker/default"].contains(&value)

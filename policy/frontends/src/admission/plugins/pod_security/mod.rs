@@ -1,4 +1,7 @@
-//! The Pod Security Standards, at the level and version that a namespace's labels set.
+//! The PodSecurity admission plugin, which applies the Pod Security Standards at the level and version
+//! that a namespace's labels set.
+//!
+//! Follows Kubernetes 1.34, `staging/src/k8s.io/pod-security-admission/admission/admission.go`.
 
 mod baseline;
 mod restricted;
@@ -12,7 +15,7 @@ use slotwise_document::words::quote;
 use slotwise_document::{Code, Finding, Span, YamlNode};
 use slotwise_engine::scheduling::PodInfo;
 
-const PREFIX: &str = "pod-security.kubernetes.io";
+const LABEL_PREFIX: &str = "pod-security.kubernetes.io";
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Level {
@@ -21,22 +24,22 @@ enum Level {
     Restricted,
 }
 
-/// One field that a level does not allow as it is.
+/// One field that breaks a rule of the level.
 struct Violation {
     span: Span,
-    /// Words that fit after "which ".
+    /// The rule, in words that follow "which", such as "forbids host ports".
     rule: String,
 }
 
-/// One pod against one version of the standards.
-struct Audit<'a> {
+/// Collects the violations of one pod against one version of the standards.
+struct Evaluation<'a> {
     pod: &'a YamlNode,
-    /// The minor version.
+    /// The minor version of Kubernetes, such as 34.
     version: u32,
-    found: Vec<Violation>,
+    violations: Vec<Violation>,
 }
 
-pub fn check(template: &Template, _: &PodInfo, admission: &mut Admission<'_>) {
+pub fn validate(template: &Template, _: &PodInfo, admission: &mut Admission<'_>) {
     let Some(namespace) = admission
         .destination
         .lister
@@ -47,12 +50,12 @@ pub fn check(template: &Template, _: &PodInfo, admission: &mut Admission<'_>) {
     };
     let mut findings = findings(template, namespace, "enforce", "enforces");
     if findings.is_empty() {
-        let warnings = self::findings(template, namespace, "warn", "warns at");
+        let warnings = self::findings(template, namespace, "warn", "warns about pods that break");
         findings = warnings.into_iter().map(Finding::warning).collect();
     }
-    findings
-        .into_iter()
-        .for_each(|finding| admission.findings.add(finding));
+    for finding in findings {
+        admission.findings.add(finding);
+    }
 }
 
 pub fn is_enforced(namespace: &Namespace) -> bool {
@@ -60,10 +63,14 @@ pub fn is_enforced(namespace: &Namespace) -> bool {
 }
 
 fn level(namespace: &Namespace, mode: &str) -> Level {
-    match namespace.metadata.labels.value(&format!("{PREFIX}/{mode}")) {
+    match namespace
+        .metadata
+        .labels
+        .value(&format!("{LABEL_PREFIX}/{mode}"))
+    {
         None | Some("privileged") => Level::Privileged,
         Some("baseline") => Level::Baseline,
-        // The API server enforces a level that it does not know as the strictest.
+        // The API server enforces an unknown level as `restricted`.
         Some(other) if other == "restricted" || mode == "enforce" => Level::Restricted,
         Some(_) => Level::Privileged,
     }
@@ -77,40 +84,40 @@ fn findings(template: &Template, namespace: &Namespace, mode: &str, verb: &str) 
     let version = namespace
         .metadata
         .labels
-        .value(&format!("{PREFIX}/{mode}-version"));
+        .value(&format!("{LABEL_PREFIX}/{mode}-version"));
     let minor = version.and_then(|version| version.strip_prefix("v1.")?.parse().ok());
-    let mut audit = Audit {
+    let mut evaluation = Evaluation {
         pod: &template.pod,
         version: minor.unwrap_or(u32::MAX),
-        found: Vec::new(),
+        violations: Vec::new(),
     };
-    audit.baseline();
+    evaluation.check_baseline();
     let mut name = "baseline";
     if level == Level::Restricted {
-        audit.restricted();
+        evaluation.check_restricted();
         name = "restricted";
     }
     let finding = |Violation { span, rule }| {
         let message = format!(
-            "The namespace {} {verb} the `{name}` Pod Security level, which {rule}.",
+            "Namespace {} {verb} the `{name}` Pod Security level, which {rule}.",
             quote(&namespace.metadata.name)
         );
         let help = format!(
-            "Change the pod, or ask an admin to change the namespace's `{PREFIX}/{mode}` label."
+            "Change the pod, or ask an admin to change the namespace's `{LABEL_PREFIX}/{mode}` label."
         );
         Code::PodSecurity
             .at(Span::or(span, template.namespace_span()), message)
             .help(help)
     };
-    audit.found.into_iter().map(finding).collect()
+    evaluation.violations.into_iter().map(finding).collect()
 }
 
-impl<'a> Audit<'a> {
+impl<'a> Evaluation<'a> {
     fn spec(&self) -> &'a YamlNode {
         self.pod.get("spec")
     }
 
-    /// The pod's security context, and each container's.
+    /// Returns the security context of the pod, and of each container.
     fn contexts(&self) -> impl Iterator<Item = &'a YamlNode> + use<'a> {
         let spec = self.spec();
         std::iter::once(spec)
@@ -120,8 +127,8 @@ impl<'a> Audit<'a> {
 
     /// A field that breaks both levels is reported once.
     fn forbid(&mut self, span: Span, what: &str) {
-        if !span.is_written() || self.found.iter().all(|known| known.span != span) {
-            self.found.push(Violation {
+        if !span.is_written() || self.violations.iter().all(|known| known.span != span) {
+            self.violations.push(Violation {
                 span,
                 rule: format!("forbids {what}"),
             });
@@ -130,9 +137,9 @@ impl<'a> Audit<'a> {
 
     fn require(&mut self, container: &YamlNode, what: &str) {
         let name = container.get("name");
-        self.found.push(Violation {
+        self.violations.push(Violation {
             span: container.key_span("securityContext").or(name.span),
-            rule: format!("needs {what} for the container {}", quote(name.text())),
+            rule: format!("requires {what} in container {}", quote(name.text())),
         });
     }
 }

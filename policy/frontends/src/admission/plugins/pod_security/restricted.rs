@@ -1,10 +1,12 @@
-//! What the `restricted` level adds to `baseline`.
+//! The rules that the `restricted` level adds to `baseline`.
+//!
+//! Follows Kubernetes 1.34, the checks in `staging/src/k8s.io/pod-security-admission/policy`.
 
-use super::{Audit, containers};
+use super::{Evaluation, containers};
 use slotwise_document::YamlNode;
 use slotwise_document::words::quote;
 
-const VOLUME_SOURCES: [&str; 9] = [
+const ALLOWED_VOLUME_SOURCES: [&str; 9] = [
     "configMap",
     "csi",
     "downwardAPI",
@@ -16,8 +18,8 @@ const VOLUME_SOURCES: [&str; 9] = [
     "secret",
 ];
 
-impl Audit<'_> {
-    pub(super) fn restricted(&mut self) {
+impl Evaluation<'_> {
+    pub(super) fn check_restricted(&mut self) {
         let spec = self.spec();
         for source in spec
             .get("volumes")
@@ -27,7 +29,7 @@ impl Audit<'_> {
         {
             if source.key != "name"
                 && !source.value.is_null()
-                && !VOLUME_SOURCES.contains(&&*source.key)
+                && !ALLOWED_VOLUME_SOURCES.contains(&&*source.key)
             {
                 self.forbid(source.key_span, &format!("{} volumes", quote(&source.key)));
             }
@@ -40,18 +42,18 @@ impl Audit<'_> {
                 self.forbid(context.get("runAsUser").span, "`runAsUser: 0`");
             }
         }
-        let is_exempt = self.version >= 25 && spec.at("os.name").text() == "windows";
+        let skips_linux_rules = self.version >= 25 && spec.at("os.name").text() == "windows";
         for container in containers(spec) {
             if !self.is_set_for(container, "runAsNonRoot") {
                 self.require(container, "`runAsNonRoot: true`");
             }
-            if !is_exempt {
-                self.on_linux(container);
+            if !skips_linux_rules {
+                self.check_linux_container(container);
             }
         }
     }
 
-    fn on_linux(&mut self, container: &YamlNode) {
+    fn check_linux_container(&mut self, container: &YamlNode) {
         let context = container.get("securityContext");
         if self.version >= 8 && !context.get("allowPrivilegeEscalation").is_false() {
             self.require(container, "`allowPrivilegeEscalation: false`");
@@ -83,7 +85,7 @@ impl Audit<'_> {
         }
     }
 
-    /// By the container, or by its pod.
+    /// Whether the container's or the pod's `securityContext` sets the key.
     fn is_set_for(&self, container: &YamlNode, key: &str) -> bool {
         [container, self.spec()]
             .iter()

@@ -1,0 +1,57 @@
+//! Finds the namespace of a notebook pod whose config names none. Such a pod runs in its hub's namespace.
+//!
+//! This step is Slotwise's own.
+
+use super::Admission;
+use crate::assumption::{Assumption, Impact};
+use crate::submission::Template;
+use slotwise_document::YamlNode;
+
+pub fn admit(template: &mut Template, admission: &mut Admission<'_>) {
+    let (Some((key, value)), Some(cluster)) = (template.runs_beside, admission.destination.cluster)
+    else {
+        return;
+    };
+    let hub_pods = cluster
+        .pods()
+        .filter(|pod| pod.labels.value(key) == Some(value));
+    let mut namespaces = hub_pods.map(|pod| pod.namespace.as_str());
+    match namespaces.next() {
+        Some(first) if namespaces.all(|other| other == first) => {
+            first.clone_into(&mut template.namespace)
+        }
+        _ => assume_references_exist(template, admission),
+    }
+}
+
+/// Removes the pod's ServiceAccount and existing claims, and assumes that they exist. Later steps
+/// would otherwise look for them in the wrong namespace.
+fn assume_references_exist(template: &mut Template, admission: &mut Admission<'_>) {
+    let template_names: Vec<YamlNode> = template
+        .claim_templates
+        .iter()
+        .map(|claim| claim.at("metadata.name").clone())
+        .collect();
+    let uses_existing_claim = |volume: &YamlNode| {
+        volume.has("persistentVolumeClaim") && !template_names.contains(volume.get("name"))
+    };
+    let spec = template.spec();
+    if !spec.has("serviceAccountName")
+        && !spec.get("volumes").items().iter().any(uses_existing_claim)
+    {
+        return;
+    }
+    template.pod.change(&["spec"], &mut |spec| {
+        spec.remove("serviceAccountName");
+        spec.change(&["volumes"], &mut |list| {
+            list.change_items(&mut |volumes| volumes.retain(|each| !uses_existing_claim(each)))
+        });
+    });
+    let condition =
+        "the hub's namespace has the ServiceAccount and PersistentVolumeClaims that the pod names";
+    let assumption = Assumption::new("namespace", Impact::MayNotStart, condition);
+    admission.assume(
+        assumption
+            .help("Slotwise found no hub in the cluster, or found hubs in several namespaces. Set `hub.config.KubeSpawner.namespace`."),
+    );
+}

@@ -1,0 +1,207 @@
+//! KServe's InferenceService.
+//!
+//! Follows KServe 0.20.0, `pkg/controller/v1beta1/inferenceservice/components`.
+
+mod defaults;
+mod server;
+
+use super::common::operator;
+use super::common::operator::{annotation, check_service_name, invalid_value, operator_assumption};
+use super::common::template::{pod_set, pods_with_label};
+use super::{AdaptContext, Adapter, deployment, name_of};
+use crate::assumption::{Assumption, Impact};
+use crate::submission::{Lifetime, PodSet, Strategy, Update, Workload};
+use slotwise_document::words::list;
+use slotwise_document::{Entry, YamlNode};
+use slotwise_engine::placement::rollout::Surge;
+
+pub const ADAPTER: Adapter = Adapter {
+    kind: "InferenceService",
+    api_versions: &["serving.kserve.io/v1beta1"],
+    section: "InferenceService",
+    fields: FIELDS,
+    workload,
+};
+
+const FIELDS: &str = "
+InferenceService
+  +CustomResource
+  spec InferenceServiceSpec required
+InferenceServiceSpec versioned
+  explainer Explainer
+  predictor Predictor required
+  transformer Component
+Component versioned
+  +PodSpec
+  annotations {string}
+  autoScaling {any}
+  batcher {any}
+  canaryTrafficPercent int
+  containerConcurrency int
+  deploymentStrategy DeploymentStrategy
+  labels {string}
+  logger {any}
+  maxReplicas int32:0..
+  minReplicas int32:0..
+  scaleMetric string
+  scaleMetricType string
+  scaleTarget int32
+  storageUris [any]
+  timeout int
+Explainer versioned
+  +Component
+  art ModelServer
+Predictor versioned
+  +Component
+  huggingface ModelServer
+  lightgbm ModelServer
+  model ModelServer
+  name string
+  onnx ModelServer
+  paddle ModelServer
+  pmml ModelServer
+  pytorch ModelServer
+  sklearn ModelServer
+  storageContainerName string
+  tensorflow ModelServer
+  triton ModelServer
+  workerSpec {any}
+  xgboost ModelServer
+ModelServer versioned
+  +Container
+  confidential {any}
+  config {string}
+  modelFormat {any}
+  protocolVersion string
+  runtime string
+  runtimeVersion string
+  storage {any}
+  storageUri string
+  type string
+";
+
+const SERVICE_LABEL: &str = "serving.kserve.io/inferenceservice";
+/// Knative refuses a pod with one of these fields, unless a feature flag allows the field.
+const KNATIVE_FEATURE_FIELDS: [&str; 7] = [
+    "affinity",
+    "nodeSelector",
+    "priorityClassName",
+    "runtimeClassName",
+    "schedulerName",
+    "tolerations",
+    "topologySpreadConstraints",
+];
+
+fn workload(service: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
+    check_service_name(service, 63, context.findings);
+    let mode = annotation(service, "serving.kserve.io/deploymentMode");
+    let is_knative = !matches!(mode.text(), "Standard" | "RawDeployment");
+    let mut workload = Workload {
+        lifetime: Lifetime::Stays,
+        assumptions: unmodelled_pods(service, mode),
+        ..Workload::default()
+    };
+    let stop = annotation(service, "serving.kserve.io/stop");
+    workload.suspended = (stop.text() == "true").then_some(stop.span);
+    for component in service.get("spec").entries() {
+        if !component.value.is_map() {
+            continue;
+        }
+        let mut set = build_pod_set(service, component, context, &mut workload.assumptions);
+        if is_knative {
+            run_on_knative(&mut set, &mut workload.assumptions);
+        }
+        workload.pod_sets.push(set);
+    }
+    let strategy = match workload.pod_sets.as_slice() {
+        [only] if !is_knative => deployment::strategy(
+            service.at("spec.predictor"),
+            "deploymentStrategy",
+            only.count,
+        ),
+        _ => Strategy::Surges {
+            span: service.get("spec").key_span("predictor"),
+            by: Surge::AllPods,
+            fix: None,
+        },
+    };
+    workload.update = Some(Update {
+        old: pods_with_label(SERVICE_LABEL, name_of(service)),
+        strategy,
+    });
+    workload
+}
+
+fn build_pod_set(
+    service: &YamlNode,
+    Entry {
+        key,
+        key_span,
+        value,
+        ..
+    }: &Entry,
+    context: &mut AdaptContext<'_>,
+    assumptions: &mut Vec<Assumption>,
+) -> PodSet {
+    let mut set = pod_set(service, value, "minReplicas");
+    set.name.clone_from(key);
+    let max_replicas = value
+        .get("maxReplicas")
+        .int()
+        .filter(|max_replicas| *max_replicas > 0);
+    if max_replicas.is_some_and(|max_replicas| set.count > max_replicas) {
+        let message = "`minReplicas` must not be greater than `maxReplicas`.";
+        context.findings.add(invalid_value(
+            set.places.size,
+            message,
+            "Lower `minReplicas`, or raise `maxReplicas`.",
+        ));
+    }
+    // A component that scales to zero still needs one pod to answer a request.
+    set.count = set.count.max(1);
+    set.places.size = set.places.count.or(*key_span);
+    set.places.spec_path.clear();
+    set.template.labels = vec![
+        (SERVICE_LABEL, name_of(service).to_owned()),
+        ("component", key.clone()),
+    ];
+    server::build(value, &mut set, context, assumptions);
+    set
+}
+
+fn run_on_knative(set: &mut PodSet, assumptions: &mut Vec<Assumption>) {
+    let spec = set.template.spec();
+    let flagged: Vec<&str> = KNATIVE_FEATURE_FIELDS
+        .into_iter()
+        .filter(|key| !spec.get(key).is_unset())
+        .collect();
+    if let Some(first) = flagged.first() {
+        let condition = format!("Knative, if it is used, allows {}", list(&flagged, "and"));
+        let assumption = operator_assumption(Impact::MayNotStart, spec.get(first).span, condition);
+        assumptions.push(assumption.help(
+            "Ask an admin whether Knative's ConfigMap `config-features` enables these fields.",
+        ));
+    }
+    let mut proxy = YamlNode::map([
+        ("name", "queue-proxy".into()),
+        ("image", "queue-proxy".into()),
+    ]);
+    proxy.set_at(&["resources", "requests", "cpu"], "25m".into());
+    operator::add_container(set, proxy);
+}
+
+fn unmodelled_pods(service: &YamlNode, mode: &YamlNode) -> Vec<Assumption> {
+    let workers = service.at("spec.predictor.workerSpec");
+    let (span, condition) = match mode.text() {
+        "ModelMesh" => (mode.span, "ModelMesh's own pods have room for the model"),
+        _ if workers.is_map() => (
+            workers.span,
+            "the cluster has room for the pods of `workerSpec`",
+        ),
+        _ => return Vec::new(),
+    };
+    vec![
+        operator_assumption(Impact::OutcomeUnknown, span, condition)
+            .help("Slotwise does not model these pods."),
+    ]
+}
