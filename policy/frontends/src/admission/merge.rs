@@ -41,12 +41,15 @@ fn merge_maps(base: &YamlNode, patch: &YamlNode, section: Option<&Section>) -> Y
             let old = index
                 .and_then(|index| base.entries().get(index))
                 .map_or(&slotwise_document::NULL, |old| &old.value);
-            let value = match field.and_then(|field| field.option("merge=")) {
-                _ if entry.value.is_null() => YamlNode::default(),
-                Some(key) if old.is_list() && entry.value.is_list() => {
-                    merge_lists(old, &entry.value, key, child_section)
-                }
-                _ => merge_maps(old, &entry.value, child_section),
+            let value = if entry.value.is_null() {
+                YamlNode::default()
+            } else if let Some(key) = field.and_then(|field| field.option("merge="))
+                && old.is_list()
+                && entry.value.is_list()
+            {
+                merge_lists(old, &entry.value, key, child_section)
+            } else {
+                merge_maps(old, &entry.value, child_section)
             };
             let entry = slotwise_document::Entry {
                 key: entry.key.clone(),
@@ -95,11 +98,10 @@ fn merge_lists(
         {
             items.push(earlier.clone());
         }
-        items.push(
-            base_position
-                .and_then(|base_position| base.items().get(base_position))
-                .map_or_else(|| item.clone(), |old| merge_maps(old, item, section)),
-        );
+        match base_position.and_then(|index| base.items().get(index)) {
+            Some(old) => items.push(merge_maps(old, item, section)),
+            None => items.push(item.clone()),
+        }
     }
     items.extend(untouched.map(|(_, item)| item.clone()));
     YamlNode {

@@ -109,8 +109,8 @@ fn platform_class(
         Lookup::Missing => {
             let condition = format!("PriorityClass {} is created first", quote(class));
             let assumption = Assumption::new("not-loaded", Impact::MayNotStart, condition);
-            admission
-                .assume(assumption.help("The cluster does not have this PriorityClass. The platform's Helm chart installs it."));
+            let help = "The cluster does not have this PriorityClass. The platform's Helm chart installs it.";
+            admission.assume(assumption.help(help));
         }
     }
     resolved(value, true)

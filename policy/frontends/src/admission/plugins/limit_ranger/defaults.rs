@@ -155,12 +155,8 @@ fn apply_default(default: &ResourceDefault<'_>, written: &YamlNode, pod: &mut Ya
                 for (container, before) in containers.iter_mut().zip(written.get(key).items()) {
                     if needs_default(before, default) {
                         let path = ["resources", default.list, default.resource.name()];
-                        container.set_at(
-                            &path,
-                            format_amount(default.resource, default.amount)
-                                .as_str()
-                                .into(),
-                        );
+                        let amount = format_amount(default.resource, default.amount);
+                        container.set_at(&path, amount.as_str().into());
                     }
                 }
             });
