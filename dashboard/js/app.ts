@@ -1,4 +1,4 @@
-// The standalone page. It shows what `slotwise serve` offers, the site that this browser has kept, or else a demo.
+// The standalone page. It shows the site of `slotwise serve`, the site that this browser has saved, or else a demo.
 import { type Source, Unopened, View, ViewKind } from "../../build/dashboard.js";
 import { demo } from "./demo/index.js";
 import { Drafts } from "./draft.js";
@@ -9,10 +9,11 @@ import { askServer, followServer } from "./served.js";
 import { SlotwiseSource } from "./source.js";
 
 const DRAFT = "slotwise.draft";
-const NOT_KEPT = "could not be kept, as this browser's store is full or blocked. It lasts until the page is closed or reloaded.";
+const NOT_KEPT =
+  "could not be saved, because this browser's storage is full or blocked. It will be lost when you close or reload the page.";
 const UNOPENED: Record<Unopened, string> = {
   [Unopened.Damaged]: kept.DAMAGED,
-  [Unopened.Cancelled]: "was not opened, as you cancelled that. Reload the page to open it.",
+  [Unopened.Cancelled]: "was not opened, because you cancelled. Reload the page to open it.",
 };
 
 async function reopen(source: SlotwiseSource, core: Source): Promise<kept.About | undefined> {
@@ -65,11 +66,11 @@ async function start(root: HTMLElement): Promise<void> {
     view.set_edits("[]");
     const cleared = kept.forget();
     void Promise.allSettled([cleared, source.idle]).then(() =>
-      store("This browser's store", cleared, "could not be cleared, as it is blocked."),
+      store("This browser's storage", cleared, "is blocked, and could not be cleared."),
     );
   };
   let isDraftKept = true;
-  const hear = (event: ViewEvent): void => {
+  const onEvent = (event: ViewEvent): void => {
     const { name, detail } = event;
     if (name === "demo") showDemo(source, core, detail);
     if (name === "forget") forget();
@@ -97,10 +98,10 @@ async function start(root: HTMLElement): Promise<void> {
   view.set_earlier(drafts.earlier);
   view.set_edits(JSON.stringify(edits?.edits ?? []));
   view.mount(ViewKind.App, root, core, (json: string) => {
-    hear(JSON.parse(json));
+    onEvent(JSON.parse(json));
     return true;
   });
-  // The view lives as long as the page, and must not be collected before.
+  // This reference keeps the view from being garbage-collected while the page is open.
   Object.assign(root, { view });
 }
 

@@ -1,4 +1,4 @@
-// What the Rust views call. `src/bridge.rs` declares the same names.
+// The functions that the Rust views call. `src/bridge.rs` declares the same names.
 import type { Callbacks, CodeEditor } from "./editor.js";
 import { RemoteSite } from "./policy/client.js";
 
@@ -9,7 +9,7 @@ export function openSite(): RemoteSite {
   return new RemoteSite();
 }
 
-/** Stands in for CodeMirror until it has loaded. */
+/** Returns a placeholder that passes its calls on to CodeMirror, once CodeMirror has loaded. */
 export function createEditor(
   parent: HTMLElement,
   label: string,
@@ -20,7 +20,7 @@ export function createEditor(
   let editor: CodeEditor | undefined;
   let shown: Parameters<CodeEditor["show"]> = [""];
   let isDestroyed = false;
-  // CodeMirror's timers outlive it, and Rust's closures do not.
+  // CodeMirror's timers can fire after it is destroyed, when the Rust closures have been freed.
   const callbacks: Callbacks = {
     edited: (text) => isDestroyed || edited(text),
     fix: (json) => isDestroyed || fix(json),
@@ -58,7 +58,7 @@ export async function copy(text: string): Promise<void> {
   await navigator.clipboard.writeText(text);
 }
 
-/** Unlike `Blob.text`, a FileReader heeds a byte order mark. */
+/** Unlike `Blob.text`, a FileReader detects the encoding from a byte order mark. */
 export function readText(file: Blob): Promise<unknown> {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
@@ -79,7 +79,7 @@ export function nextTask(): Promise<void> {
   });
 }
 
-/** A page that is out of sight gets no frames, hence the timer. */
+/** A page that is not visible gets no animation frames, so a timer also ends the wait. */
 async function afterNextFrame(): Promise<void> {
   if (!document.hidden) {
     await new Promise((resolve) => {

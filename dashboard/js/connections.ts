@@ -1,6 +1,6 @@
-// What the page knows of the browser's connections. `src/sources/live/turns.rs` shares them out.
+// What the page knows about the browser's connections. `src/sources/live/connections.rs` shares them between watches.
 
-/** In milliseconds. A tab asks at least once in each watch. */
+/** In milliseconds. A tab calls `hasOtherTabs` at least once during each watch. */
 const ANNOUNCE_EVERY = 1000;
 const PRESENT_FOR = 25_000;
 
@@ -16,7 +16,7 @@ export function limitedOrigin(url: string): string | undefined {
 }
 
 let channel: BroadcastChannel | undefined;
-/** By origin, when this tab last said that it follows it, and when another did. */
+/** By origin: when this tab last announced that it watches the origin, and when another tab did. */
 const said = new Map<string, number>();
 const heard = new Map<string, number>();
 

@@ -1,4 +1,4 @@
-// The validator's text, and those that it has replaced. With a key they are in localStorage:
+// The validator's draft, and its earlier drafts. If there is a key, they are saved in localStorage:
 // `{ "version": 1, "text": "…" }` under the key, and `{ "version": 1, "texts": […] }` under `KEY.earlier`.
 import type { View } from "../../build/dashboard.js";
 import type { ViewEvent } from "./events.js";
@@ -23,9 +23,9 @@ export function writeStored(key: string, value: object): boolean {
 
 export class Drafts {
   readonly key: string | undefined;
-  /** The stored text as this tab last knew it. Any other was typed in another tab. */
+  /** The stored text as this tab last saw it. If the stored text differs, another tab wrote it. */
   #seen: string | undefined;
-  /** The earlier texts that are not in the store. */
+  /** The earlier drafts that could not be stored. */
   #unstored: string[] = [];
 
   /** Without a key, nothing is stored. */
@@ -45,7 +45,7 @@ export class Drafts {
     return [...new Set([...this.#unstored, ...stored])];
   }
 
-  /** Takes in an event of the view. Returns false if something could not be stored. */
+  /** Handles an event of the view. Returns false if a draft could not be stored. */
   follow({ name, detail }: ViewEvent, view: View): boolean {
     let isKept = true;
     if (name === "input") isKept = this.#save(detail);
@@ -66,14 +66,14 @@ export class Drafts {
     try {
       for (const key of this.key ? [this.key, `${this.key}.earlier`] : []) localStorage.removeItem(key);
     } catch {
-      // A blocked store holds nothing.
+      // Blocked storage holds nothing to remove.
     }
   }
 
   #save(text: string): boolean {
     if (!this.key) return true;
     const other = this.stored;
-    // With no room to set the other tab's text aside, it stays where it is.
+    // If there is no room to keep the other tab's text as an earlier draft, do not overwrite it.
     if (other !== undefined && other !== this.#seen && other !== text && !this.setAside(other)) return false;
     if (!writeStored(this.key, { text })) return false;
     this.#seen = text;

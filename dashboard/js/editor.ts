@@ -7,18 +7,18 @@ import { lintKeymap, type Diagnostic as Mark, setDiagnostics } from "@codemirror
 import type { Text } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
-import type { Completions, Diagnostic } from "../../policy/js/types.js";
+import type { Answers, Diagnostic } from "../../policy/js/types.js";
 
 export interface Callbacks {
   edited(text: string): void;
   /** Takes the JSON of a `Fix`. */
   fix(json: string): void;
-  /** Gives the JSON of `Completions`. */
+  /** Returns the JSON of the answer to a `complete` request. */
   complete(text: string, offset: number): Promise<string>;
 }
 
 export interface CodeEditor {
-  /** Without diagnostics, the marks stay until those for this text come. */
+  /** Without `diagnostics`, the current underlines stay until new diagnostics arrive. */
   show(text: string, diagnostics?: string): void;
   jump(line: number, column: number): void;
   destroy(): void;
@@ -77,8 +77,8 @@ export function mount(parent: HTMLElement, label: string, first: Parameters<Code
   let isShowing = false;
 
   const complete = async (context: CompletionContext): Promise<CompletionResult | null> => {
-    const { from, to, options }: Completions = JSON.parse(await callbacks.complete(context.state.doc.toString(), context.pos));
-    // After a new line, Enter must make another and not pick a key.
+    const { from, to, options }: Answers["complete"] = JSON.parse(await callbacks.complete(context.state.doc.toString(), context.pos));
+    // At the start of a new line, Enter must add another line and not accept a completion.
     if (from === context.pos && !context.explicit && !context.matchBefore(/: $/)) return null;
     return { from, to, options: options.map(({ label, insert }) => ({ label, apply: insert })) };
   };
@@ -96,7 +96,7 @@ export function mount(parent: HTMLElement, label: string, first: Parameters<Code
       autocompletion({ override: [complete], icons: false }),
       keymap.of([...defaultKeymap, ...historyKeymap, ...lintKeymap]),
       EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
-      // The page sorts dropped files: one may be a dump of a gigabyte.
+      // The page handles dropped files, because a file may be a dump of a gigabyte.
       EditorView.domEventHandlers({ drop: (event) => parent.closest(".app") !== null && dropOnPage(event) }),
       EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
       EditorView.updateListener.of((update) => {
@@ -136,7 +136,7 @@ export function mount(parent: HTMLElement, label: string, first: Parameters<Code
   };
 }
 
-/** Left to itself, Chromium keeps the selection's colour in a style attribute, which a strict CSP reports. */
+/** By default, Chromium keeps the selection's colour in a style attribute, which a strict CSP reports. */
 function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): boolean {
   if (inputType !== "insertText" || !data || view.state.selection.main.empty) return false;
   view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });

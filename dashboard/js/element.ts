@@ -12,7 +12,7 @@ export type Property = (typeof INPUTS)[number] | (typeof OPTIONS)[number];
 /** Importing the elements on a server, as frameworks do, must not fail. */
 const Base = globalThis.HTMLElement ?? (class {} as typeof HTMLElement);
 
-/** What both elements take. Each attribute sets the property of the same name in camelCase. */
+/** The inputs of both elements. Each attribute sets the property of the same name in camelCase. */
 export abstract class SlotwiseElement extends Base implements SourceInputs {
   static observedAttributes = [
     "config",
@@ -40,7 +40,7 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
   declare headers: RequestHeaders | null | undefined;
   /** A source to share with other elements, in place of the inputs above. */
   declare source: SlotwiseSource | null | undefined;
-  /** Shows only this manager's pools, or tries manifests on its cluster. */
+  /** Shows only this manager's pools, or checks manifests against its cluster. */
   declare manager: string | null | undefined;
   declare compact: boolean | undefined;
   /** Follows the host's `color-scheme` if absent. `auto` follows the system. */
@@ -76,7 +76,7 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
   /** The last text that the host gave. */
   #hostValue: unknown;
 
-  /** Values that were set before the element was defined. They win over its attributes. */
+  /** Properties that were set before the element was defined. They override the attributes. */
   #early = new Map<Property, unknown>();
 
   constructor() {
@@ -119,7 +119,7 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
 
   /** @internal */
   disconnectedCallback(): void {
-    // A move is a removal and an insertion, and should lose nothing.
+    // Moving an element removes it and inserts it again, which should not lose its state.
     queueMicrotask(() => this.isConnected || this.#detach());
   }
 
@@ -128,13 +128,14 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
     return this.dispatchEvent(new CustomEvent(`slotwise-${name}`, { detail, cancelable, bubbles: true, composed: true }));
   }
 
-  #hear(event: ViewEvent, view: View): boolean {
-    if (!this.#drafts.follow(event, view)) console.warn("Slotwise could not save the draft: the browser's store is full or blocked.");
+  #onEvent(event: ViewEvent, view: View): boolean {
+    if (!this.#drafts.follow(event, view))
+      console.warn("Slotwise could not save the draft, because the browser's storage is full or blocked.");
     if (event.name === "input") this.#values.value = event.detail;
     return event.name === "setAside" || event.name === "takeBack" || this.announce(event);
   }
 
-  /** A key that has no draft yet opens on the host's last `value`, and never on what was typed under another key. */
+  /** A key without a draft starts from the host's last `value`, and never from text that was typed under another key. */
   #openDraft(): void {
     const key = this.#values.draftKey;
     const hadKey = this.#drafts.key !== undefined;
@@ -153,7 +154,7 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
       this.#root.className = `root ${["light", "dark", "auto"].includes(String(value)) ? value : ""}`;
     } else if (name === "source" && this.#attached) {
       this.leaveSource();
-      // Not at once: this may be the host's answer to an event of the very view.
+      // The host may be setting `source` inside an event of this view, so the view is freed later.
       queueMicrotask(() => {
         this.#detach();
         if (this.isConnected) void this.#attach();
@@ -186,7 +187,7 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
       attached.view = view;
       this.#show(true);
       this.#show(false);
-      view.mount(this.viewKind, this.#root, core, (json: string) => this.#hear(JSON.parse(json), view));
+      view.mount(this.viewKind, this.#root, core, (json: string) => this.#onEvent(JSON.parse(json), view));
     } catch (error) {
       showFailure(this.#root, error);
     }

@@ -12,7 +12,7 @@ export type SiteView = "pools" | "attention" | "pending" | "teams" | "plan" | "w
 export class SlotwisePools extends SlotwiseElement {
   /** Shows only the pool of this name. */
   declare pool: string | null | undefined;
-  /** The view that it opens on, in place of the pools. */
+  /** The view to show first, in place of the pools. */
   declare view: SiteView | null | undefined;
 
   /** @internal */
@@ -29,7 +29,7 @@ export class SlotwisePools extends SlotwiseElement {
 export class SlotwiseValidator extends SlotwiseElement {
   /** The text to check. */
   declare value: string;
-  /** What the text is, if its keys do not tell. */
+  /** The kind of file, if it cannot be detected from the keys. */
   declare kind: FileKind | null | undefined;
   /** `none` shows only the result, for a host with an editor of its own. */
   declare editor: "none" | null | undefined;

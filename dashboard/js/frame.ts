@@ -1,5 +1,5 @@
-// An element in an iframe, for hosts whose CSP blocks WebAssembly. Any site can frame this page, so
-// it takes only data: were it to take URLs, it would lend that site this origin's cookies.
+// An element in an iframe, for hosts whose CSP blocks WebAssembly. Any website can frame this page, so the page accepts only
+// data. If it accepted URLs, that website could make requests with this origin's cookies.
 import "./elements.js";
 
 const PROPERTIES = ["config", "cluster", "clusters", "settings", "value", "kind", "editor", "pool", "view", "manager", "compact", "theme"];

@@ -17,7 +17,7 @@ export interface KeptSite extends About {
   snapshot: Blob;
 }
 
-/** Each config that has an edit in What if, and that edit. */
+/** Pairs of a config and its edited text in the What if view. */
 export type Edits = [string, string][];
 
 interface Records {
@@ -25,14 +25,14 @@ interface Records {
   edits: { edits: Edits };
 }
 
-/** Its message goes on from "Your site". */
+/** A saved record cannot be opened. The message continues a sentence that starts with "Your site". */
 export class Unreadable extends Error {}
 
-export const DAMAGED = "is damaged in this browser's store. Load its files again.";
-const TOO_NEW = "was kept by a newer Slotwise, and this one cannot open it.";
+export const DAMAGED = "is damaged in this browser's storage. Load its files again.";
+const TOO_NEW = "was saved by a newer Slotwise, and this version cannot open it. Load its files again.";
 
-/** The rest of a site is checked as it opens. */
-const IS_SOUND: { [Key in keyof Records]: (record: Partial<Records[Key]>) => boolean } = {
+/** These checks are shallow. The rest of a site is checked while it opens. */
+const IS_VALID: { [Key in keyof Records]: (record: Partial<Records[Key]>) => boolean } = {
   site: ({ settings, snapshot }) => settings instanceof Object && snapshot instanceof Blob,
   edits: ({ edits }) => Array.isArray(edits),
 };
@@ -40,7 +40,7 @@ const IS_SOUND: { [Key in keyof Records]: (record: Partial<Records[Key]>) => boo
 const store = createStore("slotwise", "kept");
 let lastWrite: Promise<unknown> = Promise.resolve();
 
-/** Writes end in the order in which they were asked for, however long one takes to prepare. */
+/** Runs writes in the order of the calls, however long each write takes to prepare. */
 function inTurn(write: () => Promise<void>): Promise<void> {
   const written = lastWrite.then(write);
   lastWrite = written.catch(() => undefined);
@@ -51,7 +51,7 @@ export async function read<Key extends keyof Records>(key: Key): Promise<Records
   const record = await get<Records[Key] & { version: number }>(key, store);
   if (record === undefined) return undefined;
   if (record?.version > VERSION) throw new Unreadable(TOO_NEW);
-  if (record?.version !== VERSION || !IS_SOUND[key](record)) throw new Unreadable(DAMAGED);
+  if (record?.version !== VERSION || !IS_VALID[key](record)) throw new Unreadable(DAMAGED);
   return record;
 }
 

@@ -1,4 +1,4 @@
-// A text in a link of version 2: UTF-8, in the zlib format, whose checksum shows damage, as base64url.
+// The text in a link of version 2: UTF-8, compressed in the zlib format, as base64url. zlib's checksum detects damage.
 
 /** The policy's limit on a text. */
 const MAX_BYTES = 4 << 20;
@@ -10,7 +10,7 @@ export async function pack(text: string): Promise<string> {
   if (plain.size > MAX_BYTES) throw new Error("the text is larger than 4 MiB, which is the limit");
   const bytes = new Uint8Array(await new Response(plain.stream().pipeThrough(new CompressionStream("deflate"))).arrayBuffer());
   const packed = btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
-  if (packed.length > MAX_PACKED) throw new Error("it would be longer than a million characters, which is the limit");
+  if (packed.length > MAX_PACKED) throw new Error("the link would be longer than the limit of a million characters");
   return packed.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 }
 
@@ -28,11 +28,11 @@ export async function unpack(packed: string): Promise<string> {
     const plain = inSmallPieces(bytes).pipeThrough(new DecompressionStream("deflate")).pipeThrough(limit);
     return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(await new Response(plain).arrayBuffer());
   } catch {
-    throw new Error(size > MAX_BYTES ? "its text is larger than 4 MiB, which is the limit" : "it is damaged, or was cut short");
+    throw new Error(size > MAX_BYTES ? "its text is larger than 4 MiB, which is the limit" : "the URL is damaged or incomplete");
   }
 }
 
-/** A browser unpacks each piece whole, and a piece can grow a thousandfold. */
+/** A browser decompresses each chunk at once, and a chunk can grow a thousand times larger. */
 function inSmallPieces(bytes: Uint8Array<ArrayBuffer>): ReadableStream<BufferSource> {
   return new ReadableStream({
     start(stream) {

@@ -30,6 +30,7 @@ export function showFailure(parent: HTMLElement, error: unknown): void {
   const notice = document.createElement("p");
   notice.className = "notice failed";
   notice.role = "alert";
+  // Browsers give a CSP violation the same error type as a damaged module, so only the text tells them apart.
   notice.textContent = /content security|\bCSP\b|unsafe-eval/i.test(String(error))
     ? "This page's Content Security Policy blocks WebAssembly. Add 'wasm-unsafe-eval' to its script-src, or embed Slotwise's frame.html in an iframe."
     : `Slotwise could not load dashboard.wasm, which must be served beside its script. ${String(error)}`;

@@ -1,23 +1,14 @@
-// What `slotwise serve` offers, followed across edits of its config and restarts.
+// Loads the site of `slotwise serve`, and reloads it when the server's config changes or the server restarts.
 import type { Source } from "../../build/dashboard.js";
-import type { Settings } from "../../policy/js/types.js";
+import type { ServedSite } from "../../policy/js/types.js";
 import type { SlotwiseSource, SourceInputs } from "./source.js";
 
 const EVERY = 3000;
 
-export interface Served {
-  config?: string | null;
-  /** Why the config's last edit is not in use, as a clause. */
-  configError?: string | null;
-  settings?: Settings;
-  clusters?: string[];
-  /** The manager whose agents it polls. */
-  agents?: string | null;
-  snapshot?: boolean;
-  savedAt?: string | null;
-}
+/** A static web server gives `{}`, or a 404. */
+export type Served = Partial<ServedSite>;
 
-/** `undefined` if the page has another server, or one with nothing loaded. */
+/** Returns `undefined` if the page does not come from `slotwise serve`, or if the server has nothing loaded. */
 export async function askServer(): Promise<Served | undefined> {
   const response = await fetch("site.json", { cache: "no-cache", signal: AbortSignal.timeout(30_000) });
   const served: Served = response.status === 404 ? {} : await response.json();
@@ -34,7 +25,7 @@ function clustersOf({ clusters = [], agents, snapshot, savedAt }: Served): Sourc
 
 const same = (one: unknown, other: unknown): boolean => JSON.stringify(one) === JSON.stringify(other);
 
-/** Returns the function that ends it. */
+/** Returns a function that stops the polling. */
 export function followServer(source: SlotwiseSource, core: Source, first: Served): () => void {
   let shown: Served | undefined;
   let isStopped = false;
@@ -43,12 +34,12 @@ export function followServer(source: SlotwiseSource, core: Source, first: Served
     if (!shown || !same(clustersOf(shown), clustersOf(served))) source.restart({ ...config, ...clustersOf(served) });
     else if (!same(config, { config: shown.config, settings: shown.settings })) source.update(config);
     else if (served.configError === shown.configError) return;
-    const error = served.configError ? `has changed, but ${served.configError}. The last good one is in use.` : undefined;
+    const error = served.configError ? `changed, but ${served.configError}. The last valid config is still in use.` : undefined;
     void source.idle.then(() => core.notify("The server's config", error));
     shown = served;
   };
   const poll = async (): Promise<void> => {
-    // While the server is away, each cluster's state says so.
+    // A failure needs no notice here, because each cluster's status line shows that the server is down.
     const served = await askServer().catch(() => undefined);
     if (isStopped) return;
     if (served) show(served);

@@ -2,7 +2,7 @@ import { Source } from "../../build/dashboard.js";
 import type { Settings } from "../../policy/js/types.js";
 import { load } from "./runtime.js";
 
-/** The text or bytes of `kubectl get -o json|yaml` or of a snapshot, or the object that they spell. */
+/** The output of `kubectl get -o json|yaml` or a snapshot, as text, bytes or a parsed object. */
 export type ClusterData = string | Blob | ArrayBuffer | ArrayBufferView | object;
 /** One value for the first resource manager, or one for each by name. */
 export type PerManager<T> = T | Record<string, T>;
@@ -22,7 +22,7 @@ export interface SourceInputs {
   /** A URL that lists a Determined master's agents, to poll. */
   agentsUrl?: PerManager<string> | null;
   settings?: Settings | null;
-  /** Sent with every request to the URLs above. A function is asked each time. */
+  /** Sent with every request to the URLs above. A function is called before each request. */
   headers?: RequestHeaders | null;
 }
 
@@ -30,12 +30,12 @@ const LONGEST_WAIT = 60_000;
 
 type Feed = readonly ["data", ClusterData] | readonly ["url" | "api" | "agents", string];
 
-/** Such a feed runs only while an element shows the source. */
+/** Whether the feed is watched or polled. Such a feed runs only while an element shows the source. */
 function isFollowed(feed: Feed | undefined): boolean {
   return feed?.[0] === "api" || feed?.[0] === "agents";
 }
 
-/** Watch events in a row that are for the same manager. */
+/** Consecutive watch events for the same manager. */
 interface EventRun {
   manager: string | undefined;
   events: string[];
@@ -74,7 +74,7 @@ export class SlotwiseSource {
   #core: Source | undefined;
   #queue: Promise<unknown> = Promise.resolve();
   #queued = 0;
-  /** The events of the last step in the queue, which takes more until it starts. */
+  /** The events of the last step in the queue. More events are added until the step starts. */
   #batch: EventRun[] | undefined;
   #viewers = 0;
   /** The URLs that could not be fetched, which each sync tries again. */
@@ -139,7 +139,7 @@ export class SlotwiseSource {
     if (this.#isClosed) this.close();
   }
 
-  /** @internal Starts afresh with these inputs. No verdict is given until `finish` has ended. */
+  /** @internal Starts again with only these inputs. No verdict is given until `finish` has ended. */
   restart(inputs: SourceInputs, finish?: () => Promise<void>): void {
     this.#enqueue(async (core) => {
       core.reset();
@@ -150,7 +150,7 @@ export class SlotwiseSource {
     });
   }
 
-  /** @internal Resolves once all that has been asked for so far is done. */
+  /** @internal Resolves once every step that is queued now has ended. */
   get idle(): Promise<unknown> {
     return this.#queue;
   }
@@ -166,7 +166,7 @@ export class SlotwiseSource {
     return core;
   }
 
-  /** All events that come while the policy is at work go to it together. They hold back no verdict. */
+  /** Events that arrive while the policy is busy are sent together. Events do not delay verdicts. */
   #openBatch(): EventRun[] {
     const batch: EventRun[] = [];
     const send = async (): Promise<void> => {
@@ -219,7 +219,7 @@ export class SlotwiseSource {
     const isOtherConfig = next.config !== applied.config;
     const isNewSettings = next.settings !== applied.settings;
     const isDue = isOtherConfig || (isNewSettings && next.config !== undefined) || (!config && missed.has(configUrl ?? ""));
-    // Another URL is another site's config, which must not stand in for one that fails to come.
+    // A new URL belongs to another site, so the old config must not stay in use if the new URL fails.
     if (isOtherConfig && !config && applied.config !== undefined) core.remove_config();
     Object.assign(applied, next);
     if (isNewSettings) await core.set_settings(next.settings);
@@ -236,7 +236,7 @@ export class SlotwiseSource {
       const isSame = before?.[0] === feed?.[0] && before?.[1] === feed?.[1];
       const isDue = !isSame || (feed?.[0] === "url" && missed.has(feed[1]));
       if (!isDue || (isFollowed(feed) && this.#viewers === 0)) continue;
-      // Only new data leaves the old in place, for the case that it is refused.
+      // The old cluster stays only when new data replaces it, because the policy may refuse the new data.
       if (before && !isSame && (feed?.[0] !== "data" || isFollowed(before))) core.remove_cluster(manager);
       if (feed) applied.feeds.set(key, feed);
       else applied.feeds.delete(key);

@@ -1,4 +1,4 @@
-// The worker's entry. Its first message is the compiled policy, and its first reply says whether that runs here.
+// The worker's entry point. The first message is the compiled policy, and the first reply says whether it started.
 import { serve } from "./policy/server.js";
 
 const started = (isRunning: boolean): void => self.postMessage(isRunning);

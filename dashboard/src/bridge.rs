@@ -1,5 +1,5 @@
-//! What `js/bridge.ts` does for the views: the way to the policy, the editor, and browser calls
-//! that are a line in JavaScript.
+//! The functions of `js/bridge.ts`: the connection to the policy, the editor, and browser calls
+//! that are shorter in JavaScript.
 
 use js_sys::{Function, Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
@@ -26,7 +26,7 @@ extern "C" {
     pub fn json(this: &Reply) -> String;
     #[wasm_bindgen(method, getter)]
     pub fn slices(this: &Reply) -> Vec<Slice>;
-    /// Resolves to a Blob of the text that answers the request.
+    /// Resolves to a Blob that holds the answer.
     #[wasm_bindgen(method, js_name = askForFile)]
     pub fn ask_for_file(this: &RemoteSite, request: &str) -> Promise;
 
@@ -46,7 +46,7 @@ extern "C" {
         fix: &JsValue,
         complete: &JsValue,
     ) -> Editor;
-    /// Without diagnostics, the marks that it has stay where they are.
+    /// Without `diagnostics`, the current underlines stay.
     #[wasm_bindgen(method)]
     pub fn show(this: &Editor, text: &str, diagnostics: Option<String>);
     #[wasm_bindgen(method)]
@@ -57,7 +57,7 @@ extern "C" {
     /// Each part is a string or a Blob.
     pub fn download(name: &str, parts: &js_sys::Array);
     pub fn pack(text: &str) -> Promise;
-    /// It rejects with an `Error` whose message is a clause, as `pack` does.
+    /// Like `pack`, this rejects with an `Error` whose message is a clause.
     pub fn unpack(packed: &str) -> Promise;
     pub fn copy(text: &str) -> Promise;
     #[wasm_bindgen(js_name = readText)]
@@ -66,13 +66,13 @@ extern "C" {
     pub fn next_task() -> Promise;
     #[wasm_bindgen(js_name = turnToDraw)]
     pub fn turn_to_draw() -> Promise;
-    /// Returns the function that ends the watching.
+    /// Returns a function that stops watching.
     #[wasm_bindgen(js_name = watchWidth)]
     pub fn watch_width(element: &Element, changed: &JsValue) -> Function;
-    /// The origin whose connections a request would use, if there is a limit on them.
+    /// The URL's origin, if the browser limits the connections to that origin.
     #[wasm_bindgen(js_name = limitedOrigin)]
     pub fn limited_origin(url: &str) -> Option<String>;
-    /// Whether another tab follows an API of this origin. Asking tells the others of this one.
+    /// Whether another tab watches an API at this origin. The call also announces this tab.
     #[wasm_bindgen(js_name = hasOtherTabs)]
     pub fn has_other_tabs(origin: &str) -> bool;
     #[wasm_bindgen(js_name = formatNumber)]
@@ -85,7 +85,7 @@ extern "C" {
     fn error(message: &str);
 }
 
-/// A trap says nothing of its cause.
+/// Logs panics, because a WebAssembly trap does not say what caused it.
 #[wasm_bindgen(start)]
 fn log_panics() {
     std::panic::set_hook(Box::new(|panic| {

@@ -1,13 +1,13 @@
 //! The views of Slotwise, for the standalone page and the custom elements alike.
 //!
-//! The TypeScript in `js/` calls `host`. `sources` feed a `store`, which holds no site itself: it
-//! sends requests to the `policy`. `pages` show its answers, and are made of `components`.
+//! The TypeScript in `js/` calls `host`. `sources` load data through a `store`, which sends
+//! requests to the `policy` in the worker. `pages` show the answers, using `components`.
 
 mod bridge;
 mod components;
 mod host;
+mod navigation;
 mod pages;
-mod place;
 mod policy;
 mod route;
 mod sources;

@@ -1,4 +1,4 @@
-//! Each view's place in the standalone page's URL. Links are kept, so these spellings never change.
+//! The routes in the standalone page's URL. Users save links, so these spellings must never change.
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Route {
@@ -36,7 +36,7 @@ pub struct View {
     pub route: Route,
     path: &'static str,
     pub title: &'static str,
-    /// The view that is in the navigation for it.
+    /// The tab of the navigation bar that this view belongs to.
     pub tab: Route,
 }
 
@@ -110,7 +110,7 @@ impl Route {
             .filter(|route| !matches!(route, Route::Validator | Route::WhatIf | Route::Data))
     }
 
-    /// `fragment` is without its query.
+    /// Parses a URL fragment whose query has been removed.
     pub fn parse(fragment: &str) -> Route {
         match fragment.split('/').skip(1).collect::<Vec<_>>()[..] {
             ["pools", manager, name] => Route::pool(&decode(manager), &decode(name)),
@@ -148,7 +148,7 @@ impl Route {
         }
     }
 
-    /// The page of one pool, node or pod is part of another view.
+    /// The view that this route belongs to. Pools and nodes belong to Pools, and pods to Validator.
     pub fn view(&self) -> &'static View {
         let own = match self {
             Route::Pod(_) => &Route::Validator,

@@ -1,4 +1,4 @@
-//! Time, and work that takes longer than the page should stand still. Times are in milliseconds.
+//! Timers, and helpers that split long work into short tasks. Times are in milliseconds.
 
 use crate::bridge;
 use futures::StreamExt;
@@ -8,7 +8,7 @@ use leptos::prelude::*;
 use std::pin::pin;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 
-/// How long to work before the page gets a turn.
+/// How long to work before yielding to the browser.
 const SLICE: f64 = 10.0;
 
 pub fn now() -> f64 {
@@ -19,7 +19,7 @@ pub async fn sleep(milliseconds: f64) {
     gloo_timers::future::TimeoutFuture::new(milliseconds as u32).await;
 }
 
-/// Gives the page a turn. Unlike a timer, this is not slowed in a hidden tab.
+/// Yields to the browser. Unlike a timer, this is not slowed in a hidden tab.
 pub async fn next_task() {
     drop(JsFuture::from(bridge::next_task()).await);
 }
@@ -29,7 +29,7 @@ pub async fn turn_to_draw() {
     drop(JsFuture::from(bridge::turn_to_draw()).await);
 }
 
-/// How many of a list's `total` items to draw. It starts at `step`, and grows by that in each turn.
+/// How many of a list's `total` items to draw. The number grows by `step` with each frame.
 pub fn drawn_so_far(total: Memo<usize>, step: usize) -> RwSignal<usize> {
     let drawn = RwSignal::new(step);
     let grow = async move || {
@@ -42,7 +42,7 @@ pub fn drawn_so_far(total: Memo<usize>, step: usize) -> RwSignal<usize> {
     drawn
 }
 
-/// `None` if it takes longer.
+/// Runs the task with a timeout. Returns `None` if the time runs out.
 pub async fn within<T>(milliseconds: f64, task: impl Future<Output = T>) -> Option<T> {
     match select(pin!(task), pin!(sleep(milliseconds))).await {
         Either::Left((result, _)) => Some(result),
@@ -51,19 +51,19 @@ pub async fn within<T>(milliseconds: f64, task: impl Future<Output = T>) -> Opti
 }
 
 /// Cuts a long loop into short tasks.
-pub struct Pace {
-    rested_at: f64,
+pub struct TimeSlicer {
+    yielded_at: f64,
 }
 
-impl Pace {
-    pub fn start() -> Pace {
-        Pace { rested_at: now() }
+impl TimeSlicer {
+    pub fn start() -> TimeSlicer {
+        TimeSlicer { yielded_at: now() }
     }
 
     pub async fn step(&mut self) {
-        if now() - self.rested_at > SLICE {
+        if now() - self.yielded_at > SLICE {
             next_task().await;
-            self.rested_at = now();
+            self.yielded_at = now();
         }
     }
 }
@@ -74,8 +74,8 @@ pub fn spawn(task: LocalBoxFuture<'static, ()>) -> AbortHandle {
     handle
 }
 
-/// Runs `job` now and after each change of what `track` reads, until the component goes. One run
-/// ends before the next starts, and all the changes during a run lead to one more.
+/// Runs `job` now and after each change of what `track` reads, until the component is removed. Runs
+/// never overlap, and all changes during a run cause only one more run.
 pub fn rerun(track: impl Fn() + 'static, mut job: impl AsyncFnMut() + 'static) {
     let (mut wake, mut wakes) = mpsc::channel(0);
     Effect::new(move || {

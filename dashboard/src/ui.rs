@@ -1,7 +1,7 @@
 //! What every component of one mounted view shares.
 
 use crate::bridge::json;
-use crate::place::Place;
+use crate::navigation::Navigation;
 use crate::route::Route;
 use crate::sources::kept::Kept;
 use crate::store::Store;
@@ -25,7 +25,7 @@ pub struct Options {
     pub pool: Option<String>,
     pub manager: Option<String>,
     pub kind: Option<FileKind>,
-    /// The view that it opens on.
+    /// The view to show first.
     pub view: Option<Route>,
     pub compact: bool,
     pub no_editor: bool,
@@ -36,9 +36,9 @@ pub struct Options {
 #[serde(tag = "name", content = "detail", rename_all = "camelCase")]
 pub enum Event<'a> {
     Input(&'a str),
-    /// A text that is about to leave the editor, and must not be lost.
+    /// Adds a text to the earlier drafts, before it leaves the editor.
     SetAside(&'a str),
-    /// One of those is in the editor again, or is no longer wanted.
+    /// Removes a text from the earlier drafts, because it was reopened or deleted.
     TakeBack(&'a str),
     Report(&'a Report),
     Pools(&'a Pools),
@@ -47,9 +47,9 @@ pub enum Event<'a> {
         name: &'a str,
     },
     Demo(Demo),
-    /// The site has changed in a way that should outlast a reload.
+    /// The site has changed, and should be saved for the next reload.
     Keep(&'a Kept),
-    /// Each config that has an edit in What if, and that edit.
+    /// Pairs of a config and its edited text in the What if view.
     Edits(&'a [(String, String)]),
     Forget,
 }
@@ -66,17 +66,17 @@ pub struct Ui {
     pub store: Store,
     /// What the validator checks.
     pub text: RwSignal<String>,
-    /// The texts that were set aside, the latest first.
+    /// The earlier drafts, newest first.
     pub earlier: RwSignal<Vec<String>>,
-    /// Each config that has an edit in What if, and that edit.
+    /// Pairs of a config and its edited text in the What if view.
     pub edits: RwSignal<Vec<(String, String)>>,
-    /// The last text that came from an example or a file. As it is, it need not be kept.
+    /// The last text that came from an example or a file. It is not saved as a draft unless edited.
     untouched: StoredValue<String>,
     /// Whether the user has picked the editor or the spawn form.
     pub wants_editor: RwSignal<Option<bool>>,
     pub options: RwSignal<Options>,
-    pub place: Place,
-    /// The page is ours, so the route is in its URL.
+    pub navigation: Navigation,
+    /// True on the standalone page, and false inside a host's element.
     pub standalone: bool,
     emit: StoredValue<Function, LocalStorage>,
 }
@@ -103,13 +103,13 @@ impl Ui {
             untouched: StoredValue::default(),
             wants_editor: RwSignal::new(None),
             options,
-            place: Place::new(route, kind == ViewKind::App),
+            navigation: Navigation::new(route, kind == ViewKind::App),
             standalone: kind == ViewKind::App,
             emit: StoredValue::new_local(emit),
         }
     }
 
-    /// That of the view which the calling component is in.
+    /// The `Ui` of the view that the calling component is in.
     pub fn current() -> Ui {
         expect_context()
     }
@@ -123,19 +123,19 @@ impl Ui {
         answer.is_ok_and(|answer| answer.is_truthy()) && !self.emit.is_disposed()
     }
 
-    /// A change of the text by the user, as opposed to by the host.
+    /// Sets the text after an edit by the user, and tells the host.
     pub fn edit(self, text: String) {
         self.text.set(text.clone());
         self.emit(Event::Input(&text));
     }
 
-    /// Puts an example or a file in the editor. What was typed there is set aside.
+    /// Puts an example or a file in the editor. The current text becomes an earlier draft.
     pub fn open(self, text: String) {
         self.swap(text.clone());
         self.untouched.set_value(text);
     }
 
-    /// The same for a text that was set aside.
+    /// Puts an earlier draft in the editor. The current text becomes an earlier draft.
     pub fn reopen(self, text: String) {
         self.swap(text.clone());
         self.untouched.set_value(String::new());
@@ -152,6 +152,6 @@ impl Ui {
     }
 
     pub fn go(self, route: Route) {
-        self.place.go(route, "");
+        self.navigation.go(route, "");
     }
 }

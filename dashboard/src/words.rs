@@ -1,4 +1,4 @@
-//! Numbers and lists, as people read them.
+//! Formats numbers, times and lists for people to read.
 
 use crate::bridge::format_number;
 use crate::tasks::now;

@@ -1,9 +1,10 @@
+/// <reference lib="es2024.string" />
 import instantiate, { Policy } from "../../build/policy.js";
 import type * as Types from "./types.js";
 
 export type * from "./types.js";
 
-/** The text or bytes of `kubectl get -o json|yaml`, or the object that they spell. */
+/** The output of `kubectl get -o json|yaml`, as text, bytes or a parsed object. */
 export type ClusterData = string | ArrayBuffer | ArrayBufferView | object;
 
 let loading: Promise<unknown> | undefined;
@@ -27,10 +28,10 @@ export async function init(module?: string | URL | Response | BufferSource | Web
 }
 
 const CHUNK = 1 << 18;
-/** One past the policy's limit: enough to be refused, without copying all of a huge string. */
+/** One more than the policy's limit, so that a huge string is refused without being copied whole. */
 const MAX_TEXT = (4 << 20) + 1;
 
-/** What cannot be JSON becomes a value that the policy refuses. */
+/** Returns the value's JSON. A value that has none becomes `0`, which the policy refuses with a diagnostic. */
 function json(value: unknown): string {
   try {
     return JSON.stringify(value ?? null) ?? "0";
@@ -45,19 +46,20 @@ function bytes(data: unknown): Uint8Array {
   return new TextEncoder().encode(typeof data === "string" ? data : json(data));
 }
 
+/** The policy's JSON reader refuses lone surrogates, so they are replaced. */
 function text(value: unknown): string {
-  return typeof value === "string" ? value.slice(0, MAX_TEXT) : new TextDecoder().decode(bytes(value).subarray(0, MAX_TEXT));
+  if (typeof value === "string") return value.slice(0, MAX_TEXT).toWellFormed();
+  return new TextDecoder().decode(bytes(value).subarray(0, MAX_TEXT));
 }
 
-function name(value: unknown): string | undefined {
-  return value === undefined || value === null ? undefined : text(value);
+function name(value: unknown): string | null {
+  return value === undefined || value === null ? null : text(value);
 }
 
 const NO_BYTES = new Uint8Array();
 
-interface Loaded {
-  diagnostics: Types.Diagnostic[];
-}
+type RequestName = keyof Types.Answers;
+type Fields<Name extends RequestName> = Extract<Types.Request, Record<Name, unknown>>[Name];
 
 /** A pool config and its clusters. Bad input comes back as diagnostics, never as an exception. */
 export class Site {
@@ -70,14 +72,14 @@ export class Site {
     this.setSettings(settings);
   }
 
-  /** Replaces all settings. Wrong ones change nothing, and every result says so until they are put right. */
+  /** Replaces all settings. Invalid settings change nothing, and every result reports them until they are corrected. */
   setSettings(settings?: Types.Settings): Types.Diagnostic[] {
-    return this.#ask({ loadSettings: { json: json(settings) } });
+    return this.#ask("loadSettings", { settings: settings ?? null });
   }
 
   /** Reads `master.yaml`, Helm values or profile ConfigMaps, in place of the last config. */
   loadConfig(config: string): Types.Diagnostic[] {
-    return this.#ask<Loaded>({ loadConfig: { text: text(config), afresh: false } }).diagnostics;
+    return this.#ask("loadConfig", { text: text(config), replacesSite: false }).diagnostics;
   }
 
   /** Adds or replaces objects by name, in the first manager's cluster unless one is named. */
@@ -88,13 +90,13 @@ export class Site {
     return this.#loadDump(dump, manager);
   }
 
-  /** As `loadCluster`, for a dump too large to hold at once. Rejects only if the stream does. */
+  /** Like `loadCluster`, for a dump that is too large to hold in memory. The promise rejects only if the stream fails. */
   async loadClusterStream(chunks: AsyncIterable<Uint8Array | string>, manager?: string): Promise<Types.Diagnostic[]> {
     const dump = this.#openDump(0);
     try {
       for await (const chunk of chunks) if (!this.#readDump(dump, bytes(chunk))) break;
     } catch (error) {
-      this.#ask({ closeDump: { dump } });
+      this.#ask("closeDump", { dump });
       throw error;
     }
     return this.#loadDump(dump, manager);
@@ -102,14 +104,14 @@ export class Site {
 
   /** Applies one event of a Kubernetes watch: `{ type, object }`, or its JSON. */
   applyEvent(event: ClusterData, manager?: string): Types.Diagnostic[] {
-    return this.#ask({ applyEvent: { manager: name(manager) } }, bytes(event));
+    return this.#ask("applyEvent", { manager: name(manager) }, bytes(event));
   }
 
   pools(): Types.Pools {
-    return this.#ask({ pools: {} });
+    return this.#ask("pools", {});
   }
 
-  /** Only the slots, in the order of `pools()`. After an event, the cost follows the change and not the cluster. */
+  /** Returns only the slots, in the order of `pools()`. After an event, only what changed is counted again. */
   counts(): (Types.Slots | null)[] {
     const numbers = this.#policy.counts();
     const at = (index: number): number => numbers[index] ?? Number.NaN;
@@ -123,91 +125,93 @@ export class Site {
 
   /** Checks a Determined experiment or task config, Kubernetes manifests, or a pool config. */
   check(file: string, options?: Types.CheckOptions): Types.Report {
-    return this.#ask({ check: { text: text(file), options: json(options) } });
+    return this.#ask("check", { text: text(file), options: options ?? null });
   }
 
   /** Checks a JupyterHub notebook. */
   checkSpawn(spawn?: Types.Spawn): Types.Report {
-    return this.#ask({ checkSpawn: { spawn: json(spawn) } });
+    return this.#ask("checkSpawn", { spawn: spawn ?? null });
   }
 
   /** Null if no pool has the name, or if several do and no manager is given. */
   explainPool(pool: string, options?: { manager?: string; groupBy?: string }): Types.PoolDetail | null {
-    return this.#ask({ explainPool: { name: text(pool), manager: name(options?.manager), groupBy: name(options?.groupBy) } });
+    return this.#ask("explainPool", { name: text(pool), manager: name(options?.manager), groupBy: name(options?.groupBy) });
   }
 
   explainNode(node: string, options?: { manager?: string }): Types.NodeDetail | null {
-    return this.#ask({ explainNode: { name: text(node), manager: name(options?.manager) } });
+    return this.#ask("explainNode", { name: text(node), manager: name(options?.manager) });
   }
 
-  /** Every pod that has no node, each judged as itself. Those that never start come first. */
+  /** Explains every pod that has no node. Pods that can never start come first. */
   pending(): Types.Unscheduled[] {
-    return this.#ask({ pending: {} });
+    return this.#ask("pending", {});
   }
 
   /** Null if no loaded cluster has the pod. */
   explainPod(namespace: string, pod: string, options?: { manager?: string }): Types.Report | null {
-    return this.#ask({ explainPod: { namespace: text(namespace), name: text(pod), manager: name(options?.manager) } });
+    return this.#ask("explainPod", { namespace: text(namespace), name: text(pod), manager: name(options?.manager) });
   }
 
   /** GPUs held, Pending and allowed: by namespace, or by a label of the pod or else of its namespace. */
   teams(options?: { manager?: string; groupBy?: string }): Types.Team[] {
-    return this.#ask({ teams: { manager: name(options?.manager), groupBy: name(options?.groupBy) } });
+    return this.#ask("teams", { manager: name(options?.manager), groupBy: name(options?.groupBy) });
   }
 
-  /** What would come of draining, removing or adding nodes. The loaded clusters stay as they are. */
+  /** Predicts the effect of draining, removing or adding nodes. The loaded clusters do not change. */
   plan(changes: Types.NodeChanges): Types.Plan {
-    return this.#ask({ plan: { changes: json(changes) } });
+    return this.#ask("plan", { changes });
   }
 
   /** What needs attention now, in order of GPUs lost. */
   attention(): Types.Concern[] {
-    return this.#ask({ attention: {} });
+    return this.#ask("attention", {});
   }
 
   overlap(): Types.Overlap[] {
-    return this.#ask({ overlap: {} });
+    return this.#ask("overlap", {});
   }
 
   waste(): Types.Waste[] {
-    return this.#ask({ waste: {} });
+    return this.#ask("waste", {});
   }
 
   /** Pods without GPUs on GPU nodes, and the config that keeps them off. */
   drift(): Types.Drift {
-    return this.#ask({ drift: {} });
+    return this.#ask("drift", {});
   }
 
-  /** What another config would do to each pool. The loaded one stays. */
+  /** Predicts what another config would do to each pool. The loaded config does not change. */
   diff(config: string): Types.Diff {
-    return this.#ask({ diff: { config: text(config) } });
+    return this.#ask("diff", { config: text(config), base: null });
   }
 
-  /** Frees its memory now, without waiting for the garbage collector. It cannot be used afterwards. */
+  /** Frees the site's memory now, without waiting for the garbage collector. The site cannot be used afterwards. */
   free(): void {
     this.#policy.free();
   }
 
-  /** `api/src/requests.rs` lists the requests and their answers. */
-  #ask<Answer>(request: object, data: Uint8Array = NO_BYTES): Answer {
-    return JSON.parse(this.#policy.answer(request, data));
+  /** The types `Request` and `Answers` are generated from `api/src/requests.rs`. */
+  #ask<Name extends RequestName>(request: Name, fields: Fields<Name>, data: Uint8Array = NO_BYTES): Types.Answers[Name] {
+    // Each field is converted alone, so that an argument without JSON, such as a circular object, spoils only its own field.
+    const members = Object.entries(fields as object).map(([key, value]) => `"${key}":${json(value)}`);
+    return JSON.parse(this.#policy.answer(`{"${request}":{${members.join(",")}}}`, data));
   }
 
   #openDump(size: number): number {
     const dump = ++this.#lastDump;
-    this.#ask({ openDump: { dump, size } });
+    this.#ask("openDump", { dump, size });
     return dump;
   }
 
   /** Returns false once the dump is known to be unreadable. */
   #readDump(dump: number, data: Uint8Array): boolean {
     for (let start = 0; start < data.length; start += CHUNK) {
-      if (!this.#ask({ readDump: { dump } }, data.subarray(start, start + CHUNK))) return false;
+      if (!this.#ask("readDump", { dump }, data.subarray(start, start + CHUNK))) return false;
     }
     return true;
   }
 
   #loadDump(dump: number, manager: unknown): Types.Diagnostic[] {
-    return this.#ask<Loaded>({ loadDump: { dump, manager: name(manager), loading: "add", afresh: false } }).diagnostics;
+    return this.#ask("loadDump", { dump, manager: name(manager), loading: "add", replacesSite: false }).diagnostics;
   }
 }

@@ -1,5 +1,11 @@
 // Generated from the Rust types by `npm run generate`.
 
+/** @internal */
+/**
+ * The type of the answer to each request.
+ */
+export type Answers = { loadSettings: Array<Diagnostic>, setSettings: Array<Diagnostic>, loadConfig: Loaded, removeConfig: null, removeCluster: null, reset: null, openDump: null, readDump: boolean, endPage: PageEnd | null, endFile: boolean, loadDump: Loaded, replaceList: null, closeDump: null, applyEvent: Array<Diagnostic>, applyEvents: Array<Diagnostic>, applyWatch: Array<Watched>, catchUp: boolean, overview: Overview, pools: Pools, check: Report, checkSpawn: Report, complete: Completions, explainPool: PoolDetail | null, explainNode: NodeDetail | null, pending: Array<Unscheduled>, explainPod: Report | null, teams: Array<Team>, plan: Plan, attention: Array<Concern>, overlap: Array<Overlap>, waste: Array<Waste>, drift: Drift, diff: Diff, roleOf: Role, sortOf: DumpSort, snapshot: JsonFile, };
+
 export type Assumption = { code: string, message: string, };
 
 export type Blocker = { namespace: string, name: string, 
@@ -10,11 +16,11 @@ node?: string, };
 
 export type CheckOptions = { 
 /**
- * Told from the file's keys if absent.
+ * The kind of file. If absent, the kind is detected from the file's keys.
  */
 kind?: FileKind, 
 /**
- * Whose cluster to try a manifest on. The first manager's if absent.
+ * The manager whose cluster a manifest is checked against. The default is the first manager.
  */
 manager?: string, 
 /**
@@ -26,17 +32,18 @@ template?: string,
  */
 workspace?: string, 
 /**
- * For a task that waits for room, look for running pods to move.
+ * If the task waits for capacity, look for running pods that could move to make room.
  */
 moves?: boolean, };
 
 export type ClusterTotal = { manager: string, 
 /**
- * `agent`, `slurm` or `pbs`, whose nodes are agents and whose pods are containers with slots.
+ * `agent`, `slurm` or `pbs`. If set, `nodes` counts agents, and `pods` counts containers
+ * that hold slots.
  */
 managerType?: string, nodes: number, pods: number, usageKnown: boolean, 
 /**
- * Allocatable on all of its nodes, in a pool or not.
+ * The allocatable GPUs of all nodes, including nodes that are in no pool.
  */
 gpus: number, 
 /**
@@ -44,7 +51,7 @@ gpus: number,
  */
 gpuParts: number, resource?: string, 
 /**
- * Of all its pools, with each node counted once.
+ * The slots of all pools, with each node counted once.
  */
 slots: Slots, };
 
@@ -60,7 +67,7 @@ export type Completions = {
  */
 from: number, 
 /**
- * Where it ends.
+ * The UTF-16 offset where that word ends.
  */
 to: number, options: Array<Completion>, };
 
@@ -73,11 +80,11 @@ export type Concern = {
  */
 code: string, manager: string, 
 /**
- * The GPUs that are lost to it, or that its pods ask for.
+ * The GPUs that the problem makes unusable, or that the affected pods request.
  */
 gpus: number, message: string, 
 /**
- * Set where it is about one node.
+ * Set if the problem is on a single node.
  */
 node?: string, pool?: string, };
 
@@ -85,11 +92,11 @@ export type Count = { name: string, slots: number, };
 
 export type CpuPlacement = { label: string, 
 /**
- * The nodes that take such a task now.
+ * How many nodes have room for a task without GPUs now.
  */
 nodes: number, 
 /**
- * The GPU nodes among its best-scoring ones, without the preference and with it.
+ * How many of the best-scoring nodes are GPU nodes, without the preference and with it.
  */
 gpuNodesBefore: number, gpuNodesAfter: number, };
 
@@ -98,7 +105,7 @@ gpuNodesBefore: number, gpuNodesAfter: number, };
  */
 export type CpuPreference = { key: string, 
 /**
- * The values that mark a GPU node. With none, any value does.
+ * The values that mark a GPU node. If absent, any value marks a GPU node.
  */
 values?: Array<string>, 
 /**
@@ -112,7 +119,7 @@ weight?: number, };
 export type Device = "cpu" | "gpu";
 
 /**
- * One problem or remark. Lines and columns start at 1, and the end column is exclusive.
+ * An error, warning or note. Lines and columns start at 1, and the end column is exclusive.
  */
 export type Diagnostic = { 
 /**
@@ -120,27 +127,27 @@ export type Diagnostic = {
  */
 code: string, severity: Severity, message: string, help?: string, 
 /**
- * `"config"` when the place is in the loaded config, not in the text that was passed.
+ * `"config"` when the position is in the loaded config, not in the text that was checked.
  */
 file?: Origin, path?: string, line?: number, column?: number, endLine?: number, endColumn?: number, 
 /**
- * Alternatives: apply one.
+ * The fixes are alternatives, so apply at most one.
  */
 fixes?: Array<Fix>, };
 
 export type Diff = { 
 /**
- * Every pool of either config. Empty if the new one cannot be read.
+ * Every pool of either config. Empty if the new config cannot be read.
  */
 pools: Array<PoolChange>, 
 /**
- * About the new config.
+ * The diagnostics of the new config.
  */
 diagnostics: Array<Diagnostic>, };
 
 export type Drift = { 
 /**
- * Pods without GPUs on GPU nodes now, DaemonSets aside.
+ * The pods without GPUs that run on GPU nodes now, except DaemonSet pods.
  */
 pods: Array<Drifter>, 
 /**
@@ -148,11 +155,11 @@ pods: Array<Drifter>,
  */
 stranded: number, 
 /**
- * The preference that the rest is about: the site's, or else the default.
+ * The preference that the other fields describe: the site's setting, or else the default.
  */
 preference: CpuPreference, 
 /**
- * A label that tells the GPU nodes apart, if that one does not.
+ * A label that identifies the GPU nodes, if the label in `preference` does not.
  */
 suggestion: CpuPreference | null, diagnostics: Array<Diagnostic>, 
 /**
@@ -160,6 +167,9 @@ suggestion: CpuPreference | null, diagnostics: Array<Diagnostic>,
  */
 pools: Array<CpuPlacement>, patch: PreferencePatch, };
 
+/**
+ * A pod without GPUs that runs on a GPU node.
+ */
 export type Drifter = { manager: string, namespace: string, name: string, node: string, 
 /**
  * In cores.
@@ -170,9 +180,21 @@ cpu: number,
  */
 memory: number, 
 /**
- * What all such pods on its node strand together.
+ * The GPUs that all such pods on this node strand together.
  */
 strandedOnNode: number, };
+
+/** @internal */
+/**
+ * Identifies a dump while it is read in chunks. The caller chooses the number.
+ */
+export type DumpId = number;
+
+/** @internal */
+/**
+ * What a file whose role is `Cluster` holds.
+ */
+export type DumpSort = "Objects" | "Snapshot" | "Reply";
 
 /**
  * Replaces a range of UTF-16 offsets.
@@ -180,24 +202,38 @@ strandedOnNode: number, };
 export type Edit = { start: number, end: number, text: string, };
 
 /**
- * What becomes of a pod that must leave its node.
+ * What happens to a pod that must leave its node.
  */
 export type Fate = "pending" | "lost" | "preempts" | "scale-up" | "unknown" | "moves";
 
 export type FileKind = "experiment" | "notebook" | "shell" | "command" | "tensorboard" | "manifest" | "config";
 
+/** @internal */
+/**
+ * A cluster that a dump was loaded into.
+ */
+export type Filled = { 
+/**
+ * `None` means the first manager.
+ */
+manager: string | null, 
+/**
+ * The dump replaced everything that the cluster had before.
+ */
+is_whole: boolean, };
+
 export type Fix = { title: string, 
 /**
- * It writes what the author evidently meant, and changes nothing else.
+ * True if the fix writes what the author clearly meant, and changes nothing else.
  */
 safe: boolean, 
 /**
- * In order, without overlaps, all against the unchanged text.
+ * The edits are in order and do not overlap. All offsets refer to the unchanged text.
  */
 edits: Array<Edit>, };
 
 /**
- * From the least worrying to the most.
+ * How current a source is. The variants are ordered from best to worst.
  */
 export type Freshness = "live" | "file" | "loading" | "stale" | "failed";
 
@@ -207,32 +243,67 @@ export type Group = {
  */
 value: string | null, nodes: number, slots: Slots, };
 
+/**
+ * A pod, or a task on an agent, that holds slots.
+ */
 export type Holder = { namespace: string, pod: string, user?: string, node: string, 
 /**
  * A fraction where slots are CPUs.
  */
 slots: number, 
 /**
- * Its request, in cores. Absent for an agent's task.
+ * The pod's CPU request, in cores. Absent for an agent's task.
  */
 cpu?: number, 
 /**
- * The same, in bytes.
+ * The pod's memory request, in bytes. Absent for an agent's task.
  */
 memory?: number, };
 
+/** @internal */
 /**
- * The most slots with which a task starts now. 0 if none does.
+ * The text of a JSON file that is saved without being parsed.
+ */
+export type JsonFile = object;
+
+/** @internal */
+export type Kind = "Node" | "Pod" | "Namespace" | "ResourceQuota" | "LimitRange" | "ServiceAccount" | "PriorityClass" | "RuntimeClass" | "PersistentVolumeClaim" | "PersistentVolume" | "StorageClass" | "CSINode" | "CSIStorageCapacity" | "DeviceClass" | "ResourceSlice" | "ResourceClaim" | "ResourceClaimTemplate" | "NodePool" | "MachineSet" | "MachineDeployment" | "NodeResourceTopology" | "LocalQueue" | "ClusterQueue" | "ResourceFlavor" | "ConfigMap";
+
+/**
+ * The most slots that a task can request and still start now. 0 if no task can start.
  */
 export type Largest = { inOnePod: number, inSeveralPods: number, };
 
+/** @internal */
+/**
+ * The outcome of loading a config or a dump.
+ */
+export type Loaded = { 
+/**
+ * If false, the site has not changed.
+ */
+accepted: boolean, diagnostics: Array<Diagnostic>, 
+/**
+ * When the dump was saved, if it is a snapshot.
+ */
+saved_at: string | null, filled: Array<Filled>, };
+
+/** @internal */
+/**
+ * What a dump does to the cluster that is loaded already.
+ */
+export type Loading = "add" | "replace" | "replaceIfComplete";
+
+/**
+ * Whether a node is in a pool, and why.
+ */
 export type Membership = { pool: string, 
 /**
  * Null if the node is not in the pool.
  */
 slots: Slots | null, 
 /**
- * The selectors, affinity terms and taints that decide it.
+ * The selectors, affinity terms and taints that put the node in or out of the pool.
  */
 reasons: Array<string>, 
 /**
@@ -242,7 +313,7 @@ cause?: string, };
 
 export type NewNodes = { count: number, 
 /**
- * The node whose labels, taints, size and DaemonSet pods they have.
+ * The node to copy labels, taints, resources and DaemonSet pods from.
  */
 like: string, };
 
@@ -255,17 +326,17 @@ export type NodeChanges = {
  */
 manager?: string, 
 /**
- * Cordon these, and evict their pods.
+ * The nodes to cordon and evict pods from.
  */
 drain?: Array<string>, 
 /**
- * Drain these, and delete them.
+ * The nodes to drain and delete.
  */
 remove?: Array<string>, add?: Array<NewNodes>, };
 
 export type NodeDetail = { manager: string, name: string, model: string, cordoned: boolean, 
 /**
- * False if no pods are loaded, so that nothing seems requested.
+ * False if no pods are loaded. Every `requested` is then 0.
  */
 usageKnown: boolean, 
 /**
@@ -277,12 +348,12 @@ labels: Array<string>,
  */
 taints: Array<string>, resources: Array<NodeResource>, pools: Array<Membership>, 
 /**
- * Every pod on it. `slots` is its GPUs.
+ * Every pod on the node. Here `slots` is the number of GPUs.
  */
 pods: Array<Holder>, };
 
 /**
- * In cores, bytes or devices.
+ * One resource of a node. Amounts are in cores, bytes or devices.
  */
 export type NodeResource = { name: string, capacity: number, allocatable: number, requested: number, };
 
@@ -292,11 +363,11 @@ export type NodeSlots = { name: string, model: string, slots: Slots,
  */
 cause?: string, 
 /**
- * The pods that took the CPU or memory that its stranded slots need.
+ * The pods that took the CPU or memory that the node's stranded slots need.
  */
 strandedBy?: Array<Holder>, 
 /**
- * Its value of the label that was asked for.
+ * The node's value of the label that `groupBy` names.
  */
 group?: string, };
 
@@ -307,7 +378,7 @@ export type NodeTaint = { key: string, value?: string, effect: string, };
  */
 export type NodeTemplate = { name: string, 
 /**
- * Whose cluster it is for. With none, it is for every cluster.
+ * The manager whose cluster has this node group. If absent, every cluster has it.
  */
 manager?: string, labels?: { [key in string]: string }, taints?: Array<NodeTaint>, 
 /**
@@ -321,16 +392,16 @@ maxNodes?: number, };
 
 export type OfferingCount = { 
 /**
- * The names of its profile and choices.
+ * The names of the profile and its choices.
  */
 name: string, 
 /**
- * How many more of it start now.
+ * How many more such notebooks can start now.
  */
 notebooks: number, };
 
 /**
- * Who wrote a value. It survives merging, so a merged pod can say where each line came from.
+ * Who wrote a value. Merging keeps the origin, so each line of a merged pod can show its source.
  */
 export type Origin = "task" | "config" | "platform" | "preference";
 
@@ -340,19 +411,47 @@ export type Overlap = { manager: string, name: string, label: string,
  */
 own: number, shared: number, with: Array<Share>, };
 
+/** @internal */
+/**
+ * What a site holds besides its clusters.
+ */
+export type Overview = { settings: Settings, config: string, 
+/**
+ * Slotwise has removed everything from the config but its scheduling fields.
+ */
+config_is_reduced: boolean, 
+/**
+ * The managers that run on Kubernetes, in the config's order.
+ */
+managers: Array<string>, 
+/**
+ * `None` unless JupyterHub profiles are loaded.
+ */
+spawn_choices: SpawnChoices | null, };
+
+/** @internal */
+/**
+ * The end of one page of a list from the API.
+ */
+export type PageEnd = { version: string, 
+/**
+ * The `continue` token for the next page. Empty on the last page.
+ */
+next: string, };
+
 export type PendingPod = { namespace: string, name: string, slots: number, reason: string, };
 
 export type Plan = { 
 /**
- * The outcome in a sentence, or why there is none.
+ * The outcome in one sentence, or why the plan could not be made.
  */
 summary: string, 
 /**
- * The pools of the cluster, once the pods below have their nodes.
+ * The pools of the cluster, after the displaced and unblocked pods have been placed.
  */
 pools: Array<PoolChange>, 
 /**
- * The pods that must leave their nodes, those with nowhere to go first.
+ * The pods that must leave their nodes. Pods that would be Pending come first.
  */
 displaced: Array<PodMove>, 
 /**
@@ -360,7 +459,7 @@ displaced: Array<PodMove>,
  */
 unblocked: Array<PodRef>, assumes: Array<Assumption>, 
 /**
- * With an error among them, the lists are empty.
+ * If a diagnostic is an error, the other lists are empty.
  */
 diagnostics: Array<Diagnostic>, };
 
@@ -372,17 +471,17 @@ layer: Origin, };
 
 export type PodMove = { manager: string, namespace: string, name: string, gpus: number, from: string, 
 /**
- * A node that takes it. The scheduler may pick another.
+ * A node that has room for the pod. The scheduler may pick another node.
  */
 to: string | null, fate: Fate, 
 /**
- * Why it has no node. Empty if it has one.
+ * Why the pod gets no node. Empty if `to` is set.
  */
 reason: string, };
 
 export type PodRef = { manager: string, namespace: string, name: string, 
 /**
- * A node that takes it.
+ * A node that has room for the pod.
  */
 node: string, };
 
@@ -391,7 +490,8 @@ node: string, };
  */
 export type PodSetReport = { name: string, line?: number, pods: number, pod: Record<string, unknown> | null, 
 /**
- * Where one of them passes every filter now, beside the file's pods before it.
+ * The nodes on which one copy passes every filter now, after the file's earlier pods are
+ * placed.
  */
 nodes: Array<string>, };
 
@@ -401,11 +501,11 @@ export type Pool = { manager: string,
  */
 managerType?: string, name: string, 
 /**
- * The name, with the manager's only where another pool has the same.
+ * The name to show. It includes the manager's name only if another pool has the same name.
  */
 label: string, description: string, 
 /**
- * True where no config is loaded, and the pool is made up from the nodes.
+ * True if no config is loaded, and the pool was inferred from the nodes.
  */
 inferred?: boolean, nodes: Array<string>, slots: Slots | null, 
 /**
@@ -421,7 +521,7 @@ resource?: string,
  */
 usageKnown: boolean, 
 /**
- * How current its cluster is. Only from an element.
+ * How current the pool's cluster is. Set only in the events of the custom elements.
  */
 source?: SourceState, 
 /**
@@ -429,11 +529,11 @@ source?: SourceState,
  */
 models: Array<Count>, largest: Largest | null, 
 /**
- * Set where its namespace, and not its nodes, decides how many slots can be taken now.
+ * Set if the pool's namespace allows fewer slots now than its nodes have free.
  */
 limit?: PoolLimit, 
 /**
- * What an autoscaler could add to it, in a sentence.
+ * What an autoscaler could add to the pool, in one sentence.
  */
 growth?: string, 
 /**
@@ -453,11 +553,11 @@ before: PoolSize | null, after: PoolSize | null, gained: Array<string>, lost: Ar
 
 export type PoolDetail = { pool: Pool, nodes: Array<NodeSlots>, 
 /**
- * The label keys of its nodes.
+ * The label keys of the pool's nodes.
  */
 labelKeys: Array<string>, 
 /**
- * Its nodes by the label that was asked for.
+ * The pool's nodes, grouped by the label that `groupBy` names.
  */
 groups: Array<Group>, holders: Array<Holder>, byNamespace: Array<Count>, byUser: Array<Count>, 
 /**
@@ -467,7 +567,7 @@ stranded: Array<Count>, startable: Array<Startable>, pending: Array<PendingPod>,
 
 export type PoolLimit = { 
 /**
- * How many of the free slots its tasks can take.
+ * How many of the free slots the pool's tasks can take.
  */
 slots: number, message: string, };
 
@@ -477,11 +577,11 @@ export type PoolSize = { nodes: number, slots: Slots | null, };
 
 export type Pools = { pools: Array<Pool>, clusters: Array<ClusterTotal>, 
 /**
- * Their places and fixes are in the config.
+ * The positions and fixes of these diagnostics refer to the config.
  */
 diagnostics: Array<Diagnostic>, 
 /**
- * The state of the least current cluster. Only from an element.
+ * The state of the least current cluster. Set only in the events of the custom elements.
  */
 source?: SourceState, };
 
@@ -498,16 +598,23 @@ place: string,
  */
 yaml: string, 
 /**
- * The whole config with the change made. Null if it is inside a quoted string or base64.
+ * The whole config with the change applied. Null if the change is inside a quoted string
+ * or base64, and always null on the command line.
  */
 config: string | null, };
 
+/** @internal */
+export type ProfileChoices = { profile: SpawnOption, options: Array<ProfileOption>, };
+
+/** @internal */
+export type ProfileOption = { key: string, name: string, choices: Array<SpawnOption>, };
+
 /**
- * The running pods to move, for a task that waits on scattered room.
+ * The running pods to move, for a task that waits because free capacity is spread over nodes.
  */
 export type Rearrangement = { summary: string, 
 /**
- * Empty if no way was found.
+ * Empty if no moves were found that make room.
  */
 moves: Array<PodMove>, };
 
@@ -528,7 +635,7 @@ requested?: number,
 shortfalls?: Array<number>, };
 
 /**
- * The nodes that refuse a pod for the very same reasons.
+ * The nodes that reject a pod for exactly the same reasons.
  */
 export type Refusal = { reasons: Array<Reason>, nodes: Array<string>, };
 
@@ -538,35 +645,37 @@ export type Report = { verdict: Verdict,
  */
 summary: string, 
 /**
- * Empty unless it waits.
+ * Empty unless the verdict is `waits`.
  */
 waitsFor: Array<WaitsFor>, 
 /**
- * Pods that must end, or be evicted, for it to start. None of them can be left out.
+ * The pods that must end, or be evicted, before the task starts. Every listed pod is
+ * needed.
  */
 blockers: Array<Blocker>, 
 /**
- * With the option `moves`, for one set of pods that waits only for room.
+ * Set with the option `moves`, if a single pod set waits only for capacity.
  */
 rearrangement?: Rearrangement, 
 /**
- * What this verdict takes on trust.
+ * The assumptions that the verdict depends on.
  */
 assumes: Array<Assumption>, 
 /**
- * What no loaded object shows, in one sentence. Only for a task that starts, now or later.
+ * What Slotwise cannot check from any loaded object. Set only for a task that starts, now
+ * or later.
  */
 unchecked?: string, diagnostics: Array<Diagnostic>, 
 /**
- * How current its cluster is. Only from an element, and only if it has a cluster or is given one.
+ * How current the cluster is. Set only by a custom element that has or expects a cluster.
  */
 source?: SourceState, 
 /**
- * What the file was taken to be.
+ * The kind of file that was detected or given.
  */
 kind: FileKind | null, pool: PoolRef | null, 
 /**
- * Which default was chosen.
+ * Which of the pool's default pod specs was chosen.
  */
 podSpec: Device | null, 
 /**
@@ -578,7 +687,7 @@ choices: Array<string>,
  */
 profiles: Array<string>, 
 /**
- * The merged Pod, wherever it can be built, even if it is invalid.
+ * The merged Pod. It is set whenever it can be built, even if it is invalid.
  */
 pod: Record<string, unknown> | null, 
 /**
@@ -586,43 +695,89 @@ pod: Record<string, unknown> | null,
  */
 podLines: Array<PodLine>, 
 /**
- * How many of it the task needs.
+ * How many copies of the pod the task needs.
  */
 pods: number, 
 /**
- * Where one such pod passes every filter now.
+ * The nodes on which one copy of the pod passes every filter now.
  */
 nodes: Array<string>, 
 /**
- * Those of `nodes` with the highest preferred-affinity score. The scheduler has other scores too.
+ * The `nodes` with the highest preferred-affinity score. The scheduler has other scores
+ * too.
  */
 preferredNodes: Array<string>, 
 /**
- * The copies that would bind now. Null without a cluster, or where their order matters.
+ * How many copies would bind now. Null without a cluster, or if the order of binding
+ * matters.
  */
 capacity: number | null, 
 /**
- * Every other node, with all of its reasons. The nearest miss comes first.
+ * Every other node, with all of its reasons. The nodes closest to fitting come first.
  */
 refusals: Array<Refusal>, 
 /**
- * Everything in the file that makes pods. With several, the fields above describe the worst.
+ * Everything in the file that creates pods. The fields above describe the worst workload.
  */
 workloads: Array<WorkloadReport>, 
 /**
- * The documents that were not judged.
+ * The documents that were not checked.
  */
 skipped: Array<Skipped>, };
 
+/** @internal */
 /**
- * Whose way of building pods and finding pools to follow.
+ * A request to the policy, such as `{ "explainNode": { "name": "a-1" } }`. Dumps and
+ * events are passed beside the request, as bytes.
+ */
+export type Request = { "loadSettings": { settings: Unchecked<Settings>, } } | { "setSettings": { settings: Settings, } } | { "loadConfig": { text: string, replacesSite: boolean, } } | { "removeConfig": Record<symbol, never> } | { "removeCluster": { manager: string | null, } } | { "reset": Record<symbol, never> } | { "openDump": { dump: DumpId, size: number, } } | { "readDump": { dump: DumpId, } } | { "endPage": { dump: DumpId, } } | { "endFile": { dump: DumpId, } } | { "loadDump": { dump: DumpId, manager: string | null, loading: Loading, replacesSite: boolean, } } | { "replaceList": { dump: DumpId, kind: Kind, manager: string | null, } } | { "closeDump": { dump: DumpId, } } | { "applyEvent": { manager: string | null, } } | { "applyEvents": { lengths: Array<number>, manager: string | null, } } | { "applyWatch": { manager: string | null, } } | { "catchUp": Record<symbol, never> } | { "overview": Record<symbol, never> } | { "pools": Record<symbol, never> } | { "check": { text: string, options: Unchecked<CheckOptions>, } } | { "checkSpawn": { spawn: Unchecked<Spawn>, } } | { "complete": { text: string, offset: number, } } | { "explainPool": { name: string, manager: string | null, groupBy: string | null, } } | { "explainNode": { name: string, manager: string | null, } } | { "pending": Record<symbol, never> } | { "explainPod": { namespace: string, name: string, manager: string | null, } } | { "teams": { manager: string | null, groupBy: string | null, } } | { "plan": { changes: Unchecked<NodeChanges>, } } | { "attention": Record<symbol, never> } | { "overlap": Record<symbol, never> } | { "waste": Record<symbol, never> } | { "drift": Record<symbol, never> } | { "diff": { config: string, base: string | null, } } | { "roleOf": { text: string, } } | { "sortOf": { text: string, } } | { "snapshot": { savedAt: string, } };
+
+/** @internal */
+/**
+ * What a file that someone drops on the page is for.
+ */
+export type Role = "Config" | "Cluster" | "Task";
+
+/**
+ * The rules for building pods and finding pools.
  */
 export type Rules = "consistent" | "determined-0.38";
 
+/** @internal */
+/**
+ * The body of `/site.json`.
+ */
+export type ServedSite = { 
+/**
+ * The scheduling fields of the config, as YAML.
+ */
+config: string | null, 
+/**
+ * Why the latest edit of the config is not in use, as a clause.
+ */
+configError: string | null, settings: Settings, 
+/**
+ * The managers whose clusters can be watched under `/clusters/`.
+ */
+clusters: Array<string>, 
+/**
+ * The manager whose agents are at `/agents.json`.
+ */
+agents: string | null, 
+/**
+ * Whether `/snapshot.json` holds clusters that were read from files.
+ */
+snapshot: boolean, 
+/**
+ * When the oldest of those files was written.
+ */
+savedAt: string | null, };
+
 export type Settings = { rules?: Rules, 
 /**
- * Whether the API server runs that admission plugin, as GKE's and EKS's do. Unset, it is inferred
- * where the cluster shows it, and else taken to be on.
+ * Whether the API server runs the ExtendedResourceToleration admission plugin, as on GKE and
+ * EKS. If unset, Slotwise infers the answer from the cluster, or else assumes that the plugin
+ * runs.
  */
 extendedResourceToleration?: boolean | Record<string, boolean>, 
 /**
@@ -657,7 +812,7 @@ export type Skipped = { kind: string, name: string, line?: number, reason: strin
  */
 export type Slots = { total: number, 
 /**
- * Held by any pod of anyone.
+ * Slots that any pod holds, whoever started it.
  */
 used: number, 
 /**
@@ -665,11 +820,11 @@ used: number,
  */
 free: number, 
 /**
- * Idle, but the node is out of something else.
+ * Idle slots whose node has run out of another resource, such as CPU or memory.
  */
 stranded: number, 
 /**
- * Idle, on a node whose state keeps pods out.
+ * Idle slots on a node that takes no new pods, such as a cordoned node.
  */
 offline: number, };
 
@@ -679,7 +834,7 @@ export type SourceState = { state: Freshness,
  */
 asOf?: number, 
 /**
- * Why it is stale or has failed.
+ * Why the source is stale or has failed.
  */
 reason?: string, };
 
@@ -688,16 +843,32 @@ reason?: string, };
  */
 export type Spawn = { user?: string, image?: string, size?: string, gpus?: number, 
 /**
- * Zero to JupyterHub only: a profile's slug. The default one if absent.
+ * Zero to JupyterHub only: a profile's slug. If absent, the default profile is used.
  */
 profile?: string, 
 /**
- * A choice's key for each of the profile's options. The default choice for any that is left out.
+ * The key of a choice for each of the profile's options. An omitted option gets its default.
  */
 options?: { [key in string]: string }, };
 
+/** @internal */
 /**
- * How many tasks of one size start now, if no others do.
+ * What a spawn form can offer.
+ */
+export type SpawnChoices = { users: Array<string>, images: Array<string>, sizes: Array<string>, 
+/**
+ * Set only for Zero to JupyterHub, which has no users, images or sizes.
+ */
+profiles: Array<ProfileChoices> | null, };
+
+/** @internal */
+/**
+ * A profile, or a choice of one of its options.
+ */
+export type SpawnOption = { key: string, name: string, is_default: boolean, };
+
+/**
+ * How many tasks of one size can start now, if no other task starts.
  */
 export type Startable = { slots: number, tasks: number, };
 
@@ -707,7 +878,7 @@ export type Team = {
  */
 name: string, 
 /**
- * Held by its pods, counted as a quota counts them.
+ * The GPUs that the team's pods hold, counted as a ResourceQuota counts them.
  */
 gpus: number, 
 /**
@@ -715,15 +886,16 @@ gpus: number,
  */
 gpuParts: number, 
 /**
- * Parts of GPUs that it holds under other names, such as `nvidia.com/mig-1g.10gb`.
+ * Parts of GPUs that the team holds under other names, such as `nvidia.com/mig-1g.10gb`.
  */
 otherDevices: number, 
 /**
- * The GPUs that its Pending pods ask for.
+ * The GPUs that the team's Pending pods request.
  */
 pending: number, pendingPods: number, 
 /**
- * The GPUs that its quotas allow. Null if they do not limit all of its pods, or are not loaded.
+ * The GPUs that the team's quotas allow. Null if no quotas are loaded, or if they do not
+ * cover all of its pods.
  */
 quota: number | null, 
 /**
@@ -731,33 +903,40 @@ quota: number | null,
  */
 quotaKnown: boolean, };
 
+/** @internal */
+/**
+ * An argument that should be a `T`, or null for the defaults. It may be any JSON value, because
+ * the policy reports a wrong argument as a diagnostic and does not reject the whole request.
+ */
+export type Unchecked<T> = T | null;
+
 /**
  * A pod that has no node.
  */
 export type Unscheduled = { manager: string, namespace: string, name: string, 
 /**
- * `valid` also where there is room, and the scheduler has said that there is none.
+ * Also `valid` if Slotwise finds room for the pod, but the scheduler reported none.
  */
 verdict: Verdict, 
 /**
- * Pods of one cause have the same summary, and come together.
+ * Pods with the same cause have the same summary, and are next to each other in the list.
  */
 summary: string, waitsFor: Array<WaitsFor>, blockers: Array<Blocker>, 
 /**
- * The pools whose slots it asks for.
+ * The pools whose slots the pod requests.
  */
 pools: Array<string>, 
 /**
- * When it was created.
+ * When the pod was created.
  */
 since?: string, 
 /**
- * The GPUs, or parts of GPUs, that it asks for.
+ * The GPUs, or parts of GPUs, that the pod requests.
  */
 gpus: number, schedulerMessage?: string, };
 
 /**
- * From best to worst.
+ * Whether a task starts. The variants are ordered from best to worst.
  */
 export type Verdict = "fits" | "valid" | "waits" | "never" | "invalid";
 
@@ -771,16 +950,23 @@ export type WaitsFor = "capacity" | "preemption" | "quota" | "scale-up" | "queue
  */
 export type Waste = { 
 /**
- * `gpus-stranded`, `gpus-offline`, or the code of the diagnostic that sums these up.
+ * `gpus-stranded`, `gpus-offline`, or the code of the diagnostic that summarises such
+ * findings.
  */
 code: string, manager: string, node: string, 
 /**
- * How many devices it concerns. 0 if that is not known.
+ * How many devices the finding is about. 0 if the number is unknown.
  */
 devices: number, 
 /**
- * How many of them are idle, and can be had by no task. Each is in one finding only.
+ * How many of the devices are idle, but unusable by any task. No device is counted twice.
  */
 idle: number, detail: string, };
+
+/** @internal */
+/**
+ * The outcome of applying one watch event.
+ */
+export type Watched = { "Version": string } | { "Failed": { code: number, message: string, } } | { "Unreadable": string };
 
 export type WorkloadReport = { kind: string, name: string, line?: number, verdict: Verdict, summary: string, podSets: Array<PodSetReport>, };

@@ -1,4 +1,4 @@
-//! The JavaScript boundary: a request comes in as an object, and its answer goes out as JSON.
+//! The JavaScript boundary. A request comes in as JSON, and its answer goes out as JSON.
 
 use crate::Site;
 use wasm_bindgen::prelude::*;
@@ -14,15 +14,14 @@ impl Policy {
         Policy::default()
     }
 
-    /// Throws only if `request` is not a `Request`.
-    pub fn answer(&mut self, request: JsValue, bytes: &[u8]) -> Result<String, JsError> {
-        let response = self
-            .0
-            .answer(serde_wasm_bindgen::from_value(request)?, bytes);
-        Ok(serde_json::to_string(&response)?)
+    /// Throws only if `request` is not the JSON of a `Request`.
+    pub fn answer(&mut self, request: &str, bytes: &[u8]) -> Result<String, JsError> {
+        let request = serde_json::from_str(request)?;
+        Ok(self.0.answer(request, bytes).into_json()?)
     }
 
-    /// Five numbers for each pool, or five NaN. JSON is too slow for a call after every event.
+    /// Returns five numbers for each pool, or five NaN for a pool that is not counted. JSON would
+    /// be too slow for a call after every event.
     pub fn counts(&mut self) -> Vec<f64> {
         let pools = self.0.counts();
         let mut numbers = Vec::with_capacity(5 * pools.len());

@@ -28,7 +28,7 @@ test("a damaged link gives its own text, or is refused", "/", async (page) => {
     const outcomes = await page.evaluate<string[]>(
       `Promise.all(${JSON.stringify(links)}.map((each) => link.unpack(each).catch((error) => error.message)))`,
     );
-    assert.deepEqual(new Set(outcomes), new Set([text, "it is damaged, or was cut short"]));
+    assert.deepEqual(new Set(outcomes), new Set([text, "the URL is damaged or incomplete"]));
   }
 });
 

@@ -58,7 +58,7 @@ test("a dump that was kept without a config goes to the first manager of one", "
 });
 
 test("a list that was cut short says so after a reload, until that is dismissed", "/", async (page) => {
-  const warning = page.getByRole("alert").filter({ hasText: /page.json loaded, with remarks.*one page of a longer list/s });
+  const warning = page.getByRole("alert").filter({ hasText: /page.json was loaded, with these notes.*one page of a longer list/s });
   await drop(page, { "master.yaml": CONFIG, "page.json": JSON.stringify({ ...JSON.parse(CLUSTER), metadata: { continue: "more" } }) });
   await reloadOnce(page, /one page of a longer list/);
   await warning.getByRole("button", { name: "Dismiss" }).click();
@@ -121,7 +121,7 @@ test("a site of format 1 opens, and one of a later format is named and left", "/
   await shows(() => legend(page, "a100"), A100);
   assert.match(await page.locator(".feeds").innerText(), /^File old.json, saved \d+ days ago/);
   await reopen(2);
-  await page.getByText("was kept by a newer Slotwise").waitFor();
+  await page.getByText("was saved by a newer Slotwise").waitFor();
   assert.match(await stored(page)(), /"version":2/);
 });
 
@@ -136,11 +136,11 @@ for (const [name, sabotage] of Object.entries({
     await loadFixtures(page);
     await page
       .getByRole("alert")
-      .filter({ hasText: /Your site could not be kept.*full or blocked/ })
+      .filter({ hasText: /Your site could not be saved.*full or blocked/ })
       .waitFor();
     await open(page, "Validator");
     await write(page, experiment("slots_per_trial: 2"));
     await shows(() => verdict(page), /^Fits/);
-    await page.getByRole("alert").filter({ hasText: "Your draft could not be kept" }).waitFor();
+    await page.getByRole("alert").filter({ hasText: "Your draft could not be saved" }).waitFor();
   });
 }

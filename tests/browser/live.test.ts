@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import type { ServerResponse } from "node:http";
 import type { Page } from "playwright-core";
-import { A100, pageTests } from "../support/app.js";
+import { A100, open, pageTests } from "../support/app.js";
 import { legend, shows, verdict, violations } from "../support/browser.js";
 import { CLUSTER, CONFIG, experiment, node, pod } from "../support/common.js";
 import { asked, MockApi, quota } from "../support/mock-api.js";
@@ -27,8 +27,6 @@ const state = (page: Page) => async () => (await page.locator(".feeds li").allTe
 const t4 = (page: Page, used: number, free: number, name = "t4") =>
   shows(() => legend(page, name), `${used} used ${free} free 0 stranded 0 offline`);
 const gaps = (page: Page) => () => page.locator(".gaps").textContent();
-const ADD_ONS =
-  "Optional add-ons not found: nodepools, machinesets, machinedeployments, noderesourcetopologies, localqueues, clusterqueues, resourceflavors.";
 const job = pod("job", "t-1", { "nvidia.com/gpu": 3 });
 
 test("it reads pages, follows events, and resumes a closed watch from its bookmark", "/host", async (page) => {
@@ -100,8 +98,8 @@ test("five clusters stay live on one host, beside one that is forbidden and one 
   await shows(state(page), /^(m\d Live heard from \d+ s ago\n){5}/);
   for (const api of all) api.emit("ADDED", quota(1));
   await shows(() => page.locator(".remark .badge").allTextContents(), Array(5).fill("Limited to 1"));
-  await shows(gaps(page), `m0, m1, m2, m3, m4: ${ADD_ONS}`);
-  assert.match(await page.locator(".card", { hasText: "pool-5" }).innerText(), /use unknown/);
+  assert.equal(await gaps(page)(), "");
+  assert.match(await page.locator(".card", { hasText: "pool-5" }).innerText(), /usage unknown/);
   assert.equal(await page.evaluate(async () => (await fetch("/page.css")).status), 200);
 });
 
@@ -153,7 +151,7 @@ test("each report and each pool says whether its cluster is loading, live or sta
   api.interfere = (response) => response.writeHead(429).end();
   api.closeWatches();
   await shows(last, "fits stale");
-  await page.getByText("The verdict may no longer hold").waitFor();
+  await page.getByText("The verdict may be out of date").waitFor();
   await shows(() => page.evaluate("[source.state, source.asOf <= Date.now(), /429/.test(source.reason)]"), ["stale", true, true]);
   const states: string[] = await page.evaluate("states");
   assert.ok(states.includes("valid loading") && !states.includes("valid live") && !states.includes("fits loading"), String(states));
@@ -177,9 +175,9 @@ test("the reason is that of the nodes and pods, though another kind failed befor
 });
 
 for (const [status, said] of [
-  [403, /^Not checked, without permission to list and watch them: resourcequotas, .*, configmaps\.$/],
-  [404, /^Not checked, as the server does not offer them: resourcequotas, .*\. Optional add-ons not found: /],
-  [500, /^Not checked, as listing them failed: resourcequotas, .*, configmaps\.$/],
+  [403, /^Not checked, because Slotwise has no permission to list and watch: resourcequotas, .*, configmaps\.$/],
+  [404, /^Not checked, because the server does not have: resourcequotas, .*, resourceclaimtemplates, configmaps\.$/],
+  [500, /^Not checked, because the server failed to list: resourcequotas, .*, configmaps\.$/],
 ] as const) {
   test(`a proxy that answers ${status} for all but three kinds stays live, and the rest are named once`, "/host", async (page) => {
     const [api] = mocks(1);
@@ -203,9 +201,26 @@ test("a kind that can no longer be watched is named as out of date, until it can
   const [api] = mocks(1);
   await follow(page);
   await shows(state(page), /^Live heard from \d+ s ago$/);
-  assert.equal(await gaps(page)(), ADD_ONS);
+  assert.equal(await gaps(page)(), "");
   api.interfere = (response, url) => asked(url) === "resourcequotas" && response.writeHead(403).end();
   await shows(gaps(page), /^Out of date.*: resourcequotas\./);
   api.interfere = () => false;
-  await shows(gaps(page), ADD_ONS);
+  await shows(gaps(page), "");
+});
+
+test("missing add-ons are named only in the Data view", "/#/data", async (page) => {
+  mocks(1);
+  await page.getByLabel("URL of a Kubernetes API").fill("/k0");
+  await page.getByRole("button", { name: "Follow" }).click();
+  await shows(gaps(page), /^Optional add-ons not found: nodepools, .*, resourceflavors\.$/);
+  await open(page, "Pools");
+  await shows(gaps(page), "");
+});
+
+test("a refusal by serve is understood by its reason, whatever its message says", "/host", async (page) => {
+  const [api] = mocks(1);
+  const refusal = JSON.stringify({ kind: "Status", reason: "SlotwiseWatchForbidden", message: "Nein." });
+  api.interfere = (response, url) => asked(url) === "pods" && response.writeHead(403).end(refusal);
+  await follow(page);
+  await shows(state(page), /^Forbidden.*permission to watch pods/);
 });

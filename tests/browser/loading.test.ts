@@ -105,7 +105,7 @@ test("a large dump shows progress, and cancelling it changes nothing", "/", asyn
   }, start);
   await page.getByText(/Reading large.json: [1-9]/).waitFor();
   await page.getByRole("button", { name: "Cancel" }).click();
-  await page.getByText("it was cancelled").waitFor();
+  await page.getByText("you cancelled the load").waitFor();
   assert.equal(await legend(page, "a100"), A100);
 });
 
@@ -152,7 +152,7 @@ test("a dump whose name is no manager's brings a question", "/", async (page) =>
   const question = page.getByRole("alertdialog");
   await question.filter({ hasText: "one.json" }).waitFor();
   assert.deepEqual(await violations(page), []);
-  await question.getByRole("button", { name: "Leave it out" }).click();
+  await question.getByRole("button", { name: "Skip" }).click();
   await question.filter({ hasText: "two.json" }).getByRole("button", { name: "cloud" }).click();
   await shows(() => page.locator(".feeds").innerText(), /^cloud File two.json, saved \d+ s ago$/);
 });

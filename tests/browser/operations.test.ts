@@ -84,7 +84,7 @@ test("a link warns of a secret, reaches no server, and leaves the reader's draft
   const text = "name: 𝔊é\npassword: hunter2";
   await write(page, text);
   await page.getByRole("button", { name: "Share a link" }).click();
-  await page.getByText("This may hold a secret, on line 2").waitFor();
+  await page.getByText("The text may hold a secret, on line 2").waitFor();
   await page.getByRole("button", { name: "Share it anyway" }).click();
   const link = new URL(await page.getByLabel("The link").inputValue());
   assert.deepEqual([link.search, /^#\/validator\?v=2&text=[\w-]+$/.test(link.hash)], ["", true]);
@@ -103,7 +103,7 @@ test("a link of version 2 opens, and a bad one says why and changes nothing", "/
   const packed = (text: string): string => deflateSync(text).toString("base64url");
   const visit = (query: string) => page.evaluate((hash) => location.assign(hash), `#/validator?${query}`);
   for (const [query, cause] of [
-    [`v=2&text=${packed("name: a long enough text").slice(0, -6)}`, /damaged, or was cut short/],
+    [`v=2&text=${packed("name: a long enough text").slice(0, -6)}`, /damaged or incomplete/],
     [`v=2&text=${packed(" ".repeat(40 << 20))}`, /larger than 4 MiB/],
     [`v=9&text=${packed("a")}`, /newer Slotwise/],
   ] as const) {

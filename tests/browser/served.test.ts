@@ -40,7 +40,7 @@ test("an open page follows an edit of the config, and a bad one keeps the last g
     saved("master.yaml", "resource_pools:\n\t- pool_name: a\n");
     await shows(
       () => page.getByRole("alert").innerText(),
-      /config has changed, but it has an error on line 2. The last good one is in use/,
+      /config changed, but line 2 has an error. The last valid config is still in use/,
     );
     assert.match(await legend(page, "small"), /^0 used 4 free/);
     saved("master.yaml", CONFIG);

@@ -85,7 +85,7 @@ test("every starter example gets the verdict that its name implies", "/#/validat
   }
 });
 
-test("the headline says what a task waits for, and what its verdict takes on trust", "/#/validator", async (page) => {
+test("the headline says what a task waits for, and what its verdict assumes", "/#/validator", async (page) => {
   const conditions = () => page.locator(".conditions").allInnerTexts();
   const colour = () => page.locator(".verdict strong").evaluate((word) => getComputedStyle(word).color);
   await page.getByRole("button", { name: "Over quota" }).click();
@@ -103,7 +103,7 @@ test("the headline says what a task waits for, and what its verdict takes on tru
   const green = await colour();
   await write(page, JSON.stringify({ ...plain, spec: { ...plain.spec, schedulerName: "volcano" } }));
   await shows(() => verdict(page), /^Fits, if…/);
-  assert.match(String(await conditions()), /^On trust\s.*volcano/);
+  assert.match(String(await conditions()), /^Assumes:\s.*volcano/);
   assert.notEqual(await colour(), green);
   assert.deepEqual(await violations(page), []);
 });
@@ -219,11 +219,11 @@ test("the kind and the cluster are shown, and can be picked", "/#/validator", as
   await shows(() => page.locator(".feeds li").count(), 2);
   await write(page, fixture("inputs/editor/second-cluster.yaml"));
   await shows(() => verdict(page), /^Never/);
-  assert.match(await page.getByLabel("Cluster").innerText(), /Tried on: onprem/);
+  assert.match(await page.getByLabel("Cluster").innerText(), /Default: onprem/);
   await page.getByLabel("Cluster").selectOption("cloud");
   await shows(() => verdict(page), /^Fits/);
   await write(page, fixture("inputs/editor/kind-notebook-slots-per-trial.yaml"));
-  await shows(() => page.getByLabel("Kind").innerText(), /Taken for: notebook/);
+  await shows(() => page.getByLabel("Kind").innerText(), /Detected: notebook/);
   await page.getByLabel("Kind").selectOption("experiment");
   await shows(() => page.locator(".problems").innerText(), /idle_timeout/);
 });
@@ -243,7 +243,7 @@ test(
     await write(page, JSON.stringify(pod("large", "", { "nvidia.com/gpu": 9 })));
     await shows(() => verdict(page), /^Never/);
     assert.equal(await page.locator(".refuses:visible").count(), 3);
-    await page.getByText("further from taking it").click();
+    await page.getByText("further from fitting the pod").click();
     assert.ok((await page.locator(".refuses:visible").count()) > 3);
     assert.ok(await page.evaluate(() => scrollY > 300));
     const box = await page.locator(".verdict strong").boundingBox();

@@ -148,7 +148,7 @@ for (const [where, path] of [
     const pools = page.locator("slotwise-pools");
     await pools.getByText(/Reading The cluster: [1-9]/).waitFor();
     await pools.getByRole("button", { name: "Cancel" }).click();
-    await pools.getByText("it was cancelled").waitFor();
+    await pools.getByText("you cancelled the load").waitFor();
     await shows(() => verdict(page), /^Fits/);
     assert.equal(await legend(page, "a100"), A100);
     await page.evaluate(`source.push(${JSON.stringify(node("t-3", 2, { model: "t4" }))})`);

@@ -1,4 +1,5 @@
-//! Polls a Determined master, and passes its agents on. The last good ones outlast a failure.
+//! Polls a Determined master, and serves its agents. After a failed poll, the last good reply
+//! stays.
 
 use super::api;
 use super::feed::now;
@@ -10,28 +11,28 @@ use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use slotwise_policy::{Freshness, Pulse, Site};
+use slotwise_policy::{Freshness, FreshnessTracker, Site};
 use std::time::Duration;
 use tokio::sync::watch;
 
 pub const ROUTE: &str = "/agents.json";
-/// Its value says why the numbers are no longer current.
+/// The response header that says why the agents are no longer current.
 pub const STALE: HeaderName = HeaderName::from_static("slotwise-stale");
 const EVERY: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-/// A poll may take 30 s.
-const PATIENCE: f64 = 40_000.0;
+/// How many milliseconds a successful poll counts as current. The next poll may take 30 s.
+const STALE_AFTER: f64 = 40_000.0;
 
 #[derive(Clone)]
 pub struct Polled {
     pub manager: String,
     /// Empty until a poll has succeeded.
     pub last_good: Bytes,
-    pub pulse: Pulse,
+    pub freshness: FreshnessTracker,
 }
 
-/// `None` without `--master`.
+/// Starts polling. Returns `None` without `--master`.
 pub fn open(inputs: &Inputs, site: &Site) -> Result<Option<watch::Receiver<Polled>>> {
     let Some(master) = inputs.master(site)? else {
         return Ok(None);
@@ -41,11 +42,12 @@ pub fn open(inputs: &Inputs, site: &Site) -> Result<Option<watch::Receiver<Polle
         .as_ref()
         .or(site.agent_managers().first())
         .cloned();
-    let manager = manager.context("--master: the config has no agent, Slurm or PBS manager")?;
+    let manager =
+        manager.context("--master needs a config with an agent, Slurm or PBS resource manager")?;
     let (sender, receiver) = watch::channel(Polled {
         manager: manager.clone(),
         last_good: Bytes::new(),
-        pulse: Pulse::new(PATIENCE),
+        freshness: FreshnessTracker::new(STALE_AFTER),
     });
     tokio::spawn(follow(master, manager, sender));
     Ok(Some(receiver))
@@ -55,53 +57,54 @@ async fn follow(master: Master, manager: String, sender: watch::Sender<Polled>) 
     let mut failures = 0;
     loop {
         let (mut site, mut polled) = (Site::default(), sender.borrow().clone());
-        let failure = master.poll(&mut site, Some(&manager)).await.err();
-        match failure.map(|it| it.to_string()) {
-            None => {
+        match master.poll(&mut site, Some(&manager)).await {
+            Ok(_) => {
+                failures = 0;
                 polled.last_good = site.shareable_agents().into();
-                polled.pulse.confirm(now());
+                polled.freshness.confirm(now());
             }
-            Some(why) => {
-                if polled.pulse.state(now()).reason.as_ref() != Some(&why) {
-                    print::warn(&format!("{manager}: {why}"));
+            Err(failure) => {
+                failures += 1;
+                let why = failure.to_string();
+                if polled.freshness.state(now()).reason.as_ref() != Some(&why) {
+                    print::warn(&format!(
+                        "cannot read the agents of manager {manager}: {why}. Retrying."
+                    ));
                 }
-                polled.pulse.fail(why);
+                polled.freshness.fail(why);
             }
         }
         sender.send_replace(polled);
-        failures = failure.map_or(0, |_| failures + 1);
         let backoff = LONGEST_WAIT.min(Duration::from_millis(500 << failures.min(7)));
-        tokio::time::sleep(failure.map_or(EVERY, |_| backoff)).await;
+        tokio::time::sleep(if failures == 0 { EVERY } else { backoff }).await;
     }
 }
 
 pub async fn read(State(mut receiver): State<watch::Receiver<Polled>>) -> Response {
-    let has_tried = |polled: &Polled| polled.pulse.state(now()).state != Freshness::Loading;
+    let has_tried = |polled: &Polled| polled.freshness.state(now()).state != Freshness::Loading;
     drop(receiver.wait_for(has_tried).await);
     let Polled {
         last_good: body,
-        pulse,
+        freshness,
         ..
     } = receiver.borrow().clone();
-    let why = pulse.state(now()).reason;
-    let mut response = match pulse.current_at() {
+    let why = freshness.state(now()).reason;
+    let mut response = match freshness.current_at() {
         Some(since) => {
-            let kind = (header::CONTENT_TYPE, "application/json".to_owned());
-            (
-                [
-                    kind,
-                    (header::AGE, (((now() - since) / 1000.0) as u64).to_string()),
-                ],
-                body,
-            )
-                .into_response()
+            let age_seconds = ((now() - since) / 1000.0) as u64;
+            let headers = [
+                (header::CONTENT_TYPE, "application/json".to_owned()),
+                (header::AGE, age_seconds.to_string()),
+            ];
+            (headers, body).into_response()
         }
         None => api::status(
             StatusCode::SERVICE_UNAVAILABLE,
             why.as_deref().unwrap_or_default(),
         ),
     };
-    let why = why.and_then(|why| HeaderValue::from_str(&why).ok());
-    response.headers_mut().extend(why.map(|why| (STALE, why)));
+    if let Some(why) = why.and_then(|why| HeaderValue::from_str(&why).ok()) {
+        response.headers_mut().insert(STALE, why);
+    }
     response
 }

@@ -1,7 +1,6 @@
-//! A feed over HTTP, as Kubernetes' own list and watch.
+//! Serves each feed over HTTP, with the list and watch protocol of the Kubernetes API.
 
 use super::feed::{Failure, Feed, State as FeedState, now};
-use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, Query, State};
 use axum::http::{StatusCode, header};
@@ -19,12 +18,12 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 pub const WATCH_TYPE: &str = "application/json;stream=watch";
 const BOOKMARK_EVERY: Duration = Duration::from_secs(10);
-/// A feed goes stale by silence, which wakes nobody.
-const LOOK_EVERY: Duration = Duration::from_secs(1);
-/// A viewer that has caught up gets the events of this long in one piece.
+/// How often an idle watch checks its feed, because a feed that times out sends no notification.
+const CHECK_EVERY: Duration = Duration::from_secs(1);
+/// A watch that has caught up collects events for this long, and sends them in one chunk.
 const GATHER_FOR: Duration = Duration::from_millis(100);
 
-/// By manager and the kind's path.
+/// The feeds, by manager and by the API path of their kind.
 pub type Feeds = HashMap<(String, String), Arc<Feed>>;
 
 #[derive(Deserialize)]
@@ -37,44 +36,52 @@ pub struct Params {
     r#continue: Option<String>,
 }
 
-fn status_object(code: StatusCode, message: &str) -> Value {
-    json!({"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": code.as_u16(), "message": message})
+/// A Kubernetes `Status` object. Clients act on `code` and `reason`, and only show `message`.
+fn status_object(failure: &Failure) -> Value {
+    let mut status = json!({
+        "apiVersion": "v1",
+        "kind": "Status",
+        "status": "Failure",
+        "code": failure.code.as_u16(),
+        "message": failure.message,
+    });
+    if let Some(reason) = failure.reason {
+        status["reason"] = json!(reason);
+    }
+    status
 }
 
 pub fn status(code: StatusCode, message: &str) -> Response {
-    (code, Json(status_object(code, message))).into_response()
+    Failure::new(code, message).into_response()
+}
+
+impl IntoResponse for Failure {
+    /// The `Age` header says how many seconds ago the feed was last current.
+    fn into_response(self) -> Response {
+        let mut response = (self.code, axum::Json(status_object(&self))).into_response();
+        if let Some(as_of) = self.as_of {
+            let age_seconds = ((now() - as_of) / 1000.0) as u64;
+            response
+                .headers_mut()
+                .insert(header::AGE, age_seconds.into());
+        }
+        response
+    }
 }
 
 pub async fn read(
     State(feeds): State<Arc<Feeds>>,
     Path((manager, path)): Path<(String, String)>,
     Query(params): Query<Params>,
-) -> Response {
-    let response = match feeds.get(&(manager, format!("/{path}"))) {
+) -> Result<Response, Failure> {
+    match feeds.get(&(manager, format!("/{path}"))) {
         None => Err(Failure::new(
             StatusCode::NOT_FOUND,
-            "There is no such cluster or kind.",
+            "This server has no such cluster or kind. /site.json lists its clusters.",
         )),
         Some(feed) if matches!(params.watch.as_deref(), Some("1" | "true")) => watch(feed, &params),
         Some(feed) => list(feed, &params),
-    };
-    response.unwrap_or_else(refusal)
-}
-
-/// `Age` says how many seconds ago the feed was last current.
-fn refusal(
-    Failure {
-        code,
-        message,
-        as_of,
-    }: Failure,
-) -> Response {
-    let mut response = status(code, &message);
-    let age = as_of.map(|then| (((now() - then) / 1000.0) as u64).into());
-    response
-        .headers_mut()
-        .extend(age.map(|age| (header::AGE, age)));
-    response
+    }
 }
 
 fn list(feed: &Feed, params: &Params) -> Result<Response, Failure> {
@@ -96,16 +103,13 @@ fn bookmark(kind: Kind, version: u64) -> String {
 }
 
 fn watch(feed: &Feed, params: &Params) -> Result<Response, Failure> {
-    let unlisted = || {
-        Failure::new(
+    let Some(version) = params.resource_version else {
+        return Err(Failure::new(
             StatusCode::BAD_REQUEST,
-            "List first, and watch from its resourceVersion.",
-        )
+            "A watch needs a resourceVersion. List the kind first, and use the list's resourceVersion.",
+        ));
     };
-    let (receiver, version) = (
-        feed.subscribe(),
-        params.resource_version.ok_or_else(unlisted)?,
-    );
+    let receiver = feed.subscribe();
     receiver.borrow().ensure_live()?;
     receiver.borrow().lag(version)?;
     let seconds = params
@@ -113,20 +117,20 @@ fn watch(feed: &Feed, params: &Params) -> Result<Response, Failure> {
         .filter(|it| *it > 0)
         .unwrap_or(1800)
         .min(3600);
-    let viewer = Viewer {
+    let client = ClientWatch {
         receiver,
         version,
         is_caught_up: false,
-        // Firefox shows a page no response until some of its body has come.
+        // Firefox does not give a response to the page until some of its body has arrived.
         bookmark_at: Instant::now(),
         end: Instant::now() + Duration::from_secs(seconds),
     };
-    let pieces = stream::unfold(Some(viewer), async |viewer| {
-        let mut viewer = viewer?;
-        Some(match viewer.next().await? {
-            Ok(lines) => (lines, Some(viewer)),
-            Err(Failure { code, message, .. }) => {
-                let event = json!({"type": "ERROR", "object": status_object(code, &message)});
+    let chunks = stream::unfold(Some(client), async |client| {
+        let mut client = client?;
+        Some(match client.next().await? {
+            Ok(lines) => (lines, Some(client)),
+            Err(failure) => {
+                let event = json!({"type": "ERROR", "object": status_object(&failure)});
                 (format!("{event}\n"), None)
             }
         })
@@ -135,11 +139,11 @@ fn watch(feed: &Feed, params: &Params) -> Result<Response, Failure> {
         (header::CONTENT_TYPE, WATCH_TYPE),
         (header::HeaderName::from_static("x-accel-buffering"), "no"),
     ];
-    Ok((headers, Body::from_stream(pieces.map(Ok::<_, Infallible>))).into_response())
+    Ok((headers, Body::from_stream(chunks.map(Ok::<_, Infallible>))).into_response())
 }
 
-/// One open watch.
-struct Viewer {
+/// One watch that a client has open.
+struct ClientWatch {
     receiver: Receiver<FeedState>,
     version: u64,
     is_caught_up: bool,
@@ -147,28 +151,28 @@ struct Viewer {
     end: Instant,
 }
 
-impl Viewer {
-    /// `None` at its end, which comes only once it has every event.
+impl ClientWatch {
+    /// Returns the next chunk, or `None` once the watch has timed out and has sent every event.
     async fn next(&mut self) -> Option<Result<String, Failure>> {
         loop {
             if self.is_caught_up {
                 if Instant::now() >= self.end {
                     return self.receiver.borrow().ensure_live().err().map(Err);
                 }
-                let look_at = self.end.min(Instant::now() + LOOK_EVERY);
-                if let Ok(changed) = timeout_at(look_at, self.receiver.changed()).await {
+                let check_at = self.end.min(Instant::now() + CHECK_EVERY);
+                if let Ok(changed) = timeout_at(check_at, self.receiver.changed()).await {
                     changed.ok()?;
                     sleep(GATHER_FOR).await;
                 }
             }
             match self.take() {
                 Ok(lines) if lines.is_empty() => {}
-                piece => return Some(piece),
+                chunk => return Some(chunk),
             }
         }
     }
 
-    /// New events, or else a bookmark if one is due.
+    /// Returns the new events, or else a bookmark if a bookmark is due.
     fn take(&mut self) -> Result<String, Failure> {
         let state = self.receiver.borrow_and_update();
         state.ensure_live()?;

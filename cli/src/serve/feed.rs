@@ -1,21 +1,22 @@
-//! One kind of object of one cluster, reduced, and its latest changes. All viewers read this one
-//! copy, each with only a version number of its own, so a slow viewer costs no memory.
+//! A feed is a watch cache for one kind in one cluster. It holds the scheduling fields of each
+//! object, and the latest events. All clients read this one copy and keep only a version number, so
+//! a slow client costs no memory.
 
 use axum::http::StatusCode;
 use serde_json::json;
-use slotwise_policy::{Following, Freshness, Gap, Kind, Setback, Slimmed};
+use slotwise_policy::{Freshness, Gap, Kind, ServeReason, Setback, Slimmed, Verb, WatchState};
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Bound;
 use std::time::SystemTime;
 use tokio::sync::watch;
 
-/// A viewer that falls further behind than this must list again.
+/// A client that falls more events behind than this must list again.
 const KEPT_EVENTS: usize = 10_000;
 const MAX_PAGE: usize = 2000;
-/// A watch that is further behind gets the rest in its next piece.
+/// The most events in one chunk of a watch.
 const EVENTS_AT_ONCE: usize = 250;
 
-/// In milliseconds since 1970.
+/// The time, in milliseconds since 1970.
 pub fn now() -> f64 {
     SystemTime::UNIX_EPOCH
         .elapsed()
@@ -24,12 +25,14 @@ pub fn now() -> f64 {
         * 1000.0
 }
 
-/// Why a viewer gets no objects.
+/// Why a client's request is refused.
 #[derive(Debug)]
 pub struct Failure {
     pub code: StatusCode,
+    /// Set if the page must tell this failure from others with the same status code.
+    pub reason: Option<ServeReason>,
     pub message: String,
-    /// When the feed was last current, if that is the cause.
+    /// When the feed was last current, if the request failed because the feed is stale.
     pub as_of: Option<f64>,
 }
 
@@ -37,8 +40,16 @@ impl Failure {
     pub fn new(code: StatusCode, message: impl Into<String>) -> Failure {
         Failure {
             code,
+            reason: None,
             message: message.into(),
             as_of: None,
+        }
+    }
+
+    pub fn with_reason(self, reason: ServeReason) -> Failure {
+        Failure {
+            reason: Some(reason),
+            ..self
         }
     }
 }
@@ -46,10 +57,10 @@ impl Failure {
 pub struct State {
     /// Each object's JSON, by namespace and name.
     objects: BTreeMap<String, String>,
-    /// The lines that led up to `version`.
+    /// The latest watch events, one JSON line each. The last event has `version`.
     events: VecDeque<String>,
     pub version: u64,
-    pub upstream: Following,
+    pub upstream: WatchState,
     is_stopping: bool,
 }
 
@@ -67,9 +78,10 @@ impl Feed {
             state: watch::Sender::new(State {
                 objects: BTreeMap::new(),
                 events: VecDeque::new(),
-                // Versions from before a restart must be too old, so they start at the clock.
+                // Versions start at the current time, so that any version from before a restart is
+                // too old.
                 version: (now() * 1000.0) as u64,
-                upstream: Following::new(kind),
+                upstream: WatchState::new(kind),
                 is_stopping: false,
             }),
         }
@@ -79,25 +91,27 @@ impl Feed {
         self.state.subscribe()
     }
 
-    /// Waits until the API server has listed the kind, or has said why it will not.
+    /// Waits until the API server has listed or refused the kind. Returns the refusal, if any.
     pub async fn answered(&self) -> Option<Gap> {
         let refusal = |state: &State| {
             state
                 .upstream
-                .gap(now())
+                .unread_reason(now())
                 .filter(|it| matches!(it, Gap::Forbidden | Gap::Absent))
         };
-        let is_answered =
-            |state: &State| state.upstream.pulse.current_at().is_some() || refusal(state).is_some();
+        let is_answered = |state: &State| {
+            state.upstream.freshness.current_at().is_some() || refusal(state).is_some()
+        };
         refusal(&*self.subscribe().wait_for(is_answered).await.ok()?)
     }
 
-    /// Viewers are woken only for a change of state.
-    pub fn report(&self, upstream: &Following) {
+    /// Updates the state of the upstream watch. Clients are woken only if its freshness changes.
+    pub fn report(&self, upstream: &WatchState) {
         self.state.send_if_modified(|state| {
-            let is_news = state.upstream.pulse.state(now()) != upstream.pulse.state(now());
+            let has_changed =
+                state.upstream.freshness.state(now()) != upstream.freshness.state(now());
             state.upstream.clone_from(upstream);
-            is_news
+            has_changed
         });
     }
 
@@ -105,7 +119,7 @@ impl Feed {
         self.state.send_modify(|state| state.is_stopping = true);
     }
 
-    /// Swaps in a whole list. Viewers find their version gone, and list again.
+    /// Replaces all objects. Clients then get a 410, and list again.
     pub fn replace(&self, objects: BTreeMap<String, String>) {
         self.state.send_modify(|state| {
             (state.objects, state.events) = (objects, VecDeque::new());
@@ -113,7 +127,8 @@ impl Feed {
         });
     }
 
-    /// A change to a field that is not passed on, such as a heartbeat, makes no event.
+    /// Applies an event. A change to a field that is not served, such as a heartbeat, is not sent
+    /// on.
     pub fn change(&self, key: String, object: &Slimmed, deleted: bool) {
         self.state.send_if_modified(|state| {
             let json = object.to_json("");
@@ -142,25 +157,33 @@ impl Feed {
 }
 
 impl State {
-    /// No viewer is given objects that are not current.
+    /// Fails unless the feed is live, so that no client gets objects that are out of date.
     pub fn ensure_live(&self) -> Result<(), Failure> {
-        let (source, kind) = (self.upstream.pulse.state(now()), self.upstream.kind);
+        let (source, kind) = (self.upstream.freshness.state(now()), self.upstream.kind);
         let unavailable = |message: &str| Failure::new(StatusCode::SERVICE_UNAVAILABLE, message);
-        let failure = match (source.state, self.upstream.setback()) {
+        let failure = match (source.state, self.upstream.error()) {
             _ if self.is_stopping => unavailable("Slotwise is stopping."),
             (Freshness::Live, _) => return Ok(()),
-            (Freshness::Loading, _) => unavailable("Slotwise is still listing the cluster."),
+            (Freshness::Loading, _) => unavailable("Slotwise is still listing the cluster.")
+                .with_reason(ServeReason::StillListing),
             (_, Some(Setback::Expired)) => unavailable("Slotwise is listing the cluster again."),
-            (_, Some(refusal @ Setback::Forbidden(_))) => Failure::new(
-                StatusCode::FORBIDDEN,
-                format!("Slotwise is refused: {}.", refusal.why(kind)),
-            ),
+            (_, Some(refusal @ Setback::Forbidden(verb))) => {
+                let reason = match verb {
+                    Verb::List => ServeReason::ListForbidden,
+                    Verb::Watch => ServeReason::WatchForbidden,
+                };
+                Failure::new(StatusCode::FORBIDDEN, format!("{}.", refusal.why(kind)))
+                    .with_reason(reason)
+            }
             (_, Some(Setback::Absent)) if !kind.is_required() => Failure::new(
                 StatusCode::NOT_FOUND,
                 format!("The cluster has no {}.", kind.plural()),
             ),
-            // The cause is in the log. It may name hosts and accounts that viewers need not know.
-            _ => unavailable("Slotwise cannot reach the API server."),
+            // Only the log has the cause, which may name hosts and accounts that clients need not
+            // know.
+            _ => unavailable(
+                "Slotwise cannot reach the API server. The log of `slotwise serve` says why.",
+            ),
         };
         Err(Failure {
             as_of: source.as_of,
@@ -170,15 +193,16 @@ impl State {
 
     /// How many events came after `version`.
     pub fn lag(&self, version: u64) -> Result<usize, Failure> {
-        let lag = self
-            .version
-            .checked_sub(version)
-            .filter(|lag| *lag <= self.events.len() as u64);
-        let gone = || Failure::new(StatusCode::GONE, "That resourceVersion is too old.");
-        lag.map(|lag| lag as usize).ok_or_else(gone)
+        match self.version.checked_sub(version) {
+            Some(lag) if lag <= self.events.len() as u64 => Ok(lag as usize),
+            _ => Err(Failure::new(
+                StatusCode::GONE,
+                "The resourceVersion is too old. List the kind again.",
+            )),
+        }
     }
 
-    /// Some of the events after `version`, which moves past them.
+    /// Returns the next chunk of events after `version`, and advances `version` past them.
     pub fn events_after(&self, version: &mut u64) -> Result<String, Failure> {
         let lag = self.lag(*version)?;
         *version += lag.min(EVENTS_AT_ONCE) as u64;
@@ -190,8 +214,9 @@ impl State {
             .collect())
     }
 
-    /// One page of a list, and the token for the next, which is empty on the last. Every page has the
-    /// first one's version. Later pages may be newer, and the watch replays over them.
+    /// Returns one page of a list, and the token for the next page, which is empty on the last.
+    /// Every page carries the version of the first page. Later pages may hold newer objects, which
+    /// is harmless because the watch replays those changes.
     pub fn page(&self, token: &str, limit: Option<usize>) -> Result<(String, String), Failure> {
         let (version, after) = token
             .split_once(':')
@@ -235,11 +260,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_stalled_viewer_is_told_to_list_again_and_holds_nothing() {
+    fn a_feed_that_is_not_live_gives_a_typed_reason() {
+        let feed = Feed::new("default", Kind::Pod);
+        let reason = || feed.subscribe().borrow().ensure_live().unwrap_err().reason;
+        assert_eq!(reason(), Some(ServeReason::StillListing));
+        let mut upstream = WatchState::new(Kind::Pod);
+        upstream.failed(Setback::Forbidden(Verb::Watch), 0.5);
+        feed.report(&upstream);
+        assert_eq!(reason(), Some(ServeReason::WatchForbidden));
+    }
+
+    #[test]
+    fn a_stalled_client_is_told_to_list_again_and_holds_nothing() {
         let feed = Feed::new("default", Kind::Namespace);
         feed.replace(BTreeMap::new());
-        let viewer = feed.subscribe();
-        let mut version = viewer.borrow().version;
+        let client = feed.subscribe();
+        let mut version = client.borrow().version;
         for turn in 0..KEPT_EVENTS * 2 {
             let json = format!(r#"{{"metadata":{{"name":"a","labels":{{"turn":"{turn}"}}}}}}"#);
             feed.change(
@@ -248,14 +284,14 @@ mod tests {
                 false,
             );
         }
-        assert_eq!(viewer.borrow().events.len(), KEPT_EVENTS);
+        assert_eq!(client.borrow().events.len(), KEPT_EVENTS);
         assert_eq!(
-            viewer.borrow().events_after(&mut version).unwrap_err().code,
+            client.borrow().events_after(&mut version).unwrap_err().code,
             StatusCode::GONE
         );
-        version = viewer.borrow().version - 1;
+        version = client.borrow().version - 1;
         assert!(
-            viewer
+            client
                 .borrow()
                 .events_after(&mut version)
                 .unwrap()

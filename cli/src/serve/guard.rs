@@ -1,6 +1,7 @@
-//! Refuses a foreign Host or Origin, so that no other site can read the cluster through a viewer's browser.
+//! Refuses an unknown Host or Origin, so that no other website can read the cluster through a
+//! user's browser.
 
-use super::api::status;
+use super::feed::Failure;
 use super::metrics;
 use crate::args::Serve;
 use axum::extract::{Request, State};
@@ -8,13 +9,15 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use slotwise_policy::ServeReason;
 use std::net::IpAddr;
 use std::sync::Arc;
 
 const POLICY: &str = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; connect-src *; base-uri 'none'";
 
-/// Prometheus scrapes a pod by its address. Only a name can be rebound to us by another site.
-fn is_own(host: &str, path: &str, options: &Serve) -> bool {
+/// Whether the server answers under this Host. `/metrics` accepts any IP address, because
+/// Prometheus scrapes a pod by its address, and DNS rebinding needs a host name.
+fn is_allowed_host(host: &str, path: &str, options: &Serve) -> bool {
     let Ok(authority) = host.parse::<Authority>() else {
         return false;
     };
@@ -31,16 +34,22 @@ fn is_own(host: &str, path: &str, options: &Serve) -> bool {
                 .any(|allowed| allowed.eq_ignore_ascii_case(name)))
 }
 
+fn forbidden(reason: ServeReason, message: &str) -> Response {
+    Failure::new(StatusCode::FORBIDDEN, message)
+        .with_reason(reason)
+        .into_response()
+}
+
 pub async fn guard(State(options): State<Arc<Serve>>, request: Request, next: Next) -> Response {
     let headers = request.headers();
     let host = headers
         .get(header::HOST)
         .and_then(|host| host.to_str().ok())
         .unwrap_or_default();
-    if !is_own(host, request.uri().path(), &options) {
-        return status(
-            StatusCode::FORBIDDEN,
-            "This server does not answer under that host name. Its admin can pass --allow-host.",
+    if !is_allowed_host(host, request.uri().path(), &options) {
+        return forbidden(
+            ServeReason::HostNotAllowed,
+            "This host name is not allowed. Ask the admin to pass it to `slotwise serve --allow-host`.",
         );
     }
     let is_same = |origin: &&HeaderValue| {
@@ -58,12 +67,12 @@ pub async fn guard(State(options): State<Arc<Serve>>, request: Request, next: Ne
             .iter()
             .any(|allowed| origin == allowed.trim_end_matches('/'))
     }) {
-        return status(
-            StatusCode::FORBIDDEN,
-            "Pages of that origin may not read from this server. Its admin can pass --allow-origin.",
+        return forbidden(
+            ServeReason::OriginNotAllowed,
+            "This page's origin is not allowed. Ask the admin to pass it to `slotwise serve --allow-origin`.",
         );
     }
-    let asked = headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
+    let requested_headers = headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
     let is_preflight = foreign.is_some() && request.method() == Method::OPTIONS;
     let mut response = if is_preflight {
         StatusCode::NO_CONTENT.into_response()
@@ -71,12 +80,12 @@ pub async fn guard(State(options): State<Arc<Serve>>, request: Request, next: Ne
         next.run(request).await
     };
     let headers = response.headers_mut();
-    headers.extend(foreign.map(|origin| (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin)));
-    headers.extend(
-        asked
-            .filter(|_| is_preflight)
-            .map(|asked| (header::ACCESS_CONTROL_ALLOW_HEADERS, asked)),
-    );
+    if let Some(origin) = foreign {
+        headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+    }
+    if is_preflight && let Some(requested) = requested_headers {
+        headers.insert(header::ACCESS_CONTROL_ALLOW_HEADERS, requested);
+    }
     headers.append(header::VARY, HeaderValue::from_static("origin"));
     for (name, value) in [
         (header::CONTENT_SECURITY_POLICY, POLICY),

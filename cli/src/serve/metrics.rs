@@ -1,8 +1,9 @@
-//! `/metrics`. A cluster that is not current has no counts here, so that no graph shows old ones as new.
+//! Serves `/metrics`. A cluster that is not current gets no counts, so that no graph shows old
+//! numbers as new.
 
 use super::api;
 use super::feed::now;
-use super::mirror::{Answers, Mirror};
+use super::metrics_site::{Answers, MetricsSite};
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -14,13 +15,13 @@ use tokio::sync::Mutex;
 
 pub const ROUTE: &str = "/metrics";
 
-pub async fn read(State(mirror): State<Arc<Mutex<Mirror>>>) -> Response {
-    let mut mirror = mirror.lock_owned().await;
-    match tokio::task::spawn_blocking(move || render(&mut mirror)).await {
+pub async fn read(State(metrics_site): State<Arc<Mutex<MetricsSite>>>) -> Response {
+    let mut metrics_site = metrics_site.lock_owned().await;
+    match tokio::task::spawn_blocking(move || render(&mut metrics_site)).await {
         Ok(Ok(text)) => ([(header::CONTENT_TYPE, TEXT_FORMAT)], text).into_response(),
         _ => api::status(
             StatusCode::INTERNAL_SERVER_ERROR,
-            "The metrics could not be made.",
+            "Slotwise could not compute the metrics. This is a bug in Slotwise.",
         ),
     }
 }
@@ -31,24 +32,24 @@ fn gauges(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> Resul
     Ok(family)
 }
 
-fn render(mirror: &mut Mirror) -> Result<String> {
+fn render(metrics_site: &mut MetricsSite) -> Result<String> {
     let registry = Registry::new();
-    // Before the counts, so that these are no older than their feeds are said to be.
-    let behind = of_feeds(mirror, &registry)?;
-    let answers = mirror.answers();
-    of_files(mirror, &answers, &registry)?;
-    of_pools(&answers, &behind, &registry)?;
-    of_pending(&answers, &behind, &registry)?;
+    // Freshness is read before the counts, so that the counts are at least as new as it says.
+    let not_current = add_feed_gauges(metrics_site, &registry)?;
+    let answers = metrics_site.answers();
+    add_file_gauges(metrics_site, &answers, &registry)?;
+    add_pool_gauges(&answers, &not_current, &registry)?;
+    add_pending_gauges(&answers, &not_current, &registry)?;
     TextEncoder::new().encode_to_string(&registry.gather())
 }
 
-/// Returns the managers whose numbers are not current.
-fn of_feeds(mirror: &Mirror, registry: &Registry) -> Result<BTreeSet<String>> {
+/// Adds the gauges of the feeds, and returns the managers whose numbers are not current.
+fn add_feed_gauges(metrics_site: &MetricsSite, registry: &Registry) -> Result<BTreeSet<String>> {
     let labels = ["manager", "kind"];
     let up = gauges(
         registry,
         "feed_up",
-        "1 while the feed is current, and else 0.",
+        "1 if the feed is current, and 0 otherwise.",
         &labels,
     )?;
     let age = gauges(
@@ -57,44 +58,51 @@ fn of_feeds(mirror: &Mirror, registry: &Registry) -> Result<BTreeSet<String>> {
         "Time since the feed was last known to be current.",
         &labels,
     )?;
-    let mut pulses = Vec::new();
-    for (feed, _) in &mirror.feeds {
+    let mut trackers = Vec::new();
+    for (feed, _) in &metrics_site.feeds {
         let upstream = feed.subscribe().borrow().upstream.clone();
-        let is_left_out = matches!(upstream.gap(now()), Some(Gap::Absent | Gap::Forbidden));
+        let is_left_out = matches!(
+            upstream.unread_reason(now()),
+            Some(Gap::Absent | Gap::Forbidden)
+        );
         if feed.kind.is_required() || !is_left_out {
-            pulses.push((
+            trackers.push((
                 feed.manager.clone(),
                 feed.kind.plural(),
                 feed.kind.is_required(),
-                upstream.pulse,
+                upstream.freshness,
             ));
         }
     }
-    if let Some(polled) = mirror.agents.as_ref().map(|it| it.borrow().clone()) {
-        pulses.push((polled.manager, "agents", true, polled.pulse));
+    if let Some(polled) = metrics_site.agents.as_ref().map(|it| it.borrow().clone()) {
+        trackers.push((polled.manager, "agents", true, polled.freshness));
     }
-    let mut behind = BTreeSet::new();
-    for (manager, kind, is_required, pulse) in pulses {
-        let state = pulse.state(now()).state;
+    let mut not_current = BTreeSet::new();
+    for (manager, kind, is_required, freshness) in trackers {
+        let state = freshness.state(now()).state;
         up.with_label_values(&[&manager, kind])
             .set(f64::from(state == Freshness::Live));
-        if let Some(then) = pulse.current_at() {
+        if let Some(then) = freshness.current_at() {
             age.with_label_values(&[&manager, kind])
                 .set((now() - then).round() / 1000.0);
         }
         if state == Freshness::Loading || (is_required && state != Freshness::Live) {
-            behind.insert(manager);
+            not_current.insert(manager);
         }
     }
-    Ok(behind)
+    Ok(not_current)
 }
 
-fn of_files(mirror: &Mirror, answers: &Answers, registry: &Registry) -> Result<()> {
-    let published = mirror.published.borrow();
+fn add_file_gauges(
+    metrics_site: &MetricsSite,
+    answers: &Answers,
+    registry: &Registry,
+) -> Result<()> {
+    let published = metrics_site.published.borrow();
     let error = gauges(
         registry,
         "config_error",
-        "1 while the last edit of the config is not in use.",
+        "1 if the latest edit of the config has an error and is not in use.",
         &[],
     )?;
     error
@@ -107,9 +115,15 @@ fn of_files(mirror: &Mirror, answers: &Answers, registry: &Registry) -> Result<(
         &["manager"],
     )?;
     let is_followed = |manager: &str| {
-        let mut polled = mirror.agents.iter();
-        mirror.feeds.iter().any(|(feed, _)| feed.manager == manager)
-            || polled.any(|it| it.borrow().manager == manager)
+        let is_polled = metrics_site
+            .agents
+            .as_ref()
+            .is_some_and(|it| it.borrow().manager == manager);
+        is_polled
+            || metrics_site
+                .feeds
+                .iter()
+                .any(|(feed, _)| feed.manager == manager)
     };
     for cluster in answers
         .pools
@@ -125,7 +139,11 @@ fn of_files(mirror: &Mirror, answers: &Answers, registry: &Registry) -> Result<(
     Ok(())
 }
 
-fn of_pools(answers: &Answers, behind: &BTreeSet<String>, registry: &Registry) -> Result<()> {
+fn add_pool_gauges(
+    answers: &Answers,
+    not_current: &BTreeSet<String>,
+    registry: &Registry,
+) -> Result<()> {
     let slots = gauges(
         registry,
         "pool_slots",
@@ -135,15 +153,14 @@ fn of_pools(answers: &Answers, behind: &BTreeSet<String>, registry: &Registry) -
     let largest = gauges(
         registry,
         "pool_largest_task_slots",
-        "The most slots with which a task starts now.",
+        "The most slots that a task can request and still start now.",
         &["manager", "pool"],
     )?;
-    let current = answers
-        .pools
-        .pools
-        .iter()
-        .filter(|it| it.usage_known && !behind.contains(&it.manager));
-    for (pool, own) in current.filter_map(|pool| Some((pool, pool.slots?))) {
+    for pool in &answers.pools.pools {
+        let Some(own) = pool.slots else { continue };
+        if !pool.usage_known || not_current.contains(&pool.manager) {
+            continue;
+        }
         let states = [
             ("used", own.used),
             ("free", own.free),
@@ -164,22 +181,22 @@ fn of_pools(answers: &Answers, behind: &BTreeSet<String>, registry: &Registry) -
     Ok(())
 }
 
-fn of_pending(answers: &Answers, behind: &BTreeSet<String>, registry: &Registry) -> Result<()> {
+fn add_pending_gauges(
+    answers: &Answers,
+    not_current: &BTreeSet<String>,
+    registry: &Registry,
+) -> Result<()> {
     let pods = gauges(
         registry,
         "pending_pods",
         "Pods that have no node, by cause.",
         &["manager", "cause"],
     )?;
-    let clusters = answers
-        .pools
-        .clusters
-        .iter()
-        .filter(|it| it.manager_type.is_none() && it.usage_known);
-    for manager in clusters
-        .map(|it| &it.manager)
-        .filter(|it| !behind.contains(*it))
-    {
+    for cluster in &answers.pools.clusters {
+        let manager = &cluster.manager;
+        if cluster.manager_type.is_some() || !cluster.usage_known || not_current.contains(manager) {
+            continue;
+        }
         for cause in WaitsFor::ALL
             .map(WaitsFor::name)
             .into_iter()

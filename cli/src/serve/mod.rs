@@ -5,7 +5,7 @@ mod api;
 mod feed;
 mod guard;
 mod metrics;
-mod mirror;
+mod metrics_site;
 mod published;
 mod routes;
 mod upstream;
@@ -25,7 +25,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::oneshot;
 
-/// Each manager's API server: the contexts, or else that of the cluster that this runs in.
+/// Connects to each manager's API server: by the given contexts, or else by this pod's service
+/// account.
 async fn servers(inputs: &Inputs, site: &Site) -> Result<Vec<(String, ApiServer)>> {
     let first = site.managers().first().map_or("default", String::as_str);
     let has_kubernetes = !site.managers().is_empty() || site.agent_managers().is_empty();
@@ -45,7 +46,7 @@ async fn servers(inputs: &Inputs, site: &Site) -> Result<Vec<(String, ApiServer)
         let manager = manager.unwrap_or(first);
         ensure!(
             servers.iter().all(|(known, _)| known != manager),
-            "two contexts are for the manager {manager}: write --context MANAGER=NAME"
+            "manager {manager} has two contexts. Name a manager for each: --context MANAGER=NAME"
         );
         let server = contexts::server(name, inputs.request_timeout).await;
         servers.push((
@@ -76,23 +77,29 @@ pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
     };
 
     let listener = TcpListener::bind((options.bind, options.port));
-    let listener =
-        listener.with_context(|| format!("cannot listen on {}:{}", options.bind, options.port))?;
+    let listener = listener.with_context(|| {
+        format!(
+            "cannot listen on {}:{} (set another address with --bind or --port)",
+            options.bind, options.port
+        )
+    })?;
     let (stop, stopping) = oneshot::channel();
     let signal = stop_signal()?;
     print::out(&format!(
         "Slotwise is at http://{}/\n",
         listener.local_addr()?
     ))?;
-    // Viewers have threads of their own, so that they never hold up the watches of this one.
-    let viewers = tokio::runtime::Runtime::new()?;
-    let server = viewers.spawn(answer(listener, routes::router(served, options), stopping));
+    // Clients are served on other threads, so that they never delay the upstream watches.
+    let clients = tokio::runtime::Runtime::new()?;
+    let server = clients.spawn(answer(listener, routes::router(served, options), stopping));
     signal.await;
     drop(stop);
-    feeds.values().for_each(|feed| feed.stop());
-    // A viewer that has stalled never lets its response end.
+    for feed in feeds.values() {
+        feed.stop();
+    }
+    // A stalled client never lets its response end, so the wait has a limit.
     drop(tokio::time::timeout(Duration::from_secs(2), server).await);
-    viewers.shutdown_background();
+    clients.shutdown_background();
     Ok(true)
 }
 

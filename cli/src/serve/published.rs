@@ -1,4 +1,5 @@
-//! What viewers get of the config and of the `--cluster` files. It follows edits of the config's files.
+//! The parts of the config and of the `--cluster` files that clients may see. The config is
+//! reloaded when its files change.
 
 use crate::files::File;
 use crate::inputs::{Loaded, joined};
@@ -10,7 +11,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 use tokio::sync::watch;
 
-/// Polling also sees the links that Kubernetes swaps in a mounted Secret.
+/// How often the files are read. Polling also notices when Kubernetes swaps the symlinks of a
+/// mounted Secret.
 const EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
@@ -20,7 +22,8 @@ pub struct Published {
     pub snapshot: Bytes,
     /// When the oldest of the files in the snapshot was written.
     pub saved_at: Option<Timestamp>,
-    /// Why the config's last edit is not in use. It repeats nothing of the file.
+    /// Why the latest edit of the config is not in use, as a clause. It quotes nothing from the
+    /// file.
     pub config_error: Option<String>,
 }
 
@@ -57,18 +60,19 @@ fn follow(mut loaded: Loaded, paths: &[PathBuf], sender: &watch::Sender<Publishe
             continue;
         }
         seen = text;
-        match files
-            .ok_or("it cannot be read".to_owned())
-            .and_then(|files| adopt(&mut loaded, &files))
-        {
+        let outcome = match files {
+            Some(files) => reload(&mut loaded, &files),
+            None => Err("the file cannot be read".to_owned()),
+        };
+        match outcome {
             Ok(()) => {
-                print::warn("the config has changed, and is loaded");
+                print::warn("the config changed, and was reloaded");
                 let published = Published::of(&loaded.site, sender.borrow().saved_at);
                 sender.send_replace(published);
             }
             Err(why) => {
                 print::warn(&format!(
-                    "the config has changed, but {why}: the last good one stays"
+                    "the config changed, but {why}. The last valid config stays in use."
                 ));
                 sender.send_modify(|published| published.config_error = Some(why));
             }
@@ -76,8 +80,9 @@ fn follow(mut loaded: Loaded, paths: &[PathBuf], sender: &watch::Sender<Publishe
     }
 }
 
-/// An edit is bad if it brings an error that the config in use does not have. The error is a clause.
-fn adopt(loaded: &mut Loaded, files: &[File]) -> Result<(), String> {
+/// Loads the edited config, unless it has an error that the config in use does not have. On
+/// failure, returns a clause that says why.
+fn reload(loaded: &mut Loaded, files: &[File]) -> Result<(), String> {
     let (text, mut trial) = (joined(files), Site::default());
     trial.set_settings(loaded.site.settings().clone());
     let found = trial.load_config(&text);
@@ -96,7 +101,8 @@ fn adopt(loaded: &mut Loaded, files: &[File]) -> Result<(), String> {
     }
     diagnostics::warn(&found, files);
     let line = error.and_then(|error| diagnostics::locate(error.line?, files));
-    Err(line.map_or("it is no pool config".to_owned(), |(_, line)| {
-        format!("it has an error on line {line}")
-    }))
+    Err(match line {
+        Some((_, line)) => format!("line {line} has an error"),
+        None => "the file is not a pool config".to_owned(),
+    })
 }

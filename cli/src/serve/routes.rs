@@ -1,7 +1,7 @@
-//! What is served where.
+//! The HTTP routes.
 
 use super::agents::{self, Polled};
-use super::mirror::Mirror;
+use super::metrics_site::MetricsSite;
 use super::published::Published;
 use super::{api, guard, metrics};
 use crate::args::Serve;
@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router, middleware};
 use include_dir::{Dir, include_dir};
-use serde_json::json;
+use slotwise_policy::ServedSite;
 use std::sync::Arc;
 use tokio::sync::Mutex;
 use tokio::sync::watch::Receiver;
@@ -21,7 +21,7 @@ use tower_http::compression::predicate::{DefaultPredicate, NotForContentType, Pr
 #[derive(Clone)]
 pub struct Served {
     pub published: Receiver<Published>,
-    /// Those whose clusters are followed.
+    /// The managers whose clusters are watched.
     pub managers: Vec<String>,
     pub has_files: bool,
     pub feeds: Arc<api::Feeds>,
@@ -33,7 +33,7 @@ pub fn router(served: Served, options: Serve) -> Router {
     if let Some(polled) = &served.agents {
         router = router.route(agents::ROUTE, get(agents::read).with_state(polled.clone()));
     }
-    let mirror = Mirror::new(
+    let metrics_site = MetricsSite::new(
         served.published.clone(),
         served.agents.clone(),
         served.feeds.values().cloned(),
@@ -41,12 +41,12 @@ pub fn router(served: Served, options: Serve) -> Router {
     // Compression would hold a watch's events back.
     let compression = CompressionLayer::new().quality(tower_http::CompressionLevel::Fastest);
     router
-        .route("/site.json", get(about))
+        .route("/site.json", get(site))
         .route("/config.yaml", get(config))
         .route("/snapshot.json", get(snapshot))
         .route(
             metrics::ROUTE,
-            get(metrics::read).with_state(Arc::new(Mutex::new(mirror))),
+            get(metrics::read).with_state(Arc::new(Mutex::new(metrics_site))),
         )
         .route(
             "/clusters/{manager}/{*path}",
@@ -61,22 +61,21 @@ pub fn router(served: Served, options: Serve) -> Router {
             Arc::new(options),
             guard::guard,
         ))
-        // A kubelet probes by the pod's address, so this one route takes any Host.
+        // The kubelet probes the pod's IP address, so this route accepts any Host.
         .route("/healthz", get("ok\n"))
 }
 
-async fn about(State(served): State<Served>) -> Response {
+async fn site(State(served): State<Served>) -> Json<ServedSite> {
     let published = served.published.borrow();
-    let about = json!({
-        "config": published.config,
-        "configError": published.config_error,
-        "settings": published.settings,
-        "clusters": served.managers,
-        "agents": served.agents.as_ref().map(|it| it.borrow().manager.clone()),
-        "snapshot": served.has_files,
-        "savedAt": published.saved_at.map(|it| it.to_string()),
-    });
-    Json(about).into_response()
+    Json(ServedSite {
+        config: published.config.clone(),
+        config_error: published.config_error.clone(),
+        settings: published.settings.clone(),
+        clusters: served.managers.clone(),
+        agents: served.agents.as_ref().map(|it| it.borrow().manager.clone()),
+        snapshot: served.has_files,
+        saved_at: published.saved_at.map(|it| it.to_string()),
+    })
 }
 
 async fn config(State(served): State<Served>) -> Result<String, StatusCode> {
@@ -96,24 +95,24 @@ async fn snapshot(State(served): State<Served>) -> Response {
 static PAGES: Dir<'_> = include_dir!("$SLOTWISE_PAGES");
 
 async fn page(uri: Uri) -> Response {
-    let path = Some(uri.path().trim_start_matches('/'))
-        .filter(|path| !path.is_empty())
-        .unwrap_or("index.html");
+    let path = match uri.path().trim_start_matches('/') {
+        "" => "index.html",
+        path => path,
+    };
     match PAGES.get_file(path) {
-        Some(file) => (
-            [(
-                header::CONTENT_TYPE,
-                mime_guess::from_path(path)
-                    .first_or_octet_stream()
-                    .to_string(),
-            )],
-            file.contents(),
-        )
-            .into_response(),
+        Some(file) => {
+            let content_type = mime_guess::from_path(path)
+                .first_or_octet_stream()
+                .to_string();
+            ([(header::CONTENT_TYPE, content_type)], file.contents()).into_response()
+        }
         None if PAGES.entries().is_empty() => api::status(
             StatusCode::NOT_FOUND,
-            "This slotwise was built without the dashboard.",
+            "This slotwise binary was built without the dashboard. Run `npm run build`, and build it again.",
         ),
-        None => api::status(StatusCode::NOT_FOUND, "There is no such route."),
+        None => api::status(
+            StatusCode::NOT_FOUND,
+            "This server has no such route. The dashboard is at /.",
+        ),
     }
 }

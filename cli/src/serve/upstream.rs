@@ -1,4 +1,4 @@
-//! The lists and watches of an API server that fill a cluster's feeds, one for each kind.
+//! Lists and watches an API server, to fill one feed for each kind.
 
 use super::feed::{Feed, now};
 use crate::api_server::{ApiServer, Status, next_piece};
@@ -6,14 +6,14 @@ use crate::{contexts, print};
 use futures::future::join_all;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use slotwise_policy::{Following, Kind, Setback, Slimmed, Verb, WATCH_GRACE};
+use slotwise_policy::{Kind, Setback, Slimmed, Verb, WATCH_GRACE, WatchState};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-/// How long the line that names the kinds that are not read waits for a slow list.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How long to wait for a slow list before logging which kinds cannot be read.
+const FIRST_LIST_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_EVENT_BYTES: usize = 16 << 20;
 
 #[derive(Default, Deserialize)]
@@ -44,7 +44,7 @@ struct Event<'a> {
     object: &'a RawValue,
 }
 
-/// Starts to follow every kind of one cluster.
+/// Starts to list and watch every kind in one cluster.
 pub fn open(server: &ApiServer, manager: &str) -> Vec<Arc<Feed>> {
     let feeds = Kind::ALL
         .map(|kind| Arc::new(Feed::new(manager, kind)))
@@ -52,61 +52,66 @@ pub fn open(server: &ApiServer, manager: &str) -> Vec<Arc<Feed>> {
     for feed in &feeds {
         let upstream = Upstream {
             server: server.clone(),
-            following: Following::new(feed.kind),
+            watch_state: WatchState::new(feed.kind),
             feed: feed.clone(),
         };
         tokio::spawn(upstream.run());
     }
-    tokio::spawn(name_gaps(manager.to_owned(), feeds.clone()));
+    tokio::spawn(log_unread_kinds(manager.to_owned(), feeds.clone()));
     feeds
 }
 
-/// Prints one line, once the API server has answered for each kind.
-async fn name_gaps(manager: String, feeds: Vec<Arc<Feed>>) {
+/// Logs the kinds that cannot be read, in one line, once the API server has answered for each kind.
+async fn log_unread_kinds(manager: String, feeds: Vec<Arc<Feed>>) {
     let (required, others): (Vec<_>, Vec<_>) =
         feeds.iter().partition(|feed| feed.kind.is_required());
     join_all(required.iter().map(|feed| feed.answered())).await;
-    let gaps = others.iter().map(async |feed| {
-        let gap = timeout(PATIENCE, feed.answered()).await.ok()??;
-        Some((feed.kind, gap))
+    let unread_kinds = others.iter().map(async |feed| {
+        let unread_reason = timeout(FIRST_LIST_TIMEOUT, feed.answered()).await.ok()??;
+        Some((feed.kind, unread_reason))
     });
-    let gaps: Vec<_> = join_all(gaps).await.into_iter().flatten().collect();
-    contexts::name_gaps(&manager, &gaps);
+    let unread_kinds: Vec<_> = join_all(unread_kinds).await.into_iter().flatten().collect();
+    contexts::name_gaps(&manager, &unread_kinds);
 }
 
 struct Upstream {
     server: ApiServer,
-    following: Following,
+    watch_state: WatchState,
     feed: Arc<Feed>,
 }
 
 impl Upstream {
     async fn run(mut self) {
         loop {
-            let result = match self.following.version().map(str::to_owned) {
+            let result = match self.watch_state.version().map(str::to_owned) {
                 None => self.list().await,
                 Some(version) => self.watch(&version).await,
             };
-            let wait = result.err().map_or(0.0, |setback| {
-                self.log(&setback);
-                self.following.failed(setback, fastrand::f64())
-            });
-            self.feed.report(&self.following);
+            let mut wait = 0.0;
+            if let Err(error) = result {
+                self.log(&error);
+                wait = self.watch_state.failed(error, fastrand::f64());
+            }
+            self.feed.report(&self.watch_state);
             sleep(Duration::from_secs_f64(wait / 1000.0)).await;
         }
     }
 
-    /// Each cause once. `name_gaps` speaks for a kind that has never been given.
-    fn log(&self, setback: &Setback) {
+    /// Logs an error, unless it repeats the last error. `log_unread_kinds` reports an optional kind
+    /// that was never readable.
+    fn log(&self, error: &Setback) {
         let Feed { kind, manager, .. } = &*self.feed;
-        let is_refusal = matches!(setback, Setback::Forbidden(_) | Setback::Absent);
-        let is_gap =
-            is_refusal && !kind.is_required() && self.following.pulse.current_at().is_none();
-        if !is_gap && *setback != Setback::Expired && self.following.setback() != Some(setback) {
+        let is_refusal = matches!(error, Setback::Forbidden(_) | Setback::Absent);
+        let is_logged_at_start =
+            is_refusal && !kind.is_required() && self.watch_state.freshness.current_at().is_none();
+        if !is_logged_at_start
+            && *error != Setback::Expired
+            && self.watch_state.error() != Some(error)
+        {
             print::warn(&format!(
-                "{manager}: {}: {}",
+                "cannot read {} of manager {manager}: {}. Retrying.",
                 kind.plural(),
-                setback.why(*kind)
+                error.why(*kind)
             ));
         }
     }
@@ -116,28 +121,32 @@ impl Upstream {
         loop {
             let mut bytes = Vec::new();
             self.server
-                .page(self.feed.kind, &token, |piece| {
-                    bytes.extend_from_slice(piece)
+                .page(self.feed.kind, &token, |chunk| {
+                    bytes.extend_from_slice(chunk)
                 })
                 .await?;
             let page = serde_json::from_slice::<Page<'_>>(&bytes).ok();
             let Page { metadata, items } = page
                 .filter(|page| !page.metadata.resource_version.is_empty())
-                .ok_or_else(|| Setback::because("the answer is not a whole Kubernetes list"))?;
+                .ok_or_else(|| {
+                    Setback::because("the server's reply is not a complete Kubernetes list")
+                })?;
             for item in items.unwrap_or_default() {
                 let (key, _, object) = self.reduce(item);
-                objects.extend(object.map(|object| (key, object.to_json(""))));
+                if let Some(object) = object {
+                    objects.insert(key, object.to_json(""));
+                }
             }
             token = metadata.r#continue.unwrap_or_default();
             if token.is_empty() {
                 self.feed.replace(objects);
-                self.following.listed(metadata.resource_version, asked_at);
+                self.watch_state.listed(metadata.resource_version, asked_at);
                 return Ok(());
             }
         }
     }
 
-    /// Its key, its version, and what is passed on of it.
+    /// Returns the object's key, its `resourceVersion`, and the fields that clients may see.
     fn reduce(&self, object: &RawValue) -> (String, String, Option<Slimmed>) {
         let Head { metadata } = serde_json::from_str(object.get()).unwrap_or_default();
         let key = format!("{}/{}", metadata.namespace, metadata.name);
@@ -145,28 +154,29 @@ impl Upstream {
         if slim.is_none() {
             let (kind, name) = (self.feed.kind.name(), key.trim_start_matches('/'));
             print::warn(&format!(
-                "the {kind} {name} cannot be read, and is left out"
+                "cannot read {kind} {name} of manager {}, so the counts leave it out",
+                self.feed.manager
             ));
         }
         (key, metadata.resource_version, slim)
     }
 
     async fn watch(&mut self, version: &str) -> Result<(), Setback> {
-        let (opened_at, seconds) = (now(), self.following.watch_seconds(now()));
+        let (opened_at, seconds) = (now(), self.watch_state.watch_seconds(now()));
         let grace = Duration::from_secs_f64(WATCH_GRACE / 1000.0);
         let end = Instant::now() + Duration::from_secs(seconds.into());
         let opening = timeout_at(
             end + grace,
             self.server.watch(self.feed.kind, version, seconds),
         );
-        let mut body = opening.await.or(Err(Setback::Silent))??;
+        let mut body = opening.await.or(Err(Setback::TimedOut))??;
         let mut unread = Vec::new();
         loop {
             let next = timeout_at(end.max(Instant::now()) + grace, next_piece(&mut body));
-            let Some(piece) = next.await.or(Err(Setback::Silent))?? else {
-                return self.following.ended(version, opened_at, now());
+            let Some(chunk) = next.await.or(Err(Setback::TimedOut))?? else {
+                return self.watch_state.ended(version, opened_at, now());
             };
-            unread.extend_from_slice(&piece);
+            unread.extend_from_slice(&chunk);
             let whole = unread
                 .iter()
                 .rposition(|byte| *byte == b'\n')
@@ -181,12 +191,12 @@ impl Upstream {
             if unread.len() > MAX_EVENT_BYTES {
                 return Err(Setback::Expired);
             }
-            self.feed.report(&self.following);
+            self.feed.report(&self.watch_state);
         }
     }
 
     fn apply(&mut self, line: &[u8]) -> Result<(), Setback> {
-        // The counts would be wrong without an event that cannot be read.
+        // Skipping an unreadable event would make the counts wrong, so the kind is listed again.
         let event: Event<'_> = serde_json::from_slice(line).or(Err(Setback::Expired))?;
         let version = match event.r#type {
             "ERROR" => {
@@ -208,7 +218,7 @@ impl Upstream {
             }
         };
         if !version.is_empty() {
-            self.following.heard(version, now());
+            self.watch_state.event_received(version, now());
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ interface Group {
   /** For each node, the GPUs of each pod on it. A 0 is a large pod without any. */
   nodes: number[][];
   cordoned?: number;
-  /** A node with one GPU that it does not offer. */
+  /** The index of a node with one GPU that is not allocatable. */
   degraded?: number;
 }
 
@@ -61,7 +61,7 @@ const CLOUD: Group[] = [
 
 const DETERMINED: Item = { kind: "PriorityClass", metadata: { name: "determined-medium-priority" }, value: 50, preemptionPolicy: "Never" };
 
-/** As a master lists them: for each agent, the task on each of its slots. The last one is draining. */
+/** Agents as a Determined master lists them, with the task on each slot. The last agent is draining. */
 function agents(): object {
   const tasks = [
     ["finetune", "finetune", "notebook", null],
@@ -136,7 +136,7 @@ function quota(items: Item[]): Item {
   return { kind: "ResourceQuota", metadata: { name: "gpus", namespace: "default" }, spec: { hard }, status };
 }
 
-/** An empty list of a kind says that the cluster has none, where a missing one would leave that unknown. */
+/** An empty list says that the cluster has no objects of a kind. Without the list, the kind would be unknown. */
 function list(...items: Item[]): string {
   const empty = ["ResourceQuotaList", "LimitRangeList"].map((kind) => ({ kind, items: [] }));
   return [...empty, { kind: "List", items: [...items, ...NAMESPACES, URGENT, DETERMINED] }].map((each) => JSON.stringify(each)).join("\n");

@@ -1,4 +1,4 @@
-// The page's end of the way to the policy. All sites of a page share one.
+// The page's connection to the policy. All sites on a page share one connection.
 import type { Call, Form, Outcome, Port } from "./protocol.js";
 import { start } from "./start.js";
 
@@ -10,13 +10,13 @@ interface Waiter {
 class Connection {
   readonly #port: Promise<Port>;
   readonly #waiters: Waiter[] = [];
-  /** It never started, so the next site tries again. */
+  /** The policy could not start, so the next site opens a new connection. */
   hasFailed = false;
 
   constructor() {
     this.#port = start().then(
       (port) => {
-        port.onmessage = ({ data }: MessageEvent<Outcome>) => this.#hear(data);
+        port.onmessage = ({ data }: MessageEvent<Outcome>) => this.#onOutcome(data);
         return port;
       },
       (error: unknown) => {
@@ -33,7 +33,7 @@ class Connection {
     return new Promise((resolve, reject) => this.#waiters.push({ resolve, reject }));
   }
 
-  #hear(outcome: Outcome): void {
+  #onOutcome(outcome: Outcome): void {
     const waiter = this.#waiters.shift();
     if ("reply" in outcome) waiter?.resolve(outcome.reply);
     else waiter?.reject(new Error(`Slotwise has stopped, and may be out of memory. Reload the page. ${outcome.error}`));
@@ -63,7 +63,7 @@ export class RemoteSite {
     return this.#ask(request, { as: "file" });
   }
 
-  /** A failure here is also one of the next request, which reports it. */
+  /** Sends a request and ignores its answer. If it fails, the next request fails too and reports the error. */
   tell(request: string): void {
     this.#ask(request, { as: "json", lists: [] }).catch(() => {});
   }

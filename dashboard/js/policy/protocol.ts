@@ -6,14 +6,14 @@ export interface Port {
   postMessage(message: unknown, options?: StructuredSerializeOptions): void;
 }
 
-/** How the answer is wanted. */
+/** The form in which the page wants the answer. */
 export type Form = { as: "json"; lists: string[] } | { as: "file" };
 
 export type Call =
-  /** `request` is the JSON of a `Request`. */
+  /** `request` is the JSON of a `Request`. The Rust views write it, and the worker passes it on without parsing it. */
   { type: "ask"; site: number; request: string; bytes?: Uint8Array; form: Form } | { type: "close"; site: number };
 
-/** An answer's JSON. A long one comes with its lists emptied, and their items in slices. */
+/** An answer's JSON. In a long answer the lists are empty, and their items follow in slices. */
 export interface Reply {
   json: string;
   slices: { list: string; json: string }[];

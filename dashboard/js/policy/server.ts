@@ -40,8 +40,8 @@ export async function serve(port: Port, module: WebAssembly.Module): Promise<voi
       return null;
     }
     sites.set(call.site, site);
-    const json = site.answer(JSON.parse(call.request), call.bytes ?? new Uint8Array());
-    return call.form.as === "file" ? new Blob([JSON.parse(json)]) : sliced(json, call.form.lists);
+    const json = site.answer(call.request, call.bytes ?? new Uint8Array());
+    return call.form.as === "file" ? new Blob([json]) : sliced(json, call.form.lists);
   };
 
   const send = (outcome: Outcome): void => port.postMessage(outcome);

@@ -1,4 +1,4 @@
-// Starts the policy in a worker, or in the page where the host allows none.
+// Starts the policy in a worker, or in the page if the host does not allow workers.
 import type { Port } from "./protocol.js";
 
 async function compile(): Promise<WebAssembly.Module> {
@@ -10,7 +10,7 @@ async function compile(): Promise<WebAssembly.Module> {
 /** Trusted Types and another origin make the constructor throw. A CSP or a missing file gives an error event. */
 function inWorker(compiling: Promise<WebAssembly.Module>): Promise<Port> {
   return new Promise((resolve, reject) => {
-    // Bundlers look for this very expression.
+    // Bundlers look for exactly this expression.
     const worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
     const giveUp = (): void => {
       worker.terminate();
@@ -29,7 +29,7 @@ function inWorker(compiling: Promise<WebAssembly.Module>): Promise<Port> {
   });
 }
 
-/** Over a channel, each call is still a task of its own. */
+/** Uses a MessageChannel, so that each call still runs in a task of its own. */
 async function inPage(compiling: Promise<WebAssembly.Module>): Promise<Port> {
   const [module, { serve }] = await Promise.all([compiling, import("./server.js")]);
   const { port1, port2 } = new MessageChannel();

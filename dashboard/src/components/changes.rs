@@ -21,7 +21,7 @@ pub fn Changes(rows: Signal<Option<Rows>>, empty: &'static str) -> impl IntoView
     view! { <Table name="Before and after" columns=COLUMNS rows empty /> }
 }
 
-/// The pools that change, in a sentence.
+/// Describes the pools that change, in one sentence.
 pub fn summary(pools: &[PoolChange]) -> String {
     let changed: Vec<&PoolChange> = pools.iter().filter(|pool| pool.changed).collect();
     let slots = |size: Option<PoolSize>| {

@@ -18,7 +18,7 @@ pub fn CopyButton(label: &'static str, text: Signal<String>) -> impl IntoView {
         spawn_local(async move {
             said.try_set(match copying.await {
                 Ok(_) => "Copied",
-                Err(_) => "Copying is blocked here",
+                Err(_) => "The browser blocked copying",
             });
             sleep(2000.0).await;
             said.try_set(label);
@@ -45,7 +45,7 @@ impl Choice {
         Choice::new(name, name)
     }
 
-    /// A first choice for "", and then each name as itself.
+    /// A first choice labelled `none` with the value "", and then one choice for each name.
     pub fn none_or(none: &str, names: &[String]) -> Vec<Choice> {
         let mut choices = vec![Choice {
             value: String::new(),
@@ -91,9 +91,9 @@ pub fn Switch(
     }
 }
 
-/// Any text, with the values that are known on offer.
+/// A text field that suggests known values.
 #[component]
-pub fn OpenField(
+pub fn SuggestingField(
     label: &'static str,
     value: RwSignal<String>,
     known: Signal<Vec<String>>,

@@ -11,14 +11,14 @@ use wasm_bindgen::closure::Closure;
 use wasm_bindgen_futures::future_to_promise;
 use web_sys::Element;
 
-/// Diagnostics, with the text that their places and fixes are in.
+/// Diagnostics, with the text that their positions and fixes refer to.
 #[derive(Clone, Default, PartialEq)]
 pub struct Checked {
     pub text: String,
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// A text under edit. It takes fixes whether or not a [`CodeEditor`] shows it.
+/// A text that is being edited. Fixes can be applied even if no [`CodeEditor`] shows the text.
 #[derive(Clone, Copy)]
 pub struct Editor {
     text: Signal<String>,
@@ -45,8 +45,9 @@ impl Editor {
         !self.checked.read().diagnostics.is_empty()
     }
 
-    /// The text has changed since it was checked, so places and fixes no longer fit it.
-    pub fn is_ahead(self) -> bool {
+    /// Whether the text has changed since it was checked, so that positions and fixes no longer
+    /// match.
+    pub fn is_edited_since_check(self) -> bool {
         self.checked.read().text != *self.text.read()
     }
 
@@ -60,14 +61,14 @@ impl Editor {
         }
     }
 
-    /// Does nothing unless the fix is one of those that were made for the text as it is now.
+    /// Applies a fix, but only if the fix was made for the current text.
     pub fn apply(self, fix: &Fix) {
         let Checked { text, diagnostics } = self.checked.get_untracked();
         let is_offered = diagnostics
             .iter()
             .flat_map(|found| found.fixes.iter().flatten())
             .any(|own| own == fix);
-        if is_offered && !self.is_ahead() {
+        if is_offered && !self.is_edited_since_check() {
             self.edited.run(fix.apply(&text));
         }
     }
@@ -92,7 +93,7 @@ pub fn CodeEditor(editor: Editor, label: &'static str) -> impl IntoView {
         let Some(code_mirror) = editor.code_mirror() else {
             return;
         };
-        let marks = if editor.is_ahead() {
+        let marks = if editor.is_edited_since_check() {
             None
         } else {
             Some(json(&editor.diagnostics()))

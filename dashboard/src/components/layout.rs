@@ -25,7 +25,7 @@ pub fn Heading(title: &'static str, lead: &'static str) -> impl IntoView {
     view! { <div class="heading"><Title title=Signal::stored(title.to_owned()) /><Note text=lead /></div> }
 }
 
-/// A host's page has its own first heading.
+/// The title is an `h2` inside an element, because the host's page has its own `h1`.
 #[component]
 fn Title(title: Signal<String>) -> impl IntoView {
     if Ui::current().standalone {
@@ -35,15 +35,15 @@ fn Title(title: Signal<String>) -> impl IntoView {
     }
 }
 
-/// A title for screen readers. A host's page has its own.
+/// A title for screen readers, on the standalone page only.
 #[component]
-pub fn UnseenHeading(title: &'static str) -> impl IntoView {
+pub fn ScreenReaderHeading(title: &'static str) -> impl IntoView {
     Ui::current()
         .standalone
         .then(|| view! { <h1 class="unseen">{title}</h1> })
 }
 
-/// The title of a pool's or a node's page, with the way back.
+/// The title of a pool's or a node's page, with a link back.
 #[component]
 pub fn DetailHeading(title: Signal<String>, lead: Signal<String>) -> impl IntoView {
     let home = Ui::current().options.read_untracked().view.clone();
@@ -61,7 +61,7 @@ pub fn DetailHeading(title: Signal<String>, lead: Signal<String>) -> impl IntoVi
     }
 }
 
-/// For a view whose empty list would otherwise pass for good news.
+/// Warns that pods are not loaded, in a view whose empty list would otherwise look like good news.
 #[component]
 pub fn UsageNote() -> impl IntoView {
     let pools = Ui::current().store.pools;
@@ -72,7 +72,7 @@ pub fn UsageNote() -> impl IntoView {
             .map(|cluster| format!("`{}`", cluster.manager))
             .collect();
         let text = format!(
-            "Unknown for {}: its nodes are loaded, but its pods are not.",
+            "Usage is unknown for {}, because only nodes are loaded. Load the pods too.",
             names.join(", ")
         );
         (!names.is_empty()).then(|| view! { <p class="notice"><Prose text /></p> })

@@ -1,23 +1,24 @@
-//! The way from one view to another.
+//! A link to another view.
 
-use crate::place::Place;
+use crate::navigation::Navigation;
 use crate::route::Route;
 use crate::ui::{Event, Ui};
 use leptos::prelude::*;
 
-/// A real link on our own page, and a button in a host's, whose URL is not ours to change.
+/// A real link on the standalone page. Inside an element it is a button, because the host owns the
+/// URL.
 #[component]
 pub fn Link(
     to: Route,
     #[prop(into)] text: String,
     #[prop(optional)] query: String,
-    /// All of a text that is cut short.
+    /// The full text for screen readers, if `text` is shortened.
     #[prop(optional)]
     whole: Option<String>,
 ) -> impl IntoView {
     let ui = Ui::current();
     if ui.standalone {
-        return view! { <a href=Place::fragment(&to, &query) aria-label=whole>{text}</a> }
+        return view! { <a href=Navigation::fragment(&to, &query) aria-label=whole>{text}</a> }
             .into_any();
     }
     let follow = move |_| {
@@ -26,7 +27,7 @@ pub fn Link(
             _ => true,
         };
         if is_allowed && !ui.options.read_untracked().compact {
-            ui.place.go(to.clone(), &query);
+            ui.navigation.go(to.clone(), &query);
         }
     };
     view! { <button type="button" class="link" aria-label=whole on:click=follow>{text}</button> }

@@ -10,9 +10,9 @@ pub mod slots;
 pub mod table;
 mod text;
 
-pub use controls::{Button, Choice, CopyButton, OpenField, Select, Switch};
+pub use controls::{Button, Choice, CopyButton, Select, SuggestingField, Switch};
 pub use editor::{Checked, CodeEditor, Editor};
-pub use layout::{DetailHeading, Heading, Panel, UnseenHeading, UsageNote};
+pub use layout::{DetailHeading, Heading, Panel, ScreenReaderHeading, UsageNote};
 pub use link::Link;
-pub use problems::{Place, Problems};
+pub use problems::{LinePosition, Problems};
 pub use text::{Conditions, Note, Prose, Snippet, Stat};

@@ -6,7 +6,7 @@ use slotwise_api::{Diagnostic, Fix, Severity};
 
 const SHOWN: usize = 100;
 
-/// With an editor, each place is a link into it and each fix a button.
+/// With an editor, each line number links into the editor, and each fix is a button.
 #[component]
 pub fn Problems(
     mut all: Vec<Diagnostic>,
@@ -31,7 +31,7 @@ fn Problem(found: Diagnostic, editor: Option<Editor>) -> impl IntoView {
     };
     let is_in_config = found.file.is_some();
     let place = found.line.zip(found.column).map(|(line, column)| {
-        view! { <Place line column is_in_config editor /> }
+        view! { <LinePosition line column is_in_config editor /> }
     });
     let fixes = editor.map(|editor| {
         let button = |fix| view! { <FixButton fix editor /> };
@@ -50,9 +50,9 @@ fn Problem(found: Diagnostic, editor: Option<Editor>) -> impl IntoView {
     }
 }
 
-/// A line's number, which leads into the editor while that is shown.
+/// A line number. While the editor is shown, the number links to that line.
 #[component]
-pub fn Place(
+pub fn LinePosition(
     line: usize,
     column: usize,
     is_in_config: bool,
@@ -80,7 +80,7 @@ fn FixButton(fix: Fix, editor: Editor) -> impl IntoView {
     let title = fix.title.replace('`', "");
     let apply = move |_| editor.apply(&fix);
     view! {
-        <button type="button" part="button" disabled=move || editor.is_ahead() on:click=apply>
+        <button type="button" part="button" disabled=move || editor.is_edited_since_check() on:click=apply>
             {title}
         </button>
     }

@@ -4,7 +4,7 @@ use crate::words::number;
 use leptos::prelude::*;
 use slotwise_api::Slots;
 
-/// Each state's word, which is also its class, and its count.
+/// Each state's name, which is also its CSS class, and its count.
 pub fn states(slots: Slots) -> [(&'static str, i64); 4] {
     [
         ("used", slots.used),

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 /// The browser lays out only the blocks of a snippet that are in sight.
 const LINES_PER_BLOCK: usize = 40;
 
-/// A message with what is in backticks set as code. It all stays text.
+/// Shows a message, with text in backticks as code. Nothing in the message is treated as HTML.
 #[component]
 pub fn Prose(#[prop(into)] text: String) -> impl IntoView {
     let part = |(index, part): (usize, &str)| {
@@ -31,7 +31,7 @@ pub fn Stat(value: String, #[prop(into)] name: String) -> impl IntoView {
     view! { <div class="stat"><strong>{value}</strong><span>{name}</span></div> }
 }
 
-/// Text to copy, such as a command or YAML. `label` is that of its button.
+/// Text to copy, such as a command or YAML. `label` is the text of the copy button.
 #[component]
 pub fn Snippet(label: &'static str, #[prop(into)] text: String) -> impl IntoView {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
@@ -46,7 +46,7 @@ pub fn Snippet(label: &'static str, #[prop(into)] text: String) -> impl IntoView
     }
 }
 
-/// Sentences under a short heading. Nothing, if there are none.
+/// Sentences under a short heading. Shows nothing if there are no sentences.
 #[component]
 pub fn Conditions(heading: &'static str, texts: Vec<String>) -> impl IntoView {
     let item = |text: String| view! { <dd><Prose text /></dd> };

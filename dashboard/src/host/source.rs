@@ -12,7 +12,7 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
 use web_sys::Blob;
 
-/// Free its views first.
+/// Free all views of a source before the source itself.
 #[wasm_bindgen]
 pub struct Source {
     store: Store,
@@ -37,7 +37,7 @@ impl Source {
         Source { store, owner }
     }
 
-    /// Holds back all answers until `end`, since the inputs are about to change.
+    /// Holds back all answers until `end`, because the inputs are about to change.
     pub fn begin(&self) {
         self.store.begin_loading();
     }
@@ -50,7 +50,7 @@ impl Source {
         self.store.busy.set(false);
     }
 
-    /// Starts afresh.
+    /// Removes everything that is loaded.
     pub fn reset(&self) {
         self.store.reset();
     }
@@ -63,7 +63,7 @@ impl Source {
     pub fn set_settings(&self, json: String) -> Promise {
         let store = self.store;
         self.run(async move {
-            let diagnostics = store.change(ask::LoadSettings { json }).await;
+            let diagnostics = store.load_settings(json).await;
             let accepted = diagnostics.is_empty();
             store
                 .notices
@@ -75,7 +75,7 @@ impl Source {
         self.load_config(config::load(self.store, "The config".to_owned(), text))
     }
 
-    /// Resolves to true if another try may go better.
+    /// Resolves to true if the fetch failed and a retry may succeed.
     pub fn fetch_config(&self, url: String) -> Promise {
         self.load_config(config::fetch(self.store, url))
     }
@@ -86,7 +86,7 @@ impl Source {
         self.store.feeds.config_failure.set(None);
     }
 
-    /// The dump takes the place of all that the manager had.
+    /// Replaces the manager's whole cluster with the dump.
     pub fn set_cluster(&self, blob: Blob, manager: Option<String>) -> Promise {
         self.load_dump(host_blob(blob), manager, Loading::Replace)
     }
@@ -95,7 +95,7 @@ impl Source {
         self.load_dump(host_blob(blob), manager, Loading::Add)
     }
 
-    /// Resolves to true if another try may go better.
+    /// Resolves to true if the fetch failed and a retry may succeed.
     pub fn fetch_cluster(&self, url: String, manager: Option<String>) -> Promise {
         self.load_dump(Input::Url(url), manager, Loading::Replace)
     }
@@ -107,10 +107,16 @@ impl Source {
     pub fn apply_events(&self, events: Vec<String>, manager: Option<String>) -> Promise {
         let store = self.store;
         let sent = events.len();
-        let applying = store.change(ask::ApplyEvents {
-            events,
+        let (mut text, mut lengths) = (String::new(), Vec::new());
+        for event in &events {
+            text += event;
+            lengths.push(event.len());
+        }
+        let request = ask::ApplyEvents {
+            lengths,
             manager: manager.clone(),
-        });
+        };
+        let applying = store.change_with(request, Some(text.as_bytes().into()));
         self.run(async move {
             let refusals = applying.await;
             if refusals.len() < sent {
@@ -159,7 +165,7 @@ impl Source {
         })
     }
 
-    /// Shows a failure, or without a text takes it away.
+    /// Shows a failure notice. Without `text`, removes the notice.
     pub fn notify(&self, source: String, text: Option<String>) {
         self.store.notices.show(Notice {
             source,
@@ -185,7 +191,7 @@ impl Source {
         self.answer(async move {
             let outcome = loading.await;
             feeds.config_failure.set(outcome.failure());
-            outcome.is_worth_another_try().into()
+            outcome.should_retry().into()
         })
     }
 
@@ -206,7 +212,7 @@ impl Source {
                 let why = format!("the cluster was not loaded: {why}");
                 store.feeds.report(&manager, Feed::Unread(why));
             }
-            outcome.is_worth_another_try().into()
+            outcome.should_retry().into()
         })
     }
 
@@ -214,7 +220,7 @@ impl Source {
         self.answer(task.map(|()| JsValue::UNDEFINED))
     }
 
-    /// Resolves to `undefined` if the task is cut short.
+    /// Runs the task as a promise, which resolves to `undefined` if the source is freed first.
     fn answer(&self, task: impl Future<Output = JsValue> + 'static) -> Promise {
         let (give, given) = oneshot::channel();
         self.store.spawn(task.map(|value| drop(give.send(value))));

@@ -12,7 +12,7 @@ use std::cell::OnceCell;
 use wasm_bindgen::prelude::*;
 use web_sys::HtmlElement;
 
-/// A view and its inputs. Freeing it removes it.
+/// A view and its inputs. Freeing the view removes it from the page.
 #[wasm_bindgen]
 #[derive(Default)]
 pub struct View {

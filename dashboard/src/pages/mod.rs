@@ -28,7 +28,7 @@ pub fn Root() -> impl IntoView {
     if ui.standalone {
         return view! { <app::App /> }.into_any();
     }
-    if ui.place.route.get_untracked() == Route::Pools {
+    if ui.navigation.route.get_untracked() == Route::Pools {
         let home = Memo::new(move |_| ui.options.read().view.clone().unwrap_or(Route::Pools));
         ui.go(home.get_untracked());
         Effect::watch(
@@ -36,12 +36,12 @@ pub fn Root() -> impl IntoView {
             move |home, _, _| ui.go(home.clone()),
             false,
         );
-        pools::tell_host(ui);
+        pools::emit_to_host(ui);
     }
     view! { <Content /> }.into_any()
 }
 
-/// The state of the sources and the current page, for as long as the policy answers.
+/// Shows the status lines and the current page, or the policy's failure if it has stopped.
 #[component]
 fn Content() -> impl IntoView {
     let failure = Ui::current().store.policy.failure;
@@ -56,9 +56,9 @@ fn Content() -> impl IntoView {
 #[component]
 fn CurrentPage() -> impl IntoView {
     let ui = Ui::current();
-    let route = Memo::new(move |_| (ui.place.route.get(), ui.place.visit.get()));
+    let route = Memo::new(move |_| (ui.navigation.route.get(), ui.navigation.visit.get()));
     let container = NodeRef::<Div>::new();
-    // The link that was followed is gone, so the keyboard's place moves to the new page.
+    // The clicked link is gone after a navigation, so the keyboard focus moves to the new page.
     let focus = move |_: &_, _: Option<&_>, _: Option<()>| {
         if let Some(container) = container.get_untracked() {
             drop(container.focus());

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 static NEXT_ID: AtomicU32 = AtomicU32::new(0);
 
-/// Dropping it abandons what was read, unless that has been loaded.
+/// Dropping a dump discards what was read, unless the dump has been loaded.
 pub struct Dump {
     policy: Policy,
     pub id: DumpId,
@@ -21,10 +21,10 @@ impl Dump {
         Dump { policy, id }
     }
 
-    /// Gives false once the dump is known to be unreadable.
-    pub fn read(&self, piece: Uint8Array) -> impl Future<Output = bool> + use<> {
+    /// Resolves to false once the dump is known to be unreadable.
+    pub fn read(&self, chunk: Uint8Array) -> impl Future<Output = bool> + use<> {
         self.policy
-            .ask_with(ask::ReadDump { dump: self.id }, Some(piece))
+            .ask_with(ask::ReadDump { dump: self.id }, Some(chunk))
     }
 }
 

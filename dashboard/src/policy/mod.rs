@@ -1,4 +1,4 @@
-//! Typed requests to a site in `policy.wasm`, wherever `js/policy/` has it run.
+//! Typed requests to a site in `policy.wasm`, which `js/policy/` runs in a worker or in the page.
 //!
 //! A request is sent at the call, not at the first `await`, and answers come in that order.
 
@@ -9,10 +9,11 @@ pub use dump::Dump;
 pub use sliced::Sliced;
 
 use crate::bridge::{self, RemoteSite, Reply, json};
-use crate::tasks::Pace;
+use crate::tasks::TimeSlicer;
 use js_sys::{Promise, Uint8Array};
 use leptos::prelude::*;
-use slotwise_api::{Ask, Request};
+use serde::de::DeserializeOwned;
+use slotwise_api::{Ask, JsonFile, Request};
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::Blob;
@@ -20,7 +21,8 @@ use web_sys::Blob;
 #[derive(Clone, Copy)]
 pub struct Policy {
     site: StoredValue<RemoteSite, LocalStorage>,
-    /// Why no more answers come. Whatever waits for one waits for good, and the views give way.
+    /// Why the policy has stopped answering. Open requests then never resolve, and the page shows
+    /// this text in place of its views.
     pub failure: RwSignal<Option<String>>,
 }
 
@@ -40,17 +42,20 @@ impl Policy {
         self.site.is_disposed()
     }
 
-    /// For a request whose answer does not matter.
+    /// Sends a request, and ignores its answer.
     pub fn tell(self, request: impl Into<Request>) {
         self.site
             .try_with_value(|site| site.tell(&json(&request.into())));
     }
 
-    pub fn ask<Q: Ask>(self, request: Q) -> impl Future<Output = Q::Answer> {
+    pub fn ask<Q: Ask<Answer: DeserializeOwned>>(
+        self,
+        request: Q,
+    ) -> impl Future<Output = Q::Answer> {
         self.ask_with(request, None)
     }
 
-    pub fn ask_with<Q: Ask>(
+    pub fn ask_with<Q: Ask<Answer: DeserializeOwned>>(
         self,
         request: Q,
         bytes: Option<Uint8Array>,
@@ -62,22 +67,22 @@ impl Policy {
         }
     }
 
-    /// For an answer that may be too long to read in one task.
+    /// Parses a long answer in several short tasks, so that the page stays responsive.
     pub async fn ask_in_slices<Q: Ask<Answer: Sliced>>(self, request: Q) -> Q::Answer {
         let sent = self.send(request.into(), None, Q::Answer::LISTS);
         let reply: Reply = self.receive(sent).await.unchecked_into();
-        let mut pace = Pace::start();
+        let mut slicer = TimeSlicer::start();
         let mut answer: Q::Answer = self.or_fail(serde_json::from_str(&reply.json())).await;
         for slice in reply.slices() {
-            pace.step().await;
+            slicer.step().await;
             self.or_fail(answer.add_slice(&slice.list(), &slice.json()))
                 .await;
         }
         answer
     }
 
-    /// For a text that is only saved, and so need not pass through this module's memory.
-    pub async fn ask_for_file(self, request: impl Ask<Answer = String>) -> Blob {
+    /// Gets a file as a Blob, so that its text is never copied into this module's memory.
+    pub async fn ask_for_file(self, request: impl Ask<Answer = JsonFile>) -> Blob {
         let request: Request = request.into();
         let sent = self.site.read_value().ask_for_file(&json(&request));
         self.receive(sent).await.unchecked_into()

@@ -1,48 +1,48 @@
-//! Files of any kind, as a user drops them.
+//! Loads the files that a user drops on the page, whatever they hold.
 
 use super::input::{MAX_TEXT_BYTES, read_text, read_whole_text};
-use super::{Fault, Input, Outcome, config, dump};
+use super::{Input, LoadError, Outcome, config, dump};
 use crate::route::Route;
 use crate::store::{Notice, Store};
 use crate::ui::Ui;
 use leptos::prelude::*;
 use slotwise_api::{DumpSort, Loading, Role, ask};
 
-/// How much of a large dump tells its sort.
+/// How many bytes of a large dump are enough to detect its format.
 const OPENING_BYTES: f64 = 4096.0;
 
-enum Sorted {
+enum Classified {
     Config(String),
     Task(String),
-    /// With its text, or else the start of that.
+    /// A dump and its text. For a large dump, only the start of the text.
     Dump(Input, String),
 }
 
-/// Configs go first, because they name the managers. `whose` is asked for the manager of a dump whose
-/// name does not tell, and gives `None` to leave it out.
-pub async fn load(ui: Ui, inputs: Vec<Input>, whose: impl AsyncFn(String) -> Option<String>) {
+/// Loads configs first, because they name the managers. If a dump's file name is not a manager's
+/// name, `ask_manager` is called, and may return `None` to skip the dump.
+pub async fn load(ui: Ui, inputs: Vec<Input>, ask_manager: impl AsyncFn(String) -> Option<String>) {
     let store = ui.store;
     store.notices.clear();
     let (mut config_names, mut configs, mut dumps) = (Vec::new(), Vec::new(), Vec::new());
     for input in inputs {
-        match sort(store, &input).await {
-            Ok(Sorted::Config(text)) => {
+        match classify(store, &input).await {
+            Ok(Classified::Config(text)) => {
                 config_names.push(input.name());
                 configs.push(text);
             }
-            Ok(Sorted::Task(text)) => {
+            Ok(Classified::Task(text)) => {
                 ui.open(text);
                 ui.go(Route::Validator);
             }
-            Ok(Sorted::Dump(dump, text)) => dumps.push((dump, text)),
-            Err(fault) => store.notices.show(Notice::of_failure(&input.name(), fault)),
+            Ok(Classified::Dump(dump, text)) => dumps.push((dump, text)),
+            Err(error) => store.notices.show(Notice::of_failure(&input.name(), error)),
         }
     }
     let has_new_config = !configs.is_empty()
         && config::load(store, config_names.join(", "), configs.join("\n---\n")).await
             == Outcome::Loaded;
     store.settle().await;
-    if load_dumps(store, dumps, whose).await && has_new_config {
+    if load_dumps(store, dumps, ask_manager).await && has_new_config {
         remove_other_sites_clusters(store);
     }
 }
@@ -51,7 +51,7 @@ pub async fn load(ui: Ui, inputs: Vec<Input>, whose: impl AsyncFn(String) -> Opt
 async fn load_dumps(
     store: Store,
     dumps: Vec<(Input, String)>,
-    whose: impl AsyncFn(String) -> Option<String>,
+    ask_manager: impl AsyncFn(String) -> Option<String>,
 ) -> bool {
     let mut by_manager: Vec<(Option<String>, Vec<Input>)> = Vec::new();
     for (input, text) in dumps {
@@ -72,7 +72,7 @@ async fn load_dumps(
         if managers.len() < 2 {
             manager = None;
         } else if manager.is_none() {
-            let Some(picked) = whose(name).await else {
+            let Some(picked) = ask_manager(name).await else {
                 continue;
             };
             manager = Some(picked);
@@ -97,7 +97,7 @@ async fn load_snapshot(store: Store, input: Input, manager: Option<String>) {
     }
 }
 
-/// A master's reply that fills no cluster is in no snapshot, so its text is set aside.
+/// Snapshots do not hold workspaces or templates, so the text of such a reply is saved separately.
 async fn load_reply(store: Store, input: Input, manager: Option<String>) {
     let inputs = std::slice::from_ref(&input);
     let (outcome, filled) = dump::load(store, inputs, manager, Loading::ReplaceIfComplete).await;
@@ -109,23 +109,24 @@ async fn load_reply(store: Store, input: Input, manager: Option<String>) {
             all.retain(|known| *known != text);
             all.push(text);
         }),
-        Err(fault) => store.notices.show(Notice::of_failure(&input.name(), fault)),
+        Err(error) => store.notices.show(Notice::of_failure(&input.name(), error)),
     }
 }
 
-async fn whole_text(store: Store, input: &Input) -> Result<String, Fault> {
+async fn whole_text(store: Store, input: &Input) -> Result<String, LoadError> {
     read_whole_text(&input.blob(store).await?).await
 }
 
-/// The demo's do not count, as the first file replaces it.
+/// The config's managers. The demo has none here, because the first file replaces the demo.
 pub fn managers(store: Store) -> Vec<String> {
-    match store.demo.get() {
-        true => Vec::new(),
-        false => store.overview.read().managers.clone(),
+    if store.demo.get() {
+        Vec::new()
+    } else {
+        store.overview.read().managers.clone()
     }
 }
 
-/// A config with a cluster is another site, so the clusters of managers that it lacks go.
+/// A config together with a cluster is a new site, so the clusters of other managers are removed.
 fn remove_other_sites_clusters(store: Store) {
     let managers = managers(store);
     for name in store.cluster_names() {
@@ -135,7 +136,7 @@ fn remove_other_sites_clusters(store: Store) {
     }
 }
 
-/// A snapshot takes the place of all that the last one brought.
+/// A snapshot replaces every cluster of the previous snapshot, so their status lines are removed.
 fn forget_files_without_a_cluster(store: Store) {
     let pools = store.pools.get_untracked();
     for state in store.feeds.states() {
@@ -145,19 +146,19 @@ fn forget_files_without_a_cluster(store: Store) {
     }
 }
 
-async fn sort(store: Store, input: &Input) -> Result<Sorted, Fault> {
+async fn classify(store: Store, input: &Input) -> Result<Classified, LoadError> {
     let (name, blob) = (input.name(), input.blob(store).await?);
     if blob.size() > MAX_TEXT_BYTES {
         let opening = blob.slice_with_f64_and_f64(0.0, OPENING_BYTES);
-        let opening = read_text(&opening.map_err(|_| Fault::Unreadable)?).await?;
-        return Ok(Sorted::Dump(Input::Blob { name, blob }, opening));
+        let opening = read_text(&opening.map_err(|_| LoadError::Unreadable)?).await?;
+        return Ok(Classified::Dump(Input::Blob { name, blob }, opening));
     }
     let text = read_text(&blob).await?;
     Ok(
         match store.policy.ask(ask::RoleOf { text: text.clone() }).await {
-            Role::Config => Sorted::Config(text),
-            Role::Task => Sorted::Task(text),
-            Role::Cluster => Sorted::Dump(input.decoded(&text)?, text),
+            Role::Config => Classified::Config(text),
+            Role::Task => Classified::Task(text),
+            Role::Cluster => Classified::Dump(input.decoded(&text)?, text),
         },
     )
 }

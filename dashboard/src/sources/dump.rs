@@ -1,6 +1,6 @@
 //! Loads a cluster's dump, with progress and a way to cancel.
 
-use super::{Fault, Input, Outcome};
+use super::{Input, LoadError, Outcome};
 use crate::policy::Dump;
 use crate::store::{LoadedFile, Notice, Progress, Store};
 use crate::tasks::now;
@@ -8,10 +8,11 @@ use futures::future::{AbortHandle, Abortable, join};
 use leptos::prelude::*;
 use slotwise_api::{Filled, Loaded, Loading, ask};
 
-/// The codes of findings that the pools view shows for as long as they hold.
-const LASTING: [&str; 2] = ["gpus-not-advertised", "unknown-manager"];
+/// The codes that a load's notice leaves out, because the Pools view shows them while they apply.
+const SHOWN_WITH_POOLS: [&str; 2] = ["gpus-not-advertised", "unknown-manager"];
 
-/// The inputs make one dump, which loads whole or not at all. Also gives the clusters that it filled.
+/// Loads the inputs as one dump, completely or not at all. Also returns the clusters that it
+/// filled.
 pub async fn load(
     store: Store,
     inputs: &[Input],
@@ -28,13 +29,13 @@ pub async fn load(
     }));
     let dump = Dump::open(store.policy, total.unwrap_or(0.0) as u64);
     let read = Abortable::new(read_all(store, &dump, inputs), registration).await;
-    let result = match read.unwrap_or(Err(Fault::Cancelled)) {
+    let result = match read.unwrap_or(Err(LoadError::Cancelled)) {
         Ok(read) => finish(store, read, dump, manager, loading).await,
-        Err(fault) => {
+        Err(error) => {
             store
                 .notices
-                .show(Notice::of_failure(&names(inputs), &fault));
-            (Outcome::Missed(fault), Vec::new())
+                .show(Notice::of_failure(&names(inputs), &error));
+            (Outcome::Missed(error), Vec::new())
         }
     };
     store.progress.set(None);
@@ -49,12 +50,12 @@ fn names(inputs: &[Input]) -> String {
         .join(", ")
 }
 
-/// Gives all the inputs, or else the one that is unreadable.
+/// Returns all the inputs, or only the first input that is unreadable.
 async fn read_all<'a>(
     store: Store,
     dump: &Dump,
     inputs: &'a [Input],
-) -> Result<&'a [Input], Fault> {
+) -> Result<&'a [Input], LoadError> {
     for input in inputs {
         read(store, dump, input).await?;
         if !store.policy.ask(ask::EndFile { dump: dump.id }).await {
@@ -64,15 +65,15 @@ async fn read_all<'a>(
     Ok(inputs)
 }
 
-/// Fetches each piece while the policy reads the one before.
-async fn read(store: Store, dump: &Dump, input: &Input) -> Result<(), Fault> {
-    let pieces = input.pieces(store).await?;
-    let mut next = pieces.next().await?;
-    while let Some(piece) = next {
+/// Fetches each chunk while the policy reads the previous chunk.
+async fn read(store: Store, dump: &Dump, input: &Input) -> Result<(), LoadError> {
+    let chunks = input.chunks(store).await?;
+    let mut next = chunks.next().await?;
+    while let Some(chunk) = next {
         if let Some(progress) = &mut *store.progress.write() {
-            progress.done += f64::from(piece.length());
+            progress.done += f64::from(chunk.length());
         }
-        let (is_readable, fetched) = join(dump.read(piece), pieces.next()).await;
+        let (is_readable, fetched) = join(dump.read(chunk), chunks.next()).await;
         if !is_readable {
             break;
         }
@@ -88,29 +89,30 @@ async fn finish(
     manager: Option<String>,
     loading: Loading,
 ) -> (Outcome, Vec<Filled>) {
-    let request = |afresh| ask::LoadDump {
+    let request = |replaces_site| ask::LoadDump {
         dump: dump.id,
         manager,
         loading,
-        afresh,
+        replaces_site,
     };
     let mut loaded = store.load(request).await;
     mark_as_file(store, inputs, &loaded, loading);
-    let is_lasting = |code: &str| LASTING.contains(&code);
-    loaded.diagnostics.retain(|found| !is_lasting(&found.code));
+    loaded
+        .diagnostics
+        .retain(|found| !SHOWN_WITH_POOLS.contains(&found.code.as_str()));
     let notice = Notice::of_load(&names(inputs), loaded.accepted, loaded.diagnostics);
     store.notices.show(notice);
     if !loaded.accepted {
         return (Outcome::Refused, Vec::new());
     }
-    // A host's inputs settle once, after the last of them.
+    // While a host loads several inputs, the views refresh only after the last input.
     if !store.busy.get_untracked() {
         store.settle().await;
     }
     (Outcome::Loaded, loaded.filled)
 }
 
-/// A cluster that takes a file is followed no longer, unless a host adds to its own.
+/// A cluster that gets a file is no longer watched, unless the host is only adding objects to it.
 fn mark_as_file(store: Store, inputs: &[Input], loaded: &Loaded, loading: Loading) {
     let of_snapshot = loaded.saved_at.as_deref().map(js_sys::Date::parse);
     let of_files = || inputs.iter().filter_map(Input::saved_at).reduce(f64::min);

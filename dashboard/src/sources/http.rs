@@ -1,6 +1,6 @@
 //! Requests and streams that stop when they are dropped.
 
-use super::Fault;
+use super::LoadError;
 use crate::store::Store;
 use crate::tasks::{now, within};
 use gloo_net::http::{Headers, Request, Response};
@@ -10,10 +10,10 @@ use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{AbortController, ReadableStream, ReadableStreamDefaultReader, RequestCache};
 
-/// Closes the connection when it is dropped.
-pub struct Open(AbortController);
+/// Closes the connection when dropped.
+pub struct Connection(AbortController);
 
-impl Drop for Open {
+impl Drop for Connection {
     fn drop(&mut self) {
         self.0.abort();
     }
@@ -31,68 +31,77 @@ async fn host_headers(store: Store) -> Result<Headers, JsValue> {
     Ok(headers)
 }
 
-/// For what is followed. A browser's cache would keep a 410 for good, and make tabs wait for each other.
-pub async fn get(store: Store, url: &str, patience: f64) -> Result<(Response, Open), Fault> {
-    send(store, url, RequestCache::NoStore, patience).await
+/// Fetches without the browser's cache, for watches and polls. The cache would keep a 410 forever,
+/// and would make tabs wait for each other.
+pub async fn get(
+    store: Store,
+    url: &str,
+    timeout: f64,
+) -> Result<(Response, Connection), LoadError> {
+    send(store, url, RequestCache::NoStore, timeout).await
 }
 
-/// `patience` is how many milliseconds the response may take to start.
+/// `timeout` is how many milliseconds the response may take to start.
 async fn send(
     store: Store,
     url: &str,
     cache: RequestCache,
-    patience: f64,
-) -> Result<(Response, Open), Fault> {
-    let open = Open(AbortController::new().map_err(|_| Fault::Unreachable)?);
+    timeout: f64,
+) -> Result<(Response, Connection), LoadError> {
+    let connection = Connection(AbortController::new().map_err(|_| LoadError::Unreachable)?);
     let request = Request::get(url)
-        .headers(host_headers(store).await.map_err(|_| Fault::NoHeaders)?)
+        .headers(
+            host_headers(store)
+                .await
+                .map_err(|_| LoadError::NoHeaders)?,
+        )
         .cache(cache)
-        .abort_signal(Some(&open.0.signal()))
+        .abort_signal(Some(&connection.0.signal()))
         .send();
-    let response = within(patience, request).await.ok_or(Fault::NoAnswer)?;
-    Ok((response.map_err(|_| Fault::Unreachable)?, open))
+    let response = within(timeout, request).await.ok_or(LoadError::NoAnswer)?;
+    Ok((response.map_err(|_| LoadError::Unreachable)?, connection))
 }
 
-/// By its `Age`, if it has one.
+/// When the response was current, according to its `Age` header.
 pub fn current_at(response: &Response) -> Option<f64> {
     let seconds: f64 = response.headers().get("age")?.parse().ok()?;
     Some(now() - seconds * 1000.0)
 }
 
-/// For a file, where any status but a success is a fault.
-pub async fn get_file(store: Store, url: &str) -> Result<(Response, Open), Fault> {
-    let (response, open) = send(store, url, RequestCache::Default, 30_000.0).await?;
+/// Fetches a file. Any status other than a success is an error.
+pub async fn get_file(store: Store, url: &str) -> Result<(Response, Connection), LoadError> {
+    let (response, connection) = send(store, url, RequestCache::Default, 30_000.0).await?;
     if !response.ok() {
-        return Err(Fault::Status(response.status()));
+        return Err(LoadError::Status(response.status()));
     }
-    Ok((response, open))
+    Ok((response, connection))
 }
 
 /// The bytes of a stream. They stay in JavaScript's memory, from where they can be transferred.
-pub struct Pieces {
+pub struct Chunks {
     reader: ReadableStreamDefaultReader,
-    _connection: Option<Open>,
+    _connection: Option<Connection>,
 }
 
-impl Pieces {
-    pub fn new(stream: &ReadableStream, connection: Option<Open>) -> Pieces {
-        Pieces {
+impl Chunks {
+    pub fn new(stream: &ReadableStream, connection: Option<Connection>) -> Chunks {
+        Chunks {
             reader: stream.get_reader().unchecked_into(),
             _connection: connection,
         }
     }
 
-    pub fn of_response(response: &Response, connection: Open) -> Result<Pieces, Fault> {
-        Ok(Pieces::new(
-            &response.body().ok_or(Fault::Empty)?,
+    pub fn of_response(response: &Response, connection: Connection) -> Result<Chunks, LoadError> {
+        Ok(Chunks::new(
+            &response.body().ok_or(LoadError::Empty)?,
             Some(connection),
         ))
     }
 
     /// `None` at the end.
-    pub async fn next(&self) -> Result<Option<Uint8Array>, Fault> {
+    pub async fn next(&self) -> Result<Option<Uint8Array>, LoadError> {
         let read = JsFuture::from(self.reader.read()).await;
-        let piece = read.and_then(|read| Reflect::get(&read, &"value".into()));
-        Ok(piece.map_err(|_| Fault::BrokeOff)?.dyn_into().ok())
+        let chunk = read.and_then(|read| Reflect::get(&read, &"value".into()));
+        Ok(chunk.map_err(|_| LoadError::Interrupted)?.dyn_into().ok())
     }
 }

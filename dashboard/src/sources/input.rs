@@ -1,7 +1,7 @@
 //! A file or a URL that is read once.
 
-use super::Fault;
-use super::http::{Pieces, get_file};
+use super::LoadError;
+use super::http::{Chunks, get_file};
 use crate::bridge;
 use crate::store::Store;
 use wasm_bindgen::JsCast;
@@ -17,11 +17,11 @@ pub enum Input {
 }
 
 impl Input {
-    pub fn text(name: String, text: &str) -> Result<Input, Fault> {
+    pub fn text(name: String, text: &str) -> Result<Input, LoadError> {
         let blob = Blob::new_with_str_sequence(&js_sys::Array::of1(&text.into()));
         Ok(Input::Blob {
             name,
-            blob: blob.map_err(|_| Fault::Unreadable)?,
+            blob: blob.map_err(|_| LoadError::Unreadable)?,
         })
     }
 
@@ -32,7 +32,8 @@ impl Input {
         }
     }
 
-    /// In milliseconds since 1970, if it is a file.
+    /// When the file was last modified, in milliseconds since 1970. `None` if the input is not a
+    /// file.
     pub fn saved_at(&self) -> Option<f64> {
         match self {
             Input::Blob { blob, .. } => blob.dyn_ref().map(File::last_modified),
@@ -40,8 +41,8 @@ impl Input {
         }
     }
 
-    /// The same input, with the text that the browser has decoded it to, as from UTF-16.
-    pub fn decoded(&self, text: &str) -> Result<Input, Fault> {
+    /// Returns the input with `text` as its content, after the browser has decoded it from UTF-16.
+    pub fn decoded(&self, text: &str) -> Result<Input, LoadError> {
         let Some(saved_at) = self.saved_at() else {
             return Input::text(self.name(), text);
         };
@@ -49,11 +50,11 @@ impl Input {
         options.set_last_modified(saved_at);
         let parts = js_sys::Array::of1(&text.into());
         let file = File::new_with_str_sequence_and_options(&parts, &name, &options);
-        let blob = file.map_err(|_| Fault::Unreadable)?.into();
+        let blob = file.map_err(|_| LoadError::Unreadable)?.into();
         Ok(Input::Blob { name, blob })
     }
 
-    /// In bytes, if it is known beforehand.
+    /// The size in bytes, if it is known before reading.
     pub fn size(&self) -> Option<f64> {
         match self {
             Input::Blob { blob, .. } => Some(blob.size()),
@@ -61,30 +62,30 @@ impl Input {
         }
     }
 
-    pub async fn pieces(&self, store: Store) -> Result<Pieces, Fault> {
+    pub async fn chunks(&self, store: Store) -> Result<Chunks, LoadError> {
         match self {
-            Input::Blob { blob, .. } => Ok(Pieces::new(&blob.stream(), None)),
+            Input::Blob { blob, .. } => Ok(Chunks::new(&blob.stream(), None)),
             Input::Url(url) => {
                 let (response, connection) = get_file(store, url).await?;
-                Pieces::of_response(&response, connection)
+                Chunks::of_response(&response, connection)
             }
         }
     }
 
-    pub async fn blob(&self, store: Store) -> Result<Blob, Fault> {
+    pub async fn blob(&self, store: Store) -> Result<Blob, LoadError> {
         match self {
             Input::Blob { blob, .. } => Ok(blob.clone()),
             Input::Url(url) => {
                 let (response, _connection) = get_file(store, url).await?;
                 let body = web_sys::Response::from(response).blob();
-                let body = JsFuture::from(body.map_err(|_| Fault::Unreadable)?).await;
-                Ok(body.map_err(|_| Fault::BrokeOff)?.into())
+                let body = JsFuture::from(body.map_err(|_| LoadError::Unreadable)?).await;
+                Ok(body.map_err(|_| LoadError::Interrupted)?.into())
             }
         }
     }
 }
 
-/// A URL's query or user may hold a token, and the end of its path says enough.
+/// The end of the URL's path. The whole URL is not shown, because it may hold a token.
 fn last_segment(url: &str) -> &str {
     let path = url.split(['?', '#']).next().unwrap_or_default();
     path.trim_end_matches('/')
@@ -93,15 +94,16 @@ fn last_segment(url: &str) -> &str {
         .unwrap_or_default()
 }
 
-/// Reads up to just past the policy's limit, so that the policy is the one to refuse.
-pub async fn read_text(blob: &Blob) -> Result<String, Fault> {
+/// Reads slightly more than the policy's limit, so that the policy reports a file that is too
+/// large.
+pub async fn read_text(blob: &Blob) -> Result<String, LoadError> {
     let start = blob.slice_with_f64_and_f64(0.0, MAX_TEXT_BYTES + 8.0);
-    read_whole_text(&start.map_err(|_| Fault::Unreadable)?).await
+    read_whole_text(&start.map_err(|_| LoadError::Unreadable)?).await
 }
 
-pub async fn read_whole_text(blob: &Blob) -> Result<String, Fault> {
+pub async fn read_whole_text(blob: &Blob) -> Result<String, LoadError> {
     let text = JsFuture::from(bridge::read_text(blob)).await;
     text.ok()
         .and_then(|text| text.as_string())
-        .ok_or(Fault::Unreadable)
+        .ok_or(LoadError::Unreadable)
 }

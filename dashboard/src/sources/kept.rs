@@ -1,10 +1,11 @@
-//! What the standalone page keeps of a site, and how it opens again. `js/kept.ts` stores it.
+//! What the standalone page saves of a site, and how it reopens the site. `js/kept.ts` does the
+//! storing.
 
-use super::{Fault, Input, Outcome, config, dump, live};
+use super::{Input, LoadError, Outcome, config, dump, live};
 use crate::store::{Feed, LoadedFile, Notice, Store};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
-use slotwise_api::{Diagnostic, Loading, Settings, ask};
+use slotwise_api::{Diagnostic, Loading, Settings};
 use wasm_bindgen::prelude::wasm_bindgen;
 use web_sys::Blob;
 
@@ -30,7 +31,7 @@ impl Origin {
     }
 }
 
-/// What a load had to say, such as that a list was cut short. The snapshot does not tell.
+/// The warnings of a load, such as that a list was incomplete. The snapshot does not hold them.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Remarks {
     source: String,
@@ -53,12 +54,13 @@ impl Remarks {
     }
 }
 
-/// All of a site but its snapshot.
+/// A saved site, without its snapshot.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Kept {
-    /// Empty if the snapshot has all of it.
+    /// Empty if the snapshot holds the whole config.
     config: String,
-    /// Their text goes to the policy, which reads it more strictly.
+    /// On reopening, the settings go to the policy as JSON, because the policy validates them
+    /// strictly.
     #[serde(skip_deserializing)]
     settings: Settings,
     origins: Vec<Origin>,
@@ -68,7 +70,8 @@ pub struct Kept {
 }
 
 impl Kept {
-    /// `None` if nothing of the user's own is loaded. `original` is the config that an edit stands in for.
+    /// Returns `None` if the user has loaded nothing. If an edit is being previewed, `original` is
+    /// the config that the edit replaced.
     pub fn of(store: Store, original: Option<String>) -> Option<Kept> {
         let overview = store.overview.get();
         let origins = store.feeds.states().into_iter().map(|state| Origin {
@@ -93,7 +96,7 @@ impl Kept {
     }
 }
 
-/// Why a kept site stays shut.
+/// Why a saved site was not opened.
 #[wasm_bindgen]
 #[derive(Clone, Copy)]
 pub enum Unopened {
@@ -101,8 +104,8 @@ pub enum Unopened {
     Cancelled,
 }
 
-/// Opens all of a site or none of it. A part would pass for the whole, and be kept in its place.
-/// `kept` and `settings` are JSON.
+/// Opens a site completely or not at all. A partial site would look complete, and would be saved
+/// over the original. `kept` and `settings` are JSON.
 pub async fn reopen(
     store: Store,
     kept: &str,
@@ -136,7 +139,7 @@ async fn load_parts(
         },
     )
     .await?;
-    // The snapshot has brought settings of its own.
+    // Loading the snapshot has replaced the settings.
     load_settings(store, settings).await?;
     for reply in &kept.replies {
         add(
@@ -155,9 +158,12 @@ async fn load_parts(
 }
 
 async fn load_settings(store: Store, json: &str) -> Result<(), Unopened> {
-    let json = json.to_owned();
-    let errors = store.change(ask::LoadSettings { json }).await;
-    errors.is_empty().then_some(()).ok_or(Unopened::Damaged)
+    let errors = store.load_settings(json.to_owned()).await;
+    if errors.is_empty() {
+        Ok(())
+    } else {
+        Err(Unopened::Damaged)
+    }
 }
 
 async fn add(store: Store, input: Input) -> Result<(), Unopened> {
@@ -168,7 +174,7 @@ async fn add(store: Store, input: Input) -> Result<(), Unopened> {
 fn require(outcome: Outcome) -> Result<(), Unopened> {
     match outcome {
         Outcome::Loaded => Ok(()),
-        Outcome::Missed(Fault::Cancelled) => Err(Unopened::Cancelled),
+        Outcome::Missed(LoadError::Cancelled) => Err(Unopened::Cancelled),
         Outcome::Refused | Outcome::Missed(_) => Err(Unopened::Damaged),
     }
 }

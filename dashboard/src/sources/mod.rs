@@ -5,11 +5,11 @@ pub mod agents;
 pub mod config;
 pub mod dropped;
 pub mod dump;
-mod fault;
+mod error;
 mod http;
 mod input;
 pub mod kept;
 pub mod live;
 
-pub use fault::{Fault, Outcome};
+pub use error::{LoadError, Outcome};
 pub use input::Input;

@@ -1,11 +1,11 @@
-//! Where each cluster's objects come from, and the tasks that keep them coming.
+//! Where each cluster's objects come from, and the tasks that keep them current.
 
 use super::state::ClusterState;
 use crate::tasks::now;
 use futures::future::AbortHandle;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
-use slotwise_api::{Following, Freshness, Kind, Overview, Pulse, SourceState};
+use slotwise_api::{Freshness, FreshnessTracker, Kind, Overview, SourceState, WatchState};
 
 /// A dump that was read once. Times are in milliseconds since 1970. A kept site stores this.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -18,14 +18,15 @@ pub struct LoadedFile {
 }
 
 impl LoadedFile {
-    /// A cluster that several files make is as old as the oldest.
+    /// Combines two files of one cluster. The cluster is as old as the older file.
     fn with(self, later: LoadedFile) -> LoadedFile {
         let is_named = self.name.contains(&later.name);
         let times = self.saved_at.into_iter().chain(later.saved_at);
         LoadedFile {
-            name: match is_named {
-                true => self.name,
-                false => format!("{}, {}", self.name, later.name),
+            name: if is_named {
+                self.name
+            } else {
+                format!("{}, {}", self.name, later.name)
             },
             saved_at: times.reduce(f64::min),
             loaded_at: later.loaded_at,
@@ -39,28 +40,28 @@ pub enum Feed {
     File(LoadedFile),
     /// A host's dump that could not be loaded, and why.
     Unread(String),
-    Watched(Following),
+    Watch(WatchState),
     /// A master's agents.
-    Polled(Pulse),
+    Polled(FreshnessTracker),
 }
 
 impl Feed {
     pub fn kind(&self) -> Option<Kind> {
         match self {
-            Feed::Watched(following) => Some(following.kind),
+            Feed::Watch(watch_state) => Some(watch_state.kind),
             _ => None,
         }
     }
 
-    pub fn pulse(&self) -> Option<&Pulse> {
+    pub fn freshness(&self) -> Option<&FreshnessTracker> {
         match self {
-            Feed::Watched(Following { pulse, .. }) | Feed::Polled(pulse) => Some(pulse),
+            Feed::Watch(WatchState { freshness, .. }) | Feed::Polled(freshness) => Some(freshness),
             Feed::File(_) | Feed::Unread(_) => None,
         }
     }
 }
 
-/// `manager` is `None` for the first one.
+/// The feeds of one cluster. `manager` is `None` for the first manager.
 #[derive(Default)]
 struct Cluster {
     manager: Option<String>,
@@ -71,7 +72,9 @@ struct Cluster {
 
 impl Cluster {
     fn stop(&mut self) {
-        self.tasks.drain(..).for_each(|task| task.abort());
+        for task in self.tasks.drain(..) {
+            task.abort();
+        }
     }
 }
 
@@ -101,19 +104,25 @@ impl Feeds {
         name.map_or("default", String::as_str).to_owned()
     }
 
-    fn is(self, cluster: &Cluster, manager: Option<&String>) -> bool {
+    fn is_of_manager(self, cluster: &Cluster, manager: Option<&String>) -> bool {
         self.name_of(cluster.manager.as_ref()) == self.name_of(manager)
     }
 
     fn change(self, manager: &Option<String>, change: impl FnOnce(&mut Cluster)) {
         self.clusters.update_value(|all| {
-            if !all.iter().any(|known| self.is(known, manager.as_ref())) {
+            if !all
+                .iter()
+                .any(|known| self.is_of_manager(known, manager.as_ref()))
+            {
                 all.push(Cluster {
                     manager: manager.clone(),
                     ..Cluster::default()
                 });
             }
-            if let Some(own) = all.iter_mut().find(|it| self.is(it, manager.as_ref())) {
+            if let Some(own) = all
+                .iter_mut()
+                .find(|it| self.is_of_manager(it, manager.as_ref()))
+            {
                 change(own);
             }
             all.retain(|cluster| !cluster.feeds.is_empty() || !cluster.tasks.is_empty());
@@ -121,7 +130,7 @@ impl Feeds {
         self.refresh();
     }
 
-    /// It takes the place of the last one of its kind.
+    /// Adds a feed, or replaces the cluster's feed of the same kind.
     pub fn report(self, manager: &Option<String>, feed: Feed) {
         self.change(manager, |cluster| {
             match cluster.feeds.iter_mut().find(|it| it.kind() == feed.kind()) {
@@ -131,7 +140,7 @@ impl Feeds {
         });
     }
 
-    /// The file has added to what the cluster had.
+    /// Records a file that added objects to the cluster.
     pub fn add_file(self, manager: &Option<String>, file: LoadedFile) {
         let file = match self.state_of(manager.as_ref()).and_then(|it| it.file) {
             Some(older) => older.with(file),
@@ -146,7 +155,7 @@ impl Feeds {
         self.change(manager, |it| (it.api, it.tasks) = (api, tasks));
     }
 
-    /// Closes its connections, after which its numbers grow stale.
+    /// Closes the cluster's connections. Its numbers then become stale.
     pub fn stop(self, manager: &Option<String>) {
         self.change(manager, Cluster::stop);
     }
@@ -160,12 +169,14 @@ impl Feeds {
 
     pub fn clear(self) {
         let all = std::mem::take(&mut *self.clusters.write_value());
-        all.into_iter().for_each(|mut cluster| cluster.stop());
+        for mut cluster in all {
+            cluster.stop();
+        }
         self.config_failure.set(None);
         self.refresh();
     }
 
-    /// Evidence runs out with time, so the clock calls this too.
+    /// Recomputes each cluster's state. A timer calls this too, because confirmations expire.
     pub fn refresh(self) {
         let state = |cluster: &Cluster| ClusterState {
             name: self.name_of(cluster.manager.as_ref()),
@@ -186,7 +197,7 @@ impl Feeds {
         self.states.get()
     }
 
-    /// It does not track.
+    /// One cluster's state, without subscribing the caller to changes.
     pub fn state_of(self, manager: Option<&String>) -> Option<ClusterState> {
         let (name, states) = (self.name_of(manager), self.states.read_untracked());
         states.iter().find(|state| state.name == name).cloned()
@@ -198,16 +209,17 @@ impl Feeds {
         self.worst_of(self.state_of(manager).map(|state| state.whole))
     }
 
-    /// The same for all clusters.
+    /// How current the least current cluster is.
     pub fn source(self) -> Option<SourceState> {
         self.worst_of(self.states().into_iter().map(|state| state.whole))
     }
 
     fn worst_of(self, clusters: impl IntoIterator<Item = SourceState>) -> Option<SourceState> {
         let config = self.config_failure.get().map(|why| SourceState {
-            state: match self.overview.read().config.is_empty() {
-                true => Freshness::Failed,
-                false => Freshness::Stale,
+            state: if self.overview.read().config.is_empty() {
+                Freshness::Failed
+            } else {
+                Freshness::Stale
             },
             as_of: None,
             reason: Some(format!("the config was not loaded: {why}")),
@@ -215,22 +227,26 @@ impl Feeds {
         SourceState::worst(clusters.into_iter().chain(config))
     }
 
-    /// When the server last gave evidence of a kind that the cluster needs.
-    pub fn heard_at(self, manager: &Option<String>) -> Option<f64> {
+    /// When the server last confirmed the cluster's nodes, pods or agents.
+    pub fn confirmed_at(self, manager: &Option<String>) -> Option<f64> {
         let all = self.clusters.read_value();
-        let own = all.iter().find(|it| self.is(it, manager.as_ref()))?;
+        let own = all
+            .iter()
+            .find(|it| self.is_of_manager(it, manager.as_ref()))?;
         let needed = own.feeds.iter();
         let needed = needed.filter(|feed| feed.kind().is_none_or(Kind::is_required));
         needed
-            .filter_map(|feed| feed.pulse()?.current_at())
+            .filter_map(|feed| feed.freshness()?.current_at())
             .reduce(f64::max)
     }
 
     pub fn has_live_nodes(self, manager: &Option<String>) -> bool {
         let all = self.clusters.read_value();
-        let own = all.iter().filter(|it| self.is(it, manager.as_ref()));
+        let own = all
+            .iter()
+            .filter(|it| self.is_of_manager(it, manager.as_ref()));
         own.flat_map(|cluster| &cluster.feeds).any(
-            |feed| matches!(feed, Feed::Watched(it) if it.kind == Kind::Node && it.is_live(now())),
+            |feed| matches!(feed, Feed::Watch(it) if it.kind == Kind::Node && it.is_live(now())),
         )
     }
 

@@ -16,7 +16,8 @@ use async_lock::Mutex;
 use futures::future::{AbortHandle, FutureExt, LocalBoxFuture, poll_fn};
 use js_sys::{Function, Uint8Array};
 use leptos::prelude::*;
-use slotwise_api::{Ask, Diagnostic, Loaded, Overview, Pools, Settings, ask};
+use serde::de::DeserializeOwned;
+use slotwise_api::{Ask, Diagnostic, Loaded, Overview, Pools, Settings, Unchecked, ask};
 use std::sync::Arc;
 use std::task::Poll;
 
@@ -40,8 +41,8 @@ struct Lag {
     loads: u64,
     is_refresh_due: bool,
     /// How long the next refresh waits.
-    rest: f64,
-    /// Held during a refresh, so that an older one cannot end after a newer one.
+    delay: f64,
+    /// Held during a refresh, so that an older refresh cannot finish after a newer refresh.
     refreshing: Arc<Mutex<()>>,
 }
 
@@ -118,12 +119,15 @@ impl Store {
         self.busy.set(true);
     }
 
-    /// Changes the site. The views follow soon.
-    pub fn change<Q: Ask>(self, request: Q) -> impl Future<Output = Q::Answer> {
+    /// Changes the site. The views refresh soon afterwards.
+    pub fn change<Q: Ask<Answer: DeserializeOwned>>(
+        self,
+        request: Q,
+    ) -> impl Future<Output = Q::Answer> {
         self.change_with(request, None)
     }
 
-    pub fn change_with<Q: Ask>(
+    pub fn change_with<Q: Ask<Answer: DeserializeOwned>>(
         self,
         request: Q,
         bytes: Option<Uint8Array>,
@@ -132,18 +136,26 @@ impl Store {
         self.policy.ask_with(request, bytes)
     }
 
-    /// A change that has no answer.
+    /// Sends a change that has no answer.
     pub fn send(self, request: impl Ask<Answer = ()>) {
         self.note_change();
         self.policy.tell(request);
     }
 
-    /// Loads a config or a dump. `request` is told whether it would take the place of the demo.
+    /// Replaces the settings with JSON that the policy validates.
+    pub fn load_settings(self, json: String) -> impl Future<Output = Vec<Diagnostic>> {
+        self.change(ask::LoadSettings {
+            settings: Unchecked::from_json(json),
+        })
+    }
+
+    /// Loads a config or a dump. `request` is told whether the load would replace the demo.
     pub async fn load<Q: Ask<Answer = Loaded>>(self, request: impl FnOnce(bool) -> Q) -> Loaded {
         let is_demo = self.demo.get_untracked();
         let loaded = self.change(request(is_demo)).await;
         if is_demo && loaded.accepted {
-            // The demo keeps its label for as long as its numbers show.
+            // The views refresh first, so that the demo's numbers never show without the demo's
+            // banner.
             self.settle().await;
             self.forget_sources();
         }
@@ -157,7 +169,7 @@ impl Store {
         own.map(|it| it.manager.clone()).collect()
     }
 
-    /// Starts afresh.
+    /// Removes everything that is loaded.
     pub fn reset(self) {
         self.send(ask::Reset {});
         self.notices.clear();
@@ -188,20 +200,20 @@ impl Store {
         self.plan_refresh();
     }
 
-    /// Refreshes come less often the longer they take.
+    /// Schedules a refresh. The longer the last refresh took, the longer the next refresh waits.
     fn plan_refresh(self) {
         let mut lag = self.lag.write_value();
         if std::mem::replace(&mut lag.is_refresh_due, true) {
             return;
         }
-        let rest = lag.rest;
+        let delay = lag.delay;
         self.spawn(async move {
-            sleep(rest).await;
+            sleep(delay).await;
             let start = now();
             self.settle().await;
             let is_behind = {
                 let mut lag = self.lag.write_value();
-                lag.rest = (4.0 * (now() - start)).clamp(50.0, 2000.0);
+                lag.delay = (4.0 * (now() - start)).clamp(50.0, 2000.0);
                 lag.is_refresh_due = false;
                 lag.shown != Some(lag.sent)
             };
@@ -214,7 +226,7 @@ impl Store {
     /// Returns once the views have every change that was made before the call.
     pub async fn settle(self) {
         let refreshing = self.lag.read_value().refreshing.clone();
-        let _alone = refreshing.lock().await;
+        let _guard = refreshing.lock().await;
         let sent = self.lag.read_value().sent;
         if self.lag.read_value().shown == Some(sent) {
             return;

@@ -1,4 +1,4 @@
-//! What loads have had to say.
+//! The notices that report failed loads and warnings.
 
 use leptos::prelude::*;
 use slotwise_api::Diagnostic;
@@ -13,10 +13,10 @@ pub struct Notice {
 }
 
 impl Notice {
-    /// For an input that the policy has judged.
+    /// The notice for an input that the policy has accepted or refused.
     pub fn of_load(source: &str, accepted: bool, diagnostics: Vec<Diagnostic>) -> Notice {
         let text = if accepted {
-            "loaded, with remarks."
+            "was loaded, with these notes."
         } else {
             "was not loaded. Nothing has changed."
         };
@@ -28,7 +28,7 @@ impl Notice {
         }
     }
 
-    /// For an input that never reached the policy whole.
+    /// The notice for an input that could not be fetched or read.
     pub fn of_failure(source: &str, why: impl Display) -> Notice {
         Notice {
             source: source.to_owned(),
@@ -47,7 +47,8 @@ impl Notices {
         self.0.get()
     }
 
-    /// Replaces the last notice from the same source. A success without remarks only removes it.
+    /// Replaces the last notice from the same source. A success without diagnostics only removes
+    /// it.
     pub fn show(self, notice: Notice) {
         self.dismiss(&notice.source);
         if notice.failed || !notice.diagnostics.is_empty() {

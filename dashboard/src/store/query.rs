@@ -1,4 +1,4 @@
-//! A question that a component keeps asking.
+//! A request that a component repeats whenever the site changes.
 
 use super::Store;
 use crate::policy::Sliced;
@@ -6,9 +6,9 @@ use crate::tasks::{now, rerun};
 use leptos::prelude::*;
 use slotwise_api::Ask;
 
-/// For how many milliseconds an answer is thrown away because the site has changed since it was
-/// asked for. Without a limit, a steady stream of events would leave a view with none.
-const PATIENCE: f64 = 250.0;
+/// An answer is discarded if the site changed while it was computed, but only for this many
+/// milliseconds. Without a limit, a steady stream of events would leave a view without an answer.
+const DISCARD_FOR: f64 = 250.0;
 
 pub trait Question: Ask<Answer: Sliced> + Clone + PartialEq + Send + Sync + 'static {}
 
@@ -20,7 +20,7 @@ type Shared<Q> = <<Q as Ask>::Answer as Sliced>::Shared;
 pub struct Answered<Q: Question> {
     pub question: Q,
     pub answer: Shared<Q>,
-    /// How many times the inputs had changed when it was asked for.
+    /// How many times the host had changed the inputs when the question was asked.
     loads: u64,
 }
 
@@ -51,7 +51,7 @@ impl<Q: Question> Query<Q> {
         Query { store, latest }
     }
 
-    /// The last answer, which stays until the next one comes.
+    /// The last answer, which stays until the next answer arrives.
     pub fn latest(self) -> Option<Answered<Q>> {
         self.latest.get()
     }
@@ -68,7 +68,7 @@ impl<Q: Question> Query<Q> {
     }
 }
 
-/// `None` if the question or the inputs change, which brings another run.
+/// Returns `None` if the question or the inputs change, because that change starts another run.
 async fn ask<Q: Question>(store: Store, question: Signal<Q>) -> Option<Answered<Q>> {
     if store.busy.get_untracked() {
         return None;
@@ -81,7 +81,7 @@ async fn ask<Q: Question>(store: Store, question: Signal<Q>) -> Option<Answered<
         if store.lag.read_value().loads != loads || question.get_untracked() != asked {
             return None;
         }
-        if store.lag.read_value().sent == changes || now() - start > PATIENCE {
+        if store.lag.read_value().sent == changes || now() - start > DISCARD_FOR {
             return Some(Answered {
                 question: asked,
                 answer: answer.share(),

@@ -1,4 +1,4 @@
-//! What a cluster's feeds come to.
+//! The state of a cluster, computed from its feeds.
 
 use super::{Feed, LoadedFile};
 use slotwise_api::{Freshness, Gap, Kind, Setback, SourceState};
@@ -6,19 +6,19 @@ use slotwise_api::{Freshness, Gap, Kind, Setback, SourceState};
 #[derive(Clone, Default, PartialEq)]
 pub struct ClusterState {
     pub name: String,
-    /// As it was given. `None` is the first one.
+    /// The manager as the caller named it. `None` means the first manager.
     pub manager: Option<String>,
     pub api: Option<String>,
     pub file: Option<LoadedFile>,
-    /// Of its nodes and pods, its agents or its file.
+    /// The state of the cluster's nodes and pods, its agents, or its file.
     pub main: SourceState,
-    /// The other kinds count too, while they load and once they are out of date.
+    /// Like `main`, but optional kinds count too while they load or are out of date.
     pub whole: SourceState,
-    /// How many kinds have their first list to come. None has, if the nodes cannot be had.
-    pub due: usize,
+    /// How many kinds still wait for their first list. 0 if the nodes cannot be listed.
+    pub kinds_loading: usize,
     pub is_forbidden: bool,
     pub is_unread: bool,
-    pub gaps: Vec<(Kind, Gap)>,
+    pub unread_kinds: Vec<(Kind, Gap)>,
 }
 
 impl Feed {
@@ -34,8 +34,8 @@ impl Feed {
                 as_of: None,
                 reason: Some(why.clone()),
             },
-            Feed::Watched(following) => following.pulse.state(now),
-            Feed::Polled(pulse) => pulse.state(now),
+            Feed::Watch(watch_state) => watch_state.freshness.state(now),
+            Feed::Polled(freshness) => freshness.state(now),
         }
     }
 }
@@ -46,18 +46,23 @@ impl ClusterState {
         let (mut main, mut others, mut lacks_nodes) = (Vec::new(), Vec::new(), false);
         for feed in feeds {
             let state = feed.state(now);
-            cluster.due += usize::from(state.state == Freshness::Loading && feed.kind().is_some());
+            cluster.kinds_loading +=
+                usize::from(state.state == Freshness::Loading && feed.kind().is_some());
             match feed {
-                Feed::Watched(following) if !following.kind.is_required() => {
-                    let gap = following.gap(now);
-                    cluster.gaps.extend(gap.map(|gap| (following.kind, gap)));
-                    others.extend((state.state != Freshness::Failed).then_some(state));
+                Feed::Watch(watch_state) if !watch_state.kind.is_required() => {
+                    if let Some(unread_reason) = watch_state.unread_reason(now) {
+                        cluster.unread_kinds.push((watch_state.kind, unread_reason));
+                    }
+                    if state.state != Freshness::Failed {
+                        others.push(state);
+                    }
                     continue;
                 }
-                Feed::Watched(following) => {
-                    lacks_nodes |= following.kind == Kind::Node && state.state == Freshness::Failed;
+                Feed::Watch(watch_state) => {
+                    lacks_nodes |=
+                        watch_state.kind == Kind::Node && state.state == Freshness::Failed;
                     cluster.is_forbidden |=
-                        matches!(following.setback(), Some(Setback::Forbidden(_)));
+                        matches!(watch_state.error(), Some(Setback::Forbidden(_)));
                 }
                 Feed::File(file) => cluster.file = Some(file.clone()),
                 Feed::Unread(_) => cluster.is_unread = true,
@@ -73,7 +78,7 @@ impl ClusterState {
             cluster.whole.reason = cluster.main.reason.clone();
         }
         if lacks_nodes {
-            cluster.due = 0;
+            cluster.kinds_loading = 0;
         }
         cluster
     }

@@ -1,4 +1,4 @@
-//! One pool or one node, in full.
+//! The details of one pool or one node.
 
 use crate::{Count, Overlap, Pool, Slots};
 
@@ -7,9 +7,9 @@ public_data! {
     pub struct PoolDetail {
         pub pool: Pool,
         pub nodes: Vec<NodeSlots>,
-        /// The label keys of its nodes.
+        /// The label keys of the pool's nodes.
         pub label_keys: Vec<String>,
-        /// Its nodes by the label that was asked for.
+        /// The pool's nodes, grouped by the label that `groupBy` names.
         pub groups: Vec<Group>,
         pub holders: Vec<Holder>,
         pub by_namespace: Vec<Count>,
@@ -27,9 +27,9 @@ public_data! {
         pub slots: Slots,
         /// Why slots are stranded or offline.
         #[optional] pub cause: Option<String>,
-        /// The pods that took the CPU or memory that its stranded slots need.
+        /// The pods that took the CPU or memory that the node's stranded slots need.
         #[optional] pub stranded_by: Option<Vec<Holder>>,
-        /// Its value of the label that was asked for.
+        /// The node's value of the label that `groupBy` names.
         #[optional] pub group: Option<String>,
     }
 
@@ -40,6 +40,7 @@ public_data! {
         pub slots: Slots,
     }
 
+    /// A pod, or a task on an agent, that holds slots.
     pub struct Holder {
         pub namespace: String,
         pub pod: String,
@@ -47,13 +48,13 @@ public_data! {
         pub node: String,
         /// A fraction where slots are CPUs.
         pub slots: f64,
-        /// Its request, in cores. Absent for an agent's task.
+        /// The pod's CPU request, in cores. Absent for an agent's task.
         #[optional] pub cpu: Option<f64>,
-        /// The same, in bytes.
+        /// The pod's memory request, in bytes. Absent for an agent's task.
         #[optional] pub memory: Option<f64>,
     }
 
-    /// How many tasks of one size start now, if no others do.
+    /// How many tasks of one size can start now, if no other task starts.
     pub struct Startable {
         pub slots: i64,
         pub tasks: i64,
@@ -73,7 +74,7 @@ public_data! {
         pub name: String,
         pub model: String,
         pub cordoned: bool,
-        /// False if no pods are loaded, so that nothing seems requested.
+        /// False if no pods are loaded. Every `requested` is then 0.
         pub usage_known: bool,
         /// As `key=value`.
         pub labels: Vec<String>,
@@ -81,11 +82,11 @@ public_data! {
         pub taints: Vec<String>,
         pub resources: Vec<NodeResource>,
         pub pools: Vec<Membership>,
-        /// Every pod on it. `slots` is its GPUs.
+        /// Every pod on the node. Here `slots` is the number of GPUs.
         pub pods: Vec<Holder>,
     }
 
-    /// In cores, bytes or devices.
+    /// One resource of a node. Amounts are in cores, bytes or devices.
     pub struct NodeResource {
         pub name: String,
         pub capacity: f64,
@@ -93,11 +94,12 @@ public_data! {
         pub requested: f64,
     }
 
+    /// Whether a node is in a pool, and why.
     pub struct Membership {
         pub pool: String,
         /// Null if the node is not in the pool.
         pub slots: Option<Slots>,
-        /// The selectors, affinity terms and taints that decide it.
+        /// The selectors, affinity terms and taints that put the node in or out of the pool.
         pub reasons: Vec<String>,
         /// Why slots are stranded or offline, with the pods that strand them.
         #[optional] pub cause: Option<String>,

@@ -1,8 +1,8 @@
-//! Problems and remarks, with lines, columns and edits in the UTF-16 units of JavaScript.
+//! Errors, warnings and notes. Columns and edits count UTF-16 units, as JavaScript does.
 
 use serde::{Deserialize, Serialize};
 
-/// Who wrote a value. It survives merging, so a merged pod can say where each line came from.
+/// Who wrote a value. Merging keeps the origin, so each line of a merged pod can show its source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
@@ -28,29 +28,29 @@ pub enum Severity {
 }
 
 public_data! {
-    /// One problem or remark. Lines and columns start at 1, and the end column is exclusive.
+    /// An error, warning or note. Lines and columns start at 1, and the end column is exclusive.
     pub struct Diagnostic {
         /// Stable across releases.
         pub code: String,
         pub severity: Severity,
         pub message: String,
         #[optional] pub help: Option<String>,
-        /// `"config"` when the place is in the loaded config, not in the text that was passed.
+        /// `"config"` when the position is in the loaded config, not in the text that was checked.
         #[optional] pub file: Option<Origin>,
         #[optional] pub path: Option<String>,
         #[optional] pub line: Option<usize>,
         #[optional] pub column: Option<usize>,
         #[optional] pub end_line: Option<usize>,
         #[optional] pub end_column: Option<usize>,
-        /// Alternatives: apply one.
+        /// The fixes are alternatives, so apply at most one.
         #[optional] pub fixes: Option<Vec<Fix>>,
     }
 
     pub struct Fix {
         pub title: String,
-        /// It writes what the author evidently meant, and changes nothing else.
+        /// True if the fix writes what the author clearly meant, and changes nothing else.
         pub safe: bool,
-        /// In order, without overlaps, all against the unchanged text.
+        /// The edits are in order and do not overlap. All offsets refer to the unchanged text.
         pub edits: Vec<Edit>,
     }
 

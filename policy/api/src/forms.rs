@@ -7,15 +7,15 @@ use std::collections::BTreeMap;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
 pub struct CheckOptions {
-    /// Told from the file's keys if absent.
+    /// The kind of file. If absent, the kind is detected from the file's keys.
     pub kind: Option<FileKind>,
-    /// Whose cluster to try a manifest on. The first manager's if absent.
+    /// The manager whose cluster a manifest is checked against. The default is the first manager.
     pub manager: Option<String>,
     /// The Determined template that a task is submitted with.
     pub template: Option<String>,
     /// The Determined workspace of a task whose config names none.
     pub workspace: Option<String>,
-    /// For a task that waits for room, look for running pods to move.
+    /// If the task waits for capacity, look for running pods that could move to make room.
     #[cfg_attr(feature = "typescript", ts(as = "Option<bool>", optional))]
     pub moves: bool,
 }
@@ -29,9 +29,9 @@ pub struct Spawn {
     pub size: Option<String>,
     #[cfg_attr(feature = "typescript", ts(as = "Option<i64>", optional))]
     pub gpus: i64,
-    /// Zero to JupyterHub only: a profile's slug. The default one if absent.
+    /// Zero to JupyterHub only: a profile's slug. If absent, the default profile is used.
     pub profile: Option<String>,
-    /// A choice's key for each of the profile's options. The default choice for any that is left out.
+    /// The key of a choice for each of the profile's options. An omitted option gets its default.
     #[serde(default)]
     #[cfg_attr(
         feature = "typescript",
@@ -42,21 +42,24 @@ pub struct Spawn {
 
 /// What a spawn form can offer.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct SpawnChoices {
     pub users: Vec<String>,
     pub images: Vec<String>,
     pub sizes: Vec<String>,
-    /// Set for Zero to JupyterHub, which has none of the above.
+    /// Set only for Zero to JupyterHub, which has no users, images or sizes.
     pub profiles: Option<Vec<ProfileChoices>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct ProfileChoices {
     pub profile: Pick,
     pub options: Vec<ProfileOption>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct ProfileOption {
     pub key: String,
     pub name: String,
@@ -65,6 +68,7 @@ pub struct ProfileOption {
 
 /// A profile, or a choice of one of its options.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(rename = "SpawnOption"))]
 pub struct Pick {
     pub key: String,
     pub name: String,
@@ -76,7 +80,7 @@ public_data! {
     pub struct Completions {
         /// The UTF-16 offset where the word at the cursor starts.
         pub from: usize,
-        /// Where it ends.
+        /// The UTF-16 offset where that word ends.
         pub to: usize,
         pub options: Vec<Completion>,
     }

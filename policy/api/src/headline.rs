@@ -1,16 +1,16 @@
-//! A report's verdict in the few words that the page and the terminal share.
+//! The short headline of a report, shared by the page and the terminal.
 
 use crate::{Blocker, Report, Verdict, WaitsFor};
 use std::fmt::{self, Display, Formatter};
 
 impl Report {
-    /// "Fits", "Fits, if…", "Waits for quota".
+    /// For example "Fits", "Fits, if…" or "Waits for quota".
     pub fn headline(&self) -> String {
         match self.verdict {
             Verdict::Fits if self.assumes.is_empty() => "Fits".to_owned(),
             Verdict::Fits => "Fits, if…".to_owned(),
             Verdict::Valid => "Valid".to_owned(),
-            Verdict::Waits => match self.chief_wait().and_then(WaitsFor::noun) {
+            Verdict::Waits => match self.main_wait().and_then(WaitsFor::noun) {
                 Some(noun) => format!("Waits for {noun}"),
                 None => "Waits".to_owned(),
             },
@@ -19,9 +19,9 @@ impl Report {
         }
     }
 
-    /// Its only cause, or the one that comes before any node is tried. Other causes may be
-    /// alternatives, which only the summary tells.
-    fn chief_wait(&self) -> Option<WaitsFor> {
+    /// The only cause of the wait, or else the cause that applies before any node is tried. Other
+    /// causes may be alternatives, which only the summary explains.
+    fn main_wait(&self) -> Option<WaitsFor> {
         match self.waits_for.as_slice() {
             [only] => Some(*only),
             several => [WaitsFor::Quota, WaitsFor::Queue]
@@ -30,7 +30,7 @@ impl Report {
         }
     }
 
-    /// What has to happen to the `blockers`.
+    /// The heading above the `blockers`, which says what has to happen to them.
     pub fn blockers_heading(&self) -> &'static str {
         if self.waits_for == [WaitsFor::Preemption] {
             "Evicts"
@@ -41,7 +41,7 @@ impl Report {
 }
 
 impl Verdict {
-    /// As in JSON.
+    /// The name that JSON uses.
     pub fn name(self) -> &'static str {
         match self {
             Verdict::Fits => "fits",
@@ -64,7 +64,7 @@ impl WaitsFor {
         WaitsFor::Node,
     ];
 
-    /// As in JSON.
+    /// The name that JSON uses.
     pub fn name(self) -> &'static str {
         match self {
             WaitsFor::Capacity => "capacity",
@@ -77,7 +77,7 @@ impl WaitsFor {
         }
     }
 
-    /// `None` for the plain case, which needs no word.
+    /// The words after "Waits for". Waiting for capacity is the usual case, and gets none.
     fn noun(self) -> Option<&'static str> {
         match self {
             WaitsFor::Capacity => None,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 macro_rules! kinds {
     ($($name:ident: $api_version:literal, $plural:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
         pub enum Kind {
             $($name,)*
         }
@@ -75,13 +76,14 @@ impl Kind {
         Kind::ALL.into_iter().find(|kind| kind.name() == name)
     }
 
-    /// Other API groups use the same names. An object that names no version goes by its kind alone.
+    /// Finds the kind by group and name, because other API groups reuse the same names. An object
+    /// without an `apiVersion` is matched by its kind alone.
     pub fn of(api_version: &str, name: &str) -> Option<Kind> {
         let kind = Kind::named(name)?;
         (api_version.is_empty() || group_of(api_version) == kind.group()).then_some(kind)
     }
 
-    /// Empty for the core group.
+    /// The API group, which is empty for the core group.
     pub fn group(self) -> &'static str {
         group_of(self.api_version())
     }
@@ -94,7 +96,7 @@ impl Kind {
         }
     }
 
-    /// Where an API server lists the objects that are read, given the `field_selector`.
+    /// The API path that lists the kind. Use it together with `field_selector`.
     pub fn path(self) -> String {
         let (version, plural) = (self.api_version(), self.plural());
         match self {
@@ -104,17 +106,17 @@ impl Kind {
         }
     }
 
-    /// `None` where every object is read.
+    /// The selector for lists and watches. `None` if every object of the kind is read.
     pub fn field_selector(self) -> Option<String> {
         (self == Kind::ConfigMap).then(|| format!("metadata.name={}", AUTOSCALER_STATUS.1))
     }
 
-    /// Nothing can be counted without it.
+    /// Whether slots cannot be counted without this kind.
     pub fn is_required(self) -> bool {
         matches!(self, Kind::Node | Kind::Pod)
     }
 
-    /// It is no part of Kubernetes, so a sound cluster may lack it.
+    /// Whether the kind comes from an add-on, so that a healthy cluster may not have it.
     pub fn is_add_on(self) -> bool {
         matches!(
             self,
@@ -129,7 +131,7 @@ impl Kind {
     }
 }
 
-/// Prints every kind that is read, of those that the cluster has.
+/// The shell command that dumps every kind that Slotwise reads and the cluster has.
 pub fn dump_command() -> String {
     let kinds = Kind::ALL
         .into_iter()

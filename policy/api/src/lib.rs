@@ -2,12 +2,10 @@
 //! can link this crate and leave the policy in a worker.
 
 #[macro_use]
-mod data;
+mod macros;
 mod details;
 mod diagnostic;
-mod following;
 mod forms;
-mod gaps;
 mod headline;
 mod kind;
 mod loading;
@@ -16,15 +14,17 @@ mod pools;
 mod report;
 mod requests;
 mod secrets;
+mod serve;
 mod settings;
+mod site_reports;
 mod source;
-mod surveys;
+mod unchecked;
+mod unread_kinds;
+mod watch_state;
 
 pub use details::*;
 pub use diagnostic::*;
-pub use following::*;
 pub use forms::*;
-pub use gaps::*;
 pub use kind::*;
 pub use loading::*;
 pub use operations::*;
@@ -32,6 +32,10 @@ pub use pools::*;
 pub use report::*;
 pub use requests::*;
 pub use secrets::*;
+pub use serve::*;
 pub use settings::*;
+pub use site_reports::*;
 pub use source::*;
-pub use surveys::*;
+pub use unchecked::*;
+pub use unread_kinds::*;
+pub use watch_state::*;

@@ -1,57 +1,63 @@
-//! How configs, dumps and events get into a site, and what it then holds.
+//! The types for loading configs, dumps and events into a site.
 
 use crate::{Diagnostic, Settings, SpawnChoices};
 use serde::{Deserialize, Serialize};
 
-/// Names a dump while it is read in pieces. The caller picks it.
+/// Identifies a dump while it is read in chunks. The caller chooses the number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct DumpId(pub u32);
 
 /// What a dump does to the cluster that is loaded already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub enum Loading {
     /// Adds or replaces objects by name.
     Add,
     Replace,
-    /// Replaces if it has both nodes and pods, and adds otherwise.
+    /// Replaces the cluster if the dump has both nodes and pods, and adds to it otherwise.
     ReplaceIfComplete,
 }
 
 /// What a file that someone drops on the page is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub enum Role {
     Config,
     Cluster,
-    /// Something to check.
+    /// A task config or a manifest to check.
     Task,
 }
 
 /// What a file whose role is `Cluster` holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub enum DumpSort {
-    /// Of one Kubernetes cluster, which it does not name.
+    /// The objects of one Kubernetes cluster. The file does not say which cluster.
     Objects,
     Snapshot,
-    /// Of a Determined master.
+    /// A reply from the API of a Determined master.
     Reply,
 }
 
-/// A cluster that a dump has gone into.
+/// A cluster that a dump was loaded into.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Filled {
-    /// `None` is the first one.
+    /// `None` means the first manager.
     pub manager: Option<String>,
-    /// Nothing that it had before is left.
+    /// The dump replaced everything that the cluster had before.
     pub is_whole: bool,
 }
 
-/// What a watcher needs to know of an event that it has passed on.
+/// The outcome of applying one watch event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub enum Watched {
-    /// A change or a bookmark. Resume from this version.
+    /// The event was a change or a bookmark. The watch can resume from this `resourceVersion`.
     Version(String),
-    /// The server ended the watch with this status. 410 calls for a new list.
+    /// The server ended the watch with this status. After a 410, a new list is needed.
     Failed { code: u16, message: String },
     /// The event or its object cannot be read.
     Unreadable(String),
@@ -59,29 +65,32 @@ pub enum Watched {
 
 /// The outcome of loading a config or a dump.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Loaded {
-    /// If not, nothing has changed.
+    /// If false, the site has not changed.
     pub accepted: bool,
     pub diagnostics: Vec<Diagnostic>,
-    /// When it was saved, if it is a snapshot.
+    /// When the dump was saved, if it is a snapshot.
     pub saved_at: Option<String>,
     pub filled: Vec<Filled>,
 }
 
 /// The end of one page of a list from the API.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct PageEnd {
     pub version: String,
-    /// The token for the next page. Empty on the last.
+    /// The `continue` token for the next page. Empty on the last page.
     pub next: String,
 }
 
-/// What a site holds beside its clusters.
+/// What a site holds besides its clusters.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Overview {
     pub settings: Settings,
     pub config: String,
-    /// The config is one that Slotwise cut down to its scheduling fields.
+    /// Slotwise has removed everything from the config but its scheduling fields.
     pub config_is_reduced: bool,
     /// The managers that run on Kubernetes, in the config's order.
     pub managers: Vec<String>,

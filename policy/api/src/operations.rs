@@ -1,4 +1,4 @@
-//! The questions of every week: what is Pending, who holds the GPUs, and what a drain would do.
+//! Results for daily operations: Pending pods, GPUs by team, and the effect of a drain.
 
 use crate::{Assumption, Blocker, PoolChange, Verdict, WaitsFor};
 use serde::{Deserialize, Serialize};
@@ -9,17 +9,17 @@ public_data! {
         pub manager: String,
         pub namespace: String,
         pub name: String,
-        /// `valid` also where there is room, and the scheduler has said that there is none.
+        /// Also `valid` if Slotwise finds room for the pod, but the scheduler reported none.
         pub verdict: Verdict,
-        /// Pods of one cause have the same summary, and come together.
+        /// Pods with the same cause have the same summary, and are next to each other in the list.
         pub summary: String,
         pub waits_for: Vec<WaitsFor>,
         pub blockers: Vec<Blocker>,
-        /// The pools whose slots it asks for.
+        /// The pools whose slots the pod requests.
         pub pools: Vec<String>,
-        /// When it was created.
+        /// When the pod was created.
         #[optional] pub since: Option<String>,
-        /// The GPUs, or parts of GPUs, that it asks for.
+        /// The GPUs, or parts of GPUs, that the pod requests.
         pub gpus: i64,
         #[optional] pub scheduler_message: Option<String>,
     }
@@ -28,16 +28,17 @@ public_data! {
     pub struct Team {
         /// A namespace, or a label's value. Pods without the label are under `(none)`.
         pub name: String,
-        /// Held by its pods, counted as a quota counts them.
+        /// The GPUs that the team's pods hold, counted as a ResourceQuota counts them.
         pub gpus: i64,
         /// How many of `gpus` are time slices, MPS shares or MIG partitions.
         pub gpu_parts: i64,
-        /// Parts of GPUs that it holds under other names, such as `nvidia.com/mig-1g.10gb`.
+        /// Parts of GPUs that the team holds under other names, such as `nvidia.com/mig-1g.10gb`.
         pub other_devices: i64,
-        /// The GPUs that its Pending pods ask for.
+        /// The GPUs that the team's Pending pods request.
         pub pending: i64,
         pub pending_pods: usize,
-        /// The GPUs that its quotas allow. Null if they do not limit all of its pods, or are not loaded.
+        /// The GPUs that the team's quotas allow. Null if no quotas are loaded, or if they do not
+        /// cover all of its pods.
         pub quota: Option<i64>,
         /// False if no quotas are loaded.
         pub quota_known: bool,
@@ -45,7 +46,7 @@ public_data! {
 }
 
 impl Unscheduled {
-    /// One of a few words, for counting by: `never`, a `WaitsFor`, `new` or `unknown`.
+    /// The `cause` label in metrics: `never`, the name of a `WaitsFor`, `new` or `unknown`.
     pub fn cause(&self) -> &'static str {
         match self.verdict {
             Verdict::Never | Verdict::Invalid => "never",
@@ -63,30 +64,30 @@ impl Unscheduled {
 pub struct NodeChanges {
     /// Needed only if two clusters have nodes of these names.
     pub manager: Option<String>,
-    /// Cordon these, and evict their pods.
+    /// The nodes to cordon and evict pods from.
     #[cfg_attr(feature = "typescript", ts(as = "Option<Vec<String>>", optional))]
     pub drain: Vec<String>,
-    /// Drain these, and delete them.
+    /// The nodes to drain and delete.
     #[cfg_attr(feature = "typescript", ts(as = "Option<Vec<String>>", optional))]
     pub remove: Vec<String>,
     #[cfg_attr(feature = "typescript", ts(as = "Option<Vec<NewNodes>>", optional))]
     pub add: Vec<NewNodes>,
 }
 
-/// What becomes of a pod that must leave its node.
+/// What happens to a pod that must leave its node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub enum Fate {
-    /// Its controller makes it again, and no node takes it at once.
+    /// The pod's controller recreates it, but no node accepts it now.
     Pending,
-    /// Nothing makes it again.
+    /// No controller recreates the pod.
     Lost,
-    /// No node has room, and the scheduler could evict pods of lower priority for it.
+    /// No node has room, but the scheduler could preempt pods of lower priority.
     Preempts,
-    /// No node has room, and an autoscaler could add one.
+    /// No node has room, but an autoscaler could add a node.
     ScaleUp,
-    /// Where it may run is not loaded, or is beyond Slotwise.
+    /// The pod's placement rules are not loaded, or Slotwise cannot evaluate them.
     Unknown,
     Moves,
 }
@@ -94,8 +95,8 @@ pub enum Fate {
 impl Fate {
     pub fn words(self) -> &'static str {
         match self {
-            Fate::Pending => "Nowhere to go",
-            Fate::Lost => "Lost",
+            Fate::Pending => "Becomes Pending",
+            Fate::Lost => "Not recreated",
             Fate::Preempts => "May evict others",
             Fate::ScaleUp => "May get a new node",
             Fate::Unknown => "Unknown",
@@ -107,22 +108,22 @@ impl Fate {
 public_data! {
     pub struct NewNodes {
         pub count: i64,
-        /// The node whose labels, taints, size and DaemonSet pods they have.
+        /// The node to copy labels, taints, resources and DaemonSet pods from.
         pub like: String,
     }
 
     #[derive(Default)]
     pub struct Plan {
-        /// The outcome in a sentence, or why there is none.
+        /// The outcome in one sentence, or why the plan could not be made.
         pub summary: String,
-        /// The pools of the cluster, once the pods below have their nodes.
+        /// The pools of the cluster, after the displaced and unblocked pods have been placed.
         pub pools: Vec<PoolChange>,
-        /// The pods that must leave their nodes, those with nowhere to go first.
+        /// The pods that must leave their nodes. Pods that would be Pending come first.
         pub displaced: Vec<PodMove>,
         /// The Pending pods that would start.
         pub unblocked: Vec<PodRef>,
         pub assumes: Vec<Assumption>,
-        /// With an error among them, the lists are empty.
+        /// If a diagnostic is an error, the other lists are empty.
         pub diagnostics: Vec<crate::Diagnostic>,
     }
 
@@ -132,10 +133,10 @@ public_data! {
         pub name: String,
         pub gpus: i64,
         pub from: String,
-        /// A node that takes it. The scheduler may pick another.
+        /// A node that has room for the pod. The scheduler may pick another node.
         pub to: Option<String>,
         pub fate: Fate,
-        /// Why it has no node. Empty if it has one.
+        /// Why the pod gets no node. Empty if `to` is set.
         pub reason: String,
     }
 
@@ -143,14 +144,14 @@ public_data! {
         pub manager: String,
         pub namespace: String,
         pub name: String,
-        /// A node that takes it.
+        /// A node that has room for the pod.
         pub node: String,
     }
 
-    /// The running pods to move, for a task that waits on scattered room.
+    /// The running pods to move, for a task that waits because free capacity is spread over nodes.
     pub struct Rearrangement {
         pub summary: String,
-        /// Empty if no way was found.
+        /// Empty if no moves were found that make room.
         pub moves: Vec<PodMove>,
     }
 
@@ -159,10 +160,10 @@ public_data! {
         /// A code of `Waste`, `empty-pool`, `pending-never` or `pending-unexplained`.
         pub code: String,
         pub manager: String,
-        /// The GPUs that are lost to it, or that its pods ask for.
+        /// The GPUs that the problem makes unusable, or that the affected pods request.
         pub gpus: i64,
         pub message: String,
-        /// Set where it is about one node.
+        /// Set if the problem is on a single node.
         #[optional] pub node: Option<String>,
         #[optional] pub pool: Option<String>,
     }

@@ -7,13 +7,13 @@ public_data! {
     #[derive(Copy, Default)]
     pub struct Slots {
         pub total: i64,
-        /// Held by any pod of anyone.
+        /// Slots that any pod holds, whoever started it.
         pub used: i64,
         /// How many one-slot pods the scheduler would bind now.
         pub free: i64,
-        /// Idle, but the node is out of something else.
+        /// Idle slots whose node has run out of another resource, such as CPU or memory.
         pub stranded: i64,
-        /// Idle, on a node whose state keeps pods out.
+        /// Idle slots on a node that takes no new pods, such as a cordoned node.
         pub offline: i64,
     }
 }
@@ -33,9 +33,9 @@ public_data! {
     pub struct Pools {
         pub pools: Vec<Pool>,
         pub clusters: Vec<ClusterTotal>,
-        /// Their places and fixes are in the config.
+        /// The positions and fixes of these diagnostics refer to the config.
         pub diagnostics: Vec<Diagnostic>,
-        /// The state of the least current cluster. Only from an element.
+        /// The state of the least current cluster. Set only in the events of the custom elements.
         #[optional] pub source: Option<SourceState>,
     }
 
@@ -45,10 +45,10 @@ public_data! {
         /// `agent`, `slurm` or `pbs`. Absent on Kubernetes.
         #[optional] pub manager_type: Option<String>,
         pub name: String,
-        /// The name, with the manager's only where another pool has the same.
+        /// The name to show. It includes the manager's name only if another pool has the same name.
         pub label: String,
         pub description: String,
-        /// True where no config is loaded, and the pool is made up from the nodes.
+        /// True if no config is loaded, and the pool was inferred from the nodes.
         #[optional] pub inferred: Option<bool>,
         pub nodes: Vec<String>,
         pub slots: Option<Slots>,
@@ -58,14 +58,14 @@ public_data! {
         #[optional] pub resource: Option<String>,
         /// False if no pods are loaded, so that every slot looks free.
         pub usage_known: bool,
-        /// How current its cluster is. Only from an element.
+        /// How current the pool's cluster is. Set only in the events of the custom elements.
         #[optional] pub source: Option<SourceState>,
         /// Slots by GPU model, or by instance type.
         pub models: Vec<Count>,
         pub largest: Option<Largest>,
-        /// Set where its namespace, and not its nodes, decides how many slots can be taken now.
+        /// Set if the pool's namespace allows fewer slots now than its nodes have free.
         #[optional] pub limit: Option<PoolLimit>,
-        /// What an autoscaler could add to it, in a sentence.
+        /// What an autoscaler could add to the pool, in one sentence.
         #[optional] pub growth: Option<String>,
         /// JupyterHub only.
         #[optional] pub sizes: Option<Vec<SizeCount>>,
@@ -74,14 +74,14 @@ public_data! {
     }
 
     pub struct OfferingCount {
-        /// The names of its profile and choices.
+        /// The names of the profile and its choices.
         pub name: String,
-        /// How many more of it start now.
+        /// How many more such notebooks can start now.
         pub notebooks: i64,
     }
 
     pub struct PoolLimit {
-        /// How many of the free slots its tasks can take.
+        /// How many of the free slots the pool's tasks can take.
         pub slots: i64,
         pub message: String,
     }
@@ -96,7 +96,7 @@ public_data! {
         pub slots: f64,
     }
 
-    /// The most slots with which a task starts now. 0 if none does.
+    /// The most slots that a task can request and still start now. 0 if no task can start.
     #[derive(Copy)]
     pub struct Largest {
         pub in_one_pod: i64,
@@ -113,17 +113,18 @@ public_data! {
 
     pub struct ClusterTotal {
         pub manager: String,
-        /// `agent`, `slurm` or `pbs`, whose nodes are agents and whose pods are containers with slots.
+        /// `agent`, `slurm` or `pbs`. If set, `nodes` counts agents, and `pods` counts containers
+        /// that hold slots.
         #[optional] pub manager_type: Option<String>,
         pub nodes: usize,
         pub pods: usize,
         pub usage_known: bool,
-        /// Allocatable on all of its nodes, in a pool or not.
+        /// The allocatable GPUs of all nodes, including nodes that are in no pool.
         pub gpus: i64,
         /// How many of `gpus` are time slices, MPS shares or MIG partitions, and not whole GPUs.
         pub gpu_parts: i64,
         #[optional] pub resource: Option<String>,
-        /// Of all its pools, with each node counted once.
+        /// The slots of all pools, with each node counted once.
         pub slots: Slots,
     }
 }

@@ -1,23 +1,23 @@
-//! Whether a task starts, and how that came about.
+//! The report of a check: whether a task starts, and why.
 
 use crate::{Diagnostic, Origin, PoolRef, Rearrangement, SourceState};
 use serde::{Deserialize, Serialize};
 
-/// From best to worst.
+/// Whether a task starts. The variants are ordered from best to worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
-    /// All of its pods start now, without evicting any.
+    /// All of the task's pods start now, without evicting other pods.
     Fits,
-    /// No mistake was found, and whether it starts is not known. The summary says why.
+    /// No mistake was found, but whether the task starts is unknown. The summary says why.
     #[default]
     Valid,
-    /// It starts without anyone editing anything. `waitsFor` says on what it waits.
+    /// The task starts later, without any edit. `waitsFor` says what it waits for.
     Waits,
     /// Someone has to change the file or the cluster.
     Never,
-    /// The platform or the API server would refuse it.
+    /// The platform or the API server would refuse the task.
     Invalid,
 }
 
@@ -67,13 +67,13 @@ pub enum WaitsFor {
     Capacity,
     /// The scheduler evicts pods of lower priority.
     Preemption,
-    /// Other pods of the namespace give back some of its quota.
+    /// Other pods in the namespace release some of its quota.
     Quota,
     /// An autoscaler adds nodes.
     ScaleUp,
-    /// A controller lets it through.
+    /// A controller, such as Kueue, admits the task.
     Queue,
-    /// A volume is made, or set free.
+    /// A volume is provisioned or released.
     Volume,
     /// A node becomes ready, or comes back.
     Node,
@@ -94,45 +94,49 @@ public_data! {
         pub verdict: Verdict,
         /// The verdict in one sentence.
         pub summary: String,
-        /// Empty unless it waits.
+        /// Empty unless the verdict is `waits`.
         pub waits_for: Vec<WaitsFor>,
-        /// Pods that must end, or be evicted, for it to start. None of them can be left out.
+        /// The pods that must end, or be evicted, before the task starts. Every listed pod is
+        /// needed.
         pub blockers: Vec<Blocker>,
-        /// With the option `moves`, for one set of pods that waits only for room.
+        /// Set with the option `moves`, if a single pod set waits only for capacity.
         #[optional] pub rearrangement: Option<Rearrangement>,
-        /// What this verdict takes on trust.
+        /// The assumptions that the verdict depends on.
         pub assumes: Vec<Assumption>,
-        /// What no loaded object shows, in one sentence. Only for a task that starts, now or later.
+        /// What Slotwise cannot check from any loaded object. Set only for a task that starts, now
+        /// or later.
         #[optional] pub unchecked: Option<String>,
         pub diagnostics: Vec<Diagnostic>,
-        /// How current its cluster is. Only from an element, and only if it has a cluster or is given one.
+        /// How current the cluster is. Set only by a custom element that has or expects a cluster.
         #[optional] pub source: Option<SourceState>,
-        /// What the file was taken to be.
+        /// The kind of file that was detected or given.
         pub kind: Option<FileKind>,
         pub pool: Option<PoolRef>,
-        /// Which default was chosen.
+        /// Which of the pool's default pod specs was chosen.
         pub pod_spec: Option<Device>,
         /// How the pool and the spec were chosen, in sentences.
         pub choices: Vec<String>,
         /// The JupyterHub profiles that made the pod, in order.
         pub profiles: Vec<String>,
-        /// The merged Pod, wherever it can be built, even if it is invalid.
+        /// The merged Pod. It is set whenever it can be built, even if it is invalid.
         #[json = "Record<string, unknown> | null"] pub pod: Option<serde_json::Value>,
         /// The same pod as YAML.
         pub pod_lines: Vec<PodLine>,
-        /// How many of it the task needs.
+        /// How many copies of the pod the task needs.
         pub pods: i64,
-        /// Where one such pod passes every filter now.
+        /// The nodes on which one copy of the pod passes every filter now.
         pub nodes: Vec<String>,
-        /// Those of `nodes` with the highest preferred-affinity score. The scheduler has other scores too.
+        /// The `nodes` with the highest preferred-affinity score. The scheduler has other scores
+        /// too.
         pub preferred_nodes: Vec<String>,
-        /// The copies that would bind now. Null without a cluster, or where their order matters.
+        /// How many copies would bind now. Null without a cluster, or if the order of binding
+        /// matters.
         pub capacity: Option<i64>,
-        /// Every other node, with all of its reasons. The nearest miss comes first.
+        /// Every other node, with all of its reasons. The nodes closest to fitting come first.
         pub refusals: Vec<Refusal>,
-        /// Everything in the file that makes pods. With several, the fields above describe the worst.
+        /// Everything in the file that creates pods. The fields above describe the worst workload.
         pub workloads: Vec<WorkloadReport>,
-        /// The documents that were not judged.
+        /// The documents that were not checked.
         pub skipped: Vec<Skipped>,
     }
 
@@ -151,7 +155,8 @@ public_data! {
         #[optional] pub line: Option<usize>,
         pub pods: i64,
         #[json = "Record<string, unknown> | null"] pub pod: Option<serde_json::Value>,
-        /// Where one of them passes every filter now, beside the file's pods before it.
+        /// The nodes on which one copy passes every filter now, after the file's earlier pods are
+        /// placed.
         pub nodes: Vec<String>,
     }
 
@@ -182,7 +187,7 @@ public_data! {
 }
 
 public_data! {
-    /// The nodes that refuse a pod for the very same reasons.
+    /// The nodes that reject a pod for exactly the same reasons.
     pub struct Refusal {
         pub reasons: Vec<Reason>,
         pub nodes: Vec<String>,

@@ -2,24 +2,49 @@
 //! `Site::answer`.
 
 use crate::*;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// A request, and the type of its answer.
 pub trait Ask: Into<Request> {
-    type Answer: DeserializeOwned;
+    type Answer;
+}
+
+/// The text of a JSON file that is saved without being parsed.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(type = "object"))]
+pub struct JsonFile(pub String);
+
+impl Response {
+    pub fn into_json(self) -> serde_json::Result<String> {
+        match self {
+            // The file is JSON already, so it is not quoted as a string.
+            Response::Snapshot(JsonFile(text)) => Ok(text),
+            answer => serde_json::to_string(&answer),
+        }
+    }
 }
 
 macro_rules! requests {
     ($($(#[$doc:meta])* $name:ident { $($field:ident: $kind:ty),* } -> $answer:ty;)*) => {
-        /// In JSON, `{ "explainNode": { "name": "a-1" } }`. Bytes travel beside it.
+        /// A request to the policy, such as `{ "explainNode": { "name": "a-1" } }`. Dumps and
+        /// events are passed beside the request, as bytes.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
         #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
         pub enum Request {
             $($(#[$doc])* $name { $($field: $kind),* },)*
         }
 
-        /// In JSON, the bare answer.
+        /// The type of the answer to each request.
+        #[cfg(feature = "typescript")]
+        #[derive(ts_rs::TS)]
+        #[ts(rename_all = "camelCase")]
+        #[allow(non_snake_case, reason = "the fields are named after the requests")]
+        pub struct Answers {
+            $(pub $name: $answer,)*
+        }
+
+        /// The answer to a request. Its JSON does not repeat the request's name.
         #[derive(Clone, Debug, PartialEq, Serialize)]
         #[serde(untagged)]
         #[allow(clippy::large_enum_variant, reason = "only one exists at a time")]
@@ -29,7 +54,7 @@ macro_rules! requests {
 
         /// Each request as a type of its own, for callers that want a typed answer.
         pub mod ask {
-            use crate::{DumpId, Kind, Loading, Settings};
+            use crate::{CheckOptions, DumpId, Kind, Loading, NodeChanges, Settings, Spawn, Unchecked};
             $(
                 $(#[$doc])*
                 #[derive(Clone, Debug, PartialEq)]
@@ -52,46 +77,45 @@ macro_rules! requests {
 }
 
 requests! {
-    /// Wrong settings change nothing.
-    LoadSettings { json: String } -> Vec<Diagnostic>;
-    /// Answers with the config's findings under these settings.
+    /// Replaces the settings. Invalid settings change nothing.
+    LoadSettings { settings: Unchecked<Settings> } -> Vec<Diagnostic>;
+    /// Replaces the settings, and answers with the config's diagnostics under the new settings.
     SetSettings { settings: Settings } -> Vec<Diagnostic>;
-    /// With `afresh`, a config that loads takes the place of the whole site but its settings.
-    LoadConfig { text: String, afresh: bool } -> Loaded;
+    /// Loads a config. With `replaces_site`, a successful load also removes all clusters.
+    LoadConfig { text: String, replaces_site: bool } -> Loaded;
     RemoveConfig {} -> ();
     RemoveCluster { manager: Option<String> } -> ();
     /// Forgets the config, the clusters and the settings.
     Reset {} -> ();
 
-    /// Starts to read a dump of about `size` bytes, or 0 if that is not known.
+    /// Starts to read a dump of about `size` bytes. `size` is 0 if it is unknown.
     OpenDump { dump: DumpId, size: u64 } -> ();
-    /// Reads the bytes as its next piece. Answers false once it is known to be unreadable.
+    /// Reads the bytes as the dump's next chunk. Answers false once the dump is unreadable.
     ReadDump { dump: DumpId } -> bool;
-    /// Ends one page of a list from the API. Answers null if the page is not whole.
+    /// Ends one page of a list from the API. Answers null if the page is incomplete.
     EndPage { dump: DumpId } -> Option<PageEnd>;
-    /// Ends one file of it, after which another may follow. Answers false if it is unreadable.
+    /// Ends one file of the dump, and another may follow. Answers false if the file is unreadable.
     EndFile { dump: DumpId } -> bool;
-    /// Ends it and loads it. `afresh` is as for a config.
-    LoadDump { dump: DumpId, manager: Option<String>, loading: Loading, afresh: bool } -> Loaded;
-    /// Ends it, and swaps its pages in as the complete list of one kind.
+    /// Ends the dump and loads it. With `replaces_site`, only the settings remain of the old site.
+    LoadDump { dump: DumpId, manager: Option<String>, loading: Loading, replaces_site: bool } -> Loaded;
+    /// Ends the dump, and uses its pages as the complete list of one kind.
     ReplaceList { dump: DumpId, kind: Kind, manager: Option<String> } -> ();
-    /// Abandons it, if it has not ended.
+    /// Discards the dump, unless it has ended already.
     CloseDump { dump: DumpId } -> ();
 
     /// Applies the bytes as one watch event.
     ApplyEvent { manager: Option<String> } -> Vec<Diagnostic>;
-    ApplyEvents { events: Vec<String>, manager: Option<String> } -> Vec<Diagnostic>;
-    /// Applies the bytes as whole lines of a watch, up to the first that fails.
+    /// Applies the bytes as consecutive watch events. `lengths` has the size of each, in bytes.
+    ApplyEvents { lengths: Vec<usize>, manager: Option<String> } -> Vec<Diagnostic>;
+    /// Applies the bytes as whole lines of a watch, and stops at the first line that fails.
     ApplyWatch { manager: Option<String> } -> Vec<Watched>;
-    /// Does a short share of the work that changes have left. Answers whether more is left.
+    /// Does a small part of the counting and freeing that is due. Answers whether more is left.
     CatchUp {} -> bool;
 
     Overview {} -> Overview;
     Pools {} -> Pools;
-    /// `options` is the JSON of `CheckOptions`. The report says what is wrong with it.
-    Check { text: String, options: String } -> Report;
-    /// `spawn` is the JSON of a `Spawn`. The report says what is wrong with it.
-    CheckSpawn { spawn: String } -> Report;
+    Check { text: String, options: Unchecked<CheckOptions> } -> Report;
+    CheckSpawn { spawn: Unchecked<Spawn> } -> Report;
     /// `offset` is in UTF-16 units.
     Complete { text: String, offset: usize } -> Completions;
     ExplainPool { name: String, manager: Option<String>, group_by: Option<String> }
@@ -100,17 +124,16 @@ requests! {
     Pending {} -> Vec<Unscheduled>;
     ExplainPod { namespace: String, name: String, manager: Option<String> } -> Option<Report>;
     Teams { manager: Option<String>, group_by: Option<String> } -> Vec<Team>;
-    /// `changes` is the JSON of `NodeChanges`. The plan says what is wrong with it.
-    Plan { changes: String } -> Plan;
+    Plan { changes: Unchecked<NodeChanges> } -> Plan;
     Attention {} -> Vec<Concern>;
     Overlap {} -> Vec<Overlap>;
     Waste {} -> Vec<Waste>;
     Drift {} -> Drift;
-    /// Without `base`, it compares with the loaded config.
+    /// Compares `config` with `base`, or with the loaded config if `base` is absent.
     Diff { config: String, base: Option<String> } -> Diff;
     RoleOf { text: String } -> Role;
-    /// The start of the text is enough.
+    /// Detects what a dump holds. The start of its text is enough.
     SortOf { text: String } -> DumpSort;
-    /// Answers with the text of the file.
-    Snapshot { saved_at: String } -> String;
+    /// Answers with the snapshot file itself.
+    Snapshot { saved_at: String } -> JsonFile;
 }

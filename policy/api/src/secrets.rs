@@ -1,7 +1,7 @@
-//! Whether a text that is about to be shared looks as if it held a secret. It errs towards a warning.
+//! Finds lines that may hold a secret, before a text is shared. When in doubt, a line is reported.
 
-/// A key or a variable whose name ends so.
-const NAMES: [&str; 10] = [
+/// A key or a variable is suspect if its name has one of these endings.
+const SECRET_NAME_ENDINGS: [&str; 10] = [
     "password",
     "passwd",
     "pass",
@@ -13,15 +13,15 @@ const NAMES: [&str; 10] = [
     "auth",
     "connectionstring",
 ];
-/// Fields of Kubernetes that end so too.
+/// Kubernetes fields and plain words that have such an ending, but hold no secret.
 const HARMLESS: [&str; 4] = [
     "key",
     "topologykey",
     "automountserviceaccounttoken",
     "bypass",
 ];
-/// How well-known tokens start.
-const STARTS: [&str; 9] = [
+/// The prefixes of well-known tokens.
+const TOKEN_PREFIXES: [&str; 9] = [
     "hf_",
     "ghp_",
     "github_pat_",
@@ -33,27 +33,27 @@ const STARTS: [&str; 9] = [
     "-----BEGIN",
 ];
 
-/// The numbers of the lines that look so, from 1.
+/// Returns the numbers of the suspect lines, starting at 1.
 pub fn lines_like_secrets(text: &str) -> Vec<usize> {
     let numbered = text.lines().zip(1..);
     numbered
-        .filter(|(line, _)| is_like_a_secret(line))
+        .filter(|(line, _)| may_hold_a_secret(line))
         .map(|(_, number)| number)
         .collect()
 }
 
-fn is_like_a_secret(line: &str) -> bool {
+fn may_hold_a_secret(line: &str) -> bool {
     let words = line.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c));
     let words: Vec<&str> = words
         .filter(|word| !word.trim_matches('-').is_empty())
         .collect();
     let is_token = |word: &&str| {
-        STARTS
+        TOKEN_PREFIXES
             .iter()
             .any(|start| word.starts_with(start) && word.len() >= 10)
     };
     // A name is followed by its value, or is itself the value of a variable's `name`.
-    let names_one = |pair: &[&str]| {
+    let names_a_secret = |pair: &[&str]| {
         is_secret_name(pair[0]) || (matches!(pair[0], "name" | "kind") && is_secret_name(pair[1]))
     };
     let has_login = |url: &str| {
@@ -63,17 +63,18 @@ fn is_like_a_secret(line: &str) -> bool {
             .is_some_and(|(user, _)| user.contains(':'))
     };
     words.iter().any(is_token)
-        || words.windows(2).any(names_one)
+        || words.windows(2).any(names_a_secret)
         || line.split("://").skip(1).any(has_login)
 }
 
 fn is_secret_name(word: &str) -> bool {
     let word = word.to_ascii_lowercase().replace(['_', '-'], "");
-    NAMES.iter().any(|name| word.ends_with(name)) && !HARMLESS.contains(&word.as_str())
+    SECRET_NAME_ENDINGS.iter().any(|name| word.ends_with(name))
+        && !HARMLESS.contains(&word.as_str())
 }
 
 #[test]
-fn secrets_are_told_from_what_only_names_one() {
+fn secrets_are_found_and_references_to_secrets_are_not() {
     for line in [
         "password: hunter2",
         "  - WANDB_API_KEY=0123",

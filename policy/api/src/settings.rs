@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Whose way of building pods and finding pools to follow.
+/// The rules for building pods and finding pools.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub enum Rules {
@@ -18,7 +18,7 @@ public_data! {
     /// The label that marks GPU nodes, for pods without GPUs to avoid.
     pub struct CpuPreference {
         pub key: String,
-        /// The values that mark a GPU node. With none, any value does.
+        /// The values that mark a GPU node. If absent, any value marks a GPU node.
         #[optional] pub values: Option<Vec<String>>,
         /// From 1 to 100, and 100 if absent.
         #[optional] pub weight: Option<i64>,
@@ -47,7 +47,7 @@ public_data! {
     /// The nodes that an autoscaler can add to one group.
     pub struct NodeTemplate {
         pub name: String,
-        /// Whose cluster it is for. With none, it is for every cluster.
+        /// The manager whose cluster has this node group. If absent, every cluster has it.
         #[optional] pub manager: Option<String>,
         #[optional] pub labels: Option<BTreeMap<String, String>>,
         #[optional] pub taints: Option<Vec<NodeTaint>>,
@@ -64,12 +64,12 @@ public_data! {
     }
 }
 
-/// What an admin has said of which API servers run an admission plugin.
+/// Which API servers run an admission plugin, according to the settings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum PluginChoice {
     Everywhere(bool),
-    /// It is unset for a manager that is not named.
+    /// For a manager that is not in the map, the setting is unset.
     ByManager(BTreeMap<String, bool>),
 }
 
@@ -80,14 +80,15 @@ pub enum PluginChoice {
 pub struct Settings {
     #[cfg_attr(feature = "typescript", ts(as = "Option<Rules>", optional))]
     pub rules: Rules,
-    /// Whether the API server runs that admission plugin, as GKE's and EKS's do. Unset, it is inferred
-    /// where the cluster shows it, and else taken to be on.
+    /// Whether the API server runs the ExtendedResourceToleration admission plugin, as on GKE and
+    /// EKS. If unset, Slotwise infers the answer from the cluster, or else assumes that the plugin
+    /// runs.
     #[cfg_attr(
         feature = "typescript",
         ts(type = "boolean | Record<string, boolean>", optional)
     )]
     pub extended_resource_toleration: bool,
-    /// Counts only while `extended_resource_toleration` is true. In JSON, the two are one field.
+    /// Applies only while `extended_resource_toleration` is true. In JSON, the two are one field.
     #[cfg_attr(feature = "typescript", ts(skip))]
     pub toleration_choice: Option<PluginChoice>,
     /// Gives pods without GPUs a soft affinity for nodes without GPUs. Off by default.
@@ -98,7 +99,7 @@ pub struct Settings {
     pub node_templates: Vec<NodeTemplate>,
 }
 
-/// Settings as JSON has them.
+/// The JSON form of the settings.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Stored {
@@ -164,7 +165,11 @@ impl Settings {
 
     pub fn set_toleration(&mut self, choice: Option<PluginChoice>) {
         self.extended_resource_toleration = choice != Some(PluginChoice::Everywhere(false));
-        self.toleration_choice = choice.filter(|_| self.extended_resource_toleration);
+        self.toleration_choice = if self.extended_resource_toleration {
+            choice
+        } else {
+            None
+        };
     }
 
     /// Whether a manager's API server runs ExtendedResourceToleration, if the settings say.
@@ -175,7 +180,7 @@ impl Settings {
         }
     }
 
-    /// The managers that some setting is for.
+    /// The managers that any setting mentions by name.
     pub fn named_managers(&self) -> BTreeSet<&str> {
         let templates = self.node_templates.iter();
         let mut names: BTreeSet<&str> = templates.filter_map(|it| it.manager.as_deref()).collect();

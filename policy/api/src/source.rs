@@ -3,20 +3,20 @@
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 
-/// From the least worrying to the most.
+/// How current a source is. The variants are ordered from best to worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Freshness {
     Live,
-    /// It was read once, and is not followed.
+    /// The source was read once, and is not watched.
     File,
-    /// Some of it has yet to come for the first time.
+    /// Part of the source has not arrived yet.
     #[default]
     Loading,
-    /// It was current at `asOf`, and may have changed since.
+    /// The source was current at `asOf`, and may have changed since.
     Stale,
-    /// It has never been read.
+    /// The source could never be read.
     Failed,
 }
 
@@ -26,13 +26,13 @@ public_data! {
         pub state: Freshness,
         /// For a stale source or a file: when it was last known to be current, in milliseconds since 1970.
         #[optional] pub as_of: Option<f64>,
-        /// Why it is stale or has failed.
+        /// Why the source is stale or has failed.
         #[optional] pub reason: Option<String>,
     }
 }
 
 impl SourceState {
-    /// The most worrying, and of those the oldest.
+    /// Returns the worst state. Among equal states, the oldest is the worst.
     pub fn worst(all: impl IntoIterator<Item = SourceState>) -> Option<SourceState> {
         let rank =
             |it: &SourceState| (it.state, Reverse(it.as_of.map_or(u64::MAX, |at| at as u64)));
@@ -40,19 +40,20 @@ impl SourceState {
     }
 }
 
-/// The state machine of anything that is followed or polled. It is live only on evidence, and that runs out.
+/// Tracks the freshness of anything that is watched or polled. A source is live only after a
+/// confirmation, and each confirmation expires.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Pulse {
-    /// For how long evidence lasts.
-    patience: f64,
+pub struct FreshnessTracker {
+    /// How long a confirmation lasts.
+    timeout: f64,
     current_at: Option<f64>,
     failure: Option<String>,
 }
 
-impl Pulse {
-    pub fn new(patience: f64) -> Pulse {
-        Pulse {
-            patience,
+impl FreshnessTracker {
+    pub fn new(timeout: f64) -> FreshnessTracker {
+        FreshnessTracker {
+            timeout,
             current_at: None,
             failure: None,
         }
@@ -62,25 +63,27 @@ impl Pulse {
         self.current_at
     }
 
-    /// It had every change up to this time.
+    /// Records that every change up to this time has arrived.
     pub fn confirm(&mut self, at: f64) {
         (self.current_at, self.failure) = (Some(at), None);
     }
 
-    /// `why` is a clause.
+    /// Records a failure. `why` is a clause.
     pub fn fail(&mut self, why: String) {
         self.failure = Some(why);
     }
 
-    /// A server in between has said that its own copy is no newer than this.
-    pub fn date_back(&mut self, at: f64) {
+    /// Records that the copy held by a server in between, such as `slotwise serve`, is this old.
+    pub fn limit_current_at(&mut self, at: f64) {
         self.current_at = self.current_at.map(|known| known.min(at));
     }
 
     pub fn state(&self, now: f64) -> SourceState {
-        let has_run_out = self.current_at.is_some_and(|at| now - at > self.patience);
-        let silence = || has_run_out.then(|| "nothing has been heard from the server".to_owned());
-        let reason = self.failure.clone().or_else(silence);
+        let has_expired = self.current_at.is_some_and(|at| now - at > self.timeout);
+        let mut reason = self.failure.clone();
+        if reason.is_none() && has_expired {
+            reason = Some("the server stopped responding".to_owned());
+        }
         SourceState {
             state: match (self.current_at, &reason) {
                 (None, None) => Freshness::Loading,
@@ -88,7 +91,11 @@ impl Pulse {
                 (Some(_), None) => Freshness::Live,
                 (Some(_), Some(_)) => Freshness::Stale,
             },
-            as_of: self.current_at.filter(|_| reason.is_some()),
+            as_of: if reason.is_some() {
+                self.current_at
+            } else {
+                None
+            },
             reason,
         }
     }

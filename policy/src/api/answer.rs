@@ -5,7 +5,8 @@ use slotwise_api::*;
 use slotwise_frontends::classify::role::sort_of;
 use std::collections::BTreeMap;
 
-/// How [`Site::shareable_config`] starts.
+/// The start of the comment that marks a [`Site::shareable_config`]. Snapshots store the comment,
+/// and nothing else marks their config as reduced, so these words must never change.
 const REDUCED_CONFIG_HEADER: &str = "# Only the fields";
 
 /// Work that spans several requests.
@@ -24,7 +25,7 @@ impl Unfinished {
         self.dumps.remove(&id).unwrap_or_default()
     }
 
-    /// Returns whether more is left.
+    /// Frees a small part of the discarded clusters. Returns whether more is left.
     fn free_some(&mut self) -> bool {
         self.discarded.pop_if(|last| !last.free_some());
         !self.discarded.is_empty()
@@ -32,17 +33,20 @@ impl Unfinished {
 }
 
 impl Site {
-    /// `bytes` is empty, except for the requests that say what they do with it.
+    /// `bytes` holds a dump's chunk or watch events, and is empty for all other requests.
     pub fn answer(&mut self, request: Request, bytes: &[u8]) -> Response {
         match request {
-            Request::LoadSettings { json } => Response::LoadSettings(self.load_settings(&json)),
+            Request::LoadSettings { settings } => {
+                Response::LoadSettings(self.load_settings(settings.json()))
+            }
             Request::SetSettings { settings } => {
                 self.set_settings(settings);
                 Response::SetSettings(self.reload_config())
             }
-            Request::LoadConfig { text, afresh } => {
-                Response::LoadConfig(self.load(afresh, |site| site.accept_config(&text)))
-            }
+            Request::LoadConfig {
+                text,
+                replaces_site,
+            } => Response::LoadConfig(self.load(replaces_site, |site| site.accept_config(&text))),
             Request::RemoveConfig {} => {
                 self.remove_config();
                 Response::RemoveConfig(())
@@ -73,12 +77,12 @@ impl Site {
                 dump,
                 manager,
                 loading,
-                afresh,
+                replaces_site,
             } => {
                 let reader = self.unfinished.take_dump(dump);
                 let accept =
                     |site: &mut Site| site.accept_dump(reader, manager.as_deref(), loading);
-                Response::LoadDump(self.load(afresh, accept))
+                Response::LoadDump(self.load(replaces_site, accept))
             }
             Request::ReplaceList {
                 dump,
@@ -99,8 +103,8 @@ impl Site {
                 let watched = self.apply_event(bytes, manager.as_deref());
                 Response::ApplyEvent(event_diagnostics(&watched))
             }
-            Request::ApplyEvents { events, manager } => {
-                Response::ApplyEvents(self.apply_events(&events, manager.as_deref()))
+            Request::ApplyEvents { lengths, manager } => {
+                Response::ApplyEvents(self.apply_events(bytes, &lengths, manager.as_deref()))
             }
             Request::ApplyWatch { manager } => {
                 Response::ApplyWatch(self.apply_watch(bytes, manager.as_deref()))
@@ -111,11 +115,13 @@ impl Site {
 
             Request::Overview {} => Response::Overview(self.overview()),
             Request::Pools {} => Response::Pools(self.pools()),
-            Request::Check { text, options } => Response::Check(match read_options(&options) {
-                Ok(options) => self.check(&text, &options),
-                Err(refusal) => *refusal,
-            }),
-            Request::CheckSpawn { spawn } => Response::CheckSpawn(match read_spawn(&spawn) {
+            Request::Check { text, options } => {
+                Response::Check(match read_options(options.json()) {
+                    Ok(options) => self.check(&text, &options),
+                    Err(refusal) => *refusal,
+                })
+            }
+            Request::CheckSpawn { spawn } => Response::CheckSpawn(match read_spawn(spawn.json()) {
                 Ok(spawn) => self.check_spawn(&spawn),
                 Err(refusal) => *refusal,
             }),
@@ -140,7 +146,7 @@ impl Site {
             Request::Teams { manager, group_by } => {
                 Response::Teams(self.teams(manager.as_deref(), group_by.as_deref()))
             }
-            Request::Plan { changes } => Response::Plan(self.plan(&changes)),
+            Request::Plan { changes } => Response::Plan(self.plan(changes.json())),
             Request::Attention {} => Response::Attention(self.attention()),
             Request::Overlap {} => Response::Overlap(self.overlap()),
             Request::Waste {} => Response::Waste(self.waste()),
@@ -152,7 +158,7 @@ impl Site {
             Request::RoleOf { text } => Response::RoleOf(role_of(&text)),
             Request::SortOf { text } => Response::SortOf(sort_of(&text)),
             Request::Snapshot { saved_at } => {
-                Response::Snapshot(self.snapshot(&saved_at).collect())
+                Response::Snapshot(JsonFile(self.snapshot(&saved_at).collect()))
             }
         }
     }
@@ -167,9 +173,9 @@ impl Site {
         }
     }
 
-    /// With `afresh`, tries the load on an empty site, which replaces this one if it succeeds.
-    fn load(&mut self, afresh: bool, accept: impl FnOnce(&mut Site) -> Loaded) -> Loaded {
-        if !afresh {
+    /// With `replaces_site`, loads into an empty site, which replaces this site only if the load succeeds.
+    fn load(&mut self, replaces_site: bool, accept: impl FnOnce(&mut Site) -> Loaded) -> Loaded {
+        if !replaces_site {
             return accept(self);
         }
         let mut fresh = Site::default();
@@ -213,7 +219,7 @@ impl Site {
         let saved_at = reader.saved_at().map(str::to_owned);
         let (diagnostics, old) = self.load_dump(reader, manager, loading);
         self.unfinished.discarded.extend(old);
-        // A cluster of an unknown manager is kept, for a config that may yet name it.
+        // The cluster of an unknown manager is kept, because a later config may name the manager.
         let is_refusal = |found: &Diagnostic| {
             found.severity == Severity::Error && found.code != "unknown-manager"
         };
@@ -225,10 +231,16 @@ impl Site {
         }
     }
 
-    fn apply_events(&mut self, events: &[String], manager: Option<&str>) -> Vec<Diagnostic> {
+    fn apply_events(
+        &mut self,
+        mut bytes: &[u8],
+        lengths: &[usize],
+        manager: Option<&str>,
+    ) -> Vec<Diagnostic> {
         let mut diagnostics = Vec::new();
-        for event in events {
-            let watched = self.apply_event(event.as_bytes(), manager);
+        for length in lengths {
+            let event = bytes.split_off(..*length).unwrap_or_default();
+            let watched = self.apply_event(event, manager);
             diagnostics.extend(event_diagnostics(&watched));
         }
         diagnostics
@@ -244,5 +256,75 @@ impl Site {
             }
         }
         outcomes
+    }
+}
+
+#[cfg(test)]
+#[allow(clippy::unwrap_used, clippy::indexing_slicing)]
+mod tests {
+    use crate::Site;
+    use serde_json::{Value, json};
+
+    /// Sends a request through JSON, as JavaScript does.
+    fn ask(site: &mut Site, request: Value, bytes: &str) -> Value {
+        let request = serde_json::from_str(&request.to_string()).unwrap();
+        let answer = site.answer(request, bytes.as_bytes()).into_json().unwrap();
+        serde_json::from_str(&answer).unwrap()
+    }
+
+    #[test]
+    fn a_wrong_argument_is_a_diagnostic() {
+        let mut deep = json!(1);
+        for _ in 0..200 {
+            deep = json!([deep]);
+        }
+        for wrong in [json!(0), json!("{}"), json!({"unknown": 1}), deep] {
+            let mut site = Site::default();
+            for request in [
+                json!({"check": {"text": "a: 1", "options": wrong}}),
+                json!({"checkSpawn": {"spawn": wrong}}),
+                json!({"plan": {"changes": wrong}}),
+            ] {
+                let answer = ask(&mut site, request, "");
+                assert_eq!(answer["diagnostics"][0]["code"], "invalid-argument");
+            }
+            let answer = ask(&mut site, json!({"loadSettings": {"settings": wrong}}), "");
+            assert_eq!(answer[0]["code"], "invalid-argument");
+        }
+    }
+
+    #[test]
+    fn a_null_argument_means_the_defaults() {
+        let request = json!({"loadSettings": {"settings": null}});
+        assert_eq!(ask(&mut Site::default(), request, ""), json!([]));
+    }
+
+    #[test]
+    fn events_may_span_lines_and_a_bad_event_spoils_no_other() {
+        let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "é"}});
+        let added = format!("{:#}", json!({"type": "ADDED", "object": node}));
+        let mut site = Site::default();
+        let request = json!({"applyEvents": {"lengths": [1, added.len()]}});
+        let answer = ask(&mut site, request, &format!("{{{added}"));
+        assert_eq!(answer.as_array().unwrap().len(), 1);
+        assert!(site.explain_node("é", None).is_some());
+    }
+
+    #[test]
+    fn a_snapshot_is_answered_as_the_file_itself() {
+        let request = json!({"snapshot": {"savedAt": ""}});
+        assert_eq!(
+            ask(&mut Site::default(), request, "")["kind"],
+            "SlotwiseSnapshot"
+        );
+    }
+
+    #[test]
+    fn a_shared_config_is_known_to_be_reduced() {
+        let mut site = Site::default();
+        site.load_config("resource_manager: {type: kubernetes, max_slots_per_pod: 8}");
+        assert!(!site.overview().config_is_reduced);
+        site.load_config(&site.shareable_config().unwrap());
+        assert!(site.overview().config_is_reduced);
     }
 }

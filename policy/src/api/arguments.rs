@@ -1,4 +1,5 @@
-//! The objects that JavaScript callers pass, as JSON. A field table checks them like any other file.
+//! Validates the settings, options, spawns and plans that callers pass. A field table checks them
+//! like any other file, so that a mistake becomes a diagnostic.
 
 use crate::advice::verdict::conclude;
 use slotwise_api::{
@@ -93,12 +94,12 @@ fn check_template(template: &YamlNode, found: &mut Findings) {
     for (resource, amount) in scalars(template.get("allocatable")) {
         if Quantity::parse(&amount).is_none_or(Quantity::is_negative) {
             let message = format!(
-                "The {} of the node template {} is not an amount of zero or more.",
-                words::quote(&resource),
-                words::quote(template.get("name").text())
+                "Node template {} has an invalid {} in `allocatable`.",
+                words::quote(template.get("name").text()),
+                words::quote(&resource)
             );
             let finding = Code::InvalidArgument.anywhere(message);
-            found.add(finding.help("Write it as in a node's status, such as `8` or `64Gi`."));
+            found.add(finding.help("Write a quantity of 0 or more, such as `8` or `64Gi`."));
         }
     }
 }
@@ -119,7 +120,7 @@ fn preference(label: &YamlNode) -> Option<CpuPreference> {
     })
 }
 
-/// The error is the report to give instead.
+/// Reads `CheckOptions` from JSON. On failure, returns the report to give to the caller.
 pub fn read_options(json: &str) -> Result<CheckOptions, Box<Report>> {
     let node = read(json, "CheckOptions").map_err(refusal)?;
     Ok(CheckOptions {
@@ -146,7 +147,7 @@ pub fn read_changes(json: &str) -> Result<NodeChanges, Findings> {
     })
 }
 
-/// The error is the report to give instead.
+/// Reads a `Spawn` from JSON. On failure, returns the report to give to the caller.
 pub fn read_spawn(json: &str) -> Result<Spawn, Box<Report>> {
     let node = read(json, "Spawn").map_err(refusal)?;
     Ok(Spawn {
@@ -210,7 +211,7 @@ fn checked(
 }
 
 impl crate::Site {
-    /// Reads settings from JSON. Wrong ones change nothing.
+    /// Reads settings from JSON. Invalid settings change nothing.
     pub fn load_settings(&mut self, json: &str) -> Vec<slotwise_api::Diagnostic> {
         match read_settings(json) {
             Ok(settings) => self.set_settings(settings),

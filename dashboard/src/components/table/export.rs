@@ -3,11 +3,11 @@
 use super::rows::{Cell, Column, Rows};
 use super::{Shown, csv, slug};
 use crate::bridge;
-use crate::tasks::Pace;
+use crate::tasks::TimeSlicer;
 
 const ROWS_PER_PART: usize = 200;
 
-/// For a list that is shown in another way.
+/// Saves rows that are not shown in a table.
 pub async fn save_all(name: &'static str, columns: &'static [Column], rows: Rows) {
     let order = (0..rows.count).collect();
     save_csv(name, columns, Shown { rows, order }).await;
@@ -16,9 +16,9 @@ pub async fn save_all(name: &'static str, columns: &'static [Column], rows: Rows
 pub async fn save_csv(name: &'static str, columns: &'static [Column], shown: Shown) {
     let titles = line(columns.iter().map(|column| csv::text(column.title())));
     let parts = js_sys::Array::of1(&format!("\u{feff}{titles}").into());
-    let mut pace = Pace::start();
+    let mut slicer = TimeSlicer::start();
     for indexes in shown.order.chunks(ROWS_PER_PART) {
-        pace.step().await;
+        slicer.step().await;
         let lines = indexes
             .iter()
             .map(|index| line(shown.rows.get(*index).iter().map(field)));

@@ -1,4 +1,4 @@
-//! The one table: it searches, sorts, pages and exports.
+//! The table that every view uses. It searches, sorts, pages and exports.
 
 mod csv;
 mod export;
@@ -39,9 +39,13 @@ struct State {
 }
 
 impl State {
-    /// It starts as the view's place has it, and keeps that up to date.
-    fn of_place(name: &str, columns: &'static [Column]) -> State {
-        let param = |what| Ui::current().place.param(format!("{}.{what}", slug(name)));
+    /// Reads the search, sort and page from the view's parameters, and writes changes back.
+    fn from_navigation(name: &str, columns: &'static [Column]) -> State {
+        let param = |what| {
+            Ui::current()
+                .navigation
+                .param(format!("{}.{what}", slug(name)))
+        };
         let (sort, page) = (param("sort"), param("page"));
         let written = sort.get_untracked();
         let is_named = |column: &Column| slug(column.title()) == written.trim_start_matches('-');
@@ -60,14 +64,11 @@ impl State {
             shown: RwSignal::new(None),
         };
         Effect::new(move || {
-            let write = |Sort {
-                             column,
-                             is_descending,
-                         }| {
+            let write = |sort: Sort| {
                 format!(
                     "{}{}",
-                    if is_descending { "-" } else { "" },
-                    slug(columns[column].title())
+                    if sort.is_descending { "-" } else { "" },
+                    slug(columns[sort.column].title())
                 )
             };
             sort.set(state.sort.get().map(write).unwrap_or_default());
@@ -144,7 +145,8 @@ fn slug(title: &str) -> String {
     title.to_ascii_lowercase().replace(' ', "-")
 }
 
-/// `empty` is what to say when there are no rows.
+/// `empty` is the text to show when there are no rows. Saved links hold the slugs of `name` and of
+/// the column titles, so changing either breaks the sort and search in those links.
 #[component]
 pub fn Table(
     name: &'static str,
@@ -152,7 +154,7 @@ pub fn Table(
     empty: &'static str,
     rows: Signal<Option<Rows>>,
 ) -> impl IntoView {
-    let state = State::of_place(name, columns).follow(rows);
+    let state = State::from_navigation(name, columns).follow(rows);
     let has_rows = move || state.total() > 0;
     let nothing = move || {
         if state.shown.read().is_some() {

@@ -1,11 +1,11 @@
 //! Searches and sorts a table, in short tasks.
 
 use super::rows::{Cell, Row, Rows};
-use crate::tasks::Pace;
+use crate::tasks::TimeSlicer;
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BinaryHeap};
 
-/// A longer table comes in the order of its names, which holds by itself.
+/// Rows of a longer table are not pinned. Such a table is ordered by name, which is stable anyway.
 const MAX_PINNED_ROWS: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -14,7 +14,7 @@ pub struct Sort {
     pub is_descending: bool,
 }
 
-/// Each row keeps the place where it was first shown or last sorted, so that rows hold still as
+/// Each row keeps the position where it was first shown or last sorted, so that rows do not jump as
 /// their numbers change.
 #[derive(Default)]
 pub struct Order {
@@ -25,11 +25,11 @@ pub struct Order {
 impl Order {
     /// The indexes of the rows that match the search, in order.
     pub async fn arrange(&mut self, rows: &Rows, sort: Option<Sort>, search: &str) -> Vec<usize> {
-        let mut pace = Pace::start();
+        let mut slicer = TimeSlicer::start();
         if let Some(sort) = sort
             && (self.sort != Some(sort) || self.places.is_empty())
         {
-            self.sort(rows, sort, &mut pace).await;
+            self.sort(rows, sort, &mut slicer).await;
         }
         let wanted = search.trim().to_ascii_lowercase();
         let is_pinned = sort.is_some() || rows.count < MAX_PINNED_ROWS;
@@ -38,7 +38,7 @@ impl Order {
         }
         let mut by_place = BTreeMap::new();
         for index in 0..rows.count {
-            pace.step().await;
+            slicer.step().await;
             let row = rows.get(index);
             let place = if is_pinned {
                 self.place_of(&row)
@@ -52,13 +52,13 @@ impl Order {
         by_place.into_values().collect()
     }
 
-    /// A heap, because the standard sort cannot pause.
-    async fn sort(&mut self, rows: &Rows, sort: Sort, pace: &mut Pace) {
+    /// Uses a heap, because the standard sort cannot pause.
+    async fn sort(&mut self, rows: &Rows, sort: Sort, slicer: &mut TimeSlicer) {
         self.sort = Some(sort);
         self.places.clear();
         let mut heap = BinaryHeap::with_capacity(rows.count);
         for index in 0..rows.count {
-            pace.step().await;
+            slicer.step().await;
             let cell = rows.get(index).swap_remove(sort.column);
             heap.push(Ranked {
                 cell,
@@ -67,14 +67,14 @@ impl Order {
             });
         }
         while let Some(first) = heap.pop() {
-            pace.step().await;
+            slicer.step().await;
             self.place_of(&rows.get(first.index));
         }
     }
 
-    /// A row that is new goes last.
+    /// Returns the row's pinned position. A new row goes last.
     fn place_of(&mut self, row: &Row) -> usize {
-        // A sentence changes with the numbers.
+        // Sentences change with the numbers, so they cannot identify a row.
         let names = row.iter().filter(|cell| !matches!(cell, Cell::Prose(_)));
         let name: Vec<&str> = names.filter_map(Cell::words).take(2).collect();
         let last = self.places.len();
@@ -87,7 +87,7 @@ fn matches(row: &Row, wanted: &str) -> bool {
     wanted.is_empty() || texts.any(|text| text.to_ascii_lowercase().contains(wanted))
 }
 
-/// The greatest is the one to show first. Equal cells keep the order of their rows.
+/// The greatest value is shown first. Equal cells keep the order of their rows.
 struct Ranked {
     cell: Cell,
     index: usize,

@@ -28,10 +28,10 @@ impl Column {
 #[derive(Clone, PartialEq)]
 pub enum Cell {
     Text(String),
-    /// A message of the policy's, with backticks.
+    /// A message from the policy, with code in backticks.
     Prose(String),
     Number(f64),
-    /// Words for a number, which it is sorted by.
+    /// A number as formatted text, and the value to sort by.
     Figure(String, f64),
     Link(String, Route),
 }
@@ -53,7 +53,7 @@ impl Cell {
         Cell::Figure("Unknown".to_owned(), -1.0)
     }
 
-    /// In cores or in bytes.
+    /// An amount of a resource. `value` is in cores or bytes.
     pub fn amount(resource: &str, value: Option<f64>) -> Cell {
         value.map_or(Cell::Figure(String::new(), -1.0), |value| {
             Cell::Figure(amount(resource, value), value)
@@ -74,7 +74,7 @@ impl Cell {
         cells
     }
 
-    /// `None` for a number.
+    /// The cell's text, or `None` for a number.
     pub fn words(&self) -> Option<&str> {
         match self {
             Cell::Text(text) | Cell::Prose(text) | Cell::Link(text, _) => Some(text),
@@ -93,7 +93,7 @@ impl Cell {
 /// The first two cells that are not numbers name the row.
 pub type Row = Vec<Cell>;
 
-/// A list whose rows are made only when they are needed: it may have one for every pod.
+/// A list whose rows are built only when needed, because it may have a row for every pod.
 #[derive(Clone)]
 pub struct Rows {
     pub count: usize,
@@ -106,7 +106,7 @@ impl Rows {
     }
 }
 
-/// A row for each item of one list in an answer. `None` until the answer has come.
+/// Makes a row for each item of one list in an answer. `None` until the answer has arrived.
 pub fn rows<A: Send + Sync + 'static, T: 'static>(
     answer: Signal<Option<Arc<A>>>,
     list: fn(&A) -> &[T],

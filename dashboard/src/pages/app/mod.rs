@@ -1,6 +1,6 @@
 //! The standalone page: its tabs, its URL, and files dropped anywhere on it.
 
-use super::data::{Loader, Question};
+use super::data::{Loader, ManagerPrompt};
 use super::{Content, what_if};
 use crate::components::{Button, Link};
 use crate::route::{Route, VIEWS, View};
@@ -17,7 +17,7 @@ pub fn App() -> impl IntoView {
     provide_context(loader);
     let drafts = what_if::Drafts::new(ui);
     provide_context(drafts);
-    tell_what_to_keep(ui, drafts);
+    emit_saves(ui, drafts);
     let is_hovering = take_dropped_files(loader);
     view! {
         <header class="top">
@@ -28,9 +28,9 @@ pub fn App() -> impl IntoView {
         </header>
         <main class:hovering=is_hovering>
             <DemoBanner />
-            <Question loader />
-            <what_if::TrialBanner />
-            <Siblings />
+            <ManagerPrompt loader />
+            <what_if::PreviewBanner />
+            <SubTabs />
             <Content />
         </main>
     }
@@ -38,15 +38,15 @@ pub fn App() -> impl IntoView {
 
 #[component]
 fn TabLink(tab: &'static View) -> impl IntoView {
-    let route = Ui::current().place.route;
+    let route = Ui::current().navigation.route;
     let current = move || (route.read().view().tab == tab.route).then_some("page");
     view! { <a href=tab.route.fragment() aria-current=current>{tab.title}</a> }
 }
 
-/// The views that share a tab with this one.
+/// Links to the views that share a tab with the current view.
 #[component]
-fn Siblings() -> impl IntoView {
-    let route = Ui::current().place.route;
+fn SubTabs() -> impl IntoView {
+    let route = Ui::current().navigation.route;
     let links = move || {
         let route = route.get();
         let siblings: Vec<&View> = VIEWS
@@ -57,8 +57,8 @@ fn Siblings() -> impl IntoView {
             let current = (view.route == route).then_some("page");
             view! { <a href=view.route.fragment() aria-current=current>{view.title}</a> }
         };
-        let is_one_of_them = siblings.iter().any(|it| it.route == route);
-        (is_one_of_them && siblings.len() > 1).then(|| siblings.iter().map(link).collect_view())
+        let is_listed = siblings.iter().any(|it| it.route == route);
+        (is_listed && siblings.len() > 1).then(|| siblings.iter().map(link).collect_view())
     };
     view! { <div class="siblings">{links}</div> }
 }
@@ -83,8 +83,9 @@ fn DemoBanner() -> impl IntoView {
     }
 }
 
-/// Not while anything loads, so that no half of a site is kept.
-fn tell_what_to_keep(ui: Ui, drafts: what_if::Drafts) {
+/// Tells the host when to save the site. Nothing is saved during a load, when the site is
+/// incomplete.
+fn emit_saves(ui: Ui, drafts: what_if::Drafts) {
     let (store, loader) = (ui.store, expect_context::<Loader>());
     let kept = Memo::new(move |last: Option<&Option<Kept>>| {
         if store.busy.get() || loader.is_loading.get() {
@@ -102,10 +103,13 @@ fn tell_what_to_keep(ui: Ui, drafts: what_if::Drafts) {
 }
 
 fn follow_url(ui: Ui) {
-    ui.place.follow_url();
-    window_event_listener(ev::hashchange, move |_| ui.place.follow_url());
+    ui.navigation.follow_url();
+    window_event_listener(ev::hashchange, move |_| ui.navigation.follow_url());
     Effect::new(move || {
-        document().set_title(&format!("{} · Slotwise", ui.place.route.read().title()))
+        document().set_title(&format!(
+            "{} · Slotwise",
+            ui.navigation.route.read().title()
+        ))
     });
 }
 

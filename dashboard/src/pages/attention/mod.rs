@@ -1,6 +1,6 @@
-//! What needs attention now, each with the way to its cause.
+//! The problems that need attention now, each with a link to its cause.
 
-use crate::components::{Link, Prose, UnseenHeading};
+use crate::components::{Link, Prose, ScreenReaderHeading};
 use crate::route::{Route, encode};
 use crate::store::Query;
 use crate::ui::Ui;
@@ -12,7 +12,7 @@ const ON_THE_FIRST_SCREEN: usize = 6;
 
 #[component]
 pub fn AttentionPage() -> impl IntoView {
-    view! { <UnseenHeading title="Needs attention" /><Attention limit=usize::MAX /> }
+    view! { <ScreenReaderHeading title="Needs attention" /><Attention limit=usize::MAX /> }
 }
 
 #[component]
@@ -33,9 +33,9 @@ pub fn Attention(#[prop(default = ON_THE_FIRST_SCREEN)] limit: usize) -> impl In
         None => "Loading…",
         Some(all) if !all.is_empty() => "",
         Some(_) if store.pools.read().clusters.iter().any(|it| !it.usage_known) => {
-            "Unknown, until pods are loaded."
+            "Unknown until pods are loaded."
         }
-        Some(_) => "No GPU is lost, and no Pending pod is stuck.",
+        Some(_) => "No GPU is wasted, and no Pending pod is stuck.",
     };
     view! {
         <section class="panel" part="panel" hidden=move || store.pools.read().clusters.is_empty()>

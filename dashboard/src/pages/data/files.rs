@@ -1,4 +1,4 @@
-//! The ways to give Slotwise a file, and to make one.
+//! The panels that load files, and that say how to create them.
 
 use super::Loader;
 use super::url_form::UrlForm;
@@ -10,7 +10,7 @@ use leptos::prelude::*;
 use slotwise_api::dump_command;
 use web_sys::HtmlInputElement;
 
-const ABOUT_DUMP: &str = "The cluster: each kind that scheduling depends on, of those that it has. \
+const ABOUT_DUMP: &str = "For the cluster, run this command. It dumps every kind that scheduling depends on. \
     With several resource managers, name each dump after its manager.";
 const CONFIGS: &str = "det master config > master.yaml
 helm get values determined > values.yaml
@@ -74,10 +74,10 @@ fn LoadedNow() -> impl IntoView {
 #[component]
 pub fn HowToMakeThem() -> impl IntoView {
     view! {
-        <Panel title="How to make them">
+        <Panel title="How to create the files">
             <Note text=ABOUT_DUMP />
             <Snippet label="Copy" text=format!("{} > cluster.json", dump_command()) />
-            <Note text="The pool config: one of these." />
+            <Note text="For the pool config, run one of these commands." />
             <Snippet label="Copy" text=CONFIGS />
         </Panel>
     }

@@ -1,4 +1,4 @@
-//! Following an API, and keeping or forgetting what is loaded.
+//! The panels that watch an API, and that save or forget what is loaded.
 
 use super::Loader;
 use super::url_form::UrlForm;
@@ -10,11 +10,11 @@ use crate::ui::{Event, Ui};
 use leptos::prelude::*;
 use slotwise_api::ask;
 
-const ABOUT: &str = "It must allow this page's origin. `kubectl proxy --www=dist` serves the page \
+const ABOUT: &str = "The API must allow this page's origin. `kubectl proxy --www=dist` serves the page \
     at `/static/` and the API at `/`. `slotwise serve` connects by itself.";
 
-const ABOUT_KEEPING: &str = "This browser keeps the site and your drafts until you forget them, with any \
-    passwords in the config. A page of `slotwise serve` keeps only the drafts.";
+const ABOUT_KEEPING: &str = "This browser saves the site and your drafts, including any passwords in the \
+    config, until you click Forget everything. A page of `slotwise serve` saves only the drafts.";
 
 #[component]
 pub fn LiveCluster(loader: Loader) -> impl IntoView {

@@ -2,7 +2,7 @@
 
 use crate::components::Button;
 use crate::route::Route;
-use crate::sources::{Fault, Input, dropped, live};
+use crate::sources::{Input, LoadError, dropped, live};
 use crate::store::Notice;
 use crate::tasks::{next_task, sleep};
 use crate::ui::Ui;
@@ -14,7 +14,7 @@ use web_sys::FileList;
 pub struct Loader {
     ui: Ui,
     pub is_loading: RwSignal<bool>,
-    /// What waits to be told its manager, and the way to tell it.
+    /// The file or URL whose manager the user must pick, and the channel for the answer.
     asking: RwSignal<Option<(String, oneshot::Sender<String>)>>,
 }
 
@@ -27,17 +27,17 @@ impl Loader {
         }
     }
 
-    /// `None` if the user will not say.
-    async fn ask_whose(self, name: String) -> Option<String> {
-        let (give, given) = oneshot::channel();
-        self.asking.set(Some((name, give)));
-        given.await.ok()
+    /// Asks the user for a manager. Returns `None` if the user skips the file.
+    async fn ask_manager(self, name: String) -> Option<String> {
+        let (sender, receiver) = oneshot::channel();
+        self.asking.set(Some((name, sender)));
+        receiver.await.ok()
     }
 
     fn answer(self, manager: Option<String>) {
         let asking = self.asking.write().take();
-        if let Some(((_, give), manager)) = asking.zip(manager) {
-            drop(give.send(manager));
+        if let Some(((_, sender), manager)) = asking.zip(manager) {
+            drop(sender.send(manager));
         }
     }
 
@@ -46,7 +46,7 @@ impl Loader {
         store.spawn(async move {
             let mut manager = None;
             if dropped::managers(store).len() > 1 {
-                let Some(picked) = self.ask_whose(url.clone()).await else {
+                let Some(picked) = self.ask_manager(url.clone()).await else {
                     return;
                 };
                 manager = Some(picked);
@@ -76,30 +76,32 @@ impl Loader {
         let name = "The pasted text";
         match Input::text(name.to_owned(), text) {
             Ok(input) => self.load(vec![input]),
-            Err(fault) => self.ui.store.notices.show(Notice::of_failure(name, fault)),
+            Err(error) => self.ui.store.notices.show(Notice::of_failure(name, error)),
         }
     }
 
     pub fn load(self, inputs: Vec<Input>) {
         let (ui, store) = (self.ui, self.ui.store);
         store.spawn(async move {
-            // A demo that is still loading would land on top of these.
+            // Wait, because a demo that is still loading would overwrite these files.
             while store.busy.get_untracked() {
                 sleep(20.0).await;
             }
             if store.progress.read_untracked().is_some() || self.asking.read_untracked().is_some() {
-                store
-                    .notices
-                    .show(Notice::of_failure("The next file", Fault::AnotherIsLoading));
+                store.notices.show(Notice::of_failure(
+                    "The next file",
+                    LoadError::AnotherIsLoading,
+                ));
                 return;
             }
             self.is_loading.set(true);
-            dropped::load(ui, inputs, async |name| self.ask_whose(name).await).await;
+            dropped::load(ui, inputs, async |name| self.ask_manager(name).await).await;
             store.settle().await;
             self.is_loading.set(false);
-            // Reading the counts and drawing them are a task each.
+            // Parsing the counts and drawing them get a task each, so that the page stays
+            // responsive.
             next_task().await;
-            if ui.place.route.get_untracked() == Route::Data && self.has_nothing_to_add() {
+            if ui.navigation.route.get_untracked() == Route::Data && self.has_nothing_to_add() {
                 ui.go(Route::Pools);
             }
         });
@@ -116,7 +118,7 @@ impl Loader {
 }
 
 #[component]
-pub fn Question(loader: Loader) -> impl IntoView {
+pub fn ManagerPrompt(loader: Loader) -> impl IntoView {
     let choice = move |manager: String| {
         let picked = manager.clone();
         view! { <button type="button" on:click=move |_| loader.answer(Some(picked.clone()))>{manager}</button> }
@@ -130,7 +132,7 @@ pub fn Question(loader: Loader) -> impl IntoView {
         Some(view! {
             <div class="banner" role="alertdialog" aria-label="Which manager">
                 <p>"Which manager's cluster is "<b>{name}</b>"?"</p>
-                <div class="tools">{choices}<Button label="Leave it out" action=move || loader.answer(None) /></div>
+                <div class="tools">{choices}<Button label="Skip" action=move || loader.answer(None) /></div>
             </div>
         })
     }

@@ -6,7 +6,7 @@ mod loader;
 mod settings;
 mod url_form;
 
-pub use loader::{Loader, Question};
+pub use loader::{Loader, ManagerPrompt};
 
 use crate::components::Heading;
 use files::{Files, HowToMakeThem};
@@ -14,8 +14,8 @@ use leptos::prelude::*;
 use live::{LiveCluster, ThisBrowser};
 use settings::SettingsPanel;
 
-const LEAD: &str = "Slotwise needs a cluster's nodes and pods, and a pool config if you have one. It \
-    reads them in this tab, and sends nothing anywhere.";
+const LEAD: &str = "Slotwise needs a cluster's nodes and pods. A pool config is optional. Files are \
+    read in this tab, and are not sent anywhere.";
 
 #[component]
 pub fn DataPage() -> impl IntoView {

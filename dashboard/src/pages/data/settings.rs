@@ -5,14 +5,15 @@ use crate::ui::Ui;
 use leptos::prelude::*;
 use slotwise_api::{PluginChoice, Rules, Settings};
 
-const ABOUT_STOCK: &str = "Builds pods and finds pools as Determined does today. Either way, each \
-    difference gets a warning.";
-const ABOUT_PLUGIN: &str = "It lets a pod that asks for a GPU tolerate the taint of that name. GKE \
-    and EKS run it, and OpenShift does not. Where the cluster does not show which, it is taken to run.";
+const ABOUT_STOCK: &str = "When this is on, Slotwise builds pods and finds pools exactly as Determined 0.38 \
+    does. On or off, each difference gets a warning.";
+const ABOUT_PLUGIN: &str = "This admission plugin lets a pod that requests a GPU tolerate the taint of the same name. GKE \
+    and EKS run it, and OpenShift does not. If Slotwise cannot detect the plugin, it assumes that the plugin runs.";
 
-const YES: &str = "Yes";
-const NO: &str = "No";
-const BY_MANAGER: &str = "As set for each manager";
+/// The values of the plugin's choices. "" means that the setting is unset.
+const ON: &str = "on";
+const OFF: &str = "off";
+const BY_MANAGER: &str = "by-manager";
 
 #[component]
 pub fn SettingsPanel() -> impl IntoView {
@@ -38,13 +39,19 @@ fn PluginSetting() -> impl IntoView {
     let store = Ui::current().store;
     let current = Memo::new(move |_| match store.overview.read().settings.toleration() {
         None => "",
-        Some(PluginChoice::Everywhere(true)) => YES,
-        Some(PluginChoice::Everywhere(false)) => NO,
+        Some(PluginChoice::Everywhere(true)) => ON,
+        Some(PluginChoice::Everywhere(false)) => OFF,
         Some(PluginChoice::ByManager(_)) => BY_MANAGER,
     });
     let choices = Memo::new(move |_| {
-        let mut choices = Choice::none_or("As the cluster shows", &[YES.into(), NO.into()]);
-        choices.extend((current.get() == BY_MANAGER).then(|| Choice::named(BY_MANAGER)));
+        let mut choices = vec![
+            Choice::new("", "Detect from the cluster"),
+            Choice::new(ON, "Yes"),
+            Choice::new(OFF, "No"),
+        ];
+        if current.get() == BY_MANAGER {
+            choices.push(Choice::new(BY_MANAGER, "As set for each manager"));
+        }
         choices
     });
     let chosen = RwSignal::new(current.get_untracked().to_owned());
@@ -52,7 +59,7 @@ fn PluginSetting() -> impl IntoView {
     Effect::new(move || {
         let name = chosen.get();
         if name != current.get_untracked() {
-            let choice = (!name.is_empty()).then(|| PluginChoice::Everywhere(name == YES));
+            let choice = (!name.is_empty()).then(|| PluginChoice::Everywhere(name == ON));
             store.change_settings(|settings| settings.set_toleration(choice));
         }
     });

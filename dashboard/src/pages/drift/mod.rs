@@ -1,6 +1,6 @@
-//! CPU work on GPU nodes, and the switch that previews the cure.
+//! CPU work on GPU nodes, and the switch that previews a fix.
 
-mod cure;
+mod preference;
 
 use crate::components::table::Column::{Number, Text};
 use crate::components::table::{Cell, Column, Row, Table, rows};
@@ -8,15 +8,15 @@ use crate::components::{Heading, Note, Panel, Stat, UsageNote};
 use crate::store::Query;
 use crate::ui::Ui;
 use crate::words::{GIBIBYTE, number};
-use cure::{Cure, Patch, Placements};
 use leptos::prelude::*;
+use preference::{Patch, Placements, PreferencePanel};
 use slotwise_api::{Drift, Drifter, ask};
 use std::sync::Arc;
 
-const LEAD: &str = "Big GPU nodes look emptiest to the scheduler, so pods without GPUs drift onto \
-    them, and leave too little CPU or memory for the GPUs.";
+const LEAD: &str = "Big GPU nodes look emptiest to the scheduler, so it puts pods without GPUs on \
+    them. These pods can leave too little CPU or memory for the GPUs.";
 
-/// `None` until it has come.
+/// `None` until the answer has arrived.
 type Answer = Signal<Option<Arc<Drift>>>;
 
 #[component]
@@ -27,9 +27,9 @@ pub fn DriftPage() -> impl IntoView {
     view! {
         <Heading title="CPU work on GPU nodes" lead=LEAD />
         <UsageNote />
-        <div class="columns"><Now drift /><Cure drift is_on /></div>
+        <div class="columns"><Now drift /><PreferencePanel drift is_on /></div>
         <div class="columns" hidden=move || !is_on.get()><Patch drift /><Placements drift /></div>
-        <Drifters drift />
+        <PodsWithoutGpus drift />
     }
 }
 
@@ -49,19 +49,19 @@ fn Now(drift: Answer) -> impl IntoView {
         let (pods, stranded) = (figure(drift.pods.len() as i64), figure(drift.stranded));
         Some(view! {
             <Stat value=pods name="pods without GPUs on GPU nodes" />
-            <Stat value=stranded name="GPUs that they strand" />
+            <Stat value=stranded name="GPUs stranded by these pods" />
         })
     };
     view! {
         <Panel title="Now">
             <div class="stats">{stats}</div>
-            <Note text="DaemonSets are left out." />
+            <Note text="DaemonSet pods are not counted." />
         </Panel>
     }
 }
 
 #[component]
-fn Drifters(drift: Answer) -> impl IntoView {
+fn PodsWithoutGpus(drift: Answer) -> impl IntoView {
     const COLUMNS: &[Column] = &[
         Text("Pod"),
         Text("Namespace"),
@@ -81,5 +81,5 @@ fn Drifters(drift: Answer) -> impl IntoView {
         ]
     }
     let rows = rows(drift, |drift| &drift.pods, row);
-    view! { <Table name="Pods without GPUs" columns=COLUMNS rows empty="None is on a GPU node." /> }
+    view! { <Table name="Pods without GPUs" columns=COLUMNS rows empty="No such pod is on a GPU node." /> }
 }

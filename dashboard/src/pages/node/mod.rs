@@ -11,7 +11,7 @@ use leptos::prelude::*;
 use slotwise_api::{Holder, Membership, NodeDetail, NodeResource, ask};
 use std::sync::Arc;
 
-/// `None` until it has come, and if there is no such node.
+/// `None` until the answer has arrived, or if there is no such node.
 type Detail = Signal<Option<Arc<NodeDetail>>>;
 
 #[component]
@@ -58,9 +58,10 @@ fn Memberships(detail: Detail) -> impl IntoView {
     fn row(node: &NodeDetail, member: &Membership) -> Row {
         let slots = match member.slots {
             Some(slots) if node.usage_known => Cell::Figure(in_words(slots), slots.total as f64),
-            Some(slots) => {
-                Cell::Figure(format!("{}, use unknown", slots.total), slots.total as f64)
-            }
+            Some(slots) => Cell::Figure(
+                format!("{}, usage unknown", slots.total),
+                slots.total as f64,
+            ),
             None => Cell::Figure(String::new(), -1.0),
         };
         vec![
@@ -75,7 +76,7 @@ fn Memberships(detail: Detail) -> impl IntoView {
         ]
     }
     let rows = rows(detail, |node| &node.pools, row);
-    view! { <Table name="Pools" columns=COLUMNS rows empty="Its cluster has no pools." /> }
+    view! { <Table name="Pools" columns=COLUMNS rows empty="This node's cluster has no pools." /> }
 }
 
 #[component]
@@ -100,7 +101,7 @@ fn Resources(detail: Detail) -> impl IntoView {
         ]
     }
     let rows = rows(detail, |node| &node.resources, row);
-    view! { <Table name="Resources" columns=COLUMNS rows empty="It offers nothing." /> }
+    view! { <Table name="Resources" columns=COLUMNS rows empty="This node reports no resources." /> }
 }
 
 #[component]
@@ -122,7 +123,7 @@ fn Pods(detail: Detail) -> impl IntoView {
         ]
     }
     let rows = rows(detail, |node| &node.pods, row);
-    view! { <Table name="Pods" columns=COLUMNS rows empty="No loaded pod runs on it." /> }
+    view! { <Table name="Pods" columns=COLUMNS rows empty="No loaded pod runs on this node." /> }
 }
 
 #[component]

@@ -10,7 +10,7 @@ use leptos::prelude::*;
 use slotwise_api::{Overlap, Share, ask};
 
 const LEAD: &str =
-    "A shared slot shows in each of its pools, and whichever task comes first takes it.";
+    "A shared slot is counted in each of its pools. The first task that requests the slot gets it.";
 const COLUMNS: &[Column] = &[
     Text("Pool"),
     Number("Own"),

@@ -11,7 +11,7 @@ use crate::words::{count, first_few, time_since};
 use leptos::prelude::*;
 use slotwise_api::{Report, Unscheduled, Verdict, ask};
 
-const LEAD: &str = "Each pod that has no node, judged as it is. Those that never start come first.";
+const LEAD: &str = "Why each Pending pod has no node. Pods that can never start come first.";
 const CAUSES_SHOWN: usize = 30;
 const CAUSES_AT_ONCE: usize = 6;
 const PODS_SHOWN: usize = 8;
@@ -25,7 +25,7 @@ const COLUMNS: &[Column] = &[
     Text("Cause"),
 ];
 
-/// The pods of one cause.
+/// The pods that are Pending for the same cause.
 #[derive(Clone, PartialEq)]
 struct Cause {
     oldest: Vec<Unscheduled>,
@@ -58,7 +58,7 @@ pub fn PendingPage() -> impl IntoView {
         let shown: usize = causes.read().iter().map(|cause| cause.pods).sum();
         let left_out = pods.get()?.len().saturating_sub(shown);
         let text = format!(
-            "The table has {} of other causes.",
+            "The table lists {} with other causes.",
             count(left_out, "more pod")
         );
         (left_out > 0).then(|| view! { <Note text /> })
@@ -105,7 +105,7 @@ fn CauseItem(cause: Cause) -> impl IntoView {
         ..Report::default()
     };
     let (tone, headline) = match first.verdict {
-        Verdict::Fits => ("assuming", "Not tried yet".to_owned()),
+        Verdict::Fits => ("assuming", "Not scheduled yet".to_owned()),
         Verdict::Valid => ("assuming", "Unexplained".to_owned()),
         other => (other.name(), report.headline()),
     };

@@ -2,7 +2,6 @@
 
 mod steps;
 
-use crate::bridge::json;
 use crate::components::changes::{self, Changes};
 use crate::components::table::Column::{Number, Text};
 use crate::components::table::{Cell, Column, Row, Table, rows};
@@ -11,29 +10,29 @@ use crate::route::Route;
 use crate::store::Query;
 use crate::ui::Ui;
 use leptos::prelude::*;
-use slotwise_api::{Fate, Plan, PodMove, PodRef, ask};
+use slotwise_api::{Fate, Plan, PodMove, PodRef, Unchecked, ask};
 use std::sync::Arc;
 use steps::{StepForm, Steps};
 
 const LEAD: &str =
-    "Try a drain, or more or fewer nodes. This only advises: nothing changes on the cluster.";
+    "See what draining, removing or adding nodes would do. Nothing changes on the cluster.";
 
-/// `None` until it has come.
+/// `None` until the answer has arrived.
 type Answer = Signal<Option<Arc<Plan>>>;
 
 #[component]
 pub fn PlanPage() -> impl IntoView {
     let ui = Ui::current();
-    let steps = Steps::of_place(ui);
+    let steps = Steps::from_navigation(ui);
     let has_steps = Memo::new(move |_| !steps.all().is_empty());
     view! {
         <Heading title="Plan" lead=LEAD />
         <StepForm steps />
         <Show when=move || has_steps.get()><Outcome steps /></Show>
         <p class="muted">
-            "To make room for a task that waits on scattered GPUs, open it from "
+            "If a task waits because the free GPUs are spread over several nodes, open it from "
             <Link to=Route::Pending text="the Pending pods" />
-            " or paste it in the validator. Either names the fewest pods to move."
+            " or paste it in the validator. Slotwise then names the fewest pods to move."
         </p>
     }
 }
@@ -41,7 +40,7 @@ pub fn PlanPage() -> impl IntoView {
 #[component]
 fn Outcome(steps: Steps) -> impl IntoView {
     let question = move || ask::Plan {
-        changes: json(&steps.changes()),
+        changes: Unchecked::new(&steps.changes()),
     };
     let plan = Query::new(Ui::current().store, question).answer();
     let pools = rows(plan, |plan| &plan.pools, |_, pool| changes::row(pool));
@@ -49,7 +48,7 @@ fn Outcome(steps: Steps) -> impl IntoView {
     view! {
         <div class="verdict-box" role="status">{move || plan.get().map(|plan| view! { <Summary plan /> })}</div>
         <div class="stack" hidden=is_refused>
-            <Changes rows=pools empty="This cluster has no pool that is counted." />
+            <Changes rows=pools empty="No pool of this cluster has been counted." />
             <Displaced plan />
             <Unblocked plan />
         </div>
@@ -74,7 +73,7 @@ fn Summary(plan: Arc<Plan>) -> impl IntoView {
     view! {
         <div class=format!("judgement {tone}") part="verdict">
             <p class="verdict"><b><Prose text=plan.summary.clone() /></b></p>
-            <Conditions heading="On trust" texts=assumes />
+            <Conditions heading="Assumes:" texts=assumes />
         </div>
     }
     .into_any()
@@ -118,5 +117,5 @@ fn Unblocked(plan: Answer) -> impl IntoView {
         ]
     }
     let rows = rows(plan, |plan| &plan.unblocked, row);
-    view! { <Table name="Pending pods that start" columns=COLUMNS rows empty="None would start." /> }
+    view! { <Table name="Pending pods that start" columns=COLUMNS rows empty="No Pending pod would start." /> }
 }

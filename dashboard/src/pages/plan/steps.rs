@@ -1,6 +1,6 @@
-//! The steps of a plan, as its link has them and as they are entered.
+//! The steps of a plan: their form in the URL, and the form for entering them.
 
-use crate::components::{Button, Choice, OpenField, Select};
+use crate::components::{Button, Choice, Select, SuggestingField};
 use crate::ui::Ui;
 use crate::words::non_empty;
 use leptos::prelude::*;
@@ -16,7 +16,7 @@ pub enum Action {
     Add,
 }
 
-/// Each list has commas between its items. One of `add` is `COUNT:NODE`.
+/// Each list is comma-separated. An item of `add` is `COUNT:NODE`.
 #[derive(Clone, Copy)]
 pub struct Steps {
     manager: RwSignal<String>,
@@ -26,9 +26,9 @@ pub struct Steps {
 }
 
 impl Steps {
-    pub fn of_place(ui: Ui) -> Steps {
+    pub fn from_navigation(ui: Ui) -> Steps {
         let [manager, drain, remove, add] =
-            ["manager", "drain", "remove", "add"].map(|key| ui.place.param(key));
+            ["manager", "drain", "remove", "add"].map(|key| ui.navigation.param(key));
         if let Some(given) = ui.options.get_untracked().manager {
             manager.set(given);
         }
@@ -84,7 +84,7 @@ impl Steps {
         self.list(action).set(items.join(","));
     }
 
-    /// `NodeChanges`, as typed. The policy says if a count is none.
+    /// The `NodeChanges` as the user typed them. The policy reports a count that is not a number.
     pub fn changes(self) -> Value {
         let new_nodes = |item: String| {
             let (count, like) = item.split_once(':').unwrap_or(("1", &item));
@@ -112,12 +112,11 @@ pub fn StepForm(steps: Steps) -> impl IntoView {
         let matching = on_kubernetes
             .flat_map(|pool| &pool.nodes)
             .filter(|name| name.contains(typed.trim()));
-        Vec::from_iter(
-            matching
-                .take(NODES_OFFERED)
-                .cloned()
-                .collect::<BTreeSet<_>>(),
-        )
+        let mut names = BTreeSet::new();
+        for name in matching.take(NODES_OFFERED) {
+            names.insert(name.clone());
+        }
+        Vec::from_iter(names)
     });
     let take = move |action: Action| {
         move || {
@@ -134,21 +133,21 @@ pub fn StepForm(steps: Steps) -> impl IntoView {
         }
     };
     let choices =
-        Memo::new(move |_| Choice::none_or("The one with these nodes", &store.cluster_names()));
+        Memo::new(move |_| Choice::none_or("Detect from the nodes", &store.cluster_names()));
     let step = move |(action, item): (Action, String)| {
         let text = match action {
             Action::Drain => format!("Drain {item}"),
             Action::Remove => format!("Remove {item}"),
             Action::Add => format!("Add {}", item.replacen(':', " like ", 1)),
         };
-        let label = format!("Take out of the plan: {text}");
+        let label = format!("Remove from the plan: {text}");
         view! { <li>{text}" "<button type="button" class="link" aria-label=label on:click=move |_| steps.drop(action, &item)>"✕"</button></li> }
     };
     view! {
         <section class="panel" part="panel">
             <div class="tools fields">
                 <div hidden=move || { choices.read().len() < 3 }><Select label="Cluster" choices chosen=steps.manager /></div>
-                <OpenField label="Node" value=typed known />
+                <SuggestingField label="Node" value=typed known />
                 <Button label="Drain it" action=take(Action::Drain) />
                 <Button label="Remove it" action=take(Action::Remove) />
                 <label class="field"><span>"How many"</span><input type="text" inputmode="numeric" size="4" bind:value=count /></label>

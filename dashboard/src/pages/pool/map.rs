@@ -1,7 +1,7 @@
-//! A tile for each node and a cell for each slot. Only the rows in sight exist.
+//! A tile for each node and a cell for each slot. Only the visible rows are drawn.
 
 use super::Detail;
-use super::names::Common;
+use super::names::SharedAffixes;
 use crate::bridge::watch_width;
 use crate::components::Link;
 use crate::components::slots::{SlotBar, SlotCells, in_words};
@@ -35,8 +35,8 @@ pub fn NodeMap(detail: Detail) -> impl IntoView {
         let first = (top.get() / TILE_HEIGHT).saturating_sub(1);
         first..rows.get().min(first + drawn.get())
     });
-    let common = Memo::new(move |_| {
-        Common::of(
+    let affixes = Memo::new(move |_| {
+        SharedAffixes::of(
             detail
                 .get()
                 .iter()
@@ -52,7 +52,7 @@ pub fn NodeMap(detail: Detail) -> impl IntoView {
         <div class="map" node_ref=frame on:scroll=scrolled>
             <div style:height=move || format!("{}px", rows.get() * TILE_HEIGHT)>
                 <For each=move || in_sight.get() key=|number| *number let:number>
-                    <TileRow detail number columns common />
+                    <TileRow detail number columns affixes />
                 </For>
             </div>
         </div>
@@ -64,7 +64,7 @@ fn TileRow(
     detail: Detail,
     number: usize,
     columns: Memo<usize>,
-    common: Memo<Common>,
+    affixes: Memo<SharedAffixes>,
 ) -> impl IntoView {
     let tiles = move || {
         let detail = detail.get()?;
@@ -72,7 +72,7 @@ fn TileRow(
         let tile = |node: &NodeSlots| {
             let to = Route::node(&detail.pool.manager, &node.name);
             let (name, slots) = (node.name.clone(), node.slots);
-            let short = common.read().shorten(&name);
+            let short = affixes.read().shorten(&name);
             view! { <Tile name short to slots /> }
         };
         Some(nodes.iter().map(tile).collect_view())

@@ -13,16 +13,16 @@ use leptos::prelude::*;
 use map::NodeMap;
 use slotwise_api::{Overlap, PoolDetail, Share, Startable, ask};
 use std::sync::Arc;
-use tables::{Culprits, Groups, Holders, Nodes, PendingPods, Sums, Tasks};
+use tables::{Groups, Holders, Nodes, PendingPods, StrandingPods, Sums, Tasks};
 
 const SHARES_SHOWN: usize = 8;
 
-/// `None` until it has come, and if there is no such pool.
+/// `None` until the answer has arrived, or if there is no such pool.
 type Detail = Signal<Option<Arc<PoolDetail>>>;
 
 #[component]
 pub fn PoolPage(manager: String, name: String) -> impl IntoView {
-    let group_by = Ui::current().place.param("by");
+    let group_by = Ui::current().navigation.param("by");
     let own_name = name.clone();
     let question = move || ask::ExplainPool {
         name: name.clone(),
@@ -54,7 +54,7 @@ pub fn PoolPage(manager: String, name: String) -> impl IntoView {
             <Show when=move || has_pods.get()><Grouping detail group_by /></Show>
             <Nodes detail />
             <Show when=move || knows_use.get() && has_pods.get()>
-                <Culprits detail /><PendingPods detail /><Sums detail /><Holders detail />
+                <StrandingPods detail /><PendingPods detail /><Sums detail /><Holders detail />
             </Show>
             <Show when=move || knows_use.get() && !has_pods.get()><Tasks detail /></Show>
         </div>
@@ -81,7 +81,7 @@ fn sharing_in_words(overlap: &Overlap) -> Option<String> {
     let share = |share: &Share| format!("`{}` ({})", share.name, number(share.slots));
     let others = first_few(&overlap.with, SHARES_SHOWN, share);
     Some(format!(
-        "It shares {} of its slots, with {others}.",
+        "This pool shares {} of its slots with {others}.",
         number(overlap.shared)
     ))
 }
@@ -95,8 +95,8 @@ fn StartableTasks(detail: Detail) -> impl IntoView {
     let stats = move || Some(detail.get()?.startable.iter().map(stat).collect_view());
     let note = move || {
         let text = match detail.get()?.pool.manager_type.as_deref() {
-            Some("slurm" | "pbs") => "The workload manager's queue decides.",
-            _ => "Each figure assumes that nothing else starts.",
+            Some("slurm" | "pbs") => "The Slurm or PBS queue decides when a task starts.",
+            _ => "Each number assumes that no other task starts.",
         };
         Some(view! { <Note text /> })
     };

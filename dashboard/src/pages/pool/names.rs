@@ -1,18 +1,18 @@
-//! Node names that fit on a tile, and keep the part in which they differ.
+//! Shortens node names to fit on a tile, keeping the part in which the names differ.
 
-/// In characters.
-const ROOM: usize = 18;
+/// The length of a name that fits, in characters.
+const MAX_CHARS: usize = 18;
 const SEPARATORS: [char; 2] = ['-', '.'];
 
-/// What all of a pool's names start and end with, in whole words.
+/// The prefix and the suffix that all of a pool's node names share, in whole words.
 #[derive(Clone, Default, PartialEq)]
-pub struct Common {
+pub struct SharedAffixes {
     start: String,
     end: String,
 }
 
-impl Common {
-    pub fn of<'a>(mut names: impl Iterator<Item = &'a str>) -> Common {
+impl SharedAffixes {
+    pub fn of<'a>(mut names: impl Iterator<Item = &'a str>) -> SharedAffixes {
         let first = names.next().unwrap_or_default();
         let mut start = first.trim_end_matches(|c| !SEPARATORS.contains(&c));
         let mut end = first.find('.').map_or("", |dot| &first[dot..]);
@@ -24,18 +24,18 @@ impl Common {
                 end = end[1..].trim_start_matches(|c| c != '.');
             }
         }
-        Common {
+        SharedAffixes {
             start: start.to_owned(),
             end: end.to_owned(),
         }
     }
 
     pub fn shorten(&self, name: &str) -> String {
-        let fits = |text: &str| text.chars().count() <= ROOM;
-        let own = name
-            .strip_suffix(&self.end)
-            .filter(|_| !fits(name))
-            .unwrap_or(name);
+        let fits = |text: &str| text.chars().count() <= MAX_CHARS;
+        if fits(name) {
+            return name.to_owned();
+        }
+        let own = name.strip_suffix(&self.end).unwrap_or(name);
         if fits(own) {
             return own.to_owned();
         }
@@ -44,9 +44,9 @@ impl Common {
             .unwrap_or(own)
             .chars()
             .collect();
-        match own.len().saturating_sub(ROOM - 1) {
+        match own.len().saturating_sub(MAX_CHARS - 1) {
             0 => format!("…{}", String::from_iter(own)),
-            // Clouds put a node's own letters last.
+            // Cloud providers put the unique part of a node's name last.
             excess => format!(
                 "{}…{}",
                 String::from_iter(&own[..5]),
@@ -59,10 +59,10 @@ impl Common {
 #[test]
 fn long_names_are_told_apart() {
     let short = |names: &[&str]| {
-        let common = Common::of(names.iter().copied());
+        let affixes = SharedAffixes::of(names.iter().copied());
         names
             .iter()
-            .map(|name| common.shorten(name))
+            .map(|name| affixes.shorten(name))
             .collect::<Vec<_>>()
     };
     let gke = [

@@ -98,7 +98,7 @@ pub fn Sums(detail: Detail) -> impl IntoView {
 }
 
 #[component]
-pub fn Culprits(detail: Detail) -> impl IntoView {
+pub fn StrandingPods(detail: Detail) -> impl IntoView {
     const COLUMNS: &[Column] = &[
         Text("Pod"),
         Text("Namespace"),
@@ -108,7 +108,7 @@ pub fn Culprits(detail: Detail) -> impl IntoView {
         Number("Slots"),
         Number("Stranded on the node"),
     ];
-    let culprits = Memo::new(move |_| {
+    let stranding_pods = Memo::new(move |_| {
         let detail = detail.get()?;
         let of_node = |node: &NodeSlots| {
             let pods = node.stranded_by.iter().flatten().map(|pod| {
@@ -128,9 +128,9 @@ pub fn Culprits(detail: Detail) -> impl IntoView {
             detail.nodes.iter().flat_map(of_node).collect::<Vec<Row>>(),
         ))
     });
-    let rows = rows(culprits.into(), |all| all, |_, row| row.clone());
+    let rows = rows(stranding_pods.into(), |all| all, |_, row| row.clone());
     view! {
-        <div hidden=move || culprits.read().as_ref().is_none_or(|all| all.is_empty())>
+        <div hidden=move || stranding_pods.read().as_ref().is_none_or(|all| all.is_empty())>
             <Table name="Pods that strand slots" columns=COLUMNS rows empty="" />
         </div>
     }

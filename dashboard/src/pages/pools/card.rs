@@ -20,7 +20,7 @@ pub fn unit(resource: Option<&str>) -> &'static str {
     }
 }
 
-pub fn machine(manager_type: Option<&str>) -> &'static str {
+pub fn node_noun(manager_type: Option<&str>) -> &'static str {
     if manager_type == Some("agent") {
         "agent"
     } else {
@@ -28,7 +28,8 @@ pub fn machine(manager_type: Option<&str>) -> &'static str {
     }
 }
 
-/// What a card shows of a pool. It leaves out the names of the nodes, which may be thousands.
+/// What a card shows of a pool. The names of the nodes are left out, because there may be
+/// thousands.
 #[derive(Clone, Default, PartialEq)]
 pub struct Figures {
     label: String,
@@ -37,7 +38,7 @@ pub struct Figures {
     slots: Option<Slots>,
     reason: Option<String>,
     unit: &'static str,
-    /// Set where it is not on Kubernetes.
+    /// Set if the pool is not on Kubernetes.
     manager_type: Option<String>,
     usage_known: bool,
     nodes: usize,
@@ -110,19 +111,18 @@ pub fn PoolFigures(figures: Figures, #[prop(optional)] is_compact: bool) -> impl
     let unit = figures.unit;
     let (figure, rest) = match slots.total {
         0 if figures.growth.is_some() => (0, format!("{unit} now")),
-        0 if figures.offerings.is_some() => (0, format!("{unit}: nothing starts here")),
+        0 if figures.offerings.is_some() => (0, format!("{unit}: no notebook can start here")),
         0 => (0, format!("{unit}: only tasks without slots run here")),
-        total if !figures.usage_known => (total, format!("{unit}, use unknown")),
+        total if !figures.usage_known => (total, format!("{unit}, usage unknown")),
         total => (slots.free, format!("free of {} {unit}", number(total))),
     };
     let has_bar = slots.total > 0 && figures.usage_known;
     let has_facts = slots.total > 0 && !is_compact;
-    let sizes = if is_compact {
-        None
+    let (sizes, offerings) = if is_compact {
+        (None, None)
     } else {
-        figures.sizes.clone()
+        (figures.sizes.clone(), figures.offerings.clone())
     };
-    let offerings = figures.offerings.clone().filter(|_| !is_compact);
     view! {
         <p class="figure"><strong>{number(figure)}</strong>" "{rest}</p>
         {has_bar.then(|| view! { <SlotBar slots /><SlotLegend slots /> })}
@@ -177,8 +177,8 @@ fn Facts(figures: Figures) -> impl IntoView {
     view! {
         <dl>
             {figures.largest.map(largest)}
-            {queue.map(|queue| view! { <dt>"Starts are up to"</dt><dd>{queue}</dd> })}
-            <dt>{count(figures.nodes, machine(manager_type))}</dt>
+            {queue.map(|queue| view! { <dt>"Tasks are started by"</dt><dd>{queue}</dd> })}
+            <dt>{count(figures.nodes, node_noun(manager_type))}</dt>
             <dd>{figures.models}</dd>
         </dl>
     }

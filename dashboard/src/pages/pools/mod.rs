@@ -7,21 +7,21 @@ mod totals;
 pub use card::{Figures, PoolFigures};
 
 use super::attention::Attention;
-use crate::components::{Problems, Prose, UnseenHeading};
+use crate::components::{Problems, Prose, ScreenReaderHeading};
 use crate::tasks::{drawn_so_far, next_task, rerun};
 use crate::ui::{Event, Options, Ui};
 use crate::words::count;
 use card::PoolCard;
 use leptos::prelude::*;
-use slotwise_api::{Pool, PoolRef};
+use slotwise_api::{Pool, PoolRef, Severity};
 use std::sync::Arc;
 use totals::Totals;
 
-/// More than this many new cards in one frame would hold up the page.
+/// Drawing more new cards than this in one frame would make the page unresponsive.
 const CARDS_AT_ONCE: usize = 4;
 
 impl Options {
-    /// The view is of the site, not of one pool, and has room for totals and findings.
+    /// Whether the element shows the whole site, with totals and findings.
     fn shows_site(&self) -> bool {
         !self.compact && self.pool.is_none()
     }
@@ -40,7 +40,7 @@ impl Options {
 pub fn PoolsPage() -> impl IntoView {
     let standalone = Ui::current().standalone;
     view! {
-        <UnseenHeading title="Pools" />
+        <ScreenReaderHeading title="Pools" />
         {standalone.then(|| view! { <Attention /> })}
         <Totals />
         <Cards />
@@ -49,8 +49,8 @@ pub fn PoolsPage() -> impl IntoView {
     }
 }
 
-/// Emits the counts after each load and each change, in a task apart from the one that draws them.
-pub fn tell_host(ui: Ui) {
+/// Emits the counts after each load and each change, in a separate task from the drawing.
+pub fn emit_to_host(ui: Ui) {
     let feeds = ui.store.feeds;
     let sources = Memo::new(move |_| {
         let of_pool = |pool: &Pool| feeds.source_of(Some(&pool.manager));
@@ -62,11 +62,11 @@ pub fn tell_host(ui: Ui) {
         ui.store.pools.track();
         sources.with(|_| ());
     };
-    let mut told = None;
+    let mut last_emitted = None;
     rerun(track, async move || {
         next_task().await;
         if ui.store.busy.get_untracked() {
-            told = None;
+            last_emitted = None;
             return;
         }
         let mut pools = Arc::unwrap_or_clone(ui.store.pools.get_untracked());
@@ -75,9 +75,9 @@ pub fn tell_host(ui: Ui) {
         for (pool, source) in pools.pools.iter_mut().zip(of_pools) {
             pool.source = source;
         }
-        if told.as_ref() != Some(&pools) {
+        if last_emitted.as_ref() != Some(&pools) {
             ui.emit(Event::Pools(&pools));
-            told = Some(pools);
+            last_emitted = Some(pools);
         }
     });
 }
@@ -128,11 +128,19 @@ fn Findings() -> impl IntoView {
         let mut all = ui.store.config_diagnostics.get();
         all.extend_from_slice(&ui.store.pools.read().diagnostics);
         if is_followed.get() {
-            // The status line names these kinds, with the cause. An API gives the pods of all namespaces.
+            // The status line already names the missing kinds, and an API lists all namespaces.
             all.retain(|found| !["not-loaded", "one-namespace"].contains(&found.code.as_str()));
         }
-        all.sort_by_key(|found| found.severity);
-        all
+        // Three passes make a smaller download than a sort does.
+        let mut worst_first = Vec::new();
+        for severity in [Severity::Error, Severity::Warning, Severity::Info] {
+            for found in &all {
+                if found.severity == severity {
+                    worst_first.push(found.clone());
+                }
+            }
+        }
+        worst_first
     });
     let is_empty = move || findings.read().is_empty();
     view! {

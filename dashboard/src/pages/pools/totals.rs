@@ -1,6 +1,6 @@
 //! Each cluster's slots, with every node counted once.
 
-use super::card::{machine, unit};
+use super::card::{node_noun, unit};
 use crate::components::Stat;
 use crate::components::slots::{SlotBar, SlotLegend};
 use crate::ui::Ui;
@@ -30,10 +30,10 @@ fn Total(total: ClusterTotal, is_alone: bool) -> impl IntoView {
             number(slots.free),
         )
     } else {
-        ("use unknown".to_owned(), "?".to_owned())
+        ("usage unknown".to_owned(), "?".to_owned())
     };
     let (nodes, gpus) = (
-        count(total.nodes, machine(manager_type)),
+        count(total.nodes, node_noun(manager_type)),
         count((total.gpus - total.gpu_parts) as usize, "GPU"),
     );
     let gpus = match total.gpu_parts {

@@ -1,6 +1,7 @@
-//! A line for each cluster, with its state and its age, and one for the kinds that are not read.
+//! A status line for each cluster, and a line for the kinds that cannot be read.
 
 use crate::components::Prose;
+use crate::route::Route;
 use crate::store::{ClusterState, LoadedFile};
 use crate::ui::Ui;
 use crate::words::{ago, count};
@@ -45,8 +46,8 @@ impl State {
     }
 }
 
-/// Its state, and the rest of its line. `None` where a notice says it all.
-fn describe(cluster: &ClusterState, heard_at: Option<f64>) -> Option<(State, String)> {
+/// Returns the cluster's state and the rest of its line, or `None` if a notice already reports it.
+fn describe(cluster: &ClusterState, confirmed_at: Option<f64>) -> Option<(State, String)> {
     let why = cluster.main.reason.clone().unwrap_or_default();
     let since = cluster
         .main
@@ -57,9 +58,9 @@ fn describe(cluster: &ClusterState, heard_at: Option<f64>) -> Option<(State, Str
         _ if cluster.is_unread => return None,
         _ if cluster.is_forbidden => (State::Forbidden, format!("{why}.{since}")),
         Freshness::Live => {
-            let mut text = format!("heard from {}", ago(heard_at?));
-            if cluster.due > 0 {
-                text += &format!(", still listing {}", count(cluster.due, "kind"));
+            let mut text = format!("heard from {}", ago(confirmed_at?));
+            if cluster.kinds_loading > 0 {
+                text += &format!(", still listing {}", count(cluster.kinds_loading, "kind"));
             }
             (State::Live, text)
         }
@@ -101,22 +102,28 @@ pub fn ClusterStates() -> impl IntoView {
         let line = |cluster| view! { <ClusterLine cluster is_alone is_compact /> };
         clusters.into_iter().map(line).collect_view()
     };
-    let gaps = Memo::new(move |_| gaps_in_words(&ui.store.feeds.states()));
+    let unread_kinds = Memo::new(move |_| {
+        let shows_add_ons = *ui.navigation.route.read() == Route::Data;
+        describe_unread_kinds(&ui.store.feeds.states(), shows_add_ons)
+    });
     view! {
         <ul class="feeds">{lines}</ul>
-        <p class="gaps muted" part="status" hidden=move || ui.options.read().compact>{gaps}</p>
+        <p class="gaps muted" part="status" hidden=move || ui.options.read().compact>{unread_kinds}</p>
     }
 }
 
-/// Clusters that lack the same kinds share their sentences. `None` if none lacks any.
-fn gaps_in_words(clusters: &[ClusterState]) -> Option<String> {
+/// Clusters that lack the same kinds share a line. An add-on that is not installed needs no action,
+/// so it is named only with `shows_add_ons`.
+fn describe_unread_kinds(clusters: &[ClusterState], shows_add_ons: bool) -> Option<String> {
     let mut groups: Vec<(String, Vec<&str>)> = Vec::new();
-    // While one is failing as a whole, its state says enough.
-    for cluster in clusters
-        .iter()
-        .filter(|it| it.main.state == Freshness::Live)
-    {
-        let Some(line) = Gap::line(&cluster.gaps) else {
+    for cluster in clusters {
+        // If the whole cluster is failing, its status line says enough.
+        if cluster.main.state != Freshness::Live {
+            continue;
+        }
+        let mut kinds = cluster.unread_kinds.clone();
+        kinds.retain(|(kind, reason)| shows_add_ons || !reason.is_missing_add_on(*kind));
+        let Some(line) = Gap::line(&kinds) else {
             continue;
         };
         let name = cluster.name.as_str();
@@ -140,7 +147,7 @@ fn gaps_in_words(clusters: &[ClusterState]) -> Option<String> {
 fn ClusterLine(cluster: ClusterState, is_alone: bool, is_compact: bool) -> impl IntoView {
     let described = describe(
         &cluster,
-        Ui::current().store.feeds.heard_at(&cluster.manager),
+        Ui::current().store.feeds.confirmed_at(&cluster.manager),
     );
     let shown = described.filter(|(state, _)| state.is_failing() || !is_compact);
     shown.map(|(state, text)| {

@@ -1,4 +1,4 @@
-//! Above every page: the load under way, what loads had to say, and each cluster's state.
+//! The area above every page: the progress of a load, notices, and each cluster's state.
 
 mod clusters;
 

@@ -2,7 +2,7 @@
 
 use crate::components::table::Column::{Number, Text};
 use crate::components::table::{Cell, Column, Row, Table, rows};
-use crate::components::{Choice, Heading, Note, OpenField, Panel, Select, UsageNote};
+use crate::components::{Choice, Heading, Note, Panel, Select, SuggestingField, UsageNote};
 use crate::store::Query;
 use crate::ui::Ui;
 use crate::words::{count, non_empty, number};
@@ -10,8 +10,8 @@ use leptos::prelude::*;
 use slotwise_api::{Team, ask};
 use std::sync::Arc;
 
-const LEAD: &str = "The GPUs that each team holds, waits for and is allowed. A team is a namespace, \
-    or a label of the pod or else of its namespace.";
+const LEAD: &str = "The GPUs that each team holds, waits for and may use. A team is a namespace, \
+    or the value of a label on the pod or on its namespace.";
 const USUAL_LABELS: [&str; 5] = [
     "team",
     "app.kubernetes.io/part-of",
@@ -32,7 +32,7 @@ const COLUMNS: &[Column] = &[
 #[component]
 pub fn TeamsPage() -> impl IntoView {
     let ui = Ui::current();
-    let (label, manager) = (ui.place.param("by"), ui.place.param("manager"));
+    let (label, manager) = (ui.navigation.param("by"), ui.navigation.param("manager"));
     let question = move || ask::Teams {
         manager: non_empty(&manager.read()).or(ui.options.read().manager.clone()),
         group_by: non_empty(label.read().trim()),
@@ -45,11 +45,11 @@ pub fn TeamsPage() -> impl IntoView {
         <Heading title="Teams" lead=LEAD />
         <UsageNote />
         <div class="tools">
-            <OpenField label="Group by label" value=label known />
+            <SuggestingField label="Group by label" value=label known />
             <div hidden=move || { choices.read().len() < 3 }><Select label="Cluster" choices chosen=manager /></div>
         </div>
         <Chart teams />
-        <Table name="GPUs by team" columns=COLUMNS rows empty="No loaded pod has a GPU, or waits for one." />
+        <Table name="GPUs by team" columns=COLUMNS rows empty="No loaded pod holds or waits for a GPU." />
     }
 }
 

@@ -1,4 +1,4 @@
-//! A subject as it is sent to the policy, and the report that may be given for it.
+//! The request for a check, and the report that may be shown while a cluster is still loading.
 
 use super::subject::Subject;
 use crate::store::Store;
@@ -6,8 +6,7 @@ use leptos::prelude::*;
 use slotwise_api::{Ask, Report, Request, SourceState, Verdict};
 use std::sync::Arc;
 
-const STILL_LOADING: &str =
-    "No mistake was found. The cluster is still loading, so whether it starts is not known yet.";
+const STILL_LOADING: &str = "No mistake was found. The cluster is still loading, so Slotwise cannot yet say whether the task starts.";
 
 #[derive(Clone, PartialEq)]
 pub struct Check {
@@ -15,7 +14,7 @@ pub struct Check {
     pub loading: Loading,
 }
 
-/// The clusters that a report would judge by only some of their kinds.
+/// The clusters that still wait for the first list of some kinds.
 #[derive(Clone, PartialEq)]
 pub struct Loading {
     managers: Vec<String>,
@@ -26,7 +25,10 @@ impl Loading {
     pub fn now(store: Store) -> Loading {
         let states = store.feeds.states().into_iter();
         Loading {
-            managers: states.filter(|it| it.due > 0).map(|it| it.name).collect(),
+            managers: states
+                .filter(|it| it.kinds_loading > 0)
+                .map(|it| it.name)
+                .collect(),
             first: store.overview.read().managers.first().cloned(),
         }
     }
@@ -40,13 +42,13 @@ impl Loading {
 }
 
 impl Check {
-    /// The answer, with the state of the cluster that it is about.
+    /// Returns the report to show, with the state of the cluster that it is about.
     pub fn report(&self, answer: Option<Arc<Report>>, store: Store) -> Arc<Report> {
-        let mut report = self.hold_back(answer);
+        let mut report = self.downgrade_while_loading(answer);
         let manager = report.pool.as_ref().map(|pool| &pool.manager);
         let mut source = store.feeds.source_of(manager.or(self.subject.manager()));
         if self.loading.includes(manager.or(self.subject.manager())) {
-            // The answer is from before the last kind came.
+            // The answer was computed before the last kind arrived.
             source = SourceState::worst(source.into_iter().chain([SourceState::default()]));
         }
         if source.is_some() {
@@ -55,8 +57,9 @@ impl Check {
         report
     }
 
-    /// A kind that has yet to come could overturn what the policy says of a start.
-    fn hold_back(&self, answer: Option<Arc<Report>>) -> Arc<Report> {
+    /// Lowers the verdict to `valid` while its cluster loads, because a missing kind could change
+    /// it.
+    fn downgrade_while_loading(&self, answer: Option<Arc<Report>>) -> Arc<Report> {
         let answer = answer.unwrap_or_else(|| {
             Arc::new(Report {
                 summary: "No loaded cluster has this pod. It may have been deleted.".to_owned(),
@@ -64,21 +67,19 @@ impl Check {
             })
         });
         let manager = answer.pool.as_ref().map(|pool| &pool.manager);
-        let is_of_a_start = !matches!(answer.verdict, Verdict::Valid | Verdict::Invalid);
-        if !is_of_a_start || !self.loading.includes(manager.or(self.subject.manager())) {
+        let depends_on_cluster = !matches!(answer.verdict, Verdict::Valid | Verdict::Invalid);
+        if !depends_on_cluster || !self.loading.includes(manager.or(self.subject.manager())) {
             return answer;
         }
         let mut answer = Arc::unwrap_or_clone(answer);
-        for workload in answer
-            .workloads
-            .iter_mut()
-            .filter(|each| each.verdict != Verdict::Invalid)
-        {
+        for workload in &mut answer.workloads {
+            if workload.verdict == Verdict::Invalid {
+                continue;
+            }
             (workload.verdict, workload.summary) = (Verdict::Valid, STILL_LOADING.to_owned());
-            workload
-                .pod_sets
-                .iter_mut()
-                .for_each(|set| set.nodes.clear());
+            for set in &mut workload.pod_sets {
+                set.nodes.clear();
+            }
         }
         Arc::new(Report {
             verdict: Verdict::Valid,

@@ -1,4 +1,4 @@
-//! The texts that have left the editor, and the way back to each.
+//! The list of earlier drafts.
 
 use crate::components::Button;
 use crate::route::Route;

@@ -1,8 +1,8 @@
 //! The text, its problems and its verdict.
 
 mod check;
-mod desk;
 mod earlier;
+mod editor_state;
 mod examples;
 mod pickers;
 mod placement;
@@ -15,22 +15,22 @@ mod workloads;
 
 pub use spawn::SpawnDraft;
 
-use crate::components::{Checked, CodeEditor, Editor, Panel, Problems, UnseenHeading};
+use crate::components::{Checked, CodeEditor, Editor, Panel, Problems, ScreenReaderHeading};
 use crate::route::PodId;
 use crate::store::Query;
 use crate::ui::Ui;
 use check::{Check, Loading};
-use desk::Desk;
 use earlier::EarlierDrafts;
+use editor_state::EditorState;
 use examples::Examples;
 use leptos::prelude::*;
 use pickers::Pickers;
 use report::{Details, Moves, VerdictBox};
-use sharing::{GuestBanner, Share};
+use sharing::{Share, TemporaryBanner};
 use slotwise_api::Report;
 use spawn::SpawnForm;
 use std::sync::Arc;
-use subject::{Subject, tell_host};
+use subject::{Subject, emit_to_host};
 use workloads::Workloads;
 
 /// `None` while there is nothing to report on.
@@ -46,12 +46,12 @@ enum Mode {
 pub fn ValidatorPage(pod: Option<PodId>) -> impl IntoView {
     let (ui, SpawnDraft(spawn)) = (Ui::current(), expect_context());
     let has_host = !ui.standalone && pod.is_none();
-    let desk = Desk::new(ui, pod);
-    sharing::open_link(desk);
-    let mode = Memo::new(move |_| mode_of(desk));
+    let editor_state = EditorState::new(ui, pod);
+    sharing::open_link(editor_state);
+    let mode = Memo::new(move |_| mode_of(editor_state));
     let subject = Signal::derive(move || match mode.get() {
         Mode::Spawn => Subject::Notebook(spawn.get()),
-        Mode::File => Subject::on(desk),
+        Mode::File => Subject::on(editor_state),
     });
     let loading = Memo::new(move |_| Loading::now(ui.store));
     let check = Query::new(ui.store, move || Check {
@@ -59,9 +59,9 @@ pub fn ValidatorPage(pod: Option<PodId>) -> impl IntoView {
         loading: loading.get(),
     });
     if has_host {
-        tell_host(ui, subject, check);
+        emit_to_host(ui, subject, check);
     }
-    // An empty box is no mistake yet, though the host still hears that it is not valid.
+    // An empty editor shows no error, but the host still gets a report that it is invalid.
     let is_blank = Memo::new(move |_| subject.read().is_blank());
     let report = Memo::new(move |_| {
         let latest = check.current()?;
@@ -83,26 +83,26 @@ pub fn ValidatorPage(pod: Option<PodId>) -> impl IntoView {
     });
     let editor = Editor::new(
         text.into(),
-        Callback::new(move |text| desk.edit(text)),
+        Callback::new(move |text| editor_state.edit(text)),
         checked,
     );
     let is_compact = Memo::new(move |_| ui.options.read().compact);
     view! {
-        <UnseenHeading title="Validator" />
+        <ScreenReaderHeading title="Validator" />
         <VerdictBox report is_blank />
         <div class="split" class:single=is_compact>
             <div class="stack">
-                <ModePicker desk mode />
+                <ModePicker editor_state mode />
                 <Show when=move || mode.get() == Mode::Spawn><SpawnForm spawn /></Show>
                 <Show when=move || mode.get() == Mode::File && !ui.options.read().no_editor>
-                    <GuestBanner desk />
-                    <Show when=move || desk.guest.read().is_none()><Examples /></Show>
-                    <Pickers desk report />
+                    <TemporaryBanner editor_state />
+                    <Show when=move || editor_state.temporary.read().is_none()><Examples /></Show>
+                    <Pickers editor_state report />
                     <CodeEditor editor label="Config to check" />
                 </Show>
                 <ProblemsPanel editor />
                 <Show when=move || mode.get() == Mode::File && !ui.options.read().no_editor>
-                    {ui.standalone.then(|| view! { <Share desk text=text.into() /> })}
+                    {ui.standalone.then(|| view! { <Share editor_state text=text.into() /> })}
                     <EarlierDrafts />
                 </Show>
             </div>
@@ -129,8 +129,8 @@ fn text_of(subject: Subject, report: Shown) -> String {
     }
 }
 
-fn mode_of(Desk { ui, guest, .. }: Desk) -> Mode {
-    if ui.store.overview.read().spawn_choices.is_none() || guest.read().is_some() {
+fn mode_of(EditorState { ui, temporary, .. }: EditorState) -> Mode {
+    if ui.store.overview.read().spawn_choices.is_none() || temporary.read().is_some() {
         return Mode::File;
     }
     match ui.wants_editor.get() {
@@ -141,12 +141,12 @@ fn mode_of(Desk { ui, guest, .. }: Desk) -> Mode {
 }
 
 #[component]
-fn ModePicker(desk: Desk, mode: Memo<Mode>) -> impl IntoView {
-    let ui = desk.ui;
+fn ModePicker(editor_state: EditorState, mode: Memo<Mode>) -> impl IntoView {
+    let ui = editor_state.ui;
     let has_no_choice = move || {
         ui.store.overview.read().spawn_choices.is_none()
             || ui.options.read().no_editor
-            || desk.guest.read().is_some()
+            || editor_state.temporary.read().is_some()
     };
     let button = move |own: Mode, title: &'static str| {
         let pressed = move || (mode.get() == own).to_string();

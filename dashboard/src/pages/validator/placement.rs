@@ -1,4 +1,4 @@
-//! The nodes that take a pod, and why the others refuse it.
+//! The nodes that have room for a pod, and why the other nodes reject it.
 
 use super::Shown;
 use crate::components::{Link, Note, Panel, Prose};
@@ -9,13 +9,13 @@ use leptos::prelude::*;
 use slotwise_api::{Reason, Report};
 
 const NODES_SHOWN: usize = 12;
-/// The nearest misses, which are in view from the start.
+/// How many groups of rejecting nodes are visible at first. The closest to fitting come first.
 const REFUSALS_OPEN: usize = 3;
 const REFUSALS_SHOWN: usize = 20;
 
-/// Nodes that answer alike.
+/// Nodes that accept the pod, or that reject it for the same reasons.
 struct Group {
-    takes_it: bool,
+    accepts_pod: bool,
     why: String,
     size: usize,
     first_nodes: Vec<String>,
@@ -23,8 +23,8 @@ struct Group {
 }
 
 fn groups(report: &Report) -> Vec<Group> {
-    let group = |takes_it, why, nodes: &[String]| Group {
-        takes_it,
+    let group = |accepts_pod, why, nodes: &[String]| Group {
+        accepts_pod,
         why,
         size: nodes.len(),
         first_nodes: nodes.iter().take(NODES_SHOWN).cloned().collect(),
@@ -34,9 +34,13 @@ fn groups(report: &Report) -> Vec<Group> {
         Some(copies) => format!(", with room for {}", count(copies as usize, "such pod")),
         None => String::new(),
     };
-    let mut groups = vec![group(true, format!("open to it now{room}"), &report.nodes)];
+    let mut groups = vec![group(
+        true,
+        format!("can run the pod now{room}"),
+        &report.nodes,
+    )];
     if report.preferred_nodes.len() < report.nodes.len() {
-        let why = "preferred by its affinity, though the scheduler also weighs load";
+        let why = "preferred by the pod's affinity, but the scheduler also considers load";
         groups.push(group(true, why.to_owned(), &report.preferred_nodes));
     }
     for refusal in report.refusals.iter().take(REFUSALS_SHOWN) {
@@ -70,14 +74,14 @@ pub fn Placement(report: Shown) -> impl IntoView {
     let item = |group| view! { <NodeGroup group /> };
     let items = move || {
         let mut first = groups(&*report.get()?);
-        let taking = first.iter().filter(|group| group.takes_it).count();
+        let taking = first.iter().filter(|group| group.accepts_pod).count();
         let further = first.split_off(first.len().min(taking + REFUSALS_OPEN));
         let has_no_more = further.is_empty();
         let title = count(further.iter().map(|group| group.size).sum(), "node");
         Some(view! {
             <ul class="groups">{first.into_iter().map(item).collect_view()}</ul>
             <details hidden=has_no_more>
-                <summary>{title}" further from taking it"</summary>
+                <summary>{title}" further from fitting the pod"</summary>
                 <ul class="groups">{further.into_iter().map(item).collect_view()}</ul>
             </details>
         })
@@ -86,7 +90,10 @@ pub fn Placement(report: Shown) -> impl IntoView {
         let report = report.get()?;
         let left_out = report.refusals.iter().skip(REFUSALS_SHOWN);
         let nodes: usize = left_out.map(|refusal| refusal.nodes.len()).sum();
-        let text = format!("{} refuse for other reasons.", count(nodes, "more node"));
+        let text = format!(
+            "The pod does not fit on {} for other reasons.",
+            count(nodes, "more node")
+        );
         (nodes > 0).then(|| view! { <Note text /> })
     };
     view! { <Panel title="Nodes" hidden>{items}{rest}</Panel> }
@@ -106,7 +113,7 @@ fn NodeGroup(group: Group) -> impl IntoView {
     let nodes = group.first_nodes.into_iter().map(node).collect_view();
     let more = (left_out > 0).then(|| view! { <li class="muted">"and "{left_out}" more"</li> });
     view! {
-        <li class=if group.takes_it { "takes" } else { "refuses" }>
+        <li class=if group.accepts_pod { "takes" } else { "refuses" }>
             <p><b>{count(group.size, "node")}</b>": "<Prose text=group.why /></p>
             <ul class="tags">{nodes}{more}</ul>
         </li>

@@ -4,6 +4,7 @@ use super::spawn::TypedSpawn;
 use crate::components::{Choice, Note, Select};
 use leptos::prelude::*;
 use slotwise_api::{Pick, ProfileChoices, ProfileOption};
+use std::collections::BTreeMap;
 
 #[component]
 pub fn ProfileForm(profiles: Vec<ProfileChoices>, spawn: RwSignal<TypedSpawn>) -> impl IntoView {
@@ -15,12 +16,11 @@ pub fn ProfileForm(profiles: Vec<ProfileChoices>, spawn: RwSignal<TypedSpawn>) -
         let options = own.map(|own| own.options.clone()).unwrap_or_default();
         view! { <Options slug options spawn /> }
     };
-    let picker = match picks.is_empty() {
-        true => {
-            view! { <Note text="This hub has no profiles, so every user gets the same pod." /> }
-                .into_any()
-        }
-        false => view! { <Picker label="Profile" picks chosen=slug /> }.into_any(),
+    let picker = if picks.is_empty() {
+        view! { <Note text="This hub has no profiles, so every user gets the same pod." /> }
+            .into_any()
+    } else {
+        view! { <Picker label="Profile" picks chosen=slug /> }.into_any()
     };
     view! { <section class="panel form" part="panel">{picker}{options}</section> }
 }
@@ -32,11 +32,13 @@ fn Options(
     spawn: RwSignal<TypedSpawn>,
 ) -> impl IntoView {
     let before = spawn.get_untracked();
+    let is_same_profile = before.profile.as_ref() == Some(&slug);
     let picked = |key: &String| {
-        before
-            .options
-            .get(key)
-            .filter(|_| before.profile.as_ref() == Some(&slug))
+        if is_same_profile {
+            before.options.get(key)
+        } else {
+            None
+        }
     };
     let fields: Vec<(ProfileOption, RwSignal<String>)> = options
         .into_iter()
@@ -51,10 +53,11 @@ fn Options(
         .map(|(option, chosen)| (option.key.clone(), *chosen))
         .collect();
     Effect::new(move || {
-        let options = keyed
-            .iter()
-            .map(|(key, chosen)| (key.clone(), chosen.get()));
-        spawn.set(TypedSpawn::of_profile(&slug, options.collect()));
+        let mut options = BTreeMap::new();
+        for (key, chosen) in &keyed {
+            options.insert(key.clone(), chosen.get());
+        }
+        spawn.set(TypedSpawn::of_profile(&slug, options));
     });
     let field = |(option, chosen): (ProfileOption, _)| view! { <Picker label=option.name picks=option.choices chosen /> };
     fields.into_iter().map(field).collect_view()
@@ -75,7 +78,7 @@ fn Picker(
     view! { <Select label choices chosen /> }
 }
 
-/// What was picked before, if it is still on offer, or else the default.
+/// The previous choice if it is still offered, and otherwise the default.
 fn first_of(picks: &[Pick], before: Option<&String>) -> String {
     let kept = picks.iter().find(|pick| Some(&pick.key) == before);
     kept.or(picks.iter().find(|pick| pick.is_default))

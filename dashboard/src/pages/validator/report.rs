@@ -1,4 +1,4 @@
-//! A verdict, and how it came about.
+//! A verdict, and the details that explain it.
 
 use super::Shown;
 use super::placement::Placement;
@@ -20,19 +20,19 @@ pub fn VerdictBox(report: Shown, is_blank: Memo<bool>) -> impl IntoView {
     let ui = Ui::current();
     let (busy, is_pinned) = (ui.store.busy, move || !ui.options.read().no_editor);
     let content = move || match report.get() {
-        Some(report) => view! { <Judgement report /> }.into_any(),
+        Some(report) => view! { <VerdictSummary report /> }.into_any(),
         None if is_blank.get() && !busy.get() => view! { <Note text=INVITATION /> }.into_any(),
         None => view! { <Note text="Loading…" /> }.into_any(),
     };
     view! { <div class="verdict-box" class:pinned=is_pinned role="status" tabindex="0">{content}</div> }
 }
 
-/// The verdict, and all that qualifies it.
+/// The verdict, with its assumptions and the pods that block it.
 #[component]
-fn Judgement(report: Arc<Report>) -> impl IntoView {
-    let doubt = report.source.as_ref().and_then(doubt);
+fn VerdictSummary(report: Arc<Report>) -> impl IntoView {
+    let staleness = report.source.as_ref().and_then(staleness);
     let tone = match report.verdict {
-        Verdict::Fits if report.assumes.is_empty() && doubt.is_none() => "fits",
+        Verdict::Fits if report.assumes.is_empty() && staleness.is_none() => "fits",
         Verdict::Fits => "assuming",
         Verdict::Valid => "valid",
         Verdict::Waits => "waits",
@@ -48,23 +48,23 @@ fn Judgement(report: Arc<Report>) -> impl IntoView {
                 <strong>{report.headline()}</strong>" "
                 <span><Prose text=report.summary.clone() /></span>
             </p>
-            <Conditions heading="Not current" texts=Vec::from_iter(doubt) />
-            <Conditions heading="On trust" texts=assumes.collect() />
+            <Conditions heading="Not current" texts=Vec::from_iter(staleness) />
+            <Conditions heading="Assumes:" texts=assumes.collect() />
             <Conditions heading=report.blockers_heading() texts=Vec::from_iter(blockers) />
             {report.unchecked.clone().map(|text| view! { <Note text /> })}
         </div>
     }
 }
 
-fn doubt(source: &SourceState) -> Option<String> {
-    let why = source
-        .reason
-        .as_ref()
-        .filter(|_| source.state >= Freshness::Stale)?;
-    Some(format!("The verdict may no longer hold: {why}."))
+fn staleness(source: &SourceState) -> Option<String> {
+    if source.state < Freshness::Stale {
+        return None;
+    }
+    let why = source.reason.as_ref()?;
+    Some(format!("The verdict may be out of date: {why}."))
 }
 
-/// The running pods to move, for a task that waits on scattered room.
+/// The running pods to move, for a task that waits because free capacity is spread over nodes.
 #[component]
 pub fn Moves(report: Shown) -> impl IntoView {
     let found = Memo::new(move |_| report.get()?.rearrangement.clone());
@@ -156,7 +156,7 @@ fn MergedPod(report: Shown) -> impl IntoView {
     }
 }
 
-/// The first line of each run says who wrote it.
+/// The pod's YAML. The first line of each block says who wrote the block.
 #[component]
 fn Layers(lines: Vec<PodLine>) -> impl IntoView {
     let mut previous = None;

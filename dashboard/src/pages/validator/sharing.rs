@@ -1,9 +1,9 @@
 //! Links that open the validator on a text. The text is in the fragment, so it reaches no server.
 
-use super::desk::{Desk, Guest};
+use super::editor_state::{EditorState, TemporaryContent};
 use crate::bridge;
 use crate::components::{Button, Link, Note};
-use crate::place::Place;
+use crate::navigation::Navigation;
 use crate::route::{Route, encode};
 use crate::store::Notice;
 use crate::words::first_few;
@@ -21,23 +21,24 @@ fn message(error: JsValue) -> String {
 }
 
 /// Opens the text that the page's URL has, if any.
-pub fn open_link(desk: Desk) {
-    let (place, notices) = (desk.ui.place, desk.ui.store.notices);
-    let Some(packed) = place.get("text") else {
+pub fn open_link(editor_state: EditorState) {
+    let (navigation, notices) = (editor_state.ui.navigation, editor_state.ui.store.notices);
+    let Some(packed) = navigation.get("text") else {
         return;
     };
-    let is_known = place.get("v").as_deref() == Some(VERSION);
+    let is_known = navigation.get("v").as_deref() == Some(VERSION);
     spawn_local(async move {
-        let text = match is_known {
-            true => JsFuture::from(bridge::unpack(&packed))
+        let text = if is_known {
+            JsFuture::from(bridge::unpack(&packed))
                 .await
-                .map_err(message),
-            false => Err("it is damaged, or from a newer Slotwise".to_owned()),
+                .map_err(message)
+        } else {
+            Err("the URL is damaged, or comes from a newer Slotwise".to_owned())
         };
         match text.map(|text| text.as_string().unwrap_or_default()) {
             Ok(text) => {
                 notices.dismiss("The link");
-                desk.guest.try_set(Some(Guest::Text {
+                editor_state.temporary.try_set(Some(TemporaryContent::Text {
                     text,
                     is_edited: false,
                 }));
@@ -48,20 +49,21 @@ pub fn open_link(desk: Desk) {
 }
 
 #[component]
-pub fn GuestBanner(desk: Desk) -> impl IntoView {
-    let text = move || match &*desk.guest.read() {
-        Some(Guest::Pod(pod)) => format!(
-            "The pod {}/{} as it is, with only what scheduling reads. An edit is checked as a new pod. ",
+pub fn TemporaryBanner(editor_state: EditorState) -> impl IntoView {
+    let text = move || match &*editor_state.temporary.read() {
+        Some(TemporaryContent::Pod(pod)) => format!(
+            "This is pod {}/{}, with only its scheduling fields. If you edit it, it is checked as a new pod. ",
             pod.namespace, pod.name
         ),
-        _ => "This text is not your draft, which is as you left it. ".to_owned(),
+        _ => "This text is not your draft. Your draft has not changed. ".to_owned(),
     };
-    let (to, back) = match desk.ui.standalone {
-        true => (Route::Validator, "Open your draft"),
-        false => (Route::Pending, "Back to the Pending pods"),
+    let (to, back) = if editor_state.ui.standalone {
+        (Route::Validator, "Open your draft")
+    } else {
+        (Route::Pending, "Back to the Pending pods")
     };
     view! {
-        <Show when=move || desk.guest.read().is_some()>
+        <Show when=move || editor_state.temporary.read().is_some()>
             <p class="muted">{text}<Link to=to.clone() text=back /></p>
         </Show>
     }
@@ -80,7 +82,7 @@ enum Step {
 }
 
 #[component]
-pub fn Share(desk: Desk, text: Signal<String>) -> impl IntoView {
+pub fn Share(editor_state: EditorState, text: Signal<String>) -> impl IntoView {
     let step = RwSignal::new(Step::Idle);
     Effect::watch(
         move || text.get(),
@@ -88,7 +90,10 @@ pub fn Share(desk: Desk, text: Signal<String>) -> impl IntoView {
         false,
     );
     let make = move || {
-        let (shared, link) = (text.get_untracked(), link_for(desk, &text.get_untracked()));
+        let (shared, link) = (
+            text.get_untracked(),
+            link_for(editor_state, &text.get_untracked()),
+        );
         spawn_local(async move {
             let next = link.await;
             if text.try_get_untracked() == Some(shared) {
@@ -106,7 +111,7 @@ pub fn Share(desk: Desk, text: Signal<String>) -> impl IntoView {
         Step::Warned(lines) => view! {
             <div class="notice" role="alert">
                 <p>
-                    "This may hold a secret, on line "{first_few(&lines, LINES_SHOWN, usize::to_string)}
+                    "The text may hold a secret, on line "{first_few(&lines, LINES_SHOWN, usize::to_string)}
                     ". Anyone who gets the link can read all of the text."
                 </p>
                 <div class="tools">
@@ -118,7 +123,7 @@ pub fn Share(desk: Desk, text: Signal<String>) -> impl IntoView {
         .into_any(),
         Step::Made { url, is_copied } => view! {
             <label class="field">
-                <span>{if is_copied { "The link, which is copied" } else { "The link" }}</span>
+                <span>{if is_copied { "The link (copied to the clipboard)" } else { "The link" }}</span>
                 <input type="text" readonly value=url />
             </label>
         }
@@ -132,12 +137,14 @@ pub fn Share(desk: Desk, text: Signal<String>) -> impl IntoView {
     }
 }
 
-fn link_for(desk: Desk, text: &str) -> impl Future<Output = Step> + use<> {
-    let picked = [("kind", desk.kind), ("manager", desk.manager)].map(|(key, value)| {
-        match value.get_untracked().as_str() {
-            "" => String::new(),
-            value => format!("&{key}={}", encode(value)),
-        }
+fn link_for(editor_state: EditorState, text: &str) -> impl Future<Output = Step> + use<> {
+    let picked = [
+        ("kind", editor_state.kind),
+        ("manager", editor_state.manager),
+    ]
+    .map(|(key, value)| match value.get_untracked().as_str() {
+        "" => String::new(),
+        value => format!("&{key}={}", encode(value)),
     });
     let packing = JsFuture::from(bridge::pack(text));
     async move {
@@ -150,7 +157,7 @@ fn link_for(desk: Desk, text: &str) -> impl Future<Output = Step> + use<> {
         let url = format!(
             "{}{}",
             page.split('#').next().unwrap_or_default(),
-            Place::fragment(&Route::Validator, &query)
+            Navigation::fragment(&Route::Validator, &query)
         );
         let is_copied = JsFuture::from(bridge::copy(&url)).await.is_ok();
         Step::Made { url, is_copied }

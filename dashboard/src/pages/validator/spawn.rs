@@ -1,7 +1,7 @@
 //! JupyterHub's spawn form.
 
 use super::profiles::ProfileForm;
-use crate::components::{Choice, OpenField, Select};
+use crate::components::{Choice, Select, SuggestingField};
 use crate::ui::Ui;
 use crate::words::non_empty;
 use leptos::prelude::*;
@@ -9,11 +9,11 @@ use serde::Serialize;
 use serde_json::Value;
 use std::collections::BTreeMap;
 
-/// The form, which outlasts a visit to another view.
+/// The form's values, which are kept while the user visits another view.
 #[derive(Clone, Copy, Default)]
 pub struct SpawnDraft(pub RwSignal<TypedSpawn>);
 
-/// A `Spawn` as it was typed. The policy says if the GPUs are no count.
+/// A `Spawn` as the user typed it. The policy reports a GPU count that is not a number.
 #[derive(Clone, Default, PartialEq, Serialize)]
 pub struct TypedSpawn {
     user: Option<String>,
@@ -34,7 +34,7 @@ impl TypedSpawn {
     }
 }
 
-/// What is no whole number stays as it was typed, for the policy to refuse.
+/// Text that is not a whole number stays a string, so that the policy reports it.
 fn typed_number(text: &str) -> Value {
     match text.trim() {
         "" => Value::Null,
@@ -78,8 +78,8 @@ fn SizeForm(spawn: RwSignal<TypedSpawn>) -> impl IntoView {
     let sizes = Memo::new(move |_| Choice::none_or("No size", &known.read().sizes));
     view! {
         <section class="panel form" part="panel">
-            <OpenField label="User" value=user known=Signal::derive(move || known.get().users) />
-            <OpenField label="Image" value=image known=Signal::derive(move || known.get().images) />
+            <SuggestingField label="User" value=user known=Signal::derive(move || known.get().users) />
+            <SuggestingField label="Image" value=image known=Signal::derive(move || known.get().images) />
             <Select label="Size" choices=sizes chosen=size />
             <label class="field">
                 <span>"GPUs"</span>

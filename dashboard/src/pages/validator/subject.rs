@@ -1,15 +1,14 @@
-//! What the validator checks, and how its host hears of the result.
+//! What the validator checks, and how the host gets the report.
 
 use super::check::Check;
-use super::desk::{Desk, Guest};
+use super::editor_state::{EditorState, TemporaryContent};
 use super::spawn::TypedSpawn;
-use crate::bridge::json;
 use crate::route::PodId;
 use crate::store::Query;
 use crate::ui::{Event, Ui};
 use crate::words::non_empty;
 use leptos::prelude::*;
-use slotwise_api::{CheckOptions, FileKind, Request};
+use slotwise_api::{CheckOptions, FileKind, Request, Unchecked};
 
 #[derive(Clone, PartialEq)]
 pub enum Subject {
@@ -19,26 +18,26 @@ pub enum Subject {
 }
 
 impl Subject {
-    /// What is in the editor, read as the user has picked, or else as the element's attributes say.
-    pub fn on(desk: Desk) -> Subject {
-        let text = match desk.guest.get() {
-            Some(Guest::Pod(pod)) => return Subject::Pod(pod),
-            Some(Guest::Text { text, .. }) => text,
-            None => desk.ui.text.get(),
+    /// The editor's content. The user's choices override the element's attributes.
+    pub fn on(editor_state: EditorState) -> Subject {
+        let text = match editor_state.temporary.get() {
+            Some(TemporaryContent::Pod(pod)) => return Subject::Pod(pod),
+            Some(TemporaryContent::Text { text, .. }) => text,
+            None => editor_state.ui.text.get(),
         };
-        let given = desk.ui.options.get();
+        let given = editor_state.ui.options.get();
         Subject::File {
             text,
             options: CheckOptions {
-                kind: FileKind::named(&desk.kind.read()).or(given.kind),
-                manager: non_empty(&desk.manager.read()).or(given.manager),
+                kind: FileKind::named(&editor_state.kind.read()).or(given.kind),
+                manager: non_empty(&editor_state.manager.read()).or(given.manager),
                 moves: !given.compact,
                 ..CheckOptions::default()
             },
         }
     }
 
-    /// The manager that is named.
+    /// The manager that the user, the element or the pod names.
     pub fn manager(&self) -> Option<&String> {
         match self {
             Subject::File { options, .. } => options.manager.as_ref(),
@@ -57,10 +56,10 @@ impl From<Subject> for Request {
         match subject {
             Subject::File { text, options } => Request::Check {
                 text,
-                options: json(&options),
+                options: Unchecked::new(&options),
             },
             Subject::Notebook(spawn) => Request::CheckSpawn {
-                spawn: json(&spawn),
+                spawn: Unchecked::new(&spawn),
             },
             Subject::Pod(PodId {
                 manager,
@@ -75,21 +74,21 @@ impl From<Subject> for Request {
     }
 }
 
-/// Emits the first report after each edit or load, and then each one that differs.
-pub fn tell_host(ui: Ui, subject: Signal<Subject>, check: Query<Check>) {
-    let told = StoredValue::new(None);
+/// Emits the first report after each edit or load, and then each report that differs.
+pub fn emit_to_host(ui: Ui, subject: Signal<Subject>, check: Query<Check>) {
+    let last_emitted = StoredValue::new(None);
     Effect::new(move || {
         ui.text.track();
         ui.store.busy.track();
-        told.set_value(None);
+        last_emitted.set_value(None);
     });
     Effect::new(move || {
         let Some(latest) = check.latest() else { return };
         let is_current =
             !ui.store.busy.get_untracked() && latest.question.subject == subject.get_untracked();
         let report = latest.question.report(latest.answer, ui.store);
-        if is_current && told.get_value().as_ref() != Some(&report) {
-            told.set_value(Some(report.clone()));
+        if is_current && last_emitted.get_value().as_ref() != Some(&report) {
+            last_emitted.set_value(Some(report.clone()));
             ui.emit(Event::Report(&report));
         }
     });

@@ -1,7 +1,7 @@
 //! A row for each workload of a file, each of its pod sets, and each document that was skipped.
 
 use super::Shown;
-use crate::components::{Editor, Note, Panel, Place, Prose};
+use crate::components::{Editor, LinePosition, Note, Panel, Prose};
 use crate::words::{count, first_few};
 use leptos::prelude::*;
 use slotwise_api::{PodSetReport, Report, Skipped, Verdict, WorkloadReport};
@@ -9,7 +9,7 @@ use slotwise_api::{PodSetReport, Report, Skipped, Verdict, WorkloadReport};
 const NODES_SHOWN: usize = 6;
 const SKIPPED_SHOWN: usize = 50;
 
-/// With one set of pods and nothing else, the rest of the page says it all.
+/// A single pod set needs no list, because the rest of the page describes it.
 fn has_parts(report: &Report) -> bool {
     let sets: usize = report
         .workloads
@@ -65,7 +65,7 @@ fn Workload(workload: WorkloadReport, editor: Editor) -> impl IntoView {
 #[component]
 fn PodSet(set: PodSetReport, is_placed: bool, editor: Editor) -> impl IntoView {
     let nodes = match set.nodes.as_slice() {
-        [] if is_placed => ". No node is open now.".to_owned(),
+        [] if is_placed => ". No node has room now.".to_owned(),
         [] => String::new(),
         [only] => format!(", on {only}"),
         nodes => format!(
@@ -104,5 +104,5 @@ fn Heading(
 
 #[component]
 fn LineLink(line: Option<usize>, editor: Editor) -> impl IntoView {
-    line.map(|line| view! { <Place line column=1 is_in_config=false editor=Some(editor) /> })
+    line.map(|line| view! { <LinePosition line column=1 is_in_config=false editor=Some(editor) /> })
 }

@@ -8,7 +8,7 @@ use crate::ui::Ui;
 use leptos::prelude::*;
 use slotwise_api::{Waste, ask};
 
-const LEAD: &str = "Every idle GPU that no task can have, once, with its cause. Devices that are not \
+const LEAD: &str = "Every idle GPU that no task can use, with the cause. Devices that are not \
     whole GPUs are listed too.";
 const COLUMNS: &[Column] = &[
     Text("Node"),

@@ -1,4 +1,4 @@
-//! Edits of pool configs. Each belongs to the config that it was made from.
+//! The user's edits of pool configs. Each edit belongs to the config that it was made from.
 
 use crate::components::{Button, Link};
 use crate::route::Route;
@@ -9,30 +9,31 @@ use slotwise_api::ask;
 
 /// An edit that the other views show in place of the config that was loaded.
 #[derive(Clone, PartialEq)]
-struct Trial {
+struct Preview {
     original: String,
     edited: String,
 }
 
 #[derive(Clone, Copy)]
 pub struct Drafts {
-    /// Each config, and its edit.
+    /// Pairs of a config and its edited text.
     pub edits: RwSignal<Vec<(String, String)>>,
-    trial: RwSignal<Option<Trial>>,
+    preview: RwSignal<Option<Preview>>,
 }
 
 impl Drafts {
     pub fn new(ui: Ui) -> Drafts {
         Drafts {
             edits: ui.edits,
-            trial: RwSignal::new(None),
+            preview: RwSignal::new(None),
         }
     }
 
-    /// Set for as long as an edit is in use. Loading another config ends that.
+    /// The original config, while an edit is being previewed. Loading another config ends the
+    /// preview.
     pub fn replaced(self, store: Store) -> Option<String> {
-        let trial = self.trial.get()?;
-        (store.overview.read().config == trial.edited).then_some(trial.original)
+        let preview = self.preview.get()?;
+        (store.overview.read().config == preview.edited).then_some(preview.original)
     }
 
     fn original(self, store: Store) -> String {
@@ -51,39 +52,40 @@ impl Drafts {
         let original = untrack(|| self.original(store));
         let mut edits = self.edits.write();
         edits.retain(|(config, _)| *config != original);
-        edits.extend(
-            text.filter(|text| *text != original)
-                .map(|text| (original, text)),
-        );
-    }
-
-    pub async fn try_out(self, store: Store) {
-        let (original, edited) = untrack(|| (self.original(store), self.text(store)));
-        if put_in_place(store, edited.clone()).await {
-            self.trial
-                .set((original != edited).then_some(Trial { original, edited }));
+        if let Some(text) = text
+            && text != original
+        {
+            edits.push((original, text));
         }
     }
 
-    async fn go_back(self, store: Store) {
+    pub async fn start_preview(self, store: Store) {
+        let (original, edited) = untrack(|| (self.original(store), self.text(store)));
+        if replace_config(store, edited.clone()).await {
+            self.preview
+                .set((original != edited).then_some(Preview { original, edited }));
+        }
+    }
+
+    async fn end_preview(self, store: Store) {
         match untrack(|| self.replaced(store)) {
             Some(original) if original.is_empty() => {
                 store.send(ask::RemoveConfig {});
                 store.config_diagnostics.set(Vec::new());
             }
-            Some(original) => _ = put_in_place(store, original).await,
+            Some(original) => _ = replace_config(store, original).await,
             None => {}
         }
     }
 }
 
-/// The clusters stay, those of the demo too. Returns whether it could be read.
-async fn put_in_place(store: Store, text: String) -> bool {
+/// Loads a config and keeps the clusters, even the demo's. Returns whether the config was accepted.
+async fn replace_config(store: Store, text: String) -> bool {
     let name = "The edited config";
     let loaded = store
         .change(ask::LoadConfig {
             text,
-            afresh: false,
+            replaces_site: false,
         })
         .await;
     if loaded.accepted {
@@ -98,9 +100,9 @@ async fn put_in_place(store: Store, text: String) -> bool {
 }
 
 #[component]
-pub fn TrialBanner() -> impl IntoView {
+pub fn PreviewBanner() -> impl IntoView {
     let (store, drafts) = (Ui::current().store, expect_context::<Drafts>());
-    let back = move || _ = store.spawn(drafts.go_back(store));
+    let back = move || _ = store.spawn(drafts.end_preview(store));
     view! {
         <Show when=move || drafts.replaced(store).is_some()>
             <div class="banner">

@@ -2,7 +2,7 @@
 
 mod drafts;
 
-pub use drafts::{Drafts, TrialBanner};
+pub use drafts::{Drafts, PreviewBanner};
 
 use crate::components::changes::{self, Changes};
 use crate::components::table::rows;
@@ -16,7 +16,7 @@ use slotwise_api::ask;
 
 const LEAD: &str = "Edit the pool config. Nothing changes on the cluster, and the other views \
     keep the loaded config.";
-const UNREADABLE: &str = "The config cannot be read as it stands.";
+const UNREADABLE: &str = "The config cannot be read. Correct the errors under Findings.";
 
 #[component]
 pub fn WhatIfPage() -> impl IntoView {
@@ -39,11 +39,11 @@ pub fn WhatIfPage() -> impl IntoView {
         Callback::new(move |text| drafts.edit(store, Some(text))),
         checked,
     );
-    let keep = move || _ = store.spawn(drafts.try_out(store));
+    let keep = move || _ = store.spawn(drafts.start_preview(store));
     let summary = move || {
         let text = match diff.answer().get()?.pools.as_slice() {
             _ if text.read().trim().is_empty() => {
-                "No config is loaded. Type or paste one.".to_owned()
+                "No config is loaded. Type or paste a config.".to_owned()
             }
             [] => UNREADABLE.to_owned(),
             pools => changes::summary(pools),

@@ -1,57 +1,58 @@
-//! Why a list or a watch came to nothing, with what only a page makes use of.
+//! A failed list or watch, with the details that only the page uses.
 
-use crate::sources::Fault;
+use crate::sources::LoadError;
 use crate::sources::http::current_at;
 use crate::tasks::within;
 use gloo_net::http::Response;
-use slotwise_api::{Setback, Verb};
+use slotwise_api::{ServeReason, Setback, Verb};
 
-/// What a failure says of the tries to come.
+/// The causes that change how the page retries, or whether it still shows "loading".
 #[derive(Clone, Copy, PartialEq)]
-pub enum Outlook {
-    /// `slotwise serve` has yet to end its own list.
+pub enum FailureCause {
+    /// `slotwise serve` has not finished its own first list.
     Listing,
-    /// The server has the kind, and asks for time.
+    /// The server answered 429.
     Throttled,
-    /// The server has left the request open.
+    /// The server did not answer in time.
     Unanswered,
     Unknown,
 }
 
 pub struct Failure {
-    pub setback: Setback,
-    pub outlook: Outlook,
-    /// When the copy of a server in between was last current.
+    pub error: Setback,
+    pub cause: FailureCause,
+    /// When the copy held by a server in between, such as `slotwise serve`, was last current.
     pub as_of: Option<f64>,
 }
 
 impl From<Setback> for Failure {
-    fn from(setback: Setback) -> Failure {
+    fn from(error: Setback) -> Failure {
         Failure {
-            setback,
-            outlook: Outlook::Unknown,
+            error,
+            cause: FailureCause::Unknown,
             as_of: None,
         }
     }
 }
 
-impl From<Fault> for Failure {
-    fn from(fault: Fault) -> Failure {
-        let outlook = match fault {
-            Fault::NoAnswer | Fault::ListStalled => Outlook::Unanswered,
-            _ => Outlook::Unknown,
+impl From<LoadError> for Failure {
+    fn from(error: LoadError) -> Failure {
+        let cause = match error {
+            LoadError::NoAnswer | LoadError::ListStalled => FailureCause::Unanswered,
+            _ => FailureCause::Unknown,
         };
         Failure {
-            outlook,
-            ..Setback::because(fault).into()
+            cause,
+            ..Setback::because(error).into()
         }
     }
 }
 
-/// The body of an API server's refusal.
+/// The Kubernetes `Status` object in the body of a refusal.
 #[derive(Default, serde::Deserialize)]
 struct Status {
     message: String,
+    reason: Option<ServeReason>,
 }
 
 impl Failure {
@@ -59,15 +60,18 @@ impl Failure {
         let retry_after = response.headers().get("retry-after");
         let retry_after = retry_after.and_then(|seconds| seconds.parse().ok());
         let body = within(5000.0, response.text()).await.and_then(Result::ok);
-        let Status { message } =
+        let Status { message, reason } =
             serde_json::from_str(&body.unwrap_or_default()).unwrap_or_default();
         let code = response.status();
+        let of_serve = reason.and_then(|reason| Setback::of_serve_reason(reason, &message));
+        let retry_after = retry_after.unwrap_or(0);
         Failure {
-            setback: Setback::of_status(code, &message, verb, retry_after.unwrap_or(0)),
-            outlook: match code {
-                429 => Outlook::Throttled,
-                503 if message.contains("still listing") => Outlook::Listing,
-                _ => Outlook::Unknown,
+            error: of_serve
+                .unwrap_or_else(|| Setback::of_status(code, &message, verb, retry_after)),
+            cause: match (code, reason) {
+                (429, _) => FailureCause::Throttled,
+                (_, Some(ServeReason::StillListing)) => FailureCause::Listing,
+                _ => FailureCause::Unknown,
             },
             as_of: current_at(&response),
         }

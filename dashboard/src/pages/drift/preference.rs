@@ -8,13 +8,13 @@ use crate::ui::Ui;
 use leptos::prelude::*;
 use slotwise_api::{CpuPlacement, CpuPreference, Drift, PreferencePatch};
 
-const ABOUT: &str = "A soft affinity for new pods without GPUs. They still spill onto GPU nodes \
-    when the others are full. This only previews it, here and in the validator.";
-const REDUCED: &str = "This page has only the scheduling fields of your config, so take only the \
+const ABOUT: &str = "Adds a preferred node affinity to new pods without GPUs. They still use GPU nodes \
+    when the other nodes are full. The switch only previews the change, here and in the validator.";
+const REDUCED: &str = "This page has only the scheduling fields of your config, so copy only the \
     `affinity` from here. `slotwise explain drift` merges it into the whole file.";
 
 #[component]
-pub fn Cure(drift: Answer, is_on: Memo<bool>) -> impl IntoView {
+pub fn PreferencePanel(drift: Answer, is_on: Memo<bool>) -> impl IntoView {
     let store = Ui::current().store;
     let prefer =
         move |preference| store.change_settings(|settings| settings.prefer_cpu_nodes = preference);
@@ -29,7 +29,7 @@ pub fn Cure(drift: Answer, is_on: Memo<bool>) -> impl IntoView {
         Some(view! { <Button label action=move || prefer(Some(better.clone())) /> })
     };
     view! {
-        <Panel title="The cure">
+        <Panel title="Keep CPU work off GPU nodes">
             <Switch label="Prefer CPU nodes" is_on set />
             <Note text=ABOUT />
             {problems}

@@ -1,4 +1,5 @@
-//! The site as a viewer has it, for `/metrics`. It catches up with the feeds only when it is asked.
+//! A copy of the site that a client would load, for `/metrics`. The copy catches up with the feeds
+//! only when metrics are requested.
 
 use super::agents::Polled;
 use super::feed::{Failure, Feed};
@@ -13,23 +14,23 @@ pub struct Answers {
     pub pending: Vec<Unscheduled>,
 }
 
-pub struct Mirror {
+pub struct MetricsSite {
     pub published: Receiver<Published>,
     pub agents: Option<Receiver<Polled>>,
-    /// Each with the version that the site has of it.
+    /// Each feed, with the last version that was applied to `site`.
     pub feeds: Vec<(Arc<Feed>, u64)>,
     site: Site,
     answers: Arc<Answers>,
 }
 
-impl Mirror {
+impl MetricsSite {
     pub fn new(
         mut published: Receiver<Published>,
         agents: Option<Receiver<Polled>>,
         feeds: impl Iterator<Item = Arc<Feed>>,
-    ) -> Mirror {
+    ) -> MetricsSite {
         published.mark_changed();
-        Mirror {
+        MetricsSite {
             published,
             agents,
             feeds: feeds.map(|feed| (feed, 0)).collect(),
@@ -38,14 +39,14 @@ impl Mirror {
         }
     }
 
-    /// If nothing has changed, nothing is counted.
+    /// Applies all changes and counts again. If nothing has changed, returns the last answers.
     pub fn answers(&mut self) -> Arc<Answers> {
         let mut has_changed = self.follow_config();
         has_changed |= self.follow_agents();
         for (feed, version) in &mut self.feeds {
             let before = *version;
             if replay(&mut self.site, feed, version).is_err() {
-                // A list that is overtaken leaves the old version, and is tried again.
+                // A list fails if its version expires while it is read, and is then tried again.
                 while relist(&mut self.site, feed, version)
                     .and_then(|()| replay(&mut self.site, feed, version))
                     .is_err()
@@ -75,9 +76,9 @@ impl Mirror {
         } = published.clone();
         drop(published);
         self.site.set_settings(settings);
-        config
-            .into_iter()
-            .for_each(|config| drop(self.site.load_config(&config)));
+        if let Some(config) = config {
+            self.site.load_config(&config);
+        }
         self.site.load_cluster(&snapshot, None);
         true
     }
@@ -97,10 +98,10 @@ impl Mirror {
     }
 }
 
-/// Up to the version that the feed has at the call. The feed is locked only while its text is copied.
+/// Applies events up to the feed's current version. The feed is locked only while text is copied.
 fn replay(site: &mut Site, feed: &Feed, version: &mut u64) -> Result<(), Failure> {
     let receiver = feed.subscribe();
-    if receiver.borrow().upstream.pulse.current_at().is_none() {
+    if receiver.borrow().upstream.freshness.current_at().is_none() {
         return Ok(());
     }
     let goal = receiver.borrow().version;

@@ -1,8 +1,8 @@
-//! The one way that result types are declared.
+//! The macro that declares the public result types.
 
 /// Declares structs that cross the public boundary: camelCase in JSON, with a TypeScript type.
 /// A field marked `#[optional]` is left out when it is `None`, and
-/// `#[json = "…"]` gives the TypeScript type of a free-form one.
+/// `#[json = "…"]` gives the TypeScript type of a field that holds free-form JSON.
 macro_rules! public_data {
     ($(
         $(#[doc = $doc:literal])*

@@ -1,4 +1,5 @@
-//! What holds across a whole site: overlap, waste, drift, and the effect of another config.
+//! Reports on a whole site: overlap, waste, CPU work on GPU nodes, and the effect of another
+//! config.
 
 use crate::{CpuPreference, Diagnostic, Slots};
 
@@ -23,13 +24,14 @@ public_data! {
 public_data! {
     /// One finding about one node.
     pub struct Waste {
-        /// `gpus-stranded`, `gpus-offline`, or the code of the diagnostic that sums these up.
+        /// `gpus-stranded`, `gpus-offline`, or the code of the diagnostic that summarises such
+        /// findings.
         pub code: String,
         pub manager: String,
         pub node: String,
-        /// How many devices it concerns. 0 if that is not known.
+        /// How many devices the finding is about. 0 if the number is unknown.
         pub devices: i64,
-        /// How many of them are idle, and can be had by no task. Each is in one finding only.
+        /// How many of the devices are idle, but unusable by any task. No device is counted twice.
         pub idle: i64,
         pub detail: String,
     }
@@ -38,13 +40,13 @@ public_data! {
 public_data! {
     #[derive(Default)]
     pub struct Drift {
-        /// Pods without GPUs on GPU nodes now, DaemonSets aside.
+        /// The pods without GPUs that run on GPU nodes now, except DaemonSet pods.
         pub pods: Vec<Drifter>,
         /// The GPUs that would be free if those pods were elsewhere.
         pub stranded: i64,
-        /// The preference that the rest is about: the site's, or else the default.
+        /// The preference that the other fields describe: the site's setting, or else the default.
         pub preference: CpuPreference,
-        /// A label that tells the GPU nodes apart, if that one does not.
+        /// A label that identifies the GPU nodes, if the label in `preference` does not.
         pub suggestion: Option<CpuPreference>,
         pub diagnostics: Vec<Diagnostic>,
         /// Where a task without GPUs would go in each pool.
@@ -52,6 +54,7 @@ public_data! {
         pub patch: PreferencePatch,
     }
 
+    /// A pod without GPUs that runs on a GPU node.
     pub struct Drifter {
         pub manager: String,
         pub namespace: String,
@@ -61,15 +64,15 @@ public_data! {
         pub cpu: f64,
         /// In bytes.
         pub memory: f64,
-        /// What all such pods on its node strand together.
+        /// The GPUs that all such pods on this node strand together.
         pub stranded_on_node: i64,
     }
 
     pub struct CpuPlacement {
         pub label: String,
-        /// The nodes that take such a task now.
+        /// How many nodes have room for a task without GPUs now.
         pub nodes: usize,
-        /// The GPU nodes among its best-scoring ones, without the preference and with it.
+        /// How many of the best-scoring nodes are GPU nodes, without the preference and with it.
         pub gpu_nodes_before: usize,
         pub gpu_nodes_after: usize,
     }
@@ -81,7 +84,8 @@ public_data! {
         pub place: String,
         /// Empty if the config has the preference already.
         pub yaml: String,
-        /// The whole config with the change made. Null if it is inside a quoted string or base64, and in the output of the command line.
+        /// The whole config with the change applied. Null if the change is inside a quoted string
+        /// or base64, and always null on the command line.
         pub config: Option<String>,
     }
 }
@@ -89,9 +93,9 @@ public_data! {
 public_data! {
     #[derive(Default)]
     pub struct Diff {
-        /// Every pool of either config. Empty if the new one cannot be read.
+        /// Every pool of either config. Empty if the new config cannot be read.
         pub pools: Vec<PoolChange>,
-        /// About the new config.
+        /// The diagnostics of the new config.
         pub diagnostics: Vec<Diagnostic>,
     }
 

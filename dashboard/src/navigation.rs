@@ -1,4 +1,5 @@
-//! Which view is shown, and in what state: its sorts, searches and choices. On our own page, both are in the URL.
+//! The current view and its parameters, such as sorts and searches. The standalone page keeps both
+//! in its URL.
 
 use crate::route::Route;
 use leptos::prelude::*;
@@ -6,17 +7,17 @@ use wasm_bindgen::JsValue;
 use web_sys::UrlSearchParams;
 
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct Navigation {
     pub route: RwSignal<Route>,
-    /// Goes up with each step to another place, even one of the same route.
+    /// Increases with each navigation, even to the same route.
     pub visit: RwSignal<u32>,
     query: StoredValue<String>,
     is_in_url: bool,
 }
 
-impl Place {
-    pub fn new(route: Route, is_in_url: bool) -> Place {
-        Place {
+impl Navigation {
+    pub fn new(route: Route, is_in_url: bool) -> Navigation {
+        Navigation {
             route: RwSignal::new(route),
             visit: RwSignal::new(0),
             query: StoredValue::default(),
@@ -31,7 +32,7 @@ impl Place {
     }
 
     pub fn go(self, route: Route, query: &str) {
-        let fragment = Place::fragment(&route, query);
+        let fragment = Navigation::fragment(&route, query);
         if self.is_in_url && location().hash().ok().as_ref() != Some(&fragment) {
             drop(location().set_hash(&fragment));
         } else {
@@ -59,29 +60,34 @@ impl Place {
         self.params()?.get(key)
     }
 
-    /// An empty value removes the key. It makes no step in the history.
+    /// Sets a parameter without adding a history entry. An empty value removes the parameter.
     pub fn set(self, key: &str, value: &str) {
         let Some(params) = self.params() else { return };
-        match value {
-            _ if params.get(key).unwrap_or_default() == value => return,
-            "" => params.delete(key),
-            _ => params.set(key, value),
+        if params.get(key).unwrap_or_default() == value {
+            return;
+        }
+        if value.is_empty() {
+            params.delete(key);
+        } else {
+            params.set(key, value);
         }
         let query = String::from(params.to_string());
-        if let (true, Ok(history)) = (self.is_in_url, window().history()) {
-            let fragment = Place::fragment(&self.route.get_untracked(), &query);
+        if self.is_in_url
+            && let Ok(history) = window().history()
+        {
+            let fragment = Navigation::fragment(&self.route.get_untracked(), &query);
             drop(history.replace_state_with_url(&JsValue::NULL, "", Some(&fragment)));
         }
         self.query.set_value(query);
     }
 
-    /// A text that is part of the calling view's state.
+    /// Returns a signal that starts with a parameter's value, and writes its changes back.
     pub fn param(self, key: impl Into<String>) -> RwSignal<String> {
         let (key, visit) = (key.into(), self.visit.get_untracked());
         let value = RwSignal::new(self.get(&key).unwrap_or_default());
         Effect::new(move || {
             let value = value.get();
-            // A view that has been left must not write to the next one's URL.
+            // After a navigation, the old view must not write to the new view's URL.
             if self.visit.get_untracked() == visit {
                 self.set(&key, &value);
             }

@@ -1,0 +1,57 @@
+//! What the editor shows: the user's draft, or temporary content that must not replace the draft.
+
+use crate::route::PodId;
+use crate::ui::{Event, Ui};
+use leptos::prelude::*;
+
+#[derive(Clone, PartialEq)]
+pub enum TemporaryContent {
+    /// A pod of the cluster, explained as it is and not as a new pod.
+    Pod(PodId),
+    /// The text of a link, or a pod's manifest after the user has edited it.
+    Text { text: String, is_edited: bool },
+}
+
+#[derive(Clone, Copy)]
+pub struct EditorState {
+    pub ui: Ui,
+    pub temporary: RwSignal<Option<TemporaryContent>>,
+    /// The kind and the manager that the user has picked. "" means no choice.
+    pub kind: RwSignal<String>,
+    pub manager: RwSignal<String>,
+}
+
+impl EditorState {
+    pub fn new(ui: Ui, pod: Option<PodId>) -> EditorState {
+        let (kind, manager) = (ui.navigation.param("kind"), ui.navigation.param("manager"));
+        if let Some(pod) = &pod {
+            manager.set(pod.manager.clone());
+        }
+        EditorState {
+            ui,
+            temporary: RwSignal::new(pod.map(TemporaryContent::Pod)),
+            kind,
+            manager,
+        }
+    }
+
+    /// Applies an edit. Edited temporary content is saved among the earlier drafts.
+    pub fn edit(self, text: String) {
+        let Some(temporary) = self.temporary.get_untracked() else {
+            return self.ui.edit(text);
+        };
+        self.ui.emit(Event::SetAside(&text));
+        if let TemporaryContent::Text {
+            text: old,
+            is_edited: true,
+        } = temporary.clone()
+            && old != text
+        {
+            self.ui.emit(Event::TakeBack(&old));
+        }
+        self.temporary.set(Some(TemporaryContent::Text {
+            text,
+            is_edited: true,
+        }));
+    }
+}

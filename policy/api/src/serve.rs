@@ -1,0 +1,47 @@
+//! What `slotwise serve` tells the page, beyond the Kubernetes API.
+
+use crate::Settings;
+use serde::{Deserialize, Serialize};
+
+public_data! {
+    /// The body of `/site.json`.
+    pub struct ServedSite {
+        /// The scheduling fields of the config, as YAML.
+        pub config: Option<String>,
+        /// Why the latest edit of the config is not in use, as a clause.
+        pub config_error: Option<String>,
+        pub settings: Settings,
+        /// The managers whose clusters can be watched under `/clusters/`.
+        pub clusters: Vec<String>,
+        /// The manager whose agents are at `/agents.json`.
+        pub agents: Option<String>,
+        /// Whether `/snapshot.json` holds clusters that were read from files.
+        pub snapshot: bool,
+        /// When the oldest of those files was written.
+        pub saved_at: Option<String>,
+    }
+}
+
+/// The `reason` of a Kubernetes `Status` from `slotwise serve`. The page acts on the reason, and
+/// only shows the message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ServeReason {
+    /// The first list of the kind has not finished.
+    #[serde(rename = "SlotwiseStillListing")]
+    StillListing,
+    /// The API server does not let `slotwise serve` list the kind.
+    #[serde(rename = "SlotwiseListForbidden")]
+    ListForbidden,
+    /// The API server does not let `slotwise serve` watch the kind.
+    #[serde(rename = "SlotwiseWatchForbidden")]
+    WatchForbidden,
+    /// The request's Host needs `--allow-host`.
+    #[serde(rename = "SlotwiseHostNotAllowed")]
+    HostNotAllowed,
+    /// The request's Origin needs `--allow-origin`.
+    #[serde(rename = "SlotwiseOriginNotAllowed")]
+    OriginNotAllowed,
+    /// One of Kubernetes' own reasons, or a reason from a newer Slotwise.
+    #[serde(other)]
+    Other,
+}
