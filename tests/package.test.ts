@@ -130,7 +130,8 @@ test("wrong arguments are diagnostics, and change nothing", () => {
   }
   assert.deepEqual(codes(site.check("a: 1", { kind: "nonsense" as Json }).diagnostics), ["invalid-argument"]);
   assert.deepEqual(codes(site.checkSpawn({ gpus: "many" as Json }).diagnostics), ["invalid-argument"]);
-  for (const wrong of [circular, 1n, () => 1, "{}", { manager: "\ud800", unknown: 1 }] as Json[]) {
+  const deep = JSON.parse(`${"[".repeat(2000)}${"]".repeat(2000)}`);
+  for (const wrong of [circular, { manager: deep }, 1n, () => 1, "{}", { manager: "\ud800", unknown: 1 }] as Json[]) {
     for (const { diagnostics } of [site.check("a: 1", wrong), site.checkSpawn(wrong), site.plan(wrong)])
       assert.equal(diagnostics[0].code, "invalid-argument");
     assert.equal(new Site().setSettings(wrong)[0].code, "invalid-argument");

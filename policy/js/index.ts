@@ -1,4 +1,3 @@
-/// <reference lib="es2024.string" />
 import instantiate, { Policy } from "../../build/policy.js";
 import type * as Types from "./types.js";
 
@@ -40,15 +39,28 @@ function json(value: unknown): string {
   }
 }
 
+/** No valid argument is nested this deeply, and the policy reads an argument by recursion. */
+const MAX_DEPTH = 32;
+
+function isTooDeep(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return depth > MAX_DEPTH || Object.values(value).some((child) => isTooDeep(child, depth + 1));
+}
+
+/** Returns a copy with only what JSON can hold. The policy validates it, and refuses `0` with a diagnostic. */
+function plain<T>(value: T | undefined): T | null {
+  const copy = JSON.parse(json(value));
+  return isTooDeep(copy, 0) ? (0 as T) : copy;
+}
+
 function bytes(data: unknown): Uint8Array {
   if (ArrayBuffer.isView(data)) return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
   if (data instanceof ArrayBuffer) return new Uint8Array(data);
   return new TextEncoder().encode(typeof data === "string" ? data : json(data));
 }
 
-/** The policy's JSON reader refuses lone surrogates, so they are replaced. */
 function text(value: unknown): string {
-  if (typeof value === "string") return value.slice(0, MAX_TEXT).toWellFormed();
+  if (typeof value === "string") return value.slice(0, MAX_TEXT);
   return new TextDecoder().decode(bytes(value).subarray(0, MAX_TEXT));
 }
 
@@ -74,7 +86,7 @@ export class Site {
 
   /** Replaces all settings. Invalid settings change nothing, and every result reports them until they are corrected. */
   setSettings(settings?: Types.Settings): Types.Diagnostic[] {
-    return this.#ask("loadSettings", { settings: settings ?? null });
+    return this.#ask("loadSettings", { settings: plain(settings) });
   }
 
   /** Reads `master.yaml`, Helm values or profile ConfigMaps, in place of the last config. */
@@ -125,12 +137,12 @@ export class Site {
 
   /** Checks a Determined experiment or task config, Kubernetes manifests, or a pool config. */
   check(file: string, options?: Types.CheckOptions): Types.Report {
-    return this.#ask("check", { text: text(file), options: options ?? null });
+    return this.#ask("check", { text: text(file), options: plain(options) });
   }
 
   /** Checks a JupyterHub notebook. */
   checkSpawn(spawn?: Types.Spawn): Types.Report {
-    return this.#ask("checkSpawn", { spawn: spawn ?? null });
+    return this.#ask("checkSpawn", { spawn: plain(spawn) });
   }
 
   /** Null if no pool has the name, or if several do and no manager is given. */
@@ -192,9 +204,7 @@ export class Site {
 
   /** The types `Request` and `Answers` are generated from `api/src/requests.rs`. */
   #ask<Name extends RequestName>(request: Name, fields: Fields<Name>, data: Uint8Array = NO_BYTES): Types.Answers[Name] {
-    // Each field is converted alone, so that an argument without JSON, such as a circular object, spoils only its own field.
-    const members = Object.entries(fields as object).map(([key, value]) => `"${key}":${json(value)}`);
-    return JSON.parse(this.#policy.answer(`{"${request}":{${members.join(",")}}}`, data));
+    return JSON.parse(this.#policy.answer({ [request]: fields }, data));
   }
 
   #openDump(size: number): number {

@@ -1,4 +1,4 @@
-//! The JavaScript boundary. A request comes in as JSON, and its answer goes out as JSON.
+//! The JavaScript boundary. A request comes in as an object, and its answer goes out as JSON.
 
 use crate::Site;
 use wasm_bindgen::prelude::*;
@@ -14,9 +14,9 @@ impl Policy {
         Policy::default()
     }
 
-    /// Throws only if `request` is not the JSON of a `Request`.
-    pub fn answer(&mut self, request: &str, bytes: &[u8]) -> Result<String, JsError> {
-        let request = serde_json::from_str(request)?;
+    /// Throws only if `request` is not a `Request`.
+    pub fn answer(&mut self, request: JsValue, bytes: &[u8]) -> Result<String, JsError> {
+        let request = serde_wasm_bindgen::from_value(request)?;
         Ok(self.0.answer(request, bytes).into_json()?)
     }
 

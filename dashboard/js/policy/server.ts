@@ -40,7 +40,7 @@ export async function serve(port: Port, module: WebAssembly.Module): Promise<voi
       return null;
     }
     sites.set(call.site, site);
-    const json = site.answer(call.request, call.bytes ?? new Uint8Array());
+    const json = site.answer(JSON.parse(call.request), call.bytes ?? new Uint8Array());
     return call.form.as === "file" ? new Blob([json]) : sliced(json, call.form.lists);
   };
 

@@ -1,7 +1,7 @@
 //! An argument that the policy has yet to validate.
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::Value;
 use std::marker::PhantomData;
 
 /// An argument that should be a `T`, or null for the defaults. It may be any JSON value, because
@@ -14,7 +14,7 @@ use std::marker::PhantomData;
 )]
 #[serde(transparent)]
 pub struct Unchecked<T> {
-    json: Box<RawValue>,
+    value: Value,
     #[serde(skip)]
     expected: PhantomData<T>,
 }
@@ -22,25 +22,20 @@ pub struct Unchecked<T> {
 impl<T> Unchecked<T> {
     /// `value` need not be a `T`. For example, a form may hold text where a `T` has a number.
     pub fn new(value: &impl Serialize) -> Unchecked<T> {
-        Unchecked::from_json(serde_json::to_string(value).unwrap_or_default())
-    }
-
-    /// Text that is not JSON becomes `false`, which the policy refuses with a diagnostic.
-    pub fn from_json(json: String) -> Unchecked<T> {
         Unchecked {
-            json: RawValue::from_string(json).unwrap_or_else(|_| RawValue::FALSE.to_owned()),
+            value: serde_json::to_value(value).unwrap_or_default(),
             expected: PhantomData,
         }
     }
 
-    pub fn json(&self) -> &str {
-        self.json.get()
+    pub fn json(&self) -> String {
+        self.value.to_string()
     }
 }
 
 impl<T> PartialEq for Unchecked<T> {
     fn eq(&self, other: &Unchecked<T>) -> bool {
-        self.json() == other.json()
+        self.value == other.value
     }
 }
 

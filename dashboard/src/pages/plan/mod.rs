@@ -73,7 +73,7 @@ fn Summary(plan: Arc<Plan>) -> impl IntoView {
     view! {
         <div class=format!("judgement {tone}") part="verdict">
             <p class="verdict"><b><Prose text=plan.summary.clone() /></b></p>
-            <Conditions heading="Assumes:" texts=assumes />
+            <Conditions heading="Assumptions" texts=assumes />
         </div>
     }
     .into_any()

@@ -49,7 +49,7 @@ fn VerdictSummary(report: Arc<Report>) -> impl IntoView {
                 <span><Prose text=report.summary.clone() /></span>
             </p>
             <Conditions heading="Not current" texts=Vec::from_iter(staleness) />
-            <Conditions heading="Assumes:" texts=assumes.collect() />
+            <Conditions heading="Assumptions" texts=assumes.collect() />
             <Conditions heading=report.blockers_heading() texts=Vec::from_iter(blockers) />
             {report.unchecked.clone().map(|text| view! { <Note text /> })}
         </div>
