@@ -31,6 +31,7 @@ mod repair;
 mod safe_fixes;
 mod scale_up;
 mod sharing;
+mod tables;
 mod volumes;
 mod way_forward;
 mod workloads;

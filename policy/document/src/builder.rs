@@ -1,7 +1,7 @@
 //! Builds trees from the YAML parser's events, within the limits on depth and values.
 
+use crate::comments_and_aliases::CommentsAndAliases;
 use crate::edit::line_end;
-use crate::marks::Marks;
 use crate::read::too_large;
 use crate::syntax::NoBreakSpaces;
 use crate::{
@@ -13,11 +13,11 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 const MAX_DEPTH: usize = 100;
-/// Values in one file, aliases expanded. A long string counts once per `BYTES_PER_VALUE`.
+/// The limit on values in one file, with aliases expanded. A long string counts once per `BYTES_PER_VALUE`.
 const MAX_VALUES: usize = 500_000;
 const BYTES_PER_VALUE: usize = 64;
 
-fn has_repeats(entries: &[Entry]) -> bool {
+fn has_duplicate_keys(entries: &[Entry]) -> bool {
     // Most maps are so small that comparing is quicker than hashing.
     if entries.len() <= 8 {
         let mut earlier = entries.iter().enumerate();
@@ -32,7 +32,7 @@ fn has_repeats(entries: &[Entry]) -> bool {
     keys.len() < entries.len()
 }
 
-fn is_items(open: &[Open]) -> bool {
+fn is_in_top_level_items(open: &[OpenCollection]) -> bool {
     matches!(open, [root, list] if list.node.is_list() && root.key.as_ref().is_some_and(|key| key.name == "items"))
 }
 
@@ -43,7 +43,7 @@ struct Key {
 }
 
 /// A map or list whose end has not come yet.
-struct Open {
+struct OpenCollection {
     node: YamlNode,
     anchor: usize,
     key: Option<Key>,
@@ -53,9 +53,9 @@ struct Open {
     started: bool,
 }
 
-/// A finished value, and where it stands in the text: for an alias, that is not its own span.
+/// A finished value. `written` is where it appears in the text, which for an alias differs from the value's span.
 #[derive(Clone)]
-struct Done {
+struct FinishedValue {
     node: YamlNode,
     written: Span,
     values: usize,
@@ -65,36 +65,40 @@ struct Done {
 pub struct Builder<'a> {
     text: &'a str,
     findings: &'a mut Findings,
-    marks: &'a mut Marks,
+    comments_and_aliases: &'a mut CommentsAndAliases,
     /// Where the last scalar ended. Comments lie between scalars.
     scalar_end: usize,
     /// Where the last event ended.
     pub reached: usize,
-    open: Vec<Open>,
-    anchors: HashMap<usize, Done>,
+    open: Vec<OpenCollection>,
+    anchors: HashMap<usize, FinishedValue>,
     values: usize,
-    /// Values held by anchors, which outlive a streamed item.
-    kept: usize,
+    /// How many values anchors hold. These still count towards the limit after an item has been streamed.
+    anchored_values: usize,
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(text: &'a str, findings: &'a mut Findings, marks: &'a mut Marks) -> Builder<'a> {
+    pub fn new(
+        text: &'a str,
+        findings: &'a mut Findings,
+        comments_and_aliases: &'a mut CommentsAndAliases,
+    ) -> Builder<'a> {
         Builder {
             text,
             findings,
-            marks,
+            comments_and_aliases,
             scalar_end: 0,
             reached: 0,
             open: Vec::new(),
             anchors: HashMap::default(),
             values: 0,
-            kept: 0,
+            anchored_values: 0,
         }
     }
 
-    /// Gives up the document that has this fault, so that the next one can be read.
-    pub fn abandon(&mut self, fault: Finding) {
-        self.findings.add(fault);
+    /// Reports the error and drops the current document, so that the next document can be read.
+    pub fn abandon(&mut self, error: Finding) {
+        self.findings.add(error);
         self.open.clear();
         self.anchors.clear();
     }
@@ -102,15 +106,15 @@ impl<'a> Builder<'a> {
     /// Notes the comments after the last scalar.
     pub fn finish(self) {
         let rest = self.scalar_end..self.text.len();
-        self.marks.add_comments(self.text, rest);
+        self.comments_and_aliases.add_comments(self.text, rest);
     }
 
-    /// Reads the text from the offset `start` to its end, or to its first fault.
+    /// Reads the text from the offset `start` to its end, or to its first error.
     pub fn read_from(
         &mut self,
         start: usize,
         origin: Origin,
-        pasted: &NoBreakSpaces,
+        no_break_spaces: &NoBreakSpaces,
         stream: &mut Option<&mut dyn FnMut(YamlNode)>,
         documents: &mut Vec<YamlNode>,
     ) -> Result<(), Finding> {
@@ -131,26 +135,26 @@ impl<'a> Builder<'a> {
                 ..
             } = event
             {
-                pasted.check_plain(text, span)?;
+                no_break_spaces.check_plain(text, span)?;
             }
-            let Some(done) = self.step(event, span)? else {
+            let Some(finished) = self.step(event, span)? else {
                 continue;
             };
             match (&mut *stream, self.open.as_slice()) {
-                (_, []) if done.node.is_null() => {}
-                (None, []) => documents.push(done.node),
-                (Some(stream), open) if open.is_empty() || is_items(open) => {
-                    stream(done.node);
-                    self.values = self.kept;
+                (_, []) if finished.node.is_null() => {}
+                (None, []) => documents.push(finished.node),
+                (Some(stream), open) if open.is_empty() || is_in_top_level_items(open) => {
+                    stream(finished.node);
+                    self.values = self.anchored_values;
                 }
-                _ => self.attach(done)?,
+                _ => self.attach(finished)?,
             }
         }
         Ok(())
     }
 
-    fn step(&mut self, event: Event<'_>, span: Span) -> Result<Option<Done>, Finding> {
-        let (done, anchor) = match event {
+    fn step(&mut self, event: Event<'_>, span: Span) -> Result<Option<FinishedValue>, Finding> {
+        let (finished, anchor) = match event {
             Event::Scalar {
                 value,
                 style,
@@ -162,9 +166,9 @@ impl<'a> Builder<'a> {
                 self.count(values, 0, span)?;
                 let is_string = tag.is_some_and(|tag| tag.core_suffix() == Some("str"));
                 let node = self.scalar(value, style, is_string, span);
-                self.pass(&node);
+                self.add_comments_before(&node);
                 (
-                    Done {
+                    FinishedValue {
                         written: node.span,
                         node,
                         values,
@@ -175,16 +179,18 @@ impl<'a> Builder<'a> {
             }
             Event::Alias { anchor_id, .. } => {
                 let Some(named) = self.anchors.get(&anchor_id) else {
-                    let message = "This alias is inside the value that it names.";
+                    let message =
+                        "This YAML alias refers to a value that contains the alias itself.";
                     return Err(Code::Syntax.at(span, message));
                 };
-                let done = Done {
+                let finished = FinishedValue {
                     written: span,
                     ..named.clone()
                 };
-                self.marks.add_alias(span.range(), named.written.range());
-                self.count(done.values, done.height, span)?;
-                (done, 0)
+                self.comments_and_aliases
+                    .add_alias(span.range(), named.written.range());
+                self.count(finished.values, finished.height, span)?;
+                (finished, 0)
             }
             Event::SequenceStart {
                 style, anchor_id, ..
@@ -211,7 +217,7 @@ impl<'a> Builder<'a> {
                 self.finish_map(&mut open.node, open.merged);
                 let values = self.values.saturating_sub(open.values_before);
                 (
-                    Done {
+                    FinishedValue {
                         written: open.node.span,
                         node: open.node,
                         values,
@@ -223,15 +229,15 @@ impl<'a> Builder<'a> {
             _ => return Ok(None),
         };
         if anchor != 0 {
-            self.count(done.values, 0, span)?;
-            self.kept += done.values;
-            self.anchors.insert(anchor, done.clone());
+            self.count(finished.values, 0, span)?;
+            self.anchored_values += finished.values;
+            self.anchors.insert(anchor, finished.clone());
         }
-        Ok(Some(done))
+        Ok(Some(finished))
     }
 
     /// Notes the comments between the last scalar and this one.
-    fn pass(&mut self, scalar: &YamlNode) {
+    fn add_comments_before(&mut self, scalar: &YamlNode) {
         let Range { mut start, end } = scalar.span.range();
         if scalar.style == Style::Empty {
             return;
@@ -241,7 +247,8 @@ impl<'a> Builder<'a> {
             // The header of a block scalar may end in a comment.
             start = line_end(self.text, start);
         }
-        self.marks.add_comments(self.text, self.scalar_end..start);
+        self.comments_and_aliases
+            .add_comments(self.text, self.scalar_end..start);
         self.scalar_end = end.max(start);
     }
 
@@ -278,7 +285,7 @@ impl<'a> Builder<'a> {
         style: StructureStyle,
         anchor: usize,
         span: Span,
-    ) -> Result<Option<Done>, Finding> {
+    ) -> Result<Option<FinishedValue>, Finding> {
         let values_before = self.values;
         self.count(1, 1, span)?;
         let style = if style == StructureStyle::Flow {
@@ -287,7 +294,7 @@ impl<'a> Builder<'a> {
             Style::Block
         };
         let node = YamlNode { value, span, style };
-        self.open.push(Open {
+        self.open.push(OpenCollection {
             node,
             anchor,
             key: None,
@@ -315,12 +322,12 @@ impl<'a> Builder<'a> {
 
     fn attach(
         &mut self,
-        Done {
+        FinishedValue {
             mut node,
             written,
             height,
             ..
-        }: Done,
+        }: FinishedValue,
     ) -> Result<(), Finding> {
         let Some(parent) = self.open.last_mut() else {
             return Ok(());
@@ -330,10 +337,11 @@ impl<'a> Builder<'a> {
         if !std::mem::replace(&mut parent.started, true) && parent.node.style == Style::Block {
             // A block starts at its first key or dash, not at an anchor or tag before it.
             let before = self.text.get(..written.start).unwrap_or_default();
-            let dash = before
-                .trim_end()
-                .strip_suffix('-')
-                .filter(|_| parent.node.is_list());
+            let dash = if parent.node.is_list() {
+                before.trim_end().strip_suffix('-')
+            } else {
+                None
+            };
             let own = if parent.node.is_map() {
                 written.start
             } else {
@@ -372,7 +380,10 @@ impl<'a> Builder<'a> {
                     std::slice::from_ref(&node)
                 };
                 if !maps.iter().all(YamlNode::is_map) {
-                    return Err(Code::Syntax.at(written, "`<<` takes a map, or a list of maps."));
+                    return Err(Code::Syntax.at(
+                        written,
+                        "The merge key `<<` needs a map, or a list of maps.",
+                    ));
                 }
                 parent
                     .merged
@@ -406,7 +417,7 @@ impl<'a> Builder<'a> {
         let Value::Map(entries) = &mut node.value else {
             return;
         };
-        if merged.is_empty() && !has_repeats(entries) {
+        if merged.is_empty() && !has_duplicate_keys(entries) {
             return;
         }
         let mut last: HashMap<&str, &Entry> = HashMap::default();
@@ -425,13 +436,13 @@ impl<'a> Builder<'a> {
                         .at(
                             entry.key_span,
                             format!(
-                                "Duplicate key {}: it is set twice.",
+                                "The key {} is set twice.",
                                 super::words::key(&entry.key)
                             ),
                         )
-                        .help("Some tools refuse this, and others silently drop the first value.")
-                        .fix("Remove the first one", whole(first))
-                        .fix("Remove this one", whole(entry)),
+                        .help("Keep one of the two entries. Some tools refuse a duplicate key, and others silently drop the first value.")
+                        .fix("Remove the first entry", whole(first))
+                        .fix("Remove this entry", whole(entry)),
                 );
             }
         }

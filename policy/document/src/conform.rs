@@ -1,7 +1,7 @@
-//! Checks a tree against a field table, and returns it as its reader would see it.
+//! Checks a tree against a field table, and returns the tree as the program that reads the file would see it.
 
 use crate::schema::{Field, Schema, Section, Shape};
-use crate::unknown_key::Surroundings;
+use crate::unknown_key::MapWithUnknownKeys;
 use crate::wrong_type::wrong_type;
 use crate::{Change, Code, Entry, Finding, Findings, Value, YamlNode, words};
 
@@ -10,7 +10,7 @@ use crate::{Change, Code, Entry, Finding, Findings, Value, YamlNode, words};
 pub enum Unknown {
     Refused,
     Ignored,
-    /// Left out, without remark. Values of the wrong type, and `withheld` ones, give way to stand-ins.
+    /// The key is left out without a finding. Values of the wrong type, and `withheld` values, are redacted.
     Dropped,
 }
 
@@ -25,7 +25,8 @@ pub struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// Unknown keys are gone from the result. Values of the wrong type stay, as written.
+    /// Checks `node` as the type `kind`. Unknown keys are removed from the result. Values of the wrong type stay as
+    /// written.
     pub fn conform(self, node: &YamlNode, kind: &'static str, findings: &mut Findings) -> YamlNode {
         let mut node = node.clone();
         let mut walk = Walk {
@@ -39,9 +40,9 @@ impl Reader<'_> {
 }
 
 struct Walk<'a> {
-    /// Its `unknown` is that of the section that the walk is in.
+    /// `reader.unknown` is the rule of the section that is being checked.
     reader: Reader<'a>,
-    /// Each enclosing section, with the field by which the walk left it.
+    /// Each enclosing section, with the name of its field that leads here.
     trail: Vec<(&'a Section, &'static str)>,
     findings: &'a mut Findings,
 }
@@ -97,7 +98,7 @@ impl<'a> Walk<'a> {
         self.reader.unknown = outside;
     }
 
-    /// The value of the key `tag` picks the section that holds.
+    /// Checks a `by=` section: the value of the key `tag` picks the section to check against.
     fn variant(&mut self, node: &mut YamlNode, section: &Section, tag: &'static str) {
         let chosen = node.get(tag);
         if let Some(variant) = section.field(if chosen.is_null() { "*" } else { chosen.text() }) {
@@ -114,13 +115,13 @@ impl<'a> Walk<'a> {
             return;
         };
         let is_known = |entry: &Entry| section.field(&entry.key).is_some();
-        let mut surroundings = None;
+        let mut unknown_keys = None;
         if !entries.iter().all(is_known) {
             if self.reader.folds_case && self.reader.unknown != Unknown::Refused {
                 fold_case(entries, section);
             }
             if self.reports_unknown_keys() {
-                surroundings = Some(Surroundings::new(self.reader, section, entries));
+                unknown_keys = Some(MapWithUnknownKeys::new(self.reader, section, entries));
             }
         }
         entries.retain_mut(|entry| {
@@ -128,9 +129,9 @@ impl<'a> Walk<'a> {
                 self.field(entry, section, field);
                 return true;
             }
-            if let Some(surroundings) = &surroundings
+            if let Some(unknown_keys) = &unknown_keys
                 && self.reports_unknown_keys()
-                && let Some(finding) = surroundings.unknown_key(entry, &self.trail)
+                && let Some(finding) = unknown_keys.unknown_key(entry, &self.trail)
             {
                 self.findings.add(finding);
             }
@@ -139,16 +140,16 @@ impl<'a> Walk<'a> {
         for field in section.fields.iter().filter(|field| field.is("required")) {
             let is_given =
                 node.has(field.name) || (field.kind == "any" && node.entry(field.name).is_some());
-            let is_misspelt = surroundings
+            let is_misspelt = unknown_keys
                 .as_ref()
-                .is_some_and(|around| around.is_meant(field.name));
+                .is_some_and(|unknown_keys| unknown_keys.is_meant(field.name));
             if !is_given && !is_misspelt {
                 self.findings.add(missing(node, field.name));
             }
         }
     }
 
-    /// Not once a finding about one could neither be listed nor change the outcome.
+    /// Whether to report unknown keys. This stops once such a finding could neither be listed nor change the outcome.
     fn reports_unknown_keys(&self) -> bool {
         match self.reader.unknown {
             Unknown::Refused => !self.findings.is_full(),
@@ -188,12 +189,16 @@ impl<'a> Walk<'a> {
 
 pub const WITHHELD: &str = "withheld";
 
-/// Keeps a value's type, whether it is empty, and whether it is an absolute path.
+/// Redacts a value. What remains is its type, whether it is empty, and whether it is an absolute path.
 fn withhold(node: &mut YamlNode) {
     match &mut node.value {
         Value::Str(text) if text.starts_with('/') => *text = format!("/{WITHHELD}"),
         Value::Str(text) if !text.is_empty() => WITHHELD.clone_into(text),
-        Value::List(items) => items.iter_mut().for_each(withhold),
+        Value::List(items) => {
+            for item in items {
+                withhold(item);
+            }
+        }
         Value::Map(entries) => entries.clear(),
         _ => {}
     }
@@ -237,7 +242,7 @@ pub fn missing(map: &YamlNode, key: &str) -> Finding {
         .help(format!("Give `{key}` a value."))
 }
 
-/// Checks a string against its choices. Other types are the field table's business.
+/// Checks a string against its choices. The field table reports values of other types.
 pub fn one_of(node: &YamlNode, choices: &[&str], name: &str, findings: &mut Findings) {
     if node.str().is_some_and(|text| !choices.contains(&text)) {
         findings.add(not_one_of(node, choices, name));
@@ -250,7 +255,9 @@ pub fn not_one_of(node: &YamlNode, choices: &[&str], name: &str) -> Finding {
         .copied()
         .filter(|choice| !choice.is_empty())
         .collect();
-    let shown = node.str().map_or_else(|| "This".to_owned(), words::quote);
+    let shown = node
+        .str()
+        .map_or_else(|| "This value".to_owned(), words::quote);
     Code::InvalidValue
         .at(
             node.span,
@@ -265,13 +272,10 @@ pub fn in_range(node: &YamlNode, range: &str, name: &str, findings: &mut Finding
     let (Some(number), Some((low, high))) = (node.number(), range.split_once("..")) else {
         return;
     };
-    let below = low.parse::<i64>().ok().filter(|low| number < *low as f64);
-    let Some(bound) = below.or(high
-        .parse::<i64>()
-        .ok()
-        .filter(|high| number > *high as f64))
-    else {
-        return;
+    let bound = match (low.parse::<i64>(), high.parse::<i64>()) {
+        (Ok(low), _) if number < low as f64 => low,
+        (_, Ok(high)) if number > high as f64 => high,
+        _ => return,
     };
     let rule = if high.is_empty() {
         format!("at least {low}")
@@ -283,7 +287,7 @@ pub fn in_range(node: &YamlNode, range: &str, name: &str, findings: &mut Finding
             .at(node.span, format!("{} must be {rule}.", words::key(name)))
             .help(format!("The nearest allowed value is {bound}."))
             .fix(
-                format!("Change to {bound}"),
+                format!("Set {} to {bound}", words::key(name)),
                 Change::Replace(node.span, bound.into()),
             ),
     );

@@ -5,7 +5,7 @@ use crate::finding::SuggestedFix;
 use crate::{Change, Finding, Findings, Origin, Source, Span, Style, emit};
 pub use slotwise_api::{Diagnostic, Edit, Fix, Severity};
 
-/// Byte offsets to lines and UTF-16 units, from checkpoints, so one long line stays cheap.
+/// Converts byte offsets to lines and UTF-16 units. It keeps checkpoints, so that one long line stays cheap.
 pub struct Positions<'a> {
     text: &'a str,
     checkpoints: Vec<Position>,
@@ -72,14 +72,14 @@ impl<'a> Positions<'a> {
     }
 }
 
-/// Errors first, and each severity in the order found.
+/// Sorts errors first. Diagnostics of one severity stay in the order in which they were found.
 pub fn by_severity(diagnostics: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
     let mut sorted: Vec<Diagnostic> = diagnostics.collect();
     sorted.sort_by_key(|diagnostic| diagnostic.severity);
     sorted
 }
 
-/// The texts that spans point into. `subject` is the one that the caller's fixes apply to.
+/// The texts that spans point into. `subject` says which text the fixes apply to.
 pub struct Files<'a> {
     pub subject: Origin,
     pub task: Option<&'a Source>,
@@ -133,7 +133,7 @@ impl Files<'_> {
         };
         let mut span = finding.span;
         if let Some(place) = source.locate(span) {
-            // Underlining a whole section helps nobody: take its key, or its first line.
+            // Underlining a whole section helps nobody, so the span shrinks to the section's key or first line.
             let written = source.text.get(span.range()).unwrap_or_default();
             let first_line = Span {
                 end: span.start + line_end(written, 0),
@@ -153,16 +153,16 @@ impl Files<'_> {
         if span.origin != self.subject {
             diagnostic.file = Some(span.origin);
             diagnostic.message += &format!(
-                " This comes from the pool's defaults, on line {} of the config.",
+                " The value comes from the pool's defaults, on line {} of the config.",
                 start.line
             );
         }
-        let fixes = finding.fixes.into_iter().filter_map(|repair| {
+        let fixes = finding.fixes.into_iter().filter_map(|suggested| {
             // The finding may be in the config while its fix is in the task.
             if span.origin == self.subject {
-                self.resolve_fix(repair, positions)
+                self.resolve_fix(suggested, positions)
             } else {
-                self.resolve_fix(repair, &Positions::new(&self.subject()?.text))
+                self.resolve_fix(suggested, &Positions::new(&self.subject()?.text))
             }
         });
         let fixes: Vec<Fix> = fixes.collect();
@@ -180,18 +180,18 @@ impl Files<'_> {
 
     /// `None` if a change is outside the subject, or cannot be made as a text edit.
     pub fn fix(&self, title: String, changes: &[Change]) -> Option<Fix> {
-        let repair = SuggestedFix {
+        let suggested = SuggestedFix {
             title,
             changes: changes.to_vec(),
             safe: false,
         };
-        self.resolve_fix(repair, &Positions::new(&self.subject()?.text))
+        self.resolve_fix(suggested, &Positions::new(&self.subject()?.text))
     }
 
-    fn resolve_fix(&self, repair: SuggestedFix, positions: &Positions<'_>) -> Option<Fix> {
+    fn resolve_fix(&self, suggested: SuggestedFix, positions: &Positions<'_>) -> Option<Fix> {
         let source = self.subject()?;
         let mut edits: Vec<TextEdit> = Vec::new();
-        for change in &repair.changes {
+        for change in &suggested.changes {
             if change.span().origin != self.subject {
                 return None;
             }
@@ -199,7 +199,11 @@ impl Files<'_> {
         }
         edits.sort_by_key(|(range, _)| (range.start, range.end));
         let are_apart = edits.is_sorted_by(|(earlier, _), (later, _)| earlier.end <= later.start);
-        if !are_apart || source.marks.orphans_an_alias(&source.text, &edits) {
+        if !are_apart
+            || source
+                .comments_and_aliases
+                .orphans_an_alias(&source.text, &edits)
+        {
             return None;
         }
         let in_units = |(range, text): TextEdit| Edit {
@@ -209,8 +213,8 @@ impl Files<'_> {
         };
         let reaches_an_alias = |change: &Change| change.reaches_an_alias(source);
         Some(Fix {
-            title: repair.title,
-            safe: repair.safe && !repair.changes.iter().any(reaches_an_alias),
+            title: suggested.title,
+            safe: suggested.safe && !suggested.changes.iter().any(reaches_an_alias),
             edits: edits.into_iter().map(in_units).collect(),
         })
     }

@@ -1,6 +1,6 @@
 //! YAML inside a string of a ConfigMap or Secret, with spans that point into the outer file.
 
-use crate::marks::Marks;
+use crate::comments_and_aliases::CommentsAndAliases;
 use crate::{Change, Code, Findings, Source, Span, Style, YamlNode, read};
 use base64::Engine;
 use std::ops::Range;
@@ -37,6 +37,9 @@ impl Source {
         };
         let editable = holder.span.editable && holder.style == Style::Block;
         let outward = |span: Span| {
+            if !span.is_written() {
+                return holder.span;
+            }
             let start = offsets.get(span.start).map(|range| range.0);
             let end = if span.end > span.start {
                 offsets.get(span.end - 1).map(|range| range.1)
@@ -44,7 +47,6 @@ impl Source {
                 start
             };
             match (start, end) {
-                _ if !span.is_written() => holder.span,
                 (Some(start), Some(end)) => Span {
                     start,
                     end,
@@ -59,17 +61,24 @@ impl Source {
         };
 
         let mut found = Findings::default();
-        let mut marks = Marks::default();
-        let parsed = read::parse_marking(inner, holder.span.origin, &mut found, None, &mut marks);
+        let mut comments_and_aliases = CommentsAndAliases::default();
+        let parsed = read::parse_with_comments(
+            inner,
+            holder.span.origin,
+            &mut found,
+            None,
+            &mut comments_and_aliases,
+        );
         if editable {
-            self.marks.embed(marks, |Range { start, end }| {
-                outward(Span {
-                    start,
-                    end,
-                    ..holder.span
-                })
-                .range()
-            });
+            self.comments_and_aliases
+                .embed(comments_and_aliases, |Range { start, end }| {
+                    outward(Span {
+                        start,
+                        end,
+                        ..holder.span
+                    })
+                    .range()
+                });
         }
         let (document, failure) = match parsed {
             Ok(documents) => (Some(documents.into_iter().next().unwrap_or_default()), None),

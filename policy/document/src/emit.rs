@@ -20,7 +20,7 @@ pub fn is_inline(node: &YamlNode) -> bool {
 
 #[derive(Clone, Copy, Default)]
 pub struct Writer<'a> {
-    /// Numbers and booleans from this text keep their spelling: `1.10` may be meant as a string.
+    /// Numbers and booleans from this text keep their spelling, because `1.10` may be meant as a string.
     pub source: &'a str,
     pub is_json: bool,
 }
@@ -32,7 +32,7 @@ impl Writer<'_> {
         out
     }
 
-    /// `first` leads the first line and `indent` the others: they differ after a list's dash.
+    /// `first` is the prefix of the first line, and `indent` of the other lines. They differ after a list's dash.
     fn write(self, node: &YamlNode, first: &str, indent: &str, out: &mut Vec<(String, Span)>) {
         if is_inline(node) {
             return out.push((format!("{first}{}", self.flow(node)), node.span));

@@ -1,12 +1,12 @@
-//! A problem as a check states it. `diagnostic.rs` turns it into lines, columns and text edits.
+//! Findings, which are problems at spans. `diagnostic.rs` turns them into lines, columns and text edits.
 
 use crate::diagnostic::Severity;
 use crate::{Change, Code, Span, words};
 
-/// Past this many, a `too-many-findings` note stands for the rest.
+/// Past this many findings, a `too-many-findings` note stands for the rest.
 pub const MAX_FINDINGS: usize = 500;
 
-/// Boxed, so that a `Result` that may hold one stays small.
+/// One problem. The data is boxed, so that a `Result` that may hold a finding stays small.
 #[derive(Clone, Debug)]
 pub struct Finding(pub Box<Parts>);
 
@@ -42,9 +42,9 @@ pub enum Mistake {
     UnknownVolume,
     /// This required key is absent.
     Missing(&'static str),
-    /// An unknown key is a slip for this one.
+    /// An unknown key is a typo for this key.
     Misspelt(&'static str),
-    /// An unknown key that another version of an operator may have.
+    /// An unknown key may exist in another version of the operator.
     Unfamiliar,
 }
 
@@ -74,15 +74,15 @@ impl Finding {
         self
     }
 
-    /// Marks the fix that was just offered as safe: it writes what the author evidently meant, and
-    /// changes nothing else. It still counts as unsafe if it turns out to touch a shared anchor.
+    /// Marks the last fix as safe: the fix writes what the author obviously meant, and changes nothing else. The fix
+    /// still counts as unsafe if it turns out to touch a value that an alias uses.
     pub fn safe(self) -> Finding {
         self.safe_if(true)
     }
 
-    pub fn safe_if(mut self, is_evident: bool) -> Finding {
-        if let Some(repair) = self.fixes.last_mut() {
-            repair.safe = is_evident;
+    pub fn safe_if(mut self, is_safe: bool) -> Finding {
+        if let Some(suggested) = self.fixes.last_mut() {
+            suggested.safe = is_safe;
         }
         self
     }
@@ -96,30 +96,33 @@ impl Finding {
     pub fn suggest(self, text: Option<&str>) -> Finding {
         let Some(text) = text else { return self };
         let change = Change::Replace(self.span, text.into());
-        self.fix(format!("Change to {}", words::quote(text)), change)
+        self.fix(
+            format!("Change the value to {}", words::quote(text)),
+            change,
+        )
     }
 
-    /// Offers the choice that `typed`, the value that the finding points at, is a slip for.
+    /// If `typed`, the value that the finding points at, is a typo for one of the choices, offers that choice.
     pub fn correct(self, typed: &str, choices: &[&str]) -> Finding {
         let Some(meant) = words::nearest(typed, choices) else {
             return self;
         };
-        // One letter more or less makes another word of a short one: `Gte` is not `Gt`.
-        let is_evident = words::is_evident(typed, choices)
+        // In a short word, one letter more or less makes another word: `Gte` is not a typo for `Gt`.
+        let is_safe = words::is_evident(typed, choices)
             && (typed.len() > 4 || typed.eq_ignore_ascii_case(meant));
-        self.suggest(Some(meant)).safe_if(is_evident)
+        self.suggest(Some(meant)).safe_if(is_safe)
     }
 
     /// Offers `key` in place of the key that the finding points at.
     pub fn rename(self, key: &str) -> Finding {
         let change = Change::Rename(self.span, key.to_owned());
-        self.fix(format!("Rename to {}", words::quote(key)), change)
+        self.fix(format!("Rename the key to {}", words::quote(key)), change)
     }
 
     /// Offers to delete the entry that the finding points at.
     pub fn removable(self) -> Finding {
         let change = Change::Remove(self.span);
-        self.fix("Remove it", change)
+        self.fix("Remove this field", change)
     }
 
     pub fn is_error(&self) -> bool {
@@ -149,7 +152,7 @@ impl Finding {
 pub struct Findings {
     list: Vec<Finding>,
     overflowed: bool,
-    /// Whether a placeholder that breaks a rule is an error: the API server fills in nothing.
+    /// Whether a placeholder that breaks a rule is an error. The API server takes placeholders literally.
     pub literal_placeholders: bool,
 }
 
@@ -163,7 +166,7 @@ impl Findings {
             .iter_mut()
             .filter(|known| known.span == finding.span)
         {
-            // Whatever else is wrong with a placeholder is wrong because it is one.
+            // Any other finding at a placeholder is only a consequence of the placeholder.
             if matches!(known.code, Code::Placeholder | Code::Template) && known.span.is_written() {
                 if self.literal_placeholders && finding.severity == Severity::Error {
                     known.severity = Severity::Error;
@@ -187,10 +190,12 @@ impl Findings {
     }
 
     pub fn extend(&mut self, other: Findings) {
-        other.into_iter().for_each(|finding| self.add(finding));
+        for finding in other {
+            self.add(finding);
+        }
     }
 
-    /// No further finding can change the outcome, so a check may stop looking.
+    /// Whether no further finding can change the outcome, so that a check may stop.
     pub fn is_full(&self) -> bool {
         self.overflowed && self.has_errors()
     }
@@ -228,10 +233,9 @@ impl IntoIterator for Findings {
 
     fn into_iter(mut self) -> Self::IntoIter {
         if self.overflowed {
-            self.list.push(
-                Code::TooManyFindings
-                    .anywhere("There are more findings than these. Fix some, and check again."),
-            );
+            self.list.push(Code::TooManyFindings.anywhere(format!(
+                "Only the first {MAX_FINDINGS} problems are listed. Fix them, then check again."
+            )));
         }
         self.list.into_iter()
     }

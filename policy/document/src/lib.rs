@@ -1,7 +1,9 @@
-//! Text to values with spans, and findings back to places in the text.
+//! Parses YAML and JSON into values with spans, checks them against field tables, and turns findings into diagnostics
+//! and text edits.
 
 mod builder;
 pub mod codes;
+mod comments_and_aliases;
 pub mod conform;
 pub mod diagnostic;
 pub mod edit;
@@ -10,7 +12,6 @@ pub mod emit;
 pub mod finding;
 mod lists;
 pub mod locate;
-mod marks;
 pub mod placeholders;
 pub mod read;
 pub mod scalar;

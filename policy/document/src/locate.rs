@@ -21,19 +21,19 @@ impl Place<'_> {
 
 impl Source {
     pub fn locate(&self, span: Span) -> Option<Place<'_>> {
-        let roots = self.embedded.iter().chain(&self.documents);
-        roots.into_iter().find_map(|root| {
-            search(
-                Place {
-                    root,
-                    parent: None,
-                    entry: None,
-                    node: root,
-                    path: String::new(),
-                },
-                span,
-            )
-        })
+        for root in self.embedded.iter().chain(&self.documents) {
+            let top = Place {
+                root,
+                parent: None,
+                entry: None,
+                node: root,
+                path: String::new(),
+            };
+            if let Some(found) = search(top, span) {
+                return Some(found);
+            }
+        }
+        None
     }
 }
 
@@ -46,43 +46,37 @@ fn search(here: Place<'_>, span: Span) -> Option<Place<'_>> {
     }
     let parent = Some(here.node);
     let dot = if here.path.is_empty() { "" } else { "." };
-    let mut entries = here
-        .node
-        .entries()
-        .iter()
-        .filter(|e| e.key_span == span || e.value.span.contains(span));
-    let mut items = here
-        .node
-        .items()
-        .iter()
-        .enumerate()
-        .filter(|(_, item)| item.span.contains(span));
-    let in_map = entries.find_map(|entry| {
+    for entry in here.node.entries() {
+        if entry.key_span != span && !entry.value.span.contains(span) {
+            continue;
+        }
+        // Text after a `:` or `=` in a key is a mistyped value, which may be a secret.
         let key = entry.key.split([':', '=']).next().unwrap_or_default();
-        let path = format!("{}{dot}{key}", here.path);
-        search(
-            Place {
-                root: here.root,
-                parent,
-                entry: Some(entry),
-                node: &entry.value,
-                path,
-            },
-            span,
-        )
-    });
-    in_map.or_else(|| {
-        items.find_map(|(index, node)| {
-            search(
-                Place {
-                    root: here.root,
-                    parent,
-                    entry: None,
-                    node,
-                    path: format!("{}[{index}]", here.path),
-                },
-                span,
-            )
-        })
-    })
+        let child = Place {
+            root: here.root,
+            parent,
+            entry: Some(entry),
+            node: &entry.value,
+            path: format!("{}{dot}{key}", here.path),
+        };
+        if let Some(found) = search(child, span) {
+            return Some(found);
+        }
+    }
+    for (index, node) in here.node.items().iter().enumerate() {
+        if !node.span.contains(span) {
+            continue;
+        }
+        let child = Place {
+            root: here.root,
+            parent,
+            entry: None,
+            node,
+            path: format!("{}[{index}]", here.path),
+        };
+        if let Some(found) = search(child, span) {
+            return Some(found);
+        }
+    }
+    None
 }

@@ -1,4 +1,4 @@
-//! `${VAR}` and `{{ }}` that some other tool was meant to fill in.
+//! Finds `${VAR}` and `{{ }}` placeholders that some other tool was meant to fill in.
 
 use crate::diagnostic::Severity;
 use crate::{Code, Entry, Finding, Findings, Span, Value, YamlNode};
@@ -21,7 +21,7 @@ const EXPANDED_LATER: &[&str] = &[
     "managedFields",
 ];
 /// Under these keys the value decides where a pod runs, so there is no answer without it.
-const DECISIVE: &[&str] = &[
+const DECIDES_PLACEMENT: &[&str] = &[
     "resources",
     "nodeSelector",
     "affinity",
@@ -43,7 +43,10 @@ pub fn find_variable(text: &str) -> Option<Range<usize>> {
     let start = text.find("${")?;
     let rest = text.get(start + 2..)?;
     let named = rest.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
-    Some(start..start + 3 + rest.find('}').filter(|_| named)?)
+    if !named {
+        return None;
+    }
+    Some(start..start + 3 + rest.find('}')?)
 }
 
 pub fn find_template(text: &str) -> Option<Range<usize>> {
@@ -53,12 +56,12 @@ pub fn find_template(text: &str) -> Option<Range<usize>> {
 
 /// Whether a text has a template that only Helm would fill in.
 pub fn is_helm(text: &str) -> bool {
-    let marks = [".Values", ".Release", ".Chart", "include \"", "template \""];
+    let helm_words = [".Values", ".Release", ".Chart", "include \"", "template \""];
     let inside = find_template(text).and_then(|found| text.get(found.start..));
-    inside.is_some_and(|inside| marks.iter().any(|mark| inside.contains(mark)))
+    inside.is_some_and(|inside| helm_words.iter().any(|mark| inside.contains(mark)))
 }
 
-/// Names the variable only when it looks like one: a default or a password may hold a secret.
+/// The finding for a `${VAR}`. It shows only a conventional variable name, because other text may be a secret.
 pub fn variable(span: Span, written: &str) -> Finding {
     let name = written
         .trim_start_matches("${")
@@ -78,13 +81,13 @@ pub fn variable(span: Span, written: &str) -> Finding {
             span,
             format!("`${{{name}}}` is a placeholder that has not been filled in."),
         )
-        .help("Substitute it first, for example with `envsubst`, and check the result.")
+        .help("Fill in the variable, for example with `envsubst`, then check the result.")
 }
 
 pub fn template(span: Span) -> Finding {
     Code::Template
         .at(span, "This `{{ }}` template has not been rendered.")
-        .help("Render it first, for example with `helm template`, and check the result.")
+        .help("Render the file, for example with `helm template`, then check the result.")
 }
 
 pub fn scan(node: &YamlNode, findings: &mut Findings) {
@@ -101,19 +104,22 @@ pub fn scan_where(node: &YamlNode, relevant: &dyn Fn(&str) -> bool, findings: &m
 fn walk(node: &YamlNode, severity: Severity, findings: &mut Findings) {
     match &node.value {
         Value::Str(text) if text.contains('{') => {
-            let found = find_variable(text)
-                .and_then(|range| text.get(range))
-                .map(|name| variable(node.span, name));
-            if let Some(finding) =
-                found.or_else(|| find_template(text).map(|_| template(node.span)))
-            {
-                findings.add(finding.with_severity(severity));
+            if let Some(written) = find_variable(text).and_then(|range| text.get(range)) {
+                findings.add(variable(node.span, written).with_severity(severity));
+            } else if find_template(text).is_some() {
+                findings.add(template(node.span).with_severity(severity));
             }
         }
-        Value::List(items) => items.iter().for_each(|item| walk(item, severity, findings)),
-        Value::Map(entries) => entries
-            .iter()
-            .for_each(|entry| walk_entry(entry, severity, findings)),
+        Value::List(items) => {
+            for item in items {
+                walk(item, severity, findings);
+            }
+        }
+        Value::Map(entries) => {
+            for entry in entries {
+                walk_entry(entry, severity, findings);
+            }
+        }
         _ => {}
     }
 }
@@ -121,9 +127,9 @@ fn walk(node: &YamlNode, severity: Severity, findings: &mut Findings) {
 fn walk_entry(entry: &Entry, severity: Severity, findings: &mut Findings) {
     let severity = match entry.key.as_str() {
         key if EXPANDED_LATER.contains(&key) => return,
-        // Free-form: the user's own code may interpolate these.
+        // These keys are free-form, and the user's own code may fill in their placeholders.
         "hyperparameters" | "data" => Severity::Info,
-        key if severity != Severity::Info && DECISIVE.contains(&key) => Severity::Error,
+        key if severity != Severity::Info && DECIDES_PLACEMENT.contains(&key) => Severity::Error,
         _ => severity,
     };
     walk(&entry.value, severity, findings);

@@ -1,7 +1,7 @@
-//! Reads a text as YAML documents, and goes on past one that is broken.
+//! Reads a text as YAML documents. After a broken document, reading continues with the next.
 
 use crate::builder::Builder;
-use crate::marks::Marks;
+use crate::comments_and_aliases::CommentsAndAliases;
 use crate::syntax::NoBreakSpaces;
 use crate::{Code, Finding, Findings, Origin, Span, YamlNode};
 
@@ -14,7 +14,7 @@ pub struct Source {
     pub text: String,
     pub documents: Vec<YamlNode>,
     pub embedded: Vec<YamlNode>,
-    pub(super) marks: Marks,
+    pub(super) comments_and_aliases: CommentsAndAliases,
 }
 
 impl Source {
@@ -24,25 +24,26 @@ impl Source {
             findings.add(too_large(Span::NONE, "is larger than 4 MiB"));
             return Source::default();
         }
-        let mut marks = Marks::default();
-        let documents = match parse_marking(text, origin, findings, None, &mut marks) {
-            Ok(documents) if documents.is_empty() && !findings.has_errors() => {
-                findings.add(
-                    Code::EmptyDocument.anywhere("There is nothing here but blanks or comments."),
-                );
-                documents
-            }
-            Ok(documents) => documents,
-            Err(finding) => {
-                findings.add(finding);
-                Vec::new()
-            }
-        };
+        let mut comments_and_aliases = CommentsAndAliases::default();
+        let documents =
+            match parse_with_comments(text, origin, findings, None, &mut comments_and_aliases) {
+                Ok(documents) if documents.is_empty() && !findings.has_errors() => {
+                    findings.add(
+                        Code::EmptyDocument.anywhere("This file is empty, or has only comments."),
+                    );
+                    documents
+                }
+                Ok(documents) => documents,
+                Err(finding) => {
+                    findings.add(finding);
+                    Vec::new()
+                }
+            };
         Source {
             text: text.to_owned(),
             documents,
             embedded: Vec::new(),
-            marks,
+            comments_and_aliases,
         }
     }
 }
@@ -50,7 +51,7 @@ impl Source {
 pub(super) fn too_large(span: Span, what: &str) -> Finding {
     Code::TooLarge
         .at(span, format!("This file {what}, which is the limit."))
-        .help("Real configs are far smaller. A cluster dump loads as a cluster.")
+        .help("Split the file into smaller files. If the file is a cluster dump, load it as a cluster instead.")
 }
 
 /// Returns the documents that are not empty. With `stream`, each document and each element of a
@@ -61,30 +62,37 @@ pub fn parse(
     findings: &mut Findings,
     stream: Option<&mut dyn FnMut(YamlNode)>,
 ) -> Result<Vec<YamlNode>, Finding> {
-    parse_marking(text, origin, findings, stream, &mut Marks::default())
+    parse_with_comments(
+        text,
+        origin,
+        findings,
+        stream,
+        &mut CommentsAndAliases::default(),
+    )
 }
 
-pub(super) fn parse_marking(
+pub(super) fn parse_with_comments(
     text: &str,
     origin: Origin,
     findings: &mut Findings,
     mut stream: Option<&mut dyn FnMut(YamlNode)>,
-    marks: &mut Marks,
+    comments_and_aliases: &mut CommentsAndAliases,
 ) -> Result<Vec<YamlNode>, Finding> {
-    let mut builder = Builder::new(text, findings, marks);
+    let mut builder = Builder::new(text, findings, comments_and_aliases);
     let (mut documents, mut broken) = (Vec::new(), 0);
-    let pasted = if stream.is_some() {
+    let no_break_spaces = if stream.is_some() {
         NoBreakSpaces::default()
     } else {
         NoBreakSpaces::find(text, origin)
     };
     let mut start = text.len() - text.trim_start_matches('\u{feff}').len();
-    let goes_on = origin == Origin::Task && stream.is_none();
-    while let Err(finding) = builder.read_from(start, origin, &pasted, &mut stream, &mut documents)
+    let can_skip_documents = origin == Origin::Task && stream.is_none();
+    while let Err(finding) =
+        builder.read_from(start, origin, &no_break_spaces, &mut stream, &mut documents)
     {
-        // A template or a limit spoils the whole file, and a slip only its own document.
+        // A template, a bad encoding or a limit spoils the whole file. A syntax error spoils only its own document.
         let next = next_document(text, builder.reached.max(start + 1));
-        if !goes_on
+        if !can_skip_documents
             || matches!(
                 finding.code,
                 Code::Template | Code::TooLarge | Code::Encoding

@@ -1,4 +1,6 @@
 //! What an unquoted scalar means under YAML 1.1, as Kubernetes and Determined read it.
+//!
+//! Follows the YAML library of Kubernetes 1.34, `vendor/go.yaml.in/yaml/v2/resolve.go`.
 
 use crate::{Style, Value, YamlNode};
 
@@ -18,12 +20,14 @@ pub fn resolve(text: &str) -> Value {
 /// Reads a tree's unquoted scalars again as YAML 1.2, which has two booleans and no bare octals.
 pub fn reread_as_1_2(node: &mut YamlNode, text: &str) {
     node.change_children(&mut |child| reread_as_1_2(child, text));
+    if node.style != Style::Plain {
+        return;
+    }
     let written = text.get(node.span.range()).unwrap_or_default();
     // An anchor stands before its value.
     let written = written.rsplit(' ').next().unwrap_or_default();
     let is_word = |word: &&str| written.eq_ignore_ascii_case(word);
     match node.value {
-        _ if node.style != Style::Plain => {}
         Value::Bool(_) if ["y", "yes", "on", "n", "no", "off"].iter().any(is_word) => {
             node.value = Value::Str(written.to_owned());
         }
@@ -46,10 +50,9 @@ fn number(text: &str) -> Option<Value> {
         _ if digits.starts_with('0') => (8, digits),
         _ => (10, digits),
     };
-    if let (false, Ok(whole)) = (
-        body.starts_with(['-', '+']),
-        i64::from_str_radix(body, radix),
-    ) {
+    if !body.starts_with(['-', '+'])
+        && let Ok(whole) = i64::from_str_radix(body, radix)
+    {
         return Some(Value::Int(sign * whole));
     }
     let float = sign as f64 * float(digits)?;
@@ -61,7 +64,8 @@ fn number(text: &str) -> Option<Value> {
     })
 }
 
-/// Respells `.5` and `5.` as JSON, whose parser is in the module anyway.
+/// Parses a float with the JSON parser, which keeps a second parser out of the WebAssembly. `.5` and `5.` are respelled
+/// first.
 fn float(text: &str) -> Option<f64> {
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
@@ -69,9 +73,10 @@ fn float(text: &str) -> Option<f64> {
     if digits.peek().is_none() || !digits.all(|digit| digit.is_ascii_digit()) {
         return None;
     }
-    let whole = Some(whole.trim_start_matches('0'))
-        .filter(|whole| !whole.is_empty())
-        .unwrap_or("0");
+    let whole = match whole.trim_start_matches('0') {
+        "" => "0",
+        trimmed => trimmed,
+    };
     slotwise_json::read(format!("{whole}.{fraction}0e{exponent}").as_bytes()).ok()
 }
 

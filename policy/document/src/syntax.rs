@@ -6,122 +6,184 @@ use granit_parser::{ErrorKind, ScanError};
 
 pub fn explain(text: &str, skipped: usize, origin: Origin, error: &ScanError) -> Finding {
     let at = (error.marker().byte_offset().unwrap_or(0) + skipped).min(text.trim_end().len());
-    let span = |start, end| Span {
+    let start = line_start(text, at);
+    let line = text
+        .get(start..)
+        .and_then(|rest| rest.lines().next())
+        .unwrap_or_default();
+    let failure = ParseFailure {
+        text,
         origin,
-        start,
-        end,
-        editable: true,
+        error,
+        skipped,
+        at,
+        line_start: start,
+        line,
     };
     if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
         return Code::TooLarge.at(
-            span(at, at),
+            failure.span(at, at),
             "This file is nested more than 100 levels deep, which is the limit.",
         );
     }
     if text.contains('\0') {
         return not_utf8();
     }
-    let pasted = NoBreakSpaces::find(text, origin);
-    if let Some(first) = pasted
-        .0
-        .first()
-        .filter(|first| line_start(text, first.start) <= at)
-    {
-        return pasted.finding(text, *first);
+    failure
+        .no_break_space()
+        .or_else(|| failure.tab_indent())
+        .or_else(|| failure.unrendered_template())
+        .or_else(|| failure.unfilled_variable())
+        .or_else(|| failure.missing_space())
+        .unwrap_or_else(|| failure.other_syntax_error())
+}
+
+/// The place where the parser gave up. Each method looks for one cause, and returns its finding.
+struct ParseFailure<'a> {
+    text: &'a str,
+    origin: Origin,
+    error: &'a ScanError,
+    /// The offset at which the parser started.
+    skipped: usize,
+    /// The offset at which the parser gave up.
+    at: usize,
+    line_start: usize,
+    line: &'a str,
+}
+
+impl ParseFailure<'_> {
+    fn span(&self, start: usize, end: usize) -> Span {
+        Span {
+            origin: self.origin,
+            start,
+            end,
+            editable: true,
+        }
     }
-    let start = line_start(text, at);
-    let line = text
-        .get(start..)
-        .and_then(|rest| rest.lines().next())
-        .unwrap_or_default();
-    let indents = || {
-        lines(text).map(|(start, line)| (start, line.get(..line.len() - line.trim_start().len())))
-    };
-    let tabbed = || {
-        indents().filter_map(|(start, indent)| Some((start, indent.filter(|i| i.contains('\t'))?)))
-    };
-    let cause = error.info();
-    let tab =
-        tabbed().find(|(tabbed, _)| *tabbed == start || (*tabbed > start && cause.contains("tab")));
-    if let Some((start, indent)) = tab {
-        let spaces = |(start, indent): (usize, &str)| {
-            Change::Text(
-                span(start, start + indent.len()),
-                indent.replace('\t', "  "),
-            )
-        };
-        return Code::TabIndent
+
+    fn no_break_space(&self) -> Option<Finding> {
+        let spaces = NoBreakSpaces::find(self.text, self.origin);
+        let first = *spaces.0.first()?;
+        if line_start(self.text, first.start) > self.at {
+            return None;
+        }
+        Some(spaces.finding(self.text, first))
+    }
+
+    fn tab_indent(&self) -> Option<Finding> {
+        let parser_blames_a_tab = self.error.info().contains("tab");
+        let mut culprit = None;
+        let mut changes = Vec::new();
+        for (start, line) in lines(self.text) {
+            let indent = line
+                .get(..line.len() - line.trim_start().len())
+                .unwrap_or_default();
+            if !indent.contains('\t') {
+                continue;
+            }
+            let span = self.span(start, start + indent.len());
+            if start == self.line_start || (start > self.line_start && parser_blames_a_tab) {
+                culprit.get_or_insert(span);
+            }
+            changes.push(Change::Text(span, indent.replace('\t', "  ")));
+        }
+        let finding = Code::TabIndent
             .at(
-                span(start, start + indent.len()),
+                culprit?,
                 "This line is indented with a tab, and YAML allows only spaces.",
             )
             .help("Use two spaces for each level.")
-            .fix_all("Indent with spaces", tabbed().map(spaces).collect())
-            .safe_if(!mixes_tabs_and_spaces(text));
+            .fix_all("Indent with spaces", changes);
+        Some(finding.safe_if(!mixes_tabs_and_spaces(self.text)))
     }
-    // A template breaks the structure at or before the place where the parser gives up.
-    if let Some(found) = lines(text)
-        .skip_while(|(start, line)| start + line.len() < skipped)
-        .take_while(|(start, _)| *start <= at)
-        .find_map(|(start, line)| {
-            let range = placeholders::find_template(line.split('#').next()?)?;
-            let quotes = line.get(..range.start)?.matches(['"', '\'']).count();
-            (quotes % 2 == 0).then(|| span(start + range.start, start + range.end))
-        })
-    {
-        return placeholders::template(found);
+
+    /// A template breaks the structure at or before the place where the parser gives up.
+    fn unrendered_template(&self) -> Option<Finding> {
+        for (start, line) in lines(self.text) {
+            if start + line.len() < self.skipped {
+                continue;
+            }
+            if start > self.at {
+                break;
+            }
+            let before_comment = line.split('#').next().unwrap_or_default();
+            let Some(range) = placeholders::find_template(before_comment) else {
+                continue;
+            };
+            let before = line.get(..range.start).unwrap_or_default();
+            let is_quoted = before.matches(['"', '\'']).count() % 2 == 1;
+            if !is_quoted {
+                return Some(placeholders::template(
+                    self.span(start + range.start, start + range.end),
+                ));
+            }
+        }
+        None
     }
-    if let Some(range) = placeholders::find_variable(line)
-        .filter(|_| line.contains(['[', ',']) || line.matches('{').count() > 1)
-    {
-        let name = line.get(range.clone()).unwrap_or_default();
-        return placeholders::variable(span(start + range.start, start + range.end), name).error();
+
+    /// A `${VAR}` breaks the syntax only inside brackets or braces.
+    fn unfilled_variable(&self) -> Option<Finding> {
+        let is_in_flow = self.line.contains(['[', ',']) || self.line.matches('{').count() > 1;
+        if !is_in_flow {
+            return None;
+        }
+        let range = placeholders::find_variable(self.line)?;
+        let span = self.span(self.line_start + range.start, self.line_start + range.end);
+        let written = self.line.get(range).unwrap_or_default();
+        Some(placeholders::variable(span, written).error())
     }
-    let around = lines(text).take_while(|(own, _)| *own <= start);
-    let around: Vec<_> = around
-        .filter(|(_, line)| !line.trim_start().starts_with('#'))
-        .collect();
-    let mut nearest = around.iter().rev().take(2);
-    if let Some(colon) = nearest.find_map(|(start, line)| Some(start + cramped_colon(line)?)) {
-        return Code::Syntax
+
+    /// Looks for `key:value` on the failing line and on the line before it.
+    fn missing_space(&self) -> Option<Finding> {
+        let lines_so_far: Vec<(usize, &str)> = lines(self.text)
+            .take_while(|(start, _)| *start <= self.line_start)
+            .filter(|(_, line)| !line.trim_start().starts_with('#'))
+            .collect();
+        let mut last_two = lines_so_far.iter().rev().take(2);
+        let colon = last_two.find_map(|(start, line)| Some(start + colon_without_space(line)?))?;
+        let span = self.span(colon, colon + 1);
+        let finding = Code::Syntax
             .at(
-                span(colon, colon + 1),
+                span,
                 "This colon has no space after it, so YAML does not see a key here.",
             )
-            .help("Write `key: value`.")
-            .fix(
-                "Add the space",
-                Change::Text(span(colon, colon + 1), ": ".to_owned()),
-            );
+            .help("Write `key: value`.");
+        Some(finding.fix("Add the space", Change::Text(span, ": ".to_owned())))
     }
-    let end = (start + line.trim_end().len()).max(at);
-    let begin = if at == end {
-        start + line.len() - line.trim_start().len()
-    } else {
-        at
-    };
-    let help = match error.kind() {
-        _ if line.starts_with("```") => {
-            "This line is a Markdown code fence. Remove it, and the one that closes it."
-        }
-        ErrorKind::MappingValueNotAllowed => {
-            "Check this line's indentation, and quote any value that contains `: `."
-        }
-        ErrorKind::UnknownAnchor => {
-            "A value that starts with `*` is an alias. Quote it, or define its `&anchor` first."
-        }
-        _ => "Check the indentation, quotes and brackets here and on the line above.",
-    };
-    Code::Syntax
-        .at(
-            span(begin.min(end), end),
-            format!("This is not valid YAML or JSON: {cause}."),
-        )
-        .help(help)
+
+    fn other_syntax_error(&self) -> Finding {
+        let line = self.line;
+        let end = (self.line_start + line.trim_end().len()).max(self.at);
+        let begin = if self.at == end {
+            self.line_start + line.len() - line.trim_start().len()
+        } else {
+            self.at
+        };
+        let help = if line.starts_with("```") {
+            "This line is a Markdown code fence. Remove the opening and the closing fence."
+        } else {
+            match self.error.kind() {
+                ErrorKind::MappingValueNotAllowed => {
+                    "Check this line's indentation, and quote any value that contains `: `."
+                }
+                ErrorKind::UnknownAnchor => {
+                    "A value that starts with `*` is an alias. Quote it, or define its `&anchor` first."
+                }
+                _ => "Check the indentation, quotes and brackets here and on the line above.",
+            }
+        };
+        let message = format!(
+            "This file is not valid YAML or JSON: {}.",
+            self.error.info()
+        );
+        Code::Syntax
+            .at(self.span(begin.min(end), end), message)
+            .help(help)
+    }
 }
 
-/// The position of the colon in a line such as `key:value`.
-fn cramped_colon(line: &str) -> Option<usize> {
+/// The position of a colon that lacks its space, in a line such as `key:value`.
+fn colon_without_space(line: &str) -> Option<usize> {
     let (key, value) = line.split_once(':')?;
     let is_word = |word: &str| {
         word.chars()
@@ -134,7 +196,7 @@ fn cramped_colon(line: &str) -> Option<usize> {
         .then_some(key.len())
 }
 
-/// Where both indent one section, its structure depends on how wide a tab was meant to be.
+/// Whether tabs and spaces both indent one section. The structure then depends on how wide a tab was meant to be.
 fn mixes_tabs_and_spaces(text: &str) -> bool {
     let mut in_section = None;
     for (_, line) in lines(text) {
@@ -204,29 +266,32 @@ impl NoBreakSpaces {
         NoBreakSpaces(found)
     }
 
-    /// Refuses one in the first line of a plain scalar. Further in, or in a quoted or block string, they are meant.
+    /// Refuses a no-break space in the first line of a plain scalar. On later lines, and in quoted or block strings,
+    /// no-break spaces are taken to be intended.
     pub fn check_plain(&self, text: &str, scalar: Span) -> Result<(), Finding> {
         let next = self
             .0
             .get(self.0.partition_point(|space| space.start < scalar.start));
-        let is_in_first_line = |space: &&Span| {
+        let is_in_first_line = |space: &Span| {
             space.start < scalar.end
                 && text
                     .get(scalar.start..space.start)
                     .is_some_and(|before| !before.contains('\n'))
         };
-        next.filter(is_in_first_line)
-            .map_or(Ok(()), |space| Err(self.finding(text, *space)))
+        match next {
+            Some(space) if is_in_first_line(space) => Err(self.finding(text, *space)),
+            _ => Ok(()),
+        }
     }
 
-    /// The fix is not safe beside a block scalar, whose no-break spaces may be meant.
+    /// The fix is not safe in a file with a block scalar, whose no-break spaces may be intended.
     fn finding(&self, text: &str, culprit: Span) -> Finding {
         Code::Syntax
             .at(
                 culprit,
-                "This is a no-break space, which looks like a space but is a letter to YAML.",
+                "This is a no-break space, which looks like a space, but YAML reads it as text.",
             )
-            .help("Text copied from a web page or a chat often has them.")
+            .help("Replace it with a plain space. Text copied from a web page or a chat often has no-break spaces.")
             .fix_all(
                 "Use plain spaces",
                 self.0
@@ -244,7 +309,7 @@ pub fn not_utf8() -> Finding {
         .help("Unpack it if it is compressed. Windows PowerShell's `>` writes UTF-16: use `| Out-File -Encoding utf8`.")
 }
 
-/// `{{ x }}` parses as a map whose key is a map.
+/// The finding for a key that is a map or a list. An unrendered `{{ x }}` parses as such a key.
 pub fn complex_key(text: &str, key: Span) -> Finding {
     let start = key.start.saturating_sub(1);
     let at = |start: usize| {

@@ -10,7 +10,7 @@ pub struct Span {
     pub origin: Origin,
     pub start: usize,
     pub end: usize,
-    /// False inside a quoted or base64 string, where a plain text edit would corrupt the file.
+    /// This is false inside a quoted or base64 string, where a plain text edit would corrupt the file.
     pub editable: bool,
 }
 
@@ -73,7 +73,7 @@ pub struct YamlNode {
 pub struct Entry {
     pub key: String,
     pub key_span: Span,
-    /// Where the entry ends as written: an alias's value has its anchor's span instead.
+    /// Where the entry ends in the text. The value's span cannot tell, because an alias has its anchor's span.
     pub end: usize,
     pub value: YamlNode,
 }
@@ -221,7 +221,7 @@ impl YamlNode {
         matches!(self.value, Value::List(_))
     }
 
-    /// Null, "" or `[]`: what Go cannot tell from a field that was left out.
+    /// Whether the value is null, "" or `[]`. Go cannot tell these from a field that was left out.
     pub fn is_unset(&self) -> bool {
         self.is_null() || self.str() == Some("") || (self.is_list() && self.items().is_empty())
     }
@@ -231,7 +231,7 @@ impl YamlNode {
     }
 }
 
-/// Building and changing.
+/// Methods that build and change values.
 impl YamlNode {
     pub fn new(value: Value) -> YamlNode {
         YamlNode {
@@ -283,10 +283,16 @@ impl YamlNode {
     /// Runs `change` on each item of a list, or each value of a map.
     pub fn change_children(&mut self, change: &mut dyn FnMut(&mut YamlNode)) {
         match &mut self.value {
-            Value::List(items) => items.iter_mut().for_each(change),
-            Value::Map(entries) => entries
-                .iter_mut()
-                .for_each(|entry| change(&mut entry.value)),
+            Value::List(items) => {
+                for item in items {
+                    change(item);
+                }
+            }
+            Value::Map(entries) => {
+                for entry in entries {
+                    change(&mut entry.value);
+                }
+            }
             _ => {}
         }
     }
@@ -333,31 +339,20 @@ impl YamlNode {
         }
     }
 
-    /// Removes the entries that say nothing, at any depth.
+    /// Removes the entries whose value is null, at any depth.
     pub fn drop_nulls(&mut self) {
-        match &mut self.value {
-            Value::List(items) => items.iter_mut().for_each(YamlNode::drop_nulls),
-            Value::Map(entries) => {
-                entries.retain(|entry| !entry.value.is_null());
-                entries
-                    .iter_mut()
-                    .for_each(|entry| entry.value.drop_nulls());
-            }
-            _ => {}
+        if let Value::Map(entries) = &mut self.value {
+            entries.retain(|entry| !entry.value.is_null());
         }
+        self.change_children(&mut YamlNode::drop_nulls);
     }
 
     /// Runs `change` on each map that was written at `span`.
     pub fn change_written(&mut self, span: Span, change: &mut dyn FnMut(&mut YamlNode)) {
-        match &mut self.value {
-            Value::Map(_) if self.span == span => change(self),
-            Value::Map(entries) => entries
-                .iter_mut()
-                .for_each(|entry| entry.value.change_written(span, change)),
-            Value::List(items) => items
-                .iter_mut()
-                .for_each(|item| item.change_written(span, change)),
-            _ => {}
+        if self.is_map() && self.span == span {
+            change(self);
+        } else {
+            self.change_children(&mut |child| child.change_written(span, change));
         }
     }
 
@@ -365,7 +360,11 @@ impl YamlNode {
     pub fn respan(&mut self, map: &dyn Fn(Span) -> Span) {
         self.span = map(self.span);
         match &mut self.value {
-            Value::List(items) => items.iter_mut().for_each(|item| item.respan(map)),
+            Value::List(items) => {
+                for item in items {
+                    item.respan(map);
+                }
+            }
             Value::Map(entries) => {
                 for entry in entries {
                     entry.end = map(Span {

@@ -1,4 +1,4 @@
-//! What an unknown key was meant to be: another name, or a key of another place.
+//! Works out what an unknown key was meant to be: a misspelt field, or a field that belongs deeper in the file.
 
 use crate::conform::{Reader, Unknown, fits};
 use crate::finding::MAX_FINDINGS;
@@ -9,20 +9,24 @@ use crate::{Change, Code, Entry, Finding, Mistake, Style, YamlNode, scalar, word
 const DEPTH: usize = 3;
 
 /// A map that has unknown keys.
-pub struct Surroundings<'a> {
+pub struct MapWithUnknownKeys<'a> {
     reader: Reader<'a>,
     section: &'a Section,
     names: Vec<&'static str>,
     /// The fields that the map has.
     written: Vec<&'static str>,
-    /// The fields that its unknown keys seem to mean, once for each key.
+    /// The fields that the unknown keys seem to mean, once for each key.
     meant: Vec<&'static str>,
-    /// False if it has more unknown keys than can be listed, so that `meant` may lack some.
-    is_whole: bool,
+    /// This is false if the map has more unknown keys than can be listed, so that `meant` may be incomplete.
+    is_complete: bool,
 }
 
-impl<'a> Surroundings<'a> {
-    pub fn new(reader: Reader<'a>, section: &'a Section, entries: &[Entry]) -> Surroundings<'a> {
+impl<'a> MapWithUnknownKeys<'a> {
+    pub fn new(
+        reader: Reader<'a>,
+        section: &'a Section,
+        entries: &[Entry],
+    ) -> MapWithUnknownKeys<'a> {
         let names = section.names();
         let (mut written, mut meant, mut unknown) = (Vec::new(), Vec::new(), 0);
         for entry in entries {
@@ -35,13 +39,13 @@ impl<'a> Surroundings<'a> {
                 meant.extend(words::nearest(&entry.key, &names));
             }
         }
-        Surroundings {
+        MapWithUnknownKeys {
             reader,
             section,
             names,
             written,
             meant,
-            is_whole: unknown <= MAX_FINDINGS,
+            is_complete: unknown <= MAX_FINDINGS,
         }
     }
 
@@ -71,10 +75,10 @@ impl<'a> Surroundings<'a> {
             return Some(self.misplaced(entry, path, trail));
         }
         let closest = words::closest(&entry.key, &self.names, self.names.len());
-        let help = format!("The keys here are {}.", words::list(&closest, "and"));
+        let help = format!("The valid keys here are {}.", words::list(&closest, "and"));
         if self.section.header.is("versioned") {
             let message = format!(
-                "Slotwise does not know {} here. Unless your operator's version does, it is refused.",
+                "Slotwise does not know the field {} here. The field is refused unless your version of the operator has it.",
                 words::key(&entry.key)
             );
             let finding = Code::UnknownField.at(entry.key_span, message).help(help);
@@ -88,7 +92,7 @@ impl<'a> Surroundings<'a> {
         if self.section.header.is("open") {
             Code::IgnoredKey.at(entry.key_span, format!("{key} has no effect here."))
         } else if self.reader.unknown == Unknown::Refused {
-            Code::UnknownField.at(entry.key_span, format!("Unknown field {key}."))
+            Code::UnknownField.at(entry.key_span, format!("The field {key} is unknown."))
         } else {
             let reader = self.reader.name;
             let message =
@@ -104,31 +108,32 @@ impl<'a> Surroundings<'a> {
         let is_reshaped = field.is("reshaped") && is_also_called(field, &entry.key);
         if is_reshaped || !self.takes(field, &entry.value) {
             return finding.help(format!(
-                "`{name}` takes another shape, so rewrite the value too."
+                "`{name}` needs a value in a different format, so rewrite the value too."
             ));
         }
         let finding = finding.help("Keys must match exactly.");
         if self.written.contains(&name) {
             return finding;
         }
-        let has_rival = self.meant.iter().filter(|meant| **meant == name).count() > 1;
-        let is_slip = words::nearest(&entry.key, &self.names) == Some(name)
+        let is_meant_twice = self.meant.iter().filter(|meant| **meant == name).count() > 1;
+        let is_obvious_typo = words::nearest(&entry.key, &self.names) == Some(name)
             && words::is_evident(&entry.key, &self.names);
         finding
             .rename(name)
-            .safe_if(is_slip && !has_rival && self.is_whole)
+            .safe_if(is_obvious_typo && !is_meant_twice && self.is_complete)
     }
 
-    /// `path` ends in the key itself.
+    /// The finding for a key that belongs at `path`. The path ends in the key itself.
     fn misplaced(
         &self,
         entry: &Entry,
         mut path: Vec<&'static str>,
         trail: &[(&Section, &str)],
     ) -> Finding {
+        let full_path = path.join(".");
         let finding = self
             .finding(entry)
-            .help(format!("It belongs at `{}`.", path.join(".")));
+            .help(format!("This field belongs at `{full_path}`."));
         let schema = self.reader.schema;
         // A place in one of the map's own sections is nearer than one in a section around it.
         let reach = usize::from(path.len() > 2);
@@ -141,12 +146,15 @@ impl<'a> Surroundings<'a> {
         let fits_there = self
             .field_at(&path)
             .is_some_and(|field| self.takes(field, &entry.value));
-        // A misspelt key may be the very map that it belongs in.
+        // A misspelt key may be the map that this entry belongs in.
         let awaits_rename = path.first().is_some_and(|first| self.is_meant(first));
         path.pop();
         finding
-            .fix("Move it there", Change::Move(entry.key_span, path))
-            .safe_if(has_one_place && fits_there && !awaits_rename && self.is_whole)
+            .fix(
+                format!("Move the field to `{full_path}`"),
+                Change::Move(entry.key_span, path),
+            )
+            .safe_if(has_one_place && fits_there && !awaits_rename && self.is_complete)
     }
 
     fn field_at(&self, path: &[&str]) -> Option<&Field> {
@@ -157,7 +165,8 @@ impl<'a> Surroundings<'a> {
             })
     }
 
-    /// Quotes aside, which are a mistake of their own.
+    /// Whether the field accepts the value's type. Missing or extra quotes are ignored, because they are a separate
+    /// mistake.
     fn takes(&self, field: &Field, value: &YamlNode) -> bool {
         let accepts = |value: &YamlNode| {
             self.reader

@@ -1,10 +1,10 @@
-//! A value of the wrong type, and the usual ways in which it came to be one.
+//! Reports a value of the wrong type, with a fix for each common cause.
 
 use crate::conform::fits;
 use crate::schema::{Schema, Shape};
 use crate::{Change, Code, Finding, Style, Value, YamlNode, scalar, words};
 
-/// Says what type the value has, never the value: it may be a secret.
+/// The message gives the value's type and never the value, which may be a secret.
 pub fn wrong_type(schema: &Schema, node: &YamlNode, kind: &'static str, name: &str) -> Finding {
     let wanted: Vec<&str> = schema.shapes(kind).map(describe_shape).collect();
     let (key, wanted) = (words::key(name), wanted.join(" or "));
@@ -15,7 +15,7 @@ pub fn wrong_type(schema: &Schema, node: &YamlNode, kind: &'static str, name: &s
     if node.style == Style::Plain && node.str().is_none() && accepts(&"".into()) {
         return finding
             .help("YAML reads unquoted numbers, and words such as `true`, `yes` and `off`, as other types.")
-            .fix("Put it in quotes", Change::Quote(node.span))
+            .fix("Put the value in quotes", Change::Quote(node.span))
             .safe();
     }
     let unquoted = YamlNode::new(node.str().map_or(Value::Null, scalar::resolve));
@@ -23,14 +23,14 @@ pub fn wrong_type(schema: &Schema, node: &YamlNode, kind: &'static str, name: &s
         // YAML reads `010` as eight.
         let is_as_read = unquoted.number() == node.text().parse().ok();
         return finding
-            .help("Quotes make it a string.")
+            .help("Quotes make the value a string.")
             .fix("Remove the quotes", Change::Replace(node.span, unquoted))
             .safe_if(is_as_read);
     }
     if let Some(item) = as_item(schema, kind, node) {
         return finding
             .help("Each item of a list starts with `- `.")
-            .fix("Make it a list", Change::Wrap(node.span))
+            .fix("Make the value a list", Change::Wrap(node.span))
             .safe_if(is_one_item(node, item));
     }
     if let [only] = node.items()
@@ -38,10 +38,13 @@ pub fn wrong_type(schema: &Schema, node: &YamlNode, kind: &'static str, name: &s
     {
         return finding
             .help("Leave out the `- ` or the brackets.")
-            .fix("Unwrap the list", Change::Unwrap(node.span))
+            .fix(
+                "Replace the list with its only item",
+                Change::Unwrap(node.span),
+            )
             .safe();
     }
-    // `- secret` where `- name: secret` is needed.
+    // The user wrote `- secret` where `- name: secret` is needed.
     if let Some(name) = node.str()
         && schema
             .section(kind)
@@ -49,7 +52,7 @@ pub fn wrong_type(schema: &Schema, node: &YamlNode, kind: &'static str, name: &s
     {
         let named = YamlNode::map([("name", name.into())]);
         return finding
-            .help("Write it as `name: …`.")
+            .help("Write the item as `name: …`.")
             .fix("Add `name:`", Change::Replace(node.span, named))
             .safe_if(is_one_word(name));
     }
@@ -65,7 +68,8 @@ fn as_item<'a>(schema: &'a Schema, kind: &'static str, node: &YamlNode) -> Optio
     schema.shapes(item).find(|shape| fits(*shape, node))
 }
 
-/// `python train.py` may be two items, and so may the map `{A: 1, B: 2}` for a list of variables.
+/// Whether the value is certainly one list item. `python train.py` may be two items, and so may the map `{A: 1, B: 2}`
+/// in a list of variables.
 fn is_one_item(node: &YamlNode, item: Shape<'_>) -> bool {
     match (&node.value, item) {
         (Value::Map(entries), Shape::Section(section)) => {
@@ -102,7 +106,7 @@ fn describe_value(node: &YamlNode) -> &'static str {
     match node.value {
         Value::Bool(_) => "a boolean",
         Value::Int(_) => "a number",
-        Value::Float(_) => "a fraction",
+        Value::Float(_) => "a decimal number",
         Value::List(_) => "a list",
         Value::Map(_) => "a map",
         Value::Str(_) | Value::Null => "a string",

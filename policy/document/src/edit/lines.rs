@@ -22,7 +22,7 @@ pub fn column(text: &str, at: usize) -> usize {
     at - line_start(text, at)
 }
 
-/// Whether only indentation stands before it on its line.
+/// Whether only indentation comes before `at` on its line.
 pub fn leads_line(text: &str, at: usize) -> bool {
     let lead = text.get(line_start(text, at)..at);
     lead.is_some_and(|lead| lead.trim().is_empty())
@@ -79,6 +79,6 @@ pub fn with_separator(text: &str, entry: Range<usize>) -> Range<usize> {
         let rest = rest_of_line.strip_prefix('\r').unwrap_or(rest_of_line);
         return line_start(text, entry.start)..up_to(rest.strip_prefix('\n').unwrap_or(rest));
     }
-    // The first key of a list item: the next key moves up beside the dash.
+    // The entry is the first key of a list item, so the next key moves up beside the dash.
     entry.start..up_to(next)
 }

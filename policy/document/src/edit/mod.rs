@@ -1,4 +1,4 @@
-//! Turns a change of meaning into the smallest change of text, keeping comments and layout.
+//! Turns a change of a value into the smallest change of text, keeping comments and layout.
 
 mod lines;
 mod reshape;
@@ -20,11 +20,11 @@ pub enum Change {
     Remove(Span),
     Rename(Span, String),
     Replace(Span, YamlNode),
-    /// Makes a string of a scalar, spelled as it is.
+    /// Puts a scalar in quotes, with its spelling unchanged.
     Quote(Span),
-    /// Makes a list of one of a value.
+    /// Wraps a value in a list of one item.
     Wrap(Span),
-    /// Puts the only item of a list in its place.
+    /// Replaces a list with its only item.
     Unwrap(Span),
     /// Moves the entry that has this key down into the map at this path, creating the maps between.
     Move(Span, Vec<&'static str>),
@@ -61,7 +61,7 @@ impl Change {
         *span
     }
 
-    /// `None` if the text there cannot be edited without harm.
+    /// The text edits that make this change. `None` if the text cannot be edited safely.
     pub fn to_edits(&self, source: &Source) -> Option<Vec<TextEdit>> {
         let span = self.span();
         if !span.editable {
@@ -90,7 +90,7 @@ impl Change {
         }
     }
 
-    /// Whether it changes a value that an alias names, and so changes other places too.
+    /// Whether the change affects a value that an alias names, and so changes other places too.
     pub fn reaches_an_alias(&self, source: &Source) -> bool {
         let place = || source.locate(self.span());
         let target = match self {
@@ -100,11 +100,12 @@ impl Change {
             Change::Move(_, path) => place().and_then(|place| Some(deepest(place.parent?, path))),
             _ => None,
         };
-        let mut spans = target
-            .map(|node| node.span)
-            .into_iter()
-            .chain([self.span()]);
-        spans.any(|span| source.marks.is_shared(&span.range()))
+        let is_aliased = |span: Span| {
+            source
+                .comments_and_aliases
+                .is_inside_aliased_value(&span.range())
+        };
+        target.is_some_and(|node| is_aliased(node.span)) || is_aliased(self.span())
     }
 }
 
@@ -128,7 +129,7 @@ fn deepest<'a>(node: &'a YamlNode, path: &[&str]) -> &'a YamlNode {
 #[derive(Clone, Copy)]
 enum Put<'a> {
     Value(&'a YamlNode),
-    /// After those that the list has.
+    /// Items to add at the end of the list.
     Items(&'a [YamlNode]),
 }
 
@@ -149,7 +150,7 @@ impl<'a> Editor<'a> {
     }
 }
 
-/// The only way in which written text is dropped. Its comments stay, above the line where it began.
+/// Replaces a range of text. Every deletion goes through here, so that its comments are kept, above its first line.
 fn overwrite(source: &Source, range: Range<usize>, new: String) -> Vec<TextEdit> {
     let kept = copy_comments(source, &range, range.start);
     kept.into_iter().chain([(range, new)]).collect()
@@ -165,7 +166,10 @@ fn cut(source: &Source, entry: Range<usize>) -> Vec<TextEdit> {
 
 /// Writes the comments of a range, if it has any, above the line of `to`.
 fn copy_comments(source: &Source, from: &Range<usize>, to: usize) -> Option<TextEdit> {
-    let (text, comments) = (source.text.as_str(), source.marks.comments_in(from));
+    let (text, comments) = (
+        source.text.as_str(),
+        source.comments_and_aliases.comments_in(from),
+    );
     if comments.is_empty() {
         return None;
     }

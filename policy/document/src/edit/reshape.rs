@@ -1,4 +1,4 @@
-//! Gives written text another place in the tree. It moves as it is, with its comments.
+//! Edits that move existing text to another place in the tree. The text keeps its spelling and its comments.
 
 use super::lines::{column, leads_line, line_end, newline, shifted, with_separator};
 use super::{Editor, Put, TextEdit, copy_comments, overwrite};
@@ -60,7 +60,8 @@ impl<'a> Editor<'a> {
         Some(vec![(dash..dash + 1, " ".to_owned())])
     }
 
-    /// `None` if the map at `path` has that key already, or is no map of this text's own.
+    /// Moves this entry into the map at `path`. `None` if that map already has the key, or is an alias or inherited
+    /// through `<<`.
     pub(super) fn move_down(&self, path: &[&str]) -> Option<Vec<TextEdit>> {
         let (entry, parent) = (self.place.entry?, self.place.parent?);
         let mut place = self.place.clone();
@@ -71,8 +72,11 @@ impl<'a> Editor<'a> {
         }
         let is_taken = absent.is_empty() && holder.place.node.entry(&entry.key).is_some();
         // An alias must stay after its anchor.
-        let is_tied = self.source.marks.is_tied(&entry.range());
-        if is_taken || is_tied {
+        let involves_an_alias = self
+            .source
+            .comments_and_aliases
+            .involves_an_alias(&entry.range());
+        if is_taken || involves_an_alias {
             return None;
         }
 
@@ -120,7 +124,7 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// `None` unless the entries here are written on lines of their own, or could be.
+    /// The indentation of this map's entries. `None` if they cannot be written on lines of their own.
     fn indent_of_entries(&self) -> Option<usize> {
         match self.place.node.style {
             Style::Block => Some(column(self.text, self.place.node.span.start)),
@@ -171,16 +175,16 @@ impl<'a> Editor<'a> {
 
     /// An entry of a block map, with the comments right above it and those indented below it.
     fn lines_of(&self, entry: &Entry) -> Range<usize> {
-        let (text, marks) = (self.text, &self.source.marks);
+        let (text, comments_and_aliases) = (self.text, &self.source.comments_and_aliases);
         let indent = column(text, entry.key_span.start);
         let are_neighbours = |gap: Range<usize>| {
             text.get(gap)
                 .is_some_and(|gap| gap.trim().is_empty() && gap.matches('\n').count() <= 1)
         };
         let mut lines = entry.key_span.start..line_end(text, entry.end);
-        // What stands above a document's first key is about the whole of it.
+        // A comment above a document's first key is about the whole document, so it does not move.
         let above = self.place.root.span.start..lines.start;
-        for comment in marks.comments_in(&above).iter().rev() {
+        for comment in comments_and_aliases.comments_in(&above).iter().rev() {
             let is_aligned =
                 leads_line(text, comment.start) && column(text, comment.start) == indent;
             if !is_aligned || !are_neighbours(comment.end..lines.start) {
@@ -188,7 +192,7 @@ impl<'a> Editor<'a> {
             }
             lines.start = comment.start;
         }
-        for comment in marks.comments_in(&(lines.end..text.len())) {
+        for comment in comments_and_aliases.comments_in(&(lines.end..text.len())) {
             if column(text, comment.start) <= indent || !are_neighbours(lines.end..comment.start) {
                 break;
             }

@@ -10,9 +10,11 @@ impl Put<'_> {
     fn apply(self, node: &mut YamlNode, path: &[&str]) {
         match self {
             Put::Value(value) => node.set_at(path, value.clone()),
-            Put::Items(items) => items
-                .iter()
-                .for_each(|item| node.push_at(path, item.clone())),
+            Put::Items(items) => {
+                for item in items {
+                    node.push_at(path, item.clone());
+                }
+            }
         }
     }
 }
@@ -109,7 +111,10 @@ impl<'a> Editor<'a> {
         has_all
             && !emit::is_inline(old)
             && !self.is_alias()
-            && !self.source.marks.is_tied(&old.span.range())
+            && !self
+                .source
+                .comments_and_aliases
+                .involves_an_alias(&old.span.range())
     }
 
     /// Edits only what differs, so that the other lines stay, with their comments.
@@ -162,7 +167,7 @@ impl<'a> Editor<'a> {
             Some(entry) if node.span.contains(entry.key_span) => {
                 return self.below(Some(entry), &entry.value).put(rest, put);
             }
-            // Inherited through `<<`: an entry of our own replaces it whole.
+            // The entry is inherited through `<<`, and a local entry replaces the whole of it.
             Some(entry) => added.set(key, entry.value.clone()),
             None if node.is_map() => {}
             None => return None,
@@ -188,7 +193,12 @@ impl<'a> Editor<'a> {
         let before = self.text.get(..span.end.checked_sub(1)?)?.trim_end();
         let end = before.len();
         let last_line = line_start(before, end)..end;
-        if !self.source.marks.comments_in(&last_line).is_empty() {
+        if !self
+            .source
+            .comments_and_aliases
+            .comments_in(&last_line)
+            .is_empty()
+        {
             let start = span.start + 1;
             return Some((start..start, format!("{inner}, ")));
         }

@@ -1,20 +1,20 @@
-//! What a text holds beside its values, and an edit must mind: comments, anchors and aliases.
+//! The comments and aliases of a YAML text. They are not part of the value tree, but an edit must preserve them.
 
 use crate::edit::{TextEdit, line_end};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 #[derive(Clone, Debug, Default)]
-pub struct Marks {
-    /// From the `#` to the end of its line, in order.
+pub struct CommentsAndAliases {
+    /// Each comment, from its `#` to the end of its line, in order.
     comments: Vec<Range<usize>>,
     /// Where each `*alias` starts, and the value that it names.
     aliases: BTreeMap<usize, Range<usize>>,
     /// Each value that an alias names, by its start and end, with the last such alias.
-    shared: BTreeMap<(usize, usize), Range<usize>>,
+    aliased_values: BTreeMap<(usize, usize), Range<usize>>,
 }
 
-impl Marks {
+impl CommentsAndAliases {
     /// Notes the comments in a range of the text that holds no scalar.
     pub fn add_comments(&mut self, text: &str, between_scalars: Range<usize>) {
         let Range { start: mut at, end } = between_scalars;
@@ -22,7 +22,7 @@ impl Marks {
             let hash = at + found;
             let before = text.get(..hash).unwrap_or_default();
             at = hash + 1;
-            // Elsewhere it is part of an anchor or a tag.
+            // A `#` that does not follow whitespace is part of an anchor or a tag.
             if before.is_empty() || before.ends_with([' ', '\t', '\r', '\n', '\u{feff}']) {
                 at = line_end(text, hash);
                 self.comments.push(hash..at);
@@ -32,11 +32,15 @@ impl Marks {
 
     pub fn add_alias(&mut self, alias: Range<usize>, named: Range<usize>) {
         self.aliases.insert(alias.start, named.clone());
-        self.shared.insert((named.start, named.end), alias);
+        self.aliased_values.insert((named.start, named.end), alias);
     }
 
-    /// Adds the marks of a document inside a string. `outward` gives a range's place in this text.
-    pub fn embed(&mut self, inner: Marks, outward: impl Fn(Range<usize>) -> Range<usize>) {
+    /// Adds the comments and aliases of a document inside a string. `outward` maps its ranges to the outer text.
+    pub fn embed(
+        &mut self,
+        inner: CommentsAndAliases,
+        outward: impl Fn(Range<usize>) -> Range<usize>,
+    ) {
         self.comments
             .extend(inner.comments.into_iter().map(&outward));
         self.comments.sort_by_key(|comment| comment.start);
@@ -44,9 +48,10 @@ impl Marks {
             self.aliases
                 .insert(outward(start..start + 1).start, outward(named));
         }
-        for ((start, end), alias) in inner.shared {
+        for ((start, end), alias) in inner.aliased_values {
             let value = outward(start..end);
-            self.shared.insert((value.start, value.end), outward(alias));
+            self.aliased_values
+                .insert((value.start, value.end), outward(alias));
         }
     }
 
@@ -58,15 +63,15 @@ impl Marks {
             .unwrap_or_default()
     }
 
-    /// Whether the range holds an alias, or a value that one names.
-    pub fn is_tied(&self, range: &Range<usize>) -> bool {
+    /// Whether the range contains an alias, or a value that an alias names.
+    pub fn involves_an_alias(&self, range: &Range<usize>) -> bool {
         let alias = self
             .aliases
             .range(range.start..)
             .next()
             .map(|(start, _)| *start);
         let value = self
-            .shared
+            .aliased_values
             .range((range.start, 0)..)
             .next()
             .map(|((start, _), _)| *start);
@@ -77,8 +82,8 @@ impl Marks {
     }
 
     /// Whether the range lies within a value that an alias names.
-    pub fn is_shared(&self, range: &Range<usize>) -> bool {
-        let mut earlier = self.shared.range(..=(range.start, usize::MAX));
+    pub fn is_inside_aliased_value(&self, range: &Range<usize>) -> bool {
+        let mut earlier = self.aliased_values.range(..=(range.start, usize::MAX));
         earlier.any(|((_, end), _)| range.end <= *end)
     }
 
@@ -88,7 +93,7 @@ impl Marks {
         edits.iter().any(|(range, new)| {
             let old = text.get(range.clone()).unwrap_or_default();
             let mut within = self
-                .shared
+                .aliased_values
                 .range((range.start, 0)..=(range.end, usize::MAX));
             within.any(|(&(start, end), alias)| {
                 let anchor = text

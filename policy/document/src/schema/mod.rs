@@ -1,19 +1,52 @@
-//! Field tables: which keys a section has, and what each one holds.
+//! Field tables: which keys a section has, and what each key holds.
 //!
-//! A table is text. A line at the margin opens a section, and the indented lines are its fields:
+//! A table is text. A line at the margin opens a section. A line indented by two spaces is a field, with a name, a
+//! type and flags. A line that starts with `#` is a comment.
 //!
 //! ```text
-//! Resources lenient          unknown keys are ignored (`open`: and unremarkable); else inherited
-//!   +Common                  the fields of another section
-//!   slots int:0.. required   name, type, then flags: required, lenient, merge=KEY, deprecated: ADVICE
-//!   old int refused now=new deprecated: …   it is an error, and its fix is a rename
-//! RunPolicy versioned        an unknown key that is no slip is a warning: a later version may have it
-//! Searcher by=name           the value of `name` picks a field, whose type is the section's
-//! Image = string|ImageMap    another name for a type
+//! Resources lenient
+//!   +Common
+//!   slots int:0.. required
+//!   old int refused now=slots deprecated: Use `slots`.
+//! Image = string|ImageMap
 //! ```
 //!
-//! Types: `string`, `bool`, `int`, `int32`, `number`, `quantity`, `intstr`, `any`, a section,
-//! `(one,of,these)`, `[list]`, `{map}`, and `A|B`, told apart by the value's shape.
+//! `+Common` includes the fields of an earlier section. `Image = …` is an alias, which gives a type a name.
+//!
+//! | type | meaning |
+//! | --- | --- |
+//! | `string`, `bool`, `int`, `int32`, `number` | A value of that type. A number may have a range: `int:0..`, `int:1..99`. |
+//! | `quantity`, `intstr` | A Kubernetes quantity; a whole number or a string. |
+//! | `scalar`, `any` | Anything but a map or a list; anything at all. |
+//! | `Name` | A section or an alias. |
+//! | `(one,of,these)` | One of these strings. |
+//! | `[T]`, `{T}` | A list of `T`; a map whose values are `T`. |
+//! | `A\|B` | The first alternative that has the value's shape. Inside brackets, use an alias for this. |
+//!
+//! | flag of a section | meaning |
+//! | --- | --- |
+//! | `lenient` | Unknown keys here and below are ignored with a warning, and not refused. |
+//! | `open` | Only unknown keys that look like typos are reported. |
+//! | `versioned` | An unknown key that is not a typo is a warning, because a later version may have it. |
+//! | `by=KEY` | The value of `KEY` picks a field, whose type is then the section's. `*` is for a missing `KEY`. |
+//!
+//! | flag of a field | meaning |
+//! | --- | --- |
+//! | `required` | The field must have a value. |
+//! | `lenient` | As for a section. |
+//! | `merge=KEY` | A strategic merge matches this list's items by `KEY`, or by their whole value if `KEY` is `.`. |
+//! | `not=A,B` | Other programs call this field `A` or `B`. With `reshaped`, their values also have another form. |
+//! | `withheld` | The value is redacted. |
+//! | `removed` | In a `by=` section, this choice is recognised but never suggested. |
+//! | `deprecated: ADVICE` | The field gives a warning with this advice, which runs to the end of the line. |
+//! | `refused`, `inert`, `now=KEY` | The deprecated field is an error; can be removed; can be renamed to `KEY`. |
+//!
+//! [`Schema::new`] checks nothing, so that it stays fast and cannot fail. [`Schema::problems`] finds the typos in a
+//! table, and a test calls it for every table in the repository.
+
+mod problems;
+
+pub use problems::{Problem, Typo};
 
 use foldhash::HashMap;
 
@@ -27,9 +60,10 @@ pub struct Field {
 
 impl Field {
     fn parse(line: &'static str) -> Field {
-        let (line, deprecated) = line
-            .split_once(" deprecated: ")
-            .map_or((line, None), |(l, advice)| (l, Some(advice)));
+        let (line, deprecated) = match line.split_once(" deprecated: ") {
+            Some((before, advice)) => (before, Some(advice)),
+            None => (line, None),
+        };
         let (name, flags) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
         Field {
             name,
@@ -68,14 +102,14 @@ impl Section {
 pub struct Schema {
     sections: Vec<Section>,
     positions: HashMap<&'static str, usize>,
-    /// Every type that the tables spell, and every section's name, read once.
+    /// The parsed form of every type in the tables, and of every section's name.
     types: HashMap<&'static str, Vec<Alternative>>,
 }
 
 /// A `Shape` as the schema keeps it.
 #[derive(Clone, Copy, Debug)]
 enum Alternative {
-    /// By its position.
+    /// A section, by its index in `sections`.
     Section(usize),
     Other(Shape<'static>),
 }
