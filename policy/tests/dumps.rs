@@ -39,9 +39,9 @@ fn every_shape_gives_the_same_pools() {
             let mut site = site(CONFIG, &[]);
             for file in &files {
                 let mut reader = DumpReader::default();
-                file.as_bytes()
-                    .chunks(piece)
-                    .for_each(|chunk| assert!(reader.push(chunk)));
+                for chunk in file.as_bytes().chunks(piece) {
+                    assert!(reader.push(chunk));
+                }
                 assert_eq!(site.load_dump(reader, None, Loading::Add).0, []);
             }
             assert_eq!(site.pools(), expected, "{files:?}");
@@ -320,7 +320,7 @@ fn an_object_with_too_many_resources_is_left_out_and_says_why() {
     assert_eq!(
         messages,
         ["one-list", "two-lists"].map(|name| format!(
-            "Pod `{name}` is left out: it names more than 256 resources, which is the limit."
+            "Pod `{name}` is left out: the object names more than 256 resources, which is the limit."
         ))
     );
 }

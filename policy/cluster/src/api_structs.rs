@@ -1,4 +1,4 @@
-//! The one way that a part of an API object is declared.
+//! The macro that declares which fields of a Kubernetes object Slotwise keeps.
 
 /// Structs that are read from the API's JSON, and written back to it. A field that is not declared
 /// is dropped, so it reaches no snapshot and no browser.
@@ -7,7 +7,7 @@ macro_rules! api_structs {
         $(#[$own:meta])*
         struct $name:ident { $($(#[$each:meta])* $key:literal $field:ident: $kind:ty,)* }
     )*) => {
-        slotwise_json::targets! {$(
+        slotwise_json::json_structs! {$(
             #[derive(Clone, Debug, PartialEq, serde::Serialize)]
             $(#[$own])*
             struct $name {$(

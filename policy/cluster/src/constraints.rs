@@ -1,4 +1,6 @@
-//! The parts of a pod spec that say where it may run, and the taints that answer them.
+//! The parts of a pod spec that say where the pod may run, and the taints of nodes.
+//!
+//! Follows Kubernetes 1.34, `staging/src/k8s.io/api/core/v1/types.go`.
 
 use crate::{Key, Labels};
 
@@ -8,7 +10,7 @@ api_structs! {
         "key" key: String,
         "value" value: String,
         "effect" effect: String,
-        /// Its node's NodePool lists it as one that goes once the node is up.
+        /// The node's Karpenter NodePool lists this taint in `startupTaints`, so it goes once the node is up.
         "slotwise/startup" is_startup: bool,
     }
 
@@ -80,14 +82,14 @@ api_structs! {
     }
 }
 
-/// What only a pod that has yet to be scheduled needs.
+/// The scheduling constraints of a pod that has no node yet.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Constraints {
     pub node_selector: Labels,
     pub node_affinity: NodeAffinity,
     pub pod_affinity_terms: Vec<PodTerm>,
     pub tolerations: Vec<Toleration>,
-    /// The hard constraints.
+    /// The topology spread constraints that have `whenUnsatisfiable: DoNotSchedule`.
     pub spread: Vec<Spread>,
     pub scheduler_name: String,
     pub gated: bool,

@@ -14,7 +14,7 @@ const USER_LABELS: [&str; 3] = [
     "hub.jupyter.org/username",
 ];
 
-/// Labels that mark a GPU node, and the value that does so, if only one does.
+/// The labels that mark a GPU node. `Some` holds the only value that counts. `None` accepts any value but "0".
 pub const GPU_LABELS: [(&str, Option<&str>); 13] = [
     ("nvidia.com/gpu.present", Some("true")),
     ("cloud.google.com/gke-accelerator", None),
@@ -36,7 +36,7 @@ pub const INSTANCE_TYPE_LABEL: &str = "node.kubernetes.io/instance-type";
 pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 pub const QUEUE_LABEL: &str = "kueue.x-k8s.io/queue-name";
 
-/// Name a node's group, but do not say that an autoscaler may grow it.
+/// These labels name a node's group, but do not mean that an autoscaler may grow the group.
 pub const OTHER_GROUP_LABELS: [&str; 4] = [
     "agentpool",
     "hypershift.openshift.io/nodePool",
@@ -52,12 +52,12 @@ pub const NODE_GROUP_LABELS: [&str; 5] = [
     "kubernetes.azure.com/agentpool",
 ];
 
-/// The starts of the annotations with which a GPU-sharing extender registers a node.
+/// The prefixes of the annotations with which a GPU-sharing scheduler extender registers a node.
 pub const EXTENDER_ANNOTATIONS: [&str; 3] =
     ["hami.io/node-", "4pd.io/node-", "volcano.sh/node-vgpu-"];
 
-/// How the keys of taints start that a node has while it starts, fails or is drained.
-const STATE_PREFIXES: [&str; 12] = [
+/// The key prefixes of the taints that a node has while it starts, fails or is drained.
+const TEMPORARY_TAINT_PREFIXES: [&str; 12] = [
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
     "readiness.k8s.io/",
@@ -72,55 +72,65 @@ const STATE_PREFIXES: [&str; 12] = [
     "node.cluster.x-k8s.io/uninitialized",
 ];
 
-/// How network and storage agents end the keys of theirs, as in `node.cilium.io/agent-not-ready`.
-const STARTUP_SUFFIXES: [&str; 2] = ["not-ready", "NotReady"];
+/// The key suffixes of the startup taints of network and storage agents, as in `node.cilium.io/agent-not-ready`.
+const STARTUP_TAINT_SUFFIXES: [&str; 2] = ["not-ready", "NotReady"];
 
 impl Taint {
-    /// Says how the node is doing, not whom it is for.
+    /// Whether the taint reports a temporary condition of the node. Other taints reserve the node for some pods.
     pub fn is_state(&self) -> bool {
         self.is_startup
-            || STATE_PREFIXES
+            || TEMPORARY_TAINT_PREFIXES
                 .iter()
                 .any(|prefix| self.key.starts_with(prefix))
-            || STARTUP_SUFFIXES
+            || STARTUP_TAINT_SUFFIXES
                 .iter()
                 .any(|suffix| self.key.ends_with(suffix))
     }
 }
 
 impl Node {
-    /// Its taints with those marked that its Karpenter NodePool sets for its start. `None` if they are so already.
-    pub(super) fn marked_taints(&self, records: &Records) -> Option<Vec<Taint>> {
-        self.taints.first()?;
+    /// The node's taints, with `is_startup` set from its Karpenter NodePool. `None` if no taint would change.
+    pub(super) fn taints_with_startup_flags(&self, records: &Records) -> Option<Vec<Taint>> {
+        if self.taints.is_empty() {
+            return None;
+        }
         let pool = self
             .labels
             .value("karpenter.sh/nodepool")
             .and_then(|name| records.table::<NodePool>().get("", name));
-        let for_the_start = pool.map_or(&[][..], |pool| &pool.spec.template.spec.startup_taints);
+        let startup_taints = pool.map_or(&[][..], |pool| &pool.spec.template.spec.startup_taints);
         let is_startup = |taint: &Taint| {
-            for_the_start
+            startup_taints
                 .iter()
-                .any(|each| each.key == taint.key && each.effect == taint.effect)
+                .any(|startup| startup.key == taint.key && startup.effect == taint.effect)
         };
-        let marked = |taint: &Taint| Taint {
-            is_startup: is_startup(taint),
-            ..taint.clone()
-        };
-        let is_stale = self
+        if self
             .taints
             .iter()
-            .any(|taint| taint.is_startup != is_startup(taint));
-        is_stale.then(|| self.taints.iter().map(marked).collect())
+            .all(|taint| taint.is_startup == is_startup(taint))
+        {
+            return None;
+        }
+        let mut taints = self.taints.to_vec();
+        for taint in &mut taints {
+            taint.is_startup = is_startup(taint);
+        }
+        Some(taints)
     }
 
     /// The label that says this is a GPU node, whether or not it advertises any.
     pub fn gpu_label(&self) -> Option<&'static str> {
-        let marks = |(key, wanted): &&(&str, Option<&str>)| {
-            self.labels
-                .value(key)
-                .is_some_and(|value| wanted.map_or(value != "0", |wanted| wanted == value))
-        };
-        GPU_LABELS.iter().find(marks).map(|(key, _)| *key)
+        for (key, required_value) in &GPU_LABELS {
+            let marks_a_gpu = match (self.labels.value(key), required_value) {
+                (None, _) => false,
+                (Some(value), Some(required)) => value == *required,
+                (Some(value), None) => value != "0",
+            };
+            if marks_a_gpu {
+                return Some(key);
+            }
+        }
+        None
     }
 
     pub fn is_gpu_node(&self) -> bool {
@@ -135,7 +145,7 @@ impl Pod {
 }
 
 impl Cluster {
-    /// Some nodes are part of a cloud's node group, which an autoscaler may grow.
+    /// Whether some nodes belong to a cloud's node group, which an autoscaler may grow.
     pub fn has_node_groups(&self) -> bool {
         NODE_GROUP_LABELS
             .iter()

@@ -1,20 +1,22 @@
-//! The device claims of a pod.
+//! A pod's ResourceClaims, for Dynamic Resource Allocation.
+//!
+//! Follows Kubernetes 1.34, `pkg/controller/resourceclaim/controller.go`.
 
 use slotwise_json::{Error, Raw};
 
 api_structs! {
-    /// Written back as one item of the pod's `resourceClaims`.
+    /// One item of a pod's `spec.resourceClaims`.
     struct DeviceClaim {
         "name" name: String,
         "resourceClaimName" claim: String,
-        /// Empty once the pod's claim has been made from it.
+        /// This is empty once the pod's ResourceClaim has been created from the template.
         "resourceClaimTemplateName" template: String,
-        /// Set for the pod of an inferred pool, which has no template: it takes one device of this class.
+        /// The pod that stands for an inferred pool has no template. It takes one device of this DeviceClass.
         "slotwise/class" class: String,
     }
 }
 
-/// `statuses` names the claims that were made from templates.
+/// Reads a pod's `spec.resourceClaims`. `statuses` names the ResourceClaims that were created from templates.
 pub fn of_pod(claims: Raw<'_>, statuses: Raw<'_>) -> Result<Vec<DeviceClaim>, Error> {
     let mut claims: Vec<DeviceClaim> = claims.read()?;
     for made in statuses.read::<Vec<DeviceClaim>>()? {
@@ -22,7 +24,7 @@ pub fn of_pod(claims: Raw<'_>, statuses: Raw<'_>) -> Result<Vec<DeviceClaim>, Er
             *claim = made;
         }
     }
-    // A status without a claim says that none is needed.
+    // A status without a claim name means that the pod needs no ResourceClaim.
     claims.retain(|each| !(each.claim.is_empty() && each.template.is_empty()));
     Ok(claims)
 }

@@ -1,12 +1,12 @@
-//! One event of a Kubernetes watch.
+//! Applies the events of a Kubernetes watch to a cluster.
 
-use crate::head::Head;
+use crate::object_header::ObjectHeader;
 use crate::wire::Text;
 use crate::{Cluster, Kind, Object, wire};
 use slotwise_api::Watched;
-use slotwise_json::{Error, Raw, read, targets};
+use slotwise_json::{Error, Raw, json_structs, read};
 
-targets! {
+json_structs! {
     /// Nearly every event is about a pod or a node, and is read in one pass.
     struct CommonEvent<'a> {
         "type" action: Text<'a>,
@@ -25,7 +25,7 @@ targets! {
 }
 
 const UNKNOWN_TYPE: Error =
-    Error::Refused("its type is not ADDED, MODIFIED, DELETED, BOOKMARK or ERROR");
+    Error::Refused("the event's `type` is not ADDED, MODIFIED, DELETED, BOOKMARK or ERROR");
 
 impl Cluster {
     pub fn apply(&mut self, event: &[u8]) -> Watched {
@@ -56,10 +56,10 @@ impl Cluster {
             let code = code.try_into().unwrap_or(500);
             return Ok(Watched::Failed { code, message });
         }
-        let head: Head = object.read()?;
-        let (namespace, name) = (&head.metadata.namespace, &head.metadata.name);
-        let kind = head.kind(None).ok_or(Error::Refused(
-            "its object is of no kind that Slotwise reads",
+        let header: ObjectHeader = object.read()?;
+        let (namespace, name) = (&header.metadata.namespace, &header.metadata.name);
+        let kind = header.kind(None).ok_or(Error::Refused(
+            "Slotwise does not read the kind of the event's object",
         ));
         match &*action {
             "BOOKMARK" => {}
@@ -73,6 +73,6 @@ impl Cluster {
             },
             _ => return Err(UNKNOWN_TYPE),
         }
-        Ok(Watched::Version(head.metadata.resource_version))
+        Ok(Watched::Version(header.metadata.resource_version))
     }
 }

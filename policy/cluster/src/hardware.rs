@@ -1,4 +1,6 @@
-//! What a node's labels say of its hardware.
+//! A node's GPU model and GPU sharing, as its labels describe them.
+//!
+//! The `nvidia.com` labels follow NVIDIA's k8s-device-plugin, `internal/lm/resource.go`.
 
 use crate::conventions::INSTANCE_TYPE_LABEL;
 use crate::{Labels, Resource};
@@ -20,11 +22,11 @@ pub struct Hardware {
     pub gpu_model: Option<String>,
     pub instance_type: Option<String>,
     pub sharing: Option<Sharing>,
-    /// A scheduler extender, such as HAMi, hands out parts of its GPUs.
+    /// A scheduler extender, such as HAMi, hands out parts of the node's GPUs.
     pub has_extender: bool,
 }
 
-/// What an `nvidia.com/gpu` is, where it is not a whole GPU.
+/// What one `nvidia.com/gpu` is on a node that shares its GPUs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Sharing {
     TimeSlices { per_gpu: Option<i64> },
@@ -43,7 +45,7 @@ impl Hardware {
         }
     }
 
-    /// What a slot of this resource is here.
+    /// The name of a slot of this resource on this hardware, such as the GPU model.
     pub fn slot_name(&self, resource: &Resource) -> String {
         let gpu_model = if *resource == Resource::CPU {
             None
@@ -59,7 +61,7 @@ impl Hardware {
         }
     }
 
-    /// What one of this resource is here, if it is less than a GPU.
+    /// The kind of GPU share that one unit of this resource is. `None` if the resource is not a share.
     pub fn part_of_a_gpu(&self, resource: &Resource) -> Option<Sharing> {
         let name = resource.name();
         if let Some(profile) = name.strip_prefix("nvidia.com/mig-") {

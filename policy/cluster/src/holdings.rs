@@ -1,4 +1,7 @@
-//! Which devices are allocated, and which pods keep them so.
+//! Which devices ResourceClaims have allocated, and which pods keep the devices allocated.
+//!
+//! Follows Kubernetes 1.34, `pkg/controller/resourceclaim/controller.go`, which deallocates a claim that has no
+//! consumer left.
 
 use crate::inventory::Inventory;
 use crate::records::devices::{ResourceClaim, ResourceSlice};
@@ -9,45 +12,43 @@ use std::sync::Arc;
 
 #[derive(Debug, Default)]
 pub struct Holdings {
-    /// By a device's number.
-    holds: Vec<Option<Arc<Hold>>>,
-    /// By the address of a pod in `holds`: the numbers of its devices.
+    /// The claim that holds each device, by the device's number.
+    claims: Vec<Option<Arc<Hold>>>,
+    /// The numbers of each pod's devices, by the pod's address in memory.
     by_pod: HashMap<usize, Vec<usize>>,
-    /// By a node's name, where there are any: how many of its whole GPUs are allocated.
+    /// How many whole GPUs are allocated on each node, by node name. Nodes with none are absent.
     gpus: HashMap<String, i64>,
 }
 
-/// One allocated claim. Its devices are given back once nothing uses it.
+/// One allocated ResourceClaim. Its devices are freed once no pod uses the claim.
 #[derive(Debug, Default)]
 pub struct Hold {
-    /// The pods on nodes for which it is reserved.
+    /// The bound pods in the claim's `reservedFor`.
     pub users: Vec<Arc<Pod>>,
-    /// It is also reserved for a pod that is on no node, or has ended.
+    /// The claim is also reserved for a pod that has no node, or has ended.
     pub has_absent_user: bool,
-    /// No pod's end gives it back.
+    /// The claim has no consumer, or has a consumer that is not a pod. Ending pods does not free its devices.
     pub is_pinned: bool,
 }
 
 impl Holdings {
     fn new(cluster: &Cluster, inventory: &Inventory) -> Holdings {
         let mut holdings = Holdings {
-            holds: vec![None; inventory.devices.len()],
+            claims: vec![None; inventory.devices.len()],
             ..Holdings::default()
         };
         for claim in cluster.records().table::<ResourceClaim>().iter() {
             let Some(allocation) = &claim.status.allocation else {
                 continue;
             };
-            let hold = Arc::new(Hold::new(claim, cluster));
-            let taken = allocation
-                .devices
-                .results
-                .iter()
-                .filter(|each| !each.is_admin);
-            for number in
-                taken.filter_map(|each| inventory.number_of(&each.driver, &each.pool, &each.device))
-            {
-                holdings.add(number, &hold);
+            let allocated = Arc::new(Hold::new(claim, cluster));
+            for result in &allocation.devices.results {
+                if !result.is_admin
+                    && let Some(number) =
+                        inventory.number_of(&result.driver, &result.pool, &result.device)
+                {
+                    holdings.add(number, &allocated);
+                }
             }
         }
         for node in inventory.nodes() {
@@ -62,11 +63,11 @@ impl Holdings {
         self.gpus.get(node).copied().unwrap_or(0)
     }
 
-    fn add(&mut self, number: usize, hold: &Arc<Hold>) {
-        if let Some(place) = self.holds.get_mut(number) {
-            *place = Some(hold.clone());
+    fn add(&mut self, number: usize, allocated: &Arc<Hold>) {
+        if let Some(place) = self.claims.get_mut(number) {
+            *place = Some(allocated.clone());
         }
-        for user in &hold.users {
+        for user in &allocated.users {
             self.by_pod
                 .entry(Arc::as_ptr(user).addr())
                 .or_default()
@@ -75,10 +76,10 @@ impl Holdings {
     }
 
     pub fn of_device(&self, number: usize) -> Option<&Hold> {
-        self.holds.get(number)?.as_deref()
+        self.claims.get(number)?.as_deref()
     }
 
-    /// The devices of a pod of the cluster, and not of a copy of it.
+    /// The numbers of a pod's devices. `pod` must be the cluster's own value, because a clone has another address.
     pub fn of_pod(&self, pod: &Pod) -> &[usize] {
         self.by_pod
             .get(&std::ptr::from_ref(pod).addr())
@@ -94,36 +95,39 @@ impl Holdings {
 impl Hold {
     fn new(claim: &ResourceClaim, cluster: &Cluster) -> Hold {
         let consumers = &claim.status.reserved_for;
-        let mut hold = Hold {
+        let mut allocated = Hold {
             is_pinned: consumers.is_empty() || consumers.iter().any(|each| each.resource != "pods"),
             ..Hold::default()
         };
         for consumer in consumers {
             let pod = cluster.pod(&claim.metadata.namespace, &consumer.name);
-            match pod.filter(|pod| {
-                !pod.ended && !pod.node_name.is_empty() && !pod.device_claims.is_empty()
-            }) {
-                Some(pod) => hold.users.push(pod.clone()),
-                None => hold.has_absent_user = true,
+            if let Some(pod) = pod
+                && !pod.ended
+                && !pod.node_name.is_empty()
+                && !pod.device_claims.is_empty()
+            {
+                allocated.users.push(pod.clone());
+            } else {
+                allocated.has_absent_user = true;
             }
         }
-        hold
+        allocated
     }
 }
 
-/// A cluster's inventory and holdings, each with the revisions of the tables that it was made from.
+/// A cache of a cluster's devices and their allocations. Each part is built again when its objects change.
 #[derive(Clone, Debug, Default)]
 pub(super) struct DeviceIndex {
-    inventory: Kept<u64, Inventory>,
-    holdings: Kept<(u64, u64), Holdings>,
+    inventory: Cached<u64, Inventory>,
+    holdings: Cached<(u64, u64), Holdings>,
 }
 
-type Kept<Revision, T> = RefCell<Option<(Revision, Arc<T>)>>;
+type Cached<Revision, T> = RefCell<Option<(Revision, Arc<T>)>>;
 
 impl DeviceIndex {
     pub fn inventory(&self, cluster: &Cluster) -> Arc<Inventory> {
         let slices = cluster.records().table::<ResourceSlice>();
-        current(&self.inventory, slices.revision(), || {
+        cached_or_build(&self.inventory, slices.revision(), || {
             Inventory::new(slices)
         })
     }
@@ -133,23 +137,28 @@ impl DeviceIndex {
             cluster.records().table::<ResourceSlice>().revision(),
             cluster.records().table::<ResourceClaim>().revision(),
         );
-        current(&self.holdings, revisions, || {
+        cached_or_build(&self.holdings, revisions, || {
             Holdings::new(cluster, &self.inventory(cluster))
         })
     }
 
-    /// Takes in a pod that came or went.
-    pub fn follow(&mut self, pod: &Pod) {
+    /// Call this when a pod is added or removed, because the allocations may refer to the pod.
+    pub fn pod_changed(&mut self, pod: &Pod) {
         if !pod.device_claims.is_empty() {
             self.holdings.take();
         }
     }
 }
 
-fn current<R: PartialEq, T>(kept: &Kept<R, T>, revision: R, make: impl FnOnce() -> T) -> Arc<T> {
-    let mut kept = kept.borrow_mut();
-    kept.take_if(|(made_at, _)| *made_at != revision);
-    kept.get_or_insert_with(|| (revision, Arc::new(make())))
+fn cached_or_build<R: PartialEq, T>(
+    cached: &Cached<R, T>,
+    revision: R,
+    make: impl FnOnce() -> T,
+) -> Arc<T> {
+    let mut cached = cached.borrow_mut();
+    cached.take_if(|(made_at, _)| *made_at != revision);
+    cached
+        .get_or_insert_with(|| (revision, Arc::new(make())))
         .1
         .clone()
 }

@@ -1,4 +1,4 @@
-//! One copy of each value that many nodes or pods have alike. A pass over them then finds it in the cache.
+//! Shares one copy of each value that many nodes or pods have. A loop over them then finds the value in the CPU cache.
 
 use foldhash::HashSet;
 use std::hash::Hash;

@@ -1,9 +1,11 @@
 //! The devices that a cluster's ResourceSlices offer, by node.
+//!
+//! Follows Kubernetes 1.34, `staging/src/k8s.io/dynamic-resource-allocation/structured`.
 
 use crate::Quantity;
 use crate::constraints::NodeSelector;
 use crate::records::devices::{Attribute, ResourceSlice, SliceSpec};
-use crate::records::{Table, devices as written};
+use crate::records::{Table, devices as api};
 use foldhash::HashMap;
 use std::collections::BTreeMap;
 use std::hash::Hash;
@@ -12,32 +14,32 @@ use std::sync::{Arc, Mutex};
 
 #[derive(Debug, Default)]
 pub struct Inventory {
-    /// A device's position here is its number.
+    /// A device's index in this list is called its number.
     pub devices: Vec<Device>,
     pub facts: Vec<Fact>,
     pub shapes: Vec<Shape>,
-    /// The slices of each pool's newest generation.
+    /// The ResourceSlices that name a node, by node name. Only each pool's newest generation is kept.
     local: HashMap<String, Vec<Batch>>,
-    /// Those that several nodes reach. `None` stands for every node.
+    /// The ResourceSlices that several nodes can reach. A selector of `None` stands for every node.
     pub networked: Vec<(Option<NodeSelector>, Batch)>,
-    /// By driver and pool.
+    /// The numbers of each pool's devices, by driver name and pool name.
     pools: HashMap<(String, String), Range<usize>>,
-    /// Some slices choose nodes for each device. They are left out.
+    /// Some ResourceSlices use `perDeviceNodeSelection`. Their devices are left out.
     pub has_unplaced: bool,
     pub has_invalid_pool: bool,
     /// Some device uses a `Feature`.
     pub has_features: bool,
-    /// What selectors have made of the shapes, by their text.
+    /// The cached results of CEL selectors, by expression.
     pub selections: Mutex<HashMap<String, Arc<Selection>>>,
 }
 
-/// The devices of one slice.
+/// The devices of one ResourceSlice.
 #[derive(Clone, Debug)]
 pub struct Batch {
     pub devices: Range<usize>,
-    /// All slices of its pool are there.
+    /// All ResourceSlices of the pool are loaded.
     pub is_complete: bool,
-    /// No name is in its pool twice.
+    /// No two devices of the pool have the same name.
     pub is_valid: bool,
 }
 
@@ -57,7 +59,7 @@ pub enum Form {
     Other,
 }
 
-/// What is off by default in Kubernetes 1.34, and is not modelled.
+/// A feature of devices that is off by default in Kubernetes 1.34, and that Slotwise does not model.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Feature {
     Partitions,
@@ -66,15 +68,15 @@ pub enum Feature {
     ConsumableCapacity,
 }
 
-/// All that a selector can see of a device.
+/// Everything that a CEL selector can see of a device. Identical devices share one shape.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     pub driver: String,
-    /// Positions in the inventory's facts.
+    /// Indexes into the inventory's `facts`.
     pub facts: Vec<usize>,
 }
 
-/// An attribute or a capacity, with its value.
+/// An attribute or a capacity of a device, with its value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fact {
     pub domain: String,
@@ -91,10 +93,10 @@ pub enum Scalar {
     Capacity(Quantity),
 }
 
-/// One selector's answers.
+/// The results of one CEL selector.
 #[derive(Debug)]
 pub struct Selection {
-    /// By shape.
+    /// The result for each device shape, by the shape's index.
     pub answers: Vec<Answer>,
     /// Every answer is yes or no.
     pub is_clear: bool,
@@ -104,12 +106,12 @@ pub struct Selection {
 pub enum Answer {
     Yes,
     No,
-    /// It fails in the scheduler too.
+    /// The expression fails in kube-scheduler too.
     Error,
     Unknown,
 }
 
-/// Numbers values in the order in which they first come.
+/// Gives each distinct value a number, in order of first appearance.
 struct Numbering<T>(HashMap<T, usize>);
 
 impl<T: Eq + Hash> Numbering<T> {
@@ -154,12 +156,12 @@ impl Inventory {
                         feature: feature(device),
                     });
                 }
-                let batch = Batch {
+                let slice_devices = Batch {
                     devices: start..inventory.devices.len(),
                     is_complete: pool.len() as i64 == slice.pool.slices,
                     is_valid,
                 };
-                inventory.place(slice, batch);
+                inventory.place(slice, slice_devices);
             }
             let numbers = first..inventory.devices.len();
             inventory
@@ -175,25 +177,26 @@ impl Inventory {
         inventory
     }
 
-    fn place(&mut self, slice: &SliceSpec, batch: Batch) {
+    fn place(&mut self, slice: &SliceSpec, slice_devices: Batch) {
         if slice.selects_per_device {
             self.has_unplaced = true;
         } else if slice.node_name.is_empty() {
-            self.networked.push((slice.node_selector.clone(), batch));
+            self.networked
+                .push((slice.node_selector.clone(), slice_devices));
         } else {
             self.local
                 .entry(slice.node_name.clone())
                 .or_default()
-                .push(batch);
+                .push(slice_devices);
         }
     }
 
-    /// The names of those that have slices.
+    /// The names of the nodes that have ResourceSlices.
     pub fn nodes(&self) -> impl Iterator<Item = &str> {
         self.local.keys().map(String::as_str)
     }
 
-    /// The slices that name the node.
+    /// The ResourceSlices that name the node.
     pub fn batches_on(&self, node: &str) -> &[Batch] {
         self.local.get(node).map_or(&[], Vec::as_slice)
     }
@@ -203,7 +206,7 @@ impl Inventory {
         let numbers = self
             .batches_on(node)
             .iter()
-            .flat_map(|batch| batch.devices.clone());
+            .flat_map(|slice_devices| slice_devices.devices.clone());
         numbers.filter_map(|number| Some((number, self.devices.get(number)?)))
     }
 
@@ -213,7 +216,7 @@ impl Inventory {
             .filter_map(|(number, device)| (device.form == Form::Gpu).then_some(number))
     }
 
-    /// Whole ones, or parts.
+    /// Whether the node has a GPU device, whole or partial.
     pub fn has_gpu_on(&self, node: &str) -> bool {
         self.on(node).any(|(_, device)| device.form != Form::Other)
     }
@@ -244,7 +247,7 @@ impl Inventory {
             .find(|value| !matches!(value, Scalar::Capacity(_)))
     }
 
-    /// What its driver calls the device, or else the driver.
+    /// The device's model as its driver publishes it, or else the driver's name.
     pub fn model<'a>(&'a self, device: &Device) -> &'a str {
         let driver = self.driver(device);
         let text = |name| match self.attribute(device, driver, name) {
@@ -258,7 +261,7 @@ impl Inventory {
     }
 }
 
-/// By driver and pool: the slices of the newest generation.
+/// The ResourceSlices of each pool's newest generation, by driver name and pool name.
 fn newest_pools(slices: Table<'_, ResourceSlice>) -> BTreeMap<(&str, &str), Vec<&SliceSpec>> {
     let mut pools: BTreeMap<(&str, &str), Vec<&SliceSpec>> = BTreeMap::new();
     for ResourceSlice { spec, .. } in slices.iter() {
@@ -280,8 +283,8 @@ fn has_distinct_names(pool: &[&SliceSpec]) -> bool {
     devices.all(|device| seen.insert(device.name.as_str()))
 }
 
-/// A name without a domain is in its driver's.
-fn facts_of(device: &written::Device, driver: &str) -> impl Iterator<Item = Fact> {
+/// A device's attributes and capacities. A name without a domain belongs to the driver's domain.
+fn facts_of(device: &api::Device, driver: &str) -> impl Iterator<Item = Fact> {
     let attributes = device
         .attributes
         .0
@@ -309,7 +312,7 @@ fn scalar(attribute: &Attribute) -> Option<Scalar> {
 }
 
 /// The API does not say what a device is. Drivers of GPUs have names such as `gpu.nvidia.com`.
-fn form(device: &written::Device, driver: &str) -> Form {
+fn form(device: &api::Device, driver: &str) -> Form {
     if !driver.split(['.', '-']).any(|word| word == "gpu") {
         return Form::Other;
     }
@@ -326,17 +329,16 @@ fn form(device: &written::Device, driver: &str) -> Form {
     }
 }
 
-fn feature(device: &written::Device) -> Option<Feature> {
-    let shown = [
-        (!device.counters.is_empty(), Feature::Partitions),
-        (!device.taints.is_empty(), Feature::Taints),
-        (
-            !device.binding_conditions.is_empty(),
-            Feature::BindingConditions,
-        ),
-        (device.is_divisible, Feature::ConsumableCapacity),
-    ];
-    shown
-        .into_iter()
-        .find_map(|(is_shown, feature)| is_shown.then_some(feature))
+fn feature(device: &api::Device) -> Option<Feature> {
+    if !device.counters.is_empty() {
+        Some(Feature::Partitions)
+    } else if !device.taints.is_empty() {
+        Some(Feature::Taints)
+    } else if !device.binding_conditions.is_empty() {
+        Some(Feature::BindingConditions)
+    } else if device.is_divisible {
+        Some(Feature::ConsumableCapacity)
+    } else {
+        None
+    }
 }

@@ -1,11 +1,11 @@
-//! Nodes by their labels. Only the keys that someone asks about are indexed.
+//! An index of nodes by label. A key is indexed the first time that it is looked up.
 
 use crate::{Key, Node};
 use foldhash::HashMap;
 use std::cell::RefCell;
 use std::sync::Arc;
 
-/// The nodes that have one label key, by its value.
+/// The nodes that have one label key, grouped by the label's value. Each group is a topology domain.
 #[derive(Debug, Default)]
 pub struct Domains(HashMap<String, Vec<usize>>);
 
@@ -15,7 +15,7 @@ impl Domains {
         self.0.get(value).map_or(&[], Vec::as_slice)
     }
 
-    /// In no particular order.
+    /// The label's values, in no particular order.
     pub fn values(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }
@@ -25,7 +25,7 @@ impl Domains {
     }
 }
 
-/// Keys come from users' files too, so the index starts afresh once it holds this many.
+/// Keys also come from users' files, so the index is cleared once it holds this many keys.
 const KEPT_KEYS: usize = 256;
 
 #[derive(Clone, Debug, Default)]

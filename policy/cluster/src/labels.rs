@@ -1,7 +1,7 @@
 //! An object's labels, packed into two allocations: a large cluster has millions of them.
 
 use serde::{Serialize, Serializer};
-use slotwise_json::{Error, Reader, Target, same};
+use slotwise_json::{Error, FromJson, Reader, same};
 use std::borrow::Cow;
 
 /// A label key with its hash worked out once.
@@ -21,7 +21,7 @@ impl Key {
 }
 
 fn hash(text: &str) -> u32 {
-    // Keys share their domains, and differ in their ends.
+    // Many keys start with the same domain, so the hash reads the end of the key.
     let end = text
         .as_bytes()
         .last_chunk()
@@ -84,7 +84,7 @@ impl Labels {
             .map(|pair| self.slice(pair.value, pair.end))
     }
 
-    /// Reading leaves room to grow, which a stored object has no use for.
+    /// Frees the spare capacity that reading left, before the labels are stored.
     pub fn packed(mut self) -> Labels {
         self.text.shrink_to_fit();
         self.pairs.shrink_to_fit();
@@ -108,7 +108,7 @@ impl Labels {
         })
     }
 
-    /// Whether label `index` of `wanted` is here with the same value.
+    /// Whether these labels include label number `index` of `wanted`, with the same value.
     pub fn has_label(&self, wanted: &Labels, index: usize) -> bool {
         wanted.pairs.get(index).is_some_and(|pair| {
             let own = self.pair(pair.hash, wanted.bytes(pair.key, pair.value));
@@ -136,9 +136,9 @@ impl Serialize for Labels {
     }
 }
 
-impl<'a> Target<'a> for Labels {
+impl<'a> FromJson<'a> for Labels {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
-        // Room for a usual pod's labels.
+        // This is enough for the labels of a typical pod.
         self.text.reserve(256);
         self.pairs.reserve(8);
         reader.entries(|reader, key| {
@@ -154,7 +154,7 @@ impl Serialize for Key {
     }
 }
 
-impl<'a> Target<'a> for Key {
+impl<'a> FromJson<'a> for Key {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         *self = Key::new(&reader.text()?);
         Ok(())

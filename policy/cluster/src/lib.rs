@@ -1,4 +1,4 @@
-//! The few fields of a cluster's objects that the rules read.
+//! A cluster's objects, with only the fields that scheduling reads. They come from dumps, snapshots and watches.
 
 #[macro_use]
 mod api_structs;
@@ -9,8 +9,8 @@ pub mod conventions;
 pub mod device_claims;
 pub mod dump;
 pub mod event;
+mod eviction;
 pub mod hardware;
-pub mod head;
 pub mod holdings;
 mod interner;
 pub mod inventory;
@@ -19,7 +19,9 @@ pub mod labels;
 pub mod likeness;
 pub mod mounts;
 mod node_info;
+mod object_header;
 pub mod objects;
+pub mod pending_info;
 mod pod_table;
 pub mod quantity;
 pub mod quota;
@@ -29,7 +31,6 @@ pub mod requests;
 pub mod resources;
 pub mod slim;
 mod state;
-pub mod tenancy;
 pub mod wire;
 
 pub use labels::{Key, Labels};

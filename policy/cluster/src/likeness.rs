@@ -1,4 +1,4 @@
-//! Which pods the scheduler cannot tell apart, so that one answer serves them all.
+//! Groups the pods that the scheduler treats alike, so that one answer serves the whole group.
 
 use crate::constraints::LabelSelector;
 use crate::conventions::{POOL_LABEL, QUEUE_LABEL};
@@ -6,8 +6,8 @@ use crate::{Cluster, Labels, Pod, slim};
 use foldhash::HashSet;
 
 pub struct EquivalenceKeys<'a> {
-    /// The labels by which some pod of the cluster keeps others away.
-    repelling_keys: HashSet<&'a str>,
+    /// The label keys that the required anti-affinity of some bound or nominated pod selects by.
+    anti_affinity_keys: HashSet<&'a str>,
 }
 
 fn keys_of(selector: &LabelSelector) -> impl Iterator<Item = &str> {
@@ -21,42 +21,51 @@ impl<'a> EquivalenceKeys<'a> {
         let bound = cluster
             .node_infos()
             .iter()
-            .flat_map(|host| &host.usage.pods_with_anti_affinity);
+            .flat_map(|node_info| &node_info.usage.pods_with_anti_affinity);
         let terms = bound
             .chain(cluster.nominees())
             .flat_map(|pod| &pod.pod_anti_affinity);
         let selectors = terms.filter_map(|term| term.label_selector.as_ref());
         EquivalenceKeys {
-            repelling_keys: selectors.flat_map(keys_of).collect(),
+            anti_affinity_keys: selectors.flat_map(keys_of).collect(),
         }
     }
 
-    /// Equal for pods without a node that differ only in their names, ages and labels that nothing selects by.
+    /// A key that is equal for unbound pods that differ only in name, age, and labels that no selector reads.
     pub fn key_of(&self, pod: &Pod) -> String {
-        let attracting = pod.constraints.iter().flat_map(|it| &it.pod_affinity_terms);
-        let spread = pod.constraints.iter().flat_map(|it| &it.spread);
-        let selectors = attracting
+        let affinity = pod
+            .constraints
+            .iter()
+            .flat_map(|constraints| &constraints.pod_affinity_terms);
+        let spread = pod
+            .constraints
+            .iter()
+            .flat_map(|constraints| &constraints.spread);
+        let selectors = affinity
             .chain(&pod.pod_anti_affinity)
             .map(|term| &term.label_selector);
         let selectors = selectors.chain(spread.map(|each| &each.label_selector));
-        let own: Vec<&str> = selectors.flatten().flat_map(keys_of).collect();
+        let selected_keys: Vec<&str> = selectors.flatten().flat_map(keys_of).collect();
         let matters = |key: &str| {
             [POOL_LABEL, QUEUE_LABEL].contains(&key)
-                || own.contains(&key)
-                || self.repelling_keys.contains(key)
+                || selected_keys.contains(&key)
+                || self.anti_affinity_keys.contains(key)
         };
-        let mut shape = Pod {
+        let mut anonymous = Pod {
             labels: Labels::default(),
             pending_info: None,
             ..pod.clone()
         };
         for (key, value) in pod.labels.iter().filter(|(key, _)| matters(key)) {
-            shape.labels.push(key, value);
+            anonymous.labels.push(key, value);
         }
-        // Room is kept for a nominee by its name, and the claims of its ephemeral volumes have it.
-        if pod.nominated_node.is_empty() && pod.mounts.iter().all(|it| it.template().is_none()) {
-            shape.name.clear();
+        // The name matters for a nominated pod, because the scheduler reserves room for that pod alone. The name is
+        // also part of the claim name of each ephemeral volume.
+        if pod.nominated_node.is_empty()
+            && pod.mounts.iter().all(|mount| mount.template().is_none())
+        {
+            anonymous.name.clear();
         }
-        slim::pod(&shape, "")
+        slim::pod(&anonymous, "")
     }
 }

@@ -1,4 +1,6 @@
-//! The volumes of a pod that are backed by a claim.
+//! The volumes of a pod that are backed by a PersistentVolumeClaim.
+//!
+//! The names of ephemeral claims follow Kubernetes 1.34, `staging/src/k8s.io/component-helpers/storage/ephemeral`.
 
 use crate::records::storage::PersistentVolumeClaim;
 use serde::{Serialize, Serializer};
@@ -21,30 +23,30 @@ api_structs! {
     }
 }
 
-/// Written back as one item of the pod's `volumes`.
+/// One item of a pod's `spec.volumes` that uses a PersistentVolumeClaim.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mount {
     pub name: String,
-    /// Empty for an ephemeral volume of a pod that has no name yet.
+    /// The claim's name. It is empty for an ephemeral volume of a pod that has no name yet.
     pub claim: String,
     pub maker: Maker,
 }
 
-/// Who makes a mount's claim.
+/// Who creates the PersistentVolumeClaim of a volume.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Maker {
-    /// Someone else. All copies of the pod share it.
+    /// The claim is created apart from the pod. All replicas share the claim.
     User,
-    /// Kubernetes makes one for each pod, from this template.
+    /// Kubernetes creates a claim for each pod, from this template.
     Pod(Box<PersistentVolumeClaim>),
     StatefulSet(Box<Series>),
 }
 
-/// The claims that a StatefulSet makes from one template.
+/// The claims that a StatefulSet creates from one of its `volumeClaimTemplates`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Series {
     pub template: PersistentVolumeClaim,
-    /// A claim's name, up to its ordinal.
+    /// The part of each claim's name before the ordinal.
     pub prefix: String,
     pub ordinals: Range<i64>,
 }
@@ -100,29 +102,35 @@ impl Serialize for Mount {
     }
 }
 
-/// `volumes` is the pod's whole list.
+/// Picks the volumes that use a claim out of a pod's `spec.volumes`.
 pub fn of_pod(pod_name: &str, volumes: Raw<'_>) -> Result<Vec<Mount>, Error> {
-    // Both `persistentVolumeClaim` and `volumeClaimTemplate` hold this.
+    // Most pods have no claim. Both `persistentVolumeClaim` and `volumeClaimTemplate` contain this text.
     if !volumes.0.contains("olumeClaim") {
         return Ok(Vec::new());
     }
-    let mount = |volume: Volume| {
-        let (claim, maker) = match (volume.named, volume.ephemeral) {
-            (Some(named), _) => (named.name, Maker::User),
-            (None, Some(Ephemeral { template })) => {
-                let claim = match pod_name {
-                    "" => String::new(),
-                    _ => format!("{pod_name}-{}", volume.name),
-                };
-                (claim, Maker::Pod(Box::new(template?)))
-            }
-            (None, None) => return None,
+    let mut mounts = Vec::new();
+    for volume in volumes.read::<Vec<Volume>>()? {
+        let (claim, maker) = if let Some(named) = volume.named {
+            (named.name, Maker::User)
+        } else if let Some(Ephemeral {
+            template: Some(template),
+        }) = volume.ephemeral
+        {
+            let claim = if pod_name.is_empty() {
+                String::new()
+            } else {
+                format!("{pod_name}-{}", volume.name)
+            };
+            (claim, Maker::Pod(Box::new(template)))
+        } else {
+            continue;
         };
-        let name = volume.name;
-        Some(Mount { name, claim, maker })
-    };
-    let volumes: Vec<Volume> = volumes.read()?;
-    let mut mounts: Vec<Mount> = volumes.into_iter().filter_map(mount).collect();
+        mounts.push(Mount {
+            name: volume.name,
+            claim,
+            maker,
+        });
+    }
     mounts.shrink_to_fit();
     Ok(mounts)
 }

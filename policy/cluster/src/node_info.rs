@@ -1,4 +1,6 @@
-//! A node's name in a cluster: the node itself, and the pods that are bound to it.
+//! A node together with the pods that are bound to it.
+//!
+//! Follows `NodeInfo` in Kubernetes 1.34, `pkg/scheduler/framework/types.go`.
 
 use crate::{HostPort, Node, Pod, Resources};
 use std::sync::Arc;
@@ -13,7 +15,7 @@ pub struct NodeUsage {
     pub pods_with_anti_affinity: Vec<Arc<Pod>>,
     /// The pods with volume claims or device claims.
     pub pods_with_claims: Vec<Arc<Pod>>,
-    /// The least of the pods' priorities.
+    /// The lowest priority among the pods.
     pub lowest_priority: Option<i64>,
 }
 
@@ -31,7 +33,7 @@ impl NodeUsage {
         self.pods.push(pod);
     }
 
-    /// Binds the pod if the load then passes the test, and returns whether it did.
+    /// Binds the pod if the resulting usage passes the test. Returns whether the pod was bound.
     pub fn bind_if(&mut self, pod: &Arc<Pod>, passes: impl FnOnce(&NodeUsage) -> bool) -> bool {
         let before = (self.requested.clone(), self.lowest_priority);
         self.bind(pod.clone());
@@ -50,7 +52,7 @@ impl NodeUsage {
         false
     }
 
-    /// The load that some of its pods would be.
+    /// The usage of only the pods that `keep` accepts.
     pub fn with_only(&self, keep: impl Fn(&Pod) -> bool) -> NodeUsage {
         let mut usage = NodeUsage::default();
         for pod in self.pods.iter().filter(|pod| keep(pod)) {
@@ -60,14 +62,14 @@ impl NodeUsage {
     }
 }
 
-/// Pods may arrive before their node, or outlive it.
+/// The node is optional, because pods may arrive before their node, or outlive it.
 #[derive(Clone, Debug, Default)]
 pub struct NodeInfo {
     node: Option<Node>,
-    /// The node as it is once it is back, if it is offline now.
+    /// The node as it will be once it is back in service. `None` if the node is in service now.
     recovered: Option<Box<Node>>,
     pub usage: NodeUsage,
-    /// The part of the load that never ends.
+    /// The usage of the pods that never end: DaemonSet pods and static pods.
     pub permanent: NodeUsage,
 }
 
@@ -76,12 +78,12 @@ impl NodeInfo {
         self.node.as_ref()
     }
 
-    /// The node without its cordon, and without the taints that only tell its state.
+    /// The node without its cordon, and without its temporary taints.
     pub fn node_in_service(&self) -> Option<&Node> {
         self.recovered.as_deref().or(self.node.as_ref())
     }
 
-    /// Returns the node that was here.
+    /// Returns the previous node.
     pub(super) fn set_node(&mut self, node: Option<Node>) -> Option<Node> {
         self.recovered = node.as_ref().and_then(recovered);
         std::mem::replace(&mut self.node, node)

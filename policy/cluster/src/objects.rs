@@ -4,17 +4,19 @@ use crate::constraints::{Affinity, Constraints, PodTerm, Spread, Taint};
 use crate::device_claims::DeviceClaim;
 use crate::hardware::Hardware;
 use crate::mounts::Mount;
-use crate::records::AnyRecord;
+use crate::pending_info::PendingInfo;
+use crate::records::AnyObject;
 use crate::requests::Limits;
-use crate::tenancy::PendingInfo;
 use crate::{
-    Labels, Resources, conventions, device_claims, mounts, records, requests, tenancy, wire,
+    Labels, Resources, conventions, device_claims, eviction, mounts, records, requests, wire,
 };
 pub use slotwise_api::Kind;
 use slotwise_json::Error;
 use std::sync::Arc;
 
-/// A Kubernetes Node. (`Node` is taken by the document tree.)
+pub(crate) const NO_NAME: Error = Error::Refused("`metadata.name` is missing");
+
+/// A Kubernetes Node.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
     pub name: String,
@@ -22,7 +24,7 @@ pub struct Node {
     pub taints: Arc<[Taint]>,
     pub hardware: Arc<Hardware>,
     pub cordoned: bool,
-    /// Carries the label with which Determined disables a node.
+    /// The node has the label with which Determined disables a node.
     pub disabled: bool,
     pub allocatable: Resources,
     pub capacity: Resources,
@@ -42,7 +44,7 @@ pub struct Pod {
     pub namespace: String,
     pub name: String,
     pub labels: Labels,
-    /// Empty until it is bound.
+    /// This is empty until the pod is bound.
     pub node_name: String,
     pub requests: Resources,
     pub ports: Vec<HostPort>,
@@ -54,18 +56,19 @@ pub struct Pod {
     pub priority: i64,
     pub priority_class: String,
     pub never_preempts: bool,
-    /// The node that the scheduler is clearing for it. Empty once it is bound.
+    /// The node on which the scheduler is preempting for this pod. This is empty once the pod is bound.
     pub nominated_node: String,
     pub limits: Limits,
     pub scopes: Scopes,
     pub mounts: Vec<Mount>,
     pub device_claims: Vec<DeviceClaim>,
-    /// Only for a pod that has yet to be scheduled.
+    /// Only a pod that has no node has constraints here.
     pub constraints: Option<Box<Constraints>>,
     pub pending_info: Option<Box<PendingInfo>>,
-    /// Only for a running pod that a drain would evict. [`Pod::placement_rules`] reads them.
-    pub rules: Option<Arc<str>>,
-    /// A controller makes it again if it is evicted.
+    /// The unparsed constraints of a running pod that a drain would evict. [`Pod::constraints_after_eviction`] parses
+    /// them.
+    pub unparsed_constraints: Option<Arc<str>>,
+    /// A controller recreates the pod if it is evicted.
     pub has_owner: bool,
     pub refuses_eviction: bool,
 }
@@ -75,23 +78,23 @@ pub struct Pod {
 pub enum PodLifetime {
     #[default]
     Temporary,
-    /// A DaemonSet makes it again whenever it ends.
+    /// A DaemonSet recreates the pod whenever it ends.
     Daemon,
-    /// The kubelet runs it, whatever the API server says.
+    /// The kubelet runs the pod from a local manifest, whatever the API server says.
     Static,
 }
 
-/// What a quota's scopes select by, beside the priority class.
+/// The properties of a pod that a ResourceQuota's scopes select by, apart from the PriorityClass.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Scopes {
     pub has_deadline: bool,
     pub is_best_effort: bool,
-    /// Its pod affinity looks into other namespaces.
+    /// The pod's affinity or anti-affinity names other namespaces.
     pub crosses_namespaces: bool,
 }
 
 impl Pod {
-    /// It does not end while its node is there.
+    /// Whether the pod runs for as long as its node exists.
     pub fn is_permanent(&self) -> bool {
         self.lifetime != PodLifetime::Temporary && !self.terminating
     }
@@ -104,10 +107,10 @@ impl Pod {
 pub enum Object {
     Node(Node),
     Pod(Pod),
-    Record(Box<dyn AnyRecord>),
+    Record(Box<dyn AnyObject>),
 }
 
-/// The kind that an object says it is, if it is one that is read.
+/// The kind that an object declares, or `None` if Slotwise does not read the object.
 pub fn kind_of(api_version: &str, kind: &str, namespace: &str, name: &str) -> Option<Kind> {
     Kind::of(api_version, kind).filter(|kind| is_read(*kind, namespace, name))
 }
@@ -128,7 +131,7 @@ impl Object {
 }
 
 impl wire::Object<'_> {
-    /// Items of a NodeList or PodList do not say what they are, so their shape must.
+    /// The object's kind. Items of a NodeList or PodList have no `kind`, so the list or their fields decide.
     pub fn kind(&self, list: Option<Kind>) -> Option<Kind> {
         let wire::Metadata {
             namespace, name, ..
@@ -149,17 +152,20 @@ impl wire::Object<'_> {
         }
     }
 
-    /// `json` is what this was read from. A record has a shape of its own, and reads it again.
+    /// Keeps only what scheduling reads. `json` is the object's text, which is read again for kinds other than Node and
+    /// Pod.
     pub fn reduce(self, kind: Kind, json: &[u8]) -> Result<Object, Error> {
+        if self.metadata.name.is_empty() {
+            return Err(NO_NAME);
+        }
         match kind {
-            _ if self.metadata.name.is_empty() => Err(Error::Refused("it has no name")),
             Kind::Pod => self.into_pod(false).map(Object::Pod),
-            Kind::Node => Ok(Object::Node(self.into_machine())),
+            Kind::Node => Ok(Object::Node(self.into_node())),
             _ => Object::read(kind, json),
         }
     }
 
-    fn into_machine(self) -> Node {
+    fn into_node(self) -> Node {
         let labels = self.metadata.labels.packed();
         let capacity = self.status.capacity.unwrap_or_default().rounded();
         let allocatable = self.status.allocatable;
@@ -185,7 +191,7 @@ impl wire::Object<'_> {
         }
     }
 
-    /// With `submitted`, the pod is one that we are asked about, whatever node or status it names.
+    /// With `submitted`, the pod counts as new and unscheduled, whatever node or status it names.
     pub fn into_pod(self, submitted: bool) -> Result<Pod, Error> {
         let wire::Object {
             metadata,
@@ -199,8 +205,8 @@ impl wire::Object<'_> {
         requests::check_limit(&spec, &status)?;
         let ended = matches!(&*status.phase, "Succeeded" | "Failed");
         let unscheduled = submitted || (spec.node_name.is_empty() && !ended);
-        let is_relevant = unscheduled || spec.affinity.0.contains("podAntiAffinity");
-        let mut affinity: Affinity = if is_relevant {
+        let needs_affinity = unscheduled || spec.affinity.0.contains("podAntiAffinity");
+        let mut affinity: Affinity = if needs_affinity {
             spec.affinity.read()?
         } else {
             Affinity::default()
@@ -230,30 +236,33 @@ impl wire::Object<'_> {
             device_claims: device_claims::of_pod(spec.resource_claims, status.claim_statuses)?,
             constraints: None,
             pending_info: None,
-            rules: None,
+            unparsed_constraints: None,
             has_owner: !metadata.owner_references.is_empty(),
-            refuses_eviction: tenancy::refuses_eviction(metadata.annotations),
+            refuses_eviction: eviction::refuses_eviction(metadata.annotations),
         };
         if unscheduled {
             let constraints = constraints(&spec, &status, affinity)?;
             pod.constraints = Some(Box::new(constraints));
             pod.nominated_node = status.nominated_node.to_string();
-            pod.pending_info =
-                (!submitted).then(|| Box::new(PendingInfo::of(&metadata.created_at, &status)));
+            if !submitted {
+                pod.pending_info = Some(Box::new(PendingInfo::of(&metadata.created_at, &status)));
+            }
         } else if !ended && pod.lifetime == PodLifetime::Temporary {
-            pod.rules = Some(tenancy::rules_of(&spec));
+            pod.unparsed_constraints = Some(eviction::unparsed_constraints(&spec));
         }
         Ok(pod)
     }
 }
 
 fn lifetime(owners: &[wire::Owner<'_>]) -> PodLifetime {
-    let of_owner = |owner: &wire::Owner<'_>| match &*owner.kind {
-        "DaemonSet" => Some(PodLifetime::Daemon),
-        "Node" => Some(PodLifetime::Static),
-        _ => None,
-    };
-    owners.iter().find_map(of_owner).unwrap_or_default()
+    for owner in owners {
+        match &*owner.kind {
+            "DaemonSet" => return PodLifetime::Daemon,
+            "Node" => return PodLifetime::Static,
+            _ => {}
+        }
+    }
+    PodLifetime::Temporary
 }
 
 fn scopes(spec: &wire::Spec<'_>, status: &wire::Status<'_>) -> Scopes {
@@ -304,23 +313,22 @@ fn host_ports(spec: &wire::Spec<'_>) -> Vec<HostPort> {
         .init_containers
         .iter()
         .filter(|container| container.is_sidecar());
-    let ports = sidecars
-        .chain(spec.containers.iter())
-        .flat_map(|container| container.ports.iter());
-    ports
-        .filter_map(|port| {
-            let number = match port.host_port {
-                ..=0 if spec.host_network => port.container_port,
-                number => number,
+    let mut host_ports = Vec::new();
+    for container in sidecars.chain(&spec.containers) {
+        for port in &container.ports {
+            let number = if port.host_port <= 0 && spec.host_network {
+                port.container_port
+            } else {
+                port.host_port
             };
-            if number <= 0 {
-                return None;
+            if number > 0 {
+                host_ports.push(HostPort {
+                    port: number,
+                    protocol: or_default(&port.protocol, "TCP"),
+                    address: or_default(&port.host_ip, "0.0.0.0"),
+                });
             }
-            Some(HostPort {
-                port: number,
-                protocol: or_default(&port.protocol, "TCP"),
-                address: or_default(&port.host_ip, "0.0.0.0"),
-            })
-        })
-        .collect()
+        }
+    }
+    host_ports
 }

@@ -1,4 +1,4 @@
-//! Pods by namespace and name, without a key of their own to allocate.
+//! A hash table of pods by namespace and name. The pod itself is the key, so no key is allocated.
 
 use crate::Pod;
 use foldhash::HashMap;
@@ -8,12 +8,12 @@ use hashbrown::hash_table::Entry;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-/// Each pod with the hash of its name, so that growing the table reads no pod.
-type Named = HashTable<(u64, Arc<Pod>)>;
+/// The pods of one namespace. The hash of each name is stored, so that growing the table reads no pod.
+type PodsByName = HashTable<(u64, Arc<Pod>)>;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct PodTable {
-    namespaces: HashMap<String, Named>,
+    namespaces: HashMap<String, PodsByName>,
     len: usize,
     hasher: RandomState,
 }
@@ -28,24 +28,25 @@ impl PodTable {
     }
 
     pub fn within<'a>(&'a self, namespace: &str) -> impl Iterator<Item = &'a Arc<Pod>> + use<'a> {
-        let named = self.namespaces.get(namespace);
-        named.into_iter().flatten().map(|(_, pod)| pod)
+        let by_name = self.namespaces.get(namespace);
+        by_name.into_iter().flatten().map(|(_, pod)| pod)
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<&Arc<Pod>> {
-        let named = self.namespaces.get(namespace)?;
-        let found = named.find(self.hasher.hash_one(name), |(_, pod)| pod.name == name);
+        let by_name = self.namespaces.get(namespace)?;
+        let found = by_name.find(self.hasher.hash_one(name), |(_, pod)| pod.name == name);
         found.map(|(_, pod)| pod)
     }
 
-    /// Returns the pod that had the name.
+    /// Returns the previous pod of the same name.
     pub fn insert(&mut self, pod: Arc<Pod>) -> Option<Arc<Pod>> {
         if !self.namespaces.contains_key(&pod.namespace) {
-            self.namespaces.insert(pod.namespace.clone(), Named::new());
+            self.namespaces
+                .insert(pod.namespace.clone(), PodsByName::new());
         }
-        let named = self.namespaces.get_mut(&pod.namespace)?;
+        let by_name = self.namespaces.get_mut(&pod.namespace)?;
         let hash = self.hasher.hash_one(pod.name.as_str());
-        match named.entry(hash, |(_, other)| other.name == pod.name, |(hash, _)| *hash) {
+        match by_name.entry(hash, |(_, other)| other.name == pod.name, |(hash, _)| *hash) {
             Entry::Occupied(mut old) => Some(std::mem::replace(&mut old.get_mut().1, pod)),
             Entry::Vacant(place) => {
                 place.insert((hash, pod));
@@ -56,10 +57,10 @@ impl PodTable {
     }
 
     pub fn remove(&mut self, namespace: &str, name: &str) -> Option<Arc<Pod>> {
-        let named = self.namespaces.get_mut(namespace)?;
-        let found = named.find_entry(self.hasher.hash_one(name), |(_, pod)| pod.name == name);
+        let by_name = self.namespaces.get_mut(namespace)?;
+        let found = by_name.find_entry(self.hasher.hash_one(name), |(_, pod)| pod.name == name);
         let ((_, pod), _) = found.ok()?.remove();
-        if named.is_empty() {
+        if by_name.is_empty() {
             self.namespaces.remove(namespace);
         }
         self.len -= 1;
@@ -71,7 +72,7 @@ impl PodTable {
         let all = self
             .namespaces
             .values_mut()
-            .flat_map(|named| named.extract_if(|_| true));
+            .flat_map(|by_name| by_name.extract_if(|_| true));
         self.len -= all.take(count).count();
     }
 }

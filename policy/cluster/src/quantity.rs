@@ -1,4 +1,6 @@
 //! Kubernetes quantities, held exactly as a count of billionths.
+//!
+//! Follows Kubernetes 1.34, `staging/src/k8s.io/apimachinery/pkg/api/resource/quantity.go`.
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Quantity(i128);
@@ -13,15 +15,18 @@ impl Quantity {
         Quantity::parse_plain(text.as_bytes()).or_else(|| Quantity::parse_any(text))
     }
 
-    /// Digits and a common unit, as nearly all are. 128-bit arithmetic is slow in WebAssembly.
+    /// The fast path for digits with a common unit. The general path needs 128-bit arithmetic, which is slow in
+    /// WebAssembly.
     fn parse_plain(text: &[u8]) -> Option<Quantity> {
         let (digits, unit) = text.split_at(
             text.iter()
                 .position(|byte| !byte.is_ascii_digit())
                 .unwrap_or(text.len()),
         );
+        if digits.is_empty() || digits.len() > 18 {
+            return None;
+        }
         let nanos: u64 = match unit {
-            _ if digits.is_empty() || digits.len() > 18 => return None,
             [] => 1_000_000_000,
             [b'm'] => 1_000_000,
             [b'K', b'i'] => 1_000_000_000 << 10,
@@ -60,7 +65,7 @@ impl Quantity {
         Quantity((self.0 + other.0).clamp(-MAX, MAX))
     }
 
-    /// Whole units, rounded up, as the scheduler counts all but CPU.
+    /// Whole units, rounded up. The scheduler counts every resource but CPU in this way.
     pub fn units(self) -> i64 {
         ceil(self.0, ONE).clamp(0, i64::MAX.into()) as i64
     }
@@ -84,7 +89,7 @@ impl Quantity {
     }
 }
 
-/// In whole units, or else in thousandths.
+/// Prints whole units if that is exact, and thousandths otherwise.
 impl std::fmt::Display for Quantity {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         if self.is_whole() {

@@ -1,34 +1,45 @@
-//! Which pods a ResourceQuota covers, and what each of them takes from it.
+//! Which pods a ResourceQuota covers, and how much each pod uses of the quota.
+//!
+//! Follows Kubernetes 1.34, `pkg/quota/v1/evaluator/core/pods.go`.
 
 use crate::records::rules::ResourceQuota;
 use crate::{Pod, Resource};
 
-/// What one key of a quota counts.
+/// What one key of a ResourceQuota's `spec.hard` counts.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Measure {
     Pods,
     Requests(Resource),
     Limits(Resource),
-    /// Something other than pods, such as claims.
+    /// The key counts something other than pods, such as PersistentVolumeClaims.
     Other,
 }
 
 impl Measure {
     pub fn of(key: &str) -> Measure {
         let is_standard = |name: &str| ["cpu", "memory", "ephemeral-storage"].contains(&name);
+        if key == "pods" || key == "count/pods" {
+            return Measure::Pods;
+        }
+        if let Some(name) = key.strip_prefix("limits.")
+            && is_standard(name)
+        {
+            return Measure::Limits(Resource::new(name));
+        }
         let requested = key.strip_prefix("requests.");
         let name = requested.unwrap_or(key);
         let resource = Resource::new(name);
-        match key.strip_prefix("limits.") {
-            _ if key == "pods" || key == "count/pods" => Measure::Pods,
-            Some(limited) if is_standard(limited) => Measure::Limits(Resource::new(limited)),
-            _ if is_standard(name) || resource.is_huge_pages() => Measure::Requests(resource),
-            _ if requested.is_some() && resource.is_extended() => Measure::Requests(resource),
-            _ => Measure::Other,
+        if is_standard(name)
+            || resource.is_huge_pages()
+            || (requested.is_some() && resource.is_extended())
+        {
+            Measure::Requests(resource)
+        } else {
+            Measure::Other
         }
     }
 
-    /// The resource in whose units it is counted.
+    /// The resource whose units this key uses.
     pub fn unit(&self) -> Resource {
         match self {
             Measure::Requests(resource) | Measure::Limits(resource) => resource.clone(),
@@ -54,7 +65,7 @@ impl ResourceQuota {
         !self.spec.scopes.is_empty() || !self.spec.scope_selector.match_expressions.is_empty()
     }
 
-    /// Whether a pod of its namespace is in all of its scopes.
+    /// Whether a pod of the quota's namespace matches all of the quota's scopes.
     pub fn covers(&self, pod: &Pod) -> bool {
         let mut named = self.spec.scopes.iter();
         let mut selected = self.spec.scope_selector.match_expressions.iter();

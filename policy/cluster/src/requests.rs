@@ -1,4 +1,6 @@
-//! What a pod asks of its node, counted as the scheduler counts it.
+//! A pod's effective requests and limits, as the scheduler counts them.
+//!
+//! Follows Kubernetes 1.34, `staging/src/k8s.io/component-helpers/resource/helpers.go`.
 
 use crate::wire::{
     Amounts, Container, MAX_RESOURCES, Requirements, Spec, Status, TOO_MANY_RESOURCES,
@@ -41,7 +43,7 @@ impl Container<'_> {
         &*self.restart_policy == "Always"
     }
 
-    /// Requests default to limits. While a running container is resized, it holds the larger size.
+    /// The container's requests, which default to its limits. During a resize, the larger size counts.
     pub fn requests(&self, statuses: &[Container<'_>], resize_refused: bool) -> Amounts {
         let mut requests = Amounts::default();
         let status = statuses
@@ -65,7 +67,7 @@ impl Container<'_> {
     }
 }
 
-/// Each list is within the limit on resources once it is read. This holds all of a pod's lists to it together.
+/// Checks `MAX_RESOURCES` across all resource lists of a pod. Each single list is checked while it is read.
 pub fn check_limit(spec: &Spec<'_>, status: &Status<'_>) -> Result<(), Error> {
     let containers = [
         &spec.containers,
@@ -84,7 +86,7 @@ pub fn check_limit(spec: &Spec<'_>, status: &Status<'_>) -> Result<(), Error> {
             .flat_map(|amounts| &amounts.0)
             .map(|(resource, _)| resource)
     };
-    // Counting first spares nearly every pod the set.
+    // Counting first means that very few pods need a set to be built.
     if named().count() > MAX_RESOURCES && named().collect::<HashSet<_>>().len() > MAX_RESOURCES {
         return Err(TOO_MANY_RESOURCES);
     }
@@ -129,7 +131,7 @@ pub fn of_containers(spec: &Spec<'_>, status: &Status<'_>) -> Amounts {
     })
 }
 
-/// Of each resource, the most that one container requests.
+/// For each resource, the largest request of any one container.
 pub fn widest(spec: &Spec<'_>) -> Amounts {
     let mut widest = Amounts::default();
     for container in spec.init_containers.iter().chain(&spec.containers) {
@@ -150,7 +152,7 @@ pub fn limits(spec: &Spec<'_>) -> Amounts {
     total
 }
 
-/// The limits that a quota can count. Overhead is added to those that are set.
+/// The pod's limits that a ResourceQuota can count. Overhead is added to each limit that is set.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Limits([i64; 3]);
 
@@ -170,14 +172,14 @@ impl Limits {
         }))
     }
 
-    /// Those that are set.
+    /// The limits that are set.
     pub fn iter(self) -> impl Iterator<Item = (Resource, i64)> {
         let all = Limits::RESOURCES.into_iter().zip(self.0);
         all.filter(|(_, amount)| *amount > 0)
     }
 }
 
-/// No container, nor the pod, sets a request or a limit for CPU or memory.
+/// Whether neither the pod nor any container sets a request or a limit for CPU or memory.
 pub fn is_best_effort(spec: &Spec<'_>) -> bool {
     let containers = spec.containers.iter().chain(&spec.init_containers);
     let requirements = containers
@@ -193,14 +195,16 @@ pub fn is_best_effort(spec: &Spec<'_>) -> bool {
 pub fn requests(spec: &Spec<'_>, status: &Status<'_>) -> Amounts {
     let mut total = of_containers(spec, status);
     if let Some(Requirements { requests, limits }) = &spec.resources {
-        // A pod-level limit stands in for a request that no container makes; for huge pages, always.
+        // A pod-level limit serves as the request if no container requests the resource. For huge pages, it always
+        // does.
         total.combine(
-            &limits.only(|r| *r == Resource::CPU || *r == Resource::MEMORY),
+            &limits.only(|resource| *resource == Resource::CPU || *resource == Resource::MEMORY),
             |containers, _| containers,
         );
         total.combine(&limits.only(Resource::is_huge_pages), |_, limit| limit);
-        let supported =
-            |r: &Resource| *r == Resource::CPU || *r == Resource::MEMORY || r.is_huge_pages();
+        let supported = |resource: &Resource| {
+            *resource == Resource::CPU || *resource == Resource::MEMORY || resource.is_huge_pages()
+        };
         total.combine(&requests.only(supported), |_, request| request);
     }
     total

@@ -1,4 +1,6 @@
-//! Resource names, and amounts of them in the scheduler's whole units.
+//! Resource names, and resource amounts in the scheduler's whole units.
+//!
+//! The classes of resource follow Kubernetes 1.34, `pkg/apis/core/v1/helper/helpers.go`.
 
 use crate::Quantity;
 
@@ -40,7 +42,7 @@ impl Resource {
         }
     }
 
-    /// Advertised by a device plugin or an admin, under a domain other than Kubernetes' own.
+    /// Whether this is an extended resource, which a device plugin or an admin advertises outside `kubernetes.io`.
     pub fn is_extended(&self) -> bool {
         let name = self.name();
         name.contains('/') && !name.contains("kubernetes.io/") && !name.starts_with("requests.")
@@ -50,7 +52,7 @@ impl Resource {
         self.name().starts_with("hugepages-")
     }
 
-    /// Whole GPUs, and MIG partitions or time slices of them.
+    /// Whether this is a GPU resource of any form, including MIG partitions and time slices.
     pub fn is_gpu(&self) -> bool {
         const PREFIXES: [&str; 4] = [
             "nvidia.com/gpu",
@@ -64,7 +66,7 @@ impl Resource {
         }
     }
 
-    /// A GPU or a part of one, and not an amount of its memory or its cores.
+    /// Whether this resource counts GPUs or parts of GPUs, and not GPU memory or cores.
     pub fn is_gpu_device(&self) -> bool {
         let is_amount = |word: &&str| self.name().contains(word);
         self.is_gpu() && !["mem", "core", "tiles", "monitoring"].iter().any(is_amount)
@@ -121,7 +123,7 @@ impl Resource {
     }
 }
 
-/// Millicores of CPU, and whole units of the rest. Never negative.
+/// An amount of each resource: millicores for CPU, and whole units for the rest. No amount is negative.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Resources {
     common: [i64; COMMON.len()],
@@ -177,13 +179,13 @@ impl Resources {
             .filter(|(_, amount)| *amount > 0)
     }
 
-    /// Whole GPUs of any maker.
+    /// The number of whole GPUs, of any vendor.
     pub fn gpus(&self) -> i64 {
         self.get(&Resource::NVIDIA)
             .saturating_add(self.get(&Resource::AMD))
     }
 
-    /// Whole GPUs, and parts of GPUs under any name.
+    /// The number of whole GPUs and parts of GPUs, under any resource name.
     pub fn gpu_devices(&self) -> i64 {
         let devices = self.iter().filter(|(resource, _)| resource.is_gpu_device());
         devices.fold(0, |sum, (_, amount)| sum.saturating_add(amount))

@@ -1,4 +1,4 @@
-//! One cluster's objects, with a log of what changed so that counts can follow cheaply.
+//! One cluster's objects, with a log of changes so that pool counts can be updated incrementally.
 
 use crate::constraints::Taint;
 use crate::hardware::Hardware;
@@ -15,7 +15,7 @@ use std::sync::Arc;
 /// Past this many changes, counting afresh is cheaper than replaying them.
 const MAX_NODE_EVENTS: usize = 4096;
 
-/// A change to one host.
+/// A change to one node, or to the pods on the node.
 #[derive(Clone, Debug)]
 pub struct NodeEvent {
     pub node_index: usize,
@@ -24,17 +24,17 @@ pub struct NodeEvent {
 
 #[derive(Clone, Debug)]
 pub enum NodeChange {
-    /// The node came, went or changed.
+    /// The Node object was added, deleted or modified.
     Node,
     Bound(Arc<Pod>),
     Unbound(Arc<Pod>),
 }
 
-/// What has happened to a cluster since its counts last followed it.
+/// What has changed in a cluster since the last call of `Cluster::take_changes`.
 #[derive(Clone, Debug, Default)]
 pub struct Changes {
     pub node_events: Vec<NodeEvent>,
-    /// The kinds of which a record came, went or changed.
+    /// The kinds, other than Node and Pod, of which an object was added, deleted or modified.
     pub kinds: Vec<Kind>,
 }
 
@@ -42,7 +42,7 @@ impl Changes {
     /// Whether a node, or the devices that nodes offer to claims, may have changed.
     pub fn reach_hardware(&self) -> bool {
         let is_of_devices = |kind: &Kind| matches!(kind, Kind::ResourceSlice | Kind::DeviceClass);
-        let is_of_node = |record_event: &NodeEvent| matches!(record_event.change, NodeChange::Node);
+        let is_of_node = |event: &NodeEvent| matches!(event.change, NodeChange::Node);
         self.kinds.iter().any(is_of_devices) || self.node_events.iter().any(is_of_node)
     }
 }
@@ -51,32 +51,32 @@ impl Changes {
 pub struct Cluster {
     node_infos: Vec<NodeInfo>,
     by_name: HashMap<String, usize>,
-    /// The hosts that have a node, in the order of their names.
+    /// The indexes of the `node_infos` that have a node, in order of node name.
     order: Vec<usize>,
-    vacant: Vec<usize>,
+    free_indexes: Vec<usize>,
     by_label: LabelIndex,
     taints: Interner<[Taint]>,
     hardware: Interner<Hardware>,
-    rules: Interner<str>,
+    unparsed_constraints: Interner<str>,
     pods: PodTable,
     /// How many bound pods have required anti-affinity.
     pods_with_anti_affinity: usize,
-    /// The Pending pods for which the scheduler is clearing a node.
+    /// The Pending pods that have a `nominatedNodeName`.
     nominees: Vec<Arc<Pod>>,
     records: Records,
     devices: DeviceIndex,
-    /// `None` once anything may have changed.
+    /// This is `None` when the log is incomplete, so that anything may have changed.
     changes: Option<Changes>,
     /// A list of nodes was loaded, even an empty one.
     pub knows_nodes: bool,
     pub knows_pods: bool,
-    /// Its pods came from a snapshot of a version that does not say where running pods may run.
+    /// The pods came from an old snapshot, which does not have the constraints of running pods.
     pub lacks_pod_rules: bool,
 }
 
-/// Reading.
+/// Methods that read the cluster.
 impl Cluster {
-    /// Every node by name, with the index that stays its own.
+    /// Every node in order of name, with its index. A node keeps its index for as long as it exists.
     pub fn nodes_with_usage(&self) -> impl Iterator<Item = (usize, &Node, &NodeUsage)> {
         self.order.iter().filter_map(|&index| {
             let (node, usage) = self.node_with_usage(index)?;
@@ -84,7 +84,7 @@ impl Cluster {
         })
     }
 
-    /// Every node by name.
+    /// Every node, in order of name.
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
         self.nodes_with_usage().map(|(_, node, _)| node)
     }
@@ -107,12 +107,12 @@ impl Cluster {
         self.by_name.get(name).copied()
     }
 
-    /// By index.
+    /// The position in this slice is the node's index.
     pub fn node_infos(&self) -> &[NodeInfo] {
         &self.node_infos
     }
 
-    /// The nodes that have a label, by its value.
+    /// The nodes that have a label, grouped by the label's value.
     pub fn domains(&self, key: &str) -> Arc<Domains> {
         let nodes = self
             .nodes_with_usage()
@@ -128,12 +128,12 @@ impl Cluster {
         self.pods.len()
     }
 
-    /// In no particular order.
+    /// Every pod, in no particular order.
     pub fn pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
         self.pods.iter()
     }
 
-    /// In no particular order.
+    /// The pods of one namespace, in no particular order.
     pub fn pods_in<'a>(&'a self, namespace: &str) -> impl Iterator<Item = &'a Arc<Pod>> + use<'a> {
         self.pods.within(namespace)
     }
@@ -176,34 +176,36 @@ impl Cluster {
     }
 }
 
-/// Changing one object.
+/// Methods that change one object.
 impl Cluster {
     /// Adds an object, or replaces the one of its name.
     pub fn put(&mut self, object: Object) {
         match object {
             Object::Node(node) => self.put_node(node),
             Object::Pod(mut pod) => {
-                pod.rules.iter_mut().for_each(|it| self.rules.share(it));
+                if let Some(constraints) = &mut pod.unparsed_constraints {
+                    self.unparsed_constraints.share(constraints);
+                }
                 self.put_pod(Arc::new(pod));
             }
-            Object::Record(record) => {
-                let kind = record.kind();
-                if self.records.put(record) {
-                    self.touch_kind(kind);
+            Object::Record(object) => {
+                let kind = object.kind();
+                if self.records.put(object) {
+                    self.record_kind_change(kind);
                 }
             }
         }
     }
 
-    /// Notes a record that is there, but cannot be read. What depends on it is then not known.
+    /// Notes an object that exists but cannot be read. Answers that depend on the object become unknown.
     pub fn put_unreadable(&mut self, kind: Kind, namespace: &str, name: &str) {
-        if let Some(table) = self.records.of_kind_mut(kind) {
-            table.mark_unreadable(namespace, name);
-            self.touch_kind(kind);
+        if let Some(store) = self.records.of_kind_mut(kind) {
+            store.mark_unreadable(namespace, name);
+            self.record_kind_change(kind);
         }
     }
 
-    /// Takes the objects of a kind to be all that there are, even if there are none.
+    /// Notes that a complete list of this kind was loaded, even if the list was empty.
     pub fn mark_listed(&mut self, kind: Kind) {
         match kind {
             Kind::Node => self.knows_nodes = true,
@@ -226,10 +228,10 @@ impl Cluster {
             }
             Kind::Node => self.delete_node(name),
             _ => {
-                if let Some(table) = self.records.of_kind_mut(kind) {
-                    table.remove(namespace, name);
+                if let Some(store) = self.records.of_kind_mut(kind) {
+                    store.remove(namespace, name);
                 }
-                self.touch_kind(kind);
+                self.record_kind_change(kind);
             }
         }
     }
@@ -248,11 +250,11 @@ impl Cluster {
         }
     }
 
-    fn touch_kind(&mut self, kind: Kind) {
+    fn record_kind_change(&mut self, kind: Kind) {
         if kind == Kind::NodePool {
             let stale = self
                 .nodes()
-                .filter(|node| node.marked_taints(&self.records).is_some());
+                .filter(|node| node.taints_with_startup_flags(&self.records).is_some());
             for node in stale.cloned().collect::<Vec<_>>() {
                 self.put_node(node);
             }
@@ -264,11 +266,11 @@ impl Cluster {
         }
     }
 
-    fn host_named(&mut self, name: &str) -> usize {
+    fn index_or_insert(&mut self, name: &str) -> usize {
         if let Some(index) = self.index_of(name) {
             return index;
         }
-        let index = self.vacant.pop().unwrap_or(self.node_infos.len());
+        let index = self.free_indexes.pop().unwrap_or(self.node_infos.len());
         if index == self.node_infos.len() {
             self.node_infos.push(NodeInfo::default());
         }
@@ -281,30 +283,30 @@ impl Cluster {
             |node_info: &NodeInfo| node_info.node().is_none() && node_info.usage.pods.is_empty();
         if self.node_infos.get(index).is_some_and(is_unused) {
             self.by_name.remove(name);
-            self.vacant.push(index);
+            self.free_indexes.push(index);
         }
     }
 
-    /// Where a name stands, or would stand, in `order`.
-    fn rank(&self, name: &str) -> usize {
-        let comes_before = |other: &usize| self.node(*other).is_some_and(|it| *it.name < *name);
+    /// The position that a node of this name has, or would have, in `order`.
+    fn sorted_position(&self, name: &str) -> usize {
+        let comes_before = |other: &usize| self.node(*other).is_some_and(|node| *node.name < *name);
         self.order.partition_point(comes_before)
     }
 
     fn put_node(&mut self, mut node: Node) {
         self.knows_nodes = true;
-        if let Some(marked) = node.marked_taints(&self.records) {
+        if let Some(marked) = node.taints_with_startup_flags(&self.records) {
             node.taints = marked.into();
         }
         self.taints.share(&mut node.taints);
         self.hardware.share(&mut node.hardware);
-        let index = self.host_named(&node.name);
+        let index = self.index_or_insert(&node.name);
         match self.node(index) {
             Some(old) if *old == node => return,
             Some(old) if old.labels == node.labels => {}
             Some(_) => self.by_label.clear(),
             None => {
-                self.order.insert(self.rank(&node.name), index);
+                self.order.insert(self.sorted_position(&node.name), index);
                 self.by_label.clear();
             }
         }
@@ -318,14 +320,14 @@ impl Cluster {
         let Some(index) = self.index_of(name) else {
             return;
         };
-        let rank = self.rank(name);
+        let sorted_position = self.sorted_position(name);
         if self
             .node_infos
             .get_mut(index)
             .and_then(|node_info| node_info.set_node(None))
             .is_some()
         {
-            self.order.remove(rank);
+            self.order.remove(sorted_position);
             self.by_label.clear();
             self.record_event(index, NodeChange::Node);
             self.release_if_unused(name, index);
@@ -345,15 +347,15 @@ impl Cluster {
     }
 
     fn bind(&mut self, pod: Arc<Pod>) {
-        self.devices.follow(&pod);
+        self.devices.pod_changed(&pod);
         if !pod.nominated_node.is_empty() {
             self.nominees.push(pod.clone());
             self.changes = None;
         }
-        if !holds_its_node(&pod) {
+        if !occupies_a_node(&pod) {
             return;
         }
-        let index = self.host_named(&pod.node_name);
+        let index = self.index_or_insert(&pod.node_name);
         if let Some(node_info) = self.node_infos.get_mut(index) {
             node_info.bind(pod.clone());
         }
@@ -362,12 +364,12 @@ impl Cluster {
     }
 
     fn unbind(&mut self, pod: Arc<Pod>) {
-        self.devices.follow(&pod);
+        self.devices.pod_changed(&pod);
         if !pod.nominated_node.is_empty() {
             self.nominees.retain(|nominee| !Arc::ptr_eq(nominee, &pod));
             self.changes = None;
         }
-        if !holds_its_node(&pod) {
+        if !occupies_a_node(&pod) {
             return;
         }
         let Some(index) = self.index_of(&pod.node_name) else {
@@ -382,13 +384,13 @@ impl Cluster {
     }
 }
 
-fn holds_its_node(pod: &Pod) -> bool {
+fn occupies_a_node(pod: &Pod) -> bool {
     !pod.ended && !pod.node_name.is_empty()
 }
 
-/// Changing many objects.
+/// Methods that change many objects.
 impl Cluster {
-    /// Adds or replaces every object of `newer`. The cost follows the smaller of the two.
+    /// Adds or replaces every object of `newer`. The cost is proportional to the smaller cluster.
     pub fn merge(&mut self, mut newer: Cluster) {
         let size = |cluster: &Cluster| cluster.pod_count() + cluster.node_count();
         if size(&newer) > size(self) {
@@ -405,7 +407,7 @@ impl Cluster {
         self.knows_nodes |= other.knows_nodes;
         self.knows_pods |= other.knows_pods;
         self.lacks_pod_rules |= other.lacks_pod_rules;
-        for node in other.take_machines() {
+        for node in other.take_nodes() {
             if replaces || !self.has_node(&node.name) {
                 self.put_node(node);
             }
@@ -417,13 +419,12 @@ impl Cluster {
         }
         let kinds = Kind::ALL.map(|kind| other.records.knows(kind).then_some(kind));
         self.records.absorb(other.records, replaces);
-        kinds
-            .into_iter()
-            .flatten()
-            .for_each(|kind| self.touch_kind(kind));
+        for kind in kinds.into_iter().flatten() {
+            self.record_kind_change(kind);
+        }
     }
 
-    /// Swaps in a complete list of one kind, and returns what is left over.
+    /// Replaces all objects of one kind with a complete list. Returns the leftovers, for the caller to free.
     pub fn replace(&mut self, kind: Kind, mut listed: Cluster) -> Cluster {
         match kind {
             Kind::Node => {
@@ -431,7 +432,7 @@ impl Cluster {
                 self.changes = None;
             }
             Kind::Pod => {
-                // Nodes are far fewer, so they are the ones to move.
+                // There are far fewer nodes than pods, so the new list becomes the cluster, and the nodes move into it.
                 std::mem::swap(self, &mut listed);
                 self.records = std::mem::take(&mut listed.records);
                 self.replace_nodes(&mut listed);
@@ -440,7 +441,7 @@ impl Cluster {
             }
             _ => {
                 self.records.swap(kind, &mut listed.records);
-                self.touch_kind(kind);
+                self.record_kind_change(kind);
             }
         }
         self.mark_listed(kind);
@@ -452,7 +453,7 @@ impl Cluster {
         for name in gone.map(|node| node.name.clone()).collect::<Vec<_>>() {
             self.delete_node(&name);
         }
-        for node in listed.take_machines() {
+        for node in listed.take_nodes() {
             self.put_node(node);
         }
     }
@@ -462,7 +463,7 @@ impl Cluster {
             .is_some_and(|index| self.node(index).is_some())
     }
 
-    fn take_machines(&mut self) -> Vec<Node> {
+    fn take_nodes(&mut self) -> Vec<Node> {
         self.order.clear();
         self.node_infos
             .iter_mut()
@@ -470,7 +471,8 @@ impl Cluster {
             .collect()
     }
 
-    /// Frees a slice of a cluster that is no longer needed. Returns whether more is left.
+    /// Frees one part of a cluster that is no longer needed, so that no call blocks for long. Returns whether more is
+    /// left.
     pub fn dismantle(&mut self) -> bool {
         self.node_infos
             .truncate(self.node_infos.len().saturating_sub(1000));

@@ -1,15 +1,17 @@
-//! Nodes and pods as the API writes them. One shape serves both, because a list may name its kind
-//! after its items.
+//! Nodes and pods in the API server's JSON, borrowed from the input. One struct serves both kinds, because a list may
+//! name its kind after its items.
+//!
+//! Follows Kubernetes 1.34, `staging/src/k8s.io/api/core/v1/types.go`.
 
 use crate::constraints::Taint;
 use crate::{Labels, Quantity, Resource};
 use serde::{Serialize, Serializer};
-use slotwise_json::{Error, Raw, Reader, Target, targets};
+use slotwise_json::{Error, FromJson, Raw, Reader, json_structs};
 use std::borrow::Cow;
 
 pub type Text<'a> = Cow<'a, str>;
 
-targets! {
+json_structs! {
     struct Object<'a> {
         "apiVersion" api_version: Text<'a>,
         "kind" kind: Text<'a>,
@@ -52,7 +54,7 @@ targets! {
         "activeDeadlineSeconds" deadline: Raw<'a>,
         "volumes" volumes: Raw<'a>,
         "resourceClaims" resource_claims: Raw<'a>,
-        // Most pods are bound already, and these are then never parsed.
+        // These fields stay unparsed for bound pods, which are most pods.
         "affinity" affinity: Raw<'a>,
         "nodeSelector" node_selector: Raw<'a>,
         "tolerations" tolerations: Raw<'a>,
@@ -64,7 +66,7 @@ targets! {
         "resources" resources: Option<Requirements>,
         "restartPolicy" restart_policy: Text<'a>,
         "ports" ports: Vec<Port<'a>>,
-        /// Only in a container's status.
+        /// Only a container's status has this field.
         "allocatedResources" allocated_resources: Amounts,
     }
 
@@ -120,12 +122,12 @@ impl Serialize for Quantity {
     }
 }
 
-/// No real node or pod names this many resources, and lookups among them are linear.
+/// The limit on the resources of one object. Lookups among them are linear, and no real object comes close.
 pub const MAX_RESOURCES: usize = 256;
 pub const TOO_MANY_RESOURCES: Error =
-    Error::Refused("it names more than 256 resources, which is the limit");
+    Error::Refused("the object names more than 256 resources, which is the limit");
 
-impl<'a> Target<'a> for Amounts {
+impl<'a> FromJson<'a> for Amounts {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         reader.entries(|reader, name| {
             if self.0.len() == MAX_RESOURCES {
@@ -137,14 +139,14 @@ impl<'a> Target<'a> for Amounts {
     }
 }
 
-impl<'a> Target<'a> for Quantity {
+impl<'a> FromJson<'a> for Quantity {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         let text = match reader.peek()? {
             b'"' => reader.text()?,
             _ => reader.number()?.to_string().into(),
         };
         *self = Quantity::parse(&text)
-            .ok_or(Error::Refused("one of its amounts is not a quantity"))?
+            .ok_or(Error::Refused("a resource amount is not a valid quantity"))?
             .as_stored();
         Ok(())
     }

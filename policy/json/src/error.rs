@@ -9,7 +9,7 @@ pub enum Error {
     /// The bytes are not JSON, whatever follows them.
     Broken(Syntax),
     WrongType,
-    /// The value has the right type, but its target cannot hold it, for this reason.
+    /// The value has the right JSON type, but is not acceptable, for this reason.
     Refused(&'static str),
 }
 
@@ -36,7 +36,7 @@ impl From<Syntax> for Error {
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Error::CutOff => out.write_str("it is not one whole JSON value"),
+            Error::CutOff => out.write_str("the JSON ends too early"),
             Error::Broken(syntax) => syntax.fmt(out),
             Error::WrongType => out.write_str("a field has the wrong type"),
             Error::Refused(reason) => out.write_str(reason),

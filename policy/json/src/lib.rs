@@ -4,27 +4,27 @@
 //! and the SIMD parsers build a tree or tape of them, so this crate has a scanner of its own.
 //! Escapes and numbers are rare among the fields that are read, and serde_json decodes those.
 //!
-//! Declare the fields with [`targets!`], and call [`read`]. Null is read as Go reads it: as if the
+//! Declare the fields with [`json_structs!`], and call [`read`]. Null is read as Go reads it: as if the
 //! field were absent.
 
 mod error;
+mod from_json;
 mod reader;
 mod scanner;
-mod target;
 
 pub use error::{Error, Syntax};
+pub use from_json::{FromJson, Raw};
 pub use reader::Reader;
-pub use target::{Raw, Target};
 
 /// Reads bytes that hold one value.
-pub fn read<'a, T: Target<'a> + Default>(bytes: &'a [u8]) -> Result<T, Error> {
+pub fn read<'a, T: FromJson<'a> + Default>(bytes: &'a [u8]) -> Result<T, Error> {
     let mut reader = Reader::new(bytes);
     let value = reader.read()?;
     reader.end()?;
     Ok(value)
 }
 
-/// `a == b`, eight bytes at a time. WebAssembly's own comparison takes one at a time.
+/// Computes `a == b` eight bytes at a time. WebAssembly's own comparison takes one byte at a time.
 #[inline]
 pub fn same(a: &[u8], b: &[u8]) -> bool {
     if a.len() != b.len() {

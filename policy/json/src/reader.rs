@@ -1,13 +1,13 @@
 //! Pulls values of an expected type from bytes.
 
 use crate::scanner::{Container, Quoted, Scanner};
-use crate::{Error, Syntax, Target};
+use crate::{Error, FromJson, Syntax};
 use serde_json::Number;
 use std::borrow::Cow;
 
 pub struct Reader<'a> {
     scanner: Scanner<'a>,
-    /// Kept between skips, so that it is allocated once.
+    /// The stack for `skip`, which is kept here so that it is allocated only once.
     containers: Vec<Container>,
 }
 
@@ -38,14 +38,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn read<T: Target<'a> + Default>(&mut self) -> Result<T, Error> {
+    pub fn read<T: FromJson<'a> + Default>(&mut self) -> Result<T, Error> {
         let mut value = T::default();
         self.read_into(&mut value)?;
         Ok(value)
     }
 
-    /// Null leaves the target as it is.
-    pub fn read_into(&mut self, target: &mut impl Target<'a>) -> Result<(), Error> {
+    /// Reads the next value into `target`. Null leaves the target unchanged.
+    pub fn read_into(&mut self, target: &mut impl FromJson<'a>) -> Result<(), Error> {
         if self.peek()? == b'n' {
             self.skip()
         } else {
@@ -53,7 +53,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Passes a value. Its syntax is checked, but not whether its strings are Unicode.
+    /// Skips a value. Its syntax is checked, but not whether its strings are Unicode.
     #[inline(never)]
     pub fn skip(&mut self) -> Result<(), Error> {
         let mut scanner = self.scanner;
@@ -62,7 +62,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Passes a value, and returns its JSON.
+    /// Skips a value, and returns its JSON.
     pub fn raw(&mut self) -> Result<&'a str, Error> {
         self.peek()?;
         let start = self.scanner;
@@ -151,7 +151,7 @@ impl<'a> Reader<'a> {
         self.fields(|reader, key| entry(reader, utf8(key)?))
     }
 
-    /// A value that starts in another way has the wrong type, unless it is no value at all.
+    /// Checks the first byte of the next value. On a mismatch, a syntax error takes precedence over a wrong type.
     #[inline(always)]
     fn expect(&mut self, first: u8) -> Result<(), Error> {
         if self.peek()? == first {

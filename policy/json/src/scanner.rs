@@ -1,4 +1,4 @@
-//! JSON's grammar: passes over tokens and whole values, and checks them without decoding them.
+//! JSON's grammar: skips over tokens and whole values, and checks them without decoding them.
 //!
 //! The steps are inlined by force, so that a scanner stays in registers through a whole value.
 
@@ -28,7 +28,7 @@ pub struct Scanner<'a> {
 
 /// A string as it is written.
 pub struct Quoted<'a> {
-    /// With its quotes.
+    /// The string, with its quotes.
     pub json: &'a [u8],
     pub has_escapes: bool,
 }
@@ -46,13 +46,13 @@ impl<'a> Scanner<'a> {
         self.rest = &self.rest[bytes..];
     }
 
-    /// What has been passed since the scanner stood at `start`.
+    /// The bytes that were skipped since the scanner stood at `start`.
     #[inline(always)]
     pub fn since(&self, start: Scanner<'a>) -> &'a [u8] {
         &start.rest[..start.rest.len() - self.rest.len()]
     }
 
-    /// Passes whitespace, and returns the byte after it.
+    /// Skips whitespace, and returns the byte after it.
     #[inline(always)]
     pub fn peek(&mut self) -> Result<u8, Error> {
         loop {
@@ -88,7 +88,7 @@ impl<'a> Scanner<'a> {
         Ok(*byte)
     }
 
-    /// Passes the next byte if it is one of these.
+    /// Skips the next byte if it is one of these.
     #[inline(always)]
     fn take_any(&mut self, wanted: &[u8]) -> bool {
         let found = self.rest.first().is_some_and(|byte| wanted.contains(byte));
@@ -96,7 +96,7 @@ impl<'a> Scanner<'a> {
         found
     }
 
-    /// Passes a string, from its opening quote.
+    /// Skips a string, from its opening quote.
     #[inline(always)]
     pub fn string(&mut self) -> Result<Quoted<'a>, Error> {
         let start = *self;
@@ -135,7 +135,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Passes what follows a backslash.
+    /// Skips what follows a backslash.
     #[inline(always)]
     fn escape(&mut self) -> Result<(), Error> {
         match self.take()? {
@@ -152,7 +152,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Passes a number. One that reaches the end of the bytes is taken to be whole.
+    /// Skips a number. One that reaches the end of the bytes is taken to be whole.
     #[inline(always)]
     pub fn number(&mut self) -> Result<(), Error> {
         self.take_any(b"-");
@@ -171,7 +171,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    /// Passes one digit or more.
+    /// Skips one digit or more.
     #[inline(always)]
     fn digits(&mut self) -> Result<(), Error> {
         if !self.take()?.is_ascii_digit() {
@@ -183,7 +183,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    /// Passes `true`, `false` or `null`.
+    /// Skips `true`, `false` or `null`.
     #[inline(always)]
     pub fn word(&mut self, word: &[u8]) -> Result<(), Error> {
         for letter in word {
@@ -194,7 +194,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    /// Passes a key and its colon.
+    /// Skips a key and its colon.
     #[inline(always)]
     pub fn key(&mut self) -> Result<Quoted<'a>, Error> {
         if self.peek()? != b'"' {
@@ -208,7 +208,7 @@ impl<'a> Scanner<'a> {
         Ok(key)
     }
 
-    /// Passes an opening bracket, and returns whether a member follows. If none does, passes the closing one too.
+    /// Skips an opening bracket, and returns whether a member follows. If none does, skips the closing one too.
     #[inline(always)]
     pub fn open(&mut self, container: Container) -> Result<bool, Error> {
         self.advance(1);
@@ -219,20 +219,24 @@ impl<'a> Scanner<'a> {
         Ok(true)
     }
 
-    /// Passes the comma or closing bracket after a member, and returns whether another follows.
+    /// Skips the comma or closing bracket after a member, and returns whether another follows.
     #[inline(always)]
     pub fn has_more(&mut self, container: Container) -> Result<bool, Error> {
         let byte = self.peek()?;
         self.advance(1);
+        if byte == b',' {
+            return Ok(true);
+        }
+        if byte == container.closer() {
+            return Ok(false);
+        }
         match container {
-            _ if byte == b',' => Ok(true),
-            _ if byte == container.closer() => Ok(false),
             Container::Object => Err(Syntax::AfterField.into()),
             Container::Array => Err(Syntax::AfterItem.into()),
         }
     }
 
-    /// Passes one value of any depth, without recursion. `around` is room for the containers that it is inside.
+    /// Skips one value of any depth, without recursion. `around` is scratch space for the stack of open containers.
     #[inline(always)]
     pub fn value(&mut self, around: &mut Vec<Container>) -> Result<(), Error> {
         around.clear();
@@ -253,7 +257,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Passes a whole value that has no members, or else opens its container and returns that.
+    /// Skips a whole value that has no members, or else opens its container and returns that.
     #[inline(always)]
     fn scalar_or_opening(&mut self) -> Result<Option<Container>, Error> {
         let first = self.peek()?;

@@ -1,10 +1,10 @@
-//! The reader takes and refuses what serde_json does, and fills targets as Go would.
+//! The reader takes and refuses what serde_json does, and fills structs as Go would.
 
 mod agreement;
 
 use agreement::{check, skip};
 use fastrand::Rng;
-use slotwise_json::{Error, Raw, Syntax, read, same, targets};
+use slotwise_json::{Error, Raw, Syntax, json_structs, read, same};
 
 const SCALARS: [&str; 10] = [
     "null",
@@ -120,7 +120,7 @@ fn any_depth_is_skipped() {
     assert_eq!(skip(opening.as_bytes()), Err(Error::CutOff));
 }
 
-targets! {
+json_structs! {
     struct Sample<'a> {
         "name" name: String,
         "sizes" sizes: Vec<i64>,

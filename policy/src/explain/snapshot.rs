@@ -1,4 +1,4 @@
-//! The site as one file that loads as a dump. `docs/api.md` gives the format.
+//! Writes the site as one file that loads as a dump. `docs/api.md` gives the format.
 
 use crate::pools::SiteSnapshot;
 use serde_json::json;
@@ -6,29 +6,52 @@ use slotwise_cluster::agents::Fleets;
 use slotwise_cluster::replies::SavedFleet;
 use slotwise_cluster::slim::{SNAPSHOT_KIND, SNAPSHOT_VERSION};
 
-/// The file in pieces. It holds only what scheduling reads, of the config too.
+/// The file in pieces, with one item in each piece, so that the whole file is never in memory.
+/// The config and the objects hold only what scheduling reads.
 pub fn snapshot<'a>(
     site: SiteSnapshot<'a>,
     saved_at: &str,
 ) -> impl Iterator<Item = String> + use<'a> {
-    let about = json!({
-        "version": SNAPSHOT_VERSION,
-        "savedAt": saved_at,
-        "config": site.pool_set.config.shareable(),
-        "settings": site.settings.to_json(),
+    let without_items = json!({
+        "kind": SNAPSHOT_KIND,
+        "snapshot": {
+            "version": SNAPSHOT_VERSION,
+            "savedAt": saved_at,
+            "config": site.pool_set.config.shareable(),
+            "settings": site.settings.to_json(),
+        },
+        "items": [],
     });
-    let head = format!(r#"{{"kind":"{SNAPSHOT_KIND}","snapshot":{about},"items":["#);
+    // `items` is the last field, so the items go just before the final `]}`.
+    let mut opening = without_items.to_string();
+    let closing = opening.split_off(opening.len() - "]}".len());
+
     let items = site
         .clusters()
         .flat_map(|(manager, cluster)| cluster.snapshot_items(manager))
         .chain(fleets(site.fleets));
-    let line = |(index, item)| format!("{}\n{item}", if index == 0 { "" } else { "," });
-    std::iter::once(head)
-        .chain(items.enumerate().map(line))
-        .chain(["\n]}\n".to_owned()])
+    let lines = items.enumerate().map(|(index, item)| {
+        let separator = if index == 0 { "" } else { "," };
+        format!("{separator}\n{item}")
+    });
+    std::iter::once(opening)
+        .chain(lines)
+        .chain([format!("\n{closing}\n")])
 }
 
+/// Each manager's agents, as one item of a snapshot.
 pub fn fleets(all: &Fleets) -> impl Iterator<Item = String> {
+    saved_fleets(all).map(|fleet| serde_json::to_string(&fleet).unwrap_or_default())
+}
+
+/// Every manager's agents, as a JSON array that loads as a dump.
+#[expect(dead_code, reason = "`Site::shareable_agents` does not call this yet")]
+pub fn fleets_json(all: &Fleets) -> String {
+    let fleets: Vec<SavedFleet> = saved_fleets(all).collect();
+    serde_json::to_string(&fleets).unwrap_or_default()
+}
+
+fn saved_fleets(all: &Fleets) -> impl Iterator<Item = SavedFleet> {
     all.iter()
-        .map(|(_, manager, fleet)| SavedFleet::json(manager, fleet))
+        .map(|(_, manager, fleet)| SavedFleet::new(manager, fleet))
 }

@@ -1,4 +1,6 @@
-//! One master's agents, with only what counting and fitting read. A snapshot stores them as they are.
+//! The agents of one Determined master, with only the fields that counting and fitting read.
+//!
+//! Snapshots store these structs with serde, so their field names are a stored format.
 
 use serde::{Deserialize, Serialize};
 use slotwise_api::Slots;
@@ -6,10 +8,10 @@ use slotwise_api::Slots;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Fleet {
-    /// `None` while only the pools' summaries are loaded.
+    /// This is `None` while only the pool summaries are loaded.
     pub agents: Option<Vec<Agent>>,
     pub pools: Vec<PoolSummary>,
-    /// From `det agent list`, which tells the agents' states and not their use.
+    /// The agents from `det agent list`, which shows their states but not their used slots.
     #[serde(skip)]
     pub roster: Option<Vec<Agent>>,
 }
@@ -20,16 +22,17 @@ pub struct Agent {
     pub name: String,
     pub pools: Vec<String>,
     pub state: AgentState,
-    /// `cuda`, `rocm` or `cpu`. Empty where the reply does not say.
+    /// The slot type: `cuda`, `rocm` or `cpu`. This is empty if the reply does not say.
     pub device: String,
     pub model: String,
     pub total: i64,
     pub used: i64,
-    /// Idle slots that are disabled or draining by themselves.
+    /// The idle slots that are disabled or draining individually.
     pub disabled: i64,
-    /// Used slots that are not offered again once their task ends.
+    /// The used slots that will not be offered again once their task ends.
     pub leaving: i64,
     pub usage_known: bool,
+    #[serde(rename = "holdings")]
     pub holdings: Vec<Holding>,
 }
 
@@ -49,7 +52,7 @@ pub struct Holding {
     pub slots: i64,
 }
 
-/// What the master says of a pool as a whole.
+/// The master's totals and settings for one resource pool.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PoolSummary {
@@ -57,7 +60,7 @@ pub struct PoolSummary {
     pub device: String,
     pub in_service: i64,
     pub used: i64,
-    /// Of each instance that a provider starts.
+    /// The slots of each instance that the pool's provider starts.
     pub slots_per_agent: i64,
     pub aux_running: i64,
     pub queued: Option<i64>,
@@ -68,10 +71,12 @@ pub struct PoolSummary {
 
 impl AgentState {
     pub fn new(is_enabled: bool, is_draining: bool) -> AgentState {
-        match (is_enabled, is_draining) {
-            (_, true) => AgentState::Draining,
-            (true, false) => AgentState::Enabled,
-            (false, false) => AgentState::Disabled,
+        if is_draining {
+            AgentState::Draining
+        } else if is_enabled {
+            AgentState::Enabled
+        } else {
+            AgentState::Disabled
         }
     }
 }
@@ -81,7 +86,7 @@ impl Agent {
         self.state == AgentState::Enabled
     }
 
-    /// Nothing but slots counts here, so none is ever stranded.
+    /// The agent's slot counts. No slot is ever stranded, because an agent has no other resource to run out of.
     pub fn slots(&self) -> Slots {
         let idle = self.total - self.used;
         let offline = if self.is_enabled() {
@@ -98,8 +103,8 @@ impl Agent {
         }
     }
 
-    /// Whether its figures add up, which those of an edited snapshot may not.
-    pub fn is_sound(&self) -> bool {
+    /// Whether the agent's slot counts add up. In an edited snapshot they may not.
+    pub fn is_consistent(&self) -> bool {
         let parts = [self.total, self.used, self.disabled, self.leaving];
         let held = self.holdings.iter().map(|each| each.slots);
         (parts.into_iter().chain(held)).all(|part| (0..=1_000_000).contains(&part))
@@ -117,7 +122,7 @@ impl Fleet {
         self.agents.is_some() || self.roster.is_some() || !self.pools.is_empty()
     }
 
-    /// Sorted, and without those that the master says are on Kubernetes.
+    /// The sorted pool names, without the pools that the master runs on Kubernetes.
     pub fn pool_names(&self) -> Vec<&str> {
         let agents = self.agents().iter().chain(self.roster.iter().flatten());
         let of_agents = agents.flat_map(|agent| &agent.pools);
@@ -132,7 +137,7 @@ impl Fleet {
         self.pools.iter().find(|summary| summary.name == pool)
     }
 
-    /// Each list that `newer` has takes the place of the old one.
+    /// Each list that `newer` has replaces the old list.
     pub fn merge(&mut self, newer: Fleet) {
         if newer.agents.is_some() {
             self.agents = newer.agents;
@@ -143,10 +148,10 @@ impl Fleet {
         if !newer.pools.is_empty() {
             self.pools = newer.pools;
         }
-        self.apply_roster();
+        self.apply_agent_states();
     }
 
-    fn apply_roster(&mut self) {
+    fn apply_agent_states(&mut self) {
         let Some(roster) = self.roster.as_ref().filter(|roster| !roster.is_empty()) else {
             return;
         };

@@ -1,5 +1,5 @@
-//! The agents of managers that are not Kubernetes: Determined's own, and Slurm and PBS nodes.
-//! They come from the Determined master's replies, and only their slots count.
+//! The agents of resource managers other than Kubernetes: Determined's own agents, and Slurm and PBS nodes. They come
+//! from the Determined master's API, and only their slots count. A fleet is the set of agents of one manager.
 
 mod fleet;
 mod fleets;

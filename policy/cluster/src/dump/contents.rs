@@ -1,16 +1,19 @@
-//! What a dump holds: its objects, sorted into clusters, and what stands beside them.
+//! The contents of a dump: Kubernetes objects by cluster, snapshot metadata, and Determined's replies.
 
 use super::WholeFiles;
-use super::json_stream::Sink;
-use crate::head::{Head, HeadMetadata};
+use super::json_stream::ItemSink;
+use crate::object_header::{HeaderMetadata, ObjectHeader};
 use crate::replies::{FLEET_KIND, Replies};
-use crate::slim::{CLUSTER_MARKER, Marker, SNAPSHOT_KIND, SNAPSHOT_VERSION, WITH_POD_RULES};
+use crate::slim::{
+    CLUSTER_MARKER, ClusterMarker, FIRST_VERSION_WITH_POD_CONSTRAINTS, SNAPSHOT_KIND,
+    SNAPSHOT_VERSION,
+};
 use crate::{Cluster, Kind, Object, wire};
 use slotwise_document::{Code, Finding, Findings, words};
-use slotwise_json::{Error, read as read_json, targets};
+use slotwise_json::{Error, json_structs, read as read_json};
 
-targets! {
-    /// What stands beside the head of a snapshot, or of an API server's error.
+json_structs! {
+    /// The other top-level fields of a snapshot, or of an API server's error.
     struct Extras {
         "message" message: String,
         "snapshot" snapshot: Option<SnapshotMeta>,
@@ -31,17 +34,17 @@ pub struct Dump {
     pub snapshot: Option<SnapshotMeta>,
     pub replies: Replies,
     pub findings: Findings,
-    pub page: HeadMetadata,
+    pub page: HeaderMetadata,
     list_kind: Option<Kind>,
     items: usize,
     items_before_list: usize,
     whole_files: WholeFiles,
     pub(super) other_kind: String,
-    pub(super) refusal: Option<Finding>,
+    pub(super) fatal_error: Option<Finding>,
 }
 
 impl Dump {
-    /// The cluster that objects now go to.
+    /// The cluster to which the next object belongs.
     fn cluster(&mut self) -> Option<&mut Cluster> {
         if self.clusters.is_empty() {
             self.clusters.push((None, Cluster::default()));
@@ -55,10 +58,10 @@ impl Dump {
         }
     }
 
-    fn skip(&mut self, kind: Option<Kind>, head: &Head, cause: Error) {
-        let HeadMetadata {
+    fn skip(&mut self, kind: Option<Kind>, header: &ObjectHeader, cause: Error) {
+        let HeaderMetadata {
             namespace, name, ..
-        } = &head.metadata;
+        } = &header.metadata;
         let named = match name.as_str() {
             "" => format!("number {}", self.items),
             name => words::quote(name),
@@ -68,7 +71,8 @@ impl Dump {
             kind.map_or("Item", Kind::name)
         );
         self.findings.add(Code::BadObject.anywhere(message));
-        if let Some(kind) = kind.filter(|kind| ![Kind::Node, Kind::Pod].contains(kind))
+        if let Some(kind) = kind
+            && !matches!(kind, Kind::Node | Kind::Pod)
             && let Some(cluster) = self.cluster()
         {
             cluster.put_unreadable(kind, namespace, name);
@@ -82,10 +86,10 @@ impl Dump {
         }
     }
 
-    /// Returns whether a Determined master's reply has taken the text, or has been refused for it.
-    fn as_reply(&mut self, read: impl FnOnce(&mut Replies) -> Result<bool, Finding>) -> bool {
-        read(&mut self.replies).unwrap_or_else(|refusal| {
-            self.refusal.get_or_insert(refusal);
+    /// Runs `read` on the replies. Returns whether the text was a Determined master's reply, valid or not.
+    fn read_as_reply(&mut self, read: impl FnOnce(&mut Replies) -> Result<bool, Finding>) -> bool {
+        read(&mut self.replies).unwrap_or_else(|fatal_error| {
+            self.fatal_error.get_or_insert(fatal_error);
             true
         })
     }
@@ -99,16 +103,16 @@ impl Dump {
     }
 
     fn end_snapshot(&mut self, snapshot: Option<SnapshotMeta>) {
-        let is_known = |snapshot: &SnapshotMeta| (1..=SNAPSHOT_VERSION).contains(&snapshot.version);
-        if !snapshot.as_ref().is_some_and(is_known) {
-            let message = "This snapshot has a format version that this release does not know.";
-            let refusal = Code::WrongKind.anywhere(message);
-            self.refusal = Some(refusal.help("Open it with a newer Slotwise."));
+        let version = snapshot.as_ref().map_or(0, |snapshot| snapshot.version);
+        if !(1..=SNAPSHOT_VERSION).contains(&version) {
+            let message = format!(
+                "This snapshot has an unknown format version. This release of Slotwise reads versions 1 to {SNAPSHOT_VERSION}."
+            );
+            let fatal_error = Code::WrongKind.anywhere(message);
+            self.fatal_error =
+                Some(fatal_error.help("Open the snapshot with a newer release of Slotwise."));
         }
-        if snapshot
-            .as_ref()
-            .is_some_and(|it| it.version < WITH_POD_RULES)
-        {
+        if version < FIRST_VERSION_WITH_POD_CONSTRAINTS {
             for (_, cluster) in &mut self.clusters {
                 cluster.lacks_pod_rules = true;
             }
@@ -116,31 +120,33 @@ impl Dump {
         self.snapshot = snapshot;
     }
 
-    fn end_list(&mut self, head: Head) {
+    fn end_list(&mut self, header: ObjectHeader) {
         // kubectl prints a plain, empty `List` for a namespace or cluster without pods.
-        let no_pods = self.items == self.items_before_list && head.kind == "List";
-        if let Some(kind) = head.listed_kind().or(no_pods.then_some(Kind::Pod))
+        let no_pods = self.items == self.items_before_list && header.kind == "List";
+        if let Some(kind) = header.listed_kind().or(no_pods.then_some(Kind::Pod))
             && let Some(cluster) = self.cluster()
         {
             cluster.mark_listed(kind);
         }
-        (self.page, self.items_before_list) = (head.metadata, self.items);
+        (self.page, self.items_before_list) = (header.metadata, self.items);
     }
 }
 
-impl Sink for Dump {
+impl ItemSink for Dump {
     fn item(&mut self, object: wire::Object<'_>, json: &[u8]) {
         self.items += 1;
         if object.kind == CLUSTER_MARKER {
-            let marker: Marker = read_json(json).unwrap_or_default();
+            let marker: ClusterMarker = read_json(json).unwrap_or_default();
             return self
                 .clusters
-                .push((Some(marker.metadata.name.clone()), marker.cluster()));
+                .push((Some(marker.metadata.name.clone()), marker.empty_cluster()));
         }
         let Some(kind) = object.kind(self.list_kind) else {
             match &*object.kind {
-                FLEET_KIND => self.as_reply(|replies| replies.saved_fleet(json).map(|()| true)),
-                "" => self.as_reply(|replies| replies.item(json)),
+                FLEET_KIND => {
+                    self.read_as_reply(|replies| replies.saved_fleet(json).map(|()| true))
+                }
+                "" => self.read_as_reply(|replies| replies.item(json)),
                 _ => false,
             };
             self.other_kind = object.kind.into_owned();
@@ -154,36 +160,36 @@ impl Sink for Dump {
 
     fn other_item(&mut self, json: &str, cause: Error) {
         self.items += 1;
-        let head = Head::of(json);
-        match head.kind(self.list_kind) {
-            None if !head.kind.is_empty() => self.other_kind = head.kind,
-            None => self.skip(None, &head, cause),
+        let header = ObjectHeader::of(json);
+        match header.kind(self.list_kind) {
+            None if !header.kind.is_empty() => self.other_kind = header.kind,
+            None => self.skip(None, &header, cause),
             Some(kind) => match Object::read(kind, json.as_bytes()) {
                 Ok(object) => self.put(object),
-                Err(cause) => self.skip(Some(kind), &head, cause),
+                Err(cause) => self.skip(Some(kind), &header, cause),
             },
         }
     }
 
     fn begin_items(&mut self, json: &str) {
-        self.list_kind = Head::of(json).listed_kind();
+        self.list_kind = ObjectHeader::of(json).listed_kind();
     }
 
     fn end_object(&mut self, json: &str, has_items: bool) {
-        let head = Head::of(json);
+        let header = ObjectHeader::of(json);
         let extras = || read_json::<Extras>(json.as_bytes()).unwrap_or_default();
         self.list_kind = None;
-        if head.kind == SNAPSHOT_KIND {
+        if header.kind == SNAPSHOT_KIND {
             self.end_snapshot(extras().snapshot);
-        } else if head.kind == "Status" {
+        } else if header.kind == "Status" {
             let message = format!(
-                "This is an API server's error, not a list: {}",
+                "The API server returned an error instead of a list of objects: {}",
                 words::quote(&extras().message)
             );
-            self.refusal = Some(Code::WrongKind.anywhere(message));
-        } else if has_items || head.kind.ends_with("List") {
-            self.end_list(head);
-        } else if !head.kind.is_empty() || !self.as_reply(|replies| replies.object(json)) {
+            self.fatal_error = Some(Code::WrongKind.anywhere(message));
+        } else if has_items || header.kind.ends_with("List") {
+            self.end_list(header);
+        } else if !header.kind.is_empty() || !self.read_as_reply(|replies| replies.object(json)) {
             self.object(json);
         }
     }

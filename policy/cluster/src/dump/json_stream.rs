@@ -1,31 +1,31 @@
-//! Walks the outer layer of a JSON list that arrives in pieces, and hands over one item at a time,
-//! so that only one is ever held. Commas between the items are not checked.
+//! Reads a JSON list that arrives in chunks, and hands over one item at a time, so that only one item is ever in
+//! memory. Commas between the items are not checked.
 
 use crate::wire;
 use slotwise_json::{Error, Reader, Syntax};
 
 pub const MAX_OBJECT_BYTES: usize = 16 << 20;
-/// The least that is copied from a chunk, to finish an item that began in the one before.
+/// The fewest bytes that are copied from a chunk to finish an item that began in the previous chunk.
 const MIN_COPY: usize = 8 << 10;
 
-pub trait Sink {
+pub trait ItemSink {
     fn item(&mut self, object: wire::Object<'_>, json: &[u8]);
-    /// An item that is JSON, but has not the shape of a node or a pod.
+    /// Receives an item that is valid JSON, but does not have the shape of a node or a pod.
     fn other_item(&mut self, json: &str, cause: Error);
-    /// The fields of a top-level object that stand before its `items`.
-    fn begin_items(&mut self, head: &str);
-    /// All the fields of a top-level object other than `items`.
-    fn end_object(&mut self, head: &str, has_items: bool);
+    /// Receives the fields of a top-level object that come before its `items`.
+    fn begin_items(&mut self, header: &str);
+    /// Receives all the fields of a top-level object other than `items`.
+    fn end_object(&mut self, header: &str, has_items: bool);
 }
 
-pub enum Fault {
+pub enum StreamError {
     Syntax { byte: u64, cause: Error },
     Truncated,
     TooLarge,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Within {
+enum Position {
     #[default]
     Nothing,
     Object,
@@ -37,19 +37,20 @@ enum Within {
 
 #[derive(Default)]
 pub struct JsonStream {
-    within: Within,
+    position: Position,
     /// The start of an item or field whose end has not arrived.
     pending: Vec<u8>,
     /// Retrying an unfinished item only once `pending` has doubled keeps the work linear.
     retry_at: usize,
     consumed: u64,
-    /// The top-level object's fields other than `items`, with commas between them.
-    head: String,
+    /// A copy of the top-level object's fields other than `items`, with commas between them. The values are copied as
+    /// text, because a dump may be thousands of top-level pods, and each should be parsed no more than needed.
+    header: String,
     has_items: bool,
 }
 
 impl JsonStream {
-    pub fn push(&mut self, mut chunk: &[u8], sink: &mut impl Sink) -> Result<(), Fault> {
+    pub fn push(&mut self, mut chunk: &[u8], sink: &mut impl ItemSink) -> Result<(), StreamError> {
         while !self.pending.is_empty() && !chunk.is_empty() {
             let taken = self.resume(chunk, sink)?;
             chunk = chunk.get(taken..).unwrap_or_default();
@@ -59,18 +60,18 @@ impl JsonStream {
         Ok(())
     }
 
-    /// Reads what is left, which must end a document.
-    pub fn finish(&mut self, sink: &mut impl Sink) -> Result<(), Fault> {
+    /// Reads the remaining bytes, which must end a document.
+    pub fn finish(&mut self, sink: &mut impl ItemSink) -> Result<(), StreamError> {
         self.drain_pending(sink)?;
-        if self.within == Within::Nothing {
+        if self.position == Position::Nothing {
             Ok(())
         } else {
-            Err(Fault::Truncated)
+            Err(StreamError::Truncated)
         }
     }
 
-    /// Tries to finish what is pending with the start of the chunk. Returns how many bytes that took.
-    fn resume(&mut self, chunk: &[u8], sink: &mut impl Sink) -> Result<usize, Fault> {
+    /// Tries to finish the pending item with the start of the chunk. Returns how many bytes of the chunk were used.
+    fn resume(&mut self, chunk: &[u8], sink: &mut impl ItemSink) -> Result<usize, StreamError> {
         let copy = chunk
             .get(..self.pending.len().max(MIN_COPY))
             .unwrap_or(chunk);
@@ -83,12 +84,12 @@ impl JsonStream {
         if unread > copy.len() {
             return Ok(copy.len());
         }
-        // All that is unread came from this chunk, and can be read there.
+        // All unread bytes came from this chunk, so they can be read from the chunk without a copy.
         self.pending.clear();
         Ok(copy.len() - unread)
     }
 
-    fn drain_pending(&mut self, sink: &mut impl Sink) -> Result<(), Fault> {
+    fn drain_pending(&mut self, sink: &mut impl ItemSink) -> Result<(), StreamError> {
         let mut pending = std::mem::take(&mut self.pending);
         let unread = self.drain(&pending, sink)?.len();
         pending.drain(..pending.len() - unread);
@@ -97,55 +98,59 @@ impl JsonStream {
         Ok(())
     }
 
-    /// Reads all that is whole, and returns the rest.
-    fn drain<'a>(&mut self, mut bytes: &'a [u8], sink: &mut impl Sink) -> Result<&'a [u8], Fault> {
+    /// Reads every complete item, and returns the remaining bytes.
+    fn drain<'a>(
+        &mut self,
+        mut bytes: &'a [u8],
+        sink: &mut impl ItemSink,
+    ) -> Result<&'a [u8], StreamError> {
         loop {
             let rest = match self.step(bytes, sink) {
                 Ok(rest) => rest,
                 Err(Error::CutOff) if bytes.len() > MAX_OBJECT_BYTES => {
-                    return Err(Fault::TooLarge);
+                    return Err(StreamError::TooLarge);
                 }
                 Err(Error::CutOff) => return Ok(bytes),
                 Err(cause) => {
                     let byte = self.consumed;
-                    return Err(Fault::Syntax { byte, cause });
+                    return Err(StreamError::Syntax { byte, cause });
                 }
             };
             let used = bytes.len() - rest.len();
-            if used.max(self.head.len()) > MAX_OBJECT_BYTES {
-                return Err(Fault::TooLarge);
+            if used.max(self.header.len()) > MAX_OBJECT_BYTES {
+                return Err(StreamError::TooLarge);
             }
             self.consumed += used as u64;
             bytes = rest;
         }
     }
 
-    /// Reads one mark, field or item, and returns what follows it.
-    fn step<'a>(&mut self, bytes: &'a [u8], sink: &mut impl Sink) -> Result<&'a [u8], Error> {
+    /// Reads one punctuation mark, field or item, and returns the bytes after it.
+    fn step<'a>(&mut self, bytes: &'a [u8], sink: &mut impl ItemSink) -> Result<&'a [u8], Error> {
         let (first, rest) = bytes.split_first().ok_or(Error::CutOff)?;
-        match (self.within, first) {
+        match (self.position, first) {
             (_, b' ' | b'\t' | b'\r' | b'\n') => {}
-            (Within::Nothing, b'[') => self.within = Within::Array,
-            (Within::Nothing, b'{') => {
-                self.head.clear();
+            (Position::Nothing, b'[') => self.position = Position::Array,
+            (Position::Nothing, b'{') => {
+                self.header.clear();
                 self.has_items = false;
-                self.within = Within::Object;
+                self.position = Position::Object;
             }
-            (Within::Nothing, _) => return Err(Error::Refused("text after the end of the list")),
+            (Position::Nothing, _) => return Err(Error::Refused("text after the end of the list")),
             (_, b',') => {}
-            (Within::Object, b'}') => {
-                sink.end_object(&format!("{{{}}}", self.head), self.has_items);
-                self.within = Within::Nothing;
+            (Position::Object, b'}') => {
+                sink.end_object(&format!("{{{}}}", self.header), self.has_items);
+                self.position = Position::Nothing;
             }
-            (Within::Object, _) => return self.field(bytes, sink),
-            (Within::Items, b']') => self.within = Within::Object,
-            (Within::Array, b']') => self.within = Within::Nothing,
-            (Within::Items | Within::Array, _) => return item(bytes, sink),
+            (Position::Object, _) => return self.field(bytes, sink),
+            (Position::Items, b']') => self.position = Position::Object,
+            (Position::Array, b']') => self.position = Position::Nothing,
+            (Position::Items | Position::Array, _) => return item(bytes, sink),
         }
         Ok(rest)
     }
 
-    fn field<'a>(&mut self, bytes: &'a [u8], sink: &mut impl Sink) -> Result<&'a [u8], Error> {
+    fn field<'a>(&mut self, bytes: &'a [u8], sink: &mut impl ItemSink) -> Result<&'a [u8], Error> {
         let mut reader = Reader::new(bytes);
         if reader.peek()? != b'"' {
             return Err(Syntax::Key.into());
@@ -158,33 +163,33 @@ impl JsonStream {
         if key == "items"
             && let Some(items) = reader.rest().strip_prefix(b"[")
         {
-            self.within = Within::Items;
+            self.position = Position::Items;
             self.has_items = true;
-            sink.begin_items(&format!("{{{}}}", self.head));
+            sink.begin_items(&format!("{{{}}}", self.header));
             return Ok(items);
         }
         // A Determined master's list of agents can be as long as a list of nodes.
         if key == "agents"
             && let Some(agents) = reader.rest().strip_prefix(b"[")
         {
-            self.within = Within::Items;
-            self.add_to_head(&key, "[]");
+            self.position = Position::Items;
+            self.add_to_header(&key, "[]");
             return Ok(agents);
         }
         let value = whole_value(&mut reader)?;
-        self.add_to_head(&key, value);
+        self.add_to_header(&key, value);
         Ok(reader.rest())
     }
 
-    fn add_to_head(&mut self, key: &str, value: &str) {
-        if !self.head.is_empty() {
-            self.head.push(',');
+    fn add_to_header(&mut self, key: &str, value: &str) {
+        if !self.header.is_empty() {
+            self.header.push(',');
         }
-        self.head += &format!("{}:{value}", serde_json::Value::from(key));
+        self.header += &format!("{}:{value}", serde_json::Value::from(key));
     }
 }
 
-fn item<'a>(bytes: &'a [u8], sink: &mut impl Sink) -> Result<&'a [u8], Error> {
+fn item<'a>(bytes: &'a [u8], sink: &mut impl ItemSink) -> Result<&'a [u8], Error> {
     let mut reader = Reader::new(bytes);
     match reader.read() {
         Ok(object) => {
@@ -200,7 +205,7 @@ fn item<'a>(bytes: &'a [u8], sink: &mut impl Sink) -> Result<&'a [u8], Error> {
     Ok(reader.rest())
 }
 
-/// A number that ends with the bytes may go on in the next chunk, so something must follow the value.
+/// Reads a value that is certainly complete. A number at the end of the bytes may continue in the next chunk.
 fn whole_value<'a>(reader: &mut Reader<'a>) -> Result<&'a str, Error> {
     let json = reader.raw()?;
     if reader.rest().is_empty() {

@@ -1,32 +1,32 @@
-//! Reads what `kubectl get -o json|yaml` prints, in pieces, into a cluster of its own. Nothing
-//! that is already loaded changes until the whole dump has been read.
+//! Reads the output of `kubectl get -o json|yaml`, in chunks, into a new cluster. The loaded clusters do not change
+//! until the whole dump has been read.
 
 mod contents;
 mod json_stream;
-mod whole_files;
+mod merged_dumps;
 
-use crate::head::HeadMetadata;
+use crate::object_header::HeaderMetadata;
 use crate::{Cluster, replies};
 use slotwise_document::diagnostic::Positions;
 use slotwise_document::{Code, Finding, Findings, Origin, Span, read, syntax, words};
 
 pub use contents::{Dump, SnapshotMeta};
-use json_stream::{Fault, JsonStream, Sink};
-pub use whole_files::WholeFiles;
+use json_stream::{ItemSink, JsonStream, StreamError};
+pub use merged_dumps::WholeFiles;
 
 /// YAML is parsed only once all of it has arrived.
 const MAX_YAML_BYTES: usize = 128 << 20;
-/// After this much of a dump, as much memory is set aside again.
-const ROOM_BYTES: usize = 12 << 20;
-/// How far to look for the marks that tell JSON from YAML.
+/// Each time that this many bytes have been read, the same amount of memory is reserved.
+const RESERVE_BYTES: usize = 12 << 20;
+/// How far to look for the characters that tell JSON from YAML.
 const OPENING_BYTES: usize = 4096;
 
-fn how() -> String {
-    format!("Make one with `{}`.", slotwise_api::dump_command())
+fn how_to_make_a_dump() -> String {
+    format!("Create a dump with `{}`.", slotwise_api::dump_command())
 }
 
 enum Format {
-    /// Too few bytes to tell.
+    /// Too few bytes have arrived to tell the format.
     Unknown(Vec<u8>),
     Json(JsonStream),
     Yaml(Vec<u8>),
@@ -35,9 +35,9 @@ enum Format {
 pub struct DumpReader {
     format: Format,
     dump: Dump,
-    /// The bytes that were read since room was last made.
-    since_room: usize,
-    /// Nothing has come since the end of a file.
+    /// The bytes that were read since memory was last reserved.
+    bytes_since_reserve: usize,
+    /// No bytes have arrived since the end of the last file.
     has_ended: bool,
 }
 
@@ -46,20 +46,22 @@ impl Default for DumpReader {
         DumpReader {
             format: Format::Unknown(Vec::new()),
             dump: Dump::default(),
-            since_room: 0,
+            bytes_since_reserve: 0,
             has_ended: false,
         }
     }
 }
 
 impl Format {
-    /// `None` if it takes more bytes to tell.
+    /// Returns `None` if more bytes are needed to tell the format.
     fn of(start: &[u8]) -> Option<Format> {
         let body = without_byte_order_mark(start);
-        let mut marks = body.iter().filter(|byte| !byte.is_ascii_whitespace());
-        match marks.next().zip(marks.next()) {
-            // These might be part of a byte order mark.
-            _ if start.len() <= 4 => None,
+        let mut significant = body.iter().filter(|byte| !byte.is_ascii_whitespace());
+        // So few bytes might be part of a byte order mark.
+        if start.len() <= 4 {
+            return None;
+        }
+        match significant.next().zip(significant.next()) {
             None if start.len() < OPENING_BYTES => None,
             // JSON opens with a quoted key or an object. `{kind: Node}` is YAML.
             Some((b'{', b'"' | b'}') | (b'[', b'{' | b']')) => {
@@ -70,7 +72,7 @@ impl Format {
     }
 }
 
-/// Removes the lines that kubectl prints above its output. Returns false if one may be under way.
+/// Removes the warnings that kubectl prints above its output. Returns false if a warning line may be incomplete.
 fn skip_warnings(start: &mut Vec<u8>) -> bool {
     loop {
         let text = without_byte_order_mark(start);
@@ -83,7 +85,7 @@ fn skip_warnings(start: &mut Vec<u8>) -> bool {
     }
 }
 
-/// `Warning: …`, or a line of its log, as in `E0102 15:04:05…`.
+/// Whether a line is `Warning: …`, or a line of kubectl's log such as `E0102 15:04:05…`.
 fn is_warning(line: &[u8]) -> bool {
     match line {
         [b'W' | b'E' | b'I', a, b, c, d, b' ', ..] => {
@@ -93,13 +95,13 @@ fn is_warning(line: &[u8]) -> bool {
     }
 }
 
-/// Whether it is what `kubectl describe` prints.
+/// Whether the text is the output of `kubectl describe`.
 pub fn is_description(text: &str) -> bool {
     text.trim_start().starts_with("Name:  ") && text.contains("\nLabels:  ")
 }
 
-/// WebAssembly memory grows far faster in one step than in many. It stays with the allocator, for the objects to come.
-fn make_room(bytes: usize) {
+/// Grows WebAssembly memory in one step, which is far faster than many small steps. The allocator keeps the memory.
+fn reserve_memory(bytes: usize) {
     if cfg!(target_family = "wasm") {
         std::hint::black_box(Vec::<u8>::with_capacity(bytes));
     }
@@ -110,26 +112,26 @@ fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
 }
 
 impl DumpReader {
-    /// For a dump of about this size.
+    /// A reader for a dump of about this size.
     pub fn expecting(bytes: u64) -> DumpReader {
-        make_room((bytes / 8).min(64 << 20) as usize);
+        reserve_memory((bytes / 8).min(64 << 20) as usize);
         DumpReader::default()
     }
 
     /// Returns false once the dump is known to be unreadable.
     pub fn push(&mut self, chunk: &[u8]) -> bool {
         self.has_ended = false;
-        self.since_room += chunk.len();
-        if self.since_room >= ROOM_BYTES {
-            self.since_room = 0;
-            make_room(ROOM_BYTES);
+        self.bytes_since_reserve += chunk.len();
+        if self.bytes_since_reserve >= RESERVE_BYTES {
+            self.bytes_since_reserve = 0;
+            reserve_memory(RESERVE_BYTES);
         }
-        if self.dump.refusal.is_none()
-            && let Err(refusal) = self.read(chunk)
+        if self.dump.fatal_error.is_none()
+            && let Err(fatal_error) = self.read(chunk)
         {
-            self.dump.refusal = Some(refusal);
+            self.dump.fatal_error = Some(fatal_error);
         }
-        self.dump.refusal.is_none()
+        self.dump.fatal_error.is_none()
     }
 
     fn read(&mut self, chunk: &[u8]) -> Result<(), Finding> {
@@ -148,7 +150,12 @@ impl DumpReader {
                     return Err(syntax::not_utf8());
                 }
                 start.extend_from_slice(first);
-                let Some(format) = skip_warnings(start).then(|| Format::of(start)).flatten() else {
+                let format = if skip_warnings(start) {
+                    Format::of(start)
+                } else {
+                    None
+                };
+                let Some(format) = format else {
                     return if rest.is_empty() {
                         Ok(())
                     } else {
@@ -163,27 +170,28 @@ impl DumpReader {
         }
     }
 
-    /// Ends one page of a list from the API, and returns its version and the token for the next.
+    /// Ends one page of a list from the API. Returns its `resourceVersion` and its `continue` token.
     pub fn end_page(&mut self) -> Result<(String, String), String> {
         self.end()
-            .map(|page| (page.resource_version, page.next))
+            .map(|page| (page.resource_version, page.continue_token))
             .map_err(|finding| finding.0.message)
     }
 
-    /// Ends one file, after which another of any format may follow. Returns false if it is unreadable.
+    /// Ends one file. Another file, in any format, may follow. Returns false if the file is unreadable.
     pub fn end_file(&mut self) -> bool {
         let Ok(page) = self.end() else { return false };
-        if !page.next.is_empty() {
-            let message = "This is one page of a longer list, so some objects are missing.";
+        if !page.continue_token.is_empty() {
+            let message =
+                "This dump is only one page of a longer list, so some objects are missing.";
             let finding = Code::Truncated.anywhere(message).warning();
-            self.dump.findings.add(finding.help(how()));
+            self.dump.findings.add(finding.help(how_to_make_a_dump()));
         }
         self.dump.end_file();
         (self.format, self.has_ended) = (Format::Unknown(Vec::new()), true);
         true
     }
 
-    /// When the snapshot that this has read was saved.
+    /// When the dump was saved, if the dump is a snapshot.
     pub fn saved_at(&self) -> Option<&str> {
         self.dump
             .snapshot
@@ -191,28 +199,30 @@ impl DumpReader {
             .map(|snapshot| &*snapshot.saved_at)
     }
 
-    /// What the pages held.
+    /// The objects of all the pages that were read.
     pub fn into_list(mut self) -> Cluster {
         self.dump.clusters.pop().unwrap_or_default().1
     }
 
-    fn end(&mut self) -> Result<HeadMetadata, Finding> {
-        if self.dump.refusal.is_none() {
+    fn end(&mut self) -> Result<HeaderMetadata, Finding> {
+        if self.dump.fatal_error.is_none() {
             let ended = match &mut self.format {
                 Format::Json(stream) => match stream.finish(&mut self.dump) {
-                    Err(Fault::Truncated) if self.dump.replies.has_begun => Err(replies::cut_off()),
+                    Err(StreamError::Truncated) if self.dump.replies.has_begun => {
+                        Err(replies::cut_off())
+                    }
                     ended => ended.map_err(explain),
                 },
                 Format::Yaml(text) | Format::Unknown(text) => {
                     read_yaml(&std::mem::take(text), &mut self.dump)
                 }
             };
-            if let Err(refusal) = ended {
-                self.dump.refusal = Some(refusal);
+            if let Err(fatal_error) = ended {
+                self.dump.fatal_error = Some(fatal_error);
             }
         }
-        match &self.dump.refusal {
-            Some(refusal) => Err(refusal.clone()),
+        match &self.dump.fatal_error {
+            Some(fatal_error) => Err(fatal_error.clone()),
             None => Ok(std::mem::take(&mut self.dump.page)),
         }
     }
@@ -222,20 +232,20 @@ impl DumpReader {
             self.end_file();
         }
         let mut dump = self.dump;
-        if let Some(refusal) = dump.refusal {
-            return Err(refusal.into());
+        if let Some(fatal_error) = dump.fatal_error {
+            return Err(fatal_error.into());
         }
         if dump.clusters.is_empty() && dump.snapshot.is_none() && dump.replies.is_empty() {
-            let holds = if dump.other_kind.is_empty() {
+            let other_kind = if dump.other_kind.is_empty() {
                 String::new()
             } else {
-                format!(", only {}", words::quote(&dump.other_kind))
+                format!(" The file has the kind {}.", words::quote(&dump.other_kind))
             };
             let message = format!(
-                "This is not a cluster dump: it has no readable nodes, pods or other objects that scheduling reads{holds}."
+                "This file is not a cluster dump: it has no readable nodes, pods or other objects that scheduling uses.{other_kind}"
             );
             dump.findings
-                .add(Code::WrongKind.anywhere(message).help(how()));
+                .add(Code::WrongKind.anywhere(message).help(how_to_make_a_dump()));
             return Err(dump.findings);
         }
         Ok(dump)
@@ -245,26 +255,26 @@ impl DumpReader {
 fn yaml_too_large() -> Finding {
     Code::TooLarge
         .anywhere("This YAML dump is larger than 128 MiB, which is the limit.")
-        .help("A JSON dump has no such limit.")
+        .help("Use `kubectl get -o json` instead. A JSON dump has no size limit.")
 }
 
-fn explain(fault: Fault) -> Finding {
-    match fault {
-        Fault::Truncated => cut_off(),
-        Fault::TooLarge => Code::TooLarge
+fn explain(stream_error: StreamError) -> Finding {
+    match stream_error {
+        StreamError::Truncated => cut_off(),
+        StreamError::TooLarge => Code::TooLarge
             .anywhere("One object in this dump is larger than 16 MiB, which is the limit."),
-        Fault::Syntax { byte, cause } => Code::Syntax
+        StreamError::Syntax { byte, cause } => Code::Syntax
             .anywhere(format!(
                 "This dump is not valid JSON, in the value at byte {byte}: {cause}."
             ))
-            .help(how()),
+            .help(how_to_make_a_dump()),
     }
 }
 
 fn cut_off() -> Finding {
     Code::Truncated
         .anywhere("This dump is cut off: it ends in the middle of the list.")
-        .help(format!("Nothing was loaded. {}", how()))
+        .help(format!("Nothing was loaded. {}", how_to_make_a_dump()))
 }
 
 fn read_yaml(bytes: &[u8], dump: &mut Dump) -> Result<(), Finding> {
@@ -272,29 +282,34 @@ fn read_yaml(bytes: &[u8], dump: &mut Dump) -> Result<(), Finding> {
     if text.trim().is_empty() {
         return Err(Code::EmptyDocument
             .anywhere("This dump is empty.")
-            .help(how()));
+            .help(how_to_make_a_dump()));
     }
     if text.trim_start().starts_with("NAME") {
         return Err(Code::WrongKind
-            .anywhere("This is kubectl's table, which lacks the details.")
-            .help(how()));
+            .anywhere("This is kubectl's table output, which does not have the fields that Slotwise needs.")
+            .help(how_to_make_a_dump()));
     }
     if is_description(text) {
         return Err(Code::WrongKind
-            .anywhere("This is the output of `kubectl describe`, which is for people to read.")
-            .help(how()));
+            .anywhere("This is the output of `kubectl describe`, which Slotwise cannot read.")
+            .help(how_to_make_a_dump()));
     }
     if text.trim_start().starts_with('<') {
         return Err(replies::web_page());
     }
-    let mut cut = false;
+    let mut is_cut_off = false;
     let mut each = |node: slotwise_document::YamlNode| {
         // kubectl prints `kind: List` last, and YAML that stops early is still YAML.
         let is_list = node.entry("items").is_some();
-        cut |= is_list && node.has("apiVersion") && !node.get("kind").text().ends_with("List");
+        is_cut_off |=
+            is_list && node.has("apiVersion") && !node.get("kind").text().ends_with("List");
         match node.items() {
             [] => dump.end_object(&node.to_json(), is_list),
-            items => items.iter().for_each(|item| dump.object(&item.to_json())),
+            items => {
+                for item in items {
+                    dump.object(&item.to_json());
+                }
+            }
         }
     };
     read::parse(
@@ -309,5 +324,5 @@ fn read_yaml(bytes: &[u8], dump: &mut Dump) -> Result<(), Finding> {
         finding.message = format!("Line {line} of the dump: {}", finding.message);
         finding
     })?;
-    if cut { Err(cut_off()) } else { Ok(()) }
+    if is_cut_off { Err(cut_off()) } else { Ok(()) }
 }

@@ -1,11 +1,13 @@
-//! The node groups in cluster-autoscaler's status: a string that holds YAML, or an older form of text.
+//! The node groups in cluster-autoscaler's status ConfigMap, which holds YAML or an older text format.
+//!
+//! Follows kubernetes/autoscaler, `cluster-autoscaler/clusterstate/api/types.go`.
 
 use serde::{Serialize, Serializer};
 use slotwise_document::{Findings, Origin, Source};
-use slotwise_json::{Error, Reader, Target};
+use slotwise_json::{Error, FromJson, Reader};
 
 const UNREADABLE: Error =
-    Error::Refused("its `status` is in no form that cluster-autoscaler writes");
+    Error::Refused("`data.status` is not in a format that cluster-autoscaler writes");
 
 api_structs! {
     struct Groups {
@@ -30,7 +32,7 @@ api_structs! {
 }
 
 impl NodeGroup {
-    /// The autoscaler leaves it alone for now.
+    /// Whether the autoscaler has stopped growing this group for now.
     pub fn is_failing(&self) -> bool {
         self.health.status == "Unhealthy" || self.scale_up.status == "Backoff"
     }
@@ -39,14 +41,14 @@ impl NodeGroup {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Status(pub Groups);
 
-/// As JSON, which reads back as the YAML form.
+/// The status is written as a string of JSON, which is also valid in the YAML format.
 impl Serialize for Status {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         out.serialize_str(&serde_json::to_string(&self.0).unwrap_or_default())
     }
 }
 
-impl<'a> Target<'a> for Status {
+impl<'a> FromJson<'a> for Status {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         let text = reader.text()?;
         let is_heading = |line: &str| {

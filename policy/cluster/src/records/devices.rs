@@ -1,10 +1,12 @@
-//! The records of Dynamic Resource Allocation, in the shape of `v1` and `v1beta2`.
+//! The objects of Dynamic Resource Allocation, in `resource.k8s.io/v1` and `v1beta2`.
+//!
+//! The checks follow Kubernetes 1.34, `pkg/apis/resource/validation/validation.go`.
 
-use super::{Checked, Name};
+use super::{NameAndNamespace, Validate};
 use crate::Quantity;
 use crate::constraints::NodeSelector;
 use serde::{Serialize, Serializer};
-use slotwise_json::{Error, Reader, Target};
+use slotwise_json::{Error, FromJson, Reader};
 
 /// The API's limit on the devices of one claim.
 pub const MAX_PER_CLAIM: usize = 32;
@@ -16,7 +18,7 @@ const MAX_SELECTORS: usize = 32;
 
 api_structs! {
     struct DeviceClass {
-        "metadata" metadata: Name,
+        "metadata" metadata: NameAndNamespace,
         "spec" spec: ClassSpec,
     }
 
@@ -33,13 +35,13 @@ api_structs! {
         "expression" expression: String,
     }
 
-    /// An object of which it only matters that it is there.
+    /// An object whose fields are not read. Only its presence matters.
     struct Present {}
 }
 
 api_structs! {
     struct ResourceSlice {
-        "metadata" metadata: Name,
+        "metadata" metadata: NameAndNamespace,
         "spec" spec: SliceSpec,
     }
 
@@ -67,7 +69,7 @@ api_structs! {
         "taints" taints: Vec<Present>,
         "bindingConditions" binding_conditions: Vec<String>,
         "allowMultipleAllocations" is_divisible: bool,
-        /// Where `v1beta1` has all of the above.
+        /// Only `v1beta1` has this field. That version nests the fields above inside it.
         "basic" basic: Option<Present>,
     }
 
@@ -97,7 +99,7 @@ api_structs! {
     }
 
     struct ResourceClaimTemplate {
-        "metadata" metadata: Name,
+        "metadata" metadata: NameAndNamespace,
         "spec" spec: TemplateSpec,
     }
 
@@ -174,7 +176,7 @@ impl<T: Serialize> Serialize for Named<T> {
     }
 }
 
-impl<'a, T: Target<'a> + Default> Target<'a> for Named<T> {
+impl<'a, T: FromJson<'a> + Default> FromJson<'a> for Named<T> {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         reader.entries(|reader, name| {
             self.0.push((name.to_owned(), reader.read()?));
@@ -184,27 +186,31 @@ impl<'a, T: Target<'a> + Default> Target<'a> for Named<T> {
 }
 
 impl Request {
-    /// In the order of preference.
+    /// The ways to meet the request, in order of preference.
     pub fn choices(&self) -> impl Iterator<Item = &Choice> {
         self.exactly.iter().chain(&self.first_available)
     }
 }
 
 impl Choice {
-    /// `None` stands for all that match on the node.
+    /// How many devices are requested. `None` means all matching devices on the node.
     pub fn count(&self) -> Option<usize> {
         (self.mode != "All").then(|| self.count.clamp(1, i32::MAX.into()) as usize)
     }
 }
 
 fn require(holds: bool, otherwise: &'static str) -> Result<(), Error> {
-    holds.then_some(()).ok_or(Error::Refused(otherwise))
+    if holds {
+        Ok(())
+    } else {
+        Err(Error::Refused(otherwise))
+    }
 }
 
 fn check_selectors(selectors: &[Selector]) -> Result<(), Error> {
     require(
         selectors.len() <= MAX_SELECTORS,
-        "it has more than 32 selectors in one place, which is the API's limit",
+        "a `selectors` list has more than 32 items, which is the API's limit",
     )?;
     let is_written = |selector: &Selector| !selector.cel.expression.trim().is_empty();
     require(
@@ -213,17 +219,17 @@ fn check_selectors(selectors: &[Selector]) -> Result<(), Error> {
     )
 }
 
-impl Checked for DeviceClass {
-    fn check(&self) -> Result<(), Error> {
+impl Validate for DeviceClass {
+    fn validate(&self) -> Result<(), Error> {
         check_selectors(&self.spec.selectors)
     }
 }
 
-impl Checked for ResourceSlice {
-    fn check(&self) -> Result<(), Error> {
+impl Validate for ResourceSlice {
+    fn validate(&self) -> Result<(), Error> {
         let spec = &self.spec;
-        require(!spec.driver.is_empty(), "it names no driver")?;
-        require(!spec.pool.name.is_empty(), "it names no pool")?;
+        require(!spec.driver.is_empty(), "`spec.driver` is missing")?;
+        require(!spec.pool.name.is_empty(), "`spec.pool.name` is missing")?;
         let reaches = [
             !spec.node_name.is_empty(),
             spec.node_selector.is_some(),
@@ -232,33 +238,33 @@ impl Checked for ResourceSlice {
         ];
         require(
             reaches.into_iter().filter(|is_set| *is_set).count() == 1,
-            "it needs exactly one of `nodeName`, `nodeSelector` and `allNodes`",
+            "`spec` needs exactly one of `nodeName`, `nodeSelector` and `allNodes`",
         )?;
-        spec.devices.iter().try_for_each(Device::check)
+        for device in &spec.devices {
+            device.validate()?;
+        }
+        Ok(())
     }
 }
 
-impl Checked for Device {
-    fn check(&self) -> Result<(), Error> {
+impl Validate for Device {
+    fn validate(&self) -> Result<(), Error> {
         require(!self.name.is_empty(), "a device has no name")?;
         require(
             self.basic.is_none(),
-            "it has the shape of `v1beta1`, and only `v1` and `v1beta2` are read",
+            "a device uses the `v1beta1` field `basic`, and Slotwise reads only `v1` and `v1beta2`",
         )?;
         require(
             self.attributes.0.len() + self.capacity.0.len() <= MAX_FACTS,
             "a device has more than 32 attributes and capacities, which is the API's limit",
         )?;
-        for (
-            _,
-            Attribute {
+        for (_, attribute) in &self.attributes.0 {
+            let Attribute {
                 int,
                 flag,
                 text,
                 version,
-            },
-        ) in &self.attributes.0
-        {
+            } = attribute;
             let texts = || text.iter().chain(version);
             require(
                 int.iter().count() + flag.iter().count() + texts().count() == 1,
@@ -277,11 +283,11 @@ impl Checked for Device {
     }
 }
 
-impl Checked for Wanted {
-    fn check(&self) -> Result<(), Error> {
+impl Validate for Wanted {
+    fn validate(&self) -> Result<(), Error> {
         require(
             self.requests.len().max(self.constraints.len()) <= MAX_PER_CLAIM,
-            "it has more than 32 requests or constraints, which is the API's limit",
+            "`devices` has more than 32 requests or constraints, which is the API's limit",
         )?;
         for request in &self.requests {
             require(
@@ -309,14 +315,14 @@ impl Checked for Wanted {
     }
 }
 
-impl Checked for ResourceClaim {
-    fn check(&self) -> Result<(), Error> {
-        self.spec.devices.check()
+impl Validate for ResourceClaim {
+    fn validate(&self) -> Result<(), Error> {
+        self.spec.devices.validate()
     }
 }
 
-impl Checked for ResourceClaimTemplate {
-    fn check(&self) -> Result<(), Error> {
-        self.spec.spec.devices.check()
+impl Validate for ResourceClaimTemplate {
+    fn validate(&self) -> Result<(), Error> {
+        self.spec.spec.devices.validate()
     }
 }

@@ -1,6 +1,6 @@
-//! The records that a pod meets: the cluster's, and over them those of its own file.
+//! Looks up the objects that a pod refers to. An object in the user's file hides the cluster's object of the same name.
 
-use super::{Record, Records};
+use super::{Records, StoredKind};
 
 static NONE: Records = Records::new();
 
@@ -13,16 +13,16 @@ pub struct Lister<'a> {
 #[derive(Debug)]
 pub enum Lookup<'a, T> {
     Found(&'a T),
-    /// Its kind is loaded, and there is none of this name.
+    /// The kind is loaded, and no object has this name.
     Missing,
-    /// Its kind is not loaded, or the object could not be read.
+    /// The kind is not loaded, or the object could not be read.
     Unknown,
 }
 
 impl<'a, T> Lookup<'a, T> {
     pub fn found(self) -> Option<&'a T> {
         match self {
-            Lookup::Found(record) => Some(record),
+            Lookup::Found(object) => Some(object),
             Lookup::Missing | Lookup::Unknown => None,
         }
     }
@@ -36,42 +36,45 @@ impl<'a> Lister<'a> {
         }
     }
 
-    /// The namespace is ignored for a kind that has none.
-    pub fn get<T: Record>(self, namespace: &str, name: &str) -> Lookup<'a, T> {
+    /// The namespace is ignored for a cluster-scoped kind.
+    pub fn get<T: StoredKind>(self, namespace: &str, name: &str) -> Lookup<'a, T> {
         let own = self.own.table::<T>().entry(namespace, name);
         match own.or_else(|| self.loaded.table::<T>().entry(namespace, name)) {
-            Some(Some(record)) => Lookup::Found(record),
+            Some(Some(object)) => Lookup::Found(object),
             None if self.knows::<T>() => Lookup::Missing,
             _ => Lookup::Unknown,
         }
     }
 
     /// Whether the cluster's objects of this kind are loaded.
-    pub fn knows<T: Record>(self) -> bool {
+    pub fn knows<T: StoredKind>(self) -> bool {
         self.loaded.table::<T>().is_known()
     }
 
-    pub fn within<T: Record>(self, namespace: &str) -> impl Iterator<Item = &'a T> + use<'a, T> {
+    pub fn within<T: StoredKind>(
+        self,
+        namespace: &str,
+    ) -> impl Iterator<Item = &'a T> + use<'a, T> {
         let loaded = self.loaded.table::<T>().within(namespace);
-        let kept = loaded.filter(move |record| !self.is_replaced(*record));
+        let kept = loaded.filter(move |object| !self.is_replaced(*object));
         self.own.table::<T>().within(namespace).chain(kept)
     }
 
-    pub fn all<T: Record>(self) -> impl Iterator<Item = &'a T> {
+    pub fn all<T: StoredKind>(self) -> impl Iterator<Item = &'a T> {
         let loaded = self.loaded.table::<T>().iter();
-        let kept = loaded.filter(move |record| !self.is_replaced(*record));
+        let kept = loaded.filter(move |object| !self.is_replaced(*object));
         self.own.table::<T>().iter().chain(kept)
     }
 
     /// The names of the namespace's objects that could not be read.
-    pub fn unreadable_in<T: Record>(self, namespace: &str) -> Vec<&'a str> {
+    pub fn unreadable_in<T: StoredKind>(self, namespace: &str) -> Vec<&'a str> {
         let names = |records: &'a Records| records.table::<T>().unreadable_in(namespace);
         names(self.own).chain(names(self.loaded)).collect()
     }
 
-    fn is_replaced<T: Record>(self, record: &T) -> bool {
+    fn is_replaced<T: StoredKind>(self, object: &T) -> bool {
         let own = self.own.table::<T>();
-        own.entry(record.written_namespace(), record.name())
+        own.entry(object.written_namespace(), object.name())
             .is_some()
     }
 }

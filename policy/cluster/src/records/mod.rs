@@ -1,4 +1,4 @@
-//! Every object of a cluster other than its nodes and pods. A record keeps only the fields that it declares.
+//! A store for each kind of object other than Node and Pod. Each kind keeps only the fields that it declares.
 
 pub mod autoscaler_status;
 pub mod devices;
@@ -6,54 +6,55 @@ mod lister;
 pub mod queues;
 pub mod rules;
 pub mod scaling;
-mod shelf;
 pub mod storage;
+mod store;
 mod table;
 pub mod topology;
 
 pub use lister::{Lister, Lookup};
-pub use shelf::Store;
+pub use store::Store;
 pub use table::Table;
 
 use crate::Kind;
+use crate::objects::NO_NAME;
 use serde::Serialize;
 use slotwise_json::Error;
 use std::any::Any;
 use std::fmt::Debug;
 
 api_structs! {
-    /// The metadata of a record whose labels and annotations decide nothing.
-    struct Name {
+    /// The metadata of an object whose labels and annotations are not read.
+    struct NameAndNamespace {
         "name" name: String,
         "namespace" namespace: String,
     }
 }
 
-/// What a record's types alone do not refuse.
-pub trait Checked {
-    fn check(&self) -> Result<(), Error> {
+/// The rules for a kind that its field types alone do not enforce.
+pub trait Validate {
+    fn validate(&self) -> Result<(), Error> {
         Ok(())
     }
 }
 
-pub trait Record: Any + Debug + PartialEq + Serialize + Send + Sync {
+pub trait StoredKind: Any + Debug + PartialEq + Serialize + Send + Sync {
     const KIND: Kind;
 
     fn name(&self) -> &str;
-    /// As it is written. A table's key has the default.
+    /// The namespace as written. A store files an empty namespace under `default`.
     fn written_namespace(&self) -> &str;
 }
 
-/// A record of any kind.
-pub trait AnyRecord: Any + Debug + Send + Sync {
+/// A stored object of any kind.
+pub trait AnyObject: Any + Debug + Send + Sync {
     fn kind(&self) -> Kind;
-    /// Its namespace as it is written, and its name.
+    /// The object's namespace as written, and its name.
     fn key(&self) -> (&str, &str);
-    fn is_same(&self, other: &dyn AnyRecord) -> bool;
+    fn is_same(&self, other: &dyn AnyObject) -> bool;
     fn to_json(&self) -> serde_json::Value;
 }
 
-impl<T: Record> AnyRecord for T {
+impl<T: StoredKind> AnyObject for T {
     fn kind(&self) -> Kind {
         T::KIND
     }
@@ -62,7 +63,7 @@ impl<T: Record> AnyRecord for T {
         (self.written_namespace(), self.name())
     }
 
-    fn is_same(&self, other: &dyn AnyRecord) -> bool {
+    fn is_same(&self, other: &dyn AnyObject) -> bool {
         (other as &dyn Any).downcast_ref() == Some(self)
     }
 
@@ -83,7 +84,7 @@ fn with_kind(kind: Kind, fields: serde_json::Value) -> serde_json::Value {
 
 macro_rules! records {
     ($($module:ident::$kind:ident, namespaced: $is_namespaced:literal;)*) => {
-        $(impl Record for $module::$kind {
+        $(impl StoredKind for $module::$kind {
             const KIND: Kind = Kind::$kind;
 
             fn name(&self) -> &str {
@@ -95,7 +96,7 @@ macro_rules! records {
             }
         })*
 
-        pub fn read(kind: Kind, json: &[u8]) -> Result<Box<dyn AnyRecord>, Error> {
+        pub fn read(kind: Kind, json: &[u8]) -> Result<Box<dyn AnyObject>, Error> {
             match kind {
                 $(Kind::$kind => read_as::<$module::$kind>(json),)*
                 Kind::Node | Kind::Pod => Err(Error::WrongType),
@@ -139,16 +140,16 @@ records! {
     queues::ResourceFlavor, namespaced: false;
 }
 
-fn read_as<T>(json: &[u8]) -> Result<Box<dyn AnyRecord>, Error>
+fn read_as<T>(json: &[u8]) -> Result<Box<dyn AnyObject>, Error>
 where
-    T: Record + Checked + Default + for<'a> slotwise_json::Target<'a>,
+    T: StoredKind + Validate + Default + for<'a> slotwise_json::FromJson<'a>,
 {
-    let record: T = slotwise_json::read(json)?;
-    if record.name().is_empty() {
-        return Err(Error::Refused("it has no name"));
+    let object: T = slotwise_json::read(json)?;
+    if object.name().is_empty() {
+        return Err(NO_NAME);
     }
-    record.check()?;
-    Ok(Box::new(record))
+    object.validate()?;
+    Ok(Box::new(object))
 }
 
 impl Default for Records {
@@ -158,33 +159,33 @@ impl Default for Records {
 }
 
 impl Records {
-    pub fn table<T: Record>(&self) -> Table<'_, T> {
+    pub fn table<T: StoredKind>(&self) -> Table<'_, T> {
         Table::of(self.of_kind(T::KIND))
     }
 
-    /// `None` for nodes and pods.
+    /// The store of one kind. `None` for nodes and pods.
     pub fn of_kind(&self, kind: Kind) -> Option<&Store> {
-        self.0.iter().find(|shelf| shelf.kind == kind)
+        self.0.iter().find(|store| store.kind == kind)
     }
 
     pub fn of_kind_mut(&mut self, kind: Kind) -> Option<&mut Store> {
-        self.0.iter_mut().find(|shelf| shelf.kind == kind)
+        self.0.iter_mut().find(|store| store.kind == kind)
     }
 
-    /// Adds a record, or replaces the one of its name. Returns whether that is a change.
-    pub fn put(&mut self, record: Box<dyn AnyRecord>) -> bool {
-        self.of_kind_mut(record.kind())
-            .is_some_and(|shelf| shelf.put(record))
+    /// Adds an object, or replaces the object of the same name. Returns whether anything changed.
+    pub fn put(&mut self, object: Box<dyn AnyObject>) -> bool {
+        self.of_kind_mut(object.kind())
+            .is_some_and(|store| store.put(object))
     }
 
-    /// Adds the other's records. With `replaces`, they take the place of those of the same name.
+    /// Adds the objects of `other`. With `replaces`, they replace objects of the same name.
     pub fn absorb(&mut self, other: Records, replaces: bool) {
         for (own, other) in self.0.iter_mut().zip(other.0) {
             own.absorb(other, replaces);
         }
     }
 
-    /// Exchanges the records of one kind.
+    /// Exchanges the objects of one kind with `other`.
     pub fn swap(&mut self, kind: Kind, other: &mut Records) {
         if let Some((own, other)) = self.of_kind_mut(kind).zip(other.of_kind_mut(kind)) {
             std::mem::swap(own, other);
@@ -192,22 +193,22 @@ impl Records {
     }
 
     pub fn to_json(&self) -> impl Iterator<Item = serde_json::Value> {
-        self.0.iter().flat_map(Store::iter).map(AnyRecord::to_json)
+        self.0.iter().flat_map(Store::iter).map(AnyObject::to_json)
     }
 
     pub fn knows(&self, kind: Kind) -> bool {
-        self.of_kind(kind).is_some_and(|table| table.is_known())
+        self.of_kind(kind).is_some_and(Store::is_known)
     }
 
     pub fn has_any(&self, kind: Kind) -> bool {
         self.of_kind(kind)
-            .is_some_and(|shelf| shelf.iter().next().is_some())
+            .is_some_and(|store| store.iter().next().is_some())
     }
 
-    /// Takes the kind's records to be all that there are, even if there are none.
+    /// Notes that a complete list of this kind was loaded, even if the list was empty.
     pub fn mark_listed(&mut self, kind: Kind) {
-        if let Some(table) = self.of_kind_mut(kind) {
-            table.mark_listed();
+        if let Some(store) = self.of_kind_mut(kind) {
+            store.mark_listed();
         }
     }
 }

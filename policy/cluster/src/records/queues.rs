@@ -1,12 +1,14 @@
-//! Kueue's queues, and the flavors of node that they hand out.
+//! Kueue's LocalQueues, ClusterQueues and ResourceFlavors.
+//!
+//! Follows kubernetes-sigs/kueue, `apis/kueue/v1beta1`.
 
-use super::{Checked, Name};
+use super::{NameAndNamespace, Validate};
 use crate::constraints::{LabelSelector, Taint, Toleration};
 use crate::{Labels, Quantity};
 
 api_structs! {
     struct LocalQueue {
-        "metadata" metadata: Name,
+        "metadata" metadata: NameAndNamespace,
         "spec" spec: LocalQueueSpec,
     }
 
@@ -16,21 +18,21 @@ api_structs! {
     }
 
     struct ClusterQueue {
-        "metadata" metadata: Name,
+        "metadata" metadata: NameAndNamespace,
         "spec" spec: ClusterQueueSpec,
     }
 
     struct ClusterQueueSpec {
         "cohort" cohort: String,
-        /// The cohort's key since `v1beta2`.
+        /// `v1beta2` renamed `cohort` to this.
         "cohortName" cohort_name: String,
-        /// Without one, it admits from no namespace.
+        /// A ClusterQueue without a selector admits workloads from no namespace.
         "namespaceSelector" namespaces: Option<LabelSelector>,
         "resourceGroups" groups: Vec<ResourceGroup>,
         "stopPolicy" stop_policy: String,
     }
 
-    /// Resources that a pod set gets from one and the same flavor.
+    /// Resources that a pod set must take from a single flavor.
     struct ResourceGroup {
         "coveredResources" covered: Vec<String>,
         "flavors" flavors: Vec<FlavorQuotas>,
@@ -48,7 +50,7 @@ api_structs! {
     }
 
     struct ResourceFlavor {
-        "metadata" metadata: Name,
+        "metadata" metadata: NameAndNamespace,
         "spec" spec: FlavorSpec,
     }
 
@@ -59,6 +61,6 @@ api_structs! {
     }
 }
 
-impl Checked for LocalQueue {}
-impl Checked for ClusterQueue {}
-impl Checked for ResourceFlavor {}
+impl Validate for LocalQueue {}
+impl Validate for ClusterQueue {}
+impl Validate for ResourceFlavor {}

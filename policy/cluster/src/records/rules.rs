@@ -1,6 +1,8 @@
-//! The records by which the API server changes or refuses a pod.
+//! The objects that admission plugins read when they change or refuse a pod.
+//!
+//! The check of a ResourceQuota follows Kubernetes 1.34, `pkg/apis/core/validation/validation.go`.
 
-use super::{Checked, Name};
+use super::{NameAndNamespace, Validate};
 use crate::constraints::Toleration;
 use crate::wire::Amounts;
 use crate::{Labels, Quantity, Resource};
@@ -21,28 +23,28 @@ api_structs! {
 
     struct NamespaceDefaults {
         "openshift.io/node-selector" project_selector: String,
-        /// OpenShift gives every namespace one.
+        /// OpenShift sets this on every namespace.
         "openshift.io/sa.scc.uid-range" uid_range: String,
         "scheduler.alpha.kubernetes.io/node-selector" selector: String,
-        /// A list, as JSON.
+        /// The value is a JSON list of tolerations.
         "scheduler.alpha.kubernetes.io/defaultTolerations" tolerations: String,
-        /// A list, as JSON.
+        /// The value is a JSON list of tolerations.
         "scheduler.alpha.kubernetes.io/tolerationsWhitelist" allowed_tolerations: String,
     }
 
     struct ServiceAccount {
-        "metadata" metadata: Name,
+        "metadata" metadata: NameAndNamespace,
     }
 
     struct PriorityClass {
-        "metadata" metadata: Name,
+        "metadata" metadata: NameAndNamespace,
         "value" value: i64,
         "globalDefault" is_default: bool,
         "preemptionPolicy" preemption_policy: String,
     }
 
     struct RuntimeClass {
-        "metadata" metadata: Name,
+        "metadata" metadata: NameAndNamespace,
         "overhead" overhead: Overhead,
         "scheduling" scheduling: RuntimeScheduling,
     }
@@ -57,7 +59,7 @@ api_structs! {
     }
 
     struct LimitRange {
-        "metadata" metadata: Name,
+        "metadata" metadata: NameAndNamespace,
         "spec" spec: LimitRangeSpec,
     }
 
@@ -76,7 +78,7 @@ api_structs! {
     }
 
     struct ResourceQuota {
-        "metadata" metadata: Name,
+        "metadata" metadata: NameAndNamespace,
         "spec" spec: QuotaSpec,
         "status" status: QuotaStatus,
     }
@@ -102,14 +104,14 @@ api_structs! {
     }
 }
 
-impl Checked for Namespace {}
-impl Checked for ServiceAccount {}
-impl Checked for PriorityClass {}
-impl Checked for RuntimeClass {}
-impl Checked for LimitRange {}
+impl Validate for Namespace {}
+impl Validate for ServiceAccount {}
+impl Validate for PriorityClass {}
+impl Validate for RuntimeClass {}
+impl Validate for LimitRange {}
 
-impl Checked for ResourceQuota {
-    fn check(&self) -> Result<(), Error> {
+impl Validate for ResourceQuota {
+    fn validate(&self) -> Result<(), Error> {
         const SCOPES: [&str; 7] = [
             "Terminating",
             "NotTerminating",
@@ -125,24 +127,24 @@ impl Checked for ResourceQuota {
             .map(|scope| &scope.name)
             .chain(&self.spec.scopes);
         if names.any(|name| !SCOPES.contains(&name.as_str())) {
-            return Err(Error::Refused("one of its scopes is unknown"));
+            return Err(Error::Refused("a scope name is unknown"));
         }
         let is_operator =
             |scope: &Scope| matches!(&*scope.operator, "In" | "NotIn" | "Exists" | "DoesNotExist");
         if !selected.iter().all(is_operator) {
             return Err(Error::Refused(
-                "its `scopeSelector` has an unknown operator",
+                "`spec.scopeSelector` has an unknown operator",
             ));
         }
         if self.spec.hard.0.iter().any(|(_, most)| most.is_negative()) {
-            return Err(Error::Refused("one of its limits is negative"));
+            return Err(Error::Refused("a quantity in `spec.hard` is negative"));
         }
         Ok(())
     }
 }
 
 impl LimitRange {
-    /// Each least or most size that a volume claim of this size is outside of.
+    /// The `min` and `max` storage bounds that a PersistentVolumeClaim of this size breaks.
     pub fn broken_by_claim(&self, size: Quantity) -> impl Iterator<Item = Quantity> {
         let limits = self.spec.limits.iter();
         let for_claims = limits.filter(|limit| limit.applies_to == "PersistentVolumeClaim");

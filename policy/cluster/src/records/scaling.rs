@@ -1,7 +1,10 @@
-//! The records that say which nodes an autoscaler could add.
+//! The objects that say which nodes an autoscaler could add.
+//!
+//! NodePool follows kubernetes-sigs/karpenter, `pkg/apis/v1/nodepool.go`. The annotations of MachineSets and
+//! MachineDeployments follow kubernetes/autoscaler, `cluster-autoscaler/cloudprovider/clusterapi/clusterapi_utils.go`.
 
 use super::autoscaler_status::Status;
-use super::{Checked, Name};
+use super::{NameAndNamespace, Validate};
 use crate::constraints::{Requirement, Taint};
 use crate::wire::Amounts;
 use crate::{Key, Labels, Quantity, Resource, Resources};
@@ -23,7 +26,7 @@ api_structs! {
     struct PoolSpec {
         "template" template: ClaimTemplate,
         "limits" limits: Amounts,
-        /// A pool that has it keeps that many nodes, whatever is Pending.
+        /// A NodePool with `replicas` keeps that many nodes, whatever pods are Pending.
         "replicas" replicas: Option<i64>,
     }
 
@@ -46,7 +49,7 @@ api_structs! {
         "key" key: Key,
         "operator" operator: String,
         "values" values: Vec<String>,
-        /// Karpenter adds no node for a pod that leaves it fewer values to choose among.
+        /// Karpenter adds no node for a pod that narrows the requirement to fewer values than this.
         "minValues" min_values: i64,
     }
 
@@ -73,11 +76,11 @@ api_structs! {
     struct SetMetadata {
         "name" name: String,
         "namespace" namespace: String,
-        "annotations" annotations: Scaling,
+        "annotations" annotations: AutoscalerAnnotations,
     }
 
-    /// What cluster-autoscaler reads, under Cluster API's names and under OpenShift's.
-    struct Scaling {
+    /// The annotations that cluster-autoscaler reads, under Cluster API's names and under OpenShift's.
+    struct AutoscalerAnnotations {
         "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size" min: String,
         "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size" max: String,
         "capacity.cluster-autoscaler.kubernetes.io/cpu" cpu: String,
@@ -129,9 +132,9 @@ api_structs! {
         "availabilityZone" zone: String,
     }
 
-    /// Only cluster-autoscaler's status.
+    /// The only ConfigMap that is read is cluster-autoscaler's status.
     struct ConfigMap {
-        "metadata" metadata: Name,
+        "metadata" metadata: NameAndNamespace,
         "data" data: StatusData,
     }
 
@@ -140,13 +143,13 @@ api_structs! {
     }
 }
 
-fn first_given<const N: usize>(texts: [&String; N]) -> Option<&str> {
+fn first_non_empty<const N: usize>(texts: [&String; N]) -> Option<&str> {
     let given = texts.into_iter().find(|text| !text.is_empty());
     given.map(String::as_str)
 }
 
 impl NodePool {
-    /// Karpenter adds nodes to it for Pending pods.
+    /// Whether Karpenter adds nodes to this NodePool for Pending pods.
     pub fn is_elastic(&self) -> bool {
         self.metadata.deleted_at.is_empty() && self.spec.replicas.is_none()
     }
@@ -160,19 +163,21 @@ impl NodePool {
 impl MachineSpec {
     pub fn instance_type(&self) -> Option<&str> {
         let value = &self.provider.value;
-        first_given([&value.instance_type, &value.vm_size, &value.machine_type])
+        first_non_empty([&value.instance_type, &value.vm_size, &value.machine_type])
     }
 
     pub fn zone(&self) -> Option<&str> {
         let value = &self.provider.value;
-        first_given([&value.placement.zone, &value.zone, &self.failure_domain])
+        first_non_empty([&value.placement.zone, &value.zone, &self.failure_domain])
     }
 }
 
-impl Scaling {
-    /// `None` unless it is autoscaled.
+impl AutoscalerAnnotations {
+    /// `None` if the group is not autoscaled.
     pub fn max_size(&self) -> Option<i64> {
-        first_given([&self.max, &self.openshift_max])?.parse().ok()
+        first_non_empty([&self.max, &self.openshift_max])?
+            .parse()
+            .ok()
     }
 
     pub fn capacity(&self) -> Resources {
@@ -186,16 +191,17 @@ impl Scaling {
     }
 
     fn written_capacity(&self) -> impl Iterator<Item = (Resource, String)> {
-        let either = |own, other| first_given([own, other]).map(str::to_owned);
-        let mebibytes = first_given([&self.openshift_mebibytes]).map(|count| format!("{count}Mi"));
-        let memory = first_given([&self.memory]).map(str::to_owned);
-        let gpu = first_given([&self.gpu_type]).map_or(Resource::NVIDIA, Resource::new);
+        let either = |own, other| first_non_empty([own, other]).map(str::to_owned);
+        let mebibytes =
+            first_non_empty([&self.openshift_mebibytes]).map(|count| format!("{count}Mi"));
+        let memory = first_non_empty([&self.memory]).map(str::to_owned);
+        let gpu = first_non_empty([&self.gpu_type]).map_or(Resource::NVIDIA, Resource::new);
         let written = [
             (Resource::CPU, either(&self.cpu, &self.openshift_cpu)),
             (Resource::MEMORY, memory.or(mebibytes)),
             (
                 Resource::STORAGE,
-                first_given([&self.disk]).map(str::to_owned),
+                first_non_empty([&self.disk]).map(str::to_owned),
             ),
             (Resource::PODS, either(&self.pods, &self.openshift_pods)),
             (gpu, either(&self.gpus, &self.openshift_gpus)),
@@ -205,15 +211,17 @@ impl Scaling {
             .filter_map(|(resource, text)| Some((resource, text?)))
     }
 
-    /// From `key=value,…`. The autoscaler passes over any other entry.
+    /// Parses `key=value,…`. The autoscaler ignores an entry of any other form.
     pub fn node_labels(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.labels.split(',').filter_map(|one| one.split_once('='))
+        self.labels
+            .split(',')
+            .filter_map(|entry| entry.split_once('='))
     }
 
-    /// From `key=value:effect,…`.
+    /// Parses `key=value:effect,…`.
     pub fn node_taints(&self) -> impl Iterator<Item = Taint> {
-        self.taints.split(',').filter_map(|one| {
-            let (label, effect) = one.split_once(':')?;
+        self.taints.split(',').filter_map(|entry| {
+            let (label, effect) = entry.split_once(':')?;
             let (key, value) = label.split_once('=').unwrap_or((label, ""));
             Some(Taint {
                 is_startup: false,
@@ -224,18 +232,27 @@ impl Scaling {
         })
     }
 
-    fn check(&self) -> Result<(), Error> {
+    fn validate(&self) -> Result<(), Error> {
         let size = |own, other| {
-            let parsed = first_given([own, other]).map(str::parse::<u32>).transpose();
-            parsed.map_err(|_| Error::Refused("its minimum or maximum size is not a whole number"))
+            let parsed = first_non_empty([own, other])
+                .map(str::parse::<u32>)
+                .transpose();
+            parsed.map_err(|_| {
+                Error::Refused(
+                    "the annotation for the minimum or maximum size is not a whole number",
+                )
+            })
         };
         let min = size(&self.min, &self.openshift_min)?;
         if size(&self.max, &self.openshift_max)?.is_some_and(|max| Some(max) < min) {
-            return Err(Error::Refused("its maximum size is below its minimum"));
+            return Err(Error::Refused(
+                "the annotated maximum size is below the minimum size",
+            ));
         }
-        let is_amount = |text: &str| Quantity::parse(text).is_some_and(|it| !it.is_negative());
+        let is_amount =
+            |text: &str| Quantity::parse(text).is_some_and(|quantity| !quantity.is_negative());
         if !self.written_capacity().all(|(_, text)| is_amount(&text)) {
-            return Err(Error::Refused("one of its capacities is not a quantity"));
+            return Err(Error::Refused("a capacity annotation is not a quantity"));
         }
         Ok(())
     }
@@ -252,8 +269,10 @@ impl PoolRequirement {
 }
 
 fn is_well_formed(requirement: &PoolRequirement) -> bool {
+    if requirement.key.text.is_empty() {
+        return false;
+    }
     match (&*requirement.operator, requirement.values.as_slice()) {
-        _ if requirement.key.text.is_empty() => false,
         ("In", values) => !values.is_empty(),
         ("NotIn" | "Exists" | "DoesNotExist", _) => true,
         ("Gt" | "Lt" | "Gte" | "Lte", [bound]) => bound.parse::<i64>().is_ok(),
@@ -261,8 +280,8 @@ fn is_well_formed(requirement: &PoolRequirement) -> bool {
     }
 }
 
-impl Checked for NodePool {
-    fn check(&self) -> Result<(), Error> {
+impl Validate for NodePool {
+    fn validate(&self) -> Result<(), Error> {
         if !self
             .spec
             .template
@@ -272,7 +291,7 @@ impl Checked for NodePool {
             .all(is_well_formed)
         {
             return Err(Error::Refused(
-                "one of its requirements lacks a key, a known operator or the values for it",
+                "an item of `requirements` lacks a key, a known operator or valid values",
             ));
         }
         if self
@@ -282,22 +301,22 @@ impl Checked for NodePool {
             .iter()
             .any(|(_, most)| most.is_negative())
         {
-            return Err(Error::Refused("one of its limits is negative"));
+            return Err(Error::Refused("a quantity in `spec.limits` is negative"));
         }
         Ok(())
     }
 }
 
-impl Checked for MachineSet {
-    fn check(&self) -> Result<(), Error> {
-        self.metadata.annotations.check()
+impl Validate for MachineSet {
+    fn validate(&self) -> Result<(), Error> {
+        self.metadata.annotations.validate()
     }
 }
 
-impl Checked for MachineDeployment {
-    fn check(&self) -> Result<(), Error> {
-        self.metadata.annotations.check()
+impl Validate for MachineDeployment {
+    fn validate(&self) -> Result<(), Error> {
+        self.metadata.annotations.validate()
     }
 }
 
-impl Checked for ConfigMap {}
+impl Validate for ConfigMap {}

@@ -1,6 +1,8 @@
-//! Volumes, their claims and classes, and what each node can attach.
+//! PersistentVolumes, PersistentVolumeClaims, StorageClasses, and the CSI limits of nodes.
+//!
+//! The checks of volumes and claims follow Kubernetes 1.34, `pkg/apis/core/validation/validation.go`.
 
-use super::{Checked, Name};
+use super::{NameAndNamespace, Validate};
 use crate::constraints::{LabelSelector, NodeSelector, Requirement};
 use crate::{Key, Labels, Quantity};
 use slotwise_json::Error;
@@ -76,7 +78,7 @@ api_structs! {
     struct VolumeSpec {
         "accessModes" access_modes: Vec<String>,
         "capacity" capacity: Size,
-        "claimRef" claim: Option<Name>,
+        "claimRef" claim: Option<NameAndNamespace>,
         "nodeAffinity" node_affinity: VolumeAffinity,
         "storageClassName" class: String,
         "volumeAttributesClassName" attributes_class: String,
@@ -128,7 +130,7 @@ api_structs! {
     }
 
     struct CSINode {
-        "metadata" metadata: Name,
+        "metadata" metadata: NameAndNamespace,
         "spec" spec: CsiNodeSpec,
     }
 
@@ -146,7 +148,7 @@ api_structs! {
     }
 
     struct CSIStorageCapacity {
-        "metadata" metadata: Name,
+        "metadata" metadata: NameAndNamespace,
         "storageClassName" class: String,
         "nodeTopology" topology: Option<LabelSelector>,
         "capacity" capacity: Option<Quantity>,
@@ -154,11 +156,11 @@ api_structs! {
     }
 }
 
-/// An object of which only the presence is read.
+/// A value whose contents are not read. Only its presence matters.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Present {}
 
-impl<'a> slotwise_json::Target<'a> for Present {
+impl<'a> slotwise_json::FromJson<'a> for Present {
     fn fill(&mut self, reader: &mut slotwise_json::Reader<'a>) -> Result<(), Error> {
         reader.skip()
     }
@@ -174,7 +176,7 @@ impl PersistentVolumeClaim {
         self.spec.resources.requests.storage
     }
 
-    /// `None` asks for the default class, and "" for no class.
+    /// The claim's StorageClass. `None` asks for the default class, and "" asks for no class.
     pub fn class(&self) -> Option<&str> {
         let annotated = self.metadata.annotations.class.as_deref();
         annotated.or(self.spec.class.as_deref())
@@ -196,7 +198,7 @@ impl PersistentVolume {
         annotated.unwrap_or(&self.spec.class)
     }
 
-    /// Its CSI driver, and what tells it from the driver's other volumes. In-tree disks go through a driver too.
+    /// The volume's CSI driver, and the volume's identifier within that driver. In-tree disks use a CSI driver too.
     pub fn disk(&self) -> Option<(&str, &str)> {
         let spec = &self.spec;
         if let Some(csi) = &spec.csi {
@@ -223,7 +225,7 @@ impl StorageClass {
         self.binding_mode == "WaitForFirstConsumer"
     }
 
-    /// What makes its volumes, if anything does.
+    /// The driver that provisions the class's volumes, if the class has one.
     pub fn driver(&self) -> Option<&str> {
         match self.provisioner.as_str() {
             "" | "kubernetes.io/no-provisioner" => None,
@@ -236,16 +238,16 @@ impl StorageClass {
     }
 }
 
-impl Checked for PersistentVolumeClaim {
-    fn check(&self) -> Result<(), Error> {
+impl Validate for PersistentVolumeClaim {
+    fn validate(&self) -> Result<(), Error> {
         check_storage(&self.spec.access_modes, self.size())?;
         let selector = self.spec.selector.iter();
         check_operators(selector.flat_map(|selector| &selector.match_expressions))
     }
 }
 
-impl Checked for PersistentVolume {
-    fn check(&self) -> Result<(), Error> {
+impl Validate for PersistentVolume {
+    fn validate(&self) -> Result<(), Error> {
         check_storage(&self.spec.access_modes, self.size())?;
         let required = self.spec.node_affinity.required.iter();
         let terms = required.flat_map(|selector| &selector.node_selector_terms);
@@ -253,27 +255,29 @@ impl Checked for PersistentVolume {
     }
 }
 
-impl Checked for StorageClass {
-    fn check(&self) -> Result<(), Error> {
+impl Validate for StorageClass {
+    fn validate(&self) -> Result<(), Error> {
         match self.binding_mode.as_str() {
             "" | "Immediate" | "WaitForFirstConsumer" => Ok(()),
-            _ => Err(Error::Refused("its `volumeBindingMode` is unknown")),
+            _ => Err(Error::Refused(
+                "`volumeBindingMode` is neither `Immediate` nor `WaitForFirstConsumer`",
+            )),
         }
     }
 }
 
-impl Checked for CSINode {
-    fn check(&self) -> Result<(), Error> {
+impl Validate for CSINode {
+    fn validate(&self) -> Result<(), Error> {
         let mut drivers = self.spec.drivers.iter();
         if drivers.any(|driver| driver.allocatable.count.is_some_and(i64::is_negative)) {
-            return Err(Error::Refused("one of its attach limits is negative"));
+            return Err(Error::Refused("a driver's `allocatable.count` is negative"));
         }
         Ok(())
     }
 }
 
-impl Checked for CSIStorageCapacity {
-    fn check(&self) -> Result<(), Error> {
+impl Validate for CSIStorageCapacity {
+    fn validate(&self) -> Result<(), Error> {
         let topology = self.topology.iter();
         check_operators(topology.flat_map(|selector| &selector.match_expressions))
     }
@@ -290,10 +294,10 @@ fn check_storage(access_modes: &[String], size: Quantity) -> Result<(), Error> {
         .iter()
         .all(|mode| MODES.contains(&mode.as_str()))
     {
-        return Err(Error::Refused("one of its access modes is unknown"));
+        return Err(Error::Refused("`spec.accessModes` has an unknown mode"));
     }
     if size.is_negative() {
-        return Err(Error::Refused("its size is negative"));
+        return Err(Error::Refused("the `storage` size is negative"));
     }
     Ok(())
 }
@@ -301,9 +305,7 @@ fn check_storage(access_modes: &[String], size: Quantity) -> Result<(), Error> {
 fn check_operators<'a>(mut all: impl Iterator<Item = &'a Requirement>) -> Result<(), Error> {
     const OPERATORS: [&str; 6] = ["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"];
     if all.any(|requirement| !OPERATORS.contains(&requirement.operator.as_str())) {
-        return Err(Error::Refused(
-            "one of its selectors has an unknown operator",
-        ));
+        return Err(Error::Refused("a selector has an unknown operator"));
     }
     Ok(())
 }

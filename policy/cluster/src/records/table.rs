@@ -1,6 +1,6 @@
-//! A shelf, seen as the records of its type.
+//! A view of one store, with the Rust type of its objects.
 
-use super::{AnyRecord, Record, Store};
+use super::{AnyObject, Store, StoredKind};
 use crate::Kind;
 use std::any::Any;
 use std::marker::PhantomData;
@@ -17,35 +17,35 @@ impl<T> Clone for Table<'_, T> {
 
 impl<T> Copy for Table<'_, T> {}
 
-fn typed<T: Record>(record: &dyn AnyRecord) -> Option<&T> {
-    (record as &dyn Any).downcast_ref()
+fn typed<T: StoredKind>(object: &dyn AnyObject) -> Option<&T> {
+    (object as &dyn Any).downcast_ref()
 }
 
-impl<'a, T: Record> Table<'a, T> {
-    pub(super) fn of(shelf: Option<&'a Store>) -> Table<'a, T> {
-        Table(shelf.unwrap_or(&EMPTY), PhantomData)
+impl<'a, T: StoredKind> Table<'a, T> {
+    pub(super) fn of(store: Option<&'a Store>) -> Table<'a, T> {
+        Table(store.unwrap_or(&EMPTY), PhantomData)
     }
 
     pub fn is_known(&self) -> bool {
         self.0.is_known()
     }
 
-    /// Two tables with one revision hold the same records, so what is derived from them can be kept.
+    /// A number that changes whenever the objects change, so that values derived from them can be cached.
     pub fn revision(&self) -> u64 {
         self.0.revision
     }
 
-    /// The namespace is ignored for a kind that has none.
+    /// The namespace is ignored for a cluster-scoped kind.
     pub fn get(&self, namespace: &str, name: &str) -> Option<&'a T> {
         self.entry(namespace, name)?
     }
 
-    /// By namespace and name.
+    /// Every readable object, in order of namespace and name.
     pub fn iter(&self) -> impl Iterator<Item = &'a T> + use<'a, T> {
         self.0.iter().filter_map(typed)
     }
 
-    /// By name.
+    /// The readable objects of one namespace, in order of name.
     pub fn within(&self, namespace: &str) -> impl Iterator<Item = &'a T> + use<'a, T> {
         self.0.within(namespace).filter_map(typed)
     }

@@ -1,12 +1,14 @@
-//! A node's NUMA zones, and its kubelet's policy on them.
+//! A node's NUMA zones, and the Topology Manager policy of its kubelet.
+//!
+//! Follows k8stopologyawareschedwg/noderesourcetopology-api, `pkg/apis/topology/v1alpha2/types.go`.
 
-use super::{Checked, Name};
+use super::{NameAndNamespace, Validate};
 use crate::{Quantity, Resource};
 
 api_structs! {
-    /// It has the name of its node.
+    /// A NodeResourceTopology has the same name as its node.
     struct NodeResourceTopology {
-        "metadata" metadata: Name,
+        "metadata" metadata: NameAndNamespace,
         "attributes" attributes: Vec<Attribute>,
         /// The older form of the policy, such as `SingleNUMANodePodLevel`.
         "topologyPolicies" policies: Vec<String>,
@@ -28,7 +30,7 @@ api_structs! {
     }
 }
 
-impl Checked for NodeResourceTopology {}
+impl Validate for NodeResourceTopology {}
 
 /// The policies under which a kubelet refuses a pod that it cannot align.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,7 +53,7 @@ impl NodeResourceTopology {
         }
     }
 
-    /// All of a pod's containers are aligned together, and not each by itself.
+    /// Whether the kubelet aligns all of a pod's containers together, and not each container separately.
     pub fn aligns_whole_pods(&self) -> bool {
         self.attribute("topologyManagerScope") == Some("pod")
             || self
@@ -60,7 +62,7 @@ impl NodeResourceTopology {
                 .any(|policy| policy.ends_with("PodLevel"))
     }
 
-    /// `None` if no zone lists the resource.
+    /// The largest allocatable amount in any one NUMA zone. `None` if no zone lists the resource.
     pub fn most_in_a_zone(&self, resource: &Resource) -> Option<i64> {
         let listed = self.zones.iter().flat_map(|zone| &zone.resources);
         let own = listed.filter(|each| each.name == resource.name());

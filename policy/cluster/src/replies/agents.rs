@@ -1,6 +1,8 @@
-//! Agents and their slots, from any of the three forms that list them.
+//! Reads agents and their slots from `/api/v1/agents`, `det slot list --json` or `det agent list --json`.
+//!
+//! Follows Determined 0.38, `proto/src/determined/agent/v1/agent.proto` and `harness/determined/cli/agent.py`.
 
-use super::{shapes, unreadable};
+use super::{fields, unreadable};
 use crate::agents::{Agent, AgentState, Fleet, Holding, PoolSummary};
 use slotwise_document::Finding;
 use slotwise_json::read;
@@ -9,15 +11,15 @@ use std::collections::BTreeMap;
 const MAX_SLOTS: i64 = 1_000_000;
 
 #[derive(Default)]
-pub struct Reading {
+pub struct FleetBuilder {
     fleet: Fleet,
-    /// Those of the API reply that is being read.
+    /// The agents of the API reply that is being read.
     listed: Vec<Agent>,
-    /// From slot rows, by name.
+    /// The agents that the rows of `det slot list` mention, by name.
     rows: BTreeMap<String, Agent>,
 }
 
-/// One slot, whichever form it came in.
+/// One slot, from the API or from `det slot list`.
 struct Slot<'a> {
     is_offered: bool,
     task: Option<&'a str>,
@@ -25,19 +27,19 @@ struct Slot<'a> {
     brand: &'a str,
 }
 
-impl Reading {
+impl FleetBuilder {
     pub fn is_empty(&self) -> bool {
         !self.fleet.is_loaded() && self.listed.is_empty() && self.rows.is_empty()
     }
 
-    /// Returns whether it is an agent or a slot.
+    /// Reads one item of a list. Returns whether the item is an agent or a slot.
     pub fn item(&mut self, json: &[u8]) -> Result<bool, Finding> {
-        let marks: shapes::Marks<'_> = read(json).unwrap_or_default();
-        if marks.of_agent.is_set() {
+        let keys: fields::DistinguishingKeys<'_> = read(json).unwrap_or_default();
+        if keys.of_agent.is_set() {
             self.listed.push(from_api(read(json).map_err(unreadable)?));
-        } else if marks.of_slot_row.is_set() {
+        } else if keys.of_slot_row.is_set() {
             self.add_slot_row(read(json).map_err(unreadable)?);
-        } else if marks.of_agent_row.is_set() {
+        } else if keys.of_agent_row.is_set() {
             let agent = from_row(read(json).map_err(unreadable)?);
             self.fleet.roster.get_or_insert_default().push(agent);
         } else {
@@ -46,7 +48,7 @@ impl Reading {
         Ok(true)
     }
 
-    /// Returns how many agents the API's reply had. It is newer than any roster, and tells more.
+    /// Ends the API's list of agents, which replaces any earlier `det agent list`. Returns how many agents it had.
     pub fn end_list(&mut self) -> usize {
         let mut agents = std::mem::take(&mut self.listed);
         agents.sort_by(|a, b| a.name.cmp(&b.name));
@@ -54,8 +56,8 @@ impl Reading {
         self.fleet.agents.insert(agents).len()
     }
 
-    pub fn add_pools(&mut self, pools: &[shapes::Pool]) {
-        let summary = |pool: &shapes::Pool| PoolSummary {
+    pub fn add_pools(&mut self, pools: &[fields::Pool]) {
+        let summary = |pool: &fields::Pool| PoolSummary {
             name: pool.name.clone(),
             device: device(&pool.slot_type),
             in_service: pool.in_service.clamp(0, i32::MAX.into()),
@@ -70,20 +72,25 @@ impl Reading {
         self.fleet.pools = pools.iter().map(summary).collect();
     }
 
-    fn add_slot_row(&mut self, row: shapes::SlotRow) {
+    fn add_slot_row(&mut self, row: fields::SlotRow) {
         let agent = self.rows.entry(row.agent.clone()).or_insert_with(|| Agent {
             name: row.agent.clone(),
             pools: split(&row.pools),
             usage_known: true,
             ..Agent::default()
         });
-        let task = [&row.task, &row.allocation];
-        let task = task.into_iter().find(|name| !name.is_empty());
+        let task = if row.allocation == "FREE" {
+            None
+        } else if !row.task.is_empty() {
+            Some(row.task.as_str())
+        } else if !row.allocation.is_empty() {
+            Some(row.allocation.as_str())
+        } else {
+            None
+        };
         let slot = Slot {
             is_offered: row.enabled && !row.draining,
-            task: task
-                .filter(|_| row.allocation != "FREE")
-                .map(String::as_str),
+            task,
             kind: &row.kind,
             brand: &row.brand,
         };
@@ -94,7 +101,7 @@ impl Reading {
         if !self.listed.is_empty() {
             self.end_list();
         }
-        // Rows do not tell an agent's own state, but a disabled one offers no slot.
+        // Slot rows do not show the agent's own state. An agent that offers no slot counts as disabled.
         for agent in self.rows.values_mut() {
             if agent.disabled + agent.leaving == agent.total {
                 agent.state = AgentState::Disabled;
@@ -107,7 +114,7 @@ impl Reading {
     }
 }
 
-fn from_api(listed: shapes::Agent) -> Agent {
+fn from_api(listed: fields::Agent) -> Agent {
     let mut agent = Agent {
         name: listed.id,
         pools: listed.pools,
@@ -118,7 +125,10 @@ fn from_api(listed: shapes::Agent) -> Agent {
     for slot in listed.slots.values() {
         let slot = Slot {
             is_offered: slot.enabled && !slot.draining,
-            task: slot.container.as_ref().map(|it| it.id.as_str()),
+            task: slot
+                .container
+                .as_ref()
+                .map(|container| container.id.as_str()),
             kind: &slot.device.kind,
             brand: &slot.device.brand,
         };
@@ -130,9 +140,9 @@ fn from_api(listed: shapes::Agent) -> Agent {
     agent
 }
 
-/// All that `excludeSlots` leaves. It does not say whether the disabled slots are the used ones, so
-/// they are taken to be others, which never counts too many as free.
-fn add_stats(agent: &mut Agent, stats: &shapes::Stats) {
+/// Counts slots from `slotStats`, which is all that a reply has under `excludeSlots`. The stats do not say whether
+/// disabled slots are in use. They are counted as idle, which never overstates the free slots.
+fn add_stats(agent: &mut Agent, stats: &fields::Stats) {
     for (kind, stats) in &stats.by_type.0 {
         let total = stats.total.clamp(0, MAX_SLOTS - agent.total);
         let containers = stats.containers.values();
@@ -148,7 +158,7 @@ fn add_stats(agent: &mut Agent, stats: &shapes::Stats) {
     }
 }
 
-fn from_row(row: shapes::AgentRow) -> Agent {
+fn from_row(row: fields::AgentRow) -> Agent {
     Agent {
         name: row.id,
         pools: split(&row.pools),
@@ -180,7 +190,7 @@ fn add_slot(agent: &mut Agent, slot: Slot<'_>) {
     }
 }
 
-/// `TYPE_CUDA` and `cuda` are one.
+/// Normalises a slot type, such as `TYPE_CUDA`, to `cuda`, `rocm` or `cpu`. Any other type gives "".
 fn device(kind: &str) -> String {
     match kind.trim_start_matches("TYPE_").to_lowercase() {
         known if ["cuda", "rocm", "cpu"].contains(&known.as_str()) => known,

@@ -1,19 +1,19 @@
-//! What only a master's database knows: templates, workspaces and bindings. A template may hold
-//! credentials, so none of this is ever shared.
+//! What only a Determined master's database knows: templates, workspaces and bindings. A template may hold credentials,
+//! so none of this is ever shared.
 
-use super::shapes::Reply;
+use super::fields::Reply;
 use slotwise_document::{Code, Finding};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Default)]
 pub struct Database {
-    /// `None` until they are loaded.
+    /// This is `None` until the workspaces are loaded.
     pub workspaces: Option<Vec<Workspace>>,
-    /// Each config as JSON, by name.
+    /// Each template's config as JSON, by template name.
     pub templates: Option<BTreeMap<String, String>>,
     /// The workspaces that each pool is bound to. A pool that is bound to none is open to all.
     pub bindings: BTreeMap<String, Vec<i64>>,
-    /// By workspace and manager.
+    /// The bound namespace, by workspace ID and manager name.
     namespaces: BTreeMap<(i64, String), String>,
     /// The workspaces whose namespace bindings are loaded, even if they have none.
     with_known_namespaces: Vec<i64>,
@@ -51,14 +51,17 @@ impl Database {
         self.with_known_namespaces.contains(&workspace.id)
     }
 
-    /// The master calls a manager without a name "".
+    /// The namespace that a workspace is bound to. The master writes "" for the manager that we call `default`.
     pub fn namespace(&self, workspace: &Workspace, manager: &str) -> Option<&str> {
         let bound = |manager: &str| self.namespaces.get(&(workspace.id, manager.to_owned()));
-        let unnamed = || bound("").filter(|_| manager == "default");
-        bound(manager).or_else(unnamed).map(String::as_str)
+        let mut namespace = bound(manager);
+        if namespace.is_none() && manager == "default" {
+            namespace = bound("");
+        }
+        namespace.map(String::as_str)
     }
 
-    /// Returns how many things the reply lists, if it is one of these.
+    /// Reads a reply about workspaces, templates or bindings, and returns its length. `None` for any other reply.
     pub(super) fn read(&mut self, reply: &Reply<'_>) -> Result<Option<usize>, Finding> {
         if let Some(listed) = &reply.workspaces {
             let workspaces = listed.iter().map(|each| Workspace {
@@ -79,7 +82,7 @@ impl Database {
         if let Some(ids) = &reply.bound_workspaces {
             if reply.pool_name.is_empty() {
                 let finding = Code::MissingField
-                    .anywhere("These are a pool's workspace bindings, but they name no pool.");
+                    .anywhere("This list of workspace bindings does not say which resource pool it belongs to.");
                 return Err(finding.help("Add `\"resourcePoolName\": \"NAME\"` to the reply."));
             }
             self.bindings.insert(reply.pool_name.clone(), ids.clone());
@@ -91,7 +94,10 @@ impl Database {
         let ids = bindings.values().map(|binding| binding.workspace);
         self.with_known_namespaces
             .extend(ids.chain(reply.workspace));
-        for binding in bindings.values().filter(|it| !it.namespace.is_empty()) {
+        for binding in bindings
+            .values()
+            .filter(|binding| !binding.namespace.is_empty())
+        {
             let key = (binding.workspace, binding.manager.clone());
             self.namespaces.insert(key, binding.namespace.clone());
         }

@@ -1,15 +1,15 @@
-//! Reads what a Determined master's API and the `det` command print. Neither names its kind, so each
-//! reply is told by its keys.
+//! Reads the replies of a Determined master's API, and the output of the `det` command. Neither has a `kind` field, so
+//! each reply is recognised by its keys.
 
 mod agents;
 mod database;
-mod shapes;
+mod fields;
 
 pub use database::{Database, Workspace};
 
 use crate::agents::Fleet;
+use fields::{Pagination, Reply};
 use serde::{Deserialize, Serialize};
-use shapes::{Pagination, Reply};
 use slotwise_document::{Code, Finding, YamlNode, words};
 
 /// The kind of the item that holds a fleet in a snapshot.
@@ -26,6 +26,7 @@ const LISTS: [&str; 6] = [
     "namespaceBindings",
 ];
 
+/// The item that holds one manager's agents in a snapshot.
 #[derive(Serialize, Deserialize)]
 pub struct SavedFleet {
     kind: String,
@@ -34,20 +35,19 @@ pub struct SavedFleet {
 }
 
 impl SavedFleet {
-    pub fn json(manager: Option<&str>, fleet: &Fleet) -> String {
-        let saved = SavedFleet {
+    pub fn new(manager: Option<&str>, fleet: &Fleet) -> SavedFleet {
+        SavedFleet {
             kind: FLEET_KIND.to_owned(),
             manager: manager.map(str::to_owned),
             fleet: fleet.clone(),
-        };
-        serde_json::to_string(&saved).unwrap_or_default()
+        }
     }
 }
 
 /// The replies in one dump.
 #[derive(Default)]
 pub struct Replies {
-    agents: agents::Reading,
+    agents: agents::FleetBuilder,
     pub saved: Vec<SavedFleet>,
     pub database: Database,
     /// A list of agents has begun.
@@ -57,25 +57,25 @@ pub struct Replies {
 /// Whether a document is a reply, and not a config that happens to share a key with one.
 pub fn is_reply(document: &YamlNode) -> bool {
     let is_row = |row: &YamlNode| row.has("agent_id") || row.has("num_slots");
-    let is_beside =
+    let is_other_reply_key =
         |key: &str| ["pagination", "resourcePoolName", "workspaceId", "error"].contains(&key);
     let mut keys = document.entries().iter().map(|entry| entry.key.as_str());
     let pools = document.get("resourcePools").items();
     document.items().first().is_some_and(is_row)
         || document.get("kind").text() == FLEET_KIND
         || (keys.len() > 0
-            && keys.all(|key| LISTS.contains(&key) || is_beside(key))
+            && keys.all(|key| LISTS.contains(&key) || is_other_reply_key(key))
             && !pools.iter().any(|pool| pool.has("pool_name")))
 }
 
-/// For a text that cannot be parsed, such as a reply that was cut short.
+/// Whether a text starts as a reply does. This works on text that cannot be parsed, such as a truncated reply.
 pub fn starts_like_a_reply(text: &str) -> bool {
     let start = text.trim_start_matches(|c: char| c.is_whitespace() || "\u{feff}{[\"".contains(c));
     let mut keys = LISTS.iter().chain(&["agent_id", "id"]);
     keys.any(|key| {
         start
             .strip_prefix(key)
-            .is_some_and(|it| it.starts_with('"'))
+            .is_some_and(|rest| rest.starts_with('"'))
     })
 }
 
@@ -84,34 +84,40 @@ impl Replies {
         self.agents.is_empty() && self.saved.is_empty() && self.database.is_empty()
     }
 
-    /// `None` if no reply is about agents or pools.
+    /// Takes the agents and pools that were read. `None` if no reply had any.
     pub fn take_fleet(&mut self) -> Option<Fleet> {
         Some(std::mem::take(&mut self.agents).finish()).filter(Fleet::is_loaded)
     }
 
-    /// An item of a list that has no kind. Returns whether it is a reply's.
+    /// Reads a list item that has no `kind`. Returns whether the item belongs to a reply.
     pub fn item(&mut self, json: &[u8]) -> Result<bool, Finding> {
-        let is_own = self.agents.item(json)?;
-        self.has_begun |= is_own;
-        Ok(is_own)
+        let is_reply_item = self.agents.item(json)?;
+        self.has_begun |= is_reply_item;
+        Ok(is_reply_item)
     }
 
     pub fn saved_fleet(&mut self, json: &[u8]) -> Result<(), Finding> {
         let saved: SavedFleet = serde_json::from_slice(json).map_err(unreadable)?;
-        if !saved.fleet.agents().iter().all(|agent| agent.is_sound()) {
-            return Err(unreadable("an agent's slots do not add up"));
+        if !saved
+            .fleet
+            .agents()
+            .iter()
+            .all(|agent| agent.is_consistent())
+        {
+            return Err(unreadable("its slot counts do not add up"));
         }
         self.saved.push(saved);
         Ok(())
     }
 
-    /// A whole object that has no kind, less the agents that went to `item`. Returns whether it is a reply.
+    /// Reads a top-level object that has no `kind`. Streamed agents have already gone to `item`. Returns whether the
+    /// object is a reply.
     pub fn object(&mut self, json: &str) -> Result<bool, Finding> {
         let Ok(reply) = slotwise_json::read::<Reply<'_>>(json.as_bytes()) else {
             return Ok(false);
         };
         if let Some(error) = &reply.error {
-            return Err(refusal(error.code, &error.error));
+            return Err(master_error(error.code, &error.error));
         }
         let listed = match (&reply.agents, &reply.pools) {
             (Some(agents), _) => {
@@ -129,55 +135,63 @@ impl Replies {
                 None => return Ok(false),
             },
         };
-        is_whole(reply.pagination.as_ref(), listed).map(|()| true)
+        check_not_paged(reply.pagination.as_ref(), listed).map(|()| true)
     }
 }
 
-/// A page would count as all there is, and so give wrong numbers.
-fn is_whole(pagination: Option<&Pagination>, listed: usize) -> Result<(), Finding> {
+/// Refuses one page of a longer reply, because the page would count as the whole list and give wrong numbers.
+fn check_not_paged(pagination: Option<&Pagination>, listed: usize) -> Result<(), Finding> {
     match pagination {
         Some(Pagination { total }) if *total > listed as i64 => {
-            let message = format!("This is one page of the master's reply: {listed} of {total}.");
+            let message = format!(
+                "This is only one page of the Determined master's reply: it has {listed} of {total} items."
+            );
             let finding = Code::Truncated.anywhere(message);
-            Err(finding.help("Nothing was loaded. Ask again with `?limit=0`."))
+            Err(finding
+                .help("Nothing was loaded. Repeat the request with `?limit=0` to get all items."))
         }
         _ => Ok(()),
     }
 }
 
-fn refusal(code: i64, said: &str) -> Finding {
+fn master_error(code: i64, error_text: &str) -> Finding {
     let (cause, help) = match code {
         UNAUTHENTICATED => (
             "the token has expired, or is not valid",
-            "Run `det user login`, and ask again.",
+            "Run `det user login`, then repeat the request.",
         ),
         PERMISSION_DENIED => (
-            "this user may not read that",
-            "Ask as a user who can view the cluster.",
+            "your user does not have permission for the request",
+            "Repeat the request as a user who can view the cluster.",
         ),
-        _ => ("the request failed", "Check the path, and ask again."),
+        _ => (
+            "the request failed",
+            "Check the URL's path, then repeat the request.",
+        ),
     };
     let message = format!(
-        "This is the master's error, and not its data: {cause} ({}).",
-        words::quote(said)
+        "The Determined master returned an error instead of data: {cause} ({}).",
+        words::quote(error_text)
     );
     Code::WrongKind.anywhere(message).help(help)
 }
 
-/// Leaving one agent out would make every count wrong in silence.
+/// Refuses the whole reply, because leaving one agent out would silently make the counts wrong.
 fn unreadable(cause: impl std::fmt::Display) -> Finding {
-    let finding = Code::BadObject.anywhere(format!("An agent cannot be read: {cause}."));
-    finding.error().help("Nothing was loaded.")
+    let finding = Code::BadObject.anywhere(format!("A Determined agent cannot be read: {cause}."));
+    finding
+        .error()
+        .help("Nothing was loaded. Get the list of agents again.")
 }
 
 pub fn web_page() -> Finding {
     Code::WrongKind
         .anywhere("This is a web page, such as a login page, and not JSON.")
-        .help("Nothing was loaded. Sign in, check the URL, and ask again.")
+        .help("Nothing was loaded. Sign in, check the URL, then repeat the request.")
 }
 
 pub fn cut_off() -> Finding {
     Code::Truncated
-        .anywhere("This reply is cut off: it ends in the middle of the agents.")
-        .help("Nothing was loaded. Ask the master again.")
+        .anywhere("The Determined master's reply is cut off in the middle of the list of agents.")
+        .help("Nothing was loaded. Repeat the request.")
 }

@@ -3,13 +3,13 @@
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use slotwise_json::{Error, Raw, Reader, Target, read};
+use slotwise_json::{Error, FromJson, Raw, Reader, read};
 
-/// Any value, read through the calls that targets use.
+/// Any value, read through the calls that `FromJson` types use.
 #[derive(Default)]
 struct Tree(Value);
 
-impl<'a> Target<'a> for Tree {
+impl<'a> FromJson<'a> for Tree {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         self.0 = match reader.peek()? {
             b'"' => reader.text()?.into(),

@@ -3,19 +3,19 @@
 use crate::{Error, Reader};
 use std::borrow::Cow;
 
-pub trait Target<'a> {
+pub trait FromJson<'a> {
     /// Reads the next value, which is not null.
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error>;
 }
 
-impl<'a> Target<'a> for bool {
+impl<'a> FromJson<'a> for bool {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         *self = reader.bool()?;
         Ok(())
     }
 }
 
-impl<'a> Target<'a> for i64 {
+impl<'a> FromJson<'a> for i64 {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         let number = reader.number()?;
         *self = match number.as_i64() {
@@ -27,34 +27,34 @@ impl<'a> Target<'a> for i64 {
     }
 }
 
-impl<'a> Target<'a> for f64 {
+impl<'a> FromJson<'a> for f64 {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         *self = reader.number()?.as_f64().ok_or(Error::WrongType)?;
         Ok(())
     }
 }
 
-impl<'a> Target<'a> for Cow<'a, str> {
+impl<'a> FromJson<'a> for Cow<'a, str> {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         *self = reader.text()?;
         Ok(())
     }
 }
 
-impl<'a> Target<'a> for String {
+impl<'a> FromJson<'a> for String {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         *self = reader.text()?.into_owned();
         Ok(())
     }
 }
 
-impl<'a, T: Target<'a> + Default> Target<'a> for Option<T> {
+impl<'a, T: FromJson<'a> + Default> FromJson<'a> for Option<T> {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         self.insert(T::default()).fill(reader)
     }
 }
 
-impl<'a, T: Target<'a> + Default> Target<'a> for Vec<T> {
+impl<'a, T: FromJson<'a> + Default> FromJson<'a> for Vec<T> {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         reader.items(|reader| reader.read_into(self.push_mut(T::default())))
     }
@@ -69,7 +69,7 @@ impl<'a> Raw<'a> {
         !self.0.is_empty()
     }
 
-    pub fn read<T: Target<'a> + Default>(self) -> Result<T, Error> {
+    pub fn read<T: FromJson<'a> + Default>(self) -> Result<T, Error> {
         if self.is_set() {
             crate::read(self.0.as_bytes())
         } else {
@@ -78,16 +78,16 @@ impl<'a> Raw<'a> {
     }
 }
 
-impl<'a> Target<'a> for Raw<'a> {
+impl<'a> FromJson<'a> for Raw<'a> {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         self.0 = reader.raw()?;
         Ok(())
     }
 }
 
-/// Declares structs that are targets. Each field is `"key" name: Type`, and other keys are skipped.
+/// Declares structs that implement `FromJson`. Each field is `"key" name: Type`, and other keys are skipped.
 #[macro_export]
-macro_rules! targets {
+macro_rules! json_structs {
     ($(
         $(#[$own:meta])*
         struct $name:ident $(<$life:lifetime>)? {
@@ -100,7 +100,7 @@ macro_rules! targets {
             $($(#[$each])* pub $field: $kind,)*
         }
 
-        impl<'a> $crate::Target<'a> for $name $(<$life>)? {
+        impl<'a> $crate::FromJson<'a> for $name $(<$life>)? {
             fn fill(&mut self, reader: &mut $crate::Reader<'a>) -> Result<(), $crate::Error> {
                 reader.fields(|reader, key| match key {
                     $(key if key == $key.as_bytes() => reader.read_into(&mut self.$field),)*

@@ -1,34 +1,34 @@
-//! What any object says of itself, for when its body has another shape than a node's or a pod's.
+//! The kind and the name of any object or list, read without the rest of its fields.
 
 use crate::Kind;
 use crate::objects::{is_read, kind_of};
-use slotwise_json::targets;
+use slotwise_json::json_structs;
 
-targets! {
-    /// Also what stands beside a list's `items`.
-    struct Head {
+json_structs! {
+    /// The identifying fields of an object, or the fields beside a list's `items`.
+    struct ObjectHeader {
         "apiVersion" api_version: String,
         "kind" kind: String,
-        "metadata" metadata: HeadMetadata,
+        "metadata" metadata: HeaderMetadata,
     }
 
-    struct HeadMetadata {
+    struct HeaderMetadata {
         "name" name: String,
         "namespace" namespace: String,
         "resourceVersion" resource_version: String,
-        "continue" next: String,
+        "continue" continue_token: String,
     }
 }
 
-impl Head {
-    /// Empty where the text has no such fields.
-    pub fn of(json: &str) -> Head {
+impl ObjectHeader {
+    /// Returns an empty header if the text cannot be read.
+    pub fn of(json: &str) -> ObjectHeader {
         slotwise_json::read(json.as_bytes()).unwrap_or_default()
     }
 
-    /// `list` is the kind of the list that it stands in, if that is known.
+    /// `list` is the kind of the items of the enclosing list, if that is known.
     pub fn kind(&self, list: Option<Kind>) -> Option<Kind> {
-        let HeadMetadata {
+        let HeaderMetadata {
             namespace, name, ..
         } = &self.metadata;
         if self.kind.is_empty() {

@@ -1,6 +1,6 @@
-//! The records of one kind, by namespace and name, whatever their type.
+//! The objects of one kind, by namespace and name. `Table` gives them their Rust type.
 
-use super::AnyRecord;
+use super::AnyObject;
 use crate::Kind;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,14 +8,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 static REVISIONS: AtomicU64 = AtomicU64::new(1);
 
-/// `None` stands for an object that is there, but could not be read.
-type Stored = Option<Arc<dyn AnyRecord>>;
+/// `None` stands for an object that exists but could not be read.
+type StoredOrUnreadable = Option<Arc<dyn AnyObject>>;
 
 #[derive(Clone, Debug)]
 pub struct Store {
     pub(super) kind: Kind,
     is_namespaced: bool,
-    records: BTreeMap<String, BTreeMap<String, Stored>>,
+    objects: BTreeMap<String, BTreeMap<String, StoredOrUnreadable>>,
     is_known: bool,
     pub(super) revision: u64,
 }
@@ -25,20 +25,20 @@ impl Store {
         Store {
             kind,
             is_namespaced,
-            records: BTreeMap::new(),
+            objects: BTreeMap::new(),
             is_known: false,
             revision: 0,
         }
     }
 
-    /// An object or a list of the kind was loaded. Until then the kind is unknown, and not empty.
+    /// Whether an object or a list of this kind was loaded. Until then the store counts as unknown, not as empty.
     pub fn is_known(&self) -> bool {
         self.is_known
     }
 
     /// The namespaces and names of the objects that could not be read.
     pub fn unreadable(&self) -> Vec<(&str, &str)> {
-        let scopes = self.records.keys().map(String::as_str);
+        let scopes = self.objects.keys().map(String::as_str);
         scopes
             .flat_map(|scope| self.unreadable_in(scope).map(move |name| (scope, name)))
             .collect()
@@ -49,25 +49,25 @@ impl Store {
         namespace: &str,
     ) -> impl Iterator<Item = &'a str> + use<'a> {
         let named = self
-            .records
+            .objects
             .get(self.scope(namespace))
             .into_iter()
             .flatten();
-        named.filter_map(|(name, record)| record.is_none().then_some(name.as_str()))
+        named.filter_map(|(name, object)| object.is_none().then_some(name.as_str()))
     }
 
-    pub(super) fn entry(&self, namespace: &str, name: &str) -> Option<Option<&dyn AnyRecord>> {
+    pub(super) fn entry(&self, namespace: &str, name: &str) -> Option<Option<&dyn AnyObject>> {
         Some(
-            self.records
+            self.objects
                 .get(self.scope(namespace))?
                 .get(name)?
                 .as_deref(),
         )
     }
 
-    pub(super) fn iter(&self) -> Box<dyn Iterator<Item = &dyn AnyRecord> + '_> {
+    pub(super) fn iter(&self) -> Box<dyn Iterator<Item = &dyn AnyObject> + '_> {
         Box::new(
-            self.records
+            self.objects
                 .values()
                 .flat_map(BTreeMap::values)
                 .filter_map(Option::as_deref),
@@ -77,8 +77,8 @@ impl Store {
     pub(super) fn within<'a>(
         &'a self,
         namespace: &str,
-    ) -> Box<dyn Iterator<Item = &'a dyn AnyRecord> + 'a> {
-        let named = self.records.get(self.scope(namespace));
+    ) -> Box<dyn Iterator<Item = &'a dyn AnyObject> + 'a> {
+        let named = self.objects.get(self.scope(namespace));
         Box::new(
             named
                 .into_iter()
@@ -97,44 +97,44 @@ impl Store {
 
     pub fn remove(&mut self, namespace: &str, name: &str) {
         let scope = self.scope(namespace);
-        let Some(named) = self.records.get_mut(scope) else {
+        let Some(named) = self.objects.get_mut(scope) else {
             return;
         };
         named.remove(name);
         if named.is_empty() {
-            self.records.remove(scope);
+            self.objects.remove(scope);
         }
         self.revise();
     }
 
-    pub(super) fn put(&mut self, record: Box<dyn AnyRecord>) -> bool {
-        let (namespace, name) = record.key();
+    pub(super) fn put(&mut self, object: Box<dyn AnyObject>) -> bool {
+        let (namespace, name) = object.key();
         if self
             .entry(namespace, name)
             .flatten()
-            .is_some_and(|old| record.is_same(old))
+            .is_some_and(|old| object.is_same(old))
         {
             return false;
         }
         let (namespace, name) = (namespace.to_owned(), name.to_owned());
-        self.set(&namespace, name, Some(record.into()));
+        self.set(&namespace, name, Some(object.into()));
         true
     }
 
     pub(super) fn absorb(&mut self, other: Store, replaces: bool) {
         self.is_known |= other.is_known;
-        for (namespace, named) in other.records {
-            for (name, record) in named {
+        for (namespace, named) in other.objects {
+            for (name, object) in named {
                 if replaces || self.entry(&namespace, &name).is_none() {
-                    self.set(&namespace, name, record);
+                    self.set(&namespace, name, object);
                 }
             }
         }
     }
 
-    fn set(&mut self, namespace: &str, name: String, record: Stored) {
+    fn set(&mut self, namespace: &str, name: String, object: StoredOrUnreadable) {
         let scope = self.scope(namespace).to_owned();
-        self.records.entry(scope).or_default().insert(name, record);
+        self.objects.entry(scope).or_default().insert(name, object);
         self.is_known = true;
         self.revise();
     }
@@ -144,10 +144,12 @@ impl Store {
     }
 
     fn scope<'n>(&self, namespace: &'n str) -> &'n str {
-        match namespace {
-            _ if !self.is_namespaced => "",
-            "" => "default",
-            named => named,
+        if !self.is_namespaced {
+            ""
+        } else if namespace.is_empty() {
+            "default"
+        } else {
+            namespace
         }
     }
 }

@@ -1,12 +1,14 @@
-//! The fields that are read of Determined 0.38's replies.
+//! The fields that Slotwise reads from a Determined master's replies.
+//!
+//! Follows Determined 0.38, `proto/src/determined/api/v1`.
 
-use slotwise_json::{Error, Raw, Reader, Target, targets};
+use slotwise_json::{Error, FromJson, Raw, Reader, json_structs};
 
 /// The entries of a map whose keys are data.
 #[derive(Default)]
 pub struct Entries<T>(pub Vec<(String, T)>);
 
-impl<'a, T: Target<'a> + Default> Target<'a> for Entries<T> {
+impl<'a, T: FromJson<'a> + Default> FromJson<'a> for Entries<T> {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         reader.fields(|reader, key| {
             let key = String::from_utf8_lossy(key).into_owned();
@@ -21,17 +23,17 @@ impl<T> Entries<T> {
     }
 }
 
-targets! {
+json_structs! {
     struct Reply<'a> {
         "agents" agents: Option<Vec<Raw<'a>>>,
         "resourcePools" pools: Option<Vec<Pool>>,
         "workspaces" workspaces: Option<Vec<Workspace>>,
         "templates" templates: Option<Vec<Template<'a>>>,
         "workspaceIds" bound_workspaces: Option<Vec<i64>>,
-        /// The master leaves this out of a pool's bindings, so whoever asks must add it.
+        /// The master leaves this out of a pool's bindings, so the client must add it.
         "resourcePoolName" pool_name: String,
         "namespaceBindings" namespaces: Option<Entries<NamespaceBinding>>,
-        /// Whoever asks may add this, so that an empty set of bindings names its workspace.
+        /// The client may add this, so that an empty set of bindings still names its workspace.
         "workspaceId" workspace: Option<i64>,
         "pagination" pagination: Option<Pagination>,
         "error" error: Option<Failure>,
@@ -47,7 +49,7 @@ targets! {
     }
 
     /// The keys that tell the three kinds of item apart.
-    struct Marks<'a> {
+    struct DistinguishingKeys<'a> {
         "resourcePools" of_agent: Raw<'a>,
         "agent_id" of_slot_row: Raw<'a>,
         "num_slots" of_agent_row: Raw<'a>,
@@ -89,7 +91,7 @@ targets! {
         "states" containers: Entries<i64>,
     }
 
-    /// Of `det slot list --json`.
+    /// One row of `det slot list --json`.
     struct SlotRow {
         "agent_id" agent: String,
         "resource_pools" pools: String,
@@ -101,7 +103,7 @@ targets! {
         "device" brand: String,
     }
 
-    /// Of `det agent list --json`.
+    /// One row of `det agent list --json`.
     struct AgentRow {
         "id" id: String,
         "num_slots" slots: i64,

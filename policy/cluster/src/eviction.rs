@@ -1,0 +1,79 @@
+//! Whether a running pod may be evicted, and what its replacement needs in order to be scheduled.
+
+use crate::constraints::{Affinity, Constraints};
+use crate::objects::constraints;
+use crate::{Pod, wire};
+use slotwise_json::{Raw, json_structs};
+use std::sync::Arc;
+
+pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
+/// Separates the parts of `Pod::unparsed_constraints`. Valid JSON never contains this character unescaped.
+const SEPARATOR: &str = "\0";
+
+json_structs! {
+    struct EvictionAnnotations {
+        "karpenter.sh/do-not-disrupt" do_not_disrupt: String,
+        "cluster-autoscaler.kubernetes.io/safe-to-evict" safe_to_evict: String,
+    }
+}
+
+/// Copies the fields that say where a running pod may run into one string, without parsing them.
+///
+/// This runs for nearly every pod of a dump, and few of the results are ever read. The pods of one controller give
+/// equal strings, so the cluster keeps one copy for them all.
+pub fn unparsed_constraints(spec: &wire::Spec<'_>) -> Arc<str> {
+    let parts = [
+        spec.node_selector.0,
+        spec.tolerations.0,
+        spec.affinity.0,
+        spec.topology_spread_constraints.0,
+        // The name is not JSON and may contain the separator, so it must be last.
+        &spec.scheduler_name,
+    ];
+    parts.join(SEPARATOR).into()
+}
+
+/// Whether a pod's annotations tell autoscalers not to evict the pod.
+pub fn refuses_eviction(annotations: Raw<'_>) -> bool {
+    if !annotations.0.contains("do-not-disrupt") && !annotations.0.contains("safe-to-evict") {
+        return false;
+    }
+    let annotations: EvictionAnnotations = annotations.read().unwrap_or_default();
+    annotations.do_not_disrupt == "true" || annotations.safe_to_evict == "false"
+}
+
+impl Pod {
+    /// Where a running pod's replacement may run. `None` if the constraints were not kept, or cannot be read.
+    pub fn constraints_after_eviction(&self) -> Option<Constraints> {
+        let mut parts = self.unparsed_constraints.as_ref()?.splitn(5, SEPARATOR);
+        let spec = wire::Spec {
+            node_selector: Raw(parts.next()?),
+            tolerations: Raw(parts.next()?),
+            affinity: Raw(parts.next()?),
+            topology_spread_constraints: Raw(parts.next()?),
+            scheduler_name: parts.next()?.into(),
+            ..wire::Spec::default()
+        };
+        let affinity: Affinity = spec.affinity.read().ok()?;
+        constraints(&spec, &wire::Status::default(), affinity).ok()
+    }
+
+    /// The pod that a controller creates in place of this running pod. `None` if its needs cannot be known.
+    pub fn successor(&self) -> Option<Pod> {
+        // A ResourceClaim does not say which template it was created from.
+        if !self.device_claims.is_empty() {
+            return None;
+        }
+        let mut new_pod = Pod {
+            node_name: String::new(),
+            constraints: Some(Box::new(self.constraints_after_eviction()?)),
+            ..self.clone()
+        };
+        for mount in &mut new_pod.mounts {
+            if mount.template().is_some() {
+                mount.claim.clear();
+            }
+        }
+        Some(new_pod)
+    }
+}

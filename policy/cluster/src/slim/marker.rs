@@ -1,0 +1,85 @@
+//! The item of a snapshot that starts a cluster, and says which kinds of object were loaded.
+
+use super::CLUSTER_MARKER;
+use crate::records::NameAndNamespace;
+use crate::{Cluster, Kind};
+
+api_structs! {
+    /// In a snapshot's `items`, this names the manager of the objects that follow.
+    struct ClusterMarker {
+        "kind" kind: String,
+        "metadata" metadata: NameAndNamespace,
+        "status" status: MarkerStatus,
+    }
+
+    struct MarkerStatus {
+        /// This is `WithPods` or `WithoutPods`.
+        "phase" phase: String,
+        /// The kinds other than Node and Pod that were loaded, even if their list was empty.
+        "listed" listed: Vec<String>,
+        "unreadable" unreadable: Vec<UnreadableObject>,
+        "lacksPodRules" lacks_pod_rules: bool,
+    }
+
+    struct UnreadableObject {
+        "kind" kind: String,
+        "namespace" namespace: String,
+        "name" name: String,
+    }
+}
+
+impl ClusterMarker {
+    pub(super) fn of(cluster: &Cluster, manager: &str) -> ClusterMarker {
+        let phase = if cluster.knows_pods {
+            "WithPods"
+        } else {
+            "WithoutPods"
+        };
+        let mut status = MarkerStatus {
+            phase: phase.to_owned(),
+            lacks_pod_rules: cluster.lacks_pod_rules,
+            ..MarkerStatus::default()
+        };
+        for kind in Kind::ALL {
+            if let Some(store) = cluster.records().of_kind(kind)
+                && store.is_known()
+            {
+                status.listed.push(kind.name().to_owned());
+                for (namespace, name) in store.unreadable() {
+                    status.unreadable.push(UnreadableObject {
+                        kind: kind.name().to_owned(),
+                        namespace: namespace.to_owned(),
+                        name: name.to_owned(),
+                    });
+                }
+            }
+        }
+        ClusterMarker {
+            kind: CLUSTER_MARKER.to_owned(),
+            metadata: NameAndNamespace {
+                name: manager.to_owned(),
+                ..NameAndNamespace::default()
+            },
+            status,
+        }
+    }
+
+    /// The cluster to which the objects after this marker are added.
+    pub(crate) fn empty_cluster(&self) -> Cluster {
+        let mut cluster = Cluster::default();
+        cluster.knows_nodes = true;
+        cluster.knows_pods = self.status.phase == "WithPods";
+        cluster.lacks_pod_rules = self.status.lacks_pod_rules;
+        for name in &self.status.listed {
+            if let Some(kind) = Kind::named(name) {
+                cluster.mark_listed(kind);
+            }
+        }
+        for object in &self.status.unreadable {
+            if let Some(kind) = Kind::named(&object.kind) {
+                cluster.put_unreadable(kind, &object.namespace, &object.name);
+            }
+        }
+        cluster
+    }
+}
