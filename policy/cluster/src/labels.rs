@@ -125,6 +125,10 @@ impl Labels {
         self.pairs.len()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.pairs.is_empty()
+    }
+
     pub fn includes(&self, wanted: &Labels) -> bool {
         (0..wanted.len()).all(|index| self.has_label(wanted, index))
     }

@@ -126,7 +126,7 @@ struct PodSpec<'a> {
     volumes: &'a [Mount],
     #[serde(skip_serializing_if = "is_default")]
     resource_claims: &'a [DeviceClaim],
-    #[serde(skip_serializing_if = "has_no_labels")]
+    #[serde(skip_serializing_if = "Labels::is_empty")]
     node_selector: &'a Labels,
     #[serde(skip_serializing_if = "is_default")]
     tolerations: &'a [Toleration],
@@ -138,10 +138,6 @@ struct PodSpec<'a> {
     scheduling_gates: Option<[SchedulingGate; 1]>,
     #[serde(skip_serializing_if = "is_default")]
     affinity: Affinity<'a>,
-}
-
-fn has_no_labels(labels: &Labels) -> bool {
-    labels.len() == 0
 }
 
 #[derive(Serialize)]
