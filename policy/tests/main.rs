@@ -32,6 +32,7 @@ mod safe_fixes;
 mod scale_up;
 mod sharing;
 mod sources;
+mod tables;
 mod volumes;
 mod way_forward;
 mod workloads;
