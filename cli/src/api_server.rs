@@ -6,7 +6,7 @@ use kube::api::{ListParams, WatchParams};
 use kube::client::Body;
 use kube::{Client, Config};
 use serde::Deserialize;
-use slotwise_policy::{Kind, Setback, Verb};
+use slotwise_policy::{Kind, Verb, WatchError};
 use std::time::Duration;
 use tokio::time;
 
@@ -43,7 +43,7 @@ impl ApiServer {
         kind: Kind,
         token: &str,
         mut read: impl FnMut(&[u8]),
-    ) -> Result<(), Setback> {
+    ) -> Result<(), WatchError> {
         let params = ListParams {
             limit: Some(PAGE_SIZE),
             field_selector: kind.field_selector(),
@@ -52,9 +52,9 @@ impl ApiServer {
         };
         let request = kube::core::Request::new(kind.path())
             .list(&params)
-            .map_err(Setback::because)?;
+            .map_err(WatchError::because)?;
         let timed_out = |_| {
-            Setback::because(format!(
+            WatchError::because(format!(
                 "the API server did not answer within {:?}",
                 self.timeout
             ))
@@ -62,7 +62,7 @@ impl ApiServer {
         let mut body = time::timeout(self.timeout, self.send(request, Verb::List))
             .await
             .map_err(timed_out)??;
-        while let Some(chunk) = time::timeout(self.timeout, next_piece(&mut body))
+        while let Some(chunk) = time::timeout(self.timeout, next_chunk(&mut body))
             .await
             .map_err(timed_out)??
         {
@@ -72,15 +72,15 @@ impl ApiServer {
     }
 
     /// Starts a watch. The caller must set its own timeout.
-    pub async fn watch(&self, kind: Kind, version: &str, seconds: u32) -> Result<Body, Setback> {
+    pub async fn watch(&self, kind: Kind, version: &str, seconds: u32) -> Result<Body, WatchError> {
         let mut params = WatchParams::default().timeout(seconds);
         params.field_selector = kind.field_selector();
         let request = kube::core::Request::new(kind.path()).watch(&params, version);
-        self.send(request.map_err(Setback::because)?, Verb::Watch)
+        self.send(request.map_err(WatchError::because)?, Verb::Watch)
             .await
     }
 
-    async fn send(&self, request: Request<Vec<u8>>, verb: Verb) -> Result<Body, Setback> {
+    async fn send(&self, request: Request<Vec<u8>>, verb: Verb) -> Result<Body, WatchError> {
         let response = self.client.send(request.map(Into::into)).await;
         let (head, body) = response
             .map_err(|error| connection_error("the API server cannot be reached", error))?
@@ -103,7 +103,7 @@ impl ApiServer {
             .and_then(|body| serde_json::from_slice(&body.to_bytes()).ok());
         let message = status.unwrap_or_default().message;
         let least_wait_seconds = if is_temporary { 1 } else { 0 };
-        Err(Setback::of_status(
+        Err(WatchError::of_status(
             head.status.as_u16(),
             &message,
             verb,
@@ -113,14 +113,14 @@ impl ApiServer {
 }
 
 /// Reads the next chunk of a response. Returns `None` at the end.
-pub async fn next_piece(body: &mut Body) -> Result<Option<axum::body::Bytes>, Setback> {
+pub async fn next_chunk(body: &mut Body) -> Result<Option<axum::body::Bytes>, WatchError> {
     let frame = body.frame().await.transpose();
     let frame = frame.map_err(|error| connection_error("the connection was interrupted", error))?;
     Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
 }
 
-fn connection_error(what: &str, error: kube::Error) -> Setback {
-    Setback::because(format!(
+fn connection_error(what: &str, error: kube::Error) -> WatchError {
+    WatchError::because(format!(
         "{what}: {}",
         anyhow::Error::from(error).root_cause()
     ))

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use axum::http::Uri;
 use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use slotwise_policy::{DumpReader, Gap, Kind, Setback, Site, Verb};
+use slotwise_policy::{DumpReader, Kind, Site, UnreadReason, Verb, WatchError};
 use std::net::IpAddr;
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
@@ -45,13 +45,13 @@ fn proxy_from_environment() -> Option<Uri> {
 }
 
 /// Lists a kind. Each page is streamed to the policy's reader, so no whole object is built in memory.
-async fn list(server: &ApiServer, kind: Kind) -> Result<Box<DumpReader>, Setback> {
+async fn list(server: &ApiServer, kind: Kind) -> Result<Box<DumpReader>, WatchError> {
     let (mut reader, mut next) = (Box::<DumpReader>::default(), String::new());
     loop {
         server
             .page(kind, &next, |chunk| _ = reader.push(chunk))
             .await?;
-        (_, next) = reader.end_page().map_err(Setback::because)?;
+        (_, next) = reader.end_page().map_err(WatchError::because)?;
         if next.is_empty() {
             return Ok(reader);
         }
@@ -59,7 +59,7 @@ async fn list(server: &ApiServer, kind: Kind) -> Result<Box<DumpReader>, Setback
 }
 
 /// Lists a kind, and tries again if the list has expired or the server asks for a retry.
-async fn list_with_retries(server: &ApiServer, kind: Kind) -> Result<Box<DumpReader>, Setback> {
+async fn list_with_retries(server: &ApiServer, kind: Kind) -> Result<Box<DumpReader>, WatchError> {
     let deadline = Instant::now() + server.timeout;
     let mut attempts = 0;
     loop {
@@ -69,8 +69,8 @@ async fn list_with_retries(server: &ApiServer, kind: Kind) -> Result<Box<DumpRea
             Err(error) => error,
         };
         let wait = match error {
-            Setback::Expired => Duration::from_millis(250),
-            Setback::Other {
+            WatchError::Expired => Duration::from_millis(250),
+            WatchError::Other {
                 wait_seconds: wait @ 1..,
                 ..
             } => Duration::from_secs(wait.into()),
@@ -101,7 +101,7 @@ pub async fn list_into(
         let plural = kind.plural();
         match listed {
             Ok(reader) => drop(site.replace_list(kind, *reader, manager)),
-            Err(Setback::Forbidden(Verb::List)) if kind.is_required() => {
+            Err(WatchError::Forbidden(Verb::List)) if kind.is_required() => {
                 bail!(
                     "forbidden: the context's user needs permission to list {plural} in the whole cluster"
                 )
@@ -109,9 +109,9 @@ pub async fn list_into(
             Err(error) if kind.is_required() => {
                 return Err(anyhow!(error.why(kind)).context(format!("cannot list {plural}")));
             }
-            Err(Setback::Forbidden(_)) => gaps.push((kind, Gap::Forbidden)),
-            Err(Setback::Absent) => gaps.push((kind, Gap::Absent)),
-            Err(_) => gaps.push((kind, Gap::Failing)),
+            Err(WatchError::Forbidden(_)) => gaps.push((kind, UnreadReason::Forbidden)),
+            Err(WatchError::Absent) => gaps.push((kind, UnreadReason::Absent)),
+            Err(_) => gaps.push((kind, UnreadReason::Failing)),
         }
     }
     if let Some(line) = describe_gaps(context, &gaps) {
@@ -121,17 +121,17 @@ pub async fn list_into(
 }
 
 /// Logs the kinds that `serve` cannot read from a cluster.
-pub fn name_gaps(cluster: &str, gaps: &[(Kind, Gap)]) {
+pub fn log_gaps(cluster: &str, gaps: &[(Kind, UnreadReason)]) {
     if let Some(line) = describe_gaps(cluster, gaps) {
         print::warn(&line);
     }
 }
 
 /// An add-on that is not installed is no problem, so only `--verbose` mentions it.
-fn describe_gaps(cluster: &str, gaps: &[(Kind, Gap)]) -> Option<String> {
+fn describe_gaps(cluster: &str, gaps: &[(Kind, UnreadReason)]) -> Option<String> {
     let mut gaps = gaps.to_vec();
     if !print::is_verbose() {
-        gaps.retain(|(kind, gap)| !(kind.is_add_on() && *gap == Gap::Absent));
+        gaps.retain(|(kind, gap)| !(kind.is_add_on() && *gap == UnreadReason::Absent));
     }
-    Some(format!("{cluster}: {}", Gap::line(&gaps)?))
+    Some(format!("{cluster}: {}", UnreadReason::line(&gaps)?))
 }

@@ -28,7 +28,7 @@ pub struct Loaded {
 }
 
 /// Splits an argument of the form `[MANAGER=]VALUE`.
-pub fn for_manager(argument: &str) -> (Option<&str>, &str) {
+pub fn split_manager(argument: &str) -> (Option<&str>, &str) {
     match argument.split_once('=') {
         Some((manager, rest)) => (Some(manager), rest),
         None => (None, argument),
@@ -65,7 +65,7 @@ impl Inputs {
             let files = self.config.iter().map(|path| File::read(path));
             loaded.load_config(files.collect::<Result<_>>()?)?;
             for argument in &self.context {
-                if let (Some(manager), _) = for_manager(argument) {
+                if let (Some(manager), _) = split_manager(argument) {
                     loaded.ensure_manager(manager)?;
                 }
             }
@@ -104,7 +104,7 @@ impl Inputs {
                 }
             }
         }
-        for (manager, name) in self.context.iter().map(|argument| for_manager(argument)) {
+        for (manager, name) in self.context.iter().map(|argument| split_manager(argument)) {
             contexts::list_into(&mut loaded.site, name, manager, self.request_timeout)
                 .await
                 .with_context(|| format!("cannot read the context `{name}`"))?;
@@ -147,7 +147,7 @@ impl Inputs {
         const FLAG: &str = "--extended-resource-toleration";
         let mut managers = BTreeMap::new();
         for argument in &self.extended_resource_toleration {
-            let (manager, value) = for_manager(argument);
+            let (manager, value) = split_manager(argument);
             let Ok(is_on) = value.parse() else {
                 bail!("{FLAG}: the value must be `true` or `false`, not `{value}`");
             };
@@ -212,7 +212,7 @@ impl Loaded {
         let (manager, path) = if is_a_file {
             (None, argument)
         } else {
-            for_manager(argument)
+            split_manager(argument)
         };
         let reader = read_dump(Path::new(path)).with_context(|| format!("cannot read {path}"))?;
         let (mut found, _) = self.site.load_dump(reader, manager, Loading::Add);

@@ -1,6 +1,6 @@
 //! Reads a Determined master's API. The token goes into one request header, and nowhere else.
 
-use crate::inputs::for_manager;
+use crate::inputs::split_manager;
 use anyhow::{Context, Result, ensure};
 use axum::http::{HeaderValue, Request, StatusCode, Uri, header};
 use futures::{StreamExt, stream};
@@ -90,7 +90,7 @@ struct ListItem {
 impl Master {
     /// Parses `[MANAGER=]URL`. If the URL is empty, `DET_MASTER` is used.
     pub fn new(argument: &str) -> Result<Master> {
-        let (manager, url) = for_manager(argument);
+        let (manager, url) = split_manager(argument);
         let url = match url {
             "" => std::env::var("DET_MASTER").context("--master: give a URL, or set DET_MASTER")?,
             url => url.to_owned(),

@@ -171,7 +171,7 @@ export class Site {
 
   /** Predicts the effect of draining, removing or adding nodes. The loaded clusters do not change. */
   plan(changes: Types.NodeChanges): Types.Plan {
-    return this.#ask("plan", { changes });
+    return this.#ask("plan", { changes: plain(changes) });
   }
 
   /** What needs attention now, in order of GPUs lost. */

@@ -13,7 +13,7 @@ mod wasm;
 pub use api::{Site, event_diagnostics, read_node_templates, read_options, read_spawn};
 pub use slotwise_api::*;
 pub use slotwise_cluster::dump::DumpReader;
-pub use slotwise_cluster::slim::Slimmed;
+pub use slotwise_cluster::export::ReducedObject;
 pub use slotwise_decide::pools::Discarded;
 pub use slotwise_document::codes::CODES;
 pub use slotwise_frontends::classify::role::{is_to_be_checked, role_of};

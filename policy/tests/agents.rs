@@ -97,13 +97,13 @@ fn the_cli_s_two_lists_add_up_in_either_order() {
     };
     let slots = json!([row("a", "FREE"), row("a", "1.abc"), row("b", "FREE")]).to_string();
     let listed = |id, count, enabled| json!({"id": id, "num_slots": count, "resource_pools": "default", "enabled": enabled, "draining": false});
-    let roster = json!([
+    let listed_agents = json!([
         listed("a", 2, true),
         listed("b", 1, false),
         listed("cpu", 0, true)
     ])
     .to_string();
-    for order in [[&slots, &roster], [&roster, &slots]] {
+    for order in [[&slots, &listed_agents], [&listed_agents, &slots]] {
         let mut site = site(AGENTS, &[]);
         load(&mut site, order[0]);
         assert_eq!(site.pools().pools[0].usage_known, order[0] == &slots);

@@ -2,7 +2,7 @@
 
 use crate::common::*;
 use serde_json::{Value, json};
-use slotwise_policy::{DumpReader, Loading, Role, Site, Watched, role_of};
+use slotwise_policy::{DumpReader, EventOutcome, Loading, Role, Site, role_of};
 
 fn free(site: &mut Site) -> Vec<i64> {
     site.counts()
@@ -147,11 +147,11 @@ fn events_change_the_counts() {
     );
     assert_eq!(
         apply("BOOKMARK", json!({"metadata": {"resourceVersion": "9"}})).0,
-        Watched::Version("9".into())
+        EventOutcome::Version("9".into())
     );
     assert_eq!(
         apply("ERROR", json!({"status": "Failure", "code": 410})).0,
-        Watched::Failed {
+        EventOutcome::Failed {
             code: 410,
             message: String::new()
         }

@@ -5,7 +5,7 @@ use crate::common::{
 };
 use serde_json::{Value, json};
 use slotwise_policy::{
-    Kind, Report, Settings, Site, Slimmed, Verdict, WaitsFor, read_node_templates,
+    Kind, ReducedObject, Report, Settings, Site, Verdict, WaitsFor, read_node_templates,
 };
 
 const POOL: &str = "karpenter.sh/nodepool";
@@ -369,7 +369,7 @@ fn a_group_in_the_autoscalers_status_is_shaped_like_its_nodes() {
         let text = format!(
             "Cluster-autoscaler status at 2026-01-01:\nCluster-wide:\n  Health: Healthy (ready=1)\n\nNodeGroups:\n  Name: {group}\n  Health: Healthy (ready=1 cloudProviderTarget=1 (minSize=0, maxSize=2))\n"
         );
-        let slimmed = Slimmed::new(Kind::ConfigMap, status(&text).to_string().as_bytes());
+        let slimmed = ReducedObject::new(Kind::ConfigMap, status(&text).to_string().as_bytes());
         let stored = serde_json::from_str(&slimmed.unwrap().to_json("")).unwrap();
         for form in [status(&yaml), status(&text), stored] {
             let mut site = cluster("", &[node(name, 4, json!({key: "gpu"})), form]);

@@ -222,8 +222,16 @@ fn only_one_hub_is_loaded_and_the_other_gets_a_warning() {
 fn a_hubs_pool_with_the_name_of_one_of_determineds_is_told_apart() {
     let master = "resource_manager: {type: kubernetes, max_slots_per_pod: 8}\n";
     let mut site = site(&format!("{master}---\n{HUB_PROFILES}"), &cluster());
-    let names: Vec<String> = site.pools().pools.into_iter().map(|pool| pool.label).collect();
+    let names: Vec<String> = site
+        .pools()
+        .pools
+        .into_iter()
+        .map(|pool| pool.label)
+        .collect();
     assert_eq!(names[..2], ["default", "hub/default"]);
     assert!(site.explain_pool("default", None, None).is_some());
-    assert_eq!(spawn(&mut site, json!({})).pool.unwrap().name, "hub/default");
+    assert_eq!(
+        spawn(&mut site, json!({})).pool.unwrap().name,
+        "hub/default"
+    );
 }

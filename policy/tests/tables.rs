@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 /// These tables have formats of their own. Unit tests beside the code that reads each table check it.
 const TESTED_ELSEWHERE: [&str; 3] = [
-    "policy/frontends/src/admission/plugins/accounting.table",
+    "policy/frontends/src/admission/plugins/unmodelled_fields.table",
     "policy/frontends/src/admission/values.table",
     "policy/frontends/src/classify/kinds.table",
 ];

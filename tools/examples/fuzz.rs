@@ -37,7 +37,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     role_of(&text);
     lines_like_secrets(&text);
     site.answer(
-        Request::SortOf {
+        Request::FormatOf {
             text: text.to_string(),
         },
         &[],

@@ -4,7 +4,9 @@
 
 use axum::http::StatusCode;
 use serde_json::json;
-use slotwise_policy::{Freshness, Gap, Kind, ServeReason, Setback, Slimmed, Verb, WatchState};
+use slotwise_policy::{
+    Freshness, Kind, ReducedObject, ServeReason, UnreadReason, Verb, WatchError, WatchState,
+};
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Bound;
 use std::time::SystemTime;
@@ -92,12 +94,12 @@ impl Feed {
     }
 
     /// Waits until the API server has listed or refused the kind. Returns the refusal, if any.
-    pub async fn answered(&self) -> Option<Gap> {
+    pub async fn answered(&self) -> Option<UnreadReason> {
         let refusal = |state: &State| {
             state
                 .upstream
                 .unread_reason(now())
-                .filter(|it| matches!(it, Gap::Forbidden | Gap::Absent))
+                .filter(|it| matches!(it, UnreadReason::Forbidden | UnreadReason::Absent))
         };
         let is_answered = |state: &State| {
             state.upstream.freshness.current_at().is_some() || refusal(state).is_some()
@@ -129,7 +131,7 @@ impl Feed {
 
     /// Applies an event. A change to a field that is not served, such as a heartbeat, is not sent
     /// on.
-    pub fn change(&self, key: String, object: &Slimmed, deleted: bool) {
+    pub fn change(&self, key: String, object: &ReducedObject, deleted: bool) {
         self.state.send_if_modified(|state| {
             let json = object.to_json("");
             let old = if deleted {
@@ -166,8 +168,8 @@ impl State {
             (Freshness::Live, _) => return Ok(()),
             (Freshness::Loading, _) => unavailable("Slotwise is still listing the cluster.")
                 .with_reason(ServeReason::StillListing),
-            (_, Some(Setback::Expired)) => unavailable("Slotwise is listing the cluster again."),
-            (_, Some(refusal @ Setback::Forbidden(verb))) => {
+            (_, Some(WatchError::Expired)) => unavailable("Slotwise is listing the cluster again."),
+            (_, Some(refusal @ WatchError::Forbidden(verb))) => {
                 let reason = match verb {
                     Verb::List => ServeReason::ListForbidden,
                     Verb::Watch => ServeReason::WatchForbidden,
@@ -175,7 +177,7 @@ impl State {
                 Failure::new(StatusCode::FORBIDDEN, format!("{}.", refusal.why(kind)))
                     .with_reason(reason)
             }
-            (_, Some(Setback::Absent)) if !kind.is_required() => Failure::new(
+            (_, Some(WatchError::Absent)) if !kind.is_required() => Failure::new(
                 StatusCode::NOT_FOUND,
                 format!("The cluster has no {}.", kind.plural()),
             ),
@@ -265,7 +267,7 @@ mod tests {
         let reason = || feed.subscribe().borrow().ensure_live().unwrap_err().reason;
         assert_eq!(reason(), Some(ServeReason::StillListing));
         let mut upstream = WatchState::new(Kind::Pod);
-        upstream.failed(Setback::Forbidden(Verb::Watch), 0.5);
+        upstream.failed(WatchError::Forbidden(Verb::Watch), 0.5);
         feed.report(&upstream);
         assert_eq!(reason(), Some(ServeReason::WatchForbidden));
     }
@@ -280,7 +282,7 @@ mod tests {
             let json = format!(r#"{{"metadata":{{"name":"a","labels":{{"turn":"{turn}"}}}}}}"#);
             feed.change(
                 "a".to_owned(),
-                &Slimmed::new(Kind::Namespace, json.as_bytes()).unwrap(),
+                &ReducedObject::new(Kind::Namespace, json.as_bytes()).unwrap(),
                 false,
             );
         }

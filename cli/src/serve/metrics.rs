@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use prometheus::{GaugeVec, Opts, Registry, Result, TEXT_FORMAT, TextEncoder};
-use slotwise_policy::{Freshness, Gap, WaitsFor};
+use slotwise_policy::{Freshness, UnreadReason, WaitsFor};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use tokio::sync::Mutex;
@@ -63,7 +63,7 @@ fn add_feed_gauges(metrics_site: &MetricsSite, registry: &Registry) -> Result<BT
         let upstream = feed.subscribe().borrow().upstream.clone();
         let is_left_out = matches!(
             upstream.unread_reason(now()),
-            Some(Gap::Absent | Gap::Forbidden)
+            Some(UnreadReason::Absent | UnreadReason::Forbidden)
         );
         if feed.kind.is_required() || !is_left_out {
             trackers.push((

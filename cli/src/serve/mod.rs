@@ -12,7 +12,7 @@ mod upstream;
 
 use crate::api_server::ApiServer;
 use crate::args::{Inputs, Serve};
-use crate::inputs::for_manager;
+use crate::inputs::split_manager;
 use crate::{Outcome, contexts, diagnostics, print};
 use anyhow::{Context, Result, ensure};
 use axum::Router;
@@ -42,7 +42,11 @@ async fn servers(inputs: &Inputs, site: &Site) -> Result<Vec<(String, ApiServer)
         )]);
     }
     let mut servers: Vec<(String, ApiServer)> = Vec::new();
-    for (manager, name) in inputs.context.iter().map(|argument| for_manager(argument)) {
+    for (manager, name) in inputs
+        .context
+        .iter()
+        .map(|argument| split_manager(argument))
+    {
         let manager = manager.unwrap_or(first);
         ensure!(
             servers.iter().all(|(known, _)| known != manager),

@@ -1,12 +1,12 @@
 //! Lists and watches an API server, to fill one feed for each kind.
 
 use super::feed::{Feed, now};
-use crate::api_server::{ApiServer, Status, next_piece};
+use crate::api_server::{ApiServer, Status, next_chunk};
 use crate::{contexts, print};
 use futures::future::join_all;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use slotwise_policy::{Kind, Setback, Slimmed, Verb, WATCH_GRACE, WatchState};
+use slotwise_policy::{Kind, ReducedObject, Verb, WATCH_GRACE, WatchError, WatchState};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -71,7 +71,7 @@ async fn log_unread_kinds(manager: String, feeds: Vec<Arc<Feed>>) {
         Some((feed.kind, unread_reason))
     });
     let unread_kinds: Vec<_> = join_all(unread_kinds).await.into_iter().flatten().collect();
-    contexts::name_gaps(&manager, &unread_kinds);
+    contexts::log_gaps(&manager, &unread_kinds);
 }
 
 struct Upstream {
@@ -99,13 +99,13 @@ impl Upstream {
 
     /// Logs an error, unless it repeats the last error. `log_unread_kinds` reports an optional kind
     /// that was never readable.
-    fn log(&self, error: &Setback) {
+    fn log(&self, error: &WatchError) {
         let Feed { kind, manager, .. } = &*self.feed;
-        let is_refusal = matches!(error, Setback::Forbidden(_) | Setback::Absent);
+        let is_refusal = matches!(error, WatchError::Forbidden(_) | WatchError::Absent);
         let is_logged_at_start =
             is_refusal && !kind.is_required() && self.watch_state.freshness.current_at().is_none();
         if !is_logged_at_start
-            && *error != Setback::Expired
+            && *error != WatchError::Expired
             && self.watch_state.error() != Some(error)
         {
             print::warn(&format!(
@@ -116,7 +116,7 @@ impl Upstream {
         }
     }
 
-    async fn list(&mut self) -> Result<(), Setback> {
+    async fn list(&mut self) -> Result<(), WatchError> {
         let (asked_at, mut objects, mut token) = (now(), BTreeMap::new(), String::new());
         loop {
             let mut bytes = Vec::new();
@@ -129,7 +129,7 @@ impl Upstream {
             let Page { metadata, items } = page
                 .filter(|page| !page.metadata.resource_version.is_empty())
                 .ok_or_else(|| {
-                    Setback::because("the server's reply is not a complete Kubernetes list")
+                    WatchError::because("the server's reply is not a complete Kubernetes list")
                 })?;
             for item in items.unwrap_or_default() {
                 let (key, _, object) = self.reduce(item);
@@ -147,10 +147,10 @@ impl Upstream {
     }
 
     /// Returns the object's key, its `resourceVersion`, and the fields that clients may see.
-    fn reduce(&self, object: &RawValue) -> (String, String, Option<Slimmed>) {
+    fn reduce(&self, object: &RawValue) -> (String, String, Option<ReducedObject>) {
         let Head { metadata } = serde_json::from_str(object.get()).unwrap_or_default();
         let key = format!("{}/{}", metadata.namespace, metadata.name);
-        let slim = Slimmed::new(self.feed.kind, object.get().as_bytes());
+        let slim = ReducedObject::new(self.feed.kind, object.get().as_bytes());
         if slim.is_none() {
             let (kind, name) = (self.feed.kind.name(), key.trim_start_matches('/'));
             print::warn(&format!(
@@ -161,7 +161,7 @@ impl Upstream {
         (key, metadata.resource_version, slim)
     }
 
-    async fn watch(&mut self, version: &str) -> Result<(), Setback> {
+    async fn watch(&mut self, version: &str) -> Result<(), WatchError> {
         let (opened_at, seconds) = (now(), self.watch_state.watch_seconds(now()));
         let grace = Duration::from_secs_f64(WATCH_GRACE / 1000.0);
         let end = Instant::now() + Duration::from_secs(seconds.into());
@@ -169,11 +169,11 @@ impl Upstream {
             end + grace,
             self.server.watch(self.feed.kind, version, seconds),
         );
-        let mut body = opening.await.or(Err(Setback::TimedOut))??;
+        let mut body = opening.await.or(Err(WatchError::TimedOut))??;
         let mut unread = Vec::new();
         loop {
-            let next = timeout_at(end.max(Instant::now()) + grace, next_piece(&mut body));
-            let Some(chunk) = next.await.or(Err(Setback::TimedOut))?? else {
+            let next = timeout_at(end.max(Instant::now()) + grace, next_chunk(&mut body));
+            let Some(chunk) = next.await.or(Err(WatchError::TimedOut))?? else {
                 return self.watch_state.ended(version, opened_at, now());
             };
             unread.extend_from_slice(&chunk);
@@ -189,20 +189,20 @@ impl Upstream {
             }
             unread.drain(..whole);
             if unread.len() > MAX_EVENT_BYTES {
-                return Err(Setback::Expired);
+                return Err(WatchError::Expired);
             }
             self.feed.report(&self.watch_state);
         }
     }
 
-    fn apply(&mut self, line: &[u8]) -> Result<(), Setback> {
+    fn apply(&mut self, line: &[u8]) -> Result<(), WatchError> {
         // Skipping an unreadable event would make the counts wrong, so the kind is listed again.
-        let event: Event<'_> = serde_json::from_slice(line).or(Err(Setback::Expired))?;
+        let event: Event<'_> = serde_json::from_slice(line).or(Err(WatchError::Expired))?;
         let version = match event.r#type {
             "ERROR" => {
                 let Status { code, message } =
                     serde_json::from_str(event.object.get()).unwrap_or_default();
-                return Err(Setback::of_status(code, &message, Verb::Watch, 0));
+                return Err(WatchError::of_status(code, &message, Verb::Watch, 0));
             }
             "BOOKMARK" => {
                 serde_json::from_str::<Head>(event.object.get())
@@ -212,8 +212,11 @@ impl Upstream {
             }
             action => {
                 let (key, version, object) = self.reduce(event.object);
-                self.feed
-                    .change(key, &object.ok_or(Setback::Expired)?, action == "DELETED");
+                self.feed.change(
+                    key,
+                    &object.ok_or(WatchError::Expired)?,
+                    action == "DELETED",
+                );
                 version
             }
         };

@@ -15,4 +15,4 @@ pub use editor::{Checked, CodeEditor, Editor};
 pub use layout::{DetailHeading, Heading, Panel, ScreenReaderHeading, UsageNote};
 pub use link::Link;
 pub use problems::{LinePosition, Problems};
-pub use text::{Conditions, Note, Prose, Snippet, Stat};
+pub use text::{Assumptions, Conditions, Note, Prose, Snippet, Stat};

@@ -55,3 +55,10 @@ pub fn Conditions(heading: &'static str, texts: Vec<String>) -> impl IntoView {
         view! { <dl class="conditions"><dt>{heading}</dt>{items}</dl> }
     })
 }
+
+/// What a verdict or a plan assumes. Each message starts with "Assumes:", so the list has no heading.
+#[component]
+pub fn Assumptions(all: Vec<slotwise_api::Assumption>) -> impl IntoView {
+    let line = |each: slotwise_api::Assumption| view! { <p class="assumption"><Prose text=each.message /></p> };
+    all.into_iter().map(line).collect_view()
+}

@@ -6,7 +6,7 @@ use crate::route::Route;
 use crate::store::{Notice, Store};
 use crate::ui::Ui;
 use leptos::prelude::*;
-use slotwise_api::{DumpSort, Loading, Role, ask};
+use slotwise_api::{DumpFormat, Loading, Role, ask};
 
 /// How many bytes of a large dump are enough to detect its format.
 const OPENING_BYTES: f64 = 4096.0;
@@ -58,13 +58,13 @@ async fn load_dumps(
         let (managers, name) = (managers(store), input.name());
         let stem = name.rsplit_once('.').map_or(&*name, |(stem, _)| stem);
         let mut manager = managers.iter().find(|it| *it == stem).cloned();
-        match store.policy.ask(ask::SortOf { text }).await {
-            DumpSort::Objects => {}
-            DumpSort::Snapshot => {
+        match store.policy.ask(ask::FormatOf { text }).await {
+            DumpFormat::Objects => {}
+            DumpFormat::Snapshot => {
                 load_snapshot(store, input, manager).await;
                 continue;
             }
-            DumpSort::Reply => {
+            DumpFormat::Reply => {
                 load_reply(store, input, manager).await;
                 continue;
             }

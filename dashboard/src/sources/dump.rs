@@ -6,7 +6,7 @@ use crate::store::{LoadedFile, Notice, Progress, Store};
 use crate::tasks::now;
 use futures::future::{AbortHandle, Abortable, join};
 use leptos::prelude::*;
-use slotwise_api::{Filled, Loaded, Loading, ask};
+use slotwise_api::{FilledCluster, Loaded, Loading, ask};
 
 /// The codes that a load's notice leaves out, because the Pools view shows them while they apply.
 const SHOWN_WITH_POOLS: [&str; 2] = ["gpus-not-advertised", "unknown-manager"];
@@ -18,7 +18,7 @@ pub async fn load(
     inputs: &[Input],
     manager: Option<String>,
     loading: Loading,
-) -> (Outcome, Vec<Filled>) {
+) -> (Outcome, Vec<FilledCluster>) {
     let (cancel, registration) = AbortHandle::new_pair();
     let total: Option<f64> = inputs.iter().map(Input::size).sum();
     store.progress.set(Some(Progress {
@@ -88,7 +88,7 @@ async fn finish(
     dump: Dump,
     manager: Option<String>,
     loading: Loading,
-) -> (Outcome, Vec<Filled>) {
+) -> (Outcome, Vec<FilledCluster>) {
     let request = |replaces_site| ask::LoadDump {
         dump: dump.id,
         manager,
@@ -122,7 +122,7 @@ fn mark_as_file(store: Store, inputs: &[Input], loaded: &Loaded, loading: Loadin
         saved_at: of_snapshot.filter(|it| it.is_finite()).or_else(of_files),
         loaded_at: now(),
     };
-    for Filled { manager, is_whole } in &loaded.filled {
+    for FilledCluster { manager, is_whole } in &loaded.filled {
         let was_file = store
             .feeds
             .state_of(manager.as_ref())

@@ -142,10 +142,12 @@ impl Store {
         self.policy.tell(request);
     }
 
-    /// Replaces the settings with JSON that the policy validates.
+    /// Replaces the settings with JSON that the policy validates. Text that is not JSON is sent as `false`, which it refuses.
     pub fn load_settings(self, json: String) -> impl Future<Output = Vec<Diagnostic>> {
         self.change(ask::LoadSettings {
-            settings: Unchecked::from_json(json),
+            settings: Unchecked::new(
+                &serde_json::from_str(&json).unwrap_or(serde_json::Value::Bool(false)),
+            ),
         })
     }
 

@@ -1,7 +1,7 @@
 //! The state of a cluster, computed from its feeds.
 
 use super::{Feed, LoadedFile};
-use slotwise_api::{Freshness, Gap, Kind, Setback, SourceState};
+use slotwise_api::{Freshness, Kind, SourceState, UnreadReason, WatchError};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct ClusterState {
@@ -18,7 +18,7 @@ pub struct ClusterState {
     pub kinds_loading: usize,
     pub is_forbidden: bool,
     pub is_unread: bool,
-    pub unread_kinds: Vec<(Kind, Gap)>,
+    pub unread_kinds: Vec<(Kind, UnreadReason)>,
 }
 
 impl Feed {
@@ -62,7 +62,7 @@ impl ClusterState {
                     lacks_nodes |=
                         watch_state.kind == Kind::Node && state.state == Freshness::Failed;
                     cluster.is_forbidden |=
-                        matches!(watch_state.error(), Some(Setback::Forbidden(_)));
+                        matches!(watch_state.error(), Some(WatchError::Forbidden(_)));
                 }
                 Feed::File(file) => cluster.file = Some(file.clone()),
                 Feed::Unread(_) => cluster.is_unread = true,

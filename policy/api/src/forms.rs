@@ -54,7 +54,7 @@ pub struct SpawnChoices {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct ProfileChoices {
-    pub profile: Pick,
+    pub profile: SpawnOption,
     pub options: Vec<ProfileOption>,
 }
 
@@ -63,13 +63,13 @@ pub struct ProfileChoices {
 pub struct ProfileOption {
     pub key: String,
     pub name: String,
-    pub choices: Vec<Pick>,
+    pub choices: Vec<SpawnOption>,
 }
 
 /// A profile, or a choice of one of its options.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(rename = "SpawnOption"))]
-pub struct Pick {
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+pub struct SpawnOption {
     pub key: String,
     pub name: String,
     pub is_default: bool,

@@ -33,7 +33,7 @@ pub enum Role {
 /// What a file whose role is `Cluster` holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-pub enum DumpSort {
+pub enum DumpFormat {
     /// The objects of one Kubernetes cluster. The file does not say which cluster.
     Objects,
     Snapshot,
@@ -44,7 +44,7 @@ pub enum DumpSort {
 /// A cluster that a dump was loaded into.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-pub struct Filled {
+pub struct FilledCluster {
     /// `None` means the first manager.
     pub manager: Option<String>,
     /// The dump replaced everything that the cluster had before.
@@ -54,7 +54,7 @@ pub struct Filled {
 /// The outcome of applying one watch event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-pub enum Watched {
+pub enum EventOutcome {
     /// The event was a change or a bookmark. The watch can resume from this `resourceVersion`.
     Version(String),
     /// The server ended the watch with this status. After a 410, a new list is needed.
@@ -72,7 +72,7 @@ pub struct Loaded {
     pub diagnostics: Vec<Diagnostic>,
     /// When the dump was saved, if it is a snapshot.
     pub saved_at: Option<String>,
-    pub filled: Vec<Filled>,
+    pub filled: Vec<FilledCluster>,
 }
 
 /// The end of one page of a list from the API.

@@ -108,7 +108,7 @@ requests! {
     /// Applies the bytes as consecutive watch events. `lengths` has the size of each, in bytes.
     ApplyEvents { lengths: Vec<usize>, manager: Option<String> } -> Vec<Diagnostic>;
     /// Applies the bytes as whole lines of a watch, and stops at the first line that fails.
-    ApplyWatch { manager: Option<String> } -> Vec<Watched>;
+    ApplyWatch { manager: Option<String> } -> Vec<EventOutcome>;
     /// Does a small part of the counting and freeing that is due. Answers whether more is left.
     CatchUp {} -> bool;
 
@@ -133,7 +133,7 @@ requests! {
     Diff { config: String, base: Option<String> } -> Diff;
     RoleOf { text: String } -> Role;
     /// Detects what a dump holds. The start of its text is enough.
-    SortOf { text: String } -> DumpSort;
+    FormatOf { text: String } -> DumpFormat;
     /// Answers with the snapshot file itself.
     Snapshot { saved_at: String } -> JsonFile;
 }

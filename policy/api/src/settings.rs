@@ -190,7 +190,7 @@ impl Settings {
         names
     }
 
-    pub fn is_stock(&self) -> bool {
+    pub fn follows_stock_determined(&self) -> bool {
         self.rules == Rules::Determined038
     }
 }

@@ -4,7 +4,7 @@ use crate::Kind;
 
 /// Why a kind cannot be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Gap {
+pub enum UnreadReason {
     Forbidden,
     Absent,
     Failing,
@@ -12,14 +12,14 @@ pub enum Gap {
     Outdated,
 }
 
-impl Gap {
+impl UnreadReason {
     /// Whether the kind belongs to an add-on that is not installed, which needs no action.
     pub fn is_missing_add_on(self, kind: Kind) -> bool {
-        self == Gap::Absent && kind.is_add_on()
+        self == UnreadReason::Absent && kind.is_add_on()
     }
 
     /// Writes one line that names each kind once. Returns `None` for an empty list.
-    pub fn line(unread_kinds: &[(Kind, Gap)]) -> Option<String> {
+    pub fn line(unread_kinds: &[(Kind, UnreadReason)]) -> Option<String> {
         let mut groups: Vec<(&str, Vec<&str>)> = Vec::new();
         for (kind, unread_reason) in unread_kinds {
             let heading = unread_reason.heading(*kind);
@@ -36,11 +36,13 @@ impl Gap {
 
     fn heading(self, kind: Kind) -> &'static str {
         match self {
-            Gap::Forbidden => "Not checked, because Slotwise has no permission to list and watch",
-            Gap::Absent if kind.is_add_on() => "Optional add-ons not found",
-            Gap::Absent => "Not checked, because the server does not have",
-            Gap::Failing => "Not checked, because the server failed to list",
-            Gap::Outdated => "Out of date, because Slotwise cannot watch",
+            UnreadReason::Forbidden => {
+                "Not checked, because Slotwise has no permission to list and watch"
+            }
+            UnreadReason::Absent if kind.is_add_on() => "Optional add-ons not found",
+            UnreadReason::Absent => "Not checked, because the server does not have",
+            UnreadReason::Failing => "Not checked, because the server failed to list",
+            UnreadReason::Outdated => "Out of date, because Slotwise cannot watch",
         }
     }
 }
@@ -48,12 +50,12 @@ impl Gap {
 #[test]
 fn kinds_with_the_same_cause_share_a_sentence() {
     let unread_kinds = [
-        (Kind::ResourceQuota, Gap::Forbidden),
-        (Kind::NodePool, Gap::Absent),
-        (Kind::LimitRange, Gap::Forbidden),
+        (Kind::ResourceQuota, UnreadReason::Forbidden),
+        (Kind::NodePool, UnreadReason::Absent),
+        (Kind::LimitRange, UnreadReason::Forbidden),
     ];
     let line = "Not checked, because Slotwise has no permission to list and watch: \
         resourcequotas, limitranges. Optional add-ons not found: nodepools.";
-    assert_eq!(Gap::line(&unread_kinds).as_deref(), Some(line));
-    assert_eq!(Gap::line(&[]), None);
+    assert_eq!(UnreadReason::line(&unread_kinds).as_deref(), Some(line));
+    assert_eq!(UnreadReason::line(&[]), None);
 }

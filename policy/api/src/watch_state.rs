@@ -8,7 +8,7 @@
 //! Follows Kubernetes, `staging/src/k8s.io/client-go/tools/cache/reflector.go`, on when to list
 //! again (`isExpiredError` and `isTooLargeResourceVersionError`).
 
-use crate::{Freshness, FreshnessTracker, Gap, Kind, ServeReason};
+use crate::{Freshness, FreshnessTracker, Kind, ServeReason, UnreadReason};
 
 /// How long a watch may stay open past its `timeoutSeconds` before it counts as dead.
 pub const WATCH_GRACE: f64 = 4000.0;
@@ -28,7 +28,7 @@ pub enum Verb {
 
 /// Why a list or a watch failed.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Setback {
+pub enum WatchError {
     /// The `resourceVersion` can no longer be used, so a new list is needed.
     Expired,
     /// A watch stayed open past its `timeoutSeconds`.
@@ -43,24 +43,24 @@ pub enum Setback {
     },
 }
 
-impl Setback {
-    pub fn because(why: impl ToString) -> Setback {
-        Setback::Other {
+impl WatchError {
+    pub fn because(why: impl ToString) -> WatchError {
+        WatchError::Other {
             why: why.to_string(),
             wait_seconds: 0,
         }
     }
 
     /// Classifies the status of a response, or of a watch's `ERROR` event.
-    pub fn of_status(code: u16, message: &str, verb: Verb, retry_after: u32) -> Setback {
-        let other = |why: String, wait_seconds| Setback::Other { why, wait_seconds };
+    pub fn of_status(code: u16, message: &str, verb: Verb, retry_after: u32) -> WatchError {
+        let other = |why: String, wait_seconds| WatchError::Other { why, wait_seconds };
         match code {
-            410 => Setback::Expired,
+            410 => WatchError::Expired,
             // The API server was restored from a backup. This error has no status code of its own, so
             // client-go looks for these words too.
-            504 if message.contains("Too large resource version") => Setback::Expired,
-            403 => Setback::Forbidden(verb),
-            404 => Setback::Absent,
+            504 if message.contains("Too large resource version") => WatchError::Expired,
+            403 => WatchError::Forbidden(verb),
+            404 => WatchError::Absent,
             401 => other(UNAUTHORIZED.to_owned(), 5),
             429 => other(
                 "the server asks for fewer requests (429)".to_owned(),
@@ -71,14 +71,16 @@ impl Setback {
     }
 
     /// Classifies a refusal by `slotwise serve`. Returns `None` if the status code alone decides.
-    pub fn of_serve_reason(reason: ServeReason, message: &str) -> Option<Setback> {
+    pub fn of_serve_reason(reason: ServeReason, message: &str) -> Option<WatchError> {
         match reason {
-            ServeReason::ListForbidden => Some(Setback::Forbidden(Verb::List)),
-            ServeReason::WatchForbidden => Some(Setback::Forbidden(Verb::Watch)),
-            ServeReason::HostNotAllowed | ServeReason::OriginNotAllowed => Some(Setback::Other {
-                why: describe_status(403, message),
-                wait_seconds: 10,
-            }),
+            ServeReason::ListForbidden => Some(WatchError::Forbidden(Verb::List)),
+            ServeReason::WatchForbidden => Some(WatchError::Forbidden(Verb::Watch)),
+            ServeReason::HostNotAllowed | ServeReason::OriginNotAllowed => {
+                Some(WatchError::Other {
+                    why: describe_status(403, message),
+                    wait_seconds: 10,
+                })
+            }
             ServeReason::StillListing | ServeReason::Other => None,
         }
     }
@@ -89,14 +91,14 @@ impl Setback {
         let needs =
             |verb| format!("Slotwise needs permission to `{verb}` `{plural}` in the whole cluster");
         match self {
-            Setback::Expired => {
+            WatchError::Expired => {
                 "the watch expired, so Slotwise is listing the cluster again".to_owned()
             }
-            Setback::TimedOut => "the watch stopped responding".to_owned(),
-            Setback::Forbidden(Verb::List) => needs("list"),
-            Setback::Forbidden(Verb::Watch) => needs("watch"),
-            Setback::Absent => format!("the server has no `{plural}` (404)"),
-            Setback::Other { why, .. } => why.clone(),
+            WatchError::TimedOut => "the watch stopped responding".to_owned(),
+            WatchError::Forbidden(Verb::List) => needs("list"),
+            WatchError::Forbidden(Verb::Watch) => needs("watch"),
+            WatchError::Absent => format!("the server has no `{plural}` (404)"),
+            WatchError::Other { why, .. } => why.clone(),
         }
     }
 }
@@ -127,7 +129,7 @@ pub struct WatchState {
     version: Option<String>,
     /// The number of failures since the last successful watch.
     failures: u32,
-    error: Option<Setback>,
+    error: Option<WatchError>,
 }
 
 impl WatchState {
@@ -157,7 +159,7 @@ impl WatchState {
     }
 
     /// The last error, unless a request has succeeded since.
-    pub fn error(&self) -> Option<&Setback> {
+    pub fn error(&self) -> Option<&WatchError> {
         self.error.as_ref()
     }
 
@@ -191,11 +193,13 @@ impl WatchState {
     }
 
     /// Records that the server ended a watch that started at the version `from`.
-    pub fn ended(&mut self, from: &str, opened_at: f64, now: f64) -> Result<(), Setback> {
+    pub fn ended(&mut self, from: &str, opened_at: f64, now: f64) -> Result<(), WatchError> {
         if now - opened_at >= MIN_WATCH_DURATION {
             self.caught_up(now);
         } else if self.version() == Some(from) {
-            return Err(Setback::because("the server closes each watch immediately"));
+            return Err(WatchError::because(
+                "the server closes each watch immediately",
+            ));
         }
         Ok(())
     }
@@ -213,30 +217,32 @@ impl WatchState {
 
     /// Records a failure, and returns how long to wait. `jitter` is a random number from 0 to 1, so
     /// that many clients do not retry at the same moment.
-    pub fn failed(&mut self, error: Setback, jitter: f64) -> f64 {
-        if matches!(error, Setback::Expired | Setback::TimedOut) {
+    pub fn failed(&mut self, error: WatchError, jitter: f64) -> f64 {
+        if matches!(error, WatchError::Expired | WatchError::TimedOut) {
             self.version = None;
         }
         let wait = self.wait_after(&error, jitter);
         self.failures += 1;
         // After a timeout the kind soon becomes stale by itself, unless the next list succeeds
         // first.
-        if error != Setback::TimedOut {
+        if error != WatchError::TimedOut {
             self.freshness.fail(error.why(self.kind));
             self.error = Some(error);
         }
         wait
     }
 
-    fn wait_after(&self, error: &Setback, jitter: f64) -> f64 {
+    fn wait_after(&self, error: &WatchError, jitter: f64) -> f64 {
         let doubled = |most: u32| f64::from(1 << self.failures.min(most));
         let backoff =
             250.0 * doubled(if self.kind.is_required() { 5 } else { 8 }) * (0.75 + jitter / 2.0);
         let wait = match error {
-            Setback::Expired | Setback::TimedOut => backoff,
-            Setback::Other { wait_seconds, .. } => backoff.max(f64::from(*wait_seconds) * 1000.0),
-            Setback::Absent if self.kind.is_required() => backoff,
-            Setback::Forbidden(_) if self.kind.is_required() => 5000.0 * doubled(3),
+            WatchError::Expired | WatchError::TimedOut => backoff,
+            WatchError::Other { wait_seconds, .. } => {
+                backoff.max(f64::from(*wait_seconds) * 1000.0)
+            }
+            WatchError::Absent if self.kind.is_required() => backoff,
+            WatchError::Forbidden(_) if self.kind.is_required() => 5000.0 * doubled(3),
             // While an API server starts, it may briefly refuse a kind that it served before.
             _ if self.freshness.current_at().is_some() => 5000.0 * doubled(6),
             _ => MAX_RETRY_DELAY,
@@ -245,12 +251,12 @@ impl WatchState {
     }
 
     /// Why the kind is not read, or is no longer current.
-    pub fn unread_reason(&self, now: f64) -> Option<Gap> {
+    pub fn unread_reason(&self, now: f64) -> Option<UnreadReason> {
         match (self.freshness.state(now).state, &self.error) {
-            (Freshness::Stale, _) => Some(Gap::Outdated),
-            (Freshness::Failed, Some(Setback::Forbidden(_))) => Some(Gap::Forbidden),
-            (Freshness::Failed, Some(Setback::Absent)) => Some(Gap::Absent),
-            (Freshness::Failed, _) => Some(Gap::Failing),
+            (Freshness::Stale, _) => Some(UnreadReason::Outdated),
+            (Freshness::Failed, Some(WatchError::Forbidden(_))) => Some(UnreadReason::Forbidden),
+            (Freshness::Failed, Some(WatchError::Absent)) => Some(UnreadReason::Absent),
+            (Freshness::Failed, _) => Some(UnreadReason::Failing),
             _ => None,
         }
     }
@@ -271,7 +277,7 @@ mod tests {
         let mut pods = listed();
         assert_eq!(pods.watch_seconds(0.0), 15);
         assert_eq!(pods.ended("1", 0.0, 15_000.0), Ok(()));
-        pods.failed(Setback::TimedOut, 0.5);
+        pods.failed(WatchError::TimedOut, 0.5);
         assert_eq!((pods.is_live(35_000.0), pods.version()), (true, None));
         let state = pods.freshness.state(38_000.0);
         assert_eq!(
@@ -284,7 +290,7 @@ mod tests {
     fn after_a_failure_only_the_end_of_a_watch_makes_it_live() {
         let mut pods = listed();
         assert_eq!(
-            pods.failed(Setback::of_status(429, "", Verb::Watch, 3), 0.5),
+            pods.failed(WatchError::of_status(429, "", Verb::Watch, 3), 0.5),
             3000.0
         );
         assert_eq!(pods.watch_seconds(3000.0), SHORT_WATCH_SECONDS);
@@ -300,30 +306,30 @@ mod tests {
     #[test]
     fn serve_is_understood_by_its_reason_and_never_by_its_words() {
         let classify = |reason: &str| {
-            Setback::of_serve_reason(serde_json::from_value(reason.into()).unwrap(), "No")
+            WatchError::of_serve_reason(serde_json::from_value(reason.into()).unwrap(), "No")
         };
         assert_eq!(
             classify("SlotwiseWatchForbidden"),
-            Some(Setback::Forbidden(Verb::Watch))
+            Some(WatchError::Forbidden(Verb::Watch))
         );
         assert!(matches!(
             classify("SlotwiseOriginNotAllowed"),
-            Some(Setback::Other {
+            Some(WatchError::Other {
                 wait_seconds: 10,
                 ..
             })
         ));
         assert_eq!(classify("Forbidden"), None);
         assert_eq!(
-            Setback::of_status(403, "to `watch`, pass --allow-host", Verb::List, 0),
-            Setback::Forbidden(Verb::List)
+            WatchError::of_status(403, "to `watch`, pass --allow-host", Verb::List, 0),
+            WatchError::Forbidden(Verb::List)
         );
     }
 
     #[test]
     fn a_refused_watch_backs_off_without_a_new_list() {
         let mut pods = listed();
-        let waits = [(); 5].map(|()| pods.failed(Setback::Forbidden(Verb::Watch), 0.5));
+        let waits = [(); 5].map(|()| pods.failed(WatchError::Forbidden(Verb::Watch), 0.5));
         assert_eq!(waits, [5000.0, 10_000.0, 20_000.0, 40_000.0, 40_000.0]);
         assert_eq!(pods.version(), Some("1"));
         assert!(

@@ -27,18 +27,18 @@ api_structs! {
         "values" values: Vec<String>,
     }
 
-    struct NodeTerm {
+    struct NodeSelectorTerm {
         "matchExpressions" match_expressions: Vec<Requirement>,
         "matchFields" match_fields: Vec<Requirement>,
     }
 
     struct NodeSelector {
-        "nodeSelectorTerms" node_selector_terms: Vec<NodeTerm>,
+        "nodeSelectorTerms" node_selector_terms: Vec<NodeSelectorTerm>,
     }
 
     struct Preference {
         "weight" weight: Option<i64>,
-        "preference" preference: Option<NodeTerm>,
+        "preference" preference: Option<NodeSelectorTerm>,
     }
 
     struct NodeAffinity {
@@ -51,7 +51,7 @@ api_structs! {
         "matchExpressions" match_expressions: Vec<Requirement>,
     }
 
-    struct PodTerm {
+    struct PodAffinityTerm {
         "labelSelector" label_selector: Option<LabelSelector>,
         "namespaces" namespaces: Vec<String>,
         "namespaceSelector" namespace_selector: Option<LabelSelector>,
@@ -61,7 +61,7 @@ api_structs! {
     }
 
     struct PodAffinity {
-        "requiredDuringSchedulingIgnoredDuringExecution" required: Vec<PodTerm>,
+        "requiredDuringSchedulingIgnoredDuringExecution" required: Vec<PodAffinityTerm>,
     }
 
     struct Affinity {
@@ -87,7 +87,7 @@ api_structs! {
 pub struct Constraints {
     pub node_selector: Labels,
     pub node_affinity: NodeAffinity,
-    pub pod_affinity_terms: Vec<PodTerm>,
+    pub pod_affinity_terms: Vec<PodAffinityTerm>,
     pub tolerations: Vec<Toleration>,
     /// The topology spread constraints that have `whenUnsatisfiable: DoNotSchedule`.
     pub spread: Vec<Spread>,

@@ -1,8 +1,8 @@
 //! Labels and taints whose meaning is a convention of a vendor or a tool.
 
 use crate::constraints::Taint;
-use crate::records::Records;
-use crate::records::scaling::NodePool;
+use crate::stores::ObjectStores;
+use crate::stores::scaling::NodePool;
 use crate::{Cluster, Node, Pod};
 
 pub const DISABLED_LABEL_PREFIX: &str = "determined.ai/cluster-id-";
@@ -77,7 +77,7 @@ const STARTUP_TAINT_SUFFIXES: [&str; 2] = ["not-ready", "NotReady"];
 
 impl Taint {
     /// Whether the taint reports a temporary condition of the node. Other taints reserve the node for some pods.
-    pub fn is_state(&self) -> bool {
+    pub fn is_temporary(&self) -> bool {
         self.is_startup
             || TEMPORARY_TAINT_PREFIXES
                 .iter()
@@ -90,14 +90,14 @@ impl Taint {
 
 impl Node {
     /// The node's taints, with `is_startup` set from its Karpenter NodePool. `None` if no taint would change.
-    pub(super) fn taints_with_startup_flags(&self, records: &Records) -> Option<Vec<Taint>> {
+    pub(super) fn taints_with_startup_flags(&self, stores: &ObjectStores) -> Option<Vec<Taint>> {
         if self.taints.is_empty() {
             return None;
         }
         let pool = self
             .labels
             .value("karpenter.sh/nodepool")
-            .and_then(|name| records.table::<NodePool>().get("", name));
+            .and_then(|name| stores.table::<NodePool>().get("", name));
         let startup_taints = pool.map_or(&[][..], |pool| &pool.spec.template.spec.startup_taints);
         let is_startup = |taint: &Taint| {
             startup_taints

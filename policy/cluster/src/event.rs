@@ -1,16 +1,16 @@
 //! Applies the events of a Kubernetes watch to a cluster.
 
+use crate::api_json::Text;
 use crate::object_header::ObjectHeader;
-use crate::wire::Text;
-use crate::{Cluster, Kind, Object, wire};
-use slotwise_api::Watched;
+use crate::{Cluster, Kind, Object, api_json};
+use slotwise_api::EventOutcome;
 use slotwise_json::{Error, Raw, json_structs, read};
 
 json_structs! {
     /// Nearly every event is about a pod or a node, and is read in one pass.
     struct CommonEvent<'a> {
         "type" action: Text<'a>,
-        "object" object: wire::Object<'a>,
+        "object" object: api_json::Object<'a>,
     }
 
     struct Event<'a> {
@@ -28,17 +28,17 @@ const UNKNOWN_TYPE: Error =
     Error::Refused("the event's `type` is not ADDED, MODIFIED, DELETED, BOOKMARK or ERROR");
 
 impl Cluster {
-    pub fn apply(&mut self, event: &[u8]) -> Watched {
+    pub fn apply(&mut self, event: &[u8]) -> EventOutcome {
         self.try_apply(event)
-            .unwrap_or_else(|cause| Watched::Unreadable(cause.to_string()))
+            .unwrap_or_else(|cause| EventOutcome::Unreadable(cause.to_string()))
     }
 
-    fn try_apply(&mut self, event: &[u8]) -> Result<Watched, Error> {
+    fn try_apply(&mut self, event: &[u8]) -> Result<EventOutcome, Error> {
         if let Ok(CommonEvent { action, object }) = read(event)
             && let Some(kind @ (Kind::Node | Kind::Pod)) = object.kind(None)
         {
             let metadata = &object.metadata;
-            let version = Watched::Version(metadata.resource_version.to_string());
+            let version = EventOutcome::Version(metadata.resource_version.to_string());
             match &*action {
                 "BOOKMARK" => {}
                 "DELETED" => self.delete(kind, &metadata.namespace, &metadata.name),
@@ -50,11 +50,11 @@ impl Cluster {
         self.apply_other(read(event)?)
     }
 
-    fn apply_other(&mut self, Event { action, object }: Event<'_>) -> Result<Watched, Error> {
+    fn apply_other(&mut self, Event { action, object }: Event<'_>) -> Result<EventOutcome, Error> {
         if action == "ERROR" {
             let Failure { code, message } = object.read()?;
             let code = code.try_into().unwrap_or(500);
-            return Ok(Watched::Failed { code, message });
+            return Ok(EventOutcome::Failed { code, message });
         }
         let header: ObjectHeader = object.read()?;
         let (namespace, name) = (&header.metadata.namespace, &header.metadata.name);
@@ -73,6 +73,6 @@ impl Cluster {
             },
             _ => return Err(UNKNOWN_TYPE),
         }
-        Ok(Watched::Version(header.metadata.resource_version))
+        Ok(EventOutcome::Version(header.metadata.resource_version))
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::constraints::{Affinity, Constraints};
 use crate::objects::constraints;
-use crate::{Pod, wire};
+use crate::{Pod, api_json};
 use slotwise_json::{Raw, json_structs};
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ json_structs! {
 ///
 /// This runs for nearly every pod of a dump, and few of the results are ever read. The pods of one controller give
 /// equal strings, so the cluster keeps one copy for them all.
-pub fn unparsed_constraints(spec: &wire::Spec<'_>) -> Arc<str> {
+pub fn unparsed_constraints(spec: &api_json::Spec<'_>) -> Arc<str> {
     let parts = [
         spec.node_selector.0,
         spec.tolerations.0,
@@ -46,20 +46,20 @@ impl Pod {
     /// Where a running pod's replacement may run. `None` if the constraints were not kept, or cannot be read.
     pub fn constraints_after_eviction(&self) -> Option<Constraints> {
         let mut parts = self.unparsed_constraints.as_ref()?.splitn(5, SEPARATOR);
-        let spec = wire::Spec {
+        let spec = api_json::Spec {
             node_selector: Raw(parts.next()?),
             tolerations: Raw(parts.next()?),
             affinity: Raw(parts.next()?),
             topology_spread_constraints: Raw(parts.next()?),
             scheduler_name: parts.next()?.into(),
-            ..wire::Spec::default()
+            ..api_json::Spec::default()
         };
         let affinity: Affinity = spec.affinity.read().ok()?;
-        constraints(&spec, &wire::Status::default(), affinity).ok()
+        constraints(&spec, &api_json::Status::default(), affinity).ok()
     }
 
     /// The pod that a controller creates in place of this running pod. `None` if its needs cannot be known.
-    pub fn successor(&self) -> Option<Pod> {
+    pub fn replacement(&self) -> Option<Pod> {
         // A ResourceClaim does not say which template it was created from.
         if !self.device_claims.is_empty() {
             return None;

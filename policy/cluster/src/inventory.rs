@@ -4,8 +4,8 @@
 
 use crate::Quantity;
 use crate::constraints::NodeSelector;
-use crate::records::devices::{Attribute, ResourceSlice, SliceSpec};
-use crate::records::{Table, devices as api};
+use crate::stores::devices::{Attribute, ResourceSlice, SliceSpec};
+use crate::stores::{Table, devices as api};
 use foldhash::HashMap;
 use std::collections::BTreeMap;
 use std::hash::Hash;
@@ -16,12 +16,12 @@ use std::sync::{Arc, Mutex};
 pub struct Inventory {
     /// A device's index in this list is called its number.
     pub devices: Vec<Device>,
-    pub facts: Vec<Fact>,
+    pub facts: Vec<DeviceProperty>,
     pub shapes: Vec<Shape>,
     /// The ResourceSlices that name a node, by node name. Only each pool's newest generation is kept.
-    local: HashMap<String, Vec<Batch>>,
+    local: HashMap<String, Vec<SliceDevices>>,
     /// The ResourceSlices that several nodes can reach. A selector of `None` stands for every node.
-    pub networked: Vec<(Option<NodeSelector>, Batch)>,
+    pub networked: Vec<(Option<NodeSelector>, SliceDevices)>,
     /// The numbers of each pool's devices, by driver name and pool name.
     pools: HashMap<(String, String), Range<usize>>,
     /// Some ResourceSlices use `perDeviceNodeSelection`. Their devices are left out.
@@ -35,7 +35,7 @@ pub struct Inventory {
 
 /// The devices of one ResourceSlice.
 #[derive(Clone, Debug)]
-pub struct Batch {
+pub struct SliceDevices {
     pub devices: Range<usize>,
     /// All ResourceSlices of the pool are loaded.
     pub is_complete: bool,
@@ -47,12 +47,12 @@ pub struct Batch {
 pub struct Device {
     name: String,
     pub shape: usize,
-    pub form: Form,
+    pub form: DeviceKind,
     pub feature: Option<Feature>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Form {
+pub enum DeviceKind {
     Gpu,
     /// A MIG partition, or another way to hand out a GPU that is also listed whole.
     PartOfGpu,
@@ -78,7 +78,7 @@ pub struct Shape {
 
 /// An attribute or a capacity of a device, with its value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Fact {
+pub struct DeviceProperty {
     pub domain: String,
     pub name: String,
     pub value: Scalar,
@@ -156,7 +156,7 @@ impl Inventory {
                         feature: feature(device),
                     });
                 }
-                let slice_devices = Batch {
+                let slice_devices = SliceDevices {
                     devices: start..inventory.devices.len(),
                     is_complete: pool.len() as i64 == slice.pool.slices,
                     is_valid,
@@ -177,7 +177,7 @@ impl Inventory {
         inventory
     }
 
-    fn place(&mut self, slice: &SliceSpec, slice_devices: Batch) {
+    fn place(&mut self, slice: &SliceSpec, slice_devices: SliceDevices) {
         if slice.selects_per_device {
             self.has_unplaced = true;
         } else if slice.node_name.is_empty() {
@@ -197,14 +197,14 @@ impl Inventory {
     }
 
     /// The ResourceSlices that name the node.
-    pub fn batches_on(&self, node: &str) -> &[Batch] {
+    pub fn slices_on(&self, node: &str) -> &[SliceDevices] {
         self.local.get(node).map_or(&[], Vec::as_slice)
     }
 
     /// The node's own devices, with their numbers.
     pub fn on(&self, node: &str) -> impl Iterator<Item = (usize, &Device)> {
         let numbers = self
-            .batches_on(node)
+            .slices_on(node)
             .iter()
             .flat_map(|slice_devices| slice_devices.devices.clone());
         numbers.filter_map(|number| Some((number, self.devices.get(number)?)))
@@ -213,12 +213,13 @@ impl Inventory {
     /// The numbers of the node's whole GPUs.
     pub fn gpus_on(&self, node: &str) -> impl Iterator<Item = usize> {
         self.on(node)
-            .filter_map(|(number, device)| (device.form == Form::Gpu).then_some(number))
+            .filter_map(|(number, device)| (device.form == DeviceKind::Gpu).then_some(number))
     }
 
     /// Whether the node has a GPU device, whole or partial.
     pub fn has_gpu_on(&self, node: &str) -> bool {
-        self.on(node).any(|(_, device)| device.form != Form::Other)
+        self.on(node)
+            .any(|(_, device)| device.form != DeviceKind::Other)
     }
 
     pub fn number_of(&self, driver: &str, pool: &str, name: &str) -> Option<usize> {
@@ -284,7 +285,7 @@ fn has_distinct_names(pool: &[&SliceSpec]) -> bool {
 }
 
 /// A device's attributes and capacities. A name without a domain belongs to the driver's domain.
-fn facts_of(device: &api::Device, driver: &str) -> impl Iterator<Item = Fact> {
+fn facts_of(device: &api::Device, driver: &str) -> impl Iterator<Item = DeviceProperty> {
     let attributes = device
         .attributes
         .0
@@ -296,7 +297,7 @@ fn facts_of(device: &api::Device, driver: &str) -> impl Iterator<Item = Fact> {
         .chain(capacities)
         .filter_map(move |(name, value)| {
             let (domain, name) = name.split_once('/').unwrap_or((driver, name));
-            Some(Fact {
+            Some(DeviceProperty {
                 domain: domain.to_owned(),
                 name: name.to_owned(),
                 value: value?,
@@ -312,9 +313,9 @@ fn scalar(attribute: &Attribute) -> Option<Scalar> {
 }
 
 /// The API does not say what a device is. Drivers of GPUs have names such as `gpu.nvidia.com`.
-fn form(device: &api::Device, driver: &str) -> Form {
+fn form(device: &api::Device, driver: &str) -> DeviceKind {
     if !driver.split(['.', '-']).any(|word| word == "gpu") {
-        return Form::Other;
+        return DeviceKind::Other;
     }
     let kind = device.attributes.0.iter().find(|(name, _)| name == "type");
     match kind.and_then(|(_, value)| value.text.as_deref()) {
@@ -323,9 +324,9 @@ fn form(device: &api::Device, driver: &str) -> Form {
                 .iter()
                 .any(|part| kind.contains(part)) =>
         {
-            Form::PartOfGpu
+            DeviceKind::PartOfGpu
         }
-        _ => Form::Gpu,
+        _ => DeviceKind::Gpu,
     }
 }
 

@@ -1,7 +1,7 @@
 //! An object's labels, packed into two allocations: a large cluster has millions of them.
 
 use serde::{Serialize, Serializer};
-use slotwise_json::{Error, FromJson, Reader, same};
+use slotwise_json::{Error, FromJson, Reader, bytes_equal};
 use std::borrow::Cow;
 
 /// A label key with its hash worked out once.
@@ -76,7 +76,7 @@ impl Labels {
     fn pair(&self, hash: u32, key: &[u8]) -> Option<&Pair> {
         self.pairs
             .iter()
-            .find(|pair| pair.hash == hash && same(self.bytes(pair.key, pair.value), key))
+            .find(|pair| pair.hash == hash && bytes_equal(self.bytes(pair.key, pair.value), key))
     }
 
     fn find(&self, hash: u32, key: &str) -> Option<&str> {
@@ -113,7 +113,7 @@ impl Labels {
         wanted.pairs.get(index).is_some_and(|pair| {
             let own = self.pair(pair.hash, wanted.bytes(pair.key, pair.value));
             own.is_some_and(|own| {
-                same(
+                bytes_equal(
                     self.bytes(own.value, own.end),
                     wanted.bytes(pair.value, pair.end),
                 )

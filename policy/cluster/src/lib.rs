@@ -4,19 +4,21 @@
 mod api_structs;
 
 pub mod agents;
+pub mod allocations;
+pub mod api_json;
 pub mod constraints;
 pub mod conventions;
 pub mod device_claims;
 pub mod dump;
+pub mod equivalence;
 pub mod event;
 mod eviction;
+pub mod export;
 pub mod hardware;
-pub mod holdings;
 mod interner;
 pub mod inventory;
 mod label_index;
 pub mod labels;
-pub mod likeness;
 pub mod mounts;
 mod node_info;
 mod object_header;
@@ -25,13 +27,11 @@ pub mod pending_info;
 mod pod_table;
 pub mod quantity;
 pub mod quota;
-pub mod records;
 pub mod replies;
 pub mod requests;
 pub mod resources;
-pub mod slim;
 mod state;
-pub mod wire;
+pub mod stores;
 
 pub use labels::{Key, Labels};
 pub use node_info::{NodeInfo, NodeUsage};

@@ -2,7 +2,7 @@
 //!
 //! The names of ephemeral claims follow Kubernetes 1.34, `staging/src/k8s.io/component-helpers/storage/ephemeral`.
 
-use crate::records::storage::PersistentVolumeClaim;
+use crate::stores::storage::PersistentVolumeClaim;
 use serde::{Serialize, Serializer};
 use slotwise_json::{Error, Raw};
 use std::ops::Range;
@@ -29,29 +29,29 @@ pub struct Mount {
     pub name: String,
     /// The claim's name. It is empty for an ephemeral volume of a pod that has no name yet.
     pub claim: String,
-    pub maker: Maker,
+    pub maker: ClaimCreator,
 }
 
 /// Who creates the PersistentVolumeClaim of a volume.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Maker {
+pub enum ClaimCreator {
     /// The claim is created apart from the pod. All replicas share the claim.
     User,
     /// Kubernetes creates a claim for each pod, from this template.
     Pod(Box<PersistentVolumeClaim>),
-    StatefulSet(Box<Series>),
+    StatefulSet(Box<StatefulSetClaims>),
 }
 
 /// The claims that a StatefulSet creates from one of its `volumeClaimTemplates`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Series {
+pub struct StatefulSetClaims {
     pub template: PersistentVolumeClaim,
     /// The part of each claim's name before the ordinal.
     pub prefix: String,
     pub ordinals: Range<i64>,
 }
 
-impl Series {
+impl StatefulSetClaims {
     /// The ordinal that a claim of this name belongs to.
     pub fn ordinal_of(&self, claim: &str) -> Option<i64> {
         let digits = claim.strip_prefix(&self.prefix)?;
@@ -63,16 +63,16 @@ impl Series {
 impl Mount {
     pub fn template(&self) -> Option<&PersistentVolumeClaim> {
         match &self.maker {
-            Maker::User => None,
-            Maker::Pod(template) => Some(template),
-            Maker::StatefulSet(series) => Some(&series.template),
+            ClaimCreator::User => None,
+            ClaimCreator::Pod(template) => Some(template),
+            ClaimCreator::StatefulSet(series) => Some(&series.template),
         }
     }
 
-    pub fn series(&self) -> Option<&Series> {
+    pub fn series(&self) -> Option<&StatefulSetClaims> {
         match &self.maker {
-            Maker::StatefulSet(series) => Some(series),
-            Maker::User | Maker::Pod(_) => None,
+            ClaimCreator::StatefulSet(series) => Some(series),
+            ClaimCreator::User | ClaimCreator::Pod(_) => None,
         }
     }
 
@@ -91,7 +91,7 @@ impl Serialize for Mount {
             name: self.name.clone(),
             ..Volume::default()
         };
-        if let Maker::Pod(template) = &self.maker {
+        if let ClaimCreator::Pod(template) = &self.maker {
             let template = Some(PersistentVolumeClaim::clone(template));
             volume.ephemeral = Some(Ephemeral { template });
         } else {
@@ -111,7 +111,7 @@ pub fn of_pod(pod_name: &str, volumes: Raw<'_>) -> Result<Vec<Mount>, Error> {
     let mut mounts = Vec::new();
     for volume in volumes.read::<Vec<Volume>>()? {
         let (claim, maker) = if let Some(named) = volume.named {
-            (named.name, Maker::User)
+            (named.name, ClaimCreator::User)
         } else if let Some(Ephemeral {
             template: Some(template),
         }) = volume.ephemeral
@@ -121,7 +121,7 @@ pub fn of_pod(pod_name: &str, volumes: Raw<'_>) -> Result<Vec<Mount>, Error> {
             } else {
                 format!("{pod_name}-{}", volume.name)
             };
-            (claim, Maker::Pod(Box::new(template)))
+            (claim, ClaimCreator::Pod(Box::new(template)))
         } else {
             continue;
         };

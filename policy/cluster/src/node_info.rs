@@ -105,14 +105,14 @@ impl NodeInfo {
 }
 
 fn recovered(node: &Node) -> Option<Box<Node>> {
-    let has_state_taint = node.taints.iter().any(|taint| taint.is_state());
+    let has_state_taint = node.taints.iter().any(|taint| taint.is_temporary());
     if !node.cordoned && !node.disabled && !has_state_taint {
         return None;
     }
     let mut recovered = Box::new(node.clone());
     recovered.cordoned = false;
     recovered.disabled = false;
-    let permanent = node.taints.iter().filter(|taint| !taint.is_state());
+    let permanent = node.taints.iter().filter(|taint| !taint.is_temporary());
     recovered.taints = permanent.cloned().collect();
     Some(recovered)
 }

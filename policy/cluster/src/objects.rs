@@ -1,14 +1,14 @@
 //! Nodes and pods, reduced to what scheduling reads.
 
-use crate::constraints::{Affinity, Constraints, PodTerm, Spread, Taint};
+use crate::constraints::{Affinity, Constraints, PodAffinityTerm, Spread, Taint};
 use crate::device_claims::DeviceClaim;
 use crate::hardware::Hardware;
 use crate::mounts::Mount;
 use crate::pending_info::PendingInfo;
-use crate::records::AnyObject;
 use crate::requests::Limits;
+use crate::stores::AnyObject;
 use crate::{
-    Labels, Resources, conventions, device_claims, eviction, mounts, records, requests, wire,
+    Labels, Resources, api_json, conventions, device_claims, eviction, mounts, requests, stores,
 };
 pub use slotwise_api::Kind;
 use slotwise_json::Error;
@@ -49,7 +49,7 @@ pub struct Pod {
     pub requests: Resources,
     pub ports: Vec<HostPort>,
     /// Required anti-affinity, which keeps other pods away for as long as this one runs.
-    pub pod_anti_affinity: Vec<PodTerm>,
+    pub pod_anti_affinity: Vec<PodAffinityTerm>,
     pub ended: bool,
     pub terminating: bool,
     pub lifetime: PodLifetime,
@@ -107,7 +107,7 @@ impl Pod {
 pub enum Object {
     Node(Node),
     Pod(Pod),
-    Record(Box<dyn AnyObject>),
+    Other(Box<dyn AnyObject>),
 }
 
 /// The kind that an object declares, or `None` if Slotwise does not read the object.
@@ -123,17 +123,17 @@ impl Object {
     pub fn read(kind: Kind, json: &[u8]) -> Result<Object, Error> {
         match kind {
             Kind::Node | Kind::Pod => {
-                slotwise_json::read::<wire::Object<'_>>(json)?.reduce(kind, json)
+                slotwise_json::read::<api_json::Object<'_>>(json)?.reduce(kind, json)
             }
-            _ => records::read(kind, json).map(Object::Record),
+            _ => stores::read(kind, json).map(Object::Other),
         }
     }
 }
 
-impl wire::Object<'_> {
+impl api_json::Object<'_> {
     /// The object's kind. Items of a NodeList or PodList have no `kind`, so the list or their fields decide.
     pub fn kind(&self, list: Option<Kind>) -> Option<Kind> {
-        let wire::Metadata {
+        let api_json::Metadata {
             namespace, name, ..
         } = &self.metadata;
         if !self.kind.is_empty() {
@@ -193,14 +193,14 @@ impl wire::Object<'_> {
 
     /// With `submitted`, the pod counts as new and unscheduled, whatever node or status it names.
     pub fn into_pod(self, submitted: bool) -> Result<Pod, Error> {
-        let wire::Object {
+        let api_json::Object {
             metadata,
             spec,
             mut status,
             ..
         } = self;
         if submitted {
-            status = wire::Status::default();
+            status = api_json::Status::default();
         }
         requests::check_limit(&spec, &status)?;
         let ended = matches!(&*status.phase, "Succeeded" | "Failed");
@@ -254,7 +254,7 @@ impl wire::Object<'_> {
     }
 }
 
-fn lifetime(owners: &[wire::Owner<'_>]) -> PodLifetime {
+fn lifetime(owners: &[api_json::Owner<'_>]) -> PodLifetime {
     for owner in owners {
         match &*owner.kind {
             "DaemonSet" => return PodLifetime::Daemon,
@@ -265,7 +265,7 @@ fn lifetime(owners: &[wire::Owner<'_>]) -> PodLifetime {
     PodLifetime::Temporary
 }
 
-fn scopes(spec: &wire::Spec<'_>, status: &wire::Status<'_>) -> Scopes {
+fn scopes(spec: &api_json::Spec<'_>, status: &api_json::Status<'_>) -> Scopes {
     let affinity = spec.affinity.0;
     Scopes {
         has_deadline: spec.deadline.is_set(),
@@ -280,8 +280,8 @@ fn scopes(spec: &wire::Spec<'_>, status: &wire::Status<'_>) -> Scopes {
 }
 
 pub(super) fn constraints(
-    spec: &wire::Spec<'_>,
-    status: &wire::Status<'_>,
+    spec: &api_json::Spec<'_>,
+    status: &api_json::Status<'_>,
     affinity: Affinity,
 ) -> Result<Constraints, Error> {
     let mut spread: Vec<Spread> = spec.topology_spread_constraints.read()?;
@@ -308,7 +308,7 @@ fn or_default(text: &str, default: &str) -> String {
 }
 
 /// On the host's network, every container port is a host port.
-fn host_ports(spec: &wire::Spec<'_>) -> Vec<HostPort> {
+fn host_ports(spec: &api_json::Spec<'_>) -> Vec<HostPort> {
     let sidecars = spec
         .init_containers
         .iter()

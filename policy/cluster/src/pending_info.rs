@@ -1,6 +1,6 @@
 //! What a Pending pod's own status says about its wait.
 
-use crate::wire;
+use crate::api_json;
 use slotwise_json::json_structs;
 
 /// A longer message is cut. The scheduler's list of reasons never needs this much.
@@ -24,7 +24,7 @@ pub struct PendingInfo {
 }
 
 impl PendingInfo {
-    pub fn of(created_at: &str, status: &wire::Status<'_>) -> PendingInfo {
+    pub fn of(created_at: &str, status: &api_json::Status<'_>) -> PendingInfo {
         let conditions: Vec<Condition> = status.conditions.read().unwrap_or_default();
         let unscheduled = conditions
             .iter()

@@ -2,7 +2,7 @@
 //!
 //! Follows Kubernetes 1.34, `pkg/quota/v1/evaluator/core/pods.go`.
 
-use crate::records::rules::ResourceQuota;
+use crate::stores::admission::ResourceQuota;
 use crate::{Pod, Resource};
 
 /// What one key of a ResourceQuota's `spec.hard` counts.

@@ -2,15 +2,15 @@
 //!
 //! Follows Kubernetes 1.34, `staging/src/k8s.io/component-helpers/resource/helpers.go`.
 
-use crate::wire::{
-    Amounts, Container, MAX_RESOURCES, Requirements, Spec, Status, TOO_MANY_RESOURCES,
+use crate::api_json::{
+    Container, MAX_RESOURCES, Requirements, ResourceList, Spec, Status, TOO_MANY_RESOURCES,
 };
 use crate::{Quantity, Resource, Resources};
 use foldhash::HashSet;
 use slotwise_json::Error;
 
-impl Amounts {
-    fn combine(&mut self, other: &Amounts, pick: fn(Quantity, Quantity) -> Quantity) {
+impl ResourceList {
+    fn combine(&mut self, other: &ResourceList, pick: fn(Quantity, Quantity) -> Quantity) {
         for (resource, quantity) in &other.0 {
             match self.0.iter_mut().find(|(known, _)| known == resource) {
                 Some((_, held)) => *held = pick(*held, *quantity),
@@ -19,8 +19,8 @@ impl Amounts {
         }
     }
 
-    fn only(&self, keep: impl Fn(&Resource) -> bool) -> Amounts {
-        Amounts(
+    fn only(&self, keep: impl Fn(&Resource) -> bool) -> ResourceList {
+        ResourceList(
             self.0
                 .iter()
                 .filter(|(resource, _)| keep(resource))
@@ -44,8 +44,8 @@ impl Container<'_> {
     }
 
     /// The container's requests, which default to its limits. During a resize, the larger size counts.
-    pub fn requests(&self, statuses: &[Container<'_>], resize_refused: bool) -> Amounts {
-        let mut requests = Amounts::default();
+    pub fn requests(&self, statuses: &[Container<'_>], resize_refused: bool) -> ResourceList {
+        let mut requests = ResourceList::default();
         let status = statuses
             .iter()
             .find(|status| *status.name == *self.name && status.resources.is_some());
@@ -94,8 +94,11 @@ pub fn check_limit(spec: &Spec<'_>, status: &Status<'_>) -> Result<(), Error> {
 }
 
 /// The peak of the containers' amounts: init containers run one at a time, beside the sidecars started before them.
-fn peak_of(spec: &Spec<'_>, amounts: impl Fn(&Container<'_>, Stage) -> Amounts) -> Amounts {
-    let (mut running, mut peak) = (Amounts::default(), Amounts::default());
+fn peak_of(
+    spec: &Spec<'_>,
+    amounts: impl Fn(&Container<'_>, Stage) -> ResourceList,
+) -> ResourceList {
+    let (mut running, mut peak) = (ResourceList::default(), ResourceList::default());
     for container in spec.init_containers.iter() {
         if container.is_sidecar() {
             running.combine(&amounts(container, Stage::Sidecar), Quantity::plus);
@@ -118,7 +121,7 @@ enum Stage {
     Main,
 }
 
-pub fn of_containers(spec: &Spec<'_>, status: &Status<'_>) -> Amounts {
+pub fn of_containers(spec: &Spec<'_>, status: &Status<'_>) -> ResourceList {
     let refused = status
         .container_statuses
         .iter()
@@ -132,8 +135,8 @@ pub fn of_containers(spec: &Spec<'_>, status: &Status<'_>) -> Amounts {
 }
 
 /// For each resource, the largest request of any one container.
-pub fn widest(spec: &Spec<'_>) -> Amounts {
-    let mut widest = Amounts::default();
+pub fn widest(spec: &Spec<'_>) -> ResourceList {
+    let mut widest = ResourceList::default();
     for container in spec.init_containers.iter().chain(&spec.containers) {
         widest.combine(&container.requests(&[], false), Quantity::max);
     }
@@ -141,7 +144,7 @@ pub fn widest(spec: &Spec<'_>) -> Amounts {
 }
 
 /// The pod's limits, without its overhead.
-pub fn limits(spec: &Spec<'_>) -> Amounts {
+pub fn limits(spec: &Spec<'_>) -> ResourceList {
     let mut total = peak_of(spec, |container, _| {
         let own = container.resources.as_ref();
         own.map(|own| own.limits.clone()).unwrap_or_default()
@@ -192,7 +195,7 @@ pub fn is_best_effort(spec: &Spec<'_>) -> bool {
 }
 
 /// The pod's requests, without its overhead.
-pub fn requests(spec: &Spec<'_>, status: &Status<'_>) -> Amounts {
+pub fn requests(spec: &Spec<'_>, status: &Status<'_>) -> ResourceList {
     let mut total = of_containers(spec, status);
     if let Some(Requirements { requests, limits }) = &spec.resources {
         // A pod-level limit serves as the request if no container requests the resource. For huge pages, it always

@@ -1,13 +1,13 @@
 //! One cluster's objects, with a log of changes so that pool counts can be updated incrementally.
 
+use crate::allocations::{DeviceAllocations, DeviceIndex};
 use crate::constraints::Taint;
 use crate::hardware::Hardware;
-use crate::holdings::{DeviceIndex, Holdings};
 use crate::interner::Interner;
 use crate::inventory::Inventory;
 use crate::label_index::{Domains, LabelIndex};
 use crate::pod_table::PodTable;
-use crate::records::Records;
+use crate::stores::ObjectStores;
 use crate::{Kind, Node, NodeInfo, NodeUsage, Object, Pod};
 use foldhash::HashMap;
 use std::sync::Arc;
@@ -40,7 +40,7 @@ pub struct Changes {
 
 impl Changes {
     /// Whether a node, or the devices that nodes offer to claims, may have changed.
-    pub fn reach_hardware(&self) -> bool {
+    pub fn may_affect_hardware(&self) -> bool {
         let is_of_devices = |kind: &Kind| matches!(kind, Kind::ResourceSlice | Kind::DeviceClass);
         let is_of_node = |event: &NodeEvent| matches!(event.change, NodeChange::Node);
         self.kinds.iter().any(is_of_devices) || self.node_events.iter().any(is_of_node)
@@ -63,7 +63,7 @@ pub struct Cluster {
     pods_with_anti_affinity: usize,
     /// The Pending pods that have a `nominatedNodeName`.
     nominees: Vec<Arc<Pod>>,
-    records: Records,
+    stores: ObjectStores,
     devices: DeviceIndex,
     /// This is `None` when the log is incomplete, so that anything may have changed.
     changes: Option<Changes>,
@@ -71,7 +71,7 @@ pub struct Cluster {
     pub knows_nodes: bool,
     pub knows_pods: bool,
     /// The pods came from an old snapshot, which does not have the constraints of running pods.
-    pub lacks_pod_rules: bool,
+    pub lacks_running_pod_constraints: bool,
 }
 
 /// Methods that read the cluster.
@@ -154,16 +154,16 @@ impl Cluster {
         &self.nominees
     }
 
-    pub fn records(&self) -> &Records {
-        &self.records
+    pub fn stores(&self) -> &ObjectStores {
+        &self.stores
     }
 
     pub fn inventory(&self) -> Arc<Inventory> {
         self.devices.inventory(self)
     }
 
-    pub fn holdings(&self) -> Arc<Holdings> {
-        self.devices.holdings(self)
+    pub fn allocations(&self) -> Arc<DeviceAllocations> {
+        self.devices.allocations(self)
     }
 
     pub fn pod(&self, namespace: &str, name: &str) -> Option<&Arc<Pod>> {
@@ -188,9 +188,9 @@ impl Cluster {
                 }
                 self.put_pod(Arc::new(pod));
             }
-            Object::Record(object) => {
+            Object::Other(object) => {
                 let kind = object.kind();
-                if self.records.put(object) {
+                if self.stores.put(object) {
                     self.record_kind_change(kind);
                 }
             }
@@ -199,7 +199,7 @@ impl Cluster {
 
     /// Notes an object that exists but cannot be read. Answers that depend on the object become unknown.
     pub fn put_unreadable(&mut self, kind: Kind, namespace: &str, name: &str) {
-        if let Some(store) = self.records.of_kind_mut(kind) {
+        if let Some(store) = self.stores.of_kind_mut(kind) {
             store.mark_unreadable(namespace, name);
             self.record_kind_change(kind);
         }
@@ -210,7 +210,7 @@ impl Cluster {
         match kind {
             Kind::Node => self.knows_nodes = true,
             Kind::Pod => self.knows_pods = true,
-            _ => self.records.mark_listed(kind),
+            _ => self.stores.mark_listed(kind),
         }
     }
 
@@ -228,7 +228,7 @@ impl Cluster {
             }
             Kind::Node => self.delete_node(name),
             _ => {
-                if let Some(store) = self.records.of_kind_mut(kind) {
+                if let Some(store) = self.stores.of_kind_mut(kind) {
                     store.remove(namespace, name);
                 }
                 self.record_kind_change(kind);
@@ -254,7 +254,7 @@ impl Cluster {
         if kind == Kind::NodePool {
             let stale = self
                 .nodes()
-                .filter(|node| node.taints_with_startup_flags(&self.records).is_some());
+                .filter(|node| node.taints_with_startup_flags(&self.stores).is_some());
             for node in stale.cloned().collect::<Vec<_>>() {
                 self.put_node(node);
             }
@@ -295,7 +295,7 @@ impl Cluster {
 
     fn put_node(&mut self, mut node: Node) {
         self.knows_nodes = true;
-        if let Some(marked) = node.taints_with_startup_flags(&self.records) {
+        if let Some(marked) = node.taints_with_startup_flags(&self.stores) {
             node.taints = marked.into();
         }
         self.taints.share(&mut node.taints);
@@ -406,7 +406,7 @@ impl Cluster {
     fn absorb(&mut self, mut other: Cluster, replaces: bool) {
         self.knows_nodes |= other.knows_nodes;
         self.knows_pods |= other.knows_pods;
-        self.lacks_pod_rules |= other.lacks_pod_rules;
+        self.lacks_running_pod_constraints |= other.lacks_running_pod_constraints;
         for node in other.take_nodes() {
             if replaces || !self.has_node(&node.name) {
                 self.put_node(node);
@@ -417,8 +417,8 @@ impl Cluster {
                 self.put_pod(pod.clone());
             }
         }
-        let kinds = Kind::ALL.map(|kind| other.records.knows(kind).then_some(kind));
-        self.records.absorb(other.records, replaces);
+        let kinds = Kind::ALL.map(|kind| other.stores.knows(kind).then_some(kind));
+        self.stores.absorb(other.stores, replaces);
         for kind in kinds.into_iter().flatten() {
             self.record_kind_change(kind);
         }
@@ -434,13 +434,13 @@ impl Cluster {
             Kind::Pod => {
                 // There are far fewer nodes than pods, so the new list becomes the cluster, and the nodes move into it.
                 std::mem::swap(self, &mut listed);
-                self.records = std::mem::take(&mut listed.records);
+                self.stores = std::mem::take(&mut listed.stores);
                 self.replace_nodes(&mut listed);
                 self.knows_nodes = listed.knows_nodes;
                 self.changes = None;
             }
             _ => {
-                self.records.swap(kind, &mut listed.records);
+                self.stores.swap(kind, &mut listed.stores);
                 self.record_kind_change(kind);
             }
         }
@@ -473,7 +473,7 @@ impl Cluster {
 
     /// Frees one part of a cluster that is no longer needed, so that no call blocks for long. Returns whether more is
     /// left.
-    pub fn dismantle(&mut self) -> bool {
+    pub fn free_incrementally(&mut self) -> bool {
         self.node_infos
             .truncate(self.node_infos.len().saturating_sub(1000));
         if self.node_infos.is_empty() {

@@ -1,7 +1,7 @@
 //! What a verdict assumes, because no loaded object shows it.
 
 use crate::node_reason::{DeviceClaimName, NodeReason, VolumeClaimName};
-use crate::values::{Feature, GroupName, NewNodeUncertainty, UnknownGroup};
+use crate::values::{Feature, GroupName, ScaleUpUncertainty, UnknownGroup};
 use slotwise_document::Span;
 use slotwise_frontends::assumption::{Assumption as Stated, Impact};
 
@@ -43,7 +43,7 @@ pub enum Condition {
     Device(DeviceCondition),
     Kubelet(KubeletCondition),
     /// The verdict counts on a new node of this group.
-    NewNode(GroupName, NewNodeUncertainty),
+    NewNode(GroupName, ScaleUpUncertainty),
     /// The verdict does not count on a new node, though one might come.
     NoNewNode(UnknownGroup),
     /// Karpenter cannot foresee this label, which the GPU Operator sets once a node runs.

@@ -2,8 +2,8 @@
 
 use crate::node_reason::{DeviceClaimName, NodeReason, ReasonCount, VolumeClaimName};
 use crate::values::{
-    Addition, DeviceReason, GroupLimit, GroupName, Requirement, Resource, Sharing, Shortfall,
-    Stall, Taint, VolumeReason,
+    AddedNodes, DeviceReason, GroupLimit, GroupName, Requirement, Resource, RolloutStall, Sharing,
+    SlotShortfall, Taint, VolumeReason,
 };
 use slotwise_api::WaitsFor;
 use slotwise_document::{Finding, Span};
@@ -27,7 +27,7 @@ pub enum Never {
     Quota(QuotaShortage),
     Kueue(KueueRefusal),
     /// A rollout needs room that only its own old pods could give back.
-    Rollout(Stall),
+    Rollout(RolloutStall),
     /// No node would take the pods, even if every other pod ended.
     NoNode(NoNode),
     /// As `NoNode`, where no single reason stands out.
@@ -262,7 +262,7 @@ pub enum KueueRefusal {
 #[derive(Clone, Debug)]
 pub struct AgentShortage {
     pub slots: i64,
-    pub shortfall: Shortfall,
+    pub shortfall: SlotShortfall,
     pub span: Span,
 }
 
@@ -271,7 +271,7 @@ pub enum Wait {
     /// Kueue must admit the workload from the LocalQueue that it names.
     Kueue,
     Suspended(Span),
-    Rollout(Stall),
+    Rollout(RolloutStall),
     Quota(QuotaShortage),
     SchedulingGates,
     /// The scheduler evicts these pods, each given as `namespace/name`.
@@ -281,7 +281,7 @@ pub enum Wait {
     NoRoom(NoRoom),
     /// With `is_alternative`, the pods also start if running pods end first.
     ScaleUp {
-        additions: Vec<Addition>,
+        additions: Vec<AddedNodes>,
         is_alternative: bool,
     },
     Agents(AgentWait, Span),

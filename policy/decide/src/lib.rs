@@ -24,14 +24,14 @@ pub mod values {
     pub use slotwise_cluster::constraints::{Requirement, Taint};
     pub use slotwise_cluster::hardware::Sharing;
     pub use slotwise_cluster::inventory::Feature;
-    pub use slotwise_cluster::records::devices::MAX_PER_CLAIM;
+    pub use slotwise_cluster::stores::devices::MAX_PER_CLAIM;
     pub use slotwise_cluster::{Kind, Resource};
-    pub use slotwise_engine::agents::placement::Shortfall;
-    pub use slotwise_engine::placement::moves::{Failure as MoveFailure, MAX_FROM_A_NODE};
-    pub use slotwise_engine::placement::rollout::{Stall, Surge};
+    pub use slotwise_engine::agents::placement::SlotShortfall;
+    pub use slotwise_engine::placement::moves::{MAX_FROM_A_NODE, NoMoves};
+    pub use slotwise_engine::placement::rollout::{RolloutStall, Surge};
     pub use slotwise_engine::placement::scale_up::{
-        Addition, GroupName, Limit as GroupLimit, MAX_CHOICES, Source as GroupSource,
-        Uncertainty as NewNodeUncertainty, Unknown as UnknownGroup,
+        AddedNodes, GroupName, Limit as GroupLimit, MAX_CHOICES, ScaleUpUncertainty,
+        Source as GroupSource, Unknown as UnknownGroup,
     };
     pub use slotwise_engine::scheduling::dynamic_resources::demand::MAX_CONSUMERS;
     pub use slotwise_engine::scheduling::dynamic_resources::{DeviceReason, MAX_TRIES};

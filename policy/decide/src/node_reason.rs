@@ -97,10 +97,10 @@ impl NodeReason {
                 NodeReason::TopologySpread(key.unwrap_or_default())
             }
             Rejection::Volume(it) => {
-                NodeReason::Volume(VolumeClaimName::of(it.claim, pod), it.fault)
+                NodeReason::Volume(VolumeClaimName::of(it.claim, pod), it.reason)
             }
             Rejection::Device(it) => {
-                NodeReason::Device(DeviceClaimName::of(it.claim, pod), it.fault)
+                NodeReason::Device(DeviceClaimName::of(it.claim, pod), it.reason)
             }
             Rejection::Kubelet(KubeletRejection::OtherSystem) => {
                 NodeReason::OperatingSystem(pod.os.clone())
@@ -109,7 +109,10 @@ impl NodeReason {
             Rejection::Kubelet(KubeletRejection::SpansZones(index)) => {
                 NodeReason::SpansNumaZones(resource(index))
             }
-            Rejection::Other(reason) => NodeReason::Other { code: reason.code, message: reason.message },
+            Rejection::Other(reason) => NodeReason::Other {
+                code: reason.code,
+                message: reason.message,
+            },
         }
     }
 

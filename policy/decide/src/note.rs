@@ -2,7 +2,7 @@
 
 use crate::cause::{AgentShortage, GpuShares};
 use crate::pools::gpu_label::WrongGpuLabel;
-use crate::values::{GroupLimit, GroupName, Stall};
+use crate::values::{GroupLimit, GroupName, RolloutStall};
 use slotwise_api::CpuPreference;
 use slotwise_document::{Change, Finding, Span};
 use slotwise_frontends::admission::plugins::Mutation;
@@ -12,7 +12,7 @@ use slotwise_frontends::admission::plugins::Mutation;
 pub enum PodSetNote {
     /// The pods wait, and this limit keeps an autoscaler from helping.
     NodeGroupAtLimit(GroupName, GroupLimit),
-    RolloutStalls(Stall),
+    RolloutStalls(RolloutStall),
     OrderMatters,
     PodsNotLoaded,
     DependsOnTolerationPlugin {

@@ -9,7 +9,7 @@ use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 use slotwise_api::{Verdict, WaitsFor};
 use slotwise_cluster::conventions::POOL_LABEL;
-use slotwise_cluster::likeness::EquivalenceKeys;
+use slotwise_cluster::equivalence::EquivalenceKeys;
 use slotwise_cluster::{Cluster, Pod};
 use slotwise_engine::Destination;
 use std::rc::Rc;

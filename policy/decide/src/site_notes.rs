@@ -11,8 +11,8 @@ use crate::pools::{AgentPool, CountedPool, SiteSnapshot, offerings};
 use crate::values::{Kind, Taint};
 use slotwise_api::Verdict;
 use slotwise_cluster::Cluster;
-use slotwise_cluster::records::Lookup;
-use slotwise_cluster::records::rules::Namespace;
+use slotwise_cluster::stores::Lookup;
+use slotwise_cluster::stores::admission::Namespace;
 use slotwise_document::{Span, YamlNode, words};
 use slotwise_engine::scheduling::{ClusterView, extended_resource_toleration};
 use slotwise_frontends::platforms::Platform;
@@ -95,7 +95,7 @@ pub(crate) fn kinds_not_loaded(cluster: &Cluster) -> Vec<Kind> {
         Kind::LimitRange,
         Kind::PriorityClass,
     ];
-    kinds.retain(|kind| !cluster.records().knows(*kind));
+    kinds.retain(|kind| !cluster.stores().knows(*kind));
     kinds
 }
 
@@ -148,7 +148,7 @@ fn add_for_pools(site: SiteSnapshot<'_>, notes: &mut Vec<SiteNote>) {
         for pool in site.counted_in(manager) {
             notes.extend(empty_pool(site, pool));
             if let Some((platform, position)) = site.pool_set.platform_of(pool.index)
-                && let Some(stock) = platform.own_count(position)
+                && let Some(stock) = platform.stock_slot_count(position)
             {
                 notes.extend(faults::miscount(pool, &stock).map(SiteNote::Miscount));
             }

@@ -2,7 +2,7 @@
 //! in `docs/diagnostics.md` from this list.
 
 use crate::diagnostic::Severity;
-use crate::finding::Parts;
+use crate::finding::FindingData;
 use crate::{Finding, Span};
 
 macro_rules! codes {
@@ -123,7 +123,7 @@ impl Code {
     }
 
     fn finding(self, span: Span, message: String) -> Finding {
-        Finding(Box::new(Parts {
+        Finding(Box::new(FindingData {
             code: self,
             severity: self.severity(),
             span,

@@ -8,24 +8,24 @@ pub const MAX_FINDINGS: usize = 500;
 
 /// One problem. The data is boxed, so that a `Result` that may hold a finding stays small.
 #[derive(Clone, Debug)]
-pub struct Finding(pub Box<Parts>);
+pub struct Finding(pub Box<FindingData>);
 
 impl std::ops::Deref for Finding {
-    type Target = Parts;
+    type Target = FindingData;
 
-    fn deref(&self) -> &Parts {
+    fn deref(&self) -> &FindingData {
         &self.0
     }
 }
 
 impl std::ops::DerefMut for Finding {
-    fn deref_mut(&mut self) -> &mut Parts {
+    fn deref_mut(&mut self) -> &mut FindingData {
         &mut self.0
     }
 }
 
 #[derive(Clone, Debug)]
-pub struct Parts {
+pub struct FindingData {
     pub code: Code,
     pub severity: Severity,
     pub span: Span,
@@ -45,7 +45,7 @@ pub enum Mistake {
     /// An unknown key is a typo for this key.
     Misspelt(&'static str),
     /// An unknown key may exist in another version of the operator.
-    Unfamiliar,
+    KeyOfOtherVersion,
 }
 
 #[derive(Clone, Debug)]
@@ -108,7 +108,7 @@ impl Finding {
             return self;
         };
         // In a short word, one letter more or less makes another word: `Gte` is not a typo for `Gt`.
-        let is_safe = words::is_evident(typed, choices)
+        let is_safe = words::is_obvious_typo(typed, choices)
             && (typed.len() > 4 || typed.eq_ignore_ascii_case(meant));
         self.suggest(Some(meant)).safe_if(is_safe)
     }

@@ -121,7 +121,7 @@ impl YamlNode {
     pub fn entry(&self, key: &str) -> Option<&Entry> {
         self.entries()
             .iter()
-            .find(|entry| slotwise_json::same(entry.key.as_bytes(), key.as_bytes()))
+            .find(|entry| slotwise_json::bytes_equal(entry.key.as_bytes(), key.as_bytes()))
     }
 
     pub fn get(&self, key: &str) -> &YamlNode {

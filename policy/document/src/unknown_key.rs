@@ -82,7 +82,7 @@ impl<'a> MapWithUnknownKeys<'a> {
                 words::key(&entry.key)
             );
             let finding = Code::UnknownField.at(entry.key_span, message).help(help);
-            return Some(finding.warning().because(Mistake::Unfamiliar));
+            return Some(finding.warning().because(Mistake::KeyOfOtherVersion));
         }
         Some(self.finding(entry).help(help))
     }
@@ -117,7 +117,7 @@ impl<'a> MapWithUnknownKeys<'a> {
         }
         let is_meant_twice = self.meant.iter().filter(|meant| **meant == name).count() > 1;
         let is_obvious_typo = words::nearest(&entry.key, &self.names) == Some(name)
-            && words::is_evident(&entry.key, &self.names);
+            && words::is_obvious_typo(&entry.key, &self.names);
         finding
             .rename(name)
             .safe_if(is_obvious_typo && !is_meant_twice && self.is_complete)

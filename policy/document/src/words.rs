@@ -156,7 +156,7 @@ pub fn nearest<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
 }
 
 /// Whether only the nearest name can have been meant. A different digit never counts as a typo.
-pub fn is_evident(typed: &str, known: &[&str]) -> bool {
+pub fn is_obvious_typo(typed: &str, known: &[&str]) -> bool {
     let digits = |text: &str| text.replace(|c: char| !c.is_ascii_digit(), "");
     match near(typed, known)[..] {
         [(_, name)] | [(0, name), (1.., _), ..] => digits(name) == digits(typed),

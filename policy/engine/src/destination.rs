@@ -2,7 +2,7 @@
 
 use crate::scheduling::{PodInfo, extenders};
 use slotwise_api::Settings;
-use slotwise_cluster::records::{Lister, Records};
+use slotwise_cluster::stores::{Lister, ObjectStores};
 use slotwise_cluster::{Cluster, Pod};
 
 /// The cluster that a pod is sent to, and everything else that the rules may look up.
@@ -26,12 +26,12 @@ impl<'a> Destination<'a> {
             settings,
             manager,
             cluster,
-            lister: Lister::of(cluster.map(Cluster::records)),
+            lister: Lister::of(cluster.map(Cluster::stores)),
         }
     }
 
     /// Adds the objects that are applied together with the pod.
-    pub fn with(mut self, own: &'a Records) -> Destination<'a> {
+    pub fn with(mut self, own: &'a ObjectStores) -> Destination<'a> {
         self.lister.own = own;
         self
     }

@@ -16,7 +16,7 @@ pub fn wrong_kind(document: &YamlNode, class: Class) -> Finding {
             let finding = Code::InvalidValue.at(kind.span, message);
             finding.help("A kind must be spelled exactly.").correct(kind.text(), &[meant])
         }
-        Class::Foreign => missing(document, "kind"),
+        Class::UnknownKind => missing(document, "kind"),
         _ => Code::WrongKind
             .at(document.span, "Slotwise does not recognise this document.")
             .help("Give a Kubernetes manifest, a Determined experiment or task config, or a pool config."),

@@ -40,7 +40,7 @@ pub struct Workload {
     /// The field that suspends, pauses or stops the workload, if one is set.
     pub suspended: Option<Span>,
     /// The smallest number of pods with which Kueue may admit the workload (partial admission).
-    pub least_admitted: Option<i64>,
+    pub min_admitted_pods: Option<i64>,
     /// What happens to the existing pods if the workload is already running.
     pub update: Option<Update>,
     /// Other objects that the operator creates, such as a ServiceAccount or a PersistentVolumeClaim.
@@ -55,7 +55,7 @@ pub enum Lifetime {
     #[default]
     Ends,
     /// The pods run until someone deletes them.
-    Stays,
+    RunsUntilDeleted,
     /// One pod runs on every matching node. The pod set's `count` is ignored.
     OnEveryNode,
 }
@@ -70,7 +70,7 @@ pub struct Update {
 #[derive(Clone, Debug)]
 pub enum Strategy {
     /// An old pod is deleted before its replacement is created.
-    MakesRoom,
+    DeletesOldPodFirst,
     /// New pods must start before any old pod is deleted. `fix` selects a strategy without a surge.
     Surges {
         span: Span,
@@ -94,12 +94,12 @@ pub struct PodSet {
     pub stage: usize,
     /// The number of slots in each pod, if the task requests slots instead of replicas.
     pub slots: Option<i64>,
-    pub places: Places,
+    pub places: PodSetSpans,
 }
 
 /// Where the user wrote a pod set, so that diagnostics can point at it and fixes can edit it.
 #[derive(Clone, Debug, Default)]
-pub struct Places {
+pub struct PodSetSpans {
     /// The field to point at when the pod set is too large.
     pub size: Span,
     /// The number of slots or of replicas, if one is written.
@@ -122,15 +122,15 @@ pub struct Template {
     /// Whether the pod avoids the nodes that Determined has disabled.
     pub avoids_disabled: bool,
     /// The ResourceQuota key that counts the pod's owner, such as `count/jobs.batch`.
-    pub counted_as: Option<&'static str>,
+    pub object_count_quota_key: Option<&'static str>,
     /// The value of the label that names the pod's Kueue LocalQueue, or null.
     pub queue: YamlNode,
     /// Set if the pod's PriorityClass comes from its platform.
-    pub own_priority: Option<OwnPriority>,
+    pub platform_priority_class: Option<PlatformPriorityClass>,
     /// Whether the pod's `schedulerName` is known to be kube-scheduler with the default filters.
-    pub scheduler_is_stock: bool,
+    pub uses_default_filters: bool,
     /// A label key and value. The pod runs in the same namespace as the pods with this label.
-    pub runs_beside: Option<(&'static str, &'static str)>,
+    pub namespace_from_pod_label: Option<(&'static str, &'static str)>,
     /// Whether the template represents any pod of any namespace, so that no admission plugin applies.
     pub skips_admission: bool,
     /// Whether a controller recreates the pod, however often the pod fails.
@@ -140,7 +140,7 @@ pub struct Template {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum OwnPriority {
+pub enum PlatformPriorityClass {
     /// The platform creates the PriorityClass, with a name that Slotwise cannot know.
     Made { value: i64, preempts: bool },
     /// The platform's Helm chart installs the PriorityClass, which never preempts. If the cluster's

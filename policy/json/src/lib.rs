@@ -26,7 +26,7 @@ pub fn read<'a, T: FromJson<'a> + Default>(bytes: &'a [u8]) -> Result<T, Error> 
 
 /// Computes `a == b` eight bytes at a time. WebAssembly's own comparison takes one byte at a time.
 #[inline]
-pub fn same(a: &[u8], b: &[u8]) -> bool {
+pub fn bytes_equal(a: &[u8], b: &[u8]) -> bool {
     if a.len() != b.len() {
         return false;
     }

@@ -4,7 +4,7 @@ mod agreement;
 
 use agreement::{check, skip};
 use fastrand::Rng;
-use slotwise_json::{Error, Raw, Syntax, json_structs, read, same};
+use slotwise_json::{Error, Raw, Syntax, bytes_equal, json_structs, read};
 
 const SCALARS: [&str; 10] = [
     "null",
@@ -162,12 +162,12 @@ fn a_wrong_type_is_told_from_broken_json() {
 fn same_sees_a_difference_anywhere() {
     for length in 0..20 {
         let text = vec![b'a'; length];
-        assert!(same(&text, &text));
-        assert!(!same(&text, &vec![b'a'; length + 1]));
+        assert!(bytes_equal(&text, &text));
+        assert!(!bytes_equal(&text, &vec![b'a'; length + 1]));
         for at in 0..length {
             let mut other = text.clone();
             other[at] = b'b';
-            assert!(!same(&text, &other));
+            assert!(!bytes_equal(&text, &other));
         }
     }
 }

@@ -41,7 +41,7 @@ pub fn describe(reason: &NodeReason) -> String {
         NodeReason::Cordoned => "cordoned".to_owned(),
         NodeReason::DisabledInDetermined => "disabled in Determined".to_owned(),
         NodeReason::NodeName(name) => format!("the pod's `nodeName` is {}", quote(name)),
-        NodeReason::Taint(taint) if taint.is_state() => format!(
+        NodeReason::Taint(taint) if taint.is_temporary() => format!(
             "out of service, with the taint {}",
             quote(&taint.to_string())
         ),
@@ -106,7 +106,7 @@ fn with_count(ReasonCount { reason, nodes }: &ReasonCount) -> String {
         NodeReason::Cordoned | NodeReason::DisabledInDetermined => {
             format!("{} {described}", count_with_verb(*nodes, "node", IS))
         }
-        NodeReason::Taint(taint) if taint.is_state() => {
+        NodeReason::Taint(taint) if taint.is_temporary() => {
             format!("{} {described}", count_with_verb(*nodes, "node", IS))
         }
         // These hold on every node alike.

@@ -53,7 +53,7 @@ fn may_take_gpu_node(
         .spec()
         .at("affinity.nodeAffinity")
         .get(PREFERRED);
-    let Some(preference) = preference.filter(|it| !cpu_preference::is_among(it, terms)) else {
+    let Some(preference) = preference.filter(|it| !cpu_preference::is_in_terms(it, terms)) else {
         return finding;
     };
     // The task's list replaces its pool's, so the fix repeats the terms that the pod already has.

@@ -5,7 +5,7 @@ use crate::{file, site};
 use slotwise_api::{Assumption, Fate, Plan, Rearrangement};
 use slotwise_decide::check::Moves;
 use slotwise_decide::plan::{PlanCondition, PlanDecision, PlanError, Unplaced};
-use slotwise_decide::values::{MAX_FROM_A_NODE, MoveFailure};
+use slotwise_decide::values::{MAX_FROM_A_NODE, NoMoves};
 use slotwise_document::diagnostic::Files;
 use slotwise_document::words::{self, count, quote};
 use slotwise_document::{Code, Finding, Findings};
@@ -179,13 +179,13 @@ pub(crate) fn rearrangement(moves: Moves) -> Rearrangement {
                 words::list(&nodes, "and")
             )
         }
-        Err(MoveFailure::NoWay) => format!(
+        Err(NoMoves::NoWay) => format!(
             "Slotwise found no way to make room by moving running pods. The search tries up to {MAX_FROM_A_NODE} pods from one node."
         ),
-        Err(MoveFailure::CutShort) => {
+        Err(NoMoves::CutShort) => {
             "The search for running pods to move was cut short at its limit.".to_owned()
         }
-        Err(MoveFailure::RulesUnknown) => OLD_SNAPSHOT.to_owned(),
+        Err(NoMoves::RulesUnknown) => OLD_SNAPSHOT.to_owned(),
     };
     Rearrangement {
         summary,

@@ -2,7 +2,7 @@
 
 use crate::{Discarded, DumpReader, Site, event_diagnostics, read_options, read_spawn, role_of};
 use slotwise_api::*;
-use slotwise_frontends::classify::role::sort_of;
+use slotwise_frontends::classify::role::dump_sort_of;
 use std::collections::BTreeMap;
 
 /// The start of the comment that marks a [`Site::shareable_config`]. Snapshots store the comment,
@@ -37,7 +37,7 @@ impl Site {
     pub fn answer(&mut self, request: Request, bytes: &[u8]) -> Response {
         match request {
             Request::LoadSettings { settings } => {
-                Response::LoadSettings(self.load_settings(settings.json()))
+                Response::LoadSettings(self.load_settings(&settings.json()))
             }
             Request::SetSettings { settings } => {
                 self.set_settings(settings);
@@ -116,15 +116,17 @@ impl Site {
             Request::Overview {} => Response::Overview(self.overview()),
             Request::Pools {} => Response::Pools(self.pools()),
             Request::Check { text, options } => {
-                Response::Check(match read_options(options.json()) {
+                Response::Check(match read_options(&options.json()) {
                     Ok(options) => self.check(&text, &options),
                     Err(refusal) => *refusal,
                 })
             }
-            Request::CheckSpawn { spawn } => Response::CheckSpawn(match read_spawn(spawn.json()) {
-                Ok(spawn) => self.check_spawn(&spawn),
-                Err(refusal) => *refusal,
-            }),
+            Request::CheckSpawn { spawn } => {
+                Response::CheckSpawn(match read_spawn(&spawn.json()) {
+                    Ok(spawn) => self.check_spawn(&spawn),
+                    Err(refusal) => *refusal,
+                })
+            }
             Request::Complete { text, offset } => Response::Complete(self.complete(&text, offset)),
             Request::ExplainPool {
                 name,
@@ -146,7 +148,7 @@ impl Site {
             Request::Teams { manager, group_by } => {
                 Response::Teams(self.teams(manager.as_deref(), group_by.as_deref()))
             }
-            Request::Plan { changes } => Response::Plan(self.plan(changes.json())),
+            Request::Plan { changes } => Response::Plan(self.plan(&changes.json())),
             Request::Attention {} => Response::Attention(self.attention()),
             Request::Overlap {} => Response::Overlap(self.overlap()),
             Request::Waste {} => Response::Waste(self.waste()),
@@ -156,7 +158,7 @@ impl Site {
                 None => self.diff(&config),
             }),
             Request::RoleOf { text } => Response::RoleOf(role_of(&text)),
-            Request::SortOf { text } => Response::SortOf(sort_of(&text)),
+            Request::FormatOf { text } => Response::FormatOf(dump_sort_of(&text)),
             Request::Snapshot { saved_at } => {
                 Response::Snapshot(JsonFile(self.snapshot(&saved_at).collect()))
             }
@@ -246,12 +248,12 @@ impl Site {
         diagnostics
     }
 
-    fn apply_watch(&mut self, bytes: &[u8], manager: Option<&str>) -> Vec<Watched> {
+    fn apply_watch(&mut self, bytes: &[u8], manager: Option<&str>) -> Vec<EventOutcome> {
         let lines = bytes.split(|byte| *byte == b'\n');
         let mut outcomes = Vec::new();
         for line in lines.filter(|line| !line.trim_ascii().is_empty()) {
             outcomes.push(self.apply_event(line, manager));
-            if !matches!(outcomes.last(), Some(Watched::Version(_))) {
+            if !matches!(outcomes.last(), Some(EventOutcome::Version(_))) {
                 break;
             }
         }

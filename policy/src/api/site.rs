@@ -33,7 +33,7 @@ pub struct Site {
     has_saved_config: bool,
     saved_at: Option<String>,
     /// By the last dump.
-    pub(super) filled: Vec<Filled>,
+    pub(super) filled: Vec<FilledCluster>,
     withholds_config: bool,
     pub(super) unfinished: Unfinished,
 }
@@ -163,7 +163,7 @@ impl Site {
                     loaded.knows_nodes && (loaded.knows_pods || snapshot.is_some())
                 }
             };
-            self.filled.push(Filled {
+            self.filled.push(FilledCluster {
                 manager: manager.map(str::to_owned),
                 is_whole: replaces,
             });
@@ -211,7 +211,7 @@ impl Site {
 
     fn add_fleet(&mut self, manager: Option<&str>, fleet: Fleet) {
         let first = self.pool_set.agent_managers.first().map(String::as_str);
-        self.filled.push(Filled {
+        self.filled.push(FilledCluster {
             manager: manager.or(first).map(str::to_owned),
             is_whole: false,
         });
@@ -220,10 +220,7 @@ impl Site {
 
     /// The agents alone, with only what counting and fitting read, as a file that loads as a dump.
     pub fn shareable_agents(&self) -> String {
-        format!(
-            "[{}]",
-            views::fleets(&self.fleets).collect::<Vec<_>>().join(",")
-        )
+        views::fleets_json(&self.fleets)
     }
 
     /// When the last dump was taken, if it is a snapshot.
@@ -258,7 +255,7 @@ impl Site {
     }
 
     /// Applies one line of a watch.
-    pub fn apply_event(&mut self, event: &[u8], manager: Option<&str>) -> Watched {
+    pub fn apply_event(&mut self, event: &[u8], manager: Option<&str>) -> EventOutcome {
         self.cluster(manager).apply(event)
     }
 
@@ -424,16 +421,16 @@ fn files_of<'a>(site: SiteSnapshot<'a>, task: Option<&'a Source>) -> Files<'a> {
     }
 }
 
-pub fn event_diagnostics(watched: &Watched) -> Vec<Diagnostic> {
+pub fn event_diagnostics(watched: &EventOutcome) -> Vec<Diagnostic> {
     let message = match watched {
-        Watched::Version(_) => return Vec::new(),
-        Watched::Failed { code, message } => {
+        EventOutcome::Version(_) => return Vec::new(),
+        EventOutcome::Failed { code, message } => {
             format!(
                 "The watch ended with status {code}: {}.",
                 words::quote(message)
             )
         }
-        Watched::Unreadable(why) => format!("Slotwise ignored a watch event: {why}."),
+        EventOutcome::Unreadable(why) => format!("Slotwise ignored a watch event: {why}."),
     };
     Files::NONE.resolve(Code::BadObject.anywhere(message).into())
 }

@@ -65,7 +65,7 @@ fn table_of(document: &YamlNode) -> (&'static Schema, &'static str) {
     }
     let section = match class {
         Class::Workload(adapter) => return (&workloads::SCHEMA, adapter.section),
-        Class::Podless | Class::Misspelt(_) | Class::Foreign => "Pod",
+        Class::CreatesNoPods | Class::Misspelt(_) | Class::UnknownKind => "Pod",
         Class::Task(kind) => determined::section_of(kind),
         Class::PoolConfig | Class::Unknown => determined::section_of(FileKind::Experiment),
     };

@@ -78,7 +78,7 @@ fn total(site: SiteSnapshot<'_>, manager: &str) -> Option<ClusterTotal> {
         manager: manager.to_owned(),
         manager_type: Some(first.rules().scheduler.kind().to_owned()),
         nodes: own.len(),
-        pods: agents().map(|agent| agent.holdings.len()).sum(),
+        pods: agents().map(|agent| agent.allocations.len()).sum(),
         usage_known: agents().all(|agent| agent.usage_known),
         gpus: known_gpus.map(|agent| agent.total).sum(),
         gpu_parts: 0,
@@ -136,7 +136,7 @@ fn copies(pool: AgentPool<'_>, slots: i64) -> i64 {
 }
 
 fn holders(agent: &Agent) -> impl Iterator<Item = Holder> {
-    agent.holdings.iter().map(|holding| Holder {
+    agent.allocations.iter().map(|holding| Holder {
         namespace: String::new(),
         pod: task_name(holding).to_owned(),
         user: None,

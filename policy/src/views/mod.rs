@@ -18,7 +18,7 @@ pub use node::node;
 pub use pending::pending;
 pub use pool::pool;
 pub use pools::pools;
-pub use snapshot::{fleets, snapshot};
+pub use snapshot::{fleets_json, snapshot};
 pub use teams::teams;
 
 use slotwise_api::Waste;

@@ -2,7 +2,7 @@
 
 use super::pool::holder;
 use slotwise_api::{Membership, NodeDetail, NodeResource};
-use slotwise_cluster::inventory::Form;
+use slotwise_cluster::inventory::DeviceKind;
 use slotwise_cluster::{Cluster, Node, NodeUsage, Resource};
 use slotwise_decide::pools::membership::{why_in, why_out};
 use slotwise_decide::pools::{PoolState, SiteSnapshot, unusable};
@@ -51,7 +51,7 @@ fn model(node: &Node, cluster: &Cluster) -> String {
     let inventory = cluster.inventory();
     let gpu = inventory
         .on(&node.name)
-        .find(|(_, device)| device.form != Form::Other);
+        .find(|(_, device)| device.form != DeviceKind::Other);
     match gpu.filter(|_| node.hardware.gpu_model.is_none()) {
         Some((_, device)) => inventory.model(device).to_owned(),
         None => node.hardware.slot_name(&Resource::NVIDIA),
@@ -76,11 +76,11 @@ fn resources(node: &Node, usage: &NodeUsage, cluster: &Cluster) -> Vec<NodeResou
 
 /// A row for each driver.
 fn claimable(node: &Node, cluster: &Cluster, with_gpus: bool) -> Vec<NodeResource> {
-    let (inventory, holdings) = (cluster.inventory(), cluster.holdings());
+    let (inventory, allocations) = (cluster.inventory(), cluster.allocations());
     let listed = || {
         inventory
             .on(&node.name)
-            .filter(|(_, device)| with_gpus || device.form != Form::Gpu)
+            .filter(|(_, device)| with_gpus || device.form != DeviceKind::Gpu)
     };
     let row = |driver: &str| {
         let own = || listed().filter(|(_, device)| inventory.driver(device) == driver);
@@ -88,7 +88,7 @@ fn claimable(node: &Node, cluster: &Cluster, with_gpus: bool) -> Vec<NodeResourc
             name: driver.to_owned(),
             capacity: own().count() as f64,
             allocatable: own().count() as f64,
-            requested: holdings.count(own().map(|(number, _)| number)) as f64,
+            requested: allocations.count(own().map(|(number, _)| number)) as f64,
         }
     };
     let drivers = words::sorted(listed().map(|(_, device)| inventory.driver(device)));

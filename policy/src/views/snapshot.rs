@@ -2,8 +2,8 @@
 
 use serde_json::json;
 use slotwise_cluster::agents::Fleets;
+use slotwise_cluster::export::{SNAPSHOT_KIND, SNAPSHOT_VERSION};
 use slotwise_cluster::replies::SavedFleet;
-use slotwise_cluster::slim::{SNAPSHOT_KIND, SNAPSHOT_VERSION};
 use slotwise_decide::pools::SiteSnapshot;
 
 /// The file in pieces, with one item in each piece, so that the whole file is never in memory.
@@ -40,12 +40,11 @@ pub fn snapshot<'a>(
 }
 
 /// Each manager's agents, as one item of a snapshot.
-pub fn fleets(all: &Fleets) -> impl Iterator<Item = String> {
+fn fleets(all: &Fleets) -> impl Iterator<Item = String> {
     saved_fleets(all).map(|fleet| serde_json::to_string(&fleet).unwrap_or_default())
 }
 
 /// Every manager's agents, as a JSON array that loads as a dump.
-#[expect(dead_code, reason = "`Site::shareable_agents` does not call this yet")]
 pub fn fleets_json(all: &Fleets) -> String {
     let fleets: Vec<SavedFleet> = saved_fleets(all).collect();
     serde_json::to_string(&fleets).unwrap_or_default()

@@ -2,7 +2,7 @@
 
 use slotwise_api::Team;
 use slotwise_cluster::quota::Measure;
-use slotwise_cluster::records::rules::{Namespace, ResourceQuota};
+use slotwise_cluster::stores::admission::{Namespace, ResourceQuota};
 use slotwise_cluster::{Cluster, Kind, Pod, Resource};
 use slotwise_decide::pools::SiteSnapshot;
 use slotwise_engine::counts::gpus::PodGpus;
@@ -80,7 +80,7 @@ impl<'a> Grouping<'a, '_> {
             namespaces.insert(&pod.namespace);
             self.count(pod, gpus, teams.entry(name).or_default());
         }
-        let quotas = cluster.records().table::<ResourceQuota>().iter();
+        let quotas = cluster.stores().table::<ResourceQuota>().iter();
         let limited = quotas.map(|quota| quota.metadata.namespace.as_str());
         namespaces.extend(limited.filter(|namespace| self.quota_of(namespace).is_some()));
 
@@ -95,7 +95,7 @@ impl<'a> Grouping<'a, '_> {
             }
         }
         for team in teams.values_mut() {
-            team.quota_known = cluster.records().knows(Kind::ResourceQuota);
+            team.quota_known = cluster.stores().knows(Kind::ResourceQuota);
         }
         teams
     }
@@ -121,7 +121,7 @@ impl<'a> Grouping<'a, '_> {
         };
         let record = self
             .cluster
-            .records()
+            .stores()
             .table::<Namespace>()
             .get("", namespace);
         record
@@ -134,7 +134,7 @@ impl<'a> Grouping<'a, '_> {
         let tightest = |gpu: Resource| {
             let quotas = self
                 .cluster
-                .records()
+                .stores()
                 .table::<ResourceQuota>()
                 .within(namespace);
             let limits = quotas

@@ -26,7 +26,7 @@ pub fn SettingsPanel() -> impl IntoView {
     };
     view! {
         <Panel title="Settings">
-            <Setting label="Follow stock Determined 0.38" get=Settings::is_stock set=set_stock />
+            <Setting label="Follow stock Determined 0.38" get=Settings::follows_stock_determined set=set_stock />
             <Note text=ABOUT_STOCK />
             <PluginSetting />
             <Note text=ABOUT_PLUGIN />

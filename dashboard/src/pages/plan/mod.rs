@@ -5,7 +5,7 @@ mod steps;
 use crate::components::changes::{self, Changes};
 use crate::components::table::Column::{Number, Text};
 use crate::components::table::{Cell, Column, Row, Table, rows};
-use crate::components::{Conditions, Heading, Link, Problems, Prose};
+use crate::components::{Assumptions, Heading, Link, Problems, Prose};
 use crate::route::Route;
 use crate::store::Query;
 use crate::ui::Ui;
@@ -65,15 +65,10 @@ fn Summary(plan: Arc<Plan>) -> impl IntoView {
         Some(_) => "assuming",
         None => "valid",
     };
-    let assumes = plan
-        .assumes
-        .iter()
-        .map(|each| each.message.clone())
-        .collect();
     view! {
         <div class=format!("judgement {tone}") part="verdict">
             <p class="verdict"><b><Prose text=plan.summary.clone() /></b></p>
-            <Conditions heading="Assumptions" texts=assumes />
+            <Assumptions all=plan.assumes.clone() />
         </div>
     }
     .into_any()

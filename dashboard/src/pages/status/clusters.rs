@@ -6,7 +6,7 @@ use crate::store::{ClusterState, LoadedFile};
 use crate::ui::Ui;
 use crate::words::{ago, count};
 use leptos::prelude::*;
-use slotwise_api::{Freshness, Gap};
+use slotwise_api::{Freshness, UnreadReason};
 use std::time::Duration;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -123,7 +123,7 @@ fn describe_unread_kinds(clusters: &[ClusterState], shows_add_ons: bool) -> Opti
         }
         let mut kinds = cluster.unread_kinds.clone();
         kinds.retain(|(kind, reason)| shows_add_ons || !reason.is_missing_add_on(*kind));
-        let Some(line) = Gap::line(&kinds) else {
+        let Some(line) = UnreadReason::line(&kinds) else {
             continue;
         };
         let name = cluster.name.as_str();

@@ -3,12 +3,12 @@
 use super::spawn::TypedSpawn;
 use crate::components::{Choice, Note, Select};
 use leptos::prelude::*;
-use slotwise_api::{Pick, ProfileChoices, ProfileOption};
+use slotwise_api::{ProfileChoices, ProfileOption, SpawnOption};
 use std::collections::BTreeMap;
 
 #[component]
 pub fn ProfileForm(profiles: Vec<ProfileChoices>, spawn: RwSignal<TypedSpawn>) -> impl IntoView {
-    let picks: Vec<Pick> = profiles.iter().map(|each| each.profile.clone()).collect();
+    let picks: Vec<SpawnOption> = profiles.iter().map(|each| each.profile.clone()).collect();
     let slug = RwSignal::new(first_of(&picks, spawn.get_untracked().profile.as_ref()));
     let options = move || {
         let slug = slug.get();
@@ -66,7 +66,7 @@ fn Options(
 #[component]
 fn Picker(
     #[prop(into)] label: String,
-    picks: Vec<Pick>,
+    picks: Vec<SpawnOption>,
     chosen: RwSignal<String>,
 ) -> impl IntoView {
     let choices = Memo::new(move |_| {
@@ -79,7 +79,7 @@ fn Picker(
 }
 
 /// The previous choice if it is still offered, and otherwise the default.
-fn first_of(picks: &[Pick], before: Option<&String>) -> String {
+fn first_of(picks: &[SpawnOption], before: Option<&String>) -> String {
     let kept = picks.iter().find(|pick| Some(&pick.key) == before);
     kept.or(picks.iter().find(|pick| pick.is_default))
         .map(|pick| pick.key.clone())

@@ -2,7 +2,7 @@
 
 use super::Shown;
 use super::placement::Placement;
-use crate::components::{Conditions, CopyButton, Note, Panel, Prose};
+use crate::components::{Assumptions, Conditions, CopyButton, Note, Panel, Prose};
 use crate::ui::Ui;
 use crate::words::{count, first_few};
 use leptos::prelude::*;
@@ -39,7 +39,6 @@ fn VerdictSummary(report: Arc<Report>) -> impl IntoView {
         Verdict::Never => "never",
         Verdict::Invalid => "invalid",
     };
-    let assumes = report.assumes.iter().map(|each| each.message.clone());
     let blockers = (!report.blockers.is_empty())
         .then(|| first_few(&report.blockers, BLOCKERS_SHOWN, |pod| pod.to_string()));
     view! {
@@ -49,7 +48,7 @@ fn VerdictSummary(report: Arc<Report>) -> impl IntoView {
                 <span><Prose text=report.summary.clone() /></span>
             </p>
             <Conditions heading="Not current" texts=Vec::from_iter(staleness) />
-            <Conditions heading="Assumptions" texts=assumes.collect() />
+            <Assumptions all=report.assumes.clone() />
             <Conditions heading=report.blockers_heading() texts=Vec::from_iter(blockers) />
             {report.unchecked.clone().map(|text| view! { <Note text /> })}
         </div>

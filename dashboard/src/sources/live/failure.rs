@@ -4,7 +4,7 @@ use crate::sources::LoadError;
 use crate::sources::http::current_at;
 use crate::tasks::within;
 use gloo_net::http::Response;
-use slotwise_api::{ServeReason, Setback, Verb};
+use slotwise_api::{ServeReason, Verb, WatchError};
 
 /// The causes that change how the page retries, or whether it still shows "loading".
 #[derive(Clone, Copy, PartialEq)]
@@ -19,14 +19,14 @@ pub enum FailureCause {
 }
 
 pub struct Failure {
-    pub error: Setback,
+    pub error: WatchError,
     pub cause: FailureCause,
     /// When the copy held by a server in between, such as `slotwise serve`, was last current.
     pub as_of: Option<f64>,
 }
 
-impl From<Setback> for Failure {
-    fn from(error: Setback) -> Failure {
+impl From<WatchError> for Failure {
+    fn from(error: WatchError) -> Failure {
         Failure {
             error,
             cause: FailureCause::Unknown,
@@ -43,7 +43,7 @@ impl From<LoadError> for Failure {
         };
         Failure {
             cause,
-            ..Setback::because(error).into()
+            ..WatchError::because(error).into()
         }
     }
 }
@@ -63,11 +63,11 @@ impl Failure {
         let Status { message, reason } =
             serde_json::from_str(&body.unwrap_or_default()).unwrap_or_default();
         let code = response.status();
-        let of_serve = reason.and_then(|reason| Setback::of_serve_reason(reason, &message));
+        let of_serve = reason.and_then(|reason| WatchError::of_serve_reason(reason, &message));
         let retry_after = retry_after.unwrap_or(0);
         Failure {
             error: of_serve
-                .unwrap_or_else(|| Setback::of_status(code, &message, verb, retry_after)),
+                .unwrap_or_else(|| WatchError::of_status(code, &message, verb, retry_after)),
             cause: match (code, reason) {
                 (429, _) => FailureCause::Throttled,
                 (_, Some(ServeReason::StillListing)) => FailureCause::Listing,

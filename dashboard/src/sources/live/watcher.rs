@@ -11,7 +11,8 @@ use crate::store::{Feed, Store};
 use crate::tasks::{now, sleep, within};
 use async_lock::Mutex;
 use slotwise_api::{
-    Kind, PageEnd, SHORT_WATCH_SECONDS, Setback, Verb, WATCH_GRACE, WatchState, Watched, ask,
+    EventOutcome, Kind, PageEnd, SHORT_WATCH_SECONDS, Verb, WATCH_GRACE, WatchError, WatchState,
+    ask,
 };
 use std::cell::Cell;
 use std::pin::pin;
@@ -57,11 +58,11 @@ struct WatchLease {
 
 impl WatchLease {
     /// Waits for the task. Returns `None` if the watch must give up its connection first.
-    async fn wait_for<T>(&self, task: impl Future<Output = T>) -> Result<Option<T>, Setback> {
+    async fn wait_for<T>(&self, task: impl Future<Output = T>) -> Result<Option<T>, WatchError> {
         let mut task = pin!(task);
         while now() < self.yields_at || !self.permit.is_contended() {
             match within(250.0, &mut task).await {
-                None if now() > self.overdue_at => return Err(Setback::TimedOut),
+                None if now() > self.overdue_at => return Err(WatchError::TimedOut),
                 None => {}
                 done => return Ok(done),
             }
@@ -127,7 +128,7 @@ impl Watcher {
     }
 
     fn may_succeed_soon(&self, failure: &Failure) -> bool {
-        let is_refusal = matches!(failure.error, Setback::Forbidden(_) | Setback::Absent);
+        let is_refusal = matches!(failure.error, WatchError::Forbidden(_) | WatchError::Absent);
         match failure.cause {
             FailureCause::Listing => true,
             _ if self.kind.is_required() => false,
@@ -299,7 +300,7 @@ impl Watcher {
         let Some(end) = chunk.iter().rposition(|byte| *byte == b'\n') else {
             unread.extend_from_slice(chunk);
             if unread.len() > MAX_EVENT_BYTES {
-                return Err(Setback::Expired.into());
+                return Err(WatchError::Expired.into());
             }
             return Ok(());
         };
@@ -314,13 +315,13 @@ impl Watcher {
             .await
         {
             match outcome {
-                Watched::Version(version) if version.is_empty() => {}
-                Watched::Version(version) => self.watch_state.event_received(version, now()),
-                Watched::Failed { code, message } => {
-                    return Err(Setback::of_status(code, &message, Verb::Watch, 0).into());
+                EventOutcome::Version(version) if version.is_empty() => {}
+                EventOutcome::Version(version) => self.watch_state.event_received(version, now()),
+                EventOutcome::Failed { code, message } => {
+                    return Err(WatchError::of_status(code, &message, Verb::Watch, 0).into());
                 }
                 // Skipping the event would make the counts wrong, so the kind is listed again.
-                Watched::Unreadable(_) => return Err(Setback::Expired.into()),
+                EventOutcome::Unreadable(_) => return Err(WatchError::Expired.into()),
             }
         }
         Ok(())

@@ -13,7 +13,7 @@ pub struct Fleet {
     pub pools: Vec<PoolSummary>,
     /// The agents from `det agent list`, which shows their states but not their used slots.
     #[serde(skip)]
-    pub roster: Option<Vec<Agent>>,
+    pub listed_agents: Option<Vec<Agent>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -33,7 +33,7 @@ pub struct Agent {
     pub leaving: i64,
     pub usage_known: bool,
     #[serde(rename = "holdings")]
-    pub holdings: Vec<Holding>,
+    pub allocations: Vec<TaskAllocation>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,7 +47,7 @@ pub enum AgentState {
 
 /// One task's slots on one agent.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Holding {
+pub struct TaskAllocation {
     pub task: String,
     pub slots: i64,
 }
@@ -106,7 +106,7 @@ impl Agent {
     /// Whether the agent's slot counts add up. In an edited snapshot they may not.
     pub fn is_consistent(&self) -> bool {
         let parts = [self.total, self.used, self.disabled, self.leaving];
-        let held = self.holdings.iter().map(|each| each.slots);
+        let held = self.allocations.iter().map(|each| each.slots);
         (parts.into_iter().chain(held)).all(|part| (0..=1_000_000).contains(&part))
             && self.used + self.disabled <= self.total
             && self.leaving <= self.used
@@ -119,12 +119,15 @@ impl Fleet {
     }
 
     pub fn is_loaded(&self) -> bool {
-        self.agents.is_some() || self.roster.is_some() || !self.pools.is_empty()
+        self.agents.is_some() || self.listed_agents.is_some() || !self.pools.is_empty()
     }
 
     /// The sorted pool names, without the pools that the master runs on Kubernetes.
     pub fn pool_names(&self) -> Vec<&str> {
-        let agents = self.agents().iter().chain(self.roster.iter().flatten());
+        let agents = self
+            .agents()
+            .iter()
+            .chain(self.listed_agents.iter().flatten());
         let of_agents = agents.flat_map(|agent| &agent.pools);
         let listed = self.pools.iter().map(|pool| &pool.name);
         let mut names =
@@ -142,8 +145,8 @@ impl Fleet {
         if newer.agents.is_some() {
             self.agents = newer.agents;
         }
-        if newer.roster.is_some() {
-            self.roster = newer.roster;
+        if newer.listed_agents.is_some() {
+            self.listed_agents = newer.listed_agents;
         }
         if !newer.pools.is_empty() {
             self.pools = newer.pools;
@@ -152,7 +155,11 @@ impl Fleet {
     }
 
     fn apply_agent_states(&mut self) {
-        let Some(roster) = self.roster.as_ref().filter(|roster| !roster.is_empty()) else {
+        let Some(listed_agents) = self
+            .listed_agents
+            .as_ref()
+            .filter(|listed_agents| !listed_agents.is_empty())
+        else {
             return;
         };
         let known = self.agents.take().unwrap_or_default().into_iter();
@@ -161,7 +168,7 @@ impl Fleet {
             .map(|agent| (agent.name.clone(), agent))
             .collect();
         let mut agents = Vec::new();
-        for listed in roster {
+        for listed in listed_agents {
             agents.push(match known.remove(&listed.name) {
                 Some(agent) => Agent {
                     state: listed.state,

@@ -4,5 +4,5 @@
 mod fleet;
 mod fleets;
 
-pub use fleet::{Agent, AgentState, Fleet, Holding, PoolSummary};
+pub use fleet::{Agent, AgentState, Fleet, PoolSummary, TaskAllocation};
 pub use fleets::Fleets;

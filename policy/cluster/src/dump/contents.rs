@@ -1,14 +1,14 @@
 //! The contents of a dump: Kubernetes objects by cluster, snapshot metadata, and Determined's replies.
 
-use super::WholeFiles;
+use super::MergedDumpDetector;
 use super::json_stream::ItemSink;
-use crate::object_header::{HeaderMetadata, ObjectHeader};
-use crate::replies::{FLEET_KIND, Replies};
-use crate::slim::{
+use crate::export::{
     CLUSTER_MARKER, ClusterMarker, FIRST_VERSION_WITH_POD_CONSTRAINTS, SNAPSHOT_KIND,
     SNAPSHOT_VERSION,
 };
-use crate::{Cluster, Kind, Object, wire};
+use crate::object_header::{HeaderMetadata, ObjectHeader};
+use crate::replies::{FLEET_KIND, Replies};
+use crate::{Cluster, Kind, Object, api_json};
 use slotwise_document::{Code, Finding, Findings, words};
 use slotwise_json::{Error, json_structs, read as read_json};
 
@@ -38,7 +38,7 @@ pub struct Dump {
     list_kind: Option<Kind>,
     items: usize,
     items_before_list: usize,
-    whole_files: WholeFiles,
+    merged_dumps: MergedDumpDetector,
     pub(super) other_kind: String,
     pub(super) fatal_error: Option<Finding>,
 }
@@ -96,7 +96,7 @@ impl Dump {
 
     pub(super) fn end_file(&mut self) {
         if let [(None, cluster)] = self.clusters.as_slice()
-            && let Some(warning) = self.whole_files.end_file(cluster)
+            && let Some(warning) = self.merged_dumps.end_file(cluster)
         {
             self.findings.add(warning);
         }
@@ -114,7 +114,7 @@ impl Dump {
         }
         if version < FIRST_VERSION_WITH_POD_CONSTRAINTS {
             for (_, cluster) in &mut self.clusters {
-                cluster.lacks_pod_rules = true;
+                cluster.lacks_running_pod_constraints = true;
             }
         }
         self.snapshot = snapshot;
@@ -133,7 +133,7 @@ impl Dump {
 }
 
 impl ItemSink for Dump {
-    fn item(&mut self, object: wire::Object<'_>, json: &[u8]) {
+    fn item(&mut self, object: api_json::Object<'_>, json: &[u8]) {
         self.items += 1;
         if object.kind == CLUSTER_MARKER {
             let marker: ClusterMarker = read_json(json).unwrap_or_default();

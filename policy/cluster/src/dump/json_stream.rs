@@ -1,7 +1,7 @@
 //! Reads a JSON list that arrives in chunks, and hands over one item at a time, so that only one item is ever in
 //! memory. Commas between the items are not checked.
 
-use crate::wire;
+use crate::api_json;
 use slotwise_json::{Error, Reader, Syntax};
 
 pub const MAX_OBJECT_BYTES: usize = 16 << 20;
@@ -9,7 +9,7 @@ pub const MAX_OBJECT_BYTES: usize = 16 << 20;
 const MIN_COPY: usize = 8 << 10;
 
 pub trait ItemSink {
-    fn item(&mut self, object: wire::Object<'_>, json: &[u8]);
+    fn item(&mut self, object: api_json::Object<'_>, json: &[u8]);
     /// Receives an item that is valid JSON, but does not have the shape of a node or a pod.
     fn other_item(&mut self, json: &str, cause: Error);
     /// Receives the fields of a top-level object that come before its `items`.

@@ -5,13 +5,13 @@ use slotwise_document::{Code, Finding};
 
 /// Counts the files that added both nodes and pods to one cluster.
 #[derive(Default)]
-pub struct WholeFiles {
+pub struct MergedDumpDetector {
     /// How many nodes and pods the cluster had when the last file ended.
     previous_counts: (usize, usize),
     count: usize,
 }
 
-impl WholeFiles {
+impl MergedDumpDetector {
     /// Returns a warning once, for the second such file.
     pub fn end_file(&mut self, cluster: &Cluster) -> Option<Finding> {
         let now = (cluster.node_count(), cluster.pod_count());

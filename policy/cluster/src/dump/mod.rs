@@ -12,7 +12,7 @@ use slotwise_document::{Code, Finding, Findings, Origin, Span, read, syntax, wor
 
 pub use contents::{Dump, SnapshotMeta};
 use json_stream::{ItemSink, JsonStream, StreamError};
-pub use merged_dumps::WholeFiles;
+pub use merged_dumps::MergedDumpDetector;
 
 /// YAML is parsed only once all of it has arrived.
 const MAX_YAML_BYTES: usize = 128 << 20;

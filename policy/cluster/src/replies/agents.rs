@@ -3,7 +3,7 @@
 //! Follows Determined 0.38, `proto/src/determined/agent/v1/agent.proto` and `harness/determined/cli/agent.py`.
 
 use super::{fields, unreadable};
-use crate::agents::{Agent, AgentState, Fleet, Holding, PoolSummary};
+use crate::agents::{Agent, AgentState, Fleet, PoolSummary, TaskAllocation};
 use slotwise_document::Finding;
 use slotwise_json::read;
 use std::collections::BTreeMap;
@@ -41,7 +41,7 @@ impl FleetBuilder {
             self.add_slot_row(read(json).map_err(unreadable)?);
         } else if keys.of_agent_row.is_set() {
             let agent = from_row(read(json).map_err(unreadable)?);
-            self.fleet.roster.get_or_insert_default().push(agent);
+            self.fleet.listed_agents.get_or_insert_default().push(agent);
         } else {
             return Ok(false);
         }
@@ -52,7 +52,7 @@ impl FleetBuilder {
     pub fn end_list(&mut self) -> usize {
         let mut agents = std::mem::take(&mut self.listed);
         agents.sort_by(|a, b| a.name.cmp(&b.name));
-        self.fleet.roster = Some(Vec::new());
+        self.fleet.listed_agents = Some(Vec::new());
         self.fleet.agents.insert(agents).len()
     }
 
@@ -181,9 +181,13 @@ fn add_slot(agent: &mut Agent, slot: Slot<'_>) {
     };
     agent.used += 1;
     agent.leaving += i64::from(!slot.is_offered);
-    match agent.holdings.iter_mut().find(|known| known.task == task) {
+    match agent
+        .allocations
+        .iter_mut()
+        .find(|known| known.task == task)
+    {
         Some(holding) => holding.slots += 1,
-        None => agent.holdings.push(Holding {
+        None => agent.allocations.push(TaskAllocation {
             task: task.to_owned(),
             slots: 1,
         }),

@@ -11,13 +11,13 @@ use crate::pools::{AgentPool, SiteSnapshot};
 use foldhash::HashMap;
 use slotwise_api::Blocker;
 use slotwise_engine::agents::AgentRules;
-use slotwise_engine::agents::placement::{self, Outcome, Request, Room, Shortfall};
+use slotwise_engine::agents::placement::{self, AgentRoom, Outcome, Request, SlotShortfall};
 use slotwise_frontends::platforms::determined::Task;
 
 /// Each pool's agents, less what the file's earlier tasks have taken.
 pub struct AgentPlacer<'a> {
     site: SiteSnapshot<'a>,
-    rooms_by_pool: HashMap<usize, Vec<Room<'a>>>,
+    rooms_by_pool: HashMap<usize, Vec<AgentRoom<'a>>>,
 }
 
 impl<'a> AgentPlacer<'a> {
@@ -94,7 +94,7 @@ fn in_batch_queue(
     })))
 }
 
-fn outcome_of<'a>(task: &Task, pool: AgentPool<'a>, rooms: &[Room<'a>]) -> Outcome<'a> {
+fn outcome_of<'a>(task: &Task, pool: AgentPool<'a>, rooms: &[AgentRoom<'a>]) -> Outcome<'a> {
     let rules = pool.rules();
     let request = Request {
         slots: task.slots,
@@ -113,12 +113,12 @@ fn outcome_of<'a>(task: &Task, pool: AgentPool<'a>, rooms: &[Room<'a>]) -> Outco
 fn decide(
     task: &Task,
     pool: AgentPool<'_>,
-    rooms: &[Room<'_>],
+    rooms: &[AgentRoom<'_>],
     outcome: &Outcome<'_>,
     notes: &mut Vec<WorkloadNote>,
 ) -> PodSetDecision {
     let span = task.asked().span;
-    let shortage = |shortfall: &Shortfall| AgentShortage {
+    let shortage = |shortfall: &SlotShortfall| AgentShortage {
         slots: task.slots,
         shortfall: shortfall.clone(),
         span,
@@ -154,7 +154,7 @@ fn decide(
     let mut decided =
         PodSetDecision::new(Decision::new(Vec::from_iter(cause), blockers, assumptions));
     if let Outcome::Starts(positions) = outcome {
-        let agents: Vec<&Room<'_>> = if positions.len() == 1 {
+        let agents: Vec<&AgentRoom<'_>> = if positions.len() == 1 {
             rooms.iter().filter(|room| room.holds(task.slots)).collect()
         } else {
             decided.whole_agents = positions.len();
@@ -190,7 +190,9 @@ fn assumptions(
     if rules.is_fair_share && task.is_above_max_slots() {
         assume(AgentCondition::MayExceedMaxSlots);
     }
-    if rules.mixes_sizes && matches!(outcome, Outcome::Never(Shortfall::Uneven(_))) {
+    if rules.allows_heterogeneous_fits
+        && matches!(outcome, Outcome::Never(SlotShortfall::Uneven(_)))
+    {
         assume(AgentCondition::LargerAgentsFirst);
     }
     found

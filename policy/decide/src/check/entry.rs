@@ -80,7 +80,8 @@ impl Entry {
         if let Some(stored) = &self.stored {
             let pod = destination.stored_pod(stored.clone());
             let mut admission = Admission::new(destination);
-            admission.readmit(&self.submission.workload.pod_sets.first()?.template, &pod);
+            admission
+                .collect_assumptions(&self.submission.workload.pod_sets.first()?.template, &pod);
             return Some(Admitted {
                 pods: vec![(pod, admission)],
                 old_pods: Vec::new(),

@@ -7,7 +7,7 @@ use crate::Decision;
 use crate::assumption::Assumption;
 use crate::cause::{Cause, Unknown};
 use crate::note::{PodSetNote, WorkloadNote};
-use crate::values::{Kind, MoveFailure};
+use crate::values::{Kind, NoMoves};
 use slotwise_api::{FileKind, PodMove, PoolRef, Severity, Verdict};
 use slotwise_document::{Findings, words};
 use slotwise_frontends::admission::plugins::Mutation;
@@ -64,7 +64,7 @@ pub struct PodSetDecision {
 }
 
 /// The running pods to move so that a pod set starts, or why none were found.
-pub type Moves = Result<Vec<PodMove>, MoveFailure>;
+pub type Moves = Result<Vec<PodMove>, NoMoves>;
 
 impl PodSetDecision {
     pub(super) fn new(decision: Decision) -> PodSetDecision {

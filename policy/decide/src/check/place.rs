@@ -10,7 +10,7 @@ use crate::plan;
 use crate::pools::SiteSnapshot;
 use crate::site_notes;
 use slotwise_api::{PoolRef, Verdict, WaitsFor};
-use slotwise_cluster::records::Records;
+use slotwise_cluster::stores::ObjectStores;
 use slotwise_cluster::{Cluster, Pod};
 use slotwise_engine::Destination;
 use slotwise_engine::placement::{Placer, PodGroup, Replicas, moves, rollout};
@@ -19,7 +19,7 @@ use slotwise_frontends::submission::{Lifetime, PodSet, Strategy, Workload};
 use std::sync::Arc;
 
 /// Decides the pod sets of each entry. `own` are the objects that are applied along with them.
-pub fn all(site: SiteSnapshot<'_>, own: &Records, entries: &mut [&mut Entry], detail: Detail) {
+pub fn all(site: SiteSnapshot<'_>, own: &ObjectStores, entries: &mut [&mut Entry], detail: Detail) {
     let mut by_manager: Vec<(String, Vec<&mut Entry>)> = Vec::new();
     let mut agents = AgentPlacer::new(site);
     for entry in entries {

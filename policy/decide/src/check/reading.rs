@@ -4,7 +4,7 @@ use super::entry::Entry;
 use super::{own_objects, task};
 use crate::pools::SiteSnapshot;
 use slotwise_api::{CheckOptions, FileKind};
-use slotwise_cluster::records::Records;
+use slotwise_cluster::stores::ObjectStores;
 use slotwise_document::{Code, Finding, Findings, Source, Span, YamlNode, objects, placeholders};
 use slotwise_frontends::classify::{Class, classify};
 use slotwise_frontends::input_errors;
@@ -17,7 +17,7 @@ const MAX_WORKLOADS: usize = 200;
 pub struct Reading {
     pub entries: Vec<Entry>,
     pub skipped: Vec<Skipped>,
-    pub records: Records,
+    pub stores: ObjectStores,
     /// The findings about the file as a whole, and about its documents that are not workloads.
     pub findings: Findings,
 }
@@ -116,16 +116,16 @@ impl Reading {
                     },
                 )
             }
-            Class::Foreign if object.has("kind") => {
+            Class::UnknownKind if object.has("kind") => {
                 self.skip(object, true);
                 workloads::foreign::adapt(object, &mut findings)?
             }
-            Class::Podless | Class::PoolConfig => {
-                own_objects::add(object, &mut self.records, &mut self.findings);
+            Class::CreatesNoPods | Class::PoolConfig => {
+                own_objects::add(object, &mut self.stores, &mut self.findings);
                 self.skip(object, false);
                 return None;
             }
-            Class::Foreign | Class::Misspelt(_) | Class::Unknown => {
+            Class::UnknownKind | Class::Misspelt(_) | Class::Unknown => {
                 self.findings.add(input_errors::wrong_kind(object, class));
                 return None;
             }
@@ -138,7 +138,7 @@ impl Reading {
         }
         Some(Entry {
             manager: options.manager.clone(),
-            is_foreign: matches!(class, Class::Foreign),
+            is_foreign: matches!(class, Class::UnknownKind),
             ..Entry::new(Some(FileKind::Manifest), workload.into(), findings)
         })
     }

@@ -9,7 +9,7 @@ use slotwise_document::{Findings, YamlNode};
 use slotwise_engine::placement;
 use slotwise_engine::scheduling::{ClusterView, PodInfo};
 use slotwise_frontends::admission::plugins;
-use slotwise_frontends::platforms::determined::{Submitted, Task};
+use slotwise_frontends::platforms::determined::{Task, TaskContext};
 use slotwise_frontends::platforms::{Platform, determined};
 use slotwise_frontends::submission::PodSet;
 
@@ -22,11 +22,11 @@ pub fn read(
     options: &CheckOptions,
 ) -> Entry {
     let mut findings = Findings::default();
-    let submitted = Submitted {
+    let submitted = TaskContext {
         kind,
         options,
         database: site.database,
-        stock: site.settings.is_stock(),
+        stock: site.settings.follows_stock_determined(),
     };
     let task = Task::read(written, text, submitted, &mut findings);
     let mut submission = match site.pool_set.first_with(Platform::task_runner) {

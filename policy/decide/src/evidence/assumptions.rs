@@ -32,7 +32,7 @@ pub fn add(placed: Placed<'_>, found: &mut Vec<Assumption>) {
         found.push(Condition::NoOtherPods.anywhere());
     }
     found.extend(about_toleration_plugin(placed));
-    if !cluster.records().knows(Kind::Namespace) && selects_namespaces(placed) {
+    if !cluster.stores().knows(Kind::Namespace) && selects_namespaces(placed) {
         found.push(Condition::NamespaceLabels.anywhere());
     }
 }

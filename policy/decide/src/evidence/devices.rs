@@ -5,12 +5,12 @@ use crate::assumption::{Assumption, Condition, DeviceCondition};
 use crate::cause::{DeviceConflict, DeviceRequest};
 use crate::node_reason::DeviceClaimName;
 use slotwise_cluster::Kind;
-use slotwise_cluster::records::devices::{DeviceClass, ResourceClaim, ResourceSlice};
-use slotwise_cluster::records::{Lookup, scaling};
+use slotwise_cluster::stores::devices::{DeviceClass, ResourceClaim, ResourceSlice};
+use slotwise_cluster::stores::{Lookup, scaling};
 use slotwise_document::Span;
 use slotwise_engine::placement::Outcome;
 use slotwise_engine::scheduling::dynamic_resources::demand::MAX_CONSUMERS;
-use slotwise_engine::scheduling::dynamic_resources::{DeviceRejection, Uncertainty, demand};
+use slotwise_engine::scheduling::dynamic_resources::{DeviceRejection, DeviceUncertainty, demand};
 use slotwise_engine::scheduling::{ClusterView, Filters};
 use slotwise_frontends::admission::plugins;
 
@@ -27,7 +27,7 @@ pub fn conflict(rejection: DeviceRejection, placed: Placed<'_>) -> DeviceConflic
     let (pod, lister) = (&placed.pod.pod, placed.destination.lister);
     let mut conflict = DeviceConflict {
         claim: DeviceClaimName::of(rejection.claim, placed.pod),
-        reason: rejection.fault,
+        reason: rejection.reason,
         span: span_of(rejection.claim, placed),
         requests: Vec::new(),
         matched_attributes: Vec::new(),
@@ -86,12 +86,14 @@ pub fn add_assumptions(placed: Placed<'_>, found: &mut Vec<Assumption>) {
     let name = |position| DeviceClaimName::of(position, placed.pod);
     for uncertainty in uncertainties(placed) {
         let (condition, position) = match uncertainty {
-            Uncertainty::UnknownSelector(at) => (DeviceCondition::SelectorsMatch(name(at)), at),
-            Uncertainty::TooManyTries(at) => (DeviceCondition::SomeChoiceFits(name(at)), at),
-            Uncertainty::Feature(feature) => (DeviceCondition::Feature(feature), 0),
-            Uncertainty::AllAsFallback => (DeviceCondition::AllAsFallback, 0),
-            Uncertainty::Networked => (DeviceCondition::SharedDevicesSuffice, 0),
-            Uncertainty::TakenAsResource => (DeviceCondition::NotTakenTwice, 0),
+            DeviceUncertainty::UnknownSelector(at) => {
+                (DeviceCondition::SelectorsMatch(name(at)), at)
+            }
+            DeviceUncertainty::TooManyTries(at) => (DeviceCondition::SomeChoiceFits(name(at)), at),
+            DeviceUncertainty::Feature(feature) => (DeviceCondition::Feature(feature), 0),
+            DeviceUncertainty::AllAsFallback => (DeviceCondition::AllAsFallback, 0),
+            DeviceUncertainty::Networked => (DeviceCondition::SharedDevicesSuffice, 0),
+            DeviceUncertainty::TakenAsResource => (DeviceCondition::NotTakenTwice, 0),
         };
         assume(condition, span_of(position, placed));
     }
@@ -128,7 +130,7 @@ fn position_of_claim(placed: Placed<'_>, test: impl Fn(&ResourceClaim) -> bool) 
     })
 }
 
-fn uncertainties(placed: Placed<'_>) -> Vec<Uncertainty> {
+fn uncertainties(placed: Placed<'_>) -> Vec<DeviceUncertainty> {
     let mut views = vec![ClusterView::now(placed.cluster)];
     if !matches!(placed.placement.outcome, Outcome::Starts) {
         views.push(ClusterView::idle(placed.cluster));
@@ -137,7 +139,7 @@ fn uncertainties(placed: Placed<'_>) -> Vec<Uncertainty> {
     for view in views {
         let view = view.with(placed.destination.lister);
         let devices = Filters::new(placed.pod, &view).devices;
-        found.extend(devices.doubts(placed.pod, placed.set.count, &view));
+        found.extend(devices.uncertainties(placed.pod, placed.set.count, &view));
     }
     found
 }
@@ -147,10 +149,10 @@ fn may_get_claimed_gpu(placed: Placed<'_>) -> bool {
     if placed.pod.pod.requests.gpus() == 0 || placed.cluster.inventory().devices.is_empty() {
         return false;
     }
-    let holdings = placed.cluster.holdings();
+    let allocations = placed.cluster.allocations();
     placed
         .open_nodes()
-        .any(|node| holdings.gpus_on(&node.name) > 0)
+        .any(|node| allocations.gpus_on(&node.name) > 0)
 }
 
 /// A DeviceClass can supply an extended resource that nodes do not advertise.

@@ -3,7 +3,7 @@
 use super::Placed;
 use crate::assumption::{Assumption, Condition, KubeletCondition, SomeNodes};
 use slotwise_cluster::hardware::Sharing;
-use slotwise_cluster::records::topology::NodeResourceTopology;
+use slotwise_cluster::stores::topology::NodeResourceTopology;
 use slotwise_cluster::{Node, Resource};
 use slotwise_engine::scheduling::kubelet::OS_LABEL;
 

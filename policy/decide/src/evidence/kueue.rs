@@ -20,7 +20,7 @@ fn queue_of(placed: Placed<'_>) -> Result<Option<Queue<'_>>, QueueRejection<'_>>
         return Ok(None);
     };
     // Kueue admits a job as a whole, and the pods of a service one by one.
-    let admitted = |count: i64| count.min(workload.least_admitted.unwrap_or(count));
+    let admitted = |count: i64| count.min(workload.min_admitted_pods.unwrap_or(count));
     let at_once = match workload.lifetime {
         Lifetime::Ends => admitted(set.count),
         _ => 1,
@@ -30,7 +30,7 @@ fn queue_of(placed: Placed<'_>) -> Result<Option<Queue<'_>>, QueueRejection<'_>>
         .iter()
         .map(|set| (set.pod, admitted(set.count)))
         .collect();
-    match queue.fault(placed.pod, at_once, &together) {
+    match queue.rejection(placed.pod, at_once, &together) {
         Some(rejection) => Err(rejection),
         None => Ok(Some(queue)),
     }

@@ -23,7 +23,7 @@ use slotwise_cluster::{Cluster, Node};
 use slotwise_document::{Span, YamlNode};
 use slotwise_engine::Destination;
 use slotwise_engine::counts::Slot;
-use slotwise_engine::placement::rollout::Stall;
+use slotwise_engine::placement::rollout::RolloutStall;
 use slotwise_engine::placement::{Outcome, Placement, Replicas};
 use slotwise_engine::scheduling::kubelet::KubeletRejection;
 use slotwise_engine::scheduling::{Capacity, PodInfo, Rejection};
@@ -45,7 +45,7 @@ pub struct Placed<'a> {
     pub destination: Destination<'a>,
     /// How many running pods the workload replaces.
     pub replaced_pods: usize,
-    pub stall: Option<Stall>,
+    pub stall: Option<RolloutStall>,
     pub placement: &'a Placement<'a>,
 }
 

@@ -4,7 +4,7 @@ use super::Placed;
 use crate::assumption::{Assumption, Condition};
 use crate::cause::Never;
 use crate::node_reason::NodeReason;
-use slotwise_cluster::records::scaling::NodePool;
+use slotwise_cluster::stores::scaling::NodePool;
 use slotwise_document::Span;
 use slotwise_engine::placement::Outcome;
 
@@ -41,7 +41,7 @@ pub fn add_assumptions(placed: Placed<'_>, found: &mut Vec<Assumption>) {
     match (&placement.outcome, are_new_nodes_enough) {
         (Outcome::NeedsNewNodes, _) | (Outcome::Waits { .. }, true) => {
             for addition in growth.additions() {
-                for uncertainty in &addition.doubts {
+                for uncertainty in &addition.uncertainties {
                     assume(Condition::NewNode(
                         addition.group.clone(),
                         uncertainty.clone(),

@@ -5,10 +5,10 @@ use crate::assumption::{Assumption, Condition, VolumeCondition};
 use crate::cause::{ClassState, VolumeConflict, VolumeDetail};
 use crate::node_reason::VolumeClaimName;
 use slotwise_cluster::conventions::HOSTNAME_LABEL;
-use slotwise_cluster::records::storage::{CSIStorageCapacity, PersistentVolumeClaim};
+use slotwise_cluster::stores::storage::{CSIStorageCapacity, PersistentVolumeClaim};
 use slotwise_document::{Span, words};
 use slotwise_engine::placement::Outcome;
-use slotwise_engine::scheduling::volume_binding::area::{Area, Zones};
+use slotwise_engine::scheduling::volume_binding::area::{Area, ZoneLabels};
 use slotwise_engine::scheduling::volume_binding::claims::{Access, Binding, Claim, Class};
 use slotwise_engine::scheduling::volume_binding::{
     ClaimId, VolumeReason, VolumeRejection, claims, quota,
@@ -25,7 +25,7 @@ pub fn span_of(claim: ClaimId, placed: Placed<'_>) -> Span {
 pub fn conflict(rejection: VolumeRejection, placed: Placed<'_>) -> VolumeConflict {
     VolumeConflict {
         claim: VolumeClaimName::of(rejection.claim, placed.pod),
-        reason: rejection.fault,
+        reason: rejection.reason,
         span: span_of(rejection.claim, placed).or(placed.set.places.size),
         detail: detail(rejection, placed),
     }
@@ -33,7 +33,7 @@ pub fn conflict(rejection: VolumeRejection, placed: Placed<'_>) -> VolumeConflic
 
 fn detail(rejection: VolumeRejection, placed: Placed<'_>) -> Option<VolumeDetail> {
     let (pod, lister) = (&placed.pod.pod, placed.destination.lister);
-    if rejection.fault == VolumeReason::Missing {
+    if rejection.reason == VolumeReason::Missing {
         let claims = lister.within::<PersistentVolumeClaim>(&pod.namespace);
         let known: Vec<&str> = claims.map(|claim| claim.metadata.name.as_str()).collect();
         let similar = words::nearest(&pod.mounts.get(rejection.claim.mount)?.claim, &known)?;
@@ -44,7 +44,7 @@ fn detail(rejection: VolumeRejection, placed: Placed<'_>) -> Option<VolumeDetail
     let class = Class::of(object, lister);
     let size = object.size().units();
     let named_volume = Some(object.spec.volume_name.clone()).filter(|name| !name.is_empty());
-    Some(match rejection.fault {
+    Some(match rejection.reason {
         VolumeReason::Lost => VolumeDetail::LostVolume(named_volume?),
         VolumeReason::Unsuitable => VolumeDetail::UnsuitableVolume(named_volume?),
         VolumeReason::Unprovided | VolumeReason::NoFreeVolume => VolumeDetail::NoVolume {
@@ -53,7 +53,7 @@ fn detail(rejection: VolumeRejection, placed: Placed<'_>) -> Option<VolumeDetail
         },
         VolumeReason::Elsewhere => {
             let volume = claim.volume()?;
-            let zones = Zones::of(volume);
+            let zones = ZoneLabels::of(volume);
             let mut terms = Area::of_volume(volume).terms;
             for term in &mut terms {
                 term.extend(zones.requirements().cloned());
@@ -149,7 +149,7 @@ fn about_provisioning(claim: &Claim<'_>, placed: Placed<'_>) -> Option<VolumeCon
         (Binding::Broken(VolumeReason::Terminating), _) => return Some(VolumeCondition::Recreated),
         _ => return None,
     };
-    if !class.waits_for_a_pod() {
+    if !class.waits_for_first_consumer() {
         return Some(VolumeCondition::BoundInUsableZone);
     }
     class.driver()?;

@@ -146,7 +146,7 @@ fn conditions(plan: &PlanDecision, changes: &NodeChanges, cluster: &Cluster) -> 
     if making_room > 0 {
         conditions.push(PlanCondition::NoRivalForNewRoom);
     }
-    let objects = cluster.records();
+    let objects = cluster.stores();
     if !changes.add.is_empty()
         && (objects.has_any(Kind::ResourceSlice) || objects.has_any(Kind::CSINode))
     {

@@ -5,7 +5,7 @@ use crate::check::{self, Detail};
 use crate::pools::SiteSnapshot;
 use foldhash::{HashMap, HashSet};
 use slotwise_api::{PodMove, PodRef};
-use slotwise_cluster::likeness::EquivalenceKeys;
+use slotwise_cluster::equivalence::EquivalenceKeys;
 use slotwise_cluster::{Cluster, Object, Pod};
 use slotwise_engine::Destination;
 use slotwise_engine::scheduling::{ClusterView, scoring, shortlist};
@@ -128,13 +128,13 @@ impl<'a> SchedulingQueue<'a> {
     }
 
     fn replacement_of(&self, old: &Pod) -> Result<Pod, Unplaced> {
-        if self.before.lacks_pod_rules {
+        if self.before.lacks_running_pod_constraints {
             return Err(Unplaced::OldSnapshot);
         }
         if !old.has_owner {
             return Err(Unplaced::NoController);
         }
-        match old.successor() {
+        match old.replacement() {
             Some(replacement) => Ok(replacement),
             None if old.device_claims.is_empty() => Err(Unplaced::UnreadableConstraints),
             None => Err(Unplaced::HasDeviceClaims),
@@ -201,7 +201,7 @@ impl<'a> SchedulingQueue<'a> {
         let mut admission = Admission::new(destination);
         let pod_info = destination.stored_pod(pod.clone());
         for set in workloads::stored::workload(pod).pod_sets {
-            admission.readmit(&set.template, &pod_info);
+            admission.collect_assumptions(&set.template, &pod_info);
         }
         admission.assumptions
     }

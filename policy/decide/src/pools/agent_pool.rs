@@ -2,8 +2,8 @@
 
 use super::{PoolState, SiteSnapshot};
 use slotwise_api::Slots;
-use slotwise_cluster::agents::{Agent, Fleet, Fleets, Holding, PoolSummary};
-use slotwise_engine::agents::placement::Room;
+use slotwise_cluster::agents::{Agent, Fleet, Fleets, PoolSummary, TaskAllocation};
+use slotwise_engine::agents::placement::AgentRoom;
 use slotwise_engine::agents::{AgentRules, Provider};
 use slotwise_frontends::platforms::{AgentManager, PoolDefinition};
 
@@ -57,8 +57,8 @@ impl<'a> AgentPool<'a> {
         all.filter(move |agent| self.has(agent))
     }
 
-    pub fn rooms(self) -> Vec<Room<'a>> {
-        self.agents().map(Room::now).collect()
+    pub fn rooms(self) -> Vec<AgentRoom<'a>> {
+        self.agents().map(AgentRoom::now).collect()
     }
 
     pub fn knows_agents(self) -> bool {
@@ -150,7 +150,7 @@ pub fn assign(
 }
 
 /// The master hides other users' containers, and does not know the names of Slurm's and PBS's own jobs.
-pub fn task_name(holding: &Holding) -> &str {
+pub fn task_name(holding: &TaskAllocation) -> &str {
     match holding.task.as_str() {
         "" => "a hidden task",
         name if name.ends_with("placeholder") => "jobs of the queue",

@@ -1,7 +1,7 @@
 //! The loaded clusters, by the name of their manager.
 
 use slotwise_cluster::Cluster;
-use slotwise_cluster::dump::WholeFiles;
+use slotwise_cluster::dump::MergedDumpDetector;
 use slotwise_document::Finding;
 use slotwise_frontends::platforms::DEFAULT_MANAGER;
 
@@ -12,7 +12,7 @@ struct LoadedCluster {
     unnamed: bool,
     /// It was loaded before any config, so its name is a guess.
     provisional: bool,
-    whole_files: WholeFiles,
+    merged_dumps: MergedDumpDetector,
 }
 
 /// Most methods take a config's managers, since a cluster without a name goes to the first of them.
@@ -25,7 +25,7 @@ pub struct Discarded(pub Cluster);
 impl Discarded {
     /// Frees a slice, and returns whether more is left.
     pub fn free_some(&mut self) -> bool {
-        self.0.dismantle()
+        self.0.free_incrementally()
     }
 }
 
@@ -83,7 +83,7 @@ impl Clusters {
                 cluster: Cluster::default(),
                 unnamed: manager.is_none(),
                 provisional: managers.is_empty(),
-                whole_files: WholeFiles::default(),
+                merged_dumps: MergedDumpDetector::default(),
             });
             self.0.len() - 1
         });
@@ -93,7 +93,7 @@ impl Clusters {
 
     pub fn end_file(&mut self) -> impl Iterator<Item = Finding> {
         let all = self.0.iter_mut();
-        all.filter_map(|loaded| loaded.whole_files.end_file(&loaded.cluster))
+        all.filter_map(|loaded| loaded.merged_dumps.end_file(&loaded.cluster))
     }
 
     pub fn remove_all(&mut self) -> Vec<Discarded> {

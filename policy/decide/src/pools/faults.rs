@@ -4,7 +4,7 @@ use super::{CountedPool, SiteSnapshot};
 use slotwise_cluster::Node;
 use slotwise_cluster::constraints::Taint;
 use slotwise_document::Span;
-use slotwise_engine::placement::scale_up::Addition;
+use slotwise_engine::placement::scale_up::AddedNodes;
 use slotwise_engine::placement::{Mismatch, mismatches, scale_up};
 use slotwise_engine::scheduling::{node_affinity, shortlist, taint_toleration};
 use slotwise_frontends::platforms::determined::stock_count::StockCount;
@@ -32,12 +32,12 @@ pub fn emptiness(pool: CountedPool<'_>) -> Option<Emptiness<'_>> {
         .nodes()
         .filter(|node| counts.slots_on(node) > 0 && node_affinity::admits(constraints, node))
         .flat_map(|node| taint_toleration::blocking(&constraints.tolerations, node))
-        .find(|taint| !taint.is_state());
+        .find(|taint| !taint.is_temporary());
     Some(taint.map_or(Emptiness::NoWholeSlot, Emptiness::Untolerated))
 }
 
 /// What an autoscaler would add to a pool that has no nodes, for a task of one slot.
-pub fn growth(site: SiteSnapshot<'_>, pool: CountedPool<'_>) -> Option<Addition> {
+pub fn growth(site: SiteSnapshot<'_>, pool: CountedPool<'_>) -> Option<AddedNodes> {
     if !pool.counts.members.is_empty() {
         return None;
     }

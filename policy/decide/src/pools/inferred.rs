@@ -3,8 +3,8 @@
 use slotwise_cluster::constraints::Taint;
 use slotwise_cluster::conventions::{NODE_GROUP_LABELS, OTHER_GROUP_LABELS};
 use slotwise_cluster::hardware::MODEL_LABELS;
-use slotwise_cluster::inventory::{Form, Inventory};
-use slotwise_cluster::records::devices::DeviceClass;
+use slotwise_cluster::inventory::{DeviceKind, Inventory};
+use slotwise_cluster::stores::devices::DeviceClass;
 use slotwise_cluster::{Cluster, Node, Resource};
 use slotwise_document::{Span, YamlNode};
 use slotwise_engine::counts::Slot;
@@ -46,7 +46,8 @@ pub fn pools(manager: &str, cluster: &Cluster) -> Vec<PoolDefinition> {
     for node in cluster.nodes() {
         for device in devices_on(node, &inventory) {
             let taints = found.entry((group_of(node, &labels), device)).or_default();
-            for taint in taint_toleration::blocking(&[], node).filter(|taint| !taint.is_state()) {
+            for taint in taint_toleration::blocking(&[], node).filter(|taint| !taint.is_temporary())
+            {
                 if !taints.contains(&taint) {
                     taints.push(taint);
                 }
@@ -103,7 +104,7 @@ fn devices_on<'a>(node: &Node, inventory: &'a Inventory) -> Vec<Device<'a>> {
     if devices.is_empty() {
         let gpu = inventory
             .on(&node.name)
-            .find(|(_, device)| device.form != Form::Other);
+            .find(|(_, device)| device.form != DeviceKind::Other);
         devices.extend(gpu.map(|(_, device)| Device::Claimed(inventory.driver(device))));
     }
     devices
@@ -162,7 +163,7 @@ fn one_slot_pod(
         }
         Device::Claimed(driver) => {
             // A driver installs a class of its own name, for all of its whole GPUs.
-            let class = cluster.records().table::<DeviceClass>().get("", driver);
+            let class = cluster.stores().table::<DeviceClass>().get("", driver);
             class.ok_or_else(|| Uncountable::NoDeviceClass((*driver).to_owned()))?;
             let claim = YamlNode::map([
                 ("name", "slot".into()),

@@ -4,7 +4,7 @@ use super::CountedPool;
 use crate::cause::QuotaShortage;
 use crate::evidence::quota;
 use slotwise_cluster::quota::Measure;
-use slotwise_cluster::records::Lister;
+use slotwise_cluster::stores::Lister;
 use slotwise_engine::placement::quota::{QuotaLimit, QuotaUsage};
 use slotwise_engine::scheduling::PodInfo;
 
@@ -74,5 +74,5 @@ pub fn widest_pod(pool: CountedPool<'_>) -> i64 {
 }
 
 fn quota_limits<'a>(pool: CountedPool<'a>, pod: &PodInfo) -> Vec<QuotaLimit<'a>> {
-    QuotaUsage::new(pool.cluster, Lister::of(Some(pool.cluster.records()))).quota_limits(pod)
+    QuotaUsage::new(pool.cluster, Lister::of(Some(pool.cluster.stores()))).quota_limits(pod)
 }

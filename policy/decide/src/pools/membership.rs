@@ -44,7 +44,7 @@ pub fn why_in(pod: &PodInfo, node: &Node) -> Vec<MembershipReason> {
     if reasons.is_empty() {
         reasons.push(MembershipReason::PoolHasNoSelector);
     }
-    let taints = taint_toleration::blocking(&[], node).filter(|taint| !taint.is_state());
+    let taints = taint_toleration::blocking(&[], node).filter(|taint| !taint.is_temporary());
     reasons.extend(taints.cloned().map(MembershipReason::Tolerates));
     reasons
 }

@@ -67,7 +67,8 @@ impl PoolSet {
                 definition.manager.clone_from(manager);
             }
             // Determined and a hub both call their first pool `default`.
-            let has_same_name = |pool: &PoolState| pool.source != source && pool.definition.name == definition.name;
+            let has_same_name =
+                |pool: &PoolState| pool.source != source && pool.definition.name == definition.name;
             if self.pools.iter().any(has_same_name) {
                 definition.name.insert_str(0, "hub/");
             }
@@ -153,7 +154,7 @@ impl PoolSet {
     /// Follows a change to the cluster's nodes or devices. A pool that stays the same keeps its counts.
     fn infer(&mut self, manager: &str, cluster: &Cluster, changes: Option<&Changes>) {
         let is_known = self.inferred_for.iter().any(|known| known == manager);
-        if is_known && changes.is_some_and(|changes| !changes.reach_hardware()) {
+        if is_known && changes.is_some_and(|changes| !changes.may_affect_hardware()) {
             return;
         }
         if !is_known {

@@ -60,7 +60,7 @@ impl<'a> SizeCounter<'a> {
 
     pub fn copies(&mut self, pool: usize, size: Option<&'a Size>, asked: i64) -> i64 {
         if let Some(size) = size
-            && size.is_only_requests
+            && size.sets_only_requests
         {
             return self.by_footprint(pool, &size.name, asked);
         }

@@ -107,7 +107,11 @@ impl Wasted<'_> {
     pub fn detail(&self) -> WasteDetail {
         match self.loss {
             Loss::InNoPool => {
-                let taints = self.node.taints.iter().filter(|taint| !taint.is_state());
+                let taints = self
+                    .node
+                    .taints
+                    .iter()
+                    .filter(|taint| !taint.is_temporary());
                 WasteDetail::InNoPool(taints.cloned().collect())
             }
             Loss::Unusable {

@@ -4,7 +4,7 @@
 //! Follows Determined, `findFits` in `master/internal/rm/agentrm/fitting.go`.
 
 use super::{AgentRules, Provider};
-use slotwise_cluster::agents::{Agent, Holding};
+use slotwise_cluster::agents::{Agent, TaskAllocation};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug)]
@@ -16,7 +16,7 @@ pub struct Request {
 
 /// An agent and its free slots, either now or in a simulated future.
 #[derive(Clone, Copy)]
-pub struct Room<'a> {
+pub struct AgentRoom<'a> {
     pub agent: &'a Agent,
     pub free: i64,
     /// No task holds a slot on the agent.
@@ -29,21 +29,21 @@ pub enum Outcome<'a> {
     /// The task starts now, on the agents at these positions.
     Starts(Vec<usize>),
     /// The task starts once these tasks have ended. Each is listed with its agent.
-    WaitsForTasks(Vec<(&'a Agent, &'a Holding)>),
+    WaitsForTasks(Vec<(&'a Agent, &'a TaskAllocation)>),
     /// The task starts once agents or slots are enabled again.
     WaitsForAgents,
     /// The task starts once the provider has added this many instances.
     WaitsForInstances(i64),
     /// A provider could add agents, but nothing that is loaded shows their size.
     UnknownInstances,
-    Never(Shortfall),
+    Never(SlotShortfall),
     /// The master refuses the task when it is submitted.
-    Refused(Shortfall),
+    Refused(SlotShortfall),
 }
 
 /// Why a pool can never run a task.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Shortfall {
+pub enum SlotShortfall {
     /// The task must fit on one agent, and the largest agent has this many slots.
     LargestAgent(i64),
     /// The whole pool has only this many slots.
@@ -55,9 +55,9 @@ pub enum Shortfall {
     NoAuxContainers,
 }
 
-impl<'a> Room<'a> {
-    pub fn now(agent: &'a Agent) -> Room<'a> {
-        Room {
+impl<'a> AgentRoom<'a> {
+    pub fn now(agent: &'a Agent) -> AgentRoom<'a> {
+        AgentRoom {
             agent,
             free: agent.slots().free,
             is_unused: agent.used == 0,
@@ -66,18 +66,18 @@ impl<'a> Room<'a> {
     }
 
     /// Shows the agent after every task has ended.
-    fn idle(agent: &'a Agent) -> Room<'a> {
+    fn idle(agent: &'a Agent) -> AgentRoom<'a> {
         let in_service = agent.total - agent.disabled - agent.leaving;
-        Room {
+        AgentRoom {
             free: if agent.is_enabled() { in_service } else { 0 },
             is_unused: true,
-            ..Room::now(agent)
+            ..AgentRoom::now(agent)
         }
     }
 
     /// Shows the agent after every task has ended, and with all of its slots enabled.
-    fn restored(agent: &'a Agent) -> Room<'a> {
-        Room {
+    fn restored(agent: &'a Agent) -> AgentRoom<'a> {
+        AgentRoom {
             agent,
             free: agent.total,
             is_unused: true,
@@ -92,7 +92,7 @@ impl<'a> Room<'a> {
 
 /// Returns the positions of the agents that the request would take. Among equal agents, the earlier
 /// agents are taken.
-pub fn fit(rooms: &[Room<'_>], request: Request, rules: &AgentRules) -> Option<Vec<usize>> {
+pub fn fit(rooms: &[AgentRoom<'_>], request: Request, rules: &AgentRules) -> Option<Vec<usize>> {
     let holding = rooms.iter().enumerate();
     let holding = holding.filter(|(_, room)| room.holds(request.slots));
     if let Some((position, _)) = holding.min_by_key(|(_, room)| room.free) {
@@ -107,7 +107,7 @@ pub fn fit(rooms: &[Room<'_>], request: Request, rules: &AgentRules) -> Option<V
         let needed = group.get(..(request.slots / size) as usize)?;
         (request.slots % size == 0).then(|| needed.to_vec())
     });
-    if even.is_some() || !rules.mixes_sizes {
+    if even.is_some() || !rules.allows_heterogeneous_fits {
         return even;
     }
     let (mut taken, mut left) = (Vec::new(), request.slots);
@@ -119,7 +119,7 @@ pub fn fit(rooms: &[Room<'_>], request: Request, rules: &AgentRules) -> Option<V
     (left == 0).then_some(taken)
 }
 
-fn unused_by_size(rooms: &[Room<'_>]) -> BTreeMap<i64, Vec<usize>> {
+fn unused_by_size(rooms: &[AgentRoom<'_>]) -> BTreeMap<i64, Vec<usize>> {
     let mut groups: BTreeMap<i64, Vec<usize>> = BTreeMap::new();
     for (position, room) in rooms.iter().enumerate() {
         if room.is_unused && room.free > 0 {
@@ -130,7 +130,7 @@ fn unused_by_size(rooms: &[Room<'_>]) -> BTreeMap<i64, Vec<usize>> {
 }
 
 /// Marks the slots as used for a task that starts on the agents at these positions.
-pub fn occupy(rooms: &mut [Room<'_>], positions: &[usize], slots: i64) {
+pub fn occupy(rooms: &mut [AgentRoom<'_>], positions: &[usize], slots: i64) {
     for position in positions {
         if let Some(room) = rooms.get_mut(*position) {
             room.free -= slots.min(room.free);
@@ -141,11 +141,11 @@ pub fn occupy(rooms: &mut [Room<'_>], positions: &[usize], slots: i64) {
 
 /// Returns the most slots with which a task starts on one agent, and the most on several agents.
 /// The second number is 0 unless it is larger.
-pub fn largest(rooms: &[Room<'_>], rules: &AgentRules) -> (i64, i64) {
+pub fn largest(rooms: &[AgentRoom<'_>], rules: &AgentRules) -> (i64, i64) {
     let on_one = rooms.iter().map(|room| room.free).max().unwrap_or(0);
     let groups = unused_by_size(rooms);
     let sums = groups.iter().map(|(size, group)| size * group.len() as i64);
-    let on_several = if rules.mixes_sizes {
+    let on_several = if rules.allows_heterogeneous_fits {
         sums.sum()
     } else {
         sums.max().unwrap_or(0)
@@ -153,9 +153,9 @@ pub fn largest(rooms: &[Room<'_>], rules: &AgentRules) -> (i64, i64) {
     (on_one, if on_several > on_one { on_several } else { 0 })
 }
 
-pub fn place<'a>(rooms: &[Room<'a>], request: Request, rules: &AgentRules) -> Outcome<'a> {
+pub fn place<'a>(rooms: &[AgentRoom<'a>], request: Request, rules: &AgentRules) -> Outcome<'a> {
     if request.slots == 0 && rules.aux_per_agent == 0 {
-        return Outcome::Never(Shortfall::NoAuxContainers);
+        return Outcome::Never(SlotShortfall::NoAuxContainers);
     }
     match check_size(rooms, request, rules.provider) {
         Some(shortage) if !request.may_span || rules.refuses_oversized => {
@@ -170,13 +170,13 @@ pub fn place<'a>(rooms: &[Room<'a>], request: Request, rules: &AgentRules) -> Ou
     if let Some(outcome) = (rules.provider).and_then(|provider| grow(rooms, request, provider)) {
         return outcome;
     }
-    let view = |room: fn(&'a Agent) -> Room<'a>| rooms.iter().map(move |now| room(now.agent));
-    let mut idle: Vec<Room<'a>> = view(Room::idle).collect();
+    let view = |room: fn(&'a Agent) -> AgentRoom<'a>| rooms.iter().map(move |now| room(now.agent));
+    let mut idle: Vec<AgentRoom<'a>> = view(AgentRoom::idle).collect();
     idle.sort_by_key(|room| room.agent.used);
     if let Some(positions) = fit(&idle, request, rules) {
         return Outcome::WaitsForTasks(blocking_tasks(&idle, &positions, request.slots));
     }
-    let restored: Vec<Room<'a>> = view(Room::restored).collect();
+    let restored: Vec<AgentRoom<'a>> = view(AgentRoom::restored).collect();
     if fit(&restored, request, rules).is_some() {
         return Outcome::WaitsForAgents;
     }
@@ -185,39 +185,39 @@ pub fn place<'a>(rooms: &[Room<'a>], request: Request, rules: &AgentRules) -> Ou
         sizes.extend(rules.provider.and_then(|provider| provider.slots));
     }
     Outcome::Never(match request.slots {
-        0 => Shortfall::NoAgents,
-        _ => Shortfall::Uneven(sizes),
+        0 => SlotShortfall::NoAgents,
+        _ => SlotShortfall::Uneven(sizes),
     })
 }
 
 /// Applies the master's own size check, which also counts disabled slots.
 fn check_size(
-    rooms: &[Room<'_>],
+    rooms: &[AgentRoom<'_>],
     request: Request,
     provider: Option<Provider>,
-) -> Option<Shortfall> {
+) -> Option<SlotShortfall> {
     let sizes = || rooms.iter().map(|room| room.agent.total);
     let (largest, all) = match provider {
         Some(provider) => (provider.slots?, provider.slots? * provider.max_instances),
         None => (sizes().max().unwrap_or(0), sizes().sum()),
     };
     if request.may_span {
-        (request.slots > all).then_some(Shortfall::WholePool(all))
+        (request.slots > all).then_some(SlotShortfall::WholePool(all))
     } else {
-        (request.slots > largest).then_some(Shortfall::LargestAgent(largest))
+        (request.slots > largest).then_some(SlotShortfall::LargestAgent(largest))
     }
 }
 
 /// Returns what the task waits for if the provider adds instances, or `None` if new instances would
 /// not help.
-fn grow<'a>(rooms: &[Room<'a>], request: Request, provider: Provider) -> Option<Outcome<'a>> {
+fn grow<'a>(rooms: &[AgentRoom<'a>], request: Request, provider: Provider) -> Option<Outcome<'a>> {
     let spare = provider.max_instances - rooms.len() as i64;
     let needed = match (request.slots, provider.slots) {
         (0, _) => 1,
         (_, None) => return Some(Outcome::UnknownInstances),
         (slots, Some(size)) if slots <= size => 1,
         (slots, Some(size)) if size > 0 && slots % size == 0 => {
-            let is_whole = |room: &&Room<'_>| room.is_unused && room.free == size;
+            let is_whole = |room: &&AgentRoom<'_>| room.is_unused && room.free == size;
             slots / size - rooms.iter().filter(is_whole).count() as i64
         }
         _ => return None,
@@ -235,16 +235,19 @@ fn grow<'a>(rooms: &[Room<'a>], request: Request, provider: Provider) -> Option<
 /// Returns the tasks that must end first: all tasks if the request spans several agents, or else
 /// the fewest tasks on its one agent.
 fn blocking_tasks<'a>(
-    idle: &[Room<'a>],
+    idle: &[AgentRoom<'a>],
     positions: &[usize],
     slots: i64,
-) -> Vec<(&'a Agent, &'a Holding)> {
+) -> Vec<(&'a Agent, &'a TaskAllocation)> {
     let agents = positions.iter().filter_map(|position| idle.get(*position));
-    let on = |room: &Room<'a>| {
+    let on = |room: &AgentRoom<'a>| {
         let agent = room.agent;
-        agent.holdings.iter().map(move |holding| (agent, holding))
+        agent
+            .allocations
+            .iter()
+            .map(move |holding| (agent, holding))
     };
-    let mut tasks: Vec<(&Agent, &Holding)> = agents.flat_map(on).collect();
+    let mut tasks: Vec<(&Agent, &TaskAllocation)> = agents.flat_map(on).collect();
     if let ([_], Some((agent, _))) = (positions, tasks.first()) {
         // It is not known which tasks hold the slots that are being drained, so the worst case is
         // assumed.

@@ -4,7 +4,7 @@
 pub struct AgentRules {
     pub scheduler: Scheduler,
     /// The value of `allow_heterogeneous_fits`: a task may span agents of different sizes.
-    pub mixes_sizes: bool,
+    pub allows_heterogeneous_fits: bool,
     pub is_fair_share: bool,
     /// How many tasks without slots one agent runs.
     pub aux_per_agent: i64,

@@ -1,9 +1,9 @@
 //! Counts GPUs so that each counts once, whether a device plugin offers it, a DRA driver, or both.
 
 use crate::scheduling::dynamic_resources::demand::DeviceDemand;
-use slotwise_cluster::holdings::Holdings;
-use slotwise_cluster::inventory::{Form, Inventory};
-use slotwise_cluster::records::Lister;
+use slotwise_cluster::allocations::DeviceAllocations;
+use slotwise_cluster::inventory::{DeviceKind, Inventory};
+use slotwise_cluster::stores::Lister;
 use slotwise_cluster::{Cluster, Node, Pod};
 use std::sync::Arc;
 
@@ -11,25 +11,25 @@ use std::sync::Arc;
 #[derive(Clone, Default)]
 pub struct ClaimedGpus {
     inventory: Arc<Inventory>,
-    holdings: Arc<Holdings>,
+    allocations: Arc<DeviceAllocations>,
 }
 
 impl ClaimedGpus {
     pub fn of(cluster: &Cluster) -> ClaimedGpus {
         ClaimedGpus {
             inventory: cluster.inventory(),
-            holdings: cluster.holdings(),
+            allocations: cluster.allocations(),
         }
     }
 
     /// Returns how many of the node's GPUs are allocated to claims.
     pub fn held_on(&self, node: &Node) -> i64 {
-        self.holdings.gpus_on(&node.name)
+        self.allocations.gpus_on(&node.name)
     }
 
     /// Returns the GPUs that the pod holds, as an extended resource or through claims.
     pub fn held_by(&self, pod: &Pod) -> i64 {
-        let own = self.holdings.of_pod(pod);
+        let own = self.allocations.of_pod(pod);
         let claimed = self
             .inventory
             .gpus_on(&pod.node_name)
@@ -68,18 +68,18 @@ fn claimed_by(pod: &Pod, cluster: &Cluster) -> (i64, i64) {
     if pod.device_claims.is_empty() {
         return (0, 0);
     }
-    let (inventory, holdings) = (cluster.inventory(), cluster.holdings());
+    let (inventory, allocations) = (cluster.inventory(), cluster.allocations());
     if pod.node_name.is_empty() {
-        let demand = DeviceDemand::new(pod, Lister::of(Some(cluster.records())), &inventory);
+        let demand = DeviceDemand::new(pod, Lister::of(Some(cluster.stores())), &inventory);
         let asked = |form| demand.fewest_of(form, &inventory);
-        return (asked(Form::Gpu), asked(Form::PartOfGpu));
+        return (asked(DeviceKind::Gpu), asked(DeviceKind::PartOfGpu));
     }
     let held = |form| {
-        let own = holdings.of_pod(pod).iter();
+        let own = allocations.of_pod(pod).iter();
         let devices = own.filter_map(|number| inventory.devices.get(*number));
         devices.filter(|device| device.form == form).count() as i64
     };
-    (held(Form::Gpu), held(Form::PartOfGpu))
+    (held(DeviceKind::Gpu), held(DeviceKind::PartOfGpu))
 }
 
 /// Returns how many GPUs the node offers, in either way.

@@ -25,7 +25,7 @@ pub use placer::{Placer, PodGroup};
 pub use unschedulable::Unschedulable;
 
 use crate::scheduling::{Capacity, ClusterView, Filters, PodInfo, Rejection};
-use scale_up::Growth;
+use scale_up::ScaleUpEstimate;
 use slotwise_cluster::Pod;
 use std::sync::Arc;
 
@@ -58,7 +58,7 @@ pub struct Placement<'a> {
     /// What happens to the set, judged by the nodes alone and not by quotas.
     pub outcome: Outcome<'a>,
     /// What autoscalers could add for the copies that cannot be bound now.
-    pub growth: Growth,
+    pub growth: ScaleUpEstimate,
     /// What the namespace's ResourceQuotas leave for the set.
     pub quota_check: quota::QuotaCheck<'a>,
     /// The set fits only if the file's pods go to particular nodes, and not to the first nodes that
@@ -113,7 +113,7 @@ struct Attempt<'a> {
 fn outcome_later<'a>(
     set: Replicas<'_>,
     first: &Attempt<'a>,
-    growth: &Growth,
+    growth: &ScaleUpEstimate,
     now: &ClusterView<'a>,
     idle: &ClusterView<'a>,
 ) -> Outcome<'a> {

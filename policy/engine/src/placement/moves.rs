@@ -20,7 +20,7 @@ pub struct Move {
 
 /// Why no moves were found.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Failure {
+pub enum NoMoves {
     /// No set of moves that was tried makes room.
     NoWay,
     /// The search used up its budget.
@@ -34,9 +34,9 @@ pub fn find(
     set: Replicas<'_>,
     view: &ClusterView<'_>,
     destination: Destination<'_>,
-) -> Result<Vec<Move>, Failure> {
-    if view.cluster().lacks_pod_rules {
-        return Err(Failure::RulesUnknown);
+) -> Result<Vec<Move>, NoMoves> {
+    if view.cluster().lacks_running_pod_constraints {
+        return Err(NoMoves::RulesUnknown);
     }
     let mut search = MoveSearch {
         pod: set.pod,
@@ -81,12 +81,12 @@ struct MoveSearch<'s, 'a> {
 }
 
 impl MoveSearch<'_, '_> {
-    fn spend(&mut self, cost: usize) -> Result<(), Failure> {
-        self.budget = self.budget.checked_sub(cost).ok_or(Failure::CutShort)?;
+    fn spend(&mut self, cost: usize) -> Result<(), NoMoves> {
+        self.budget = self.budget.checked_sub(cost).ok_or(NoMoves::CutShort)?;
         Ok(())
     }
 
-    fn make_room_for_one(&mut self) -> Result<Vec<Move>, Failure> {
+    fn make_room_for_one(&mut self) -> Result<Vec<Move>, NoMoves> {
         let one = Replicas::of(self.pod, 1);
         let diagnosis = attempt(one, &self.view).diagnosis;
         // An earlier move may have made room for more than one copy.
@@ -113,7 +113,7 @@ impl MoveSearch<'_, '_> {
                 }
             }
         }
-        Err(Failure::NoWay)
+        Err(NoMoves::NoWay)
     }
 
     /// Returns the node's movable pods that hold something that the pod lacks there, or `None` if
@@ -163,7 +163,7 @@ impl MoveSearch<'_, '_> {
         pods: &[Arc<Pod>],
         more: usize,
         chosen: &mut Vec<Arc<Pod>>,
-    ) -> Result<Option<Vec<Move>>, Failure> {
+    ) -> Result<Option<Vec<Move>>, NoMoves> {
         if more == 0 {
             return self.try_moving(index, chosen);
         }
@@ -191,7 +191,7 @@ impl MoveSearch<'_, '_> {
         &mut self,
         index: usize,
         pods: &[Arc<Pod>],
-    ) -> Result<Option<Vec<Move>>, Failure> {
+    ) -> Result<Option<Vec<Move>>, NoMoves> {
         self.spend(pods.len())?;
         let node = self.view.node_with_usage(index);
         if !node.is_some_and(|(node, usage)| self.has_room_without(pods, node, usage)) {
@@ -230,7 +230,7 @@ impl MoveSearch<'_, '_> {
     /// Binds the pod's replacement to the node that the scheduler would most likely pick, and
     /// returns that node's index.
     fn reschedule(&self, pod: &Pod, from: usize, view: &mut ClusterView<'_>) -> Option<usize> {
-        let next = self.destination.stored_pod(pod.successor()?);
+        let next = self.destination.stored_pod(pod.replacement()?);
         let open = view.cluster().indexes().iter().copied();
         let open = open.filter(|index| *index != from && !self.reserved_nodes.contains(index));
         let to = scoring::highest_scoring(&next, view, open)?;

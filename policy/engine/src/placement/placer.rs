@@ -3,7 +3,7 @@
 
 use super::placed_sets::{PlacedSets, Plan};
 use super::quota::QuotaUsage;
-use super::scale_up::Growth;
+use super::scale_up::ScaleUpEstimate;
 use super::search::{ArrangementSearch, NoArrangement};
 use super::{
     Attempt, Outcome, Placement, Replicas, Unschedulable, attempt, outcome_later, scale_up, search,
@@ -144,7 +144,7 @@ impl<'s, 'a> Placer<'s, 'a> {
                 Some(idle) if first.capacity.total() < set.count => {
                     self.outcome_if_not_now(*set, &first, &now, idle)
                 }
-                _ => (Outcome::Starts, Growth::default()),
+                _ => (Outcome::Starts, ScaleUpEstimate::default()),
             };
             for earlier in &placements {
                 growth.compete_with(&earlier.growth);
@@ -176,12 +176,12 @@ impl<'s, 'a> Placer<'s, 'a> {
         first: &Attempt<'a>,
         now: &GroupSimulation<'a>,
         idle: &GroupSimulation<'a>,
-    ) -> (Outcome<'a>, Growth) {
+    ) -> (Outcome<'a>, ScaleUpEstimate) {
         if first.capacity.is_cut_short {
-            return (Outcome::TooManyToTry, Growth::default());
+            return (Outcome::TooManyToTry, ScaleUpEstimate::default());
         }
         let growth = if set.pod.is_one_per_node {
-            Growth::default()
+            ScaleUpEstimate::default()
         } else {
             let lacking = set.count - first.capacity.total();
             scale_up::find(set, lacking, &now.view, &idle.view, self.destination)

@@ -39,7 +39,7 @@ pub enum Surge {
 
 /// A rollout whose new pod needs room that its old pods hold.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Stall {
+pub struct RolloutStall {
     pub by: Surge,
     /// The rollout stays stuck even after all other pods end.
     pub is_permanent: bool,
@@ -81,7 +81,7 @@ pub fn stall(
     old: &[Arc<Pod>],
     cluster: &Cluster,
     destination: Destination<'_>,
-) -> Option<Stall> {
+) -> Option<RolloutStall> {
     let is_running = |pod: &&Arc<Pod>| !pod.node_name.is_empty() && !pod.terminating;
     let running = old.iter().filter(is_running).count() as i64;
     if running == 0 {
@@ -106,7 +106,7 @@ pub fn stall(
             let is_on_quota = quota_limits.len() > 0;
             let is_permanent = matches!(placement.outcome, Outcome::Never(_))
                 || quota_limits.any(|quota_limit| quota_limit.copies_at_best() < set.count);
-            (is_on_quota || !matches!(placement.outcome, Outcome::Starts)).then_some(Stall {
+            (is_on_quota || !matches!(placement.outcome, Outcome::Starts)).then_some(RolloutStall {
                 by,
                 is_permanent,
                 is_on_quota,

@@ -6,7 +6,7 @@
 
 use crate::Destination;
 use slotwise_cluster::Cluster;
-use slotwise_cluster::records::rules::Namespace;
+use slotwise_cluster::stores::admission::Namespace;
 
 const OPENSHIFT_LABEL: &str = "node.openshift.io/os_id";
 
@@ -42,7 +42,7 @@ pub fn is_known(destination: Destination<'_>) -> bool {
 
 fn is_openshift(cluster: &Cluster) -> bool {
     // OpenShift annotates every namespace, so a sample of two is enough.
-    let namespaces = cluster.records().table::<Namespace>();
+    let namespaces = cluster.stores().table::<Namespace>();
     let mut sample = namespaces
         .iter()
         .take(1)

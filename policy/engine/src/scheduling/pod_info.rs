@@ -5,7 +5,7 @@
 
 use super::{node_affinity, taint_toleration};
 use slotwise_cluster::constraints::{Constraints, LabelSelector, Requirement, Toleration};
-use slotwise_cluster::{Key, Labels, Node, Pod, Resource, requests, wire};
+use slotwise_cluster::{Key, Labels, Node, Pod, Resource, api_json, requests};
 use slotwise_document::YamlNode;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -65,7 +65,7 @@ impl PodInfo {
     /// the wrong type.
     pub fn written(pod: &YamlNode) -> Option<PodInfo> {
         let json = pod.to_json();
-        let object: wire::Object<'_> = slotwise_json::read(json.as_bytes()).ok()?;
+        let object: api_json::Object<'_> = slotwise_json::read(json.as_bytes()).ok()?;
         Some(PodInfo {
             widest: requests::widest(&object.spec)
                 .rounded()
@@ -202,7 +202,7 @@ impl PodInfo {
     /// Whether the pod may use the node only if ExtendedResourceToleration is on.
     pub fn needs_plugin_on(&self, node: &Node) -> bool {
         let mut blocking = taint_toleration::blocking(self.own_tolerations(), node)
-            .filter(|taint| !taint.is_state())
+            .filter(|taint| !taint.is_temporary())
             .peekable();
         blocking.peek().is_some()
             && blocking.all(|taint| {
@@ -216,7 +216,7 @@ impl PodInfo {
         node_affinity::admits(&self.constraints, node)
             && (self.pod.node_name.is_empty() || self.pod.node_name == node.name)
             && taint_toleration::blocking(&self.constraints.tolerations, node)
-                .all(|taint| taint.is_state())
+                .all(|taint| taint.is_temporary())
     }
 }
 

@@ -5,11 +5,11 @@
 use super::selectors::selects;
 use super::{PodInfo, taint_toleration};
 use slotwise_cluster::Resource;
-use slotwise_cluster::records::queues::{
+use slotwise_cluster::stores::admission::Namespace;
+use slotwise_cluster::stores::queues::{
     ClusterQueue, FlavorQuotas, LocalQueue, ResourceFlavor, ResourceGroup,
 };
-use slotwise_cluster::records::rules::Namespace;
-use slotwise_cluster::records::{Lister, Lookup};
+use slotwise_cluster::stores::{Lister, Lookup};
 
 /// Why Kueue never admits a pod set. Each `&str` is the name of the ClusterQueue.
 #[derive(Debug)]
@@ -40,7 +40,7 @@ pub struct Queue<'a> {
 }
 
 /// A ResourceFlavor that the pod can use, with the ClusterQueue's quotas for that flavor.
-pub struct Offer<'a> {
+pub struct FlavorOffer<'a> {
     quotas: &'a FlavorQuotas,
     /// The flavor is `None` if its ResourceFlavor is not loaded.
     pub flavor: Option<&'a ResourceFlavor>,
@@ -95,7 +95,7 @@ impl<'a> Queue<'a> {
     }
 
     /// Returns the flavors that the pod could get, for each resource group that the pod uses.
-    pub fn offers(self, pod: &PodInfo) -> impl Iterator<Item = Vec<Offer<'a>>> {
+    pub fn offers(self, pod: &PodInfo) -> impl Iterator<Item = Vec<FlavorOffer<'a>>> {
         let is_used = |group: &&ResourceGroup| {
             pod.needs
                 .iter()
@@ -105,8 +105,8 @@ impl<'a> Queue<'a> {
         groups.map(move |group| self.offers_of(group, pod))
     }
 
-    fn offers_of(self, group: &'a ResourceGroup, pod: &PodInfo) -> Vec<Offer<'a>> {
-        let offer = |quotas: &'a FlavorQuotas| Offer {
+    fn offers_of(self, group: &'a ResourceGroup, pod: &PodInfo) -> Vec<FlavorOffer<'a>> {
+        let offer = |quotas: &'a FlavorQuotas| FlavorOffer {
             quotas,
             flavor: self.lister.get("", &quotas.name).found(),
         };
@@ -118,7 +118,7 @@ impl<'a> Queue<'a> {
 
     /// Returns why the queue can never admit the pod set. `at_once` copies of `pod` must fit in one
     /// flavor. `workload` has every pod set that is admitted together with them, with its count.
-    pub fn fault(
+    pub fn rejection(
         self,
         pod: &PodInfo,
         at_once: i64,

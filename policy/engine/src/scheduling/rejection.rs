@@ -59,7 +59,7 @@ impl Rejection<'_> {
     pub fn is_offline(&self) -> bool {
         match self {
             Rejection::Cordoned | Rejection::Disabled => true,
-            Rejection::Taint(taint) => taint.is_state(),
+            Rejection::Taint(taint) => taint.is_temporary(),
             _ => false,
         }
     }

@@ -12,7 +12,7 @@ pub fn meets(requirement: &Requirement, found: Option<&str>) -> bool {
             requirement
                 .values
                 .iter()
-                .any(|value| slotwise_json::same(value.as_bytes(), found.as_bytes()))
+                .any(|value| slotwise_json::bytes_equal(value.as_bytes(), found.as_bytes()))
         })
     };
     let compared = || {

@@ -2,7 +2,7 @@
 //! does not try every node for every pool. The filters still decide.
 
 use slotwise_cluster::Cluster;
-use slotwise_cluster::constraints::{Constraints, NodeTerm};
+use slotwise_cluster::constraints::{Constraints, NodeSelectorTerm};
 
 /// Returns node indexes in ascending order. They include every node that matches the `nodeSelector`
 /// and the required node affinity, and may include other nodes.
@@ -28,7 +28,7 @@ fn by_affinity(constraints: &Constraints, cluster: &Cluster) -> Option<Vec<usize
         .as_ref()?
         .node_selector_terms;
     let mut nodes = Vec::new();
-    for NodeTerm {
+    for NodeSelectorTerm {
         match_expressions, ..
     } in terms
     {

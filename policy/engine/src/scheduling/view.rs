@@ -2,7 +2,7 @@
 //! it copies only the usage of the nodes that it changes.
 
 use foldhash::HashMap;
-use slotwise_cluster::records::Lister;
+use slotwise_cluster::stores::Lister;
 use slotwise_cluster::{Cluster, Node, NodeInfo, NodeUsage, Pod};
 use std::sync::{Arc, LazyLock};
 
@@ -32,7 +32,7 @@ impl<'a> ClusterView<'a> {
     pub fn now(cluster: &'a Cluster) -> ClusterView<'a> {
         ClusterView {
             cluster,
-            lister: Lister::of(Some(cluster.records())),
+            lister: Lister::of(Some(cluster.stores())),
             moment: Moment::Now,
             node_of: NodeInfo::node,
             usage_of: |node_info| &node_info.usage,

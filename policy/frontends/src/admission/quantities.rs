@@ -5,7 +5,7 @@
 
 use super::{Validator, formats};
 use foldhash::HashMap;
-use slotwise_cluster::{Quantity, Resource, requests, wire};
+use slotwise_cluster::{Quantity, Resource, api_json, requests};
 use slotwise_document::{Change, Code, Entry, Finding, YamlNode, words};
 
 const STANDARD_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
@@ -50,14 +50,14 @@ fn corrected_unit(written: &str, name: &str) -> Option<(String, bool)> {
         Some(_) => return None,
     };
     let decimal = if size == "K" { "k" } else { size }.to_owned();
-    let (unit, is_evident) = match rest {
+    let (unit, is_obvious_typo) = match rest {
         "I" | "IB" => (format!("{size}i"), true),
         "B" => (decimal, true),
         "" if written == size => (decimal, true),
         // Docker's `4g` is binary, and `4 gigs` may be either.
         _ => (format!("{size}i"), false),
     };
-    Some((unit, is_evident && is_bytes(name)))
+    Some((unit, is_obvious_typo && is_bytes(name)))
 }
 
 fn is_bytes(name: &str) -> bool {
@@ -72,14 +72,14 @@ fn not_a_quantity(name: &str, value: &YamlNode, text: &str) -> Finding {
         )
         .help("Write a number and, without a space, a unit such as `m`, `Mi`, `Gi` or `G`.");
     let (number, unit) = number_and_unit(text);
-    let Some((unit, is_evident)) = corrected_unit(unit, name) else {
+    let Some((unit, is_obvious_typo)) = corrected_unit(unit, name) else {
         return finding;
     };
     let corrected = format!("{number}{unit}");
     if number.is_empty() || Quantity::parse(&corrected).is_none() {
         return finding;
     }
-    finding.suggest(Some(&corrected)).safe_if(is_evident)
+    finding.suggest(Some(&corrected)).safe_if(is_obvious_typo)
 }
 
 /// Reports a quantity that is invalid, negative or probably in the wrong unit.
@@ -138,7 +138,7 @@ fn not_a_resource(entry: &Entry, side: &YamlNode) -> Finding {
         lower if lower.len() == 3 => (words::nearest(name, &COMMON_RESOURCES), lower == "cpu"),
         _ => (
             words::nearest(name, &COMMON_RESOURCES),
-            words::is_evident(name, &COMMON_RESOURCES),
+            words::is_obvious_typo(name, &COMMON_RESOURCES),
         ),
     };
     match meant {
@@ -332,8 +332,8 @@ pub fn pod_level_shortfalls(spec: &YamlNode) -> Vec<Finding> {
         return Vec::new();
     }
     let json = spec.to_json();
-    let parsed = slotwise_json::read::<wire::Spec<'_>>(json.as_bytes()).unwrap_or_default();
-    let needed = requests::of_containers(&parsed, &wire::Status::default());
+    let parsed = slotwise_json::read::<api_json::Spec<'_>>(json.as_bytes()).unwrap_or_default();
+    let needed = requests::of_containers(&parsed, &api_json::Status::default());
     let mut found = Vec::new();
     for (side, containers_with_limits) in [
         ("requests", &[][..]),

@@ -11,7 +11,7 @@ pub fn class_of(api_version: &str, kind: &str) -> Class {
     let group = custom_group(api_version);
     let listed: Vec<&'static str> = listed_in(group, api_version.is_empty()).collect();
     if listed.iter().any(|name| *name == kind || *name == "*") {
-        return Class::Podless;
+        return Class::CreatesNoPods;
     }
     let adapters = workloads::ADAPTERS.iter();
     let adapted = adapters
@@ -21,7 +21,7 @@ pub fn class_of(api_version: &str, kind: &str) -> Class {
     let known: Vec<&'static str> = adapted.chain(others).collect();
     match words::nearest(kind, &known) {
         Some(meant) if !known.contains(&kind) => Class::Misspelt(meant),
-        _ => Class::Foreign,
+        _ => Class::UnknownKind,
     }
 }
 

@@ -19,11 +19,11 @@ pub enum Class {
     /// A Kubernetes object that creates pods.
     Workload(&'static Adapter),
     /// A Kubernetes object that is known to create no pods.
-    Podless,
+    CreatesNoPods,
     /// A Kubernetes object whose `kind` is probably a typo for this kind.
     Misspelt(&'static str),
     /// Any other Kubernetes object.
-    Foreign,
+    UnknownKind,
     Unknown,
 }
 

@@ -1,10 +1,10 @@
 //! Decides whether a file is a cluster dump, a pool config, or a task to check.
 
 use super::{Class, classify};
-use slotwise_api::{DumpSort, Kind, Role};
+use slotwise_api::{DumpFormat, Kind, Role};
 use slotwise_cluster::dump::is_description;
+use slotwise_cluster::export::SNAPSHOT_KIND;
 use slotwise_cluster::replies;
-use slotwise_cluster::slim::SNAPSHOT_KIND;
 use slotwise_document::{Findings, Origin, Source, YamlNode, objects};
 
 /// Text that appears only in the output of the API server or kubectl, or in a snapshot.
@@ -80,19 +80,19 @@ fn starts_a_line(text: &str, key: &str) -> bool {
 }
 
 /// Decides whether a dump is a snapshot, a reply of Determined's API, or Kubernetes objects.
-pub fn sort_of(text: &str) -> DumpSort {
+pub fn dump_sort_of(text: &str) -> DumpFormat {
     let opening = text
         .get(..text.floor_char_boundary(4096))
         .unwrap_or_default();
     let documents = || Source::read(text, Origin::Task, &mut Findings::default()).documents;
     if opening.contains(SNAPSHOT_KIND) {
-        DumpSort::Snapshot
+        DumpFormat::Snapshot
     } else if replies::starts_like_a_reply(text)
         || (!opening.contains("apiVersion") && documents().first().is_some_and(replies::is_reply))
     {
-        DumpSort::Reply
+        DumpFormat::Reply
     } else {
-        DumpSort::Objects
+        DumpFormat::Objects
     }
 }
 
@@ -121,7 +121,9 @@ pub fn is_to_be_checked(text: &str) -> bool {
     let is_checkable = |object: &YamlNode| match classify(object, None) {
         Class::Unknown => false,
         Class::Task(_) => is_clearly_a_task(object),
-        Class::Foreign => object.has("apiVersion") && (object.has("kind") || object.has("spec")),
+        Class::UnknownKind => {
+            object.has("apiVersion") && (object.has("kind") || object.has("spec"))
+        }
         _ => true,
     };
     let is_dump = documents.iter().any(|each| each.has("items")) && role_of(text) == Role::Cluster;

@@ -59,7 +59,7 @@ pub trait Platform: Send {
 
     /// How the platform itself counts a pool's slots. Its number may differ from the slots that
     /// tasks can use.
-    fn own_count(&self, _pool: usize) -> Option<StockCount> {
+    fn stock_slot_count(&self, _pool: usize) -> Option<StockCount> {
         None
     }
 
@@ -143,7 +143,7 @@ pub struct Size {
     pub span: Span,
     /// Whether the size sets only the notebook's requests: no GPUs, volumes, tolerations or
     /// affinity.
-    pub is_only_requests: bool,
+    pub sets_only_requests: bool,
 }
 
 /// A pool as its config describes it.

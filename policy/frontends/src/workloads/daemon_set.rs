@@ -62,7 +62,7 @@ fn strategy(written: &YamlNode) -> Strategy {
         return Strategy::OnDelete(kind.span);
     }
     if int_or_percent(rolling.get("maxSurge"), 100).unwrap_or(0) == 0 {
-        return Strategy::MakesRoom;
+        return Strategy::DeletesOldPodFirst;
     }
     let changes = [("maxSurge", 0), ("maxUnavailable", 1)]
         .map(|(key, value)| Change::set(rolling.span, &[key], value.into()));

@@ -24,7 +24,7 @@ fn workload(deployment: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
         strategy: strategy(deployment.get("spec"), "strategy", pods.count),
     };
     Workload {
-        lifetime: Lifetime::Stays,
+        lifetime: Lifetime::RunsUntilDeleted,
         suspended: span_if_true(deployment.at("spec.paused")),
         update: Some(update),
         ..pods.into()
@@ -39,7 +39,7 @@ pub fn strategy(spec: &YamlNode, key: &'static str, replicas: i64) -> Strategy {
         int_or_percent(rolling.get("maxUnavailable"), replicas).unwrap_or(replicas / 4);
     let may_surge = int_or_percent(rolling.get("maxSurge"), 100) != Some(0);
     if written.get("type").text() == "Recreate" || unavailable > 0 || !may_surge {
-        return Strategy::MakesRoom;
+        return Strategy::DeletesOldPodFirst;
     }
     let change = Change::set(
         spec.span,

@@ -20,7 +20,7 @@ fn workload(job: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
         .at("metadata.annotations")
         .get("kueue.x-k8s.io/job-min-parallelism");
     Workload {
-        least_admitted: min_parallelism.text().parse().ok(),
+        min_admitted_pods: min_parallelism.text().parse().ok(),
         suspended: span_if_true(job.at("spec.suspend")),
         update: Some(update_without_replacement(job, "job-name")),
         ..build_pod_set(job, job.get("spec")).into()
@@ -35,7 +35,7 @@ pub fn build_pod_set(owner: &YamlNode, spec: &YamlNode) -> PodSet {
         pods.count = pods.count.min(completions.max(0));
     }
     pods.template.is_recreated = false;
-    pods.template.counted_as = Some("count/jobs.batch");
+    pods.template.object_count_quota_key = Some("count/jobs.batch");
     pods.template.labels = vec![
         ("job-name", name.to_owned()),
         ("batch.kubernetes.io/job-name", name.to_owned()),

@@ -71,10 +71,10 @@ fn workload(set: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
         sets.push(build_pod_set("worker", "workerTemplate", workers));
     }
     let mut workload = Workload {
-        lifetime: Lifetime::Stays,
+        lifetime: Lifetime::RunsUntilDeleted,
         update: Some(Update {
             old: pods_with_label(NAME_LABEL, name_of(set)),
-            strategy: Strategy::MakesRoom,
+            strategy: Strategy::DeletesOldPodFirst,
         }),
         ..Workload::default()
     };

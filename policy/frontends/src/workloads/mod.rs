@@ -183,7 +183,7 @@ fn limit_pod_sets(workload: &mut Workload, findings: &mut Findings) {
 }
 
 fn assume_unknown_fields_are_harmless(findings: &Findings) -> Option<Assumption> {
-    if !findings.has(Mistake::Unfamiliar) {
+    if !findings.has(Mistake::KeyOfOtherVersion) {
         return None;
     }
     let condition = "the operator accepts the fields that Slotwise does not know, and these fields change no pod";
@@ -264,5 +264,20 @@ mod tests {
         headers
             .filter_map(|line| line.split_whitespace().next())
             .collect()
+    }
+
+    #[test]
+    fn no_field_table_has_a_typo() {
+        let tables = field_tables();
+        let mut typos = Vec::new();
+        for problem in Schema::problems(&tables) {
+            let line = tables[problem.table].lines().nth(problem.line - 1);
+            typos.push(format!(
+                "{}: {}",
+                line.unwrap_or_default().trim(),
+                problem.typo
+            ));
+        }
+        assert_eq!(typos, Vec::<String>::new());
     }
 }

@@ -58,7 +58,7 @@ fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
         set.template.labels.push(label);
         match (role.key.as_str(), is_v1) {
             ("Launcher", true) => objects.push(add_kubectl_delivery(job, &mut set)),
-            ("Launcher", false) => set.template.counted_as = Some("count/jobs.batch"),
+            ("Launcher", false) => set.template.object_count_quota_key = Some("count/jobs.batch"),
             _ if !role.value.has("replicas") => set.count = 0,
             (_, false) => check_not_empty(role, context.findings),
             (_, true) => {}

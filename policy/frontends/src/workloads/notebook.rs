@@ -56,10 +56,10 @@ fn workload(notebook: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
     ];
 
     let mut workload = Workload {
-        lifetime: Lifetime::Stays,
+        lifetime: Lifetime::RunsUntilDeleted,
         update: Some(Update {
             old: OldPods::Named(format!("{name}-0")),
-            strategy: Strategy::MakesRoom,
+            strategy: Strategy::DeletesOldPodFirst,
         }),
         ..Workload::default()
     };

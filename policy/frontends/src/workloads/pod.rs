@@ -1,7 +1,7 @@
 //! A Pod that has no controller.
 
 use super::{AdaptContext, Adapter, BUILT_IN};
-use crate::submission::{Lifetime, Places, PodSet, Strategy, Template, Update, Workload};
+use crate::submission::{Lifetime, PodSet, PodSetSpans, Strategy, Template, Update, Workload};
 use slotwise_document::YamlNode;
 use slotwise_engine::placement::rollout::OldPods;
 
@@ -20,11 +20,11 @@ fn workload(pod: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
         namespace_span: pod.at("metadata.namespace").span,
         ..Template::default()
     };
-    let places = Places {
+    let places = PodSetSpans {
         size: pod.key_span("spec"),
         root: pod.span,
         spec_path: vec!["spec"],
-        ..Places::default()
+        ..PodSetSpans::default()
     };
     let name = pod.at("metadata.name").non_empty();
     Workload {
@@ -34,10 +34,10 @@ fn workload(pod: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
             places,
             ..PodSet::default()
         }],
-        lifetime: Lifetime::Stays,
+        lifetime: Lifetime::RunsUntilDeleted,
         update: name.map(|name| Update {
             old: OldPods::Named(name.to_owned()),
-            strategy: Strategy::MakesRoom,
+            strategy: Strategy::DeletesOldPodFirst,
         }),
         ..Workload::default()
     }

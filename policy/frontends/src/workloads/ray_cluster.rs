@@ -83,7 +83,7 @@ fn workload(cluster: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
     check_service_name(cluster, 53, context.findings);
     let spec = cluster.get("spec");
     let strategy = match spec.at("upgradeStrategy.type").text() {
-        "Recreate" => Strategy::MakesRoom,
+        "Recreate" => Strategy::DeletesOldPodFirst,
         _ => Strategy::OnDelete(cluster.key_span("spec")),
     };
     Workload {
@@ -98,7 +98,7 @@ fn workload(cluster: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
 /// `owner` is the RayCluster, or the object that creates it. The head is the first pod set.
 pub fn workload_from_spec(owner: &YamlNode, spec: &YamlNode, findings: &mut Findings) -> Workload {
     let mut workload = Workload {
-        lifetime: Lifetime::Stays,
+        lifetime: Lifetime::RunsUntilDeleted,
         suspended: span_if_true(spec.get("suspend")),
         assumptions: unmodelled_additions(spec),
         ..Workload::default()

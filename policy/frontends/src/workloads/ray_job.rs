@@ -114,7 +114,7 @@ fn submitter(job: &YamlNode) -> PodSet {
     let spec = job.get("spec");
     let mut set = pod_set_under(job, spec, "submitterPodTemplate", &NULL);
     "submitter".clone_into(&mut set.name);
-    set.template.counted_as = Some("count/jobs.batch");
+    set.template.object_count_quota_key = Some("count/jobs.batch");
     if !spec.has("submitterPodTemplate") {
         operator::add_container(&mut set, submitter_container());
         operator::set_default(&mut set, "restartPolicy", "Never".into());

@@ -21,7 +21,7 @@ fn workload(replica_set: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
         strategy: Strategy::OnDelete(replica_set.key_span("spec")),
     };
     Workload {
-        lifetime: Lifetime::Stays,
+        lifetime: Lifetime::RunsUntilDeleted,
         update: Some(update),
         ..pod_set(replica_set, replica_set.get("spec"), "replicas").into()
     }

@@ -30,11 +30,11 @@ fn workload(set: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
         strategy: if kind.text() == "OnDelete" {
             Strategy::OnDelete(kind.span)
         } else {
-            Strategy::MakesRoom
+            Strategy::DeletesOldPodFirst
         },
     };
     Workload {
-        lifetime: Lifetime::Stays,
+        lifetime: Lifetime::RunsUntilDeleted,
         update: Some(update),
         ..pods.into()
     }

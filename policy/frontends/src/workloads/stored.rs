@@ -2,7 +2,7 @@
 
 use crate::submission::{PodSet, Template, Workload};
 use slotwise_cluster::conventions::QUEUE_LABEL;
-use slotwise_cluster::{Pod, Resource, slim};
+use slotwise_cluster::{Pod, Resource, export};
 use slotwise_document::{Findings, Origin, Span, YamlNode, read};
 
 pub fn workload(pod: &Pod) -> Workload {
@@ -32,7 +32,7 @@ pub fn workload(pod: &Pod) -> Workload {
 
 /// Builds a valid manifest for the pod. One placeholder container holds all of the pod's requests.
 fn manifest(pod: &Pod) -> YamlNode {
-    let json = slim::pod(pod, "");
+    let json = export::pod(pod, "");
     let parsed = read::parse(&json, Origin::Platform, &mut Findings::default(), None);
     let mut manifest = parsed
         .ok()

@@ -2,7 +2,7 @@
 
 use crate::units::{count, plain_list};
 use slotwise_decide::cause::{AgentShortage, AgentWait};
-use slotwise_decide::values::Shortfall;
+use slotwise_decide::values::SlotShortfall;
 use slotwise_document::{Change, Code, Finding};
 
 /// `name` is what to call the task.
@@ -41,9 +41,9 @@ pub fn shortage(
 ) -> Finding {
     let needs = format!("The task needs {}", count(*slots, "slot"));
     let (code, message, fitting) = match shortfall {
-        Shortfall::LargestAgent(most) => (Code::RequestTooLarge, format!("{needs} on one agent, but the pool's largest agent has {most}."), *most),
-        Shortfall::WholePool(all) => (Code::RequestTooLarge, format!("{needs}, but the whole pool has {all}."), 0),
-        Shortfall::Uneven(sizes) => {
+        SlotShortfall::LargestAgent(most) => (Code::RequestTooLarge, format!("{needs} on one agent, but the pool's largest agent has {most}."), *most),
+        SlotShortfall::WholePool(all) => (Code::RequestTooLarge, format!("{needs}, but the whole pool has {all}."), 0),
+        SlotShortfall::Uneven(sizes) => {
             let all: Vec<String> = sizes.iter().map(i64::to_string).collect();
             let message = format!(
                 "A task that spans several agents takes each of them whole, and agents of {} slots do not add up to {slots}.",
@@ -51,8 +51,8 @@ pub fn shortage(
             );
             (Code::NotEnoughNodes, message, sizes.last().copied().unwrap_or(0))
         }
-        Shortfall::NoAgents => (Code::NoMatchingNode, "The pool has no agents.".to_owned(), 0),
-        Shortfall::NoAuxContainers => (
+        SlotShortfall::NoAgents => (Code::NoMatchingNode, "The pool has no agents.".to_owned(), 0),
+        SlotShortfall::NoAuxContainers => (
             Code::NoMatchingNode,
             "The pool's `max_aux_containers_per_agent` is 0, so the pool runs no task without slots.".to_owned(),
             0,

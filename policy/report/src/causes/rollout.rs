@@ -1,7 +1,7 @@
 //! An update whose new pods need the room that its old pods hold, in words.
 
 use crate::subject::{Subject, sentence};
-use slotwise_decide::values::{Stall, Surge};
+use slotwise_decide::values::{RolloutStall, Surge};
 use slotwise_document::{Code, Finding, Span};
 use slotwise_frontends::submission::Strategy;
 
@@ -16,7 +16,7 @@ pub fn span(subject: Subject<'_>) -> Span {
     }
 }
 
-pub fn help(stall: Stall) -> &'static str {
+pub fn help(stall: RolloutStall) -> &'static str {
     match stall.by {
         Surge::OnePod => {
             "Let an old pod stop first: set `maxUnavailable: 1`, or use the strategy `Recreate`."
@@ -28,7 +28,7 @@ pub fn help(stall: Stall) -> &'static str {
 }
 
 /// `name` is what to call the workload.
-pub fn describe(stall: Stall, name: &str) -> String {
+pub fn describe(stall: RolloutStall, name: &str) -> String {
     let what = if stall.is_on_quota { "quota" } else { "room" };
     match stall.by {
         Surge::OnePod => format!(
@@ -40,7 +40,7 @@ pub fn describe(stall: Stall, name: &str) -> String {
     }
 }
 
-pub fn finding(stall: Stall, subject: Subject<'_>) -> Finding {
+pub fn finding(stall: RolloutStall, subject: Subject<'_>) -> Finding {
     let message = sentence(&describe(stall, &subject.short_name()));
     let mut finding = Code::RolloutStalls
         .at(span(subject), message)

@@ -6,7 +6,7 @@ use crate::subject::{Subject, sentence};
 use crate::units::{count, label};
 use slotwise_decide::node_reason::NodeReason;
 use slotwise_decide::values::{
-    Addition, GroupLimit, GroupName, GroupSource, MAX_CHOICES, NewNodeUncertainty, UnknownGroup,
+    AddedNodes, GroupLimit, GroupName, GroupSource, MAX_CHOICES, ScaleUpUncertainty, UnknownGroup,
 };
 use slotwise_document::words::{self, quote};
 use slotwise_document::{Code, Finding, Span};
@@ -22,14 +22,17 @@ pub fn title(group: &GroupName) -> String {
 }
 
 /// "NodePool `gpu` can scale up by adding 2 nodes".
-pub fn additions(all: &[Addition]) -> String {
+pub fn additions(all: &[AddedNodes]) -> String {
     let mut clauses = Vec::new();
     for addition in all {
         let nodes = addition
             .nodes
             .map_or("nodes".to_owned(), |it| count(it, "node"));
         let mut clause = format!("{} can scale up by adding {nodes}", title(&addition.group));
-        if addition.doubts.contains(&NewNodeUncertainty::Removal) {
+        if addition
+            .uncertainties
+            .contains(&ScaleUpUncertainty::Removal)
+        {
             clause += ", once its limits leave room";
         }
         clauses.push(clause);
@@ -94,10 +97,10 @@ pub fn other_groups_reject(names: &[String], span: Span) -> Finding {
         .help("The node groups above come closest.")
 }
 
-pub fn assumes_new_node(group: &GroupName, uncertainty: &NewNodeUncertainty) -> Stated {
+pub fn assumes_new_node(group: &GroupName, uncertainty: &ScaleUpUncertainty) -> Stated {
     let group = title(group);
     match uncertainty {
-        NewNodeUncertainty::Size(resources) => assume(
+        ScaleUpUncertainty::Size(resources) => assume(
             "new-node",
             format!(
                 "a new node of {group} has enough {}",
@@ -105,12 +108,12 @@ pub fn assumes_new_node(group: &GroupName, uncertainty: &NewNodeUncertainty) -> 
             ),
             "No loaded node has this instance type, and Slotwise has no list of instance types. Describe the type in the `nodeTemplates` setting.",
         ),
-        NewNodeUncertainty::Label(key, value) => assume(
+        ScaleUpUncertainty::Label(key, value) => assume(
             "new-node",
             format!("{group} can get a node with {}", label(key, value)),
             "No node has that label, and the group does not list it. Check the spelling.",
         ),
-        NewNodeUncertainty::Variety(key, least) => assume(
+        ScaleUpUncertainty::Variety(key, least) => assume(
             "new-node",
             format!(
                 "{group} has {least} values of {} that suit the pod",
@@ -118,27 +121,27 @@ pub fn assumes_new_node(group: &GroupName, uncertainty: &NewNodeUncertainty) -> 
             ),
             "The NodePool's `minValues` requires that many, and Slotwise has no list of instance types.",
         ),
-        NewNodeUncertainty::Failing => assume(
+        ScaleUpUncertainty::Failing => assume(
             "autoscaler",
             format!("{group} recovers from the failure that it reports"),
             "The autoscaler adds no node until then. The group's status says what failed.",
         ),
-        NewNodeUncertainty::Plugin => assume(
+        ScaleUpUncertainty::Plugin => assume(
             "extended-resource-toleration",
             "the API server runs ExtendedResourceToleration",
             "Tolerate the new node's taint in the pod spec, or set `extendedResourceToleration`.",
         ),
-        NewNodeUncertainty::Order => assume(
+        ScaleUpUncertainty::Order => assume(
             "order",
             "the pods' topology spread and affinity let them use the new nodes",
             "Slotwise did not place the pods on the new nodes one by one.",
         ),
-        NewNodeUncertainty::Shared => assume(
+        ScaleUpUncertainty::Shared => assume(
             "autoscaler",
             format!("the limits of {group} leave room for all the workload's pods together"),
             "Slotwise compared each set of pods with the limits separately.",
         ),
-        NewNodeUncertainty::Removal => assume(
+        ScaleUpUncertainty::Removal => assume(
             "autoscaler",
             format!("Karpenter removes the other nodes of {group} once they are empty"),
             "The other nodes use up the NodePool's limits. A cluster admin can raise its `spec.limits`.",
@@ -154,7 +157,7 @@ pub fn assumes_no_new_node(unknown: &UnknownGroup) -> Stated {
             "More nodes of this group would make room. Load the NodePools or cluster-autoscaler's status, \
              or describe the group in the `nodeTemplates` setting.",
         ),
-        UnknownGroup::Shapeless(group) => assume(
+        UnknownGroup::NoNodeDescription(group) => assume(
             "autoscaler",
             format!(
                 "no autoscaler adds a suitable node to {}, which has no loaded node",

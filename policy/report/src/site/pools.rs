@@ -9,7 +9,7 @@ use slotwise_decide::pools::faults::{Miscount, MiscountCause};
 use slotwise_decide::pools::limit::{Limit, LimitCause};
 use slotwise_decide::pools::membership::MembershipReason;
 use slotwise_decide::site_notes::EmptyBecause;
-use slotwise_decide::values::{Addition, AgentState, toleration_for};
+use slotwise_decide::values::{AddedNodes, AgentState, toleration_for};
 use slotwise_document::words::{self, quote};
 use slotwise_document::{Change, Code, Finding, Span};
 use slotwise_frontends::platforms::determined::stock;
@@ -105,13 +105,13 @@ pub fn limit(limit: &Limit) -> PoolLimit {
 }
 
 /// What an autoscaler could add to a pool that has no nodes.
-pub fn growth(addition: &Addition) -> String {
+pub fn growth(addition: &AddedNodes) -> String {
     let mut clause = format!(
         "{} can scale up and add nodes",
         scale_up::title(&addition.group)
     );
     let assumptions = addition
-        .doubts
+        .uncertainties
         .iter()
         .map(|it| scale_up::assumes_new_node(&addition.group, it));
     let conditions: Vec<String> = assumptions.map(|it| it.condition).collect();

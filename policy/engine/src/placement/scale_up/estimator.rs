@@ -1,11 +1,11 @@
 //! Estimates how many copies of a pod fit on the nodes that the groups can add within their limits.
 
 use super::group::{Group, GroupName, Limit};
-use super::new_node::{NewNode, Uncertainty};
+use super::new_node::{NewNode, ScaleUpUncertainty};
 use super::{ScaleUpRequest, new_node};
 use crate::placement::copies;
 use crate::scheduling::{ClusterView, Filters, Interaction, Rejection, matches_affinity};
-use slotwise_cluster::records::rules::Namespace;
+use slotwise_cluster::stores::admission::Namespace;
 use slotwise_cluster::{Cluster, Node, Object, Pod};
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -16,11 +16,11 @@ const TRIED_NODES: usize = 1000;
 
 /// The nodes that one group would add.
 #[derive(Clone, Debug)]
-pub struct Addition {
+pub struct AddedNodes {
     pub group: GroupName,
     /// The number is `None` if it depends on an unknown node size, or on the scheduler's choices.
     pub nodes: Option<i64>,
-    pub doubts: Vec<Uncertainty>,
+    pub uncertainties: Vec<ScaleUpUncertainty>,
     pub has_limits: bool,
 }
 
@@ -28,7 +28,7 @@ pub struct Addition {
 #[derive(Clone, Debug, Default)]
 pub struct NewCapacity {
     pub pods: i64,
-    pub additions: Vec<Addition>,
+    pub additions: Vec<AddedNodes>,
     /// The limits that stopped a group from adding more nodes.
     pub reached: Vec<(GroupName, Limit)>,
 }
@@ -93,7 +93,9 @@ impl Estimator<'_> {
             .filter(|(_, usable_nodes)| !usable_nodes.is_empty())
             .collect();
         usable_nodes.sort_by_key(|(_, usable_nodes)| {
-            usable_nodes.first().map(|each| each.new_node.doubts.len())
+            usable_nodes
+                .first()
+                .map(|each| each.new_node.uncertainties.len())
         });
         if usable_nodes.is_empty() {
             return NewCapacity::default();
@@ -105,7 +107,7 @@ impl Estimator<'_> {
         if copies_interact {
             for addition in &mut count.additions {
                 addition.nodes = None;
-                addition.doubts.push(Uncertainty::Order);
+                addition.uncertainties.push(ScaleUpUncertainty::Order);
             }
         }
         count
@@ -142,7 +144,8 @@ impl Estimator<'_> {
             .iter()
             .filter(|each| includes_unlikely || !each.is_unlikely);
         let mut usable_nodes: Vec<UsableNode<'g>> = new_nodes.filter_map(usable).collect();
-        usable_nodes.sort_by_key(|usable| (usable.new_node.doubts.len(), Reverse(usable.room)));
+        usable_nodes
+            .sort_by_key(|usable| (usable.new_node.uncertainties.len(), Reverse(usable.room)));
         usable_nodes
     }
 
@@ -175,21 +178,21 @@ impl Estimator<'_> {
         count
     }
 
-    fn addition(&self, group: &Group, usable: &UsableNode<'_>, nodes: Option<i64>) -> Addition {
-        let mut doubts = usable.new_node.doubts.clone();
-        let is_sized = !doubts
+    fn addition(&self, group: &Group, usable: &UsableNode<'_>, nodes: Option<i64>) -> AddedNodes {
+        let mut uncertainties = usable.new_node.uncertainties.clone();
+        let is_sized = !uncertainties
             .iter()
-            .any(|doubt| matches!(doubt, Uncertainty::Size(_)));
+            .any(|doubt| matches!(doubt, ScaleUpUncertainty::Size(_)));
         if self
             .request
             .depends_on_unknown_plugin(&usable.new_node.node)
         {
-            doubts.push(Uncertainty::Plugin);
+            uncertainties.push(ScaleUpUncertainty::Plugin);
         }
-        Addition {
+        AddedNodes {
             group: group.name.clone(),
             nodes: if is_sized { nodes } else { None },
-            doubts,
+            uncertainties,
             has_limits: !group.limits.is_empty(),
         }
     }
@@ -265,8 +268,8 @@ impl Estimator<'_> {
     fn idle_copy(&self) -> Cluster {
         let (pod, cluster) = (self.request.pod, self.request.cluster);
         let mut copy = Cluster::default();
-        for namespace in cluster.records().table::<Namespace>().iter() {
-            copy.put(Object::Record(Box::new(namespace.clone())));
+        for namespace in cluster.stores().table::<Namespace>().iter() {
+            copy.put(Object::Other(Box::new(namespace.clone())));
         }
         // As in the idle view, the pods that the affinity needs stay in place but request nothing.
         let needs_other_pods = !pod.constraints.pod_affinity_terms.is_empty()

@@ -7,7 +7,7 @@ use super::group::{Group, Limit, Source};
 use super::new_node::{LabelMap, NewNode, ZONE};
 use super::{ScaleUpRequest, new_node};
 use slotwise_cluster::conventions::INSTANCE_TYPE_LABEL;
-use slotwise_cluster::records::scaling::{MachineDeployment, MachineSet, SetMetadata, SetSpec};
+use slotwise_cluster::stores::scaling::{MachineDeployment, MachineSet, SetMetadata, SetSpec};
 use slotwise_cluster::{Resource, Resources};
 
 /// The kubelet of an OpenShift machine sets this label.

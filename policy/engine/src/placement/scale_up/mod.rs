@@ -12,10 +12,10 @@ mod status;
 mod templates;
 mod undescribed;
 
-pub use estimator::Addition;
+pub use estimator::AddedNodes;
 pub use group::{GroupName, Limit, Source};
 pub use karpenter::MAX_CHOICES;
-pub use new_node::Uncertainty;
+pub use new_node::ScaleUpUncertainty;
 
 use super::{Replicas, copies};
 use crate::Destination;
@@ -23,13 +23,13 @@ use crate::scheduling::{ClusterView, Filters, PodInfo, Rejection, extended_resou
 use estimator::{Estimator, NewCapacity};
 use group::Group;
 use new_node::NewNode;
-use slotwise_cluster::records::scaling::{ConfigMap, MachineDeployment, MachineSet, NodePool};
+use slotwise_cluster::stores::scaling::{ConfigMap, MachineDeployment, MachineSet, NodePool};
 use slotwise_cluster::{Cluster, Kind, Node, NodeUsage};
 use std::cell::OnceCell;
 
 /// What autoscalers could add for one pod set.
 #[derive(Default)]
-pub struct Growth {
+pub struct ScaleUpEstimate {
     /// What the groups can add now.
     now: NewCapacity,
     /// What the groups can add after they remove other nodes. This is set only if their limits make
@@ -49,7 +49,7 @@ pub enum Unknown {
     /// group grows.
     Undescribed(GroupName),
     /// Nothing shows what the group's nodes are like.
-    Shapeless(GroupName),
+    NoNodeDescription(GroupName),
     /// The group would be enough if its nodes had the devices that the pod requests.
     Devices(GroupName),
     /// The group would be enough if a new node could satisfy the pod's volume or device claims.
@@ -60,7 +60,7 @@ pub enum Unknown {
     TooManyChoices,
 }
 
-impl Growth {
+impl ScaleUpEstimate {
     /// Returns how many copies the new nodes hold. The count may stop at the number that was
     /// wanted.
     pub fn pods(&self) -> i64 {
@@ -72,14 +72,14 @@ impl Growth {
         self.later.as_ref().unwrap_or(&self.now).pods
     }
 
-    pub fn additions(&self) -> &[Addition] {
+    pub fn additions(&self) -> &[AddedNodes] {
         &self.later.as_ref().unwrap_or(&self.now).additions
     }
 
     /// Adds an uncertainty for each limited group that an earlier pod set of the workload also
     /// needs.
-    pub fn compete_with(&mut self, earlier: &Growth) {
-        let is_shared = |own: &Addition| {
+    pub fn compete_with(&mut self, earlier: &ScaleUpEstimate) {
+        let is_shared = |own: &AddedNodes| {
             earlier
                 .additions()
                 .iter()
@@ -87,7 +87,7 @@ impl Growth {
         };
         for addition in &mut self.later.as_mut().unwrap_or(&mut self.now).additions {
             if addition.has_limits && is_shared(addition) {
-                addition.doubts.push(Uncertainty::Shared);
+                addition.uncertainties.push(ScaleUpUncertainty::Shared);
             }
         }
     }
@@ -195,14 +195,14 @@ pub fn find(
     now: &ClusterView<'_>,
     idle: &ClusterView<'_>,
     destination: Destination<'_>,
-) -> Growth {
+) -> ScaleUpEstimate {
     let cluster = idle.cluster();
     if set.pod.skips_scheduler() {
-        return Growth::default();
+        return ScaleUpEstimate::default();
     }
-    let mut growth = Growth {
+    let mut growth = ScaleUpEstimate {
         unknowns: unreadable(cluster),
-        ..Growth::default()
+        ..ScaleUpEstimate::default()
     };
     if !is_anything_described(destination) && !cluster.has_node_groups() {
         return growth;
@@ -236,7 +236,7 @@ pub fn find(
         if is_enough(&later) {
             let additions = later.additions.iter_mut();
             for addition in additions.filter(|each| each.group.source == Source::NodePool) {
-                addition.doubts.push(Uncertainty::Removal);
+                addition.uncertainties.push(ScaleUpUncertainty::Removal);
             }
             growth.later = Some(later);
             return growth;
@@ -263,7 +263,11 @@ pub fn find(
 
 /// Returns the node that would be added for one copy of a pod. It returns at once if nothing
 /// describes a group.
-pub fn for_one(pod: &PodInfo, cluster: &Cluster, destination: Destination<'_>) -> Option<Addition> {
+pub fn for_one(
+    pod: &PodInfo,
+    cluster: &Cluster,
+    destination: Destination<'_>,
+) -> Option<AddedNodes> {
     if pod.skips_scheduler() || !is_anything_described(destination) {
         return None;
     }
@@ -356,7 +360,7 @@ fn undecidable(group: &Group, estimator: &Estimator<'_>) -> Option<Unknown> {
         return None;
     }
     if group.new_nodes.is_empty() && group.name.source != Source::NodePool {
-        return Some(Unknown::Shapeless(group.name.clone()));
+        return Some(Unknown::NoNodeDescription(group.name.clone()));
     }
     // A new node has no ResourceSlices yet, and may be in a zone that has no node now.
     let has_other_zones = group.name.source == Source::NodePool
@@ -384,7 +388,7 @@ fn unreadable(cluster: &Cluster) -> Vec<Unknown> {
         Kind::ConfigMap,
     ];
     let of_kind = |kind: Kind| {
-        let table = cluster.records().of_kind(kind);
+        let table = cluster.stores().of_kind(kind);
         let names = table.into_iter().flat_map(|table| table.unreadable());
         names.map(move |(_, name)| Unknown::Unreadable(kind, name.to_owned()))
     };

@@ -47,7 +47,7 @@ pub fn label_map<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Lab
 
 /// Something that must be true for a new node to accept the pod, but that is not known.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Uncertainty {
+pub enum ScaleUpUncertainty {
     /// The node has enough of these resources.
     Size(Vec<Resource>),
     /// The provider has a node with this label and value.
@@ -71,7 +71,7 @@ pub struct NewNode {
     pub node: Node,
     /// The DaemonSet pods and static pods that the node would run.
     pub usage: NodeUsage,
-    pub doubts: Vec<Uncertainty>,
+    pub uncertainties: Vec<ScaleUpUncertainty>,
     /// The node is assumed to have the pod's devices, although nothing in its group suggests that.
     pub is_unlikely: bool,
 }
@@ -121,7 +121,7 @@ impl NewNode {
         NewNode {
             node: renamed(node, 0),
             usage,
-            doubts: Vec::new(),
+            uncertainties: Vec::new(),
             is_unlikely: false,
         }
     }
@@ -156,10 +156,12 @@ impl NewNode {
 
     pub fn mark_size_uncertain(&mut self, resources: impl Iterator<Item = Resource>) {
         for resource in resources {
-            match self.doubts.last_mut() {
-                Some(Uncertainty::Size(listed)) if listed.contains(&resource) => {}
-                Some(Uncertainty::Size(listed)) => listed.push(resource),
-                _ => self.doubts.push(Uncertainty::Size(vec![resource])),
+            match self.uncertainties.last_mut() {
+                Some(ScaleUpUncertainty::Size(listed)) if listed.contains(&resource) => {}
+                Some(ScaleUpUncertainty::Size(listed)) => listed.push(resource),
+                _ => self
+                    .uncertainties
+                    .push(ScaleUpUncertainty::Size(vec![resource])),
             }
         }
     }

@@ -4,12 +4,12 @@
 //! Follows kubernetes/autoscaler, `cluster-autoscaler/clusterstate/api/types.go`.
 
 use super::group::{Group, Limit, Source};
-use super::new_node::{NewNode, Uncertainty};
+use super::new_node::{NewNode, ScaleUpUncertainty};
 use super::{ScaleUpRequest, new_node};
 use slotwise_cluster::Cluster;
 use slotwise_cluster::conventions::NODE_GROUP_LABELS;
-use slotwise_cluster::records::autoscaler_status::NodeGroup;
-use slotwise_cluster::records::scaling::ConfigMap;
+use slotwise_cluster::stores::autoscaler_status::NodeGroup;
+use slotwise_cluster::stores::scaling::ConfigMap;
 
 /// Returns the groups in the status, except for the groups that are already `described`.
 pub fn groups(request: &ScaleUpRequest<'_>, described: &[Group]) -> Vec<Group> {
@@ -37,7 +37,7 @@ fn group(listed: &NodeGroup, cluster: &Cluster) -> Group {
     let mut new_nodes = one_for_each_zone(&members, cluster);
     if listed.is_failing() {
         for new_node in &mut new_nodes {
-            new_node.doubts.push(Uncertainty::Failing);
+            new_node.uncertainties.push(ScaleUpUncertainty::Failing);
         }
     }
     Group {

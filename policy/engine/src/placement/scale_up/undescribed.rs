@@ -7,7 +7,7 @@ use super::{ScaleUpRequest, status};
 use crate::scheduling::node_affinity;
 use foldhash::HashSet;
 use slotwise_cluster::conventions::NODE_GROUP_LABELS;
-use slotwise_cluster::records::scaling::{ConfigMap, NodePool};
+use slotwise_cluster::stores::scaling::{ConfigMap, NodePool};
 
 pub fn groups(request: &ScaleUpRequest<'_>, described: &[Group]) -> Vec<Group> {
     let cluster = request.cluster;

@@ -6,8 +6,8 @@
 use crate::scheduling::selectors::selects;
 use crate::scheduling::{ClusterView, Filters, PodInfo, Rejection};
 use foldhash::HashMap;
-use slotwise_cluster::constraints::PodTerm;
-use slotwise_cluster::records::rules::Namespace;
+use slotwise_cluster::constraints::PodAffinityTerm;
+use slotwise_cluster::stores::admission::Namespace;
 use slotwise_cluster::{Cluster, Key, Labels, Node, NodeUsage, Pod};
 
 pub fn filter(
@@ -57,20 +57,25 @@ impl DomainCounts {
 }
 
 /// Whether a term of `owner` selects `other`.
-fn term_selects(term: &PodTerm, owner: &Pod, other: &Pod, cluster: &Cluster) -> bool {
+fn term_selects(term: &PodAffinityTerm, owner: &Pod, other: &Pod, cluster: &Cluster) -> bool {
     selects(term.label_selector.as_ref(), &other.labels)
         && covers_namespace(term, owner, &other.namespace, cluster)
 }
 
 /// A term without `namespaces` or a `namespaceSelector` covers only its owner's namespace.
-fn covers_namespace(term: &PodTerm, owner: &Pod, namespace: &str, cluster: &Cluster) -> bool {
+fn covers_namespace(
+    term: &PodAffinityTerm,
+    owner: &Pod,
+    namespace: &str,
+    cluster: &Cluster,
+) -> bool {
     if term.namespaces.iter().any(|name| name == namespace) {
         return true;
     }
     let Some(selector) = &term.namespace_selector else {
         return term.namespaces.is_empty() && owner.namespace == namespace;
     };
-    if let Some(loaded) = cluster.records().table::<Namespace>().get("", namespace) {
+    if let Some(loaded) = cluster.stores().table::<Namespace>().get("", namespace) {
         return selects(Some(selector), &loaded.metadata.labels);
     }
     // The Namespace is not loaded, but every Namespace has this label.
@@ -93,7 +98,7 @@ pub fn matching_anti_affinity_terms<'a>(
     owner: &'a Pod,
     other: &Pod,
     cluster: &Cluster,
-) -> impl Iterator<Item = &'a PodTerm> {
+) -> impl Iterator<Item = &'a PodAffinityTerm> {
     owner
         .pod_anti_affinity
         .iter()
@@ -208,7 +213,7 @@ impl AffinityCounts {
         self.has_self_affinity && self.affinity.0.is_empty()
     }
 
-    fn satisfies(&self, term: &PodTerm, node: &Node) -> bool {
+    fn satisfies(&self, term: &PodAffinityTerm, node: &Node) -> bool {
         if self.is_first_of_group() {
             return node.labels.get(&term.topology_key).is_some();
         }

@@ -7,7 +7,7 @@
 use crate::scheduling::{ClusterView, Filters, PodInfo, Rejection};
 use foldhash::HashMap;
 use slotwise_cluster::hardware::Sharing;
-use slotwise_cluster::records::topology::{Alignment, NodeResourceTopology};
+use slotwise_cluster::stores::topology::{Alignment, NodeResourceTopology};
 use slotwise_cluster::{Kind, Node, NodeUsage, Resource};
 use std::sync::Arc;
 

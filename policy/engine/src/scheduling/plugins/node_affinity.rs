@@ -6,7 +6,7 @@
 use crate::scheduling::selectors::meets;
 use crate::scheduling::{PodInfo, Rejection};
 use slotwise_cluster::Node;
-use slotwise_cluster::constraints::{Constraints, NodeTerm, Requirement};
+use slotwise_cluster::constraints::{Constraints, NodeSelectorTerm, Requirement};
 
 /// The path from a pod spec to its required node affinity terms.
 pub const TERMS: [&str; 4] = [
@@ -55,19 +55,19 @@ pub fn required(constraints: &Constraints, node: &Node) -> bool {
 }
 
 /// Returns the required terms. If there are any, a node must match at least one term.
-pub fn required_terms(constraints: &Constraints) -> &[NodeTerm] {
+pub fn required_terms(constraints: &Constraints) -> &[NodeSelectorTerm] {
     let selector = constraints.node_affinity.required.as_ref();
     selector.map_or(&[], |selector| &selector.node_selector_terms)
 }
 
 /// Whether the node meets every requirement of the term. An empty term matches no node.
-pub fn matches(term: &NodeTerm, node: &Node) -> bool {
+pub fn matches(term: &NodeSelectorTerm, node: &Node) -> bool {
     !(term.match_expressions.is_empty() && term.match_fields.is_empty())
         && unmet(term, node).is_none()
 }
 
 /// Returns the first requirement of the term that the node does not meet.
-pub fn unmet<'a>(term: &'a NodeTerm, node: &Node) -> Option<&'a Requirement> {
+pub fn unmet<'a>(term: &'a NodeSelectorTerm, node: &Node) -> Option<&'a Requirement> {
     let label = term
         .match_expressions
         .iter()

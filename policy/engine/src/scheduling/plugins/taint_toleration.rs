@@ -22,7 +22,8 @@ pub fn filter<'a>(pod_info: &PodInfo, node: &'a Node, out: &mut Vec<Rejection<'a
 }
 
 pub(super) fn tolerates(toleration: &Toleration, key: &str, value: &str, effect: &str) -> bool {
-    (toleration.key.is_empty() || slotwise_json::same(toleration.key.as_bytes(), key.as_bytes()))
+    (toleration.key.is_empty()
+        || slotwise_json::bytes_equal(toleration.key.as_bytes(), key.as_bytes()))
         && (toleration.effect.is_empty() || *toleration.effect == *effect)
         && (&*toleration.operator == "Exists" || *toleration.value == *value)
 }

@@ -4,7 +4,7 @@
 
 use crate::submission::Template;
 use slotwise_api::{CpuPreference, Settings};
-use slotwise_cluster::constraints::NodeTerm;
+use slotwise_cluster::constraints::NodeSelectorTerm;
 use slotwise_document::{Code, Finding, Findings, Origin, Span, YamlNode};
 use slotwise_engine::scheduling::PodInfo;
 
@@ -52,13 +52,13 @@ pub fn term(preference: &CpuPreference) -> YamlNode {
 }
 
 /// Returns the node selector term that a node without GPUs should match.
-pub fn node_term(preference: &CpuPreference) -> NodeTerm {
+pub fn node_term(preference: &CpuPreference) -> NodeSelectorTerm {
     let json = term(preference).get("preference").to_json();
     slotwise_json::read(json.as_bytes()).unwrap_or_default()
 }
 
 /// Whether a list of preferred terms already holds the preference, with any weight.
-pub fn is_among(preference: &CpuPreference, terms: &YamlNode) -> bool {
+pub fn is_in_terms(preference: &CpuPreference, terms: &YamlNode) -> bool {
     let wanted = term(preference);
     terms
         .items()
@@ -67,7 +67,7 @@ pub fn is_among(preference: &CpuPreference, terms: &YamlNode) -> bool {
 }
 
 pub fn add_to(preference: &CpuPreference, pod: &mut YamlNode) {
-    if !is_among(preference, pod.at(&PATH.join("."))) {
+    if !is_in_terms(preference, pod.at(&PATH.join("."))) {
         pod.push_at(&PATH, term(preference));
     }
 }

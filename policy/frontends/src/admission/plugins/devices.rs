@@ -8,9 +8,9 @@ use crate::assumption::{Assumption, Impact};
 use crate::submission::Template;
 use slotwise_cluster::Kind;
 use slotwise_cluster::device_claims::DeviceClaim;
-use slotwise_cluster::records::devices::{Choice, DeviceClass, Request, Wanted};
-use slotwise_cluster::records::rules::Namespace;
-use slotwise_cluster::records::{Lister, Lookup};
+use slotwise_cluster::stores::admission::Namespace;
+use slotwise_cluster::stores::devices::{Choice, DeviceClass, DeviceRequests, Request};
+use slotwise_cluster::stores::{Lister, Lookup};
 use slotwise_document::{Span, YamlNode, words};
 use slotwise_engine::scheduling::PodInfo;
 use slotwise_engine::scheduling::dynamic_resources::demand;
@@ -44,7 +44,7 @@ pub fn span_of(claim: &DeviceClaim, spec: &YamlNode) -> Span {
 }
 
 /// Names a claim in a message, as in "ResourceClaim `two-gpus`".
-pub fn title(claim: &DeviceClaim) -> String {
+pub fn describe_claim(claim: &DeviceClaim) -> String {
     match claim.template.as_str() {
         "" => format!("ResourceClaim {}", words::quote(&claim.claim)),
         template => format!("ResourceClaimTemplate {}", words::quote(template)),
@@ -74,7 +74,10 @@ fn assumptions(claim: &DeviceClaim, namespace: &str, lister: Lister<'_>) -> Vec<
             };
             vec![not_loaded(
                 kind,
-                format!("{} exists and its devices can be allocated", title(claim)),
+                format!(
+                    "{} exists and its devices can be allocated",
+                    describe_claim(claim)
+                ),
             )]
         }
     }
@@ -84,14 +87,14 @@ fn not_loaded(kind: Kind, condition: String) -> Assumption {
     Assumption::new("not-loaded", Impact::MayNotStart, condition).help(super::load_or_correct(kind))
 }
 
-fn choices(wanted: &Wanted) -> impl Iterator<Item = &Choice> {
+fn choices(wanted: &DeviceRequests) -> impl Iterator<Item = &Choice> {
     wanted.requests.iter().flat_map(Request::choices)
 }
 
 /// Returns an assumption about the first kind of object that allocation needs and that is not loaded.
 fn first_not_loaded(
     claim: &DeviceClaim,
-    wanted: &Wanted,
+    wanted: &DeviceRequests,
     lister: Lister<'_>,
 ) -> Option<Assumption> {
     choices(wanted).next()?;
@@ -109,7 +112,10 @@ fn first_not_loaded(
         return Some(not_loaded(Kind::DeviceClass, condition));
     }
     if !lister.loaded.knows(Kind::ResourceSlice) {
-        let condition = format!("the pod's node has the devices for {}", title(claim));
+        let condition = format!(
+            "the pod's node has the devices for {}",
+            describe_claim(claim)
+        );
         return Some(not_loaded(Kind::ResourceSlice, condition));
     }
     let claims = lister.loaded.of_kind(Kind::ResourceClaim)?;
@@ -126,7 +132,7 @@ fn first_not_loaded(
     Some(not_loaded(Kind::ResourceClaim, condition))
 }
 
-fn unmodelled_feature(claim: &DeviceClaim, wanted: &Wanted) -> Option<Assumption> {
+fn unmodelled_feature(claim: &DeviceClaim, wanted: &DeviceRequests) -> Option<Assumption> {
     let field = if choices(wanted).any(|choice| choice.capacity.is_some()) {
         "capacity"
     } else if wanted
@@ -140,14 +146,18 @@ fn unmodelled_feature(claim: &DeviceClaim, wanted: &Wanted) -> Option<Assumption
     };
     let condition = format!(
         "`{field}` in {} does not affect the allocation",
-        title(claim)
+        describe_claim(claim)
     );
     let help = "Slotwise does not model consumable capacity, which this field belongs to. The feature is off by default in Kubernetes 1.34.";
     Some(Assumption::new("device-feature", Impact::MayChangeEitherWay, condition).help(help))
 }
 
 /// The API server refuses a claim with `adminAccess` in a namespace without the label.
-fn admin_access(wanted: &Wanted, namespace: &str, lister: Lister<'_>) -> Option<Assumption> {
+fn admin_access(
+    wanted: &DeviceRequests,
+    namespace: &str,
+    lister: Lister<'_>,
+) -> Option<Assumption> {
     let known = lister.get::<Namespace>("", namespace).found();
     let is_allowed =
         known.is_some_and(|known| known.metadata.labels.value(ADMIN_ACCESS_LABEL) == Some("true"));

@@ -8,7 +8,7 @@ use super::Admission;
 use super::priority::CRITICAL_CLASSES;
 use crate::assumption::{Assumption, Impact};
 use crate::submission::Template;
-use slotwise_cluster::records::rules::ResourceQuota;
+use slotwise_cluster::stores::admission::ResourceQuota;
 use slotwise_document::Code;
 use slotwise_document::words::quote;
 use slotwise_engine::scheduling::PodInfo;

@@ -8,8 +8,10 @@ use crate::submission::Template;
 use slotwise_document::YamlNode;
 
 pub fn admit(template: &mut Template, admission: &mut Admission<'_>) {
-    let (Some((key, value)), Some(cluster)) = (template.runs_beside, admission.destination.cluster)
-    else {
+    let (Some((key, value)), Some(cluster)) = (
+        template.namespace_from_pod_label,
+        admission.destination.cluster,
+    ) else {
         return;
     };
     let hub_pods = cluster

@@ -8,7 +8,7 @@ use crate::assumption::{Assumption, Impact};
 use crate::submission::Template;
 use slotwise_document::words::quote;
 use slotwise_engine::scheduling::PodInfo;
-use slotwise_engine::scheduling::queue::{Offer, Queue};
+use slotwise_engine::scheduling::queue::{FlavorOffer, Queue};
 
 pub fn admit(template: &mut Template, admission: &mut Admission<'_>) {
     let label = template.queue.clone();
@@ -36,13 +36,13 @@ pub fn admit(template: &mut Template, admission: &mut Admission<'_>) {
         for toleration in flavors.flat_map(|flavor| &flavor.spec.tolerations) {
             additions::add_toleration(toleration, template);
         }
-        let may_restrict_nodes = |offer: &Offer<'_>| {
+        let may_restrict_nodes = |offer: &FlavorOffer<'_>| {
             offer
                 .flavor
-                .is_none_or(|flavor| flavor.spec.labels.len() > 0)
+                .is_none_or(|flavor| !flavor.spec.labels.is_empty())
         };
         if let [
-            Offer {
+            FlavorOffer {
                 flavor: Some(only), ..
             },
         ] = offers.as_slice()

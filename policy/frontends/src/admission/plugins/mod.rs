@@ -117,7 +117,7 @@ impl<'a> Admission<'a> {
     }
 
     /// Collects the assumptions about a pod that the API server has already admitted.
-    pub fn readmit(&mut self, template: &Template, pod_info: &PodInfo) {
+    pub fn collect_assumptions(&mut self, template: &Template, pod_info: &PodInfo) {
         for step in [
             volumes::validate,
             devices::validate,

@@ -6,8 +6,8 @@
 use super::{Admission, pod_security};
 use crate::assumption::{Assumption, Impact};
 use crate::submission::Template;
-use slotwise_cluster::records::rules::{LimitRange, Namespace, ResourceQuota};
-use slotwise_cluster::records::{Lister, Lookup};
+use slotwise_cluster::stores::admission::{LimitRange, Namespace, ResourceQuota};
+use slotwise_cluster::stores::{Lister, Lookup};
 use slotwise_document::words::quote;
 use slotwise_document::{Code, words};
 use slotwise_engine::scheduling::PodInfo;

@@ -7,7 +7,7 @@ use super::Admission;
 use super::additions::{AddedBy, optional_plugin_assumption};
 use crate::assumption::{Assumption, Impact};
 use crate::submission::Template;
-use slotwise_cluster::records::rules::Namespace;
+use slotwise_cluster::stores::admission::Namespace;
 use slotwise_document::words::quote;
 
 pub fn admit(template: &mut Template, admission: &mut Admission<'_>) {

@@ -8,7 +8,7 @@ use super::additions::{add_toleration, optional_plugin_assumption};
 use crate::assumption::Impact;
 use crate::submission::Template;
 use slotwise_cluster::constraints::Toleration;
-use slotwise_cluster::records::rules::Namespace;
+use slotwise_cluster::stores::admission::Namespace;
 use slotwise_document::words::quote;
 
 pub fn admit(template: &mut Template, admission: &mut Admission<'_>) {

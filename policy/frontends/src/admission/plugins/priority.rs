@@ -5,10 +5,10 @@
 
 use super::Admission;
 use crate::assumption::{Assumption, Impact};
-use crate::submission::{OwnPriority, Template};
+use crate::submission::{PlatformPriorityClass, Template};
 use slotwise_cluster::Kind;
-use slotwise_cluster::records::Lookup;
-use slotwise_cluster::records::rules::PriorityClass;
+use slotwise_cluster::stores::Lookup;
+use slotwise_cluster::stores::admission::PriorityClass;
 use slotwise_document::words::quote;
 use slotwise_document::{Code, YamlNode, words};
 
@@ -45,7 +45,7 @@ pub fn admit(template: &mut Template, admission: &mut Admission<'_>) {
         defaults
             .min_by_key(|class| class.value)
             .map(ResolvedPriority::of)
-    } else if let Some(platform_priority) = template.own_priority {
+    } else if let Some(platform_priority) = template.platform_priority_class {
         Some(platform_class(
             class_name.text(),
             platform_priority,
@@ -91,7 +91,7 @@ pub fn admit(template: &mut Template, admission: &mut Admission<'_>) {
 
 fn platform_class(
     class: &str,
-    platform_priority: OwnPriority,
+    platform_priority: PlatformPriorityClass,
     admission: &mut Admission<'_>,
 ) -> ResolvedPriority {
     let resolved = |value, never_preempts| ResolvedPriority {
@@ -100,8 +100,8 @@ fn platform_class(
         never_preempts,
     };
     let value = match platform_priority {
-        OwnPriority::Made { value, preempts } => return resolved(value, !preempts),
-        OwnPriority::Installed { value } => value,
+        PlatformPriorityClass::Made { value, preempts } => return resolved(value, !preempts),
+        PlatformPriorityClass::Installed { value } => value,
     };
     match admission.destination.lister.get::<PriorityClass>("", class) {
         Lookup::Found(found) => return ResolvedPriority::of(found),

@@ -8,7 +8,7 @@ use crate::assumption::{Assumption, Impact};
 use crate::submission::Template;
 use slotwise_cluster::Resource;
 use slotwise_cluster::quota::Measure;
-use slotwise_cluster::records::rules::ResourceQuota;
+use slotwise_cluster::stores::admission::ResourceQuota;
 use slotwise_document::words::quote;
 use slotwise_document::{Code, Finding, YamlNode, words};
 use slotwise_engine::scheduling::PodInfo;
@@ -47,7 +47,10 @@ pub fn validate(template: &Template, pod_info: &PodInfo, admission: &mut Admissi
                 }
             }
         }
-        if let Some(key) = template.counted_as.filter(|key| is_used_up(quota, key)) {
+        if let Some(key) = template
+            .object_count_quota_key
+            .filter(|key| is_used_up(quota, key))
+        {
             let condition = format!(
                 "the workload replaces an existing object, because ResourceQuota {} has no {} left",
                 quote(&quota.metadata.name),

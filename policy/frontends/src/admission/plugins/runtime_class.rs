@@ -8,9 +8,9 @@ use crate::admission::quantities;
 use crate::assumption::Impact;
 use crate::submission::Template;
 use slotwise_cluster::Kind;
-use slotwise_cluster::records::Lookup;
-use slotwise_cluster::records::rules::RuntimeClass;
-use slotwise_cluster::wire::Amounts;
+use slotwise_cluster::api_json::ResourceList;
+use slotwise_cluster::stores::Lookup;
+use slotwise_cluster::stores::admission::RuntimeClass;
 use slotwise_document::words::quote;
 use slotwise_document::{Code, words};
 
@@ -69,7 +69,7 @@ pub fn admit(template: &mut Template, admission: &mut Admission<'_>) {
 }
 
 fn add_overhead(
-    overhead: &Amounts,
+    overhead: &ResourceList,
     source: &AddedBy,
     template: &mut Template,
     admission: &mut Admission<'_>,

@@ -6,7 +6,7 @@
 use super::Admission;
 use crate::assumption::{Assumption, Impact};
 use crate::submission::Template;
-use slotwise_cluster::records::rules::Namespace;
+use slotwise_cluster::stores::admission::Namespace;
 use slotwise_engine::scheduling::PodInfo;
 
 /// Each label or annotation key, with the project whose webhook reads it.

@@ -62,7 +62,7 @@ fn parse(table: &'static str) -> (Treatments, Vec<&'static str>) {
 
 pub fn validate(template: &Template, _: &PodInfo, admission: &mut Admission<'_>) {
     visit(template.spec(), "PodSpec", admission);
-    if template.scheduler_is_stock {
+    if template.uses_default_filters {
         admission
             .assumptions
             .retain(|each| each.code != "scheduler");

@@ -7,9 +7,9 @@ use super::{Admission, limit_ranger, load_or_correct};
 use crate::assumption::{Assumption, Impact};
 use crate::submission::Template;
 use slotwise_cluster::Kind;
-use slotwise_cluster::mounts::{Maker, Series};
-use slotwise_cluster::records::Lister;
-use slotwise_cluster::records::storage::{CSINode, PersistentVolume};
+use slotwise_cluster::mounts::{ClaimCreator, StatefulSetClaims};
+use slotwise_cluster::stores::Lister;
+use slotwise_cluster::stores::storage::{CSINode, PersistentVolume};
 use slotwise_document::words::quote;
 use slotwise_document::{Span, YamlNode};
 use slotwise_engine::scheduling::PodInfo;
@@ -67,7 +67,7 @@ pub fn span_of(template: &Template, name: &str) -> Span {
 }
 
 /// Names a claim in a message. A claim that has no name yet is described by its volume.
-pub fn called(claim: &str, volume: &str) -> String {
+pub fn describe_claim(claim: &str, volume: &str) -> String {
     match claim {
         "" => format!("the PersistentVolumeClaim for volume {}", quote(volume)),
         _ => format!("PersistentVolumeClaim {}", quote(claim)),
@@ -76,7 +76,7 @@ pub fn called(claim: &str, volume: &str) -> String {
 
 /// Returns an assumption if the claim's binding depends on a kind of object that is not loaded.
 fn not_loaded(claim: &Claim<'_>, pod: &PodInfo, lister: Lister<'_>) -> Option<Assumption> {
-    let subject = called(&claim.name, &claim.mount.name);
+    let subject = describe_claim(&claim.name, &claim.mount.name);
     let (kind, impact, condition) = match claim.binding {
         Binding::Unknown(kind) => {
             let condition = match kind {
@@ -128,10 +128,10 @@ pub fn add_claim_templates(template: &Template, pod: &mut PodInfo) {
         let written = claim_template(template, &mount.name);
         match mount.maker {
             // A controller generates each pod's name, so the name of an ephemeral claim is unknown.
-            Maker::Pod(_) if template.is_recreated => mount.claim.clear(),
-            Maker::User if written.is_map() => {
+            ClaimCreator::Pod(_) if template.is_recreated => mount.claim.clear(),
+            ClaimCreator::User if written.is_map() => {
                 if let Some(series) = series(written) {
-                    mount.maker = Maker::StatefulSet(Box::new(series));
+                    mount.maker = ClaimCreator::StatefulSet(Box::new(series));
                 }
             }
             _ => {}
@@ -140,9 +140,9 @@ pub fn add_claim_templates(template: &Template, pod: &mut PodInfo) {
 }
 
 /// Reads the `series` entry, which the StatefulSet adapter adds to each claim template.
-fn series(written: &YamlNode) -> Option<Series> {
+fn series(written: &YamlNode) -> Option<StatefulSetClaims> {
     let series = written.get("series");
-    Some(Series {
+    Some(StatefulSetClaims {
         template: slotwise_json::read(written.to_json().as_bytes()).ok()?,
         prefix: series.get("prefix").text().to_owned(),
         ordinals: series.get("start").int()?..series.get("end").int()?,

@@ -47,7 +47,7 @@ impl Master {
             count(provider.get("instance_slots")).or(count(provider.at("instance_type.gpu_num")));
         Some(AgentRules {
             scheduler,
-            mixes_sizes: policy.get("allow_heterogeneous_fits").is_true(),
+            allows_heterogeneous_fits: policy.get("allow_heterogeneous_fits").is_true(),
             is_fair_share: policy.get("type").text() == "fair_share",
             aux_per_agent: aux.unwrap_or(AUX_PER_AGENT),
             refuses_oversized: !self.root.get("launch_error").is_false(),

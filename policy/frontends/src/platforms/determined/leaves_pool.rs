@@ -11,7 +11,7 @@ use slotwise_engine::scheduling::node_affinity::TERMS;
 const MAX_JOINED_TERMS: usize = 64;
 
 /// One way in which a task's pod may use other nodes than its pool's pod.
-pub struct Departure {
+pub struct PoolDeparture {
     pub finding: Finding,
     /// Whether the task drops one of the pool's constraints. If false, the task only adds
     /// tolerations.
@@ -19,17 +19,17 @@ pub struct Departure {
 }
 
 /// Compares the `spec` of the pool's default pod with the `spec` of the task's merged pod.
-pub fn departures(pool: &YamlNode, task: &YamlNode) -> Vec<Departure> {
+pub fn departures(pool: &YamlNode, task: &YamlNode) -> Vec<PoolDeparture> {
     let mut found = Vec::new();
     found.extend(tolerations(pool, task));
     if let Some(finding) = affinity(pool, task) {
-        found.push(Departure {
+        found.push(PoolDeparture {
             finding,
             replaces: true,
         });
     }
     for finding in selectors(pool, task) {
-        found.push(Departure {
+        found.push(PoolDeparture {
             finding,
             replaces: true,
         });
@@ -37,7 +37,7 @@ pub fn departures(pool: &YamlNode, task: &YamlNode) -> Vec<Departure> {
     found
 }
 
-fn tolerations(pool: &YamlNode, task: &YamlNode) -> Option<Departure> {
+fn tolerations(pool: &YamlNode, task: &YamlNode) -> Option<PoolDeparture> {
     let (inherited, own) = (pool.get("tolerations"), task.get("tolerations"));
     let lost = inherited
         .items()
@@ -54,7 +54,7 @@ fn tolerations(pool: &YamlNode, task: &YamlNode) -> Option<Departure> {
                 "Add the pool's tolerations",
                 Change::append(own.span, &[], lost),
             );
-        return Some(Departure {
+        return Some(PoolDeparture {
             finding,
             replaces: true,
         });
@@ -68,7 +68,7 @@ fn tolerations(pool: &YamlNode, task: &YamlNode) -> Option<Departure> {
             "The task's `tolerations` let it run on nodes outside its pool.",
         )
         .help("Choose the pool that has the nodes that you want, or remove the tolerations.");
-    Some(Departure {
+    Some(PoolDeparture {
         finding,
         replaces: false,
     })

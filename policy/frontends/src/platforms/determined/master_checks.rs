@@ -35,19 +35,25 @@ impl Master {
             let Ok(slot) = pool.manager.slot() else {
                 continue;
             };
-            let default = |slots| self.default_spec(pool, slots, settings.is_stock()).1;
+            let default = |slots| {
+                self.default_spec(pool, slots, settings.follows_stock_determined())
+                    .1
+            };
             let has_one_spec = std::ptr::eq(default(1), default(0));
             let sizes: &[i64] = if has_one_spec { &[1] } else { &[1, 0] };
             for &slots in sizes {
                 pod_checks::check_overridden(default(slots), &slot, findings);
-                if let Some(template) =
-                    self.build(pool, slots, TaskOverrides::NONE, settings.is_stock())
-                {
+                if let Some(template) = self.build(
+                    pool,
+                    slots,
+                    TaskOverrides::NONE,
+                    settings.follows_stock_determined(),
+                ) {
                     pod_checks::check_built(&template.pod, findings);
                 }
             }
         }
-        self.check_stock(settings.is_stock(), findings);
+        self.check_stock(settings.follows_stock_determined(), findings);
     }
 
     fn check_default_pools(&self, manager: &Manager, findings: &mut Findings) {

@@ -32,8 +32,8 @@ mod task_kind;
 mod template;
 mod workspace;
 
-pub use leaves_pool::{Departure, departures};
-pub use task::{Submitted, Task};
+pub use leaves_pool::{PoolDeparture, departures};
+pub use task::{Task, TaskContext};
 pub use task_kind::section_of;
 pub(crate) use task_kind::{is_more_task_than_config, task_kind};
 

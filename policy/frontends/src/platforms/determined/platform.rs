@@ -48,12 +48,12 @@ impl Platform for Master {
             self.pools.get(pool)?,
             slots,
             TaskOverrides::NONE,
-            settings.is_stock(),
+            settings.follows_stock_determined(),
         )
     }
 
     fn prefer_cpu(&self, preference: &CpuPreference, _: &Source, settings: &Settings) -> Patch {
-        self.cpu_preference_patch(preference, settings.is_stock())
+        self.cpu_preference_patch(preference, settings.follows_stock_determined())
     }
 
     fn shareable(&self) -> String {
@@ -64,7 +64,7 @@ impl Platform for Master {
         Some(self)
     }
 
-    fn own_count(&self, pool: usize) -> Option<StockCount> {
+    fn stock_slot_count(&self, pool: usize) -> Option<StockCount> {
         StockCount::new(self, self.pools.get(pool)?)
     }
 
@@ -117,9 +117,17 @@ impl Master {
     ) -> Result<(Template, Slot), Uncountable> {
         let slot = pool.manager.slot()?;
         let template = self
-            .build(pool, 1, TaskOverrides::NONE, settings.is_stock())
+            .build(
+                pool,
+                1,
+                TaskOverrides::NONE,
+                settings.follows_stock_determined(),
+            )
             .unwrap_or_default();
-        let mut findings = self.findings_in(self.default_spec(pool, 1, settings.is_stock()).1);
+        let mut findings = self.findings_in(
+            self.default_spec(pool, 1, settings.follows_stock_determined())
+                .1,
+        );
         if self.validated_under != Some(settings.rules) {
             admission::check(&template.pod, "Pod", &mut findings);
         }

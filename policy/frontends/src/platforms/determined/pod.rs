@@ -111,7 +111,7 @@ impl Master {
             ],
             namespace_span: namespace.span,
             avoids_disabled: true,
-            counted_as: Some("count/jobs.batch"),
+            object_count_quota_key: Some("count/jobs.batch"),
             ..Template::default()
         };
         pod_additions::add_priority(&mut template, config.at("resources.priority"));

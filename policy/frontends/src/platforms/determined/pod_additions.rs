@@ -5,7 +5,7 @@
 //! `master/internal/rm/kubernetesrm/spec.go`, and `ToDockerMounts` in `master/pkg/tasks/mounts.go`.
 
 use super::pod::CONTAINER;
-use crate::submission::{OwnPriority, Template};
+use crate::submission::{PlatformPriorityClass, Template};
 use slotwise_document::{Span, YamlNode};
 
 pub(super) const SHM_PATH: &str = "/dev/shm";
@@ -149,19 +149,19 @@ pub(super) fn add_priority(template: &mut Template, task_priority: &YamlNode) {
     let (class, priority) = match task_priority.int() {
         Some(value) => (
             "task-priorityclass",
-            OwnPriority::Made {
+            PlatformPriorityClass::Made {
                 value,
                 preempts: false,
             },
         ),
         None => (
             DEFAULT_CLASS.0,
-            OwnPriority::Installed {
+            PlatformPriorityClass::Installed {
                 value: DEFAULT_CLASS.1,
             },
         ),
     };
     let pod = &mut template.pod;
     pod.set_at(&["spec", "priorityClassName"], class.into());
-    template.own_priority = Some(priority);
+    template.platform_priority_class = Some(priority);
 }

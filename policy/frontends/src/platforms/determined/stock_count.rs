@@ -80,7 +80,7 @@ impl StockCount {
             |taint: &Taint| taint_toleration::is_tolerated(&self.constraints.tolerations, taint);
         node.taints
             .iter()
-            .find(|taint| !is_tolerated(taint) && !taint.is_state())
+            .find(|taint| !is_tolerated(taint) && !taint.is_temporary())
     }
 }
 

@@ -11,7 +11,7 @@ use super::{pod, pod_checks};
 use crate::admission;
 use crate::admission::merge;
 use crate::platforms::{TaskRunner, Uncountable};
-use crate::submission::{Places, PodSet, Submission, Template};
+use crate::submission::{PodSet, PodSetSpans, Submission, Template};
 use slotwise_api::FileKind;
 use slotwise_cluster::Resource;
 use slotwise_cluster::replies::Database;
@@ -227,7 +227,7 @@ impl Task {
             template,
             count: self.slots.checked_div(per_pod).unwrap_or(1),
             slots: Some(per_pod),
-            places: Places {
+            places: PodSetSpans {
                 size: self.asked().span.or(self.config.key_span("resources")),
                 count: self.asked().span,
                 root: self.config.span,

@@ -30,7 +30,7 @@ pub struct Task {
 
 /// How a config reaches the master.
 #[derive(Clone, Copy)]
-pub struct Submitted<'a> {
+pub struct TaskContext<'a> {
     pub kind: FileKind,
     pub options: &'a CheckOptions,
     pub database: &'a Database,
@@ -42,10 +42,10 @@ impl Task {
     pub fn read(
         written: &YamlNode,
         text: &str,
-        submitted: Submitted<'_>,
+        submitted: TaskContext<'_>,
         findings: &mut Findings,
     ) -> Task {
-        let Submitted {
+        let TaskContext {
             kind,
             options,
             stock,
@@ -150,7 +150,7 @@ impl Task {
 fn as_received(
     written: &YamlNode,
     text: &str,
-    submitted: Submitted<'_>,
+    submitted: TaskContext<'_>,
     findings: &mut Findings,
 ) -> YamlNode {
     let is_experiment = submitted.kind == FileKind::Experiment;

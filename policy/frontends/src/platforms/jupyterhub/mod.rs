@@ -176,11 +176,11 @@ impl Hub {
                 && usable.iter().all(|known| known.name != name)
             {
                 let placement_keys = ["node_tolerations", "node_affinity", "gpu", "volumes"];
-                let is_only_requests = !placement_keys.iter().any(|key| size.has(key));
+                let sets_only_requests = !placement_keys.iter().any(|key| size.has(key));
                 usable.push(Size {
                     name,
                     span: size.get("name").span,
-                    is_only_requests,
+                    sets_only_requests,
                 });
             }
         }

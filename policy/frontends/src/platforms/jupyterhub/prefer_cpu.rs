@@ -26,7 +26,7 @@ impl Hub {
             in_use.push(profile);
         }
         let has_preference = |profile: &YamlNode| {
-            cpu_preference::is_among(preference, profile.get("node_affinity").get(PREFERRED))
+            cpu_preference::is_in_terms(preference, profile.get("node_affinity").get(PREFERRED))
         };
         if in_use.iter().copied().all(has_preference) {
             return Vec::new();

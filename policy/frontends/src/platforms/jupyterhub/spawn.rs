@@ -6,7 +6,7 @@
 use super::{Hub, exceptions, name_of};
 use crate::admission;
 use crate::platforms::Spawner;
-use crate::submission::{Places, PodSet, Route, Submission, Template, empty_pod};
+use crate::submission::{PodSet, PodSetSpans, Route, Submission, Template, empty_pod};
 use slotwise_api::{Spawn, SpawnChoices};
 use slotwise_document::{Code, Finding, Findings, NULL, Span, YamlNode, words};
 
@@ -368,9 +368,9 @@ impl Spawner for Hub {
             )],
             profiles,
         };
-        let places = Places {
+        let places = PodSetSpans {
             size: size.map_or(Span::NONE, |size| size.get("name").span),
-            ..Places::default()
+            ..PodSetSpans::default()
         };
         let workload = PodSet {
             template,

@@ -77,7 +77,7 @@ impl Chart {
 
 fn lacks_preference(terms: &YamlNode, preference: &CpuPreference) -> bool {
     let terms = YamlNode::list(pod::items(terms).into_iter().cloned().collect());
-    !cpu_preference::is_among(preference, &terms)
+    !cpu_preference::is_in_terms(preference, &terms)
 }
 
 /// The edit that adds the preference to the list or the map of terms at `path` below `parent`.

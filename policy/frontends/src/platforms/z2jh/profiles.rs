@@ -4,7 +4,7 @@
 //! `kubespawner/spawner.py`.
 
 use super::traits;
-use slotwise_api::{Pick, ProfileChoices, ProfileOption};
+use slotwise_api::{ProfileChoices, ProfileOption, SpawnOption};
 use slotwise_document::words::quote;
 use slotwise_document::{Code, Entry, Findings, YamlNode, words};
 
@@ -133,7 +133,7 @@ impl Profile {
         let option = |option: &Entry| {
             let choices: Vec<&Entry> = choices(option).iter().collect();
             let default = default_choice(&choices).map(|choice| &choice.key);
-            let pick = |choice: &&Entry| Pick {
+            let pick = |choice: &&Entry| SpawnOption {
                 key: choice.key.clone(),
                 name: shown_name(&choice.key, &choice.value),
                 is_default: Some(&choice.key) == default,
@@ -145,7 +145,7 @@ impl Profile {
             }
         };
         ProfileChoices {
-            profile: Pick {
+            profile: SpawnOption {
                 key: self.slug.clone(),
                 name: self.name(),
                 is_default,

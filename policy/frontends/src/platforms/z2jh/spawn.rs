@@ -6,7 +6,9 @@ use super::profiles::{Profile, overrides};
 use super::{Chart, pod, pools, profiles, traits};
 use crate::assumption::{Assumption, Impact};
 use crate::platforms::Spawner;
-use crate::submission::{OwnPriority, Places, PodSet, Route, Submission, Template, Workload};
+use crate::submission::{
+    PlatformPriorityClass, PodSet, PodSetSpans, Route, Submission, Template, Workload,
+};
 use slotwise_api::{Spawn, SpawnChoices};
 use slotwise_document::words::quote;
 use slotwise_document::{Code, Entry, Finding, Findings, Span, YamlNode, words};
@@ -146,13 +148,13 @@ impl Chart {
             .unwrap_or(0);
         let has_class = scheduling.at("podPriority.enabled").is_true()
             && has_value("priorityClassName", traits::PRIORITY_CLASS);
-        template.scheduler_is_stock = has_value("schedulerName", traits::SCHEDULER)
+        template.uses_default_filters = has_value("schedulerName", traits::SCHEDULER)
             && !scheduling.at("userScheduler.plugins").has("filter");
-        template.own_priority = has_class.then_some(OwnPriority::Made {
+        template.platform_priority_class = has_class.then_some(PlatformPriorityClass::Made {
             value: priority,
             preempts: true,
         });
-        template.runs_beside = template
+        template.namespace_from_pod_label = template
             .namespace
             .is_empty()
             .then_some(("component", "hub"));
@@ -250,11 +252,11 @@ impl Spawner for Chart {
             choices,
             profiles: names,
         };
-        let places = Places {
+        let places = PodSetSpans {
             size: layers
                 .last()
                 .map_or(self.values.key_span("singleuser"), |layer| layer.span),
-            ..Places::default()
+            ..PodSetSpans::default()
         };
         let set = PodSet {
             template,

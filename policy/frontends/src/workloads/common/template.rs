@@ -1,6 +1,6 @@
 //! Helpers for controllers that create pods from a pod template.
 
-use crate::submission::{Places, PodSet, Strategy, Template, Update, empty_pod};
+use crate::submission::{PodSet, PodSetSpans, Strategy, Template, Update, empty_pod};
 use slotwise_document::{Span, YamlNode};
 use slotwise_engine::placement::rollout::OldPods;
 
@@ -34,7 +34,7 @@ pub fn pod_set_under(
             ..Template::default()
         },
         count: count.int().unwrap_or(1).max(0),
-        places: Places {
+        places: PodSetSpans {
             size: count.span.or(holder.key_span(key)).or(object.span),
             count: count.span,
             root: holder.span,

@@ -97,7 +97,7 @@ fn workload(service: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
     let mode = annotation(service, "serving.kserve.io/deploymentMode");
     let is_knative = !matches!(mode.text(), "Standard" | "RawDeployment");
     let mut workload = Workload {
-        lifetime: Lifetime::Stays,
+        lifetime: Lifetime::RunsUntilDeleted,
         assumptions: unmodelled_pods(service, mode),
         ..Workload::default()
     };

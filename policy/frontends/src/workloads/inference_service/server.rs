@@ -59,7 +59,7 @@ pub fn build(
 
 /// Handles a component with no known model server. Older KServe versions had more servers, such as `alibi`.
 fn report_missing_server(place: Span, findings: &mut Findings, assumptions: &mut Vec<Assumption>) {
-    if findings.has(Mistake::Unfamiliar) {
+    if findings.has(Mistake::KeyOfOtherVersion) {
         let assumption = operator_assumption(
             Impact::OutcomeUnknown,
             place,

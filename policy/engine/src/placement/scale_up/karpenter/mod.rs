@@ -7,13 +7,13 @@ mod choices;
 mod unseen_type;
 
 use super::group::{Group, Limit, Source};
-use super::new_node::{LabelMap, NewNode, Uncertainty, ZONE};
+use super::new_node::{LabelMap, NewNode, ScaleUpUncertainty, ZONE};
 use super::{ScaleUpRequest, new_node};
 use crate::scheduling::{PodInfo, node_affinity};
 use choices::{Choices, is_hardware, is_well_known, normalized, requirement};
 use slotwise_cluster::constraints::Requirement;
 use slotwise_cluster::conventions::INSTANCE_TYPE_LABEL;
-use slotwise_cluster::records::scaling::NodePool;
+use slotwise_cluster::stores::scaling::NodePool;
 use slotwise_cluster::{Cluster, Node, Resource, Resources};
 
 pub const POOL_LABEL: &str = "karpenter.sh/nodepool";
@@ -106,7 +106,7 @@ fn group(pool: &NodePool, request: &ScaleUpRequest<'_>) -> Group {
         ));
     }
     for new_node in &mut new_nodes {
-        new_node.doubts.extend(doubts(pool));
+        new_node.uncertainties.extend(uncertainties(pool));
     }
     Group {
         name: Source::NodePool.named(&pool.metadata.name),
@@ -116,12 +116,12 @@ fn group(pool: &NodePool, request: &ScaleUpRequest<'_>) -> Group {
     }
 }
 
-fn doubts(pool: &NodePool) -> impl Iterator<Item = Uncertainty> {
+fn uncertainties(pool: &NodePool) -> impl Iterator<Item = ScaleUpUncertainty> {
     let required = pool.spec.template.spec.requirements.iter();
     let varied = required.filter(|each| each.min_values > 1);
     varied
-        .map(|each| Uncertainty::Variety(each.key.text.clone(), each.min_values))
-        .chain((!pool.is_ready()).then_some(Uncertainty::Failing))
+        .map(|each| ScaleUpUncertainty::Variety(each.key.text.clone(), each.min_values))
+        .chain((!pool.is_ready()).then_some(ScaleUpUncertainty::Failing))
 }
 
 fn limits(pool: &NodePool, members: &[usize], cluster: &Cluster) -> Vec<Limit> {
@@ -154,7 +154,7 @@ fn allowed(pool: &NodePool) -> Vec<Requirement> {
     let labels = template.metadata.labels.iter().chain(own).map(exactly);
     let required = template.spec.requirements.iter();
     labels
-        .chain(required.map(|each| normalized(&each.of_labels())))
+        .chain(required.map(|each| normalized(&each.to_label_requirement())))
         .collect()
 }
 
@@ -232,8 +232,8 @@ fn build_node(
     let unproven = choices.unproven(&labels).into_iter();
     let taints = pool.spec.template.spec.taints.clone();
     let mut new_node = NewNode::new(labels, taints, size, request.daemons_like(sibling));
-    new_node.doubts = unproven
-        .map(|(key, value)| Uncertainty::Label(key, value))
+    new_node.uncertainties = unproven
+        .map(|(key, value)| ScaleUpUncertainty::Label(key, value))
         .collect();
     new_node
 }

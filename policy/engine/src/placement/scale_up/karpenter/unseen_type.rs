@@ -6,7 +6,7 @@ use super::{build_node, is_known_device, label_sets};
 use crate::placement::scale_up::new_node::{LabelMap, NewNode};
 use crate::placement::scale_up::{ScaleUpRequest, new_node};
 use slotwise_cluster::conventions::INSTANCE_TYPE_LABEL;
-use slotwise_cluster::records::scaling::NodePool;
+use slotwise_cluster::stores::scaling::NodePool;
 use slotwise_cluster::{Resource, Resources};
 
 /// Returns no nodes if the NodePool or the pod allows only the instance types in `seen`.

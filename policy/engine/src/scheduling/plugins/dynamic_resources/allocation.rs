@@ -5,8 +5,8 @@
 
 use super::DeviceReason;
 use super::demand::{Choice, Claim, MatchAttribute};
-use slotwise_cluster::inventory::{Answer, Batch, Device, Inventory, Scalar};
-use slotwise_cluster::records::devices::MAX_PER_CLAIM;
+use slotwise_cluster::inventory::{Answer, Device, Inventory, Scalar, SliceDevices};
+use slotwise_cluster::stores::devices::MAX_PER_CLAIM;
 
 /// One search tries at most this many devices. After that, its result is an assumption.
 pub const MAX_TRIES: usize = 4096;
@@ -16,7 +16,7 @@ const MAX_PICKS: usize = 128;
 /// A device that a node can reach.
 pub struct CandidateDevice<'a> {
     pub device: &'a Device,
-    pub batch: &'a Batch,
+    pub batch: &'a SliceDevices,
     pub is_taken: bool,
 }
 

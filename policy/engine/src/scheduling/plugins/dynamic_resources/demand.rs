@@ -5,11 +5,11 @@ use super::{DeviceReason, DeviceRejection, selectors};
 use slotwise_cluster::Pod;
 use slotwise_cluster::constraints::NodeSelector;
 use slotwise_cluster::device_claims::DeviceClaim;
-use slotwise_cluster::inventory::{Answer, Device, Form, Inventory, Selection};
-use slotwise_cluster::records::devices::{
-    DeviceClass, MAX_PER_CLAIM, ResourceClaim, ResourceClaimTemplate, Wanted,
+use slotwise_cluster::inventory::{Answer, Device, DeviceKind, Inventory, Selection};
+use slotwise_cluster::stores::devices::{
+    DeviceClass, DeviceRequests, MAX_PER_CLAIM, ResourceClaim, ResourceClaimTemplate,
 };
-use slotwise_cluster::records::{Lister, Lookup, devices as written};
+use slotwise_cluster::stores::{Lister, Lookup, devices as written};
 use std::sync::Arc;
 
 /// The API allows at most this many pods to use one ResourceClaim.
@@ -80,13 +80,13 @@ impl Choice {
 
     /// Returns what kind of device the DeviceClass has, judged by its first device. The request's
     /// own selectors are ignored, because they may match no device.
-    pub fn form(&self, inventory: &Inventory) -> Form {
+    pub fn form(&self, inventory: &Inventory) -> DeviceKind {
         let is_of_class = |device: &&Device| {
             let mut selections = self.selections.iter().take(self.of_class);
             selections.all(|each| each.answers.get(device.shape) == Some(&Answer::Yes))
         };
         let first = inventory.devices.iter().find(is_of_class);
-        first.map_or(Form::Other, |device| device.form)
+        first.map_or(DeviceKind::Other, |device| device.form)
     }
 
     /// Whether every selector gives a plain yes or no for every device.
@@ -110,7 +110,11 @@ pub fn named_claim<'a>(
 
 /// Looks up the device requests of one of a pod's claims, in its ResourceClaim or its
 /// ResourceClaimTemplate.
-pub fn wanted<'a>(claim: &DeviceClaim, namespace: &str, lister: Lister<'a>) -> Lookup<'a, Wanted> {
+pub fn wanted<'a>(
+    claim: &DeviceClaim,
+    namespace: &str,
+    lister: Lister<'a>,
+) -> Lookup<'a, DeviceRequests> {
     if claim.template.is_empty() {
         return within(named_claim(&claim.claim, namespace, lister), |found| {
             &found.spec.devices
@@ -120,7 +124,10 @@ pub fn wanted<'a>(claim: &DeviceClaim, namespace: &str, lister: Lister<'a>) -> L
     within(template, |found| &found.spec.spec.devices)
 }
 
-fn within<'a, T>(lookup: Lookup<'a, T>, part: fn(&T) -> &Wanted) -> Lookup<'a, Wanted> {
+fn within<'a, T>(
+    lookup: Lookup<'a, T>,
+    part: fn(&T) -> &DeviceRequests,
+) -> Lookup<'a, DeviceRequests> {
     match lookup {
         Lookup::Found(record) => Lookup::Found(part(record)),
         Lookup::Missing => Lookup::Missing,
@@ -136,8 +143,8 @@ impl DeviceDemand {
             ..DeviceDemand::default()
         };
         for (position, claim) in pod.device_claims.iter().enumerate() {
-            if let Err(fault) = demand.add(position, claim, pod, lister, inventory) {
-                demand.faults.push(fault.of(position));
+            if let Err(reason) = demand.add(position, claim, pod, lister, inventory) {
+                demand.faults.push(reason.of(position));
             }
         }
         demand
@@ -166,7 +173,7 @@ impl DeviceDemand {
     }
 
     /// Returns the fewest devices of one form that satisfy the unallocated claims.
-    pub fn fewest_of(&self, form: Form, inventory: &Inventory) -> i64 {
+    pub fn fewest_of(&self, form: DeviceKind, inventory: &Inventory) -> i64 {
         let taken = |choice: &Choice| {
             if !choice.is_admin && choice.form(inventory) == form {
                 choice.count.unwrap_or(1).min(MAX_PER_CLAIM)
@@ -243,7 +250,7 @@ impl DeviceDemand {
 }
 
 /// Builds a request for one device of a DeviceClass.
-fn one_of(class: &str) -> Wanted {
+fn one_of(class: &str) -> DeviceRequests {
     let choice = written::Choice {
         class: class.to_owned(),
         ..written::Choice::default()
@@ -252,14 +259,14 @@ fn one_of(class: &str) -> Wanted {
         exactly: Some(choice),
         ..written::Request::default()
     };
-    Wanted {
+    DeviceRequests {
         requests: vec![request],
-        ..Wanted::default()
+        ..DeviceRequests::default()
     }
 }
 
 /// Returns the fewest devices that satisfy the claim.
-pub fn fewest(wanted: &Wanted) -> usize {
+pub fn fewest(wanted: &DeviceRequests) -> usize {
     let least = |request: &written::Request| {
         request
             .choices()
@@ -275,7 +282,7 @@ pub fn fewest(wanted: &Wanted) -> usize {
 
 /// Resolves each request of a claim. Returns `Ok(None)` if a DeviceClass is not loaded.
 fn requests(
-    wanted: &Wanted,
+    wanted: &DeviceRequests,
     lister: Lister<'_>,
     inventory: &Inventory,
 ) -> Result<Option<Vec<Vec<Choice>>>, DeviceReason> {
@@ -309,7 +316,7 @@ fn requests(
 }
 
 /// Returns the `matchAttribute` constraints that apply to one choice of a request.
-fn match_attributes(wanted: &Wanted, request: &str, choice: &str) -> Vec<MatchAttribute> {
+fn match_attributes(wanted: &DeviceRequests, request: &str, choice: &str) -> Vec<MatchAttribute> {
     let names_choice =
         |name: &String| name == request || name.split_once('/') == Some((request, choice));
     let mut found = Vec::new();

@@ -14,15 +14,15 @@ mod uncertainty;
 pub use allocation::MAX_TRIES;
 pub use rejection::{DeviceReason, DeviceRejection};
 pub use slots::DeviceSlot;
-pub use uncertainty::Uncertainty;
+pub use uncertainty::DeviceUncertainty;
 
 use super::node_affinity;
 use crate::scheduling::{ClusterView, Filters, Moment, PodInfo, Rejection};
 use allocation::{AllocationError, CandidateDevice, allocate};
 use demand::{Claim, DeviceDemand};
+use slotwise_cluster::allocations::{AllocatedClaim, DeviceAllocations};
 use slotwise_cluster::constraints::NodeSelector;
-use slotwise_cluster::holdings::{Hold, Holdings};
-use slotwise_cluster::inventory::{Answer, Batch, Inventory};
+use slotwise_cluster::inventory::{Answer, Inventory, SliceDevices};
 use slotwise_cluster::{Kind, Node, NodeUsage, Pod};
 use std::sync::Arc;
 
@@ -52,7 +52,7 @@ struct DeviceState {
     /// and the name of the node.
     pinned_claims: Vec<(usize, String)>,
     inventory: Arc<Inventory>,
-    holdings: Arc<Holdings>,
+    allocations: Arc<DeviceAllocations>,
     moment: Moment,
 }
 
@@ -76,10 +76,10 @@ impl DeviceFilter {
             earlier: Vec::new(),
             pinned_claims: Vec::new(),
             inventory,
-            holdings: cluster.holdings(),
+            allocations: cluster.allocations(),
             moment: view.moment(),
         };
-        if !cluster.records().knows(Kind::ResourceSlice) {
+        if !cluster.stores().knows(Kind::ResourceSlice) {
             state.demand.unallocated.clear();
         }
         state.add_earlier_sets(view);
@@ -91,7 +91,7 @@ impl DeviceFilter {
             state
                 .demand
                 .faults
-                .retain(|rejection| !rejection.fault.is_temporary());
+                .retain(|rejection| !rejection.reason.is_temporary());
         }
         DeviceFilter(Some(Arc::new(state)))
     }
@@ -172,7 +172,7 @@ impl DeviceState {
                 return None;
             }
             match self.try_one(node, usage) {
-                Err(AllocationError::Aborted(claim, fault)) => Some(fault.of(claim)),
+                Err(AllocationError::Aborted(claim, reason)) => Some(reason.of(claim)),
                 _ => None,
             }
         })
@@ -198,9 +198,9 @@ impl DeviceState {
         }
         match self.try_one(node, usage) {
             Err(AllocationError::Unmet(claim)) => add(DeviceReason::Unmet.of(claim)),
-            Err(AllocationError::Aborted(_, fault))
-                if self.moment == Moment::Later && fault.is_temporary() => {}
-            Err(AllocationError::Aborted(claim, fault)) => add(fault.of(claim)),
+            Err(AllocationError::Aborted(_, reason))
+                if self.moment == Moment::Later && reason.is_temporary() => {}
+            Err(AllocationError::Aborted(claim, reason)) => add(reason.of(claim)),
             Ok(())
             | Err(AllocationError::UnknownSelector(_) | AllocationError::TooManyTries(_)) => {}
         }
@@ -290,12 +290,12 @@ impl DeviceState {
     }
 
     /// Returns the ResourceSlices whose devices the node can reach.
-    fn batches(&self, node: &Node) -> impl Iterator<Item = &Batch> {
+    fn batches(&self, node: &Node) -> impl Iterator<Item = &SliceDevices> {
         let networked = self.inventory.networked.iter();
         let reached =
             networked.filter(|(nodes, _)| nodes.as_ref().is_none_or(|nodes| selects(nodes, node)));
         self.inventory
-            .batches_on(&node.name)
+            .slices_on(&node.name)
             .iter()
             .chain(reached.map(|(_, batch)| batch))
     }
@@ -335,7 +335,7 @@ impl DeviceState {
 
     /// Whether the device with this number in the inventory is allocated at the view's moment.
     fn is_taken(&self, number: usize, node: &Node, usage: &NodeUsage) -> bool {
-        let is_kept = |hold: &Hold| {
+        let is_kept = |hold: &AllocatedClaim| {
             let stays = |user: &Arc<Pod>| match self.moment {
                 _ if user.node_name == node.name => usage
                     .pods_with_claims
@@ -348,7 +348,7 @@ impl DeviceState {
                 || (hold.has_absent_user && self.moment == Moment::Now)
                 || hold.users.iter().any(stays)
         };
-        self.holdings.of_device(number).is_some_and(is_kept)
+        self.allocations.of_device(number).is_some_and(is_kept)
     }
 
     /// Whether every request of the claim can be satisfied by devices that several nodes reach.

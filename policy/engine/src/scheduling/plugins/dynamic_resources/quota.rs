@@ -5,8 +5,8 @@
 use super::demand;
 use crate::scheduling::PodInfo;
 use slotwise_cluster::Quantity;
-use slotwise_cluster::records::Lister;
-use slotwise_cluster::records::devices::{MAX_PER_CLAIM, ResourceClaim, Wanted};
+use slotwise_cluster::stores::Lister;
+use slotwise_cluster::stores::devices::{DeviceRequests, MAX_PER_CLAIM, ResourceClaim};
 use slotwise_document::words;
 
 const CLAIM_COUNT: &str = "count/resourceclaims.resource.k8s.io";
@@ -35,7 +35,7 @@ pub fn charged(key: &str, namespace: &str, lister: Lister<'_>) -> Quantity {
 
 /// Each request is charged its worst case in each DeviceClass. For `allocationMode: All`, the worst
 /// case is the most devices that a claim can hold.
-fn charges_of(wanted: &Wanted) -> Vec<(String, Quantity)> {
+fn charges_of(wanted: &DeviceRequests) -> Vec<(String, Quantity)> {
     let mut counts = vec![(CLAIM_COUNT.to_owned(), 1)];
     for request in &wanted.requests {
         for class in words::sorted(request.choices().map(|choice| choice.class.as_str())) {

@@ -6,7 +6,7 @@ use slotwise_api::WaitsFor;
 pub struct DeviceRejection {
     /// The claim's position in the pod's `resourceClaims`.
     pub claim: usize,
-    pub fault: DeviceReason,
+    pub reason: DeviceReason,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,7 +41,10 @@ pub enum DeviceReason {
 
 impl DeviceReason {
     pub fn of(self, claim: usize) -> DeviceRejection {
-        DeviceRejection { claim, fault: self }
+        DeviceRejection {
+            claim,
+            reason: self,
+        }
     }
 
     /// Whether the reason goes away without anyone changing anything.
@@ -56,7 +59,7 @@ impl DeviceReason {
 impl DeviceRejection {
     /// Returns what the pod must wait for before this rejection can go away.
     pub fn waits_for(self) -> WaitsFor {
-        match self.fault {
+        match self.reason {
             DeviceReason::IncompletePool => WaitsFor::Node,
             _ => WaitsFor::Capacity,
         }
@@ -64,6 +67,6 @@ impl DeviceRejection {
 
     /// Whether the scheduler does not check this, so that the pod is bound and then fails to start.
     pub fn fails_after_binding(self) -> bool {
-        self.fault == DeviceReason::SkipsScheduler
+        self.reason == DeviceReason::SkipsScheduler
     }
 }

@@ -3,7 +3,7 @@
 
 use super::demand::Choice;
 use super::{DeviceFilter, DeviceState};
-use slotwise_cluster::inventory::{Answer, Device, Form};
+use slotwise_cluster::inventory::{Answer, Device, DeviceKind};
 use slotwise_cluster::{Node, NodeUsage, Pod};
 use std::sync::Arc;
 
@@ -42,8 +42,9 @@ impl DeviceFilter {
                     are_gpus: false,
                 };
                 let mut devices = state.inventory.devices.iter();
-                slot.are_gpus = devices
-                    .any(|device| device.form != Form::Other && slot.choice_for(device).is_some());
+                slot.are_gpus = devices.any(|device| {
+                    device.form != DeviceKind::Other && slot.choice_for(device).is_some()
+                });
                 if slot.are_gpus {
                     return Some(slot);
                 }
@@ -107,7 +108,7 @@ impl DeviceSlot {
                 if self.state.is_taken(number, node, usage) {
                     continue;
                 }
-                if device.form == Form::Gpu && as_resource > 0 {
+                if device.form == DeviceKind::Gpu && as_resource > 0 {
                     as_resource -= 1;
                 } else {
                     free += 1;
@@ -123,11 +124,11 @@ impl DeviceSlot {
     pub fn held_by(&self, pod: &Pod) -> f64 {
         let share = |number: &usize| {
             let choice = self.choice_for(self.state.inventory.devices.get(*number)?)?;
-            let users = self.state.holdings.of_device(*number)?.users.len();
+            let users = self.state.allocations.of_device(*number)?.users.len();
             Some(1.0 / (users * self.size(choice, &pod.node_name)) as f64)
         };
         self.state
-            .holdings
+            .allocations
             .of_pod(pod)
             .iter()
             .filter_map(share)

@@ -5,12 +5,12 @@ use super::allocation::AllocationError;
 use super::demand::Choice;
 use super::{DeviceFilter, DeviceState};
 use crate::scheduling::{ClusterView, PodInfo};
-use slotwise_cluster::inventory::{Answer, Device, Feature, Form};
+use slotwise_cluster::inventory::{Answer, Device, DeviceKind, Feature};
 use slotwise_cluster::{Node, NodeUsage};
 
 /// Why the filter's result may be wrong. Each `usize` is a claim's position in the pod.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Uncertainty {
+pub enum DeviceUncertainty {
     /// A CEL selector of the claim cannot be evaluated here.
     UnknownSelector(usize),
     /// The search for the claim's devices stopped at `MAX_TRIES`.
@@ -29,12 +29,12 @@ pub enum Uncertainty {
 
 impl DeviceFilter {
     /// Returns the uncertainties for this many copies, on the nodes that are meant for the pod.
-    pub fn doubts(
+    pub fn uncertainties(
         &self,
         pod_info: &PodInfo,
         copies: i64,
         view: &ClusterView<'_>,
-    ) -> Vec<Uncertainty> {
+    ) -> Vec<DeviceUncertainty> {
         let Some(state) = self
             .0
             .as_deref()
@@ -57,7 +57,7 @@ impl DeviceFilter {
                     .any(|choice| state.matches_networked(choice))
             })
         {
-            found.push(Uncertainty::Networked);
+            found.push(DeviceUncertainty::Networked);
         }
         let mut fallbacks = state
             .demand
@@ -66,7 +66,7 @@ impl DeviceFilter {
             .flat_map(|claim| &claim.requests)
             .flat_map(|choices| choices.iter().skip(1));
         if fallbacks.any(|choice| choice.count.is_none()) {
-            found.push(Uncertainty::AllAsFallback);
+            found.push(DeviceUncertainty::AllAsFallback);
         }
         let needs_search = state.needs_search();
         let has_features = state.inventory.has_features;
@@ -117,30 +117,32 @@ impl DeviceState {
         self.demand.choices().count() > 1 || self.demand.choices().any(|choice| !choice.is_clear())
     }
 
-    fn undecided(&self, node: &Node, usage: &NodeUsage, copies: i64) -> Option<Uncertainty> {
+    fn undecided(&self, node: &Node, usage: &NodeUsage, copies: i64) -> Option<DeviceUncertainty> {
         let error = match copies {
             ..=1 => self.try_one(node, usage).err(),
             _ => self.allocate_copies(node, usage).1,
         };
         match error? {
-            AllocationError::UnknownSelector(claim) => Some(Uncertainty::UnknownSelector(claim)),
-            AllocationError::TooManyTries(claim) => Some(Uncertainty::TooManyTries(claim)),
+            AllocationError::UnknownSelector(claim) => {
+                Some(DeviceUncertainty::UnknownSelector(claim))
+            }
+            AllocationError::TooManyTries(claim) => Some(DeviceUncertainty::TooManyTries(claim)),
             AllocationError::Unmet(_) | AllocationError::Aborted(..) => None,
         }
     }
 
-    fn shown_by_devices(&self, node: &Node, usage: &NodeUsage) -> Vec<Uncertainty> {
+    fn shown_by_devices(&self, node: &Node, usage: &NodeUsage) -> Vec<DeviceUncertainty> {
         let is_wanted = |device: &&Device| {
             self.demand
                 .choices()
                 .any(|choice| choice.answer(device) == Answer::Yes)
         };
         let uncertainty = |device: &Device| {
-            let is_contested = device.form == Form::Gpu && usage.requested.gpus() > 0;
+            let is_contested = device.form == DeviceKind::Gpu && usage.requested.gpus() > 0;
             device
                 .feature
-                .map(Uncertainty::Feature)
-                .or(is_contested.then_some(Uncertainty::TakenAsResource))
+                .map(DeviceUncertainty::Feature)
+                .or(is_contested.then_some(DeviceUncertainty::TakenAsResource))
         };
         let candidates = self.node_devices(node, usage).candidates;
         candidates

@@ -1,11 +1,11 @@
 //! Describes the nodes from which some storage can be reached, and indexes storage by those nodes.
 
-pub use super::volume_zone::Zones;
+pub use super::volume_zone::ZoneLabels;
 
 use crate::scheduling::selectors::meets;
 use foldhash::HashMap;
 use slotwise_cluster::constraints::{LabelSelector, Requirement};
-use slotwise_cluster::records::storage::{PersistentVolume, StorageClass, Topology};
+use slotwise_cluster::stores::storage::{PersistentVolume, StorageClass, Topology};
 use slotwise_cluster::{Key, Labels};
 
 /// A set of nodes. A node is in the area if it meets all requirements of at least one term.

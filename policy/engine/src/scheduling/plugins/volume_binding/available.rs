@@ -8,8 +8,8 @@ use super::revision_cache::RevisionCache;
 use crate::scheduling::selectors::selects;
 use foldhash::HashMap;
 use slotwise_cluster::Quantity;
-use slotwise_cluster::records::Lister;
-use slotwise_cluster::records::storage::{
+use slotwise_cluster::stores::Lister;
+use slotwise_cluster::stores::storage::{
     CSIStorageCapacity, PersistentVolume, PersistentVolumeClaim,
 };
 use std::cmp::Reverse;

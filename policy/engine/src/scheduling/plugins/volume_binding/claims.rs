@@ -5,9 +5,9 @@
 use super::available::AvailableStorage;
 use super::{ClaimId, VolumeReason, available};
 use foldhash::HashSet;
-use slotwise_cluster::mounts::{Maker, Mount};
-use slotwise_cluster::records::storage::{PersistentVolume, PersistentVolumeClaim, StorageClass};
-use slotwise_cluster::records::{Lister, Lookup};
+use slotwise_cluster::mounts::{ClaimCreator, Mount};
+use slotwise_cluster::stores::storage::{PersistentVolume, PersistentVolumeClaim, StorageClass};
+use slotwise_cluster::stores::{Lister, Lookup};
 use slotwise_cluster::{Kind, Pod};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -68,8 +68,9 @@ impl<'a> Class<'a> {
     }
 
     /// Whether the class has `volumeBindingMode: WaitForFirstConsumer`.
-    pub fn waits_for_a_pod(self) -> bool {
-        self.record.is_some_and(StorageClass::waits_for_a_pod)
+    pub fn waits_for_first_consumer(self) -> bool {
+        self.record
+            .is_some_and(StorageClass::waits_for_first_consumer)
     }
 }
 
@@ -191,7 +192,7 @@ impl<'a> Claim<'a> {
 
     /// Whether all copies of the pod use this same claim.
     pub fn is_shared(&self) -> bool {
-        self.mount.maker == Maker::User
+        self.mount.maker == ClaimCreator::User
     }
 
     pub fn volume(&self) -> Option<&'a PersistentVolume> {
@@ -247,7 +248,7 @@ pub enum Access {
 
 fn has_other_owner(claim: &PersistentVolumeClaim, mount: &Mount, pod: &Pod) -> bool {
     let mut owners = claim.metadata.owners.iter();
-    matches!(mount.maker, Maker::Pod(_))
+    matches!(mount.maker, ClaimCreator::Pod(_))
         && !owners.any(|owner| owner.kind == "Pod" && owner.name == pod.name)
 }
 
@@ -316,7 +317,7 @@ fn unbound<'a>(
     match reserved {
         // With `WaitForFirstConsumer`, the scheduler does not wait for the controller to bind the
         // claim.
-        Some(volume) if class.waits_for_a_pod() => Binding::Bound(volume),
+        Some(volume) if class.waits_for_first_consumer() => Binding::Bound(volume),
         Some(volume) => Binding::Promised(volume),
         None if class.driver().is_some() || is_offered() => Binding::Unbound(class),
         None if knows_all_volumes() => Binding::Broken(VolumeReason::Unprovided),

@@ -40,8 +40,8 @@ pub fn filter(
     let Some(state) = &filters.volumes.0 else {
         return;
     };
-    if let Some(fault) = state.fault {
-        out.push(Rejection::Volume(fault));
+    if let Some(reason) = state.reason {
+        out.push(Rejection::Volume(reason));
         return;
     }
     let passes = |group: &GroupNeeds| state.rejections(group, node, usage).is_empty();
@@ -66,7 +66,7 @@ struct VolumeState {
     by_area: AreaIndex<usize>,
     attachments: Option<Attachments>,
     /// A rejection that applies to every node.
-    fault: Option<VolumeRejection>,
+    reason: Option<VolumeRejection>,
 }
 
 /// The claims of one group of copies.
@@ -92,11 +92,11 @@ impl VolumeFilter {
         let needs = || groups.iter().flat_map(|group| &group.needs);
         let has_disks = needs().any(|need| need.disk.is_some());
         let broken = needs().find_map(|need| match need.origin {
-            VolumeOrigin::Nowhere(fault) => Some(need.id.has(fault)),
+            VolumeOrigin::Nowhere(reason) => Some(need.id.has(reason)),
             _ => None,
         });
         let mut state = VolumeState {
-            fault: excess.or(broken),
+            reason: excess.or(broken),
             attachments: if has_disks {
                 Attachments::new(view, pod_info.skips_scheduler())
             } else {
@@ -134,7 +134,7 @@ impl VolumeFilter {
         };
         if self
             .single_node_rejection()
-            .is_some_and(|rejection| rejection.fault == VolumeReason::OnePod)
+            .is_some_and(|rejection| rejection.reason == VolumeReason::OnePod)
         {
             return 1;
         }
@@ -153,13 +153,13 @@ impl VolumeFilter {
     /// Returns the shared claim that forces all copies of the pod onto one node.
     pub fn single_node_rejection(&self) -> Option<VolumeRejection> {
         let needs = &self.0.as_ref()?.groups.first()?.needs;
-        let with = |access, fault| {
+        let with = |access, reason| {
             let has_it = |need: &&ClaimNeed| {
                 need.users
                     .as_ref()
                     .is_some_and(|users| users.access == access)
             };
-            needs.iter().find(has_it).map(|need| need.id.has(fault))
+            needs.iter().find(has_it).map(|need| need.id.has(reason))
         };
         with(Access::OnePod, VolumeReason::OnePod)
             .or_else(|| with(Access::OneNode, VolumeReason::OneNode))
@@ -194,16 +194,16 @@ impl VolumeState {
                 picked.extend(volume);
                 need.pick_for_other_mounts(node, &mut picked, &mut taken)
             });
-            if let Err(fault) = found {
-                rejections.push(need.id.has(fault));
+            if let Err(reason) = found {
+                rejections.push(need.id.has(reason));
             }
             if need.is_outside_limits {
                 rejections.push(need.id.has(VolumeReason::OutsideLimits));
             }
             if let Some(users) = &need.users
-                && let Some(fault) = users.fault(node, usage)
+                && let Some(reason) = users.reason(node, usage)
             {
-                rejections.push(need.id.has(fault));
+                rejections.push(need.id.has(reason));
             }
         }
         if let Some(attachments) = &self.attachments {
@@ -222,7 +222,7 @@ impl VolumeState {
     /// If there are several groups, finds one whose volumes are on no node that could ever run the
     /// pod.
     fn unplaceable_group(&self, pod_info: &PodInfo, view: &ClusterView<'_>) -> Option<usize> {
-        if self.groups.len() < 2 || self.fault.is_some() {
+        if self.groups.len() < 2 || self.reason.is_some() {
             return None;
         }
         let mut left: BTreeSet<usize> = (0..self.groups.len()).collect();

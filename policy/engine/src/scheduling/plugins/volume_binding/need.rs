@@ -7,12 +7,12 @@ use super::available::AvailableStorage;
 use super::claims::{Binding, Claim, Class};
 use super::node_volume_limits::Disk;
 use super::volume_restrictions::ClaimUsers;
-use super::volume_zone::Zones;
+use super::volume_zone::ZoneLabels;
 use super::{ClaimId, VolumeReason, available};
 use crate::scheduling::{ClusterView, Moment, PodInfo};
 use foldhash::{HashMap, HashSet};
-use slotwise_cluster::records::rules::LimitRange;
-use slotwise_cluster::records::storage::PersistentVolumeClaim;
+use slotwise_cluster::stores::admission::LimitRange;
+use slotwise_cluster::stores::storage::PersistentVolumeClaim;
 use slotwise_cluster::{Node, Quantity};
 use std::sync::Arc;
 
@@ -37,7 +37,7 @@ pub enum VolumeOrigin {
     Nowhere(VolumeReason),
     /// An object that decides this is not loaded, so every node passes.
     Unknown,
-    Bound(Area, Zones),
+    Bound(Area, ZoneLabels),
     Unbound(BindingOptions),
 }
 
@@ -91,7 +91,7 @@ impl ClaimNeed {
     ) -> Result<Option<usize>, VolumeReason> {
         let labels = &node.labels;
         match &self.origin {
-            VolumeOrigin::Nowhere(fault) => Err(*fault),
+            VolumeOrigin::Nowhere(reason) => Err(*reason),
             VolumeOrigin::Unknown => Ok(None),
             VolumeOrigin::Bound(area, zones) if area.contains(labels) && zones.contains(labels) => {
                 Ok(None)
@@ -149,7 +149,7 @@ fn is_outside_limits(claim: &Claim<'_>, pod_info: &PodInfo, view: &ClusterView<'
     let mut ranges = view.lister().within::<LimitRange>(&pod_info.pod.namespace);
     claim.record.is_some_and(|record| {
         !record.is_bound()
-            && ranges.any(|range| range.broken_by_claim(record.size()).next().is_some())
+            && ranges.any(|range| range.bounds_broken_by_claim(record.size()).next().is_some())
     })
 }
 
@@ -164,19 +164,19 @@ fn origin(claim: &Claim<'_>, pod_info: &PodInfo, view: &ClusterView<'_>) -> Volu
                 VolumeOrigin::Unknown
             }
         }
-        (Binding::Broken(fault), _) => VolumeOrigin::Nowhere(fault),
+        (Binding::Broken(reason), _) => VolumeOrigin::Nowhere(reason),
         (Binding::Promised(_), _) if is_now => VolumeOrigin::Nowhere(VolumeReason::Pending),
         (Binding::Bound(volume) | Binding::Promised(volume), _) => {
             // The kubelet checks a volume's node affinity, but not its zone labels.
             let zones = if pod_info.skips_scheduler() {
-                Zones::default()
+                ZoneLabels::default()
             } else {
-                Zones::of(volume)
+                ZoneLabels::of(volume)
             };
             VolumeOrigin::Bound(Area::of_volume(volume), zones)
         }
         (Binding::Unbound(class), Some(record)) => {
-            let is_delayed = class.waits_for_a_pod();
+            let is_delayed = class.waits_for_first_consumer();
             let is_selected = !record.metadata.annotations.selected_node.is_empty();
             if is_delayed && pod_info.skips_scheduler() && !is_selected {
                 VolumeOrigin::Nowhere(VolumeReason::NeedsScheduler)

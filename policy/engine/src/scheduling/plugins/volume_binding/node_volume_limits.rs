@@ -9,10 +9,10 @@ use super::revision_cache::RevisionCache;
 use super::{VolumeReason, VolumeRejection};
 use crate::scheduling::{ClusterView, Moment};
 use foldhash::{HashMap, HashSet};
-use slotwise_cluster::records::storage::{
+use slotwise_cluster::stores::storage::{
     CSINode, NodeDriver, PersistentVolume, PersistentVolumeClaim, StorageClass,
 };
-use slotwise_cluster::records::{Lister, Records};
+use slotwise_cluster::stores::{Lister, ObjectStores};
 use slotwise_cluster::{Node, NodeUsage};
 use std::sync::Arc;
 
@@ -53,9 +53,9 @@ impl Disk {
 /// The disk of each claim, by namespace and then by the claim's name.
 type Disks = HashMap<String, HashMap<String, Disk>>;
 
-fn disks(records: &Records, lister: Lister<'_>) -> Disks {
+fn disks(stores: &ObjectStores, lister: Lister<'_>) -> Disks {
     let mut disks = Disks::default();
-    for claim in records.table::<PersistentVolumeClaim>().iter() {
+    for claim in stores.table::<PersistentVolumeClaim>().iter() {
         let name = &claim.metadata.name;
         let namespace = match claim.metadata.namespace.as_str() {
             "" => "default",
@@ -80,9 +80,9 @@ struct Drivers {
     installed: HashSet<String>,
 }
 
-fn drivers(records: &Records) -> Drivers {
+fn drivers(stores: &ObjectStores) -> Drivers {
     let mut all = Drivers::default();
-    for node in records.table::<CSINode>().iter() {
+    for node in stores.table::<CSINode>().iter() {
         let drivers = node.spec.drivers.clone();
         all.installed
             .extend(drivers.iter().map(|driver| driver.name.clone()));
@@ -124,7 +124,7 @@ impl Attachments {
             loaded.table::<PersistentVolume>().revision(),
             loaded.table::<StorageClass>().revision(),
         ];
-        let is_tainted = |node: &&Node| node.taints.iter().any(|taint| taint.is_state());
+        let is_tainted = |node: &&Node| node.taints.iter().any(|taint| taint.is_temporary());
         let offline = view.cluster().nodes().filter(is_tainted);
         Some(Attachments {
             drivers,

@@ -6,9 +6,9 @@ use super::claims;
 use super::claims::{Claim, Class, Group};
 use crate::scheduling::PodInfo;
 use slotwise_cluster::Quantity;
-use slotwise_cluster::records::Lister;
-use slotwise_cluster::records::rules::ResourceQuota;
-use slotwise_cluster::records::storage::PersistentVolumeClaim;
+use slotwise_cluster::stores::Lister;
+use slotwise_cluster::stores::admission::ResourceQuota;
+use slotwise_cluster::stores::storage::PersistentVolumeClaim;
 use slotwise_document::words::sorted;
 
 const COUNT: &str = "persistentvolumeclaims";
@@ -154,8 +154,8 @@ pub fn charges(pod: &PodInfo, lister: Lister<'_>) -> Vec<(String, Quantity)> {
         .flat_map(|quota| &quota.spec.hard.0)
         .map(|(key, _)| key.name());
     let charge = |key: &str| {
-        let records = claims.iter().filter_map(|claim| claim.record);
-        (key.to_owned(), whole(total(records, key, lister)))
+        let stores = claims.iter().filter_map(|claim| claim.record);
+        (key.to_owned(), whole(total(stores, key, lister)))
     };
     sorted(keys).into_iter().map(charge).collect()
 }

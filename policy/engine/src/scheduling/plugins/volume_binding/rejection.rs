@@ -5,7 +5,7 @@ use slotwise_api::WaitsFor;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct VolumeRejection {
     pub claim: ClaimId,
-    pub fault: VolumeReason,
+    pub reason: VolumeReason,
 }
 
 /// Identifies one PersistentVolumeClaim of a pod set.
@@ -18,8 +18,11 @@ pub struct ClaimId {
 }
 
 impl ClaimId {
-    pub fn has(self, fault: VolumeReason) -> VolumeRejection {
-        VolumeRejection { claim: self, fault }
+    pub fn has(self, reason: VolumeReason) -> VolumeRejection {
+        VolumeRejection {
+            claim: self,
+            reason,
+        }
     }
 }
 
@@ -77,7 +80,7 @@ pub enum VolumeReason {
 impl VolumeRejection {
     /// Returns what the pod must wait for before this rejection can go away.
     pub fn waits_for(self) -> WaitsFor {
-        match self.fault {
+        match self.reason {
             VolumeReason::OverQuota => WaitsFor::Quota,
             VolumeReason::NoDriver => WaitsFor::Node,
             _ => WaitsFor::Volume,
@@ -86,14 +89,14 @@ impl VolumeRejection {
 
     /// Whether the scheduler would evict pods of lower priority to remove this rejection.
     pub fn yields_to_preemption(self) -> bool {
-        matches!(self.fault, VolumeReason::AttachLimit | VolumeReason::InUse)
+        matches!(self.reason, VolumeReason::AttachLimit | VolumeReason::InUse)
     }
 
     /// Whether the scheduler does not check this, so that it picks the node and the pod then fails
     /// to start.
     pub fn fails_after_binding(self) -> bool {
         matches!(
-            self.fault,
+            self.reason,
             VolumeReason::AttachedElsewhere | VolumeReason::NoDriver | VolumeReason::OutsideLimits
         )
     }

@@ -49,7 +49,7 @@ impl ClaimUsers {
         })
     }
 
-    pub fn fault(&self, node: &Node, usage: &NodeUsage) -> Option<VolumeReason> {
+    pub fn reason(&self, node: &Node, usage: &NodeUsage) -> Option<VolumeReason> {
         let are_elsewhere = self.nodes.iter().any(|name| *name != node.name);
         match self.access {
             Access::OnePod if are_elsewhere || self.are_in(usage) => Some(VolumeReason::InUse),

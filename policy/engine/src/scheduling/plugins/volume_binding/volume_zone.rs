@@ -6,7 +6,7 @@
 use super::area::one_of;
 use crate::scheduling::selectors::meets;
 use slotwise_cluster::constraints::Requirement;
-use slotwise_cluster::records::storage::PersistentVolume;
+use slotwise_cluster::stores::storage::PersistentVolume;
 use slotwise_cluster::{Key, Labels};
 
 const ZONE: &str = "topology.kubernetes.io/zone";
@@ -22,10 +22,10 @@ const ZONE_LABELS: [(&str, &str); 4] = [
 
 /// A volume's zone and region labels as requirements, each with the label that a node may have instead.
 #[derive(Default)]
-pub struct Zones(Vec<(Requirement, &'static str)>);
+pub struct ZoneLabels(Vec<(Requirement, &'static str)>);
 
-impl Zones {
-    pub fn of(volume: &PersistentVolume) -> Zones {
+impl ZoneLabels {
+    pub fn of(volume: &PersistentVolume) -> ZoneLabels {
         let mut requirements = Vec::new();
         for (key, instead) in ZONE_LABELS {
             let Some(listed) = volume.metadata.labels.value(key) else {
@@ -39,7 +39,7 @@ impl Zones {
                 requirements.push((one_of(Key::new(key), values), instead));
             }
         }
-        Zones(requirements)
+        ZoneLabels(requirements)
     }
 
     pub fn requirements(&self) -> impl Iterator<Item = &Requirement> {

@@ -1,8 +1,8 @@
 //! A LimitRange's `min` and `max` for the size of a new PersistentVolumeClaim.
 
 use crate::admission::plugins::Admission;
-use crate::admission::plugins::volumes::called;
-use slotwise_cluster::records::rules::LimitRange;
+use crate::admission::plugins::volumes::describe_claim;
+use slotwise_cluster::stores::admission::LimitRange;
 use slotwise_cluster::{Quantity, Resource};
 use slotwise_document::words::quote;
 use slotwise_document::{Code, Span};
@@ -17,7 +17,7 @@ pub fn validate_claim(
 ) {
     let format_size = |quantity: Quantity| Resource::STORAGE.quantity(quantity.units());
     for range in admission.destination.lister.within::<LimitRange>(namespace) {
-        for allowed in range.broken_by_claim(size) {
+        for allowed in range.bounds_broken_by_claim(size) {
             let rule = if size < allowed {
                 "requires at least"
             } else {
@@ -28,7 +28,7 @@ pub fn validate_claim(
                 quote(&range.metadata.name),
                 quote(namespace),
                 format_size(allowed),
-                called(&claim.name, &claim.mount.name),
+                describe_claim(&claim.name, &claim.mount.name),
                 format_size(size)
             );
             let help = "Change the claim's size, or ask an admin to change the LimitRange.";

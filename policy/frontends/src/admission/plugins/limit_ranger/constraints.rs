@@ -5,9 +5,9 @@ use crate::admission::plugins::{Admission, containers};
 use crate::admission::quantities;
 use crate::assumption::{Assumption, Impact};
 use crate::submission::Template;
-use slotwise_cluster::records::rules::{Limit, LimitRange};
-use slotwise_cluster::wire::Amounts;
-use slotwise_cluster::{Quantity, Resource, requests, wire};
+use slotwise_cluster::api_json::ResourceList;
+use slotwise_cluster::stores::admission::{Limit, LimitRange};
+use slotwise_cluster::{Quantity, Resource, api_json, requests};
 use slotwise_document::words::quote;
 use slotwise_document::{Change, Code, Finding, Findings, Span, YamlNode};
 use slotwise_engine::scheduling::PodInfo;
@@ -19,8 +19,8 @@ struct Target<'a> {
     /// `Container` or `Pod`.
     kind: &'static str,
     node: &'a YamlNode,
-    requests: Amounts,
-    limits: Amounts,
+    requests: ResourceList,
+    limits: ResourceList,
 }
 
 pub fn validate(template: &Template, _: &PodInfo, admission: &mut Admission<'_>) {
@@ -65,7 +65,7 @@ pub fn validate(template: &Template, _: &PodInfo, admission: &mut Admission<'_>)
 
 fn targets(template: &Template) -> Option<Vec<Target<'_>>> {
     let json = template.pod.to_json();
-    let wire::Object { spec, .. } = slotwise_json::read(json.as_bytes()).ok()?;
+    let api_json::Object { spec, .. } = slotwise_json::read(json.as_bytes()).ok()?;
     let mut targets = Vec::new();
     let parsed = spec.init_containers.iter().chain(&spec.containers);
     for (container, node) in parsed.zip(containers(template.spec())) {
@@ -85,7 +85,7 @@ fn targets(template: &Template) -> Option<Vec<Target<'_>>> {
         name: "The pod as a whole".to_owned(),
         kind: "Pod",
         node: template.spec(),
-        requests: requests::requests(&spec, &wire::Status::default()),
+        requests: requests::requests(&spec, &api_json::Status::default()),
         limits: requests::limits(&spec),
     });
     Some(targets)
@@ -144,7 +144,8 @@ impl Target<'_> {
     }
 
     fn check_ratio(&self, resource: &Resource, ratio: Quantity, range: &str) -> Option<Finding> {
-        let thousandths = |amounts: &Amounts| amounts.get(resource).map_or(0, Quantity::millis);
+        let thousandths =
+            |amounts: &ResourceList| amounts.get(resource).map_or(0, Quantity::millis);
         let (request, limit) = (thousandths(&self.requests), thousandths(&self.limits));
         // The API server compares the ratio in floating point, so Slotwise does too.
         let list = match (request, limit) {

@@ -6,8 +6,8 @@ use super::format_amount;
 use crate::admission::plugins::{Admission, Mutation, containers};
 use crate::assumption::{Assumption, Impact};
 use crate::submission::Template;
-use slotwise_cluster::records::rules::{Limit, LimitRange};
-use slotwise_cluster::{Quantity, Resource, requests, wire};
+use slotwise_cluster::stores::admission::{Limit, LimitRange};
+use slotwise_cluster::{Quantity, Resource, api_json, requests};
 use slotwise_document::words::quote;
 use slotwise_document::{Span, YamlNode, words};
 
@@ -83,8 +83,8 @@ fn set_pod_level_requests(written: &YamlNode, pod: &mut YamlNode) {
         return;
     }
     let json = written.to_json();
-    let spec = slotwise_json::read::<wire::Spec<'_>>(json.as_bytes()).unwrap_or_default();
-    let total = requests::requests(&spec, &wire::Status::default());
+    let spec = slotwise_json::read::<api_json::Spec<'_>>(json.as_bytes()).unwrap_or_default();
+    let total = requests::requests(&spec, &api_json::Status::default());
     for resource in [Resource::CPU, Resource::MEMORY] {
         let name = resource.name();
         if let Some(amount) = total.get(&resource)

@@ -10,7 +10,7 @@ pub use baseline::is_safe_sysctl;
 
 use super::{Admission, containers};
 use crate::submission::Template;
-use slotwise_cluster::records::rules::Namespace;
+use slotwise_cluster::stores::admission::Namespace;
 use slotwise_document::words::quote;
 use slotwise_document::{Code, Finding, Span, YamlNode};
 use slotwise_engine::scheduling::PodInfo;

@@ -1,13 +1,13 @@
 //! The functions that a selector can call. They all go through one entry point, which keeps the
 //! `cel` crate's own function library out of the WebAssembly module.
 
-use regex_lite::RegexBuilder;
 use super::version::Version;
 use cel::Value;
 use cel::common::ast::operators::{EQUALS, NOT_EQUALS};
 use cel::objects::{Opaque, OptionalValue};
+use regex_lite::RegexBuilder;
 use slotwise_cluster::Quantity;
-use slotwise_cluster::records::devices::MAX_TEXT;
+use slotwise_cluster::stores::devices::MAX_TEXT;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
@@ -175,7 +175,9 @@ fn matches(text: &str, pattern: &str) -> Option<bool> {
     if has_other_meaning || !pattern.is_ascii() || !text.is_ascii() {
         return None;
     }
-    let regex = RegexBuilder::new(pattern).size_limit(MAX_COMPILED_BYTES).build();
+    let regex = RegexBuilder::new(pattern)
+        .size_limit(MAX_COMPILED_BYTES)
+        .build();
     Some(regex.ok()?.is_match(text))
 }
 

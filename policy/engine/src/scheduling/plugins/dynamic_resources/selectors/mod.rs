@@ -11,7 +11,7 @@ use cel::extractors::Arguments;
 use cel::{Context, ExecutionError, Value};
 use foldhash::HashMap;
 use prepare::Prepared;
-use slotwise_cluster::inventory::{Answer, Fact, Inventory, Scalar, Selection};
+use slotwise_cluster::inventory::{Answer, DeviceProperty, Inventory, Scalar, Selection};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -119,7 +119,7 @@ impl Runner {
 type Fields<T> = std::collections::HashMap<String, T>;
 
 /// Builds the value of the `device` variable. Returns `None` if a version is malformed.
-fn device<'a>(driver: &str, facts: impl Iterator<Item = &'a Fact>) -> Option<Value> {
+fn device<'a>(driver: &str, facts: impl Iterator<Item = &'a DeviceProperty>) -> Option<Value> {
     let mut attributes: Fields<Fields<Value>> = Fields::new();
     let mut capacity = attributes.clone();
     for fact in facts {

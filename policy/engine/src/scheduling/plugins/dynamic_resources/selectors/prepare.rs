@@ -7,7 +7,7 @@ use cel::common::ast::{
     CallExpr, ComprehensionExpr, EntryExpr, Expr, ListExpr, LiteralValue, MapExpr, operators,
 };
 use cel::parser::PrattParser;
-use slotwise_cluster::records::devices::{MAX_FACTS, MAX_TEXT};
+use slotwise_cluster::stores::devices::{MAX_FACTS, MAX_TEXT};
 
 /// The API limits a selector to this many bytes.
 const MAX_LENGTH: usize = 10 * 1024;

@@ -4,16 +4,16 @@
 //! consumer left.
 
 use crate::inventory::Inventory;
-use crate::records::devices::{ResourceClaim, ResourceSlice};
+use crate::stores::devices::{ResourceClaim, ResourceSlice};
 use crate::{Cluster, Pod};
 use foldhash::HashMap;
 use std::cell::RefCell;
 use std::sync::Arc;
 
 #[derive(Debug, Default)]
-pub struct Holdings {
+pub struct DeviceAllocations {
     /// The claim that holds each device, by the device's number.
-    claims: Vec<Option<Arc<Hold>>>,
+    claims: Vec<Option<Arc<AllocatedClaim>>>,
     /// The numbers of each pod's devices, by the pod's address in memory.
     by_pod: HashMap<usize, Vec<usize>>,
     /// How many whole GPUs are allocated on each node, by node name. Nodes with none are absent.
@@ -22,7 +22,7 @@ pub struct Holdings {
 
 /// One allocated ResourceClaim. Its devices are freed once no pod uses the claim.
 #[derive(Debug, Default)]
-pub struct Hold {
+pub struct AllocatedClaim {
     /// The bound pods in the claim's `reservedFor`.
     pub users: Vec<Arc<Pod>>,
     /// The claim is also reserved for a pod that has no node, or has ended.
@@ -31,39 +31,39 @@ pub struct Hold {
     pub is_pinned: bool,
 }
 
-impl Holdings {
-    fn new(cluster: &Cluster, inventory: &Inventory) -> Holdings {
-        let mut holdings = Holdings {
+impl DeviceAllocations {
+    fn new(cluster: &Cluster, inventory: &Inventory) -> DeviceAllocations {
+        let mut allocations = DeviceAllocations {
             claims: vec![None; inventory.devices.len()],
-            ..Holdings::default()
+            ..DeviceAllocations::default()
         };
-        for claim in cluster.records().table::<ResourceClaim>().iter() {
+        for claim in cluster.stores().table::<ResourceClaim>().iter() {
             let Some(allocation) = &claim.status.allocation else {
                 continue;
             };
-            let allocated = Arc::new(Hold::new(claim, cluster));
+            let allocated = Arc::new(AllocatedClaim::new(claim, cluster));
             for result in &allocation.devices.results {
                 if !result.is_admin
                     && let Some(number) =
                         inventory.number_of(&result.driver, &result.pool, &result.device)
                 {
-                    holdings.add(number, &allocated);
+                    allocations.add(number, &allocated);
                 }
             }
         }
         for node in inventory.nodes() {
-            if let held @ 1.. = holdings.count(inventory.gpus_on(node)) {
-                holdings.gpus.insert(node.to_owned(), held);
+            if let held @ 1.. = allocations.count(inventory.gpus_on(node)) {
+                allocations.gpus.insert(node.to_owned(), held);
             }
         }
-        holdings
+        allocations
     }
 
     pub fn gpus_on(&self, node: &str) -> i64 {
         self.gpus.get(node).copied().unwrap_or(0)
     }
 
-    fn add(&mut self, number: usize, allocated: &Arc<Hold>) {
+    fn add(&mut self, number: usize, allocated: &Arc<AllocatedClaim>) {
         if let Some(place) = self.claims.get_mut(number) {
             *place = Some(allocated.clone());
         }
@@ -75,7 +75,7 @@ impl Holdings {
         }
     }
 
-    pub fn of_device(&self, number: usize) -> Option<&Hold> {
+    pub fn of_device(&self, number: usize) -> Option<&AllocatedClaim> {
         self.claims.get(number)?.as_deref()
     }
 
@@ -92,12 +92,12 @@ impl Holdings {
     }
 }
 
-impl Hold {
-    fn new(claim: &ResourceClaim, cluster: &Cluster) -> Hold {
+impl AllocatedClaim {
+    fn new(claim: &ResourceClaim, cluster: &Cluster) -> AllocatedClaim {
         let consumers = &claim.status.reserved_for;
-        let mut allocated = Hold {
+        let mut allocated = AllocatedClaim {
             is_pinned: consumers.is_empty() || consumers.iter().any(|each| each.resource != "pods"),
-            ..Hold::default()
+            ..AllocatedClaim::default()
         };
         for consumer in consumers {
             let pod = cluster.pod(&claim.metadata.namespace, &consumer.name);
@@ -119,33 +119,33 @@ impl Hold {
 #[derive(Clone, Debug, Default)]
 pub(super) struct DeviceIndex {
     inventory: Cached<u64, Inventory>,
-    holdings: Cached<(u64, u64), Holdings>,
+    allocations: Cached<(u64, u64), DeviceAllocations>,
 }
 
 type Cached<Revision, T> = RefCell<Option<(Revision, Arc<T>)>>;
 
 impl DeviceIndex {
     pub fn inventory(&self, cluster: &Cluster) -> Arc<Inventory> {
-        let slices = cluster.records().table::<ResourceSlice>();
+        let slices = cluster.stores().table::<ResourceSlice>();
         cached_or_build(&self.inventory, slices.revision(), || {
             Inventory::new(slices)
         })
     }
 
-    pub fn holdings(&self, cluster: &Cluster) -> Arc<Holdings> {
+    pub fn allocations(&self, cluster: &Cluster) -> Arc<DeviceAllocations> {
         let revisions = (
-            cluster.records().table::<ResourceSlice>().revision(),
-            cluster.records().table::<ResourceClaim>().revision(),
+            cluster.stores().table::<ResourceSlice>().revision(),
+            cluster.stores().table::<ResourceClaim>().revision(),
         );
-        cached_or_build(&self.holdings, revisions, || {
-            Holdings::new(cluster, &self.inventory(cluster))
+        cached_or_build(&self.allocations, revisions, || {
+            DeviceAllocations::new(cluster, &self.inventory(cluster))
         })
     }
 
     /// Call this when a pod is added or removed, because the allocations may refer to the pod.
     pub fn pod_changed(&mut self, pod: &Pod) {
         if !pod.device_claims.is_empty() {
-            self.holdings.take();
+            self.allocations.take();
         }
     }
 }

@@ -1,10 +1,10 @@
 //! A store for each kind of object other than Node and Pod. Each kind keeps only the fields that it declares.
 
+pub mod admission;
 pub mod autoscaler_status;
 pub mod devices;
 mod lister;
 pub mod queues;
-pub mod rules;
 pub mod scaling;
 pub mod storage;
 mod store;
@@ -82,7 +82,7 @@ fn with_kind(kind: Kind, fields: serde_json::Value) -> serde_json::Value {
     object.into()
 }
 
-macro_rules! records {
+macro_rules! stores {
     ($($module:ident::$kind:ident, namespaced: $is_namespaced:literal;)*) => {
         $(impl StoredKind for $module::$kind {
             const KIND: Kind = Kind::$kind;
@@ -104,23 +104,23 @@ macro_rules! records {
         }
 
         #[derive(Clone, Debug)]
-        pub struct Records([Store; [$($is_namespaced),*].len()]);
+        pub struct ObjectStores([Store; [$($is_namespaced),*].len()]);
 
-        impl Records {
-            pub const fn new() -> Records {
-                Records([$(Store::new(Kind::$kind, $is_namespaced)),*])
+        impl ObjectStores {
+            pub const fn new() -> ObjectStores {
+                ObjectStores([$(Store::new(Kind::$kind, $is_namespaced)),*])
             }
         }
     };
 }
 
-records! {
-    rules::Namespace, namespaced: false;
-    rules::ResourceQuota, namespaced: true;
-    rules::LimitRange, namespaced: true;
-    rules::ServiceAccount, namespaced: true;
-    rules::PriorityClass, namespaced: false;
-    rules::RuntimeClass, namespaced: false;
+stores! {
+    admission::Namespace, namespaced: false;
+    admission::ResourceQuota, namespaced: true;
+    admission::LimitRange, namespaced: true;
+    admission::ServiceAccount, namespaced: true;
+    admission::PriorityClass, namespaced: false;
+    admission::RuntimeClass, namespaced: false;
     storage::PersistentVolumeClaim, namespaced: true;
     storage::PersistentVolume, namespaced: false;
     storage::StorageClass, namespaced: false;
@@ -152,13 +152,13 @@ where
     Ok(Box::new(object))
 }
 
-impl Default for Records {
-    fn default() -> Records {
-        Records::new()
+impl Default for ObjectStores {
+    fn default() -> ObjectStores {
+        ObjectStores::new()
     }
 }
 
-impl Records {
+impl ObjectStores {
     pub fn table<T: StoredKind>(&self) -> Table<'_, T> {
         Table::of(self.of_kind(T::KIND))
     }
@@ -179,14 +179,14 @@ impl Records {
     }
 
     /// Adds the objects of `other`. With `replaces`, they replace objects of the same name.
-    pub fn absorb(&mut self, other: Records, replaces: bool) {
+    pub fn absorb(&mut self, other: ObjectStores, replaces: bool) {
         for (own, other) in self.0.iter_mut().zip(other.0) {
             own.absorb(other, replaces);
         }
     }
 
     /// Exchanges the objects of one kind with `other`.
-    pub fn swap(&mut self, kind: Kind, other: &mut Records) {
+    pub fn swap(&mut self, kind: Kind, other: &mut ObjectStores) {
         if let Some((own, other)) = self.of_kind_mut(kind).zip(other.of_kind_mut(kind)) {
             std::mem::swap(own, other);
         }

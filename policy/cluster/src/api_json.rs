@@ -42,7 +42,7 @@ json_structs! {
         "nodeName" node_name: Text<'a>,
         "containers" containers: Vec<Container<'a>>,
         "initContainers" init_containers: Vec<Container<'a>>,
-        "overhead" overhead: Amounts,
+        "overhead" overhead: ResourceList,
         "resources" resources: Option<Requirements>,
         "hostNetwork" host_network: bool,
         "schedulerName" scheduler_name: Text<'a>,
@@ -67,12 +67,12 @@ json_structs! {
         "restartPolicy" restart_policy: Text<'a>,
         "ports" ports: Vec<Port<'a>>,
         /// Only a container's status has this field.
-        "allocatedResources" allocated_resources: Amounts,
+        "allocatedResources" allocated_resources: ResourceList,
     }
 
     struct Requirements {
-        "requests" requests: Amounts,
-        "limits" limits: Amounts,
+        "requests" requests: ResourceList,
+        "limits" limits: ResourceList,
     }
 
     struct Port<'a> {
@@ -87,8 +87,8 @@ json_structs! {
         "qosClass" qos_class: Text<'a>,
         "nominatedNodeName" nominated_node: Text<'a>,
         "resourceClaimStatuses" claim_statuses: Raw<'a>,
-        "allocatable" allocatable: Option<Amounts>,
-        "capacity" capacity: Option<Amounts>,
+        "allocatable" allocatable: Option<ResourceList>,
+        "capacity" capacity: Option<ResourceList>,
         "conditions" conditions: Raw<'a>,
         "containerStatuses" container_statuses: Vec<Container<'a>>,
         "initContainerStatuses" init_container_statuses: Vec<Container<'a>>,
@@ -97,16 +97,16 @@ json_structs! {
 
 /// Exact quantities by resource.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Amounts(pub Vec<(Resource, Quantity)>);
+pub struct ResourceList(pub Vec<(Resource, Quantity)>);
 
-impl Amounts {
+impl ResourceList {
     pub fn get(&self, resource: &Resource) -> Option<Quantity> {
         let found = self.0.iter().find(|(known, _)| known == resource);
         found.map(|(_, quantity)| *quantity)
     }
 }
 
-impl Serialize for Amounts {
+impl Serialize for ResourceList {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         out.collect_map(
             self.0
@@ -127,7 +127,7 @@ pub const MAX_RESOURCES: usize = 256;
 pub const TOO_MANY_RESOURCES: Error =
     Error::Refused("the object names more than 256 resources, which is the limit");
 
-impl<'a> FromJson<'a> for Amounts {
+impl<'a> FromJson<'a> for ResourceList {
     fn fill(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         reader.entries(|reader, name| {
             if self.0.len() == MAX_RESOURCES {

@@ -3,8 +3,8 @@
 //! The check of a ResourceQuota follows Kubernetes 1.34, `pkg/apis/core/validation/validation.go`.
 
 use super::{NameAndNamespace, Validate};
+use crate::api_json::ResourceList;
 use crate::constraints::Toleration;
-use crate::wire::Amounts;
 use crate::{Labels, Quantity, Resource};
 use slotwise_json::Error;
 
@@ -50,7 +50,7 @@ api_structs! {
     }
 
     struct Overhead {
-        "podFixed" fixed: Amounts,
+        "podFixed" fixed: ResourceList,
     }
 
     struct RuntimeScheduling {
@@ -70,11 +70,11 @@ api_structs! {
     struct Limit {
         /// `Container`, `Pod` or `PersistentVolumeClaim`.
         "type" applies_to: String,
-        "min" min: Amounts,
-        "max" max: Amounts,
-        "default" default_limit: Amounts,
-        "defaultRequest" default_request: Amounts,
-        "maxLimitRequestRatio" max_ratio: Amounts,
+        "min" min: ResourceList,
+        "max" max: ResourceList,
+        "default" default_limit: ResourceList,
+        "defaultRequest" default_request: ResourceList,
+        "maxLimitRequestRatio" max_ratio: ResourceList,
     }
 
     struct ResourceQuota {
@@ -84,7 +84,7 @@ api_structs! {
     }
 
     struct QuotaSpec {
-        "hard" hard: Amounts,
+        "hard" hard: ResourceList,
         "scopes" scopes: Vec<String>,
         "scopeSelector" scope_selector: ScopeSelector,
     }
@@ -100,7 +100,7 @@ api_structs! {
     }
 
     struct QuotaStatus {
-        "used" used: Amounts,
+        "used" used: ResourceList,
     }
 }
 
@@ -145,7 +145,7 @@ impl Validate for ResourceQuota {
 
 impl LimitRange {
     /// The `min` and `max` storage bounds that a PersistentVolumeClaim of this size breaks.
-    pub fn broken_by_claim(&self, size: Quantity) -> impl Iterator<Item = Quantity> {
+    pub fn bounds_broken_by_claim(&self, size: Quantity) -> impl Iterator<Item = Quantity> {
         let limits = self.spec.limits.iter();
         let for_claims = limits.filter(|limit| limit.applies_to == "PersistentVolumeClaim");
         for_claims.filter_map(move |limit| {

@@ -5,8 +5,8 @@
 
 use super::autoscaler_status::Status;
 use super::{NameAndNamespace, Validate};
+use crate::api_json::ResourceList;
 use crate::constraints::{Requirement, Taint};
-use crate::wire::Amounts;
 use crate::{Key, Labels, Quantity, Resource, Resources};
 use slotwise_json::Error;
 
@@ -25,7 +25,7 @@ api_structs! {
 
     struct PoolSpec {
         "template" template: ClaimTemplate,
-        "limits" limits: Amounts,
+        "limits" limits: ResourceList,
         /// A NodePool with `replicas` keeps that many nodes, whatever pods are Pending.
         "replicas" replicas: Option<i64>,
     }
@@ -54,7 +54,7 @@ api_structs! {
     }
 
     struct PoolStatus {
-        "resources" resources: Amounts,
+        "resources" resources: ResourceList,
         "conditions" conditions: Vec<Condition>,
     }
 
@@ -259,7 +259,7 @@ impl AutoscalerAnnotations {
 }
 
 impl PoolRequirement {
-    pub fn of_labels(&self) -> Requirement {
+    pub fn to_label_requirement(&self) -> Requirement {
         Requirement {
             key: self.key.clone(),
             operator: self.operator.clone(),

@@ -1,7 +1,7 @@
 //! The item of a snapshot that starts a cluster, and says which kinds of object were loaded.
 
 use super::CLUSTER_MARKER;
-use crate::records::NameAndNamespace;
+use crate::stores::NameAndNamespace;
 use crate::{Cluster, Kind};
 
 api_structs! {
@@ -18,7 +18,7 @@ api_structs! {
         /// The kinds other than Node and Pod that were loaded, even if their list was empty.
         "listed" listed: Vec<String>,
         "unreadable" unreadable: Vec<UnreadableObject>,
-        "lacksPodRules" lacks_pod_rules: bool,
+        "lacksPodRules" lacks_running_pod_constraints: bool,
     }
 
     struct UnreadableObject {
@@ -37,11 +37,11 @@ impl ClusterMarker {
         };
         let mut status = MarkerStatus {
             phase: phase.to_owned(),
-            lacks_pod_rules: cluster.lacks_pod_rules,
+            lacks_running_pod_constraints: cluster.lacks_running_pod_constraints,
             ..MarkerStatus::default()
         };
         for kind in Kind::ALL {
-            if let Some(store) = cluster.records().of_kind(kind)
+            if let Some(store) = cluster.stores().of_kind(kind)
                 && store.is_known()
             {
                 status.listed.push(kind.name().to_owned());
@@ -69,7 +69,7 @@ impl ClusterMarker {
         let mut cluster = Cluster::default();
         cluster.knows_nodes = true;
         cluster.knows_pods = self.status.phase == "WithPods";
-        cluster.lacks_pod_rules = self.status.lacks_pod_rules;
+        cluster.lacks_running_pod_constraints = self.status.lacks_running_pod_constraints;
         for name in &self.status.listed {
             if let Some(kind) = Kind::named(name) {
                 cluster.mark_listed(kind);

@@ -108,10 +108,10 @@ api_structs! {
     }
 
     struct ClaimSpec {
-        "devices" devices: Wanted,
+        "devices" devices: DeviceRequests,
     }
 
-    struct Wanted {
+    struct DeviceRequests {
         "requests" requests: Vec<Request>,
         "constraints" constraints: Vec<Constraint>,
     }
@@ -283,7 +283,7 @@ impl Validate for Device {
     }
 }
 
-impl Validate for Wanted {
+impl Validate for DeviceRequests {
     fn validate(&self) -> Result<(), Error> {
         require(
             self.requests.len().max(self.constraints.len()) <= MAX_PER_CLAIM,

@@ -4,7 +4,7 @@
 
 use super::json;
 use crate::api_structs::is_default;
-use crate::constraints::{Constraints, NodeAffinity, PodTerm, Spread, Taint, Toleration};
+use crate::constraints::{Constraints, NodeAffinity, PodAffinityTerm, Spread, Taint, Toleration};
 use crate::conventions::EXTENDER_ANNOTATIONS;
 use crate::device_claims::DeviceClaim;
 use crate::eviction::DO_NOT_DISRUPT;
@@ -171,7 +171,7 @@ struct Affinity<'a> {
 #[derive(Default, PartialEq, Serialize)]
 struct RequiredTerms<'a> {
     #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
-    terms: &'a [PodTerm],
+    terms: &'a [PodAffinityTerm],
 }
 
 #[derive(Serialize)]
@@ -306,7 +306,7 @@ fn pod_status(pod: &Pod) -> PodStatus<'_> {
 #[cfg(test)]
 mod tests {
     use crate::Kind;
-    use crate::slim::Slimmed;
+    use crate::export::ReducedObject;
 
     /// Each object is already reduced, so writing it must give the same text. Together they use every field.
     const OBJECTS: [(Kind, &str); 4] = [
@@ -361,7 +361,8 @@ mod tests {
     fn a_reduced_object_is_written_as_it_was_read() {
         for (kind, json) in OBJECTS {
             let compact: String = json.split_whitespace().collect();
-            let written = Slimmed::new(kind, json.as_bytes()).map(|object| object.to_json("7"));
+            let written =
+                ReducedObject::new(kind, json.as_bytes()).map(|object| object.to_json("7"));
             assert_eq!(written, Some(compact));
         }
     }

@@ -24,17 +24,17 @@ fn json(value: &impl Serialize) -> String {
 }
 
 /// One object from the API server, with only the fields that scheduling reads.
-pub struct Slimmed(Object);
+pub struct ReducedObject(Object);
 
-impl Slimmed {
+impl ReducedObject {
     /// Returns `None` for an object that Slotwise does not read, or cannot read.
-    pub fn new(kind: Kind, json: &[u8]) -> Option<Slimmed> {
+    pub fn new(kind: Kind, json: &[u8]) -> Option<ReducedObject> {
         if kind == Kind::ConfigMap {
             // Every ConfigMap but cluster-autoscaler's status is dropped here.
             let header: ObjectHeader = slotwise_json::read(json).ok()?;
             header.kind(Some(kind))?;
         }
-        Object::read(kind, json).ok().map(Slimmed)
+        Object::read(kind, json).ok().map(ReducedObject)
     }
 
     /// The object as JSON, with this `resourceVersion` unless it is empty.
@@ -42,7 +42,7 @@ impl Slimmed {
         match &self.0 {
             Object::Node(node) => nodes_and_pods::node(node, resource_version),
             Object::Pod(pod) => nodes_and_pods::pod(pod, resource_version),
-            Object::Record(object) => {
+            Object::Other(object) => {
                 let mut object = object.to_json();
                 if !resource_version.is_empty()
                     && let Some(serde_json::Value::Object(metadata)) = object.get_mut("metadata")
@@ -59,7 +59,7 @@ impl Cluster {
     /// This cluster's items in a snapshot. Each item is serialised only when the iterator reaches it.
     pub fn snapshot_items(&self, manager: &str) -> impl Iterator<Item = String> {
         let marker = json(&ClusterMarker::of(self, manager));
-        let others = self.records().to_json().map(|object| object.to_string());
+        let others = self.stores().to_json().map(|object| object.to_string());
         let nodes = self.nodes().map(|node| nodes_and_pods::node(node, ""));
         let pods = self.pods().map(|pod| nodes_and_pods::pod(pod, ""));
         std::iter::once(marker)

@@ -1,13 +1,13 @@
 //! Looks up the objects that a pod refers to. An object in the user's file hides the cluster's object of the same name.
 
-use super::{Records, StoredKind};
+use super::{ObjectStores, StoredKind};
 
-static NONE: Records = Records::new();
+static NONE: ObjectStores = ObjectStores::new();
 
 #[derive(Clone, Copy)]
 pub struct Lister<'a> {
-    pub loaded: &'a Records,
-    pub own: &'a Records,
+    pub loaded: &'a ObjectStores,
+    pub own: &'a ObjectStores,
 }
 
 #[derive(Debug)]
@@ -29,7 +29,7 @@ impl<'a, T> Lookup<'a, T> {
 }
 
 impl<'a> Lister<'a> {
-    pub fn of(loaded: Option<&'a Records>) -> Lister<'a> {
+    pub fn of(loaded: Option<&'a ObjectStores>) -> Lister<'a> {
         Lister {
             loaded: loaded.unwrap_or(&NONE),
             own: &NONE,
@@ -68,7 +68,7 @@ impl<'a> Lister<'a> {
 
     /// The names of the namespace's objects that could not be read.
     pub fn unreadable_in<T: StoredKind>(self, namespace: &str) -> Vec<&'a str> {
-        let names = |records: &'a Records| records.table::<T>().unreadable_in(namespace);
+        let names = |stores: &'a ObjectStores| stores.table::<T>().unreadable_in(namespace);
         names(self.own).chain(names(self.loaded)).collect()
     }
 

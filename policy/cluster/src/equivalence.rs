@@ -2,7 +2,7 @@
 
 use crate::constraints::LabelSelector;
 use crate::conventions::{POOL_LABEL, QUEUE_LABEL};
-use crate::{Cluster, Labels, Pod, slim};
+use crate::{Cluster, Labels, Pod, export};
 use foldhash::HashSet;
 
 pub struct EquivalenceKeys<'a> {
@@ -66,6 +66,6 @@ impl<'a> EquivalenceKeys<'a> {
         {
             anonymous.name.clear();
         }
-        slim::pod(&anonymous, "")
+        export::pod(&anonymous, "")
     }
 }

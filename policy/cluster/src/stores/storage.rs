@@ -221,7 +221,7 @@ impl StorageClass {
         annotations.is_default == "true" || annotations.is_default_beta == "true"
     }
 
-    pub fn waits_for_a_pod(&self) -> bool {
+    pub fn waits_for_first_consumer(&self) -> bool {
         self.binding_mode == "WaitForFirstConsumer"
     }
 
