@@ -4,7 +4,7 @@
 /**
  * The type of the answer to each request.
  */
-export type Answers = { loadSettings: Array<Diagnostic>, setSettings: Array<Diagnostic>, loadConfig: Loaded, removeConfig: null, removeCluster: null, reset: null, openDump: null, readDump: boolean, endPage: PageEnd | null, endFile: boolean, loadDump: Loaded, replaceList: null, closeDump: null, applyEvent: Array<Diagnostic>, applyEvents: Array<Diagnostic>, applyWatch: Array<Watched>, catchUp: boolean, overview: Overview, pools: Pools, check: Report, checkSpawn: Report, complete: Completions, explainPool: PoolDetail | null, explainNode: NodeDetail | null, pending: Array<Unscheduled>, explainPod: Report | null, teams: Array<Team>, plan: Plan, attention: Array<Concern>, overlap: Array<Overlap>, waste: Array<Waste>, drift: Drift, diff: Diff, roleOf: Role, sortOf: DumpSort, snapshot: JsonFile, };
+export type Answers = { loadSettings: Array<Diagnostic>, setSettings: Array<Diagnostic>, loadConfig: Loaded, removeConfig: null, removeCluster: null, reset: null, openDump: null, readDump: boolean, endPage: PageEnd | null, endFile: boolean, loadDump: Loaded, replaceList: null, closeDump: null, applyEvent: Array<Diagnostic>, applyEvents: Array<Diagnostic>, applyWatch: Array<EventOutcome>, catchUp: boolean, overview: Overview, pools: Pools, check: Report, checkSpawn: Report, complete: Completions, explainPool: PoolDetail | null, explainNode: NodeDetail | null, pending: Array<Unscheduled>, explainPod: Report | null, teams: Array<Team>, plan: Plan, attention: Array<Concern>, overlap: Array<Overlap>, waste: Array<Waste>, drift: Drift, diff: Diff, roleOf: Role, formatOf: DumpFormat, snapshot: JsonFile, };
 
 export type Assumption = { code: string, message: string, };
 
@@ -186,20 +186,26 @@ strandedOnNode: number, };
 
 /** @internal */
 /**
- * Identifies a dump while it is read in chunks. The caller chooses the number.
+ * What a file whose role is `Cluster` holds.
  */
-export type DumpId = number;
+export type DumpFormat = "Objects" | "Snapshot" | "Reply";
 
 /** @internal */
 /**
- * What a file whose role is `Cluster` holds.
+ * Identifies a dump while it is read in chunks. The caller chooses the number.
  */
-export type DumpSort = "Objects" | "Snapshot" | "Reply";
+export type DumpId = number;
 
 /**
  * Replaces a range of UTF-16 offsets.
  */
 export type Edit = { start: number, end: number, text: string, };
+
+/** @internal */
+/**
+ * The outcome of applying one watch event.
+ */
+export type EventOutcome = { "Version": string } | { "Failed": { code: number, message: string, } } | { "Unreadable": string };
 
 /**
  * What happens to a pod that must leave its node.
@@ -212,7 +218,7 @@ export type FileKind = "experiment" | "notebook" | "shell" | "command" | "tensor
 /**
  * A cluster that a dump was loaded into.
  */
-export type Filled = { 
+export type FilledCluster = { 
 /**
  * `None` means the first manager.
  */
@@ -286,7 +292,7 @@ accepted: boolean, diagnostics: Array<Diagnostic>,
 /**
  * When the dump was saved, if it is a snapshot.
  */
-saved_at: string | null, filled: Array<Filled>, };
+saved_at: string | null, filled: Array<FilledCluster>, };
 
 /** @internal */
 /**
@@ -730,7 +736,7 @@ skipped: Array<Skipped>, };
  * A request to the policy, such as `{ "explainNode": { "name": "a-1" } }`. Dumps and
  * events are passed beside the request, as bytes.
  */
-export type Request = { "loadSettings": { settings: Unchecked<Settings>, } } | { "setSettings": { settings: Settings, } } | { "loadConfig": { text: string, replacesSite: boolean, } } | { "removeConfig": Record<symbol, never> } | { "removeCluster": { manager: string | null, } } | { "reset": Record<symbol, never> } | { "openDump": { dump: DumpId, size: number, } } | { "readDump": { dump: DumpId, } } | { "endPage": { dump: DumpId, } } | { "endFile": { dump: DumpId, } } | { "loadDump": { dump: DumpId, manager: string | null, loading: Loading, replacesSite: boolean, } } | { "replaceList": { dump: DumpId, kind: Kind, manager: string | null, } } | { "closeDump": { dump: DumpId, } } | { "applyEvent": { manager: string | null, } } | { "applyEvents": { lengths: Array<number>, manager: string | null, } } | { "applyWatch": { manager: string | null, } } | { "catchUp": Record<symbol, never> } | { "overview": Record<symbol, never> } | { "pools": Record<symbol, never> } | { "check": { text: string, options: Unchecked<CheckOptions>, } } | { "checkSpawn": { spawn: Unchecked<Spawn>, } } | { "complete": { text: string, offset: number, } } | { "explainPool": { name: string, manager: string | null, groupBy: string | null, } } | { "explainNode": { name: string, manager: string | null, } } | { "pending": Record<symbol, never> } | { "explainPod": { namespace: string, name: string, manager: string | null, } } | { "teams": { manager: string | null, groupBy: string | null, } } | { "plan": { changes: Unchecked<NodeChanges>, } } | { "attention": Record<symbol, never> } | { "overlap": Record<symbol, never> } | { "waste": Record<symbol, never> } | { "drift": Record<symbol, never> } | { "diff": { config: string, base: string | null, } } | { "roleOf": { text: string, } } | { "sortOf": { text: string, } } | { "snapshot": { savedAt: string, } };
+export type Request = { "loadSettings": { settings: Unchecked<Settings>, } } | { "setSettings": { settings: Settings, } } | { "loadConfig": { text: string, replacesSite: boolean, } } | { "removeConfig": Record<symbol, never> } | { "removeCluster": { manager: string | null, } } | { "reset": Record<symbol, never> } | { "openDump": { dump: DumpId, size: number, } } | { "readDump": { dump: DumpId, } } | { "endPage": { dump: DumpId, } } | { "endFile": { dump: DumpId, } } | { "loadDump": { dump: DumpId, manager: string | null, loading: Loading, replacesSite: boolean, } } | { "replaceList": { dump: DumpId, kind: Kind, manager: string | null, } } | { "closeDump": { dump: DumpId, } } | { "applyEvent": { manager: string | null, } } | { "applyEvents": { lengths: Array<number>, manager: string | null, } } | { "applyWatch": { manager: string | null, } } | { "catchUp": Record<symbol, never> } | { "overview": Record<symbol, never> } | { "pools": Record<symbol, never> } | { "check": { text: string, options: Unchecked<CheckOptions>, } } | { "checkSpawn": { spawn: Unchecked<Spawn>, } } | { "complete": { text: string, offset: number, } } | { "explainPool": { name: string, manager: string | null, groupBy: string | null, } } | { "explainNode": { name: string, manager: string | null, } } | { "pending": Record<symbol, never> } | { "explainPod": { namespace: string, name: string, manager: string | null, } } | { "teams": { manager: string | null, groupBy: string | null, } } | { "plan": { changes: Unchecked<NodeChanges>, } } | { "attention": Record<symbol, never> } | { "overlap": Record<symbol, never> } | { "waste": Record<symbol, never> } | { "drift": Record<symbol, never> } | { "diff": { config: string, base: string | null, } } | { "roleOf": { text: string, } } | { "formatOf": { text: string, } } | { "snapshot": { savedAt: string, } };
 
 /** @internal */
 /**
@@ -962,11 +968,5 @@ devices: number,
  * How many of the devices are idle, but unusable by any task. No device is counted twice.
  */
 idle: number, detail: string, };
-
-/** @internal */
-/**
- * The outcome of applying one watch event.
- */
-export type Watched = { "Version": string } | { "Failed": { code: number, message: string, } } | { "Unreadable": string };
 
 export type WorkloadReport = { kind: string, name: string, line?: number, verdict: Verdict, summary: string, podSets: Array<PodSetReport>, };

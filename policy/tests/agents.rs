@@ -283,7 +283,7 @@ fn a_bad_reply_names_its_cause_and_changes_nothing() {
             &whole.replace(r#""enabled":true"#, r#""enabled":[]"#),
             "cannot be read",
         ),
-        (r#"{"workspaceIds":[4]}"#, "name no pool"),
+        (r#"{"workspaceIds":[4]}"#, "which resource pool"),
     ] {
         assert_eq!(role_of(text), Role::Cluster, "{text}");
         let found = site.load_cluster(text.as_bytes(), None);

@@ -22,25 +22,25 @@ fn each_verdict() {
             2,
             Verdict::Fits,
             1,
-            "It starts now in `a100`, with 1 node to choose from.",
+            "The experiment starts now in pool `a100`. 1 node has room for it.",
         ),
         (
             16,
             Verdict::Waits,
             2,
-            "It waits in `a100`: not enough `nvidia.com/gpu` (2 nodes).",
+            "In pool `a100`, the experiment needs 8 GPUs on one node for each of its 2 pods. Only 2 GPUs are free on the nodes that the pod can use.",
         ),
         (
             24,
             Verdict::Never,
             3,
-            "It never runs in `a100`: it needs 3 pods, and even idle nodes hold only 2.",
+            "The experiment cannot start in pool `a100`: the workload needs 3 pods at once, but even idle nodes hold only 2.",
         ),
         (
             12,
             Verdict::Invalid,
             1,
-            "It would be refused: 12 slots is not a multiple of `max_slots_per_pod`, which is 8.",
+            "The experiment would be refused: the experiment requests 12 slots, which is not a multiple of `max_slots_per_pod` (8).",
         ),
     ] {
         let report = check(&mut site, &experiment(&format!("slots_per_trial: {slots}")));
@@ -246,7 +246,7 @@ fn stock_counts_other_nodes() {
     let found = find(&site.pools().diagnostics, "determined-differs").clone();
     assert_eq!(
         found.message,
-        "Stock Determined 0.38 shows 0 slots on 0 nodes for `t4`, whose tasks can use 4 on 1."
+        "Stock Determined 0.38 shows 0 slots on 0 nodes for pool `t4`, but its tasks can use 4 slots on 1 node."
     );
     site.load_config(&found.fixes.unwrap()[0].apply(CONFIG));
     assert!(

@@ -126,7 +126,7 @@ fn a_count_fits_waits_or_never_runs() {
     );
     assert_eq!(
         of(5).summary,
-        "It never runs: no node that it may use can meet the claim template `wanted`, which asks for 5 devices of the class `gpu`."
+        "Deployment `train` cannot start: no node that the pod can use can satisfy its device claim: ResourceClaimTemplate `wanted` requests 5 devices of DeviceClass `gpu`."
     );
 }
 
@@ -503,7 +503,7 @@ fn a_pod_that_asks_for_the_resource_is_told_of_claims() {
     let report = check(&mut site("", &objects(&[])), &plugin_pod(1));
     let message = &find(&report.diagnostics, "request-too-large").message;
     assert!(
-        message.contains("only through device claims on 2 nodes"),
+        message.contains("2 nodes offer GPUs only to a ResourceClaim"),
         "{message}"
     );
 }

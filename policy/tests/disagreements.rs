@@ -148,7 +148,7 @@ fn an_unbound_claim_that_is_mounted_twice_needs_two_free_volumes() {
     let twice = check_pod(&cluster, mounting(&["in", "out"]));
     assert_eq!(twice.verdict, Verdict::Never);
     assert!(
-        twice.summary.contains("more than once"),
+        twice.summary.contains("several volumes name it"),
         "{}",
         twice.summary
     );

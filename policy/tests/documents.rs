@@ -24,8 +24,8 @@ fn every_spelling_gives_the_clean_result() {
         CLEAN.replace(": 2", ": 0x2"),
         CLEAN.lines().map(|line| format!("    {line}\n")).collect(),
         CLEAN.trim_end().to_owned(),
-        "entrypoint: x\ndata: &r {resource_pool: t4, slots_per_trial: 1}\nsearcher: {name: single, metric: loss}\nresources:\n  <<: *r\n  slots_per_trial: 2\n".to_owned(),
-        "{\"entrypoint\": \"x\",\n\t\"searcher\": {\"name\": \"single\", \"metric\": \"loss\"},\n\t\"resources\": {\"resource_pool\": \"t4\", \"slots_per_trial\": 2}\n}".to_owned(),
+        "name: a\nentrypoint: x\ndata: &r {resource_pool: t4, slots_per_trial: 1}\nsearcher: {name: single, metric: loss}\nresources:\n  <<: *r\n  slots_per_trial: 2\n".to_owned(),
+        "{\"name\": \"a\", \"entrypoint\": \"x\",\n\t\"searcher\": {\"name\": \"single\", \"metric\": \"loss\"},\n\t\"resources\": {\"resource_pool\": \"t4\", \"slots_per_trial\": 2}\n}".to_owned(),
     ] {
         assert_eq!(judge(&text), clean, "{text:?}");
     }

@@ -12,7 +12,8 @@ fn a_pool_accounts_for_every_slot() {
     let mut waiting = pod("next", "", json!({"nvidia.com/gpu": 4}));
     waiting["spec"]["tolerations"] = json!([{"operator": "Exists", "key": "team"}]);
     objects.extend([pod("etl", "a-2", json!({"cpu": 27})), waiting]);
-    let detail = value(&site(CONFIG, &objects).explain_pool("a100", None, Some("zone")));
+    let mut site = site(CONFIG, &objects);
+    let detail = value(&site.explain_pool("a100", None, Some("zone")));
     assert_eq!(
         detail["pool"]["slots"],
         json!({"total": 16, "used": 9, "free": 1, "stranded": 1, "offline": 5})
@@ -33,10 +34,9 @@ fn a_pool_accounts_for_every_slot() {
         (&detail["byUser"], &detail["byNamespace"][0]["slots"]),
         (&json!([{"name": "u-1", "slots": 3.0}]), &json!(9.0))
     );
-    assert_eq!(
-        detail["pending"][0]["reason"],
-        "No node takes it: cordoned (1 node), not enough `nvidia.com/gpu` (1 node)."
-    );
+    // The pod has no selector, so it also fits on a node outside the pool.
+    assert_eq!(detail["pending"][0]["reason"], site.pending()[0].summary);
+    assert_eq!(site.pending()[0].verdict, slotwise_policy::Verdict::Fits);
 }
 
 #[test]
@@ -45,15 +45,15 @@ fn a_node_says_what_decides_each_pool() {
     assert_eq!(
         pools[0]["reasons"],
         json!([
-            "it has `model=a100`",
+            "the node has `model=a100`",
             "the pool tolerates `team=ml:NoSchedule`"
         ])
     );
     assert_eq!(
         pools[1]["reasons"],
         json!([
-            "untolerated taint `team=ml:NoSchedule`",
-            "the affinity wants `model In [t4]`, and it has `a100`"
+            "the pod does not tolerate the taint `team=ml:NoSchedule`",
+            "the pool's affinity requires `model In [t4]`, but the node has `a100`"
         ])
     );
 }

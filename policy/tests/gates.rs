@@ -62,7 +62,7 @@ fn namespace(metadata: Value) -> Value {
 fn a_plain_pod_assumes_nothing_and_is_told_what_was_not_checked() {
     let report = check(&mut cluster_with(&[]), &gpus(1));
     assert_eq!((report.verdict, assumed(&report)), (Verdict::Fits, vec![]));
-    assert!(report.unchecked.unwrap().contains("quotas"));
+    assert!(report.unchecked.unwrap().contains("ResourceQuotas"));
     assert!(
         find(&cluster_with(&[]).pools().diagnostics, "not-loaded")
             .help
@@ -196,7 +196,7 @@ fn a_quota_says_what_is_left_and_who_holds_the_rest() {
         assert_eq!(check(&mut site, &gpus(1)).capacity, Some(1));
         let report = check(&mut site, &gpus(3));
         assert_eq!(report.waits_for, [WaitsFor::Quota]);
-        assert!(report.summary.contains("1 of its 4"), "{}", report.summary);
+        assert!(report.summary.contains("1 of 4 left"), "{}", report.summary);
         assert_eq!(
             value(&report.blockers),
             json!([{"namespace": "team", "name": "large", "node": "a"}])

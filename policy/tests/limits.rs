@@ -24,7 +24,7 @@ fn selectors_past_those_that_are_listed_are_mentioned() {
     assert!(
         reasons[20]
             .message
-            .starts_with("more of the selector's labels")
+            .starts_with("more labels of the `nodeSelector`")
     );
     let says_more = |message: &str| message.starts_with("More selectors");
     assert!(
@@ -38,18 +38,26 @@ fn selectors_past_those_that_are_listed_are_mentioned() {
 #[test]
 fn pending_pods_past_the_limit_are_marked_as_not_tried() {
     let mut items = one_node();
-    items.extend((0..201).map(|number| {
+    items.extend((0..1001).map(|number| {
         let requests = json!({"nvidia.com/gpu": 9, "memory": 1000 + number});
-        pod(&format!("p{number:03}"), "", requests)
+        pod(&format!("p{number:04}"), "", requests)
     }));
     let config = "resource_manager: {type: kubernetes, max_slots_per_pod: 8}";
     let detail = site(config, &items)
         .explain_pool("default", None, None)
         .unwrap();
 
-    assert_eq!(detail.pending.len(), 201);
-    assert!(detail.pending[199].reason.starts_with("No node takes it"));
-    assert!(detail.pending[200].reason.starts_with("Not tried"));
+    assert_eq!(detail.pending.len(), 1001);
+    assert!(
+        detail.pending[999]
+            .reason
+            .starts_with("The pod cannot start")
+    );
+    assert!(
+        detail.pending[1000]
+            .reason
+            .starts_with("The pod was not checked")
+    );
 }
 
 #[test]

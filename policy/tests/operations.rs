@@ -189,7 +189,7 @@ fn a_drained_pod_that_outranks_others_may_evict_them() {
     );
     assert!(plan.displaced[0].reason.contains("team/low"));
     assert!(plan.assumes.iter().any(|it| it.code == "new-room"));
-    assert_eq!(drained(0).summary, "1 pod would have nowhere to go.");
+    assert_eq!(drained(0).summary, "1 pod would find no node.");
 }
 
 #[test]
@@ -343,4 +343,55 @@ fn a_snapshot_of_version_2_opens_and_its_plans_say_what_it_lacks() {
     assert_eq!(site.counts()[0].unwrap().free, 2);
     let plan = site.plan(r#"{"drain": ["a-2"]}"#);
     assert_eq!(fates(&plan), [("mid", Fate::Unknown, None)]);
+}
+
+/// The summary of a Pending pod that requests 8 GPUs, on nodes of these models with this many GPUs in use.
+fn summary_for_8_gpus(nodes: &[(&str, i64)], selector: Value) -> String {
+    let mut objects = Vec::new();
+    for (number, (model, used)) in nodes.iter().enumerate() {
+        let name = format!("n{number}");
+        let labels = json!({"nvidia.com/gpu.product": model, "name": name});
+        objects.push(node(&name, 8, labels));
+        objects.push(pod(
+            &format!("on-{name}"),
+            &name,
+            json!({"nvidia.com/gpu": used}),
+        ));
+    }
+    let mut big = pod("big", "", json!({"nvidia.com/gpu": 8, "cpu": 1}));
+    big["spec"]["nodeSelector"] = selector;
+    objects.push(big);
+    let mut site = site("", &objects);
+    let summary = site.pending().remove(0).summary;
+    assert_eq!(
+        site.explain_pod("team", "big", None).unwrap().summary,
+        summary
+    );
+    let pool = site.explain_pool(nodes[0].0, None, None).unwrap();
+    assert_eq!(pool.pending[0].reason, summary);
+    summary
+}
+
+#[test]
+fn a_pod_that_waits_for_scattered_gpus_is_told_the_numbers_in_every_view() {
+    const H100: &str = "NVIDIA-H100-80GB-HBM3";
+    let nodes = [(H100, 3), (H100, 4), ("NVIDIA-L4", 6)];
+    for (selector, free) in [
+        (
+            json!({"nvidia.com/gpu.product": H100}),
+            "9 H100s are free, but at most 5 on any one node.",
+        ),
+        // The model is named only if the pod can use all of its nodes, and no others.
+        (
+            json!({"name": "n0"}),
+            "Only 5 GPUs are free on the nodes that the pod can use.",
+        ),
+        (
+            json!({}),
+            "11 GPUs are free on the nodes that the pod can use, but at most 5 on any one node.",
+        ),
+    ] {
+        let expected = format!("The pod needs 8 GPUs on one node. {free}");
+        assert_eq!(summary_for_8_gpus(&nodes, selector), expected);
+    }
 }

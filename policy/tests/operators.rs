@@ -165,7 +165,7 @@ fn an_operators_own_rules_come_first() {
     let misspelt = object("ray.io/v1", "RayCluster", ray(json!({"replica": 1})));
     for (document, says) in [
         (renamed, "`pytorch`"),
-        (two_masters, "exactly one"),
+        (two_masters, "exactly 1"),
         (long, "47"),
         (misspelt, "`replica`"),
     ] {

@@ -416,7 +416,7 @@ fn a_template_lets_an_empty_pool_grow() {
     let mut site = cluster(CONFIG, &[]);
     let is_warned = |site: &mut Site| {
         let mut found = site.pools().diagnostics.into_iter();
-        found.any(|it| it.code == "empty-pool" && it.message.contains("pool `t4`"))
+        found.any(|it| it.code == "empty-pool" && it.message.contains("Pool `t4`"))
     };
     assert!(is_warned(&mut site));
     let mut settings = Settings {

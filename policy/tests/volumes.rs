@@ -158,7 +158,7 @@ fn a_bound_volume_keeps_the_pod_in_its_zone() {
     expect(
         &report,
         "never",
-        "`disk-home` of the claim `home` is only in the zone `c`",
+        "`home` is bound to PersistentVolume `disk-home`, which is only in zone `c`",
     );
     assert_eq!(
         underlined(&file, find(&report.diagnostics, "volume-conflict")),
@@ -193,12 +193,15 @@ fn a_claim_that_nothing_will_satisfy_never_runs() {
         json!("2026-01-01T00:00:00Z"),
     );
     let cases = [
-        (vec![], "`home` does not exist in `team`"),
-        (vec![home], "names the volume `disk-home`"),
+        (vec![], "`home` does not exist in namespace `team`"),
+        (vec![home], "names PersistentVolume `disk-home`"),
         (vec![deleted, disk], "is being deleted"),
-        (vec![claim("home", "")], "it has no storage class"),
+        (vec![claim("home", "")], "has no StorageClass"),
         (vec![claim("home", "gone")], "`gone` does not exist"),
-        (vec![claim("home", "local")], "`local` makes none"),
+        (
+            vec![claim("home", "local")],
+            "`local` does not create volumes",
+        ),
         (
             vec![
                 with(claim("home", ""), "spec.volumeName", json!("disk-other")),
@@ -336,7 +339,7 @@ fn a_claim_of_the_file_gets_the_default_class_and_one_that_exists_stays_bound() 
         with(claim("home", ""), "spec.storageClassName", Value::Null),
         pod(&["home"]),
     ];
-    expect(&judge(&[], &file), "never", "no storage class");
+    expect(&judge(&[], &file), "never", "no StorageClass");
     let default = json!({"storageclass.kubernetes.io/is-default-class": "true"});
     expect(
         &judge(
@@ -383,7 +386,7 @@ fn each_ordinal_has_its_own_claim() {
     expect(
         &judge(&stranded, &[stateful_set(pod(&[]), "late", 3)]),
         "never",
-        "`data-web-1` is only in the zone `c`",
+        "`disk-data-web-1`, which is only in zone `c`",
     );
 }
 
@@ -393,7 +396,7 @@ fn an_ephemeral_volume_does_not_take_over_a_claim() {
     expect(
         &judge(&[claim("new-scratch", "late")], &[scratch("late")]),
         "never",
-        "not made for this pod",
+        "not created for this pod",
     );
 }
 
@@ -435,7 +438,7 @@ fn a_read_write_once_pod_claim_has_one_user() {
     expect(
         &judge(&solo, &[deployment(pod(&["solo"]), 2)]),
         "never",
-        "only one can run",
+        "only one pod can run",
     );
     let report = judge(
         &[&solo[..], &[user("solo", "a2")]].concat(),
@@ -498,7 +501,7 @@ fn new_claims_are_charged_to_quotas() {
     expect(
         &judge(&[count("0", "0")], &file),
         "never",
-        "the quota `disks`",
+        "ResourceQuota `disks`",
     );
     let grown = [
         &bound("data-web-0", "a", "ReadWriteOnce")[..],
@@ -540,7 +543,7 @@ fn what_is_not_loaded_or_cannot_be_read_is_assumed() {
         (vec![], "`home` exists"),
         (vec![malformed], "`home` exists"),
         (vec![home.clone()], "has a volume"),
-        (vec![claim("home", "late")], "storage class"),
+        (vec![claim("home", "late")], "StorageClass"),
         (vec![home, disk], "can attach"),
     ];
     for (more, says) in cases {
@@ -564,7 +567,7 @@ fn a_gpu_in_another_zone_is_blamed_on_the_volume() {
     expect(
         &judge(&home, &[with_gpu(pod(&["home"]))]),
         "never",
-        "only in the zone `a`",
+        "only in zone `a`",
     );
 }
 
@@ -585,5 +588,5 @@ fn an_ordinal_waits_for_room_in_its_own_zone() {
     let mut small = pod(&[]);
     small["spec"]["containers"][0]["resources"] = json!({"requests": {"cpu": 1}});
     let report = judge(&more, &[stateful_set(small, "late", 3)]);
-    expect(&report, "waits capacity", "only 2 of its 3");
+    expect(&report, "waits capacity", "3 pods, but only 2 fit");
 }

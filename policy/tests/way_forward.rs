@@ -41,14 +41,14 @@ fn the_fix_names_the_real_cause_and_leads_to_a_start() {
         (
             "container-named-main",
             "missing-field",
-            "second container",
-            "Change to `determined-container`",
+            "is a sidecar",
+            "Change the value to `determined-container`",
         ),
         (
             "env-as-map",
             "wrong-type",
             "list of `NAME=value`",
-            "Make it a list",
+            "Make `environment_variables` a list",
         ),
         (
             "missing-space",
@@ -59,8 +59,8 @@ fn the_fix_names_the_real_cause_and_leads_to_a_start() {
         (
             "label-fixes",
             "no-matching-node",
-            "None has that key",
-            "Remove it",
+            "No node has that label key",
+            "Remove the selector",
         ),
     ] {
         let (text, mut site) = (input(name), one_cluster());
@@ -75,7 +75,7 @@ fn the_fix_names_the_real_cause_and_leads_to_a_start() {
 }
 
 #[test]
-fn a_label_is_mended_with_a_value_of_the_pools_own_nodes() {
+fn a_label_is_fixed_with_a_value_of_the_pools_own_nodes() {
     let nodes = [
         ("a100", "NVIDIA-A100-SXM4-80GB"),
         ("t4", "T4"),
@@ -91,7 +91,7 @@ fn a_label_is_mended_with_a_value_of_the_pools_own_nodes() {
     let mut site = site(&fixture("inputs/one-cluster/master.yaml"), &nodes);
     assert_eq!(
         ways(&mut site, &input("label-fixes"), "no-matching-node"),
-        ["Change to `NVIDIA-A100-SXM4-80GB`"]
+        ["Change the value to `NVIDIA-A100-SXM4-80GB`"]
     );
 }
 
@@ -107,14 +107,24 @@ fn other_pools_and_smaller_sizes_are_offered() {
     };
     assert_eq!(
         offers("resource_pool: a100, slots: 4"),
-        ["Use `t4`", "Use `cpu`", "Ask `a100` for 2"]
+        [
+            "Use pool `t4`",
+            "Use pool `cpu`",
+            "Use 2 slots in pool `a100`"
+        ]
     );
     assert_eq!(
         offers("resource_pool: spot, slots: 4"),
-        ["Use `t4`", "Use `cpu`"]
+        ["Use pool `t4`", "Use pool `cpu`"]
     );
-    assert_eq!(offers("resource_pool: t4, slots: 64"), ["Ask `t4` for 4"]);
-    assert_eq!(offers("resource_pool: spot, slots: 8"), ["Ask `t4` for 4"]);
+    assert_eq!(
+        offers("resource_pool: t4, slots: 64"),
+        ["Use 4 slots in pool `t4`"]
+    );
+    assert_eq!(
+        offers("resource_pool: spot, slots: 8"),
+        ["Use 4 slots in pool `t4`"]
+    );
     assert_eq!(offers("resource_pool: spot, slots: 4, wieght: 1"), [""; 0]);
     assert_eq!(offers("resource_pool: a100, slots: 2"), [""; 0]);
     assert!(

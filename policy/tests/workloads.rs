@@ -88,7 +88,7 @@ fn a_job_needs_room_for_one_pod_and_says_how_many_start() {
         (report.waits_for, report.blockers),
         (vec![WaitsFor::Capacity], vec![])
     );
-    assert!(report.summary.contains("2 of its 4"));
+    assert!(report.summary.contains("4 pods, but only 2 fit now"));
     assert_eq!(
         judged(&nodes(&[2]), &[gpus("Job", "sweep", 4, 3)]).verdict,
         Verdict::Never
@@ -103,7 +103,7 @@ fn a_job_needs_room_for_one_pod_and_says_how_many_start() {
 fn nothing_starts_for_zero_replicas_or_while_suspended() {
     let report = judged(&nodes(&[1]), &[gpus("Deployment", "off", 0, 9)]);
     assert_eq!(report.verdict, Verdict::Fits);
-    assert!(report.summary.contains("starts nothing"));
+    assert!(report.summary.contains("nothing starts"));
     let mut job = gpus("Job", "later", 1, 1);
     job["spec"]["suspend"] = true.into();
     assert_eq!(
@@ -124,7 +124,7 @@ fn a_daemon_set_names_the_nodes_without_room() {
     );
     assert_eq!((report.verdict, report.blockers.len()), (Verdict::Waits, 1));
     assert!(
-        report.summary.ends_with("no room on `n0`."),
+        report.summary.ends_with("no room for its pod on `n0`."),
         "{}",
         report.summary
     );

@@ -61,7 +61,11 @@ pub fn of_cluster<'a>(
             }
             pools_by_key.insert(key.clone(), pools);
         }
-        let pools = pools_by_key.get(&key).cloned().unwrap_or_default();
+        let pools = match pools_by_key.get(&key) {
+            Some(pools) => pools.clone(),
+            // Past the limit no node is tried, so the pod is listed under every pool whose slots it requests.
+            None => requested_pools(site, manager, pod, &|_| true),
+        };
         if only_in.is_some_and(|index| !pools.contains(&index)) {
             continue;
         }
@@ -146,13 +150,21 @@ fn pools_of(site: SiteSnapshot<'_>, destination: Destination<'_>, pod: &Pod) -> 
         .filter(|(_, node, _)| pod_info.belongs_on(node))
         .map(|(index, ..)| index)
         .collect();
+    requested_pools(site, destination.manager, pod, &|index| {
+        matching.contains(index)
+    })
+}
+
+fn requested_pools(
+    site: SiteSnapshot<'_>,
+    manager: &str,
+    pod: &Pod,
+    matches_node: &dyn Fn(usize) -> bool,
+) -> Vec<usize> {
     let is_requested = |pool: &CountedPool<'_>| match pod.labels.value(POOL_LABEL) {
         Some(name) if pool.source != PoolSource::NodeGroups => name == pool.definition.name,
-        _ => {
-            pool.counts.slots_of(pod) > 0.0
-                && pool.counts.indexes().any(|index| matching.contains(index))
-        }
+        _ => pool.counts.slots_of(pod) > 0.0 && pool.counts.indexes().any(matches_node),
     };
-    let pools = site.counted_in(destination.manager).filter(is_requested);
+    let pools = site.counted_in(manager).filter(is_requested);
     pools.map(|pool| pool.index).collect()
 }

@@ -146,9 +146,10 @@ fn words_for(condition: &Condition) -> Stated {
             "Add the label to the NodePool's template.",
         ),
         Condition::Agents(condition) => about_agents(*condition),
-        Condition::PodIsNew => {
-            assume_without_finding("scheduler", "the pod is new and its scheduler is running")
-        }
+        Condition::PodIsNew => assume_without_finding(
+            "scheduler",
+            "the scheduler is running and has not tried the pod yet",
+        ),
     }
 }
 

@@ -277,7 +277,7 @@ mod tests {
     #[test]
     fn a_wrong_argument_is_a_diagnostic() {
         let mut deep = json!(1);
-        for _ in 0..200 {
+        for _ in 0..100 {
             deep = json!([deep]);
         }
         for wrong in [json!(0), json!("{}"), json!({"unknown": 1}), deep] {

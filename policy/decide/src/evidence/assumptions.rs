@@ -8,7 +8,7 @@ use slotwise_cluster::constraints::LabelSelector;
 use slotwise_engine::scheduling::extended_resource_toleration;
 use slotwise_frontends::submission::Strategy;
 
-pub fn add(placed: Placed<'_>, found: &mut Vec<Assumption>) {
+pub fn add(placed: Placed<'_>, depends_on_plugin: bool, found: &mut Vec<Assumption>) {
     let Placed {
         set, pod, cluster, ..
     } = placed;
@@ -31,7 +31,9 @@ pub fn add(placed: Placed<'_>, found: &mut Vec<Assumption>) {
     if !cluster.knows_pods {
         found.push(Condition::NoOtherPods.anywhere());
     }
-    found.extend(about_toleration_plugin(placed));
+    if depends_on_plugin {
+        found.extend(about_toleration_plugin(placed));
+    }
     if !cluster.stores().knows(Kind::Namespace) && selects_namespaces(placed) {
         found.push(Condition::NamespaceLabels.anywhere());
     }
@@ -41,15 +43,8 @@ pub fn order_matters(placed: Placed<'_>) -> bool {
     !placed.placement.capacity.is_exact && placed.set.count > 1
 }
 
-/// Whether ExtendedResourceToleration decides if some node is open to the pod.
-pub fn depends_on_toleration_plugin(Placed { pod, cluster, .. }: Placed<'_>) -> bool {
-    pod.may_need_plugin() && cluster.nodes().any(|node| pod.needs_plugin_on(node))
-}
-
 fn about_toleration_plugin(placed: Placed<'_>) -> Option<Assumption> {
-    if extended_resource_toleration::is_known(placed.destination)
-        || !depends_on_toleration_plugin(placed)
-    {
+    if extended_resource_toleration::is_known(placed.destination) {
         return None;
     }
     let is_on = extended_resource_toleration::is_on(placed.destination);

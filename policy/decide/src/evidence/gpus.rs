@@ -6,6 +6,7 @@ use slotwise_cluster::hardware::Sharing;
 use slotwise_cluster::{Cluster, Node, Resource};
 use slotwise_engine::counts::gpus::ClaimedGpus;
 use slotwise_engine::scheduling::node_affinity;
+use std::sync::Arc;
 
 /// The nodes that the pod's selector and required node affinity match.
 pub fn selected_nodes(placed: Placed<'_>) -> impl Iterator<Item = &Node> {
@@ -75,26 +76,28 @@ pub fn claimed(cluster: &Cluster, resource: &Resource) -> Option<ClaimedGpus> {
     is_whole_gpu(resource).then(|| ClaimedGpus::of(cluster))
 }
 
-/// The GPU model, if the pod can use every node that offers GPUs of that model, and no other such node.
+/// For a pod that no node takes now: the GPU model, if the pod can use every node that offers GPUs of that model, and no other such node.
 pub fn only_model(placed: Placed<'_>, resource: &Resource) -> Option<String> {
     if !is_whole_gpu(resource) {
         return None;
     }
     let mut usable: Option<&str> = None;
     let mut others: Vec<&str> = Vec::new();
-    for node in placed.cluster.nodes() {
-        if node.allocatable.get(resource) == 0 {
-            continue;
-        }
-        let model = node.hardware.gpu_model.as_deref().and_then(short_model);
-        if placed.pod.belongs_on(node) {
-            if *usable.get_or_insert(model?) != model? {
+    for group in &placed.placement.now.rejected {
+        let mut previous = None;
+        for node in group.nodes.iter().filter_map(|it| placed.cluster.node(*it)) {
+            // Nodes that are alike share one `Hardware`, so a run of them is read once.
+            let hardware = Some(Arc::as_ptr(&node.hardware));
+            if hardware == previous || node.allocatable.get(resource) == 0 {
+                continue;
+            }
+            previous = hardware;
+            let model = node.hardware.gpu_model.as_deref().and_then(short_model);
+            if !group.matches_the_pod() {
+                others.extend(model);
+            } else if *usable.get_or_insert(model?) != model? {
                 return None;
             }
-        } else if let Some(model) = model
-            && !others.contains(&model)
-        {
-            others.push(model);
         }
     }
     let model = usable?;

@@ -62,8 +62,14 @@ impl<'a> Placed<'a> {
         if self.has_pods() {
             let stated = self.admission.assumptions.iter().cloned();
             assumptions.extend(stated.map(Assumption::from));
-            assumptions::add(self, &mut assumptions);
-            notes::add(self, &mut notes);
+            // Whether ExtendedResourceToleration decides if some node is open to the pod.
+            let depends_on_plugin = self.pod.may_need_plugin()
+                && self
+                    .cluster
+                    .nodes()
+                    .any(|node| self.pod.needs_plugin_on(node));
+            assumptions::add(self, depends_on_plugin, &mut assumptions);
+            notes::add(self, depends_on_plugin, &mut notes);
         }
         (Decision::new(causes, blockers, assumptions), notes)
     }

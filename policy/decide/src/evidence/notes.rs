@@ -15,7 +15,7 @@ pub fn add_for_waiting(placed: Placed<'_>, notes: &mut Vec<PodSetNote>) {
     notes.extend(placed.stall.map(PodSetNote::RolloutStalls));
 }
 
-pub fn add(placed: Placed<'_>, notes: &mut Vec<PodSetNote>) {
+pub fn add(placed: Placed<'_>, depends_on_plugin: bool, notes: &mut Vec<PodSetNote>) {
     let Placed {
         pod,
         cluster,
@@ -28,7 +28,7 @@ pub fn add(placed: Placed<'_>, notes: &mut Vec<PodSetNote>) {
     if !cluster.knows_pods {
         notes.push(PodSetNote::PodsNotLoaded);
     }
-    if assumptions::depends_on_toleration_plugin(placed) {
+    if depends_on_plugin {
         let is_on = extended_resource_toleration::is_on(destination);
         notes.push(PodSetNote::DependsOnTolerationPlugin { is_on });
     }

@@ -63,7 +63,7 @@ pub fn conflict(conflict: &DeviceConflict) -> Finding {
     let clause = match conflict.reason {
         DeviceReason::Unmet if !conflict.requests.is_empty() => {
             format!(
-                "no node that the pod can use has the devices for {claim}, which requests {}",
+                "no node that the pod can use can satisfy its device claim: {claim} requests {}",
                 requests(conflict)
             )
         }

@@ -34,7 +34,7 @@ fn needs(quota: &QuotaShortage, pods: i64) -> String {
 
 pub fn waits(quota: &QuotaShortage, name: &str, subject: Subject<'_>) -> String {
     let mut text = format!(
-        "{name} {}, but {}",
+        "{name} waits for quota: it {}, but {}",
         needs(quota, subject.set.count),
         what_is_left(quota)
     );
@@ -46,7 +46,7 @@ pub fn waits(quota: &QuotaShortage, name: &str, subject: Subject<'_>) -> String 
 
 pub fn too_small(quota: &QuotaShortage, subject: Subject<'_>) -> Finding {
     let mut message = format!(
-        "The workload {}, but {} allows {}",
+        "The workload is above its quota: it {}, but {} allows {}",
         needs(quota, subject.needed_pods()),
         title(&quota.name, &quota.namespace),
         quota.unit.quantity(quota.hard),

@@ -173,9 +173,10 @@ fn what_is_free(shortage: &Shortage) -> String {
     if !resource.is_extended() {
         return format!("No node that the pod can use has more than {most} free");
     }
+    let number = amount(resource, &free.to_string(), shortage.has_shares);
     match free {
         0 => "None is free on the nodes that the pod can use".to_owned(),
-        1 => "Only 1 is free on the nodes that the pod can use".to_owned(),
-        _ => format!("{only}{free} are free on the nodes that the pod can use{scattered}"),
+        1 => format!("Only {number} is free on the nodes that the pod can use"),
+        _ => format!("{only}{number} are free on the nodes that the pod can use{scattered}"),
     }
 }

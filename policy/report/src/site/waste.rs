@@ -105,6 +105,9 @@ pub fn why_unusable_with_pods(unusable: &Unusable) -> String {
 
 pub fn detail(detail: &WasteDetail) -> String {
     match detail {
+        WasteDetail::InNoPool(taints) if taints.is_empty() => {
+            "No pool selects the node.".to_owned()
+        }
         WasteDetail::InNoPool(taints) => format!(
             "No pool both selects the node and tolerates its taints: {}.",
             words::list_of(taints, "and")
