@@ -211,7 +211,7 @@ fn a_claim_that_nothing_will_satisfy_never_runs() {
                     json!({"namespace": "team", "name": "other"}),
                 ),
             ],
-            "another claim's",
+            "belongs to another claim",
         ),
     ];
     for (more, says) in cases {

@@ -131,7 +131,7 @@ fn a_daemon_set_names_the_nodes_without_room() {
     let report = judged(&nodes(&[4, 0]), &agent);
     assert_eq!(report.verdict, Verdict::Never);
     assert!(
-        report.summary.ends_with("no room on `n1`."),
+        report.summary.ends_with("no room for its pod on `n1`."),
         "{}",
         report.summary
     );

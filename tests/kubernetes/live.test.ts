@@ -71,7 +71,7 @@ describe("a real cluster", { skip }, () => {
       await withPage(browser, way === "serve" ? served.url : `${proxy.url}/static/#/data`, async (page) => {
         if (way !== "serve") await openThroughProxy(page);
         await page.locator(".feeds", { hasText: /^Live heard from \d+ s ago$/ }).waitFor();
-        assert.match(await page.locator(".gaps").innerText(), /^Optional add-ons not found: [a-z, ]+\.$/);
+        assert.equal(await page.locator(".gaps").textContent(), "");
         await createQuota(1);
         await page.locator(".card", { hasText: "t4" }).getByText("Limited to 1").first().waitFor();
         await plane.call("DELETE", `${QUOTAS}/gpus`);
@@ -184,9 +184,12 @@ describe("a real cluster", { skip }, () => {
     kubectl("create", "clusterrolebinding", "three", "--clusterrole=three", "--serviceaccount=default:three");
     plane.writeKubeconfig(file("three"), kubectl("create", "token", "three").trim());
     const [inputs, env] = [["--config", file("master.yaml"), "--context", "test"], { KUBECONFIG: file("three") }];
-    const named = /Not checked, without permission to list and watch them: resourcequotas, .*, configmaps\./;
+    const named = /Not checked, because Slotwise has no permission to list and watch: resourcequotas, .*, configmaps\./;
     const once = spawnSync(CLI, ["pools", ...inputs], { env, encoding: "utf8" });
-    assert.deepEqual([once.status, named.test(once.stderr), once.stderr.match(/resourcequotas/g)?.length], [0, true, 1]);
+    assert.deepEqual(
+      [once.status, named.test(once.stderr.replace(/\s+/g, " ")), once.stderr.match(/resourcequotas/g)?.length],
+      [0, true, 1],
+    );
 
     const server = spawn(CLI, ["serve", "--port", "0", ...inputs], { env });
     context.after(() => server.kill());
