@@ -97,7 +97,7 @@ test("every command says when its dumps are cut short, unreadable in part, or of
     ["snapshot"],
   ]) {
     const { stderr } = run([...command, "--cluster", page, "--cluster", odd]);
-    assert.match(unwrapped(stderr), /one page of a longer list.*odd. is left out.*counted as one cluster/s, command[0]);
+    assert.match(unwrapped(stderr), /one page of a longer list.*odd. is left out.*counts them as one cluster/s, command[0]);
   }
 });
 
@@ -158,7 +158,7 @@ test("a verdict lists the pods that block it and its assumptions, and a pool sho
   const file = saved("other.json", JSON.stringify(other));
   const { stdout } = run(["check", file, file, ...SITE]);
   assert.match(stdout, /^Verdicts for 2 files: 2 fits\.\n/);
-  assert.match(stdout, /\n {2}Assumes: (.*\n {4})?.*volcano/);
+  assert.match(stdout, /\ninfo\[not-modelled\]: Assumes: .*volcano/);
   assert.equal(stdout.match(/^note: /gm)?.length, 1);
 });
 
@@ -186,7 +186,7 @@ test("a note that may bear on the verdict shows without --verbose", () => {
   const job = readFileSync("examples/site/job.yaml", "utf8");
   const check = (text: string): string => run(["check", "-", "--cluster", "examples/site/lab.json"], text).stdout;
   assert.match(check(job.replace("H100", "H200")), /info\[added-by-cluster\]/);
-  assert.match(check(job.replace("restartPolicy", "schedulerName: volcano\n      restartPolicy")), /Assumes: .*info\[not-modelled\]/s);
+  assert.match(check(job.replace("restartPolicy", "schedulerName: volcano\n      restartPolicy")), /info\[not-modelled\]: Assumes: /);
   // This dump has no ResourceQuotas, so a quota could still stop the task.
   assert.match(run(["check", "-", ...SITE], experiment("slots_per_trial: 1")).stdout, /^note: /m);
   assert.match(run(["check", "-"], experiment("slots_per_trial: 1")).stdout, /info\[no-config\]/);
@@ -278,7 +278,7 @@ test("the role in deploy/ allows exactly what --context asks for, and a kind tha
   const env = { KUBECONFIG: saved("kubeconfig", JSON.stringify(kubeconfig)) };
   const { stdout, stderr } = await promisify(execFile)(CLI, ["pools", ...SITE.slice(0, 2), "--context", "mock"], { env });
   assert.match(stdout, /\na100 +2 +16 +14 +2 /);
-  assert.match(unwrapped(stderr), /^slotwise: mock: .*failed: limitranges\./);
+  assert.match(unwrapped(stderr), /^slotwise: mock: .*failed to list: limitranges\./);
   assert.doesNotMatch(stderr, /nodepools/);
   assert.equal(stderr.match(/limitranges/g)?.length, 1);
 

@@ -100,7 +100,7 @@ test("names and messages stay text in SARIF, JUnit and annotations", async () =>
 
   const commands = output("github").trimEnd().split("\n");
   assert.equal(commands.length, results.length);
-  assert.match(commands[0], /^::error file=a%2Cb%3A <x>&%250A.yaml,line=4,col=1,endColumn=\d+,title=unknown-field::Unknown field .*%250A/);
+  assert.match(commands[0], /^::error file=a%2Cb%3A <x>&%250A.yaml,line=4,col=1,endColumn=\d+,title=unknown-field::The field .*%250A/);
 
   const browser = await launch();
   try {

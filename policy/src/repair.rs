@@ -1,4 +1,4 @@
-//! Applies fixes until the text settles, so that a second run finds nothing to change.
+//! Applies fixes until the text stops changing, so that a second run finds nothing to change.
 
 use crate::Site;
 use foldhash::HashSet;
@@ -8,14 +8,14 @@ use std::fmt;
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-/// A round applies every listed fix that is clear of the others, and checks the text again.
+/// A round applies every listed fix that overlaps no other fix, and checks the text again.
 const MAX_ROUNDS: usize = 200;
 
 /// Which fixes may be applied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Allowed {
     Safe,
-    /// Also the others, where a finding has only one.
+    /// Also unsafe fixes, where a finding has only one fix.
     Unsafe,
 }
 
@@ -23,7 +23,7 @@ pub enum Allowed {
 pub struct Repaired {
     pub text: String,
     pub applied: Vec<Applied>,
-    /// On the new text.
+    /// The report on the new text.
     pub report: Report,
 }
 
@@ -39,7 +39,7 @@ impl Repaired {
 pub struct Applied {
     pub code: String,
     pub path: Option<String>,
-    /// In the text as it was by then.
+    /// The line in the text as it was when the fix was applied.
     pub line: Option<usize>,
     pub fix: Fix,
 }
@@ -100,7 +100,7 @@ pub fn repair(
     Err(Unsettled)
 }
 
-/// What tells a fix from the others while the text around it changes.
+/// What identifies a fix while the text around it changes.
 type Identity = (String, Option<String>, String);
 
 impl Applied {
@@ -133,7 +133,7 @@ impl Repairer<'_> {
         }
     }
 
-    /// The text after one batch of fixes, with only those as `applied`. `None` if it has settled.
+    /// The text after one batch of fixes, with only that batch as `applied`. `None` if no fix is left.
     fn round(&mut self, now: &Repaired) -> Option<Repaired> {
         let mut batch = self.batch(&now.report);
         while !batch.is_empty() {
@@ -144,7 +144,7 @@ impl Repairer<'_> {
                     ..next
                 });
             }
-            // Two fixes that are each sound can add the same key.
+            // Two fixes that are each correct can add the same key.
             if let [only] = batch.as_slice() {
                 self.withheld.insert(only.identity());
                 batch = self.batch(&now.report);
@@ -155,7 +155,7 @@ impl Repairer<'_> {
         None
     }
 
-    /// Fixes that are clear of each other, in the order of the text.
+    /// Fixes that do not overlap, in the order of the text.
     fn batch(&self, report: &Report) -> Vec<Applied> {
         let offered = report
             .diagnostics
@@ -173,7 +173,7 @@ impl Repairer<'_> {
         batch
     }
 
-    /// A note is no mistake, and a choice between fixes is the author's.
+    /// A note is not a mistake, so its fix is never applied. A choice between fixes is left to the author.
     fn choose(&self, found: &Diagnostic) -> Option<Applied> {
         if found.severity == Severity::Info {
             return None;

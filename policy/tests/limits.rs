@@ -73,7 +73,7 @@ fn more_copies_than_can_be_tried_get_no_verdict() {
 
     assert_eq!(report.verdict, Verdict::Valid);
     assert!(
-        report.summary.contains("which is the limit"),
+        report.summary.contains("Slotwise can place at most"),
         "{}",
         report.summary
     );

@@ -296,7 +296,7 @@ fn a_search_for_too_many_moves_says_that_it_was_cut_short() {
     };
     assert_eq!(search(3).moves.len(), 3);
     let large = search(1000);
-    assert!(large.moves.is_empty() && large.summary.contains("cut short"));
+    assert!(large.moves.is_empty() && large.summary.contains("too many ways"));
 }
 
 #[test]

@@ -246,7 +246,11 @@ fn a_search_that_is_cut_short_says_so() {
         ],
     );
     assert_eq!(report.verdict, Verdict::Valid);
-    assert!(report.summary.contains("cut short"), "{}", report.summary);
+    assert!(
+        report.summary.contains("too many ways"),
+        "{}",
+        report.summary
+    );
 }
 
 /// Whether pods of these sizes go on nodes with this much left, by trying every way.

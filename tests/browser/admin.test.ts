@@ -23,7 +23,7 @@ test("a pool's page says where its slots went", "/", async (page) => {
   );
   assert.deepEqual(await rows(page, "By namespace"), ["team|14"]);
   assert.deepEqual(await rows(page, "By pod"), ["big|team||a-1|8", "mid|team||a-2|6"]);
-  assert.match(String(await rows(page, "Pending pods")), /^queued\|default\|4\|.*nvidia.com\/gpu/);
+  assert.match(String(await rows(page, "Pending pods")), /^queued\|default\|4\|The pod needs 4 GPUs on one node\./);
   assert.match(await page.locator(".stats").innerText(), /^1\s+of 1 slot\s+1\s+of 2 slots\s+0\s+of 4 slots/);
   await page.getByRole("table", { name: "Nodes" }).getByRole("button", { name: "Free" }).click();
   await shows(() => rows(page, "Nodes"), /^a-2\|/);

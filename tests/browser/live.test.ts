@@ -212,6 +212,8 @@ test("missing add-ons are named only in the Data view", "/#/data", async (page) 
   mocks(1);
   await page.getByLabel("URL of a Kubernetes API").fill("/k0");
   await page.getByRole("button", { name: "Follow" }).click();
+  await shows(state(page), /^Live/);
+  await open(page, "Data");
   await shows(gaps(page), /^Optional add-ons not found: nodepools, .*, resourceflavors\.$/);
   await open(page, "Pools");
   await shows(gaps(page), "");

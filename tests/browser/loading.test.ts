@@ -49,7 +49,7 @@ test("a dump of only a quota adds to the cluster, and a manifest with its own qu
   const stored = quota(1);
   stored.metadata.uid = "1";
   await drop(page, { "quota.json": JSON.stringify(stored) });
-  await shows(() => page.locator(".remark").first().innerText(), /^Limited to 1 .*quota/);
+  await shows(() => page.locator(".remark").first().innerText(), /^Limited to 1 .*ResourceQuota gpus/);
   assert.equal(await legend(page, "a100"), A100);
   await drop(page, { "app.yaml": [quota(1), pod("own", "", {})].map((each) => JSON.stringify(each)).join("\n---\n") });
   await shows(() => page.locator(".cm-content").innerText(), /ResourceQuota/);
@@ -161,9 +161,9 @@ test("two clusters' dumps without a config bring a warning, and two namespaces' 
   const part = (machine: string, job: string) => dump(node(machine, 4), pod(job, machine, { "nvidia.com/gpu": 1 }));
   await drop(page, { "vision.json": part("a", "one"), "speech.json": part("a", "two") });
   await page.locator(".feeds", { hasText: "speech.json" }).waitFor();
-  assert.equal(await page.getByText("counted as one cluster").count(), 0);
+  assert.equal(await page.getByText("counts them as one cluster").count(), 0);
   await drop(page, { "onprem.json": part("a", "one"), "cloud.json": part("b", "two") });
-  await page.getByText("counted as one cluster").waitFor();
+  await page.getByText("counts them as one cluster").waitFor();
 });
 
 test("without pods, no view shows a slot as unused", "/", async (page) => {

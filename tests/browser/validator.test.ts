@@ -103,7 +103,7 @@ test("the headline says what a task waits for, and what its verdict assumes", "/
   const green = await colour();
   await write(page, JSON.stringify({ ...plain, spec: { ...plain.spec, schedulerName: "volcano" } }));
   await shows(() => verdict(page), /^Fits, if…/);
-  assert.match(String(await conditions()), /^Assumes:\s.*volcano/);
+  assert.match(await page.locator(".assumption").innerText(), /^Assumes: .*volcano/);
   assert.notEqual(await colour(), green);
   assert.deepEqual(await violations(page), []);
 });

@@ -235,7 +235,7 @@ describe("a real cluster", { skip }, () => {
     kubectl("create", "serviceaccount", "nobody");
     plane.writeKubeconfig(file("nobody"), kubectl("create", "token", "nobody").trim());
     const { status, stderr } = run(file("nobody"));
-    assert.deepEqual([status, /permission to list nodes/.test(stderr)], [2, true]);
+    assert.deepEqual([status, /permission\s+to\s+list\s+nodes/.test(stderr)], [2, true]);
   });
 
   test("the Deployment's pod passes its namespace's restricted policy", async () => {

@@ -1,6 +1,5 @@
 //! A condition that a verdict depends on, and that Slotwise cannot check.
 
-use slotwise_api::Verdict;
 use slotwise_document::Span;
 
 #[derive(Clone, Debug)]
@@ -62,21 +61,6 @@ impl Assumption {
         Assumption {
             is_reported: true,
             ..self
-        }
-    }
-
-    pub fn decides(&self) -> bool {
-        self.impact == Impact::OutcomeUnknown
-    }
-
-    pub fn could_change(&self, verdict: Verdict) -> bool {
-        match (self.impact, verdict) {
-            (Impact::MayBeAdmitted, verdict) => verdict == Verdict::Invalid,
-            (_, Verdict::Invalid) => false,
-            (Impact::MayNotStart, verdict) => verdict != Verdict::Never,
-            (Impact::MayStartSooner, verdict) => verdict != Verdict::Fits,
-            (Impact::MayChangeWait, verdict) => verdict == Verdict::Waits,
-            (Impact::MayChangeEitherWay | Impact::OutcomeUnknown, _) => true,
         }
     }
 }

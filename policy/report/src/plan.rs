@@ -183,7 +183,8 @@ pub(crate) fn rearrangement(moves: Moves) -> Rearrangement {
             "Slotwise found no way to make room by moving running pods. The search tries up to {MAX_FROM_A_NODE} pods from one node."
         ),
         Err(NoMoves::CutShort) => {
-            "The search for running pods to move was cut short at its limit.".to_owned()
+            "There are too many ways to move running pods, so Slotwise did not try them all."
+                .to_owned()
         }
         Err(NoMoves::RulesUnknown) => OLD_SNAPSHOT.to_owned(),
     };

@@ -14,7 +14,8 @@ use slotwise_document::words::{self, quote};
 /// How many assumptions a summary spells out. The report has them all.
 const ASSUMPTIONS_SHOWN: usize = 3;
 
-/// `decision` is the file's own, or a correction of it. `findings` are all of the file's.
+/// The summary of a whole file. The caller may have added causes or assumptions to the file's own
+/// decision, so `decision` is passed separately. `findings` are all the findings of the file.
 pub fn of_file(file: &FileDecision, decision: &Decision, findings: &Findings) -> String {
     let worst = file.workloads.get(file.worst);
     if file.findings.has_errors() {
@@ -195,10 +196,10 @@ pub fn unknown(why: &Unknown, name: &str, pool: Option<&str>) -> String {
             words::list_of(kinds, "or")
         ),
         Unknown::TooManyPods(limit) => format!(
-            "{name} is valid, but its pods constrain each other, and Slotwise places at most {limit} such pods, which is the limit"
+            "{name} is valid, but it has too many pods to tell whether it starts. Its pods constrain each other, and Slotwise can place at most {limit} such pods"
         ),
         Unknown::SearchCutShort => format!(
-            "{name} is valid, but the search for a way to fit all the pods together was cut short at its limit"
+            "{name} is valid, but its pods can be arranged in too many ways to tell whether they all fit"
         ),
         Unknown::BatchQueue { scheduler, slots } => {
             let mut clause =
@@ -218,7 +219,7 @@ pub fn unknown(why: &Unknown, name: &str, pool: Option<&str>) -> String {
         ),
         Unknown::SchedulerDisagrees(message) => {
             return format!(
-                "Slotwise finds room for {name}, but the scheduler did not. The scheduler said: {message}"
+                "Slotwise finds room for {name}, but the scheduler did not. The scheduler said: \"{message}\"."
             );
         }
         Unknown::PodEnded => format!("{name} has ended"),

@@ -1,4 +1,4 @@
-//! The facade: it holds the settings, a config and the clusters, and hands each question on.
+//! `Site` holds the settings, a config and the clusters, and passes each question to the crates below.
 
 use super::Unfinished;
 use crate::{complete, views};
@@ -32,7 +32,7 @@ pub struct Site {
     /// The config came with a snapshot, so the next snapshot takes its place.
     has_saved_config: bool,
     saved_at: Option<String>,
-    /// By the last dump.
+    /// The clusters that the last dump filled.
     pub(super) filled: Vec<FilledCluster>,
     withholds_config: bool,
     pub(super) unfinished: Unfinished,
@@ -107,7 +107,7 @@ impl Site {
     }
 }
 
-/// Clusters. Without a manager's name, each method takes the first one's.
+/// Clusters. Without a manager's name, each method uses the first manager.
 impl Site {
     /// Adds or replaces the objects of a dump.
     pub fn load_cluster(&mut self, bytes: &[u8], manager: Option<&str>) -> Vec<Diagnostic> {
@@ -116,7 +116,7 @@ impl Site {
         self.load_dump(reader, manager, Loading::Add).0
     }
 
-    /// For a dump that was fed to a reader in pieces. Also returns the clusters that it replaced.
+    /// Loads a dump that was fed to a reader in pieces. Also returns the clusters that the dump replaced.
     pub fn load_dump(
         &mut self,
         reader: DumpReader,
@@ -149,7 +149,7 @@ impl Site {
         self.take_replies(replies, manager, loading);
         let asked = if clusters.len() == 1 { manager } else { None };
         for (saved_as, loaded) in clusters {
-            // Without a config it has no name of its own, and goes to the first manager of one.
+            // Without a config, `default` is no real name: the cluster goes to the first manager of a later config.
             let has_config = self.pool_set.config.is_loaded();
             let saved_as = saved_as.filter(|name| has_config || name != DEFAULT_MANAGER);
             let manager = asked.or(saved_as.as_deref());
@@ -181,7 +181,7 @@ impl Site {
         (Files::NONE.resolve(findings), discarded)
     }
 
-    /// For a user's files that are added one by one. Warns if they look like several clusters.
+    /// Ends one of several files that are added one by one. Warns if the files look like several clusters.
     pub fn end_file(&mut self) -> Vec<Diagnostic> {
         let mut findings = Findings::default();
         for warning in self.clusters.end_file() {
@@ -228,7 +228,7 @@ impl Site {
         self.saved_at.as_deref()
     }
 
-    /// Takes its settings and its config, unless a config of the user's own is loaded.
+    /// Loads the snapshot's settings and config, unless a config of the user's own is loaded.
     fn open_snapshot(&mut self, snapshot: &SnapshotMeta, loading: Loading) -> Vec<Discarded> {
         if self.pool_set.config.is_loaded() && !self.has_saved_config {
             return Vec::new();
@@ -368,7 +368,7 @@ impl Site {
         views::diff(self.site(), config)
     }
 
-    /// Between two configs, neither of which need be the loaded one.
+    /// Compares two configs. Neither has to be the loaded config.
     pub fn diff_from(&mut self, base: &str, config: &str) -> Diff {
         let site = self.site();
         let base = Config::read(base, site.settings, &mut Findings::default());
@@ -398,7 +398,7 @@ impl Site {
         self.site_without_counts()
     }
 
-    /// For a question that reads no count.
+    /// Skips the counting, for a question that reads no count.
     fn site_without_counts(&self) -> SiteSnapshot<'_> {
         SiteSnapshot {
             settings: &self.settings,

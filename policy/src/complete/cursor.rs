@@ -1,4 +1,4 @@
-//! Where a cursor stands. Half-typed YAML does not parse, so the place is told from indentation.
+//! Where the cursor is. Half-typed YAML does not parse, so the place is worked out from indentation.
 
 use std::ops::Range;
 
@@ -8,18 +8,18 @@ const WORD_ENDS: [char; 13] = [
 ];
 
 pub struct Cursor<'a> {
-    /// The lines before and after its own.
+    /// The lines before and after the cursor's line.
     pub above: &'a str,
     pub below: &'a str,
-    /// The keys that lead to it, outermost first.
+    /// The keys that lead to the cursor, outermost first.
     pub keys: Vec<&'a str>,
     /// The value of `key:` in the nearest list item.
     pub item_key: &'a str,
-    /// It is after its line's key, which is the last of `keys`.
+    /// The cursor is after its line's key, which is the last of `keys`.
     pub is_in_value: bool,
     pub is_in_quotes: bool,
     pub is_in_comment: bool,
-    /// The word that it stands in, in bytes.
+    /// The word that the cursor is in, in bytes.
     pub word: Range<usize>,
 }
 
@@ -45,9 +45,9 @@ impl<'a> Cursor<'a> {
         cursor
     }
 
-    /// Finds the keys of its own line, as in `a: {b: 1, c: {d: `.
+    /// Finds the keys of the cursor's line, as in `a: {b: 1, c: {d: `.
     fn enter(&mut self, content: &'a str) {
-        // For the line and each open bracket: whether it is a list, and the key that awaits a value.
+        // For the line and each open bracket: whether it is a list, and the key that has no value yet.
         let mut levels: Vec<(bool, Option<&str>)> = vec![(false, None)];
         for piece in content.split_inclusive(['{', '[', ',', ':', '}', ']']) {
             let is_flow = levels.len() > 1;

@@ -13,7 +13,7 @@ use slotwise_frontends::{platforms, workloads};
 struct Place<'a> {
     kind: &'static str,
     node: &'a YamlNode,
-    /// The section that it is a field of.
+    /// The section that has this place as a field.
     parent: Option<&'static Section>,
 }
 
@@ -132,7 +132,7 @@ fn values<'a>(names: impl Iterator<Item = &'a str>) -> Offer {
     )
 }
 
-/// The tables also have entries for no name, and for any.
+/// The tables also have entries for an empty name and for any name, which are not offered.
 fn is_name(name: &str) -> bool {
     !matches!(name, "" | "*")
 }

@@ -29,17 +29,19 @@ pub fn at(site: SiteSnapshot<'_>, text: &str, offset: usize) -> Completions {
     let (before, after) = (text.get(..cursor.word.start), text.get(cursor.word.end..));
     let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
     let key = |label: String| Completion {
-        insert: match cursor.is_in_quotes || after.starts_with(':') {
-            true => label.clone(),
-            false => format!("{label}: "),
+        insert: if cursor.is_in_quotes || after.starts_with(':') {
+            label.clone()
+        } else {
+            format!("{label}: ")
         },
         label,
     };
     let space = if before.ends_with(':') { " " } else { "" };
     let value = |label: String| Completion {
-        insert: match cursor.is_in_quotes {
-            true => label.clone(),
-            false => format!("{space}{}", emit::string(&label)),
+        insert: if cursor.is_in_quotes {
+            label.clone()
+        } else {
+            format!("{space}{}", emit::string(&label))
         },
         label,
     };
@@ -49,11 +51,11 @@ pub fn at(site: SiteSnapshot<'_>, text: &str, offset: usize) -> Completions {
         None => Vec::new(),
     };
     // What holds for one option holds for the others, as they differ only in their letters.
-    let breaks_it = |first: &Completion| {
+    let breaks_the_text = |first: &Completion| {
         !parses(&format!("{before}{}{after}", first.insert))
             && (parses(text) || parses(&format!("{before}{after}")))
     };
-    if options.first().is_some_and(breaks_it) {
+    if options.first().is_some_and(breaks_the_text) {
         options.clear();
     }
     let units = |end: usize| text.get(..end).unwrap_or_default().encode_utf16().count();

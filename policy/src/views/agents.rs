@@ -1,4 +1,4 @@
-//! The pools, totals and agents of managers that are not Kubernetes, in the shapes of the others.
+//! The pools, totals and agents of managers that are not Kubernetes, in the same types as Kubernetes pools.
 
 use super::pools::ranked;
 use slotwise_api::{
@@ -45,7 +45,7 @@ fn model(agent: &Agent) -> &str {
     }
 }
 
-/// By the name that Kubernetes has for it. GPUs go before CPUs, where there are both.
+/// The Kubernetes resource name of the agents' devices. Where there are both, GPUs go before CPUs.
 fn resource<'a>(devices: impl Iterator<Item = &'a str>) -> Option<String> {
     let devices: Vec<&str> = devices.collect();
     let names = [
@@ -147,7 +147,7 @@ fn holders(agent: &Agent) -> impl Iterator<Item = Holder> {
     })
 }
 
-/// Without `manager`, the first that has an agent of the name.
+/// Without `manager`, the first manager that has such an agent answers.
 pub fn node(site: SiteSnapshot<'_>, name: &str, manager: Option<&str>) -> Option<NodeDetail> {
     let managers = site.pool_set.fleets.iter().map(|(owner, _)| owner.as_str());
     let mut managers = managers.filter(|owner| manager.is_none_or(|manager| manager == *owner));

@@ -76,8 +76,10 @@ fn patch(site: SiteSnapshot<'_>, preference: &CpuPreference) -> PreferencePatch 
     }
     let fix = site.pool_set.files().fix(String::new(), &patch.change);
     let edited = fix.map(|fix| fix.apply(&config.source.text));
-    let sections = edited.as_ref().filter(|_| patch.replaces_sections);
-    let sections = sections.and_then(|edited| changed_sections(&config.source, edited));
+    let sections = match &edited {
+        Some(edited) if patch.replaces_sections => changed_sections(&config.source, edited),
+        _ => None,
+    };
     PreferencePatch {
         place: patch.place,
         yaml: sections.unwrap_or(patch.yaml),

@@ -10,7 +10,7 @@ use slotwise_document::words;
 use slotwise_engine::counts::gpus::ClaimedGpus;
 use slotwise_report::site as report;
 
-/// Without `manager`, the first cluster that has the node.
+/// Without `manager`, the first cluster that has the node answers.
 pub fn node(site: SiteSnapshot<'_>, name: &str, manager: Option<&str>) -> Option<NodeDetail> {
     let mut clusters = site
         .clusters()
@@ -46,19 +46,21 @@ pub fn node(site: SiteSnapshot<'_>, name: &str, manager: Option<&str>) -> Option
     of_kubernetes.or_else(|| super::agents::node(site, name, manager))
 }
 
-/// What its labels call its GPUs, or else what their driver does.
+/// The GPU model from the node's labels, or else from its DRA driver.
 fn model(node: &Node, cluster: &Cluster) -> String {
     let inventory = cluster.inventory();
     let gpu = inventory
         .on(&node.name)
         .find(|(_, device)| device.form != DeviceKind::Other);
-    match gpu.filter(|_| node.hardware.gpu_model.is_none()) {
-        Some((_, device)) => inventory.model(device).to_owned(),
-        None => node.hardware.slot_name(&Resource::NVIDIA),
+    match gpu {
+        Some((_, device)) if node.hardware.gpu_model.is_none() => {
+            inventory.model(device).to_owned()
+        }
+        _ => node.hardware.slot_name(&Resource::NVIDIA),
     }
 }
 
-/// GPUs that are offered both ways have one row, under the name of the resource.
+/// GPUs that both a device plugin and a DRA driver offer have one row, under the name of the resource.
 fn resources(node: &Node, usage: &NodeUsage, cluster: &Cluster) -> Vec<NodeResource> {
     let mut usage = usage.clone();
     let twice = [Resource::NVIDIA, Resource::AMD]
@@ -74,7 +76,7 @@ fn resources(node: &Node, usage: &NodeUsage, cluster: &Cluster) -> Vec<NodeResou
     rows
 }
 
-/// A row for each driver.
+/// One row for each DRA driver.
 fn claimable(node: &Node, cluster: &Cluster, with_gpus: bool) -> Vec<NodeResource> {
     let (inventory, allocations) = (cluster.inventory(), cluster.allocations());
     let listed = || {

@@ -9,9 +9,9 @@ use slotwise_engine::counts::gpus::PodGpus;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// No label has this value.
+/// The team of pods without the label. No real label can have this value.
 const UNLABELLED: &str = "(none)";
-/// No real quota comes near this, and sums of it cannot overflow.
+/// Quotas are capped at this number, so that their sums cannot overflow.
 const MAX_QUOTA: i64 = i32::MAX as i64;
 
 /// The teams that hold GPUs, wait for them or have a quota of them, the largest first.
@@ -129,7 +129,7 @@ impl<'a> Grouping<'a, '_> {
             .unwrap_or(UNLABELLED)
     }
 
-    /// For each maker the tightest of the quotas that cover all pods. `None` if there is none.
+    /// The sum, over GPU vendors, of the tightest ResourceQuota that covers all pods. `None` if there is none.
     fn quota_of(self, namespace: &str) -> Option<i64> {
         let tightest = |gpu: Resource| {
             let quotas = self

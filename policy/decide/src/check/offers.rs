@@ -12,11 +12,11 @@ use slotwise_frontends::admission::plugins::Admission;
 use slotwise_frontends::platforms::determined::Task;
 use slotwise_frontends::platforms::{Platform, TaskRunner};
 
-/// How many other pools are offered.
-const OFFERED: usize = 5;
+/// How many other pools are suggested.
+const SUGGESTED_POOLS: usize = 5;
 
 /// The errors that another pool or another size can avoid.
-const ERRORS_OF_A_POOL: [Code; 8] = [
+const AVOIDABLE_ERRORS: [Code; 8] = [
     Code::UnknownPool,
     Code::MissingDefaultPool,
     Code::PoolNotOpen,
@@ -63,7 +63,7 @@ fn may_start_elsewhere(entry: &Entry) -> bool {
     if entry.findings.has_errors() {
         let mut errors = entry.findings.iter().filter(|finding| finding.is_error());
         return errors
-            .all(|it| ERRORS_OF_A_POOL.contains(&it.code) || it.span.origin == Origin::Config);
+            .all(|it| AVOIDABLE_ERRORS.contains(&it.code) || it.span.origin == Origin::Config);
     }
     let mut verdicts = entry
         .pod_sets
@@ -89,31 +89,43 @@ impl<'a> Search<'a> {
                 self.runner.reroute(self.task, pool.position),
             )
         };
-        let offered: Vec<_> = open.by_ref().take(OFFERED).map(with_edits).collect();
+        let suggested: Vec<_> = open
+            .by_ref()
+            .take(SUGGESTED_POOLS)
+            .map(with_edits)
+            .collect();
         let span = config
             .at("resources.resource_pool")
             .span
             .or(config.key_span("resources"));
-        if offered.is_empty() {
+        if suggested.is_empty() {
             return None;
         }
         Some(WorkloadNote::FitsInOtherPools {
-            pools: offered,
+            pools: suggested,
             has_more: open.next().is_some(),
             span,
         })
     }
 
-    /// The most slots with which the task starts in the pool, among the sizes that the pool's counts suggest.
+    /// A smaller size with which the task starts in the pool. Tries the largest task of several whole
+    /// pods first, then the largest single pod, and then keeps halving that pod.
     fn smaller_in(&self, pool: CountedPool<'a>) -> Option<(CountedPool<'a>, i64)> {
-        let (largest, fewer) = (room::largest(pool), self.task.slots - 1);
+        let largest = room::largest(pool);
+        let at_most = self.task.slots - 1;
         let per_pod = pool.definition.max_slots_per_pod.unwrap_or(1).max(1);
-        let several = largest.in_several_pods.min(fewer) / per_pod * per_pod;
-        let halves = std::iter::successors(Some(largest.in_one_pod.min(fewer)), |it| Some(it / 2));
-        let sizes = (several > per_pod).then_some(several).into_iter();
-        let mut sizes = sizes.chain(halves.take_while(|slots| *slots > 0));
-        let slots =
-            sizes.find(|slots| self.starts_in(pool, &self.task.sized(*slots)) == Some(true))?;
+        let whole_pods = largest.in_several_pods.min(at_most) / per_pod;
+        let mut sizes = Vec::new();
+        if whole_pods > 1 {
+            sizes.push(whole_pods * per_pod);
+        }
+        let mut in_one_pod = largest.in_one_pod.min(at_most);
+        while in_one_pod > 0 {
+            sizes.push(in_one_pod);
+            in_one_pod /= 2;
+        }
+        let starts = |slots: &i64| self.starts_in(pool, &self.task.sized(*slots)) == Some(true);
+        let slots = sizes.into_iter().find(starts)?;
         Some((pool, slots))
     }
 

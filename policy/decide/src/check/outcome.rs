@@ -1,4 +1,5 @@
-//! What a check comes to. A workload is as bad as its worst pod set, and a file as its worst workload.
+//! The result of a check. A workload gets the verdict of its worst pod set, and a file gets the
+//! verdict of its worst workload.
 
 use super::entry::Entry;
 use super::reading::Reading;
@@ -15,7 +16,7 @@ use slotwise_frontends::submission::Submission;
 
 pub struct FileDecision {
     pub decision: Decision,
-    /// Workloads of foreign kinds come last, and only if something is wrong with them.
+    /// Objects of kinds that have no adapter come last, and only if something is wrong with them.
     pub workloads: Vec<WorkloadDecision>,
     /// The position of the workload whose causes the file's decision has.
     pub worst: usize,
@@ -30,13 +31,15 @@ pub struct WorkloadDecision {
     pub submission: Submission,
     /// The workload's pool, with the pool's label.
     pub pool: Option<(PoolRef, String)>,
+    /// Slotwise has no adapter for the object's kind.
     pub is_foreign: bool,
     /// The workload is a pod that the cluster already has.
     pub is_stored: bool,
     /// What the adapter and admission found.
     pub findings: Findings,
     pub notes: Vec<WorkloadNote>,
-    /// Empty if the workload was not tried on a cluster. A task on agents has one, though it has no pod set.
+    /// Empty if the workload was not tried on a cluster. A Determined task that runs on agents has no
+    /// pods, but it still has one entry here.
     pub pod_sets: Vec<PodSetDecision>,
     /// The position of the pod set whose causes the workload's decision has.
     pub worst: usize,

@@ -39,7 +39,7 @@ pub struct Placed<'a> {
     pub admission: &'a Admission<'a>,
     /// All pod sets that run at the same time as this one, and this one.
     pub group: &'a [Replicas<'a>],
-    /// Set where the platform, and not the pod spec, requests this resource.
+    /// The resource that a platform requests for each slot, as Determined does. `None` for a manifest.
     pub slot: Option<&'a Slot>,
     pub cluster: &'a Cluster,
     pub destination: Destination<'a>,
@@ -62,7 +62,7 @@ impl<'a> Placed<'a> {
         if self.has_pods() {
             let stated = self.admission.assumptions.iter().cloned();
             assumptions.extend(stated.map(Assumption::from));
-            // Whether ExtendedResourceToleration decides if some node is open to the pod.
+            // True if the pod can use some node only while ExtendedResourceToleration is turned on.
             let depends_on_plugin = self.pod.may_need_plugin()
                 && self
                     .cluster

@@ -73,7 +73,7 @@ impl<'a> AgentPool<'a> {
         self.fleet.summary(&self.definition.name)
     }
 
-    /// The config's, with the size of an instance as the master or a running agent shows it.
+    /// The config's rules, with the size of an instance as the master or a running agent shows it.
     pub fn rules(self) -> AgentRules {
         let reported = self.summary().map(|pool| pool.slots_per_agent);
         let reported = reported.filter(|slots| (0..=1_000_000).contains(slots));
@@ -87,7 +87,7 @@ impl<'a> AgentPool<'a> {
         }
     }
 
-    /// Without the agents, the master's summary tells only of the slots that are in service.
+    /// Without the agents, the master's summary gives only the slots that are in service.
     pub fn slots(self) -> Option<Slots> {
         if self.knows_agents() {
             return Some(sum(self.agents()));
@@ -111,7 +111,7 @@ pub fn sum<'a>(agents: impl Iterator<Item = &'a Agent>) -> Slots {
     slots
 }
 
-/// For each manager that has one, the position of its fleet. `configured` are the pools of all managers.
+/// For each manager whose agents are loaded, the position of its fleet. `configured` are the pools of all managers.
 pub fn assign(
     managers: &[AgentManager<'_>],
     configured: &[&str],

@@ -8,9 +8,9 @@ use slotwise_frontends::platforms::DEFAULT_MANAGER;
 struct LoadedCluster {
     manager: String,
     cluster: Cluster,
-    /// It was loaded without a manager's name.
+    /// The cluster was loaded without a manager's name.
     unnamed: bool,
-    /// It was loaded before any config, so its name is a guess.
+    /// The cluster was loaded before any config, so its name is a guess.
     provisional: bool,
     merged_dumps: MergedDumpDetector,
 }
@@ -23,7 +23,7 @@ pub struct Clusters(Vec<LoadedCluster>);
 pub struct Discarded(pub Cluster);
 
 impl Discarded {
-    /// Frees a slice, and returns whether more is left.
+    /// Frees some of the cluster, and returns whether more is left.
     pub fn free_some(&mut self) -> bool {
         self.0.free_incrementally()
     }
@@ -71,7 +71,7 @@ impl Clusters {
             .map(|loaded| (loaded.manager.as_str(), &mut loaded.cluster))
     }
 
-    /// The cluster to load into: the named manager's, or else the first one's.
+    /// The cluster to load into: the named manager's, or else the first manager's.
     pub fn entry(&mut self, manager: Option<&str>, managers: &[String]) -> &mut Cluster {
         let name = manager
             .or(managers.first().map(String::as_str))

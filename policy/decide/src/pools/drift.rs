@@ -8,7 +8,7 @@ use slotwise_engine::scheduling::{ClusterView, Filters, PodInfo, node_affinity};
 use slotwise_frontends::admission::plugins;
 use slotwise_frontends::admission::plugins::cpu_preference;
 
-/// Of a pod on a GPU node.
+/// Whether a pod on a GPU node needs no GPU, and could run elsewhere.
 pub fn has_drifted(pod: &Pod) -> bool {
     pod.lifetime == PodLifetime::Temporary && !pod.requests.has_gpu()
 }
@@ -67,7 +67,7 @@ pub fn cpu_placement(
     cpu_preference::add_to(preference, &mut template.pod);
     let after = plugins::pod_info(template, destination)?;
 
-    // The nodes that are open to it, and how many of the preferred ones have GPUs.
+    // The nodes that take the pod, and how many of the preferred ones have GPUs.
     let choices = |pod: &PodInfo| {
         let everywhere = view.cluster().indexes().iter().copied();
         let open = Diagnosis::new(pod, &Filters::new(pod, &view), &view, everywhere).passed;

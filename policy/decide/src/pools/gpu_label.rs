@@ -45,7 +45,7 @@ struct Nodes<'a> {
 }
 
 impl Nodes<'_> {
-    /// The nodes that the label misses, and those that it mistakes.
+    /// How many GPU nodes the label misses, and how many other nodes it marks.
     fn mistakes(&self, preference: &CpuPreference) -> (usize, usize) {
         let term = cpu_preference::node_term(preference);
         let preferred = |nodes: &[&Node]| {
@@ -62,7 +62,7 @@ impl Nodes<'_> {
 
     /// A vendor's label, any other that only GPU nodes have, or else the values of a node group's label.
     fn suggest(&self) -> Option<CpuPreference> {
-        // Without other nodes to compare with, every label would seem to do.
+        // Without other nodes to compare with, every label would seem to work.
         let own_keys: Vec<&str> = match self.with_gpus.first() {
             Some(first) if !self.others.is_empty() => {
                 first.labels.iter().map(|(key, _)| key).collect()

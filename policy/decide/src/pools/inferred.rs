@@ -21,7 +21,7 @@ const NO_NAMESPACE: &str = "(any)";
 struct Group<'a> {
     /// Empty for the nodes without any of the labels.
     value: &'a str,
-    /// Its label's position among those that the cluster has.
+    /// The position of the group's label among the group labels that the cluster has.
     rank: usize,
 }
 
@@ -57,7 +57,7 @@ pub fn pools(manager: &str, cluster: &Cluster) -> Vec<PoolDefinition> {
     let mut pools: Vec<PoolDefinition> = Vec::new();
     for ((group, device), taints) in &found {
         let mut name = name_of(*group, device);
-        // Two labels can have one value, and a group GPUs of two makers.
+        // Names can clash: two labels can have the same value, and one group can have GPUs of two vendors.
         while pools.iter().any(|pool| pool.name == name) {
             name += "+";
         }

@@ -1,4 +1,4 @@
-//! A config's pools, or else those that the nodes suggest, with counts that follow every change to their clusters.
+//! The pools of all active sources, with counts that follow every change to their clusters.
 
 use super::{Clusters, PoolSource, PoolState, agent_pool, inferred};
 use foldhash::HashMap;
@@ -14,16 +14,16 @@ use slotwise_frontends::platforms::{Config, Platform, PoolDefinition};
 pub struct PoolSet {
     pub(super) sources: Vec<PoolSource>,
     pub config: Config,
-    /// Those that its pools were made with.
+    /// The settings that the pools were built with.
     settings: Settings,
-    /// Those that run on Kubernetes.
+    /// The managers that run on Kubernetes.
     pub managers: Vec<String>,
-    /// The others.
+    /// The agent, Slurm and PBS managers.
     pub agent_managers: Vec<String>,
-    /// Those of the others whose replies are loaded, each with the position of its fleet.
+    /// The agent managers whose agents are loaded, each with the position of its fleet.
     pub fleets: Vec<(String, usize)>,
     pub pools: Vec<PoolState>,
-    /// Without a config: the managers whose pools have been inferred.
+    /// The managers whose pools have been inferred from node groups.
     inferred_for: Vec<String>,
 }
 
@@ -183,7 +183,7 @@ impl PoolSet {
         label(&mut self.pools);
     }
 
-    /// Counts a config that is not the loaded one, and leaves the clusters' changes to that.
+    /// Counts the pools of a config that is only being compared. The loaded config still gets the clusters' pending changes.
     pub fn count_once(&mut self, clusters: &Clusters) {
         let managers = self.managers.clone();
         let known: Vec<(&str, &Cluster)> = clusters.known(&managers).collect();

@@ -12,21 +12,21 @@ fn pods_of(pool: CountedPool<'_>, slots: i64) -> i64 {
 
 pub fn largest(pool: CountedPool<'_>) -> Largest {
     let members = pool.counts.members.iter();
-    let roomiest = members.map(|member| member.largest).max().unwrap_or(0);
-    let roomiest = roomiest.min(limit::widest_pod(pool));
+    let most_on_one_node = members.map(|member| member.largest).max().unwrap_or(0);
+    let most_on_one_node = most_on_one_node.min(limit::widest_pod(pool));
     let Some(most) = pool.definition.max_slots_per_pod else {
         return Largest {
-            in_one_pod: roomiest,
+            in_one_pod: most_on_one_node,
             in_several_pods: 0,
         };
     };
-    let full_pods = if (1..=roomiest).contains(&most) {
+    let full_pods = if (1..=most_on_one_node).contains(&most) {
         pods_of(pool, most)
     } else {
         0
     };
     Largest {
-        in_one_pod: roomiest.min(most.max(1)),
+        in_one_pod: most_on_one_node.min(most.max(1)),
         in_several_pods: if full_pods > 1 {
             most.saturating_mul(full_pods)
         } else {
@@ -44,9 +44,9 @@ pub fn startable(pool: CountedPool<'_>) -> Vec<Startable> {
     let most = definition.max_slots_per_pod.or(widest).unwrap_or(1).max(1);
     let doublings = |from: i64| std::iter::successors(Some(from), |slots| slots.checked_mul(2));
 
-    let mut ladder = Vec::new();
+    let mut sizes = Vec::new();
     for slots in doublings(1).take_while(|slots| *slots < most) {
-        ladder.push(Startable {
+        sizes.push(Startable {
             slots,
             tasks: pods_of(pool, slots),
         });
@@ -59,12 +59,12 @@ pub fn startable(pool: CountedPool<'_>) -> Vec<Startable> {
     };
     let full_pods = pods_of(pool, most);
     for slots in doublings(most).take_while(|slots| *slots <= ceiling) {
-        ladder.push(Startable {
+        sizes.push(Startable {
             slots,
             tasks: full_pods / (slots / most),
         });
     }
-    ladder
+    sizes
 }
 
 /// False if the pool's counts alone show that a task of this many slots does not start now.

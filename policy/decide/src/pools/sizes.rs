@@ -1,6 +1,6 @@
 //! How many notebooks of each size a pool holds.
 //!
-//! A pod for each size in each pool would be a great many. But most sizes only set requests, so such
+//! Trying a pod for each size in each pool would be slow. But most sizes only set requests, so such
 //! a size is tried once on every node, and each pool adds up the nodes that it may use.
 
 use foldhash::HashMap;
@@ -23,11 +23,11 @@ pub struct SizeCounter<'a> {
     gpus: HashMap<(usize, i64), i64>,
 }
 
-/// What one set of requests comes to.
+/// How one set of requests fits on the nodes.
 #[derive(Default)]
 struct Footprint {
     extended: Vec<String>,
-    /// By a node's index: how many fit, whomever the node is meant for.
+    /// By a node's index: how many pods fit, ignoring selectors and taints.
     room: Vec<i64>,
 }
 
@@ -65,7 +65,7 @@ impl<'a> SizeCounter<'a> {
             return self.by_footprint(pool, &size.name, asked);
         }
         let name = size.map(|size| size.name.as_str());
-        let Some(pod) = candidate(self.notebooks, self.destination, pool, name, asked) else {
+        let Some(pod) = notebook_pod(self.notebooks, self.destination, pool, name, asked) else {
             return 0;
         };
         let among = shortlist(&pod.constraints, self.view.cluster());
@@ -79,7 +79,7 @@ impl<'a> SizeCounter<'a> {
             ref view,
             ..
         } = *self;
-        let pod = || candidate(notebooks, destination, pool, Some(size), asked);
+        let pod = || notebook_pod(notebooks, destination, pool, Some(size), asked);
         let gpus = *self
             .gpus
             .entry((pool, asked))
@@ -100,7 +100,7 @@ impl<'a> SizeCounter<'a> {
     }
 }
 
-fn candidate(
+fn notebook_pod(
     notebooks: &dyn Notebooks,
     destination: Destination<'_>,
     pool: usize,
@@ -123,10 +123,16 @@ impl Footprint {
     }
 }
 
-/// The nodes that nothing but its requests could keep the pod from.
+/// The nodes that would take the pod if it requested nothing.
 fn open_nodes(pod: &PodInfo, view: &ClusterView<'_>) -> Vec<usize> {
-    let mut weightless = pod.clone();
-    weightless.needs.clear();
+    let mut without_requests = pod.clone();
+    without_requests.needs.clear();
     let among = shortlist(&pod.constraints, view.cluster());
-    Diagnosis::new(&weightless, &Filters::new(&weightless, view), view, among).passed
+    Diagnosis::new(
+        &without_requests,
+        &Filters::new(&without_requests, view),
+        view,
+        among,
+    )
+    .passed
 }

@@ -1,4 +1,4 @@
-//! GPUs that no task can have, and devices that are not what they seem.
+//! GPUs that no task can use, and devices that are not whole GPUs.
 
 use super::unusable::{self, Unusable};
 use super::{CountedPool, SiteSnapshot};
@@ -36,7 +36,7 @@ enum Loss<'a> {
         held: i64,
         offered: i64,
     },
-    /// Each `nvidia.com/gpu` is one of these.
+    /// Each `nvidia.com/gpu` is only this share of a GPU.
     Shared(&'a Sharing),
     /// Parts of GPUs under a resource name of their own.
     Renamed {
@@ -185,7 +185,7 @@ pub fn find<'a>(site: SiteSnapshot<'a>, manager: &str, cluster: &'a Cluster) -> 
     found
 }
 
-/// The one kind that shows as soon as nodes are loaded.
+/// The GPU nodes that offer no GPU. Unlike other waste, this shows as soon as nodes are loaded.
 pub fn unadvertised(cluster: &Cluster) -> Vec<Wasted<'_>> {
     let inventory = cluster.inventory();
     cluster

@@ -4,7 +4,8 @@
 //! training-operator 1.9.4, `pkg/controller.v1/mpi/mpijob_controller.go`.
 
 use super::common::operator::{
-    add_init_container, check_service_name, companion_object, container, set_default,
+    MAX_SERVICE_NAME, add_init_container, check_service_name, companion_object, container,
+    set_default,
 };
 use super::common::replica_specs;
 use super::common::replica_specs::{check_not_empty, check_role, check_single};
@@ -48,7 +49,7 @@ fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
     if !is_v1 {
         let last = roles.at("Worker.replicas").int().unwrap_or(1).max(1) - 1;
         let suffix = format!("-worker-{last}");
-        check_service_name(job, 63 - suffix.len(), context.findings);
+        check_service_name(job, MAX_SERVICE_NAME - suffix.len(), context.findings);
     }
     let (mut sets, mut objects) = (Vec::new(), Vec::new());
     for role in roles.entries() {

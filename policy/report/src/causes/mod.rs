@@ -17,7 +17,7 @@ use crate::units::count;
 use slotwise_document::{Change, Finding};
 
 /// Offers a smaller number of slots, or of pods where the workload has no slots.
-fn offer_count(finding: Finding, number: i64, subject: Subject<'_>) -> Finding {
+fn suggest_count(finding: Finding, number: i64, subject: Subject<'_>) -> Finding {
     if number <= 0 {
         return finding;
     }

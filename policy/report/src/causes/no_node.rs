@@ -1,12 +1,12 @@
 //! Why no node would take a pod, even if all other pods ended.
 
-use super::{devices, offer_count, unmatched, volumes};
+use super::{devices, suggest_count, unmatched, volumes};
 use crate::node_reasons::{describe, most_common};
 use crate::subject::Subject;
 use crate::units::{HAS, amount, count, count_with_verb, share, shares};
 use slotwise_decide::cause::{NoNode, TooLarge};
 use slotwise_decide::node_reason::NodeReason;
-use slotwise_decide::values::{Taint, toleration_for};
+use slotwise_decide::values::{Resource, Sharing, Taint, toleration_for};
 use slotwise_document::words::{self, quote};
 use slotwise_document::{Change, Code, Finding, Origin, Span, YamlNode};
 use slotwise_frontends::admission::quantities;
@@ -32,7 +32,7 @@ pub fn finding(why: &NoNode, subject: Subject<'_>) -> Finding {
             let finding = Code::NotEnoughNodes
                 .at(set.places.size, message)
                 .help(FEWER_PODS);
-            offer_count(
+            suggest_count(
                 finding,
                 set.slots.unwrap_or(1).saturating_mul(*at_best),
                 subject,
@@ -69,7 +69,8 @@ pub fn finding(why: &NoNode, subject: Subject<'_>) -> Finding {
 fn conflict(reason: &NodeReason, span: Span) -> Finding {
     let why = describe(reason);
     let by_kubelet = |help| {
-        let message = format!("Every node that the pod can use would fail it: {why}.");
+        let message =
+            format!("The kubelet would reject the pod on every node that the pod can use: {why}.");
         Code::NodeRejects.at(span, message).help(help)
     };
     let (by_whom, help) = match reason {
@@ -77,7 +78,9 @@ fn conflict(reason: &NodeReason, span: Span) -> Finding {
             return by_kubelet("Ask an admin for nodes with that operating system.");
         }
         NodeReason::SeveralGpuShares => {
-            return by_kubelet("Several shares do not give more of the GPU. Request 1.");
+            return by_kubelet(
+                "Request 1. A pod that requests several shares of a GPU does not get more of the GPU.",
+            );
         }
         NodeReason::SpansNumaZones(_) => {
             return by_kubelet(
@@ -127,21 +130,19 @@ fn too_large_message(request: &TooLarge) -> String {
     };
     if let Some(found) = &request.shares {
         message += &format!(
-            " On {}, each is {}.",
+            " On {}, one unit of this resource is {}.",
             words::count(found.nodes, "node"),
             shares(&found.kinds)
         );
     }
     let mut names = Vec::new();
     for (other, sharing) in &request.offered_as {
-        let what = sharing
-            .as_ref()
-            .map(|it| format!(", which is {}", share(it)));
-        names.push(format!(
-            "{}{}",
-            quote(other.name()),
-            what.unwrap_or_default()
-        ));
+        names.push(match sharing {
+            // The name of a MIG resource already says what it is.
+            Some(Sharing::Mig { .. }) if *other != Resource::NVIDIA => quote(other.name()),
+            None => quote(other.name()),
+            Some(sharing) => format!("{}, which is {}", quote(other.name()), share(sharing)),
+        });
     }
     if !names.is_empty() {
         names.sort_unstable();
@@ -163,20 +164,20 @@ fn too_large(request: &TooLarge, subject: Subject<'_>) -> Finding {
             .help("Request less, or select other nodes.")
     };
     if let Some(written) = subject.set.largest_request(&request.resource) {
-        return offer_amount(at(written.amount.span), &written, request, excess);
+        return suggest_amount(at(written.amount.span), &written, request, excess);
     }
     let finding = at(subject.set.places.size);
     let (Some(size), Some(slots)) = (request.slot_size, subject.set.slots) else {
         return finding;
     };
-    offer_count(
+    suggest_count(
         finding,
         slots.saturating_mul(size).saturating_sub(excess) / size,
         subject,
     )
 }
 
-fn offer_amount(
+fn suggest_amount(
     finding: Finding,
     WrittenRequest { amount, limit }: &WrittenRequest<'_>,
     TooLarge { resource, .. }: &TooLarge,

@@ -1,6 +1,6 @@
 //! A ResourceQuota that holds pods back, in words.
 
-use super::offer_count;
+use super::suggest_count;
 use crate::subject::Subject;
 use slotwise_decide::cause::QuotaShortage;
 use slotwise_document::words::quote;
@@ -59,5 +59,5 @@ pub fn too_small(quota: &QuotaShortage, subject: Subject<'_>) -> Finding {
         .at(quota.span, message + ".")
         .help("Request less, or ask an admin to raise the quota.");
     let slots = subject.set.slots.unwrap_or(1);
-    offer_count(finding, quota.pods_at_best.saturating_mul(slots), subject)
+    suggest_count(finding, quota.pods_at_best.saturating_mul(slots), subject)
 }

@@ -25,9 +25,7 @@ pub fn summary(subject: Subject<'_>, causes: &[Cause]) -> String {
             None => describe(wait, &subject.name(), subject),
         });
     }
-    let sentences = sentences
-        .iter()
-        .map(|clause| sentence(clause.trim_end_matches('.')));
+    let sentences = sentences.iter().map(|clause| sentence(clause));
     Vec::from_iter(sentences).join(" ")
 }
 
@@ -93,7 +91,7 @@ fn describe(wait: &Wait, name: &str, subject: Subject<'_>) -> String {
             words::list_of(victims, "and")
         ),
         Wait::PreemptionNotStarted(message) => {
-            format!("the scheduler has not started that preemption, and said: {message}")
+            format!("the scheduler has not started that preemption, and said: \"{message}\"")
         }
         Wait::NoRoom(no_room) => lack_of_room(no_room, name, subject),
         Wait::ScaleUp {

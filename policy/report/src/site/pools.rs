@@ -34,7 +34,7 @@ pub(crate) fn empty(pool: &str, span: Span, why: &EmptyBecause, is_harmless: boo
         }
         EmptyBecause::Untolerated(taint) => (
             format!(
-                "Its pod spec does not tolerate the taint {}.",
+                "The pool's pod spec does not tolerate the taint {}.",
                 quote(&taint.to_string())
             ),
             "If those nodes are meant for the pool, add the toleration to its pod spec.",

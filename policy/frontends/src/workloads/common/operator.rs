@@ -68,6 +68,9 @@ pub fn operator_assumption(impact: Impact, span: Span, condition: impl Into<Stri
     Assumption::new("operator", impact, condition).at(span)
 }
 
+/// A Service's name is a DNS label, so it has at most this many characters.
+pub const MAX_SERVICE_NAME: usize = 63;
+
 /// Checks the name of an object that also names a Service. `longest` must leave room for the
 /// suffixes that the operator adds.
 pub fn check_service_name(object: &YamlNode, longest: usize, findings: &mut Findings) {
