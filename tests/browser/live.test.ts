@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import type { ServerResponse } from "node:http";
 import type { Page } from "playwright-core";
 import { A100, open, pageTests } from "../support/app.js";
-import { legend, shows, verdict, violations } from "../support/browser.js";
+import { drop, legend, shows, verdict, violations } from "../support/browser.js";
 import { CLUSTER, CONFIG, experiment, node, pod } from "../support/common.js";
 import { asked, MockApi, quota } from "../support/mock-api.js";
 
@@ -210,10 +210,10 @@ test("a kind that can no longer be watched is named as out of date, until it can
 
 test("missing add-ons are named only in the Data view", "/#/data", async (page) => {
   mocks(1);
+  await drop(page, { "master.yaml": CONFIG });
+  await page.getByText("Loaded now: 3 pools").waitFor();
   await page.getByLabel("URL of a Kubernetes API").fill("/k0");
   await page.getByRole("button", { name: "Follow" }).click();
-  await shows(state(page), /^Live/);
-  await open(page, "Data");
   await shows(gaps(page), /^Optional add-ons not found: nodepools, .*, resourceflavors\.$/);
   await open(page, "Pools");
   await shows(gaps(page), "");

@@ -51,7 +51,7 @@ test("a typed mistake is underlined, and its fix leads to fits", "/", async (pag
   assert.match(await page.locator(".cm-content").innerText(), /^name: 𝔊é # keep\n.*\nresources: \{slots_per_trial: 2\}$/);
 
   await write(page, experiment("resource_pool: a10"));
-  await page.getByRole("button", { name: "Change to a100" }).click();
+  await page.getByRole("button", { name: "Change the value to a100" }).click();
   await shows(() => verdict(page), /^Fits/);
 });
 
