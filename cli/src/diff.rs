@@ -6,7 +6,7 @@ use crate::files::File;
 use crate::table::{Table, cells};
 use crate::{Outcome, print};
 use anyhow::{bail, ensure};
-use slotwise_policy::{PoolChange, PoolSize};
+use slotwise_policy::{NotLoaded, PoolChange, PoolSize};
 use std::path::PathBuf;
 
 const NODES_SHOWN: usize = 3;
@@ -23,12 +23,22 @@ pub async fn run(
         config: vec![old],
         ..inputs.clone()
     };
-    let diff = inputs.load_site().await?.diff(&new.text);
+    let mut site = inputs.load_site().await?;
+    let diff = site.diff(&new.text);
     if diff.pools.is_empty() {
         diagnostics::warn(&diff.diagnostics, &[new]);
         bail!("cannot read the new config");
     }
     print::answer(&diff, output, |diff| pool_changes(&diff.pools))?;
+    match site.pools().not_loaded(None) {
+        Some(NotLoaded::Cluster) => {
+            print::message("no cluster is loaded, so only the pools' names are compared")
+        }
+        Some(NotLoaded::Pods) => {
+            print::message("no pods are loaded, so every slot is counted as free")
+        }
+        Some(NotLoaded::Kubernetes) | None => {}
+    }
     if output == Output::Table {
         diagnostics::warn_after_answer(&diff.diagnostics, &[new]);
     }

@@ -1,15 +1,23 @@
 //! `slotwise explain`.
 
 use crate::args::{Inputs, Output, Subject};
+use crate::operations::{manager_cell, site_with_nodes};
 use crate::pools::{self, slot_cells, slot_table};
 use crate::print::{self, count, or_dash, sections};
 use crate::table::{Table, cells};
 use crate::{Outcome, check, diagnostics, wrap};
 use anyhow::Context;
-use slotwise_policy::{Concern, Count, Drift, NodeDetail, Overlap, PoolDetail, Waste};
+use slotwise_policy::{
+    Concern, Count, Drift, NodeDetail, NotLoaded, Overlap, PoolDetail, Pools, Waste,
+};
 
 pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome {
-    let mut site = inputs.load_site().await?;
+    let mut site = match subject {
+        Subject::Attention | Subject::Overlap | Subject::Waste => {
+            site_with_nodes(inputs, None).await?.0
+        }
+        _ => inputs.load_site().await?,
+    };
     match subject {
         Subject::Pool {
             name,
@@ -44,12 +52,16 @@ pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome 
         Subject::Attention => {
             let concerns = site.attention();
             print::answer(concerns.as_slice(), output, |concerns| {
-                render_attention(concerns, site.pools().clusters.len() > 1)
+                render_attention(concerns, &site.pools())
             })?;
         }
         Subject::Overlap => print::answer(site.overlap().as_slice(), output, render_overlap)?,
-        Subject::Waste => print::answer(site.waste().as_slice(), output, render_waste)?,
-        Subject::Drift => print::answer(&site.drift(), output, render_drift)?,
+        Subject::Waste => print::answer(site.waste().as_slice(), output, |findings| {
+            render_waste(findings, &site.pools())
+        })?,
+        Subject::Drift => print::answer(&site.drift(), output, |drift| {
+            render_drift(drift, &site.pools())
+        })?,
     }
     Ok(true)
 }
@@ -69,8 +81,10 @@ fn render_pool(detail: &PoolDetail) -> String {
         groups.row([cells![name, group.nodes], slots].concat());
     }
     let mut startable = Table::new(&["TASK SIZE", "START NOW"]);
-    for size in &detail.startable {
-        startable.row(cells![size.slots, size.tasks]);
+    if is_usage_known {
+        for size in &detail.startable {
+            startable.row(cells![size.slots, size.tasks]);
+        }
     }
     let mut holders = Table::new(&["POD", "NAMESPACE", "NODE", "SLOTS"]);
     for holder in &detail.holders {
@@ -119,15 +133,24 @@ fn render_node(detail: &NodeDetail) -> String {
         let name = resource.name.as_str();
         let is_in_bytes =
             matches!(name, "memory" | "ephemeral-storage") || name.starts_with("hugepages-");
-        let mut row = cells![name];
-        for amount in [resource.capacity, resource.allocatable, resource.requested] {
-            row.push(if is_in_bytes {
+        let write = |amount: f64| {
+            if is_in_bytes {
                 memory(amount)
             } else {
                 amount.to_string()
-            });
-        }
-        resources.row(row);
+            }
+        };
+        let requested = if detail.usage_known {
+            write(resource.requested)
+        } else {
+            "?".to_owned()
+        };
+        resources.row(cells![
+            name,
+            write(resource.capacity),
+            write(resource.allocatable),
+            requested
+        ]);
     }
     let mut pods = Table::new(&["POD", "NAMESPACE", "GPUS", "CPU", "MEMORY"]);
     for pod in &detail.pods {
@@ -149,18 +172,23 @@ fn memory(bytes: f64) -> String {
     format!("{}{suffix}", (bytes / unit * 100.0).round() / 100.0)
 }
 
-fn render_attention(concerns: &[Concern], has_several_clusters: bool) -> String {
+/// Says that all is well only if the nodes and pods behind an empty answer are loaded.
+fn nothing_found(pools: &Pools, all_is_well: &'static str) -> &'static str {
+    pools
+        .not_loaded(None)
+        .map_or(all_is_well, NotLoaded::message)
+}
+
+fn render_attention(concerns: &[Concern], pools: &Pools) -> String {
     if concerns.is_empty() {
-        return "Nothing that is loaded needs attention.\n".to_owned();
+        return wrap::paragraph(nothing_found(
+            pools,
+            "Nothing that is loaded needs attention.",
+        ));
     }
     let mut table = Table::new(&["GPUS", "MANAGER", "FINDING", "DETAIL"]);
     for concern in concerns {
-        // The table leaves out a column that is empty.
-        let manager = if has_several_clusters {
-            concern.manager.as_str()
-        } else {
-            ""
-        };
+        let manager = manager_cell(pools, &concern.manager);
         table.row(cells![concern.gpus, manager, concern.code, concern.message]);
     }
     table.render()
@@ -181,14 +209,18 @@ fn render_overlap(pools: &[Overlap]) -> String {
     table.render()
 }
 
-fn render_waste(findings: &[Waste]) -> String {
+fn render_waste(findings: &[Waste], pools: &Pools) -> String {
     if findings.is_empty() {
-        return "No wasted GPU was found on the loaded nodes.\n".to_owned();
+        return wrap::paragraph(nothing_found(
+            pools,
+            "No wasted GPU was found on the loaded nodes.",
+        ));
     }
-    let mut table = Table::new(&["NODE", "FINDING", "DEVICES", "IDLE", "DETAIL"]);
+    let mut table = Table::new(&["NODE", "MANAGER", "FINDING", "DEVICES", "IDLE", "DETAIL"]);
     for waste in findings {
         table.row(cells![
             waste.node,
+            manager_cell(pools, &waste.manager),
             waste.code,
             waste.devices,
             waste.idle,
@@ -198,9 +230,13 @@ fn render_waste(findings: &[Waste]) -> String {
     table.render()
 }
 
-fn render_drift(drift: &Drift) -> String {
+fn render_drift(drift: &Drift, pools: &Pools) -> String {
     let summary = if drift.pods.is_empty() {
-        "No loaded pod without GPUs runs on a GPU node, apart from DaemonSet pods.".to_owned()
+        nothing_found(
+            pools,
+            "No loaded pod without GPUs runs on a GPU node, apart from DaemonSet pods.",
+        )
+        .to_owned()
     } else {
         format!(
             "GPU nodes run {} without GPUs. Moving such pods to other nodes would free {}.",
@@ -208,11 +244,19 @@ fn render_drift(drift: &Drift) -> String {
             count(drift.stranded, "GPU")
         )
     };
-    let mut pods = Table::new(&["POD", "NAMESPACE", "NODE", "CPU", "STRANDED ON NODE"]);
+    let mut pods = Table::new(&[
+        "POD",
+        "NAMESPACE",
+        "MANAGER",
+        "NODE",
+        "CPU",
+        "STRANDED ON NODE",
+    ]);
     for pod in &drift.pods {
         pods.row(cells![
             pod.name,
             pod.namespace,
+            manager_cell(pools, &pod.manager),
             pod.node,
             pod.cpu,
             pod.stranded_on_node

@@ -4,62 +4,77 @@ use crate::args::{self, Inputs, Output};
 use crate::table::{Table, cells};
 use crate::{Outcome, check, diagnostics, diff, print, snapshot, wrap};
 use anyhow::{Result, bail, ensure};
-use slotwise_policy::{NodeChanges, Plan, Site, Team, Unscheduled};
+use slotwise_policy::{NodeChanges, NotLoaded, Plan, Pools, Site, Team, Unscheduled};
 
 const BLOCKERS_SHOWN: usize = 3;
 
-/// Fails if no pods are loaded, because an empty answer would look like good news.
-async fn site_with_pods(inputs: &Inputs, manager: Option<&str>) -> Result<Site> {
+/// Fails if no Kubernetes nodes are loaded, because an empty answer would look like good news. Also
+/// returns whether any pods are loaded.
+pub async fn site_with_nodes(inputs: &Inputs, manager: Option<&str>) -> Result<(Site, bool)> {
     ensure!(
         inputs.has_cluster(),
-        "this command needs a cluster. Pass `--live`, `--context NAME` or `--cluster FILE`."
+        "no cluster is loaded, and this command needs a cluster. \
+         Pass `--live`, `--context NAME` or `--cluster FILE`."
     );
     let mut site = inputs.load_site().await?;
-    let mut clusters = site.pools().clusters;
-    clusters.retain(|cluster| {
-        cluster.manager_type.is_none() && manager.is_none_or(|name| name == cluster.manager)
-    });
-    if clusters.is_empty() {
+    let pools = site.pools();
+    let not_loaded = pools.not_loaded(manager);
+    if let Some(NotLoaded::Cluster | NotLoaded::Kubernetes) = not_loaded {
         match manager {
             Some(name) => bail!("no Kubernetes nodes are loaded for the manager `{name}`"),
             None => bail!("this command needs a Kubernetes cluster, but no nodes are loaded"),
         }
     }
+    if manager.is_none() {
+        for sentence in pools.left_out() {
+            print::message(&sentence);
+        }
+    }
+    Ok((site, not_loaded.is_none()))
+}
+
+/// Also fails if no pods are loaded.
+async fn site_with_pods(inputs: &Inputs, manager: Option<&str>) -> Result<Site> {
+    let (site, has_pods) = site_with_nodes(inputs, manager).await?;
     ensure!(
-        clusters.iter().any(|cluster| cluster.usage_known),
+        has_pods,
         "this command needs the cluster's pods, but no pods are loaded. \
          Make the dump with `kubectl get nodes,pods,namespaces -A -o json`."
     );
-    for cluster in &clusters {
-        if !cluster.usage_known {
-            print::message(&format!(
-                "the cluster `{}` is left out, because none of its pods are loaded",
-                cluster.manager
-            ));
-        }
-    }
     Ok(site)
 }
 
 pub async fn pending(inputs: &Inputs, output: Output) -> Outcome {
-    let pods = site_with_pods(inputs, None).await?.pending();
-    print::answer(pods.as_slice(), output, render_pending)?;
+    let mut site = site_with_pods(inputs, None).await?;
+    print::answer(site.pending().as_slice(), output, |pods| {
+        render_pending(pods, &site.pools())
+    })?;
     Ok(true)
 }
 
+/// The cell is empty for a site with one cluster, and a table leaves out a column that is empty.
+pub fn manager_cell<'a>(pools: &Pools, manager: &'a str) -> &'a str {
+    if pools.has_several_managers() {
+        manager
+    } else {
+        ""
+    }
+}
+
 /// Renders each reason once, followed by the pods that share it.
-fn render_pending(pods: &[Unscheduled]) -> String {
+fn render_pending(pods: &[Unscheduled], pools: &Pools) -> String {
     let mut sections = vec![match pods.len() {
         0 => "No pod is waiting for a node.\n".to_owned(),
         1 => "1 pod has no node.\n".to_owned(),
         count => format!("{count} pods have no node.\n"),
     }];
-    for group in pods.chunk_by(|a, b| a.summary == b.summary) {
-        let mut table = Table::new(&["POD", "AGE", "GPUS", "POOLS", "BLOCKED BY"]);
+    for group in pods.chunk_by(|a, b| a.group == b.group) {
+        let mut table = Table::new(&["POD", "MANAGER", "AGE", "GPUS", "POOLS", "BLOCKED BY"]);
         for pod in group {
             let created = pod.since.as_deref().and_then(|since| since.parse().ok());
             table.row(cells![
                 format!("{}/{}", pod.namespace, pod.name),
+                manager_cell(pools, &pod.manager),
                 created.map(snapshot::time_since).unwrap_or_default(),
                 pod.gpus,
                 pod.pools.join(", "),

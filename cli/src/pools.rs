@@ -57,7 +57,10 @@ pub fn render(pools: &[Pool], totals: &[ClusterTotal]) -> String {
         }
         table.row(
             [
-                cells![pool.label, pool.nodes.len()],
+                cells![
+                    pool.label,
+                    print::or_dash(pool.slots.map(|_| pool.nodes.len()))
+                ],
                 slot_cells(pool.slots, pool.usage_known),
                 cells![largest_task(pool), models.trim_start()],
             ]

@@ -7,6 +7,7 @@
     clippy::panic
 )]
 
+mod admin_views;
 mod agents;
 mod cases;
 mod common;

@@ -1,42 +1,83 @@
 //! The short headline of a report, shared by the page and the terminal.
 
-use crate::{Blocker, Report, Verdict, WaitsFor};
+use crate::{Blocker, Freshness, PodState, Report, Unscheduled, Verdict, WaitsFor};
 use std::fmt::{self, Display, Formatter};
 
 impl Report {
     /// For example "Fits", "Fits, if…" or "Waits for quota".
     pub fn headline(&self) -> String {
-        match self.verdict {
-            Verdict::Fits if self.assumes.is_empty() => "Fits".to_owned(),
-            Verdict::Fits => "Fits, if…".to_owned(),
-            Verdict::Valid => "Valid".to_owned(),
-            Verdict::Waits => match self.main_wait().and_then(WaitsFor::noun) {
-                Some(noun) => format!("Waits for {noun}"),
-                None => "Waits".to_owned(),
-            },
-            Verdict::Never => "Never".to_owned(),
-            Verdict::Invalid => "Invalid".to_owned(),
-        }
-    }
-
-    /// The only cause of the wait, or else the cause that applies before any node is tried. Other
-    /// causes may be alternatives, which only the summary explains.
-    fn main_wait(&self) -> Option<WaitsFor> {
-        match self.waits_for.as_slice() {
-            [only] => Some(*only),
-            several => [WaitsFor::Quota, WaitsFor::Queue]
-                .into_iter()
-                .find(|cause| several.contains(cause)),
-        }
+        let is_loading = self
+            .source
+            .as_ref()
+            .is_some_and(|source| source.state == Freshness::Loading);
+        let headline = match self.stored_pod.as_ref().map(|pod| pod.state) {
+            None if self.verdict == Verdict::Fits && !self.assumes.is_empty() => "Fits, if…",
+            None => return of_verdict(self.verdict, &self.waits_for),
+            Some(PodState::Pending | PodState::NotFound) if is_loading => "Loading…",
+            Some(PodState::Pending) => return of_pending_pod(self.verdict, &self.waits_for),
+            Some(PodState::Bound) => "Scheduled",
+            Some(PodState::Terminating) => "Terminating",
+            Some(PodState::Ended) => "Ended",
+            Some(PodState::NotFound) => "Not found",
+        };
+        headline.to_owned()
     }
 
     /// The heading above the `blockers`, which says what has to happen to them.
     pub fn blockers_heading(&self) -> &'static str {
-        if self.waits_for == [WaitsFor::Preemption] {
-            "Evicts"
-        } else {
-            "Starts after"
-        }
+        blockers_heading(&self.waits_for)
+    }
+}
+
+impl Unscheduled {
+    /// The same as the headline of the pod's own report.
+    pub fn headline(&self) -> String {
+        of_pending_pod(self.verdict, &self.waits_for)
+    }
+
+    pub fn blockers_heading(&self) -> &'static str {
+        blockers_heading(&self.waits_for)
+    }
+}
+
+/// A Pending pod has not started, so "Fits" and "Valid" would read as good news that is not true.
+fn of_pending_pod(verdict: Verdict, waits_for: &[WaitsFor]) -> String {
+    match verdict {
+        Verdict::Fits => "Not scheduled yet".to_owned(),
+        Verdict::Valid => "Unexplained".to_owned(),
+        _ => of_verdict(verdict, waits_for),
+    }
+}
+
+fn of_verdict(verdict: Verdict, waits_for: &[WaitsFor]) -> String {
+    match verdict {
+        Verdict::Fits => "Fits".to_owned(),
+        Verdict::Valid => "Valid".to_owned(),
+        Verdict::Waits => match main_wait(waits_for).and_then(WaitsFor::noun) {
+            Some(noun) => format!("Waits for {noun}"),
+            None => "Waits".to_owned(),
+        },
+        Verdict::Never => "Never".to_owned(),
+        Verdict::Invalid => "Invalid".to_owned(),
+    }
+}
+
+/// The only cause of the wait, or else the cause that applies before any node is tried. Other
+/// causes may be alternatives, which only the summary explains.
+fn main_wait(waits_for: &[WaitsFor]) -> Option<WaitsFor> {
+    match waits_for {
+        [only] => Some(*only),
+        several => [WaitsFor::Quota, WaitsFor::Queue]
+            .into_iter()
+            .find(|cause| several.contains(cause)),
+    }
+}
+
+fn blockers_heading(waits_for: &[WaitsFor]) -> &'static str {
+    if waits_for == [WaitsFor::Preemption] {
+        "Evicts"
+    } else {
+        "Starts after"
     }
 }
 

@@ -3,6 +3,7 @@
 
 #[macro_use]
 mod macros;
+mod coverage;
 mod details;
 mod diagnostic;
 mod forms;
@@ -22,6 +23,7 @@ mod unchecked;
 mod unread_kinds;
 mod watch_state;
 
+pub use coverage::*;
 pub use details::*;
 pub use diagnostic::*;
 pub use forms::*;

@@ -3,7 +3,27 @@
 use crate::{Assumption, Blocker, PoolChange, Verdict, WaitsFor};
 use serde::{Deserialize, Serialize};
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "kebab-case")]
+pub enum PodState {
+    /// The pod has no node.
+    Pending,
+    Bound,
+    Terminating,
+    Ended,
+    /// Only a page has this state. `explainPod` answers null instead.
+    NotFound,
+}
+
 public_data! {
+    /// Where a pod that was asked for by name is.
+    pub struct StoredPod {
+        pub manager: String,
+        pub state: PodState,
+        #[optional] pub node: Option<String>,
+    }
+
     /// A pod that has no node.
     pub struct Unscheduled {
         pub manager: String,
@@ -11,7 +31,9 @@ public_data! {
         pub name: String,
         /// Also `valid` if Slotwise finds room for the pod, but the scheduler reported none.
         pub verdict: Verdict,
-        /// Pods with the same cause have the same summary, and are next to each other in the list.
+        /// Pods of one cluster with the same cause and the same blockers have the same number, and
+        /// are next to each other in the list.
+        pub group: usize,
         pub summary: String,
         pub waits_for: Vec<WaitsFor>,
         pub blockers: Vec<Blocker>,
@@ -34,7 +56,7 @@ public_data! {
         pub gpu_parts: i64,
         /// Parts of GPUs that the team holds under other names, such as `nvidia.com/mig-1g.10gb`.
         pub other_devices: i64,
-        /// The GPUs that the team's Pending pods request.
+        /// The GPUs, or parts of GPUs, that the team's Pending pods request.
         pub pending: i64,
         pub pending_pods: usize,
         /// The GPUs that the team's quotas allow. Null if no quotas are loaded, or if they do not
@@ -157,7 +179,8 @@ public_data! {
 
     /// Something that an admin should look at now.
     pub struct Concern {
-        /// A code of `Waste`, `empty-pool`, `pending-never` or `pending-unexplained`.
+        /// A code of `Waste`, `empty-pool`, `pending-never`, `pending-unexplained` or
+        /// `pending-scattered`.
         pub code: String,
         pub manager: String,
         /// The GPUs that the problem makes unusable, or that the affected pods request.
@@ -166,5 +189,14 @@ public_data! {
         /// Set if the problem is on a single node.
         #[optional] pub node: Option<String>,
         #[optional] pub pool: Option<String>,
+        /// Set if the message names a Pending pod.
+        #[optional] pub pod: Option<WaitingPod>,
+    }
+
+    pub struct WaitingPod {
+        pub namespace: String,
+        pub name: String,
+        /// When the pod was created.
+        #[optional] pub since: Option<String>,
     }
 }

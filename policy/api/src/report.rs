@@ -4,7 +4,9 @@ use crate::{Diagnostic, Origin, PoolRef, Rearrangement, SourceState};
 use serde::{Deserialize, Serialize};
 
 /// Whether a task starts. The variants are ordered from best to worst.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
@@ -59,7 +61,7 @@ impl FileKind {
 }
 
 /// What has to happen before a task starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub enum WaitsFor {
@@ -109,6 +111,8 @@ public_data! {
         pub diagnostics: Vec<Diagnostic>,
         /// How current the cluster is. Set only by a custom element that has or expects a cluster.
         #[optional] pub source: Option<SourceState>,
+        /// Set if the report is about a pod that a cluster already has.
+        #[optional] pub stored_pod: Option<crate::StoredPod>,
         /// The kind of file that was detected or given.
         pub kind: Option<FileKind>,
         pub pool: Option<PoolRef>,

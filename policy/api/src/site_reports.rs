@@ -31,7 +31,8 @@ public_data! {
         pub node: String,
         /// How many devices the finding is about. 0 if the number is unknown.
         pub devices: i64,
-        /// How many of the devices are idle, but unusable by any task. No device is counted twice.
+        /// How many of the devices are idle, but not free in any pool. No device is counted twice.
+        /// A task of several slots may still get stranded GPUs, and `detail` then says so.
         pub idle: i64,
         pub detail: String,
     }

@@ -278,6 +278,11 @@ pub enum Wait {
     Preemption(Vec<String>),
     /// The scheduler could preempt for a Pending pod, but has not, and gave this message.
     PreemptionNotStarted(String),
+    /// The pod has preempted already, and this many pods on its nominated node are still terminating.
+    TerminatingVictims {
+        node: String,
+        pods: usize,
+    },
     NoRoom(NoRoom),
     /// With `is_alternative`, the pods also start if running pods end first.
     ScaleUp {
@@ -357,7 +362,9 @@ impl Wait {
             Wait::Kueue | Wait::Suspended(_) | Wait::SchedulingGates => WaitsFor::Queue,
             Wait::Rollout(stall) if stall.is_on_quota => WaitsFor::Quota,
             Wait::Quota(_) => WaitsFor::Quota,
-            Wait::Rollout(_) | Wait::Agents(AgentWait::Busy { .. }, _) => WaitsFor::Capacity,
+            Wait::Rollout(_)
+            | Wait::TerminatingVictims { .. }
+            | Wait::Agents(AgentWait::Busy { .. }, _) => WaitsFor::Capacity,
             Wait::Preemption(_) | Wait::PreemptionNotStarted(_) => WaitsFor::Preemption,
             Wait::ScaleUp { .. } | Wait::Agents(AgentWait::NewAgents(_), _) => WaitsFor::ScaleUp,
             Wait::Agents(AgentWait::Offline, _) => WaitsFor::Node,

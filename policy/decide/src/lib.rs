@@ -14,6 +14,7 @@ pub mod note;
 pub mod pending;
 pub mod plan;
 pub mod pools;
+pub mod scattered;
 pub mod site_notes;
 
 pub use decision::Decision;

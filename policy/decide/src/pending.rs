@@ -7,7 +7,7 @@ use crate::check::{self, Detail, FileDecision};
 use crate::pools::{CountedPool, PoolSource, SiteSnapshot};
 use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
-use slotwise_api::{Verdict, WaitsFor};
+use slotwise_api::{PodState, StoredPod, Verdict, WaitsFor};
 use slotwise_cluster::conventions::POOL_LABEL;
 use slotwise_cluster::equivalence::EquivalenceKeys;
 use slotwise_cluster::{Cluster, Pod};
@@ -30,8 +30,21 @@ pub struct PendingPod<'a> {
 /// What is known about a pod that was asked for by name.
 pub enum PodAnswer {
     Pending(Box<FileDecision>),
-    /// The pod is bound to the named node, has ended, or is being deleted.
-    NotPending(Decision, Option<String>),
+    /// The pod is bound to a node, has ended, or is being deleted.
+    NotPending(Decision),
+}
+
+impl PendingPod<'_> {
+    /// The pod's `creationTimestamp`.
+    pub fn since(&self) -> Option<&str> {
+        let info = self.pod.pending_info.as_ref()?;
+        Some(info.created_at.as_str()).filter(|time| !time.is_empty())
+    }
+}
+
+/// The pods that every view counts as Pending. The scheduler skips a pod that is being deleted.
+pub fn pods(cluster: &Cluster) -> impl Iterator<Item = &Pod> {
+    cluster.pending().filter(|pod| !pod.terminating)
 }
 
 /// The Pending pods of one cluster, those that request GPUs first. With `only_in`, those of one pool.
@@ -41,7 +54,7 @@ pub fn of_cluster<'a>(
     cluster: &'a Cluster,
     only_in: Option<usize>,
 ) -> Vec<PendingPod<'a>> {
-    let mut pods: Vec<&Pod> = cluster.pending().filter(|pod| !pod.terminating).collect();
+    let mut pods: Vec<&Pod> = pods(cluster).collect();
     if pods.is_empty() {
         return Vec::new();
     }
@@ -92,33 +105,40 @@ pub fn one(
     namespace: &str,
     name: &str,
     manager: Option<&str>,
-) -> Option<PodAnswer> {
+) -> Option<(StoredPod, PodAnswer)> {
     let mut clusters = site
         .clusters()
         .filter(|(owner, _)| manager.is_none_or(|it| it == *owner));
     let (owner, pod) =
         clusters.find_map(|(owner, cluster)| Some((owner, cluster.pod(namespace, name)?)))?;
-    if pod.ended || pod.terminating {
-        let why = if pod.ended {
-            Unknown::PodEnded
-        } else {
-            Unknown::PodTerminating
-        };
-        return Some(PodAnswer::NotPending(
-            Decision::because(Cause::Unknown(why)),
-            None,
-        ));
-    }
-    if pod.constraints.is_none() {
+    let because = |why| PodAnswer::NotPending(Decision::because(Cause::Unknown(why)));
+    let (state, answer) = if pod.ended {
+        (PodState::Ended, because(Unknown::PodEnded))
+    } else if pod.terminating {
+        (PodState::Terminating, because(Unknown::PodTerminating))
+    } else if pod.constraints.is_none() {
         let decision = Decision::new(Vec::new(), Vec::new(), Vec::new());
-        return Some(PodAnswer::NotPending(decision, Some(pod.node_name.clone())));
-    }
-    let mut check = check::stored_pod(site, site.destination(owner), pod, Detail::NodesAndMoves);
+        (PodState::Bound, PodAnswer::NotPending(decision))
+    } else {
+        let check = check_in_full(site, owner, pod);
+        (PodState::Pending, PodAnswer::Pending(Box::new(check)))
+    };
+    let stored = StoredPod {
+        manager: owner.to_owned(),
+        state,
+        node: Some(pod.node_name.clone()).filter(|name| !name.is_empty()),
+    };
+    Some((stored, answer))
+}
+
+/// Also finds every node's answer, and the running pods to move.
+pub(crate) fn check_in_full(site: SiteSnapshot<'_>, manager: &str, pod: &Pod) -> FileDecision {
+    let mut check = check::stored_pod(site, site.destination(manager), pod, Detail::NodesAndMoves);
     check.decision = with_scheduler_message(&check.decision, pod);
     for workload in &mut check.workloads {
         workload.decision = with_scheduler_message(&workload.decision, pod);
     }
-    Some(PodAnswer::Pending(Box::new(check)))
+    check
 }
 
 /// A pod for which Slotwise finds room is still Pending, so its decision is never a plain `fits`.

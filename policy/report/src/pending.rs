@@ -1,7 +1,7 @@
 //! The answers about a pod that the cluster already has.
 
 use crate::{file, summary};
-use slotwise_api::{FileKind, Report};
+use slotwise_api::{FileKind, PodState, Report, StoredPod};
 use slotwise_decide::Decision;
 use slotwise_decide::cause::Cause;
 use slotwise_decide::check::FileDecision;
@@ -17,19 +17,24 @@ pub fn summary(check: Option<&FileDecision>, decision: &Decision) -> String {
     }
 }
 
-pub fn report(answer: PodAnswer) -> Report {
-    let (decision, node) = match answer {
-        PodAnswer::Pending(check) => return file::of_file(*check, Files::NONE),
-        PodAnswer::NotPending(decision, node) => (decision, node),
-    };
-    let summary = match &node {
-        Some(node) => format!("The pod is bound to node {}.", quote(node)),
-        None => without_a_check(&decision),
+pub fn report((pod, answer): (StoredPod, PodAnswer)) -> Report {
+    let report = match (answer, &pod.node) {
+        (PodAnswer::Pending(check), _) => file::of_file(*check, Files::NONE),
+        (PodAnswer::NotPending(decision), Some(node)) if pod.state == PodState::Bound => Report {
+            nodes: vec![node.clone()],
+            ..file::headline(
+                &decision,
+                format!("The pod is bound to node {}.", quote(node)),
+            )
+        },
+        (PodAnswer::NotPending(decision), _) => {
+            file::headline(&decision, without_a_check(&decision))
+        }
     };
     Report {
         kind: Some(FileKind::Manifest),
-        nodes: Vec::from_iter(node),
-        ..file::headline(&decision, summary)
+        stored_pod: Some(pod),
+        ..report
     }
 }
 

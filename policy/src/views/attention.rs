@@ -2,9 +2,9 @@
 
 use slotwise_api::{Concern, Verdict};
 use slotwise_cluster::Cluster;
-use slotwise_decide::pending;
 use slotwise_decide::pools::waste::{self, WasteKind};
 use slotwise_decide::pools::{SiteSnapshot, faults};
+use slotwise_decide::{pending, scattered};
 use slotwise_engine::counts::gpus::PodGpus;
 use slotwise_report::site::attention as report;
 use std::cmp::Reverse;
@@ -51,12 +51,18 @@ fn add_stuck_pods(
     let pending = pending::of_cluster(site, manager, cluster, None);
     for verdict in [Verdict::Never, Verdict::Valid] {
         let (mut pods, mut gpus) = (0, 0);
-        for found in pending.iter().filter(|it| it.decision.verdict() == verdict) {
+        for found in pending
+            .iter()
+            .filter(|it| it.decision.verdict().min(Verdict::Never) == verdict)
+        {
             pods += 1;
             gpus += PodGpus::of(found.pod, cluster).total();
         }
         if pods > 0 {
             concerns.push(report::stuck_pods(manager, verdict, pods, gpus));
         }
+    }
+    for found in scattered::find(site, manager, cluster, &pending) {
+        concerns.push(report::scattered_gpus(manager, &found));
     }
 }

@@ -1,19 +1,21 @@
 //! Every pod that has no node.
 
-use slotwise_api::{Unscheduled, Verdict};
+use foldhash::HashMap;
+use slotwise_api::{Unscheduled, Verdict, WaitsFor};
 use slotwise_decide::pending;
 use slotwise_decide::pools::SiteSnapshot;
 use slotwise_engine::counts::gpus::PodGpus;
 use slotwise_report as report;
 use std::cmp::Reverse;
 
-/// The pods that never start come first. Among pods with one cause, the oldest comes first.
+/// The pods that never start come first, and then the group with the oldest pod. Within a group,
+/// the oldest pod comes first.
 pub fn pending(site: SiteSnapshot<'_>) -> Vec<Unscheduled> {
     let mut rows = Vec::new();
     for (manager, cluster) in site.clusters() {
         for found in pending::of_cluster(site, manager, cluster, None) {
             let (pod, decision) = (found.pod, &found.decision);
-            let info = pod.pending_info.as_deref().cloned().unwrap_or_default();
+            let message = pod.pending_info.as_ref().map(|info| info.message.clone());
             let pools = found
                 .pools
                 .iter()
@@ -23,17 +25,23 @@ pub fn pending(site: SiteSnapshot<'_>) -> Vec<Unscheduled> {
                 namespace: pod.namespace.clone(),
                 name: pod.name.clone(),
                 verdict: decision.verdict(),
+                group: 0,
                 summary: report::pending::summary(found.check.as_deref(), decision),
                 waits_for: decision.waits_for().to_vec(),
                 blockers: decision.blockers().to_vec(),
                 pools: pools.map(|pool| pool.definition.name.clone()).collect(),
-                since: Some(info.created_at).filter(|it| !it.is_empty()),
+                since: found.since().map(str::to_owned),
                 gpus: PodGpus::of(pod, cluster).total(),
-                scheduler_message: Some(info.message).filter(|it| !it.is_empty()),
+                scheduler_message: message.filter(|it| !it.is_empty()),
             });
         }
     }
     rows.sort_by(|a, b| rank(a).cmp(&rank(b)));
+    let groups = group_numbers(&rows);
+    for (row, group) in rows.iter_mut().zip(groups) {
+        row.group = group;
+    }
+    rows.sort_by_key(|row| row.group);
     rows
 }
 
@@ -44,5 +52,36 @@ fn rank(row: &Unscheduled) -> impl Ord {
         verdict != Verdict::Valid,
         Reverse(verdict),
     );
-    (urgency, &row.summary, &row.since, &row.namespace, &row.name)
+    (urgency, &row.since, &row.namespace, &row.name)
+}
+
+/// Everything that a view says once for a whole group, and that therefore must be true of each pod in it.
+#[derive(PartialEq, Eq, Hash)]
+struct GroupKey<'a> {
+    manager: &'a str,
+    verdict: Verdict,
+    waits_for: &'a [WaitsFor],
+    /// Each blocker's namespace and name.
+    blockers: Vec<(&'a str, &'a str)>,
+    /// The summary never joins pods. It only parts pods whose causes differ in a name or a number.
+    summary: &'a str,
+}
+
+/// Each row's group. Groups are numbered in the order of their first rows.
+fn group_numbers(rows: &[Unscheduled]) -> Vec<usize> {
+    let mut known: HashMap<GroupKey<'_>, usize> = HashMap::default();
+    let mut numbers = Vec::new();
+    for row in rows {
+        let blockers = row.blockers.iter();
+        let key = GroupKey {
+            manager: &row.manager,
+            verdict: row.verdict,
+            waits_for: &row.waits_for,
+            blockers: blockers.map(|pod| (&*pod.namespace, &*pod.name)).collect(),
+            summary: &row.summary,
+        };
+        let next = known.len();
+        numbers.push(*known.entry(key).or_insert(next));
+    }
+    numbers
 }

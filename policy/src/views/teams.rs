@@ -4,6 +4,7 @@ use slotwise_api::Team;
 use slotwise_cluster::quota::Measure;
 use slotwise_cluster::stores::admission::{Namespace, ResourceQuota};
 use slotwise_cluster::{Cluster, Kind, Pod, Resource};
+use slotwise_decide::pending;
 use slotwise_decide::pools::SiteSnapshot;
 use slotwise_engine::counts::gpus::PodGpus;
 use std::cmp::Reverse;
@@ -63,38 +64,47 @@ impl<'a> Grouping<'a, '_> {
     fn teams(self) -> BTreeMap<&'a str, Team> {
         let cluster = self.cluster;
         let mut teams: BTreeMap<&str, Team> = BTreeMap::new();
-        // A quota is a team's only if the team is made of whole namespaces.
-        let mut partial: BTreeSet<&str> = BTreeSet::new();
-        let mut namespaces: BTreeSet<&str> = BTreeSet::new();
-        for pod in cluster.pods().filter(|pod| !pod.ended) {
+        // By namespace: the teams that use its quota.
+        let mut users: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+        let all = cluster.pods().map(|pod| &**pod);
+        let bound = all.filter(|pod| !pod.ended && !pod.node_name.is_empty());
+        for pod in bound.chain(pending::pods(cluster)) {
             let gpus = PodGpus::of(pod, cluster);
             if !pod.requests.has_gpu() && gpus.total() == 0 {
                 continue;
             }
-            let of_namespace = self.team_of(&pod.namespace);
             let own = self.group_by.and_then(|key| pod.labels.value(key));
-            let name = own.unwrap_or(of_namespace);
-            if name != of_namespace {
-                partial.extend([name, of_namespace]);
-            }
-            namespaces.insert(&pod.namespace);
+            let name = own.unwrap_or_else(|| self.team_of(&pod.namespace));
+            users.entry(&pod.namespace).or_default().insert(name);
             self.count(pod, gpus, teams.entry(name).or_default());
         }
-        let quotas = cluster.stores().table::<ResourceQuota>().iter();
-        let limited = quotas.map(|quota| quota.metadata.namespace.as_str());
-        namespaces.extend(limited.filter(|namespace| self.quota_of(namespace).is_some()));
-
-        let mut allowed: BTreeMap<&str, Option<i64>> = BTreeMap::new();
-        for namespace in namespaces {
-            let sum = allowed.entry(self.team_of(namespace)).or_insert(Some(0));
-            *sum = sum.zip(self.quota_of(namespace)).map(|(a, b)| a + b);
-        }
-        for (name, quota) in allowed {
-            if quota.is_some() && !partial.contains(name) {
-                teams.entry(name).or_default().quota = quota;
+        // A quota that no pod uses belongs to the team of its namespace.
+        for quota in cluster.stores().table::<ResourceQuota>().iter() {
+            let namespace = quota.metadata.namespace.as_str();
+            if !users.contains_key(namespace) && self.quota_of(namespace).is_some() {
+                users
+                    .entry(namespace)
+                    .or_default()
+                    .insert(self.team_of(namespace));
             }
         }
-        for team in teams.values_mut() {
+
+        // A team has a quota only if each of its namespaces has a quota that no other team uses.
+        let mut allowed: BTreeMap<&str, Option<i64>> = BTreeMap::new();
+        for (namespace, names) in users {
+            let own_quota = if names.len() == 1 {
+                self.quota_of(namespace)
+            } else {
+                None
+            };
+            for name in names {
+                let sum = allowed.entry(name).or_insert(Some(0));
+                *sum = sum.zip(own_quota).map(|(a, b)| a + b);
+            }
+        }
+        for (name, quota) in allowed {
+            let team = teams.entry(name).or_default();
+            team.quota = quota;
             team.quota_known = cluster.stores().knows(Kind::ResourceQuota);
         }
         teams
@@ -102,7 +112,7 @@ impl<'a> Grouping<'a, '_> {
 
     fn count(self, pod: &Pod, gpus: PodGpus, team: &mut Team) {
         if pod.node_name.is_empty() {
-            team.pending += gpus.whole;
+            team.pending += gpus.total();
             team.pending_pods += 1;
             return;
         }

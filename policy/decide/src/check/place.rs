@@ -4,7 +4,7 @@ use super::agents::AgentPlacer;
 use super::entry::{Admitted, Entry};
 use super::{Detail, Moves, PodSetDecision, task};
 use crate::Decision;
-use crate::cause::{Cause, Never};
+use crate::cause::{Cause, Never, Wait};
 use crate::evidence::{Placed, nodes};
 use crate::plan;
 use crate::pools::SiteSnapshot;
@@ -208,6 +208,10 @@ impl<'s> Evaluator<'s, '_> {
             )
         };
         if !waits_for.contains(&WaitsFor::Capacity) || !waits_for.iter().all(is_about_nodes) {
+            return;
+        }
+        // The scheduler is already making room for such a pod.
+        if let [Cause::Waits(Wait::TerminatingVictims { .. })] = decided.decision.causes() {
             return;
         }
         let view = self.placer.view_without_the_file();

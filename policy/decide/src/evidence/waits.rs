@@ -39,6 +39,10 @@ pub fn causes(placed: Placed<'_>) -> Vec<Wait> {
                 .map(|pod| format!("{}/{}", pod.namespace, pod.name));
             waits.push(Wait::Preemption(names.collect()));
         }
+        Outcome::AwaitsVictims(victims) => waits.push(Wait::TerminatingVictims {
+            node: placed.pod.pod.nominated_node.clone(),
+            pods: victims.len(),
+        }),
         Outcome::Waits { rejections, .. } => {
             waits.push(no_room(placed, rejections));
             if with_new_nodes >= set.count {

@@ -10,28 +10,26 @@ fn pods_of(pool: CountedPool<'_>, slots: i64) -> i64 {
         .min(limit::pods_of(pool, slots))
 }
 
+/// The most slots of a task in one pod, on a node that has room for a pod of `room` slots.
+pub fn in_one_pod(pool: CountedPool<'_>, room: i64) -> i64 {
+    let most = pool.definition.max_slots_per_pod.unwrap_or(i64::MAX);
+    room.min(limit::widest_pod(pool)).min(most.max(1))
+}
+
 pub fn largest(pool: CountedPool<'_>) -> Largest {
     let members = pool.counts.members.iter();
     let most_on_one_node = members.map(|member| member.largest).max().unwrap_or(0);
-    let most_on_one_node = most_on_one_node.min(limit::widest_pod(pool));
-    let Some(most) = pool.definition.max_slots_per_pod else {
-        return Largest {
-            in_one_pod: most_on_one_node,
-            in_several_pods: 0,
-        };
-    };
-    let full_pods = if (1..=most_on_one_node).contains(&most) {
-        pods_of(pool, most)
-    } else {
-        0
-    };
+    let in_one_pod = in_one_pod(pool, most_on_one_node);
+    let mut in_several_pods = 0;
+    if in_one_pod > 0 && pool.definition.max_slots_per_pod == Some(in_one_pod) {
+        let full_pods = pods_of(pool, in_one_pod);
+        if full_pods > 1 {
+            in_several_pods = in_one_pod.saturating_mul(full_pods);
+        }
+    }
     Largest {
-        in_one_pod: most_on_one_node.min(most.max(1)),
-        in_several_pods: if full_pods > 1 {
-            most.saturating_mul(full_pods)
-        } else {
-            0
-        },
+        in_one_pod,
+        in_several_pods,
     }
 }
 

@@ -1,19 +1,19 @@
-//! GPUs that no task can use, and devices that are not whole GPUs.
+//! Idle GPUs that are not free in any pool, and devices that are not whole GPUs.
 
 use super::unusable::{self, Unusable};
-use super::{CountedPool, SiteSnapshot};
+use super::{CountedPool, SiteSnapshot, room};
 use slotwise_cluster::constraints::Taint;
 use slotwise_cluster::hardware::Sharing;
 use slotwise_cluster::inventory::Inventory;
 use slotwise_cluster::{Cluster, Node, NodeUsage, Resource};
 use slotwise_document::words;
-use slotwise_engine::counts::{Member, PoolCounts, gpus};
+use slotwise_engine::counts::{Member, gpus};
 
 pub struct Wasted<'a> {
     pub node: &'a Node,
     /// 0 if that is not known.
     pub devices: i64,
-    /// How many of the devices are idle, and out of reach of every task.
+    /// How many of the devices are idle, and not free in any pool.
     pub idle: i64,
     loss: Loss<'a>,
 }
@@ -22,7 +22,7 @@ enum Loss<'a> {
     InNoPool,
     /// Stranded or offline, even in the pool that can use the node best.
     Unusable {
-        counts: &'a PoolCounts,
+        pool: CountedPool<'a>,
         member: &'a Member,
         usage: &'a NodeUsage,
     },
@@ -70,7 +70,12 @@ pub struct WasteTotal {
 pub enum WasteDetail {
     /// With the node's taints.
     InNoPool(Vec<Taint>),
-    Unusable(Option<Unusable>),
+    Unusable {
+        pool: String,
+        why: Option<Unusable>,
+        /// The most slots of one task that the node takes now, if that is more than its free slots.
+        larger_task: Option<i64>,
+    },
     NotAdvertised {
         label: &'static str,
     },
@@ -115,10 +120,15 @@ impl Wasted<'_> {
                 WasteDetail::InNoPool(taints.cloned().collect())
             }
             Loss::Unusable {
-                counts,
+                pool,
                 member,
                 usage,
-            } => WasteDetail::Unusable(unusable::of(counts, member, self.node, usage)),
+            } => WasteDetail::Unusable {
+                pool: pool.definition.name.clone(),
+                why: unusable::of(pool.counts, member, self.node, usage),
+                larger_task: Some(room::in_one_pod(pool, member.largest))
+                    .filter(|slots| *slots > member.slots.free),
+            },
             Loss::NotAdvertised(label) => WasteDetail::NotAdvertised { label },
             Loss::NotAllocatable { installed, offered } => {
                 WasteDetail::NotAllocatable { installed, offered }
@@ -166,15 +176,15 @@ pub fn find<'a>(site: SiteSnapshot<'a>, manager: &str, cluster: &'a Cluster) -> 
         let members = pooled.get(index).map_or(&[][..], Vec::as_slice);
         let is_in_no_pool = are_counted && (on_cpus || members.is_empty());
         of_node(node, usage, &inventory, is_in_no_pool, &mut found);
-        for (CountedPool { counts, .. }, member) in members {
+        for &(pool, member) in members {
             let idle = member.slots.stranded + member.slots.offline;
-            if idle > 0 && counts.slot.resource.is_gpu() && cluster.knows_pods {
+            if idle > 0 && pool.counts.slot.resource.is_gpu() && cluster.knows_pods {
                 found.push(Wasted {
                     node,
                     devices: idle,
                     idle,
                     loss: Loss::Unusable {
-                        counts,
+                        pool,
                         member,
                         usage,
                     },

@@ -22,6 +22,32 @@ const EXTRA_NODES_COMPARED: usize = 16;
 enum RemovedBy {
     Preemption,
     Finishing,
+    /// The pods are being deleted already.
+    Terminating,
+}
+
+/// Returns the terminating pods that a nominated pod waits for, or `None` if the pod may preempt.
+/// The scheduler evicts nothing more for the pod until these pods are gone.
+///
+/// Follows `PodEligibleToPreemptOthers`. The scheduler also requires the pods' `DisruptionTarget`
+/// condition, which Slotwise does not load.
+pub fn terminating_victims(
+    set: Replicas<'_>,
+    first: &Attempt<'_>,
+    view: &ClusterView<'_>,
+) -> Option<Vec<Arc<Pod>>> {
+    let index = view.cluster().index_of(&set.pod.pod.nominated_node)?;
+    let (_, usage) = view.node_with_usage(index)?;
+    let mut rejected = first.diagnosis.rejected.iter();
+    let causes = &rejected.find(|group| group.nodes.contains(&index))?.causes;
+    let search = VictimSearch::new(set, first, view, RemovedBy::Terminating);
+    let terminating = usage.pods.iter().filter(|other| search.may_go(other));
+    let terminating: Vec<Arc<Pod>> = terminating.cloned().collect();
+    if terminating.is_empty() || !causes.iter().all(Rejection::yields_to_preemption) {
+        return None;
+    }
+    // If these pods do not free enough room, the scheduler still waits for all of them.
+    Some(search.run(vec![index]).unwrap_or(terminating))
 }
 
 /// Returns the pods of lower priority that the scheduler would evict, or `None` if preemption does
@@ -195,6 +221,7 @@ impl<'s, 'a> VictimSearch<'s, 'a> {
                 other.priority < pod.pod.priority && other.lifetime != PodLifetime::Static
             }
             RemovedBy::Finishing => !other.is_permanent(),
+            RemovedBy::Terminating => other.terminating && other.priority < pod.pod.priority,
         };
         // A pod without a `nodeName` is a copy from an earlier pod set of the same workload, and
         // must stay.

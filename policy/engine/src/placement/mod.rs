@@ -72,6 +72,8 @@ pub enum Outcome<'a> {
     Starts,
     /// The set starts once the scheduler has evicted these pods.
     Preempts(Vec<Arc<Pod>>),
+    /// The pod has preempted already, and waits until these pods on its nominated node are gone.
+    AwaitsVictims(Vec<Arc<Pod>>),
     /// The set starts once running pods end, or offline nodes come back.
     Waits {
         /// Why the nodes that would accept the pod when idle reject it now. The most common
@@ -96,7 +98,9 @@ impl Outcome<'_> {
     /// Returns the pods that must be evicted or must end before the set starts.
     pub fn blockers(&self) -> &[Arc<Pod>] {
         match self {
-            Outcome::Preempts(blockers) | Outcome::Waits { blockers, .. } => blockers,
+            Outcome::Preempts(blockers)
+            | Outcome::AwaitsVictims(blockers)
+            | Outcome::Waits { blockers, .. } => blockers,
             _ => &[],
         }
     }
@@ -117,6 +121,9 @@ fn outcome_later<'a>(
     now: &ClusterView<'a>,
     idle: &ClusterView<'a>,
 ) -> Outcome<'a> {
+    if let Some(victims) = eviction::terminating_victims(set, first, now) {
+        return Outcome::AwaitsVictims(victims);
+    }
     if let Some(victims) = eviction::victims(set, first, now) {
         return Outcome::Preempts(victims);
     }

@@ -226,7 +226,10 @@ impl<'s, 'a> Placer<'s, 'a> {
         let fits_when_idle = |each: &Placement<'_>| {
             matches!(
                 each.outcome,
-                Outcome::Starts | Outcome::Waits { .. } | Outcome::Preempts(_)
+                Outcome::Starts
+                    | Outcome::Waits { .. }
+                    | Outcome::Preempts(_)
+                    | Outcome::AwaitsVictims(_)
             )
         };
         let may_run = placements

@@ -51,6 +51,10 @@ pub fn finding(wait: &Wait, subject: Subject<'_>) -> Finding {
             template.spec().get("priorityClassName").span.or(size),
             "The evicted pods get their grace period first. The scheduler may pick other pods of lower priority.",
         ),
+        Wait::TerminatingVictims { .. } => (
+            size,
+            "A pod ends within its grace period. If it stays Terminating, check its finalizers and its node.",
+        ),
         Wait::NoRoom(no_room) if no_room.waits_for.first() == Some(&WaitsFor::Volume) => (
             no_room.span,
             "The pod starts once its volume is ready, or no longer in use.",
@@ -93,6 +97,11 @@ fn describe(wait: &Wait, name: &str, subject: Subject<'_>) -> String {
         Wait::PreemptionNotStarted(message) => {
             format!("the scheduler has not started that preemption, and said: \"{message}\"")
         }
+        Wait::TerminatingVictims { node, pods } => format!(
+            "{name} has already preempted on node {}, and waits for {} there to end",
+            quote(node),
+            words::count(*pods, "terminating pod")
+        ),
         Wait::NoRoom(no_room) => lack_of_room(no_room, name, subject),
         Wait::ScaleUp {
             additions,

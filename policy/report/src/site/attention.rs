@@ -1,10 +1,12 @@
 //! Each thing that an admin should look at, in a sentence.
 
 use super::waste;
+use crate::pending;
 use crate::subject::sentence;
 use crate::units::{IS, count, count_with_verb};
-use slotwise_api::{Concern, Verdict};
+use slotwise_api::{Concern, PodMove, Verdict, WaitingPod};
 use slotwise_decide::pools::waste::WasteTotal;
+use slotwise_decide::scattered::Scattered;
 use slotwise_document::Code;
 use slotwise_document::words::{self, quote};
 
@@ -20,6 +22,7 @@ pub fn lost_gpus(manager: &str, total: &WasteTotal) -> Concern {
         message: sentence(&waste::clause(total, total.idle, "idle GPU")),
         node,
         pool: None,
+        pod: None,
     }
 }
 
@@ -52,7 +55,52 @@ pub fn stuck_pods(manager: &str, verdict: Verdict, pods: usize, gpus: i64) -> Co
         message,
         node: None,
         pool: None,
+        pod: None,
     }
+}
+
+pub fn scattered_gpus(manager: &str, found: &Scattered<'_, '_>) -> Concern {
+    let oldest = found.oldest;
+    let pod = WaitingPod {
+        namespace: oldest.pod.namespace.clone(),
+        name: oldest.pod.name.clone(),
+        since: oldest.since().map(str::to_owned),
+    };
+    let name = quote(&format!("{}/{}", pod.namespace, pod.name));
+    let mut message = match found.pods {
+        1 => format!("Pod {name} is Pending beside idle GPUs. "),
+        pods => format!(
+            "Pod {name} and {} more like it are Pending beside idle GPUs. ",
+            pods - 1
+        ),
+    };
+    message += &pending::summary(oldest.check.as_deref(), &oldest.decision);
+    if !found.moves.is_empty() {
+        message += &format!(" To make room, move {}.", moves(&found.moves));
+    }
+    Concern {
+        code: "pending-scattered".to_owned(),
+        manager: manager.to_owned(),
+        gpus: found.gpus,
+        message,
+        node: None,
+        pool: None,
+        pod: Some(pod),
+    }
+}
+
+/// "`llm/chat` from `a` to `b`". All moves for one pod leave the same node.
+fn moves(moves: &[PodMove]) -> String {
+    let from = quote(moves.first().map_or("", |pod| &pod.from));
+    let name = |pod: &PodMove| format!("{}/{}", pod.namespace, pod.name);
+    if let [only @ PodMove { to: Some(to), .. }] = moves {
+        return format!("{} from {from} to {}", quote(&name(only)), quote(to));
+    }
+    let names: Vec<String> = moves.iter().map(name).collect();
+    format!(
+        "{} from {from} to other nodes",
+        words::list_of(&names, "and")
+    )
 }
 
 pub fn empty_pool(manager: &str, name: &str, label: &str) -> Concern {
@@ -63,5 +111,6 @@ pub fn empty_pool(manager: &str, name: &str, label: &str) -> Concern {
         message: format!("Pool {} has no slots.", quote(label)),
         node: None,
         pool: Some(name.to_owned()),
+        pod: None,
     }
 }

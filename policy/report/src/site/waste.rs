@@ -1,4 +1,4 @@
-//! GPUs that no task can use, in words.
+//! Idle GPUs that are not free in any pool, in words.
 
 use crate::node_reasons::describe_all;
 use crate::subject::sentence;
@@ -112,10 +112,24 @@ pub fn detail(detail: &WasteDetail) -> String {
             "No pool both selects the node and tolerates its taints: {}.",
             words::list_of(taints, "and")
         ),
-        WasteDetail::Unusable(why) => format!(
-            "The pool's one-slot pod cannot use these GPUs: {}.",
-            why.as_ref().map(why_unusable_with_pods).unwrap_or_default()
-        ),
+        WasteDetail::Unusable {
+            pool,
+            why,
+            larger_task,
+        } => {
+            let mut text = format!(
+                "One-slot tasks of pool {} cannot use these GPUs: {}.",
+                quote(pool),
+                why.as_ref().map(why_unusable_with_pods).unwrap_or_default()
+            );
+            if let Some(slots) = larger_task {
+                text += &format!(
+                    " One task of {} still fits on this node.",
+                    count(*slots, "slot")
+                );
+            }
+            text
+        }
         WasteDetail::NotAdvertised { label } => {
             format!("The node has the label `{label}`, but no allocatable GPU.")
         }
