@@ -4,6 +4,7 @@ import base from "../css/base.css";
 import layout from "../css/layout.css";
 import operations from "../css/operations.css";
 import slots from "../css/slots.css";
+import table from "../css/table.css";
 import validator from "../css/validator.css";
 
 let loading: Promise<unknown> | undefined;
@@ -21,7 +22,7 @@ export function load(): Promise<unknown> {
 export function styles(): CSSStyleSheet {
   if (!sheet) {
     sheet = new CSSStyleSheet();
-    sheet.replaceSync(base + layout + slots + validator + operations);
+    sheet.replaceSync(base + layout + table + slots + validator + operations);
   }
   return sheet;
 }

@@ -38,6 +38,11 @@ pub fn first_few<T>(items: &[T], limit: usize, word: impl Fn(&T) -> String) -> S
     words.join(", ")
 }
 
+/// A Kubernetes timestamp, in milliseconds since 1970.
+pub fn parse_time(timestamp: Option<&str>) -> Option<f64> {
+    Some(js_sys::Date::parse(timestamp?)).filter(|time| time.is_finite())
+}
+
 pub fn ago(then: f64) -> String {
     format!("{} ago", time_since(then))
 }

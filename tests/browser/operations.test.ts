@@ -25,7 +25,7 @@ test("a dump alone gives inferred pools, and the first screen leads to each caus
   await load(page);
   assert.match(await page.locator(".card").innerText(), /Inferred/);
   assert.match(await downloaded(page, page.getByRole("button", { name: "Save the pools as CSV" })), /L4.*,12,4,4,0,4/);
-  await shows(() => page.locator(".concerns strong").allTextContents(), ["16 GPUs", "4 GPUs"]);
+  await shows(() => page.locator(".concerns strong").allTextContents(), ["16 GPUs", "4 GPUs", "4 GPUs"]);
   await open(page, "See the node");
   await shows(() => page.title(), "off · Slotwise");
 });

@@ -3,7 +3,9 @@
 use super::{Link, Note, Prose};
 use crate::route::Route;
 use crate::ui::Ui;
+use crate::words::non_empty;
 use leptos::prelude::*;
+use slotwise_api::NotLoaded;
 
 #[component]
 pub fn Panel(
@@ -61,20 +63,21 @@ pub fn DetailHeading(title: Signal<String>, lead: Signal<String>) -> impl IntoVi
     }
 }
 
-/// Warns that pods are not loaded, in a view whose empty list would otherwise look like good news.
+/// Names the clusters whose nodes or pods a view lacks, since its lists would otherwise look complete.
 #[component]
 pub fn UsageNote() -> impl IntoView {
     let pools = Ui::current().store.pools;
-    move || {
-        let pools = pools.get();
-        let unknown = pools.clusters.iter().filter(|cluster| !cluster.usage_known);
-        let names: Vec<String> = unknown
-            .map(|cluster| format!("`{}`", cluster.manager))
-            .collect();
-        let text = format!(
-            "Usage is unknown for {}, because only nodes are loaded. Load the pods too.",
-            names.join(", ")
-        );
-        (!names.is_empty()).then(|| view! { <p class="notice"><Prose text /></p> })
-    }
+    let text = Memo::new(move |_| pools.read().left_out().join(" "));
+    move || non_empty(&text.read()).map(|text| view! { <p class="notice"><Prose text /></p> })
+}
+
+/// The text for an empty list of pods or findings: `all_is_well`, or else what is not loaded.
+pub fn if_loaded(all_is_well: &'static str) -> Signal<&'static str> {
+    let pools = Ui::current().store.pools;
+    Signal::derive(move || {
+        pools
+            .read()
+            .not_loaded(None)
+            .map_or(all_is_well, NotLoaded::message)
+    })
 }

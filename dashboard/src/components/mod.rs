@@ -5,6 +5,7 @@ mod controls;
 mod editor;
 mod layout;
 mod link;
+mod pods;
 mod problems;
 pub mod slots;
 pub mod table;
@@ -12,7 +13,8 @@ mod text;
 
 pub use controls::{Button, Choice, CopyButton, Select, SuggestingField, Switch};
 pub use editor::{Checked, CodeEditor, Editor};
-pub use layout::{DetailHeading, Heading, Panel, ScreenReaderHeading, UsageNote};
+pub use layout::{DetailHeading, Heading, Panel, ScreenReaderHeading, UsageNote, if_loaded};
 pub use link::Link;
+pub use pods::{Blockers, NodeName, PodName};
 pub use problems::{LinePosition, Problems};
 pub use text::{Assumptions, Conditions, Note, Prose, Snippet, Stat};

@@ -25,6 +25,7 @@ use leptos::prelude::*;
 pub fn Root() -> impl IntoView {
     let ui = Ui::current();
     provide_context(validator::SpawnDraft::default());
+    provide_context(plan::KeptPlans::default());
     if ui.standalone {
         return view! { <app::App /> }.into_any();
     }

@@ -1,7 +1,7 @@
 //! Saves a table as a file.
 
 use super::rows::{Cell, Column, Rows};
-use super::{Shown, csv, slug};
+use super::{Shown, VisibleColumns, csv, slug};
 use crate::bridge;
 use crate::tasks::TimeSlicer;
 
@@ -10,18 +10,20 @@ const ROWS_PER_PART: usize = 200;
 /// Saves rows that are not shown in a table.
 pub async fn save_all(name: &'static str, columns: &'static [Column], rows: Rows) {
     let order = (0..rows.count).collect();
+    let columns = columns.iter().copied().enumerate().collect();
     save_csv(name, columns, Shown { rows, order }).await;
 }
 
-pub async fn save_csv(name: &'static str, columns: &'static [Column], shown: Shown) {
-    let titles = line(columns.iter().map(|column| csv::text(column.title())));
+pub async fn save_csv(name: &'static str, columns: VisibleColumns, shown: Shown) {
+    let titles = line(columns.iter().map(|(_, column)| csv::text(column.title())));
     let parts = js_sys::Array::of1(&format!("\u{feff}{titles}").into());
     let mut slicer = TimeSlicer::start();
     for indexes in shown.order.chunks(ROWS_PER_PART) {
         slicer.step().await;
-        let lines = indexes
-            .iter()
-            .map(|index| line(shown.rows.get(*index).iter().map(field)));
+        let lines = indexes.iter().map(|index| {
+            let row = shown.rows.get(*index);
+            line(columns.iter().map(|(position, _)| field(&row[*position])))
+        });
         parts.push(&lines.collect::<String>().into());
     }
     bridge::download(&format!("slotwise-{}.csv", slug(name)), &parts);

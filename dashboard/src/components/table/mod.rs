@@ -1,4 +1,5 @@
-//! The table that every view uses. It searches, sorts, pages and exports.
+//! The table that every view uses. It searches, sorts, pages and exports. Where it has little
+//! room, `css/table.css` shows each row as a block of labelled values.
 
 mod csv;
 mod export;
@@ -14,13 +15,18 @@ use crate::tasks::{rerun, turn_to_draw};
 use crate::ui::Ui;
 use crate::words::count;
 use leptos::prelude::*;
-use order::{Order, Sort};
+use order::Sort;
 use std::sync::Arc;
 use wasm_bindgen_futures::spawn_local;
 
 const PAGE: usize = 15;
 /// A shorter table has no search box.
 const MIN_SEARCHED_ROWS: usize = 6;
+/// Longer text may be broken into lines, so that a long name does not push other columns out of view.
+const MAX_UNBROKEN_CHARS: usize = 20;
+
+/// Each column that is shown, with the position of its cell in a row.
+type VisibleColumns = Vec<(usize, Column)>;
 
 /// Rows, and the indexes of those that match the search, in order.
 #[derive(Clone)]
@@ -82,7 +88,6 @@ impl State {
 
     fn follow(self, rows: Signal<Option<Rows>>) -> State {
         let state = self;
-        let mut order = Order::default();
         let track = move || {
             rows.with(|_| ());
             state.search.track();
@@ -93,7 +98,7 @@ impl State {
                 return;
             };
             let (sort, search) = (state.sort.get_untracked(), state.search.get_untracked());
-            let order = order.arrange(&rows, sort, &search).await.into();
+            let order = order::arrange(&rows, sort, &search).await.into();
             if rows.count > 0 {
                 turn_to_draw().await;
             }
@@ -151,28 +156,36 @@ fn slug(title: &str) -> String {
 pub fn Table(
     name: &'static str,
     columns: &'static [Column],
-    empty: &'static str,
+    #[prop(into)] empty: Signal<&'static str>,
     rows: Signal<Option<Rows>>,
 ) -> impl IntoView {
     let state = State::from_navigation(name, columns).follow(rows);
     let has_rows = move || state.total() > 0;
     let nothing = move || {
         if state.shown.read().is_some() {
-            empty
+            empty.get()
         } else {
             "Loading…"
         }
     };
-    let heading = move |(index, &column)| view! { <ColumnHeading index column state /> };
-    let row = |cells| view! { <TableRow cells /> };
+    let pools = Ui::current().store.pools;
+    let has_several_managers = Memo::new(move |_| pools.read().has_several_managers());
+    let visible = Signal::derive(move || {
+        let mut all: VisibleColumns = columns.iter().copied().enumerate().collect();
+        all.retain(|(_, column)| !matches!(column, Column::Cluster) || has_several_managers.get());
+        all
+    });
+    let heading = move |(index, column)| view! { <ColumnHeading index column state /> };
+    let headings = move || visible.get().into_iter().map(heading).collect_view();
+    let row = move |cells| view! { <TableRow cells columns=visible.get() /> };
     let body = move || state.rows_of_page().into_iter().map(row).collect_view();
     view! {
         <section class="panel" part="panel">
-            <header><h2>{name}</h2><Tools name columns state /></header>
+            <header><h2>{name}</h2><Tools name columns=visible state /></header>
             <p class="muted" hidden=has_rows>{nothing}</p>
             <div class="scroll" hidden=move || !has_rows()>
-                <table aria-label=name>
-                    <thead><tr>{columns.iter().enumerate().map(heading).collect_view()}</tr></thead>
+                <table aria-label=name class:stacks={columns.len() > 2}>
+                    <thead><tr>{headings}</tr></thead>
                     <tbody>{body}</tbody>
                 </table>
             </div>
@@ -182,11 +195,11 @@ pub fn Table(
 }
 
 #[component]
-fn Tools(name: &'static str, columns: &'static [Column], state: State) -> impl IntoView {
+fn Tools(name: &'static str, columns: Signal<VisibleColumns>, state: State) -> impl IntoView {
     let is_short = move || state.total() < MIN_SEARCHED_ROWS && !state.is_searching();
     let save = move || {
         if let Some(shown) = state.shown.get_untracked() {
-            spawn_local(export::save_csv(name, columns, shown));
+            spawn_local(export::save_csv(name, columns.get_untracked(), shown));
         }
     };
     view! {
@@ -231,21 +244,32 @@ fn ColumnHeading(index: usize, column: Column, state: State) -> impl IntoView {
 }
 
 #[component]
-fn TableRow(cells: Row) -> impl IntoView {
-    let cell = |cell| view! { <TableCell cell /> };
-    view! { <tr>{cells.into_iter().map(cell).collect_view()}</tr> }
+fn TableRow(cells: Row, columns: VisibleColumns) -> impl IntoView {
+    let cell =
+        |(index, column): (usize, Column)| view! { <TableCell cell=cells[index].clone() column /> };
+    view! { <tr>{columns.into_iter().map(cell).collect_view()}</tr> }
 }
 
 #[component]
-fn TableCell(cell: Cell) -> impl IntoView {
+fn TableCell(cell: Cell, column: Column) -> impl IntoView {
+    let length = |text: &str| {
+        if text.len() > MAX_UNBROKEN_CHARS {
+            "long"
+        } else {
+            ""
+        }
+    };
     let (class, content) = match cell {
-        Cell::Text(text) => ("", text.into_any()),
+        Cell::Text(text) | Cell::Prose(text) | Cell::Figure(text, _) if text.is_empty() => {
+            ("", ().into_any())
+        }
+        Cell::Text(text) => (length(&text), text.into_any()),
         Cell::Prose(text) => ("prose", view! { <Prose text /> }.into_any()),
         Cell::Number(number) => ("number", format_number(number).into_any()),
         Cell::Figure(text, _) => ("number", text.into_any()),
-        Cell::Link(text, to) => ("", view! { <Link to text /> }.into_any()),
+        Cell::Link(text, to) => (length(&text), view! { <Link to text /> }.into_any()),
     };
-    view! { <td class=class>{content}</td> }
+    view! { <td class=class data-label=column.title()>{content}</td> }
 }
 
 #[component]

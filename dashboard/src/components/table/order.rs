@@ -3,10 +3,7 @@
 use super::rows::{Cell, Row, Rows};
 use crate::tasks::TimeSlicer;
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, BinaryHeap};
-
-/// Rows of a longer table are not pinned. Such a table is ordered by name, which is stable anyway.
-const MAX_PINNED_ROWS: usize = 1000;
+use std::collections::BinaryHeap;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Sort {
@@ -14,101 +11,87 @@ pub struct Sort {
     pub is_descending: bool,
 }
 
-/// Each row keeps the position where it was first shown or last sorted, so that rows do not jump as
-/// their numbers change.
-#[derive(Default)]
-pub struct Order {
-    sort: Option<Sort>,
-    places: BTreeMap<String, usize>,
-}
-
-impl Order {
-    /// The indexes of the rows that match the search, in order.
-    pub async fn arrange(&mut self, rows: &Rows, sort: Option<Sort>, search: &str) -> Vec<usize> {
-        let mut slicer = TimeSlicer::start();
-        if let Some(sort) = sort
-            && (self.sort != Some(sort) || self.places.is_empty())
-        {
-            self.sort(rows, sort, &mut slicer).await;
-        }
-        let wanted = search.trim().to_ascii_lowercase();
-        let is_pinned = sort.is_some() || rows.count < MAX_PINNED_ROWS;
-        if wanted.is_empty() && !is_pinned {
-            return (0..rows.count).collect();
-        }
-        let mut by_place = BTreeMap::new();
-        for index in 0..rows.count {
-            slicer.step().await;
-            let row = rows.get(index);
-            let place = if is_pinned {
-                self.place_of(&row)
-            } else {
-                index
-            };
-            if matches(&row, &wanted) {
-                by_place.insert((place, index), index);
-            }
-        }
-        by_place.into_values().collect()
+/// The indexes of the rows that match the search, in order. The order depends only on the arguments,
+/// so a table stays sorted when its rows change.
+pub async fn arrange(rows: &Rows, sort: Option<Sort>, search: &str) -> Vec<usize> {
+    let wanted = search.trim().to_ascii_lowercase();
+    if wanted.is_empty() && sort.is_none() {
+        return (0..rows.count).collect();
     }
-
-    /// Uses a heap, because the standard sort cannot pause.
-    async fn sort(&mut self, rows: &Rows, sort: Sort, slicer: &mut TimeSlicer) {
-        self.sort = Some(sort);
-        self.places.clear();
-        let mut heap = BinaryHeap::with_capacity(rows.count);
-        for index in 0..rows.count {
-            slicer.step().await;
-            let cell = rows.get(index).swap_remove(sort.column);
-            heap.push(Ranked {
-                cell,
+    let mut slicer = TimeSlicer::start();
+    let mut order = Vec::new();
+    // A heap, because the standard sort cannot pause.
+    let mut heap = BinaryHeap::new();
+    for index in 0..rows.count {
+        slicer.step().await;
+        let row = rows.get(index);
+        if !matches(&row, &wanted) {
+            continue;
+        }
+        match sort {
+            Some(sort) => heap.push(Ranked {
+                key: SortKey::of(&row[sort.column]),
                 index,
                 is_descending: sort.is_descending,
-            });
-        }
-        while let Some(first) = heap.pop() {
-            slicer.step().await;
-            self.place_of(&rows.get(first.index));
+            }),
+            None => order.push(index),
         }
     }
-
-    /// Returns the row's pinned position. A new row goes last.
-    fn place_of(&mut self, row: &Row) -> usize {
-        // Sentences change with the numbers, so they cannot identify a row.
-        let names = row.iter().filter(|cell| !matches!(cell, Cell::Prose(_)));
-        let name: Vec<&str> = names.filter_map(Cell::words).take(2).collect();
-        let last = self.places.len();
-        *self.places.entry(name.join("\n")).or_insert(last)
+    while let Some(first) = heap.pop() {
+        slicer.step().await;
+        order.push(first.index);
     }
+    order
 }
 
 fn matches(row: &Row, wanted: &str) -> bool {
-    let mut texts = row.iter().filter_map(Cell::words);
-    wanted.is_empty() || texts.any(|text| text.to_ascii_lowercase().contains(wanted))
+    let has_it =
+        |cell: &Cell| matches!(SortKey::of(cell), SortKey::Text(text) if text.contains(wanted));
+    wanted.is_empty() || row.iter().any(has_it)
 }
 
-/// The greatest value is shown first. Equal cells keep the order of their rows.
+enum SortKey {
+    Number(f64),
+    /// The text as it is shown, in lower case.
+    Text(String),
+}
+
+impl SortKey {
+    fn of(cell: &Cell) -> SortKey {
+        match cell {
+            Cell::Number(value) | Cell::Figure(_, value) => SortKey::Number(*value),
+            Cell::Text(text) | Cell::Link(text, _) => SortKey::Text(text.to_ascii_lowercase()),
+            Cell::Prose(text) => SortKey::Text(text.replace('`', "").to_ascii_lowercase()),
+        }
+    }
+
+    fn compare(&self, other: &SortKey) -> Ordering {
+        match (self, other) {
+            (SortKey::Number(own), SortKey::Number(other)) => own.total_cmp(other),
+            (SortKey::Text(own), SortKey::Text(other)) => {
+                alphanumeric_sort::compare_str(own, other)
+            }
+            (SortKey::Number(_), SortKey::Text(_)) => Ordering::Less,
+            (SortKey::Text(_), SortKey::Number(_)) => Ordering::Greater,
+        }
+    }
+}
+
+/// The greatest value is shown first. Equal keys keep the order of their rows.
 struct Ranked {
-    cell: Cell,
+    key: SortKey,
     index: usize,
     is_descending: bool,
 }
 
 impl Ord for Ranked {
     fn cmp(&self, other: &Ranked) -> Ordering {
-        let by_cell = match self.cell.value().zip(other.cell.value()) {
-            Some((own, other)) => own.total_cmp(&other),
-            None => {
-                let [own, other] = [self, other].map(|it| it.cell.words().unwrap_or_default());
-                alphanumeric_sort::compare_str(own, other)
-            }
-        };
-        let by_cell = if self.is_descending {
-            by_cell
+        let by_key = if self.is_descending {
+            self.key.compare(&other.key)
         } else {
-            by_cell.reverse()
+            other.key.compare(&self.key)
         };
-        by_cell.then(other.index.cmp(&self.index))
+        by_key.then(other.index.cmp(&self.index))
     }
 }
 

@@ -11,12 +11,15 @@ use std::sync::Arc;
 pub enum Column {
     Text(&'static str),
     Number(&'static str),
+    /// The name of the row's manager. A site with only one manager does not show this column.
+    Cluster,
 }
 
 impl Column {
     pub fn title(self) -> &'static str {
         match self {
             Column::Text(title) | Column::Number(title) => title,
+            Column::Cluster => "Cluster",
         }
     }
 
@@ -49,6 +52,14 @@ impl Cell {
         Cell::Link(name.to_owned(), Route::node(manager, name))
     }
 
+    /// An agent's task has no namespace, and no page to link to.
+    pub fn pod(manager: &str, namespace: &str, name: &str) -> Cell {
+        if namespace.is_empty() {
+            return Cell::text(name);
+        }
+        Cell::Link(name.to_owned(), Route::pod(manager, namespace, name))
+    }
+
     pub fn unknown() -> Cell {
         Cell::Figure("Unknown".to_owned(), -1.0)
     }
@@ -73,24 +84,9 @@ impl Cell {
         cells.extend(states(slots).map(state));
         cells
     }
-
-    /// The cell's text, or `None` for a number.
-    pub fn words(&self) -> Option<&str> {
-        match self {
-            Cell::Text(text) | Cell::Prose(text) | Cell::Link(text, _) => Some(text),
-            Cell::Number(_) | Cell::Figure(..) => None,
-        }
-    }
-
-    pub fn value(&self) -> Option<f64> {
-        match self {
-            Cell::Number(value) | Cell::Figure(_, value) => Some(*value),
-            _ => None,
-        }
-    }
 }
 
-/// The first two cells that are not numbers name the row.
+/// A cell for each column.
 pub type Row = Vec<Cell>;
 
 /// A list whose rows are built only when needed, because it may have a row for every pod.

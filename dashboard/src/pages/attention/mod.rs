@@ -1,18 +1,18 @@
 //! The problems that need attention now, each with a link to its cause.
 
-use crate::components::{Link, Prose, ScreenReaderHeading};
+use crate::components::{Link, Prose, ScreenReaderHeading, UsageNote};
 use crate::route::{Route, encode};
 use crate::store::Query;
 use crate::ui::Ui;
-use crate::words::count;
+use crate::words::{count, parse_time, time_since};
 use leptos::prelude::*;
-use slotwise_api::{Concern, ask};
+use slotwise_api::{Concern, NotLoaded, Pools, ask};
 
 const ON_THE_FIRST_SCREEN: usize = 6;
 
 #[component]
 pub fn AttentionPage() -> impl IntoView {
-    view! { <ScreenReaderHeading title="Needs attention" /><Attention limit=usize::MAX /> }
+    view! { <ScreenReaderHeading title="Needs attention" /><UsageNote /><Attention limit=usize::MAX /> }
 }
 
 #[component]
@@ -20,7 +20,7 @@ pub fn Attention(#[prop(default = ON_THE_FIRST_SCREEN)] limit: usize) -> impl In
     let store = Ui::current().store;
     let answer = Query::new(store, || ask::Attention {}).answer();
     let concerns = Memo::new(move |_| answer.get());
-    let has_several = Memo::new(move |_| store.pools.read().clusters.len() > 1);
+    let has_several = Memo::new(move |_| store.pools.read().has_several_managers());
     let items = move || {
         let all = concerns.get()?;
         let item = |concern: &Concern| view! { <Item concern=concern.clone() names_manager=has_several.get() /> };
@@ -32,17 +32,23 @@ pub fn Attention(#[prop(default = ON_THE_FIRST_SCREEN)] limit: usize) -> impl In
     let nothing = move || match concerns.get() {
         None => "Loading…",
         Some(all) if !all.is_empty() => "",
-        Some(_) if store.pools.read().clusters.iter().any(|it| !it.usage_known) => {
-            "Unknown until pods are loaded."
-        }
-        Some(_) => "No GPU is wasted, and no Pending pod is stuck.",
+        Some(_) => nothing_found(&store.pools.read()),
     };
     view! {
-        <section class="panel" part="panel" hidden=move || store.pools.read().clusters.is_empty()>
+        <section class="panel" part="panel">
             <h2>"Needs attention"</h2>
             <ul class="concerns">{items}</ul>
             <p class="muted">{nothing}</p>
         </section>
+    }
+}
+
+fn nothing_found(pools: &Pools) -> &'static str {
+    match pools.not_loaded(None) {
+        Some(NotLoaded::Pods) => "Unknown until pods are loaded.",
+        Some(not_loaded) => not_loaded.message(),
+        None if pools.left_out().is_empty() => "No GPU is wasted, and no Pending pod is stuck.",
+        None => "Nothing was found so far, but not every cluster's nodes and pods are loaded.",
     }
 }
 
@@ -55,10 +61,20 @@ fn Item(concern: Concern, names_manager: bool) -> impl IntoView {
         message,
         node,
         pool,
+        pod,
     } = concern;
-    let (to, query, text) = match (node, pool) {
-        (Some(node), _) => (Route::node(&manager, &node), String::new(), "See the node"),
-        (_, Some(pool)) => (Route::pool(&manager, &pool), String::new(), "See the pool"),
+    let since = pod
+        .as_ref()
+        .and_then(|pod| parse_time(pod.since.as_deref()));
+    let waited = since.map(|then| format!("The pod has waited {}. ", time_since(then)));
+    let (to, query, text) = match (node, pool, pod) {
+        (_, _, Some(pod)) => (
+            Route::pod(&manager, &pod.namespace, &pod.name),
+            String::new(),
+            "See the pod",
+        ),
+        (Some(node), ..) => (Route::node(&manager, &node), String::new(), "See the node"),
+        (_, Some(pool), _) => (Route::pool(&manager, &pool), String::new(), "See the pool"),
         _ if code.starts_with("pending") => (Route::Pending, String::new(), "See why"),
         _ => {
             let query = format!(
@@ -72,7 +88,7 @@ fn Item(concern: Concern, names_manager: bool) -> impl IntoView {
     view! {
         <li>
             <strong>{if gpus > 0 { count(gpus as usize, "GPU") } else { "–".to_owned() }}</strong>
-            <p>{whose}<Prose text=message />" "<Link to query text /></p>
+            <p>{whose}<Prose text=message />" "{waited}<Link to query text /></p>
         </li>
     }
 }

@@ -2,9 +2,9 @@
 
 mod preference;
 
-use crate::components::table::Column::{Number, Text};
+use crate::components::table::Column::{Cluster, Number, Text};
 use crate::components::table::{Cell, Column, Row, Table, rows};
-use crate::components::{Heading, Note, Panel, Stat, UsageNote};
+use crate::components::{Heading, Note, Panel, Stat, UsageNote, if_loaded};
 use crate::store::Query;
 use crate::ui::Ui;
 use crate::words::{GIBIBYTE, number};
@@ -38,7 +38,7 @@ fn Now(drift: Answer) -> impl IntoView {
     let pools = Ui::current().store.pools;
     let stats = move || {
         let drift = drift.get()?;
-        let is_known = pools.read().clusters.iter().any(|it| it.usage_known);
+        let is_known = pools.read().not_loaded(None).is_none();
         let figure = |value| {
             if is_known {
                 number(value)
@@ -65,6 +65,7 @@ fn PodsWithoutGpus(drift: Answer) -> impl IntoView {
     const COLUMNS: &[Column] = &[
         Text("Pod"),
         Text("Namespace"),
+        Cluster,
         Text("Node"),
         Number("CPU"),
         Number("Memory (Gi)"),
@@ -72,8 +73,9 @@ fn PodsWithoutGpus(drift: Answer) -> impl IntoView {
     ];
     fn row(_: &Drift, pod: &Drifter) -> Row {
         vec![
-            Cell::text(&pod.name),
+            Cell::pod(&pod.manager, &pod.namespace, &pod.name),
             Cell::text(&pod.namespace),
+            Cell::text(&pod.manager),
             Cell::node(&pod.manager, &pod.node),
             Cell::Number(pod.cpu),
             Cell::Number(pod.memory / GIBIBYTE),
@@ -81,5 +83,5 @@ fn PodsWithoutGpus(drift: Answer) -> impl IntoView {
         ]
     }
     let rows = rows(drift, |drift| &drift.pods, row);
-    view! { <Table name="Pods without GPUs" columns=COLUMNS rows empty="No such pod is on a GPU node." /> }
+    view! { <Table name="Pods without GPUs" columns=COLUMNS rows empty=if_loaded("No such pod is on a GPU node.") /> }
 }

@@ -8,7 +8,7 @@ use crate::route::{Route, encode};
 use crate::store::Query;
 use crate::ui::Ui;
 use leptos::prelude::*;
-use slotwise_api::{Holder, Membership, NodeDetail, NodeResource, ask};
+use slotwise_api::{Holder, Membership, NodeDetail, NodeResource, NotLoaded, ask};
 use std::sync::Arc;
 
 /// `None` until the answer has arrived, or if there is no such node.
@@ -113,9 +113,9 @@ fn Pods(detail: Detail) -> impl IntoView {
         Number("CPU"),
         Number("Memory"),
     ];
-    fn row(_: &NodeDetail, holder: &Holder) -> Row {
+    fn row(node: &NodeDetail, holder: &Holder) -> Row {
         vec![
-            Cell::text(&holder.pod),
+            Cell::pod(&node.manager, &holder.namespace, &holder.pod),
             Cell::text(&holder.namespace),
             Cell::Number(holder.slots),
             Cell::amount("cpu", holder.cpu),
@@ -123,7 +123,11 @@ fn Pods(detail: Detail) -> impl IntoView {
         ]
     }
     let rows = rows(detail, |node| &node.pods, row);
-    view! { <Table name="Pods" columns=COLUMNS rows empty="No loaded pod runs on this node." /> }
+    let empty = Signal::derive(move || match detail.get() {
+        Some(node) if !node.usage_known => NotLoaded::Pods.message(),
+        _ => "No loaded pod runs on this node.",
+    });
+    view! { <Table name="Pods" columns=COLUMNS rows empty /> }
 }
 
 #[component]

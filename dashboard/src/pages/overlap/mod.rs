@@ -7,7 +7,7 @@ use crate::route::Route;
 use crate::store::Query;
 use crate::ui::Ui;
 use leptos::prelude::*;
-use slotwise_api::{Overlap, Share, ask};
+use slotwise_api::{NotLoaded, Overlap, Share, ask};
 
 const LEAD: &str =
     "A shared slot is counted in each of its pools. The first task that requests the slot gets it.";
@@ -22,9 +22,14 @@ const COLUMNS: &[Column] = &[
 pub fn OverlapPage() -> impl IntoView {
     let pools = Query::new(Ui::current().store, || ask::Overlap {}).answer();
     let rows = rows(pools, |pools| pools, |_, pool| row(pool));
+    let site = Ui::current().store.pools;
+    let empty = Signal::derive(move || match site.read().not_loaded(None) {
+        Some(NotLoaded::Pods) | None => "No pool has been counted.",
+        Some(not_loaded) => not_loaded.message(),
+    });
     view! {
         <Heading title="Overlap" lead=LEAD />
-        <Table name="Own and shared slots" columns=COLUMNS rows empty="No pool has been counted." />
+        <Table name="Own and shared slots" columns=COLUMNS rows empty />
     }
 }
 

@@ -1,15 +1,15 @@
 //! Every pod that has no node, by cause.
 
-use crate::components::table::Column::{Number, Text};
+use crate::components::table::Column::{Cluster, Number, Text};
 use crate::components::table::{Cell, Column, Row, Table, rows};
-use crate::components::{Conditions, Heading, Link, Note, Prose, UsageNote};
+use crate::components::{Blockers, Conditions, Heading, Link, Note, Prose, UsageNote, if_loaded};
 use crate::route::Route;
 use crate::store::Query;
 use crate::tasks::{drawn_so_far, now};
 use crate::ui::Ui;
-use crate::words::{count, first_few, time_since};
+use crate::words::{count, parse_time, time_since};
 use leptos::prelude::*;
-use slotwise_api::{Report, Unscheduled, Verdict, ask};
+use slotwise_api::{Unscheduled, Verdict, ask};
 
 const LEAD: &str = "Why each Pending pod has no node. Pods that can never start come first.";
 const CAUSES_SHOWN: usize = 30;
@@ -19,18 +19,21 @@ const BLOCKERS_SHOWN: usize = 6;
 const COLUMNS: &[Column] = &[
     Text("Pod"),
     Text("Namespace"),
+    Cluster,
     Number("Age"),
     Number("GPUs"),
     Text("Pools"),
     Text("Cause"),
 ];
 
-/// The pods that are Pending for the same cause.
+/// The pods that are Pending for the same cause, and wait for the same pods.
 #[derive(Clone, PartialEq)]
 struct Cause {
     oldest: Vec<Unscheduled>,
     pods: usize,
     gpus: i64,
+    /// The scheduler said the same about all of the pods.
+    has_one_message: bool,
 }
 
 fn causes(all: &[Unscheduled]) -> Vec<Cause> {
@@ -38,8 +41,11 @@ fn causes(all: &[Unscheduled]) -> Vec<Cause> {
         oldest: alike.iter().take(PODS_SHOWN).cloned().collect(),
         pods: alike.len(),
         gpus: alike.iter().map(|pod| pod.gpus).sum(),
+        has_one_message: alike
+            .iter()
+            .all(|pod| pod.scheduler_message == alike[0].scheduler_message),
     };
-    all.chunk_by(|a, b| a.summary == b.summary)
+    all.chunk_by(|a, b| a.group == b.group)
         .take(CAUSES_SHOWN)
         .map(cause)
         .collect()
@@ -71,7 +77,7 @@ pub fn PendingPage() -> impl IntoView {
             <For each=move || 0..drawn.get().min(causes.read().len()) key=|index| *index children=item />
         </ul>
         {rest}
-        <Table name="Pending pods" columns=COLUMNS rows empty="No loaded pod waits for a node." />
+        <Table name="Pending pods" columns=COLUMNS rows empty=if_loaded("No loaded pod waits for a node.") />
     }
 }
 
@@ -80,13 +86,14 @@ fn route_of(pod: &Unscheduled) -> Route {
 }
 
 fn created_at(pod: &Unscheduled) -> Option<f64> {
-    Some(js_sys::Date::parse(pod.since.as_ref()?)).filter(|time| time.is_finite())
+    parse_time(pod.since.as_deref())
 }
 
 fn row(pod: &Unscheduled) -> Row {
     vec![
         Cell::Link(pod.name.clone(), route_of(pod)),
         Cell::text(&pod.namespace),
+        Cell::text(&pod.manager),
         created_at(pod).map_or(Cell::unknown(), |then| {
             Cell::Figure(time_since(then), now() - then)
         }),
@@ -99,21 +106,31 @@ fn row(pod: &Unscheduled) -> Row {
 #[component]
 fn CauseItem(cause: Cause) -> impl IntoView {
     let first = cause.oldest[0].clone();
-    let report = Report {
-        verdict: first.verdict,
-        waits_for: first.waits_for,
-        ..Report::default()
+    let (headline, heading) = (first.headline(), first.blockers_heading());
+    let tone = match first.verdict {
+        Verdict::Fits | Verdict::Valid => "assuming",
+        other => other.name(),
     };
-    let (tone, headline) = match first.verdict {
-        Verdict::Fits => ("assuming", "Not scheduled yet".to_owned()),
-        Verdict::Valid => ("assuming", "Unexplained".to_owned()),
-        other => (other.name(), report.headline()),
+    let said = match first.scheduler_message {
+        Some(message) if first.summary.contains(&message) => None,
+        Some(message) if !cause.has_one_message => Some(format!(
+            "About `{}/{}`: {message}",
+            first.namespace, first.name
+        )),
+        message => message,
     };
-    let blockers = (!first.blockers.is_empty())
-        .then(|| first_few(&first.blockers, BLOCKERS_SHOWN, ToString::to_string));
-    let said = first
-        .scheduler_message
-        .filter(|message| !first.summary.contains(message));
+    let size = format!(
+        "{}, {}",
+        count(cause.pods, "pod"),
+        count(cause.gpus as usize, "GPU")
+    );
+    let (pools, manager) = (Ui::current().store.pools, first.manager.clone());
+    let cluster = move || {
+        pools
+            .read()
+            .has_several_managers()
+            .then(|| format!(", in {manager}"))
+    };
     let pod = |pod: &Unscheduled| {
         let age = created_at(pod).map(|then| format!(" {}", time_since(then)));
         let (to, text) = (route_of(pod), format!("{}/{}", pod.namespace, pod.name));
@@ -124,10 +141,10 @@ fn CauseItem(cause: Cause) -> impl IntoView {
         <li class=format!("panel {tone}") part="panel">
             <header>
                 <h2>{headline}</h2>
-                <span class="muted">{format!("{}, {}", count(cause.pods, "pod"), count(cause.gpus as usize, "GPU"))}</span>
+                <span class="muted">{size}{cluster}</span>
             </header>
             <p><Prose text=first.summary /></p>
-            <Conditions heading=report.blockers_heading() texts=Vec::from_iter(blockers) />
+            <Blockers heading manager=Some(first.manager) all=first.blockers limit=BLOCKERS_SHOWN />
             <Conditions heading="Scheduler" texts=Vec::from_iter(said) />
             <ul class="tags">
                 {cause.oldest.iter().map(pod).collect_view()}

@@ -1,6 +1,9 @@
 //! What draining, removing or adding nodes would do.
 
+mod form;
 mod steps;
+
+pub use steps::KeptPlans;
 
 use crate::components::changes::{self, Changes};
 use crate::components::table::Column::{Number, Text};
@@ -9,10 +12,11 @@ use crate::components::{Assumptions, Heading, Link, Problems, Prose};
 use crate::route::Route;
 use crate::store::Query;
 use crate::ui::Ui;
+use form::StepForm;
 use leptos::prelude::*;
 use slotwise_api::{Fate, Plan, PodMove, PodRef, Unchecked, ask};
 use std::sync::Arc;
-use steps::{StepForm, Steps};
+use steps::Steps;
 
 const LEAD: &str =
     "See what draining, removing or adding nodes would do. Nothing changes on the cluster.";
@@ -25,8 +29,13 @@ pub fn PlanPage() -> impl IntoView {
     let ui = Ui::current();
     let steps = Steps::from_navigation(ui);
     let has_steps = Memo::new(move |_| !steps.all().is_empty());
+    let not_loaded = move || {
+        let text = ui.store.pools.read().not_loaded(None)?.message();
+        Some(view! { <p class="notice">{text}</p> })
+    };
     view! {
         <Heading title="Plan" lead=LEAD />
+        <Show when=move || !has_steps.get()>{not_loaded}</Show>
         <StepForm steps />
         <Show when=move || has_steps.get()><Outcome steps /></Show>
         <p class="muted">
@@ -86,12 +95,15 @@ fn Displaced(plan: Answer) -> impl IntoView {
     ];
     fn row(_: &Plan, pod: &PodMove) -> Row {
         vec![
-            Cell::text(&pod.name),
+            Cell::pod(&pod.manager, &pod.namespace, &pod.name),
             Cell::text(&pod.namespace),
             Cell::whole(pod.gpus),
             Cell::node(&pod.manager, &pod.from),
             Cell::text(pod.fate.words()),
-            Cell::Prose(pod.to.as_ref().unwrap_or(&pod.reason).clone()),
+            match &pod.to {
+                Some(node) => Cell::node(&pod.manager, node),
+                None => Cell::Prose(pod.reason.clone()),
+            },
         ]
     }
     let rows = rows(plan, |plan| &plan.displaced, row);
@@ -103,10 +115,7 @@ fn Unblocked(plan: Answer) -> impl IntoView {
     const COLUMNS: &[Column] = &[Text("Pod"), Text("Namespace"), Text("On")];
     fn row(_: &Plan, pod: &PodRef) -> Row {
         vec![
-            Cell::Link(
-                pod.name.clone(),
-                Route::pod(&pod.manager, &pod.namespace, &pod.name),
-            ),
+            Cell::pod(&pod.manager, &pod.namespace, &pod.name),
             Cell::text(&pod.namespace),
             Cell::text(&pod.node),
         ]

@@ -1,13 +1,24 @@
-//! The steps of a plan: their form in the URL, and the form for entering them.
+//! The steps of a plan. They are in the URL, and are kept while the user visits other views.
 
-use crate::components::{Button, Choice, Select, SuggestingField};
 use crate::ui::Ui;
 use crate::words::non_empty;
 use leptos::prelude::*;
 use serde_json::{Value, json};
-use std::collections::BTreeSet;
 
-const NODES_OFFERED: usize = 50;
+/// The values of the URL's parameters `manager`, `drain`, `remove` and `add`.
+type Parameters = [String; 4];
+
+fn has_steps([_, lists @ ..]: &Parameters) -> bool {
+    lists.iter().any(|list| !list.is_empty())
+}
+
+/// The plans that outlive the Plan page.
+#[derive(Clone, Copy, Default)]
+pub struct KeptPlans {
+    last: StoredValue<Parameters>,
+    /// The plan that a link to another plan replaced.
+    replaced: RwSignal<Parameters>,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Action {
@@ -19,25 +30,62 @@ pub enum Action {
 /// Each list is comma-separated. An item of `add` is `COUNT:NODE`.
 #[derive(Clone, Copy)]
 pub struct Steps {
-    manager: RwSignal<String>,
+    pub manager: RwSignal<String>,
     drain: RwSignal<String>,
     remove: RwSignal<String>,
     add: RwSignal<String>,
+    kept: KeptPlans,
 }
 
 impl Steps {
+    /// The plan in the URL. If the URL has none, the plan that the page last showed.
     pub fn from_navigation(ui: Ui) -> Steps {
         let [manager, drain, remove, add] =
             ["manager", "drain", "remove", "add"].map(|key| ui.navigation.param(key));
-        if let Some(given) = ui.options.get_untracked().manager {
-            manager.set(given);
-        }
-        Steps {
+        let kept: KeptPlans = expect_context();
+        let steps = Steps {
             manager,
             drain,
             remove,
             add,
+            kept,
+        };
+        let (linked, last) = (untrack(|| steps.parameters()), kept.last.get_value());
+        if has_steps(&last) && !has_steps(&linked) {
+            steps.set_parameters(last);
+        } else if has_steps(&last) && last != linked {
+            kept.replaced.set(last);
         }
+        if let Some(given) = ui.options.get_untracked().manager {
+            manager.set(given);
+        }
+        Effect::new(move || kept.last.set_value(steps.parameters()));
+        steps
+    }
+
+    fn signals(self) -> [RwSignal<String>; 4] {
+        [self.manager, self.drain, self.remove, self.add]
+    }
+
+    fn parameters(self) -> Parameters {
+        self.signals().map(|signal| signal.get())
+    }
+
+    fn set_parameters(self, values: Parameters) {
+        for (signal, value) in self.signals().into_iter().zip(values) {
+            signal.set(value);
+        }
+    }
+
+    pub fn has_replaced_plan(self) -> bool {
+        has_steps(&self.kept.replaced.read())
+    }
+
+    /// Swaps this plan with the plan that it replaced, so that neither is lost.
+    pub fn restore_replaced_plan(self) {
+        let current = untrack(|| self.parameters());
+        self.set_parameters(self.kept.replaced.get_untracked());
+        self.kept.replaced.set(current);
     }
 
     fn list(self, action: Action) -> RwSignal<String> {
@@ -68,7 +116,7 @@ impl Steps {
             .collect()
     }
 
-    fn push(self, action: Action, item: String) {
+    pub fn push(self, action: Action, item: String) {
         let mut items = self.items(action);
         if action == Action::Add || !items.contains(&item) {
             items.push(item);
@@ -76,7 +124,7 @@ impl Steps {
         self.list(action).set(items.join(","));
     }
 
-    fn drop(self, action: Action, item: &str) {
+    pub fn drop(self, action: Action, item: &str) {
         let mut items = self.items(action);
         if let Some(position) = items.iter().position(|each| each == item) {
             items.remove(position);
@@ -96,64 +144,5 @@ impl Steps {
             "remove": self.items(Action::Remove),
             "add": self.items(Action::Add).into_iter().map(new_nodes).collect::<Vec<_>>(),
         })
-    }
-}
-
-#[component]
-pub fn StepForm(steps: Steps) -> impl IntoView {
-    let store = Ui::current().store;
-    let (typed, count) = (RwSignal::new(String::new()), RwSignal::new("1".to_owned()));
-    let known = Signal::derive(move || {
-        let (pools, typed) = (store.pools.get(), typed.get());
-        let on_kubernetes = pools
-            .pools
-            .iter()
-            .filter(|pool| pool.manager_type.is_none());
-        let matching = on_kubernetes
-            .flat_map(|pool| &pool.nodes)
-            .filter(|name| name.contains(typed.trim()));
-        let mut names = BTreeSet::new();
-        for name in matching.take(NODES_OFFERED) {
-            names.insert(name.clone());
-        }
-        Vec::from_iter(names)
-    });
-    let take = move |action: Action| {
-        move || {
-            let names = typed.get_untracked();
-            for name in names.split([',', ' ']).filter(|name| !name.is_empty()) {
-                let prefix = if action == Action::Add {
-                    format!("{}:", count.get_untracked().trim())
-                } else {
-                    String::new()
-                };
-                steps.push(action, prefix + name);
-            }
-            typed.set(String::new());
-        }
-    };
-    let choices =
-        Memo::new(move |_| Choice::none_or("Detect from the nodes", &store.cluster_names()));
-    let step = move |(action, item): (Action, String)| {
-        let text = match action {
-            Action::Drain => format!("Drain {item}"),
-            Action::Remove => format!("Remove {item}"),
-            Action::Add => format!("Add {}", item.replacen(':', " like ", 1)),
-        };
-        let label = format!("Remove from the plan: {text}");
-        view! { <li>{text}" "<button type="button" class="link" aria-label=label on:click=move |_| steps.drop(action, &item)>"✕"</button></li> }
-    };
-    view! {
-        <section class="panel" part="panel">
-            <div class="tools fields">
-                <div hidden=move || { choices.read().len() < 3 }><Select label="Cluster" choices chosen=steps.manager /></div>
-                <SuggestingField label="Node" value=typed known />
-                <Button label="Drain it" action=take(Action::Drain) />
-                <Button label="Remove it" action=take(Action::Remove) />
-                <label class="field"><span>"How many"</span><input type="text" inputmode="numeric" size="4" bind:value=count /></label>
-                <Button label="Add nodes like it" action=take(Action::Add) />
-            </div>
-            <ul class="tags" hidden=move || steps.all().is_empty()>{move || steps.all().into_iter().map(step).collect_view()}</ul>
-        </section>
     }
 }

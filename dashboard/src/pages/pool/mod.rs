@@ -42,6 +42,8 @@ pub fn PoolPage(manager: String, name: String) -> impl IntoView {
     });
     // Agents have no labels, and do not show what is queued.
     let has_pods = Memo::new(move |_| detail.get().is_none_or(|it| it.pool.manager_type.is_none()));
+    // The summary says why a pool has no counts, such as that its cluster is not loaded.
+    let is_counted = Memo::new(move |_| detail.get().is_none_or(|it| it.pool.slots.is_some()));
     let knows_use = Memo::new(move |_| detail.get().is_none_or(|it| it.pool.usage_known));
     view! {
         <DetailHeading title lead />
@@ -51,8 +53,10 @@ pub fn PoolPage(manager: String, name: String) -> impl IntoView {
                 <Show when=move || knows_use.get()><StartableTasks detail /></Show>
             </div>
             <Show when=move || knows_use.get()><Panel title="Map"><NodeMap detail /></Panel></Show>
-            <Show when=move || has_pods.get()><Grouping detail group_by /></Show>
-            <Nodes detail />
+            <Show when=move || is_counted.get()>
+                <Show when=move || has_pods.get()><Grouping detail group_by /></Show>
+                <Nodes detail />
+            </Show>
             <Show when=move || knows_use.get() && has_pods.get()>
                 <StrandingPods detail /><PendingPods detail /><Sums detail /><Holders detail />
             </Show>

@@ -3,7 +3,6 @@
 use super::Detail;
 use crate::components::table::Column::{Number, Text};
 use crate::components::table::{Cell, Column, Row, Table, rows};
-use crate::route::Route;
 use leptos::prelude::*;
 use slotwise_api::{Count, Group, Holder, NodeSlots, PendingPod, PoolDetail};
 use std::sync::Arc;
@@ -64,10 +63,7 @@ pub fn PendingPods(detail: Detail) -> impl IntoView {
     ];
     fn row(detail: &PoolDetail, pod: &PendingPod) -> Row {
         vec![
-            Cell::Link(
-                pod.name.clone(),
-                Route::pod(&detail.pool.manager, &pod.namespace, &pod.name),
-            ),
+            Cell::pod(&detail.pool.manager, &pod.namespace, &pod.name),
             Cell::text(&pod.namespace),
             Cell::Number(pod.slots),
             Cell::Prose(pod.reason.clone()),
@@ -83,9 +79,12 @@ pub fn Sums(detail: Detail) -> impl IntoView {
     const NAMESPACE: &[Column] = &[Text("Namespace"), Number("Slots")];
     const USER: &[Column] = &[Text("User"), Number("Slots")];
     fn row(_: &PoolDetail, sum: &Count) -> Row {
+        vec![Cell::text(&sum.name), Cell::Number(sum.slots)]
+    }
+    fn cause_row(_: &PoolDetail, sum: &Count) -> Row {
         vec![Cell::Prose(sum.name.clone()), Cell::Number(sum.slots)]
     }
-    let causes = rows(detail, |detail| &detail.stranded, row);
+    let causes = rows(detail, |detail| &detail.stranded, cause_row);
     let namespaces = rows(detail, |detail| &detail.by_namespace, row);
     let users = rows(detail, |detail| &detail.by_user, row);
     view! {
@@ -113,7 +112,7 @@ pub fn StrandingPods(detail: Detail) -> impl IntoView {
         let of_node = |node: &NodeSlots| {
             let pods = node.stranded_by.iter().flatten().map(|pod| {
                 vec![
-                    Cell::text(&pod.pod),
+                    Cell::pod(&detail.pool.manager, &pod.namespace, &pod.pod),
                     Cell::text(&pod.namespace),
                     Cell::node(&detail.pool.manager, &pod.node),
                     Cell::amount("cpu", pod.cpu),
@@ -164,7 +163,7 @@ pub fn Holders(detail: Detail) -> impl IntoView {
     ];
     fn row(detail: &PoolDetail, holder: &Holder) -> Row {
         vec![
-            Cell::text(&holder.pod),
+            Cell::pod(&detail.pool.manager, &holder.namespace, &holder.pod),
             Cell::text(&holder.namespace),
             Cell::text(holder.user.as_deref().unwrap_or_default()),
             Cell::node(&detail.pool.manager, &holder.node),

@@ -118,6 +118,11 @@ pub fn PoolFigures(figures: Figures, #[prop(optional)] is_compact: bool) -> impl
     };
     let has_bar = slots.total > 0 && figures.usage_known;
     let has_facts = slots.total > 0 && !is_compact;
+    let when = if figures.usage_known {
+        "now"
+    } else {
+        "if idle"
+    };
     let (sizes, offerings) = if is_compact {
         (None, None)
     } else {
@@ -127,9 +132,9 @@ pub fn PoolFigures(figures: Figures, #[prop(optional)] is_compact: bool) -> impl
         <p class="figure"><strong>{number(figure)}</strong>" "{rest}</p>
         {has_bar.then(|| view! { <SlotBar slots /><SlotLegend slots /> })}
         {remarks}
-        {has_facts.then(|| view! { <Facts figures /> })}
-        {sizes.map(|sizes| view! { <NotebookSizes sizes /> })}
-        {offerings.map(|offerings| view! { <Offerings offerings /> })}
+        {has_facts.then(|| view! { <Facts figures when /> })}
+        {sizes.map(|sizes| view! { <NotebookSizes sizes when /> })}
+        {offerings.map(|offerings| view! { <Offerings offerings when /> })}
     }
     .into_any()
 }
@@ -153,12 +158,7 @@ fn Remarks(limit: Option<PoolLimit>, growth: Option<String>, is_compact: bool) -
 }
 
 #[component]
-fn Facts(figures: Figures) -> impl IntoView {
-    let when = if figures.usage_known {
-        "now"
-    } else {
-        "if idle"
-    };
+fn Facts(figures: Figures, when: &'static str) -> impl IntoView {
     let manager_type = figures.manager_type.as_deref();
     let place = if manager_type.is_some() {
         "on one agent"
@@ -194,7 +194,7 @@ fn largest_in_words(largest: Largest, place: &str) -> String {
 }
 
 #[component]
-fn NotebookSizes(sizes: Vec<SizeCount>) -> impl IntoView {
+fn NotebookSizes(sizes: Vec<SizeCount>, when: &'static str) -> impl IntoView {
     let row = |size: SizeCount| {
         view! {
             <tr>
@@ -208,7 +208,7 @@ fn NotebookSizes(sizes: Vec<SizeCount>) -> impl IntoView {
         <table>
             <thead>
                 <tr>
-                    <th>"Notebooks that start now"</th>
+                    <th>"Notebooks that start "{when}</th>
                     <th class="number">"No GPU"</th>
                     <th class="number">"1 GPU"</th>
                 </tr>
@@ -219,13 +219,13 @@ fn NotebookSizes(sizes: Vec<SizeCount>) -> impl IntoView {
 }
 
 #[component]
-fn Offerings(offerings: Vec<OfferingCount>) -> impl IntoView {
+fn Offerings(offerings: Vec<OfferingCount>, when: &'static str) -> impl IntoView {
     let row = |OfferingCount { name, notebooks }| {
         view! { <tr><td>{name}</td><td class="number">{number(notebooks)}</td></tr> }
     };
     view! {
         <table>
-            <thead><tr><th>"Profile"</th><th class="number">"Start now"</th></tr></thead>
+            <thead><tr><th>"Profile"</th><th class="number">"Start "{when}</th></tr></thead>
             <tbody>{offerings.into_iter().map(row).collect_view()}</tbody>
         </table>
     }

@@ -46,7 +46,8 @@ fn row(pool: &Pool) -> Row {
         Cell::text(&pool.name),
         Cell::text(&pool.manager),
         Cell::text(pool.resource.as_deref().unwrap_or_default()),
-        Cell::whole(pool.nodes.len() as i64),
+        pool.slots
+            .map_or(Cell::unknown(), |_| Cell::whole(pool.nodes.len() as i64)),
     ];
     cells.extend(pool.slots.map_or(vec![Cell::unknown(); 5], |slots| {
         Cell::slots(slots, pool.usage_known)

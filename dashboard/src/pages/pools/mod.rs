@@ -38,10 +38,14 @@ impl Options {
 
 #[component]
 pub fn PoolsPage() -> impl IntoView {
-    let standalone = Ui::current().standalone;
+    let Ui {
+        standalone, store, ..
+    } = Ui::current();
+    // The attention list covers only Kubernetes, and the cards say what else is not loaded.
+    let has_attention = Memo::new(move |_| standalone && !store.cluster_names().is_empty());
     view! {
         <ScreenReaderHeading title="Pools" />
-        {standalone.then(|| view! { <Attention /> })}
+        <Show when=move || has_attention.get()><Attention /></Show>
         <Totals />
         <Cards />
         {standalone.then(|| view! { <export::Export /> })}

@@ -7,7 +7,7 @@ use crate::store::Query;
 use crate::ui::Ui;
 use crate::words::{count, non_empty, number};
 use leptos::prelude::*;
-use slotwise_api::{Team, ask};
+use slotwise_api::{NotLoaded, Team, ask};
 use std::sync::Arc;
 
 const LEAD: &str = "The GPUs that each team holds, waits for and may use. A team is a namespace, \
@@ -33,13 +33,21 @@ const COLUMNS: &[Column] = &[
 pub fn TeamsPage() -> impl IntoView {
     let ui = Ui::current();
     let (label, manager) = (ui.navigation.param("by"), ui.navigation.param("manager"));
+    let cluster = move || non_empty(&manager.read()).or(ui.options.read().manager.clone());
     let question = move || ask::Teams {
-        manager: non_empty(&manager.read()).or(ui.options.read().manager.clone()),
+        manager: cluster(),
         group_by: non_empty(label.read().trim()),
     };
     let teams = Query::new(ui.store, question).answer();
     let choices = Memo::new(move |_| Choice::none_or("All", &ui.store.cluster_names()));
     let rows = rows(teams, |teams| teams, |_, team| row(team));
+    let empty = Signal::derive(move || {
+        let not_loaded = ui.store.pools.read().not_loaded(cluster().as_deref());
+        not_loaded.map_or(
+            "No loaded pod holds or waits for a GPU.",
+            NotLoaded::message,
+        )
+    });
     let known = Signal::stored(USUAL_LABELS.map(str::to_owned).to_vec());
     view! {
         <Heading title="Teams" lead=LEAD />
@@ -49,7 +57,7 @@ pub fn TeamsPage() -> impl IntoView {
             <div hidden=move || { choices.read().len() < 3 }><Select label="Cluster" choices chosen=manager /></div>
         </div>
         <Chart teams />
-        <Table name="GPUs by team" columns=COLUMNS rows empty="No loaded pod holds or waits for a GPU." />
+        <Table name="GPUs by team" columns=COLUMNS rows empty />
     }
 }
 
@@ -118,6 +126,10 @@ fn Bar(team: Team, scale: i64) -> impl IntoView {
     } else {
         String::new()
     };
+    let others = match team.other_devices {
+        0 => String::new(),
+        devices => format!(", {}", count(devices as usize, "other device")),
+    };
     view! {
         <li>
             <b>{team.name}</b>
@@ -126,7 +138,7 @@ fn Bar(team: Team, scale: i64) -> impl IntoView {
                 <i class="stranded" hidden=team.pending == 0 style:width=share(team.pending)></i>
                 {team.quota.map(|quota| view! { <i class="quota" style:left=share(quota)></i> })}
             </div>
-            <span class="muted">{format!("{}{allowed}{pending}", number(team.gpus))}</span>
+            <span class="muted">{format!("{}{allowed}{others}{pending}", number(team.gpus))}</span>
         </li>
     }
 }

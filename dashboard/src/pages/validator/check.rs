@@ -44,6 +44,7 @@ impl Loading {
 impl Check {
     /// Returns the report to show, with the state of the cluster that it is about.
     pub fn report(&self, answer: Option<Arc<Report>>, store: Store) -> Arc<Report> {
+        let answer = answer.unwrap_or_else(|| Arc::new(self.subject.not_found(store)));
         let mut report = self.downgrade_while_loading(answer);
         let manager = report.pool.as_ref().map(|pool| &pool.manager);
         let mut source = store.feeds.source_of(manager.or(self.subject.manager()));
@@ -59,13 +60,7 @@ impl Check {
 
     /// Lowers the verdict to `valid` while its cluster loads, because a missing kind could change
     /// it.
-    fn downgrade_while_loading(&self, answer: Option<Arc<Report>>) -> Arc<Report> {
-        let answer = answer.unwrap_or_else(|| {
-            Arc::new(Report {
-                summary: "No loaded cluster has this pod. It may have been deleted.".to_owned(),
-                ..Report::default()
-            })
-        });
+    fn downgrade_while_loading(&self, answer: Arc<Report>) -> Arc<Report> {
         let manager = answer.pool.as_ref().map(|pool| &pool.manager);
         let depends_on_cluster = !matches!(answer.verdict, Verdict::Valid | Verdict::Invalid);
         if !depends_on_cluster || !self.loading.includes(manager.or(self.subject.manager())) {

@@ -6,6 +6,7 @@ mod editor_state;
 mod examples;
 mod pickers;
 mod placement;
+mod pod;
 mod profiles;
 mod report;
 mod sharing;
@@ -46,6 +47,10 @@ enum Mode {
 pub fn ValidatorPage(pod: Option<PodId>) -> impl IntoView {
     let (ui, SpawnDraft(spawn)) = (Ui::current(), expect_context());
     let has_host = !ui.standalone && pod.is_none();
+    let heading = match &pod {
+        Some(pod) => view! { <pod::PodHeading pod=pod.clone() /> }.into_any(),
+        None => view! { <ScreenReaderHeading title="Validator" /> }.into_any(),
+    };
     let editor_state = EditorState::new(ui, pod);
     sharing::open_link(editor_state);
     let mode = Memo::new(move |_| mode_of(editor_state));
@@ -88,9 +93,9 @@ pub fn ValidatorPage(pod: Option<PodId>) -> impl IntoView {
     );
     let is_compact = Memo::new(move |_| ui.options.read().compact);
     view! {
-        <ScreenReaderHeading title="Validator" />
+        {heading}
         <VerdictBox report is_blank />
-        <div class="split" class:single=is_compact>
+        <div class="split" class:single=is_compact hidden=move || report.get().is_some_and(|it| pod::is_not_pending(&it))>
             <div class="stack">
                 <ModePicker editor_state mode />
                 <Show when=move || mode.get() == Mode::Spawn><SpawnForm spawn /></Show>

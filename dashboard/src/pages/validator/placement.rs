@@ -1,8 +1,8 @@
 //! The nodes that have room for a pod, and why the other nodes reject it.
 
 use super::Shown;
-use crate::components::{Link, Note, Panel, Prose};
-use crate::route::Route;
+use super::pod::linked_manager;
+use crate::components::{NodeName, Note, Panel, Prose};
 use crate::ui::Ui;
 use crate::words::{amount, count};
 use leptos::prelude::*;
@@ -22,13 +22,13 @@ struct Group {
     manager: Option<String>,
 }
 
-fn groups(report: &Report) -> Vec<Group> {
+fn groups(report: &Report, ui: Ui) -> Vec<Group> {
     let group = |accepts_pod, why, nodes: &[String]| Group {
         accepts_pod,
         why,
         size: nodes.len(),
         first_nodes: nodes.iter().take(NODES_SHOWN).cloned().collect(),
-        manager: report.pool.as_ref().map(|pool| pool.manager.clone()),
+        manager: linked_manager(report, ui),
     };
     let room = match report.capacity {
         Some(copies) => format!(", with room for {}", count(copies as usize, "such pod")),
@@ -71,9 +71,10 @@ pub fn Placement(report: Shown) -> impl IntoView {
             .get()
             .is_none_or(|report| report.nodes.is_empty() && report.refusals.is_empty())
     });
+    let ui = Ui::current();
     let item = |group| view! { <NodeGroup group /> };
     let items = move || {
-        let mut first = groups(&*report.get()?);
+        let mut first = groups(&*report.get()?, ui);
         let taking = first.iter().filter(|group| group.accepts_pod).count();
         let further = first.split_off(first.len().min(taking + REFUSALS_OPEN));
         let has_no_more = further.is_empty();
@@ -101,15 +102,8 @@ pub fn Placement(report: Shown) -> impl IntoView {
 
 #[component]
 fn NodeGroup(group: Group) -> impl IntoView {
-    let standalone = Ui::current().standalone;
     let left_out = group.size - group.first_nodes.len();
-    let node = |name: String| match &group.manager {
-        Some(manager) if standalone => {
-            let to = Route::node(manager, &name);
-            view! { <li><Link to text=name /></li> }.into_any()
-        }
-        _ => view! { <li>{name}</li> }.into_any(),
-    };
+    let node = |name| view! { <li><NodeName manager=group.manager.clone() name /></li> };
     let nodes = group.first_nodes.into_iter().map(node).collect_view();
     let more = (left_out > 0).then(|| view! { <li class="muted">"and "{left_out}" more"</li> });
     view! {

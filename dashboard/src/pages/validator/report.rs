@@ -2,9 +2,12 @@
 
 use super::Shown;
 use super::placement::Placement;
-use crate::components::{Assumptions, Conditions, CopyButton, Note, Panel, Prose};
+use super::pod::{NodeOfPod, linked_manager};
+use crate::components::{
+    Assumptions, Blockers, Conditions, CopyButton, NodeName, Note, Panel, PodName, Prose,
+};
 use crate::ui::Ui;
-use crate::words::{count, first_few};
+use crate::words::count;
 use leptos::prelude::*;
 use slotwise_api::{Freshness, Origin, PodLine, PodMove, Pool, Report, SourceState, Verdict};
 use std::sync::Arc;
@@ -39,8 +42,7 @@ fn VerdictSummary(report: Arc<Report>) -> impl IntoView {
         Verdict::Never => "never",
         Verdict::Invalid => "invalid",
     };
-    let blockers = (!report.blockers.is_empty())
-        .then(|| first_few(&report.blockers, BLOCKERS_SHOWN, |pod| pod.to_string()));
+    let manager = linked_manager(&report, Ui::current());
     view! {
         <div class=format!("judgement {tone}") part="verdict">
             <p class="verdict">
@@ -49,7 +51,8 @@ fn VerdictSummary(report: Arc<Report>) -> impl IntoView {
             </p>
             <Conditions heading="Not current" texts=Vec::from_iter(staleness) />
             <Assumptions all=report.assumes.clone() />
-            <Conditions heading=report.blockers_heading() texts=Vec::from_iter(blockers) />
+            <Blockers heading=report.blockers_heading() manager all=report.blockers.clone() limit=BLOCKERS_SHOWN />
+            <NodeOfPod pod=report.stored_pod.clone() />
             {report.unchecked.clone().map(|text| view! { <Note text /> })}
         </div>
     }
@@ -67,13 +70,15 @@ fn staleness(source: &SourceState) -> Option<String> {
 #[component]
 pub fn Moves(report: Shown) -> impl IntoView {
     let found = Memo::new(move |_| report.get()?.rearrangement.clone());
-    let item = |pod: &PodMove| {
-        let to = pod.to.as_deref().unwrap_or_default();
-        let text = format!(
-            "`{}/{}`, from {} to {to}",
-            pod.namespace, pod.name, pod.from
-        );
-        view! { <li><p><Prose text /></p></li> }
+    let ui = Ui::current();
+    let item = move |pod: &PodMove| {
+        let manager = report
+            .get_untracked()
+            .and_then(|report| linked_manager(&report, ui));
+        let node = |name| view! { <NodeName manager=manager.clone() name /> };
+        let (from, to) = (node(pod.from.clone()), pod.to.clone().map(node));
+        let (namespace, name) = (pod.namespace.clone(), pod.name.clone());
+        view! { <li><PodName manager namespace name />", from "{from}" to "{to}</li> }
     };
     let content = move || {
         let found = found.get()?;

@@ -2,13 +2,14 @@
 
 use super::check::Check;
 use super::editor_state::{EditorState, TemporaryContent};
+use super::pod;
 use super::spawn::TypedSpawn;
 use crate::route::PodId;
-use crate::store::Query;
+use crate::store::{Query, Store};
 use crate::ui::{Event, Ui};
 use crate::words::non_empty;
 use leptos::prelude::*;
-use slotwise_api::{CheckOptions, FileKind, Request, Unchecked};
+use slotwise_api::{CheckOptions, FileKind, Report, Request, Unchecked};
 
 #[derive(Clone, PartialEq)]
 pub enum Subject {
@@ -43,6 +44,14 @@ impl Subject {
             Subject::File { options, .. } => options.manager.as_ref(),
             Subject::Pod(pod) => Some(&pod.manager),
             Subject::Notebook(_) => None,
+        }
+    }
+
+    /// The report for a subject that the policy has no answer about. Only a pod can be missing.
+    pub fn not_found(&self, store: Store) -> Report {
+        match self {
+            Subject::Pod(id) => pod::not_found(id, store),
+            _ => Report::default(),
         }
     }
 

@@ -1,0 +1,55 @@
+//! What differs when the validator shows a pod of the cluster, and not a file.
+
+use crate::components::{DetailHeading, NodeName};
+use crate::route::PodId;
+use crate::store::Store;
+use crate::ui::Ui;
+use leptos::prelude::*;
+use slotwise_api::{NotLoaded, PodState, Report, StoredPod};
+
+pub fn not_found(pod: &PodId, store: Store) -> Report {
+    let not_loaded = store.pools.read().not_loaded(None);
+    let why = not_loaded.map_or("The pod may have been deleted.", NotLoaded::message);
+    Report {
+        summary: format!(
+            "No loaded cluster has pod `{}/{}`. {why}",
+            pod.namespace, pod.name
+        ),
+        stored_pod: Some(StoredPod {
+            manager: pod.manager.clone(),
+            state: PodState::NotFound,
+            node: None,
+        }),
+        ..Report::default()
+    }
+}
+
+/// Whether the report is about a pod that waits for no node, and so has no manifest and no details.
+pub fn is_not_pending(report: &Report) -> bool {
+    let pod = report.stored_pod.as_ref();
+    pod.is_some_and(|pod| pod.state != PodState::Pending)
+}
+
+/// The manager whose pods and nodes the report links to. A host's validator has no other pages.
+pub fn linked_manager(report: &Report, ui: Ui) -> Option<String> {
+    match (&report.stored_pod, &report.pool) {
+        (Some(pod), _) => Some(pod.manager.clone()),
+        (None, Some(pool)) if ui.standalone => Some(pool.manager.clone()),
+        (None, _) => None,
+    }
+}
+
+#[component]
+pub fn NodeOfPod(pod: Option<StoredPod>) -> impl IntoView {
+    let StoredPod { manager, node, .. } = pod?;
+    let name = node?;
+    Some(
+        view! { <dl class="conditions"><dt>"Node"</dt><dd><NodeName manager=Some(manager) name /></dd></dl> },
+    )
+}
+
+#[component]
+pub fn PodHeading(pod: PodId) -> impl IntoView {
+    let lead = format!("A pod in namespace {}", pod.namespace);
+    view! { <DetailHeading title=Signal::stored(pod.name) lead=Signal::stored(lead) /> }
+}
