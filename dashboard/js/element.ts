@@ -3,7 +3,7 @@ import type { Settings } from "../../policy/js/types.js";
 import { Drafts } from "./draft.js";
 import type { ViewEvent } from "./events.js";
 import { showFailure, styles } from "./runtime.js";
-import { type ClusterData, type PerManager, type RequestHeaders, SlotwiseSource, type SourceInputs } from "./source.js";
+import { type ClusterData, type PerManager, type RequestHeaders, SlotwiseSource, type SourceInputs, type Viewer } from "./source.js";
 
 const INPUTS = ["config", "configUrl", "cluster", "clusters", "clusterUrl", "apiUrl", "settings", "headers"] as const;
 const OPTIONS = ["source", "manager", "compact", "theme", "pool", "view", "kind", "editor", "draftKey", "value"] as const;
@@ -11,6 +11,14 @@ export type Property = (typeof INPUTS)[number] | (typeof OPTIONS)[number];
 
 /** Importing the elements on a server, as frameworks do, must not fail. */
 const Base = globalThis.HTMLElement ?? (class {} as typeof HTMLElement);
+
+interface Attachment extends Viewer {
+  source: SlotwiseSource;
+  view?: View;
+}
+
+/** Frees the pushed objects of an element that its host has let go of. */
+const abandoned = new FinalizationRegistry<SlotwiseSource>((source) => source.close());
 
 /** The inputs of both elements. Each attribute sets the property of the same name in camelCase. */
 export abstract class SlotwiseElement extends Base implements SourceInputs {
@@ -49,7 +57,11 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
   readonly #values: Partial<Record<Property, unknown>> = {};
   readonly #own = new SlotwiseSource();
   readonly #root = document.createElement("div");
-  #attached: { source: SlotwiseSource; view?: View } | undefined;
+  #attached: Attachment | undefined;
+  /** The element's own source has objects that no input could load again. */
+  #hasPushed = false;
+  /** The host has a report or counts, and has not been told since that the source is loading. */
+  #hasAnswered = false;
 
   static {
     for (const name of [...INPUTS, ...OPTIONS]) {
@@ -96,12 +108,12 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
 
   /** Adds or replaces objects by name. */
   push(objects: ClusterData, manager?: string): void {
-    (this.source ?? this.#own).push(objects, manager);
+    this.#sourceForPush().push(objects, manager);
   }
 
   /** Applies one event of a Kubernetes watch: `{ type, object }`, or its JSON. */
   applyEvent(event: object | string, manager?: string): void {
-    (this.source ?? this.#own).applyEvent(event, manager);
+    this.#sourceForPush().applyEvent(event, manager);
   }
 
   /** @internal */
@@ -128,9 +140,26 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
     return this.dispatchEvent(new CustomEvent(`slotwise-${name}`, { detail, cancelable, bubbles: true, composed: true }));
   }
 
+  /** A removed element may be inserted again at any time, so pushed objects stay for as long as the element exists. */
+  #sourceForPush(): SlotwiseSource {
+    if (this.source) return this.source;
+    if (!this.#hasPushed) abandoned.register(this, this.#own);
+    this.#hasPushed = true;
+    this.#own.reopen();
+    return this.#own;
+  }
+
+  #announceLoading(): void {
+    const view = this.#attached?.view;
+    if (!this.#hasAnswered || !view) return;
+    view.announce_loading();
+    this.#hasAnswered = false;
+  }
+
   #onEvent(event: ViewEvent, view: View): boolean {
     if (!this.#drafts.follow(event, view))
       console.warn("Slotwise could not save the draft, because the browser's storage is full or blocked.");
+    if (event.name === "report" || event.name === "pools") this.#hasAnswered = true;
     if (event.name === "input") this.#values.value = event.detail;
     return event.name === "setAside" || event.name === "takeBack" || this.announce(event);
   }
@@ -176,10 +205,10 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
   }
 
   async #attach(): Promise<void> {
-    const attached: { source: SlotwiseSource; view?: View } = { source: this.source ?? this.#own };
+    const attached: Attachment = { source: this.source ?? this.#own, onLoading: () => this.#announceLoading() };
     this.#attached = attached;
     try {
-      const core = await attached.source.attach();
+      const core = await attached.source.attach(attached);
       if (this.#attached !== attached || !core) return;
       this.#root.replaceChildren();
       this.#openDraft();
@@ -188,6 +217,7 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
       this.#show(true);
       this.#show(false);
       view.mount(this.viewKind, this.#root, core, (json: string) => this.#onEvent(JSON.parse(json), view));
+      this.#announceLoading();
     } catch (error) {
       showFailure(this.#root, error);
     }
@@ -197,7 +227,7 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
     const attached = this.#attached;
     this.#attached = undefined;
     attached?.view?.free();
-    attached?.source.detach();
-    if (attached?.source === this.#own) this.#own.close();
+    attached?.source.detach(attached);
+    if (attached?.source === this.#own && !this.#hasPushed) this.#own.close();
   }
 }

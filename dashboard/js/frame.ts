@@ -26,6 +26,6 @@ if (!host || host === "null") {
     element.addEventListener(type, (event) => send(type, (event as CustomEvent).detail));
   }
   new ResizeObserver(() => send("slotwise-resize", { height: element.offsetHeight })).observe(element);
-  document.body.append(element);
+  document.body.replaceChildren(element);
   send("slotwise-ready");
 }

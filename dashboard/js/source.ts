@@ -26,7 +26,11 @@ export interface SourceInputs {
   headers?: RequestHeaders | null;
 }
 
+/** In milliseconds. */
 const LONGEST_WAIT = 60_000;
+const REFRESH_CONFIG_EVERY = 3000;
+/** A `push` or a retry counts as loading only after this long, so that frequent pushes do not make a host's button flicker. */
+const BRIEF_STEP = 250;
 
 type Feed = readonly ["data", ClusterData] | readonly ["url" | "api" | "agents", string];
 
@@ -39,6 +43,11 @@ function isFollowed(feed: Feed | undefined): boolean {
 interface EventRun {
   manager: string | undefined;
   events: string[];
+}
+
+/** @internal */
+export interface Viewer {
+  onLoading?(): void;
 }
 
 /** A string is one URL, or several `MANAGER=URL` with spaces between. The first manager is "". */
@@ -76,11 +85,14 @@ export class SlotwiseSource {
   #queued = 0;
   /** The events of the last step in the queue. More events are added until the step starts. */
   #batch: EventRun[] | undefined;
-  #viewers = 0;
+  /** Each viewer is told when its last answer no longer holds. */
+  readonly #viewers = new Set<Viewer>();
   /** The URLs that could not be fetched, which each sync tries again. */
   readonly #missed = new Set<string>();
   #retries = 0;
   #retryTimer: ReturnType<typeof setTimeout> | undefined;
+  #configTimer: ReturnType<typeof setTimeout> | undefined;
+  #slowTimer: ReturnType<typeof setTimeout> | undefined;
   #isClosed = false;
 
   constructor(inputs: SourceInputs = {}) {
@@ -89,6 +101,8 @@ export class SlotwiseSource {
 
   /** Changes the inputs that are given, and leaves the others. */
   update(inputs: SourceInputs): void {
+    const isNew = ([name, value]: [string, unknown]): boolean => name !== "headers" && value !== Reflect.get(this.#wanted, name);
+    if (Object.entries(inputs).some(isNew)) this.#announceLoading();
     Object.assign(this.#wanted, inputs);
     if (this.#core) this.#enqueue();
   }
@@ -111,25 +125,33 @@ export class SlotwiseSource {
   /** Frees its memory, once no element shows it. Pushed objects and events are then forgotten. */
   close(): void {
     this.#isClosed = true;
-    if (this.#viewers > 0) return;
+    if (this.#viewers.size > 0) return;
     this.#core?.free();
     this.#core = undefined;
     this.#applied = { feeds: new Map() };
   }
 
+  /** @internal Undoes `close`, so that the source keeps what it is given while no element shows it. */
+  reopen(): void {
+    this.#isClosed = false;
+  }
+
   /** @internal */
-  async attach(): Promise<Source | undefined> {
-    this.#viewers++;
+  async attach(viewer: Viewer = {}): Promise<Source | undefined> {
+    this.#viewers.add(viewer);
     await load();
-    if (this.#viewers === 0) return undefined;
+    if (this.#viewers.size === 0) return undefined;
     const core = this.#open();
     this.#enqueue();
+    this.#keepConfigCurrent();
     return core;
   }
 
   /** @internal */
-  detach(): void {
-    if (--this.#viewers > 0) return;
+  detach(viewer: Viewer): void {
+    this.#viewers.delete(viewer);
+    if (this.#viewers.size > 0) return;
+    clearTimeout(this.#configTimer);
     clearTimeout(this.#retryTimer);
     for (const [manager, feed] of this.#applied.feeds) {
       if (!isFollowed(feed)) continue;
@@ -166,6 +188,22 @@ export class SlotwiseSource {
     return core;
   }
 
+  /** The host may be changing an input inside a listener, so the viewers are told after that event has ended. */
+  #announceLoading(): void {
+    queueMicrotask(() => {
+      for (const viewer of this.#viewers) viewer.onLoading?.();
+    });
+  }
+
+  #keepConfigCurrent(): void {
+    clearTimeout(this.#configTimer);
+    if (this.#viewers.size === 0) return;
+    this.#configTimer = setTimeout(async () => {
+      await this.#core?.refresh_config();
+      this.#keepConfigCurrent();
+    }, REFRESH_CONFIG_EVERY);
+  }
+
   /** Events that arrive while the policy is busy are sent together. Events do not delay verdicts. */
   #openBatch(): EventRun[] {
     const batch: EventRun[] = [];
@@ -182,11 +220,11 @@ export class SlotwiseSource {
   /** Applies the inputs, and then the step. These run one at a time, and no verdict is given until the last has ended. */
   #enqueue(step?: (core: Source) => unknown): void {
     this.#core?.begin();
-    this.#queued++;
+    if (this.#queued++ === 0) this.#slowTimer = setTimeout(() => this.#announceLoading(), BRIEF_STEP);
     this.#batch = undefined;
     const run = async (): Promise<void> => {
       await load();
-      if (this.#isClosed && this.#viewers === 0) return;
+      if (this.#isClosed && this.#viewers.size === 0) return;
       const core = this.#open();
       try {
         await this.#sync(core);
@@ -199,7 +237,9 @@ export class SlotwiseSource {
     this.#queue = this.#queue
       .then(run)
       .catch(console.error)
-      .finally(() => this.#queued--);
+      .finally(() => {
+        if (--this.#queued === 0) clearTimeout(this.#slowTimer);
+      });
   }
 
   async #sync(core: Source): Promise<void> {
@@ -209,7 +249,8 @@ export class SlotwiseSource {
     await this.#syncFeeds(core, missed);
     clearTimeout(this.#retryTimer);
     if (this.#missed.size === 0) this.#retries = 0;
-    else if (this.#viewers > 0) this.#retryTimer = setTimeout(() => this.#enqueue(), Math.min(1000 * 2 ** this.#retries++, LONGEST_WAIT));
+    else if (this.#viewers.size > 0)
+      this.#retryTimer = setTimeout(() => this.#enqueue(), Math.min(1000 * 2 ** this.#retries++, LONGEST_WAIT));
   }
 
   async #syncConfig(core: Source, missed: Set<string>): Promise<void> {
@@ -235,7 +276,7 @@ export class SlotwiseSource {
       const [before, feed, manager] = [applied.feeds.get(key), feeds.get(key), key || undefined];
       const isSame = before?.[0] === feed?.[0] && before?.[1] === feed?.[1];
       const isDue = !isSame || (feed?.[0] === "url" && missed.has(feed[1]));
-      if (!isDue || (isFollowed(feed) && this.#viewers === 0)) continue;
+      if (!isDue || (isFollowed(feed) && this.#viewers.size === 0)) continue;
       // The old cluster stays only when new data replaces it, because the policy may refuse the new data.
       if (before && !isSame && (feed?.[0] !== "data" || isFollowed(before))) core.remove_cluster(manager);
       if (feed) applied.feeds.set(key, feed);

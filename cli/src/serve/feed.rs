@@ -107,6 +107,11 @@ impl Feed {
         refusal(&*self.subscribe().wait_for(is_answered).await.ok()?)
     }
 
+    pub async fn until_live(&self) {
+        let mut receiver = self.subscribe();
+        drop(receiver.wait_for(|it| it.upstream.is_live(now())).await);
+    }
+
     /// Updates the state of the upstream watch. Clients are woken only if its freshness changes.
     pub fn report(&self, upstream: &WatchState) {
         self.state.send_if_modified(|state| {
@@ -168,7 +173,9 @@ impl State {
             (Freshness::Live, _) => return Ok(()),
             (Freshness::Loading, _) => unavailable("Slotwise is still listing the cluster.")
                 .with_reason(ServeReason::StillListing),
-            (_, Some(WatchError::Expired)) => unavailable("Slotwise is listing the cluster again."),
+            (_, Some(WatchError::Expired | WatchError::Unwatched)) => {
+                unavailable("Slotwise is listing the cluster again.")
+            }
             (_, Some(refusal @ WatchError::Forbidden(verb))) => {
                 let reason = match verb {
                     Verb::List => ServeReason::ListForbidden,
@@ -185,7 +192,8 @@ impl State {
             // know.
             _ => unavailable(
                 "Slotwise cannot reach the API server. The log of `slotwise serve` says why.",
-            ),
+            )
+            .with_reason(ServeReason::ClusterUnreachable),
         };
         Err(Failure {
             as_of: source.as_of,

@@ -10,6 +10,7 @@ use slotwise_policy::{Kind, ReducedObject, Verb, WATCH_GRACE, WatchError, WatchS
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 /// How long to wait for a slow list before logging which kinds cannot be read.
@@ -46,16 +47,24 @@ struct Event<'a> {
 
 /// Starts to list and watch every kind in one cluster.
 pub fn open(server: &ApiServer, manager: &str) -> Vec<Arc<Feed>> {
-    let feeds = Kind::ALL
-        .map(|kind| Arc::new(Feed::new(manager, kind)))
-        .to_vec();
-    for feed in &feeds {
+    let nodes = Arc::new(Feed::new(manager, Kind::Node));
+    let outages = watch::Sender::new(String::new());
+    let mut feeds = Vec::new();
+    for kind in Kind::ALL {
+        let feed = match kind {
+            Kind::Node => nodes.clone(),
+            _ => Arc::new(Feed::new(manager, kind)),
+        };
         let upstream = Upstream {
             server: server.clone(),
-            watch_state: WatchState::new(feed.kind),
+            watch_state: WatchState::new(kind),
+            wait: Duration::ZERO,
             feed: feed.clone(),
+            nodes: nodes.clone(),
+            outages: outages.clone(),
         };
         tokio::spawn(upstream.run());
+        feeds.push(feed);
     }
     tokio::spawn(log_unread_kinds(manager.to_owned(), feeds.clone()));
     feeds
@@ -77,23 +86,42 @@ async fn log_unread_kinds(manager: String, feeds: Vec<Arc<Feed>>) {
 struct Upstream {
     server: ApiServer,
     watch_state: WatchState,
+    /// How long to wait before the next request.
+    wait: Duration,
     feed: Arc<Feed>,
+    nodes: Arc<Feed>,
+    /// Tells all kinds of the cluster why its nodes or pods have lost the server.
+    outages: watch::Sender<String>,
 }
 
 impl Upstream {
     async fn run(mut self) {
         loop {
-            let result = match self.watch_state.version().map(str::to_owned) {
-                None => self.list().await,
-                Some(version) => self.watch(&version).await,
-            };
-            let mut wait = 0.0;
-            if let Err(error) = result {
-                self.log(&error);
-                wait = self.watch_state.failed(error, fastrand::f64());
+            let mut outages = self.outages.subscribe();
+            tokio::select! {
+                biased;
+                _ = outages.changed(), if self.watch_state.follows_outages() => {
+                    self.watch_state.restart(outages.borrow().clone());
+                }
+                () = self.step() => {}
             }
             self.feed.report(&self.watch_state);
-            sleep(Duration::from_secs_f64(wait / 1000.0)).await;
+        }
+    }
+
+    /// Makes one list or one watch.
+    async fn step(&mut self) {
+        sleep(std::mem::take(&mut self.wait)).await;
+        let result = match self.watch_state.version().map(str::to_owned) {
+            None => self.list().await,
+            Some(version) => self.watch(&version).await,
+        };
+        let Err(error) = result else { return };
+        self.log(&error);
+        let retry = self.watch_state.failed(error, fastrand::f64());
+        self.wait = Duration::from_secs_f64(retry.wait / 1000.0);
+        if let Some(why) = retry.outage {
+            self.outages.send_replace(why);
         }
     }
 
@@ -117,6 +145,9 @@ impl Upstream {
     }
 
     async fn list(&mut self) -> Result<(), WatchError> {
+        if !self.feed.kind.is_required() {
+            self.nodes.until_live().await;
+        }
         let (asked_at, mut objects, mut token) = (now(), BTreeMap::new(), String::new());
         loop {
             let mut bytes = Vec::new();
@@ -140,7 +171,8 @@ impl Upstream {
             token = metadata.r#continue.unwrap_or_default();
             if token.is_empty() {
                 self.feed.replace(objects);
-                self.watch_state.listed(metadata.resource_version, asked_at);
+                self.watch_state
+                    .listed(metadata.resource_version, asked_at, now());
                 return Ok(());
             }
         }

@@ -1,4 +1,6 @@
 //! What the TypeScript in `js/` calls.
 
+mod events;
 mod source;
+mod unanswered;
 mod view;

@@ -1,8 +1,9 @@
 //! A site that any number of views can show.
 
+use super::events;
+use crate::sources::live::ConfigUrl;
 use crate::sources::{Input, Outcome, agents, config, dump, kept, live};
-use crate::store::{Feed, LoadedFile, Notice, Store};
-use crate::tasks::now;
+use crate::store::{Feed, Notice, Store};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use js_sys::{Function, Promise};
@@ -17,6 +18,7 @@ use web_sys::Blob;
 pub struct Source {
     store: Store,
     owner: Owner,
+    config_url: ConfigUrl,
 }
 
 impl Drop for Source {
@@ -34,7 +36,11 @@ impl Source {
         let owner = Owner::new_root(None);
         let store = owner.with(|| Store::new(headers));
         owner.clone().unset();
-        Source { store, owner }
+        Source {
+            store,
+            owner,
+            config_url: ConfigUrl::default(),
+        }
     }
 
     /// Holds back all answers until `end`, because the inputs are about to change.
@@ -52,6 +58,7 @@ impl Source {
 
     /// Removes everything that is loaded.
     pub fn reset(&self) {
+        self.config_url.forget();
         self.store.reset();
     }
 
@@ -72,15 +79,22 @@ impl Source {
     }
 
     pub fn set_config(&self, text: String) -> Promise {
+        self.config_url.forget();
         self.load_config(config::load(self.store, "The config".to_owned(), text))
     }
 
     /// Resolves to true if the fetch failed and a retry may succeed.
     pub fn fetch_config(&self, url: String) -> Promise {
-        self.load_config(config::fetch(self.store, url))
+        self.load_config(self.config_url.clone().fetch(self.store, url))
+    }
+
+    /// Loads the fetched config again, if it has been edited.
+    pub fn refresh_config(&self) -> Promise {
+        self.run(self.config_url.clone().refresh(self.store))
     }
 
     pub fn remove_config(&self) {
+        self.config_url.forget();
         self.store.send(ask::RemoveConfig {});
         self.store.config_diagnostics.set(Vec::new());
         self.store.feeds.config_failure.set(None);
@@ -105,35 +119,7 @@ impl Source {
     }
 
     pub fn apply_events(&self, events: Vec<String>, manager: Option<String>) -> Promise {
-        let store = self.store;
-        let sent = events.len();
-        let (mut text, mut lengths) = (String::new(), Vec::new());
-        for event in &events {
-            text += event;
-            lengths.push(event.len());
-        }
-        let request = ask::ApplyEvents {
-            lengths,
-            manager: manager.clone(),
-        };
-        let applying = store.change_with(request, Some(text.as_bytes().into()));
-        self.run(async move {
-            let refusals = applying.await;
-            if refusals.len() < sent {
-                let events = LoadedFile {
-                    name: "the page's own events".to_owned(),
-                    is_snapshot: false,
-                    saved_at: None,
-                    loaded_at: now(),
-                };
-                store.feeds.report(&manager, Feed::File(events));
-            }
-            if !refusals.is_empty() {
-                store
-                    .notices
-                    .show(Notice::of_load("An event", false, refusals));
-            }
-        })
+        self.run(events::apply(self.store, events, manager))
     }
 
     pub fn connect(&self, url: &str, manager: Option<String>) {
@@ -206,11 +192,14 @@ impl Source {
                 store.feeds.remove(&manager);
             }
             let (outcome, _) = dump::load(store, &[input], manager.clone(), loading).await;
-            if let Some(why) = outcome.failure()
-                && store.feeds.state_of(manager.as_ref()).is_none()
-            {
-                let why = format!("the cluster was not loaded: {why}");
-                store.feeds.report(&manager, Feed::Unread(why));
+            if let Some(why) = outcome.failure() {
+                if store.feeds.state_of(manager.as_ref()).is_none() {
+                    let why = format!("the cluster was not loaded: {why}");
+                    store.feeds.report(&manager, Feed::Unread(why));
+                } else if loading == Loading::Replace {
+                    let why = format!("the new cluster was not loaded: {why}");
+                    store.feeds.mark_outdated(&manager, why);
+                }
             }
             outcome.should_retry().into()
         })

@@ -1,6 +1,7 @@
 //! One mounted view: the standalone page, or the inside of an element.
 
 use super::source::Source;
+use super::unanswered;
 use crate::pages::Root;
 use crate::route::Route;
 use crate::ui::{Options, Ui, ViewKind};
@@ -9,6 +10,7 @@ use leptos::prelude::*;
 use slotwise_api::FileKind;
 use std::any::Any;
 use std::cell::OnceCell;
+use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 use web_sys::HtmlElement;
 
@@ -21,6 +23,7 @@ pub struct View {
     edits: ArcRwSignal<Vec<(String, String)>>,
     options: ArcRwSignal<Options>,
     mounted: OnceCell<Box<dyn Any>>,
+    shown: Rc<OnceCell<(Ui, ViewKind)>>,
 }
 
 #[wasm_bindgen]
@@ -34,8 +37,9 @@ impl View {
     pub fn mount(&self, kind: ViewKind, parent: HtmlElement, source: &Source, emit: Function) {
         let (store, text, options) = (source.store(), self.text.clone(), self.options.clone());
         let (earlier, edits) = (self.earlier.clone(), self.edits.clone());
+        let shown = self.shown.clone();
         let root = move || {
-            provide_context(Ui::new(
+            let ui = Ui::new(
                 kind,
                 store,
                 text.into(),
@@ -43,11 +47,21 @@ impl View {
                 edits.into(),
                 options.into(),
                 emit,
-            ));
+            );
+            provide_context(ui);
+            shown.get_or_init(|| (ui, kind));
+            unanswered::announce_failure_of_policy(ui, kind);
             view! { <Root /> }
         };
         self.mounted
             .get_or_init(|| Box::new(leptos::mount::mount_to(parent, root)));
+    }
+
+    /// Emits a report, or the counts, with the state `loading`.
+    pub fn announce_loading(&self) {
+        if let Some((ui, kind)) = self.shown.get() {
+            unanswered::announce_loading(*ui, *kind);
+        }
     }
 
     pub fn set_text(&self, text: String) {

@@ -1,11 +1,12 @@
 //! Where each cluster's objects come from, and the tasks that keep them current.
 
-use super::state::ClusterState;
+use super::state::{ClusterState, Gap};
 use crate::tasks::now;
 use futures::future::AbortHandle;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
-use slotwise_api::{Freshness, FreshnessTracker, Kind, Overview, SourceState, WatchState};
+use slotwise_api::{Freshness, FreshnessTracker, Kind, Overview, Pools, SourceState, WatchState};
+use std::sync::Arc;
 
 /// A dump that was read once. Times are in milliseconds since 1970. A kept site stores this.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -66,11 +67,24 @@ impl Feed {
 struct Cluster {
     manager: Option<String>,
     feeds: Vec<Feed>,
+    gap: Option<Gap>,
     api: Option<String>,
     tasks: Vec<AbortHandle>,
 }
 
 impl Cluster {
+    fn open_gap(&mut self, why: String, needs_whole_cluster: bool) {
+        if self.gap.as_ref().is_some_and(|it| it.needs_whole_cluster) {
+            return;
+        }
+        let file = ClusterState::of(&self.feeds, None, now()).file;
+        self.gap = Some(Gap {
+            why,
+            since: file.map(|it| it.saved_at.unwrap_or(it.loaded_at)),
+            needs_whole_cluster,
+        });
+    }
+
     fn stop(&mut self) {
         for task in self.tasks.drain(..) {
             task.abort();
@@ -82,6 +96,7 @@ impl Cluster {
 pub struct Feeds {
     clusters: StoredValue<Vec<Cluster>>,
     overview: RwSignal<Overview>,
+    pools: RwSignal<Arc<Pools>>,
     states: RwSignal<Vec<ClusterState>>,
     /// Why the host's config is not loaded.
     pub config_failure: RwSignal<Option<String>>,
@@ -89,10 +104,11 @@ pub struct Feeds {
 
 /// Changes.
 impl Feeds {
-    pub fn new(overview: RwSignal<Overview>) -> Feeds {
+    pub fn new(overview: RwSignal<Overview>, pools: RwSignal<Arc<Pools>>) -> Feeds {
         Feeds {
             clusters: StoredValue::default(),
             overview,
+            pools,
             states: RwSignal::default(),
             config_failure: RwSignal::default(),
         }
@@ -125,7 +141,7 @@ impl Feeds {
             {
                 change(own);
             }
-            all.retain(|cluster| !cluster.feeds.is_empty() || !cluster.tasks.is_empty());
+            all.retain(|it| !it.feeds.is_empty() || !it.tasks.is_empty() || it.gap.is_some());
         });
         self.refresh();
     }
@@ -149,6 +165,22 @@ impl Feeds {
         self.report(manager, Feed::File(file));
     }
 
+    /// Makes a host's cluster stale until it is replaced. `why` is a clause.
+    pub fn mark_outdated(self, manager: &Option<String>, why: String) {
+        self.change(manager, |cluster| cluster.open_gap(why, true));
+    }
+
+    /// Makes a host's cluster stale until `resume`. `why` is a clause.
+    pub fn mark_paused(self, manager: &Option<String>, why: String) {
+        self.change(manager, |cluster| cluster.open_gap(why, false));
+    }
+
+    pub fn resume(self, manager: &Option<String>) {
+        self.change(manager, |cluster| {
+            cluster.gap.take_if(|gap| !gap.needs_whole_cluster);
+        });
+    }
+
     /// `api` is the URL, if the tasks follow a Kubernetes API.
     pub fn follow(self, manager: &Option<String>, api: Option<String>, tasks: Vec<AbortHandle>) {
         self.remove(manager);
@@ -164,6 +196,7 @@ impl Feeds {
         self.change(manager, |cluster| {
             cluster.stop();
             cluster.feeds.clear();
+            cluster.gap = None;
         });
     }
 
@@ -178,16 +211,42 @@ impl Feeds {
 
     /// Recomputes each cluster's state. A timer calls this too, because confirmations expire.
     pub fn refresh(self) {
-        let state = |cluster: &Cluster| ClusterState {
-            name: self.name_of(cluster.manager.as_ref()),
-            manager: cluster.manager.clone(),
-            api: cluster.api.clone(),
-            ..ClusterState::of(&cluster.feeds, now())
+        let state = |cluster: &Cluster| {
+            let mut state = ClusterState {
+                name: self.name_of(cluster.manager.as_ref()),
+                manager: cluster.manager.clone(),
+                api: cluster.api.clone(),
+                is_followed: !cluster.tasks.is_empty(),
+                ..ClusterState::of(&cluster.feeds, cluster.gap.as_ref(), now())
+            };
+            if let Some(why) = cluster.manager.as_ref().and_then(|it| self.why_unknown(it)) {
+                state.mark_unused(why);
+            }
+            state
         };
         let states: Vec<_> = self.clusters.read_value().iter().map(state).collect();
         if *self.states.read_untracked() != states {
             self.states.set(states);
         }
+    }
+
+    /// A clause that names the config's managers, if this name is none of them.
+    fn why_unknown(self, manager: &String) -> Option<String> {
+        let (overview, pools) = (self.overview.read_untracked(), self.pools.read_untracked());
+        // Only the pools name the managers that are not on Kubernetes.
+        let mut known = overview.managers.clone();
+        for pool in &pools.pools {
+            if !known.contains(&pool.manager) {
+                known.push(pool.manager.clone());
+            }
+        }
+        if overview.config.is_empty() || known.contains(manager) {
+            return None;
+        }
+        let known = known.join("`, `");
+        Some(format!(
+            "the config has no manager named `{manager}`, only `{known}`"
+        ))
     }
 }
 
@@ -205,8 +264,19 @@ impl Feeds {
 
     /// How current an answer about this manager's cluster is.
     pub fn source_of(self, manager: Option<&String>) -> Option<SourceState> {
-        self.states.track();
-        self.worst_of(self.state_of(manager).map(|state| state.whole))
+        let states = self.states.read();
+        if let Some(state) = self.state_of(manager) {
+            return self.worst_of([state.whole]);
+        }
+        let (name, overview) = (self.name_of(manager), self.overview.read());
+        if states.is_empty() || overview.config.is_empty() || !overview.managers.contains(&name) {
+            return self.source();
+        }
+        let mut why = format!("no cluster is loaded for manager `{name}`");
+        if let Some(unused) = states.iter().find_map(|state| state.unused.as_ref()) {
+            why += &format!(", and {unused}");
+        }
+        self.worst_of([SourceState::failed(why)])
     }
 
     /// How current the least current cluster is.
@@ -248,6 +318,16 @@ impl Feeds {
         own.flat_map(|cluster| &cluster.feeds).any(
             |feed| matches!(feed, Feed::Watch(it) if it.kind == Kind::Node && it.is_live(now())),
         )
+    }
+
+    /// Whether any cluster is watched or polled. This does not subscribe the caller to changes.
+    pub fn is_any_followed(self) -> bool {
+        self.states.read_untracked().iter().any(|it| it.is_followed)
+    }
+
+    /// Whether a cluster that is watched or polled has not arrived yet.
+    pub fn is_any_awaited(self) -> bool {
+        self.states.read().iter().any(ClusterState::is_awaited)
     }
 
     /// Whether there are clusters, and each is followed by its API.

@@ -69,15 +69,15 @@ pub struct Store {
 
 impl Store {
     pub fn new(headers: Function) -> Store {
-        let overview = RwSignal::default();
+        let (overview, pools) = (RwSignal::default(), RwSignal::default());
         let store = Store {
             policy: Policy::open(),
             lag: StoredValue::default(),
             version: Trigger::new(),
-            pools: RwSignal::default(),
+            pools,
             overview,
             config_diagnostics: RwSignal::default(),
-            feeds: Feeds::new(overview),
+            feeds: Feeds::new(overview, pools),
             replies: RwSignal::default(),
             notices: Notices::default(),
             progress: RwSignal::new(None),

@@ -3,12 +3,25 @@
 use super::{Feed, LoadedFile};
 use slotwise_api::{Freshness, Kind, SourceState, UnreadReason, WatchError};
 
+/// A host has said, or shown, that the objects which it gave are no longer current.
+pub struct Gap {
+    /// A clause.
+    pub why: String,
+    pub since: Option<f64>,
+    /// Changes were lost, so later events do not close the gap.
+    pub needs_whole_cluster: bool,
+}
+
 #[derive(Clone, Default, PartialEq)]
 pub struct ClusterState {
     pub name: String,
     /// The manager as the caller named it. `None` means the first manager.
     pub manager: Option<String>,
     pub api: Option<String>,
+    /// The cluster is watched or polled.
+    pub is_followed: bool,
+    /// Why no pool uses the cluster, as a clause.
+    pub unused: Option<String>,
     pub file: Option<LoadedFile>,
     /// The state of the cluster's nodes and pods, its agents, or its file.
     pub main: SourceState,
@@ -29,11 +42,7 @@ impl Feed {
                 as_of: file.saved_at,
                 reason: None,
             },
-            Feed::Unread(why) => SourceState {
-                state: Freshness::Failed,
-                as_of: None,
-                reason: Some(why.clone()),
-            },
+            Feed::Unread(why) => SourceState::failed(why.clone()),
             Feed::Watch(watch_state) => watch_state.freshness.state(now),
             Feed::Polled(freshness) => freshness.state(now),
         }
@@ -41,7 +50,7 @@ impl Feed {
 }
 
 impl ClusterState {
-    pub fn of(feeds: &[Feed], now: f64) -> ClusterState {
+    pub fn of(feeds: &[Feed], gap: Option<&Gap>, now: f64) -> ClusterState {
         let mut cluster = ClusterState::default();
         let (mut main, mut others, mut lacks_nodes) = (Vec::new(), Vec::new(), false);
         for feed in feeds {
@@ -70,6 +79,11 @@ impl ClusterState {
             }
             main.push(state);
         }
+        main.extend(gap.map(|gap| SourceState {
+            state: Freshness::Stale,
+            as_of: gap.since,
+            reason: Some(gap.why.clone()),
+        }));
         cluster.main = SourceState::worst(main).unwrap_or_default();
         others.push(cluster.main.clone());
         cluster.whole = SourceState::worst(others).unwrap_or_default();
@@ -81,5 +95,15 @@ impl ClusterState {
             cluster.kinds_loading = 0;
         }
         cluster
+    }
+
+    pub fn mark_unused(&mut self, why: String) {
+        self.whole = SourceState::failed(why.clone());
+        self.unused = Some(why);
+    }
+
+    /// Whether the cluster is watched or polled, and has not arrived yet.
+    pub fn is_awaited(&self) -> bool {
+        self.is_followed && matches!(self.main.state, Freshness::Loading | Freshness::Failed)
     }
 }

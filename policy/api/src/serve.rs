@@ -29,6 +29,9 @@ pub enum ServeReason {
     /// The first list of the kind has not finished.
     #[serde(rename = "SlotwiseStillListing")]
     StillListing,
+    /// `slotwise serve` has lost the API server, or has never reached it.
+    #[serde(rename = "SlotwiseClusterUnreachable")]
+    ClusterUnreachable,
     /// The API server does not let `slotwise serve` list the kind.
     #[serde(rename = "SlotwiseListForbidden")]
     ListForbidden,

@@ -32,6 +32,14 @@ public_data! {
 }
 
 impl SourceState {
+    pub fn failed(reason: String) -> SourceState {
+        SourceState {
+            state: Freshness::Failed,
+            as_of: None,
+            reason: Some(reason),
+        }
+    }
+
     /// Returns the worst state. Among equal states, the oldest is the worst.
     pub fn worst(all: impl IntoIterator<Item = SourceState>) -> Option<SourceState> {
         let rank =

@@ -5,10 +5,18 @@
 //! An API server need not send bookmarks, so a quiet watch looks the same as a dead connection. But
 //! the server does end each watch after `timeoutSeconds`, which proves that no event was missed.
 //!
-//! Follows Kubernetes, `staging/src/k8s.io/client-go/tools/cache/reflector.go`, on when to list
-//! again (`isExpiredError` and `isTooLargeResourceVersionError`).
+//! That proof fails once etcd is restored from a backup. The server then accepts a `resourceVersion`
+//! from the lost history without an error, whether its own version is lower or has passed it again.
+//! client-go's reflector resumes in that case, and stays wrong until its program restarts. A restore
+//! takes the server away for a while, so Slotwise lists every kind again after any possible outage.
 
-use crate::{Freshness, FreshnessTracker, Kind, ServeReason, UnreadReason};
+mod error;
+#[cfg(test)]
+mod tests;
+
+pub use error::{UNAUTHORIZED, Verb, WatchError};
+
+use crate::{Freshness, FreshnessTracker, Kind, UnreadReason};
 
 /// How long a watch may stay open past its `timeoutSeconds` before it counts as dead.
 pub const WATCH_GRACE: f64 = 4000.0;
@@ -17,107 +25,31 @@ pub const WATCH_GRACE: f64 = 4000.0;
 pub const SHORT_WATCH_SECONDS: u32 = 1;
 /// A watch that ends sooner than this does not prove that no event was missed.
 const MIN_WATCH_DURATION: f64 = 700.0;
+/// How long a confirmation of nodes or pods lasts.
+const REQUIRED_TIMEOUT: f64 = 22_000.0;
+/// On a page, the optional kinds share one connection, so they are confirmed less often.
+const OPTIONAL_TIMEOUT: f64 = 120_000.0;
 /// The longest wait before a retry, whatever `Retry-After` says.
 const MAX_RETRY_DELAY: f64 = 300_000.0;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Verb {
-    List,
-    Watch,
-}
-
-/// Why a list or a watch failed.
+/// What the caller does after a failure.
 #[derive(Clone, Debug, PartialEq)]
-pub enum WatchError {
-    /// The `resourceVersion` can no longer be used, so a new list is needed.
-    Expired,
-    /// A watch stayed open past its `timeoutSeconds`.
-    TimedOut,
-    Forbidden(Verb),
-    /// The server does not have the kind.
-    Absent,
-    /// `why` is a clause, without a capital or a full stop.
-    Other {
-        why: String,
-        wait_seconds: u32,
-    },
+pub struct Retry {
+    /// How long to wait before the next request.
+    pub wait: f64,
+    /// Why nodes or pods have just lost the server, as a clause. The caller passes it to
+    /// [`WatchState::restart`] of each other kind that [follows outages](WatchState::follows_outages).
+    pub outage: Option<String>,
 }
 
-impl WatchError {
-    pub fn because(why: impl ToString) -> WatchError {
-        WatchError::Other {
-            why: why.to_string(),
-            wait_seconds: 0,
-        }
-    }
-
-    /// Classifies the status of a response, or of a watch's `ERROR` event.
-    pub fn of_status(code: u16, message: &str, verb: Verb, retry_after: u32) -> WatchError {
-        let other = |why: String, wait_seconds| WatchError::Other { why, wait_seconds };
-        match code {
-            410 => WatchError::Expired,
-            // The API server was restored from a backup. This error has no status code of its own, so
-            // client-go looks for these words too.
-            504 if message.contains("Too large resource version") => WatchError::Expired,
-            403 => WatchError::Forbidden(verb),
-            404 => WatchError::Absent,
-            401 => other(UNAUTHORIZED.to_owned(), 5),
-            429 => other(
-                "the server asks for fewer requests (429)".to_owned(),
-                retry_after,
-            ),
-            _ => other(describe_status(code, message), retry_after),
-        }
-    }
-
-    /// Classifies a refusal by `slotwise serve`. Returns `None` if the status code alone decides.
-    pub fn of_serve_reason(reason: ServeReason, message: &str) -> Option<WatchError> {
-        match reason {
-            ServeReason::ListForbidden => Some(WatchError::Forbidden(Verb::List)),
-            ServeReason::WatchForbidden => Some(WatchError::Forbidden(Verb::Watch)),
-            ServeReason::HostNotAllowed | ServeReason::OriginNotAllowed => {
-                Some(WatchError::Other {
-                    why: describe_status(403, message),
-                    wait_seconds: 10,
-                })
-            }
-            ServeReason::StillListing | ServeReason::Other => None,
-        }
-    }
-
-    /// Describes the error as a clause.
-    pub fn why(&self, kind: Kind) -> String {
-        let plural = kind.plural();
-        let needs =
-            |verb| format!("Slotwise needs permission to `{verb}` `{plural}` in the whole cluster");
-        match self {
-            WatchError::Expired => {
-                "the watch expired, so Slotwise is listing the cluster again".to_owned()
-            }
-            WatchError::TimedOut => "the watch stopped responding".to_owned(),
-            WatchError::Forbidden(Verb::List) => needs("list"),
-            WatchError::Forbidden(Verb::Watch) => needs("watch"),
-            WatchError::Absent => format!("the server has no `{plural}` (404)"),
-            WatchError::Other { why, .. } => why.clone(),
-        }
-    }
-}
-
-/// Describes a 401, as a clause.
-pub const UNAUTHORIZED: &str = "the server needs a valid sign-in or token (401)";
-
-fn describe_status(code: u16, message: &str) -> String {
-    const SHOWN: usize = 200;
-    let message = message.trim_end().trim_end_matches('.');
-    let start: String = message.chars().take(SHOWN).collect();
-    let cut = if start.len() < message.len() {
-        "…"
-    } else {
-        ""
-    };
-    format!("the server answered {code} {start}{cut}")
-        .trim_end()
-        .to_owned()
+/// Recent failures. Each sort has its own backoff, so that a long outage does not lengthen the wait
+/// after the few refusals of an API server that is starting.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Failures {
+    /// Watches that failed and so cost a new list. A successful list does not reset this count.
+    broken_watches: u32,
+    refusals: u32,
+    others: u32,
 }
 
 /// The progress of listing and watching one kind.
@@ -127,24 +59,25 @@ pub struct WatchState {
     pub freshness: FreshnessTracker,
     /// The `resourceVersion` to resume from. `None` if a list is needed.
     version: Option<String>,
-    /// The number of failures since the last successful watch.
-    failures: u32,
+    /// When a list or a watch last succeeded. `None` during an outage.
+    heard_at: Option<f64>,
+    failures: Failures,
     error: Option<WatchError>,
 }
 
 impl WatchState {
     pub fn new(kind: Kind) -> WatchState {
-        // On a page, the optional kinds share one connection, so they are confirmed less often.
         let timeout = if kind.is_required() {
-            22_000.0
+            REQUIRED_TIMEOUT
         } else {
-            120_000.0
+            OPTIONAL_TIMEOUT
         };
         WatchState {
             kind,
             freshness: FreshnessTracker::new(timeout),
             version: None,
-            failures: 0,
+            heard_at: None,
+            failures: Failures::default(),
             error: None,
         }
     }
@@ -154,8 +87,9 @@ impl WatchState {
         self.version.as_deref()
     }
 
+    /// How many requests have failed in a row, not counting refusals and broken watches.
     pub fn failures(&self) -> u32 {
-        self.failures
+        self.failures.others
     }
 
     /// The last error, unless a request has succeeded since.
@@ -170,7 +104,8 @@ impl WatchState {
     /// The `timeoutSeconds` of the next watch.
     pub fn watch_seconds(&self, now: f64) -> u32 {
         let full = if self.kind.is_required() { 15 } else { 55 };
-        if self.is_live(now + f64::from(full) * 1000.0 + WATCH_GRACE) {
+        let is_in_doubt = self.kind.is_required() && self.failures.broken_watches > 0;
+        if !is_in_doubt && self.is_live(now + f64::from(full) * 1000.0 + WATCH_GRACE) {
             full
         } else {
             SHORT_WATCH_SECONDS
@@ -178,9 +113,14 @@ impl WatchState {
     }
 
     /// Records a complete list. Its objects were current at the time of the request.
-    pub fn listed(&mut self, version: String, asked_at: f64) {
+    pub fn listed(&mut self, version: String, asked_at: f64, now: f64) {
         self.version = Some(version);
+        self.failures = Failures {
+            broken_watches: self.failures.broken_watches,
+            ..Failures::default()
+        };
         self.confirm(asked_at);
+        self.heard_at = Some(now);
     }
 
     /// Records an event or a bookmark. After a failure, one event does not make the kind live,
@@ -194,6 +134,12 @@ impl WatchState {
 
     /// Records that the server ended a watch that started at the version `from`.
     pub fn ended(&mut self, from: &str, opened_at: f64, now: f64) -> Result<(), WatchError> {
+        let follows_gap = self
+            .heard_at
+            .is_none_or(|at| opened_at - at > REQUIRED_TIMEOUT);
+        if self.kind.is_required() && follows_gap {
+            return Err(WatchError::Unwatched);
+        }
         if now - opened_at >= MIN_WATCH_DURATION {
             self.caught_up(now);
         } else if self.version() == Some(from) {
@@ -206,48 +152,76 @@ impl WatchState {
 
     /// Records that a watch has delivered every event so far.
     pub fn caught_up(&mut self, now: f64) {
-        self.failures = 0;
+        self.failures = Failures::default();
         self.confirm(now);
     }
 
     fn confirm(&mut self, at: f64) {
-        self.error = None;
+        (self.error, self.heard_at) = (None, Some(at));
         self.freshness.confirm(at);
     }
 
-    /// Records a failure, and returns how long to wait. `jitter` is a random number from 0 to 1, so
-    /// that many clients do not retry at the same moment.
-    pub fn failed(&mut self, error: WatchError, jitter: f64) -> f64 {
-        if matches!(error, WatchError::Expired | WatchError::TimedOut) {
-            self.version = None;
-        }
-        let wait = self.wait_after(&error, jitter);
-        self.failures += 1;
-        // After a timeout the kind soon becomes stale by itself, unless the next list succeeds
-        // first.
-        if error != WatchError::TimedOut {
-            self.freshness.fail(error.why(self.kind));
-            self.error = Some(error);
-        }
-        wait
+    /// Records a failure. `jitter` is a random number from 0 to 1, so that many clients do not retry
+    /// at the same moment.
+    pub fn failed(&mut self, error: WatchError, jitter: f64) -> Retry {
+        let needs_list = error.may_be_outage() || error == WatchError::Expired;
+        let is_broken_watch = needs_list && self.version.take().is_some();
+        let starts_outage = error.may_be_outage() && self.heard_at.take().is_some();
+        let retry = Retry {
+            wait: self.back_off(&error, is_broken_watch, jitter),
+            outage: (starts_outage && self.kind.is_required()).then(|| error.why(self.kind)),
+        };
+        self.freshness.fail(error.why(self.kind));
+        self.error = Some(error);
+        retry
     }
 
-    fn wait_after(&self, error: &WatchError, jitter: f64) -> f64 {
-        let doubled = |most: u32| f64::from(1 << self.failures.min(most));
-        let backoff =
-            250.0 * doubled(if self.kind.is_required() { 5 } else { 8 }) * (0.75 + jitter / 2.0);
-        let wait = match error {
-            WatchError::Expired | WatchError::TimedOut => backoff,
-            WatchError::Other { wait_seconds, .. } => {
-                backoff.max(f64::from(*wait_seconds) * 1000.0)
-            }
-            WatchError::Absent if self.kind.is_required() => backoff,
-            WatchError::Forbidden(_) if self.kind.is_required() => 5000.0 * doubled(3),
-            // While an API server starts, it may briefly refuse a kind that it served before.
-            _ if self.freshness.current_at().is_some() => 5000.0 * doubled(6),
-            _ => MAX_RETRY_DELAY,
+    /// Counts the failure, and returns how long to wait.
+    fn back_off(&mut self, error: &WatchError, is_broken_watch: bool, jitter: f64) -> f64 {
+        let is_required = self.kind.is_required();
+        let is_refusal = match error {
+            WatchError::Forbidden(_) => true,
+            WatchError::Absent => !is_required,
+            _ => false,
         };
-        wait.min(MAX_RETRY_DELAY)
+        let failures = &mut self.failures;
+        let (count, first, longest) = match (is_refusal, is_required) {
+            (true, true) => (&mut failures.refusals, 1000.0, 40_000.0),
+            (true, false) if self.freshness.current_at().is_none() => return MAX_RETRY_DELAY,
+            // While an API server starts, it may briefly refuse a kind that it served before.
+            (true, false) => (&mut failures.refusals, 1000.0, MAX_RETRY_DELAY),
+            _ if is_broken_watch => (&mut failures.broken_watches, 250.0, 40_000.0),
+            // A page waits for `serve`, which waits for the cluster, so their waits add up.
+            (false, true) => (&mut failures.others, 250.0, 3000.0),
+            (false, false) => (&mut failures.others, 250.0, 60_000.0),
+        };
+        let backoff = f64::min(first * f64::from(1 << (*count).min(16)), longest);
+        *count += 1;
+        let asked_for = match error {
+            WatchError::Other { wait_seconds, .. } => f64::from(*wait_seconds) * 1000.0,
+            _ => 0.0,
+        };
+        (backoff * (1.0 - jitter / 2.0))
+            .max(asked_for)
+            .min(MAX_RETRY_DELAY)
+    }
+
+    /// Whether another kind's outage interrupts this kind. Nodes and pods that need a list keep their
+    /// own pace, or they could interrupt each other's backoff without end.
+    pub fn follows_outages(&self) -> bool {
+        !self.kind.is_required() || self.version.is_some()
+    }
+
+    /// Starts again from a list, because another kind has lost the server. The caller drops this
+    /// kind's request or wait. An optional kind is listed as soon as the nodes are live.
+    pub fn restart(&mut self, why: String) {
+        (self.version, self.heard_at) = (None, None);
+        self.failures = Failures::default();
+        // A kind that was never read keeps the reason why.
+        if self.freshness.current_at().is_some() {
+            self.error = Some(WatchError::because(&why));
+            self.freshness.fail(why);
+        }
     }
 
     /// Why the kind is not read, or is no longer current.
@@ -259,84 +233,5 @@ impl WatchState {
             (Freshness::Failed, _) => Some(UnreadReason::Failing),
             _ => None,
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn listed() -> WatchState {
-        let mut pods = WatchState::new(Kind::Pod);
-        pods.listed("1".to_owned(), 0.0);
-        pods
-    }
-
-    #[test]
-    fn a_timed_out_watch_is_stale_since_its_last_confirmation() {
-        let mut pods = listed();
-        assert_eq!(pods.watch_seconds(0.0), 15);
-        assert_eq!(pods.ended("1", 0.0, 15_000.0), Ok(()));
-        pods.failed(WatchError::TimedOut, 0.5);
-        assert_eq!((pods.is_live(35_000.0), pods.version()), (true, None));
-        let state = pods.freshness.state(38_000.0);
-        assert_eq!(
-            (state.state, state.as_of),
-            (Freshness::Stale, Some(15_000.0))
-        );
-    }
-
-    #[test]
-    fn after_a_failure_only_the_end_of_a_watch_makes_it_live() {
-        let mut pods = listed();
-        assert_eq!(
-            pods.failed(WatchError::of_status(429, "", Verb::Watch, 3), 0.5),
-            3000.0
-        );
-        assert_eq!(pods.watch_seconds(3000.0), SHORT_WATCH_SECONDS);
-        pods.event_received("2".to_owned(), 3100.0);
-        assert!(!pods.is_live(3100.0));
-        assert!(pods.ended("2", 3000.0, 3200.0).is_err());
-        assert_eq!(
-            (pods.ended("2", 4000.0, 5000.0), pods.is_live(5000.0)),
-            (Ok(()), true)
-        );
-    }
-
-    #[test]
-    fn serve_is_understood_by_its_reason_and_never_by_its_words() {
-        let classify = |reason: &str| {
-            WatchError::of_serve_reason(serde_json::from_value(reason.into()).unwrap(), "No")
-        };
-        assert_eq!(
-            classify("SlotwiseWatchForbidden"),
-            Some(WatchError::Forbidden(Verb::Watch))
-        );
-        assert!(matches!(
-            classify("SlotwiseOriginNotAllowed"),
-            Some(WatchError::Other {
-                wait_seconds: 10,
-                ..
-            })
-        ));
-        assert_eq!(classify("Forbidden"), None);
-        assert_eq!(
-            WatchError::of_status(403, "to `watch`, pass --allow-host", Verb::List, 0),
-            WatchError::Forbidden(Verb::List)
-        );
-    }
-
-    #[test]
-    fn a_refused_watch_backs_off_without_a_new_list() {
-        let mut pods = listed();
-        let waits = [(); 5].map(|()| pods.failed(WatchError::Forbidden(Verb::Watch), 0.5));
-        assert_eq!(waits, [5000.0, 10_000.0, 20_000.0, 40_000.0, 40_000.0]);
-        assert_eq!(pods.version(), Some("1"));
-        assert!(
-            pods.freshness
-                .state(1.0)
-                .reason
-                .is_some_and(|why| why.contains("`watch` `pods`"))
-        );
     }
 }

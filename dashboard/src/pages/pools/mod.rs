@@ -61,16 +61,20 @@ pub fn emit_to_host(ui: Ui) {
         let of_pools: Vec<_> = ui.store.pools.read().pools.iter().map(of_pool).collect();
         (feeds.source(), of_pools)
     });
+    let last_emitted = StoredValue::new(None);
+    // The host may have heard that the source is loading, so even unchanged counts are emitted again.
+    Effect::new(move || {
+        ui.store.busy.track();
+        last_emitted.set_value(None);
+    });
     let track = move || {
         ui.store.busy.track();
         ui.store.pools.track();
         sources.with(|_| ());
     };
-    let mut last_emitted = None;
     rerun(track, async move || {
         next_task().await;
         if ui.store.busy.get_untracked() {
-            last_emitted = None;
             return;
         }
         let mut pools = Arc::unwrap_or_clone(ui.store.pools.get_untracked());
@@ -79,9 +83,9 @@ pub fn emit_to_host(ui: Ui) {
         for (pool, source) in pools.pools.iter_mut().zip(of_pools) {
             pool.source = source;
         }
-        if last_emitted.as_ref() != Some(&pools) {
+        if last_emitted.with_value(|last| last.as_ref() != Some(&pools)) {
             ui.emit(Event::Pools(&pools));
-            last_emitted = Some(pools);
+            last_emitted.try_set_value(Some(pools));
         }
     });
 }
@@ -112,6 +116,9 @@ fn NoPools() -> impl IntoView {
     let ui = Ui::current();
     let text = move || match &ui.options.read().pool {
         _ if ui.store.busy.get() => "Loading…".to_owned(),
+        _ if ui.store.feeds.is_any_awaited() => {
+            "The pools will show once the cluster has answered.".to_owned()
+        }
         Some(name) => format!("There is no pool named `{name}`."),
         None if ui.store.pools.read().clusters.is_empty() => {
             "There are no pools until a cluster or a config is loaded.".to_owned()
@@ -125,6 +132,7 @@ fn NoPools() -> impl IntoView {
 fn Findings() -> impl IntoView {
     let ui = Ui::current();
     let is_followed = Memo::new(move |_| ui.store.feeds.are_all_followed());
+    let is_awaited = Memo::new(move |_| ui.store.feeds.is_any_awaited());
     let findings = Memo::new(move |_| {
         if ui.store.busy.get() || !ui.options.read().shows_site() {
             return Vec::new();
@@ -134,6 +142,10 @@ fn Findings() -> impl IntoView {
         if is_followed.get() {
             // The status line already names the missing kinds, and an API lists all namespaces.
             all.retain(|found| !["not-loaded", "one-namespace"].contains(&found.code.as_str()));
+        }
+        if is_awaited.get() {
+            // These findings ask for a dump, but the status line says what the page is waiting for.
+            all.retain(|found| !["no-cluster", "usage-unknown"].contains(&found.code.as_str()));
         }
         // Three passes make a smaller download than a sort does.
         let mut worst_first = Vec::new();

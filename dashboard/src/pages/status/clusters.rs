@@ -16,6 +16,7 @@ enum State {
     Stale,
     Unreachable,
     Forbidden,
+    Unused,
     Snapshot,
     File,
 }
@@ -28,13 +29,17 @@ impl State {
             State::Stale => "Stale",
             State::Unreachable => "Unreachable",
             State::Forbidden => "Forbidden",
+            State::Unused => "Not used",
             State::Snapshot => "Snapshot",
             State::File => "File",
         }
     }
 
     fn is_failing(self) -> bool {
-        matches!(self, State::Stale | State::Unreachable | State::Forbidden)
+        matches!(
+            self,
+            State::Stale | State::Unreachable | State::Forbidden | State::Unused
+        )
     }
 
     fn class(self) -> &'static str {
@@ -48,7 +53,23 @@ impl State {
 
 /// Returns the cluster's state and the rest of its line, or `None` if a notice already reports it.
 fn describe(cluster: &ClusterState, confirmed_at: Option<f64>) -> Option<(State, String)> {
-    let why = cluster.main.reason.clone().unwrap_or_default();
+    if let Some(why) = &cluster.unused {
+        let text = format!(
+            "{} Give the cluster one of the config's names.",
+            sentence(why)
+        );
+        return Some((State::Unused, text));
+    }
+    let why = sentence(cluster.main.reason.as_deref().unwrap_or_default());
+    let retrying = if cluster.is_followed {
+        " Retrying."
+    } else {
+        ""
+    };
+    let waiting = match cluster.api {
+        Some(_) => "Waiting for the cluster's nodes and pods.",
+        None => "Waiting for the master's agents.",
+    };
     let since = cluster
         .main
         .as_of
@@ -56,7 +77,7 @@ fn describe(cluster: &ClusterState, confirmed_at: Option<f64>) -> Option<(State,
     let since = since.unwrap_or_default();
     Some(match cluster.main.state {
         _ if cluster.is_unread => return None,
-        _ if cluster.is_forbidden => (State::Forbidden, format!("{why}.{since}")),
+        _ if cluster.is_forbidden => (State::Forbidden, format!("{why}{since}")),
         Freshness::Live => {
             let mut text = format!("heard from {}", ago(confirmed_at?));
             if cluster.kinds_loading > 0 {
@@ -65,10 +86,17 @@ fn describe(cluster: &ClusterState, confirmed_at: Option<f64>) -> Option<(State,
             (State::Live, text)
         }
         Freshness::File => describe_file(cluster.file.as_ref()?),
-        Freshness::Loading => (State::Connecting, String::new()),
-        Freshness::Stale => (State::Stale, format!("{why}.{since} Retrying.")),
-        Freshness::Failed => (State::Unreachable, format!("{why}. Retrying.")),
+        Freshness::Loading => (State::Connecting, waiting.to_owned()),
+        Freshness::Stale => (State::Stale, format!("{why}{since}{retrying}")),
+        Freshness::Failed => (State::Unreachable, format!("{waiting} {why}{retrying}")),
     })
+}
+
+/// A clause, with a capital and a full stop.
+fn sentence(clause: &str) -> String {
+    let mut letters = clause.chars();
+    let first = letters.next().unwrap_or_default().to_ascii_uppercase();
+    format!("{first}{}.", letters.as_str())
 }
 
 fn describe_file(file: &LoadedFile) -> (State, String) {

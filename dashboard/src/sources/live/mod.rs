@@ -1,15 +1,20 @@
 //! Lists and watches a Kubernetes API, whoever serves it: `kubectl proxy`, a host's proxy or
 //! `slotwise serve`.
 
+mod config;
 mod connections;
 mod failure;
 mod priority;
+mod shared;
 mod watcher;
 
+pub use config::ConfigUrl;
+
 use crate::store::Store;
+use shared::Shared;
 use slotwise_api::Kind;
 use std::rc::Rc;
-use watcher::{Shared, Watcher};
+use watcher::Watcher;
 
 /// Watches every kind until the store's feeds stop the tasks. Anything that the manager had from a
 /// file or another URL is removed.

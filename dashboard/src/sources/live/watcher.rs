@@ -3,18 +3,18 @@
 use super::connections::ConnectionPermit;
 use super::failure::{Failure, FailureCause};
 use super::priority::WatchPriority;
+use super::shared::Shared;
 use crate::policy::Dump;
 use crate::route::encode;
 use crate::sources::LoadError;
 use crate::sources::http::{Chunks, get};
 use crate::store::{Feed, Store};
 use crate::tasks::{now, sleep, within};
-use async_lock::Mutex;
+use futures::future::{Either, select};
 use slotwise_api::{
     EventOutcome, Kind, PageEnd, SHORT_WATCH_SECONDS, Verb, WATCH_GRACE, WatchError, WatchState,
     ask,
 };
-use std::cell::Cell;
 use std::pin::pin;
 use std::rc::Rc;
 
@@ -28,15 +28,6 @@ const FIRST_TRIES: u32 = 3;
 /// long.
 const COOL_DOWN: f64 = 20_000.0;
 
-/// The state that all watchers of one cluster share. It keeps a cluster that hangs from holding the
-/// connections that other clusters need.
-#[derive(Default)]
-pub struct Shared {
-    /// Held during a list of nodes or pods.
-    listing: Mutex<()>,
-    cool_down_until: Cell<f64>,
-}
-
 pub struct Watcher {
     store: Store,
     manager: Option<String>,
@@ -45,6 +36,8 @@ pub struct Watcher {
     priority: WatchPriority,
     shared: Rc<Shared>,
     watch_state: WatchState,
+    /// How long to wait before the next request.
+    wait: f64,
 }
 
 /// A watch's permission to use a connection, with its deadlines.
@@ -88,19 +81,41 @@ impl Watcher {
             priority: WatchPriority::of(kind),
             shared,
             watch_state: WatchState::new(kind),
+            wait: 0.0,
         }
     }
 
     pub async fn run(mut self) {
         self.report();
         loop {
-            let result = match self.watch_state.version().map(str::to_owned) {
-                None => self.list().await,
-                Some(version) => self.watch(&version).await,
-            };
-            if let Err(failure) = result {
-                self.back_off(failure).await;
+            if !self.watch_state.follows_outages() {
+                self.step().await;
+                continue;
             }
+            let outage = match select(self.shared.next_outage(), pin!(self.step())).await {
+                Either::Left((why, _)) => why.ok(),
+                Either::Right(_) => None,
+            };
+            if let Some(why) = outage {
+                self.watch_state.restart(why);
+                if self.watch_state.freshness.current_at().is_some() {
+                    self.report();
+                }
+            }
+        }
+    }
+
+    /// Makes one list or one watch.
+    async fn step(&mut self) {
+        if self.wait > 0.0 {
+            sleep(std::mem::take(&mut self.wait)).await;
+        }
+        let result = match self.watch_state.version().map(str::to_owned) {
+            None => self.list().await,
+            Some(version) => self.watch(&version).await,
+        };
+        if let Err(failure) = result {
+            self.back_off(failure);
         }
     }
 
@@ -109,7 +124,7 @@ impl Watcher {
         self.store.feeds.report(&self.manager, feed);
     }
 
-    async fn back_off(&mut self, failure: Failure) {
+    fn back_off(&mut self, failure: Failure) {
         if !self.kind.is_required() && failure.cause == FailureCause::Unanswered {
             self.shared.cool_down_until.set(now() + COOL_DOWN);
         }
@@ -118,13 +133,16 @@ impl Watcher {
         if let Some(as_of) = failure.as_of {
             self.watch_state.freshness.limit_current_at(as_of);
         }
-        let wait = self
+        let retry = self
             .watch_state
             .failed(failure.error, js_sys::Math::random());
         if !is_loading {
             self.report();
         }
-        sleep(wait).await;
+        self.wait = retry.wait;
+        if let Some(why) = retry.outage {
+            self.shared.announce_outage(&why);
+        }
     }
 
     fn may_succeed_soon(&self, failure: &Failure) -> bool {
@@ -188,7 +206,7 @@ impl Watcher {
             let _turn = self.take_permit(Verb::List).await;
             self.read_list(async || ConnectionPermit::UNLIMITED).await?
         };
-        self.watch_state.listed(version, asked_at);
+        self.watch_state.listed(version, asked_at, now());
         self.report();
         Ok(())
     }
