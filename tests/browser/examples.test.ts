@@ -75,6 +75,8 @@ test("the iframe, in a host that allows no wasm", () =>
     await shows(() => page.getByRole("button", { name: "Launch" }).isDisabled(), false);
     await write(inside, experiment("slots_per_trial: 32"));
     await shows(() => page.getByRole("button", { name: "Launch" }).isDisabled(), true);
+    await inside.getByRole("button", { name: "Copy", exact: true }).click();
+    await inside.getByRole("button", { name: "Copied" }).waitFor();
     assert.ok(Number(await page.locator("iframe").getAttribute("height")) > 300);
   }));
 

@@ -135,7 +135,7 @@ for (const [where, path] of [
     await shows(() => verdict(page), "");
     await page.evaluate("tapped.release()");
     await shows(() => verdict(page), /^Never/);
-    assert.deepEqual(await page.evaluate("tapped.verdicts"), ["fits", "never"]);
+    assert.deepEqual(await page.evaluate("tapped.verdicts"), ["fits", "valid", "never"]);
   });
 
   test(`${where}, a cancelled dump changes nothing, and the next one loads`, path, async (page) => {

@@ -3,7 +3,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import type { IncomingMessage } from "node:http";
 import { Agent, request } from "node:https";
 import { type AddressInfo, createServer } from "node:net";
@@ -65,14 +65,7 @@ export class ControlPlane {
     plane.#hasControllers = controllers !== false;
     process.on("exit", () => plane.stop());
     plane.#ports = await freePorts(3);
-    const [, client, peer] = plane.#ports.map((port) => `http://127.0.0.1:${port}`);
-    const urls = {
-      "listen-client-urls": client,
-      "advertise-client-urls": client,
-      "listen-peer-urls": peer,
-      "initial-advertise-peer-urls": peer,
-    };
-    plane.#run("etcd", { ...urls, "initial-cluster": `default=${peer}`, "data-dir": plane.#file("etcd"), "unsafe-no-fsync": true });
+    plane.#startEtcd();
     writeFileSync(
       plane.#file("sa.key"),
       generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ type: "pkcs1", format: "pem" }),
@@ -108,6 +101,37 @@ export class ControlPlane {
       });
     }
     return plane;
+  }
+
+  #startEtcd(): void {
+    const [, client, peer] = this.#ports.map((port) => `http://127.0.0.1:${port}`);
+    const urls = {
+      "listen-client-urls": client,
+      "advertise-client-urls": client,
+      "listen-peer-urls": peer,
+      "initial-advertise-peer-urls": peer,
+    };
+    this.#run("etcd", { ...urls, "initial-cluster": `default=${peer}`, "data-dir": this.#file("etcd"), "unsafe-no-fsync": true });
+  }
+
+  /** Stops the API server and etcd, copies one folder over another, and starts both again. */
+  async #restartAfterCopy(from: string, to: string): Promise<void> {
+    await this.stopApiServer();
+    const etcd = this.#running.get("etcd");
+    if (etcd?.kill("SIGTERM")) await once(etcd, "exit");
+    rmSync(this.#file(to), { recursive: true, force: true });
+    cpSync(this.#file(from), this.#file(to), { recursive: true });
+    this.#startEtcd();
+    await this.startApiServer();
+  }
+
+  backUp(): Promise<void> {
+    return this.#restartAfterCopy("etcd", "etcd-backup");
+  }
+
+  /** Takes the cluster, and its `resourceVersion`, back to the last `backUp`. */
+  restore(): Promise<void> {
+    return this.#restartAfterCopy("etcd-backup", "etcd");
   }
 
   #file(name: string): string {

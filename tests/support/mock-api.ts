@@ -77,6 +77,11 @@ export class MockApi {
     return plurals.every((plural) => Array.from(this.watches.values()).includes(plural));
   }
 
+  /** Breaks the connections, as a server that is killed does. */
+  breakWatches(...plurals: string[]): void {
+    for (const [response, plural] of this.watches) if (plurals.includes(plural)) response.destroy();
+  }
+
   closeWatches(): void {
     for (const response of this.watches.keys()) response.end();
     this.watches.clear();
