@@ -123,7 +123,7 @@ fn a_nominated_pod_evicts_nothing_while_its_victims_terminate() {
     let report = site.explain_pod("t", "nominee", None).unwrap();
     assert_eq!(
         report.summary,
-        "The pod has already preempted on node `b`, and waits for 1 terminating pod there to end."
+        "The pod has already preempted on node `b`, and waits for 1 terminating pod there to end: `t/victim`."
     );
     assert_eq!(
         (report.blockers_heading(), &report.rearrangement),
@@ -296,6 +296,14 @@ fn waste_says_when_a_larger_task_still_gets_the_stranded_gpus() {
     };
     assert!(detail(26).starts_with("One-slot tasks of pool `default` cannot use these GPUs: "));
     assert!(detail(26).ends_with("One task of 8 slots still fits on this node."));
+    let cordoned = [
+        gpu_node("a").with("spec.unschedulable", true),
+        gpus("t/x", "a", 1),
+    ];
+    assert_eq!(
+        site("", &cordoned).waste()[0].detail,
+        "The node takes no new pods: cordoned."
+    );
     assert!(!detail(31).contains("still fits"));
 }
 

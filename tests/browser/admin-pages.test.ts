@@ -36,7 +36,7 @@ test("each Pending card has the blockers of its own pods, as links", "/", async 
 test("a pod's page has the pod's own headline, and links to its nodes and blockers", "/", async (page) => {
   await load(page, owned("on-a", "a", 8), waiting("next", 8, "no", { name: "a" }), waiting("odd", 1, "a plugin said no"));
   await visit(page, "pods/default/default/absent");
-  await shows(() => verdict(page), /^Not found No loaded cluster has pod default\/absent\./);
+  await shows(() => verdict(page), /^Not found The cluster has no pod of this name\./);
   await visit(page, "pods/default/default/odd");
   await shows(() => verdict(page), /^Unexplained /);
   await open(page, "b");
@@ -106,11 +106,11 @@ test("no view says that all is well when the cluster or its pods are not loaded"
   const views = ["waste", "pending", "teams", "cpu-work", "plan", "pods/default/team/job"];
   await drop(page, { "master.yaml": CONFIG });
   await page.getByText("No nodes are loaded for this pool.").first().waitFor();
-  for (const view of [...views, "attention", "overlap"]) await says(view, "No cluster is loaded.");
+  for (const view of [...views, "attention", "overlap", "what-if"]) await says(view, "No cluster is loaded.");
   await says("pools/default/a100", "No nodes are loaded for this pool.");
   assert.equal(await page.getByText("No node gives this pool a slot.").count(), 0);
 
   await drop(page, { "nodes.json": dump(node("a", 8, { model: "a100" })) });
   for (const view of [...views, "nodes/default/a"]) await says(view, "No pods are loaded.");
-  await says("attention", "Unknown until pods are loaded.");
+  for (const view of ["attention", "what-if"]) await says(view, "Usage is unknown for default");
 });

@@ -1,6 +1,6 @@
 // Every table of every view: each heading sorts it, and it fits on a phone and on a laptop.
 import assert from "node:assert/strict";
-import { globSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import type { Locator, Page } from "playwright-core";
 import { pageTests } from "../support/app.js";
 import { drop, rows, shows } from "../support/browser.js";
@@ -131,7 +131,9 @@ test("every table of every view sorts by each heading, and fits at 390 px and at
   for (const view of VIEWS.filter((view) => view !== "plan"))
     await walk(String(view), view === "cpu-work" ? "Where a task without GPUs goes" : undefined);
 
-  const sources = globSync("dashboard/src/**/*.rs").map((path) => readFileSync(path, "utf8"));
+  const sources = readdirSync("dashboard/src", { recursive: true, encoding: "utf8" })
+    .filter((path) => path.endsWith(".rs"))
+    .map((path) => readFileSync(`dashboard/src/${path}`, "utf8"));
   const names = Array.from(sources.join().matchAll(/<Table\s+name="([^"]+)"/g), (found) => String(found[1]));
   assert.deepEqual(
     names.filter((name) => !walked.has(name)),
@@ -143,7 +145,7 @@ test("every table of every view sorts by each heading, and fits at 390 px and at
 test("a table stays sorted when its rows change, and has its own order without a sort", "/#/teams", async (page) => {
   const held = async (): Promise<string[]> => (await rows(page, "GPUs by team")).map((row) => row.split("|", 2).join(" "));
   await drop(page, { "master.yaml": CONFIG, "cluster.json": CLUSTER });
-  await shows(held, ["foundation-models-pretraining 9", "vision 2", "audio 2"]);
+  await shows(held, ["foundation-models-pretraining 9", "audio 2", "vision 2"]);
   await page.getByLabel("Group by label").fill("team");
   await shows(held, ["odd 7", "even 6"]);
   await page.getByRole("button", { name: "Team", exact: true }).click();

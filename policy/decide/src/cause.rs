@@ -278,10 +278,11 @@ pub enum Wait {
     Preemption(Vec<String>),
     /// The scheduler could preempt for a Pending pod, but has not, and gave this message.
     PreemptionNotStarted(String),
-    /// The pod has preempted already, and this many pods on its nominated node are still terminating.
+    /// The pod has preempted already, and these pods on its nominated node are still terminating. Each is
+    /// given as `namespace/name`.
     TerminatingVictims {
         node: String,
-        pods: usize,
+        victims: Vec<String>,
     },
     NoRoom(NoRoom),
     /// With `is_alternative`, the pods also start if running pods end first.

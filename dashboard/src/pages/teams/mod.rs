@@ -128,7 +128,7 @@ fn Bar(team: Team, scale: i64) -> impl IntoView {
     };
     let others = match team.other_devices {
         0 => String::new(),
-        devices => format!(", {}", count(devices as usize, "other device")),
+        devices => format!(" + {}", count(devices as usize, "other device")),
     };
     view! {
         <li>

@@ -5,16 +5,19 @@ use crate::route::PodId;
 use crate::store::Store;
 use crate::ui::Ui;
 use leptos::prelude::*;
-use slotwise_api::{NotLoaded, PodState, Report, StoredPod};
+use slotwise_api::{PodState, Report, StoredPod};
 
 pub fn not_found(pod: &PodId, store: Store) -> Report {
-    let not_loaded = store.pools.read().not_loaded(None);
-    let why = not_loaded.map_or("The pod may have been deleted.", NotLoaded::message);
+    let (pools, manager) = (store.pools.read(), &pod.manager);
+    let summary = match (pools.not_loaded(None), pools.not_loaded(Some(manager))) {
+        (Some(not_loaded), _) => not_loaded.message().to_owned(),
+        (None, Some(_)) => format!("No pods are loaded for cluster `{manager}`."),
+        (None, None) => {
+            "The cluster has no pod of this name. The pod may have been deleted.".to_owned()
+        }
+    };
     Report {
-        summary: format!(
-            "No loaded cluster has pod `{}/{}`. {why}",
-            pod.namespace, pod.name
-        ),
+        summary,
         stored_pod: Some(StoredPod {
             manager: pod.manager.clone(),
             state: PodState::NotFound,

@@ -7,7 +7,7 @@ pub use drafts::{Drafts, PreviewBanner};
 use crate::components::changes::{self, Changes};
 use crate::components::table::rows;
 use crate::components::{
-    Button, Checked, CodeEditor, CopyButton, Editor, Heading, Problems, Prose,
+    Button, Checked, CodeEditor, CopyButton, Editor, Heading, Problems, Prose, UsageNote,
 };
 use crate::store::Query;
 use crate::ui::Ui;
@@ -16,6 +16,8 @@ use slotwise_api::ask;
 
 const LEAD: &str = "Edit the pool config. Nothing changes on the cluster, and the other views \
     keep the loaded config.";
+const NO_CLUSTER: &str =
+    "No cluster is loaded. Load a cluster to see which nodes each pool gains or loses.";
 const UNREADABLE: &str = "The config cannot be read. Correct the errors under Findings.";
 
 #[component]
@@ -46,6 +48,7 @@ pub fn WhatIfPage() -> impl IntoView {
                 "No config is loaded. Type or paste a config.".to_owned()
             }
             [] => UNREADABLE.to_owned(),
+            _ if store.pools.read().clusters.is_empty() => NO_CLUSTER.to_owned(),
             pools => changes::summary(pools),
         };
         Some(view! { <p><Prose text /></p> })
@@ -57,6 +60,7 @@ pub fn WhatIfPage() -> impl IntoView {
     );
     view! {
         <Heading title="What if" lead=LEAD />
+        <UsageNote />
         <div class="verdict-box pinned" role="status">{summary}</div>
         <div class="split">
             <div class="stack">

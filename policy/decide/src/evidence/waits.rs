@@ -4,9 +4,10 @@ use super::{Placed, gpus, quota};
 use crate::cause::{NoRoom, Shortage, Wait};
 use crate::node_reason::ReasonCount;
 use slotwise_api::WaitsFor;
-use slotwise_cluster::Resource;
+use slotwise_cluster::{Pod, Resource};
 use slotwise_engine::placement::{Outcome, RejectionCount};
 use slotwise_engine::scheduling::{Rejection, node_resources};
+use std::sync::Arc;
 
 /// In the order in which the pods meet them. Empty if the pods start now.
 pub fn causes(placed: Placed<'_>) -> Vec<Wait> {
@@ -33,15 +34,10 @@ pub fn causes(placed: Placed<'_>) -> Vec<Wait> {
         is_alternative,
     };
     match &placement.outcome {
-        Outcome::Preempts(victims) => {
-            let names = victims
-                .iter()
-                .map(|pod| format!("{}/{}", pod.namespace, pod.name));
-            waits.push(Wait::Preemption(names.collect()));
-        }
+        Outcome::Preempts(victims) => waits.push(Wait::Preemption(names(victims))),
         Outcome::AwaitsVictims(victims) => waits.push(Wait::TerminatingVictims {
             node: placed.pod.pod.nominated_node.clone(),
-            pods: victims.len(),
+            victims: names(victims),
         }),
         Outcome::Waits { rejections, .. } => {
             waits.push(no_room(placed, rejections));
@@ -58,6 +54,11 @@ pub fn causes(placed: Placed<'_>) -> Vec<Wait> {
         _ => {}
     }
     waits
+}
+
+fn names(pods: &[Arc<Pod>]) -> Vec<String> {
+    let name = |pod: &Arc<Pod>| format!("{}/{}", pod.namespace, pod.name);
+    pods.iter().map(name).collect()
 }
 
 fn no_room(placed: Placed<'_>, rejections: &[RejectionCount<'_>]) -> Wait {

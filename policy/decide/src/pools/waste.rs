@@ -70,7 +70,8 @@ pub struct WasteTotal {
 pub enum WasteDetail {
     /// With the node's taints.
     InNoPool(Vec<Taint>),
-    Unusable {
+    Offline(Option<Unusable>),
+    Stranded {
         pool: String,
         why: Option<Unusable>,
         /// The most slots of one task that the node takes now, if that is more than its free slots.
@@ -123,7 +124,14 @@ impl Wasted<'_> {
                 pool,
                 member,
                 usage,
-            } => WasteDetail::Unusable {
+            } if member.slots.offline > 0 => {
+                WasteDetail::Offline(unusable::of(pool.counts, member, self.node, usage))
+            }
+            Loss::Unusable {
+                pool,
+                member,
+                usage,
+            } => WasteDetail::Stranded {
                 pool: pool.definition.name.clone(),
                 why: unusable::of(pool.counts, member, self.node, usage),
                 larger_task: Some(room::in_one_pod(pool, member.largest))

@@ -97,10 +97,11 @@ fn describe(wait: &Wait, name: &str, subject: Subject<'_>) -> String {
         Wait::PreemptionNotStarted(message) => {
             format!("the scheduler has not started that preemption, and said: \"{message}\"")
         }
-        Wait::TerminatingVictims { node, pods } => format!(
-            "{name} has already preempted on node {}, and waits for {} there to end",
+        Wait::TerminatingVictims { node, victims } => format!(
+            "{name} has already preempted on node {}, and waits for {} there to end: {}",
             quote(node),
-            words::count(*pods, "terminating pod")
+            words::count(victims.len(), "terminating pod"),
+            words::list_of(victims, "and")
         ),
         Wait::NoRoom(no_room) => lack_of_room(no_room, name, subject),
         Wait::ScaleUp {

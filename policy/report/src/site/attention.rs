@@ -3,7 +3,7 @@
 use super::waste;
 use crate::pending;
 use crate::subject::sentence;
-use crate::units::{IS, count, count_with_verb};
+use crate::units::{IS, count, count_with_verb, plain_list};
 use slotwise_api::{Concern, PodMove, Verdict, WaitingPod};
 use slotwise_decide::pools::waste::WasteTotal;
 use slotwise_decide::scattered::Scattered;
@@ -76,7 +76,8 @@ pub fn scattered_gpus(manager: &str, found: &Scattered<'_, '_>) -> Concern {
     };
     message += &pending::summary(oldest.check.as_deref(), &oldest.decision);
     if !found.moves.is_empty() {
-        message += &format!(" To make room, move {}.", moves(&found.moves));
+        let moves: Vec<String> = found.moves.iter().map(one_move).collect();
+        message += &format!(" To make room, move {}.", plain_list(&moves, "and"));
     }
     Concern {
         code: "pending-scattered".to_owned(),
@@ -89,18 +90,11 @@ pub fn scattered_gpus(manager: &str, found: &Scattered<'_, '_>) -> Concern {
     }
 }
 
-/// "`llm/chat` from `a` to `b`". All moves for one pod leave the same node.
-fn moves(moves: &[PodMove]) -> String {
-    let from = quote(moves.first().map_or("", |pod| &pod.from));
-    let name = |pod: &PodMove| format!("{}/{}", pod.namespace, pod.name);
-    if let [only @ PodMove { to: Some(to), .. }] = moves {
-        return format!("{} from {from} to {}", quote(&name(only)), quote(to));
-    }
-    let names: Vec<String> = moves.iter().map(name).collect();
-    format!(
-        "{} from {from} to other nodes",
-        words::list_of(&names, "and")
-    )
+/// "`llm/chat` from `a` to `b`".
+fn one_move(pod: &PodMove) -> String {
+    let name = quote(&format!("{}/{}", pod.namespace, pod.name));
+    let to = pod.to.as_deref().unwrap_or_default();
+    format!("{name} from {} to {}", quote(&pod.from), quote(to))
 }
 
 pub fn empty_pool(manager: &str, name: &str, label: &str) -> Concern {

@@ -112,7 +112,11 @@ pub fn detail(detail: &WasteDetail) -> String {
             "No pool both selects the node and tolerates its taints: {}.",
             words::list_of(taints, "and")
         ),
-        WasteDetail::Unusable {
+        WasteDetail::Offline(why) => format!(
+            "The node takes no new pods: {}.",
+            why.as_ref().map(why_unusable).unwrap_or_default()
+        ),
+        WasteDetail::Stranded {
             pool,
             why,
             larger_task,
