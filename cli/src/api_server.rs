@@ -3,7 +3,7 @@
 use axum::http::{Request, StatusCode, header};
 use http_body_util::{BodyExt, Limited};
 use kube::api::{ListParams, WatchParams};
-use kube::client::Body;
+use kube::client::{AuthError, Body};
 use kube::{Client, Config};
 use serde::Deserialize;
 use slotwise_policy::{Kind, Verb, WatchError};
@@ -33,7 +33,7 @@ impl ApiServer {
         // By default, the client silently retries a 429 or a 503 for minutes.
         config.default_retry = false;
         (config.connect_timeout, config.read_timeout) = (Some(timeout), None);
-        let client = Client::try_from(config)?;
+        let client = Client::try_from(config).map_err(without_plugin_output)?;
         Ok(ApiServer { client, timeout })
     }
 
@@ -122,6 +122,20 @@ pub async fn next_chunk(body: &mut Body) -> Result<Option<axum::body::Bytes>, Wa
 fn connection_error(what: &str, error: kube::Error) -> WatchError {
     WatchError::because(format!(
         "{what}: {}",
-        anyhow::Error::from(error).root_cause()
+        without_plugin_output(error).root_cause()
     ))
+}
+
+/// The error of a credential plugin has the plugin's arguments, environment and output, which may hold credentials.
+fn without_plugin_output(error: kube::Error) -> anyhow::Error {
+    let error = anyhow::Error::from(error);
+    for cause in error.chain() {
+        if let Some(AuthError::AuthExecRun { out, .. }) = cause.downcast_ref() {
+            let status = out.status;
+            return anyhow::anyhow!(
+                "the kubeconfig's credential plugin failed ({status}). Run `kubectl get nodes` to see why"
+            );
+        }
+    }
+    error
 }

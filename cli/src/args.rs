@@ -78,7 +78,7 @@ pub struct Inputs {
     /// The pool config: Determined's master.yaml, Helm values or JupyterHub profile ConfigMaps. Repeat the flag if JupyterHub's values or ConfigMaps are in several files
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Vec<PathBuf>,
-    /// Read a cluster from a file: the output of `kubectl get nodes,pods,namespaces -A -o json`, a snapshot, or a Determined master's list of agents. The file may also hold other objects, such as ResourceQuotas. Can be repeated
+    /// Read a cluster from a file or a directory: the output of `kubectl get nodes,pods,namespaces -A -o json` or of `kubectl cluster-info dump -A`, a snapshot, or a Determined master's list of agents. The file may also hold other objects, such as ResourceQuotas. Can be repeated
     #[arg(long, global = true, value_name = "[MANAGER=]FILE")]
     pub cluster: Vec<String>,
     /// Read the cluster of this kubeconfig context. Can be repeated
@@ -93,9 +93,9 @@ pub struct Inputs {
     /// Read agents from this Determined master, with the token in $DET_USER_TOKEN. Without a URL, $DET_MASTER is used
     #[arg(long, global = true, value_name = "[MANAGER=]URL", num_args = 0..=1, default_missing_value = "")]
     pub master: Option<String>,
-    /// The rules for building pods and finding pools: Slotwise's consistent rules, or the rules of unmodified Determined 0.38
-    #[arg(long, global = true, default_value = "consistent", value_parser = ["consistent", "determined-0.38"])]
-    pub rules: String,
+    /// The rules for building pods and finding pools: Slotwise's consistent rules, or the rules of unmodified Determined 0.38 [default: as in the snapshot, or else consistent]
+    #[arg(long, global = true, value_parser = ["consistent", "determined-0.38"])]
+    pub rules: Option<String>,
     /// Whether the API server runs the ExtendedResourceToleration admission plugin. Can be repeated, once for each manager [default: detected from the cluster, or else true]
     #[arg(long, global = true, value_name = "[MANAGER=]true|false")]
     pub extended_resource_toleration: Vec<String>,

@@ -1,11 +1,11 @@
 //! Reads a cluster once, through the kubeconfig.
 
 use crate::api_server::ApiServer;
-use crate::print;
+use crate::{kubeconfig, print};
 use anyhow::{Context, Result, anyhow, bail};
 use axum::http::Uri;
 use kube::Config;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::KubeConfigOptions;
 use slotwise_policy::{DumpReader, Kind, Site, UnreadReason, Verb, WatchError};
 use std::net::IpAddr;
 use std::time::Duration;
@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep};
 const OPTIONAL_KIND_ATTEMPTS: u32 = 3;
 
 pub fn current() -> Result<String> {
-    let config = Kubeconfig::read().context("--live: cannot read the kubeconfig")?;
+    let config = kubeconfig::read().context("--live: cannot read the kubeconfig")?;
     let name = config.current_context.filter(|name| !name.is_empty());
     name.context("--live: the kubeconfig has no current context. Pass `--context NAME`.")
 }
@@ -25,7 +25,7 @@ pub async fn server(context: &str, timeout: Duration) -> Result<ApiServer> {
         context: Some(context.to_owned()),
         ..Default::default()
     };
-    let mut config = Config::from_kubeconfig(&options).await?;
+    let mut config = Config::from_custom_kubeconfig(kubeconfig::read()?, &options).await?;
     if is_loopback(&config.cluster_url) && config.proxy_url == proxy_from_environment() {
         // kubectl also ignores the environment's proxy for a cluster on loopback.
         config.proxy_url = None;

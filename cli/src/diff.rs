@@ -24,7 +24,8 @@ pub async fn run(
         ..inputs.clone()
     };
     let mut site = inputs.load_site().await?;
-    let diff = site.diff(&new.text);
+    let mut diff = site.diff(&new.text);
+    new.redactor.diagnostics(&mut diff.diagnostics);
     if diff.pools.is_empty() {
         diagnostics::warn(&diff.diagnostics, &[new]);
         bail!("cannot read the new config");

@@ -3,9 +3,11 @@
 use anyhow::{Context, Result, ensure};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use slotwise_policy::redact::Redactor;
 use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use walkdir::WalkDir;
 
 /// A larger file exceeds the policy's own limit even if it is UTF-16, so reading stops here.
 const MAX_BYTES: usize = 8 << 20;
@@ -16,6 +18,8 @@ pub struct File {
     pub name: String,
     /// The text keeps a UTF-8 byte order mark, but not a UTF-16 byte order mark.
     pub text: String,
+    /// Everything that is printed from the text passes through this.
+    pub redactor: Redactor,
     encoding: &'static Encoding,
     /// If true, `text` is only the start of the file, which is enough for the policy to refuse it.
     is_too_large: bool,
@@ -49,10 +53,16 @@ impl File {
         Ok(File {
             path: path.to_owned(),
             name,
+            redactor: Redactor::new(&text),
             text: text.into_owned(),
             encoding,
             is_too_large,
         })
+    }
+
+    pub fn set_text(&mut self, text: String) {
+        self.redactor = Redactor::new(&text);
+        self.text = text;
     }
 
     pub fn is_stdin(&self) -> bool {
@@ -100,6 +110,36 @@ fn open(path: &Path) -> io::Result<Box<dyn Read>> {
     } else {
         Box::new(fs::File::open(path)?)
     })
+}
+
+/// Returns a file's own path, or the YAML and JSON files below a directory in the order of their names.
+pub fn expand(path: &Path) -> Result<Vec<Result<PathBuf>>> {
+    if !path.is_dir() {
+        return Ok(vec![Ok(path.to_owned())]);
+    }
+    let mut paths = Vec::new();
+    let entries = WalkDir::new(path).sort_by_file_name().into_iter();
+    for entry in entries.filter_entry(|entry| entry.file_name() != ".git") {
+        match entry {
+            Ok(entry) if is_yaml_or_json_file(entry.path()) => paths.push(Ok(entry.into_path())),
+            Ok(_) => {}
+            Err(error) => paths.push(Err(error.into())),
+        }
+    }
+    ensure!(
+        !paths.is_empty(),
+        "the directory {} has no YAML or JSON file",
+        path.display()
+    );
+    Ok(paths)
+}
+
+fn is_yaml_or_json_file(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    let is_known = ["yaml", "yml", "json"]
+        .iter()
+        .any(|known| extension.eq_ignore_ascii_case(known));
+    is_known && !path.is_dir()
 }
 
 /// Opens a file of any size for reading as UTF-8.

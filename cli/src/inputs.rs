@@ -7,6 +7,7 @@ use crate::{contexts, diagnostics, print, snapshot};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use slotwise_policy::redact::Redactor;
 use slotwise_policy::{
     Diagnostic, DumpReader, Loading, NodeTemplate, PluginChoice, Severity, Site,
     read_node_templates,
@@ -54,13 +55,8 @@ impl Inputs {
         let mut loaded = Loaded::default();
         // The output of any command may end up in a CI log or a chat.
         loaded.site.withhold_config();
-        if let Some(error) = loaded
-            .site
-            .load_settings(&self.settings()?.to_string())
-            .first()
-        {
-            bail!("--prefer-cpu-nodes: {}", error.message);
-        }
+        let given = self.settings()?;
+        loaded.override_settings(&given)?;
         if !self.config.is_empty() {
             let files = self.config.iter().map(|path| File::read(path));
             loaded.load_config(files.collect::<Result<_>>()?)?;
@@ -72,6 +68,8 @@ impl Inputs {
         }
         for argument in &self.cluster {
             loaded.load_dump(argument)?;
+            // A snapshot brings its own settings.
+            loaded.override_settings(&given)?;
         }
         Ok(loaded)
     }
@@ -124,6 +122,7 @@ impl Inputs {
         Ok(master)
     }
 
+    /// The settings as JSON. A setting is null if no flag gives it.
     fn settings(&self) -> Result<Value> {
         let preference = match &self.prefer_cpu_nodes {
             None => Value::Null,
@@ -166,14 +165,17 @@ impl Inputs {
         Ok(Some(PluginChoice::ByManager(managers)))
     }
 
-    fn read_templates(&self) -> Result<Vec<NodeTemplate>> {
+    fn read_templates(&self) -> Result<Option<Vec<NodeTemplate>>> {
         let Some(path) = &self.node_templates else {
-            return Ok(Vec::new());
+            return Ok(None);
         };
-        read_node_templates(&File::read(path)?.text).map_err(|errors| {
-            let messages: Vec<&str> = errors.iter().map(|error| error.message.as_str()).collect();
-            anyhow!("{}: {}", path.display(), messages.join(" "))
-        })
+        read_node_templates(&File::read(path)?.text)
+            .map(Some)
+            .map_err(|errors| {
+                let messages: Vec<&str> =
+                    errors.iter().map(|error| error.message.as_str()).collect();
+                anyhow!("{}: {}", path.display(), messages.join(" "))
+            })
     }
 }
 
@@ -186,8 +188,40 @@ impl Loaded {
         diagnostics::warn(&self.diagnostics, &self.config);
     }
 
+    /// Replaces each setting that `given` has, and keeps the others.
+    fn override_settings(&mut self, given: &Value) -> Result<()> {
+        let before = self.site.settings().clone();
+        let mut settings = serde_json::to_value(&before)?;
+        for (name, value) in given.as_object().into_iter().flatten() {
+            if !value.is_null() {
+                settings[name] = value.clone();
+            }
+        }
+        // `--extended-resource-toleration MANAGER=…` says nothing about the other managers.
+        if let Some(Value::Object(choices)) = settings.get_mut("extendedResourceToleration")
+            && given["extendedResourceToleration"].is_object()
+        {
+            for manager in self.site.managers() {
+                if let Some(is_on) = before.runs_toleration_plugin(manager) {
+                    choices.entry(manager).or_insert(is_on.into());
+                }
+            }
+        }
+        if let Some(error) = self.site.load_settings(&settings.to_string()).first() {
+            bail!("--prefer-cpu-nodes: {}", error.message);
+        }
+        // The rules decide how a config is read.
+        let config = self.site.config().to_owned();
+        if self.site.settings().rules != before.rules && !config.is_empty() {
+            self.site.load_config(&config);
+        }
+        Ok(())
+    }
+
     fn load_config(&mut self, files: Vec<File>) -> Result<()> {
-        self.diagnostics = self.site.load_config(&joined(&files));
+        let text = joined(&files);
+        self.diagnostics = self.site.load_config(&text);
+        Redactor::new(&text).diagnostics(&mut self.diagnostics);
         self.config = files;
         if self.site.config().is_empty() {
             diagnostics::warn(&self.diagnostics, &self.config);
@@ -214,13 +248,19 @@ impl Loaded {
         } else {
             split_manager(argument)
         };
-        let reader = read_dump(Path::new(path)).with_context(|| format!("cannot read {path}"))?;
+        let reader = read_dump(Path::new(path))?;
         let (mut found, _) = self.site.load_dump(reader, manager, Loading::Add);
-        if let Some(error) = found.iter().find(|found| found.severity == Severity::Error) {
-            bail!("{path}: {}", diagnostics::message_with_help(error));
-        }
+        let error = found.iter().find(|found| found.severity == Severity::Error);
+        let error = error.map(diagnostics::message_with_help);
         // `Site::pools` reports the dump's other diagnostics again.
-        found.retain(|found| matches!(found.code.as_str(), "bad-object" | "truncated"));
+        found.retain(|found| {
+            let codes = ["bad-object", "kubectl-error", "merged-dumps", "truncated"];
+            found.severity != Severity::Error && codes.contains(&found.code.as_str())
+        });
+        if let Some(error) = error {
+            diagnostics::warn(&found, &[]);
+            bail!("{path}: {error}");
+        }
         self.diagnostics.extend(found);
         self.diagnostics.extend(self.site.end_file());
         self.record_age(path);
@@ -262,14 +302,34 @@ pub fn joined(files: &[File]) -> String {
     texts.collect::<Vec<_>>().join("\n---\n")
 }
 
-fn read_dump(path: &Path) -> io::Result<DumpReader> {
-    let mut file = files::stream(path)?;
+/// Reads a file, or the JSON and YAML files below a directory as one dump.
+fn read_dump(path: &Path) -> Result<DumpReader> {
     let mut reader = DumpReader::default();
+    let paths = files::expand(path)?;
+    let has_several_files = paths.len() > 1;
+    for file in paths {
+        let file = file?;
+        let failed = || format!("cannot read {}", file.display());
+        read_into(&mut reader, &file).with_context(failed)?;
+        if !reader.end_file() && has_several_files {
+            bail!("{}: {}", file.display(), reader.error().unwrap_or_default());
+        }
+        ensure!(
+            !has_several_files || reader.saved_at().is_none(),
+            "{} is a snapshot, which cannot be combined with the other files of its directory. Pass the file itself to `--cluster`.",
+            file.display()
+        );
+    }
+    Ok(reader)
+}
+
+fn read_into(reader: &mut DumpReader, path: &Path) -> io::Result<()> {
+    let mut file = files::stream(path)?;
     let mut chunk = vec![0; 1 << 20];
     loop {
         let length = file.read(&mut chunk)?;
         if length == 0 || !reader.push(&chunk[..length]) {
-            return Ok(reader);
+            return Ok(());
         }
     }
 }

@@ -10,6 +10,7 @@ mod explain;
 mod files;
 mod fix;
 mod inputs;
+mod kubeconfig;
 mod master;
 mod operations;
 mod pools;

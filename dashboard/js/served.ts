@@ -19,7 +19,7 @@ function clustersOf({ clusters = [], agents, snapshot, savedAt }: Served): Sourc
   return {
     apiUrl: Object.fromEntries([...clusters].sort().map((name) => [name, `clusters/${encodeURIComponent(name)}`])),
     agentsUrl: agents ? { [agents]: "agents.json" } : null,
-    clusterUrl: snapshot ? `snapshot.json?${new URLSearchParams({ savedAt: savedAt ?? "" })}` : null,
+    clusterUrl: snapshot ? `files.json?${new URLSearchParams({ savedAt: savedAt ?? "" })}` : null,
   };
 }
 

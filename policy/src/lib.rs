@@ -5,6 +5,7 @@
 
 mod api;
 mod complete;
+pub mod redact;
 pub mod repair;
 mod views;
 #[cfg(feature = "wasm")]

@@ -49,7 +49,7 @@ fn nothing_is_chosen_or_deleted_unasked() {
     assert_eq!(fixed(&input("pod"), Allowed::Safe), pod);
     let hub = input("hub").replace("4GB", "4G").replace(
         "          key: y\n          operator: Exists",
-        "          - key: \"y\"\n            operator: Exists",
+        "          - key: y\n            operator: Exists",
     );
     assert_eq!(fixed(&input("hub"), Allowed::Safe), hub);
 }

@@ -1,13 +1,11 @@
 //! Finds and reads the files that the paths of `slotwise check` stand for.
 
 use crate::args::Check;
-use crate::files::File;
+use crate::files::{self, File};
 use crate::print;
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use slotwise_policy::is_to_be_checked;
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
-use walkdir::WalkDir;
 
 pub struct InputFile {
     pub file: File,
@@ -22,7 +20,7 @@ pub fn read(flags: &Check) -> Result<(Vec<InputFile>, usize)> {
     let mut seen = HashSet::new();
     for argument in &flags.paths {
         let may_skip = (flags.skip_unknown || argument.is_dir()) && flags.kind.is_none();
-        for path in expand(argument)? {
+        for path in files::expand(argument)? {
             // With `--together`, a file that is read twice would compete with itself for nodes.
             if flags.together
                 && let Ok(path) = &path
@@ -51,34 +49,4 @@ pub fn read(flags: &Check) -> Result<(Vec<InputFile>, usize)> {
         Some(error) => Err(error),
         None => Ok((files, failures.len())),
     }
-}
-
-/// Returns a file's own path, or the YAML and JSON files below a directory in the order of their names.
-fn expand(path: &Path) -> Result<Vec<Result<PathBuf>>> {
-    if !path.is_dir() {
-        return Ok(vec![Ok(path.to_owned())]);
-    }
-    let mut paths = Vec::new();
-    let entries = WalkDir::new(path).sort_by_file_name().into_iter();
-    for entry in entries.filter_entry(|entry| entry.file_name() != ".git") {
-        match entry {
-            Ok(entry) if is_yaml_or_json_file(entry.path()) => paths.push(Ok(entry.into_path())),
-            Ok(_) => {}
-            Err(error) => paths.push(Err(error.into())),
-        }
-    }
-    ensure!(
-        !paths.is_empty(),
-        "the directory {} has no YAML or JSON file",
-        path.display()
-    );
-    Ok(paths)
-}
-
-fn is_yaml_or_json_file(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default();
-    let is_known = ["yaml", "yml", "json"]
-        .iter()
-        .any(|known| extension.eq_ignore_ascii_case(known));
-    is_known && !path.is_dir()
 }

@@ -30,6 +30,7 @@ pub fn render(annotations: &[Annotation<'_>]) -> Result<String> {
         .build();
     let run = Run::builder()
         .tool(Tool::builder().driver(driver).build())
+        .column_kind("utf16CodeUnits")
         .results(annotations.iter().map(result).collect::<Vec<_>>())
         .build();
     let log = Sarif::builder()
@@ -44,7 +45,11 @@ fn rule(code: &str) -> ReportingDescriptor {
     let meaning = known.map_or("Whether a workload starts.", |(.., meaning)| meaning);
     ReportingDescriptor::builder()
         .id(code)
-        .short_description(MultiformatMessageString::builder().text(meaning).build())
+        .short_description(
+            MultiformatMessageString::builder()
+                .text(message_string(meaning))
+                .build(),
+        )
         .build()
 }
 
@@ -70,8 +75,7 @@ fn result(annotation: &Annotation<'_>) -> sarif::Result {
         )
         .region(region)
         .build();
-    // SARIF reads `[text](target)` as a link even in plain text, so the space breaks that pattern.
-    let text = annotation.message.replace("](", "] (");
+    let text = message_string(&annotation.message);
     sarif::Result::builder()
         .rule_id(&annotation.code)
         .level(level)
@@ -80,6 +84,14 @@ fn result(annotation: &Annotation<'_>) -> sarif::Result {
             Location::builder().physical_location(location).build(),
         ])
         .build()
+}
+
+/// SARIF reads `{0}` as a placeholder, so braces are doubled. It reads `[text](target)` as a link even in plain text, so
+/// a space breaks that pattern.
+fn message_string(text: &str) -> String {
+    text.replace('{', "{{")
+        .replace('}', "}}")
+        .replace("](", "] (")
 }
 
 fn uri(file: &str) -> String {

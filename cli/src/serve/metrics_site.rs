@@ -1,5 +1,5 @@
-//! A copy of the site that a client would load, for `/metrics`. The copy catches up with the feeds
-//! only when metrics are requested.
+//! A copy of the site that a client would load, for `/metrics` and `/snapshot.json`. The copy catches
+//! up with the feeds only on request.
 
 use super::agents::Polled;
 use super::feed::{Failure, Feed};
@@ -26,10 +26,13 @@ pub struct MetricsSite {
 impl MetricsSite {
     pub fn new(
         mut published: Receiver<Published>,
-        agents: Option<Receiver<Polled>>,
+        mut agents: Option<Receiver<Polled>>,
         feeds: impl Iterator<Item = Arc<Feed>>,
     ) -> MetricsSite {
         published.mark_changed();
+        if let Some(agents) = &mut agents {
+            agents.mark_changed();
+        }
         MetricsSite {
             published,
             agents,
@@ -41,6 +44,22 @@ impl MetricsSite {
 
     /// Applies all changes and counts again. If nothing has changed, returns the last answers.
     pub fn answers(&mut self) -> Arc<Answers> {
+        if self.catch_up() {
+            self.answers = Arc::new(Answers {
+                pools: self.site.pools(),
+                pending: self.site.pending(),
+            });
+        }
+        self.answers.clone()
+    }
+
+    pub fn into_snapshot(mut self, saved_at: &str) -> String {
+        self.catch_up();
+        self.site.snapshot(saved_at).collect()
+    }
+
+    /// Returns whether anything has changed.
+    fn catch_up(&mut self) -> bool {
         let mut has_changed = self.follow_config();
         has_changed |= self.follow_agents();
         for (feed, version) in &mut self.feeds {
@@ -54,13 +73,7 @@ impl MetricsSite {
             }
             has_changed |= *version != before;
         }
-        if has_changed {
-            self.answers = Arc::new(Answers {
-                pools: self.site.pools(),
-                pending: self.site.pending(),
-            });
-        }
-        self.answers.clone()
+        has_changed
     }
 
     fn follow_config(&mut self) -> bool {

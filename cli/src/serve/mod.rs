@@ -8,6 +8,7 @@ mod metrics;
 mod metrics_site;
 mod published;
 mod routes;
+mod snapshot;
 mod upstream;
 
 use crate::api_server::ApiServer;

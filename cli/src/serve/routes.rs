@@ -3,12 +3,12 @@
 use super::agents::{self, Polled};
 use super::metrics_site::MetricsSite;
 use super::published::Published;
-use super::{api, guard, metrics};
+use super::{api, guard, metrics, snapshot};
 use crate::args::Serve;
 use axum::extract::State;
 use axum::http::{StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::{MethodRouter, get};
 use axum::{Json, Router, middleware};
 use include_dir::{Dir, include_dir};
 use slotwise_policy::ServedSite;
@@ -28,32 +28,54 @@ pub struct Served {
     pub agents: Option<Receiver<Polled>>,
 }
 
-pub fn router(served: Served, options: Serve) -> Router {
-    let mut router = Router::new();
-    if let Some(polled) = &served.agents {
-        router = router.route(agents::ROUTE, get(agents::read).with_state(polled.clone()));
-    }
+/// The kubelet probes the pod's IP address, so this route accepts any Host.
+const HEALTH_ROUTE: &str = "/healthz";
+
+/// Every route but the dashboard's files. A 404 lists this table, and `tests/privacy.test.ts` requests all that it lists.
+fn routes(served: &Served) -> Vec<(&'static str, MethodRouter<Served>)> {
     let metrics_site = MetricsSite::new(
         served.published.clone(),
         served.agents.clone(),
         served.feeds.values().cloned(),
     );
-    // Compression would hold a watch's events back.
-    let compression = CompressionLayer::new().quality(tower_http::CompressionLevel::Fastest);
-    router
-        .route("/site.json", get(site))
-        .route("/config.yaml", get(config))
-        .route("/snapshot.json", get(snapshot))
-        .route(
-            metrics::ROUTE,
-            get(metrics::read).with_state(Arc::new(Mutex::new(metrics_site))),
-        )
-        .route(
+    let metrics_site = Arc::new(Mutex::new(metrics_site));
+    let mut routes = vec![
+        (HEALTH_ROUTE, get("ok\n")),
+        ("/site.json", get(site)),
+        ("/config.yaml", get(config)),
+        ("/snapshot.json", get(snapshot::read)),
+        ("/files.json", get(snapshot::read_files)),
+        (metrics::ROUTE, get(metrics::read).with_state(metrics_site)),
+        (
             "/clusters/{manager}/{*path}",
             get(api::read).with_state(served.feeds.clone()),
-        )
-        .fallback(get(page))
-        .with_state(served)
+        ),
+    ];
+    if let Some(polled) = &served.agents {
+        routes.push((agents::ROUTE, get(agents::read).with_state(polled.clone())));
+    }
+    routes
+}
+
+pub fn router(served: Served, options: Serve) -> Router {
+    let routes = routes(&served);
+    let paths: Vec<&str> = routes.iter().map(|(path, _)| *path).collect();
+    let not_found = format!(
+        "This server has no such route. The dashboard is at /. The other routes are: {}",
+        paths.join(" ")
+    );
+    let mut guarded = Router::new().fallback(get(page).with_state(Arc::from(not_found)));
+    let mut unguarded = Router::new();
+    for (path, handler) in routes {
+        if path == HEALTH_ROUTE {
+            unguarded = unguarded.route(path, handler);
+        } else {
+            guarded = guarded.route(path, handler);
+        }
+    }
+    // Compression would hold a watch's events back.
+    let compression = CompressionLayer::new().quality(tower_http::CompressionLevel::Fastest);
+    guarded
         .layer(compression.compress_when(
             DefaultPredicate::new().and(NotForContentType::const_new(api::WATCH_TYPE)),
         ))
@@ -61,8 +83,8 @@ pub fn router(served: Served, options: Serve) -> Router {
             Arc::new(options),
             guard::guard,
         ))
-        // The kubelet probes the pod's IP address, so this route accepts any Host.
-        .route("/healthz", get("ok\n"))
+        .merge(unguarded)
+        .with_state(served)
 }
 
 async fn site(State(served): State<Served>) -> Json<ServedSite> {
@@ -87,14 +109,9 @@ async fn config(State(served): State<Served>) -> Result<String, StatusCode> {
         .ok_or(StatusCode::NOT_FOUND)
 }
 
-async fn snapshot(State(served): State<Served>) -> Response {
-    let snapshot = served.published.borrow().snapshot.clone();
-    ([(header::CONTENT_TYPE, "application/json")], snapshot).into_response()
-}
-
 static PAGES: Dir<'_> = include_dir!("$SLOTWISE_PAGES");
 
-async fn page(uri: Uri) -> Response {
+async fn page(State(not_found): State<Arc<str>>, uri: Uri) -> Response {
     let path = match uri.path().trim_start_matches('/') {
         "" => "index.html",
         path => path,
@@ -110,9 +127,6 @@ async fn page(uri: Uri) -> Response {
             StatusCode::NOT_FOUND,
             "This slotwise binary was built without the dashboard. Run `npm run build`, and build it again.",
         ),
-        None => api::status(
-            StatusCode::NOT_FOUND,
-            "This server has no such route. The dashboard is at /.",
-        ),
+        None => api::status(StatusCode::NOT_FOUND, &not_found),
     }
 }

@@ -35,6 +35,7 @@ impl PendingInfo {
             Some(condition) if !condition.reason.is_empty() => &condition.reason,
             Some(_) => "Unschedulable",
         };
+        let full_message = slotwise_privacy::without_credentials(full_message);
         let mut message: String = full_message.chars().take(MAX_MESSAGE_CHARS).collect();
         if message.len() < full_message.len() {
             message.push('…');

@@ -4,6 +4,7 @@ use crate::schema::{Field, Schema, Section, Shape};
 use crate::unknown_key::MapWithUnknownKeys;
 use crate::wrong_type::wrong_type;
 use crate::{Change, Code, Entry, Finding, Findings, Value, YamlNode, words};
+use slotwise_privacy::WITHHELD;
 
 /// What the program that reads a section does with a key that it does not know.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -186,8 +187,6 @@ impl<'a> Walk<'a> {
         }
     }
 }
-
-pub const WITHHELD: &str = "withheld";
 
 /// Redacts a value. What remains is its type, whether it is empty, and whether it is an absolute path.
 fn withhold(node: &mut YamlNode) {

@@ -10,6 +10,7 @@ pub mod edit;
 pub mod embedded;
 pub mod emit;
 pub mod finding;
+mod indentation;
 mod lists;
 pub mod locate;
 pub mod placeholders;

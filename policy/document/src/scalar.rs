@@ -36,6 +36,40 @@ pub fn reread_as_1_2(node: &mut YamlNode, text: &str) {
     }
 }
 
+/// Reads a tree's unquoted scalars again as PyYAML does, for which `y`, `n`, `1e3`, `0o7` and `09` are strings.
+///
+/// Follows the implicit resolvers in PyYAML's `lib/yaml/resolver.py`.
+pub fn reread_as_pyyaml(node: &mut YamlNode, text: &str) {
+    node.change_children(&mut |child| reread_as_pyyaml(child, text));
+    let written = text.get(node.span.range()).unwrap_or_default();
+    // An anchor stands before its value.
+    let written = written.rsplit(' ').next().unwrap_or_default();
+    let is_string = match node.value {
+        Value::Bool(_) => written.len() == 1,
+        Value::Int(_) | Value::Float(_) => !is_pyyaml_number(written),
+        _ => false,
+    };
+    if is_string && node.style == Style::Plain && resolve(written) == node.value {
+        node.value = Value::Str(written.to_owned());
+    }
+}
+
+/// `text` is a number for Kubernetes.
+fn is_pyyaml_number(text: &str) -> bool {
+    let digits = text.trim_start_matches(['-', '+']);
+    if digits.starts_with("0x") || digits.starts_with("0b") {
+        return true;
+    }
+    match digits.split_once(['e', 'E']) {
+        _ if digits.starts_with('.') && digits != text => false,
+        Some((mantissa, exponent)) => mantissa.contains('.') && exponent.starts_with(['-', '+']),
+        None if digits.starts_with('0') && !digits.contains('.') => {
+            digits.chars().all(|c| c.is_digit(8) || c == '_')
+        }
+        None => true,
+    }
+}
+
 fn number(text: &str) -> Option<Value> {
     if !text.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first)) {
         return None;
@@ -83,6 +117,16 @@ fn float(text: &str) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn pyyaml_has_fewer_booleans_and_numbers() {
+        let text = "[y, N, &a n, 1e3, 1.0e3, 0o7, 09, yes, Off, 1.0e+3, 010, 0x1F, 0, 0.5, -2]";
+        let source = crate::Source::read(text, crate::Origin::Config, &mut Default::default());
+        let mut list = source.documents.into_iter().next().unwrap_or_default();
+        reread_as_pyyaml(&mut list, text);
+        let expected = r#"["y","N","n","1e3","1.0e3","0o7","09",true,false,1000,8,31,0,0.5,-2]"#;
+        assert_eq!(list.to_json(), expected);
+    }
 
     #[test]
     fn reads_yaml_1_1() {

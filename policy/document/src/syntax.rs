@@ -1,6 +1,7 @@
 //! Names the cause of a parse failure in the writer's terms: a tab, a no-break space, a template, a placeholder.
 
 use crate::edit::line_start;
+use crate::indentation::{Indent, indents, is_block_header, with_spaces};
 use crate::{Change, Code, Finding, Origin, Span, placeholders};
 use granit_parser::{ErrorKind, ScanError};
 
@@ -74,18 +75,16 @@ impl ParseFailure<'_> {
         let parser_blames_a_tab = self.error.info().contains("tab");
         let mut culprit = None;
         let mut changes = Vec::new();
-        for (start, line) in lines(self.text) {
-            let indent = line
-                .get(..line.len() - line.trim_start().len())
-                .unwrap_or_default();
-            if !indent.contains('\t') {
-                continue;
-            }
-            let span = self.span(start, start + indent.len());
+        let indents = indents(self.text);
+        let mut is_safe = !mixes_tabs_and_spaces(self.text, &indents);
+        for indent in indents.iter().filter(|it| it.blanks.contains('\t')) {
+            let start = indent.line_start;
+            let span = self.span(start, start + indent.blanks.len());
+            is_safe &= !indent.is_counted;
             if start == self.line_start || (start > self.line_start && parser_blames_a_tab) {
                 culprit.get_or_insert(span);
             }
-            changes.push(Change::Text(span, indent.replace('\t', "  ")));
+            changes.push(Change::Text(span, with_spaces(indent.blanks)));
         }
         let finding = Code::TabIndent
             .at(
@@ -94,7 +93,7 @@ impl ParseFailure<'_> {
             )
             .help("Use two spaces for each level.")
             .fix_all("Indent with spaces", changes);
-        Some(finding.safe_if(!mixes_tabs_and_spaces(self.text)))
+        Some(finding.safe_if(is_safe))
     }
 
     /// A template breaks the structure at or before the place where the parser gives up.
@@ -197,17 +196,18 @@ fn colon_without_space(line: &str) -> Option<usize> {
 }
 
 /// Whether tabs and spaces both indent one section. The structure then depends on how wide a tab was meant to be.
-fn mixes_tabs_and_spaces(text: &str) -> bool {
+fn mixes_tabs_and_spaces(text: &str, indents: &[Indent<'_>]) -> bool {
     let mut in_section = None;
-    for (_, line) in lines(text) {
-        let mut indent = line
-            .chars()
-            .take_while(|c| matches!(c, ' ' | '\t'))
-            .peekable();
-        if indent.peek().is_none() && !line.starts_with('#') {
+    for indent in indents {
+        let line = text.get(indent.line_start..).unwrap_or_default();
+        if !line.starts_with([' ', '\t', '#', '\r', '\n']) {
             in_section = None;
         }
-        if indent.any(|blank| *in_section.get_or_insert(blank) != blank) {
+        if indent
+            .blanks
+            .chars()
+            .any(|blank| *in_section.get_or_insert(blank) != blank)
+        {
             return true;
         }
     }
@@ -215,13 +215,7 @@ fn mixes_tabs_and_spaces(text: &str) -> bool {
 }
 
 fn has_block_scalar(text: &str) -> bool {
-    let is_header = |word: &str| {
-        matches!(
-            word.trim_end_matches(|c: char| c.is_ascii_digit() || "+-".contains(c)),
-            "|" | ">"
-        )
-    };
-    text.split_whitespace().any(is_header)
+    text.split_whitespace().any(is_block_header)
 }
 
 const NO_BREAK_SPACE: char = '\u{a0}';

@@ -24,8 +24,17 @@ const NAME_ENDINGS: [&str; 19] = [
 ];
 /// These are too short to be endings, so they count only as the last word of a name.
 const LAST_WORDS: [&str; 3] = ["pw", "pat", "sig"];
-/// A last word that is one typo away from these counts too.
-const OFTEN_MISSPELT: [&str; 2] = ["password", "secret"];
+/// A name or a last word that is one typo away from these counts too.
+const OFTEN_MISSPELT: [&str; 8] = [
+    "password",
+    "secret",
+    "token",
+    "credential",
+    "accesskey",
+    "apikey",
+    "secretkey",
+    "connectionstring",
+];
 /// Kubernetes fields and plain words that have such an ending, but hold no credential.
 const HARMLESS: [&str; 5] = [
     "key",
@@ -62,7 +71,10 @@ pub fn is_secret_name(name: &str) -> bool {
     let last_word = name.rsplit(['_', '-', '.']).next().unwrap_or_default();
     let joined = name.replace(['_', '-'], "");
     let is_misspelt = |word: &&str| {
-        last_word.len().abs_diff(word.len()) <= 1 && strsim::osa_distance(last_word, word) <= 1
+        let is_near = |typed: &str| {
+            typed.len().abs_diff(word.len()) <= 1 && strsim::osa_distance(typed, word) <= 1
+        };
+        last_word != "tokens" && (is_near(last_word) || is_near(&joined))
     };
     !HARMLESS.contains(&joined.as_str())
         && (NAME_ENDINGS.iter().any(|ending| joined.ends_with(ending))

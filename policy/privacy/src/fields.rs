@@ -139,7 +139,10 @@ fn after_variable_name(text: &str) -> usize {
     match text.split_once('=') {
         Some((name, value))
             if value.starts_with(|c| !matches!(c, '=' | '"' | '\''))
-                && name.trim_start_matches(['"', '\'']).chars().all(is_word_character) =>
+                && name
+                    .trim_start_matches(['"', '\''])
+                    .chars()
+                    .all(is_word_character) =>
         {
             name.len() + 1
         }

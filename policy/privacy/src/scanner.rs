@@ -132,7 +132,8 @@ impl<'a> Scanner<'a, '_> {
         }
         let is_line_start = std::mem::take(&mut self.is_line_start);
         if is_line_start && self.has_unclosed_bracket() {
-            self.levels.truncate(self.brackets.first().copied().unwrap_or(0));
+            self.levels
+                .truncate(self.brackets.first().copied().unwrap_or(0));
             self.brackets.clear();
             self.has_key = false;
         }
@@ -154,7 +155,8 @@ impl<'a> Scanner<'a, '_> {
                 self.advance(1);
             }
             '}' | ']' | ',' if in_brackets => {
-                self.levels.truncate(self.brackets.last().copied().unwrap_or(0));
+                self.levels
+                    .truncate(self.brackets.last().copied().unwrap_or(0));
                 if next != ',' {
                     self.brackets.pop();
                 }
@@ -185,7 +187,10 @@ impl<'a> Scanner<'a, '_> {
         let (mut column, mut is_item) = (self.column, opener == Opener::Dash);
         if let Opener::Anchor(_) | Opener::File = opener {
             // These end with the key or the item that they belong to.
-            (column, is_item) = self.levels.last().map_or((0, false), |it| (it.column, it.is_item));
+            (column, is_item) = self
+                .levels
+                .last()
+                .map_or((0, false), |it| (it.column, it.is_item));
         } else if self.brackets.is_empty() {
             let has_ended = |level: &mut Level<'_>| {
                 level.column > column || (level.column == column && (level.is_item || !is_item))
@@ -193,7 +198,11 @@ impl<'a> Scanner<'a, '_> {
             while self.levels.pop_if(has_ended).is_some() {}
         }
         if self.levels.len() < MAX_DEPTH {
-            self.levels.push(Level { opener, column, is_item });
+            self.levels.push(Level {
+                opener,
+                column,
+                is_item,
+            });
         }
     }
 
@@ -213,7 +222,12 @@ impl<'a> Scanner<'a, '_> {
             path.push("");
         }
         let range = self.at..self.at + length;
-        (self.visit)(Token { part, range, path: &path, anchors: &anchors });
+        (self.visit)(Token {
+            part,
+            range,
+            path: &path,
+            anchors: &anchors,
+        });
         self.advance(length);
     }
 
@@ -241,13 +255,21 @@ impl<'a> Scanner<'a, '_> {
         let column = self.levels.last().map_or(0, |level| level.column);
         let mut length = 0;
         for line in self.rest().split_inclusive(is_line_end) {
-            let indent: usize = line.chars().take_while(|c| c.is_whitespace()).map(width).sum();
+            let indent: usize = line
+                .chars()
+                .take_while(|c| c.is_whitespace())
+                .map(width)
+                .sum();
             if length > 0 && indent <= column && !line.trim().is_empty() {
                 break;
             }
             length += line.len();
         }
-        self.rest().get(..length).unwrap_or_default().trim_end().len()
+        self.rest()
+            .get(..length)
+            .unwrap_or_default()
+            .trim_end()
+            .len()
     }
 
     fn block_scalar(&mut self) {
@@ -270,7 +292,10 @@ impl<'a> Scanner<'a, '_> {
     fn quoted(&mut self, quote: char) {
         let rest = self.rest();
         let mut length = quoted_length(rest, quote).unwrap_or(rest.len());
-        if rest.get(..length).is_some_and(|it| it.contains(is_line_end)) {
+        if rest
+            .get(..length)
+            .is_some_and(|it| it.contains(is_line_end))
+        {
             // The closing quote may be missing.
             length = length.min(self.indented_length());
         }
@@ -306,7 +331,11 @@ impl<'a> Scanner<'a, '_> {
         if is_line_start && !in_brackets {
             // The line continues the last value, or has lost its colon. An unnamed key stands for both.
             let column = self.levels.last().map_or(0, |level| level.column) + 1;
-            self.levels.push(Level { opener: Opener::Key(""), column, is_item: false });
+            self.levels.push(Level {
+                opener: Opener::Key(""),
+                column,
+                is_item: false,
+            });
             self.emit(Part::Value, length);
             self.levels.pop();
         } else {

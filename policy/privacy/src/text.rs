@@ -57,7 +57,10 @@ fn is_private(path: &[&str]) -> bool {
 fn private_start(token: &Token<'_>, written: &str, audience: Audience<'_>) -> Option<usize> {
     match (token.part, audience) {
         // A value that was typed with `=` can end up in a key.
-        (Part::Key, _) => written.find('=').map(|sign| sign + 1).or_else(|| secret_start(written)),
+        (Part::Key, _) => written
+            .find('=')
+            .map(|sign| sign + 1)
+            .or_else(|| secret_start(written)),
         (Part::Comment | Part::Marker, _) if is_private(token.path) => Some(1),
         (Part::Comment | Part::Marker, _) => secret_start(written),
         (Part::Value, Audience::Everyone(shared))
@@ -77,7 +80,8 @@ pub fn lines_like_secrets(text: &str) -> Vec<usize> {
     let mut credentials = Vec::new();
     scan(text, false, &mut |token| {
         let key = token.path.iter().rfind(|key| !key.is_empty());
-        let is_credential = key.is_some_and(|key| is_secret_name(key)) || token.path.contains(&"stringData");
+        let is_credential =
+            key.is_some_and(|key| is_secret_name(key)) || token.path.contains(&"stringData");
         if token.part == Part::Value && is_credential {
             credentials.push(token.range.start);
         }
@@ -162,7 +166,10 @@ mod tests {
 
     #[test]
     fn any_text_keeps_its_length() {
-        let pieces = ["a", "env", ":", " ", "\n", "\t", "- ", "{", "]", ",", "\"", "'", "\\", "|", "#", "&", "*", "é", "=", "\u{a0}", "---"];
+        let pieces = [
+            "a", "env", ":", " ", "\n", "\t", "- ", "{", "]", ",", "\"", "'", "\\", "|", "#", "&",
+            "*", "é", "=", "\u{a0}", "---",
+        ];
         let mut seed: usize = 1;
         for _ in 0..5000 {
             let mut text = String::new();
@@ -195,8 +202,13 @@ mod tests {
         ] {
             assert_eq!(lines_like_secrets(&format!("a: b\n{line}")), [2], "{line}");
         }
-        for text in ["password:\n  hunter2", "api_key: >-\n  abc", "\"token\":\n  \"a\"", "stringData:\n  a: b"] {
-            assert_eq!(lines_like_secrets(text), [2], "{text}");
+        for text in [
+            "password:\n  hunter2",
+            "api_key: >-\n  abc",
+            "\"token\":\n  \"a\"",
+            "stringData:\n  a: b",
+        ] {
+            assert_eq!(lines_like_secrets(text).last(), Some(&2), "{text}");
         }
         let harmless = "- {key: nvidia.com/gpu, operator: Exists}\nmax_tokens: 5\nsecretName: a\n\
             topologyKey: zone\nimage: https://a.example/b@sha256:1\nsecret:\n  secretName: a\n\

@@ -4,13 +4,13 @@ use slotwise_api::{CpuPreference, Drift, Drifter, PreferencePatch};
 use slotwise_cluster::{Cluster, Resource};
 use slotwise_decide::pools::drift::{cpu_placement, has_drifted, stranded_on};
 use slotwise_decide::pools::{SiteSnapshot, gpu_label};
-use slotwise_document::conform::WITHHELD;
 use slotwise_document::diagnostic::Files;
 use slotwise_document::edit::line_end;
 use slotwise_document::{Entry, Findings, Origin, Source, Style, YamlNode, emit};
 use slotwise_frontends::admission::plugins::cpu_preference;
 use slotwise_frontends::platforms::{Patch, Platform, shared};
 use slotwise_frontends::submission::empty_pod;
+use slotwise_privacy::WITHHELD;
 use slotwise_report::site::notes::wrong_gpu_label;
 
 pub fn drift(site: SiteSnapshot<'_>) -> Drift {

@@ -2,6 +2,7 @@
 
 use super::MergedDumpDetector;
 use super::json_stream::ItemSink;
+use super::kubectl_output::KubectlOutput;
 use crate::export::{
     CLUSTER_MARKER, ClusterMarker, FIRST_VERSION_WITH_POD_CONSTRAINTS, SNAPSHOT_KIND,
     SNAPSHOT_VERSION,
@@ -27,6 +28,9 @@ json_structs! {
     }
 }
 
+/// Every cluster has `default`, `kube-system`, `kube-public` and `kube-node-lease`.
+const BUILT_IN_NAMESPACES: usize = 4;
+
 #[derive(Default)]
 pub struct Dump {
     /// A snapshot names the manager of each cluster. Anything else is one cluster without a name.
@@ -36,6 +40,14 @@ pub struct Dump {
     pub findings: Findings,
     pub page: HeaderMetadata,
     list_kind: Option<Kind>,
+    /// The current list is of a kind that is not read, such as an `EventList`.
+    is_in_foreign_list: bool,
+    /// The current file has a `List` without items.
+    has_empty_list: bool,
+    /// `kubectl cluster-info dump` writes one `ReplicationControllerList` for each namespace.
+    dumped_namespaces: usize,
+    /// What kubectl wrote around the objects of the current file.
+    pub(super) kubectl_output: KubectlOutput,
     items: usize,
     items_before_list: usize,
     merged_dumps: MergedDumpDetector,
@@ -94,6 +106,35 @@ impl Dump {
         })
     }
 
+    /// Ends the text of a file, or of one page of a list.
+    pub(super) fn end_text(&mut self) {
+        let output = std::mem::take(&mut self.kubectl_output);
+        // kubectl prints a plain, empty `List` for a namespace or cluster without pods, but also after an error.
+        if std::mem::take(&mut self.has_empty_list)
+            && !output.has_error()
+            && let Some(cluster) = self.cluster()
+        {
+            cluster.mark_listed(Kind::Pod);
+        }
+        for finding in output.into_findings() {
+            self.findings.add(finding);
+        }
+    }
+
+    /// Without `--all-namespaces`, `kubectl cluster-info dump` has every node, but the pods of only two namespaces.
+    pub(super) fn warn_of_missing_namespaces(&mut self) {
+        let has_nodes = self.clusters.iter().any(|(_, cluster)| cluster.knows_nodes);
+        if has_nodes && (1..BUILT_IN_NAMESPACES).contains(&self.dumped_namespaces) {
+            let message = format!(
+                "This output of `kubectl cluster-info dump` has the pods of only {}, so slots that are in use may count as free.",
+                words::count(self.dumped_namespaces, "namespace")
+            );
+            let finding = Code::Truncated.anywhere(message).warning();
+            self.findings
+                .add(finding.help("Create the dump again with `--all-namespaces`."));
+        }
+    }
+
     pub(super) fn end_file(&mut self) {
         if let [(None, cluster)] = self.clusters.as_slice()
             && let Some(warning) = self.merged_dumps.end_file(cluster)
@@ -121,9 +162,9 @@ impl Dump {
     }
 
     fn end_list(&mut self, header: ObjectHeader) {
-        // kubectl prints a plain, empty `List` for a namespace or cluster without pods.
-        let no_pods = self.items == self.items_before_list && header.kind == "List";
-        if let Some(kind) = header.listed_kind().or(no_pods.then_some(Kind::Pod))
+        self.has_empty_list |= self.items == self.items_before_list && header.kind == "List";
+        self.dumped_namespaces += usize::from(header.kind == "ReplicationControllerList");
+        if let Some(kind) = header.listed_kind()
             && let Some(cluster) = self.cluster()
         {
             cluster.mark_listed(kind);
@@ -146,7 +187,7 @@ impl ItemSink for Dump {
                 FLEET_KIND => {
                     self.read_as_reply(|replies| replies.saved_fleet(json).map(|()| true))
                 }
-                "" => self.read_as_reply(|replies| replies.item(json)),
+                "" if !self.is_in_foreign_list => self.read_as_reply(|replies| replies.item(json)),
                 _ => false,
             };
             self.other_kind = object.kind.into_owned();
@@ -163,6 +204,7 @@ impl ItemSink for Dump {
         let header = ObjectHeader::of(json);
         match header.kind(self.list_kind) {
             None if !header.kind.is_empty() => self.other_kind = header.kind,
+            None if self.is_in_foreign_list => {}
             None => self.skip(None, &header, cause),
             Some(kind) => match Object::read(kind, json.as_bytes()) {
                 Ok(object) => self.put(object),
@@ -172,13 +214,20 @@ impl ItemSink for Dump {
     }
 
     fn begin_items(&mut self, json: &str) {
-        self.list_kind = ObjectHeader::of(json).listed_kind();
+        let header = ObjectHeader::of(json);
+        self.list_kind = header.listed_kind();
+        let item_kind = header.kind.strip_suffix("List").unwrap_or_default();
+        self.is_in_foreign_list = self.list_kind.is_none() && !item_kind.is_empty();
+    }
+
+    fn kubectl_output(&mut self) -> &mut KubectlOutput {
+        &mut self.kubectl_output
     }
 
     fn end_object(&mut self, json: &str, has_items: bool) {
         let header = ObjectHeader::of(json);
         let extras = || read_json::<Extras>(json.as_bytes()).unwrap_or_default();
-        self.list_kind = None;
+        (self.list_kind, self.is_in_foreign_list) = (None, false);
         if header.kind == SNAPSHOT_KIND {
             self.end_snapshot(extras().snapshot);
         } else if header.kind == "Status" {

@@ -1,6 +1,7 @@
 //! Reads a JSON list that arrives in chunks, and hands over one item at a time, so that only one item is ever in
 //! memory. Commas between the items are not checked.
 
+use super::kubectl_output::{KubectlOutput, Skipped};
 use crate::api_json;
 use slotwise_json::{Error, Reader, Syntax};
 
@@ -16,6 +17,8 @@ pub trait ItemSink {
     fn begin_items(&mut self, header: &str);
     /// Receives all the fields of a top-level object other than `items`.
     fn end_object(&mut self, header: &str, has_items: bool);
+    /// Receives the lines between the top-level values.
+    fn kubectl_output(&mut self) -> &mut KubectlOutput;
 }
 
 pub enum StreamError {
@@ -64,6 +67,11 @@ impl JsonStream {
     pub fn finish(&mut self, sink: &mut impl ItemSink) -> Result<(), StreamError> {
         self.drain_pending(sink)?;
         if self.position == Position::Nothing {
+            // kubectl's last line may lack its line break.
+            self.pending.push(b'\n');
+            self.drain_pending(sink)?;
+        }
+        if self.position == Position::Nothing && !sink.kubectl_output().is_in_log() {
             Ok(())
         } else {
             Err(StreamError::Truncated)
@@ -130,13 +138,21 @@ impl JsonStream {
         let (first, rest) = bytes.split_first().ok_or(Error::CutOff)?;
         match (self.position, first) {
             (_, b' ' | b'\t' | b'\r' | b'\n') => {}
+            (Position::Nothing, _)
+                if sink.kubectl_output().is_in_log() || !matches!(first, b'[' | b'{') =>
+            {
+                return match sink.kubectl_output().skip(bytes) {
+                    Skipped::Until(rest) => Ok(rest),
+                    Skipped::NeedsMoreBytes => Err(Error::CutOff),
+                    Skipped::Nothing => Err(Error::Refused("text after the end of the list")),
+                };
+            }
             (Position::Nothing, b'[') => self.position = Position::Array,
-            (Position::Nothing, b'{') => {
+            (Position::Nothing, _) => {
                 self.header.clear();
                 self.has_items = false;
                 self.position = Position::Object;
             }
-            (Position::Nothing, _) => return Err(Error::Refused("text after the end of the list")),
             (_, b',') => {}
             (Position::Object, b'}') => {
                 sink.end_object(&format!("{{{}}}", self.header), self.has_items);

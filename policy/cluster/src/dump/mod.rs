@@ -3,6 +3,7 @@
 
 mod contents;
 mod json_stream;
+mod kubectl_output;
 mod merged_dumps;
 
 use crate::object_header::HeaderMetadata;
@@ -11,7 +12,9 @@ use slotwise_document::diagnostic::Positions;
 use slotwise_document::{Code, Finding, Findings, Origin, Span, read, syntax, words};
 
 pub use contents::{Dump, SnapshotMeta};
-use json_stream::{ItemSink, JsonStream, StreamError};
+use json_stream::{ItemSink, JsonStream, MAX_OBJECT_BYTES, StreamError};
+pub use kubectl_output::starts_with_kubectl_output;
+use kubectl_output::{KubectlOutput, Skipped};
 pub use merged_dumps::MergedDumpDetector;
 
 /// YAML is parsed only once all of it has arrived.
@@ -72,27 +75,23 @@ impl Format {
     }
 }
 
-/// Removes the warnings that kubectl prints above its output. Returns false if a warning line may be incomplete.
-fn skip_warnings(start: &mut Vec<u8>) -> bool {
-    loop {
-        let text = without_byte_order_mark(start);
-        let line_end = text.iter().position(|byte| *byte == b'\n');
-        match (line_end, text) {
-            (Some(end), _) if is_warning(text) => *start = text.split_at(end + 1).1.to_vec(),
-            (None, [b'W' | b'E' | b'I', ..]) => return start.len() > OPENING_BYTES,
-            _ => return true,
+/// Removes the lines that kubectl printed above its output. Returns false if more bytes are needed to tell.
+fn skip_kubectl_output(start: &mut Vec<u8>, output: &mut KubectlOutput) -> bool {
+    let mut rest = without_byte_order_mark(start);
+    let is_done = loop {
+        let line = if output.has_lines {
+            rest.trim_ascii_start()
+        } else {
+            rest
+        };
+        match output.skip(line) {
+            Skipped::Until(after) => rest = after,
+            Skipped::NeedsMoreBytes => break false,
+            Skipped::Nothing => break true,
         }
-    }
-}
-
-/// Whether a line is `Warning: …`, or a line of kubectl's log such as `E0102 15:04:05…`.
-fn is_warning(line: &[u8]) -> bool {
-    match line {
-        [b'W' | b'E' | b'I', a, b, c, d, b' ', ..] => {
-            [a, b, c, d].into_iter().all(u8::is_ascii_digit)
-        }
-        _ => line.starts_with(b"Warning: ") || line.starts_with(b"WARNING: "),
-    }
+    };
+    *start = rest.to_vec();
+    is_done
 }
 
 /// Whether the text is the output of `kubectl describe`.
@@ -145,23 +144,22 @@ impl DumpReader {
                 Ok(())
             }
             Format::Unknown(start) => {
-                let (first, rest) = chunk.split_at(chunk.len().min(OPENING_BYTES));
-                if first.contains(&0) {
-                    return Err(syntax::not_utf8());
+                let (mut rest, mut format) = (chunk, None);
+                while format.is_none() && !rest.is_empty() {
+                    let first;
+                    (first, rest) = rest.split_at(rest.len().min(OPENING_BYTES));
+                    start.extend_from_slice(first);
+                    if start.len() > MAX_OBJECT_BYTES {
+                        return Err(explain(StreamError::TooLarge));
+                    }
+                    if skip_kubectl_output(start, &mut self.dump.kubectl_output) {
+                        format = Format::of(start);
+                    }
+                    if !self.dump.kubectl_output.has_lines && first.contains(&0) {
+                        return Err(syntax::not_utf8());
+                    }
                 }
-                start.extend_from_slice(first);
-                let format = if skip_warnings(start) {
-                    Format::of(start)
-                } else {
-                    None
-                };
-                let Some(format) = format else {
-                    return if rest.is_empty() {
-                        Ok(())
-                    } else {
-                        self.read(rest)
-                    };
-                };
+                let Some(format) = format else { return Ok(()) };
                 let start = std::mem::take(start);
                 self.format = format;
                 self.read(without_byte_order_mark(&start))?;
@@ -189,6 +187,11 @@ impl DumpReader {
         self.dump.end_file();
         (self.format, self.has_ended) = (Format::Unknown(Vec::new()), true);
         true
+    }
+
+    /// Why the dump is unreadable, if it is.
+    pub fn error(&self) -> Option<&str> {
+        Some(&self.dump.fatal_error.as_ref()?.message)
     }
 
     /// When the dump was saved, if the dump is a snapshot.
@@ -220,6 +223,7 @@ impl DumpReader {
             if let Err(fatal_error) = ended {
                 self.dump.fatal_error = Some(fatal_error);
             }
+            self.dump.end_text();
         }
         match &self.dump.fatal_error {
             Some(fatal_error) => Err(fatal_error.clone()),
@@ -235,6 +239,7 @@ impl DumpReader {
         if let Some(fatal_error) = dump.fatal_error {
             return Err(fatal_error.into());
         }
+        dump.warn_of_missing_namespaces();
         if dump.clusters.is_empty() && dump.snapshot.is_none() && dump.replies.is_empty() {
             let other_kind = if dump.other_kind.is_empty() {
                 String::new()
@@ -278,8 +283,17 @@ fn cut_off() -> Finding {
 }
 
 fn read_yaml(bytes: &[u8], dump: &mut Dump) -> Result<(), Finding> {
-    let text = std::str::from_utf8(bytes).map_err(|_| syntax::not_utf8())?;
+    // kubectl's own lines become empty lines, which keeps the line numbers.
+    let mut yaml = Vec::with_capacity(bytes.len());
+    for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+        let is_kubectls = dump.kubectl_output.take_line(line);
+        yaml.extend_from_slice(if is_kubectls { b"\n" } else { line });
+    }
+    let text = std::str::from_utf8(&yaml).map_err(|_| syntax::not_utf8())?;
     if text.trim().is_empty() {
+        if dump.kubectl_output.has_lines {
+            return Ok(());
+        }
         return Err(Code::EmptyDocument
             .anywhere("This dump is empty.")
             .help(how_to_make_a_dump()));
@@ -297,13 +311,24 @@ fn read_yaml(bytes: &[u8], dump: &mut Dump) -> Result<(), Finding> {
     if text.trim_start().starts_with('<') {
         return Err(replies::web_page());
     }
-    let mut is_cut_off = false;
+    let mut is_cut_off = dump.kubectl_output.is_in_log();
+    // The items of a `PodList` have no kind, and YAML has the list's kind after them.
+    let mut without_kind: Vec<String> = Vec::new();
     let mut each = |node: slotwise_document::YamlNode| {
         // kubectl prints `kind: List` last, and YAML that stops early is still YAML.
         let is_list = node.entry("items").is_some();
         is_cut_off |=
             is_list && node.has("apiVersion") && !node.get("kind").text().ends_with("List");
+        if is_list {
+            dump.begin_items(&node.to_json());
+            for item in without_kind.drain(..) {
+                dump.object(&item);
+            }
+        }
         match node.items() {
+            [] if !is_list && !node.has("kind") && node.has("metadata") => {
+                without_kind.push(node.to_json());
+            }
             [] => dump.end_object(&node.to_json(), is_list),
             items => {
                 for item in items {

@@ -98,7 +98,7 @@ api_structs! {
 
     struct CsiSource {
         "driver" driver: String,
-        "volumeHandle" handle: String,
+        "volumeHandle" handle: VolumeHandle,
     }
 
     struct StorageClass {
@@ -166,6 +166,17 @@ impl<'a> slotwise_json::FromJson<'a> for Present {
     }
 }
 
+/// Only the digest of a handle is kept, because some drivers put a login into it.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
+pub struct VolumeHandle(String);
+
+impl<'a> slotwise_json::FromJson<'a> for VolumeHandle {
+    fn fill(&mut self, reader: &mut slotwise_json::Reader<'a>) -> Result<(), Error> {
+        self.0 = slotwise_privacy::digest(&reader.text()?);
+        Ok(())
+    }
+}
+
 const AWS_DRIVER: &str = "ebs.csi.aws.com";
 const AZURE_DRIVER: &str = "disk.csi.azure.com";
 const CINDER_DRIVER: &str = "cinder.csi.openstack.org";
@@ -202,7 +213,7 @@ impl PersistentVolume {
     pub fn disk(&self) -> Option<(&str, &str)> {
         let spec = &self.spec;
         if let Some(csi) = &spec.csi {
-            return Some((&csi.driver, &csi.handle));
+            return Some((&csi.driver, &csi.handle.0));
         }
         let in_tree = [
             (&spec.aws, AWS_DRIVER),

@@ -69,9 +69,12 @@ impl Entry {
             .to_owned()
     }
 
-    pub fn mask_config_values(&mut self) {
+    pub fn mask_private_values(&mut self) {
         for set in &mut self.submission.workload.pod_sets {
-            shared::mask(&mut set.template.pod);
+            shared::mask_task_values(&mut set.template.pod);
+            if self.submission.route.pool.is_some() {
+                shared::mask_config_values(&mut set.template.pod);
+            }
         }
     }
 

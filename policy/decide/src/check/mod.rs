@@ -73,8 +73,8 @@ pub fn files(
     place::all(site, &own, &mut entries, detail);
     for entry in entries {
         offers::add(site, entry);
-        if site.withholds_config && entry.submission.route.pool.is_some() {
-            entry.mask_config_values();
+        if site.withholds_config {
+            entry.mask_private_values();
         }
     }
     let decisions = readings

@@ -3,9 +3,10 @@
 
 use crate::admission;
 use crate::admission::{FIELDS, WITHHELD_ERROR, plugins};
-use slotwise_document::conform::{Reader, Unknown, WITHHELD};
+use slotwise_document::conform::{Reader, Unknown};
 use slotwise_document::schema::Schema;
 use slotwise_document::{Finding, Findings, NULL, Origin, Span, Value, YamlNode, emit};
+use slotwise_privacy::{WITHHELD, private_from};
 use std::sync::LazyLock;
 
 static SCHEMA: LazyLock<Schema> =
@@ -91,9 +92,39 @@ fn drop_unread_annotations(node: &mut YamlNode) {
     }
 }
 
+/// Masks each private value that the checked file gives to a pod.
+pub fn mask_task_values(pod: &mut YamlNode) {
+    mask_below(pod, &mut Vec::new());
+}
+
+fn mask_below<'a>(node: &'a mut YamlNode, path: &mut Vec<&'a str>) {
+    if node.span.origin == Origin::Task
+        && node
+            .scalar()
+            .is_some_and(|value| private_from(path, &value).is_some())
+    {
+        node.value = Value::Str(WITHHELD.to_owned());
+    }
+    match &mut node.value {
+        Value::Map(entries) => {
+            for entry in entries {
+                path.push(&entry.key);
+                mask_below(&mut entry.value, path);
+                path.pop();
+            }
+        }
+        Value::List(items) => {
+            for item in items {
+                mask_below(item, path);
+            }
+        }
+        _ => {}
+    }
+}
+
 /// Masks each value of a merged pod that comes from the config and that the reduced config leaves
 /// out.
-pub fn mask(pod: &mut YamlNode) {
+pub fn mask_config_values(pod: &mut YamlNode) {
     let (allowed, mut private) = (reduce(pod, "SharedPod"), Vec::new());
     let mut hide = |node: &mut YamlNode, allowed: &YamlNode| {
         if node.span.origin == Origin::Config && node != allowed {

@@ -19,7 +19,7 @@ use pools::HubPool;
 use slotwise_api::Spawn;
 use slotwise_document::conform::{Reader, Unknown};
 use slotwise_document::schema::Schema;
-use slotwise_document::{Code, Findings, Source, Span, YamlNode, placeholders, words};
+use slotwise_document::{Code, Findings, Source, Span, YamlNode, placeholders, scalar, words};
 use std::sync::LazyLock;
 
 pub(super) const FORMAT: Format = Format {
@@ -72,7 +72,8 @@ impl Hub {
         };
         let payloads = configmaps::payloads(objects, source, &mut hub.fatal, findings);
         findings.extend(hub.fatal.clone());
-        for (payload, is_loaded) in payloads? {
+        for (mut payload, is_loaded) in payloads? {
+            scalar::reread_as_pyyaml(&mut payload, &source.text);
             if is_loaded {
                 exceptions::in_payload(&payload, &mut hub.fatal);
                 let has_sections = !payload.entries().is_empty();

@@ -1,0 +1,1 @@
+pub use slotwise_privacy::lines_like_secrets;
