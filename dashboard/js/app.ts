@@ -1,39 +1,46 @@
 // The standalone page. It shows the site of `slotwise serve`, the site that this browser has saved, or else a demo.
-import { type Source, Unopened, View, ViewKind } from "../../build/dashboard.js";
+import { PageSite, type Source, View, ViewKind } from "../../build/dashboard.js";
+import siteStyles from "../css/site.css";
 import { demo } from "./demo/index.js";
 import { Drafts } from "./draft.js";
 import type { ViewEvent } from "./events.js";
 import * as kept from "./kept.js";
 import { showFailure, styles } from "./runtime.js";
-import { askServer, followServer } from "./served.js";
+import { askServer, followServer, type Served } from "./served.js";
 import { SlotwiseSource } from "./source.js";
 
 const DRAFT = "slotwise.draft";
 const NOT_KEPT =
   "could not be saved, because this browser's storage is full or blocked. It will be lost when you close or reload the page.";
-const UNOPENED: Record<Unopened, string> = {
-  [Unopened.Damaged]: kept.DAMAGED,
-  [Unopened.Cancelled]: "was not opened, because you cancelled. Reload the page to open it.",
-};
 
-async function reopen(source: SlotwiseSource, core: Source): Promise<kept.About | undefined> {
-  const [found] = await Promise.allSettled([kept.read("site")]);
-  if (found.status === "fulfilled" && found.value) {
-    const site = found.value;
-    source.restart({}, () => restore(core, site));
-    return site;
-  }
-  showDemo(source, core, "determined");
-  if (found.status === "rejected" && found.reason instanceof kept.Unreadable) {
-    const { message } = found.reason;
-    void source.idle.then(() => core.notify("Your site", message));
-  }
-  return undefined;
-}
+/** `Host` in `src/sources/site/host.rs`. */
+class Host extends kept.KeptSite {
+  #leaveServer: (() => void) | undefined;
+  readonly #source: SlotwiseSource;
+  readonly #core: Source;
+  readonly #served: Served | undefined;
 
-async function restore(core: Source, site: kept.KeptSite): Promise<void> {
-  const unopened = await core.reopen(JSON.stringify(site), JSON.stringify(site.settings), site.snapshot);
-  if (unopened !== undefined) core.notify("Your site", UNOPENED[unopened]);
+  constructor(source: SlotwiseSource, core: Source, served: Served | undefined) {
+    super();
+    [this.#source, this.#core, this.#served] = [source, core, served];
+    this.#leaveServer = served && followServer(source, core, served);
+  }
+
+  get isServed(): boolean {
+    return this.#leaveServer !== undefined;
+  }
+
+  async reloadServer(): Promise<void> {
+    const served = (await askServer().catch(() => undefined)) ?? this.#served;
+    this.leaveServer();
+    this.#leaveServer = served && followServer(this.#source, this.#core, served);
+    await this.#source.idle;
+  }
+
+  leaveServer(): void {
+    this.#leaveServer?.();
+    this.#leaveServer = undefined;
+  }
 }
 
 function showDemo(source: SlotwiseSource, core: Source, name: Parameters<typeof demo>[0]): void {
@@ -45,10 +52,16 @@ function showDemo(source: SlotwiseSource, core: Source, name: Parameters<typeof 
 
 async function start(root: HTMLElement): Promise<void> {
   const source = new SlotwiseSource();
-  const [core, served, edits] = await Promise.all([source.attach(), askServer(), kept.read("edits").catch(() => undefined)]);
+  const [core, served, edits, hasSite] = await Promise.all([source.attach(), askServer(), kept.readEdits(), kept.hasSite()]);
   if (!core) return;
-  const leaveServer = served && followServer(source, core, served);
-  let lastKept = served ? undefined : await reopen(source, core);
+  const host = new Host(source, core, served);
+  const site = new PageSite(core, host);
+  if (!served && hasSite) source.restart({}, async () => void (await site.open()));
+  else if (!served) {
+    showDemo(source, core, "determined");
+    // This reports a kept site that cannot be opened.
+    site.refresh();
+  }
 
   const [view, drafts] = [new View(), new Drafts(DRAFT)];
   const store = (what: string, writing: Promise<void>, failure = NOT_KEPT): Promise<void> =>
@@ -56,14 +69,27 @@ async function start(root: HTMLElement): Promise<void> {
       () => core.notify(what, undefined),
       () => core.notify(what, failure),
     );
-  const forget = (): void => {
-    leaveServer?.();
-    source.restart({});
+  /** The JSON of the edits as they are stored. */
+  let keptEdits = "";
+  const showEdits = (stored: kept.Edits): void => {
+    keptEdits = JSON.stringify(stored);
+    view.set_edits(keptEdits);
+  };
+  const forgetDrafts = (): void => {
     drafts.forget();
-    lastKept = undefined;
     view.set_text("");
     view.set_earlier([]);
-    view.set_edits("[]");
+    showEdits([]);
+  };
+  kept.onOtherTab(async (change) => {
+    if (change === "forget") forgetDrafts();
+    if (change === "edits") showEdits(await kept.readEdits());
+    else site.refresh();
+  });
+  const forget = (): void => {
+    host.leaveServer();
+    source.restart({});
+    forgetDrafts();
     const cleared = kept.forget();
     void Promise.allSettled([cleared, source.idle]).then(() =>
       store("This browser's storage", cleared, "is blocked, and could not be cleared."),
@@ -74,19 +100,11 @@ async function start(root: HTMLElement): Promise<void> {
     const { name, detail } = event;
     if (name === "demo") showDemo(source, core, detail);
     if (name === "forget") forget();
-    if (name === "keep" && !served && !kept.isSame(detail, lastKept)) {
-      lastKept = detail;
-      const snapshot = core.snapshot();
-      void store(
-        "Your site",
-        kept.keep("site", async () => ({ ...detail, snapshot: await snapshot })),
-      );
+    if (name === "edits" && JSON.stringify(detail) !== keptEdits) {
+      const before: kept.Edits = JSON.parse(keptEdits);
+      keptEdits = JSON.stringify(detail);
+      void store("Your edit", kept.writeEdits(before, detail));
     }
-    if (name === "edits")
-      void store(
-        "Your edit",
-        kept.keep("edits", async () => ({ edits: detail })),
-      );
     const isKept = drafts.follow(event, view);
     if (name === "input" ? isKept !== isDraftKept : !isKept) {
       isDraftKept = isKept;
@@ -96,15 +114,17 @@ async function start(root: HTMLElement): Promise<void> {
 
   view.set_text(drafts.stored ?? "");
   view.set_earlier(drafts.earlier);
-  view.set_edits(JSON.stringify(edits?.edits ?? []));
+  showEdits(edits);
   view.mount(ViewKind.App, root, core, (json: string) => {
     onEvent(JSON.parse(json));
     return true;
   });
-  // This reference keeps the view from being garbage-collected while the page is open.
-  Object.assign(root, { view });
+  // These references keep the view and the site from being garbage-collected while the page is open.
+  Object.assign(root, { view, site });
 }
 
 const root = document.getElementById("app");
-document.adoptedStyleSheets = [styles()];
+const ownSheet = new CSSStyleSheet();
+ownSheet.replaceSync(siteStyles);
+document.adoptedStyleSheets = [styles(), ownSheet];
 if (root) start(root).catch((error: unknown) => showFailure(root, error));

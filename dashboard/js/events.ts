@@ -1,6 +1,6 @@
 // What a view tells its host. `Event` in `src/ui.rs` has the same list.
 import type { PoolRef, Pools, Report } from "../../policy/js/types.js";
-import type { About, Edits } from "./kept.js";
+import type { Edits } from "./kept.js";
 
 export type Demo = "determined" | "jupyterhub";
 
@@ -12,6 +12,5 @@ export type ViewEvent =
   | { name: "pools"; detail: Pools }
   | { name: "pool"; detail: PoolRef }
   | { name: "demo"; detail: Demo }
-  | { name: "keep"; detail: About }
   | { name: "edits"; detail: Edits }
   | { name: "forget"; detail?: undefined };

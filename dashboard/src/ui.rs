@@ -3,7 +3,6 @@
 use crate::bridge::json;
 use crate::navigation::Navigation;
 use crate::route::Route;
-use crate::sources::kept::Kept;
 use crate::store::Store;
 use js_sys::Function;
 use leptos::prelude::*;
@@ -47,8 +46,6 @@ pub enum Event<'a> {
         name: &'a str,
     },
     Demo(Demo),
-    /// The site has changed, and should be saved for the next reload.
-    Keep(&'a Kept),
     /// Pairs of a config and its edited text in the What if view.
     Edits(&'a [(String, String)]),
     Forget,

@@ -91,7 +91,7 @@ export class Site {
 
   /** Reads `master.yaml`, Helm values or profile ConfigMaps, in place of the last config. */
   loadConfig(config: string): Types.Diagnostic[] {
-    return this.#ask("loadConfig", { text: text(config), replacesSite: false }).diagnostics;
+    return this.#ask("loadConfig", { text: text(config) }).diagnostics;
   }
 
   /** Adds or replaces objects by name, in the first manager's cluster unless one is named. */
@@ -222,6 +222,6 @@ export class Site {
   }
 
   #loadDump(dump: number, manager: unknown): Types.Diagnostic[] {
-    return this.#ask("loadDump", { dump, manager: name(manager), loading: "add", replacesSite: false }).diagnostics;
+    return this.#ask("loadDump", { dump, manager: name(manager), loading: "add" }).diagnostics;
   }
 }

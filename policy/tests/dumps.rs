@@ -187,7 +187,7 @@ fn a_snapshot_takes_the_place_of_a_snapshot_but_not_of_an_own_config() {
     let open = |site: &mut Site, text: &str| {
         let mut reader = DumpReader::default();
         reader.push(text.as_bytes());
-        site.load_dump(reader, None, Loading::ReplaceIfComplete);
+        site.load_dump(reader, None, Loading::Replace);
         site.pools()
             .pools
             .into_iter()

@@ -265,3 +265,22 @@ fn the_yaml_that_is_handed_out_loads_keeps_its_text_and_works_under_both_rules()
         }
     }
 }
+
+#[test]
+fn an_encoded_config_gets_the_patch_of_the_bare_config() {
+    use base64::Engine;
+    let encoded = base64::engine::general_purpose::STANDARD.encode(CONFIG);
+    let bare = site(CONFIG, &cluster()).drift().patch;
+    assert!(bare.yaml.contains("cpu_pod_spec") && bare.config.is_some());
+    let secret = json!({"apiVersion": "v1", "kind": "Secret", "data": {"master.yaml": encoded}});
+    for text in [
+        format!("apiVersion: v1\nkind: Secret\ndata:\n  master.yaml: {encoded}\n"),
+        json!({"kind": "List", "items": [{"kind": "Service"}, secret]}).to_string(),
+        json!({"kind": "ConfigMap", "data": {"master.yaml": CONFIG}}).to_string(),
+    ] {
+        let mut site = site(&text, &cluster());
+        assert_eq!(site.decoded_config().as_deref(), Some(CONFIG));
+        assert_eq!(site.drift().patch, bare);
+    }
+    assert_eq!(site(CONFIG, &[]).decoded_config(), None);
+}

@@ -84,3 +84,23 @@ for (const [part, damage] of Object.entries({
     assert.deepEqual(record, { ...site, ...damage, snapshot: {} });
   });
 }
+
+test("a damaged list of parts opens with its counts, or says that it cannot", "/", async (page) => {
+  const dice = new Dice(random(SEED));
+  const junk = (): Json => dice.pick<Json>(undefined, "{", [7], { a: 7 });
+  await page.getByText("This site is made up").waitFor();
+  await reopenWith(page, site);
+  await shows(() => page.evaluate(STORED), /"version":2/);
+  const [[whole]] = JSON.parse(await page.evaluate<string>(STORED));
+  const [config, cluster] = whole.parts;
+  for (const record of [
+    ...Object.keys(whole).map((key) => ({ ...whole, [key]: junk() })),
+    ...["id", "drop", "origin", "contents", "remarks"].map((key) => ({ ...whole, parts: [config, { ...cluster, [key]: junk() }] })),
+    { ...whole, files: [null, whole.files[1].slice(0, 900)] },
+    { ...whole, parts: [{ ...config, contents: { config: "{" } }, cluster] },
+  ]) {
+    await reopenWith(page, record);
+    const brief = JSON.stringify(record, (_, it) => (it?.length > 80 ? "…" : it));
+    await shows(async () => `${await outcome(page)} for ${brief}`, /^(whole|refused) /);
+  }
+});

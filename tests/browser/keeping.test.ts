@@ -1,9 +1,9 @@
 // The site that the standalone page keeps in the browser.
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
-import { A100, loadFixtures, open, pageTests, reopenWith, STORED } from "../support/app.js";
+import { A100, cards, forgetEverything, loadFixtures, open, pageTests, parts, reopenWith, STORED, siteFiles } from "../support/app.js";
 import { drop, legend, shows, verdict, write } from "../support/browser.js";
-import { CLUSTER, CONFIG, experiment, fixture, pod } from "../support/common.js";
+import { CLUSTER, CONFIG, dump, experiment, fixture, pod } from "../support/common.js";
 import { MockApi } from "../support/mock-api.js";
 
 const api = Object.assign(new MockApi(), { objects: JSON.parse(CLUSTER).items });
@@ -32,7 +32,7 @@ test("a reload shows the same site, with its settings, edits and age, until all 
   await page.getByRole("button", { name: "Use it in the other views" }).click();
   await page.getByText("Every view shows").waitFor();
 
-  await reloadOnce(page, /hunter2 edit.*determined-0.38.*workspaces/);
+  await reloadOnce(page, /hunter2 edit.*workspaces.*determined-0.38/);
   await shows(() => page.locator(".cm-line").first().innerText(), "# hunter2 edit");
   await open(page, "Pools");
   await shows(() => legend(page, "a100"), A100);
@@ -42,8 +42,7 @@ test("a reload shows the same site, with its settings, edits and age, until all 
   await open(page, "Data");
   assert.ok(await page.getByLabel("Follow stock").isChecked());
 
-  await page.getByRole("button", { name: "Forget everything" }).click();
-  await page.getByText("Loaded now: 0 pools and 0 nodes").waitFor();
+  await forgetEverything(page);
   await shows(async () => /hunter2|a100/.test(await stored(page)()), false);
   await page.reload();
   await page.getByText("This site is made up").waitFor();
@@ -62,7 +61,7 @@ test("a list that was cut short says so after a reload, until that is dismissed"
   await drop(page, { "master.yaml": CONFIG, "page.json": JSON.stringify({ ...JSON.parse(CLUSTER), metadata: { continue: "more" } }) });
   await reloadOnce(page, /one page of a longer list/);
   await warning.getByRole("button", { name: "Dismiss" }).click();
-  await reloadOnce(page, /"remarks":\[\]/);
+  await reloadOnce(page, /^(?!.*one page of a longer list)/);
   await shows(() => legend(page, "a100"), A100);
   assert.equal(await warning.count(), 0);
 });
@@ -111,7 +110,6 @@ test("an API that was followed is followed again", "/#/data", async (page) => {
   await shows(() => legend(page, "t4"), /^3 used/);
 });
 
-/** The records are what a release wrote, and must never be changed. */
 test("a site of format 1 opens, and one of a later format is named and left", "/", async (page) => {
   await page.getByText("This site is made up").waitFor();
   const file = { name: "old.json", isSnapshot: false, savedAt: 0, loadedAt: 0 };
@@ -120,9 +118,69 @@ test("a site of format 1 opens, and one of a later format is named and left", "/
   await reopen(1);
   await shows(() => legend(page, "a100"), A100);
   assert.match(await page.locator(".feeds").innerText(), /^File old.json, saved \d+ days ago/);
-  await reopen(2);
+  await shows(stored(page), /"version":2/);
+  await reopen(3);
   await page.getByText("was saved by a newer Slotwise").waitFor();
-  assert.match(await stored(page)(), /"version":2/);
+  assert.match(await stored(page)(), /"version":3/);
+});
+
+const ONE_CLUSTER = [
+  "a100 10 used 8 free 7 stranded 14 offline",
+  "t4 1 used 4 free 5 stranded 0 offline",
+  "aux 1 used 7 free 2 stranded 0 offline",
+];
+
+/** Opens a record that a page of format 1 wrote, and reloads once it is saved in today's format. The records must never be changed. */
+async function migrate(page: Page, name: string, check: () => Promise<void>): Promise<void> {
+  await page.getByText("This site is made up").waitFor();
+  await reopenWith(page, JSON.parse(fixture(`kept-site-v1/${name}.json`)));
+  await check();
+  await open(page, "Pools");
+  await reloadOnce(page, /"version":2/);
+  await check();
+}
+
+test("format 1 keeps its config, settings, replies, warnings and age, and its cluster follows a renamed manager", "/", async (page) => {
+  await migrate(page, "files", async () => {
+    await shows(cards(page), ONE_CLUSTER);
+    assert.match(await page.locator(".feeds").innerText(), /^File cluster.json, saved/);
+    assert.match(await page.getByRole("alert").innerText(), /cluster.json was loaded, with these notes.*one page of a longer list/s);
+    await open(page, "Validator");
+    await write(page, `${experiment("")}workspace: lab\nproject: one\n`);
+    await shows(() => verdict(page), /^Fits.*t4/);
+    await open(page, "Data");
+    await shows(parts(page), ["The saved config", "cluster.json", "The saved reply of Determined"]);
+    assert.ok(await page.getByLabel("Follow stock").isChecked());
+  });
+  assert.match(await stored(page)(), /hunter2secret.*"savedAt":1796083200000/);
+  await open(page, "Pools");
+  await drop(page, siteFiles("master-prod.yaml"));
+  await page.getByText("Removed The saved config.").waitFor();
+  await shows(cards(page), ONE_CLUSTER);
+});
+
+test("format 1 keeps a snapshot's own config", "/", (page) =>
+  migrate(page, "snapshot", async () => {
+    await shows(cards(page), ONE_CLUSTER);
+    await open(page, "Data");
+    await shows(parts(page), ["snap.json (config)", "snap.json (cluster)"]);
+  }),
+);
+
+test("format 1 keeps a followed API beside another manager's dump", "/", (page) =>
+  migrate(page, "live", async () => {
+    await shows(() => page.locator(".feeds li").allTextContents(), /^east Live.*,west File west.json/);
+    await shows(cards(page), /west.* 1 used 1 free 1 stranded 3 offline$/);
+    await open(page, "Data");
+    await shows(parts(page), ["The saved config", "west.json", "/k"]);
+  }),
+);
+
+test("only the fields that a snapshot holds are kept of a dump", "/", async (page) => {
+  const secret = pod("job", "t-1", {}, { env: [{ name: "TOKEN", value: "hunter2" }], args: ["hunter2"] });
+  await drop(page, { "pods.json": dump(secret) });
+  await shows(stored(page), /t-1/);
+  assert.doesNotMatch(await stored(page)(), /hunter2/);
 });
 
 for (const [name, sabotage] of Object.entries({

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { basename } from "node:path";
 import type { Page } from "playwright-core";
 import { list } from "../../tools/bench/generate.js";
-import { A100, loadFixtures, open, pageTests } from "../support/app.js";
+import { A100, forgetEverything, loadFixtures, open, pageTests } from "../support/app.js";
 import { downloaded, drop, legend, shows, violations } from "../support/browser.js";
 import { CLUSTER, CONFIG, dump, fixture, node, pod } from "../support/common.js";
 import { quota } from "../support/mock-api.js";
@@ -115,8 +115,7 @@ test("a snapshot loads again, and so does one of format 1", "/", async (page) =>
   const before = await cards();
   await open(page, "Data");
   const snapshot = await downloaded(page, page.getByRole("button", { name: "Save a snapshot" }));
-  await page.getByRole("button", { name: "Forget everything" }).click();
-  await page.getByText("Loaded now: 0 pools and 0 nodes").waitFor();
+  await forgetEverything(page);
   await drop(page, { "snapshot.json": snapshot });
   await shows(cards, before);
   await shows(() => page.locator(".feeds").innerText(), /Snapshot.*saved \d+ s ago/s);
@@ -157,13 +156,12 @@ test("a dump whose name is no manager's brings a question", "/", async (page) =>
   await shows(() => page.locator(".feeds").innerText(), /^cloud File two.json, saved \d+ s ago$/);
 });
 
-test("two clusters' dumps without a config bring a warning, and two namespaces' do not", "/", async (page) => {
+test("two clusters' dumps without a config are two clusters, and two namespaces' are one", "/", async (page) => {
   const part = (machine: string, job: string) => dump(node(machine, 4), pod(job, machine, { "nvidia.com/gpu": 1 }));
   await drop(page, { "vision.json": part("a", "one"), "speech.json": part("a", "two") });
-  await page.locator(".feeds", { hasText: "speech.json" }).waitFor();
-  assert.equal(await page.getByText("counts them as one cluster").count(), 0);
+  await shows(totals(page), ["1 node, 4 GPUs, 2 pods"]);
   await drop(page, { "onprem.json": part("a", "one"), "cloud.json": part("b", "two") });
-  await page.getByText("counts them as one cluster").waitFor();
+  await shows(totals(page), ["1 node, 4 GPUs, 1 pod", "1 node, 4 GPUs, 1 pod"]);
 });
 
 test("without pods, no view shows a slot as unused", "/", async (page) => {

@@ -2,7 +2,7 @@
 import { after, before, test } from "node:test";
 import type { Browser, BrowserContextOptions, Page } from "playwright-core";
 import { drop, type Handler, launch, legend, serve, shows, withPage } from "./browser.js";
-import { CLUSTER, CONFIG, type Json } from "./common.js";
+import { CLUSTER, CONFIG, fixture, type Json } from "./common.js";
 
 type PageTest = (name: string, path: string, use: (page: Page) => Promise<void>, options?: BrowserContextOptions) => void;
 
@@ -27,17 +27,39 @@ export async function loadFixtures(page: Page): Promise<void> {
   await shows(() => legend(page, "a100"), A100);
 }
 
+/** Files of `tests/fixtures/faults/site`, to drop. */
+export const siteFiles = (...names: string[]): Record<string, string> =>
+  Object.fromEntries(names.map((name) => [name, fixture(`faults/site/${name}`)]));
+
+/** The counts on every pool's card. */
+export const cards = (page: Page) => (): Promise<string[]> =>
+  page
+    .locator(".card")
+    .evaluateAll((all) => all.map((card) => Array.from(card.querySelectorAll("h2, .legend li"), (each) => each.textContent).join(" ")));
+
+/** The names in the Data view's list of parts. */
+export const parts = (page: Page) => (): Promise<string[]> => page.locator(".parts li b").allTextContents();
+
+export async function forgetEverything(page: Page): Promise<void> {
+  await page.getByRole("button", { name: "Forget everything" }).click();
+  await page.getByRole("button", { name: "Yes, forget everything" }).click();
+  await page.getByText("Loaded now: 0 pools and 0 nodes").waitFor();
+}
+
 /** A script that gives the text of all that the page has stored. */
 export const STORED = `new Promise((resolve) => {
   const opening = indexedDB.open("slotwise");
   opening.onsuccess = () => {
     const all = opening.result.transaction("kept").objectStore("kept").getAll();
-    all.onsuccess = () => resolve(JSON.stringify([all.result, { ...localStorage }]));
+    all.onsuccess = async () => {
+      for (const record of all.result) if (record?.files) record.files = await Promise.all(record.files.map((file) => file?.text()));
+      resolve(JSON.stringify([all.result, { ...localStorage }]));
+    };
   };
 })`;
 
 /**
- * Opens the page on this record of a kept site. A `snapshot` that is text is stored as a Blob.
+ * Opens the page on this record of a kept site. A `snapshot`, or one of its `files`, that is text is stored as a Blob.
  * The record is written away from the page, which could otherwise write over it.
  */
 export async function reopenWith(page: Page, site: Json): Promise<void> {
@@ -46,6 +68,7 @@ export async function reopenWith(page: Page, site: Json): Promise<void> {
   await page.evaluate(`new Promise((resolve) => {
     const site = ${JSON.stringify(site)};
     if (typeof site?.snapshot === "string") site.snapshot = new Blob([site.snapshot]);
+    if (Array.isArray(site?.files)) site.files = site.files.map((file) => (typeof file === "string" ? new Blob([file]) : file));
     indexedDB.open("slotwise").onsuccess = ({ target }) => {
       const transaction = target.result.transaction("kept", "readwrite");
       transaction.objectStore("kept").put(site, "site");

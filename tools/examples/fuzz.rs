@@ -5,7 +5,7 @@
 #[path = "../../policy/json/tests/agreement/mod.rs"]
 mod agreement;
 
-use slotwise_policy::{CheckOptions, Request, Site, Spawn, lines_like_secrets, role_of};
+use slotwise_policy::{CheckOptions, DumpId, Request, Site, Spawn, lines_like_secrets, role_of};
 
 const CONFIG: &str = include_str!("../../dashboard/js/demo/master.yaml");
 const CLUSTER: &str = include_str!("fuzz-site/cluster.json");
@@ -36,12 +36,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     site.teams(None, Some("team"));
     role_of(&text);
     lines_like_secrets(&text);
-    site.answer(
-        Request::FormatOf {
-            text: text.to_string(),
-        },
-        &[],
-    );
+    let (dump, into) = (DumpId(0), DumpId(1));
+    site.answer(Request::ReadDump { dump }, bytes);
+    site.answer(Request::StageDump { dump }, &[]);
+    site.answer(Request::SplitDump { dump, into }, &[]);
+    site.answer(Request::SaveDump { dump: into }, &[]);
     let mut diagnostics = site.load_config(&text);
     diagnostics.extend(site.pools().diagnostics);
     site.check_spawn(&Spawn::default());

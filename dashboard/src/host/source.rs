@@ -2,7 +2,7 @@
 
 use super::events;
 use crate::sources::live::ConfigUrl;
-use crate::sources::{Input, Outcome, agents, config, dump, kept, live};
+use crate::sources::{Input, Outcome, agents, config, dump, live};
 use crate::store::{Feed, Notice, Store};
 use futures::FutureExt;
 use futures::channel::oneshot;
@@ -134,23 +134,6 @@ impl Source {
         self.store.feeds.stop(&manager);
     }
 
-    /// Resolves to a Blob.
-    pub fn snapshot(&self) -> Promise {
-        let policy = self.store.policy;
-        let saved_at = js_sys::Date::new_0().to_iso_string().into();
-        self.answer(async move { policy.ask_for_file(ask::Snapshot { saved_at }).await.into() })
-    }
-
-    /// Opens a kept site. `kept` and `settings` are JSON.
-    #[wasm_bindgen(unchecked_return_type = "Promise<Unopened | undefined>")]
-    pub fn reopen(&self, kept: String, settings: String, snapshot: Blob) -> Promise {
-        let store = self.store;
-        self.answer(async move {
-            let opened = kept::reopen(store, &kept, &settings, snapshot).await;
-            opened.err().into()
-        })
-    }
-
     /// Shows a failure notice. Without `text`, removes the notice.
     pub fn notify(&self, source: String, text: Option<String>) {
         self.store.notices.show(Notice {
@@ -191,7 +174,7 @@ impl Source {
             {
                 store.feeds.remove(&manager);
             }
-            let (outcome, _) = dump::load(store, &[input], manager.clone(), loading).await;
+            let outcome = dump::load(store, &input, manager.clone(), loading).await;
             if let Some(why) = outcome.failure() {
                 if store.feeds.state_of(manager.as_ref()).is_none() {
                     let why = format!("the cluster was not loaded: {why}");

@@ -16,8 +16,17 @@ pub struct Dump {
 impl Dump {
     /// `size` is 0 if it is not known.
     pub fn open(policy: Policy, size: u64) -> Dump {
+        let dump = Dump::reserve(policy);
+        policy.tell(ask::OpenDump {
+            dump: dump.id,
+            size,
+        });
+        dump
+    }
+
+    /// A number under which the policy can stage a dump.
+    pub fn reserve(policy: Policy) -> Dump {
         let id = DumpId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
-        policy.tell(ask::OpenDump { dump: id, size });
         Dump { policy, id }
     }
 

@@ -82,10 +82,10 @@ impl Policy {
     }
 
     /// Gets a file as a Blob, so that its text is never copied into this module's memory.
-    pub async fn ask_for_file(self, request: impl Ask<Answer = JsonFile>) -> Blob {
+    pub fn ask_for_file(self, request: impl Ask<Answer = JsonFile>) -> impl Future<Output = Blob> {
         let request: Request = request.into();
         let sent = self.site.read_value().ask_for_file(&json(&request));
-        self.receive(sent).await.unchecked_into()
+        async move { self.receive(sent).await.unchecked_into() }
     }
 
     fn send(self, request: Request, bytes: Option<Uint8Array>, lists: &[&str]) -> Promise {

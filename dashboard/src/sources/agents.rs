@@ -66,13 +66,12 @@ async fn poll(store: Store, url: &str, manager: &Option<String>) -> Result<Polle
     while let Some(chunk) = chunks.next().await.map_err(describe)? {
         dump.read(chunk).await;
     }
-    let request = |replaces_site| ask::LoadDump {
+    let request = ask::LoadDump {
         dump: dump.id,
         manager: manager.clone(),
         loading: Loading::Add,
-        replaces_site,
     };
-    let loaded = store.load(request).await;
+    let loaded = store.change(request).await;
     let error = loaded
         .diagnostics
         .iter()

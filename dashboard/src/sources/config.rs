@@ -6,12 +6,7 @@ use leptos::prelude::*;
 use slotwise_api::ask;
 
 pub async fn load(store: Store, name: String, text: String) -> Outcome {
-    let loaded = store
-        .load(|replaces_site| ask::LoadConfig {
-            text,
-            replaces_site,
-        })
-        .await;
+    let loaded = store.change(ask::LoadConfig { text }).await;
     if !loaded.accepted {
         let notice = Notice::of_load(&name, false, loaded.diagnostics);
         store.notices.show(notice);

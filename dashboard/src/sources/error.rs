@@ -14,7 +14,6 @@ pub enum LoadError {
     Interrupted,
     Unreadable,
     Cancelled,
-    AnotherIsLoading,
     ListStalled,
     NotAList,
 }
@@ -33,9 +32,6 @@ impl Display for LoadError {
             LoadError::Interrupted => "the transfer stopped before the end",
             LoadError::Unreadable => "the browser cannot read the file",
             LoadError::Cancelled => "you cancelled the load",
-            LoadError::AnotherIsLoading => {
-                "another file is still loading. Try again when it has finished"
-            }
             LoadError::ListStalled => "the server stopped sending the list",
             LoadError::NotAList => "the server's reply is not a complete Kubernetes list",
         })

@@ -18,11 +18,8 @@ pub enum Input {
 
 impl Input {
     pub fn text(name: String, text: &str) -> Result<Input, LoadError> {
-        let blob = Blob::new_with_str_sequence(&js_sys::Array::of1(&text.into()));
-        Ok(Input::Blob {
-            name,
-            blob: blob.map_err(|_| LoadError::Unreadable)?,
-        })
+        let blob = blob_of(text)?;
+        Ok(Input::Blob { name, blob })
     }
 
     pub fn name(&self) -> String {
@@ -39,19 +36,6 @@ impl Input {
             Input::Blob { blob, .. } => blob.dyn_ref().map(File::last_modified),
             Input::Url(_) => None,
         }
-    }
-
-    /// Returns the input with `text` as its content, after the browser has decoded it from UTF-16.
-    pub fn decoded(&self, text: &str) -> Result<Input, LoadError> {
-        let Some(saved_at) = self.saved_at() else {
-            return Input::text(self.name(), text);
-        };
-        let (name, options) = (self.name(), web_sys::FilePropertyBag::new());
-        options.set_last_modified(saved_at);
-        let parts = js_sys::Array::of1(&text.into());
-        let file = File::new_with_str_sequence_and_options(&parts, &name, &options);
-        let blob = file.map_err(|_| LoadError::Unreadable)?.into();
-        Ok(Input::Blob { name, blob })
     }
 
     /// The size in bytes, if it is known before reading.
@@ -101,7 +85,17 @@ pub async fn read_text(blob: &Blob) -> Result<String, LoadError> {
     read_whole_text(&start.map_err(|_| LoadError::Unreadable)?).await
 }
 
-pub async fn read_whole_text(blob: &Blob) -> Result<String, LoadError> {
+/// A copy in memory, which stays readable when the user's file changes or is deleted.
+pub async fn copy(blob: &Blob) -> Result<Blob, LoadError> {
+    blob_of(&read_whole_text(blob).await?)
+}
+
+fn blob_of(text: &str) -> Result<Blob, LoadError> {
+    let blob = Blob::new_with_str_sequence(&js_sys::Array::of1(&text.into()));
+    blob.map_err(|_| LoadError::Unreadable)
+}
+
+async fn read_whole_text(blob: &Blob) -> Result<String, LoadError> {
     let text = JsFuture::from(bridge::read_text(blob)).await;
     text.ok()
         .and_then(|text| text.as_string())

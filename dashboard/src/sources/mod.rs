@@ -3,13 +3,12 @@
 
 pub mod agents;
 pub mod config;
-pub mod dropped;
 pub mod dump;
 mod error;
 mod http;
 mod input;
-pub mod kept;
 pub mod live;
+pub mod site;
 
 pub use error::{LoadError, Outcome};
 pub use input::Input;

@@ -11,13 +11,14 @@ pub use query::Query;
 pub use state::ClusterState;
 
 use crate::policy::Policy;
+use crate::sources::site::OwnSite;
 use crate::tasks::{self, now, sleep};
 use async_lock::Mutex;
 use futures::future::{AbortHandle, FutureExt, LocalBoxFuture, poll_fn};
 use js_sys::{Function, Uint8Array};
 use leptos::prelude::*;
 use serde::de::DeserializeOwned;
-use slotwise_api::{Ask, Diagnostic, Loaded, Overview, Pools, Settings, Unchecked, ask};
+use slotwise_api::{Ask, Diagnostic, Overview, Pools, Settings, Unchecked, ask};
 use std::sync::Arc;
 use std::task::Poll;
 
@@ -56,8 +57,8 @@ pub struct Store {
     pub overview: RwSignal<Overview>,
     pub config_diagnostics: RwSignal<Vec<Diagnostic>>,
     pub feeds: Feeds,
-    /// The texts of a master's workspaces and templates, which no snapshot has.
-    pub replies: RwSignal<Vec<String>>,
+    /// The parts that the user has loaded on the standalone page.
+    pub site: OwnSite,
     pub notices: Notices,
     pub progress: RwSignal<Option<Progress>>,
     /// Inputs are still loading, so an answer now could mislead.
@@ -78,7 +79,7 @@ impl Store {
             overview,
             config_diagnostics: RwSignal::default(),
             feeds: Feeds::new(overview, pools),
-            replies: RwSignal::default(),
+            site: OwnSite::new(),
             notices: Notices::default(),
             progress: RwSignal::new(None),
             busy: RwSignal::new(false),
@@ -142,26 +143,11 @@ impl Store {
         self.policy.tell(request);
     }
 
-    /// Replaces the settings with JSON that the policy validates. Text that is not JSON is sent as `false`, which it refuses.
+    /// Replaces the settings with JSON that the policy validates.
     pub fn load_settings(self, json: String) -> impl Future<Output = Vec<Diagnostic>> {
         self.change(ask::LoadSettings {
-            settings: Unchecked::new(
-                &serde_json::from_str(&json).unwrap_or(serde_json::Value::Bool(false)),
-            ),
+            settings: unchecked_settings(&json),
         })
-    }
-
-    /// Loads a config or a dump. `request` is told whether the load would replace the demo.
-    pub async fn load<Q: Ask<Answer = Loaded>>(self, request: impl FnOnce(bool) -> Q) -> Loaded {
-        let is_demo = self.demo.get_untracked();
-        let loaded = self.change(request(is_demo)).await;
-        if is_demo && loaded.accepted {
-            // The views refresh first, so that the demo's numbers never show without the demo's
-            // banner.
-            self.settle().await;
-            self.forget_sources();
-        }
-        loaded
     }
 
     /// The managers whose Kubernetes clusters are loaded.
@@ -175,19 +161,15 @@ impl Store {
     pub fn reset(self) {
         self.send(ask::Reset {});
         self.notices.clear();
-        self.forget_sources();
+        self.demo.set(false);
+        self.feeds.clear();
+        self.site.clear();
+        self.config_diagnostics.set(Vec::new());
     }
 
     pub fn remove_cluster(self, manager: Option<String>) {
         self.feeds.remove(&manager);
         self.send(ask::RemoveCluster { manager });
-    }
-
-    fn forget_sources(self) {
-        self.demo.set(false);
-        self.feeds.clear();
-        self.replies.set(Vec::new());
-        self.config_diagnostics.set(Vec::new());
     }
 
     pub fn change_settings(self, edit: impl FnOnce(&mut Settings)) {
@@ -242,6 +224,11 @@ impl Store {
         self.lag.write_value().shown = Some(sent);
         self.version.notify();
     }
+}
+
+/// Text that is not JSON becomes `false`, which the policy refuses.
+pub fn unchecked_settings(json: &str) -> Unchecked<Settings> {
+    Unchecked::new(&serde_json::from_str(json).unwrap_or(serde_json::Value::Bool(false)))
 }
 
 fn set_if_new<T: PartialEq + Send + Sync + 'static>(signal: RwSignal<T>, value: T) {

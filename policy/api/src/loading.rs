@@ -16,8 +16,6 @@ pub enum Loading {
     /// Adds or replaces objects by name.
     Add,
     Replace,
-    /// Replaces the cluster if the dump has both nodes and pods, and adds to it otherwise.
-    ReplaceIfComplete,
 }
 
 /// What a file that someone drops on the page is for.
@@ -30,15 +28,75 @@ pub enum Role {
     Task,
 }
 
-/// What a file whose role is `Cluster` holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A dump that has been read to its end, and that waits to be split or loaded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-pub enum DumpFormat {
-    /// The objects of one Kubernetes cluster. The file does not say which cluster.
-    Objects,
-    Snapshot,
-    /// A reply from the API of a Determined master.
-    Reply,
+pub struct StagedDump {
+    /// If false, the dump has been discarded.
+    pub accepted: bool,
+    pub diagnostics: Vec<Diagnostic>,
+    pub snapshot: Option<SnapshotHeader>,
+}
+
+/// What a snapshot holds besides its clusters.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+pub struct SnapshotHeader {
+    pub saved_at: String,
+    pub config: String,
+    /// The settings, as JSON.
+    pub settings: String,
+}
+
+/// One cluster or one master's replies, split off a dump.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+pub struct DumpPiece {
+    /// The manager that a snapshot has saved the piece under.
+    pub manager: Option<String>,
+    pub contents: DumpContents,
+}
+
+/// A kept site stores this type, so its JSON is a stored format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum DumpContents {
+    Objects(ObjectCounts),
+    /// A Determined master's agents or resource pools.
+    Agents,
+    /// A Determined master's workspaces, templates or bindings.
+    Database,
+}
+
+/// The Kubernetes objects of one cluster in a dump.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct ObjectCounts {
+    /// `None` if the dump does not list nodes.
+    pub nodes: Option<usize>,
+    pub pods: Option<usize>,
+    /// The other kinds that the dump lists.
+    pub other_kinds: Vec<String>,
+    /// How many namespaces have pods.
+    pub pod_namespaces: usize,
+    /// A hash of the nodes' names, labels and GPUs.
+    pub node_hash: u32,
+}
+
+/// What a config would give, if it were loaded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+pub struct ConfigSummary {
+    /// If false, the config or the settings cannot be loaded.
+    pub accepted: bool,
+    pub diagnostics: Vec<Diagnostic>,
+    /// The managers that run on Kubernetes, in the config's order.
+    pub managers: Vec<String>,
+    pub agent_managers: Vec<String>,
+    /// The config as a snapshot would hold it.
+    pub shareable: String,
 }
 
 /// A cluster that a dump was loaded into.
@@ -90,6 +148,8 @@ pub struct PageEnd {
 pub struct Overview {
     pub settings: Settings,
     pub config: String,
+    /// The config as plain YAML, if `config` holds it encoded, as a Secret does.
+    pub decoded_config: Option<String>,
     /// Slotwise has removed everything from the config but its scheduling fields.
     pub config_is_reduced: bool,
     /// The managers that run on Kubernetes, in the config's order.

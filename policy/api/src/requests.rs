@@ -18,7 +18,7 @@ impl Response {
     pub fn into_json(self) -> serde_json::Result<String> {
         match self {
             // The file is JSON already, so it is not quoted as a string.
-            Response::Snapshot(JsonFile(text)) => Ok(text),
+            Response::Snapshot(JsonFile(text)) | Response::SaveDump(JsonFile(text)) => Ok(text),
             answer => serde_json::to_string(&answer),
         }
     }
@@ -81,8 +81,9 @@ requests! {
     LoadSettings { settings: Unchecked<Settings> } -> Vec<Diagnostic>;
     /// Replaces the settings, and answers with the config's diagnostics under the new settings.
     SetSettings { settings: Settings } -> Vec<Diagnostic>;
-    /// Loads a config. With `replaces_site`, a successful load also removes all clusters.
-    LoadConfig { text: String, replaces_site: bool } -> Loaded;
+    LoadConfig { text: String } -> Loaded;
+    /// Reads a config and settings without loading them. An empty text means no config.
+    InspectConfig { text: String, settings: Unchecked<Settings> } -> ConfigSummary;
     RemoveConfig {} -> ();
     RemoveCluster { manager: Option<String> } -> ();
     /// Forgets the config, the clusters and the settings.
@@ -96,11 +97,19 @@ requests! {
     EndPage { dump: DumpId } -> Option<PageEnd>;
     /// Ends one file of the dump, and another may follow. Answers false if the file is unreadable.
     EndFile { dump: DumpId } -> bool;
-    /// Ends the dump and loads it. With `replaces_site`, only the settings remain of the old site.
-    LoadDump { dump: DumpId, manager: Option<String>, loading: Loading, replaces_site: bool } -> Loaded;
+    /// Ends the dump and loads it, or loads a staged dump.
+    LoadDump { dump: DumpId, manager: Option<String>, loading: Loading } -> Loaded;
+    /// Ends the dump, and stages it: the dump is kept aside, and the site does not change.
+    StageDump { dump: DumpId } -> StagedDump;
+    /// Moves one piece of a staged dump to a staged dump of its own. Answers null if none is left.
+    SplitDump { dump: DumpId, into: DumpId } -> Option<DumpPiece>;
+    /// Answers with a file that holds a staged piece, with only the fields that a snapshot holds.
+    SaveDump { dump: DumpId } -> JsonFile;
+    /// Moves a loaded cluster out of the site, to a staged dump.
+    StageCluster { manager: Option<String>, into: DumpId } -> ();
     /// Ends the dump, and uses its pages as the complete list of one kind.
     ReplaceList { dump: DumpId, kind: Kind, manager: Option<String> } -> ();
-    /// Discards the dump, unless it has ended already.
+    /// Discards the dump, unless it has been loaded.
     CloseDump { dump: DumpId } -> ();
 
     /// Applies the bytes as one watch event.
@@ -132,8 +141,6 @@ requests! {
     /// Compares `config` with `base`, or with the loaded config if `base` is absent.
     Diff { config: String, base: Option<String> } -> Diff;
     RoleOf { text: String } -> Role;
-    /// Detects what a dump holds. The start of its text is enough.
-    FormatOf { text: String } -> DumpFormat;
     /// Answers with the snapshot file itself.
     Snapshot { saved_at: String } -> JsonFile;
 }

@@ -5,6 +5,15 @@ use crate::{Change, Code, Findings, Source, Span, Style, YamlNode, read};
 use base64::Engine;
 use std::ops::Range;
 
+impl YamlNode {
+    /// The text that this string encodes. `None` unless the string is base64 of UTF-8 text.
+    pub fn decode_base64(&self) -> Option<String> {
+        let packed: String = self.text().split_whitespace().collect();
+        let bytes = base64::engine::general_purpose::STANDARD.decode(packed);
+        String::from_utf8(bytes.ok()?).ok()
+    }
+}
+
 impl Source {
     /// Parses the string `holder`. Returns null if it is empty, and `None` if it cannot be read.
     pub fn embed(
@@ -15,11 +24,7 @@ impl Source {
     ) -> Option<YamlNode> {
         let decoded;
         let (inner, offsets) = if is_base64 {
-            let packed: String = holder.text().split_whitespace().collect();
-            let bytes = base64::engine::general_purpose::STANDARD
-                .decode(packed)
-                .ok();
-            let Some(text) = bytes.and_then(|bytes| String::from_utf8(bytes).ok()) else {
+            let Some(text) = holder.decode_base64() else {
                 findings.add(
                     Code::Encoding
                         .at(

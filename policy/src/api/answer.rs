@@ -1,8 +1,9 @@
 //! Answers each [`Request`], for the package and the dashboard's worker alike.
 
+use super::staging;
 use crate::{Discarded, DumpReader, Site, event_diagnostics, read_options, read_spawn, role_of};
 use slotwise_api::*;
-use slotwise_frontends::classify::role::dump_sort_of;
+use slotwise_cluster::dump::Dump;
 use std::collections::BTreeMap;
 
 /// The start of the comment that marks a [`Site::shareable_config`]. Snapshots store the comment,
@@ -13,6 +14,8 @@ const REDUCED_CONFIG_HEADER: &str = "# Only the fields";
 #[derive(Default)]
 pub(crate) struct Unfinished {
     dumps: BTreeMap<DumpId, DumpReader>,
+    /// The dumps that have been read to their end, but not loaded.
+    staged: BTreeMap<DumpId, Dump>,
     discarded: Vec<Discarded>,
 }
 
@@ -23,6 +26,25 @@ impl Unfinished {
 
     fn take_dump(&mut self, id: DumpId) -> DumpReader {
         self.dumps.remove(&id).unwrap_or_default()
+    }
+
+    fn stage(&mut self, id: DumpId) -> StagedDump {
+        let (answer, dump) = staging::finish(self.take_dump(id));
+        self.staged.extend(dump.map(|dump| (id, dump)));
+        answer
+    }
+
+    fn split(&mut self, id: DumpId, into: DumpId) -> Option<DumpPiece> {
+        let (piece, dump) = staging::split_off(self.staged.get_mut(&id)?)?;
+        self.staged.insert(into, dump);
+        Some(piece)
+    }
+
+    fn close(&mut self, id: DumpId) {
+        self.dumps.remove(&id);
+        for (_, cluster) in self.staged.remove(&id).unwrap_or_default().clusters {
+            self.discarded.push(Discarded(cluster));
+        }
     }
 
     /// Frees a small part of the discarded clusters. Returns whether more is left.
@@ -43,10 +65,10 @@ impl Site {
                 self.set_settings(settings);
                 Response::SetSettings(self.reload_config())
             }
-            Request::LoadConfig {
-                text,
-                replaces_site,
-            } => Response::LoadConfig(self.load(replaces_site, |site| site.accept_config(&text))),
+            Request::LoadConfig { text } => Response::LoadConfig(self.accept_config(&text)),
+            Request::InspectConfig { text, settings } => {
+                Response::InspectConfig(staging::inspect_config(&text, &settings.json()))
+            }
             Request::RemoveConfig {} => {
                 self.remove_config();
                 Response::RemoveConfig(())
@@ -57,7 +79,7 @@ impl Site {
                 Response::RemoveCluster(())
             }
             Request::Reset {} => {
-                self.replace_with(Site::default());
+                self.reset();
                 Response::Reset(())
             }
 
@@ -77,12 +99,19 @@ impl Site {
                 dump,
                 manager,
                 loading,
-                replaces_site,
-            } => {
-                let reader = self.unfinished.take_dump(dump);
-                let accept =
-                    |site: &mut Site| site.accept_dump(reader, manager.as_deref(), loading);
-                Response::LoadDump(self.load(replaces_site, accept))
+            } => Response::LoadDump(self.accept_dump(dump, manager.as_deref(), loading)),
+            Request::StageDump { dump } => Response::StageDump(self.unfinished.stage(dump)),
+            Request::SplitDump { dump, into } => {
+                Response::SplitDump(self.unfinished.split(dump, into))
+            }
+            Request::SaveDump { dump } => {
+                let file = self.unfinished.staged.get(&dump).map(staging::save);
+                Response::SaveDump(JsonFile(file.unwrap_or_default()))
+            }
+            Request::StageCluster { manager, into } => {
+                let dump = staging::of_cluster(self.take_cluster(manager.as_deref()));
+                self.unfinished.staged.insert(into, dump);
+                Response::StageCluster(())
             }
             Request::ReplaceList {
                 dump,
@@ -95,7 +124,7 @@ impl Site {
                 Response::ReplaceList(())
             }
             Request::CloseDump { dump } => {
-                self.unfinished.dumps.remove(&dump);
+                self.unfinished.close(dump);
                 Response::CloseDump(())
             }
 
@@ -158,7 +187,6 @@ impl Site {
                 None => self.diff(&config),
             }),
             Request::RoleOf { text } => Response::RoleOf(role_of(&text)),
-            Request::FormatOf { text } => Response::FormatOf(dump_sort_of(&text)),
             Request::Snapshot { saved_at } => {
                 Response::Snapshot(JsonFile(self.snapshot(&saved_at).collect()))
             }
@@ -169,28 +197,17 @@ impl Site {
         Overview {
             settings: self.settings().clone(),
             config: self.config().to_owned(),
+            decoded_config: self.decoded_config(),
             config_is_reduced: self.config().starts_with(REDUCED_CONFIG_HEADER),
             managers: self.managers().to_vec(),
             spawn_choices: self.spawn_choices(),
         }
     }
 
-    /// With `replaces_site`, loads into an empty site, which replaces this site only if the load succeeds.
-    fn load(&mut self, replaces_site: bool, accept: impl FnOnce(&mut Site) -> Loaded) -> Loaded {
-        if !replaces_site {
-            return accept(self);
-        }
+    fn reset(&mut self) {
         let mut fresh = Site::default();
-        fresh.set_settings(self.settings().clone());
-        let loaded = accept(&mut fresh);
-        if loaded.accepted {
-            self.replace_with(fresh);
-        }
-        loaded
-    }
-
-    fn replace_with(&mut self, mut fresh: Site) {
         fresh.unfinished = std::mem::take(&mut self.unfinished);
+        fresh.unfinished.discarded.extend(self.remove_clusters());
         *self = fresh;
     }
 
@@ -212,14 +229,13 @@ impl Site {
         self.load_config(&config)
     }
 
-    fn accept_dump(
-        &mut self,
-        reader: DumpReader,
-        manager: Option<&str>,
-        loading: Loading,
-    ) -> Loaded {
+    fn accept_dump(&mut self, id: DumpId, manager: Option<&str>, loading: Loading) -> Loaded {
+        let reader = self.unfinished.take_dump(id);
         let saved_at = reader.saved_at().map(str::to_owned);
-        let (diagnostics, old) = self.load_dump(reader, manager, loading);
+        let (diagnostics, old) = match self.unfinished.staged.remove(&id) {
+            Some(dump) => self.load_finished_dump(dump, manager, loading),
+            None => self.load_dump(reader, manager, loading),
+        };
         self.unfinished.discarded.extend(old);
         // The cluster of an unknown manager is kept, because a later config may name the manager.
         let is_refusal = |found: &Diagnostic| {

@@ -3,6 +3,7 @@
 mod answer;
 mod arguments;
 mod site;
+mod staging;
 
 use answer::Unfinished;
 pub use arguments::{read_node_templates, read_options, read_spawn};

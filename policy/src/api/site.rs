@@ -71,12 +71,19 @@ impl Site {
     }
 
     pub fn remove_config(&mut self) {
+        // A cluster that was loaded without a name gives up the name that the config gave it.
+        self.clusters.rename_for(&[DEFAULT_MANAGER.to_owned()]);
         self.pool_set = PoolSet::new(Config::default(), &self.settings);
     }
 
     /// The text of the loaded config.
     pub fn config(&self) -> &str {
         &self.pool_set.config.source.text
+    }
+
+    /// The config as plain YAML, if it was loaded in an encoded form, as in a Secret.
+    pub fn decoded_config(&self) -> Option<String> {
+        self.pool_set.config.decoded()
     }
 
     /// The config with only what scheduling reads: no passwords, keys, variables or commands.
@@ -124,21 +131,30 @@ impl Site {
         loading: Loading,
     ) -> (Vec<Diagnostic>, Vec<Discarded>) {
         self.filled.clear();
+        match reader.finish() {
+            Ok(dump) => self.load_finished_dump(dump, manager, loading),
+            Err(findings) => (Files::NONE.resolve(findings), Vec::new()),
+        }
+    }
+
+    pub(super) fn load_finished_dump(
+        &mut self,
+        dump: Dump,
+        manager: Option<&str>,
+        loading: Loading,
+    ) -> (Vec<Diagnostic>, Vec<Discarded>) {
         let Dump {
             clusters,
             snapshot,
             replies,
             mut findings,
             ..
-        } = match reader.finish() {
-            Ok(dump) => dump,
-            Err(findings) => return (Files::NONE.resolve(findings), Vec::new()),
-        };
+        } = dump;
         self.saved_at = snapshot.as_ref().map(|snapshot| snapshot.saved_at.clone());
-        let mut discarded = match &snapshot {
-            Some(snapshot) => self.open_snapshot(snapshot, loading),
-            None => Vec::new(),
-        };
+        if let Some(snapshot) = &snapshot {
+            self.open_snapshot(snapshot);
+        }
+        let mut discarded = Vec::new();
         if let Some(name) = manager.filter(|name| clusters.is_empty() && self.pool_set.has_no(name))
         {
             findings.add(report::site::notes::unknown_agent_manager(
@@ -156,13 +172,7 @@ impl Site {
             if let Some(name) = manager.filter(|name| self.pool_set.lacks_manager(name)) {
                 findings.add(input_errors::unknown_manager(name, self.managers()));
             }
-            let replaces = match loading {
-                Loading::Add => false,
-                Loading::Replace => true,
-                Loading::ReplaceIfComplete => {
-                    loaded.knows_nodes && (loaded.knows_pods || snapshot.is_some())
-                }
-            };
+            let replaces = loading == Loading::Replace;
             self.filled.push(FilledCluster {
                 manager: manager.map(str::to_owned),
                 is_whole: replaces,
@@ -229,19 +239,13 @@ impl Site {
     }
 
     /// Loads the snapshot's settings and config, unless a config of the user's own is loaded.
-    fn open_snapshot(&mut self, snapshot: &SnapshotMeta, loading: Loading) -> Vec<Discarded> {
+    fn open_snapshot(&mut self, snapshot: &SnapshotMeta) {
         if self.pool_set.config.is_loaded() && !self.has_saved_config {
-            return Vec::new();
-        }
-        let mut discarded = Vec::new();
-        if self.has_saved_config && loading == Loading::ReplaceIfComplete {
-            discarded = self.clusters.remove_all();
-            self.fleets = Fleets::default();
+            return;
         }
         self.load_settings(&snapshot.settings);
         self.load_config(&snapshot.config);
         self.has_saved_config = self.pool_set.config.is_loaded();
-        discarded
     }
 
     /// Swaps in a complete list of one kind, whose pages were fed to the reader.
@@ -262,7 +266,15 @@ impl Site {
     pub fn remove_cluster(&mut self, manager: Option<&str>) -> Discarded {
         self.fleets.remove(manager);
         self.pool_set.assign_agents(&self.fleets);
-        Discarded(std::mem::take(self.cluster(manager)))
+        Discarded(self.take_cluster(manager))
+    }
+
+    pub(super) fn take_cluster(&mut self, manager: Option<&str>) -> Cluster {
+        std::mem::take(self.cluster(manager))
+    }
+
+    pub(super) fn remove_clusters(&mut self) -> Vec<Discarded> {
+        self.clusters.remove_all()
     }
 
     fn cluster(&mut self, manager: Option<&str>) -> &mut Cluster {

@@ -8,7 +8,7 @@ use slotwise_document::diagnostic::Files;
 use slotwise_document::edit::line_end;
 use slotwise_document::{Entry, Findings, Origin, Source, Style, YamlNode, emit};
 use slotwise_frontends::admission::plugins::cpu_preference;
-use slotwise_frontends::platforms::{Patch, Platform, shared};
+use slotwise_frontends::platforms::{Config, Patch, Platform, shared};
 use slotwise_frontends::submission::empty_pod;
 use slotwise_privacy::WITHHELD;
 use slotwise_report::site::notes::wrong_gpu_label;
@@ -57,7 +57,10 @@ fn list_pods(site: SiteSnapshot<'_>, manager: &str, cluster: &Cluster, drift: &m
 }
 
 fn patch(site: SiteSnapshot<'_>, preference: &CpuPreference) -> PreferencePatch {
-    let config = &site.pool_set.config;
+    // An encoded file has no lines to edit, so its decoded text is patched.
+    let read = |text: String| Config::read(&text, site.settings, &mut Findings::default());
+    let decoded = site.pool_set.config.decoded().map(read);
+    let config = decoded.as_ref().unwrap_or(&site.pool_set.config);
     let patch_of =
         |platform: &dyn Platform| platform.prefer_cpu(preference, &config.source, site.settings);
     let patches = config.platforms.iter().map(|it| patch_of(&**it));
@@ -74,7 +77,11 @@ fn patch(site: SiteSnapshot<'_>, preference: &CpuPreference) -> PreferencePatch 
     if site.withholds_config {
         return withheld(patch, &config.shareable(), preference);
     }
-    let fix = site.pool_set.files().fix(String::new(), &patch.change);
+    let files = Files {
+        config: Some(&config.source),
+        ..site.pool_set.files()
+    };
+    let fix = files.fix(String::new(), &patch.change);
     let edited = fix.map(|fix| fix.apply(&config.source.text));
     let sections = match &edited {
         Some(edited) if patch.replaces_sections => changed_sections(&config.source, edited),

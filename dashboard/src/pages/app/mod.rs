@@ -1,10 +1,9 @@
 //! The standalone page: its tabs, its URL, and files dropped anywhere on it.
 
-use super::data::{Loader, ManagerPrompt};
+use super::data::{Loader, SiteBanners};
 use super::{Content, what_if};
 use crate::components::{Button, Link};
 use crate::route::{Route, VIEWS, View};
-use crate::sources::kept::Kept;
 use crate::ui::{Demo, Event, Ui};
 use leptos::ev;
 use leptos::prelude::*;
@@ -15,9 +14,8 @@ pub fn App() -> impl IntoView {
     follow_url(ui);
     let loader = Loader::new(ui);
     provide_context(loader);
-    let drafts = what_if::Drafts::new(ui);
-    provide_context(drafts);
-    emit_saves(ui, drafts);
+    provide_context(what_if::Drafts::new(ui));
+    emit_edits(ui);
     let is_hovering = take_dropped_files(loader);
     view! {
         <header class="top">
@@ -28,7 +26,7 @@ pub fn App() -> impl IntoView {
         </header>
         <main class:hovering=is_hovering>
             <DemoBanner />
-            <ManagerPrompt loader />
+            <SiteBanners />
             <what_if::PreviewBanner />
             <SubTabs />
             <Content />
@@ -83,21 +81,8 @@ fn DemoBanner() -> impl IntoView {
     }
 }
 
-/// Tells the host when to save the site. Nothing is saved during a load, when the site is
-/// incomplete.
-fn emit_saves(ui: Ui, drafts: what_if::Drafts) {
-    let (store, loader) = (ui.store, expect_context::<Loader>());
-    let kept = Memo::new(move |last: Option<&Option<Kept>>| {
-        if store.busy.get() || loader.is_loading.get() {
-            return last.cloned().flatten();
-        }
-        Kept::of(store, drafts.replaced(store))
-    });
-    Effect::new(move || {
-        if let Some(kept) = kept.get() {
-            ui.emit(Event::Keep(&kept));
-        }
-    });
+/// Tells the host to save the edits of What if.
+fn emit_edits(ui: Ui) {
     let tell = move |edits: &Vec<_>, _: Option<&_>, _: Option<bool>| ui.emit(Event::Edits(edits));
     Effect::watch(move || ui.edits.get(), tell, false);
 }

@@ -4,8 +4,6 @@ use super::Loader;
 use super::url_form::UrlForm;
 use crate::components::{Button, Note, Panel, Snippet};
 use crate::sources::Input;
-use crate::ui::Ui;
-use crate::words::count;
 use leptos::prelude::*;
 use slotwise_api::dump_command;
 use web_sys::HtmlInputElement;
@@ -23,7 +21,6 @@ pub fn Files(loader: Loader) -> impl IntoView {
     view! {
         <Panel title="Files">
             <FilePicker loader />
-            <LoadedNow />
             <label class="field">
                 <span>"Paste a config or a dump"</span>
                 <textarea rows="4" spellcheck="false" bind:value=pasted></textarea>
@@ -52,22 +49,6 @@ fn FilePicker(loader: Loader) -> impl IntoView {
             <span>"Drop files anywhere on the page, or choose them"</span>
             <input type="file" multiple on:change=pick />
         </label>
-    }
-}
-
-#[component]
-fn LoadedNow() -> impl IntoView {
-    let store = Ui::current().store;
-    let text = move || {
-        let all = store.pools.read();
-        let nodes = all.clusters.iter().map(|cluster| cluster.nodes).sum();
-        let (pools, nodes) = (count(all.pools.len(), "pool"), count(nodes, "node"));
-        format!("Loaded now: {pools} and {nodes}.")
-    };
-    view! {
-        <Show when=move || !store.demo.get() && !store.busy.get()>
-            <p class="muted">{text}</p>
-        </Show>
     }
 }
 

@@ -1,6 +1,7 @@
 //! The switches that an admin sets once for a site.
 
 use crate::components::{Choice, Note, Panel, Select, Switch};
+use crate::sources::site::change_settings;
 use crate::ui::Ui;
 use leptos::prelude::*;
 use slotwise_api::{PluginChoice, Rules, Settings};
@@ -60,7 +61,7 @@ fn PluginSetting() -> impl IntoView {
         let name = chosen.get();
         if name != current.get_untracked() {
             let choice = (!name.is_empty()).then(|| PluginChoice::Everywhere(name == ON));
-            store.change_settings(|settings| settings.set_toleration(choice));
+            change_settings(store, move |it| it.set_toleration(choice.clone()));
         }
     });
     view! { <Select label="The API server runs ExtendedResourceToleration" choices chosen /> }
@@ -74,6 +75,6 @@ fn Setting(
 ) -> impl IntoView {
     let store = Ui::current().store;
     let is_on = Memo::new(move |_| get(&store.overview.read().settings));
-    let set = move |is_on| store.change_settings(|settings| set(settings, is_on));
+    let set = move |is_on| change_settings(store, move |settings| set(settings, is_on));
     view! { <Switch label is_on set /> }
 }

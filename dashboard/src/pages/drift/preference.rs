@@ -4,6 +4,7 @@ use super::Answer;
 use crate::components::table::Column::{Number, Text};
 use crate::components::table::{Cell, Column, Row, Table, rows};
 use crate::components::{Button, CopyButton, Note, Panel, Problems, Snippet, Switch};
+use crate::sources::site::change_settings;
 use crate::ui::Ui;
 use leptos::prelude::*;
 use slotwise_api::{CpuPlacement, CpuPreference, Drift, PreferencePatch};
@@ -16,8 +17,9 @@ const REDUCED: &str = "This page has only the scheduling fields of your config, 
 #[component]
 pub fn PreferencePanel(drift: Answer, is_on: Memo<bool>) -> impl IntoView {
     let store = Ui::current().store;
-    let prefer =
-        move |preference| store.change_settings(|settings| settings.prefer_cpu_nodes = preference);
+    let prefer = move |preference: Option<CpuPreference>| {
+        change_settings(store, move |it| it.prefer_cpu_nodes.clone_from(&preference));
+    };
     let set = move |is_on: bool| prefer(is_on.then(CpuPreference::default));
     let problems = move || {
         let all = drift.get()?.diagnostics.clone();

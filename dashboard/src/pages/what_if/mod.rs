@@ -38,10 +38,16 @@ pub fn WhatIfPage() -> impl IntoView {
     });
     let editor = Editor::new(
         text,
-        Callback::new(move |text| drafts.edit(store, Some(text))),
+        Callback::new(move |text| drafts.edit(store, text)),
         checked,
     );
     let keep = move || _ = store.spawn(drafts.start_preview(store));
+    let restore = move || {
+        let edit = drafts.undone(store)?;
+        Some(
+            view! { <Button label="Restore the edits" action=move || drafts.edit(store, edit.clone()) /> },
+        )
+    };
     let summary = move || {
         let text = match diff.answer().get()?.pools.as_slice() {
             _ if text.read().trim().is_empty() => {
@@ -65,7 +71,8 @@ pub fn WhatIfPage() -> impl IntoView {
         <div class="split">
             <div class="stack">
                 <div class="tools">
-                    <Button label="Undo all edits" action=move || drafts.edit(store, None) />
+                    <Button label="Undo all edits" action=move || _ = store.spawn(drafts.undo_all(store)) />
+                    {restore}
                     <Button label="Use it in the other views" action=keep />
                     <CopyButton label="Copy" text />
                 </div>

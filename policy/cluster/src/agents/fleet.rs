@@ -12,7 +12,8 @@ pub struct Fleet {
     pub agents: Option<Vec<Agent>>,
     pub pools: Vec<PoolSummary>,
     /// The agents from `det agent list`, which shows their states but not their used slots.
-    #[serde(skip)]
+    /// A snapshot does not hold them, because their states have been applied to `agents`.
+    #[serde(skip_serializing)]
     pub listed_agents: Option<Vec<Agent>>,
 }
 

@@ -15,6 +15,8 @@ api_structs! {
     struct MarkerStatus {
         /// This is `WithPods` or `WithoutPods`.
         "phase" phase: String,
+        /// Only a part of a kept site can be without nodes. A snapshot leaves such a cluster out.
+        "withoutNodes" lacks_nodes: bool,
         /// The kinds other than Node and Pod that were loaded, even if their list was empty.
         "listed" listed: Vec<String>,
         "unreadable" unreadable: Vec<UnreadableObject>,
@@ -37,6 +39,7 @@ impl ClusterMarker {
         };
         let mut status = MarkerStatus {
             phase: phase.to_owned(),
+            lacks_nodes: !cluster.knows_nodes,
             lacks_running_pod_constraints: cluster.lacks_running_pod_constraints,
             ..MarkerStatus::default()
         };
@@ -67,7 +70,7 @@ impl ClusterMarker {
     /// The cluster to which the objects after this marker are added.
     pub(crate) fn empty_cluster(&self) -> Cluster {
         let mut cluster = Cluster::default();
-        cluster.knows_nodes = true;
+        cluster.knows_nodes = !self.status.lacks_nodes;
         cluster.knows_pods = self.status.phase == "WithPods";
         cluster.lacks_running_pod_constraints = self.status.lacks_running_pod_constraints;
         for name in &self.status.listed {

@@ -98,12 +98,9 @@ impl Replies {
 
     pub fn saved_fleet(&mut self, json: &[u8]) -> Result<(), Finding> {
         let saved: SavedFleet = serde_json::from_slice(json).map_err(unreadable)?;
-        if !saved
-            .fleet
-            .agents()
-            .iter()
-            .all(|agent| agent.is_consistent())
-        {
+        let listed = saved.fleet.listed_agents.iter().flatten();
+        let mut agents = saved.fleet.agents().iter().chain(listed);
+        if !agents.all(|agent| agent.is_consistent()) {
             return Err(unreadable("its slot counts do not add up"));
         }
         self.saved.push(saved);

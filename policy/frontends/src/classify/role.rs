@@ -1,9 +1,8 @@
 //! Decides whether a file is a cluster dump, a pool config, or a task to check.
 
 use super::{Class, classify};
-use slotwise_api::{DumpFormat, Kind, Role};
+use slotwise_api::{Kind, Role};
 use slotwise_cluster::dump::is_description;
-use slotwise_cluster::export::SNAPSHOT_KIND;
 use slotwise_cluster::replies;
 use slotwise_document::{Findings, Origin, Source, YamlNode, objects};
 
@@ -77,23 +76,6 @@ fn starts_a_line(text: &str, key: &str) -> bool {
         line.trim_start_matches(['\u{feff}', '{', '"'])
             .starts_with(key)
     })
-}
-
-/// Decides whether a dump is a snapshot, a reply of Determined's API, or Kubernetes objects.
-pub fn dump_sort_of(text: &str) -> DumpFormat {
-    let opening = text
-        .get(..text.floor_char_boundary(4096))
-        .unwrap_or_default();
-    let documents = || Source::read(text, Origin::Task, &mut Findings::default()).documents;
-    if opening.contains(SNAPSHOT_KIND) {
-        DumpFormat::Snapshot
-    } else if replies::starts_like_a_reply(text)
-        || (!opening.contains("apiVersion") && documents().first().is_some_and(replies::is_reply))
-    {
-        DumpFormat::Reply
-    } else {
-        DumpFormat::Objects
-    }
 }
 
 /// Top-level keys that are rare outside the files that Slotwise checks.

@@ -2,7 +2,7 @@
 
 use super::{FORMATS, Format, Platform, determined};
 use slotwise_api::Settings;
-use slotwise_document::{Code, Finding, Findings, Origin, Source, Span, YamlNode, objects};
+use slotwise_document::{Code, Finding, Findings, Origin, Source, Span, YamlNode, emit, objects};
 
 #[derive(Default)]
 pub struct Config {
@@ -78,6 +78,15 @@ impl Config {
 
     pub fn is_loaded(&self) -> bool {
         !self.platforms.is_empty()
+    }
+
+    /// The same config with each encoded `master.yaml` as a plain document, which people can read
+    /// and edits can change. `None` if nothing is encoded.
+    pub fn decoded(&self) -> Option<String> {
+        let configs = || objects(&self.source.documents).filter(|it| format_of(it).is_some());
+        configs().find_map(determined::decoded_file)?;
+        let text = |object| determined::decoded_file(object).unwrap_or_else(|| emit::yaml(object));
+        Some(configs().map(text).collect::<Vec<_>>().join("\n---\n"))
     }
 
     /// The config with only what scheduling reads, as one YAML document for each platform.

@@ -9,7 +9,7 @@ use super::{SCHEMA, helm, newer_pod_fields, reader, sharing};
 use crate::platforms::DEFAULT_MANAGER;
 use slotwise_api::Settings;
 use slotwise_document::conform::missing;
-use slotwise_document::{Code, Finding, Findings, Source, YamlNode, placeholders, words};
+use slotwise_document::{Code, Finding, Findings, Source, Style, YamlNode, placeholders, words};
 
 const FILE: &str = "master.yaml";
 const MASTER_KEYS: [&str; 3] = [
@@ -59,6 +59,15 @@ fn embedded_file(object: &YamlNode) -> Option<(&YamlNode, bool)> {
         (object.get("data").get(FILE), is_secret),
     ];
     places.into_iter().find(|(text, _)| text.str().is_some())
+}
+
+/// The text of a `master.yaml` that cannot be edited where it is: base64, or a quoted string.
+pub(crate) fn decoded_file(object: &YamlNode) -> Option<String> {
+    match embedded_file(object)? {
+        (text, true) => text.decode_base64(),
+        (text, false) if text.style != Style::Block => Some(text.text().to_owned()),
+        _ => None,
+    }
 }
 
 /// The section of the field table that a document starts at.

@@ -33,6 +33,7 @@ mod template;
 mod workspace;
 
 pub use leaves_pool::{PoolDeparture, departures};
+pub(super) use master_file::decoded_file;
 pub use task::{Task, TaskContext};
 pub use task_kind::section_of;
 pub(crate) use task_kind::{is_more_task_than_config, task_kind};
