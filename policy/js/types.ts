@@ -4,7 +4,7 @@
 /**
  * The type of the answer to each request.
  */
-export type Answers = { loadSettings: Array<Diagnostic>, setSettings: Array<Diagnostic>, loadConfig: Loaded, removeConfig: null, removeCluster: null, reset: null, openDump: null, readDump: boolean, endPage: PageEnd | null, endFile: boolean, loadDump: Loaded, replaceList: null, closeDump: null, applyEvent: Array<Diagnostic>, applyEvents: Array<Diagnostic>, applyWatch: Array<EventOutcome>, catchUp: boolean, overview: Overview, pools: Pools, check: Report, checkSpawn: Report, complete: Completions, explainPool: PoolDetail | null, explainNode: NodeDetail | null, pending: Array<Unscheduled>, explainPod: Report | null, teams: Array<Team>, plan: Plan, attention: Array<Concern>, overlap: Array<Overlap>, waste: Array<Waste>, drift: Drift, diff: Diff, roleOf: Role, formatOf: DumpFormat, snapshot: JsonFile, };
+export type Answers = { loadSettings: Array<Diagnostic>, setSettings: Array<Diagnostic>, loadConfig: Loaded, inspectConfig: ConfigSummary, removeConfig: null, removeCluster: null, reset: null, openDump: null, readDump: boolean, endPage: PageEnd | null, endFile: boolean, loadDump: Loaded, stageDump: StagedDump, splitDump: DumpPiece | null, saveDump: JsonFile, stageCluster: null, replaceList: null, closeDump: null, applyEvent: Array<Diagnostic>, applyEvents: Array<Diagnostic>, applyWatch: Array<EventOutcome>, catchUp: boolean, overview: Overview, pools: Pools, check: Report, checkSpawn: Report, complete: Completions, explainPool: PoolDetail | null, explainNode: NodeDetail | null, pending: Array<Unscheduled>, explainPod: Report | null, teams: Array<Team>, plan: Plan, attention: Array<Concern>, overlap: Array<Overlap>, waste: Array<Waste>, drift: Drift, diff: Diff, roleOf: Role, snapshot: JsonFile, };
 
 export type Assumption = { code: string, message: string, };
 
@@ -76,7 +76,8 @@ to: number, options: Array<Completion>, };
  */
 export type Concern = { 
 /**
- * A code of `Waste`, `empty-pool`, `pending-never` or `pending-unexplained`.
+ * A code of `Waste`, `empty-pool`, `pending-never`, `pending-unexplained` or
+ * `pending-scattered`.
  */
 code: string, manager: string, 
 /**
@@ -86,7 +87,29 @@ gpus: number, message: string,
 /**
  * Set if the problem is on a single node.
  */
-node?: string, pool?: string, };
+node?: string, pool?: string, 
+/**
+ * Set if the message names a Pending pod.
+ */
+pod?: WaitingPod, };
+
+/** @internal */
+/**
+ * What a config would give, if it were loaded.
+ */
+export type ConfigSummary = { 
+/**
+ * If false, the config or the settings cannot be loaded.
+ */
+accepted: boolean, diagnostics: Array<Diagnostic>, 
+/**
+ * The managers that run on Kubernetes, in the config's order.
+ */
+managers: Array<string>, agent_managers: Array<string>, 
+/**
+ * The config as a snapshot would hold it.
+ */
+shareable: string, };
 
 export type Count = { name: string, slots: number, };
 
@@ -186,15 +209,25 @@ strandedOnNode: number, };
 
 /** @internal */
 /**
- * What a file whose role is `Cluster` holds.
+ * A kept site stores this type, so its JSON is a stored format.
  */
-export type DumpFormat = "Objects" | "Snapshot" | "Reply";
+export type DumpContents = { "objects": ObjectCounts } | "agents" | "database";
 
 /** @internal */
 /**
  * Identifies a dump while it is read in chunks. The caller chooses the number.
  */
 export type DumpId = number;
+
+/** @internal */
+/**
+ * One cluster or one master's replies, split off a dump.
+ */
+export type DumpPiece = { 
+/**
+ * The manager that a snapshot has saved the piece under.
+ */
+manager: string | null, contents: DumpContents, };
 
 /**
  * Replaces a range of UTF-16 offsets.
@@ -298,7 +331,7 @@ saved_at: string | null, filled: Array<FilledCluster>, };
 /**
  * What a dump does to the cluster that is loaded already.
  */
-export type Loading = "add" | "replace" | "replaceIfComplete";
+export type Loading = "add" | "replace";
 
 /**
  * Whether a node is in a pool, and why.
@@ -396,6 +429,28 @@ allocatable: Record<string, string | number>,
  */
 maxNodes?: number, };
 
+/** @internal */
+/**
+ * The Kubernetes objects of one cluster in a dump.
+ */
+export type ObjectCounts = { 
+/**
+ * `None` if the dump does not list nodes.
+ */
+nodes: number | null, pods: number | null, 
+/**
+ * The other kinds that the dump lists.
+ */
+otherKinds: Array<string>, 
+/**
+ * How many namespaces have pods.
+ */
+podNamespaces: number, 
+/**
+ * A hash of the nodes' names, labels and GPUs.
+ */
+nodeHash: number, };
+
 export type OfferingCount = { 
 /**
  * The names of the profile and its choices.
@@ -422,6 +477,10 @@ own: number, shared: number, with: Array<Share>, };
  * What a site holds besides its clusters.
  */
 export type Overview = { settings: Settings, config: string, 
+/**
+ * The config as plain YAML, if `config` holds it encoded, as a Secret does.
+ */
+decoded_config: string | null, 
 /**
  * Slotwise has removed everything from the config but its scheduling fields.
  */
@@ -500,6 +559,8 @@ export type PodSetReport = { name: string, line?: number, pods: number, pod: Rec
  * placed.
  */
 nodes: Array<string>, };
+
+export type PodState = "pending" | "bound" | "terminating" | "ended" | "not-found";
 
 export type Pool = { manager: string, 
 /**
@@ -677,6 +738,10 @@ unchecked?: string, diagnostics: Array<Diagnostic>,
  */
 source?: SourceState, 
 /**
+ * Set if the report is about a pod that a cluster already has.
+ */
+storedPod?: StoredPod, 
+/**
  * The kind of file that was detected or given.
  */
 kind: FileKind | null, pool: PoolRef | null, 
@@ -736,7 +801,7 @@ skipped: Array<Skipped>, };
  * A request to the policy, such as `{ "explainNode": { "name": "a-1" } }`. Dumps and
  * events are passed beside the request, as bytes.
  */
-export type Request = { "loadSettings": { settings: Unchecked<Settings>, } } | { "setSettings": { settings: Settings, } } | { "loadConfig": { text: string, replacesSite: boolean, } } | { "removeConfig": Record<symbol, never> } | { "removeCluster": { manager: string | null, } } | { "reset": Record<symbol, never> } | { "openDump": { dump: DumpId, size: number, } } | { "readDump": { dump: DumpId, } } | { "endPage": { dump: DumpId, } } | { "endFile": { dump: DumpId, } } | { "loadDump": { dump: DumpId, manager: string | null, loading: Loading, replacesSite: boolean, } } | { "replaceList": { dump: DumpId, kind: Kind, manager: string | null, } } | { "closeDump": { dump: DumpId, } } | { "applyEvent": { manager: string | null, } } | { "applyEvents": { lengths: Array<number>, manager: string | null, } } | { "applyWatch": { manager: string | null, } } | { "catchUp": Record<symbol, never> } | { "overview": Record<symbol, never> } | { "pools": Record<symbol, never> } | { "check": { text: string, options: Unchecked<CheckOptions>, } } | { "checkSpawn": { spawn: Unchecked<Spawn>, } } | { "complete": { text: string, offset: number, } } | { "explainPool": { name: string, manager: string | null, groupBy: string | null, } } | { "explainNode": { name: string, manager: string | null, } } | { "pending": Record<symbol, never> } | { "explainPod": { namespace: string, name: string, manager: string | null, } } | { "teams": { manager: string | null, groupBy: string | null, } } | { "plan": { changes: Unchecked<NodeChanges>, } } | { "attention": Record<symbol, never> } | { "overlap": Record<symbol, never> } | { "waste": Record<symbol, never> } | { "drift": Record<symbol, never> } | { "diff": { config: string, base: string | null, } } | { "roleOf": { text: string, } } | { "formatOf": { text: string, } } | { "snapshot": { savedAt: string, } };
+export type Request = { "loadSettings": { settings: Unchecked<Settings>, } } | { "setSettings": { settings: Settings, } } | { "loadConfig": { text: string, } } | { "inspectConfig": { text: string, settings: Unchecked<Settings>, } } | { "removeConfig": Record<symbol, never> } | { "removeCluster": { manager: string | null, } } | { "reset": Record<symbol, never> } | { "openDump": { dump: DumpId, size: number, } } | { "readDump": { dump: DumpId, } } | { "endPage": { dump: DumpId, } } | { "endFile": { dump: DumpId, } } | { "loadDump": { dump: DumpId, manager: string | null, loading: Loading, } } | { "stageDump": { dump: DumpId, } } | { "splitDump": { dump: DumpId, into: DumpId, } } | { "saveDump": { dump: DumpId, } } | { "stageCluster": { manager: string | null, into: DumpId, } } | { "replaceList": { dump: DumpId, kind: Kind, manager: string | null, } } | { "closeDump": { dump: DumpId, } } | { "applyEvent": { manager: string | null, } } | { "applyEvents": { lengths: Array<number>, manager: string | null, } } | { "applyWatch": { manager: string | null, } } | { "catchUp": Record<symbol, never> } | { "overview": Record<symbol, never> } | { "pools": Record<symbol, never> } | { "check": { text: string, options: Unchecked<CheckOptions>, } } | { "checkSpawn": { spawn: Unchecked<Spawn>, } } | { "complete": { text: string, offset: number, } } | { "explainPool": { name: string, manager: string | null, groupBy: string | null, } } | { "explainNode": { name: string, manager: string | null, } } | { "pending": Record<symbol, never> } | { "explainPod": { namespace: string, name: string, manager: string | null, } } | { "teams": { manager: string | null, groupBy: string | null, } } | { "plan": { changes: Unchecked<NodeChanges>, } } | { "attention": Record<symbol, never> } | { "overlap": Record<symbol, never> } | { "waste": Record<symbol, never> } | { "drift": Record<symbol, never> } | { "diff": { config: string, base: string | null, } } | { "roleOf": { text: string, } } | { "snapshot": { savedAt: string, } };
 
 /** @internal */
 /**
@@ -834,6 +899,16 @@ stranded: number,
  */
 offline: number, };
 
+/** @internal */
+/**
+ * What a snapshot holds besides its clusters.
+ */
+export type SnapshotHeader = { saved_at: string, config: string, 
+/**
+ * The settings, as JSON.
+ */
+settings: string, };
+
 export type SourceState = { state: Freshness, 
 /**
  * For a stale source or a file: when it was last known to be current, in milliseconds since 1970.
@@ -873,10 +948,25 @@ profiles: Array<ProfileChoices> | null, };
  */
 export type SpawnOption = { key: string, name: string, is_default: boolean, };
 
+/** @internal */
+/**
+ * A dump that has been read to its end, and that waits to be split or loaded.
+ */
+export type StagedDump = { 
+/**
+ * If false, the dump has been discarded.
+ */
+accepted: boolean, diagnostics: Array<Diagnostic>, snapshot: SnapshotHeader | null, };
+
 /**
  * How many tasks of one size can start now, if no other task starts.
  */
 export type Startable = { slots: number, tasks: number, };
+
+/**
+ * Where a pod that was asked for by name is.
+ */
+export type StoredPod = { manager: string, state: PodState, node?: string, };
 
 export type Team = { 
 /**
@@ -896,7 +986,7 @@ gpuParts: number,
  */
 otherDevices: number, 
 /**
- * The GPUs that the team's Pending pods request.
+ * The GPUs, or parts of GPUs, that the team's Pending pods request.
  */
 pending: number, pendingPods: number, 
 /**
@@ -925,9 +1015,10 @@ export type Unscheduled = { manager: string, namespace: string, name: string,
  */
 verdict: Verdict, 
 /**
- * Pods with the same cause have the same summary, and are next to each other in the list.
+ * Pods of one cluster with the same cause and the same blockers have the same number, and
+ * are next to each other in the list.
  */
-summary: string, waitsFor: Array<WaitsFor>, blockers: Array<Blocker>, 
+group: number, summary: string, waitsFor: Array<WaitsFor>, blockers: Array<Blocker>, 
 /**
  * The pools whose slots the pod requests.
  */
@@ -945,6 +1036,12 @@ gpus: number, schedulerMessage?: string, };
  * Whether a task starts. The variants are ordered from best to worst.
  */
 export type Verdict = "fits" | "valid" | "waits" | "never" | "invalid";
+
+export type WaitingPod = { namespace: string, name: string, 
+/**
+ * When the pod was created.
+ */
+since?: string, };
 
 /**
  * What has to happen before a task starts.
@@ -965,7 +1062,8 @@ code: string, manager: string, node: string,
  */
 devices: number, 
 /**
- * How many of the devices are idle, but unusable by any task. No device is counted twice.
+ * How many of the devices are idle, but not free in any pool. No device is counted twice.
+ * A task of several slots may still get stranded GPUs, and `detail` then says so.
  */
 idle: number, detail: string, };
 

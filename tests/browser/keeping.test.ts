@@ -155,7 +155,7 @@ test("format 1 keeps its config, settings, replies, warnings and age, and its cl
   assert.match(await stored(page)(), /hunter2secret.*"savedAt":1796083200000/);
   await open(page, "Pools");
   await drop(page, siteFiles("master-prod.yaml"));
-  await page.getByText("Removed The saved config.").waitFor();
+  await page.getByText("Replaced The saved config.").waitFor();
   await shows(cards(page), ONE_CLUSTER);
 });
 

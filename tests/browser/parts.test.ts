@@ -41,7 +41,7 @@ test("a new site takes no cluster from the old site, and Undo brings the old sit
   await loadSite(page);
   await drop(page, siteFiles("two.yaml", "west.json"));
   await shows(counts(page), ["empty", WEST]);
-  assert.equal(await page.locator(".undo p").innerText(), "Removed cluster.json, master.yaml.");
+  assert.equal(await page.locator(".undo p").innerText(), "Replaced master.yaml. Removed cluster.json.");
   await button(page, "Undo").click();
   await shows(cards(page), SITE);
 });
@@ -68,7 +68,7 @@ test("after a reload, a cluster still follows a renamed manager", "/", async (pa
   await loadSite(page);
   await page.reload();
   await drop(page, siteFiles("master-prod.yaml"));
-  await page.getByText("Removed master.yaml.").waitFor();
+  await page.getByText("Replaced master.yaml.").waitFor();
   await shows(cards(page), SITE);
   assert.match((await page.locator(".card h2 a").first().getAttribute("href")) ?? "", /pools\/prod\//);
 });
@@ -81,6 +81,14 @@ test("pods without nodes outlast a reload", "/", async (page) => {
   assert.equal(await page.locator(".total").count(), 0);
   await drop(page, siteFiles("nodes.json"));
   await shows(cards(page), SITE);
+});
+
+test("new nodes are not loaded under old pods, when the new pods cannot be read", "/", async (page) => {
+  await loadSite(page);
+  await drop(page, { "nodes.json": dump(node("t-9", 4, { model: "t4" })), "pods.json": fixture("faults/site/pods.json").slice(0, 900) });
+  await page.getByText("it has only nodes or only pods").waitFor();
+  await open(page, "Data");
+  await shows(parts(page), ["cluster.json", "master.yaml"]);
 });
 
 test("a tab that has missed a newer site changes that site, and does not undo Forget everything", "/", async (page) => {
@@ -170,7 +178,7 @@ test("a config in its Secret is edited and patched as the bare config is", "/", 
   await page.getByRole("switch", { name: "Prefer CPU nodes" }).check();
   const yaml = await page.locator(".snippet pre").innerText();
   await drop(page, siteFiles("master.yaml"));
-  await page.getByText("Removed secret.yaml.").waitFor();
+  await page.getByText("Replaced secret.yaml.").waitFor();
   await shows(() => page.locator(".snippet pre").innerText(), yaml);
   assert.match(yaml, /model: a100 # the big ones.*model: t4/s);
 });
@@ -201,7 +209,7 @@ test("the Data view lists each part, removes it with an Undo, and asks before it
   assert.deepEqual(await violations(page), []);
   await button(page, "Cancel").click();
   await page.getByLabel("Manager of west.json").selectOption("east");
-  await page.getByText("Not in use: west.json is used instead.").or(page.getByText("Loaded now: 2 pools and 3 nodes")).first().waitFor();
+  await page.getByText("Loaded now: 2 pools and 3 nodes").waitFor();
   await forgetEverything(page);
   assert.deepEqual(await parts(page)(), []);
 });

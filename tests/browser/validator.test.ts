@@ -28,6 +28,8 @@ test("each verdict shows, with its nodes and its pod", "/", async (page) => {
 
   await open(page, "Data");
   await page.getByRole("button", { name: "Forget everything" }).click();
+  await page.getByRole("button", { name: "Yes, forget everything" }).click();
+  await page.getByText("Loaded now: 0 pools and 0 nodes").waitFor();
   await open(page, "Validator");
   await write(page, experiment("slots_per_trial: 2"));
   await shows(() => verdict(page), /^Valid/);

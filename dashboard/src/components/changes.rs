@@ -75,7 +75,10 @@ pub fn row(pool: &PoolChange) -> Row {
         before_and_after(pool, NODES),
         before_and_after(pool, SLOTS),
         before_and_after(pool, FREE),
-        Cell::Prose(in_words(pool, NODES_SHOWN)),
+        Cell::Shortened {
+            shown: in_words(pool, NODES_SHOWN),
+            whole: in_words(pool, usize::MAX),
+        },
     ]
 }
 

@@ -36,7 +36,9 @@ fn line(fields: impl Iterator<Item = String>) -> String {
 fn field(cell: &Cell) -> String {
     match cell {
         Cell::Number(number) => number.to_string(),
-        Cell::Prose(text) => csv::text(&text.replace('`', "")),
+        Cell::Prose(text) | Cell::Shortened { whole: text, .. } => {
+            csv::text(&text.replace('`', ""))
+        }
         Cell::Text(text) | Cell::Link(text, _) | Cell::Figure(text, _) => csv::text(text),
     }
 }

@@ -260,11 +260,18 @@ fn TableCell(cell: Cell, column: Column) -> impl IntoView {
         }
     };
     let (class, content) = match cell {
-        Cell::Text(text) | Cell::Prose(text) | Cell::Figure(text, _) if text.is_empty() => {
+        Cell::Text(text)
+        | Cell::Prose(text)
+        | Cell::Shortened { shown: text, .. }
+        | Cell::Figure(text, _)
+            if text.is_empty() =>
+        {
             ("", ().into_any())
         }
         Cell::Text(text) => (length(&text), text.into_any()),
-        Cell::Prose(text) => ("prose", view! { <Prose text /> }.into_any()),
+        Cell::Prose(text) | Cell::Shortened { shown: text, .. } => {
+            ("prose", view! { <Prose text /> }.into_any())
+        }
         Cell::Number(number) => ("number", format_number(number).into_any()),
         Cell::Figure(text, _) => ("number", text.into_any()),
         Cell::Link(text, to) => (length(&text), view! { <Link to text /> }.into_any()),

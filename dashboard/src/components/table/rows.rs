@@ -33,6 +33,11 @@ pub enum Cell {
     Text(String),
     /// A message from the policy, with code in backticks.
     Prose(String),
+    /// Prose that is cut short on the page. The CSV has the whole text.
+    Shortened {
+        shown: String,
+        whole: String,
+    },
     Number(f64),
     /// A number as formatted text, and the value to sort by.
     Figure(String, f64),

@@ -169,11 +169,18 @@ fn edited(store: Store, before: &Shown, change: &Change) -> Parts {
 /// Names the parts that the change removes, or puts out of use. Empty if there are none.
 fn losses(before: &Shown, next: &Shown) -> String {
     let (mut removed, mut replaced) = (Vec::new(), Vec::new());
+    let added = || {
+        next.parts
+            .parts
+            .iter()
+            .filter(|it| before.parts.get(it.id).is_none())
+    };
+    let has_new_config = added().any(|part| part.config().is_some());
     for part in &before.parts.parts {
-        let has_new_copy = (next.parts.parts.iter())
-            .any(|new| new.label() == part.label() && before.parts.get(new.id).is_none());
+        let has_new_copy = added().any(|new| new.label() == part.label());
         match next.layout.placement(part.id) {
             None if has_new_copy => replaced.push(format!("the previous {}", part.label())),
+            None if has_new_config && part.config().is_some() => replaced.push(part.label()),
             None => removed.push(part.label()),
             Some(Placement::ReplacedBy(_)) if before.layout.is_in_use(part.id) => {
                 replaced.push(part.label());

@@ -3,7 +3,7 @@
 use super::change::{Change, apply, take_turn};
 use super::documents;
 use super::layout::labels;
-use super::part::{Contents, Origin, Part};
+use super::part::{Contents, Origin, Part, are_whole};
 use super::parts::join_configs;
 use super::show::inspect;
 use super::staging::{self, Failure, Staged, new_part};
@@ -28,7 +28,7 @@ pub async fn load(ui: Ui, inputs: Vec<Input>) {
     let store = ui.store;
     let _turn = take_turn(store).await;
     store.notices.clear();
-    let mut dropped = Dropped::default();
+    let (mut dropped, mut has_failure) = (Dropped::default(), false);
     for input in &inputs {
         if let Err(failure) = dropped.read(store, input).await {
             let is_cancelled = matches!(failure, Failure::Missed(LoadError::Cancelled));
@@ -37,7 +37,11 @@ pub async fn load(ui: Ui, inputs: Vec<Input>) {
                 store.site.free_unused_files();
                 return;
             }
+            has_failure = true;
         }
+    }
+    if has_failure {
+        dropped.leave_out_half_clusters(store);
     }
     dropped.leave_out_unreadable_configs(store).await;
     if !dropped.tasks.is_empty() {
@@ -99,6 +103,17 @@ impl Dropped {
         }
         self.parts.extend(parts);
         Ok(())
+    }
+
+    /// The file that failed may be the other half. New nodes under old pods would give wrong counts.
+    fn leave_out_half_clusters(&mut self, store: Store) {
+        let is_half =
+            |part: &mut Part| (part.has_nodes() || part.has_pods()) && !are_whole(&[part]);
+        for part in self.parts.extract_if(.., is_half) {
+            let why =
+                "it has only nodes or only pods, and another file of this drop cannot be read";
+            store.notices.show(Notice::of_failure(&part.name, why));
+        }
     }
 
     /// Configs that are dropped together are one config, so they load together or not at all.
