@@ -1,9 +1,11 @@
 // Takes the pictures in docs/ from the page in dist/.
 import { siteFiles } from "../tests/support/app.js";
 import { drop, launch, serve, withPage, write } from "../tests/support/browser.js";
+import { takeEmbeddingPicture } from "./screenshot-embedding.js";
 
 const [browser, server] = await Promise.all([launch(), serve("dist")]);
 try {
+  await takeEmbeddingPicture(browser, "docs/embedding.png");
   await withPage(browser, server.url, async (page) => {
     await page.setViewportSize({ width: 1280, height: 720 });
     await page.getByText("This site is made up").waitFor();

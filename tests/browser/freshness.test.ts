@@ -82,6 +82,15 @@ test("an input that is changed and changed back leaves nothing loading", (contex
     await shows(stateOfPools(page), "file");
   }));
 
+test("a policy that stops answering closes the gate", (context) =>
+  withHost(context, FROM_DATA, async (page) => {
+    await gateShows(page, "fits file open");
+    await page.workers()[0].evaluate('self.onmessage = () => self.postMessage({ error: "out of memory" }); 0');
+    await page.evaluate('validator.value = "a: ["');
+    await gateShows(page, "valid failed closed");
+    assert.match(await note(page)(), /Slotwise has stopped/);
+  }));
+
 test("elements follow an edit of serve's config", async (context) => {
   const [{ server }, config] = [await mockCluster(context), saved("master.yaml", CONFIG)];
   const { url } = await startServe(context, ["--live", "--config", config], { KUBECONFIG: kubeconfig({ a: { server } }) });

@@ -102,6 +102,13 @@ impl ClusterState {
         self.unused = Some(why);
     }
 
+    /// How many kinds keep the cluster from being live, if its nodes and pods are live.
+    pub fn kinds_behind(&self) -> usize {
+        let unread = self.unread_kinds.iter();
+        let outdated = unread.filter(|(_, reason)| *reason == UnreadReason::Outdated);
+        self.kinds_loading + outdated.count()
+    }
+
     /// Whether the cluster is watched or polled, and has not arrived yet.
     pub fn is_awaited(&self) -> bool {
         self.is_followed && matches!(self.main.state, Freshness::Loading | Freshness::Failed)

@@ -144,8 +144,7 @@ fn Findings() -> impl IntoView {
             all.retain(|found| !["not-loaded", "one-namespace"].contains(&found.code.as_str()));
         }
         if is_awaited.get() {
-            // These findings ask for a dump, but the status line says what the page is waiting for.
-            all.retain(|found| !["no-cluster", "usage-unknown"].contains(&found.code.as_str()));
+            super::status::drop_requests_for_a_dump(&mut all);
         }
         // Three passes make a smaller download than a sort does.
         let mut worst_first = Vec::new();

@@ -8,6 +8,15 @@ use crate::store::{Notice, Progress};
 use crate::ui::Ui;
 use clusters::ClusterStates;
 use leptos::prelude::*;
+use slotwise_api::Diagnostic;
+
+/// For a cluster that is on its way: the status line says what the page waits for, so no finding
+/// should ask for a dump. Returns whether any did.
+pub fn drop_requests_for_a_dump(findings: &mut Vec<Diagnostic>) -> bool {
+    let before = findings.len();
+    findings.retain(|found| !["no-cluster", "usage-unknown"].contains(&found.code.as_str()));
+    findings.len() < before
+}
 
 #[component]
 pub fn Status() -> impl IntoView {

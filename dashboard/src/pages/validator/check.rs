@@ -1,6 +1,7 @@
 //! The request for a check, and the report that may be shown while a cluster is still loading.
 
 use super::subject::Subject;
+use crate::pages::status::drop_requests_for_a_dump;
 use crate::store::Store;
 use leptos::prelude::*;
 use slotwise_api::{Ask, Report, Request, SourceState, Verdict};
@@ -14,19 +15,23 @@ pub struct Check {
     pub loading: Loading,
 }
 
-/// The clusters that still wait for the first list of some kinds.
+/// How far each cluster had loaded when a check was requested.
 #[derive(Clone, PartialEq)]
 pub struct Loading {
+    /// The clusters that still wait for the first list of some kinds.
     managers: Vec<String>,
     first: Option<String>,
+    /// An answer is never more current than its cluster was when the check was requested.
+    sources: Vec<(String, SourceState)>,
 }
 
 impl Loading {
     pub fn now(store: Store) -> Loading {
         let states = store.feeds.states().into_iter();
         Loading {
+            sources: states.clone().map(|it| (it.name, it.whole)).collect(),
             managers: states
-                .filter(|it| it.kinds_loading > 0)
+                .filter(|it| it.kinds_loading > 0 || it.is_awaited())
                 .map(|it| it.name)
                 .collect(),
             first: store.overview.read().managers.first().cloned(),
@@ -39,6 +44,13 @@ impl Loading {
             None => !self.managers.is_empty(),
         }
     }
+
+    fn source_of(&self, manager: Option<&String>) -> Option<SourceState> {
+        let name = manager.or(self.first.as_ref());
+        let sources = self.sources.iter();
+        let own = sources.filter(|(known, _)| name.is_none_or(|name| name == known));
+        SourceState::worst(own.map(|(_, source)| source.clone()))
+    }
 }
 
 impl Check {
@@ -47,11 +59,15 @@ impl Check {
         let answer = answer.unwrap_or_else(|| Arc::new(self.subject.not_found(store)));
         let mut report = self.downgrade_while_loading(answer);
         let manager = report.pool.as_ref().map(|pool| &pool.manager);
-        let mut source = store.feeds.source_of(manager.or(self.subject.manager()));
-        if self.loading.includes(manager.or(self.subject.manager())) {
-            // The answer was computed before the last kind arrived.
-            source = SourceState::worst(source.into_iter().chain([SourceState::default()]));
-        }
+        let manager = manager.or(self.subject.manager());
+        let (then, now) = (
+            self.loading.source_of(manager),
+            store.feeds.source_of(manager),
+        );
+        let source = match (then, now) {
+            (Some(then), Some(now)) if then.state > now.state => Some(then),
+            (_, now) => now,
+        };
         if source.is_some() {
             Arc::make_mut(&mut report).source = source;
         }
@@ -62,11 +78,16 @@ impl Check {
     /// it.
     fn downgrade_while_loading(&self, answer: Arc<Report>) -> Arc<Report> {
         let manager = answer.pool.as_ref().map(|pool| &pool.manager);
-        let depends_on_cluster = !matches!(answer.verdict, Verdict::Valid | Verdict::Invalid);
-        if !depends_on_cluster || !self.loading.includes(manager.or(self.subject.manager())) {
+        if !self.loading.includes(manager.or(self.subject.manager())) {
             return answer;
         }
         let mut answer = Arc::unwrap_or_clone(answer);
+        let lacks_cluster = drop_requests_for_a_dump(&mut answer.diagnostics);
+        if answer.verdict == Verdict::Invalid
+            || (answer.verdict == Verdict::Valid && !lacks_cluster)
+        {
+            return Arc::new(answer);
+        }
         for workload in &mut answer.workloads {
             if workload.verdict == Verdict::Invalid {
                 continue;

@@ -196,19 +196,25 @@ impl Watcher {
     async fn list(&mut self) -> Result<(), Failure> {
         let (version, asked_at) = if self.kind.is_required() {
             let _guard = self.shared.listing.lock().await;
-            let listed = self
-                .read_list(async || self.take_permit(Verb::List).await)
-                .await?;
-            self.store.settle().await;
-            listed
+            self.read_list(async || self.take_permit(Verb::List).await)
+                .await?
         } else {
             // One permit covers all pages, because the wait for another permit may be long.
             let _turn = self.take_permit(Verb::List).await;
             self.read_list(async || ConnectionPermit::UNLIMITED).await?
         };
+        // The counts are refreshed first, so that the page never shows old counts as live.
+        if self.kind.is_required() || self.is_last_to_catch_up() {
+            self.store.settle().await;
+        }
         self.watch_state.listed(version, asked_at, now());
         self.report();
         Ok(())
+    }
+
+    fn is_last_to_catch_up(&self) -> bool {
+        let cluster = self.store.feeds.state_of(self.manager.as_ref());
+        cluster.is_some_and(|cluster| cluster.kinds_behind() == 1)
     }
 
     /// Sends the list to the policy. Returns the list's version, and when it was requested.
