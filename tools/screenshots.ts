@@ -22,7 +22,7 @@ try {
     const site = siteFiles("master.yaml", "cluster.json");
     const config = site["master.yaml"]?.replace(/^.*?(?=resource_manager:)/s, "") ?? "";
     await drop(page, { ...site, "master.yaml": config });
-    await page.locator(".feeds li").waitFor();
+    await page.locator(".feeds", { hasText: "cluster.json" }).waitFor();
     await write(page, config.replace("model: a100 # the big ones", "model: t4"));
     await page.getByText("Slots before and after").waitFor();
     await page.locator(".cm-content").press("Control+Home");
@@ -31,7 +31,7 @@ try {
   await withPage(browser, server.url, async (page) => {
     await page.setViewportSize({ width: 1280, height: 720 });
     await drop(page, siteFiles("two.yaml", "east.json", "west.json"), Date.now() - 3 * 3600_000);
-    await page.locator(".feeds li").first().waitFor();
+    await page.locator(".feeds", { hasText: "west.json" }).waitFor();
     await page.getByRole("link", { name: "Data" }).click();
     await page.locator(".parts li").first().waitFor();
     await page.screenshot({ path: "docs/data.png" });

@@ -168,6 +168,18 @@ test("a snapshot holds the loaded config, even while an edit is in use", "/", as
   assert.equal(await page.locator(".configs").count(), 0);
 });
 
+test("a file with the text of the edit in use becomes the loaded config", "/", async (page) => {
+  await loadSite(page);
+  await go(page, "what-if");
+  const edited = MASTER.replace("pool_name: t4", "pool_name: edited");
+  await write(page, edited);
+  await button(page, "Use it in the other views").click();
+  await page.getByText("Every view shows").waitFor();
+  await drop(page, { "new.yaml": edited });
+  await page.getByText("Every view shows").waitFor({ state: "hidden" });
+  await page.getByText("No pool changes.").waitFor();
+});
+
 test("a config in its Secret is edited and patched as the bare config is", "/", async (page) => {
   await drop(page, siteFiles("secret.yaml", "cluster.json"));
   await shows(cards(page), SITE);

@@ -111,6 +111,11 @@ test("a dump that is dropped on a live page is marked as a file, and no event ch
     await other.goto(url);
     await shows(() => legend(other, "t4"), /^3 used/);
     assert.match(await legend(page, "t4"), /^0 used 5 free/);
+    await page.getByRole("link", { name: "Data" }).click();
+    await page.getByRole("button", { name: "Remove old.json" }).click();
+    await shows(state(page), /^Live/);
+    await page.getByRole("link", { name: "Pools" }).click();
+    await shows(() => legend(page, "t4"), /^3 used 1 free/);
   });
 });
 

@@ -14,6 +14,8 @@ pub fn UrlForm(
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         submit(url.get_untracked().trim().to_owned());
+        // The progress, a question or a failure appears at the top of the page.
+        window().scroll_to_with_x_and_y(0.0, 0.0);
     };
     view! {
         <form class="tools" on:submit=submit>

@@ -42,7 +42,9 @@ impl Drafts {
 
     fn active_preview(self, store: Store) -> Option<Preview> {
         let preview = self.preview.get()?;
-        (store.overview.read().config == preview.edited).then_some(preview)
+        // The user may have loaded a file with the same text as the edit.
+        let is_edit = store.site.has_previewed.get();
+        (is_edit && store.overview.read().config == preview.edited).then_some(preview)
     }
 
     fn original(self, store: Store) -> String {
@@ -139,7 +141,7 @@ impl Drafts {
 /// Loads a config and keeps the clusters, even the demo's. Returns whether the config was accepted.
 async fn replace_config(store: Store, text: String) -> bool {
     let name = "The edited config";
-    store.site.has_previewed.set_value(true);
+    store.site.has_previewed.set(true);
     let loaded = store.change(ask::LoadConfig { text }).await;
     if loaded.accepted {
         store.config_diagnostics.set(loaded.diagnostics);

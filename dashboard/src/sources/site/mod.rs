@@ -47,7 +47,7 @@ pub struct OwnSite {
     /// The file of each dump in `shown` and `undos`.
     files: StoredValue<Vec<(PartId, Blob)>, LocalStorage>,
     /// The policy has been given another config than the parts', which may have renamed clusters.
-    pub has_previewed: StoredValue<bool>,
+    pub has_previewed: RwSignal<bool>,
     pub host: StoredValue<Option<Host>, LocalStorage>,
     /// Held during a change, so that changes happen one at a time.
     turn: StoredValue<Arc<Mutex<()>>>,
@@ -59,7 +59,7 @@ impl OwnSite {
             shown: RwSignal::default(),
             undos: RwSignal::default(),
             files: StoredValue::new_local(Vec::new()),
-            has_previewed: StoredValue::new(false),
+            has_previewed: RwSignal::new(false),
             host: StoredValue::new_local(None),
             turn: StoredValue::default(),
         }

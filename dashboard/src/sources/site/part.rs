@@ -67,11 +67,12 @@ impl Part {
 
     /// The name, with what tells the part from the other parts of its snapshot.
     pub fn label(&self) -> String {
+        let manager = self.manager.as_deref().filter(|name| *name != "default");
         let detail = match &self.contents {
             _ if self.origin != Origin::Snapshot => return self.name.clone(),
             Contents::SnapshotConfig { .. } => "config",
-            Contents::Dump(DumpContents::Agents) => self.manager.as_deref().unwrap_or("agents"),
-            _ => self.manager.as_deref().unwrap_or("cluster"),
+            Contents::Dump(DumpContents::Agents) => manager.unwrap_or("agents"),
+            _ => manager.unwrap_or("cluster"),
         };
         format!("{} ({detail})", self.name)
     }

@@ -129,7 +129,7 @@ fn loaded_clusters<'a>(
     before: &'a Shown,
     next: &Shown,
 ) -> Vec<Option<&'a ClusterLayout>> {
-    let is_intact = !store.site.is_served() && !store.site.has_previewed.get_value();
+    let is_intact = !store.site.is_served() && !store.site.has_previewed.get_untracked();
     let start_of = |cluster: &ClusterLayout| {
         before.layout.clusters.iter().find(|old| {
             is_intact
@@ -185,7 +185,7 @@ async fn rebuild(
             replies.push((part, load(store, &dump, part.manager.clone())));
         }
     }
-    store.site.has_previewed.set_value(preview.is_some());
+    store.site.has_previewed.set(preview.is_some());
     let preview = preview.map(|text| store.change(ask::LoadConfig { text }));
     if let Some(loading) = preview.or(config) {
         store.config_diagnostics.set(loading.await.diagnostics);
@@ -204,7 +204,7 @@ async fn rebuild(
 /// The edit from What if that is in use, if it is still an edit of the new config.
 fn preview_of(store: Store, before: &Shown, config: &str) -> Option<String> {
     let in_policy = store.overview.read_untracked().config.clone();
-    let is_still_in_use = store.site.has_previewed.get_value()
+    let is_still_in_use = store.site.has_previewed.get_untracked()
         && !before.parts.parts.is_empty()
         && !store.site.is_served()
         && before.parts.config() == config

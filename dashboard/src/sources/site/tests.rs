@@ -126,7 +126,7 @@ fn a_dump_goes_to_the_manager_that_it_is_known_to_belong_to() {
         ("cluster.json, two.yaml, cluster.json=west", "cluster.json@west, two.yaml"),
         ("two.yaml west.json, west.json=east", "two.yaml, west.json@east"),
         ("one.yaml cluster.json, prod.yaml", "cluster.json@prod, prod.yaml"),
-        ("prod.yaml, snap.json", "prod.yaml, snap.json (config)~, snap.json (default)@prod"),
+        ("prod.yaml, snap.json", "prod.yaml, snap.json (config)~, snap.json (cluster)@prod"),
         ("both.json, one.yaml", "both.json (config)~, both.json (east)?, both.json (west)?, one.yaml"),
         ("two.yaml, /api", "two.yaml, /api?"),
     ]);
@@ -177,7 +177,7 @@ fn a_config_with_a_cluster_is_another_site() {
         ("one.yaml east.json, two.yaml west.json", "east.json@east, two.yaml, west.json@west"),
         ("two.yaml east.json west.json, two.yaml west.json", "east.json@east, two.yaml, west.json@west"),
         ("two.yaml east.json west.json, one.yaml cluster.json", "cluster.json@default, one.yaml"),
-        ("both.json, snap.json", "snap.json (config), snap.json (default)@default"),
+        ("both.json, snap.json", "snap.json (config), snap.json (cluster)@default"),
     ]);
 }
 
