@@ -120,6 +120,10 @@ fn render_one(diagnostic: &Diagnostic, line: Option<&Line<'_>>) -> String {
     if let Some(line) = line {
         group = group.element(source_excerpt(diagnostic, line));
     }
+    if let Some(document) = &diagnostic.document {
+        let name = wrapped(&document.to_string(), &help_label);
+        group = group.element(Level::NOTE.with_name("from").message(name));
+    }
     if let Some(help) = &diagnostic.help {
         group = group.element(Level::HELP.message(wrapped(help, &help_label)));
     }

@@ -4,6 +4,7 @@ import { RemoteSite } from "./policy/client.js";
 
 export { hasOtherTabs, limitedOrigin } from "./connections.js";
 export { pack, unpack } from "./link.js";
+export { pinWhenPassed } from "./pin.js";
 
 export function openSite(): RemoteSite {
   return new RemoteSite();
@@ -39,6 +40,7 @@ export function createEditor(
       editor?.show(text, diagnostics);
     },
     jump: (line, column) => editor?.jump(line, column),
+    focus: () => editor?.focus(),
     destroy() {
       isDestroyed = true;
       editor?.destroy();

@@ -2,12 +2,13 @@
 import { autocompletion, type CompletionContext, type CompletionResult } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { yaml } from "@codemirror/lang-yaml";
-import { HighlightStyle, syntaxHighlighting } from "@codemirror/language";
+import { HighlightStyle, type IndentContext, indentService, syntaxHighlighting } from "@codemirror/language";
 import { lintKeymap, type Diagnostic as Mark, setDiagnostics } from "@codemirror/lint";
 import type { Text } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import type { Answers, Diagnostic } from "../../policy/js/types.js";
+import { PINNED_HEIGHT } from "./pin.js";
 
 export interface Callbacks {
   edited(text: string): void;
@@ -21,6 +22,7 @@ export interface CodeEditor {
   /** Without `diagnostics`, the current underlines stay until new diagnostics arrive. */
   show(text: string, diagnostics?: string): void;
   jump(line: number, column: number): void;
+  focus(): void;
   destroy(): void;
 }
 
@@ -48,7 +50,7 @@ const theme = EditorView.theme({
   ".cm-lintRange-warning": wavy("var(--stranded)"),
   ".cm-lintRange-info": { backgroundImage: "none", textDecoration: "underline dotted var(--muted)" },
   ".cm-tooltip, .cm-panels": { border: "1px solid var(--border)", background: "var(--surface)", color: "var(--text)" },
-  ".cm-diagnostic": { maxWidth: "480px" },
+  ".cm-diagnostic": { maxWidth: "min(480px, 90vw)" },
   ".cm-tooltip-autocomplete ul li[aria-selected]": { background: "var(--accent)", color: "var(--surface)" },
 });
 
@@ -72,6 +74,22 @@ function plain(text: string): string {
   return text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
 }
 
+/** As `Prose` does, shows the text between backticks as code. Nothing in the message is treated as HTML. */
+function prose(message: string): HTMLElement {
+  const paragraph = document.createElement("p");
+  for (const [index, part] of message.split("`").entries()) {
+    paragraph.append(index % 2 === 1 ? Object.assign(document.createElement("code"), { textContent: part }) : part);
+  }
+  return paragraph;
+}
+
+/** After a key without a value, or one that opens a block scalar, the next line is indented under that key. */
+function indentUnderKey(context: IndentContext, position: number): number | undefined {
+  if (context.simulatedBreak !== position) return undefined;
+  const beforeKey = /^((?: *- )* *)[^\s#][^#]*:(?: +[|>][+-]?)?(?: +#.*| *)$/.exec(context.lineAt(position, -1).text)?.[1];
+  return beforeKey === undefined ? undefined : beforeKey.length + context.unit;
+}
+
 export function mount(parent: HTMLElement, label: string, first: Parameters<CodeEditor["show"]>, callbacks: Callbacks): CodeEditor {
   let newline = "\n";
   let isShowing = false;
@@ -91,6 +109,8 @@ export function mount(parent: HTMLElement, label: string, first: Parameters<Code
       lineNumbers(),
       history(),
       yaml(),
+      indentService.of(indentUnderKey),
+      EditorView.scrollMargins.of(() => ({ top: PINNED_HEIGHT })),
       syntaxHighlighting(colours),
       theme,
       autocompletion({ override: [complete], icons: false }),
@@ -113,7 +133,8 @@ export function mount(parent: HTMLElement, label: string, first: Parameters<Code
       name: fix.title.replaceAll("`", ""),
       apply: () => callbacks.fix(JSON.stringify(fix)),
     }));
-    return [{ from, to: Math.max(from, to), severity: found.severity, message: `${found.message} ${found.help ?? ""}`, actions }];
+    const message = `${found.message} ${found.help ?? ""}`;
+    return [{ from, to: Math.max(from, to), severity: found.severity, message, renderMessage: () => prose(message), actions }];
   };
 
   const show = (text: string, diagnostics?: string): void => {
@@ -129,9 +150,11 @@ export function mount(parent: HTMLElement, label: string, first: Parameters<Code
   return {
     show,
     jump(line, column) {
-      view.dispatch({ selection: { anchor: offset(view.state.doc, line, column) }, scrollIntoView: true });
+      const anchor = offset(view.state.doc, line, column);
+      view.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: "center" }) });
       view.focus();
     },
+    focus: () => view.focus(),
     destroy: () => view.destroy(),
   };
 }

@@ -52,6 +52,8 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub fn jump(this: &Editor, line: usize, column: usize);
     #[wasm_bindgen(method)]
+    pub fn focus(this: &Editor);
+    #[wasm_bindgen(method)]
     pub fn destroy(this: &Editor);
 
     /// Each part is a string or a Blob.
@@ -69,6 +71,9 @@ extern "C" {
     /// Returns a function that stops watching.
     #[wasm_bindgen(js_name = watchWidth)]
     pub fn watch_width(element: &Element, changed: &JsValue) -> Function;
+    /// Returns a function that stops pinning.
+    #[wasm_bindgen(js_name = pinWhenPassed)]
+    pub fn pin_when_passed(pinned: &Element, end: &Element) -> Function;
     /// The URL's origin, if the browser limits the connections to that origin.
     #[wasm_bindgen(js_name = limitedOrigin)]
     pub fn limited_origin(url: &str) -> Option<String>;

@@ -6,7 +6,11 @@
  */
 export type Answers = { loadSettings: Array<Diagnostic>, setSettings: Array<Diagnostic>, loadConfig: Loaded, inspectConfig: ConfigSummary, removeConfig: null, removeCluster: null, reset: null, openDump: null, readDump: boolean, endPage: PageEnd | null, endFile: boolean, loadDump: Loaded, stageDump: StagedDump, splitDump: DumpPiece | null, saveDump: JsonFile, stageCluster: null, replaceList: null, closeDump: null, applyEvent: Array<Diagnostic>, applyEvents: Array<Diagnostic>, applyWatch: Array<EventOutcome>, catchUp: boolean, overview: Overview, pools: Pools, check: Report, checkSpawn: Report, complete: Completions, explainPool: PoolDetail | null, explainNode: NodeDetail | null, pending: Array<Unscheduled>, explainPod: Report | null, teams: Array<Team>, plan: Plan, attention: Array<Concern>, overlap: Array<Overlap>, waste: Array<Waste>, drift: Drift, diff: Diff, roleOf: Role, snapshot: JsonFile, };
 
-export type Assumption = { code: string, message: string, };
+export type Assumption = { code: string, message: string, 
+/**
+ * Absent if the assumption is about several documents.
+ */
+document?: DocumentName, };
 
 export type Blocker = { namespace: string, name: string, 
 /**
@@ -152,7 +156,11 @@ code: string, severity: Severity, message: string, help?: string,
 /**
  * `"config"` when the position is in the loaded config, not in the text that was checked.
  */
-file?: Origin, path?: string, line?: number, column?: number, endLine?: number, endColumn?: number, 
+file?: Origin, 
+/**
+ * Absent if the diagnostic is about the whole text, or about several of its documents.
+ */
+document?: DocumentName, path?: string, line?: number, column?: number, endLine?: number, endColumn?: number, 
 /**
  * The fixes are alternatives, so apply at most one.
  */
@@ -167,6 +175,19 @@ pools: Array<PoolChange>,
  * The diagnostics of the new config.
  */
 diagnostics: Array<Diagnostic>, };
+
+/**
+ * One document of a checked text. Given only if the text has several, or names a source file.
+ */
+export type DocumentName = { 
+/**
+ * Empty for a document that cannot be read.
+ */
+kind: string, name: string, 
+/**
+ * The file that the last `# Source:` comment before the document names.
+ */
+sourceFile?: string, };
 
 export type Drift = { 
 /**
@@ -674,7 +695,11 @@ config: string | null, };
 export type ProfileChoices = { profile: SpawnOption, options: Array<ProfileOption>, };
 
 /** @internal */
-export type ProfileOption = { key: string, name: string, choices: Array<SpawnOption>, };
+export type ProfileOption = { key: string, name: string, choices: Array<SpawnOption>, 
+/**
+ * Set if a user may type a value that is not among the choices.
+ */
+unlisted_choice: UnlistedChoice | null, };
 
 /**
  * The running pods to move, for a task that waits because free capacity is spread over nodes.
@@ -689,7 +714,7 @@ export type Reason = {
 /**
  * One of `cordoned`, `disabled`, `node-name`, `taint`, `selector`, `node-affinity`, `host-port`,
  * `resource`, `pod-affinity`, `pod-anti-affinity`, `repelled`, `spread`, `nominated`,
- * `volume`, `device` and `kubelet`.
+ * `volume`, `device`, `kubelet` and `arrangement`.
  */
 code: string, message: string, resource?: string, 
 /**
@@ -711,6 +736,11 @@ export type Report = { verdict: Verdict,
  * The verdict in one sentence.
  */
 summary: string, 
+/**
+ * The document that `summary`, `waitsFor` and `blockers` are about. Absent if they are
+ * about the whole text.
+ */
+document?: DocumentName, 
 /**
  * Empty unless the verdict is `waits`.
  */
@@ -876,7 +906,7 @@ export type SizeCount = {
  */
 name: string | null, withoutGpu: number, withGpu: number, };
 
-export type Skipped = { kind: string, name: string, line?: number, reason: string, };
+export type Skipped = { kind: string, name: string, sourceFile?: string, line?: number, reason: string, };
 
 /**
  * `total = used + free + stranded + offline`.
@@ -929,6 +959,7 @@ export type Spawn = { user?: string, image?: string, size?: string, gpus?: numbe
 profile?: string, 
 /**
  * The key of a choice for each of the profile's options. An omitted option gets its default.
+ * A value that the user typed goes under `KEY--unlisted-choice`, as in KubeSpawner.
  */
 options?: { [key in string]: string }, };
 
@@ -1006,6 +1037,21 @@ quotaKnown: boolean, };
  */
 export type Unchecked<T> = T | null;
 
+/** @internal */
+export type UnlistedChoice = { 
+/**
+ * The key of the typed value in a spawn's `options`.
+ */
+key: string, 
+/**
+ * The label of the text field.
+ */
+name: string, 
+/**
+ * The entry, after the option's choices, that shows the text field.
+ */
+name_in_choices: string, };
+
 /**
  * A pod that has no node.
  */
@@ -1067,4 +1113,8 @@ devices: number,
  */
 idle: number, detail: string, };
 
-export type WorkloadReport = { kind: string, name: string, line?: number, verdict: Verdict, summary: string, podSets: Array<PodSetReport>, };
+export type WorkloadReport = { kind: string, name: string, 
+/**
+ * The file that the last `# Source:` comment before the workload names.
+ */
+sourceFile?: string, line?: number, verdict: Verdict, summary: string, waitsFor: Array<WaitsFor>, blockers: Array<Blocker>, podSets: Array<PodSetReport>, };

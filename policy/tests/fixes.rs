@@ -171,6 +171,10 @@ fn tasks() {
             "fits-elsewhere",
             "resources:\n  resource_pool: «a100»\n  slots_per_trial: 4".to_owned(),
         ),
+        (
+            "waits-elsewhere",
+            "resources:\n  resource_pool: «t4»\n  slots_per_trial: 8".to_owned(),
+        ),
         ("invalid-value", "resources: {«slots»: 2}".to_owned()),
         ("unknown-field", "«slots_per_trial»: 2".to_owned()),
         (

@@ -19,7 +19,16 @@ fn with_override(traits: &str) -> String {
 /// As the recorded pods are cut, and with one spelling of each number.
 fn cut(spec: &Value) -> Value {
     let numbers = |amounts: &Value| -> Value {
-        let amount = |amount: &Value| amount.as_f64().map_or(amount.clone(), Value::from);
+        let in_bytes = |text: &str| {
+            let mut units = ["Ki", "Mi", "Gi", "Ti"].into_iter().zip(1..);
+            units.find_map(|(unit, power)| {
+                Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * 1024_f64.powi(power))
+            })
+        };
+        let amount = |amount: &Value| {
+            let number = amount.as_f64().or_else(|| in_bytes(amount.as_str()?));
+            number.map_or(amount.clone(), Value::from)
+        };
         let entries = amounts.as_object().into_iter().flatten();
         Value::from_iter(entries.map(|(name, each)| (name.clone(), amount(each))))
     };

@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { deflateSync } from "node:zlib";
 import type { Page } from "playwright-core";
 import { loadFixtures, open, pageTests } from "../support/app.js";
 import { drop, shows, verdict, violations, write } from "../support/browser.js";
 import { CLUSTER, dump, experiment, fixture, node, pod } from "../support/common.js";
+import { ANYWHERE, deployment, HUB_WITH_TYPED_VALUES, job, podSpec, pytorchJob, TWO_THAT_WAIT, yaml } from "../support/manifests.js";
 
 const test = pageTests();
 
@@ -254,3 +256,149 @@ test(
   },
   { viewport: { width: 375, height: 667 } },
 );
+
+async function onExampleSite(page: Page): Promise<void> {
+  await loadFixtures(page);
+  await open(page, "Validator");
+}
+
+test("files that are dropped together are judged together, and each finding names its file", "/", async (page) => {
+  await loadFixtures(page);
+  await drop(page, { "train.yaml": yaml(job("train", 1, podSpec(9, ANYWHERE))), "api.yaml": yaml(deployment("api", 1, podSpec(1))) });
+  await shows(() => verdict(page), /^Never.*train/);
+  assert.match(await page.locator(".verdict-box").innerText(), /File\s+train.yaml\s+Workloads\s+1 never, 1 fits/);
+  assert.match(await page.locator(".workloads > .fits").innerText(), /Deployment api api.yaml/);
+  assert.equal(await page.locator(".problems .document").first().innerText(), "Job train in train.yaml");
+  assert.deepEqual(await violations(page), []);
+});
+
+test("blocking pods are shown with the workload that they block", "/", async (page) => {
+  await onExampleSite(page);
+  await write(page, TWO_THAT_WAIT);
+  await shows(() => verdict(page), /^Waits Job j/);
+  assert.doesNotMatch(await page.locator(".verdict-box").innerText(), /Starts after/);
+  assert.match(await page.locator(".workloads > li", { hasText: "pt.yaml" }).innerText(), /Starts after\s+team\//);
+  await write(page, yaml(pytorchJob(1, 2, 4)));
+  await shows(() => verdict(page), /^Fits, if…/);
+  assert.match(await page.locator(".workloads").innerText(), /Master: 1 pod, on a-2 /);
+});
+
+test("a link that names an unknown cluster is judged on the reader's, with a note", "/", async (page) => {
+  await loadFixtures(page);
+  const text = deflateSync(yaml(job("train", 1, podSpec(1)))).toString("base64url");
+  await page.evaluate((hash) => location.assign(hash), `#/validator?v=2&manager=west&text=${text}`);
+  await shows(() => verdict(page), /^Fits Job train/);
+  await page.getByText("The link names cluster west, which is not loaded here. The text is checked against your cluster default").waitFor();
+});
+
+test("completion follows the picked kind, and an example resets the kind", "/", async (page) => {
+  await onExampleSite(page);
+  await page.getByLabel("Kind").selectOption("notebook");
+  await write(page, "resources:\n  slo");
+  await page.keyboard.press("Control+Space");
+  await shows(() => page.getByRole("listbox").getByRole("option").first().innerText(), "slots");
+  assert.equal(await page.getByRole("option", { name: "slots_per_trial" }).count(), 0);
+  await page.getByRole("button", { name: "Experiment", exact: true }).click();
+  await shows(() => verdict(page), /^Fits/);
+  assert.equal(await page.getByLabel("Kind").inputValue(), "");
+});
+
+for (const viewport of [
+  { width: 390, height: 700 },
+  { width: 1280, height: 600 },
+]) {
+  test(
+    `at ${viewport.width} px, a clicked line comes into view below a small verdict`,
+    "/",
+    async (page) => {
+      await onExampleSite(page);
+      await write(page, `${experiment("slots_per_trail: 2")}${"# more\n".repeat(60)}`);
+      await page.getByRole("button", { name: "line 2", exact: true }).waitFor();
+      await page.evaluate(() => scrollTo(0, document.body.scrollHeight));
+      await page.locator(".pinned").waitFor();
+      assert.ok(((await page.locator(".verdict-box").boundingBox())?.height ?? Infinity) <= 72);
+      await page.getByRole("button", { name: "line 2", exact: true }).click();
+      const isOnTop = (line: Element): boolean => {
+        const { x, y } = line.getBoundingClientRect();
+        return line.contains(document.elementFromPoint(x + 20, y + 2));
+      };
+      await shows(() => page.locator(".cm-line", { hasText: "slots_per_trail" }).evaluate(isOnTop), true);
+    },
+    { viewport },
+  );
+}
+
+test("a double click deletes one earlier draft, and Undo puts it back in its place", "/#/validator", async (page) => {
+  const texts = ["name: a", "name: b", "name: c"];
+  await page.evaluate((stored) => localStorage.setItem("slotwise.draft.earlier", stored), JSON.stringify({ version: 1, texts }));
+  await page.reload();
+  await page.getByText("3 earlier drafts").click();
+  const titles = () => page.locator(".earlier code").allTextContents();
+  await page.getByRole("button", { name: "Delete" }).nth(1).dblclick({ delay: 50 });
+  await shows(titles, ["name: a", "name: c"]);
+  await page.getByRole("button", { name: "Delete" }).first().click();
+  await shows(titles, ["name: c"]);
+  await page.getByRole("button", { name: "Undo" }).click();
+  await page.getByRole("button", { name: "Undo" }).click();
+  await shows(titles, texts);
+  await page.reload();
+  await shows(titles, texts);
+});
+
+test("before any share the page says what a link holds, and it shows the lines that look like secrets", "/#/validator", async (page) => {
+  await write(page, "name: a");
+  await page.getByText("The link holds the whole text").waitFor();
+  await write(page, "name: a\npassword: <b>hunter2</b>");
+  await page.getByRole("button", { name: "Share a link" }).click();
+  await shows(() => page.locator(".flagged li").allTextContents(), ["line 2 password: <b>hunter2</b>"]);
+  assert.equal(await page.getByLabel("The link").count(), 0);
+});
+
+test("a spawn form has a field for a typed value, and keeps its picks over a reload", "/", async (page) => {
+  await drop(page, { "cluster.json": CLUSTER, "values.yaml": HUB_WITH_TYPED_VALUES });
+  await page.getByRole("heading", { name: "Listed", exact: true }).waitFor();
+  await open(page, "Validator");
+  await shows(() => verdict(page), /^Fits Notebook Small starts now\./);
+  assert.doesNotMatch(await page.locator(".split .stack").last().innerText(), /Big memory|2147483648/);
+  await page.getByLabel("Profile").selectOption("Typed only");
+  await shows(() => verdict(page), /^Invalid.*Number of GPUs is empty/);
+  await page.getByLabel("Number of GPUs").fill("4");
+  await shows(() => verdict(page), /^Fits/);
+  await page.getByLabel("Profile").selectOption("Listed");
+  await page.getByLabel("Cards").selectOption("Other…");
+  await page.getByLabel("Other number").fill("5");
+  await shows(() => verdict(page), /^Never.*5 GPUs/);
+  assert.deepEqual(await violations(page), []);
+  await page.reload();
+  await shows(() => verdict(page), /^Never.*5 GPUs/);
+  assert.equal(await page.getByLabel("Other number").inputValue(), "5");
+});
+
+test("the editor formats a problem, indents under a key, and keeps the focus after a fix", "/", async (page) => {
+  await onExampleSite(page);
+  const lastLine = () => page.locator(".cm-line").last().textContent();
+  for (const [line, next] of [
+    ["resources:", "  x"],
+    ["a:\n  b: # why", "    x"],
+    ["a:\n  - env:", "      x"],
+    ["a:\n  b: c", "  x"],
+    ["a: http://b", "x"],
+  ] as const) {
+    await write(page, line);
+    await page.keyboard.press("Escape");
+    await page.keyboard.press("Enter");
+    await page.keyboard.type("x");
+    await shows(lastLine, next);
+  }
+  const hasFocus = () => page.locator(".cm-content").evaluate((content) => content === document.activeElement);
+  for (const fix of [".cm-diagnosticAction", ".problems .tools button"]) {
+    await write(page, experiment("slots_per_trail: 2"));
+    await shows(() => page.locator(".cm-lintRange-error").allTextContents(), ["slots_per_trail"]);
+    await page.locator(".cm-lintRange-error").hover();
+    await page.locator(".cm-tooltip-lint code", { hasText: "slots_per_trail" }).waitFor();
+    assert.doesNotMatch(await page.locator(".cm-tooltip-lint").innerText(), /`/);
+    await page.locator(fix).first().click();
+    await shows(() => verdict(page), /^Fits/);
+    assert.ok(await hasFocus(), fix);
+  }
+});

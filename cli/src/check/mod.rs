@@ -209,6 +209,7 @@ fn skipped_report(file: &File) -> Report {
         skipped: vec![Skipped {
             kind: "file".to_owned(),
             name: file.name.clone(),
+            source_file: None,
             line: None,
             reason: SKIP_REASON.to_owned(),
         }],

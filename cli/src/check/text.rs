@@ -5,7 +5,7 @@ use crate::files::File;
 use crate::print::{count, sections};
 use crate::wrap::{labelled, paragraph};
 use crate::{diagnostics, verbosity};
-use slotwise_policy::{Assumption, Report, Verdict};
+use slotwise_policy::{Assumption, Blocker, Report, Verdict};
 use std::collections::BTreeSet;
 
 const BLOCKERS_SHOWN: usize = 12;
@@ -27,6 +27,7 @@ pub(super) fn render(all: &[Checked], config: &[File]) -> String {
             continue;
         }
         text += &labelled(&format!("{}: ", file.name), &report.summary, 2);
+        text += &source_of_summary(report);
         text += &blockers_and_moves(report);
         text += &other_documents(report);
         let shown = verbosity::shown_for_report(report);
@@ -92,17 +93,32 @@ fn verdict_counts(all: &[Checked]) -> String {
     ))
 }
 
-/// Renders the pods that block the workload, and the pods to move. The summary and the diagnostics state the assumptions.
-fn blockers_and_moves(report: &Report) -> String {
+fn source_of_summary(report: &Report) -> String {
+    match report
+        .document
+        .as_ref()
+        .and_then(|it| it.source_file.as_ref())
+    {
+        Some(file) => detail("Source", file),
+        None => String::new(),
+    }
+}
+
+fn blockers(heading: &str, blockers: &[Blocker]) -> String {
     let mut text = String::new();
-    let heading = report.blockers_heading();
-    for blocker in report.blockers.iter().take(BLOCKERS_SHOWN) {
+    for blocker in blockers.iter().take(BLOCKERS_SHOWN) {
         text += &detail(heading, &blocker.to_string());
     }
-    if report.blockers.len() > BLOCKERS_SHOWN {
-        let more = count(report.blockers.len() - BLOCKERS_SHOWN, "more pod");
+    if blockers.len() > BLOCKERS_SHOWN {
+        let more = count(blockers.len() - BLOCKERS_SHOWN, "more pod");
         text += &detail(heading, &format!("{more}, which `--output json` lists"));
     }
+    text
+}
+
+/// Renders the pods that block the workload, and the pods to move. The summary and the diagnostics state the assumptions.
+fn blockers_and_moves(report: &Report) -> String {
+    let mut text = blockers(report.blockers_heading(), &report.blockers);
     if let Some(rearrangement) = &report.rearrangement {
         text += &labelled("  ", &rearrangement.summary, 4);
         for pod in &rearrangement.moves {
@@ -119,23 +135,39 @@ fn other_documents(report: &Report) -> String {
     if report.workloads.len() + report.skipped.len() < 2 {
         return String::new();
     }
+    let label = |line: Option<usize>, source_file: &Option<String>| match source_file {
+        Some(file) => format!("Line {} ({file})", line.unwrap_or(1)),
+        None => format!("Line {}", line.unwrap_or(1)),
+    };
     let mut documents = Vec::new();
-    for workload in &report.workloads {
-        if report.summary != workload.summary {
-            documents.push((workload.line, workload.summary.clone()));
+    let in_summary = report
+        .workloads
+        .iter()
+        .position(|it| it.summary == report.summary);
+    for (position, workload) in report.workloads.iter().enumerate() {
+        if Some(position) != in_summary {
+            let mut text = detail(
+                &label(workload.line, &workload.source_file),
+                &workload.summary,
+            );
+            text += &blockers(
+                &format!("  {}", workload.blockers_heading()),
+                &workload.blockers,
+            );
+            documents.push((workload.line, text));
         }
     }
     for skipped in &report.skipped {
-        let text = format!(
-            "Skipped {} `{}`. {}",
-            skipped.kind, skipped.name, skipped.reason
-        );
-        documents.push((skipped.line, text));
+        let name = match skipped.name.as_str() {
+            "" => skipped.kind.clone(),
+            name => format!("{} `{name}`", skipped.kind),
+        };
+        let text = format!("Skipped {name}. {}", skipped.reason);
+        documents.push((
+            skipped.line,
+            detail(&label(skipped.line, &skipped.source_file), &text),
+        ));
     }
     documents.sort_by_key(|(line, _)| *line);
-    let mut text = String::new();
-    for (line, result) in documents {
-        text += &detail(&format!("Line {}", line.unwrap_or(1)), &result);
-    }
-    text
+    documents.into_iter().map(|(_, text)| text).collect()
 }

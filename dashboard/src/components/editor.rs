@@ -69,6 +69,10 @@ impl Editor {
             .flat_map(|found| found.fixes.iter().flatten())
             .any(|own| own == fix);
         if is_offered && !self.is_edited_since_check() {
+            // The fix's button is about to disappear, and would take the focus with it.
+            if let Some(code_mirror) = self.code_mirror() {
+                code_mirror.focus();
+            }
             self.edited.run(fix.apply(&text));
         }
     }

@@ -37,10 +37,14 @@ fn Problem(found: Diagnostic, editor: Option<Editor>) -> impl IntoView {
         let button = |fix| view! { <FixButton fix editor /> };
         found.fixes.into_iter().flatten().map(button).collect_view()
     });
+    let document = found
+        .document
+        .map(|name| view! { <p class="document"><Prose text=name.to_string() /></p> });
     view! {
         <li class=severity part="problem">
             <span class="badge">{severity}</span>
             <div>
+                {document}
                 <p><Prose text=found.message /></p>
                 <Note text=found.help.unwrap_or_default() />
                 <div class="tools">{fixes}</div>

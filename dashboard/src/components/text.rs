@@ -2,6 +2,7 @@
 
 use super::CopyButton;
 use leptos::prelude::*;
+use slotwise_api::Assumption;
 
 /// The browser lays out only the blocks of a snippet that are in sight.
 const LINES_PER_BLOCK: usize = 40;
@@ -58,7 +59,13 @@ pub fn Conditions(heading: &'static str, texts: Vec<String>) -> impl IntoView {
 
 /// What a verdict or a plan assumes. Each message starts with "Assumes:", so the list has no heading.
 #[component]
-pub fn Assumptions(all: Vec<slotwise_api::Assumption>) -> impl IntoView {
-    let line = |each: slotwise_api::Assumption| view! { <p class="assumption"><Prose text=each.message /></p> };
+pub fn Assumptions(all: Vec<Assumption>) -> impl IntoView {
+    let line = |each: Assumption| {
+        let text = match each.document {
+            Some(document) => format!("{} ({document})", each.message),
+            None => each.message,
+        };
+        view! { <p class="assumption"><Prose text /></p> }
+    };
     all.into_iter().map(line).collect_view()
 }

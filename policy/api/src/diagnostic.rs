@@ -1,6 +1,7 @@
 //! Errors, warnings and notes. Columns and edits count UTF-16 units, as JavaScript does.
 
 use serde::{Deserialize, Serialize};
+use std::fmt::{self, Display, Formatter};
 
 /// Who wrote a value. Merging keeps the origin, so each line of a merged pod can show its source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -37,6 +38,8 @@ public_data! {
         #[optional] pub help: Option<String>,
         /// `"config"` when the position is in the loaded config, not in the text that was checked.
         #[optional] pub file: Option<Origin>,
+        /// Absent if the diagnostic is about the whole text, or about several of its documents.
+        #[optional] pub document: Option<DocumentName>,
         #[optional] pub path: Option<String>,
         #[optional] pub line: Option<usize>,
         #[optional] pub column: Option<usize>,
@@ -44,6 +47,15 @@ public_data! {
         #[optional] pub end_column: Option<usize>,
         /// The fixes are alternatives, so apply at most one.
         #[optional] pub fixes: Option<Vec<Fix>>,
+    }
+
+    /// One document of a checked text. Given only if the text has several, or names a source file.
+    pub struct DocumentName {
+        /// Empty for a document that cannot be read.
+        pub kind: String,
+        pub name: String,
+        /// The file that the last `# Source:` comment before the document names.
+        #[optional] pub source_file: Option<String>,
     }
 
     pub struct Fix {
@@ -59,6 +71,25 @@ public_data! {
         pub start: usize,
         pub end: usize,
         pub text: String,
+    }
+}
+
+/// "Job `train` in `train.yaml`", without the parts that are not known.
+impl Display for DocumentName {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let mut words = Vec::new();
+        if !self.kind.is_empty() {
+            words.push(self.kind.clone());
+        }
+        if !self.name.is_empty() {
+            words.push(format!("`{}`", self.name));
+        }
+        match &self.source_file {
+            Some(file) if words.is_empty() => words.push(format!("`{file}`")),
+            Some(file) => words.push(format!("in `{file}`")),
+            None => {}
+        }
+        out.write_str(&words.join(" "))
     }
 }
 

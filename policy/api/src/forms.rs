@@ -32,6 +32,7 @@ pub struct Spawn {
     /// Zero to JupyterHub only: a profile's slug. If absent, the default profile is used.
     pub profile: Option<String>,
     /// The key of a choice for each of the profile's options. An omitted option gets its default.
+    /// A value that the user typed goes under `KEY--unlisted-choice`, as in KubeSpawner.
     #[serde(default)]
     #[cfg_attr(
         feature = "typescript",
@@ -64,6 +65,19 @@ pub struct ProfileOption {
     pub key: String,
     pub name: String,
     pub choices: Vec<SpawnOption>,
+    /// Set if a user may type a value that is not among the choices.
+    pub unlisted_choice: Option<UnlistedChoice>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+pub struct UnlistedChoice {
+    /// The key of the typed value in a spawn's `options`.
+    pub key: String,
+    /// The label of the text field.
+    pub name: String,
+    /// The entry, after the option's choices, that shows the text field.
+    pub name_in_choices: String,
 }
 
 /// A profile, or a choice of one of its options.

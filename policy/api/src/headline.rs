@@ -1,6 +1,6 @@
 //! The short headline of a report, shared by the page and the terminal.
 
-use crate::{Blocker, Freshness, PodState, Report, Unscheduled, Verdict, WaitsFor};
+use crate::{Blocker, Freshness, PodState, Report, Unscheduled, Verdict, WaitsFor, WorkloadReport};
 use std::fmt::{self, Display, Formatter};
 
 impl Report {
@@ -35,6 +35,12 @@ impl Unscheduled {
         of_pending_pod(self.verdict, &self.waits_for)
     }
 
+    pub fn blockers_heading(&self) -> &'static str {
+        blockers_heading(&self.waits_for)
+    }
+}
+
+impl WorkloadReport {
     pub fn blockers_heading(&self) -> &'static str {
         blockers_heading(&self.waits_for)
     }

@@ -1,6 +1,6 @@
 //! The report of a check: whether a task starts, and why.
 
-use crate::{Diagnostic, Origin, PoolRef, Rearrangement, SourceState};
+use crate::{Diagnostic, DocumentName, Origin, PoolRef, Rearrangement, SourceState};
 use serde::{Deserialize, Serialize};
 
 /// Whether a task starts. The variants are ordered from best to worst.
@@ -96,6 +96,9 @@ public_data! {
         pub verdict: Verdict,
         /// The verdict in one sentence.
         pub summary: String,
+        /// The document that `summary`, `waitsFor` and `blockers` are about. Absent if they are
+        /// about the whole text.
+        #[optional] pub document: Option<DocumentName>,
         /// Empty unless the verdict is `waits`.
         pub waits_for: Vec<WaitsFor>,
         /// The pods that must end, or be evicted, before the task starts. Every listed pod is
@@ -147,9 +150,13 @@ public_data! {
     pub struct WorkloadReport {
         pub kind: String,
         pub name: String,
+        /// The file that the last `# Source:` comment before the workload names.
+        #[optional] pub source_file: Option<String>,
         #[optional] pub line: Option<usize>,
         pub verdict: Verdict,
         pub summary: String,
+        pub waits_for: Vec<WaitsFor>,
+        pub blockers: Vec<Blocker>,
         pub pod_sets: Vec<PodSetReport>,
     }
 
@@ -167,6 +174,7 @@ public_data! {
     pub struct Skipped {
         pub kind: String,
         pub name: String,
+        #[optional] pub source_file: Option<String>,
         #[optional] pub line: Option<usize>,
         pub reason: String,
     }
@@ -181,6 +189,8 @@ public_data! {
     pub struct Assumption {
         pub code: String,
         pub message: String,
+        /// Absent if the assumption is about several documents.
+        #[optional] pub document: Option<DocumentName>,
     }
 
     pub struct PodLine {
@@ -200,7 +210,7 @@ public_data! {
     pub struct Reason {
         /// One of `cordoned`, `disabled`, `node-name`, `taint`, `selector`, `node-affinity`, `host-port`,
         /// `resource`, `pod-affinity`, `pod-anti-affinity`, `repelled`, `spread`, `nominated`,
-        /// `volume`, `device` and `kubelet`.
+        /// `volume`, `device`, `kubelet` and `arrangement`.
         pub code: String,
         pub message: String,
         #[optional] pub resource: Option<String>,

@@ -24,6 +24,12 @@ pub enum Condition {
     },
     /// The file's pods fit together only if the smaller ones leave room for the larger.
     LeavesRoomForLargerPods,
+    /// Helm installs the file, so this hook is created only by another command.
+    HookNotInstalled {
+        kind: String,
+        name: String,
+        command: &'static str,
+    },
     /// The pods constrain each other, and the scheduler takes them in an order that works.
     GoodOrder,
     NoNewNodeForDaemonSet,
@@ -165,6 +171,7 @@ impl Assumption {
             | Condition::Agents(AgentCondition::LargerAgentsFirst) => Impact::MayStartSooner,
             Condition::AvoidsNodes { .. }
             | Condition::LeavesRoomForLargerPods
+            | Condition::HookNotInstalled { .. }
             | Condition::GoodOrder
             | Condition::NoOtherPods
             | Condition::TolerationPlugin { is_on: true }

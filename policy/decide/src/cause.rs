@@ -49,11 +49,12 @@ pub enum NoNode {
     /// One pod fits, but the nodes hold only this many.
     TooFewNodes {
         at_best: i64,
-        has_host_ports: bool,
+        conflict: Option<NodeReason>,
     },
     /// The pods would fit without the file's other pods. Beside those, this many do.
     Crowded {
         at_best: i64,
+        conflict: Option<NodeReason>,
     },
     Unmatched(Unmatched),
     /// This many nodes would take the pod, if it tolerated these taints.
@@ -299,6 +300,8 @@ pub struct NoRoom {
     pub fitting: i64,
     /// Why the nodes that would take the pod when idle reject it now, the most common first.
     pub reasons: Vec<ReasonCount>,
+    /// The host port or the anti-affinity that keeps the pods apart from each other.
+    pub conflict: Option<NodeReason>,
     /// Set if one resource alone keeps the pod off every node.
     pub shortage: Option<Shortage>,
     pub waits_for: Vec<WaitsFor>,
@@ -337,6 +340,8 @@ pub enum Unknown {
     NoWorkloads,
     /// The file is a pool config, which starts no pods.
     IsConfig,
+    /// The file has a pool config beside its workloads.
+    HasConfig,
     /// The file has objects of these kinds, which may create pods, and which Slotwise has no adapter for.
     Kinds(Vec<String>),
     /// More than this many pods constrain each other.

@@ -90,7 +90,7 @@ impl Decision {
         }
     }
 
-    /// The decision on parts that must all run: the pod sets of a workload, or the workloads of a file.
+    /// The decision on the pod sets of a workload, which must all run.
     ///
     /// The causes are those of the part at `worst`. If that part can start, the whole also waits for
     /// and assumes everything that the other parts do.

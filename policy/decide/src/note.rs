@@ -61,8 +61,10 @@ pub enum WorkloadNote {
         selects_a_node: bool,
         span: Span,
     },
-    /// The task would start now in these pools. Each has the edits that send the task there.
+    /// The task would start in these pools. Each has the edits that send the task there.
     FitsInOtherPools {
+        /// The task would first wait for running pods to end.
+        must_wait: bool,
         pools: Vec<(String, Vec<Change>)>,
         has_more: bool,
         span: Span,

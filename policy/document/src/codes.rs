@@ -94,6 +94,7 @@ codes! {
     NotLoaded "not-loaded" Info "Some kinds of object, such as ResourceQuotas, are not loaded. They could change a verdict."
     Waiting "waiting" Info "The pod cannot start now. The message says what the pod waits for."
     FitsElsewhere "fits-elsewhere" Info "The task would start now in another pool, or with fewer slots."
+    WaitsElsewhere "waits-elsewhere" Info "The task cannot start in its pool, but would only wait in another."
     NotModelled "not-modelled" Info "The verdict depends on an assumption about something that Slotwise does not model, or that is not loaded."
     OrderMatters "order-matters" Info "The pods constrain each other, so the number that start depends on the scheduler's choices."
     ExtendedResourceToleration "extended-resource-toleration" Info "The result depends on whether the API server runs the ExtendedResourceToleration admission plugin."
@@ -131,6 +132,7 @@ impl Code {
             help: String::new(),
             fixes: Vec::new(),
             mistake: None,
+            document: None,
         }))
     }
 }

@@ -121,6 +121,7 @@ impl Files<'_> {
             message: finding.message,
             help: Some(finding.help).filter(|help| !help.is_empty()),
             file: None,
+            document: finding.document,
             path: None,
             line: None,
             column: None,

@@ -2,6 +2,7 @@
 
 use crate::diagnostic::Severity;
 use crate::{Change, Code, Span, words};
+use slotwise_api::DocumentName;
 
 /// Past this many findings, a `too-many-findings` note stands for the rest.
 pub const MAX_FINDINGS: usize = 500;
@@ -33,6 +34,7 @@ pub struct FindingData {
     pub help: String,
     pub fixes: Vec<SuggestedFix>,
     pub mistake: Option<Mistake>,
+    pub document: Option<DocumentName>,
 }
 
 /// What is wrong, for the checks that act on another check's finding.
@@ -177,6 +179,10 @@ impl Findings {
             let is_refused = matches!(known.code, Code::UnknownField | Code::ForbiddenField)
                 && finding.code == Code::IgnoredKey;
             if is_refused || (known.code == finding.code && known.message == finding.message) {
+                // A finding that several documents have belongs to no single document.
+                if known.document != finding.document {
+                    known.document = None;
+                }
                 return;
             }
         }
@@ -192,6 +198,13 @@ impl Findings {
     pub fn extend(&mut self, other: Findings) {
         for finding in other {
             self.add(finding);
+        }
+    }
+
+    /// Says which document each finding belongs to.
+    pub fn name_documents(&mut self, name_at: impl Fn(Span) -> Option<DocumentName>) {
+        for finding in &mut self.list {
+            finding.document = name_at(finding.span);
         }
     }
 

@@ -22,6 +22,8 @@ pub struct Submission {
 pub struct Route {
     /// An index into the config's pools.
     pub pool: Option<usize>,
+    /// Slotwise made the pool by grouping a hub's profiles, so its name means nothing to the user.
+    pub is_pool_derived: bool,
     /// Which of the pool's default pod specs the task gets.
     pub device: Option<Device>,
     /// Sentences that say how the pool and the pod spec were chosen.

@@ -6,7 +6,7 @@ use slotwise_decide::Decision;
 use slotwise_decide::assumption::{
     AgentCondition, Assumption, Condition, KubeletCondition, KueueCondition, SomeNodes,
 };
-use slotwise_document::words::count;
+use slotwise_document::words::{count, quote};
 use slotwise_document::{Code, Finding, Span};
 
 pub struct Stated {
@@ -62,6 +62,7 @@ impl Stated {
         slotwise_api::Assumption {
             code: self.code.to_owned(),
             message: self.message(),
+            document: None,
         }
     }
 
@@ -93,8 +94,19 @@ fn words_for(condition: &Condition) -> Stated {
         ),
         Condition::LeavesRoomForLargerPods => assume(
             "order",
-            "the scheduler leaves room for the larger pods",
-            "The pods fit together only in some arrangements, and the scheduler places one pod at a time.",
+            "the scheduler leaves room for the larger pods, and for pods that can use fewer nodes",
+            "The pods fit together only in some arrangements, and the scheduler places one pod at a time. Give the other pods a `nodeSelector` that keeps them out of the way.",
+        ),
+        Condition::HookNotInstalled {
+            kind,
+            name,
+            command,
+        } => assume_without_finding(
+            "helm-hook",
+            &format!(
+                "Helm installs the file, and so leaves out {kind} {}, a hook for `{command}` that would not start now",
+                quote(name)
+            ),
         ),
         Condition::GoodOrder => assume_without_finding(
             "order",

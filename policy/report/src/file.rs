@@ -2,16 +2,18 @@
 
 use crate::assumptions::Stated;
 use crate::causes::{never, waits};
+use crate::documents::Documents;
 use crate::subject::Subject;
 use crate::{node_reasons, notes, plan, summary};
 use slotwise_api::{
-    Diagnostic, FileKind, PodLine, PodSetReport, Report, Severity, Skipped, Verdict, WorkloadReport,
+    Assumption, Diagnostic, DocumentName, FileKind, PodLine, PodSetReport, Report, Severity,
+    Skipped, Verdict, WorkloadReport,
 };
 use slotwise_decide::Decision;
 use slotwise_decide::cause::{Cause, Unknown};
-use slotwise_decide::check::{FileDecision, WorkloadDecision};
+use slotwise_decide::check::{FileDecision, SkipReason, WorkloadDecision};
 use slotwise_decide::note::WorkloadNote;
-use slotwise_document::diagnostic::{Files, Positions};
+use slotwise_document::diagnostic::{Files, Positions, by_severity};
 use slotwise_document::{Findings, Origin, Span, emit};
 
 /// `files` are the texts that the decision's spans point into.
@@ -21,33 +23,51 @@ pub fn of_file(mut file: FileDecision, files: Files<'_>) -> Report {
         Some(positions) if span.origin == Origin::Task => Some(positions.of(span.start).line),
         _ => None,
     };
+    let documents = match files.task {
+        Some(source) => Documents::new(&file, &source.text),
+        None => Documents::default(),
+    };
     let mut findings = file.findings.clone();
+    findings.name_documents(|span| documents.name_at(span));
     let mut rows = Vec::new();
     for workload in &file.workloads {
-        let own = findings_of(workload);
+        let span = workload.submission.workload.span;
+        let (mut own, name) = (findings_of(workload), documents.name_at(span));
+        own.name_documents(|_| name.clone());
         // A workload of a foreign kind is listed under `skipped`.
         if !workload.is_foreign {
-            rows.push(workload_row(workload, &own, &line));
+            rows.push(workload_row(
+                workload,
+                &own,
+                documents.source_file(span),
+                &line,
+            ));
         }
         findings.extend(own);
     }
     let mut report = Report {
         kind: file.skipped.first().map(|_| FileKind::Manifest),
+        document: document_of_summary(&file, &documents),
+        assumes: assumptions(&file, &documents),
         workloads: rows,
-        ..headline(
-            &file.decision,
-            summary::of_file(&file, &file.decision, &findings),
-        )
+        ..headline(&file.decision, summary_of(&file, &file.decision))
     };
     for skipped in file.skipped {
-        let reason = if skipped.is_unknown {
-            "Slotwise does not know what pods this kind creates."
-        } else {
-            "This kind creates no pods."
+        let (kind, reason) = match skipped.reason {
+            SkipReason::CreatesNoPods => (skipped.kind, "This kind creates no pods."),
+            SkipReason::UnknownKind => (
+                skipped.kind,
+                "Slotwise does not know what pods this kind creates.",
+            ),
+            SkipReason::PoolConfig => (
+                FileKind::Config.name().to_owned(),
+                "This pool config is checked for mistakes, but the workloads do not use it.",
+            ),
         };
         report.skipped.push(Skipped {
-            kind: skipped.kind,
+            kind,
             name: skipped.name,
+            source_file: documents.source_file(skipped.span),
             line: line(skipped.span),
             reason: reason.to_owned(),
         });
@@ -57,6 +77,68 @@ pub fn of_file(mut file: FileDecision, files: Files<'_>) -> Report {
     }
     report.diagnostics = files.resolve(findings);
     report
+}
+
+fn document_of_summary(file: &FileDecision, documents: &Documents) -> Option<DocumentName> {
+    if let Some(error) = file.findings.iter().find(|finding| finding.is_error()) {
+        return documents.name_at(error.span);
+    }
+    let worst = file.workloads.get(file.worst)?;
+    if file.workloads.len() > 1 && worst.decision.verdict() == Verdict::Fits {
+        return None;
+    }
+    documents.name_at(worst.submission.workload.span)
+}
+
+/// The file's assumptions. An assumption that only one workload makes has that workload's name.
+fn assumptions(file: &FileDecision, documents: &Documents) -> Vec<Assumption> {
+    let mut owners: Vec<(String, Span)> = Vec::new();
+    for workload in &file.workloads {
+        for stated in Stated::all(&workload.decision) {
+            owners.push((stated.condition, workload.submission.workload.span));
+        }
+    }
+    let mut all = Vec::new();
+    for stated in Stated::all(&file.decision) {
+        let mut own = owners
+            .iter()
+            .filter(|(condition, _)| *condition == stated.condition);
+        let document = match (own.next(), own.next()) {
+            (Some((_, span)), None) => documents.name_at(*span),
+            _ => None,
+        };
+        all.push(Assumption {
+            document,
+            ..stated.public()
+        });
+    }
+    all
+}
+
+/// Joins the reports on a text that has both workloads and a pool config. The worse report leads.
+pub fn beside_config(mut of_workloads: Report, of_config: Report) -> Report {
+    let mut diagnostics = std::mem::take(&mut of_workloads.diagnostics);
+    for found in &of_config.diagnostics {
+        let is_same = |known: &Diagnostic| {
+            (&known.code, known.line, known.column) == (&found.code, found.line, found.column)
+        };
+        if !diagnostics.iter().any(is_same) {
+            diagnostics.push(found.clone());
+        }
+    }
+    let diagnostics = by_severity(diagnostics.into_iter());
+    if of_config.verdict > of_workloads.verdict {
+        return Report {
+            diagnostics,
+            workloads: of_workloads.workloads,
+            skipped: of_workloads.skipped,
+            ..of_config
+        };
+    }
+    Report {
+        diagnostics,
+        ..of_workloads
+    }
 }
 
 /// For a pool config that is checked like any other file.
@@ -114,13 +196,13 @@ pub fn headline(decision: &Decision, summary: String) -> Report {
     }
 }
 
-/// The summary alone, for a list that shows no diagnostics.
+/// The summary, which counts only the errors of what it names.
 pub fn summary_of(file: &FileDecision, decision: &Decision) -> String {
     let mut findings = file.findings.clone();
-    if decision.verdict() == Verdict::Invalid {
-        for workload in &file.workloads {
-            findings.extend(findings_of(workload));
-        }
+    if decision.verdict() == Verdict::Invalid
+        && let Some(worst) = file.workloads.get(file.worst)
+    {
+        findings.extend(findings_of(worst));
     }
     summary::of_file(file, decision, &findings)
 }
@@ -160,6 +242,7 @@ fn findings_of(workload: &WorkloadDecision) -> Findings {
 fn workload_row(
     decided: &WorkloadDecision,
     findings: &Findings,
+    source_file: Option<String>,
     line: &dyn Fn(Span) -> Option<usize>,
 ) -> WorkloadReport {
     let workload = &decided.submission.workload;
@@ -182,12 +265,19 @@ fn workload_row(
             nodes: nodes.unwrap_or_default(),
         });
     }
+    let mut summary = summary::of_workload(decided, &decided.decision, findings);
+    if let Some(command) = decided.hook.and_then(|hook| hook.only_by) {
+        summary += &format!(" Helm creates this hook only for `{command}`.");
+    }
     WorkloadReport {
+        source_file,
         kind: workload.kind.clone(),
         name: workload.name.clone(),
         line: line(workload.span),
         verdict: decided.decision.verdict(),
-        summary: summary::of_workload(decided, &decided.decision, findings),
+        summary,
+        waits_for: decided.decision.waits_for().to_vec(),
+        blockers: decided.decision.blockers().to_vec(),
         pod_sets,
     }
 }

@@ -5,6 +5,7 @@
 
 mod assumptions;
 mod causes;
+mod documents;
 mod file;
 mod node_reasons;
 mod notes;
@@ -15,4 +16,4 @@ mod subject;
 mod summary;
 mod units;
 
-pub use file::{of_config, of_file, of_wrong_options};
+pub use file::{beside_config, of_config, of_file, of_wrong_options};

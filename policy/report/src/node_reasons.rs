@@ -84,6 +84,17 @@ pub fn describe(reason: &NodeReason) -> String {
     }
 }
 
+/// A clause to append, about a reason that keeps a file's own pods apart. Empty without a reason.
+pub fn since_conflict(conflict: Option<&NodeReason>) -> String {
+    match conflict {
+        Some(NodeReason::HostPort(port)) => {
+            format!(", since two pods on one node cannot have the same host port, {port}")
+        }
+        Some(_) => ", since `podAntiAffinity` keeps the pods apart".to_owned(),
+        None => String::new(),
+    }
+}
+
 pub fn describe_all(reasons: &[NodeReason], separator: &str) -> String {
     Vec::from_iter(reasons.iter().map(describe)).join(separator)
 }

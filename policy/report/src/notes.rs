@@ -118,18 +118,27 @@ pub fn of_workload(note: &WorkloadNote, subject: Subject<'_>) -> Finding {
             )
         }
         WorkloadNote::FitsInOtherPools {
+            must_wait,
             pools,
             has_more,
             span,
         } => {
             let names = words::list_of(pools.iter().map(|(label, _)| label), "or");
             let others = if *has_more { ", among others" } else { "" };
-            let message = sentence(&format!(
-                "{} would start now in pool {names}{others}",
-                subject.short_name()
-            ));
-            let mut finding = Code::FitsElsewhere
-                .at(*span, message)
+            let name = subject.short_name();
+            let (code, outcome) = if *must_wait {
+                (
+                    Code::WaitsElsewhere,
+                    format!("would wait in pool {names}{others}, and start once there is room"),
+                )
+            } else {
+                (
+                    Code::FitsElsewhere,
+                    format!("would start now in pool {names}{others}"),
+                )
+            };
+            let mut finding = code
+                .at(*span, sentence(&format!("{name} {outcome}")))
                 .help("Another pool may have other hardware.");
             for (label, changes) in pools {
                 finding = finding.fix_all(format!("Use pool {}", quote(label)), changes.clone());

@@ -13,7 +13,7 @@ static NO_POD_SET: LazyLock<PodSet> = LazyLock::new(PodSet::default);
 pub struct Subject<'a> {
     pub workload: &'a Workload,
     pub set: &'a PodSet,
-    /// The label of the workload's pool.
+    /// The label of the workload's pool, if the user knows the pool by that name.
     pub pool: Option<&'a str>,
     is_stored: bool,
 }
@@ -21,10 +21,14 @@ pub struct Subject<'a> {
 impl<'a> Subject<'a> {
     pub fn of(decided: &'a WorkloadDecision, pod_set: usize) -> Subject<'a> {
         let workload = &decided.submission.workload;
+        let pool = match &decided.pool {
+            Some((_, label)) if !decided.submission.route.is_pool_derived => Some(label.as_str()),
+            _ => None,
+        };
         Subject {
             workload,
             set: workload.pod_sets.get(pod_set).unwrap_or(&NO_POD_SET),
-            pool: decided.pool.as_ref().map(|(_, label)| label.as_str()),
+            pool,
             is_stored: decided.is_stored,
         }
     }

@@ -15,32 +15,45 @@ use slotwise_document::words::{self, quote};
 const ASSUMPTIONS_SHOWN: usize = 3;
 
 /// The summary of a whole file. The caller may have added causes or assumptions to the file's own
-/// decision, so `decision` is passed separately. `findings` are all the findings of the file.
+/// decision, so `decision` is passed separately. `findings` are those of the file itself and of
+/// its worst workload.
 pub fn of_file(file: &FileDecision, decision: &Decision, findings: &Findings) -> String {
     let worst = file.workloads.get(file.worst);
     if file.findings.has_errors() {
         return refused("the input is invalid", findings);
     }
+    let starting = file
+        .workloads
+        .iter()
+        .filter(|it| it.decision.verdict() == Verdict::Fits)
+        .count();
     let of_workloads = worst.map(|worst| {
-        if file.workloads.len() > 1 && worst.decision.verdict() == Verdict::Fits {
-            let all = format!("All {} workloads start now", file.workloads.len());
-            return if_assumptions_hold(&all, decision);
+        if starting > 1 && worst.decision.verdict() == Verdict::Fits {
+            let all = if starting == file.workloads.len() {
+                "All "
+            } else {
+                ""
+            };
+            return if_assumptions_hold(&format!("{all}{starting} workloads start now"), decision);
         }
         of_workload(worst, decision, findings)
     });
-    let unknown_kinds = decision.causes().iter().find_map(|cause| match cause {
-        Cause::Unknown(kinds @ Unknown::Kinds(_)) => Some(unknown(kinds, "the file", None)),
-        _ => None,
-    });
-    match (of_workloads, unknown_kinds) {
-        (Some(summary), Some(kinds)) if decision.verdict() == Verdict::Valid => {
-            format!("No mistake was found. {kinds} Apart from that: {summary}")
+    let mut not_judged = Vec::new();
+    for cause in decision.causes() {
+        if let Cause::Unknown(why @ (Unknown::Kinds(_) | Unknown::HasConfig)) = cause {
+            not_judged.push(unknown(why, "the file", None));
         }
-        (Some(summary), Some(kinds)) if decision.verdict() == Verdict::Waits => {
-            format!("{summary} {kinds}")
+    }
+    let not_judged = (!not_judged.is_empty()).then(|| not_judged.join(" "));
+    match (of_workloads, not_judged) {
+        (Some(summary), Some(rest)) if decision.verdict() == Verdict::Valid => {
+            format!("No mistake was found. {rest} Apart from that: {summary}")
+        }
+        (Some(summary), Some(rest)) if decision.verdict() == Verdict::Waits => {
+            format!("{summary} {rest}")
         }
         (Some(summary), _) => summary,
-        (None, Some(kinds)) => format!("No mistake was found. {kinds}"),
+        (None, Some(rest)) => format!("No mistake was found. {rest}"),
         (None, None) => unknown(&Unknown::NoWorkloads, "the file", None),
     }
 }
@@ -68,7 +81,7 @@ pub fn of_workload(
     }
     let pod_set = workload.pod_sets.get(workload.worst);
     let mut summary = match decision.causes().first() {
-        None | Some(Cause::Refused | Cause::Unknown(Unknown::Kinds(_))) => {
+        None | Some(Cause::Refused | Cause::Unknown(Unknown::Kinds(_) | Unknown::HasConfig)) => {
             return starts(subject, pod_set, decision);
         }
         Some(Cause::Unknown(why)) => unknown(why, &name, subject.pool),
@@ -191,6 +204,10 @@ pub fn unknown(why: &Unknown, name: &str, pool: Option<&str>) -> String {
         Unknown::NoCluster => format!("{name} is valid. Load a cluster to see whether it starts"),
         Unknown::NoWorkloads => "nothing in the file creates pods".to_owned(),
         Unknown::IsConfig => "the config is valid".to_owned(),
+        Unknown::HasConfig => {
+            "the file also has a pool config, which its workloads were not checked against"
+                .to_owned()
+        }
         Unknown::Kinds(kinds) => format!(
             "Slotwise does not know what pods {} creates",
             words::list_of(kinds, "or")

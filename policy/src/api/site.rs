@@ -308,9 +308,14 @@ impl Site {
         let mut reports = Vec::new();
         for ((source, decision), text) in check::files(site, texts, options).into_iter().zip(texts)
         {
+            let of_config = || report::of_config(views::diff(site, text).diagnostics);
             reports.push(match decision {
+                Some(decision) if decision.has_pool_config() => report::beside_config(
+                    report::of_file(decision, files_of(site, Some(&source))),
+                    of_config(),
+                ),
                 Some(decision) => report::of_file(decision, files_of(site, Some(&source))),
-                None => report::of_config(views::diff(site, text).diagnostics),
+                None => of_config(),
             });
         }
         reports

@@ -93,6 +93,8 @@ impl Check {
                 continue;
             }
             (workload.verdict, workload.summary) = (Verdict::Valid, STILL_LOADING.to_owned());
+            workload.waits_for.clear();
+            workload.blockers.clear();
             for set in &mut workload.pod_sets {
                 set.nodes.clear();
             }
@@ -100,6 +102,7 @@ impl Check {
         Arc::new(Report {
             verdict: Verdict::Valid,
             summary: STILL_LOADING.to_owned(),
+            document: None,
             waits_for: Vec::new(),
             blockers: Vec::new(),
             rearrangement: None,

@@ -18,19 +18,28 @@ pub struct EditorState {
     pub temporary: RwSignal<Option<TemporaryContent>>,
     /// The kind and the manager that the user has picked. "" means no choice.
     pub kind: RwSignal<String>,
-    pub manager: RwSignal<String>,
+    pub picked_manager: RwSignal<String>,
+    /// The picked manager, or "" if this site has no such manager. A link may come from another site.
+    pub manager: Memo<String>,
 }
 
 impl EditorState {
     pub fn new(ui: Ui, pod: Option<PodId>) -> EditorState {
-        let (kind, manager) = (ui.navigation.param("kind"), ui.navigation.param("manager"));
+        let (kind, picked_manager) = (ui.navigation.param("kind"), ui.navigation.param("manager"));
         if let Some(pod) = &pod {
-            manager.set(pod.manager.clone());
+            picked_manager.set(pod.manager.clone());
         }
+        let manager = Memo::new(move |_| {
+            let picked = picked_manager.get();
+            let is_known = ui.store.cluster_names().contains(&picked)
+                || ui.store.overview.read().managers.contains(&picked);
+            if is_known { picked } else { String::new() }
+        });
         EditorState {
             ui,
             temporary: RwSignal::new(pod.map(TemporaryContent::Pod)),
             kind,
+            picked_manager,
             manager,
         }
     }

@@ -1,35 +1,55 @@
 //! The example texts that the validator offers.
 
+use super::editor_state::EditorState;
 use crate::bridge::json;
 use crate::components::Button;
-use crate::ui::Ui;
 use leptos::prelude::*;
+use slotwise_api::FileKind::{self, Experiment, Manifest, Notebook};
 use slotwise_api::Pools;
 
-/// The title and the text of each example. `POOL` is replaced with the name of a loaded pool.
-const DETERMINED_EXAMPLES: [(&str, &str); 3] = [
-    ("Experiment", include_str!("examples/experiment.yaml")),
-    ("Notebook", include_str!("examples/notebook.yaml")),
-    ("With mistakes", include_str!("examples/mistakes.yaml")),
+/// A title, a kind and a text. `POOL` in the text is replaced with the name of a loaded pool.
+type Example = (&'static str, FileKind, &'static str);
+
+const DETERMINED_EXAMPLES: [Example; 3] = [
+    (
+        "Experiment",
+        Experiment,
+        include_str!("examples/experiment.yaml"),
+    ),
+    ("Notebook", Notebook, include_str!("examples/notebook.yaml")),
+    (
+        "With mistakes",
+        Experiment,
+        include_str!("examples/mistakes.yaml"),
+    ),
 ];
 
-const KUBERNETES_EXAMPLES: [(&str, &str); 2] = [
-    ("Kubernetes Job", include_str!("examples/job.yaml")),
-    ("Ray job", include_str!("examples/ray.yaml")),
+const KUBERNETES_EXAMPLES: [Example; 2] = [
+    (
+        "Kubernetes Job",
+        Manifest,
+        include_str!("examples/job.yaml"),
+    ),
+    ("Ray job", Manifest, include_str!("examples/ray.yaml")),
 ];
 
 /// These examples need objects that only the demo's cluster has.
-const DEMO_EXAMPLES: [(&str, &str); 2] = [
-    ("Over quota", include_str!("examples/quota.yaml")),
-    ("Urgent pod", include_str!("examples/urgent.yaml")),
+const DEMO_EXAMPLES: [Example; 2] = [
+    ("Over quota", Manifest, include_str!("examples/quota.yaml")),
+    ("Urgent pod", Manifest, include_str!("examples/urgent.yaml")),
 ];
 
 #[component]
-pub fn Examples() -> impl IntoView {
-    let ui = Ui::current();
-    let button = move |(label, text): (&'static str, &'static str)| {
+pub fn Examples(editor_state: EditorState) -> impl IntoView {
+    let ui = editor_state.ui;
+    let button = move |(label, kind, text): Example| {
         let action = move || {
             let pool = as_yaml(largest_pool(&ui.store.pools.get_untracked()));
+            // The kind is detected again, unless the element's own `kind` would then apply.
+            let has_own_kind = ui.options.read_untracked().kind.is_some();
+            editor_state
+                .kind
+                .set(if has_own_kind { kind.name() } else { "" }.to_owned());
             ui.open(text.replace("POOL", &pool));
         };
         view! { <Button label action /> }

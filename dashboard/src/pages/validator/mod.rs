@@ -101,13 +101,13 @@ pub fn ValidatorPage(pod: Option<PodId>) -> impl IntoView {
                 <Show when=move || mode.get() == Mode::Spawn><SpawnForm spawn /></Show>
                 <Show when=move || mode.get() == Mode::File && !ui.options.read().no_editor>
                     <TemporaryBanner editor_state />
-                    <Show when=move || editor_state.temporary.read().is_none()><Examples /></Show>
+                    <Show when=move || editor_state.temporary.read().is_none()><Examples editor_state /></Show>
                     <Pickers editor_state report />
                     <CodeEditor editor label="Config to check" />
                 </Show>
                 <ProblemsPanel editor />
                 <Show when=move || mode.get() == Mode::File && !ui.options.read().no_editor>
-                    {ui.standalone.then(|| view! { <Share editor_state text=text.into() /> })}
+                    {ui.standalone.then(|| view! { <Share editor_state editor text=text.into() /> })}
                     <EarlierDrafts />
                 </Show>
             </div>

@@ -1,8 +1,9 @@
 //! The pickers for the kind of file, and for the cluster that it is checked against.
 
 use super::Shown;
-use super::editor_state::EditorState;
-use crate::components::{Choice, Select};
+use super::editor_state::{EditorState, TemporaryContent};
+use crate::components::{Choice, Prose, Select};
+use crate::words::non_empty;
 use leptos::prelude::*;
 use slotwise_api::FileKind;
 
@@ -22,20 +23,45 @@ pub fn Pickers(editor_state: EditorState, report: Shown) -> impl IntoView {
             &FileKind::NAMES.map(|(name, _)| name.to_owned()),
         )
     });
-    let clusters = Memo::new(move |_| {
-        let names = ui.store.cluster_names();
+    let default_manager = Memo::new(move |_| {
         let configured = ui.store.overview.read().managers.first().cloned();
         let first = ui.options.read().manager.clone().or(configured);
-        let first = first.or(names.first().cloned()).unwrap_or_default();
-        Choice::none_or(&format!("Default: {first}"), &names)
+        first
+            .or(ui.store.cluster_names().first().cloned())
+            .unwrap_or_default()
+    });
+    let clusters = Memo::new(move |_| {
+        let mut names = ui.store.cluster_names();
+        // A link may name a manager of the config whose cluster is not loaded.
+        names.extend(non_empty(&editor_state.manager.read()).filter(|own| !names.contains(own)));
+        Choice::none_or(&format!("Default: {}", default_manager.read()), &names)
     });
     // A task's pool decides its cluster.
     let has_no_choice =
         move || clusters.read().len() < 3 || detected_kind.get() != Some(FileKind::Manifest);
+    let missing_cluster = move || {
+        let picked = editor_state.picked_manager.get();
+        let is_pod = matches!(
+            *editor_state.temporary.read(),
+            Some(TemporaryContent::Pod(_))
+        );
+        if ui.store.busy.get() || is_pod || picked == editor_state.manager.get() {
+            return None;
+        }
+        let instead = match default_manager.get().as_str() {
+            "" => "without a cluster".to_owned(),
+            own => format!("against your cluster `{own}` instead"),
+        };
+        let text = format!(
+            "The link names cluster `{picked}`, which is not loaded here. The text is checked {instead}."
+        );
+        Some(view! { <p class="notice"><Prose text /></p> })
+    };
     view! {
+        {missing_cluster}
         <div class="tools" hidden=move || ui.options.read().compact>
             <Select label="Kind" choices=kinds chosen=editor_state.kind />
-            <div hidden=has_no_choice><Select label="Cluster" choices=clusters chosen=editor_state.manager /></div>
+            <div hidden=has_no_choice><Select label="Cluster" choices=clusters chosen=editor_state.picked_manager /></div>
         </div>
     }
 }

@@ -25,42 +25,94 @@ pub fn ProfileForm(profiles: Vec<ProfileChoices>, spawn: RwSignal<TypedSpawn>) -
     view! { <section class="panel form" part="panel">{picker}{options}</section> }
 }
 
+/// One option of a profile, and what the user has picked or typed for it.
+#[derive(Clone)]
+struct Field {
+    option: ProfileOption,
+    /// The key of a choice, or that of the option's unlisted choice.
+    chosen: RwSignal<String>,
+    typed: RwSignal<String>,
+}
+
+impl Field {
+    fn new(mut option: ProfileOption, before: &BTreeMap<String, String>) -> Field {
+        let mut chosen = first_of(&option.choices, before.get(&option.key));
+        let mut typed = None;
+        if let Some(unlisted) = &option.unlisted_choice {
+            typed = before.get(&unlisted.key).cloned();
+            if typed.is_some() || option.choices.is_empty() {
+                chosen.clone_from(&unlisted.key);
+            }
+            if !option.choices.is_empty() {
+                option.choices.push(SpawnOption {
+                    key: unlisted.key.clone(),
+                    name: unlisted.name_in_choices.clone(),
+                    is_default: false,
+                });
+            }
+        }
+        Field {
+            option,
+            chosen: RwSignal::new(chosen),
+            typed: RwSignal::new(typed.unwrap_or_default()),
+        }
+    }
+
+    /// The entry for a spawn's `options`.
+    fn entry(&self) -> (String, String) {
+        let chosen = self.chosen.get();
+        match &self.option.unlisted_choice {
+            Some(unlisted) if unlisted.key == chosen => {
+                (chosen, self.typed.read().trim().to_owned())
+            }
+            _ => (self.option.key.clone(), chosen),
+        }
+    }
+}
+
 #[component]
 fn Options(
     slug: String,
     options: Vec<ProfileOption>,
     spawn: RwSignal<TypedSpawn>,
 ) -> impl IntoView {
-    let before = spawn.get_untracked();
-    let is_same_profile = before.profile.as_ref() == Some(&slug);
-    let picked = |key: &String| {
-        if is_same_profile {
-            before.options.get(key)
-        } else {
-            None
-        }
-    };
-    let fields: Vec<(ProfileOption, RwSignal<String>)> = options
+    let mut before = spawn.get_untracked();
+    if before.profile.as_ref() != Some(&slug) {
+        before.options.clear();
+    }
+    let fields = options
         .into_iter()
-        .filter(|option| !option.choices.is_empty())
-        .map(|option| {
-            let chosen = RwSignal::new(first_of(&option.choices, picked(&option.key)));
-            (option, chosen)
-        })
-        .collect();
-    let keyed: Vec<_> = fields
-        .iter()
-        .map(|(option, chosen)| (option.key.clone(), *chosen))
-        .collect();
+        .map(|it| Field::new(it, &before.options));
+    let fields: Vec<Field> = fields.collect();
+    let inputs = fields.iter().cloned().map(inputs).collect_view();
     Effect::new(move || {
-        let mut options = BTreeMap::new();
-        for (key, chosen) in &keyed {
-            options.insert(key.clone(), chosen.get());
-        }
+        let options = fields.iter().map(Field::entry).collect();
         spawn.set(TypedSpawn::of_profile(&slug, options));
     });
-    let field = |(option, chosen): (ProfileOption, _)| view! { <Picker label=option.name picks=option.choices chosen /> };
-    fields.into_iter().map(field).collect_view()
+    inputs
+}
+
+fn inputs(
+    Field {
+        option,
+        chosen,
+        typed,
+    }: Field,
+) -> impl IntoView {
+    let picker = (!option.choices.is_empty())
+        .then(|| view! { <Picker label=option.name picks=option.choices chosen /> });
+    let text_field = move || {
+        let unlisted = option.unlisted_choice.as_ref()?;
+        (unlisted.key == chosen.get()).then(|| {
+            view! {
+                <label class="field">
+                    <span>{unlisted.name.clone()}</span>
+                    <input type="text" autocomplete="off" bind:value=typed />
+                </label>
+            }
+        })
+    };
+    (picker, text_field)
 }
 
 #[component]

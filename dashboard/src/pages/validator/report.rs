@@ -3,31 +3,46 @@
 use super::Shown;
 use super::placement::Placement;
 use super::pod::{NodeOfPod, linked_manager};
+use crate::bridge;
 use crate::components::{
     Assumptions, Blockers, Conditions, CopyButton, NodeName, Note, Panel, PodName, Prose,
 };
 use crate::ui::Ui;
 use crate::words::count;
+use leptos::html::Div;
 use leptos::prelude::*;
 use slotwise_api::{Freshness, Origin, PodLine, PodMove, Pool, Report, SourceState, Verdict};
 use std::sync::Arc;
+use wasm_bindgen::JsValue;
 
 const INVITATION: &str = "Paste a Determined experiment or task config, or a Kubernetes manifest, \
     to see whether it would start.";
-const BLOCKERS_SHOWN: usize = 12;
+pub const BLOCKERS_SHOWN: usize = 12;
 const MOVES_SHOWN: usize = 50;
 const POD_LINES_SHOWN: usize = 1000;
 
 #[component]
 pub fn VerdictBox(report: Shown, is_blank: Memo<bool>) -> impl IntoView {
     let ui = Ui::current();
-    let (busy, is_pinned) = (ui.store.busy, move || !ui.options.read().no_editor);
+    let busy = ui.store.busy;
+    let (pinned, end) = (NodeRef::<Div>::new(), NodeRef::<Div>::new());
+    Effect::new(move || {
+        if let (Some(pinned), Some(end)) = (pinned.get(), end.get())
+            && !ui.options.read().no_editor
+        {
+            let stop = StoredValue::new_local(bridge::pin_when_passed(&pinned, &end));
+            on_cleanup(move || drop(stop.try_with_value(|stop| stop.call0(&JsValue::NULL))));
+        }
+    });
     let content = move || match report.get() {
         Some(report) => view! { <VerdictSummary report /> }.into_any(),
         None if is_blank.get() && !busy.get() => view! { <Note text=INVITATION /> }.into_any(),
         None => view! { <Note text="Loading…" /> }.into_any(),
     };
-    view! { <div class="verdict-box" class:pinned=is_pinned role="status" tabindex="0">{content}</div> }
+    view! {
+        <div class="verdict-box" role="status" tabindex="0" node_ref=pinned>{content}</div>
+        <div class="verdict-end" node_ref=end></div>
+    }
 }
 
 /// The verdict, with its assumptions and the pods that block it.
@@ -43,19 +58,35 @@ fn VerdictSummary(report: Arc<Report>) -> impl IntoView {
         Verdict::Invalid => "invalid",
     };
     let manager = linked_manager(&report, Ui::current());
+    let source_file = report
+        .document
+        .as_ref()
+        .and_then(|it| it.source_file.as_ref());
+    let source_file = source_file.map(|file| format!("`{file}`"));
     view! {
         <div class=format!("judgement {tone}") part="verdict">
             <p class="verdict">
                 <strong>{report.headline()}</strong>" "
                 <span><Prose text=report.summary.clone() /></span>
             </p>
+            <Conditions heading="File" texts=Vec::from_iter(source_file) />
+            <Blockers heading=report.blockers_heading() manager all=report.blockers.clone() limit=BLOCKERS_SHOWN />
             <Conditions heading="Not current" texts=Vec::from_iter(staleness) />
             <Assumptions all=report.assumes.clone() />
-            <Blockers heading=report.blockers_heading() manager all=report.blockers.clone() limit=BLOCKERS_SHOWN />
             <NodeOfPod pod=report.stored_pod.clone() />
+            <Conditions heading="Workloads" texts=Vec::from_iter(verdict_counts(&report)) />
             {report.unchecked.clone().map(|text| view! { <Note text /> })}
         </div>
     }
+}
+
+/// "1 never, 2 fits", worst first. `None` for a single workload.
+fn verdict_counts(report: &Report) -> Option<String> {
+    let mut verdicts: Vec<Verdict> = report.workloads.iter().map(|it| it.verdict).collect();
+    verdicts.sort_unstable();
+    let groups = verdicts.chunk_by(|a, b| a == b).rev();
+    let counts = groups.filter_map(|same| Some(format!("{} {}", same.len(), same.first()?.name())));
+    (verdicts.len() > 1).then(|| Vec::from_iter(counts).join(", "))
 }
 
 fn staleness(source: &SourceState) -> Option<String> {
@@ -98,7 +129,22 @@ pub fn Moves(report: Shown) -> impl IntoView {
 
 #[component]
 pub fn Details(report: Shown) -> impl IntoView {
+    // These panels describe one workload, which is the worst.
+    let about = move || {
+        let report = report.get()?;
+        let text = match &report.document {
+            _ if report.workloads.len() < 2 || report.pod_lines.is_empty() => return None,
+            Some(document) if !document.kind.is_empty() => {
+                format!("The details below are about {document}.")
+            }
+            _ => {
+                "The details below are about the first workload with the worst verdict.".to_owned()
+            }
+        };
+        Some(view! { <Note text /> })
+    };
     view! {
+        {about}
         <Choices report />
         <Placement report />
         <MergedPod report />
@@ -111,7 +157,8 @@ fn Choices(report: Shown) -> impl IntoView {
     let hidden =
         Signal::derive(move || report.get().is_none_or(|report| report.choices.is_empty()));
     let title = move || {
-        let own = report.get()?.pool.clone()?;
+        // A spawn has no kind, and its pool's name lists other profiles too.
+        let own = report.get().filter(|it| it.kind.is_some())?.pool.clone()?;
         let is_own = |pool: &&Pool| pool.manager == own.manager && pool.name == own.name;
         let label = pools.read().pools.iter().find(is_own)?.label.clone();
         Some(view! { <p><b>{label}</b></p> })

@@ -2,7 +2,7 @@
 
 use super::editor_state::{EditorState, TemporaryContent};
 use crate::bridge;
-use crate::components::{Button, Link, Note};
+use crate::components::{Button, Editor, LinePosition, Link, Note};
 use crate::navigation::Navigation;
 use crate::route::{Route, encode};
 use crate::store::Notice;
@@ -15,6 +15,7 @@ use wasm_bindgen_futures::{JsFuture, spawn_local};
 /// Version 1 had no texts.
 const VERSION: &str = "2";
 const LINES_SHOWN: usize = 8;
+const LINE_CHARS_SHOWN: usize = 120;
 
 fn message(error: JsValue) -> String {
     error.unchecked_into::<js_sys::Error>().message().into()
@@ -82,7 +83,7 @@ enum Step {
 }
 
 #[component]
-pub fn Share(editor_state: EditorState, text: Signal<String>) -> impl IntoView {
+pub fn Share(editor_state: EditorState, editor: Editor, text: Signal<String>) -> impl IntoView {
     let step = RwSignal::new(Step::Idle);
     Effect::watch(
         move || text.get(),
@@ -114,6 +115,7 @@ pub fn Share(editor_state: EditorState, text: Signal<String>) -> impl IntoView {
                     "The text may hold a secret, on line "{first_few(&lines, LINES_SHOWN, usize::to_string)}
                     ". Anyone who gets the link can read all of the text."
                 </p>
+                <FlaggedLines numbers=lines text=text.get_untracked() editor />
                 <div class="tools">
                     <Button label="Share it anyway" action=make />
                     <Button label="Cancel" action=move || step.set(Step::Idle) />
@@ -132,17 +134,36 @@ pub fn Share(editor_state: EditorState, text: Signal<String>) -> impl IntoView {
     }
     };
     view! {
-        <div class="tools" hidden=move || text.read().trim().is_empty()><Button label="Share a link" action=share /></div>
+        <div class="tools" hidden=move || text.read().trim().is_empty()>
+            <Button label="Share a link" action=share />
+            <span class="muted grow">"The link holds the whole text, including any secret in it."</span>
+        </div>
         {outcome}
     }
 }
 
+#[component]
+fn FlaggedLines(numbers: Vec<usize>, text: String, editor: Editor) -> impl IntoView {
+    let numbered = text.lines().zip(1..);
+    let flagged = numbered
+        .filter(|(_, line)| numbers.contains(line))
+        .take(LINES_SHOWN);
+    let item = |(content, line): (&str, usize)| {
+        let start: String = content.trim().chars().take(LINE_CHARS_SHOWN).collect();
+        view! {
+            <li><LinePosition line column=1 is_in_config=false editor=Some(editor) />" "<code>{start}</code></li>
+        }
+    };
+    let items: Vec<_> = flagged.map(item).collect();
+    view! { <ul class="flagged">{items}</ul> }
+}
+
 fn link_for(editor_state: EditorState, text: &str) -> impl Future<Output = Step> + use<> {
     let picked = [
-        ("kind", editor_state.kind),
-        ("manager", editor_state.manager),
+        ("kind", editor_state.kind.get_untracked()),
+        ("manager", editor_state.manager.get_untracked()),
     ]
-    .map(|(key, value)| match value.get_untracked().as_str() {
+    .map(|(key, value)| match value.as_str() {
         "" => String::new(),
         value => format!("&{key}={}", encode(value)),
     });

@@ -1,11 +1,12 @@
 //! JupyterHub's spawn form.
 
 use super::profiles::ProfileForm;
+use crate::bridge::json;
 use crate::components::{Choice, Select, SuggestingField};
 use crate::ui::Ui;
 use crate::words::non_empty;
 use leptos::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
@@ -14,11 +15,16 @@ use std::collections::BTreeMap;
 pub struct SpawnDraft(pub RwSignal<TypedSpawn>);
 
 /// A `Spawn` as the user typed it. The policy reports a GPU count that is not a number.
-#[derive(Clone, Default, PartialEq, Serialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct TypedSpawn {
+    #[serde(skip_serializing_if = "Option::is_none")]
     user: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     image: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     size: Option<String>,
+    #[serde(skip_serializing_if = "Value::is_null")]
     gpus: Value,
     pub profile: Option<String>,
     pub options: BTreeMap<String, String>,
@@ -46,12 +52,23 @@ fn typed_number(text: &str) -> Value {
 
 #[component]
 pub fn SpawnForm(spawn: RwSignal<TypedSpawn>) -> impl IntoView {
-    let overview = Ui::current().store.overview;
+    let ui = Ui::current();
+    keep_in_url(ui, spawn);
+    let overview = ui.store.overview;
     let profiles = Memo::new(move |_| overview.read().spawn_choices.clone()?.profiles);
     move || match profiles.get() {
         Some(profiles) => view! { <ProfileForm profiles spawn /> }.into_any(),
         None => view! { <SizeForm spawn /> }.into_any(),
     }
+}
+
+/// Starts from the picks in the page's URL, and writes each change there, so that a reload keeps them.
+fn keep_in_url(ui: Ui, spawn: RwSignal<TypedSpawn>) {
+    let in_url = ui.navigation.param("spawn");
+    if let Ok(picks) = serde_json::from_str(&in_url.get_untracked()) {
+        spawn.set(picks);
+    }
+    Effect::new(move || in_url.set(json(&spawn.get())));
 }
 
 #[component]

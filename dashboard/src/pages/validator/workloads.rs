@@ -1,7 +1,8 @@
 //! A row for each workload of a file, each of its pod sets, and each document that was skipped.
 
 use super::Shown;
-use crate::components::{Editor, LinePosition, Note, Panel, Prose};
+use super::report::BLOCKERS_SHOWN;
+use crate::components::{Blockers, Editor, LinePosition, Note, Panel, Prose};
 use crate::words::{count, first_few};
 use leptos::prelude::*;
 use slotwise_api::{PodSetReport, Report, Skipped, Verdict, WorkloadReport};
@@ -25,9 +26,10 @@ pub fn Workloads(report: Shown, editor: Editor) -> impl IntoView {
     let hidden = Signal::derive(move || shown().is_none());
     let rows = move || {
         let report = shown()?;
+        let needs_arrangement = report.assumes.iter().any(|it| it.code == "order");
         let judged = report.workloads.iter().cloned();
         let judged = judged
-            .map(|workload| view! { <Workload workload editor /> })
+            .map(|workload| view! { <Workload workload needs_arrangement editor /> })
             .collect_view();
         let skipped = report.skipped.iter().take(SKIPPED_SHOWN).cloned();
         let skipped = skipped
@@ -42,34 +44,45 @@ pub fn Workloads(report: Shown, editor: Editor) -> impl IntoView {
 }
 
 #[component]
-fn Workload(workload: WorkloadReport, editor: Editor) -> impl IntoView {
+fn Workload(workload: WorkloadReport, needs_arrangement: bool, editor: Editor) -> impl IntoView {
+    let heading = workload.blockers_heading();
     let WorkloadReport {
         kind,
         name,
+        source_file,
         line,
         verdict,
         summary,
+        blockers,
         pod_sets,
+        ..
     } = workload;
     let is_placed = !matches!(verdict, Verdict::Valid | Verdict::Invalid);
-    let set = |set| view! { <PodSet set is_placed editor /> };
+    let set = |set| view! { <PodSet set is_placed needs_arrangement editor /> };
     view! {
         <li class=verdict.name()>
-            <Heading state=verdict.name() title=format!("{kind} {name}") line editor />
+            <Heading state=verdict.name() title=format!("{kind} {name}") source_file line editor />
             <p><Prose text=summary /></p>
+            <Blockers heading manager=None all=blockers limit=BLOCKERS_SHOWN />
             <ul>{pod_sets.into_iter().map(set).collect_view()}</ul>
         </li>
     }
 }
 
 #[component]
-fn PodSet(set: PodSetReport, is_placed: bool, editor: Editor) -> impl IntoView {
+fn PodSet(
+    set: PodSetReport,
+    is_placed: bool,
+    needs_arrangement: bool,
+    editor: Editor,
+) -> impl IntoView {
+    let which = if needs_arrangement { "some" } else { "any" };
     let nodes = match set.nodes.as_slice() {
         [] if is_placed => ". No node has room now.".to_owned(),
         [] => String::new(),
         [only] => format!(", on {only}"),
         nodes => format!(
-            ", on any of {}",
+            ", on {which} of {}",
             first_few(nodes, NODES_SHOWN, String::clone)
         ),
     };
@@ -82,7 +95,7 @@ fn SkippedRow(skip: Skipped, editor: Editor) -> impl IntoView {
     let title = format!("{} {}", skip.kind, skip.name);
     view! {
         <li class="skipped">
-            <Heading state="skipped" title line=skip.line editor />
+            <Heading state="skipped" title source_file=skip.source_file line=skip.line editor />
             <p class="muted">{skip.reason}</p>
         </li>
     }
@@ -92,12 +105,15 @@ fn SkippedRow(skip: Skipped, editor: Editor) -> impl IntoView {
 fn Heading(
     state: &'static str,
     title: String,
+    source_file: Option<String>,
     line: Option<usize>,
     editor: Editor,
 ) -> impl IntoView {
     view! {
         <p>
-            <span class="badge">{state}</span>" "<b>{title}</b>" "<LineLink line editor />
+            <span class="badge">{state}</span>" "<b>{title}</b>" "
+            {source_file.map(|file| view! { <code>{file}</code>" " })}
+            <LineLink line editor />
         </p>
     }
 }

@@ -14,6 +14,7 @@ use slotwise_frontends::assumption::Assumption;
 use slotwise_frontends::platforms::determined::Task;
 use slotwise_frontends::platforms::{DEFAULT_MANAGER, shared};
 use slotwise_frontends::submission::{Lifetime, Submission};
+use slotwise_frontends::workloads::helm_hook::HelmHook;
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -27,6 +28,7 @@ pub struct Entry {
     pub stored: Option<Pod>,
     /// Its kind has no adapter, so the check reports only what is wrong with it.
     pub is_foreign: bool,
+    pub hook: Option<HelmHook>,
     /// What the adapter and admission found. An error among them refuses the workload.
     pub findings: Findings,
     pub notes: Vec<WorkloadNote>,

@@ -11,7 +11,7 @@ mod task;
 
 pub use crate::evidence::nodes::{Lacking, NodeResults, RejectedGroup};
 pub use outcome::{FileDecision, Moves, PodSetDecision, WorkloadDecision};
-pub use reading::Skipped;
+pub use reading::{SkipReason, Skipped};
 
 use crate::pools::SiteSnapshot;
 use entry::Entry;
@@ -20,7 +20,6 @@ use slotwise_api::{CheckOptions, FileKind, Spawn};
 use slotwise_cluster::Pod;
 use slotwise_document::{Findings, Origin, Source, YamlNode, objects};
 use slotwise_engine::Destination;
-use slotwise_frontends::classify::{Class, classify};
 use slotwise_frontends::platforms::Platform;
 use slotwise_frontends::{input_errors, workloads};
 
@@ -35,7 +34,7 @@ pub enum Detail {
     NodesAndMoves,
 }
 
-/// Each file with its decision, or with `None` if it is a pool config. The files are applied together, in this order.
+/// Each file with its decision, or with `None` if it is only a pool config. The files are applied together, in this order.
 pub fn files(
     site: SiteSnapshot<'_>,
     texts: &[&str],
@@ -54,7 +53,7 @@ pub fn files(
         .collect();
     let mut readings = Vec::new();
     for (source, findings) in sources.iter().zip(syntax_findings) {
-        let is_checked = !is_config(source, options);
+        let is_checked = !reading::is_only_a_config(source, options);
         readings
             .push(is_checked.then(|| Reading::new(site, source, &neighbours, options, findings)));
     }
@@ -121,9 +120,4 @@ pub(crate) fn stored_pod(
     let mut reading = Reading::empty(site);
     reading.entries.push(entry);
     FileDecision::of(reading)
-}
-
-fn is_config(source: &Source, options: &CheckOptions) -> bool {
-    let is_config = |object| matches!(classify(object, options.kind), Class::PoolConfig);
-    options.kind == Some(FileKind::Config) || objects(&source.documents).any(is_config)
 }

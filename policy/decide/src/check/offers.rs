@@ -7,7 +7,7 @@ use slotwise_api::Verdict;
 use slotwise_document::{Code, Origin};
 use slotwise_engine::placement;
 use slotwise_engine::placement::quota::QuotaUsage;
-use slotwise_engine::scheduling::ClusterView;
+use slotwise_engine::scheduling::{ClusterView, Moment};
 use slotwise_frontends::admission::plugins::Admission;
 use slotwise_frontends::platforms::determined::Task;
 use slotwise_frontends::platforms::{Platform, TaskRunner};
@@ -38,13 +38,21 @@ pub fn add(site: SiteSnapshot<'_>, entry: &mut Entry) {
     }
     let search = Search { site, runner, task };
     let own = entry.submission.route.pool;
-    let elsewhere = search.elsewhere(own);
+    let elsewhere = search.elsewhere(own, Moment::Now);
     let mut smaller = own.and_then(|own| search.smaller_in(site.pool(own)?));
     if smaller.is_none() && elsewhere.is_none() {
         let in_any_pool = site.counted().filter_map(|pool| search.smaller_in(pool));
         smaller = in_any_pool.min_by_key(|(_, slots)| std::cmp::Reverse(*slots));
     }
-    entry.notes.extend(elsewhere);
+    let mut verdicts = entry
+        .pod_sets
+        .iter()
+        .map(|set| set.decision.if_assumptions_hold());
+    if elsewhere.is_some() {
+        entry.notes.extend(elsewhere);
+    } else if !verdicts.any(|verdict| verdict == Verdict::Waits) {
+        entry.notes.extend(search.elsewhere(own, Moment::Later));
+    }
     if let Some((pool, slots)) = smaller {
         let mut changes = vec![task.resize(slots)];
         if Some(pool.index) != own {
@@ -79,9 +87,9 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn elsewhere(&self, own: Option<usize>) -> Option<WorkloadNote> {
+    fn elsewhere(&self, own: Option<usize>, moment: Moment) -> Option<WorkloadNote> {
         let others = self.site.counted().filter(|pool| Some(pool.index) != own);
-        let mut open = others.filter(|pool| self.starts_in(*pool, self.task) == Some(true));
+        let mut open = others.filter(|pool| self.starts_in(*pool, self.task, moment) == Some(true));
         let config = &self.task.config;
         let with_edits = |pool: CountedPool<'a>| {
             (
@@ -102,6 +110,7 @@ impl<'a> Search<'a> {
             return None;
         }
         Some(WorkloadNote::FitsInOtherPools {
+            must_wait: moment == Moment::Later,
             pools: suggested,
             has_more: open.next().is_some(),
             span,
@@ -124,16 +133,17 @@ impl<'a> Search<'a> {
             sizes.push(in_one_pod);
             in_one_pod /= 2;
         }
-        let starts = |slots: &i64| self.starts_in(pool, &self.task.sized(*slots)) == Some(true);
+        let starts =
+            |slots: &i64| self.starts_in(pool, &self.task.sized(*slots), Moment::Now) == Some(true);
         let slots = sizes.into_iter().find(starts)?;
         Some((pool, slots))
     }
 
     /// `None` if the pool would refuse the task.
-    fn starts_in(&self, pool: CountedPool<'_>, task: &Task) -> Option<bool> {
+    fn starts_in(&self, pool: CountedPool<'_>, task: &Task, moment: Moment) -> Option<bool> {
         let (platform, _) = self.site.pool_set.platform_of(pool.index)?;
         platform.task_runner()?;
-        if !room::may_start(pool, task.slots) {
+        if moment == Moment::Now && !room::may_start(pool, task.slots) {
             return Some(false);
         }
         let mut set = self
@@ -142,18 +152,23 @@ impl<'a> Search<'a> {
         let destination = self.site.destination(&pool.definition.manager);
         let pod = Admission::new(destination).admit(&mut set.template)?;
         let quota_limits = QuotaUsage::new(pool.cluster, destination.lister).quota_limits(&pod);
-        if quota_limits
-            .iter()
-            .any(|quota_limit| quota_limit.copies_now() < set.count)
-        {
-            return Some(false);
+        for quota_limit in &quota_limits {
+            let copies = match moment {
+                Moment::Now => quota_limit.copies_now(),
+                Moment::Later => quota_limit.copies_at_best(),
+            };
+            if copies < set.count {
+                return Some(false);
+            }
         }
         let among: Vec<usize> = match task.slots {
             0 => pool.cluster.indexes().to_vec(),
             _ => pool.counts.indexes().collect(),
         };
-        Some(
-            placement::copies(&pod, &ClusterView::now(pool.cluster), among, set.count) >= set.count,
-        )
+        let view = match moment {
+            Moment::Now => ClusterView::now(pool.cluster),
+            Moment::Later => ClusterView::idle(pool.cluster),
+        };
+        Some(placement::copies(&pod, &view, among, set.count) >= set.count)
     }
 }

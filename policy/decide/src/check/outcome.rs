@@ -3,9 +3,9 @@
 
 use super::entry::Entry;
 use super::reading::Reading;
-use super::{NodeResults, Skipped};
+use super::{NodeResults, SkipReason, Skipped};
 use crate::Decision;
-use crate::assumption::Assumption;
+use crate::assumption::{Assumption, Condition};
 use crate::cause::{Cause, Unknown};
 use crate::note::{PodSetNote, WorkloadNote};
 use crate::values::{Kind, NoMoves};
@@ -13,6 +13,7 @@ use slotwise_api::{FileKind, PodMove, PoolRef, Severity, Verdict};
 use slotwise_document::{Findings, words};
 use slotwise_frontends::admission::plugins::Mutation;
 use slotwise_frontends::submission::Submission;
+use slotwise_frontends::workloads::helm_hook::HelmHook;
 
 pub struct FileDecision {
     pub decision: Decision,
@@ -33,6 +34,7 @@ pub struct WorkloadDecision {
     pub pool: Option<(PoolRef, String)>,
     /// Slotwise has no adapter for the object's kind.
     pub is_foreign: bool,
+    pub hook: Option<HelmHook>,
     /// The workload is a pod that the cluster already has.
     pub is_stored: bool,
     /// What the adapter and admission found.
@@ -112,6 +114,7 @@ impl WorkloadDecision {
             submission: entry.submission,
             pool: entry.pool,
             is_foreign: entry.is_foreign,
+            hook: entry.hook,
             is_stored: entry.stored.is_some(),
             findings: entry.findings,
             notes: entry.notes,
@@ -119,6 +122,21 @@ impl WorkloadDecision {
             worst,
             unchecked: entry.task.and_then(|task| task.unchecked),
         }
+    }
+
+    /// For a hook that does not start now, and that an install does not create: the assumption under
+    /// which the rest of the chart is judged without it. A mistake in such a hook still counts.
+    fn assumed_not_installed(&self) -> Option<Assumption> {
+        let (hook, workload) = (self.hook?, &self.submission.workload);
+        if !matches!(self.decision.verdict(), Verdict::Waits | Verdict::Never) {
+            return None;
+        }
+        let condition = Condition::HookNotInstalled {
+            kind: workload.kind.clone(),
+            name: workload.name.clone(),
+            command: hook.only_by?,
+        };
+        Some(condition.at(hook.span))
     }
 
     fn has_a_problem(&self) -> bool {
@@ -140,15 +158,14 @@ impl FileDecision {
             .map(WorkloadDecision::of)
             .collect();
         workloads.retain(|workload| !workload.is_foreign || workload.has_a_problem());
-        let parts: Vec<&Decision> = workloads.iter().map(|it| &it.decision).collect();
-        let worst = position_of_worst(parts.iter().map(|part| part.verdict()));
-        let of_workloads = Decision::of_parts(&parts, worst);
-        let of_workloads =
-            of_workloads.unwrap_or_else(|| Decision::because(Cause::Unknown(Unknown::NoWorkloads)));
+        let (worst, of_workloads) = decide_together(&workloads);
 
         let mut causes = Vec::new();
-        let unknown = reading.skipped.iter().filter(|it| it.is_unknown);
-        let kinds = words::sorted(unknown.map(|it| it.kind.as_str()));
+        let skipped = |reason| reading.skipped.iter().filter(move |it| it.reason == reason);
+        if skipped(SkipReason::PoolConfig).next().is_some() {
+            causes.push(Cause::Unknown(Unknown::HasConfig));
+        }
+        let kinds = words::sorted(skipped(SkipReason::UnknownKind).map(|it| it.kind.as_str()));
         if !kinds.is_empty() {
             let kinds = kinds.into_iter().map(str::to_owned).collect();
             causes.push(Cause::Unknown(Unknown::Kinds(kinds)));
@@ -164,6 +181,40 @@ impl FileDecision {
             findings: reading.findings,
         }
     }
+
+    pub fn has_pool_config(&self) -> bool {
+        self.skipped
+            .iter()
+            .any(|it| it.reason == SkipReason::PoolConfig)
+    }
+}
+
+/// The position of the worst workload, and the decision on all. That is the worst workload's own, so
+/// that its causes and its blockers belong together. Only `fits` rests on every workload's assumptions.
+fn decide_together(workloads: &[WorkloadDecision]) -> (usize, Decision) {
+    let has_chart = workloads
+        .iter()
+        .any(|it| it.assumed_not_installed().is_none());
+    let mut counted = Vec::new();
+    let mut about_hooks = Vec::new();
+    for (position, workload) in workloads.iter().enumerate() {
+        match workload.assumed_not_installed() {
+            Some(assumption) if has_chart => about_hooks.push(assumption),
+            _ => counted.push((position, &workload.decision)),
+        }
+    }
+    let worst = position_of_worst(counted.iter().map(|(_, decision)| decision.verdict()));
+    let Some(&(worst, decision)) = counted.get(worst) else {
+        return (0, Decision::because(Cause::Unknown(Unknown::NoWorkloads)));
+    };
+    let mut assumptions = Vec::new();
+    for (position, other) in counted {
+        if position != worst && decision.verdict() == Verdict::Fits {
+            assumptions.extend_from_slice(other.assumptions());
+        }
+    }
+    assumptions.extend(about_hooks);
+    (worst, decision.with(Vec::new(), assumptions))
 }
 
 /// Of equal verdicts, the first.

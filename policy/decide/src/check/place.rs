@@ -58,6 +58,8 @@ pub fn on_one_cluster(
     entries: &mut [&mut Entry],
     detail: Detail,
 ) {
+    // Hooks run after the chart's workloads, or alone. A workload of a foreign kind may never run.
+    entries.sort_by_key(|entry| (entry.is_foreign, entry.hook.is_some()));
     let admitted: Vec<Option<Admitted<'_>>> = entries
         .iter_mut()
         .map(|entry| entry.admit(destination))
@@ -129,9 +131,11 @@ impl<'s> Evaluator<'s, '_> {
             }
             let pod_group = PodGroup {
                 sets: &group,
-                ends: workload.lifetime == Lifetime::Ends,
+                ends: workload.lifetime == Lifetime::Ends || entry.hook.is_some(),
             };
-            let placements = if order == 0 {
+            let placements = if entry.hook.is_some_and(|hook| !hook.runs_beside_the_chart) {
+                Placer::new(self.cluster, self.destination, &admitted.old_pods).place(pod_group)
+            } else if order == 0 {
                 self.placer.place(pod_group)
             } else {
                 // A later stage does not run yet, so it takes no room from other workloads.

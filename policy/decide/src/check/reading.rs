@@ -6,10 +6,12 @@ use crate::pools::SiteSnapshot;
 use slotwise_api::{CheckOptions, FileKind};
 use slotwise_cluster::stores::ObjectStores;
 use slotwise_document::{Code, Finding, Findings, Source, Span, YamlNode, objects, placeholders};
+use slotwise_frontends::classify::role::is_clearly_a_task;
 use slotwise_frontends::classify::{Class, classify};
 use slotwise_frontends::input_errors;
 use slotwise_frontends::workloads;
 use slotwise_frontends::workloads::AdaptContext;
+use slotwise_frontends::workloads::helm_hook::HelmHook;
 
 const MAX_WORKLOADS: usize = 200;
 
@@ -27,8 +29,41 @@ pub struct Skipped {
     pub kind: String,
     pub name: String,
     pub span: Span,
-    /// Its kind is unknown and might create pods, so the file is `valid` at best.
-    pub is_unknown: bool,
+    pub reason: SkipReason,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum SkipReason {
+    CreatesNoPods,
+    /// The kind might create pods, so the file is `valid` at best.
+    UnknownKind,
+    /// The document is checked as a pool config instead, so the file is `valid` at best.
+    PoolConfig,
+}
+
+/// Whether the text is a pool config, and has nothing beside it that could create pods.
+pub fn is_only_a_config(source: &Source, options: &CheckOptions) -> bool {
+    let may_create_pods = |object: &YamlNode| {
+        !is_part_of_config(object, options)
+            && !matches!(classify(object, options.kind), Class::CreatesNoPods)
+    };
+    options.kind == Some(FileKind::Config)
+        || (has_config(source, options) && !objects(&source.documents).any(may_create_pods))
+}
+
+fn has_config(source: &Source, options: &CheckOptions) -> bool {
+    objects(&source.documents)
+        .any(|object| matches!(classify(object, options.kind), Class::PoolConfig))
+}
+
+/// For a document in a text that has a pool config. Helm values may be split over several documents,
+/// and such a part can look like anything but a Kubernetes object or a whole task.
+fn is_part_of_config(object: &YamlNode, options: &CheckOptions) -> bool {
+    match classify(object, options.kind) {
+        Class::PoolConfig | Class::Unknown => true,
+        Class::Task(_) => !is_clearly_a_task(object),
+        _ => false,
+    }
 }
 
 impl Reading {
@@ -52,7 +87,12 @@ impl Reading {
             findings,
             ..Reading::default()
         };
+        let has_config = has_config(source, options);
         for object in objects(&source.documents) {
+            if has_config && is_part_of_config(object, options) {
+                reading.skip(object, SkipReason::PoolConfig);
+                continue;
+            }
             let Some(entry) = reading.document(site, (object, source), neighbours, options) else {
                 continue;
             };
@@ -64,7 +104,6 @@ impl Reading {
             }
             reading.entries.push(entry);
         }
-        // A workload of a foreign kind may never run, so it goes last and takes no room from the others.
         reading.entries.sort_by_key(|entry| entry.is_foreign);
         if let Some(finding) = reading.unrendered_chart(&source.text) {
             reading = Reading {
@@ -117,12 +156,12 @@ impl Reading {
                 )
             }
             Class::UnknownKind if object.has("kind") => {
-                self.skip(object, true);
+                self.skip(object, SkipReason::UnknownKind);
                 workloads::foreign::adapt(object, &mut findings)?
             }
             Class::CreatesNoPods | Class::PoolConfig => {
                 own_objects::add(object, &mut self.stores, &mut self.findings);
-                self.skip(object, false);
+                self.skip(object, SkipReason::CreatesNoPods);
                 return None;
             }
             Class::UnknownKind | Class::Misspelt(_) | Class::Unknown => {
@@ -138,17 +177,18 @@ impl Reading {
         }
         Some(Entry {
             manager: options.manager.clone(),
+            hook: HelmHook::of(object),
             is_foreign: matches!(class, Class::UnknownKind),
             ..Entry::new(Some(FileKind::Manifest), workload.into(), findings)
         })
     }
 
-    fn skip(&mut self, object: &YamlNode, is_unknown: bool) {
+    fn skip(&mut self, object: &YamlNode, reason: SkipReason) {
         self.skipped.push(Skipped {
             kind: object.get("kind").text().to_owned(),
             name: workloads::name_of(object).to_owned(),
             span: object.span,
-            is_unknown,
+            reason,
         });
     }
 }

@@ -17,6 +17,7 @@ mod waits;
 use crate::Decision;
 use crate::assumption::Assumption;
 use crate::cause::{Cause, Unknown};
+use crate::node_reason::NodeReason;
 use crate::note::PodSetNote;
 use slotwise_api::Blocker;
 use slotwise_cluster::{Cluster, Node};
@@ -113,6 +114,11 @@ impl<'a> Placed<'a> {
     fn open_nodes(self) -> impl Iterator<Item = &'a Node> {
         let passed = self.placement.now.passed.iter();
         passed.filter_map(move |index| self.cluster.node(*index))
+    }
+
+    fn conflict(self) -> Option<NodeReason> {
+        let rejection = self.placement.conflict.as_ref()?;
+        Some(NodeReason::of(rejection, self.pod))
     }
 
     fn never_fits(self) -> bool {

@@ -42,9 +42,12 @@ fn no_node(placed: Placed<'_>, reason: &Unschedulable<'_>) -> NoNode {
     match reason {
         Unschedulable::TooFewNodes { at_best } => NoNode::TooFewNodes {
             at_best: *at_best,
-            has_host_ports: !pod.pod.ports.is_empty(),
+            conflict: placed.conflict(),
         },
-        Unschedulable::Crowded { at_best } => NoNode::Crowded { at_best: *at_best },
+        Unschedulable::Crowded { at_best } => NoNode::Crowded {
+            at_best: *at_best,
+            conflict: placed.conflict(),
+        },
         Unschedulable::Unmatched(part) => {
             NoNode::Unmatched(unmatched::of(*part, pod, placed.cluster))
         }

@@ -65,6 +65,7 @@ fn no_room(placed: Placed<'_>, rejections: &[RejectionCount<'_>]) -> Wait {
     let mut no_room = NoRoom {
         fitting: placed.placement.capacity.total(),
         reasons: ReasonCount::all(rejections, placed.pod),
+        conflict: placed.conflict(),
         shortage: shortage(placed, rejections),
         waits_for: rejections.iter().map(|it| it.cause.waits_for()).collect(),
         span: placed.set.places.size,

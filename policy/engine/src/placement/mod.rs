@@ -4,6 +4,7 @@
 //! node. An [`Unschedulable`] sums up why no node would ever run a pod set. The [`Outcome`] says
 //! what happens to the pod set.
 
+mod arrangement;
 mod diagnosis;
 mod eviction;
 mod mismatch;
@@ -64,6 +65,8 @@ pub struct Placement<'a> {
     /// The set fits only if the file's pods go to particular nodes, and not to the first nodes that
     /// accept them.
     pub needs_one_arrangement: bool,
+    /// What keeps the next copy away from the file's own pods, if too few copies fit.
+    pub conflict: Option<Rejection<'a>>,
 }
 
 #[derive(Debug)]
@@ -174,6 +177,29 @@ fn outcome_later<'a>(
         Some(rejection) => Unschedulable::Conflict(rejection),
         None => Unschedulable::TooFewNodes { at_best },
     }])
+}
+
+/// Binds as many copies as fit, and returns the host port or the anti-affinity that then keeps the
+/// next copy off one of `nodes`.
+fn conflict<'a>(
+    set: Replicas<'_>,
+    nodes: &[usize],
+    view: &ClusterView<'a>,
+) -> Option<Rejection<'a>> {
+    let pod = &set.pod.pod;
+    if pod.ports.is_empty() && pod.pod_anti_affinity.is_empty() {
+        return None;
+    }
+    let mut view = view.clone();
+    search::bind(set, &search::best_fit(set, &view), &mut view);
+    let next = Diagnosis::new(
+        set.pod,
+        &Filters::new(set.pod, &view),
+        &view,
+        nodes.iter().copied(),
+    );
+    let mut causes = next.rejected.into_iter().flat_map(|group| group.causes);
+    causes.find(|cause| matches!(cause, Rejection::HostPort(_) | Rejection::PodAntiAffinity))
 }
 
 fn attempt<'a>(set: Replicas<'_>, view: &ClusterView<'a>) -> Attempt<'a> {

@@ -8,7 +8,7 @@ use crate::scheduling::ClusterView;
 pub struct PlacedSets<'s, 'a> {
     /// The view without any of the file's pods.
     pub empty: ClusterView<'a>,
-    held: Vec<Replicas<'s>>,
+    pub held: Vec<Replicas<'s>>,
     /// The view with the first `bound` sets of `held`. The other sets are bound only when the view
     /// is needed.
     view: ClusterView<'a>,

@@ -1,15 +1,17 @@
 //! Places the workloads of a file one after another, so that each competes with the workloads
 //! before it.
 
+use super::arrangement::ArrangementCheck;
 use super::placed_sets::{PlacedSets, Plan};
 use super::quota::QuotaUsage;
 use super::scale_up::ScaleUpEstimate;
 use super::search::{ArrangementSearch, NoArrangement};
 use super::{
-    Attempt, Outcome, Placement, Replicas, Unschedulable, attempt, outcome_later, scale_up, search,
+    Attempt, Outcome, Placement, Replicas, Unschedulable, attempt, conflict, outcome_later,
+    scale_up, search,
 };
 use crate::Destination;
-use crate::scheduling::ClusterView;
+use crate::scheduling::{ClusterView, Rejection};
 use slotwise_cluster::{Cluster, Pod};
 use std::sync::Arc;
 
@@ -29,6 +31,7 @@ pub struct Placer<'s, 'a> {
     idle: PlacedSets<'s, 'a>,
     quota_usage: QuotaUsage<'a>,
     search: ArrangementSearch,
+    arrangement_check: ArrangementCheck,
 }
 
 /// One view, into which the sets of a `PodGroup` are bound one after another.
@@ -96,6 +99,7 @@ impl<'s, 'a> Placer<'s, 'a> {
             idle,
             quota_usage,
             search: ArrangementSearch::default(),
+            arrangement_check: ArrangementCheck::default(),
         }
     }
 
@@ -150,12 +154,13 @@ impl<'s, 'a> Placer<'s, 'a> {
                 growth.compete_with(&earlier.growth);
             }
             placements.push(Placement {
+                conflict: self.conflict(*set, &outcome, &first, &now, idle.as_ref()),
                 quota_check: self.quota_usage.charge(*set, outcome.blockers()),
                 now: first.diagnosis,
                 capacity: first.capacity,
                 outcome,
                 growth,
-                needs_one_arrangement: now.found().is_some_and(|plan| plan.is_arranged),
+                needs_one_arrangement: false,
             });
             if position + 1 < sets.len() {
                 now.add(position, *set);
@@ -164,8 +169,63 @@ impl<'s, 'a> Placer<'s, 'a> {
                 }
             }
         }
+        if let Some(plan) = now.found() {
+            self.check_arrangement(sets, plan, &mut placements);
+        }
         self.keep(PodGroup { sets, ends }, &placements, &now, idle.as_ref());
         placements
+    }
+
+    /// For a group that fits: marks the sets that other choices of the scheduler would leave without
+    /// room, and rejects the nodes that lead there.
+    fn check_arrangement(
+        &mut self,
+        sets: &[Replicas<'s>],
+        plan: &Plan<'a>,
+        placements: &mut [Placement<'a>],
+    ) {
+        for (position, (set, placement)) in sets.iter().zip(&mut *placements).enumerate() {
+            let mut rivals = [self.now.held.as_slice(), sets].concat();
+            rivals.remove(self.now.held.len() + position);
+            let room = placement.capacity.total();
+            placement.needs_one_arrangement = plan.is_arranged
+                || self
+                    .arrangement_check
+                    .can_be_crowded_out(*set, room, &rivals, &self.now.empty);
+        }
+        if sets.len() > 1 && placements.iter().any(|each| each.needs_one_arrangement) {
+            for (position, placement) in placements.iter_mut().enumerate() {
+                self.arrangement_check.reject_dead_ends(
+                    sets,
+                    position,
+                    &plan.before,
+                    &mut placement.now,
+                );
+            }
+        }
+    }
+
+    fn conflict(
+        &self,
+        set: Replicas<'_>,
+        outcome: &Outcome<'a>,
+        first: &Attempt<'a>,
+        now: &GroupSimulation<'a>,
+        idle: Option<&GroupSimulation<'a>>,
+    ) -> Option<Rejection<'a>> {
+        match outcome {
+            Outcome::Waits { .. } => conflict(set, &first.diagnosis.passed, &now.view),
+            Outcome::Never(reasons)
+                if matches!(
+                    reasons.as_slice(),
+                    [Unschedulable::TooFewNodes { .. } | Unschedulable::Crowded { .. }]
+                ) =>
+            {
+                let usable = attempt(set, &self.idle.empty).diagnosis.passed;
+                conflict(set, &usable, &idle?.view)
+            }
+            _ => None,
+        }
     }
 
     /// Finds the outcome of a set that does not start now, taking the file's other pods into

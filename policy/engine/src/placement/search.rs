@@ -31,11 +31,15 @@ pub struct ArrangementSearch {
 
 impl Default for ArrangementSearch {
     fn default() -> ArrangementSearch {
-        ArrangementSearch { budget: BUDGET }
+        ArrangementSearch::with_budget(BUDGET)
     }
 }
 
 impl ArrangementSearch {
+    pub fn with_budget(budget: usize) -> ArrangementSearch {
+        ArrangementSearch { budget }
+    }
+
     /// Returns an assignment for each set, in the order of `sets`.
     pub fn run(
         &mut self,
@@ -71,8 +75,16 @@ impl ArrangementSearch {
             .collect())
     }
 
-    fn spend(&mut self, tries: usize, view: &ClusterView<'_>) -> Result<(), NoArrangement> {
-        let cost = tries.saturating_mul(view.cluster().node_count() + OVERHEAD);
+    pub fn spend(&mut self, tries: usize, view: &ClusterView<'_>) -> Result<(), NoArrangement> {
+        self.pay(tries.saturating_mul(view.cluster().node_count() + OVERHEAD))
+    }
+
+    /// Spends one try that looks at only some nodes.
+    pub fn spend_on_nodes(&mut self, nodes: usize) -> Result<(), NoArrangement> {
+        self.pay(nodes + 1)
+    }
+
+    fn pay(&mut self, cost: usize) -> Result<(), NoArrangement> {
         self.budget = self
             .budget
             .checked_sub(cost)

@@ -188,12 +188,17 @@ fn sets_of_one_group_compete_for_nodes() {
             .with("spec.nodeSelector", json!({HOSTNAME: "a"})),
         1,
     );
-    // Each result is a set's outcome, and whether the sets had to be rearranged.
+    // Each result is a set's outcome, and whether the set needs one arrangement.
     let cases = [
         (
             "side by side",
-            [set(5, 2), set(3, 2)],
+            [set(4, 2), set(4, 2)],
             [(Starts, false), (Starts, false)],
+        ),
+        (
+            "only if the small pods take different nodes",
+            [set(5, 2), set(3, 2)],
+            [(Starts, true), (Starts, false)],
         ),
         (
             "rearranged",

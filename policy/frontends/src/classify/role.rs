@@ -113,7 +113,7 @@ pub fn is_to_be_checked(text: &str) -> bool {
 }
 
 /// Whether the object has a key that only a task has. Many other files have `name` and `description`.
-fn is_clearly_a_task(object: &YamlNode) -> bool {
+pub fn is_clearly_a_task(object: &YamlNode) -> bool {
     let nested = [
         "resources.slots",
         "resources.slots_per_trial",

@@ -6,6 +6,7 @@
 
 mod common;
 pub mod foreign;
+pub mod helm_hook;
 pub mod stored;
 
 use crate::admission;

@@ -1,7 +1,7 @@
 //! Why no node would take a pod, even if all other pods ended.
 
 use super::{devices, suggest_count, unmatched, volumes};
-use crate::node_reasons::{describe, most_common};
+use crate::node_reasons::{describe, most_common, since_conflict};
 use crate::subject::Subject;
 use crate::units::{HAS, amount, count, count_with_verb, share, shares};
 use slotwise_decide::cause::{NoNode, TooLarge};
@@ -18,17 +18,10 @@ pub fn finding(why: &NoNode, subject: Subject<'_>) -> Finding {
     let (set, spec) = (subject.set, subject.set.template.spec());
     let needs = format!("The workload needs {}", count(subject.needed_pods(), "pod"));
     match why {
-        NoNode::TooFewNodes {
-            at_best,
-            has_host_ports,
-        } => {
-            let ports = if *has_host_ports {
-                ", since two pods on one node cannot have the same host port"
-            } else {
-                ""
-            };
+        NoNode::TooFewNodes { at_best, conflict } => {
+            let since = since_conflict(conflict.as_ref());
             let message =
-                format!("{needs} at once, but even idle nodes hold only {at_best}{ports}.");
+                format!("{needs} at once, but even idle nodes hold only {at_best}{since}.");
             let finding = Code::NotEnoughNodes
                 .at(set.places.size, message)
                 .help(FEWER_PODS);
@@ -38,9 +31,10 @@ pub fn finding(why: &NoNode, subject: Subject<'_>) -> Finding {
                 subject,
             )
         }
-        NoNode::Crowded { at_best } => {
+        NoNode::Crowded { at_best, conflict } => {
+            let since = since_conflict(conflict.as_ref());
             let message = format!(
-                "{needs}, but beside the other pods that are applied with it, even idle nodes hold {at_best}."
+                "{needs}, but beside the other pods that are applied with it, even idle nodes hold {at_best}{since}."
             );
             Code::NotEnoughNodes
                 .at(set.places.size, message)

@@ -1,7 +1,7 @@
 //! What a pod set waits for, with the numbers.
 
 use super::{agents, quota, rollout, scale_up};
-use crate::node_reasons::most_common;
+use crate::node_reasons::{most_common, since_conflict};
 use crate::subject::{Subject, sentence};
 use crate::units::{amount, count};
 use slotwise_api::WaitsFor;
@@ -155,10 +155,12 @@ fn lack_of_room(no_room: &NoRoom, name: &str, subject: Subject<'_>) -> String {
             count(pods, &subject.pod_noun())
         ),
     };
-    if no_room.reasons.is_empty() {
-        return text;
+    let since = since_conflict(no_room.conflict.as_ref());
+    match most_common(&no_room.reasons) {
+        others if others.is_empty() => format!("{text}{since}"),
+        others if since.is_empty() => format!("{text}: {others}"),
+        others => format!("{text}{since}. Also, {others}"),
     }
-    format!("{text}: {}", most_common(&no_room.reasons))
 }
 
 /// "18 H100s are free, but at most 5 on any one node".

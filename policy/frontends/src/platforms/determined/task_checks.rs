@@ -208,19 +208,6 @@ fn check_searcher(task: &YamlNode, findings: &mut Findings) {
             "time_metric",
             "max_time",
         ],
-        _ if name.is_null() && (searcher.is_map() || searcher.is_null()) => {
-            let finding = Code::MissingField.at(
-                searcher.span,
-                "The experiment has no `searcher.name`, so a template must supply the searcher.",
-            );
-            let finding =
-                finding.help("An experiment needs `searcher.name` and `searcher.metric`.");
-            return findings.add(if task.has("entrypoint") {
-                finding.warning()
-            } else {
-                finding.info()
-            });
-        }
         _ => &[],
     };
     for &key in required_keys {

@@ -37,7 +37,7 @@ pub(super) fn missing_field_assumptions(
     findings: &mut Findings,
 ) -> Vec<Assumption> {
     let mut found = Vec::new();
-    let mut assume = |impact, condition| {
+    let mut assume = |impact, condition: &str| {
         found.push(Assumption::new("template", impact, condition).already_reported());
     };
     let is_missing_field =
@@ -48,29 +48,42 @@ pub(super) fn missing_field_assumptions(
             "no template supplies the experiment's missing fields",
         );
     }
-    // A file without a searcher is a template itself, or a part of a config.
-    if config.has("searcher")
-        && config.get("entrypoint").is_unset()
-        && !findings.has(Mistake::Misspelt("entrypoint"))
-    {
-        let finding = Code::MissingField.at(
-            config.key_span("searcher"),
-            "The experiment has no `entrypoint`.",
-        );
-        let finding = finding.help(
-            "Add an `entrypoint`. The master refuses the experiment unless the \
-             config or a template has this field.",
-        );
-        findings.add(if has_template {
-            finding
-        } else {
-            finding.warning()
-        });
-        assume(
-            Impact::MayNotStart,
-            "a template supplies the experiment's `entrypoint`",
-        );
+    let (searcher, has_entrypoint) = (config.get("searcher"), !config.get("entrypoint").is_unset());
+    let lacks_searcher = searcher.get("name").is_null()
+        && (searcher.is_map() || searcher.is_null())
+        && !findings.has(Mistake::Misspelt("searcher"));
+    let lacks_entrypoint = !has_entrypoint && !findings.has(Mistake::Misspelt("entrypoint"));
+    let (field, supplied, help) = match (lacks_searcher, lacks_entrypoint) {
+        (false, false) => return found,
+        (true, false) => (
+            "`searcher.name`",
+            "`searcher`",
+            "Add a `searcher` with a `name` and a `metric`.",
+        ),
+        (false, true) => ("`entrypoint`", "`entrypoint`", "Add an `entrypoint`."),
+        (true, true) => (
+            "`searcher.name` and no `entrypoint`",
+            "`searcher` and `entrypoint`",
+            "Add an `entrypoint`, and a `searcher` with a `name` and a `metric`.",
+        ),
+    };
+    let finding = Code::MissingField
+        .at(config.key_span("searcher").or(config.span), format!("The experiment has no {field}."))
+        .help(format!("{help} Otherwise the master refuses the experiment, unless a template supplies what is missing."));
+    if has_template {
+        findings.add(finding);
+        return found;
     }
+    // A file with neither field is probably a template itself, or a part of a config.
+    findings.add(if has_entrypoint || config.has("searcher") {
+        finding.warning()
+    } else {
+        finding.info()
+    });
+    assume(
+        Impact::MayNotStart,
+        &format!("a template supplies the experiment's {supplied}"),
+    );
     found
 }
 

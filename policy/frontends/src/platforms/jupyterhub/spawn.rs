@@ -358,6 +358,7 @@ impl Spawner for Hub {
         let applied = words::list(&names, "and");
         let placement = self.placement_of(spawn);
         let route = Route {
+            is_pool_derived: false,
             pool: self
                 .pools
                 .iter()

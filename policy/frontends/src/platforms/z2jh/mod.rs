@@ -10,6 +10,7 @@ mod profiles;
 mod sharing;
 mod spawn;
 mod traits;
+mod unlisted_choice;
 mod values;
 
 use super::Format;

@@ -9,6 +9,7 @@ use crate::admission;
 use crate::admission::SCHEMA;
 use crate::assumption::{Assumption, Impact};
 use crate::submission::{Template, empty_pod};
+use slotwise_cluster::Resource;
 use slotwise_document::conform::{Reader, Unknown};
 use slotwise_document::words::quote;
 use slotwise_document::{Change, Code, Findings, Span, Value, YamlNode, words};
@@ -266,7 +267,13 @@ fn bytes(written: &YamlNode, findings: &mut Findings) -> Option<YamlNode> {
         Some(number * 1024_f64.powi(power))
     };
     if let Some(amount) = written.number().or_else(|| parse(written.text())) {
-        return Some(YamlNode::from(amount as i64));
+        // KubeSpawner sends the same amount as a number of bytes, which is harder to read.
+        let quantity = Resource::MEMORY.quantity(amount as i64);
+        return Some(if quantity.ends_with('i') {
+            quantity.as_str().into()
+        } else {
+            YamlNode::from(amount as i64)
+        });
     }
     if !written.is_null() {
         let meant = written

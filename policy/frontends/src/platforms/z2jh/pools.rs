@@ -2,7 +2,7 @@
 //! use.
 
 use super::profiles::Profile;
-use super::{Chart, profiles};
+use super::{Chart, profiles, unlisted_choice};
 use crate::platforms::{
     DEFAULT_MANAGER, Offering, Patch, Platform, PoolDefinition, Spawner, Uncountable,
 };
@@ -62,6 +62,13 @@ fn needs(template: &Template) -> Vec<(Resource, i64)> {
 /// One spawn for each combination of the choices that affect scheduling. Returns `None` if there
 /// are too many combinations.
 fn spawns(profile: &Profile) -> Option<Vec<Spawn>> {
+    if profile
+        .options()
+        .iter()
+        .any(unlisted_choice::decides_the_pod)
+    {
+        return Some(Vec::new());
+    }
     let mut all = vec![Spawn {
         profile: Some(profile.slug.clone()),
         ..Spawn::default()

@@ -3,7 +3,7 @@
 //! Follows KubeSpawner's `_get_initialized_profile_list` and `_get_profile` in
 //! `kubespawner/spawner.py`.
 
-use super::traits;
+use super::{traits, unlisted_choice};
 use slotwise_api::{ProfileChoices, ProfileOption, SpawnOption};
 use slotwise_document::words::quote;
 use slotwise_document::{Code, Entry, Findings, YamlNode, words};
@@ -142,6 +142,7 @@ impl Profile {
                 key: option.key.clone(),
                 name: shown_name(&option.key, &option.value),
                 choices: choices.iter().map(pick).collect(),
+                unlisted_choice: unlisted_choice::form(option),
             }
         };
         ProfileChoices {

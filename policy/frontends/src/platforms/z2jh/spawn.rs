@@ -3,7 +3,7 @@
 //! Follows KubeSpawner's `load_user_options` and `_load_profile` in `kubespawner/spawner.py`.
 
 use super::profiles::{Profile, overrides};
-use super::{Chart, pod, pools, profiles, traits};
+use super::{Chart, pod, pools, profiles, traits, unlisted_choice};
 use crate::assumption::{Assumption, Impact};
 use crate::platforms::Spawner;
 use crate::submission::{
@@ -12,6 +12,7 @@ use crate::submission::{
 use slotwise_api::{Spawn, SpawnChoices};
 use slotwise_document::words::quote;
 use slotwise_document::{Code, Entry, Finding, Findings, Span, YamlNode, words};
+use std::borrow::Cow;
 
 /// The order in which the hub reads a map's keys.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +26,7 @@ enum Order {
 pub(super) struct Layer<'a> {
     pub name: String,
     pub span: Span,
-    node: &'a YamlNode,
+    overrides: Cow<'a, YamlNode>,
 }
 
 fn in_order(entries: &[Entry], order: Order) -> Vec<&Entry> {
@@ -52,19 +53,26 @@ fn unknown(missing: &str, name: &str, known: &[&str]) -> Finding {
         .help(help)
 }
 
-/// The choice that the spawn gets for this option. Returns `None` if the user typed a value that is
-/// not in the list.
+/// The choice that the spawn gets for this option. Returns `None` if there is no such choice, or
+/// if the value that the user must type is missing.
 fn chosen<'a>(
     option: &'a Entry,
     spawn: &Spawn,
     order: Order,
     findings: &mut Findings,
 ) -> Option<Layer<'a>> {
+    if let Some(value) = unlisted_choice::typed(option, spawn) {
+        return (!value.is_empty()).then(|| Layer {
+            name: value.to_owned(),
+            span: option.value.key_span("unlisted_choice"),
+            overrides: Cow::Owned(unlisted_choice::overrides(option, value)),
+        });
+    }
     let choices = in_order(profiles::choices(option), order);
     let choice = match spawn.options.get(&option.key).filter(|key| !key.is_empty()) {
         Some(key) => {
             let found = choices.iter().find(|choice| choice.key == *key).copied();
-            if found.is_none() && !option.value.at("unlisted_choice.enabled").is_true() {
+            if found.is_none() {
                 let keys: Vec<&str> = choices.iter().map(|choice| choice.key.as_str()).collect();
                 findings.add(unknown(
                     &format!("The option {} has no choice", quote(&option.key)),
@@ -79,7 +87,7 @@ fn chosen<'a>(
     Some(Layer {
         name: profiles::shown_name(&choice.key, &choice.value),
         span: choice.key_span,
-        node: &choice.value,
+        overrides: Cow::Borrowed(overrides(&choice.value)),
     })
 }
 
@@ -105,8 +113,9 @@ impl Chart {
         let profile = self.profile(spawn, findings);
         let options = profile.map(Profile::options).unwrap_or_default();
         let keys: Vec<&str> = options.iter().map(|option| option.key.as_str()).collect();
+        let fields: Vec<_> = options.iter().filter_map(unlisted_choice::form).collect();
         for key in spawn.options.keys() {
-            if !keys.contains(&key.as_str()) {
+            if !keys.contains(&key.as_str()) && fields.iter().all(|field| field.key != *key) {
                 findings.add(unknown("The profile has no option", key, &keys));
             }
         }
@@ -115,7 +124,7 @@ impl Chart {
             layers.push(Layer {
                 name: profile.name(),
                 span: profile.node.get("display_name").span,
-                node: &profile.node,
+                overrides: Cow::Borrowed(overrides(&profile.node)),
             });
         }
         for option in in_order(options, order) {
@@ -136,8 +145,8 @@ impl Chart {
     ) -> Template {
         let mut traits = self.base_traits.clone();
         for layer in layers {
-            profiles::check_fatal_keys(overrides(layer.node), findings);
-            traits::apply(&mut traits, overrides(layer.node));
+            profiles::check_fatal_keys(&layer.overrides, findings);
+            traits::apply(&mut traits, &layer.overrides);
         }
         let mut template = pod::build(&traits, findings, assumptions);
         let (scheduling, spec) = (self.values.get("scheduling"), template.spec());
@@ -159,6 +168,21 @@ impl Chart {
             .is_empty()
             .then_some(("component", "hub"));
         template
+    }
+
+    fn validate_typed_values(&self, spawn: &Spawn, findings: &mut Findings) -> Vec<Assumption> {
+        let mut assumptions = Vec::new();
+        let profile = self.profile(spawn, findings);
+        for option in profile.map(Profile::options).unwrap_or_default() {
+            let Some(value) = unlisted_choice::typed(option, spawn) else {
+                continue;
+            };
+            match unlisted_choice::validate(option, value) {
+                Ok(assumption) => assumptions.extend(assumption),
+                Err(refusal) => findings.add(refusal),
+            }
+        }
+        assumptions
     }
 
     fn assumptions(
@@ -216,14 +240,14 @@ impl Spawner for Chart {
         let layers = self.layers(spawn, findings);
         for finding in self.findings.iter() {
             let is_in = |node: &YamlNode| node.span.contains(finding.span);
-            let is_own = layers.iter().any(|layer| is_in(overrides(layer.node)));
+            let is_own = layers.iter().any(|layer| is_in(&layer.overrides));
             let stops_every_spawn =
                 finding.is_error() && !self.profiles.iter().any(|profile| is_in(&profile.node));
             if is_own || stops_every_spawn {
                 findings.add(finding.clone());
             }
         }
-        let mut assumptions = Vec::new();
+        let mut assumptions = self.validate_typed_values(spawn, findings);
         let template = self.build(&layers, findings, &mut assumptions);
         assumptions.extend(self.assumptions(spawn, &layers, &template));
 
@@ -243,7 +267,9 @@ impl Spawner for Chart {
             );
         }
         let placement = pools::placement(&template);
+        let name = names.join(", ");
         let route = Route {
+            is_pool_derived: true,
             pool: self
                 .pools
                 .iter()
@@ -267,6 +293,7 @@ impl Spawner for Chart {
         Submission {
             route,
             workload: Workload {
+                name,
                 assumptions,
                 ..set.into()
             },
