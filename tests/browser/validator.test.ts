@@ -367,10 +367,10 @@ test("a spawn form has a field for a typed value, and keeps its picks over a rel
   await page.getByLabel("Profile").selectOption("Listed");
   await page.getByLabel("Cards").selectOption("Other…");
   await page.getByLabel("Other number").fill("5");
-  await shows(() => verdict(page), /^Never.*5 GPUs/);
+  await shows(() => verdict(page), /^Never Notebook Listed, 5/);
   assert.deepEqual(await violations(page), []);
   await page.reload();
-  await shows(() => verdict(page), /^Never.*5 GPUs/);
+  await shows(() => verdict(page), /^Never Notebook Listed, 5/);
   assert.equal(await page.getByLabel("Other number").inputValue(), "5");
 });
 
