@@ -111,7 +111,7 @@ test("an experiment without a searcher or an entrypoint assumes a template", () 
 
 test("pods that fit in only some arrangements say so, and list only the nodes that work", () => {
   const report = check(pytorchJob(1, 2, 4));
-  assert.deepEqual([report.verdict, assumed(report), report.nodes], ["fits", ["order"], ["a-2"]]);
+  assert.deepEqual([report.verdict, assumed(report), report.nodes, report.capacity], ["fits", ["order"], ["a-2"], 2]);
   assert.deepEqual(report.refusals.find(({ reasons }) => reasons[0]?.code === "arrangement")?.nodes, ["t-1", "t-2"]);
   assert.deepEqual(check(pytorchJob(1, 1, 4)).assumes, []);
   assert.deepEqual(check(pytorchJob(2, 4, 2)).assumes, []);

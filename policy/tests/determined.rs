@@ -372,7 +372,7 @@ fn completion_knows_keys_and_this_cluster() {
         ),
     ] {
         let labels: Vec<String> = site
-            .complete(&text, text.encode_utf16().count())
+            .complete(&text, text.encode_utf16().count(), None)
             .options
             .into_iter()
             .map(|option| option.label)

@@ -507,7 +507,7 @@ fn completion_reaches_into_an_operators_pod_template() {
     let site = site("", &racks(&["a"]));
     let labels = |text: &str| {
         Vec::from_iter(
-            site.complete(text, text.len())
+            site.complete(text, text.len(), None)
                 .options
                 .into_iter()
                 .map(|each| each.label),

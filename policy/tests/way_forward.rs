@@ -182,7 +182,7 @@ fn a_completion_leaves_valid_yaml_wherever_the_cursor_is() {
         0,
     );
     for offset in 0..=units.len() {
-        let found = site.complete(text, offset);
+        let found = site.complete(text, offset, None);
         for option in found.options.iter().rev().take(3) {
             let [before, after] = [&units[..found.from], &units[found.to..]]
                 .map(|it| String::from_utf16(it).unwrap());
@@ -200,7 +200,7 @@ fn a_completion_leaves_valid_yaml_wherever_the_cursor_is() {
     }
     assert!(tried > 200, "{tried}");
     let labels = |text: &str| {
-        site.complete(text, text.len())
+        site.complete(text, text.len(), None)
             .options
             .into_iter()
             .map(|it| it.insert)

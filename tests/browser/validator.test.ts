@@ -352,6 +352,16 @@ test("before any share the page says what a link holds, and it shows the lines t
   await page.getByRole("button", { name: "Share a link" }).click();
   await shows(() => page.locator(".flagged li").allTextContents(), ["line 2 password: <b>hunter2</b>"]);
   assert.equal(await page.getByLabel("The link").count(), 0);
+  for (const secret of [
+    "- DB_PWD=hunter2",
+    "id: AKIAIOSFODNN7EXAMPLE",
+    "url: https://hooks.slack.com/services/T0/B0/abcdefgh",
+    "password:\n  hunter2",
+  ]) {
+    await write(page, `name: a\n${secret}`);
+    await page.getByRole("button", { name: "Share a link" }).click();
+    await page.locator(".flagged li", { hasText: secret.split("\n").at(-1)?.trim() }).waitFor();
+  }
 });
 
 test("a spawn form has a field for a typed value, and keeps its picks over a reload", "/", async (page) => {

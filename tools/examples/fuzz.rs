@@ -48,7 +48,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let snapshot: String = site.snapshot("").collect();
     Site::default().load_cluster(snapshot.as_bytes(), None);
     LOADED.with_borrow_mut(|site| {
-        site.complete(&text, text.len() / 2);
+        site.complete(&text, text.len() / 2, None);
         diagnostics.extend(site.check(&text, &CheckOptions::default()).diagnostics);
     });
     let length = text.encode_utf16().count();

@@ -6,7 +6,7 @@ use crate::ui::Ui;
 use js_sys::Promise;
 use leptos::html::Div;
 use leptos::prelude::*;
-use slotwise_api::{Diagnostic, Fix, ask};
+use slotwise_api::{Diagnostic, FileKind, Fix, ask};
 use wasm_bindgen::closure::Closure;
 use wasm_bindgen_futures::future_to_promise;
 use web_sys::Element;
@@ -83,14 +83,20 @@ impl Editor {
 }
 
 #[component]
-pub fn CodeEditor(editor: Editor, label: &'static str) -> impl IntoView {
+pub fn CodeEditor(
+    editor: Editor,
+    label: &'static str,
+    /// The kind of file whose keys are completed, if it is not to be detected.
+    #[prop(optional)]
+    kind: Signal<Option<FileKind>>,
+) -> impl IntoView {
     let policy = Ui::current().store.policy;
     let parent = NodeRef::<Div>::new();
     Effect::new(move || {
         if let Some(parent) = parent.get() {
             editor
                 .mounted
-                .set(Some(Mounted::new(&parent, label, editor, policy)));
+                .set(Some(Mounted::new(&parent, label, editor, kind, policy)));
         }
     });
     Effect::new(move || {
@@ -117,7 +123,13 @@ struct Mounted {
 }
 
 impl Mounted {
-    fn new(parent: &Element, label: &str, editor: Editor, policy: Policy) -> Mounted {
+    fn new(
+        parent: &Element,
+        label: &str,
+        editor: Editor,
+        kind: Signal<Option<FileKind>>,
+        policy: Policy,
+    ) -> Mounted {
         let edited = Closure::<dyn Fn(String)>::new(move |text| editor.edited.run(text));
         let fix = Closure::<dyn Fn(String)>::new(move |fix: String| {
             if let Ok(fix) = serde_json::from_str(&fix) {
@@ -125,7 +137,11 @@ impl Mounted {
             }
         });
         let complete = Closure::<dyn Fn(String, usize) -> Promise>::new(move |text, offset| {
-            let completions = policy.ask(ask::Complete { text, offset });
+            let completions = policy.ask(ask::Complete {
+                text,
+                offset,
+                kind: kind.get_untracked(),
+            });
             future_to_promise(async move { Ok(json(&completions.await).into()) })
         });
         Mounted {

@@ -125,8 +125,8 @@ requests! {
     Pools {} -> Pools;
     Check { text: String, options: Unchecked<CheckOptions> } -> Report;
     CheckSpawn { spawn: Unchecked<Spawn> } -> Report;
-    /// `offset` is in UTF-16 units.
-    Complete { text: String, offset: usize } -> Completions;
+    /// `offset` is in UTF-16 units. Without a `kind`, the kind is detected from the text's keys.
+    Complete { text: String, offset: usize, kind: Option<crate::FileKind> } -> Completions;
     ExplainPool { name: String, manager: Option<String>, group_by: Option<String> }
         -> Option<PoolDetail>;
     ExplainNode { name: String, manager: Option<String> } -> Option<NodeDetail>;

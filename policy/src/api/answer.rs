@@ -156,7 +156,9 @@ impl Site {
                     Err(refusal) => *refusal,
                 })
             }
-            Request::Complete { text, offset } => Response::Complete(self.complete(&text, offset)),
+            Request::Complete { text, offset, kind } => {
+                Response::Complete(self.complete(&text, offset, kind))
+            }
             Request::ExplainPool {
                 name,
                 manager,

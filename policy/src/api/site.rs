@@ -397,8 +397,8 @@ impl Site {
     }
 
     /// `offset` counts UTF-16 units.
-    pub fn complete(&self, text: &str, offset: usize) -> Completions {
-        complete::at(self.site_without_counts(), text, offset)
+    pub fn complete(&self, text: &str, offset: usize, kind: Option<FileKind>) -> Completions {
+        complete::at(self.site_without_counts(), text, offset, kind)
     }
 
     pub fn snapshot(&self, saved_at: &str) -> impl Iterator<Item = String> {

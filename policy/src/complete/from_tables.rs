@@ -17,8 +17,12 @@ struct Place<'a> {
     parent: Option<&'static Section>,
 }
 
-pub fn offer(document: &YamlNode, cursor: &Cursor<'_>) -> Option<Offer> {
-    let (schema, kind) = table_of(document);
+pub fn offer(
+    document: &YamlNode,
+    cursor: &Cursor<'_>,
+    declared: Option<FileKind>,
+) -> Option<Offer> {
+    let (schema, kind) = table_of(document, declared);
     let mut place = Place {
         kind,
         node: document,
@@ -58,8 +62,8 @@ pub fn offer(document: &YamlNode, cursor: &Cursor<'_>) -> Option<Offer> {
 }
 
 /// The table of a document, and the section to start at.
-fn table_of(document: &YamlNode) -> (&'static Schema, &'static str) {
-    let class = classify(document, None);
+fn table_of(document: &YamlNode, declared: Option<FileKind>) -> (&'static Schema, &'static str) {
+    let class = classify(document, declared);
     if let (Class::PoolConfig, Some(format)) = (class, platforms::format_of(document)) {
         return (format.table)(document);
     }
@@ -67,7 +71,8 @@ fn table_of(document: &YamlNode) -> (&'static Schema, &'static str) {
         Class::Workload(adapter) => return (&workloads::SCHEMA, adapter.section),
         Class::CreatesNoPods | Class::Misspelt(_) | Class::UnknownKind => "Pod",
         Class::Task(kind) => determined::section_of(kind),
-        Class::PoolConfig | Class::Unknown => determined::section_of(FileKind::Experiment),
+        Class::PoolConfig => "Master",
+        Class::Unknown => determined::section_of(declared.unwrap_or(FileKind::Experiment)),
     };
     (&determined::SCHEMA, section)
 }

@@ -5,7 +5,7 @@ mod from_site;
 mod from_tables;
 
 use cursor::Cursor;
-use slotwise_api::{Completion, Completions};
+use slotwise_api::{Completion, Completions, FileKind};
 use slotwise_decide::pools::SiteSnapshot;
 use slotwise_document::{Code, Findings, NULL, Origin, Source, emit, words};
 
@@ -23,8 +23,13 @@ fn sorted<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
         .collect()
 }
 
-/// `offset` counts UTF-16 units.
-pub fn at(site: SiteSnapshot<'_>, text: &str, offset: usize) -> Completions {
+/// `offset` counts UTF-16 units. `kind` is the kind of file that the user has declared, if any.
+pub fn at(
+    site: SiteSnapshot<'_>,
+    text: &str,
+    offset: usize,
+    kind: Option<FileKind>,
+) -> Completions {
     let cursor = Cursor::new(text, offset);
     let (before, after) = (text.get(..cursor.word.start), text.get(cursor.word.end..));
     let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
@@ -45,7 +50,7 @@ pub fn at(site: SiteSnapshot<'_>, text: &str, offset: usize) -> Completions {
         },
         label,
     };
-    let mut options: Vec<Completion> = match offer(site, &cursor) {
+    let mut options: Vec<Completion> = match offer(site, &cursor, kind) {
         Some(Offer::Keys(names)) => names.into_iter().map(key).collect(),
         Some(Offer::Values(names)) => names.into_iter().map(value).collect(),
         None => Vec::new(),
@@ -73,7 +78,7 @@ fn parses(text: &str) -> bool {
     !codes.any(|code| matches!(code, Code::Syntax | Code::TabIndent))
 }
 
-fn offer(site: SiteSnapshot<'_>, cursor: &Cursor<'_>) -> Option<Offer> {
+fn offer(site: SiteSnapshot<'_>, cursor: &Cursor<'_>, kind: Option<FileKind>) -> Option<Offer> {
     if cursor.is_in_comment {
         return None;
     }
@@ -86,5 +91,5 @@ fn offer(site: SiteSnapshot<'_>, cursor: &Cursor<'_>) -> Option<Offer> {
     let own = documents
         .iter()
         .rfind(|document| document.span.start <= cursor.above.len());
-    from_tables::offer(own.or(documents.first()).unwrap_or(&NULL), cursor)
+    from_tables::offer(own.or(documents.first()).unwrap_or(&NULL), cursor, kind)
 }

@@ -3,6 +3,7 @@
 use crate::route::PodId;
 use crate::ui::{Event, Ui};
 use leptos::prelude::*;
+use slotwise_api::FileKind;
 
 #[derive(Clone, PartialEq)]
 pub enum TemporaryContent {
@@ -42,6 +43,11 @@ impl EditorState {
             picked_manager,
             manager,
         }
+    }
+
+    /// The kind that the user has picked, or else the element's.
+    pub fn declared_kind(self) -> Option<FileKind> {
+        FileKind::named(&self.kind.read()).or(self.ui.options.read().kind)
     }
 
     /// Applies an edit. Edited temporary content is saved among the earlier drafts.

@@ -103,7 +103,7 @@ pub fn ValidatorPage(pod: Option<PodId>) -> impl IntoView {
                     <TemporaryBanner editor_state />
                     <Show when=move || editor_state.temporary.read().is_none()><Examples editor_state /></Show>
                     <Pickers editor_state report />
-                    <CodeEditor editor label="Config to check" />
+                    <CodeEditor editor label="Config to check" kind=Signal::derive(move || editor_state.declared_kind()) />
                 </Show>
                 <ProblemsPanel editor />
                 <Show when=move || mode.get() == Mode::File && !ui.options.read().no_editor>

@@ -132,15 +132,22 @@ pub fn Details(report: Shown) -> impl IntoView {
     // These panels describe one workload, which is the worst.
     let about = move || {
         let report = report.get()?;
-        let text = match &report.document {
-            _ if report.workloads.len() < 2 || report.pod_lines.is_empty() => return None,
-            Some(document) if !document.kind.is_empty() => {
-                format!("The details below are about {document}.")
-            }
+        if report.workloads.len() < 2 || report.pod_lines.is_empty() {
+            return None;
+        }
+        let name = match &report.document {
+            Some(document) if !document.kind.is_empty() => document.to_string(),
+            // The summary is about all workloads, or about a document that cannot be read.
+            _ if report.verdict == Verdict::Invalid => return None,
             _ => {
-                "The details below are about the first workload with the worst verdict.".to_owned()
+                let first = report
+                    .workloads
+                    .iter()
+                    .find(|it| it.verdict == Verdict::Fits)?;
+                format!("{} `{}`", first.kind, first.name)
             }
         };
+        let text = format!("The details below are about {name}.");
         Some(view! { <Note text /> })
     };
     view! {

@@ -9,7 +9,7 @@ use crate::store::{Query, Store};
 use crate::ui::{Event, Ui};
 use crate::words::non_empty;
 use leptos::prelude::*;
-use slotwise_api::{CheckOptions, FileKind, Report, Request, Unchecked};
+use slotwise_api::{CheckOptions, Report, Request, Unchecked};
 
 #[derive(Clone, PartialEq)]
 pub enum Subject {
@@ -30,7 +30,7 @@ impl Subject {
         Subject::File {
             text,
             options: CheckOptions {
-                kind: FileKind::named(&editor_state.kind.read()).or(given.kind),
+                kind: editor_state.declared_kind(),
                 manager: non_empty(&editor_state.manager.read()).or(given.manager),
                 moves: !given.compact,
                 ..CheckOptions::default()

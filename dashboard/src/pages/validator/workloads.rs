@@ -57,8 +57,7 @@ fn Workload(workload: WorkloadReport, needs_arrangement: bool, editor: Editor) -
         pod_sets,
         ..
     } = workload;
-    let is_placed = !matches!(verdict, Verdict::Valid | Verdict::Invalid);
-    let set = |set| view! { <PodSet set is_placed needs_arrangement editor /> };
+    let set = |set| view! { <PodSet set verdict needs_arrangement editor /> };
     view! {
         <li class=verdict.name()>
             <Heading state=verdict.name() title=format!("{kind} {name}") source_file line editor />
@@ -72,19 +71,20 @@ fn Workload(workload: WorkloadReport, needs_arrangement: bool, editor: Editor) -
 #[component]
 fn PodSet(
     set: PodSetReport,
-    is_placed: bool,
+    verdict: Verdict,
     needs_arrangement: bool,
     editor: Editor,
 ) -> impl IntoView {
-    let which = if needs_arrangement { "some" } else { "any" };
-    let nodes = match set.nodes.as_slice() {
-        [] if is_placed => ". No node has room now.".to_owned(),
-        [] => String::new(),
-        [only] => format!(", on {only}"),
-        nodes => format!(
-            ", on {which} of {}",
-            first_few(nodes, NODES_SHOWN, String::clone)
-        ),
+    let names = first_few(&set.nodes, NODES_SHOWN, String::clone);
+    let nodes = match (set.nodes.len(), verdict) {
+        (0, Verdict::Valid | Verdict::Invalid) => String::new(),
+        (0, _) => ". No node has room now.".to_owned(),
+        (_, Verdict::Waits | Verdict::Never) => {
+            format!(". There is room for at least one on {names}.")
+        }
+        (1, _) => format!(", on {names}"),
+        _ if needs_arrangement => format!(", on some of {names}"),
+        _ => format!(", on any of {names}"),
     };
     let text = format!(": {}{nodes} ", count(set.pods as usize, "pod"));
     view! { <li><b>{set.name}</b>{text}<LineLink line=set.line editor /></li> }

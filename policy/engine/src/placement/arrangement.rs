@@ -2,7 +2,7 @@
 //! pod at a time, so an earlier pod can take the only room that a later pod has.
 
 use super::search::{self, ArrangementSearch, Assignment, NoArrangement};
-use super::{Diagnosis, RejectedNodes, Replicas, attempt, shortage};
+use super::{Placement, RejectedNodes, Replicas, attempt, shortage};
 use crate::scheduling::{
     ClusterView, FilterReason, Filters, PodInfo, Rejection, matching_anti_affinity_terms,
     node_resources,
@@ -92,7 +92,7 @@ impl ArrangementCheck {
         sets: &[Replicas<'_>],
         position: usize,
         view: &ClusterView<'a>,
-        diagnosis: &mut Diagnosis<'a>,
+        placement: &mut Placement<'a>,
     ) {
         let mut rest = sets.to_vec();
         let Some(own) = rest.get_mut(position) else {
@@ -104,7 +104,7 @@ impl ArrangementCheck {
         own.count -= 1;
         let own = *own;
         let mut dead_ends = Vec::new();
-        diagnosis.passed.retain(|index| {
+        placement.now.passed.retain(|index| {
             let mut view = view.clone();
             search::bind(own, &[(*index, 1)], &mut view);
             let is_dead_end = self.search.run(&rest, &view) == Err(NoArrangement::Impossible);
@@ -114,7 +114,11 @@ impl ArrangementCheck {
             !is_dead_end
         });
         if !dead_ends.is_empty() {
-            diagnosis.rejected.push(RejectedNodes {
+            placement
+                .capacity
+                .placed
+                .retain(|(index, _)| !dead_ends.contains(index));
+            placement.now.rejected.push(RejectedNodes {
                 causes: vec![Rejection::Other(&LEAVES_NO_ROOM)],
                 nodes: dead_ends,
             });

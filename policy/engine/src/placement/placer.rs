@@ -195,12 +195,8 @@ impl<'s, 'a> Placer<'s, 'a> {
         }
         if sets.len() > 1 && placements.iter().any(|each| each.needs_one_arrangement) {
             for (position, placement) in placements.iter_mut().enumerate() {
-                self.arrangement_check.reject_dead_ends(
-                    sets,
-                    position,
-                    &plan.before,
-                    &mut placement.now,
-                );
+                self.arrangement_check
+                    .reject_dead_ends(sets, position, &plan.before, placement);
             }
         }
     }
