@@ -26,10 +26,12 @@ function loaded(config = CONFIG, cluster = CLUSTER): Site {
   return site;
 }
 
-/** Checks a text on the example site, and requires the binary to give the same report. */
+/** Checks a text on the example site, and requires the binary to give the same report, except for the pods, in which it withholds values. */
 function check(content: string | object): Report {
   const report = loaded().check(yaml(content));
-  assert.deepEqual(JSON.parse(printed(content, "-o", "json")), report);
+  const withoutPods = (json: string): unknown =>
+    JSON.parse(json, (key, value) => (key === "pod" || key === "podLines" ? undefined : value));
+  assert.deepEqual(withoutPods(printed(content, "-o", "json")), withoutPods(JSON.stringify(report)));
   return report;
 }
 
