@@ -36,9 +36,14 @@ struct PrivateWord {
 pub fn masked_versions<const N: usize>(versions: [&str; N]) -> [String; N] {
     let (mut shared, mut is_config) = (BTreeSet::new(), false);
     for text in versions {
+        // The last version has the fewest mistakes, so it decides.
+        let role = role_of(text);
+        is_config = role == Role::Config;
+        if role == Role::Task {
+            continue;
+        }
         let config = Config::read(text, &Settings::default(), &mut Findings::default());
-        // The last version has the fewest mistakes.
-        is_config = config.is_loaded() || role_of(text) == Role::Config;
+        is_config |= config.is_loaded();
         let reduced = Source::read(
             &config.shareable(),
             Origin::Config,

@@ -66,16 +66,22 @@ const POSSIBLE_TOKEN_LENGTH: usize = 10;
 /// Anyone who knows a URL with one of these parts can post to it.
 const WEBHOOK_PARTS: [&str; 4] = ["hooks.", "/hooks/", "webhook", "chat.googleapis.com"];
 
+/// Whether `typed` is the name, with at most one typo, or two in a long name. Case does not count.
+pub fn is_typo_of(typed: &str, name: &str) -> bool {
+    let typos = 1 + name.len() / 12;
+    let ends = |text: &str| [text.bytes().next(), text.bytes().last()].map(|end| end.map(|it| it.to_ascii_lowercase()));
+    // Comparing the lengths and the ends is far quicker, and rules out nearly every key.
+    let ([first, last], [name_first, name_last]) = (ends(typed), ends(name));
+    typed.len().abs_diff(name.len()) <= typos
+        && (first == name_first || last == name_last)
+        && strsim::osa_distance(&typed.to_ascii_lowercase(), &name.to_ascii_lowercase()) <= typos
+}
+
 pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let last_word = name.rsplit(['_', '-', '.']).next().unwrap_or_default();
     let joined = name.replace(['_', '-'], "");
-    let is_misspelt = |word: &&str| {
-        let is_near = |typed: &str| {
-            typed.len().abs_diff(word.len()) <= 1 && strsim::osa_distance(typed, word) <= 1
-        };
-        last_word != "tokens" && (is_near(last_word) || is_near(&joined))
-    };
+    let is_misspelt = |word: &&str| last_word != "tokens" && (is_typo_of(last_word, word) || is_typo_of(&joined, word));
     !HARMLESS.contains(&joined.as_str())
         && (NAME_ENDINGS.iter().any(|ending| joined.ends_with(ending))
             || LAST_WORDS.contains(&last_word)

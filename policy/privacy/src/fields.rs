@@ -1,6 +1,6 @@
 //! Which fields of a manifest or a task config are private. A path is the keys that lead to a value.
 
-use crate::credentials::{is_secret_name, is_word_character, secret_start};
+use crate::credentials::{is_secret_name, is_typo_of, is_word_character, secret_start};
 
 /// Sections of variables. A variable's name is public, and its value is private.
 const VARIABLES: [&str; 5] = [
@@ -70,12 +70,7 @@ pub enum Field {
 
 /// A section with a misspelt name holds the same secrets, and is the likeliest to be printed.
 fn is_one_of(key: &str, names: &[&str]) -> bool {
-    let key = key.to_ascii_lowercase();
-    names.iter().any(|name| {
-        let typos = 1 + name.len() / 10;
-        key.len().abs_diff(name.len()) <= typos
-            && strsim::osa_distance(&key, &name.to_ascii_lowercase()) <= typos
-    })
+    names.iter().any(|name| is_typo_of(key, name))
 }
 
 /// The annotations of Kubernetes' own projects, such as Kueue, and the names of security profiles.

@@ -95,6 +95,10 @@ fn starts_with_blank(text: &str) -> bool {
     text.chars().next().is_none_or(char::is_whitespace)
 }
 
+fn starts_with_word(text: &str, word: &str) -> bool {
+    text.strip_prefix(word).is_some_and(starts_with_blank)
+}
+
 /// The length of the quoted string that `text` starts with, if the string ends.
 fn quoted_length(text: &str, quote: char) -> Option<usize> {
     let mut characters = text.char_indices().skip(1).peekable();
@@ -140,12 +144,12 @@ impl<'a> Scanner<'a, '_> {
         let in_brackets = !self.brackets.is_empty();
         match next {
             '#' => self.emit(Part::Comment, first_line(rest).len()),
-            '-' if self.column == 0 && first_word(rest) == "---" => {
+            '-' if self.column == 0 && starts_with_word(rest, "---") => {
                 self.levels.clear();
                 self.brackets.clear();
                 self.advance(3);
             }
-            '-' if !in_brackets && !self.has_key && first_word(rest) == "-" => {
+            '-' if !in_brackets && !self.has_key && starts_with_word(rest, "-") => {
                 self.open(Opener::Dash);
                 self.advance(1);
             }
