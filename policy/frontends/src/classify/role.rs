@@ -2,7 +2,7 @@
 
 use super::{Class, classify};
 use slotwise_api::{Kind, Role};
-use slotwise_cluster::dump::is_description;
+use slotwise_cluster::dump::{is_description, starts_with_kubectl_output};
 use slotwise_cluster::replies;
 use slotwise_document::{Findings, Origin, Source, YamlNode, objects};
 
@@ -22,6 +22,7 @@ const DUMP_MARKERS: [&str; 8] = [
 pub fn role_of(text: &str) -> Role {
     if text.starts_with("NAME")
         || is_description(text)
+        || starts_with_kubectl_output(text)
         || DUMP_MARKERS.iter().any(|mark| text.contains(mark))
     {
         return Role::Cluster;
