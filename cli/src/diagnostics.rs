@@ -3,8 +3,9 @@
 use crate::files::File;
 use crate::print::plain;
 use crate::wrap::{self, WIDTH};
-use crate::{secrets, verbosity};
+use crate::verbosity;
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
+use slotwise_policy::redact::Redactor;
 use slotwise_policy::{Diagnostic, Fix, Severity};
 
 /// For a source line of this many bytes or more, only its position is printed.
@@ -76,7 +77,9 @@ pub fn locate(line: usize, files: &[File]) -> Option<(&str, usize)> {
 struct Line<'a> {
     file: &'a str,
     number: usize,
-    text: &'a str,
+    bytes: usize,
+    /// The line's text comes only from here, so that no private value is printed.
+    redactor: &'a Redactor,
 }
 
 /// Lists the lines of the files as they were joined, with a `---` line between files.
@@ -88,7 +91,8 @@ fn joined_lines(files: &[File]) -> Vec<Line<'_>> {
             let line = Line {
                 file: &file.name,
                 number,
-                text: text.trim_end_matches('\r'),
+                bytes: text.len(),
+                redactor: &file.redactor,
             };
             if number == 1 && !lines.is_empty() {
                 // The `---` counts as the first line of the file that follows it.
@@ -136,13 +140,13 @@ fn render_one(diagnostic: &Diagnostic, line: Option<&Line<'_>>) -> String {
 
 fn source_excerpt(diagnostic: &Diagnostic, line: &Line<'_>) -> Element<'static> {
     let (file, column) = (plain(line.file), diagnostic.column.unwrap_or(1));
-    if line.text.len() >= MAX_LINE_BYTES {
+    if line.bytes >= MAX_LINE_BYTES {
         return Origin::path(file)
             .line(line.number)
             .char_column(column)
             .into();
     }
-    let text = secrets::masked(line.text, diagnostic.path.as_deref().unwrap_or_default());
+    let text = line.redactor.line(line.number).to_owned();
     let end = match diagnostic.end_column {
         Some(end) if diagnostic.end_line == diagnostic.line => byte_offset(&text, end),
         _ => text.len(),

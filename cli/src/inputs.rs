@@ -219,9 +219,7 @@ impl Loaded {
     }
 
     fn load_config(&mut self, files: Vec<File>) -> Result<()> {
-        let text = joined(&files);
-        self.diagnostics = self.site.load_config(&text);
-        Redactor::new(&text).diagnostics(&mut self.diagnostics);
+        self.diagnostics = load_config(&mut self.site, &joined(&files));
         self.config = files;
         if self.site.config().is_empty() {
             diagnostics::warn(&self.diagnostics, &self.config);
@@ -289,6 +287,13 @@ impl Loaded {
         ));
         self.oldest = Some(saved_at.min(self.oldest.unwrap_or(saved_at)));
     }
+}
+
+/// Loads a config, and returns its diagnostics without its private values.
+pub fn load_config(site: &mut Site, text: &str) -> Vec<Diagnostic> {
+    let mut diagnostics = site.load_config(text);
+    Redactor::new(text).diagnostics(&mut diagnostics);
+    diagnostics
 }
 
 /// Joins the files into one YAML text with several documents.

@@ -15,7 +15,6 @@ mod master;
 mod operations;
 mod pools;
 mod print;
-mod secrets;
 mod serve;
 mod snapshot;
 mod table;

@@ -14,6 +14,7 @@ use crate::{Outcome, fix, print};
 use anyhow::{Result, ensure};
 use paths::InputFile;
 use serde::Serialize;
+use slotwise_policy::redact::Redactor;
 use slotwise_policy::repair::Allowed;
 use slotwise_policy::{CheckOptions, FileKind, Report, Severity, Site, Skipped, Verdict};
 
@@ -173,6 +174,7 @@ impl Checker<'_> {
             .iter_mut()
             .filter(|checked| !checked.is_skipped)
             .collect();
+        let config = Redactor::new(self.site.config());
         let group_size = if self.flags.together { usize::MAX } else { 1 };
         for group in to_check.chunks_mut(group_size) {
             let texts: Vec<&str> = group
@@ -182,6 +184,7 @@ impl Checker<'_> {
             let reports = self.site.check_together(&texts, &self.options);
             for (checked, report) in group.iter_mut().zip(reports) {
                 checked.report = report;
+                checked.file.redactor.report(&mut checked.report, &config);
             }
         }
     }

@@ -2,7 +2,7 @@
 //! reloaded when its files change.
 
 use crate::files::File;
-use crate::inputs::{Loaded, joined};
+use crate::inputs::{Loaded, joined, load_config};
 use crate::{diagnostics, print};
 use axum::body::Bytes;
 use jiff::Timestamp;
@@ -85,7 +85,7 @@ fn follow(mut loaded: Loaded, paths: &[PathBuf], sender: &watch::Sender<Publishe
 fn reload(loaded: &mut Loaded, files: &[File]) -> Result<(), String> {
     let (text, mut trial) = (joined(files), Site::default());
     trial.set_settings(loaded.site.settings().clone());
-    let found = trial.load_config(&text);
+    let found = load_config(&mut trial, &text);
     let is_known = |new: &Diagnostic| {
         loaded
             .diagnostics
@@ -96,7 +96,7 @@ fn reload(loaded: &mut Loaded, files: &[File]) -> Result<(), String> {
         .iter()
         .find(|new| new.severity == Severity::Error && !is_known(new));
     if error.is_none() && !trial.config().is_empty() {
-        loaded.diagnostics = loaded.site.load_config(&text);
+        loaded.diagnostics = load_config(&mut loaded.site, &text);
         return Ok(());
     }
     diagnostics::warn(&found, files);

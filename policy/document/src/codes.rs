@@ -37,6 +37,7 @@ codes! {
     EmptyDocument "empty-document" Error "The file has no YAML or JSON document."
     WrongKind "wrong-kind" Error "The file is not of the expected kind, such as a manifest that was given as a pool config."
     Truncated "truncated" Error "A cluster dump ends too early. This is only a warning if the dump is one whole page of a longer list."
+    KubectlError "kubectl-error" Warning "A cluster dump holds an error message of kubectl, so some objects may be missing. The other objects are loaded."
     BadObject "bad-object" Warning "An object in a cluster dump cannot be read. The other objects are loaded."
     InvalidArgument "invalid-argument" Error "A setting, or an argument of an API call, has the wrong type or value."
     UnknownField "unknown-field" Error "The platform or the API server does not know this field, and refuses the file."

@@ -134,7 +134,7 @@ impl KubectlOutput {
     /// A warning for each of kubectl's errors.
     pub fn into_findings(self) -> impl Iterator<Item = Finding> {
         self.errors.into_iter().map(|text| {
-            Code::Truncated.anywhere(format!("kubectl wrote an error into this dump: {text}")).warning()
+            Code::KubectlError.anywhere(format!("kubectl wrote an error into this dump: {text}"))
                 .help("The objects that kubectl could not list are missing. Correct the error, and create the dump again.")
         })
     }

@@ -46,14 +46,14 @@ impl PoolSet {
             inferred_for: Vec::new(),
         };
         for (position, platform) in config.platforms.iter().enumerate() {
-            set.add_pools(PoolSource::Platform(position), &**platform);
+            set.add_pools(PoolSource::Platform(position), &**platform, &config);
         }
         label(&mut set.pools);
         set.config = config;
         set
     }
 
-    fn add_pools(&mut self, source: PoolSource, platform: &dyn Platform) {
+    fn add_pools(&mut self, source: PoolSource, platform: &dyn Platform, config: &Config) {
         // A hub names no cluster, so its pools are on the first cluster of the platforms before it.
         let first_manager = self.managers.first().cloned();
         if first_manager.is_none() {
@@ -62,7 +62,7 @@ impl PoolSet {
         for manager in platform.agent_managers() {
             self.agent_managers.push(manager.name.to_owned());
         }
-        for (position, mut definition) in platform.pools(&self.settings).into_iter().enumerate() {
+        for (position, mut definition) in config.pools_of(platform, &self.settings).into_iter().enumerate() {
             if let Some(manager) = &first_manager {
                 definition.manager.clone_from(manager);
             }

@@ -1,6 +1,6 @@
 //! A pool config: its text, and the platforms that it configures.
 
-use super::{FORMATS, Format, Platform, determined};
+use super::{FORMATS, Format, Platform, PoolDefinition, Uncountable, determined, shared};
 use slotwise_api::Settings;
 use slotwise_document::{Code, Finding, Findings, Origin, Source, Span, YamlNode, emit, objects};
 
@@ -87,6 +87,19 @@ impl Config {
         configs().find_map(determined::decoded_file)?;
         let text = |object| determined::decoded_file(object).unwrap_or_else(|| emit::yaml(object));
         Some(configs().map(text).collect::<Vec<_>>().join("\n---\n"))
+    }
+
+    /// The pools of one of the platforms. Every user sees why a pool is broken, so the reason quotes no private value.
+    pub fn pools_of(&self, platform: &dyn Platform, settings: &Settings) -> Vec<PoolDefinition> {
+        let mut pools = platform.pools(settings);
+        let mut shareable = None;
+        for pool in &mut pools {
+            if let Err(Uncountable::InvalidSpec(error) | Uncountable::InvalidPod(error)) = &mut pool.pod {
+                let shareable = shareable.get_or_insert_with(|| platform.shareable());
+                *error = shared::without_private_quotations(error, &self.source, shareable);
+            }
+        }
+        pools
     }
 
     /// The config with only what scheduling reads, as one YAML document for each platform.

@@ -5,7 +5,7 @@ use crate::admission;
 use crate::admission::{FIELDS, WITHHELD_ERROR, plugins};
 use slotwise_document::conform::{Reader, Unknown};
 use slotwise_document::schema::Schema;
-use slotwise_document::{Finding, Findings, NULL, Origin, Span, Value, YamlNode, emit};
+use slotwise_document::{Finding, Findings, NULL, Origin, Source, Span, Value, YamlNode, emit};
 use slotwise_privacy::{WITHHELD, private_from};
 use std::sync::LazyLock;
 
@@ -141,6 +141,28 @@ pub fn mask_config_values(pod: &mut YamlNode) {
             node.value = Value::Str(WITHHELD.to_owned());
         }
     });
+}
+
+/// Withholds each quotation of a message that is a value of the config, unless the reduced config has the value too.
+pub(super) fn without_private_quotations(message: &str, config: &Source, reduced: &str) -> String {
+    let mut pieces: Vec<&str> = message.split('`').collect();
+    for quotation in pieces.iter_mut().skip(1).step_by(2) {
+        let mut documents = config.documents.iter().chain(&config.embedded);
+        if !reduced.contains(quotation.trim_end_matches('…')) && documents.any(|document| has_value(document, quotation)) {
+            *quotation = WITHHELD;
+        }
+    }
+    pieces.join("`")
+}
+
+/// A long quotation ends in `…`, and is only the start of its value.
+fn has_value(node: &YamlNode, quotation: &str) -> bool {
+    let is_quoted = |text: &str| match quotation.strip_suffix('…') {
+        Some(start) => text.starts_with(start),
+        None => text == quotation,
+    };
+    let entries = node.entries().iter().map(|entry| &entry.value);
+    node.str().is_some_and(is_quoted) || node.items().iter().chain(entries).any(|child| has_value(child, quotation))
 }
 
 /// Masks each string and number of `node` that appears nowhere in `public`.

@@ -1,1 +1,0 @@
-pub use slotwise_privacy::lines_like_secrets;
