@@ -2,8 +2,8 @@
 
 use crate::files::File;
 use crate::print::plain;
-use crate::wrap::{self, WIDTH};
 use crate::verbosity;
+use crate::wrap::{self, WIDTH};
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use slotwise_policy::redact::Redactor;
 use slotwise_policy::{Diagnostic, Fix, Severity};

@@ -866,7 +866,7 @@ clusters: Array<string>,
  */
 agents: string | null, 
 /**
- * Whether `/snapshot.json` holds clusters that were read from files.
+ * Whether `/files.json` holds clusters that were read from files.
  */
 snapshot: boolean, 
 /**

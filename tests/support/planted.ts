@@ -137,7 +137,8 @@ export function withMistakes(text: string): Record<string, string> {
   };
   // The parser stops at the first syntax error, so each line gets a file of its own.
   text.split("\n").forEach((line, at, lines) => {
-    if (PLANTED.test(line)) mistakes[`syntax-${at}`] = lines.with(at, `${line}: x: y`).join("\n");
+    const broken = line.includes(": ") ? `${line}: x: y` : line.replace(/- (.*)/, '- "$1" x');
+    if (PLANTED.test(line)) mistakes[`syntax-${at}`] = lines.with(at, broken).join("\n");
   });
   return mistakes;
 }

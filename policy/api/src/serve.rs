@@ -15,7 +15,7 @@ public_data! {
         pub clusters: Vec<String>,
         /// The manager whose agents are at `/agents.json`.
         pub agents: Option<String>,
-        /// Whether `/snapshot.json` holds clusters that were read from files.
+        /// Whether `/files.json` holds clusters that were read from files.
         pub snapshot: bool,
         /// When the oldest of those files was written.
         pub saved_at: Option<String>,

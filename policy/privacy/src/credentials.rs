@@ -69,7 +69,9 @@ const WEBHOOK_PARTS: [&str; 4] = ["hooks.", "/hooks/", "webhook", "chat.googleap
 /// Whether `typed` is the name, with at most one typo, or two in a long name. Case does not count.
 pub fn is_typo_of(typed: &str, name: &str) -> bool {
     let typos = 1 + name.len() / 12;
-    let ends = |text: &str| [text.bytes().next(), text.bytes().last()].map(|end| end.map(|it| it.to_ascii_lowercase()));
+    let ends = |text: &str| {
+        [text.bytes().next(), text.bytes().last()].map(|end| end.map(|it| it.to_ascii_lowercase()))
+    };
     // Comparing the lengths and the ends is far quicker, and rules out nearly every key.
     let ([first, last], [name_first, name_last]) = (ends(typed), ends(name));
     typed.len().abs_diff(name.len()) <= typos
@@ -81,7 +83,9 @@ pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let last_word = name.rsplit(['_', '-', '.']).next().unwrap_or_default();
     let joined = name.replace(['_', '-'], "");
-    let is_misspelt = |word: &&str| last_word != "tokens" && (is_typo_of(last_word, word) || is_typo_of(&joined, word));
+    let is_misspelt = |word: &&str| {
+        last_word != "tokens" && (is_typo_of(last_word, word) || is_typo_of(&joined, word))
+    };
     !HARMLESS.contains(&joined.as_str())
         && (NAME_ENDINGS.iter().any(|ending| joined.ends_with(ending))
             || LAST_WORDS.contains(&last_word)

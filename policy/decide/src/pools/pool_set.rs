@@ -62,7 +62,11 @@ impl PoolSet {
         for manager in platform.agent_managers() {
             self.agent_managers.push(manager.name.to_owned());
         }
-        for (position, mut definition) in config.pools_of(platform, &self.settings).into_iter().enumerate() {
+        for (position, mut definition) in config
+            .pools_of(platform, &self.settings)
+            .into_iter()
+            .enumerate()
+        {
             if let Some(manager) = &first_manager {
                 definition.manager.clone_from(manager);
             }

@@ -94,7 +94,9 @@ impl Config {
         let mut pools = platform.pools(settings);
         let mut shareable = None;
         for pool in &mut pools {
-            if let Err(Uncountable::InvalidSpec(error) | Uncountable::InvalidPod(error)) = &mut pool.pod {
+            if let Err(Uncountable::InvalidSpec(error) | Uncountable::InvalidPod(error)) =
+                &mut pool.pod
+            {
                 let shareable = shareable.get_or_insert_with(|| platform.shareable());
                 *error = shared::without_private_quotations(error, &self.source, shareable);
             }

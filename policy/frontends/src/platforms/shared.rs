@@ -148,7 +148,9 @@ pub(super) fn without_private_quotations(message: &str, config: &Source, reduced
     let mut pieces: Vec<&str> = message.split('`').collect();
     for quotation in pieces.iter_mut().skip(1).step_by(2) {
         let mut documents = config.documents.iter().chain(&config.embedded);
-        if !reduced.contains(quotation.trim_end_matches('…')) && documents.any(|document| has_value(document, quotation)) {
+        if !reduced.contains(quotation.trim_end_matches('…'))
+            && documents.any(|document| has_value(document, quotation))
+        {
             *quotation = WITHHELD;
         }
     }
@@ -162,7 +164,12 @@ fn has_value(node: &YamlNode, quotation: &str) -> bool {
         None => text == quotation,
     };
     let entries = node.entries().iter().map(|entry| &entry.value);
-    node.str().is_some_and(is_quoted) || node.items().iter().chain(entries).any(|child| has_value(child, quotation))
+    node.str().is_some_and(is_quoted)
+        || node
+            .items()
+            .iter()
+            .chain(entries)
+            .any(|child| has_value(child, quotation))
 }
 
 /// Masks each string and number of `node` that appears nowhere in `public`.
