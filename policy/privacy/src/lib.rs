@@ -19,3 +19,6 @@ pub use text::{Audience, lines_like_secrets, masked};
 
 /// What an answer says in place of a private value.
 pub const WITHHELD: &str = "withheld";
+
+/// The field table of everything that is public in a pool config.
+pub const SHARED_CONFIG_FIELDS: &str = include_str!("shared_config.table");

@@ -1,4 +1,4 @@
-//! Reduces a config to the fields that `shared.table` allows, so that every user may see the
+//! Reduces a config to the fields that `SHARED_CONFIG_FIELDS` allows, so that every user may see the
 //! result.
 
 use crate::admission;
@@ -6,11 +6,10 @@ use crate::admission::{FIELDS, WITHHELD_ERROR, plugins};
 use slotwise_document::conform::{Reader, Unknown};
 use slotwise_document::schema::Schema;
 use slotwise_document::{Finding, Findings, NULL, Origin, Source, Span, Value, YamlNode, emit};
-use slotwise_privacy::{WITHHELD, private_from};
+use slotwise_privacy::{SHARED_CONFIG_FIELDS, WITHHELD, private_from};
 use std::sync::LazyLock;
 
-static SCHEMA: LazyLock<Schema> =
-    LazyLock::new(|| Schema::new(&[FIELDS, include_str!("shared.table")]));
+static SCHEMA: LazyLock<Schema> = LazyLock::new(|| Schema::new(&[FIELDS, SHARED_CONFIG_FIELDS]));
 
 const CONTAINER_LISTS: [&str; 4] = [
     "containers",
@@ -19,7 +18,7 @@ const CONTAINER_LISTS: [&str; 4] = [
     "init_containers",
 ];
 
-/// A copy of `config` with only the fields that this section of `shared.table` allows.
+/// A copy of `config` with only the fields that this section of `SHARED_CONFIG_FIELDS` allows.
 pub(super) fn reduce(config: &YamlNode, section: &'static str) -> YamlNode {
     let reader = Reader {
         schema: &SCHEMA,

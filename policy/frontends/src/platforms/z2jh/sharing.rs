@@ -66,7 +66,7 @@ fn mark_override(node: &mut YamlNode, error: Span) -> bool {
     is_marked
 }
 
-/// Renames snake_case keys to camelCase, because `shared.table` lists only Kubernetes' own
+/// Renames snake_case keys to camelCase, because `SHARED_CONFIG_FIELDS` lists only Kubernetes' own
 /// spelling.
 fn camel_case_objects(node: &mut YamlNode) {
     let Value::Map(entries) = &mut node.value else {
