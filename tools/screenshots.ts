@@ -7,7 +7,7 @@ const [browser, server] = await Promise.all([launch(), serve("dist")]);
 try {
   await takeEmbeddingPicture(browser, "docs/embedding.png");
   await withPage(browser, server.url, async (page) => {
-    await page.setViewportSize({ width: 1280, height: 720 });
+    await page.setViewportSize({ width: 1280, height: 900 });
     await page.getByText("This site is made up").waitFor();
     await page.locator(".card .legend").first().waitFor();
     await page.screenshot({ path: "docs/pools.png" });
