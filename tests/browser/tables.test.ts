@@ -10,10 +10,8 @@ const test = pageTests();
 
 const CONFIG = `
 resource_manager: {type: kubernetes, max_slots_per_pod: 8}
-resource_pools:
-  - pool_name: default
-    task_container_defaults: {gpu_pod_spec: {spec: {containers: [{name: determined-container, resources: {requests: {cpu: 4, memory: 8Gi}}}]}}}
-  - pool_name: a-second-pool-that-has-a-very-long-name
+task_container_defaults: {gpu_pod_spec: {spec: {containers: [{name: determined-container, resources: {requests: {cpu: 4, memory: 8Gi}}}]}}}
+resource_pools: [{pool_name: default}, {pool_name: a-second-pool-that-has-a-very-long-name}]
 `;
 const nodeName = (number: number): string => `gke-prod-ml-us-central1-train-a3-highgpu-8f2c91ab-x7k${number}`;
 const TEAMS = ["vision", "foundation-models-pretraining", "audio"];
@@ -23,6 +21,7 @@ function job(number: number, nodeName: string, gpus: number): Json {
   made.metadata.namespace = TEAMS[number % 3];
   made.metadata.creationTimestamp = `2020-01-${10 + (number % 7)}T00:00:00Z`;
   made.metadata.labels = { "determined.ai/user": ["zoe", "Bob", "ann"][number % 3], team: number % 2 ? "odd" : "even" };
+  made.spec.containers[0].resources.limits.memory = "8Gi";
   return made;
 }
 
@@ -34,7 +33,7 @@ const CLUSTER = dump(
   ...[job(1, nodeName(1), 4), job(2, nodeName(1), 1), job(3, nodeName(1), 2), job(4, nodeName(2), 5), job(5, nodeName(3), 1)],
   ...[job(6, "", 8), job(7, "", 16), job(8, "", 8)],
   pod("etl", nodeName(2), { cpu: 31 }),
-  pod("cache", nodeName(10), { memory: "120Gi" }),
+  pod("cache", nodeName(10), { memory: "124Gi" }),
 );
 
 /** Every view that the router knows, so that a new view is walked too. */
@@ -119,7 +118,7 @@ test("every table of every view sorts by each heading, and fits at 390 px and at
   await visit(page, "pools");
   await page.locator(".card table").first().waitFor();
   assert.deepEqual(await outOfView(page), []);
-  walked.clear();
+  walked.delete("Nodes");
 
   await drop(page, { "master.yaml": CONFIG, "cluster.json": CLUSTER });
   await page.getByRole("heading", { name: "a-second-pool" }).waitFor();
@@ -137,8 +136,8 @@ test("every table of every view sorts by each heading, and fits at 390 px and at
   const names = Array.from(sources.join().matchAll(/<Table\s+name="([^"]+)"/g), (found) => String(found[1]));
   assert.deepEqual(
     names.filter((name) => !walked.has(name)),
-    ["By task"],
-    "each table is walked, and the agents' table on the demo",
+    [],
+    "each table of the source is walked",
   );
 });
 
