@@ -19,14 +19,16 @@ function saved(name: string, ...objects: object[]): string {
 }
 
 test("with only a config, no command says that all is well", () => {
-  for (const command of [["pending"], ["teams"], ["explain", "waste"], ["explain", "attention"], ["explain", "overlap"]]) {
-    for (const output of ["table", "json"]) {
-      const { status, stdout, stderr } = run(...command, "--config", CONFIG, "--output", output);
-      assert.deepEqual([status, stdout], [2, ""], command.join(" "));
-      assert.match(stderr, /no cluster is loaded/);
-    }
+  for (const command of ["pending", "teams"]) {
+    const { status, stdout, stderr } = run(command, "--config", CONFIG);
+    assert.deepEqual([status, stdout], [2, ""], command);
+    assert.match(stderr, /no cluster is loaded/);
   }
-  assert.match(run("explain", "drift", "--config", CONFIG).stdout, /^No cluster is loaded\./);
+  for (const subject of ["waste", "attention", "overlap", "drift"]) {
+    assert.match(run("explain", subject, "--config", CONFIG).stdout, /^No cluster is loaded\./);
+    const { status, stderr } = run("explain", subject, "--config", CONFIG, "--output", "json");
+    assert.deepEqual([status, stderr], [0, "slotwise: No cluster is loaded.\n"]);
+  }
   assert.match(run("pools", "--config", CONFIG).stdout, /\na100 +- +- /);
   assert.match(run("diff", CONFIG, CONFIG).stderr, /no cluster is loaded/);
 });

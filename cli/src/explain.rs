@@ -1,23 +1,19 @@
 //! `slotwise explain`.
 
 use crate::args::{Inputs, Output, Subject};
-use crate::operations::{manager_cell, site_with_nodes};
+use crate::operations::{manager_cell, warn_of_left_out};
 use crate::pools::{self, slot_cells, slot_table};
 use crate::print::{self, count, or_dash, sections};
 use crate::table::{Table, cells};
 use crate::{Outcome, check, diagnostics, wrap};
-use anyhow::Context;
+use anyhow::{Context, Result};
+use serde::Serialize;
 use slotwise_policy::{
     Concern, Count, Drift, NodeDetail, NotLoaded, Overlap, PoolDetail, Pools, Waste,
 };
 
 pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome {
-    let mut site = match subject {
-        Subject::Attention | Subject::Overlap | Subject::Waste => {
-            site_with_nodes(inputs, None).await?.0
-        }
-        _ => inputs.load_site().await?,
-    };
+    let mut site = inputs.load_site().await?;
     match subject {
         Subject::Pool {
             name,
@@ -49,21 +45,39 @@ pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome 
             })?;
             print::answer(&report, output, check::text::render_pod)?;
         }
-        Subject::Attention => {
-            let concerns = site.attention();
-            print::answer(concerns.as_slice(), output, |concerns| {
-                render_attention(concerns, &site.pools())
-            })?;
-        }
-        Subject::Overlap => print::answer(site.overlap().as_slice(), output, render_overlap)?,
-        Subject::Waste => print::answer(site.waste().as_slice(), output, |findings| {
-            render_waste(findings, &site.pools())
-        })?,
-        Subject::Drift => print::answer(&site.drift(), output, |drift| {
-            render_drift(drift, &site.pools())
-        })?,
+        Subject::Attention => print_view(
+            site.attention().as_slice(),
+            &site.pools(),
+            output,
+            render_attention,
+        )?,
+        Subject::Overlap => print_view(
+            site.overlap().as_slice(),
+            &site.pools(),
+            output,
+            render_overlap,
+        )?,
+        Subject::Waste => print_view(site.waste().as_slice(), &site.pools(), output, render_waste)?,
+        Subject::Drift => print_view(&site.drift(), &site.pools(), output, render_drift)?,
     }
     Ok(true)
+}
+
+/// Prints a view of the whole site, and says which clusters it lacks.
+fn print_view<T: Serialize + ?Sized>(
+    view: &T,
+    pools: &Pools,
+    output: Output,
+    render: fn(&T, &Pools) -> String,
+) -> Result<()> {
+    warn_of_left_out(pools);
+    // A table says this in place of its rows, but JSON has no field for it.
+    if output == Output::Json
+        && let Some(not_loaded) = pools.no_nodes()
+    {
+        print::message(not_loaded.message());
+    }
+    print::answer(view, output, |view| render(view, pools))
 }
 
 fn render_pool(detail: &PoolDetail) -> String {
@@ -194,12 +208,16 @@ fn render_attention(concerns: &[Concern], pools: &Pools) -> String {
     table.render()
 }
 
-fn render_overlap(pools: &[Overlap]) -> String {
-    if pools.is_empty() {
-        return "No pool has slots to compare.\n".to_owned();
+fn render_overlap(overlaps: &[Overlap], pools: &Pools) -> String {
+    if overlaps.is_empty() {
+        return wrap::paragraph(
+            pools
+                .no_nodes()
+                .map_or("No pool has slots to compare.", NotLoaded::message),
+        );
     }
     let mut table = Table::new(&["POOL", "OWN", "SHARED", "WITH"]);
-    for pool in pools {
+    for pool in overlaps {
         let shares = pool.with.iter();
         let shares: Vec<String> = shares
             .map(|share| format!("{} ({})", share.name, share.slots))

@@ -8,9 +8,8 @@ use slotwise_policy::{NodeChanges, NotLoaded, Plan, Pools, Site, Team, Unschedul
 
 const BLOCKERS_SHOWN: usize = 3;
 
-/// Fails if no Kubernetes nodes are loaded, because an empty answer would look like good news. Also
-/// returns whether any pods are loaded.
-pub async fn site_with_nodes(inputs: &Inputs, manager: Option<&str>) -> Result<(Site, bool)> {
+/// Fails if no pods are loaded, because an empty answer would look like good news.
+async fn site_with_pods(inputs: &Inputs, manager: Option<&str>) -> Result<Site> {
     ensure!(
         inputs.has_cluster(),
         "no cluster is loaded, and this command needs a cluster. \
@@ -18,30 +17,25 @@ pub async fn site_with_nodes(inputs: &Inputs, manager: Option<&str>) -> Result<(
     );
     let mut site = inputs.load_site().await?;
     let pools = site.pools();
-    let not_loaded = pools.not_loaded(manager);
-    if let Some(NotLoaded::Cluster | NotLoaded::Kubernetes) = not_loaded {
-        match manager {
-            Some(name) => bail!("no Kubernetes nodes are loaded for the manager `{name}`"),
-            None => bail!("this command needs a Kubernetes cluster, but no nodes are loaded"),
+    match (pools.not_loaded(manager), manager) {
+        (Some(NotLoaded::Pods), _) => bail!(
+            "this command needs the cluster's pods, but no pods are loaded. \
+             Make the dump with `kubectl get nodes,pods,namespaces -A -o json`."
+        ),
+        (Some(_), Some(name)) => bail!("no Kubernetes nodes are loaded for the manager `{name}`"),
+        (Some(_), None) => {
+            bail!("this command needs a Kubernetes cluster, but no nodes are loaded")
         }
+        (None, Some(_)) => {}
+        (None, None) => warn_of_left_out(&pools),
     }
-    if manager.is_none() {
-        for sentence in pools.left_out() {
-            print::message(&sentence);
-        }
-    }
-    Ok((site, not_loaded.is_none()))
+    Ok(site)
 }
 
-/// Also fails if no pods are loaded.
-async fn site_with_pods(inputs: &Inputs, manager: Option<&str>) -> Result<Site> {
-    let (site, has_pods) = site_with_nodes(inputs, manager).await?;
-    ensure!(
-        has_pods,
-        "this command needs the cluster's pods, but no pods are loaded. \
-         Make the dump with `kubectl get nodes,pods,namespaces -A -o json`."
-    );
-    Ok(site)
+pub fn warn_of_left_out(pools: &Pools) {
+    for sentence in pools.left_out() {
+        print::message(&sentence);
+    }
 }
 
 pub async fn pending(inputs: &Inputs, output: Output) -> Outcome {

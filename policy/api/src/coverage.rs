@@ -38,6 +38,11 @@ impl Pools {
         Some(not_loaded)
     }
 
+    /// Like `not_loaded`, for a view that reads only nodes.
+    pub fn no_nodes(&self) -> Option<NotLoaded> {
+        self.not_loaded(None).filter(|it| *it != NotLoaded::Pods)
+    }
+
     /// Whether a row must name its cluster. A manager counts even if its cluster is not loaded.
     pub fn has_several_managers(&self) -> bool {
         let of_pools = self.pools.iter().map(|pool| &pool.manager);
@@ -51,7 +56,7 @@ impl Pools {
     pub fn left_out(&self) -> Vec<String> {
         let loaded = || self.clusters.iter().filter(|it| it.manager_type.is_none());
         let mut sentences = Vec::new();
-        if loaded().next().is_none() {
+        if self.no_nodes().is_some() {
             return sentences;
         }
         for cluster in loaded().filter(|cluster| !cluster.usage_known) {

@@ -23,9 +23,10 @@ pub fn OverlapPage() -> impl IntoView {
     let pools = Query::new(Ui::current().store, || ask::Overlap {}).answer();
     let rows = rows(pools, |pools| pools, |_, pool| row(pool));
     let site = Ui::current().store.pools;
-    let empty = Signal::derive(move || match site.read().not_loaded(None) {
-        Some(NotLoaded::Pods) | None => "No pool has been counted.",
-        Some(not_loaded) => not_loaded.message(),
+    let empty = Signal::derive(move || {
+        site.read()
+            .no_nodes()
+            .map_or("No pool has been counted.", NotLoaded::message)
     });
     view! {
         <Heading title="Overlap" lead=LEAD />
