@@ -180,7 +180,8 @@ impl Source {
                     let why = format!("the cluster was not loaded: {why}");
                     store.feeds.report(&manager, Feed::Unread(why));
                 } else if loading == Loading::Replace {
-                    let why = format!("the new cluster was not loaded: {why}");
+                    // The notice has the cause.
+                    let why = "the new cluster was not loaded".to_owned();
                     store.feeds.mark_outdated(&manager, why);
                 }
             }
