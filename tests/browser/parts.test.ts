@@ -188,10 +188,10 @@ test("a config in its Secret is edited and patched as the bare config is", "/", 
   await page.getByText("No pool changes.").waitFor();
   await go(page, "cpu-work");
   await page.getByRole("switch", { name: "Prefer CPU nodes" }).check();
-  const yaml = await page.locator(".snippet pre").innerText();
+  const yaml = (await page.locator(".snippet pre").textContent()) ?? "";
   await drop(page, siteFiles("master.yaml"));
   await page.getByText("Replaced secret.yaml.").waitFor();
-  await shows(() => page.locator(".snippet pre").innerText(), yaml);
+  await shows(() => page.locator(".snippet pre").textContent(), yaml);
   assert.match(yaml, /model: a100 # the big ones.*model: t4/s);
 });
 
