@@ -1117,4 +1117,4 @@ export type WorkloadReport = { kind: string, name: string,
 /**
  * The file that the last `# Source:` comment before the workload names.
  */
-sourceFile?: string, line?: number, verdict: Verdict, summary: string, waitsFor: Array<WaitsFor>, blockers: Array<Blocker>, podSets: Array<PodSetReport>, };
+sourceFile?: string, line?: number, verdict: Verdict, summary: string, assumes: Array<Assumption>, waitsFor: Array<WaitsFor>, blockers: Array<Blocker>, podSets: Array<PodSetReport>, };

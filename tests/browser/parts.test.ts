@@ -150,6 +150,14 @@ test("with the user's config and a snapshot's, the page says which is in use and
   await page.getByText("The config in use is edited.yaml").waitFor();
 });
 
+test("a snapshot is as old as its oldest dump", "/#/data", async (page) => {
+  const saved = "2020-01-02T03:04:05.000Z";
+  await drop(page, siteFiles("cluster.json"), Date.parse(saved));
+  await page.locator(".feeds", { hasText: "cluster.json" }).waitFor();
+  await open(page, "Data");
+  assert.equal(JSON.parse(await downloaded(page, button(page, "Save a snapshot"))).snapshot.savedAt, saved);
+});
+
 test("a snapshot holds the loaded config, even while an edit is in use", "/", async (page) => {
   await loadSite(page);
   await go(page, "what-if");
@@ -235,6 +243,7 @@ test("What if names the number that changes, exports every node, and undoes an e
 
   await write(page, MASTER.replace("model: t4", "model: none"));
   await shows(() => rows(page, "Before and after"), /Loses t-1, t-2, t-3, t-4, and 2 more\./);
+  assert.match(await page.locator(".verdict-box").innerText(), /24 GPUs .*no pool/);
   assert.match(await downloaded(page, button(page, "CSV")), /Loses t-1, t-2, t-3, t-4, t-5, t-6\./);
 
   await button(page, "Use it in the other views").click();

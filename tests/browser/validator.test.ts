@@ -169,6 +169,15 @@ test("each workload and pod set has a row, with its line and its nodes", "/", as
   assert.deepEqual(await violations(page), []);
 });
 
+test("a workload's row is green only if the workload assumes nothing", "/", async (page) => {
+  await loadFixtures(page);
+  await open(page, "Validator");
+  const pod = (name: string, volumes: string) =>
+    `{apiVersion: v1, kind: Pod, metadata: {name: ${name}, namespace: default}, spec: {containers: [{name: a, image: a}], volumes: [${volumes}]}}`;
+  await write(page, `${pod("plain", "")}\n---\n${pod("claims", "{name: data, persistentVolumeClaim: {claimName: data}}")}`);
+  await shows(() => page.locator(".workloads .badge").allTextContents(), ["fits", "fits, if…"]);
+});
+
 test("a hub's spawn form is built from its profiles", "/", async (page) => {
   await drop(page, { "cluster.json": CLUSTER, "values.yaml": readFileSync("examples/site/hub-values.yaml", "utf8") });
   await shows(() => page.locator(".problems").first().textContent(), /GPU, T4, Eight.*gets no notebook/);
@@ -332,6 +341,8 @@ test("a double click deletes one earlier draft, and Undo puts it back in its pla
   const texts = ["name: a", "name: b", "name: c"];
   await page.evaluate((stored) => localStorage.setItem("slotwise.draft.earlier", stored), JSON.stringify({ version: 1, texts }));
   await page.reload();
+  // The editor arrives late, and moves the list.
+  await page.locator(".cm-content").waitFor();
   await page.getByText("3 earlier drafts").click();
   const titles = () => page.locator(".earlier code").allTextContents();
   await page.getByRole("button", { name: "Delete" }).nth(1).dblclick({ delay: 50 });

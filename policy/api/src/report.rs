@@ -155,6 +155,7 @@ public_data! {
         #[optional] pub line: Option<usize>,
         pub verdict: Verdict,
         pub summary: String,
+        pub assumes: Vec<Assumption>,
         pub waits_for: Vec<WaitsFor>,
         pub blockers: Vec<Blocker>,
         pub pod_sets: Vec<PodSetReport>,

@@ -96,6 +96,7 @@ pub fn field_at(path: &[&str]) -> Field {
             }
             _ if is_one_of(key, &FREE_TEXT) => return Field::FreeText,
             (_, [] | [_]) if is_one_of(key, &LABEL_MAPS) => return Field::Public,
+            ("metadata", ["name"]) | ("pool_name", []) => return Field::Public,
             (_, []) if KEYWORDS.contains(key) => field = Field::Public,
             _ => {}
         }

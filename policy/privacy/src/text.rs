@@ -162,6 +162,8 @@ mod tests {
         let text = "data:\n  master.yaml: |\n    db: {host: ab, password: a100}\n    pool_name: a100\n  b: cd";
         let expected = "data:\n  master.yaml: |\n    db: {host: **, password: ****}\n    pool_name: a100\n  b: **";
         assert_eq!(masked(text, Audience::Everyone(&shared)), expected);
+        let names = "metadata: {name: unused}\nresource_pools:\n - pool_name: cpu";
+        assert_eq!(masked(names, Audience::Everyone(&shared)), names);
     }
 
     #[test]

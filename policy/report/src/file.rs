@@ -276,6 +276,10 @@ fn workload_row(
         line: line(workload.span),
         verdict: decided.decision.verdict(),
         summary,
+        assumes: Stated::all(&decided.decision)
+            .into_iter()
+            .map(|it| it.public())
+            .collect(),
         waits_for: decided.decision.waits_for().to_vec(),
         blockers: decided.decision.blockers().to_vec(),
         pod_sets,

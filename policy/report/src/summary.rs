@@ -29,12 +29,12 @@ pub fn of_file(file: &FileDecision, decision: &Decision, findings: &Findings) ->
         .count();
     let of_workloads = worst.map(|worst| {
         if starting > 1 && worst.decision.verdict() == Verdict::Fits {
-            let all = if starting == file.workloads.len() {
-                "All "
-            } else {
-                ""
+            let which = match starting {
+                _ if starting < file.workloads.len() => starting.to_string(),
+                2 => "Both".to_owned(),
+                _ => format!("All {starting}"),
             };
-            return if_assumptions_hold(&format!("{all}{starting} workloads start now"), decision);
+            return if_assumptions_hold(&format!("{which} workloads start now"), decision);
         }
         of_workload(worst, decision, findings)
     });
@@ -236,7 +236,8 @@ pub fn unknown(why: &Unknown, name: &str, pool: Option<&str>) -> String {
         ),
         Unknown::SchedulerDisagrees(message) => {
             return format!(
-                "Slotwise finds room for {name}, but the scheduler did not. The scheduler said: \"{message}\"."
+                "Slotwise finds room for {name}, but the scheduler did not. The scheduler said: \"{}\".",
+                message.trim_end_matches('.')
             );
         }
         Unknown::PodEnded => format!("{name} has ended"),

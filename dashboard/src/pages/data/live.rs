@@ -79,7 +79,11 @@ fn ForgetQuestion(is_asking: RwSignal<bool>) -> impl IntoView {
 }
 
 async fn save_snapshot(store: Store, drafts: Drafts) {
-    let saved_at = js_sys::Date::new_0().to_iso_string().into();
+    // A snapshot is as old as its oldest cluster.
+    let states = untrack(|| store.feeds.states());
+    let times = states.iter().filter_map(|cluster| cluster.whole.as_of);
+    let oldest = times.fold(js_sys::Date::now(), f64::min);
+    let saved_at = js_sys::Date::new(&oldest.into()).to_iso_string().into();
     let saving = || store.policy.ask_for_file(ask::Snapshot { saved_at });
     let file = drafts.without_preview(store, saving).await;
     bridge::download("slotwise-snapshot.json", &js_sys::Array::of1(&file));

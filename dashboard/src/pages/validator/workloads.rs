@@ -26,10 +26,9 @@ pub fn Workloads(report: Shown, editor: Editor) -> impl IntoView {
     let hidden = Signal::derive(move || shown().is_none());
     let rows = move || {
         let report = shown()?;
-        let needs_arrangement = report.assumes.iter().any(|it| it.code == "order");
         let judged = report.workloads.iter().cloned();
         let judged = judged
-            .map(|workload| view! { <Workload workload needs_arrangement editor /> })
+            .map(|workload| view! { <Workload workload editor /> })
             .collect_view();
         let skipped = report.skipped.iter().take(SKIPPED_SHOWN).cloned();
         let skipped = skipped
@@ -44,7 +43,7 @@ pub fn Workloads(report: Shown, editor: Editor) -> impl IntoView {
 }
 
 #[component]
-fn Workload(workload: WorkloadReport, needs_arrangement: bool, editor: Editor) -> impl IntoView {
+fn Workload(workload: WorkloadReport, editor: Editor) -> impl IntoView {
     let heading = workload.blockers_heading();
     let WorkloadReport {
         kind,
@@ -53,14 +52,20 @@ fn Workload(workload: WorkloadReport, needs_arrangement: bool, editor: Editor) -
         line,
         verdict,
         summary,
+        assumes,
         blockers,
         pod_sets,
         ..
     } = workload;
+    let needs_arrangement = assumes.iter().any(|it| it.code == "order");
+    let (class, state) = match verdict {
+        Verdict::Fits if !assumes.is_empty() => ("assuming", "fits, if…"),
+        _ => (verdict.name(), verdict.name()),
+    };
     let set = |set| view! { <PodSet set verdict needs_arrangement editor /> };
     view! {
-        <li class=verdict.name()>
-            <Heading state=verdict.name() title=format!("{kind} {name}") source_file line editor />
+        <li class=class>
+            <Heading state title=format!("{kind} {name}") source_file line editor />
             <p><Prose text=summary /></p>
             <Blockers heading manager=None all=blockers limit=BLOCKERS_SHOWN />
             <ul>{pod_sets.into_iter().map(set).collect_view()}</ul>

@@ -12,7 +12,7 @@ use crate::components::{
 use crate::store::Query;
 use crate::ui::Ui;
 use leptos::prelude::*;
-use slotwise_api::ask;
+use slotwise_api::{Diff, ask};
 
 const LEAD: &str = "Edit the pool config. Nothing changes on the cluster, and the other views \
     keep the loaded config.";
@@ -49,13 +49,14 @@ pub fn WhatIfPage() -> impl IntoView {
         )
     };
     let summary = move || {
-        let text = match diff.answer().get()?.pools.as_slice() {
+        let diff = diff.answer().get()?;
+        let text = match diff.pools.as_slice() {
             _ if text.read().trim().is_empty() => {
                 "No config is loaded. Type or paste a config.".to_owned()
             }
             [] => UNREADABLE.to_owned(),
             _ if store.pools.read().clusters.is_empty() => NO_CLUSTER.to_owned(),
-            pools => changes::summary(pools),
+            _ => summary_with_losses(&diff),
         };
         Some(view! { <p><Prose text /></p> })
     };
@@ -81,6 +82,17 @@ pub fn WhatIfPage() -> impl IntoView {
             <div class="stack"><Changes rows empty=UNREADABLE /><Findings editor /></div>
         </div>
     }
+}
+
+/// A pool can gain slots from an edit that leaves other GPUs in no pool, so the summary has both.
+fn summary_with_losses(diff: &Diff) -> String {
+    let mut summary = changes::summary(&diff.pools);
+    let loses_nodes = diff.pools.iter().any(|pool| !pool.lost.is_empty());
+    let mut findings = diff.diagnostics.iter();
+    if loses_nodes && let Some(found) = findings.find(|it| it.code == "gpus-in-no-pool") {
+        summary += &format!(" {}", found.message);
+    }
+    summary
 }
 
 #[component]

@@ -80,7 +80,7 @@ pub fn add(all: &[NewNodes], cluster: &mut Cluster) -> Result<Vec<usize>, PlanEr
         let (model, daemons) = (model.clone(), node_info.permanent.pods.clone());
         for _ in 0..*count {
             // No real node's name has a space.
-            let name = format!("new {} like {like}", added.len() + 1);
+            let name = format!("copy {} of {like}", added.len() + 1);
             cluster.put(Object::Node(copy_of(&model, &name)));
             for daemon in &daemons {
                 cluster.put(Object::Pod(Pod {

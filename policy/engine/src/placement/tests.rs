@@ -142,6 +142,36 @@ fn one_set_starts_waits_or_never_runs() {
 }
 
 #[test]
+fn size_comes_before_a_taint_unless_the_pod_needs_the_tainted_devices() {
+    let which_reasons_are_sizes = |small: Value| {
+        let small = node("small").with("status.allocatable", small);
+        let large = node("large").taint("team", "vision", "NoSchedule");
+        let resources = json!({"limits": {"cpu": "2", "nvidia.com/gpu": "8"}});
+        let containers = json!([{"name": "main", "resources": resources}]);
+        let incoming = pod("new").with("spec.containers", containers);
+        place(
+            &[small, large],
+            &[(incoming, 1)],
+            |placement| match &placement.outcome {
+                Outcome::Never(reasons) => reasons
+                    .iter()
+                    .map(|it| matches!(it, Unschedulable::TooLarge { .. }))
+                    .collect(),
+                _ => Vec::new(),
+            },
+        )
+    };
+    assert_eq!(
+        which_reasons_are_sizes(json!({"cpu": "1", "nvidia.com/gpu": "8", "pods": "9"})),
+        [[true, false]]
+    );
+    assert_eq!(
+        which_reasons_are_sizes(json!({"cpu": "1", "pods": "9"})),
+        [[false]]
+    );
+}
+
+#[test]
 fn only_lasting_obstacles_make_a_pod_unschedulable() {
     let daemon = pod("daemon")
         .on("a")

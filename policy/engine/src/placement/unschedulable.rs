@@ -78,8 +78,16 @@ pub fn find<'a>(
     };
     let mut common_reasons = common_reasons(pod, tried, view, found.is_empty());
     if only_tainted.is_some() {
-        // A toleration is all that the pod needs, so the size of the other nodes does not matter.
-        common_reasons.retain(|reason| !matches!(reason, Unschedulable::TooLarge { .. }));
+        let is_size = |reason: &Unschedulable<'_>| matches!(reason, Unschedulable::TooLarge { .. });
+        let lacks_devices = |reason: &Unschedulable<'_>| matches!(reason, Unschedulable::TooLarge { resource, .. } if resource.is_extended());
+        if is_unmatched || common_reasons.iter().any(lacks_devices) {
+            // The devices are on the tainted nodes, so the size of the other nodes does not matter.
+            common_reasons.retain(|reason| !is_size(reason));
+        } else {
+            // The tainted nodes may be kept for other work, so the pod's size comes before the taint.
+            let sizes = common_reasons.extract_if(.., |reason| is_size(reason));
+            found = sizes.chain(found).collect();
+        }
     }
     found.extend(common_reasons);
     found
