@@ -341,8 +341,10 @@ test("a double click deletes one earlier draft, and Undo puts it back in its pla
   const texts = ["name: a", "name: b", "name: c"];
   await page.evaluate((stored) => localStorage.setItem("slotwise.draft.earlier", stored), JSON.stringify({ version: 1, texts }));
   await page.reload();
-  // The editor arrives late, and moves the list.
+  // The editor and the demo arrive late, and move the list.
   await page.locator(".cm-content").waitFor();
+  await page.locator(".feeds", { hasText: "lab" }).waitFor();
+  await page.getByRole("button", { name: "Experiment", exact: true }).waitFor();
   await page.getByText("3 earlier drafts").click();
   const titles = () => page.locator(".earlier code").allTextContents();
   await page.getByRole("button", { name: "Delete" }).nth(1).dblclick({ delay: 50 });
