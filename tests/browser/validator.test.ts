@@ -343,7 +343,7 @@ test("a double click deletes one earlier draft, and Undo puts it back in its pla
   await page.reload();
   // The editor and the demo arrive late, and move the list.
   await page.locator(".cm-content").waitFor();
-  await page.locator(".feeds", { hasText: "lab" }).waitFor();
+  await page.getByText("This site is made up").waitFor();
   await page.getByRole("button", { name: "Experiment", exact: true }).waitFor();
   await page.getByText("3 earlier drafts").click();
   const titles = () => page.locator(".earlier code").allTextContents();
