@@ -82,6 +82,10 @@ json_structs! {
         "protocol" protocol: Text<'a>,
     }
 
+    struct NodeSystemInfo<'a> {
+        "kubeletVersion" kubelet_version: Text<'a>,
+    }
+
     struct Status<'a> {
         "phase" phase: Text<'a>,
         "qosClass" qos_class: Text<'a>,
@@ -89,6 +93,7 @@ json_structs! {
         "resourceClaimStatuses" claim_statuses: Raw<'a>,
         "allocatable" allocatable: Option<ResourceList>,
         "capacity" capacity: Option<ResourceList>,
+        "nodeInfo" node_info: NodeSystemInfo<'a>,
         "conditions" conditions: Raw<'a>,
         "containerStatuses" container_statuses: Vec<Container<'a>>,
         "initContainerStatuses" init_container_statuses: Vec<Container<'a>>,

@@ -32,6 +32,7 @@ pub mod requests;
 pub mod resources;
 mod state;
 pub mod stores;
+pub mod version;
 
 pub use labels::{Key, Labels};
 pub use node_info::{NodeInfo, NodeUsage};

@@ -7,6 +7,7 @@ use crate::mounts::Mount;
 use crate::pending_info::PendingInfo;
 use crate::requests::Limits;
 use crate::stores::AnyObject;
+use crate::version::Version;
 use crate::{
     Labels, Resources, api_json, conventions, device_claims, eviction, mounts, requests, stores,
 };
@@ -28,6 +29,7 @@ pub struct Node {
     pub disabled: bool,
     pub allocatable: Resources,
     pub capacity: Resources,
+    pub kubelet_version: Option<Version>,
 }
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -188,6 +190,7 @@ impl api_json::Object<'_> {
             cordoned: self.spec.unschedulable,
             allocatable: allocatable.map_or_else(|| capacity.clone(), |amounts| amounts.rounded()),
             capacity,
+            kubelet_version: Version::parse(&self.status.node_info.kubelet_version),
         }
     }
 

@@ -8,8 +8,10 @@ use crate::inventory::Inventory;
 use crate::label_index::{Domains, LabelIndex};
 use crate::pod_table::PodTable;
 use crate::stores::ObjectStores;
+use crate::version::{Feature, FeatureState, Version};
 use crate::{Kind, Node, NodeInfo, NodeUsage, Object, Pod};
 use foldhash::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// Past this many changes, counting afresh is cheaper than replaying them.
@@ -55,6 +57,8 @@ pub struct Cluster {
     order: Vec<usize>,
     free_indexes: Vec<usize>,
     by_label: LabelIndex,
+    /// How many nodes have each `kubeletVersion`.
+    kubelet_versions: BTreeMap<Version, usize>,
     taints: Interner<[Taint]>,
     hardware: Interner<Hardware>,
     unparsed_constraints: Interner<str>,
@@ -118,6 +122,19 @@ impl Cluster {
             .nodes_with_usage()
             .map(|(index, node, _)| (index, node));
         self.by_label.domains(key, nodes)
+    }
+
+    /// The cluster's Kubernetes version. No kubelet may be newer than the API server, so the newest kubelet is closest.
+    pub fn version(&self) -> Option<Version> {
+        let mut in_use = self
+            .kubelet_versions
+            .iter()
+            .filter(|(_, nodes)| **nodes > 0);
+        in_use.next_back().map(|(version, _)| *version)
+    }
+
+    pub fn feature(&self, feature: Feature) -> FeatureState {
+        feature.by_default_in(self.version())
     }
 
     pub fn node_count(&self) -> usize {
@@ -310,10 +327,22 @@ impl Cluster {
                 self.by_label.clear();
             }
         }
-        if let Some(node_info) = self.node_infos.get_mut(index) {
-            node_info.set_node(Some(node));
-        }
+        self.set_node(index, Some(node));
         self.record_event(index, NodeChange::Node);
+    }
+
+    /// Returns the previous node.
+    fn set_node(&mut self, index: usize, node: Option<Node>) -> Option<Node> {
+        let node_info = self.node_infos.get_mut(index)?;
+        if let Some(version) = node.as_ref().and_then(|node| node.kubelet_version) {
+            *self.kubelet_versions.entry(version).or_default() += 1;
+        }
+        let old = node_info.set_node(node)?;
+        if let Some(version) = old.kubelet_version {
+            let nodes = self.kubelet_versions.entry(version);
+            nodes.and_modify(|nodes| *nodes -= 1);
+        }
+        Some(old)
     }
 
     fn delete_node(&mut self, name: &str) {
@@ -321,12 +350,7 @@ impl Cluster {
             return;
         };
         let sorted_position = self.sorted_position(name);
-        if self
-            .node_infos
-            .get_mut(index)
-            .and_then(|node_info| node_info.set_node(None))
-            .is_some()
-        {
+        if self.set_node(index, None).is_some() {
             self.order.remove(sorted_position);
             self.by_label.clear();
             self.record_event(index, NodeChange::Node);
@@ -465,6 +489,7 @@ impl Cluster {
 
     fn take_nodes(&mut self) -> Vec<Node> {
         self.order.clear();
+        self.kubelet_versions.clear();
         self.node_infos
             .iter_mut()
             .filter_map(|node_info| node_info.set_node(None))

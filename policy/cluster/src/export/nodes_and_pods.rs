@@ -74,9 +74,18 @@ struct NodeSpec<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct NodeStatus {
     allocatable: Quantities,
     capacity: Quantities,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    node_info: Option<NodeSystemInfo>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct NodeSystemInfo {
+    kubelet_version: String,
 }
 
 /// The node as JSON, with this `resourceVersion` unless it is empty.
@@ -105,6 +114,9 @@ pub fn node(node: &Node, resource_version: &str) -> String {
         status: NodeStatus {
             allocatable: Quantities(node.allocatable.iter().collect()),
             capacity: Quantities(node.capacity.iter().collect()),
+            node_info: node.kubelet_version.map(|version| NodeSystemInfo {
+                kubelet_version: format!("v{version}"),
+            }),
         },
     })
 }
@@ -315,7 +327,8 @@ mod tests {
             r#"{"apiVersion":"v1","kind":"Node",
             "metadata":{"name":"a","labels":{"zone":"x"},"resourceVersion":"7","annotations":{"hami.io/node-":""}},
             "spec":{"unschedulable":true,"taints":[{"key":"gpu","effect":"NoSchedule"}]},
-            "status":{"allocatable":{"cpu":"1500m","memory":"4Gi"},"capacity":{"cpu":"2","example.com/nic":"1"}}}"#,
+            "status":{"allocatable":{"cpu":"1500m","memory":"4Gi"},"capacity":{"cpu":"2","example.com/nic":"1"},
+                "nodeInfo":{"kubeletVersion":"v1.36"}}}"#,
         ),
         (
             Kind::Pod,

@@ -104,6 +104,7 @@ impl NewNode {
             disabled: false,
             capacity: size.clone(),
             allocatable: size,
+            kubelet_version: None,
         };
         NewNode::of(&node, usage)
     }
