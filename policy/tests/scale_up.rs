@@ -548,3 +548,70 @@ fn every_form_of_the_setting_survives_json() {
         );
     }
 }
+
+#[test]
+fn only_cluster_autoscaler_passes_over_an_expendable_pod() {
+    for (priority, is_expendable) in [(-10, false), (-11, true)] {
+        let class = json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass",
+            "metadata": {"name": "low"}, "value": priority});
+        let ask_of = |group: Value| {
+            let mut site = cluster("", &[group, class.clone()]);
+            ask(
+                &mut site,
+                1,
+                json!({GPU: 1}),
+                json!({"priorityClassName": "low"}),
+            )
+        };
+        scales(&ask_of(g5(json!({}))), &["new-node"]);
+        if is_expendable {
+            never(&ask_of(machine_set("2")), &["autoscaler"]);
+        } else {
+            scales(&ask_of(machine_set("2")), &[]);
+        }
+    }
+}
+
+#[test]
+fn karpenter_counts_gpus_and_not_their_time_slices() {
+    let mut sliced = sibling("n");
+    sliced["metadata"]["labels"]["nvidia.com/gpu.replicas"] = json!("4");
+    let busy = pod("busy", "n", json!({GPU: "4"}));
+    let mut site = cluster("", &[g5(json!({})), sliced, busy]);
+    scales(&gpus(&mut site, 1, 1), &[]);
+    assert_eq!(gpus(&mut site, 1, 2).waits_for, [WaitsFor::Capacity]);
+}
+
+#[test]
+fn an_instance_types_name_suggests_its_devices() {
+    for (name, device, verdict) in [
+        ("trn1.32xlarge", "aws.amazon.com/neuron", Verdict::Waits),
+        ("inf2.xlarge", "aws.amazon.com/neuroncore", Verdict::Waits),
+        ("p5.48xlarge", "aws.amazon.com/neuron", Verdict::Never),
+        ("dl1.24xlarge", "habana.ai/gaudi", Verdict::Waits),
+        ("c5n.18xlarge", "vpc.amazonaws.com/efa", Verdict::Waits),
+        ("t3.large", "vpc.amazonaws.com/efa", Verdict::Never),
+    ] {
+        let mut site = cluster("", &[node_pool(&[wants(TYPE, "In", &[name])], json!({}))]);
+        let report = ask(&mut site, 1, json!({device: 1}), json!({}));
+        assert_eq!(
+            (report.verdict, assumed(&report)),
+            (verdict, vec!["new-node"]),
+            "{name}"
+        );
+    }
+    // A node that was started without EFA does not show that its type lacks EFA.
+    let mut site = cluster("", &[g5(json!({})), sibling("n")]);
+    let limits = json!({GPU: 4, "vpc.amazonaws.com/efa": 1});
+    scales(&ask(&mut site, 1, limits, json!({})), &["new-node"]);
+}
+
+#[test]
+fn a_gpu_node_of_unknown_size_still_needs_room_in_the_cpu_limit() {
+    scales(
+        &gpus(&mut cluster("", &[g5(json!({"cpu": 4}))]), 1, 1),
+        &["new-node"],
+    );
+    never(&gpus(&mut cluster("", &[g5(json!({"cpu": 3}))]), 1, 1), &[]);
+    never(&gpus(&mut cluster("", &[g5(json!({"cpu": 8}))]), 1, 4), &[]);
+}

@@ -1,5 +1,7 @@
 //! One config that holds several platforms: Determined, and a JupyterHub.
 
+mod accelerators;
+
 use crate::common::*;
 use serde_json::{Value, json};
 use slotwise_policy::{Report, Site, Verdict, read_spawn};

@@ -123,8 +123,16 @@ public_data! {
         pub gpus: i64,
         /// How many of `gpus` are time slices, MPS shares or MIG partitions, and not whole GPUs.
         pub gpu_parts: i64,
+        /// What a slot is made of. Absent if the pools' slots are of several resources.
         #[optional] pub resource: Option<String>,
         /// The slots of all pools, with each node counted once.
+        pub slots: Slots,
+        /// Set if the pools' slots are of several resources: the part of `slots` for each, by name.
+        #[optional] pub by_resource: Option<Vec<ResourceSlots>>,
+    }
+
+    pub struct ResourceSlots {
+        pub resource: String,
         pub slots: Slots,
     }
 }

@@ -1,9 +1,10 @@
 //! Labels and taints whose meaning is a convention of a vendor or a tool.
 
 use crate::constraints::Taint;
+use crate::hardware::accelerators::{NEURON, TPU};
 use crate::stores::ObjectStores;
 use crate::stores::scaling::NodePool;
-use crate::{Cluster, Node, Pod};
+use crate::{Cluster, Node, Pod, Resource};
 
 pub const DISABLED_LABEL_PREFIX: &str = "determined.ai/cluster-id-";
 pub const POOL_LABEL: &str = "determined.ai/resource_pool";
@@ -14,8 +15,8 @@ const USER_LABELS: [&str; 3] = [
     "hub.jupyter.org/username",
 ];
 
-/// The labels that mark a GPU node. `Some` holds the only value that counts. `None` accepts any value but "0".
-pub const GPU_LABELS: [(&str, Option<&str>); 13] = [
+/// The labels that mark a node with accelerators. `Some` holds the only value that counts. `None` accepts any value but "0".
+pub const GPU_LABELS: [(&str, Option<&str>); 16] = [
     ("nvidia.com/gpu.present", Some("true")),
     ("cloud.google.com/gke-accelerator", None),
     ("kubernetes.azure.com/accelerator", None),
@@ -29,6 +30,19 @@ pub const GPU_LABELS: [(&str, Option<&str>); 13] = [
     ("amd.com/gpu.family", None),
     ("nvidia.com/gpu.product", None),
     ("gpu.nvidia.com/class", None),
+    ("cloud.google.com/gke-tpu-accelerator", None),
+    ("karpenter.k8s.aws/instance-accelerator-name", None),
+    ("eks.amazonaws.com/instance-accelerator-name", None),
+];
+
+/// The labels that give the number of a node's accelerators.
+const COUNT_LABELS: [&str; 6] = [
+    "karpenter.k8s.aws/instance-gpu-count",
+    "eks.amazonaws.com/instance-gpu-count",
+    "karpenter.k8s.aws/instance-accelerator-count",
+    "eks.amazonaws.com/instance-accelerator-count",
+    "cloud.google.com/gke-accelerator-count",
+    "nvidia.com/gpu.count",
 ];
 
 pub const INSTANCE_TYPE_LABEL: &str = "node.kubernetes.io/instance-type";
@@ -131,6 +145,36 @@ impl Node {
             }
         }
         None
+    }
+
+    /// How many accelerators the node has by its labels, whether or not it advertises any.
+    pub fn labelled_devices(&self) -> Option<i64> {
+        let count = |key: &&str| self.labels.value(key)?.parse::<u16>().ok();
+        COUNT_LABELS.iter().find_map(count).map(i64::from)
+    }
+
+    /// The resource that the node would advertise if its device plugin worked. `None` without a GPU label.
+    pub fn expected_resource(&self) -> Option<Resource> {
+        let label = self.gpu_label()?;
+        let mut installed = self.capacity.iter().map(|(resource, _)| resource);
+        if let Some(resource) =
+            installed.find(|it| it.is_gpu_device() && it.device_name() == it.name())
+        {
+            return Some(resource);
+        }
+        let mut labels = self.labels.iter();
+        let is_amd = label.contains("amd")
+            || labels
+                .any(|(key, value)| key.ends_with("/instance-gpu-manufacturer") && value == "amd");
+        Some(if is_amd {
+            Resource::AMD
+        } else if label.ends_with("/gke-tpu-accelerator") {
+            Resource::new(TPU)
+        } else if label.ends_with("/instance-accelerator-name") {
+            Resource::new(NEURON)
+        } else {
+            Resource::NVIDIA
+        })
     }
 
     pub fn is_gpu_node(&self) -> bool {

@@ -3,6 +3,7 @@
 //! The classes of resource follow Kubernetes 1.34, `pkg/apis/core/v1/helper/helpers.go`.
 
 use crate::Quantity;
+use crate::hardware::accelerators::Unit;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Resource {
@@ -52,24 +53,14 @@ impl Resource {
         self.name().starts_with("hugepages-")
     }
 
-    /// Whether this is a GPU resource of any form, including MIG partitions and time slices.
+    /// Whether this is a resource of a GPU or of another accelerator, in any unit.
     pub fn is_gpu(&self) -> bool {
-        const PREFIXES: [&str; 4] = [
-            "nvidia.com/gpu",
-            "nvidia.com/mig-",
-            "amd.com/gpu",
-            "gpu.intel.com/",
-        ];
-        match self {
-            Resource::Common(_) => *self == Resource::NVIDIA || *self == Resource::AMD,
-            Resource::Other(name) => PREFIXES.iter().any(|prefix| name.starts_with(prefix)),
-        }
+        self.unit().is_some()
     }
 
-    /// Whether this resource counts GPUs or parts of GPUs, and not GPU memory or cores.
+    /// Whether this resource counts accelerators or parts of them, and not their memory or time.
     pub fn is_gpu_device(&self) -> bool {
-        let is_amount = |word: &&str| self.name().contains(word);
-        self.is_gpu() && !["mem", "core", "tiles", "monitoring"].iter().any(is_amount)
+        self.unit().is_some_and(|unit| unit != Unit::Amount)
     }
 
     pub fn is_bytes(&self) -> bool {
@@ -183,9 +174,20 @@ impl Resources {
     pub fn gpus(&self) -> i64 {
         self.get(&Resource::NVIDIA)
             .saturating_add(self.get(&Resource::AMD))
+            .saturating_add(self.others_of(Unit::Gpu))
     }
 
-    /// The number of whole GPUs and parts of GPUs, under any resource name.
+    /// The number of whole accelerators, including GPUs.
+    pub fn whole_devices(&self) -> i64 {
+        self.gpus().saturating_add(self.others_of(Unit::Device))
+    }
+
+    fn others_of(&self, unit: Unit) -> i64 {
+        let own = self.other.iter().filter(|(it, _)| it.unit() == Some(unit));
+        own.fold(0, |sum, (_, amount)| sum.saturating_add(*amount))
+    }
+
+    /// The number of accelerators and parts of them, under any resource name.
     pub fn gpu_devices(&self) -> i64 {
         let devices = self.iter().filter(|(resource, _)| resource.is_gpu_device());
         devices.fold(0, |sum, (_, amount)| sum.saturating_add(amount))

@@ -31,8 +31,8 @@ pub mod values {
     pub use slotwise_engine::placement::moves::{MAX_FROM_A_NODE, NoMoves};
     pub use slotwise_engine::placement::rollout::{RolloutStall, Surge};
     pub use slotwise_engine::placement::scale_up::{
-        AddedNodes, GroupName, Limit as GroupLimit, MAX_CHOICES, ScaleUpUncertainty,
-        Source as GroupSource, Unknown as UnknownGroup,
+        AddedNodes, EXPENDABLE_CUTOFF, GroupName, Limit as GroupLimit, MAX_CHOICES,
+        ScaleUpUncertainty, Source as GroupSource, Unknown as UnknownGroup, Unlikely,
     };
     pub use slotwise_engine::scheduling::dynamic_resources::demand::MAX_CONSUMERS;
     pub use slotwise_engine::scheduling::dynamic_resources::{DeviceReason, MAX_TRIES};

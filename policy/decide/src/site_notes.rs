@@ -10,12 +10,13 @@ use crate::pools::waste::{self, WasteKind, WasteTotal};
 use crate::pools::{AgentPool, CountedPool, SiteSnapshot, offerings};
 use crate::values::{Kind, Taint};
 use slotwise_api::Verdict;
-use slotwise_cluster::Cluster;
 use slotwise_cluster::stores::Lookup;
 use slotwise_cluster::stores::admission::Namespace;
+use slotwise_cluster::{Cluster, Resource};
 use slotwise_document::{Span, YamlNode, words};
 use slotwise_engine::scheduling::{ClusterView, extended_resource_toleration};
 use slotwise_frontends::platforms::Platform;
+use std::collections::BTreeMap;
 
 /// Stranded and offline GPUs get no note, because each pool's counts show them.
 const NOTED_WASTE: [WasteKind; 5] = [
@@ -67,6 +68,11 @@ pub enum SiteNote {
     },
     ClusterOfUnknownManager(String),
     Waste(WasteTotal),
+    /// The extended resources that are not known accelerators, by name.
+    UnknownResources {
+        resources: BTreeMap<String, Offered>,
+        manager: Option<String>,
+    },
     WrongGpuLabel(WrongGpuLabel),
     SizeTooLarge {
         name: String,
@@ -77,6 +83,13 @@ pub enum SiteNote {
         span: Span,
         check: Box<FileDecision>,
     },
+}
+
+/// How much of a resource is allocatable, and on how many nodes.
+#[derive(Default)]
+pub struct Offered {
+    pub amount: i64,
+    pub nodes: usize,
 }
 
 pub enum EmptyBecause {
@@ -254,9 +267,26 @@ fn add_for_cluster(
     }
     let totals = waste::totals(&waste::find(site, manager, cluster), &NOTED_WASTE);
     notes.extend(totals.into_iter().map(SiteNote::Waste));
+    let resources = unknown_resources(cluster);
+    if !resources.is_empty() {
+        let manager = (site.clusters().count() > 1).then(|| manager.to_owned());
+        notes.push(SiteNote::UnknownResources { resources, manager });
+    }
     if let Some(preference) = &site.settings.prefer_cpu_nodes {
         notes.extend(gpu_label::check(preference, [cluster]).map(SiteNote::WrongGpuLabel));
     }
+}
+
+fn unknown_resources(cluster: &Cluster) -> BTreeMap<String, Offered> {
+    let mut found: BTreeMap<String, Offered> = BTreeMap::new();
+    for (resource, amount) in cluster.nodes().flat_map(|node| node.allocatable.iter()) {
+        if matches!(resource, Resource::Other(_)) && resource.is_extended() && !resource.is_gpu() {
+            let offered = found.entry(resource.name().to_owned()).or_default();
+            offered.amount = offered.amount.saturating_add(amount);
+            offered.nodes += 1;
+        }
+    }
+    found
 }
 
 fn add_for_sizes(

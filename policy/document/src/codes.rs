@@ -109,6 +109,7 @@ codes! {
     CapacityAboveAllocatable "capacity-above-allocatable" Warning "A node has more GPUs than it offers. Often the device plugin has marked some GPUs as unhealthy."
     Overcommitted "overcommitted" Warning "The pods on a node hold more GPUs than the node has."
     SharedDevices "shared-devices" Info "Some devices are MIG partitions or time slices, not whole GPUs."
+    UnknownResources "unknown-resources" Info "Nodes offer extended resources that are not known accelerators, so no pool counts them."
     CpuTaskOnGpuNode "cpu-task-on-gpu-node" Warning "A task with 0 slots, or a pod that requests 0 GPUs, may be placed on a GPU node."
     CpuPreferenceLabel "cpu-preference-label" Warning "The label in `preferCpuNodes` does not separate this cluster's GPU nodes from its other nodes."
     CpuPreferenceOutweighed "cpu-preference-outweighed" Warning "The pod's other preferred affinities can outweigh `preferCpuNodes`."

@@ -41,6 +41,7 @@ pub fn share(sharing: &Sharing) -> String {
         } => format!("a time slice ({count} per GPU)"),
         Sharing::Mps { per_gpu } => format!("an MPS share ({per_gpu} per GPU)"),
         Sharing::Mig { profile } => format!("a MIG partition ({profile})"),
+        Sharing::AmdPartition { mode } => format!("a GPU partition ({mode})"),
     }
 }
 

@@ -75,6 +75,7 @@ fn total(site: SiteSnapshot<'_>, manager: &str) -> Option<ClusterTotal> {
     let summed = || agents().filter(|agent| has_gpus(agent) == counts_gpus);
     let known_gpus = agents().filter(|agent| has_gpus(agent) && !agent.device.is_empty());
     Some(ClusterTotal {
+        by_resource: None,
         manager: manager.to_owned(),
         manager_type: Some(first.rules().scheduler.kind().to_owned()),
         nodes: own.len(),

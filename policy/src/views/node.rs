@@ -2,6 +2,7 @@
 
 use super::pool::holder;
 use slotwise_api::{Membership, NodeDetail, NodeResource};
+use slotwise_cluster::hardware::accelerators;
 use slotwise_cluster::inventory::DeviceKind;
 use slotwise_cluster::{Cluster, Node, NodeUsage, Resource};
 use slotwise_decide::pools::membership::{why_in, why_out};
@@ -56,6 +57,7 @@ fn model(node: &Node, cluster: &Cluster) -> String {
         Some((_, device)) if node.hardware.gpu_model.is_none() => {
             inventory.model(device).to_owned()
         }
+        _ if node.allocatable.get(&Resource::AMD) > 0 => node.hardware.slot_name(&Resource::AMD),
         _ => node.hardware.slot_name(&Resource::NVIDIA),
     }
 }
@@ -63,9 +65,7 @@ fn model(node: &Node, cluster: &Cluster) -> String {
 /// GPUs that both a device plugin and a DRA driver offer have one row, under the name of the resource.
 fn resources(node: &Node, usage: &NodeUsage, cluster: &Cluster) -> Vec<NodeResource> {
     let mut usage = usage.clone();
-    let twice = [Resource::NVIDIA, Resource::AMD]
-        .into_iter()
-        .find(|gpu| node.allocatable.get(gpu) > 0);
+    let twice = accelerators::whole_gpus().find(|gpu| node.allocatable.get(gpu) > 0);
     if let Some(gpu) = &twice {
         usage
             .requested

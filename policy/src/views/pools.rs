@@ -2,7 +2,7 @@
 
 use super::{add_site_findings, agents};
 use foldhash::HashMap;
-use slotwise_api::{ClusterTotal, Count, Pool, Pools, Slots};
+use slotwise_api::{ClusterTotal, Count, Pool, Pools, ResourceSlots, Slots};
 use slotwise_cluster::hardware::Hardware;
 use slotwise_cluster::{Cluster, Node, Resource};
 use slotwise_decide::pools::sizes::SizeCounter;
@@ -13,6 +13,7 @@ use slotwise_engine::counts::{PoolCounts, gpus};
 use slotwise_engine::scheduling::ClusterView;
 use slotwise_frontends::platforms::Platform;
 use slotwise_report::site::pools as report;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub fn pools(site: SiteSnapshot<'_>) -> Pools {
@@ -37,18 +38,31 @@ pub fn pools(site: SiteSnapshot<'_>) -> Pools {
 
 fn total(site: SiteSnapshot<'_>, manager: &str, cluster: &Cluster) -> ClusterTotal {
     let mut slots = Slots::default();
-    for (_, member) in site.best_members(manager, cluster).into_iter().flatten() {
+    let mut by_unit: BTreeMap<&str, Slots> = BTreeMap::new();
+    for (pool, member) in site.best_members(manager, cluster).into_iter().flatten() {
         slots.add(member.slots, 1);
+        by_unit
+            .entry(pool.counts.unit())
+            .or_default()
+            .add(member.slots, 1);
     }
     let inventory = cluster.inventory();
     let gpus = cluster
         .nodes()
         .map(|node| gpus::offered(node, &inventory).min(i32::MAX.into()));
-    let divided = cluster
-        .nodes()
-        .filter(|node| node.hardware.sharing.is_some());
+    let divided = cluster.nodes().filter(|node| node.hardware.divides_gpus());
     let parts = divided.map(|node| node.allocatable.gpus().min(i32::MAX.into()));
     let first_pool = site.summed_in(manager).next();
+    let (resource, by_resource) = if by_unit.len() > 1 {
+        let parts = by_unit.into_iter().map(|(resource, slots)| ResourceSlots {
+            resource: resource.to_owned(),
+            slots,
+        });
+        (None, Some(parts.collect()))
+    } else {
+        let only = by_unit.into_keys().next();
+        (only.or(first_pool.map(|pool| pool.counts.unit())), None)
+    };
     ClusterTotal {
         manager: manager.to_owned(),
         manager_type: None,
@@ -57,7 +71,8 @@ fn total(site: SiteSnapshot<'_>, manager: &str, cluster: &Cluster) -> ClusterTot
         usage_known: cluster.knows_pods,
         gpus: gpus.sum(),
         gpu_parts: parts.sum(),
-        resource: first_pool.map(|pool| pool.counts.unit().to_owned()),
+        resource: resource.map(str::to_owned),
+        by_resource,
         slots,
     }
 }
@@ -178,6 +193,13 @@ impl<'a> NodeCache<'a> {
     }
 
     fn models(&self, counts: &PoolCounts) -> Vec<Count> {
+        // Slots of memory are the same on every node, whichever GPUs the node has.
+        if counts.counts(&Resource::MEMORY) && counts.slots.total > 0 {
+            return vec![Count {
+                name: report::memory_slot(counts.slot.size),
+                slots: counts.slots.total as f64,
+            }];
+        }
         // Nodes that are alike share one `Hardware`, so its address stands for it.
         let mut sums: HashMap<*const Hardware, (&Hardware, i64)> = HashMap::default();
         let mut devices: Vec<(&str, f64)> = Vec::new();

@@ -1,6 +1,7 @@
 //! Who holds the GPUs, who waits for them, and how many each may have.
 
 use slotwise_api::Team;
+use slotwise_cluster::hardware::accelerators;
 use slotwise_cluster::quota::Measure;
 use slotwise_cluster::stores::admission::{Namespace, ResourceQuota};
 use slotwise_cluster::{Cluster, Kind, Pod, Resource};
@@ -118,7 +119,7 @@ impl<'a> Grouping<'a, '_> {
         }
         let node = self.cluster.index_of(&pod.node_name);
         let node = node.and_then(|index| self.cluster.node(index));
-        if node.is_some_and(|node| node.hardware.sharing.is_some()) {
+        if node.is_some_and(|node| node.hardware.divides_gpus()) {
             team.gpu_parts += gpus.whole;
         }
         team.gpus += gpus.whole;
@@ -154,9 +155,7 @@ impl<'a> Grouping<'a, '_> {
                 limits.filter(|(key, _)| Measure::of(key.name()) == Measure::Requests(gpu.clone()));
             of_gpus.map(|(_, hard)| hard.units().min(MAX_QUOTA)).min()
         };
-        let limits = [Resource::NVIDIA, Resource::AMD]
-            .into_iter()
-            .filter_map(tightest);
+        let limits = accelerators::whole_gpus().filter_map(tightest);
         limits.reduce(|a, b| a + b)
     }
 }

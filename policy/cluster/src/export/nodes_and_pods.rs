@@ -8,6 +8,7 @@ use crate::constraints::{Constraints, NodeAffinity, PodAffinityTerm, Spread, Tai
 use crate::conventions::EXTENDER_ANNOTATIONS;
 use crate::device_claims::DeviceClaim;
 use crate::eviction::DO_NOT_DISRUPT;
+use crate::hardware::hami;
 use crate::mounts::Mount;
 use crate::{HostPort, Labels, Node, Pod, PodLifetime, Resource};
 use serde::{Serialize, Serializer};
@@ -47,11 +48,11 @@ struct OwnerReference {
 }
 
 /// A key and its value, written as a map with one entry.
-struct Annotation(&'static str, &'static str);
+struct Annotation(&'static str, String);
 
 impl Serialize for Annotation {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        out.collect_map([(self.0, self.1)])
+        out.collect_map([(self.0, &self.1)])
     }
 }
 
@@ -101,10 +102,11 @@ pub fn node(node: &Node, resource_version: &str) -> String {
             namespace: None,
             deletion_timestamp: None,
             owner_references: None,
-            annotations: node
-                .hardware
-                .has_extender
-                .then_some(Annotation(extender_key, "")),
+            annotations: match node.hardware.hami_cards {
+                Some(cards) => Some(Annotation(hami::REGISTER_ANNOTATION, hami::register(cards))),
+                None if node.hardware.has_extender => Some(Annotation(extender_key, String::new())),
+                None => None,
+            },
             creation_timestamp: "",
         },
         spec: NodeSpec {
@@ -237,7 +239,7 @@ fn pod_metadata<'a>(pod: &'a Pod, resource_version: &'a str) -> Metadata<'a> {
         owner_references: owner_kind.map(|kind| [OwnerReference { kind }]),
         annotations: pod
             .refuses_eviction
-            .then_some(Annotation(DO_NOT_DISRUPT, "true")),
+            .then(|| Annotation(DO_NOT_DISRUPT, "true".to_owned())),
         creation_timestamp: pod
             .pending_info
             .as_ref()

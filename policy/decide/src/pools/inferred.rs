@@ -11,7 +11,7 @@ use slotwise_engine::counts::Slot;
 use slotwise_engine::scheduling::{node_affinity, taint_toleration};
 use slotwise_frontends::platforms::{PoolDefinition, Uncountable};
 use slotwise_frontends::submission::{Template, empty_pod};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// No namespace can have this name, so no quota limits such a pool.
 const NO_NAMESPACE: &str = "(any)";
@@ -43,14 +43,31 @@ pub fn pools(manager: &str, cluster: &Cluster) -> Vec<PoolDefinition> {
         .collect();
     let inventory = cluster.inventory();
     let mut found: BTreeMap<(Group<'_>, Device<'_>), Vec<&Taint>> = BTreeMap::new();
+    let mut offers: Vec<(&Node, Device<'_>)> = Vec::new();
+    let mut without_devices = Vec::new();
     for node in cluster.nodes() {
-        for device in devices_on(node, &inventory) {
-            let taints = found.entry((group_of(node, &labels), device)).or_default();
-            for taint in taint_toleration::blocking(&[], node).filter(|taint| !taint.is_temporary())
-            {
-                if !taints.contains(&taint) {
-                    taints.push(taint);
-                }
+        let devices = devices_on(node, &inventory);
+        if devices.is_empty() {
+            without_devices.extend(node.expected_resource().map(|resource| (node, resource)));
+        }
+        offers.extend(devices.into_iter().map(|device| (node, device)));
+    }
+    // A group whose device plugins are all down keeps its pool, which has no slots.
+    let working: BTreeSet<Group<'_>> = offers
+        .iter()
+        .map(|(node, _)| group_of(node, &labels))
+        .collect();
+    for (node, resource) in without_devices {
+        let group = group_of(node, &labels);
+        if !working.contains(&group) {
+            offers.push((node, Device::Resource(resource.name().to_owned())));
+        }
+    }
+    for (node, device) in offers {
+        let taints = found.entry((group_of(node, &labels), device)).or_default();
+        for taint in taint_toleration::blocking(&[], node).filter(|taint| !taint.is_temporary()) {
+            if !taints.contains(&taint) {
+                taints.push(taint);
             }
         }
     }
@@ -97,7 +114,7 @@ fn devices_on<'a>(node: &Node, inventory: &'a Inventory) -> Vec<Device<'a>> {
     let resources = node
         .allocatable
         .iter()
-        .filter(|(resource, _)| resource.is_gpu_device());
+        .filter(|(resource, _)| resource.is_gpu_device() && !node.offers_as_alias(resource));
     let mut devices: Vec<Device<'a>> = resources
         .map(|(resource, _)| Device::Resource(resource.name().to_owned()))
         .collect();
@@ -119,6 +136,10 @@ fn name_of(group: Group<'_>, device: &Device<'_>) -> String {
     match device {
         Device::Resource(name) => match name.rsplit('/').next() {
             Some("gpu") | None => nodes.to_owned(),
+            Some(part) if part == nodes => nodes.to_owned(),
+            Some(part) if group.value.is_empty() && Resource::new(name).is_other_accelerator() => {
+                part.to_owned()
+            }
             Some(part) => format!("{nodes}/{part}"),
         },
         Device::Claimed(driver) => format!("{nodes}/{driver}"),

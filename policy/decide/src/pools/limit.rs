@@ -9,7 +9,7 @@ use slotwise_engine::placement::quota::{QuotaLimit, QuotaUsage};
 use slotwise_engine::scheduling::PodInfo;
 
 pub struct Limit {
-    /// How many one-slot tasks start now.
+    /// How many of the free slots can be taken now.
     pub slots: i64,
     pub cause: LimitCause,
 }
@@ -30,7 +30,9 @@ pub fn of(pool: CountedPool<'_>) -> Option<Limit> {
     let tightest = quota_limits(pool, &pool.counts.pod)
         .into_iter()
         .min_by_key(QuotaLimit::copies_now)?;
-    let slots = tightest.copies_now();
+    let slots = tightest
+        .copies_now()
+        .saturating_mul(pool.counts.slots_per_pod());
     (slots < pool.counts.slots.free).then(|| Limit {
         slots,
         cause: LimitCause::Quota(Box::new(quota::shortage(
@@ -62,7 +64,7 @@ pub fn widest_pod(pool: CountedPool<'_>) -> i64 {
     let slots = |quota_limit: &QuotaLimit<'_>| match &quota_limit.measure {
         _ if quota_limit.copies_now() == 0 => 0,
         Measure::Requests(resource) | Measure::Limits(resource) if *resource == slot.resource => {
-            1 + (quota_limit.left() - quota_limit.per_pod) / slot.size
+            pool.counts.slots_per_pod() + (quota_limit.left() - quota_limit.per_pod) / slot.size
         }
         _ => i64::MAX,
     };

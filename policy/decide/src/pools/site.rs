@@ -43,7 +43,7 @@ impl CountedPool<'_> {
     /// False if the two pools' slots are different devices, even on one node.
     pub fn competes_with(self, other: CountedPool<'_>) -> bool {
         let (own, theirs) = (&self.counts.slot.resource, &other.counts.slot.resource);
-        own == theirs || !own.is_gpu() || !theirs.is_gpu()
+        own.device_name() == theirs.device_name() || !own.is_gpu() || !theirs.is_gpu()
     }
 }
 

@@ -4,6 +4,7 @@ use super::unusable::{self, Unusable};
 use super::{CountedPool, SiteSnapshot, room};
 use slotwise_cluster::constraints::Taint;
 use slotwise_cluster::hardware::Sharing;
+use slotwise_cluster::hardware::accelerators::Unit;
 use slotwise_cluster::inventory::Inventory;
 use slotwise_cluster::{Cluster, Node, NodeUsage, Resource};
 use slotwise_document::words;
@@ -64,6 +65,8 @@ pub struct WasteTotal {
     pub nodes: Vec<String>,
     pub devices: i64,
     pub idle: i64,
+    /// False if some of the nodes have other accelerators, such as TPUs.
+    pub are_gpus: bool,
 }
 
 /// A `Loss`, with all that its message needs.
@@ -79,12 +82,17 @@ pub enum WasteDetail {
     },
     NotAdvertised {
         label: &'static str,
+        /// How many accelerators the node's labels give it.
+        labelled: Option<i64>,
+        are_gpus: bool,
     },
     NotAllocatable {
+        are_gpus: bool,
         installed: i64,
         offered: i64,
     },
     Overcommitted {
+        are_gpus: bool,
         held: i64,
         offered: i64,
     },
@@ -107,6 +115,13 @@ impl Wasted<'_> {
             Loss::Overcommitted { .. } => WasteKind::Overcommitted,
             Loss::Shared(_) | Loss::Renamed { .. } => WasteKind::Shared,
         }
+    }
+
+    fn are_gpus(&self) -> bool {
+        let node = self.node;
+        let offered = node.capacity.iter().chain(node.allocatable.iter());
+        let mut resources = offered.map(|(it, _)| it).chain(node.expected_resource());
+        !resources.any(|it| it.is_other_accelerator())
     }
 
     /// This runs the filters again for unusable slots, so `find` does not do it for every node.
@@ -137,11 +152,21 @@ impl Wasted<'_> {
                 larger_task: Some(room::in_one_pod(pool, member.largest))
                     .filter(|slots| *slots > member.slots.free),
             },
-            Loss::NotAdvertised(label) => WasteDetail::NotAdvertised { label },
-            Loss::NotAllocatable { installed, offered } => {
-                WasteDetail::NotAllocatable { installed, offered }
-            }
-            Loss::Overcommitted { held, offered } => WasteDetail::Overcommitted { held, offered },
+            Loss::NotAdvertised(label) => WasteDetail::NotAdvertised {
+                label,
+                labelled: self.node.labelled_devices(),
+                are_gpus: self.are_gpus(),
+            },
+            Loss::NotAllocatable { installed, offered } => WasteDetail::NotAllocatable {
+                are_gpus: self.are_gpus(),
+                installed,
+                offered,
+            },
+            Loss::Overcommitted { held, offered } => WasteDetail::Overcommitted {
+                are_gpus: self.are_gpus(),
+                held,
+                offered,
+            },
             Loss::Shared(sharing) => WasteDetail::Shared(sharing.clone()),
             Loss::Renamed { ref resource, held } => WasteDetail::Renamed {
                 resource: resource.clone(),
@@ -164,6 +189,7 @@ pub fn totals(all: &[Wasted<'_>], kinds: &[WasteKind]) -> Vec<WasteTotal> {
                 nodes: nodes.into_iter().map(str::to_owned).collect(),
                 devices: own.iter().map(|each| each.devices).sum(),
                 idle: own.iter().map(|each| each.idle).sum(),
+                are_gpus: own.iter().all(|each| each.are_gpus()),
             });
         }
     }
@@ -207,20 +233,31 @@ pub fn find<'a>(site: SiteSnapshot<'a>, manager: &str, cluster: &'a Cluster) -> 
 pub fn unadvertised(cluster: &Cluster) -> Vec<Wasted<'_>> {
     let inventory = cluster.inventory();
     cluster
-        .nodes()
-        .filter_map(|node| unadvertised_on(node, &inventory))
+        .nodes_with_usage()
+        .filter_map(|(_, node, usage)| unadvertised_on(node, usage, &inventory))
         .collect()
 }
 
-fn unadvertised_on<'a>(node: &'a Node, inventory: &Inventory) -> Option<Wasted<'a>> {
+fn unadvertised_on<'a>(
+    node: &'a Node,
+    usage: &NodeUsage,
+    inventory: &Inventory,
+) -> Option<Wasted<'a>> {
     if node.allocatable.has_gpu() || inventory.has_gpu_on(&node.name) {
         return None;
     }
+    let label = node.gpu_label()?;
+    // The devices in the node's capacity are already counted as not allocatable.
+    let (labelled, installed) = (
+        node.labelled_devices().unwrap_or(0),
+        node.capacity.whole_devices(),
+    );
+    let held = usage.requested.whole_devices();
     Some(Wasted {
         node,
-        devices: 0,
-        idle: 0,
-        loss: Loss::NotAdvertised(node.gpu_label()?),
+        devices: (labelled - installed).max(0),
+        idle: (labelled - installed.max(held)).max(0),
+        loss: Loss::NotAdvertised(label),
     })
 }
 
@@ -231,9 +268,9 @@ fn of_node<'a>(
     is_in_no_pool: bool,
     out: &mut Vec<Wasted<'a>>,
 ) {
-    let offered = gpus::offered(node, inventory);
-    let installed = node.capacity.gpus();
-    let held = usage.requested.gpus();
+    let offered = gpus::offered(node, inventory).max(node.allocatable.whole_devices());
+    let installed = node.capacity.whole_devices();
+    let held = usage.requested.whole_devices();
     let wasted = |devices: i64, loss| {
         let idle = match loss {
             Loss::InNoPool => offered - held,
@@ -250,7 +287,7 @@ fn of_node<'a>(
     if offered > 0 && is_in_no_pool {
         out.push(wasted(offered, Loss::InNoPool));
     }
-    out.extend(unadvertised_on(node, inventory));
+    out.extend(unadvertised_on(node, usage, inventory));
     if installed > offered {
         out.push(wasted(
             installed - offered,
@@ -269,7 +306,7 @@ fn of_node<'a>(
         out.push(wasted(offered, Loss::Shared(sharing)));
     }
     for (resource, amount) in node.allocatable.iter() {
-        if resource.is_gpu() && resource != Resource::NVIDIA && resource != Resource::AMD {
+        if resource.unit() == Some(Unit::PartOfGpu) {
             let held = usage.requested.get(&resource);
             out.push(wasted(amount, Loss::Renamed { resource, held }));
         }

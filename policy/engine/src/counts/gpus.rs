@@ -42,7 +42,7 @@ impl ClaimedGpus {
 #[derive(Clone, Copy)]
 pub struct PodGpus {
     pub whole: i64,
-    /// Parts of GPUs that have their own resource names, such as MIG partitions.
+    /// Parts of GPUs that have their own resource names, such as MIG partitions, and other accelerators.
     pub parts: i64,
 }
 

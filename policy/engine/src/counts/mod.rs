@@ -9,11 +9,13 @@ mod tests;
 
 use crate::scheduling::dynamic_resources::DeviceSlot;
 use crate::scheduling::{
-    AffectedNodes, ClusterView, Filters, Interaction, PodInfo, Rejection, node_resources, shortlist,
+    AffectedNodes, ClusterView, Filters, Interaction, PodInfo, Rejection, hami, node_resources,
+    shortlist,
 };
 use fixedbitset::FixedBitSet;
 use gpus::ClaimedGpus;
 use slotwise_api::Slots;
+use slotwise_cluster::hardware::accelerators::Unit;
 use slotwise_cluster::{
     Changes, Cluster, Key, Kind, Node, NodeChange, NodeEvent, NodeUsage, Pod, Resource,
 };
@@ -132,12 +134,25 @@ impl PoolCounts {
     }
 
     fn counts_whole_gpus(&self) -> bool {
-        self.counts(&Resource::NVIDIA) || self.counts(&Resource::AMD)
+        self.devices.is_none() && self.slot.resource.unit() == Some(Unit::Gpu)
+    }
+
+    /// Returns how many slots the pool's own pod takes. That is 1, except in a hub's pool whose
+    /// smallest notebook has several GPUs.
+    pub fn slots_per_pod(&self) -> i64 {
+        let resource = &self.slot.resource;
+        let requested = self.pod.pod.requests.get(resource);
+        let is_in_one_container = || self.pod.widest.contains(&(resource.clone(), requested));
+        if requested > self.slot.size && resource.is_gpu() && is_in_one_container() {
+            requested / self.slot.size
+        } else {
+            1
+        }
     }
 
     /// Returns the pool's pod, resized to this many slots.
     pub fn pod_of(&self, slots: i64) -> PodInfo {
-        let more = self.slot.size.saturating_mul(slots - 1);
+        let more = self.slot.size.saturating_mul(slots - self.slots_per_pod());
         self.pod.with_more(&self.slot.resource, more)
     }
 
@@ -146,6 +161,9 @@ impl PoolCounts {
         let Some(filters) = &self.filters else {
             return 0;
         };
+        if slots < self.slots_per_pod() {
+            return 0;
+        }
         let pod = self.pod_of(slots);
         let view = ClusterView::now(cluster);
         if filters.interaction() != Interaction::None {
@@ -188,9 +206,10 @@ impl PoolCounts {
             pods_with_claims: usage.pods_with_claims.clone(),
             ..NodeUsage::default()
         };
+        let free_pods = member.slots.free / self.slots_per_pod();
         for (resource, amount) in &self.pod.needs {
             full.requested
-                .add(resource, amount.saturating_mul(member.slots.free));
+                .add(resource, amount.saturating_mul(free_pods));
         }
         if member.slots.free > 0 {
             full.ports.extend_from_slice(&self.pod.pod.ports);
@@ -394,10 +413,18 @@ impl PoolCounts {
                 .next_if(|(at, _)| at == index)
                 .map_or(0, |(_, copies)| copies);
             let idle = slots.free + slots.stranded;
-            slots.free = copies.min(idle);
+            slots.free = self.in_whole_pods(copies, idle);
             slots.stranded = idle - slots.free;
         }
         members
+    }
+
+    /// Returns the slots that these copies of the pool's pod take, out of the `idle` slots.
+    fn in_whole_pods(&self, copies: i64, idle: i64) -> i64 {
+        match self.slots_per_pod() {
+            1 => copies.min(idle),
+            per_pod => copies.min(idle / per_pod) * per_pod,
+        }
     }
 
     /// Counts one node by itself, or returns `None` if the node is not in the pool. `rejections` is
@@ -422,7 +449,10 @@ impl PoolCounts {
         let idle = match (&self.devices, &self.claimed) {
             (Some(devices), _) => devices.idle(node, usage),
             (None, Some(claimed)) => available - claimed.held_on(node),
-            (None, None) => available / self.slot.size,
+            (None, None) => {
+                let taken = node.taken_under_other_names(&self.slot.resource, &usage.requested);
+                available.saturating_sub(taken) / self.slot.size
+            }
         }
         .clamp(0, total);
         let mut slots = Slots {
@@ -432,12 +462,15 @@ impl PoolCounts {
         };
         let mut largest = 0;
         if takes_one {
-            slots.free = filters.room(&self.pod, node, usage).min(idle);
+            slots.free = self.in_whole_pods(filters.room(&self.pod, node, usage), idle);
             let spare = available - self.pod.pod.requests.get(&self.slot.resource);
             let at_once = filters
                 .kubelet
-                .most_at_once(&self.pod, &self.slot.resource, node);
-            largest = (1 + spare / self.slot.size).min(idle).min(at_once);
+                .most_at_once(&self.pod, &self.slot.resource, node)
+                .min(hami::most_at_once(&self.slot.resource, node));
+            largest = (self.slots_per_pod() + spare / self.slot.size)
+                .min(idle)
+                .min(at_once);
         } else if rejections.iter().any(Rejection::is_offline) {
             slots.offline = idle;
         }

@@ -11,6 +11,7 @@ use slotwise_cluster::{Cluster, Resource};
 fn is_part_of_a_device(resource: &Resource) -> bool {
     let name = resource.name().rsplit('/').next().unwrap_or_default();
     resource.is_extended()
+        && !resource.is_gpu_device()
         && ["mem", "core", "priority"]
             .iter()
             .any(|part| name.contains(part))

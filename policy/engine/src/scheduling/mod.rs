@@ -19,8 +19,8 @@ pub use capacity::{Capacity, Interaction};
 pub use filters::{AffectedNodes, Filters};
 pub use plugins::inter_pod_affinity::{matches_affinity, matching_anti_affinity_terms};
 pub use plugins::{
-    dynamic_resources, kubelet, node_affinity, node_rejections, node_resources, taint_toleration,
-    volume_binding,
+    dynamic_resources, hami, kubelet, node_affinity, node_rejections, node_resources,
+    taint_toleration, volume_binding,
 };
 pub use pod_info::PodInfo;
 pub use rejection::{FilterReason, Rejection};

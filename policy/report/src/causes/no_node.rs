@@ -140,7 +140,15 @@ fn too_large_message(request: &TooLarge) -> String {
     }
     if !names.is_empty() {
         names.sort_unstable();
-        message += &format!(" Matching nodes offer their GPUs as {}.", names.join("; "));
+        let are_gpus = request
+            .offered_as
+            .iter()
+            .all(|(other, _)| !other.is_other_accelerator());
+        let devices = if are_gpus { "GPUs" } else { "accelerators" };
+        message += &format!(
+            " Matching nodes offer their {devices} as {}.",
+            names.join("; ")
+        );
     }
     if request.nodes_with_claimed_gpus > 0 {
         let nodes = count_with_verb(request.nodes_with_claimed_gpus, "node", ["offers", "offer"]);

@@ -6,7 +6,8 @@ use crate::subject::{Subject, sentence};
 use crate::units::{count, label};
 use slotwise_decide::node_reason::NodeReason;
 use slotwise_decide::values::{
-    AddedNodes, GroupLimit, GroupName, GroupSource, MAX_CHOICES, ScaleUpUncertainty, UnknownGroup,
+    AddedNodes, EXPENDABLE_CUTOFF, GroupLimit, GroupName, GroupSource, MAX_CHOICES,
+    ScaleUpUncertainty, UnknownGroup, Unlikely,
 };
 use slotwise_document::words::{self, quote};
 use slotwise_document::{Code, Finding, Span};
@@ -165,7 +166,32 @@ pub fn assumes_no_new_node(unknown: &UnknownGroup) -> Stated {
             ),
             "Describe the group's nodes in the `nodeTemplates` setting.",
         ),
-        UnknownGroup::Devices(group) => assume(
+        UnknownGroup::Unlikely(group, Unlikely::NoGpuType) => assume(
+            "new-node",
+            format!(
+                "cluster-autoscaler does not know that the nodes of {} have GPUs",
+                title(group)
+            ),
+            "The annotation `gpu-count` is ignored without `capacity.cluster-autoscaler.kubernetes.io/gpu-type`, unless the \
+             infrastructure template reports GPUs itself. Ask a cluster admin to add that annotation.",
+        ),
+        UnknownGroup::Unlikely(group, Unlikely::GpuShares) => assume(
+            "new-node",
+            format!(
+                "no NodeOverlay tells Karpenter that the nodes of {} share their GPUs",
+                title(group)
+            ),
+            "Karpenter sizes a new node by its instance type's GPUs, and not by the shares that a running node offers.",
+        ),
+        UnknownGroup::Unlikely(group, Unlikely::Expendable) => assume(
+            "autoscaler",
+            format!(
+                "cluster-autoscaler adds no node to {} for a pod whose priority is below {EXPENDABLE_CUTOFF}",
+                title(group)
+            ),
+            "That is the default of `--expendable-pods-priority-cutoff`. Use a PriorityClass with a higher value.",
+        ),
+        UnknownGroup::Unlikely(group, Unlikely::Devices) => assume(
             "new-node",
             format!(
                 "{} adds no nodes with the GPUs or other devices that the pod requests",

@@ -19,7 +19,7 @@ pub fn lost_gpus(manager: &str, total: &WasteTotal) -> Concern {
         code: waste::code(total.kind).to_owned(),
         manager: manager.to_owned(),
         gpus: total.idle,
-        message: sentence(&waste::clause(total, total.idle, "idle GPU")),
+        message: sentence(&waste::clause(total, total.idle, "idle ")),
         node,
         pool: None,
         pod: None,

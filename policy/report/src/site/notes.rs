@@ -4,10 +4,11 @@ use super::{pools, waste};
 use crate::file;
 use crate::units::plain_list;
 use slotwise_decide::pools::gpu_label::WrongGpuLabel;
-use slotwise_decide::site_notes::SiteNote;
+use slotwise_decide::site_notes::{Offered, SiteNote};
 use slotwise_decide::values::Kind;
 use slotwise_document::words::{self, quote};
 use slotwise_document::{Code, Finding, Span};
+use std::collections::BTreeMap;
 
 const HOW_TO_LOAD_AGENTS: &str = "Load the output of `det dev curl /api/v1/agents`.";
 
@@ -58,6 +59,7 @@ pub fn finding(note: &SiteNote) -> Finding {
             .warning()
             .help("Load the cluster again, under the name of one of the config's managers."),
         SiteNote::Waste(total) => waste::finding(total),
+        SiteNote::UnknownResources { resources, manager } => unknown_resources(resources, manager.as_deref()),
         SiteNote::WrongGpuLabel(wrong) => wrong_gpu_label(wrong),
         SiteNote::SizeTooLarge { name, span } => Code::SizeTooLarge
             .at(*span, format!("No node can hold a notebook of size {}, even when idle.", quote(name)))
@@ -66,6 +68,22 @@ pub fn finding(note: &SiteNote) -> Finding {
             .at(*span, format!("A user who picks {} gets no notebook. {}", quote(name), file::summary_of(check, &check.decision)))
             .help("Change or remove this profile or choice. Check its spawn to see every reason."),
     }
+}
+
+fn unknown_resources(resources: &BTreeMap<String, Offered>, manager: Option<&str>) -> Finding {
+    let listed = resources.iter().map(|(name, offered)| {
+        let nodes = words::count(offered.nodes, "node");
+        format!("{} ({} on {nodes})", quote(name), offered.amount)
+    });
+    Code::UnknownResources
+        .anywhere(format!(
+            "No pool{} counts the extended resources that are not known accelerators: {}.",
+            for_manager(manager),
+            plain_list(&Vec::from_iter(listed), "and")
+        ))
+        .help(
+            "Verdicts do count these resources. A node's details show how much of each is in use.",
+        )
 }
 
 pub(crate) fn how_to_load() -> String {

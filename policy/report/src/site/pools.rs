@@ -3,13 +3,13 @@
 use crate::causes::{quota, scale_up, unmatched};
 use crate::node_reasons;
 use crate::subject::sentence;
-use crate::units::{count, label};
+use crate::units::{amount, count, label};
 use slotwise_api::PoolLimit;
 use slotwise_decide::pools::faults::{Miscount, MiscountCause};
 use slotwise_decide::pools::limit::{Limit, LimitCause};
 use slotwise_decide::pools::membership::MembershipReason;
 use slotwise_decide::site_notes::EmptyBecause;
-use slotwise_decide::values::{AddedNodes, AgentState, toleration_for};
+use slotwise_decide::values::{AddedNodes, AgentState, Resource, toleration_for};
 use slotwise_document::words::{self, quote};
 use slotwise_document::{Change, Code, Finding, Span};
 use slotwise_frontends::platforms::determined::stock;
@@ -81,6 +81,11 @@ pub(crate) fn miscount(miscount: &Miscount) -> Finding {
             finding.fix("Add the toleration", add)
         }
     }
+}
+
+/// The name of a slot of this many bytes, such as "8Gi of memory".
+pub fn memory_slot(bytes: i64) -> String {
+    amount(&Resource::MEMORY, &Resource::MEMORY.rounded(bytes), false)
 }
 
 pub fn limit(limit: &Limit) -> PoolLimit {

@@ -5,7 +5,7 @@ use crate::subject::sentence;
 use crate::units::{amount, count, share};
 use slotwise_decide::pools::unusable::Unusable;
 use slotwise_decide::pools::waste::{WasteDetail, WasteKind, WasteTotal};
-use slotwise_decide::values::Resource;
+use slotwise_decide::values::{Resource, Sharing};
 use slotwise_document::words::{self, quote};
 use slotwise_document::{Code, Finding};
 
@@ -31,7 +31,7 @@ fn diagnostic(kind: WasteKind) -> (Code, &'static str) {
         ),
         WasteKind::Shared => (
             Code::SharedDevices,
-            "Each advertised `nvidia.com/gpu` is one slot. Other resource names are slots only in inferred pools.",
+            "Each advertised partition or share is one slot, in a pool whose pod requests that resource.",
         ),
     }
 }
@@ -44,35 +44,51 @@ pub fn code(kind: WasteKind) -> &'static str {
     }
 }
 
-/// A clause such as "3 GPUs on 2 nodes are in no pool". `noun` is what to call one of the `devices`.
-pub(crate) fn clause(total: &WasteTotal, devices: i64, noun: &str) -> String {
+fn device(are_gpus: bool) -> &'static str {
+    if are_gpus { "GPU" } else { "accelerator" }
+}
+
+/// A clause such as "3 GPUs on 2 nodes are in no pool". `adjective` is empty, or ends with a space.
+pub(crate) fn clause(total: &WasteTotal, devices: i64, adjective: &str) -> String {
+    let noun = match total.kind {
+        WasteKind::Shared => "device",
+        _ => device(total.are_gpus),
+    };
     let (nodes, has, offers) = match total.nodes.as_slice() {
         [only] => (format!("node {}", quote(only)), "has", "offers"),
         several => (words::count(several.len(), "node"), "have", "offer"),
     };
     let what = match (total.kind, devices) {
+        (WasteKind::NotAdvertised, _) if total.devices > 0 => {
+            let labelled = count(total.devices, noun);
+            return match total.nodes.len() {
+                1 => format!("{nodes} has {labelled} by its labels, but offers none"),
+                _ => format!("{nodes} have at least {labelled} by their labels, but offer none"),
+            };
+        }
+        (WasteKind::NotAdvertised, _) if !total.are_gpus => {
+            return format!("{nodes} {has} an accelerator label but {offers} no accelerators");
+        }
         (WasteKind::NotAdvertised, _) => {
             return format!("{nodes} {has} a GPU label but {offers} no GPUs");
         }
         (WasteKind::InNoPool, _) => "in no pool",
         (WasteKind::NotAllocatable, _) => "installed but not allocatable",
         (WasteKind::Overcommitted, _) => "held by pods but no longer offered",
-        (WasteKind::Shared, 1) => "a MIG partition or a share, and not a whole GPU",
-        (WasteKind::Shared, _) => "MIG partitions or shares, and not whole GPUs",
+        (WasteKind::Shared, 1) => "a partition or a share, and not a whole GPU",
+        (WasteKind::Shared, _) => "partitions or shares, and not whole GPUs",
         (WasteKind::Offline, _) => "offline",
         (WasteKind::Stranded, _) => "stranded",
     };
     let verb = if devices == 1 { "is" } else { "are" };
-    format!("{} on {nodes} {verb} {what}", count(devices, noun))
+    format!(
+        "{} on {nodes} {verb} {what}",
+        count(devices, &format!("{adjective}{noun}"))
+    )
 }
 
 pub fn finding(total: &WasteTotal) -> Finding {
-    let noun = if total.kind == WasteKind::Shared {
-        "device"
-    } else {
-        "GPU"
-    };
-    let mut clause = clause(total, total.devices, noun);
+    let mut clause = clause(total, total.devices, "");
     if total.nodes.len() > 1 {
         clause += &format!(": {}", words::list_of(&total.nodes, "and"));
     }
@@ -134,18 +150,43 @@ pub fn detail(detail: &WasteDetail) -> String {
             }
             text
         }
-        WasteDetail::NotAdvertised { label } => {
-            format!("The node has the label `{label}`, but no allocatable GPU.")
-        }
-        WasteDetail::NotAllocatable { installed, offered } => format!(
+        WasteDetail::NotAdvertised {
+            label,
+            labelled,
+            are_gpus,
+        } => match labelled {
+            Some(devices @ 1..) => format!(
+                "The node has {} by its labels, but offers none.",
+                count(*devices, device(*are_gpus))
+            ),
+            _ => format!(
+                "The node has the label `{label}`, but no allocatable {}.",
+                device(*are_gpus)
+            ),
+        },
+        WasteDetail::NotAllocatable {
+            are_gpus,
+            installed,
+            offered,
+        } => format!(
             "The node has {}, but offers {offered}.",
-            count(*installed, "GPU")
+            count(*installed, device(*are_gpus))
         ),
-        WasteDetail::Overcommitted { held, offered } => format!(
+        WasteDetail::Overcommitted {
+            are_gpus,
+            held,
+            offered,
+        } => format!(
             "Pods hold {}, but the node offers {offered}.",
-            count(*held, "GPU")
+            count(*held, device(*are_gpus))
         ),
-        WasteDetail::Shared(sharing) => format!("Each `nvidia.com/gpu` is {}.", share(sharing)),
+        WasteDetail::Shared(sharing) => {
+            let resource = match sharing {
+                Sharing::AmdPartition { .. } => Resource::AMD,
+                _ => Resource::NVIDIA,
+            };
+            format!("Each {} is {}.", quote(resource.name()), share(sharing))
+        }
         WasteDetail::Renamed {
             resource,
             offered,

@@ -1,7 +1,7 @@
 //! Estimates how many copies of a pod fit on the nodes that the groups can add within their limits.
 
 use super::group::{Group, GroupName, Limit};
-use super::new_node::{NewNode, ScaleUpUncertainty};
+use super::new_node::{NewNode, ScaleUpUncertainty, Unlikely};
 use super::{ScaleUpRequest, new_node};
 use crate::placement::copies;
 use crate::scheduling::{ClusterView, Filters, Interaction, Rejection, matches_affinity};
@@ -22,6 +22,7 @@ pub struct AddedNodes {
     pub nodes: Option<i64>,
     pub uncertainties: Vec<ScaleUpUncertainty>,
     pub has_limits: bool,
+    pub unlikely: Option<Unlikely>,
 }
 
 /// What all groups together would add.
@@ -72,7 +73,7 @@ pub struct Estimator<'a> {
 }
 
 impl Estimator<'_> {
-    /// Counts what the groups can add. New nodes with `is_unlikely` count only if
+    /// Counts what the groups can add. Unlikely new nodes count only if
     /// `includes_unlikely` is set.
     pub fn count(&self, groups: &[Group], includes_unlikely: bool) -> NewCapacity {
         let copies_interact = self.request.count > 1
@@ -142,7 +143,7 @@ impl Estimator<'_> {
         let new_nodes = group
             .new_nodes
             .iter()
-            .filter(|each| includes_unlikely || !each.is_unlikely);
+            .filter(|each| includes_unlikely || each.unlikely.is_none());
         let mut usable_nodes: Vec<UsableNode<'g>> = new_nodes.filter_map(usable).collect();
         usable_nodes
             .sort_by_key(|usable| (usable.new_node.uncertainties.len(), Reverse(usable.room)));
@@ -194,6 +195,7 @@ impl Estimator<'_> {
             nodes: if is_sized { nodes } else { None },
             uncertainties,
             has_limits: !group.limits.is_empty(),
+            unlikely: usable.new_node.unlikely,
         }
     }
 

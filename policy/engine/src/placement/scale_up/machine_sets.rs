@@ -4,7 +4,7 @@
 //! Follows kubernetes/autoscaler, `cluster-autoscaler/cloudprovider/clusterapi`.
 
 use super::group::{Group, Limit, Source};
-use super::new_node::{LabelMap, NewNode, ZONE};
+use super::new_node::{LabelMap, NewNode, Unlikely, ZONE};
 use super::{ScaleUpRequest, new_node};
 use slotwise_cluster::conventions::INSTANCE_TYPE_LABEL;
 use slotwise_cluster::stores::scaling::{MachineDeployment, MachineSet, SetMetadata, SetSpec};
@@ -119,10 +119,20 @@ fn declared(
     let taints = node.taints.iter().cloned();
     let taints = taints.chain(metadata.annotations.node_taints()).collect();
     let mut new_node = NewNode::new(labels, taints, size, request.daemons_like(of_its_type));
-    let guesses_gpus = !is_declared && !capacity.has_gpu() && request.pod.pod.requests.gpus() > 0;
+    let requests = &request.pod.pod.requests;
+    let guesses_gpus = !is_declared && !capacity.has_gpu() && requests.has_gpu();
     new_node.assume_size(request, |resource| {
         new_node::is_basic(resource) || (guesses_gpus && resource.is_gpu())
     });
-    new_node.is_unlikely = guesses_gpus;
+    // Upstream's `InstanceCapacity` ignores `gpu-count` without `gpu-type`. OpenShift's takes the GPUs to be NVIDIA's.
+    let annotations = &metadata.annotations;
+    let lacks_gpu_type = source == Source::MachineDeployment
+        && !annotations.gpus.is_empty()
+        && annotations.gpu_type.is_empty();
+    if guesses_gpus {
+        new_node.unlikely = Some(Unlikely::Devices);
+    } else if lacks_gpu_type && requests.has_gpu() {
+        new_node.unlikely = Some(Unlikely::NoGpuType);
+    }
     new_node
 }

@@ -15,7 +15,7 @@ mod undescribed;
 pub use estimator::AddedNodes;
 pub use group::{GroupName, Limit, Source};
 pub use karpenter::MAX_CHOICES;
-pub use new_node::ScaleUpUncertainty;
+pub use new_node::{ScaleUpUncertainty, Unlikely};
 
 use super::{Replicas, copies};
 use crate::Destination;
@@ -26,6 +26,10 @@ use new_node::NewNode;
 use slotwise_cluster::stores::scaling::{ConfigMap, MachineDeployment, MachineSet, NodePool};
 use slotwise_cluster::{Cluster, Kind, Node, NodeUsage};
 use std::cell::OnceCell;
+
+/// cluster-autoscaler adds no node for a pod whose priority is below this. It is the default of
+/// `--expendable-pods-priority-cutoff`, which `core/utils/expendable.go` applies.
+pub const EXPENDABLE_CUTOFF: i64 = -10;
 
 /// What autoscalers could add for one pod set.
 #[derive(Default)]
@@ -50,8 +54,8 @@ pub enum Unknown {
     Undescribed(GroupName),
     /// Nothing shows what the group's nodes are like.
     NoNodeDescription(GroupName),
-    /// The group would be enough if its nodes had the devices that the pod requests.
-    Devices(GroupName),
+    /// The group would be enough if it added a node that it probably does not add.
+    Unlikely(GroupName, Unlikely),
     /// The group would be enough if a new node could satisfy the pod's volume or device claims.
     Claims(GroupName),
     /// The object of this kind and name may describe a group, but cannot be read.
@@ -175,7 +179,25 @@ impl<'a> ScaleUpRequest<'a> {
         groups.extend(machine_sets::groups(self));
         groups.extend(templates::groups(self));
         groups.extend(status::groups(self, &groups));
+        if self.pod.pod.priority < EXPENDABLE_CUTOFF {
+            for group in &mut groups {
+                if self.is_of_cluster_autoscaler(group) {
+                    for new_node in &mut group.new_nodes {
+                        new_node.unlikely.get_or_insert(Unlikely::Expendable);
+                    }
+                }
+            }
+        }
         groups
+    }
+
+    /// A template in the settings is taken to be Karpenter's if the cluster has NodePools.
+    fn is_of_cluster_autoscaler(&self, group: &Group) -> bool {
+        match group.name.source {
+            Source::MachineSet | Source::MachineDeployment | Source::Status => true,
+            Source::Template => self.destination.lister.all::<NodePool>().next().is_none(),
+            Source::NodePool | Source::Label => false,
+        }
     }
 }
 
@@ -337,20 +359,16 @@ fn rejected(groups: &[Group], estimator: &Estimator<'_>) -> Vec<(GroupName, NewN
 
 /// Returns the groups that count in `optimistic` only because unconfirmed nodes were included.
 fn unconfirmed_groups(optimistic: NewCapacity, sure: &NewCapacity) -> Vec<Unknown> {
-    let is_sure = |name: &GroupName| sure.additions.iter().any(|each| each.group == *name);
-    let names = optimistic
-        .additions
-        .into_iter()
-        .map(|addition| addition.group);
-    let mut names: Vec<GroupName> = names.collect();
-    if !names.iter().all(is_sure) {
-        names.retain(|name| !is_sure(name));
+    let is_sure = |added: &AddedNodes| sure.additions.iter().any(|each| each.group == added.group);
+    let mut additions = optimistic.additions;
+    if !additions.iter().all(is_sure) {
+        additions.retain(|added| !is_sure(added));
     }
-    let unknown = |name: GroupName| match name.source {
-        Source::Label => Unknown::Undescribed(name),
-        _ => Unknown::Devices(name),
+    let unknown = |added: AddedNodes| match added.group.source {
+        Source::Label => Unknown::Undescribed(added.group),
+        _ => Unknown::Unlikely(added.group, added.unlikely.unwrap_or(Unlikely::Devices)),
     };
-    names.into_iter().map(unknown).collect()
+    additions.into_iter().map(unknown).collect()
 }
 
 /// Returns why the filters cannot tell whether the group's new node would accept the pod, if that

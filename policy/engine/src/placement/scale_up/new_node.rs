@@ -66,14 +66,27 @@ pub enum ScaleUpUncertainty {
     Shared,
 }
 
+/// Why an autoscaler probably does not add a node that would accept the pod.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unlikely {
+    /// Nothing in the group suggests that its nodes have the pod's devices.
+    Devices,
+    /// A MachineDeployment gives a number of GPUs, but not their resource name.
+    NoGpuType,
+    /// Karpenter counts an instance type's GPUs, and not the shares that its nodes advertise.
+    GpuShares,
+    /// The pod's priority is below `EXPENDABLE_CUTOFF`.
+    Expendable,
+}
+
 #[derive(Clone, Debug)]
 pub struct NewNode {
     pub node: Node,
     /// The DaemonSet pods and static pods that the node would run.
     pub usage: NodeUsage,
     pub uncertainties: Vec<ScaleUpUncertainty>,
-    /// The node is assumed to have the pod's devices, although nothing in its group suggests that.
-    pub is_unlikely: bool,
+    /// Such a node never counts for a verdict, and only gives an assumption.
+    pub unlikely: Option<Unlikely>,
 }
 
 impl NewNode {
@@ -123,7 +136,7 @@ impl NewNode {
             node: renamed(node, 0),
             usage,
             uncertainties: Vec::new(),
-            is_unlikely: false,
+            unlikely: None,
         }
     }
 
@@ -191,7 +204,11 @@ pub fn renamed(node: &Node, number: usize) -> Node {
 /// Picks the node that represents a group. That is a node with the most GPUs, because a broken node
 /// has fewer.
 pub fn typical(members: &[usize], cluster: &Cluster) -> Option<usize> {
-    let gpus = |index: &usize| cluster.node(*index).map(|each| each.allocatable.gpus());
+    let gpus = |index: &usize| {
+        cluster
+            .node(*index)
+            .map(|each| each.allocatable.gpu_devices())
+    };
     members.iter().copied().max_by_key(gpus)
 }
 

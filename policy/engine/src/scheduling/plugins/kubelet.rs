@@ -149,14 +149,21 @@ impl NumaLimits {
 }
 
 /// Whether the device plugin refuses to give a container several shares of a GPU. NVIDIA's plugin
-/// refuses for MPS, and GKE's plugin for time slices. In other cases the answer depends on a
-/// setting that no object shows.
+/// refuses for MPS. GKE's plugin refuses for time slices, and for MPS on a node with several GPUs
+/// (`ValidateRequest` in container-engine-accelerators, `pkg/gpu/nvidia/gpusharing`). In other
+/// cases the answer depends on a setting that no object shows.
 fn gives_only_one(node: &Node, resource: &Resource) -> bool {
     let is_on_gke = || node.labels.value(GKE_SHARING_LABEL).is_some();
     match node.hardware.part_of_a_gpu(resource) {
-        Some(Sharing::Mps { .. }) => !is_on_gke(),
+        Some(Sharing::Mps { per_gpu }) => {
+            let shares = node
+                .capacity
+                .get(resource)
+                .max(node.allocatable.get(resource));
+            !is_on_gke() || shares > per_gpu
+        }
         Some(Sharing::TimeSlices { .. }) => is_on_gke(),
-        Some(Sharing::Mig { .. }) | None => false,
+        Some(Sharing::Mig { .. } | Sharing::AmdPartition { .. }) | None => false,
     }
 }
 
@@ -191,7 +198,12 @@ mod tests {
             (nvidia, "mps", 1, vec![]),
             (nvidia, "mps", 2, vec![Rejection::Kubelet(SeveralShares)]),
             (nvidia, "time-slicing", 2, vec![]),
-            (GKE_SHARING_LABEL, "mps", 2, vec![]),
+            (
+                GKE_SHARING_LABEL,
+                "mps",
+                2,
+                vec![Rejection::Kubelet(SeveralShares)],
+            ),
             (
                 GKE_SHARING_LABEL,
                 "time-sharing",

@@ -62,6 +62,7 @@ filters! {
         pub mod pod_topology_spread;
         pub mod volume_binding;
         pub mod dynamic_resources;
+        pub mod hami;
         pub mod kubelet;
     }
 }

@@ -34,7 +34,7 @@ pub(super) fn placement(template: &Template) -> YamlNode {
     });
     let gpu = needs(template)
         .into_iter()
-        .find(|(resource, _)| resource.is_gpu());
+        .find(|(resource, _)| resource.is_gpu_device());
     let fields = ["nodeSelector", "nodeName", "runtimeClassName"].map(|key| spec.get(key).clone());
     let rest = [
         required.clone(),
@@ -231,7 +231,7 @@ impl ChartPool {
         let order = [Resource::MEMORY, Resource::CPU];
         let smallest = sized.min_by_key(|(_, pod)| {
             (
-                pod.pod.requests.gpus(),
+                pod.pod.requests.gpu_devices(),
                 order
                     .each_ref()
                     .map(|resource| pod.pod.requests.get(resource)),
@@ -245,12 +245,16 @@ impl ChartPool {
             return Err(Uncountable::InvalidPod(error.unwrap_or_default()));
         };
         let template = without_home(&offering.template);
-        if let Some((gpu, _)) = pod.needs.iter().find(|(resource, _)| resource.is_gpu()) {
+        if let Some((gpu, _)) = pod
+            .needs
+            .iter()
+            .find(|(resource, _)| resource.is_gpu_device())
+        {
             let slot = Slot {
                 resource: gpu.clone(),
                 size: 1,
             };
-            return Ok((with_slots(template, &slot, 1), slot));
+            return Ok((template, slot));
         }
         let mut sizes = order.into_iter().map(|resource| Slot {
             size: pod.pod.requests.get(&resource),

@@ -4,10 +4,11 @@
 //! Follows Karpenter, `pkg/controllers/provisioning/scheduling`.
 
 mod choices;
+mod devices;
 mod unseen_type;
 
 use super::group::{Group, Limit, Source};
-use super::new_node::{LabelMap, NewNode, ScaleUpUncertainty, ZONE};
+use super::new_node::{LabelMap, NewNode, ScaleUpUncertainty, Unlikely, ZONE};
 use super::{ScaleUpRequest, new_node};
 use crate::scheduling::{PodInfo, node_affinity};
 use choices::{Choices, is_hardware, is_well_known, normalized, requirement};
@@ -21,19 +22,6 @@ pub const POOL_LABEL: &str = "karpenter.sh/nodepool";
 /// NodePools are tried only for a pod with at most this many affinity terms or values of well-known
 /// labels.
 pub const MAX_CHOICES: usize = 500;
-
-/// Besides GPUs, Karpenter knows which instance types have these devices.
-const DEVICES: [&str; 5] = [
-    "aws.amazon.com/neuron",
-    "aws.amazon.com/neuroncore",
-    "habana.ai/gaudi",
-    "vpc.amazonaws.com/efa",
-    "vpc.amazonaws.com/pod-eni",
-];
-
-fn is_known_device(resource: &Resource) -> bool {
-    [Resource::NVIDIA, Resource::AMD].contains(resource) || DEVICES.contains(&resource.name())
-}
 
 pub fn groups(request: &ScaleUpRequest<'_>) -> Vec<Group> {
     if has_too_many_choices(request) {
@@ -206,19 +194,40 @@ fn of_seen_type(
     let hardware = new_node::label_map(sibling.labels.iter().filter(|(key, _)| is_hardware(key)));
     let mut size = Resources::default();
     for (resource, amount) in sibling.allocatable.iter() {
-        if new_node::is_basic(&resource) || resource == Resource::PODS || is_known_device(&resource)
+        if new_node::is_basic(&resource)
+            || resource == Resource::PODS
+            || devices::is_known(&resource)
         {
             size.add(&resource, amount);
         }
     }
-    let build = |mut labels: LabelMap| {
+    let type_name = sibling
+        .hardware
+        .instance_type
+        .as_deref()
+        .unwrap_or_default();
+    let gpus = devices::gpus_behind_shares(sibling);
+    let mut new_nodes = Vec::new();
+    for mut labels in label_sets.iter().cloned() {
         labels.retain(|key, _| !is_hardware(key));
         labels.extend(hardware.clone());
         let mut new_node = build_node(pool, choices, labels, size.clone(), Some(index), request);
         new_node.node.capacity = sibling.capacity.clone();
-        new_node
-    };
-    label_sets.iter().cloned().map(build).collect()
+        new_node.assume_size(request, |resource| {
+            devices::is_network(resource) && devices::name_suggests(type_name, resource)
+        });
+        if let Some(gpus) = gpus {
+            new_nodes.push(NewNode {
+                unlikely: Some(Unlikely::GpuShares),
+                ..new_node.clone()
+            });
+            for amounts in [&mut new_node.node.allocatable, &mut new_node.node.capacity] {
+                amounts.add(&Resource::NVIDIA, gpus - amounts.get(&Resource::NVIDIA));
+            }
+        }
+        new_nodes.push(new_node);
+    }
+    new_nodes
 }
 
 fn build_node(

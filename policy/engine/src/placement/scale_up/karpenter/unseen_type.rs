@@ -2,8 +2,8 @@
 //! show its size.
 
 use super::choices::{Choices, instance_property, requirement};
-use super::{build_node, is_known_device, label_sets};
-use crate::placement::scale_up::new_node::{LabelMap, NewNode};
+use super::{build_node, devices, label_sets};
+use crate::placement::scale_up::new_node::{LabelMap, NewNode, Unlikely};
 use crate::placement::scale_up::{ScaleUpRequest, new_node};
 use slotwise_cluster::conventions::INSTANCE_TYPE_LABEL;
 use slotwise_cluster::stores::scaling::NodePool;
@@ -35,12 +35,12 @@ pub fn new_nodes(
     let (size, size_labels) = size(choices, request);
     let may_have = |resource: &Resource| {
         new_node::is_basic(resource)
-            || (is_known_device(resource) && !is_ruled_out(resource, choices))
+            || (devices::is_known(resource) && !is_ruled_out(resource, choices))
     };
     let needs = || request.pod.needs.iter().map(|(resource, _)| resource);
     let is_unlikely = is_narrowed(choices)
         && needs()
-            .filter(|resource| is_known_device(resource))
+            .filter(|resource| devices::is_known(resource))
             .any(|device| !has_sign_of(device, pool, choices, members));
     let build = |mut labels: LabelMap| {
         labels.extend(size_labels.clone());
@@ -49,12 +49,14 @@ pub fn new_nodes(
         // A label gives the node's capacity, of which the system reserves an unknown part.
         new_node.mark_size_uncertain(needs().filter(|each| new_node::is_basic(each)).cloned());
         // A node counts against the NodePool's limits even if the pod requests nothing.
-        new_node.node.capacity = size.clone();
-        for (resource, least) in [(Resource::CPU, 1000), (Resource::MEMORY, 1)] {
-            let lacking = (least - size.get(&resource)).max(0);
-            new_node.node.capacity.add(&resource, lacking);
+        let mut least = size.clone();
+        for (resource, amount) in new_node.node.allocatable.iter() {
+            if resource.is_gpu() {
+                least.add(&resource, amount - size.get(&resource));
+            }
         }
-        new_node.is_unlikely = is_unlikely;
+        new_node.node.capacity = devices::least_capacity(&least);
+        new_node.unlikely = is_unlikely.then_some(Unlikely::Devices);
         new_node
     };
     label_sets(choices, request)
@@ -137,7 +139,7 @@ fn is_ruled_out(device: &Resource, choices: &Choices<'_>) -> bool {
         .allowed
         .iter()
         .any(|each| is_about_gpus(&each.key.text) && each.operator == "DoesNotExist");
-    device.is_gpu() && (forbids || choices.keys(&[]).into_iter().any(rules_out))
+    devices::has_gpu_labels(device) && (forbids || choices.keys(&[]).into_iter().any(rules_out))
 }
 
 fn names_types(key: &str) -> bool {
@@ -149,11 +151,6 @@ fn names_types(key: &str) -> bool {
 fn is_narrowed(choices: &Choices<'_>) -> bool {
     let mut keys = choices.keys(&[]).into_iter();
     keys.any(|key| names_types(key) && choices.is_bounded(key))
-}
-
-/// The names of GPU instance families start with `g` or `p` on AWS, and with `N` on Azure.
-fn sounds_like_gpus(name: &str) -> bool {
-    name.starts_with(['g', 'p', 'N']) || name.to_lowercase().starts_with("standard_n")
 }
 
 /// Whether the NodePool's limits, taints, nodes or requirements suggest that it provides this
@@ -168,19 +165,23 @@ fn has_sign_of(
         let node = choices.cluster.node(*index);
         node.is_some_and(|each| each.allocatable.get(device) > 0)
     };
+    let describes_it = |key: &str| {
+        if devices::is_neuron(device) {
+            instance_property(key).is_some_and(|property| property.starts_with("accelerator-"))
+        } else {
+            devices::has_gpu_labels(device) && is_about_gpus(key)
+        }
+    };
     let hints = |key: &str| {
-        let is_named = || {
-            choices
-                .values(key)
-                .iter()
-                .any(|name| sounds_like_gpus(name))
-        };
-        (is_about_gpus(key) && !choices.values(key).is_empty())
-            || (names_types(key) && choices.is_bounded(key) && is_named())
+        let suggests = |name: &String| devices::name_suggests(name, device);
+        (describes_it(key) && !choices.values(key).is_empty())
+            || (names_types(key)
+                && choices.is_bounded(key)
+                && choices.values(key).iter().any(suggests))
     };
     let mut taints = pool.spec.template.spec.taints.iter();
     pool.spec.limits.get(device).is_some()
         || taints.any(|taint| taint.key == device.name())
         || members.iter().any(has_it)
-        || (device.is_gpu() && choices.keys(&[]).into_iter().any(hints))
+        || choices.keys(&[]).into_iter().any(hints)
 }

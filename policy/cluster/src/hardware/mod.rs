@@ -2,11 +2,15 @@
 //!
 //! The `nvidia.com` labels follow NVIDIA's k8s-device-plugin, `internal/lm/resource.go`.
 
+pub mod accelerators;
+pub mod hami;
+
 use crate::conventions::INSTANCE_TYPE_LABEL;
 use crate::{Labels, Resource};
+use accelerators::Unit;
 use std::fmt;
 
-pub const MODEL_LABELS: [&str; 8] = [
+pub const MODEL_LABELS: [&str; 12] = [
     "nvidia.com/gpu.product",
     "amd.com/gpu.product-name",
     "beta.amd.com/gpu.product-name",
@@ -15,6 +19,16 @@ pub const MODEL_LABELS: [&str; 8] = [
     "eks.amazonaws.com/instance-gpu-name",
     "k8s.amazonaws.com/accelerator",
     "gpu.nvidia.com/class",
+    "gpu.intel.com/product",
+    "cloud.google.com/gke-tpu-accelerator",
+    "karpenter.k8s.aws/instance-accelerator-name",
+    "eks.amazonaws.com/instance-accelerator-name",
+];
+
+/// AMD's node labeller writes one of these, with a value such as `cpx_nps4`.
+const AMD_PARTITION_LABELS: [&str; 2] = [
+    "amd.com/compute-memory-partition",
+    "amd.com/gpu.compute-memory-partition",
 ];
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -24,14 +38,17 @@ pub struct Hardware {
     pub sharing: Option<Sharing>,
     /// A scheduler extender, such as HAMi, hands out parts of the node's GPUs.
     pub has_extender: bool,
+    /// The number of cards whose shares HAMi advertises as `nvidia.com/gpu`.
+    pub hami_cards: Option<u16>,
 }
 
-/// What one `nvidia.com/gpu` is on a node that shares its GPUs.
+/// What one `nvidia.com/gpu` or `amd.com/gpu` is on a node that shares its GPUs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Sharing {
     TimeSlices { per_gpu: Option<i64> },
     Mps { per_gpu: i64 },
     Mig { profile: String },
+    AmdPartition { mode: String },
 }
 
 impl Hardware {
@@ -42,23 +59,32 @@ impl Hardware {
             instance_type: labels.value(INSTANCE_TYPE_LABEL).map(str::to_owned),
             sharing: Sharing::of(labels),
             has_extender: false,
+            hami_cards: None,
         }
     }
 
     /// The name of a slot of this resource on this hardware, such as the GPU model.
     pub fn slot_name(&self, resource: &Resource) -> String {
-        let gpu_model = if *resource == Resource::CPU {
-            None
-        } else {
+        let gpu_model = if resource.is_gpu() {
             self.gpu_model.as_deref()
+        } else {
+            None
         };
         let model = gpu_model
             .or(self.instance_type.as_deref())
             .unwrap_or("unlabelled");
         match self.part_of_a_gpu(resource) {
             Some(part) => format!("{model} ({part})"),
+            None if self.hami_cards.is_some() && *resource == Resource::NVIDIA => {
+                format!("{model} (HAMi share)")
+            }
             None => model.to_owned(),
         }
+    }
+
+    /// Whether the node advertises parts of GPUs under the name of whole GPUs.
+    pub fn divides_gpus(&self) -> bool {
+        self.sharing.is_some() || self.hami_cards.is_some()
     }
 
     /// The kind of GPU share that one unit of this resource is. `None` if the resource is not a share.
@@ -69,7 +95,18 @@ impl Hardware {
                 profile: profile.to_owned(),
             });
         }
+        if let Some(mode) = name.strip_prefix("amd.com/")
+            && !mode.starts_with("gpu")
+            && resource.unit() == Some(Unit::PartOfGpu)
+        {
+            return Some(Sharing::AmdPartition {
+                mode: mode.to_owned(),
+            });
+        }
+        let is_amd = matches!(self.sharing, Some(Sharing::AmdPartition { .. }));
         match name {
+            "amd.com/gpu" if is_amd => self.sharing.clone(),
+            _ if is_amd => None,
             "nvidia.com/gpu" => self.sharing.clone(),
             "nvidia.com/gpu.shared" => self
                 .sharing
@@ -82,6 +119,14 @@ impl Hardware {
 
 impl Sharing {
     fn of(labels: &Labels) -> Option<Sharing> {
+        let amd_mode = AMD_PARTITION_LABELS
+            .iter()
+            .find_map(|key| labels.value(key));
+        if let Some(mode) = amd_mode.filter(|mode| !mode.starts_with("spx")) {
+            return Some(Sharing::AmdPartition {
+                mode: mode.to_owned(),
+            });
+        }
         let either = |nvidia, gke| labels.value(nvidia).or(labels.value(gke));
         let replicas = either(
             "nvidia.com/gpu.replicas",
@@ -120,6 +165,7 @@ impl fmt::Display for Sharing {
             } => write!(out, "time slice, {count} per GPU"),
             Sharing::Mps { per_gpu } => write!(out, "MPS share, {per_gpu} per GPU"),
             Sharing::Mig { profile } => write!(out, "MIG {profile}"),
+            Sharing::AmdPartition { mode } => write!(out, "partition {mode}"),
         }
     }
 }
