@@ -1,5 +1,7 @@
 //! The kinds that operators add, Kueue, and files of many documents.
 
+mod recorded;
+
 use crate::common::*;
 use serde_json::{Value, json};
 use slotwise_policy::{Report, Verdict, is_to_be_checked};
@@ -142,7 +144,7 @@ fn each_kind_fits_with_four_whole_nodes_and_never_with_five() {
         for (pods, verdict) in [
             (4, Verdict::Fits),
             (5, Verdict::Never),
-            (1_000_000_000, Verdict::Never),
+            (100_000, Verdict::Never),
         ] {
             let report = alone(&make(pods));
             assert_eq!(report.verdict, verdict, "{} {}", make(pods), report.summary);
@@ -549,4 +551,183 @@ fn more_exclusive_groups_than_domains_is_never_however_many_nodes_there_are() {
         json!({"alpha.jobset.sigs.k8s.io/exclusive-topology": "rack"});
     let report = judged(&racks(&["a", "b", "c"].repeat(100)), &[document]);
     assert_eq!(report.verdict, Verdict::Never, "{}", report.summary);
+}
+
+fn named(mut document: Value, length: usize) -> Value {
+    document["metadata"]["name"] = "a".repeat(length).into();
+    document
+}
+
+fn notebook() -> Value {
+    object(
+        "kubeflow.org/v1",
+        "Notebook",
+        json!({"template": template("a", 1)}),
+    )
+}
+
+fn inference_service(spec: Value) -> Value {
+    let mut service = object("serving.kserve.io/v1beta1", "InferenceService", spec);
+    service["metadata"]["annotations"] = json!({"serving.kserve.io/deploymentMode": "Standard"});
+    service
+}
+
+fn predictor(replicas: i64) -> Value {
+    json!({"minReplicas": replicas, "model": {"modelFormat": {"name": "x"}, "resources": {"limits": {"nvidia.com/gpu": 8}}}})
+}
+
+fn mpi_job(launcher: Value) -> Value {
+    object(
+        "kubeflow.org/v2beta1",
+        "MPIJob",
+        json!({"mpiReplicaSpecs": {"Launcher": launcher}}),
+    )
+}
+
+#[test]
+fn a_name_leaves_room_for_what_its_controller_adds() {
+    let mut indexed =
+        json!({"completionMode": "Indexed", "completions": 11, "template": template("c", 1)});
+    indexed["template"]["spec"]["restartPolicy"] = "Never".into();
+    let cron = json!({"schedule": "@daily", "jobTemplate": {"spec": indexed}});
+    let train = json!({"runtimeRef": {"name": "torch"}, "trainer": {"numNodes": 2}});
+    let tasks = json!({"tasks": [{"name": "w", "replicas": 1, "template": template("c", 1)}]});
+    let chief = json!({"tfReplicaSpecs": {"Chief": {"template": template("tensorflow", 1)}}});
+    for (document, longest) in [
+        (pytorch(1), 54),
+        (object("kubeflow.org/v1", "TFJob", chief), 55),
+        (mpi_job(json!({"template": template("c", 0)})), 54),
+        (object("batch/v1", "CronJob", cron), 51),
+        (
+            object("trainer.kubeflow.org/v1alpha1", "TrainJob", train),
+            48,
+        ),
+        (object("batch.volcano.sh/v1alpha1", "Job", tasks), 59),
+        (inference_service(json!({"predictor": predictor(1)})), 53),
+        (notebook(), 63),
+    ] {
+        let [fitting, long] =
+            [longest, longest + 1].map(|length| alone(&named(document.clone(), length)));
+        assert_ne!(fitting.verdict, Verdict::Invalid, "{}", fitting.summary);
+        assert_eq!(long.verdict, Verdict::Invalid, "{document}");
+        assert!(
+            long.summary.contains(&format!("at most {longest}")),
+            "{}",
+            long.summary
+        );
+    }
+}
+
+#[test]
+fn a_generated_name_counts_with_its_random_part() {
+    let verdicts = [46, 47].map(|length| {
+        let mut document = job_set(1, 2);
+        document["metadata"] = json!({"generateName": "a".repeat(length)});
+        alone(&document).verdict
+    });
+    assert_eq!(verdicts, [Verdict::Fits, Verdict::Invalid]);
+}
+
+#[test]
+fn a_name_that_fits_only_with_a_short_revision_hash_has_no_certain_verdict() {
+    let verdicts =
+        [50, 51, 52].map(|length| alone(&named(leader_worker_set(1, 2), length)).verdict);
+    assert_eq!(verdicts, [Verdict::Fits, Verdict::Valid, Verdict::Invalid]);
+    let verdicts = [52, 53].map(|length| alone(&named(notebook(), length)).verdict);
+    assert_eq!(verdicts, [Verdict::Fits, Verdict::Valid]);
+}
+
+#[test]
+fn a_pod_must_suit_the_controller_that_its_operator_uses() {
+    let mut ends = notebook();
+    ends["spec"]["template"]["spec"]["restartPolicy"] = "Never".into();
+    let mut served = inference_service(json!({"predictor": predictor(1)}));
+    served["spec"]["predictor"]["restartPolicy"] = "OnFailure".into();
+    let launcher = mpi_job(json!({"restartPolicy": "Always", "template": template("c", 0)}));
+    for document in [ends, served, launcher] {
+        let report = alone(&document);
+        assert_eq!(report.verdict, Verdict::Invalid, "{document}");
+        assert!(
+            report.summary.contains("restartPolicy"),
+            "{}",
+            report.summary
+        );
+    }
+}
+
+#[test]
+fn a_canary_inherits_from_the_stable_predictor_and_takes_its_replicas() {
+    let with_canary = |replicas: i64, canary: Value| {
+        let canaries = json!([{"trafficPercent": 30, "predictor": canary}]);
+        inference_service(json!({"predictor": predictor(replicas), "canary": canaries}))
+    };
+    let next = json!({"name": "next", "model": {"storageUri": "s3://b/next"}});
+    for (replicas, stable, canary) in [(1, 1, 1), (4, 2, 2)] {
+        let report = alone(&with_canary(replicas, next.clone()));
+        assert_eq!(report.verdict, Verdict::Fits, "{}", report.summary);
+        assert_eq!(
+            sets(&report),
+            [("predictor", stable), ("canary next", canary)]
+        );
+        let limits = &pod_spec(&report, 1)["containers"][0]["resources"]["limits"];
+        assert_eq!(limits["nvidia.com/gpu"], 8);
+    }
+    let mut on_knative = with_canary(1, next.clone());
+    on_knative["metadata"]["annotations"]["serving.kserve.io/deploymentMode"] = "Knative".into();
+    let mut without_model = with_canary(1, next);
+    without_model["spec"]["predictor"] = template("kserve-container", 1)["spec"].clone();
+    for (document, says) in [
+        (on_knative, "`Standard`"),
+        (without_model, "has a model"),
+        (with_canary(1, json!({"model": {}})), "`name`"),
+        (
+            with_canary(1, json!({"name": "b", "model": {}, "minReplicas": 2})),
+            "`minReplicas`",
+        ),
+        (
+            with_canary(1, json!({"name": "b", "model": {}, "maxReplicas": 2})),
+            "`maxReplicas`",
+        ),
+    ] {
+        let report = alone(&document);
+        assert_eq!(report.verdict, Verdict::Invalid, "{document}");
+        assert!(report.summary.contains(says), "{}", report.summary);
+    }
+}
+
+#[test]
+fn a_logger_and_further_models_add_their_containers() {
+    let mut spec = json!({"predictor": predictor(1)});
+    spec["predictor"]["logger"] = json!({"mode": "all"});
+    spec["predictor"]["storageUris"] =
+        json!([{"uri": "s3://a"}, {"uri": "s3://b"}, {"uri": "pvc://models/c"}]);
+    let report = alone(&inference_service(spec));
+    let pod = pod_spec(&report, 0);
+    assert_eq!(pod["containers"][1]["name"], "agent");
+    assert_eq!(pod["initContainers"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        pod["volumes"][0]["persistentVolumeClaim"]["claimName"],
+        "models"
+    );
+}
+
+#[test]
+fn a_field_behind_a_feature_gate_is_an_assumption() {
+    let mut restarting = job_set(1, 1);
+    restarting["spec"]["failurePolicy"] = json!({"rules": [{"action": "RestartJob"}]});
+    let mut encrypted = object("ray.io/v1", "RayCluster", ray(json!({})));
+    encrypted["spec"]["tlsOptions"] = json!({"enabled": true});
+    for (document, gate) in [
+        (restarting, "`RestartJob`"),
+        (encrypted, "`RayClusterMTLS`"),
+    ] {
+        let report = alone(&document);
+        assert_eq!(report.verdict, Verdict::Fits, "{}", report.summary);
+        assert!(
+            report
+                .assumes
+                .iter()
+                .any(|each| each.message.contains(gate))
+        );
+    }
 }

@@ -9,6 +9,8 @@ use slotwise_document::conform::{missing, one_of};
 use slotwise_document::{Change, Code, Finding, Findings, YamlNode};
 use slotwise_engine::scheduling::selectors::selects;
 
+const MAX_INDEXED_PARALLELISM: i64 = 100_000;
+
 /// Reports a `metadata.name` that is longer than `longest`.
 pub fn name_too_long(name: &YamlNode, longest: usize) -> Finding {
     let message = format!(
@@ -86,8 +88,56 @@ impl Validator<'_> {
                     .suggest(Some("Never")),
             );
         }
-        if spec.get("completionMode").text() == "Indexed" && spec.has("parallelism") {
-            self.require(spec, spec, "completions");
+        self.check_indexes(spec);
+        if spec.has("podFailurePolicy") {
+            for (value, key, needed) in [
+                (pod.get("restartPolicy"), "restartPolicy", "Never"),
+                (
+                    spec.get("podReplacementPolicy"),
+                    "podReplacementPolicy",
+                    "Failed",
+                ),
+            ] {
+                if !value.is_unset() && value.text() != needed {
+                    let message =
+                        format!("A Job with a `podFailurePolicy` needs `{key}: {needed}`.");
+                    let finding = Code::InvalidValue.at(spec.key_span("podFailurePolicy"), message);
+                    self.add(finding.help(format!("Set `{key}` to `{needed}`.")));
+                }
+            }
+        }
+    }
+
+    fn check_indexes(&mut self, spec: &YamlNode) {
+        if spec.get("completionMode").text() != "Indexed" {
+            for key in ["backoffLimitPerIndex", "maxFailedIndexes", "successPolicy"] {
+                self.forbid(spec, key, "unless `completionMode` is `Indexed`");
+            }
+            return;
+        }
+        let (parallelism, completions) = (spec.get("parallelism"), spec.get("completions"));
+        if let (Some(pods), true) = (parallelism.int(), completions.is_null()) {
+            let add = Change::set(spec.span, &["completions"], pods.into());
+            let finding = missing(spec, "completions").help(
+                "An `Indexed` Job with `parallelism` needs `completions`. A JobSet's Jobs are `Indexed` by default.",
+            );
+            self.add(finding.fix(format!("Add `completions: {pods}`"), add));
+        }
+        if parallelism.int() > Some(MAX_INDEXED_PARALLELISM) {
+            let message = format!(
+                "The `parallelism` of an `Indexed` Job must be at most {MAX_INDEXED_PARALLELISM}."
+            );
+            let finding = Code::InvalidValue.at(parallelism.span, message);
+            self.add(finding.help("Lower the number of pods."));
+        }
+        let (failed, total) = (spec.get("maxFailedIndexes"), completions.int().unwrap_or(1));
+        if !spec.has("backoffLimitPerIndex") {
+            self.forbid(spec, "maxFailedIndexes", "without `backoffLimitPerIndex`");
+        } else if failed.int() > Some(total) {
+            let message =
+                format!("`maxFailedIndexes` must not be greater than `completions` ({total}).");
+            let finding = Code::InvalidValue.at(failed.span, message);
+            self.add(finding.help("Lower `maxFailedIndexes`."));
         }
     }
 

@@ -15,8 +15,12 @@ pub const ADAPTER: Adapter = Adapter {
     workload,
 };
 
-fn workload(cron_job: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
+/// A Job's name ends with its scheduled time, in minutes since 1970.
+const SCHEDULED_TIME: &str = "-xxxxxxxx";
+
+fn workload(cron_job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
     let spec = cron_job.at("spec.jobTemplate.spec");
+    job::check_hostnames(cron_job, SCHEDULED_TIME, spec, context.findings);
     Workload {
         suspended: span_if_true(cron_job.at("spec.suspend")).or(span_if_true(spec.get("suspend"))),
         ..job::build_pod_set(cron_job, spec).into()

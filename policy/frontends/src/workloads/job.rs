@@ -2,10 +2,11 @@
 //!
 //! Follows Kubernetes 1.34, `pkg/controller/job/job_controller.go`.
 
+use super::common::names::check_dns_label;
 use super::common::template::{NEW_REVISION, pod_set, span_if_true, update_without_replacement};
 use super::{AdaptContext, Adapter, BUILT_IN};
 use crate::submission::{PodSet, Workload};
-use slotwise_document::YamlNode;
+use slotwise_document::{Findings, YamlNode};
 
 pub const ADAPTER: Adapter = Adapter {
     kind: "Job",
@@ -15,7 +16,8 @@ pub const ADAPTER: Adapter = Adapter {
     workload,
 };
 
-fn workload(job: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
+fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
+    check_hostnames(job, "", job.get("spec"), context.findings);
     let min_parallelism = job
         .at("metadata.annotations")
         .get("kueue.x-k8s.io/job-min-parallelism");
@@ -24,6 +26,16 @@ fn workload(job: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
         suspended: span_if_true(job.at("spec.suspend")),
         update: Some(update_without_replacement(job, "job-name")),
         ..build_pod_set(job, job.get("spec")).into()
+    }
+}
+
+/// Each pod of an `Indexed` Job has the Job's name and its index as its hostname. The Job's name is
+/// the name of `owner`, and `suffix`.
+pub fn check_hostnames(owner: &YamlNode, suffix: &str, spec: &YamlNode, findings: &mut Findings) {
+    let completions = spec.get("completions").int().unwrap_or(1);
+    if spec.get("completionMode").text() == "Indexed" && completions > 0 {
+        let suffix = format!("{suffix}-{}", completions - 1);
+        check_dns_label(owner, &suffix, "a pod's hostname", findings);
     }
 }
 

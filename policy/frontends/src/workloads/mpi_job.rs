@@ -3,16 +3,14 @@
 //! `v2beta1` follows mpi-operator 0.8.0, `pkg/controller/mpi_job_controller.go`. `v1` follows
 //! training-operator 1.9.4, `pkg/controller.v1/mpi/mpijob_controller.go`.
 
-use super::common::operator::{
-    MAX_SERVICE_NAME, add_init_container, check_service_name, companion_object, container,
-    set_default,
-};
+use super::common::names;
+use super::common::operator::{add_init_container, companion_object, container, set_default};
 use super::common::replica_specs;
 use super::common::replica_specs::{check_not_empty, check_role, check_single};
 use super::{AdaptContext, Adapter, name_of};
 use crate::submission::{PodSet, Workload};
 use slotwise_document::YamlNode;
-use slotwise_document::conform::missing;
+use slotwise_document::conform::{missing, one_of};
 
 const V1: &str = "kubeflow.org/v1";
 
@@ -46,14 +44,25 @@ fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
     if roles.is_map() && !roles.has("Launcher") {
         context.findings.add(missing(roles, "Launcher"));
     }
-    if !is_v1 {
+    if is_v1 {
+        names::check_length(job, "", "a pod label", context.findings);
+    } else {
         let last = roles.at("Worker.replicas").int().unwrap_or(1).max(1) - 1;
         let suffix = format!("-worker-{last}");
-        check_service_name(job, MAX_SERVICE_NAME - suffix.len(), context.findings);
+        names::check_service_name(job, &suffix, "a hostname", context.findings);
     }
     let (mut sets, mut objects) = (Vec::new(), Vec::new());
     for role in roles.entries() {
         check_role(role, &["Launcher", "Worker"], context.findings);
+        let policy = role.value.get("restartPolicy");
+        if !is_v1 && !policy.is_unset() {
+            one_of(
+                policy,
+                &["Never", "OnFailure"],
+                "restartPolicy",
+                context.findings,
+            );
+        }
         let mut set = replica_specs::build_pod_set(job, role);
         let label = ("training.kubeflow.org/job-role", role.key.to_lowercase());
         set.template.labels.push(label);

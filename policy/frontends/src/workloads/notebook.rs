@@ -2,9 +2,10 @@
 //!
 //! Follows opendatahub-io/kubeflow 1.10, `components/notebook-controller` and `components/odh-notebook-controller`.
 
-use super::common::operator;
+use super::common::names::{self, MAX_STATEFUL_SET_NAME};
 use super::common::operator::{annotation, companion_object, container, operator_assumption};
 use super::common::template::pod_set_under;
+use super::common::{controllers, operator};
 use super::{AdaptContext, Adapter, name_of};
 use crate::assumption::Impact;
 use crate::submission::{Lifetime, PodSet, Strategy, Update, Workload};
@@ -41,7 +42,7 @@ const HARDWARE_PROFILE_KEYS: [&str; 2] = [
     "notebooks.opendatahub.io/hardware-profile-name",
 ];
 
-fn workload(notebook: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
+fn workload(notebook: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
     let name = name_of(notebook);
     let mut set = pod_set_under(notebook, notebook.get("spec"), "template", &NULL);
     // The pod gets the Notebook's own labels and annotations, and not those of the template.
@@ -84,6 +85,16 @@ fn workload(notebook: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
             .assumptions
             .push(assumption.help("Check the Notebook as `kubectl get` prints it."));
     }
+    names::check_dns_label(notebook, "", "a pod label", context.findings);
+    let stored = names::stored_name(notebook);
+    if stored.text().len() > MAX_STATEFUL_SET_NAME {
+        let condition = "the Notebook controller gives its StatefulSet a shorter name";
+        let assumption = operator_assumption(Impact::OutcomeUnknown, stored.span, condition);
+        workload.assumptions.push(assumption.help(format!(
+            "Shorten the name to {MAX_STATEFUL_SET_NAME} characters. A StatefulSet with a longer name usually gets no pod."
+        )));
+    }
+    controllers::check_stateful_set(&set, &NULL, context.findings);
     workload.pod_sets.push(set);
     workload
 }

@@ -2,9 +2,7 @@
 //!
 //! Follows training-operator 1.9.4, `pkg/controller.v1/pytorch`.
 
-use super::common::operator::{
-    MAX_SERVICE_NAME, add_init_container, check_service_name, container,
-};
+use super::common::operator::{add_init_container, container};
 use super::common::replica_specs;
 use super::common::replica_specs::{
     check_container_name, check_not_empty, check_role, check_single,
@@ -38,7 +36,6 @@ fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
         job.at("spec.pytorchReplicaSpecs"),
         job.at("spec.elasticPolicy"),
     );
-    check_service_name(job, MAX_SERVICE_NAME, context.findings);
     if elastic.is_map() && roles.is_map() && !roles.has("Worker") {
         context.findings.add(missing(roles, "Worker"));
     }
@@ -55,6 +52,7 @@ fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
         }
         sets.push(set);
     }
+    replica_specs::check_service_names(job, &sets, context.findings);
     replica_specs::workload(job, sets)
 }
 

@@ -2,16 +2,17 @@
 //!
 //! Follows KubeRay 1.7.0, `ray-operator/controllers/ray/rayjob_controller.go`.
 
-use super::common::operator;
-use super::common::operator::{check_service_name, container, invalid_value, operator_assumption};
+use super::common::names::check_limited_name;
+use super::common::operator::{container, forbid_field, invalid_value, operator_assumption};
 use super::common::template::{pod_set_under, span_if_true};
+use super::common::{controllers, operator};
 use super::ray_cluster;
 use super::ray_cluster::{API_VERSIONS, CLUSTER_LABEL};
 use super::{AdaptContext, Adapter, name_of};
 use crate::assumption::Impact;
 use crate::submission::{Lifetime, PodSet, Strategy, Update, Workload};
 use slotwise_document::conform::missing;
-use slotwise_document::{NULL, YamlNode};
+use slotwise_document::{Findings, NULL, YamlNode};
 use slotwise_engine::placement::rollout::OldPods;
 
 pub const ADAPTER: Adapter = Adapter {
@@ -37,7 +38,7 @@ RayJobSpec versioned
   entrypointNumGpus number
   entrypointResources string
   jobId string
-  managedBy string
+  managedBy RayManager
   metadata {string}
   preRunningDeadlineSeconds int32:1..
   rayClusterSpec RayClusterSpec
@@ -51,7 +52,7 @@ RayJobSpec versioned
 ";
 
 fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
-    check_service_name(job, 47, context.findings);
+    check_limited_name(job, 47, context.findings);
     let spec = job.get("spec");
     let (selector, suspended) = (
         spec.get("clusterSelector"),
@@ -68,6 +69,8 @@ fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
             "Set `shutdownAfterJobFinishes` to `true`, or remove `suspend`.",
         ));
     }
+
+    check_modes(spec, context.findings);
 
     let mut workload = Workload::default();
     if !selector.entries().is_empty() {
@@ -87,7 +90,11 @@ fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
         spec.get("submissionMode").text(),
         workload.pod_sets.first_mut(),
     ) {
-        ("" | "K8sJobMode", _) => workload.pod_sets.push(submitter(job)),
+        ("" | "K8sJobMode", _) => {
+            let set = submitter(job);
+            controllers::check_job(YamlNode::map([]), &set, context.findings);
+            workload.pod_sets.push(set);
+        }
         ("SidecarMode", Some(head)) => operator::add_container(head, submitter_container()),
         _ => {}
     }
@@ -103,6 +110,45 @@ fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
         strategy: Strategy::OnDelete(job.key_span("spec")),
     });
     workload
+}
+
+/// Follows `ValidateRayJobSpec` in `ray-operator/controllers/ray/utils/validation.go`.
+fn check_modes(spec: &YamlNode, findings: &mut Findings) {
+    let is_positive = |key: &str| spec.get(key).int() > Some(0);
+    if is_positive("ttlSecondsAfterFinished") && !spec.get("shutdownAfterJobFinishes").is_true() {
+        let when = "without `shutdownAfterJobFinishes: true`";
+        forbid_field(spec, "ttlSecondsAfterFinished", when, findings);
+    }
+    let selector = spec.get("clusterSelector");
+    let selects_cluster = !selector.entries().is_empty();
+    if selects_cluster {
+        if selector.get(CLUSTER_LABEL).is_unset() {
+            findings.add(missing(selector, CLUSTER_LABEL));
+        }
+        let when = "together with `clusterSelector`";
+        if spec.get("suspend").is_true() {
+            forbid_field(spec, "suspend", when, findings);
+        }
+        if is_positive("backoffLimit") {
+            forbid_field(spec, "backoffLimit", when, findings);
+        }
+    }
+    match spec.get("submissionMode").text() {
+        "InteractiveMode" if is_positive("backoffLimit") => {
+            forbid_field(spec, "backoffLimit", "in `InteractiveMode`", findings);
+        }
+        "SidecarMode" => {
+            let when = "in `SidecarMode`";
+            forbid_field(spec, "submitterPodTemplate", when, findings);
+            forbid_field(spec, "submitterConfig", when, findings);
+            if selects_cluster {
+                forbid_field(spec, "clusterSelector", when, findings);
+            }
+            let head = spec.at("rayClusterSpec.headGroupSpec");
+            ray_cluster::validation::forbid_restarts(head, when, findings);
+        }
+        _ => {}
+    }
 }
 
 fn submitter_container() -> YamlNode {

@@ -2,6 +2,7 @@
 //!
 //! Follows Kubernetes 1.34, `pkg/controller/statefulset/stateful_set_utils.go`.
 
+use super::common::names::check_revision_label;
 use super::common::template::{NEW_REVISION, pod_set, pods_matching};
 use super::{AdaptContext, Adapter, BUILT_IN};
 use crate::submission::{Lifetime, PodSet, Strategy, Update, Workload};
@@ -17,7 +18,7 @@ pub const ADAPTER: Adapter = Adapter {
     workload,
 };
 
-fn workload(set: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
+fn workload(set: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
     let mut pods = pod_set(set, set.get("spec"), "replicas");
     pods.template.labels = vec![("controller-revision-hash", NEW_REVISION.to_owned())];
     let first = set.at("spec.ordinals.start").int().unwrap_or(0).max(0);
@@ -36,6 +37,7 @@ fn workload(set: &YamlNode, _: &mut AdaptContext<'_>) -> Workload {
     Workload {
         lifetime: Lifetime::RunsUntilDeleted,
         update: Some(update),
+        assumptions: Vec::from_iter(check_revision_label(set, "", context.findings)),
         ..pods.into()
     }
 }

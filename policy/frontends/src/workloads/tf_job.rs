@@ -2,7 +2,7 @@
 //!
 //! Follows training-operator 1.9.4, `pkg/controller.v1/tensorflow`.
 
-use super::common::operator::{MAX_SERVICE_NAME, check_service_name, invalid_value};
+use super::common::operator::invalid_value;
 use super::common::replica_specs;
 use super::common::replica_specs::check_container_name;
 use super::{AdaptContext, Adapter};
@@ -30,7 +30,6 @@ TFJobSpec versioned
 
 fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
     let roles = job.at("spec.tfReplicaSpecs");
-    check_service_name(job, MAX_SERVICE_NAME, context.findings);
     if roles.has("Chief") && roles.has("Master") {
         let message = "A TFJob cannot have both a `Chief` and a `Master`.";
         let finding = invalid_value(
@@ -45,5 +44,6 @@ fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
         check_container_name(role, "tensorflow", context.findings);
         sets.push(replica_specs::build_pod_set(job, role));
     }
+    replica_specs::check_service_names(job, &sets, context.findings);
     replica_specs::workload(job, sets)
 }

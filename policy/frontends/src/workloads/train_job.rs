@@ -25,11 +25,11 @@ TrainJob
   +CustomResource
   spec TrainJobSpec required
 TrainJobSpec versioned
-  activeDeadlineSeconds int
+  activeDeadlineSeconds int:1..
   annotations {string}
   initializer {any}
   labels {string}
-  managedBy string
+  managedBy (trainer.kubeflow.org/trainjob-controller,kueue.x-k8s.io/multikueue)
   podSpecOverrides [PodSpecOverride]
   podTemplateOverrides [PodTemplateOverride]
   runtimePatches [RuntimePatch]
@@ -85,6 +85,7 @@ fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
             for replicated in jobs {
                 apply_patches(replicated, spec);
                 apply_trainer(replicated, spec.get("trainer"), runtime.get("mlPolicy"));
+                complete_every_pod(replicated);
             }
         });
     });
@@ -99,6 +100,13 @@ fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
         workload.assumptions.push(assume_runtime(spec));
     }
     workload
+}
+
+/// Trainer gives each Job as many `completions` as it has pods.
+fn complete_every_pod(replicated: &mut YamlNode) {
+    let pods = replicated.at("template.spec.parallelism");
+    let completions = YamlNode::from(pods.int().unwrap_or(1)).with_span(pods.span);
+    replicated.set_at(&["template", "spec", "completions"], completions);
 }
 
 /// Builds a runtime like those that come with Trainer: one job, with one container that requests nothing.

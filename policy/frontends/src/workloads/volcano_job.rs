@@ -3,15 +3,17 @@
 //! Follows Volcano 1.15.1, `pkg/controllers/job/job_controller_util.go` and
 //! `pkg/webhooks/admission/jobs/validate/admit_job.go`.
 
+use super::common::names;
 use super::common::operator::{
-    add_claim, companion_object, invalid_value, operator_assumption, set_default,
+    add_claim, check_unique, companion_object, invalid_value, operator_assumption, set_default,
 };
 use super::common::template::{pod_set, update_without_replacement};
 use super::{AdaptContext, Adapter, name_of};
+use crate::admission::formats;
 use crate::assumption::{Assumption, Impact};
 use crate::submission::{PodSet, Workload};
 use slotwise_document::words::quote;
-use slotwise_document::{Code, Findings, YamlNode};
+use slotwise_document::{Findings, YamlNode};
 
 pub const ADAPTER: Adapter = Adapter {
     kind: "Job",
@@ -73,6 +75,9 @@ fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
     };
     for (index, task) in tasks.iter().enumerate() {
         let mut set = build_pod_set(job, task, index);
+        // The webhook tries a pod name with the index of the task, and not of the last pod.
+        let suffix = format!("-{}-{index}", set.name);
+        names::check_length(job, &suffix, "a pod's name", context.findings);
         let needed = spare.map(|spare| set.count.saturating_sub(spare));
         let least = needed.max(task.get("minAvailable").int());
         set.least = least.map(|least| least.max(1));
@@ -140,16 +145,10 @@ fn check(spec: &YamlNode, total: i64, findings: &mut Findings) {
             ));
         }
     }
-    let mut seen = foldhash::HashSet::default();
-    for name in tasks.iter().map(|task| task.get("name")) {
-        if name.non_empty().is_some_and(|text| !seen.insert(text)) {
-            let message = format!("Another task is named {}.", quote(name.text()));
-            findings.add(
-                Code::DuplicateValue
-                    .at(name.span, message)
-                    .help("Give each task a different name."),
-            );
-        }
+    let names = tasks.iter().map(|task| task.get("name"));
+    check_unique(names.clone(), "task", findings);
+    for name in names.filter(|name| !name.is_unset()) {
+        formats::check(name, "dns-label", findings);
     }
 }
 

@@ -1,6 +1,8 @@
 //! Helpers that several adapters share.
 
+pub mod controllers;
 pub mod exclusive_placement;
+pub mod names;
 pub mod operator;
 pub mod replica_specs;
 pub mod template;

@@ -1,8 +1,8 @@
 //! Helpers for what operators add to a user's pods, and for rules that several operators share.
 
-use crate::admission::{formats, name_too_long};
 use crate::assumption::{Assumption, Impact};
 use crate::submission::PodSet;
+use slotwise_document::words::quote;
 use slotwise_document::{Code, Finding, Findings, Span, YamlNode};
 
 pub type CpuAndMemory = (&'static str, &'static str);
@@ -68,24 +68,44 @@ pub fn operator_assumption(impact: Impact, span: Span, condition: impl Into<Stri
     Assumption::new("operator", impact, condition).at(span)
 }
 
-/// A Service's name is a DNS label, so it has at most this many characters.
-pub const MAX_SERVICE_NAME: usize = 63;
+/// `field` is the value that needs the gate.
+pub fn assume_feature_gate(operator: &str, gate: &str, field: &YamlNode) -> Assumption {
+    let condition = format!("{operator}'s feature gate `{gate}` is on");
+    operator_assumption(Impact::MayNotStart, field.span, condition)
+        .help("Ask an admin. The gate is off by default.")
+}
 
-/// Checks the name of an object that also names a Service. `longest` must leave room for the
-/// suffixes that the operator adds.
-pub fn check_service_name(object: &YamlNode, longest: usize, findings: &mut Findings) {
-    let name = object.at("metadata.name");
-    let Some(text) = name.non_empty() else { return };
-    if text.len() > longest {
-        findings.add(name_too_long(name, longest));
-    } else if text.starts_with(|first: char| first.is_ascii_digit()) {
-        let message = "`metadata.name` must start with a letter.";
-        findings.add(invalid_value(
-            name.span,
-            message,
-            "Change the name. The operator also uses it as the name of a Service.",
-        ));
-    } else {
-        formats::check(name, "dns-label", findings);
+/// Reports `key` if it is set. `when` completes the sentence "`key` is not allowed …".
+pub fn forbid_field(map: &YamlNode, key: &str, when: &str, findings: &mut Findings) {
+    if !map.get(key).is_unset() {
+        let message = format!("`{key}` is not allowed {when}.");
+        let finding = invalid_value(map.key_span(key), message, &format!("Remove `{key}`."));
+        findings.add(finding.removable());
+    }
+}
+
+/// Reports each name that repeats an earlier name. `noun` says what has the names.
+pub fn check_unique<'a>(
+    names: impl Iterator<Item = &'a YamlNode>,
+    noun: &str,
+    findings: &mut Findings,
+) {
+    let mut seen = foldhash::HashSet::default();
+    for name in names {
+        if name.non_empty().is_some_and(|text| !seen.insert(text)) {
+            let message = format!("Another {noun} is named {}.", quote(name.text()));
+            let help = format!("Give each {noun} a different name.");
+            findings.add(Code::DuplicateValue.at(name.span, message).help(help));
+        }
+    }
+}
+
+/// JobSet and LeaderWorkerSet require the number of pods in all replicas to fit in 32 bits.
+pub fn check_pod_total(replicas: &YamlNode, size: &YamlNode, findings: &mut Findings) {
+    let [copies, pods] = [replicas, size].map(|number| number.int().unwrap_or(1));
+    let (total, most) = (copies.saturating_mul(pods), i64::from(i32::MAX));
+    if total > most {
+        let message = format!("The replicas have {total} pods, but at most {most} are allowed.");
+        findings.add(invalid_value(replicas.span, message, "Lower `replicas`."));
     }
 }

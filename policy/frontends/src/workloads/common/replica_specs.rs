@@ -2,6 +2,7 @@
 //!
 //! Follows Kubeflow's training-operator 1.9.4, `pkg/controller.v1/common/job.go` and `pod.go`.
 
+use super::names::check_service_name;
 use super::operator::{invalid_value, operator_assumption};
 use super::template::{pod_set, span_if_true, update_without_replacement};
 use crate::assumption::Impact;
@@ -45,6 +46,14 @@ pub fn workload(job: &YamlNode, pod_sets: Vec<PodSet>) -> Workload {
         );
     }
     workload
+}
+
+/// The operator creates a Service for each pod, named after the job, the role and the pod's index.
+pub fn check_service_names(job: &YamlNode, sets: &[PodSet], findings: &mut Findings) {
+    let created = sets.iter().filter(|set| set.count > 0);
+    let suffixes = created.map(|set| format!("-{}-{}", set.name.to_lowercase(), set.count - 1));
+    let longest = suffixes.max_by_key(String::len).unwrap_or_default();
+    check_service_name(job, &longest, "the name of a Service", findings);
 }
 
 pub fn check_role(role: &Entry, known: &[&str], findings: &mut Findings) {

@@ -2,17 +2,18 @@
 //!
 //! Follows KServe 0.20.0, `pkg/controller/v1beta1/inferenceservice/components`.
 
+mod canary;
 mod defaults;
 mod server;
 
-use super::common::operator;
-use super::common::operator::{annotation, check_service_name, invalid_value, operator_assumption};
+use super::common::operator::{annotation, invalid_value, operator_assumption};
 use super::common::template::{pod_set, pods_with_label};
+use super::common::{controllers, names, operator};
 use super::{AdaptContext, Adapter, deployment, name_of};
 use crate::assumption::{Assumption, Impact};
 use crate::submission::{Lifetime, PodSet, Strategy, Update, Workload};
 use slotwise_document::words::list;
-use slotwise_document::{Entry, YamlNode};
+use slotwise_document::{Span, YamlNode};
 use slotwise_engine::placement::rollout::Surge;
 
 pub const ADAPTER: Adapter = Adapter {
@@ -28,9 +29,13 @@ InferenceService
   +CustomResource
   spec InferenceServiceSpec required
 InferenceServiceSpec versioned
+  canary [Canary]
   explainer Explainer
   predictor Predictor required
   transformer Component
+Canary versioned
+  predictor Predictor required
+  trafficPercent int32:0..100 required
 Component versioned
   +PodSpec
   annotations {string}
@@ -93,9 +98,10 @@ const KNATIVE_FEATURE_FIELDS: [&str; 7] = [
 ];
 
 fn workload(service: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
-    check_service_name(service, 63, context.findings);
+    let spec = service.get("spec");
+    let (stable, canaries) = (spec.get("predictor"), spec.get("canary").items());
     let mode = annotation(service, "serving.kserve.io/deploymentMode");
-    let is_knative = !matches!(mode.text(), "Standard" | "RawDeployment");
+    let is_knative = canaries.is_empty() && !matches!(mode.text(), "Standard" | "RawDeployment");
     let mut workload = Workload {
         lifetime: Lifetime::RunsUntilDeleted,
         assumptions: unmodelled_pods(service, mode),
@@ -103,15 +109,33 @@ fn workload(service: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
     };
     let stop = annotation(service, "serving.kserve.io/stop");
     workload.suspended = (stop.text() == "true").then_some(stop.span);
-    for component in service.get("spec").entries() {
+    for component in spec.entries() {
         if !component.value.is_map() {
             continue;
         }
-        let mut set = build_pod_set(service, component, context, &mut workload.assumptions);
+        let (key, value) = (component.key.as_str(), &component.value);
+        let assumptions = &mut workload.assumptions;
+        let mut set = build_pod_set(
+            service,
+            key,
+            value,
+            component.key_span,
+            context,
+            assumptions,
+        );
+        if key == "predictor" && !canaries.is_empty() {
+            // The canaries take their replicas from the stable predictor, which keeps at least one.
+            let taken = canaries.iter().map(|each| canary::replicas(stable, each));
+            set.count = taken.fold(set.count, i64::saturating_sub).max(1);
+            set.places.count = Span::NONE;
+        }
         if is_knative {
             run_on_knative(&mut set, &mut workload.assumptions);
         }
         workload.pod_sets.push(set);
+    }
+    if !canaries.is_empty() {
+        add_canaries(service, mode, context, &mut workload);
     }
     let strategy = match workload.pod_sets.as_slice() {
         [only] if !is_knative => deployment::strategy(
@@ -132,19 +156,52 @@ fn workload(service: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
     workload
 }
 
+fn add_canaries(
+    service: &YamlNode,
+    mode: &YamlNode,
+    context: &mut AdaptContext<'_>,
+    workload: &mut Workload,
+) {
+    let (spec, assumptions) = (service.get("spec"), &mut workload.assumptions);
+    canary::check(spec, mode, context.findings);
+    if mode.is_unset() {
+        let condition = "KServe's default deployment mode is `Standard`, which `canary` needs";
+        let help = "Set the annotation `serving.kserve.io/deploymentMode` to `Standard`.";
+        let place = spec.key_span("canary");
+        assumptions.push(operator_assumption(Impact::MayNotStart, place, condition).help(help));
+    }
+    for entry in spec.get("canary").items() {
+        let predictor = canary::predictor(spec.get("predictor"), entry);
+        let place = entry.key_span("predictor");
+        let mut set = build_pod_set(
+            service,
+            "predictor",
+            &predictor,
+            place,
+            context,
+            assumptions,
+        );
+        set.name = format!("canary {}", predictor.get("name").text());
+        workload.pod_sets.push(set);
+    }
+}
+
+/// `key` says which component `value` is, and `key_span` is where the user wrote that key.
 fn build_pod_set(
     service: &YamlNode,
-    Entry {
-        key,
-        key_span,
-        value,
-        ..
-    }: &Entry,
+    key: &str,
+    value: &YamlNode,
+    key_span: Span,
     context: &mut AdaptContext<'_>,
     assumptions: &mut Vec<Assumption>,
 ) -> PodSet {
     let mut set = pod_set(service, value, "minReplicas");
-    set.name.clone_from(key);
+    key.clone_into(&mut set.name);
+    let suffix = match value.get("name").non_empty() {
+        Some(name) => format!("-{name}-{key}"),
+        None => format!("-{key}"),
+    };
+    names::check_service_name(service, &suffix, "the name of a Service", context.findings);
     let max_replicas = value
         .get("maxReplicas")
         .int()
@@ -159,13 +216,14 @@ fn build_pod_set(
     }
     // A component that scales to zero still needs one pod to answer a request.
     set.count = set.count.max(1);
-    set.places.size = set.places.count.or(*key_span);
+    set.places.size = set.places.count.or(key_span);
     set.places.spec_path.clear();
     set.template.labels = vec![
         (SERVICE_LABEL, name_of(service).to_owned()),
-        ("component", key.clone()),
+        ("component", key.to_owned()),
     ];
     server::build(value, &mut set, context, assumptions);
+    controllers::check_deployment(&set, context.findings);
     set
 }
 

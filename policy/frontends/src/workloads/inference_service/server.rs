@@ -10,11 +10,15 @@ use crate::submission::PodSet;
 use crate::workloads;
 use crate::workloads::AdaptContext;
 use crate::workloads::common::operator;
-use crate::workloads::common::operator::{container, operator_assumption};
+use crate::workloads::common::operator::{CpuAndMemory, container, operator_assumption};
 use slotwise_document::words::quote;
 use slotwise_document::{Code, Findings, Mistake, NULL, Span, YamlNode};
 
-const MAIN_CONTAINER: &str = "kserve-container";
+pub const MAIN_CONTAINER: &str = "kserve-container";
+
+/// The stock size of the containers that KServe adds to download a model, and to log or batch requests.
+const HELPER_REQUESTS: CpuAndMemory = ("100m", "100Mi");
+const HELPER_LIMITS: CpuAndMemory = ("1", "1Gi");
 
 pub fn build(
     component: &YamlNode,
@@ -55,6 +59,10 @@ pub fn build(
     });
     set.template.pod.set("spec", spec);
     add_storage(model, set);
+    add_storage_uris(component, set);
+    if component.has("logger") || component.has("batcher") {
+        operator::add_container(set, container("agent", HELPER_REQUESTS, HELPER_LIMITS));
+    }
 }
 
 /// Handles a component with no known model server. Older KServe versions had more servers, such as `alibi`.
@@ -102,16 +110,31 @@ fn only_fields_of(section: &str, node: &YamlNode) -> YamlNode {
     kept
 }
 
-/// Returns the value of `model` or of a framework's field, or null if the component has only containers.
-fn model_of(component: &YamlNode) -> &YamlNode {
+/// Returns `model` or the name of a framework's field, unless the component has only containers.
+fn model_key(component: &YamlNode) -> Option<&'static str> {
     let sections = ["Predictor", "Explainer"].map(|name| workloads::SCHEMA.section(name));
     let fields = sections
         .into_iter()
         .flatten()
         .flat_map(|section| &section.fields);
-    let mut servers = fields.filter(|field| field.kind == "ModelServer");
-    let found = servers.find(|field| component.has(field.name));
-    found.map_or(&NULL, |field| component.get(field.name))
+    let servers = fields.filter(|field| field.kind == "ModelServer");
+    servers
+        .map(|field| field.name)
+        .find(|key| component.has(key))
+}
+
+fn model_of(component: &YamlNode) -> &YamlNode {
+    model_key(component).map_or(&NULL, |key| component.get(key))
+}
+
+/// Returns a predictor with its framework's field renamed to `model`, as KServe stores it.
+pub fn with_model(predictor: &YamlNode) -> YamlNode {
+    let mut stored = predictor.clone();
+    if let Some(key) = model_key(predictor) {
+        stored.remove(key);
+        stored.set("model", predictor.get(key).clone());
+    }
+    stored
 }
 
 fn runtime(model: &YamlNode, context: &AdaptContext<'_>) -> Option<YamlNode> {
@@ -148,22 +171,41 @@ fn assume_runtime(model: &YamlNode) -> Assumption {
 fn add_storage(model: &YamlNode, set: &mut PodSet) {
     let uri = model.get("storageUri");
     match uri.text().split_once("://") {
-        Some(("pvc", path)) => {
-            let claim = YamlNode::from(path.split('/').next().unwrap_or(path));
-            let span = Span {
-                editable: false,
-                ..uri.span
-            };
-            operator::add_claim(set, "kserve-pvc-source", claim.with_span(span));
-        }
+        Some(("pvc", path)) => mount_claim(set, "kserve-pvc-source", uri, path),
         Some(("oci", _)) => {
             let size = ("10m", "15Mi");
             operator::add_container(set, container("modelcar", size, size));
         }
         None if !model.has("storage") => {}
-        _ => {
-            let download = container("storage-initializer", ("100m", "100Mi"), ("1", "1Gi"));
-            operator::add_init_container(set, download);
+        _ => add_download(set),
+    }
+}
+
+fn add_storage_uris(component: &YamlNode, set: &mut PodSet) {
+    for (index, source) in component.get("storageUris").items().iter().enumerate() {
+        let uri = source.get("uri");
+        match uri.text().strip_prefix("pvc://") {
+            Some(path) => mount_claim(set, &format!("kserve-pvc-source-{index}"), uri, path),
+            None => add_download(set),
         }
+    }
+}
+
+/// `path` is the part of `uri` after `pvc://`, which starts with the claim's name.
+fn mount_claim(set: &mut PodSet, volume: &str, uri: &YamlNode, path: &str) {
+    let claim = YamlNode::from(path.split('/').next().unwrap_or(path));
+    let span = Span {
+        editable: false,
+        ..uri.span
+    };
+    operator::add_claim(set, volume, claim.with_span(span));
+}
+
+/// One init container downloads all the models of a pod.
+fn add_download(set: &mut PodSet) {
+    const NAME: &str = "storage-initializer";
+    let existing = set.template.spec().get("initContainers").items();
+    if !existing.iter().any(|each| each.get("name").text() == NAME) {
+        operator::add_init_container(set, container(NAME, HELPER_REQUESTS, HELPER_LIMITS));
     }
 }

@@ -2,12 +2,12 @@
 //!
 //! Follows JobSet 0.12.0, `pkg/controllers/jobset_controller.go` and `pkg/webhooks/jobset_webhook.go`.
 
+mod validation;
+
 use super::common::exclusive_placement::ReplicatedGroups;
-use super::common::operator;
-use super::common::operator::{
-    annotation, check_service_name, companion_object, invalid_value, operator_assumption,
-};
+use super::common::operator::{annotation, companion_object, invalid_value, operator_assumption};
 use super::common::template::{span_if_true, update_without_replacement};
+use super::common::{controllers, operator};
 use super::{AdaptContext, Adapter, job, name_of};
 use crate::assumption::Impact;
 use crate::submission::{PodSet, Workload};
@@ -27,16 +27,39 @@ JobSet
   +CustomResource
   spec JobSetSpec required
 JobSetSpec versioned
-  coordinator {any}
-  failurePolicy {any}
+  coordinator JobSetCoordinator
+  failurePolicy JobSetFailurePolicy
   managedBy string
-  network {any}
+  network JobSetNetwork
   replicatedJobs [ReplicatedJob]
-  startupPolicy {any}
-  successPolicy {any}
+  startupPolicy JobSetStartupPolicy
+  successPolicy JobSetSuccessPolicy
   suspend bool
-  ttlSecondsAfterFinished int32
+  ttlSecondsAfterFinished int32:0..
   volumeClaimPolicies [ClaimPolicy]
+JobSetCoordinator versioned
+  jobIndex int:0..
+  podIndex int:0..
+  replicatedJob string required
+JobSetFailurePolicy versioned
+  maxRestarts int32
+  restartStrategy (Recreate,BlockingRecreate,InPlaceRestart)
+  rules [JobSetFailureRule]
+JobSetFailureRule versioned
+  action (FailJobSet,RestartJobSet,RestartJobSetAndIgnoreMaxRestarts,RestartJob,RestartJobAndIgnoreMaxRestarts) required
+  name string
+  onJobFailureMessagePatterns [string]
+  onJobFailureReasons [(BackoffLimitExceeded,DeadlineExceeded,FailedIndexes,MaxFailedIndexesExceeded,PodFailurePolicy)]
+  targetReplicatedJobs [string]
+JobSetNetwork versioned
+  enableDNSHostnames bool
+  publishNotReadyAddresses bool
+  subdomain string
+JobSetStartupPolicy versioned
+  startupPolicyOrder (AnyOrder,InOrder) required
+JobSetSuccessPolicy versioned
+  operator (All,Any) required
+  targetReplicatedJobs [string]
 ReplicatedJob versioned
   dependsOn [JobDependency]
   groupName string
@@ -56,10 +79,6 @@ const EXCLUSIVE_TOPOLOGY: &str = "alpha.jobset.sigs.k8s.io/exclusive-topology";
 const NODE_SELECTOR_STRATEGY: &str = "alpha.jobset.sigs.k8s.io/node-selector";
 
 fn workload(set: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
-    let jobs = set.at("spec.replicatedJobs").items();
-    let suffix = jobs.iter().map(|job| longest_suffix(job).len()).max();
-    let longest = 63_usize.saturating_sub(suffix.unwrap_or(0));
-    check_service_name(set, longest, context.findings);
     workload_from_spec(set, set.get("spec"), context.findings)
 }
 
@@ -67,21 +86,16 @@ fn replicas(job: &YamlNode) -> i64 {
     job.get("replicas").int().unwrap_or(1).max(0)
 }
 
-/// Returns the longest suffix that the operator adds to the JobSet's name, for a Job or its pods.
-fn longest_suffix(job: &YamlNode) -> String {
-    let job_suffix = format!("-{}-{}", job.get("name").text(), replicas(job) - 1);
-    let spec = job.at("template.spec");
-    match spec.get("completions").int() {
-        Some(count) if spec.get("completionMode").text() != "NonIndexed" => {
-            format!("{job_suffix}-{}-xxxxx", count.saturating_sub(1))
-        }
-        _ => job_suffix,
-    }
+/// JobSet makes a Job `Indexed` unless the Job says otherwise.
+fn is_indexed(job_spec: &YamlNode) -> bool {
+    job_spec.get("completionMode").text() != "NonIndexed"
 }
 
 /// `owner` is the JobSet, or the TrainJob that creates the JobSet.
 pub fn workload_from_spec(owner: &YamlNode, spec: &YamlNode, findings: &mut Findings) -> Workload {
+    validation::check(owner, spec, findings);
     let mut workload = Workload {
+        assumptions: validation::feature_gates(spec),
         suspended: span_if_true(spec.get("suspend")),
         update: Some(update_without_replacement(owner, NAME_LABEL)),
         ..Workload::default()
@@ -136,24 +150,21 @@ fn build_pod_set(
         ("jobset.sigs.k8s.io/replicatedjob-name", set.name.clone()),
     ];
     operator::set_default(&mut set, "restartPolicy", "OnFailure".into());
-    let policy = set.template.spec().get("restartPolicy");
-    if policy.text() == "Always" {
-        let (message, help) = (
-            "A Job's pods cannot have `restartPolicy: Always`.",
-            "Use `Never` or `OnFailure`.",
-        );
-        findings.add(invalid_value(policy.span, message, help));
-    }
     for (volume, claim) in claims {
-        if mounts(&set, volume) {
+        if mounts(set.template.spec(), volume) {
             operator::add_claim(&mut set, volume, claim.as_str().into());
         }
     }
+    let mut spec = job.at("template.spec").clone();
+    if spec.is_map() && !spec.has("completionMode") {
+        spec.set("completionMode", "Indexed".into());
+    }
+    controllers::check_job(spec, &set, findings);
     set
 }
 
-fn mounts(set: &PodSet, volume: &str) -> bool {
-    let containers = ["initContainers", "containers"].map(|key| set.template.spec().get(key));
+fn mounts(pod_spec: &YamlNode, volume: &str) -> bool {
+    let containers = ["initContainers", "containers"].map(|key| pod_spec.get(key));
     let containers = containers.into_iter().flat_map(YamlNode::items);
     let mut mounts = containers.flat_map(|container| container.get("volumeMounts").items());
     mounts.any(|mount| mount.get("name").text() == volume)

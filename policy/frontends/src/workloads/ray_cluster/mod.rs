@@ -2,10 +2,11 @@
 //!
 //! Follows KubeRay 1.7.0, `ray-operator/controllers/ray/common/pod.go`.
 
+pub mod validation;
+
+use super::common::names::check_limited_name;
 use super::common::operator;
-use super::common::operator::{
-    check_service_name, companion_object, container, invalid_value, operator_assumption,
-};
+use super::common::operator::{companion_object, container, invalid_value, operator_assumption};
 use super::common::template::{pod_set, pod_set_under, pods_with_label, span_if_true};
 use super::{AdaptContext, Adapter, name_of};
 use crate::assumption::{Assumption, Impact};
@@ -35,13 +36,16 @@ RayClusterSpec versioned
   headGroupSpec RayHead required
   headServiceAnnotations {string}
   historyServerOptions {any}
-  managedBy string
+  managedBy RayManager
   networkPolicy {any}
   rayVersion string
   suspend bool
   tlsOptions {any}
-  upgradeStrategy {any}
+  upgradeStrategy RayClusterUpgrade
   workerGroupSpecs [RayWorkers]
+RayManager = (ray.io/kuberay-operator,kueue.x-k8s.io/multikueue)
+RayClusterUpgrade versioned
+  type (Recreate,None)
 RayGroup
   labels {string}
   rayStartParams {string}
@@ -56,7 +60,7 @@ RayHead versioned
 RayWorkers versioned
   +RayGroup
   groupName string required
-  idleTimeoutSeconds int32
+  idleTimeoutSeconds int32:0..
   maxReplicas int32:0..
   minReplicas int32:0..
   numOfHosts int32:0..
@@ -80,7 +84,7 @@ RayAutoscaler versioned
 ";
 
 fn workload(cluster: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
-    check_service_name(cluster, 53, context.findings);
+    check_limited_name(cluster, 53, context.findings);
     let spec = cluster.get("spec");
     let strategy = match spec.at("upgradeStrategy.type").text() {
         "Recreate" => Strategy::DeletesOldPodFirst,
@@ -103,9 +107,12 @@ pub fn workload_from_spec(owner: &YamlNode, spec: &YamlNode, findings: &mut Find
         assumptions: unmodelled_additions(spec),
         ..Workload::default()
     };
+    validation::check(owner, spec, findings);
+    workload.assumptions.extend(validation::feature_gates(spec));
     let mut head = pod_set_under(owner, spec.get("headGroupSpec"), "template", &NULL);
     "head".clone_into(&mut head.name);
     set_labels(&mut head, owner, "head", "headgroup");
+    add_group_labels(&mut head, spec.get("headGroupSpec"));
     if spec.get("enableInTreeAutoscaling").is_true() {
         operator::add_container(&mut head, autoscaler(spec.get("autoscalerOptions")));
         if head.template.spec().get("serviceAccountName").is_unset() {
@@ -129,6 +136,13 @@ fn set_labels(set: &mut PodSet, owner: &YamlNode, role: &str, group: &str) {
         ("ray.io/group", group.to_owned()),
         ("ray.io/is-ray-node", "yes".to_owned()),
     ];
+}
+
+fn add_group_labels(set: &mut PodSet, group: &YamlNode) {
+    for label in group.get("labels").entries() {
+        let path = ["metadata", "labels", label.key.as_str()];
+        set.template.pod.set_at(&path, label.value.clone());
+    }
 }
 
 fn autoscaler(options: &YamlNode) -> YamlNode {
@@ -159,6 +173,7 @@ fn workers(owner: &YamlNode, group: &YamlNode, findings: &mut Findings) -> PodSe
     let name = group.get("groupName").text();
     name.clone_into(&mut set.name);
     set_labels(&mut set, owner, "worker", name);
+    add_group_labels(&mut set, group);
     let (written, hosts) = (number("replicas", 0), number("numOfHosts", 1));
     set.count = if group.get("suspend").is_true() {
         0
@@ -168,6 +183,9 @@ fn workers(owner: &YamlNode, group: &YamlNode, findings: &mut Findings) -> PodSe
             .max(min_replicas)
             .saturating_mul(hosts)
     };
+    if set.count > 0 {
+        validation::check_group_name(owner, group, findings);
+    }
     if set.count != written {
         // The number of pods is not simply `replicas`, so a fix must not edit that field.
         set.places.count = NULL.span;
