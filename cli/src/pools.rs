@@ -79,6 +79,13 @@ pub fn render(pools: &[Pool], totals: &[ClusterTotal]) -> String {
             "(all)".to_owned()
         };
         let slots = slot_cells(Some(total.slots), total.usage_known);
+        if let Some(parts) = &total.by_resource {
+            let parts = parts
+                .iter()
+                .map(|part| format!("{} `{}`", part.slots.total, part.resource));
+            let sum = format!("The total adds up {}.", Vec::from_iter(parts).join(", "));
+            notes += &wrap::labelled(&format!("{name}: "), &sum, 2);
+        }
         table.row([cells![name, ""], slots, cells!["", ""]].concat());
     }
     let slots_in_pools: i64 = pools

@@ -7,7 +7,7 @@ use crate::pools::faults::{self, Emptiness, Miscount};
 use crate::pools::gpu_label::{self, WrongGpuLabel};
 use crate::pools::sizes::SizeCounter;
 use crate::pools::waste::{self, WasteKind, WasteTotal};
-use crate::pools::{AgentPool, CountedPool, SiteSnapshot, offerings};
+use crate::pools::{AgentPool, CountedPool, PoolSource, SiteSnapshot, offerings};
 use crate::values::{Kind, Taint};
 use slotwise_api::Verdict;
 use slotwise_cluster::stores::Lookup;
@@ -190,6 +190,13 @@ fn empty_pool(site: SiteSnapshot<'_>, pool: CountedPool<'_>) -> Option<SiteNote>
             EmptyBecause::Unmatched(Box::new(unmatched), template.spec().clone())
         }
         Emptiness::Untolerated(taint) => EmptyBecause::Untolerated(taint.clone()),
+        // The pool was inferred from GPU labels, and `gpus-not-advertised` gives the cause.
+        Emptiness::NoWholeSlot
+            if pool.source == PoolSource::NodeGroups
+                && pool.counts.counts(&pool.counts.slot.resource) =>
+        {
+            return None;
+        }
         Emptiness::NoWholeSlot => EmptyBecause::NoWholeSlot(pool.counts.unit().to_owned()),
     };
     Some(SiteNote::EmptyPool {

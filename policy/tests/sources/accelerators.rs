@@ -157,6 +157,7 @@ fn a_group_whose_device_plugin_is_down_keeps_its_pool_and_loses_its_labelled_gpu
         find(&site.pools().diagnostics, "gpus-not-advertised").message,
         "Node `down-1` has 8 GPUs by its labels, but offers none."
     );
+    assert!(!has_code(&mut site, "empty-pool"));
     let concerns = site.attention();
     let lost = concerns.iter().find(|it| it.code == "gpus-not-advertised");
     assert_eq!(lost.unwrap().gpus, 8);
@@ -184,7 +185,10 @@ fn each_number_of_a_hub_is_in_its_own_unit() {
         pod("five", "a", json!({GPU: "5"})),
         pod("one", "b", json!({GPU: "1"})),
     ];
-    let pools = site(HUB, &items).pools();
+    let mut site = site(HUB, &items);
+    let says = "The smallest task of pool `Four` has 4 slots, and cannot use these GPUs";
+    assert!(site.waste().iter().any(|it| it.detail.starts_with(says)));
+    let pools = site.pools();
     assert_eq!(
         value(&pools.pools[0].models),
         json!([{"name": "8Gi of memory", "slots": 48.0}])

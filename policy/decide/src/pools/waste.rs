@@ -76,6 +76,8 @@ pub enum WasteDetail {
     Offline(Option<Unusable>),
     Stranded {
         pool: String,
+        /// The slots of the pool's smallest task.
+        smallest_task: i64,
         why: Option<Unusable>,
         /// The most slots of one task that the node takes now, if that is more than its free slots.
         larger_task: Option<i64>,
@@ -148,6 +150,7 @@ impl Wasted<'_> {
                 usage,
             } => WasteDetail::Stranded {
                 pool: pool.definition.name.clone(),
+                smallest_task: pool.counts.slots_per_pod(),
                 why: unusable::of(pool.counts, member, self.node, usage),
                 larger_task: Some(room::in_one_pod(pool, member.largest))
                     .filter(|slots| *slots > member.slots.free),

@@ -134,12 +134,19 @@ pub fn detail(detail: &WasteDetail) -> String {
         ),
         WasteDetail::Stranded {
             pool,
+            smallest_task,
             why,
             larger_task,
         } => {
+            let tasks = match smallest_task {
+                1 => format!("One-slot tasks of pool {}", quote(pool)),
+                slots => format!(
+                    "The smallest task of pool {} has {slots} slots, and",
+                    quote(pool)
+                ),
+            };
             let mut text = format!(
-                "One-slot tasks of pool {} cannot use these GPUs: {}.",
-                quote(pool),
+                "{tasks} cannot use these GPUs: {}.",
                 why.as_ref().map(why_unusable_with_pods).unwrap_or_default()
             );
             if let Some(slots) = larger_task {
