@@ -1,5 +1,9 @@
 //! Device claims, and the pools that count their devices.
 
+mod extended_resources;
+mod recorded;
+mod taints_and_partitions;
+
 use crate::common::*;
 use serde_json::{Value, json};
 use slotwise_policy::{Report, Site, Verdict};
@@ -376,8 +380,9 @@ fn what_is_not_loaded_or_not_modelled_is_assumed() {
             "{kind}"
         );
     }
+    // An older snapshot kept only the number of taints.
     let mut tainted = slice("b", "T4", 2);
-    tainted["spec"]["devices"][0]["taints"] = json!([{"key": "broken", "effect": "NoSchedule"}]);
+    tainted["spec"]["devices"][0]["taints"] = json!([{}]);
     assert_eq!(assumed(&judge(&[tainted])), ["device-feature"]);
 }
 

@@ -91,6 +91,7 @@ json_structs! {
         "qosClass" qos_class: Text<'a>,
         "nominatedNodeName" nominated_node: Text<'a>,
         "resourceClaimStatuses" claim_statuses: Raw<'a>,
+        "extendedResourceClaimStatus" extended_claim_status: Raw<'a>,
         "allocatable" allocatable: Option<ResourceList>,
         "capacity" capacity: Option<ResourceList>,
         "nodeInfo" node_info: NodeSystemInfo<'a>,

@@ -2,26 +2,91 @@
 //!
 //! Follows Kubernetes 1.34, `pkg/controller/resourceclaim/controller.go`.
 
-use slotwise_json::{Error, Raw};
+use crate::api_json::{Spec, Status};
+use crate::{Node, Pod, Resource, Resources};
+use slotwise_json::Error;
 
 api_structs! {
-    /// One item of a pod's `spec.resourceClaims`.
+    /// One item of a pod's `spec.resourceClaims`, or the claim that the scheduler makes for an extended resource.
     struct DeviceClaim {
         "name" name: String,
         "resourceClaimName" claim: String,
         /// This is empty once the pod's ResourceClaim has been created from the template.
         "resourceClaimTemplateName" template: String,
-        /// The pod that stands for an inferred pool has no template. It takes one device of this DeviceClass.
+        /// The DeviceClass, if no object names it: for an extended resource, and for an inferred pool's pod.
         "slotwise/class" class: String,
+        /// The extended resource that the claim's devices stand for.
+        "slotwise/extendedResource" extended_resource: String,
+    }
+
+    struct ExtendedClaimStatus {
+        "resourceClaimName" claim: String,
+        "requestMappings" mappings: Vec<RequestMapping>,
+    }
+
+    struct RequestMapping {
+        "resourceName" resource: String,
     }
 }
 
-/// Reads a pod's `spec.resourceClaims`. `statuses` names the ResourceClaims that were created from templates.
-pub fn of_pod(claims: Raw<'_>, statuses: Raw<'_>) -> Result<Vec<DeviceClaim>, Error> {
-    let mut claims: Vec<DeviceClaim> = claims.read()?;
-    for made in statuses.read::<Vec<DeviceClaim>>()? {
+impl DeviceClaim {
+    /// Whether the scheduler has yet to create this claim for an extended resource.
+    pub fn is_implied(&self) -> bool {
+        !self.extended_resource.is_empty() && self.claim.is_empty()
+    }
+}
+
+impl Pod {
+    /// Whether the pod would get this resource from a DeviceClass on some nodes.
+    pub fn has_class_for(&self, resource: &Resource) -> bool {
+        let mut claims = self.device_claims.iter();
+        claims.any(|claim| claim.extended_resource == resource.name())
+    }
+
+    /// Whether the pod would get this resource from a DeviceClass on this node. A device plugin comes first.
+    pub fn gets_from_class(&self, resource: &Resource, node: &Node) -> bool {
+        self.has_class_for(resource) && node.allocatable.get(resource) == 0
+    }
+
+    /// The part of the pod's requests that a ResourceClaim holds, so that it must not be counted a second time.
+    pub fn requests_held_by_claims(&self) -> Resources {
+        let mut held = Resources::default();
+        for claim in &self.device_claims {
+            if !claim.extended_resource.is_empty() && !claim.is_implied() {
+                let resource = Resource::new(&claim.extended_resource);
+                held.add(&resource, self.requests.get(&resource));
+            }
+        }
+        held
+    }
+
+    /// The whole GPUs that the pod requests as a resource, without those that a ResourceClaim holds.
+    pub fn unclaimed_gpus(&self) -> i64 {
+        self.requests.gpus() - self.requests_held_by_claims().gpus()
+    }
+}
+
+/// Reads a pod's `spec.resourceClaims`. The status names the ResourceClaims that were created from templates, and the
+/// ResourceClaim that the scheduler created for extended resources.
+pub fn of_pod(spec: &Spec<'_>, status: &Status<'_>) -> Result<Vec<DeviceClaim>, Error> {
+    let mut claims: Vec<DeviceClaim> = spec.resource_claims.read()?;
+    for made in status.claim_statuses.read::<Vec<DeviceClaim>>()? {
         if let Some(claim) = claims.iter_mut().find(|claim| claim.name == made.name) {
             *claim = made;
+        }
+    }
+    // The scheduler deletes the claim of a pod that it failed to bind, and starts again.
+    if !spec.node_name.is_empty() {
+        let extended: ExtendedClaimStatus = status.extended_claim_status.read()?;
+        for mapping in extended.mappings {
+            let claim = DeviceClaim {
+                claim: extended.claim.clone(),
+                extended_resource: mapping.resource,
+                ..DeviceClaim::default()
+            };
+            if !claims.contains(&claim) {
+                claims.push(claim);
+            }
         }
     }
     // A status without a claim name means that the pod needs no ResourceClaim.

@@ -2,11 +2,14 @@
 //!
 //! Follows Kubernetes 1.34, `staging/src/k8s.io/dynamic-resource-allocation/structured`.
 
+pub mod shared_counters;
+
 use crate::Quantity;
 use crate::constraints::NodeSelector;
-use crate::stores::devices::{Attribute, ResourceSlice, SliceSpec};
+use crate::stores::devices::{Attribute, DeviceTaint, ResourceSlice, SliceSpec};
 use crate::stores::{Table, devices as api};
 use foldhash::HashMap;
+use shared_counters::{Counter, PoolCounters};
 use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::ops::Range;
@@ -18,17 +21,20 @@ pub struct Inventory {
     pub devices: Vec<Device>,
     pub facts: Vec<DeviceProperty>,
     pub shapes: Vec<Shape>,
+    /// The counters that the partitions of a device share.
+    pub counters: Vec<Counter>,
     /// The ResourceSlices that name a node, by node name. Only each pool's newest generation is kept.
     local: HashMap<String, Vec<SliceDevices>>,
     /// The ResourceSlices that several nodes can reach. A selector of `None` stands for every node.
     pub networked: Vec<(Option<NodeSelector>, SliceDevices)>,
     /// The numbers of each pool's devices, by driver name and pool name.
     pools: HashMap<(String, String), Range<usize>>,
-    /// Some ResourceSlices use `perDeviceNodeSelection`. Their devices are left out.
+    /// Some devices under `perDeviceNodeSelection` name no node, as in an older snapshot. They are left out.
     pub has_unplaced: bool,
     pub has_invalid_pool: bool,
     /// Some device uses a `Feature`.
     pub has_features: bool,
+    pub has_taints: bool,
     /// The cached results of CEL selectors, by expression.
     pub selections: Mutex<HashMap<String, Arc<Selection>>>,
 }
@@ -49,6 +55,10 @@ pub struct Device {
     pub shape: usize,
     pub form: DeviceKind,
     pub feature: Option<Feature>,
+    /// The taints that keep claims away.
+    pub taints: Vec<DeviceTaint>,
+    /// What the device takes of each counter while it is allocated, by the counter's index in the inventory.
+    pub consumes: Vec<(usize, Quantity)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,11 +69,18 @@ pub enum DeviceKind {
     Other,
 }
 
-/// A feature of devices that is off by default in Kubernetes 1.34, and that Slotwise does not model.
+/// Something about a device that can change an allocation, and that Slotwise cannot evaluate.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Feature {
+    /// The device consumes counters, but an older snapshot did not keep which.
     Partitions,
+    /// The device has taints, but an older snapshot did not keep which.
     Taints,
+    /// A `matchAttribute` constraint names an attribute of a newer type, such as a list.
+    NewerAttribute,
+    /// A search for several devices may pass over a partition, for a taint or a constraint. The scheduler then keeps
+    /// the partition's counters, and how often it does so depends on the order of its search.
+    SkippedPartition,
     BindingConditions,
     ConsumableCapacity,
 }
@@ -91,6 +108,8 @@ pub enum Scalar {
     Text(String),
     Version(String),
     Capacity(Quantity),
+    /// A value of a newer type, such as a list.
+    Unknown,
 }
 
 /// The results of one CEL selector.
@@ -140,7 +159,8 @@ impl Inventory {
             let first = inventory.devices.len();
             let is_valid = has_distinct_names(&pool);
             inventory.has_invalid_pool |= !is_valid;
-            for slice in &pool {
+            let counters = PoolCounters::add(&pool, &mut inventory.counters);
+            for (position, slice) in pool.iter().enumerate() {
                 let start = inventory.devices.len();
                 for device in &slice.devices {
                     let shape = Shape {
@@ -149,11 +169,16 @@ impl Inventory {
                             .map(|fact| facts.of(fact))
                             .collect(),
                     };
+                    let number = inventory.devices.len();
+                    let consumes =
+                        counters.add_consumer(device, number, position, &mut inventory.counters);
                     inventory.devices.push(Device {
                         name: device.name.clone(),
                         shape: shapes.of(shape),
                         form: form(device, driver),
                         feature: feature(device),
+                        taints: blocking_taints(device),
+                        consumes,
                     });
                 }
                 let slice_devices = SliceDevices {
@@ -172,22 +197,35 @@ impl Inventory {
             .devices
             .iter()
             .any(|device| device.feature.is_some());
+        inventory.has_taints = inventory.devices.iter().any(|it| !it.taints.is_empty());
         inventory.facts = facts.into_list();
         inventory.shapes = shapes.into_list();
         inventory
     }
 
     fn place(&mut self, slice: &SliceSpec, slice_devices: SliceDevices) {
-        if slice.selects_per_device {
-            self.has_unplaced = true;
-        } else if slice.node_name.is_empty() {
-            self.networked
-                .push((slice.node_selector.clone(), slice_devices));
+        if !slice.selects_per_device {
+            self.place_on(&slice.node_name, &slice.node_selector, slice_devices);
+            return;
+        }
+        for (number, device) in slice_devices.devices.clone().zip(&slice.devices) {
+            if device.node_name.is_empty() && device.node_selector.is_none() && !device.all_nodes {
+                self.has_unplaced = true;
+                continue;
+            }
+            let one_device = SliceDevices {
+                devices: number..number + 1,
+                ..slice_devices
+            };
+            self.place_on(&device.node_name, &device.node_selector, one_device);
+        }
+    }
+
+    fn place_on(&mut self, node: &str, selector: &Option<NodeSelector>, devices: SliceDevices) {
+        if node.is_empty() {
+            self.networked.push((selector.clone(), devices));
         } else {
-            self.local
-                .entry(slice.node_name.clone())
-                .or_default()
-                .push(slice_devices);
+            self.local.entry(node.to_owned()).or_default().push(devices);
         }
     }
 
@@ -290,7 +328,7 @@ fn facts_of(device: &api::Device, driver: &str) -> impl Iterator<Item = DevicePr
         .attributes
         .0
         .iter()
-        .map(|(name, value)| (name, scalar(value)));
+        .map(|(name, value)| (name, Some(scalar(value))));
     let capacities = device.capacity.0.iter();
     let capacities = capacities.map(|(name, amount)| (name, amount.value.map(Scalar::Capacity)));
     attributes
@@ -305,11 +343,12 @@ fn facts_of(device: &api::Device, driver: &str) -> impl Iterator<Item = DevicePr
         })
 }
 
-fn scalar(attribute: &Attribute) -> Option<Scalar> {
+fn scalar(attribute: &Attribute) -> Scalar {
     (attribute.int.map(Scalar::Int))
         .or(attribute.flag.map(Scalar::Flag))
         .or_else(|| attribute.text.clone().map(Scalar::Text))
         .or_else(|| attribute.version.clone().map(Scalar::Version))
+        .unwrap_or(Scalar::Unknown)
 }
 
 /// The API does not say what a device is. Drivers of GPUs have names such as `gpu.nvidia.com`.
@@ -330,10 +369,16 @@ fn form(device: &api::Device, driver: &str) -> DeviceKind {
     }
 }
 
+/// The effect `None`, and any effect that the scheduler does not know, only informs.
+fn blocking_taints(device: &api::Device) -> Vec<DeviceTaint> {
+    let blocks = |taint: &&DeviceTaint| matches!(&*taint.effect, "NoSchedule" | "NoExecute");
+    device.taints.iter().filter(blocks).cloned().collect()
+}
+
 fn feature(device: &api::Device) -> Option<Feature> {
-    if !device.counters.is_empty() {
+    if device.counters.iter().any(|it| it.counter_set.is_empty()) {
         Some(Feature::Partitions)
-    } else if !device.taints.is_empty() {
+    } else if device.taints.iter().any(|taint| taint.key.is_empty()) {
         Some(Feature::Taints)
     } else if !device.binding_conditions.is_empty() {
         Some(Feature::BindingConditions)

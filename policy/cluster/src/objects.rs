@@ -236,7 +236,7 @@ impl api_json::Object<'_> {
             limits: Limits::of_pod(&spec),
             scopes: scopes(&spec, &status),
             mounts: mounts::of_pod(&metadata.name, spec.volumes)?,
-            device_claims: device_claims::of_pod(spec.resource_claims, status.claim_statuses)?,
+            device_claims: device_claims::of_pod(&spec, &status)?,
             constraints: None,
             pending_info: None,
             unparsed_constraints: None,

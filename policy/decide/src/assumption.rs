@@ -92,6 +92,10 @@ pub enum DeviceCondition {
     SharedDevicesSuffice,
     /// A device plugin and a DRA driver offer the same GPUs, and the pod gets none that is taken.
     NotTakenTwice,
+    /// The scheduler has the gate `DRAExtendedResource` on, although it is off by default.
+    SchedulerServes(DeviceClaimName),
+    /// This key of a ResourceQuota does not count devices that the pod requests in the other way.
+    QuotaIgnores(String),
     ClassDoesNotSupply {
         class: String,
         resource: String,
@@ -198,9 +202,10 @@ impl DeviceCondition {
             | DeviceCondition::AllAsFallback
             | DeviceCondition::TooManyConsumers(_) => Impact::OutcomeUnknown,
             DeviceCondition::Feature(_) => Impact::MayChangeEitherWay,
-            DeviceCondition::SharedDevicesSuffice | DeviceCondition::NotTakenTwice => {
-                Impact::MayNotStart
-            }
+            DeviceCondition::SharedDevicesSuffice
+            | DeviceCondition::SchedulerServes(_)
+            | DeviceCondition::QuotaIgnores(_)
+            | DeviceCondition::NotTakenTwice => Impact::MayNotStart,
             DeviceCondition::ClassDoesNotSupply { .. }
             | DeviceCondition::NoneInUnreadableSlices
             | DeviceCondition::NoneInOwnSlices

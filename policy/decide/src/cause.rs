@@ -211,6 +211,8 @@ pub struct DeviceConflict {
     /// The attributes in which the devices must agree.
     pub matched_attributes: Vec<String>,
     pub missing_classes: Vec<String>,
+    /// The device taints that the claim does not tolerate, as `key=value:effect`.
+    pub taints: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

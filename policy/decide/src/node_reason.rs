@@ -61,6 +61,8 @@ pub struct DeviceClaimName {
     pub name: String,
     /// `name` is that of a ResourceClaimTemplate.
     pub is_template: bool,
+    /// The claim stands for this extended resource, and `name` is that of its DeviceClass.
+    pub extended_resource: Option<String>,
 }
 
 impl NodeReason {
@@ -158,11 +160,14 @@ impl DeviceClaimName {
             namespace: pod.pod.namespace.clone(),
             name: if is_template {
                 &claim.template
+            } else if claim.is_implied() {
+                &claim.class
             } else {
                 &claim.claim
             }
             .clone(),
             is_template,
+            extended_resource: claim.is_implied().then(|| claim.extended_resource.clone()),
         }
     }
 }

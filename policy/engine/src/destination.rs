@@ -1,5 +1,6 @@
 //! The cluster that a pod is sent to, with the settings that apply there.
 
+use crate::scheduling::dynamic_resources::extended_resources;
 use crate::scheduling::{PodInfo, extenders};
 use slotwise_api::Settings;
 use slotwise_cluster::stores::{Lister, ObjectStores};
@@ -40,6 +41,7 @@ impl<'a> Destination<'a> {
     pub fn stored_pod(self, pod: Pod) -> PodInfo {
         let mut pod_info = PodInfo::stored(pod);
         extenders::leave_out(&mut pod_info, self);
+        extended_resources::add_claims(&mut pod_info, self);
         pod_info
     }
 }

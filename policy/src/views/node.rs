@@ -65,6 +65,12 @@ fn model(node: &Node, cluster: &Cluster) -> String {
 /// GPUs that both a device plugin and a DRA driver offer have one row, under the name of the resource.
 fn resources(node: &Node, usage: &NodeUsage, cluster: &Cluster) -> Vec<NodeResource> {
     let mut usage = usage.clone();
+    // The row of the DRA driver counts the extended resources that a DeviceClass serves.
+    for pod in &usage.pods_with_claims {
+        for (resource, amount) in pod.requests_held_by_claims().iter() {
+            usage.requested.add(&resource, -amount);
+        }
+    }
     let twice = accelerators::whole_gpus().find(|gpu| node.allocatable.get(gpu) > 0);
     if let Some(gpu) = &twice {
         usage

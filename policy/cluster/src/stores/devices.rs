@@ -4,7 +4,7 @@
 
 use super::{NameAndNamespace, Validate};
 use crate::Quantity;
-use crate::constraints::NodeSelector;
+use crate::constraints::{NodeSelector, Toleration};
 use serde::{Serialize, Serializer};
 use slotwise_json::{Error, FromJson, Reader};
 
@@ -18,8 +18,15 @@ const MAX_SELECTORS: usize = 32;
 
 api_structs! {
     struct DeviceClass {
-        "metadata" metadata: NameAndNamespace,
+        "metadata" metadata: ClassName,
         "spec" spec: ClassSpec,
+    }
+
+    struct ClassName {
+        "name" name: String,
+        "namespace" namespace: String,
+        /// If two classes name one extended resource, the newer class serves it.
+        "creationTimestamp" created_at: String,
     }
 
     struct ClassSpec {
@@ -53,6 +60,24 @@ api_structs! {
         "allNodes" all_nodes: bool,
         "perDeviceNodeSelection" selects_per_device: bool,
         "devices" devices: Vec<Device>,
+        "sharedCounters" counter_sets: Vec<CounterSet>,
+    }
+
+    /// What one physical device has to share between its partitions.
+    struct CounterSet {
+        "name" name: String,
+        "counters" counters: Named<Amount>,
+    }
+
+    struct CounterConsumption {
+        "counterSet" counter_set: String,
+        "counters" counters: Named<Amount>,
+    }
+
+    struct DeviceTaint {
+        "key" key: String,
+        "value" value: String,
+        "effect" effect: String,
     }
 
     struct SlicePool {
@@ -65,14 +90,19 @@ api_structs! {
         "name" name: String,
         "attributes" attributes: Named<Attribute>,
         "capacity" capacity: Named<Amount>,
-        "consumesCounters" counters: Vec<Present>,
-        "taints" taints: Vec<Present>,
+        "consumesCounters" counters: Vec<CounterConsumption>,
+        "taints" taints: Vec<DeviceTaint>,
+        /// This field and the next two apply in a ResourceSlice with `perDeviceNodeSelection`.
+        "nodeName" node_name: String,
+        "nodeSelector" node_selector: Option<NodeSelector>,
+        "allNodes" all_nodes: bool,
         "bindingConditions" binding_conditions: Vec<String>,
         "allowMultipleAllocations" is_divisible: bool,
         /// Only `v1beta1` has this field. That version nests the fields above inside it.
         "basic" basic: Option<Present>,
     }
 
+    /// An attribute of a newer type, such as a list, has none of these fields.
     struct Attribute {
         "int" int: Option<i64>,
         "bool" flag: Option<bool>,
@@ -101,6 +131,8 @@ api_structs! {
     struct ResourceClaimTemplate {
         "metadata" metadata: NameAndNamespace,
         "spec" spec: TemplateSpec,
+        /// The template does not exist yet. NVIDIA's controller creates it for the ComputeDomain of this name.
+        "slotwise/computeDomain" compute_domain: String,
     }
 
     struct TemplateSpec {
@@ -131,6 +163,7 @@ api_structs! {
         "count" count: i64,
         "adminAccess" is_admin: bool,
         "capacity" capacity: Option<Present>,
+        "tolerations" tolerations: Vec<Toleration>,
     }
 
     struct Constraint {
@@ -267,8 +300,8 @@ impl Validate for Device {
             } = attribute;
             let texts = || text.iter().chain(version);
             require(
-                int.iter().count() + flag.iter().count() + texts().count() == 1,
-                "an attribute needs exactly one of `int`, `bool`, `string` and `version`",
+                int.iter().count() + flag.iter().count() + texts().count() <= 1,
+                "an attribute has more than one of `int`, `bool`, `string` and `version`",
             )?;
             require(
                 texts().all(|text| text.len() <= MAX_TEXT),

@@ -4,6 +4,7 @@ use super::reading::Reading;
 use slotwise_cluster::stores::ObjectStores;
 use slotwise_cluster::{Kind, stores};
 use slotwise_document::{Findings, YamlNode};
+use slotwise_frontends::admission::plugins::devices;
 use slotwise_frontends::input_errors;
 
 /// The objects of all the files, and the objects that their operators create.
@@ -18,6 +19,13 @@ pub fn gather<'a>(readings: impl Iterator<Item = &'a mut Reading>) -> ObjectStor
         all.absorb(std::mem::take(&mut reading.stores), true);
     }
     all
+}
+
+/// Adds what a controller creates for a custom resource that has no pods of its own.
+pub fn add_generated(object: &YamlNode, stores: &mut ObjectStores) {
+    if let Some(template) = devices::template_of_compute_domain(object) {
+        stores.put(Box::new(template));
+    }
 }
 
 pub fn add(object: &YamlNode, stores: &mut ObjectStores, findings: &mut Findings) {

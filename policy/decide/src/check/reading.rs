@@ -140,6 +140,7 @@ impl Reading {
         options: &CheckOptions,
     ) -> Option<Entry> {
         let mut findings = Findings::default();
+        own_objects::add_generated(object, &mut self.stores);
         let class = classify(object, options.kind);
         let workload = match class {
             Class::Task(kind) => {

@@ -4,13 +4,16 @@ use super::Placed;
 use crate::assumption::{Assumption, Condition, DeviceCondition};
 use crate::cause::{DeviceConflict, DeviceRequest};
 use crate::node_reason::DeviceClaimName;
-use slotwise_cluster::Kind;
+use slotwise_cluster::stores::admission::ResourceQuota;
 use slotwise_cluster::stores::devices::{DeviceClass, ResourceClaim, ResourceSlice};
 use slotwise_cluster::stores::{Lookup, scaling};
+use slotwise_cluster::{Kind, Resource};
 use slotwise_document::Span;
 use slotwise_engine::placement::Outcome;
 use slotwise_engine::scheduling::dynamic_resources::demand::MAX_CONSUMERS;
-use slotwise_engine::scheduling::dynamic_resources::{DeviceRejection, DeviceUncertainty, demand};
+use slotwise_engine::scheduling::dynamic_resources::{
+    DeviceReason, DeviceRejection, DeviceUncertainty, demand, extended_resources, quota,
+};
 use slotwise_engine::scheduling::{ClusterView, Filters};
 use slotwise_frontends::admission::plugins;
 
@@ -32,8 +35,20 @@ pub fn conflict(rejection: DeviceRejection, placed: Placed<'_>) -> DeviceConflic
         requests: Vec::new(),
         matched_attributes: Vec::new(),
         missing_classes: Vec::new(),
+        taints: untolerated_taints(rejection, placed),
     };
     let claim = pod.device_claims.get(rejection.claim);
+    if let Some(claim) = claim
+        && claim.is_implied()
+    {
+        let amount = pod.requests.get(&Resource::new(&claim.extended_resource));
+        conflict.requests.push(vec![DeviceRequest {
+            class: claim.class.clone(),
+            count: Some(usize::try_from(amount).unwrap_or(usize::MAX)),
+            has_selectors: false,
+        }]);
+        return conflict;
+    }
     let Some(wanted) = claim.and_then(|it| demand::wanted(it, &pod.namespace, lister).found())
     else {
         return conflict;
@@ -67,6 +82,20 @@ pub fn conflict(rejection: DeviceRejection, placed: Placed<'_>) -> DeviceConflic
     conflict
 }
 
+fn untolerated_taints(rejection: DeviceRejection, placed: Placed<'_>) -> Vec<String> {
+    if rejection.reason != DeviceReason::Tainted {
+        return Vec::new();
+    }
+    let view = ClusterView::idle(placed.cluster).with(placed.destination.lister);
+    let devices = Filters::new(placed.pod, &view).devices;
+    let taints = devices.untolerated_taints(rejection.claim, placed.pod, &view);
+    let written = taints.iter().map(|taint| match taint.value.as_str() {
+        "" => format!("{}:{}", taint.key, taint.effect),
+        value => format!("{}={value}:{}", taint.key, taint.effect),
+    });
+    written.collect()
+}
+
 pub fn add_assumptions(placed: Placed<'_>, found: &mut Vec<Assumption>) {
     let mut assume = |condition, span| found.push(Condition::Device(condition).at(span));
     if let Some(condition) = class_for_extended_resource(placed) {
@@ -84,6 +113,17 @@ pub fn add_assumptions(placed: Placed<'_>, found: &mut Vec<Assumption>) {
         }
     }
     let name = |position| DeviceClaimName::of(position, placed.pod);
+    if !placed.never_fits() {
+        if let Some(at) = claim_behind_unproven_gate(placed) {
+            assume(
+                DeviceCondition::SchedulerServes(name(at)),
+                span_of(at, placed),
+            );
+        }
+        if let Some(key) = quota_key_of_other_form(placed) {
+            assume(DeviceCondition::QuotaIgnores(key), span_of(0, placed));
+        }
+    }
     for uncertainty in uncertainties(placed) {
         let (condition, position) = match uncertainty {
             DeviceUncertainty::UnknownSelector(at) => {
@@ -152,18 +192,49 @@ fn may_get_claimed_gpu(placed: Placed<'_>) -> bool {
     let allocations = placed.cluster.allocations();
     placed
         .open_nodes()
-        .any(|node| allocations.gpus_on(&node.name) > 0)
+        .any(|node| node.allocatable.gpus() > 0 && allocations.gpus_on(&node.name) > 0)
 }
 
-/// A DeviceClass can supply an extended resource that nodes do not advertise.
+/// A DeviceClass names one of the pod's resources, but its devices or its feature gate are not known.
 fn class_for_extended_resource(placed: Placed<'_>) -> Option<DeviceCondition> {
-    let requested = &placed.pod.constraints.extended;
-    let mut classes = placed.destination.lister.all::<DeviceClass>();
-    let class = classes.find(|class| requested.contains(&class.spec.extended_resource))?;
-    Some(DeviceCondition::ClassDoesNotSupply {
-        class: class.metadata.name.clone(),
-        resource: class.spec.extended_resource.clone(),
+    let lister = placed.destination.lister;
+    placed.pod.needs.iter().find_map(|(resource, _)| {
+        let class = extended_resources::class_for(resource, lister)?;
+        let knows_devices =
+            lister.knows::<ResourceSlice>() && lister.unreadable_in::<ResourceSlice>("").is_empty();
+        let is_settled = placed.pod.skips_scheduler()
+            || placed.pod.pod.has_class_for(resource)
+            || (knows_devices && extended_resources::is_enabled(placed.cluster));
+        (!is_settled).then(|| DeviceCondition::ClassDoesNotSupply {
+            class: class.metadata.name.clone(),
+            resource: resource.name().to_owned(),
+        })
     })
+}
+
+/// The position of a claim for an extended resource, if only the API server is known to have the feature gate on.
+fn claim_behind_unproven_gate(placed: Placed<'_>) -> Option<usize> {
+    let inventory = placed.cluster.inventory();
+    let position = placed.pod.pod.device_claims.iter().position(|claim| {
+        let resource = Resource::new(&claim.extended_resource);
+        claim.is_implied()
+            && placed.open_nodes().any(|node| {
+                node.allocatable.get(&resource) == 0 && !inventory.slices_on(&node.name).is_empty()
+            })
+    })?;
+    (!extended_resources::is_proven(placed.cluster)).then_some(position)
+}
+
+/// A key of the namespace's quotas that counts the pod's devices under the name that the pod does not use.
+fn quota_key_of_other_form(placed: Placed<'_>) -> Option<String> {
+    let (pod, lister) = (&placed.pod.pod, placed.destination.lister);
+    let is_limited = |key: &String| {
+        let mut quotas = lister.within::<ResourceQuota>(&pod.namespace);
+        quotas.any(|quota| quota.spec.hard.get(&Resource::new(key)).is_some())
+    };
+    quota::keys_of_other_form(placed.pod, lister)
+        .into_iter()
+        .find(is_limited)
 }
 
 /// Devices that may exist or may come, and that the engine does not count.

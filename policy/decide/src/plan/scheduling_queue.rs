@@ -187,7 +187,9 @@ impl<'a> SchedulingQueue<'a> {
             self.plan.pod_assumptions.extend(assumptions);
         }
         let node_name = self.after.node(index)?.name.clone();
+        let as_scheduled = self.destination(self.after).stored_pod(pod.clone());
         self.after.put(Object::Pod(Pod {
+            device_claims: as_scheduled.pod.device_claims,
             node_name: node_name.clone(),
             nominated_node: String::new(),
             constraints: None,

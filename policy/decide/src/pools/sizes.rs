@@ -113,7 +113,9 @@ fn notebook_pod(
 impl Footprint {
     fn new(pod: PodInfo, view: &ClusterView<'_>) -> Footprint {
         let room = |index| match view.node_with_usage(index) {
-            Some((node, usage)) => node_resources::copies(&pod.needs, node, &usage.requested),
+            Some((node, usage)) => {
+                node_resources::copies(&pod.needs_on(node), node, &usage.requested)
+            }
             None => 0,
         };
         Footprint {

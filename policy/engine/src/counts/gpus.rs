@@ -34,7 +34,7 @@ impl ClaimedGpus {
             .inventory
             .gpus_on(&pod.node_name)
             .filter(|number| own.contains(number));
-        pod.requests.gpus().saturating_add(claimed.count() as i64)
+        pod.unclaimed_gpus().saturating_add(claimed.count() as i64)
     }
 }
 
@@ -49,12 +49,13 @@ pub struct PodGpus {
 impl PodGpus {
     pub fn of(pod: &Pod, cluster: &Cluster) -> PodGpus {
         let (whole, parts) = claimed_by(pod, cluster);
-        let asked = pod.requests.gpus();
+        let asked = pod.unclaimed_gpus();
+        let devices = pod.requests.gpu_devices() - pod.requests_held_by_claims().gpu_devices();
         // No real pod comes near this limit, which keeps sums from overflowing.
         let most = i64::from(i32::MAX);
         PodGpus {
             whole: asked.min(most) + whole,
-            parts: (pod.requests.gpu_devices() - asked).min(most) + parts,
+            parts: (devices - asked).min(most) + parts,
         }
     }
 

@@ -48,6 +48,8 @@ pub struct PoolCounts {
     /// This is set if the slots are devices from the pod's ResourceClaims, and not `slot`'s
     /// resource.
     devices: Option<DeviceSlot>,
+    /// This is set if a DeviceClass serves `slot`'s resource on nodes that have no device plugin.
+    class_devices: Option<DeviceSlot>,
     /// This is set if a node of the pool also offers its GPUs to ResourceClaims.
     claimed: Option<ClaimedGpus>,
     pub slots: Slots,
@@ -79,9 +81,19 @@ impl PoolCounts {
         self.members.iter().map(|member| member.index)
     }
 
+    /// Returns the devices that the node's slots are made of, unless its `allocatable` has them.
+    fn devices_on(&self, node: &Node) -> Option<&DeviceSlot> {
+        match (&self.devices, &self.class_devices) {
+            (None, Some(devices)) if node.allocatable.get(&self.slot.resource) == 0 => {
+                Some(devices)
+            }
+            (devices, _) => devices.as_ref(),
+        }
+    }
+
     /// Returns how many slots the node has, whether or not it is in the pool.
     pub fn slots_on(&self, node: &Node) -> i64 {
-        if let Some(devices) = &self.devices {
+        if let Some(devices) = self.devices_on(node) {
             return devices.total(node);
         }
         // No real node comes near this limit, which keeps sums from overflowing.
@@ -99,9 +111,14 @@ impl PoolCounts {
     /// Returns the slots that a pod holds. On a node that offers GPUs both as an extended resource
     /// and to claims, both kinds count.
     pub fn slots_held_by(&self, pod: &Pod) -> f64 {
+        if let (None, Some(devices)) = (&self.devices, &self.class_devices) {
+            let resource = &self.slot.resource;
+            let claimed = pod.requests_held_by_claims().get(resource);
+            return devices.held_by(pod) + (pod.requests.get(resource) - claimed) as f64;
+        }
         match (&self.devices, &self.claimed) {
             (Some(devices), _) if devices.are_gpus => {
-                devices.held_by(pod) + pod.requests.gpus() as f64
+                devices.held_by(pod) + pod.unclaimed_gpus() as f64
             }
             (None, Some(claimed)) if !pod.device_claims.is_empty() => claimed.held_by(pod) as f64,
             _ => self.slots_of(pod),
@@ -122,7 +139,7 @@ impl PoolCounts {
 
     /// Returns the model of the node's devices, if the slots are devices from claims.
     pub fn device_model(&self, node: &Node) -> Option<&str> {
-        self.devices.as_ref()?.model(node)
+        self.devices_on(node)?.model(node)
     }
 
     /// Returns false if a CEL selector of the pod's claims cannot be evaluated, so that the counts
@@ -166,6 +183,12 @@ impl PoolCounts {
         }
         let pod = self.pod_of(slots);
         let view = ClusterView::now(cluster);
+        // The filters hold the number of devices that the pod requests from a DeviceClass.
+        let resized = self
+            .class_devices
+            .is_some()
+            .then(|| Filters::new(&pod, &view));
+        let filters = resized.as_ref().unwrap_or(filters);
         if filters.interaction() != Interaction::None {
             return filters
                 .capacity(&pod, &view, self.indexes(), i64::MAX)
@@ -238,6 +261,7 @@ impl PoolCounts {
             pod,
             slot,
             devices: None,
+            class_devices: None,
             claimed: None,
             slots: Slots::default(),
             members: Vec::new(),
@@ -259,6 +283,7 @@ impl PoolCounts {
         let filters = Filters::new(&self.pod, &view);
         let nodes = shortlist(&self.pod.constraints, cluster);
         self.devices = filters.devices.slot(self.slot.resource.is_gpu());
+        self.class_devices = filters.devices.slot_for(&self.slot.resource);
         self.claimed = None;
         self.note_claimed_gpus(&nodes, cluster);
         self.members = self.count_nodes(&filters, &view, &nodes);
@@ -446,7 +471,7 @@ impl PoolCounts {
             return None;
         }
         let available = node_resources::available(&self.slot.resource, node, &usage.requested);
-        let idle = match (&self.devices, &self.claimed) {
+        let idle = match (self.devices_on(node), &self.claimed) {
             (Some(devices), _) => devices.idle(node, usage),
             (None, Some(claimed)) => available - claimed.held_on(node),
             (None, None) => {
@@ -468,9 +493,13 @@ impl PoolCounts {
                 .kubelet
                 .most_at_once(&self.pod, &self.slot.resource, node)
                 .min(hami::most_at_once(&self.slot.resource, node));
-            largest = (self.slots_per_pod() + spare / self.slot.size)
-                .min(idle)
-                .min(at_once);
+            let most = if self.pod.pod.gets_from_class(&self.slot.resource, node) {
+                let copies = filters.devices.room(node, usage);
+                copies.saturating_mul(self.slots_per_pod())
+            } else {
+                self.slots_per_pod() + spare / self.slot.size
+            };
+            largest = most.min(idle).min(at_once);
         } else if rejections.iter().any(Rejection::is_offline) {
             slots.offline = idle;
         }

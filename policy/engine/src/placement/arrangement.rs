@@ -166,7 +166,7 @@ fn worst_fit(
         };
         let most = room.min(rival.count).min(MAX_COPIES);
         let mut requested = usage.requested.clone();
-        let before = node_resources::copies(&pod.needs, node, &requested);
+        let before = node_resources::copies(&pod.needs_on(node), node, &requested);
         // Copies that displace nothing still fill the node, so that the next rival may.
         let mut worst = (0.0, index, most);
         for copies in 1..=most {
@@ -176,7 +176,7 @@ fn worst_fit(
             let after = if is_exclusive {
                 0
             } else {
-                node_resources::copies(&pod.needs, node, &requested)
+                node_resources::copies(&pod.needs_on(node), node, &requested)
             };
             let displaced_by_each = (before - after) as f64 / copies as f64;
             if displaced_by_each > worst.0 {

@@ -240,7 +240,7 @@ impl<'s, 'a> VictimSearch<'s, 'a> {
     ) -> Option<NodeVictims> {
         let (pod, cluster) = (self.set.pod, self.view.cluster());
         let (node, usage) = self.view.node_with_usage(index)?;
-        if node_resources::copies(&pod.needs, node, &Resources::default()) < copies {
+        if node_resources::copies(&pod.needs_on(node), node, &Resources::default()) < copies {
             return None;
         }
         let mut leaving: Vec<&Arc<Pod>> = usage

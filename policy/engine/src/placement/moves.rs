@@ -153,7 +153,7 @@ impl MoveSearch<'_, '_> {
         {
             requested.add_all(&pod.requests);
         }
-        node_resources::copies(&self.pod.needs, node, &requested) > 0
+        node_resources::copies(&self.pod.needs_on(node), node, &requested) > 0
     }
 
     /// Tries every way to add `more` of `pods` to `chosen`, until moving the chosen pods works.

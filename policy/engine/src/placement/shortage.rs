@@ -95,6 +95,8 @@ fn is_overbooked(sets: &[Replicas<'_>], region: &FixedBitSet, view: &ClusterView
             }
         }
     }
+    // The nodes' `allocatable` does not show how much a DeviceClass can serve.
+    chunks.retain(|(resource, _)| !sets.iter().any(|set| set.pod.pod.has_class_for(resource)));
     chunks.into_iter().any(|(resource, size)| {
         let of_set = |set: &Replicas<'_>| {
             let need = set.pod.needs.iter().find(|(needed, _)| needed == resource);

@@ -121,7 +121,9 @@ impl Filters {
     pub fn room(&self, pod_info: &PodInfo, node: &Node, usage: &NodeUsage) -> i64 {
         let beside_nominees = self.nominated_pods.room(pod_info, node, usage);
         let copies = beside_nominees
-            .unwrap_or_else(|| node_resources::copies(&pod_info.needs, node, &usage.requested))
+            .unwrap_or_else(|| {
+                node_resources::copies(&pod_info.needs_on(node), node, &usage.requested)
+            })
             .min(self.volumes.room(node, usage))
             .min(self.devices.room(node, usage));
         if pod_info.pod.ports.is_empty() && !pod_info.is_one_per_node {

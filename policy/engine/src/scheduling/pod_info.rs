@@ -7,6 +7,7 @@ use super::{node_affinity, taint_toleration};
 use slotwise_cluster::constraints::{Constraints, LabelSelector, Requirement, Toleration};
 use slotwise_cluster::{Key, Labels, Node, Pod, Resource, api_json, requests};
 use slotwise_document::YamlNode;
+use std::borrow::Cow;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PodInfo {
@@ -159,6 +160,16 @@ impl PodInfo {
     /// Whether the pod has a `nodeName`, so that only the kubelet's checks apply.
     pub fn skips_scheduler(&self) -> bool {
         !self.pod.node_name.is_empty()
+    }
+
+    /// Returns the needs that the node's `allocatable` must cover. A DeviceClass serves the others.
+    pub fn needs_on(&self, node: &Node) -> Cow<'_, [(Resource, i64)]> {
+        if self.pod.device_claims.is_empty() {
+            return Cow::Borrowed(&self.needs);
+        }
+        let mut needs = self.needs.clone();
+        needs.retain(|(resource, _)| !self.pod.gets_from_class(resource, node));
+        Cow::Owned(needs)
     }
 
     /// Returns a copy of the pod that requests `more` of one of its resources.

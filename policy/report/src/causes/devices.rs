@@ -10,6 +10,9 @@ use slotwise_document::words::{self, quote};
 use slotwise_document::{Code, Finding};
 
 fn title(claim: &DeviceClaimName) -> String {
+    if let Some(resource) = &claim.extended_resource {
+        return format!("the pod's {}", quote(resource));
+    }
     let kind = if claim.is_template {
         "ResourceClaimTemplate"
     } else {
@@ -23,6 +26,7 @@ pub fn describe(name: &DeviceClaimName, reason: DeviceReason) -> String {
     let claim = title(name);
     match reason {
         DeviceReason::Unmet => format!("too few devices are free for {claim}"),
+        DeviceReason::Tainted => format!("the free devices for {claim} have a device taint"),
         DeviceReason::Elsewhere => format!("{claim} has its devices on another node"),
         DeviceReason::Shared => {
             format!("the pods share {claim}, and no single node holds them all")
@@ -61,6 +65,19 @@ pub fn conflict(conflict: &DeviceConflict) -> Finding {
     let claim = title(&conflict.claim);
     let missing = words::sorted(conflict.missing_classes.iter().map(String::as_str));
     let clause = match conflict.reason {
+        DeviceReason::Unmet if conflict.claim.extended_resource.is_some() => {
+            format!(
+                "no node that the pod can use has {}, which {claim} needs",
+                requests(conflict)
+            )
+        }
+        DeviceReason::Tainted if !conflict.taints.is_empty() => {
+            let taints = words::sorted(conflict.taints.iter().map(String::as_str));
+            format!(
+                "the devices for {claim} have the device taint {}",
+                words::list(&taints, "or")
+            )
+        }
         DeviceReason::Unmet if !conflict.requests.is_empty() => {
             format!(
                 "no node that the pod can use can satisfy its device claim: {claim} requests {}",
@@ -115,6 +132,9 @@ fn help(reason: DeviceReason) -> &'static str {
         DeviceReason::Unmet | DeviceReason::TooMany | DeviceReason::AllDisagree => {
             "Request fewer or other devices. `kubectl get resourceslices` lists what each node has."
         }
+        DeviceReason::Tainted => {
+            "Ask an admin why the devices are tainted. To use them anyway, request them through a ResourceClaimTemplate with `tolerations`."
+        }
         DeviceReason::Elsewhere | DeviceReason::Shared | DeviceReason::FullyReserved => {
             "Use `resourceClaimTemplateName`, so that each pod gets its own claim."
         }
@@ -163,12 +183,26 @@ pub fn assumption(condition: &DeviceCondition) -> Stated {
                     "the requested partitions overlap no partition that is in use"
                 }
                 Feature::Taints => "no device taint keeps the pod from its devices",
+                Feature::NewerAttribute => {
+                    "the devices agree in the list that `matchAttribute` names"
+                }
+                Feature::SkippedPartition => {
+                    "the scheduler tries the partitions in the same order as Slotwise"
+                }
                 Feature::BindingConditions => "the binding conditions of the pod's devices are met",
                 Feature::ConsumableCapacity => {
                     "each device that can be shared goes to only one claim"
                 }
             },
-            "This feature is off by default in Kubernetes 1.34, and Slotwise does not model it.",
+            match feature {
+                Feature::Partitions | Feature::Taints => {
+                    "An older Slotwise saved this snapshot without the details. Take a new snapshot."
+                }
+                Feature::SkippedPartition => {
+                    "A partition that is ruled out by a taint or by `matchAttribute` can keep the scheduler from using other partitions of the same device."
+                }
+                _ => "Slotwise does not model this feature of devices.",
+            },
         ),
         DeviceCondition::AllAsFallback => assume(
             "device-feature",
@@ -185,6 +219,23 @@ pub fn assumption(condition: &DeviceCondition) -> Stated {
             "the pod gets no GPU that another pod already holds",
             "A device plugin and a DRA driver offer the same GPUs, and the scheduler counts the two separately. Ask an admin to turn one off.",
         ),
+        DeviceCondition::SchedulerServes(claim) => assume(
+            "device-feature",
+            format!(
+                "the scheduler serves {} from DeviceClass {}",
+                title(claim),
+                quote(&claim.name)
+            ),
+            "This needs the feature gate `DRAExtendedResource`, which is on by default from Kubernetes 1.36. The API server has the gate on. Ask an admin whether the scheduler and the kubelets do too.",
+        ),
+        DeviceCondition::QuotaIgnores(key) => assume(
+            "device-feature",
+            format!(
+                "the quota for {} has room for the pod's devices",
+                quote(key)
+            ),
+            "Kubernetes can charge a device both to its DeviceClass and to its extended resource. Slotwise checks only the name that the pod uses. `kubectl describe quota` shows both.",
+        ),
         DeviceCondition::ClassDoesNotSupply { class, resource } => assume(
             "device-feature",
             format!(
@@ -192,7 +243,7 @@ pub fn assumption(condition: &DeviceCondition) -> Stated {
                 quote(class),
                 quote(resource)
             ),
-            "`extendedResourceName` is off by default in Kubernetes 1.34, and Slotwise does not model it.",
+            "The class can supply the resource if the feature gate `DRAExtendedResource` is on, as it is by default from Kubernetes 1.36. Slotwise also needs the cluster's ResourceSlices.",
         ),
         DeviceCondition::NoneInUnreadableSlices => {
             uncounted("the ResourceSlices that cannot be read have no device for the pod")

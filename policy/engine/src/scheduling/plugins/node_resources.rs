@@ -14,7 +14,9 @@ pub fn filter(
     out: &mut Vec<Rejection<'_>>,
 ) {
     for (position, (resource, amount)) in pod_info.needs.iter().enumerate() {
-        if *amount > available(resource, node, &usage.requested) {
+        if *amount > available(resource, node, &usage.requested)
+            && !pod_info.pod.gets_from_class(resource, node)
+        {
             out.push(Rejection::Resource(position));
         }
     }

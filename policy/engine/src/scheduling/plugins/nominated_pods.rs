@@ -62,7 +62,11 @@ impl NominatedPods {
         }
         let mut requested = Resources::clone(&usage.requested);
         requested.add_all(&reserved.requested);
-        Some(node_resources::copies(&pod_info.needs, node, &requested))
+        Some(node_resources::copies(
+            &pod_info.needs_on(node),
+            node,
+            &requested,
+        ))
     }
 }
 

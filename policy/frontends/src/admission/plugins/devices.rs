@@ -9,7 +9,9 @@ use crate::submission::Template;
 use slotwise_cluster::Kind;
 use slotwise_cluster::device_claims::DeviceClaim;
 use slotwise_cluster::stores::admission::Namespace;
-use slotwise_cluster::stores::devices::{Choice, DeviceClass, DeviceRequests, Request};
+use slotwise_cluster::stores::devices::{
+    Choice, DeviceClass, DeviceRequests, Request, ResourceClaimTemplate,
+};
 use slotwise_cluster::stores::{Lister, Lookup};
 use slotwise_document::{Span, YamlNode, words};
 use slotwise_engine::scheduling::PodInfo;
@@ -17,6 +19,8 @@ use slotwise_engine::scheduling::dynamic_resources::demand;
 
 /// The namespace label that allows `adminAccess`.
 const ADMIN_ACCESS_LABEL: &str = "resource.kubernetes.io/admin-access";
+/// The DeviceClass of the IMEX channel that each pod of a ComputeDomain takes.
+const CHANNEL_CLASS: &str = "compute-domain-default-channel.nvidia.com";
 
 pub fn validate(template: &Template, pod: &PodInfo, admission: &mut Admission<'_>) {
     if admission.destination.cluster.is_none() {
@@ -52,6 +56,13 @@ pub fn describe_claim(claim: &DeviceClaim) -> String {
 }
 
 fn assumptions(claim: &DeviceClaim, namespace: &str, lister: Lister<'_>) -> Vec<Assumption> {
+    if claim.is_implied() {
+        return Vec::from_iter(first_not_loaded(
+            claim,
+            &demand::one_of(&claim.class),
+            lister,
+        ));
+    }
     let named = demand::named_claim(&claim.claim, namespace, lister).found();
     if named.is_some_and(|named| named.status.allocation.is_some()) {
         return Vec::new();
@@ -62,6 +73,7 @@ fn assumptions(claim: &DeviceClaim, namespace: &str, lister: Lister<'_>) -> Vec<
                 first_not_loaded(claim, wanted, lister),
                 unmodelled_feature(claim, wanted),
                 admin_access(wanted, namespace, lister),
+                compute_domain(claim, namespace, lister),
             ];
             found.into_iter().flatten().collect()
         }
@@ -148,8 +160,52 @@ fn unmodelled_feature(claim: &DeviceClaim, wanted: &DeviceRequests) -> Option<As
         "`{field}` in {} does not affect the allocation",
         describe_claim(claim)
     );
-    let help = "Slotwise does not model consumable capacity, which this field belongs to. The feature is off by default in Kubernetes 1.34.";
+    let help = "Slotwise does not model consumable capacity, which this field belongs to.";
     Some(Assumption::new("device-feature", Impact::MayChangeEitherWay, condition).help(help))
+}
+
+/// Returns the ResourceClaimTemplate that NVIDIA's controller creates for a ComputeDomain.
+///
+/// Follows NVIDIA/k8s-dra-driver-gpu, `templates/compute-domain-workload-claim-template.tmpl.yaml`.
+pub fn template_of_compute_domain(object: &YamlNode) -> Option<ResourceClaimTemplate> {
+    let name = object.at("spec.channel.resourceClaimTemplate.name").text();
+    if object.get("kind").text() != "ComputeDomain"
+        || !object
+            .get("apiVersion")
+            .text()
+            .starts_with("resource.nvidia.com/")
+        || name.is_empty()
+    {
+        return None;
+    }
+    let mut template = ResourceClaimTemplate::default();
+    name.clone_into(&mut template.metadata.name);
+    object
+        .at("metadata.namespace")
+        .text()
+        .clone_into(&mut template.metadata.namespace);
+    object
+        .at("metadata.name")
+        .text()
+        .clone_into(&mut template.compute_domain);
+    template.spec.spec.devices = demand::one_of(CHANNEL_CLASS);
+    Some(template)
+}
+
+fn compute_domain(claim: &DeviceClaim, namespace: &str, lister: Lister<'_>) -> Option<Assumption> {
+    let template = lister
+        .get::<ResourceClaimTemplate>(namespace, &claim.template)
+        .found()?;
+    if template.compute_domain.is_empty() {
+        return None;
+    }
+    let condition = format!(
+        "NVIDIA's controller creates {} for ComputeDomain {}",
+        describe_claim(claim),
+        words::quote(&template.compute_domain)
+    );
+    let help = "The controller is part of NVIDIA's DRA driver. Slotwise does not check that the pods' nodes share an NVLink domain.";
+    Some(Assumption::new("operator", Impact::MayNotStart, condition).help(help))
 }
 
 /// The API server refuses a claim with `adminAccess` in a namespace without the label.

@@ -29,6 +29,7 @@ use crate::submission::Template;
 use slotwise_cluster::Kind;
 use slotwise_document::{Findings, Span, YamlNode};
 use slotwise_engine::Destination;
+use slotwise_engine::scheduling::dynamic_resources::extended_resources;
 use slotwise_engine::scheduling::{PodInfo, extended_resource_toleration};
 
 /// Whether any admission step reads the pod annotation with this key.
@@ -173,6 +174,7 @@ pub fn as_scheduled(
     written.is_recreated = template.is_recreated;
     volumes::add_claim_templates(template, &mut written);
     slotwise_engine::scheduling::extenders::leave_out(&mut written, destination);
+    extended_resources::add_claims(&mut written, destination);
     written.submitted(extended_resource_toleration::is_on(destination))
 }
 

@@ -4,9 +4,10 @@
 //! Follows Kubernetes 1.34, `staging/src/k8s.io/dynamic-resource-allocation/structured`.
 
 use super::DeviceReason;
+use super::counters::ConsumedCounters;
 use super::demand::{Choice, Claim, MatchAttribute};
 use slotwise_cluster::inventory::{Answer, Device, Inventory, Scalar, SliceDevices};
-use slotwise_cluster::stores::devices::MAX_PER_CLAIM;
+use slotwise_cluster::stores::devices::{DeviceTaint, MAX_PER_CLAIM};
 
 /// One search tries at most this many devices. After that, its result is an assumption.
 pub const MAX_TRIES: usize = 4096;
@@ -18,6 +19,8 @@ pub struct CandidateDevice<'a> {
     pub device: &'a Device,
     pub batch: &'a SliceDevices,
     pub is_taken: bool,
+    /// The device's taints. They are left out to learn whether taints are why a search fails.
+    pub taints: &'a [DeviceTaint],
 }
 
 /// Why a search ends without devices. Each `usize` is a claim's position in the pod.
@@ -51,6 +54,8 @@ struct Search<'a> {
     claims: &'a [&'a Claim],
     candidates: &'a [CandidateDevice<'a>],
     inventory: &'a Inventory,
+    /// What was consumed before the search began, and by the devices that `pass_over` has seen.
+    consumed: ConsumedCounters,
     picks: Vec<Pick<'a>>,
     tries: usize,
     /// The last claim that the search reached. A failure is reported for that claim.
@@ -61,12 +66,14 @@ struct Search<'a> {
 pub fn allocate(
     claims: &[&Claim],
     candidates: &mut [CandidateDevice<'_>],
+    consumed: &mut ConsumedCounters,
     inventory: &Inventory,
 ) -> Result<(), AllocationError> {
     let mut search = Search {
         claims,
         candidates,
         inventory,
+        consumed: consumed.clone(),
         picks: Vec::new(),
         tries: 0,
         furthest: 0,
@@ -82,6 +89,7 @@ pub fn allocate(
     for at in kept.map(|pick| pick.candidate).collect::<Vec<_>>() {
         if let Some(candidate) = candidates.get_mut(at) {
             candidate.is_taken = true;
+            consumed.add(candidate.device);
         }
     }
     Ok(())
@@ -144,7 +152,7 @@ impl<'a> Search<'a> {
         let usable = self
             .candidates
             .iter()
-            .filter(|candidate| choice.is_admin || !candidate.is_taken);
+            .filter(|candidate| self.is_usable(choice, candidate));
         usable
             .filter(|candidate| choice.answer(candidate.device) == Answer::Yes)
             .count()
@@ -221,8 +229,13 @@ impl<'a> Search<'a> {
             }
             if !(self.is_free(request_index, choice, at)
                 && self.matches(request_index.claim, choice, candidate)?
-                && self.agrees(request_index, choice, candidate))
+                && self.has_counters_for(candidate))
             {
+                continue;
+            }
+            if !choice.tolerates(candidate.taints) || !self.agrees(request_index, choice, candidate)
+            {
+                self.pass_over(candidate);
                 continue;
             }
             if choice.is_clear() && self.count_compatible(choice, at, count) < count {
@@ -246,7 +259,7 @@ impl<'a> Search<'a> {
         let suits = |other: &&CandidateDevice<'_>| {
             let value =
                 |candidate: &CandidateDevice<'_>, attribute| self.value(candidate, attribute);
-            (choice.is_admin || !other.is_taken)
+            self.is_usable(choice, other)
                 && choice.answer(other.device) == Answer::Yes
                 && choice
                     .match_attributes
@@ -269,7 +282,10 @@ impl<'a> Search<'a> {
             return Ok(false);
         }
         for (at, candidate) in all {
-            if !self.is_free(request_index, choice, at) {
+            if !self.is_free(request_index, choice, at)
+                || !self.has_counters_for(candidate)
+                || !choice.tolerates(candidate.taints)
+            {
                 self.picks.truncate(before);
                 return Ok(false);
             }
@@ -332,6 +348,35 @@ impl<'a> Search<'a> {
             choice,
         });
         Ok(())
+    }
+
+    /// Whether the choice could have the device if the search picked no other device.
+    fn is_usable(&self, choice: &Choice, candidate: &CandidateDevice<'_>) -> bool {
+        (choice.is_admin || !candidate.is_taken)
+            && choice.tolerates(candidate.taints)
+            && self.consumed.has_room_for(candidate.device, self.inventory)
+    }
+
+    /// The scheduler takes a device's counters before it looks at taints and constraints. If those
+    /// rule the device out, it does not give the counters back until the search on this node ends.
+    fn pass_over(&mut self, candidate: &CandidateDevice<'_>) {
+        self.consumed.add(candidate.device);
+    }
+
+    /// Whether the device's counters suffice beside the picks so far.
+    fn has_counters_for(&self, candidate: &CandidateDevice<'_>) -> bool {
+        if candidate.device.consumes.is_empty() {
+            return true;
+        }
+        let mut consumed = self.consumed.clone();
+        for picked in self
+            .picks
+            .iter()
+            .filter_map(|it| self.candidates.get(it.candidate))
+        {
+            consumed.add(picked.device);
+        }
+        consumed.has_room_for(candidate.device, self.inventory)
     }
 
     fn is_free(&self, request_index: RequestIndex, choice: &Choice, at: usize) -> bool {

@@ -2,14 +2,15 @@
 //! they request.
 
 use super::{DeviceReason, DeviceRejection, selectors};
-use slotwise_cluster::Pod;
-use slotwise_cluster::constraints::NodeSelector;
+use crate::scheduling::taint_toleration;
+use slotwise_cluster::constraints::{NodeSelector, Toleration};
 use slotwise_cluster::device_claims::DeviceClaim;
 use slotwise_cluster::inventory::{Answer, Device, DeviceKind, Inventory, Selection};
 use slotwise_cluster::stores::devices::{
-    DeviceClass, DeviceRequests, MAX_PER_CLAIM, ResourceClaim, ResourceClaimTemplate,
+    DeviceClass, DeviceRequests, DeviceTaint, MAX_PER_CLAIM, ResourceClaim, ResourceClaimTemplate,
 };
 use slotwise_cluster::stores::{Lister, Lookup, devices as written};
+use slotwise_cluster::{Node, Pod, Resource};
 use std::sync::Arc;
 
 /// The API allows at most this many pods to use one ResourceClaim.
@@ -40,6 +41,16 @@ pub struct Claim {
     pub shared_as: Option<String>,
     /// For each request, the ways to satisfy it, in order of preference.
     pub requests: Vec<Vec<Choice>>,
+    /// The extended resource that the claim stands for, with the pod's request.
+    pub extended_resource: Option<(Resource, i64)>,
+}
+
+impl Claim {
+    /// A node whose device plugin offers the extended resource needs no claim for the resource.
+    pub fn is_needed_on(&self, node: &Node) -> bool {
+        let resource = self.extended_resource.as_ref();
+        resource.is_none_or(|(resource, _)| node.allocatable.get(resource) == 0)
+    }
 }
 
 /// One way to satisfy a request: its `exactly`, or one entry of its `firstAvailable`.
@@ -55,6 +66,7 @@ pub struct Choice {
     /// The request has `adminAccess`, so it may use devices that other claims hold.
     pub is_admin: bool,
     pub match_attributes: Vec<MatchAttribute>,
+    tolerations: Vec<Toleration>,
 }
 
 /// A `matchAttribute` constraint: the devices must all have the same value for this attribute.
@@ -66,6 +78,29 @@ pub struct MatchAttribute {
 }
 
 impl Choice {
+    /// Builds a request for any `count` devices of the class.
+    pub fn of_class(class: &DeviceClass, count: usize, inventory: &Inventory) -> Choice {
+        let own = class.spec.selectors.iter();
+        Choice {
+            class: class.metadata.name.clone(),
+            selections: own
+                .map(|each| selectors::select(&each.cel.expression, inventory))
+                .collect(),
+            of_class: class.spec.selectors.len(),
+            count: Some(count),
+            is_admin: false,
+            match_attributes: Vec::new(),
+            tolerations: Vec::new(),
+        }
+    }
+
+    pub fn tolerates(&self, taints: &[DeviceTaint]) -> bool {
+        taints.iter().all(|DeviceTaint { key, value, effect }| {
+            let mut tolerations = self.tolerations.iter();
+            tolerations.any(|it| taint_toleration::tolerates(it, key, value, effect))
+        })
+    }
+
     /// Returns whether the selectors match the device. As in the scheduler, the first selector that
     /// does not match or that fails decides.
     pub fn answer(&self, device: &Device) -> Answer {
@@ -152,12 +187,15 @@ impl DeviceDemand {
 
     /// Whether the pod has exactly the claims that this value was built from.
     pub fn is_of(&self, pod: &Pod) -> bool {
-        self.namespace == pod.namespace && self.written == pod.device_claims
+        let mut extended = self.unallocated.iter().flat_map(|it| &it.extended_resource);
+        self.namespace == pod.namespace
+            && self.written == pod.device_claims
+            && extended.all(|(resource, amount)| pod.requests.get(resource) == *amount)
     }
 
     /// Handles the common case of one unshared claim with one request for a number of devices.
     /// Returns the claim's position and the request.
-    pub fn single_simple_request(&self) -> Option<(usize, &Choice)> {
+    pub fn single_simple_request(&self, node: &Node) -> Option<(usize, &Choice)> {
         let [claim] = self.unallocated.as_slice() else {
             return None;
         };
@@ -167,8 +205,10 @@ impl DeviceDemand {
         let [choice] = choices.as_slice() else {
             return None;
         };
-        let is_plain =
-            choice.count.is_some() && choice.match_attributes.is_empty() && !choice.is_admin;
+        let is_plain = claim.is_needed_on(node)
+            && choice.count.is_some_and(|count| count <= MAX_PER_CLAIM)
+            && choice.match_attributes.is_empty()
+            && !choice.is_admin;
         (is_plain && claim.shared_as.is_none()).then_some((claim.position, choice))
     }
 
@@ -181,7 +221,12 @@ impl DeviceDemand {
                 0
             }
         };
-        let requests = self.unallocated.iter().flat_map(|claim| &claim.requests);
+        // The pod's requests already count an extended resource.
+        let written = self
+            .unallocated
+            .iter()
+            .filter(|it| it.extended_resource.is_none());
+        let requests = written.flat_map(|claim| &claim.requests);
         let least = requests.filter_map(|choices| choices.iter().map(taken).min());
         least.sum::<usize>() as i64
     }
@@ -200,6 +245,20 @@ impl DeviceDemand {
         lister: Lister<'_>,
         inventory: &Inventory,
     ) -> Result<(), DeviceReason> {
+        if claim.is_implied() {
+            if let Some(class) = lister.get::<DeviceClass>("", &claim.class).found() {
+                let resource = Resource::new(&claim.extended_resource);
+                let amount = pod.requests.get(&resource);
+                let count = amount.clamp(1, i32::MAX.into()) as usize;
+                self.unallocated.push(Claim {
+                    position,
+                    shared_as: None,
+                    requests: vec![vec![Choice::of_class(class, count, inventory)]],
+                    extended_resource: Some((resource, amount)),
+                });
+            }
+            return Ok(());
+        }
         let shared_as = claim.template.is_empty().then(|| claim.claim.clone());
         if let Some(name) = &shared_as {
             if self
@@ -243,6 +302,7 @@ impl DeviceDemand {
                 position,
                 shared_as,
                 requests,
+                extended_resource: None,
             });
         }
         Ok(())
@@ -250,7 +310,7 @@ impl DeviceDemand {
 }
 
 /// Builds a request for one device of a DeviceClass.
-fn one_of(class: &str) -> DeviceRequests {
+pub fn one_of(class: &str) -> DeviceRequests {
     let choice = written::Choice {
         class: class.to_owned(),
         ..written::Choice::default()
@@ -308,6 +368,7 @@ fn requests(
                 count: choice.count(),
                 is_admin: choice.is_admin,
                 match_attributes: match_attributes(wanted, &request.name, &choice.name),
+                tolerations: choice.tolerations.clone(),
             });
         }
         requests.push(choices);

@@ -4,7 +4,9 @@
 //! Follows Kubernetes 1.34, `pkg/scheduler/framework/plugins/dynamicresources`.
 
 mod allocation;
+mod counters;
 pub mod demand;
+pub mod extended_resources;
 pub mod quota;
 mod rejection;
 mod selectors;
@@ -19,10 +21,12 @@ pub use uncertainty::DeviceUncertainty;
 use super::node_affinity;
 use crate::scheduling::{ClusterView, Filters, Moment, PodInfo, Rejection};
 use allocation::{AllocationError, CandidateDevice, allocate};
+use counters::ConsumedCounters;
 use demand::{Claim, DeviceDemand};
 use slotwise_cluster::allocations::{AllocatedClaim, DeviceAllocations};
 use slotwise_cluster::constraints::NodeSelector;
 use slotwise_cluster::inventory::{Answer, Inventory, SliceDevices};
+use slotwise_cluster::stores::devices::DeviceTaint;
 use slotwise_cluster::{Kind, Node, NodeUsage, Pod};
 use std::sync::Arc;
 
@@ -59,6 +63,7 @@ struct DeviceState {
 /// The devices that a node can reach, during a simulated allocation.
 struct NodeDevices<'a> {
     candidates: Vec<CandidateDevice<'a>>,
+    consumed: ConsumedCounters,
     /// The names of the shared claims that the simulation has already allocated on this node.
     allocated_shared_claims: Vec<&'a str>,
 }
@@ -112,6 +117,39 @@ impl DeviceFilter {
         self.0
             .as_ref()
             .map_or(i64::MAX, |state| state.allocate_copies(node, usage).0)
+    }
+
+    /// Returns the taints that keep the claim at this position from devices that it selects, on the
+    /// nodes that are meant for the pod.
+    pub fn untolerated_taints(
+        &self,
+        position: usize,
+        pod_info: &PodInfo,
+        view: &ClusterView<'_>,
+    ) -> Vec<DeviceTaint> {
+        let mut found = Vec::new();
+        let Some(state) = &self.0 else { return found };
+        let claims = state.demand.unallocated.iter();
+        let own = claims.filter(|claim| claim.position == position);
+        let choices: Vec<&demand::Choice> =
+            own.flat_map(|it| it.requests.iter().flatten()).collect();
+        for (_, node, usage) in view.nodes_with_usage() {
+            if !pod_info.belongs_on(node) {
+                continue;
+            }
+            for candidate in state.node_devices(node, usage).candidates {
+                for taint in candidate.taints {
+                    let is_kept_away = |choice: &&demand::Choice| {
+                        choice.answer(candidate.device) == Answer::Yes
+                            && !choice.tolerates(std::slice::from_ref(taint))
+                    };
+                    if choices.iter().any(is_kept_away) && !found.contains(taint) {
+                        found.push(taint.clone());
+                    }
+                }
+            }
+        }
+        found
     }
 
     /// Returns the shared claim that forces all copies of the pod onto one node.
@@ -197,6 +235,9 @@ impl DeviceState {
             }
         }
         match self.try_one(node, usage) {
+            Err(AllocationError::Unmet(claim)) if self.fits_without_taints(node, usage) => {
+                add(DeviceReason::Tainted.of(claim));
+            }
             Err(AllocationError::Unmet(claim)) => add(DeviceReason::Unmet.of(claim)),
             Err(AllocationError::Aborted(_, reason))
                 if self.moment == Moment::Later && reason.is_temporary() => {}
@@ -206,12 +247,24 @@ impl DeviceState {
         }
     }
 
+    fn fits_without_taints(&self, node: &Node, usage: &NodeUsage) -> bool {
+        if !self.inventory.has_taints {
+            return false;
+        }
+        let mut node_devices = self.node_devices(node, usage);
+        for candidate in &mut node_devices.candidates {
+            candidate.taints = &[];
+        }
+        self.allocate_claims(&self.demand, node, &mut node_devices)
+            .is_ok()
+    }
+
     /// Tries to allocate devices on the node for one copy of the pod.
     fn try_one(&self, node: &Node, usage: &NodeUsage) -> Result<(), AllocationError> {
         match self.count_without_search(node, usage) {
             Some((0, error)) => Err(error),
             Some(_) => Ok(()),
-            None => self.allocate_claims(&self.demand, &mut self.node_devices(node, usage)),
+            None => self.allocate_claims(&self.demand, node, &mut self.node_devices(node, usage)),
         }
     }
 
@@ -222,14 +275,17 @@ impl DeviceState {
         node: &Node,
         usage: &NodeUsage,
     ) -> Option<(i64, AllocationError)> {
-        let (claim, choice) = self.demand.single_simple_request()?;
+        let (claim, choice) = self.demand.single_simple_request(node)?;
         if self.inventory.has_invalid_pool || simulated_pods(usage).next().is_some() {
             return None;
         }
         let mut free = 0;
         for batch in self.batches(node) {
             for number in batch.devices.clone() {
-                match choice.answer(self.inventory.devices.get(number)?) {
+                let device = self.inventory.devices.get(number)?;
+                match choice.answer(device) {
+                    Answer::Yes if !device.consumes.is_empty() => return None,
+                    Answer::Yes if !choice.tolerates(&device.taints) => {}
                     Answer::Yes => free += usize::from(!self.is_taken(number, node, usage)),
                     Answer::No => {}
                     Answer::Error | Answer::Unknown => return None,
@@ -256,7 +312,7 @@ impl DeviceState {
         let mut copies = 0;
         loop {
             let before = free(&node_devices);
-            match self.allocate_claims(&self.demand, &mut node_devices) {
+            match self.allocate_claims(&self.demand, node, &mut node_devices) {
                 Ok(()) if free(&node_devices) == before => return (i64::MAX, None),
                 Ok(()) => copies += 1,
                 Err(error @ AllocationError::Unmet(_)) => return (copies, Some(error)),
@@ -269,6 +325,7 @@ impl DeviceState {
     fn allocate_claims<'a>(
         &self,
         demand: &'a DeviceDemand,
+        node: &Node,
         node_devices: &mut NodeDevices<'a>,
     ) -> Result<(), AllocationError> {
         let is_allocated = |claim: &Claim| {
@@ -280,9 +337,14 @@ impl DeviceState {
         let claims: Vec<&Claim> = demand
             .unallocated
             .iter()
-            .filter(|claim| !is_allocated(claim))
+            .filter(|claim| claim.is_needed_on(node) && !is_allocated(claim))
             .collect();
-        allocate(&claims, &mut node_devices.candidates, &self.inventory)?;
+        allocate(
+            &claims,
+            &mut node_devices.candidates,
+            &mut node_devices.consumed,
+            &self.inventory,
+        )?;
         node_devices
             .allocated_shared_claims
             .extend(claims.iter().filter_map(|claim| claim.shared_as.as_deref()));
@@ -304,6 +366,7 @@ impl DeviceState {
     fn node_devices(&self, node: &Node, usage: &NodeUsage) -> NodeDevices<'_> {
         let mut node_devices = NodeDevices {
             candidates: Vec::new(),
+            consumed: ConsumedCounters::default(),
             allocated_shared_claims: Vec::new(),
         };
         for batch in self.batches(node) {
@@ -314,10 +377,14 @@ impl DeviceState {
                         device,
                         batch,
                         is_taken,
+                        taints: &device.taints,
                     });
                 }
             }
         }
+        let devices = node_devices.candidates.iter().map(|it| it.device);
+        let is_taken = |number| self.is_taken(number, node, usage);
+        node_devices.consumed = ConsumedCounters::new(devices, &self.inventory, is_taken);
         for pod in simulated_pods(usage) {
             if let Some(demand) = self
                 .earlier
@@ -327,7 +394,7 @@ impl DeviceState {
             {
                 // The pod was placed here because its allocation succeeded or could not be decided,
                 // so an error is ignored.
-                let _ = self.allocate_claims(demand, &mut node_devices);
+                let _ = self.allocate_claims(demand, node, &mut node_devices);
             }
         }
         node_devices
@@ -370,18 +437,20 @@ impl DeviceState {
     }
 }
 
-/// Returns the pods with claims that a view has added to a node, in order. They come after the
-/// cluster's own pods, and have no `nodeName`.
+/// Returns the node's pods whose devices no ResourceClaim records, in order. A view adds such pods
+/// without a `nodeName`, and a plan binds pods whose claims the scheduler has yet to create.
 fn simulated_pods(usage: &NodeUsage) -> impl Iterator<Item = &Arc<Pod>> {
-    let first = usage
-        .pods_with_claims
-        .iter()
-        .rposition(|pod| !pod.node_name.is_empty());
-    let added = usage
-        .pods_with_claims
-        .iter()
-        .skip(first.map_or(0, |last_bound| last_bound + 1));
-    added.filter(|pod| !pod.device_claims.is_empty())
+    usage.pods_with_claims.iter().filter(|pod| {
+        let mut claims = pod.device_claims.iter();
+        claims.any(|claim| pod.node_name.is_empty() || claim.is_implied())
+    })
+}
+
+/// Returns the whole GPUs that a node's pods hold as a resource, and not through a ResourceClaim.
+fn unclaimed_gpus(usage: &NodeUsage) -> i64 {
+    let pods = usage.pods_with_claims.iter();
+    let claimed = pods.map(|pod| pod.requests_held_by_claims().gpus());
+    usage.requested.gpus() - claimed.fold(0, i64::saturating_add)
 }
 
 fn selects(nodes: &NodeSelector, node: &Node) -> bool {

@@ -6,7 +6,9 @@ use super::demand;
 use crate::scheduling::PodInfo;
 use slotwise_cluster::Quantity;
 use slotwise_cluster::stores::Lister;
-use slotwise_cluster::stores::devices::{DeviceRequests, MAX_PER_CLAIM, ResourceClaim};
+use slotwise_cluster::stores::devices::{
+    DeviceClass, DeviceRequests, MAX_PER_CLAIM, ResourceClaim,
+};
 use slotwise_document::words;
 
 const CLAIM_COUNT: &str = "count/resourceclaims.resource.k8s.io";
@@ -21,6 +23,29 @@ pub fn charges(pod: &PodInfo, lister: Lister<'_>) -> Vec<(String, Quantity)> {
         .filter(|claim| !claim.template.is_empty());
     let wanted = made.filter_map(|claim| demand::wanted(claim, &pod.pod.namespace, lister).found());
     wanted.flat_map(charges_of).collect()
+}
+
+/// Returns the quota keys that name the pod's devices in the way that the pod does not: by class if
+/// the pod requests an extended resource, and by extended resource if the pod has a claim template.
+/// `charges` leaves these keys out.
+pub fn keys_of_other_form(pod: &PodInfo, lister: Lister<'_>) -> Vec<String> {
+    let mut keys = Vec::new();
+    for claim in &pod.pod.device_claims {
+        if claim.is_implied() {
+            keys.push(format!("{}{OF_CLASS}", claim.class));
+        } else if !claim.template.is_empty()
+            && let Some(wanted) = demand::wanted(claim, &pod.pod.namespace, lister).found()
+        {
+            for choice in wanted.requests.iter().flat_map(|request| request.choices()) {
+                if let Some(class) = lister.get::<DeviceClass>("", &choice.class).found()
+                    && !class.spec.extended_resource.is_empty()
+                {
+                    keys.push(format!("requests.{}", class.spec.extended_resource));
+                }
+            }
+        }
+    }
+    keys
 }
 
 /// Returns what the namespace's claims use under one key. This is needed for a quota that has no

@@ -13,6 +13,8 @@ pub struct DeviceRejection {
 pub enum DeviceReason {
     /// The node has too few free devices that match.
     Unmet,
+    /// The node would have enough free devices if the claim tolerated their taints.
+    Tainted,
     /// The claim's devices cannot be reached from the node.
     Elsewhere,
     /// All copies of the pod share the claim, so they must share its node.

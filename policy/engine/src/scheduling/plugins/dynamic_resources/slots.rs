@@ -1,10 +1,11 @@
 //! Counts devices as a pool's slots, for a pool whose pods get their devices through a
-//! ResourceClaimTemplate.
+//! ResourceClaimTemplate, or as an extended resource that a DeviceClass serves.
 
-use super::demand::Choice;
-use super::{DeviceFilter, DeviceState};
+use super::counters::ConsumedCounters;
+use super::demand::{Choice, Claim};
+use super::{DeviceFilter, DeviceState, unclaimed_gpus};
 use slotwise_cluster::inventory::{Answer, Device, DeviceKind};
-use slotwise_cluster::{Node, NodeUsage, Pod};
+use slotwise_cluster::{Node, NodeUsage, Pod, Resource};
 use std::sync::Arc;
 
 /// The device request that defines a slot. One slot is the set of devices that satisfies the
@@ -18,13 +19,26 @@ pub struct DeviceSlot {
 }
 
 impl DeviceFilter {
+    /// Returns the request that stands for this extended resource, if a DeviceClass serves it.
+    pub fn slot_for(&self, resource: &Resource) -> Option<DeviceSlot> {
+        let state = self.0.as_ref()?;
+        let serves =
+            |claim: &Claim| matches!(&claim.extended_resource, Some((own, _)) if own == resource);
+        Some(DeviceSlot {
+            state: state.clone(),
+            claim: state.demand.unallocated.iter().position(serves)?,
+            request: 0,
+            are_gpus: resource.is_gpu(),
+        })
+    }
+
     /// Returns the pod's first request for GPUs. If there is none and `only_gpus` is false, returns
     /// its first request for any other device.
     pub fn slot(&self, only_gpus: bool) -> Option<DeviceSlot> {
         let state = self.0.as_ref()?;
         let mut first_other = None;
         for (claim, resource_claim) in state.demand.unallocated.iter().enumerate() {
-            if resource_claim.shared_as.is_some() {
+            if resource_claim.shared_as.is_some() || resource_claim.extended_resource.is_some() {
                 continue;
             }
             for (request, choices) in resource_claim.requests.iter().enumerate() {
@@ -92,29 +106,42 @@ impl DeviceSlot {
         self.choices().first().map_or("", |choice| &choice.class)
     }
 
+    /// Partitions that overlap count only as far as they can be allocated together.
     pub fn total(&self, node: &Node) -> i64 {
-        let slots =
-            |choice| self.devices_of(choice, &node.name).count() / self.size(choice, &node.name);
-        self.choices().iter().map(slots).sum::<usize>() as i64
+        let mut consumed = ConsumedCounters::default();
+        let mut total = 0;
+        for choice in self.choices() {
+            let devices = self
+                .devices_of(choice, &node.name)
+                .map(|(_, device)| device);
+            total += consumed.pack(devices.collect(), &self.state.inventory)
+                / self.size(choice, &node.name);
+        }
+        total as i64
     }
 
-    /// Returns the node's idle slots. A GPU that a pod holds as an extended resource is not idle.
+    /// Returns the node's idle slots. A GPU that a pod holds through a device plugin is not idle,
+    /// and neither is a device that overlaps an allocated partition.
     pub fn idle(&self, node: &Node, usage: &NodeUsage) -> i64 {
-        let mut as_resource = usage.requested.gpus();
+        let inventory = &*self.state.inventory;
+        let is_taken = |number| self.state.is_taken(number, node, usage);
+        let own = inventory.on(&node.name).map(|(_, device)| device);
+        let mut consumed = ConsumedCounters::new(own, inventory, is_taken);
+        let mut as_resource = unclaimed_gpus(usage);
         let mut idle = 0;
         for choice in self.choices() {
-            let mut free = 0;
+            let mut free = Vec::new();
             for (number, device) in self.devices_of(choice, &node.name) {
-                if self.state.is_taken(number, node, usage) {
+                if is_taken(number) {
                     continue;
                 }
                 if device.form == DeviceKind::Gpu && as_resource > 0 {
                     as_resource -= 1;
                 } else {
-                    free += 1;
+                    free.push(device);
                 }
             }
-            idle += free / self.size(choice, &node.name);
+            idle += consumed.pack(free, inventory) / self.size(choice, &node.name);
         }
         idle as i64
     }

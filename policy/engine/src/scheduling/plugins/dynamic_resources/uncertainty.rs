@@ -3,9 +3,9 @@
 
 use super::allocation::AllocationError;
 use super::demand::Choice;
-use super::{DeviceFilter, DeviceState};
+use super::{DeviceFilter, DeviceState, unclaimed_gpus};
 use crate::scheduling::{ClusterView, PodInfo};
-use slotwise_cluster::inventory::{Answer, Device, DeviceKind, Feature};
+use slotwise_cluster::inventory::{Answer, Device, DeviceKind, Feature, Scalar};
 use slotwise_cluster::{Node, NodeUsage};
 
 /// Why the filter's result may be wrong. Each `usize` is a claim's position in the pod.
@@ -69,7 +69,11 @@ impl DeviceFilter {
             found.push(DeviceUncertainty::AllAsFallback);
         }
         let needs_search = state.needs_search();
-        let has_features = state.inventory.has_features;
+        let has_features = state.inventory.has_features
+            || state
+                .demand
+                .choices()
+                .any(|choice| !choice.match_attributes.is_empty());
         for (_, node, usage) in view.nodes_with_usage() {
             let may_have_any = needs_search || has_features || usage.requested.gpus() > 0;
             if !may_have_any || !pod_info.belongs_on(node) {
@@ -111,10 +115,12 @@ impl DeviceFilter {
 }
 
 impl DeviceState {
-    /// A single request whose selectors all give a yes or a no needs no backtracking. Any other
-    /// claim may.
+    /// A single request whose selectors all give a yes or a no needs no backtracking, unless devices
+    /// share counters. Any other claim may.
     fn needs_search(&self) -> bool {
-        self.demand.choices().count() > 1 || self.demand.choices().any(|choice| !choice.is_clear())
+        !self.inventory.counters.is_empty()
+            || self.demand.choices().count() > 1
+            || self.demand.choices().any(|choice| !choice.is_clear())
     }
 
     fn undecided(&self, node: &Node, usage: &NodeUsage, copies: i64) -> Option<DeviceUncertainty> {
@@ -132,15 +138,27 @@ impl DeviceState {
     }
 
     fn shown_by_devices(&self, node: &Node, usage: &NodeUsage) -> Vec<DeviceUncertainty> {
-        let is_wanted = |device: &&Device| {
-            self.demand
-                .choices()
-                .any(|choice| choice.answer(device) == Answer::Yes)
+        let choices = || {
+            let claims = self.demand.unallocated.iter();
+            let needed = claims.filter(|claim| claim.is_needed_on(node));
+            needed.flat_map(|claim| claim.requests.iter().flatten())
         };
+        let is_wanted =
+            |device: &&Device| choices().any(|choice| choice.answer(device) == Answer::Yes);
         let uncertainty = |device: &Device| {
-            let is_contested = device.form == DeviceKind::Gpu && usage.requested.gpus() > 0;
+            let is_contested = device.form == DeviceKind::Gpu && unclaimed_gpus(usage) > 0;
+            let has_newer_attribute = choices().flat_map(|it| &it.match_attributes).any(|it| {
+                self.inventory.attribute(device, &it.domain, &it.name) == Some(&Scalar::Unknown)
+            });
+            let wants_several = choices().count() > 1 || choices().any(|it| it.count != Some(1));
+            let may_be_skipped = wants_several
+                && !device.consumes.is_empty()
+                && choices()
+                    .any(|it| !it.tolerates(&device.taints) || !it.match_attributes.is_empty());
             device
                 .feature
+                .or(may_be_skipped.then_some(Feature::SkippedPartition))
+                .or(has_newer_attribute.then_some(Feature::NewerAttribute))
                 .map(DeviceUncertainty::Feature)
                 .or(is_contested.then_some(DeviceUncertainty::TakenAsResource))
         };

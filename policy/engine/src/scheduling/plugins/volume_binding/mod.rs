@@ -230,7 +230,7 @@ impl VolumeState {
             let mut rejections = Vec::new();
             node_rejections(pod_info, node, &mut rejections);
             if !rejections.is_empty()
-                || node_resources::copies(&pod_info.needs, node, &usage.requested) == 0
+                || node_resources::copies(&pod_info.needs_on(node), node, &usage.requested) == 0
             {
                 continue;
             }

@@ -118,7 +118,8 @@ impl Runner {
 
 type Fields<T> = std::collections::HashMap<String, T>;
 
-/// Builds the value of the `device` variable. Returns `None` if a version is malformed.
+/// Builds the value of the `device` variable. Returns `None` if a version is malformed, or a value
+/// has a newer type.
 fn device<'a>(driver: &str, facts: impl Iterator<Item = &'a DeviceProperty>) -> Option<Value> {
     let mut attributes: Fields<Fields<Value>> = Fields::new();
     let mut capacity = attributes.clone();
@@ -129,6 +130,7 @@ fn device<'a>(driver: &str, facts: impl Iterator<Item = &'a DeviceProperty>) -> 
             Scalar::Text(text) => (&mut attributes, library::text(text)),
             Scalar::Version(text) => (&mut attributes, library::version(text)?),
             Scalar::Capacity(amount) => (&mut capacity, library::quantity(*amount)),
+            Scalar::Unknown => return None,
         };
         domains
             .entry(fact.domain.clone())
