@@ -190,7 +190,8 @@ impl Upstream {
                 self.feed.manager
             ));
         }
-        (key, metadata.resource_version, slim)
+        let placeholder = || ReducedObject::placeholder(self.feed.kind, object.get().as_bytes());
+        (key, metadata.resource_version, slim.or_else(placeholder))
     }
 
     async fn watch(&mut self, version: &str) -> Result<(), WatchError> {

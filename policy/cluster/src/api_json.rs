@@ -18,6 +18,7 @@ json_structs! {
         "metadata" metadata: Metadata<'a>,
         "spec" spec: Spec<'a>,
         "status" status: Status<'a>,
+        "slotwise/unreadable" is_unreadable: bool,
     }
 
     struct Metadata<'a> {
@@ -59,12 +60,19 @@ json_structs! {
         "nodeSelector" node_selector: Raw<'a>,
         "tolerations" tolerations: Raw<'a>,
         "topologySpreadConstraints" topology_spread_constraints: Raw<'a>,
+        // These fields are read only as evidence that a feature gate is on.
+        "evictionResponders" eviction_responders: Raw<'a>,
+        "hostnameOverride" hostname_override: Raw<'a>,
+        "schedulingGroup" scheduling_group: Raw<'a>,
+        "workloadRef" workload_ref: Raw<'a>,
     }
 
     struct Container<'a> {
         "name" name: Text<'a>,
         "resources" resources: Option<Requirements>,
         "restartPolicy" restart_policy: Text<'a>,
+        "restartPolicyRules" restart_rules: Raw<'a>,
+        "lifecycle" lifecycle: Raw<'a>,
         "ports" ports: Vec<Port<'a>>,
         /// Only a container's status has this field.
         "allocatedResources" allocated_resources: ResourceList,
@@ -98,6 +106,8 @@ json_structs! {
         "conditions" conditions: Raw<'a>,
         "containerStatuses" container_statuses: Vec<Container<'a>>,
         "initContainerStatuses" init_container_statuses: Vec<Container<'a>>,
+        /// A reduced pod has this in place of the fields that showed the gates to be on.
+        "slotwise/featureGates" feature_gates: Vec<String>,
     }
 }
 

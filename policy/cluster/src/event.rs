@@ -2,7 +2,7 @@
 
 use crate::api_json::Text;
 use crate::object_header::ObjectHeader;
-use crate::{Cluster, Kind, Object, api_json};
+use crate::{Cluster, Kind, Object, api_json, unreadable};
 use slotwise_api::EventOutcome;
 use slotwise_json::{Error, Raw, json_structs, read};
 
@@ -42,7 +42,10 @@ impl Cluster {
             match &*action {
                 "BOOKMARK" => {}
                 "DELETED" => self.delete(kind, &metadata.namespace, &metadata.name),
-                "ADDED" | "MODIFIED" => self.put(object.reduce(kind, event)?),
+                "ADDED" | "MODIFIED" => match object.reduce(kind, event) {
+                    Ok(object) => self.put(object),
+                    Err(_) => return self.apply_other(read(event)?),
+                },
                 _ => return Err(UNKNOWN_TYPE),
             }
             return Ok(version);
@@ -67,7 +70,8 @@ impl Cluster {
             "ADDED" | "MODIFIED" => match Object::read(kind?, object.0.as_bytes()) {
                 Ok(object) => self.put(object),
                 Err(cause) => {
-                    self.put_unreadable(kind?, namespace, name);
+                    let node_name = unreadable::occupied_node(kind?, object.0.as_bytes());
+                    self.put_unreadable(kind?, namespace, name, &node_name);
                     return Err(cause);
                 }
             },

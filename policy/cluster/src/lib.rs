@@ -13,6 +13,7 @@ pub mod dump;
 pub mod equivalence;
 pub mod event;
 mod eviction;
+pub mod evidence;
 pub mod export;
 pub mod hardware;
 mod interner;
@@ -32,6 +33,7 @@ pub mod requests;
 pub mod resources;
 mod state;
 pub mod stores;
+pub mod unreadable;
 pub mod version;
 
 pub use labels::{Key, Labels};

@@ -2,11 +2,13 @@
 
 use crate::constraints::{Affinity, Constraints, PodAffinityTerm, Spread, Taint};
 use crate::device_claims::DeviceClaim;
+use crate::evidence::PodEvidence;
 use crate::hardware::Hardware;
 use crate::mounts::Mount;
 use crate::pending_info::PendingInfo;
 use crate::requests::Limits;
 use crate::stores::AnyObject;
+use crate::unreadable::{IS_PLACEHOLDER, is_placeholder};
 use crate::version::Version;
 use crate::{
     Labels, Resources, api_json, conventions, device_claims, eviction, mounts, requests, stores,
@@ -72,6 +74,7 @@ pub struct Pod {
     pub unparsed_constraints: Option<Arc<str>>,
     /// A controller recreates the pod if it is evicted.
     pub has_owner: bool,
+    pub evidence: PodEvidence,
     pub refuses_eviction: bool,
 }
 
@@ -127,6 +130,7 @@ impl Object {
             Kind::Node | Kind::Pod => {
                 slotwise_json::read::<api_json::Object<'_>>(json)?.reduce(kind, json)
             }
+            _ if is_placeholder(json) => Err(IS_PLACEHOLDER),
             _ => stores::read(kind, json).map(Object::Other),
         }
     }
@@ -159,6 +163,9 @@ impl api_json::Object<'_> {
     pub fn reduce(self, kind: Kind, json: &[u8]) -> Result<Object, Error> {
         if self.metadata.name.is_empty() {
             return Err(NO_NAME);
+        }
+        if self.is_unreadable {
+            return Err(IS_PLACEHOLDER);
         }
         match kind {
             Kind::Pod => self.into_pod(false).map(Object::Pod),
@@ -241,6 +248,7 @@ impl api_json::Object<'_> {
             pending_info: None,
             unparsed_constraints: None,
             has_owner: !metadata.owner_references.is_empty(),
+            evidence: PodEvidence::default(),
             refuses_eviction: eviction::refuses_eviction(metadata.annotations),
         };
         if unscheduled {
@@ -252,6 +260,9 @@ impl api_json::Object<'_> {
             }
         } else if !ended && pod.lifetime == PodLifetime::Temporary {
             pod.unparsed_constraints = Some(eviction::unparsed_constraints(&spec));
+        }
+        if !submitted {
+            pod.evidence = PodEvidence::of(&pod, &spec, &status);
         }
         Ok(pod)
     }

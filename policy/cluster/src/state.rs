@@ -2,12 +2,15 @@
 
 use crate::allocations::{DeviceAllocations, DeviceIndex};
 use crate::constraints::Taint;
+use crate::evidence::EvidenceCounts;
 use crate::hardware::Hardware;
 use crate::interner::Interner;
 use crate::inventory::Inventory;
 use crate::label_index::{Domains, LabelIndex};
 use crate::pod_table::PodTable;
 use crate::stores::ObjectStores;
+use crate::stores::devices::{DeviceClass, ResourceSlice};
+use crate::unreadable::UnreadableObjects;
 use crate::version::{Feature, FeatureState, Version};
 use crate::{Kind, Node, NodeInfo, NodeUsage, Object, Pod};
 use foldhash::HashMap;
@@ -63,6 +66,8 @@ pub struct Cluster {
     hardware: Interner<Hardware>,
     unparsed_constraints: Interner<str>,
     pods: PodTable,
+    evidence: EvidenceCounts,
+    unreadable: UnreadableObjects,
     /// How many bound pods have required anti-affinity.
     pods_with_anti_affinity: usize,
     /// The Pending pods that have a `nominatedNodeName`.
@@ -125,16 +130,41 @@ impl Cluster {
     }
 
     /// The cluster's Kubernetes version. No kubelet may be newer than the API server, so the newest kubelet is closest.
+    /// A pod that uses a newer feature shows that the API server is newer still.
     pub fn version(&self) -> Option<Version> {
         let mut in_use = self
             .kubelet_versions
             .iter()
             .filter(|(_, nodes)| **nodes > 0);
-        in_use.next_back().map(|(version, _)| *version)
+        let (of_nodes, _) = in_use.next_back()?;
+        let of_pods = self.evidence.gates().filter_map(Version::first_with_gate);
+        of_pods.chain([*of_nodes]).max()
     }
 
     pub fn feature(&self, feature: Feature) -> FeatureState {
-        feature.by_default_in(self.version())
+        match feature.by_default_in(self.version()) {
+            FeatureState::OffByDefault | FeatureState::Unknown if self.shows_gate_of(feature) => {
+                FeatureState::On
+            }
+            by_default => by_default,
+        }
+    }
+
+    fn shows_gate_of(&self, feature: Feature) -> bool {
+        if feature == Feature::DynamicResourceAllocation {
+            return self.stores.table::<DeviceClass>().iter().next().is_some()
+                || self.stores.table::<ResourceSlice>().iter().next().is_some();
+        }
+        self.evidence.gates().any(|gate| gate == feature.gate())
+    }
+
+    /// Whether some pod requests an extended resource, and lacks the toleration that ExtendedResourceToleration adds.
+    pub fn has_pod_without_resource_toleration(&self) -> bool {
+        self.evidence.has_pod_without_resource_toleration()
+    }
+
+    pub fn unreadable(&self) -> &UnreadableObjects {
+        &self.unreadable
     }
 
     pub fn node_count(&self) -> usize {
@@ -184,12 +214,7 @@ impl Cluster {
     }
 
     pub fn pod(&self, namespace: &str, name: &str) -> Option<&Arc<Pod>> {
-        let namespace = if namespace.is_empty() {
-            "default"
-        } else {
-            namespace
-        };
-        self.pods.get(namespace, name)
+        self.pods.get(namespace_or_default(namespace), name)
     }
 }
 
@@ -215,10 +240,19 @@ impl Cluster {
     }
 
     /// Notes an object that exists but cannot be read. Answers that depend on the object become unknown.
-    pub fn put_unreadable(&mut self, kind: Kind, namespace: &str, name: &str) {
+    /// `node_name` is the node that a pod occupies, if any.
+    pub fn put_unreadable(&mut self, kind: Kind, namespace: &str, name: &str, node_name: &str) {
         if let Some(store) = self.stores.of_kind_mut(kind) {
             store.mark_unreadable(namespace, name);
             self.record_kind_change(kind);
+            return;
+        }
+        self.delete(kind, namespace, name);
+        if kind == Kind::Node {
+            self.unreadable.nodes.insert(name.to_owned());
+        } else if !node_name.is_empty() {
+            let key = (namespace_or_default(namespace).to_owned(), name.to_owned());
+            self.unreadable.pods.insert(key, node_name.to_owned());
         }
     }
 
@@ -234,11 +268,8 @@ impl Cluster {
     pub fn delete(&mut self, kind: Kind, namespace: &str, name: &str) {
         match kind {
             Kind::Pod => {
-                let namespace = if namespace.is_empty() {
-                    "default"
-                } else {
-                    namespace
-                };
+                let namespace = namespace_or_default(namespace);
+                self.unreadable.remove_pod(namespace, name);
                 if let Some(old) = self.pods.remove(namespace, name) {
                     self.unbind(old);
                 }
@@ -312,6 +343,7 @@ impl Cluster {
 
     fn put_node(&mut self, mut node: Node) {
         self.knows_nodes = true;
+        self.unreadable.nodes.remove(&node.name);
         if let Some(marked) = node.taints_with_startup_flags(&self.stores) {
             node.taints = marked.into();
         }
@@ -346,6 +378,7 @@ impl Cluster {
     }
 
     fn delete_node(&mut self, name: &str) {
+        self.unreadable.nodes.remove(name);
         let Some(index) = self.index_of(name) else {
             return;
         };
@@ -360,6 +393,7 @@ impl Cluster {
 
     fn put_pod(&mut self, pod: Arc<Pod>) {
         self.knows_pods = true;
+        self.unreadable.remove_pod(&pod.namespace, &pod.name);
         if self.pods.get(&pod.namespace, &pod.name) == Some(&pod) {
             return;
         }
@@ -371,6 +405,7 @@ impl Cluster {
     }
 
     fn bind(&mut self, pod: Arc<Pod>) {
+        self.evidence.count(&pod.evidence, 1);
         self.devices.pod_changed(&pod);
         if !pod.nominated_node.is_empty() {
             self.nominees.push(pod.clone());
@@ -388,6 +423,7 @@ impl Cluster {
     }
 
     fn unbind(&mut self, pod: Arc<Pod>) {
+        self.evidence.count(&pod.evidence, -1);
         self.devices.pod_changed(&pod);
         if !pod.nominated_node.is_empty() {
             self.nominees.retain(|nominee| !Arc::ptr_eq(nominee, &pod));
@@ -405,6 +441,14 @@ impl Cluster {
         self.pods_with_anti_affinity -= usize::from(!pod.pod_anti_affinity.is_empty());
         self.release_if_unused(&pod.node_name, index);
         self.record_event(index, NodeChange::Unbound(pod));
+    }
+}
+
+fn namespace_or_default(namespace: &str) -> &str {
+    if namespace.is_empty() {
+        "default"
+    } else {
+        namespace
     }
 }
 
@@ -432,13 +476,27 @@ impl Cluster {
         self.knows_pods |= other.knows_pods;
         self.lacks_running_pod_constraints |= other.lacks_running_pod_constraints;
         for node in other.take_nodes() {
-            if replaces || !self.has_node(&node.name) {
+            if replaces
+                || !(self.has_node(&node.name) || self.unreadable.nodes.contains(&node.name))
+            {
                 self.put_node(node);
             }
         }
         for pod in other.pods() {
-            if replaces || self.pods.get(&pod.namespace, &pod.name).is_none() {
+            let is_known = self.pods.get(&pod.namespace, &pod.name).is_some()
+                || self.unreadable.has_pod(&pod.namespace, &pod.name);
+            if replaces || !is_known {
                 self.put_pod(pod.clone());
+            }
+        }
+        for name in &other.unreadable.nodes {
+            if replaces || !self.has_node(name) {
+                self.put_unreadable(Kind::Node, "", name, "");
+            }
+        }
+        for ((namespace, name), node_name) in &other.unreadable.pods {
+            if replaces || self.pods.get(namespace, name).is_none() {
+                self.put_unreadable(Kind::Pod, namespace, name, node_name);
             }
         }
         let kinds = Kind::ALL.map(|kind| other.stores.knows(kind).then_some(kind));
@@ -480,6 +538,7 @@ impl Cluster {
         for node in listed.take_nodes() {
             self.put_node(node);
         }
+        self.unreadable.nodes = std::mem::take(&mut listed.unreadable.nodes);
     }
 
     pub fn has_node(&self, name: &str) -> bool {

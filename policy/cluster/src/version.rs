@@ -14,6 +14,12 @@ impl Version {
     /// The newest version whose fields and feature gates Slotwise knows.
     pub const NEWEST_KNOWN: Version = Version { minor: 37 };
 
+    /// The first version that has a feature gate.
+    pub fn first_with_gate(gate: &str) -> Option<Version> {
+        let gated = Feature::ALL.iter().filter(|feature| feature.gate() == gate);
+        gated.map(|feature| feature.added_in()).min()
+    }
+
     /// Reads a `kubeletVersion`, such as `v1.34.1-gke.1000`.
     pub fn parse(text: &str) -> Option<Version> {
         let rest = text.strip_prefix('v').unwrap_or(text).strip_prefix("1.")?;
@@ -90,6 +96,8 @@ features! {
     H2cContainerProbe            "H2CContainerProbe"                    37    NOT_YET  NOT_YET;
     HostnameOverride             "HostnameOverride"                     34    35       NOT_YET;
     ImageVolume                  "ImageVolume"                          31    35       NOT_YET;
+    JobManagedBy                 "JobManagedBy"                         30    32       NOT_YET;
+    JobSuccessPolicy             "JobSuccessPolicy"                     30    31       NOT_YET;
     MatchLabelKeysInPodAffinity  "MatchLabelKeysInPodAffinity"          29    31       NOT_YET;
     PodCertificateAnnotations    "PodCertificateRequest"                35    37       NOT_YET;
     PodCertificateRequest        "PodCertificateRequest"                34    37       NOT_YET;
@@ -103,6 +111,7 @@ features! {
     StatefulSetRecreateStrategy  "StatefulSetRecreateStrategy"          37    NOT_YET  NOT_YET;
     SupplementalGroupsPolicy     "SupplementalGroupsPolicy"             31    33       NOT_YET;
     TolerationComparisons        "TaintTolerationComparisonOperators"   35    NOT_YET  NOT_YET;
+    UserNamespacesHostNetwork    "UserNamespacesHostNetworkSupport"     35    NOT_YET  NOT_YET;
     VolumeBindMountOptions       "VolumeBindMountOptions"               37    NOT_YET  NOT_YET;
     WorkloadRef                  "GenericWorkload"                      35    NOT_YET  36;
     WorkloadWithJob              "WorkloadWithJob"                      37    NOT_YET  NOT_YET;

@@ -48,6 +48,8 @@ pub enum Mistake {
     Misspelt(&'static str),
     /// An unknown key may exist in another version of the operator.
     KeyOfOtherVersion,
+    /// A refused key is not a typo, and belongs nowhere near its place.
+    UnknownKey,
 }
 
 #[derive(Clone, Debug)]
@@ -224,6 +226,10 @@ impl Findings {
 
     pub fn iter(&self) -> impl Iterator<Item = &Finding> {
         self.list.iter()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Finding> {
+        self.list.iter_mut()
     }
 
     pub fn has(&self, mistake: Mistake) -> bool {

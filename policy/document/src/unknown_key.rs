@@ -84,7 +84,14 @@ impl<'a> MapWithUnknownKeys<'a> {
             let finding = Code::UnknownField.at(entry.key_span, message).help(help);
             return Some(finding.warning().because(Mistake::KeyOfOtherVersion));
         }
-        Some(self.finding(entry).help(help))
+        let finding = self.finding(entry).help(help);
+        let belongs_above = trail
+            .iter()
+            .any(|(above, _)| above.field(&entry.key).is_some());
+        if finding.is_error() && !belongs_above {
+            return Some(finding.because(Mistake::UnknownKey));
+        }
+        Some(finding)
     }
 
     fn finding(&self, entry: &Entry) -> Finding {

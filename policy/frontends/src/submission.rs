@@ -1,6 +1,7 @@
 //! The common form of every task and manifest. Later steps read only these types, so they do not
 //! depend on a platform or a kind.
 
+use crate::admission::features::Owner;
 use crate::assumption::Assumption;
 use slotwise_api::Device;
 use slotwise_document::{Finding, Span, SuggestedFix, YamlNode};
@@ -139,6 +140,7 @@ pub struct Template {
     pub is_recreated: bool,
     /// A StatefulSet's `volumeClaimTemplates`. Each replica gets its own claims from them.
     pub claim_templates: Vec<YamlNode>,
+    pub owner: Owner,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -9,7 +9,7 @@ use crate::export::{
 };
 use crate::object_header::{HeaderMetadata, ObjectHeader};
 use crate::replies::{FLEET_KIND, Replies};
-use crate::{Cluster, Kind, Object, api_json};
+use crate::{Cluster, Kind, Object, api_json, unreadable};
 use slotwise_document::{Code, Finding, Findings, words};
 use slotwise_json::{Error, json_structs, read as read_json};
 
@@ -70,7 +70,8 @@ impl Dump {
         }
     }
 
-    fn skip(&mut self, kind: Option<Kind>, header: &ObjectHeader, cause: Error) {
+    fn skip(&mut self, kind: Option<Kind>, json: &[u8], cause: Error) {
+        let header: ObjectHeader = read_json(json).unwrap_or_default();
         let HeaderMetadata {
             namespace, name, ..
         } = &header.metadata;
@@ -84,10 +85,14 @@ impl Dump {
         );
         self.findings.add(Code::BadObject.anywhere(message));
         if let Some(kind) = kind
-            && !matches!(kind, Kind::Node | Kind::Pod)
             && let Some(cluster) = self.cluster()
         {
-            cluster.put_unreadable(kind, namespace, name);
+            cluster.put_unreadable(
+                kind,
+                namespace,
+                name,
+                &unreadable::occupied_node(kind, json),
+            );
         }
     }
 
@@ -195,7 +200,7 @@ impl ItemSink for Dump {
         };
         match object.reduce(kind, json) {
             Ok(object) => self.put(object),
-            Err(cause) => self.skip(Some(kind), &read_json(json).unwrap_or_default(), cause),
+            Err(cause) => self.skip(Some(kind), json, cause),
         }
     }
 
@@ -205,10 +210,10 @@ impl ItemSink for Dump {
         match header.kind(self.list_kind) {
             None if !header.kind.is_empty() => self.other_kind = header.kind,
             None if self.is_in_foreign_list => {}
-            None => self.skip(None, &header, cause),
+            None => self.skip(None, json.as_bytes(), cause),
             Some(kind) => match Object::read(kind, json.as_bytes()) {
                 Ok(object) => self.put(object),
-                Err(cause) => self.skip(Some(kind), &header, cause),
+                Err(cause) => self.skip(Some(kind), json.as_bytes(), cause),
             },
         }
     }

@@ -27,6 +27,8 @@ api_structs! {
         "kind" kind: String,
         "namespace" namespace: String,
         "name" name: String,
+        /// The node that an unreadable pod occupies.
+        "nodeName" node_name: String,
     }
 }
 
@@ -53,9 +55,25 @@ impl ClusterMarker {
                         kind: kind.name().to_owned(),
                         namespace: namespace.to_owned(),
                         name: name.to_owned(),
+                        ..UnreadableObject::default()
                     });
                 }
             }
+        }
+        for name in &cluster.unreadable().nodes {
+            status.unreadable.push(UnreadableObject {
+                kind: Kind::Node.name().to_owned(),
+                name: name.clone(),
+                ..UnreadableObject::default()
+            });
+        }
+        for ((namespace, name), node_name) in &cluster.unreadable().pods {
+            status.unreadable.push(UnreadableObject {
+                kind: Kind::Pod.name().to_owned(),
+                namespace: namespace.clone(),
+                name: name.clone(),
+                node_name: node_name.clone(),
+            });
         }
         ClusterMarker {
             kind: CLUSTER_MARKER.to_owned(),
@@ -80,7 +98,7 @@ impl ClusterMarker {
         }
         for object in &self.status.unreadable {
             if let Some(kind) = Kind::named(&object.kind) {
-                cluster.put_unreadable(kind, &object.namespace, &object.name);
+                cluster.put_unreadable(kind, &object.namespace, &object.name, &object.node_name);
             }
         }
         cluster

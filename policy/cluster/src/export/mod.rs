@@ -9,7 +9,7 @@ pub(crate) use marker::ClusterMarker;
 pub use nodes_and_pods::pod;
 
 use crate::object_header::ObjectHeader;
-use crate::{Cluster, Kind, Object};
+use crate::{Cluster, Kind, Object, unreadable};
 use serde::Serialize;
 
 pub const SNAPSHOT_KIND: &str = "SlotwiseSnapshot";
@@ -23,8 +23,9 @@ fn json(value: &impl Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default()
 }
 
-/// One object from the API server, with only the fields that scheduling reads.
-pub struct ReducedObject(Object);
+/// One object from the API server, with only the fields that scheduling reads, or a placeholder for an object that
+/// cannot be read.
+pub struct ReducedObject(Result<Object, serde_json::Value>);
 
 impl ReducedObject {
     /// Returns `None` for an object that Slotwise does not read, or cannot read.
@@ -34,24 +35,33 @@ impl ReducedObject {
             let header: ObjectHeader = slotwise_json::read(json).ok()?;
             header.kind(Some(kind))?;
         }
-        Object::read(kind, json).ok().map(ReducedObject)
+        Some(ReducedObject(Ok(Object::read(kind, json).ok()?)))
+    }
+
+    /// Stands for an object that cannot be read, so that clients know what their answers leave out.
+    pub fn placeholder(kind: Kind, json: &[u8]) -> Option<ReducedObject> {
+        let header: ObjectHeader = slotwise_json::read(json).ok()?;
+        header.kind(Some(kind))?;
+        let (namespace, name) = (&header.metadata.namespace, &header.metadata.name);
+        let node_name = unreadable::occupied_node(kind, json);
+        let placeholder = unreadable::placeholder(kind, namespace, name, &node_name);
+        Some(ReducedObject(Err(placeholder)))
     }
 
     /// The object as JSON, with this `resourceVersion` unless it is empty.
     pub fn to_json(&self, resource_version: &str) -> String {
-        match &self.0 {
-            Object::Node(node) => nodes_and_pods::node(node, resource_version),
-            Object::Pod(pod) => nodes_and_pods::pod(pod, resource_version),
-            Object::Other(object) => {
-                let mut object = object.to_json();
-                if !resource_version.is_empty()
-                    && let Some(serde_json::Value::Object(metadata)) = object.get_mut("metadata")
-                {
-                    metadata.insert("resourceVersion".to_owned(), resource_version.into());
-                }
-                object.to_string()
-            }
+        let mut object = match &self.0 {
+            Ok(Object::Node(node)) => return nodes_and_pods::node(node, resource_version),
+            Ok(Object::Pod(pod)) => return nodes_and_pods::pod(pod, resource_version),
+            Ok(Object::Other(object)) => object.to_json(),
+            Err(placeholder) => placeholder.clone(),
+        };
+        if !resource_version.is_empty()
+            && let Some(serde_json::Value::Object(metadata)) = object.get_mut("metadata")
+        {
+            metadata.insert("resourceVersion".to_owned(), resource_version.into());
         }
+        object.to_string()
     }
 }
 

@@ -198,6 +198,8 @@ struct PodStatus<'a> {
     nominated_node_name: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     conditions: Option<[Condition<'a>; 1]>,
+    #[serde(rename = "slotwise/featureGates", skip_serializing_if = "is_default")]
+    feature_gates: &'a [&'static str],
 }
 
 #[derive(Serialize)]
@@ -314,6 +316,7 @@ fn pod_status(pod: &Pod) -> PodStatus<'_> {
         phase: pod.ended.then_some("Succeeded"),
         nominated_node_name: &pod.nominated_node,
         conditions,
+        feature_gates: &pod.evidence.gates,
     }
 }
 
@@ -360,7 +363,7 @@ mod tests {
                 "affinity":{"nodeAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":{}},
                     "podAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":[{"topologyKey":"zone"}]},
                     "podAntiAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":[{"topologyKey":"host"}]}}},
-            "status":{"qosClass":"BestEffort"}}"#,
+            "status":{"qosClass":"BestEffort","slotwise/featureGates":["GenericWorkload"]}}"#,
         ),
         (
             Kind::Pod,

@@ -9,7 +9,7 @@ use slotwise_document::Findings;
 use slotwise_engine::Destination;
 use slotwise_engine::placement::rollout;
 use slotwise_engine::scheduling::PodInfo;
-use slotwise_frontends::admission::plugins::{Admission, cpu_preference};
+use slotwise_frontends::admission::plugins::{Admission, cpu_preference, feature_gates};
 use slotwise_frontends::assumption::Assumption;
 use slotwise_frontends::platforms::determined::Task;
 use slotwise_frontends::platforms::{DEFAULT_MANAGER, shared};
@@ -91,6 +91,12 @@ impl Entry {
                 pods: vec![(pod, admission)],
                 old_pods: Vec::new(),
             });
+        }
+        if self.kind == Some(FileKind::Manifest)
+            && let Some(cluster) = destination.cluster
+        {
+            let assumption = feature_gates::allow_newer_fields(&mut self.findings, cluster);
+            self.assumptions.extend(assumption);
         }
         let mut pods = self.admit_each_set(destination)?;
         let Some(cluster) = destination.cluster else {

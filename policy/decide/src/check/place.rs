@@ -13,7 +13,7 @@ use slotwise_api::{PoolRef, Verdict, WaitsFor};
 use slotwise_cluster::stores::ObjectStores;
 use slotwise_cluster::{Cluster, Pod};
 use slotwise_engine::Destination;
-use slotwise_engine::placement::{Placer, PodGroup, Replicas, moves, rollout};
+use slotwise_engine::placement::{Placer, PodGroup, Replicas, moves, order, rollout};
 use slotwise_engine::scheduling::PodInfo;
 use slotwise_frontends::submission::{Lifetime, PodSet, Strategy, Workload};
 use std::sync::Arc;
@@ -80,8 +80,12 @@ pub fn on_one_cluster(
         leaving: &leaving,
     };
     let looks_for_moves = detail == Detail::NodesAndMoves && entries.len() == 1;
-    for (entry, admitted) in entries.iter_mut().zip(&admitted) {
-        let Some(admitted) = admitted else { continue };
+    for position in placement_order(entries, &admitted, cluster) {
+        let (Some(entry), Some(Some(admitted))) =
+            (entries.get_mut(position), admitted.get(position))
+        else {
+            continue;
+        };
         entry.pod_sets = evaluator.decide(entry, admitted);
         if looks_for_moves {
             evaluator.add_moves(entry, admitted);
@@ -94,6 +98,24 @@ pub fn on_one_cluster(
             entry.notes.extend(task::stuck_checkpoint_gc(site, entry));
         }
     }
+}
+
+/// Hooks and workloads of foreign kinds keep their places at the end, and no workload counts on their pods.
+fn placement_order(
+    entries: &[&mut Entry],
+    admitted: &[Option<Admitted<'_>>],
+    cluster: &Cluster,
+) -> Vec<usize> {
+    let mut workloads: Vec<Vec<&PodInfo>> = Vec::new();
+    for (entry, admitted) in entries.iter().zip(admitted) {
+        workloads.push(match admitted {
+            Some(admitted) if !entry.is_foreign && entry.hook.is_none() => {
+                admitted.pods.iter().map(|(pod, _)| pod).collect()
+            }
+            _ => Vec::new(),
+        });
+    }
+    order::by_affinity(&workloads, cluster)
 }
 
 /// One cluster, with the workloads that have been placed on it so far.

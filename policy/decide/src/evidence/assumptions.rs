@@ -6,6 +6,7 @@ use crate::node_reason::NodeReason;
 use slotwise_cluster::Kind;
 use slotwise_cluster::constraints::LabelSelector;
 use slotwise_engine::scheduling::extended_resource_toleration;
+use slotwise_frontends::admission::unreadable_objects;
 use slotwise_frontends::submission::Strategy;
 
 pub fn add(placed: Placed<'_>, depends_on_plugin: bool, found: &mut Vec<Assumption>) {
@@ -31,6 +32,9 @@ pub fn add(placed: Placed<'_>, depends_on_plugin: bool, found: &mut Vec<Assumpti
     if !cluster.knows_pods {
         found.push(Condition::NoOtherPods.anywhere());
     }
+    let open_nodes = &placed.placement.now.passed;
+    let about_unreadable = unreadable_objects::assumptions(pod, set.count, open_nodes, cluster);
+    found.extend(about_unreadable.map(Assumption::from));
     if depends_on_plugin {
         found.extend(about_toleration_plugin(placed));
     }

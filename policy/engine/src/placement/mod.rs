@@ -9,6 +9,7 @@ mod diagnosis;
 mod eviction;
 mod mismatch;
 pub mod moves;
+pub mod order;
 mod placed_sets;
 mod placer;
 pub mod quota;

@@ -18,26 +18,36 @@ const MANAGED_LABELS: [&str; 4] = [
     "alpha.eksctl.io/cluster-name",
 ];
 
-/// Whether the plugin runs. Unless the settings say otherwise, it is taken to run everywhere except
-/// on OpenShift.
+/// Whether the plugin runs. Unless the settings say otherwise, it is taken to run wherever the
+/// cluster does not show that it is off.
 pub fn is_on(destination: Destination<'_>) -> bool {
-    let chosen = destination
-        .settings
-        .runs_toleration_plugin(destination.manager);
-    chosen.unwrap_or_else(|| !destination.cluster.is_some_and(is_openshift))
+    known_state(destination).unwrap_or(true)
 }
 
 /// Whether the settings or the cluster show the answer of `is_on`. If they do not, the answer is an
 /// assumption.
 pub fn is_known(destination: Destination<'_>) -> bool {
-    let shows_it = |cluster: &Cluster| {
-        is_openshift(cluster) || MANAGED_LABELS.iter().any(|key| has_label(cluster, key))
-    };
-    destination
+    known_state(destination).is_some()
+}
+
+fn known_state(destination: Destination<'_>) -> Option<bool> {
+    let chosen = destination
         .settings
-        .runs_toleration_plugin(destination.manager)
-        .is_some()
-        || destination.cluster.is_some_and(shows_it)
+        .runs_toleration_plugin(destination.manager);
+    chosen.or_else(|| shown_by(destination.cluster?))
+}
+
+/// A pod that has the toleration shows nothing, because its author may have written the toleration.
+fn shown_by(cluster: &Cluster) -> Option<bool> {
+    if is_openshift(cluster) {
+        Some(false)
+    } else if MANAGED_LABELS.iter().any(|key| has_label(cluster, key)) {
+        Some(true)
+    } else if cluster.has_pod_without_resource_toleration() {
+        Some(false)
+    } else {
+        None
+    }
 }
 
 fn is_openshift(cluster: &Cluster) -> bool {

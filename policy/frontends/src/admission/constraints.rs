@@ -6,6 +6,7 @@ use super::{Validator, formats, repeated};
 use foldhash::{HashMap, HashSet};
 use slotwise_document::conform::one_of;
 use slotwise_document::{Change, Code, YamlNode, words};
+use slotwise_engine::scheduling::taint_toleration::decimal_integer;
 
 fn keys(map: &YamlNode) -> impl Iterator<Item = &str> {
     map.entries().iter().map(|entry| entry.key.as_str())
@@ -33,6 +34,8 @@ impl Validator<'_> {
         }
         if exists {
             self.forbid(node, "value", "with `operator: Exists`");
+        } else if matches!(operator.text(), "Gt" | "Lt") {
+            self.check_toleration_bound(node);
         } else {
             formats::check(node.get("value"), "label", self.findings);
         }
@@ -46,6 +49,24 @@ impl Validator<'_> {
                 finding
                     .help("Only a `NoExecute` taint evicts a pod. Set that effect, or remove `tolerationSeconds`.")
                     .fix("Remove `tolerationSeconds`", remove),
+            );
+        }
+    }
+
+    fn check_toleration_bound(&mut self, toleration: &YamlNode) {
+        self.require(toleration, toleration, "value");
+        let value = toleration.get("value");
+        if let Some(text) = value.non_empty()
+            && decimal_integer(text).is_none()
+        {
+            let message = format!(
+                "`{}` compares whole numbers, and {} is not one.",
+                toleration.get("operator").text(),
+                words::quote(text)
+            );
+            let finding = Code::InvalidValue.at(value.span, message);
+            self.add(
+                finding.help("Use a whole number in quotes, without a plus sign or leading zeros."),
             );
         }
     }

@@ -30,6 +30,7 @@ impl Validator<'_> {
             self.add(finding.help("Remove the space.").suggest(trimmed).safe());
         }
         self.check_app_armor(container);
+        self.check_restart_rules(container);
         self.require_unique(container.get("ports").items(), "name", "port");
         self.require_unique(
             container.get("volumeMounts").items(),
@@ -98,6 +99,17 @@ impl Validator<'_> {
         }
     }
 
+    fn check_restart_rules(&mut self, container: &YamlNode) {
+        let rules = container.get("restartPolicyRules");
+        if !rules.is_unset() {
+            self.require(container, container, "restartPolicy");
+        }
+        self.allow_at_most(container, "restartPolicyRules", 20);
+        for rule in rules.items() {
+            self.allow_at_most(rule.get("exitCodes"), "values", 255);
+        }
+    }
+
     pub(super) fn check_env_var(&mut self, variable: &YamlNode) {
         let source = variable.get("valueFrom");
         if source.is_map() {
@@ -109,6 +121,7 @@ impl Validator<'_> {
                     "resourceFieldRef",
                     "configMapKeyRef",
                     "secretKeyRef",
+                    "fileKeyRef",
                 ],
             );
             self.check_field_path(source.at("fieldRef.fieldPath"), &ENV_FIELD_PATHS);

@@ -5,15 +5,18 @@
 //! - `plugins` runs the admission plugins, which also read the cluster's objects.
 //! - `merge` applies a strategic merge patch.
 //!
-//! Validation follows Kubernetes 1.34, `pkg/apis/core/validation/validation.go`.
+//! Validation follows Kubernetes 1.34, `pkg/apis/core/validation/validation.go`. It also accepts the
+//! fields and values of the other versions from 1.30 to 1.37, which `features` lists.
 
 mod constraints;
 mod containers;
+pub mod features;
 pub mod formats;
 pub mod merge;
 pub mod plugins;
 mod pod;
 pub mod quantities;
+pub mod unreadable_objects;
 #[cfg(test)]
 mod values_table_tests;
 mod volumes;
@@ -163,7 +166,15 @@ impl<'a> Validator<'a> {
                 self.require_unique(node.get("sysctls").items(), "name", "sysctl")
             }
             "PodResourceClaim" => {
-                self.require_exactly_one(node, &["resourceClaimName", "resourceClaimTemplateName"])
+                let holder = if node.has("source") {
+                    node.get("source")
+                } else {
+                    node
+                };
+                self.require_exactly_one(
+                    holder,
+                    &["resourceClaimName", "resourceClaimTemplateName"],
+                )
             }
             "Toleration" => self.check_toleration(node),
             "NodeSelector" => self.check_required_terms(node),
@@ -223,6 +234,17 @@ impl<'a> Validator<'a> {
                     .at(map.key_span(key), message)
                     .help(format!("Remove `{key}`."))
                     .removable(),
+            );
+        }
+    }
+
+    /// Reports the list under `key` if it has more than `max` items.
+    fn allow_at_most(&mut self, map: &YamlNode, key: &str, max: usize) {
+        if let Some(extra) = map.get(key).items().get(max) {
+            self.add(
+                Code::InvalidValue
+                    .at(extra.span, format!("`{key}` takes at most {max} entries."))
+                    .help("Remove the extra entries."),
             );
         }
     }

@@ -4,7 +4,6 @@
 
 use super::{Validator, formats, repeated};
 use foldhash::HashSet;
-use slotwise_document::conform::one_of;
 use slotwise_document::{Code, YamlNode};
 
 impl Validator<'_> {
@@ -33,16 +32,15 @@ impl Validator<'_> {
                 "topology spread constraint",
             );
         }
-        for container in containers {
-            if !self.report_withheld_error(container) {
-                self.forbid(container, "restartPolicy", "outside `initContainers`");
-            }
-        }
         for container in init_containers {
-            if !self.report_withheld_error(container) {
-                self.check_init_container(container);
-            }
+            self.check_init_container(container);
         }
+        self.allow_at_most(spec, "evictionResponders", 10);
+        self.require_unique(
+            spec.get("evictionResponders").items(),
+            "name",
+            "eviction responder",
+        );
         self.check_host_ports(spec, containers);
         self.check_host_namespaces(spec);
         self.check_dns(spec);
@@ -63,23 +61,12 @@ impl Validator<'_> {
         }
     }
 
-    fn report_withheld_error(&mut self, container: &YamlNode) -> bool {
-        let marker = container.get("restartPolicy");
-        let is_marked = marker.text() == super::WITHHELD_ERROR;
-        if is_marked {
-            self.add(super::withheld_error(Code::InvalidValue, marker));
-        }
-        is_marked
-    }
-
     fn check_init_container(&mut self, container: &YamlNode) {
-        one_of(
-            container.get("restartPolicy"),
-            &["Always"],
-            "restartPolicy",
-            self.findings,
-        );
-        if !container.has("restartPolicy") {
+        let policy = container.get("restartPolicy").text();
+        if policy == super::WITHHELD_ERROR {
+            return;
+        }
+        if matches!(policy, "" | "Never" | "OnFailure") {
             for key in [
                 "lifecycle",
                 "livenessProbe",
@@ -174,7 +161,7 @@ impl Validator<'_> {
         if spec.get("hostPID").is_true() && spec.get("shareProcessNamespace").is_true() {
             self.forbid(spec, "shareProcessNamespace", "with `hostPID`");
         }
-        for key in ["hostNetwork", "hostPID", "hostIPC"] {
+        for key in ["hostPID", "hostIPC"] {
             if spec.get(key).is_true() && spec.get("hostUsers").is_false() {
                 self.forbid(spec, key, "with `hostUsers: false`");
             }
@@ -190,13 +177,7 @@ impl Validator<'_> {
             self.add(finding.help("List at least one name server."));
         }
         for (key, max) in [("nameservers", 3), ("searches", 32)] {
-            if let Some(extra) = spec.get("dnsConfig").get(key).items().get(max) {
-                self.add(
-                    Code::InvalidValue
-                        .at(extra.span, format!("`{key}` takes at most {max} entries."))
-                        .help("Remove the extra entries."),
-                );
-            }
+            self.allow_at_most(spec.get("dnsConfig"), key, max);
         }
     }
 }

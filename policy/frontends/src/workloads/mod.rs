@@ -10,6 +10,7 @@ pub mod helm_hook;
 pub mod stored;
 
 use crate::admission;
+use crate::admission::features::Owner;
 use crate::assumption::{Assumption, Impact};
 use crate::submission::Workload;
 use slotwise_cluster::conventions::QUEUE_LABEL;
@@ -155,7 +156,9 @@ impl Adapter {
         workload
             .assumptions
             .extend(assume_unknown_fields_are_harmless(context.findings));
+        let owner = Owner::of(&object, self.section, &SCHEMA, is_built_in);
         for set in &mut workload.pod_sets {
+            set.template.owner = owner.clone();
             let labels = [&object, &set.template.pod]
                 .map(|holder| holder.at("metadata.labels").get(QUEUE_LABEL));
             set.template.queue = labels

@@ -25,7 +25,24 @@ pub(super) fn tolerates(toleration: &Toleration, key: &str, value: &str, effect:
     (toleration.key.is_empty()
         || slotwise_json::bytes_equal(toleration.key.as_bytes(), key.as_bytes()))
         && (toleration.effect.is_empty() || *toleration.effect == *effect)
-        && (&*toleration.operator == "Exists" || *toleration.value == *value)
+        && matches_value(toleration, value)
+}
+
+/// Follows Kubernetes 1.37, `ToleratesTaint` in `k8s.io/api/core/v1/toleration.go`.
+fn matches_value(toleration: &Toleration, taint_value: &str) -> bool {
+    let numbers = || decimal_integer(taint_value).zip(decimal_integer(&toleration.value));
+    match toleration.operator.as_str() {
+        "Exists" => true,
+        "Gt" => numbers().is_some_and(|(taint, bound)| taint > bound),
+        "Lt" => numbers().is_some_and(|(taint, bound)| taint < bound),
+        _ => toleration.value == taint_value,
+    }
+}
+
+/// Reads a value that `Gt` and `Lt` can compare: a whole number without a plus sign or leading zeros.
+pub fn decimal_integer(text: &str) -> Option<i64> {
+    let number: i64 = text.parse().ok()?;
+    (number.to_string() == text).then_some(number)
 }
 
 pub fn is_tolerated(tolerations: &[Toleration], taint: &Taint) -> bool {

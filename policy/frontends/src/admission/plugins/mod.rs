@@ -7,6 +7,7 @@
 mod additions;
 pub mod cpu_preference;
 pub mod devices;
+pub mod feature_gates;
 mod gke_critical_pods;
 mod hub_namespace;
 mod kueue;
@@ -52,6 +53,7 @@ const MUTATING: &[fn(&mut Template, &mut Admission<'_>)] = &[
 
 /// The steps that check the mutated pod.
 const VALIDATING: &[fn(&Template, &PodInfo, &mut Admission<'_>)] = &[
+    feature_gates::validate,
     namespace_lifecycle::validate,
     limit_ranger::validate,
     service_account::validate,

@@ -128,6 +128,22 @@ fn assumption(section: &str, Entry { key, value, .. }: &Entry) -> Option<Assumpt
             "a controller removes the pod's `schedulingGates`",
         )
         .help("Delete any scheduling gate that no controller will remove."),
+        ("schedulingGroup" | "workloadRef", _) => {
+            let name = value.get("podGroupName").non_empty();
+            let condition = format!(
+                "pod group {} exists, and its scheduling policy does not hold the pods back",
+                quote(name.unwrap_or(value.get("podGroup").text()))
+            );
+            Assumption::new("scheduler", Impact::MayNotStart, condition).help(
+                "Slotwise places pods one by one. Pod groups act only where the feature gate GenericWorkload is on.",
+            )
+        }
+        ("source", _) => Assumption::new(
+            "device-feature",
+            Impact::OutcomeUnknown,
+            "a driver allocates the claim that `source` names",
+        )
+        .help("Slotwise does not model the device claims of Kubernetes 1.30."),
         ("hostUsers", _) if value.is_true() => return None,
         ("hostUsers", _) => about_node("the pod's node supports user namespaces".to_owned()),
         ("setHostnameAsFQDN", _) if value.is_false() => return None,

@@ -5,8 +5,8 @@ use slotwise_document::{Code, Findings, YamlNode, words};
 
 /// The paths of the newer fields, below a pod's `spec`. A path through a list applies to each item,
 /// and `|` separates alternative keys.
-const NEWER: [&str; 13] = [
-    "resources|hostnameOverride",
+const NEWER: [&str; 23] = [
+    "resources|hostnameOverride|evictionResponders|schedulingGroup|workloadRef",
     "securityContext.appArmorProfile|supplementalGroupsPolicy|seLinuxChangePolicy",
     "affinity.podAffinity|podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution.matchLabelKeys|mismatchLabelKeys",
     "affinity.podAffinity|podAntiAffinity.preferredDuringSchedulingIgnoredDuringExecution.podAffinityTerm.matchLabelKeys|mismatchLabelKeys",
@@ -19,6 +19,16 @@ const NEWER: [&str; 13] = [
     "containers|initContainers.volumeMounts.recursiveReadOnly",
     "containers|initContainers.resources.claims.request",
     "containers|initContainers.lifecycle.stopSignal",
+    "containers|initContainers.lifecycle.postStart|preStop.httpGet.protocol",
+    "containers|initContainers.livenessProbe|readinessProbe|startupProbe.httpGet.protocol",
+    "containers|initContainers.livenessProbe|readinessProbe|startupProbe.grpc.mode",
+    "containers|initContainers.volumeMounts.bindMountOptions",
+    "containers|initContainers.env.valueFrom.fileKeyRef",
+    "volumes.emptyDir.mode",
+    "volumes.configMap|secret|downwardAPI|projected.defaultUser",
+    "volumes.configMap|secret|downwardAPI.items.user",
+    "volumes.projected.sources.configMap|secret|downwardAPI.items.user",
+    "volumes.projected.sources.serviceAccountToken.user",
 ];
 
 #[derive(Clone, Copy, PartialEq)]
