@@ -1,5 +1,7 @@
 //! What the API server does to a pod, and what a verdict takes on trust.
 
+mod versions;
+
 use crate::common::*;
 use serde_json::{Value, json};
 use slotwise_policy::{Report, Site, Verdict, WaitsFor};
