@@ -56,7 +56,7 @@ test("every recorded merge matches", () => {
     assert.equal(spec.initContainers.pop().name, "determined-init-container");
     assert.equal(spec.volumes.pop().name, "det-shm-volume");
     const { priority: _value, preemptionPolicy: _policy, ...sent } = spec;
-    const added = { containers: [], initContainers: [], volumes: [], priorityClassName: "determined-medium-priority" };
+    const added = { containers: [], initContainers: [], volumes: [], priorityClassName: "task-priorityclass" };
     assert.deepEqual(sent, { ...added, ...each.merged });
   }
 });

@@ -18,6 +18,10 @@ const MAX_BYTES: usize = 512 << 20;
 const TIMEOUT: Duration = Duration::from_secs(30);
 const CONCURRENT_REQUESTS: usize = 8;
 const ATTEMPTS: u32 = 3;
+/// Without this query, the master lists only 100 templates or bindings. Its other lists are whole by
+/// default, and refuse the query.
+const ALL_ITEMS: &str = "?limit=-1";
+const KUBERNETES_POOL: &str = "RESOURCE_POOL_TYPE_K8S";
 
 pub struct Master {
     client: Client,
@@ -85,6 +89,7 @@ struct ListReply {
 struct ListItem {
     id: i64,
     name: String,
+    r#type: String,
 }
 
 impl Master {
@@ -213,12 +218,18 @@ impl Master {
     pub async fn load_database(&self, site: &mut Site, pools: &[u8], with_templates: bool) -> bool {
         let listed = |reply: &[u8]| serde_json::from_slice::<ListReply>(reply).unwrap_or_default();
         let workspaces = self.get("workspaces").await.unwrap_or_default();
-        let pool_requests = listed(pools).resource_pools.into_iter().map(|pool| {
+        let pools = listed(pools).resource_pools;
+        // Only a master on Kubernetes has namespaces. Any other master fails the request.
+        let mut with_namespaces = Vec::new();
+        if pools.iter().any(|pool| pool.r#type == KUBERNETES_POOL) {
+            with_namespaces = listed(&workspaces).workspaces;
+        }
+        let pool_requests = pools.into_iter().map(|pool| {
             let name = utf8_percent_encode(&pool.name, NON_ALPHANUMERIC);
-            let path = format!("resource-pools/{name}/workspace-bindings");
+            let path = format!("resource-pools/{name}/workspace-bindings{ALL_ITEMS}");
             (path, "resourcePoolName", Value::from(pool.name))
         });
-        let workspace_requests = listed(&workspaces).workspaces.into_iter().map(|workspace| {
+        let workspace_requests = with_namespaces.into_iter().map(|workspace| {
             let path = format!("workspaces/{}/list-namespace-bindings", workspace.id);
             (path, "workspaceId", Value::from(workspace.id))
         });
@@ -234,7 +245,7 @@ impl Master {
             bindings.buffered(CONCURRENT_REQUESTS).collect().await;
         replies.push(Some(workspaces));
         if with_templates {
-            replies.push(self.get("templates").await.ok());
+            replies.push(self.get(&format!("templates{ALL_ITEMS}")).await.ok());
         }
         let mut is_complete = true;
         for reply in replies {

@@ -12,6 +12,7 @@ mod agents;
 mod cases;
 mod common;
 mod determined;
+mod determined_recorded;
 mod devices;
 mod disagreements;
 mod documents;

@@ -1,4 +1,4 @@
-// A Determined master's API, from the shapes that 0.38 publishes. No real master runs in the tests.
+// A Determined master's API, with the shapes and the paging of 0.38.1. No real master runs in the tests.
 import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Json } from "./common.js";
@@ -29,22 +29,23 @@ export class MockMaster {
   /** Answers for the agents while it is set. */
   fault: ((response: ServerResponse) => unknown) | undefined;
   readonly #server = createServer((request, response) => {
-    const path = (request.url ?? "").replace("/api/v1/", "");
+    const [path = "", query] = (request.url ?? "").replace("/api/v1/", "").split("?");
     if (request.headers.authorization !== `Bearer ${TOKEN}`) return FAULTS.expired(response);
     if (path === "agents" && this.fault) return this.fault(response);
-    const reply = this.#replies()[path];
+    const reply = this.#replies(query === "limit=-1" ? undefined : 100)[path];
     return response.writeHead(reply ? 200 : 404).end(JSON.stringify(reply));
   });
 
-  #replies(): Record<string, object> {
+  #replies(limit: number | undefined): Record<string, object> {
+    const others = Array.from({ length: 100 }, (_, index) => ({ name: `other-${index}`, config: {} }));
+    const templates = [...others, { name: "wide", config: { resources: { slots_per_trial: 8 } } }];
     return {
       agents: { agents: this.agents, pagination: { total: this.agents.length } },
       "resource-pools": { resourcePools: ["default", "bound"].map((name) => ({ name, slotsPerAgent: -1, stats: { queuedCount: 0 } })) },
       "resource-pools/default/workspace-bindings": { workspaceIds: [] },
       "resource-pools/bound/workspace-bindings": { workspaceIds: [7] },
       workspaces: { workspaces: [{ id: 1, name: "Uncategorized" }] },
-      "workspaces/1/list-namespace-bindings": { namespaceBindings: {} },
-      templates: { templates: [{ name: "wide", config: { resources: { slots_per_trial: 8 } } }] },
+      templates: { templates: templates.slice(0, limit), pagination: { total: templates.length } },
     };
   }
 

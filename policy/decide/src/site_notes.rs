@@ -163,7 +163,9 @@ fn add_for_pools(site: SiteSnapshot<'_>, notes: &mut Vec<SiteNote>) {
             if let Some((platform, position)) = site.pool_set.platform_of(pool.index)
                 && let Some(stock) = platform.stock_slot_count(position)
             {
-                notes.extend(faults::miscount(pool, &stock).map(SiteNote::Miscount));
+                let with_temporary = site.settings.follows_stock_determined();
+                notes
+                    .extend(faults::miscount(pool, &stock, with_temporary).map(SiteNote::Miscount));
             }
             if faults::depends_on_plugin(pool) {
                 dependent.push(pool.label.to_owned());

@@ -144,8 +144,9 @@ fn check_not_paged(pagination: Option<&Pagination>, listed: usize) -> Result<(),
                 "This is only one page of the Determined master's reply: it has {listed} of {total} items."
             );
             let finding = Code::Truncated.anywhere(message);
-            Err(finding
-                .help("Nothing was loaded. Repeat the request with `?limit=0` to get all items."))
+            Err(finding.help(format!(
+                "Nothing was loaded. Repeat the request with `?limit={total}` to get all items."
+            )))
         }
         _ => Ok(()),
     }

@@ -86,17 +86,28 @@ pub enum MiscountCause {
         /// Where the pool's own pod spec is written.
         own_spec: Option<Span>,
     },
+    /// Determined leaves out a node for as long as it has this taint, such as a cordon's.
+    TemporaryTaint(Taint),
     /// Determined ignores the selectors of an inherited spec.
     InheritedSelector,
     /// Determined mixes the pool's spec with the top-level one.
     MixedSpecs,
 }
 
-pub fn miscount(pool: CountedPool<'_>, stock: &StockCount) -> Option<Miscount> {
+/// A difference that lasts only while a node is cordoned or not ready is reported only if
+/// `with_temporary` is set.
+pub fn miscount(
+    pool: CountedPool<'_>,
+    stock: &StockCount,
+    with_temporary: bool,
+) -> Option<Miscount> {
     let CountedPool {
         counts, cluster, ..
     } = pool;
-    let counted = counted_by_stock(pool, stock);
+    let lasting = counted_by_stock(pool, stock);
+    let mut shown = lasting.clone();
+    shown.retain(|(_, node)| stock.untolerated(node).next().is_none());
+    let counted = if with_temporary { &shown } else { &lasting };
     // Both are in order, so the lesser of the first two that differ is in only one of them.
     let alike = counted
         .iter()
@@ -110,7 +121,10 @@ pub fn miscount(pool: CountedPool<'_>, stock: &StockCount) -> Option<Miscount> {
             .chain(counts.indexes().nth(alike))
             .min()?,
     )?;
-    let cause = match stock.untolerated(example) {
+    let taints = stock.untolerated(example);
+    let taint = taints.min_by_key(|taint| taint.is_temporary());
+    let cause = match taint.filter(|taint| with_temporary || !taint.is_temporary()) {
+        Some(taint) if taint.is_temporary() => MiscountCause::TemporaryTaint(taint.clone()),
         Some(taint) => MiscountCause::Taint {
             taint: taint.clone(),
             own_spec: stock.own_spec,
@@ -120,17 +134,18 @@ pub fn miscount(pool: CountedPool<'_>, stock: &StockCount) -> Option<Miscount> {
         }
         None => MiscountCause::InheritedSelector,
     };
-    let slots = counted.iter().map(|(_, node)| counts.slots_on(node)).sum();
+    let slots = shown.iter().map(|(_, node)| counts.slots_on(node)).sum();
     Some(Miscount {
         pool: pool.definition.name.clone(),
         span: pool.definition.span,
-        shown: (slots, counted.len()),
+        shown: (slots, shown.len()),
         usable: (counts.slots.total, counts.members.len()),
         cause,
     })
 }
 
-/// In the order of their indexes.
+/// The nodes that stock Determined counts once their temporary taints are gone, in the order of
+/// their indexes.
 fn counted_by_stock<'a>(pool: CountedPool<'a>, stock: &StockCount) -> Vec<(usize, &'a Node)> {
     let selects_alike = stock.selects_like(&pool.counts.pod.constraints);
     let mut members = pool.counts.indexes().peekable();
@@ -141,7 +156,7 @@ fn counted_by_stock<'a>(pool: CountedPool<'a>, stock: &StockCount) -> Vec<(usize
         };
         let is_known = selects_alike && members.next_if_eq(&index).is_some();
         let is_selected = is_known || (pool.counts.slots_on(node) > 0 && stock.selects(node));
-        if is_selected && stock.untolerated(node).is_none() {
+        if is_selected && stock.untolerated(node).all(Taint::is_temporary) {
             counted.push((index, node));
         }
     }

@@ -59,8 +59,12 @@ pub(crate) fn miscount(miscount: &Miscount) -> Finding {
             words::count(nodes, "node")
         )
     };
+    let whole = match miscount.cause {
+        MiscountCause::TemporaryTaint(_) => "the pool has",
+        _ => "its tasks can use",
+    };
     let does = format!(
-        "shows {} for pool {}, but its tasks can use {}",
+        "shows {} for pool {}, but {whole} {}",
         size(miscount.shown),
         quote(&miscount.pool),
         size(miscount.usable)
@@ -71,6 +75,10 @@ pub(crate) fn miscount(miscount: &Miscount) -> Finding {
         MiscountCause::MixedSpecs => finding.help(
             "Determined adds the top-level tolerations to the pool's, and reads only the pool's own selectors. Give the pool a complete pod spec.",
         ),
+        MiscountCause::TemporaryTaint(taint) => finding.info().help(format!(
+            "Determined leaves out a node for as long as the node has the taint {}.",
+            quote(&taint.to_string())
+        )),
         MiscountCause::Taint { taint, own_spec } => {
             let finding = finding.help(format!(
                 "Determined leaves out nodes with the taint {} unless the pool's own pod spec tolerates it.",

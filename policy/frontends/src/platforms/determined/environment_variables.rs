@@ -8,8 +8,9 @@ use slotwise_document::{Change, Code, Entry, Findings, YamlNode, words};
 
 const PATH: [&str; 2] = ["environment", "environment_variables"];
 
-/// Reports a map of names, and replaces it with the list that the author meant.
-pub(super) fn repair_map(task: &mut YamlNode, findings: &mut Findings) {
+/// Reports a map of names, and replaces it with the list that the author meant. The master
+/// refuses such a map in an experiment, and ignores it in any other task.
+pub(super) fn repair_map(task: &mut YamlNode, is_experiment: bool, findings: &mut Findings) {
     let map = task.get(PATH[0]).get(PATH[1]);
     if map.entries().is_empty() {
         return;
@@ -32,7 +33,12 @@ pub(super) fn repair_map(task: &mut YamlNode, findings: &mut Findings) {
         items.push(YamlNode::from(format!("{key}={text}").as_str()));
     }
     let list = YamlNode::list(items);
-    let message = "`environment_variables` must be a list of `NAME=value`, not a map of names.";
+    let message = if is_experiment {
+        "`environment_variables` must be a list of `NAME=value`, not a map of names."
+    } else {
+        "The task starts without these variables, because `environment_variables` must be a list \
+         of `NAME=value`, not a map of names."
+    };
     let finding = Code::WrongType
         .at(task.get(PATH[0]).key_span(PATH[1]), message)
         .help("Write each variable as `- NAME=value`.")
@@ -40,6 +46,10 @@ pub(super) fn repair_map(task: &mut YamlNode, findings: &mut Findings) {
             "Make `environment_variables` a list",
             Change::Replace(map.span, list.clone()),
         );
-    findings.add(finding);
+    findings.add(if is_experiment {
+        finding
+    } else {
+        finding.warning()
+    });
     task.set_at(&PATH, list);
 }

@@ -11,6 +11,9 @@ use slotwise_cluster::{Quantity, Resource};
 use slotwise_document::{Findings, NULL, YamlNode};
 use slotwise_engine::counts::Slot;
 
+const KUBERNETES_PRIORITY: i64 = 50;
+const PRIORITY_SCHEDULER_PRIORITY: i64 = 42;
+
 #[derive(Clone)]
 pub(super) struct Master {
     /// The config as it is written, with the keys of `master.yaml` or of the Helm values.
@@ -217,6 +220,17 @@ impl Pool {
     /// Whether the pool is its manager's default for tasks with or without slots.
     pub(super) fn is_default(&self, with_slots: bool) -> bool {
         self.manager.default_pool(with_slots) == Some(&self.name)
+    }
+
+    /// The priority of a task that sets none. Follows `DefaultPriorityForPool` in
+    /// `master/internal/config/config.go`.
+    pub(super) fn default_priority(&self) -> i64 {
+        let scheduler = self.node.get("scheduler");
+        if !scheduler.is_map() || scheduler.get("type").text() == "fair_share" {
+            return KUBERNETES_PRIORITY;
+        }
+        let priority = scheduler.get("default_priority").int();
+        priority.unwrap_or(PRIORITY_SCHEDULER_PRIORITY)
     }
 
     /// Whether the pool has its own pod spec for this device.

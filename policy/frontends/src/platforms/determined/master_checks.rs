@@ -32,6 +32,10 @@ impl Master {
         }
         for pool in &self.pools {
             self.check_network(pool, findings);
+            // The master starts, and refuses only the pool's tasks.
+            if let Some(finding) = self.unmergeable_image(pool, false) {
+                findings.add(finding);
+            }
             let Ok(slot) = pool.manager.slot() else {
                 continue;
             };

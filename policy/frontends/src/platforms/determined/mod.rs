@@ -10,6 +10,7 @@
 mod agent_pools;
 mod environment_variables;
 mod helm;
+mod image;
 mod leaves_pool;
 mod master;
 mod master_checks;

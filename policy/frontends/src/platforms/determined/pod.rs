@@ -5,7 +5,7 @@
 //! `master/pkg/schemas/expconf/environment_config.go`.
 
 use super::master::{Master, Pool};
-use super::pod_additions;
+use super::{image, pod_additions};
 use crate::admission::merge;
 use crate::submission::{Template, empty_pod};
 use slotwise_cluster::{Resource, conventions};
@@ -13,7 +13,6 @@ use slotwise_document::{NULL, Span, Value, YamlNode};
 use slotwise_engine::counts::Slot;
 
 pub(super) const CONTAINER: &str = "determined-container";
-const DEFAULT_IMAGE: &str = "determinedai/pytorch-ngc-dev:0736b6d";
 
 /// What a task adds to its pool's defaults.
 #[derive(Clone, Copy)]
@@ -40,13 +39,14 @@ impl Master {
         stock: bool,
     ) -> Option<Template> {
         let own = task.config.at("environment.pod_spec");
-        self.build_from(
-            [self.default_spec(pool, slots, stock).1, own],
-            pool,
-            slots,
-            task,
-            stock,
-        )
+        let (_, default) = self.default_spec(pool, slots, stock);
+        let mut template = self.build_from([default, own], pool, slots, task, stock)?;
+        let priority = task.config.at("resources.priority").int();
+        pod_additions::add_task_priority(
+            &mut template,
+            priority.unwrap_or(pool.default_priority()),
+        );
+        Some(template)
     }
 
     /// The position of the pool that runs checkpoint garbage collection, and the pod that does the
@@ -60,10 +60,9 @@ impl Master {
         let gc_spec = self.default_of(pool, "checkpoint_gc_pod_spec");
         let over = if gc_spec.is_map() { gc_spec } else { spec };
         let specs = [self.default_of(pool, "gpu_pod_spec"), over];
-        Some((
-            index,
-            self.build_from(specs, pool, 0, TaskOverrides::NONE, true)?,
-        ))
+        let mut template = self.build_from(specs, pool, 0, TaskOverrides::NONE, true)?;
+        pod_additions::add_installed_priority(&mut template);
+        Some((index, template))
     }
 
     fn build_from(
@@ -77,8 +76,10 @@ impl Master {
         let slot = pool.manager.slot().ok()?;
         let (config, environment) = (task.config, task.config.get("environment"));
         let defaults = [&pool.node, &self.root].map(|level| level.get("task_container_defaults"));
-        let images = [environment, defaults[0], defaults[1]].map(|layer| layer.get("image"));
-        let image = image(&images, &slot, slots);
+        let key = image::key_for(&slot, slots);
+        let image = self
+            .image(pool, task, key)
+            .unwrap_or_else(|| image::built_in(key));
         let mut pod = assemble(default, own, image.clone(), Some((&slot, slots)), stock);
 
         let binds = pod_additions::bind_mounts(&[config, defaults[0], defaults[1]]);
@@ -87,7 +88,13 @@ impl Master {
         } else {
             None
         };
-        pod_additions::add_mounts(&mut pod, &binds, shared_fs, config.get("work_dir"));
+        // A trial resolves relative mounts against the built-in directory, whatever `work_dir` is.
+        let work_dir = match config.get("work_dir") {
+            _ if task.is_trial => &NULL,
+            own if own.is_unset() => self.default_of(pool, "work_dir"),
+            own => own,
+        };
+        pod_additions::add_mounts(&mut pod, &binds, shared_fs, work_dir);
         pod_additions::add_ports(&mut pod, environment, task.is_trial);
         pod_additions::add_init_container(&mut pod, &image);
         let network = self.network_mode(pool);
@@ -114,7 +121,7 @@ impl Master {
             object_count_quota_key: Some("count/jobs.batch"),
             ..Template::default()
         };
-        pod_additions::add_priority(&mut template, config.at("resources.priority"));
+        pod_additions::add_scheduler(&mut template, pool.manager.node.get("default_scheduler"));
         Some(template)
     }
 
@@ -134,31 +141,16 @@ impl Master {
     }
 }
 
-/// The first image that suits the slots. Each layer is an image's name, or a map from devices to names.
-pub(super) fn image(layers: &[&YamlNode], slot: &Slot, slots: i64) -> YamlNode {
-    let keys: &[&str] = match slot.resource {
-        _ if slots == 0 => &["cpu"],
-        Resource::CPU => &["cpu"],
-        Resource::AMD => &["rocm"],
-        _ => &["cuda", "gpu"],
-    };
-    for &layer in layers {
-        for image in keys.iter().map(|key| layer.get(key)).chain([layer]) {
-            if image.non_empty().is_some() {
-                return image.clone();
-            }
-        }
-    }
-    DEFAULT_IMAGE.into()
-}
-
 /// Stock Determined passes the task's spec through Go structs before the merge. That drops nulls
 /// and empty lists, and turns missing `containers` into a null, which deletes the pool's containers.
-fn as_stock_patch(spec: &YamlNode) -> YamlNode {
+pub(super) fn as_stock_patch(spec: &YamlNode) -> YamlNode {
     let mut patch = spec.clone();
     drop_empty_fields(&mut patch);
-    if spec.is_map() && !spec.get("spec").has("containers") {
+    let containers = spec.at("spec.containers");
+    if spec.is_map() && containers.is_null() {
         patch.set_at(&["spec", "containers"], YamlNode::new(Value::Null));
+    } else if containers.is_list() && containers.is_unset() {
+        patch.set_at(&["spec", "containers"], containers.clone());
     }
     patch
 }
@@ -216,14 +208,16 @@ pub(super) fn assemble(
 
 fn set_slots(container: &mut YamlNode, slot: &Slot, slots: i64, stock: bool) {
     let name = slot.resource.name();
+    let mut amount = slot.size.saturating_mul(slots);
+    if stock && slot.resource == Resource::CPU {
+        // Stock Determined multiplies 32-bit floats and rounds down, which can lose a millicore.
+        amount = (slot.size as f32 / 1000.0 * slots as f32 * 1000.0) as i64;
+    }
     for side in ["requests", "limits"] {
         if slots > 0 || slot.resource == Resource::CPU {
             container.set_at(
                 &["resources", side, name],
-                slot.resource
-                    .quantity(slot.size.saturating_mul(slots))
-                    .as_str()
-                    .into(),
+                slot.resource.quantity(amount).as_str().into(),
             );
         } else if !stock && container.get("resources").get(side).has(name) {
             container.change(&["resources", side], &mut |amounts| amounts.remove(name));

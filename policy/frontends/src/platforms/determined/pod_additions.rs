@@ -1,4 +1,5 @@
-//! What the master adds to every pod spec: mounts, ports, an init container and a PriorityClass.
+//! What the master adds to every pod spec: mounts, ports, an init container, a scheduler and a
+//! PriorityClass.
 //! The volumes that carry the task's files do not affect scheduling, and are left out.
 //!
 //! Follows `configureVolumes`, `configureInitContainer` and `modifyPodSpec` in
@@ -11,8 +12,9 @@ use slotwise_document::{Span, YamlNode};
 pub(super) const SHM_PATH: &str = "/dev/shm";
 pub(super) const SHARED_FS_PATH: &str = "/determined_shared_fs";
 const WORK_DIR: &str = "/run/determined/workdir";
+pub(super) const COSCHEDULER: &str = "coscheduler";
 const TRIAL_PORT: i64 = 1734;
-/// The name and the value of the PriorityClass that the Helm chart installs for tasks.
+/// The name and the value of the PriorityClass that the Helm chart installs.
 const DEFAULT_CLASS: (&str, i64) = ("determined-medium-priority", 50);
 
 /// Merges the `bind_mounts` of several configs. For each container path, the first config that
@@ -105,8 +107,8 @@ fn absolute(path: &YamlNode, work_dir: &YamlNode) -> Option<YamlNode> {
     Some(YamlNode::from(joined.as_str()).with_span(path.span))
 }
 
-/// Adds the task's container ports, which become host ports under `hostNetwork`. The port of a
-/// notebook or a shell is picked at random, so it is left out.
+/// Adds the task's container ports, which become host ports under `hostNetwork`. The master picks
+/// the port of a notebook or a shell, and four more ports of a trial, so those are left out.
 pub(super) fn add_ports(pod: &mut YamlNode, environment: &YamlNode, is_trial: bool) {
     let mut ports = Vec::new();
     let mut add = |port: &YamlNode| {
@@ -140,28 +142,34 @@ pub(super) fn add_init_container(pod: &mut YamlNode, image: &YamlNode) {
     pod.push_at(&["spec", "initContainers"], container);
 }
 
-/// `asked` is the task's `resources.priority`. If it is set, the master makes a PriorityClass for
-/// the task.
-pub(super) fn add_priority(template: &mut Template, task_priority: &YamlNode) {
-    if !template.spec().get("priorityClassName").is_unset() {
-        return;
+/// `default_scheduler` is the resource manager's setting.
+pub(super) fn add_scheduler(template: &mut Template, default_scheduler: &YamlNode) {
+    if default_scheduler.text() == COSCHEDULER && template.spec().get("schedulerName").is_unset() {
+        let pod = &mut template.pod;
+        pod.set_at(&["spec", "schedulerName"], COSCHEDULER.into());
+        template.uses_default_filters = true;
     }
-    let (class, priority) = match task_priority.int() {
-        Some(value) => (
-            "task-priorityclass",
-            PlatformPriorityClass::Made {
-                value,
-                preempts: false,
-            },
-        ),
-        None => (
-            DEFAULT_CLASS.0,
-            PlatformPriorityClass::Installed {
-                value: DEFAULT_CLASS.1,
-            },
-        ),
+}
+
+/// The master makes a PriorityClass for each task, whether or not the task sets a priority.
+pub(super) fn add_task_priority(template: &mut Template, value: i64) {
+    let priority = PlatformPriorityClass::Made {
+        value,
+        preempts: false,
     };
-    let pod = &mut template.pod;
-    pod.set_at(&["spec", "priorityClassName"], class.into());
-    template.platform_priority_class = Some(priority);
+    add_priority(template, "task-priorityclass", priority);
+}
+
+/// Only a pod that has no priority, as for checkpoint garbage collection, gets the chart's class.
+pub(super) fn add_installed_priority(template: &mut Template) {
+    let (class, value) = DEFAULT_CLASS;
+    add_priority(template, class, PlatformPriorityClass::Installed { value });
+}
+
+fn add_priority(template: &mut Template, class: &str, priority: PlatformPriorityClass) {
+    if template.spec().get("priorityClassName").is_unset() {
+        let pod = &mut template.pod;
+        pod.set_at(&["spec", "priorityClassName"], class.into());
+        template.platform_priority_class = Some(priority);
+    }
 }

@@ -33,6 +33,7 @@ fn change_specs(level: &mut YamlNode, change: &mut dyn FnMut(&mut YamlNode)) {
 impl Master {
     pub(super) fn shareable_config(&self) -> String {
         let mut root = self.root.clone();
+        self.add_chart_images(&mut root);
         change_specs(&mut root, &mut |spec| {
             let mark = self.private_error_mark(spec);
             spec.remove(MARK[0]);

@@ -139,21 +139,7 @@ impl Master {
             && !own.get("spec").has("containers")
             && default.get("containers").items().iter().any(has_settings)
         {
-            let named = YamlNode::list(vec![YamlNode::map([("name", CONTAINER.into())])]);
-            let finding = differs(
-                own.span,
-                "drops the pool's containers, with their resources and mounts, because \
-                     the task's `pod_spec` has no `containers`",
-            );
-            let add = Change::set(own.span, &["spec", "containers"], named);
-            findings.add(
-                finding
-                    .help(
-                        "List `determined-container` under `containers` to keep the pool's \
-                         settings.",
-                    )
-                    .fix(format!("Add `{CONTAINER}`"), add),
-            );
+            findings.add(drops_containers(own, "pool"));
         }
         check_cleared_defaults(own.get("spec"), default, findings);
         let resource = pool
@@ -183,6 +169,21 @@ impl Master {
             );
         }
     }
+}
+
+/// `own` is a task's `pod_spec` that has no `containers`. `owner` is "pool" or "template".
+pub(super) fn drops_containers(own: &YamlNode, owner: &str) -> Finding {
+    let named = YamlNode::list(vec![YamlNode::map([("name", CONTAINER.into())])]);
+    let does = format!(
+        "drops the {owner}'s containers, with their resources and mounts, because the task's \
+         `pod_spec` has no `containers`"
+    );
+    let add = Change::set(own.span, &["spec", "containers"], named);
+    differs(own.span, &does)
+        .help(format!(
+            "List `{CONTAINER}` under `containers` to keep the {owner}'s settings."
+        ))
+        .fix(format!("Add `{CONTAINER}`"), add)
 }
 
 fn repeated_pool_name(pool: &Pool, stock: bool) -> Finding {

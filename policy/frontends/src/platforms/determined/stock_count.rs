@@ -73,14 +73,11 @@ impl StockCount {
         node_affinity::admits(&self.constraints, node)
     }
 
-    /// A taint, of any effect, because of which stock Determined does not count the node. Taints
-    /// that only reflect the node's current state are ignored.
-    pub fn untolerated<'a>(&self, node: &'a Node) -> Option<&'a Taint> {
-        let is_tolerated =
-            |taint: &Taint| taint_toleration::is_tolerated(&self.constraints.tolerations, taint);
-        node.taints
-            .iter()
-            .find(|taint| !is_tolerated(taint) && !taint.is_temporary())
+    /// The taints, of any effect, because of which stock Determined does not count the node.
+    pub fn untolerated<'a>(&self, node: &'a Node) -> impl Iterator<Item = &'a Taint> {
+        let tolerations = &self.constraints.tolerations;
+        let taints = node.taints.iter();
+        taints.filter(|taint| !taint_toleration::is_tolerated(tolerations, taint))
     }
 }
 

@@ -7,13 +7,12 @@ use super::master::{Master, Pool, spec_key};
 use super::pod::TaskOverrides;
 use super::task::Task;
 use super::workspace::TaskWorkspace;
-use super::{pod, pod_checks};
+use super::{image, pod, pod_additions, pod_checks};
 use crate::admission;
 use crate::admission::merge;
 use crate::platforms::{TaskRunner, Uncountable};
 use crate::submission::{PodSet, PodSetSpans, Submission, Template};
 use slotwise_api::FileKind;
-use slotwise_cluster::Resource;
 use slotwise_cluster::replies::Database;
 use slotwise_document::{Change, Code, Finding, Findings, Mistake, NULL, Span, YamlNode, words};
 use slotwise_engine::counts::Slot;
@@ -128,11 +127,9 @@ impl Task {
     /// Checks the task's `pod_spec` when the pool is unknown. A missing volume or image is only a
     /// warning, because the pool's default spec may supply it.
     fn check_own_spec(&self, findings: &mut Findings) {
-        let slot = Slot {
-            resource: Resource::NVIDIA,
-            size: 1,
-        };
-        let image = pod::image(&[self.config.at("environment.image")], &slot, self.slots);
+        let key = if self.slots == 0 { "cpu" } else { "cuda" };
+        let named = image::named_in(self.config.at("environment.image"), key);
+        let image = named.cloned().unwrap_or_else(|| image::built_in(key));
         let own = pod::assemble(&NULL, self.pod_spec(), image, None, false);
         let mut found = Findings::default();
         admission::check(&own, "Pod", &mut found);
@@ -172,7 +169,7 @@ impl Task {
         }
         master.check_stock_merge(pool, slots, self.pod_spec(), stock, findings);
         let scheduler = pool.manager.node.get("default_scheduler");
-        if scheduler.text() == "coscheduler" {
+        if scheduler.text() == pod_additions::COSCHEDULER {
             let message = "The resource manager uses the coscheduler, and Slotwise does not \
                  simulate its gang scheduling or its queue.";
             let finding = Code::NotModelled.at(scheduler.span, message);
@@ -194,7 +191,11 @@ impl Task {
             ));
         }
         submission.workload.pod_sets = vec![pods];
-        submission.never = self.is_above_max_slots().then(|| self.above_max_slots());
+        submission.never = if self.is_above_max_slots() {
+            Some(self.above_max_slots())
+        } else {
+            self.ports_outside_experiment()
+        };
     }
 
     fn pod_set(
@@ -209,6 +210,12 @@ impl Task {
             config: &self.config,
             is_trial: self.kind == FileKind::Experiment,
         };
+        if let Some(finding) = master.unmergeable_image(pool, self.stock) {
+            findings.add(finding);
+        } else if let Ok(slot) = pool.manager.slot() {
+            let key = image::key_for(&slot, per_pod);
+            master.check_image(pool, asked, key, self.stock, findings);
+        }
         let mut template = master
             .build(pool, per_pod, asked, self.stock)
             .unwrap_or_default();
@@ -238,9 +245,8 @@ impl Task {
 
     fn slots_per_pod(&self, master: &Master, pool: &Pool) -> Result<i64, Finding> {
         let slots = self.slots;
-        let is_experiment = self.kind == FileKind::Experiment;
         let limit = master.max_slots_per_pod(pool).unwrap_or(slots);
-        if slots <= limit || (is_experiment && slots == 1) {
+        if slots <= limit {
             return Ok(slots);
         }
         if !self.may_span() || limit == 0 {
@@ -283,6 +289,19 @@ impl Task {
             format!("Set `max_slots` to {slots}"),
             Change::Replace(limit.span, slots.into()),
         )
+    }
+
+    /// Follows `MakeEnvPorts` in `master/pkg/tasks/task_command.go`, which panics on this field.
+    fn ports_outside_experiment(&self) -> Option<Finding> {
+        let environment = self.config.get("environment");
+        if self.kind == FileKind::Experiment || !environment.get("ports").is_map() {
+            return None;
+        }
+        let message = "Only an experiment can set `environment.ports`.";
+        let finding = Code::InvalidValue.at(environment.key_span("ports"), message);
+        let help = "The master accepts the task, and then ends it before it has a pod. Use \
+             `environment.proxy_ports` instead.";
+        Some(finding.warning().help(help).removable())
     }
 
     /// The error for slots that cannot be split into pods, with a fix for each number in `options`.

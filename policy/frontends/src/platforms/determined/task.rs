@@ -54,7 +54,7 @@ impl Task {
         let is_experiment = kind == FileKind::Experiment;
         placeholders::scan(written, findings);
         let mut sent = as_received(written, text, submitted, findings);
-        environment_variables::repair_map(&mut sent, findings);
+        environment_variables::repair_map(&mut sent, is_experiment, findings);
         let spec = sent.at("environment.pod_spec");
         pod_checks::check_forbidden(spec, is_experiment, findings);
         if stock && !is_experiment {
@@ -69,7 +69,7 @@ impl Task {
             Decoding::Strict
         };
         newer_pod_fields::drop_newer(&mut config, "environment.pod_spec", decoding, findings);
-        task_checks::check(&config, is_experiment, findings);
+        task_checks::check(&config, is_experiment, stock, findings);
 
         let workspace = match (config.get("workspace"), &options.workspace) {
             (own, Some(given)) if own.is_unset() => given.as_str().into(),
@@ -161,7 +161,7 @@ fn as_received(
     }
     if let Some(name) = &submitted.options.template {
         match template::find(name, submitted.database) {
-            Ok(found) => sent = template::apply(&sent, found, is_experiment),
+            Ok(found) => sent = template::apply(&sent, found, submitted, findings),
             Err(finding) => findings.add(finding),
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! Follows the JSON schemas in `schemas/expconf/v0`, and `master/pkg/model/command_config.go`.
 
+use super::stock;
 use slotwise_document::conform::missing;
 use slotwise_document::{Change, Code, Finding, Findings, Mistake, YamlNode, words};
 
@@ -9,8 +10,8 @@ fn invalid(node: &YamlNode, message: &str, help: &str) -> Finding {
     Code::InvalidValue.at(node.span, message).help(help)
 }
 
-pub(super) fn check(task: &YamlNode, is_experiment: bool, findings: &mut Findings) {
-    check_resources(task.get("resources"), is_experiment, findings);
+pub(super) fn check(task: &YamlNode, is_experiment: bool, stock: bool, findings: &mut Findings) {
+    check_resources(task.get("resources"), is_experiment, stock, findings);
     for mount in task.get("bind_mounts").items() {
         check_bind_mount(mount, findings);
     }
@@ -93,7 +94,12 @@ fn check_experiment(task: &YamlNode, findings: &mut Findings) {
     }
 }
 
-fn check_resources(resources: &YamlNode, is_experiment: bool, findings: &mut Findings) {
+fn check_resources(
+    resources: &YamlNode,
+    is_experiment: bool,
+    stock: bool,
+    findings: &mut Findings,
+) {
     if is_experiment && resources.has("slots") {
         let finding = Code::InvalidValue.at(
             resources.key_span("slots"),
@@ -119,19 +125,17 @@ fn check_resources(resources: &YamlNode, is_experiment: bool, findings: &mut Fin
                 .removable(),
         );
     }
+    let weight = resources.get("weight");
+    if !is_experiment && weight.number().is_some_and(|weight| weight <= 0.0) {
+        findings.add(invalid(
+            weight,
+            "`weight` must be above 0.",
+            "The default is 1.",
+        ));
+    }
     let size = resources.get("shm_size");
-    if size.str().is_some_and(|text| !is_memory_size(text)) {
-        let meant = format!("{}B", size.text());
-        let finding = invalid(
-            size,
-            "`shm_size` is not a memory size.",
-            "Write a number of bytes, or a size such as `16GB` or `16GiB`.",
-        );
-        findings.add(
-            finding
-                .suggest(Some(meant.as_str()).filter(|meant| is_memory_size(meant)))
-                .safe(),
-        );
+    if let Some(text) = size.str() {
+        check_shm_size(size, text, is_experiment, stock, findings);
     }
     for device in resources.get("devices").items() {
         if device.str().is_some_and(|text| !is_device_mapping(text)) {
@@ -144,21 +148,70 @@ fn check_resources(resources: &YamlNode, is_experiment: bool, findings: &mut Fin
     }
 }
 
+/// The schema of an experiment allows a size with a unit, but the master then reads only a number.
+fn check_shm_size(
+    size: &YamlNode,
+    text: &str,
+    is_experiment: bool,
+    stock: bool,
+    findings: &mut Findings,
+) {
+    let meant = format!("{text}B");
+    let finding = match memory_bytes(text) {
+        Some(_) if !is_experiment => return,
+        Some(_) => stock::refuses(
+            size.span,
+            "an experiment whose `shm_size` is a string",
+            stock,
+        )
+        .help("Write a number of bytes."),
+        None if is_experiment => invalid(
+            size,
+            "`shm_size` is not a memory size.",
+            "Write a number of bytes.",
+        ),
+        None => invalid(
+            size,
+            "`shm_size` is not a memory size.",
+            "Write a number of bytes, or a size such as `16GB` or `16GiB`.",
+        ),
+    };
+    findings.add(match memory_bytes(text).or(memory_bytes(&meant)) {
+        Some(bytes) if is_experiment => {
+            let change = Change::Replace(size.span, bytes.into());
+            finding
+                .fix(format!("Set `shm_size` to {bytes}"), change)
+                .safe()
+        }
+        Some(_) => finding.suggest(Some(meant.as_str())).safe(),
+        None => finding,
+    });
+}
+
 fn is_device_mapping(text: &str) -> bool {
     text.split_once(':').is_some_and(|(host_path, container)| {
         host_path.starts_with('/') && container.starts_with('/')
     })
 }
 
-fn is_memory_size(text: &str) -> bool {
+/// Every unit is a power of 1024, as in Docker.
+fn memory_bytes(text: &str) -> Option<i64> {
     let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-    let number = text.strip_suffix(unit).unwrap_or_default();
+    let number = text
+        .strip_suffix(unit)
+        .filter(|number| !number.ends_with('.'))?;
     let unit = unit.strip_prefix(' ').unwrap_or(unit).to_ascii_lowercase();
-    let is_unit = matches!(&*unit, "" | "b")
-        || unit
-            .strip_prefix(['k', 'm', 'g', 't', 'p'])
-            .is_some_and(|rest| matches!(rest, "" | "b" | "ib"));
-    is_unit && number.ends_with(|c: char| c.is_ascii_digit()) && number.matches('.').count() < 2
+    let mut bytes: f64 = number.parse().ok()?;
+    if matches!(&*unit, "" | "b") {
+        return Some(bytes as i64);
+    }
+    for prefix in ['k', 'm', 'g', 't', 'p'] {
+        bytes *= 1024.0;
+        if matches!(unit.strip_prefix(prefix), Some("" | "b" | "ib")) {
+            return Some(bytes as i64);
+        }
+    }
+    None
 }
 
 /// `idle_timeout` is a Go duration: one or more numbers, each followed by a unit.

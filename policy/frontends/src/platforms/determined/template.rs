@@ -3,9 +3,11 @@
 //! Follows `UnmarshalTemplateConfig` in `master/internal/templates/service.go`, and
 //! `master/pkg/schemas/merge.go`.
 
-use super::pod_additions;
+use super::task::TaskContext;
+use super::{image, pod, pod_additions, stock};
 use crate::admission::merge;
 use crate::assumption::{Assumption, Impact};
+use slotwise_api::FileKind;
 use slotwise_cluster::replies::Database;
 use slotwise_document::words::quote;
 use slotwise_document::{Code, Finding, Findings, Mistake, Origin, Source, YamlNode, words};
@@ -88,7 +90,13 @@ pub(super) fn missing_field_assumptions(
 }
 
 /// Merges the template under the task's `own` config.
-pub(super) fn apply(own: &YamlNode, mut template: YamlNode, is_experiment: bool) -> YamlNode {
+pub(super) fn apply(
+    own: &YamlNode,
+    mut template: YamlNode,
+    submitted: TaskContext<'_>,
+    findings: &mut Findings,
+) -> YamlNode {
+    let is_experiment = submitted.kind == FileKind::Experiment;
     if !is_experiment && template.get("resources").is_map() {
         // The master chooses the slots and the pool before it reads the template.
         template.change(&["resources"], &mut |resources| {
@@ -105,11 +113,80 @@ pub(super) fn apply(own: &YamlNode, mut template: YamlNode, is_experiment: bool)
             YamlNode::list(mounts.into_iter().cloned().collect()),
         );
     }
+    let [under, over] = [&template, own].map(|config| config.at("environment.image"));
+    if over.is_map() {
+        let images = image::with_template(over, under, is_experiment);
+        merged.set_at(&["environment", "image"], images);
+    }
     let [under, over] = [&template, own].map(|config| config.at("environment.pod_spec"));
-    if is_experiment && under.is_map() && over.is_map() {
-        merged.set_at(&["environment", "pod_spec"], merge::pods(under, over));
+    if under.is_map() && over.is_map() {
+        let spec = if is_experiment {
+            merge_pod_specs(under, over, submitted.stock, findings)
+        } else {
+            decode_over(under, over, findings)
+        };
+        merged.set_at(&["environment", "pod_spec"], spec);
     }
     merged
+}
+
+/// An experiment's pod spec is merged over its template's as it is over its pool's.
+fn merge_pod_specs(
+    template: &YamlNode,
+    own: &YamlNode,
+    stock: bool,
+    findings: &mut Findings,
+) -> YamlNode {
+    if own.at("spec.containers").is_null() && !template.at("spec.containers").is_unset() {
+        findings.add(stock::drops_containers(own, "template"));
+    }
+    if stock {
+        merge::pods(template, &pod::as_stock_patch(own))
+    } else {
+        merge::pods(template, own)
+    }
+}
+
+/// The config of a notebook, shell or command is decoded into the Go structs that already hold its
+/// template. So each item of a list keeps the fields of the template's item at the same position,
+/// and the template's further items are dropped.
+fn decode_over(template: &YamlNode, own: &YamlNode, findings: &mut Findings) -> YamlNode {
+    let mut decoded = own.clone();
+    if own.is_map() {
+        for entry in template.entries() {
+            let value = match own.entry(&entry.key) {
+                Some(written) => decode_over(&entry.value, &written.value, findings),
+                None => entry.value.clone(),
+            };
+            decoded.set(&entry.key, value);
+        }
+    } else if own.is_list() {
+        decoded.change_items(&mut |items| {
+            for (item, under) in items.iter_mut().zip(template.items()) {
+                check_inherited_fields(under, item, findings);
+                *item = decode_over(under, item, findings);
+            }
+        });
+    }
+    decoded
+}
+
+/// Reports a list item that takes fields from a template's item for something else.
+fn check_inherited_fields(template: &YamlNode, own: &YamlNode, findings: &mut Findings) {
+    let is_same = |key: &str| template.get(key).text() == own.get(key).text();
+    let keys = template.entries().iter().map(|entry| entry.key.as_str());
+    let inherited: Vec<&str> = keys.filter(|key| own.entry(key).is_none()).collect();
+    if inherited.is_empty() || (is_same("name") && is_same("key")) {
+        return;
+    }
+    let message = format!(
+        "This item also gets {} from the template's item at the same position in the list.",
+        words::list(&inherited, "and")
+    );
+    findings.add(Code::Overridden.at(own.span, message).help(
+        "In a notebook, shell or command, Determined merges lists by position. Repeat the \
+         template's items first, and then add yours.",
+    ));
 }
 
 fn fill_missing(own: &mut YamlNode, template: &YamlNode) {
