@@ -68,6 +68,16 @@ pub(super) fn with_template(own: &YamlNode, template: &YamlNode, is_experiment: 
     merged
 }
 
+/// Rewrites an `image` that is one name as a map from devices, which is the form that is shared.
+/// `level` is the whole config or a pool.
+pub(super) fn write_as_map(level: &mut YamlNode) {
+    let name = level.at(CONFIGURED).clone();
+    if name.str().is_some() {
+        let images = YamlNode::map(KEYS.map(|key| (key, name.clone())));
+        level.set_at(&["task_container_defaults", "image"], images);
+    }
+}
+
 impl Master {
     /// Returns `None` if the config sets `image` for other devices only, and the task sets none.
     pub(super) fn image(

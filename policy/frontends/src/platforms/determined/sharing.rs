@@ -2,7 +2,7 @@
 //! with the error is not shared.
 
 use super::master::Master;
-use super::{pod, reader};
+use super::{image, pod, reader};
 use crate::admission;
 use crate::platforms::{invalidates_pod, shared};
 use slotwise_document::{Code, Findings, NULL, YamlNode};
@@ -13,26 +13,34 @@ const MARK: [&str; 2] = ["status", "withheldError"];
 /// The mark for a spec whose only error is a repeated key. Such a pool is still counted.
 const DUPLICATE_KEY: &str = "duplicate-key";
 
-/// Calls `change` on each default pod spec in `level` and below it. `level` is the whole config, an
-/// additional resource manager or a pool.
-fn change_specs(level: &mut YamlNode, change: &mut dyn FnMut(&mut YamlNode)) {
-    for key in SPECS {
-        if level.get("task_container_defaults").get(key).is_map() {
-            level.change(&["task_container_defaults", key], change);
-        }
-    }
+/// Calls `change` on `level` and on each level below it. A level is the whole config, an additional
+/// resource manager or a pool.
+fn change_levels(level: &mut YamlNode, change: &mut dyn FnMut(&mut YamlNode)) {
+    change(level);
     for key in ["resource_pools", "additional_resource_managers"] {
         if level.has(key) {
             level.change(&[key], &mut |list| {
-                list.change_children(&mut |below| change_specs(below, change))
+                list.change_children(&mut |below| change_levels(below, change))
             });
         }
     }
 }
 
+/// Calls `change` on each default pod spec.
+fn change_specs(root: &mut YamlNode, change: &mut dyn FnMut(&mut YamlNode)) {
+    change_levels(root, &mut |level| {
+        for key in SPECS {
+            if level.get("task_container_defaults").get(key).is_map() {
+                level.change(&["task_container_defaults", key], change);
+            }
+        }
+    });
+}
+
 impl Master {
     pub(super) fn shareable_config(&self) -> String {
         let mut root = self.root.clone();
+        change_levels(&mut root, &mut image::write_as_map);
         self.add_chart_images(&mut root);
         change_specs(&mut root, &mut |spec| {
             let mark = self.private_error_mark(spec);
