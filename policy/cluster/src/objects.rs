@@ -182,6 +182,11 @@ impl api_json::Object<'_> {
         let has_extender = conventions::EXTENDER_ANNOTATIONS
             .iter()
             .any(|key| annotations.contains(key));
+        let hami_cards = if has_extender {
+            crate::hardware::hami::cards(self.metadata.annotations)
+        } else {
+            None
+        };
         let disabled = labels
             .iter()
             .any(|(key, _)| key.starts_with(conventions::DISABLED_LABEL_PREFIX));
@@ -190,6 +195,7 @@ impl api_json::Object<'_> {
             disabled,
             hardware: Arc::new(Hardware {
                 has_extender,
+                hami_cards,
                 ..Hardware::of(&labels)
             }),
             labels,

@@ -220,3 +220,25 @@ fn gke_gives_several_mps_shares_only_on_a_node_with_one_gpu() {
         assert_eq!(asking(&mut site("", &items), &[2]), verdict);
     }
 }
+
+#[test]
+fn hami_gives_a_container_one_share_of_each_card() {
+    let text = "GPU-1,10,24576,100,NVIDIA-A10,0,true:GPU-2,10,24576,100,NVIDIA-A10,0,true:";
+    let list = r#"[{"id":"GPU-1","count":10},{"id":"GPU-2","count":10}]"#;
+    for (register, three_shares) in [
+        (text, Verdict::Never),
+        (list, Verdict::Never),
+        ("[unreadable", Verdict::Fits),
+    ] {
+        let mut shared = node("a", 20, json!({}));
+        shared["metadata"]["annotations"] = json!({"hami.io/node-nvidia-register": register});
+        let mut site = site("", &[shared, pod("dns", "a", json!({}))]);
+        assert!(!site.snapshot("").collect::<String>().contains("GPU-1"));
+        for site in [&mut reopened(&site), &mut site] {
+            assert_eq!(asking(site, &[2, 2]), Verdict::Fits);
+            assert_eq!(asking(site, &[3]), three_shares, "{register}");
+            let largest = site.pools().pools[0].largest.unwrap().in_one_pod;
+            assert_eq!(largest == 2, three_shares == Verdict::Never);
+        }
+    }
+}

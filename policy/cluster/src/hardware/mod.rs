@@ -3,7 +3,7 @@
 //! The `nvidia.com` labels follow NVIDIA's k8s-device-plugin, `internal/lm/resource.go`.
 
 pub mod accelerators;
-pub mod hami;
+pub(crate) mod hami;
 
 use crate::conventions::INSTANCE_TYPE_LABEL;
 use crate::{Labels, Resource};
