@@ -75,6 +75,10 @@ fn a_device_counts_once_however_it_is_requested() {
 fn an_inferred_pool_counts_a_limit_once() {
     let mut all = served("v1.36.3", &limit_holder("first", "a", 0));
     all.push(object("DeviceClass", DRIVER, json!({})));
+    let mut only_a = all.clone();
+    only_a.retain(|object| object["metadata"]["name"] != "b");
+    let pools = site("", &only_a).pools();
+    assert_eq!(pools.pools[0].largest.as_ref().unwrap().in_one_pod, 1);
     assert_eq!(
         slots(&mut site("", &all)),
         json!({"total": 6, "used": 1, "free": 5, "stranded": 0, "offline": 0})

@@ -497,7 +497,7 @@ impl PoolCounts {
                 let copies = filters.devices.room(node, usage);
                 copies.saturating_mul(self.slots_per_pod())
             } else {
-                self.slots_per_pod() + spare / self.slot.size
+                self.slots_per_pod() + spare.max(0) / self.slot.size
             };
             largest = most.min(idle).min(at_once);
         } else if rejections.iter().any(Rejection::is_offline) {
