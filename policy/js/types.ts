@@ -53,11 +53,19 @@ gpus: number,
 /**
  * How many of `gpus` are time slices, MPS shares or MIG partitions, and not whole GPUs.
  */
-gpuParts: number, resource?: string, 
+gpuParts: number, 
+/**
+ * What a slot is made of. Absent if the pools' slots are of several resources.
+ */
+resource?: string, 
 /**
  * The slots of all pools, with each node counted once.
  */
-slots: Slots, };
+slots: Slots, 
+/**
+ * Set if the pools' slots are of several resources: the part of `slots` for each, by name.
+ */
+byResource?: Array<ResourceSlots>, };
 
 export type Completion = { label: string, 
 /**
@@ -832,6 +840,8 @@ skipped: Array<Skipped>, };
  * events are passed beside the request, as bytes.
  */
 export type Request = { "loadSettings": { settings: Unchecked<Settings>, } } | { "setSettings": { settings: Settings, } } | { "loadConfig": { text: string, } } | { "inspectConfig": { text: string, settings: Unchecked<Settings>, } } | { "removeConfig": Record<symbol, never> } | { "removeCluster": { manager: string | null, } } | { "reset": Record<symbol, never> } | { "openDump": { dump: DumpId, size: number, } } | { "readDump": { dump: DumpId, } } | { "endPage": { dump: DumpId, } } | { "endFile": { dump: DumpId, } } | { "loadDump": { dump: DumpId, manager: string | null, loading: Loading, } } | { "stageDump": { dump: DumpId, } } | { "splitDump": { dump: DumpId, into: DumpId, } } | { "saveDump": { dump: DumpId, } } | { "stageCluster": { manager: string | null, into: DumpId, } } | { "replaceList": { dump: DumpId, kind: Kind, manager: string | null, } } | { "closeDump": { dump: DumpId, } } | { "applyEvent": { manager: string | null, } } | { "applyEvents": { lengths: Array<number>, manager: string | null, } } | { "applyWatch": { manager: string | null, } } | { "catchUp": Record<symbol, never> } | { "overview": Record<symbol, never> } | { "pools": Record<symbol, never> } | { "check": { text: string, options: Unchecked<CheckOptions>, } } | { "checkSpawn": { spawn: Unchecked<Spawn>, } } | { "complete": { text: string, offset: number, kind: FileKind | null, } } | { "explainPool": { name: string, manager: string | null, groupBy: string | null, } } | { "explainNode": { name: string, manager: string | null, } } | { "pending": Record<symbol, never> } | { "explainPod": { namespace: string, name: string, manager: string | null, } } | { "teams": { manager: string | null, groupBy: string | null, } } | { "plan": { changes: Unchecked<NodeChanges>, } } | { "attention": Record<symbol, never> } | { "overlap": Record<symbol, never> } | { "waste": Record<symbol, never> } | { "drift": Record<symbol, never> } | { "diff": { config: string, base: string | null, } } | { "roleOf": { text: string, } } | { "snapshot": { savedAt: string, } };
+
+export type ResourceSlots = { resource: string, slots: Slots, };
 
 /** @internal */
 /**

@@ -153,3 +153,14 @@ for (const [colorScheme, width] of [
     { colorScheme, viewport: { width, height: 900 } },
   );
 }
+
+test("a cluster without GPUs has its accelerators in their own units", "/", async (page) => {
+  const withDevices = (name: string, resource: string, count: number) => {
+    const allocatable = { cpu: "32", memory: "128Gi", pods: "110", [resource]: String(count) };
+    return { ...node(name, 0), status: { allocatable, capacity: allocatable } };
+  };
+  const nodes = [withDevices("tpu", "google.com/tpu", 4), withDevices("gaudi", "habana.ai/gaudi", 8)];
+  await drop(page, { "cluster.json": dump(...nodes, pod("web", "tpu", { cpu: 1 })) });
+  await shows(() => page.locator(".total").innerText(), /2 nodes, 1 pod.*The slots are 4 × google.com\/tpu, 8 × habana.ai\/gaudi\./s);
+  assert.doesNotMatch(await page.locator(".card").allInnerTexts().then(String), /GPU slots/);
+});

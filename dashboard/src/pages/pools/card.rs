@@ -14,6 +14,7 @@ pub fn unit(resource: Option<&str>) -> &'static str {
     match resource {
         Some("cpu") => "CPU slots",
         Some(name) if name.contains("/mig-") => "MIG slots",
+        Some(name) if name.contains('/') && !name.contains("gpu") => "device slots",
         None => "slots",
         Some("memory") => "notebook slots",
         _ => "GPU slots",

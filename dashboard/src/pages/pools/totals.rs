@@ -6,7 +6,7 @@ use crate::components::slots::{SlotBar, SlotLegend};
 use crate::ui::Ui;
 use crate::words::{count, number};
 use leptos::prelude::*;
-use slotwise_api::ClusterTotal;
+use slotwise_api::{ClusterTotal, ResourceSlots};
 
 #[component]
 pub fn Totals() -> impl IntoView {
@@ -37,9 +37,17 @@ fn Total(total: ClusterTotal, is_alone: bool) -> impl IntoView {
         count((total.gpus - total.gpu_parts) as usize, "GPU"),
     );
     let gpus = match total.gpu_parts {
-        0 => gpus,
-        parts => format!("{gpus} and {}", count(parts as usize, "GPU slice")),
+        // The slots are then other accelerators, or CPUs.
+        0 if total.gpus == 0 && slots.total > 0 => String::new(),
+        0 => format!("{gpus}, "),
+        parts => format!("{gpus} and {}, ", count(parts as usize, "GPU slice")),
     };
+    let by_resource = total.by_resource.map(|parts| {
+        let word =
+            |part: &ResourceSlots| format!("{} × {}", number(part.slots.total), part.resource);
+        let parts: Vec<String> = parts.iter().map(word).collect();
+        view! { <p class="muted wide">{format!("The slots are {}.", parts.join(", "))}</p> }
+    });
     let in_pools = format!("{} in pools", unit(total.resource.as_deref()));
     let title = if is_alone {
         "Cluster".to_owned()
@@ -50,13 +58,14 @@ fn Total(total: ClusterTotal, is_alone: bool) -> impl IntoView {
         <section class="panel total" part="total">
             <div>
                 <h2>{title}</h2>
-                <p class="muted">{format!("{nodes}, {gpus}, {pods}")}</p>
+                <p class="muted">{format!("{nodes}, {gpus}{pods}")}</p>
             </div>
             <div class="stats">
                 <Stat value=free name="free" />
                 <Stat value=number(slots.total) name=in_pools />
             </div>
             <div class="wide" hidden=!total.usage_known><SlotBar slots /><SlotLegend slots /></div>
+            {by_resource}
         </section>
     }
 }
