@@ -5,6 +5,9 @@ import { init, Site } from "slotwise";
 import { type Json, node, pod, until } from "../support/common.js";
 import { ControlPlane, skip } from "../support/control-plane.js";
 
+/** On a busy machine, the first pod has waited over a minute for the scheduler. */
+const SCHEDULER_START_SECONDS = 240;
+
 describe("a plan that is carried out", { skip }, () => {
   let plane: ControlPlane;
   before(async () => {
@@ -28,7 +31,7 @@ describe("a plan that is carried out", { skip }, () => {
       const { metadata, spec, status } = await podOf(app);
       assert.ok(metadata.uid !== notUid && (spec.nodeName || status.conditions?.length));
       return spec.nodeName ?? null;
-    });
+    }, SCHEDULER_START_SECONDS);
   }
 
   async function run(app: string, gpus: number, nodeSelector: object, priorityClassName?: string): Promise<string | null> {

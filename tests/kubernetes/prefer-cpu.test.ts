@@ -12,8 +12,8 @@ test("our pods fill the CPU nodes first and then spill over, and a GPU pod gets 
   await init();
   const plane = await ControlPlane.start();
   context.after(() => plane.stop());
-  // As Determined's chart installs it.
-  const metadata = { name: "determined-medium-priority" };
+  // The master creates a class for each task.
+  const metadata = { name: "task-priorityclass" };
   await plane.call("POST", "/apis/scheduling.k8s.io/v1/priorityclasses", { metadata, value: 50, preemptionPolicy: "Never" });
   for (const number of [1, 2, 3]) {
     await plane.create(node(`cpu-${number}`, 0, {}, 16));
