@@ -91,8 +91,16 @@ pub struct AdaptContext<'a> {
 impl AdaptContext<'_> {
     /// Returns a copy of another object. The copy has no spans, because it may come from another file.
     fn neighbour(&self, kind: &str, name: &str) -> Option<YamlNode> {
-        let is_match =
-            |object: &&YamlNode| object.get("kind").text() == kind && name_of(object) == name;
+        self.neighbour_in("", kind, name)
+    }
+
+    /// Like `neighbour`, but skips an object that names another namespace. "" matches any namespace.
+    fn neighbour_in(&self, namespace: &str, kind: &str, name: &str) -> Option<YamlNode> {
+        let is_match = |object: &&YamlNode| {
+            let own = object.at("metadata.namespace").text();
+            let is_visible = namespace.is_empty() || own.is_empty() || own == namespace;
+            is_visible && object.get("kind").text() == kind && name_of(object) == name
+        };
         let mut found = self.neighbours.iter().copied().find(is_match)?.clone();
         found.respan(&|_| Span::NONE);
         Some(found)

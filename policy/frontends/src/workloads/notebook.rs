@@ -85,9 +85,12 @@ fn workload(notebook: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
             .assumptions
             .push(assumption.help("Check the Notebook as `kubectl get` prints it."));
     }
-    names::check_dns_label(notebook, "", "a pod label", context.findings);
+    // Since 1.10.0-2, `controllers/notebook_controller.go` generates the StatefulSet's name if the
+    // Notebook's name is too long for it. Earlier versions always use the Notebook's name.
     let stored = names::stored_name(notebook);
-    if stored.text().len() > MAX_STATEFUL_SET_NAME {
+    if stored.text().len() <= MAX_STATEFUL_SET_NAME {
+        names::check_dns_label(notebook, "", "a StatefulSet", context.findings);
+    } else if names::check_length(notebook, "", "a pod label", context.findings) {
         let condition = "the Notebook controller gives its StatefulSet a shorter name";
         let assumption = operator_assumption(Impact::OutcomeUnknown, stored.span, condition);
         workload.assumptions.push(assumption.help(format!(

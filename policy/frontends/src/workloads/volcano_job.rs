@@ -77,11 +77,20 @@ fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
         let mut set = build_pod_set(job, task, index);
         // The webhook tries a pod name with the index of the task, and not of the last pod.
         let suffix = format!("-{}-{index}", set.name);
-        names::check_length(job, &suffix, "a pod's name", context.findings);
+        let name_fits = names::check_length(job, &suffix, "a pod's name", context.findings);
+        let sets_hostname = !set.template.spec().get("hostname").is_unset();
+        if name_fits && has_service(spec) && set.count > 0 && !sets_hostname {
+            let suffix = format!("-{}-{}", set.name, set.count - 1);
+            names::check_length(job, &suffix, "a pod's hostname", context.findings);
+        }
         let needed = spare.map(|spare| set.count.saturating_sub(spare));
         let least = needed.max(task.get("minAvailable").int());
         set.least = least.map(|least| least.max(1));
         workload.pod_sets.push(set);
+    }
+    if has_service(spec) {
+        let assumption = check_service_name(job, context.findings);
+        workload.assumptions.extend(assumption);
     }
     for (index, volume) in spec.get("volumes").items().iter().enumerate() {
         let (name, mut claim) = (
@@ -99,6 +108,28 @@ fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
         }
     }
     workload
+}
+
+/// The plugin `svc` creates a Service with the job's name before any pod, and makes each pod's name its
+/// hostname. The webhook adds `svc` for the plugins of the frameworks.
+///
+/// Follows `pkg/controllers/job/plugins/svc/svc.go` and `pkg/webhooks/admission/jobs/mutate/mutate_job.go`.
+fn has_service(spec: &YamlNode) -> bool {
+    let plugins = ["svc", "tensorflow", "mpi", "pytorch", "ray"];
+    plugins.iter().any(|name| spec.get("plugins").has(name))
+}
+
+fn check_service_name(job: &YamlNode, findings: &mut Findings) -> Option<Assumption> {
+    names::check_dns_label(job, "", "a Service", findings);
+    let name = names::stored_name(job);
+    if !name.text().starts_with(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    let condition = "the API server accepts a Service whose name starts with a digit";
+    let assumption = operator_assumption(Impact::OutcomeUnknown, name.span, condition);
+    Some(
+        assumption.help("Start the job's name with a letter. Volcano gives the name to a Service."),
+    )
 }
 
 fn replicas(task: &YamlNode) -> i64 {

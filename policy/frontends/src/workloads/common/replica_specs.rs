@@ -48,7 +48,11 @@ pub fn workload(job: &YamlNode, pod_sets: Vec<PodSet>) -> Workload {
     workload
 }
 
-/// The operator creates a Service for each pod, named after the job, the role and the pod's index.
+/// The operator creates a Service for each pod, named after the job, the role and the pod's index. If a
+/// Service is refused, the pods cannot find each other, and the job's status is never updated.
+///
+/// Follows `GenGeneralName` in `pkg/core/utils.go`. The webhooks in `pkg/webhooks/pytorch` and
+/// `pkg/webhooks/tensorflow` require the job's own name to be an RFC 1035 label.
 pub fn check_service_names(job: &YamlNode, sets: &[PodSet], findings: &mut Findings) {
     let created = sets.iter().filter(|set| set.count > 0);
     let suffixes = created.map(|set| format!("-{}-{}", set.name.to_lowercase(), set.count - 1));

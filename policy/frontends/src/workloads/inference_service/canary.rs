@@ -94,9 +94,11 @@ pub fn check(spec: &YamlNode, mode: &YamlNode, findings: &mut Findings) {
 }
 
 fn has_model(predictor: &YamlNode) -> bool {
-    // KServe names the first container itself if that container has no name.
-    let containers = predictor.get("containers").items().iter();
-    let main = containers.filter(|each| matches!(each.get("name").text(), "" | MAIN_CONTAINER));
+    // KServe renames a container that is alone or has no name: `Default` in `predictor_custom.go`.
+    let containers = predictor.get("containers").items();
+    let main = containers.iter().filter(|each| {
+        containers.len() == 1 || matches!(each.get("name").text(), "" | MAIN_CONTAINER)
+    });
     let mut variables = main.flat_map(|container| container.get("env").items());
     server::with_model(predictor).has("model")
         || variables.any(|variable| variable.get("name").text() == "STORAGE_URI")
