@@ -11,7 +11,12 @@ const UNREADABLE: Error =
 
 api_structs! {
     struct Groups {
+        "clusterWide" cluster: ClusterWide,
         "nodeGroups" groups: Vec<NodeGroup>,
+    }
+
+    struct ClusterWide {
+        "health" health: Activity,
     }
 
     struct NodeGroup {
@@ -31,7 +36,19 @@ api_structs! {
     }
 }
 
+impl Groups {
+    /// Whether so many nodes are not ready that the autoscaler has stopped growing every group.
+    pub fn is_cluster_unhealthy(&self) -> bool {
+        self.cluster.health.status == "Unhealthy"
+    }
+}
+
 impl NodeGroup {
+    /// Whether the autoscaler has asked for nodes that have not started yet.
+    pub fn is_growing(&self) -> bool {
+        self.scale_up.status == "InProgress"
+    }
+
     /// Whether the autoscaler has stopped growing this group for now.
     pub fn is_failing(&self) -> bool {
         self.health.status == "Unhealthy" || self.scale_up.status == "Backoff"
@@ -71,6 +88,7 @@ fn from_yaml(text: &str) -> Option<Groups> {
 }
 
 fn from_text(text: &str) -> Option<Groups> {
+    let mut cluster = ClusterWide::default();
     let mut groups: Vec<NodeGroup> = Vec::new();
     for (key, rest) in text.lines().filter_map(|line| line.trim().split_once(':')) {
         let word = rest
@@ -83,6 +101,7 @@ fn from_text(text: &str) -> Option<Groups> {
                 name: word,
                 ..NodeGroup::default()
             }),
+            ("Health", None) => cluster.health.status = word,
             ("Health", Some(group)) => {
                 group.health = Health {
                     status: word,
@@ -94,7 +113,7 @@ fn from_text(text: &str) -> Option<Groups> {
             _ => {}
         }
     }
-    Some(Groups { groups })
+    Some(Groups { cluster, groups })
 }
 
 fn number_after(name: &str, line: &str) -> Option<i64> {

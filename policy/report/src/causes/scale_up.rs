@@ -124,8 +124,8 @@ pub fn assumes_new_node(group: &GroupName, uncertainty: &ScaleUpUncertainty) -> 
         ),
         ScaleUpUncertainty::Failing => assume(
             "autoscaler",
-            format!("{group} recovers from the failure that it reports"),
-            "The autoscaler adds no node until then. The group's status says what failed.",
+            format!("{group} recovers from the failure that its autoscaler reports"),
+            "The autoscaler adds no node until then. Its status says what failed, in this group or in the whole cluster.",
         ),
         ScaleUpUncertainty::Plugin => assume(
             "extended-resource-toleration",
@@ -141,6 +141,18 @@ pub fn assumes_new_node(group: &GroupName, uncertainty: &ScaleUpUncertainty) -> 
             "autoscaler",
             format!("the limits of {group} leave room for all the workload's pods together"),
             "Slotwise compared each set of pods with the limits separately.",
+        ),
+        ScaleUpUncertainty::Daemons => assume(
+            "new-node",
+            format!("a new node of {group} runs only the DaemonSets that every node runs"),
+            "The cluster's other DaemonSets would leave too little room. Request a little less, to be safe.",
+        ),
+        ScaleUpUncertainty::WithinLimits => assume(
+            "new-node",
+            format!(
+                "a new node of {group} is small enough for the NodePool's CPU and memory limits"
+            ),
+            "No loaded node has this instance type, and Slotwise has no list of instance types. Compare the type with `spec.limits`.",
         ),
         ScaleUpUncertainty::Removal => assume(
             "autoscaler",
@@ -161,7 +173,7 @@ pub fn assumes_no_new_node(unknown: &UnknownGroup) -> Stated {
         UnknownGroup::NoNodeDescription(group) => assume(
             "autoscaler",
             format!(
-                "no autoscaler adds a suitable node to {}, which has no loaded node",
+                "no autoscaler adds a suitable node to {}, which has no working node to copy",
                 title(group)
             ),
             "Describe the group's nodes in the `nodeTemplates` setting.",
@@ -198,6 +210,22 @@ pub fn assumes_no_new_node(unknown: &UnknownGroup) -> Stated {
                 title(group)
             ),
             "The group does not mention such devices, but Slotwise has no list of instance types. Describe its nodes in the `nodeTemplates` setting.",
+        ),
+        UnknownGroup::Unlikely(group, Unlikely::NoDaemons) => assume(
+            "new-node",
+            format!(
+                "the DaemonSets that every node runs also tolerate the taints of {}",
+                title(group)
+            ),
+            "The pod fits on a new node only without those DaemonSets' pods. Check their tolerations.",
+        ),
+        UnknownGroup::Unlikely(group, Unlikely::SmallType) => assume(
+            "new-node",
+            format!(
+                "a new node of {} has at least 4 CPUs and 7Gi for each accelerator",
+                title(group)
+            ),
+            "AWS has no smaller instance type, but another provider may. Ask a cluster admin to raise the NodePool's `spec.limits`.",
         ),
         UnknownGroup::Claims(group) => assume(
             "new-node",

@@ -8,6 +8,7 @@ use crate::scheduling::{ClusterView, Filters, Interaction, Rejection, matches_af
 use slotwise_cluster::stores::admission::Namespace;
 use slotwise_cluster::{Cluster, Node, Object, Pod};
 use std::cmp::Reverse;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Copies that restrict each other are simulated on this many new nodes, or on as many as the
@@ -206,20 +207,49 @@ impl Estimator<'_> {
         let before = simulated.node_count();
         let share = (before.max(TRIED_NODES) / usable_nodes.len()).max(1);
         let (mut count, mut is_cut_short) = (NewCapacity::default(), false);
+        // The indexes of each group's new nodes, in the order of `count.additions`.
+        let mut added_by_group: Vec<Range<usize>> = Vec::new();
         for (group, usable_nodes) in usable_nodes {
             let added = self.add_round_robin(group, usable_nodes, share, &mut count);
             is_cut_short |= added.len() >= share;
-            for new_node in added {
+            let first = simulated.node_count();
+            for new_node in &added {
                 let node = new_node::renamed(&new_node.node, simulated.node_count());
                 put(&mut simulated, node, new_node.usage.pods.iter());
+            }
+            if !added.is_empty() {
+                added_by_group.push(first..simulated.node_count());
             }
         }
         let view = ClusterView::now(&simulated).with(self.view.lister());
         let all = simulated.indexes().iter().copied();
         let bound = copies(self.request.pod, &view, all, self.request.count);
         count.pods = (bound - self.held.unwrap_or(0)).max(0);
-        let has_used_them = count.pods >= (simulated.node_count() - before) as i64;
-        (!(is_cut_short && has_used_them && bound < self.request.count)).then_some(count)
+        if bound < self.request.count {
+            let has_used_them = count.pods >= (simulated.node_count() - before) as i64;
+            return (!(is_cut_short && has_used_them)).then_some(count);
+        }
+        // If the new nodes hold every copy by themselves, no running pod has to end first.
+        let mut existing = 0..before;
+        if count.pods < self.wanted && self.holds_all(&view, before..simulated.node_count()) {
+            count.pods = self.wanted;
+            existing = 0..0;
+        }
+        // Only the groups that the copies need are named. The least certain group is dropped first.
+        for position in (0..added_by_group.len()).rev() {
+            let mut others = added_by_group.clone();
+            others.remove(position);
+            let nodes = existing.clone().chain(others.iter().cloned().flatten());
+            if !others.is_empty() && self.holds_all(&view, nodes) {
+                added_by_group = others;
+                count.additions.remove(position);
+            }
+        }
+        Some(count)
+    }
+
+    fn holds_all(&self, view: &ClusterView<'_>, nodes: impl Iterator<Item = usize>) -> bool {
+        copies(self.request.pod, view, nodes, self.request.count) >= self.request.count
     }
 
     /// Adds new nodes of the group in rounds, with one node for each topology domain in a round.

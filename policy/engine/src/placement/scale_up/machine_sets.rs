@@ -5,7 +5,7 @@
 
 use super::group::{Group, Limit, Source};
 use super::new_node::{LabelMap, NewNode, Unlikely, ZONE};
-use super::{ScaleUpRequest, new_node};
+use super::{ScaleUpRequest, daemons, new_node};
 use slotwise_cluster::conventions::INSTANCE_TYPE_LABEL;
 use slotwise_cluster::stores::scaling::{MachineDeployment, MachineSet, SetMetadata, SetSpec};
 use slotwise_cluster::{Resource, Resources};
@@ -34,14 +34,16 @@ fn group(
     let labels = declared_labels(metadata, spec);
     let members = members(metadata, spec, &labels, request);
     let sibling = new_node::typical(&members, request.cluster);
-    let new_node = sibling
-        .and_then(|index| NewNode::like(index, request.cluster))
-        .unwrap_or_else(|| declared(source, metadata, spec, labels, request));
+    let limit = Limit::of_nodes(most, spec.replicas);
+    let new_nodes = match sibling.and_then(|index| NewNode::like(index, request.cluster)) {
+        Some(copy) => vec![copy],
+        None => declared(source, metadata, spec, labels, &limit, request),
+    };
     Some(Group {
         name: source.named(&metadata.name),
-        limits: vec![Limit::of_nodes(most, spec.replicas)],
+        limits: vec![limit],
         members,
-        new_nodes: vec![new_node],
+        new_nodes,
     })
 }
 
@@ -89,8 +91,9 @@ fn declared(
     metadata: &SetMetadata,
     spec: &SetSpec,
     mut labels: LabelMap,
+    limit: &Limit,
     request: &ScaleUpRequest<'_>,
-) -> NewNode {
+) -> Vec<NewNode> {
     let (node, cluster) = (&spec.template.spec, request.cluster);
     if source == Source::MachineSet {
         labels.entry(WORKER.to_owned()).or_default();
@@ -117,7 +120,8 @@ fn declared(
         }
     }
     let taints = node.taints.iter().cloned();
-    let taints = taints.chain(metadata.annotations.node_taints()).collect();
+    let taints = taints.chain(metadata.annotations.node_taints());
+    let taints = taints.filter(|taint| !taint.is_temporary()).collect();
     let mut new_node = NewNode::new(labels, taints, size, request.daemons_like(of_its_type));
     let requests = &request.pod.pod.requests;
     let guesses_gpus = !is_declared && !capacity.has_gpu() && requests.has_gpu();
@@ -134,5 +138,8 @@ fn declared(
     } else if lacks_gpu_type && requests.has_gpu() {
         new_node.unlikely = Some(Unlikely::NoGpuType);
     }
-    new_node
+    match of_its_type {
+        Some(_) => vec![new_node],
+        None => daemons::allow_for_others(new_node, Some(limit), request),
+    }
 }

@@ -3,6 +3,7 @@
 //!
 //! Approximates kubernetes/autoscaler, `cluster-autoscaler/core/scaleup`.
 
+mod daemons;
 mod estimator;
 mod group;
 mod karpenter;
@@ -122,6 +123,7 @@ struct ScaleUpRequest<'a> {
     cluster: &'a Cluster,
     destination: Destination<'a>,
     common_daemons: OnceCell<NodeUsage>,
+    all_daemons: OnceCell<NodeUsage>,
 }
 
 impl<'a> ScaleUpRequest<'a> {
@@ -142,13 +144,14 @@ impl<'a> ScaleUpRequest<'a> {
             cluster,
             destination,
             common_daemons: OnceCell::new(),
+            all_daemons: OnceCell::new(),
         }
     }
 
     /// Returns the DaemonSet and static pods that a new node would run: the pods of the node
     /// `sibling`, or else the pods that every node runs.
     fn daemons_like(&self, sibling: Option<usize>) -> NodeUsage {
-        let common = || new_node::common_daemons(self.cluster);
+        let common = || daemons::on_every_node(self.cluster);
         match sibling.and_then(|index| self.cluster.node_infos().get(index)) {
             Some(node_info) => node_info.permanent.clone(),
             None => self.common_daemons.get_or_init(common).clone(),
@@ -177,8 +180,7 @@ impl<'a> ScaleUpRequest<'a> {
     fn described_groups(&self) -> Vec<Group> {
         let mut groups = karpenter::groups(self);
         groups.extend(machine_sets::groups(self));
-        groups.extend(templates::groups(self));
-        groups.extend(status::groups(self, &groups));
+        groups.extend(status::with_templates(self, &groups));
         if self.pod.pod.priority < EXPENDABLE_CUTOFF {
             for group in &mut groups {
                 if self.is_of_cluster_autoscaler(group) {
@@ -349,6 +351,7 @@ fn rejected(groups: &[Group], estimator: &Estimator<'_>) -> Vec<(GroupName, NewN
         let new_node = group
             .new_nodes
             .iter()
+            .filter(|new_node| new_node.unlikely != Some(Unlikely::NoDaemons))
             .min_by_key(|new_node| distance(new_node))?;
         (distance(new_node).1 > 0).then(|| (group.name.clone(), new_node.clone()))
     };
@@ -380,6 +383,9 @@ fn undecidable(group: &Group, estimator: &Estimator<'_>) -> Option<Unknown> {
     if group.new_nodes.is_empty() && group.name.source != Source::NodePool {
         return Some(Unknown::NoNodeDescription(group.name.clone()));
     }
+    if is_rejected_for_a_fault(group, estimator) {
+        return Some(Unknown::NoNodeDescription(group.name.clone()));
+    }
     // A new node has no ResourceSlices yet, and may be in a zone that has no node now.
     let has_other_zones = group.name.source == Source::NodePool
         && karpenter::may_have_other_zones(&group.name.name, estimator.request);
@@ -396,6 +402,28 @@ fn undecidable(group: &Group, estimator: &Estimator<'_>) -> Option<Unknown> {
     new_nodes
         .any(depends_on_claims)
         .then(|| Unknown::Claims(group.name.clone()))
+}
+
+/// Whether the group's new node is a copy of a faulty node, and rejects the pod only for what may be
+/// part of that fault: a taint, or missing GPUs.
+fn is_rejected_for_a_fault(group: &Group, estimator: &Estimator<'_>) -> bool {
+    let pod = estimator.request.pod;
+    let is_rejected = |new_node: &NewNode| {
+        let may_be_the_fault = |rejection: &Rejection<'_>| match rejection {
+            Rejection::Taint(_) => true,
+            Rejection::Resource(position) => {
+                let need = pod.needs.get(*position);
+                need.is_some_and(|(resource, _)| resource.is_gpu())
+                    && new_node.node.gpu_label().is_some()
+                    && !new_node.node.allocatable.has_gpu()
+            }
+            _ => false,
+        };
+        let rejections = rejections(estimator.filters, pod, new_node);
+        !rejections.is_empty() && rejections.iter().all(may_be_the_fault)
+    };
+    let mut new_nodes = group.new_nodes.iter();
+    new_nodes.any(|new_node| new_node.is_copy_of_faulty_node && is_rejected(new_node))
 }
 
 fn unreadable(cluster: &Cluster) -> Vec<Unknown> {

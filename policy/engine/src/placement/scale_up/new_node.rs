@@ -4,7 +4,7 @@ use super::ScaleUpRequest;
 use slotwise_cluster::constraints::Taint;
 use slotwise_cluster::conventions::INSTANCE_TYPE_LABEL;
 use slotwise_cluster::hardware::Hardware;
-use slotwise_cluster::{Cluster, Labels, Node, NodeUsage, Pod, PodLifetime, Resource, Resources};
+use slotwise_cluster::{Cluster, Labels, Node, NodeUsage, Resource, Resources};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -64,6 +64,10 @@ pub enum ScaleUpUncertainty {
     Removal,
     /// The group's limits also leave room for the workload's other pod sets.
     Shared,
+    /// The node runs none of the DaemonSets that only some nodes run.
+    Daemons,
+    /// The node, whose size is unknown, is small enough for the NodePool's limits.
+    WithinLimits,
 }
 
 /// Why an autoscaler probably does not add a node that would accept the pod.
@@ -77,6 +81,10 @@ pub enum Unlikely {
     GpuShares,
     /// The pod's priority is below `EXPENDABLE_CUTOFF`.
     Expendable,
+    /// The group's taints keep away the DaemonSets that every other node runs.
+    NoDaemons,
+    /// The node has less CPU or memory for each accelerator than any known instance type.
+    SmallType,
 }
 
 #[derive(Clone, Debug)]
@@ -87,6 +95,7 @@ pub struct NewNode {
     pub uncertainties: Vec<ScaleUpUncertainty>,
     /// Such a node never counts for a verdict, and only gives an assumption.
     pub unlikely: Option<Unlikely>,
+    pub is_copy_of_faulty_node: bool,
 }
 
 impl NewNode {
@@ -125,10 +134,10 @@ impl NewNode {
     /// Copies the cluster's node with this index, as that node is when it is in service.
     pub fn like(index: usize, cluster: &Cluster) -> Option<NewNode> {
         let node_info = cluster.node_infos().get(index)?;
-        Some(NewNode::of(
-            node_info.node_in_service()?,
-            node_info.permanent.clone(),
-        ))
+        Some(NewNode {
+            is_copy_of_faulty_node: !is_working(index, cluster),
+            ..NewNode::of(node_info.node_in_service()?, node_info.permanent.clone())
+        })
     }
 
     fn of(node: &Node, usage: NodeUsage) -> NewNode {
@@ -137,6 +146,7 @@ impl NewNode {
             usage,
             uncertainties: Vec::new(),
             unlikely: None,
+            is_copy_of_faulty_node: false,
         }
     }
 
@@ -202,31 +212,24 @@ pub fn renamed(node: &Node, number: usize) -> Node {
 }
 
 /// Picks the node that represents a group. That is a node with the most GPUs, because a broken node
-/// has fewer.
+/// has fewer, and a working node if there is a choice.
 pub fn typical(members: &[usize], cluster: &Cluster) -> Option<usize> {
-    let gpus = |index: &usize| {
-        cluster
-            .node(*index)
-            .map(|each| each.allocatable.gpu_devices())
+    let rank = |index: &usize| {
+        let node = cluster.node(*index)?;
+        Some((node.allocatable.gpu_devices(), is_working(*index, cluster)))
     };
-    members.iter().copied().max_by_key(gpus)
+    members.iter().copied().max_by_key(rank)
 }
 
-/// Returns the pods of the DaemonSets that run on every node, and so would run on a new node.
-pub fn common_daemons(cluster: &Cluster) -> NodeUsage {
-    fn owner(pod: &Pod) -> (&str, Option<&str>) {
-        let stem = pod.name.rsplit_once('-').map(|(stem, _)| stem);
-        (&pod.namespace, stem)
-    }
-    let node_infos = cluster.indexes().iter();
-    let mut usages =
-        node_infos.filter_map(|index| Some(&cluster.node_infos().get(*index)?.permanent));
-    let Some(first) = usages.next() else {
-        return NodeUsage::default();
+/// Whether the node shows what a new node of its group is like. cluster-autoscaler avoids copying a
+/// node that is cordoned, not ready or missing its GPUs (`isNodeGoodTemplateCandidate`).
+pub fn is_working(index: usize, cluster: &Cluster) -> bool {
+    let Some(node_info) = cluster.node_infos().get(index) else {
+        return false;
     };
-    first.with_only(|pod| {
-        let runs_it = |usage: &NodeUsage| usage.pods.iter().any(|other| owner(other) == owner(pod));
-        pod.lifetime == PodLifetime::Daemon && usages.clone().all(runs_it)
+    node_info.node().is_some_and(|node| {
+        let lacks_gpus = node.gpu_label().is_some() && !node.allocatable.has_gpu();
+        !lacks_gpus && node_info.node_in_service() == Some(node)
     })
 }
 

@@ -1,48 +1,86 @@
 //! Makes node groups from cluster-autoscaler's status ConfigMap. The status gives each group's
-//! size, and the group's existing nodes show what a new node is like.
+//! size. A working node of the group shows what a new node is like, or else a template does.
 //!
-//! Follows kubernetes/autoscaler, `cluster-autoscaler/clusterstate/api/types.go`.
+//! Follows kubernetes/autoscaler, `cluster-autoscaler/clusterstate/api/types.go` and
+//! `processors/nodeinfosprovider/mixed_nodeinfos_processor.go`.
 
 use super::group::{Group, Limit, Source};
 use super::new_node::{NewNode, ScaleUpUncertainty};
-use super::{ScaleUpRequest, new_node};
+use super::{ScaleUpRequest, new_node, templates};
 use slotwise_cluster::Cluster;
 use slotwise_cluster::conventions::NODE_GROUP_LABELS;
 use slotwise_cluster::stores::autoscaler_status::NodeGroup;
 use slotwise_cluster::stores::scaling::ConfigMap;
 
-/// Returns the groups in the status, except for the groups that are already `described`.
-pub fn groups(request: &ScaleUpRequest<'_>, described: &[Group]) -> Vec<Group> {
-    let maps = request.destination.lister.all::<ConfigMap>();
-    let listed = maps.flat_map(|map| &map.data.status.0.groups);
-    let is_described = |group: &Group| {
-        described.iter().any(|other| {
-            other.name.name == group.name.name
-                || group
-                    .members
-                    .first()
-                    .is_some_and(|each| other.members.contains(each))
-        })
-    };
-    listed
-        .map(|listed| group(listed, request.cluster))
-        .filter(|group| !is_described(group))
-        .collect()
-}
-
-fn group(listed: &NodeGroup, cluster: &Cluster) -> Group {
-    // On Google Cloud the name is a URL. With Cluster API it starts with a kind and a namespace.
-    let name = listed.name.rsplit('/').next().unwrap_or_default();
-    let members = members(name, cluster);
-    let mut new_nodes = one_for_each_zone(&members, cluster);
-    if listed.is_failing() {
-        for new_node in &mut new_nodes {
-            new_node.uncertainties.push(ScaleUpUncertainty::Failing);
+/// Returns the groups in the status, except for the groups that are already `described`, and the
+/// templates that describe none of the status's groups.
+pub fn with_templates(request: &ScaleUpRequest<'_>, described: &[Group]) -> Vec<Group> {
+    let cluster = request.cluster;
+    let mut templates = templates::groups(request);
+    let (mut groups, mut used_templates) = (Vec::new(), Vec::new());
+    for map in request.destination.lister.all::<ConfigMap>() {
+        let status = &map.data.status.0;
+        for listed in &status.groups {
+            // On Google Cloud the name is a URL. With Cluster API it starts with a kind and a namespace.
+            let name = listed.name.rsplit('/').next().unwrap_or_default();
+            let members = members(name, cluster);
+            if find_same(name, &members, described).is_some() {
+                continue;
+            }
+            let template = find_same(name, &members, &templates);
+            used_templates.extend(template.map(|template| template.name.clone()));
+            let mut group = group(name, listed, members, template, cluster);
+            if listed.is_failing() || status.is_cluster_unhealthy() {
+                for new_node in &mut group.new_nodes {
+                    new_node.uncertainties.push(ScaleUpUncertainty::Failing);
+                }
+            }
+            groups.push(group);
         }
     }
+    templates.retain(|template| !used_templates.contains(&template.name));
+    templates.extend(groups);
+    templates
+}
+
+/// Finds another description of the group that has this name and these nodes.
+fn find_same<'g>(name: &str, members: &[usize], others: &'g [Group]) -> Option<&'g Group> {
+    let has_its_name = |other: &&Group| stands_for(name, &other.name.name);
+    let has_its_nodes = |other: &&Group| {
+        let first = members.first();
+        first.is_some_and(|index| other.members.contains(index))
+    };
+    let by_name = others.iter().find(has_its_name);
+    by_name.or_else(|| others.iter().find(has_its_nodes))
+}
+
+fn group(
+    name: &str,
+    listed: &NodeGroup,
+    mut members: Vec<usize>,
+    template: Option<&Group>,
+    cluster: &Cluster,
+) -> Group {
+    if let Some(template) = template
+        && members.is_empty()
+        && listed.health.size > 0
+    {
+        members.clone_from(&template.members);
+    }
+    let is_working = |index: &usize| new_node::is_working(*index, cluster);
+    let new_nodes = match template {
+        Some(template) if !members.iter().any(is_working) => template.new_nodes.clone(),
+        _ => one_for_each_zone(&members, cluster),
+    };
+    // The nodes that are on their way count in the group's size, but still have room for pods.
+    let size = if listed.is_growing() {
+        listed.health.size.min(members.len() as i64)
+    } else {
+        listed.health.size
+    };
     Group {
         name: Source::Status.named(name),
-        limits: vec![Limit::of_nodes(listed.health.max_size, listed.health.size)],
+        limits: vec![Limit::of_nodes(listed.health.max_size, size)],
         members,
         new_nodes,
     }

@@ -2,7 +2,7 @@
 
 use super::group::{Group, Limit, Source};
 use super::new_node::NewNode;
-use super::{ScaleUpRequest, new_node};
+use super::{ScaleUpRequest, daemons, new_node};
 use crate::Destination;
 use slotwise_api::NodeTemplate;
 use slotwise_cluster::constraints::Taint;
@@ -38,14 +38,22 @@ fn group(template: &NodeTemplate, request: &ScaleUpRequest<'_>) -> Group {
         let amount = Quantity::parse(text).map_or(0, |quantity| resource.amount(quantity));
         size.add(&resource, amount.max(0));
     }
-    let usage = request.daemons_like(new_node::typical(&members, request.cluster));
-    let mut new_node = NewNode::new(labels, taints.collect(), size, usage);
+    // cluster-autoscaler ignores the taints that a node has only while it starts.
+    let taints = taints.filter(|taint| !taint.is_temporary()).collect();
+    let sibling = new_node::typical(&members, request.cluster);
+    let mut new_node = NewNode::new(labels, taints, size, request.daemons_like(sibling));
     new_node.assume_size(request, new_node::is_basic);
-    let limit = |most| Limit::of_nodes(most, members.len() as i64);
+    let limit = template
+        .max_nodes
+        .map(|most| Limit::of_nodes(most, members.len() as i64));
+    let new_nodes = match sibling {
+        Some(_) => vec![new_node],
+        None => daemons::allow_for_others(new_node, limit.as_ref(), request),
+    };
     Group {
         name: Source::Template.named(&template.name),
-        limits: template.max_nodes.map(limit).into_iter().collect(),
+        limits: limit.into_iter().collect(),
         members,
-        new_nodes: vec![new_node],
+        new_nodes,
     }
 }

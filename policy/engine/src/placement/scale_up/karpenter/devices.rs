@@ -10,7 +10,8 @@ use slotwise_cluster::{Node, Resource, Resources};
 /// A running node advertises these only if it was set up for them, although its type has them.
 const NETWORK_DEVICES: [&str; 2] = ["vpc.amazonaws.com/efa", "vpc.amazonaws.com/pod-eni"];
 
-/// The smallest instance types with an accelerator have 4 CPUs and 8Gi, some of which Karpenter does not count.
+/// No type in karpenter-provider-aws's `instance-types.md` has less than 4 CPUs and 8Gi for each accelerator.
+/// Karpenter does not count some of that memory. Other providers may have smaller types.
 const LEAST_PER_ACCELERATOR: [(Resource, i64); 2] =
     [(Resource::CPU, 4000), (Resource::MEMORY, 7 << 30)];
 const LEAST_OTHERWISE: [(Resource, i64); 2] = [(Resource::CPU, 1000), (Resource::MEMORY, 1)];
@@ -47,13 +48,22 @@ pub fn name_suggests(name: &str, device: &Resource) -> bool {
     }
 }
 
-/// The least capacity of a node that has this size, which counts against a NodePool's limits.
+/// The least capacity of a known instance type that has this size, which counts against a NodePool's limits.
 pub fn least_capacity(size: &Resources) -> Resources {
     let (least, times) = match size.whole_devices() {
         0 if size.has_gpu() => (LEAST_PER_ACCELERATOR, 1),
         0 => (LEAST_OTHERWISE, 1),
         devices => (LEAST_PER_ACCELERATOR, devices),
     };
+    raised_to(size, least, times)
+}
+
+/// The least capacity that any node of this size has, whatever its provider.
+pub fn smallest_capacity(size: &Resources) -> Resources {
+    raised_to(size, LEAST_OTHERWISE, 1)
+}
+
+fn raised_to(size: &Resources, least: [(Resource, i64); 2], times: i64) -> Resources {
     let mut capacity = size.clone();
     for (resource, amount) in least {
         let lacking = amount.saturating_mul(times) - size.get(&resource);

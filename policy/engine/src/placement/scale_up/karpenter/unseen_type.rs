@@ -3,7 +3,7 @@
 
 use super::choices::{Choices, instance_property, requirement};
 use super::{build_node, devices, label_sets};
-use crate::placement::scale_up::new_node::{LabelMap, NewNode, Unlikely};
+use crate::placement::scale_up::new_node::{LabelMap, NewNode, ScaleUpUncertainty, Unlikely};
 use crate::placement::scale_up::{ScaleUpRequest, new_node};
 use slotwise_cluster::conventions::INSTANCE_TYPE_LABEL;
 use slotwise_cluster::stores::scaling::NodePool;
@@ -42,12 +42,21 @@ pub fn new_nodes(
         && needs()
             .filter(|resource| devices::is_known(resource))
             .any(|device| !has_sign_of(device, pool, choices, members));
-    let build = |mut labels: LabelMap| {
+    let has_unknown_cost = [Resource::CPU, Resource::MEMORY]
+        .iter()
+        .any(|resource| pool.spec.limits.get(resource).is_some() && size.get(resource) == 0);
+    let mut new_nodes = Vec::new();
+    for mut labels in label_sets(choices, request) {
         labels.extend(size_labels.clone());
         let mut new_node = build_node(pool, choices, labels, size.clone(), None, request);
         new_node.assume_size(request, may_have);
         // A label gives the node's capacity, of which the system reserves an unknown part.
         new_node.mark_size_uncertain(needs().filter(|each| new_node::is_basic(each)).cloned());
+        if has_unknown_cost && new_node.uncertainties.is_empty() {
+            new_node
+                .uncertainties
+                .push(ScaleUpUncertainty::WithinLimits);
+        }
         // A node counts against the NodePool's limits even if the pod requests nothing.
         let mut least = size.clone();
         for (resource, amount) in new_node.node.allocatable.iter() {
@@ -57,12 +66,17 @@ pub fn new_nodes(
         }
         new_node.node.capacity = devices::least_capacity(&least);
         new_node.unlikely = is_unlikely.then_some(Unlikely::Devices);
-        new_node
-    };
-    label_sets(choices, request)
-        .into_iter()
-        .map(build)
-        .collect()
+        let mut smaller = None;
+        if has_unknown_cost && least.has_gpu() && !is_unlikely {
+            let mut small = new_node.clone();
+            small.node.capacity = devices::smallest_capacity(&least);
+            small.unlikely = Some(Unlikely::SmallType);
+            smaller = Some(small);
+        }
+        new_nodes.push(new_node);
+        new_nodes.extend(smaller);
+    }
+    new_nodes
 }
 
 /// Whether existing nodes of these types have the labels that the requirements test. Only nodes
