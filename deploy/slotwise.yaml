@@ -40,7 +40,7 @@ rules:
     resources: [storageclasses, csinodes, csistoragecapacities]
     verbs: [list, watch]
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]
+    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates, devicetaintrules]
     verbs: [list, watch]
   - apiGroups: [karpenter.sh]
     resources: [nodepools]

@@ -282,7 +282,9 @@ test("the role in deploy/ allows exactly what --context asks for, and a kind tha
   assert.doesNotMatch(stderr, /nodepools/);
   assert.equal(stderr.match(/limitranges/g)?.length, 1);
 
-  const requested = api.log.map(({ url }) => {
+  // Every signed-in user may read `/version`.
+  const lists = api.log.filter(({ url }) => url.pathname !== "/version");
+  const requested = lists.map(({ url }) => {
     const group = /^\/apis\/([^/]+)/.exec(url.pathname)?.[1] ?? "";
     return `${group}/${asked(url)}/${url.searchParams.get("fieldSelector")?.replace("metadata.name=", "") ?? ""}`;
   });

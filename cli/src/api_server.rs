@@ -6,12 +6,14 @@ use kube::api::{ListParams, WatchParams};
 use kube::client::{AuthError, Body};
 use kube::{Client, Config};
 use serde::Deserialize;
-use slotwise_policy::{Kind, Verb, WatchError};
+use slotwise_policy::{ApiResource, SERVER_VERSION_PATH, ServerVersion, Verb, WatchError};
 use std::time::Duration;
 use tokio::time;
 
 const PAGE_SIZE: u32 = 2000;
-const MAX_ERROR_BYTES: usize = 1 << 16;
+const VERSION_TIMEOUT: Duration = Duration::from_secs(5);
+/// The limit for an error, and for the server's version.
+const MAX_SHORT_REPLY_BYTES: usize = 1 << 16;
 
 #[derive(Clone)]
 pub struct ApiServer {
@@ -40,17 +42,17 @@ impl ApiServer {
     /// Streams one page of a list to `read`. The continue `token` is empty for the first page.
     pub async fn page(
         &self,
-        kind: Kind,
+        resource: ApiResource,
         token: &str,
         mut read: impl FnMut(&[u8]),
     ) -> Result<(), WatchError> {
         let params = ListParams {
             limit: Some(PAGE_SIZE),
-            field_selector: kind.field_selector(),
+            field_selector: resource.kind.field_selector(),
             continue_token: Some(token.to_owned()).filter(|token| !token.is_empty()),
             ..ListParams::default()
         };
-        let request = kube::core::Request::new(kind.path())
+        let request = kube::core::Request::new(resource.path())
             .list(&params)
             .map_err(WatchError::because)?;
         let timed_out = |_| {
@@ -71,11 +73,29 @@ impl ApiServer {
         Ok(())
     }
 
+    /// Returns `None` if the server does not say, as behind a proxy that passes only lists on.
+    pub async fn version(&self) -> Option<ServerVersion> {
+        let read = async {
+            let request = Request::get(SERVER_VERSION_PATH).body(Vec::new()).ok()?;
+            let body = self.send(request, Verb::List).await.ok()?;
+            let reply = Limited::new(body, MAX_SHORT_REPLY_BYTES).collect().await;
+            serde_json::from_slice(&reply.ok()?.to_bytes()).ok()
+        };
+        time::timeout(self.timeout.min(VERSION_TIMEOUT), read)
+            .await
+            .ok()?
+    }
+
     /// Starts a watch. The caller must set its own timeout.
-    pub async fn watch(&self, kind: Kind, version: &str, seconds: u32) -> Result<Body, WatchError> {
+    pub async fn watch(
+        &self,
+        resource: ApiResource,
+        version: &str,
+        seconds: u32,
+    ) -> Result<Body, WatchError> {
         let mut params = WatchParams::default().timeout(seconds);
-        params.field_selector = kind.field_selector();
-        let request = kube::core::Request::new(kind.path()).watch(&params, version);
+        params.field_selector = resource.kind.field_selector();
+        let request = kube::core::Request::new(resource.path()).watch(&params, version);
         self.send(request.map_err(WatchError::because)?, Verb::Watch)
             .await
     }
@@ -97,7 +117,7 @@ impl ApiServer {
             StatusCode::SERVICE_UNAVAILABLE,
         ]
         .contains(&head.status);
-        let text = Limited::new(body, MAX_ERROR_BYTES).collect().await;
+        let text = Limited::new(body, MAX_SHORT_REPLY_BYTES).collect().await;
         let status: Option<Status> = text
             .ok()
             .and_then(|body| serde_json::from_slice(&body.to_bytes()).ok());

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use axum::http::Uri;
 use kube::Config;
 use kube::config::KubeConfigOptions;
-use slotwise_policy::{DumpReader, Kind, Site, UnreadReason, Verb, WatchError};
+use slotwise_policy::{ApiResource, DumpReader, Kind, Site, UnreadReason, Verb, WatchError};
 use std::net::IpAddr;
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
@@ -45,11 +45,11 @@ fn proxy_from_environment() -> Option<Uri> {
 }
 
 /// Lists a kind. Each page is streamed to the policy's reader, so no whole object is built in memory.
-async fn list(server: &ApiServer, kind: Kind) -> Result<Box<DumpReader>, WatchError> {
+async fn list(server: &ApiServer, resource: ApiResource) -> Result<Box<DumpReader>, WatchError> {
     let (mut reader, mut next) = (Box::<DumpReader>::default(), String::new());
     loop {
         server
-            .page(kind, &next, |chunk| _ = reader.push(chunk))
+            .page(resource, &next, |chunk| _ = reader.push(chunk))
             .await?;
         (_, next) = reader.end_page().map_err(WatchError::because)?;
         if next.is_empty() {
@@ -58,16 +58,21 @@ async fn list(server: &ApiServer, kind: Kind) -> Result<Box<DumpReader>, WatchEr
     }
 }
 
-/// Lists a kind, and tries again if the list has expired or the server asks for a retry.
+/// Lists a kind at the newest version that the server has. Tries again if the list has expired or the
+/// server asks for a retry.
 async fn list_with_retries(server: &ApiServer, kind: Kind) -> Result<Box<DumpReader>, WatchError> {
     let deadline = Instant::now() + server.timeout;
-    let mut attempts = 0;
+    let (mut resource, mut attempts) = (kind.newest(), 0);
     loop {
-        attempts += 1;
-        let error = match list(server, kind).await {
+        let error = match list(server, resource).await {
             Ok(reader) => return Ok(reader),
             Err(error) => error,
         };
+        if error == WatchError::Absent {
+            resource = resource.older().ok_or(error)?;
+            continue;
+        }
+        attempts += 1;
         let wait = match error {
             WatchError::Expired => Duration::from_millis(250),
             WatchError::Other {
@@ -94,8 +99,9 @@ pub async fn list_into(
     timeout: Duration,
 ) -> Result<()> {
     let server = server(context, timeout).await?;
-    let lists =
-        futures::future::join_all(Kind::ALL.map(|kind| list_with_retries(&server, kind))).await;
+    let lists = futures::future::join_all(Kind::ALL.map(|kind| list_with_retries(&server, kind)));
+    let (lists, version) = futures::future::join(lists, server.version()).await;
+    site.set_server_version(version.as_ref(), manager);
     let mut gaps = Vec::new();
     for (kind, listed) in Kind::ALL.into_iter().zip(lists) {
         let plural = kind.plural();

@@ -37,6 +37,8 @@ test("it reads pages, follows events, and resumes a closed watch from its bookma
   api.emit("ADDED", job);
   await t4(page, 3, 1);
   await shows(async () => api.isWatched("nodes", "pods"), true);
+  // A watch that ends at once, and has sent nothing, counts as an outage.
+  api.emit("BOOKMARK", { kind: "Node" });
   const bookmark = api.emit("BOOKMARK", { kind: "Pod" });
   api.closeWatches();
   await shows(async () => api.log.findLast(({ url }) => url.pathname.endsWith("pods"))?.url.searchParams.get("resourceVersion"), bookmark);

@@ -55,14 +55,16 @@ export class ControlPlane {
   readonly #agent = new Agent({ keepAlive: true, maxSockets: 8 });
   #ports: number[] = [];
   #hasControllers = false;
+  #apiServerFlags: Record<string, string> = {};
 
   /** `scheduler` is added to the scheduler's configuration. With `false`, none runs. `controllers` may name more than the usual ones. */
   static async start(
     scheduler: object | false = {},
-    { controllers = false }: { controllers?: boolean | string[] } = {},
+    { controllers = false, apiServer = {} }: { controllers?: boolean | string[]; apiServer?: Record<string, string> } = {},
   ): Promise<ControlPlane> {
     const plane = new ControlPlane();
     plane.#hasControllers = controllers !== false;
+    plane.#apiServerFlags = apiServer;
     process.on("exit", () => plane.stop());
     plane.#ports = await freePorts(3);
     plane.#startEtcd();
@@ -191,6 +193,7 @@ export class ControlPlane {
       // Each of these leaves work to a controller that does not run: a taint, a finalizer, or an account to make.
       "disable-admission-plugins": `TaintNodesByCondition,StorageObjectInUseProtection${this.#hasControllers ? "" : ",ServiceAccount"}`,
       "enable-admission-plugins": "ExtendedResourceToleration",
+      ...this.#apiServerFlags,
     });
     await until(async () => Promise.all([this.call("GET", "/readyz"), this.call("GET", "/api/v1/namespaces/default")]), 180);
   }

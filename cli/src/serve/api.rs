@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use slotwise_policy::Kind;
+use slotwise_policy::{ApiResource, Kind, SERVER_VERSION_PATH};
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -23,8 +23,8 @@ const CHECK_EVERY: Duration = Duration::from_secs(1);
 /// A watch that has caught up collects events for this long, and sends them in one chunk.
 const GATHER_FOR: Duration = Duration::from_millis(100);
 
-/// The feeds, by manager and by the API path of their kind.
-pub type Feeds = HashMap<(String, String), Arc<Feed>>;
+/// The feeds, by manager and by kind.
+pub type Feeds = HashMap<(String, Kind), Arc<Feed>>;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -74,14 +74,38 @@ pub async fn read(
     Path((manager, path)): Path<(String, String)>,
     Query(params): Query<Params>,
 ) -> Result<Response, Failure> {
-    match feeds.get(&(manager, format!("/{path}"))) {
+    let path = format!("/{path}");
+    match kind_at(&path).and_then(|kind| feeds.get(&(manager, kind))) {
         None => Err(Failure::new(
             StatusCode::NOT_FOUND,
             "This server has no such cluster or kind. /site.json lists its clusters.",
         )),
+        Some(feed) if path == SERVER_VERSION_PATH => server_version(feed),
         Some(feed) if matches!(params.watch.as_deref(), Some("1" | "true")) => watch(feed, &params),
         Some(feed) => list(feed, &params),
     }
+}
+
+/// The kind whose feed answers at a path. Each kind is served at every API version that Slotwise reads.
+fn kind_at(path: &str) -> Option<Kind> {
+    if path == SERVER_VERSION_PATH {
+        return Some(Kind::Node);
+    }
+    Kind::ALL.into_iter().find(|&kind| {
+        let mut versions = kind.versions().iter().copied();
+        versions.any(|version| ApiResource { kind, version }.path() == path)
+    })
+}
+
+fn server_version(nodes: &Feed) -> Result<Response, Failure> {
+    let version = nodes.subscribe().borrow().server_version.clone();
+    let unknown = || {
+        Failure::new(
+            StatusCode::NOT_FOUND,
+            "The API server has not given its version.",
+        )
+    };
+    Ok(axum::Json(version.ok_or_else(unknown)?).into_response())
 }
 
 fn list(feed: &Feed, params: &Params) -> Result<Response, Failure> {

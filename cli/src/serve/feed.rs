@@ -5,7 +5,8 @@
 use axum::http::StatusCode;
 use serde_json::json;
 use slotwise_policy::{
-    Freshness, Kind, ReducedObject, ServeReason, UnreadReason, Verb, WatchError, WatchState,
+    Freshness, Kind, ReducedObject, ServeReason, ServerVersion, UnreadReason, Verb, WatchError,
+    WatchState,
 };
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Bound;
@@ -63,6 +64,8 @@ pub struct State {
     events: VecDeque<String>,
     pub version: u64,
     pub upstream: WatchState,
+    /// Only the feed of nodes has this. An upgrade restarts the API server, so the nodes are listed again.
+    pub server_version: Option<ServerVersion>,
     is_stopping: bool,
 }
 
@@ -84,6 +87,7 @@ impl Feed {
                 // too old.
                 version: (now() * 1000.0) as u64,
                 upstream: WatchState::new(kind),
+                server_version: None,
                 is_stopping: false,
             }),
         }
@@ -120,6 +124,11 @@ impl Feed {
             state.upstream.clone_from(upstream);
             has_changed
         });
+    }
+
+    pub fn set_server_version(&self, version: Option<ServerVersion>) {
+        self.state
+            .send_modify(|state| state.server_version = version);
     }
 
     pub fn stop(&self) {

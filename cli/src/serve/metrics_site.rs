@@ -4,7 +4,7 @@
 use super::agents::Polled;
 use super::feed::{Failure, Feed};
 use super::published::Published;
-use slotwise_policy::{DumpReader, Loading, Pools, Site, Unscheduled};
+use slotwise_policy::{DumpReader, Kind, Loading, Pools, Site, Unscheduled};
 use std::sync::Arc;
 use tokio::sync::watch::Receiver;
 
@@ -138,6 +138,10 @@ fn relist(site: &mut Site, feed: &Feed, version: &mut u64) -> Result<(), Failure
         drop(reader.end_page());
     }
     site.replace_list(feed.kind, reader, Some(&feed.manager));
+    if feed.kind == Kind::Node {
+        let server_version = receiver.borrow().server_version.clone();
+        site.set_server_version(server_version.as_ref(), Some(&feed.manager));
+    }
     *version = listed;
     Ok(())
 }

@@ -70,7 +70,7 @@ pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
         .iter()
         .flat_map(|(manager, server)| upstream::open(server, manager));
     let feeds: api::Feeds = feeds
-        .map(|feed| ((feed.manager.clone(), feed.kind.path()), feed))
+        .map(|feed| ((feed.manager.clone(), feed.kind), feed))
         .collect();
     let feeds = Arc::new(feeds);
     let served = Served {

@@ -117,6 +117,9 @@ impl Upstream {
             Some(version) => self.watch(&version).await,
         };
         let Err(error) = result else { return };
+        if self.watch_state.fall_back_after(&error) {
+            return;
+        }
         self.log(&error);
         let retry = self.watch_state.failed(error, fastrand::f64());
         self.wait = Duration::from_secs_f64(retry.wait / 1000.0);
@@ -152,7 +155,7 @@ impl Upstream {
         loop {
             let mut bytes = Vec::new();
             self.server
-                .page(self.feed.kind, &token, |chunk| {
+                .page(self.watch_state.resource(), &token, |chunk| {
                     bytes.extend_from_slice(chunk)
                 })
                 .await?;
@@ -170,6 +173,9 @@ impl Upstream {
             }
             token = metadata.r#continue.unwrap_or_default();
             if token.is_empty() {
+                if self.feed.kind == Kind::Node {
+                    self.feed.set_server_version(self.server.version().await);
+                }
                 self.feed.replace(objects);
                 self.watch_state
                     .listed(metadata.resource_version, asked_at, now());
@@ -200,7 +206,8 @@ impl Upstream {
         let end = Instant::now() + Duration::from_secs(seconds.into());
         let opening = timeout_at(
             end + grace,
-            self.server.watch(self.feed.kind, version, seconds),
+            self.server
+                .watch(self.watch_state.resource(), version, seconds),
         );
         let mut body = opening.await.or(Err(WatchError::TimedOut))??;
         let mut unread = Vec::new();

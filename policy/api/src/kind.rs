@@ -1,9 +1,10 @@
 //! The kinds of Kubernetes object that a cluster is made of.
 
+use crate::ApiResource;
 use serde::{Deserialize, Serialize};
 
 macro_rules! kinds {
-    ($($name:ident: $api_version:literal, $plural:literal;)*) => {
+    ($($name:ident: $plural:literal, $group:literal, [$newest:literal $(, $older:literal)*];)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
         pub enum Kind {
@@ -19,11 +20,26 @@ macro_rules! kinds {
                 }
             }
 
-            /// The version, after the API group if it has one.
-            pub fn api_version(self) -> &'static str {
+            /// The API group, which is empty for the core group.
+            pub fn group(self) -> &'static str {
                 match self {
-                    $(Kind::$name => $api_version,)*
+                    $(Kind::$name => $group,)*
                 }
+            }
+
+            /// The versions of the API group that Slotwise reads, newest first.
+            pub fn versions(self) -> &'static [&'static str] {
+                match self {
+                    $(Kind::$name => &[$newest $(, $older)*],)*
+                }
+            }
+
+            /// The newest version that Slotwise reads. Slotwise writes objects in this version.
+            pub fn newest(self) -> ApiResource {
+                let version = match self {
+                    $(Kind::$name => $newest,)*
+                };
+                ApiResource { kind: self, version }
             }
 
             /// The name in API paths and RBAC rules.
@@ -37,31 +53,32 @@ macro_rules! kinds {
 }
 
 kinds! {
-    Node: "v1", "nodes";
-    Pod: "v1", "pods";
-    Namespace: "v1", "namespaces";
-    ResourceQuota: "v1", "resourcequotas";
-    LimitRange: "v1", "limitranges";
-    ServiceAccount: "v1", "serviceaccounts";
-    PriorityClass: "scheduling.k8s.io/v1", "priorityclasses";
-    RuntimeClass: "node.k8s.io/v1", "runtimeclasses";
-    PersistentVolumeClaim: "v1", "persistentvolumeclaims";
-    PersistentVolume: "v1", "persistentvolumes";
-    StorageClass: "storage.k8s.io/v1", "storageclasses";
-    CSINode: "storage.k8s.io/v1", "csinodes";
-    CSIStorageCapacity: "storage.k8s.io/v1", "csistoragecapacities";
-    DeviceClass: "resource.k8s.io/v1", "deviceclasses";
-    ResourceSlice: "resource.k8s.io/v1", "resourceslices";
-    ResourceClaim: "resource.k8s.io/v1", "resourceclaims";
-    ResourceClaimTemplate: "resource.k8s.io/v1", "resourceclaimtemplates";
-    NodePool: "karpenter.sh/v1", "nodepools";
-    MachineSet: "machine.openshift.io/v1beta1", "machinesets";
-    MachineDeployment: "cluster.x-k8s.io/v1beta1", "machinedeployments";
-    NodeResourceTopology: "topology.node.k8s.io/v1alpha2", "noderesourcetopologies";
-    LocalQueue: "kueue.x-k8s.io/v1beta1", "localqueues";
-    ClusterQueue: "kueue.x-k8s.io/v1beta1", "clusterqueues";
-    ResourceFlavor: "kueue.x-k8s.io/v1beta1", "resourceflavors";
-    ConfigMap: "v1", "configmaps";
+    Node: "nodes", "", ["v1"];
+    Pod: "pods", "", ["v1"];
+    Namespace: "namespaces", "", ["v1"];
+    ResourceQuota: "resourcequotas", "", ["v1"];
+    LimitRange: "limitranges", "", ["v1"];
+    ServiceAccount: "serviceaccounts", "", ["v1"];
+    PriorityClass: "priorityclasses", "scheduling.k8s.io", ["v1"];
+    RuntimeClass: "runtimeclasses", "node.k8s.io", ["v1"];
+    PersistentVolumeClaim: "persistentvolumeclaims", "", ["v1"];
+    PersistentVolume: "persistentvolumes", "", ["v1"];
+    StorageClass: "storageclasses", "storage.k8s.io", ["v1"];
+    CSINode: "csinodes", "storage.k8s.io", ["v1"];
+    CSIStorageCapacity: "csistoragecapacities", "storage.k8s.io", ["v1"];
+    DeviceClass: "deviceclasses", "resource.k8s.io", ["v1", "v1beta2", "v1beta1"];
+    ResourceSlice: "resourceslices", "resource.k8s.io", ["v1", "v1beta2", "v1beta1"];
+    ResourceClaim: "resourceclaims", "resource.k8s.io", ["v1", "v1beta2", "v1beta1"];
+    ResourceClaimTemplate: "resourceclaimtemplates", "resource.k8s.io", ["v1", "v1beta2", "v1beta1"];
+    DeviceTaintRule: "devicetaintrules", "resource.k8s.io", ["v1", "v1beta2", "v1alpha3"];
+    NodePool: "nodepools", "karpenter.sh", ["v1", "v1beta1"];
+    MachineSet: "machinesets", "machine.openshift.io", ["v1beta1"];
+    MachineDeployment: "machinedeployments", "cluster.x-k8s.io", ["v1beta2", "v1beta1"];
+    NodeResourceTopology: "noderesourcetopologies", "topology.node.k8s.io", ["v1alpha2"];
+    LocalQueue: "localqueues", "kueue.x-k8s.io", ["v1beta2", "v1beta1"];
+    ClusterQueue: "clusterqueues", "kueue.x-k8s.io", ["v1beta2", "v1beta1"];
+    ResourceFlavor: "resourceflavors", "kueue.x-k8s.io", ["v1beta2", "v1beta1"];
+    ConfigMap: "configmaps", "", ["v1"];
 }
 
 /// The namespace and the name of the only ConfigMap that is read: cluster-autoscaler's node groups.
@@ -83,9 +100,9 @@ impl Kind {
         (api_version.is_empty() || group_of(api_version) == kind.group()).then_some(kind)
     }
 
-    /// The API group, which is empty for the core group.
-    pub fn group(self) -> &'static str {
-        group_of(self.api_version())
+    /// The `apiVersion` of the objects that Slotwise writes.
+    pub fn api_version(self) -> String {
+        self.newest().api_version()
     }
 
     /// The name that `kubectl api-resources` prints.
@@ -93,16 +110,6 @@ impl Kind {
         match self.group() {
             "" => self.plural().to_owned(),
             group => format!("{}.{group}", self.plural()),
-        }
-    }
-
-    /// The API path that lists the kind. Use it together with `field_selector`.
-    pub fn path(self) -> String {
-        let (version, plural) = (self.api_version(), self.plural());
-        match self {
-            Kind::ConfigMap => format!("/api/v1/namespaces/{}/{plural}", AUTOSCALER_STATUS.0),
-            _ if self.group().is_empty() => format!("/api/{version}/{plural}"),
-            _ => format!("/apis/{version}/{plural}"),
         }
     }
 
@@ -116,11 +123,12 @@ impl Kind {
         matches!(self, Kind::Node | Kind::Pod)
     }
 
-    /// Whether the kind comes from an add-on, so that a healthy cluster may not have it.
+    /// Whether the kind comes from an add-on or an optional API, so that a healthy cluster may not have it.
     pub fn is_add_on(self) -> bool {
         matches!(
             self,
-            Kind::NodePool
+            Kind::DeviceTaintRule
+                | Kind::NodePool
                 | Kind::MachineSet
                 | Kind::MachineDeployment
                 | Kind::NodeResourceTopology

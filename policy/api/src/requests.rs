@@ -54,7 +54,7 @@ macro_rules! requests {
 
         /// Each request as a type of its own, for callers that want a typed answer.
         pub mod ask {
-            use crate::{CheckOptions, DumpId, Kind, Loading, NodeChanges, Settings, Spawn, Unchecked};
+            use crate::{CheckOptions, DumpId, Kind, Loading, NodeChanges, ServerVersion, Settings, Spawn, Unchecked};
             $(
                 $(#[$doc])*
                 #[derive(Clone, Debug, PartialEq)]
@@ -109,6 +109,8 @@ requests! {
     StageCluster { manager: Option<String>, into: DumpId } -> ();
     /// Ends the dump, and uses its pages as the complete list of one kind.
     ReplaceList { dump: DumpId, kind: Kind, manager: Option<String> } -> ();
+    /// Records what a cluster's API server says of its version, or that the server did not say.
+    SetServerVersion { version: Option<ServerVersion>, manager: Option<String> } -> ();
     /// Discards the dump, unless it has been loaded.
     CloseDump { dump: DumpId } -> ();
 

@@ -16,7 +16,7 @@ mod tests;
 
 pub use error::{UNAUTHORIZED, Verb, WatchError};
 
-use crate::{Freshness, FreshnessTracker, Kind, UnreadReason};
+use crate::{ApiResource, Freshness, FreshnessTracker, Kind, UnreadReason};
 
 /// How long a watch may stay open past its `timeoutSeconds` before it counts as dead.
 pub const WATCH_GRACE: f64 = 4000.0;
@@ -57,6 +57,8 @@ struct Failures {
 pub struct WatchState {
     pub kind: Kind,
     pub freshness: FreshnessTracker,
+    /// The API version to list and watch.
+    resource: ApiResource,
     /// The `resourceVersion` to resume from. `None` if a list is needed.
     version: Option<String>,
     /// When a list or a watch last succeeded. `None` during an outage.
@@ -75,11 +77,29 @@ impl WatchState {
         WatchState {
             kind,
             freshness: FreshnessTracker::new(timeout),
+            resource: kind.newest(),
             version: None,
             heard_at: None,
             failures: Failures::default(),
             error: None,
         }
+    }
+
+    pub fn resource(&self) -> ApiResource {
+        self.resource
+    }
+
+    /// Moves to an older API version, if a list failed because the server lacks the newer version.
+    /// Returns true if the caller should list again at once, and not count a failure.
+    pub fn fall_back_after(&mut self, error: &WatchError) -> bool {
+        if *error == WatchError::Absent
+            && self.version.is_none()
+            && let Some(older) = self.resource.older()
+        {
+            self.resource = older;
+            return true;
+        }
+        false
     }
 
     /// The version to watch from. `None` if the next request is a list.
@@ -166,6 +186,10 @@ impl WatchState {
     pub fn failed(&mut self, error: WatchError, jitter: f64) -> Retry {
         let needs_list = error.may_be_outage() || error == WatchError::Expired;
         let is_broken_watch = needs_list && self.version.take().is_some();
+        if self.version.is_none() {
+            // The server may have been upgraded by the time of the next list.
+            self.resource = self.kind.newest();
+        }
         let starts_outage = error.may_be_outage() && self.heard_at.take().is_some();
         let retry = Retry {
             wait: self.back_off(&error, is_broken_watch, jitter),
@@ -216,6 +240,7 @@ impl WatchState {
     /// kind's request or wait. An optional kind is listed as soon as the nodes are live.
     pub fn restart(&mut self, why: String) {
         (self.version, self.heard_at) = (None, None);
+        self.resource = self.kind.newest();
         self.failures = Failures::default();
         // A kind that was never read keeps the reason why.
         if self.freshness.current_at().is_some() {

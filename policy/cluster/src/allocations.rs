@@ -4,7 +4,7 @@
 //! consumer left.
 
 use crate::inventory::Inventory;
-use crate::stores::devices::{ResourceClaim, ResourceSlice};
+use crate::stores::devices::{DeviceTaintRule, ResourceClaim, ResourceSlice};
 use crate::{Cluster, Pod};
 use foldhash::HashMap;
 use std::cell::RefCell;
@@ -118,7 +118,7 @@ impl AllocatedClaim {
 /// A cache of a cluster's devices and their allocations. Each part is built again when its objects change.
 #[derive(Clone, Debug, Default)]
 pub(super) struct DeviceIndex {
-    inventory: Cached<u64, Inventory>,
+    inventory: Cached<(u64, u64), Inventory>,
     allocations: Cached<(u64, u64), DeviceAllocations>,
 }
 
@@ -127,9 +127,9 @@ type Cached<Revision, T> = RefCell<Option<(Revision, Arc<T>)>>;
 impl DeviceIndex {
     pub fn inventory(&self, cluster: &Cluster) -> Arc<Inventory> {
         let slices = cluster.stores().table::<ResourceSlice>();
-        cached_or_build(&self.inventory, slices.revision(), || {
-            Inventory::new(slices)
-        })
+        let rules = cluster.stores().table::<DeviceTaintRule>();
+        let revisions = (slices.revision(), rules.revision());
+        cached_or_build(&self.inventory, revisions, || Inventory::new(slices, rules))
     }
 
     pub fn allocations(&self, cluster: &Cluster) -> Arc<DeviceAllocations> {

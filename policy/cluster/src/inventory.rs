@@ -3,10 +3,11 @@
 //! Follows Kubernetes 1.34, `staging/src/k8s.io/dynamic-resource-allocation/structured`.
 
 pub mod shared_counters;
+mod taints;
 
 use crate::Quantity;
 use crate::constraints::NodeSelector;
-use crate::stores::devices::{Attribute, DeviceTaint, ResourceSlice, SliceSpec};
+use crate::stores::devices::{Attribute, DeviceTaint, DeviceTaintRule, ResourceSlice, SliceSpec};
 use crate::stores::{Table, devices as api};
 use foldhash::HashMap;
 use shared_counters::{Counter, PoolCounters};
@@ -76,6 +77,8 @@ pub enum Feature {
     Partitions,
     /// The device has taints, but an older snapshot did not keep which.
     Taints,
+    /// A DeviceTaintRule that selects by class or by CEL may taint the device.
+    TaintRule,
     /// A `matchAttribute` constraint names an attribute of a newer type, such as a list.
     NewerAttribute,
     /// A search for several devices may pass over a partition, for a taint or a constraint. The scheduler then keeps
@@ -151,8 +154,9 @@ impl<T: Eq + Hash> Numbering<T> {
 }
 
 impl Inventory {
-    pub fn new(slices: Table<'_, ResourceSlice>) -> Inventory {
+    pub fn new(slices: Table<'_, ResourceSlice>, rules: Table<'_, DeviceTaintRule>) -> Inventory {
         let mut inventory = Inventory::default();
+        let rules: Vec<&DeviceTaintRule> = rules.iter().collect();
         let mut facts = Numbering(HashMap::default());
         let mut shapes = Numbering(HashMap::default());
         for ((driver, name), pool) in newest_pools(slices) {
@@ -172,12 +176,14 @@ impl Inventory {
                     let number = inventory.devices.len();
                     let consumes =
                         counters.add_consumer(device, number, position, &mut inventory.counters);
+                    let taints = taints::of(device, slice, &rules);
                     inventory.devices.push(Device {
                         name: device.name.clone(),
                         shape: shapes.of(shape),
                         form: form(device, driver),
-                        feature: feature(device),
-                        taints: blocking_taints(device),
+                        feature: feature(device)
+                            .or(taints.may_have_more.then_some(Feature::TaintRule)),
+                        taints: taints.blocking,
                         consumes,
                     });
                 }
@@ -367,12 +373,6 @@ fn form(device: &api::Device, driver: &str) -> DeviceKind {
         }
         _ => DeviceKind::Gpu,
     }
-}
-
-/// The effect `None`, and any effect that the scheduler does not know, only informs.
-fn blocking_taints(device: &api::Device) -> Vec<DeviceTaint> {
-    let blocks = |taint: &&DeviceTaint| matches!(&*taint.effect, "NoSchedule" | "NoExecute");
-    device.taints.iter().filter(blocks).cloned().collect()
 }
 
 fn feature(device: &api::Device) -> Option<Feature> {

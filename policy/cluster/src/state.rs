@@ -60,6 +60,7 @@ pub struct Cluster {
     order: Vec<usize>,
     free_indexes: Vec<usize>,
     by_label: LabelIndex,
+    server_version: Option<Version>,
     /// How many nodes have each `kubeletVersion`.
     kubelet_versions: BTreeMap<Version, usize>,
     taints: Interner<[Taint]>,
@@ -129,9 +130,17 @@ impl Cluster {
         self.by_label.domains(key, nodes)
     }
 
-    /// The cluster's Kubernetes version. No kubelet may be newer than the API server, so the newest kubelet is closest.
-    /// A pod that uses a newer feature shows that the API server is newer still.
+    /// The version that the API server itself gave.
+    pub fn server_version(&self) -> Option<Version> {
+        self.server_version
+    }
+
+    /// The cluster's Kubernetes version. A dump lacks the API server's. No kubelet may be newer than the API server,
+    /// so the newest kubelet is closest. A pod that uses a newer feature shows that the API server is newer still.
     pub fn version(&self) -> Option<Version> {
+        if self.server_version.is_some() {
+            return self.server_version;
+        }
         let mut in_use = self
             .kubelet_versions
             .iter()
@@ -253,6 +262,12 @@ impl Cluster {
         } else if !node_name.is_empty() {
             let key = (namespace_or_default(namespace).to_owned(), name.to_owned());
             self.unreadable.pods.insert(key, node_name.to_owned());
+        }
+    }
+
+    pub fn set_server_version(&mut self, version: Option<Version>) {
+        if version != self.server_version {
+            (self.server_version, self.changes) = (version, None);
         }
     }
 
@@ -472,6 +487,9 @@ impl Cluster {
 
     /// With `replaces`, the other cluster's objects take the place of those of the same name.
     fn absorb(&mut self, mut other: Cluster, replaces: bool) {
+        if other.server_version.is_some() && (replaces || self.server_version.is_none()) {
+            self.set_server_version(other.server_version);
+        }
         self.knows_nodes |= other.knows_nodes;
         self.knows_pods |= other.knows_pods;
         self.lacks_running_pod_constraints |= other.lacks_running_pod_constraints;
@@ -519,6 +537,7 @@ impl Cluster {
                 self.stores = std::mem::take(&mut listed.stores);
                 self.replace_nodes(&mut listed);
                 self.knows_nodes = listed.knows_nodes;
+                self.server_version = listed.server_version;
                 self.changes = None;
             }
             _ => {

@@ -123,6 +123,10 @@ impl Site {
                 self.unfinished.discarded.push(old);
                 Response::ReplaceList(())
             }
+            Request::SetServerVersion { version, manager } => {
+                self.set_server_version(version.as_ref(), manager.as_deref());
+                Response::SetServerVersion(())
+            }
             Request::CloseDump { dump } => {
                 self.unfinished.close(dump);
                 Response::CloseDump(())

@@ -6,6 +6,7 @@ use slotwise_api::*;
 use slotwise_cluster::agents::{Fleet, Fleets};
 use slotwise_cluster::dump::{Dump, DumpReader, SnapshotMeta};
 use slotwise_cluster::replies::{Database, Replies, SavedFleet};
+use slotwise_cluster::version::Version;
 use slotwise_cluster::{Cluster, Kind};
 use slotwise_decide::check::{self, Detail};
 use slotwise_decide::pools::waste::WasteKind;
@@ -256,6 +257,12 @@ impl Site {
         manager: Option<&str>,
     ) -> Discarded {
         Discarded(self.cluster(manager).replace(kind, reader.into_list()))
+    }
+
+    /// Without the API server's version, the version of the nodes is used.
+    pub fn set_server_version(&mut self, version: Option<&ServerVersion>, manager: Option<&str>) {
+        let version = version.and_then(|version| Version::parse(&version.git_version));
+        self.cluster(manager).set_server_version(version);
     }
 
     /// Applies one line of a watch.

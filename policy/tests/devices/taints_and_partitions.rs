@@ -60,3 +60,23 @@ fn a_list_attribute_is_an_assumption_only_where_it_is_read() {
     let matching = json!({"requests": [request(json!({"count": 2}))], "constraints": [{"matchAttribute": "gpu.example.com/numa"}]});
     assert_eq!(assumed(&with(matching)), ["device-feature"]);
 }
+
+#[test]
+fn a_device_taint_rule_taints_the_devices_that_it_selects() {
+    let with = |selector: Value| {
+        let rule = json!({"apiVersion": "resource.k8s.io/v1beta2", "kind": "DeviceTaintRule", "metadata": {"name": "r"},
+            "spec": {"deviceSelector": selector, "taint": {"key": "ecc", "effect": "NoSchedule"}}});
+        judge(&[rule, template(asking(json!({})))])
+    };
+    let untainted = with(Value::Null).capacity;
+    assert!(untainted > Some(0));
+    assert_eq!(
+        with(json!({"driver": "other.example.com"})).capacity,
+        untainted
+    );
+    assert_eq!(with(json!({})).verdict, Verdict::Never);
+    assert_eq!(
+        assumed(&with(json!({"deviceClassName": "gpu"}))),
+        ["device-feature"]
+    );
+}

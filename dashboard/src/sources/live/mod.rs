@@ -5,6 +5,7 @@ mod config;
 mod connections;
 mod failure;
 mod priority;
+mod server_version;
 mod shared;
 mod watcher;
 

@@ -3,6 +3,7 @@
 use super::connections::ConnectionPermit;
 use super::failure::{Failure, FailureCause};
 use super::priority::WatchPriority;
+use super::server_version;
 use super::shared::Shared;
 use crate::policy::Dump;
 use crate::route::encode;
@@ -32,7 +33,8 @@ pub struct Watcher {
     store: Store,
     manager: Option<String>,
     kind: Kind,
-    url: String,
+    /// The URL of the API, without a final slash.
+    base: String,
     priority: WatchPriority,
     shared: Rc<Shared>,
     watch_state: WatchState,
@@ -72,12 +74,11 @@ impl Watcher {
         kind: Kind,
         shared: Rc<Shared>,
     ) -> Watcher {
-        let url = format!("{}{}", base.trim_end_matches('/'), kind.path());
         Watcher {
             store,
             manager,
             kind,
-            url,
+            base: base.trim_end_matches('/').to_owned(),
             priority: WatchPriority::of(kind),
             shared,
             watch_state: WatchState::new(kind),
@@ -114,7 +115,9 @@ impl Watcher {
             None => self.list().await,
             Some(version) => self.watch(&version).await,
         };
-        if let Err(failure) = result {
+        if let Err(failure) = result
+            && !self.watch_state.fall_back_after(&failure.error)
+        {
             self.back_off(failure);
         }
     }
@@ -168,7 +171,8 @@ impl Watcher {
                 sleep(100.0).await;
             }
             let permit =
-                ConnectionPermit::take(&self.url, self.kind, self.priority.queue_delay(verb)).await;
+                ConnectionPermit::take(&self.base, self.kind, self.priority.queue_delay(verb))
+                    .await;
             if may_ask() {
                 return permit;
             }
@@ -181,7 +185,11 @@ impl Watcher {
             // The watch's lease ends before this timeout.
             Verb::Watch => 120_000.0,
         };
-        let mut url = format!("{}?{query}", self.url);
+        let mut url = format!(
+            "{}{}?{query}",
+            self.base,
+            self.watch_state.resource().path()
+        );
         if let Some(selector) = self.kind.field_selector() {
             url += &format!("&fieldSelector={}", encode(&selector));
         }
@@ -203,6 +211,14 @@ impl Watcher {
             let _turn = self.take_permit(Verb::List).await;
             self.read_list(async || ConnectionPermit::UNLIMITED).await?
         };
+        if self.kind == Kind::Node {
+            // An upgrade restarts the API server, so the nodes are listed again.
+            let _turn = self.take_permit(Verb::List).await;
+            self.store.send(ask::SetServerVersion {
+                version: server_version::read(self.store, &self.base).await,
+                manager: self.manager.clone(),
+            });
+        }
         // The counts are refreshed first, so that the page never shows old counts as live.
         if self.kind.is_required() || self.is_last_to_catch_up() {
             self.store.settle().await;

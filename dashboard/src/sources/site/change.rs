@@ -213,7 +213,11 @@ async fn try_new_apis(store: Store, before: &Shown, next: &Shown) -> Result<(), 
 
 async fn try_api(store: Store, base: &str) -> Result<(), LoadError> {
     for kind in [Kind::Node, Kind::Pod] {
-        let url = format!("{}{}?limit=1", base.trim_end_matches('/'), kind.path());
+        let url = format!(
+            "{}{}?limit=1",
+            base.trim_end_matches('/'),
+            kind.newest().path()
+        );
         let (response, connection) = get(store, &url, API_TIMEOUT).await?;
         if !response.ok() {
             return Err(LoadError::Status(response.status()));

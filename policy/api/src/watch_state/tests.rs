@@ -168,3 +168,18 @@ fn serve_is_understood_by_its_reason_and_never_by_its_words() {
         WatchError::Forbidden(Verb::List)
     );
 }
+
+#[test]
+fn an_older_api_version_is_used_until_the_server_drops_it() {
+    let mut state = WatchState::new(Kind::ClusterQueue);
+    assert!(!state.fall_back_after(&WatchError::Forbidden(Verb::List)));
+    assert!(state.fall_back_after(&WatchError::Absent));
+    state.listed("1".to_owned(), 0.0, 0.0);
+    assert_eq!(state.resource().version, "v1beta1");
+    assert!(!state.fall_back_after(&WatchError::Absent));
+    state.failed(WatchError::Absent, 0.5);
+    assert_eq!(
+        (state.resource().version, state.version()),
+        ("v1beta2", None)
+    );
+}

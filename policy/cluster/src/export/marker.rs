@@ -2,6 +2,7 @@
 
 use super::CLUSTER_MARKER;
 use crate::stores::NameAndNamespace;
+use crate::version::Version;
 use crate::{Cluster, Kind};
 
 api_structs! {
@@ -21,6 +22,8 @@ api_structs! {
         "listed" listed: Vec<String>,
         "unreadable" unreadable: Vec<UnreadableObject>,
         "lacksPodRules" lacks_running_pod_constraints: bool,
+        /// Such as `1.34`. Only a cluster that was read live has this.
+        "serverVersion" server_version: String,
     }
 
     struct UnreadableObject {
@@ -45,6 +48,9 @@ impl ClusterMarker {
             lacks_running_pod_constraints: cluster.lacks_running_pod_constraints,
             ..MarkerStatus::default()
         };
+        if let Some(version) = cluster.server_version() {
+            status.server_version = version.to_string();
+        }
         for kind in Kind::ALL {
             if let Some(store) = cluster.stores().of_kind(kind)
                 && store.is_known()
@@ -91,6 +97,7 @@ impl ClusterMarker {
         cluster.knows_nodes = !self.status.lacks_nodes;
         cluster.knows_pods = self.status.phase == "WithPods";
         cluster.lacks_running_pod_constraints = self.status.lacks_running_pod_constraints;
+        cluster.set_server_version(Version::parse(&self.status.server_version));
         for name in &self.status.listed {
             if let Some(kind) = Kind::named(name) {
                 cluster.mark_listed(kind);

@@ -1,8 +1,9 @@
-//! The objects of Dynamic Resource Allocation, in `resource.k8s.io/v1` and `v1beta2`.
+//! The objects of Dynamic Resource Allocation, in `resource.k8s.io/v1` and `v1beta2`. Objects of `v1beta1` are
+//! converted as they are read.
 //!
 //! The checks follow Kubernetes 1.34, `pkg/apis/resource/validation/validation.go`.
 
-use super::{NameAndNamespace, Validate};
+use super::{NameAndNamespace, Validate, devices_v1beta1};
 use crate::Quantity;
 use crate::constraints::{NodeSelector, Toleration};
 use serde::{Serialize, Serializer};
@@ -78,6 +79,26 @@ api_structs! {
         "key" key: String,
         "value" value: String,
         "effect" effect: String,
+    }
+
+    /// Taints devices without a change to their ResourceSlices.
+    struct DeviceTaintRule {
+        "metadata" metadata: NameAndNamespace,
+        "spec" spec: TaintRuleSpec,
+    }
+
+    struct TaintRuleSpec {
+        "deviceSelector" selector: Option<DeviceTaintSelector>,
+        "taint" taint: DeviceTaint,
+    }
+
+    struct DeviceTaintSelector {
+        "driver" driver: Option<String>,
+        "pool" pool: Option<String>,
+        "device" device: Option<String>,
+        /// Kubernetes 1.35 removed this field and the next.
+        "deviceClassName" class: Option<String>,
+        "selectors" selectors: Vec<Selector>,
     }
 
     struct SlicePool {
@@ -258,7 +279,13 @@ impl Validate for DeviceClass {
     }
 }
 
+impl Validate for DeviceTaintRule {}
+
 impl Validate for ResourceSlice {
+    fn convert(&mut self, json: &[u8]) -> Result<(), Error> {
+        devices_v1beta1::convert_slice(self, json)
+    }
+
     fn validate(&self) -> Result<(), Error> {
         let spec = &self.spec;
         require(!spec.driver.is_empty(), "`spec.driver` is missing")?;
@@ -285,7 +312,7 @@ impl Validate for Device {
         require(!self.name.is_empty(), "a device has no name")?;
         require(
             self.basic.is_none(),
-            "a device uses the `v1beta1` field `basic`, and Slotwise reads only `v1` and `v1beta2`",
+            "a device uses the field `basic`, which only `resource.k8s.io/v1beta1` has",
         )?;
         require(
             self.attributes.0.len() + self.capacity.0.len() <= MAX_FACTS,
@@ -349,12 +376,20 @@ impl Validate for DeviceRequests {
 }
 
 impl Validate for ResourceClaim {
+    fn convert(&mut self, json: &[u8]) -> Result<(), Error> {
+        devices_v1beta1::convert_claim(self, json)
+    }
+
     fn validate(&self) -> Result<(), Error> {
         self.spec.devices.validate()
     }
 }
 
 impl Validate for ResourceClaimTemplate {
+    fn convert(&mut self, json: &[u8]) -> Result<(), Error> {
+        devices_v1beta1::convert_template(self, json)
+    }
+
     fn validate(&self) -> Result<(), Error> {
         self.spec.spec.devices.validate()
     }

@@ -3,6 +3,7 @@
 pub mod admission;
 pub mod autoscaler_status;
 pub mod devices;
+mod devices_v1beta1;
 mod lister;
 pub mod queues;
 pub mod scaling;
@@ -32,6 +33,11 @@ api_structs! {
 
 /// The rules for a kind that its field types alone do not enforce.
 pub trait Validate {
+    /// Completes an object whose `json` has the layout of an older API version.
+    fn convert(&mut self, _json: &[u8]) -> Result<(), Error> {
+        Ok(())
+    }
+
     fn validate(&self) -> Result<(), Error> {
         Ok(())
     }
@@ -130,6 +136,7 @@ stores! {
     devices::ResourceSlice, namespaced: false;
     devices::ResourceClaim, namespaced: true;
     devices::ResourceClaimTemplate, namespaced: true;
+    devices::DeviceTaintRule, namespaced: false;
     scaling::NodePool, namespaced: false;
     scaling::MachineSet, namespaced: true;
     scaling::MachineDeployment, namespaced: true;
@@ -144,10 +151,11 @@ fn read_as<T>(json: &[u8]) -> Result<Box<dyn AnyObject>, Error>
 where
     T: StoredKind + Validate + Default + for<'a> slotwise_json::FromJson<'a>,
 {
-    let object: T = slotwise_json::read(json)?;
+    let mut object: T = slotwise_json::read(json)?;
     if object.name().is_empty() {
         return Err(NO_NAME);
     }
+    object.convert(json)?;
     object.validate()?;
     Ok(Box::new(object))
 }

@@ -329,7 +329,7 @@ impl PoolCounts {
     /// Whether a change to an object of this kind can change the counts.
     fn reads(&self, kind: Kind) -> bool {
         match kind {
-            Kind::ResourceSlice if self.counts_whole_gpus() => true,
+            Kind::ResourceSlice | Kind::DeviceTaintRule if self.counts_whole_gpus() => true,
             Kind::ResourceClaim if self.claimed.is_some() => true,
             _ => Filters::reads(&self.pod, kind),
         }

@@ -182,7 +182,7 @@ pub fn assumption(condition: &DeviceCondition) -> Stated {
                 Feature::Partitions => {
                     "the requested partitions overlap no partition that is in use"
                 }
-                Feature::Taints => "no device taint keeps the pod from its devices",
+                Feature::Taints | Feature::TaintRule => "no device taint keeps the pod from its devices",
                 Feature::NewerAttribute => {
                     "the devices agree in the list that `matchAttribute` names"
                 }
@@ -197,6 +197,9 @@ pub fn assumption(condition: &DeviceCondition) -> Stated {
             match feature {
                 Feature::Partitions | Feature::Taints => {
                     "An older Slotwise saved this snapshot without the details. Take a new snapshot."
+                }
+                Feature::TaintRule => {
+                    "A DeviceTaintRule selects devices by class or by CEL, which Slotwise does not evaluate."
                 }
                 Feature::SkippedPartition => {
                     "A partition that is ruled out by a taint or by `matchAttribute` can keep the scheduler from using other partitions of the same device."

@@ -106,6 +106,7 @@ impl DeviceFilter {
         let kinds = [
             Kind::DeviceClass,
             Kind::ResourceSlice,
+            Kind::DeviceTaintRule,
             Kind::ResourceClaim,
             Kind::ResourceClaimTemplate,
         ];
