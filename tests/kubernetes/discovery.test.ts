@@ -39,7 +39,10 @@ for (const version of ["v1beta1", "v1beta2"]) {
     const withoutV1 = execFileSync(onPath("kube-apiserver") ?? "", ["--version"], { encoding: "utf8" }).includes("v1.33.")
       ? ""
       : ",resource.k8s.io/v1=false";
-    const apiServer = { "feature-gates": "DynamicResourceAllocation=true", "runtime-config": `resource.k8s.io/${version}=true${withoutV1}` };
+    const apiServer = {
+      "feature-gates": "DynamicResourceAllocation=true",
+      "runtime-config": `resource.k8s.io/${version}=true${withoutV1}`,
+    };
     const plane = await ControlPlane.start(false, { apiServer });
     context.after(() => plane.stop());
     await assert.rejects(plane.call("GET", "/apis/resource.k8s.io/v1/resourceslices"));

@@ -182,7 +182,9 @@ pub fn assumption(condition: &DeviceCondition) -> Stated {
                 Feature::Partitions => {
                     "the requested partitions overlap no partition that is in use"
                 }
-                Feature::Taints | Feature::TaintRule => "no device taint keeps the pod from its devices",
+                Feature::Taints | Feature::TaintRule => {
+                    "no device taint keeps the pod from its devices"
+                }
                 Feature::NewerAttribute => {
                     "the devices agree in the list that `matchAttribute` names"
                 }

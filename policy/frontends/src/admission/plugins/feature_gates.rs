@@ -106,7 +106,8 @@ fn report_absent(
         Code::InvalidValue
     };
     admission.findings.add(code.at(*span, message).help(help));
-    if is_too_new {
+    let cluster = admission.destination.cluster;
+    if is_too_new && cluster.is_some_and(|cluster| cluster.server_version().is_none()) {
         let condition =
             format!("the API server runs Kubernetes {version}, as its newest node does");
         let assumption = Assumption::new("version", Impact::MayBeAdmitted, condition);
