@@ -10,7 +10,7 @@ import { ControlPlane, skip } from "../support/control-plane.js";
 
 const DRIVER = "gpu.example.com";
 const attributes = { model: { string: "A100" } };
-const request = { deviceClassName: "gpu", selectors: [{ cel: { expression: `device.attributes["${DRIVER}"].model == "A100"` } }] };
+const request = { deviceClassName: DRIVER, selectors: [{ cel: { expression: `device.attributes["${DRIVER}"].model == "A100"` } }] };
 
 function devices(version: string): Json[] {
   const [apiVersion, isNested] = [`resource.k8s.io/${version}`, version === "v1beta1"];
@@ -18,7 +18,7 @@ function devices(version: string): Json[] {
   const pool = { name: "n-1", generation: 1, resourceSliceCount: 1 };
   const requests = [{ name: "gpu", ...(isNested ? request : { exactly: request }) }];
   return [
-    { apiVersion, kind: "DeviceClass", metadata: { name: "gpu" }, spec: {} },
+    { apiVersion, kind: "DeviceClass", metadata: { name: DRIVER }, spec: {} },
     { apiVersion, kind: "ResourceSlice", metadata: { name: "n-1" }, spec: { driver: DRIVER, pool, nodeName: "n-1", devices: cards } },
     { apiVersion, kind: "ResourceClaimTemplate", metadata: { name: "one" }, spec: { spec: { devices: { requests } } } },
   ];
@@ -56,7 +56,7 @@ for (const version of ["v1beta1", "v1beta2"]) {
       spawnSync(program, args, { encoding: "utf8", env: { ...process.env, ...env } }).stdout;
     writeFileSync(file("pod.json"), JSON.stringify(claiming));
     const check = (...source: string[]): unknown[] => {
-      const [{ report }] = JSON.parse(run(CLI, "check", file("pod.json"), "-o", "json", ...source));
+      const report = JSON.parse(run(CLI, "check", file("pod.json"), "-o", "json", ...source));
       return [report.verdict, report.capacity];
     };
     assert.deepEqual(check("--live"), ["fits", 3]);
@@ -82,7 +82,7 @@ for (const version of ["v1beta1", "v1beta2"]) {
       await page.getByLabel("URL of a Kubernetes API").fill("/");
       await page.getByRole("button", { name: "Follow" }).click();
       await page.getByRole("link", { name: "Pools" }).click();
-      await shows(() => legend(page, "A100"), "0 used 3 free 0 stranded 0 offline");
+      await shows(() => legend(page, `gpus/${DRIVER}`), "0 used 3 free 0 stranded 0 offline");
     });
   });
 }
