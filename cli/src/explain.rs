@@ -159,17 +159,30 @@ fn render_node(detail: &NodeDetail) -> String {
         } else {
             "?".to_owned()
         };
+        let capacity = if detail.capacity_missing == Some(true) && resource.capacity == 0.0 {
+            "?".to_owned()
+        } else {
+            write(resource.capacity)
+        };
         resources.row(cells![
             name,
-            write(resource.capacity),
+            capacity,
             write(resource.allocatable),
             requested
         ]);
     }
-    let mut pods = Table::new(&["POD", "NAMESPACE", "GPUS", "CPU", "MEMORY"]);
+    let mut pods = Table::new(&["POD", "NAMESPACE", "GPUS", "OTHER DEVICES", "CPU", "MEMORY"]);
     for pod in &detail.pods {
         let (cpu, memory) = (or_dash(pod.cpu), or_dash(pod.memory.map(memory)));
-        pods.row(cells![pod.pod, pod.namespace, pod.slots, cpu, memory]);
+        let other_devices = print::or_blank(pod.other_devices);
+        pods.row(cells![
+            pod.pod,
+            pod.namespace,
+            pod.slots,
+            other_devices,
+            cpu,
+            memory
+        ]);
     }
     sections(&[pools.render(), resources.render(), pods.render()])
 }

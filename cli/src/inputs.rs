@@ -172,8 +172,8 @@ impl Inputs {
         read_node_templates(&File::read(path)?.text)
             .map(Some)
             .map_err(|errors| {
-                let messages: Vec<&str> =
-                    errors.iter().map(|error| error.message.as_str()).collect();
+                let messages: Vec<String> =
+                    errors.iter().map(diagnostics::message_with_help).collect();
                 anyhow!("{}: {}", path.display(), messages.join(" "))
             })
     }

@@ -139,11 +139,20 @@ pub async fn plan(inputs: &Inputs, flags: args::Plan, output: Output) -> Outcome
 }
 
 fn render_plan(plan: &Plan) -> String {
-    let mut displaced = Table::new(&["DISPLACED POD", "GPUS", "FROM", "OUTCOME", "TO", "REASON"]);
+    let mut displaced = Table::new(&[
+        "DISPLACED POD",
+        "GPUS",
+        "OTHER DEVICES",
+        "FROM",
+        "OUTCOME",
+        "TO",
+        "REASON",
+    ]);
     for pod in &plan.displaced {
         displaced.row(cells![
             format!("{}/{}", pod.namespace, pod.name),
-            pod.gpus,
+            pod.gpus - pod.other_devices.unwrap_or(0),
+            print::or_blank(pod.other_devices),
             pod.from,
             pod.fate.words(),
             pod.to.as_deref().unwrap_or_default(),

@@ -125,3 +125,8 @@ pub fn short_list(items: &[impl ToString], shown: usize) -> String {
 pub fn or_dash(value: Option<impl ToString>) -> String {
     value.map_or("-".to_owned(), |value| value.to_string())
 }
+
+/// Makes a cell of a column that is left out when no row has a value.
+pub fn or_blank(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}

@@ -1,6 +1,7 @@
 //! Device claims, and the pools that count their devices.
 
 mod extended_resources;
+mod inferred_pools;
 mod recorded;
 mod taints_and_partitions;
 
@@ -510,6 +511,10 @@ fn a_pod_that_asks_for_the_resource_is_told_of_claims() {
     assert!(
         message.contains("2 nodes offer GPUs only to a ResourceClaim"),
         "{message}"
+    );
+    assert_eq!(
+        value(find(&report.diagnostics, "request-too-large"))["help"],
+        "Request the GPUs through a ResourceClaimTemplate, under `resourceClaims`."
     );
 }
 

@@ -320,7 +320,7 @@ fn an_object_with_too_many_resources_is_left_out_and_says_why() {
     assert_eq!(
         messages,
         ["one-list", "two-lists"].map(|name| format!(
-            "Pod `{name}` is left out: the object names more than 256 resources, which is the limit."
+            "Pod `{name}` in namespace `team` is left out: the object names more than 256 resources, which is the limit."
         ))
     );
 }

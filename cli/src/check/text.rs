@@ -162,7 +162,7 @@ fn other_documents(report: &Report) -> String {
             "" => skipped.kind.clone(),
             name => format!("{} `{name}`", skipped.kind),
         };
-        let text = format!("Skipped {name}. {}", skipped.reason);
+        let text = format!("{name} gets no verdict of its own. {}", skipped.reason);
         documents.push((
             skipped.line,
             detail(&label(skipped.line, &skipped.source_file), &text),

@@ -48,6 +48,9 @@ public_data! {
         pub node: String,
         /// A fraction where slots are CPUs.
         pub slots: f64,
+        /// The pod's devices that are not whole GPUs, such as MIG partitions and TPUs. Set only in a
+        /// node's `pods`, and only if there are any.
+        #[optional] pub other_devices: Option<i64>,
         /// The pod's CPU request, in cores. Absent for an agent's task.
         #[optional] pub cpu: Option<f64>,
         /// The pod's memory request, in bytes. Absent for an agent's task.
@@ -76,6 +79,8 @@ public_data! {
         pub cordoned: bool,
         /// False if no pods are loaded. Every `requested` is then 0.
         pub usage_known: bool,
+        /// True if the Node has no `status.capacity`. A `capacity` of 0 then means that it is not known.
+        #[optional] pub capacity_missing: Option<bool>,
         /// As `key=value`.
         pub labels: Vec<String>,
         /// As `key=value:effect`.

@@ -153,7 +153,10 @@ public_data! {
         pub manager: String,
         pub namespace: String,
         pub name: String,
+        /// All of the pod's accelerators, including `otherDevices`.
         pub gpus: i64,
+        /// The devices that are not whole GPUs, such as MIG partitions and TPUs, if there are any.
+        #[optional] pub other_devices: Option<i64>,
         pub from: String,
         /// A node that has room for the pod. The scheduler may pick another node.
         pub to: Option<String>,

@@ -34,6 +34,12 @@ impl DeviceClaim {
     pub fn is_implied(&self) -> bool {
         !self.extended_resource.is_empty() && self.claim.is_empty()
     }
+
+    /// Whether this is the claim of an inferred pool's pod. No template fixes its size, so it stands for a request for
+    /// any number of devices of its class.
+    pub fn is_of_inferred_pool(&self) -> bool {
+        !self.class.is_empty() && self.extended_resource.is_empty()
+    }
 }
 
 impl Pod {

@@ -7,7 +7,9 @@ mod taints;
 
 use crate::Quantity;
 use crate::constraints::NodeSelector;
-use crate::stores::devices::{Attribute, DeviceTaint, DeviceTaintRule, ResourceSlice, SliceSpec};
+use crate::stores::devices::{
+    Attribute, DeviceTaint, DeviceTaintRule, ResourceSlice, SliceSpec, TaintRuleSpec,
+};
 use crate::stores::{Table, devices as api};
 use foldhash::HashMap;
 use shared_counters::{Counter, PoolCounters};
@@ -36,6 +38,10 @@ pub struct Inventory {
     /// Some device uses a `Feature`.
     pub has_features: bool,
     pub has_taints: bool,
+    pub taint_rules: Vec<TaintRuleSpec>,
+    /// The taints that depend on a DeviceClass or on CEL, which the engine evaluates. Each pair is a device's number and
+    /// an index into `taint_rules`.
+    pub conditional_taints: Vec<(usize, usize)>,
     /// The cached results of CEL selectors, by expression.
     pub selections: Mutex<HashMap<String, Arc<Selection>>>,
 }
@@ -56,7 +62,7 @@ pub struct Device {
     pub shape: usize,
     pub form: DeviceKind,
     pub feature: Option<Feature>,
-    /// The taints that keep claims away.
+    /// The taints that keep claims away, without the inventory's `conditional_taints`.
     pub taints: Vec<DeviceTaint>,
     /// What the device takes of each counter while it is allocated, by the counter's index in the inventory.
     pub consumes: Vec<(usize, Quantity)>,
@@ -77,7 +83,7 @@ pub enum Feature {
     Partitions,
     /// The device has taints, but an older snapshot did not keep which.
     Taints,
-    /// A DeviceTaintRule that selects by class or by CEL may taint the device.
+    /// A DeviceTaintRule may taint the device, but its class is not loaded or its selector cannot be evaluated.
     TaintRule,
     /// A `matchAttribute` constraint names an attribute of a newer type, such as a list.
     NewerAttribute,
@@ -156,7 +162,7 @@ impl<T: Eq + Hash> Numbering<T> {
 impl Inventory {
     pub fn new(slices: Table<'_, ResourceSlice>, rules: Table<'_, DeviceTaintRule>) -> Inventory {
         let mut inventory = Inventory::default();
-        let rules: Vec<&DeviceTaintRule> = rules.iter().collect();
+        inventory.taint_rules = rules.iter().map(|rule| rule.spec.clone()).collect();
         let mut facts = Numbering(HashMap::default());
         let mut shapes = Numbering(HashMap::default());
         for ((driver, name), pool) in newest_pools(slices) {
@@ -176,13 +182,15 @@ impl Inventory {
                     let number = inventory.devices.len();
                     let consumes =
                         counters.add_consumer(device, number, position, &mut inventory.counters);
-                    let taints = taints::of(device, slice, &rules);
+                    let taints = taints::of(device, slice, &inventory.taint_rules);
+                    for rule in taints.conditional_rules {
+                        inventory.conditional_taints.push((number, rule));
+                    }
                     inventory.devices.push(Device {
                         name: device.name.clone(),
                         shape: shapes.of(shape),
                         form: form(device, driver),
-                        feature: feature(device)
-                            .or(taints.may_have_more.then_some(Feature::TaintRule)),
+                        feature: feature(device),
                         taints: taints.blocking,
                         consumes,
                     });

@@ -28,6 +28,8 @@ pub enum NodeReason {
     TopologySpread(String),
     Volume(VolumeClaimName, VolumeReason),
     Device(DeviceClaimName, DeviceReason),
+    /// The idle devices have these taints, each written as `key=value:effect`.
+    DeviceTaints(Vec<String>),
     /// The pod needs this operating system.
     OperatingSystem(String),
     SeveralGpuShares,
@@ -61,6 +63,8 @@ pub struct DeviceClaimName {
     pub name: String,
     /// `name` is that of a ResourceClaimTemplate.
     pub is_template: bool,
+    /// `name` is that of a DeviceClass, because no object describes the claim.
+    pub is_class: bool,
     /// The claim stands for this extended resource, and `name` is that of its DeviceClass.
     pub extended_resource: Option<String>,
 }
@@ -155,18 +159,20 @@ impl DeviceClaimName {
         let Some(claim) = pod.pod.device_claims.get(position) else {
             return DeviceClaimName::default();
         };
-        let is_template = !claim.template.is_empty();
+        let is_class = claim.is_implied() || claim.is_of_inferred_pool();
+        let is_template = !is_class && !claim.template.is_empty();
         DeviceClaimName {
             namespace: pod.pod.namespace.clone(),
             name: if is_template {
                 &claim.template
-            } else if claim.is_implied() {
+            } else if is_class {
                 &claim.class
             } else {
                 &claim.claim
             }
             .clone(),
             is_template,
+            is_class,
             extended_resource: claim.is_implied().then(|| claim.extended_resource.clone()),
         }
     }

@@ -27,7 +27,7 @@ fn code(reason: &NodeReason) -> &'static str {
         NodeReason::ExistingPodAntiAffinity => "repelled",
         NodeReason::TopologySpread(_) => "spread",
         NodeReason::Volume(..) => "volume",
-        NodeReason::Device(..) => "device",
+        NodeReason::Device(..) | NodeReason::DeviceTaints(_) => "device",
         NodeReason::OperatingSystem(_)
         | NodeReason::SeveralGpuShares
         | NodeReason::SpansNumaZones(_) => "kubelet",
@@ -72,6 +72,10 @@ pub fn describe(reason: &NodeReason) -> String {
         ),
         NodeReason::Volume(claim, reason) => volumes::describe(claim, *reason),
         NodeReason::Device(claim, reason) => devices::describe(claim, *reason),
+        NodeReason::DeviceTaints(taints) => format!(
+            "the idle devices have the device taint {}",
+            words::list_of(taints, "or")
+        ),
         NodeReason::OperatingSystem(name) => format!("the operating system is not {}", quote(name)),
         NodeReason::SeveralGpuShares => {
             "a container can have only one MPS share or time slice of a GPU".to_owned()

@@ -93,9 +93,10 @@ fn check_template(template: &YamlNode, found: &mut Findings) {
     for (resource, amount) in scalars(template.get("allocatable")) {
         if Quantity::parse(&amount).is_none_or(Quantity::is_negative) {
             let message = format!(
-                "Node template {} has an invalid {} in `allocatable`.",
+                "Node template {} has an invalid {} in `allocatable`: {}.",
                 words::quote(template.get("name").text()),
-                words::quote(&resource)
+                words::quote(&resource),
+                words::quote(&amount)
             );
             let finding = Code::InvalidArgument.anywhere(message);
             found.add(finding.help("Write a quantity of 0 or more, such as `8` or `64Gi`."));

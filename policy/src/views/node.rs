@@ -1,14 +1,14 @@
 //! One node: what it has, who holds it, and why it is in or out of each pool.
 
 use super::pool::holder;
-use slotwise_api::{Membership, NodeDetail, NodeResource};
+use slotwise_api::{Holder, Membership, NodeDetail, NodeResource};
 use slotwise_cluster::hardware::accelerators;
 use slotwise_cluster::inventory::DeviceKind;
 use slotwise_cluster::{Cluster, Node, NodeUsage, Resource};
 use slotwise_decide::pools::membership::{why_in, why_out};
 use slotwise_decide::pools::{PoolState, SiteSnapshot, unusable};
 use slotwise_document::words;
-use slotwise_engine::counts::gpus::ClaimedGpus;
+use slotwise_engine::counts::gpus::{ClaimedGpus, PodGpus};
 use slotwise_report::site as report;
 
 /// Without `manager`, the first cluster that has the node answers.
@@ -26,6 +26,7 @@ pub fn node(site: SiteSnapshot<'_>, name: &str, manager: Option<&str>) -> Option
             model: model(node, cluster),
             cordoned: node.cordoned,
             usage_known: cluster.knows_pods,
+            capacity_missing: node.capacity.iter().next().is_none().then_some(true),
             labels: node
                 .labels
                 .iter()
@@ -40,7 +41,10 @@ pub fn node(site: SiteSnapshot<'_>, name: &str, manager: Option<&str>) -> Option
             pods: usage
                 .pods
                 .iter()
-                .map(|pod| holder(pod, claimed.held_by(pod) as f64))
+                .map(|pod| Holder {
+                    other_devices: PodGpus::of(pod, cluster).other_devices(),
+                    ..holder(pod, claimed.held_by(pod) as f64)
+                })
                 .collect(),
         })
     });

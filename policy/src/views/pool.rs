@@ -120,6 +120,7 @@ pub fn holder(pod: &Pod, slots: f64) -> Holder {
         user: pod.user().map(str::to_owned),
         node: pod.node_name.clone(),
         slots,
+        other_devices: None,
         cpu: Some(Resource::CPU.number(pod.requests.get(&Resource::CPU))),
         memory: Some(Resource::MEMORY.number(pod.requests.get(&Resource::MEMORY))),
     }

@@ -39,7 +39,14 @@ pub fn pools(site: SiteSnapshot<'_>) -> Pools {
 fn total(site: SiteSnapshot<'_>, manager: &str, cluster: &Cluster) -> ClusterTotal {
     let mut slots = Slots::default();
     let mut by_unit: BTreeMap<&str, Slots> = BTreeMap::new();
+    // A pool that shows no count adds nothing to the total.
+    let pools = site.summed_in(manager);
+    let undecided = pools.filter(|pool| !pool.counts.is_decided());
+    let undecided: Vec<usize> = undecided.map(|pool| pool.index).collect();
     for (pool, member) in site.best_members(manager, cluster).into_iter().flatten() {
+        if undecided.contains(&pool.index) {
+            continue;
+        }
         slots.add(member.slots, 1);
         by_unit
             .entry(pool.counts.unit())

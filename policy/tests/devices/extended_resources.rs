@@ -78,7 +78,7 @@ fn an_inferred_pool_counts_a_limit_once() {
     let mut only_a = all.clone();
     only_a.retain(|object| object["metadata"]["name"] != "b");
     let pools = site("", &only_a).pools();
-    assert_eq!(pools.pools[0].largest.as_ref().unwrap().in_one_pod, 1);
+    assert_eq!(pools.pools[0].largest.as_ref().unwrap().in_one_pod, 3);
     assert_eq!(
         slots(&mut site("", &all)),
         json!({"total": 6, "used": 1, "free": 5, "stranded": 0, "offline": 0})

@@ -75,8 +75,20 @@ fn a_device_taint_rule_taints_the_devices_that_it_selects() {
         untainted
     );
     assert_eq!(with(json!({})).verdict, Verdict::Never);
+    let by_class = with(json!({"deviceClassName": "gpu"}));
     assert_eq!(
-        assumed(&with(json!({"deviceClassName": "gpu"}))),
-        ["device-feature"]
+        (by_class.verdict, assumed(&by_class)),
+        (Verdict::Never, vec![])
     );
+    assert_eq!(
+        with(json!({"deviceClassName": "absent"})).capacity,
+        untainted
+    );
+    let by_cel = |test: &str| {
+        with(json!({"selectors": selectors(&format!("device.attributes['{DRIVER}'].{test}"))}))
+    };
+    assert_eq!(by_cel("model == 'A100'").nodes, ["b"]);
+    let failing = by_cel("colour == 'red'");
+    assert_eq!((failing.capacity, assumed(&failing)), (untainted, vec![]));
+    assert_eq!(assumed(&by_cel("model.unheardOf()")), ["device-feature"]);
 }

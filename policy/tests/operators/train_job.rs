@@ -97,3 +97,20 @@ fn a_patch_may_mount_a_volume_of_a_runtime_that_is_not_in_the_file() {
         Verdict::Invalid
     );
 }
+
+#[test]
+fn a_misspelt_runtime_is_told_of_the_runtime_beside_it() {
+    let suggests = |name: &str| {
+        let (mut job, mut runtime) = (train_job(json!({})), runtime());
+        job["spec"]["runtimeRef"]["name"] = json!(name);
+        runtime["metadata"]["name"] = json!("torch");
+        let report = judged(&racks(&["a", "a"]), &[job, runtime]);
+        value(&report.diagnostics)
+            .to_string()
+            .contains("Did you mean `torch`")
+    };
+    assert_eq!(
+        ["torhc", "deepspeed", "torch"].map(suggests),
+        [true, false, false]
+    );
+}

@@ -141,3 +141,13 @@ fn every_form_of_the_setting_survives_json() {
         );
     }
 }
+
+#[test]
+fn an_invalid_quantity_in_a_template_is_quoted() {
+    let settings = json!({"nodeTemplates": [{"name": "h100", "allocatable": {"memory": "1TB"}}]});
+    let found = slotwise_policy::Site::default().load_settings(&settings.to_string());
+    assert_eq!(
+        errors(&found),
+        ["Settings: Node template `h100` has an invalid `memory` in `allocatable`: `1TB`."]
+    );
+}

@@ -242,3 +242,50 @@ fn hami_gives_a_container_one_share_of_each_card() {
         }
     }
 }
+
+/// Node `a` has 8 Gaudis, of which a pod holds 6. Node `t` has 4 TPUs.
+fn gaudis_and_tpus() -> Site {
+    let objects = [
+        offering("a", json!({}), json!({"habana.ai/gaudi": "8"})),
+        offering("t", json!({}), json!({"google.com/tpu": "4"})),
+        pod("user", "a", json!({"habana.ai/gaudi": "6"})),
+    ];
+    site("", &objects)
+}
+
+#[test]
+fn every_view_counts_a_pods_gaudis_as_other_devices() {
+    let mut site = gaudis_and_tpus();
+    assert_eq!(site.teams(None, None)[0].other_devices, 6);
+    let held = site.explain_node("a", None).unwrap().pods.remove(0);
+    assert_eq!((held.slots, held.other_devices), (0.0, Some(6)));
+    let plan = site.plan(r#"{"drain": ["a"]}"#);
+    assert_eq!(plan.displaced[0].other_devices, Some(6));
+}
+
+#[test]
+fn a_node_says_that_its_capacity_is_missing() {
+    let mut whole = node("whole", 8, json!({}));
+    whole["status"]["capacity"] = whole["status"]["allocatable"].clone();
+    let mut site = site("", &[whole, node("trimmed", 8, json!({}))]);
+    let missing =
+        ["whole", "trimmed"].map(|name| site.explain_node(name, None).unwrap().capacity_missing);
+    assert_eq!(missing, [None, Some(true)]);
+}
+
+#[test]
+fn other_vendors_are_named_only_if_no_node_has_the_requested_resource() {
+    let message = |resource: &str| {
+        let container = json!({"name": "c", "image": "x", "resources": {"limits": {resource: 8}}});
+        let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "x"}, "spec": {"containers": [container]}});
+        let report = check(&mut gaudis_and_tpus(), &pod.to_string());
+        find(&report.diagnostics, "request-too-large")
+            .message
+            .clone()
+    };
+    assert_eq!(
+        message("google.com/tpu"),
+        "The pod requests 8 `google.com/tpu`, but the largest node that the pod can use has 4."
+    );
+    assert!(message(GPU).ends_with("accelerators as `google.com/tpu` and `habana.ai/gaudi`."));
+}

@@ -75,10 +75,13 @@ impl Dump {
         let HeaderMetadata {
             namespace, name, ..
         } = &header.metadata;
-        let named = match name.as_str() {
+        let mut named = match name.as_str() {
             "" => format!("number {}", self.items),
             name => words::quote(name),
         };
+        if !namespace.is_empty() {
+            named += &format!(" in namespace {}", words::quote(namespace));
+        }
         let message = format!(
             "{} {named} is left out: {cause}.",
             kind.map_or("Item", Kind::name)

@@ -89,11 +89,7 @@ fn untolerated_taints(rejection: DeviceRejection, placed: Placed<'_>) -> Vec<Str
     let view = ClusterView::idle(placed.cluster).with(placed.destination.lister);
     let devices = Filters::new(placed.pod, &view).devices;
     let taints = devices.untolerated_taints(rejection.claim, placed.pod, &view);
-    let written = taints.iter().map(|taint| match taint.value.as_str() {
-        "" => format!("{}:{}", taint.key, taint.effect),
-        value => format!("{}={value}:{}", taint.key, taint.effect),
-    });
-    written.collect()
+    taints.iter().map(ToString::to_string).collect()
 }
 
 pub fn add_assumptions(placed: Placed<'_>, found: &mut Vec<Assumption>) {

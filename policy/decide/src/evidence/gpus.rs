@@ -34,15 +34,18 @@ pub fn shares<'a>(resource: &Resource, nodes: impl Iterator<Item = &'a Node>) ->
     (shares.nodes > 0).then_some(shares)
 }
 
-/// The other GPU resources of the pod's nodes, each with what one unit of it is.
+/// The other GPU resources of the pod's nodes, each with what one unit of it is. If a node has the resource
+/// itself, the pod has named the right hardware, so other vendors' resources are left out.
 pub fn other_names(placed: Placed<'_>, resource: &Resource) -> Vec<(Resource, Option<Sharing>)> {
     let mut names = Vec::new();
     if !resource.is_gpu() {
         return names;
     }
+    let is_offered = selected_nodes(placed).any(|node| node.allocatable.get(resource) > 0);
     for node in selected_nodes(placed) {
         for (other, _) in node.allocatable.iter() {
-            if other.is_gpu() && other != *resource {
+            let is_relevant = !is_offered || vendor(&other) == vendor(resource);
+            if other.is_gpu() && other != *resource && is_relevant {
                 let sharing = node.hardware.part_of_a_gpu(&other);
                 let offer = (other, sharing);
                 if !names.contains(&offer) {
@@ -52,6 +55,10 @@ pub fn other_names(placed: Placed<'_>, resource: &Resource) -> Vec<(Resource, Op
         }
     }
     names
+}
+
+fn vendor(resource: &Resource) -> Option<&str> {
+    resource.name().split('/').next()
 }
 
 pub fn nodes_offering_only_claims(placed: Placed<'_>, resource: &Resource) -> usize {

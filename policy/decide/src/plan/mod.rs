@@ -121,11 +121,13 @@ impl Unplaced {
 }
 
 pub(crate) fn moved(manager: &str, cluster: &Cluster, pod: &Pod, to: String) -> PodMove {
+    let gpus = PodGpus::of(pod, cluster);
     PodMove {
         manager: manager.to_owned(),
         namespace: pod.namespace.clone(),
         name: pod.name.clone(),
-        gpus: PodGpus::of(pod, cluster).total(),
+        gpus: gpus.total(),
+        other_devices: gpus.other_devices(),
         from: pod.node_name.clone(),
         to: Some(to),
         fate: Fate::Moves,

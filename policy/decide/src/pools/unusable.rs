@@ -1,6 +1,7 @@
 //! Why a pool's pods cannot use a node's idle slots, and which pods took the CPU or memory that those slots need.
 
 use crate::node_reason::NodeReason;
+use crate::values::DeviceReason;
 use slotwise_cluster::{Node, NodeUsage, Pod, Resource};
 use slotwise_engine::counts::{Member, PoolCounts};
 use slotwise_engine::scheduling::Rejection;
@@ -40,8 +41,20 @@ pub fn of(
             cpu: pod.requests.get(&Resource::CPU),
             memory: pod.requests.get(&Resource::MEMORY),
         });
+    let reason = |rejection: &Rejection<'_>| {
+        if let Rejection::Device(device) = rejection
+            && device.reason == DeviceReason::Tainted
+        {
+            let taints = counts.device_taints(device.claim, node, usage);
+            if !taints.is_empty() {
+                return NodeReason::DeviceTaints(taints.iter().map(ToString::to_string).collect());
+            }
+        }
+        NodeReason::of(rejection, &counts.pod)
+    };
+    let rejections = counts.rejections(member, node, usage);
     Some(Unusable {
-        reasons: NodeReason::all(&counts.rejections(member, node, usage), &counts.pod),
+        reasons: rejections.iter().map(reason).collect(),
         culprits: culprits.collect(),
     })
 }

@@ -59,6 +59,11 @@ impl PodGpus {
         }
     }
 
+    /// Returns `parts`, or `None` if the pod has none.
+    pub fn other_devices(self) -> Option<i64> {
+        (self.parts > 0).then_some(self.parts)
+    }
+
     pub fn total(self) -> i64 {
         self.whole + self.parts
     }

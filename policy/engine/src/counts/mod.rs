@@ -15,7 +15,9 @@ use crate::scheduling::{
 use fixedbitset::FixedBitSet;
 use gpus::ClaimedGpus;
 use slotwise_api::Slots;
+use slotwise_cluster::device_claims::DeviceClaim;
 use slotwise_cluster::hardware::accelerators::Unit;
+use slotwise_cluster::stores::devices::DeviceTaint;
 use slotwise_cluster::{
     Changes, Cluster, Key, Kind, Node, NodeChange, NodeEvent, NodeUsage, Pod, Resource,
 };
@@ -142,12 +144,26 @@ impl PoolCounts {
         self.devices_on(node)?.model(node)
     }
 
-    /// Returns false if a CEL selector of the pod's claims cannot be evaluated, so that the counts
-    /// are not known.
+    /// Returns false if a CEL selector of the pod's claims, or of a DeviceTaintRule for their devices,
+    /// cannot be evaluated, so that the counts are not known.
     pub fn is_decided(&self) -> bool {
         self.filters
             .as_ref()
             .is_none_or(|filters| filters.devices.is_decided())
+    }
+
+    /// Whether a larger task claims more devices. A ResourceClaimTemplate fixes their number.
+    fn claims_any_number(&self) -> bool {
+        let mut claims = self.pod.pod.device_claims.iter();
+        claims.any(DeviceClaim::is_of_inferred_pool)
+    }
+
+    /// Returns the taints that keep the pool's claim at this position from the node's idle devices.
+    pub fn device_taints(&self, claim: usize, node: &Node, usage: &NodeUsage) -> Vec<DeviceTaint> {
+        match &self.filters {
+            Some(filters) => filters.devices.untolerated_taints_on(claim, node, usage),
+            None => Vec::new(),
+        }
     }
 
     fn counts_whole_gpus(&self) -> bool {
@@ -198,9 +214,12 @@ impl PoolCounts {
         let large_enough = self.members.iter().filter(|member| member.largest >= slots);
         let nodes = view.among(large_enough.map(|member| member.index));
         let room = |(index, node, usage)| {
-            let idle = self
+            let mut idle = self
                 .member(index)
                 .map_or(0, |member| member.slots.free + member.slots.stranded);
+            if self.claims_any_number() {
+                idle = idle.min(filters.devices.room(node, usage));
+            }
             filters.room(&pod, node, usage).min(idle / slots.max(1))
         };
         nodes.map(room).sum()
@@ -493,7 +512,9 @@ impl PoolCounts {
                 .kubelet
                 .most_at_once(&self.pod, &self.slot.resource, node)
                 .min(hami::most_at_once(&self.slot.resource, node));
-            let most = if self.pod.pod.gets_from_class(&self.slot.resource, node) {
+            let most = if self.claims_any_number()
+                || self.pod.pod.gets_from_class(&self.slot.resource, node)
+            {
                 let copies = filters.devices.room(node, usage);
                 copies.saturating_mul(self.slots_per_pod())
             } else {

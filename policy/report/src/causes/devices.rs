@@ -15,6 +15,8 @@ fn title(claim: &DeviceClaimName) -> String {
     }
     let kind = if claim.is_template {
         "ResourceClaimTemplate"
+    } else if claim.is_class {
+        "DeviceClass"
     } else {
         "ResourceClaim"
     };
@@ -201,7 +203,7 @@ pub fn assumption(condition: &DeviceCondition) -> Stated {
                     "An older Slotwise saved this snapshot without the details. Take a new snapshot."
                 }
                 Feature::TaintRule => {
-                    "A DeviceTaintRule selects devices by class or by CEL, which Slotwise does not evaluate."
+                    "A DeviceTaintRule has a selector that Slotwise cannot evaluate, or names a DeviceClass that cannot be read. `kubectl get devicetaintrules -o yaml` shows the rules."
                 }
                 Feature::SkippedPartition => {
                     "A partition that is ruled out by a taint or by `matchAttribute` can keep the scheduler from using other partitions of the same device."

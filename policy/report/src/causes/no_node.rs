@@ -138,24 +138,47 @@ fn too_large_message(request: &TooLarge) -> String {
             Some(sharing) => format!("{}, which is {}", quote(other.name()), share(sharing)),
         });
     }
-    if !names.is_empty() {
-        names.sort_unstable();
+    names.sort_unstable();
+    let has_clauses = request
+        .offered_as
+        .iter()
+        .any(|(_, sharing)| sharing.is_some());
+    if let Some((last, rest)) = names.split_last() {
+        let names = match rest {
+            [] => last.clone(),
+            _ if has_clauses => names.join(", and as "),
+            _ => format!("{} and {last}", rest.join(", ")),
+        };
         let are_gpus = request
             .offered_as
             .iter()
             .all(|(other, _)| !other.is_other_accelerator());
         let devices = if are_gpus { "GPUs" } else { "accelerators" };
-        message += &format!(
-            " Matching nodes offer their {devices} as {}.",
-            names.join("; ")
-        );
+        let offer = if request.most > 0 {
+            "also offer"
+        } else {
+            "offer their"
+        };
+        message += &format!(" Matching nodes {offer} {devices} as {names}.");
     }
     if request.nodes_with_claimed_gpus > 0 {
         let nodes = count_with_verb(request.nodes_with_claimed_gpus, "node", ["offers", "offer"]);
-        message +=
-            &format!(" {nodes} GPUs only to a ResourceClaim: request them under `resourceClaims`.");
+        message += &format!(" {nodes} GPUs only to a ResourceClaim.");
     }
     message
+}
+
+fn too_large_help(request: &TooLarge) -> &'static str {
+    match (request.most, request.nodes_with_claimed_gpus) {
+        (0, 1..) => "Request the GPUs through a ResourceClaimTemplate, under `resourceClaims`.",
+        (_, 1..) => {
+            "Request less, or request the GPUs through a ResourceClaimTemplate, under `resourceClaims`."
+        }
+        (0, _) if !request.offered_as.is_empty() => {
+            "Request a resource that the nodes offer, or select other nodes."
+        }
+        _ => "Request less, or select other nodes.",
+    }
 }
 
 fn too_large(request: &TooLarge, subject: Subject<'_>) -> Finding {
@@ -163,7 +186,7 @@ fn too_large(request: &TooLarge, subject: Subject<'_>) -> Finding {
     let at = |span| {
         Code::RequestTooLarge
             .at(span, too_large_message(request))
-            .help("Request less, or select other nodes.")
+            .help(too_large_help(request))
     };
     if let Some(written) = subject.set.largest_request(&request.resource) {
         return suggest_amount(at(written.amount.span), &written, request, excess);

@@ -18,8 +18,7 @@ use slotwise_frontends::platforms::determined::stock;
 pub const NO_AGENTS: &str = "No agents are loaded for this pool.";
 pub const NO_NODES: &str = "No nodes are loaded for this pool.";
 pub const INVALID_POD_SPEC: &str = "The pool's pod spec is invalid.";
-pub const UNKNOWN_SELECTOR: &str =
-    "Slotwise cannot evaluate a selector of the pool's ResourceClaim.";
+pub const UNKNOWN_SELECTOR: &str = "Slotwise cannot evaluate a selector of the pool's ResourceClaim, or of a DeviceTaintRule for its devices.";
 
 /// With `is_harmless`, the pool is meant for tasks without slots, and has nodes for them.
 pub(crate) fn empty(pool: &str, span: Span, why: &EmptyBecause, is_harmless: bool) -> Finding {

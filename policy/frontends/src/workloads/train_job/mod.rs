@@ -10,11 +10,11 @@ mod validation;
 use super::common::operator::operator_assumption;
 use super::common::template::span_if_true;
 use super::job_set;
-use super::{AdaptContext, Adapter};
+use super::{AdaptContext, Adapter, name_of};
 use crate::admission;
 use crate::assumption::{Assumption, Impact};
 use crate::submission::Workload;
-use slotwise_document::words::quote;
+use slotwise_document::words::{nearest, quote};
 use slotwise_document::{NULL, YamlNode};
 
 pub const ADAPTER: Adapter = Adapter {
@@ -130,7 +130,9 @@ fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
     }
     workload.suspended = span_if_true(spec.get("suspend"));
     if given.is_none() {
-        workload.assumptions.push(assume_runtime(spec));
+        workload
+            .assumptions
+            .push(assume_runtime(spec, context.neighbours));
     }
     workload.assumptions.extend(older_version);
     workload.assumptions.extend(assume_gang(spec, &runtime));
@@ -183,7 +185,7 @@ fn default_runtime() -> YamlNode {
     runtime
 }
 
-fn assume_runtime(spec: &YamlNode) -> Assumption {
+fn assume_runtime(spec: &YamlNode, neighbours: &[&YamlNode]) -> Assumption {
     let name = spec.at("runtimeRef.name");
     let sets_all_resources =
         spec.at("trainer.resourcesPerNode").is_map() && !spec.has("initializer");
@@ -196,8 +198,29 @@ fn assume_runtime(spec: &YamlNode) -> Assumption {
         "training runtime {} exists, and adds no pod, request or placement rule",
         quote(name.text())
     );
-    operator_assumption(impact, name.span, condition)
-        .help("Put the training runtime in the same file, so that Slotwise can read it.")
+    let mut help =
+        "Put the training runtime in the same file, so that Slotwise can read it.".to_owned();
+    if let Some(similar) = similar_runtime(spec, neighbours) {
+        help = format!(
+            "Did you mean {}, which is applied with the job? {help}",
+            quote(similar)
+        );
+    }
+    operator_assumption(impact, name.span, condition).help(help)
+}
+
+/// Returns the name of a runtime beside the job that `runtimeRef.name` may be a typo for.
+fn similar_runtime<'a>(spec: &YamlNode, neighbours: &[&'a YamlNode]) -> Option<&'a str> {
+    let typed = spec.at("runtimeRef.name").text();
+    let kind = spec.at("runtimeRef.kind").str();
+    let kind = kind.unwrap_or("ClusterTrainingRuntime");
+    let objects = neighbours.iter().copied();
+    let runtimes = objects.filter(|object| object.get("kind").text() == kind);
+    let names: Vec<&str> = runtimes
+        .map(name_of)
+        .filter(|name| *name != typed)
+        .collect();
+    nearest(typed, &names)
 }
 
 /// Trainer 2.2 removed some fields, so a job that has such a field is written for an older version.

@@ -11,6 +11,7 @@ pub mod quota;
 mod rejection;
 mod selectors;
 mod slots;
+mod taint_rules;
 mod uncertainty;
 
 pub use allocation::MAX_TRIES;
@@ -29,6 +30,7 @@ use slotwise_cluster::inventory::{Answer, Inventory, SliceDevices};
 use slotwise_cluster::stores::devices::DeviceTaint;
 use slotwise_cluster::{Kind, Node, NodeUsage, Pod};
 use std::sync::Arc;
+use taint_rules::RuleTaints;
 
 #[inline]
 pub fn filter(
@@ -56,6 +58,7 @@ struct DeviceState {
     /// and the name of the node.
     pinned_claims: Vec<(usize, String)>,
     inventory: Arc<Inventory>,
+    rule_taints: RuleTaints,
     allocations: Arc<DeviceAllocations>,
     moment: Moment,
 }
@@ -80,6 +83,7 @@ impl DeviceFilter {
             demand: DeviceDemand::new(&pod_info.pod, view.lister(), &inventory),
             earlier: Vec::new(),
             pinned_claims: Vec::new(),
+            rule_taints: RuleTaints::new(&inventory, view.lister()),
             inventory,
             allocations: cluster.allocations(),
             moment: view.moment(),
@@ -129,24 +133,42 @@ impl DeviceFilter {
         view: &ClusterView<'_>,
     ) -> Vec<DeviceTaint> {
         let mut found = Vec::new();
+        for (_, node, usage) in view.nodes_with_usage() {
+            if !pod_info.belongs_on(node) {
+                continue;
+            }
+            for taint in self.untolerated_taints_on(position, node, usage) {
+                if !found.contains(&taint) {
+                    found.push(taint);
+                }
+            }
+        }
+        found
+    }
+
+    /// Returns the taints that keep the claim at this position from devices that it could otherwise
+    /// get on the node.
+    pub fn untolerated_taints_on(
+        &self,
+        position: usize,
+        node: &Node,
+        usage: &NodeUsage,
+    ) -> Vec<DeviceTaint> {
+        let mut found = Vec::new();
         let Some(state) = &self.0 else { return found };
         let claims = state.demand.unallocated.iter();
         let own = claims.filter(|claim| claim.position == position);
         let choices: Vec<&demand::Choice> =
             own.flat_map(|it| it.requests.iter().flatten()).collect();
-        for (_, node, usage) in view.nodes_with_usage() {
-            if !pod_info.belongs_on(node) {
-                continue;
-            }
-            for candidate in state.node_devices(node, usage).candidates {
-                for taint in candidate.taints {
-                    let is_kept_away = |choice: &&demand::Choice| {
-                        choice.answer(candidate.device) == Answer::Yes
-                            && !choice.tolerates(std::slice::from_ref(taint))
-                    };
-                    if choices.iter().any(is_kept_away) && !found.contains(taint) {
-                        found.push(taint.clone());
-                    }
+        for candidate in state.node_devices(node, usage).candidates {
+            for taint in candidate.taints {
+                let is_kept_away = |choice: &&demand::Choice| {
+                    (!candidate.is_taken || choice.is_admin)
+                        && choice.answer(candidate.device) == Answer::Yes
+                        && !choice.tolerates(std::slice::from_ref(taint))
+                };
+                if choices.iter().any(is_kept_away) && !found.contains(taint) {
+                    found.push(taint.clone());
                 }
             }
         }
@@ -249,7 +271,7 @@ impl DeviceState {
     }
 
     fn fits_without_taints(&self, node: &Node, usage: &NodeUsage) -> bool {
-        if !self.inventory.has_taints {
+        if !self.inventory.has_taints && !self.rule_taints.has_any() {
             return false;
         }
         let mut node_devices = self.node_devices(node, usage);
@@ -286,7 +308,7 @@ impl DeviceState {
                 let device = self.inventory.devices.get(number)?;
                 match choice.answer(device) {
                     Answer::Yes if !device.consumes.is_empty() => return None,
-                    Answer::Yes if !choice.tolerates(&device.taints) => {}
+                    Answer::Yes if !choice.tolerates(self.rule_taints.of(number, device)) => {}
                     Answer::Yes => free += usize::from(!self.is_taken(number, node, usage)),
                     Answer::No => {}
                     Answer::Error | Answer::Unknown => return None,
@@ -378,7 +400,7 @@ impl DeviceState {
                         device,
                         batch,
                         is_taken,
-                        taints: &device.taints,
+                        taints: self.rule_taints.of(number, device),
                     });
                 }
             }

@@ -1,11 +1,11 @@
 //! Lists the cases in which the DynamicResources filter passed or rejected a node without being
 //! sure.
 
-use super::allocation::AllocationError;
+use super::allocation::{AllocationError, CandidateDevice};
 use super::demand::Choice;
 use super::{DeviceFilter, DeviceState, unclaimed_gpus};
 use crate::scheduling::{ClusterView, PodInfo};
-use slotwise_cluster::inventory::{Answer, Device, DeviceKind, Feature, Scalar};
+use slotwise_cluster::inventory::{Answer, DeviceKind, Feature, Scalar};
 use slotwise_cluster::{Node, NodeUsage};
 
 /// Why the filter's result may be wrong. Each `usize` is a claim's position in the pod.
@@ -70,6 +70,7 @@ impl DeviceFilter {
         }
         let needs_search = state.needs_search();
         let has_features = state.inventory.has_features
+            || !state.rule_taints.undecided.is_empty()
             || state
                 .demand
                 .choices()
@@ -96,7 +97,8 @@ impl DeviceFilter {
         found
     }
 
-    /// Whether every selector of the pod can be evaluated for each device that it is applied to.
+    /// Whether every selector of the pod can be evaluated for each device that it is applied to, and
+    /// the taints of the selected devices are known.
     pub fn is_decided(&self) -> bool {
         self.0.as_ref().is_none_or(|state| {
             let is_unknown = |choice: &Choice| {
@@ -110,11 +112,23 @@ impl DeviceFilter {
                 .demand
                 .choices()
                 .any(|choice| !choice.is_clear() && is_unknown(choice))
+                && !state.may_be_tainted(state.rule_taints.undecided.iter().copied())
         })
     }
 }
 
 impl DeviceState {
+    /// Whether the pod selects one of these devices, and a rule that cannot be evaluated may taint it.
+    fn may_be_tainted(&self, numbers: impl Iterator<Item = usize>) -> bool {
+        numbers
+            .filter(|number| self.rule_taints.undecided.contains(number))
+            .filter_map(|number| self.inventory.devices.get(number))
+            .any(|device| {
+                let mut choices = self.demand.choices();
+                choices.any(|choice| choice.answer(device) == Answer::Yes)
+            })
+    }
+
     /// A single request whose selectors all give a yes or a no needs no backtracking, unless devices
     /// share counters. Any other claim may.
     fn needs_search(&self) -> bool {
@@ -143,9 +157,11 @@ impl DeviceState {
             let needed = claims.filter(|claim| claim.is_needed_on(node));
             needed.flat_map(|claim| claim.requests.iter().flatten())
         };
-        let is_wanted =
-            |device: &&Device| choices().any(|choice| choice.answer(device) == Answer::Yes);
-        let uncertainty = |device: &Device| {
+        let is_wanted = |candidate: &&CandidateDevice<'_>| {
+            choices().any(|choice| choice.answer(candidate.device) == Answer::Yes)
+        };
+        let uncertainty = |candidate: &CandidateDevice<'_>| {
+            let device = candidate.device;
             let is_contested = device.form == DeviceKind::Gpu && unclaimed_gpus(usage) > 0;
             let has_newer_attribute = choices().flat_map(|it| &it.match_attributes).any(|it| {
                 self.inventory.attribute(device, &it.domain, &it.name) == Some(&Scalar::Unknown)
@@ -154,7 +170,7 @@ impl DeviceState {
             let may_be_skipped = wants_several
                 && !device.consumes.is_empty()
                 && choices()
-                    .any(|it| !it.tolerates(&device.taints) || !it.match_attributes.is_empty());
+                    .any(|it| !it.tolerates(candidate.taints) || !it.match_attributes.is_empty());
             device
                 .feature
                 .or(may_be_skipped.then_some(Feature::SkippedPartition))
@@ -163,11 +179,12 @@ impl DeviceState {
                 .or(is_contested.then_some(DeviceUncertainty::TakenAsResource))
         };
         let candidates = self.node_devices(node, usage).candidates;
-        candidates
-            .iter()
-            .map(|candidate| candidate.device)
-            .filter(is_wanted)
-            .filter_map(uncertainty)
-            .collect()
+        let wanted = candidates.iter().filter(is_wanted);
+        let mut found: Vec<DeviceUncertainty> = wanted.filter_map(uncertainty).collect();
+        let reached = self.batches(node).flat_map(|batch| batch.devices.clone());
+        if choices().next().is_some() && self.may_be_tainted(reached) {
+            found.push(DeviceUncertainty::Feature(Feature::TaintRule));
+        }
+        found
     }
 }
