@@ -78,6 +78,10 @@ kinds! {
     LocalQueue: "localqueues", "kueue.x-k8s.io", ["v1beta2", "v1beta1"];
     ClusterQueue: "clusterqueues", "kueue.x-k8s.io", ["v1beta2", "v1beta1"];
     ResourceFlavor: "resourceflavors", "kueue.x-k8s.io", ["v1beta2", "v1beta1"];
+    Cohort: "cohorts", "kueue.x-k8s.io", ["v1beta2", "v1beta1"];
+    Topology: "topologies", "kueue.x-k8s.io", ["v1beta2", "v1beta1"];
+    WorkloadPriorityClass: "workloadpriorityclasses", "kueue.x-k8s.io", ["v1beta2", "v1beta1"];
+    Workload: "workloads", "kueue.x-k8s.io", ["v1beta2", "v1beta1"];
     ConfigMap: "configmaps", "", ["v1"];
 }
 
@@ -125,17 +129,19 @@ impl Kind {
 
     /// Whether the kind comes from an add-on or an optional API, so that a healthy cluster may not have it.
     pub fn is_add_on(self) -> bool {
-        matches!(
-            self,
-            Kind::DeviceTaintRule
-                | Kind::NodePool
-                | Kind::MachineSet
-                | Kind::MachineDeployment
-                | Kind::NodeResourceTopology
-                | Kind::LocalQueue
-                | Kind::ClusterQueue
-                | Kind::ResourceFlavor
-        )
+        self.is_of_kueue()
+            || matches!(
+                self,
+                Kind::DeviceTaintRule
+                    | Kind::NodePool
+                    | Kind::MachineSet
+                    | Kind::MachineDeployment
+                    | Kind::NodeResourceTopology
+            )
+    }
+
+    pub fn is_of_kueue(self) -> bool {
+        self.group() == "kueue.x-k8s.io"
     }
 }
 

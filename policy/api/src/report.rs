@@ -104,6 +104,8 @@ public_data! {
         /// The pods that must end, or be evicted, before the task starts. Every listed pod is
         /// needed.
         pub blockers: Vec<Blocker>,
+        /// Where Kueue queues the workload that `summary` names. Null unless that queue is loaded.
+        pub queue: Option<QueuePosition>,
         /// Set with the option `moves`, if a single pod set waits only for capacity.
         #[optional] pub rearrangement: Option<Rearrangement>,
         /// The assumptions that the verdict depends on.
@@ -158,7 +160,21 @@ public_data! {
         pub assumes: Vec<Assumption>,
         pub waits_for: Vec<WaitsFor>,
         pub blockers: Vec<Blocker>,
+        /// Set if the workload's Kueue queue is loaded.
+        #[optional] pub queue: Option<QueuePosition>,
         pub pod_sets: Vec<PodSetReport>,
+    }
+
+    pub struct QueuePosition {
+        pub local_queue: String,
+        pub cluster_queue: String,
+        /// The ResourceFlavor of the workload's accelerators, or else of its CPUs. Null unless Kueue
+        /// admits the workload now, or evicts other workloads for it.
+        pub flavor: Option<String>,
+        /// Whether the ClusterQueue then uses more than its nominal quota.
+        pub borrows: bool,
+        /// How many pending Workloads Kueue considers first. This is 0 if `flavor` is set.
+        pub ahead: usize,
     }
 
     /// Some copies of one pod.

@@ -150,7 +150,7 @@ impl DeviceIndex {
     }
 }
 
-fn cached_or_build<R: PartialEq, T>(
+pub(crate) fn cached_or_build<R: PartialEq, T>(
     cached: &Cached<R, T>,
     revision: R,
     make: impl FnOnce() -> T,

@@ -34,6 +34,8 @@ json_structs! {
 
     struct Owner<'a> {
         "kind" kind: Text<'a>,
+        "name" name: Text<'a>,
+        "controller" is_controller: bool,
     }
 
     struct Spec<'a> {

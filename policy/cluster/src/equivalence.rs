@@ -54,6 +54,8 @@ impl<'a> EquivalenceKeys<'a> {
         let mut anonymous = Pod {
             labels: Labels::default(),
             pending_info: None,
+            owner: None,
+            kueue_workload: None,
             ..pod.clone()
         };
         for (key, value) in pod.labels.iter().filter(|(key, _)| matters(key)) {
@@ -66,6 +68,9 @@ impl<'a> EquivalenceKeys<'a> {
         {
             anonymous.name.clear();
         }
-        export::pod(&anonymous, "")
+        // The caller may treat a pod without a controller differently.
+        let mut key = export::pod(&anonymous, "");
+        key.push(if pod.owner.is_some() { '+' } else { '-' });
+        key
     }
 }

@@ -5,6 +5,7 @@ use crate::device_claims::DeviceClaim;
 use crate::evidence::PodEvidence;
 use crate::hardware::Hardware;
 use crate::mounts::Mount;
+use crate::owner::{self, PodOwner};
 use crate::pending_info::PendingInfo;
 use crate::requests::Limits;
 use crate::stores::AnyObject;
@@ -73,7 +74,9 @@ pub struct Pod {
     /// them.
     pub unparsed_constraints: Option<Arc<str>>,
     /// A controller recreates the pod if it is evicted.
-    pub has_owner: bool,
+    pub owner: Option<PodOwner>,
+    /// The name of the pod's Workload, if Kueue has written it on the pod.
+    pub kueue_workload: Option<Box<str>>,
     pub evidence: PodEvidence,
     pub refuses_eviction: bool,
 }
@@ -253,7 +256,8 @@ impl api_json::Object<'_> {
             constraints: None,
             pending_info: None,
             unparsed_constraints: None,
-            has_owner: !metadata.owner_references.is_empty(),
+            owner: PodOwner::among(&metadata.owner_references),
+            kueue_workload: owner::kueue_workload(metadata.annotations),
             evidence: PodEvidence::default(),
             refuses_eviction: eviction::refuses_eviction(metadata.annotations),
         };

@@ -213,11 +213,15 @@ pub fn requests(spec: &Spec<'_>, status: &Status<'_>) -> ResourceList {
     total
 }
 
-pub fn of_pod(spec: &Spec<'_>, status: &Status<'_>) -> Resources {
+pub fn with_overhead(spec: &Spec<'_>, status: &Status<'_>) -> ResourceList {
     let mut total = requests(spec, status);
     total.combine(&spec.overhead, Quantity::plus);
     total.0.retain(|(resource, _)| *resource != Resource::PODS);
-    let mut resources = total.rounded();
+    total
+}
+
+pub fn of_pod(spec: &Spec<'_>, status: &Status<'_>) -> Resources {
+    let mut resources = with_overhead(spec, status).rounded();
     resources.add(&Resource::PODS, 1);
     resources
 }

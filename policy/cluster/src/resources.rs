@@ -162,6 +162,13 @@ impl Resources {
         }
     }
 
+    /// Adds what `copies` pods request. A negative number takes their requests away again.
+    pub fn add_copies(&mut self, of_one: &Resources, copies: i64) {
+        for (resource, amount) in of_one.iter() {
+            self.add(&resource, amount.saturating_mul(copies));
+        }
+    }
+
     /// The resources with an amount above zero.
     pub fn iter(&self) -> impl Iterator<Item = (Resource, i64)> {
         let common = (0..).map(Resource::Common).zip(self.common);

@@ -8,6 +8,7 @@ use crate::interner::Interner;
 use crate::inventory::Inventory;
 use crate::label_index::{Domains, LabelIndex};
 use crate::pod_table::PodTable;
+use crate::queue_index::{QueueIndex, QueueIndexCache};
 use crate::stores::ObjectStores;
 use crate::stores::devices::{DeviceClass, ResourceSlice};
 use crate::unreadable::UnreadableObjects;
@@ -75,6 +76,7 @@ pub struct Cluster {
     nominees: Vec<Arc<Pod>>,
     stores: ObjectStores,
     devices: DeviceIndex,
+    queues: QueueIndexCache,
     /// This is `None` when the log is incomplete, so that anything may have changed.
     changes: Option<Changes>,
     /// A list of nodes was loaded, even an empty one.
@@ -220,6 +222,10 @@ impl Cluster {
 
     pub fn allocations(&self) -> Arc<DeviceAllocations> {
         self.devices.allocations(self)
+    }
+
+    pub fn queue_index(&self) -> Arc<QueueIndex> {
+        self.queues.get(&self.stores)
     }
 
     pub fn pod(&self, namespace: &str, name: &str) -> Option<&Arc<Pod>> {

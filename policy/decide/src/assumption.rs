@@ -1,7 +1,7 @@
 //! What a verdict assumes, because no loaded object shows it.
 
 use crate::node_reason::{DeviceClaimName, NodeReason, VolumeClaimName};
-use crate::values::{Feature, GroupName, ScaleUpUncertainty, UnknownGroup};
+use crate::values::{Feature, GroupName, Kind, ScaleUpUncertainty, UnknownGroup};
 use slotwise_document::Span;
 use slotwise_frontends::assumption::{Assumption as Stated, Impact};
 
@@ -59,11 +59,23 @@ pub enum Condition {
     PodIsNew,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum KueueCondition {
     ResourceNotExcluded,
     StopPolicyLifted,
-    CohortLends,
+    /// The objects of this kind, which are not loaded, let the queue admit the workload.
+    NotLoaded(Kind),
+    /// The Cohorts are not loaded, and add no quota.
+    NoCohortQuota,
+    /// The ClusterQueue's `namespaceSelector` selects the namespace, whose labels are not loaded.
+    NamespaceSelected,
+    /// Kueue assigns this flavor once quota is free, and not another of the queue's flavors.
+    GetsFlavor(String),
+    NoFairSharing,
+    /// These AdmissionChecks pass. They may also add nodes, or send the workload to another cluster.
+    ChecksPass(Vec<String>),
+    /// A leader and its workers, or nested slices, fit wherever their pod sets fit one by one.
+    GroupFitsTopology,
 }
 
 #[derive(Clone, Debug)]
@@ -163,13 +175,13 @@ impl Assumption {
         match &self.condition {
             Condition::Stated(stated) => stated.impact,
             Condition::Device(condition) => condition.impact(),
+            Condition::Kueue(condition) => condition.impact(),
             Condition::NoNewNode(UnknownGroup::TooManyChoices)
             | Condition::Agents(AgentCondition::MayExceedMaxSlots) => Impact::OutcomeUnknown,
             Condition::NamespaceLabels => Impact::MayChangeEitherWay,
             Condition::NoNewNodeForDaemonSet
             | Condition::TolerationPlugin { is_on: false }
             | Condition::TemplateChanged(_)
-            | Condition::Kueue(KueueCondition::ResourceNotExcluded)
             | Condition::NoNewNode(_)
             | Condition::KarpenterIgnoresLabel(_)
             | Condition::Agents(AgentCondition::LargerAgentsFirst) => Impact::MayStartSooner,
@@ -180,7 +192,6 @@ impl Assumption {
             | Condition::NoOtherPods
             | Condition::TolerationPlugin { is_on: true }
             | Condition::OldPodsDeleted(_)
-            | Condition::Kueue(_)
             | Condition::Volume(..)
             | Condition::Kubelet(_)
             | Condition::NewNode(..)
@@ -212,6 +223,24 @@ impl DeviceCondition {
             | DeviceCondition::NoneInPerDeviceSlices
             | DeviceCondition::NoneOnNewNodes
             | DeviceCondition::StaysAllocated(_) => Impact::MayStartSooner,
+        }
+    }
+}
+
+impl KueueCondition {
+    fn impact(&self) -> Impact {
+        match self {
+            KueueCondition::ResourceNotExcluded | KueueCondition::NoCohortQuota => {
+                Impact::MayStartSooner
+            }
+            KueueCondition::StopPolicyLifted | KueueCondition::NamespaceSelected => {
+                Impact::MayNotStart
+            }
+            KueueCondition::NotLoaded(_)
+            | KueueCondition::GetsFlavor(_)
+            | KueueCondition::NoFairSharing
+            | KueueCondition::ChecksPass(_)
+            | KueueCondition::GroupFitsTopology => Impact::MayChangeEitherWay,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Why pods do not start now. Each cause holds the names and numbers that its message needs.
 
+use crate::kueue::{KueueRefusal, KueueWait, QueueName};
 use crate::node_reason::{DeviceClaimName, NodeReason, ReasonCount, VolumeClaimName};
 use crate::values::{
     AddedNodes, DeviceReason, GroupLimit, GroupName, Requirement, Resource, RolloutStall, Sharing,
@@ -25,7 +26,7 @@ pub enum Never {
     /// The platform accepts the task, and never creates its pods.
     NotScheduled(Finding),
     Quota(QuotaShortage),
-    Kueue(KueueRefusal),
+    Kueue(QueueName, KueueRefusal),
     /// A rollout needs room that only its own old pods could give back.
     Rollout(RolloutStall),
     /// No node would take the pods, even if every other pod ended.
@@ -240,27 +241,6 @@ pub struct QuotaShortage {
     pub span: Span,
 }
 
-#[derive(Clone, Debug)]
-pub enum KueueRefusal {
-    NoLocalQueue,
-    NoClusterQueue(String),
-    NamespaceNotSelected(String),
-    ResourceNotCovered {
-        queue: String,
-        resource: Resource,
-    },
-    NoFlavor {
-        queue: String,
-        resource: Resource,
-    },
-    AboveQuota {
-        queue: String,
-        resource: Resource,
-        requested: i64,
-        most: i64,
-    },
-}
-
 /// A task needs more slots than a pool's agents can give it.
 #[derive(Clone, Debug)]
 pub struct AgentShortage {
@@ -271,8 +251,7 @@ pub struct AgentShortage {
 
 #[derive(Clone, Debug)]
 pub enum Wait {
-    /// Kueue must admit the workload from the LocalQueue that it names.
-    Kueue,
+    Kueue(QueueName, KueueWait),
     Suspended(Span),
     Rollout(RolloutStall),
     Quota(QuotaShortage),
@@ -367,7 +346,8 @@ impl Wait {
     pub fn waits_for(&self) -> Vec<WaitsFor> {
         let only = match self {
             Wait::NoRoom(no_room) => return no_room.waits_for.clone(),
-            Wait::Kueue | Wait::Suspended(_) | Wait::SchedulingGates => WaitsFor::Queue,
+            Wait::Kueue(_, wait) => wait.waits_for(),
+            Wait::Suspended(_) | Wait::SchedulingGates => WaitsFor::Queue,
             Wait::Rollout(stall) if stall.is_on_quota => WaitsFor::Quota,
             Wait::Quota(_) => WaitsFor::Quota,
             Wait::Rollout(_)

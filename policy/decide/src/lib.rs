@@ -9,6 +9,7 @@ pub mod cause;
 pub mod check;
 mod decision;
 mod evidence;
+pub mod kueue;
 pub mod node_reason;
 pub mod note;
 pub mod pending;
@@ -28,6 +29,9 @@ pub mod values {
     pub use slotwise_cluster::stores::devices::MAX_PER_CLAIM;
     pub use slotwise_cluster::{Kind, Resource};
     pub use slotwise_engine::agents::placement::SlotShortfall;
+    pub use slotwise_engine::kueue::{
+        FlavorRejection, InactiveQueue, RejectedFlavor, TopologyShortage, Unassignable,
+    };
     pub use slotwise_engine::placement::moves::{MAX_FROM_A_NODE, NoMoves};
     pub use slotwise_engine::placement::rollout::{RolloutStall, Surge};
     pub use slotwise_engine::placement::scale_up::{

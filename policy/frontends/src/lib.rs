@@ -9,6 +9,7 @@ pub mod admission;
 pub mod assumption;
 pub mod classify;
 pub mod input_errors;
+pub mod kueue;
 pub mod platforms;
 pub mod submission;
 pub mod workloads;

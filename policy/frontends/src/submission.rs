@@ -3,6 +3,7 @@
 
 use crate::admission::features::Owner;
 use crate::assumption::Assumption;
+use crate::kueue::KueueSettings;
 use slotwise_api::Device;
 use slotwise_document::{Finding, Span, SuggestedFix, YamlNode};
 use slotwise_engine::placement::rollout::{OldPods, Surge};
@@ -42,8 +43,7 @@ pub struct Workload {
     pub lifetime: Lifetime,
     /// The field that suspends, pauses or stops the workload, if one is set.
     pub suspended: Option<Span>,
-    /// The smallest number of pods with which Kueue may admit the workload (partial admission).
-    pub min_admitted_pods: Option<i64>,
+    pub kueue: KueueSettings,
     /// What happens to the existing pods if the workload is already running.
     pub update: Option<Update>,
     /// Other objects that the operator creates, such as a ServiceAccount or a PersistentVolumeClaim.
@@ -126,8 +126,10 @@ pub struct Template {
     pub avoids_disabled: bool,
     /// The ResourceQuota key that counts the pod's owner, such as `count/jobs.batch`.
     pub object_count_quota_key: Option<&'static str>,
-    /// The value of the label that names the pod's Kueue LocalQueue, or null.
-    pub queue: YamlNode,
+    /// The ResourceFlavors that Kueue assigns to the pod.
+    pub flavors: Vec<String>,
+    /// The field that sends the pod to Kueue.
+    pub queue_span: Span,
     /// Set if the pod's PriorityClass comes from its platform.
     pub platform_priority_class: Option<PlatformPriorityClass>,
     /// Whether the pod's `schedulerName` is known to be kube-scheduler with the default filters.

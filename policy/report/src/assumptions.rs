@@ -1,10 +1,10 @@
 //! What a verdict assumes, in words.
 
-use crate::causes::{devices, scale_up, volumes};
+use crate::causes::{devices, kueue, scale_up, volumes};
 use crate::node_reasons;
 use slotwise_decide::Decision;
 use slotwise_decide::assumption::{
-    AgentCondition, Assumption, Condition, KubeletCondition, KueueCondition, SomeNodes,
+    AgentCondition, Assumption, Condition, KubeletCondition, SomeNodes,
 };
 use slotwise_document::words::{count, quote};
 use slotwise_document::{Code, Finding, Span};
@@ -146,7 +146,7 @@ fn words_for(condition: &Condition) -> Stated {
             ),
             "An unchanged template starts no rollout.",
         ),
-        Condition::Kueue(condition) => about_kueue(*condition),
+        Condition::Kueue(condition) => kueue::assumptions::of(condition),
         Condition::Volume(claim, condition) => volumes::assumption(claim, condition),
         Condition::Device(condition) => devices::assumption(condition),
         Condition::Kubelet(condition) => about_kubelet(*condition),
@@ -163,24 +163,6 @@ fn words_for(condition: &Condition) -> Stated {
             "the scheduler is running and has not tried the pod yet",
         ),
     }
-}
-
-fn about_kueue(condition: KueueCondition) -> Stated {
-    let (condition, help) = match condition {
-        KueueCondition::ResourceNotExcluded => (
-            "Kueue's configuration neither excludes nor transforms the resource",
-            "Check `resources` in Kueue's configuration.",
-        ),
-        KueueCondition::StopPolicyLifted => (
-            "an admin removes the queue's `stopPolicy`",
-            "Until then, the queue admits nothing.",
-        ),
-        KueueCondition::CohortLends => (
-            "the ClusterQueue can borrow what it lacks from its cohort",
-            "Slotwise does not add up the quotas of a cohort.",
-        ),
-    };
-    assume("queue", condition, help)
 }
 
 fn about_kubelet(condition: KubeletCondition) -> Stated {

@@ -12,6 +12,7 @@ use slotwise_api::{
 use slotwise_decide::Decision;
 use slotwise_decide::cause::{Cause, Unknown};
 use slotwise_decide::check::{FileDecision, SkipReason, WorkloadDecision};
+use slotwise_decide::kueue::QueueDecision;
 use slotwise_decide::note::WorkloadNote;
 use slotwise_document::diagnostic::{Files, Positions, by_severity};
 use slotwise_document::{Findings, Origin, Span, emit};
@@ -282,6 +283,7 @@ fn workload_row(
             .collect(),
         waits_for: decided.decision.waits_for().to_vec(),
         blockers: decided.decision.blockers().to_vec(),
+        queue: decided.queue.as_ref().and_then(QueueDecision::position),
         pod_sets,
     }
 }
@@ -290,6 +292,7 @@ fn workload_row(
 fn add_worst_workload(mut worst: WorkloadDecision, report: &mut Report) {
     let route = worst.submission.route;
     report.kind = worst.kind;
+    report.queue = worst.queue.as_ref().and_then(QueueDecision::position);
     report.pool = worst.pool.map(|(pool, _)| pool);
     report.pod_spec = route.device;
     report.choices = route.choices;

@@ -1,12 +1,12 @@
 //! The verdict in a few sentences, which start with the name of the workload.
 
 use crate::assumptions::Stated;
-use crate::causes::{never, waits};
+use crate::causes::{kueue, never, waits};
 use crate::subject::{Subject, sentence};
 use crate::units::{HAS, count, count_with_verb};
 use slotwise_api::Verdict;
 use slotwise_decide::Decision;
-use slotwise_decide::cause::{Cause, Unknown};
+use slotwise_decide::cause::{Cause, Never, Unknown};
 use slotwise_decide::check::{FileDecision, PodSetDecision, WorkloadDecision};
 use slotwise_document::Findings;
 use slotwise_document::words::{self, quote};
@@ -80,15 +80,20 @@ pub fn of_workload(
         ));
     }
     let pod_set = workload.pod_sets.get(workload.worst);
+    let admission = |starts_now| {
+        let queue = workload.queue.as_ref();
+        let text = queue.and_then(|it| kueue::admission(it, &subject.short_name(), starts_now));
+        text.map_or(String::new(), |text| format!(" {text}"))
+    };
     let mut summary = match decision.causes().first() {
         None | Some(Cause::Refused | Cause::Unknown(Unknown::Kinds(_) | Unknown::HasConfig)) => {
-            return starts(subject, pod_set, decision);
+            return starts(subject, pod_set, decision) + &admission(true);
         }
         Some(Cause::Unknown(why)) => unknown(why, &name, subject.pool),
         Some(Cause::Waits(_)) => waits::summary(subject, decision.causes()),
         Some(Cause::Never(why)) => {
             let mut what = subject.in_pool();
-            if subject.has_roles() {
+            if subject.has_roles() && !matches!(why, Never::Kueue(..)) {
                 what = format!(" its {}s{what}", subject.pod_noun());
             }
             let why = words::clause(&never::finding(why, subject, &[]).message);
@@ -102,6 +107,7 @@ pub fn of_workload(
         let nodes = words::list_of(&pod_set.nodes_without_room, "and");
         summary += &format!(" There is no room for its pod on {nodes}.");
     }
+    summary += &admission(false);
     if !decision.assumptions().is_empty() {
         summary += &format!(" Assumes: {}.", conditions(decision));
     }

@@ -10,6 +10,7 @@ use crate::device_claims::DeviceClaim;
 use crate::eviction::DO_NOT_DISRUPT;
 use crate::hardware::hami;
 use crate::mounts::Mount;
+use crate::owner::{PodOwner, WORKLOAD_ANNOTATION};
 use crate::{HostPort, Labels, Node, Pod, PodLifetime, Resource};
 use serde::{Serialize, Serializer};
 
@@ -35,24 +36,27 @@ struct Metadata<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     deletion_timestamp: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    owner_references: Option<[OwnerReference; 1]>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    annotations: Option<Annotation>,
+    owner_references: Option<[OwnerReference<'a>; 1]>,
+    #[serde(skip_serializing_if = "is_default")]
+    annotations: Annotations,
     #[serde(skip_serializing_if = "is_default")]
     creation_timestamp: &'a str,
 }
 
 #[derive(Serialize)]
-struct OwnerReference {
-    kind: &'static str,
+struct OwnerReference<'a> {
+    kind: &'a str,
+    #[serde(skip_serializing_if = "is_default")]
+    name: &'a str,
 }
 
-/// A key and its value, written as a map with one entry.
-struct Annotation(&'static str, String);
+/// Keys and their values, written as a map.
+#[derive(Default, PartialEq)]
+struct Annotations(Vec<(&'static str, String)>);
 
-impl Serialize for Annotation {
+impl Serialize for Annotations {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        out.collect_map([(self.0, &self.1)])
+        out.collect_map(self.0.iter().map(|(key, value)| (key, value)))
     }
 }
 
@@ -103,9 +107,13 @@ pub fn node(node: &Node, resource_version: &str) -> String {
             deletion_timestamp: None,
             owner_references: None,
             annotations: match node.hardware.hami_cards {
-                Some(cards) => Some(Annotation(hami::REGISTER_ANNOTATION, hami::register(cards))),
-                None if node.hardware.has_extender => Some(Annotation(extender_key, String::new())),
-                None => None,
+                Some(cards) => {
+                    Annotations(vec![(hami::REGISTER_ANNOTATION, hami::register(cards))])
+                }
+                None if node.hardware.has_extender => {
+                    Annotations(vec![(extender_key, String::new())])
+                }
+                None => Annotations::default(),
             },
             creation_timestamp: "",
         },
@@ -227,21 +235,28 @@ pub fn pod(pod: &Pod, resource_version: &str) -> String {
 
 fn pod_metadata<'a>(pod: &'a Pod, resource_version: &'a str) -> Metadata<'a> {
     let owner_kind = match pod.lifetime {
-        PodLifetime::Temporary if pod.has_owner => Some("Controller"),
-        PodLifetime::Temporary => None,
+        PodLifetime::Temporary => pod.owner.as_ref().map(PodOwner::kind),
         PodLifetime::Daemon => Some("DaemonSet"),
         PodLifetime::Static => Some("Node"),
     };
+    let name = pod.owner.as_ref().map_or("", PodOwner::name);
+    let mut annotations = Annotations::default();
+    if pod.refuses_eviction {
+        annotations.0.push((DO_NOT_DISRUPT, "true".to_owned()));
+    }
+    if let Some(workload) = &pod.kueue_workload {
+        annotations
+            .0
+            .push((WORKLOAD_ANNOTATION, workload.to_string()));
+    }
     Metadata {
         name: &pod.name,
         labels: &pod.labels,
         resource_version,
         namespace: Some(&pod.namespace),
         deletion_timestamp: pod.terminating.then_some("1970-01-01T00:00:00Z"),
-        owner_references: owner_kind.map(|kind| [OwnerReference { kind }]),
-        annotations: pod
-            .refuses_eviction
-            .then(|| Annotation(DO_NOT_DISRUPT, "true".to_owned())),
+        owner_references: owner_kind.map(|kind| [OwnerReference { kind, name }]),
+        annotations,
         creation_timestamp: pod
             .pending_info
             .as_ref()

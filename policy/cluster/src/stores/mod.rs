@@ -5,6 +5,7 @@ pub mod autoscaler_status;
 pub mod devices;
 mod devices_v1beta1;
 mod lister;
+pub mod queued_workloads;
 pub mod queues;
 pub mod scaling;
 pub mod storage;
@@ -145,6 +146,10 @@ stores! {
     queues::LocalQueue, namespaced: true;
     queues::ClusterQueue, namespaced: false;
     queues::ResourceFlavor, namespaced: false;
+    queues::Cohort, namespaced: false;
+    queues::Topology, namespaced: false;
+    queues::WorkloadPriorityClass, namespaced: false;
+    queued_workloads::Workload, namespaced: true;
 }
 
 fn read_as<T>(json: &[u8]) -> Result<Box<dyn AnyObject>, Error>

@@ -74,6 +74,11 @@ impl Store {
         )
     }
 
+    pub(super) fn shared(&self) -> impl Iterator<Item = Arc<dyn AnyObject>> {
+        let objects = self.objects.values().flat_map(BTreeMap::values);
+        objects.flatten().cloned()
+    }
+
     pub(super) fn within<'a>(
         &'a self,
         namespace: &str,

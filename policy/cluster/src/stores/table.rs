@@ -4,6 +4,7 @@ use super::{AnyObject, Store, StoredKind};
 use crate::Kind;
 use std::any::Any;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 static EMPTY: Store = Store::new(Kind::Node, false);
 
@@ -43,6 +44,12 @@ impl<'a, T: StoredKind> Table<'a, T> {
     /// Every readable object, in order of namespace and name.
     pub fn iter(&self) -> impl Iterator<Item = &'a T> + use<'a, T> {
         self.0.iter().filter_map(typed)
+    }
+
+    /// Like `iter`, for an index that outlives this view.
+    pub fn shared(&self) -> impl Iterator<Item = Arc<T>> {
+        let objects = self.0.shared();
+        objects.filter_map(|object| (object as Arc<dyn Any + Send + Sync>).downcast().ok())
     }
 
     /// The readable objects of one namespace, in order of name.

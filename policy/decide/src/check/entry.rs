@@ -1,6 +1,7 @@
 //! One workload on its way through a check, and its admission.
 
 use super::PodSetDecision;
+use crate::kueue::{self, QueueDecision, QueueName, Simulation};
 use crate::note::WorkloadNote;
 use crate::pools::SiteSnapshot;
 use slotwise_api::{FileKind, PoolRef};
@@ -38,6 +39,8 @@ pub struct Entry {
     pub pod_sets: Vec<PodSetDecision>,
     /// The assumptions that hold for all of its pod sets.
     pub assumptions: Vec<Assumption>,
+    /// Set if Kueue manages the workload.
+    pub queue: Option<QueueDecision>,
 }
 
 /// A workload whose pods have passed admission.
@@ -81,9 +84,18 @@ impl Entry {
     }
 
     /// `None` if the workload is refused, has no pods, or has no cluster to be tried on.
-    pub fn admit<'a>(&mut self, destination: Destination<'a>) -> Option<Admitted<'a>> {
+    pub fn admit<'a>(
+        &mut self,
+        destination: Destination<'a>,
+        kueue: &mut Simulation<'a>,
+    ) -> Option<Admitted<'a>> {
         if let Some(stored) = &self.stored {
-            let pod = destination.stored_pod(stored.clone());
+            let mut pod = destination.stored_pod(stored.clone());
+            self.submit_to_kueue(destination, kueue);
+            for name in &self.submission.workload.pod_sets.first()?.template.flavors {
+                let flavor = destination.lister.get("", name).found()?;
+                slotwise_engine::kueue::add_flavor(&mut pod.constraints, flavor);
+            }
             let mut admission = Admission::new(destination);
             admission
                 .collect_assumptions(&self.submission.workload.pod_sets.first()?.template, &pod);
@@ -97,6 +109,9 @@ impl Entry {
         {
             let assumption = feature_gates::allow_newer_fields(&mut self.findings, cluster);
             self.assumptions.extend(assumption);
+        }
+        if !self.findings.has_errors() {
+            self.submit_to_kueue(destination, kueue);
         }
         let mut pods = self.admit_each_set(destination)?;
         let Some(cluster) = destination.cluster else {
@@ -114,6 +129,31 @@ impl Entry {
             pods,
             old_pods: self.old_pods(cluster),
         })
+    }
+
+    /// Kueue decides before any pod exists, and gives the pods their flavors.
+    fn submit_to_kueue<'a>(&mut self, destination: Destination<'a>, kueue: &mut Simulation<'a>) {
+        let workload = &self.submission.workload;
+        let Some(cluster) = destination.cluster else {
+            return;
+        };
+        let Some(queueing) = slotwise_frontends::kueue::queueing(workload, destination) else {
+            return;
+        };
+        let size = workload
+            .pod_sets
+            .first()
+            .map_or(workload.span, |set| set.places.size);
+        let name = QueueName {
+            namespace: queueing.namespace.clone(),
+            local: queueing.local_queue.clone(),
+            cluster: String::new(),
+            span: queueing.span.or(size),
+        };
+        let (mut decision, shares) =
+            kueue.submit(cluster, &queueing, name, &self.old_pods(cluster));
+        decision.domains = kueue::apply(shares, decision.queue.span, &mut self.submission.workload);
+        self.queue = Some(decision);
     }
 
     fn admit_each_set<'a>(

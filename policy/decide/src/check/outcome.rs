@@ -7,6 +7,7 @@ use super::{NodeResults, SkipReason, Skipped};
 use crate::Decision;
 use crate::assumption::{Assumption, Condition};
 use crate::cause::{Cause, Unknown};
+use crate::kueue::QueueDecision;
 use crate::note::{PodSetNote, WorkloadNote};
 use crate::values::{Kind, NoMoves};
 use slotwise_api::{FileKind, PodMove, PoolRef, Severity, Verdict};
@@ -47,6 +48,8 @@ pub struct WorkloadDecision {
     pub worst: usize,
     /// What the platform could not check, as a sentence.
     pub unchecked: Option<&'static str>,
+    /// Set if Kueue manages the workload.
+    pub queue: Option<QueueDecision>,
 }
 
 pub struct PodSetDecision {
@@ -121,6 +124,7 @@ impl WorkloadDecision {
             pod_sets: entry.pod_sets,
             worst,
             unchecked: entry.task.and_then(|task| task.unchecked),
+            queue: if is_refused { None } else { entry.queue },
         }
     }
 

@@ -6,6 +6,7 @@ use super::{Detail, Moves, PodSetDecision, task};
 use crate::Decision;
 use crate::cause::{Cause, Never, Wait};
 use crate::evidence::{Placed, nodes};
+use crate::kueue::{KueueWait, QueueOutcome, Simulation};
 use crate::plan;
 use crate::pools::SiteSnapshot;
 use crate::site_notes;
@@ -60,9 +61,10 @@ pub fn on_one_cluster(
 ) {
     // Hooks run after the chart's workloads, or alone. A workload of a foreign kind may never run.
     entries.sort_by_key(|entry| (entry.is_foreign, entry.hook.is_some()));
+    let mut kueue = Simulation::new(destination);
     let admitted: Vec<Option<Admitted<'_>>> = entries
         .iter_mut()
-        .map(|entry| entry.admit(destination))
+        .map(|entry| entry.admit(destination, &mut kueue))
         .collect();
     let Some(cluster) = destination.cluster else {
         return;
@@ -157,6 +159,15 @@ impl<'s> Evaluator<'s, '_> {
             };
             let placements = if entry.hook.is_some_and(|hook| !hook.runs_beside_the_chart) {
                 Placer::new(self.cluster, self.destination, &admitted.old_pods).place(pod_group)
+            } else if let Some(queue) = &entry.queue
+                && !matches!(
+                    queue.outcome,
+                    QueueOutcome::Admitted | QueueOutcome::Waits(KueueWait::NotKnown)
+                )
+            {
+                // Until Kueue admits the workload, it takes no room from other workloads.
+                let leaving = [self.leaving, &queue.victim_pods].concat();
+                Placer::new(self.cluster, self.destination, &leaving).place(pod_group)
             } else if order == 0 {
                 self.placer.place(pod_group)
             } else {
@@ -175,16 +186,20 @@ impl<'s> Evaluator<'s, '_> {
             };
             for ((position, set, pod, admission), placement) in members.into_iter().zip(&placements)
             {
+                let queue = entry.queue.as_ref();
+                let domains = queue.and_then(|queue| queue.domains.get(position));
                 let placed = Placed {
                     workload,
                     set,
                     pod,
                     admission,
-                    group: &group,
                     slot,
                     cluster: self.cluster,
                     destination: self.destination,
                     replaced_pods: admitted.old_pods.len(),
+                    leaving: self.leaving,
+                    queue,
+                    domains: domains.map_or(&[], Vec::as_slice),
                     stall,
                     placement,
                 };

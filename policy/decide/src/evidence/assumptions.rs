@@ -1,6 +1,6 @@
 //! The assumptions that show only once a pod set is placed. Adapters and admission plugins make the others.
 
-use super::{Placed, devices, kubelet, kueue, scale_up, volumes};
+use super::{Placed, devices, kubelet, scale_up, volumes};
 use crate::assumption::{Assumption, Condition};
 use crate::node_reason::NodeReason;
 use slotwise_cluster::Kind;
@@ -20,7 +20,9 @@ pub fn add(placed: Placed<'_>, depends_on_plugin: bool, found: &mut Vec<Assumpti
     if pod.is_one_per_node && set.count == 0 {
         found.push(Condition::NoNewNodeForDaemonSet.at(set.places.size));
     }
-    found.extend(kueue::assumption(placed));
+    if let Some(queue) = placed.queue {
+        found.extend_from_slice(&queue.assumptions);
+    }
     found.extend(about_rollout(placed));
     volumes::add_assumptions(placed, found);
     devices::add_assumptions(placed, found);

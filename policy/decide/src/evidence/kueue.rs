@@ -1,76 +1,55 @@
-//! What a pod set's Kueue queue has against it.
+//! What Kueue's decision on a workload means for one of its pod sets.
 
 use super::Placed;
-use crate::assumption::{Assumption, Condition, KueueCondition};
-use crate::cause::KueueRefusal;
-use slotwise_engine::scheduling::queue::{Queue, QueueRejection};
-use slotwise_frontends::submission::Lifetime;
+use crate::cause::{Never, Wait};
+use crate::kueue::{KueueWait, QueueOutcome};
+use slotwise_engine::kueue::AssignedDomain;
+use slotwise_engine::placement::{self, Outcome};
+use slotwise_engine::scheduling::ClusterView;
 
-/// `None` for a pod set that names no queue, or whose queue is not loaded.
-fn queue_of(placed: Placed<'_>) -> Result<Option<Queue<'_>>, QueueRejection<'_>> {
-    let Placed { workload, set, .. } = placed;
-    let Some(name) = set.template.queue.non_empty() else {
-        return Ok(None);
-    };
-    if set.count <= 0 {
-        return Ok(None);
-    }
-    let Some(queue) = Queue::find(placed.destination.lister, set.template.namespace(), name)?
-    else {
-        return Ok(None);
-    };
-    // Kueue admits a job as a whole, and the pods of a service one by one.
-    let admitted = |count: i64| count.min(workload.min_admitted_pods.unwrap_or(count));
-    let at_once = match workload.lifetime {
-        Lifetime::Ends => admitted(set.count),
-        _ => 1,
-    };
-    let together: Vec<_> = placed
-        .group
-        .iter()
-        .map(|set| (set.pod, admitted(set.count)))
-        .collect();
-    match queue.rejection(placed.pod, at_once, &together) {
-        Some(rejection) => Err(rejection),
-        None => Ok(Some(queue)),
+pub fn refusal(placed: Placed<'_>) -> Option<Never> {
+    let decision = placed.queue?;
+    match &decision.outcome {
+        QueueOutcome::Never(why) => Some(Never::Kueue(decision.queue.clone(), why.clone())),
+        _ => None,
     }
 }
 
-pub fn refusal(placed: Placed<'_>) -> Option<KueueRefusal> {
-    Some(match queue_of(placed).err()? {
-        QueueRejection::NoLocalQueue => KueueRefusal::NoLocalQueue,
-        QueueRejection::NoClusterQueue(queue) => KueueRefusal::NoClusterQueue(queue.to_owned()),
-        QueueRejection::OtherNamespaces(queue) => {
-            KueueRefusal::NamespaceNotSelected(queue.to_owned())
+pub fn wait(placed: Placed<'_>) -> Option<Wait> {
+    let decision = placed.queue?;
+    let wait = match &decision.outcome {
+        QueueOutcome::Waits(wait) => wait.clone(),
+        QueueOutcome::Admitted if matches!(placed.placement.outcome, Outcome::Starts) => {
+            full_domain(placed)?
         }
-        QueueRejection::Uncovered(queue, resource) => KueueRefusal::ResourceNotCovered {
-            queue: queue.to_owned(),
-            resource,
-        },
-        QueueRejection::NoFlavor(queue, resource) => KueueRefusal::NoFlavor {
-            queue: queue.to_owned(),
-            resource,
-        },
-        QueueRejection::AboveQuota {
-            queue,
-            resource,
-            asked,
-            most,
-        } => KueueRefusal::AboveQuota {
-            queue: queue.to_owned(),
-            resource,
-            requested: asked,
-            most,
-        },
-    })
-}
-
-pub fn assumption(placed: Placed<'_>) -> Option<Assumption> {
-    let condition = match queue_of(placed) {
-        Err(QueueRejection::Uncovered(..)) => KueueCondition::ResourceNotExcluded,
-        Ok(Some(queue)) if queue.is_held() => KueueCondition::StopPolicyLifted,
-        Ok(Some(queue)) if queue.borrows() => KueueCondition::CohortLends,
         _ => return None,
     };
-    Some(Condition::Kueue(condition).at(placed.set.template.queue.span))
+    Some(Wait::Kueue(decision.queue.clone(), wait))
+}
+
+/// Kueue pins each pod to a domain, but knows less than the scheduler. It ignores pod affinity and volumes, and above
+/// the level of a host it ignores taints and adds the nodes' room up.
+fn full_domain(placed: Placed<'_>) -> Option<KueueWait> {
+    let mut view = ClusterView::now(placed.cluster).with(placed.destination.lister);
+    for pod in placed.leaving {
+        if let Some(index) = placed.cluster.index_of(&pod.node_name) {
+            view.unbind(index, pod);
+        }
+    }
+    let mut domains: Vec<&AssignedDomain> = placed.domains.iter().collect();
+    domains.sort_by_key(|domain| domain.nodes.first());
+    for same in domains.chunk_by(|a, b| a.nodes == b.nodes) {
+        let nodes = &same.first()?.nodes;
+        let assigned = same.iter().map(|domain| domain.usage.pods).sum();
+        let fitting = placement::copies(placed.pod, &view, nodes.iter().copied(), assigned);
+        if fitting < assigned {
+            let first_node = placed.cluster.node(*nodes.first()?)?.name.clone();
+            return Some(KueueWait::DomainFull {
+                assigned,
+                fitting,
+                first_node,
+            });
+        }
+    }
+    None
 }

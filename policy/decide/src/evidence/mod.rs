@@ -17,19 +17,22 @@ mod waits;
 use crate::Decision;
 use crate::assumption::Assumption;
 use crate::cause::{Cause, Unknown};
+use crate::kueue::QueueDecision;
 use crate::node_reason::NodeReason;
 use crate::note::PodSetNote;
 use slotwise_api::Blocker;
-use slotwise_cluster::{Cluster, Node};
+use slotwise_cluster::{Cluster, Node, Pod};
 use slotwise_document::{Span, YamlNode};
 use slotwise_engine::Destination;
 use slotwise_engine::counts::Slot;
+use slotwise_engine::kueue::AssignedDomain;
 use slotwise_engine::placement::rollout::RolloutStall;
-use slotwise_engine::placement::{Outcome, Placement, Replicas};
+use slotwise_engine::placement::{Outcome, Placement};
 use slotwise_engine::scheduling::kubelet::KubeletRejection;
 use slotwise_engine::scheduling::{Capacity, PodInfo, Rejection};
 use slotwise_frontends::admission::plugins::Admission;
 use slotwise_frontends::submission::{PodSet, Workload};
+use std::sync::Arc;
 
 /// One pod set after placement: as the user wrote it, as the scheduler reads it, and what the engine found.
 #[derive(Clone, Copy)]
@@ -38,14 +41,17 @@ pub struct Placed<'a> {
     pub set: &'a PodSet,
     pub pod: &'a PodInfo,
     pub admission: &'a Admission<'a>,
-    /// All pod sets that run at the same time as this one, and this one.
-    pub group: &'a [Replicas<'a>],
     /// The resource that a platform requests for each slot, as Determined does. `None` for a manifest.
     pub slot: Option<&'a Slot>,
     pub cluster: &'a Cluster,
     pub destination: Destination<'a>,
     /// How many running pods the workload replaces.
     pub replaced_pods: usize,
+    /// The running pods that end before these pods start.
+    pub leaving: &'a [Arc<Pod>],
+    pub queue: Option<&'a QueueDecision>,
+    /// Where Kueue's topology-aware scheduling puts the pods.
+    pub domains: &'a [AssignedDomain],
     pub stall: Option<RolloutStall>,
     pub placement: &'a Placement<'a>,
 }
@@ -87,6 +93,9 @@ impl<'a> Placed<'a> {
             return never.into_iter().map(Cause::Never).collect();
         }
         match self.placement.outcome {
+            _ if !self.has_pods_now() => {
+                waits::causes(self).into_iter().map(Cause::Waits).collect()
+            }
             Outcome::TooManyToTry => vec![Cause::Unknown(Unknown::TooManyPods(
                 Capacity::MAX_SIMULATED,
             ))],
@@ -96,14 +105,23 @@ impl<'a> Placed<'a> {
     }
 
     fn blockers(self) -> Vec<Blocker> {
-        let on_nodes = self.placement.outcome.blockers().iter();
-        let pods = on_nodes.chain(&self.placement.quota_check.blockers);
+        let on_nodes = match self.queue {
+            Some(queue) if !queue.victim_pods.is_empty() => &queue.victim_pods,
+            _ if self.has_pods_now() => self.placement.outcome.blockers(),
+            _ => &[],
+        };
+        let pods = on_nodes.iter().chain(&self.placement.quota_check.blockers);
         let blockers = pods.map(|pod| Blocker {
             namespace: pod.namespace.clone(),
             name: pod.name.clone(),
             node: (!pod.node_name.is_empty()).then(|| pod.node_name.clone()),
         });
         blockers.collect()
+    }
+
+    /// False while Kueue keeps the workload in its queue.
+    fn has_pods_now(self) -> bool {
+        self.queue.is_none_or(QueueDecision::may_create_pods_now)
     }
 
     fn spec(self) -> &'a YamlNode {

@@ -2,6 +2,7 @@
 
 use super::{Placed, devices, gpus, kueue, quota, scale_up, unmatched, volumes};
 use crate::cause::{Never, NoNode, TooLarge};
+use crate::kueue::QueueDecision;
 use crate::node_reason::{NodeReason, ReasonCount};
 use slotwise_engine::placement::{Outcome, Unschedulable};
 use slotwise_engine::scheduling::Rejection;
@@ -9,13 +10,17 @@ use slotwise_engine::scheduling::Rejection;
 /// The main cause comes first. Empty if the pods can start, now or later.
 pub fn causes(placed: Placed<'_>) -> Vec<Never> {
     let Placed { set, placement, .. } = placed;
-    let mut causes = Vec::new();
+    let mut causes = Vec::from_iter(kueue::refusal(placed));
     for limit in &placement.quota_check.short {
         if limit.copies_at_best() < set.least.unwrap_or(set.count) {
             causes.push(Never::Quota(quota::shortage_for(placed, limit)));
         }
     }
-    if let Outcome::Never(reasons) = &placement.outcome {
+    if let Outcome::Never(reasons) = &placement.outcome
+        && placed
+            .queue
+            .is_none_or(QueueDecision::leaves_never_to_nodes)
+    {
         for (group, limit) in placement.growth.reached() {
             causes.push(Never::NodeGroupAtLimit(group.clone(), limit.clone()));
         }
@@ -27,7 +32,6 @@ pub fn causes(placed: Placed<'_>) -> Vec<Never> {
         }
         scale_up::add_rejecting_groups(placed, &mut causes);
     }
-    causes.extend(kueue::refusal(placed).map(Never::Kueue));
     if causes.is_empty()
         && let Some(stall) = placed.stall
         && stall.is_permanent

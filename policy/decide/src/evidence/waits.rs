@@ -1,6 +1,6 @@
 //! What a pod set waits for.
 
-use super::{Placed, gpus, quota};
+use super::{Placed, gpus, kueue, quota};
 use crate::cause::{NoRoom, Shortage, Wait};
 use crate::node_reason::ReasonCount;
 use slotwise_api::WaitsFor;
@@ -13,8 +13,9 @@ use std::sync::Arc;
 pub fn causes(placed: Placed<'_>) -> Vec<Wait> {
     let Placed { set, placement, .. } = placed;
     let mut waits = Vec::new();
-    if set.template.queue.non_empty().is_some() {
-        waits.push(Wait::Kueue);
+    // Kueue suspends and resumes a workload itself.
+    if placed.queue.is_some() {
+        waits.extend(kueue::wait(placed));
     } else if let Some(span) = placed.workload.suspended {
         waits.push(Wait::Suspended(span));
     }
@@ -24,6 +25,9 @@ pub fn causes(placed: Placed<'_>) -> Vec<Wait> {
     }
     if placed.pod.constraints.gated {
         waits.push(Wait::SchedulingGates);
+    }
+    if !placed.has_pods_now() {
+        return waits;
     }
     let with_new_nodes = placement
         .capacity

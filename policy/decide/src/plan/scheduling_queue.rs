@@ -131,7 +131,7 @@ impl<'a> SchedulingQueue<'a> {
         if self.before.lacks_running_pod_constraints {
             return Err(Unplaced::OldSnapshot);
         }
-        if !old.has_owner {
+        if old.owner.is_none() {
             return Err(Unplaced::NoController);
         }
         match old.replacement() {

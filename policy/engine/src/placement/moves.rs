@@ -66,7 +66,10 @@ pub fn find(
 /// Whether a controller would create the pod again, and the pod has no annotation against eviction.
 fn is_movable(pod: &Pod) -> bool {
     let is_running = !pod.terminating && !pod.node_name.is_empty();
-    is_running && pod.lifetime == PodLifetime::Temporary && pod.has_owner && !pod.refuses_eviction
+    is_running
+        && pod.lifetime == PodLifetime::Temporary
+        && pod.owner.is_some()
+        && !pod.refuses_eviction
 }
 
 struct MoveSearch<'s, 'a> {

@@ -8,7 +8,6 @@ pub mod extenders;
 mod filters;
 mod plugins;
 mod pod_info;
-pub mod queue;
 mod rejection;
 pub mod scoring;
 pub mod selectors;

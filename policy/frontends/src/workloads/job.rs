@@ -18,11 +18,7 @@ pub const ADAPTER: Adapter = Adapter {
 
 fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
     check_hostnames(job, "", job.get("spec"), context.findings);
-    let min_parallelism = job
-        .at("metadata.annotations")
-        .get("kueue.x-k8s.io/job-min-parallelism");
     Workload {
-        min_admitted_pods: min_parallelism.text().parse().ok(),
         suspended: span_if_true(job.at("spec.suspend")),
         update: Some(update_without_replacement(job, "job-name")),
         ..build_pod_set(job, job.get("spec")).into()

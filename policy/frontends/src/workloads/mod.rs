@@ -12,8 +12,8 @@ pub mod stored;
 use crate::admission;
 use crate::admission::features::Owner;
 use crate::assumption::{Assumption, Impact};
+use crate::kueue::KueueSettings;
 use crate::submission::Workload;
-use slotwise_cluster::conventions::QUEUE_LABEL;
 use slotwise_document::conform::{Reader, Unknown, missing, one_of};
 use slotwise_document::schema::Schema;
 use slotwise_document::{Change, Code, Findings, Mistake, Span, YamlNode, placeholders};
@@ -164,16 +164,10 @@ impl Adapter {
         workload
             .assumptions
             .extend(assume_unknown_fields_are_harmless(context.findings));
+        workload.kueue = KueueSettings::of(&object);
         let owner = Owner::of(&object, self.section, &SCHEMA, is_built_in);
         for set in &mut workload.pod_sets {
             set.template.owner = owner.clone();
-            let labels = [&object, &set.template.pod]
-                .map(|holder| holder.at("metadata.labels").get(QUEUE_LABEL));
-            set.template.queue = labels
-                .into_iter()
-                .find(|label| !label.is_unset())
-                .cloned()
-                .unwrap_or_default();
             // The API server validates an operator's pods only after the operator has completed them.
             if !is_built_in {
                 admission::check(&set.template.pod, "PodTemplateSpec", context.findings);

@@ -1,27 +1,20 @@
 //! Turns a pod that is already in the cluster into a workload, with only the fields that scheduling reads.
 
+use crate::kueue::KueueSettings;
 use crate::submission::{PodSet, Template, Workload};
-use slotwise_cluster::conventions::QUEUE_LABEL;
 use slotwise_cluster::{Pod, Resource, export};
 use slotwise_document::{Findings, Origin, Span, YamlNode, read};
 
 pub fn workload(pod: &Pod) -> Workload {
-    let is_gated = pod.constraints.as_ref().is_some_and(|each| each.gated);
-    // Kueue removes its scheduling gate when it admits the pod, so only a gated pod is still queued.
-    let queue = if is_gated {
-        pod.labels.value(QUEUE_LABEL)
-    } else {
-        None
-    };
     let template = Template {
         pod: manifest(pod),
         namespace: pod.namespace.clone(),
-        queue: queue.map(YamlNode::from).unwrap_or_default(),
         ..Template::default()
     };
     Workload {
         kind: "Pod".to_owned(),
         name: pod.name.clone(),
+        kueue: KueueSettings::of_stored_pod(pod),
         ..Workload::from(PodSet {
             template,
             count: 1,

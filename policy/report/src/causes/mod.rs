@@ -2,7 +2,7 @@
 
 pub mod agents;
 pub mod devices;
-mod kueue;
+pub mod kueue;
 pub mod never;
 mod no_node;
 pub mod quota;

@@ -12,7 +12,7 @@ pub fn finding(why: &Never, subject: Subject<'_>, mutations: &[Mutation]) -> Fin
     match why {
         Never::NotScheduled(finding) => finding.clone(),
         Never::Quota(shortage) => quota::too_small(shortage, subject),
-        Never::Kueue(refusal) => kueue::refusal(refusal, subject),
+        Never::Kueue(queue, refusal) => kueue::never::finding(queue, refusal, subject),
         Never::Rollout(stall) => rollout::finding(*stall, subject),
         Never::NoNode(why) => {
             let mut finding = no_node::finding(why, subject);

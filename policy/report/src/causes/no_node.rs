@@ -10,6 +10,7 @@ use slotwise_decide::values::{Resource, Sharing, Taint, toleration_for};
 use slotwise_document::words::{self, quote};
 use slotwise_document::{Change, Code, Finding, Origin, Span, YamlNode};
 use slotwise_frontends::admission::quantities;
+use slotwise_frontends::submission::PodSet;
 use slotwise_frontends::written_request::WrittenRequest;
 
 const FEWER_PODS: &str = "Run fewer or smaller pods, or select other nodes.";
@@ -240,17 +241,21 @@ fn untolerated(taints: &[Taint], nodes: usize, subject: Subject<'_>) -> Finding 
         .chain(selectors)
         .find(|span| span.origin == Origin::Task);
 
+    Code::UntoleratedTaint
+        .at(span.unwrap_or(places.size), message)
+        .help("If those nodes are meant for this work, add a toleration.")
+        .fix("Add the toleration", add_tolerations(taints, subject.set))
+}
+
+pub fn add_tolerations(taints: &[Taint], set: &PodSet) -> Change {
+    let (own, places) = (set.template.spec().get("tolerations"), &set.places);
     let added = taints.iter().map(toleration_for);
-    let change = if own.span.origin == Origin::Task {
+    if own.span.origin == Origin::Task {
         Change::append(own.span, &[], added.collect())
     } else {
         // The task's own list replaces the inherited list, so the fix repeats what is inherited.
         let all = YamlNode::list(own.items().iter().cloned().chain(added).collect());
         let path = [places.spec_path.as_slice(), &["tolerations"]].concat();
         Change::set(places.root, &path, all)
-    };
-    Code::UntoleratedTaint
-        .at(span.unwrap_or(places.size), message)
-        .help("If those nodes are meant for this work, add a toleration.")
-        .fix("Add the toleration", change)
+    }
 }

@@ -1,6 +1,6 @@
 //! What a pod set waits for, with the numbers.
 
-use super::{agents, quota, rollout, scale_up};
+use super::{agents, kueue, quota, rollout, scale_up};
 use crate::node_reasons::{most_common, since_conflict};
 use crate::subject::{Subject, sentence};
 use crate::units::{amount, count};
@@ -32,10 +32,7 @@ pub fn summary(subject: Subject<'_>, causes: &[Cause]) -> String {
 pub fn finding(wait: &Wait, subject: Subject<'_>) -> Finding {
     let (template, size) = (&subject.set.template, subject.set.places.size);
     let (span, help): (Span, &str) = match wait {
-        Wait::Kueue => (
-            template.queue.span,
-            "Kueue starts the workload once the queue has quota for it.",
-        ),
+        Wait::Kueue(queue, wait) => (queue.span, kueue::waits::help(wait)),
         Wait::Suspended(span) => (*span, "Resume the workload to start its pods."),
         Wait::Rollout(stall) => (rollout::span(subject), rollout::help(*stall)),
         Wait::Quota(shortage) => (
@@ -77,10 +74,7 @@ pub fn finding(wait: &Wait, subject: Subject<'_>) -> Finding {
 /// Without a capital letter and a last full stop. `name` is what to call the workload.
 fn describe(wait: &Wait, name: &str, subject: Subject<'_>) -> String {
     match wait {
-        Wait::Kueue => format!(
-            "{name} waits until Kueue admits it from LocalQueue {}",
-            quote(subject.set.template.queue.text())
-        ),
+        Wait::Kueue(queue, wait) => kueue::waits::describe(queue, wait, name),
         Wait::Suspended(_) => match subject.workload.kind.as_str() {
             "Deployment" => format!("{name} is paused"),
             "Notebook" | "InferenceService" => format!("{name} is stopped"),

@@ -1,0 +1,292 @@
+//! Takes one workload through Kueue's scheduling cycles, until Kueue admits it or sets it aside.
+//!
+//! Follows Kueue 0.19.2, `pkg/scheduler/scheduler.go`, and `RequeueIfNotPresent` in `pkg/cache/queue/cluster_queue.go`.
+
+use super::flavor_assigner::{
+    Assignment, Mode, NextFlavors, RejectedFlavor, Request, Unassignable,
+};
+use super::preemption::Target;
+use super::queue_state::selects_namespace;
+use super::{NodeId, QueuedWorkload, Snapshot};
+use slotwise_cluster::queue_index::{AdmittedWorkload, Usage};
+use slotwise_cluster::stores::queued_workloads::Workload;
+use std::sync::Arc;
+
+/// After its victims are gone, Kueue judges a workload afresh, and may evict more.
+const MAX_PREEMPTION_ROUNDS: usize = 8;
+/// With several resource groups, the attempts may go round without end.
+const MAX_ATTEMPTS: usize = 256;
+
+pub struct Admitted<'a> {
+    pub assignment: Assignment<'a>,
+    /// The Workloads that Kueue evicts first.
+    pub victims: Vec<Arc<AdmittedWorkload>>,
+}
+
+#[derive(Default)]
+pub struct NotAdmitted {
+    /// Why each flavor that was tried does not take the workload.
+    pub rejections: Vec<RejectedFlavor>,
+    /// With the position of the pod set.
+    pub unassignable: Option<(usize, Unassignable)>,
+    /// The queue is StrictFIFO, and Kueue does not look past the first pending Workload.
+    pub is_behind_head: bool,
+    /// The head of another StrictFIFO queue keeps what this workload needs for itself.
+    pub reserved_for: Option<Arc<Workload>>,
+}
+
+/// What the head of a StrictFIFO queue keeps from the workloads after it in a scheduling cycle.
+struct Reservation {
+    queue: NodeId,
+    head: Arc<Workload>,
+    usage: Usage,
+    borrowing_level: usize,
+}
+
+impl<'a> Snapshot<'a> {
+    /// Predicts what Kueue does with a workload in an active ClusterQueue. The snapshot stays as it is.
+    pub fn submit(
+        &mut self,
+        queue: NodeId,
+        workload: &QueuedWorkload,
+    ) -> Result<Admitted<'a>, NotAdmitted> {
+        let request = self
+            .request(queue, workload)
+            .ok_or_else(NotAdmitted::default)?;
+        if request.queue.spec.is_strict_fifo() && self.count_ahead(queue, workload) > 0 {
+            return Err(NotAdmitted {
+                is_behind_head: true,
+                ..NotAdmitted::default()
+            });
+        }
+        let (mut assignment, mut targets) = self.try_flavors(request)?;
+        let mut evicted: Vec<Target> = Vec::new();
+        for _ in 0..MAX_PREEMPTION_ROUNDS {
+            if targets.is_empty() {
+                break;
+            }
+            self.remove_targets(&targets);
+            evicted.append(&mut targets);
+            if let Ok(afresh) = self.try_flavors(request) {
+                (assignment, targets) = afresh;
+            }
+        }
+        self.restore_targets(&evicted);
+        let victims = evicted.into_iter().map(|target| target.admitted).collect();
+        Ok(Admitted {
+            assignment,
+            victims,
+        })
+    }
+
+    /// Carries an admission out, so that later workloads compete with it.
+    pub fn commit(&mut self, queue: NodeId, admitted: &Admitted<'a>) {
+        for victim in &admitted.victims {
+            self.release(victim);
+        }
+        self.add_usage(queue, &admitted.assignment.usage);
+    }
+
+    /// Frees all that a Workload holds.
+    pub fn release(&mut self, admitted: &Arc<AdmittedWorkload>) {
+        if let Some(admission) = &admitted.workload.status.admission
+            && let Some(queue) = self.tree.find_queue(&admission.cluster_queue)
+        {
+            self.remove_workload(queue, admitted);
+        }
+    }
+
+    fn request<'r>(&self, id: NodeId, workload: &'r QueuedWorkload) -> Option<Request<'r, 'a>> {
+        let queue = self.tree.queue_of(id)?;
+        let has_topology = |name| {
+            self.flavor(name)
+                .is_some_and(|it| !it.spec.topology.is_empty())
+        };
+        let has_only_topologies =
+            !queue.spec.groups.is_empty() && queue.spec.flavors().all(has_topology);
+        Some(Request {
+            id,
+            queue,
+            workload,
+            has_only_topologies,
+        })
+    }
+
+    /// After a failed attempt, Kueue starts the next cycle at the flavor after the last that it tried.
+    fn try_flavors(
+        &mut self,
+        request: Request<'_, 'a>,
+    ) -> Result<(Assignment<'a>, Vec<Target>), NotAdmitted> {
+        let mut failure = NotAdmitted::default();
+        let mut tried: Vec<NextFlavors> = Vec::new();
+        let mut start = NextFlavors::new();
+        while tried.len() < MAX_ATTEMPTS && !tried.contains(&start) {
+            let (mut assignment, targets) = self.nominate(request, &start);
+            if assignment.mode == Mode::Fit || !targets.is_empty() {
+                match self.outranking_head(request, &mut assignment, &targets) {
+                    None => return Ok((assignment, targets)),
+                    head => failure.reserved_for = head,
+                }
+            }
+            for rejected in assignment.rejections {
+                if !failure.rejections.contains(&rejected) {
+                    failure.rejections.push(rejected);
+                }
+            }
+            failure.unassignable = failure.unassignable.or(assignment.unassignable);
+            tried.push(std::mem::replace(&mut start, assignment.next_flavors));
+        }
+        Err(failure)
+    }
+
+    /// Follows `getInitialAssignments`, and `Search` in `podset_reducer.go` for partial admission.
+    fn nominate(
+        &mut self,
+        request: Request<'_, 'a>,
+        start: &NextFlavors,
+    ) -> (Assignment<'a>, Vec<Target>) {
+        let works = |(assignment, targets): &(Assignment<'a>, Vec<Target>)| {
+            assignment.mode == Mode::Fit || !targets.is_empty()
+        };
+        let sets = &request.workload.pod_sets;
+        let mut best = self.attempt(request, &request.workload.counts(), start);
+        if works(&best) {
+            return best;
+        }
+        let spare: Vec<i64> = sets
+            .iter()
+            .map(|set| (set.count - set.min_count.unwrap_or(set.count)).max(0))
+            .collect();
+        let total: i64 = spare.iter().sum();
+        let (mut low, mut high) = (0, if total > 0 { total + 1 } else { 0 });
+        while low < high {
+            let dropped = low.midpoint(high);
+            let reduced = sets
+                .iter()
+                .zip(&spare)
+                .map(|(set, spare)| set.count - spare.saturating_mul(dropped) / total);
+            let attempt = self.attempt(request, &reduced.collect::<Vec<_>>(), start);
+            if works(&attempt) {
+                (best, high) = (attempt, dropped);
+            } else {
+                if dropped == total {
+                    // The reasons against the fewest pods say best what is missing.
+                    best.0.rejections = attempt.0.rejections;
+                }
+                low = dropped + 1;
+            }
+        }
+        best
+    }
+
+    fn attempt(
+        &mut self,
+        request: Request<'_, 'a>,
+        counts: &[i64],
+        start: &NextFlavors,
+    ) -> (Assignment<'a>, Vec<Target>) {
+        let mut assignment = self.assign_flavors(request, counts, start);
+        self.check_topologies(request, &mut assignment);
+        let mut targets = Vec::new();
+        if assignment.mode == Mode::Preempt {
+            targets = self.preemption_targets(request, &assignment);
+        }
+        (assignment, targets)
+    }
+
+    /// The first head whose reservation leaves too little for the assignment. Follows `processEntry`.
+    fn outranking_head(
+        &mut self,
+        request: Request<'_, 'a>,
+        assignment: &mut Assignment<'a>,
+        targets: &[Target],
+    ) -> Option<Arc<Workload>> {
+        let mut reservations = self.reservations(request, assignment);
+        reservations.retain(
+            |it| match it.borrowing_level.cmp(&assignment.borrowing_level) {
+                std::cmp::Ordering::Equal => request.workload.is_behind(&it.head),
+                order => order.is_lt(),
+            },
+        );
+        self.remove_targets(targets);
+        let mut outranking = None;
+        for reservation in &reservations {
+            self.add_usage(reservation.queue, &reservation.usage);
+            let mut quota = assignment.usage.quota.iter();
+            if outranking.is_none()
+                && (quota.any(|(key, amount)| *amount > self.tree.available(request.id, key))
+                    || !self.update_domains(request, assignment))
+            {
+                outranking = Some(reservation.head.clone());
+            }
+        }
+        for reservation in &reservations {
+            self.remove_usage(reservation.queue, &reservation.usage);
+        }
+        self.restore_targets(targets);
+        outranking
+    }
+
+    /// Kueue tries the head of each StrictFIFO queue in every cycle. Other queues set a failed head aside.
+    fn reservations(
+        &mut self,
+        request: Request<'_, 'a>,
+        assignment: &Assignment<'a>,
+    ) -> Vec<Reservation> {
+        let root = self.tree.root(request.id);
+        let shares_nodes = !assignment.usage.domains.is_empty();
+        let mut heads = Vec::new();
+        for (id, queue) in self.tree.queues() {
+            if id != request.id
+                && queue.spec.is_strict_fifo()
+                && queue.spec.preemption.reclaim_within_cohort != "Any"
+                && (shares_nodes || self.tree.root(id) == root)
+                && let Some(head) = self.contents(id).and_then(|it| it.pending.first())
+                && selects_namespace(self.view.lister(), queue, &head.metadata.namespace)
+                    != Some(false)
+                && self.why_inactive(id).is_none()
+            {
+                heads.push((id, head.clone()));
+            }
+        }
+        heads
+            .into_iter()
+            .filter_map(|(id, head)| self.reservation_of(id, head))
+            .collect()
+    }
+
+    /// Follows `reserveCapacityForUnreclaimablePreempt` and `quotaResourcesToReserve`.
+    fn reservation_of(&mut self, queue: NodeId, head: Arc<Workload>) -> Option<Reservation> {
+        let workload = QueuedWorkload::stored(&head);
+        let (assignment, targets) =
+            self.nominate(self.request(queue, &workload)?, &NextFlavors::new());
+        // A head with more flavors to try reserves something else in the next cycle.
+        if assignment.mode != Mode::Preempt
+            || !targets.is_empty()
+            || !assignment.next_flavors.is_empty()
+        {
+            return None;
+        }
+        let Assignment {
+            mut usage,
+            borrowing_level,
+            ..
+        } = assignment;
+        for (key, amount) in &mut usage.quota {
+            let account = self.tree.account(queue, key);
+            let limit = match borrowing_level {
+                0 => 0,
+                _ => account.borrowing_limit.unwrap_or(i64::MAX),
+            };
+            *amount = (*amount)
+                .min(account.nominal.saturating_add(limit) - account.usage)
+                .max(0);
+        }
+        Some(Reservation {
+            queue,
+            head,
+            usage,
+            borrowing_level,
+        })
+    }
+}

@@ -1,0 +1,123 @@
+//! Replays what a real Kueue 0.19.2 did with each Job. `KUEUE_ANSWERS` names a file of other recorded answers.
+
+use crate::common::*;
+use serde_json::Value;
+use slotwise_policy::{Report, Site, Verdict, WaitsFor};
+use std::collections::BTreeSet;
+
+fn starts(answer: &Value) -> bool {
+    answer["pods"].as_i64() > Some(0) && answer["bound"] == answer["pods"]
+}
+
+/// The names of the Jobs or JobSets whose pods are the report's blockers.
+fn blocking_jobs(report: &Report, cluster: &Value) -> BTreeSet<String> {
+    let items = cluster["items"].as_array().unwrap().iter();
+    let pods = items
+        .filter(|item| item["kind"] == "Pod")
+        .map(|pod| &pod["metadata"]);
+    let blocking = pods.filter(|pod| {
+        report
+            .blockers
+            .iter()
+            .any(|it| pod["name"] == it.name && pod["namespace"] == it.namespace)
+    });
+    let job = |pod: &Value| {
+        let labels = &pod["labels"];
+        let name = labels["jobset.sigs.k8s.io/jobset-name"]
+            .as_str()
+            .or(labels["job-name"].as_str());
+        name.unwrap().to_owned()
+    };
+    blocking.map(job).collect()
+}
+
+fn disagreement(report: &Report, case: &Value, cluster: &Value) -> Option<&'static str> {
+    let (now, alone) = (&case["now"], &case["alone"]);
+    let evicted = now["evicted"].as_array().unwrap().iter();
+    let evicted: BTreeSet<String> = evicted
+        .map(|it| it.as_str().unwrap().rsplit('/').next().unwrap().to_owned())
+        .collect();
+    let flavor = report
+        .queue
+        .as_ref()
+        .and_then(|queue| queue.flavor.as_deref());
+    let waits_for = |what| report.waits_for.contains(&what);
+    let is_right = if starts(now) && evicted.is_empty() {
+        report.verdict == Verdict::Fits
+    } else if alone.is_object() && !starts(alone) && !starts(now) {
+        report.verdict == Verdict::Never
+    } else if !evicted.is_empty() {
+        waits_for(WaitsFor::Preemption)
+    } else if now["flavor"].is_string() {
+        report.verdict == Verdict::Waits && !waits_for(WaitsFor::Queue)
+    } else {
+        waits_for(WaitsFor::Queue)
+    };
+    let pods: i64 = report.workloads[0]
+        .pod_sets
+        .iter()
+        .map(|set| set.pods)
+        .sum();
+    if !is_right {
+        Some("verdict")
+    } else if flavor != now["flavor"].as_str() {
+        Some("flavor")
+    } else if flavor.is_some() && now["pods"] != pods {
+        Some("pods")
+    } else if waits_for(WaitsFor::Preemption)
+        && !evicted.is_empty()
+        && blocking_jobs(report, cluster) != evicted
+    {
+        Some("victims")
+    } else {
+        None
+    }
+}
+
+#[test]
+fn every_recorded_job_gets_kueues_answer_from_a_dump_and_from_a_snapshot() {
+    let recorded = match std::env::var("KUEUE_ANSWERS") {
+        Ok(path) => std::fs::read_to_string(path).unwrap(),
+        Err(_) => fixture("oracle/kueue.jsonl"),
+    };
+    let (mut wrong, mut total) = (Vec::new(), 0);
+    for (line, state) in recorded.lines().enumerate() {
+        let state: Value = serde_json::from_str(state).unwrap();
+        let (mut dumped, mut saved) = (Site::default(), Site::default());
+        let diagnostics = dumped.load_cluster(state["cluster"].to_string().as_bytes(), None);
+        assert_eq!(errors(&diagnostics), [] as [&str; 0]);
+        saved.load_cluster(
+            dumped
+                .snapshot("2026-01-01T00:00:00Z")
+                .collect::<String>()
+                .as_bytes(),
+            None,
+        );
+        for case in state["cases"].as_array().unwrap() {
+            total += 1;
+            let job = case["job"].to_string();
+            let report = check(&mut dumped, &job);
+            assert_eq!(check(&mut saved, &job).summary, report.summary);
+            if let Some(what) = disagreement(&report, case, &state["cluster"]) {
+                let (name, now, alone) = (
+                    &case["job"]["metadata"]["name"],
+                    &case["now"],
+                    &case["alone"],
+                );
+                wrong.push(format!(
+                    "line {}, {name}, {what}: {:?} {}\n  now {now}\n  alone {alone}",
+                    line + 1,
+                    report.verdict,
+                    report.summary
+                ));
+            }
+        }
+    }
+    assert!(total > 0);
+    assert!(
+        wrong.is_empty(),
+        "{} of {total} differ:\n{}",
+        wrong.len(),
+        wrong.join("\n")
+    );
+}
