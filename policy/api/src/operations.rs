@@ -64,6 +64,8 @@ public_data! {
         pub quota: Option<i64>,
         /// False if no quotas are loaded.
         pub quota_known: bool,
+        /// The ClusterQueues to which the team's namespaces have a LocalQueue, in order of name.
+        pub queues: Vec<String>,
     }
 }
 

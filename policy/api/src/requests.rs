@@ -125,6 +125,7 @@ requests! {
 
     Overview {} -> Overview;
     Pools {} -> Pools;
+    Queues {} -> Vec<Queue>;
     Check { text: String, options: Unchecked<CheckOptions> } -> Report;
     CheckSpawn { spawn: Unchecked<Spawn> } -> Report;
     /// `offset` is in UTF-16 units. Without a `kind`, the kind is detected from the text's keys.

@@ -51,6 +51,7 @@ fn sum_of(a: Team, b: Team) -> Team {
         pending_pods: a.pending_pods + b.pending_pods,
         quota: a.quota.zip(b.quota).map(|(a, b)| a + b),
         quota_known: a.quota_known && b.quota_known,
+        queues: BTreeSet::from_iter(a.queues.into_iter().chain(b.queues)).into_iter().collect(),
     }
 }
 
