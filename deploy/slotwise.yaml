@@ -55,7 +55,7 @@ rules:
     resources: [noderesourcetopologies]
     verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [localqueues, clusterqueues, resourceflavors]
+    resources: [localqueues, clusterqueues, resourceflavors, cohorts, topologies, workloadpriorityclasses, workloads]
     verbs: [list, watch]
   # cluster-autoscaler's node groups, and no other ConfigMap.
   - apiGroups: [""]

@@ -216,7 +216,7 @@ test("missing add-ons are named only in the Data view", "/#/data", async (page) 
   await page.getByText("Loaded now: 3 pools").waitFor();
   await page.getByLabel("URL of a Kubernetes API").fill("/k0");
   await page.getByRole("button", { name: "Follow" }).click();
-  await shows(gaps(page), /^Optional add-ons not found: nodepools, .*, resourceflavors\.$/);
+  await shows(gaps(page), /^Optional add-ons not found: nodepools, .*, workloads\.$/);
   await open(page, "Pools");
   await shows(gaps(page), "");
 });

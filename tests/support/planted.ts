@@ -186,6 +186,13 @@ export const OBJECTS: Json[] = [
   object("resource.k8s.io/v1", "DeviceClass", "gpu.example.com", { spec: { config: devices.config } }),
   object("resource.k8s.io/v1", "ResourceClaim", "claim", { spec: { devices } }),
   object("resource.k8s.io/v1", "ResourceClaimTemplate", "template", { spec: { metadata: { annotations }, spec: { devices } } }),
+  object("kueue.x-k8s.io/v1beta2", "Workload", "job-train", {
+    spec: { queueName: "gpus", podSets: [{ name: "main", count: 1, template: sitePod("main") }] },
+    status: {
+      conditions: [{ type: "QuotaReserved", status: "False", reason: "Pending", message: secret("condition") }],
+      admissionChecks: [{ name: "check", message: secret("check"), podSetUpdates: [{ name: "main", annotations }] }],
+    },
+  }),
   {
     ...object("v1", "ConfigMap", "", {
       data: { other: secret("other"), status: `nodeGroups:\n- name: a\n  scaleUp: {backoffInfo: {errorMessage: ${secret("error")}}}\n` },

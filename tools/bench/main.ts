@@ -81,6 +81,18 @@ function operations(): Figures {
   };
 }
 
+function queues(): Figures {
+  const { plain, admitted, queued, inRack, pools, queues } = measure("queues", FULL);
+  const inChecks = (time: number): string => `${time.toFixed(1)} ms, ${(time / plain).toFixed(1)}x the plain Job`;
+  return {
+    "check a plain Job": `${plain.toFixed(1)} ms`,
+    "a Job that Kueue admits": inChecks(admitted),
+    "a Job that stays in its queue": inChecks(queued),
+    "a Job that needs one rack": inChecks(inRack),
+    "queues()": `${queues.toFixed(1)} ms, ${(queues / pools).toFixed(1)}x pools()`,
+  };
+}
+
 function hub(): Figures {
   return { "count 200 profiles with 200 sizes": `${measure("hub", FULL).pools.toFixed(0)} ms` };
 }
@@ -106,6 +118,7 @@ const PARTS: Record<string, () => Figures | Promise<Figures>> = {
   manifests,
   events,
   operations,
+  queues,
   hub,
   keys,
   browser: inBrowser,

@@ -4,6 +4,7 @@ import type * as Package from "../../policy/js/index.js";
 import { equippedList, equippedPod, MANIFESTS } from "./equipment.js";
 import { config, hubConfig, list, nodeName, pendingPod, podWithKeys, type Repelling, type Size, times } from "./generate.js";
 import { median } from "./median.js";
+import { job, queueObjects } from "./queues.js";
 
 function time(work: () => unknown): number {
   const start = performance.now();
@@ -133,6 +134,24 @@ function operations(size: Size) {
   return { check, drain, pending };
 }
 
+function queues(size: Size) {
+  const site = loaded(size);
+  site.loadCluster({ kind: "List", items: queueObjects(size) });
+  const check = (file: string, expected: string): number => {
+    const { verdict, waitsFor, summary } = site.check(file);
+    if ([verdict, ...waitsFor].join(" ") !== expected) throw new Error(`the verdict is not "${expected}": ${summary}`);
+    return median(31, () => time(() => site.check(file)));
+  };
+  return {
+    plain: check(job(), "fits"),
+    admitted: check(job(0), "fits"),
+    queued: check(job(1), "waits queue"),
+    inRack: check(job(3, { "kueue.x-k8s.io/podset-required-topology": "example.com/rack" }), "fits"),
+    pools: median(15, () => time(() => site.pools())),
+    queues: median(15, () => time(() => site.queues())),
+  };
+}
+
 function hub(size: Size) {
   const site = loaded(size);
   const pools = median(3, (run) => {
@@ -164,6 +183,7 @@ const MEASURES = {
   peerEvents: (size: Size) => events(size, "peers"),
   poolEvents: (size: Size) => events(size, "pools"),
   operations,
+  queues,
   hub,
   keys,
 };
