@@ -4,7 +4,7 @@
 /**
  * The type of the answer to each request.
  */
-export type Answers = { loadSettings: Array<Diagnostic>, setSettings: Array<Diagnostic>, loadConfig: Loaded, inspectConfig: ConfigSummary, removeConfig: null, removeCluster: null, reset: null, openDump: null, readDump: boolean, endPage: PageEnd | null, endFile: boolean, loadDump: Loaded, stageDump: StagedDump, splitDump: DumpPiece | null, saveDump: JsonFile, stageCluster: null, replaceList: null, setServerVersion: null, closeDump: null, applyEvent: Array<Diagnostic>, applyEvents: Array<Diagnostic>, applyWatch: Array<EventOutcome>, catchUp: boolean, overview: Overview, pools: Pools, check: Report, checkSpawn: Report, complete: Completions, explainPool: PoolDetail | null, explainNode: NodeDetail | null, pending: Array<Unscheduled>, explainPod: Report | null, teams: Array<Team>, plan: Plan, attention: Array<Concern>, overlap: Array<Overlap>, waste: Array<Waste>, drift: Drift, diff: Diff, roleOf: Role, snapshot: JsonFile, };
+export type Answers = { loadSettings: Array<Diagnostic>, setSettings: Array<Diagnostic>, loadConfig: Loaded, inspectConfig: ConfigSummary, removeConfig: null, removeCluster: null, reset: null, openDump: null, readDump: boolean, endPage: PageEnd | null, endFile: boolean, loadDump: Loaded, stageDump: StagedDump, splitDump: DumpPiece | null, saveDump: JsonFile, stageCluster: null, replaceList: null, setServerVersion: null, closeDump: null, applyEvent: Array<Diagnostic>, applyEvents: Array<Diagnostic>, applyWatch: Array<EventOutcome>, catchUp: boolean, overview: Overview, pools: Pools, queues: Array<Queue>, check: Report, checkSpawn: Report, complete: Completions, explainPool: PoolDetail | null, explainNode: NodeDetail | null, pending: Array<Unscheduled>, explainPod: Report | null, teams: Array<Team>, plan: Plan, attention: Array<Concern>, overlap: Array<Overlap>, waste: Array<Waste>, drift: Drift, diff: Diff, roleOf: Role, snapshot: JsonFile, };
 
 export type Assumption = { code: string, message: string, 
 /**
@@ -320,6 +320,11 @@ export type Holder = { namespace: string, pod: string, user?: string, node: stri
  */
 slots: number, 
 /**
+ * The pod's devices that are not whole GPUs, such as MIG partitions and TPUs. Set only in a
+ * node's `pods`, and only if there are any.
+ */
+otherDevices?: number, 
+/**
  * The pod's CPU request, in cores. Absent for an agent's task.
  */
 cpu?: number, 
@@ -335,7 +340,7 @@ memory?: number, };
 export type JsonFile = object;
 
 /** @internal */
-export type Kind = "Node" | "Pod" | "Namespace" | "ResourceQuota" | "LimitRange" | "ServiceAccount" | "PriorityClass" | "RuntimeClass" | "PersistentVolumeClaim" | "PersistentVolume" | "StorageClass" | "CSINode" | "CSIStorageCapacity" | "DeviceClass" | "ResourceSlice" | "ResourceClaim" | "ResourceClaimTemplate" | "DeviceTaintRule" | "NodePool" | "MachineSet" | "MachineDeployment" | "NodeResourceTopology" | "LocalQueue" | "ClusterQueue" | "ResourceFlavor" | "ConfigMap";
+export type Kind = "Node" | "Pod" | "Namespace" | "ResourceQuota" | "LimitRange" | "ServiceAccount" | "PriorityClass" | "RuntimeClass" | "PersistentVolumeClaim" | "PersistentVolume" | "StorageClass" | "CSINode" | "CSIStorageCapacity" | "DeviceClass" | "ResourceSlice" | "ResourceClaim" | "ResourceClaimTemplate" | "DeviceTaintRule" | "NodePool" | "MachineSet" | "MachineDeployment" | "NodeResourceTopology" | "LocalQueue" | "ClusterQueue" | "ResourceFlavor" | "Cohort" | "Topology" | "WorkloadPriorityClass" | "Workload" | "ConfigMap";
 
 /**
  * The most slots that a task can request and still start now. 0 if no task can start.
@@ -407,6 +412,10 @@ export type NodeDetail = { manager: string, name: string, model: string, cordone
  * False if no pods are loaded. Every `requested` is then 0.
  */
 usageKnown: boolean, 
+/**
+ * True if the Node has no `status.capacity`. A `capacity` of 0 then means that it is not known.
+ */
+capacityMissing?: boolean, 
 /**
  * As `key=value`.
  */
@@ -563,7 +572,15 @@ export type PodLine = { text: string,
  */
 layer: Origin, };
 
-export type PodMove = { manager: string, namespace: string, name: string, gpus: number, from: string, 
+export type PodMove = { manager: string, namespace: string, name: string, 
+/**
+ * All of the pod's accelerators, including `otherDevices`.
+ */
+gpus: number, 
+/**
+ * The devices that are not whole GPUs, such as MIG partitions and TPUs, if there are any.
+ */
+otherDevices?: number, from: string, 
 /**
  * A node that has room for the pod. The scheduler may pick another node.
  */
@@ -709,6 +726,113 @@ export type ProfileOption = { key: string, name: string, choices: Array<SpawnOpt
  */
 unlisted_choice: UnlistedChoice | null, };
 
+/** @internal */
+/**
+ * One resource of one ResourceFlavor, in one ClusterQueue. Amounts are cores, bytes or devices.
+ *
+ * The queues of a cohort are next to each other, and each queue's accelerators come first.
+ */
+export type Queue = { manager: string, 
+/**
+ * The name of the ClusterQueue.
+ */
+name: string, cohort: string | null, flavor: string, resource: string, nominal: number, 
+/**
+ * What Workloads have reserved, with what they borrow.
+ */
+used: number, 
+/**
+ * The part of `used` that is above `nominal`.
+ */
+borrowed: number, 
+/**
+ * The Workloads that wait in the ClusterQueue. Every row of a queue has the same number.
+ */
+pending: number, 
+/**
+ * How many Jobs that each ask for one device, one core or 1 GiB would be admitted on this
+ * flavor and bound now, without eviction. Rows share quota and nodes, so do not add them up.
+ */
+startsNow: number, 
+/**
+ * Whether the resource is a GPU or another device.
+ */
+isAccelerator: boolean, 
+/**
+ * The queue's cohort, and each cohort above it up to the root.
+ */
+cohorts: Array<QueueCohort>, 
+/**
+ * The most of `nominal` that other queues may borrow. Null if there is no limit.
+ */
+lendingLimit: number | null, 
+/**
+ * The most that the queue may borrow. Null if there is no limit.
+ */
+borrowingLimit: number | null, 
+/**
+ * The quota that the queue can still get, with borrowing.
+ */
+available: number, 
+/**
+ * What the flavor's nodes have in all, used or not. Null if that is not known.
+ */
+onNodes: number | null, 
+/**
+ * The sum of the nominal quotas of all ClusterQueues and Cohorts, for this flavor and resource.
+ */
+totalNominal: number, 
+/**
+ * A sentence, if `nominal` or `total_nominal` is more than `on_nodes`.
+ */
+quotaWarning: string | null, 
+/**
+ * A sentence, if the queue admits nothing now, whatever quota is free.
+ */
+blocked: string | null, 
+/**
+ * False if Workloads of the cohort are missing from the loaded data. `used` and `pending`
+ * then come from the ClusterQueue's status, and `startsNow` is 0.
+ */
+usageKnown: boolean, 
+/**
+ * The namespaces that have a LocalQueue to this queue.
+ */
+namespaces: Array<string>, };
+
+/** @internal */
+/**
+ * One resource of one ResourceFlavor, in a cohort.
+ */
+export type QueueCohort = { name: string, 
+/**
+ * The Cohort's own quota, on top of the quotas of its members.
+ */
+nominal: number, 
+/**
+ * The Cohort's own quota, plus the quotas of all queues and cohorts below it.
+ */
+totalNominal: number, 
+/**
+ * What all queues below the cohort have reserved.
+ */
+used: number, };
+
+export type QueuePosition = { localQueue: string, clusterQueue: string, 
+/**
+ * The ResourceFlavor of the workload's accelerators, or else of its CPUs. Null unless Kueue
+ * admits the workload now, or evicts other workloads for it.
+ */
+flavor: string | null, 
+/**
+ * Whether the ClusterQueue then uses more than its nominal quota.
+ */
+borrows: boolean, 
+/**
+ * How many pending Workloads Kueue considers first. This is 0 if `flavor` is set.
+ */
+ahead: number, };
+
 /**
  * The running pods to move, for a task that waits because free capacity is spread over nodes.
  */
@@ -758,6 +882,10 @@ waitsFor: Array<WaitsFor>,
  * needed.
  */
 blockers: Array<Blocker>, 
+/**
+ * Where Kueue queues the workload that `summary` names. Null unless that queue is loaded.
+ */
+queue: QueuePosition | null, 
 /**
  * Set with the option `moves`, if a single pod set waits only for capacity.
  */
@@ -839,7 +967,7 @@ skipped: Array<Skipped>, };
  * A request to the policy, such as `{ "explainNode": { "name": "a-1" } }`. Dumps and
  * events are passed beside the request, as bytes.
  */
-export type Request = { "loadSettings": { settings: Unchecked<Settings>, } } | { "setSettings": { settings: Settings, } } | { "loadConfig": { text: string, } } | { "inspectConfig": { text: string, settings: Unchecked<Settings>, } } | { "removeConfig": Record<symbol, never> } | { "removeCluster": { manager: string | null, } } | { "reset": Record<symbol, never> } | { "openDump": { dump: DumpId, size: number, } } | { "readDump": { dump: DumpId, } } | { "endPage": { dump: DumpId, } } | { "endFile": { dump: DumpId, } } | { "loadDump": { dump: DumpId, manager: string | null, loading: Loading, } } | { "stageDump": { dump: DumpId, } } | { "splitDump": { dump: DumpId, into: DumpId, } } | { "saveDump": { dump: DumpId, } } | { "stageCluster": { manager: string | null, into: DumpId, } } | { "replaceList": { dump: DumpId, kind: Kind, manager: string | null, } } | { "setServerVersion": { version: ServerVersion | null, manager: string | null, } } | { "closeDump": { dump: DumpId, } } | { "applyEvent": { manager: string | null, } } | { "applyEvents": { lengths: Array<number>, manager: string | null, } } | { "applyWatch": { manager: string | null, } } | { "catchUp": Record<symbol, never> } | { "overview": Record<symbol, never> } | { "pools": Record<symbol, never> } | { "check": { text: string, options: Unchecked<CheckOptions>, } } | { "checkSpawn": { spawn: Unchecked<Spawn>, } } | { "complete": { text: string, offset: number, kind: FileKind | null, } } | { "explainPool": { name: string, manager: string | null, groupBy: string | null, } } | { "explainNode": { name: string, manager: string | null, } } | { "pending": Record<symbol, never> } | { "explainPod": { namespace: string, name: string, manager: string | null, } } | { "teams": { manager: string | null, groupBy: string | null, } } | { "plan": { changes: Unchecked<NodeChanges>, } } | { "attention": Record<symbol, never> } | { "overlap": Record<symbol, never> } | { "waste": Record<symbol, never> } | { "drift": Record<symbol, never> } | { "diff": { config: string, base: string | null, } } | { "roleOf": { text: string, } } | { "snapshot": { savedAt: string, } };
+export type Request = { "loadSettings": { settings: Unchecked<Settings>, } } | { "setSettings": { settings: Settings, } } | { "loadConfig": { text: string, } } | { "inspectConfig": { text: string, settings: Unchecked<Settings>, } } | { "removeConfig": Record<symbol, never> } | { "removeCluster": { manager: string | null, } } | { "reset": Record<symbol, never> } | { "openDump": { dump: DumpId, size: number, } } | { "readDump": { dump: DumpId, } } | { "endPage": { dump: DumpId, } } | { "endFile": { dump: DumpId, } } | { "loadDump": { dump: DumpId, manager: string | null, loading: Loading, } } | { "stageDump": { dump: DumpId, } } | { "splitDump": { dump: DumpId, into: DumpId, } } | { "saveDump": { dump: DumpId, } } | { "stageCluster": { manager: string | null, into: DumpId, } } | { "replaceList": { dump: DumpId, kind: Kind, manager: string | null, } } | { "setServerVersion": { version: ServerVersion | null, manager: string | null, } } | { "closeDump": { dump: DumpId, } } | { "applyEvent": { manager: string | null, } } | { "applyEvents": { lengths: Array<number>, manager: string | null, } } | { "applyWatch": { manager: string | null, } } | { "catchUp": Record<symbol, never> } | { "overview": Record<symbol, never> } | { "pools": Record<symbol, never> } | { "queues": Record<symbol, never> } | { "check": { text: string, options: Unchecked<CheckOptions>, } } | { "checkSpawn": { spawn: Unchecked<Spawn>, } } | { "complete": { text: string, offset: number, kind: FileKind | null, } } | { "explainPool": { name: string, manager: string | null, groupBy: string | null, } } | { "explainNode": { name: string, manager: string | null, } } | { "pending": Record<symbol, never> } | { "explainPod": { namespace: string, name: string, manager: string | null, } } | { "teams": { manager: string | null, groupBy: string | null, } } | { "plan": { changes: Unchecked<NodeChanges>, } } | { "attention": Record<symbol, never> } | { "overlap": Record<symbol, never> } | { "waste": Record<symbol, never> } | { "drift": Record<symbol, never> } | { "diff": { config: string, base: string | null, } } | { "roleOf": { text: string, } } | { "snapshot": { savedAt: string, } };
 
 export type ResourceSlots = { resource: string, slots: Slots, };
 
@@ -1045,7 +1173,11 @@ quota: number | null,
 /**
  * False if no quotas are loaded.
  */
-quotaKnown: boolean, };
+quotaKnown: boolean, 
+/**
+ * The ClusterQueues to which the team's namespaces have a LocalQueue, in order of name.
+ */
+queues: Array<string>, };
 
 /** @internal */
 /**
@@ -1134,4 +1266,8 @@ export type WorkloadReport = { kind: string, name: string,
 /**
  * The file that the last `# Source:` comment before the workload names.
  */
-sourceFile?: string, line?: number, verdict: Verdict, summary: string, assumes: Array<Assumption>, waitsFor: Array<WaitsFor>, blockers: Array<Blocker>, podSets: Array<PodSetReport>, };
+sourceFile?: string, line?: number, verdict: Verdict, summary: string, assumes: Array<Assumption>, waitsFor: Array<WaitsFor>, blockers: Array<Blocker>, 
+/**
+ * Set if the workload's Kueue queue is loaded.
+ */
+queue?: QueuePosition, podSets: Array<PodSetReport>, };
