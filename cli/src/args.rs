@@ -111,6 +111,8 @@ pub struct Inputs {
 pub enum Command {
     /// Count the used and free slots of every pool
     Pools,
+    /// List Kueue's queues: quota, use, backlog, and how many one-GPU jobs start now
+    Queues,
     /// Check task configs, manifests or pool configs, and say whether they would run
     Check(Check),
     /// Show what a change to the pool config would do to each pool

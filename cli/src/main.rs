@@ -15,6 +15,7 @@ mod master;
 mod operations;
 mod pools;
 mod print;
+mod queues;
 mod serve;
 mod snapshot;
 mod table;
@@ -59,6 +60,7 @@ async fn run(
     inputs.name_managers_after_contexts();
     match command {
         Command::Pools => pools::run(&inputs, output).await,
+        Command::Queues => queues::run(&inputs, output).await,
         Command::Diff { old, new, fail_on } => diff::run(&inputs, old, new, fail_on, output).await,
         Command::Check(options) => check::run(&inputs, &options, output).await,
         Command::Pending => operations::pending(&inputs, output).await,

@@ -104,6 +104,7 @@ fn render_teams(teams: &[Team]) -> String {
         "QUOTA",
         "OF WHICH SLICES",
         "OTHER DEVICES",
+        "QUEUES",
     ]);
     for team in teams {
         let quota = match team.quota {
@@ -117,7 +118,8 @@ fn render_teams(teams: &[Team]) -> String {
             team.pending,
             quota,
             team.gpu_parts,
-            team.other_devices
+            team.other_devices,
+            team.queues.join(", ")
         ]);
     }
     table.render()

@@ -4,7 +4,7 @@ use crate::args::{Inputs, Output};
 use crate::diagnostics::{self, has_errors};
 use crate::inputs::Loaded;
 use crate::table::{Table, cells};
-use crate::{Outcome, print, wrap};
+use crate::{Outcome, print, queues, wrap};
 use anyhow::ensure;
 use slotwise_policy::{ClusterTotal, Pool, Slots};
 
@@ -21,7 +21,12 @@ pub async fn run(inputs: &Inputs, output: Output) -> Outcome {
     );
     let passed = !has_errors(&diagnostics);
     let mut pools = site.pools();
-    print::answer(&pools, output, |all| render(&all.pools, &all.clusters))?;
+    print::answer(&pools, output, |all| {
+        print::sections(&[
+            render(&all.pools, &all.clusters),
+            queues::render(&site.queues()),
+        ])
+    })?;
     if output == Output::Table {
         if inputs.cluster.is_empty() {
             // These two codes are advice about dumps. A context lists the pods of all namespaces,

@@ -164,6 +164,11 @@ export class Site {
     return this.#ask("explainPod", { namespace: text(namespace), name: text(pod), manager: name(options?.manager) });
   }
 
+  /** Kueue's ClusterQueues, with a row for each flavor and resource: the quota, what is in use, and what starts now. */
+  queues(): Types.Queue[] {
+    return this.#ask("queues", {});
+  }
+
   /** GPUs held, Pending and allowed: by namespace, or by a label of the pod or else of its namespace. */
   teams(options?: { manager?: string; groupBy?: string }): Types.Team[] {
     return this.#ask("teams", { manager: name(options?.manager), groupBy: name(options?.groupBy) });

@@ -30,6 +30,7 @@ mod operators;
 mod oracle;
 mod prefer_cpu;
 mod properties;
+mod queues;
 mod repair;
 mod safe_fixes;
 mod scale_up;

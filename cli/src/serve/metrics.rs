@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use prometheus::{GaugeVec, Opts, Registry, Result, TEXT_FORMAT, TextEncoder};
-use slotwise_policy::{Freshness, UnreadReason, WaitsFor};
+use slotwise_policy::{Freshness, Kind, UnreadReason, WaitsFor};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use tokio::sync::Mutex;
@@ -39,6 +39,12 @@ fn render(metrics_site: &mut MetricsSite) -> Result<String> {
     let answers = metrics_site.answers();
     add_file_gauges(metrics_site, &answers, &registry)?;
     add_pool_gauges(&answers, &not_current, &registry)?;
+    add_queue_gauges(
+        &answers,
+        &not_current,
+        &stale_queues(metrics_site),
+        &registry,
+    )?;
     add_pending_gauges(&answers, &not_current, &registry)?;
     TextEncoder::new().encode_to_string(&registry.gather())
 }
@@ -176,6 +182,81 @@ fn add_pool_gauges(
             largest
                 .with_label_values(&[&pool.manager, &pool.name])
                 .set(task.in_one_pod.max(task.in_several_pods) as f64);
+        }
+    }
+    Ok(())
+}
+
+/// The managers with a feed of Kueue's objects that was current once, and is not current now.
+fn stale_queues(metrics_site: &MetricsSite) -> BTreeSet<String> {
+    let mut managers = BTreeSet::new();
+    for (feed, _) in &metrics_site.feeds {
+        let freshness = feed.subscribe().borrow().upstream.freshness.clone();
+        if matches!(
+            feed.kind,
+            Kind::ClusterQueue
+                | Kind::LocalQueue
+                | Kind::Cohort
+                | Kind::ResourceFlavor
+                | Kind::Topology
+                | Kind::Workload
+        ) && freshness.current_at().is_some()
+            && freshness.state(now()).state != Freshness::Live
+        {
+            managers.insert(feed.manager.clone());
+        }
+    }
+    managers
+}
+
+fn add_queue_gauges(
+    answers: &Answers,
+    not_current: &BTreeSet<String>,
+    stale_queues: &BTreeSet<String>,
+    registry: &Registry,
+) -> Result<()> {
+    let labels = ["manager", "queue", "cohort", "flavor", "resource"];
+    let family = |name, help| gauges(registry, name, help, &labels);
+    let nominal = family(
+        "queue_nominal",
+        "A ClusterQueue's own quota, in cores, bytes or devices.",
+    )?;
+    let used = family(
+        "queue_used",
+        "The quota that Workloads have reserved, with what they borrow.",
+    )?;
+    let borrowed = family(
+        "queue_borrowed",
+        "The reserved quota that is above the nominal quota.",
+    )?;
+    let starts_now = family(
+        "queue_starts_now",
+        "One-device Jobs that would be admitted and bound now.",
+    )?;
+    let pending = gauges(
+        registry,
+        "queue_pending_workloads",
+        "Workloads that wait in a ClusterQueue.",
+        &["manager", "queue"],
+    )?;
+    for row in &answers.queues {
+        if not_current.contains(&row.manager) || stale_queues.contains(&row.manager) {
+            continue;
+        }
+        let cohort = row.cohort.as_deref().unwrap_or_default();
+        let values: [&str; 5] = [&row.manager, &row.name, cohort, &row.flavor, &row.resource];
+        nominal.with_label_values(&values).set(row.nominal);
+        if row.reservations_known {
+            used.with_label_values(&values).set(row.used);
+            borrowed.with_label_values(&values).set(row.borrowed);
+            pending
+                .with_label_values(&[&row.manager, &row.name])
+                .set(row.pending as f64);
+        }
+        if row.usage_known {
+            starts_now
+                .with_label_values(&values)
+                .set(row.starts_now as f64);
         }
     }
     Ok(())

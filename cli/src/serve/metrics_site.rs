@@ -4,13 +4,14 @@
 use super::agents::Polled;
 use super::feed::{Failure, Feed};
 use super::published::Published;
-use slotwise_policy::{DumpReader, Kind, Loading, Pools, Site, Unscheduled};
+use slotwise_policy::{DumpReader, Kind, Loading, Pools, Queue, Site, Unscheduled};
 use std::sync::Arc;
 use tokio::sync::watch::Receiver;
 
 #[derive(Default)]
 pub struct Answers {
     pub pools: Pools,
+    pub queues: Vec<Queue>,
     pub pending: Vec<Unscheduled>,
 }
 
@@ -47,6 +48,7 @@ impl MetricsSite {
         if self.catch_up() {
             self.answers = Arc::new(Answers {
                 pools: self.site.pools(),
+                queues: self.site.queues(),
                 pending: self.site.pending(),
             });
         }

@@ -40,9 +40,11 @@ public_data! {
         pub quota_warning: Option<String>,
         /// A sentence, if the queue admits nothing now, whatever quota is free.
         pub blocked: Option<String>,
-        /// False if Workloads of the cohort are missing from the loaded data. `used` and `pending`
-        /// then come from the ClusterQueue's status, and `startsNow` is 0.
+        /// False if the pods or some Workloads of the cohort are not loaded, so `startsNow` is not
+        /// known. Without the Workloads, `used` and `pending` come from the ClusterQueue's status.
         pub usage_known: bool,
+        /// False if neither Workloads nor the status give `used`, `borrowed` and `pending`.
+        pub reservations_known: bool,
         /// The namespaces that have a LocalQueue to this queue.
         pub namespaces: Vec<String>,
     }

@@ -180,7 +180,7 @@ impl Site {
                 name,
                 manager,
             } => Response::ExplainPod(self.explain_pod(&namespace, &name, manager.as_deref())),
-            Request::Queues {} => Response::Queues(Vec::new()),
+            Request::Queues {} => Response::Queues(self.queues()),
             Request::Teams { manager, group_by } => {
                 Response::Teams(self.teams(manager.as_deref(), group_by.as_deref()))
             }

@@ -295,6 +295,10 @@ impl Site {
         views::pools(self.site())
     }
 
+    pub fn queues(&self) -> Vec<Queue> {
+        views::queues(self.site_without_counts())
+    }
+
     /// Only the slots, in the order of `pools`. After an event, the cost follows the change.
     pub fn counts(&mut self) -> Vec<Option<Slots>> {
         let site = self.site();

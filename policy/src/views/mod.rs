@@ -8,6 +8,7 @@ mod node;
 mod pending;
 mod pool;
 mod pools;
+mod queues;
 mod snapshot;
 mod teams;
 
@@ -18,6 +19,7 @@ pub use node::node;
 pub use pending::pending;
 pub use pool::pool;
 pub use pools::pools;
+pub use queues::queues;
 pub use snapshot::{fleets_json, snapshot};
 pub use teams::teams;
 

@@ -4,6 +4,7 @@ use slotwise_api::Team;
 use slotwise_cluster::hardware::accelerators;
 use slotwise_cluster::quota::Measure;
 use slotwise_cluster::stores::admission::{Namespace, ResourceQuota};
+use slotwise_cluster::stores::queues::LocalQueue;
 use slotwise_cluster::{Cluster, Kind, Pod, Resource};
 use slotwise_decide::pending;
 use slotwise_decide::pools::SiteSnapshot;
@@ -16,7 +17,7 @@ const UNLABELLED: &str = "(none)";
 /// Quotas are capped at this number, so that their sums cannot overflow.
 const MAX_QUOTA: i64 = i32::MAX as i64;
 
-/// The teams that hold GPUs, wait for them or have a quota of them, the largest first.
+/// The teams that hold GPUs, wait for them, or have a quota or a queue, the largest first.
 pub fn teams(site: SiteSnapshot<'_>, manager: Option<&str>, group_by: Option<&str>) -> Vec<Team> {
     let group_by = group_by.map(str::trim).filter(|key| !key.is_empty());
     let mut all: BTreeMap<&str, Team> = BTreeMap::new();
@@ -51,7 +52,9 @@ fn sum_of(a: Team, b: Team) -> Team {
         pending_pods: a.pending_pods + b.pending_pods,
         quota: a.quota.zip(b.quota).map(|(a, b)| a + b),
         quota_known: a.quota_known && b.quota_known,
-        queues: BTreeSet::from_iter(a.queues.into_iter().chain(b.queues)).into_iter().collect(),
+        queues: BTreeSet::from_iter(a.queues.into_iter().chain(b.queues))
+            .into_iter()
+            .collect(),
     }
 }
 
@@ -88,6 +91,20 @@ impl<'a> Grouping<'a, '_> {
                     .entry(namespace)
                     .or_default()
                     .insert(self.team_of(namespace));
+            }
+        }
+
+        // A namespace that has only a LocalQueue does not count against its team's quota below.
+        for local in cluster.stores().table::<LocalQueue>().iter() {
+            let namespace = local.metadata.namespace.as_str();
+            let own_team = BTreeSet::from([self.team_of(namespace)]);
+            for name in users.get(namespace).unwrap_or(&own_team) {
+                let team = teams.entry(name).or_default();
+                team.quota_known = cluster.stores().knows(Kind::ResourceQuota);
+                if let Err(position) = team.queues.binary_search(&local.spec.cluster_queue) {
+                    team.queues
+                        .insert(position, local.spec.cluster_queue.clone());
+                }
             }
         }
 

@@ -1,10 +1,12 @@
 //! What Kueue does with a workload, with the names and numbers that explain it.
 
 mod assumptions;
+mod blocked;
 mod holders;
 mod pod_sets;
 mod simulation;
 
+pub use blocked::Blocked;
 pub(crate) use pod_sets::apply;
 pub(crate) use simulation::Simulation;
 

@@ -190,6 +190,15 @@ impl<'a> QuotaTree<'a> {
         self.queues.get(name).copied()
     }
 
+    pub fn find_cohort(&self, name: &str) -> Option<NodeId> {
+        self.cohorts.get(name).copied()
+    }
+
+    /// 0 for a ClusterQueue.
+    pub fn height(&self, id: NodeId) -> usize {
+        self.nodes.get(id.0).map_or(0, |node| node.height)
+    }
+
     /// Every ClusterQueue, in order of name.
     pub fn queues(&self) -> impl Iterator<Item = (NodeId, &'a ClusterQueue)> {
         let nodes = self.nodes.iter().enumerate();

@@ -36,11 +36,21 @@ pub struct NotAdmitted {
 }
 
 /// What the head of a StrictFIFO queue keeps from the workloads after it in a scheduling cycle.
-struct Reservation {
-    queue: NodeId,
+pub(super) struct Reservation {
+    pub queue: NodeId,
     head: Arc<Workload>,
-    usage: Usage,
+    pub usage: Usage,
     borrowing_level: usize,
+}
+
+impl Reservation {
+    /// Whether a cycle takes the head before a workload that borrows at this level.
+    pub fn outranks(&self, workload: &QueuedWorkload, borrowing_level: usize) -> bool {
+        match self.borrowing_level.cmp(&borrowing_level) {
+            std::cmp::Ordering::Equal => workload.is_behind(&self.head),
+            order => order.is_lt(),
+        }
+    }
 }
 
 impl<'a> Snapshot<'a> {
@@ -202,12 +212,7 @@ impl<'a> Snapshot<'a> {
         targets: &[Target],
     ) -> Option<Arc<Workload>> {
         let mut reservations = self.reservations(request, assignment);
-        reservations.retain(
-            |it| match it.borrowing_level.cmp(&assignment.borrowing_level) {
-                std::cmp::Ordering::Equal => request.workload.is_behind(&it.head),
-                order => order.is_lt(),
-            },
-        );
+        reservations.retain(|it| it.outranks(request.workload, assignment.borrowing_level));
         self.remove_targets(targets);
         let mut outranking = None;
         for reservation in &reservations {
@@ -235,12 +240,21 @@ impl<'a> Snapshot<'a> {
     ) -> Vec<Reservation> {
         let root = self.tree.root(request.id);
         let shares_nodes = !assignment.usage.domains.is_empty();
+        self.reservations_of_heads(|id, own_root| {
+            id != request.id && (shares_nodes || own_root == root)
+        })
+    }
+
+    /// `matters` is given each queue and the root of its tree.
+    pub(super) fn reservations_of_heads(
+        &mut self,
+        matters: impl Fn(NodeId, NodeId) -> bool,
+    ) -> Vec<Reservation> {
         let mut heads = Vec::new();
         for (id, queue) in self.tree.queues() {
-            if id != request.id
-                && queue.spec.is_strict_fifo()
+            if queue.spec.is_strict_fifo()
                 && queue.spec.preemption.reclaim_within_cohort != "Any"
-                && (shares_nodes || self.tree.root(id) == root)
+                && matters(id, self.tree.root(id))
                 && let Some(head) = self.contents(id).and_then(|it| it.pending.first())
                 && selects_namespace(self.view.lister(), queue, &head.metadata.namespace)
                     != Some(false)

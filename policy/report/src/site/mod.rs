@@ -3,4 +3,5 @@
 pub mod attention;
 pub mod notes;
 pub mod pools;
+pub mod queues;
 pub mod waste;
