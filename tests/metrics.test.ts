@@ -32,7 +32,9 @@ test("the metrics follow the cluster, and a stale feed has no counts", { skip },
   api.emit("ADDED", owned("huge", "", 64));
   const text = await has('slotwise_pending_pods{cause="never",manager="default"} 1');
   promtool(["check", "metrics"], text);
-  for (const [name] of `${queries} ${readFileSync(RULES)}`.matchAll(/slotwise_\w+/g)) assert.ok(text.includes(`# TYPE ${name} `), name);
+  // This cluster has no queues. queues.test.ts checks their gauges.
+  for (const [name] of `${queries} ${readFileSync(RULES)}`.matchAll(/slotwise_(?!queue_)\w+/g))
+    assert.ok(text.includes(`# TYPE ${name} `), name);
 
   api.interfere = (response) => response.writeHead(503).end();
   api.closeWatches();

@@ -97,7 +97,7 @@ function sample(command: Command, name: string, config: string, pool: string): s
 
 test("the help names the commands and formats, and the search finds what is planted", () => {
   const names = COMMANDS.map(({ words }) => words.join(" "));
-  for (const name of ["check", "diff", "snapshot", "explain drift", "serve"]) assert.ok(names.includes(name), name);
+  for (const name of ["check", "diff", "queues", "snapshot", "explain drift", "serve"]) assert.ok(names.includes(name), name);
   for (const format of ["table", "json", "sarif", "junit", "github"]) assert.ok(FORMATS.includes(format), format);
   assert.ok(COMMANDS.some(({ flags }) => flags.some(([flag]) => flag === "--diff")));
   for (const text of [...Object.values(CONFIGS), ...Object.values(CHECKED), ...OBJECTS.map((each) => JSON.stringify(each))])

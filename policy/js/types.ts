@@ -791,10 +791,14 @@ quotaWarning: string | null,
  */
 blocked: string | null, 
 /**
- * False if Workloads of the cohort are missing from the loaded data. `used` and `pending`
- * then come from the ClusterQueue's status, and `startsNow` is 0.
+ * False if the pods or some Workloads of the cohort are not loaded, so `startsNow` is not
+ * known. Without the Workloads, `used` and `pending` come from the ClusterQueue's status.
  */
 usageKnown: boolean, 
+/**
+ * False if neither Workloads nor the status give `used`, `borrowed` and `pending`.
+ */
+reservationsKnown: boolean, 
 /**
  * The namespaces that have a LocalQueue to this queue.
  */

@@ -186,6 +186,10 @@ export const OBJECTS: Json[] = [
   object("resource.k8s.io/v1", "DeviceClass", "gpu.example.com", { spec: { config: devices.config } }),
   object("resource.k8s.io/v1", "ResourceClaim", "claim", { spec: { devices } }),
   object("resource.k8s.io/v1", "ResourceClaimTemplate", "template", { spec: { metadata: { annotations }, spec: { devices } } }),
+  object("kueue.x-k8s.io/v1beta2", "ClusterQueue", "shared", {
+    spec: { resourceGroups: [{ coveredResources: ["cpu"], flavors: [{ name: "any", resources: [{ name: "cpu", nominalQuota: 1 }] }] }] },
+    status: { conditions: [{ type: "Active", status: "False", reason: "FlavorNotFound", message: secret("queue") }] },
+  }),
   object("kueue.x-k8s.io/v1beta2", "Workload", "job-train", {
     spec: { queueName: "gpus", podSets: [{ name: "main", count: 1, template: sitePod("main") }] },
     status: {
