@@ -69,12 +69,28 @@ pub enum WorkloadNote {
         has_more: bool,
         span: Span,
     },
+    /// With these edits, Kueue admits the workload now, and its pods find nodes.
+    StartsInQueue {
+        offer: QueueOffer,
+        changes: Vec<Change>,
+        span: Span,
+    },
     FitsWithFewerSlots {
         pool: String,
         slots: i64,
         changes: Vec<Change>,
         span: Span,
     },
+}
+
+#[derive(Clone, Debug)]
+pub enum QueueOffer {
+    /// Another LocalQueue of the namespace.
+    Queue(String),
+    /// `role` is empty if the workload has only one pod set.
+    Pods { count: i64, role: String },
+    /// This many GPUs in each pod.
+    Gpus(i64),
 }
 
 impl PodSetNote {

@@ -5,7 +5,7 @@ use crate::site;
 use crate::subject::{Subject, sentence};
 use crate::units::{count, shares};
 use slotwise_api::CpuPreference;
-use slotwise_decide::note::{PodSetNote, WorkloadNote};
+use slotwise_decide::note::{PodSetNote, QueueOffer, WorkloadNote};
 use slotwise_decide::values::Kind;
 use slotwise_document::words::{self, quote};
 use slotwise_document::{Change, Code, Finding, Span, YamlNode};
@@ -145,6 +145,7 @@ pub fn of_workload(note: &WorkloadNote, subject: Subject<'_>) -> Finding {
             }
             finding
         }
+        WorkloadNote::StartsInQueue { offer, changes, span } => queue_offer(offer, changes, *span, subject),
         WorkloadNote::FitsWithFewerSlots {
             pool,
             slots,
@@ -164,6 +165,19 @@ pub fn of_workload(note: &WorkloadNote, subject: Subject<'_>) -> Finding {
                 .fix_all(format!("Use {slots} in pool {pool}"), changes.clone())
         }
     }
+}
+
+fn queue_offer(offer: &QueueOffer, changes: &[Change], span: Span, subject: Subject<'_>) -> Finding {
+    let (preposition, choice, help) = match offer {
+        QueueOffer::Queue(name) => ("in", format!("LocalQueue {}", quote(name)), "Another queue may have other hardware, or belong to another team."),
+        QueueOffer::Pods { count: pods, role } => {
+            let noun = if role.is_empty() { "pod".to_owned() } else { format!("{} pod", quote(role)) };
+            ("with", count(*pods, &noun), "Check that your code can run with fewer pods at once.")
+        }
+        QueueOffer::Gpus(gpus) => ("with", format!("{} for each pod", count(*gpus, "GPU")), "Check that your code can run on fewer GPUs."),
+    };
+    let message = sentence(&format!("{} would start now {preposition} {choice}", subject.short_name()));
+    Code::FitsElsewhere.at(span, message).help(help).fix_all(format!("Use {choice}"), changes.to_vec())
 }
 
 fn with_changed_nodes(mut finding: Finding, gained: &[String], lost: &[String]) -> Finding {

@@ -1,7 +1,8 @@
 //! One workload on its way through a check, and its admission.
 
 use super::PodSetDecision;
-use crate::kueue::{self, QueueDecision, QueueName, Simulation};
+use super::queue::Kueue;
+use crate::kueue::QueueDecision;
 use crate::note::WorkloadNote;
 use crate::pools::SiteSnapshot;
 use slotwise_api::{FileKind, PoolRef};
@@ -87,11 +88,11 @@ impl Entry {
     pub fn admit<'a>(
         &mut self,
         destination: Destination<'a>,
-        kueue: &mut Simulation<'a>,
+        kueue: &mut Kueue<'a>,
     ) -> Option<Admitted<'a>> {
         if let Some(stored) = &self.stored {
             let mut pod = destination.stored_pod(stored.clone());
-            self.submit_to_kueue(destination, kueue);
+            kueue.submit(self)?;
             for name in &self.submission.workload.pod_sets.first()?.template.flavors {
                 let flavor = destination.lister.get("", name).found()?;
                 slotwise_engine::kueue::add_flavor(&mut pod.constraints, flavor);
@@ -110,9 +111,7 @@ impl Entry {
             let assumption = feature_gates::allow_newer_fields(&mut self.findings, cluster);
             self.assumptions.extend(assumption);
         }
-        if !self.findings.has_errors() {
-            self.submit_to_kueue(destination, kueue);
-        }
+        kueue.submit(self)?;
         let mut pods = self.admit_each_set(destination)?;
         let Some(cluster) = destination.cluster else {
             self.notes.push(WorkloadNote::NoNodesLoaded);
@@ -129,31 +128,6 @@ impl Entry {
             pods,
             old_pods: self.old_pods(cluster),
         })
-    }
-
-    /// Kueue decides before any pod exists, and gives the pods their flavors.
-    fn submit_to_kueue<'a>(&mut self, destination: Destination<'a>, kueue: &mut Simulation<'a>) {
-        let workload = &self.submission.workload;
-        let Some(cluster) = destination.cluster else {
-            return;
-        };
-        let Some(queueing) = slotwise_frontends::kueue::queueing(workload, destination) else {
-            return;
-        };
-        let size = workload
-            .pod_sets
-            .first()
-            .map_or(workload.span, |set| set.places.size);
-        let name = QueueName {
-            namespace: queueing.namespace.clone(),
-            local: queueing.local_queue.clone(),
-            cluster: String::new(),
-            span: queueing.span.or(size),
-        };
-        let (mut decision, shares) =
-            kueue.submit(cluster, &queueing, name, &self.old_pods(cluster));
-        decision.domains = kueue::apply(shares, decision.queue.span, &mut self.submission.workload);
-        self.queue = Some(decision);
     }
 
     fn admit_each_set<'a>(
@@ -186,7 +160,7 @@ impl Entry {
         (!pods.is_empty() && pods.len() == sets.len()).then_some(pods)
     }
 
-    fn old_pods(&self, cluster: &Cluster) -> Vec<Arc<Pod>> {
+    pub fn old_pods(&self, cluster: &Cluster) -> Vec<Arc<Pod>> {
         let workload = &self.submission.workload;
         match (&workload.update, workload.pod_sets.first()) {
             (Some(update), Some(set)) => {

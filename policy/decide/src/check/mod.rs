@@ -6,6 +6,8 @@ mod offers;
 mod outcome;
 mod own_objects;
 mod place;
+mod queue;
+mod queue_offers;
 mod reading;
 mod task;
 
@@ -70,6 +72,9 @@ pub fn files(
         Detail::Nodes
     };
     place::all(site, &own, &mut entries, detail);
+    if let [only] = entries.as_mut_slice() {
+        queue_offers::add(site, &own, &neighbours, only);
+    }
     for entry in entries {
         offers::add(site, entry);
         if site.withholds_config {

@@ -2,11 +2,12 @@
 
 use super::agents::AgentPlacer;
 use super::entry::{Admitted, Entry};
+use super::queue::Kueue;
 use super::{Detail, Moves, PodSetDecision, task};
 use crate::Decision;
 use crate::cause::{Cause, Never, Wait};
 use crate::evidence::{Placed, nodes};
-use crate::kueue::{KueueWait, QueueOutcome, Simulation};
+use crate::kueue::{KueueWait, QueueOutcome};
 use crate::plan;
 use crate::pools::SiteSnapshot;
 use crate::site_notes;
@@ -61,7 +62,7 @@ pub fn on_one_cluster(
 ) {
     // Hooks run after the chart's workloads, or alone. A workload of a foreign kind may never run.
     entries.sort_by_key(|entry| (entry.is_foreign, entry.hook.is_some()));
-    let mut kueue = Simulation::new(destination);
+    let mut kueue = Kueue::new(destination);
     let admitted: Vec<Option<Admitted<'_>>> = entries
         .iter_mut()
         .map(|entry| entry.admit(destination, &mut kueue))

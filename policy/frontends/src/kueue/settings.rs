@@ -1,7 +1,8 @@
-//! What an object's own metadata says to Kueue, and how Kueue manages each kind.
+//! What an object says to Kueue, and how Kueue manages each kind.
 //!
 //! Follows Kueue 0.19.2, `pkg/controller/jobs`.
 
+use super::pod_group::PodGroup;
 use slotwise_cluster::Pod;
 use slotwise_cluster::conventions::QUEUE_LABEL;
 use slotwise_document::YamlNode;
@@ -11,6 +12,8 @@ use slotwise_document::YamlNode;
 pub enum Integration {
     /// All pod sets of the object, as one Workload.
     Whole,
+    /// Each group of a LeaderWorkerSet.
+    EachGroup,
     EachPod,
     /// Kueue does not know the kind, but manages each pod that names a queue.
     #[default]
@@ -22,32 +25,31 @@ pub enum Integration {
 #[derive(Clone, Debug, Default)]
 pub struct KueueSettings {
     pub integration: Integration,
-    /// The labels of the object that Kueue manages.
-    pub labels: YamlNode,
-    /// With partial admission, the fewest pods that Kueue may admit.
-    pub min_count: Option<i64>,
+    /// The checked object. This is null for a task, a notebook of a hub, or a pod of the cluster.
+    pub object: YamlNode,
+    /// Set for a Pod that belongs to a pod group.
+    pub pod_group: Option<PodGroup>,
     /// Set for a pod that already stands in its queue.
     pub queued_at: Option<String>,
 }
 
 impl KueueSettings {
-    pub fn of(object: &YamlNode) -> KueueSettings {
-        let kind = object.get("kind").text();
-        let metadata = match kind {
-            "CronJob" => object.at("spec.jobTemplate.metadata"),
-            _ => object.get("metadata"),
+    /// `neighbours` are the objects that are applied together with the object.
+    pub fn of(object: &YamlNode, neighbours: &[&YamlNode]) -> KueueSettings {
+        let integration = match (object.get("kind").text(), object.get("apiVersion").text()) {
+            // KServe copies the labels of an InferenceService to its Deployments.
+            ("Deployment" | "InferenceService" | "Pod", _) => Integration::EachPod,
+            ("LeaderWorkerSet", _) => Integration::EachGroup,
+            ("Job" | "CronJob", "batch/v1")
+            | ("MPIJob", "kubeflow.org/v2beta1")
+            | ("StatefulSet" | "JobSet" | "TrainJob" | "PyTorchJob" | "TFJob", _)
+            | ("RayCluster" | "RayJob" | "RayService", _) => Integration::Whole,
+            _ => Integration::OnlyItsPods,
         };
-        let min_parallelism = metadata
-            .get("annotations")
-            .get("kueue.x-k8s.io/job-min-parallelism");
         KueueSettings {
-            integration: match kind {
-                "Deployment" | "Pod" => Integration::EachPod,
-                "DaemonSet" | "ReplicaSet" => Integration::OnlyItsPods,
-                _ => Integration::Whole,
-            },
-            labels: metadata.get("labels").clone(),
-            min_count: min_parallelism.text().parse().ok(),
+            integration,
+            object: object.clone(),
+            pod_group: PodGroup::of(object, neighbours),
             queued_at: None,
         }
     }
@@ -64,6 +66,39 @@ impl KueueSettings {
             },
             queued_at: pod.pending_info.as_ref().map(|it| it.created_at.clone()),
             ..KueueSettings::default()
+        }
+    }
+
+    /// The object that Kueue's webhook receives. For a CronJob, this is the template of its Jobs.
+    pub fn job(&self) -> &YamlNode {
+        match self.object.get("kind").text() {
+            "CronJob" => self.object.at("spec.jobTemplate"),
+            _ => &self.object,
+        }
+    }
+
+    pub fn kind(&self) -> &str {
+        match self.object.get("kind").text() {
+            "CronJob" => "Job",
+            kind => kind,
+        }
+    }
+
+    /// The keys that lead from the object to the label that names its queue.
+    pub fn queue_label_path(&self) -> &'static [&'static str] {
+        match self.object.get("kind").text() {
+            "CronJob" => &["spec", "jobTemplate", "metadata", "labels", QUEUE_LABEL],
+            _ => &["metadata", "labels", QUEUE_LABEL],
+        }
+    }
+
+    /// The spec of the Ray cluster, for KubeRay's kinds.
+    pub(super) fn ray_cluster(&self) -> Option<&YamlNode> {
+        match self.kind() {
+            "RayCluster" => Some(self.object.get("spec")),
+            "RayJob" => Some(self.object.at("spec.rayClusterSpec")),
+            "RayService" => Some(self.object.at("spec.rayClusterConfig")),
+            _ => None,
         }
     }
 }

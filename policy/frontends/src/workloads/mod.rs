@@ -12,7 +12,7 @@ pub mod stored;
 use crate::admission;
 use crate::admission::features::Owner;
 use crate::assumption::{Assumption, Impact};
-use crate::kueue::KueueSettings;
+use crate::kueue::{KueueSettings, assume_multikueue};
 use crate::submission::Workload;
 use slotwise_document::conform::{Reader, Unknown, missing, one_of};
 use slotwise_document::schema::Schema;
@@ -164,7 +164,8 @@ impl Adapter {
         workload
             .assumptions
             .extend(assume_unknown_fields_are_harmless(context.findings));
-        workload.kueue = KueueSettings::of(&object);
+        workload.kueue = KueueSettings::of(&object, context.neighbours);
+        workload.assumptions.extend(assume_multikueue(&workload.kueue));
         let owner = Owner::of(&object, self.section, &SCHEMA, is_built_in);
         for set in &mut workload.pod_sets {
             set.template.owner = owner.clone();

@@ -223,6 +223,10 @@ fn build_pod_set(
         ("component", key.to_owned()),
     ];
     server::build(value, &mut set, context, assumptions);
+    for label in value.get("labels").entries() {
+        let path = ["metadata", "labels", label.key.as_str()];
+        set.template.pod.set_at(&path, label.value.clone());
+    }
     controllers::check_deployment(&set, context.findings);
     set
 }

@@ -136,7 +136,6 @@ fn workload(job: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
     }
     workload.assumptions.extend(older_version);
     workload.assumptions.extend(assume_gang(spec, &runtime));
-    workload.assumptions.extend(assume_local(spec));
     workload
 }
 
@@ -255,15 +254,4 @@ fn assume_gang(spec: &YamlNode, runtime: &YamlNode) -> Option<Assumption> {
     let span = spec.at("runtimeRef.name").span;
     let assumption = operator_assumption(Impact::MayNotStart, span, condition);
     Some(assumption.help("Slotwise does not read PodGroups."))
-}
-
-/// Trainer creates nothing for a job that another controller manages.
-fn assume_local(spec: &YamlNode) -> Option<Assumption> {
-    let manager = spec.get("managedBy");
-    if manager.text() != "kueue.x-k8s.io/multikueue" {
-        return None;
-    }
-    let condition = "MultiKueue sends the job to a cluster that has room for it";
-    let assumption = operator_assumption(Impact::OutcomeUnknown, manager.span, condition);
-    Some(assumption.help("Remove `managedBy`, and check the job against a worker cluster."))
 }
