@@ -22,6 +22,7 @@ mod explain;
 mod fixes;
 mod gates;
 mod jupyterhub;
+mod kueue;
 mod kueue_recorded;
 mod limits;
 mod master;

@@ -50,9 +50,10 @@ fn a_queue_gives_its_flavor_and_refuses_what_it_can_never_admit() {
         judged(&cluster(open.clone()), &[partial]).verdict,
         Verdict::Waits
     );
-    let borrowing = json!({"cohort": "all", "namespaceSelector": {}, "resourceGroups": quota});
-    assert_eq!(report(borrowing, "a", 5).verdict, Verdict::Waits);
+    // A cohort with one queue has nothing to lend.
+    let alone = json!({"cohort": "all", "namespaceSelector": {}, "resourceGroups": quota});
     for refused in [
+        report(alone, "a", 5),
         report(open.clone(), "a", 5),
         report(open, "b", 1),
         report(json!({"resourceGroups": quota}), "a", 1),

@@ -74,6 +74,7 @@ impl<'a> Kueue<'a> {
             None => hand_out(shares, &queueing, workload),
         };
         decision.queue.span = span;
+        entry.submission.workload.suspended = queueing.suspended;
         decision.domains = kueue::apply(shares, span, &mut entry.submission.workload);
         entry.queue = Some(decision);
         Some(())
@@ -109,10 +110,12 @@ fn hand_out(shares: Vec<Share>, queueing: &Queueing, workload: &Workload) -> Vec
 fn take_domains(domains: &mut [AssignedDomain], mut pods: i64) -> Vec<AssignedDomain> {
     let mut taken = Vec::new();
     for domain in domains {
-        let count = domain.count.min(pods);
+        let count = domain.usage.pods.min(pods);
         if count > 0 {
-            taken.push(AssignedDomain { count, ..domain.clone() });
-            (pods, domain.count) = (pods - count, domain.count - count);
+            let mut part = domain.clone();
+ part.usage.pods = count;
+ taken.push(part);
+            (pods, domain.usage.pods) = (pods - count, domain.usage.pods - count);
         }
     }
     taken

@@ -13,10 +13,10 @@ use std::sync::Arc;
 pub fn causes(placed: Placed<'_>) -> Vec<Wait> {
     let Placed { set, placement, .. } = placed;
     let mut waits = Vec::new();
-    // Kueue suspends and resumes a workload itself.
     if placed.queue.is_some() {
         waits.extend(kueue::wait(placed));
-    } else if let Some(span) = placed.workload.suspended {
+    }
+    if let Some(span) = placed.workload.suspended {
         waits.push(Wait::Suspended(span));
     }
     waits.extend(placed.stall.map(Wait::Rollout));

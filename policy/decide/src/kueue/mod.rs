@@ -7,7 +7,7 @@ mod pod_sets;
 mod simulation;
 
 pub use blocked::Blocked;
-pub(crate) use pod_sets::apply;
+pub(crate) use pod_sets::{Share, apply};
 pub(crate) use simulation::Simulation;
 
 use crate::assumption::Assumption;

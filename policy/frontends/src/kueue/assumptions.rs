@@ -45,7 +45,7 @@ pub(super) fn of(managed: &Managed<'_>) -> Vec<Assumption> {
         && group.missing > 0
     {
         let condition = format!(
-            "you create {} more for pod group {}, with the same requests",
+            "you create the other {} of pod group {}, with the same requests",
             words::count(group.missing as usize, "pod"),
             quote(&group.name)
         );

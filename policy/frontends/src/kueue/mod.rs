@@ -43,6 +43,8 @@ pub struct Queueing {
     pub missing_priority_class: Option<YamlNode>,
     /// Set if Kueue accepts the object, but no queue can admit its Workload.
     pub inadmissible: Option<Finding>,
+    /// The field that still suspends the workload after Kueue has admitted it.
+    pub suspended: Option<Span>,
     pub assumptions: Vec<Assumption>,
 }
 
@@ -80,6 +82,7 @@ pub fn queueing(workload: &Workload, destination: Destination<'_>) -> Option<Que
         units: managed.units(destination).filter(|units| !units.is_empty())?,
         missing_priority_class: None,
         inadmissible: shared_resource_claim(workload),
+        suspended: managed.still_suspended(),
         assumptions: assumptions::of(&managed),
     };
     queueing.set_priority(managed.label(PRIORITY_CLASS_LABEL), destination);
@@ -173,6 +176,14 @@ impl<'w> Managed<'w> {
     /// Whether the pods go to the workload's queue. Pods that are queued one by one may each name a queue.
     fn queues(&self, set: &PodSet) -> bool {
         !self.is_pods_only || queue_in(pod_metadata(set)).unwrap_or(DEFAULT_QUEUE) == self.queue()
+    }
+
+    /// Kueue resumes a job that it manages, but not a CronJob or a paused Deployment.
+    fn still_suspended(&self) -> Option<Span> {
+        let (suspended, object) = (self.workload.suspended, &self.workload.kueue.object);
+        let is_cron_job_suspended = self.workload.kind == "CronJob" && object.at("spec.suspend").is_true();
+        let resumes = self.integration == Integration::Whole && !self.is_pods_only && !is_cron_job_suspended;
+        if resumes { None } else { suspended }
     }
 
     fn groups(&self) -> i64 {

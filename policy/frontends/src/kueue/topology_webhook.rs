@@ -7,7 +7,7 @@ use super::roles::Role;
 use super::webhook::{positive, refusal};
 use crate::admission::formats;
 use crate::submission::Template;
-use serde::Deserialize;
+use slotwise_cluster::stores::queued_workloads::SliceLayer;
 use slotwise_document::words::quote;
 use slotwise_document::{Findings, YamlNode};
 
@@ -29,13 +29,6 @@ const CONFLICTS: [(&str, &str); 8] = [
     (SLICE_LAYERS, SLICE_LEVEL),
     (SLICE_LAYERS, SLICE_SIZE),
 ];
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct SliceLayer {
-    topology: String,
-    size: i64,
-}
 
 fn annotation<'t>(template: &'t Template, key: &str) -> &'t YamlNode {
     template.pod.at("metadata.annotations").get(key)
@@ -90,8 +83,8 @@ fn are_nested(layers: &[SliceLayer]) -> bool {
     let is_valid = |(position, layer): (usize, &SliceLayer)| {
         let mut outer = layers.iter().take(position);
         layer.size > 0
-            && formats::is_qualified(&layer.topology)
-            && outer.all(|it| it.topology != layer.topology && it.size % layer.size == 0)
+            && formats::is_qualified(&layer.level)
+            && outer.all(|it| it.level != layer.level && it.size % layer.size == 0)
     };
     (1..=3).contains(&layers.len()) && layers.iter().enumerate().all(is_valid)
 }
