@@ -255,3 +255,14 @@ fn a_queue_whose_nodes_are_too_small_is_not_offered() {
     let offer = find(&report.diagnostics, "fits-elsewhere");
     assert_eq!(offer.message, "Job `train` would start now with 4 GPUs for each pod.");
 }
+
+#[test]
+fn a_gated_pending_pod_waits_for_its_queue() {
+    let mut gated = with(pod("next", "", json!({GPU: 2})), &["metadata", "labels"], json!({QUEUE: "main"}));
+    gated["spec"]["schedulingGates"] = json!([{"name": "kueue.x-k8s.io/admission"}]);
+    let mut objects = lab(4);
+    objects.extend([gated, admitted("Job", "old", 3)]);
+    let report = site("", &objects).explain_pod("team", "next", None).unwrap();
+    assert_eq!(report.verdict, Verdict::Waits);
+    assert!(report.summary.contains("ClusterQueue `main`"), "{}", report.summary);
+}
