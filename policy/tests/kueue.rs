@@ -21,13 +21,20 @@ fn queue(name: &str, gpus: i64) -> [Value; 2] {
     let spec = json!({"namespaceSelector": {}, "resourceGroups": [{"coveredResources": [GPU], "flavors": flavors}]});
     let mut shared = kueue("ClusterQueue", name, spec);
     shared["status"] = json!({"conditions": [{"type": "Active", "status": "True"}]});
-    [shared, kueue("LocalQueue", name, json!({"clusterQueue": name}))]
+    [
+        shared,
+        kueue("LocalQueue", name, json!({"clusterQueue": name})),
+    ]
 }
 
 /// Two racks with 8 GPUs each. The first object is the ClusterQueue `main`, and the third is its flavor.
 fn lab(quota: i64) -> Vec<Value> {
     let mut objects = Vec::from(queue("main", quota));
-    objects.push(kueue("ResourceFlavor", "any", json!({"nodeLabels": {"pool": "gpu"}})));
+    objects.push(kueue(
+        "ResourceFlavor",
+        "any",
+        json!({"nodeLabels": {"pool": "gpu"}}),
+    ));
     objects.extend(["a", "b"].map(|name| node(name, 8, json!({"pool": "gpu", "rack": name}))));
     objects.push(pod("dns", "a", json!({"cpu": "1"})));
     objects
@@ -44,7 +51,11 @@ fn queued(api_version: &str, kind: &str, spec: Value) -> Value {
 }
 
 fn job(pods: i64, gpus: i64) -> Value {
-    let mut job = queued("batch/v1", "Job", json!({"parallelism": pods, "template": template(gpus)}));
+    let mut job = queued(
+        "batch/v1",
+        "Job",
+        json!({"parallelism": pods, "template": template(gpus)}),
+    );
     job["spec"]["template"]["spec"]["restartPolicy"] = "Never".into();
     job
 }
@@ -55,16 +66,21 @@ fn replicated(kind: &str, replicas: i64, gpus: i64) -> Value {
 }
 
 fn with(mut object: Value, path: &[&str], value: Value) -> Value {
-    *path.iter().fold(&mut object, |parent, key| &mut parent[*key]) = value;
+    *path
+        .iter()
+        .fold(&mut object, |parent, key| &mut parent[*key]) = value;
     object
 }
 
 fn admitted(kind: &str, name: &str, gpus: i64) -> Value {
     let spec = json!({"queueName": "main", "podSets": [{"name": "main", "count": 1, "template": template(gpus)}]});
     let mut workload = kueue("Workload", &format!("of-{name}"), spec);
-    workload["metadata"]["ownerReferences"] = json!([{"kind": kind, "name": name, "controller": true}]);
-    let assignment = json!({"name": "main", "count": 1, "flavors": {GPU: "any"}, "resourceUsage": {GPU: gpus}});
-    workload["status"] = json!({"admission": {"clusterQueue": "main", "podSetAssignments": [assignment]}});
+    workload["metadata"]["ownerReferences"] =
+        json!([{"kind": kind, "name": name, "controller": true}]);
+    let assignment =
+        json!({"name": "main", "count": 1, "flavors": {GPU: "any"}, "resourceUsage": {GPU: gpus}});
+    workload["status"] =
+        json!({"admission": {"clusterQueue": "main", "podSetAssignments": [assignment]}});
     workload
 }
 
@@ -80,7 +96,11 @@ fn expect(objects: &[Value], file: &[Value], verdict: Verdict, words: &str) {
     said.extend(report.assumes.iter().map(|it| it.message.as_str()));
     said.extend(report.diagnostics.iter().map(|it| it.message.as_str()));
     let is_said = said.iter().any(|text| text.contains(words));
-    assert!(report.verdict == verdict && is_said, "{:?}: {said:?}", report.verdict);
+    assert!(
+        report.verdict == verdict && is_said,
+        "{:?}: {said:?}",
+        report.verdict
+    );
 }
 
 #[test]
@@ -92,7 +112,12 @@ fn a_broken_queue_admits_nothing() {
     expect(&cycle, &[job(1, 1)], Verdict::Never, "cycle of cohorts");
     let mut renamed = lab(4);
     renamed[2]["metadata"]["name"] = "other".into();
-    expect(&renamed, &[job(1, 1)], Verdict::Never, "ResourceFlavor `any` does not exist");
+    expect(
+        &renamed,
+        &[job(1, 1)],
+        Verdict::Never,
+        "ResourceFlavor `any` does not exist",
+    );
 }
 
 #[test]
@@ -103,54 +128,120 @@ fn what_holds_a_queue_or_is_not_known_is_named() {
         objects
     };
     let stopped = changed(&["spec", "stopPolicy"], "Hold".into());
-    expect(&stopped, &[job(1, 1)], Verdict::Waits, "`stopPolicy` of ClusterQueue `main`");
-    let checked = changed(&["spec", "admissionChecksStrategy"], json!({"admissionChecks": [{"name": "provision"}]}));
-    expect(&checked, &[job(1, 1)], Verdict::Waits, "AdmissionCheck `provision`");
+    expect(
+        &stopped,
+        &[job(1, 1)],
+        Verdict::Waits,
+        "`stopPolicy` of ClusterQueue `main`",
+    );
+    let checked = changed(
+        &["spec", "admissionChecksStrategy"],
+        json!({"admissionChecks": [{"name": "provision"}]}),
+    );
+    expect(
+        &checked,
+        &[job(1, 1)],
+        Verdict::Waits,
+        "AdmissionCheck `provision`",
+    );
     let mut fair = changed(&["status", "fairSharing"], json!({"weightedShare": 0}));
     fair[0]["spec"]["cohortName"] = "all".into();
     expect(&fair, &[job(1, 1)], Verdict::Fits, "fair sharing");
-    expect(&changed(&["status"], json!({})), &[job(1, 1)], Verdict::Waits, "until Kueue admits it");
+    expect(
+        &changed(&["status"], json!({})),
+        &[job(1, 1)],
+        Verdict::Waits,
+        "until Kueue admits it",
+    );
 }
 
 #[test]
 fn two_jobs_of_one_file_compete_for_quota() {
-    let file = [job(1, 3), with(job(1, 3), &["metadata", "name"], "second".into())];
+    let file = [
+        job(1, 3),
+        with(job(1, 3), &["metadata", "name"], "second".into()),
+    ];
     expect(&lab(6), &file, Verdict::Fits, "");
-    expect(&lab(4), &file, Verdict::Waits, "`second` waits in ClusterQueue `main`");
+    expect(
+        &lab(4),
+        &file,
+        Verdict::Waits,
+        "`second` waits in ClusterQueue `main`",
+    );
 }
 
 #[test]
 fn workloads_of_both_api_versions_hold_quota() {
     for version in ["v1beta1", "v1beta2"] {
         let mut objects = lab(4);
-        objects.push(with(admitted("Job", "old", 3), &["apiVersion"], format!("kueue.x-k8s.io/{version}").into()));
+        objects.push(with(
+            admitted("Job", "old", 3),
+            &["apiVersion"],
+            format!("kueue.x-k8s.io/{version}").into(),
+        ));
         expect(&objects, &[job(1, 1)], Verdict::Fits, "Kueue admits");
-        expect(&objects, &[job(1, 2)], Verdict::Waits, "waits in ClusterQueue `main`");
+        expect(
+            &objects,
+            &[job(1, 2)],
+            Verdict::Waits,
+            "waits in ClusterQueue `main`",
+        );
     }
 }
 
 #[test]
 fn a_running_deployment_does_not_compete_with_itself() {
     let mut objects = lab(4);
-    objects.push(with(pod("train-1-a", "a", json!({GPU: 4})), &["metadata", "labels"], json!({"app": "train"})));
+    objects.push(with(
+        pod("train-1-a", "a", json!({GPU: 4})),
+        &["metadata", "labels"],
+        json!({"app": "train"}),
+    ));
     objects.push(admitted("Pod", "train-1-a", 4));
-    let deployment = with(replicated("Deployment", 1, 4), &["spec", "strategy"], json!({"type": "Recreate"}));
+    let deployment = with(
+        replicated("Deployment", 1, 4),
+        &["spec", "strategy"],
+        json!({"type": "Recreate"}),
+    );
     expect(&objects, &[deployment], Verdict::Fits, "Kueue admits");
-    expect(&objects, &[job(1, 4)], Verdict::Waits, "waits in ClusterQueue `main`");
+    expect(
+        &objects,
+        &[job(1, 4)],
+        Verdict::Waits,
+        "waits in ClusterQueue `main`",
+    );
 }
 
 #[test]
 fn each_kind_is_admitted_in_its_own_units() {
-    expect(&lab(4), &[replicated("StatefulSet", 3, 2)], Verdict::Never, "at most 4");
-    expect(&lab(4), &[replicated("Deployment", 3, 2)], Verdict::Never, "only 2 of the 3");
+    expect(
+        &lab(4),
+        &[replicated("StatefulSet", 3, 2)],
+        Verdict::Never,
+        "at most 4",
+    );
+    expect(
+        &lab(4),
+        &[replicated("Deployment", 3, 2)],
+        Verdict::Never,
+        "only 2 of the 3",
+    );
     let groups = |replicas: i64| {
         let spec = json!({"replicas": replicas, "leaderWorkerTemplate": {"size": 2, "workerTemplate": template(2)}});
-        [queued("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", spec)]
+        [queued(
+            "leaderworkerset.x-k8s.io/v1",
+            "LeaderWorkerSet",
+            spec,
+        )]
     };
     expect(&lab(8), &groups(2), Verdict::Fits, "Kueue admits");
     expect(&lab(7), &groups(2), Verdict::Never, "only 2 of the 4");
-    let roles = json!({"Worker": {"replicas": 1, "template": template(2)}, "Master": {"template": template(2)}});
-    let pytorch = queued("kubeflow.org/v1", "PyTorchJob", json!({"pytorchReplicaSpecs": roles}));
+    let roles = json!({"Worker": {"replicas": 1, "template": template(2)}, "Master": {"replicas": 1, "template": template(2)}});
+    let pytorch = queued(
+        "kubeflow.org/v1",
+        "PyTorchJob",
+        json!({"pytorchReplicaSpecs": roles}),
+    );
     expect(&lab(4), &[pytorch], Verdict::Fits, "Kueue admits");
     let system = with(job(1, 8), &["metadata", "namespace"], "kube-system".into());
     assert!(judge(&lab(4), &[system]).queue.is_none());
@@ -160,11 +251,23 @@ fn each_kind_is_admitted_in_its_own_units() {
 fn a_group_without_a_leader_template_is_one_pod_set() {
     let mut objects = lab(16);
     objects[2]["spec"]["topologyName"] = "racks".into();
-    objects.push(kueue("Topology", "racks", json!({"levels": [{"nodeLabel": "rack"}]})));
+    objects.push(kueue(
+        "Topology",
+        "racks",
+        json!({"levels": [{"nodeLabel": "rack"}]}),
+    ));
     let group = |size: i64| {
-        let pods = with(template(4), &["metadata", "annotations"], json!({"kueue.x-k8s.io/podset-required-topology": "rack"}));
+        let pods = with(
+            template(4),
+            &["metadata", "annotations"],
+            json!({"kueue.x-k8s.io/podset-required-topology": "rack"}),
+        );
         let spec = json!({"leaderWorkerTemplate": {"size": size, "workerTemplate": pods}});
-        [queued("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", spec)]
+        [queued(
+            "leaderworkerset.x-k8s.io/v1",
+            "LeaderWorkerSet",
+            spec,
+        )]
     };
     expect(&objects, &group(2), Verdict::Fits, "Kueue admits");
     expect(&objects, &group(3), Verdict::Never, "rack");
@@ -176,10 +279,14 @@ fn a_pod_group_is_admitted_once_and_as_a_whole() {
         let mut pod = queued("v1", "Pod", template(gpus)["spec"].take());
         pod["metadata"]["name"] = name.into();
         pod["metadata"]["labels"]["kueue.x-k8s.io/pod-group-name"] = "g".into();
-        with(pod, &["metadata", "annotations"], json!({"kueue.x-k8s.io/pod-group-total-count": "3"}))
+        with(
+            pod,
+            &["metadata", "annotations"],
+            json!({"kueue.x-k8s.io/pod-group-total-count": "3"}),
+        )
     };
     let file = [("a", 1), ("b", 2), ("c", 2)].map(member);
-    expect(&lab(5), &file, Verdict::Fits, "Kueue admits");
+    expect(&lab(5), &file, Verdict::Fits, "All 3 workloads start now");
     expect(&lab(4), &file, Verdict::Never, "at most 4");
     expect(&lab(5), &file[..1], Verdict::Fits, "the other 2 pods");
 }
@@ -189,34 +296,82 @@ fn kueue_resumes_a_job_but_not_a_cron_job() {
     let suspended = with(job(1, 1), &["spec", "suspend"], true.into());
     let jobs = json!({"metadata": {"labels": {QUEUE: "main"}}, "spec": suspended["spec"]});
     expect(&lab(4), &[suspended], Verdict::Fits, "Kueue admits");
-    let cron = queued("batch/v1", "CronJob", json!({"schedule": "@daily", "suspend": true, "jobTemplate": jobs}));
+    let cron = queued(
+        "batch/v1",
+        "CronJob",
+        json!({"schedule": "@daily", "suspend": true, "jobTemplate": jobs}),
+    );
     expect(&lab(4), &[cron], Verdict::Waits, "suspended");
 }
 
 #[test]
 fn a_named_resource_claim_is_never_admitted() {
     let claims = json!([{"name": "gpu", "resourceClaimName": "shared"}]);
-    let job = with(job(1, 1), &["spec", "template", "spec", "resourceClaims"], claims);
+    let job = with(
+        job(1, 1),
+        &["spec", "template", "spec", "resourceClaims"],
+        claims,
+    );
     expect(&lab(4), &[job], Verdict::Never, "names a ResourceClaim");
 }
 
 #[test]
 fn the_webhook_refuses_only_what_kueue_manages() {
-    let own = |key: &str, value: &str| with(job(2, 1), &["metadata", "annotations", &format!("kueue.x-k8s.io/{key}")], value.into());
+    let own = |key: &str, value: &str| {
+        with(
+            job(2, 1),
+            &["metadata", "annotations", &format!("kueue.x-k8s.io/{key}")],
+            value.into(),
+        )
+    };
     let of_pods = |pairs: &[(&str, &str)]| {
-        let annotations = pairs.iter().map(|(key, value)| (format!("kueue.x-k8s.io/podset-{key}"), *value));
-        with(job(2, 1), &["spec", "template", "metadata", "annotations"], annotations.collect())
+        let annotations = pairs
+            .iter()
+            .map(|(key, value)| (format!("kueue.x-k8s.io/podset-{key}"), *value));
+        with(
+            job(2, 1),
+            &["spec", "template", "metadata", "annotations"],
+            annotations.collect(),
+        )
     };
     let ray = json!({"rayClusterSpec": {"headGroupSpec": {"template": template(1)}}, "entrypoint": "train"});
     for (mut object, words) in [
-        (with(job(1, 1), &["metadata", "labels", QUEUE], "Main_Queue".into()), "Main_Queue"),
+        (
+            with(
+                job(1, 1),
+                &["metadata", "labels", QUEUE],
+                "Main_Queue".into(),
+            ),
+            "Main_Queue",
+        ),
         (own("job-min-parallelism", "2"), "runs at once (2)"),
-        (own("job-completions-equal-parallelism", "true"), "completionMode: Indexed"),
-        (of_pods(&[("required-topology", "rack"), ("preferred-topology", "rack")]), "together with"),
-        (of_pods(&[("slice-required-topology", "rack")]), "podset-slice-size"),
-        (of_pods(&[("slice-required-topology", "rack"), ("slice-size", "3")]), "no larger than the pod set (2)"),
-        (of_pods(&[("slice-required-topology-constraints", "[")]), "JSON list"),
-        (queued("ray.io/v1", "RayJob", ray), "shutdownAfterJobFinishes"),
+        (
+            own("job-completions-equal-parallelism", "true"),
+            "completionMode: Indexed",
+        ),
+        (
+            of_pods(&[
+                ("required-topology", "rack"),
+                ("preferred-topology", "rack"),
+            ]),
+            "together with",
+        ),
+        (
+            of_pods(&[("slice-required-topology", "rack")]),
+            "podset-slice-size",
+        ),
+        (
+            of_pods(&[("slice-required-topology", "rack"), ("slice-size", "3")]),
+            "no larger than the pod set (2)",
+        ),
+        (
+            of_pods(&[("slice-required-topology-constraints", "[")]),
+            "JSON list",
+        ),
+        (
+            queued("ray.io/v1", "RayJob", ray),
+            "shutdownAfterJobFinishes",
+        ),
     ] {
         expect(&[], std::slice::from_ref(&object), Verdict::Invalid, words);
         object["metadata"]["labels"] = json!({});
@@ -232,15 +387,24 @@ fn each_offer_makes_the_workload_fit() {
     let mut site = site("", &objects);
     for (object, titles) in [
         (job(4, 2), vec!["Use LocalQueue `large`", "Use 2 pods"]),
-        (job(1, 8), vec!["Use LocalQueue `large`", "Use 5 GPUs for each pod"]),
+        (
+            job(1, 8),
+            vec!["Use LocalQueue `large`", "Use 5 GPUs for each pod"],
+        ),
         (replicated("Deployment", 12, 1), vec!["Use 5 pods"]),
         (job(1, 5), vec![]),
     ] {
         let text = format!("{object:#}");
         let report = check(&mut site, &text);
-        let offers = report.diagnostics.iter().filter(|it| it.code == "fits-elsewhere");
+        let offers = report
+            .diagnostics
+            .iter()
+            .filter(|it| it.code == "fits-elsewhere");
         let fixes: Vec<_> = offers.flat_map(|it| it.fixes.iter().flatten()).collect();
-        assert_eq!(Vec::from_iter(fixes.iter().map(|fix| fix.title.as_str())), titles);
+        assert_eq!(
+            Vec::from_iter(fixes.iter().map(|fix| fix.title.as_str())),
+            titles
+        );
         for fix in fixes {
             assert_eq!(check(&mut site, &fix.apply(&text)).verdict, Verdict::Fits);
         }
@@ -253,16 +417,29 @@ fn a_queue_whose_nodes_are_too_small_is_not_offered() {
     objects.extend(queue("large", 16));
     let report = judge(&objects, &[job(1, 12)]);
     let offer = find(&report.diagnostics, "fits-elsewhere");
-    assert_eq!(offer.message, "Job `train` would start now with 4 GPUs for each pod.");
+    assert_eq!(
+        offer.message,
+        "Job `train` would start now with 4 GPUs for each pod."
+    );
 }
 
 #[test]
 fn a_gated_pending_pod_waits_for_its_queue() {
-    let mut gated = with(pod("next", "", json!({GPU: 2})), &["metadata", "labels"], json!({QUEUE: "main"}));
+    let mut gated = with(
+        pod("next", "", json!({GPU: 2})),
+        &["metadata", "labels"],
+        json!({QUEUE: "main"}),
+    );
     gated["spec"]["schedulingGates"] = json!([{"name": "kueue.x-k8s.io/admission"}]);
     let mut objects = lab(4);
     objects.extend([gated, admitted("Job", "old", 3)]);
-    let report = site("", &objects).explain_pod("team", "next", None).unwrap();
+    let report = site("", &objects)
+        .explain_pod("team", "next", None)
+        .unwrap();
     assert_eq!(report.verdict, Verdict::Waits);
-    assert!(report.summary.contains("ClusterQueue `main`"), "{}", report.summary);
+    assert!(
+        report.summary.contains("ClusterQueue `main`"),
+        "{}",
+        report.summary
+    );
 }

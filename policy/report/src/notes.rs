@@ -145,7 +145,11 @@ pub fn of_workload(note: &WorkloadNote, subject: Subject<'_>) -> Finding {
             }
             finding
         }
-        WorkloadNote::StartsInQueue { offer, changes, span } => queue_offer(offer, changes, *span, subject),
+        WorkloadNote::StartsInQueue {
+            offer,
+            changes,
+            span,
+        } => queue_offer(offer, changes, *span, subject),
         WorkloadNote::FitsWithFewerSlots {
             pool,
             slots,
@@ -167,17 +171,44 @@ pub fn of_workload(note: &WorkloadNote, subject: Subject<'_>) -> Finding {
     }
 }
 
-fn queue_offer(offer: &QueueOffer, changes: &[Change], span: Span, subject: Subject<'_>) -> Finding {
+fn queue_offer(
+    offer: &QueueOffer,
+    changes: &[Change],
+    span: Span,
+    subject: Subject<'_>,
+) -> Finding {
     let (preposition, choice, help) = match offer {
-        QueueOffer::Queue(name) => ("in", format!("LocalQueue {}", quote(name)), "Another queue may have other hardware, or belong to another team."),
+        QueueOffer::Queue(name) => (
+            "in",
+            format!("LocalQueue {}", quote(name)),
+            "Another queue may have other hardware, or belong to another team.",
+        ),
         QueueOffer::Pods { count: pods, role } => {
-            let noun = if role.is_empty() { "pod".to_owned() } else { format!("{} pod", quote(role)) };
-            ("with", count(*pods, &noun), "Check that your code can run with fewer pods at once.")
+            let noun = if role.is_empty() {
+                "pod".to_owned()
+            } else {
+                format!("{} pod", quote(role))
+            };
+            (
+                "with",
+                count(*pods, &noun),
+                "Check that your code can run with fewer pods at once.",
+            )
         }
-        QueueOffer::Gpus(gpus) => ("with", format!("{} for each pod", count(*gpus, "GPU")), "Check that your code can run on fewer GPUs."),
+        QueueOffer::Gpus(gpus) => (
+            "with",
+            format!("{} for each pod", count(*gpus, "GPU")),
+            "Check that your code can run on fewer GPUs.",
+        ),
     };
-    let message = sentence(&format!("{} would start now {preposition} {choice}", subject.short_name()));
-    Code::FitsElsewhere.at(span, message).help(help).fix_all(format!("Use {choice}"), changes.to_vec())
+    let message = sentence(&format!(
+        "{} would start now {preposition} {choice}",
+        subject.short_name()
+    ));
+    Code::FitsElsewhere
+        .at(span, message)
+        .help(help)
+        .fix_all(format!("Use {choice}"), changes.to_vec())
 }
 
 fn with_changed_nodes(mut finding: Finding, gained: &[String], lost: &[String]) -> Finding {

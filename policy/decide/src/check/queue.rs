@@ -43,12 +43,16 @@ impl<'a> Kueue<'a> {
             entry.pod_sets.push(PodSetDecision::new(decision));
             return None;
         }
-        let size = workload.pod_sets.first().map_or(workload.span, |set| set.places.size);
+        let size = workload
+            .pod_sets
+            .first()
+            .map_or(workload.span, |set| set.places.size);
         let span = queueing.span.or(size);
         let group = workload.kueue.pod_group.as_ref();
         let mut earlier = self.pod_groups.iter();
         let earlier = earlier.find(|(name, decision, _)| {
-            group.is_some_and(|it| it.name == *name) && decision.queue.namespace == queueing.namespace
+            group.is_some_and(|it| it.name == *name)
+                && decision.queue.namespace == queueing.namespace
         });
         let (mut decision, shares) = match earlier {
             Some((_, decision, shares)) => (decision.clone(), shares.clone()),
@@ -59,17 +63,29 @@ impl<'a> Kueue<'a> {
                     cluster: String::new(),
                     span,
                 };
-                let (decision, shares) = self.simulation.submit(cluster, &queueing, name, &entry.old_pods(cluster));
+                let (decision, shares) =
+                    self.simulation
+                        .submit(cluster, &queueing, name, &entry.old_pods(cluster));
                 if let Some(group) = group {
-                    self.pod_groups.push((group.name.clone(), decision.clone(), shares.clone()));
+                    self.pod_groups
+                        .push((group.name.clone(), decision.clone(), shares.clone()));
                 }
                 (decision, shares)
             }
         };
         let shares = match group {
             Some(group) => {
-                let own = shares.into_iter().filter(|it| it.position == group.own_role);
-                own.take(1).map(|it| Share { position: 0, count: 1, domains: Vec::new(), ..it }).collect()
+                let own = shares
+                    .into_iter()
+                    .filter(|it| it.position == group.own_role);
+                own.take(1)
+                    .map(|it| Share {
+                        position: 0,
+                        count: 1,
+                        domains: Vec::new(),
+                        ..it
+                    })
+                    .collect()
             }
             None => hand_out(shares, &queueing, workload),
         };
@@ -86,7 +102,9 @@ fn hand_out(shares: Vec<Share>, queueing: &Queueing, workload: &Workload) -> Vec
     let mut handed_out = Vec::new();
     for unit in &queueing.units {
         for (members, queued) in unit.members.iter().zip(&unit.workload.pod_sets) {
-            let own = shares.iter().filter(|it| Some(&it.position) == members.first());
+            let own = shares
+                .iter()
+                .filter(|it| Some(&it.position) == members.first());
             let mut left: Vec<Share> = own.cloned().collect();
             let last = left.len().saturating_sub(1);
             for &position in members {
@@ -94,10 +112,19 @@ fn hand_out(shares: Vec<Share>, queueing: &Queueing, workload: &Workload) -> Vec
                 for (index, share) in left.iter_mut().enumerate() {
                     // An operator may create more pods than Kueue counts. They get the same flavors.
                     let takes_rest = index == last && queued.min_count.is_none();
-                    let count = if takes_rest { needed } else { needed.min(share.count) };
+                    let count = if takes_rest {
+                        needed
+                    } else {
+                        needed.min(share.count)
+                    };
                     if count > 0 {
                         let domains = take_domains(&mut share.domains, count);
-                        handed_out.push(Share { position, count, domains, flavors: share.flavors.clone() });
+                        handed_out.push(Share {
+                            position,
+                            count,
+                            domains,
+                            flavors: share.flavors.clone(),
+                        });
                         (needed, share.count) = (needed - count, share.count - count);
                     }
                 }
@@ -113,8 +140,8 @@ fn take_domains(domains: &mut [AssignedDomain], mut pods: i64) -> Vec<AssignedDo
         let count = domain.usage.pods.min(pods);
         if count > 0 {
             let mut part = domain.clone();
- part.usage.pods = count;
- taken.push(part);
+            part.usage.pods = count;
+            taken.push(part);
             (pods, domain.usage.pods) = (pods - count, domain.usage.pods - count);
         }
     }

@@ -23,7 +23,12 @@ const FULL_CHECKS: usize = 2;
 const MAX_QUEUES: usize = 20;
 
 /// `entry` must be the only workload that is checked, because an edit would change what the others get.
-pub fn add(site: SiteSnapshot<'_>, own: &ObjectStores, neighbours: &[&YamlNode], entry: &mut Entry) {
+pub fn add(
+    site: SiteSnapshot<'_>,
+    own: &ObjectStores,
+    neighbours: &[&YamlNode],
+    entry: &mut Entry,
+) {
     let (Some(queue), settings) = (&entry.queue, &entry.submission.workload.kueue) else {
         return;
     };
@@ -48,10 +53,18 @@ pub fn add(site: SiteSnapshot<'_>, own: &ObjectStores, neighbours: &[&YamlNode],
     };
     let mut offers = search.other_queues(&written);
     search.checks_left = FULL_CHECKS;
-    offers.extend(search.fewer_pods(&written).or_else(|| search.fewer_gpus(&written)));
+    offers.extend(
+        search
+            .fewer_pods(&written)
+            .or_else(|| search.fewer_gpus(&written)),
+    );
     let span = queue.queue.span;
     for (offer, changes) in offers {
-        entry.notes.push(WorkloadNote::StartsInQueue { offer, changes, span });
+        entry.notes.push(WorkloadNote::StartsInQueue {
+            offer,
+            changes,
+            span,
+        });
     }
 }
 
@@ -60,7 +73,10 @@ fn starts_now(entry: &Entry) -> bool {
     !entry.pod_sets.is_empty()
         && verdicts.all(|verdict| verdict == Verdict::Fits)
         && !entry.findings.has_errors()
-        && !entry.assumptions.iter().any(|it| it.impact == Impact::OutcomeUnknown)
+        && !entry
+            .assumptions
+            .iter()
+            .any(|it| it.impact == Impact::OutcomeUnknown)
 }
 
 type Offer = (QueueOffer, Vec<Change>);
@@ -90,7 +106,11 @@ impl Search<'_> {
             } else if written.kueue.integration == Integration::OnlyItsPods {
                 break;
             } else {
-                Change::set(self.object.span, written.kueue.queue_label_path(), name.into())
+                Change::set(
+                    self.object.span,
+                    written.kueue.queue_label_path(),
+                    name.into(),
+                )
             };
             let changes = vec![change];
             if self.has_quota(&changes) && self.starts(&changes) {
@@ -102,9 +122,17 @@ impl Search<'_> {
 
     fn fewer_pods(&mut self, written: &Workload) -> Option<Offer> {
         let sets = written.pod_sets.iter();
-        let set = sets.filter(|set| set.places.count.is_written()).max_by_key(|set| set.count)?;
+        let set = sets
+            .filter(|set| set.places.count.is_written())
+            .max_by_key(|set| set.count)?;
         let (count, changes) = self.largest_below(set.count, &[set.places.count])?;
-        Some((QueueOffer::Pods { count, role: set.name.clone() }, changes))
+        Some((
+            QueueOffer::Pods {
+                count,
+                role: set.name.clone(),
+            },
+            changes,
+        ))
     }
 
     /// Only for a workload in which one container asks for GPUs.
@@ -112,7 +140,8 @@ impl Search<'_> {
         let mut asking = Vec::new();
         for set in &written.pod_sets {
             for container in set.template.spec().get("containers").items() {
-                let sides = ["resources.limits", "resources.requests"].map(|side| container.at(side));
+                let sides =
+                    ["resources.limits", "resources.requests"].map(|side| container.at(side));
                 let entries = sides.into_iter().flat_map(YamlNode::entries);
                 let gpus = entries.filter(|entry| entry.key.ends_with("/gpu"));
                 let amounts: Vec<&YamlNode> = gpus.map(|entry| &entry.value).collect();
@@ -136,7 +165,13 @@ impl Search<'_> {
 
     /// The largest number that the quota allows in `spans`. If nodes have no room for that, half of it is tried.
     fn largest_below(&mut self, asked: i64, spans: &[Span]) -> Option<(i64, Vec<Change>)> {
-        let edit = |number: i64| Vec::from_iter(spans.iter().map(|span| Change::Replace(*span, number.into())));
+        let edit = |number: i64| {
+            Vec::from_iter(
+                spans
+                    .iter()
+                    .map(|span| Change::Replace(*span, number.into())),
+            )
+        };
         let (mut allowed, mut refused) = (0, asked);
         while refused - allowed > 1 {
             let middle = allowed + (refused - allowed) / 2;
@@ -157,7 +192,10 @@ impl Search<'_> {
 
     fn adapt(&self, object: &YamlNode) -> Option<Workload> {
         let mut findings = Findings::default();
-        let mut context = AdaptContext { neighbours: self.neighbours, findings: &mut findings };
+        let mut context = AdaptContext {
+            neighbours: self.neighbours,
+            findings: &mut findings,
+        };
         if object.is_null() {
             return None;
         }
@@ -169,11 +207,12 @@ impl Search<'_> {
         let mut object = self.object.clone();
         for change in changes {
             match change {
-                Change::Replace(span, value) => {
-                    object.change_written(*span, &mut |old| *old = value.clone().with_span(*span));
-                }
+                Change::Replace(span, value) => replace(&mut object, *span, value),
                 Change::Set(_, path, value) => {
-                    object.set_at(&Vec::from_iter(path.iter().map(String::as_str)), value.clone());
+                    object.set_at(
+                        &Vec::from_iter(path.iter().map(String::as_str)),
+                        value.clone(),
+                    );
                 }
                 _ => return None,
             }
@@ -183,13 +222,23 @@ impl Search<'_> {
 
     /// Whether the queue would admit all pods as one Workload, without evicting any other.
     fn has_quota(&mut self, changes: &[Change]) -> bool {
-        let Some(queueing) = self.edited(changes).and_then(|it| queueing(&it, self.destination)) else {
+        let Some(queueing) = self
+            .edited(changes)
+            .and_then(|it| queueing(&it, self.destination))
+        else {
             return false;
         };
-        let LocalQueueState::Found { queue, .. } = find_queue(self.destination.lister, &queueing.namespace, &queueing.local_queue) else {
+        let LocalQueueState::Found { queue, .. } = find_queue(
+            self.destination.lister,
+            &queueing.namespace,
+            &queueing.local_queue,
+        ) else {
             return false;
         };
-        let (Some(id), Some(first)) = (self.snapshot.tree.find_queue(&queue.metadata.name), queueing.units.first()) else {
+        let (Some(id), Some(first)) = (
+            self.snapshot.tree.find_queue(&queue.metadata.name),
+            queueing.units.first(),
+        ) else {
             return false;
         };
         if self.snapshot.why_inactive(id).is_some() || !self.snapshot.knows_usage(id) {
@@ -203,7 +252,9 @@ impl Search<'_> {
                 all.pod_sets.push(set);
             }
         }
-        self.snapshot.submit(id, &all).is_ok_and(|admitted| admitted.victims.is_empty())
+        self.snapshot
+            .submit(id, &all)
+            .is_ok_and(|admitted| admitted.victims.is_empty())
     }
 
     fn starts(&mut self, changes: &[Change]) -> bool {
@@ -211,8 +262,25 @@ impl Search<'_> {
             return false;
         };
         self.checks_left -= 1;
-        let mut entry = Entry::new(Some(FileKind::Manifest), workload.into(), Findings::default());
-        place::on_one_cluster(self.site, self.destination, &mut [&mut entry], Detail::DecisionOnly);
+        let mut entry = Entry::new(
+            Some(FileKind::Manifest),
+            workload.into(),
+            Findings::default(),
+        );
+        place::on_one_cluster(
+            self.site,
+            self.destination,
+            &mut [&mut entry],
+            Detail::DecisionOnly,
+        );
         starts_now(&entry)
+    }
+}
+
+fn replace(node: &mut YamlNode, span: Span, value: &YamlNode) {
+    if node.span == span && node.scalar().is_some() {
+        *node = value.clone().with_span(span);
+    } else {
+        node.change_children(&mut |child| replace(child, span, value));
     }
 }

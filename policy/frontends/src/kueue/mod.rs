@@ -79,7 +79,9 @@ pub fn queueing(workload: &Workload, destination: Destination<'_>) -> Option<Que
         namespace: managed.namespace.to_owned(),
         local_queue: managed.queue().to_owned(),
         span: managed.label(QUEUE_LABEL).span,
-        units: managed.units(destination).filter(|units| !units.is_empty())?,
+        units: managed
+            .units(destination)
+            .filter(|units| !units.is_empty())?,
         missing_priority_class: None,
         inadmissible: shared_resource_claim(workload),
         suspended: managed.still_suspended(),
@@ -101,8 +103,13 @@ fn pod_metadata(set: &PodSet) -> &YamlNode {
 fn shared_resource_claim(workload: &Workload) -> Option<Finding> {
     let sets = workload.pod_sets.iter();
     let claims = sets.flat_map(|set| set.template.spec().get("resourceClaims").items());
-    let name = claims.map(|claim| claim.get("resourceClaimName")).find(|name| name.span.is_written())?;
-    let message = format!("Kueue admits no pod that names a ResourceClaim, such as {}.", quote(name.text()));
+    let name = claims
+        .map(|claim| claim.get("resourceClaimName"))
+        .find(|name| name.span.is_written())?;
+    let message = format!(
+        "Kueue admits no pod that names a ResourceClaim, such as {}.",
+        quote(name.text())
+    );
     let help = "Use a ResourceClaimTemplate, and name it in `resourceClaimTemplateName`.";
     Some(Code::QueueRefuses.at(name.span, message).help(help))
 }
@@ -111,13 +118,19 @@ impl<'w> Managed<'w> {
     fn of(workload: &'w Workload, destination: Destination<'_>) -> Option<Managed<'w>> {
         let (settings, first) = (&workload.kueue, workload.pod_sets.first()?);
         let namespace = first.template.namespace();
-        if settings.integration == Integration::Unmanaged || UNMANAGED_NAMESPACES.contains(&namespace) {
+        if settings.integration == Integration::Unmanaged
+            || UNMANAGED_NAMESPACES.contains(&namespace)
+        {
             return None;
         }
-        let default = destination.lister.get::<LocalQueue>(namespace, DEFAULT_QUEUE);
+        let default = destination
+            .lister
+            .get::<LocalQueue>(namespace, DEFAULT_QUEUE);
         let has_default = default.found().is_some();
         let own = settings.job().get("metadata");
-        if settings.integration != Integration::OnlyItsPods && (has_default || queue_in(own).is_some()) {
+        if settings.integration != Integration::OnlyItsPods
+            && (has_default || queue_in(own).is_some())
+        {
             let spec = settings.object.get("spec");
             // Kueue skips a RayJob that runs on an existing cluster.
             if spec.has("clusterSelector") && !spec.has("rayClusterSpec") {
@@ -138,13 +151,18 @@ impl<'w> Managed<'w> {
             None => return None,
         };
         // Determined creates one Job for a task, and gives the Job the metadata of its pods.
-        let is_task = settings.object.is_null() && set.template.object_count_quota_key == Some("count/jobs.batch");
+        let is_task = settings.object.is_null()
+            && set.template.object_count_quota_key == Some("count/jobs.batch");
         let is_one_workload = is_task || !pod_group::group_name(&set.template.pod).is_unset();
         Some(Managed {
             workload,
             namespace,
             metadata: pod_metadata(set),
-            integration: if is_one_workload { Integration::Whole } else { Integration::EachPod },
+            integration: if is_one_workload {
+                Integration::Whole
+            } else {
+                Integration::EachPod
+            },
             is_pods_only: !is_task,
         })
     }
@@ -170,7 +188,11 @@ impl<'w> Managed<'w> {
 
     /// The kind whose webhook and controller handle the workload.
     fn kind(&self) -> &'w str {
-        if self.is_pods_only { "Pod" } else { self.workload.kueue.kind() }
+        if self.is_pods_only {
+            "Pod"
+        } else {
+            self.workload.kueue.kind()
+        }
     }
 
     /// Whether the pods go to the workload's queue. Pods that are queued one by one may each name a queue.
@@ -181,14 +203,22 @@ impl<'w> Managed<'w> {
     /// Kueue resumes a job that it manages, but not a CronJob or a paused Deployment.
     fn still_suspended(&self) -> Option<Span> {
         let (suspended, object) = (self.workload.suspended, &self.workload.kueue.object);
-        let is_cron_job_suspended = self.workload.kind == "CronJob" && object.at("spec.suspend").is_true();
-        let resumes = self.integration == Integration::Whole && !self.is_pods_only && !is_cron_job_suspended;
+        let is_cron_job_suspended =
+            self.workload.kind == "CronJob" && object.at("spec.suspend").is_true();
+        let resumes =
+            self.integration == Integration::Whole && !self.is_pods_only && !is_cron_job_suspended;
         if resumes { None } else { suspended }
     }
 
     fn groups(&self) -> i64 {
         match self.integration {
-            Integration::EachGroup => self.workload.kueue.object.at("spec.replicas").int().unwrap_or(1),
+            Integration::EachGroup => self
+                .workload
+                .kueue
+                .object
+                .at("spec.replicas")
+                .int()
+                .unwrap_or(1),
             _ => 1,
         }
     }
@@ -199,8 +229,15 @@ impl<'w> Managed<'w> {
             let own = &workload.pod_sets.first()?.template;
             let mut roles = Vec::new();
             for (position, (pod, count)) in group.roles.iter().enumerate() {
-                let template = Template { pod: pod.clone(), ..own.clone() };
-                roles.push(Role { template, count: *count, members: vec![position] });
+                let template = Template {
+                    pod: pod.clone(),
+                    ..own.clone()
+                };
+                roles.push(Role {
+                    template,
+                    count: *count,
+                    members: vec![position],
+                });
             }
             return Some(vec![self.unit(roles, 1, 1, destination)?]);
         }
@@ -209,26 +246,49 @@ impl<'w> Managed<'w> {
             if copies < 1 {
                 return None;
             }
-            return Some(vec![self.unit(roles::of(workload, copies), copies, copies, destination)?]);
+            return Some(vec![self.unit(
+                roles::of(workload, copies),
+                copies,
+                copies,
+                destination,
+            )?]);
         }
         let mut units = Vec::new();
         for (position, set) in workload.pod_sets.iter().enumerate() {
             let mut copies = set.count;
             if workload.lifetime == Lifetime::OnEveryNode {
                 let pod = plugins::pod_info(set.template.clone(), destination)?;
-                copies = destination.cluster?.nodes().filter(|node| pod.belongs_on(node)).count() as i64;
+                copies = destination
+                    .cluster?
+                    .nodes()
+                    .filter(|node| pod.belongs_on(node))
+                    .count() as i64;
             }
             if copies > 0 && self.queues(set) {
-                let role = Role { template: set.template.clone(), count: 1, members: vec![position] };
+                let role = Role {
+                    template: set.template.clone(),
+                    count: 1,
+                    members: vec![position],
+                };
                 // The pods of a later stage get the quota that the earlier stages give back.
-                let least = if set.stage > 0 { 1 } else { set.least.unwrap_or(copies) };
+                let least = if set.stage > 0 {
+                    1
+                } else {
+                    set.least.unwrap_or(copies)
+                };
                 units.push(self.unit(vec![role], copies, least, destination)?);
             }
         }
         Some(units)
     }
 
-    fn unit(&self, roles: Vec<Role>, copies: i64, least: i64, destination: Destination<'_>) -> Option<Unit> {
+    fn unit(
+        &self,
+        roles: Vec<Role>,
+        copies: i64,
+        least: i64,
+        destination: Destination<'_>,
+    ) -> Option<Unit> {
         let settings = &self.workload.kueue;
         let is_pod = self.is_pods_only || self.integration == Integration::EachPod;
         let mut pod_sets = Vec::new();
@@ -242,7 +302,9 @@ impl<'w> Managed<'w> {
         let class = if is_pod {
             &slotwise_document::NULL
         } else {
-            settings.object.at("spec.runPolicy.schedulingPolicy.priorityClass")
+            settings
+                .object
+                .at("spec.runPolicy.schedulingPolicy.priorityClass")
         };
         Some(Unit {
             workload: QueuedWorkload {
@@ -250,7 +312,10 @@ impl<'w> Managed<'w> {
                 queued_at: settings.queued_at.clone(),
                 pod_sets,
             },
-            positions: roles.iter().filter_map(|role| role.members.first().copied()).collect(),
+            positions: roles
+                .iter()
+                .filter_map(|role| role.members.first().copied())
+                .collect(),
             members: roles.into_iter().map(|role| role.members).collect(),
             copies,
             least,

@@ -70,7 +70,14 @@ impl PodGroup {
 /// The fields that make two pods the same role. Follows `SpecShape` in `pkg/util/pod/pod.go`.
 fn shape(pod: &YamlNode) -> Vec<String> {
     let spec = pod.get("spec");
-    let keys = ["nodeSelector", "affinity", "tolerations", "runtimeClassName", "priorityClassName", "resourceClaims"];
+    let keys = [
+        "nodeSelector",
+        "affinity",
+        "tolerations",
+        "runtimeClassName",
+        "priorityClassName",
+        "resourceClaims",
+    ];
     let mut shape = Vec::from(keys.map(|key| spec.get(key).to_json()));
     for list in ["initContainers", "containers"] {
         let containers = spec.get(list).items().iter();

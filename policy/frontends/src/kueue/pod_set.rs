@@ -2,8 +2,8 @@
 //!
 //! Follows Kueue 0.19.2, `AdjustResources` in `pkg/workload/resources.go`, and `pkg/controller/jobframework/tas.go`.
 
-use crate::admission::plugins;
 use super::roles::Role;
+use crate::admission::plugins;
 use slotwise_cluster::stores::queued_workloads::TopologyRequest;
 use slotwise_document::YamlNode;
 use slotwise_engine::Destination;
@@ -30,9 +30,16 @@ pub fn of(role: &Role, is_pod: bool, destination: Destination<'_>) -> Option<Que
 /// The priority of `class`, or else of the first PriorityClass that a template names. Follows `ExtractPriority`.
 pub fn priority(roles: &[Role], class: &YamlNode, destination: Destination<'_>) -> Option<i64> {
     let names_class = |role: &&Role| !role.template.spec().get("priorityClassName").is_unset();
-    let mut template = roles.iter().find(names_class).or(roles.first())?.template.clone();
+    let mut template = roles
+        .iter()
+        .find(names_class)
+        .or(roles.first())?
+        .template
+        .clone();
     if !class.is_unset() {
-        template.pod.set_at(&["spec", "priorityClassName"], class.clone());
+        template
+            .pod
+            .set_at(&["spec", "priorityClassName"], class.clone());
     }
     Some(plugins::pod_info(template, destination)?.pod.priority)
 }

@@ -23,7 +23,10 @@ pub fn of(workload: &Workload, copies: i64) -> Vec<Role> {
     for (position, set) in workload.pod_sets.iter().enumerate() {
         let key = template_key(settings, set);
         let count = written_count(settings, set, position).unwrap_or(set.count);
-        match roles.iter_mut().find(|(known, _)| key.is_some() && *known == key) {
+        match roles
+            .iter_mut()
+            .find(|(known, _)| key.is_some() && *known == key)
+        {
             Some((_, role)) => {
                 role.count = role.count.saturating_add(count);
                 role.members.push(position);
@@ -31,7 +34,14 @@ pub fn of(workload: &Workload, copies: i64) -> Vec<Role> {
             None => {
                 let template = as_written(settings, &set.template);
                 let members = vec![position];
-                roles.push((key, Role { template, count, members }));
+                roles.push((
+                    key,
+                    Role {
+                        template,
+                        count,
+                        members,
+                    },
+                ));
             }
         }
     }
@@ -68,7 +78,14 @@ fn written_count(settings: &KueueSettings, set: &PodSet, position: usize) -> Opt
     let groups = settings.ray_cluster()?.get("workerGroupSpecs").items();
     let group = groups.get(position.checked_sub(1)?)?;
     let hosts = group.get("numOfHosts").int().unwrap_or(1).max(1);
-    Some(group.get("replicas").int().unwrap_or(0).max(0).saturating_mul(hosts))
+    Some(
+        group
+            .get("replicas")
+            .int()
+            .unwrap_or(0)
+            .max(0)
+            .saturating_mul(hosts),
+    )
 }
 
 /// KubeRay and the training operator add their init containers only after Kueue has admitted the job.
@@ -77,9 +94,11 @@ fn as_written(settings: &KueueSettings, template: &Template) -> Template {
     let adds_later = settings.kind() == "PyTorchJob" || settings.ray_cluster().is_some();
     if adds_later && template.spec().has("initContainers") {
         let is_written = |container: &YamlNode| container.get("name").span.is_written();
-        template.pod.change(&["spec", "initContainers"], &mut |list| {
-            list.change_items(&mut |containers| containers.retain(is_written));
-        });
+        template
+            .pod
+            .change(&["spec", "initContainers"], &mut |list| {
+                list.change_items(&mut |containers| containers.retain(is_written));
+            });
     }
     template
 }

@@ -46,27 +46,55 @@ pub fn check_template(template: &Template, count: Option<i64>, findings: &mut Fi
     for (first, second) in CONFLICTS {
         if has(first) && has(second) {
             let message = format!("Kueue does not allow `{second}` together with `{first}`.");
-            findings.add(refusal(get(second).span, message, "Remove one of the two annotations.").removable());
+            findings.add(
+                refusal(
+                    get(second).span,
+                    message,
+                    "Remove one of the two annotations.",
+                )
+                .removable(),
+            );
         }
     }
     for (present, needed) in [(SLICE_LEVEL, SLICE_SIZE), (SLICE_SIZE, SLICE_LEVEL)] {
         if has(present) && !has(needed) {
             let message = format!("Kueue requires `{needed}` together with `{present}`.");
-            findings.add(refusal(get(present).span, message, "Set both annotations, or remove both."));
+            findings.add(refusal(
+                get(present).span,
+                message,
+                "Set both annotations, or remove both.",
+            ));
         }
     }
     let mut require = |key: &'static str, holds: bool, rule: &str| {
         if has(key) && !holds {
             let message = format!("Kueue requires `{key}` to {rule}.");
-            findings.add(refusal(get(key).span, message, "Correct the annotation, or remove it."));
+            findings.add(refusal(
+                get(key).span,
+                message,
+                "Correct the annotation, or remove it.",
+            ));
         }
     };
-    require(UNCONSTRAINED, parse_bool(get(UNCONSTRAINED).text()).is_some(), "be \"true\" or \"false\"");
-    require(GROUP, get(GROUP).text().parse::<u64>().is_err(), "be a name, and not a number");
-    require(GROUP, has(REQUIRED) || has(PREFERRED), "come with a required or a preferred topology");
+    require(
+        UNCONSTRAINED,
+        parse_bool(get(UNCONSTRAINED).text()).is_some(),
+        "be \"true\" or \"false\"",
+    );
+    require(
+        GROUP,
+        get(GROUP).text().parse::<u64>().is_err(),
+        "be a name, and not a number",
+    );
+    require(
+        GROUP,
+        has(REQUIRED) || has(PREFERRED),
+        "come with a required or a preferred topology",
+    );
     let size = positive(get(SLICE_SIZE));
     require(SLICE_SIZE, size.is_some(), "be a whole number above 0");
-    let layers: Vec<SliceLayer> = slotwise_json::read(get(SLICE_LAYERS).text().as_bytes()).unwrap_or_default();
+    let layers: Vec<SliceLayer> =
+        slotwise_json::read(get(SLICE_LAYERS).text().as_bytes()).unwrap_or_default();
     require(
         SLICE_LAYERS,
         are_nested(&layers),
@@ -75,7 +103,11 @@ pub fn check_template(template: &Template, count: Option<i64>, findings: &mut Fi
     if let Some(count) = count {
         let rule = format!("ask for slices that are no larger than the pod set ({count})");
         require(SLICE_SIZE, size.is_none_or(|size| size <= count), &rule);
-        require(SLICE_LAYERS, layers.first().is_none_or(|it| it.size <= count), &rule);
+        require(
+            SLICE_LAYERS,
+            layers.first().is_none_or(|it| it.size <= count),
+            &rule,
+        );
     }
 }
 
@@ -109,14 +141,27 @@ pub fn check_groups(roles: &[Role], findings: &mut Findings) {
         }
         let is_member = |other: &&Role| annotation(&other.template, GROUP).text() == name.text();
         let members: Vec<&Role> = roles.iter().filter(is_member).collect();
-        let levels = |role: &Role| [REQUIRED, PREFERRED].map(|key| annotation(&role.template, key).text().to_owned());
+        let levels = |role: &Role| {
+            [REQUIRED, PREFERRED].map(|key| annotation(&role.template, key).text().to_owned())
+        };
         let rule = match members.as_slice() {
-            [first, second] if first.count != 1 && second.count != 1 => "have a pod set with exactly 1 pod".to_owned(),
-            [first, second] if levels(first) != levels(second) => "ask for the same topology in both pod sets".to_owned(),
+            [first, second] if first.count != 1 && second.count != 1 => {
+                "have a pod set with exactly 1 pod".to_owned()
+            }
+            [first, second] if levels(first) != levels(second) => {
+                "ask for the same topology in both pod sets".to_owned()
+            }
             [_, _] => continue,
             _ => format!("have exactly 2 pod sets, but it has {}", members.len()),
         };
-        let message = format!("Kueue requires the pod set group {} to {rule}.", quote(name.text()));
-        findings.add(refusal(name.span, message, "A group is one leader and its workers, with the same topology annotation."));
+        let message = format!(
+            "Kueue requires the pod set group {} to {rule}.",
+            quote(name.text())
+        );
+        findings.add(refusal(
+            name.span,
+            message,
+            "A group is one leader and its workers, with the same topology annotation.",
+        ));
     }
 }

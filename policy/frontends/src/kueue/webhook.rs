@@ -26,9 +26,16 @@ pub fn validate(workload: &Workload, destination: Destination<'_>, findings: &mu
         formats::check(queue, "subdomain", findings);
     }
     let limit = managed.label(MAX_EXEC_TIME);
-    if !limit.is_null() && !matches!(kind, "StatefulSet" | "LeaderWorkerSet" | "Deployment") && positive(limit).is_none() {
+    if !limit.is_null()
+        && !matches!(kind, "StatefulSet" | "LeaderWorkerSet" | "Deployment")
+        && positive(limit).is_none()
+    {
         let message = format!("Kueue requires `{MAX_EXEC_TIME}` to be a whole number above 0.");
-        findings.add(refusal(limit.span, message, "Give the time in seconds, such as \"3600\"."));
+        findings.add(refusal(
+            limit.span,
+            message,
+            "Give the time in seconds, such as \"3600\".",
+        ));
     }
     let elastic = managed.annotation(ELASTIC);
     let is_elastic = elastic.text() == "true";
@@ -53,8 +60,15 @@ pub fn validate(workload: &Workload, destination: Destination<'_>, findings: &mu
     }
     let roles = roles::of(workload, managed.groups());
     if roles.len() > MAX_POD_SETS {
-        let message = format!("The {kind} has {} pod sets, but Kueue allows at most {MAX_POD_SETS}.", roles.len());
-        findings.add(refusal(workload.kueue.job().key_span("spec"), message, "Use fewer groups of pods."));
+        let message = format!(
+            "The {kind} has {} pod sets, but Kueue allows at most {MAX_POD_SETS}.",
+            roles.len()
+        );
+        findings.add(refusal(
+            workload.kueue.job().key_span("spec"),
+            message,
+            "Use fewer groups of pods.",
+        ));
     }
     for role in &roles {
         let count = (kind != "StatefulSet").then_some(role.count);
@@ -80,7 +94,8 @@ fn check_job(managed: &Managed<'_>, is_elastic: bool, findings: &mut Findings) {
     let least = managed.annotation(MIN_PARALLELISM);
     if !least.is_null() && is_elastic {
         let message = format!("Kueue does not allow `{MIN_PARALLELISM}` on an elastic job.");
-        findings.add(refusal(least.span, message, "Remove one of the two annotations.").removable());
+        findings
+            .add(refusal(least.span, message, "Remove one of the two annotations.").removable());
     } else if !least.is_null() && positive(least).is_none_or(|least| least >= set.count) {
         let message = format!(
             "Kueue requires `{MIN_PARALLELISM}` to be a whole number above 0, and below the number of pods that the Job runs at once ({}).",
@@ -89,17 +104,30 @@ fn check_job(managed: &Managed<'_>, is_elastic: bool, findings: &mut Findings) {
         let help = "Change the number. If the Job needs all of its pods, remove the annotation.";
         findings.add(refusal(least.span, message, help).removable());
     }
-    let (equal, spec) = (managed.annotation(EQUAL_COMPLETIONS), managed.workload.kueue.job().get("spec"));
-    let [parallelism, completions] = ["parallelism", "completions"].map(|key| spec.get(key).int().unwrap_or(1));
+    let (equal, spec) = (
+        managed.annotation(EQUAL_COMPLETIONS),
+        managed.workload.kueue.job().get("spec"),
+    );
+    let [parallelism, completions] =
+        ["parallelism", "completions"].map(|key| spec.get(key).int().unwrap_or(1));
     let needs = match parse_bool(equal.text()) {
         None if !equal.is_null() => Some("the value \"true\" or \"false\""),
-        Some(true) if spec.get("completionMode").text() != "Indexed" => Some("`completionMode: Indexed`"),
+        Some(true) if spec.get("completionMode").text() != "Indexed" => {
+            Some("`completionMode: Indexed`")
+        }
         Some(true) if parallelism != completions => Some("`completions` to equal `parallelism`"),
         _ => None,
     };
     if let Some(needs) = needs {
         let message = format!("For `{EQUAL_COMPLETIONS}`, Kueue requires {needs}.");
-        findings.add(refusal(equal.span, message, "Change the Job, or remove the annotation.").removable());
+        findings.add(
+            refusal(
+                equal.span,
+                message,
+                "Change the Job, or remove the annotation.",
+            )
+            .removable(),
+        );
     }
     if is_elastic {
         topology_webhook::forbid_levels(&set.template, findings);
@@ -110,23 +138,44 @@ fn check_ray(managed: &Managed<'_>, cluster: &YamlNode, is_elastic: bool, findin
     let (object, kind) = (&managed.workload.kueue.object, managed.kind());
     let spec = object.get("spec");
     if kind == "RayJob" && !spec.get("clusterSelector").entries().is_empty() {
-        let message = "Kueue refuses a RayJob that has both `clusterSelector` and `rayClusterSpec`.";
-        findings.add(refusal(spec.key_span("clusterSelector"), message, "Remove one of the two fields."));
+        let message =
+            "Kueue refuses a RayJob that has both `clusterSelector` and `rayClusterSpec`.";
+        findings.add(refusal(
+            spec.key_span("clusterSelector"),
+            message,
+            "Remove one of the two fields.",
+        ));
         return;
     }
     let key = "shutdownAfterJobFinishes";
     if kind == "RayJob" && !spec.get(key).is_true() {
         let message = format!("Kueue refuses a RayJob without `{key}: true`.");
         let help = "The Ray cluster must end with the job, so that the queue gets its quota back.";
-        let finding = refusal(spec.get(key).span.or(object.key_span("spec")), message, help);
-        findings.add(finding.fix(format!("Set `{key}` to `true`"), Change::set(spec.span, &[key], true.into())));
+        let finding = refusal(
+            spec.get(key).span.or(object.key_span("spec")),
+            message,
+            help,
+        );
+        findings.add(finding.fix(
+            format!("Set `{key}` to `true`"),
+            Change::set(spec.span, &[key], true.into()),
+        ));
     }
     let autoscales = cluster.get("enableInTreeAutoscaling");
     if autoscales.is_true() && !is_elastic {
-        let message = format!("Kueue refuses a {kind} that has `enableInTreeAutoscaling`, unless it is an elastic job.");
+        let message = format!(
+            "Kueue refuses a {kind} that has `enableInTreeAutoscaling`, unless it is an elastic job."
+        );
         let help = format!("Add the annotation `{ELASTIC}: \"true\"`, or turn autoscaling off.");
-        let annotate = Change::set(object.span, &["metadata", "annotations", ELASTIC], "true".into());
-        findings.add(refusal(autoscales.span, message, &help).fix(format!("Make the {kind} an elastic job"), annotate));
+        let annotate = Change::set(
+            object.span,
+            &["metadata", "annotations", ELASTIC],
+            "true".into(),
+        );
+        findings.add(
+            refusal(autoscales.span, message, &help)
+                .fix(format!("Make the {kind} an elastic job"), annotate),
+        );
     }
     for group in cluster.get("workerGroupSpecs").items() {
         let name = group.get("groupName");
@@ -138,15 +187,28 @@ fn check_ray(managed: &Managed<'_>, cluster: &YamlNode, is_elastic: bool, findin
 }
 
 fn check_pod_group(pod: &YamlNode, findings: &mut Findings) {
-    let (name, total) = (group_name(pod), pod.at("metadata.annotations").get(GROUP_TOTAL));
+    let (name, total) = (
+        group_name(pod),
+        pod.at("metadata.annotations").get(GROUP_TOTAL),
+    );
     if name.is_unset() != total.is_null() {
-        let message = format!("A pod of a Kueue pod group needs both the label `{GROUP_NAME}` and the annotation `{GROUP_TOTAL}`.");
-        findings.add(refusal(name.span.or(total.span), message, "Set both, or remove both."));
+        let message = format!(
+            "A pod of a Kueue pod group needs both the label `{GROUP_NAME}` and the annotation `{GROUP_TOTAL}`."
+        );
+        findings.add(refusal(
+            name.span.or(total.span),
+            message,
+            "Set both, or remove both.",
+        ));
     } else if !name.is_unset() {
         formats::check(name, "subdomain", findings);
         if positive(total).is_none() {
             let message = format!("Kueue requires `{GROUP_TOTAL}` to be a whole number above 0.");
-            findings.add(refusal(total.span, message, "Give the number of pods in the group."));
+            findings.add(refusal(
+                total.span,
+                message,
+                "Give the number of pods in the group.",
+            ));
         }
     }
 }

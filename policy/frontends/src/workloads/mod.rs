@@ -165,7 +165,9 @@ impl Adapter {
             .assumptions
             .extend(assume_unknown_fields_are_harmless(context.findings));
         workload.kueue = KueueSettings::of(&object, context.neighbours);
-        workload.assumptions.extend(assume_multikueue(&workload.kueue));
+        workload
+            .assumptions
+            .extend(assume_multikueue(&workload.kueue));
         let owner = Owner::of(&object, self.section, &SCHEMA, is_built_in);
         for set in &mut workload.pod_sets {
             set.template.owner = owner.clone();
