@@ -419,7 +419,7 @@ fn a_queue_whose_nodes_are_too_small_is_not_offered() {
     let offer = find(&report.diagnostics, "fits-elsewhere");
     assert_eq!(
         offer.message,
-        "Job `train` would start now with 4 GPUs for each pod."
+        "The Job would start now with 4 GPUs for each pod."
     );
 }
 
