@@ -1,5 +1,6 @@
 //! Kueue's ClusterQueues: their quotas, what is in use, and what would start now.
 
+use foldhash::HashMap;
 use slotwise_api::{Queue, QueueCohort};
 use slotwise_cluster::queue_index::FlavorResource;
 use slotwise_cluster::stores::queues::{ClusterQueue, Cohort, LocalQueue, ResourceGroup};
@@ -10,7 +11,7 @@ use slotwise_engine::Destination;
 use slotwise_engine::kueue::{NodeId, Snapshot, flavor_nodes};
 use slotwise_engine::scheduling::ClusterView;
 use slotwise_report::site::queues as sentences;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 pub fn queues(site: SiteSnapshot<'_>) -> Vec<Queue> {
     let mut rows = Vec::new();
@@ -59,9 +60,9 @@ impl<'a> ClusterQueues<'a> {
         let mut all = ClusterQueues {
             snapshot: Snapshot::new(ClusterView::now(cluster)),
             local_queues: BTreeMap::new(),
-            knows_workloads: HashMap::new(),
-            cohorts: HashMap::new(),
-            total_nominal: HashMap::new(),
+            knows_workloads: HashMap::default(),
+            cohorts: HashMap::default(),
+            total_nominal: HashMap::default(),
             allocatable: BTreeMap::new(),
         };
         for local in cluster.stores().table::<LocalQueue>().iter() {
