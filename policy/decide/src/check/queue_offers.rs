@@ -18,7 +18,7 @@ use slotwise_frontends::kueue::{Integration, queueing};
 use slotwise_frontends::submission::Workload;
 use slotwise_frontends::workloads::{AdaptContext, adapter_for};
 
-/// How many full checks the offers of other queues may cost. The offers of a smaller size get as many.
+/// How many full checks the search for another queue may cost. The search for a smaller size gets as many.
 const FULL_CHECKS: usize = 2;
 const MAX_QUEUES: usize = 20;
 
@@ -51,7 +51,7 @@ pub fn add(
     let Some(written) = search.adapt(&settings.object) else {
         return;
     };
-    let mut offers = search.other_queues(&written);
+    let mut offers = Vec::from_iter(search.other_queue(&written));
     search.checks_left = FULL_CHECKS;
     offers.extend(
         search
@@ -91,16 +91,16 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn other_queues(&mut self, written: &Workload) -> Vec<Offer> {
-        let mut offers = Vec::new();
-        let Some(own) = queueing(written, self.destination) else {
-            return offers;
-        };
+    fn other_queue(&mut self, written: &Workload) -> Option<Offer> {
+        let own = queueing(written, self.destination)?;
         let queues = self.destination.lister.within::<LocalQueue>(&own.namespace);
         let mut names: Vec<&str> = queues.map(|it| it.metadata.name.as_str()).collect();
         names.sort_unstable();
         names.retain(|name| *name != own.local_queue);
         for name in names.into_iter().take(MAX_QUEUES) {
+            if self.checks_left == 0 {
+                break;
+            }
             let change = if own.span.is_written() {
                 Change::Replace(own.span, name.into())
             } else if written.kueue.integration == Integration::OnlyItsPods {
@@ -114,10 +114,10 @@ impl Search<'_> {
             };
             let changes = vec![change];
             if self.has_quota(&changes) && self.starts(&changes) {
-                offers.push((QueueOffer::Queue(name.to_owned()), changes));
+                return Some((QueueOffer::Queue(name.to_owned()), changes));
             }
         }
-        offers
+        None
     }
 
     fn fewer_pods(&mut self, written: &Workload) -> Option<Offer> {
