@@ -443,3 +443,33 @@ fn a_gated_pending_pod_waits_for_its_queue() {
         report.summary
     );
 }
+
+#[test]
+fn the_operators_kinds_are_charged_for_all_their_pods() {
+    let workers =
+        json!([{"groupName": "gpu", "replicas": 1, "numOfHosts": 2, "template": template(1)}]);
+    let ray = json!({"headGroupSpec": {"template": template(2)}, "workerGroupSpecs": workers});
+    let jobs =
+        json!([{"name": "w", "replicas": 2, "template": {"spec": {"template": template(2)}}}]);
+    let job_set = queued(
+        "jobset.x-k8s.io/v1alpha2",
+        "JobSet",
+        json!({"replicatedJobs": jobs}),
+    );
+    let exclusive = json!({"alpha.jobset.sigs.k8s.io/exclusive-topology": "rack"});
+    let roles = json!({"Worker": {"replicas": 1, "template": template(2)}, "Launcher": {"replicas": 1, "template": template(2)}});
+    for object in [
+        queued("ray.io/v1", "RayCluster", ray),
+        with(job_set.clone(), &["metadata", "annotations"], exclusive),
+        job_set,
+        queued(
+            "kubeflow.org/v2beta1",
+            "MPIJob",
+            json!({"mpiReplicaSpecs": roles}),
+        ),
+    ] {
+        let file = [object];
+        expect(&lab(4), &file, Verdict::Fits, "Kueue admits");
+        expect(&lab(3), &file, Verdict::Never, "at most 3");
+    }
+}
