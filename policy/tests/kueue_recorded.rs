@@ -31,7 +31,22 @@ fn blocking_jobs(report: &Report, cluster: &Value) -> BTreeSet<String> {
     blocking.map(job).collect()
 }
 
+/// Whether the Job holds quota of the flavor in the recorded cluster.
+fn holds_flavor(job: &str, flavor: &Value, cluster: &Value) -> bool {
+    let items = cluster["items"].as_array().unwrap().iter();
+    items
+        .filter(|it| {
+            it["kind"] == "Workload" && it["metadata"]["ownerReferences"][0]["name"] == job
+        })
+        .filter_map(|it| it["status"]["admission"]["podSetAssignments"].as_array())
+        .flatten()
+        .any(|set| set["flavors"]["nvidia.com/gpu"] == *flavor)
+}
+
 fn disagreement(report: &Report, case: &Value, cluster: &Value) -> Option<&'static str> {
+    if case["refused"].is_string() {
+        return (report.verdict != Verdict::Invalid).then_some("not invalid");
+    }
     let (now, alone) = (&case["now"], &case["alone"]);
     let evicted = now["evicted"].as_array().unwrap().iter();
     let evicted: BTreeSet<String> = evicted
@@ -42,9 +57,18 @@ fn disagreement(report: &Report, case: &Value, cluster: &Value) -> Option<&'stat
         .as_ref()
         .and_then(|queue| queue.flavor.as_deref());
     let waits_for = |what| report.waits_for.contains(&what);
-    let is_right = if starts(now) && evicted.is_empty() {
+    let starts_at_once = starts(now) && evicted.is_empty();
+    let ever_starts = starts(now) || starts(alone);
+    // An empty cluster gives the Job another flavor, so `alone` does not show what the present flavor's nodes can run.
+    let alone_shows_nothing = now["flavor"].is_string() && now["flavor"] != alone["flavor"];
+    match report.verdict {
+        Verdict::Fits if !starts_at_once => return Some("false fits"),
+        Verdict::Never if ever_starts => return Some("false never"),
+        _ => {}
+    }
+    let is_right = if starts_at_once {
         report.verdict == Verdict::Fits
-    } else if alone.is_object() && !starts(alone) && !starts(now) {
+    } else if !ever_starts && (report.verdict == Verdict::Never || !alone_shows_nothing) {
         report.verdict == Verdict::Never
     } else if !evicted.is_empty() {
         waits_for(WaitsFor::Preemption)
@@ -58,16 +82,18 @@ fn disagreement(report: &Report, case: &Value, cluster: &Value) -> Option<&'stat
         .iter()
         .map(|set| set.pods)
         .sum();
+    // A victim goes back to its queue, and may itself evict a Job from another flavor. Some recordings list that Job too.
+    let blocking = blocking_jobs(report, cluster);
+    let mut unnamed = evicted.difference(&blocking);
+    let names_victims = blocking.is_subset(&evicted)
+        && !unnamed.any(|job| holds_flavor(job, &now["flavor"], cluster));
     if !is_right {
         Some("verdict")
     } else if flavor != now["flavor"].as_str() {
         Some("flavor")
     } else if flavor.is_some() && now["pods"] != pods {
         Some("pods")
-    } else if waits_for(WaitsFor::Preemption)
-        && !evicted.is_empty()
-        && blocking_jobs(report, cluster) != evicted
-    {
+    } else if waits_for(WaitsFor::Preemption) && !evicted.is_empty() && !names_victims {
         Some("victims")
     } else {
         None

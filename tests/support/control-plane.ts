@@ -38,7 +38,7 @@ export function collection(kind: string, namespace?: string, apiVersion = versio
   return `/${root}/${apiVersion}${scope}/${plural}`;
 }
 
-async function freePorts(count: number): Promise<number[]> {
+export async function freePorts(count: number): Promise<number[]> {
   const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
   await Promise.all(servers.map((server) => once(server, "listening")));
   const ports = servers.map((server) => (server.address() as AddressInfo).port);
@@ -88,10 +88,10 @@ export class ControlPlane {
         ...scheduler,
       };
       writeFileSync(plane.#file("scheduler.json"), JSON.stringify(config));
-      plane.#run("kube-scheduler", { config: plane.#file("scheduler.json"), "secure-port": 0 });
+      plane.run("kube-scheduler", { config: plane.#file("scheduler.json"), "secure-port": 0 });
     }
     if (controllers) {
-      plane.#run("kube-controller-manager", {
+      plane.run("kube-controller-manager", {
         kubeconfig: plane.kubeconfig,
         controllers: [...CONTROLLERS, ...(controllers === true ? [] : controllers)].map((name) => `${name}-controller`).join(),
         "leader-elect": false,
@@ -113,7 +113,7 @@ export class ControlPlane {
       "listen-peer-urls": peer,
       "initial-advertise-peer-urls": peer,
     };
-    this.#run("etcd", { ...urls, "initial-cluster": `default=${peer}`, "data-dir": this.#file("etcd"), "unsafe-no-fsync": true });
+    this.run("etcd", { ...urls, "initial-cluster": `default=${peer}`, "data-dir": this.#file("etcd"), "unsafe-no-fsync": true });
   }
 
   /** Stops the API server and etcd, copies one folder over another, and starts both again. */
@@ -151,7 +151,8 @@ export class ControlPlane {
     return this.#file("scheduler.kubeconfig");
   }
 
-  #run(name: string, flags: Record<string, unknown>): void {
+  /** Starts a program from PATH, which ends with the control plane. */
+  run(name: string, flags: Record<string, unknown>): void {
     const log = openSync(this.#file(`${name}.log`), "a");
     const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
     // Less garbage collection, for a few hundred megabytes more.
@@ -174,7 +175,7 @@ export class ControlPlane {
   }
 
   async startApiServer(): Promise<void> {
-    this.#run("kube-apiserver", {
+    this.run("kube-apiserver", {
       "etcd-servers": `http://127.0.0.1:${this.#ports[1]}`,
       "cert-dir": this.directory,
       "bind-address": "127.0.0.1",
@@ -213,8 +214,10 @@ export class ControlPlane {
   #send(method: string, path: string, body?: unknown): Promise<IncomingMessage> {
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
     const headers = { authorization: `Bearer ${this.#token}`, "content-type": type };
+    // A watch would keep one of the shared sockets for ever.
+    const agent = path.includes("watch=true") ? false : this.#agent;
     return new Promise((resolve, reject) => {
-      const server = { host: "127.0.0.1", port: this.#ports[0], ca: readFileSync(this.#file("apiserver.crt")), agent: this.#agent };
+      const server = { host: "127.0.0.1", port: this.#ports[0], ca: readFileSync(this.#file("apiserver.crt")), agent };
       request({ ...server, method, path, headers }, resolve)
         .on("error", reject)
         .end(body === undefined ? undefined : JSON.stringify(body));
@@ -231,17 +234,18 @@ export class ControlPlane {
   }
 
   /** Every object of a kind by name, kept up to date for as long as the server runs. */
-  watch(kind: string): Map<string, Json> {
+  watch(kind: string, apiVersion = versionOf(kind), onChange?: (object: Json) => void): Map<string, Json> {
     const objects = new Map<string, Json>();
     const follow = async (): Promise<void> => {
       // The server ends a watch that falls behind. A new one starts with every object.
       for (;;) {
-        const response = await this.#send("GET", `${collection(kind)}?watch=true&resourceVersion=0`);
+        const response = await this.#send("GET", `${collection(kind, undefined, apiVersion)}?watch=true&resourceVersion=0`);
         objects.clear();
         for await (const line of createInterface(response)) {
           const { type, object } = JSON.parse(line);
           if (type === "DELETED") objects.delete(object.metadata.name);
           else objects.set(object.metadata.name, object);
+          onChange?.(object);
         }
       }
     };

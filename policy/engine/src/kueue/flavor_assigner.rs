@@ -141,6 +141,8 @@ pub(super) struct Request<'r, 'a> {
     pub queue: &'a ClusterQueue,
     pub workload: &'r QueuedWorkload,
     pub has_only_topologies: bool,
+    /// Set if Kueue assigns a second time within a cycle. Each pod set then keeps its flavors.
+    pub nominated: Option<&'r [PodSetAssignment<'a>]>,
 }
 
 /// Pod sets that must get the same flavors, with the sum of their requests.
@@ -258,6 +260,13 @@ impl<'a> Snapshot<'a> {
         assignment: &mut Assignment<'a>,
     ) -> Option<Candidate<'a>> {
         let flavor = self.flavor(name)?;
+        if let Some(nominated) = request.nominated {
+            let sets = group.positions.iter().filter_map(|it| nominated.get(*it));
+            let mut flavors = sets.flat_map(|set| &set.flavors);
+            if !flavors.any(|(_, it)| it.metadata.name == name) {
+                return None;
+            }
+        }
         let mut reject = |pod_set, why| {
             let flavor = name.to_owned();
             assignment.rejections.push(RejectedFlavor {

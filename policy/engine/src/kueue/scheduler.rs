@@ -53,6 +53,10 @@ impl Reservation {
     }
 }
 
+fn is_viable(assignment: &Assignment<'_>, targets: &[Target]) -> bool {
+    assignment.mode == Mode::Fit || !targets.is_empty()
+}
+
 impl<'a> Snapshot<'a> {
     /// Predicts what Kueue does with a workload in an active ClusterQueue. The snapshot stays as it is.
     pub fn submit(
@@ -119,6 +123,7 @@ impl<'a> Snapshot<'a> {
             queue,
             workload,
             has_only_topologies,
+            nominated: None,
         })
     }
 
@@ -131,11 +136,11 @@ impl<'a> Snapshot<'a> {
         let mut tried: Vec<NextFlavors> = Vec::new();
         let mut start = NextFlavors::new();
         while tried.len() < MAX_ATTEMPTS && !tried.contains(&start) {
-            let (mut assignment, targets) = self.nominate(request, &start);
-            if assignment.mode == Mode::Fit || !targets.is_empty() {
-                match self.outranking_head(request, &mut assignment, &targets) {
-                    None => return Ok((assignment, targets)),
-                    head => failure.reserved_for = head,
+            let (assignment, targets) = self.nominate(request, &start);
+            if is_viable(&assignment, &targets) {
+                match self.after_other_heads(request, &assignment, targets) {
+                    Ok(nomination) => return Ok(nomination),
+                    Err(head) => failure.reserved_for = Some(head),
                 }
             }
             for rejected in assignment.rejections {
@@ -155,12 +160,9 @@ impl<'a> Snapshot<'a> {
         request: Request<'_, 'a>,
         start: &NextFlavors,
     ) -> (Assignment<'a>, Vec<Target>) {
-        let works = |(assignment, targets): &(Assignment<'a>, Vec<Target>)| {
-            assignment.mode == Mode::Fit || !targets.is_empty()
-        };
         let sets = &request.workload.pod_sets;
         let mut best = self.attempt(request, &request.workload.counts(), start);
-        if works(&best) {
+        if is_viable(&best.0, &best.1) {
             return best;
         }
         let spare: Vec<i64> = sets
@@ -176,7 +178,7 @@ impl<'a> Snapshot<'a> {
                 .zip(&spare)
                 .map(|(set, spare)| set.count - spare.saturating_mul(dropped) / total);
             let attempt = self.attempt(request, &reduced.collect::<Vec<_>>(), start);
-            if works(&attempt) {
+            if is_viable(&attempt.0, &attempt.1) {
                 (best, high) = (attempt, dropped);
             } else {
                 if dropped == total {
@@ -201,35 +203,57 @@ impl<'a> Snapshot<'a> {
         if assignment.mode == Mode::Preempt {
             targets = self.preemption_targets(request, &assignment);
         }
+        if !targets.is_empty() {
+            self.remove_targets(&targets);
+            self.update_domains(request, &mut assignment);
+            self.restore_targets(&targets);
+        }
         (assignment, targets)
     }
 
-    /// The first head whose reservation leaves too little for the assignment. Follows `processEntry`.
-    fn outranking_head(
+    /// What remains of a nomination after the heads that come first in the cycle have made their reservations.
+    /// The error is the head that leaves too little. Follows `processEntry` and `updateAssignmentIfNeeded`.
+    fn after_other_heads(
         &mut self,
         request: Request<'_, 'a>,
-        assignment: &mut Assignment<'a>,
-        targets: &[Target],
-    ) -> Option<Arc<Workload>> {
+        assignment: &Assignment<'a>,
+        targets: Vec<Target>,
+    ) -> Result<(Assignment<'a>, Vec<Target>), Arc<Workload>> {
         let mut reservations = self.reservations(request, assignment);
         reservations.retain(|it| it.outranks(request.workload, assignment.borrowing_level));
-        self.remove_targets(targets);
-        let mut outranking = None;
+        let (mut takes_quota, mut takes_domains) = (None, None);
+        self.remove_targets(&targets);
         for reservation in &reservations {
             self.add_usage(reservation.queue, &reservation.usage);
             let mut quota = assignment.usage.quota.iter();
-            if outranking.is_none()
-                && (quota.any(|(key, amount)| *amount > self.tree.available(request.id, key))
-                    || !self.update_domains(request, assignment))
-            {
-                outranking = Some(reservation.head.clone());
+            if quota.any(|(key, amount)| *amount > self.tree.available(request.id, key)) {
+                takes_quota.get_or_insert(&reservation.head);
+            } else if !self.has_room_in_domains(assignment) {
+                takes_domains.get_or_insert(&reservation.head);
             }
         }
+        self.restore_targets(&targets);
+        let result = match (takes_quota, takes_domains) {
+            (Some(head), _) => Err(head.clone()),
+            (None, Some(head)) => {
+                // Kueue looks for other domains of the same flavors, and may evict Workloads to free them.
+                let again = Request {
+                    nominated: Some(&assignment.pod_sets),
+                    ..request
+                };
+                let (assignment, targets) = self.nominate(again, &NextFlavors::new());
+                if is_viable(&assignment, &targets) {
+                    Ok((assignment, targets))
+                } else {
+                    Err(head.clone())
+                }
+            }
+            (None, None) => Ok((assignment.clone(), targets)),
+        };
         for reservation in &reservations {
             self.remove_usage(reservation.queue, &reservation.usage);
         }
-        self.restore_targets(targets);
-        outranking
+        result
     }
 
     /// Kueue tries the head of each StrictFIFO queue in every cycle. Other queues set a failed head aside.

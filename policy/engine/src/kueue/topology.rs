@@ -134,6 +134,16 @@ fn is_ready(node: &Node) -> bool {
 }
 
 impl Leaf<'_> {
+    /// How many pods with these requests fit beside the other pods and what Kueue has assigned.
+    pub fn room(&self, requests: &Resources, assigned: [Option<&Resources>; 2]) -> i64 {
+        let copies = requests.iter().map(|(resource, amount)| {
+            let in_use = assigned.into_iter().flatten().chain([&self.other_usage]);
+            let held = in_use.map(|usage| usage.get(&resource));
+            held.fold(self.allocatable.get(&resource), i64::saturating_sub) / amount
+        });
+        copies.min().unwrap_or(0).clamp(0, i32::MAX.into())
+    }
+
     fn add_node(&mut self, position: usize, node: &Node, usage: &NodeUsage, index: &QueueIndex) {
         self.nodes.push(position);
         self.allocatable.add_all(&node.allocatable);

@@ -98,14 +98,36 @@ impl<'a> Snapshot<'a> {
             .is_ok()
     }
 
-    /// Assigns the domains again, after the snapshot has changed. Returns whether the pods fit.
+    /// Whether the domains that are already assigned still hold their pods. Follows `Fits`.
+    pub(super) fn has_room_in_domains(&mut self, assignment: &Assignment<'a>) -> bool {
+        for set in &assignment.pod_sets {
+            let flavors = set.distinct_flavors();
+            let Some(topology) = flavors.into_iter().find_map(|it| self.topology(it)) else {
+                continue;
+            };
+            for AssignedDomain { usage, .. } in &set.domains {
+                let Some(leaf) = topology.leaves.iter().find(|it| it.id == usage.domain) else {
+                    return false;
+                };
+                if leaf.room(&usage.requests_per_pod, [self.domain_usage(&leaf.id), None])
+                    < usage.pods
+                {
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    /// Assigns the domains again, after victims have left. Follows `updateAssignmentForTAS`.
     pub(super) fn update_domains(
         &mut self,
         request: Request<'_, 'a>,
         assignment: &mut Assignment<'a>,
-    ) -> bool {
-        let found = self.find_domains(request, assignment, Occupancy::AsNow);
-        found.map(|domains| assignment.set_domains(domains)).is_ok()
+    ) {
+        if let Ok(domains) = self.find_domains(request, assignment, Occupancy::AsNow) {
+            assignment.set_domains(domains);
+        }
     }
 
     /// The domains of each pod set.
@@ -174,7 +196,6 @@ impl<'a> Snapshot<'a> {
         occupancy: Occupancy,
         of_earlier_sets: &HashMap<String, Resources>,
     ) -> Vec<i64> {
-        let requests: Vec<_> = set.requests.iter().collect();
         let mut room = Vec::new();
         for leaf in &topology.leaves {
             if !topology.admits(&set.constraints, leaf) {
@@ -185,16 +206,7 @@ impl<'a> Snapshot<'a> {
                 Occupancy::AsNow => self.domain_usage(&leaf.id),
                 Occupancy::WithoutWorkloads => None,
             };
-            let in_use = [
-                Some(&leaf.other_usage),
-                of_workloads,
-                of_earlier_sets.get(&leaf.id),
-            ];
-            let copies = requests.iter().map(|(resource, amount)| {
-                let held = in_use.iter().flatten().map(|usage| usage.get(resource));
-                held.fold(leaf.allocatable.get(resource), i64::saturating_sub) / amount
-            });
-            room.push(copies.min().unwrap_or(0).clamp(0, i32::MAX.into()));
+            room.push(leaf.room(&set.requests, [of_workloads, of_earlier_sets.get(&leaf.id)]));
         }
         room
     }
