@@ -5,7 +5,8 @@ import { collection } from "../../support/control-plane.js";
 import { GPU, KUEUE, PRIORITIES, type QueueSite } from "./generate.js";
 import { conditionOf, type KueuePlane } from "./plane.js";
 
-export type Outcome = { flavor: string | null; pods: number; bound: number; message: string | null; evicted: string[] };
+/** `message` is what Kueue said, and `unschedulable` what the scheduler said of a pod. */
+export type Outcome = { flavor: string | null; pods: number; bound: number; message: string | null; unschedulable?: string; evicted: string[] };
 /** `alone` is the outcome in an empty cluster with no stopped queue. `refused` is what a webhook said. */
 export type Case = { job: Json; now?: Outcome; alone?: Outcome; refused?: string };
 export type State = { cluster: Json; cases: Case[] };
@@ -138,10 +139,13 @@ export class Recorder {
 
   #outcome(name: string): Outcome {
     const workload = this.#own(this.kueue.workloads).find((each) => jobOfWorkload(each) === name);
+    const pods = this.#own(this.kueue.pods).filter((pod) => jobOfPod(pod) === name);
+    const unbound = pods.filter((pod) => !pod.spec.nodeName);
     return {
       flavor: assignments(workload)[0]?.flavors[GPU] ?? null,
       pods: admittedPods(workload),
-      bound: this.#own(this.kueue.pods).filter((pod) => jobOfPod(pod) === name && pod.spec.nodeName).length,
+      bound: pods.length - unbound.length,
+      unschedulable: conditionOf(unbound[0], "PodScheduled")?.message,
       message: conditionOf(workload, "QuotaReserved")?.message ?? null,
       evicted: [...(this.kueue.victims.get(workload.metadata.uid) ?? [])].sort(),
     };
