@@ -43,6 +43,17 @@ fn holds_flavor(job: &str, flavor: &Value, cluster: &Value) -> bool {
         .any(|set| set["flavors"]["nvidia.com/gpu"] == *flavor)
 }
 
+/// Kueue itself looks at nodes only for a flavor with a Topology.
+fn may_lack_cordoned_node(alone: &Value, cluster: &Value) -> bool {
+    let items = || cluster["items"].as_array().unwrap().iter();
+    let mut cordoned = items().filter(|it| it["spec"]["unschedulable"] == true);
+    cordoned.any(|node| {
+        let flavor = &node["metadata"]["labels"]["example.com/pool"];
+        let has_topology = items().any(|it| it["metadata"]["name"] == *flavor && it["spec"]["topologyName"].is_string());
+        has_topology || alone["flavor"] == *flavor
+    })
+}
+
 fn disagreement(report: &Report, case: &Value, cluster: &Value) -> Option<&'static str> {
     if case["refused"].is_string() {
         return (report.verdict != Verdict::Invalid).then_some("not invalid");
@@ -58,9 +69,12 @@ fn disagreement(report: &Report, case: &Value, cluster: &Value) -> Option<&'stat
         .and_then(|queue| queue.flavor.as_deref());
     let waits_for = |what| report.waits_for.contains(&what);
     let starts_at_once = starts(now) && evicted.is_empty();
-    let ever_starts = starts(now) || starts(alone);
-    // An empty cluster gives the Job another flavor, so `alone` does not show what the present flavor's nodes can run.
-    let alone_shows_nothing = now["flavor"].is_string() && now["flavor"] != alone["flavor"];
+    // A Job's pods may run in turns. A JobSet's must run together.
+    let runs_in_turns = |answer: &Value| case["job"]["kind"] == "Job" && answer["bound"].as_i64() > Some(0);
+    let ever_starts = [now, alone].into_iter().any(|it| starts(it) || runs_in_turns(it));
+    // `alone` proves nothing about another flavor that the Job gets now, or about the time after a cordon ends.
+    let alone_shows_nothing = (now["flavor"].is_string() && now["flavor"] != alone["flavor"])
+        || may_lack_cordoned_node(alone, cluster);
     match report.verdict {
         Verdict::Fits if !starts_at_once => return Some("false fits"),
         Verdict::Never if ever_starts => return Some("false never"),

@@ -28,7 +28,6 @@ test(`Kueue and the policy agree on ${JOBS} random Jobs`, { skip }, async (conte
         for (const state of await recorder.record(PER_SITE)) appendFileSync(KUEUE_ANSWERS, `${JSON.stringify(state)}\n`);
       } catch (error) {
         unrecorded.push(`seed ${seed}: ${error}`);
-        console.error(unrecorded.at(-1));
       }
       await recorder.clear();
     }
@@ -36,8 +35,9 @@ test(`Kueue and the policy agree on ${JOBS} random Jobs`, { skip }, async (conte
   await Promise.all(Array.from({ length: SITES_AT_ONCE }, work));
   kueue.stop();
 
+  // The recording can be judged again without Kueue: KUEUE_ANSWERS=FILE cargo test -p slotwise-policy kueue_recorded
   const options = { env: { ...process.env, KUEUE_ANSWERS }, encoding: "utf8" } as const;
-  const replay = spawnSync("cargo", ["test", "--workspace", "--test", "site", "kueue_recorded"], options);
-  assert.equal(replay.status, 0, replay.stdout + replay.stderr);
+  const replay = spawnSync("cargo", ["test", "--package", "slotwise-policy", "--test", "site", "kueue_recorded"], options);
+  assert.equal(replay.status, 0, replay.error?.message ?? replay.stdout + replay.stderr);
   assert.deepEqual(unrecorded, []);
 });

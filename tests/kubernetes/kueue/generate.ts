@@ -6,6 +6,8 @@ export const [KUEUE, JOBSET] = ["kueue.x-k8s.io/v1beta2", "jobset.x-k8s.io/v1alp
 export const PRIORITIES = { low: 10, normal: 100, high: 1000 };
 export const GPU = "nvidia.com/gpu";
 const [POOL, BLOCK, RACK, HOST] = ["example.com/pool", "example.com/block", "example.com/rack", "kubernetes.io/hostname"];
+/** Keeps a pod on the nodes of its site, even if the Job controller creates it from a template without its flavor. */
+const SITE = "example.com/site";
 const TAINT = { key: "reserved", value: "yes", effect: "NoSchedule" };
 
 const kueueObject = (kind: string, name: string, spec: Json, namespace?: string): Json => ({
@@ -42,7 +44,7 @@ export class QueueSite {
     const gpus = dice.pick(4, 4, 8);
     dice.some(2, hasTopology ? 5 : 4, (index) => {
       const [host, rack] = [`${name}-n${index}`, dice.below(3)];
-      const labels = { [POOL]: name, [HOST]: host, [BLOCK]: `${name}-b${rack >> 1}`, [RACK]: `${name}-r${rack}` };
+      const labels = { [SITE]: `${this.prefix}site`, [POOL]: name, [HOST]: host, [BLOCK]: `${name}-b${rack >> 1}`, [RACK]: `${name}-r${rack}` };
       const allocatable = { cpu: "16", memory: "64Gi", pods: "20", [GPU]: String(dice.below(6) ? gpus : 2) };
       const status = { allocatable, conditions: [{ type: "Ready", status: "True" }] };
       const spec = { taints, unschedulable: dice.maybe(15, () => true) };
@@ -130,7 +132,7 @@ export class QueueSite {
     const level = dice.below(25) ? levels[position] : BLOCK;
     const slices = {
       "kueue.x-k8s.io/podset-slice-required-topology": dice.pick(...levels.slice(position)),
-      "kueue.x-k8s.io/podset-slice-size": String(pods % 2 ? dice.pick(1, pods) : 2),
+      "kueue.x-k8s.io/podset-slice-size": String(pods % 2 ? dice.pick(1, pods, Math.min(pods, 2)) : 2),
     };
     const [required, preferred] = ["required", "preferred"].map((mode) => ({ [`kueue.x-k8s.io/podset-${mode}-topology`]: level }));
     const unconstrained = { "kueue.x-k8s.io/podset-unconstrained-topology": "true" };
@@ -146,7 +148,7 @@ export class QueueSite {
       terminationGracePeriodSeconds: 0,
       automountServiceAccountToken: false,
       containers: [{ name: "main", image: "app", resources }],
-      nodeSelector: dice.maybe(8, () => ({ [POOL]: dice.pick(...this.#flavors) })),
+      nodeSelector: { [SITE]: `${this.prefix}site`, [POOL]: dice.maybe(8, () => dice.pick(...this.#flavors)) },
       tolerations: dice.maybe(3, () => [TAINT]),
     };
     return { parallelism: pods, completions: pods, template: { metadata: { annotations: this.#topologyRequest(pods) }, spec } };

@@ -25,12 +25,21 @@ const jobOfPod = ({ metadata }: Json): string => metadata.labels["jobset.sigs.k8
 const jobOfWorkload = ({ metadata }: Json): string => metadata.ownerReferences[0].name;
 const assignments = (workload: Json): Json[] => workload.status?.admission?.podSetAssignments ?? [];
 const admittedPods = (workload: Json): number => assignments(workload).reduce((sum, { count }) => sum + count, 0);
+const podsInSlice = ({ domainCount, podCounts }: Json): number =>
+  podCounts.individual?.reduce((sum: number, pods: number) => sum + pods, 0) ?? podCounts.universal * domainCount;
+/** Kueue assigns domains only to whole slices. The other pods keep their scheduling gate. */
+const podsWithoutDomain = (workload: Json): number =>
+  assignments(workload)
+    .filter(({ topologyAssignment }) => topologyAssignment)
+    .flatMap(({ count, topologyAssignment }) => [count, ...topologyAssignment.slices.map((slice: Json) => -podsInSlice(slice))])
+    .reduce((sum, pods) => sum + pods, 0);
 const starts = ({ pods, bound }: Outcome): boolean => pods > 0 && bound === pods;
 
 export class Recorder {
   /** What the API server made of the site's objects. */
   readonly #objects: Json[] = [];
   readonly #jobs = new Map<string, Json>();
+  readonly #deleted = new Map<string, Json>();
 
   constructor(
     readonly kueue: KueuePlane,
@@ -120,7 +129,8 @@ export class Recorder {
     return (
       workloads.length === this.#jobs.size &&
       workloads.every(isComplete) &&
-      pods.every((pod) => this.#jobs.has(jobOfPod(pod)) && !pod.metadata.deletionTimestamp && isTried(pod))
+      pods.every((pod) => this.#jobs.has(jobOfPod(pod)) && !pod.metadata.deletionTimestamp) &&
+      pods.filter((pod) => !isTried(pod)).length === workloads.reduce((sum, workload) => sum + podsWithoutDomain(workload), 0)
     );
   }
 
@@ -132,7 +142,7 @@ export class Recorder {
       const [now, isConsistent] = [this.#signature(), this.#isConsistent()];
       if (now !== signature || !isConsistent) [signature, since] = [now, this.kueue.ticks];
       if (isConsistent && (isFinal() || this.kueue.ticks >= since + QUIET_TICKS)) return;
-      await sleep(200);
+      await Promise.all([sleep(200), this.#deleteOrphans()]);
     }
     throw new Error(`${this.site.prefix} does not come to rest: ${signature}`);
   }
@@ -175,6 +185,7 @@ export class Recorder {
     for (const job of jobs) {
       const { name, namespace } = job.metadata;
       this.#jobs.delete(name);
+      this.#deleted.set(name, job);
       await kueue.delete(job);
       if (job.kind === "JobSet") {
         const query = `labelSelector=jobset.sigs.k8s.io/jobset-name%3D${name}&propagationPolicy=Background`;
@@ -183,6 +194,13 @@ export class Recorder {
       await Promise.all(this.#own(kueue.pods).flatMap((pod) => (jobOfPod(pod) === name ? kueue.delete(pod) : [])));
       await Promise.all(this.#own(kueue.workloads).flatMap((each) => (jobOfWorkload(each) === name ? kueue.delete(each) : [])));
     }
+  }
+
+  /** A controller that has not yet seen a deletion may create a pod or a Workload again. */
+  async #deleteOrphans(): Promise<void> {
+    const alive = (objects: Map<string, Json>): Json[] => this.#own(objects).filter(({ metadata }) => !metadata.deletionTimestamp);
+    const owners = new Set([...alive(this.kueue.pods).map(jobOfPod), ...alive(this.kueue.workloads).map(jobOfWorkload)]);
+    await this.#delete([...owners].flatMap((name) => this.#deleted.get(name) ?? []));
   }
 
   async #remove(jobs: Json[]): Promise<void> {

@@ -99,6 +99,13 @@ pub enum KueueWait {
     /// Kueue admits the workload now to a flavor whose nodes can never run it. In an empty queue it gets this flavor.
     WrongFlavor {
         better: String,
+        /// The Workloads that Kueue evicts first, to no purpose.
+        victims: Vec<WorkloadName>,
+    },
+    /// Kueue assigns domains only to whole slices. The pods that are left over keep their scheduling gate.
+    IncompleteSlice {
+        pods: i64,
+        slice_size: i64,
     },
     /// Kueue assigns pods to a topology domain in which the scheduler finds no node for them.
     DomainFull {
@@ -133,7 +140,8 @@ impl KueueWait {
     pub fn waits_for(&self) -> WaitsFor {
         match self {
             KueueWait::Evicts(_) => WaitsFor::Preemption,
-            KueueWait::WrongFlavor { .. } | KueueWait::DomainFull { .. } => WaitsFor::Capacity,
+            KueueWait::WrongFlavor { victims, .. } if !victims.is_empty() => WaitsFor::Preemption,
+            KueueWait::WrongFlavor { .. } | KueueWait::IncompleteSlice { .. } | KueueWait::DomainFull { .. } => WaitsFor::Capacity,
             _ => WaitsFor::Queue,
         }
     }
@@ -152,6 +160,11 @@ impl QueueDecision {
         })
     }
 
+    /// Whether Kueue reserves the quota only after it has evicted other Workloads.
+    pub fn evicts(&self) -> bool {
+        matches!(&self.outcome, QueueOutcome::Waits(wait) if wait.waits_for() == WaitsFor::Preemption)
+    }
+
     /// Whether nodes that could never run the pods make the verdict `never`.
     pub(crate) fn leaves_never_to_nodes(&self) -> bool {
         !matches!(
@@ -168,7 +181,7 @@ impl QueueDecision {
         matches!(
             self.outcome,
             QueueOutcome::Admitted
-                | QueueOutcome::Waits(KueueWait::NotKnown | KueueWait::Evicts(_))
+                | QueueOutcome::Waits(KueueWait::NotKnown | KueueWait::Evicts(_) | KueueWait::IncompleteSlice { .. })
         )
     }
 }

@@ -101,6 +101,20 @@ impl<'q, 'a> Run<'q, 'a> {
         })
     }
 
+    fn incomplete_slice(&self) -> Option<KueueWait> {
+        for (unit, assignment) in &self.assignments {
+            for (set, assigned) in unit.workload.pod_sets.iter().zip(&assignment.pod_sets) {
+                if let Some((_, slice_size)) = set.topology.slices()
+                    && slice_size > 1
+                    && assigned.count % slice_size != 0
+                {
+                    return Some(KueueWait::IncompleteSlice { pods: assigned.count, slice_size });
+                }
+            }
+        }
+        None
+    }
+
     fn admission_checks(&self, queue: &ClusterQueue) -> Vec<String> {
         let flavors = self.shares.iter().flat_map(|share| &share.flavors);
         let mut checks: Vec<String> = flavors
@@ -336,13 +350,15 @@ impl<'q, 'a> Submission<'_, 'q, 'a> {
         });
         self.decision.victim_pods = holders::pods_of(&run.victims, self.now.view().cluster());
         let checks = run.admission_checks(self.queue);
-        self.decision.outcome = if !run.victims.is_empty() {
-            let names = run.victims.iter().map(|it| WorkloadName::of(&it.workload));
-            QueueOutcome::Waits(KueueWait::Evicts(names.collect()))
-        } else if !checks.is_empty() {
+        let victims: Vec<WorkloadName> = run.victims.iter().map(|it| WorkloadName::of(&it.workload)).collect();
+        self.decision.outcome = if victims.is_empty() && !checks.is_empty() {
             QueueOutcome::Waits(KueueWait::AdmissionChecks(checks.clone()))
         } else if let Some(better) = self.better_flavor(&run) {
-            QueueOutcome::Waits(KueueWait::WrongFlavor { better })
+            QueueOutcome::Waits(KueueWait::WrongFlavor { better, victims })
+        } else if !victims.is_empty() {
+            QueueOutcome::Waits(KueueWait::Evicts(victims))
+        } else if let Some(wait) = run.incomplete_slice() {
+            QueueOutcome::Waits(wait)
         } else {
             QueueOutcome::Admitted
         };

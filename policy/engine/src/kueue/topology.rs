@@ -2,7 +2,7 @@
 //!
 //! Follows Kueue 0.19.2, `pkg/cache/scheduler/tas_flavor.go` and `tas_nodes_cache.go`.
 
-use crate::scheduling::{ClusterView, node_affinity, taint_toleration};
+use crate::scheduling::{ClusterView, Moment, node_affinity, taint_toleration};
 use slotwise_cluster::constraints::Constraints;
 use slotwise_cluster::conventions::HOSTNAME_LABEL;
 use slotwise_cluster::queue_index::{QueueIndex, domain_id};
@@ -33,6 +33,8 @@ pub struct FlavorTopology<'a> {
     pub levels: Vec<Level<'a>>,
     /// One for each domain of the last level.
     pub leaves: Vec<Leaf<'a>>,
+    /// Nodes that are offline now may return, so in a view of later they count.
+    has_offline_nodes: bool,
 }
 
 impl<'a> FlavorTopology<'a> {
@@ -44,9 +46,10 @@ impl<'a> FlavorTopology<'a> {
         let topology: &Topology = view.lister().get("", &flavor.spec.topology).found()?;
         let keys = &topology.spec.levels;
         let lowest_level = keys.last()?.label.text.as_str();
+        let has_offline_nodes = view.moment() == Moment::Later;
         let mut members: Vec<(Vec<&str>, usize, &Node, &NodeUsage)> = Vec::new();
         for (position, node, usage) in view.nodes_with_usage() {
-            if is_ready(node)
+            if (has_offline_nodes || is_ready(node))
                 && node.labels.includes(&flavor.spec.labels)
                 && let Some(values) = keys.iter().map(|key| node.labels.get(&key.label)).collect()
             {
@@ -66,6 +69,7 @@ impl<'a> FlavorTopology<'a> {
                 .map(|key| empty_level(&key.label.text))
                 .collect(),
             leaves: Vec::new(),
+            has_offline_nodes,
         };
         let mut previous: &[&str] = &[];
         for (values, position, node, usage) in &members {
@@ -115,7 +119,7 @@ impl<'a> FlavorTopology<'a> {
             let mut taints = taint_toleration::blocking(&constraints.tolerations, node);
             node_affinity::admits(constraints, node)
                 && taints.all(|taint| {
-                    taint_toleration::is_tolerated(&self.flavor.spec.tolerations, taint)
+                    (self.has_offline_nodes && taint.is_temporary()) || taint_toleration::is_tolerated(&self.flavor.spec.tolerations, taint)
                 })
         })
     }

@@ -44,7 +44,7 @@ pub fn admission(decision: &QueueDecision, name: &str, starts_now: bool) -> Opti
     let place = place(&decision.queue, reservation);
     let mut text = match &decision.outcome {
         QueueOutcome::Admitted if starts_now => format!("Kueue admits {name} {place}."),
-        QueueOutcome::Waits(slotwise_decide::kueue::KueueWait::Evicts(_)) => {
+        _ if decision.evicts() => {
             format!("Kueue then admits {name} {place}.")
         }
         _ => format!(

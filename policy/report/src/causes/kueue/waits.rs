@@ -42,9 +42,20 @@ pub fn describe(queue: &QueueName, wait: &KueueWait, name: &str) -> String {
                 words::list_of(checks, "and")
             )
         }
-        KueueWait::WrongFlavor { better } => format!(
-            "{name} would get a flavor whose nodes cannot run its pods. The pods can run on flavor {}, which has no free quota",
-            quote(better)
+        KueueWait::WrongFlavor { better, victims } => {
+            let mut text = format!(
+                "{name} would get a flavor whose nodes cannot run its pods. The pods can run on flavor {}, which has no free quota",
+                quote(better)
+            );
+            if !victims.is_empty() {
+                text += &format!(". Kueue would still evict {}", victim_list(victims));
+            }
+            text
+        }
+        KueueWait::IncompleteSlice { pods, slice_size } => format!(
+            "{name} cannot start all its pods now. Kueue admits {}, but places only whole slices of {slice_size}, which leaves out {}",
+            count(*pods, "pod"),
+            count(pods % slice_size, "pod")
         ),
         KueueWait::DomainFull {
             assigned,
@@ -78,6 +89,9 @@ pub fn help(wait: &KueueWait) -> &'static str {
         }
         KueueWait::WrongFlavor { .. } => {
             "Put the node labels of the right flavor in the pod's `nodeSelector`, so that the workload waits for that flavor."
+        }
+        KueueWait::IncompleteSlice { .. } => {
+            "Make the number of pods a multiple of `kueue.x-k8s.io/podset-slice-size`. Partial admission does not keep slices whole."
         }
         KueueWait::DomainFull { .. } => {
             "Kueue ignores pod affinity and volumes. Unless the Topology's last level is the hostname, it also ignores taints and adds the nodes' room up."
