@@ -49,7 +49,8 @@ fn may_lack_cordoned_node(alone: &Value, cluster: &Value) -> bool {
     let mut cordoned = items().filter(|it| it["spec"]["unschedulable"] == true);
     cordoned.any(|node| {
         let flavor = &node["metadata"]["labels"]["example.com/pool"];
-        let has_topology = items().any(|it| it["metadata"]["name"] == *flavor && it["spec"]["topologyName"].is_string());
+        let has_topology = items()
+            .any(|it| it["metadata"]["name"] == *flavor && it["spec"]["topologyName"].is_string());
         has_topology || alone["flavor"] == *flavor
     })
 }
@@ -70,8 +71,11 @@ fn disagreement(report: &Report, case: &Value, cluster: &Value) -> Option<&'stat
     let waits_for = |what| report.waits_for.contains(&what);
     let starts_at_once = starts(now) && evicted.is_empty();
     // A Job's pods may run in turns. A JobSet's must run together.
-    let runs_in_turns = |answer: &Value| case["job"]["kind"] == "Job" && answer["bound"].as_i64() > Some(0);
-    let ever_starts = [now, alone].into_iter().any(|it| starts(it) || runs_in_turns(it));
+    let runs_in_turns =
+        |answer: &Value| case["job"]["kind"] == "Job" && answer["bound"].as_i64() > Some(0);
+    let ever_starts = [now, alone]
+        .into_iter()
+        .any(|it| starts(it) || runs_in_turns(it));
     // `alone` proves nothing about another flavor that the Job gets now, or about the time after a cordon ends.
     let alone_shows_nothing = (now["flavor"].is_string() && now["flavor"] != alone["flavor"])
         || may_lack_cordoned_node(alone, cluster);

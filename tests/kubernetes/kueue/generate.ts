@@ -44,7 +44,13 @@ export class QueueSite {
     const gpus = dice.pick(4, 4, 8);
     dice.some(2, hasTopology ? 5 : 4, (index) => {
       const [host, rack] = [`${name}-n${index}`, dice.below(3)];
-      const labels = { [SITE]: `${this.prefix}site`, [POOL]: name, [HOST]: host, [BLOCK]: `${name}-b${rack >> 1}`, [RACK]: `${name}-r${rack}` };
+      const labels = {
+        [SITE]: `${this.prefix}site`,
+        [POOL]: name,
+        [HOST]: host,
+        [BLOCK]: `${name}-b${rack >> 1}`,
+        [RACK]: `${name}-r${rack}`,
+      };
       const allocatable = { cpu: "16", memory: "64Gi", pods: "20", [GPU]: String(dice.below(6) ? gpus : 2) };
       const status = { allocatable, conditions: [{ type: "Ready", status: "True" }] };
       const spec = { taints, unschedulable: dice.maybe(15, () => true) };

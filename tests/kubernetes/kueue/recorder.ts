@@ -6,7 +6,14 @@ import { GPU, KUEUE, PRIORITIES, type QueueSite } from "./generate.js";
 import { conditionOf, type KueuePlane } from "./plane.js";
 
 /** `message` is what Kueue said, and `unschedulable` what the scheduler said of a pod. */
-export type Outcome = { flavor: string | null; pods: number; bound: number; message: string | null; unschedulable?: string; evicted: string[] };
+export type Outcome = {
+  flavor: string | null;
+  pods: number;
+  bound: number;
+  message: string | null;
+  unschedulable?: string;
+  evicted: string[];
+};
 /** `alone` is the outcome in an empty cluster with no stopped queue. `refused` is what a webhook said. */
 export type Case = { job: Json; now?: Outcome; alone?: Outcome; refused?: string };
 export type State = { cluster: Json; cases: Case[] };
@@ -118,7 +125,7 @@ export class Recorder {
     return JSON.stringify([workloads, pods, queues, this.#objects.map((it) => it.spec?.stopPolicy)]);
   }
 
-  /** Whether each Job has its Workload and its pods, no eviction is under way, and the scheduler has tried each pod. */
+  /** Whether each queue has a status, each Job has its Workload and its pods, no eviction is under way, and each pod was tried. */
   #isConsistent(): boolean {
     const [workloads, pods] = [this.#own(this.kueue.workloads), this.#own(this.kueue.pods)];
     const isTried = (pod: Json): boolean => pod.spec.nodeName || conditionOf(pod, "PodScheduled")?.reason === "Unschedulable";
@@ -127,6 +134,7 @@ export class Recorder {
       !(workload.status?.admission && conditionOf(workload, "Evicted")?.status === "True") &&
       pods.filter((pod) => jobOfPod(pod) === jobOfWorkload(workload)).length === admittedPods(workload);
     return (
+      this.#own(this.kueue.clusterQueues).every((queue) => conditionOf(queue, "Active")) &&
       workloads.length === this.#jobs.size &&
       workloads.every(isComplete) &&
       pods.every((pod) => this.#jobs.has(jobOfPod(pod)) && !pod.metadata.deletionTimestamp) &&

@@ -141,7 +141,9 @@ impl KueueWait {
         match self {
             KueueWait::Evicts(_) => WaitsFor::Preemption,
             KueueWait::WrongFlavor { victims, .. } if !victims.is_empty() => WaitsFor::Preemption,
-            KueueWait::WrongFlavor { .. } | KueueWait::IncompleteSlice { .. } | KueueWait::DomainFull { .. } => WaitsFor::Capacity,
+            KueueWait::WrongFlavor { .. }
+            | KueueWait::IncompleteSlice { .. }
+            | KueueWait::DomainFull { .. } => WaitsFor::Capacity,
             _ => WaitsFor::Queue,
         }
     }
@@ -181,7 +183,9 @@ impl QueueDecision {
         matches!(
             self.outcome,
             QueueOutcome::Admitted
-                | QueueOutcome::Waits(KueueWait::NotKnown | KueueWait::Evicts(_) | KueueWait::IncompleteSlice { .. })
+                | QueueOutcome::Waits(
+                    KueueWait::NotKnown | KueueWait::Evicts(_) | KueueWait::IncompleteSlice { .. }
+                )
         )
     }
 }

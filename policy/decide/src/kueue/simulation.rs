@@ -108,7 +108,10 @@ impl<'q, 'a> Run<'q, 'a> {
                     && slice_size > 1
                     && assigned.count % slice_size != 0
                 {
-                    return Some(KueueWait::IncompleteSlice { pods: assigned.count, slice_size });
+                    return Some(KueueWait::IncompleteSlice {
+                        pods: assigned.count,
+                        slice_size,
+                    });
                 }
             }
         }
@@ -350,7 +353,11 @@ impl<'q, 'a> Submission<'_, 'q, 'a> {
         });
         self.decision.victim_pods = holders::pods_of(&run.victims, self.now.view().cluster());
         let checks = run.admission_checks(self.queue);
-        let victims: Vec<WorkloadName> = run.victims.iter().map(|it| WorkloadName::of(&it.workload)).collect();
+        let victims: Vec<WorkloadName> = run
+            .victims
+            .iter()
+            .map(|it| WorkloadName::of(&it.workload))
+            .collect();
         self.decision.outcome = if victims.is_empty() && !checks.is_empty() {
             QueueOutcome::Waits(KueueWait::AdmissionChecks(checks.clone()))
         } else if let Some(better) = self.better_flavor(&run) {

@@ -119,7 +119,8 @@ impl<'a> FlavorTopology<'a> {
             let mut taints = taint_toleration::blocking(&constraints.tolerations, node);
             node_affinity::admits(constraints, node)
                 && taints.all(|taint| {
-                    (self.has_offline_nodes && taint.is_temporary()) || taint_toleration::is_tolerated(&self.flavor.spec.tolerations, taint)
+                    (self.has_offline_nodes && taint.is_temporary())
+                        || taint_toleration::is_tolerated(&self.flavor.spec.tolerations, taint)
                 })
         })
     }
