@@ -1,9 +1,10 @@
 //! Saves a table as a file.
 
 use super::rows::{Cell, Column, Rows};
-use super::{Shown, VisibleColumns, csv, slug};
+use super::{VisibleColumns, csv, slug};
 use crate::bridge;
 use crate::tasks::TimeSlicer;
+use std::sync::Arc;
 
 const ROWS_PER_PART: usize = 200;
 
@@ -11,17 +12,17 @@ const ROWS_PER_PART: usize = 200;
 pub async fn save_all(name: &'static str, columns: &'static [Column], rows: Rows) {
     let order = (0..rows.count).collect();
     let columns = columns.iter().copied().enumerate().collect();
-    save_csv(name, columns, Shown { rows, order }).await;
+    save_csv(name, columns, rows, order).await;
 }
 
-pub async fn save_csv(name: &'static str, columns: VisibleColumns, shown: Shown) {
+pub async fn save_csv(name: &'static str, columns: VisibleColumns, rows: Rows, order: Arc<[usize]>) {
     let titles = line(columns.iter().map(|(_, column)| csv::text(column.title())));
     let parts = js_sys::Array::of1(&format!("\u{feff}{titles}").into());
     let mut slicer = TimeSlicer::start();
-    for indexes in shown.order.chunks(ROWS_PER_PART) {
+    for indexes in order.chunks(ROWS_PER_PART) {
         slicer.step().await;
         let lines = indexes.iter().map(|index| {
-            let row = shown.rows.get(*index);
+            let row = rows.get(*index);
             line(columns.iter().map(|(position, _)| field(&row[*position])))
         });
         parts.push(&lines.collect::<String>().into());

@@ -33,6 +33,8 @@ type VisibleColumns = Vec<(usize, Column)>;
 struct Shown {
     rows: Rows,
     order: Arc<[usize]>,
+    /// The positions of the optional columns in which some row has a value.
+    filled: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -86,7 +88,7 @@ impl State {
         state
     }
 
-    fn follow(self, rows: Signal<Option<Rows>>) -> State {
+    fn follow(self, columns: &'static [Column], rows: Signal<Option<Rows>>) -> State {
         let state = self;
         let track = move || {
             rows.with(|_| ());
@@ -99,10 +101,11 @@ impl State {
             };
             let (sort, search) = (state.sort.get_untracked(), state.search.get_untracked());
             let order = order::arrange(&rows, sort, &search).await.into();
+            let filled = rows.filled_optional_columns(columns).await;
             if rows.count > 0 {
                 turn_to_draw().await;
             }
-            state.shown.set(Some(Shown { rows, order }));
+            state.shown.set(Some(Shown { rows, order, filled }));
         });
         state
     }
@@ -159,7 +162,7 @@ pub fn Table(
     #[prop(into)] empty: Signal<&'static str>,
     rows: Signal<Option<Rows>>,
 ) -> impl IntoView {
-    let state = State::from_navigation(name, columns).follow(rows);
+    let state = State::from_navigation(name, columns).follow(columns, rows);
     let has_rows = move || state.total() > 0;
     let nothing = move || {
         if state.shown.read().is_some() {
@@ -170,9 +173,13 @@ pub fn Table(
     };
     let pools = Ui::current().store.pools;
     let has_several_managers = Memo::new(move |_| pools.read().has_several_managers());
-    let visible = Signal::derive(move || {
+    let visible = Memo::new(move |_| {
         let mut all: VisibleColumns = columns.iter().copied().enumerate().collect();
-        all.retain(|(_, column)| !matches!(column, Column::Cluster) || has_several_managers.get());
+        all.retain(|(index, column)| match column {
+            Column::Cluster => has_several_managers.get(),
+            Column::Optional(_) => state.shown.read().as_ref().is_some_and(|shown| shown.filled.contains(index)),
+            Column::Text(_) | Column::Number(_) => true,
+        });
         all
     });
     let heading = move |(index, column)| view! { <ColumnHeading index column state /> };
@@ -181,7 +188,7 @@ pub fn Table(
     let body = move || state.rows_of_page().into_iter().map(row).collect_view();
     view! {
         <section class="panel" part="panel">
-            <header><h2>{name}</h2><Tools name columns=visible state /></header>
+            <header><h2>{name}</h2><Tools name columns=visible.into() state /></header>
             <p class="muted" hidden=has_rows>{nothing}</p>
             <div class="scroll" hidden=move || !has_rows()>
                 <table aria-label=name class:stacks={columns.len() > 2}>
@@ -199,7 +206,7 @@ fn Tools(name: &'static str, columns: Signal<VisibleColumns>, state: State) -> i
     let is_short = move || state.total() < MIN_SEARCHED_ROWS && !state.is_searching();
     let save = move || {
         if let Some(shown) = state.shown.get_untracked() {
-            spawn_local(export::save_csv(name, columns.get_untracked(), shown));
+            spawn_local(export::save_csv(name, columns.get_untracked(), shown.rows, shown.order));
         }
     };
     view! {
@@ -260,14 +267,7 @@ fn TableCell(cell: Cell, column: Column) -> impl IntoView {
         }
     };
     let (class, content) = match cell {
-        Cell::Text(text)
-        | Cell::Prose(text)
-        | Cell::Shortened { shown: text, .. }
-        | Cell::Figure(text, _)
-            if text.is_empty() =>
-        {
-            ("", ().into_any())
-        }
+        _ if cell.is_blank() => ("", ().into_any()),
         Cell::Text(text) => (length(&text), text.into_any()),
         Cell::Prose(text) | Cell::Shortened { shown: text, .. } => {
             ("prose", view! { <Prose text /> }.into_any())

@@ -2,17 +2,20 @@
 
 use crate::components::slots::states;
 use crate::route::Route;
+use crate::tasks::TimeSlicer;
 use crate::words::amount;
 use leptos::prelude::*;
 use slotwise_api::Slots;
 use std::sync::Arc;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Column {
     Text(&'static str),
     Number(&'static str),
     /// The name of the row's manager. A site with only one manager does not show this column.
     Cluster,
+    /// A column that is shown only if some row has a value in it.
+    Optional(&'static Column),
 }
 
 impl Column {
@@ -20,11 +23,15 @@ impl Column {
         match self {
             Column::Text(title) | Column::Number(title) => title,
             Column::Cluster => "Cluster",
+            Column::Optional(column) => column.title(),
         }
     }
 
     pub fn is_number(self) -> bool {
-        matches!(self, Column::Number(_))
+        match self {
+            Column::Optional(column) => column.is_number(),
+            _ => matches!(self, Column::Number(_)),
+        }
     }
 }
 
@@ -53,6 +60,25 @@ impl Cell {
         Cell::Number(value as f64)
     }
 
+    pub fn whole_or_blank(value: Option<i64>) -> Cell {
+        value.map_or(Cell::blank(), Cell::whole)
+    }
+
+    /// No number. It sorts below zero.
+    pub fn blank() -> Cell {
+        Cell::Figure(String::new(), -1.0)
+    }
+
+    pub fn is_blank(&self) -> bool {
+        match self {
+            Cell::Text(text)
+            | Cell::Prose(text)
+            | Cell::Shortened { shown: text, .. }
+            | Cell::Figure(text, _) => text.is_empty(),
+            Cell::Number(_) | Cell::Link(..) => false,
+        }
+    }
+
     pub fn node(manager: &str, name: &str) -> Cell {
         Cell::Link(name.to_owned(), Route::node(manager, name))
     }
@@ -71,7 +97,7 @@ impl Cell {
 
     /// An amount of a resource. `value` is in cores or bytes.
     pub fn amount(resource: &str, value: Option<f64>) -> Cell {
-        value.map_or(Cell::Figure(String::new(), -1.0), |value| {
+        value.map_or(Cell::blank(), |value| {
             Cell::Figure(amount(resource, value), value)
         })
     }
@@ -104,6 +130,24 @@ pub struct Rows {
 impl Rows {
     pub fn get(&self, index: usize) -> Row {
         (self.row)(index)
+    }
+
+    /// The positions of the optional columns in which some row has a value.
+    pub async fn filled_optional_columns(&self, columns: &[Column]) -> Vec<usize> {
+        let is_optional = |position: &usize| matches!(columns.get(*position), Some(Column::Optional(_)));
+        let mut blank: Vec<usize> = (0..columns.len()).filter(is_optional).collect();
+        let mut filled = Vec::new();
+        let mut slicer = TimeSlicer::start();
+        for index in 0..self.count {
+            if blank.is_empty() {
+                break;
+            }
+            slicer.step().await;
+            let row = self.get(index);
+            let has_value = |position: &mut usize| row.get(*position).is_some_and(|cell| !cell.is_blank());
+            filled.extend(blank.extract_if(.., has_value));
+        }
+        filled
     }
 }
 

@@ -1,7 +1,7 @@
 //! One node: why it is in or out of each pool.
 
 use crate::components::slots::in_words;
-use crate::components::table::Column::{Number, Text};
+use crate::components::table::Column::{Number, Optional, Text};
 use crate::components::table::{Cell, Column, Row, Table, rows};
 use crate::components::{DetailHeading, Link, Panel};
 use crate::route::{Route, encode};
@@ -62,7 +62,7 @@ fn Memberships(detail: Detail) -> impl IntoView {
                 format!("{}, usage unknown", slots.total),
                 slots.total as f64,
             ),
-            None => Cell::Figure(String::new(), -1.0),
+            None => Cell::blank(),
         };
         vec![
             Cell::Link(
@@ -91,7 +91,7 @@ fn Resources(detail: Detail) -> impl IntoView {
         let cell = |value| Cell::amount(&resource.name, Some(value));
         vec![
             Cell::text(&resource.name),
-            cell(resource.capacity),
+            if node.capacity_missing == Some(true) && resource.capacity == 0.0 { Cell::unknown() } else { cell(resource.capacity) },
             cell(resource.allocatable),
             if node.usage_known {
                 cell(resource.requested)
@@ -109,7 +109,7 @@ fn Pods(detail: Detail) -> impl IntoView {
     const COLUMNS: &[Column] = &[
         Text("Pod"),
         Text("Namespace"),
-        Number("GPUs"),
+        Number("GPUs"),Optional(&Number("Other devices")),
         Number("CPU"),
         Number("Memory"),
     ];
@@ -117,7 +117,7 @@ fn Pods(detail: Detail) -> impl IntoView {
         vec![
             Cell::pod(&node.manager, &holder.namespace, &holder.pod),
             Cell::text(&holder.namespace),
-            Cell::Number(holder.slots),
+            Cell::Number(holder.slots),Cell::whole_or_blank(holder.other_devices),
             Cell::amount("cpu", holder.cpu),
             Cell::amount("memory", holder.memory),
         ]

@@ -6,7 +6,7 @@ mod steps;
 pub use steps::KeptPlans;
 
 use crate::components::changes::{self, Changes};
-use crate::components::table::Column::{Number, Text};
+use crate::components::table::Column::{Number, Optional, Text};
 use crate::components::table::{Cell, Column, Row, Table, rows};
 use crate::components::{Assumptions, Heading, Link, Problems, Prose};
 use crate::route::Route;
@@ -88,7 +88,7 @@ fn Displaced(plan: Answer) -> impl IntoView {
     const COLUMNS: &[Column] = &[
         Text("Pod"),
         Text("Namespace"),
-        Number("GPUs"),
+        Number("GPUs"),Optional(&Number("Other devices")),
         Text("From"),
         Text("Fate"),
         Text("To"),
@@ -97,7 +97,7 @@ fn Displaced(plan: Answer) -> impl IntoView {
         vec![
             Cell::pod(&pod.manager, &pod.namespace, &pod.name),
             Cell::text(&pod.namespace),
-            Cell::whole(pod.gpus),
+            Cell::whole(pod.gpus - pod.other_devices.unwrap_or(0)),Cell::whole_or_blank(pod.other_devices),
             Cell::node(&pod.manager, &pod.from),
             Cell::text(pod.fate.words()),
             match &pod.to {

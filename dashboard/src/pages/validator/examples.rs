@@ -34,9 +34,10 @@ const KUBERNETES_EXAMPLES: [Example; 2] = [
 ];
 
 /// These examples need objects that only the demo's cluster has.
-const DEMO_EXAMPLES: [Example; 2] = [
+const DEMO_EXAMPLES: [Example; 3] = [
     ("Over quota", Manifest, include_str!("examples/quota.yaml")),
     ("Urgent pod", Manifest, include_str!("examples/urgent.yaml")),
+    ("Queued job", Manifest, include_str!("examples/queued.yaml")),
 ];
 
 #[component]

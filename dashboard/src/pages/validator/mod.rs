@@ -8,6 +8,7 @@ mod pickers;
 mod placement;
 mod pod;
 mod profiles;
+mod queue;
 mod report;
 mod sharing;
 mod spawn;

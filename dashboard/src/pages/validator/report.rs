@@ -3,6 +3,7 @@
 use super::Shown;
 use super::placement::Placement;
 use super::pod::{NodeOfPod, linked_manager};
+use super::queue::QueueFacts;
 use crate::bridge;
 use crate::components::{
     Assumptions, Blockers, Conditions, CopyButton, NodeName, Note, Panel, PodName, Prose,
@@ -70,6 +71,7 @@ fn VerdictSummary(report: Arc<Report>) -> impl IntoView {
                 <span><Prose text=report.summary.clone() /></span>
             </p>
             <Conditions heading="File" texts=Vec::from_iter(source_file) />
+            <QueueFacts queue=report.queue.clone() verdict=report.verdict />
             <Blockers heading=report.blockers_heading() manager all=report.blockers.clone() limit=BLOCKERS_SHOWN />
             <Conditions heading="Not current" texts=Vec::from_iter(staleness) />
             <Assumptions all=report.assumes.clone() />

@@ -1,6 +1,7 @@
 //! A row for each workload of a file, each of its pod sets, and each document that was skipped.
 
 use super::Shown;
+use super::queue::QueueFacts;
 use super::report::BLOCKERS_SHOWN;
 use crate::components::{Blockers, Editor, LinePosition, Note, Panel, Prose};
 use crate::words::{count, first_few};
@@ -54,6 +55,7 @@ fn Workload(workload: WorkloadReport, editor: Editor) -> impl IntoView {
         summary,
         assumes,
         blockers,
+        queue,
         pod_sets,
         ..
     } = workload;
@@ -67,6 +69,7 @@ fn Workload(workload: WorkloadReport, editor: Editor) -> impl IntoView {
         <li class=class>
             <Heading state title=format!("{kind} {name}") source_file line editor />
             <p><Prose text=summary /></p>
+            <QueueFacts queue verdict />
             <Blockers heading manager=None all=blockers limit=BLOCKERS_SHOWN />
             <ul>{pod_sets.into_iter().map(set).collect_view()}</ul>
         </li>

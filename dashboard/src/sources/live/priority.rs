@@ -16,7 +16,7 @@ impl WatchPriority {
     pub fn of(kind: Kind) -> WatchPriority {
         match kind {
             _ if kind.is_required() => WatchPriority::High,
-            Kind::ResourceQuota | Kind::PersistentVolumeClaim | Kind::ResourceClaim => {
+            Kind::ResourceQuota | Kind::PersistentVolumeClaim | Kind::ResourceClaim | Kind::Workload => {
                 WatchPriority::Medium
             }
             _ => WatchPriority::Low,

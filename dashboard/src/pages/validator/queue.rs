@@ -1,0 +1,26 @@
+//! Where Kueue queues a workload.
+
+use crate::components::Conditions;
+use crate::words::count;
+use leptos::prelude::*;
+use slotwise_api::{QueuePosition, Verdict};
+
+#[component]
+pub fn QueueFacts(queue: Option<QueuePosition>, verdict: Verdict) -> impl IntoView {
+    let queue = queue?;
+    let names = format!("LocalQueue `{}`, in ClusterQueue `{}`", queue.local_queue, queue.cluster_queue);
+    let flavor = queue.flavor.as_ref().map(|flavor| {
+        if queue.borrows {
+            format!("`{flavor}`, with quota borrowed from the cohort")
+        } else {
+            format!("`{flavor}`, without borrowing")
+        }
+    });
+    let is_in_line = verdict == Verdict::Waits && flavor.is_none();
+    let ahead = is_in_line.then(|| count(queue.ahead, "pending Workload"));
+    Some(view! {
+        <Conditions heading="Queue" texts=vec![names] />
+        <Conditions heading="Flavor" texts=Vec::from_iter(flavor) />
+        <Conditions heading="Ahead" texts=Vec::from_iter(ahead) />
+    })
+}
