@@ -3,6 +3,7 @@ import instantiate from "../../build/dashboard.js";
 import base from "../css/base.css";
 import layout from "../css/layout.css";
 import operations from "../css/operations.css";
+import queues from "../css/queues.css";
 import slots from "../css/slots.css";
 import table from "../css/table.css";
 import validator from "../css/validator.css";
@@ -52,7 +53,7 @@ export function load(): Promise<unknown> {
 export function styles(): CSSStyleSheet {
   if (!sheet) {
     sheet = new CSSStyleSheet();
-    sheet.replaceSync(base + layout + table + slots + validator + operations);
+    sheet.replaceSync(base + layout + table + slots + validator + operations + queues);
   }
   return sheet;
 }

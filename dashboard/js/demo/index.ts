@@ -1,8 +1,10 @@
 // The made-up clusters of the two demos.
 import type { Demo } from "../events.js";
 import type { SourceInputs } from "../source.js";
+import { GPU, type Item } from "./item.js";
 import master from "./master.yaml";
 import profiles from "./profiles.yaml";
+import { addQueues } from "./queues.js";
 
 interface Group {
   name: string;
@@ -17,14 +19,6 @@ interface Group {
   degraded?: number;
 }
 
-interface Item {
-  kind: string;
-  metadata: { name: string; namespace?: string; labels?: object; [other: string]: unknown };
-  spec?: { containers?: { name: string; resources: { requests: { [GPU]?: number } } }[]; [other: string]: unknown };
-  [other: string]: unknown;
-}
-
-const GPU = "nvidia.com/gpu";
 const TEAMS = ["llm", "vision", "speech", "robotics", "recsys"];
 const GPUS_LEFT_IN_QUOTA = 15;
 const NAMESPACES = ["default", ...TEAMS].map((name): Item => ({ kind: "Namespace", metadata: { name } }));
@@ -149,5 +143,6 @@ export function demo(name: Demo): SourceInputs {
   const pending = large.map((each, at) => waiting(each, 95 - 60 * at, "9 Insufficient nvidia.com/gpu"));
   const mistyped = pod(202, 2, 12, { ...spec, nodeSelector: { [`${GPU}.product`]: "H100-80G" } });
   const onprem = [...cluster(ONPREM, pending), waiting(mistyped, 3000, "29 node(s) didn't match Pod's node affinity/selector")];
+  onprem.push(...addQueues(onprem));
   return { config: master, clusters: { onprem: list(...onprem, quota(onprem)), cloud: list(...cluster(CLOUD)), lab: agents() } };
 }

@@ -10,6 +10,7 @@ mod pending;
 mod plan;
 mod pool;
 mod pools;
+mod queues;
 mod status;
 mod teams;
 mod validator;

@@ -15,7 +15,12 @@ pub async fn save_all(name: &'static str, columns: &'static [Column], rows: Rows
     save_csv(name, columns, rows, order).await;
 }
 
-pub async fn save_csv(name: &'static str, columns: VisibleColumns, rows: Rows, order: Arc<[usize]>) {
+pub async fn save_csv(
+    name: &'static str,
+    columns: VisibleColumns,
+    rows: Rows,
+    order: Arc<[usize]>,
+) {
     let titles = line(columns.iter().map(|(_, column)| csv::text(column.title())));
     let parts = js_sys::Array::of1(&format!("\u{feff}{titles}").into());
     let mut slicer = TimeSlicer::start();

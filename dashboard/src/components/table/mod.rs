@@ -105,7 +105,11 @@ impl State {
             if rows.count > 0 {
                 turn_to_draw().await;
             }
-            state.shown.set(Some(Shown { rows, order, filled }));
+            state.shown.set(Some(Shown {
+                rows,
+                order,
+                filled,
+            }));
         });
         state
     }
@@ -154,13 +158,14 @@ fn slug(title: &str) -> String {
 }
 
 /// `empty` is the text to show when there are no rows. Saved links hold the slugs of `name` and of
-/// the column titles, so changing either breaks the sort and search in those links.
+/// the column titles, so changing either breaks the sort and search in those links. `children` go below the rows.
 #[component]
 pub fn Table(
     name: &'static str,
     columns: &'static [Column],
     #[prop(into)] empty: Signal<&'static str>,
     rows: Signal<Option<Rows>>,
+    #[prop(optional)] children: Option<Children>,
 ) -> impl IntoView {
     let state = State::from_navigation(name, columns).follow(columns, rows);
     let has_rows = move || state.total() > 0;
@@ -177,7 +182,11 @@ pub fn Table(
         let mut all: VisibleColumns = columns.iter().copied().enumerate().collect();
         all.retain(|(index, column)| match column {
             Column::Cluster => has_several_managers.get(),
-            Column::Optional(_) => state.shown.read().as_ref().is_some_and(|shown| shown.filled.contains(index)),
+            Column::Optional(_) => state
+                .shown
+                .read()
+                .as_ref()
+                .is_some_and(|shown| shown.filled.contains(index)),
             Column::Text(_) | Column::Number(_) => true,
         });
         all
@@ -197,6 +206,7 @@ pub fn Table(
                 </table>
             </div>
             <Pager state />
+            {children.map(|children| children())}
         </section>
     }
 }
@@ -206,7 +216,12 @@ fn Tools(name: &'static str, columns: Signal<VisibleColumns>, state: State) -> i
     let is_short = move || state.total() < MIN_SEARCHED_ROWS && !state.is_searching();
     let save = move || {
         if let Some(shown) = state.shown.get_untracked() {
-            spawn_local(export::save_csv(name, columns.get_untracked(), shown.rows, shown.order));
+            spawn_local(export::save_csv(
+                name,
+                columns.get_untracked(),
+                shown.rows,
+                shown.order,
+            ));
         }
     };
     view! {

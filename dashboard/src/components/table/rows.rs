@@ -134,7 +134,8 @@ impl Rows {
 
     /// The positions of the optional columns in which some row has a value.
     pub async fn filled_optional_columns(&self, columns: &[Column]) -> Vec<usize> {
-        let is_optional = |position: &usize| matches!(columns.get(*position), Some(Column::Optional(_)));
+        let is_optional =
+            |position: &usize| matches!(columns.get(*position), Some(Column::Optional(_)));
         let mut blank: Vec<usize> = (0..columns.len()).filter(is_optional).collect();
         let mut filled = Vec::new();
         let mut slicer = TimeSlicer::start();
@@ -144,7 +145,8 @@ impl Rows {
             }
             slicer.step().await;
             let row = self.get(index);
-            let has_value = |position: &mut usize| row.get(*position).is_some_and(|cell| !cell.is_blank());
+            let has_value =
+                |position: &mut usize| row.get(*position).is_some_and(|cell| !cell.is_blank());
             filled.extend(blank.extract_if(.., has_value));
         }
         filled

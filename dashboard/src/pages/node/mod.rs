@@ -91,7 +91,11 @@ fn Resources(detail: Detail) -> impl IntoView {
         let cell = |value| Cell::amount(&resource.name, Some(value));
         vec![
             Cell::text(&resource.name),
-            if node.capacity_missing == Some(true) && resource.capacity == 0.0 { Cell::unknown() } else { cell(resource.capacity) },
+            if node.capacity_missing == Some(true) && resource.capacity == 0.0 {
+                Cell::unknown()
+            } else {
+                cell(resource.capacity)
+            },
             cell(resource.allocatable),
             if node.usage_known {
                 cell(resource.requested)
@@ -109,7 +113,8 @@ fn Pods(detail: Detail) -> impl IntoView {
     const COLUMNS: &[Column] = &[
         Text("Pod"),
         Text("Namespace"),
-        Number("GPUs"),Optional(&Number("Other devices")),
+        Number("GPUs"),
+        Optional(&Number("Other devices")),
         Number("CPU"),
         Number("Memory"),
     ];
@@ -117,7 +122,8 @@ fn Pods(detail: Detail) -> impl IntoView {
         vec![
             Cell::pod(&node.manager, &holder.namespace, &holder.pod),
             Cell::text(&holder.namespace),
-            Cell::Number(holder.slots),Cell::whole_or_blank(holder.other_devices),
+            Cell::Number(holder.slots),
+            Cell::whole_or_blank(holder.other_devices),
             Cell::amount("cpu", holder.cpu),
             Cell::amount("memory", holder.memory),
         ]

@@ -88,7 +88,8 @@ fn Displaced(plan: Answer) -> impl IntoView {
     const COLUMNS: &[Column] = &[
         Text("Pod"),
         Text("Namespace"),
-        Number("GPUs"),Optional(&Number("Other devices")),
+        Number("GPUs"),
+        Optional(&Number("Other devices")),
         Text("From"),
         Text("Fate"),
         Text("To"),
@@ -97,7 +98,8 @@ fn Displaced(plan: Answer) -> impl IntoView {
         vec![
             Cell::pod(&pod.manager, &pod.namespace, &pod.name),
             Cell::text(&pod.namespace),
-            Cell::whole(pod.gpus - pod.other_devices.unwrap_or(0)),Cell::whole_or_blank(pod.other_devices),
+            Cell::whole(pod.gpus - pod.other_devices.unwrap_or(0)),
+            Cell::whole_or_blank(pod.other_devices),
             Cell::node(&pod.manager, &pod.from),
             Cell::text(pod.fate.words()),
             match &pod.to {

@@ -1,4 +1,4 @@
-//! Cluster totals, and a card for each pool.
+//! Cluster totals, a card for each pool, and the queues.
 
 mod card;
 mod export;
@@ -7,6 +7,7 @@ mod totals;
 pub use card::{Figures, PoolFigures};
 
 use super::attention::Attention;
+use super::queues::Queues;
 use crate::components::{Problems, Prose, ScreenReaderHeading};
 use crate::tasks::{drawn_so_far, next_task, rerun};
 use crate::ui::{Event, Options, Ui};
@@ -26,7 +27,7 @@ impl Options {
         !self.compact && self.pool.is_none()
     }
 
-    fn shows_manager(&self, manager: &str) -> bool {
+    pub(super) fn shows_manager(&self, manager: &str) -> bool {
         self.manager.as_ref().is_none_or(|wanted| wanted == manager)
     }
 
@@ -39,16 +40,21 @@ impl Options {
 #[component]
 pub fn PoolsPage() -> impl IntoView {
     let Ui {
-        standalone, store, ..
+        standalone,
+        store,
+        options,
+        ..
     } = Ui::current();
     // The attention list covers only Kubernetes, and the cards say what else is not loaded.
     let has_attention = Memo::new(move |_| standalone && !store.cluster_names().is_empty());
+    let shows_site = Memo::new(move |_| options.read().shows_site());
     view! {
         <ScreenReaderHeading title="Pools" />
         <Show when=move || has_attention.get()><Attention /></Show>
         <Totals />
         <Cards />
         {standalone.then(|| view! { <export::Export /> })}
+        <Show when=move || shows_site.get()><Queues /></Show>
         <Findings />
     }
 }

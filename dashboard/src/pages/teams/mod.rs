@@ -1,11 +1,11 @@
 //! Who holds the GPUs.
 
-use crate::components::table::Column::{Number, Text};
+use crate::components::table::Column::{Number, Optional, Text};
 use crate::components::table::{Cell, Column, Row, Table, rows};
 use crate::components::{Choice, Heading, Note, Panel, Select, SuggestingField, UsageNote};
 use crate::store::Query;
 use crate::ui::Ui;
-use crate::words::{count, non_empty, number};
+use crate::words::{count, first_few, non_empty, number};
 use leptos::prelude::*;
 use slotwise_api::{NotLoaded, Team, ask};
 use std::sync::Arc;
@@ -20,6 +20,7 @@ const USUAL_LABELS: [&str; 5] = [
     "kueue.x-k8s.io/queue-name",
 ];
 const IN_THE_CHART: usize = 15;
+const QUEUES_SHOWN: usize = 6;
 const COLUMNS: &[Column] = &[
     Text("Team"),
     Number("Held"),
@@ -27,6 +28,7 @@ const COLUMNS: &[Column] = &[
     Number("Allowed"),
     Number("Of which slices"),
     Number("Other devices"),
+    Optional(&Text("ClusterQueues")),
 ];
 
 #[component]
@@ -74,6 +76,10 @@ fn row(team: &Team) -> Row {
         allowed,
         Cell::whole(team.gpu_parts),
         Cell::whole(team.other_devices),
+        Cell::Shortened {
+            shown: first_few(&team.queues, QUEUES_SHOWN, String::clone),
+            whole: team.queues.join(", "),
+        },
     ]
 }
 

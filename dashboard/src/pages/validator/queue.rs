@@ -8,7 +8,10 @@ use slotwise_api::{QueuePosition, Verdict};
 #[component]
 pub fn QueueFacts(queue: Option<QueuePosition>, verdict: Verdict) -> impl IntoView {
     let queue = queue?;
-    let names = format!("LocalQueue `{}`, in ClusterQueue `{}`", queue.local_queue, queue.cluster_queue);
+    let names = format!(
+        "LocalQueue `{}`, in ClusterQueue `{}`",
+        queue.local_queue, queue.cluster_queue
+    );
     let flavor = queue.flavor.as_ref().map(|flavor| {
         if queue.borrows {
             format!("`{flavor}`, with quota borrowed from the cohort")

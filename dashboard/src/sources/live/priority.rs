@@ -16,9 +16,10 @@ impl WatchPriority {
     pub fn of(kind: Kind) -> WatchPriority {
         match kind {
             _ if kind.is_required() => WatchPriority::High,
-            Kind::ResourceQuota | Kind::PersistentVolumeClaim | Kind::ResourceClaim | Kind::Workload => {
-                WatchPriority::Medium
-            }
+            Kind::ResourceQuota
+            | Kind::PersistentVolumeClaim
+            | Kind::ResourceClaim
+            | Kind::Workload => WatchPriority::Medium,
             _ => WatchPriority::Low,
         }
     }
