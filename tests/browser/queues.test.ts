@@ -81,7 +81,8 @@ test("a dump's queues are in a table, a picture, Teams and the validator", "/", 
   await shows(facts(page), ["LocalQueue gpus, in ClusterQueue llm", "l4, with quota borrowed from the cohort"]);
   await write(page, job(4));
   await shows(() => verdict(page), /^Waits for its queue/);
-  await shows(facts(page), /ClusterQueue llm,0 pending Workloads/);
+  await drop(page, { "pending.json": dump(workload("earlier", 5)) });
+  await shows(facts(page), /ClusterQueue llm,1 pending Workload/);
 });
 
 test("the element shows queues once a live cluster has some, and follows them", "/host", async (page) => {
@@ -90,15 +91,22 @@ test("the element shows queues once a live cluster has some, and follows them", 
   await page.locator(".card").waitFor();
   assert.equal(await page.getByRole("heading", { name: "Queues" }).count(), 0);
   api.emit("ADDED", clusterQueue("llm", "lab", 20, { stopPolicy: "Hold" }));
-  await shows(queues(page), /^llm\|lab\|l4\|nvidia.com\/gpu\|20\|0\|0\|0\|0\|.*Hold.*20/);
+  await shows(queues(page), /^llm\|lab\|l4\|nvidia.com\/gpu\|20\|0\|0\|0\|0\|.*stopPolicy.*quota of 20/);
 });
 
 test("500 ClusterQueues are paged, and each cohort can be drawn", "/", async (page) => {
   const many = Array.from({ length: 500 }, (_, at) => clusterQueue(`q${at}`, `c${at % 20}`, 1));
-  await drop(page, { "cluster.json": dump(NODE, FLAVOR, running, ...many) });
+  await drop(page, { "cluster.json": dump(NODE, FLAVOR, running, workload("stray", 1), ...many) });
   await page.getByText("500 rows, page 1 of 34").waitFor();
   await page.getByText("And 14 more pictures.").waitFor();
   await page.getByRole("combobox", { name: "Cohort" }).selectOption({ label: "c19" });
-  await shows(() => page.locator("figcaption b").allTextContents(), ["Cohort c19"]);
+  await shows(() => page.locator("figcaption b").allTextContents(), ["Cohort c19, flavor l4"]);
   await page.getByText("and 15 more members").waitFor();
+});
+
+test("without Workloads or a status, use is unknown and nobody is said to lend", "/", async (page) => {
+  await drop(page, { "cluster.json": dump(...OBJECTS.filter(({ kind }) => kind !== "Workload")) });
+  await shows(queues(page), /llm\|language\|l4\|nvidia.com\/gpu\|2(\|Unknown){4}/);
+  await page.getByText("Load Kueue's Workloads to see who borrows.").waitFor();
+  assert.equal(await page.locator(".member").count(), 0);
 });

@@ -18,6 +18,9 @@ const NAMES_IN_SUMMARY: usize = 3;
 /// One resource of one flavor, in one cohort.
 #[derive(Clone, PartialEq)]
 struct Figure {
+    manager: String,
+    /// False if the use of some queue is not known.
+    is_known: bool,
     flavor: String,
     resource: String,
     cohort: Member,
@@ -110,8 +113,10 @@ fn figures(listed: &Listed, chosen: &str) -> (Vec<Figure>, usize) {
             quota_of(queue) == wanted.1 && top(queue).as_ref() == Some(&wanted.0)
         };
         let queues: Vec<&Queue> = listed.all.iter().filter(is_member).collect();
-        let (_, flavor, resource) = wanted.1;
+        let (manager, flavor, resource) = wanted.1;
         figures.extend(Member::cohort(&wanted.0, &queues).map(|cohort| Figure {
+            manager: manager.to_owned(),
+            is_known: queues.iter().all(|queue| queue.reservations_known),
             flavor: flavor.to_owned(),
             resource: resource.to_owned(),
             cohort,
@@ -128,6 +133,8 @@ fn quota_of(queue: &Queue) -> (&str, &str, &str) {
 #[component]
 fn CohortFigure(figure: Figure) -> impl IntoView {
     let Figure {
+        manager,
+        is_known,
         flavor,
         resource,
         cohort,
@@ -141,15 +148,29 @@ fn CohortFigure(figure: Figure) -> impl IntoView {
             .fold(0.0, f64::max),
         rows: 0,
     };
-    let about = format!(
-        "`{flavor}`, `{resource}`: {}. {}",
-        drawing.usage(&cohort),
-        summary(&cohort)
-    );
-    let members = drawing.members(&cohort);
+    let mut title = format!("Cohort {}, flavor {flavor}", cohort.name);
+    if Ui::current()
+        .store
+        .pools
+        .read_untracked()
+        .has_several_managers()
+    {
+        title += &format!(", in {manager}");
+    }
+    let about = if is_known {
+        format!(
+            "`{resource}`: {}. {}",
+            drawing.usage(&cohort),
+            summary(&cohort)
+        )
+    } else {
+        let quota = drawing.amount(cohort.nominal);
+        format!("`{resource}`: quota {quota}. Load Kueue's Workloads to see who borrows.")
+    };
+    let members = is_known.then(|| drawing.members(&cohort));
     view! {
         <figure class="cohort">
-            <figcaption><b>{format!("Cohort {}", cohort.name)}</b><p><Prose text=about /></p></figcaption>
+            <figcaption><b>{title}</b><p><Prose text=about /></p></figcaption>
             {members}
         </figure>
     }

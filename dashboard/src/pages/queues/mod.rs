@@ -113,6 +113,13 @@ pub fn Queues() -> impl IntoView {
 
 fn row(queue: &Queue) -> Row {
     let amount = |value| Cell::amount(&queue.resource, Some(value));
+    let reserved = |cell| {
+        if queue.reservations_known {
+            cell
+        } else {
+            Cell::unknown()
+        }
+    };
     let warnings = queue.blocked.iter().chain(&queue.quota_warning);
     vec![
         Cell::text(&queue.name),
@@ -121,9 +128,9 @@ fn row(queue: &Queue) -> Row {
         Cell::text(&queue.flavor),
         Cell::text(&queue.resource),
         amount(queue.nominal),
-        amount(queue.used),
-        amount(queue.borrowed),
-        Cell::whole(queue.pending as i64),
+        reserved(amount(queue.used)),
+        reserved(amount(queue.borrowed)),
+        reserved(Cell::whole(queue.pending as i64)),
         if queue.usage_known {
             Cell::whole(queue.starts_now)
         } else {

@@ -3,10 +3,10 @@
 use crate::components::Conditions;
 use crate::words::count;
 use leptos::prelude::*;
-use slotwise_api::{QueuePosition, Verdict};
+use slotwise_api::QueuePosition;
 
 #[component]
-pub fn QueueFacts(queue: Option<QueuePosition>, verdict: Verdict) -> impl IntoView {
+pub fn QueueFacts(queue: Option<QueuePosition>) -> impl IntoView {
     let queue = queue?;
     let names = format!(
         "LocalQueue `{}`, in ClusterQueue `{}`",
@@ -19,8 +19,8 @@ pub fn QueueFacts(queue: Option<QueuePosition>, verdict: Verdict) -> impl IntoVi
             format!("`{flavor}`, without borrowing")
         }
     });
-    let is_in_line = verdict == Verdict::Waits && flavor.is_none();
-    let ahead = is_in_line.then(|| count(queue.ahead, "pending Workload"));
+    // Without the Workloads, a 0 would not mean that the queue is empty.
+    let ahead = (queue.ahead > 0).then(|| count(queue.ahead, "pending Workload"));
     Some(view! {
         <Conditions heading="Queue" texts=vec![names] />
         <Conditions heading="Flavor" texts=Vec::from_iter(flavor) />

@@ -71,7 +71,7 @@ fn VerdictSummary(report: Arc<Report>) -> impl IntoView {
                 <span><Prose text=report.summary.clone() /></span>
             </p>
             <Conditions heading="File" texts=Vec::from_iter(source_file) />
-            <QueueFacts queue=report.queue.clone() verdict=report.verdict />
+            <QueueFacts queue=report.queue.clone() />
             <Blockers heading=report.blockers_heading() manager all=report.blockers.clone() limit=BLOCKERS_SHOWN />
             <Conditions heading="Not current" texts=Vec::from_iter(staleness) />
             <Assumptions all=report.assumes.clone() />

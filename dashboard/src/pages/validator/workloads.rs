@@ -69,7 +69,7 @@ fn Workload(workload: WorkloadReport, editor: Editor) -> impl IntoView {
         <li class=class>
             <Heading state title=format!("{kind} {name}") source_file line editor />
             <p><Prose text=summary /></p>
-            <QueueFacts queue verdict />
+            <QueueFacts queue />
             <Blockers heading manager=None all=blockers limit=BLOCKERS_SHOWN />
             <ul>{pod_sets.into_iter().map(set).collect_view()}</ul>
         </li>
