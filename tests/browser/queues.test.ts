@@ -55,6 +55,8 @@ const OBJECTS = [
   clusterQueue("llm", "language", 2),
   clusterQueue("vision", "lab", 4),
   kueue("LocalQueue", "gpus", { clusterQueue: "llm" }, "default"),
+  { kind: "Namespace", metadata: { name: "vision" } },
+  kueue("LocalQueue", "gpus", { clusterQueue: "vision" }, "vision"),
   { ...workload("running", 3), status },
 ];
 
@@ -62,6 +64,9 @@ const queues = (page: Page) => () => rows(page, "Queues");
 const facts = (page: Page) => () => page.locator(".judgement .conditions dd").allTextContents();
 
 test("a dump's queues are in a table, a picture, Teams and the validator", "/", async (page) => {
+  await drop(page, { "cluster.json": dump(NODE) });
+  await page.getByRole("heading", { name: "L4", exact: true }).waitFor();
+  await shows(() => page.getByRole("heading", { name: "Queues" }).count(), 0);
   await drop(page, { "cluster.json": dump(...OBJECTS) });
   await shows(async () => (await queues(page)()).sort(), [`llm|language|l4|${GPU}|2|3|1|0|3`, `vision|lab|l4|${GPU}|4|0|0|0|3`]);
   await shows(
@@ -74,7 +79,7 @@ test("a dump's queues are in a table, a picture, Teams and the validator", "/", 
   await shows(async () => (await queues(page)()).map((row) => row.split("|")[3]), [GPU, GPU, "cpu", "cpu"]);
 
   await open(page, "Teams");
-  await shows(() => rows(page, "GPUs by team"), /^default\|3\|.*\|llm$/);
+  await shows(() => rows(page, "GPUs by team"), /^default\|3\|.*\|llm,vision\|.*\|vision$/);
   await open(page, "Validator");
   await write(page, job(2));
   await shows(() => verdict(page), /^Fits/);
@@ -85,13 +90,12 @@ test("a dump's queues are in a table, a picture, Teams and the validator", "/", 
   await shows(facts(page), /ClusterQueue llm,1 pending Workload/);
 });
 
-test("the element shows queues once a live cluster has some, and follows them", "/host", async (page) => {
-  api.objects = [NODE, FLAVOR];
+test("the element follows a live cluster's queues, and says why one admits nothing", "/host", async (page) => {
+  api.objects = [...OBJECTS, clusterQueue("held", "other", 20, { stopPolicy: "Hold" })];
   await page.evaluate(() => document.body.append(Object.assign(document.createElement("slotwise-pools"), { apiUrl: "/k" })));
-  await page.locator(".card").waitFor();
-  assert.equal(await page.getByRole("heading", { name: "Queues" }).count(), 0);
-  api.emit("ADDED", clusterQueue("llm", "lab", 20, { stopPolicy: "Hold" }));
-  await shows(queues(page), /^llm\|lab\|l4\|nvidia.com\/gpu\|20\|0\|0\|0\|0\|.*stopPolicy.*quota of 20/);
+  await shows(queues(page), /held\|other\|l4\|nvidia.com\/gpu\|20\|0\|0\|0\|0\|.*stopPolicy.*quota of 20/);
+  api.emit("ADDED", pod("unqueued", "a", { [GPU]: 4 }));
+  await shows(queues(page), /llm\|language\|l4\|nvidia.com\/gpu\|2\|3\|1\|0\|1\|/);
 });
 
 test("500 ClusterQueues are paged, and each cohort can be drawn", "/", async (page) => {
