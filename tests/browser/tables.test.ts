@@ -114,6 +114,7 @@ test("every table of every view sorts by each heading, and fits at 390 px and at
   };
   await page.getByText("This site is made up").waitFor();
   await walk("pools/lab/desks", "By task");
+  await walk("pools", "Queues");
   await page.getByRole("button", { name: "JupyterHub demo" }).click();
   await visit(page, "pools");
   await page.locator(".card table").first().waitFor();

@@ -36,7 +36,7 @@ export function addQueues(items: Item[]): Item[] {
   for (const { team, cohort, unused } of TEAMS) {
     let used = 0;
     for (const { metadata, spec } of items) {
-      const gpus = spec?.containers?.[0].resources.requests[GPU];
+      const gpus = spec?.containers?.[0]?.resources.requests[GPU];
       if (!gpus || metadata.namespace !== team || !String(spec.nodeName).startsWith(FLAVOR)) continue;
       metadata.annotations = { "kueue.x-k8s.io/workload": metadata.name };
       added.push(workload(metadata.name, team, gpus, admitted(team, gpus)));
