@@ -105,11 +105,13 @@ fn disagreement(report: &Report, case: &Value, cluster: &Value) -> Option<&'stat
     let mut unnamed = evicted.difference(&blocking);
     let names_victims = blocking.is_subset(&evicted)
         && !unnamed.any(|job| holds_flavor(job, &now["flavor"], cluster));
+    // The victims return to their queues at once, and race the Job for the quota that they gave up. They may win.
+    let lost_race = !evicted.is_empty() && now["flavor"].is_null();
     if !is_right {
         Some("verdict")
-    } else if flavor != now["flavor"].as_str() {
+    } else if !lost_race && flavor != now["flavor"].as_str() {
         Some("flavor")
-    } else if flavor.is_some() && now["pods"] != pods {
+    } else if now["flavor"].is_string() && now["pods"] != pods {
         Some("pods")
     } else if waits_for(WaitsFor::Preemption) && !evicted.is_empty() && !names_victims {
         Some("victims")

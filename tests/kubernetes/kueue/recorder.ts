@@ -125,7 +125,7 @@ export class Recorder {
     return JSON.stringify([workloads, pods, queues, this.#objects.map((it) => it.spec?.stopPolicy)]);
   }
 
-  /** Whether each queue has a status, each Job has its Workload and its pods, no eviction is under way, and each pod was tried. */
+  /** Whether each queue's status is current, each Job has its Workload and pods, no eviction is under way, and each pod was tried. */
   #isConsistent(): boolean {
     const [workloads, pods] = [this.#own(this.kueue.workloads), this.#own(this.kueue.pods)];
     const isTried = (pod: Json): boolean => pod.spec.nodeName || conditionOf(pod, "PodScheduled")?.reason === "Unschedulable";
@@ -133,8 +133,10 @@ export class Recorder {
       this.#jobs.has(jobOfWorkload(workload)) &&
       !(workload.status?.admission && conditionOf(workload, "Evicted")?.status === "True") &&
       pods.filter((pod) => jobOfPod(pod) === jobOfWorkload(workload)).length === admittedPods(workload);
+    const isUpToDate = ({ metadata, status }: Json): boolean =>
+      status?.reservingWorkloads === workloads.filter((each) => each.status?.admission?.clusterQueue === metadata.name).length;
     return (
-      this.#own(this.kueue.clusterQueues).every((queue) => conditionOf(queue, "Active")) &&
+      this.#own(this.kueue.clusterQueues).every(isUpToDate) &&
       workloads.length === this.#jobs.size &&
       workloads.every(isComplete) &&
       pods.every((pod) => this.#jobs.has(jobOfPod(pod)) && !pod.metadata.deletionTimestamp) &&
