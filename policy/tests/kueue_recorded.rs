@@ -167,3 +167,54 @@ fn every_recorded_job_gets_kueues_answer_from_a_dump_and_from_a_snapshot() {
         wrong.join("\n")
     );
 }
+
+/// The cluster and the Job of the first recorded Job that started at once and is wanted.
+fn started_job(is_wanted: impl Fn(&Value) -> bool) -> (Value, Value) {
+    for line in fixture("oracle/kueue.jsonl").lines() {
+        let state: Value = serde_json::from_str(line).unwrap();
+        for case in state["cases"].as_array().unwrap() {
+            let now = &case["now"];
+            if starts(now) && now["evicted"][0].is_null() && is_wanted(&case["job"]) {
+                return (state["cluster"].clone(), case["job"].clone());
+            }
+        }
+    }
+    panic!("no recorded Job is of that kind");
+}
+
+fn check_in(cluster: &Value, job: &Value) -> Report {
+    let mut site = Site::default();
+    site.load_cluster(cluster.to_string().as_bytes(), None);
+    check(&mut site, &job.to_string())
+}
+
+#[test]
+fn a_job_without_the_label_runs_outside_kueue_while_the_default_queue_is_stopped() {
+    let (mut cluster, job) =
+        started_job(|job| job["metadata"]["labels"]["kueue.x-k8s.io/queue-name"].is_null());
+    assert!(check_in(&cluster, &job).queue.is_some());
+    for item in cluster["items"].as_array_mut().unwrap() {
+        if item["kind"] == "LocalQueue" {
+            item["spec"]["stopPolicy"] = "Hold".into();
+        }
+    }
+    let report = check_in(&cluster, &job);
+    assert!(report.queue.is_none(), "{}", report.summary);
+    assert_eq!(report.verdict, Verdict::Fits, "{}", report.summary);
+}
+
+#[test]
+fn a_pod_outside_a_whole_slice_does_not_start() {
+    let size = "/spec/template/metadata/annotations/kueue.x-k8s.io~1podset-slice-size";
+    let (cluster, mut job) = started_job(|job| {
+        job["spec"]["parallelism"] == 3 && job.pointer(size).is_some_and(|size| size == "3")
+    });
+    *job.pointer_mut(size).unwrap() = "2".into();
+    let report = check_in(&cluster, &job);
+    assert_eq!(report.verdict, Verdict::Waits);
+    assert!(
+        report.summary.contains("whole slices of 2"),
+        "{}",
+        report.summary
+    );
+}

@@ -60,7 +60,9 @@ export class Recorder {
     for (const { metadata } of site.objects.filter(({ kind }) => kind === "Namespace"))
       await until(() => kueue.plane.call("GET", `${collection("ServiceAccount", metadata.name)}/default`), 120);
     await this.#rest();
-    const stopped = site.dice.maybe(6, () => site.dice.pick(...site.objects.filter(({ kind }) => kind.endsWith("Queue"))));
+    // While a LocalQueue named `default` is stopped, a Job without the label gets no Workload to record.
+    const stoppable = site.objects.filter(({ kind, metadata }) => kind.endsWith("Queue") && metadata.name !== "default");
+    const stopped = site.dice.maybe(6, () => site.dice.pick(...stoppable));
     let recorded: string | undefined;
     for (let index = 0; index < jobs; index++) {
       if (stopped && index === jobs - 5) await this.#setStopPolicy(stopped, "Hold");

@@ -159,6 +159,12 @@ api_structs! {
     }
 }
 
+impl LocalQueueSpec {
+    pub fn is_stopped(&self) -> bool {
+        self.stop_policy.starts_with("Hold")
+    }
+}
+
 impl ClusterQueueSpec {
     /// The name of the cohort, which is empty if the ClusterQueue is in no cohort.
     pub fn cohort(&self) -> &str {

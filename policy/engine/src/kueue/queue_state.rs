@@ -49,7 +49,7 @@ pub fn find_queue<'a>(lister: Lister<'a>, namespace: &str, name: &str) -> LocalQ
     match lister.get::<ClusterQueue>("", &local.cluster_queue) {
         Lookup::Found(queue) => LocalQueueState::Found {
             queue,
-            is_stopped: local.stop_policy.starts_with("Hold"),
+            is_stopped: local.is_stopped(),
             is_selected: selects_namespace(lister, queue, namespace),
         },
         Lookup::Missing => LocalQueueState::NoClusterQueue(&local.cluster_queue),

@@ -126,7 +126,8 @@ impl<'w> Managed<'w> {
         let default = destination
             .lister
             .get::<LocalQueue>(namespace, DEFAULT_QUEUE);
-        let has_default = default.found().is_some();
+        // `DefaultLocalQueueExist` does not see a stopped LocalQueue, so a workload without the label then runs outside Kueue.
+        let has_default = default.found().is_some_and(|it| !it.spec.is_stopped());
         let own = settings.job().get("metadata");
         if settings.integration != Integration::OnlyItsPods
             && (has_default || queue_in(own).is_some())
