@@ -94,7 +94,7 @@ codes! {
     AddedByCluster "added-by-cluster" Info "The namespace, a LimitRange or a class, such as a RuntimeClass, adds a value to the pod."
     NotLoaded "not-loaded" Info "Some kinds of object, such as ResourceQuotas, are not loaded. They could change a verdict."
     Waiting "waiting" Info "The pod cannot start now. The message says what the pod waits for."
-    FitsElsewhere "fits-elsewhere" Info "The task would start now in another pool, or with fewer slots."
+    FitsElsewhere "fits-elsewhere" Info "The task would start now in another pool or LocalQueue, or with a smaller request."
     WaitsElsewhere "waits-elsewhere" Info "The task cannot start in its pool, but would only wait in another."
     NotModelled "not-modelled" Info "The verdict depends on an assumption about something that Slotwise does not model, or that is not loaded."
     OrderMatters "order-matters" Info "The pods constrain each other, so the number that start depends on the scheduler's choices."
