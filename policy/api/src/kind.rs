@@ -82,7 +82,12 @@ kinds! {
     Topology: "topologies", "kueue.x-k8s.io", ["v1beta2", "v1beta1"];
     WorkloadPriorityClass: "workloadpriorityclasses", "kueue.x-k8s.io", ["v1beta2", "v1beta1"];
     Workload: "workloads", "kueue.x-k8s.io", ["v1beta2", "v1beta1"];
+    Job: "jobs", "batch", ["v1"];
+    Deployment: "deployments", "apps", ["v1"];
+    ReplicaSet: "replicasets", "apps", ["v1"];
+    StatefulSet: "statefulsets", "apps", ["v1"];
     ConfigMap: "configmaps", "", ["v1"];
+    Event: "events", "", ["v1"];
 }
 
 /// The namespace and the name of the only ConfigMap that is read: cluster-autoscaler's node groups.
@@ -93,6 +98,26 @@ fn group_of(api_version: &str) -> &str {
 }
 
 impl Kind {
+    /// The kinds that are listed and watched in a whole cluster. Events are too many for that: they
+    /// come from a dump, or from one namespace for `why`.
+    pub const WATCHED: [Kind; Kind::ALL.len() - 1] = {
+        let [watched @ .., _event] = Kind::ALL;
+        watched
+    };
+
+    /// The kinds that say which pods should exist.
+    pub const CONTROLLERS: [Kind; 4] = [
+        Kind::Job,
+        Kind::Deployment,
+        Kind::ReplicaSet,
+        Kind::StatefulSet,
+    ];
+
+    /// Whether only `why` reads this kind. No count and no check depends on it.
+    pub fn is_only_for_why(self) -> bool {
+        self == Kind::Event || Kind::CONTROLLERS.contains(&self)
+    }
+
     pub fn named(name: &str) -> Option<Kind> {
         Kind::ALL.into_iter().find(|kind| kind.name() == name)
     }
@@ -119,7 +144,11 @@ impl Kind {
 
     /// The selector for lists and watches. `None` if every object of the kind is read.
     pub fn field_selector(self) -> Option<String> {
-        (self == Kind::ConfigMap).then(|| format!("metadata.name={}", AUTOSCALER_STATUS.1))
+        match self {
+            Kind::ConfigMap => Some(format!("metadata.name={}", AUTOSCALER_STATUS.1)),
+            Kind::Event => Some("type=Warning".to_owned()),
+            _ => None,
+        }
     }
 
     /// Whether slots cannot be counted without this kind.

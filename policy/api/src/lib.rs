@@ -23,6 +23,7 @@ mod source;
 mod unchecked;
 mod unread_kinds;
 mod watch_state;
+mod why;
 
 pub use coverage::*;
 pub use details::*;
@@ -44,3 +45,4 @@ pub use source::*;
 pub use unchecked::*;
 pub use unread_kinds::*;
 pub use watch_state::*;
+pub use why::*;

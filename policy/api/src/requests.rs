@@ -54,7 +54,7 @@ macro_rules! requests {
 
         /// Each request as a type of its own, for callers that want a typed answer.
         pub mod ask {
-            use crate::{CheckOptions, DumpId, Kind, Loading, NodeChanges, ServerVersion, Settings, Spawn, Unchecked};
+            use crate::{CheckOptions, DumpId, Kind, Loading, NodeChanges, ServerVersion, Settings, Spawn, Unchecked, WhyQuery};
             $(
                 $(#[$doc])*
                 #[derive(Clone, Debug, PartialEq)]
@@ -135,6 +135,7 @@ requests! {
     ExplainNode { name: String, manager: Option<String> } -> Option<NodeDetail>;
     Pending {} -> Vec<Unscheduled>;
     ExplainPod { namespace: String, name: String, manager: Option<String> } -> Option<Report>;
+    Why { query: WhyQuery } -> WhyAnswer;
     Teams { manager: Option<String>, group_by: Option<String> } -> Vec<Team>;
     Plan { changes: Unchecked<NodeChanges> } -> Plan;
     Attention {} -> Vec<Concern>;

@@ -180,6 +180,7 @@ impl Site {
                 name,
                 manager,
             } => Response::ExplainPod(self.explain_pod(&namespace, &name, manager.as_deref())),
+            Request::Why { query } => Response::Why(self.why(&query)),
             Request::Queues {} => Response::Queues(self.queues()),
             Request::Teams { manager, group_by } => {
                 Response::Teams(self.teams(manager.as_deref(), group_by.as_deref()))

@@ -366,6 +366,10 @@ impl Site {
         pending::one(self.site(), namespace, name, manager).map(report::pending::report)
     }
 
+    pub fn why(&mut self, query: &WhyQuery) -> WhyAnswer {
+        views::why(self.site_without_counts(), query)
+    }
+
     pub fn teams(&self, manager: Option<&str>, group_by: Option<&str>) -> Vec<Team> {
         views::teams(self.site_without_counts(), manager, group_by)
     }

@@ -11,6 +11,7 @@ mod pools;
 mod queues;
 mod snapshot;
 mod teams;
+mod why;
 
 pub use attention::attention;
 pub use diff::diff;
@@ -22,6 +23,7 @@ pub use pools::pools;
 pub use queues::queues;
 pub use snapshot::{fleets_json, snapshot};
 pub use teams::teams;
+pub use why::why;
 
 use slotwise_api::Waste;
 use slotwise_decide::pools::{SiteSnapshot, waste};

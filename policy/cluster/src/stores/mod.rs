@@ -2,8 +2,10 @@
 
 pub mod admission;
 pub mod autoscaler_status;
+pub mod controllers;
 pub mod devices;
 mod devices_v1beta1;
+pub mod events;
 mod lister;
 pub mod queued_workloads;
 pub mod queues;
@@ -150,6 +152,11 @@ stores! {
     queues::Topology, namespaced: false;
     queues::WorkloadPriorityClass, namespaced: false;
     queued_workloads::Workload, namespaced: true;
+    controllers::Job, namespaced: true;
+    controllers::Deployment, namespaced: true;
+    controllers::ReplicaSet, namespaced: true;
+    controllers::StatefulSet, namespaced: true;
+    events::Event, namespaced: true;
 }
 
 fn read_as<T>(json: &[u8]) -> Result<Box<dyn AnyObject>, Error>

@@ -1,0 +1,11 @@
+//! Warning Events.
+
+use super::{NameAndNamespace, Validate};
+
+api_structs! {
+    struct Event {
+        "metadata" metadata: NameAndNamespace,
+    }
+}
+
+impl Validate for Event {}
