@@ -203,6 +203,21 @@ fn the_head_of_another_strict_queue_keeps_its_quota() {
 }
 
 #[test]
+fn a_stopped_queue_needs_attention() {
+    let blocked = |items: &[Value]| {
+        let concerns = site("", items).attention();
+        concerns
+            .iter()
+            .filter(|it| it.code == "queue-blocked")
+            .count()
+    };
+    let mut items = cluster();
+    let before = blocked(&items);
+    items[OWN]["spec"]["stopPolicy"] = "Hold".into();
+    assert_eq!(blocked(&items), before + 1);
+}
+
+#[test]
 fn a_queue_that_admits_nothing_says_why() {
     let why = |change: fn(&mut Vec<Value>)| assert_starts(0, change).blocked.unwrap();
     assert!(why(|items| items[OWN]["spec"]["stopPolicy"] = "Hold".into()).contains("`stopPolicy`"));

@@ -184,7 +184,7 @@ public_data! {
 
     /// Something that an admin should look at now.
     pub struct Concern {
-        /// A code of `Waste`, `empty-pool`, `pending-never`, `pending-unexplained` or
+        /// A code of `Waste`, `empty-pool`, `queue-blocked`, `pending-never`, `pending-unexplained` or
         /// `pending-scattered`.
         pub code: String,
         pub manager: String,

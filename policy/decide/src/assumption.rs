@@ -62,7 +62,6 @@ pub enum Condition {
 #[derive(Clone, Debug)]
 pub enum KueueCondition {
     ResourceNotExcluded,
-    StopPolicyLifted,
     /// The objects of this kind, which are not loaded, let the queue admit the workload.
     NotLoaded(Kind),
     /// The Cohorts are not loaded, and add no quota.
@@ -233,9 +232,7 @@ impl KueueCondition {
             KueueCondition::ResourceNotExcluded | KueueCondition::NoCohortQuota => {
                 Impact::MayStartSooner
             }
-            KueueCondition::StopPolicyLifted | KueueCondition::NamespaceSelected => {
-                Impact::MayNotStart
-            }
+            KueueCondition::NamespaceSelected => Impact::MayNotStart,
             KueueCondition::NotLoaded(_)
             | KueueCondition::GetsFlavor(_)
             | KueueCondition::NoFairSharing

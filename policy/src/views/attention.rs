@@ -8,6 +8,7 @@ use slotwise_decide::{pending, scattered};
 use slotwise_engine::counts::gpus::PodGpus;
 use slotwise_report::site::attention as report;
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 /// The kinds of waste by which GPUs are lost, in the order of their codes.
 const LOSSES: [WasteKind; 5] = [
@@ -36,6 +37,14 @@ pub fn attention(site: SiteSnapshot<'_>) -> Vec<Concern> {
                 &pool.definition.name,
                 pool.label,
             ));
+        }
+    }
+    let mut queues = super::queues(site);
+    queues.retain(|queue| queue.pending > 0 || !queue.namespaces.is_empty());
+    let mut seen = BTreeSet::new();
+    for queue in &queues {
+        if seen.insert((&queue.manager, &queue.name)) {
+            concerns.extend(report::blocked_queue(queue));
         }
     }
     concerns.sort_by_key(|concern| Reverse(concern.gpus));

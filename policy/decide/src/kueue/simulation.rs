@@ -400,12 +400,9 @@ impl<'q, 'a> Submission<'_, 'q, 'a> {
             self.decision.ahead = self.now.count_ahead(self.id, &unit.workload);
             self.now.enqueue(self.id, &unit.workload);
         }
-        match wait {
-            KueueWait::Stopped { .. } => self.decision.assume(KueueCondition::StopPolicyLifted),
-            KueueWait::NotKnown => self
-                .decision
-                .assume(KueueCondition::NotLoaded(Kind::Workload)),
-            _ => {}
+        if matches!(wait, KueueWait::NotKnown) {
+            self.decision
+                .assume(KueueCondition::NotLoaded(Kind::Workload));
         }
         let checks = alone.admission_checks(self.queue);
         if !checks.is_empty() {

@@ -40,13 +40,14 @@ pub(super) struct Reservation {
     pub queue: NodeId,
     head: Arc<Workload>,
     pub usage: Usage,
-    borrowing_level: usize,
+    /// `None` if the head fits. The head then holds its quota between cycles too, whatever the order in a cycle.
+    borrowing_level: Option<usize>,
 }
 
 impl Reservation {
     /// Whether a cycle takes the head before a workload that borrows at this level.
     pub fn outranks(&self, workload: &QueuedWorkload, borrowing_level: usize) -> bool {
-        match self.borrowing_level.cmp(&borrowing_level) {
+        match self.borrowing_level.cmp(&Some(borrowing_level)) {
             std::cmp::Ordering::Equal => workload.is_behind(&self.head),
             order => order.is_lt(),
         }
@@ -277,7 +278,6 @@ impl<'a> Snapshot<'a> {
         let mut heads = Vec::new();
         for (id, queue) in self.tree.queues() {
             if queue.spec.is_strict_fifo()
-                && queue.spec.preemption.reclaim_within_cohort != "Any"
                 && matters(id, self.tree.root(id))
                 && let Some(head) = self.contents(id).and_then(|it| it.pending.first())
                 && selects_namespace(self.view.lister(), queue, &head.metadata.namespace)
@@ -298,10 +298,26 @@ impl<'a> Snapshot<'a> {
         let workload = QueuedWorkload::stored(&head);
         let (assignment, targets) =
             self.nominate(self.request(queue, &workload)?, &NextFlavors::new());
+        if assignment.mode == Mode::Fit {
+            // Kueue is about to admit the head, or tries in every cycle and fails to write the admission.
+            return Some(Reservation {
+                queue,
+                head,
+                usage: assignment.usage,
+                borrowing_level: None,
+            });
+        }
         // A head with more flavors to try reserves something else in the next cycle.
         if assignment.mode != Mode::Preempt
             || !targets.is_empty()
             || !assignment.next_flavors.is_empty()
+            || self
+                .tree
+                .queue_of(queue)?
+                .spec
+                .preemption
+                .reclaim_within_cohort
+                == "Any"
         {
             return None;
         }
@@ -324,7 +340,7 @@ impl<'a> Snapshot<'a> {
             queue,
             head,
             usage,
-            borrowing_level,
+            borrowing_level: Some(borrowing_level),
         })
     }
 }

@@ -4,7 +4,7 @@ use super::waste;
 use crate::pending;
 use crate::subject::sentence;
 use crate::units::{IS, count, count_with_verb, plain_list};
-use slotwise_api::{Concern, PodMove, Verdict, WaitingPod};
+use slotwise_api::{Concern, PodMove, Queue, Verdict, WaitingPod};
 use slotwise_decide::pools::waste::WasteTotal;
 use slotwise_decide::scattered::Scattered;
 use slotwise_document::Code;
@@ -107,4 +107,17 @@ pub fn empty_pool(manager: &str, name: &str, label: &str) -> Concern {
         pool: Some(name.to_owned()),
         pod: None,
     }
+}
+
+/// `None` unless the ClusterQueue admits nothing.
+pub fn blocked_queue(queue: &Queue) -> Option<Concern> {
+    Some(Concern {
+        code: "queue-blocked".to_owned(),
+        manager: queue.manager.clone(),
+        gpus: 0,
+        message: queue.blocked.clone()?,
+        node: None,
+        pool: None,
+        pod: None,
+    })
 }

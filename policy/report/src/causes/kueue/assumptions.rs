@@ -12,11 +12,6 @@ pub fn of(condition: &KueueCondition) -> Stated {
             "Kueue's configuration neither excludes nor transforms the resource",
             "Check `resources` in Kueue's configuration.",
         ),
-        KueueCondition::StopPolicyLifted => assume(
-            "queue",
-            "an admin removes the queue's `stopPolicy`",
-            "Until then, the queue admits nothing.",
-        ),
         KueueCondition::NotLoaded(Kind::Workload) => assume(
             "not-loaded",
             "the queue's quota is in use",

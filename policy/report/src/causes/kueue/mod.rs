@@ -48,7 +48,7 @@ pub fn admission(decision: &QueueDecision, name: &str, starts_now: bool) -> Opti
             format!("Kueue then admits {name} {place}.")
         }
         _ => format!(
-            "Kueue reserves quota now {place}, and {name} holds that quota while it does not run."
+            "Kueue reserves quota now {place}, and {name} holds that quota even for pods that have no node."
         ),
     };
     if let Some((admitted, asked)) = reservation.partial {

@@ -105,8 +105,8 @@ fn no_flavor(queue: &QueueName, rejections: &[RejectedFlavor], subject: Subject<
         cluster_queue(queue),
         flavors::describe(&reasons)
     );
-    let finding = Code::QueueRefuses.at(queue.span, message);
-    for rejected in reasons {
+    let mut finding = Code::QueueRefuses.at(queue.span, message);
+    for rejected in &reasons {
         match (
             &rejected.why,
             subject.workload.pod_sets.get(rejected.pod_set),
@@ -121,8 +121,32 @@ fn no_flavor(queue: &QueueName, rejections: &[RejectedFlavor], subject: Subject<
             (FlavorRejection::NeedsTopology, _) => {
                 return finding.help(r#"Add the annotation `kueue.x-k8s.io/podset-unconstrained-topology: "true"` to the pod template, or use another queue."#);
             }
+            (FlavorRejection::LacksLevel { level, levels }, Some(set)) => {
+                let annotations = set.template.pod.at("metadata.annotations").entries();
+                let written = annotations.iter().find(|it| it.value.text() == level);
+                finding.span = written
+                    .map_or(Span::NONE, |it| it.value.span)
+                    .or(queue.span);
+                let names: Vec<&str> = levels.iter().map(String::as_str).collect();
+                let finding = finding.help("Name one of the Topology's levels.");
+                return finding.suggest(written.and(words::nearest(level, &names)));
+            }
             _ => {}
         }
     }
-    finding.help(USE_ANOTHER_QUEUE)
+    let has = |wanted: fn(&FlavorRejection) -> bool| reasons.iter().any(|it| wanted(&it.why));
+    finding.help(
+        if has(|why| {
+            matches!(
+                why,
+                FlavorRejection::AboveMaximum { .. } | FlavorRejection::Topology(_)
+            )
+        }) {
+            USE_ANOTHER_QUEUE
+        } else if has(|why| *why == FlavorRejection::HasNoTopology) {
+            "Remove the topology annotation from the pod template, or use another queue."
+        } else {
+            "Change the pod's `nodeSelector` or node affinity, or use another queue."
+        },
+    )
 }
