@@ -42,14 +42,28 @@ pub struct Cli {
 pub enum Output {
     /// Text and tables, for people
     Table,
+    /// The same, with more detail in `why`, `pending` and `queues`
+    Wide,
     /// JSON, for scripts
     Json,
+    /// The same objects as YAML
+    Yaml,
     /// SARIF, for code scanning. Only for `check`
     Sarif,
     /// JUnit XML, for test reports. Only for `check`
     Junit,
     /// Annotations for GitHub Actions. Only for `check`
     Github,
+}
+
+impl Output {
+    pub fn is_for_people(self) -> bool {
+        matches!(self, Output::Table | Output::Wide)
+    }
+
+    pub fn is_only_for_check(self) -> bool {
+        matches!(self, Output::Sarif | Output::Junit | Output::Github)
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -84,9 +98,15 @@ pub struct Inputs {
     /// Read the cluster of this kubeconfig context. Can be repeated
     #[arg(long, global = true, value_name = "[MANAGER=]NAME")]
     pub context: Vec<String>,
-    /// Read the cluster of the current kubeconfig context
+    /// Read the cluster of the current kubeconfig context. This is the default for a command that needs a cluster and is given none
     #[arg(long, global = true)]
     pub live: bool,
+    /// The kubeconfig file to use, in place of $KUBECONFIG and ~/.kube/config
+    #[arg(long, global = true, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The namespace to look in. For `check`, the namespace of objects that name none. Commands about the whole cluster ignore it
+    #[arg(long, short, global = true, value_name = "NAME", value_parser = parse_namespace)]
+    pub namespace: Option<String>,
     /// How long to wait for an API server, such as 10s or 2m. 0 means no limit
     #[arg(long, global = true, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
     pub request_timeout: Duration,
@@ -126,7 +146,11 @@ pub enum Command {
         fail_on: Option<FailDiffOn>,
     },
     /// Say why each Pending pod has no node
-    Pending,
+    Pending {
+        /// List the pods of all namespaces, even with --namespace. This is the default
+        #[arg(long, short = 'A')]
+        all_namespaces: bool,
+    },
     /// List each team's GPUs: in use, Pending, and allowed by quota
     Teams {
         /// The label of pods or namespaces that names the team [default: each namespace is a team]
@@ -209,6 +233,15 @@ pub struct Plan {
     pub manager: Option<String>,
 }
 
+/// A namespace becomes a part of API paths, so only a DNS label is accepted. Empty means none, as in kubectl.
+fn parse_namespace(text: &str) -> Result<String, &'static str> {
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    if text.len() > 63 || !text.chars().all(is_allowed) || text.trim_matches('-') != text {
+        return Err("a namespace has at most 63 lowercase letters, digits and inner hyphens");
+    }
+    Ok(text.to_owned())
+}
+
 fn parse_new_nodes(text: &str) -> Result<NewNodes, &'static str> {
     let usage = "give a count and a node name, such as 2:gpu-1";
     let (count, like) = text.split_once(':').ok_or(usage)?;
@@ -258,7 +291,7 @@ pub enum Subject {
     },
     /// Say why a pod is Pending, and which pods to move so that it starts
     Pod {
-        /// The pod. Without a namespace, `default` is used
+        /// The pod. Without a namespace, --namespace is used, or else the context's namespace
         #[arg(value_name = "NAMESPACE/NAME")]
         name: String,
         /// The pod's manager. Needed only if two clusters have a pod with this name

@@ -1,6 +1,7 @@
 //! Reads a cluster once, through the kubeconfig.
 
 use crate::api_server::ApiServer;
+use crate::args::Inputs;
 use crate::{kubeconfig, print};
 use anyhow::{Context, Result, anyhow, bail};
 use axum::http::Uri;
@@ -14,23 +15,33 @@ use tokio::time::{Instant, sleep};
 /// How often listing an optional kind is tried. Nodes and pods are tried until `--request-timeout`.
 const OPTIONAL_KIND_ATTEMPTS: u32 = 3;
 
-pub fn current() -> Result<String> {
-    let config = kubeconfig::read().context("--live: cannot read the kubeconfig")?;
+pub fn current(inputs: &Inputs) -> Result<String> {
+    let config =
+        kubeconfig::read(inputs.kubeconfig.as_deref()).context("cannot read the kubeconfig")?;
     let name = config.current_context.filter(|name| !name.is_empty());
-    name.context("--live: the kubeconfig has no current context. Pass `--context NAME`.")
+    name.context("the kubeconfig has no current context. Pass `--context NAME`.")
 }
 
-pub async fn server(context: &str, timeout: Duration) -> Result<ApiServer> {
+/// The namespace that a context names, if any.
+pub fn namespace(context: &str, inputs: &Inputs) -> Result<Option<String>> {
+    let config = kubeconfig::read(inputs.kubeconfig.as_deref())?;
+    let found = config.contexts.into_iter().find(|it| it.name == context);
+    let namespace = found.and_then(|it| it.context?.namespace);
+    Ok(namespace.filter(|name| !name.is_empty()))
+}
+
+pub async fn server(context: &str, inputs: &Inputs) -> Result<ApiServer> {
     let options = KubeConfigOptions {
         context: Some(context.to_owned()),
         ..Default::default()
     };
-    let mut config = Config::from_custom_kubeconfig(kubeconfig::read()?, &options).await?;
+    let kubeconfig = kubeconfig::read(inputs.kubeconfig.as_deref())?;
+    let mut config = Config::from_custom_kubeconfig(kubeconfig, &options).await?;
     if is_loopback(&config.cluster_url) && config.proxy_url == proxy_from_environment() {
         // kubectl also ignores the environment's proxy for a cluster on loopback.
         config.proxy_url = None;
     }
-    ApiServer::new(config, timeout)
+    ApiServer::new(config, inputs.request_timeout)
 }
 
 fn is_loopback(url: &Uri) -> bool {
@@ -96,9 +107,9 @@ pub async fn list_into(
     site: &mut Site,
     context: &str,
     manager: Option<&str>,
-    timeout: Duration,
+    inputs: &Inputs,
 ) -> Result<()> {
-    let server = server(context, timeout).await?;
+    let server = server(context, inputs).await?;
     let lists = futures::future::join_all(Kind::ALL.map(|kind| list_with_retries(&server, kind)));
     let (lists, version) = futures::future::join(lists, server.version()).await;
     site.set_server_version(version.as_ref(), manager);

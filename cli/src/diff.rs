@@ -40,7 +40,7 @@ pub async fn run(
         }
         Some(NotLoaded::Kubernetes) | None => {}
     }
-    if output == Output::Table {
+    if output.is_for_people() {
         diagnostics::warn_after_answer(&diff.diagnostics, &[new]);
     }
     let is_counted = |pool: &PoolChange| total_slots(pool.before).is_some();

@@ -35,7 +35,9 @@ pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome 
             print::answer(&detail, output, render_node)?;
         }
         Subject::Pod { name, manager } => {
-            let (namespace, pod) = name.split_once('/').unwrap_or(("default", name));
+            let implied = inputs.namespace_for(&site, manager.as_deref())?;
+            let implied = implied.as_deref().unwrap_or("default");
+            let (namespace, pod) = name.split_once('/').unwrap_or((implied, name));
             let report = site.explain_pod(namespace, pod, manager.as_deref());
             let report = report.with_context(|| {
                 format!(
@@ -72,7 +74,7 @@ fn print_view<T: Serialize + ?Sized>(
 ) -> Result<()> {
     warn_of_left_out(pools);
     // A table says this in place of its rows, but JSON has no field for it.
-    if output == Output::Json
+    if !output.is_for_people()
         && let Some(not_loaded) = pools.no_nodes()
     {
         print::message(not_loaded.message());

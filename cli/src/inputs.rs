@@ -50,6 +50,22 @@ impl Inputs {
         !(self.cluster.is_empty() && self.context.is_empty() && self.master.is_none())
     }
 
+    /// `--namespace`, or else the namespace of the manager's context. Without a manager, the site's first is used.
+    pub fn namespace_for(&self, site: &Site, manager: Option<&str>) -> Result<Option<String>> {
+        if self.namespace.is_some() {
+            return Ok(self.namespace.clone());
+        }
+        let first = site.managers().first().map(String::as_str);
+        let wanted = manager.or(first);
+        for (own, context) in self.context.iter().map(|argument| split_manager(argument)) {
+            let own = own.or(first);
+            if own.is_none() || wanted.is_none() || own == wanted {
+                return contexts::namespace(context, self);
+            }
+        }
+        Ok(None)
+    }
+
     /// Loads the settings, the config and the dumps, without using the network.
     pub fn load_files(&self) -> Result<Loaded> {
         let mut loaded = Loaded::default();
@@ -103,7 +119,7 @@ impl Inputs {
             }
         }
         for (manager, name) in self.context.iter().map(|argument| split_manager(argument)) {
-            contexts::list_into(&mut loaded.site, name, manager, self.request_timeout)
+            contexts::list_into(&mut loaded.site, name, manager, self)
                 .await
                 .with_context(|| format!("cannot read the context `{name}`"))?;
         }

@@ -6,9 +6,12 @@ use anyhow::{Context, Result, bail};
 use kube::config::{Kubeconfig, KubeconfigError};
 use std::env;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-fn paths() -> Vec<PathBuf> {
+fn paths(explicit: Option<&Path>) -> Vec<PathBuf> {
+    if let Some(path) = explicit {
+        return vec![path.to_owned()];
+    }
     match env::var_os("KUBECONFIG") {
         Some(list) if !list.is_empty() => env::split_paths(&list).collect(),
         _ => Vec::from_iter(env::home_dir().map(|home| home.join(".kube/config"))),
@@ -16,8 +19,9 @@ fn paths() -> Vec<PathBuf> {
 }
 
 /// A file that does not exist is passed over. The first file that sets a value wins.
-pub fn read() -> Result<Kubeconfig> {
-    let (paths, mut merged) = (paths(), None);
+/// The `explicit` file of `--kubeconfig` is used alone.
+pub fn read(explicit: Option<&Path>) -> Result<Kubeconfig> {
+    let (paths, mut merged) = (paths(explicit), None);
     for path in &paths {
         let config = match Kubeconfig::read_from(path) {
             Ok(config) => config,

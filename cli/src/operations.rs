@@ -3,18 +3,13 @@
 use crate::args::{self, Inputs, Output};
 use crate::table::{Table, cells};
 use crate::{Outcome, check, diagnostics, diff, print, snapshot, wrap};
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use slotwise_policy::{NodeChanges, NotLoaded, Plan, Pools, Site, Team, Unscheduled};
 
 const BLOCKERS_SHOWN: usize = 3;
 
 /// Fails if no pods are loaded, because an empty answer would look like good news.
 async fn site_with_pods(inputs: &Inputs, manager: Option<&str>) -> Result<Site> {
-    ensure!(
-        inputs.has_cluster(),
-        "no cluster is loaded, and this command needs a cluster. \
-         Pass `--live`, `--context NAME` or `--cluster FILE`."
-    );
     let mut site = inputs.load_site().await?;
     let pools = site.pools();
     match (pools.not_loaded(manager), manager) {
@@ -38,10 +33,14 @@ pub fn warn_of_left_out(pools: &Pools) {
     }
 }
 
-pub async fn pending(inputs: &Inputs, output: Output) -> Outcome {
+pub async fn pending(inputs: &Inputs, all_namespaces: bool, output: Output) -> Outcome {
     let mut site = site_with_pods(inputs, None).await?;
-    print::answer(site.pending().as_slice(), output, |pods| {
-        render_pending(pods, &site.pools())
+    let mut pods = site.pending();
+    if !all_namespaces && let Some(namespace) = &inputs.namespace {
+        pods.retain(|pod| pod.namespace == *namespace);
+    }
+    print::answer(pods.as_slice(), output, |pods| {
+        render_pending(pods, &site.pools(), output)
     })?;
     Ok(true)
 }
@@ -56,7 +55,11 @@ pub fn manager_cell<'a>(pools: &Pools, manager: &'a str) -> &'a str {
 }
 
 /// Renders each reason once, followed by the pods that share it.
-fn render_pending(pods: &[Unscheduled], pools: &Pools) -> String {
+fn render_pending(pods: &[Unscheduled], pools: &Pools, output: Output) -> String {
+    let blockers_shown = match output {
+        Output::Wide => usize::MAX,
+        _ => BLOCKERS_SHOWN,
+    };
     let mut sections = vec![match pods.len() {
         0 => "No pod is waiting for a node.\n".to_owned(),
         1 => "1 pod has no node.\n".to_owned(),
@@ -72,7 +75,7 @@ fn render_pending(pods: &[Unscheduled], pools: &Pools) -> String {
                 created.map(snapshot::time_since).unwrap_or_default(),
                 pod.gpus,
                 pod.pools.join(", "),
-                print::short_list(&pod.blockers, BLOCKERS_SHOWN),
+                print::short_list(&pod.blockers, blockers_shown),
             ]);
         }
         sections.push(wrap::paragraph(&group[0].summary) + &table.render());

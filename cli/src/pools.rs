@@ -5,7 +5,6 @@ use crate::diagnostics::{self, has_errors};
 use crate::inputs::Loaded;
 use crate::table::{Table, cells};
 use crate::{Outcome, print, queues, wrap};
-use anyhow::ensure;
 use slotwise_policy::{ClusterTotal, Pool, Slots};
 
 pub async fn run(inputs: &Inputs, output: Output) -> Outcome {
@@ -15,19 +14,15 @@ pub async fn run(inputs: &Inputs, output: Output) -> Outcome {
         mut diagnostics,
         ..
     } = inputs.load().await?;
-    ensure!(
-        !site.config().is_empty() || inputs.has_cluster(),
-        "`pools` needs a cluster or a pool config. Pass `--live`, `--cluster FILE` or `--config FILE`."
-    );
     let passed = !has_errors(&diagnostics);
     let mut pools = site.pools();
     print::answer(&pools, output, |all| {
         print::sections(&[
             render(&all.pools, &all.clusters),
-            queues::render(&site.queues()),
+            queues::render(&site.queues(), output),
         ])
     })?;
-    if output == Output::Table {
+    if output.is_for_people() {
         if inputs.cluster.is_empty() {
             // These two codes are advice about dumps. A context lists the pods of all namespaces,
             // and has already reported the kinds that it could not list.

@@ -87,16 +87,26 @@ pub fn json(value: &impl Serialize) -> Result<String> {
     Ok(escaped + "\n")
 }
 
-/// Writes a command's answer to standard output, as JSON or as the text that `render` makes.
+/// Renders a value for a program: as YAML if that is the output format, and otherwise as JSON.
+pub fn data(value: &impl Serialize, output: Output) -> Result<String> {
+    if output == Output::Yaml {
+        let value = serde_json::to_value(value)?;
+        Ok(plain_lines(&serde_saphyr::to_string(&value)?))
+    } else {
+        json(value)
+    }
+}
+
+/// Writes a command's answer to standard output, as data or as the text that `render` makes.
 pub fn answer<T: Serialize + ?Sized>(
     value: &T,
     output: Output,
     render: impl FnOnce(&T) -> String,
 ) -> Result<()> {
-    if output == Output::Json {
-        out(&json(&value)?)
-    } else {
+    if output.is_for_people() {
         out(&render(value))
+    } else {
+        out(&data(&value, output)?)
     }
 }
 

@@ -3,7 +3,6 @@
 use crate::args::{Inputs, Output};
 use crate::table::{Table, cells};
 use crate::{Outcome, print, wrap};
-use anyhow::ensure;
 use slotwise_policy::Queue;
 use std::collections::HashSet;
 
@@ -13,28 +12,23 @@ const USAGE_UNKNOWN: &str = "A `?` needs the pods and Kueue's Workloads of all n
                              and PENDING come from each ClusterQueue's status.";
 
 pub async fn run(inputs: &Inputs, output: Output) -> Outcome {
-    ensure!(
-        inputs.has_cluster(),
-        "no cluster is loaded, and this command needs a cluster. \
-         Pass `--live`, `--context NAME` or `--cluster FILE`."
-    );
     let queues = inputs.load_site().await?.queues();
     print::answer(queues.as_slice(), output, |queues| {
         if queues.is_empty() {
             wrap::paragraph(NO_QUEUES)
         } else {
-            render(queues)
+            render(queues, output)
         }
     })?;
     Ok(true)
 }
 
 /// Returns an empty string if there are no queues.
-pub fn render(queues: &[Queue]) -> String {
+pub fn render(queues: &[Queue], output: Output) -> String {
     let clusters: Vec<&[Queue]> = queues.chunk_by(|a, b| a.manager == b.manager).collect();
     let mut sections = Vec::new();
     for cluster in &clusters {
-        let rows = shown_rows(cluster);
+        let rows = shown_rows(cluster, output);
         let mut table = render_table(&rows);
         if clusters.len() > 1 {
             table = wrap::paragraph(&format!("Queues of {}:", cluster[0].manager)) + &table;
@@ -44,11 +38,13 @@ pub fn render(queues: &[Queue]) -> String {
     print::sections(&sections)
 }
 
-/// A queue with accelerators shows its other resources only with `--verbose`.
-fn shown_rows(cluster: &[Queue]) -> Vec<&Queue> {
+/// A queue with accelerators shows its other resources only with `--verbose` or `-o wide`.
+fn shown_rows(cluster: &[Queue], output: Output) -> Vec<&Queue> {
     let mut rows = Vec::new();
     for queue in cluster.chunk_by(|a, b| a.name == b.name) {
-        let shows_all = print::is_verbose() || !queue.iter().any(|row| row.is_accelerator);
+        let shows_all = print::is_verbose()
+            || output == Output::Wide
+            || !queue.iter().any(|row| row.is_accelerator);
         rows.extend(queue.iter().filter(|row| shows_all || row.is_accelerator));
     }
     rows

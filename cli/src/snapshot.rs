@@ -3,14 +3,9 @@
 use crate::args::Inputs;
 use crate::inputs::Loaded;
 use crate::{Outcome, diagnostics, print};
-use anyhow::ensure;
 use jiff::Timestamp;
 
 pub async fn run(inputs: &Inputs) -> Outcome {
-    ensure!(
-        inputs.has_cluster(),
-        "`snapshot` needs a cluster. Pass `--live`, `--context NAME`, `--master URL` or `--cluster FILE`."
-    );
     let Loaded {
         site,
         config,

@@ -28,6 +28,10 @@ kind?: FileKind,
  */
 manager?: string, 
 /**
+ * The namespace of every Kubernetes object that names none, like kubectl's `-n`. The default is `default`.
+ */
+namespace?: string, 
+/**
  * The Determined template that a task is submitted with.
  */
 template?: string, 

@@ -26,6 +26,7 @@ mod kueue;
 mod kueue_recorded;
 mod limits;
 mod master;
+mod namespace_option;
 mod operations;
 mod operators;
 mod oracle;

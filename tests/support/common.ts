@@ -7,6 +7,10 @@ import { setTimeout } from "node:timers/promises";
 // biome-ignore lint/suspicious/noExplicitAny: tests reach freely into Kubernetes objects.
 export type Json = any;
 
+// A command without a source reads the current context, and no test may reach the developer's own cluster.
+export const NO_KUBECONFIG = resolve("tests/fixtures/no-such-kubeconfig");
+process.env.KUBECONFIG = NO_KUBECONFIG;
+
 export const CLI = resolve(process.env.CARGO_TARGET_DIR ?? "target", "debug/slotwise");
 export const fixture = (name: string): string => readFileSync(join("tests/fixtures", name), "utf8");
 export const CONFIG = readFileSync("examples/site/master.yaml", "utf8");

@@ -59,11 +59,13 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
     loaded.warn_of_load_problems();
     let Loaded { site, config, .. } = loaded;
 
+    let namespace = inputs.namespace_for(&site, flags.manager.as_deref())?;
     let mut checker = Checker {
         site,
         options: CheckOptions {
             kind: flags.kind.as_deref().and_then(FileKind::named),
             manager: flags.manager.clone(),
+            namespace,
             template: flags.template.clone(),
             workspace: flags.workspace.clone(),
             moves: flags.moves,
@@ -79,14 +81,14 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
 
     let annotations = || annotations::collect(&all, &config, flags.fail_on);
     let answer = match output {
-        Output::Table => {
+        Output::Table | Output::Wide => {
             let mut notes = text::unchecked_notes(&all);
             if !notes.is_empty() && !print::is_verbose() && !lacks_objects(&mut checker.site) {
                 notes.clear();
             }
             print::sections(&[text::render(&all, &config), notes])
         }
-        Output::Json => json(&all, flags)?,
+        Output::Json | Output::Yaml => data(&all, flags, output)?,
         Output::Sarif => sarif::render(&annotations())?,
         Output::Github => github::render(&annotations()),
         Output::Junit => junit::render(&all, &config, flags.fail_on)?,
@@ -111,17 +113,17 @@ fn lacks_objects(site: &mut Site) -> bool {
 
 /// Renders one report for a single file argument, and otherwise an array. A directory gives an array
 /// even if it holds one file, so that a script always gets the same shape.
-fn json(all: &[Checked], flags: &Check) -> Result<String> {
+fn data(all: &[Checked], flags: &Check, output: Output) -> Result<String> {
     if let ([only], [path]) = (all, flags.paths.as_slice())
         && !path.is_dir()
     {
-        return print::json(&only.report);
+        return print::data(&only.report, output);
     }
     let named = all.iter().map(|checked| FileReport {
         file: &checked.file.name,
         report: &checked.report,
     });
-    print::json(&named.collect::<Vec<_>>())
+    print::data(&named.collect::<Vec<_>>(), output)
 }
 
 struct Checker<'a> {
@@ -200,7 +202,7 @@ impl Checker<'_> {
     /// Prints the list with the answer, unless the answer is in a format that a program reads.
     fn print_fix_list(&self, text: &str) -> Result<()> {
         match self.output {
-            Output::Table => self.print_answer(text),
+            Output::Table | Output::Wide => self.print_answer(text),
             _ => print::err(text),
         }
     }

@@ -53,7 +53,7 @@ async fn servers(inputs: &Inputs, site: &Site) -> Result<Vec<(String, ApiServer)
             servers.iter().all(|(known, _)| known != manager),
             "manager {manager} has two contexts. Name a manager for each: --context MANAGER=NAME"
         );
-        let server = contexts::server(name, inputs.request_timeout).await;
+        let server = contexts::server(name, inputs).await;
         servers.push((
             manager.to_owned(),
             server.with_context(|| format!("cannot use the context {name}"))?,

@@ -11,6 +11,8 @@ pub struct CheckOptions {
     pub kind: Option<FileKind>,
     /// The manager whose cluster a manifest is checked against. The default is the first manager.
     pub manager: Option<String>,
+    /// The namespace of every Kubernetes object that names none, like kubectl's `-n`. The default is `default`.
+    pub namespace: Option<String>,
     /// The Determined template that a task is submitted with.
     pub template: Option<String>,
     /// The Determined workspace of a task whose config names none.

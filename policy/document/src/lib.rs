@@ -26,6 +26,6 @@ mod wrong_type;
 pub use codes::Code;
 pub use edit::Change;
 pub use finding::{Finding, Findings, Mistake, SuggestedFix};
-pub use lists::objects;
+pub use lists::{change_objects, objects};
 pub use read::Source;
 pub use tree::{Entry, NULL, Origin, Span, Style, Value, YamlNode};

@@ -126,6 +126,7 @@ pub fn read_options(json: &str) -> Result<CheckOptions, Box<Report>> {
     Ok(CheckOptions {
         kind: FileKind::named(node.get("kind").text()),
         manager: given(&node, "manager"),
+        namespace: given(&node, "namespace"),
         template: given(&node, "template"),
         workspace: given(&node, "workspace"),
         moves: node.get("moves").is_true(),

@@ -2,6 +2,7 @@
 
 mod agents;
 mod entry;
+mod namespace;
 mod offers;
 mod outcome;
 mod own_objects;
@@ -49,12 +50,16 @@ pub fn files(
         sources.push(Source::read(text, Origin::Task, &mut findings));
         syntax_findings.push(findings);
     }
-    let neighbours: Vec<&YamlNode> = sources
+    let applied: Vec<_> = sources
+        .iter()
+        .map(|source| namespace::apply(source, options))
+        .collect();
+    let neighbours: Vec<&YamlNode> = applied
         .iter()
         .flat_map(|source| objects(&source.documents))
         .collect();
     let mut readings = Vec::new();
-    for (source, findings) in sources.iter().zip(syntax_findings) {
+    for (source, findings) in applied.iter().zip(syntax_findings) {
         let is_checked = !reading::is_only_a_config(source, options);
         readings
             .push(is_checked.then(|| Reading::new(site, source, &neighbours, options, findings)));

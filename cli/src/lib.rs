@@ -1,0 +1,96 @@
+//! The `slotwise` command. It reads arguments, files and clusters, and prints the policy's answers.
+
+mod api_server;
+mod args;
+mod check;
+mod contexts;
+mod default_source;
+mod diagnostics;
+mod diff;
+mod explain;
+mod files;
+mod fix;
+mod inputs;
+mod kubeconfig;
+mod master;
+mod operations;
+mod pools;
+mod print;
+mod queues;
+mod serve;
+mod snapshot;
+mod table;
+mod verbosity;
+mod wrap;
+
+use anyhow::{Context, ensure};
+use args::{Cli, Command};
+use clap::{CommandFactory, FromArgMatches};
+use std::process::ExitCode;
+
+/// `Ok(true)` is exit status 0, `Ok(false)` is 1 (a check failed), and an error is 2.
+type Outcome = anyhow::Result<bool>;
+
+#[tokio::main(flavor = "current_thread")]
+pub async fn main() -> ExitCode {
+    let mut parser = Cli::command();
+    if default_source::is_kubectl_plugin() {
+        parser = parser.bin_name("kubectl slotwise");
+    }
+    let cli = Cli::from_arg_matches(&parser.get_matches()).unwrap_or_else(|error| error.exit());
+    match run(cli).await {
+        Ok(passed) => ExitCode::from(u8::from(!passed)),
+        Err(error) => {
+            print::message(&format!("{error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+async fn run(
+    Cli {
+        command,
+        mut inputs,
+        output,
+        verbose,
+    }: Cli,
+) -> Outcome {
+    print::set_verbose(verbose);
+    ensure!(
+        !output.is_only_for_check() || matches!(command, Command::Check(_)),
+        "only `check` has this output format. Use `table`, `wide`, `json` or `yaml`."
+    );
+    inputs.namespace.take_if(|name| name.is_empty());
+    if inputs.live {
+        let current = contexts::current(&inputs).context("--live")?;
+        inputs.context.push(current);
+    } else if default_source::is_current_context(&command, &inputs) {
+        let current = contexts::current(&inputs).context(
+            "this command needs a cluster. Pass `--context NAME` or `--cluster FILE`, or set a current context",
+        )?;
+        inputs.context.push(current);
+    }
+    inputs.name_managers_after_contexts();
+    match command {
+        Command::Pools => pools::run(&inputs, output).await,
+        Command::Queues => queues::run(&inputs, output).await,
+        Command::Diff { old, new, fail_on } => diff::run(&inputs, old, new, fail_on, output).await,
+        Command::Check(options) => check::run(&inputs, &options, output).await,
+        Command::Pending { all_namespaces } => {
+            operations::pending(&inputs, all_namespaces, output).await
+        }
+        Command::Teams { group_by, manager } => {
+            operations::teams(&inputs, manager.as_deref(), group_by.as_deref(), output).await
+        }
+        Command::Plan(flags) => operations::plan(&inputs, flags, output).await,
+        Command::Explain(subject) => explain::run(&inputs, &subject, output).await,
+        Command::Serve(options) => serve::run(&inputs, options).await,
+        Command::Snapshot => snapshot::run(&inputs).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "slotwise", &mut script);
+            print::bytes(&script)?;
+            Ok(true)
+        }
+    }
+}
