@@ -9,7 +9,7 @@ import { closeSync, cpSync, existsSync, mkdtempSync, openSync, readdirSync, read
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { CLI } from "./support/common.js";
+import { CLI, NO_KUBECONFIG } from "./support/common.js";
 
 /** The groups are the indentation, as in a list item, and the text between the fences. */
 const BLOCK = /^( *)```console\n(.*?)^\1```$/gms;
@@ -45,7 +45,12 @@ function run(command: string, directory: string): { output: string; status: numb
   assert.equal(program, "slotwise", `Cannot run this program: ${command}`);
   const log = join(scratch, "output");
   const descriptor = openSync(log, "w");
-  const { status, error } = spawnSync(CLI, args, { cwd: directory, env: {}, stdio: ["ignore", descriptor, descriptor], timeout: 60_000 });
+  const { status, error } = spawnSync(CLI, args, {
+    cwd: directory,
+    env: { KUBECONFIG: NO_KUBECONFIG },
+    stdio: ["ignore", descriptor, descriptor],
+    timeout: 60_000,
+  });
   closeSync(descriptor);
   const output = readFileSync(log, "utf8");
   assert.ok(status === 0 || status === 1, `Could not finish: ${command}\n${error ?? output}`);

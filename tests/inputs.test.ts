@@ -6,7 +6,7 @@ import { delimiter, dirname, join } from "node:path";
 import { test } from "node:test";
 import { init, Site } from "slotwise";
 import { parse, stringify } from "yaml";
-import { CLI, CLUSTER, CONFIG, dump, type Json, node, pod, until } from "./support/common.js";
+import { CLI, CLUSTER, CONFIG, dump, type Json, NO_KUBECONFIG, node, pod, until } from "./support/common.js";
 import { asked } from "./support/mock-api.js";
 import { kubeconfig, mockCluster, saved, startServe } from "./support/served.js";
 
@@ -16,7 +16,7 @@ const FORBIDDEN = 'Error from server (Forbidden): resourcequotas is forbidden: U
 
 function run(args: string[], env: object = {}): Promise<{ status: unknown; stdout: string; said: string }> {
   return new Promise((resolve) =>
-    execFile(CLI, args, { env: { ...env } }, (error, stdout, stderr) =>
+    execFile(CLI, args, { env: { KUBECONFIG: NO_KUBECONFIG, ...env } }, (error, stdout, stderr) =>
       resolve({ status: error?.code ?? 0, stdout, said: stderr.replace(/\s+/g, " ") }),
     ),
   );

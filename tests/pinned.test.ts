@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
-import { CLI, type Json } from "./support/common.js";
+import { CLI, type Json, NO_KUBECONFIG } from "./support/common.js";
 
 interface Scene {
   config?: string;
@@ -79,7 +79,10 @@ function run(scene: Scene, command: string[]): { stdout: string; stderr: string;
     scene.rules && `--rules=${scene.rules}`,
     scene.preferCpuNodes && "--prefer-cpu-nodes",
   ];
-  return spawnSync(CLI, [...command, ...clusters, ...flags.filter((flag) => flag !== undefined)], { encoding: "utf8", env: {} });
+  return spawnSync(CLI, [...command, ...clusters, ...flags.filter((flag) => flag !== undefined)], {
+    encoding: "utf8",
+    env: { KUBECONFIG: NO_KUBECONFIG },
+  });
 }
 
 /** One answer to a line of JSON for each of its fields, so that a diff names the field that changed. */

@@ -8,7 +8,7 @@ import { once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { test } from "node:test";
-import { CLI, CONFIG, dump, type Json, until } from "./support/common.js";
+import { CLI, CONFIG, dump, type Json, NO_KUBECONFIG, until } from "./support/common.js";
 import { MockMaster, TOKEN } from "./support/mock-master.js";
 import { CHECKED, CONFIGS, ENCODED, OBJECTS, PLANTED, withMistakes } from "./support/planted.js";
 import { kubeconfig, mockCluster, saved } from "./support/served.js";
@@ -51,7 +51,7 @@ function assertClean(output: string, source: string): void {
 
 function run(args: string[], env: object = {}): Promise<{ status: unknown; stdout: string; stderr: string }> {
   return new Promise((resolve) =>
-    execFile(CLI, args, { env: { ...env }, maxBuffer: 256 << 20, timeout: 300_000 }, (error, stdout, stderr) =>
+    execFile(CLI, args, { env: { KUBECONFIG: NO_KUBECONFIG, ...env }, maxBuffer: 256 << 20, timeout: 300_000 }, (error, stdout, stderr) =>
       resolve({ status: error ? error.code : 0, stdout, stderr }),
     ),
   );
@@ -122,7 +122,7 @@ for (const [name, text] of Object.entries(CONFIGS)) {
           const args = [...command.words, ...required, ...needed, ...variant, "--output", format];
           const { status, stdout, stderr } = await run([...args, ...site]);
           assertClean(stdout + stderr, args.join(" "));
-          const lacksFormat = !["table", "json"].includes(format) && stderr.includes("has this output format");
+          const lacksFormat = !["table", "wide", "json", "yaml"].includes(format) && stderr.includes("has this output format");
           const hasAnswered = (status === 0 || status === 1) && stdout.length > 0;
           assert.ok(hasAnswered || lacksFormat, `Cannot run ${args.join(" ")}: ${stderr}`);
         }

@@ -3,12 +3,12 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { CLI, type Json, until } from "./support/common.js";
+import { CLI, type Json, NO_KUBECONFIG, until } from "./support/common.js";
 import { saved, startServe } from "./support/served.js";
 
 const EXAMPLE = "examples/site/kueue.yaml";
 const run = (cluster: string, ...args: string[]): string =>
-  execFileSync(CLI, [...args, "--cluster", cluster], { encoding: "utf8", env: {}, stdio: "pipe" });
+  execFileSync(CLI, [...args, "--cluster", cluster], { encoding: "utf8", env: { KUBECONFIG: NO_KUBECONFIG }, stdio: "pipe" });
 
 test("the table draws cohorts, leads with accelerators, and flags a quota above its nodes", () => {
   const table = run(EXAMPLE, "queues");

@@ -23,7 +23,7 @@ mod table;
 mod verbosity;
 mod wrap;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use args::{Cli, Command};
 use clap::{CommandFactory, FromArgMatches};
 use std::process::ExitCode;
@@ -65,9 +65,13 @@ async fn run(
         let current = contexts::current(&inputs).context("--live")?;
         inputs.context.push(current);
     } else if default_source::is_current_context(&command, &inputs) {
-        let current = contexts::current(&inputs).context(
-            "this command needs a cluster. Pass `--context NAME` or `--cluster FILE`, or set a current context",
-        )?;
+        let current = contexts::current(&inputs).map_err(|cause| {
+            let or_config = match command {
+                Command::Pools => " To list the pools without a cluster, pass `--config FILE`.",
+                _ => "",
+            };
+            anyhow!("no cluster is loaded. Pass `--context NAME` or `--cluster FILE`.{or_config} The current context was tried: {cause:#}")
+        })?;
         inputs.context.push(current);
     }
     inputs.name_managers_after_contexts();
