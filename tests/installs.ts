@@ -85,6 +85,7 @@ test("cargo install of a git URL", async () => {
   run(directory, "cargo", install, { ...UNOPTIMISED, CARGO_TARGET_DIR: warmTarget("cli"), SLOTWISE_PAGES_TARGET_DIR: warmTarget("pages") });
   const [binary, site] = [join(directory, "bin/slotwise"), ["--config", "master.yaml", "--cluster", "cluster.json"]];
   assert.match(run(directory, binary, ["pools", ...site]), /\na100 +2 +16 +14 +2 /);
+  assert.match(run(directory, join(directory, "bin/kubectl-slotwise"), ["--help"]), /Usage: kubectl slotwise /);
   assert.match(
     run(directory, binary, ["check", "task.yaml", ...site]),
     /^task.yaml: In pool `a100`, the experiment needs 8 GPUs on one node/,

@@ -87,6 +87,7 @@ function sample(command: Command, name: string, config: string, pool: string): s
     "--group-by": () => "note",
     "--kind": () => "experiment",
     "--manager": () => "default",
+    "--selector": () => "!absent",
     "--template": () => "wide",
     "--workspace": () => "lab",
   };
@@ -97,7 +98,7 @@ function sample(command: Command, name: string, config: string, pool: string): s
 
 test("the help names the commands and formats, and the search finds what is planted", () => {
   const names = COMMANDS.map(({ words }) => words.join(" "));
-  for (const name of ["check", "diff", "queues", "snapshot", "explain drift", "serve"]) assert.ok(names.includes(name), name);
+  for (const name of ["why", "check", "diff", "queues", "snapshot", "explain drift", "serve"]) assert.ok(names.includes(name), name);
   for (const format of ["table", "json", "sarif", "junit", "github"]) assert.ok(FORMATS.includes(format), format);
   assert.ok(COMMANDS.some(({ flags }) => flags.some(([flag]) => flag === "--diff")));
   for (const text of [...Object.values(CONFIGS), ...Object.values(CHECKED), ...OBJECTS.map((each) => JSON.stringify(each))])
@@ -159,6 +160,24 @@ test("a broken config shows no secret when it is loaded, compared or given in th
       const { stdout, stderr } = await run([...args, "--cluster", CLUSTER_FILE]);
       assertClean(stdout + stderr, `${args.join(" ")} with ${basename(file)}`);
       assert.notEqual(stdout + stderr, "");
+    }
+  }
+});
+
+test("`why` shows no secret of any one workload, from a dump or from a live cluster", async (context) => {
+  const { api, server } = await mockCluster(context);
+  api.objects = OBJECTS;
+  const env = { KUBECONFIG: kubeconfig({ a: { server } }, { token: "planted" }) };
+  const pods = OBJECTS.filter((each) => each.kind === "Pod");
+  assert.ok(pods.length > 0);
+  for (const source of [["--live"], ["--cluster", CLUSTER_FILE]]) {
+    for (const format of ["wide", "json"]) {
+      for (const names of [[], ...pods.map((each) => [`pod/${each.metadata.name}`])]) {
+        const args = ["why", ...names, "-A", "--verbose", "-o", format, ...source];
+        const { status, stdout, stderr } = await run(args, env);
+        assertClean(stdout + stderr, args.join(" "));
+        assert.ok(status === 0 || status === 1, stderr);
+      }
     }
   }
 });

@@ -5,11 +5,14 @@ use http_body_util::{BodyExt, Limited};
 use kube::api::{ListParams, WatchParams};
 use kube::client::{AuthError, Body};
 use kube::{Client, Config};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use slotwise_policy::{ApiResource, SERVER_VERSION_PATH, ServerVersion, Verb, WatchError};
 use std::time::Duration;
 use tokio::time;
 
+/// The characters that are escaped in a name that is a part of a path.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 const PAGE_SIZE: u32 = 2000;
 const VERSION_TIMEOUT: Duration = Duration::from_secs(5);
 /// The limit for an error, and for the server's version.
@@ -40,11 +43,13 @@ impl ApiServer {
     }
 
     /// Streams one page of a list to `read`. The continue `token` is empty for the first page.
+    /// Without a `namespace`, the whole cluster is listed.
     pub async fn page(
         &self,
         resource: ApiResource,
+        namespace: Option<&str>,
         token: &str,
-        mut read: impl FnMut(&[u8]),
+        read: impl FnMut(&[u8]),
     ) -> Result<(), WatchError> {
         let params = ListParams {
             limit: Some(PAGE_SIZE),
@@ -52,9 +57,27 @@ impl ApiServer {
             continue_token: Some(token.to_owned()).filter(|token| !token.is_empty()),
             ..ListParams::default()
         };
-        let request = kube::core::Request::new(resource.path())
-            .list(&params)
-            .map_err(WatchError::because)?;
+        let request = kube::core::Request::new(path_in(resource, namespace)).list(&params);
+        self.stream(request.map_err(WatchError::because)?, read)
+            .await
+    }
+
+    /// Reads one object of a kind that has no namespace.
+    pub async fn get(&self, resource: ApiResource, name: &str) -> Result<Vec<u8>, WatchError> {
+        let path = format!("{}/{}", resource.path(), utf8_percent_encode(name, ESCAPED));
+        let request = Request::get(path).body(Vec::new());
+        let mut object = Vec::new();
+        let read = |chunk: &[u8]| object.extend_from_slice(chunk);
+        self.stream(request.map_err(WatchError::because)?, read)
+            .await?;
+        Ok(object)
+    }
+
+    async fn stream(
+        &self,
+        request: Request<Vec<u8>>,
+        mut read: impl FnMut(&[u8]),
+    ) -> Result<(), WatchError> {
         let timed_out = |_| {
             WatchError::because(format!(
                 "the API server did not answer within {:?}",
@@ -129,6 +152,19 @@ impl ApiServer {
             verb,
             retry_after.unwrap_or(0).max(least_wait_seconds),
         ))
+    }
+}
+
+fn path_in(resource: ApiResource, namespace: Option<&str>) -> String {
+    let path = resource.path();
+    match (namespace, path.rsplit_once('/')) {
+        (Some(name), Some((group, plural))) => {
+            format!(
+                "{group}/namespaces/{}/{plural}",
+                utf8_percent_encode(name, ESCAPED)
+            )
+        }
+        _ => path,
     }
 }
 

@@ -15,7 +15,7 @@ use std::time::Duration;
     max_term_width = crate::wrap::WIDTH,
     after_help = "Exit status:\n  \
         0  Nothing failed\n  \
-        1  A file is invalid or can never start, or the condition of --fail-on is met\n  \
+        1  A workload is not running, a file is invalid or can never start, or the condition of --fail-on is met\n  \
         2  The command could not finish, for example because a file or a cluster could not be read"
 )]
 pub struct Cli {
@@ -129,6 +129,8 @@ pub struct Inputs {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Say why a workload is not running, and what to do next
+    Why(Why),
     /// Count the used and free slots of every pool
     Pools,
     /// List Kueue's queues: quota, use, backlog, and how many one-GPU jobs start now
@@ -174,6 +176,24 @@ pub enum Command {
         /// The shell to print the script for
         shell: clap_complete::Shell,
     },
+}
+
+#[derive(Args)]
+pub struct Why {
+    /// A workload or a pod, as KIND/NAME, KIND NAME or NAME [default: every workload that is not running]
+    #[arg(value_name = "KIND/NAME")]
+    pub workload: Option<String>,
+    /// The name, if the first argument is a kind
+    pub name: Option<String>,
+    /// Look in all namespaces [default: the context's namespace, or all namespaces of a dump]
+    #[arg(long, short = 'A')]
+    pub all_namespaces: bool,
+    /// Only the workloads that have these labels, or whose pods do, such as app=train,tier!=test
+    #[arg(long, short = 'l', value_name = "SELECTOR")]
+    pub selector: Option<String>,
+    /// Look only in the cluster of this manager
+    #[arg(long)]
+    pub manager: Option<String>,
 }
 
 #[derive(Args)]

@@ -56,11 +56,15 @@ fn proxy_from_environment() -> Option<Uri> {
 }
 
 /// Lists a kind. Each page is streamed to the policy's reader, so no whole object is built in memory.
-async fn list(server: &ApiServer, resource: ApiResource) -> Result<Box<DumpReader>, WatchError> {
+async fn list(
+    server: &ApiServer,
+    resource: ApiResource,
+    namespace: Option<&str>,
+) -> Result<Box<DumpReader>, WatchError> {
     let (mut reader, mut next) = (Box::<DumpReader>::default(), String::new());
     loop {
         server
-            .page(resource, &next, |chunk| _ = reader.push(chunk))
+            .page(resource, namespace, &next, |chunk| _ = reader.push(chunk))
             .await?;
         (_, next) = reader.end_page().map_err(WatchError::because)?;
         if next.is_empty() {
@@ -71,11 +75,15 @@ async fn list(server: &ApiServer, resource: ApiResource) -> Result<Box<DumpReade
 
 /// Lists a kind at the newest version that the server has. Tries again if the list has expired or the
 /// server asks for a retry.
-async fn list_with_retries(server: &ApiServer, kind: Kind) -> Result<Box<DumpReader>, WatchError> {
+pub async fn list_with_retries(
+    server: &ApiServer,
+    kind: Kind,
+    namespace: Option<&str>,
+) -> Result<Box<DumpReader>, WatchError> {
     let deadline = Instant::now() + server.timeout;
     let (mut resource, mut attempts) = (kind.newest(), 0);
     loop {
-        let error = match list(server, resource).await {
+        let error = match list(server, resource, namespace).await {
             Ok(reader) => return Ok(reader),
             Err(error) => error,
         };
@@ -107,14 +115,19 @@ pub async fn list_into(
     site: &mut Site,
     context: &str,
     manager: Option<&str>,
+    kinds: &[Kind],
     inputs: &Inputs,
 ) -> Result<()> {
     let server = server(context, inputs).await?;
-    let lists = futures::future::join_all(Kind::ALL.map(|kind| list_with_retries(&server, kind)));
+    let lists = futures::future::join_all(
+        kinds
+            .iter()
+            .map(|&kind| list_with_retries(&server, kind, None)),
+    );
     let (lists, version) = futures::future::join(lists, server.version()).await;
     site.set_server_version(version.as_ref(), manager);
     let mut gaps = Vec::new();
-    for (kind, listed) in Kind::ALL.into_iter().zip(lists) {
+    for (&kind, listed) in kinds.iter().zip(lists) {
         let plural = kind.plural();
         match listed {
             Ok(reader) => drop(site.replace_list(kind, *reader, manager)),
@@ -126,15 +139,21 @@ pub async fn list_into(
             Err(error) if kind.is_required() => {
                 return Err(anyhow!(error.why(kind)).context(format!("cannot list {plural}")));
             }
-            Err(WatchError::Forbidden(_)) => gaps.push((kind, UnreadReason::Forbidden)),
-            Err(WatchError::Absent) => gaps.push((kind, UnreadReason::Absent)),
-            Err(_) => gaps.push((kind, UnreadReason::Failing)),
+            Err(error) => gaps.push((kind, unread_reason(&error))),
         }
     }
     if let Some(line) = describe_gaps(context, &gaps) {
         print::message(&line);
     }
     Ok(())
+}
+
+pub fn unread_reason(error: &WatchError) -> UnreadReason {
+    match error {
+        WatchError::Forbidden(_) => UnreadReason::Forbidden,
+        WatchError::Absent => UnreadReason::Absent,
+        _ => UnreadReason::Failing,
+    }
 }
 
 /// Logs the kinds that `serve` cannot read from a cluster.
@@ -145,7 +164,7 @@ pub fn log_gaps(cluster: &str, gaps: &[(Kind, UnreadReason)]) {
 }
 
 /// An add-on that is not installed is no problem, so only `--verbose` mentions it.
-fn describe_gaps(cluster: &str, gaps: &[(Kind, UnreadReason)]) -> Option<String> {
+pub fn describe_gaps(cluster: &str, gaps: &[(Kind, UnreadReason)]) -> Option<String> {
     let mut gaps = gaps.to_vec();
     if !print::is_verbose() {
         gaps.retain(|(kind, gap)| !(kind.is_add_on() && *gap == UnreadReason::Absent));

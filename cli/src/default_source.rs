@@ -22,7 +22,8 @@ pub fn is_current_context(command: &Command, inputs: &Inputs) -> bool {
         Command::Pools | Command::Explain(_) => {
             is_implied || is_kubectl_plugin() || inputs.config.is_empty()
         }
-        Command::Queues
+        Command::Why(_)
+        | Command::Queues
         | Command::Pending { .. }
         | Command::Teams { .. }
         | Command::Plan(_)

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use slotwise_policy::redact::Redactor;
 use slotwise_policy::{
-    Diagnostic, DumpReader, Loading, NodeTemplate, PluginChoice, Severity, Site,
+    Diagnostic, DumpReader, Kind, Loading, NodeTemplate, PluginChoice, Severity, Site,
     read_node_templates,
 };
 use std::collections::BTreeMap;
@@ -104,6 +104,12 @@ impl Inputs {
 
     /// Like `load`. For `check`, also reads the master's workspaces, and its templates for `--template`.
     pub async fn load_for(&self, check: Option<&Check>) -> Result<Loaded> {
+        let kinds = Kind::ALL.into_iter().filter(|kind| !kind.is_only_for_why());
+        self.load_kinds(&Vec::from_iter(kinds), check).await
+    }
+
+    /// Like `load_for`, and lists these kinds of each context.
+    pub async fn load_kinds(&self, kinds: &[Kind], check: Option<&Check>) -> Result<Loaded> {
         let mut loaded = self.load_files()?;
         if let Some(master) = self.master(&loaded.site)? {
             let site = &mut loaded.site;
@@ -119,7 +125,7 @@ impl Inputs {
             }
         }
         for (manager, name) in self.context.iter().map(|argument| split_manager(argument)) {
-            contexts::list_into(&mut loaded.site, name, manager, self)
+            contexts::list_into(&mut loaded.site, name, manager, kinds, self)
                 .await
                 .with_context(|| format!("cannot read the context `{name}`"))?;
         }

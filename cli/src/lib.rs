@@ -21,6 +21,7 @@ mod serve;
 mod snapshot;
 mod table;
 mod verbosity;
+mod why;
 mod wrap;
 
 use anyhow::{Context, anyhow, ensure};
@@ -76,6 +77,7 @@ async fn run(
     }
     inputs.name_managers_after_contexts();
     match command {
+        Command::Why(flags) => why::run(&inputs, &flags, output).await,
         Command::Pools => pools::run(&inputs, output).await,
         Command::Queues => queues::run(&inputs, output).await,
         Command::Diff { old, new, fail_on } => diff::run(&inputs, old, new, fail_on, output).await,

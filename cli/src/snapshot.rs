@@ -4,6 +4,7 @@ use crate::args::Inputs;
 use crate::inputs::Loaded;
 use crate::{Outcome, diagnostics, print};
 use jiff::Timestamp;
+use slotwise_policy::Kind;
 
 pub async fn run(inputs: &Inputs) -> Outcome {
     let Loaded {
@@ -12,7 +13,7 @@ pub async fn run(inputs: &Inputs) -> Outcome {
         diagnostics,
         oldest,
         ..
-    } = inputs.load().await?;
+    } = inputs.load_kinds(&Kind::WATCHED, None).await?;
     diagnostics::warn(&diagnostics, &config);
     // A snapshot that is made from other snapshots is as old as the oldest of them.
     let saved_at = oldest.unwrap_or_else(Timestamp::now);

@@ -16,6 +16,8 @@ const NARROWEST_WRAPPED: usize = 24;
 pub struct Table {
     headers: Vec<&'static str>,
     rows: Vec<Vec<String>>,
+    /// For each row, the lines that follow it.
+    below: Vec<String>,
 }
 
 struct Column {
@@ -30,6 +32,7 @@ impl Table {
         Table {
             headers: headers.to_vec(),
             rows: Vec::new(),
+            below: Vec::new(),
         }
     }
 
@@ -38,6 +41,14 @@ impl Table {
         debug_assert_eq!(cells.len(), self.headers.len());
         self.rows
             .push(cells.iter().map(|cell| plain(cell)).collect());
+        self.below.push(String::new());
+    }
+
+    /// Adds lines below the last row. The lines must come from `wrap`, which makes them safe to print.
+    pub fn below_row(&mut self, lines: &str) {
+        if let Some(below) = self.below.last_mut() {
+            below.push_str(lines);
+        }
     }
 
     /// Returns an empty string for a table without rows.
@@ -50,7 +61,7 @@ impl Table {
         let gap = shrink_to_fit(&mut columns);
 
         let mut text = render_row(&self.headers, &columns, gap);
-        for row in &self.rows {
+        for (row, below) in self.rows.iter().zip(&self.below) {
             text += &render_row(row, &columns, gap);
             for &index in &moved_below {
                 if !row[index].is_empty() {
@@ -58,6 +69,7 @@ impl Table {
                         &wrap::labelled(&format!("  {}: ", self.headers[index]), &row[index], 4);
                 }
             }
+            text += below;
         }
         text
     }

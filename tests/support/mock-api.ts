@@ -52,8 +52,15 @@ export class MockApi {
       setTimeout(end, Number(url.searchParams.get("timeoutSeconds") ?? 1800) * 1000).unref();
       return true;
     }
+    const nodeName = /^\/api\/v1\/nodes\/(.+)/.exec(url.pathname)?.[1];
+    if (nodeName) {
+      const found = this.objects.find((each) => each.kind === "Node" && each.metadata.name === nodeName);
+      response.writeHead(found ? 200 : 404).end(JSON.stringify(found ?? {}));
+      return true;
+    }
+    const namespace = /\/namespaces\/([^/]+)\//.exec(url.pathname)?.[1];
     // Pages of two, whatever the limit. As in a real list, the items have no kind.
-    const all = this.objects.filter((each) => pluralOf(each.kind) === plural);
+    const all = this.objects.filter((each) => pluralOf(each.kind) === plural && (!namespace || each.metadata.namespace === namespace));
     const [kind, from] = [all[0]?.kind ?? "", Number(url.searchParams.get("continue")?.slice(2) ?? 0)];
     const metadata = { resourceVersion: String(this.#version), continue: from + 2 < all.length ? `+&${from + 2}` : undefined };
     response.end(

@@ -8,6 +8,7 @@ import { besidePeer } from "./peer.js";
 import type { Measures } from "./policy.js";
 import { manyViewers, scrapes } from "./serve.js";
 import { downloads } from "./sizes.js";
+import { whyBesidePools } from "./why.js";
 
 type Figures = Record<string, string>;
 
@@ -125,6 +126,7 @@ const PARTS: Record<string, () => Figures | Promise<Figures>> = {
   gate: () => asGate(FULL),
   scrape: () => scrapes(FULL),
   viewers: manyViewers,
+  why: () => whyBesidePools(FULL),
   peer: besidePeer,
   sizes,
 };

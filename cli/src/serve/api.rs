@@ -91,7 +91,7 @@ fn kind_at(path: &str) -> Option<Kind> {
     if path == SERVER_VERSION_PATH {
         return Some(Kind::Node);
     }
-    Kind::ALL.into_iter().find(|&kind| {
+    Kind::WATCHED.into_iter().find(|&kind| {
         let mut versions = kind.versions().iter().copied();
         versions.any(|version| ApiResource { kind, version }.path() == path)
     })

@@ -50,7 +50,7 @@ pub fn open(server: &ApiServer, manager: &str) -> Vec<Arc<Feed>> {
     let nodes = Arc::new(Feed::new(manager, Kind::Node));
     let outages = watch::Sender::new(String::new());
     let mut feeds = Vec::new();
-    for kind in Kind::ALL {
+    for kind in Kind::WATCHED {
         let feed = match kind {
             Kind::Node => nodes.clone(),
             _ => Arc::new(Feed::new(manager, kind)),
@@ -155,7 +155,7 @@ impl Upstream {
         loop {
             let mut bytes = Vec::new();
             self.server
-                .page(self.watch_state.resource(), &token, |chunk| {
+                .page(self.watch_state.resource(), None, &token, |chunk| {
                     bytes.extend_from_slice(chunk)
                 })
                 .await?;
