@@ -2,14 +2,13 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { type TestContext, test } from "node:test";
 import { parse } from "yaml";
 import { CLI, dump, type Json, NO_KUBECONFIG, node, pod } from "./support/common.js";
 import { type MockApi, quota } from "./support/mock-api.js";
-import { kubeconfig, mockCluster, saved } from "./support/served.js";
+import { kubeconfig, linkAsPlugin, mockCluster, saved } from "./support/served.js";
 
-const PLUGIN = join(dirname(CLI), "kubectl-slotwise");
+const PLUGIN = linkAsPlugin();
 
 function inVision(name: string, nodeName: string, gpus: number, status: object): Json {
   const metadata = { name, namespace: "vision", labels: { app: name } };

@@ -4,15 +4,17 @@ import { spawnSync } from "node:child_process";
 import { delimiter, dirname, join } from "node:path";
 import { after, before, test } from "node:test";
 import { onPath } from "../support/browser.js";
-import { CLI, type Json, node, until } from "../support/common.js";
+import { type Json, node, until } from "../support/common.js";
 import { ControlPlane, collection, skip } from "../support/control-plane.js";
+import { linkAsPlugin } from "../support/served.js";
 
+const PLUGINS = dirname(linkAsPlugin());
 const namespace = "vision";
 let plane: ControlPlane;
 let researcher: string;
 
 function kubectl(config: string, ...args: string[]): { status: number | null; stdout: string; stderr: string } {
-  const env = { PATH: dirname(CLI) + delimiter + process.env.PATH, HOME: plane.directory, KUBECONFIG: config };
+  const env = { PATH: PLUGINS + delimiter + process.env.PATH, HOME: plane.directory, KUBECONFIG: config };
   return spawnSync(onPath("kubectl") ?? "kubectl", args, { env, encoding: "utf8" });
 }
 

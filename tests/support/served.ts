@@ -1,5 +1,5 @@
 // `slotwise serve` and the other commands, before a mock API server.
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { TestContext } from "node:test";
@@ -13,6 +13,13 @@ process.on("exit", () => rmSync(directory, { recursive: true }));
 export function saved(name: string, content: string): string {
   writeFileSync(join(directory, name), content);
   return join(directory, name);
+}
+
+/** Links the binary under the name that kubectl looks for. Call it once in a test file. */
+export function linkAsPlugin(): string {
+  const link = join(directory, "kubectl-slotwise");
+  symlinkSync(CLI, link);
+  return link;
 }
 
 /** A kubeconfig with a context for each cluster. The first is the current one. */
