@@ -1,12 +1,16 @@
 //! The kinds that operators add. This file has the shared helpers, and the tests that cover several kinds.
 
+mod argo;
 mod files;
+mod foreign;
 mod inference_service;
 mod job_set;
 mod kueue;
 mod names;
 mod ray;
 mod recorded;
+mod serving;
+mod spark;
 mod train_job;
 
 use crate::common::*;

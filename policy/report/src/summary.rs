@@ -25,7 +25,7 @@ pub fn of_file(file: &FileDecision, decision: &Decision, findings: &Findings) ->
     let starting = file
         .workloads
         .iter()
-        .filter(|it| it.decision.verdict() == Verdict::Fits)
+        .filter(|it| !it.is_foreign && it.decision.verdict() == Verdict::Fits)
         .count();
     let of_workloads = worst.map(|worst| {
         if starting > 1 && worst.decision.verdict() == Verdict::Fits {
@@ -87,7 +87,7 @@ pub fn of_workload(
     };
     let mut summary = match decision.causes().first() {
         None | Some(Cause::Refused | Cause::Unknown(Unknown::Kinds(_) | Unknown::HasConfig)) => {
-            return starts(subject, pod_set, decision) + &admission(true);
+            return starts(subject, workload.is_foreign, pod_set, decision) + &admission(true);
         }
         Some(Cause::Unknown(why)) => unknown(why, &name, subject.pool),
         Some(Cause::Waits(_)) => waits::summary(subject, decision.causes()),
@@ -132,13 +132,30 @@ pub fn refused_for<'a>(what: &str, mut errors: impl Iterator<Item = &'a str>) ->
 }
 
 /// Speaks for all pod sets of the workload.
-fn starts(subject: Subject<'_>, pod_set: Option<&PodSetDecision>, decision: &Decision) -> String {
+fn starts(
+    subject: Subject<'_>,
+    is_foreign: bool,
+    pod_set: Option<&PodSetDecision>,
+    decision: &Decision,
+) -> String {
     let (name, sets) = (subject.name(), &subject.workload.pod_sets);
     let pods = sets
         .iter()
         .fold(0, |sum: i64, set| sum.saturating_add(set.count));
     let is_on_agents = sets.is_empty() && subject.pool.is_some();
     let mut starts = match pods {
+        1.. if is_foreign && sets.len() > 1 => {
+            format!(
+                "Each of the {} pod templates of {name}, tried alone, has room now",
+                sets.len()
+            )
+        }
+        1.. if is_foreign => {
+            format!(
+                "The pod template of {name} has room now for {}",
+                words::count(usize::try_from(pods).unwrap_or(usize::MAX), "pod")
+            )
+        }
         0 if !is_on_agents => {
             return if_assumptions_hold(
                 &format!("{name} asks for no pods, so nothing starts"),

@@ -6,13 +6,7 @@ use slotwise_policy::is_to_be_checked;
 #[test]
 fn other_documents_are_skipped_and_only_unknown_ones_hold_the_file_back() {
     let beside = |other: Value| judged(&racks(&["a", "a"]), &[pytorch(1), other]);
-    let foreign = |pod: Value| {
-        object(
-            "serving.knative.dev/v1",
-            "Service",
-            json!({"template": pod}),
-        )
-    };
+    let foreign = |pod: Value| object("example.com/v1", "Server", json!({"template": pod}));
     let mut nameless = template("", 1);
     nameless["spec"]["timeoutSeconds"] = 30.into();
     let mut mistaken = template("c", 1);
@@ -27,7 +21,7 @@ fn other_documents_are_skipped_and_only_unknown_ones_hold_the_file_back() {
             object("kubeflow.org/v1", "MXJob", json!({})),
             Verdict::Valid,
         ),
-        (foreign(nameless), Verdict::Valid),
+        (foreign(nameless), Verdict::Waits),
         (foreign(template("c", 9)), Verdict::Never),
         (foreign(mistaken), Verdict::Invalid),
     ] {

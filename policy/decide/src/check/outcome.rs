@@ -10,7 +10,7 @@ use crate::cause::{Cause, Unknown};
 use crate::kueue::QueueDecision;
 use crate::note::{PodSetNote, WorkloadNote};
 use crate::values::{Kind, NoMoves};
-use slotwise_api::{FileKind, PodMove, PoolRef, Severity, Verdict};
+use slotwise_api::{FileKind, PodMove, PoolRef, Verdict};
 use slotwise_document::{Findings, words};
 use slotwise_frontends::admission::plugins::Mutation;
 use slotwise_frontends::submission::Submission;
@@ -142,26 +142,15 @@ impl WorkloadDecision {
         };
         Some(condition.at(hook.span))
     }
-
-    fn has_a_problem(&self) -> bool {
-        let mut notes = self.pod_sets.iter().flat_map(|set| &set.notes);
-        self.decision.if_assumptions_hold() >= Verdict::Never
-            || self
-                .findings
-                .iter()
-                .any(|finding| finding.severity != Severity::Info)
-            || notes.any(PodSetNote::is_warning)
-    }
 }
 
 impl FileDecision {
     pub(super) fn of(reading: Reading) -> FileDecision {
-        let mut workloads: Vec<_> = reading
+        let workloads: Vec<_> = reading
             .entries
             .into_iter()
             .map(WorkloadDecision::of)
             .collect();
-        workloads.retain(|workload| !workload.is_foreign || workload.has_a_problem());
         let (worst, of_workloads) = decide_together(&workloads);
 
         let mut causes = Vec::new();

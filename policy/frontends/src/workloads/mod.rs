@@ -19,11 +19,12 @@ use slotwise_document::schema::Schema;
 use slotwise_document::{Change, Code, Findings, Mistake, Span, YamlNode, placeholders};
 use std::sync::LazyLock;
 
-/// Declares each module, and lists its `ADAPTER` in `ADAPTERS`.
+/// Declares each module, and lists its `ADAPTER` in `ADAPTERS`. A module with several kinds names their adapters.
 macro_rules! adapters {
-    ($($module:ident,)*) => {
+    ($($module:ident,)* ; $($family:ident: [$($adapter:ident),*],)*) => {
         $(mod $module;)*
-        pub static ADAPTERS: &[Adapter] = &[$($module::ADAPTER),*];
+        $(mod $family;)*
+        pub static ADAPTERS: &[Adapter] = &[$($module::ADAPTER,)* $($($family::$adapter,)*)*];
     };
 }
 
@@ -48,6 +49,11 @@ adapters! {
     ray_service,
     notebook,
     inference_service,
+    knative_service,
+    nim_service,
+    ;
+    argo: [WORKFLOW, WORKFLOW_TEMPLATE, CRON_WORKFLOW],
+    spark: [APPLICATION, SCHEDULED_APPLICATION],
 }
 
 /// The fields of every kind that has an adapter.
@@ -119,6 +125,11 @@ pub fn adapter_for(object: &YamlNode) -> Option<&'static Adapter> {
         return Some(&pod::ADAPTER);
     }
     let (kind, api_version) = (object.get("kind").text(), object.get("apiVersion").text());
+    // A Service without an `apiVersion` is Kubernetes' own, and not Knative's.
+    let is_core_service = api_version.is_empty() && kind.eq_ignore_ascii_case("Service");
+    if is_core_service || argo::is_library(object) {
+        return None;
+    }
     let named = || {
         ADAPTERS
             .iter()
@@ -142,7 +153,12 @@ impl Adapter {
     pub fn adapt(&self, written: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
         let findings = &mut *context.findings;
         findings.literal_placeholders = true;
-        placeholders::scan(written, findings);
+        if self.group() == argo::GROUP {
+            // Argo fills in tags itself, so its adapter scans each pod once the parameters are in it.
+            placeholders::scan_where(written, &|key| key != "spec", findings);
+        } else {
+            placeholders::scan(written, findings);
+        }
         let reader = Reader {
             schema: &SCHEMA,
             name: "Kubernetes",

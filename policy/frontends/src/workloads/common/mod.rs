@@ -2,6 +2,7 @@
 
 pub mod controllers;
 pub mod exclusive_placement;
+pub mod knative;
 pub mod names;
 pub mod operator;
 pub mod replica_specs;

@@ -1,7 +1,9 @@
 //! Helpers for controllers that create pods from a pod template.
 
 use crate::submission::{PodSet, PodSetSpans, Strategy, Template, Update, empty_pod};
-use slotwise_document::{Span, YamlNode};
+use crate::workloads::SCHEMA;
+use slotwise_document::conform::{Reader, Unknown};
+use slotwise_document::{Findings, Span, YamlNode};
 use slotwise_engine::placement::rollout::OldPods;
 
 /// A placeholder for a hash or UID that a controller puts in a label. No running pod has this value.
@@ -78,4 +80,19 @@ pub fn int_or_percent(value: &YamlNode, whole: i64) -> Option<i64> {
     value
         .int()
         .or_else(|| Some(whole.saturating_mul(percent()?) / 100))
+}
+
+/// Checks a value as the type `kind`, for an operator that ignores the keys that it does not know.
+pub fn conform_leniently(
+    value: &YamlNode,
+    kind: &'static str,
+    findings: &mut Findings,
+) -> YamlNode {
+    let reader = Reader {
+        schema: &SCHEMA,
+        name: "Kubernetes",
+        unknown: Unknown::Ignored,
+        folds_case: false,
+    };
+    reader.conform(value, kind, findings)
 }

@@ -8,11 +8,10 @@ mod server;
 
 use super::common::operator::{annotation, invalid_value, operator_assumption};
 use super::common::template::{pod_set, pods_with_label};
-use super::common::{controllers, names, operator};
+use super::common::{controllers, knative, names};
 use super::{AdaptContext, Adapter, deployment, name_of};
 use crate::assumption::{Assumption, Impact};
 use crate::submission::{Lifetime, PodSet, Strategy, Update, Workload};
-use slotwise_document::words::list;
 use slotwise_document::{Span, YamlNode};
 use slotwise_engine::placement::rollout::Surge;
 
@@ -86,16 +85,6 @@ ModelServer versioned
 ";
 
 const SERVICE_LABEL: &str = "serving.kserve.io/inferenceservice";
-/// Knative refuses a pod with one of these fields, unless a feature flag allows the field.
-const KNATIVE_FEATURE_FIELDS: [&str; 7] = [
-    "affinity",
-    "nodeSelector",
-    "priorityClassName",
-    "runtimeClassName",
-    "schedulerName",
-    "tolerations",
-    "topologySpreadConstraints",
-];
 
 fn workload(service: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
     let spec = service.get("spec");
@@ -130,7 +119,9 @@ fn workload(service: &YamlNode, context: &mut AdaptContext<'_>) -> Workload {
             set.places.count = Span::NONE;
         }
         if is_knative {
-            run_on_knative(&mut set, &mut workload.assumptions);
+            let flags = knative::assume_feature_flags("Knative, if it is used,", value);
+            workload.assumptions.extend(flags);
+            knative::add_queue_proxy(&mut set);
         }
         workload.pod_sets.push(set);
     }
@@ -229,27 +220,6 @@ fn build_pod_set(
     }
     controllers::check_deployment(&set, context.findings);
     set
-}
-
-fn run_on_knative(set: &mut PodSet, assumptions: &mut Vec<Assumption>) {
-    let spec = set.template.spec();
-    let flagged: Vec<&str> = KNATIVE_FEATURE_FIELDS
-        .into_iter()
-        .filter(|key| !spec.get(key).is_unset())
-        .collect();
-    if let Some(first) = flagged.first() {
-        let condition = format!("Knative, if it is used, allows {}", list(&flagged, "and"));
-        let assumption = operator_assumption(Impact::MayNotStart, spec.get(first).span, condition);
-        assumptions.push(assumption.help(
-            "Ask an admin whether Knative's ConfigMap `config-features` enables these fields.",
-        ));
-    }
-    let mut proxy = YamlNode::map([
-        ("name", "queue-proxy".into()),
-        ("image", "queue-proxy".into()),
-    ]);
-    proxy.set_at(&["resources", "requests", "cpu"], "25m".into());
-    operator::add_container(set, proxy);
 }
 
 fn unmodelled_pods(service: &YamlNode, mode: &YamlNode) -> Vec<Assumption> {

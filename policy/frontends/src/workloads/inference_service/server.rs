@@ -9,8 +9,8 @@ use crate::assumption::{Assumption, Impact};
 use crate::submission::PodSet;
 use crate::workloads;
 use crate::workloads::AdaptContext;
-use crate::workloads::common::operator;
 use crate::workloads::common::operator::{CpuAndMemory, container, operator_assumption};
+use crate::workloads::common::{knative, operator};
 use slotwise_document::words::quote;
 use slotwise_document::{Code, Findings, Mistake, NULL, Span, YamlNode};
 
@@ -89,14 +89,7 @@ fn complete_main_container(main: &mut YamlNode, has_runtime: bool) {
     if has_runtime && main.get("image").is_unset() {
         main.set("image", MAIN_CONTAINER.into());
     }
-    for probe in ["livenessProbe", "readinessProbe", "startupProbe"] {
-        for kind in ["httpGet", "tcpSocket"] {
-            let action = main.get(probe).get(kind);
-            if action.is_map() && !action.has("port") {
-                main.set_at(&[probe, kind, "port"], 8080.into());
-            }
-        }
-    }
+    knative::add_probe_ports(main);
 }
 
 fn only_fields_of(section: &str, node: &YamlNode) -> YamlNode {
