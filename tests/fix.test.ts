@@ -103,10 +103,11 @@ test("a file that is not valid in its encoding is refused, and not rewritten", (
 
 test("standard input comes out whole, or is refused", () => {
   const ofMebibytes = (size: number): string => FIXED + `# ${"é".repeat(510)}x\n`.repeat(size * 1024);
-  const large = check(["--fix", "-"], ofMebibytes(5));
-  assert.ok(large.status === 1 && large.stdout === ofMebibytes(5));
-  const tooLarge = check(["--fix", "-"], ofMebibytes(9));
+  const large = check(["--fix", "-"], ofMebibytes(1));
+  assert.ok(large.status === 0 && large.stdout === ofMebibytes(1));
+  const pastTheLimit = "#".repeat(129 << 20);
+  const tooLarge = check(["--fix", "-"], pastTheLimit);
   assert.deepEqual([tooLarge.status, tooLarge.stdout], [2, ""]);
-  assert.match(tooLarge.stderr, /larger than 8 MiB/);
-  assert.match(check(["-"], ofMebibytes(9)).stdout, /^<stdin>: .*error\[too-large\]/s);
+  assert.match(tooLarge.stderr, /larger than 128 MiB/);
+  assert.match(check(["-"], pastTheLimit).stdout, /^<stdin>: The file was not checked.*warning\[too-large\]/s);
 });

@@ -30,7 +30,7 @@ const notebook = (name: string, gpus: number, selector: object = { model: "t4" }
 };
 const verdicts = (stdout: string): string[] => JSON.parse(stdout).map((each: Json) => `${each.file} ${each.verdict}`);
 
-test("a directory's files are judged alone or together, and the rest are listed as skipped", () => {
+test("a directory's files are judged alone or together, and the rest are counted as skipped", () => {
   const run = among({
     "k/a.yaml": notebook("a", 3),
     "k/b/b.json": notebook("b", 3),
@@ -42,13 +42,13 @@ test("a directory's files are judged alone or together, and the rest are listed 
   assert.equal(together.status, 1);
   assert.match(
     together.stdout,
-    /^Verdicts for 3 files: 1 never, 1 fits, 1 skipped\.\n\nk\/a.yaml: .*\nk\/b\/b.json: .*\nk\/ci.yml: Skipped/s,
+    /^Verdicts for 3 files: 1 never, 1 fits, 1 skipped\.\nSkipped: 1 file of other tools\.\n\nk\/a.yaml: .*\nk\/b\/b.json: /s,
   );
   assert.deepEqual(verdicts(run("check", "k", "--together", ...CLUSTER, "-o", "json").stdout).slice(0, 2), [
     "k/a.yaml fits",
     "k/b/b.json never",
   ]);
-  assert.deepEqual([run("check", "k/ci.yml").status, run("check", "k/ci.yml", "--skip-unknown").status], [1, 0]);
+  assert.deepEqual([run("check", "k/ci.yml").status, run("check", "k/ci.yml", "--skip-unknown").status], [2, 0]);
 });
 
 test("a file that cannot be read fails the run, and leaves the others judged", () => {

@@ -150,7 +150,7 @@ test("input past a limit is refused, input just within it is read, and the modul
     "- ".repeat(100_000),
     ["a0: &a0 1", ...aliases].join("\n"),
     ["a0: &a0 1", ...chain].join("\n"),
-    `a: ${"x".repeat(5 << 20)}`,
+    `a: ${"x".repeat(128 << 20)}`,
   ]) {
     assert.deepEqual([codes(site.check(text).diagnostics), codes(site.loadConfig(text))], [["too-large"], ["too-large"]]);
   }

@@ -199,15 +199,30 @@ pub struct Why {
 #[derive(Args)]
 pub struct Check {
     /// The files to check. For a directory, all YAML and JSON files below it are checked. `-` is standard input
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required_unless_present_any = ["filename", "kustomize"], value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+    /// A file to check, or a directory without its subdirectories, as in kubectl. Can be repeated
+    #[arg(long, short, value_name = "PATH")]
+    pub filename: Vec<PathBuf>,
+    /// With --filename, also check the subdirectories
+    #[arg(long, short = 'R')]
+    pub recursive: bool,
+    /// Check what `kubectl kustomize DIR` prints. Can be repeated
+    #[arg(long, short, value_name = "DIR", conflicts_with_all = ["fix", "diff"])]
+    pub kustomize: Vec<PathBuf>,
+    /// Run `kubectl kustomize` and `helm template` on the kustomizations and charts that are found, and check the output
+    #[arg(long, conflicts_with_all = ["fix", "diff"])]
+    pub render: bool,
+    /// Leave out the files and directories that match, such as `vendor` or 'apps/*/test'. Can be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
     /// Check the files as if they were applied together, so that they share nodes, quotas, classes and claims
     #[arg(long)]
     pub together: bool,
     /// When to exit with status 1
     #[arg(long, default_value = "never", value_name = "WHEN")]
     pub fail_on: FailOn,
-    /// Skip any file that is not a config or a manifest. Such files in a directory are always skipped
+    /// Treat each file as if it was found in a directory: skip patches, templates and the files of other tools
     #[arg(long)]
     pub skip_unknown: bool,
     /// Apply the safe fixes to the files. For standard input, print the fixed text

@@ -3,14 +3,12 @@
 use anyhow::{Context, Result, ensure};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use slotwise_document::read::MAX_BYTES;
 use slotwise_policy::redact::Redactor;
 use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
-
-/// A larger file exceeds the policy's own limit even if it is UTF-16, so reading stops here.
-const MAX_BYTES: usize = 8 << 20;
 
 pub struct File {
     path: PathBuf,
@@ -21,7 +19,7 @@ pub struct File {
     /// Everything that is printed from the text passes through this.
     pub redactor: Redactor,
     encoding: &'static Encoding,
-    /// If true, `text` is only the start of the file, which is enough for the policy to refuse it.
+    /// If true, `text` is only the start of the file, which is enough for the policy to say that it is too large.
     is_too_large: bool,
 }
 
@@ -38,7 +36,14 @@ impl File {
         let mut start = open(path).with_context(failed)?.take(MAX_BYTES as u64 + 4);
         start.read_to_end(&mut bytes).with_context(failed)?;
 
-        let is_too_large = bytes.len() > MAX_BYTES;
+        let mut limit = MAX_BYTES;
+        if Encoding::for_bom(&bytes).is_some_and(|(encoding, _)| encoding != UTF_8) {
+            // UTF-16 takes up to twice the bytes of the UTF-8 that the policy counts.
+            limit *= 2;
+            start.set_limit(start.limit() + MAX_BYTES as u64);
+            start.read_to_end(&mut bytes).with_context(failed)?;
+        }
+        let is_too_large = bytes.len() > limit + 3;
         let (encoding, body) = match Encoding::for_bom(&bytes) {
             Some((encoding, mark)) if encoding != UTF_8 => (encoding, &bytes[mark..]),
             _ => (UTF_8, &bytes[..]),
@@ -60,6 +65,18 @@ impl File {
         })
     }
 
+    /// A text that another program printed.
+    pub fn generated(name: String, text: String) -> File {
+        File {
+            path: PathBuf::new(),
+            name,
+            redactor: Redactor::new(&text),
+            text,
+            encoding: UTF_8,
+            is_too_large: false,
+        }
+    }
+
     pub fn set_text(&mut self, text: String) {
         self.redactor = Redactor::new(&text);
         self.text = text;
@@ -73,7 +90,8 @@ impl File {
     pub fn ensure_within_limit(&self) -> Result<()> {
         ensure!(
             !self.is_too_large,
-            "the file is larger than 8 MiB, which is the limit"
+            "the file is larger than {} MiB, which is the limit",
+            MAX_BYTES >> 20
         );
         Ok(())
     }
@@ -117,19 +135,28 @@ pub fn expand(path: &Path) -> Result<Vec<Result<PathBuf>>> {
     if !path.is_dir() {
         return Ok(vec![Ok(path.to_owned())]);
     }
+    let found = below(path, usize::MAX)?.into_iter();
+    Ok(found.map(|path| Ok(path?)).collect())
+}
+
+/// Returns the YAML and JSON files at most `depth` levels below a directory. Fails if there is none.
+pub fn below(directory: &Path, depth: usize) -> Result<Vec<walkdir::Result<PathBuf>>> {
     let mut paths = Vec::new();
-    let entries = WalkDir::new(path).sort_by_file_name().into_iter();
+    let entries = WalkDir::new(directory)
+        .max_depth(depth)
+        .sort_by_file_name()
+        .into_iter();
     for entry in entries.filter_entry(|entry| entry.file_name() != ".git") {
         match entry {
             Ok(entry) if is_yaml_or_json_file(entry.path()) => paths.push(Ok(entry.into_path())),
             Ok(_) => {}
-            Err(error) => paths.push(Err(error.into())),
+            Err(error) => paths.push(Err(error)),
         }
     }
     ensure!(
         !paths.is_empty(),
         "the directory {} has no YAML or JSON file",
-        path.display()
+        directory.display()
     );
     Ok(paths)
 }
@@ -139,7 +166,8 @@ fn is_yaml_or_json_file(path: &Path) -> bool {
     let is_known = ["yaml", "yml", "json"]
         .iter()
         .any(|known| extension.eq_ignore_ascii_case(known));
-    is_known && !path.is_dir()
+    // Kustomize also accepts this name without an extension.
+    (is_known || path.ends_with("Kustomization")) && !path.is_dir()
 }
 
 /// Opens a file of any size for reading as UTF-8.

@@ -28,7 +28,7 @@ export async function init(module?: string | URL | Response | BufferSource | Web
 
 const CHUNK = 1 << 18;
 /** One more than the policy's limit, so that a huge string is refused without being copied whole. */
-const MAX_TEXT = (4 << 20) + 1;
+const MAX_TEXT = (128 << 20) + 1;
 
 /** Returns the value's JSON. A value that has none becomes `0`, which the policy refuses with a diagnostic. */
 function json(value: unknown): string {

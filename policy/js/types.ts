@@ -2,9 +2,15 @@
 
 /** @internal */
 /**
+ * Who has to take a next step.
+ */
+export type Actor = "user" | "admin";
+
+/** @internal */
+/**
  * The type of the answer to each request.
  */
-export type Answers = { loadSettings: Array<Diagnostic>, setSettings: Array<Diagnostic>, loadConfig: Loaded, inspectConfig: ConfigSummary, removeConfig: null, removeCluster: null, reset: null, openDump: null, readDump: boolean, endPage: PageEnd | null, endFile: boolean, loadDump: Loaded, stageDump: StagedDump, splitDump: DumpPiece | null, saveDump: JsonFile, stageCluster: null, replaceList: null, setServerVersion: null, closeDump: null, applyEvent: Array<Diagnostic>, applyEvents: Array<Diagnostic>, applyWatch: Array<EventOutcome>, catchUp: boolean, overview: Overview, pools: Pools, queues: Array<Queue>, check: Report, checkSpawn: Report, complete: Completions, explainPool: PoolDetail | null, explainNode: NodeDetail | null, pending: Array<Unscheduled>, explainPod: Report | null, teams: Array<Team>, plan: Plan, attention: Array<Concern>, overlap: Array<Overlap>, waste: Array<Waste>, drift: Drift, diff: Diff, roleOf: Role, snapshot: JsonFile, };
+export type Answers = { loadSettings: Array<Diagnostic>, setSettings: Array<Diagnostic>, loadConfig: Loaded, inspectConfig: ConfigSummary, removeConfig: null, removeCluster: null, reset: null, openDump: null, readDump: boolean, endPage: PageEnd | null, endFile: boolean, loadDump: Loaded, stageDump: StagedDump, splitDump: DumpPiece | null, saveDump: JsonFile, stageCluster: null, replaceList: null, setServerVersion: null, closeDump: null, applyEvent: Array<Diagnostic>, applyEvents: Array<Diagnostic>, applyWatch: Array<EventOutcome>, catchUp: boolean, overview: Overview, pools: Pools, queues: Array<Queue>, check: Report, checkSpawn: Report, complete: Completions, explainPool: PoolDetail | null, explainNode: NodeDetail | null, pending: Array<Unscheduled>, explainPod: Report | null, why: WhyAnswer, teams: Array<Team>, plan: Plan, attention: Array<Concern>, overlap: Array<Overlap>, waste: Array<Waste>, drift: Drift, diff: Diff, roleOf: Role, snapshot: JsonFile, };
 
 export type Assumption = { code: string, message: string, 
 /**
@@ -42,7 +48,12 @@ workspace?: string,
 /**
  * If the task waits for capacity, look for running pods that could move to make room.
  */
-moves?: boolean, };
+moves?: boolean, 
+/**
+ * The manifests will be patched before they are applied, as a kustomization's resources are. What is
+ * missing is then no error, and the pods are not placed.
+ */
+fragment?: boolean, };
 
 export type ClusterTotal = { manager: string, 
 /**
@@ -92,7 +103,7 @@ to: number, options: Array<Completion>, };
  */
 export type Concern = { 
 /**
- * A code of `Waste`, `empty-pool`, `pending-never`, `pending-unexplained` or
+ * A code of `Waste`, `empty-pool`, `queue-blocked`, `pending-never`, `pending-unexplained` or
  * `pending-scattered`.
  */
 code: string, manager: string, 
@@ -344,7 +355,7 @@ memory?: number, };
 export type JsonFile = object;
 
 /** @internal */
-export type Kind = "Node" | "Pod" | "Namespace" | "ResourceQuota" | "LimitRange" | "ServiceAccount" | "PriorityClass" | "RuntimeClass" | "PersistentVolumeClaim" | "PersistentVolume" | "StorageClass" | "CSINode" | "CSIStorageCapacity" | "DeviceClass" | "ResourceSlice" | "ResourceClaim" | "ResourceClaimTemplate" | "DeviceTaintRule" | "NodePool" | "MachineSet" | "MachineDeployment" | "NodeResourceTopology" | "LocalQueue" | "ClusterQueue" | "ResourceFlavor" | "Cohort" | "Topology" | "WorkloadPriorityClass" | "Workload" | "ConfigMap";
+export type Kind = "Node" | "Pod" | "Namespace" | "ResourceQuota" | "LimitRange" | "ServiceAccount" | "PriorityClass" | "RuntimeClass" | "PersistentVolumeClaim" | "PersistentVolume" | "StorageClass" | "CSINode" | "CSIStorageCapacity" | "DeviceClass" | "ResourceSlice" | "ResourceClaim" | "ResourceClaimTemplate" | "DeviceTaintRule" | "NodePool" | "MachineSet" | "MachineDeployment" | "NodeResourceTopology" | "LocalQueue" | "ClusterQueue" | "ResourceFlavor" | "Cohort" | "Topology" | "WorkloadPriorityClass" | "Workload" | "Job" | "Deployment" | "ReplicaSet" | "StatefulSet" | "ConfigMap" | "Event";
 
 /**
  * The most slots that a task can request and still start now. 0 if no task can start.
@@ -470,6 +481,11 @@ allocatable: Record<string, string | number>,
  * The group's maximum size. Nodes that have all of `labels` count towards it.
  */
 maxNodes?: number, };
+
+/**
+ * Why Slotwise did not check a file that a cluster might accept.
+ */
+export type NotChecked = "unknown-file" | "too-large";
 
 /** @internal */
 /**
@@ -906,7 +922,11 @@ assumes: Array<Assumption>,
  * What Slotwise cannot check from any loaded object. Set only for a task that starts, now
  * or later.
  */
-unchecked?: string, diagnostics: Array<Diagnostic>, 
+unchecked?: string, 
+/**
+ * Set if the file, or a workload in it, was not checked. The verdict says nothing about that part.
+ */
+notChecked?: NotChecked, diagnostics: Array<Diagnostic>, 
 /**
  * How current the cluster is. Set only by a custom element that has or expects a cluster.
  */
@@ -975,7 +995,7 @@ skipped: Array<Skipped>, };
  * A request to the policy, such as `{ "explainNode": { "name": "a-1" } }`. Dumps and
  * events are passed beside the request, as bytes.
  */
-export type Request = { "loadSettings": { settings: Unchecked<Settings>, } } | { "setSettings": { settings: Settings, } } | { "loadConfig": { text: string, } } | { "inspectConfig": { text: string, settings: Unchecked<Settings>, } } | { "removeConfig": Record<symbol, never> } | { "removeCluster": { manager: string | null, } } | { "reset": Record<symbol, never> } | { "openDump": { dump: DumpId, size: number, } } | { "readDump": { dump: DumpId, } } | { "endPage": { dump: DumpId, } } | { "endFile": { dump: DumpId, } } | { "loadDump": { dump: DumpId, manager: string | null, loading: Loading, } } | { "stageDump": { dump: DumpId, } } | { "splitDump": { dump: DumpId, into: DumpId, } } | { "saveDump": { dump: DumpId, } } | { "stageCluster": { manager: string | null, into: DumpId, } } | { "replaceList": { dump: DumpId, kind: Kind, manager: string | null, } } | { "setServerVersion": { version: ServerVersion | null, manager: string | null, } } | { "closeDump": { dump: DumpId, } } | { "applyEvent": { manager: string | null, } } | { "applyEvents": { lengths: Array<number>, manager: string | null, } } | { "applyWatch": { manager: string | null, } } | { "catchUp": Record<symbol, never> } | { "overview": Record<symbol, never> } | { "pools": Record<symbol, never> } | { "queues": Record<symbol, never> } | { "check": { text: string, options: Unchecked<CheckOptions>, } } | { "checkSpawn": { spawn: Unchecked<Spawn>, } } | { "complete": { text: string, offset: number, kind: FileKind | null, } } | { "explainPool": { name: string, manager: string | null, groupBy: string | null, } } | { "explainNode": { name: string, manager: string | null, } } | { "pending": Record<symbol, never> } | { "explainPod": { namespace: string, name: string, manager: string | null, } } | { "teams": { manager: string | null, groupBy: string | null, } } | { "plan": { changes: Unchecked<NodeChanges>, } } | { "attention": Record<symbol, never> } | { "overlap": Record<symbol, never> } | { "waste": Record<symbol, never> } | { "drift": Record<symbol, never> } | { "diff": { config: string, base: string | null, } } | { "roleOf": { text: string, } } | { "snapshot": { savedAt: string, } };
+export type Request = { "loadSettings": { settings: Unchecked<Settings>, } } | { "setSettings": { settings: Settings, } } | { "loadConfig": { text: string, } } | { "inspectConfig": { text: string, settings: Unchecked<Settings>, } } | { "removeConfig": Record<symbol, never> } | { "removeCluster": { manager: string | null, } } | { "reset": Record<symbol, never> } | { "openDump": { dump: DumpId, size: number, } } | { "readDump": { dump: DumpId, } } | { "endPage": { dump: DumpId, } } | { "endFile": { dump: DumpId, } } | { "loadDump": { dump: DumpId, manager: string | null, loading: Loading, } } | { "stageDump": { dump: DumpId, } } | { "splitDump": { dump: DumpId, into: DumpId, } } | { "saveDump": { dump: DumpId, } } | { "stageCluster": { manager: string | null, into: DumpId, } } | { "replaceList": { dump: DumpId, kind: Kind, manager: string | null, } } | { "setServerVersion": { version: ServerVersion | null, manager: string | null, } } | { "closeDump": { dump: DumpId, } } | { "applyEvent": { manager: string | null, } } | { "applyEvents": { lengths: Array<number>, manager: string | null, } } | { "applyWatch": { manager: string | null, } } | { "catchUp": Record<symbol, never> } | { "overview": Record<symbol, never> } | { "pools": Record<symbol, never> } | { "queues": Record<symbol, never> } | { "check": { text: string, options: Unchecked<CheckOptions>, } } | { "checkSpawn": { spawn: Unchecked<Spawn>, } } | { "complete": { text: string, offset: number, kind: FileKind | null, } } | { "explainPool": { name: string, manager: string | null, groupBy: string | null, } } | { "explainNode": { name: string, manager: string | null, } } | { "pending": Record<symbol, never> } | { "explainPod": { namespace: string, name: string, manager: string | null, } } | { "why": { query: WhyQuery, } } | { "teams": { manager: string | null, groupBy: string | null, } } | { "plan": { changes: Unchecked<NodeChanges>, } } | { "attention": Record<symbol, never> } | { "overlap": Record<symbol, never> } | { "waste": Record<symbol, never> } | { "drift": Record<symbol, never> } | { "diff": { config: string, base: string | null, } } | { "roleOf": { text: string, } } | { "snapshot": { savedAt: string, } };
 
 export type ResourceSlots = { resource: string, slots: Slots, };
 
@@ -1270,6 +1290,65 @@ devices: number,
  */
 idle: number, detail: string, };
 
+/** @internal */
+export type WhyAnswer = { 
+/**
+ * The workloads in the worst state come first.
+ */
+workloads: Array<WorkloadStatus>, 
+/**
+ * If no workload has the query's `name`: the nearest names, in any namespace and of any kind.
+ */
+nearest: Array<WorkloadName>, 
+/**
+ * The kinds of controller that are not loaded. Their workloads are missed unless they have pods.
+ */
+unread: Array<Kind>, 
+/**
+ * Set if the query is invalid.
+ */
+error: string | null, };
+
+/** @internal */
+/**
+ * Which workloads to explain. Without a `name` or `all`, running and finished workloads are left out.
+ */
+export type WhyQuery = { 
+/**
+ * Every namespace, if absent.
+ */
+namespace?: string, 
+/**
+ * In any case: singular, plural or short, with or without the API group.
+ */
+kind?: string, 
+/**
+ * The name of a workload, or of a pod or a controller that a workload owns.
+ */
+name?: string, manager?: string, 
+/**
+ * A label selector as `kubectl -l` takes it. A workload matches by its own labels or by a pod's.
+ */
+selector?: string, 
+/**
+ * Also lists the workloads that are running or finished.
+ */
+all?: boolean, };
+
+/** @internal */
+export type WorkloadName = { manager: string, namespace: string, kind: string, name: string, };
+
+/** @internal */
+export type WorkloadPod = { name: string, 
+/**
+ * Null for a pod that has no node.
+ */
+node: string | null, state: WorkloadState, 
+/**
+ * Kubernetes' reason code, such as `ImagePullBackOff`.
+ */
+reason: string | null, gpus: number, };
+
 export type WorkloadReport = { kind: string, name: string, 
 /**
  * The file that the last `# Source:` comment before the workload names.
@@ -1279,3 +1358,47 @@ sourceFile?: string, line?: number, verdict: Verdict, summary: string, assumes: 
  * Set if the workload's Kueue queue is loaded.
  */
 queue?: QueuePosition, podSets: Array<PodSetReport>, };
+
+/** @internal */
+/**
+ * The variants are ordered from best to worst.
+ */
+export type WorkloadState = "running" | "finished" | "queued" | "pending" | "no-pods" | "stuck" | "failed";
+
+/** @internal */
+/**
+ * One workload, which is the top owner of its pods.
+ */
+export type WorkloadStatus = { manager: string, namespace: string, kind: string, name: string, 
+/**
+ * The GPUs that the workload's pods hold or request, with the pods that are not created yet.
+ */
+gpus: number, state: WorkloadState, 
+/**
+ * The cause, with its numbers.
+ */
+summary: string, 
+/**
+ * Null if nobody has to do anything.
+ */
+nextStep: string | null, 
+/**
+ * Who has to take `nextStep`.
+ */
+nextStepBy: Actor | null, 
+/**
+ * What `check` says of the pod that has no node, or that is not created.
+ */
+verdict?: Verdict, 
+/**
+ * Set if the workload waits in a Kueue queue that is loaded.
+ */
+queue?: QueuePosition, 
+/**
+ * Whether a full answer needs objects that are not loaded, such as the nodes.
+ */
+isPartial: boolean, blockers: Array<Blocker>, diagnostics: Array<Diagnostic>, 
+/**
+ * The pods in the worst state come first.
+ */
+pods: Array<WorkloadPod>, };

@@ -71,7 +71,11 @@ fn each_cause_is_named() {
         ),
         ("name: a\nresources: [1,\nb: }\n", "syntax", 2),
         ("name: a\ndata: *nowhere\n", "syntax", 2),
-        ("just some words\n", "wrong-kind", 1),
+        (
+            "just some words\n---\napiVersion: v1\nkind: Service\n",
+            "wrong-kind",
+            1,
+        ),
         ("apiVersion: v1\nkind: Servce\n", "invalid-value", 2),
     ] {
         let report = check(&mut site(CONFIG, &[]), text);
@@ -111,7 +115,7 @@ fn limits_refuse_and_the_site_lives_on() {
         "[".repeat(100_000),
         deep_block,
         "- ".repeat(50_000),
-        format!("name: {}", "x".repeat(5 << 20)),
+        format!("name: {}", "x".repeat(128 << 20)),
     ] {
         assert_eq!(codes(&check(&mut site, &text).diagnostics), ["too-large"]);
         assert_eq!(codes(&site.load_config(&text)), ["too-large"]);

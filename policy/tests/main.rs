@@ -34,6 +34,7 @@ mod prefer_cpu;
 mod properties;
 mod queues;
 mod repair;
+mod repositories;
 mod safe_fixes;
 mod scale_up;
 mod sharing;

@@ -1,6 +1,7 @@
 //! Flattens reports into annotations on lines of files, which is what CI systems show.
 
 use super::Checked;
+use super::paths::Treatment;
 use crate::args::FailOn;
 use crate::diagnostics;
 use crate::files::File;
@@ -28,16 +29,32 @@ pub struct Extent {
 }
 
 /// Annotates each error, each warning, and each verdict except a `fits` without assumptions.
+/// A file that was found in a directory also gets no annotation for a `valid` without assumptions.
 /// Anything that fails the run has the severity of an error.
 pub fn collect<'a>(all: &'a [Checked], config: &'a [File], fail_on: FailOn) -> Vec<Annotation<'a>> {
     let mut annotations = Vec::new();
-    for checked in all.iter().filter(|checked| !checked.is_skipped) {
+    for checked in all.iter().filter(|checked| !checked.is_skipped()) {
+        let first = annotations.len();
         for diagnostic in &checked.report.diagnostics {
             if diagnostic.severity != Severity::Info {
-                annotations.push(for_diagnostic(diagnostic, &checked.file, config, fail_on));
+                annotations.push(for_diagnostic(
+                    diagnostic,
+                    &checked.input.file,
+                    config,
+                    fail_on,
+                ));
             }
         }
         annotations.extend(for_verdicts(checked, fail_on));
+        if let Treatment::Rendered { definition } = &checked.input.treatment {
+            // The rendered text is in no file, so its lines would point nowhere.
+            for annotation in annotations.iter_mut().skip(first) {
+                if annotation.file == checked.input.file.name {
+                    (annotation.file, annotation.line, annotation.extent) =
+                        (definition.as_str(), None, None);
+                }
+            }
+        }
     }
     annotations
 }
@@ -76,9 +93,9 @@ fn extent(diagnostic: &Diagnostic, start_line: usize) -> Option<Extent> {
     })
 }
 
-fn for_verdicts(Checked { file, report, .. }: &Checked, fail_on: FailOn) -> Vec<Annotation<'_>> {
+fn for_verdicts(Checked { input, report }: &Checked, fail_on: FailOn) -> Vec<Annotation<'_>> {
     let annotate = |verdict: Verdict, line, message: &str| Annotation {
-        file: &file.name,
+        file: &input.file.name,
         line,
         extent: None,
         severity: match verdict {
@@ -98,8 +115,13 @@ fn for_verdicts(Checked { file, report, .. }: &Checked, fail_on: FailOn) -> Vec<
             is_verdict_annotated |= workload.verdict == report.verdict;
         }
     }
-    let fits_without_assumptions = report.verdict == Verdict::Fits && report.assumes.is_empty();
-    if !fits_without_assumptions && !is_verdict_annotated {
+    let is_good = match report.verdict {
+        Verdict::Fits => true,
+        Verdict::Valid => !input.is_named,
+        _ => false,
+    };
+    let needs_no_notice = is_good && report.assumes.is_empty();
+    if !needs_no_notice && !is_verdict_annotated {
         annotations.push(annotate(report.verdict, None, &report.summary));
     }
     annotations

@@ -19,10 +19,12 @@ pub fn render(all: &[Checked], config: &[File], fail_on: FailOn) -> Result<Strin
 fn test_case(checked: &Checked, config: &[File], fail_on: FailOn) -> TestCase {
     let report = &checked.report;
     let summary = plain(&report.summary);
-    let mut status = if checked.is_skipped {
-        TestCaseStatus::skipped()
-    } else if fail_on.fails(report) {
+    let mut status = if fail_on.fails(report) {
         TestCaseStatus::non_success(NonSuccessKind::Failure)
+    } else if checked.is_named_but_not_checked() {
+        TestCaseStatus::non_success(NonSuccessKind::Error)
+    } else if checked.is_skipped() || report.not_checked.is_some() {
+        TestCaseStatus::skipped()
     } else {
         TestCaseStatus::success()
     };
@@ -38,7 +40,7 @@ fn test_case(checked: &Checked, config: &[File], fail_on: FailOn) -> TestCase {
         .set_message(summary.as_str())
         .set_type(report.verdict.name())
         .set_description(description);
-    let mut case = TestCase::new(plain(&checked.file.name), status);
+    let mut case = TestCase::new(plain(&checked.input.file.name), status);
     case.set_classname("slotwise")
         .set_system_out(format!("{summary}\n{}", document_lines(report)));
     case

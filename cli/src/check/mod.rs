@@ -1,30 +1,42 @@
 //! `slotwise check`.
 
 mod annotations;
+mod exclude;
 mod github;
 mod junit;
+mod overview;
+mod owners;
 mod paths;
+mod render;
 mod sarif;
 pub mod text;
 
 use crate::args::{Check, FailOn, Inputs, Output};
-use crate::files::File;
 use crate::inputs::Loaded;
 use crate::{Outcome, fix, print};
 use anyhow::{Result, ensure};
-use paths::InputFile;
+use paths::{InputFile, Skip, Treatment};
 use serde::Serialize;
 use slotwise_policy::redact::Redactor;
 use slotwise_policy::repair::Allowed;
-use slotwise_policy::{CheckOptions, FileKind, Report, Severity, Site, Skipped, Verdict};
-
-const SKIP_REASON: &str = "The file is not a task config, a manifest or a pool config.";
+use slotwise_policy::{
+    CheckOptions, FileKind, NotChecked, Report, Severity, Site, Skipped, Verdict,
+};
 
 /// A file, with any fixes of this run applied, and its report.
 struct Checked {
-    file: File,
+    input: InputFile,
     report: Report,
-    is_skipped: bool,
+}
+
+impl Checked {
+    fn is_skipped(&self) -> bool {
+        matches!(self.input.treatment, Treatment::Skipped(_))
+    }
+
+    fn is_named_but_not_checked(&self) -> bool {
+        self.input.is_named && self.report.not_checked.is_some()
+    }
 }
 
 #[derive(Serialize)]
@@ -54,7 +66,10 @@ impl FailOn {
 }
 
 pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
-    let (files, unread) = paths::read(flags)?;
+    let (files, unread) = paths::read(
+        flags,
+        inputs.namespace.as_deref().filter(|it| !it.is_empty()),
+    )?;
     let mut loaded = inputs.load_for(Some(flags)).await?;
     loaded.warn_of_load_problems();
     let Loaded { site, config, .. } = loaded;
@@ -69,6 +84,7 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
             template: flags.template.clone(),
             workspace: flags.workspace.clone(),
             moves: flags.moves,
+            fragment: false,
         },
         flags,
         output,
@@ -86,7 +102,7 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
             if !notes.is_empty() && !print::is_verbose() && !lacks_objects(&mut checker.site) {
                 notes.clear();
             }
-            print::sections(&[text::render(&all, &config), notes])
+            print::sections(&[text::render(&all, &config, flags.fail_on), notes])
         }
         Output::Json | Output::Yaml => data(&all, flags, output)?,
         Output::Sarif => sarif::render(&annotations())?,
@@ -98,6 +114,13 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
         unread == 0,
         "{} could not be read",
         print::count(unread, "file")
+    );
+    let not_checked = all.iter().filter(|it| it.is_named_but_not_checked());
+    let names: Vec<&String> = not_checked.map(|it| &it.input.file.name).collect();
+    ensure!(
+        names.is_empty(),
+        "could not check {}",
+        print::short_list(&names, 3)
     );
     Ok(!all
         .iter()
@@ -114,13 +137,15 @@ fn lacks_objects(site: &mut Site) -> bool {
 /// Renders one report for a single file argument, and otherwise an array. A directory gives an array
 /// even if it holds one file, so that a script always gets the same shape.
 fn data(all: &[Checked], flags: &Check, output: Output) -> Result<String> {
-    if let ([only], [path]) = (all, flags.paths.as_slice())
-        && !path.is_dir()
+    let paths = || flags.paths.iter().chain(&flags.filename);
+    if let [only] = all
+        && paths().count() + flags.kustomize.len() == 1
+        && !paths().any(|path| path.is_dir())
     {
         return print::data(&only.report, output);
     }
     let named = all.iter().map(|checked| FileReport {
-        file: &checked.file.name,
+        file: &checked.input.file.name,
         report: &checked.report,
     });
     print::data(&named.collect::<Vec<_>>(), output)
@@ -136,57 +161,59 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
+    fn options_for(&self, treatment: &Treatment) -> CheckOptions {
+        CheckOptions {
+            fragment: *treatment == Treatment::Fragment,
+            ..self.options.clone()
+        }
+    }
+
     /// Applies the file's fixes for `--fix`, or prints them for `--diff`.
-    fn prepare(
-        &mut self,
-        InputFile {
-            mut file,
-            is_skipped,
-        }: InputFile,
-    ) -> Result<Checked> {
+    fn prepare(&mut self, mut input: InputFile) -> Result<Checked> {
+        if let Treatment::Skipped(why) = input.treatment {
+            let report = skipped_report(&input.file.name, why);
+            return Ok(Checked { input, report });
+        }
         let allowed = if self.flags.unsafe_fixes {
             Allowed::Unsafe
         } else {
             Allowed::Safe
         };
-        if !is_skipped && (self.flags.diff || self.flags.fix) {
-            let repaired = fix::compute(&mut self.site, &file, &self.options, allowed)?;
+        if self.flags.diff || self.flags.fix {
+            let (options, file) = (self.options_for(&input.treatment), &mut input.file);
+            let repaired = fix::compute(&mut self.site, file, &options, allowed)?;
             if self.flags.diff {
-                print::out(&fix::diff(&file, &repaired.text))?;
-                self.print_fix_list(&fix::list(&file, &repaired.applied, "would fix"))?;
+                print::out(&fix::diff(file, &repaired.text))?;
+                self.print_fix_list(&fix::list(file, &repaired.applied, "would fix"))?;
             } else {
-                fix::write(&mut file, repaired.text)?;
-                self.print_fix_list(&fix::list(&file, &repaired.applied, "fixed"))?;
+                fix::write(file, repaired.text)?;
+                self.print_fix_list(&fix::list(file, &repaired.applied, "fixed"))?;
             }
         }
-        let report = if is_skipped {
-            skipped_report(&file)
-        } else {
-            Report::default()
-        };
-        Ok(Checked {
-            file,
-            report,
-            is_skipped,
-        })
+        let report = Report::default();
+        Ok(Checked { input, report })
     }
 
     fn check_all(&mut self, all: &mut [Checked]) {
-        let mut to_check: Vec<&mut Checked> = all
+        let (mut fragments, mut whole): (Vec<_>, Vec<_>) = all
             .iter_mut()
-            .filter(|checked| !checked.is_skipped)
-            .collect();
+            .filter(|checked| !checked.is_skipped())
+            .partition(|checked| checked.input.treatment == Treatment::Fragment);
         let config = Redactor::new(self.site.config());
         let group_size = if self.flags.together { usize::MAX } else { 1 };
-        for group in to_check.chunks_mut(group_size) {
+        // A fragment is not applied as it is written, so it shares nothing with other files.
+        for group in whole.chunks_mut(group_size).chain(fragments.chunks_mut(1)) {
+            let Some(first) = group.first() else { continue };
+            let options = self.options_for(&first.input.treatment);
             let texts: Vec<&str> = group
                 .iter()
-                .map(|checked| checked.file.text.as_str())
+                .map(|checked| checked.input.file.text.as_str())
                 .collect();
-            let reports = self.site.check_together(&texts, &self.options);
+            let reports = self.site.check_together(&texts, &options);
             for (checked, report) in group.iter_mut().zip(reports) {
                 checked.report = report;
-                checked.file.redactor.report(&mut checked.report, &config);
+                let redactor = &checked.input.file.redactor;
+                redactor.report(&mut checked.report, &config);
             }
         }
     }
@@ -208,15 +235,16 @@ impl Checker<'_> {
     }
 }
 
-fn skipped_report(file: &File) -> Report {
+fn skipped_report(name: &str, why: Skip) -> Report {
     Report {
-        summary: SKIP_REASON.to_owned(),
+        summary: why.reason().to_owned(),
+        not_checked: (why == Skip::Unknown).then_some(NotChecked::UnknownFile),
         skipped: vec![Skipped {
             kind: "file".to_owned(),
-            name: file.name.clone(),
+            name: name.to_owned(),
             source_file: None,
             line: None,
-            reason: SKIP_REASON.to_owned(),
+            reason: why.reason().to_owned(),
         }],
         ..Report::default()
     }

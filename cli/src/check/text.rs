@@ -1,24 +1,27 @@
 //! Renders reports for a person at a terminal: first the verdict, and then its diagnostics.
 
 use super::Checked;
+use super::overview::Overview;
+use crate::args::FailOn;
 use crate::files::File;
-use crate::print::{count, sections};
-use crate::wrap::{labelled, paragraph};
+use crate::print::{self, count, sections};
+use crate::wrap::labelled;
 use crate::{diagnostics, verbosity};
 use slotwise_policy::{Assumption, Blocker, Report, Verdict};
 use std::collections::BTreeSet;
 
 const BLOCKERS_SHOWN: usize = 12;
+/// In a file with more documents than this, only the workloads that do not start are listed.
+const DOCUMENTS_SHOWN: usize = 20;
 
-pub(super) fn render(all: &[Checked], config: &[File]) -> String {
-    let mut text = String::new();
-    if all.len() > 1 {
-        text += &verdict_counts(all);
+pub(super) fn render(all: &[Checked], config: &[File], fail_on: FailOn) -> String {
+    let Overview { mut text, listed } = Overview::of(all, fail_on);
+    if !text.is_empty() {
         text.push('\n');
     }
-    for checked in all {
-        let Checked { file, report, .. } = checked;
-        if checked.is_skipped {
+    for checked in listed {
+        let (file, report) = (&checked.input.file, &checked.report);
+        if checked.is_skipped() {
             text += &labelled(
                 &format!("{}: ", file.name),
                 &format!("Skipped. {}", report.summary),
@@ -29,7 +32,9 @@ pub(super) fn render(all: &[Checked], config: &[File]) -> String {
         text += &labelled(&format!("{}: ", file.name), &report.summary, 2);
         text += &source_of_summary(report);
         text += &blockers_and_moves(report);
-        text += &other_documents(report);
+        if checked.input.is_named || print::is_verbose() || report.workloads.len() > 1 {
+            text += &other_documents(report);
+        }
         let shown = verbosity::shown_for_report(report);
         if !shown.is_empty() {
             let rendered = diagnostics::render(&shown, std::slice::from_ref(file), config);
@@ -65,32 +70,6 @@ pub fn assumptions(assumptions: &[Assumption]) -> String {
 /// Renders an indented line below a verdict.
 fn detail(label: &str, text: &str) -> String {
     labelled(&format!("  {label}: "), text, 4)
-}
-
-/// Counts the files by verdict, worst first, as in "Verdicts for 3 files: 1 never, 2 fits."
-fn verdict_counts(all: &[Checked]) -> String {
-    let mut counts = Vec::new();
-    for verdict in [
-        Verdict::Invalid,
-        Verdict::Never,
-        Verdict::Waits,
-        Verdict::Valid,
-        Verdict::Fits,
-    ] {
-        let has_verdict = |file: &&Checked| !file.is_skipped && file.report.verdict == verdict;
-        counts.push((all.iter().filter(has_verdict).count(), verdict.name()));
-    }
-    counts.push((all.iter().filter(|file| file.is_skipped).count(), "skipped"));
-    let counts: Vec<String> = counts
-        .iter()
-        .filter(|(files, _)| *files > 0)
-        .map(|(files, name)| format!("{files} {name}"))
-        .collect();
-    paragraph(&format!(
-        "Verdicts for {}: {}.",
-        count(all.len(), "file"),
-        counts.join(", ")
-    ))
 }
 
 fn source_of_summary(report: &Report) -> String {
@@ -139,13 +118,17 @@ fn other_documents(report: &Report) -> String {
         Some(file) => format!("Line {} ({file})", line.unwrap_or(1)),
         None => format!("Line {}", line.unwrap_or(1)),
     };
-    let mut documents = Vec::new();
+    let is_brief =
+        report.workloads.len() + report.skipped.len() > DOCUMENTS_SHOWN && !print::is_verbose();
+    let (mut documents, mut left_out) = (Vec::new(), 0);
     let in_summary = report
         .workloads
         .iter()
         .position(|it| it.summary == report.summary);
     for (position, workload) in report.workloads.iter().enumerate() {
-        if Some(position) != in_summary {
+        if is_brief && workload.verdict <= Verdict::Valid {
+            left_out += 1;
+        } else if Some(position) != in_summary {
             let mut text = detail(
                 &label(workload.line, &workload.source_file),
                 &workload.summary,
@@ -158,6 +141,10 @@ fn other_documents(report: &Report) -> String {
         }
     }
     for skipped in &report.skipped {
+        if is_brief {
+            left_out += 1;
+            continue;
+        }
         let name = match skipped.name.as_str() {
             "" => skipped.kind.clone(),
             name => format!("{} `{name}`", skipped.kind),
@@ -169,5 +156,13 @@ fn other_documents(report: &Report) -> String {
         ));
     }
     documents.sort_by_key(|(line, _)| *line);
-    documents.into_iter().map(|(_, text)| text).collect()
+    let mut text: String = documents.into_iter().map(|(_, text)| text).collect();
+    if left_out > 0 {
+        let documents = count(left_out, "document");
+        text += &detail(
+            "Not listed",
+            &format!("{documents}, which `--verbose` lists"),
+        );
+    }
+    text
 }

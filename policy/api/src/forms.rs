@@ -20,6 +20,11 @@ pub struct CheckOptions {
     /// If the task waits for capacity, look for running pods that could move to make room.
     #[cfg_attr(feature = "typescript", ts(as = "Option<bool>", optional))]
     pub moves: bool,
+    /// The manifests will be patched before they are applied, as a kustomization's resources are. What is
+    /// missing is then no error, and the pods are not placed.
+    #[cfg_attr(feature = "typescript", ts(as = "Option<bool>", optional))]
+    #[serde(default)]
+    pub fragment: bool,
 }
 
 /// What a user picks on JupyterHub's spawn page.

@@ -23,6 +23,17 @@ pub enum Verdict {
     Invalid,
 }
 
+/// Why Slotwise did not check a file that a cluster might accept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "kebab-case")]
+pub enum NotChecked {
+    /// The file is not a manifest, a task config or a pool config.
+    UnknownFile,
+    /// The file passes one of Slotwise's own limits.
+    TooLarge,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
@@ -113,6 +124,8 @@ public_data! {
         /// What Slotwise cannot check from any loaded object. Set only for a task that starts, now
         /// or later.
         #[optional] pub unchecked: Option<String>,
+        /// Set if the file, or a workload in it, was not checked. The verdict says nothing about that part.
+        #[optional] pub not_checked: Option<NotChecked>,
         pub diagnostics: Vec<Diagnostic>,
         /// How current the cluster is. Set only by a custom element that has or expects a cluster.
         #[optional] pub source: Option<SourceState>,

@@ -319,6 +319,9 @@ pub enum AgentWait {
 pub enum Unknown {
     NoCluster,
     NoWorkloads,
+    NotChecked(slotwise_api::NotChecked),
+    /// The workload may be patched before it is applied, so its pods are not known.
+    Fragment,
     /// The file is a pool config, which starts no pods.
     IsConfig,
     /// The file has a pool config beside its workloads.

@@ -13,8 +13,12 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 const MAX_DEPTH: usize = 100;
-/// The limit on values in one file, with aliases expanded. A long string counts once per `BYTES_PER_VALUE`.
+/// The limit on values in one document or one item of a List, with aliases expanded. A long string
+/// counts once per `BYTES_PER_VALUE`, but only where an alias repeats it.
 const MAX_VALUES: usize = 500_000;
+/// A file may have that many values, and one more for this many bytes of its text, so that aliases
+/// cannot make a small file take much memory.
+const TEXT_BYTES_PER_VALUE: usize = 4;
 const BYTES_PER_VALUE: usize = 64;
 
 fn has_duplicate_keys(entries: &[Entry]) -> bool {
@@ -73,6 +77,8 @@ pub struct Builder<'a> {
     open: Vec<OpenCollection>,
     anchors: HashMap<usize, FinishedValue>,
     values: usize,
+    /// How many of `values` do not count towards the limit of the current object.
+    exempt_values: usize,
     /// How many values anchors hold. These still count towards the limit after an item has been streamed.
     anchored_values: usize,
 }
@@ -92,6 +98,7 @@ impl<'a> Builder<'a> {
             open: Vec::new(),
             anchors: HashMap::default(),
             values: 0,
+            exempt_values: 0,
             anchored_values: 0,
         }
     }
@@ -101,6 +108,7 @@ impl<'a> Builder<'a> {
         self.findings.add(error);
         self.open.clear();
         self.anchors.clear();
+        self.exempt_values = self.values;
     }
 
     /// Notes the comments after the last scalar.
@@ -140,12 +148,15 @@ impl<'a> Builder<'a> {
             let Some(finished) = self.step(event, span)? else {
                 continue;
             };
+            if stream.is_none() && (self.open.is_empty() || is_in_top_level_items(&self.open)) {
+                self.exempt_values = self.values;
+            }
             match (&mut *stream, self.open.as_slice()) {
                 (_, []) if finished.node.is_null() => {}
                 (None, []) => documents.push(finished.node),
                 (Some(stream), open) if open.is_empty() || is_in_top_level_items(open) => {
                     stream(finished.node);
-                    self.values = self.anchored_values;
+                    (self.values, self.exempt_values) = (self.anchored_values, 0);
                 }
                 _ => self.attach(finished)?,
             }
@@ -163,6 +174,7 @@ impl<'a> Builder<'a> {
                 ..
             } => {
                 let values = 1 + value.len() / BYTES_PER_VALUE;
+                self.exempt_values += values - 1;
                 self.count(values, 0, span)?;
                 let is_string = tag.is_some_and(|tag| tag.core_suffix() == Some("str"));
                 let node = self.scalar(value, style, is_string, span);
@@ -308,10 +320,16 @@ impl<'a> Builder<'a> {
 
     fn count(&mut self, values: usize, height: usize, span: Span) -> Result<(), Finding> {
         self.values += values;
-        if self.values > MAX_VALUES {
+        if self.values.saturating_sub(self.exempt_values) > MAX_VALUES {
             return Err(too_large(
                 span,
-                "has more than 500,000 values once its aliases are expanded",
+                "has an object with more than 500,000 values once its aliases are expanded",
+            ));
+        }
+        if self.values > MAX_VALUES + self.text.len() / TEXT_BYTES_PER_VALUE {
+            return Err(too_large(
+                span,
+                "has more than one value for every 4 bytes once its aliases are expanded",
             ));
         }
         if self.open.len() + height > MAX_DEPTH {
@@ -417,6 +435,8 @@ impl<'a> Builder<'a> {
         let Value::Map(entries) = &mut node.value else {
             return;
         };
+        // A large file is mostly small maps, whose spare capacity would double its memory.
+        entries.shrink_to_fit();
         if merged.is_empty() && !has_duplicate_keys(entries) {
             return;
         }

@@ -42,6 +42,8 @@ pub struct FindingData {
 pub enum Mistake {
     /// A mount or a device names a volume that the pod does not have.
     UnknownVolume,
+    /// A selector requires labels that the pod template does not set at all.
+    MissingLabels,
     /// This required key is absent.
     Missing(&'static str),
     /// An unknown key is a typo for this key.
@@ -129,6 +131,15 @@ impl Finding {
         self.fix("Remove this field", change)
     }
 
+    /// Whether the finding is about something that is not written, which a patch could add.
+    pub fn is_about_an_omission(&self) -> bool {
+        self.code == Code::MissingField
+            || matches!(
+                self.mistake,
+                Some(Mistake::UnknownVolume | Mistake::MissingLabels)
+            )
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
@@ -201,6 +212,10 @@ impl Findings {
         for finding in other {
             self.add(finding);
         }
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&Finding) -> bool) {
+        self.list.retain(keep);
     }
 
     /// Says which document each finding belongs to.

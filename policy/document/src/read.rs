@@ -5,7 +5,10 @@ use crate::comments_and_aliases::CommentsAndAliases;
 use crate::syntax::NoBreakSpaces;
 use crate::{Code, Finding, Findings, Origin, Span, YamlNode};
 
-pub const MAX_BYTES: usize = 4 << 20;
+/// The limit on a text to check. A rendered chart can be very large.
+pub const MAX_BYTES: usize = 128 << 20;
+/// The limit on any other text, such as a pool config.
+const MAX_CONFIG_BYTES: usize = 4 << 20;
 const MAX_BROKEN: usize = 100;
 
 /// A text and the documents in it, including any found inside its strings.
@@ -20,8 +23,13 @@ pub struct Source {
 impl Source {
     /// A text that cannot be read has no documents, and a finding that says why.
     pub fn read(text: &str, origin: Origin, findings: &mut Findings) -> Source {
-        if text.len() > MAX_BYTES {
-            findings.add(too_large(Span::NONE, "is larger than 4 MiB"));
+        let limit = match origin {
+            Origin::Task => MAX_BYTES,
+            _ => MAX_CONFIG_BYTES,
+        };
+        if text.len() > limit {
+            let what = format!("is larger than {} MiB", limit >> 20);
+            findings.add(too_large(Span::NONE, &what));
             return Source::default();
         }
         let mut comments_and_aliases = CommentsAndAliases::default();
@@ -55,7 +63,7 @@ pub(super) fn too_large(span: Span, what: &str) -> Finding {
 }
 
 /// Returns the documents that are not empty. With `stream`, each document and each element of a
-/// top-level `items` goes there instead, and the limit on values holds for each of them alone.
+/// top-level `items` goes there instead, and only the limit on the values of one object holds.
 pub fn parse(
     text: &str,
     origin: Origin,

@@ -4,7 +4,7 @@ use crate::classify::Class;
 use slotwise_cluster::Kind;
 use slotwise_document::conform::missing;
 use slotwise_document::words::{self, quote};
-use slotwise_document::{Code, Finding, Span, YamlNode};
+use slotwise_document::{Code, Finding, YamlNode};
 use std::fmt::Display;
 
 /// For a document that is not a workload, a task or any other known object.
@@ -12,20 +12,33 @@ pub fn wrong_kind(document: &YamlNode, class: Class) -> Finding {
     let kind = document.get("kind");
     match class {
         Class::Misspelt(meant) => {
-            let message = format!("There is no kind {}. Did you mean `{meant}`?", quote(kind.text()));
+            let message = format!(
+                "There is no kind {}. Did you mean `{meant}`?",
+                quote(kind.text())
+            );
             let finding = Code::InvalidValue.at(kind.span, message);
-            finding.help("A kind must be spelled exactly.").correct(kind.text(), &[meant])
+            finding
+                .help("A kind must be spelled exactly.")
+                .correct(kind.text(), &[meant])
         }
         Class::UnknownKind => missing(document, "kind"),
-        _ => Code::WrongKind
-            .at(document.span, "Slotwise does not recognise this document.")
-            .help("Give a Kubernetes manifest, a Determined experiment or task config, or a pool config."),
+        _ => unrecognised(document),
     }
 }
 
-pub fn too_many_workloads(limit: usize, first_over: Span) -> Finding {
-    let message = format!("The file has more than {limit} workloads, which is the limit.");
-    Code::TooLarge.at(first_over, message)
+pub fn unrecognised(document: &YamlNode) -> Finding {
+    Code::WrongKind
+        .at(document.span, "Slotwise does not recognise this document.")
+        .help(
+            "Give a Kubernetes manifest, a Determined experiment or task config, or a pool config.",
+        )
+}
+
+pub fn too_many_workloads(limit: usize) -> Finding {
+    let message = format!("This file has more than {limit} workloads, which is the limit.");
+    Code::TooLarge
+        .anywhere(message)
+        .help("Split the file into smaller files.")
 }
 
 pub fn unreadable_object(kind: Kind, object: &YamlNode, why: impl Display) -> Finding {

@@ -42,9 +42,10 @@ impl Stated {
     /// Each of the decision's assumptions, once.
     pub fn all(decision: &Decision) -> Vec<Stated> {
         let mut all: Vec<Stated> = Vec::new();
+        let mut conditions = std::collections::BTreeSet::new();
         for assumption in decision.assumptions() {
             let stated = Stated::of(assumption);
-            if !all.iter().any(|known| known.condition == stated.condition) {
+            if conditions.insert(stated.condition.clone()) {
                 all.push(stated);
             }
         }

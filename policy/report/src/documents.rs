@@ -7,7 +7,7 @@ use slotwise_document::{Origin, Span};
 /// The names of a text's documents. A text of one document without a source file has none.
 #[derive(Default)]
 pub struct Documents {
-    /// The span, the kind and the name of each object.
+    /// The span, the kind and the name of each object, in the order of the text.
     objects: Vec<(Span, String, String)>,
     /// Each `# Source:` comment, as its byte offset and its file.
     sources: Vec<(usize, String)>,
@@ -23,10 +23,11 @@ impl Documents {
         for skipped in &file.skipped {
             objects.push((skipped.span, skipped.kind.clone(), skipped.name.clone()));
         }
+        objects.retain(|(span, ..)| span.origin == Origin::Task);
+        objects.sort_by_key(|(span, ..)| span.start);
+        objects.dedup_by_key(|(span, ..)| *span);
         let sources = sources(text);
-        let is_same_object =
-            |(span, ..): &(Span, _, _)| objects.iter().all(|(other, ..)| other == span);
-        if sources.is_empty() && objects.first().is_none_or(is_same_object) {
+        if sources.is_empty() && objects.len() < 2 {
             return Documents::default();
         }
         Documents { objects, sources }
@@ -36,10 +37,10 @@ impl Documents {
         if span.origin != Origin::Task {
             return None;
         }
-        let (_, file) = self
+        let after = self
             .sources
-            .iter()
-            .rfind(|(offset, _)| *offset <= span.start)?;
+            .partition_point(|(offset, _)| *offset <= span.start);
+        let (_, file) = self.sources.get(after.checked_sub(1)?)?;
         Some(file.clone())
     }
 
@@ -48,7 +49,11 @@ impl Documents {
             return None;
         }
         let source_file = self.source_file(span);
-        let (kind, name) = match self.objects.iter().find(|(own, ..)| own.contains(span)) {
+        let after = self
+            .objects
+            .partition_point(|(own, ..)| own.start <= span.start);
+        let nearest = after.checked_sub(1).and_then(|at| self.objects.get(at));
+        let (kind, name) = match nearest.filter(|(own, ..)| own.contains(span)) {
             Some((_, kind, name)) if !kind.is_empty() => (shortened(kind), shortened(name)),
             _ if source_file.is_some() => Default::default(),
             _ => return None,

@@ -6,8 +6,8 @@ use crate::documents::Documents;
 use crate::subject::Subject;
 use crate::{node_reasons, notes, plan, summary};
 use slotwise_api::{
-    Assumption, Diagnostic, DocumentName, FileKind, PodLine, PodSetReport, Report, Severity,
-    Skipped, Verdict, WorkloadReport,
+    Assumption, Diagnostic, DocumentName, FileKind, NotChecked, PodLine, PodSetReport, Report,
+    Severity, Skipped, Verdict, WorkloadReport,
 };
 use slotwise_decide::Decision;
 use slotwise_decide::cause::{Cause, Unknown};
@@ -15,7 +15,8 @@ use slotwise_decide::check::{FileDecision, SkipReason, WorkloadDecision};
 use slotwise_decide::kueue::QueueDecision;
 use slotwise_decide::note::WorkloadNote;
 use slotwise_document::diagnostic::{Files, Positions, by_severity};
-use slotwise_document::{Findings, Origin, Span, emit};
+use slotwise_document::{Code, Findings, Origin, Span, emit};
+use std::collections::BTreeMap;
 
 /// `files` are the texts that the decision's spans point into.
 pub fn of_file(mut file: FileDecision, files: Files<'_>) -> Report {
@@ -93,19 +94,17 @@ fn document_of_summary(file: &FileDecision, documents: &Documents) -> Option<Doc
 
 /// The file's assumptions. An assumption that only one workload makes has that workload's name.
 fn assumptions(file: &FileDecision, documents: &Documents) -> Vec<Assumption> {
-    let mut owners: Vec<(String, Span)> = Vec::new();
+    let mut owners: BTreeMap<String, Vec<Span>> = BTreeMap::new();
     for workload in &file.workloads {
         for stated in Stated::all(&workload.decision) {
-            owners.push((stated.condition, workload.submission.workload.span));
+            let spans = owners.entry(stated.condition).or_default();
+            spans.push(workload.submission.workload.span);
         }
     }
     let mut all = Vec::new();
     for stated in Stated::all(&file.decision) {
-        let mut own = owners
-            .iter()
-            .filter(|(condition, _)| *condition == stated.condition);
-        let document = match (own.next(), own.next()) {
-            (Some((_, span)), None) => documents.name_at(*span),
+        let document = match owners.get(&stated.condition).map(Vec::as_slice) {
+            Some([span]) => documents.name_at(*span),
             _ => None,
         };
         all.push(Assumption {
@@ -138,14 +137,26 @@ pub fn beside_config(mut of_workloads: Report, of_config: Report) -> Report {
     }
     Report {
         diagnostics,
+        not_checked: of_workloads.not_checked.or(of_config.not_checked),
         ..of_workloads
     }
 }
 
 /// For a pool config that is checked like any other file.
-pub fn of_config(diagnostics: Vec<Diagnostic>) -> Report {
+pub fn of_config(mut diagnostics: Vec<Diagnostic>) -> Report {
+    let mut limit = None;
+    for diagnostic in &mut diagnostics {
+        if diagnostic.code == Code::TooLarge.name() {
+            diagnostic.severity = Severity::Warning;
+            limit.get_or_insert(diagnostic.message.clone());
+        }
+    }
     let errors = errors_among(&diagnostics);
-    let report = if errors.is_empty() {
+    let report = if let (Some(limit), []) = (limit, errors.as_slice()) {
+        let cause = Cause::Unknown(Unknown::NotChecked(NotChecked::TooLarge));
+        let summary = format!("The config was not checked. {limit}");
+        headline(&Decision::because(cause), summary)
+    } else if errors.is_empty() {
         let summary = summary::unknown(&Unknown::IsConfig, "the config", None);
         headline(
             &Decision::because(Cause::Unknown(Unknown::IsConfig)),
@@ -190,6 +201,10 @@ pub fn headline(decision: &Decision, summary: String) -> Report {
     Report {
         verdict: decision.verdict(),
         summary,
+        not_checked: decision.causes().iter().find_map(|cause| match cause {
+            Cause::Unknown(Unknown::NotChecked(why)) => Some(*why),
+            _ => None,
+        }),
         waits_for: decision.waits_for().to_vec(),
         blockers: decision.blockers().to_vec(),
         assumes: Stated::all(decision).iter().map(Stated::public).collect(),

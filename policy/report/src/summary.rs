@@ -4,12 +4,12 @@ use crate::assumptions::Stated;
 use crate::causes::{kueue, never, waits};
 use crate::subject::{Subject, sentence};
 use crate::units::{HAS, count, count_with_verb};
-use slotwise_api::Verdict;
+use slotwise_api::{NotChecked, Verdict};
 use slotwise_decide::Decision;
 use slotwise_decide::cause::{Cause, Never, Unknown};
 use slotwise_decide::check::{FileDecision, PodSetDecision, WorkloadDecision};
-use slotwise_document::Findings;
 use slotwise_document::words::{self, quote};
+use slotwise_document::{Code, Findings};
 
 /// How many assumptions a summary spells out. The report has them all.
 const ASSUMPTIONS_SHOWN: usize = 3;
@@ -21,6 +21,10 @@ pub fn of_file(file: &FileDecision, decision: &Decision, findings: &Findings) ->
     let worst = file.workloads.get(file.worst);
     if file.findings.has_errors() {
         return refused("the input is invalid", findings);
+    }
+    let is_why_not_checked = |code| matches!(code, Code::TooLarge | Code::WrongKind);
+    if let Some(why) = file.findings.iter().find(|it| is_why_not_checked(it.code)) {
+        return format!("The file was not checked. {}", why.message);
     }
     let starting = file
         .workloads
@@ -42,6 +46,12 @@ pub fn of_file(file: &FileDecision, decision: &Decision, findings: &Findings) ->
     for cause in decision.causes() {
         if let Cause::Unknown(why @ (Unknown::Kinds(_) | Unknown::HasConfig)) = cause {
             not_judged.push(unknown(why, "the file", None));
+        }
+        if let Cause::Unknown(why @ Unknown::NotChecked(_)) = cause
+            && file.workloads.len() > 1
+            && not_judged.is_empty()
+        {
+            not_judged.push(unknown(why, "one of the workloads", None));
         }
     }
     let not_judged = (!not_judged.is_empty()).then(|| not_judged.join(" "));
@@ -226,6 +236,15 @@ pub fn unknown(why: &Unknown, name: &str, pool: Option<&str>) -> String {
     let clause = match why {
         Unknown::NoCluster => format!("{name} is valid. Load a cluster to see whether it starts"),
         Unknown::NoWorkloads => "nothing in the file creates pods".to_owned(),
+        Unknown::NotChecked(NotChecked::TooLarge) => {
+            format!("{name} was not checked, because it passes one of Slotwise's limits")
+        }
+        Unknown::NotChecked(NotChecked::UnknownFile) => {
+            format!("{name} was not checked, because Slotwise does not recognise it")
+        }
+        Unknown::Fragment => {
+            format!("{name} is valid as a fragment. Render it to see whether it starts")
+        }
         Unknown::IsConfig => "the config is valid".to_owned(),
         Unknown::HasConfig => {
             "the file also has a pool config, which its workloads were not checked against"

@@ -130,6 +130,7 @@ pub fn read_options(json: &str) -> Result<CheckOptions, Box<Report>> {
         template: given(&node, "template"),
         workspace: given(&node, "workspace"),
         moves: node.get("moves").is_true(),
+        fragment: node.get("fragment").is_true(),
     })
 }
 

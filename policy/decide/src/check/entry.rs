@@ -2,6 +2,7 @@
 
 use super::PodSetDecision;
 use super::queue::Kueue;
+use crate::cause::Unknown;
 use crate::kueue::QueueDecision;
 use crate::note::WorkloadNote;
 use crate::pools::SiteSnapshot;
@@ -31,6 +32,8 @@ pub struct Entry {
     /// Its kind has no adapter, so the check reports only what is wrong with it.
     pub is_foreign: bool,
     pub hook: Option<HelmHook>,
+    /// Why the workload's pods are not known. Such a workload is not tried on a cluster.
+    pub unknown: Option<Unknown>,
     /// What the adapter and admission found. An error among them refuses the workload.
     pub findings: Findings,
     pub notes: Vec<WorkloadNote>,
@@ -110,6 +113,9 @@ impl Entry {
         {
             let assumption = feature_gates::allow_newer_fields(&mut self.findings, cluster);
             self.assumptions.extend(assumption);
+        }
+        if self.unknown.is_some() {
+            return None;
         }
         kueue.submit(self)?;
         let mut pods = self.admit_each_set(destination)?;

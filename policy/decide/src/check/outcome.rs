@@ -105,7 +105,7 @@ impl WorkloadDecision {
                 // Without a cluster, no other assumption could change the answer.
                 assumptions.retain(Assumption::leaves_outcome_unknown);
                 Decision::new(
-                    vec![Cause::Unknown(Unknown::NoCluster)],
+                    vec![Cause::Unknown(entry.unknown.unwrap_or(Unknown::NoCluster))],
                     Vec::new(),
                     assumptions,
                 )
@@ -162,6 +162,9 @@ impl FileDecision {
         if !kinds.is_empty() {
             let kinds = kinds.into_iter().map(str::to_owned).collect();
             causes.push(Cause::Unknown(Unknown::Kinds(kinds)));
+        }
+        if let Some(why) = reading.not_checked {
+            causes.push(Cause::Unknown(Unknown::NotChecked(why)));
         }
         if reading.findings.has_errors() {
             causes.push(Cause::Refused);

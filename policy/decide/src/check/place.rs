@@ -61,7 +61,10 @@ pub fn on_one_cluster(
     detail: Detail,
 ) {
     // Hooks run after the chart's workloads, or alone. A workload of a foreign kind may never run.
-    entries.sort_by_key(|entry| (entry.is_foreign, entry.hook.is_some()));
+    entries.sort_by_key(|entry| {
+        let is_outside_install = entry.hook.map(|hook| hook.only_by.is_some());
+        (entry.is_foreign, is_outside_install)
+    });
     let mut kueue = Kueue::new(destination);
     let admitted: Vec<Option<Admitted<'_>>> = entries
         .iter_mut()
@@ -169,6 +172,9 @@ impl<'s> Evaluator<'s, '_> {
                 // Until Kueue admits the workload, it takes no room from other workloads.
                 let leaving = [self.leaving, &queue.victim_pods].concat();
                 Placer::new(self.cluster, self.destination, &leaving).place(pod_group)
+            } else if entry.hook.is_some_and(|hook| hook.only_by.is_some()) {
+                // An install does not create such a hook, so it takes no room from other workloads.
+                self.placer.try_out(pod_group)
             } else if order == 0 {
                 self.placer.place(pod_group)
             } else {

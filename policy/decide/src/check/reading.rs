@@ -2,18 +2,19 @@
 
 use super::entry::Entry;
 use super::{own_objects, task};
+use crate::cause::Unknown;
 use crate::pools::SiteSnapshot;
-use slotwise_api::{CheckOptions, FileKind};
+use slotwise_api::{CheckOptions, FileKind, NotChecked, Severity};
 use slotwise_cluster::stores::ObjectStores;
 use slotwise_document::{Code, Finding, Findings, Source, Span, YamlNode, objects, placeholders};
-use slotwise_frontends::classify::role::is_clearly_a_task;
+use slotwise_frontends::classify::role::{is_clearly_a_task, is_for_another_tool};
 use slotwise_frontends::classify::{Class, classify};
 use slotwise_frontends::input_errors;
 use slotwise_frontends::workloads;
 use slotwise_frontends::workloads::AdaptContext;
 use slotwise_frontends::workloads::helm_hook::HelmHook;
 
-const MAX_WORKLOADS: usize = 200;
+const MAX_WORKLOADS: usize = 20_000;
 
 #[derive(Default)]
 pub struct Reading {
@@ -22,6 +23,8 @@ pub struct Reading {
     pub stores: ObjectStores,
     /// The findings about the file as a whole, and about its documents that are not workloads.
     pub findings: Findings,
+    /// Set if the file, or a workload in it, is not checked.
+    pub not_checked: Option<NotChecked>,
 }
 
 /// A document that is not checked.
@@ -66,6 +69,43 @@ fn is_part_of_config(object: &YamlNode, options: &CheckOptions) -> bool {
     }
 }
 
+fn has_too_many_workloads(source: &Source, options: &CheckOptions) -> bool {
+    let is_workload = |object: &&YamlNode| {
+        matches!(
+            classify(object, options.kind),
+            Class::Workload(_) | Class::Task(_)
+        )
+    };
+    objects(&source.documents).count() > MAX_WORKLOADS
+        && objects(&source.documents)
+            .filter(is_workload)
+            .nth(MAX_WORKLOADS)
+            .is_some()
+}
+
+/// A cluster does not have Slotwise's limits, so passing a limit is only a warning. Returns whether a limit was passed.
+fn excuse_limits(findings: &mut Findings) -> bool {
+    let mut is_past_a_limit = false;
+    for finding in findings.iter_mut() {
+        if finding.code == Code::TooLarge {
+            finding.severity = Severity::Warning;
+            is_past_a_limit = true;
+        }
+    }
+    is_past_a_limit
+}
+
+/// Keeps only what is wrong whatever a patch adds. A patch may also set the namespace, the tolerations
+/// or the number of pods, so the workload is not placed.
+fn treat_as_fragment(entry: &mut Entry) {
+    entry
+        .findings
+        .retain(|finding| !finding.is_about_an_omission());
+    entry.assumptions.clear();
+    entry.submission.never = None;
+    entry.unknown = Some(Unknown::Fragment);
+}
+
 impl Reading {
     /// Has only the findings about the site's settings, which every result repeats.
     pub fn empty(site: SiteSnapshot<'_>) -> Reading {
@@ -87,6 +127,26 @@ impl Reading {
             findings,
             ..Reading::default()
         };
+        if options.kind.is_none()
+            && !reading.findings.has_errors()
+            && let Some(first) = objects(&source.documents).next()
+            && objects(&source.documents).all(is_for_another_tool)
+        {
+            reading
+                .findings
+                .add(input_errors::unrecognised(first).warning());
+            reading.not_checked = Some(NotChecked::UnknownFile);
+            return reading;
+        }
+        if has_too_many_workloads(source, options) {
+            reading
+                .findings
+                .add(input_errors::too_many_workloads(MAX_WORKLOADS));
+        }
+        if excuse_limits(&mut reading.findings) {
+            reading.not_checked = Some(NotChecked::TooLarge);
+            return reading;
+        }
         let has_config = has_config(source, options);
         for object in objects(&source.documents) {
             if has_config && is_part_of_config(object, options) {
@@ -96,12 +156,6 @@ impl Reading {
             let Some(entry) = reading.document(site, (object, source), neighbours, options) else {
                 continue;
             };
-            if reading.entries.len() == MAX_WORKLOADS {
-                reading
-                    .findings
-                    .add(input_errors::too_many_workloads(MAX_WORKLOADS, object.span));
-                break;
-            }
             reading.entries.push(entry);
         }
         reading.entries.sort_by_key(|entry| entry.is_foreign);
@@ -176,12 +230,20 @@ impl Reading {
         {
             findings.add(input_errors::unknown_manager(name, &site.pool_set.managers));
         }
-        Some(Entry {
+        let mut entry = Entry {
             manager: options.manager.clone(),
             hook: HelmHook::of(object),
             is_foreign: matches!(class, Class::UnknownKind),
             ..Entry::new(Some(FileKind::Manifest), workload.into(), findings)
-        })
+        };
+        if options.fragment {
+            treat_as_fragment(&mut entry);
+        }
+        if excuse_limits(&mut entry.findings) {
+            entry.unknown = Some(Unknown::NotChecked(NotChecked::TooLarge));
+            self.not_checked = Some(NotChecked::TooLarge);
+        }
+        Some(entry)
     }
 
     fn skip(&mut self, object: &YamlNode, reason: SkipReason) {

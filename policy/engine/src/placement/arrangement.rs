@@ -48,6 +48,9 @@ impl ArrangementCheck {
         }
         let mut displaced: i64 = 0;
         for rival in rivals {
+            if displaced > room - set.count {
+                break;
+            }
             let by_each = most_displaced(set.pod, rival.pod, view);
             displaced = displaced.saturating_add(by_each.saturating_mul(rival.count));
         }

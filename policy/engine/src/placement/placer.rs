@@ -130,7 +130,29 @@ impl<'s, 'a> Placer<'s, 'a> {
     }
 
     /// Places a group, and returns one placement for each of its sets.
-    pub fn place(&mut self, PodGroup { sets, ends }: PodGroup<'_, 's>) -> Vec<Placement<'a>> {
+    pub fn place(&mut self, group: PodGroup<'_, 's>) -> Vec<Placement<'a>> {
+        let (placements, now, idle) = self.simulate(group.sets);
+        self.keep(group, &placements, &now, idle.as_ref());
+        placements
+    }
+
+    /// Like `place`, but the group takes no room and no quota from later groups.
+    pub fn try_out(&mut self, group: PodGroup<'_, 's>) -> Vec<Placement<'a>> {
+        let quota_usage = self.quota_usage.clone();
+        let (placements, ..) = self.simulate(group.sets);
+        self.quota_usage = quota_usage;
+        placements
+    }
+
+    /// Returns the placements, the simulation of the cluster now, and that of the idle cluster if it was needed.
+    fn simulate(
+        &mut self,
+        sets: &[Replicas<'s>],
+    ) -> (
+        Vec<Placement<'a>>,
+        GroupSimulation<'a>,
+        Option<GroupSimulation<'a>>,
+    ) {
         let fewest: Vec<Replicas<'s>> = sets
             .iter()
             .map(|set| Replicas::of(set.pod, set.least))
@@ -172,8 +194,7 @@ impl<'s, 'a> Placer<'s, 'a> {
         if let Some(plan) = now.found() {
             self.check_arrangement(sets, plan, &mut placements);
         }
-        self.keep(PodGroup { sets, ends }, &placements, &now, idle.as_ref());
-        placements
+        (placements, now, idle)
     }
 
     /// For a group that fits: marks the sets that other choices of the scheduler would leave without

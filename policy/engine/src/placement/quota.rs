@@ -57,6 +57,7 @@ pub struct QuotaCheck<'a> {
 }
 
 /// Charges pod sets to quotas, one after another.
+#[derive(Clone)]
 pub struct QuotaUsage<'a> {
     cluster: &'a Cluster,
     lister: Lister<'a>,
@@ -69,7 +70,7 @@ pub struct QuotaUsage<'a> {
 }
 
 /// What the file's earlier sets have taken under one key of one quota.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Spent {
     all: i64,
     /// The part that belongs to pod groups that never end.

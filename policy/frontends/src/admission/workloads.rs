@@ -6,7 +6,7 @@
 use super::{Validator, formats};
 use slotwise_cluster::constraints::LabelSelector;
 use slotwise_document::conform::{missing, one_of};
-use slotwise_document::{Change, Code, Finding, Findings, YamlNode};
+use slotwise_document::{Change, Code, Entry, Finding, Findings, Mistake, YamlNode};
 use slotwise_engine::scheduling::selectors::selects;
 
 const MAX_INDEXED_PARALLELISM: i64 = 100_000;
@@ -189,10 +189,22 @@ impl Validator<'_> {
             return;
         };
         if parsed == LabelSelector::default() || !selects(Some(&parsed), &labels) {
-            let finding = Code::InvalidValue.at(
+            let mut finding = Code::InvalidValue.at(
                 selector.span,
                 "The `selector` must match the labels of the pod template.",
             );
+            let written = spec.at("template.metadata.labels");
+            let contradicts = |wanted: &Entry| {
+                written.has(&wanted.key) && *written.get(&wanted.key) != wanted.value
+            };
+            if !selector
+                .get("matchLabels")
+                .entries()
+                .iter()
+                .any(contradicts)
+            {
+                finding = finding.because(Mistake::MissingLabels);
+            }
             self.add(finding.help(
                 "Give `selector.matchLabels` and `template.metadata.labels` the same entries.",
             ));

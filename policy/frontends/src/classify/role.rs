@@ -1,6 +1,7 @@
 //! Decides whether a file is a cluster dump, a pool config, or a task to check.
 
 use super::{Class, classify};
+use crate::platforms::determined;
 use slotwise_api::{Kind, Role};
 use slotwise_cluster::dump::{is_description, starts_with_kubectl_output};
 use slotwise_cluster::replies;
@@ -111,6 +112,15 @@ pub fn is_to_be_checked(text: &str) -> bool {
     };
     let is_dump = documents.iter().any(|each| each.has("items")) && role_of(text) == Role::Cluster;
     !is_dump && !documents.iter().any(replies::is_reply) && objects(&documents).any(is_checkable)
+}
+
+/// Whether the document is for another tool. A CI workflow or a `Chart.yaml` has a `name`, as a task has.
+pub fn is_for_another_tool(object: &YamlNode) -> bool {
+    match classify(object, None) {
+        Class::Unknown => true,
+        Class::Task(_) => !is_clearly_a_task(object) && determined::has_mostly_other_keys(object),
+        _ => false,
+    }
 }
 
 /// Whether the object has a key that only a task has. Many other files have `name` and `description`.

@@ -37,7 +37,7 @@ pub use leaves_pool::{PoolDeparture, departures};
 pub(super) use master_file::decoded_file;
 pub use task::{Task, TaskContext};
 pub use task_kind::section_of;
-pub(crate) use task_kind::{is_more_task_than_config, task_kind};
+pub(crate) use task_kind::{has_mostly_other_keys, is_more_task_than_config, task_kind};
 
 use super::Format;
 use crate::admission::FIELDS;

@@ -55,6 +55,19 @@ pub fn task_kind(task: &YamlNode) -> Option<FileKind> {
     )
 }
 
+/// Whether most of the document's keys are neither keys of a task, nor typos for them.
+pub fn has_mostly_other_keys(document: &YamlNode) -> bool {
+    let sections = ["Experiment", "Command"].map(|name| SCHEMA.section(name));
+    let names: Vec<&str> = sections
+        .iter()
+        .flatten()
+        .flat_map(|it| it.names())
+        .collect();
+    let is_other = |key: &&str| !names.contains(key) && words::nearest(key, &names).is_none();
+    let keys = document.entries().iter().map(|entry| entry.key.as_str());
+    keys.filter(is_other).count() * 2 > document.entries().len()
+}
+
 /// Whether the document has at least two keys that only tasks have, and more of these keys than
 /// keys that no task has.
 pub fn is_more_task_than_config(document: &YamlNode) -> bool {
