@@ -164,6 +164,21 @@ export class Site {
     return this.#ask("explainPod", { namespace: text(namespace), name: text(pod), manager: name(options?.manager) });
   }
 
+  /**
+   * Why workloads are not running, the worst first. Without `name` or `all`, running and finished workloads are left out.
+   * Empty if the query is invalid: `explainWorkloads` says why.
+   */
+  why(query?: Types.WhyQuery): Types.WorkloadStatus[] {
+    return this.explainWorkloads(query).workloads;
+  }
+
+  /** Like `why`, with the nearest names for an unknown name, the kinds that are not loaded, and the query's error. */
+  explainWorkloads(query?: Types.WhyQuery): Types.WhyAnswer {
+    const { namespace, kind, manager, selector, all } = query ?? {};
+    const texts = Object.entries({ namespace, kind, name: query?.name, manager, selector }).filter(([, value]) => name(value) !== null);
+    return this.#ask("why", { query: { ...Object.fromEntries(texts.map(([key, value]) => [key, text(value)])), all: all === true } });
+  }
+
   /** Kueue's ClusterQueues, with a row for each flavor and resource: the quota, what is in use, and what starts now. */
   queues(): Types.Queue[] {
     return this.#ask("queues", {});

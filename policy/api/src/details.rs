@@ -51,6 +51,8 @@ public_data! {
         /// The pod's devices that are not whole GPUs, such as MIG partitions and TPUs. Set only in a
         /// node's `pods`, and only if there are any.
         #[optional] pub other_devices: Option<i64>,
+        /// Set if the pod holds its slots and does not run: a reason code such as `ImagePullBackOff`.
+        #[optional] pub stuck: Option<String>,
         /// The pod's CPU request, in cores. Absent for an agent's task.
         #[optional] pub cpu: Option<f64>,
         /// The pod's memory request, in bytes. Absent for an agent's task.

@@ -15,6 +15,8 @@ impl Report {
             None => return of_verdict(self.verdict, &self.waits_for),
             Some(PodState::Pending | PodState::NotFound) if is_loading => "Loading…",
             Some(PodState::Pending) => return of_pending_pod(self.verdict, &self.waits_for),
+            Some(PodState::Bound) if self.verdict == Verdict::Never => "Stuck",
+            Some(PodState::Bound) if self.verdict != Verdict::Fits => "Not started",
             Some(PodState::Bound) => "Scheduled",
             Some(PodState::Terminating) => "Terminating",
             Some(PodState::Ended) => "Ended",

@@ -76,7 +76,10 @@ json_structs! {
         "restartPolicyRules" restart_rules: Raw<'a>,
         "lifecycle" lifecycle: Raw<'a>,
         "ports" ports: Vec<Port<'a>>,
-        /// Only a container's status has this field.
+        // Only a container's status has the remaining fields.
+        "state" state: Raw<'a>,
+        "lastState" last_state: Raw<'a>,
+        "restartCount" restarts: i64,
         "allocatedResources" allocated_resources: ResourceList,
     }
 
@@ -98,6 +101,10 @@ json_structs! {
 
     struct Status<'a> {
         "phase" phase: Text<'a>,
+        "reason" reason: Text<'a>,
+        "message" message: Raw<'a>,
+        /// A reduced pod has this in place of its containers' states.
+        "slotwise/fault" fault: Raw<'a>,
         "qosClass" qos_class: Text<'a>,
         "nominatedNodeName" nominated_node: Text<'a>,
         "resourceClaimStatuses" claim_statuses: Raw<'a>,

@@ -182,6 +182,16 @@ impl Node {
     }
 }
 
+/// Whether the pod has the name that vendors' charts give to an accelerator's device plugin.
+pub fn is_device_plugin(pod: &Pod) -> bool {
+    const NAMES: [&str; 3] = ["device-plugin", "deviceplugin", "gpu-plugin"];
+    // The plugins of network cards, and the helpers of NVIDIA's plugin.
+    const OTHERS: [&str; 7] = ["rdma", "sriov", "efa-", "kubevirt", "validat", "mps-control", "-discovery"];
+    pod.lifetime != crate::PodLifetime::Temporary
+        && NAMES.iter().any(|it| pod.name.contains(it))
+        && !OTHERS.iter().any(|it| pod.name.contains(it))
+}
+
 impl Pod {
     pub fn user(&self) -> Option<&str> {
         USER_LABELS.iter().find_map(|key| self.labels.value(key))

@@ -66,6 +66,7 @@ impl Pod {
         }
         let mut new_pod = Pod {
             node_name: String::new(),
+            fault: None,
             constraints: Some(Box::new(self.constraints_after_eviction()?)),
             ..self.clone()
         };

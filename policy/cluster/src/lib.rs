@@ -26,6 +26,7 @@ mod object_header;
 pub mod objects;
 pub mod owner;
 pub mod pending_info;
+pub mod pod_fault;
 mod pod_table;
 pub mod quantity;
 pub mod queue_index;

@@ -7,6 +7,7 @@ use crate::hardware::Hardware;
 use crate::mounts::Mount;
 use crate::owner::{self, PodOwner};
 use crate::pending_info::PendingInfo;
+use crate::pod_fault::PodFault;
 use crate::requests::Limits;
 use crate::stores::AnyObject;
 use crate::unreadable::{IS_PLACEHOLDER, is_placeholder};
@@ -56,6 +57,8 @@ pub struct Pod {
     /// Required anti-affinity, which keeps other pods away for as long as this one runs.
     pub pod_anti_affinity: Vec<PodAffinityTerm>,
     pub ended: bool,
+    /// Why the pod does not run on its node, or why it failed.
+    pub fault: Option<Box<PodFault>>,
     pub terminating: bool,
     pub lifetime: PodLifetime,
     pub priority: i64,
@@ -70,8 +73,8 @@ pub struct Pod {
     /// Only a pod that has no node has constraints here.
     pub constraints: Option<Box<Constraints>>,
     pub pending_info: Option<Box<PendingInfo>>,
-    /// The unparsed constraints of a running pod that a drain would evict. [`Pod::constraints_after_eviction`] parses
-    /// them.
+    /// The unparsed constraints of a running pod that a drain would evict, or of a device plugin.
+    /// [`Pod::constraints_after_eviction`] parses them.
     pub unparsed_constraints: Option<Arc<str>>,
     /// A controller recreates the pod if it is evicted.
     pub owner: Option<PodOwner>,
@@ -243,6 +246,7 @@ impl api_json::Object<'_> {
                 .unwrap_or_default()
                 .required,
             ended,
+            fault: PodFault::of(&status, !unscheduled).map(Box::new),
             terminating: metadata.deletion_timestamp.is_set(),
             lifetime: lifetime(&metadata.owner_references),
             priority: spec.priority,
@@ -268,7 +272,8 @@ impl api_json::Object<'_> {
             if !submitted {
                 pod.pending_info = Some(Box::new(PendingInfo::of(&metadata.created_at, &status)));
             }
-        } else if !ended && pod.lifetime == PodLifetime::Temporary {
+        } else if !ended
+ && (pod.lifetime == PodLifetime::Temporary || conventions::is_device_plugin(&pod)) {
             pod.unparsed_constraints = Some(eviction::unparsed_constraints(&spec));
         }
         if !submitted {

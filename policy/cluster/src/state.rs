@@ -11,10 +11,12 @@ use crate::pod_table::PodTable;
 use crate::queue_index::{QueueIndex, QueueIndexCache};
 use crate::stores::ObjectStores;
 use crate::stores::devices::{DeviceClass, ResourceSlice};
+use crate::stores::events::Event;
 use crate::unreadable::UnreadableObjects;
 use crate::version::{Feature, FeatureState, Version};
 use crate::{Kind, Node, NodeInfo, NodeUsage, Object, Pod};
 use foldhash::HashMap;
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -247,6 +249,10 @@ impl Cluster {
             }
             Object::Other(object) => {
                 let kind = object.kind();
+                let event = (&*object as &dyn Any).downcast_ref::<Event>();
+                if event.is_some_and(|event| !event.is_warning()) {
+                    return self.mark_listed(kind);
+                }
                 if self.stores.put(object) {
                     self.record_kind_change(kind);
                 }
@@ -329,6 +335,7 @@ impl Cluster {
             }
         }
         if let Some(Changes { kinds, .. }) = &mut self.changes
+            && !kind.is_only_for_why()
             && !kinds.contains(&kind)
         {
             kinds.push(kind);

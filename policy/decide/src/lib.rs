@@ -17,6 +17,7 @@ pub mod plan;
 pub mod pools;
 pub mod scattered;
 pub mod site_notes;
+pub mod why;
 
 pub use decision::Decision;
 

@@ -1,6 +1,7 @@
 //! What a user should know about a workload, beside its verdict.
 
 use crate::cause::{AgentShortage, GpuShares};
+use crate::pools::device_plugin::MissingDevices;
 use crate::pools::gpu_label::WrongGpuLabel;
 use crate::values::{GroupLimit, GroupName, RolloutStall};
 use slotwise_api::CpuPreference;
@@ -30,6 +31,8 @@ pub enum PodSetNote {
     /// The `nvidia.com/gpu` that the pod gets may be only a share of a GPU.
     GetsGpuShare(GpuShares, Span),
     WrongGpuLabel(WrongGpuLabel),
+    /// The pod lacks accelerators, and could use this node if the node offered all that it has.
+    MissingDevices(MissingDevices),
 }
 
 /// About a whole workload.
@@ -101,6 +104,7 @@ impl PodSetNote {
                 | PodSetNote::PodsNotLoaded
                 | PodSetNote::MayTakeGpuNode { .. }
                 | PodSetNote::WrongGpuLabel(_)
+ | PodSetNote::MissingDevices(_)
         )
     }
 }

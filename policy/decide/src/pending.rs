@@ -142,7 +142,7 @@ pub(crate) fn check_in_full(site: SiteSnapshot<'_>, manager: &str, pod: &Pod) ->
 }
 
 /// A pod for which Slotwise finds room is still Pending, so its decision is never a plain `fits`.
-fn with_scheduler_message(decision: &Decision, pod: &Pod) -> Decision {
+pub(crate) fn with_scheduler_message(decision: &Decision, pod: &Pod) -> Decision {
     let message = pod.pending_info.as_ref().map_or("", |info| &info.message);
     let could_preempt =
         decision.waits_for() == [WaitsFor::Preemption] && pod.nominated_node.is_empty();

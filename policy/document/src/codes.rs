@@ -106,6 +106,7 @@ codes! {
     NoConfig "no-config" Info "No Determined or JupyterHub config is loaded, so pools are inferred from the nodes. This is an error when a notebook spawn is checked."
     GpusInNoPool "gpus-in-no-pool" Warning "Some GPUs belong to no pool."
     GpusNotAdvertised "gpus-not-advertised" Warning "A node's labels say that it has GPUs, but the node offers none."
+    PodStuck "pod-stuck" Warning "A pod has a node and does not run, for example because its image cannot be pulled."
     CapacityAboveAllocatable "capacity-above-allocatable" Warning "A node has more GPUs than it offers. Often the device plugin has marked some GPUs as unhealthy."
     Overcommitted "overcommitted" Warning "The pods on a node hold more GPUs than the node has."
     SharedDevices "shared-devices" Info "Some devices are MIG partitions or time slices, not whole GPUs."

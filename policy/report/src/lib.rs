@@ -15,5 +15,6 @@ pub mod site;
 mod subject;
 mod summary;
 mod units;
+pub mod why;
 
 pub use file::{beside_config, of_config, of_file, of_wrong_options};

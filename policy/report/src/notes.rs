@@ -30,6 +30,7 @@ pub fn of_pod_set(note: &PodSetNote, subject: Subject<'_>) -> Finding {
             );
             Code::SharedDevices.at(*span, message).help("If you need a whole GPU, select other nodes.")
         }
+        PodSetNote::MissingDevices(devices) => site::device_plugin::finding(devices),
         PodSetNote::WrongGpuLabel(wrong) => site::notes::wrong_gpu_label(wrong),
     }
 }

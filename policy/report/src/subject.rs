@@ -33,6 +33,16 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// For a workload whose pod templates are not known.
+    pub fn without_pods(workload: &'a Workload) -> Subject<'a> {
+        Subject {
+            workload,
+            set: &NO_POD_SET,
+            pool: None,
+            is_stored: true,
+        }
+    }
+
     /// "Job `train`", or "the experiment" if it has no name.
     pub fn name(self) -> String {
         // Pending pods with the same cause share one summary, so theirs has no name in it.

@@ -366,7 +366,7 @@ impl Site {
         pending::one(self.site(), namespace, name, manager).map(report::pending::report)
     }
 
-    pub fn why(&mut self, query: &WhyQuery) -> WhyAnswer {
+    pub fn why(&self, query: &WhyQuery) -> WhyAnswer {
         views::why(self.site_without_counts(), query)
     }
 

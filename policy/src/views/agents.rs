@@ -142,6 +142,7 @@ fn holders(agent: &Agent) -> impl Iterator<Item = Holder> {
         pod: task_name(holding).to_owned(),
         user: None,
         other_devices: None,
+        stuck: None,
         node: agent.name.clone(),
         slots: holding.slots as f64,
         cpu: None,

@@ -35,13 +35,17 @@ pub fn waste(site: SiteSnapshot<'_>) -> Vec<Waste> {
     let mut rows = Vec::new();
     for (manager, cluster) in site.clusters() {
         for wasted in waste::find(site, manager, cluster) {
+            let mut detail = report::site::waste::detail(&wasted.detail());
+            if let Some(state) = wasted.plugin.as_ref().filter(|it| it.is_fault()) {
+                detail += &format!(" {}", report::site::device_plugin::describe(state));
+            }
             rows.push(Waste {
                 code: report::site::waste::code(wasted.kind()).to_owned(),
                 manager: manager.to_owned(),
                 node: wasted.node.name.clone(),
                 devices: wasted.devices,
                 idle: wasted.idle,
-                detail: report::site::waste::detail(&wasted.detail()),
+                detail,
             });
         }
     }

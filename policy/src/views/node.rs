@@ -43,7 +43,7 @@ pub fn node(site: SiteSnapshot<'_>, name: &str, manager: Option<&str>) -> Option
                 .iter()
                 .map(|pod| Holder {
                     other_devices: PodGpus::of(pod, cluster).other_devices(),
-                    ..holder(pod, claimed.held_by(pod) as f64)
+                    ..holder(pod, claimed.held_by(pod) as f64, cluster)
                 })
                 .collect(),
         })

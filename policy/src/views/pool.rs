@@ -92,7 +92,7 @@ fn list_nodes(
             .filter(|pod| counts.slots_held_by(pod) > 0.0);
         detail
             .holders
-            .extend(holding.map(|pod| holder(pod, counts.slots_held_by(pod))));
+            .extend(holding.map(|pod| holder(pod, counts.slots_held_by(pod), cluster)));
     }
     detail.label_keys = words::sorted(keys.into_iter())
         .into_iter()
@@ -109,11 +109,11 @@ fn stranded_by(
     let culprits = unusable::culprits(counts, member, node, usage);
     let holders = culprits
         .iter()
-        .map(|pod| holder(pod, counts.slots_held_by(pod)));
+        .map(|pod| holder(pod, counts.slots_held_by(pod), cluster));
     (!culprits.is_empty()).then(|| holders.collect())
 }
 
-pub fn holder(pod: &Pod, slots: f64) -> Holder {
+pub fn holder(pod: &Pod, slots: f64, cluster: &slotwise_cluster::Cluster) -> Holder {
     Holder {
         namespace: pod.namespace.clone(),
         pod: pod.name.clone(),
@@ -121,6 +121,7 @@ pub fn holder(pod: &Pod, slots: f64) -> Holder {
         node: pod.node_name.clone(),
         slots,
         other_devices: None,
+        stuck: slotwise_decide::why::stuck_reason(pod, cluster),
         cpu: Some(Resource::CPU.number(pod.requests.get(&Resource::CPU))),
         memory: Some(Resource::MEMORY.number(pod.requests.get(&Resource::MEMORY))),
     }

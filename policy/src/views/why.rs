@@ -2,12 +2,9 @@
 
 use slotwise_api::{WhyAnswer, WhyQuery};
 use slotwise_decide::pools::SiteSnapshot;
+use slotwise_decide::why;
+use slotwise_report as report;
 
-pub fn why(_site: SiteSnapshot<'_>, _query: &WhyQuery) -> WhyAnswer {
-    WhyAnswer {
-        workloads: Vec::new(),
-        nearest: Vec::new(),
-        unread: Vec::new(),
-        error: None,
-    }
+pub fn why(site: SiteSnapshot<'_>, query: &WhyQuery) -> WhyAnswer {
+    report::why::answer(why::explain(site, query))
 }

@@ -26,7 +26,7 @@ pub fn follow(store: Store, base: &str, manager: Option<String>) {
     }
     let shared = Rc::<Shared>::default();
     // Pods are listed first, so that nodes never look idle only because their pods are missing.
-    let other_kinds = Kind::ALL.into_iter().filter(|kind| *kind != Kind::Pod);
+    let other_kinds = Kind::WATCHED.into_iter().filter(|kind| *kind != Kind::Pod);
     let mut tasks = Vec::new();
     for kind in std::iter::once(Kind::Pod).chain(other_kinds) {
         let watcher = Watcher::new(store, base, manager.clone(), kind, Rc::clone(&shared));

@@ -11,6 +11,7 @@ use crate::eviction::DO_NOT_DISRUPT;
 use crate::hardware::hami;
 use crate::mounts::Mount;
 use crate::owner::{PodOwner, WORKLOAD_ANNOTATION};
+use crate::pod_fault::PodFault;
 use crate::{HostPort, Labels, Node, Pod, PodLifetime, Resource};
 use serde::{Serialize, Serializer};
 
@@ -208,6 +209,8 @@ struct PodStatus<'a> {
     conditions: Option<[Condition<'a>; 1]>,
     #[serde(rename = "slotwise/featureGates", skip_serializing_if = "is_default")]
     feature_gates: &'a [&'static str],
+    #[serde(rename = "slotwise/fault", skip_serializing_if = "Option::is_none")]
+    fault: Option<&'a PodFault>,
 }
 
 #[derive(Serialize)]
@@ -328,10 +331,14 @@ fn pod_status(pod: &Pod) -> PodStatus<'_> {
         } else {
             "Burstable"
         },
-        phase: pod.ended.then_some("Succeeded"),
+        phase: pod.ended.then_some(match pod.fault {
+Some(_) => "Failed",
+None => "Succeeded",
+}),
         nominated_node_name: &pod.nominated_node,
         conditions,
         feature_gates: &pod.evidence.gates,
+        fault: pod.fault.as_deref(),
     }
 }
 

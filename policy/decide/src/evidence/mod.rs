@@ -5,6 +5,7 @@ mod devices;
 mod gpus;
 mod kubelet;
 mod kueue;
+mod missing_devices;
 mod never;
 pub mod nodes;
 mod notes;
@@ -60,6 +61,8 @@ impl<'a> Placed<'a> {
     pub fn decide(self) -> (Decision, Vec<PodSetNote>) {
         let causes = self.causes();
         let mut notes = Vec::new();
+        let missing = missing_devices::find(self, causes.first());
+        notes.extend(missing.into_iter().map(PodSetNote::MissingDevices));
         let mut blockers = Vec::new();
         if matches!(causes.first(), Some(Cause::Waits(_))) {
             notes::add_for_waiting(self, &mut notes);

@@ -2,6 +2,7 @@
 
 pub mod agent_pool;
 mod clusters;
+pub mod device_plugin;
 pub mod drift;
 pub mod faults;
 pub mod gpu_label;

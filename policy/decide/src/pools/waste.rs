@@ -1,5 +1,6 @@
 //! Idle GPUs that are not free in any pool, and devices that are not whole GPUs.
 
+use super::device_plugin::{DevicePlugins, PluginState};
 use super::unusable::{self, Unusable};
 use super::{CountedPool, SiteSnapshot, room};
 use slotwise_cluster::constraints::Taint;
@@ -16,6 +17,8 @@ pub struct Wasted<'a> {
     pub devices: i64,
     /// How many of the devices are idle, and not free in any pool.
     pub idle: i64,
+    /// Set if the node offers fewer devices than it has, and pods are loaded.
+    pub plugin: Option<PluginState>,
     loss: Loss<'a>,
 }
 
@@ -67,6 +70,8 @@ pub struct WasteTotal {
     pub idle: i64,
     /// False if some of the nodes have other accelerators, such as TPUs.
     pub are_gpus: bool,
+    /// The first of the nodes whose device plugin is at fault, with the fault.
+    pub plugin: Option<(String, PluginState)>,
 }
 
 /// A `Loss`, with all that its message needs.
@@ -193,6 +198,10 @@ pub fn totals(all: &[Wasted<'_>], kinds: &[WasteKind]) -> Vec<WasteTotal> {
                 devices: own.iter().map(|each| each.devices).sum(),
                 idle: own.iter().map(|each| each.idle).sum(),
                 are_gpus: own.iter().all(|each| each.are_gpus()),
+                plugin: own.iter().find_map(|each| {
+                    let state = each.plugin.as_ref().filter(|it| it.is_fault())?;
+                    Some((each.node.name.clone(), state.clone()))
+                }),
             });
         }
     }
@@ -220,6 +229,7 @@ pub fn find<'a>(site: SiteSnapshot<'a>, manager: &str, cluster: &'a Cluster) -> 
                     node,
                     devices: idle,
                     idle,
+ plugin: None,
                     loss: Loss::Unusable {
                         pool,
                         member,
@@ -229,16 +239,25 @@ pub fn find<'a>(site: SiteSnapshot<'a>, manager: &str, cluster: &'a Cluster) -> 
             }
         }
     }
-    found
+    with_plugins(found, cluster)
+}
+
+fn with_plugins<'a>(mut all: Vec<Wasted<'a>>, cluster: &Cluster) -> Vec<Wasted<'a>> {
+    let plugins = DevicePlugins::new(cluster);
+    for wasted in &mut all {
+        if matches!(wasted.loss, Loss::NotAdvertised(_) | Loss::NotAllocatable { .. }) {
+            wasted.plugin = plugins.state_on(wasted.node);
+        }
+    }
+    all
 }
 
 /// The GPU nodes that offer no GPU. Unlike other waste, this shows as soon as nodes are loaded.
 pub fn unadvertised(cluster: &Cluster) -> Vec<Wasted<'_>> {
     let inventory = cluster.inventory();
-    cluster
-        .nodes_with_usage()
-        .filter_map(|(_, node, usage)| unadvertised_on(node, usage, &inventory))
-        .collect()
+    let nodes = cluster.nodes_with_usage();
+    let found = nodes.filter_map(|(_, node, usage)| unadvertised_on(node, usage, &inventory));
+    with_plugins(found.collect(), cluster)
 }
 
 fn unadvertised_on<'a>(
@@ -260,6 +279,7 @@ fn unadvertised_on<'a>(
         node,
         devices: (labelled - installed).max(0),
         idle: (labelled - installed.max(held)).max(0),
+        plugin: None,
         loss: Loss::NotAdvertised(label),
     })
 }
@@ -284,6 +304,7 @@ fn of_node<'a>(
             node,
             devices: devices.min(i32::MAX.into()),
             idle: idle.clamp(0, i32::MAX.into()),
+            plugin: None,
             loss,
         }
     };

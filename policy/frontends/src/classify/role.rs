@@ -137,7 +137,9 @@ pub fn is_clearly_a_task(object: &YamlNode) -> bool {
 }
 
 fn kind_of(object: &YamlNode) -> Option<Kind> {
-    Kind::of(object.get("apiVersion").text(), object.get("kind").text())
+    let kind = Kind::of(object.get("apiVersion").text(), object.get("kind").text());
+    // A Job that was exported from a cluster is still a file to check.
+    kind.filter(|kind| !Kind::CONTROLLERS.contains(kind))
 }
 
 fn has_been_created(object: &YamlNode) -> bool {

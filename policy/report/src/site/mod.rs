@@ -1,6 +1,7 @@
 //! The sentences about a site's pools and nodes.
 
 pub mod attention;
+pub mod device_plugin;
 pub mod notes;
 pub mod pools;
 pub mod queues;

@@ -93,7 +93,14 @@ pub fn finding(total: &WasteTotal) -> Finding {
         clause += &format!(": {}", words::list_of(&total.nodes, "and"));
     }
     let (code, help) = diagnostic(total.kind);
-    code.anywhere(sentence(&clause)).help(help)
+    let mut message = sentence(&clause);
+    if let Some((node, state)) = &total.plugin {
+        if total.nodes.len() > 1 {
+            message += &format!(" Start with node {}.", quote(node));
+        }
+        message += &format!(" {}", super::device_plugin::describe(state));
+    }
+    code.anywhere(message).help(help)
 }
 
 /// What keeps the pool's pods from a node's idle slots.
