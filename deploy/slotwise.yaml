@@ -57,6 +57,13 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [localqueues, clusterqueues, resourceflavors, cohorts, topologies, workloadpriorityclasses, workloads]
     verbs: [list, watch]
+  # For workloads that have no pods. Events are not read.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets]
+    verbs: [list, watch]
   # cluster-autoscaler's node groups, and no other ConfigMap.
   - apiGroups: [""]
     resources: [configmaps]

@@ -1,5 +1,7 @@
 //! Where the slots went.
 
+mod why;
+
 use crate::common::*;
 use serde_json::json;
 

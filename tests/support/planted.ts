@@ -155,6 +155,9 @@ function plantedPod(name: string, nodeName: string, gpus: number): Json {
   };
 }
 
+/** `why` shows such a message, without its credentials, to a user who reads the cluster with their own rights. */
+const withLogin = (field: string): string => `Get "https://ada:${secret(field)}@example.com/v2": refused`;
+
 const devices = {
   requests: [{ name: "gpu", exactly: { deviceClassName: "gpu.example.com" } }],
   config: [{ opaque: { driver: "gpu.example.com", parameters: { login: secret("opaque") } } }],
@@ -170,6 +173,34 @@ export const OBJECTS: Json[] = [
   })),
   plantedPod("running", "t-1", 0),
   plantedPod("waiting", "", 1),
+  {
+    ...plantedPod("stuck", "t-1", 0),
+    status: {
+      phase: "Pending",
+      containerStatuses: [
+        {
+          name: "main",
+          image: secret("image"),
+          state: { waiting: { reason: "ErrImagePull", message: withLogin("waiting") } },
+          lastState: { terminated: { reason: `rpc error: ${secret("reason")}`, exitCode: 1, message: secret("log") } },
+        },
+      ],
+    },
+  },
+  object("v1", "Event", "stuck.1", {
+    type: "Warning",
+    reason: "Failed",
+    involvedObject: { kind: "Pod", name: "stuck" },
+    message: withLogin("event"),
+  }),
+  object("v1", "Event", "stuck.2", { type: "Normal", reason: "Pulling", message: secret("normal") }),
+  object("batch/v1", "Job", "refused", { spec: { template: sitePod("main") } }),
+  ...["Deployment", "ReplicaSet", "StatefulSet"].map((kind) =>
+    object("apps/v1", kind, "refused", {
+      spec: { template: sitePod("main") },
+      status: { conditions: [{ type: "ReplicaFailure", status: "True", reason: "FailedCreate", message: withLogin("refusal") }] },
+    }),
+  ),
   object("v1", "ServiceAccount", "default", { secrets: [{ name: secret("account") }] }),
   object("v1", "Secret", "logins", { data: { encoded: ENCODED } }),
   object("v1", "PersistentVolumeClaim", "data", { spec: { ...size, resources: { requests: { storage: "1Gi" } } } }),

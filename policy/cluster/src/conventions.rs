@@ -186,7 +186,15 @@ impl Node {
 pub fn is_device_plugin(pod: &Pod) -> bool {
     const NAMES: [&str; 3] = ["device-plugin", "deviceplugin", "gpu-plugin"];
     // The plugins of network cards, and the helpers of NVIDIA's plugin.
-    const OTHERS: [&str; 7] = ["rdma", "sriov", "efa-", "kubevirt", "validat", "mps-control", "-discovery"];
+    const OTHERS: [&str; 7] = [
+        "rdma",
+        "sriov",
+        "efa-",
+        "kubevirt",
+        "validat",
+        "mps-control",
+        "-discovery",
+    ];
     pod.lifetime != crate::PodLifetime::Temporary
         && NAMES.iter().any(|it| pod.name.contains(it))
         && !OTHERS.iter().any(|it| pod.name.contains(it))

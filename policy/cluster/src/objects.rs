@@ -273,7 +273,8 @@ impl api_json::Object<'_> {
                 pod.pending_info = Some(Box::new(PendingInfo::of(&metadata.created_at, &status)));
             }
         } else if !ended
- && (pod.lifetime == PodLifetime::Temporary || conventions::is_device_plugin(&pod)) {
+            && (pod.lifetime == PodLifetime::Temporary || conventions::is_device_plugin(&pod))
+        {
             pod.unparsed_constraints = Some(eviction::unparsed_constraints(&spec));
         }
         if !submitted {

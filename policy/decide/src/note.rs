@@ -104,7 +104,7 @@ impl PodSetNote {
                 | PodSetNote::PodsNotLoaded
                 | PodSetNote::MayTakeGpuNode { .. }
                 | PodSetNote::WrongGpuLabel(_)
- | PodSetNote::MissingDevices(_)
+                | PodSetNote::MissingDevices(_)
         )
     }
 }

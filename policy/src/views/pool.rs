@@ -3,7 +3,7 @@
 use super::pools::{Summaries, ranked};
 use foldhash::{HashMap, HashSet};
 use slotwise_api::{Group, Holder, NodeSlots, PendingPod, PoolDetail, Slots};
-use slotwise_cluster::{Node, NodeUsage, Pod, Resource};
+use slotwise_cluster::{Cluster, Node, NodeUsage, Pod, Resource};
 use slotwise_decide::pending;
 use slotwise_decide::pools::overlap::Sharing;
 use slotwise_decide::pools::{CountedPool, PoolState, SiteSnapshot, room, unusable};
@@ -81,7 +81,7 @@ fn list_nodes(
             slots: member.slots,
             cause: unusable::of(counts, member, node, usage)
                 .map(|it| report::site::waste::why_unusable(&it)),
-            stranded_by: stranded_by(counts, member, node, usage),
+            stranded_by: stranded_by(counts, member, node, usage, cluster),
             group: group_by
                 .and_then(|key| node.labels.value(key))
                 .map(str::to_owned),
@@ -105,6 +105,7 @@ fn stranded_by(
     member: &Member,
     node: &Node,
     usage: &NodeUsage,
+    cluster: &Cluster,
 ) -> Option<Vec<Holder>> {
     let culprits = unusable::culprits(counts, member, node, usage);
     let holders = culprits
@@ -113,7 +114,7 @@ fn stranded_by(
     (!culprits.is_empty()).then(|| holders.collect())
 }
 
-pub fn holder(pod: &Pod, slots: f64, cluster: &slotwise_cluster::Cluster) -> Holder {
+pub fn holder(pod: &Pod, slots: f64, cluster: &Cluster) -> Holder {
     Holder {
         namespace: pod.namespace.clone(),
         pod: pod.name.clone(),

@@ -332,9 +332,9 @@ fn pod_status(pod: &Pod) -> PodStatus<'_> {
             "Burstable"
         },
         phase: pod.ended.then_some(match pod.fault {
-Some(_) => "Failed",
-None => "Succeeded",
-}),
+            Some(_) => "Failed",
+            None => "Succeeded",
+        }),
         nominated_node_name: &pod.nominated_node,
         conditions,
         feature_gates: &pod.evidence.gates,

@@ -178,7 +178,9 @@ impl Controller {
         let parallelism = self.spec.parallelism.unwrap_or(1);
         match self.spec.completions {
             _ if self.has_completed() || self.failure().is_some() => 0,
-            Some(completions) => parallelism.min(completions.saturating_sub(succeeded)).max(0),
+            Some(completions) => parallelism
+                .min(completions.saturating_sub(succeeded))
+                .max(0),
             None if succeeded > 0 => 0,
             None => parallelism.max(0),
         }

@@ -15,8 +15,7 @@ pub fn find(placed: Placed<'_>, cause: Option<&Cause>) -> Vec<MissingDevices> {
             no_room.shortage.as_ref().map(|it| &it.resource)
         }
         Some(
-            Cause::Waits(Wait::NoRoom(_))
-            | Cause::Never(Never::NoNode(NoNode::TooFewNodes { .. })),
+            Cause::Waits(Wait::NoRoom(_)) | Cause::Never(Never::NoNode(NoNode::TooFewNodes { .. })),
         ) => {
             let mut resources = placed.pod.needs.iter().map(|(resource, _)| resource);
             resources.find(|resource| resource.is_gpu())

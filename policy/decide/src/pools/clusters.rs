@@ -66,8 +66,13 @@ impl Clusters {
     }
 
     /// Like `known`, with the clusters whose nodes are not loaded.
-    pub fn all<'a>(&'a self, managers: &'a [String]) -> impl Iterator<Item = (&'a str, &'a Cluster)> {
-        self.0.iter().map(|loaded| (self.owner(loaded, managers), &loaded.cluster))
+    pub fn all<'a>(
+        &'a self,
+        managers: &'a [String],
+    ) -> impl Iterator<Item = (&'a str, &'a Cluster)> {
+        self.0
+            .iter()
+            .map(|loaded| (self.owner(loaded, managers), &loaded.cluster))
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (&str, &mut Cluster)> {

@@ -105,7 +105,10 @@ impl<'a> DevicePlugins<'a> {
             // An older snapshot does not have the plugin's tolerations.
             let taint = example.constraints_after_eviction().and_then(|it| {
                 let mut taints = taint_toleration::blocking(&it.tolerations, node);
-                taints.next().filter(|_| !it.tolerations.is_empty()).cloned()
+                taints
+                    .next()
+                    .filter(|_| !it.tolerations.is_empty())
+                    .cloned()
             });
             match taint {
                 Some(taint) => state = PluginState::KeptOff(taint),
@@ -142,7 +145,11 @@ fn serves(pod: &Pod, node: &Node) -> bool {
     if !is_device_plugin(pod) {
         return false;
     }
-    let installed = node.capacity.iter().map(|(it, _)| it).find(Resource::is_gpu);
+    let installed = node
+        .capacity
+        .iter()
+        .map(|(it, _)| it)
+        .find(Resource::is_gpu);
     let Some(resource) = installed.or_else(|| node.expected_resource()) else {
         return true;
     };

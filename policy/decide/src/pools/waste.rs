@@ -229,7 +229,7 @@ pub fn find<'a>(site: SiteSnapshot<'a>, manager: &str, cluster: &'a Cluster) -> 
                     node,
                     devices: idle,
                     idle,
- plugin: None,
+                    plugin: None,
                     loss: Loss::Unusable {
                         pool,
                         member,
@@ -245,7 +245,10 @@ pub fn find<'a>(site: SiteSnapshot<'a>, manager: &str, cluster: &'a Cluster) -> 
 fn with_plugins<'a>(mut all: Vec<Wasted<'a>>, cluster: &Cluster) -> Vec<Wasted<'a>> {
     let plugins = DevicePlugins::new(cluster);
     for wasted in &mut all {
-        if matches!(wasted.loss, Loss::NotAdvertised(_) | Loss::NotAllocatable { .. }) {
+        if matches!(
+            wasted.loss,
+            Loss::NotAdvertised(_) | Loss::NotAllocatable { .. }
+        ) {
             wasted.plugin = plugins.state_on(wasted.node);
         }
     }

@@ -140,8 +140,12 @@ impl<'a> Diagnoser<'a> {
             };
             let missing = wanted.saturating_sub(pods.filter(|pod| is_live(pod)).count() as i64);
             if missing > 0 {
-                let template =
-                    refusal::check(self.destination, self.cluster, members.namespace, controller);
+                let template = refusal::check(
+                    self.destination,
+                    self.cluster,
+                    members.namespace,
+                    controller,
+                );
                 shortfalls.push(Shortfall {
                     kind,
                     controller,
@@ -153,9 +157,19 @@ impl<'a> Diagnoser<'a> {
         shortfalls
     }
 
-    fn situation(&mut self, members: &Members<'a>, mut shortfalls: Vec<Shortfall<'a>>) -> Situation {
-        let live: Vec<&'a Pod> = members.pods.iter().copied().filter(|it| is_live(it)).collect();
-        let is_active = |(_, it): &(Kind, &Controller)| !it.has_completed() && it.failure().is_none();
+    fn situation(
+        &mut self,
+        members: &Members<'a>,
+        mut shortfalls: Vec<Shortfall<'a>>,
+    ) -> Situation {
+        let live: Vec<&'a Pod> = members
+            .pods
+            .iter()
+            .copied()
+            .filter(|it| is_live(it))
+            .collect();
+        let is_active =
+            |(_, it): &(Kind, &Controller)| !it.has_completed() && it.failure().is_none();
         let is_ended_job = members.kind == "Job"
             && !members.controllers.is_empty()
             && !members.controllers.iter().any(is_active);
@@ -172,7 +186,11 @@ impl<'a> Diagnoser<'a> {
             .iter()
             .fold(0, |sum: i64, it| sum.saturating_add(it.missing));
         let is_paused = members.controllers.iter().any(|(_, it)| it.spec.is_paused);
-        let unbound: Vec<&Pod> = live.iter().copied().filter(|it| it.node_name.is_empty()).collect();
+        let unbound: Vec<&Pod> = live
+            .iter()
+            .copied()
+            .filter(|it| it.node_name.is_empty())
+            .collect();
         for short in &mut shortfalls {
             let Controller { spec, status, .. } = short.controller;
             let counted = status.active.max(status.replicas);
@@ -299,7 +317,10 @@ impl<'a> Diagnoser<'a> {
                 continue;
             };
             let decision = with_scheduler_message(&check.decision, pod);
-            if worst.as_ref().is_none_or(|(_, it)| decision.verdict() > it.verdict()) {
+            if worst
+                .as_ref()
+                .is_none_or(|(_, it)| decision.verdict() > it.verdict())
+            {
                 worst = Some((check, decision));
             }
         }
@@ -318,7 +339,9 @@ impl<'a> Diagnoser<'a> {
         if !cluster.knows_nodes {
             return None;
         }
-        let keys = self.keys.get_or_insert_with(|| EquivalenceKeys::new(cluster));
+        let keys = self
+            .keys
+            .get_or_insert_with(|| EquivalenceKeys::new(cluster));
         let key = keys.key_of(pod);
         if self.checks.len() < MAX_DIFFERENT_PODS && !self.checks.contains_key(&key) {
             let check = check::stored_pod(self.site, self.destination, pod, Detail::DecisionOnly);
@@ -329,7 +352,12 @@ impl<'a> Diagnoser<'a> {
 
     /// For a workload that has no live pods, and wants none.
     fn ended(&mut self, members: &Members<'a>) -> Situation {
-        let jobs = || members.controllers.iter().filter(|(kind, _)| *kind == Kind::Job);
+        let jobs = || {
+            members
+                .controllers
+                .iter()
+                .filter(|(kind, _)| *kind == Kind::Job)
+        };
         for &(kind, job) in jobs() {
             if let Some(failure) = job.failure() {
                 let own = members.pods.iter().copied();
@@ -342,7 +370,10 @@ impl<'a> Diagnoser<'a> {
                 };
             }
         }
-        let has_success = members.pods.iter().any(|pod| pod.ended && pod.fault.is_none());
+        let has_success = members
+            .pods
+            .iter()
+            .any(|pod| pod.ended && pod.fault.is_none());
         if jobs().any(|(_, job)| job.has_completed() || job.status.succeeded > 0) {
             return Situation::Completed;
         }
@@ -354,7 +385,10 @@ impl<'a> Diagnoser<'a> {
         if !was_retried && let Some(fault) = self.failure(members.pods.iter().copied()) {
             return Situation::PodFailed(fault);
         }
-        let mut endings = members.queued.iter().filter_map(|it| it.condition("Finished", "True"));
+        let mut endings = members
+            .queued
+            .iter()
+            .filter_map(|it| it.condition("Finished", "True"));
         if members.pods.iter().any(|pod| !pod.ended) {
             Situation::BeingDeleted
         } else if endings.any(|it| it.reason == "Failed") {

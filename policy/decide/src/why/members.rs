@@ -92,7 +92,10 @@ fn owner_of<'a>(cluster: &'a Cluster, namespace: &str, (kind, name): Link<'a>) -
         let is_workload = owner.kind() != "Node" && !owner.name().is_empty();
         return is_workload.then(|| (owner.kind(), owner.name()));
     }
-    let owner = cluster.stores().controller(kind, namespace, name)?.owner()?;
+    let owner = cluster
+        .stores()
+        .controller(kind, namespace, name)?
+        .owner()?;
     Some((&owner.kind, &owner.name))
 }
 
@@ -154,7 +157,10 @@ pub fn find<'a>(cluster: &'a Cluster, query: &Query<'_>) -> Vec<Members<'a>> {
         for owner in owners {
             // Each pod of a pod group owns the same Workload.
             if let Some(group) = groups.of(&metadata.namespace, owner)
-                && group.queued.last().is_none_or(|it| !std::ptr::eq(*it, workload))
+                && group
+                    .queued
+                    .last()
+                    .is_none_or(|it| !std::ptr::eq(*it, workload))
             {
                 group.queued.push(workload);
             }
@@ -163,7 +169,10 @@ pub fn find<'a>(cluster: &'a Cluster, query: &Query<'_>) -> Vec<Members<'a>> {
     let mut all: Vec<Members<'a>> = groups.by_name.into_values().collect();
     all.retain(|members| {
         let of_pods = members.pods.iter().map(|pod| &pod.labels);
-        let of_controllers = members.controllers.iter().map(|(_, it)| &it.metadata.labels);
+        let of_controllers = members
+            .controllers
+            .iter()
+            .map(|(_, it)| &it.metadata.labels);
         let mut labels = of_pods.chain(of_controllers);
         query.selector.is_empty() || labels.any(|it| query.selector.matches(it))
     });

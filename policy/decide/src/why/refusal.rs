@@ -52,7 +52,8 @@ pub fn check(
     controller: &Controller,
 ) -> Option<TemplateCheck> {
     let json = controller.template_as_pod(namespace)?;
-    let mut documents = read::parse(&json, Origin::Platform, &mut Findings::default(), None).ok()?;
+    let mut documents =
+        read::parse(&json, Origin::Platform, &mut Findings::default(), None).ok()?;
     let mut pod: YamlNode = documents.pop()?;
     pod.respan(&|_| Span::NONE);
     let mut template = Template {

@@ -52,7 +52,11 @@ impl<'a> Warnings<'a> {
     }
 
     pub fn text(&self, message: &PrivateMessage) -> Option<String> {
-        if self.shows_text { message.shown() } else { None }
+        if self.shows_text {
+            message.shown()
+        } else {
+            None
+        }
     }
 
     pub fn latest(&mut self, namespace: &'a str, kind: &'a str, name: &'a str) -> Option<Warning> {
@@ -104,7 +108,9 @@ pub fn fault_of<'a>(pod: &'a Pod, cluster: &Cluster) -> Option<Cow<'a, PodFault>
         return None;
     }
     // The status of a pod on an unreachable node is stale. A DaemonSet is not to blame for such a node.
-    let node = cluster.index_of(&pod.node_name).and_then(|it| cluster.node(it));
+    let node = cluster
+        .index_of(&pod.node_name)
+        .and_then(|it| cluster.node(it));
     let mut taints = node.iter().flat_map(|node| node.taints.iter());
     if pod.lifetime == PodLifetime::Temporary
         && taints.any(|taint| taint.key == "node.kubernetes.io/unreachable")

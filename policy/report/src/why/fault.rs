@@ -30,7 +30,9 @@ fn meaning(reason: &str) -> Option<&'static str> {
 pub fn describe(fault: &Fault) -> String {
     let (reason, container) = (fault.reason.as_str(), quote(&fault.container));
     let mut text = match (reason, meaning(reason)) {
-        ("NodeLost", _) => "The node has stopped reporting, so the pod may not be running".to_owned(),
+        ("NodeLost", _) => {
+            "The node has stopped reporting, so the pod may not be running".to_owned()
+        }
         ("Pending", _) => "The node's kubelet has not started the pod yet".to_owned(),
         ("Failed", _) => "The pod's status gives no reason".to_owned(),
         _ if fault.container.is_empty() => format!("The reason is {reason}"),
@@ -73,7 +75,9 @@ pub fn warning(warning: &Warning) -> String {
 /// A name for a command that the reader may paste. No name that Kubernetes accepts is changed.
 pub fn argument(name: &str) -> &str {
     let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
     if is_plain { name } else { "NAME" }
 }
 
@@ -85,13 +89,17 @@ pub fn next_step(fault: &Fault) -> Step {
     let warning = fault.warning.as_ref().map_or("", |it| it.reason.as_str());
     match (fault.reason.as_str(), warning) {
         ("NodeLost", _) => Step::admin(format!("Ask an admin to check node {node}.")),
-        ("ImagePullBackOff" | "ErrImagePull" | "InvalidImageName" | "ErrImageNeverPull", _) => Step::user(
-            "Correct the image's name or tag. If the registry is private, check `imagePullSecrets`.",
-        ),
+        ("ImagePullBackOff" | "ErrImagePull" | "InvalidImageName" | "ErrImageNeverPull", _) => {
+            Step::user(
+                "Correct the image's name or tag. If the registry is private, check `imagePullSecrets`.",
+            )
+        }
         (reason, _) if reason == "OOMKilled" || fault.last_reason == "OOMKilled" => {
             Step::user("Raise the container's memory limit, or use less memory.")
         }
-        ("CrashLoopBackOff", _) => Step::user(format!("Read the log of the last run: `{logs} --previous`.")),
+        ("CrashLoopBackOff", _) => Step::user(format!(
+            "Read the log of the last run: `{logs} --previous`."
+        )),
         ("Error", _) => Step::user(format!("Read the container's log: `{logs}`.")),
         ("CreateContainerConfigError", _) => Step::user(format!(
             "Check that each Secret, ConfigMap and key that the container names exists. {describe} gives the details."
@@ -105,12 +113,14 @@ pub fn next_step(fault: &Fault) -> Step {
         (_, "FailedMount") => Step::user(
             "Create the Secret or ConfigMap that the pod mounts, or correct its name. If the volume is a PersistentVolumeClaim, ask an admin to check the storage.",
         ),
-        (_, "FailedAttachVolume" | "FailedMapVolume") => {
-            Step::admin(format!("Ask an admin why the volume cannot be attached to node {node}."))
-        }
-        (_, "FailedCreatePodSandBox" | "NetworkNotReady" | "FailedPrepareDynamicResources") => Step::admin(format!(
-            "Ask an admin to check the container runtime, the network and the drivers of node {node}."
+        (_, "FailedAttachVolume" | "FailedMapVolume") => Step::admin(format!(
+            "Ask an admin why the volume cannot be attached to node {node}."
         )),
+        (_, "FailedCreatePodSandBox" | "NetworkNotReady" | "FailedPrepareDynamicResources") => {
+            Step::admin(format!(
+                "Ask an admin to check the container runtime, the network and the drivers of node {node}."
+            ))
+        }
         _ if fault.may_be_starting && fault.are_events_loaded => {
             Step::user("Wait. The pod has no warning, and a large image takes minutes to pull.")
         }
@@ -132,6 +142,11 @@ pub fn predicate(fault: &Fault) -> String {
 }
 
 pub fn finding(fault: &Fault) -> Finding {
-    let message = format!("Pod {} {}. {}", quote(&fault.pod), predicate(fault), describe(fault));
+    let message = format!(
+        "Pod {} {}. {}",
+        quote(&fault.pod),
+        predicate(fault),
+        describe(fault)
+    );
     Code::PodStuck.anywhere(message).help(next_step(fault).text)
 }

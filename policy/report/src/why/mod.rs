@@ -14,7 +14,8 @@ use slotwise_document::diagnostic::Files;
 use slotwise_document::words::{self, quote};
 use slotwise_document::{Finding, Findings};
 
-const NEEDS_MORE_RIGHTS: &str = "needs rights on the whole cluster, or `--server` with the address of `slotwise serve`";
+const NEEDS_MORE_RIGHTS: &str =
+    "needs rights on the whole cluster, or `--server` with the address of `slotwise serve`";
 
 pub struct Step {
     pub text: String,
@@ -82,7 +83,9 @@ pub fn answer(answer: Result<Answer, InvalidQuery>) -> WhyAnswer {
             "The label selector has an invalid part, {}. Write `key=value`, `key!=value`, `key in (a,b)`, `key` or `!key`.",
             quote(&part)
         ),
-        Err(InvalidQuery::Manager(name)) => format!("No cluster is loaded for manager {}.", quote(&name)),
+        Err(InvalidQuery::Manager(name)) => {
+            format!("No cluster is loaded for manager {}.", quote(&name))
+        }
     };
     WhyAnswer {
         workloads: Vec::new(),
@@ -136,7 +139,11 @@ fn describe_command(id: &WorkloadName) -> String {
 }
 
 fn pods_in(workload: &Explained, state: WorkloadState) -> Vec<&WorkloadPod> {
-    workload.pods.iter().filter(|it| it.state == state).collect()
+    workload
+        .pods
+        .iter()
+        .filter(|it| it.state == state)
+        .collect()
 }
 
 /// "Job `train` has 2 pods without a node", and how many other pods run.
@@ -224,7 +231,10 @@ fn running(workload: &Explained, missing: i64) -> String {
     let name = title(&workload.id);
     let mut text = match workload.id.kind.as_str() {
         "Pod" => format!("{name} is running on {place}."),
-        _ => format!("{name} is running {} on {place}.", words::count(pods.len(), "pod")),
+        _ => format!(
+            "{name} is running {} on {place}.",
+            words::count(pods.len(), "pod")
+        ),
     };
     if missing > 0 {
         text += &format!(" It has yet to create {}.", count(missing, "more pod"));
@@ -241,17 +251,31 @@ fn failed_pod(lead: &str, fault: &Fault) -> Explanation {
         "" => String::new(),
         node => format!(" on node {}", quote(node)),
     };
-    let summary = format!("{lead} Pod {} ended{place}. {}", quote(&fault.pod), fault::describe(fault));
+    let summary = format!(
+        "{lead} Pod {} ended{place}. {}",
+        quote(&fault.pod),
+        fault::describe(fault)
+    );
     Explanation::new(summary).then(fault::next_step(fault))
 }
 
 fn stuck(workload: &Explained, fault: &Fault) -> Explanation {
-    let mut summary = format!("{} {}. {}", title(&workload.id), fault::predicate(fault), fault::describe(fault));
+    let mut summary = format!(
+        "{} {}. {}",
+        title(&workload.id),
+        fault::predicate(fault),
+        fault::describe(fault)
+    );
     let pods = pods_in(workload, WorkloadState::Stuck);
-    let others = [WorkloadState::Running, WorkloadState::Pending].map(|it| pods_in(workload, it).len());
+    let others =
+        [WorkloadState::Running, WorkloadState::Pending].map(|it| pods_in(workload, it).len());
     let live = pods.len() + others.iter().sum::<usize>();
     if live > 1 {
-        let verb = if pods.len() == 1 { "has a node and does" } else { "have a node and do" };
+        let verb = if pods.len() == 1 {
+            "has a node and does"
+        } else {
+            "have a node and do"
+        };
         summary += &format!(" Of its {live} pods, {} {verb} not run.", pods.len());
     }
     let held = pods.iter().map(|pod| pod.gpus).sum::<f64>() as i64;

@@ -19,7 +19,10 @@ pub(super) fn explain(
     let (name, describe) = (title(&workload.id), describe_command(&workload.id));
     let running = pods_in(workload, WorkloadState::Running).len();
     let lead = match (running, missing) {
-        (1.., _) => format!("{name} runs {}, and cannot create {missing} more", words::count(running, "pod")),
+        (1.., _) => format!(
+            "{name} runs {}, and cannot create {missing} more",
+            words::count(running, "pod")
+        ),
         (0, 1) => format!("{name} cannot create a pod"),
         (0, _) => format!("{name} cannot create {}", count(missing, "pod")),
     };
@@ -62,7 +65,16 @@ fn refused(lead: &str, namespace: &str, refusal: &Refusal) -> Explanation {
                 ..Explanation::new(format!("{lead}. {}", finding.message)).then(Step::user(step))
             }
         }
-        Refusal::Quota { name, key, unit, hard, left, per_pod, fits_later, blockers } => {
+        Refusal::Quota {
+            name,
+            key,
+            unit,
+            hard,
+            left,
+            per_pod,
+            fits_later,
+            blockers,
+        } => {
             let message = format!(
                 "A pod needs {} of {}, but {} has {} of {} left.",
                 unit.quantity(*per_pod),
@@ -75,7 +87,11 @@ fn refused(lead: &str, namespace: &str, refusal: &Refusal) -> Explanation {
                 let step = "Wait for other pods in the namespace to end, or ask an admin to raise the quota. The controller retries by itself.";
                 (Verdict::Waits, step, blockers.clone())
             } else {
-                (Verdict::Never, "Request less, or ask an admin to raise the quota.", Vec::new())
+                (
+                    Verdict::Never,
+                    "Request less, or ask an admin to raise the quota.",
+                    Vec::new(),
+                )
             };
             Explanation {
                 verdict: Some(verdict),

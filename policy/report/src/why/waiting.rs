@@ -90,11 +90,23 @@ pub(super) fn pending(lead: &str, check: &FileDecision, decision: &Decision) -> 
     }
     let step = match (decision.causes().first(), missing_devices, help) {
         (Some(Cause::Never(_)), Some(devices), _) => Step::admin(device_plugin::help(devices)),
-        (Some(Cause::Never(Never::NodeGroupAtLimit(..) | Never::NoNode(NoNode::Unmatched(Unmatched::NoNodes)))), _, Some(help)) => Step::admin(help),
-        _ if decision.waits_for() == [WaitsFor::Node] => Step::admin("Ask an admin to bring the offline nodes back."),
+        (
+            Some(Cause::Never(
+                Never::NodeGroupAtLimit(..) | Never::NoNode(NoNode::Unmatched(Unmatched::NoNodes)),
+            )),
+            _,
+            Some(help),
+        ) => Step::admin(help),
+        _ if decision.waits_for() == [WaitsFor::Node] => {
+            Step::admin("Ask an admin to bring the offline nodes back.")
+        }
         (_, _, Some(help)) => Step::user(help),
-        (Some(Cause::Never(_)), ..) => Step::user("Correct the pod's spec, and submit the workload again."),
-        _ => Step::admin("The scheduler should place the pod soon. If this lasts, ask an admin to check the scheduler."),
+        (Some(Cause::Never(_)), ..) => {
+            Step::user("Correct the pod's spec, and submit the workload again.")
+        }
+        _ => Step::admin(
+            "The scheduler should place the pod soon. If this lasts, ask an admin to check the scheduler.",
+        ),
     };
     said.then(step)
 }
