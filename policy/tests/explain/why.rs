@@ -55,10 +55,10 @@ fn waiting(reason: &str, message: &str) -> Value {
 
 const TRUTH: [(&str, &str, &str); 11] = [
     ("big-finetune", "pending", "8 GPUs on one node"),
-    ("typo-model", "pending", "no node"),
+    ("typo-model", "pending", "no node has the label"),
     ("no-toleration", "pending", "taint"),
     ("too-much-mem", "pending", "memory"),
-    ("missing-pvc", "pending", "`datasets`"),
+    ("missing-pvc", "pending", "\"datasets\" not found"),
     (
         "asr-overquota",
         "no-pods",
@@ -76,14 +76,6 @@ fn each_workload_of_forty_gets_its_true_cause_and_keeps_it_in_a_snapshot() {
     let site = forty(|_| true);
     for site in [&site, &reopened(&site)] {
         let all = site.why(&WhyQuery::default()).workloads;
-        for each in &all {
-            println!(
-                "{} {}\n    {:?}",
-                each.state.name(),
-                each.summary,
-                each.next_step
-            );
-        }
         assert_eq!(all.len(), TRUTH.len());
         for (name, state, words) in TRUTH {
             let found = says(site, name, state, words);
@@ -163,6 +155,8 @@ fn jobs_end_wait_and_belong_to_their_top_owner() {
         {"name": "main", "state": {"terminated": {"reason": "OOMKilled", "exitCode": 137}}}]});
     let mut gated = pod("gated", "", json!({}));
     gated["spec"]["schedulingGates"] = json!([{"name": "example.com/wait"}]);
+    let mut labelled = job("labelled", json!({"suspend": true}));
+    labelled["metadata"]["labels"] = json!({"kueue.x-k8s.io/queue-name": "gpus"});
     let run = |name, status| {
         owned(
             with_status(job(name, json!({})), status),
@@ -202,6 +196,7 @@ fn jobs_end_wait_and_belong_to_their_top_owner() {
             owned(job("loop", json!({"suspend": true})), "Job", "loop"),
             pod("far", "lost", json!({})),
             gated,
+            labelled,
         ],
     );
     for site in [&site, &reopened(&site)] {
@@ -224,6 +219,7 @@ fn jobs_end_wait_and_belong_to_their_top_owner() {
             "JobSet `set` is running 1 pod on node `a`",
         );
         says(site, "odd", "stuck", "Oddity `odd` is stuck");
+        assert!(says(site, "labelled", "queued", "LocalQueue `gpus`").is_partial);
         says(site, "loop", "queued", "suspended");
         says(site, "gated", "queued", "schedulingGates");
         assert_eq!(

@@ -10,6 +10,7 @@ use crate::pending::{MAX_DIFFERENT_PODS, with_scheduler_message};
 use crate::pools::SiteSnapshot;
 use foldhash::HashMap;
 use slotwise_api::{WorkloadPod, WorkloadState};
+use slotwise_cluster::conventions::QUEUE_LABEL;
 use slotwise_cluster::equivalence::EquivalenceKeys;
 use slotwise_cluster::stores::controllers::Controller;
 use slotwise_cluster::stores::queued_workloads::Workload;
@@ -195,7 +196,12 @@ impl<'a> Diagnoser<'a> {
             let Controller { spec, status, .. } = short.controller;
             let counted = status.active.max(status.replicas);
             if spec.is_suspended {
-                return Situation::Suspended;
+                return match short.controller.metadata.labels.value(QUEUE_LABEL) {
+                    Some(queue) if members.queued.is_empty() => {
+                        Situation::SuspendedInQueue(queue.to_owned())
+                    }
+                    _ => Situation::Suspended,
+                };
             } else if is_paused && short.kind == Kind::Deployment {
                 return Situation::Paused;
             } else if !["", JOB_CONTROLLER].contains(&spec.managed_by.as_str()) {

@@ -63,6 +63,8 @@ pub enum Situation {
     /// Kueue says that the workload has failed, and no pod is left.
     FailedInKueue,
     Suspended,
+    /// A suspended Job names this LocalQueue, but no Workload of the Job is loaded.
+    SuspendedInQueue(String),
     Paused,
     /// Kueue's Workload has `active: false`.
     Deactivated,
@@ -106,7 +108,7 @@ impl Situation {
             Suspended | Paused | Deactivated | AdmissionGated | AwaitsAdmissionChecks(_) => {
                 WorkloadState::Queued
             }
-            InQueue(_) | Gated => WorkloadState::Queued,
+            InQueue(_) | SuspendedInQueue(_) | Gated => WorkloadState::Queued,
             NoPods { .. } | ManagedElsewhere(_) => WorkloadState::NoPods,
             Pending { .. } | Unchecked { .. } | PodsNotLoaded(_) => WorkloadState::Pending,
             Stuck(_) => WorkloadState::Stuck,

@@ -190,7 +190,10 @@ fn explain(workload: &Explained) -> Explanation {
         }
         Situation::PodFailed(fault) => failed_pod(&format!("{name} has failed."), fault),
         Situation::FailedInKueue => says("has failed, and has no pods left").then(Step::user(format!("Read its conditions: {describe}."))),
-        Situation::Suspended => says("is suspended").then(Step::user("Set `spec.suspend` to false. If the Job is in a queue, the queue does that when it admits the Job.")),
+        Situation::Suspended => says("is suspended").then(Step::user("Set `spec.suspend` to false. If an operator or a queue created the Job, that controller does so.")),
+        Situation::SuspendedInQueue(queue) => says(&format!("is suspended until Kueue admits it from LocalQueue {}. Its Kueue Workload is not loaded, or does not exist", quote(queue)))
+            .then(Step::user(format!("Read the Job's Events: {describe}. Finding its place in the queue {NEEDS_MORE_RIGHTS}.")))
+            .partial(),
         Situation::Paused => says("is paused").then(Step::user("Resume it with `kubectl rollout resume`.")),
         Situation::Deactivated => says("is out of its queue, because its Kueue Workload is deactivated").then(Step::user("Set `spec.active` of the Workload to true.")),
         Situation::AdmissionGated => says("is not in its queue yet, because it has the annotation `kueue.x-k8s.io/admission-gated-by`")

@@ -8,7 +8,7 @@ use crate::units::{IS, count_with_verb};
 use crate::{file, notes};
 use slotwise_api::{Verdict, WaitsFor};
 use slotwise_decide::Decision;
-use slotwise_decide::cause::{Cause, Never, NoNode, Unmatched};
+use slotwise_decide::cause::{Cause, Never, NoNode, Unknown, Unmatched};
 use slotwise_decide::check::FileDecision;
 use slotwise_decide::kueue::{KueueRefusal, KueueWait, QueueDecision, QueueOutcome};
 use slotwise_decide::note::PodSetNote;
@@ -63,6 +63,18 @@ pub(super) fn in_queue(name: &str, decision: &QueueDecision) -> Explanation {
 
 /// `lead` is the sentence that names the workload.
 pub(super) fn pending(lead: &str, check: &FileDecision, decision: &Decision) -> Explanation {
+    if let [Cause::Unknown(Unknown::SchedulerDisagrees(message))] = decision.causes() {
+        // The scheduler sees every object, so its reason leads.
+        let summary = format!(
+            "{lead} The scheduler says: {} Slotwise cannot confirm this from the objects that are loaded.",
+            fault::quoted(message)
+        );
+        let step = "Create or correct what the scheduler names. If the message names nothing of yours, ask an admin.";
+        return Explanation {
+            verdict: Some(decision.verdict()),
+            ..Explanation::new(summary).then(Step::user(step))
+        };
+    }
     let mut said = Explanation {
         verdict: Some(decision.verdict()),
         blockers: decision.blockers().to_vec(),
