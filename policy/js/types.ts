@@ -340,6 +340,10 @@ slots: number,
  */
 otherDevices?: number, 
 /**
+ * Set if the pod holds its slots and does not run: a reason code such as `ImagePullBackOff`.
+ */
+stuck?: string, 
+/**
  * The pod's CPU request, in cores. Absent for an agent's task.
  */
 cpu?: number, 
