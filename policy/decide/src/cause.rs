@@ -42,6 +42,8 @@ pub enum Never {
     /// The names of further node groups whose new nodes would reject the pod.
     OtherGroupsReject(Vec<String>),
     Agents(AgentShortage),
+    /// The pod has a node, and does not run there.
+    Stuck(Box<crate::why::Fault>),
 }
 
 /// What idle nodes have against a pod set.
@@ -339,6 +341,8 @@ pub enum Unknown {
     InstanceSize,
     /// Slotwise finds room for a Pending pod, but its scheduler gave this message.
     SchedulerDisagrees(String),
+    /// The pod has a node, and may only be starting there.
+    PodNotStarted,
     PodEnded,
     PodTerminating,
     /// The cluster has more than this many different Pending pods.

@@ -2,9 +2,10 @@
 
 use crate::Decision;
 use crate::assumption::Condition;
-use crate::cause::{Cause, Unknown, Wait};
+use crate::cause::{Cause, Never, Unknown, Wait};
 use crate::check::{self, Detail, FileDecision};
 use crate::pools::{CountedPool, PoolSource, SiteSnapshot};
+use crate::why::{self, Fault};
 use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 use slotwise_api::{PodState, StoredPod, Verdict, WaitsFor};
@@ -30,7 +31,9 @@ pub struct PendingPod<'a> {
 /// What is known about a pod that was asked for by name.
 pub enum PodAnswer {
     Pending(Box<FileDecision>),
-    /// The pod is bound to a node, has ended, or is being deleted.
+    /// The pod is bound to a node, and does not run there.
+    Stuck(Decision, Box<Fault>),
+    /// The pod runs on a node, has ended, or is being deleted.
     NotPending(Decision),
 }
 
@@ -109,13 +112,23 @@ pub fn one(
     let mut clusters = site
         .clusters()
         .filter(|(owner, _)| manager.is_none_or(|it| it == *owner));
-    let (owner, pod) =
-        clusters.find_map(|(owner, cluster)| Some((owner, cluster.pod(namespace, name)?)))?;
+    let (owner, cluster, pod) = clusters
+        .find_map(|(owner, cluster)| Some((owner, cluster, cluster.pod(namespace, name)?)))?;
     let because = |why| PodAnswer::NotPending(Decision::because(Cause::Unknown(why)));
     let (state, answer) = if pod.ended {
         (PodState::Ended, because(Unknown::PodEnded))
     } else if pod.terminating {
         (PodState::Terminating, because(Unknown::PodTerminating))
+    } else if let Some(fault) = why::stuck_pod(site, cluster, pod).map(Box::new) {
+        let cause = if fault.may_be_starting {
+            Cause::Unknown(Unknown::PodNotStarted)
+        } else {
+            Cause::Never(Never::Stuck(fault.clone()))
+        };
+        (
+            PodState::Bound,
+            PodAnswer::Stuck(Decision::because(cause), fault),
+        )
     } else if pod.constraints.is_none() {
         let decision = Decision::new(Vec::new(), Vec::new(), Vec::new());
         (PodState::Bound, PodAnswer::NotPending(decision))

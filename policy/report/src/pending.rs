@@ -1,11 +1,13 @@
 //! The answers about a pod that the cluster already has.
 
+use crate::why::fault;
 use crate::{file, summary};
 use slotwise_api::{FileKind, PodState, Report, StoredPod};
 use slotwise_decide::Decision;
 use slotwise_decide::cause::Cause;
 use slotwise_decide::check::FileDecision;
 use slotwise_decide::pending::PodAnswer;
+use slotwise_document::Findings;
 use slotwise_document::diagnostic::Files;
 use slotwise_document::words::quote;
 
@@ -20,6 +22,19 @@ pub fn summary(check: Option<&FileDecision>, decision: &Decision) -> String {
 pub fn report((pod, answer): (StoredPod, PodAnswer)) -> Report {
     let report = match (answer, &pod.node) {
         (PodAnswer::Pending(check), _) => file::of_file(*check, Files::NONE),
+        (PodAnswer::Stuck(decision, stuck), _) => {
+            let summary = format!(
+                "The pod {}. {}",
+                fault::predicate(&stuck),
+                fault::describe(&stuck)
+            );
+            let mut findings = Findings::default();
+            findings.add(fault::finding(&stuck));
+            Report {
+                diagnostics: Files::NONE.resolve(findings),
+                ..file::headline(&decision, summary)
+            }
+        }
         (PodAnswer::NotPending(decision), Some(node)) if pod.state == PodState::Bound => Report {
             nodes: vec![node.clone()],
             ..file::headline(

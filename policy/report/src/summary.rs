@@ -8,6 +8,7 @@ use slotwise_api::{NotChecked, Verdict};
 use slotwise_decide::Decision;
 use slotwise_decide::cause::{Cause, Never, Unknown};
 use slotwise_decide::check::{FileDecision, PodSetDecision, WorkloadDecision};
+use slotwise_decide::note::PodSetNote;
 use slotwise_document::words::{self, quote};
 use slotwise_document::{Code, Findings};
 
@@ -116,6 +117,13 @@ pub fn of_workload(
     {
         let nodes = words::list_of(&pod_set.nodes_without_room, "and");
         summary += &format!(" There is no room for its pod on {nodes}.");
+    }
+    let mut notes = pod_set.iter().flat_map(|set| &set.notes);
+    if let Some(devices) = notes.find_map(|note| match note {
+        PodSetNote::MissingDevices(devices) => Some(devices),
+        _ => None,
+    }) {
+        summary += &format!(" {}", crate::site::device_plugin::missing(devices));
     }
     summary += &admission(false);
     if !decision.assumptions().is_empty() {
@@ -282,6 +290,7 @@ pub fn unknown(why: &Unknown, name: &str, pool: Option<&str>) -> String {
                 message.trim_end_matches('.')
             );
         }
+        Unknown::PodNotStarted => format!("{name} has not started on its node"),
         Unknown::PodEnded => format!("{name} has ended"),
         Unknown::PodTerminating => format!("{name} is being deleted"),
         Unknown::TooManyPendingPods(limit) => format!(

@@ -37,6 +37,7 @@ pub fn finding(why: &Never, subject: Subject<'_>, mutations: &[Mutation]) -> Fin
             span,
         } => scale_up::new_node_rejects(group, reasons, *span),
         Never::OtherGroupsReject(names) => scale_up::other_groups_reject(names, size),
+        Never::Stuck(fault) => crate::why::fault::finding(fault),
         Never::Agents(shortage) => agents::shortage(shortage),
     }
 }
