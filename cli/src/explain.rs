@@ -102,13 +102,14 @@ fn render_pool(detail: &PoolDetail) -> String {
             startable.row(cells![size.slots, size.tasks]);
         }
     }
-    let mut holders = Table::new(&["POD", "NAMESPACE", "NODE", "SLOTS"]);
+    let mut holders = Table::new(&["POD", "NAMESPACE", "NODE", "SLOTS", "STUCK"]);
     for holder in &detail.holders {
         holders.row(cells![
             holder.pod,
             holder.namespace,
             holder.node,
-            holder.slots
+            holder.slots,
+            holder.stuck.as_deref().unwrap_or_default()
         ]);
     }
     let mut pending = Table::new(&["PENDING POD", "NAMESPACE", "SLOTS", "REASON"]);
@@ -173,7 +174,15 @@ fn render_node(detail: &NodeDetail) -> String {
             requested
         ]);
     }
-    let mut pods = Table::new(&["POD", "NAMESPACE", "GPUS", "OTHER DEVICES", "CPU", "MEMORY"]);
+    let mut pods = Table::new(&[
+        "POD",
+        "NAMESPACE",
+        "GPUS",
+        "OTHER DEVICES",
+        "CPU",
+        "MEMORY",
+        "STUCK",
+    ]);
     for pod in &detail.pods {
         let (cpu, memory) = (or_dash(pod.cpu), or_dash(pod.memory.map(memory)));
         let other_devices = print::or_blank(pod.other_devices);
@@ -183,7 +192,8 @@ fn render_node(detail: &NodeDetail) -> String {
             pod.slots,
             other_devices,
             cpu,
-            memory
+            memory,
+            pod.stuck.as_deref().unwrap_or_default()
         ]);
     }
     sections(&[pools.render(), resources.render(), pods.render()])

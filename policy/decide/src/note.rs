@@ -95,16 +95,3 @@ pub enum QueueOffer {
     /// This many GPUs in each pod.
     Gpus(i64),
 }
-
-impl PodSetNote {
-    pub(crate) fn is_warning(&self) -> bool {
-        matches!(
-            self,
-            PodSetNote::RolloutStalls(_)
-                | PodSetNote::PodsNotLoaded
-                | PodSetNote::MayTakeGpuNode { .. }
-                | PodSetNote::WrongGpuLabel(_)
-                | PodSetNote::MissingDevices(_)
-        )
-    }
-}

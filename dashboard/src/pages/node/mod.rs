@@ -117,6 +117,7 @@ fn Pods(detail: Detail) -> impl IntoView {
         Optional(&Number("Other devices")),
         Number("CPU"),
         Number("Memory"),
+        Optional(&Text("Stuck")),
     ];
     fn row(node: &NodeDetail, holder: &Holder) -> Row {
         vec![
@@ -126,6 +127,7 @@ fn Pods(detail: Detail) -> impl IntoView {
             Cell::whole_or_blank(holder.other_devices),
             Cell::amount("cpu", holder.cpu),
             Cell::amount("memory", holder.memory),
+            Cell::text(holder.stuck.as_deref().unwrap_or_default()),
         ]
     }
     let rows = rows(detail, |node| &node.pods, row);

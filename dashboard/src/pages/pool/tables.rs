@@ -144,6 +144,7 @@ pub fn Tasks(detail: Detail) -> impl IntoView {
             Cell::text(&holder.pod),
             Cell::node(&detail.pool.manager, &holder.node),
             Cell::Number(holder.slots),
+            Cell::text(holder.stuck.as_deref().unwrap_or_default()),
         ]
     }
     let rows = rows(detail, |detail| &detail.holders, row);
@@ -160,6 +161,7 @@ pub fn Holders(detail: Detail) -> impl IntoView {
         Text("User"),
         Text("Node"),
         Number("Slots"),
+        Column::Optional(&Text("Stuck")),
     ];
     fn row(detail: &PoolDetail, holder: &Holder) -> Row {
         vec![
