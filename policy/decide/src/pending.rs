@@ -119,7 +119,7 @@ pub fn one(
         (PodState::Ended, because(Unknown::PodEnded))
     } else if pod.terminating {
         (PodState::Terminating, because(Unknown::PodTerminating))
-    } else if let Some(fault) = why::stuck_pod(site, cluster, pod).map(Box::new) {
+    } else if let Some(fault) = why::stuck_pod(cluster, pod).map(Box::new) {
         let cause = if fault.may_be_starting {
             Cause::Unknown(Unknown::PodNotStarted)
         } else {

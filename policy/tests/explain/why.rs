@@ -93,6 +93,8 @@ fn each_workload_of_forty_gets_its_true_cause_and_keeps_it_in_a_snapshot() {
         says(site, "pretrain-70b", "running", "4 pods on 4 nodes");
     }
     says(&site, "missing-secret", "stuck", "hf-token");
+    let plugin = one(&site, "nvidia-device-plugin-daemonset");
+    assert_eq!(plugin.next_step_by, Some(Actor::Admin));
 }
 
 #[test]

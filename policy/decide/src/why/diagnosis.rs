@@ -63,7 +63,7 @@ impl<'a> Diagnoser<'a> {
             site,
             cluster,
             destination: Destination::new(site.settings, manager, Some(cluster)),
-            warnings: Warnings::new(site, cluster),
+            warnings: Warnings::new(cluster),
             keys: None,
             checks: HashMap::default(),
         }
@@ -262,7 +262,7 @@ impl<'a> Diagnoser<'a> {
         if let Some(condition) = controller.condition("ReplicaFailure") {
             return Some(Warning {
                 reason: condition.reason.as_str().to_owned(),
-                message: self.warnings.text(&condition.message),
+                message: condition.message.shown(),
             });
         }
         let name = &controller.metadata.name;

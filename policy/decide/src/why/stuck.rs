@@ -1,8 +1,7 @@
 //! Why a pod that has a node does not run, with its latest warning.
 
-use crate::pools::SiteSnapshot;
 use foldhash::HashMap;
-use slotwise_cluster::pod_fault::{NODE_LOST, PodFault, PrivateMessage};
+use slotwise_cluster::pod_fault::{NODE_LOST, PodFault};
 use slotwise_cluster::stores::events::Event;
 use slotwise_cluster::{Cluster, Kind, Pod, PodLifetime};
 use std::borrow::Cow;
@@ -33,29 +32,21 @@ pub struct Fault {
     /// Every healthy pod passes through this state, and the pod has no warning.
     pub may_be_starting: bool,
     pub are_events_loaded: bool,
+    /// The pod is a DaemonSet's or a static pod, which admins look after.
+    pub is_part_of_node: bool,
 }
 
 /// The latest Warning Event of each object. A namespace is indexed when it is first asked about.
 pub struct Warnings<'a> {
     cluster: &'a Cluster,
-    shows_text: bool,
     by_namespace: HashMap<&'a str, HashMap<(&'a str, &'a str), &'a Event>>,
 }
 
 impl<'a> Warnings<'a> {
-    pub fn new(site: SiteSnapshot<'_>, cluster: &'a Cluster) -> Warnings<'a> {
+    pub fn new(cluster: &'a Cluster) -> Warnings<'a> {
         Warnings {
             cluster,
-            shows_text: !site.withholds_config,
             by_namespace: HashMap::default(),
-        }
-    }
-
-    pub fn text(&self, message: &PrivateMessage) -> Option<String> {
-        if self.shows_text {
-            message.shown()
-        } else {
-            None
         }
     }
 
@@ -79,7 +70,7 @@ impl<'a> Warnings<'a> {
         let event: &Event = index.get(&(kind, name)).copied()?;
         Some(Warning {
             reason: event.reason.as_str().to_owned(),
-            message: self.text(&event.message),
+            message: event.message.shown(),
         })
     }
 
@@ -94,9 +85,10 @@ impl<'a> Warnings<'a> {
             restarts: fault.restarts,
             last_reason: fault.last_reason.as_str().to_owned(),
             exit_code: fault.exit_code,
-            message: self.text(&fault.message),
+            message: fault.message.shown(),
             may_be_starting: fault.is_starting() && warning.is_none(),
             warning,
+            is_part_of_node: pod.lifetime != PodLifetime::Temporary,
             are_events_loaded: self.cluster.stores().knows(Kind::Event),
         }
     }
@@ -125,7 +117,7 @@ pub fn stuck_reason(pod: &Pod, cluster: &Cluster) -> Option<String> {
     fault_of(pod, cluster).map(|fault| fault.reason.as_str().to_owned())
 }
 
-pub fn stuck_pod(site: SiteSnapshot<'_>, cluster: &Cluster, pod: &Pod) -> Option<Fault> {
+pub fn stuck_pod(cluster: &Cluster, pod: &Pod) -> Option<Fault> {
     let fault = fault_of(pod, cluster)?;
-    Some(Warnings::new(site, cluster).fault(pod, &fault))
+    Some(Warnings::new(cluster).fault(pod, &fault))
 }

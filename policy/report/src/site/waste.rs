@@ -92,13 +92,14 @@ pub fn finding(total: &WasteTotal) -> Finding {
     if total.nodes.len() > 1 {
         clause += &format!(": {}", words::list_of(&total.nodes, "and"));
     }
-    let (code, help) = diagnostic(total.kind);
+    let (code, mut help) = diagnostic(total.kind);
     let mut message = sentence(&clause);
     if let Some((node, state)) = &total.plugin {
         if total.nodes.len() > 1 {
             message += &format!(" Start with node {}.", quote(node));
         }
         message += &format!(" {}", super::device_plugin::describe(state));
+        (_, help) = diagnostic(WasteKind::NotAdvertised);
     }
     code.anywhere(message).help(help)
 }

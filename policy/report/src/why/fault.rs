@@ -82,6 +82,13 @@ pub fn argument(name: &str) -> &str {
 }
 
 pub fn next_step(fault: &Fault) -> Step {
+    match remedy(fault) {
+        step if fault.is_part_of_node => Step::admin(step.text),
+        step => step,
+    }
+}
+
+fn remedy(fault: &Fault) -> Step {
     let pod = format!("{} -n {}", argument(&fault.pod), argument(&fault.namespace));
     let describe = format!("`kubectl describe pod {pod}`");
     let logs = format!("kubectl logs {pod} -c {}", argument(&fault.container));
