@@ -78,6 +78,12 @@ test("a mistake in a fragment fails, and a file that is named is a whole manifes
   assert.equal(check("chart/templates").status, 0);
 });
 
+test("an unlisted file is checked in full, unless it is named as a patch beside a kustomization", () => {
+  const statusWith = (name: string) => repository({ ...SOUND, [name]: job("args: [a]") })(".").status;
+  const files = ["prod/webhook_patch.yaml", "prod/patches/old.yaml", "prod/dispatch.yaml", "plain/patch.yaml"];
+  assert.deepEqual(files.map(statusWith), [0, 0, 1, 1]);
+});
+
 test("--exclude leaves out names and paths, and -f does not descend without -R", () => {
   const check = repository({ "k/a.yaml": job(gpus(1)), "k/old/b.yaml": job("imag: a"), "k/new/old.yaml": job(gpus(1)) });
   for (const pattern of ["old", "old/", "k/old", "old/*.yaml", "**/b.yaml", "b.*", "./k/old/**"]) {
@@ -124,5 +130,5 @@ test("what cannot be rendered gives status 2, and the rest is still checked", { 
   );
   assert.equal(status, 2);
   assert.match(stderr, /cannot render .\/prod: .*gone.yaml/s);
-  assert.match(stdout, /chart \(rendered\): /);
+  assert.match(stdout, /^Verdicts for 3 files: 1 valid/);
 });

@@ -18,7 +18,8 @@ items:
       template:
         spec:
           restartPolicy: Never
-          containers: [{ name: main, image: "pretrain:1", resources: { requests: { nvidia.com/gpu: "4" }, limits: { nvidia.com/gpu: "4" } } }]
+          containers:
+            [{ name: main, image: "pretrain:1", resources: { requests: { nvidia.com/gpu: "4" }, limits: { nvidia.com/gpu: "4" } } }]
   - apiVersion: v1
     kind: Pod
     metadata:
@@ -56,7 +57,8 @@ items:
       template:
         spec:
           restartPolicy: Never
-          containers: [{ name: main, image: "segment:1", resources: { requests: { nvidia.com/gpu: "6" }, limits: { nvidia.com/gpu: "6" } } }]
+          containers:
+            [{ name: main, image: "segment:1", resources: { requests: { nvidia.com/gpu: "6" }, limits: { nvidia.com/gpu: "6" } } }]
   - apiVersion: v1
     kind: Pod
     metadata:
@@ -82,4 +84,5 @@ items:
       template:
         spec:
           restartPolicy: Never
-          containers: [{ name: main, image: "transcribe:1", resources: { requests: { nvidia.com/gpu: "4" }, limits: { nvidia.com/gpu: "4" } } }]
+          containers:
+            [{ name: main, image: "transcribe:1", resources: { requests: { nvidia.com/gpu: "4" }, limits: { nvidia.com/gpu: "4" } } }]

@@ -149,3 +149,16 @@ fn the_last_workload_of_a_large_file_is_checked_and_named() {
     );
     assert_eq!(report.document.unwrap().name, "last");
 }
+
+#[test]
+fn many_small_pods_that_nearly_fill_a_cluster_need_no_arrangement() {
+    let nodes: Vec<_> = (0..8)
+        .map(|n| node(&format!("n{n}"), 0, json!({})))
+        .collect();
+    let text: String = (0..800)
+        .map(|n| pod_with(&format!("p{n}"), 0, ""))
+        .collect();
+    let items = [nodes, vec![pod("running", "n0", json!({}))]].concat();
+    let report = check(&mut site("", &items), &text);
+    assert_eq!((report.verdict, report.assumes), (Verdict::Fits, vec![]));
+}

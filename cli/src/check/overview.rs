@@ -20,7 +20,7 @@ pub struct Overview<'a> {
 enum Interest {
     AlwaysListed,
     HasWarning,
-    HasWorkload,
+    WasPlaced,
     OnlyCounted,
 }
 
@@ -39,8 +39,8 @@ fn interest(checked: &Checked, fail_on: FailOn) -> Interest {
         Interest::AlwaysListed
     } else if diagnostics.any(|found| found.severity == Severity::Warning) {
         Interest::HasWarning
-    } else if !report.workloads.is_empty() && input.treatment != Treatment::Fragment {
-        Interest::HasWorkload
+    } else if report.verdict == Verdict::Fits || !report.assumes.is_empty() {
+        Interest::WasPlaced
     } else {
         Interest::OnlyCounted
     }
@@ -52,14 +52,14 @@ impl<'a> Overview<'a> {
         let files_with = |wanted| interests.iter().filter(|it| **it == wanted).count();
         let (warned, passing) = (
             files_with(Interest::HasWarning),
-            files_with(Interest::HasWorkload),
+            files_with(Interest::WasPlaced),
         );
         let (mut listed, mut with_warnings, mut with_assumptions) = (Vec::new(), 0, 0);
         for (checked, &interest) in all.iter().zip(&interests) {
             let is_listed = match interest {
                 Interest::AlwaysListed => true,
                 Interest::HasWarning => warned <= PASSING_FILES_SHOWN,
-                Interest::HasWorkload => warned + passing <= PASSING_FILES_SHOWN,
+                Interest::WasPlaced => warned + passing <= PASSING_FILES_SHOWN,
                 Interest::OnlyCounted => false,
             };
             if is_listed {

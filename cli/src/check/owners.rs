@@ -132,7 +132,22 @@ impl Owners {
         if self.chart_of_template(file).is_some() {
             return Some(Role::Template);
         }
-        self.roles.get(file).copied()
+        let listed = self.roles.get(file).copied();
+        listed.or(self.is_unused_patch(file).then_some(Role::Patch))
+    }
+
+    /// Kubebuilder writes patches such as `manager_webhook_patch.yaml`, which a kustomization lists only
+    /// once they are needed. Such a file lies beside the kustomization, or in its directory `patches`.
+    fn is_unused_patch(&self, file: &Path) -> bool {
+        let (Some(directory), Some(name)) = (file.parent(), file.file_stem()) else {
+            return false;
+        };
+        let has_kustomization = |directory: &Path| self.kustomizations.contains_key(directory);
+        if directory.ends_with("patches") && directory.parent().is_some_and(has_kustomization) {
+            return true;
+        }
+        let name = name.to_string_lossy();
+        has_kustomization(directory) && name.split(['-', '_', '.']).any(|word| word == "patch")
     }
 
     fn chart_of_template<'a>(&self, file: &'a Path) -> Option<&'a Path> {

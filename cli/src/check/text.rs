@@ -7,12 +7,13 @@ use crate::files::File;
 use crate::print::{self, count, sections};
 use crate::wrap::labelled;
 use crate::{diagnostics, verbosity};
-use slotwise_policy::{Assumption, Blocker, Report, Verdict};
-use std::collections::BTreeSet;
+use slotwise_policy::{Assumption, Blocker, Diagnostic, Report, Severity, Verdict};
+use std::collections::{BTreeMap, BTreeSet};
 
 const BLOCKERS_SHOWN: usize = 12;
 /// In a file with more documents than this, only the workloads that do not start are listed.
 const DOCUMENTS_SHOWN: usize = 20;
+const REPEATS_SHOWN: usize = 3;
 
 pub(super) fn render(all: &[Checked], config: &[File], fail_on: FailOn) -> String {
     let Overview { mut text, listed } = Overview::of(all, fail_on);
@@ -32,16 +33,41 @@ pub(super) fn render(all: &[Checked], config: &[File], fail_on: FailOn) -> Strin
         text += &labelled(&format!("{}: ", file.name), &report.summary, 2);
         text += &source_of_summary(report);
         text += &blockers_and_moves(report);
-        if checked.input.is_named || print::is_verbose() || report.workloads.len() > 1 {
-            text += &other_documents(report);
+        let mut shown = verbosity::shown_for_report(report);
+        let mut repeats = 0;
+        if print::is_verbose() {
+            text += &other_documents(report, false);
+        } else {
+            let documents = report.workloads.len() + report.skipped.len();
+            text += &other_documents(
+                report,
+                !checked.input.is_named || documents > DOCUMENTS_SHOWN,
+            );
+            // The help of this info is long, and is the same for every file of a directory.
+            shown.retain(|found| checked.input.is_named || found.code != "no-cluster");
+            repeats = remove_repeated_infos(&mut shown);
         }
-        let shown = verbosity::shown_for_report(report);
         if !shown.is_empty() {
             let rendered = diagnostics::render(&shown, std::slice::from_ref(file), config);
             text += &format!("\n{rendered}\n");
         }
+        if repeats > 0 {
+            let infos = count(repeats, "more info");
+            text += &format!("Use `--verbose` to see {infos} with the same messages.\n\n");
+        }
     }
     text.trim_end().to_owned() + "\n"
+}
+
+/// Keeps the first few infos of each message, and returns how many were removed.
+fn remove_repeated_infos(shown: &mut Vec<&Diagnostic>) -> usize {
+    let (before, mut counts) = (shown.len(), BTreeMap::new());
+    shown.retain(|found| {
+        let seen = counts.entry(found.message.clone()).or_insert(0);
+        *seen += 1;
+        found.severity != Severity::Info || *seen <= REPEATS_SHOWN
+    });
+    before - shown.len()
 }
 
 /// Renders the report of a pod in the cluster, which has no file.
@@ -110,7 +136,8 @@ fn blockers_and_moves(report: &Report) -> String {
 }
 
 /// For a file with several documents, renders the result of each, unless the file's summary gave it.
-fn other_documents(report: &Report) -> String {
+/// With `is_brief`, only the workloads that do not start are listed.
+fn other_documents(report: &Report, is_brief: bool) -> String {
     if report.workloads.len() + report.skipped.len() < 2 {
         return String::new();
     }
@@ -118,8 +145,6 @@ fn other_documents(report: &Report) -> String {
         Some(file) => format!("Line {} ({file})", line.unwrap_or(1)),
         None => format!("Line {}", line.unwrap_or(1)),
     };
-    let is_brief =
-        report.workloads.len() + report.skipped.len() > DOCUMENTS_SHOWN && !print::is_verbose();
     let (mut documents, mut left_out) = (Vec::new(), 0);
     let in_summary = report
         .workloads

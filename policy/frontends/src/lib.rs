@@ -10,6 +10,7 @@ pub mod assumption;
 pub mod classify;
 pub mod input_errors;
 pub mod kueue;
+pub mod neighbours;
 pub mod platforms;
 pub mod submission;
 pub mod workloads;

@@ -21,8 +21,9 @@ use entry::Entry;
 use reading::Reading;
 use slotwise_api::{CheckOptions, FileKind, Spawn};
 use slotwise_cluster::Pod;
-use slotwise_document::{Findings, Origin, Source, YamlNode, objects};
+use slotwise_document::{Findings, Origin, Source, objects};
 use slotwise_engine::Destination;
+use slotwise_frontends::neighbours::Neighbours;
 use slotwise_frontends::platforms::Platform;
 use slotwise_frontends::{input_errors, workloads};
 
@@ -54,7 +55,7 @@ pub fn files(
         .iter()
         .map(|source| namespace::apply(source, options))
         .collect();
-    let neighbours: Vec<&YamlNode> = applied
+    let neighbours: Neighbours<'_> = applied
         .iter()
         .flat_map(|source| objects(&source.documents))
         .collect();

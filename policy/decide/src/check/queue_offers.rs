@@ -15,6 +15,7 @@ use slotwise_engine::kueue::{LocalQueueState, Snapshot, find_queue};
 use slotwise_engine::scheduling::ClusterView;
 use slotwise_frontends::assumption::Impact;
 use slotwise_frontends::kueue::{Integration, queueing};
+use slotwise_frontends::neighbours::Neighbours;
 use slotwise_frontends::submission::Workload;
 use slotwise_frontends::workloads::{AdaptContext, adapter_for};
 
@@ -26,7 +27,7 @@ const MAX_QUEUES: usize = 20;
 pub fn add(
     site: SiteSnapshot<'_>,
     own: &ObjectStores,
-    neighbours: &[&YamlNode],
+    neighbours: &Neighbours<'_>,
     entry: &mut Entry,
 ) {
     let (Some(queue), settings) = (&entry.queue, &entry.submission.workload.kueue) else {
@@ -84,7 +85,7 @@ type Offer = (QueueOffer, Vec<Change>);
 struct Search<'a> {
     site: SiteSnapshot<'a>,
     destination: Destination<'a>,
-    neighbours: &'a [&'a YamlNode],
+    neighbours: &'a Neighbours<'a>,
     object: &'a YamlNode,
     snapshot: Snapshot<'a>,
     checks_left: usize,

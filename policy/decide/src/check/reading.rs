@@ -10,6 +10,7 @@ use slotwise_document::{Code, Finding, Findings, Source, Span, YamlNode, objects
 use slotwise_frontends::classify::role::{is_clearly_a_task, is_for_another_tool};
 use slotwise_frontends::classify::{Class, classify};
 use slotwise_frontends::input_errors;
+use slotwise_frontends::neighbours::Neighbours;
 use slotwise_frontends::workloads;
 use slotwise_frontends::workloads::AdaptContext;
 use slotwise_frontends::workloads::helm_hook::HelmHook;
@@ -119,7 +120,7 @@ impl Reading {
     pub fn new(
         site: SiteSnapshot<'_>,
         source: &Source,
-        neighbours: &[&YamlNode],
+        neighbours: &Neighbours<'_>,
         options: &CheckOptions,
         findings: Findings,
     ) -> Reading {
@@ -190,7 +191,7 @@ impl Reading {
         &mut self,
         site: SiteSnapshot<'_>,
         (object, source): (&YamlNode, &Source),
-        neighbours: &[&YamlNode],
+        neighbours: &Neighbours<'_>,
         options: &CheckOptions,
     ) -> Option<Entry> {
         let mut findings = Findings::default();

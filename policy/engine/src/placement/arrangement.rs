@@ -46,15 +46,7 @@ impl ArrangementCheck {
         if set.count == 0 || shortage::depends_on_others(set) {
             return false;
         }
-        let mut displaced: i64 = 0;
-        for rival in rivals {
-            if displaced > room - set.count {
-                break;
-            }
-            let by_each = most_displaced(set.pod, rival.pod, view);
-            displaced = displaced.saturating_add(by_each.saturating_mul(rival.count));
-        }
-        if displaced <= room - set.count {
+        if has_room_to_spare(set, room, rivals, view) {
             return false;
         }
         match self.bind_in_the_way(set, rivals, view) {
@@ -127,6 +119,24 @@ impl ArrangementCheck {
             });
         }
     }
+}
+
+/// Whether `set` fits wherever the `rivals` are bound. `view` has room for at least `room` copies of the set.
+pub fn has_room_to_spare(
+    set: Replicas<'_>,
+    room: i64,
+    rivals: &[Replicas<'_>],
+    view: &ClusterView<'_>,
+) -> bool {
+    let mut spare = room - set.count;
+    for rival in rivals {
+        if spare < 0 {
+            break;
+        }
+        let by_each = most_displaced(set.pod, rival.pod, view);
+        spare = spare.saturating_sub(by_each.saturating_mul(rival.count));
+    }
+    spare >= 0
 }
 
 /// Whether the two pods cannot share a node, however large it is.

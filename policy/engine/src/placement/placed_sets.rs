@@ -4,11 +4,14 @@
 use super::search::{ArrangementSearch, Assignment, NoArrangement};
 use super::{Replicas, attempt, search};
 use crate::scheduling::ClusterView;
+use slotwise_cluster::Pod;
 
 pub struct PlacedSets<'s, 'a> {
     /// The view without any of the file's pods.
     pub empty: ClusterView<'a>,
     pub held: Vec<Replicas<'s>>,
+    /// `held`, with one entry for all the sets that take room only by the same requests.
+    pub held_by_size: Vec<Replicas<'s>>,
     /// The view with the first `bound` sets of `held`. The other sets are bound only when the view
     /// is needed.
     view: ClusterView<'a>,
@@ -33,6 +36,7 @@ impl<'s, 'a> PlacedSets<'s, 'a> {
             view: empty.clone(),
             empty,
             held: Vec::new(),
+            held_by_size: Vec::new(),
             bound: 0,
             is_short: false,
         }
@@ -44,8 +48,21 @@ impl<'s, 'a> PlacedSets<'s, 'a> {
 
     /// Adds sets that are known to fit beside the others.
     pub fn hold(&mut self, sets: impl IntoIterator<Item = Replicas<'s>>) {
-        self.held
-            .extend(sets.into_iter().filter(|set| set.count > 0));
+        let only_requests = |pod: &Pod| {
+            pod.ports.is_empty() && pod.pod_anti_affinity.is_empty() && !pod.has_claims()
+        };
+        for set in sets.into_iter().filter(|set| set.count > 0) {
+            self.held.push(set);
+            let same_size = self.held_by_size.iter_mut().find(|known| {
+                only_requests(&set.pod.pod)
+                    && only_requests(&known.pod.pod)
+                    && known.pod.pod.requests == set.pod.pod.requests
+            });
+            match same_size {
+                Some(known) => known.count = known.count.saturating_add(set.count),
+                None => self.held_by_size.push(set),
+            }
+        }
     }
 
     /// Adds sets on the nodes that were planned for them.

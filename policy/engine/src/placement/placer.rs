@@ -1,7 +1,7 @@
 //! Places the workloads of a file one after another, so that each competes with the workloads
 //! before it.
 
-use super::arrangement::ArrangementCheck;
+use super::arrangement::{ArrangementCheck, has_room_to_spare};
 use super::placed_sets::{PlacedSets, Plan};
 use super::quota::QuotaUsage;
 use super::scale_up::ScaleUpEstimate;
@@ -206,13 +206,27 @@ impl<'s, 'a> Placer<'s, 'a> {
         placements: &mut [Placement<'a>],
     ) {
         for (position, (set, placement)) in sets.iter().zip(&mut *placements).enumerate() {
-            let mut rivals = [self.now.held.as_slice(), sets].concat();
-            rivals.remove(self.now.held.len() + position);
-            let room = placement.capacity.total();
+            let rivals_among = |held: &[Replicas<'s>]| {
+                let mut rivals = [held, sets].concat();
+                rivals.remove(held.len() + position);
+                rivals
+            };
+            let (room, empty) = (placement.capacity.total(), &self.now.empty);
+            // A large file has many sets but few sizes. Only anti-affinity tells pods of one size apart.
+            let is_safe_by_size = || {
+                let rivals = rivals_among(&self.now.held_by_size);
+                let has_room = |room| has_room_to_spare(*set, room, &rivals, empty);
+                set.pod.pod.pod_anti_affinity.is_empty()
+                    && (has_room(room) || has_room(attempt(*set, empty).capacity.total()))
+            };
             placement.needs_one_arrangement = plan.is_arranged
-                || self
-                    .arrangement_check
-                    .can_be_crowded_out(*set, room, &rivals, &self.now.empty);
+                || (!is_safe_by_size()
+                    && self.arrangement_check.can_be_crowded_out(
+                        *set,
+                        room,
+                        &rivals_among(&self.now.held),
+                        empty,
+                    ));
         }
         if sets.len() > 1 && placements.iter().any(|each| each.needs_one_arrangement) {
             for (position, placement) in placements.iter_mut().enumerate() {

@@ -2,6 +2,7 @@
 //!
 //! Follows Kueue 0.19.2, `pkg/controller/jobs/pod/pod_controller.go`.
 
+use crate::neighbours::Neighbours;
 use slotwise_document::YamlNode;
 
 pub const GROUP_NAME: &str = "kueue.x-k8s.io/pod-group-name";
@@ -29,16 +30,15 @@ pub fn group_name(pod: &YamlNode) -> &YamlNode {
 }
 
 impl PodGroup {
-    pub fn of(pod: &YamlNode, neighbours: &[&YamlNode]) -> Option<PodGroup> {
+    pub fn of(pod: &YamlNode, neighbours: &Neighbours<'_>) -> Option<PodGroup> {
         let name = group_name(pod).non_empty()?;
         let total = pod.at("metadata.annotations").get(GROUP_TOTAL);
         let total: i64 = total.text().parse().ok()?;
         let namespace = pod.at("metadata.namespace").text();
         let mut roles: Vec<(YamlNode, i64)> = Vec::new();
         let mut shapes = Vec::new();
-        for &other in neighbours {
-            if other.get("kind").text() != "Pod"
-                || other.at("metadata.namespace").text() != namespace
+        for &other in neighbours.of_kind("Pod") {
+            if other.at("metadata.namespace").text() != namespace
                 || group_name(other).text() != name
             {
                 continue;

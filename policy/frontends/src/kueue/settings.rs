@@ -3,6 +3,7 @@
 //! Follows Kueue 0.19.2, `pkg/controller/jobs`.
 
 use super::pod_group::PodGroup;
+use crate::neighbours::Neighbours;
 use slotwise_cluster::Pod;
 use slotwise_cluster::conventions::QUEUE_LABEL;
 use slotwise_document::YamlNode;
@@ -35,7 +36,7 @@ pub struct KueueSettings {
 
 impl KueueSettings {
     /// `neighbours` are the objects that are applied together with the object.
-    pub fn of(object: &YamlNode, neighbours: &[&YamlNode]) -> KueueSettings {
+    pub fn of(object: &YamlNode, neighbours: &Neighbours<'_>) -> KueueSettings {
         let integration = match (object.get("kind").text(), object.get("apiVersion").text()) {
             // KServe copies the labels of an InferenceService to its Deployments.
             ("Deployment" | "InferenceService" | "Pod", _) => Integration::EachPod,

@@ -13,6 +13,7 @@ use crate::admission;
 use crate::admission::features::Owner;
 use crate::assumption::{Assumption, Impact};
 use crate::kueue::{KueueSettings, assume_multikueue};
+use crate::neighbours::Neighbours;
 use crate::submission::Workload;
 use slotwise_document::conform::{Reader, Unknown, missing, one_of};
 use slotwise_document::schema::Schema;
@@ -89,7 +90,7 @@ pub struct Adapter {
 /// What an adapter needs in addition to its object.
 pub struct AdaptContext<'a> {
     /// The other objects that are applied together with the object, as the user wrote them.
-    pub neighbours: &'a [&'a YamlNode],
+    pub neighbours: &'a Neighbours<'a>,
     /// The object is refused if any of these findings is an error.
     pub findings: &'a mut Findings,
 }
@@ -105,9 +106,15 @@ impl AdaptContext<'_> {
         let is_match = |object: &&YamlNode| {
             let own = object.at("metadata.namespace").text();
             let is_visible = namespace.is_empty() || own.is_empty() || own == namespace;
-            is_visible && object.get("kind").text() == kind && name_of(object) == name
+            is_visible && name_of(object) == name
         };
-        let mut found = self.neighbours.iter().copied().find(is_match)?.clone();
+        let mut found = self
+            .neighbours
+            .of_kind(kind)
+            .iter()
+            .copied()
+            .find(is_match)?
+            .clone();
         found.respan(&|_| Span::NONE);
         Some(found)
     }

@@ -13,6 +13,7 @@ use super::job_set;
 use super::{AdaptContext, Adapter, name_of};
 use crate::admission;
 use crate::assumption::{Assumption, Impact};
+use crate::neighbours::Neighbours;
 use crate::submission::Workload;
 use slotwise_document::words::{nearest, quote};
 use slotwise_document::{NULL, YamlNode};
@@ -184,7 +185,7 @@ fn default_runtime() -> YamlNode {
     runtime
 }
 
-fn assume_runtime(spec: &YamlNode, neighbours: &[&YamlNode]) -> Assumption {
+fn assume_runtime(spec: &YamlNode, neighbours: &Neighbours<'_>) -> Assumption {
     let name = spec.at("runtimeRef.name");
     let sets_all_resources =
         spec.at("trainer.resourcesPerNode").is_map() && !spec.has("initializer");
@@ -209,12 +210,11 @@ fn assume_runtime(spec: &YamlNode, neighbours: &[&YamlNode]) -> Assumption {
 }
 
 /// Returns the name of a runtime beside the job that `runtimeRef.name` may be a typo for.
-fn similar_runtime<'a>(spec: &YamlNode, neighbours: &[&'a YamlNode]) -> Option<&'a str> {
+fn similar_runtime<'a>(spec: &YamlNode, neighbours: &Neighbours<'a>) -> Option<&'a str> {
     let typed = spec.at("runtimeRef.name").text();
     let kind = spec.at("runtimeRef.kind").str();
     let kind = kind.unwrap_or("ClusterTrainingRuntime");
-    let objects = neighbours.iter().copied();
-    let runtimes = objects.filter(|object| object.get("kind").text() == kind);
+    let runtimes = neighbours.of_kind(kind).iter().copied();
     let names: Vec<&str> = runtimes
         .map(name_of)
         .filter(|name| *name != typed)
