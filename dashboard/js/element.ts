@@ -6,7 +6,9 @@ import { showFailure, styles } from "./runtime.js";
 import { type ClusterData, type PerManager, type RequestHeaders, SlotwiseSource, type SourceInputs, type Viewer } from "./source.js";
 
 const INPUTS = ["config", "configUrl", "cluster", "clusters", "clusterUrl", "apiUrl", "settings", "headers"] as const;
-const OPTIONS = ["source", "manager", "compact", "theme", "pool", "view", "kind", "editor", "draftKey", "value"] as const;
+/** The options that the view gets as text. */
+const VIEW_OPTIONS = ["manager", "namespace", "pool", "view", "dashboardUrl", "kind", "editor"] as const;
+const OPTIONS = ["source", ...VIEW_OPTIONS, "compact", "theme", "draftKey", "value"] as const;
 export type Property = (typeof INPUTS)[number] | (typeof OPTIONS)[number];
 
 /** Importing the elements on a server, as frameworks do, must not fail. */
@@ -28,10 +30,12 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
     "cluster-url",
     "api-url",
     "manager",
+    "namespace",
     "compact",
     "theme",
     "pool",
     "view",
+    "dashboard-url",
     "kind",
     "editor",
     "draft-key",
@@ -50,6 +54,8 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
   declare source: SlotwiseSource | null | undefined;
   /** Shows only this manager's pools, or checks manifests against its cluster. */
   declare manager: string | null | undefined;
+  /** Opens the Workloads view on this namespace, or checks manifests that name no namespace in it. */
+  declare namespace: string | null | undefined;
   declare compact: boolean | undefined;
   /** Follows the host's `color-scheme` if absent. `auto` follows the system. */
   declare theme: "light" | "dark" | "auto" | null | undefined;
@@ -200,8 +206,9 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
     const text = (name: Property): string | undefined => (this.#values[name] ? String(this.#values[name]) : undefined);
     const view = this.#attached?.view;
     view?.set_earlier(this.#drafts.earlier);
+    const options = Object.fromEntries(VIEW_OPTIONS.map((name) => [name, text(name)]));
     if (withText) view?.set_text(text("value") ?? "");
-    else view?.set_options(text("pool"), text("manager"), text("kind"), text("view"), Boolean(this.compact), text("editor") !== "none");
+    else view?.set_options(JSON.stringify({ ...options, compact: Boolean(this.compact) }));
   }
 
   async #attach(): Promise<void> {

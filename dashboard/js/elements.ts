@@ -7,13 +7,15 @@ import type { ViewEvent } from "./events.js";
 export type * from "../../policy/js/types.js";
 export { type ClusterData, type PerManager, type RequestHeaders, SlotwiseSource, type SourceInputs } from "./source.js";
 
-export type SiteView = "pools" | "attention" | "pending" | "teams" | "plan" | "waste" | "overlap" | "cpu-work";
+export type SiteView = "pools" | "attention" | "workloads" | "pending" | "teams" | "plan" | "waste" | "overlap" | "cpu-work";
 
 export class SlotwisePools extends SlotwiseElement {
   /** Shows only the pool of this name. */
   declare pool: string | null | undefined;
   /** The view to show first, in place of the pools. */
   declare view: SiteView | null | undefined;
+  /** The URL of a dashboard on the same site. With it, a workload's page has a Copy link button. */
+  declare dashboardUrl: string | null | undefined;
 
   /** @internal */
   protected get viewKind(): ViewKind {
@@ -81,6 +83,7 @@ interface CommonAttributes {
   "cluster-url"?: string;
   "api-url"?: string;
   manager?: string;
+  namespace?: string;
   compact?: boolean;
   theme?: "light" | "dark" | "auto";
   id?: string;
@@ -96,7 +99,7 @@ type Attributes<Element, Own> = CommonAttributes &
 
 /** The elements' JSX attributes. React 18 has them already; elsewhere, extend your `IntrinsicElements` with this. */
 export interface SlotwiseIntrinsicElements {
-  "slotwise-pools": Attributes<SlotwisePools, { pool?: string; view?: SiteView }>;
+  "slotwise-pools": Attributes<SlotwisePools, { pool?: string; view?: SiteView; "dashboard-url"?: string }>;
   "slotwise-validator": Attributes<SlotwiseValidator, { value?: string; kind?: FileKind; editor?: "none"; "draft-key"?: string }>;
 }
 

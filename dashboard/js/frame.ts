@@ -1,8 +1,23 @@
 // An element in an iframe, for hosts whose CSP blocks WebAssembly. Any website can frame this page, so the page accepts only
-// data. If it accepted URLs, that website could make requests with this origin's cookies.
+// data. If it loaded URLs, that website could make requests with this origin's cookies.
 import "./elements.js";
 
-const PROPERTIES = ["config", "cluster", "clusters", "settings", "value", "kind", "editor", "pool", "view", "manager", "compact", "theme"];
+const PROPERTIES = [
+  "config",
+  "cluster",
+  "clusters",
+  "settings",
+  "value",
+  "kind",
+  "editor",
+  "pool",
+  "view",
+  "dashboardUrl",
+  "manager",
+  "namespace",
+  "compact",
+  "theme",
+];
 
 const query = new URLSearchParams(location.search);
 const named = query.get("origin") ?? "";

@@ -7,6 +7,7 @@ import queues from "../css/queues.css";
 import slots from "../css/slots.css";
 import table from "../css/table.css";
 import validator from "../css/validator.css";
+import workloads from "../css/workloads.css";
 
 let loading: Promise<unknown> | undefined;
 let sheet: CSSStyleSheet | undefined;
@@ -53,7 +54,7 @@ export function load(): Promise<unknown> {
 export function styles(): CSSStyleSheet {
   if (!sheet) {
     sheet = new CSSStyleSheet();
-    sheet.replaceSync(base + layout + table + slots + validator + operations + queues);
+    sheet.replaceSync(base + layout + table + slots + validator + operations + queues + workloads);
   }
   return sheet;
 }

@@ -13,6 +13,8 @@ pub enum Route {
     },
     /// The validator, on a pod of the cluster.
     Pod(PodId),
+    Workload(WorkloadId),
+    Workloads,
     Attention,
     Pending,
     Teams,
@@ -29,6 +31,14 @@ pub enum Route {
 pub struct PodId {
     pub manager: String,
     pub namespace: String,
+    pub name: String,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct WorkloadId {
+    pub manager: String,
+    pub namespace: String,
+    pub kind: String,
     pub name: String,
 }
 
@@ -49,7 +59,7 @@ const fn view(route: Route, path: &'static str, title: &'static str, tab: Route)
     }
 }
 
-pub static VIEWS: [View; 11] = [
+pub static VIEWS: [View; 12] = [
     view(Route::Pools, "pools", "Pools", Route::Pools),
     view(
         Route::Attention,
@@ -58,6 +68,7 @@ pub static VIEWS: [View; 11] = [
         Route::Pools,
     ),
     view(Route::Overlap, "overlap", "Overlap", Route::Pools),
+    view(Route::Workloads, "workloads", "Workloads", Route::Workloads),
     view(Route::Pending, "pending", "Pending", Route::Pending),
     view(Route::Teams, "teams", "Teams", Route::Teams),
     view(Route::Waste, "waste", "Waste", Route::Waste),
@@ -99,6 +110,15 @@ impl Route {
         })
     }
 
+    pub fn workload(manager: &str, namespace: &str, kind: &str, name: &str) -> Route {
+        Route::Workload(WorkloadId {
+            manager: manager.to_owned(),
+            namespace: namespace.to_owned(),
+            kind: kind.to_owned(),
+            name: name.to_owned(),
+        })
+    }
+
     pub fn named(path: &str) -> Option<Route> {
         let found = VIEWS.iter().find(|view| view.path == path);
         found.map(|view| view.route.clone())
@@ -118,6 +138,12 @@ impl Route {
             ["pods", manager, namespace, name] => {
                 Route::pod(&decode(manager), &decode(namespace), &decode(name))
             }
+            ["workloads", manager, namespace, kind, name] => Route::workload(
+                &decode(manager),
+                &decode(namespace),
+                &decode(kind),
+                &decode(name),
+            ),
             [path] => Route::named(path).unwrap_or(Route::Pools),
             _ => Route::Pools,
         }
@@ -132,6 +158,12 @@ impl Route {
                 namespace,
                 name,
             }) => vec!["pods", manager, namespace, name],
+            Route::Workload(WorkloadId {
+                manager,
+                namespace,
+                kind,
+                name,
+            }) => vec!["workloads", manager, namespace, kind, name],
             _ => vec![self.view().path],
         };
         parts.into_iter().fold("#".to_owned(), |fragment, part| {
@@ -143,6 +175,7 @@ impl Route {
         match self {
             Route::Pool { name, .. }
             | Route::Node { name, .. }
+            | Route::Workload(WorkloadId { name, .. })
             | Route::Pod(PodId { name, .. }) => name,
             _ => self.view().title,
         }
@@ -152,6 +185,7 @@ impl Route {
     pub fn view(&self) -> &'static View {
         let own = match self {
             Route::Pod(_) => &Route::Validator,
+            Route::Workload(_) => &Route::Workloads,
             other => other,
         };
         VIEWS

@@ -23,9 +23,12 @@ pub enum ViewKind {
 pub struct Options {
     pub pool: Option<String>,
     pub manager: Option<String>,
+    pub namespace: Option<String>,
     pub kind: Option<FileKind>,
     /// The view to show first.
     pub view: Option<Route>,
+    /// The standalone page that copied links open.
+    pub dashboard_url: Option<String>,
     pub compact: bool,
     pub no_editor: bool,
 }
@@ -146,6 +149,19 @@ impl Ui {
         }
         self.wants_editor.set(Some(true));
         self.edit(text);
+    }
+
+    /// The URL of a route on the standalone page. `None` in an element without `dashboard-url`.
+    pub fn url_of(self, route: &Route, query: &str) -> Option<String> {
+        let page = if self.standalone {
+            location().href().ok()?
+        } else {
+            let given = self.options.read().dashboard_url.clone()?;
+            let base = document().base_uri().ok()??;
+            web_sys::Url::new_with_base(&given, &base).ok()?.href()
+        };
+        let page = page.split('#').next()?;
+        Some(format!("{page}{}", Navigation::fragment(route, query)))
     }
 
     pub fn go(self, route: Route) {

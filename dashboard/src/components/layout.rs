@@ -45,18 +45,23 @@ pub fn ScreenReaderHeading(title: &'static str) -> impl IntoView {
         .then(|| view! { <h1 class="unseen">{title}</h1> })
 }
 
-/// The title of a pool's or a node's page, with a link back.
+/// The title of a page about one object, with a link back.
 #[component]
-pub fn DetailHeading(title: Signal<String>, lead: Signal<String>) -> impl IntoView {
-    let home = Ui::current().options.read_untracked().view.clone();
-    let text = if home.is_some() {
-        "‹ Back"
-    } else {
-        "‹ All pools"
+pub fn DetailHeading(
+    title: Signal<String>,
+    lead: Signal<String>,
+    /// Where the link leads, and its text. The default is the first view.
+    #[prop(optional)]
+    back: Option<(Route, &'static str)>,
+) -> impl IntoView {
+    let (to, text) = match (back, Ui::current().options.read_untracked().view.clone()) {
+        (Some(back), _) => back,
+        (None, Some(home)) => (home, "‹ Back"),
+        (None, None) => (Route::Pools, "‹ All pools"),
     };
     view! {
         <div class="heading">
-            <p><Link to=home.unwrap_or(Route::Pools) text /></p>
+            <p><Link to text /></p>
             <Title title />
             <p class="muted">{lead}</p>
         </div>

@@ -7,6 +7,7 @@ mod layout;
 mod link;
 mod pods;
 mod problems;
+mod queue;
 pub mod slots;
 pub mod table;
 mod text;
@@ -17,4 +18,5 @@ pub use layout::{DetailHeading, Heading, Panel, ScreenReaderHeading, UsageNote, 
 pub use link::Link;
 pub use pods::{Blockers, NodeName, PodName};
 pub use problems::{LinePosition, Problems};
+pub use queue::QueueFacts;
 pub use text::{Assumptions, Conditions, Note, Prose, Snippet, Stat};

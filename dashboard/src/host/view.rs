@@ -7,6 +7,7 @@ use crate::route::Route;
 use crate::ui::{Options, Ui, ViewKind};
 use js_sys::Function;
 use leptos::prelude::*;
+use serde::Deserialize;
 use slotwise_api::FileKind;
 use std::any::Any;
 use std::cell::OnceCell;
@@ -78,22 +79,32 @@ impl View {
             .set(serde_json::from_str(json).unwrap_or_default());
     }
 
-    pub fn set_options(
-        &self,
-        pool: Option<String>,
-        manager: Option<String>,
-        kind: Option<String>,
-        view: Option<String>,
-        compact: bool,
-        editor: bool,
-    ) {
+    /// Takes the JSON of `Attributes`.
+    pub fn set_options(&self, json: &str) {
+        let given: Attributes = serde_json::from_str(json).unwrap_or_default();
         self.options.set(Options {
-            pool,
-            manager,
-            kind: kind.as_deref().and_then(FileKind::named),
-            view: view.as_deref().and_then(Route::for_element),
-            compact,
-            no_editor: !editor,
+            pool: given.pool,
+            manager: given.manager,
+            namespace: given.namespace,
+            kind: given.kind.as_deref().and_then(FileKind::named),
+            view: given.view.as_deref().and_then(Route::for_element),
+            dashboard_url: given.dashboard_url,
+            compact: given.compact,
+            no_editor: given.editor.as_deref() == Some("none"),
         });
     }
+}
+
+/// An element's attributes, as `js/element.ts` sends them.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Attributes {
+    pool: Option<String>,
+    manager: Option<String>,
+    namespace: Option<String>,
+    kind: Option<String>,
+    view: Option<String>,
+    dashboard_url: Option<String>,
+    editor: Option<String>,
+    compact: bool,
 }

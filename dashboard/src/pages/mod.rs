@@ -16,6 +16,7 @@ mod teams;
 mod validator;
 mod waste;
 mod what_if;
+mod workloads;
 
 use crate::route::Route;
 use crate::ui::Ui;
@@ -82,6 +83,8 @@ fn page(route: Route) -> AnyView {
         Route::Node { manager, name } => view! { <node::NodePage manager name /> }.into_any(),
         Route::Pod(pod) => view! { <validator::ValidatorPage pod=Some(pod) /> }.into_any(),
         Route::Validator => view! { <validator::ValidatorPage pod=None /> }.into_any(),
+        Route::Workloads => view! { <workloads::WorkloadsPage /> }.into_any(),
+        Route::Workload(id) => view! { <workloads::WorkloadPage id /> }.into_any(),
         Route::Attention => view! { <attention::AttentionPage /> }.into_any(),
         Route::Pending => view! { <pending::PendingPage /> }.into_any(),
         Route::Teams => view! { <teams::TeamsPage /> }.into_any(),

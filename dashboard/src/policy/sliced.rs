@@ -1,7 +1,7 @@
 //! The answers that views show, and which of their lists grow with the cluster.
 
 use serde::de::DeserializeOwned;
-use slotwise_api::{Diff, Drift, NodeDetail, Plan, PoolDetail, Pools, Report};
+use slotwise_api::{Diff, Drift, NodeDetail, Plan, PoolDetail, Pools, Report, WhyAnswer};
 use std::sync::Arc;
 
 pub trait Sliced: DeserializeOwned + 'static {
@@ -39,6 +39,7 @@ sliced! {
     PoolDetail { nodes, groups, holders, pending }
     NodeDetail { pods }
     Report { refusals }
+    WhyAnswer { workloads }
     Drift { pods }
     Diff { pools }
     Plan { pools, displaced, unblocked }

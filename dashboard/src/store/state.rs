@@ -25,10 +25,13 @@ pub struct ClusterState {
     pub file: Option<LoadedFile>,
     /// The state of the cluster's nodes and pods, its agents, or its file.
     pub main: SourceState,
-    /// Like `main`, but optional kinds count too while they load or are out of date.
+    /// Like `main`, but the optional kinds that a check reads count too, while they load or are out
+    /// of date.
     pub whole: SourceState,
     /// How many kinds still wait for their first list. 0 if the nodes cannot be listed.
     pub kinds_loading: usize,
+    /// Whether a check reads any of the kinds that wait for their first list.
+    pub lacks_kinds_for_checks: bool,
     pub is_forbidden: bool,
     pub is_unread: bool,
     pub unread_kinds: Vec<(Kind, UnreadReason)>,
@@ -55,14 +58,18 @@ impl ClusterState {
         let (mut main, mut others, mut lacks_nodes) = (Vec::new(), Vec::new(), false);
         for feed in feeds {
             let state = feed.state(now);
-            cluster.kinds_loading +=
-                usize::from(state.state == Freshness::Loading && feed.kind().is_some());
+            if let Some(kind) = feed.kind()
+                && state.state == Freshness::Loading
+            {
+                cluster.kinds_loading += 1;
+                cluster.lacks_kinds_for_checks |= !kind.is_only_for_why();
+            }
             match feed {
                 Feed::Watch(watch_state) if !watch_state.kind.is_required() => {
                     if let Some(unread_reason) = watch_state.unread_reason(now) {
                         cluster.unread_kinds.push((watch_state.kind, unread_reason));
                     }
-                    if state.state != Freshness::Failed {
+                    if state.state != Freshness::Failed && !watch_state.kind.is_only_for_why() {
                         others.push(state);
                     }
                     continue;
@@ -93,6 +100,7 @@ impl ClusterState {
         }
         if lacks_nodes {
             cluster.kinds_loading = 0;
+            cluster.lacks_kinds_for_checks = false;
         }
         cluster
     }

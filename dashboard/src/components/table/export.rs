@@ -45,6 +45,7 @@ fn field(cell: &Cell) -> String {
         Cell::Prose(text) | Cell::Shortened { whole: text, .. } => {
             csv::text(&text.replace('`', ""))
         }
+        Cell::Badge(text, _) => csv::text(text),
         Cell::Text(text) | Cell::Link(text, _) | Cell::Figure(text, _) => csv::text(text),
     }
 }

@@ -48,7 +48,11 @@ struct State {
 
 impl State {
     /// Reads the search, sort and page from the view's parameters, and writes changes back.
-    fn from_navigation(name: &str, columns: &'static [Column]) -> State {
+    fn from_navigation(
+        name: &str,
+        columns: &'static [Column],
+        search: Option<RwSignal<String>>,
+    ) -> State {
         let param = |what| {
             Ui::current()
                 .navigation
@@ -58,7 +62,7 @@ impl State {
         let written = sort.get_untracked();
         let is_named = |column: &Column| slug(column.title()) == written.trim_start_matches('-');
         let state = State {
-            search: param("search"),
+            search: search.unwrap_or_else(|| param("search")),
             sort: RwSignal::new(columns.iter().position(is_named).map(|column| Sort {
                 column,
                 is_descending: written.starts_with('-'),
@@ -165,10 +169,18 @@ pub fn Table(
     columns: &'static [Column],
     #[prop(into)] empty: Signal<&'static str>,
     rows: Signal<Option<Rows>>,
+    /// The text of a search box that the page shows itself, in place of the table's.
+    #[prop(optional)]
+    search: Option<RwSignal<String>>,
+    /// Shown while no row matches the search.
+    #[prop(optional, into)]
+    unmatched: ViewFn,
     #[prop(optional)] children: Option<Children>,
 ) -> impl IntoView {
-    let state = State::from_navigation(name, columns).follow(columns, rows);
+    let state = State::from_navigation(name, columns, search).follow(columns, rows);
     let has_rows = move || state.total() > 0;
+    let is_unmatched =
+        move || state.is_searching() && state.shown.read().is_some() && state.matching() == 0;
     let nothing = move || {
         if state.shown.read().is_some() {
             empty.get()
@@ -197,7 +209,7 @@ pub fn Table(
     let body = move || state.rows_of_page().into_iter().map(row).collect_view();
     view! {
         <section class="panel" part="panel">
-            <header><h2>{name}</h2><Tools name columns=visible.into() state /></header>
+            <header><h2>{name}</h2><Tools name columns=visible.into() state has_search=search.is_none() /></header>
             <p class="muted" hidden=has_rows>{nothing}</p>
             <div class="scroll" hidden=move || !has_rows()>
                 <table aria-label=name class:stacks={columns.len() > 2}>
@@ -205,6 +217,7 @@ pub fn Table(
                     <tbody>{body}</tbody>
                 </table>
             </div>
+            <Show when=is_unmatched>{unmatched.run()}</Show>
             <Pager state />
             {children.map(|children| children())}
         </section>
@@ -212,7 +225,12 @@ pub fn Table(
 }
 
 #[component]
-fn Tools(name: &'static str, columns: Signal<VisibleColumns>, state: State) -> impl IntoView {
+fn Tools(
+    name: &'static str,
+    columns: Signal<VisibleColumns>,
+    state: State,
+    has_search: bool,
+) -> impl IntoView {
     let is_short = move || state.total() < MIN_SEARCHED_ROWS && !state.is_searching();
     let save = move || {
         if let Some(shown) = state.shown.get_untracked() {
@@ -226,13 +244,15 @@ fn Tools(name: &'static str, columns: Signal<VisibleColumns>, state: State) -> i
     };
     view! {
         <div class="tools" hidden=move || state.total() == 0>
-            <input
-                type="search"
-                placeholder="Search"
-                aria-label=format!("Search {name}")
-                hidden=is_short
-                bind:value=state.search
-            />
+            {has_search.then(|| view! {
+                <input
+                    type="search"
+                    placeholder="Search"
+                    aria-label=format!("Search {name}")
+                    hidden=is_short
+                    bind:value=state.search
+                />
+            })}
             <Button label="CSV" action=save />
         </div>
     }
@@ -289,6 +309,10 @@ fn TableCell(cell: Cell, column: Column) -> impl IntoView {
         }
         Cell::Number(number) => ("number", format_number(number).into_any()),
         Cell::Figure(text, _) => ("number", text.into_any()),
+        Cell::Badge(text, tone) => (
+            "",
+            view! { <span class=format!("badge {tone}")>{text}</span> }.into_any(),
+        ),
         Cell::Link(text, to) => (length(&text), view! { <Link to text /> }.into_any()),
     };
     view! { <td class=class data-label=column.title()>{content}</td> }

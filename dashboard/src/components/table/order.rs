@@ -61,6 +61,7 @@ impl SortKey {
         match cell {
             Cell::Number(value) | Cell::Figure(_, value) => SortKey::Number(*value),
             Cell::Text(text) | Cell::Link(text, _) => SortKey::Text(text.to_ascii_lowercase()),
+            Cell::Badge(text, _) => SortKey::Text(text.to_ascii_lowercase()),
             Cell::Prose(text) | Cell::Shortened { whole: text, .. } => {
                 SortKey::Text(text.replace('`', "").to_ascii_lowercase())
             }

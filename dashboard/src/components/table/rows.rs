@@ -49,6 +49,8 @@ pub enum Cell {
     /// A number as formatted text, and the value to sort by.
     Figure(String, f64),
     Link(String, Route),
+    /// A word, and the CSS class that gives its colour.
+    Badge(&'static str, &'static str),
 }
 
 impl Cell {
@@ -75,7 +77,7 @@ impl Cell {
             | Cell::Prose(text)
             | Cell::Shortened { shown: text, .. }
             | Cell::Figure(text, _) => text.is_empty(),
-            Cell::Number(_) | Cell::Link(..) => false,
+            Cell::Number(_) | Cell::Link(..) | Cell::Badge(..) => false,
         }
     }
 

@@ -31,7 +31,7 @@ impl Loading {
         Loading {
             sources: states.clone().map(|it| (it.name, it.whole)).collect(),
             managers: states
-                .filter(|it| it.kinds_loading > 0 || it.is_awaited())
+                .filter(|it| it.lacks_kinds_for_checks || it.is_awaited())
                 .map(|it| it.name)
                 .collect(),
             first: store.overview.read().managers.first().cloned(),

@@ -2,6 +2,7 @@
 
 use crate::route::PodId;
 use crate::ui::{Event, Ui};
+use crate::words::non_empty;
 use leptos::prelude::*;
 use slotwise_api::FileKind;
 
@@ -17,8 +18,9 @@ pub enum TemporaryContent {
 pub struct EditorState {
     pub ui: Ui,
     pub temporary: RwSignal<Option<TemporaryContent>>,
-    /// The kind and the manager that the user has picked. "" means no choice.
+    /// The kind, the namespace and the manager that the user has picked. "" means no choice.
     pub kind: RwSignal<String>,
+    pub namespace: RwSignal<String>,
     pub picked_manager: RwSignal<String>,
     /// The picked manager, or "" if this site has no such manager. A link may come from another site.
     pub manager: Memo<String>,
@@ -40,6 +42,7 @@ impl EditorState {
             ui,
             temporary: RwSignal::new(pod.map(TemporaryContent::Pod)),
             kind,
+            namespace: ui.navigation.param("namespace"),
             picked_manager,
             manager,
         }
@@ -48,6 +51,11 @@ impl EditorState {
     /// The kind that the user has picked, or else the element's.
     pub fn declared_kind(self) -> Option<FileKind> {
         FileKind::named(&self.kind.read()).or(self.ui.options.read().kind)
+    }
+
+    /// The namespace that the user has picked, or else the element's.
+    pub fn declared_namespace(self) -> Option<String> {
+        non_empty(&self.namespace.read()).or(self.ui.options.read().namespace.clone())
     }
 
     /// Applies an edit. Edited temporary content is saved among the earlier drafts.

@@ -8,7 +8,6 @@ mod pickers;
 mod placement;
 mod pod;
 mod profiles;
-mod queue;
 mod report;
 mod sharing;
 mod spawn;

@@ -1,11 +1,12 @@
-//! The pickers for the kind of file, and for the cluster that it is checked against.
+//! The pickers for the kind of file, and for the cluster and the namespace that it is checked in.
 
 use super::Shown;
 use super::editor_state::{EditorState, TemporaryContent};
 use crate::components::{Choice, Prose, Select};
+use crate::store::Query;
 use crate::words::non_empty;
 use leptos::prelude::*;
-use slotwise_api::FileKind;
+use slotwise_api::{FileKind, ask};
 
 #[component]
 pub fn Pickers(editor_state: EditorState, report: Shown) -> impl IntoView {
@@ -39,6 +40,15 @@ pub fn Pickers(editor_state: EditorState, report: Shown) -> impl IntoView {
     // A task's pool decides its cluster.
     let has_no_choice =
         move || clusters.read().len() < 3 || detected_kind.get() != Some(FileKind::Manifest);
+    // The last kind stays while a report is awaited, so that the picker keeps the keyboard focus.
+    let is_manifest = Memo::new(move |was: Option<&bool>| match report.get() {
+        Some(report) => report.kind == Some(FileKind::Manifest),
+        None => was.copied().unwrap_or_default(),
+    });
+    let has_namespace = move || {
+        let temporary = editor_state.temporary.read();
+        is_manifest.get() && !matches!(*temporary, Some(TemporaryContent::Pod(_)))
+    };
     let missing_cluster = move || {
         let picked = editor_state.picked_manager.get();
         let is_pod = matches!(
@@ -62,6 +72,30 @@ pub fn Pickers(editor_state: EditorState, report: Shown) -> impl IntoView {
         <div class="tools" hidden=move || ui.options.read().compact>
             <Select label="Kind" choices=kinds chosen=editor_state.kind />
             <div hidden=has_no_choice><Select label="Cluster" choices=clusters chosen=editor_state.picked_manager /></div>
+            <Show when=has_namespace><NamespacePicker editor_state default_manager /></Show>
+        </div>
+    }
+}
+
+/// Picks the namespace of the objects that name none, as `kubectl -n` does.
+#[component]
+fn NamespacePicker(editor_state: EditorState, default_manager: Memo<String>) -> impl IntoView {
+    let ui = editor_state.ui;
+    let question = move || ask::Namespaces {
+        manager: non_empty(&editor_state.manager.read()).or(non_empty(&default_manager.read())),
+    };
+    let known = Query::new(ui.store, question).answer();
+    let choices = Memo::new(move |_| {
+        let mut names = known.get().map(|names| names.to_vec()).unwrap_or_default();
+        // A link may name a namespace that this cluster does not have.
+        names.extend(non_empty(&editor_state.namespace.read()).filter(|own| !names.contains(own)));
+        let given = ui.options.read().namespace.clone();
+        let default = format!("Default: {}", given.as_deref().unwrap_or("default"));
+        Choice::none_or(&default, &names)
+    });
+    view! {
+        <div hidden=move || { choices.read().len() < 2 }>
+            <Select label="Namespace" choices chosen=editor_state.namespace />
         </div>
     }
 }

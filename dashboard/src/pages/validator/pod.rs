@@ -1,7 +1,7 @@
 //! What differs when the validator shows a pod of the cluster, and not a file.
 
-use crate::components::{DetailHeading, NodeName};
-use crate::route::PodId;
+use crate::components::{DetailHeading, Link, NodeName};
+use crate::route::{PodId, Route};
 use crate::store::Store;
 use crate::ui::Ui;
 use leptos::prelude::*;
@@ -54,5 +54,9 @@ pub fn NodeOfPod(pod: Option<StoredPod>) -> impl IntoView {
 #[component]
 pub fn PodHeading(pod: PodId) -> impl IntoView {
     let lead = format!("A pod in namespace {}", pod.namespace);
-    view! { <DetailHeading title=Signal::stored(pod.name) lead=Signal::stored(lead) /> }
+    let to = Route::workload(&pod.manager, &pod.namespace, "Pod", &pod.name);
+    view! {
+        <DetailHeading title=Signal::stored(pod.name) lead=Signal::stored(lead) />
+        <p><Link to text="See the state of its workload" /></p>
+    }
 }

@@ -3,10 +3,10 @@
 use super::Shown;
 use super::placement::Placement;
 use super::pod::{NodeOfPod, linked_manager};
-use super::queue::QueueFacts;
 use crate::bridge;
 use crate::components::{
     Assumptions, Blockers, Conditions, CopyButton, NodeName, Note, Panel, PodName, Prose,
+    QueueFacts,
 };
 use crate::ui::Ui;
 use crate::words::count;

@@ -3,7 +3,6 @@
 use super::editor_state::{EditorState, TemporaryContent};
 use crate::bridge;
 use crate::components::{Button, Editor, LinePosition, Link, Note};
-use crate::navigation::Navigation;
 use crate::route::{Route, encode};
 use crate::store::Notice;
 use crate::words::first_few;
@@ -14,6 +13,9 @@ use wasm_bindgen_futures::{JsFuture, spawn_local};
 
 /// Version 1 had no texts.
 const VERSION: &str = "2";
+/// Version 3 adds `namespace`. A page that knows only version 2 would check the text in `default`,
+/// so such a link must not claim version 2. Other links keep version 2, which more pages open.
+const VERSION_WITH_NAMESPACE: &str = "3";
 const LINES_SHOWN: usize = 8;
 const LINE_CHARS_SHOWN: usize = 120;
 
@@ -27,7 +29,10 @@ pub fn open_link(editor_state: EditorState) {
     let Some(packed) = navigation.get("text") else {
         return;
     };
-    let is_known = navigation.get("v").as_deref() == Some(VERSION);
+    let is_known = matches!(
+        navigation.get("v").as_deref(),
+        Some(VERSION | VERSION_WITH_NAMESPACE)
+    );
     spawn_local(async move {
         let text = if is_known {
             JsFuture::from(bridge::unpack(&packed))
@@ -86,7 +91,7 @@ enum Step {
 pub fn Share(editor_state: EditorState, editor: Editor, text: Signal<String>) -> impl IntoView {
     let step = RwSignal::new(Step::Idle);
     Effect::watch(
-        move || text.get(),
+        move || (text.get(), parameters(editor_state)),
         move |_, _, _| step.set(Step::Idle),
         false,
     );
@@ -158,28 +163,39 @@ fn FlaggedLines(numbers: Vec<usize>, text: String, editor: Editor) -> impl IntoV
     view! { <ul class="flagged">{items}</ul> }
 }
 
-fn link_for(editor_state: EditorState, text: &str) -> impl Future<Output = Step> + use<> {
+/// The link's version and the user's picks, as the start of a query.
+fn parameters(editor_state: EditorState) -> String {
+    let namespace = editor_state.namespace.get();
+    let version = if namespace.is_empty() {
+        VERSION
+    } else {
+        VERSION_WITH_NAMESPACE
+    };
     let picked = [
-        ("kind", editor_state.kind.get_untracked()),
-        ("manager", editor_state.manager.get_untracked()),
+        ("kind", editor_state.kind.get()),
+        ("manager", editor_state.manager.get()),
+        ("namespace", namespace),
     ]
     .map(|(key, value)| match value.as_str() {
         "" => String::new(),
         value => format!("&{key}={}", encode(value)),
     });
+    format!("v={version}{}", picked.concat())
+}
+
+fn link_for(editor_state: EditorState, text: &str) -> impl Future<Output = Step> + use<> {
+    let parameters = untrack(|| parameters(editor_state));
     let packing = JsFuture::from(bridge::pack(text));
     async move {
         let packed = match packing.await {
             Ok(packed) => packed.as_string().unwrap_or_default(),
             Err(error) => return Step::Failed(message(error)),
         };
-        let page = location().href().unwrap_or_default();
-        let query = format!("v={VERSION}{}&text={packed}", picked.concat());
-        let url = format!(
-            "{}{}",
-            page.split('#').next().unwrap_or_default(),
-            Navigation::fragment(&Route::Validator, &query)
-        );
+        let query = format!("{parameters}&text={packed}");
+        let url = editor_state
+            .ui
+            .url_of(&Route::Validator, &query)
+            .unwrap_or_default();
         let is_copied = JsFuture::from(bridge::copy(&url)).await.is_ok();
         Step::Made { url, is_copied }
     }

@@ -32,6 +32,7 @@ impl Subject {
             options: CheckOptions {
                 kind: editor_state.declared_kind(),
                 manager: non_empty(&editor_state.manager.read()).or(given.manager),
+                namespace: editor_state.declared_namespace(),
                 moves: !given.compact,
                 ..CheckOptions::default()
             },

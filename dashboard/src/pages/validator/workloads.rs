@@ -1,9 +1,8 @@
 //! A row for each workload of a file, each of its pod sets, and each document that was skipped.
 
 use super::Shown;
-use super::queue::QueueFacts;
 use super::report::BLOCKERS_SHOWN;
-use crate::components::{Blockers, Editor, LinePosition, Note, Panel, Prose};
+use crate::components::{Blockers, Editor, LinePosition, Note, Panel, Prose, QueueFacts};
 use crate::words::{count, first_few};
 use leptos::prelude::*;
 use slotwise_api::{PodSetReport, Report, Skipped, Verdict, WorkloadReport};

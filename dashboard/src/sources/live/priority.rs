@@ -19,7 +19,12 @@ impl WatchPriority {
             Kind::ResourceQuota
             | Kind::PersistentVolumeClaim
             | Kind::ResourceClaim
-            | Kind::Workload => WatchPriority::Medium,
+            | Kind::Workload
+            | Kind::Job
+            | Kind::Deployment
+            | Kind::ReplicaSet
+            | Kind::StatefulSet
+            | Kind::Event => WatchPriority::Medium,
             _ => WatchPriority::Low,
         }
     }

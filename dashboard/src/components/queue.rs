@@ -1,6 +1,6 @@
 //! Where Kueue queues a workload.
 
-use crate::components::Conditions;
+use super::Conditions;
 use crate::words::count;
 use leptos::prelude::*;
 use slotwise_api::QueuePosition;
