@@ -1,6 +1,6 @@
 // The text in a link of version 2: UTF-8, compressed in the zlib format, as base64url. zlib's checksum detects damage.
 
-/** The policy's limit on a text. */
+/** The limit on a link's text, which a short link could otherwise inflate without end. */
 const MAX_BYTES = 4 << 20;
 /** Firefox opens no URL of more than a megabyte. */
 const MAX_PACKED = 1_000_000;

@@ -103,7 +103,7 @@ test("no view says that all is well when the cluster or its pods are not loaded"
     await visit(page, view);
     await page.locator(".page").getByText(text).waitFor();
   };
-  const views = ["waste", "pending", "teams", "cpu-work", "plan", "pods/default/team/job"];
+  const views = ["waste", "workloads", "pending", "teams", "cpu-work", "plan", "pods/default/team/job"];
   await drop(page, { "master.yaml": CONFIG });
   await page.getByText("No nodes are loaded for this pool.").first().waitFor();
   for (const view of [...views, "attention", "overlap", "what-if"]) await says(view, "No cluster is loaded.");

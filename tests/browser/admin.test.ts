@@ -125,6 +125,8 @@ const VIEWS = [
   "what-if",
   "data",
   "attention",
+  "workloads",
+  "workloads/onprem/llm/Job/unknown",
   "pending",
   "teams",
   "plan?drain=a100-04",
@@ -144,7 +146,7 @@ for (const [colorScheme, width] of [
         await page.reload();
         await page.getByText("This site is made up").waitFor();
         await page.waitForFunction(() => !document.querySelector("main")?.textContent.includes("Loading…"));
-        if (/pending|teams|plan/.test(view)) await page.locator("tbody tr").first().waitFor();
+        if (/workloads$|pending|teams|plan/.test(view)) await page.locator("tbody tr").first().waitFor();
         if (/validator|what-if/.test(view)) await page.locator(".cm-content").waitFor();
         assert.deepEqual(await violations(page), [], view);
         assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, view);

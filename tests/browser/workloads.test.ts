@@ -43,7 +43,12 @@ const clipboard = (page: Page) => () => page.evaluate(() => navigator.clipboard.
 test("a workload is found by its name, and its link opens its cause", "/#/workloads", async (page) => {
   await drop(page, { "cluster.json": dump(...OBJECTS) });
   await open(page, "Workloads");
-  await shows(listed(page), ["job/segment vision Stuck 2", "job/transcribe speech No pods 2", "job/train vision Pending 4", "job/align vision Running 3"]);
+  await shows(listed(page), [
+    "job/segment vision Stuck 2",
+    "job/transcribe speech No pods 2",
+    "job/train vision Pending 4",
+    "job/align vision Running 3",
+  ]);
   await page.getByText("3 of 4 workloads are not running.").waitFor();
   await page.getByRole("combobox", { name: "Namespace" }).selectOption("speech");
   await shows(() => rows(page, "Workloads"), /^job\/transcribe\|[^|]*\|No pods\|2\|.*quota/i);

@@ -136,6 +136,8 @@ requests! {
     Pending {} -> Vec<Unscheduled>;
     ExplainPod { namespace: String, name: String, manager: Option<String> } -> Option<Report>;
     Why { query: WhyQuery } -> WhyAnswer;
+    /// The names of the namespaces of one cluster, or of all clusters.
+    Namespaces { manager: Option<String> } -> Vec<String>;
     Teams { manager: Option<String>, group_by: Option<String> } -> Vec<Team>;
     Plan { changes: Unchecked<NodeChanges> } -> Plan;
     Attention {} -> Vec<Concern>;

@@ -181,6 +181,9 @@ impl Site {
                 manager,
             } => Response::ExplainPod(self.explain_pod(&namespace, &name, manager.as_deref())),
             Request::Why { query } => Response::Why(self.why(&query)),
+            Request::Namespaces { manager } => {
+                Response::Namespaces(self.namespaces(manager.as_deref()))
+            }
             Request::Queues {} => Response::Queues(self.queues()),
             Request::Teams { manager, group_by } => {
                 Response::Teams(self.teams(manager.as_deref(), group_by.as_deref()))

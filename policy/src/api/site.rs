@@ -370,6 +370,10 @@ impl Site {
         views::why(self.site_without_counts(), query)
     }
 
+    pub fn namespaces(&self, manager: Option<&str>) -> Vec<String> {
+        views::namespaces(self.site_without_counts(), manager)
+    }
+
     pub fn teams(&self, manager: Option<&str>, group_by: Option<&str>) -> Vec<Team> {
         views::teams(self.site_without_counts(), manager, group_by)
     }

@@ -75,6 +75,11 @@ fn Item(concern: Concern, names_manager: bool) -> impl IntoView {
         ),
         (Some(node), ..) => (Route::node(&manager, &node), String::new(), "See the node"),
         (_, Some(pool), _) => (Route::pool(&manager, &pool), String::new(), "See the pool"),
+        _ if code == "queue-blocked" => (
+            Route::Pools,
+            "queues.sort=-warning".to_owned(),
+            "See the queues",
+        ),
         _ if code.starts_with("pending") => (Route::Pending, String::new(), "See why"),
         _ => {
             let query = format!(

@@ -170,6 +170,7 @@ pub fn Holders(detail: Detail) -> impl IntoView {
             Cell::text(holder.user.as_deref().unwrap_or_default()),
             Cell::node(&detail.pool.manager, &holder.node),
             Cell::Number(holder.slots),
+            Cell::text(holder.stuck.as_deref().unwrap_or_default()),
         ]
     }
     let rows = rows(detail, |detail| &detail.holders, row);
