@@ -57,7 +57,7 @@ test("a workload is found by its name, and its link opens its cause", "/#/worklo
   await page.getByText("No workload in this list matches").waitFor();
   await open(page, "job/segment");
   await shows(() => verdict(page), /^Stuck .*ImagePullBackOff/);
-  await shows(() => page.locator(".answer").innerText(), /Next step.*Taken by\s+The user/s);
+  await shows(() => page.locator(".answer").innerText(), /Next step.*Who acts\s+The user/s);
   await shows(() => rows(page, "Pods"), ["segment-x7k2p|Stuck|ImagePullBackOff|a|2"]);
   assert.deepEqual(await violations(page), []);
   await page.getByRole("button", { name: "Copy link" }).click();

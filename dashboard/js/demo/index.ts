@@ -79,13 +79,14 @@ function taint(text: string): object {
 function pod(number: number, gpus: number, cpu: number, spec: object, labels: object = {}): Item {
   const team = TEAMS[number % TEAMS.length];
   const requests = { cpu, memory: `${cpu * 4}Gi`, ...(gpus > 0 && { [GPU]: gpus }) };
+  const name = `${gpus > 0 ? "trial" : "etl"}-${4100 + number * 7}`;
   return {
     kind: "Pod",
     metadata: {
-      name: `${gpus > 0 ? "trial" : "etl"}-${4100 + number * 7}`,
+      name,
       namespace: team === "recsys" ? "default" : team,
       labels: { "determined.ai/user": `${team}-${(number % 2) + 1}`, ...labels },
-      ownerReferences: [{ kind: "Job" }],
+      ownerReferences: [{ kind: "Job", name }],
     },
     spec: { containers: [{ name: "main", resources: { requests } }], ...spec },
   };

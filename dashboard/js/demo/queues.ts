@@ -16,7 +16,8 @@ function kueue(kind: string, metadata: Item["metadata"], spec: Item["spec"], sta
 
 function workload(name: string, namespace: string, gpus: number, status?: object): Item {
   const template = { spec: { containers: [{ name: "main", resources: { requests: { [GPU]: gpus } } }] } };
-  return kueue("Workload", { name, namespace }, { queueName: "gpus", podSets: [{ name: "main", count: 1, template }] }, status);
+  const metadata = { name, namespace, ownerReferences: [{ kind: "Job", name }] };
+  return kueue("Workload", metadata, { queueName: "gpus", podSets: [{ name: "main", count: 1, template }] }, status);
 }
 
 function admitted(clusterQueue: string, gpus: number): object {

@@ -11,6 +11,7 @@ impl Report {
             .as_ref()
             .is_some_and(|source| source.state == Freshness::Loading);
         let headline = match self.stored_pod.as_ref().map(|pod| pod.state) {
+            None if self.verdict == Verdict::Valid && self.not_checked.is_some() => "Not checked",
             None if self.verdict == Verdict::Fits && !self.assumes.is_empty() => "Fits, if…",
             None => return of_verdict(self.verdict, &self.waits_for),
             Some(PodState::Pending | PodState::NotFound) if is_loading => "Loading…",

@@ -144,7 +144,6 @@ pub fn Tasks(detail: Detail) -> impl IntoView {
             Cell::text(&holder.pod),
             Cell::node(&detail.pool.manager, &holder.node),
             Cell::Number(holder.slots),
-            Cell::text(holder.stuck.as_deref().unwrap_or_default()),
         ]
     }
     let rows = rows(detail, |detail| &detail.holders, row);

@@ -14,7 +14,7 @@ use crate::store::Query;
 use crate::ui::Ui;
 use crate::words::number;
 use leptos::prelude::*;
-use slotwise_api::{Actor, WhyAnswer, WhyQuery, WorkloadPod, WorkloadStatus, ask};
+use slotwise_api::{Actor, Diagnostic, WhyAnswer, WhyQuery, WorkloadPod, WorkloadStatus, ask};
 use std::sync::Arc;
 
 const BLOCKERS_SHOWN: usize = 12;
@@ -79,7 +79,7 @@ pub fn WorkloadPage(id: WorkloadId) -> impl IntoView {
     let diagnostics = Memo::new(move |_| {
         workload
             .get()
-            .map(|it| it.diagnostics.clone())
+            .map(|it| further_problems(&it))
             .unwrap_or_default()
     });
     let pods = rows(workload.into(), |workload| &workload.pods, pod_row);
@@ -115,7 +115,7 @@ fn Answer(workload: Arc<WorkloadStatus>) -> impl IntoView {
                 <span><Prose text=workload.summary.clone() /></span>
             </p>
             <Conditions heading="Next step" texts=Vec::from_iter(workload.next_step.clone()) />
-            <Conditions heading="Taken by" texts=Vec::from_iter(actor) />
+            <Conditions heading="Who acts" texts=Vec::from_iter(actor) />
             <QueueFacts queue=workload.queue.clone() />
             <Blockers heading="Blocked by" manager=Some(workload.manager.clone()) all=workload.blockers.clone() limit=BLOCKERS_SHOWN />
             <Conditions heading="GPUs" texts=Vec::from_iter(gpus) />
@@ -123,6 +123,16 @@ fn Answer(workload: Arc<WorkloadStatus>) -> impl IntoView {
             {workload.is_partial.then(|| view! { <Note text=PARTIAL /> })}
         </div>
     }
+}
+
+/// The diagnostics that say more than the summary and the next step do.
+fn further_problems(workload: &WorkloadStatus) -> Vec<Diagnostic> {
+    let mut all = workload.diagnostics.clone();
+    all.retain(|found| {
+        let has_own_help = found.help.is_some() && found.help != workload.next_step;
+        has_own_help || !workload.summary.contains(&found.message)
+    });
+    all
 }
 
 /// "1 stuck, 3 running". `None` if there are no pods.

@@ -27,7 +27,7 @@ const COLUMNS: &[Column] = &[
     Text("State"),
     Number("GPUs"),
     Text("Cause"),
-    Optional(&Text("Next step by")),
+    Optional(&Text("Who acts")),
 ];
 
 #[component]
