@@ -282,6 +282,9 @@ test("the role in deploy/ allows exactly what --context asks for, and a kind tha
   assert.doesNotMatch(stderr, /nodepools/);
   assert.equal(stderr.match(/limitranges/g)?.length, 1);
 
+  // Only a snapshot, `why` and `serve` read the controllers of pods.
+  await promisify(execFile)(CLI, ["snapshot", ...SITE.slice(0, 2), "--context", "mock"], { env });
+
   // Every signed-in user may read `/version`.
   const lists = api.log.filter(({ url }) => url.pathname !== "/version");
   const requested = lists.map(({ url }) => {

@@ -118,7 +118,11 @@ fn details(workload: &WorkloadStatus, is_wide: bool) -> String {
             ]);
         }
     }
-    let is_shown = |found: &&Diagnostic| print::is_verbose() || found.severity != Severity::Info;
+    // The diagnostic that gives the next step only repeats the summary.
+    let is_shown = |found: &&Diagnostic| {
+        print::is_verbose()
+            || (found.severity != Severity::Info && found.help != workload.next_step)
+    };
     let shown: Vec<&Diagnostic> = workload.diagnostics.iter().filter(is_shown).collect();
     sections(&[text, pods.render(), diagnostics::render(&shown, &[], &[])])
 }
