@@ -110,9 +110,14 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
         Output::Junit => junit::render(&all, &config, flags.fail_on)?,
     };
     checker.print_answer(&answer)?;
+    let failed = if flags.render || !flags.kustomize.is_empty() {
+        "read or rendered"
+    } else {
+        "read"
+    };
     ensure!(
         unread == 0,
-        "{} could not be read",
+        "{} could not be {failed}",
         print::count(unread, "file")
     );
     let not_checked = all.iter().filter(|it| it.is_named_but_not_checked());

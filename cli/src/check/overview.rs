@@ -141,7 +141,14 @@ fn skipped(all: &[Checked]) -> String {
 
 fn unrendered(all: &[Checked]) -> String {
     let files = |treatment| files_treated_as(all, treatment);
+    let is_rendered = |it: &Checked| matches!(it.input.treatment, Treatment::Rendered { .. });
+    let has_rendered = all.iter().any(is_rendered);
     match files(Treatment::Fragment) {
+        0 if has_rendered => String::new(),
+        fragments if has_rendered => paragraph(&format!(
+            "Checked only as fragments: {}, which no rendered kustomization uses.",
+            count(fragments, "kustomize resource")
+        )),
         0 if files(Treatment::Skipped(Skip::HelmTemplate)) == 0 => String::new(),
         0 => paragraph("Use `--render` to check what the charts create."),
         fragments => paragraph(&format!(
