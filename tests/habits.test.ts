@@ -62,6 +62,26 @@ test("`why` reads only the namespace and the pod's node, unless the workload wai
   assert.ok(!outside().includes("/api/v1/events"));
 });
 
+test("`why` counts the GPUs that a running pod holds through a ResourceClaim", async (context) => {
+  const { api, file } = await cluster(context, "vision");
+  const [apiVersion, driver] = ["resource.k8s.io/v1", "gpu.nvidia.com"];
+  const holder = inVision("holder", "a", 0, { phase: "Running" });
+  holder.spec.resourceClaims = [{ name: "gpu", resourceClaimName: "gpu" }];
+  const devices = [{ name: "gpu-0", attributes: { type: { string: "gpu" } } }];
+  const spec = { driver, nodeName: "a", pool: { name: "a", generation: 1, resourceSliceCount: 1 }, devices };
+  const status = {
+    allocation: { devices: { results: [{ request: "gpu", driver, pool: "a", device: "gpu-0" }] } },
+    reservedFor: [{ resource: "pods", name: "holder", uid: "holder" }],
+  };
+  api.objects = [
+    node("a", 0),
+    holder,
+    { apiVersion, kind: "ResourceSlice", metadata: { name: "a" }, spec },
+    { apiVersion, kind: "ResourceClaim", metadata: { name: "gpu", namespace: "vision" }, spec: {}, status },
+  ];
+  assert.equal(JSON.parse((await run(["why", "holder", "-o", "json"], file)).stdout)[0].gpus, 1);
+});
+
 test("`why` gives no verdict from all the nodes and only one namespace's pods", async (context) => {
   const { api, file } = await cluster(context, "vision");
   api.objects = [...OBJECTS, inVision("small", "", 1, { phase: "Pending" })];

@@ -8,10 +8,13 @@ use crate::args::Inputs;
 use crate::contexts::{self, list_with_retries};
 use anyhow::{Result, anyhow, bail};
 use futures::future::{join, join_all};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use slotwise_policy::{
     DumpReader, Kind, Site, UnreadReason, WatchError, WhyQuery, WorkloadState, WorkloadStatus,
 };
 use std::collections::BTreeSet;
+use std::iter::successors;
 
 /// Above this number of nodes, one list is cheaper than a request for each node.
 const MAX_SINGLE_NODES: usize = 64;
@@ -63,6 +66,7 @@ pub async fn read(
     let mut workloads = reader.workloads();
     if !workloads.iter().any(needs_whole_cluster) {
         reader.read_nodes_of(&workloads).await;
+        reader.read_claimed_devices().await;
         workloads = reader.workloads();
     }
     if workloads
@@ -159,6 +163,35 @@ impl Reader<'_> {
         reader.push(b"]}");
         reader.end_page().map_err(WatchError::because)?;
         Ok(reader)
+    }
+
+    /// Only a ResourceSlice says whether a claimed device is a GPU.
+    async fn read_claimed_devices(&mut self) {
+        let namespace = self.query.namespace.clone();
+        if self.has_claims(namespace.as_deref()).await {
+            let claims = self.list(vec![Kind::ResourceClaim], namespace.as_deref());
+            let devices = self.list(vec![Kind::ResourceSlice, Kind::DeviceClass], None);
+            let (claims, devices) = join(claims, devices).await;
+            for (kind, listed) in claims.into_iter().chain(devices) {
+                self.load(kind, listed);
+            }
+        }
+    }
+
+    async fn has_claims(&self, namespace: Option<&str>) -> bool {
+        #[derive(Deserialize)]
+        struct Page {
+            items: Vec<IgnoredAny>,
+        }
+        for resource in successors(Some(Kind::ResourceClaim.newest()), |it| it.older()) {
+            let mut bytes = Vec::new();
+            let read = |chunk: &[u8]| bytes.extend_from_slice(chunk);
+            if self.server.page(resource, namespace, "", read).await != Err(WatchError::Absent) {
+                return serde_json::from_slice(&bytes)
+                    .is_ok_and(|page: Page| !page.items.is_empty());
+            }
+        }
+        false
     }
 
     async fn read_whole_cluster(&mut self) -> Result<()> {

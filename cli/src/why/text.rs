@@ -80,23 +80,25 @@ fn arguments(workload: &WorkloadStatus, names_manager: bool) -> String {
     text
 }
 
+/// A list may show other people's workloads, so the user is called the owner.
 fn who(actor: Actor) -> &'static str {
     match actor {
-        Actor::User => "you",
-        Actor::Admin => "an admin",
+        Actor::User => "owner",
+        Actor::Admin => "admin",
     }
 }
 
 fn next_step(workload: &WorkloadStatus) -> String {
     let label = match workload.next_step_by {
-        Some(actor) => format!("  Next step, for {}: ", who(actor)),
-        None => "  Next step: ".to_owned(),
+        Some(Actor::User) => "  Next step, for the owner: ",
+        Some(Actor::Admin) => "  Next step, for an admin: ",
+        None => "  Next step: ",
     };
     or_blank(
         workload
             .next_step
             .as_ref()
-            .map(|step| labelled(&label, step, 4)),
+            .map(|step| labelled(label, step, 4)),
     )
 }
 
