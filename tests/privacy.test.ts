@@ -33,7 +33,8 @@ function commandsBelow(words: string[]): Command[] {
   return [
     {
       words,
-      required: captures(section(help, "Arguments"), /^ {2}<(\S+?)>/gm),
+      // `check` needs a path, unless a flag gives one.
+      required: captures(section(help, "Arguments"), /^ {2}(?:<|\[(?=PATH))(\S+?)[>\]]/gm),
       flags: flags.filter(([, flag]) => flag !== "--help").map(([, flag, value]) => [flag, Boolean(value)]),
     },
   ];
@@ -83,6 +84,9 @@ function sample(command: Command, name: string, config: string, pool: string): s
     "--add": () => "1:t-1",
     "--drain": () => "t-1",
     "--remove": () => "t-1",
+    "--exclude": () => "absent",
+    "--filename": () => directoryOf(CHECKED, false),
+    "--kustomize": () => directoryOf({ ...CHECKED, "kustomization.yaml": "resources: [manifests.yaml]\n" }, false),
     "--fail-on": () => (command.words[0] === "diff" ? "loss" : "warning"),
     "--group-by": () => "note",
     "--kind": () => "experiment",
