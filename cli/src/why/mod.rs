@@ -15,7 +15,11 @@ pub async fn run(inputs: &Inputs, flags: &Why, output: Output) -> Outcome {
     let mut site = loaded.site;
     let query = query(inputs, flags, &site)?;
     // A mistake in the query is reported before any cluster is contacted.
-    if let Some(error) = Site::default().why(&query).error {
+    let without_manager = WhyQuery {
+        manager: None,
+        ..query.clone()
+    };
+    if let Some(error) = Site::default().why(&without_manager).error {
         bail!(error);
     }
 
