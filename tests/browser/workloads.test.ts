@@ -66,8 +66,8 @@ test("a workload is found by its name, and its link opens its cause", "/#/worklo
   await open(page, "segment-x7k2p");
   await shows(() => page.locator(".judgement").innerText(), /^Stuck/);
   assert.equal(await page.locator(".fits").count(), 0);
-  await open(page, "See the state of its workload");
-  await page.getByRole("heading", { name: "segment", exact: true }).waitFor();
+  await open(page, "See the next step, and who takes it");
+  await shows(() => page.locator(".answer").innerText(), /^Stuck.*Next step/s);
 
   await page.goto(page.url().replace(/#.*/, "#/workloads/default/vision/job/trian"));
   await shows(() => verdict(page), /^Not found/);

@@ -57,6 +57,6 @@ pub fn PodHeading(pod: PodId) -> impl IntoView {
     let to = Route::workload(&pod.manager, &pod.namespace, "Pod", &pod.name);
     view! {
         <DetailHeading title=Signal::stored(pod.name) lead=Signal::stored(lead) />
-        <p><Link to text="See the state of its workload" /></p>
+        <p><Link to text="See the next step, and who takes it" /></p>
     }
 }

@@ -47,7 +47,7 @@ pub fn WorkloadPage(id: WorkloadId) -> impl IntoView {
     let answer = Memo::new(move |_| latest.get());
     let workload = Memo::new(move |_| answer.get()?.workloads.first().cloned().map(Arc::new));
 
-    // The route may name a pod, and then the page is about the pod's workload.
+    // The route may spell the kind in any way that kubectl accepts.
     let title = Signal::derive(move || {
         workload
             .get()
@@ -94,9 +94,9 @@ pub fn WorkloadPage(id: WorkloadId) -> impl IntoView {
         <Panel title="Problems" hidden=Signal::derive(move || diagnostics.read().is_empty())>
             {move || view! { <Problems all=diagnostics.get() /> }}
         </Panel>
-        <div hidden=move || workload.get().is_none_or(|it| it.pods.is_empty())>
+        <Show when=move || workload.get().is_some_and(|it| !it.pods.is_empty())>
             <Table name="Pods" columns=COLUMNS rows=pods empty="This workload has no pods." />
-        </div>
+        </Show>
     }
 }
 

@@ -10,7 +10,7 @@ use slotwise_api::{WhyAnswer, WhyQuery, WorkloadName, ask};
 
 const SHOWN: usize = 8;
 
-/// Looks in every namespace, and also finds a workload by the name of one of its pods.
+/// Looks in every namespace, and also finds a pod by its whole name.
 #[component]
 pub fn NearestToSearch(search: RwSignal<String>, manager: Memo<Option<String>>) -> impl IntoView {
     let question = move || {
