@@ -161,8 +161,10 @@ impl<T: Eq + Hash> Numbering<T> {
 
 impl Inventory {
     pub fn new(slices: Table<'_, ResourceSlice>, rules: Table<'_, DeviceTaintRule>) -> Inventory {
-        let mut inventory = Inventory::default();
-        inventory.taint_rules = rules.iter().map(|rule| rule.spec.clone()).collect();
+        let mut inventory = Inventory {
+            taint_rules: rules.iter().map(|rule| rule.spec.clone()).collect(),
+            ..Inventory::default()
+        };
         let mut facts = Numbering(HashMap::default());
         let mut shapes = Numbering(HashMap::default());
         for ((driver, name), pool) in newest_pools(slices) {

@@ -115,6 +115,10 @@ impl Pod {
     }
 }
 
+#[allow(
+    clippy::large_enum_variant,
+    reason = "nearly every object is a pod, and only one exists at a time"
+)]
 pub enum Object {
     Node(Node),
     Pod(Pod),
