@@ -145,7 +145,7 @@ for (const [colorScheme, width] of [
         await page.goto(page.url().replace(/#.*/, `#/${view}`));
         await page.reload();
         await page.getByText("This site is made up").waitFor();
-        await page.waitForFunction(() => !document.querySelector("main")?.innerText.includes("Loading…"));
+        await shows(() => page.getByText("Loading…").filter({ visible: true }).count(), 0);
         if (/workloads$|pending|teams|plan/.test(view)) await page.locator("tbody tr").first().waitFor();
         if (/validator|what-if/.test(view)) await page.locator(".cm-content").waitFor();
         assert.deepEqual(await violations(page), [], view);
