@@ -98,6 +98,8 @@ test("`why` selects by namespace and label, and refuses a wrong name or selector
   const names = async (...args: string[]): Promise<string[]> => parse((await why(...args, "-o", "yaml")).stdout).map((it: Json) => it.name);
   assert.deepEqual(await names(), ["stuck", "large"]);
   assert.deepEqual(await names("-n", "other"), []);
+  assert.deepEqual(await names("pods", "-n", "vision"), ["stuck", "large"]);
+  assert.deepEqual(await names("jobs"), []);
   assert.deepEqual(await names("-n", "other", "-A", "-l", "app in (large,runs)"), ["large"]);
   assert.equal((await why("-l", "app=runs")).status, 0);
   for (const format of ["table", "wide"]) {
@@ -107,6 +109,7 @@ test("`why` selects by namespace and label, and refuses a wrong name or selector
   }
   for (const [args, message] of [
     [["pod/stuk"], /Did you mean `pod\/stuck -n vision`/],
+    [["vision/stuck"], /Give the namespace with `-n`: `pod\/stuck -n vision`/],
     [["-l", "app in ("], /selector/],
     [["-n", "Vision"], /lowercase/],
   ] as const) {
@@ -114,6 +117,13 @@ test("`why` selects by namespace and label, and refuses a wrong name or selector
     assert.deepEqual([status, stdout], [2, ""]);
     assert.match(stderr, message);
   }
+});
+
+test("`why` says each thing once, and names an absent kind only if it was asked for", async () => {
+  const why = (...args: string[]) => run(["why", ...args, "--cluster", "tests/fixtures/why/forty.json"]);
+  assert.equal((await why("big-finetune")).stdout.match(/offers\s+none/g)?.length, 1);
+  assert.equal((await why("-A")).stderr, "");
+  assert.match((await why("sts/absent")).stderr, /the dump has no statefulsets/);
 });
 
 test("`check` contacts nothing by itself, and takes the namespace from -n, else from the context", async (context) => {

@@ -66,6 +66,12 @@ test("a sound repository passes with a short summary, and no annotations", () =>
   assert.match(check(".", "--verbose").stdout, /gpus.yaml: Skipped. The file is a kustomize patch/);
 });
 
+test("an overlay that is not rendered says how to render it", () => {
+  const check = repository(SOUND);
+  assert.match(check("prod").stdout, /Use `--render`, or `-k DIRECTORY`/);
+  assert.match(check("prod/kustomization.yaml").stderr, /Use `-k prod`/);
+});
+
 test("a mistake in a fragment fails, and a file that is named is a whole manifest", () => {
   const broken = repository({ ...SOUND, "base/job.yaml": job("imag: app") })(".");
   assert.equal(broken.status, 1);

@@ -22,6 +22,7 @@ use slotwise_policy::repair::Allowed;
 use slotwise_policy::{
     CheckOptions, FileKind, NotChecked, Report, Severity, Site, Skipped, Verdict,
 };
+use std::path::Path;
 
 /// A file, with any fixes of this run applied, and its report.
 struct Checked {
@@ -110,6 +111,11 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
         Output::Junit => junit::render(&all, &config, flags.fail_on)?,
     };
     checker.print_answer(&answer)?;
+    for checked in &all {
+        if let Some(hint) = kustomize_hint(&checked.input) {
+            print::message(&hint);
+        }
+    }
     let failed = if flags.render || !flags.kustomize.is_empty() {
         "read or rendered"
     } else {
@@ -130,6 +136,20 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
     Ok(!all
         .iter()
         .any(|checked| flags.fail_on.fails(&checked.report)))
+}
+
+/// A kustomization that is named as a file is read as a manifest, and says nothing about what is applied.
+fn kustomize_hint(input: &InputFile) -> Option<String> {
+    let path = Path::new(&input.file.name);
+    if !input.is_named || input.treatment != Treatment::Whole || !owners::is_kustomization(path) {
+        return None;
+    }
+    let directory = path.parent().filter(|it| !it.as_os_str().is_empty());
+    Some(format!(
+        "{} is a kustomization. Use `-k {}` to check what is applied.",
+        path.display(),
+        directory.unwrap_or(Path::new(".")).display()
+    ))
 }
 
 /// Whether a cluster lacks a kind of object, such as ResourceQuotas, that could change a verdict.

@@ -149,6 +149,9 @@ fn unrendered(all: &[Checked]) -> String {
             "Checked only as fragments: {}, which no rendered kustomization uses.",
             count(fragments, "kustomize resource")
         )),
+        0 if files(Treatment::Skipped(Skip::KustomizeSettings)) > 0 => {
+            paragraph("Use `--render`, or `-k DIRECTORY`, to check what is applied.")
+        }
         0 if files(Treatment::Skipped(Skip::HelmTemplate)) == 0 => String::new(),
         0 => paragraph("Use `--render` to check what the charts create."),
         fragments => paragraph(&format!(

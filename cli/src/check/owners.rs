@@ -65,6 +65,10 @@ pub fn canonical(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
+pub fn is_kustomization(file: &Path) -> bool {
+    KUSTOMIZATION_NAMES.iter().any(|name| file.ends_with(name))
+}
+
 pub fn kustomization_in(directory: &Path) -> Option<PathBuf> {
     let mut paths = KUSTOMIZATION_NAMES.iter().map(|name| directory.join(name));
     paths.find(|path| path.is_file())
@@ -168,10 +172,9 @@ impl Owners {
                 read_document(file).is_some_and(|it| it.get("type").text() == "library");
             return (!is_subchart && !is_library).then_some(Tool::Helm);
         }
-        let is_kustomization = KUSTOMIZATION_NAMES.iter().any(|name| file.ends_with(name));
         let is_part =
             self.kustomizations.get(directory)?.is_component || self.roles.contains_key(directory);
-        (is_kustomization && !is_part).then_some(Tool::Kustomize)
+        (is_kustomization(file) && !is_part).then_some(Tool::Kustomize)
     }
 
     /// Adds the paths that rendering the kustomization in this directory reads.

@@ -64,6 +64,9 @@ pub async fn read(
     };
     reader.read_namespace().await?;
     let mut workloads = reader.workloads();
+    if workloads.is_empty() && query.namespace.is_some() {
+        reader.read_namespaces().await;
+    }
     if !workloads.iter().any(needs_whole_cluster) {
         reader.read_nodes_of(&workloads).await;
         reader.read_claimed_devices().await;
@@ -131,6 +134,14 @@ impl Reader<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The list tells a mistyped namespace from an empty namespace. Many users may not read it, which needs no note.
+    async fn read_namespaces(&mut self) {
+        let listed = list_with_retries(&self.server, Kind::Namespace, None).await;
+        if listed.is_ok() {
+            self.load(Kind::Namespace, listed);
+        }
     }
 
     async fn read_nodes_of(&mut self, workloads: &[WorkloadStatus]) {

@@ -13,7 +13,7 @@ pub async fn run(inputs: &Inputs, flags: &Why, output: Output) -> Outcome {
     let mut loaded = inputs.load_files()?;
     loaded.warn_of_load_problems();
     let mut site = loaded.site;
-    let query = query(inputs, flags, &site)?;
+    let mut query = query(inputs, flags, &site)?;
     // A mistake in the query is reported before any cluster is contacted.
     let without_manager = WhyQuery {
         manager: None,
@@ -23,12 +23,15 @@ pub async fn run(inputs: &Inputs, flags: &Why, output: Output) -> Outcome {
         bail!(error);
     }
 
-    let mut notes = Vec::new();
-    for (manager, context) in inputs.context.iter().map(|it| split_manager(it)) {
-        let read = live::read(&mut site, inputs, context, manager, &query).await;
-        notes.extend(read.with_context(|| format!("cannot read the context `{context}`"))?);
-    }
+    let mut notes = read_contexts(&mut site, inputs, &query).await?;
     let mut answer = site.why(&query);
+    if answer.workloads.is_empty()
+        && let Some(of_kind) = as_query_for_kind(&site, &query)
+    {
+        query = of_kind;
+        notes = read_contexts(&mut site, inputs, &query).await?;
+        answer = site.why(&query);
+    }
     if let Some(error) = &answer.error {
         bail!("{error}");
     }
@@ -37,7 +40,7 @@ pub async fn run(inputs: &Inputs, flags: &Why, output: Output) -> Outcome {
             ensure_pods_are_loaded(&mut site, &query)?;
         }
         if query.name.is_none() || answer.workloads.is_empty() {
-            notes.extend(note_on_dump(&answer.unread));
+            notes.extend(note_on_dump(&answer.unread, &query));
         }
     }
 
@@ -53,6 +56,45 @@ pub async fn run(inputs: &Inputs, flags: &Why, output: Output) -> Outcome {
     })?;
     notes.iter().for_each(|note| print::message(note));
     Ok(answer.workloads.iter().all(|it| it.state.is_healthy()))
+}
+
+/// Returns notes on what could not be read.
+async fn read_contexts(site: &mut Site, inputs: &Inputs, query: &WhyQuery) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    for (manager, context) in inputs.context.iter().map(|it| split_manager(it)) {
+        let read = live::read(site, inputs, context, manager, query).await;
+        notes.extend(read.with_context(|| format!("cannot read the context `{context}`"))?);
+    }
+    Ok(notes)
+}
+
+/// A single word that names no workload may name a kind, as in `why jobs`.
+fn as_query_for_kind(site: &Site, query: &WhyQuery) -> Option<WhyQuery> {
+    let (None, Some(word)) = (&query.kind, &query.name) else {
+        return None;
+    };
+    let of_kind = WhyQuery {
+        kind: Some(word.clone()),
+        name: None,
+        ..query.clone()
+    };
+    let is_kind = built_in_kind(word).is_some() || !site.why(&of_kind).workloads.is_empty();
+    is_kind.then_some(of_kind)
+}
+
+/// The kind that the user typed, if it is Pod or a controller that Slotwise reads.
+fn built_in_kind(typed: &str) -> Option<Kind> {
+    let typed = typed.to_lowercase();
+    let without_group = typed.strip_suffix(".apps").or(typed.strip_suffix(".batch"));
+    match without_group.unwrap_or(&typed) {
+        "po" | "pod" | "pods" => Some(Kind::Pod),
+        "deploy" => Some(Kind::Deployment),
+        "rs" => Some(Kind::ReplicaSet),
+        "sts" => Some(Kind::StatefulSet),
+        word => Kind::CONTROLLERS
+            .into_iter()
+            .find(|kind| kind.plural() == word || kind.name().eq_ignore_ascii_case(word)),
+    }
 }
 
 /// The query includes running workloads, whose nodes must be read and which the answer counts.
@@ -103,8 +145,15 @@ fn ensure_pods_are_loaded(site: &mut Site, query: &WhyQuery) -> Result<()> {
     Ok(())
 }
 
-fn note_on_dump(unread: &[Kind]) -> Option<String> {
-    let plurals: Vec<&str> = unread.iter().map(|kind| kind.plural()).collect();
+/// A dump cannot show that a kind was listed and had no objects. So one absent kind is only worth a note if the
+/// user asked for that kind.
+fn note_on_dump(unread: &[Kind], query: &WhyQuery) -> Option<String> {
+    let asked = query.kind.as_deref().and_then(built_in_kind);
+    let has_no_controllers = unread.len() == Kind::CONTROLLERS.len();
+    let missed = unread
+        .iter()
+        .filter(|kind| has_no_controllers || asked == Some(**kind));
+    let plurals: Vec<&str> = missed.map(|kind| kind.plural()).collect();
     (!plurals.is_empty()).then(|| {
         format!(
             "the dump has no {}. If the cluster has any, add them to the dump, or a workload without pods is missed.",

@@ -45,10 +45,13 @@ pub fn render(
 }
 
 fn scope(query: &WhyQuery) -> String {
-    let place = match &query.namespace {
-        Some(name) => format!(" in namespace `{name}`"),
-        None => String::new(),
-    };
+    let mut place = String::new();
+    if let (Some(kind), None) = (&query.kind, &query.name) {
+        place += &format!(" of kind `{kind}`");
+    }
+    if let Some(name) = &query.namespace {
+        place += &format!(" in namespace `{name}`");
+    }
     match &query.selector {
         Some(selector) => format!("{place} with the labels `{selector}`"),
         None => place,
@@ -125,7 +128,14 @@ fn details(workload: &WorkloadStatus, is_wide: bool) -> String {
         print::is_verbose()
             || (found.severity != Severity::Info && found.help != workload.next_step)
     };
-    let shown: Vec<&Diagnostic> = workload.diagnostics.iter().filter(is_shown).collect();
+    let mut shown: Vec<&Diagnostic> = Vec::new();
+    for found in workload.diagnostics.iter().filter(is_shown) {
+        if print::is_verbose() || !workload.summary.contains(&found.message) {
+            shown.push(found);
+        } else if let Some(help) = &found.help {
+            text += &labelled("  Also: ", help, 4);
+        }
+    }
     sections(&[text, pods.render(), diagnostics::render(&shown, &[], &[])])
 }
 
@@ -172,8 +182,13 @@ pub fn not_found(query: &WhyQuery, nearest: &[WorkloadName]) -> String {
     };
     let quoted =
         |it: &WorkloadName| format!("`{} -n {}`", reference(&it.kind, &it.name), it.namespace);
-    let nearest: Vec<String> = nearest.iter().map(quoted).collect();
-    let advice = if !nearest.is_empty() {
+    let kind = query.kind.as_deref();
+    let is_in_namespace_of_kind =
+        |it: &&WorkloadName| it.name == name && Some(it.namespace.as_str()) == kind;
+    let advice = if let Some(meant) = nearest.iter().find(is_in_namespace_of_kind) {
+        format!("Give the namespace with `-n`: {}.", quoted(meant))
+    } else if !nearest.is_empty() {
+        let nearest: Vec<String> = nearest.iter().map(quoted).collect();
         format!("Did you mean {}?", nearest.join(" or "))
     } else if query.namespace.is_some() {
         "Name another namespace with `-n`, or search all namespaces with `-A`.".to_owned()

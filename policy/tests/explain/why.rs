@@ -402,3 +402,57 @@ fn missing_gpus_are_traced_to_the_device_plugin() {
         }
     }
 }
+
+#[test]
+fn a_mistyped_namespace_is_an_error_and_an_empty_namespace_is_not() {
+    let namespace =
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "vision"}});
+    let error = |site: &Site, name: &str| site.why(&query(json!({"namespace": name}))).error;
+    let known = site("", &[node("a", 8, json!({})), namespace]);
+    assert_eq!(
+        error(&known, "visoin").unwrap(),
+        "Namespace `visoin` does not exist. Did you mean `vision`?"
+    );
+    assert_eq!(error(&known, "vision"), None);
+    assert_eq!(error(&site("", &[node("a", 8, json!({}))]), "visoin"), None);
+}
+
+#[test]
+fn a_daemon_pod_on_an_unreachable_node_is_stuck_but_its_daemon_set_is_not_listed() {
+    let daemon = |name, node| owned(pod(name, node, json!({})), "DaemonSet", "exporter");
+    let lost = tainted(
+        node("lost", 8, json!({})),
+        "node.kubernetes.io/unreachable",
+        "",
+        "NoExecute",
+    );
+    let site = site(
+        "",
+        &[
+            node("a", 8, json!({})),
+            lost,
+            daemon("near", "a"),
+            daemon("far", "lost"),
+        ],
+    );
+    let far = says(&site, "far", "stuck", "status is not current");
+    assert_eq!(far.next_step_by, Some(Actor::Admin));
+    says(&site, "exporter", "running", "1 other pod is not current");
+    assert_eq!(site.why(&WhyQuery::default()).workloads, []);
+}
+
+#[test]
+fn advice_names_only_what_the_owner_should_use() {
+    let site = forty(|_| true);
+    let step = one(&site, "demo-api").next_step.unwrap();
+    assert!(
+        step.contains("`priorityClassName`") && !step.contains("system-"),
+        "{step}"
+    );
+    says(&site, "typo-model", "pending", "The nodes have `NVIDIA-");
+    for name in ["bad-image", "bad-imag"] {
+        let answer = site.why(&query(json!({"namespace": "llm", "name": name})));
+        let names: Vec<String> = answer.nearest.into_iter().map(|it| it.name).collect();
+        assert_eq!(names, ["bad-image"]);
+    }
+}

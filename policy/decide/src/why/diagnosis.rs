@@ -14,7 +14,7 @@ use slotwise_cluster::conventions::QUEUE_LABEL;
 use slotwise_cluster::equivalence::EquivalenceKeys;
 use slotwise_cluster::stores::controllers::Controller;
 use slotwise_cluster::stores::queued_workloads::Workload;
-use slotwise_cluster::{Cluster, Kind, Pod};
+use slotwise_cluster::{Cluster, Kind, Pod, PodLifetime};
 use slotwise_document::Span;
 use slotwise_engine::Destination;
 use slotwise_engine::counts::gpus::PodGpus;
@@ -244,8 +244,15 @@ impl<'a> Diagnoser<'a> {
 
     /// A pod with a fault or a warning says more than a pod that may only be starting.
     fn worst_fault(&mut self, pods: &[&'a Pod]) -> Option<Fault> {
+        let cluster = self.cluster;
+        let is_lost = |pod: &Pod| stuck::is_on_unreachable_node(pod, cluster);
+        let has_other_pods = pods.iter().any(|pod| !is_lost(pod));
         let mut starting = None;
         for &pod in pods {
+            // One unreachable node would otherwise make every DaemonSet stuck.
+            if has_other_pods && pod.lifetime == PodLifetime::Daemon && is_lost(pod) {
+                continue;
+            }
             if let Some(fault) = stuck::fault_of(pod, self.cluster) {
                 let fault = self.warnings.fault(pod, &fault);
                 if !fault.may_be_starting {

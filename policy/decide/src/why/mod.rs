@@ -21,6 +21,7 @@ use diagnosis::Diagnoser;
 use query::Query;
 use slotwise_api::{Kind, WhyQuery, WorkloadName, WorkloadPod, WorkloadState};
 use slotwise_cluster::Cluster;
+use slotwise_cluster::stores::admission::Namespace;
 use slotwise_document::words;
 use std::cmp::Reverse;
 use std::rc::Rc;
@@ -127,14 +128,19 @@ pub fn explain(site: SiteSnapshot<'_>, asked: &WhyQuery) -> Result<Answer, Inval
     }
     let lists_healthy = query.name.is_some() || asked.all == Some(true);
     let mut workloads = Vec::new();
+    let mut has_found_any = false;
     for &(manager, cluster) in &clusters {
         let mut diagnoser = Diagnoser::new(site, manager, cluster);
         for members in members::find(cluster, &query) {
+            has_found_any = true;
             let explained = diagnoser.explain(&members);
             if lists_healthy || !explained.situation.state().is_healthy() {
                 workloads.push(explained);
             }
         }
+    }
+    if !has_found_any && let Some(name) = query.namespace {
+        ensure_namespace_exists(name, &clusters)?;
     }
     workloads.sort_by_key(|it| Reverse(it.situation.state()));
     let mut unread = Kind::CONTROLLERS.to_vec();
@@ -150,6 +156,26 @@ pub fn explain(site: SiteSnapshot<'_>, asked: &WhyQuery) -> Result<Answer, Inval
     })
 }
 
+/// An empty answer about a mistyped namespace would look like good news.
+fn ensure_namespace_exists(name: &str, clusters: &[(&str, &Cluster)]) -> Result<(), InvalidQuery> {
+    let mut names: Vec<&str> = Vec::new();
+    for (_, cluster) in clusters {
+        let table = cluster.stores().table::<Namespace>();
+        if !table.is_known() || table.unreadable_in("").any(|it| it == name) {
+            return Ok(());
+        }
+        names.extend(table.iter().map(|it| it.metadata.name.as_str()));
+    }
+    if names.is_empty() || names.contains(&name) {
+        return Ok(());
+    }
+    Err(InvalidQuery::Namespace {
+        name: name.to_owned(),
+        nearest: words::nearest(name, &names).map(str::to_owned),
+    })
+}
+
+/// The same name elsewhere, or a name that was clearly meant, is suggested alone.
 /// Of the workloads with one name, those of the query's namespace come first.
 fn nearest(typed: &str, query: &Query<'_>, clusters: &[(&str, &Cluster)]) -> Vec<WorkloadName> {
     let mut all = Vec::new();
@@ -159,7 +185,11 @@ fn nearest(typed: &str, query: &Query<'_>, clusters: &[(&str, &Cluster)]) -> Vec
     }
     all.sort_by_key(|it| Some(it.namespace.as_str()) != query.namespace);
     let names: Vec<&str> = all.iter().map(|it| it.name.as_str()).collect();
-    let closest = words::closest(typed, &names, NEAREST_NAMES);
+    let closest = if names.contains(&typed) {
+        vec![typed]
+    } else {
+        words::candidates(typed, &names)
+    };
     let named = closest
         .iter()
         .flat_map(|name| all.iter().filter(move |it| it.name == *name));

@@ -24,6 +24,11 @@ pub enum InvalidQuery {
     Selector(String),
     /// No loaded cluster has this manager.
     Manager(String),
+    /// The Namespaces are loaded, and none has this name.
+    Namespace {
+        name: String,
+        nearest: Option<String>,
+    },
 }
 
 #[derive(Default)]

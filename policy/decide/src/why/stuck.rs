@@ -94,19 +94,21 @@ impl<'a> Warnings<'a> {
     }
 }
 
+/// The status of such a pod is not current.
+pub fn is_on_unreachable_node(pod: &Pod, cluster: &Cluster) -> bool {
+    let node = cluster
+        .index_of(&pod.node_name)
+        .and_then(|it| cluster.node(it));
+    let mut taints = node.iter().flat_map(|node| node.taints.iter());
+    taints.any(|taint| taint.key == "node.kubernetes.io/unreachable")
+}
+
 /// `None` unless the pod has a node, and should run there but does not.
 pub fn fault_of<'a>(pod: &'a Pod, cluster: &Cluster) -> Option<Cow<'a, PodFault>> {
     if pod.ended || pod.terminating || pod.node_name.is_empty() {
         return None;
     }
-    // The status of a pod on an unreachable node is stale. A DaemonSet is not to blame for such a node.
-    let node = cluster
-        .index_of(&pod.node_name)
-        .and_then(|it| cluster.node(it));
-    let mut taints = node.iter().flat_map(|node| node.taints.iter());
-    if pod.lifetime == PodLifetime::Temporary
-        && taints.any(|taint| taint.key == "node.kubernetes.io/unreachable")
-    {
+    if is_on_unreachable_node(pod, cluster) {
         return Some(Cow::Owned(PodFault::because(NODE_LOST)));
     }
     pod.fault.as_deref().map(Cow::Borrowed)

@@ -31,7 +31,7 @@ pub fn describe(fault: &Fault) -> String {
     let (reason, container) = (fault.reason.as_str(), quote(&fault.container));
     let mut text = match (reason, meaning(reason)) {
         ("NodeLost", _) => {
-            "The node has stopped reporting, so the pod may not be running".to_owned()
+            "The node has stopped reporting, so the pod's status is not current and the pod may not be running".to_owned()
         }
         ("Pending", _) => "The node's kubelet has not started the pod yet".to_owned(),
         ("Failed", _) => "The pod's status gives no reason".to_owned(),

@@ -83,6 +83,13 @@ pub fn answer(answer: Result<Answer, InvalidQuery>) -> WhyAnswer {
             "The label selector has an invalid part, {}. Write `key=value`, `key!=value`, `key in (a,b)`, `key` or `!key`.",
             quote(&part)
         ),
+        Err(InvalidQuery::Namespace { name, nearest }) => {
+            let advice = match nearest {
+                Some(nearest) => format!("Did you mean {}?", quote(&nearest)),
+                None => "List the namespaces with `kubectl get namespaces`.".to_owned(),
+            };
+            format!("Namespace {} does not exist. {advice}", quote(&name))
+        }
         Err(InvalidQuery::Manager(name)) => {
             format!("No cluster is loaded for manager {}.", quote(&name))
         }
@@ -241,6 +248,14 @@ fn running(workload: &Explained, missing: i64) -> String {
     };
     if missing > 0 {
         text += &format!(" It has yet to create {}.", count(missing, "more pod"));
+    }
+    // The only stuck pods of a running workload are a DaemonSet's pods on unreachable nodes.
+    let lost = pods_in(workload, WorkloadState::Stuck).len();
+    if lost > 0 {
+        text += &format!(
+            " The status of {} is not current, because of an unreachable node.",
+            words::count(lost, "other pod")
+        );
     }
     let failed = pods_in(workload, WorkloadState::Failed).len();
     if failed > 0 {

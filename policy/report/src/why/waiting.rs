@@ -91,6 +91,15 @@ pub(super) fn pending(lead: &str, check: &FileDecision, decision: &Decision) -> 
             Cause::Refused | Cause::Unknown(_) => {}
         }
     }
+    // A check's summary has only the finding's first sentence. The others say what the nodes have.
+    if let Some(Cause::Never(Never::NoNode(NoNode::Unmatched(_)))) = decision.causes().first()
+        && let Some(finding) = said.findings.first()
+        && let Some(rest) = finding.message.get(words::clause(&finding.message).len()..)
+        && let Some(rest) = rest.strip_prefix(". ")
+        && !said.summary.contains(rest)
+    {
+        said.summary += &format!(" {rest}");
+    }
     let help = said.findings.first().map(|it| it.help.clone());
     let help = help.filter(|it| !it.is_empty());
     let mut missing_devices = None;

@@ -158,19 +158,29 @@ fn look_up_class(class_name: &YamlNode, admission: &mut Admission<'_>) -> Option
     match lister.get::<PriorityClass>("", name) {
         Lookup::Found(class) => Some(ResolvedPriority::of(class)),
         Lookup::Missing => {
+            // The system classes outrank every workload, and are meant for the cluster's own pods.
             let names: Vec<&str> = lister
                 .all::<PriorityClass>()
                 .map(|each| each.metadata.name.as_str())
+                .filter(|name| !CRITICAL_CLASSES.iter().any(|(class, _)| class == name))
                 .collect();
+            let help = if names.is_empty() {
+                "Remove `priorityClassName`, or ask an admin to create this class.".to_owned()
+            } else {
+                format!(
+                    "Use an existing class, remove `priorityClassName`, or ask an admin to create this class. The cluster's PriorityClasses: {}.",
+                    words::list(&names, "and")
+                )
+            };
             let finding = Code::UnknownClass
                 .at(
                     class_name.span,
-                    format!("PriorityClass {} does not exist in the cluster.", quote(name)),
+                    format!(
+                        "PriorityClass {} does not exist in the cluster.",
+                        quote(name)
+                    ),
                 )
-                .help(format!(
-                    "Use an existing class, or ask an admin to create this class. The cluster's PriorityClasses: {}.",
-                    words::list(&names, "and")
-                ));
+                .help(help);
             admission
                 .findings
                 .add(finding.suggest(words::nearest(name, &names)));
