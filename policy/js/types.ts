@@ -1,6 +1,5 @@
 // Generated from the Rust types by `npm run generate`.
 
-/** @internal */
 /**
  * Who has to take a next step.
  */
@@ -358,7 +357,6 @@ memory?: number, };
  */
 export type JsonFile = object;
 
-/** @internal */
 export type Kind = "Node" | "Pod" | "Namespace" | "ResourceQuota" | "LimitRange" | "ServiceAccount" | "PriorityClass" | "RuntimeClass" | "PersistentVolumeClaim" | "PersistentVolume" | "StorageClass" | "CSINode" | "CSIStorageCapacity" | "DeviceClass" | "ResourceSlice" | "ResourceClaim" | "ResourceClaimTemplate" | "DeviceTaintRule" | "NodePool" | "MachineSet" | "MachineDeployment" | "NodeResourceTopology" | "LocalQueue" | "ClusterQueue" | "ResourceFlavor" | "Cohort" | "Topology" | "WorkloadPriorityClass" | "Workload" | "Job" | "Deployment" | "ReplicaSet" | "StatefulSet" | "ConfigMap" | "Event";
 
 /**
@@ -750,7 +748,6 @@ export type ProfileOption = { key: string, name: string, choices: Array<SpawnOpt
  */
 unlisted_choice: UnlistedChoice | null, };
 
-/** @internal */
 /**
  * One resource of one ResourceFlavor, in one ClusterQueue. Amounts are cores, bytes or devices.
  *
@@ -828,7 +825,6 @@ reservationsKnown: boolean,
  */
 namespaces: Array<string>, };
 
-/** @internal */
 /**
  * One resource of one ResourceFlavor, in a cohort.
  */
@@ -1294,7 +1290,6 @@ devices: number,
  */
 idle: number, detail: string, };
 
-/** @internal */
 export type WhyAnswer = { 
 /**
  * The workloads in the worst state come first.
@@ -1313,7 +1308,6 @@ unread: Array<Kind>,
  */
 error: string | null, };
 
-/** @internal */
 /**
  * Which workloads to explain. Without a `name` or `all`, running and finished workloads are left out.
  */
@@ -1339,10 +1333,8 @@ selector?: string,
  */
 all?: boolean, };
 
-/** @internal */
 export type WorkloadName = { manager: string, namespace: string, kind: string, name: string, };
 
-/** @internal */
 export type WorkloadPod = { name: string, 
 /**
  * Null for a pod that has no node.
@@ -1363,13 +1355,11 @@ sourceFile?: string, line?: number, verdict: Verdict, summary: string, assumes: 
  */
 queue?: QueuePosition, podSets: Array<PodSetReport>, };
 
-/** @internal */
 /**
  * The variants are ordered from best to worst.
  */
 export type WorkloadState = "running" | "finished" | "queued" | "pending" | "no-pods" | "stuck" | "failed";
 
-/** @internal */
 /**
  * One workload, which is the top owner of its pods.
  */

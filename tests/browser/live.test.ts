@@ -178,7 +178,7 @@ test("the reason is that of the nodes and pods, though another kind failed befor
 
 for (const [status, said] of [
   [403, /^Not checked, because Slotwise has no permission to list and watch: resourcequotas, .*, configmaps\.$/],
-  [404, /^Not checked, because the server does not have: resourcequotas, .*, resourceclaimtemplates, configmaps\.$/],
+  [404, /^Not checked, because the server does not have: resourcequotas, .*, resourceclaimtemplates, jobs, .*, configmaps\.$/],
   [500, /^Not checked, because the server failed to list: resourcequotas, .*, configmaps\.$/],
 ] as const) {
   test(`a proxy that answers ${status} for all but three kinds stays live, and the rest are named once`, "/host", async (page) => {

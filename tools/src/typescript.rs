@@ -40,7 +40,7 @@ pub fn generate() -> String {
         ($($name:ident)*) => { $(declarations.visit::<policy::$name>();)* };
     }
     visit!(Settings CheckOptions Spawn Report Pools PoolDetail NodeDetail Waste Drift Diff Completions
-        Unscheduled Team NodeChanges Plan Concern);
+        Unscheduled Team NodeChanges Plan Concern Queue WhyQuery WhyAnswer);
     declarations.is_internal = true;
     visit!(Request Answers ServedSite);
 
