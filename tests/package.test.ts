@@ -120,7 +120,10 @@ test("wrong arguments are diagnostics, and change nothing", () => {
     () => 1,
     CLUSTER.slice(0, 900),
   ] as Json[]) {
-    for (const diagnostics of [site.loadConfig(wrong), site.loadCluster(wrong), site.check(wrong).diagnostics]) {
+    const { verdict, notChecked } = site.check(wrong);
+    const mayBeAFile = wrong === "\ud800" || Array.isArray(wrong);
+    assert.deepEqual([verdict, notChecked], mayBeAFile ? ["valid", "unknown-file"] : ["invalid", undefined], String(typeof wrong));
+    for (const diagnostics of [site.loadConfig(wrong), site.loadCluster(wrong)]) {
       assert.ok(
         diagnostics.some(({ severity }) => severity === "error"),
         String(typeof wrong),

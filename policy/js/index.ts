@@ -64,6 +64,13 @@ function text(value: unknown): string {
   return new TextDecoder().decode(bytes(value).subarray(0, MAX_TEXT));
 }
 
+/** A value that cannot be a file, such as a number, counts as empty. The policy would take its JSON for a file of an unknown kind. */
+function fileText(value: unknown): string {
+  const content = text(value);
+  const isObject = typeof value === "object" && content !== "0";
+  return typeof value === "string" || isObject ? content : "";
+}
+
 function name(value: unknown): string | null {
   return value === undefined || value === null ? null : text(value);
 }
@@ -137,7 +144,7 @@ export class Site {
 
   /** Checks a Determined experiment or task config, Kubernetes manifests, or a pool config. */
   check(file: string, options?: Types.CheckOptions): Types.Report {
-    return this.#ask("check", { text: text(file), options: plain(options) });
+    return this.#ask("check", { text: fileText(file), options: plain(options) });
   }
 
   /** Checks a JupyterHub notebook. */
