@@ -8,7 +8,7 @@ import { setTimeout } from "node:timers/promises";
 export type Json = any;
 
 // A command without a source reads the current context, and no test may reach the developer's own cluster.
-export const NO_KUBECONFIG = resolve("tests/fixtures/no-such-kubeconfig");
+export const NO_KUBECONFIG = "/no-such-folder/kubeconfig";
 process.env.KUBECONFIG = NO_KUBECONFIG;
 
 export const CLI = resolve(process.env.CARGO_TARGET_DIR ?? "target", "debug/slotwise");
