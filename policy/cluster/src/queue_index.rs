@@ -110,7 +110,7 @@ impl QueueIndex {
                 }
             } else if workload.is_pending()
                 && let Some(local) = local_queues.get(namespace, &workload.spec.queue)
-                && !local.spec.stop_policy.starts_with("Hold")
+                && !local.spec.is_stopped()
             {
                 let queue = index.queues.entry(local.spec.cluster_queue.clone());
                 queue.or_default().pending.push(workload);

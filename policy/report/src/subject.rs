@@ -63,7 +63,7 @@ impl<'a> Subject<'a> {
     /// The kind of a foreign object is the user's own text, so it is quoted unless it is a plain word.
     fn kind(self) -> String {
         let kind = &self.workload.kind;
-        if kind.len() <= 63 && kind.chars().all(|c| c.is_ascii_alphanumeric()) {
+        if is_plain_kind(kind) {
             return kind.clone();
         }
         quote(kind)
@@ -97,6 +97,11 @@ impl<'a> Subject<'a> {
     pub fn needed_pods(self) -> i64 {
         self.set.least.unwrap_or(self.set.count)
     }
+}
+
+/// Whether a kind that a user wrote can stand in a sentence without quotes.
+pub fn is_plain_kind(kind: &str) -> bool {
+    kind.len() <= 63 && kind.chars().all(|c| c.is_ascii_alphanumeric())
 }
 
 /// Makes a sentence of a clause.

@@ -4,6 +4,7 @@ pub(crate) mod fault;
 mod no_pods;
 mod waiting;
 
+use crate::subject::is_plain_kind;
 use crate::units::count;
 use slotwise_api::{
     Actor, Blocker, QueuePosition, Verdict, WhyAnswer, WorkloadName, WorkloadPod, WorkloadState,
@@ -129,7 +130,7 @@ fn status(workload: Explained) -> WorkloadStatus {
 
 /// "Job `train`". An owner's kind is the user's own text, so it is quoted unless it is a plain word.
 fn title(id: &WorkloadName) -> String {
-    if id.kind.len() <= 63 && id.kind.chars().all(|c| c.is_ascii_alphanumeric()) {
+    if is_plain_kind(&id.kind) {
         return format!("{} {}", id.kind, quote(&id.name));
     }
     format!("{} {}", quote(&id.kind), quote(&id.name))

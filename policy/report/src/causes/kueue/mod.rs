@@ -5,6 +5,7 @@ mod flavors;
 pub mod never;
 pub mod waits;
 
+use crate::subject::is_plain_kind;
 use crate::units::{count, plain_list};
 use slotwise_decide::kueue::{QueueDecision, QueueName, QueueOutcome, Reservation, WorkloadName};
 use slotwise_document::words::quote;
@@ -15,7 +16,7 @@ fn cluster_queue(queue: &QueueName) -> String {
 
 /// "Job `vision/train`".
 fn workload(name: &WorkloadName) -> String {
-    let is_plain = name.kind.len() <= 63 && name.kind.chars().all(|c| c.is_ascii_alphanumeric());
+    let is_plain = is_plain_kind(&name.kind);
     let kind = if is_plain { &name.kind } else { "Workload" };
     format!(
         "{kind} {}",
