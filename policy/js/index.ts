@@ -130,6 +130,17 @@ export class Site {
     return this.#ask("pools", {});
   }
 
+  /** Physical GPUs by state, by model and by team. The pool config does not change these numbers. */
+  summary(): Types.Summary {
+    return this.#ask("summary", {});
+  }
+
+  /** The workloads and nodes behind the numbers of `summary()`, the most GPUs first. */
+  explainGpus(query?: Types.GpuQuery): Types.GpuDetail[] {
+    const texts = Object.entries({ state: query?.state, model: query?.model, team: query?.team });
+    return this.#ask("explainGpus", { query: Object.fromEntries(texts.filter(([, value]) => name(value) !== null)) });
+  }
+
   /** Returns only the slots, in the order of `pools()`. After an event, only what changed is counted again. */
   counts(): (Types.Slots | null)[] {
     const numbers = this.#policy.counts();

@@ -18,6 +18,45 @@ public_data! {
     }
 }
 
+/// What one slot of a pool is. Slots of different units must not be added up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "kebab-case")]
+pub enum SlotUnit {
+    Gpu,
+    MigPartition,
+    /// A partition of a GPU of another vendor, such as AMD.
+    GpuPartition,
+    TimeSlice,
+    /// A share that MPS or HAMi hands out.
+    GpuShare,
+    /// A whole device that is not a GPU, such as a TPU.
+    Device,
+    /// A number of CPUs that the config sets.
+    Cpu,
+    /// An amount of memory, such as that of a hub's smallest notebook.
+    Memory,
+    /// The pool's nodes have slots of several units. `models` tells them apart.
+    Mixed,
+}
+
+impl SlotUnit {
+    /// The singular. The plural adds an `s`.
+    pub fn noun(self) -> &'static str {
+        match self {
+            SlotUnit::Gpu => "GPU",
+            SlotUnit::MigPartition => "MIG partition",
+            SlotUnit::GpuPartition => "GPU partition",
+            SlotUnit::TimeSlice => "time slice",
+            SlotUnit::GpuShare => "GPU share",
+            SlotUnit::Device => "device",
+            SlotUnit::Cpu => "CPU slot",
+            SlotUnit::Memory => "memory slot",
+            SlotUnit::Mixed => "mixed slot",
+        }
+    }
+}
+
 impl Slots {
     pub fn add(&mut self, other: Slots, times: i64) {
         self.total += other.total * times;
@@ -56,6 +95,8 @@ public_data! {
         #[optional] pub reason: Option<String>,
         /// What a slot is made of, such as `nvidia.com/gpu` or `cpu`.
         #[optional] pub resource: Option<String>,
+        /// What one slot is. Absent if `slots` is null.
+        #[optional] pub unit: Option<SlotUnit>,
         /// False if no pods are loaded, so that every slot looks free.
         pub usage_known: bool,
         /// How current the pool's cluster is. Set only in the events of the custom elements.

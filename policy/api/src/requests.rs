@@ -54,7 +54,7 @@ macro_rules! requests {
 
         /// Each request as a type of its own, for callers that want a typed answer.
         pub mod ask {
-            use crate::{CheckOptions, DumpId, Kind, Loading, NodeChanges, ServerVersion, Settings, Spawn, Unchecked, WhyQuery};
+            use crate::{CheckOptions, DumpId, GpuQuery, Kind, Loading, NodeChanges, ServerVersion, Settings, Spawn, Unchecked, WhyQuery};
             $(
                 $(#[$doc])*
                 #[derive(Clone, Debug, PartialEq)]
@@ -124,6 +124,9 @@ requests! {
     CatchUp {} -> bool;
 
     Overview {} -> Overview;
+    Summary {} -> Summary;
+    /// The workloads and nodes behind the numbers of the summary, the most GPUs first.
+    ExplainGpus { query: GpuQuery } -> Vec<GpuDetail>;
     Pools {} -> Pools;
     Queues {} -> Vec<Queue>;
     Check { text: String, options: Unchecked<CheckOptions> } -> Report;

@@ -147,6 +147,8 @@ impl Site {
             }
 
             Request::Overview {} => Response::Overview(self.overview()),
+            Request::Summary {} => Response::Summary(Default::default()),
+            Request::ExplainGpus { .. } => Response::ExplainGpus(Vec::new()),
             Request::Pools {} => Response::Pools(self.pools()),
             Request::Check { text, options } => {
                 Response::Check(match read_options(&options.json()) {
