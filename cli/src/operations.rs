@@ -135,6 +135,7 @@ pub async fn plan(inputs: &Inputs, flags: args::Plan, output: Output) -> Outcome
         drain: flags.drain,
         remove: flags.remove,
         add: flags.add,
+        ..NodeChanges::default()
     })?);
     if let Some(error) = plan.diagnostics.first() {
         bail!(diagnostics::message_with_help(error));

@@ -91,6 +91,14 @@ pub struct NodeChanges {
     /// The nodes to cordon and evict pods from.
     #[cfg_attr(feature = "typescript", ts(as = "Option<Vec<String>>", optional))]
     pub drain: Vec<String>,
+    /// Also drains the nodes that match this label selector, as `kubectl drain -l` does.
+    pub selector: Option<String>,
+    /// The nodes to make schedulable again.
+    #[cfg_attr(feature = "typescript", ts(as = "Option<Vec<String>>", optional))]
+    pub uncordon: Vec<String>,
+    /// Drains the nodes in waves, and brings each wave back before the next.
+    #[cfg_attr(feature = "typescript", ts(as = "Option<bool>", optional))]
+    pub rolling: bool,
     /// The nodes to drain and delete.
     #[cfg_attr(feature = "typescript", ts(as = "Option<Vec<String>>", optional))]
     pub remove: Vec<String>,
@@ -103,6 +111,10 @@ pub struct NodeChanges {
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub enum Fate {
+    /// The eviction fails the pod's Job, or ends a Determined notebook, shell or command.
+    Fails,
+    /// A PodDisruptionBudget refuses the eviction, so the pod stays and the drain does not finish.
+    Blocked,
     /// The pod's controller recreates it, but no node accepts it now.
     Pending,
     /// No controller recreates the pod.
@@ -111,7 +123,7 @@ pub enum Fate {
     Preempts,
     /// No node has room, but an autoscaler could add a node.
     ScaleUp,
-    /// The pod's placement rules are not loaded, or Slotwise cannot evaluate them.
+    /// Slotwise cannot tell where the pod may run, or what its owner does after an eviction.
     Unknown,
     Moves,
 }
@@ -119,6 +131,8 @@ pub enum Fate {
 impl Fate {
     pub fn words(self) -> &'static str {
         match self {
+            Fate::Fails => "Fails",
+            Fate::Blocked => "Blocked",
             Fate::Pending => "Becomes Pending",
             Fate::Lost => "Not recreated",
             Fate::Preempts => "May evict others",
@@ -129,7 +143,75 @@ impl Fate {
     }
 }
 
+/// Whether a plan is safe to follow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "kebab-case")]
+pub enum PlanOutcome {
+    Harmless,
+    Harmful,
+    /// No harm was found, but PodDisruptionBudgets or Jobs are not loaded, or a pod's fate is unknown.
+    #[default]
+    Unknown,
+}
+
+/// The kinds of harm, the worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "kebab-case")]
+pub enum HarmKind {
+    Fails,
+    Blocked,
+    Lost,
+    /// The pod's replacement finds no node, or is not created.
+    Pending,
+    /// The pod's `emptyDir` volumes are deleted.
+    DataLost,
+}
+
+impl HarmKind {
+    pub fn words(self) -> &'static str {
+        match self {
+            HarmKind::Fails => "Fails",
+            HarmKind::Blocked => "Blocked",
+            HarmKind::Lost => "Not recreated",
+            HarmKind::Pending => "No node",
+            HarmKind::DataLost => "Data lost",
+        }
+    }
+}
+
 public_data! {
+    /// One harm to one pod. A Job that fails is listed once.
+    pub struct Harm {
+        pub kind: HarmKind,
+        pub namespace: String,
+        pub name: String,
+        pub node: String,
+        /// Full sentences that name their subject.
+        pub message: String,
+    }
+
+    /// What an eviction costs a Job that goes on.
+    pub struct Retry {
+        pub job: String,
+        /// False if the Job's `podFailurePolicy` ignores the eviction.
+        pub counted: bool,
+        /// The retries that the Job, or the pod's index, has left afterwards.
+        pub left: i64,
+    }
+
+    pub struct Undrainable {
+        pub node: String,
+        pub reason: String,
+    }
+
+    /// The shell commands for one wave.
+    pub struct WaveCommands {
+        pub drain: String,
+        pub uncordon: String,
+    }
+
     pub struct NewNodes {
         pub count: i64,
         /// The node to copy labels, taints, resources and DaemonSet pods from.
@@ -138,11 +220,26 @@ public_data! {
 
     #[derive(Default)]
     pub struct Plan {
-        /// The outcome in one sentence, or why the plan could not be made.
+        /// What is not loaded, then the harm, then the rest. Or why the plan could not be made.
         pub summary: String,
+        pub outcome: PlanOutcome,
+        /// The worst comes first.
+        pub harm: Vec<Harm>,
+        /// A sentence for each kind of fact that a drain depends on and that is not loaded.
+        pub not_loaded: Vec<String>,
+        /// The nodes that are drained or removed, including those that `selector` matches, in order of name.
+        pub drained: Vec<String>,
+        /// With `rolling`, an order in which nodes can be drained and brought back without harm.
+        pub waves: Vec<Vec<String>>,
+        /// With `rolling`, the nodes that are in no wave.
+        pub undrainable: Vec<Undrainable>,
+        /// The shell commands that carry out a plan without waves. Slotwise never runs them.
+        pub commands: Vec<String>,
+        /// One entry for each wave.
+        pub wave_commands: Vec<WaveCommands>,
         /// The pools of the cluster, after the displaced and unblocked pods have been placed.
         pub pools: Vec<PoolChange>,
-        /// The pods that must leave their nodes. Pods that would be Pending come first.
+        /// The pods that must leave their nodes, including victims of preemption. The worst fate comes first.
         pub displaced: Vec<PodMove>,
         /// The Pending pods that would start.
         pub unblocked: Vec<PodRef>,
@@ -163,8 +260,18 @@ public_data! {
         /// A node that has room for the pod. The scheduler may pick another node.
         pub to: Option<String>,
         pub fate: Fate,
-        /// Why the pod gets no node. Empty if `to` is set.
+        /// Why the pod has this fate. Empty for a pod that only moves.
         pub reason: String,
+        /// The PodDisruptionBudget that refuses the eviction. Several are separated by commas.
+        #[optional] pub budget: Option<String>,
+        /// The other pods of the namespace that end because this pod fails.
+        pub ends_with: Vec<String>,
+        /// The names of the `emptyDir` volumes that are deleted with the pod.
+        pub lost_data: Vec<String>,
+        /// Set for a pod that its Job starts again.
+        #[optional] pub retry: Option<Retry>,
+        /// The `namespace/name` of the evicted or Pending pod that takes this pod's room.
+        #[optional] pub preempted_by: Option<String>,
     }
 
     pub struct PodRef {

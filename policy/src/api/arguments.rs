@@ -144,6 +144,9 @@ pub fn read_changes(json: &str) -> Result<NodeChanges, Findings> {
     Ok(NodeChanges {
         manager: given(&node, "manager"),
         drain: names("drain").collect(),
+        selector: given(&node, "selector"),
+        uncordon: names("uncordon").collect(),
+        rolling: node.get("rolling").is_true(),
         remove: names("remove").collect(),
         add: node.get("add").items().iter().map(new_nodes).collect(),
     })

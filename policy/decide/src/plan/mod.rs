@@ -132,6 +132,11 @@ pub(crate) fn moved(manager: &str, cluster: &Cluster, pod: &Pod, to: String) -> 
         to: Some(to),
         fate: Fate::Moves,
         reason: String::new(),
+        budget: None,
+        ends_with: Vec::new(),
+        lost_data: Vec::new(),
+        retry: None,
+        preempted_by: None,
     }
 }
 
