@@ -193,7 +193,7 @@ public_data! {
     }
 
     /// What an eviction costs a Job that goes on.
-    pub struct Retry {
+    pub struct JobRetry {
         pub job: String,
         /// False if the Job's `podFailurePolicy` ignores the eviction.
         pub counted: bool,
@@ -269,7 +269,7 @@ public_data! {
         /// The names of the `emptyDir` volumes that are deleted with the pod.
         pub lost_data: Vec<String>,
         /// Set for a pod that its Job starts again.
-        #[optional] pub retry: Option<Retry>,
+        #[optional] pub retry: Option<JobRetry>,
         /// The `namespace/name` of the evicted or Pending pod that takes this pod's room.
         #[optional] pub preempted_by: Option<String>,
     }
