@@ -1,6 +1,6 @@
 //! The commands and flags. The doc comments on them are the text of `--help`.
 
-use clap::builder::PossibleValuesParser;
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::SignedDuration;
 use slotwise_policy::{FileKind, NewNodes};
@@ -42,7 +42,7 @@ pub struct Cli {
 pub enum Output {
     /// Text and tables, for people
     Table,
-    /// The same, with more detail in `why`, `pending` and `queues`
+    /// The same, with more detail in `why`, `pending`, `queues` and `plan`
     Wide,
     /// JSON, for scripts
     Json,
@@ -84,6 +84,12 @@ pub enum FailDiffOn {
     Change,
     /// A pool is removed, or loses a node or a slot
     Loss,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FailPlanOn {
+    /// The plan does harm, a node is in no wave, or Slotwise cannot tell
+    Harm,
 }
 
 #[derive(Args, Clone)]
@@ -253,16 +259,29 @@ pub struct Check {
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("changes").required(true).multiple(true))]
+#[command(group = clap::ArgGroup::new("draining").multiple(true))]
 pub struct Plan {
-    /// Cordon the node, and evict its pods. Can be repeated
+    /// Cordon the nodes, and evict their pods. Name the nodes, or pass --selector. Can be repeated
+    #[arg(long, value_name = "NODE", groups = ["changes", "draining"], value_delimiter = ',', num_args = 0..)]
+    pub drain: Option<Vec<String>>,
+    /// With --drain or --rolling, drain the nodes that have these labels, such as pool=train,zone!=a
+    #[arg(long, short = 'l', value_name = "SELECTOR", requires = "draining", value_parser = NonEmptyStringValueParser::new())]
+    pub selector: Option<String>,
+    /// Find waves of nodes that can be drained and brought back without harm [default nodes: all GPU nodes]
+    #[arg(long, groups = ["changes", "draining"], conflicts_with_all = ["remove", "add"])]
+    pub rolling: bool,
+    /// Make the node schedulable again. Can be repeated
     #[arg(long, value_name = "NODE", group = "changes", value_delimiter = ',')]
-    pub drain: Vec<String>,
+    pub uncordon: Vec<String>,
     /// Drain the node, and delete it. Can be repeated
     #[arg(long, value_name = "NODE", group = "changes", value_delimiter = ',')]
     pub remove: Vec<String>,
     /// Add N copies of the node LIKE_NODE. Can be repeated
     #[arg(long, value_name = "N:LIKE_NODE", group = "changes", value_parser = parse_new_nodes)]
     pub add: Vec<NewNodes>,
+    /// When to exit with status 1
+    #[arg(long, value_name = "WHEN")]
+    pub fail_on: Option<FailPlanOn>,
     /// The manager of the nodes. Needed only if two clusters have nodes with the same names
     #[arg(long)]
     pub manager: Option<String>,

@@ -14,6 +14,7 @@ mod inputs;
 mod kubeconfig;
 mod master;
 mod operations;
+mod plan;
 mod pools;
 mod print;
 mod queues;
@@ -88,7 +89,7 @@ async fn run(
         Command::Teams { group_by, manager } => {
             operations::teams(&inputs, manager.as_deref(), group_by.as_deref(), output).await
         }
-        Command::Plan(flags) => operations::plan(&inputs, flags, output).await,
+        Command::Plan(flags) => plan::run(&inputs, flags, output).await,
         Command::Explain(subject) => explain::run(&inputs, &subject, output).await,
         Command::Serve(options) => serve::run(&inputs, options).await,
         Command::Snapshot => snapshot::run(&inputs).await,

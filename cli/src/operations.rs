@@ -1,15 +1,15 @@
-//! `slotwise pending`, `teams` and `plan`, which all need a cluster's pods.
+//! `slotwise pending` and `teams`, which need a cluster's pods.
 
-use crate::args::{self, Inputs, Output};
+use crate::args::{Inputs, Output};
 use crate::table::{Table, cells};
-use crate::{Outcome, check, diagnostics, diff, print, snapshot, wrap};
+use crate::{Outcome, print, snapshot, wrap};
 use anyhow::{Result, bail};
-use slotwise_policy::{NodeChanges, NotLoaded, Plan, Pools, Site, Team, Unscheduled};
+use slotwise_policy::{NotLoaded, Pools, Site, Team, Unscheduled};
 
 const BLOCKERS_SHOWN: usize = 3;
 
 /// Fails if no pods are loaded, because an empty answer would look like good news.
-async fn site_with_pods(inputs: &Inputs, manager: Option<&str>) -> Result<Site> {
+pub async fn site_with_pods(inputs: &Inputs, manager: Option<&str>) -> Result<Site> {
     let mut site = inputs.load_site().await?;
     let pools = site.pools();
     match (pools.not_loaded(manager), manager) {
@@ -126,53 +126,4 @@ fn render_teams(teams: &[Team]) -> String {
         ]);
     }
     table.render()
-}
-
-pub async fn plan(inputs: &Inputs, flags: args::Plan, output: Output) -> Outcome {
-    let mut site = site_with_pods(inputs, flags.manager.as_deref()).await?;
-    let plan = site.plan(&serde_json::to_string(&NodeChanges {
-        manager: flags.manager,
-        drain: flags.drain,
-        remove: flags.remove,
-        add: flags.add,
-        ..NodeChanges::default()
-    })?);
-    if let Some(error) = plan.diagnostics.first() {
-        bail!(diagnostics::message_with_help(error));
-    }
-    print::answer(&plan, output, render_plan)?;
-    Ok(true)
-}
-
-fn render_plan(plan: &Plan) -> String {
-    let mut displaced = Table::new(&[
-        "DISPLACED POD",
-        "GPUS",
-        "OTHER DEVICES",
-        "FROM",
-        "OUTCOME",
-        "TO",
-        "REASON",
-    ]);
-    for pod in &plan.displaced {
-        displaced.row(cells![
-            format!("{}/{}", pod.namespace, pod.name),
-            pod.gpus - pod.other_devices.unwrap_or(0),
-            print::or_blank(pod.other_devices),
-            pod.from,
-            pod.fate.words(),
-            pod.to.as_deref().unwrap_or_default(),
-            pod.reason,
-        ]);
-    }
-    let mut unblocked = Table::new(&["PENDING POD THAT STARTS", "NODE"]);
-    for pod in &plan.unblocked {
-        unblocked.row(cells![format!("{}/{}", pod.namespace, pod.name), pod.node]);
-    }
-    print::sections(&[
-        wrap::paragraph(&plan.summary) + &check::text::assumptions(&plan.assumes),
-        diff::pool_changes(&plan.pools),
-        displaced.render(),
-        unblocked.render(),
-    ])
 }

@@ -35,6 +35,7 @@ mod properties;
 mod queues;
 mod repair;
 mod repositories;
+mod rolling;
 mod safe_fixes;
 mod scale_up;
 mod sharing;

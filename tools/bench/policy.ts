@@ -1,6 +1,7 @@
 // Times the npm package. One measure and one size for each process, so that the first call is a first call.
 import { readFileSync } from "node:fs";
 import type * as Package from "../../policy/js/index.js";
+import { drainableObjects } from "./drainable.js";
 import { equippedList, equippedPod, MANIFESTS } from "./equipment.js";
 import { config, hubConfig, list, nodeName, pendingPod, podWithKeys, type Repelling, type Size, times } from "./generate.js";
 import { median } from "./median.js";
@@ -131,7 +132,22 @@ function operations(size: Size) {
       if (site.pending().length !== waiting.length) throw new Error("some Pending pods are missing");
     }),
   );
-  return { check, drain, pending };
+  return { check, drain, pending, ...rollingPlan(size) };
+}
+
+/** A rolling plan for a tenth of the nodes, beside a drain of ten of them. */
+function rollingPlan(size: Size) {
+  const site = loaded(size);
+  const nodes = times(size.nodes / 10, nodeName);
+  site.loadCluster({ kind: "List", items: drainableObjects(size, nodes.length) });
+  const drainOfServices = median(7, () => time(() => site.plan({ drain: nodes.slice(0, 10) })));
+  const rolling = median(3, () =>
+    time(() => {
+      const { waves, summary } = site.plan({ drain: nodes, rolling: true });
+      if (waves.length < 2 || waves.flat().length < nodes.length / 2) throw new Error(`the rolling plan was too easy: ${summary}`);
+    }),
+  );
+  return { drainOfServices, rolling };
 }
 
 function queues(size: Size) {

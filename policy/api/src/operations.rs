@@ -287,6 +287,8 @@ public_data! {
         pub summary: String,
         /// Empty if no moves were found that make room.
         pub moves: Vec<PodMove>,
+        /// The Pending pods that are ahead in the scheduler's queue, and would take the room first.
+        pub rivals: Vec<WaitingPod>,
     }
 
     /// Something that an admin should look at now.

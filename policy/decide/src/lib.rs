@@ -10,6 +10,7 @@ pub mod check;
 mod decision;
 mod evidence;
 pub mod kueue;
+pub mod moves;
 pub mod node_reason;
 pub mod note;
 pub mod pending;

@@ -2,9 +2,9 @@
 
 use crate::cause::{Cause, Wait};
 use crate::check::FileDecision;
+use crate::moves::MoveAdvice;
 use crate::pending::{self, PendingPod};
 use crate::pools::SiteSnapshot;
-use slotwise_api::PodMove;
 use slotwise_cluster::Cluster;
 use slotwise_engine::counts::gpus::{self, PodGpus};
 use std::rc::Rc;
@@ -18,8 +18,8 @@ pub struct Scattered<'p, 'a> {
     pub pods: usize,
     /// What the pods request together.
     pub gpus: i64,
-    /// The moves that make room for one of the pods. Empty if none were found or searched for.
-    pub moves: Vec<PodMove>,
+    /// The moves that make room for one of the pods. `None` if none were found or searched for.
+    pub moves: Option<MoveAdvice>,
 }
 
 /// The pods whose GPUs are free but spread over nodes, and the pods that a move would start.
@@ -33,9 +33,9 @@ pub fn find<'p, 'a>(
     candidates.sort_by_key(|it| (!has_enough_free_gpus(it.oldest), it.oldest.since()));
     for candidate in candidates.iter_mut().take(MAX_SEARCHES) {
         let check = pending::check_in_full(site, manager, candidate.oldest.pod);
-        candidate.moves = moves_of(check).unwrap_or_default();
+        candidate.moves = moves_of(check);
     }
-    candidates.retain(|it| has_enough_free_gpus(it.oldest) || !it.moves.is_empty());
+    candidates.retain(|it| has_enough_free_gpus(it.oldest) || it.moves.is_some());
     candidates
 }
 
@@ -67,7 +67,7 @@ fn waiting_beside_idle_gpus<'p, 'a>(
                 oldest: found,
                 pods: 1,
                 gpus,
-                moves: Vec::new(),
+                moves: None,
             }),
         }
     }
@@ -101,6 +101,7 @@ fn has_enough_free_gpus(found: &PendingPod<'_>) -> bool {
     shortage.is_some_and(|it| it.resource.is_gpu() && it.free >= it.requested)
 }
 
-fn moves_of(mut check: FileDecision) -> Option<Vec<PodMove>> {
-    check.workloads.pop()?.pod_sets.pop()?.moves?.ok()
+fn moves_of(mut check: FileDecision) -> Option<MoveAdvice> {
+    let advice = check.workloads.pop()?.pod_sets.pop()?.moves?.ok()?;
+    (!advice.moves.is_empty()).then_some(advice)
 }

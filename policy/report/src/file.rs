@@ -4,7 +4,7 @@ use crate::assumptions::Stated;
 use crate::causes::{never, waits};
 use crate::documents::Documents;
 use crate::subject::Subject;
-use crate::{node_reasons, notes, plan, summary};
+use crate::{moves, node_reasons, notes, summary};
 use slotwise_api::{
     Assumption, Diagnostic, DocumentName, FileKind, NotChecked, PodLine, PodSetReport, Report,
     Severity, Skipped, Verdict, WorkloadReport,
@@ -331,7 +331,7 @@ fn add_worst_workload(mut worst: WorkloadDecision, report: &mut Report) {
         report.unchecked = notes::unchecked(pod_set.kinds_not_loaded.as_deref(), worst.unchecked);
     }
     if report.verdict == Verdict::Waits {
-        report.rearrangement = pod_set.moves.map(plan::rearrangement);
+        report.rearrangement = pod_set.moves.map(moves::rearrangement);
     }
     report.nodes = pod_set.nodes.passed;
     report.preferred_nodes = pod_set.nodes.preferred;

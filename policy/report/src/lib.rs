@@ -5,12 +5,15 @@
 
 mod assumptions;
 mod causes;
+mod commands;
 mod documents;
 mod file;
+mod moves;
 mod node_reasons;
 mod notes;
 pub mod pending;
 pub mod plan;
+mod rolling;
 pub mod site;
 mod subject;
 mod summary;

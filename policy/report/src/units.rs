@@ -64,3 +64,12 @@ pub fn plain_list(items: &[String], joiner: &str) -> String {
         None => String::new(),
     }
 }
+
+/// A name for a command that the reader may paste. No name that Kubernetes accepts is changed.
+pub fn argument(name: &str) -> &str {
+    let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
+    if is_plain { name } else { "NAME" }
+}

@@ -13,7 +13,7 @@ mod reading;
 mod task;
 
 pub use crate::evidence::nodes::{Lacking, NodeResults, RejectedGroup};
-pub use outcome::{FileDecision, Moves, PodSetDecision, WorkloadDecision};
+pub use outcome::{FileDecision, PodSetDecision, WorkloadDecision};
 pub use reading::{SkipReason, Skipped};
 
 use crate::pools::SiteSnapshot;

@@ -9,8 +9,9 @@ use crate::assumption::{Assumption, Condition};
 use crate::cause::{Cause, Unknown};
 use crate::kueue::QueueDecision;
 use crate::note::{PodSetNote, WorkloadNote};
-use crate::values::{Kind, NoMoves};
-use slotwise_api::{FileKind, PodMove, PoolRef, Verdict};
+use crate::moves::Moves;
+use crate::values::Kind;
+use slotwise_api::{FileKind, PoolRef, Verdict};
 use slotwise_document::{Findings, words};
 use slotwise_frontends::admission::plugins::Mutation;
 use slotwise_frontends::submission::Submission;
@@ -70,9 +71,6 @@ pub struct PodSetDecision {
     pub kinds_not_loaded: Option<Vec<Kind>>,
     pub moves: Option<Moves>,
 }
-
-/// The running pods to move so that a pod set starts, or why none were found.
-pub type Moves = Result<Vec<PodMove>, NoMoves>;
 
 impl PodSetDecision {
     pub(super) fn new(decision: Decision) -> PodSetDecision {

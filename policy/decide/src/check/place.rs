@@ -3,19 +3,19 @@
 use super::agents::AgentPlacer;
 use super::entry::{Admitted, Entry};
 use super::queue::Kueue;
-use super::{Detail, Moves, PodSetDecision, task};
+use super::{Detail, PodSetDecision, task};
 use crate::Decision;
 use crate::cause::{Cause, Never, Wait};
 use crate::evidence::{Placed, nodes};
 use crate::kueue::{KueueWait, QueueOutcome};
-use crate::plan;
+use crate::moves;
 use crate::pools::SiteSnapshot;
 use crate::site_notes;
 use slotwise_api::{PoolRef, Verdict, WaitsFor};
 use slotwise_cluster::stores::ObjectStores;
 use slotwise_cluster::{Cluster, Pod};
 use slotwise_engine::Destination;
-use slotwise_engine::placement::{Placer, PodGroup, Replicas, moves, order, rollout};
+use slotwise_engine::placement::{Placer, PodGroup, Replicas, order, rollout};
 use slotwise_engine::scheduling::PodInfo;
 use slotwise_frontends::submission::{Lifetime, PodSet, Strategy, Workload};
 use std::sync::Arc;
@@ -263,19 +263,7 @@ impl<'s> Evaluator<'s, '_> {
             return;
         }
         let view = self.placer.view_without_the_file();
-        let found: Moves = moves::find(replicas(set, pod), view, self.destination).map(|found| {
-            let named = found.iter().filter_map(|each| {
-                let to = self.cluster.node(each.to)?.name.clone();
-                Some(plan::moved(
-                    self.destination.manager,
-                    self.cluster,
-                    &each.pod,
-                    to,
-                ))
-            });
-            named.collect()
-        });
-        decided.moves = Some(found);
+        decided.moves = Some(moves::find(replicas(set, pod), view, self.destination));
     }
 }
 

@@ -1,10 +1,10 @@
 //! Each thing that an admin should look at, in a sentence.
 
 use super::waste;
-use crate::pending;
+use crate::{moves, pending};
 use crate::subject::sentence;
-use crate::units::{IS, count, count_with_verb, plain_list};
-use slotwise_api::{Concern, PodMove, Queue, Verdict, WaitingPod};
+use crate::units::{IS, count, count_with_verb};
+use slotwise_api::{Concern, Queue, Verdict, WaitingPod};
 use slotwise_decide::pools::waste::WasteTotal;
 use slotwise_decide::scattered::Scattered;
 use slotwise_document::Code;
@@ -75,9 +75,8 @@ pub fn scattered_gpus(manager: &str, found: &Scattered<'_, '_>) -> Concern {
         ),
     };
     message += &pending::summary(oldest.check.as_deref(), &oldest.decision);
-    if !found.moves.is_empty() {
-        let moves: Vec<String> = found.moves.iter().map(one_move).collect();
-        message += &format!(" To make room, move {}.", plain_list(&moves, "and"));
+    if let Some(advice) = &found.moves {
+        message += &format!(" {}", moves::in_brief(advice));
     }
     Concern {
         code: "pending-scattered".to_owned(),
@@ -88,13 +87,6 @@ pub fn scattered_gpus(manager: &str, found: &Scattered<'_, '_>) -> Concern {
         pool: None,
         pod: Some(pod),
     }
-}
-
-/// "`llm/chat` from `a` to `b`".
-fn one_move(pod: &PodMove) -> String {
-    let name = quote(&format!("{}/{}", pod.namespace, pod.name));
-    let to = pod.to.as_deref().unwrap_or_default();
-    format!("{name} from {} to {}", quote(&pod.from), quote(to))
 }
 
 pub fn empty_pool(manager: &str, name: &str, label: &str) -> Concern {

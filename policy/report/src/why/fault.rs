@@ -1,7 +1,7 @@
 //! A pod that is stuck or has failed, in words.
 
 use super::Step;
-use crate::units::count;
+use crate::units::{argument, count};
 use slotwise_decide::why::{Fault, Warning};
 use slotwise_document::words::quote;
 use slotwise_document::{Code, Finding};
@@ -70,15 +70,6 @@ pub fn warning(warning: &Warning) -> String {
         Some(message) => format!("The latest warning is {reason}: {}", quoted(message)),
         None => format!("The latest warning is {reason}."),
     }
-}
-
-/// A name for a command that the reader may paste. No name that Kubernetes accepts is changed.
-pub fn argument(name: &str) -> &str {
-    let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
-    if is_plain { name } else { "NAME" }
 }
 
 pub fn next_step(fault: &Fault) -> Step {

@@ -5,7 +5,7 @@ mod no_pods;
 mod waiting;
 
 use crate::subject::is_plain_kind;
-use crate::units::count;
+use crate::units::{argument, count};
 use slotwise_api::{
     Actor, Blocker, QueuePosition, Verdict, WhyAnswer, WorkloadName, WorkloadPod, WorkloadState,
     WorkloadStatus,
@@ -140,9 +140,9 @@ fn title(id: &WorkloadName) -> String {
 fn describe_command(id: &WorkloadName) -> String {
     format!(
         "`kubectl describe {} {} -n {}`",
-        fault::argument(&id.kind.to_ascii_lowercase()),
-        fault::argument(&id.name),
-        fault::argument(&id.namespace)
+        argument(&id.kind.to_ascii_lowercase()),
+        argument(&id.name),
+        argument(&id.namespace)
     )
 }
 

@@ -3,7 +3,7 @@
 use super::{Explanation, Step, describe_command, fault, pods_in, title};
 use crate::causes::quota;
 use crate::subject::sentence;
-use crate::units::count;
+use crate::units::{argument, count};
 use slotwise_api::{Verdict, WorkloadState};
 use slotwise_decide::why::{Explained, Refusal, Warning};
 use slotwise_document::Code;
@@ -33,7 +33,7 @@ pub(super) fn explain(
         (None, Some(_)) => Explanation::new(sentence(&lead))
             .then(Step::user(format!(
                 "The cause may be Pod Security, a webhook or a policy. Read the warning's text: `kubectl events -n {} --types=Warning`.",
-                fault::argument(&workload.id.namespace)
+                argument(&workload.id.namespace)
             )))
             .partial(),
         (None, None) if failed_pods > 0 => Explanation::new(format!(

@@ -1,8 +1,11 @@
 //! Finds the fewest running pods to move to other nodes so that a pod set can start.
 
+mod rivals;
+mod targets;
+
 use super::{Replicas, attempt, search};
 use crate::Destination;
-use crate::scheduling::{ClusterView, Filters, PodInfo, Rejection, node_resources, scoring};
+use crate::scheduling::{ClusterView, Filters, PodInfo, Rejection, node_resources};
 use foldhash::HashSet;
 use slotwise_cluster::{Node, NodeUsage, Pod, PodLifetime, Resources};
 use std::sync::Arc;
@@ -17,6 +20,18 @@ pub struct Move {
     /// The index of the node that the pod moves to.
     pub to: usize,
 }
+
+pub struct FoundMoves {
+    /// In the order in which to evict the pods.
+    pub moves: Vec<Move>,
+    /// The moves work only if the pods go to these nodes, and the scheduler would likely pick others.
+    pub needs_steering: bool,
+    /// The Pending pods that are ahead in the scheduler's queue, and would take the room first.
+    pub rivals: Vec<Arc<Pod>>,
+}
+
+/// Says whether all of these pods can be evicted together.
+pub type MayEvict<'s> = &'s dyn Fn(&[Arc<Pod>]) -> bool;
 
 /// Why no moves were found.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,14 +49,19 @@ pub fn find(
     set: Replicas<'_>,
     view: &ClusterView<'_>,
     destination: Destination<'_>,
-) -> Result<Vec<Move>, NoMoves> {
+    may_evict: MayEvict<'_>,
+) -> Result<FoundMoves, NoMoves> {
     if view.cluster().lacks_running_pod_constraints {
         return Err(NoMoves::RulesUnknown);
     }
     let mut search = MoveSearch {
         pod: set.pod,
         destination,
+        may_evict,
         view: view.clone(),
+        moves: Vec::new(),
+        needs_steering: false,
+        skipped_some: false,
         reserved_nodes: HashSet::default(),
         unmovable: HashSet::default(),
         budget: BUDGET,
@@ -52,15 +72,18 @@ pub fn find(
     search
         .reserved_nodes
         .extend(assignment.iter().map(|(index, _)| *index));
-    let mut moves = Vec::new();
     let missing = usize::try_from(set.count - search::total(&assignment)).unwrap_or(0);
     // Each missing copy needs a pass over all nodes. Charging for that first stops a search that is
     // too large before it starts.
     search.spend(missing.saturating_mul(view.cluster().node_count()))?;
     for _ in 0..missing {
-        moves.extend(search.make_room_for_one()?);
+        search.make_room_for_one()?;
     }
-    Ok(moves)
+    Ok(FoundMoves {
+        rivals: rivals::of(set, &search.moves, view, destination),
+        moves: search.moves,
+        needs_steering: search.needs_steering,
+    })
 }
 
 /// Whether a controller would create the pod again, and the pod has no annotation against eviction.
@@ -75,7 +98,12 @@ fn is_movable(pod: &Pod) -> bool {
 struct MoveSearch<'s, 'a> {
     pod: &'s PodInfo,
     destination: Destination<'s>,
+    may_evict: MayEvict<'s>,
     view: ClusterView<'a>,
+    moves: Vec<Move>,
+    needs_steering: bool,
+    /// Some choices of nodes for a set of pods were not tried.
+    skipped_some: bool,
     /// The nodes that the set will use. No moved pod may go to them.
     reserved_nodes: HashSet<usize>,
     /// The pods that no other node accepts, even if they move first.
@@ -83,20 +111,20 @@ struct MoveSearch<'s, 'a> {
     budget: usize,
 }
 
-impl MoveSearch<'_, '_> {
+impl<'a> MoveSearch<'_, 'a> {
     fn spend(&mut self, cost: usize) -> Result<(), NoMoves> {
         self.budget = self.budget.checked_sub(cost).ok_or(NoMoves::CutShort)?;
         Ok(())
     }
 
-    fn make_room_for_one(&mut self) -> Result<Vec<Move>, NoMoves> {
+    fn make_room_for_one(&mut self) -> Result<(), NoMoves> {
         let one = Replicas::of(self.pod, 1);
         let diagnosis = attempt(one, &self.view).diagnosis;
         // An earlier move may have made room for more than one copy.
         if let Some(&index) = diagnosis.passed.first() {
             search::bind(one, &[(index, 1)], &mut self.view);
             self.reserved_nodes.insert(index);
-            return Ok(Vec::new());
+            return Ok(());
         }
         let crowded = diagnosis
             .rejected
@@ -110,11 +138,21 @@ impl MoveSearch<'_, '_> {
             .filter_map(|index| Some((index, self.in_the_way(index)?)))
             .collect();
         for size in 1..=MAX_FROM_A_NODE {
+            // Moves that the scheduler makes unaided are easier to follow, so they are tried first.
+            let mut to_steer = Vec::new();
             for (index, pods) in &in_the_way {
-                if let Some(moves) = self.try_subsets(*index, pods, size, &mut Vec::new())? {
-                    return Ok(moves);
+                if self.try_subsets(*index, pods, size, &mut Vec::new(), &mut to_steer)? {
+                    return Ok(());
                 }
             }
+            for (index, pods) in &to_steer {
+                if self.try_steering(*index, pods)? {
+                    return Ok(());
+                }
+            }
+        }
+        if self.skipped_some {
+            return Err(NoMoves::CutShort);
         }
         Err(NoMoves::NoWay)
     }
@@ -139,6 +177,7 @@ impl MoveSearch<'_, '_> {
             .pods
             .iter()
             .filter(|other| is_movable(other) && matters(other))
+            .filter(|other| (self.may_evict)(std::slice::from_ref(other)))
             .cloned()
             .collect();
         pods.sort_by(|a, b| {
@@ -160,15 +199,24 @@ impl MoveSearch<'_, '_> {
     }
 
     /// Tries every way to add `more` of `pods` to `chosen`, until moving the chosen pods works.
+    /// The sets that might work with other nodes than the scheduler's choice are added to `to_steer`.
     fn try_subsets(
         &mut self,
         index: usize,
         pods: &[Arc<Pod>],
         more: usize,
         chosen: &mut Vec<Arc<Pod>>,
-    ) -> Result<Option<Vec<Move>>, NoMoves> {
+        to_steer: &mut Vec<(usize, Vec<Arc<Pod>>)>,
+    ) -> Result<bool, NoMoves> {
         if more == 0 {
-            return self.try_moving(index, chosen);
+            if !self.is_worth_trying(index, chosen)? {
+                return Ok(false);
+            }
+            let has_worked = self.try_likely_nodes(index, chosen)?;
+            if !has_worked && chosen.len() > 1 {
+                to_steer.push((index, chosen.clone()));
+            }
+            return Ok(has_worked);
         }
         let mut rest = pods;
         while rest.len() >= more
@@ -179,65 +227,44 @@ impl MoveSearch<'_, '_> {
                 continue;
             }
             chosen.push(first.clone());
-            let found = self.try_subsets(index, rest, more - 1, chosen)?;
+            let has_worked = self.try_subsets(index, rest, more - 1, chosen, to_steer)?;
             chosen.pop();
-            if found.is_some() {
-                return Ok(found);
+            if has_worked {
+                return Ok(true);
             }
         }
-        Ok(None)
+        Ok(false)
     }
 
-    /// Simulates moving the pods off a node. The new view is kept if every pod finds another node
-    /// and one copy then fits.
-    fn try_moving(
-        &mut self,
-        index: usize,
-        pods: &[Arc<Pod>],
-    ) -> Result<Option<Vec<Move>>, NoMoves> {
+    /// Whether the pods hold enough room, and can be evicted along with those of the earlier moves.
+    fn is_worth_trying(&mut self, index: usize, pods: &[Arc<Pod>]) -> Result<bool, NoMoves> {
         self.spend(pods.len())?;
         let node = self.view.node_with_usage(index);
         if !node.is_some_and(|(node, usage)| self.has_room_without(pods, node, usage)) {
-            return Ok(None);
+            return Ok(false);
         }
-        let mut view = self.view.clone();
-        for pod in pods {
-            view.unbind(index, pod);
-        }
-        let mut moves = Vec::new();
-        // The largest pod moves first, because it has the fewest nodes to choose from.
-        for pod in pods.iter().rev() {
-            self.spend(view.cluster().node_count())?;
-            let Some(to) = self.reschedule(pod, index, &mut view) else {
-                if moves.is_empty() {
-                    self.unmovable.insert(Arc::as_ptr(pod));
-                }
-                return Ok(None);
-            };
-            moves.push(Move {
-                pod: pod.clone(),
-                to,
-            });
-        }
+        self.spend(self.moves.len())?;
+        let earlier = self.moves.iter().map(|each| &each.pod);
+        let all: Vec<Arc<Pod>> = earlier.chain(pods).cloned().collect();
+        Ok((self.may_evict)(&all))
+    }
+
+    /// Keeps the moves, and `view`, in which they are made, if one copy then fits on the node.
+    fn keep_if_copy_fits(
+        &mut self,
+        index: usize,
+        moves: Vec<Move>,
+        mut view: ClusterView<'a>,
+    ) -> bool {
         let filters = Filters::new(self.pod, &view);
         let node = view.node_with_usage(index);
         if !node.is_some_and(|(node, usage)| filters.run(self.pod, node, usage, &mut Vec::new())) {
-            return Ok(None);
+            return false;
         }
         search::bind(Replicas::of(self.pod, 1), &[(index, 1)], &mut view);
         self.view = view;
         self.reserved_nodes.insert(index);
-        Ok(Some(moves))
-    }
-
-    /// Binds the pod's replacement to the node that the scheduler would most likely pick, and
-    /// returns that node's index.
-    fn reschedule(&self, pod: &Pod, from: usize, view: &mut ClusterView<'_>) -> Option<usize> {
-        let next = self.destination.stored_pod(pod.replacement()?);
-        let open = view.cluster().indexes().iter().copied();
-        let open = open.filter(|index| *index != from && !self.reserved_nodes.contains(index));
-        let to = scoring::highest_scoring(&next, view, open)?;
-        search::bind(Replicas::of(&next, 1), &[(to, 1)], view);
-        Some(to)
+        self.moves.extend(moves);
+        true
     }
 }

@@ -1,0 +1,83 @@
+//! The waves of a rolling plan, and the nodes that are in none, in words.
+
+use crate::units::count_with_verb;
+use crate::{commands, plan};
+use slotwise_api::{PlanOutcome, Undrainable, WaveCommands};
+use slotwise_decide::plan::PlanDecision;
+use slotwise_decide::plan::rolling::{Rolling, Wave, is_in_trouble};
+use slotwise_decide::plan::simulation::Effects;
+use slotwise_document::words::{count, quote};
+
+/// A node's reason gives this many problems in full, and counts the others.
+const PROBLEMS_SHOWN: usize = 2;
+
+pub fn summary(plan: &PlanDecision, rolling: &Rolling) -> String {
+    let drained: usize = rolling.waves.iter().map(|it| it.drain.nodes.len()).sum();
+    let mut sentences = Vec::new();
+    let (mut harmful, mut unknown) = (0, 0);
+    for (_, effects) in &rolling.undrainable {
+        match effects.outcome() {
+            PlanOutcome::Harmful => harmful += 1,
+            _ => unknown += 1,
+        }
+    }
+    if harmful > 0 {
+        let nodes = count(harmful, "node");
+        sentences.push(format!("{nodes} cannot be drained without harm."));
+    }
+    if unknown > 0 {
+        let nodes = count(unknown, "node");
+        sentences.push(format!("For {nodes}, Slotwise cannot tell what a drain would do."));
+    }
+    if drained > 0 {
+        let waves = count(rolling.waves.len(), "wave");
+        sentences.push(if plan.not_loaded.is_empty() {
+            format!("{} can be drained and brought back without harm, in {waves}.", count(drained, "node"))
+        } else {
+            let nodes = count_with_verb(drained, "node", ["has", "have"]);
+            format!("{nodes} a place in {waves}, which may still do harm.")
+        });
+    }
+    let pods = plan.displaced.iter().map(|(pod, _)| pod);
+    let retries = pods.filter(|pod| pod.retry.as_ref().is_some_and(|it| it.counted));
+    match (plan.displaced.len(), retries.count()) {
+        (0, _) => {}
+        (evictions, 0) => sentences.push(format!("The waves make {}.", count(evictions, "eviction"))),
+        (evictions, retries) => sentences.push(format!(
+            "The waves make {}, of which {retries} would start a Job's pod again and use up a retry.",
+            count(evictions, "eviction")
+        )),
+    }
+    sentences.join(" ")
+}
+
+pub fn wave_commands(wave: &Wave) -> WaveCommands {
+    WaveCommands {
+        drain: commands::drain(&wave.drain).join("\n"),
+        uncordon: commands::kubectl("uncordon", &wave.uncordon).unwrap_or_default(),
+    }
+}
+
+pub fn undrainable(node: &str, effects: &Effects) -> Undrainable {
+    let harm = plan::harm(&effects.displaced);
+    let mut problems: Vec<String> = harm.into_iter().map(|it| it.message).collect();
+    if problems.is_empty() {
+        for (pod, why) in &effects.displaced {
+            if let Some(why) = why
+                && is_in_trouble(pod)
+            {
+                let name = quote(&format!("{}/{}", pod.namespace, pod.name));
+                problems.push(format!("Pod {name}: {}", plan::reason(pod, why)));
+            }
+        }
+    }
+    let more = problems.len().saturating_sub(PROBLEMS_SHOWN);
+    problems.truncate(PROBLEMS_SHOWN);
+    if more > 0 {
+        problems.push(format!("A plan for this node alone lists {}.", count(more, "more problem")));
+    }
+    Undrainable {
+        node: node.to_owned(),
+        reason: problems.join(" "),
+    }
+}
