@@ -7,7 +7,7 @@ import type { ViewEvent } from "./events.js";
 export type * from "../../policy/js/types.js";
 export { type ClusterData, type PerManager, type RequestHeaders, SlotwiseSource, type SourceInputs } from "./source.js";
 
-export type SiteView = "pools" | "attention" | "workloads" | "pending" | "teams" | "plan" | "waste" | "overlap" | "cpu-work";
+export type SiteView = "pools" | "gpus" | "attention" | "workloads" | "pending" | "teams" | "plan" | "waste" | "overlap" | "cpu-work";
 
 export class SlotwisePools extends SlotwiseElement {
   /** Shows only the pool of this name. */

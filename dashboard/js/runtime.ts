@@ -1,6 +1,7 @@
 // What the page and the elements both need before they can show a view.
 import instantiate from "../../build/dashboard.js";
 import base from "../css/base.css";
+import gpus from "../css/gpus.css";
 import layout from "../css/layout.css";
 import operations from "../css/operations.css";
 import queues from "../css/queues.css";
@@ -54,7 +55,7 @@ export function load(): Promise<unknown> {
 export function styles(): CSSStyleSheet {
   if (!sheet) {
     sheet = new CSSStyleSheet();
-    sheet.replaceSync(base + layout + table + slots + validator + operations + queues + workloads);
+    sheet.replaceSync(base + layout + table + slots + gpus + validator + operations + queues + workloads);
   }
   return sheet;
 }

@@ -16,6 +16,8 @@ pub enum Route {
     Workload(WorkloadId),
     Workloads,
     Attention,
+    /// The nodes and workloads behind a part of the first page's summary.
+    Gpus,
     Pending,
     Teams,
     Validator,
@@ -59,7 +61,7 @@ const fn view(route: Route, path: &'static str, title: &'static str, tab: Route)
     }
 }
 
-pub static VIEWS: [View; 12] = [
+pub static VIEWS: [View; 13] = [
     view(Route::Pools, "pools", "Pools", Route::Pools),
     view(
         Route::Attention,
@@ -67,6 +69,7 @@ pub static VIEWS: [View; 12] = [
         "Needs attention",
         Route::Pools,
     ),
+    view(Route::Gpus, "gpus", "GPUs", Route::Pools),
     view(Route::Overlap, "overlap", "Overlap", Route::Pools),
     view(Route::Workloads, "workloads", "Workloads", Route::Workloads),
     view(Route::Pending, "pending", "Pending", Route::Pending),

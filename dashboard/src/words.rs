@@ -38,6 +38,11 @@ pub fn first_few<T>(items: &[T], limit: usize, word: impl Fn(&T) -> String) -> S
     words.join(", ")
 }
 
+/// `job/train`, as kubectl writes it.
+pub fn kubectl_name(kind: &str, name: &str) -> String {
+    format!("{}/{name}", kind.to_ascii_lowercase())
+}
+
 /// A Kubernetes timestamp, in milliseconds since 1970.
 pub fn parse_time(timestamp: Option<&str>) -> Option<f64> {
     Some(js_sys::Date::parse(timestamp?)).filter(|time| time.is_finite())

@@ -1,6 +1,7 @@
 // The made-up clusters of the two demos.
 import type { Demo } from "../events.js";
 import type { SourceInputs } from "../source.js";
+import { addControllers, jobsOf } from "./controllers.js";
 import { GPU, type Item } from "./item.js";
 import master from "./master.yaml";
 import profiles from "./profiles.yaml";
@@ -22,6 +23,7 @@ interface Group {
 const TEAMS = ["llm", "vision", "speech", "robotics", "recsys"];
 const GPUS_LEFT_IN_QUOTA = 15;
 const NAMESPACES = ["default", ...TEAMS].map((name): Item => ({ kind: "Namespace", metadata: { name } }));
+const RUNNING = { phase: "Running", conditions: [{ type: "Ready", status: "True" }] };
 const URGENT: Item = { kind: "PriorityClass", metadata: { name: "urgent" }, value: 1000 };
 
 const ONPREM: Group[] = [
@@ -86,9 +88,10 @@ function pod(number: number, gpus: number, cpu: number, spec: object, labels: ob
       name,
       namespace: team === "recsys" ? "default" : team,
       labels: { "determined.ai/user": `${team}-${(number % 2) + 1}`, ...labels },
-      ownerReferences: [{ kind: "Job", name }],
+      ownerReferences: [{ kind: "Job", name, controller: true }],
     },
-    spec: { containers: [{ name: "main", resources: { requests } }], ...spec },
+    spec: { containers: [{ name: "main", resources: { requests } }], restartPolicy: "Never", ...spec },
+    status: RUNNING,
   };
 }
 
@@ -96,7 +99,7 @@ function pod(number: number, gpus: number, cpu: number, spec: object, labels: ob
 function waiting(item: Item, minutes: number, message: string): Item {
   const creationTimestamp = new Date(Date.now() - minutes * 60_000).toISOString();
   const conditions = [{ type: "PodScheduled", status: "False", message: `0/29 nodes are available: ${message}.` }];
-  return { ...item, metadata: { ...item.metadata, creationTimestamp }, status: { conditions } };
+  return { ...item, metadata: { ...item.metadata, creationTimestamp }, status: { phase: "Pending", conditions } };
 }
 
 function cluster(groups: Group[], pending: Item[] = []): Item[] {
@@ -133,17 +136,21 @@ function quota(items: Item[]): Item {
 
 /** An empty list says that the cluster has no objects of a kind. Without the list, the kind would be unknown. */
 function list(...items: Item[]): string {
-  const empty = ["ResourceQuotaList", "LimitRangeList"].map((kind) => ({ kind, items: [] }));
+  const empty = ["ResourceQuotaList", "LimitRangeList", "PodDisruptionBudgetList"].map((kind) => ({ kind, items: [] }));
   return [...empty, { kind: "List", items: [...items, ...NAMESPACES, URGENT, DETERMINED] }].map((each) => JSON.stringify(each)).join("\n");
 }
 
 export function demo(name: Demo): SourceInputs {
-  if (name === "jupyterhub") return { config: profiles, cluster: list(...cluster(ONPREM)) };
+  if (name === "jupyterhub") {
+    const items = cluster(ONPREM);
+    return { config: profiles, cluster: list(...items, ...addControllers(items)) };
+  }
   const spec = { nodeSelector: { pool: "a100" }, tolerations: [{ key: GPU, operator: "Exists" }] };
   const large = [200, 201].map((number) => pod(number, 8, 48, spec, { "determined.ai/resource_pool": "a100" }));
   const pending = large.map((each, at) => waiting(each, 95 - 60 * at, "9 Insufficient nvidia.com/gpu"));
   const mistyped = pod(202, 2, 12, { ...spec, nodeSelector: { [`${GPU}.product`]: "H100-80G" } });
   const onprem = [...cluster(ONPREM, pending), waiting(mistyped, 3000, "29 node(s) didn't match Pod's node affinity/selector")];
-  onprem.push(...addQueues(onprem));
-  return { config: master, clusters: { onprem: list(...onprem, quota(onprem)), cloud: list(...cluster(CLOUD)), lab: agents() } };
+  onprem.push(...addControllers(onprem), ...addQueues(onprem));
+  const cloud = cluster(CLOUD);
+  return { config: master, clusters: { onprem: list(...onprem, quota(onprem)), cloud: list(...cloud, ...jobsOf(cloud)), lab: agents() } };
 }

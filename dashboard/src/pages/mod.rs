@@ -4,6 +4,7 @@ mod app;
 mod attention;
 mod data;
 mod drift;
+mod gpus;
 mod node;
 mod overlap;
 mod pending;
@@ -86,6 +87,7 @@ fn page(route: Route) -> AnyView {
         Route::Workloads => view! { <workloads::WorkloadsPage /> }.into_any(),
         Route::Workload(id) => view! { <workloads::WorkloadPage id /> }.into_any(),
         Route::Attention => view! { <attention::AttentionPage /> }.into_any(),
+        Route::Gpus => view! { <gpus::GpusPage /> }.into_any(),
         Route::Pending => view! { <pending::PendingPage /> }.into_any(),
         Route::Teams => view! { <teams::TeamsPage /> }.into_any(),
         Route::Plan => view! { <plan::PlanPage /> }.into_any(),

@@ -1,7 +1,7 @@
 //! The answers that views show, and which of their lists grow with the cluster.
 
 use serde::de::DeserializeOwned;
-use slotwise_api::{Diff, Drift, NodeDetail, Plan, PoolDetail, Pools, Report, WhyAnswer};
+use slotwise_api::{Diff, Drift, NodeDetail, Plan, PoolDetail, Pools, Report, Summary, WhyAnswer};
 use std::sync::Arc;
 
 pub trait Sliced: DeserializeOwned + 'static {
@@ -42,7 +42,8 @@ sliced! {
     WhyAnswer { workloads }
     Drift { pods }
     Diff { pools }
-    Plan { pools, displaced, unblocked }
+    Plan { pools, displaced, unblocked, harm, waves, undrainable }
+    Summary { teams }
 }
 
 fn append<T: DeserializeOwned>(list: &mut Vec<T>, json: &str) -> serde_json::Result<()> {

@@ -3,7 +3,7 @@
 use crate::components::slots::states;
 use crate::route::Route;
 use crate::tasks::TimeSlicer;
-use crate::words::amount;
+use crate::words::{amount, kubectl_name};
 use leptos::prelude::*;
 use slotwise_api::Slots;
 use std::sync::Arc;
@@ -91,6 +91,10 @@ impl Cell {
             return Cell::text(name);
         }
         Cell::Link(name.to_owned(), Route::pod(manager, namespace, name))
+    }
+
+    pub fn workload(manager: &str, namespace: &str, kind: &str, name: &str) -> Cell {
+        Cell::Link(kubectl_name(kind, name), Route::workload(manager, namespace, kind, name))
     }
 
     pub fn unknown() -> Cell {

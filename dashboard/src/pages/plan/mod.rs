@@ -1,25 +1,31 @@
 //! What draining, removing or adding nodes would do.
 
+mod commands;
 mod form;
 mod steps;
+mod verdict;
 
 pub use steps::KeptPlans;
 
 use crate::components::changes::{self, Changes};
 use crate::components::table::Column::{Number, Optional, Text};
 use crate::components::table::{Cell, Column, Row, Table, rows};
-use crate::components::{Assumptions, Heading, Link, Problems, Prose};
+use crate::components::{Heading, Link};
 use crate::route::Route;
 use crate::store::Query;
 use crate::ui::Ui;
+use commands::{Commands, UndrainableNodes, Waves};
 use form::StepForm;
 use leptos::prelude::*;
-use slotwise_api::{Fate, Plan, PodMove, PodRef, Unchecked, ask};
+use slotwise_api::{Plan, PodMove, PodRef, Unchecked, ask};
 use std::sync::Arc;
+use crate::words::first_few;
 use steps::Steps;
+use verdict::PlanVerdict;
 
+const PODS_SHOWN: usize = 4;
 const LEAD: &str =
-    "See what draining, removing or adding nodes would do. Nothing changes on the cluster.";
+    "See what draining, uncordoning, removing or adding nodes would do. Nothing changes on the cluster.";
 
 /// `None` until the answer has arrived.
 type Answer = Signal<Option<Arc<Plan>>>;
@@ -51,36 +57,24 @@ fn Outcome(steps: Steps) -> impl IntoView {
     let question = move || ask::Plan {
         changes: Unchecked::new(&steps.changes()),
     };
-    let plan = Query::new(Ui::current().store, question).answer();
+    let query = Query::new(Ui::current().store, question);
+    // The answer for earlier steps must not pass for the answer for these steps.
+    let plan: Answer = Signal::derive(move || {
+        let answered = query.current()?;
+        (answered.question == question()).then_some(answered.answer)
+    });
     let pools = rows(plan, |plan| &plan.pools, |_, pool| changes::row(pool));
     let is_refused = move || plan.get().is_none_or(|plan| !plan.diagnostics.is_empty());
     view! {
-        <div class="verdict-box" role="status">{move || plan.get().map(|plan| view! { <Summary plan /> })}</div>
+        <PlanVerdict plan />
         <div class="stack" hidden=is_refused>
-            <Changes rows=pools empty="No pool of this cluster has been counted." />
+            <Show when=move || steps.is_rolling()><UndrainableNodes plan /><Waves plan /></Show>
             <Displaced plan />
+            <Changes rows=pools empty="No pool of this cluster has been counted." />
             <Unblocked plan />
+            <Commands plan />
         </div>
     }
-}
-
-#[component]
-fn Summary(plan: Arc<Plan>) -> impl IntoView {
-    if !plan.diagnostics.is_empty() {
-        return view! { <div class="judgement invalid"><Problems all=plan.diagnostics.clone() /></div> }.into_any();
-    }
-    let tone = match plan.displaced.first().map(|pod| pod.fate) {
-        Some(Fate::Pending | Fate::Lost) => "never",
-        Some(_) => "assuming",
-        None => "valid",
-    };
-    view! {
-        <div class=format!("judgement {tone}") part="verdict">
-            <p class="verdict"><b><Prose text=plan.summary.clone() /></b></p>
-            <Assumptions all=plan.assumes.clone() />
-        </div>
-    }
-    .into_any()
 }
 
 #[component]
@@ -93,6 +87,9 @@ fn Displaced(plan: Answer) -> impl IntoView {
         Text("From"),
         Text("Fate"),
         Text("To"),
+        Optional(&Text("Why")),
+        Optional(&Text("Ends with it")),
+        Optional(&Text("Data lost")),
     ];
     fn row(_: &Plan, pod: &PodMove) -> Row {
         vec![
@@ -104,8 +101,11 @@ fn Displaced(plan: Answer) -> impl IntoView {
             Cell::text(pod.fate.words()),
             match &pod.to {
                 Some(node) => Cell::node(&pod.manager, node),
-                None => Cell::Prose(pod.reason.clone()),
+                None => Cell::text(""),
             },
+            Cell::Prose(pod.reason.clone()),
+            Cell::Shortened { shown: first_few(&pod.ends_with, PODS_SHOWN, String::clone), whole: pod.ends_with.join(", ") },
+            Cell::Prose(pod.lost_data.join(", ")),
         ]
     }
     let rows = rows(plan, |plan| &plan.displaced, row);

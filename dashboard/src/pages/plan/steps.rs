@@ -5,10 +5,14 @@ use crate::words::non_empty;
 use leptos::prelude::*;
 use serde_json::{Value, json};
 
-/// The values of the URL's parameters `manager`, `drain`, `remove` and `add`.
-type Parameters = [String; 4];
+const KEYS: [&str; 7] = [
+    "manager", "rolling", "drain", "selector", "uncordon", "remove", "add",
+];
 
-fn has_steps([_, lists @ ..]: &Parameters) -> bool {
+/// The values of the URL's parameters, in the order of `KEYS`.
+type Parameters = [String; KEYS.len()];
+
+fn has_steps([_, _, lists @ ..]: &Parameters) -> bool {
     lists.iter().any(|list| !list.is_empty())
 }
 
@@ -23,15 +27,21 @@ pub struct KeptPlans {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Action {
     Drain,
+    DrainMatching,
+    Uncordon,
     Remove,
     Add,
 }
 
-/// Each list is comma-separated. An item of `add` is `COUNT:NODE`.
+/// Each list is comma-separated. An item of `add` is `COUNT:NODE`. `selector` is not a list: a plan
+/// has one label selector, and the commas belong to it.
 #[derive(Clone, Copy)]
 pub struct Steps {
     pub manager: RwSignal<String>,
+    rolling: RwSignal<String>,
     drain: RwSignal<String>,
+    selector: RwSignal<String>,
+    uncordon: RwSignal<String>,
     remove: RwSignal<String>,
     add: RwSignal<String>,
     kept: KeptPlans,
@@ -40,12 +50,15 @@ pub struct Steps {
 impl Steps {
     /// The plan in the URL. If the URL has none, the plan that the page last showed.
     pub fn from_navigation(ui: Ui) -> Steps {
-        let [manager, drain, remove, add] =
-            ["manager", "drain", "remove", "add"].map(|key| ui.navigation.param(key));
+        let [manager, rolling, drain, selector, uncordon, remove, add] =
+            KEYS.map(|key| ui.navigation.param(key));
         let kept: KeptPlans = expect_context();
         let steps = Steps {
             manager,
+            rolling,
             drain,
+            selector,
+            uncordon,
             remove,
             add,
             kept,
@@ -63,8 +76,8 @@ impl Steps {
         steps
     }
 
-    fn signals(self) -> [RwSignal<String>; 4] {
-        [self.manager, self.drain, self.remove, self.add]
+    fn signals(self) -> [RwSignal<String>; KEYS.len()] {
+        [self.manager, self.rolling, self.drain, self.selector, self.uncordon, self.remove, self.add]
     }
 
     fn parameters(self) -> Parameters {
@@ -88,15 +101,28 @@ impl Steps {
         self.kept.replaced.set(current);
     }
 
+    pub fn is_rolling(self) -> bool {
+        *self.rolling.read() == "true"
+    }
+
+    pub fn set_rolling(self, is_rolling: bool) {
+        self.rolling.set(if is_rolling { "true" } else { "" }.to_owned());
+    }
+
     fn list(self, action: Action) -> RwSignal<String> {
         match action {
             Action::Drain => self.drain,
+            Action::DrainMatching => self.selector,
+            Action::Uncordon => self.uncordon,
             Action::Remove => self.remove,
             Action::Add => self.add,
         }
     }
 
     fn items(self, action: Action) -> Vec<String> {
+        if action == Action::DrainMatching {
+            return Vec::from_iter(non_empty(&self.selector.read()));
+        }
         self.list(action)
             .read()
             .split(',')
@@ -110,16 +136,21 @@ impl Steps {
                 .into_iter()
                 .map(move |item| (action, item))
         };
-        [Action::Drain, Action::Remove, Action::Add]
+        [Action::Drain, Action::DrainMatching, Action::Uncordon, Action::Remove, Action::Add]
             .into_iter()
             .flat_map(of)
             .collect()
     }
 
-    pub fn push(self, action: Action, item: String) {
+    pub fn push(self, action: Action, new_items: Vec<String>) {
         let mut items = self.items(action);
-        if action == Action::Add || !items.contains(&item) {
-            items.push(item);
+        if action == Action::DrainMatching {
+            items.clear();
+        }
+        for item in new_items {
+            if action == Action::Add || !items.contains(&item) {
+                items.push(item);
+            }
         }
         self.list(action).set(items.join(","));
     }
@@ -141,6 +172,9 @@ impl Steps {
         json!({
             "manager": non_empty(&self.manager.read()),
             "drain": self.items(Action::Drain),
+            "selector": non_empty(&self.selector.read()),
+            "rolling": self.is_rolling(),
+            "uncordon": self.items(Action::Uncordon),
             "remove": self.items(Action::Remove),
             "add": self.items(Action::Add).into_iter().map(new_nodes).collect::<Vec<_>>(),
         })

@@ -6,20 +6,9 @@ use crate::route::Route;
 use crate::ui::Ui;
 use crate::words::{count, first_few, number};
 use leptos::prelude::*;
-use slotwise_api::{Count, Largest, OfferingCount, Pool, PoolLimit, PoolRef, SizeCount, Slots};
+use slotwise_api::{Count, Largest, OfferingCount, Pool, PoolLimit, PoolRef, SizeCount, SlotUnit, Slots};
 
 const MODELS_SHOWN: usize = 4;
-
-pub fn unit(resource: Option<&str>) -> &'static str {
-    match resource {
-        Some("cpu") => "CPU slots",
-        Some(name) if name.contains("/mig-") => "MIG slots",
-        Some(name) if name.contains('/') && !name.contains("gpu") => "device slots",
-        None => "slots",
-        Some("memory") => "notebook slots",
-        _ => "GPU slots",
-    }
-}
 
 pub fn node_noun(manager_type: Option<&str>) -> &'static str {
     if manager_type == Some("agent") {
@@ -38,7 +27,7 @@ pub struct Figures {
     is_inferred: bool,
     slots: Option<Slots>,
     reason: Option<String>,
-    unit: &'static str,
+    unit: Option<SlotUnit>,
     /// Set if the pool is not on Kubernetes.
     manager_type: Option<String>,
     usage_known: bool,
@@ -60,7 +49,7 @@ impl Figures {
             is_inferred: pool.inferred.is_some(),
             slots: pool.slots,
             reason: pool.reason.clone(),
-            unit: unit(pool.resource.as_deref()),
+            unit: pool.unit,
             manager_type: pool.manager_type.clone(),
             usage_known: pool.usage_known,
             nodes: pool.nodes.len(),
@@ -109,7 +98,8 @@ pub fn PoolFigures(figures: Figures, #[prop(optional)] is_compact: bool) -> impl
     let Some(slots) = figures.slots else {
         return view! { <Note text=figures.reason.unwrap_or_default() />{remarks} }.into_any();
     };
-    let unit = figures.unit;
+    let noun = figures.unit.map_or("slot", SlotUnit::noun);
+    let unit = if slots.total == 1 { noun.to_owned() } else { format!("{noun}s") };
     let (figure, rest) = match slots.total {
         0 if figures.growth.is_some() => (0, format!("{unit} now")),
         0 if figures.offerings.is_some() => (0, format!("{unit}: no notebook can start here")),

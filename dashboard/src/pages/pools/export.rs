@@ -5,7 +5,7 @@ use crate::components::table::Column::{Number, Text};
 use crate::components::table::{Cell, Column, Row, rows, save_all};
 use crate::ui::Ui;
 use leptos::prelude::*;
-use slotwise_api::Pool;
+use slotwise_api::{Pool, SlotUnit};
 use wasm_bindgen_futures::spawn_local;
 
 const COLUMNS: &[Column] = &[
@@ -19,6 +19,7 @@ const COLUMNS: &[Column] = &[
     Number("Stranded"),
     Number("Offline"),
     Text("Remark"),
+    Text("Unit"),
 ];
 
 #[component]
@@ -61,5 +62,6 @@ fn row(pool: &Pool) -> Row {
             .or(inferred)
             .unwrap_or_default(),
     ));
+    cells.push(Cell::text(pool.unit.map_or("", SlotUnit::noun)));
     cells
 }

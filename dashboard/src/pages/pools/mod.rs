@@ -1,12 +1,12 @@
-//! Cluster totals, a card for each pool, and the queues.
+//! The first page: physical GPUs, what needs attention, a card for each pool, and the queues.
 
 mod card;
 mod export;
-mod totals;
 
-pub use card::{Figures, PoolFigures};
+pub use card::{Figures, PoolFigures, node_noun};
 
 use super::attention::Attention;
+use super::gpus::GpuSummary;
 use super::queues::Queues;
 use crate::components::{Problems, Prose, ScreenReaderHeading};
 use crate::tasks::{drawn_so_far, next_task, rerun};
@@ -16,13 +16,12 @@ use card::PoolCard;
 use leptos::prelude::*;
 use slotwise_api::{Pool, PoolRef, Severity};
 use std::sync::Arc;
-use totals::Totals;
 
 /// Drawing more new cards than this in one frame would make the page unresponsive.
 const CARDS_AT_ONCE: usize = 4;
 
 impl Options {
-    /// Whether the element shows the whole site, with totals and findings.
+    /// Whether the element shows the whole site, with its summary and findings.
     fn shows_site(&self) -> bool {
         !self.compact && self.pool.is_none()
     }
@@ -48,10 +47,16 @@ pub fn PoolsPage() -> impl IntoView {
     // The attention list covers only Kubernetes, and the cards say what else is not loaded.
     let has_attention = Memo::new(move |_| standalone && !store.cluster_names().is_empty());
     let shows_site = Memo::new(move |_| options.read().shows_site());
+    // The summary counts every cluster, so an element that shows one of several has none.
+    let has_summary = Memo::new(move |_| {
+        let (pools, options) = (store.pools.read(), options.read());
+        let shows_all = pools.clusters.iter().all(|it| options.shows_manager(&it.manager));
+        options.shows_site() && shows_all && !pools.clusters.is_empty()
+    });
     view! {
         <ScreenReaderHeading title="Pools" />
+        <Show when=move || has_summary.get()><GpuSummary /></Show>
         <Show when=move || has_attention.get()><Attention /></Show>
-        <Totals />
         <Cards />
         {standalone.then(|| view! { <export::Export /> })}
         <Show when=move || shows_site.get()><Queues /></Show>

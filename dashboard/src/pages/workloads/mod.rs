@@ -12,7 +12,7 @@ use crate::components::{Choice, Heading, Link, Prose, Select, UsageNote};
 use crate::route::Route;
 use crate::store::Query;
 use crate::ui::Ui;
-use crate::words::{count, non_empty, number};
+use crate::words::{count, kubectl_name, non_empty, number};
 use leptos::prelude::*;
 use nearest::NearestToSearch;
 use slotwise_api::{Actor, NotLoaded, WhyAnswer, WhyQuery, WorkloadStatus, ask};
@@ -146,11 +146,6 @@ fn totals(all: &[WorkloadStatus]) -> Option<String> {
     }
 }
 
-/// `job/train`, as kubectl writes it.
-fn kubectl_name(kind: &str, name: &str) -> String {
-    format!("{}/{name}", kind.to_ascii_lowercase())
-}
-
 fn route_of(workload: &WorkloadStatus) -> Route {
     Route::workload(
         &workload.manager,
@@ -162,10 +157,7 @@ fn route_of(workload: &WorkloadStatus) -> Route {
 
 fn row(workload: &WorkloadStatus) -> Row {
     vec![
-        Cell::Link(
-            kubectl_name(&workload.kind, &workload.name),
-            route_of(workload),
-        ),
+        Cell::workload(&workload.manager, &workload.namespace, &workload.kind, &workload.name),
         Cell::text(&workload.namespace),
         Cell::text(&workload.manager),
         state::cell(workload.state, workload.verdict),
