@@ -213,14 +213,16 @@ export class ControlPlane {
 
   #send(method: string, path: string, body?: unknown): Promise<IncomingMessage> {
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
-    const headers = { authorization: `Bearer ${this.#token}`, "content-type": type };
+    const text = body === undefined ? "" : JSON.stringify(body);
+    // Without a length, Node sends the body of a DELETE as if it were the next request.
+    const headers = { authorization: `Bearer ${this.#token}`, "content-type": type, "content-length": Buffer.byteLength(text) };
     // A watch would keep one of the shared sockets for ever.
     const agent = path.includes("watch=true") ? false : this.#agent;
     return new Promise((resolve, reject) => {
       const server = { host: "127.0.0.1", port: this.#ports[0], ca: readFileSync(this.#file("apiserver.crt")), agent };
       request({ ...server, method, path, headers }, resolve)
         .on("error", reject)
-        .end(body === undefined ? undefined : JSON.stringify(body));
+        .end(text);
     });
   }
 
