@@ -64,6 +64,9 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets]
     verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
   # cluster-autoscaler's node groups, and no other ConfigMap.
   - apiGroups: [""]
     resources: [configmaps]

@@ -29,6 +29,7 @@ test("the metrics follow the cluster, and a stale feed has no counts", { skip },
       return text;
     });
   await has('slotwise_pool_slots{manager="default",pool="a100",state="free"} 2');
+  await has('slotwise_gpus{manager="default",model="unlabelled",state="working"} 14');
   api.emit("ADDED", owned("huge", "", 64));
   const text = await has('slotwise_pending_pods{cause="never",manager="default"} 1');
   promtool(["check", "metrics"], text);
@@ -38,7 +39,7 @@ test("the metrics follow the cluster, and a stale feed has no counts", { skip },
 
   api.interfere = (response) => response.writeHead(503).end();
   api.closeWatches();
-  assert.doesNotMatch(await has('slotwise_feed_up{kind="pods",manager="default"} 0'), /^slotwise_(pool|pending)/m);
+  assert.doesNotMatch(await has('slotwise_feed_up{kind="pods",manager="default"} 0'), /^slotwise_(gpus|team|pool|pending)/m);
 });
 
 test("the rules and the dashboard's queries are valid, and the alerts fire", { skip }, () => {

@@ -48,6 +48,8 @@ pub enum Output {
     Json,
     /// The same objects as YAML
     Yaml,
+    /// Markdown, for a report. Only for `summary`
+    Markdown,
     /// SARIF, for code scanning. Only for `check`
     Sarif,
     /// JUnit XML, for test reports. Only for `check`
@@ -137,6 +139,12 @@ pub struct Inputs {
 pub enum Command {
     /// Say why a workload is not running, and what to do next
     Why(Why),
+    /// Count the physical GPUs by state, by model and by team
+    Summary {
+        /// Also show the change since this snapshot, which `slotwise snapshot` made
+        #[arg(long, value_name = "SNAPSHOT")]
+        since: Option<PathBuf>,
+    },
     /// Count the used and free slots of every pool
     Pools,
     /// List Kueue's queues: quota, use, backlog, and how many one-GPU jobs start now

@@ -23,6 +23,7 @@ pub fn is_current_context(command: &Command, inputs: &Inputs) -> bool {
             is_implied || is_kubectl_plugin() || inputs.config.is_empty()
         }
         Command::Why(_)
+        | Command::Summary { .. }
         | Command::Queues
         | Command::Pending { .. }
         | Command::Teams { .. }

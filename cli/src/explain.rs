@@ -13,7 +13,10 @@ use slotwise_policy::{
 };
 
 pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome {
-    let mut site = inputs.load_site().await?;
+    let mut site = match subject {
+        Subject::Pod { .. } | Subject::Attention => inputs.load_for_evictions().await?,
+        _ => inputs.load_site().await?,
+    };
     match subject {
         Subject::Pool {
             name,

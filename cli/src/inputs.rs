@@ -104,8 +104,16 @@ impl Inputs {
 
     /// Like `load`. For `check`, also reads the master's workspaces, and its templates for `--template`.
     pub async fn load_for(&self, check: Option<&Check>) -> Result<Loaded> {
-        let kinds = Kind::ALL.into_iter().filter(|kind| !kind.is_only_for_why());
+        let with_moves = check.is_some_and(|check| check.moves);
+        let kinds = Kind::WATCHED.into_iter().filter(|kind| with_moves || kind.affects_scheduling());
         self.load_kinds(&Vec::from_iter(kinds), check).await
+    }
+
+    /// Like `load_site`, and also lists the controllers and PodDisruptionBudgets that an eviction depends on.
+    pub async fn load_for_evictions(&self) -> Result<Site> {
+        let mut loaded = self.load_kinds(&Kind::WATCHED, None).await?;
+        loaded.warn_of_load_problems();
+        Ok(loaded.site)
     }
 
     /// Like `load_for`, and lists these kinds of each context.

@@ -20,6 +20,7 @@ mod print;
 mod queues;
 mod serve;
 mod snapshot;
+mod summary;
 mod table;
 mod verbosity;
 mod why;
@@ -62,6 +63,10 @@ async fn run(
         !output.is_only_for_check() || matches!(command, Command::Check(_)),
         "only `check` has this output format. Use `table`, `wide`, `json` or `yaml`."
     );
+    ensure!(
+        output != args::Output::Markdown || matches!(command, Command::Summary { .. }),
+        "only `summary` has this output format. Use `table`, `wide`, `json` or `yaml`."
+    );
     inputs.namespace.take_if(|name| name.is_empty());
     if inputs.live {
         let current = contexts::current(&inputs).context("--live")?;
@@ -79,6 +84,7 @@ async fn run(
     inputs.name_managers_after_contexts();
     match command {
         Command::Why(flags) => why::run(&inputs, &flags, output).await,
+        Command::Summary { since } => summary::run(&inputs, since.as_deref(), output).await,
         Command::Pools => pools::run(&inputs, output).await,
         Command::Queues => queues::run(&inputs, output).await,
         Command::Diff { old, new, fail_on } => diff::run(&inputs, old, new, fail_on, output).await,

@@ -9,8 +9,7 @@ use slotwise_policy::{NotLoaded, Pools, Site, Team, Unscheduled};
 const BLOCKERS_SHOWN: usize = 3;
 
 /// Fails if no pods are loaded, because an empty answer would look like good news.
-pub async fn site_with_pods(inputs: &Inputs, manager: Option<&str>) -> Result<Site> {
-    let mut site = inputs.load_site().await?;
+pub fn with_pods(mut site: Site, manager: Option<&str>) -> Result<Site> {
     let pools = site.pools();
     match (pools.not_loaded(manager), manager) {
         (Some(NotLoaded::Pods), _) => bail!(
@@ -34,7 +33,7 @@ pub fn warn_of_left_out(pools: &Pools) {
 }
 
 pub async fn pending(inputs: &Inputs, all_namespaces: bool, output: Output) -> Outcome {
-    let mut site = site_with_pods(inputs, None).await?;
+    let mut site = with_pods(inputs.load_site().await?, None)?;
     let mut pods = site.pending();
     if !all_namespaces && let Some(namespace) = &inputs.namespace {
         pods.retain(|pod| pod.namespace == *namespace);
@@ -89,9 +88,7 @@ pub async fn teams(
     group_by: Option<&str>,
     output: Output,
 ) -> Outcome {
-    let teams = site_with_pods(inputs, manager)
-        .await?
-        .teams(manager, group_by);
+    let teams = with_pods(inputs.load_site().await?, manager)?.teams(manager, group_by);
     print::answer(teams.as_slice(), output, render_teams)?;
     Ok(true)
 }

@@ -1,7 +1,7 @@
 //! `slotwise plan`: the harm first, then the waves, the pods, the pools and the commands.
 
 use crate::args::{self, FailPlanOn, Inputs, Output};
-use crate::operations::site_with_pods;
+use crate::operations::with_pods;
 use crate::table::{Table, cells};
 use crate::{Outcome, check, diagnostics, diff, print, wrap};
 use anyhow::{bail, ensure};
@@ -13,7 +13,7 @@ pub async fn run(inputs: &Inputs, flags: args::Plan, output: Output) -> Outcome 
         !names_no_node || flags.rolling,
         "`--drain` needs a node's name, or `-l SELECTOR`."
     );
-    let mut site = site_with_pods(inputs, flags.manager.as_deref()).await?;
+    let mut site = with_pods(inputs.load_for_evictions().await?, flags.manager.as_deref())?;
     let plan = site.plan(&serde_json::to_string(&NodeChanges {
         manager: flags.manager,
         drain: flags.drain.unwrap_or_default(),

@@ -5,7 +5,7 @@ use crate::diagnostics::{self, has_errors};
 use crate::inputs::Loaded;
 use crate::table::{Table, cells};
 use crate::{Outcome, print, queues, wrap};
-use slotwise_policy::{ClusterTotal, Pool, Slots};
+use slotwise_policy::{ClusterTotal, Pool, SlotUnit, Slots};
 
 pub async fn run(inputs: &Inputs, output: Output) -> Outcome {
     let Loaded {
@@ -36,10 +36,21 @@ pub async fn run(inputs: &Inputs, output: Output) -> Outcome {
     Ok(passed)
 }
 
-pub fn render(pools: &[Pool], totals: &[ClusterTotal]) -> String {
+/// Whether the slots in a cluster's total are all of one unit. The total has no CPU or memory slots beside GPUs.
+fn has_one_unit(total: &ClusterTotal, pools: &[Pool]) -> bool {
+    let own = pools.iter().filter(|pool| pool.manager == total.manager);
+    let mut units: Vec<SlotUnit> = own.filter_map(|pool| pool.unit).collect();
+    units.retain(|unit| !matches!(unit, SlotUnit::Cpu | SlotUnit::Memory));
+    units.dedup();
+    units.len() <= 1 && units != [SlotUnit::Mixed]
+}
+
+pub fn render(pools: &[Pool], clusters: &[ClusterTotal]) -> String {
+    let totals: Vec<&ClusterTotal> = clusters.iter().filter(|total| has_one_unit(total, pools)).collect();
     let is_inferred = |pool: &Pool| pool.inferred == Some(true);
     let all_inferred = !pools.is_empty() && pools.iter().all(is_inferred);
-    let mut table = slot_table(&["POOL", "NODES"], &["LARGEST TASK", "MODELS"]);
+    let mut table = slot_table(&["POOL", "NODES"], &["UNIT", "LARGEST TASK", "MODELS"]);
+    let are_all_gpus = pools.iter().all(|pool| pool.unit.is_none_or(|unit| unit == SlotUnit::Gpu));
     let mut notes = String::new();
     for pool in pools {
         let models: Vec<&str> = pool
@@ -62,7 +73,7 @@ pub fn render(pools: &[Pool], totals: &[ClusterTotal]) -> String {
                     print::or_dash(pool.slots.map(|_| pool.nodes.len()))
                 ],
                 slot_cells(pool.slots, pool.usage_known),
-                cells![largest_task(pool), models.trim_start()],
+                cells![print::or_blank(pool.unit.filter(|_| !are_all_gpus).map(SlotUnit::noun)), largest_task(pool), models.trim_start()],
             ]
             .concat(),
         );
@@ -72,28 +83,24 @@ pub fn render(pools: &[Pool], totals: &[ClusterTotal]) -> String {
             notes += &wrap::labelled(&format!("{}: ", pool.label), note, 2);
         }
     }
-    for total in totals {
-        let name = if totals.len() > 1 {
+    for total in &totals {
+        let name = if clusters.len() > 1 {
             format!("(all of {})", total.manager)
         } else {
             "(all)".to_owned()
         };
         let slots = slot_cells(Some(total.slots), total.usage_known);
-        if let Some(parts) = &total.by_resource {
-            let parts = parts
-                .iter()
-                .map(|part| format!("{} `{}`", part.slots.total, part.resource));
-            let sum = format!("The total adds up {}.", Vec::from_iter(parts).join(", "));
-            notes += &wrap::labelled(&format!("{name}: "), &sum, 2);
-        }
-        table.row([cells![name, ""], slots, cells!["", ""]].concat());
+        table.row([cells![name, ""], slots, cells!["", "", ""]].concat());
+    }
+    if totals.len() < clusters.len() {
+        notes += "Slots of different units have no total. `slotwise summary` counts the physical GPUs.\n";
     }
     let slots_in_pools: i64 = pools
         .iter()
         .filter_map(|pool| Some(pool.slots?.total))
         .sum();
     let slots_in_totals: i64 = totals.iter().map(|total| total.slots.total).sum();
-    if !totals.is_empty() && slots_in_pools > slots_in_totals {
+    if !totals.is_empty() && totals.len() == clusters.len() && slots_in_pools > slots_in_totals {
         notes += "Some nodes are in several pools. A total counts each node once.\n";
     }
     if all_inferred {

@@ -9,7 +9,7 @@ export type Actor = "user" | "admin";
 /**
  * The type of the answer to each request.
  */
-export type Answers = { loadSettings: Array<Diagnostic>, setSettings: Array<Diagnostic>, loadConfig: Loaded, inspectConfig: ConfigSummary, removeConfig: null, removeCluster: null, reset: null, openDump: null, readDump: boolean, endPage: PageEnd | null, endFile: boolean, loadDump: Loaded, stageDump: StagedDump, splitDump: DumpPiece | null, saveDump: JsonFile, stageCluster: null, replaceList: null, setServerVersion: null, closeDump: null, applyEvent: Array<Diagnostic>, applyEvents: Array<Diagnostic>, applyWatch: Array<EventOutcome>, catchUp: boolean, overview: Overview, pools: Pools, queues: Array<Queue>, check: Report, checkSpawn: Report, complete: Completions, explainPool: PoolDetail | null, explainNode: NodeDetail | null, pending: Array<Unscheduled>, explainPod: Report | null, why: WhyAnswer, namespaces: Array<string>, teams: Array<Team>, plan: Plan, attention: Array<Concern>, overlap: Array<Overlap>, waste: Array<Waste>, drift: Drift, diff: Diff, roleOf: Role, snapshot: JsonFile, };
+export type Answers = { loadSettings: Array<Diagnostic>, setSettings: Array<Diagnostic>, loadConfig: Loaded, inspectConfig: ConfigSummary, removeConfig: null, removeCluster: null, reset: null, openDump: null, readDump: boolean, endPage: PageEnd | null, endFile: boolean, loadDump: Loaded, stageDump: StagedDump, splitDump: DumpPiece | null, saveDump: JsonFile, stageCluster: null, replaceList: null, setServerVersion: null, closeDump: null, applyEvent: Array<Diagnostic>, applyEvents: Array<Diagnostic>, applyWatch: Array<EventOutcome>, catchUp: boolean, overview: Overview, summary: Summary, explainGpus: Array<GpuDetail>, pools: Pools, queues: Array<Queue>, check: Report, checkSpawn: Report, complete: Completions, explainPool: PoolDetail | null, explainNode: NodeDetail | null, pending: Array<Unscheduled>, explainPod: Report | null, why: WhyAnswer, namespaces: Array<string>, teams: Array<Team>, plan: Plan, attention: Array<Concern>, overlap: Array<Overlap>, waste: Array<Waste>, drift: Drift, diff: Diff, roleOf: Role, snapshot: JsonFile, };
 
 export type Assumption = { code: string, message: string, 
 /**
@@ -286,7 +286,7 @@ export type EventOutcome = { "Version": string } | { "Failed": { code: number, m
 /**
  * What happens to a pod that must leave its node.
  */
-export type Fate = "pending" | "lost" | "preempts" | "scale-up" | "unknown" | "moves";
+export type Fate = "fails" | "blocked" | "pending" | "lost" | "preempts" | "scale-up" | "unknown" | "moves";
 
 export type FileKind = "experiment" | "notebook" | "shell" | "command" | "tensorboard" | "manifest" | "config";
 
@@ -319,11 +319,86 @@ edits: Array<Edit>, };
  */
 export type Freshness = "live" | "file" | "loading" | "stale" | "failed";
 
+/**
+ * The GPUs of one model and state that one workload holds, or that one node has.
+ */
+export type GpuDetail = { manager: string, model: string, state: GpuState, gpus: number, 
+/**
+ * One node, unless `workload` is set.
+ */
+nodes: Array<string>, 
+/**
+ * Set if a pod or an agent's task holds the GPUs.
+ */
+workload?: GpuWorkload, 
+/**
+ * Why the GPUs are in this state, in a few words. Empty if they are working or free.
+ */
+reason: string, };
+
+/**
+ * Which GPUs to list. A field that is absent selects all.
+ */
+export type GpuQuery = { state?: GpuState, model?: string, team?: string, };
+
+/**
+ * The state of a physical GPU, or of a fraction of one.
+ */
+export type GpuState = "working" | "stuck" | "free" | "stranded" | "offline" | "unhealthy";
+
+/**
+ * `why` accepts these names. An agent's task has the kind `Task` and no namespace.
+ */
+export type GpuWorkload = { namespace: string, kind: string, name: string, };
+
+/**
+ * Physical devices. A MIG partition or a time slice counts as its fraction of a card. The parts add up to `total`.
+ */
+export type Gpus = { total: number, 
+/**
+ * Held by a running pod. Slotwise does not read utilisation.
+ */
+working: number, 
+/**
+ * Held by a pod that crashes or has not started.
+ */
+stuck: number, 
+/**
+ * Pods of the model's usual size can start on them now.
+ */
+free: number, 
+/**
+ * Not held, but a pod of the model's usual size cannot start on them.
+ */
+stranded: number, 
+/**
+ * On a node that takes no new pods. A running pod on a cordoned node still counts as `working`.
+ */
+offline: number, 
+/**
+ * Installed, but not offered by the device plugin or the DRA driver.
+ */
+unhealthy: number, };
+
 export type Group = { 
 /**
  * Null for nodes without the label.
  */
 value: string | null, nodes: number, slots: Slots, };
+
+/**
+ * One harm to one pod. A Job that fails is listed once.
+ */
+export type Harm = { kind: HarmKind, namespace: string, name: string, node: string, 
+/**
+ * Full sentences that name their subject.
+ */
+message: string, };
+
+/**
+ * The kinds of harm, the worst first.
+ */
+export type HarmKind = "fails" | "blocked" | "lost" | "pending" | "data-lost";
 
 /**
  * A pod, or a task on an agent, that holds slots.
@@ -351,13 +426,26 @@ cpu?: number,
  */
 memory?: number, };
 
+/**
+ * What an eviction costs a Job that goes on.
+ */
+export type JobRetry = { job: string, 
+/**
+ * False if the Job's `podFailurePolicy` ignores the eviction.
+ */
+counted: boolean, 
+/**
+ * The retries that the Job, or the pod's index, has left afterwards.
+ */
+left: number, };
+
 /** @internal */
 /**
  * The text of a JSON file that is saved without being parsed.
  */
 export type JsonFile = object;
 
-export type Kind = "Node" | "Pod" | "Namespace" | "ResourceQuota" | "LimitRange" | "ServiceAccount" | "PriorityClass" | "RuntimeClass" | "PersistentVolumeClaim" | "PersistentVolume" | "StorageClass" | "CSINode" | "CSIStorageCapacity" | "DeviceClass" | "ResourceSlice" | "ResourceClaim" | "ResourceClaimTemplate" | "DeviceTaintRule" | "NodePool" | "MachineSet" | "MachineDeployment" | "NodeResourceTopology" | "LocalQueue" | "ClusterQueue" | "ResourceFlavor" | "Cohort" | "Topology" | "WorkloadPriorityClass" | "Workload" | "Job" | "Deployment" | "ReplicaSet" | "StatefulSet" | "ConfigMap" | "Event";
+export type Kind = "Node" | "Pod" | "Namespace" | "ResourceQuota" | "LimitRange" | "ServiceAccount" | "PriorityClass" | "RuntimeClass" | "PersistentVolumeClaim" | "PersistentVolume" | "StorageClass" | "CSINode" | "CSIStorageCapacity" | "DeviceClass" | "ResourceSlice" | "ResourceClaim" | "ResourceClaimTemplate" | "DeviceTaintRule" | "NodePool" | "MachineSet" | "MachineDeployment" | "NodeResourceTopology" | "LocalQueue" | "ClusterQueue" | "ResourceFlavor" | "Cohort" | "Topology" | "WorkloadPriorityClass" | "Workload" | "Job" | "Deployment" | "ReplicaSet" | "StatefulSet" | "PodDisruptionBudget" | "ConfigMap" | "Event";
 
 /**
  * The most slots that a task can request and still start now. 0 if no task can start.
@@ -401,6 +489,36 @@ reasons: Array<string>,
  */
 cause?: string, };
 
+export type ModelGpus = { model: string, 
+/**
+ * The pod that tells `free` from `stranded`.
+ */
+usualPod: UsualPod, total: number, 
+/**
+ * Held by a running pod. Slotwise does not read utilisation.
+ */
+working: number, 
+/**
+ * Held by a pod that crashes or has not started.
+ */
+stuck: number, 
+/**
+ * Pods of the model's usual size can start on them now.
+ */
+free: number, 
+/**
+ * Not held, but a pod of the model's usual size cannot start on them.
+ */
+stranded: number, 
+/**
+ * On a node that takes no new pods. A running pod on a cordoned node still counts as `working`.
+ */
+offline: number, 
+/**
+ * Installed, but not offered by the device plugin or the DRA driver.
+ */
+unhealthy: number, };
+
 export type NewNodes = { count: number, 
 /**
  * The node to copy labels, taints, resources and DaemonSet pods from.
@@ -419,6 +537,18 @@ manager?: string,
  * The nodes to cordon and evict pods from.
  */
 drain?: Array<string>, 
+/**
+ * Also drains the nodes that match this label selector, as `kubectl drain -l` does.
+ */
+selector?: string, 
+/**
+ * The nodes to make schedulable again.
+ */
+uncordon?: Array<string>, 
+/**
+ * Drains the nodes in waves, and brings each wave back before the next.
+ */
+rolling?: boolean, 
 /**
  * The nodes to drain and delete.
  */
@@ -568,15 +698,43 @@ export type PendingPod = { namespace: string, name: string, slots: number, reaso
 
 export type Plan = { 
 /**
- * The outcome in one sentence, or why the plan could not be made.
+ * What is not loaded, then the harm, then the rest. Or why the plan could not be made.
  */
-summary: string, 
+summary: string, outcome: PlanOutcome, 
+/**
+ * The worst comes first.
+ */
+harm: Array<Harm>, 
+/**
+ * A sentence for each kind of fact that a drain depends on and that is not loaded.
+ */
+notLoaded: Array<string>, 
+/**
+ * The nodes that are drained or removed, including those that `selector` matches, in order of name.
+ */
+drained: Array<string>, 
+/**
+ * With `rolling`, an order in which nodes can be drained and brought back without harm.
+ */
+waves: Array<Array<string>>, 
+/**
+ * With `rolling`, the nodes that are in no wave.
+ */
+undrainable: Array<Undrainable>, 
+/**
+ * The shell commands that carry out a plan without waves. Slotwise never runs them.
+ */
+commands: Array<string>, 
+/**
+ * One entry for each wave.
+ */
+waveCommands: Array<WaveCommands>, 
 /**
  * The pools of the cluster, after the displaced and unblocked pods have been placed.
  */
 pools: Array<PoolChange>, 
 /**
- * The pods that must leave their nodes. Pods that would be Pending come first.
+ * The pods that must leave their nodes, including victims of preemption. The worst fate comes first.
  */
 displaced: Array<PodMove>, 
 /**
@@ -587,6 +745,11 @@ unblocked: Array<PodRef>, assumes: Array<Assumption>,
  * If a diagnostic is an error, the other lists are empty.
  */
 diagnostics: Array<Diagnostic>, };
+
+/**
+ * Whether a plan is safe to follow.
+ */
+export type PlanOutcome = "harmless" | "harmful" | "unknown";
 
 export type PodLine = { text: string, 
 /**
@@ -608,9 +771,29 @@ otherDevices?: number, from: string,
  */
 to: string | null, fate: Fate, 
 /**
- * Why the pod gets no node. Empty if `to` is set.
+ * Why the pod has this fate. Empty for a pod that only moves.
  */
-reason: string, };
+reason: string, 
+/**
+ * The PodDisruptionBudget that refuses the eviction. Several are separated by commas.
+ */
+budget?: string, 
+/**
+ * The other pods of the namespace that end because this pod fails.
+ */
+endsWith: Array<string>, 
+/**
+ * The names of the `emptyDir` volumes that are deleted with the pod.
+ */
+lostData: Array<string>, 
+/**
+ * Set for a pod that its Job starts again.
+ */
+retry?: JobRetry, 
+/**
+ * The `namespace/name` of the evicted or Pending pod that takes this pod's room.
+ */
+preemptedBy?: string, };
 
 export type PodRef = { manager: string, namespace: string, name: string, 
 /**
@@ -651,6 +834,10 @@ reason?: string,
  * What a slot is made of, such as `nvidia.com/gpu` or `cpu`.
  */
 resource?: string, 
+/**
+ * What one slot is. Absent if `slots` is null.
+ */
+unit?: SlotUnit, 
 /**
  * False if no pods are loaded, so that every slot looks free.
  */
@@ -864,7 +1051,11 @@ export type Rearrangement = { summary: string,
 /**
  * Empty if no moves were found that make room.
  */
-moves: Array<PodMove>, };
+moves: Array<PodMove>, 
+/**
+ * The Pending pods that are ahead in the scheduler's queue, and would take the room first.
+ */
+rivals: Array<WaitingPod>, };
 
 export type Reason = { 
 /**
@@ -995,7 +1186,7 @@ skipped: Array<Skipped>, };
  * A request to the policy, such as `{ "explainNode": { "name": "a-1" } }`. Dumps and
  * events are passed beside the request, as bytes.
  */
-export type Request = { "loadSettings": { settings: Unchecked<Settings>, } } | { "setSettings": { settings: Settings, } } | { "loadConfig": { text: string, } } | { "inspectConfig": { text: string, settings: Unchecked<Settings>, } } | { "removeConfig": Record<symbol, never> } | { "removeCluster": { manager: string | null, } } | { "reset": Record<symbol, never> } | { "openDump": { dump: DumpId, size: number, } } | { "readDump": { dump: DumpId, } } | { "endPage": { dump: DumpId, } } | { "endFile": { dump: DumpId, } } | { "loadDump": { dump: DumpId, manager: string | null, loading: Loading, } } | { "stageDump": { dump: DumpId, } } | { "splitDump": { dump: DumpId, into: DumpId, } } | { "saveDump": { dump: DumpId, } } | { "stageCluster": { manager: string | null, into: DumpId, } } | { "replaceList": { dump: DumpId, kind: Kind, manager: string | null, } } | { "setServerVersion": { version: ServerVersion | null, manager: string | null, } } | { "closeDump": { dump: DumpId, } } | { "applyEvent": { manager: string | null, } } | { "applyEvents": { lengths: Array<number>, manager: string | null, } } | { "applyWatch": { manager: string | null, } } | { "catchUp": Record<symbol, never> } | { "overview": Record<symbol, never> } | { "pools": Record<symbol, never> } | { "queues": Record<symbol, never> } | { "check": { text: string, options: Unchecked<CheckOptions>, } } | { "checkSpawn": { spawn: Unchecked<Spawn>, } } | { "complete": { text: string, offset: number, kind: FileKind | null, } } | { "explainPool": { name: string, manager: string | null, groupBy: string | null, } } | { "explainNode": { name: string, manager: string | null, } } | { "pending": Record<symbol, never> } | { "explainPod": { namespace: string, name: string, manager: string | null, } } | { "why": { query: WhyQuery, } } | { "namespaces": { manager: string | null, } } | { "teams": { manager: string | null, groupBy: string | null, } } | { "plan": { changes: Unchecked<NodeChanges>, } } | { "attention": Record<symbol, never> } | { "overlap": Record<symbol, never> } | { "waste": Record<symbol, never> } | { "drift": Record<symbol, never> } | { "diff": { config: string, base: string | null, } } | { "roleOf": { text: string, } } | { "snapshot": { savedAt: string, } };
+export type Request = { "loadSettings": { settings: Unchecked<Settings>, } } | { "setSettings": { settings: Settings, } } | { "loadConfig": { text: string, } } | { "inspectConfig": { text: string, settings: Unchecked<Settings>, } } | { "removeConfig": Record<symbol, never> } | { "removeCluster": { manager: string | null, } } | { "reset": Record<symbol, never> } | { "openDump": { dump: DumpId, size: number, } } | { "readDump": { dump: DumpId, } } | { "endPage": { dump: DumpId, } } | { "endFile": { dump: DumpId, } } | { "loadDump": { dump: DumpId, manager: string | null, loading: Loading, } } | { "stageDump": { dump: DumpId, } } | { "splitDump": { dump: DumpId, into: DumpId, } } | { "saveDump": { dump: DumpId, } } | { "stageCluster": { manager: string | null, into: DumpId, } } | { "replaceList": { dump: DumpId, kind: Kind, manager: string | null, } } | { "setServerVersion": { version: ServerVersion | null, manager: string | null, } } | { "closeDump": { dump: DumpId, } } | { "applyEvent": { manager: string | null, } } | { "applyEvents": { lengths: Array<number>, manager: string | null, } } | { "applyWatch": { manager: string | null, } } | { "catchUp": Record<symbol, never> } | { "overview": Record<symbol, never> } | { "summary": Record<symbol, never> } | { "explainGpus": { query: GpuQuery, } } | { "pools": Record<symbol, never> } | { "queues": Record<symbol, never> } | { "check": { text: string, options: Unchecked<CheckOptions>, } } | { "checkSpawn": { spawn: Unchecked<Spawn>, } } | { "complete": { text: string, offset: number, kind: FileKind | null, } } | { "explainPool": { name: string, manager: string | null, groupBy: string | null, } } | { "explainNode": { name: string, manager: string | null, } } | { "pending": Record<symbol, never> } | { "explainPod": { namespace: string, name: string, manager: string | null, } } | { "why": { query: WhyQuery, } } | { "namespaces": { manager: string | null, } } | { "teams": { manager: string | null, groupBy: string | null, } } | { "plan": { changes: Unchecked<NodeChanges>, } } | { "attention": Record<symbol, never> } | { "overlap": Record<symbol, never> } | { "waste": Record<symbol, never> } | { "drift": Record<symbol, never> } | { "diff": { config: string, base: string | null, } } | { "roleOf": { text: string, } } | { "snapshot": { savedAt: string, } };
 
 export type ResourceSlots = { resource: string, slots: Slots, };
 
@@ -1080,6 +1271,11 @@ export type SizeCount = {
 name: string | null, withoutGpu: number, withGpu: number, };
 
 export type Skipped = { kind: string, name: string, sourceFile?: string, line?: number, reason: string, };
+
+/**
+ * What one slot of a pool is. Slots of different units must not be added up.
+ */
+export type SlotUnit = "gpu" | "mig-partition" | "gpu-partition" | "time-slice" | "gpu-share" | "device" | "cpu" | "memory" | "mixed";
 
 /**
  * `total = used + free + stranded + offline`.
@@ -1172,6 +1368,30 @@ export type Startable = { slots: number, tasks: number, };
  */
 export type StoredPod = { manager: string, state: PodState, node?: string, };
 
+export type Summary = { gpus: Gpus, 
+/**
+ * The model with the most devices comes first. Other accelerators, such as TPUs, are models too.
+ */
+models: Array<ModelGpus>, 
+/**
+ * What each namespace holds of each model, working or stuck. The largest comes first.
+ */
+teams: Array<TeamGpus>, 
+/**
+ * False if a counted cluster has no pods loaded, so that its held GPUs look free.
+ */
+usageKnown: boolean, 
+/**
+ * What the numbers leave out, or cannot tell.
+ */
+gaps: Array<SummaryGap>, };
+
+export type SummaryGap = { 
+/**
+ * `no-pods`, `no-claims`, `unreadable` or `unknown-count`.
+ */
+code: string, manager: string, message: string, };
+
 export type Team = { 
 /**
  * A namespace, or a label's value. Pods without the label are under `(none)`.
@@ -1207,12 +1427,16 @@ quotaKnown: boolean,
  */
 queues: Array<string>, };
 
+export type TeamGpus = { name: string, model: string, gpus: number, };
+
 /** @internal */
 /**
  * An argument that should be a `T`, or null for the defaults. It may be any JSON value, because
  * the policy reports a wrong argument as a diagnostic and does not reject the whole request.
  */
 export type Unchecked<T> = T | null;
+
+export type Undrainable = { node: string, reason: string, };
 
 /** @internal */
 export type UnlistedChoice = { 
@@ -1256,6 +1480,27 @@ since?: string,
 gpus: number, schedulerMessage?: string, };
 
 /**
+ * The median of the pods that hold whole cards of a model.
+ */
+export type UsualPod = { 
+/**
+ * Whole devices. Shared cards are judged by one share.
+ */
+gpus: number, 
+/**
+ * In cores.
+ */
+cpu: number, 
+/**
+ * In bytes.
+ */
+memory: number, 
+/**
+ * Such as "8 GPUs, 96 CPUs and 900Gi of memory".
+ */
+description: string, };
+
+/**
  * Whether a task starts. The variants are ordered from best to worst.
  */
 export type Verdict = "fits" | "valid" | "waits" | "never" | "invalid";
@@ -1289,6 +1534,11 @@ devices: number,
  * A task of several slots may still get stranded GPUs, and `detail` then says so.
  */
 idle: number, detail: string, };
+
+/**
+ * The shell commands for one wave.
+ */
+export type WaveCommands = { drain: string, uncordon: string, };
 
 export type WhyAnswer = { 
 /**

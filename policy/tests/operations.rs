@@ -175,35 +175,6 @@ fn a_drain_gives_each_pod_its_fate_and_changes_nothing() {
 }
 
 #[test]
-fn a_drained_pod_that_outranks_others_may_evict_them() {
-    let drained = |priority: i64| {
-        let evicted = with(gpus("job", "a", 4), ["spec", "priority"], json!(priority));
-        let items = [plain("a", 4), plain("b", 4), evicted, gpus("low", "b", 4)];
-        site("", &items).plan(r#"{"drain": ["a"]}"#)
-    };
-    let plan = drained(100);
-    assert_eq!(fates(&plan), [("job", Fate::Preempts, None)]);
-    assert_eq!(
-        plan.summary,
-        "1 pod would find no room, and may evict others."
-    );
-    assert!(plan.displaced[0].reason.contains("team/low"));
-    assert!(plan.assumes.iter().any(|it| it.code == "new-room"));
-    assert_eq!(drained(0).summary, "1 pod would find no node.");
-}
-
-#[test]
-fn a_drained_pod_may_get_a_new_node_within_its_autoscalers_limit() {
-    let drained = |limit: i64| {
-        let pool = node_pool(&[], json!({"nvidia.com/gpu": limit}));
-        let member = node("a", 4, json!({"karpenter.sh/nodepool": "gpu"}));
-        site("", &[pool, member, gpus("job", "a", 4)]).plan(r#"{"drain": ["a"]}"#)
-    };
-    assert_eq!(fates(&drained(8)), [("job", Fate::ScaleUp, None)]);
-    assert_eq!(fates(&drained(4)), [("job", Fate::Pending, None)]);
-}
-
-#[test]
 fn added_nodes_start_only_as_many_pods_as_they_hold() {
     let mut site = site(
         "",

@@ -73,12 +73,13 @@ function events(): Figures {
 }
 
 function operations(): Figures {
-  const { check, drain, pending, drainOfServices, rolling } = measure("operations", FULL);
+  const { check, drain, pending, drainOfServices, rolling, summary, pools } = measure("operations", FULL);
   const inChecks = (time: number): string => `${time.toFixed(0)} ms, or ${(time / check).toFixed(0)} checks`;
   return {
     "check one pod": `${check.toFixed(1)} ms`,
     "explain 5,000 Pending pods of 200 shapes": inChecks(pending),
     "drain 10 nodes": inChecks(drain),
+    "summary()": `${summary.toFixed(1)} ms, ${(summary / pools).toFixed(1)}x pools()`,
     "a rolling plan for 500 nodes": `${rolling.toFixed(0)} ms, or ${(rolling / drainOfServices).toFixed(0)} drains of 10`,
   };
 }

@@ -126,13 +126,14 @@ function operations(size: Size) {
       if (site.plan({ drain: times(10, nodeName) }).displaced.length === 0) throw new Error("the drain moved no pod");
     }),
   );
+  const [summary, pools] = [median(15, () => time(() => site.summary())), median(15, () => time(() => site.pools()))];
   site.loadCluster({ kind: "List", items: waiting });
   const pending = median(3, () =>
     time(() => {
       if (site.pending().length !== waiting.length) throw new Error("some Pending pods are missing");
     }),
   );
-  return { check, drain, pending, ...rollingPlan(size) };
+  return { check, drain, pending, summary, pools, ...rollingPlan(size) };
 }
 
 /** A rolling plan for a tenth of the nodes, beside a drain of ten of them. */

@@ -98,7 +98,7 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
 
     let annotations = || annotations::collect(&all, &config, flags.fail_on);
     let answer = match output {
-        Output::Table | Output::Wide => {
+        Output::Table | Output::Wide | Output::Markdown => {
             let mut notes = text::unchecked_notes(&all);
             if !notes.is_empty() && !print::is_verbose() && !lacks_objects(&mut checker.site) {
                 notes.clear();

@@ -38,6 +38,7 @@ fn render(metrics_site: &mut MetricsSite) -> Result<String> {
     let not_current = add_feed_gauges(metrics_site, &registry)?;
     let answers = metrics_site.answers();
     add_file_gauges(metrics_site, &answers, &registry)?;
+    add_gpu_gauges(&answers, &not_current, &registry)?;
     add_pool_gauges(&answers, &not_current, &registry)?;
     add_queue_gauges(
         &answers,
@@ -141,6 +142,27 @@ fn add_file_gauges(
             (now() / 1000.0).round() - it.as_second() as f64
         });
         age.with_label_values(&[&cluster.manager]).set(seconds);
+    }
+    Ok(())
+}
+
+fn add_gpu_gauges(answers: &Answers, not_current: &BTreeSet<String>, registry: &Registry) -> Result<()> {
+    let help = "Physical GPUs by state. Working means held by a running pod, whether or not the pod uses them.";
+    let by_state = gauges(registry, "gpus", help, &["manager", "model", "state"])?;
+    let help = "The physical GPUs that a namespace holds, working or stuck.";
+    let by_team = gauges(registry, "team_gpus", help, &["manager", "model", "team"])?;
+    for (manager, summary) in &answers.summaries {
+        if !summary.usage_known || not_current.contains(manager) {
+            continue;
+        }
+        for each in &summary.models {
+            for (state, gpus) in each.gpus.parts() {
+                by_state.with_label_values(&[manager, &each.model, state.name()]).set(gpus);
+            }
+        }
+        for team in &summary.teams {
+            by_team.with_label_values(&[manager, &team.model, &team.name]).set(team.gpus);
+        }
     }
     Ok(())
 }

@@ -4,13 +4,15 @@
 use super::agents::Polled;
 use super::feed::{Failure, Feed};
 use super::published::Published;
-use slotwise_policy::{DumpReader, Kind, Loading, Pools, Queue, Site, Unscheduled};
+use slotwise_policy::{DumpReader, Kind, Loading, Pools, Queue, Site, Summary, Unscheduled};
 use std::sync::Arc;
 use tokio::sync::watch::Receiver;
 
 #[derive(Default)]
 pub struct Answers {
     pub pools: Pools,
+    /// The summary of each manager.
+    pub summaries: Vec<(String, Summary)>,
     pub queues: Vec<Queue>,
     pub pending: Vec<Unscheduled>,
 }
@@ -46,8 +48,11 @@ impl MetricsSite {
     /// Applies all changes and counts again. If nothing has changed, returns the last answers.
     pub fn answers(&mut self) -> Arc<Answers> {
         if self.catch_up() {
+            let pools = self.site.pools();
+            let managers = pools.clusters.iter().map(|it| &it.manager);
             self.answers = Arc::new(Answers {
-                pools: self.site.pools(),
+                summaries: managers.map(|it| (it.clone(), self.site.summary(Some(it)))).collect(),
+                pools,
                 queues: self.site.queues(),
                 pending: self.site.pending(),
             });

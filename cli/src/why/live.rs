@@ -208,7 +208,7 @@ impl Reader<'_> {
     async fn read_whole_cluster(&mut self) -> Result<()> {
         let namespace = self.query.namespace.clone();
         let is_complete =
-            |kind: Kind| kind.is_only_for_why() || (namespace.is_none() && is_read_first(kind));
+            |kind: Kind| !kind.affects_scheduling() || (namespace.is_none() && is_read_first(kind));
         let kinds = Kind::ALL.into_iter().filter(|kind| !is_complete(*kind));
         let (lists, version) = join(self.list(kinds.collect(), None), self.server.version()).await;
         self.site.set_server_version(version.as_ref(), self.manager);

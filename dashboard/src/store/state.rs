@@ -62,14 +62,14 @@ impl ClusterState {
                 && state.state == Freshness::Loading
             {
                 cluster.kinds_loading += 1;
-                cluster.lacks_kinds_for_checks |= !kind.is_only_for_why();
+                cluster.lacks_kinds_for_checks |= kind.affects_scheduling();
             }
             match feed {
                 Feed::Watch(watch_state) if !watch_state.kind.is_required() => {
                     if let Some(unread_reason) = watch_state.unread_reason(now) {
                         cluster.unread_kinds.push((watch_state.kind, unread_reason));
                     }
-                    if state.state != Freshness::Failed && !watch_state.kind.is_only_for_why() {
+                    if state.state != Freshness::Failed && watch_state.kind.affects_scheduling() {
                         others.push(state);
                     }
                     continue;

@@ -86,6 +86,7 @@ kinds! {
     Deployment: "deployments", "apps", ["v1"];
     ReplicaSet: "replicasets", "apps", ["v1"];
     StatefulSet: "statefulsets", "apps", ["v1"];
+    PodDisruptionBudget: "poddisruptionbudgets", "policy", ["v1"];
     ConfigMap: "configmaps", "", ["v1"];
     Event: "events", "", ["v1"];
 }
@@ -113,7 +114,12 @@ impl Kind {
         Kind::StatefulSet,
     ];
 
-    /// Whether only `why` reads this kind. No count and no check depends on it.
+    /// Whether a count or a verdict can depend on this kind. Only `why` and drains read the other kinds.
+    pub fn affects_scheduling(self) -> bool {
+        !matches!(self, Kind::Event | Kind::PodDisruptionBudget) && !Kind::CONTROLLERS.contains(&self)
+    }
+
+    /// Whether `why` reads this kind in addition to those that affect scheduling.
     pub fn is_only_for_why(self) -> bool {
         self == Kind::Event || Kind::CONTROLLERS.contains(&self)
     }

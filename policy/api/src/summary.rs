@@ -39,7 +39,7 @@ impl GpuState {
     pub fn meaning(self) -> &'static str {
         match self {
             GpuState::Working => "held by a running pod, whether or not the pod uses them",
-            GpuState::Stuck => "held by a pod that crashes or cannot start",
+            GpuState::Stuck => "held by a pod that crashes or has not started",
             GpuState::Free => "a pod of the usual size can start on them now",
             GpuState::Stranded => "not held, but a pod of the usual size cannot start on them",
             GpuState::Offline => "on a node that is cordoned, not ready or unreachable",
@@ -55,7 +55,7 @@ public_data! {
         pub total: f64,
         /// Held by a running pod. Slotwise does not read utilisation.
         pub working: f64,
-        /// Held by a pod that crashes or cannot start.
+        /// Held by a pod that crashes or has not started.
         pub stuck: f64,
         /// Pods of the model's usual size can start on them now.
         pub free: f64,
@@ -86,7 +86,7 @@ public_data! {
         pub gpus: f64,
     }
 
-    /// The median request of the pods that hold a model.
+    /// The median of the pods that hold whole cards of a model.
     #[derive(Default)]
     pub struct UsualPod {
         /// Whole devices. Shared cards are judged by one share.
@@ -100,7 +100,7 @@ public_data! {
     }
 
     pub struct SummaryGap {
-        /// `no-nodes`, `no-pods`, `no-claims`, `no-pod-status`, `unreadable`, `unknown-count` or `same-cluster`.
+        /// `no-pods`, `no-claims`, `unreadable` or `unknown-count`.
         pub code: String,
         pub manager: String,
         pub message: String,

@@ -2,7 +2,7 @@
 
 use crate::constraints::LabelSelector;
 use crate::conventions::{POOL_LABEL, QUEUE_LABEL};
-use crate::{Cluster, Labels, Pod, export};
+use crate::{Cluster, Labels, Pod, Readiness, export};
 use foldhash::HashSet;
 
 pub struct EquivalenceKeys<'a> {
@@ -55,6 +55,9 @@ impl<'a> EquivalenceKeys<'a> {
             labels: Labels::default(),
             pending_info: None,
             owner: None,
+            readiness: Readiness::Ready,
+            empty_dirs: Box::default(),
+            index_failures: 0,
             kueue_workload: None,
             ..pod.clone()
         };

@@ -2,11 +2,13 @@
 
 use crate::constraints::{Affinity, Constraints};
 use crate::objects::constraints;
+use crate::pending_info::Condition;
 use crate::{Pod, api_json};
 use slotwise_json::{Raw, json_structs};
 use std::sync::Arc;
 
 pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
+pub const INDEX_FAILURES: &str = "batch.kubernetes.io/job-index-failure-count";
 /// Separates the parts of `Pod::unparsed_constraints`. Valid JSON never contains this character unescaped.
 const SEPARATOR: &str = "\0";
 
@@ -14,7 +16,46 @@ json_structs! {
     struct EvictionAnnotations {
         "karpenter.sh/do-not-disrupt" do_not_disrupt: String,
         "cluster-autoscaler.kubernetes.io/safe-to-evict" safe_to_evict: String,
+        "batch.kubernetes.io/job-index-failure-count" index_failures: String,
     }
+}
+
+/// What a PodDisruptionBudget makes of a pod that has a node.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Readiness {
+    /// A pod without a `Ready` condition counts as ready too, so that a budget protects it.
+    #[default]
+    Ready,
+    NotReady,
+    /// The pod's phase is still Pending.
+    NotStarted,
+}
+
+impl Readiness {
+    pub(crate) fn of(status: &api_json::Status<'_>) -> Readiness {
+        if status.phase == "Pending" {
+            return Readiness::NotStarted;
+        }
+        // All conditions of nearly every pod are true, which spares it the parsing.
+        let text = status.conditions.0;
+        if !text.contains("\"False") && !text.contains("\"Unknown") {
+            return Readiness::Ready;
+        }
+        let conditions: Vec<Condition> = status.conditions.read().unwrap_or_default();
+        if conditions.iter().any(|it| it.kind == "Ready" && it.status != "True") {
+            Readiness::NotReady
+        } else {
+            Readiness::Ready
+        }
+    }
+}
+
+pub fn index_failures(annotations: Raw<'_>) -> u32 {
+    if !annotations.0.contains(INDEX_FAILURES) {
+        return 0;
+    }
+    let annotations: EvictionAnnotations = annotations.read().unwrap_or_default();
+    annotations.index_failures.parse().unwrap_or(0)
 }
 
 /// Copies the fields that say where a running pod may run into one string, without parsing them.
@@ -56,6 +97,23 @@ impl Pod {
         };
         let affinity: Affinity = spec.affinity.read().ok()?;
         constraints(&spec, &api_json::Status::default(), affinity).ok()
+    }
+
+    /// This Pending pod once it runs on a node. It keeps its constraints for a later eviction.
+    pub fn bound_to(&self, node: &str) -> Pod {
+        let mut bound = Pod {
+            node_name: node.to_owned(),
+            nominated_node: String::new(),
+            pending_info: None,
+            ..self.clone()
+        };
+        if bound.unparsed_constraints.is_none() {
+            let written = crate::export::pod(&bound, "");
+            let read = slotwise_json::read::<api_json::Object<'_>>(written.as_bytes());
+            bound.unparsed_constraints = read.ok().map(|object| unparsed_constraints(&object.spec));
+        }
+        bound.constraints = None;
+        bound
     }
 
     /// The pod that a controller creates in place of this running pod. `None` if its needs cannot be known.

@@ -39,6 +39,7 @@ pub mod stores;
 pub mod unreadable;
 pub mod version;
 
+pub use eviction::Readiness;
 pub use labels::{Key, Labels};
 pub use node_info::{NodeInfo, NodeUsage};
 pub use objects::{HostPort, Kind, Node, Object, Pod, PodLifetime};

@@ -1,9 +1,8 @@
-//! The volumes of a pod that are backed by a PersistentVolumeClaim.
+//! The volumes of a pod that are backed by a PersistentVolumeClaim, or are an `emptyDir`.
 //!
 //! The names of ephemeral claims follow Kubernetes 1.34, `staging/src/k8s.io/component-helpers/storage/ephemeral`.
 
 use crate::stores::storage::PersistentVolumeClaim;
-use serde::{Serialize, Serializer};
 use slotwise_json::{Error, Raw};
 use std::ops::Range;
 
@@ -12,6 +11,11 @@ api_structs! {
         "name" name: String,
         "persistentVolumeClaim" named: Option<ClaimName>,
         "ephemeral" ephemeral: Option<Ephemeral>,
+        "emptyDir" empty_dir: Option<EmptyDir>,
+    }
+
+    struct EmptyDir {
+        "medium" medium: String,
     }
 
     struct ClaimName {
@@ -85,21 +89,41 @@ impl Mount {
     }
 }
 
-impl Serialize for Mount {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+/// The `spec.volumes` that reads back as these mounts and `emptyDir` volumes.
+pub fn volumes(mounts: &[Mount], empty_dirs: &[String]) -> Vec<Volume> {
+    let mut volumes = Vec::new();
+    for mount in mounts {
         let mut volume = Volume {
-            name: self.name.clone(),
+            name: mount.name.clone(),
             ..Volume::default()
         };
-        if let ClaimCreator::Pod(template) = &self.maker {
+        if let ClaimCreator::Pod(template) = &mount.maker {
             let template = Some(PersistentVolumeClaim::clone(template));
             volume.ephemeral = Some(Ephemeral { template });
         } else {
-            let name = self.claim.clone();
+            let name = mount.claim.clone();
             volume.named = Some(ClaimName { name });
         }
-        volume.serialize(out)
+        volumes.push(volume);
     }
+    for name in empty_dirs {
+        volumes.push(Volume {
+            name: name.clone(),
+            empty_dir: Some(EmptyDir::default()),
+            ..Volume::default()
+        });
+    }
+    volumes
+}
+
+/// The names of the `emptyDir` volumes in a pod's `spec.volumes`.
+pub fn empty_dirs(volumes: Raw<'_>) -> Result<Box<[String]>, Error> {
+    if !volumes.0.contains("emptyDir") {
+        return Ok(Box::default());
+    }
+    let mut volumes: Vec<Volume> = volumes.read()?;
+    volumes.retain(|volume| volume.empty_dir.is_some());
+    Ok(volumes.into_iter().map(|volume| volume.name).collect())
 }
 
 /// Picks the volumes that use a claim out of a pod's `spec.volumes`.
@@ -149,7 +173,7 @@ mod tests {
         let mounts = of_pod("p", Raw(volumes))?;
         let claims: Vec<&str> = mounts.iter().map(|mount| mount.claim.as_str()).collect();
         assert_eq!(claims, ["ada", "p-bare", "p-tmp"]);
-        let written = serde_json::to_string(&mounts).unwrap_or_default();
+        let written = serde_json::to_string(&super::volumes(&mounts, &[])).unwrap_or_default();
         assert_eq!(of_pod("p", Raw(&written))?, mounts);
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use crate::constraints::{Affinity, Constraints, PodAffinityTerm, Spread, Taint};
 use crate::device_claims::DeviceClaim;
+use crate::eviction::Readiness;
 use crate::evidence::PodEvidence;
 use crate::hardware::Hardware;
 use crate::mounts::Mount;
@@ -76,8 +77,15 @@ pub struct Pod {
     /// The unparsed constraints of a running pod that a drain would evict, or of a device plugin.
     /// [`Pod::constraints_after_eviction`] parses them.
     pub unparsed_constraints: Option<Arc<str>>,
-    /// A controller recreates the pod if it is evicted.
+    /// The pod's controller, or else its first owner.
     pub owner: Option<PodOwner>,
+    /// Whether `owner` is the pod's controller.
+    pub has_controller: bool,
+    pub readiness: Readiness,
+    /// The names of the pod's `emptyDir` volumes. Empty for a pod that no drain evicts.
+    pub empty_dirs: Box<[String]>,
+    /// How many earlier pods of the same index of a Job have failed.
+    pub index_failures: u32,
     /// The name of the pod's Workload, if Kueue has written it on the pod.
     pub kueue_workload: Option<Box<str>>,
     pub evidence: PodEvidence,
@@ -265,10 +273,20 @@ impl api_json::Object<'_> {
             pending_info: None,
             unparsed_constraints: None,
             owner: PodOwner::among(&metadata.owner_references),
+            has_controller: owner::has_controller(&metadata.owner_references),
+            readiness: if unscheduled || ended { Readiness::Ready } else { Readiness::of(&status) },
+            empty_dirs: Box::default(),
+            index_failures: 0,
             kueue_workload: owner::kueue_workload(metadata.annotations),
             evidence: PodEvidence::default(),
             refuses_eviction: eviction::refuses_eviction(metadata.annotations),
         };
+        if pod.lifetime == PodLifetime::Temporary && !ended && !submitted {
+            pod.empty_dirs = mounts::empty_dirs(spec.volumes)?;
+            if pod.owner.as_ref().is_some_and(|owner| owner.is("Job")) {
+                pod.index_failures = eviction::index_failures(metadata.annotations);
+            }
+        }
         if unscheduled {
             let constraints = constraints(&spec, &status, affinity)?;
             pod.constraints = Some(Box::new(constraints));

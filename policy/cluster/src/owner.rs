@@ -28,9 +28,21 @@ impl PodOwner {
         self.0.split_once('/').map_or("", |(kind, _)| kind)
     }
 
+    pub fn is(&self, kind: &str) -> bool {
+        self.0.strip_prefix(kind).is_some_and(|rest| rest.starts_with('/'))
+    }
+
     pub fn name(&self) -> &str {
         self.0.split_once('/').map_or("", |(_, name)| name)
     }
+}
+
+/// These kinds own a pod only as its controller, so a reference that was written without the flag counts too.
+const ONLY_CONTROLLERS: [&str; 5] = ["ReplicaSet", "StatefulSet", "Job", "ReplicationController", "Controller"];
+
+pub(crate) fn has_controller(owners: &[api_json::Owner<'_>]) -> bool {
+    owners.iter().any(|owner| owner.is_controller)
+        || owners.first().is_some_and(|owner| ONLY_CONTROLLERS.contains(&&*owner.kind))
 }
 
 pub(crate) fn kueue_workload(annotations: Raw<'_>) -> Option<Box<str>> {

@@ -86,6 +86,8 @@ pub struct Cluster {
     pub knows_pods: bool,
     /// The pods came from an old snapshot, which does not have the constraints of running pods.
     pub lacks_running_pod_constraints: bool,
+    /// The objects came from a snapshot that has no `emptyDir` volumes, readiness or Jobs' failure policies.
+    pub lacks_drain_details: bool,
 }
 
 /// Methods that read the cluster.
@@ -260,6 +262,11 @@ impl Cluster {
         }
     }
 
+    /// Puts back a pod that this cluster had before.
+    pub fn restore_pod(&mut self, pod: Arc<Pod>) {
+        self.put_pod(pod);
+    }
+
     /// Notes an object that exists but cannot be read. Answers that depend on the object become unknown.
     /// `node_name` is the node that a pod occupies, if any.
     pub fn put_unreadable(&mut self, kind: Kind, namespace: &str, name: &str, node_name: &str) {
@@ -335,7 +342,7 @@ impl Cluster {
             }
         }
         if let Some(Changes { kinds, .. }) = &mut self.changes
-            && !kind.is_only_for_why()
+            && kind.affects_scheduling()
             && !kinds.contains(&kind)
         {
             kinds.push(kind);
@@ -506,6 +513,7 @@ impl Cluster {
         self.knows_nodes |= other.knows_nodes;
         self.knows_pods |= other.knows_pods;
         self.lacks_running_pod_constraints |= other.lacks_running_pod_constraints;
+        self.lacks_drain_details |= other.lacks_drain_details;
         for node in other.take_nodes() {
             if replaces
                 || !(self.has_node(&node.name) || self.unreadable.nodes.contains(&node.name))

@@ -17,7 +17,9 @@ pub mod pending;
 pub mod plan;
 pub mod pools;
 pub mod scattered;
+mod selector;
 pub mod site_notes;
+pub mod summary;
 pub mod why;
 
 pub use decision::Decision;

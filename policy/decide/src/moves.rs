@@ -4,7 +4,7 @@ use crate::plan;
 use slotwise_api::{PodMove, WaitingPod};
 use slotwise_cluster::{Cluster, Pod};
 use slotwise_engine::Destination;
-use slotwise_engine::disruption::{self, Eviction, Ledger, Missing};
+use slotwise_engine::disruption::{self, Doubt, Eviction, Ledger, Missing};
 use slotwise_engine::placement::Replicas;
 use slotwise_engine::placement::moves::{self, FoundMoves, NoMoves};
 use slotwise_engine::scheduling::ClusterView;
@@ -82,7 +82,7 @@ fn advice(
     for each in &found.moves {
         let to = cluster.node(each.to).map(|node| node.name.clone());
         let mut moved = plan::moved(manager, cluster, &each.pod, to.unwrap_or_default());
-        moved.lost_data = each.pod.empty_dirs.clone();
+        moved.lost_data = each.pod.empty_dirs.to_vec();
         if let Eviction::Allowed(retry) = ledger.eviction_of(cluster, &each.pod) {
             moved.retry = retry;
         }

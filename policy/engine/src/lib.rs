@@ -3,7 +3,7 @@
 //! `scheduling` tries one pod on one node, with a module for each filter. `placement` uses the
 //! filters to find whether a set of pods starts now, later or never. `counts` uses them to count a
 //! pool's slots. `kueue` predicts whether Kueue admits a workload, before any pod exists.
-//! `agents` places tasks for Determined's resource managers that do not use
+//! `disruption` predicts what an eviction does. `agents` places tasks for Determined's resource managers that do not use
 //! Kubernetes.
 //!
 //! Every result is a value, which other crates put into words. This crate knows no workload kind.
@@ -11,6 +11,7 @@
 pub mod agents;
 pub mod counts;
 mod destination;
+pub mod disruption;
 pub mod kueue;
 pub mod placement;
 pub mod scheduling;

@@ -7,6 +7,7 @@ mod assumptions;
 mod causes;
 mod commands;
 mod documents;
+mod fates;
 mod file;
 mod moves;
 mod node_reasons;

@@ -1,6 +1,7 @@
 //! Advice on moving pods, in words.
 
-use crate::plan::{OLD_SNAPSHOT, not_loaded};
+use crate::fates::{OLD_SNAPSHOT, name_of};
+use crate::plan::not_loaded;
 use crate::units::plain_list;
 use slotwise_api::{PodMove, Rearrangement};
 use slotwise_decide::moves::{MoveAdvice, Moves};
@@ -65,10 +66,6 @@ pub fn in_brief(advice: &MoveAdvice) -> String {
 fn one_move(pod: &PodMove) -> String {
     let (name, to) = (name_of(pod), pod.to.as_deref().unwrap_or_default());
     format!("{} from {} to {}", quote(&name), quote(&pod.from), quote(to))
-}
-
-fn name_of(pod: &PodMove) -> String {
-    format!("{}/{}", pod.namespace, pod.name)
 }
 
 fn rivals(advice: &MoveAdvice) -> Option<String> {

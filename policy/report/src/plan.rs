@@ -1,17 +1,12 @@
-//! Plans and moves, in words.
+//! A plan, in words.
 
 use crate::assumptions::assume;
-use crate::{file, site};
-use slotwise_api::{Assumption, Fate, Plan, Rearrangement};
-use slotwise_decide::check::Moves;
-use slotwise_decide::plan::{PlanCondition, PlanDecision, PlanError, Unplaced};
-use slotwise_decide::values::{MAX_FROM_A_NODE, NoMoves};
+use crate::{commands, fates, rolling, site};
+use slotwise_api::{Assumption, Fate, Plan, PlanOutcome};
+use slotwise_decide::plan::{Effects, Missing, PlanCondition, PlanDecision, PlanError};
 use slotwise_document::diagnostic::Files;
-use slotwise_document::words::{self, count, quote};
+use slotwise_document::words::{count, quote};
 use slotwise_document::{Code, Finding, Findings};
-
-const OLD_SNAPSHOT: &str =
-    "This snapshot does not say where running pods may run. Take a new snapshot.";
 
 pub fn of(decided: Result<PlanDecision, PlanError>) -> Plan {
     let decided = match decided {
@@ -19,16 +14,40 @@ pub fn of(decided: Result<PlanDecision, PlanError>) -> Plan {
         Err(error) => return refused(findings_of(error)),
     };
     let mut plan = Plan {
-        summary: summary(&decided),
+        outcome: decided.outcome(),
+        harm: fates::harm(&decided.effects),
+        not_loaded: decided.not_loaded.iter().map(|it| not_loaded(*it)).collect(),
         assumes: assumptions(&decided),
+        commands: Vec::from_iter(commands::kubectl("uncordon", &decided.uncordon)),
         ..Plan::default()
     };
-    for (mut pod, why) in decided.displaced {
-        pod.reason = why.map(reason).unwrap_or_default();
+    let mut sentences = plan.not_loaded.clone();
+    if let Some(found) = &decided.rolling {
+        sentences.push(rolling::summary(&decided, found));
+        for wave in &found.waves {
+            plan.waves.push(wave.drain.nodes.clone());
+            plan.wave_commands.push(rolling::wave_commands(wave));
+        }
+        for (node, effects) in &found.undrainable {
+            plan.undrainable.push(rolling::undrainable(node, effects));
+        }
+    } else {
+        if !decided.drain.nodes.is_empty() {
+            sentences.push(headline(plan.outcome).to_owned());
+        }
+        sentences.push(fate_counts(&decided.effects));
+        sentences.extend(decided.effects.risk.as_ref().map(fates::risk));
+        plan.commands.extend(commands::drain(&decided.drain));
+        plan.commands.extend(commands::kubectl("delete node", &decided.remove));
+    }
+    plan.summary = sentences.join(" ");
+    for (mut pod, cause) in decided.effects.displaced {
+        pod.reason = fates::reason(&pod, cause.as_ref());
         plan.displaced.push(pod);
     }
+    plan.drained = decided.drain.nodes;
     plan.pools = decided.pools;
-    plan.unblocked = decided.unblocked;
+    plan.unblocked = decided.effects.unblocked;
     plan
 }
 
@@ -42,31 +61,42 @@ pub fn refused(findings: Findings) -> Plan {
     }
 }
 
-fn summary(plan: &PlanDecision) -> String {
+pub(crate) fn not_loaded(missing: Missing) -> String {
+    match missing {
+        Missing::Budgets => "PodDisruptionBudgets are not loaded, so an eviction may be blocked.",
+        Missing::Jobs => "Jobs are not loaded, so an eviction may fail a Job.",
+        Missing::Details => "The snapshot is too old to have `emptyDir` volumes, so an eviction may lose data.",
+    }
+    .to_owned()
+}
+
+fn headline(outcome: PlanOutcome) -> &'static str {
+    match outcome {
+        PlanOutcome::Harmless => "The drain does no harm.",
+        PlanOutcome::Harmful => "The drain does harm.",
+        PlanOutcome::Unknown => "The drain may do harm.",
+    }
+}
+
+fn fate_counts(effects: &Effects) -> String {
+    let pods = || effects.displaced.iter().map(|(pod, _)| pod);
+    let failing = pods().filter(|pod| pod.fate == Fate::Fails);
+    let mut failing: Vec<(&str, &str)> = failing
+        .flat_map(|pod| pod.ends_with.iter().chain([&pod.name]).map(|name| (pod.namespace.as_str(), name.as_str())))
+        .collect();
+    failing.sort_unstable();
+    failing.dedup();
     let groups = [
-        (plan.count(Fate::Pending), "pod", "would find no node"),
-        (
-            plan.count(Fate::Lost),
-            "pod",
-            "would be deleted and not recreated",
-        ),
-        (
-            plan.count(Fate::Preempts),
-            "pod",
-            "would find no room, and may evict others",
-        ),
-        (
-            plan.count(Fate::ScaleUp),
-            "pod",
-            "would find no room, and may get a new node",
-        ),
-        (
-            plan.count(Fate::Unknown),
-            "pod",
-            "may or may not find a node",
-        ),
-        (plan.count(Fate::Moves), "pod", "would move"),
-        (plan.unblocked.len(), "Pending pod", "would start"),
+        (failing.len(), "pod", "would fail"),
+        (effects.count(Fate::Blocked), "pod", "would be blocked by a PodDisruptionBudget"),
+        (effects.count(Fate::Lost), "pod", "would be deleted and not recreated"),
+        (effects.count(Fate::Pending), "pod", "would find no node"),
+        (pods().filter(|pod| !pod.lost_data.is_empty()).count(), "pod", "would lose `emptyDir` data"),
+        (effects.count(Fate::Preempts), "pod", "would preempt others"),
+        (effects.count(Fate::ScaleUp), "pod", "would need a new node"),
+        (effects.count(Fate::Unknown), "pod", "may or may not run again"),
+        (effects.count(Fate::Moves), "pod", "would move"),
+        (effects.unblocked.len(), "Pending pod", "would start"),
     ];
     let mut clauses = Vec::new();
     for (pods, noun, fate) in groups {
@@ -80,28 +110,6 @@ fn summary(plan: &PlanDecision) -> String {
     format!("{}.", clauses.join("; "))
 }
 
-fn reason(why: Unplaced) -> String {
-    let reason = match why {
-        Unplaced::Checked(check) => return file::summary_of(&check, &check.decision),
-        Unplaced::NotExplained(limit) => {
-            return format!(
-                "No node has room for the pod. A plan explains only {limit} different pods."
-            );
-        }
-        Unplaced::NoController => {
-            "No controller recreates the pod, so `kubectl drain` needs `--force`."
-        }
-        Unplaced::OldSnapshot => OLD_SNAPSHOT,
-        Unplaced::HasDeviceClaims => {
-            "The pod has ResourceClaims, and Slotwise cannot tell where they would get new devices."
-        }
-        Unplaced::UnreadableConstraints => {
-            "The pod's selector, affinity or tolerations cannot be read."
-        }
-    };
-    reason.to_owned()
-}
-
 fn assumptions(plan: &PlanDecision) -> Vec<Assumption> {
     let of_pods = plan.pod_assumptions.iter();
     let mut all: Vec<_> = of_pods
@@ -111,17 +119,17 @@ fn assumptions(plan: &PlanDecision) -> Vec<Assumption> {
     all.dedup();
     for condition in &plan.conditions {
         let (code, condition) = match condition {
-            PlanCondition::NoDisruptionBudget => (
+            PlanCondition::SamePods => (
                 "disruption",
-                "no PodDisruptionBudget blocks an eviction, and controllers recreate the same pods",
+                "controllers recreate the same pods, and a new pod becomes Ready if the old pod was",
+            ),
+            PlanCondition::JobPodsAreIndependent => (
+                "job-peers",
+                "a Job's other pods keep running while an evicted pod starts again",
             ),
             PlanCondition::SchedulingOrder => (
                 "order",
-                "the scheduler takes the pods in this order and picks these nodes. Where room is tight, other pods may be left without a node",
-            ),
-            PlanCondition::NoRivalForNewRoom => (
-                "new-room",
-                "no other pod takes the room that an eviction or a new node makes. The pools are counted before either happens",
+                "no other pod is created during the plan. The scheduler may pick other nodes than these",
             ),
             PlanCondition::NoNeedForNodeObjects => (
                 "node-setup",
@@ -144,7 +152,7 @@ fn findings_of(error: PlanError) -> Findings {
         }
         PlanError::NoCluster { manager } => site::notes::no_nodes(manager.as_deref()).error(),
         PlanError::NodesInSeveralClusters => Code::UnknownNode
-            .anywhere("Several clusters have nodes with these names.")
+            .anywhere("Several clusters have such nodes.")
             .help("Name the manager."),
         PlanError::NodesInDifferentClusters => Code::UnknownNode
             .anywhere("These nodes are in different clusters.")
@@ -153,6 +161,21 @@ fn findings_of(error: PlanError) -> Findings {
             .anywhere("No pods are loaded, so Slotwise cannot tell what the plan would do to them.")
             .error()
             .help("Also load the cluster's pods."),
+        PlanError::InvalidSelector(part) => Code::UnknownNode
+            .anywhere(format!("{} is not part of a label selector.", quote(&part)))
+            .help("Write the selector as for `kubectl drain -l`, such as `pool=train,zone!=a`."),
+        PlanError::NothingSelected(selector) => Code::UnknownNode
+            .anywhere(format!("No node matches the selector {}.", quote(&selector)))
+            .help("`kubectl get nodes --show-labels` lists the labels."),
+        PlanError::NoGpuNodes => Code::UnknownNode
+            .anywhere("The cluster has no GPU nodes.")
+            .help("Name the nodes to drain, or give a selector."),
+        PlanError::RollingWithAddOrRemove => Code::UnknownNode
+            .anywhere("A rolling plan cannot add or remove nodes.")
+            .help("Make a separate plan for those nodes."),
+        PlanError::DrainedAndUncordoned(name) => Code::UnknownNode
+            .anywhere(format!("The plan both drains and uncordons {}.", quote(&name)))
+            .help("To drain a node and then bring it back, make a rolling plan."),
         PlanError::TooManyNewNodes { limit } => Code::TooLarge.anywhere(format!(
             "A plan can add at most {limit} nodes, which is the limit."
         )),
@@ -165,31 +188,5 @@ fn unknown_node(name: &str, similar: Option<String>) -> Finding {
     match similar {
         Some(similar) => finding.help(format!("Did you mean {}?", quote(&similar))),
         None => finding.help("Use a name that `kubectl get nodes` prints."),
-    }
-}
-
-pub(crate) fn rearrangement(moves: Moves) -> Rearrangement {
-    let summary = match &moves {
-        Ok(moves) => {
-            let nodes = words::sorted(moves.iter().map(|pod| pod.from.as_str()));
-            format!(
-                "There is room if you move {}. Cordon {}, evict what is listed, and uncordon once that runs on other nodes. \
-                 An evicted pod starts again from its last checkpoint.",
-                count(moves.len(), "running pod"),
-                words::list(&nodes, "and")
-            )
-        }
-        Err(NoMoves::NoWay) => format!(
-            "Slotwise found no way to make room by moving running pods. The search tries up to {MAX_FROM_A_NODE} pods from one node."
-        ),
-        Err(NoMoves::CutShort) => {
-            "There are too many ways to move running pods, so Slotwise did not try them all."
-                .to_owned()
-        }
-        Err(NoMoves::RulesUnknown) => OLD_SNAPSHOT.to_owned(),
-    };
-    Rearrangement {
-        summary,
-        moves: moves.unwrap_or_default(),
     }
 }

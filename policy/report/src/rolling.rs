@@ -1,11 +1,11 @@
 //! The waves of a rolling plan, and the nodes that are in none, in words.
 
 use crate::units::count_with_verb;
-use crate::{commands, plan};
+use crate::{commands, fates};
 use slotwise_api::{PlanOutcome, Undrainable, WaveCommands};
 use slotwise_decide::plan::PlanDecision;
 use slotwise_decide::plan::rolling::{Rolling, Wave, is_in_trouble};
-use slotwise_decide::plan::simulation::Effects;
+use slotwise_decide::plan::Effects;
 use slotwise_document::words::{count, quote};
 
 /// A node's reason gives this many problems in full, and counts the others.
@@ -38,9 +38,9 @@ pub fn summary(plan: &PlanDecision, rolling: &Rolling) -> String {
             format!("{nodes} a place in {waves}, which may still do harm.")
         });
     }
-    let pods = plan.displaced.iter().map(|(pod, _)| pod);
+    let pods = plan.effects.displaced.iter().map(|(pod, _)| pod);
     let retries = pods.filter(|pod| pod.retry.as_ref().is_some_and(|it| it.counted));
-    match (plan.displaced.len(), retries.count()) {
+    match (plan.effects.displaced.len(), retries.count()) {
         (0, _) => {}
         (evictions, 0) => sentences.push(format!("The waves make {}.", count(evictions, "eviction"))),
         (evictions, retries) => sentences.push(format!(
@@ -59,18 +59,17 @@ pub fn wave_commands(wave: &Wave) -> WaveCommands {
 }
 
 pub fn undrainable(node: &str, effects: &Effects) -> Undrainable {
-    let harm = plan::harm(&effects.displaced);
+    let harm = fates::harm(effects);
     let mut problems: Vec<String> = harm.into_iter().map(|it| it.message).collect();
     if problems.is_empty() {
         for (pod, why) in &effects.displaced {
-            if let Some(why) = why
-                && is_in_trouble(pod)
-            {
-                let name = quote(&format!("{}/{}", pod.namespace, pod.name));
-                problems.push(format!("Pod {name}: {}", plan::reason(pod, why)));
+            if is_in_trouble(pod) {
+                let name = quote(&fates::name_of(pod));
+                problems.push(format!("Pod {name}: {}", fates::reason(pod, why.as_ref())));
             }
         }
     }
+    problems.extend(effects.risk.as_ref().map(fates::risk));
     let more = problems.len().saturating_sub(PROBLEMS_SHOWN);
     problems.truncate(PROBLEMS_SHOWN);
     if more > 0 {

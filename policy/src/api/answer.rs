@@ -147,8 +147,8 @@ impl Site {
             }
 
             Request::Overview {} => Response::Overview(self.overview()),
-            Request::Summary {} => Response::Summary(Default::default()),
-            Request::ExplainGpus { .. } => Response::ExplainGpus(Vec::new()),
+            Request::Summary {} => Response::Summary(self.summary(None)),
+            Request::ExplainGpus { query } => Response::ExplainGpus(self.explain_gpus(&query)),
             Request::Pools {} => Response::Pools(self.pools()),
             Request::Check { text, options } => {
                 Response::Check(match read_options(&options.json()) {

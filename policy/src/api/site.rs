@@ -295,6 +295,15 @@ impl Site {
         views::pools(self.site())
     }
 
+    /// Physical GPUs, of all managers or of one.
+    pub fn summary(&self, manager: Option<&str>) -> Summary {
+        views::summary(self.site_without_counts(), manager)
+    }
+
+    pub fn explain_gpus(&self, query: &GpuQuery) -> Vec<GpuDetail> {
+        views::explain_gpus(self.site_without_counts(), query)
+    }
+
     pub fn queues(&self) -> Vec<Queue> {
         views::queues(self.site_without_counts())
     }

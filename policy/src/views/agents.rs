@@ -3,7 +3,7 @@
 use super::pools::ranked;
 use slotwise_api::{
     ClusterTotal, Holder, Largest, Membership, NodeDetail, NodeResource, NodeSlots, Pool,
-    PoolDetail, Startable,
+    PoolDetail, SlotUnit, Startable,
 };
 use slotwise_cluster::agents::Agent;
 use slotwise_decide::pools::agent_pool::{sum, task_name};
@@ -25,6 +25,10 @@ pub fn add_counts(pool: AgentPool<'_>, summary: &mut Pool) {
     summary.models = ranked(with_slots().map(|agent| (model(agent), agent.total as f64)));
     let devices = with_slots().map(|agent| agent.device.as_str());
     summary.resource = resource(devices.chain(pool.summary().map(|it| it.device.as_str())));
+    summary.unit = Some(match summary.resource.as_deref() {
+        Some("cpu") => SlotUnit::Cpu,
+        _ => SlotUnit::Gpu,
+    });
     if let Some(provider) = rules.provider {
         let spare = provider.max_instances - summary.nodes.len() as i64;
         summary.growth = (spare > 0).then(|| report::agent_growth(spare, provider.slots));

@@ -11,6 +11,7 @@ mod pool;
 mod pools;
 mod queues;
 mod snapshot;
+mod summary;
 mod teams;
 mod why;
 
@@ -24,6 +25,7 @@ pub use pool::pool;
 pub use pools::pools;
 pub use queues::queues;
 pub use snapshot::{fleets_json, snapshot};
+pub use summary::{explain_gpus, summary};
 pub use teams::teams;
 pub use why::why;
 

@@ -2,7 +2,7 @@
 
 use super::{add_site_findings, agents};
 use foldhash::HashMap;
-use slotwise_api::{ClusterTotal, Count, Pool, Pools, ResourceSlots, Slots};
+use slotwise_api::{ClusterTotal, Count, Pool, Pools, ResourceSlots, SlotUnit, Slots};
 use slotwise_cluster::hardware::Hardware;
 use slotwise_cluster::{Cluster, Node, Resource};
 use slotwise_decide::pools::sizes::SizeCounter;
@@ -140,6 +140,7 @@ impl<'a> Summaries<'a> {
             .or_insert_with(|| NodeCache::new(self.site, &pool.definition.manager, pool.cluster));
         summary.nodes = cache.names(pool.counts);
         summary.models = cache.models(pool.counts);
+        summary.unit = Some(cache.unit(pool.counts));
         summary.slots = Some(pool.counts.slots);
         summary.usage_known = pool.cluster.knows_pods;
         // A slot of memory is a whole notebook, and nobody asks for several.
@@ -197,6 +198,23 @@ impl<'a> NodeCache<'a> {
             .filter_map(|rank| self.names.get(rank))
             .map(|name| (*name).to_owned())
             .collect()
+    }
+
+    fn unit(&self, counts: &PoolCounts) -> SlotUnit {
+        let mut seen: Vec<*const Hardware> = Vec::new();
+        let mut units = Vec::new();
+        for node in counts.indexes().filter_map(|index| self.cluster.node(index)) {
+            if !seen.contains(&Arc::as_ptr(&node.hardware)) {
+                seen.push(Arc::as_ptr(&node.hardware));
+                units.push(counts.unit_on(Some(node)));
+            }
+        }
+        units.dedup();
+        match units.as_slice() {
+            [] => counts.unit_on(None),
+            [unit] => *unit,
+            _ => SlotUnit::Mixed,
+        }
     }
 
     fn models(&self, counts: &PoolCounts) -> Vec<Count> {

@@ -1,3 +1,5 @@
+pub mod evictable;
+
 use serde_json::{Value, json};
 use slotwise_policy::{CheckOptions, Diagnostic, Report, Severity, Site};
 

@@ -23,9 +23,12 @@ export class DrainSite {
   constructor(
     readonly dice: Dice,
     readonly namespace: string,
+    isRoomy: boolean,
   ) {
     this.nodes = dice.some(2, 3, (index) => this.#node(`n${index}`));
     this.spareNodes = dice.some(0, 1, () => this.#node("spare"));
+    // Without enough room nearly every drain is harmful, and the verdict `harmless` is not put to the test.
+    if (isRoomy) this.spareNodes.push(...dice.some(1, 2, (index) => this.#node(`room${index}`)));
     if (dice.below(4) === 0) this.spareNodes.push(this.#node("reserved", [{ key: "reserved", effect: "NoSchedule" }]));
     const hasPriorities = dice.below(3) === 0;
     const high = hasPriorities ? dice.some(1, 2, (index) => this.#workload(`high${index}`, "high")) : [];

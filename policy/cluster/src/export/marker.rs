@@ -22,6 +22,8 @@ api_structs! {
         "listed" listed: Vec<String>,
         "unreadable" unreadable: Vec<UnreadableObject>,
         "lacksPodRules" lacks_running_pod_constraints: bool,
+        /// Snapshots of earlier releases have no `emptyDir` volumes, readiness or Jobs' failure policies.
+        "hasDrainDetails" has_drain_details: bool,
         /// Such as `1.34`. Only a cluster that was read live has this.
         "serverVersion" server_version: String,
     }
@@ -46,6 +48,7 @@ impl ClusterMarker {
             phase: phase.to_owned(),
             lacks_nodes: !cluster.knows_nodes,
             lacks_running_pod_constraints: cluster.lacks_running_pod_constraints,
+            has_drain_details: !cluster.lacks_drain_details,
             ..MarkerStatus::default()
         };
         if let Some(version) = cluster.server_version() {
@@ -97,6 +100,7 @@ impl ClusterMarker {
         cluster.knows_nodes = !self.status.lacks_nodes;
         cluster.knows_pods = self.status.phase == "WithPods";
         cluster.lacks_running_pod_constraints = self.status.lacks_running_pod_constraints;
+        cluster.lacks_drain_details = !self.status.has_drain_details;
         cluster.set_server_version(Version::parse(&self.status.server_version));
         for name in &self.status.listed {
             if let Some(kind) = Kind::named(name) {

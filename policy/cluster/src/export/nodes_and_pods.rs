@@ -7,12 +7,12 @@ use crate::api_structs::is_default;
 use crate::constraints::{Constraints, NodeAffinity, PodAffinityTerm, Spread, Taint, Toleration};
 use crate::conventions::EXTENDER_ANNOTATIONS;
 use crate::device_claims::DeviceClaim;
-use crate::eviction::DO_NOT_DISRUPT;
+use crate::eviction::{DO_NOT_DISRUPT, INDEX_FAILURES};
 use crate::hardware::hami;
-use crate::mounts::Mount;
+use crate::mounts::{self, Volume};
 use crate::owner::{PodOwner, WORKLOAD_ANNOTATION};
 use crate::pod_fault::PodFault;
-use crate::{HostPort, Labels, Node, Pod, PodLifetime, Resource};
+use crate::{HostPort, Labels, Node, Pod, PodLifetime, Readiness, Resource};
 use serde::{Serialize, Serializer};
 
 #[derive(Serialize)]
@@ -49,6 +49,8 @@ struct OwnerReference<'a> {
     kind: &'a str,
     #[serde(skip_serializing_if = "is_default")]
     name: &'a str,
+    #[serde(skip_serializing_if = "is_default")]
+    controller: bool,
 }
 
 /// Keys and their values, written as a map.
@@ -146,7 +148,7 @@ struct PodSpec<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     active_deadline_seconds: Option<i64>,
     #[serde(skip_serializing_if = "is_default")]
-    volumes: &'a [Mount],
+    volumes: Vec<Volume>,
     #[serde(skip_serializing_if = "is_default")]
     resource_claims: &'a [DeviceClaim],
     #[serde(skip_serializing_if = "Labels::is_empty")]
@@ -217,6 +219,7 @@ struct PodStatus<'a> {
 struct Condition<'a> {
     r#type: &'static str,
     status: &'static str,
+    #[serde(skip_serializing_if = "is_default")]
     message: &'a str,
 }
 
@@ -247,6 +250,9 @@ fn pod_metadata<'a>(pod: &'a Pod, resource_version: &'a str) -> Metadata<'a> {
     if pod.refuses_eviction {
         annotations.0.push((DO_NOT_DISRUPT, "true".to_owned()));
     }
+    if pod.index_failures > 0 {
+        annotations.0.push((INDEX_FAILURES, pod.index_failures.to_string()));
+    }
     if let Some(workload) = &pod.kueue_workload {
         annotations
             .0
@@ -258,7 +264,7 @@ fn pod_metadata<'a>(pod: &'a Pod, resource_version: &'a str) -> Metadata<'a> {
         resource_version,
         namespace: Some(&pod.namespace),
         deletion_timestamp: pod.terminating.then_some("1970-01-01T00:00:00Z"),
-        owner_references: owner_kind.map(|kind| [OwnerReference { kind, name }]),
+        owner_references: owner_kind.map(|kind| [OwnerReference { kind, name, controller: pod.has_controller }]),
         annotations,
         creation_timestamp: pod
             .pending_info
@@ -276,7 +282,7 @@ fn pod_spec<'a>(pod: &'a Pod, constraints: &'a Constraints) -> PodSpec<'a> {
         priority_class_name: &pod.priority_class,
         preemption_policy: pod.never_preempts.then_some("Never"),
         active_deadline_seconds: pod.scopes.has_deadline.then_some(1),
-        volumes: &pod.mounts,
+        volumes: mounts::volumes(&pod.mounts, &pod.empty_dirs),
         resource_claims: &pod.device_claims,
         node_selector: &constraints.node_selector,
         tolerations: &constraints.tolerations,
@@ -323,6 +329,11 @@ fn pod_status(pod: &Pod) -> PodStatus<'_> {
             status: "False",
             message: &info.message,
         }]),
+        _ if pod.readiness == Readiness::NotReady => Some([Condition {
+            r#type: "Ready",
+            status: "False",
+            message: "",
+        }]),
         _ => None,
     };
     PodStatus {
@@ -331,10 +342,11 @@ fn pod_status(pod: &Pod) -> PodStatus<'_> {
         } else {
             "Burstable"
         },
-        phase: pod.ended.then_some(match pod.fault {
-            Some(_) => "Failed",
-            None => "Succeeded",
-        }),
+        phase: match pod.fault {
+            Some(_) if pod.ended => Some("Failed"),
+            None if pod.ended => Some("Succeeded"),
+            _ => (pod.readiness == Readiness::NotStarted).then_some("Pending"),
+        },
         nominated_node_name: &pod.nominated_node,
         conditions,
         feature_gates: &pod.evidence.gates,
@@ -376,16 +388,16 @@ mod tests {
             Kind::Pod,
             r#"{"apiVersion":"v1","kind":"Pod",
             "metadata":{"name":"running","labels":{"app":"a"},"resourceVersion":"7","namespace":"llm",
-                "deletionTimestamp":"1970-01-01T00:00:00Z","ownerReferences":[{"kind":"Controller"}],
-                "annotations":{"karpenter.sh/do-not-disrupt":"true"}},
+                "deletionTimestamp":"1970-01-01T00:00:00Z","ownerReferences":[{"kind":"Job","name":"a","controller":true}],
+                "annotations":{"karpenter.sh/do-not-disrupt":"true","batch.kubernetes.io/job-index-failure-count":"2"}},
             "spec":{"nodeName":"a","containers":[{"resources":{"requests":{},"limits":{}},"ports":[]}],
-                "nodeSelector":{"zone":"\u0000"},"tolerations":[{"operator":"Exists"}],
+                "volumes":[{"name":"scratch","emptyDir":{}}],"nodeSelector":{"zone":"\u0000"},"tolerations":[{"operator":"Exists"}],
                 "topologySpreadConstraints":[{"maxSkew":1,"topologyKey":"zone","whenUnsatisfiable":"DoNotSchedule"}],
                 "schedulerName":"odd\u0000name",
                 "affinity":{"nodeAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":{}},
                     "podAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":[{"topologyKey":"zone"}]},
                     "podAntiAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":[{"topologyKey":"host"}]}}},
-            "status":{"qosClass":"BestEffort","slotwise/featureGates":["GenericWorkload"]}}"#,
+            "status":{"qosClass":"BestEffort","conditions":[{"type":"Ready","status":"False"}],"slotwise/featureGates":["GenericWorkload"]}}"#,
         ),
         (
             Kind::Pod,

@@ -90,6 +90,18 @@ impl Node {
         matches!(resource.unit(), Some(Unit::AliasOf(name)) if self.allocatable.get(&Resource::new(name)) > 0)
     }
 
+    /// Like `taken_under_other_names`, but a core counts as its fraction of a device.
+    pub fn share_under_other_names(&self, resource: &Resource, requested: &Resources) -> f64 {
+        let own = self.allocatable.get(resource) as f64;
+        let mut share = 0.0;
+        for (other, offered) in self.allocatable.iter() {
+            if other != *resource && other.device_name() == resource.device_name() {
+                share += requested.get(&other) as f64 * own / offered as f64;
+            }
+        }
+        share
+    }
+
     /// How many units of the resource are taken by requests for the same devices under another name. A device is
     /// taken once one of its cores is.
     pub fn taken_under_other_names(&self, resource: &Resource, requested: &Resources) -> i64 {

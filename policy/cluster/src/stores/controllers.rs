@@ -38,9 +38,28 @@ api_structs! {
         "parallelism" parallelism: Option<i64>,
         "completions" completions: Option<i64>,
         "backoffLimit" backoff_limit: Option<i64>,
+        "backoffLimitPerIndex" backoff_limit_per_index: Option<i64>,
+        "maxFailedIndexes" max_failed_indexes: Option<i64>,
+        "podFailurePolicy" pod_failure_policy: PodFailurePolicy,
+        "podManagementPolicy" pod_management_policy: String,
         "suspend" is_suspended: bool,
         "managedBy" managed_by: String,
         "template" template: Template,
+    }
+
+    struct PodFailurePolicy {
+        "rules" rules: Vec<PodFailureRule>,
+    }
+
+    struct PodFailureRule {
+        "action" action: String,
+        "onExitCodes" on_exit_codes: Option<OnExitCodes>,
+        "onPodConditions" on_pod_conditions: Vec<ControllerCondition>,
+    }
+
+    struct OnExitCodes {
+        "operator" operator: String,
+        "values" values: Vec<i64>,
     }
 
     struct Template {
@@ -76,6 +95,8 @@ api_structs! {
         "active" active: i64,
         "succeeded" succeeded: i64,
         "failed" failed: i64,
+        /// A list such as `0,2-4`.
+        "failedIndexes" failed_indexes: String,
         "conditions" conditions: Vec<ControllerCondition>,
     }
 

@@ -5,6 +5,7 @@ pub mod autoscaler_status;
 pub mod controllers;
 pub mod devices;
 mod devices_v1beta1;
+pub mod disruption;
 pub mod events;
 mod lister;
 pub mod queued_workloads;
@@ -156,6 +157,7 @@ stores! {
     controllers::Deployment, namespaced: true;
     controllers::ReplicaSet, namespaced: true;
     controllers::StatefulSet, namespaced: true;
+    disruption::PodDisruptionBudget, namespaced: true;
     events::Event, namespaced: true;
 }
 

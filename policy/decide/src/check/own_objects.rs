@@ -31,7 +31,7 @@ pub fn add_generated(object: &YamlNode, stores: &mut ObjectStores) {
 pub fn add(object: &YamlNode, stores: &mut ObjectStores, findings: &mut Findings) {
     let kind = Kind::of(object.get("apiVersion").text(), object.get("kind").text());
     let unread = [Kind::Node, Kind::Pod, Kind::ConfigMap];
-    let Some(kind) = kind.filter(|kind| !unread.contains(kind) && !kind.is_only_for_why()) else {
+    let Some(kind) = kind.filter(|kind| !unread.contains(kind) && kind.affects_scheduling()) else {
         return;
     };
     match stores::read(kind, object.to_json().as_bytes()) {

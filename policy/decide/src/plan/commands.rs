@@ -26,7 +26,7 @@ impl DrainCommand {
                 PodLifetime::Static => {}
                 PodLifetime::Temporary => {
                     command.delete_emptydir_data |= !pod.empty_dirs.is_empty();
-                    command.force |= pod.owner.is_none();
+                    command.force |= !pod.has_controller;
                 }
             }
         }

@@ -1,52 +1,52 @@
 //! What draining, removing or adding nodes would do. The changes are made on a copy of the cluster.
 
+mod cluster_copy;
+mod commands;
+mod effects;
 mod nodes;
+mod replacements;
+pub mod rolling;
 mod scheduling_queue;
+mod simulation;
 
-use crate::check::FileDecision;
+pub use commands::DrainCommand;
+pub use effects::{Effects, FateCause, Risk};
+pub use slotwise_engine::disruption::{Doubt, Failure, Missing, QuotaRefusal, Refusal};
+
 use crate::pools::{CountedPool, SiteSnapshot};
-use scheduling_queue::SchedulingQueue;
-use slotwise_api::{Fate, NodeChanges, PodMove, PodRef, PoolChange, PoolSize, Verdict, WaitsFor};
+use rolling::Rolling;
+use simulation::Simulation;
+use slotwise_api::{Fate, NodeChanges, PlanOutcome, PodMove, PoolChange, PoolSize};
 use slotwise_cluster::{Cluster, Kind, Pod};
 use slotwise_document::words;
-use slotwise_engine::Destination;
 use slotwise_engine::counts::PoolCounts;
 use slotwise_engine::counts::gpus::PodGpus;
+use slotwise_engine::{Destination, disruption};
 use slotwise_frontends::assumption::Assumption;
-use std::rc::Rc;
 
 #[derive(Default)]
 pub struct PlanDecision {
+    pub not_loaded: Vec<Missing>,
+    /// With waves, what all of them do together.
+    pub effects: Effects,
+    pub rolling: Option<Rolling>,
+    /// The nodes to drain or remove, in order of name.
+    pub drain: DrainCommand,
+    /// The nodes to delete. A node on which a pod is blocked is not deleted.
+    pub remove: Vec<String>,
+    pub uncordon: Vec<String>,
     pub pools: Vec<PoolChange>,
-    /// The evicted pods, by fate and then by name. Those that get no node come with the cause.
-    pub displaced: Vec<(PodMove, Option<Unplaced>)>,
-    /// The Pending pods that would start.
-    pub unblocked: Vec<PodRef>,
     /// What admission assumes about the pods that get a node.
     pub pod_assumptions: Vec<Assumption>,
     pub conditions: Vec<PlanCondition>,
 }
 
-/// Why an evicted pod gets no node.
-#[derive(Clone)]
-pub enum Unplaced {
-    NoController,
-    /// The snapshot is of a version that does not say where running pods may run.
-    OldSnapshot,
-    HasDeviceClaims,
-    UnreadableConstraints,
-    /// The check of the pod that its controller would create.
-    Checked(Rc<FileDecision>),
-    /// This many different pods were explained before it.
-    NotExplained(usize),
-}
-
 /// What a whole plan assumes.
 #[derive(Clone, Copy)]
 pub enum PlanCondition {
-    NoDisruptionBudget,
+    SamePods,
+    JobPodsAreIndependent,
     SchedulingOrder,
-    NoRivalForNewRoom,
     NoNeedForNodeObjects,
 }
 
@@ -59,6 +59,12 @@ pub enum PlanError {
     NodesInSeveralClusters,
     NodesInDifferentClusters,
     PodsNotLoaded,
+    /// With the part that cannot be read.
+    InvalidSelector(String),
+    NothingSelected(String),
+    NoGpuNodes,
+    RollingWithAddOrRemove,
+    DrainedAndUncordoned(String),
     TooManyNewNodes {
         limit: i64,
     },
@@ -69,17 +75,34 @@ pub fn of(site: SiteSnapshot<'_>, changes: &NodeChanges) -> Result<PlanDecision,
     if !before.knows_pods {
         return Err(PlanError::PodsNotLoaded);
     }
-    let mut after = before.clone();
-    // The pools' counts are current, so they need to follow only the plan's own changes.
-    after.take_changes();
-    let added = nodes::add(&changes.add, &mut after)?;
-    let evicted = nodes::take_out(changes, &mut after);
+    let drained = nodes::to_drain(changes, before)?;
+    let mut plan = PlanDecision {
+        drain: DrainCommand::of(&drained, before),
+        uncordon: changes.uncordon.clone(),
+        ..PlanDecision::default()
+    };
+    if !drained.is_empty() {
+        plan.not_loaded = disruption::not_loaded(before);
+    }
 
-    let mut plan = SchedulingQueue::new(site, manager, before, &mut after, added).run(&evicted);
-    plan.displaced.sort_by(|(a, _), (b, _)| {
-        (a.fate, &a.namespace, &a.name).cmp(&(b.fate, &b.namespace, &b.name))
-    });
-    plan.conditions = conditions(&plan, changes, before);
+    let mut simulation = Simulation::new(site, manager, before);
+    simulation.add(&changes.add)?;
+    if changes.rolling {
+        plan.effects = simulation.uncordon(&changes.uncordon);
+        simulation.commit();
+        let (rolling, effects) = rolling::of(&mut simulation, &drained);
+        plan.effects.append(effects);
+        plan.rolling = Some(rolling);
+    } else {
+        simulation.set_cordons(&changes.uncordon, false);
+        plan.effects = simulation.drain(&drained);
+        plan.remove = simulation.remove(&changes.remove);
+        simulation.explain(&mut plan.effects);
+    }
+    plan.conditions = conditions(&plan.effects, changes, before);
+    plan.pod_assumptions = simulation.assumptions();
+
+    let mut after = simulation.into_cluster();
     let made = after.take_changes();
     let destination = Destination::new(site.settings, manager, Some(&after));
     for pool in site.counted_in(manager).filter(|it| it.counts.is_decided()) {
@@ -93,29 +116,16 @@ pub fn of(site: SiteSnapshot<'_>, changes: &NodeChanges) -> Result<PlanDecision,
 }
 
 impl PlanDecision {
-    pub fn count(&self, fate: Fate) -> usize {
-        self.displaced
-            .iter()
-            .filter(|(pod, _)| pod.fate == fate)
-            .count()
-    }
-}
-
-impl Unplaced {
-    fn fate(&self) -> Fate {
-        let decision = match self {
-            Unplaced::NoController => return Fate::Lost,
-            Unplaced::NotExplained(_) => return Fate::Pending,
-            Unplaced::OldSnapshot | Unplaced::HasDeviceClaims | Unplaced::UnreadableConstraints => {
-                return Fate::Unknown;
-            }
-            Unplaced::Checked(check) => &check.decision,
-        };
-        match decision.verdict() {
-            Verdict::Fits | Verdict::Valid => Fate::Unknown,
-            _ if decision.waits_for().contains(&WaitsFor::Preemption) => Fate::Preempts,
-            _ if decision.waits_for().contains(&WaitsFor::ScaleUp) => Fate::ScaleUp,
-            _ => Fate::Pending,
+    pub fn outcome(&self) -> PlanOutcome {
+        let undrainable = self.rolling.iter().flat_map(|rolling| &rolling.undrainable);
+        let mut outcomes: Vec<PlanOutcome> = undrainable.map(|(_, effects)| effects.outcome()).collect();
+        outcomes.push(self.effects.outcome());
+        if outcomes.contains(&PlanOutcome::Harmful) {
+            PlanOutcome::Harmful
+        } else if outcomes.contains(&PlanOutcome::Unknown) || !self.not_loaded.is_empty() {
+            PlanOutcome::Unknown
+        } else {
+            PlanOutcome::Harmless
         }
     }
 }
@@ -140,18 +150,17 @@ pub(crate) fn moved(manager: &str, cluster: &Cluster, pod: &Pod, to: String) -> 
     }
 }
 
-fn conditions(plan: &PlanDecision, changes: &NodeChanges, cluster: &Cluster) -> Vec<PlanCondition> {
-    let placed = plan.count(Fate::Moves) + plan.unblocked.len();
-    let making_room = plan.count(Fate::Preempts) + plan.count(Fate::ScaleUp);
+fn conditions(effects: &Effects, changes: &NodeChanges, cluster: &Cluster) -> Vec<PlanCondition> {
+    let placed = effects.count(Fate::Moves) + effects.unblocked.len();
     let mut conditions = Vec::new();
-    if !plan.displaced.is_empty() {
-        conditions.push(PlanCondition::NoDisruptionBudget);
+    if effects.displaced.iter().any(|(pod, _)| pod.to.is_some()) {
+        conditions.push(PlanCondition::SamePods);
     }
-    if placed > 0 && placed + making_room + plan.count(Fate::Pending) > 1 {
+    if effects.displaced.iter().any(|(pod, _)| pod.retry.is_some()) {
+        conditions.push(PlanCondition::JobPodsAreIndependent);
+    }
+    if placed > 0 && placed + effects.count(Fate::Pending) > 1 {
         conditions.push(PlanCondition::SchedulingOrder);
-    }
-    if making_room > 0 {
-        conditions.push(PlanCondition::NoRivalForNewRoom);
     }
     let objects = cluster.stores();
     if !changes.add.is_empty()

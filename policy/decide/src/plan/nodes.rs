@@ -1,10 +1,11 @@
-//! Adds, cordons and deletes the nodes of a plan.
+//! Finds the nodes that a plan names, and copies nodes.
 
 use super::PlanError;
 use crate::pools::SiteSnapshot;
+use crate::selector::Selector;
 use slotwise_api::{NewNodes, NodeChanges};
 use slotwise_cluster::conventions::HOSTNAME_LABEL;
-use slotwise_cluster::{Cluster, Kind, Labels, Node, Object, Pod, PodLifetime};
+use slotwise_cluster::{Cluster, Labels, Node, Pod};
 use slotwise_document::words;
 use std::sync::Arc;
 
@@ -23,6 +24,7 @@ pub fn cluster_for<'a>(
         .drain
         .iter()
         .chain(&changes.remove)
+        .chain(&changes.uncordon)
         .chain(models)
         .map(String::as_str)
         .collect();
@@ -51,45 +53,69 @@ pub fn cluster_for<'a>(
     if !unknown.is_empty() {
         return Err(PlanError::UnknownNodes(unknown));
     }
-    let mut having = asked
-        .iter()
-        .filter(|(_, it)| names.iter().all(|name| it.has_node(name)));
-    match (having.next(), having.next()) {
-        (Some(only), None) => Ok(*only),
-        (Some(first), Some(_)) if names.is_empty() => Ok(*first),
-        (Some(_), Some(_)) => Err(PlanError::NodesInSeveralClusters),
-        (None, _) => Err(PlanError::NodesInDifferentClusters),
+    let mut having = asked;
+    having.retain(|(_, it)| names.iter().all(|name| it.has_node(name)));
+    let first = *having.first().ok_or(PlanError::NodesInDifferentClusters)?;
+    if names.is_empty() {
+        having.retain(|(_, it)| to_drain(changes, it).is_ok_and(|nodes| !nodes.is_empty()));
+    }
+    match having.as_slice() {
+        [] => Ok(first),
+        [only] => Ok(*only),
+        _ => Err(PlanError::NodesInSeveralClusters),
     }
 }
 
-/// Returns the new nodes' indexes.
-pub fn add(all: &[NewNodes], cluster: &mut Cluster) -> Result<Vec<usize>, PlanError> {
+/// The nodes to drain or remove, in order of name.
+pub fn to_drain(changes: &NodeChanges, cluster: &Cluster) -> Result<Vec<String>, PlanError> {
+    if changes.rolling && !(changes.add.is_empty() && changes.remove.is_empty()) {
+        return Err(PlanError::RollingWithAddOrRemove);
+    }
+    let mut names = [changes.drain.as_slice(), &changes.remove].concat();
+    let named = names.len();
+    if let Some(text) = &changes.selector {
+        let selector = Selector::parse(text).map_err(PlanError::InvalidSelector)?;
+        let selected = cluster.nodes().filter(|node| selector.matches(&node.labels));
+        names.extend(selected.map(|node| node.name.clone()));
+        if selector.is_empty() || names.len() == named {
+            return Err(PlanError::NothingSelected(text.clone()));
+        }
+    } else if changes.rolling && named == 0 {
+        let inventory = cluster.inventory();
+        let with_gpus = cluster.nodes().filter(|node| node.is_gpu_node() || inventory.has_gpu_on(&node.name));
+        names.extend(with_gpus.map(|node| node.name.clone()));
+        if names.is_empty() {
+            return Err(PlanError::NoGpuNodes);
+        }
+    }
+    names.sort();
+    names.dedup();
+    match changes.uncordon.iter().find(|name| names.binary_search(name).is_ok()) {
+        Some(name) if !changes.rolling => Err(PlanError::DrainedAndUncordoned(name.clone())),
+        _ => Ok(names),
+    }
+}
+
+pub fn pods_on<'a>(nodes: &'a [String], cluster: &'a Cluster) -> impl Iterator<Item = &'a Arc<Pod>> {
+    let usages = nodes.iter().filter_map(|name| cluster.node_with_usage(cluster.index_of(name)?));
+    usages.flat_map(|(_, usage)| &usage.pods)
+}
+
+/// The new nodes, each with the pods that run on it from the start.
+pub fn copies(all: &[NewNodes], cluster: &Cluster) -> Result<Vec<(Node, Vec<Arc<Pod>>)>, PlanError> {
     if all.iter().map(|new| new.count).sum::<i64>() > MAX_ADDED {
         return Err(PlanError::TooManyNewNodes { limit: MAX_ADDED });
     }
     let mut added = Vec::new();
     for NewNodes { count, like } in all {
-        let node_info = cluster
-            .index_of(like)
-            .and_then(|index| cluster.node_infos().get(index));
-        let Some((model, node_info)) =
-            node_info.and_then(|node_info| Some((node_info.node_in_service()?, node_info)))
-        else {
-            continue;
-        };
-        let (model, daemons) = (model.clone(), node_info.permanent.pods.clone());
-        for _ in 0..*count {
-            // No real node's name has a space.
-            let name = format!("copy {} of {like}", added.len() + 1);
-            cluster.put(Object::Node(copy_of(&model, &name)));
-            for daemon in &daemons {
-                cluster.put(Object::Pod(Pod {
-                    name: format!("{} on {name}", daemon.name),
-                    node_name: name.clone(),
-                    ..Pod::clone(daemon)
-                }));
+        if let Some(node_info) = cluster.index_of(like).and_then(|index| cluster.node_infos().get(index))
+            && let Some(model) = node_info.node_in_service()
+        {
+            for _ in 0..*count {
+                // No real node's name has a space.
+                let name = format!("copy {} of {like}", added.len() + 1);
+                added.push((copy_of(model, &name), node_info.permanent.pods.clone()));
             }
-            added.extend(cluster.index_of(&name));
         }
     }
     Ok(added)
@@ -107,35 +133,4 @@ fn copy_of(model: &Node, name: &str) -> Node {
         labels,
         ..model.clone()
     }
-}
-
-/// Cordons or deletes the nodes, and returns the pods that must find another node.
-pub fn take_out(changes: &NodeChanges, cluster: &mut Cluster) -> Vec<Arc<Pod>> {
-    let mut evicted = Vec::new();
-    let drained = changes.drain.iter().map(|name| (name, false));
-    for (name, is_removed) in drained.chain(changes.remove.iter().map(|name| (name, true))) {
-        let Some((node, usage)) = cluster
-            .index_of(name)
-            .and_then(|index| cluster.node_with_usage(index))
-        else {
-            continue;
-        };
-        let (mut node, pods) = (node.clone(), usage.pods.clone());
-        for pod in pods
-            .into_iter()
-            .filter(|pod| is_removed || pod.lifetime == PodLifetime::Temporary)
-        {
-            cluster.delete(Kind::Pod, &pod.namespace, &pod.name);
-            if pod.lifetime == PodLifetime::Temporary && !pod.terminating {
-                evicted.push(pod);
-            }
-        }
-        if is_removed {
-            cluster.delete(Kind::Node, "", name);
-        } else {
-            node.cordoned = true;
-            cluster.put(Object::Node(node));
-        }
-    }
-    evicted
 }

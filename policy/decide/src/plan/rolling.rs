@@ -6,7 +6,8 @@
 
 use super::commands::DrainCommand;
 use super::nodes::pods_on;
-use super::simulation::{Effects, Simulation};
+use super::effects::Effects;
+use super::simulation::Simulation;
 use foldhash::HashSet;
 use slotwise_api::{Fate, PlanOutcome, PodMove};
 use slotwise_cluster::{Cluster, Pod, PodLifetime};
@@ -181,7 +182,7 @@ impl WaveSearch<'_, '_> {
 
 fn evicted_from<'c>(node: &'c String, cluster: &'c Cluster) -> impl Iterator<Item = &'c Pod> {
     let pods = pods_on(std::slice::from_ref(node), cluster);
-    pods.filter(|pod| pod.lifetime == PodLifetime::Temporary && !pod.terminating)
+    pods.map(|pod| &**pod).filter(|pod| pod.lifetime == PodLifetime::Temporary && !pod.terminating)
 }
 
 /// The GPUs and the number of the pods that a drain evicts.

@@ -6,11 +6,12 @@ mod diagnosis;
 mod members;
 mod query;
 mod refusal;
-mod selector;
 mod stuck;
 
 pub use query::InvalidQuery;
 pub use refusal::Refusal;
+pub(crate) use members::workload_of;
+pub(crate) use stuck::Warnings;
 pub use stuck::{Fault, Warning, stuck_pod, stuck_reason};
 
 use crate::Decision;

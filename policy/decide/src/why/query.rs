@@ -1,6 +1,6 @@
 //! Which workloads a user asks about.
 
-use super::selector::Selector;
+use crate::selector::Selector;
 use slotwise_api::WhyQuery;
 
 /// The short names that `kubectl api-resources` prints.

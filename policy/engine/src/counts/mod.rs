@@ -3,6 +3,7 @@
 //! A slot is free if the filters would bind the pool's one-slot pod to it, so counts and verdicts
 //! always agree.
 
+pub mod cards;
 pub mod gpus;
 #[cfg(test)]
 mod tests;
@@ -14,7 +15,7 @@ use crate::scheduling::{
 };
 use fixedbitset::FixedBitSet;
 use gpus::ClaimedGpus;
-use slotwise_api::Slots;
+use slotwise_api::{SlotUnit, Slots};
 use slotwise_cluster::device_claims::DeviceClaim;
 use slotwise_cluster::hardware::accelerators::Unit;
 use slotwise_cluster::stores::devices::DeviceTaint;
@@ -137,6 +138,15 @@ impl PoolCounts {
         self.devices
             .as_ref()
             .map_or(self.slot.resource.name(), DeviceSlot::class)
+    }
+
+    /// Returns what one slot is on a node of the pool, or on any node.
+    pub fn unit_on(&self, node: Option<&Node>) -> SlotUnit {
+        match node.and_then(|node| self.devices_on(node)) {
+            Some(devices) if devices.are_gpus => SlotUnit::Gpu,
+            Some(_) => SlotUnit::Device,
+            None => cards::unit_of(&self.slot.resource, node),
+        }
     }
 
     /// Returns the model of the node's devices, if the slots are devices from claims.

@@ -5,8 +5,9 @@ use super::search::{self, ArrangementSearch, Assignment, NoArrangement};
 use super::{Placement, RejectedNodes, Replicas, attempt, shortage};
 use crate::scheduling::{
     ClusterView, FilterReason, Filters, PodInfo, Rejection, matching_anti_affinity_terms,
-    node_resources,
+    node_resources, shortlist,
 };
+use slotwise_cluster::conventions::HOSTNAME_LABEL;
 
 const LEAVES_NO_ROOM: FilterReason = FilterReason {
     code: "arrangement",
@@ -119,6 +120,33 @@ impl ArrangementCheck {
             });
         }
     }
+}
+
+/// For sets that fit together in `view`: the position of a set that other choices of the scheduler may leave without room.
+pub fn first_at_risk(sets: &[Replicas<'_>], view: &ClusterView<'_>) -> Option<usize> {
+    let pods: i64 = sets.iter().map(|set| set.count).sum();
+    let mut terms = sets.iter().flat_map(|set| &set.pod.pod.pod_anti_affinity);
+    let each_takes_one_node = terms.all(|term| term.topology_key.text == HOSTNAME_LABEL);
+    let mut check = ArrangementCheck::default();
+    for (position, set) in sets.iter().enumerate() {
+        if sets.len() == 1 || shortage::depends_on_others(*set) {
+            continue;
+        }
+        let (filters, mut rejections) = (Filters::new(set.pod, view), Vec::new());
+        let nodes = shortlist(&set.pod.constraints, view.cluster());
+        let feasible = view.among(nodes).filter(|(_, node, usage)| filters.run(set.pod, node, usage, &mut rejections));
+        let feasible: Vec<usize> = feasible.map(|(index, ..)| index).take(usize::try_from(pods).unwrap_or(0)).collect();
+        if each_takes_one_node && feasible.len() as i64 == pods {
+            continue;
+        }
+        let mut rivals = sets.to_vec();
+        rivals.remove(position);
+        let room = filters.capacity(set.pod, view, feasible, i64::MAX).total();
+        if check.can_be_crowded_out(*set, room, &rivals, view) {
+            return Some(position);
+        }
+    }
+    None
 }
 
 /// Whether `set` fits wherever the `rivals` are bound. `view` has room for at least `room` copies of the set.

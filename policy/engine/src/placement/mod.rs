@@ -21,6 +21,7 @@ mod shortage;
 mod tests;
 mod unschedulable;
 
+pub use arrangement::first_at_risk;
 pub use diagnosis::{Diagnosis, RejectedNodes, RejectionCount};
 pub use mismatch::{Mismatch, mismatches};
 pub use placer::{Placer, PodGroup};
@@ -227,4 +228,14 @@ pub fn copies(
     Filters::new(pod, view)
         .capacity(pod, view, among, enough)
         .total()
+}
+
+/// Returns the pods that the scheduler would preempt for a pod that fits on no node.
+pub fn preemption_victims(pod: &PodInfo, view: &ClusterView<'_>) -> Option<Vec<Arc<Pod>>> {
+    let mut usages = view.nodes_with_usage().map(|(_, _, usage)| usage);
+    if !usages.any(|usage| usage.lowest_priority.is_some_and(|lowest| lowest < pod.pod.priority)) {
+        return None;
+    }
+    let set = Replicas::of(pod, 1);
+    eviction::victims(set, &attempt(set, view), view)
 }

@@ -268,14 +268,7 @@ impl Filters {
         let Some(node) = domain.get(turn).and_then(|at| candidates.get_mut(*at)) else {
             return false;
         };
-        self.affinity.add_copy(pod_info, node.node);
-        for (counts, constraint) in self
-            .spread_counts
-            .iter_mut()
-            .zip(&pod_info.constraints.spread)
-        {
-            counts.add_copy(constraint, node.node);
-        }
+        self.add_copy(pod_info, node.node);
         node.placed += 1;
         let has_key = |key: &Key| node.node.labels.get(key).is_some();
         if node.placed == node.room || self.affinity.self_anti_affinity_keys.iter().any(has_key) {

@@ -2,6 +2,7 @@
 
 pub mod attention;
 pub mod device_plugin;
+pub mod gpus;
 pub mod notes;
 pub mod pools;
 pub mod queues;

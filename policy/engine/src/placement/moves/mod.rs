@@ -91,7 +91,7 @@ fn is_movable(pod: &Pod) -> bool {
     let is_running = !pod.terminating && !pod.node_name.is_empty();
     is_running
         && pod.lifetime == PodLifetime::Temporary
-        && pod.owner.is_some()
+        && pod.has_controller
         && !pod.refuses_eviction
 }
 

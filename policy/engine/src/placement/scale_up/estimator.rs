@@ -24,6 +24,9 @@ pub struct AddedNodes {
     pub uncertainties: Vec<ScaleUpUncertainty>,
     pub has_limits: bool,
     pub unlikely: Option<Unlikely>,
+    pub example: Arc<NewNode>,
+    /// How many nodes like `example` the group's limits allow.
+    pub most_nodes: i64,
 }
 
 /// What all groups together would add.
@@ -197,6 +200,8 @@ impl Estimator<'_> {
             uncertainties,
             has_limits: !group.limits.is_empty(),
             unlikely: usable.new_node.unlikely,
+            example: Arc::new(usable.new_node.clone()),
+            most_nodes: usable.most_nodes(&group.limits),
         }
     }
 

@@ -16,7 +16,7 @@ mod undescribed;
 pub use estimator::AddedNodes;
 pub use group::{GroupName, Limit, Source};
 pub use karpenter::MAX_CHOICES;
-pub use new_node::{ScaleUpUncertainty, Unlikely};
+pub use new_node::{ScaleUpUncertainty, Unlikely, renamed};
 
 use super::{Replicas, copies};
 use crate::Destination;

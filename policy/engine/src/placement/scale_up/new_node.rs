@@ -153,7 +153,7 @@ impl NewNode {
     /// Fills in the resources that the node's description leaves out and that `may_have` accepts.
     /// The node gets as much of each as its copies of the pod need, which is recorded as an
     /// uncertainty.
-    pub fn assume_size(
+    pub(super) fn assume_size(
         &mut self,
         request: &ScaleUpRequest<'_>,
         may_have: impl Fn(&Resource) -> bool,

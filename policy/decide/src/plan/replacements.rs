@@ -1,0 +1,187 @@
+//! The pods that controllers create in place of evicted pods, and why some of them do not run.
+
+use super::effects::{Effects, FateCause, Risk};
+use super::scheduling_queue::{Origin, QueuedPod};
+use super::simulation::{Simulation, Step};
+use crate::check::{self, Detail};
+use foldhash::HashMap;
+use slotwise_api::JobRetry;
+use slotwise_cluster::stores::controllers::{Controller, StatefulSet};
+use slotwise_cluster::{Kind, Object, Pod, Readiness};
+use slotwise_engine::disruption::Doubt;
+use slotwise_engine::placement::{self, Replicas};
+use slotwise_engine::scheduling::{ClusterView, PodInfo, scoring, shortlist};
+use slotwise_frontends::admission::plugins::Admission;
+use slotwise_frontends::assumption::Assumption;
+use slotwise_frontends::workloads;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+/// Each different pod that gets no node costs as much as one check.
+const MAX_EXPLAINED: usize = 50;
+
+impl Simulation<'_> {
+    /// Has the controller of a deleted pod make a replacement. `doubt` says why the controller may not.
+    pub(super) fn replace(&mut self, old: &Pod, retry: Option<JobRetry>, doubt: Option<Doubt>) {
+        let mut pod = match old.replacement() {
+            _ if self.original.lacks_running_pod_constraints => return self.replace_unseen(old, FateCause::OldSnapshot),
+            Some(pod) => pod,
+            None if old.device_claims.is_empty() => return self.replace_unseen(old, FateCause::UnreadableConstraints),
+            None => return self.replace_unseen(old, FateCause::HasDeviceClaims),
+        };
+        if retry.as_ref().is_some_and(|retry| retry.counted) {
+            pod.index_failures = pod.index_failures.saturating_add(1);
+        }
+        self.entry(old).0.retry = retry;
+        let queued = QueuedPod::new(pod, Origin::Replacement(doubt), &self.keys);
+        self.state.uncreated.push(Rc::new(queued));
+    }
+
+    /// The replacement counts as healthy, so that no other pod is said to be blocked because of it.
+    fn replace_unseen(&mut self, old: &Pod, cause: FateCause) {
+        self.state.ledger.record_start(&self.cluster, old);
+        self.set_fate(old, None, Some(cause));
+    }
+
+    /// Creates the replacements that quotas and StatefulSets allow now. Returns whether there were any.
+    pub(super) fn create_replacements(&mut self) -> bool {
+        let waiting = std::mem::take(&mut self.state.uncreated);
+        let mut created = Vec::new();
+        for queued in &waiting {
+            let admitted = match self.earlier_pod_not_ready(&queued.pod) {
+                Some(earlier) => Err(FateCause::WaitsForPod(earlier)),
+                None => self.state.quotas.admit(self.original, &queued.pod).map_err(FateCause::Quota),
+            };
+            if let Err(cause) = admitted {
+                self.set_fate(&queued.pod, None, Some(cause));
+                self.state.uncreated.push(queued.clone());
+            } else {
+                self.set_fate(&queued.pod, None, Some(FateCause::NoNode(queued.clone())));
+                self.cluster.put_pod(queued.pod.clone());
+                created.push(queued.clone());
+            }
+        }
+        let has_created = !created.is_empty();
+        self.state.queue.add(created);
+        has_created
+    }
+
+    /// With `OrderedReady`, a StatefulSet creates a pod only while all pods before it are Ready. Follows
+    /// `processReplica` in Kubernetes 1.34, `pkg/controller/statefulset/stateful_set_control.go`.
+    fn earlier_pod_not_ready(&self, pod: &Pod) -> Option<String> {
+        let set = pod.owner.as_ref().filter(|owner| owner.is("StatefulSet"))?.name();
+        let loaded = self.original.stores().table::<StatefulSet>().get(&pod.namespace, set);
+        if loaded.is_some_and(|it| it.spec.pod_management_policy == "Parallel") {
+            return None;
+        }
+        let ordinal: usize = pod.name.strip_prefix(set)?.strip_prefix('-')?.parse().ok()?;
+        let is_ready = |it: &Pod| it.readiness == Readiness::Ready && !it.node_name.is_empty();
+        let earlier = (0..ordinal).rev().map(|number| format!("{set}-{number}"));
+        earlier
+            .take_while(|name| self.original.pod(&pod.namespace, name).is_some())
+            .find(|name| !self.cluster.pod(&pod.namespace, name).is_some_and(|it| is_ready(it)))
+    }
+
+    /// What may turn a step in which every pod moves into a harmful one.
+    pub(super) fn risk_of(&self, step: &Step) -> Option<Risk> {
+        self.quota_rival(step).or_else(|| self.crowded_pod(step))
+    }
+
+    /// Finds a controller whose pod a quota refuses now, but admits while the evicted pods are gone.
+    fn quota_rival(&self, step: &Step) -> Option<Risk> {
+        let mut meanwhile = self.state.quotas.clone();
+        let mut freed: BTreeMap<&str, &str> = BTreeMap::new();
+        for queued in step.bound.iter().filter(|it| it.is_replacement()) {
+            if meanwhile.release(self.original, &queued.pod) {
+                freed.insert(&queued.pod.namespace, &queued.pod.name);
+            }
+        }
+        for (namespace, pod) in freed {
+            for (kind, rival) in self.original.stores().controllers(Some(namespace)) {
+                if lacks_pods(kind, rival)
+                    && let Some(json) = rival.template_as_pod(namespace)
+                    && let Ok(Object::Pod(wanted)) = Object::read(Kind::Pod, json.as_bytes())
+                    && self.state.quotas.refusal_of(self.original, &wanted).is_some()
+                    && meanwhile.refusal_of(self.original, &wanted).is_none()
+                {
+                    return Some(Risk::QuotaRival {
+                        pod: format!("{namespace}/{pod}"),
+                        kind: kind.name(),
+                        name: rival.metadata.name.clone(),
+                    });
+                }
+            }
+        }
+        None
+    }
+
+    fn crowded_pod(&self, step: &Step) -> Option<Risk> {
+        let mut view = ClusterView::now(&self.cluster);
+        let mut by_key: BTreeMap<&str, (PodInfo, i64)> = BTreeMap::new();
+        for queued in &step.bound {
+            let bound = self.cluster.pod(&queued.pod.namespace, &queued.pod.name)?;
+            view.unbind(self.cluster.index_of(&bound.node_name)?, bound);
+            let alike = by_key.entry(&queued.key);
+            alike.or_insert_with(|| (self.destination().stored_pod(queued.pod.clone()), 0)).1 += 1;
+        }
+        let sets: Vec<Replicas<'_>> = by_key.values().map(|(pod, count)| Replicas::of(pod, *count)).collect();
+        let pod = &sets.get(placement::first_at_risk(&sets, &view)?)?.pod.pod;
+        Some(Risk::Crowded(format!("{}/{}", pod.namespace, pod.name)))
+    }
+
+    /// Finds out why replacements got no node, as for any Pending pod.
+    pub fn explain(&self, effects: &mut Effects) {
+        let mut explained: HashMap<Rc<str>, FateCause> = HashMap::default();
+        for (_, cause) in &mut effects.displaced {
+            let Some(FateCause::NoNode(queued)) = cause else {
+                continue;
+            };
+            if explained.len() < MAX_EXPLAINED && !explained.contains_key(&queued.key) {
+                explained.insert(queued.key.clone(), self.why_no_node(&queued.pod));
+            }
+            if let Some(found) = explained.get(&queued.key) {
+                *cause = Some(found.clone());
+            }
+        }
+    }
+
+    fn why_no_node(&self, pod: &Pod) -> FateCause {
+        let fits_with = |mounts: &[_]| {
+            let pod = self.destination().stored_pod(Pod {
+                mounts: mounts.to_vec(),
+                ..pod.clone()
+            });
+            let nodes = shortlist(&pod.constraints, &self.cluster);
+            scoring::highest_scoring(&pod, &ClusterView::now(&self.cluster), nodes).is_some()
+        };
+        if !pod.mounts.is_empty()
+            && fits_with(&[])
+            && let Some(mount) = pod.mounts.iter().find(|it| !it.claim.is_empty() && !fits_with(std::slice::from_ref(it)))
+        {
+            return FateCause::Volume(mount.claim.clone());
+        }
+        let check = check::stored_pod(self.site, self.destination(), pod, Detail::DecisionOnly);
+        FateCause::Checked(Rc::new(check))
+    }
+
+    /// What admission assumes about the pods that have got a node.
+    pub fn assumptions(&self) -> Vec<Assumption> {
+        let mut admission = Admission::new(self.destination());
+        for queued in self.state.examples.values() {
+            let pod_info = self.destination().stored_pod(queued.pod.clone());
+            for set in workloads::stored::workload(&queued.pod).pod_sets {
+                admission.collect_assumptions(&set.template, &pod_info);
+            }
+        }
+        admission.assumptions
+    }
+}
+
+/// Whether the controller is trying to create more pods.
+fn lacks_pods(kind: Kind, controller: &Controller) -> bool {
+    let Controller { spec, status, .. } = controller;
+    match kind {
+        Kind::Job => !spec.is_suspended && status.active < controller.wanted_by_job(status.succeeded),
+        _ => status.replicas < spec.replicas.unwrap_or(1),
+    }
+}
