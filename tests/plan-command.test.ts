@@ -50,6 +50,9 @@ test("--fail-on harm passes only a plan that is known to be harmless", () => {
 });
 
 test("the harm comes before the tables and the commands", () => {
-  assert.match(plan("--drain", "gpu-4", ...COMPLETE).stdout, /\n {2}Fails: .*pretrain.*DISPLACED POD.*in spite of the harm:\n {2}kubectl cordon gpu-4\n/s);
+  assert.match(
+    plan("--drain", "gpu-4", ...COMPLETE).stdout,
+    /\n {2}Fails: .*pretrain.*DISPLACED POD.*in spite of the harm:\n {2}kubectl cordon gpu-4\n/s,
+  );
   assert.match(plan("--rolling", ...COMPLETE).stdout, /NODE IN NO WAVE.*gpu-4.*Wave 1.*kubectl drain.*kubectl uncordon/s);
 });

@@ -105,7 +105,9 @@ impl Inputs {
     /// Like `load`. For `check`, also reads the master's workspaces, and its templates for `--template`.
     pub async fn load_for(&self, check: Option<&Check>) -> Result<Loaded> {
         let with_moves = check.is_some_and(|check| check.moves);
-        let kinds = Kind::WATCHED.into_iter().filter(|kind| with_moves || kind.affects_scheduling());
+        let kinds = Kind::WATCHED
+            .into_iter()
+            .filter(|kind| with_moves || kind.affects_scheduling());
         self.load_kinds(&Vec::from_iter(kinds), check).await
     }
 

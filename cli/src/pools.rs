@@ -46,11 +46,16 @@ fn has_one_unit(total: &ClusterTotal, pools: &[Pool]) -> bool {
 }
 
 pub fn render(pools: &[Pool], clusters: &[ClusterTotal]) -> String {
-    let totals: Vec<&ClusterTotal> = clusters.iter().filter(|total| has_one_unit(total, pools)).collect();
+    let totals: Vec<&ClusterTotal> = clusters
+        .iter()
+        .filter(|total| has_one_unit(total, pools))
+        .collect();
     let is_inferred = |pool: &Pool| pool.inferred == Some(true);
     let all_inferred = !pools.is_empty() && pools.iter().all(is_inferred);
     let mut table = slot_table(&["POOL", "NODES"], &["UNIT", "LARGEST TASK", "MODELS"]);
-    let are_all_gpus = pools.iter().all(|pool| pool.unit.is_none_or(|unit| unit == SlotUnit::Gpu));
+    let are_all_gpus = pools
+        .iter()
+        .all(|pool| pool.unit.is_none_or(|unit| unit == SlotUnit::Gpu));
     let mut notes = String::new();
     for pool in pools {
         let models: Vec<&str> = pool
@@ -73,7 +78,11 @@ pub fn render(pools: &[Pool], clusters: &[ClusterTotal]) -> String {
                     print::or_dash(pool.slots.map(|_| pool.nodes.len()))
                 ],
                 slot_cells(pool.slots, pool.usage_known),
-                cells![print::or_blank(pool.unit.filter(|_| !are_all_gpus).map(SlotUnit::noun)), largest_task(pool), models.trim_start()],
+                cells![
+                    print::or_blank(pool.unit.filter(|_| !are_all_gpus).map(SlotUnit::noun)),
+                    largest_task(pool),
+                    models.trim_start()
+                ],
             ]
             .concat(),
         );

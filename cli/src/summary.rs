@@ -45,8 +45,16 @@ pub async fn run(inputs: &Inputs, since: Option<&Path>, output: Output) -> Outco
 /// Fails where held GPUs would look free.
 fn complete_summary(site: &Site) -> Result<Summary> {
     let summary = site.summary(None);
-    let gaps: Vec<&str> = summary.gaps.iter().map(|gap| gap.message.as_str()).collect();
-    ensure!(summary.usage_known, "{} Read the cluster with `--context`, or add them to the dump.", gaps.join(" "));
+    let gaps: Vec<&str> = summary
+        .gaps
+        .iter()
+        .map(|gap| gap.message.as_str())
+        .collect();
+    ensure!(
+        summary.usage_known,
+        "{} Read the cluster with `--context`, or add them to the dump.",
+        gaps.join(" ")
+    );
     Ok(summary)
 }
 
@@ -81,17 +89,33 @@ fn with_change(now: f64, before: Option<f64>) -> String {
 
 /// The total, and then each state.
 fn state_cells(now: Gpus, before: Option<Gpus>) -> Vec<String> {
-    let numbers = |gpus: Gpus| [vec![gpus.total], gpus.rounded().parts().map(|(_, part)| part).to_vec()].concat();
+    let numbers = |gpus: Gpus| {
+        [
+            vec![gpus.total],
+            gpus.rounded().parts().map(|(_, part)| part).to_vec(),
+        ]
+        .concat()
+    };
     let before = before.map(numbers);
     let cell = |(index, now)| with_change(now, before.as_ref().map(|before| before[index]));
     numbers(now).into_iter().enumerate().map(cell).collect()
 }
 
 fn by_state(now: &Summary, before: Option<&Summary>) -> Section {
-    let cells = state_cells(now.gpus, before.map(|it| it.gpus)).into_iter().skip(1);
+    let cells = state_cells(now.gpus, before.map(|it| it.gpus))
+        .into_iter()
+        .skip(1);
     let row = |((state, gpus), cell): ((GpuState, f64), String)| {
-        let share = format!("{:.0}%", 100.0 * gpus / now.gpus.total.max(f64::MIN_POSITIVE));
-        vec![state.name().to_owned(), cell, share, state.meaning().to_owned()]
+        let share = format!(
+            "{:.0}%",
+            100.0 * gpus / now.gpus.total.max(f64::MIN_POSITIVE)
+        );
+        vec![
+            state.name().to_owned(),
+            cell,
+            share,
+            state.meaning().to_owned(),
+        ]
     };
     Section {
         headers: vec!["STATE", "GPUS", "SHARE", "MEANING"],
@@ -105,34 +129,64 @@ fn by_model(now: &Summary, before: Option<&Summary>) -> Section {
         found.map(|it| it.gpus).unwrap_or_default()
     };
     let mut rows: Vec<Vec<String>> = Vec::new();
-    for each in now.models.iter().chain(before.iter().flat_map(|it| &it.models)) {
+    for each in now
+        .models
+        .iter()
+        .chain(before.iter().flat_map(|it| &it.models))
+    {
         if rows.iter().all(|row| row[0] != each.model) {
-            let cells = state_cells(find(now, &each.model), before.map(|it| find(it, &each.model)));
+            let cells = state_cells(
+                find(now, &each.model),
+                before.map(|it| find(it, &each.model)),
+            );
             rows.push([vec![each.model.clone()], cells].concat());
         }
     }
     Section {
-        headers: vec!["MODEL", "TOTAL", "WORKING", "STUCK", "FREE", "STRANDED", "OFFLINE", "UNHEALTHY"],
+        headers: vec![
+            "MODEL",
+            "TOTAL",
+            "WORKING",
+            "STUCK",
+            "FREE",
+            "STRANDED",
+            "OFFLINE",
+            "UNHEALTHY",
+        ],
         rows,
     }
 }
 
 fn by_team(now: &Summary, before: Option<&Summary>) -> Section {
     let find = |summary: &Summary, name: &str, model: &str| {
-        let found = summary.teams.iter().find(|it| it.name == name && it.model == model);
+        let found = summary
+            .teams
+            .iter()
+            .find(|it| it.name == name && it.model == model);
         found.map_or(0.0, |it| it.gpus)
     };
-    let gone = before.iter().flat_map(|it| &it.teams).filter(|it| find(now, &it.name, &it.model) == 0.0);
+    let gone = before
+        .iter()
+        .flat_map(|it| &it.teams)
+        .filter(|it| find(now, &it.name, &it.model) == 0.0);
     let mut rows = Vec::new();
     for team in now.teams.iter().chain(gone) {
         let held = |summary| find(summary, &team.name, &team.model);
-        rows.push(vec![team.name.clone(), team.model.clone(), with_change(held(now), before.map(held))]);
+        rows.push(vec![
+            team.name.clone(),
+            team.model.clone(),
+            with_change(held(now), before.map(held)),
+        ]);
     }
-    Section { headers: vec!["TEAM", "MODEL", "GPUS HELD"], rows }
+    Section {
+        headers: vec!["TEAM", "MODEL", "GPUS HELD"],
+        rows,
+    }
 }
 
 fn usual_pods(now: &Summary) -> Section {
-    let row = |it: &slotwise_policy::ModelGpus| vec![it.model.clone(), it.usual_pod.description.clone()];
+    let row =
+        |it: &slotwise_policy::ModelGpus| vec![it.model.clone(), it.usual_pod.description.clone()];
     Section {
         headers: vec!["MODEL", "POD OF THE USUAL SIZE"],
         rows: now.models.iter().map(row).collect(),
@@ -146,13 +200,23 @@ fn render(Answer { now, since }: &Answer, output: Output) -> String {
         _ => wrap::paragraph(text),
     };
     let total = with_change(now.gpus.total, before.map(|it| it.gpus.total));
-    let mut lead = format!("Physical GPUs: {total}. A MIG partition or a time slice counts as its fraction of a card.");
+    let mut lead = format!(
+        "Physical GPUs: {total}. A MIG partition or a time slice counts as its fraction of a card."
+    );
     if let Some(Earlier { saved_at, .. }) = since {
-        lead += &format!(" Brackets give the change since {}.", saved_at.as_deref().unwrap_or("the earlier file"));
+        lead += &format!(
+            " Brackets give the change since {}.",
+            saved_at.as_deref().unwrap_or("the earlier file")
+        );
     }
     let mut sections = vec![paragraph(&lead)];
     sections.extend(now.gaps.iter().map(|gap| paragraph(&gap.message)));
-    for section in [by_state(now, before), by_model(now, before), by_team(now, before), usual_pods(now)] {
+    for section in [
+        by_state(now, before),
+        by_model(now, before),
+        by_team(now, before),
+        usual_pods(now),
+    ] {
         sections.push(match output {
             Output::Markdown => section.markdown(),
             _ => section.table(),
@@ -175,7 +239,9 @@ impl Section {
             return String::new();
         }
         let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-        let heading = |header: &&str| format!("{}{}", &header[..1], header[1..].to_lowercase()).replace("Gpus", "GPUs");
+        let heading = |header: &&str| {
+            format!("{}{}", &header[..1], header[1..].to_lowercase()).replace("Gpus", "GPUs")
+        };
         let mut text = line(self.headers.iter().map(heading).collect());
         text += &line(vec!["---".to_owned(); self.headers.len()]);
         for row in &self.rows {

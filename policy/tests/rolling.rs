@@ -18,14 +18,27 @@ fn left_out(plan: &Plan) -> Vec<&str> {
 fn without_names_all_gpu_nodes_roll_and_the_empty_node_goes_first() {
     let mut cpu = gpu_node("cpu", 0);
     cpu["status"]["allocatable"] = json!({"cpu": "8", "pods": "110"});
-    let items = [gpu_node("a", 4), gpu_node("b", 4), gpu_node("c", 4), cpu, replica("x", "a", 4), replica("y", "b", 4)];
+    let items = [
+        gpu_node("a", 4),
+        gpu_node("b", 4),
+        gpu_node("c", 4),
+        cpu,
+        replica("x", "a", 4),
+        replica("y", "b", 4),
+    ];
     let plan = rolling(&items);
     assert_eq!(plan.waves, [["c"], ["a"], ["b"]]);
     assert_eq!(plan.outcome, PlanOutcome::Harmless);
-    assert_eq!(plan.wave_commands[1].drain, "kubectl cordon a\nkubectl drain a");
+    assert_eq!(
+        plan.wave_commands[1].drain,
+        "kubectl cordon a\nkubectl drain a"
+    );
 
     let unsure = site("", &items).plan(r#"{"rolling": true}"#);
-    assert_eq!((&unsure.waves, unsure.outcome), (&plan.waves, PlanOutcome::Unknown));
+    assert_eq!(
+        (&unsure.waves, unsure.outcome),
+        (&plan.waves, PlanOutcome::Unknown)
+    );
     assert!(unsure.summary.starts_with(&unsure.not_loaded[0]));
     assert!(!unsure.summary.contains("without harm"));
 }
@@ -33,14 +46,24 @@ fn without_names_all_gpu_nodes_roll_and_the_empty_node_goes_first() {
 #[test]
 fn a_budget_keeps_its_pods_in_different_waves() {
     let chat = |name, node| owned(name, node, 1, "ReplicaSet", "chat");
-    let items = [gpu_node("a", 4), gpu_node("b", 4), gpu_node("spare", 8), chat("x", "a"), chat("y", "b")];
+    let items = [
+        gpu_node("a", 4),
+        gpu_node("b", 4),
+        gpu_node("spare", 8),
+        chat("x", "a"),
+        chat("y", "b"),
+    ];
     let plan_with = |allowed| {
-        complete(&[&items[..], &[budget("chat", 2, allowed)]].concat()).plan(r#"{"rolling": true, "drain": ["a", "b"]}"#)
+        complete(&[&items[..], &[budget("chat", 2, allowed)]].concat())
+            .plan(r#"{"rolling": true, "drain": ["a", "b"]}"#)
     };
     assert_eq!(plan_with(2).waves, [["a", "b"]]);
     assert_eq!(plan_with(1).waves, [["a"], ["b"]]);
     let blocked = plan_with(0);
-    assert_eq!((left_out(&blocked), blocked.outcome), (vec!["a", "b"], PlanOutcome::Harmful));
+    assert_eq!(
+        (left_out(&blocked), blocked.outcome),
+        (vec!["a", "b"], PlanOutcome::Harmful)
+    );
     assert!(blocked.undrainable[0].reason.contains("chat"));
 }
 
@@ -49,7 +72,13 @@ fn a_pod_that_is_evicted_twice_needs_two_retries() {
     let plan_with = |retries| {
         let mut pod = owned("x", "a", 1, "Job", "train");
         pod["metadata"]["labels"]["job-name"] = json!("train");
-        rolling(&[gpu_node("a", 4), gpu_node("b", 4), pod, replica("y", "b", 2), job("train", retries)])
+        rolling(&[
+            gpu_node("a", 4),
+            gpu_node("b", 4),
+            pod,
+            replica("y", "b", 2),
+            job("train", retries),
+        ])
     };
     assert_eq!(plan_with(2).waves, [["a"], ["b"]]);
     assert_eq!(left_out(&plan_with(1)), ["b"]);
@@ -57,11 +86,19 @@ fn a_pod_that_is_evicted_twice_needs_two_retries() {
 
 #[test]
 fn a_pending_pod_takes_the_room_that_a_wave_frees() {
-    let mut items = vec![gpu_node("a", 4), gpu_node("b", 4), replica("x", "a", 1), replica("y", "b", 2)];
+    let mut items = vec![
+        gpu_node("a", 4),
+        gpu_node("b", 4),
+        replica("x", "a", 1),
+        replica("y", "b", 2),
+    ];
     assert_eq!(rolling(&items).waves, [["a"], ["b"]]);
     items.push(replica("big", "", 4));
     let plan = rolling(&items);
-    assert_eq!((left_out(&plan), plan.unblocked[0].name.as_str()), (vec!["b"], "big"));
+    assert_eq!(
+        (left_out(&plan), plan.unblocked[0].name.as_str()),
+        (vec!["b"], "big")
+    );
 }
 
 #[test]
@@ -85,15 +122,27 @@ fn a_command_has_the_flags_that_its_pods_need_and_no_name_that_a_shell_would_run
     };
     for (pod, flags) in [
         (replica("x", "a", 1), ""),
-        (with_scratch(replica("x", "a", 1)), " --delete-emptydir-data"),
-        (with_scratch(owned("x", "a", 0, "DaemonSet", "x")), " --ignore-daemonsets"),
+        (
+            with_scratch(replica("x", "a", 1)),
+            " --delete-emptydir-data",
+        ),
+        (
+            with_scratch(owned("x", "a", 0, "DaemonSet", "x")),
+            " --ignore-daemonsets",
+        ),
         (pod("x", "a", json!({})), " --force"),
     ] {
         let drain = format!("kubectl drain a{flags}");
-        assert_eq!(commands("a", pod), ["kubectl cordon a", &drain, "kubectl delete node a"]);
+        assert_eq!(
+            commands("a", pod),
+            ["kubectl cordon a", &drain, "kubectl delete node a"]
+        );
     }
     for name in ["a; echo", "--all", "$(echo)"] {
-        assert_eq!(commands(name, replica("x", name, 1))[0], "kubectl cordon NAME");
+        assert_eq!(
+            commands(name, replica("x", name, 1))[0],
+            "kubectl cordon NAME"
+        );
     }
 }
 
@@ -103,7 +152,11 @@ fn random_cluster(random: &mut Rng) -> Vec<Value> {
         let name = format!("n{number}");
         items.push(gpu_node(&name, 8));
         for index in 0..random.usize(0..4) {
-            let (id, gpus, app) = (format!("{name}-{index}"), random.i64(1..3), random.usize(0..2));
+            let (id, gpus, app) = (
+                format!("{name}-{index}"),
+                random.i64(1..3),
+                random.usize(0..2),
+            );
             items.push(match random.usize(0..20) {
                 0 => pod(&id, &name, json!({"nvidia.com/gpu": gpus})),
                 1 => with_scratch(replica(&id, &name, gpus)),
@@ -127,7 +180,10 @@ fn random_cluster(random: &mut Rng) -> Vec<Value> {
 }
 
 fn named<'a>(items: &'a mut [Value], name: &str) -> &'a mut Value {
-    items.iter_mut().find(|it| it["metadata"]["name"] == name).unwrap()
+    items
+        .iter_mut()
+        .find(|it| it["metadata"]["name"] == name)
+        .unwrap()
 }
 
 /// Does to the objects what a plain plan says, as the cluster would.
@@ -159,7 +215,12 @@ fn each_wave_is_harmless_as_a_plain_plan_and_no_node_that_is_left_out_would_be()
         for wave in &plan.waves {
             for (step, is_cordoned) in [("drain", true), ("uncordon", false)] {
                 let plain = complete(&items).plan(&json!({step: wave}).to_string());
-                assert_eq!(plain.outcome, PlanOutcome::Harmless, "seed {seed}: {}", plain.summary);
+                assert_eq!(
+                    plain.outcome,
+                    PlanOutcome::Harmless,
+                    "seed {seed}: {}",
+                    plain.summary
+                );
                 carry_out(&plain, &mut items);
                 for node in wave {
                     named(&mut items, node)["spec"]["unschedulable"] = json!(is_cordoned);
@@ -168,7 +229,12 @@ fn each_wave_is_harmless_as_a_plain_plan_and_no_node_that_is_left_out_would_be()
         }
         for each in &plan.undrainable {
             let plain = complete(&items).plan(&json!({"drain": [each.node]}).to_string());
-            assert_eq!(plain.outcome, PlanOutcome::Harmful, "seed {seed}: {}", each.node);
+            assert_eq!(
+                plain.outcome,
+                PlanOutcome::Harmful,
+                "seed {seed}: {}",
+                each.node
+            );
             assert_ne!(each.reason, "");
         }
         later_waves += plan.waves.len().saturating_sub(1);
@@ -194,7 +260,13 @@ fn advice_for_a(on_a: &[Value]) -> Rearrangement {
 
 #[test]
 fn the_moves_together_respect_budgets_and_retries() {
-    let pair = |kind, limit| advice_for_a(&[owned("x", "a", 1, kind, "app"), owned("y", "a", 1, kind, "app"), limit]);
+    let pair = |kind, limit| {
+        advice_for_a(&[
+            owned("x", "a", 1, kind, "app"),
+            owned("y", "a", 1, kind, "app"),
+            limit,
+        ])
+    };
     assert_eq!(pair("ReplicaSet", budget("app", 2, 2)).moves.len(), 2);
     assert_eq!(pair("ReplicaSet", budget("app", 2, 1)).moves, []);
     assert_eq!(pair("Job", job("app", 1)).moves, []);
@@ -208,11 +280,18 @@ fn a_move_that_loses_data_is_the_last_choice_and_says_so() {
     let scratch = with_scratch(replica("x", "a", 1));
     let only = advice_for_a(std::slice::from_ref(&scratch));
     assert_eq!(only.moves[0].lost_data, ["scratch"]);
-    assert!(only.summary.contains("The `emptyDir` data of `team/x` is lost."));
+    assert!(
+        only.summary
+            .contains("The `emptyDir` data of `team/x` is lost.")
+    );
     let others = [scratch, replica("y", "b", 1), replica("z", "c", 1)];
     assert_eq!(advice(complete, &others).moves[0].name, "y");
     assert!(!advice(complete, &others).summary.contains("not loaded"));
-    assert!(advice(|items| site("", items), &others).summary.contains("not loaded"));
+    assert!(
+        advice(|items| site("", items), &others)
+            .summary
+            .contains("not loaded")
+    );
 }
 
 #[test]
@@ -230,9 +309,16 @@ fn a_pending_pod_that_is_ahead_in_the_queue_is_named() {
 #[test]
 fn a_way_is_found_where_the_schedulers_first_choice_leaves_a_pod_without_room() {
     let pods = [("a", 3), ("a", 2), ("a", 2), ("b", 4), ("c", 2), ("c", 3)];
-    let pods = pods.iter().enumerate().map(|(index, (node, gpus))| replica(&format!("p{index}"), node, *gpus));
+    let pods = pods
+        .iter()
+        .enumerate()
+        .map(|(index, (node, gpus))| replica(&format!("p{index}"), node, *gpus));
     let found = advice(complete, &pods.collect::<Vec<_>>());
-    let mut moves: Vec<_> = found.moves.iter().map(|it| (it.gpus, it.to.as_deref().unwrap())).collect();
+    let mut moves: Vec<_> = found
+        .moves
+        .iter()
+        .map(|it| (it.gpus, it.to.as_deref().unwrap()))
+        .collect();
     moves.sort_unstable();
     assert_eq!(moves, [(2, "b"), (2, "b"), (3, "c")]);
     assert!(found.summary.contains("the scheduler may pick another"));

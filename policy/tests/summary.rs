@@ -21,8 +21,16 @@ fn with_cards(name: &str, cards: i64, way: usize) -> Vec<Value> {
     let labels = |product: &str, count: i64| json!({"nvidia.com/gpu.product": product, "nvidia.com/gpu.count": count.to_string()});
     let mut node = match way {
         0 => offering(name, labels("H100", cards), json!({GPU: cards})),
-        1 => offering(name, labels("A100", cards), json!({"nvidia.com/mig-3g.40gb": cards, "nvidia.com/mig-1g.10gb": 3 * cards})),
-        2 => offering(name, labels("A100-MIG-2g.20gb", 3 * cards), json!({GPU: 3 * cards})),
+        1 => offering(
+            name,
+            labels("A100", cards),
+            json!({"nvidia.com/mig-3g.40gb": cards, "nvidia.com/mig-1g.10gb": 3 * cards}),
+        ),
+        2 => offering(
+            name,
+            labels("A100-MIG-2g.20gb", 3 * cards),
+            json!({GPU: 3 * cards}),
+        ),
         3 => offering(name, labels("L4-SHARED", cards), json!({GPU: 3 * cards})),
         4 => offering(name, labels("T4", cards), json!({GPU: 10 * cards})),
         5 => offering(name, labels("H100", cards), json!({})),
@@ -30,7 +38,9 @@ fn with_cards(name: &str, cards: i64, way: usize) -> Vec<Value> {
     };
     match way {
         3 => node["metadata"]["labels"]["nvidia.com/gpu.replicas"] = json!("3"),
-        4 => node["metadata"]["annotations"] = json!({"hami.io/node-nvidia-register": json!(vec![json!({}); cards as usize]).to_string()}),
+        4 => {
+            node["metadata"]["annotations"] = json!({"hami.io/node-nvidia-register": json!(vec![json!({}); cards as usize]).to_string()})
+        }
         _ => {}
     }
     let device = |number| json!({"name": format!("gpu-{number}"), "attributes": {"productName": {"string": "B200"}}});
@@ -67,38 +77,66 @@ fn a_slice_counts_as_its_fraction_of_a_card() {
     ] {
         let summary = site("", &[with_cards("a", 2, way), holder].concat()).summary(None);
         let gpus = summary.gpus.rounded();
-        assert_eq!((summary.models[0].model.as_str(), gpus.total, gpus.working), (model, 2.0, working), "way {way}");
-        assert!((gpus.stranded - stranded).abs() < 0.011, "way {way}: {gpus:?}");
+        assert_eq!(
+            (summary.models[0].model.as_str(), gpus.total, gpus.working),
+            (model, 2.0, working),
+            "way {way}"
+        );
+        assert!(
+            (gpus.stranded - stranded).abs() < 0.011,
+            "way {way}: {gpus:?}"
+        );
         assert_eq!(summary.teams[0].gpus, summary.gpus.working);
     }
 }
 
 #[test]
 fn every_state_has_its_nodes_or_workloads() {
-    let mut nodes = ["busy", "short", "cordoned", "broken"].map(|name| with_cards(name, 8, 0).remove(0));
+    let mut nodes =
+        ["busy", "short", "cordoned", "broken"].map(|name| with_cards(name, 8, 0).remove(0));
     nodes[2]["spec"]["unschedulable"] = json!(true);
     nodes[3]["status"]["allocatable"][GPU] = json!(7);
     let holder = |name, node| pod(name, node, json!({GPU: 2, "cpu": 4}));
-    let pods = [holder("x", "busy"), crashing(holder("y", "busy")), holder("z", "cordoned"), pod("etl", "short", json!({"cpu": 27}))];
+    let pods = [
+        holder("x", "busy"),
+        crashing(holder("y", "busy")),
+        holder("z", "cordoned"),
+        pod("etl", "short", json!({"cpu": 27})),
+    ];
     let site = site("", &[nodes, pods].concat());
     let summary = site.summary(None);
-    assert_eq!(summary.gpus, Gpus::from_parts(32.0, [4.0, 2.0, 12.0, 7.0, 6.0, 1.0]));
+    assert_eq!(
+        summary.gpus,
+        Gpus::from_parts(32.0, [4.0, 2.0, 12.0, 7.0, 6.0, 1.0])
+    );
     assert_eq!(summary.models[0].usual_pod.description, "2 GPUs and 4 CPUs");
     let reasons = |state| {
-        let rows = site.explain_gpus(&GpuQuery { state: Some(state), ..GpuQuery::default() }).into_iter();
-        rows.map(|row| format!("{} {}: {}", row.gpus, row.nodes[0], row.reason)).collect::<Vec<_>>()
+        let rows = site
+            .explain_gpus(&GpuQuery {
+                state: Some(state),
+                ..GpuQuery::default()
+            })
+            .into_iter();
+        rows.map(|row| format!("{} {}: {}", row.gpus, row.nodes[0], row.reason))
+            .collect::<Vec<_>>()
     };
     assert_eq!(reasons(GpuState::Stuck), ["2 busy: CrashLoopBackOff"]);
     assert_eq!(
         reasons(GpuState::Stranded),
-        ["6 short: Too little CPU for a pod of the usual size", "1 broken: Too few GPUs for a pod of the usual size"]
+        [
+            "6 short: Too little CPU for a pod of the usual size",
+            "1 broken: Too few GPUs for a pod of the usual size"
+        ]
     );
 }
 
 #[test]
 fn without_pods_the_summary_says_that_held_gpus_look_free() {
     let summary = site("", &with_cards("a", 2, 0)).summary(None);
-    assert_eq!((summary.usage_known, summary.gaps[0].code.as_str()), (false, "no-pods"));
+    assert_eq!(
+        (summary.usage_known, summary.gaps[0].code.as_str()),
+        (false, "no-pods")
+    );
 }
 
 fn random_objects(random: &mut Rng, cards: &mut [i64; 4]) -> (&'static str, Vec<Value>) {
@@ -110,7 +148,10 @@ fn random_objects(random: &mut Rng, cards: &mut [i64; 4]) -> (&'static str, Vec<
             let mut objects = with_cards(&node, cards[index], random.usize(0..7));
             match random.usize(0..6) {
                 0 => objects[0]["spec"]["unschedulable"] = json!(true),
-                1 => objects[0]["spec"]["taints"] = json!([{"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}]),
+                1 => {
+                    objects[0]["spec"]["taints"] =
+                        json!([{"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}])
+                }
                 2 => objects[0]["status"]["allocatable"][GPU] = json!(0),
                 _ => {}
             }
@@ -123,9 +164,17 @@ fn random_objects(random: &mut Rng, cards: &mut [i64; 4]) -> (&'static str, Vec<
         3 => ("DELETED", vec![pod(&name, &node, json!({}))]),
         4 => ("MODIFIED", claiming(&name, &node, random.usize(0..4))),
         _ => {
-            let resource = [GPU, GPU, "nvidia.com/mig-1g.10gb", "nvidia.com/mig-3g.40gb"][random.usize(0..4)];
-            let pod = pod(&name, &node, json!({resource: random.i64(1..6), "cpu": random.i64(0..20)}));
-            ("MODIFIED", vec![if random.bool() { crashing(pod) } else { pod }])
+            let resource =
+                [GPU, GPU, "nvidia.com/mig-1g.10gb", "nvidia.com/mig-3g.40gb"][random.usize(0..4)];
+            let pod = pod(
+                &name,
+                &node,
+                json!({resource: random.i64(1..6), "cpu": random.i64(0..20)}),
+            );
+            (
+                "MODIFIED",
+                vec![if random.bool() { crashing(pod) } else { pod }],
+            )
         }
     }
 }
@@ -138,22 +187,50 @@ fn the_parts_add_up_to_the_physical_total_after_any_events() {
         for _ in 0..60 {
             let (action, objects) = random_objects(&mut random, &mut cards);
             for object in objects {
-                site.apply_event(json!({"type": action, "object": object}).to_string().as_bytes(), None);
+                site.apply_event(
+                    json!({"type": action, "object": object})
+                        .to_string()
+                        .as_bytes(),
+                    None,
+                );
             }
             let summary = site.summary(None);
-            assert_eq!(summary.gpus.total, cards.iter().sum::<i64>() as f64, "seed {seed}");
-            for gpus in summary.models.iter().map(|it| it.gpus).chain([summary.gpus, summary.gpus.rounded()]) {
+            assert_eq!(
+                summary.gpus.total,
+                cards.iter().sum::<i64>() as f64,
+                "seed {seed}"
+            );
+            for gpus in summary
+                .models
+                .iter()
+                .map(|it| it.gpus)
+                .chain([summary.gpus, summary.gpus.rounded()])
+            {
                 let parts = gpus.parts().map(|(_, part)| part);
-                assert!(parts.iter().all(|part| *part >= 0.0), "seed {seed}: {gpus:?}");
-                assert!((parts.iter().sum::<f64>() - gpus.total).abs() < 1e-6, "seed {seed}: {gpus:?}");
+                assert!(
+                    parts.iter().all(|part| *part >= 0.0),
+                    "seed {seed}: {gpus:?}"
+                );
+                assert!(
+                    (parts.iter().sum::<f64>() - gpus.total).abs() < 1e-6,
+                    "seed {seed}: {gpus:?}"
+                );
             }
-            let listed: f64 = site.explain_gpus(&GpuQuery::default()).iter().map(|row| row.gpus).sum();
+            let listed: f64 = site
+                .explain_gpus(&GpuQuery::default())
+                .iter()
+                .map(|row| row.gpus)
+                .sum();
             assert!((listed - summary.gpus.total).abs() < 1e-6, "seed {seed}");
             for (sum, (_, part)) in seen.iter_mut().zip(summary.gpus.parts()) {
                 *sum += part;
             }
         }
-        assert_eq!(reopened(&site).summary(None).gpus, site.summary(None).gpus, "seed {seed}");
+        assert_eq!(
+            reopened(&site).summary(None).gpus,
+            site.summary(None).gpus,
+            "seed {seed}"
+        );
     }
     assert!(seen.iter().all(|sum| *sum > 50.0), "{seen:?}");
 }

@@ -53,7 +53,9 @@ async function* followRollingPlan(recorder: Recorder): AsyncGenerator<Omit<Drain
 }
 
 test("plans give the fates of the recorded drains", (context) => {
-  const lines = readFileSync(process.env.RECORDING ?? "tests/fixtures/oracle/drains.jsonl", "utf8").trim().split("\n");
+  const lines = readFileSync(process.env.RECORDING ?? "tests/fixtures/oracle/drains.jsonl", "utf8")
+    .trim()
+    .split("\n");
   const drains = lines.map((line) => JSON.parse(line));
   assert.deepEqual(faults(context, drains, process.env.RECORDING ? ["unsafe"] : ["unsafe", "differs", "unknown"]), []);
 });

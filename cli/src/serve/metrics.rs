@@ -146,7 +146,11 @@ fn add_file_gauges(
     Ok(())
 }
 
-fn add_gpu_gauges(answers: &Answers, not_current: &BTreeSet<String>, registry: &Registry) -> Result<()> {
+fn add_gpu_gauges(
+    answers: &Answers,
+    not_current: &BTreeSet<String>,
+    registry: &Registry,
+) -> Result<()> {
     let help = "Physical GPUs by state. Working means held by a running pod, whether or not the pod uses them.";
     let by_state = gauges(registry, "gpus", help, &["manager", "model", "state"])?;
     let help = "The physical GPUs that a namespace holds, working or stuck.";
@@ -157,11 +161,15 @@ fn add_gpu_gauges(answers: &Answers, not_current: &BTreeSet<String>, registry: &
         }
         for each in &summary.models {
             for (state, gpus) in each.gpus.parts() {
-                by_state.with_label_values(&[manager, &each.model, state.name()]).set(gpus);
+                by_state
+                    .with_label_values(&[manager, &each.model, state.name()])
+                    .set(gpus);
             }
         }
         for team in &summary.teams {
-            by_team.with_label_values(&[manager, &team.model, &team.name]).set(team.gpus);
+            by_team
+                .with_label_values(&[manager, &team.model, &team.name])
+                .set(team.gpus);
         }
     }
     Ok(())

@@ -51,7 +51,9 @@ impl MetricsSite {
             let pools = self.site.pools();
             let managers = pools.clusters.iter().map(|it| &it.manager);
             self.answers = Arc::new(Answers {
-                summaries: managers.map(|it| (it.clone(), self.site.summary(Some(it)))).collect(),
+                summaries: managers
+                    .map(|it| (it.clone(), self.site.summary(Some(it))))
+                    .collect(),
                 pools,
                 queues: self.site.queues(),
                 pending: self.site.pending(),

@@ -31,7 +31,13 @@ function service(name: string, namespace: string, pods: Item[]): Item[] {
   const status = { disruptionsAllowed: 0, currentHealthy: replicas, desiredHealthy: replicas, expectedPods: replicas };
   return [
     { kind: "StatefulSet", metadata, spec: { replicas }, status: { replicas } },
-    { apiVersion: "policy/v1", kind: "PodDisruptionBudget", metadata, spec: { minAvailable: replicas, selector: { matchLabels: { app: name } } }, status },
+    {
+      apiVersion: "policy/v1",
+      kind: "PodDisruptionBudget",
+      metadata,
+      spec: { minAvailable: replicas, selector: { matchLabels: { app: name } } },
+      status,
+    },
   ];
 }
 

@@ -12,7 +12,10 @@ pub struct Limit {
 
 impl Limit {
     pub fn new(step: usize) -> Limit {
-        Limit { shown: RwSignal::new(step), step }
+        Limit {
+            shown: RwSignal::new(step),
+            step,
+        }
     }
 
     pub fn get(self) -> usize {
@@ -24,7 +27,13 @@ impl Limit {
 #[component]
 pub fn ShowMore(limit: Limit, total: Signal<usize>, noun: &'static str) -> impl IntoView {
     let is_cut = Memo::new(move |_| total.get() > limit.get());
-    let position = move || format!("{} of {} {noun} are shown. ", number(limit.get() as i64), number(total.get() as i64));
+    let position = move || {
+        format!(
+            "{} of {} {noun} are shown. ",
+            number(limit.get() as i64),
+            number(total.get() as i64)
+        )
+    };
     let show_more = move |_| *limit.shown.write() += limit.step;
     view! {
         <Show when=move || is_cut.get()>

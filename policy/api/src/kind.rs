@@ -116,7 +116,8 @@ impl Kind {
 
     /// Whether a count or a verdict can depend on this kind. Only `why` and drains read the other kinds.
     pub fn affects_scheduling(self) -> bool {
-        !matches!(self, Kind::Event | Kind::PodDisruptionBudget) && !Kind::CONTROLLERS.contains(&self)
+        !matches!(self, Kind::Event | Kind::PodDisruptionBudget)
+            && !Kind::CONTROLLERS.contains(&self)
     }
 
     /// Whether `why` reads this kind in addition to those that affect scheduling.

@@ -42,7 +42,10 @@ impl Readiness {
             return Readiness::Ready;
         }
         let conditions: Vec<Condition> = status.conditions.read().unwrap_or_default();
-        if conditions.iter().any(|it| it.kind == "Ready" && it.status != "True") {
+        if conditions
+            .iter()
+            .any(|it| it.kind == "Ready" && it.status != "True")
+        {
             Readiness::NotReady
         } else {
             Readiness::Ready

@@ -274,7 +274,11 @@ impl api_json::Object<'_> {
             unparsed_constraints: None,
             owner: PodOwner::among(&metadata.owner_references),
             has_controller: owner::has_controller(&metadata.owner_references),
-            readiness: if unscheduled || ended { Readiness::Ready } else { Readiness::of(&status) },
+            readiness: if unscheduled || ended {
+                Readiness::Ready
+            } else {
+                Readiness::of(&status)
+            },
             empty_dirs: Box::default(),
             index_failures: 0,
             kueue_workload: owner::kueue_workload(metadata.annotations),

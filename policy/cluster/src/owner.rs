@@ -29,7 +29,9 @@ impl PodOwner {
     }
 
     pub fn is(&self, kind: &str) -> bool {
-        self.0.strip_prefix(kind).is_some_and(|rest| rest.starts_with('/'))
+        self.0
+            .strip_prefix(kind)
+            .is_some_and(|rest| rest.starts_with('/'))
     }
 
     pub fn name(&self) -> &str {
@@ -38,11 +40,19 @@ impl PodOwner {
 }
 
 /// These kinds own a pod only as its controller, so a reference that was written without the flag counts too.
-const ONLY_CONTROLLERS: [&str; 5] = ["ReplicaSet", "StatefulSet", "Job", "ReplicationController", "Controller"];
+const ONLY_CONTROLLERS: [&str; 5] = [
+    "ReplicaSet",
+    "StatefulSet",
+    "Job",
+    "ReplicationController",
+    "Controller",
+];
 
 pub(crate) fn has_controller(owners: &[api_json::Owner<'_>]) -> bool {
     owners.iter().any(|owner| owner.is_controller)
-        || owners.first().is_some_and(|owner| ONLY_CONTROLLERS.contains(&&*owner.kind))
+        || owners
+            .first()
+            .is_some_and(|owner| ONLY_CONTROLLERS.contains(&&*owner.kind))
 }
 
 pub(crate) fn kueue_workload(annotations: Raw<'_>) -> Option<Box<str>> {

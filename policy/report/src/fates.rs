@@ -1,12 +1,13 @@
 //! What a plan does to each pod, in words.
 
 use crate::file;
-use crate::units::{count, count_with_verb, IS};
+use crate::units::{IS, count, count_with_verb};
 use slotwise_api::{Fate, Harm, HarmKind, PodMove};
 use slotwise_decide::plan::{Doubt, Effects, Failure, FateCause, QuotaRefusal, Refusal, Risk};
 use slotwise_document::words::{self, quote};
 
-pub const OLD_SNAPSHOT: &str = "This snapshot does not say where running pods may run. Take a new snapshot.";
+pub const OLD_SNAPSHOT: &str =
+    "This snapshot does not say where running pods may run. Take a new snapshot.";
 
 pub fn name_of(pod: &PodMove) -> String {
     format!("{}/{}", pod.namespace, pod.name)
@@ -35,12 +36,22 @@ pub fn harm(effects: &Effects) -> Vec<Harm> {
             _ => None,
         };
         if let Some((kind, verb)) = found {
-            add(kind, format!("Pod {name} {verb}. {}", reason(pod, cause.as_ref())));
+            add(
+                kind,
+                format!("Pod {name} {verb}. {}", reason(pod, cause.as_ref())),
+            );
         }
         if !pod.lost_data.is_empty() {
-            let noun = if pod.lost_data.len() == 1 { "volume" } else { "volumes" };
+            let noun = if pod.lost_data.len() == 1 {
+                "volume"
+            } else {
+                "volumes"
+            };
             let volumes = words::list_of(&pod.lost_data, "and");
-            add(HarmKind::DataLost, format!("Pod {name} loses the data in its `emptyDir` {noun} {volumes}."));
+            add(
+                HarmKind::DataLost,
+                format!("Pod {name} loses the data in its `emptyDir` {noun} {volumes}."),
+            );
         }
     }
     all.sort_by_key(|harm| harm.kind);
@@ -51,20 +62,34 @@ pub fn harm(effects: &Effects) -> Vec<Harm> {
 pub fn reason(pod: &PodMove, cause: Option<&FateCause>) -> String {
     let mut sentences = Vec::new();
     if let Some(preemptor) = &pod.preempted_by {
-        sentences.push(format!("The scheduler preempts the pod for {}.", quote(preemptor)));
+        sentences.push(format!(
+            "The scheduler preempts the pod for {}.",
+            quote(preemptor)
+        ));
     }
     sentences.extend(cause.map(describe));
     match pod.ends_with.len() {
         0 => {}
-        1 => sentences.push(format!("Pod {} ends too.", words::list_of(&pod.ends_with, "and"))),
-        others => sentences.push(format!("{others} other pods end too: {}.", words::list_of(&pod.ends_with, "and"))),
+        1 => sentences.push(format!(
+            "Pod {} ends too.",
+            words::list_of(&pod.ends_with, "and")
+        )),
+        others => sentences.push(format!(
+            "{others} other pods end too: {}.",
+            words::list_of(&pod.ends_with, "and")
+        )),
     }
     if let (Some(retry), Some(_)) = (&pod.retry, &pod.to) {
         let job = quote(&retry.job);
         sentences.push(if retry.counted {
-            format!("Job {job} starts the pod again and uses up a retry, which leaves {}.", retry.left)
+            format!(
+                "Job {job} starts the pod again and uses up a retry, which leaves {}.",
+                retry.left
+            )
         } else {
-            format!("Job {job} starts the pod again. Its `podFailurePolicy` uses no retry for that.")
+            format!(
+                "Job {job} starts the pod again. Its `podFailurePolicy` uses no retry for that."
+            )
         });
     }
     sentences.join(" ")
@@ -75,14 +100,25 @@ fn describe(cause: &FateCause) -> String {
         FateCause::Blocked(refusal) => blocked(refusal),
         FateCause::Fails { failure, owner } => fails(failure, &quote(owner)),
         FateCause::EndsWith(other) => format!("The pod ends when {} fails.", quote(other)),
-        FateCause::NoController => "No controller recreates the pod, so `kubectl drain` needs `--force`.".to_owned(),
+        FateCause::NoController => {
+            "No controller recreates the pod, so `kubectl drain` needs `--force`.".to_owned()
+        }
         FateCause::Doubt(doubt) => unknown(doubt),
         FateCause::OldSnapshot => OLD_SNAPSHOT.to_owned(),
         FateCause::HasDeviceClaims => {
-            "The pod has ResourceClaims, and Slotwise cannot tell where they would get new devices.".to_owned()
+            "The pod has ResourceClaims, and Slotwise cannot tell where they would get new devices."
+                .to_owned()
         }
-        FateCause::UnreadableConstraints => "The pod's selector, affinity or tolerations cannot be read.".to_owned(),
-        FateCause::Quota(QuotaRefusal { quota, key, hard, used, requested }) => format!(
+        FateCause::UnreadableConstraints => {
+            "The pod's selector, affinity or tolerations cannot be read.".to_owned()
+        }
+        FateCause::Quota(QuotaRefusal {
+            quota,
+            key,
+            hard,
+            used,
+            requested,
+        }) => format!(
             "ResourceQuota {} refuses the new pod, which needs {requested} of {}. Other pods use {used} of {hard}.",
             quote(quota),
             quote(key)
@@ -112,15 +148,21 @@ fn blocked(refusal: &Refusal) -> String {
     let names = words::list_of(refusal.budgets(), "and");
     match refusal {
         Refusal::SeveralBudgets(_) => {
-            format!("PodDisruptionBudgets {names} all select the pod, and Kubernetes evicts no pod that has more than one.")
+            format!(
+                "PodDisruptionBudgets {names} all select the pod, and Kubernetes evicts no pod that has more than one."
+            )
         }
-        Refusal::TooFewHealthy { healthy, desired, .. } => format!(
+        Refusal::TooFewHealthy {
+            healthy, desired, ..
+        } => format!(
             "PodDisruptionBudget {names} needs {}, and only {} Ready.",
             count(*desired, "Ready pod"),
             count_with_verb(usize::try_from(*healthy).unwrap_or(0), "pod", IS)
         ),
         Refusal::NoneAllowed { .. } => {
-            format!("PodDisruptionBudget {names} allows no disruption. `kubectl describe pdb` says why.")
+            format!(
+                "PodDisruptionBudget {names} allows no disruption. `kubectl describe pdb` says why."
+            )
         }
     }
 }
@@ -131,20 +173,33 @@ fn fails(failure: &Failure, job: &str) -> String {
             format!("Job {job} has `backoffLimit: {limit}`, so the whole Job fails.")
         }
         Failure::BackoffLimit { limit, .. } => {
-            format!("Job {job} has no retry left of its `backoffLimit: {limit}`, so the whole Job fails.")
+            format!(
+                "Job {job} has no retry left of its `backoffLimit: {limit}`, so the whole Job fails."
+            )
         }
-        Failure::FailurePolicy => format!("The `podFailurePolicy` of Job {job} then fails the whole Job."),
-        Failure::Index => format!("Job {job} does not try the pod's index again, and fails once its other pods have ended."),
+        Failure::FailurePolicy => {
+            format!("The `podFailurePolicy` of Job {job} then fails the whole Job.")
+        }
+        Failure::Index => format!(
+            "Job {job} does not try the pod's index again, and fails once its other pods have ended."
+        ),
         Failure::MaxFailedIndexes(most) => {
-            format!("The pod's index fails, which passes `maxFailedIndexes: {most}`, so the whole Job {job} fails.")
+            format!(
+                "The pod's index fails, which passes `maxFailedIndexes: {most}`, so the whole Job {job} fails."
+            )
         }
-        Failure::DeterminedTask(task) => format!("Determined ends the {task}, and does not start it again."),
+        Failure::DeterminedTask(task) => {
+            format!("Determined ends the {task}, and does not start it again.")
+        }
     }
 }
 
 fn unknown(doubt: &Doubt) -> String {
     match doubt {
-        Doubt::JobNotLoaded(job) => format!("Job {} is not loaded, and may have no retry left.", quote(job)),
+        Doubt::JobNotLoaded(job) => format!(
+            "Job {} is not loaded, and may have no retry left.",
+            quote(job)
+        ),
         Doubt::ExitCode(job) => format!(
             "Whether Job {} fails depends on the pod's exit code. See the Job's `podFailurePolicy`.",
             quote(job)
@@ -155,7 +210,10 @@ fn unknown(doubt: &Doubt) -> String {
             quote(name)
         ),
         Doubt::UnreadableBudget(budget) => {
-            format!("PodDisruptionBudget {} cannot be read, and may block the eviction.", quote(budget))
+            format!(
+                "PodDisruptionBudget {} cannot be read, and may block the eviction.",
+                quote(budget)
+            )
         }
     }
 }

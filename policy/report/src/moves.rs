@@ -65,7 +65,12 @@ pub fn in_brief(advice: &MoveAdvice) -> String {
 /// "`llm/chat` from `a` to `b`".
 fn one_move(pod: &PodMove) -> String {
     let (name, to) = (name_of(pod), pod.to.as_deref().unwrap_or_default());
-    format!("{} from {} to {}", quote(&name), quote(&pod.from), quote(to))
+    format!(
+        "{} from {} to {}",
+        quote(&name),
+        quote(&pod.from),
+        quote(to)
+    )
 }
 
 fn rivals(advice: &MoveAdvice) -> Option<String> {
@@ -75,7 +80,10 @@ fn rivals(advice: &MoveAdvice) -> Option<String> {
         _ => ("pods", "are"),
     };
     let names = advice.rivals.iter();
-    let names = words::list_of(names.map(|it| format!("{}/{}", it.namespace, it.name)), "and");
+    let names = words::list_of(
+        names.map(|it| format!("{}/{}", it.namespace, it.name)),
+        "and",
+    );
     Some(format!(
         "Pending {noun} {names} {verb} ahead in the scheduler's queue, and would take the room first"
     ))

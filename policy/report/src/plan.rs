@@ -16,7 +16,11 @@ pub fn of(decided: Result<PlanDecision, PlanError>) -> Plan {
     let mut plan = Plan {
         outcome: decided.outcome(),
         harm: fates::harm(&decided.effects),
-        not_loaded: decided.not_loaded.iter().map(|it| not_loaded(*it)).collect(),
+        not_loaded: decided
+            .not_loaded
+            .iter()
+            .map(|it| not_loaded(*it))
+            .collect(),
         assumes: assumptions(&decided),
         commands: Vec::from_iter(commands::kubectl("uncordon", &decided.uncordon)),
         ..Plan::default()
@@ -38,7 +42,8 @@ pub fn of(decided: Result<PlanDecision, PlanError>) -> Plan {
         sentences.push(fate_counts(&decided.effects));
         sentences.extend(decided.effects.risk.as_ref().map(fates::risk));
         plan.commands.extend(commands::drain(&decided.drain));
-        plan.commands.extend(commands::kubectl("delete node", &decided.remove));
+        plan.commands
+            .extend(commands::kubectl("delete node", &decided.remove));
     }
     plan.summary = sentences.join(" ");
     for (mut pod, cause) in decided.effects.displaced {
@@ -65,7 +70,9 @@ pub(crate) fn not_loaded(missing: Missing) -> String {
     match missing {
         Missing::Budgets => "PodDisruptionBudgets are not loaded, so an eviction may be blocked.",
         Missing::Jobs => "Jobs are not loaded, so an eviction may fail a Job.",
-        Missing::Details => "The snapshot is too old to have `emptyDir` volumes, so an eviction may lose data.",
+        Missing::Details => {
+            "The snapshot is too old to have `emptyDir` volumes, so an eviction may lose data."
+        }
     }
     .to_owned()
 }
@@ -82,19 +89,40 @@ fn fate_counts(effects: &Effects) -> String {
     let pods = || effects.displaced.iter().map(|(pod, _)| pod);
     let failing = pods().filter(|pod| pod.fate == Fate::Fails);
     let mut failing: Vec<(&str, &str)> = failing
-        .flat_map(|pod| pod.ends_with.iter().chain([&pod.name]).map(|name| (pod.namespace.as_str(), name.as_str())))
+        .flat_map(|pod| {
+            pod.ends_with
+                .iter()
+                .chain([&pod.name])
+                .map(|name| (pod.namespace.as_str(), name.as_str()))
+        })
         .collect();
     failing.sort_unstable();
     failing.dedup();
     let groups = [
         (failing.len(), "pod", "would fail"),
-        (effects.count(Fate::Blocked), "pod", "would be blocked by a PodDisruptionBudget"),
-        (effects.count(Fate::Lost), "pod", "would be deleted and not recreated"),
+        (
+            effects.count(Fate::Blocked),
+            "pod",
+            "would be blocked by a PodDisruptionBudget",
+        ),
+        (
+            effects.count(Fate::Lost),
+            "pod",
+            "would be deleted and not recreated",
+        ),
         (effects.count(Fate::Pending), "pod", "would find no node"),
-        (pods().filter(|pod| !pod.lost_data.is_empty()).count(), "pod", "would lose `emptyDir` data"),
+        (
+            pods().filter(|pod| !pod.lost_data.is_empty()).count(),
+            "pod",
+            "would lose `emptyDir` data",
+        ),
         (effects.count(Fate::Preempts), "pod", "would preempt others"),
         (effects.count(Fate::ScaleUp), "pod", "would need a new node"),
-        (effects.count(Fate::Unknown), "pod", "may or may not run again"),
+        (
+            effects.count(Fate::Unknown),
+            "pod",
+            "may or may not run again",
+        ),
         (effects.count(Fate::Moves), "pod", "would move"),
         (effects.unblocked.len(), "Pending pod", "would start"),
     ];
@@ -165,7 +193,10 @@ fn findings_of(error: PlanError) -> Findings {
             .anywhere(format!("{} is not part of a label selector.", quote(&part)))
             .help("Write the selector as for `kubectl drain -l`, such as `pool=train,zone!=a`."),
         PlanError::NothingSelected(selector) => Code::UnknownNode
-            .anywhere(format!("No node matches the selector {}.", quote(&selector)))
+            .anywhere(format!(
+                "No node matches the selector {}.",
+                quote(&selector)
+            ))
             .help("`kubectl get nodes --show-labels` lists the labels."),
         PlanError::NoGpuNodes => Code::UnknownNode
             .anywhere("The cluster has no GPU nodes.")
@@ -174,7 +205,10 @@ fn findings_of(error: PlanError) -> Findings {
             .anywhere("A rolling plan cannot add or remove nodes.")
             .help("Make a separate plan for those nodes."),
         PlanError::DrainedAndUncordoned(name) => Code::UnknownNode
-            .anywhere(format!("The plan both drains and uncordons {}.", quote(&name)))
+            .anywhere(format!(
+                "The plan both drains and uncordons {}.",
+                quote(&name)
+            ))
             .help("To drain a node and then bring it back, make a rolling plan."),
         PlanError::TooManyNewNodes { limit } => Code::TooLarge.anywhere(format!(
             "A plan can add at most {limit} nodes, which is the limit."

@@ -3,9 +3,9 @@
 use crate::units::count_with_verb;
 use crate::{commands, fates};
 use slotwise_api::{PlanOutcome, Undrainable, WaveCommands};
+use slotwise_decide::plan::Effects;
 use slotwise_decide::plan::PlanDecision;
 use slotwise_decide::plan::rolling::{Rolling, Wave, is_in_trouble};
-use slotwise_decide::plan::Effects;
 use slotwise_document::words::{count, quote};
 
 /// A node's reason gives this many problems in full, and counts the others.
@@ -27,12 +27,17 @@ pub fn summary(plan: &PlanDecision, rolling: &Rolling) -> String {
     }
     if unknown > 0 {
         let nodes = count(unknown, "node");
-        sentences.push(format!("For {nodes}, Slotwise cannot tell what a drain would do."));
+        sentences.push(format!(
+            "For {nodes}, Slotwise cannot tell what a drain would do."
+        ));
     }
     if drained > 0 {
         let waves = count(rolling.waves.len(), "wave");
         sentences.push(if plan.not_loaded.is_empty() {
-            format!("{} can be drained and brought back without harm, in {waves}.", count(drained, "node"))
+            format!(
+                "{} can be drained and brought back without harm, in {waves}.",
+                count(drained, "node")
+            )
         } else {
             let nodes = count_with_verb(drained, "node", ["has", "have"]);
             format!("{nodes} a place in {waves}, which may still do harm.")
@@ -73,7 +78,10 @@ pub fn undrainable(node: &str, effects: &Effects) -> Undrainable {
     let more = problems.len().saturating_sub(PROBLEMS_SHOWN);
     problems.truncate(PROBLEMS_SHOWN);
     if more > 0 {
-        problems.push(format!("A plan for this node alone lists {}.", count(more, "more problem")));
+        problems.push(format!(
+            "A plan for this node alone lists {}.",
+            count(more, "more problem")
+        ));
     }
     Undrainable {
         node: node.to_owned(),

@@ -203,7 +203,10 @@ impl<'a> NodeCache<'a> {
     fn unit(&self, counts: &PoolCounts) -> SlotUnit {
         let mut seen: Vec<*const Hardware> = Vec::new();
         let mut units = Vec::new();
-        for node in counts.indexes().filter_map(|index| self.cluster.node(index)) {
+        for node in counts
+            .indexes()
+            .filter_map(|index| self.cluster.node(index))
+        {
             if !seen.contains(&Arc::as_ptr(&node.hardware)) {
                 seen.push(Arc::as_ptr(&node.hardware));
                 units.push(counts.unit_on(Some(node)));

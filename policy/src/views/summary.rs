@@ -19,7 +19,11 @@ pub fn summary(site: SiteSnapshot<'_>, manager: Option<&str>) -> Summary {
         states.gaps.retain(|(own, _)| is_asked(own));
         let mut by_model: HashMap<&str, [f64; 6]> = HashMap::default();
         let mut by_team: HashMap<(&str, &str), f64> = HashMap::default();
-        for portion in states.portions.iter().filter(|portion| is_asked(portion.manager)) {
+        for portion in states
+            .portions
+            .iter()
+            .filter(|portion| is_asked(portion.manager))
+        {
             let parts = by_model.entry(portion.model).or_default();
             if let Some(part) = parts.get_mut(portion.cause.state() as usize) {
                 *part += portion.gpus;
@@ -29,13 +33,24 @@ pub fn summary(site: SiteSnapshot<'_>, manager: Option<&str>) -> Summary {
             }
         }
         let mut installed: BTreeMap<&str, f64> = BTreeMap::new();
-        for ((_, model), gpus) in states.installed.iter().filter(|((own, _), _)| is_asked(own)) {
+        for ((_, model), gpus) in states
+            .installed
+            .iter()
+            .filter(|((own, _), _)| is_asked(own))
+        {
             *installed.entry(model).or_default() += gpus;
         }
 
         let mut summary = Summary {
-            usage_known: !states.gaps.iter().any(|(_, gap)| matches!(gap, Gap::NoPods | Gap::NoClaims)),
-            gaps: states.gaps.iter().map(|(manager, gap)| report::gap(manager, gap)).collect(),
+            usage_known: !states
+                .gaps
+                .iter()
+                .any(|(_, gap)| matches!(gap, Gap::NoPods | Gap::NoClaims)),
+            gaps: states
+                .gaps
+                .iter()
+                .map(|(manager, gap)| report::gap(manager, gap))
+                .collect(),
             ..Summary::default()
         };
         let mut all = [0.0; 6];
@@ -47,15 +62,30 @@ pub fn summary(site: SiteSnapshot<'_>, manager: Option<&str>) -> Summary {
             summary.models.push(ModelGpus {
                 model: (*model).to_owned(),
                 gpus: Gpus::from_parts(tidy(*total), parts.map(tidy)),
-                usual_pod: report::usual_pod(states.usual_sizes.get(model).copied().unwrap_or_default()),
+                usual_pod: report::usual_pod(
+                    states.usual_sizes.get(model).copied().unwrap_or_default(),
+                ),
             });
         }
-        summary.models.sort_by(|a, b| b.gpus.total.total_cmp(&a.gpus.total));
-        summary.gpus = Gpus::from_parts(tidy(installed.values().fold(0.0, |sum, it| sum + it)), all.map(tidy));
+        summary
+            .models
+            .sort_by(|a, b| b.gpus.total.total_cmp(&a.gpus.total));
+        summary.gpus = Gpus::from_parts(
+            tidy(installed.values().fold(0.0, |sum, it| sum + it)),
+            all.map(tidy),
+        );
         for ((name, model), gpus) in by_team {
-            summary.teams.push(TeamGpus { name: name.to_owned(), model: model.to_owned(), gpus: tidy(gpus) });
+            summary.teams.push(TeamGpus {
+                name: name.to_owned(),
+                model: model.to_owned(),
+                gpus: tidy(gpus),
+            });
         }
-        summary.teams.sort_by(|a, b| b.gpus.total_cmp(&a.gpus).then_with(|| (&a.name, &a.model).cmp(&(&b.name, &b.model))));
+        summary.teams.sort_by(|a, b| {
+            b.gpus
+                .total_cmp(&a.gpus)
+                .then_with(|| (&a.name, &a.model).cmp(&(&b.name, &b.model)))
+        });
         summary
     })
 }
@@ -69,16 +99,26 @@ pub fn explain_gpus(site: SiteSnapshot<'_>, query: &GpuQuery) -> Vec<GpuDetail> 
                 Some(it) => [it.namespace.as_str(), &it.kind, &it.name],
                 None => ["", "", portion.node],
             };
-            let key = [portion.manager, portion.model, namespace, kind, name, &reason].map(str::to_owned);
-            let row = rows.entry((portion.cause.state(), key)).or_insert_with(|| GpuDetail {
-                manager: portion.manager.to_owned(),
-                model: portion.model.to_owned(),
-                state: portion.cause.state(),
-                gpus: 0.0,
-                nodes: Vec::new(),
-                workload: detail.workload.clone(),
-                reason,
-            });
+            let key = [
+                portion.manager,
+                portion.model,
+                namespace,
+                kind,
+                name,
+                &reason,
+            ]
+            .map(str::to_owned);
+            let row = rows
+                .entry((portion.cause.state(), key))
+                .or_insert_with(|| GpuDetail {
+                    manager: portion.manager.to_owned(),
+                    model: portion.model.to_owned(),
+                    state: portion.cause.state(),
+                    gpus: 0.0,
+                    nodes: Vec::new(),
+                    workload: detail.workload.clone(),
+                    reason,
+                });
             row.gpus += portion.gpus;
             row.nodes.push(portion.node.to_owned());
         }

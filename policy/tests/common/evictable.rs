@@ -51,4 +51,3 @@ pub fn complete(items: &[Value]) -> Site {
     suspended["spec"]["suspend"] = json!(true);
     site("", &[items, &[suspended, budget("none", 0, 0)]].concat())
 }
-

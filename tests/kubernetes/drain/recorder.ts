@@ -26,7 +26,8 @@ const KINDS: Record<string, string> = {
 };
 const CONTROLLERS = ["disruption", "job", "replicaset", "deployment", "statefulset", "daemonset"];
 /** Left out to keep a recording small. */
-const UNREAD_FIELDS = /^(managedFields|resourceVersion|terminationMessage\w+|imagePullPolicy|dnsPolicy|enableServiceLinks|lastProbeTime|nodeInfo|daemonEndpoints)$/;
+const UNREAD_FIELDS =
+  /^(managedFields|resourceVersion|terminationMessage\w+|imagePullPolicy|dnsPolicy|enableServiceLinks|lastProbeTime|nodeInfo|daemonEndpoints)$/;
 /** Only ends a test that has failed. A Job waits 10 seconds after its first failed pod, and twice as long after each further one. */
 const LIMIT_SECONDS = 420;
 
@@ -92,8 +93,14 @@ export class Recorder {
       const [failedBefore, isUnready] = [dice.below(4) === 0, dice.below(8) === 0];
       const pod = livePods(await this.settle()).find((it) => appOf(it) === metadata.name && isTrue(it, "Ready"));
       if (!pod) continue;
-      const shows = (state: State, check: (pod: Json) => boolean): boolean => state.Pod.some((it) => it.metadata.uid === pod.metadata.uid && check(it));
-      if (kind === "Job" && failedBefore && spec.template.spec.restartPolicy === "Never" && (spec.backoffLimitPerIndex ?? spec.backoffLimit) !== 0) {
+      const shows = (state: State, check: (pod: Json) => boolean): boolean =>
+        state.Pod.some((it) => it.metadata.uid === pod.metadata.uid && check(it));
+      if (
+        kind === "Job" &&
+        failedBefore &&
+        spec.template.spec.restartPolicy === "Never" &&
+        (spec.backoffLimitPerIndex ?? spec.backoffLimit) !== 0
+      ) {
         // An hour ago, so that the Job does not wait before it tries again.
         await this.cluster.kubelet.end(pod, 1, 3600);
         await this.settle((state) => shows(state, hasEnded));
@@ -150,7 +157,10 @@ export class Recorder {
       const lists = await Promise.all(kinds.map((kind) => this.#plane.call("GET", collection(kind, this.site.namespace, KINDS[kind]))));
       const seen = versions(state).split(",");
       const current = lists.flatMap(({ items }) => items);
-      return current.length === state.Pod.length + state.PodDisruptionBudget.length && current.every((it) => seen.includes(it.metadata.resourceVersion));
+      return (
+        current.length === state.Pod.length + state.PodDisruptionBudget.length &&
+        current.every((it) => seen.includes(it.metadata.resourceVersion))
+      );
     };
     try {
       await this.settle(isStuck, () => kubectl.exitCode === 0);

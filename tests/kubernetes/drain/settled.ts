@@ -8,7 +8,8 @@ export type State = Record<string, Json[]> & Record<"Node" | "Pod" | "Job" | "Re
 
 export const appOf = (pod: Json): string => pod.metadata.labels.app;
 export const livePods = (state: State): Json[] => state.Pod.filter((pod) => !hasEnded(pod));
-export const gpusOf = (pods: Json[]): number => pods.reduce((sum, { spec }) => sum + Number(spec.containers[0].resources.limits?.[GPU] ?? 0), 0);
+export const gpusOf = (pods: Json[]): number =>
+  pods.reduce((sum, { spec }) => sum + Number(spec.containers[0].resources.limits?.[GPU] ?? 0), 0);
 
 const matches = (wanted: object, labels: Json): boolean => Object.entries(wanted).every(([key, value]) => labels[key] === value);
 
@@ -77,7 +78,9 @@ function isBudgetSettled(state: State, budget: Json): boolean {
   if (conditionOf(budget, "DisruptionAllowed")?.reason === "SyncFailed") return true;
   const healthy = state.Pod.filter((pod) => matches(spec.selector.matchLabels, pod.metadata.labels) && isTrue(pod, "Ready")).length;
   const allowed = status.expectedPods > 0 ? Math.max(0, healthy - status.desiredHealthy) : 0;
-  return status.observedGeneration > 0 && !status.disruptedPods && status.currentHealthy === healthy && status.disruptionsAllowed === allowed;
+  return (
+    status.observedGeneration > 0 && !status.disruptedPods && status.currentHealthy === healthy && status.disruptionsAllowed === allowed
+  );
 }
 
 function isSettled(state: State, object: Json): boolean {

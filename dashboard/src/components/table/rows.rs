@@ -94,7 +94,10 @@ impl Cell {
     }
 
     pub fn workload(manager: &str, namespace: &str, kind: &str, name: &str) -> Cell {
-        Cell::Link(kubectl_name(kind, name), Route::workload(manager, namespace, kind, name))
+        Cell::Link(
+            kubectl_name(kind, name),
+            Route::workload(manager, namespace, kind, name),
+        )
     }
 
     pub fn unknown() -> Cell {

@@ -24,7 +24,12 @@ pub fn is_known_without_pods(state: GpuState) -> bool {
 
 pub fn parts(gpus: Gpus, is_usage_known: bool, model: Option<&str>) -> Vec<Part> {
     let gpus = gpus.rounded();
-    let part = |state, count| Part { state, model: model.map(str::to_owned), gpus: count, total: gpus.total };
+    let part = |state, count| Part {
+        state,
+        model: model.map(str::to_owned),
+        gpus: count,
+        total: gpus.total,
+    };
     let (mut parts, mut unknown) = (Vec::new(), 0.0);
     for (state, count) in gpus.parts() {
         if is_usage_known || is_known_without_pods(state) {
@@ -50,7 +55,11 @@ impl Part {
     }
 
     fn query(&self) -> GpuQuery {
-        GpuQuery { state: self.state, model: self.model.clone(), team: None }
+        GpuQuery {
+            state: self.state,
+            model: self.model.clone(),
+            team: None,
+        }
     }
 
     /// Only none is 0%, and only all is 100%.
@@ -97,7 +106,10 @@ pub fn GpuBar(mut parts: Vec<Part>) -> impl IntoView {
 #[component]
 pub fn FullLegend(parts: Vec<Part>) -> impl IntoView {
     let entry = |part: Part| {
-        let meaning = part.state.map_or("may be held or idle, because pods are not loaded", GpuState::meaning);
+        let meaning = part.state.map_or(
+            "may be held or idle, because pods are not loaded",
+            GpuState::meaning,
+        );
         view! {
             <li class:zero=part.gpus == 0.0>
                 <i class=part.name()></i><b>{part.label()}</b>" "<span class="muted">{part.percent()}</span>

@@ -22,7 +22,14 @@ pub fn ByModel(summary: Answer) -> impl IntoView {
     let items = move || {
         let summary = summary.get()?;
         let item = |model: &ModelGpus| view! { <Model model=model.clone() is_usage_known=summary.usage_known /> };
-        Some(summary.models.iter().take(limit.get()).map(item).collect_view())
+        Some(
+            summary
+                .models
+                .iter()
+                .take(limit.get())
+                .map(item)
+                .collect_view(),
+        )
     };
     view! {
         <Panel title="By model">
@@ -35,7 +42,10 @@ pub fn ByModel(summary: Answer) -> impl IntoView {
 #[component]
 fn Model(model: ModelGpus, is_usage_known: bool) -> impl IntoView {
     let parts = parts(model.gpus, is_usage_known, Some(&model.model));
-    let gpus = GpuQuery { model: Some(model.model.clone()), ..GpuQuery::default() };
+    let gpus = GpuQuery {
+        model: Some(model.model.clone()),
+        ..GpuQuery::default()
+    };
     let usual_pod = is_usage_known.then(|| format!("Usual pod: {}", model.usual_pod.description));
     view! {
         <li>
@@ -65,7 +75,11 @@ fn by_team(rows: &[TeamGpus]) -> Vec<Holdings> {
     }
     let mut all = Vec::new();
     for (team, models) in teams {
-        all.push(Holdings { team: team.to_owned(), total: models.iter().map(|it| it.gpus).sum(), models });
+        all.push(Holdings {
+            team: team.to_owned(),
+            total: models.iter().map(|it| it.gpus).sum(),
+            models,
+        });
     }
     all.sort_unstable_by(|a, b| b.total.total_cmp(&a.total).then(a.team.cmp(&b.team)));
     all
@@ -74,7 +88,12 @@ fn by_team(rows: &[TeamGpus]) -> Vec<Holdings> {
 #[component]
 pub fn ByTeam(summary: Answer) -> impl IntoView {
     let limit = Limit::new(TEAMS_SHOWN);
-    let teams = Memo::new(move |_| summary.get().map(|it| by_team(&it.teams)).unwrap_or_default());
+    let teams = Memo::new(move |_| {
+        summary
+            .get()
+            .map(|it| by_team(&it.teams))
+            .unwrap_or_default()
+    });
     let total = Signal::derive(move || teams.read().len());
     let items = move || {
         let teams = teams.read();
@@ -99,8 +118,16 @@ pub fn ByTeam(summary: Answer) -> impl IntoView {
 
 #[component]
 fn Team(holdings: Holdings, largest: f64) -> impl IntoView {
-    let Holdings { team, total, models } = holdings;
-    let query = |model| GpuQuery { state: None, model, team: Some(team.clone()) };
+    let Holdings {
+        team,
+        total,
+        models,
+    } = holdings;
+    let query = |model| GpuQuery {
+        state: None,
+        model,
+        team: Some(team.clone()),
+    };
     let model = |row: TeamGpus| {
         let text = format!("{} × {}", format_number(row.gpus), row.model);
         view! { <li><GpuLink gpus=query(Some(row.model)) text subject=row.name /></li> }

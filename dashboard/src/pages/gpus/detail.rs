@@ -49,12 +49,19 @@ pub fn GpusPage() -> impl IntoView {
     let details = Query::new(ui.store, move || ask::ExplainGpus { query: query.get() }).answer();
     // Without pods, held GPUs look free, so a list of the free GPUs would be wrong.
     let lacks_pods = Memo::new(move |_| {
-        let needs_pods = query.read().state.is_some_and(|it| !is_known_without_pods(it));
+        let needs_pods = query
+            .read()
+            .state
+            .is_some_and(|it| !is_known_without_pods(it));
         needs_pods && summary.get().is_some_and(|it| !it.usage_known)
     });
     let listing = Signal::derive(move || {
         Some(Arc::new(Listing {
-            details: if lacks_pods.get() { Arc::default() } else { details.get()? },
+            details: if lacks_pods.get() {
+                Arc::default()
+            } else {
+                details.get()?
+            },
             is_usage_known: summary.get()?.usage_known,
         }))
     });
@@ -68,18 +75,37 @@ pub fn GpusPage() -> impl IntoView {
         let listing = listing.get().filter(|it| !it.details.is_empty())?;
         let gpus = listing.details.iter().map(|it| it.gpus).sum();
         Some(match query.read().state {
-            Some(state) => format!("{}: {}.", gpu_count(gpus, &format!("{} GPU", state.name())), state.meaning()),
+            Some(state) => format!(
+                "{}: {}.",
+                gpu_count(gpus, &format!("{} GPU", state.name())),
+                state.meaning()
+            ),
             None => format!("{}.", gpu_count(gpus, "GPU")),
         })
     };
     let gaps = move || {
         let gaps = summary.get()?.gaps.clone().into_iter();
-        Some(gaps.map(|gap| view! { <p class="notice"><Prose text=gap.message /></p> }).collect_view())
+        Some(
+            gaps.map(|gap| view! { <p class="notice"><Prose text=gap.message /></p> })
+                .collect_view(),
+        )
     };
-    let usual = move || Some(usual_pods(&*summary.get()?, &query.read()).into_iter().map(|text| view! { <Note text /> }).collect_view());
-    let states = Memo::new(|_| Choice::none_or("All", &GpuState::ALL.map(|it| it.name().to_owned())));
-    let models = choices(summary, model, |all| all.models.iter().map(|it| it.model.clone()).collect());
-    let teams = choices(summary, team, |all| all.teams.iter().map(|it| it.name.clone()).collect());
+    let usual = move || {
+        Some(
+            usual_pods(&*summary.get()?, &query.read())
+                .into_iter()
+                .map(|text| view! { <Note text /> })
+                .collect_view(),
+        )
+    };
+    let states =
+        Memo::new(|_| Choice::none_or("All", &GpuState::ALL.map(|it| it.name().to_owned())));
+    let models = choices(summary, model, |all| {
+        all.models.iter().map(|it| it.model.clone()).collect()
+    });
+    let teams = choices(summary, team, |all| {
+        all.teams.iter().map(|it| it.name.clone()).collect()
+    });
     view! {
         <Heading title="GPUs" lead=LEAD />
         <div class="tools fields">
@@ -94,7 +120,11 @@ pub fn GpusPage() -> impl IntoView {
 }
 
 /// A link may name a model or a team that is not loaded, so the chosen name is always a choice.
-fn choices(summary: Signal<Option<Arc<Summary>>>, chosen: RwSignal<String>, names: fn(&Summary) -> Vec<String>) -> Memo<Vec<Choice>> {
+fn choices(
+    summary: Signal<Option<Arc<Summary>>>,
+    chosen: RwSignal<String>,
+    names: fn(&Summary) -> Vec<String>,
+) -> Memo<Vec<Choice>> {
     Memo::new(move |_| {
         let mut all = BTreeSet::new();
         all.extend(summary.get().map(|it| names(&it)).unwrap_or_default());
@@ -112,8 +142,14 @@ fn usual_pods(summary: &Summary, query: &GpuQuery) -> Vec<String> {
             Some(GpuState::Stranded) => model.gpus.stranded,
             _ => 0.0,
         };
-        if summary.usage_known && listed > 0.0 && query.model.as_ref().is_none_or(|it| *it == model.model) {
-            sentences.push(format!("The usual pod on {} has {}.", model.model, model.usual_pod.description));
+        if summary.usage_known
+            && listed > 0.0
+            && query.model.as_ref().is_none_or(|it| *it == model.model)
+        {
+            sentences.push(format!(
+                "The usual pod on {} has {}.",
+                model.model, model.usual_pod.description
+            ));
         }
     }
     sentences
@@ -130,11 +166,20 @@ fn row(listing: &Listing, detail: &GpuDetail) -> Row {
     let (name, namespace, runs_on) = match &detail.workload {
         // An agent's task has no namespace, and no page.
         Some(task) if task.namespace.is_empty() => (Cell::text(&task.name), "", nodes),
-        Some(it) => (Cell::workload(&detail.manager, &it.namespace, &it.kind, &it.name), it.namespace.as_str(), nodes),
+        Some(it) => (
+            Cell::workload(&detail.manager, &it.namespace, &it.kind, &it.name),
+            it.namespace.as_str(),
+            nodes,
+        ),
         None => (nodes, "", Cell::text("")),
     };
-    let is_known = listing.is_usage_known || detail.workload.is_some() || is_known_without_pods(detail.state);
-    let (state, reason) = if is_known { (detail.state.name(), detail.reason.as_str()) } else { ("unknown", "") };
+    let is_known =
+        listing.is_usage_known || detail.workload.is_some() || is_known_without_pods(detail.state);
+    let (state, reason) = if is_known {
+        (detail.state.name(), detail.reason.as_str())
+    } else {
+        ("unknown", "")
+    };
     vec![
         name,
         Cell::text(namespace),

@@ -32,7 +32,10 @@ fn parameters(gpus: &GpuQuery) -> String {
 /// A link to the GPUs view. A screen reader also hears `subject`, which others see beside the link.
 #[component]
 fn GpuLink(gpus: GpuQuery, text: String, #[prop(optional)] subject: String) -> impl IntoView {
-    let whole = format!("{text}{}{subject}", if subject.is_empty() { "" } else { ", " });
+    let whole = format!(
+        "{text}{}{subject}",
+        if subject.is_empty() { "" } else { ", " }
+    );
     view! { <Link to=Route::Gpus query=parameters(&gpus) text whole /> }
 }
 

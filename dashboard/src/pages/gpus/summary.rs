@@ -17,10 +17,25 @@ pub fn GpuSummary() -> impl IntoView {
     let store = Ui::current().store;
     let answer = Query::new(store, || ask::Summary {}).answer();
     let summary = Memo::new(move |_| answer.get());
-    let has_devices = Memo::new(move |_| store.pools.read().pools.iter().any(|pool| pool.unit == Some(SlotUnit::Device)));
-    let title = move || summary.get().map_or("Loading…".to_owned(), |summary| title(&summary, has_devices.get()));
+    let has_devices = Memo::new(move |_| {
+        store
+            .pools
+            .read()
+            .pools
+            .iter()
+            .any(|pool| pool.unit == Some(SlotUnit::Device))
+    });
+    let title = move || {
+        summary.get().map_or("Loading…".to_owned(), |summary| {
+            title(&summary, has_devices.get())
+        })
+    };
     let states = move || summary.get().map(|summary| view! { <States summary /> });
-    let has_gpus = move || summary.get().is_some_and(|summary| !summary.models.is_empty());
+    let has_gpus = move || {
+        summary
+            .get()
+            .is_some_and(|summary| !summary.models.is_empty())
+    };
     view! {
         <section class="panel total" part="total">
             <header><h2>{title}</h2><Clusters /></header>
@@ -44,8 +59,12 @@ fn title(summary: &Summary, has_other_devices: bool) -> String {
 #[component]
 fn States(summary: Arc<Summary>) -> impl IntoView {
     let parts = parts(summary.gpus, summary.usage_known, None);
-    let bar = (summary.gpus.total > 0.0).then(|| view! { <GpuBar parts=parts.clone() /><FullLegend parts /> });
-    let gaps = summary.gaps.iter().map(|gap| view! { <p class="gap"><Prose text=gap.message.clone() /></p> });
+    let bar = (summary.gpus.total > 0.0)
+        .then(|| view! { <GpuBar parts=parts.clone() /><FullLegend parts /> });
+    let gaps = summary
+        .gaps
+        .iter()
+        .map(|gap| view! { <p class="gap"><Prose text=gap.message.clone() /></p> });
     view! { {bar}{gaps.collect_view()} }
 }
 
@@ -58,7 +77,13 @@ fn Clusters() -> impl IntoView {
         let line = |cluster| cluster_in_words(cluster, pools.has_several_managers());
         pools.clusters.iter().map(line).collect::<Vec<_>>()
     });
-    let items = move || lines.get().into_iter().map(|line| view! { <li>{line}</li> }).collect_view();
+    let items = move || {
+        lines
+            .get()
+            .into_iter()
+            .map(|line| view! { <li>{line}</li> })
+            .collect_view()
+    };
     view! { <ul class="counted muted" aria-label="Counted">{items}</ul> }
 }
 

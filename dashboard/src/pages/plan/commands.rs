@@ -15,7 +15,11 @@ const ABOUT_WAVES: &str = "Drain a wave, do your work on its nodes, and uncordon
 
 #[component]
 pub fn Commands(plan: Answer) -> impl IntoView {
-    let script = Memo::new(move |_| plan.get().map(|it| it.commands.join("\n")).unwrap_or_default());
+    let script = Memo::new(move |_| {
+        plan.get()
+            .map(|it| it.commands.join("\n"))
+            .unwrap_or_default()
+    });
     let note = move || {
         Some(match plan.get()?.outcome {
             PlanOutcome::Harmless => "Slotwise runs none of these commands.",
@@ -37,12 +41,18 @@ pub fn Waves(plan: Answer) -> impl IntoView {
     let total = Signal::derive(move || plan.get().map_or(0, |it| it.waves.len()));
     let shown = Memo::new(move |_| {
         let plan = plan.get()?;
-        let waves = plan.waves.iter().cloned().zip(plan.wave_commands.iter().cloned());
+        let waves = plan
+            .waves
+            .iter()
+            .cloned()
+            .zip(plan.wave_commands.iter().cloned());
         Some(waves.take(limit.get()).enumerate().collect::<Vec<_>>())
     });
     let waves = move || shown.get().unwrap_or_default();
     // Keyed by all that a wave shows, so that "Show more" draws only the new waves.
-    let key = |(index, (_, commands)): &(usize, (Vec<String>, WaveCommands))| (*index, commands.drain.clone());
+    let key = |(index, (_, commands)): &(usize, (Vec<String>, WaveCommands))| {
+        (*index, commands.drain.clone())
+    };
     let wave = |(index, (nodes, commands))| view! { <Wave index nodes commands /> };
     view! {
         <Panel title="Waves" hidden=Signal::derive(move || total.get() == 0)>
@@ -55,7 +65,11 @@ pub fn Waves(plan: Answer) -> impl IntoView {
 
 #[component]
 fn Wave(index: usize, nodes: Vec<String>, commands: WaveCommands) -> impl IntoView {
-    let title = format!("Wave {}, {}", number(index as i64 + 1), count(nodes.len(), "node"));
+    let title = format!(
+        "Wave {}, {}",
+        number(index as i64 + 1),
+        count(nodes.len(), "node")
+    );
     view! {
         <li>
             <p><b>{title}</b>": "{first_few(&nodes, NODES_SHOWN, String::clone)}</p>

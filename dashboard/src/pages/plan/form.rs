@@ -55,7 +55,11 @@ pub fn StepForm(steps: Steps) -> impl IntoView {
         Vec::from_iter(names)
     });
     let take = move |action: Action| {
-        let field = if action == Action::DrainMatching { selector } else { typed };
+        let field = if action == Action::DrainMatching {
+            selector
+        } else {
+            typed
+        };
         match items_of(action, &field.get_untracked(), &count.get_untracked()) {
             Ok(items) => {
                 steps.push(action, items);
@@ -122,7 +126,14 @@ fn StepList(steps: Steps) -> impl IntoView {
     };
     let total = Signal::derive(move || steps.all().len());
     let limit = Limit::new(STEPS_SHOWN);
-    let shown = move || steps.all().into_iter().take(limit.get()).map(step).collect_view();
+    let shown = move || {
+        steps
+            .all()
+            .into_iter()
+            .take(limit.get())
+            .map(step)
+            .collect_view()
+    };
     view! {
         <ul class="tags" hidden=move || total.get() == 0>{shown}</ul>
         <ShowMore limit total noun="steps" />

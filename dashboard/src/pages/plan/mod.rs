@@ -14,18 +14,17 @@ use crate::components::{Heading, Link};
 use crate::route::Route;
 use crate::store::Query;
 use crate::ui::Ui;
+use crate::words::first_few;
 use commands::{Commands, UndrainableNodes, Waves};
 use form::StepForm;
 use leptos::prelude::*;
 use slotwise_api::{Plan, PodMove, PodRef, Unchecked, ask};
 use std::sync::Arc;
-use crate::words::first_few;
 use steps::Steps;
 use verdict::PlanVerdict;
 
 const PODS_SHOWN: usize = 4;
-const LEAD: &str =
-    "See what draining, uncordoning, removing or adding nodes would do. Nothing changes on the cluster.";
+const LEAD: &str = "See what draining, uncordoning, removing or adding nodes would do. Nothing changes on the cluster.";
 
 /// `None` until the answer has arrived.
 type Answer = Signal<Option<Arc<Plan>>>;
@@ -104,7 +103,10 @@ fn Displaced(plan: Answer) -> impl IntoView {
                 None => Cell::text(""),
             },
             Cell::Prose(pod.reason.clone()),
-            Cell::Shortened { shown: first_few(&pod.ends_with, PODS_SHOWN, String::clone), whole: pod.ends_with.join(", ") },
+            Cell::Shortened {
+                shown: first_few(&pod.ends_with, PODS_SHOWN, String::clone),
+                whole: pod.ends_with.join(", "),
+            },
             Cell::Prose(pod.lost_data.join(", ")),
         ]
     }

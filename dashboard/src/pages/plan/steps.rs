@@ -77,7 +77,15 @@ impl Steps {
     }
 
     fn signals(self) -> [RwSignal<String>; KEYS.len()] {
-        [self.manager, self.rolling, self.drain, self.selector, self.uncordon, self.remove, self.add]
+        [
+            self.manager,
+            self.rolling,
+            self.drain,
+            self.selector,
+            self.uncordon,
+            self.remove,
+            self.add,
+        ]
     }
 
     fn parameters(self) -> Parameters {
@@ -106,7 +114,8 @@ impl Steps {
     }
 
     pub fn set_rolling(self, is_rolling: bool) {
-        self.rolling.set(if is_rolling { "true" } else { "" }.to_owned());
+        self.rolling
+            .set(if is_rolling { "true" } else { "" }.to_owned());
     }
 
     fn list(self, action: Action) -> RwSignal<String> {
@@ -136,10 +145,16 @@ impl Steps {
                 .into_iter()
                 .map(move |item| (action, item))
         };
-        [Action::Drain, Action::DrainMatching, Action::Uncordon, Action::Remove, Action::Add]
-            .into_iter()
-            .flat_map(of)
-            .collect()
+        [
+            Action::Drain,
+            Action::DrainMatching,
+            Action::Uncordon,
+            Action::Remove,
+            Action::Add,
+        ]
+        .into_iter()
+        .flat_map(of)
+        .collect()
     }
 
     pub fn push(self, action: Action, new_items: Vec<String>) {

@@ -12,12 +12,17 @@ const HARMS_SHOWN: usize = 10;
 #[component]
 pub fn PlanVerdict(plan: Answer) -> impl IntoView {
     let feeds = Ui::current().store.feeds;
-    let is_stale = Memo::new(move |_| feeds.source().is_some_and(|it| it.state >= Freshness::Stale));
+    let is_stale = Memo::new(move |_| {
+        feeds
+            .source()
+            .is_some_and(|it| it.state >= Freshness::Stale)
+    });
     let limit = Limit::new(HARMS_SHOWN);
     let content = move || match plan.get() {
         None => view! { <Note text="Loading…" /> }.into_any(),
         Some(plan) if !plan.diagnostics.is_empty() => {
-            view! { <div class="judgement invalid"><Problems all=plan.diagnostics.clone() /></div> }.into_any()
+            view! { <div class="judgement invalid"><Problems all=plan.diagnostics.clone() /></div> }
+                .into_any()
         }
         Some(plan) => view! { <Judgement plan limit is_stale=is_stale.get() /> }.into_any(),
     };
@@ -36,7 +41,10 @@ fn Judgement(plan: Arc<Plan>, limit: Limit, is_stale: bool) -> impl IntoView {
     // The summary opens with these sentences, which get lines of their own here.
     let mut summary = plan.summary.as_str();
     for sentence in &gaps {
-        summary = summary.strip_prefix(sentence.as_str()).unwrap_or(summary).trim_start();
+        summary = summary
+            .strip_prefix(sentence.as_str())
+            .unwrap_or(summary)
+            .trim_start();
     }
     let summary = summary.to_owned();
     if is_stale {
@@ -44,7 +52,13 @@ fn Judgement(plan: Arc<Plan>, limit: Limit, is_stale: bool) -> impl IntoView {
     }
     let gap = |text: String| view! { <p class="gap"><Prose text /></p> };
     let (total, assumes) = (plan.harm.len(), plan.assumes.clone());
-    let harms = move || plan.harm.iter().take(limit.get()).map(harm_item).collect_view();
+    let harms = move || {
+        plan.harm
+            .iter()
+            .take(limit.get())
+            .map(harm_item)
+            .collect_view()
+    };
     view! {
         <div class=format!("judgement {tone}") part="verdict">
             {gaps.into_iter().map(gap).collect_view()}

@@ -6,7 +6,9 @@ use crate::route::Route;
 use crate::ui::Ui;
 use crate::words::{count, first_few, number};
 use leptos::prelude::*;
-use slotwise_api::{Count, Largest, OfferingCount, Pool, PoolLimit, PoolRef, SizeCount, SlotUnit, Slots};
+use slotwise_api::{
+    Count, Largest, OfferingCount, Pool, PoolLimit, PoolRef, SizeCount, SlotUnit, Slots,
+};
 
 const MODELS_SHOWN: usize = 4;
 
@@ -99,7 +101,11 @@ pub fn PoolFigures(figures: Figures, #[prop(optional)] is_compact: bool) -> impl
         return view! { <Note text=figures.reason.unwrap_or_default() />{remarks} }.into_any();
     };
     let noun = figures.unit.map_or("slot", SlotUnit::noun);
-    let unit = if slots.total == 1 { noun.to_owned() } else { format!("{noun}s") };
+    let unit = if slots.total == 1 {
+        noun.to_owned()
+    } else {
+        format!("{noun}s")
+    };
     let (figure, rest) = match slots.total {
         0 if figures.growth.is_some() => (0, format!("{unit} now")),
         0 if figures.offerings.is_some() => (0, format!("{unit}: no notebook can start here")),

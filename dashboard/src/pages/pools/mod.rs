@@ -50,7 +50,10 @@ pub fn PoolsPage() -> impl IntoView {
     // The summary counts every cluster, so an element that shows one of several has none.
     let has_summary = Memo::new(move |_| {
         let (pools, options) = (store.pools.read(), options.read());
-        let shows_all = pools.clusters.iter().all(|it| options.shows_manager(&it.manager));
+        let shows_all = pools
+            .clusters
+            .iter()
+            .all(|it| options.shows_manager(&it.manager));
         options.shows_site() && shows_all && !pools.clusters.is_empty()
     });
     view! {

@@ -157,7 +157,12 @@ fn route_of(workload: &WorkloadStatus) -> Route {
 
 fn row(workload: &WorkloadStatus) -> Row {
     vec![
-        Cell::workload(&workload.manager, &workload.namespace, &workload.kind, &workload.name),
+        Cell::workload(
+            &workload.manager,
+            &workload.namespace,
+            &workload.kind,
+            &workload.name,
+        ),
         Cell::text(&workload.namespace),
         Cell::text(&workload.manager),
         state::cell(workload.state, workload.verdict),

@@ -251,7 +251,9 @@ fn pod_metadata<'a>(pod: &'a Pod, resource_version: &'a str) -> Metadata<'a> {
         annotations.0.push((DO_NOT_DISRUPT, "true".to_owned()));
     }
     if pod.index_failures > 0 {
-        annotations.0.push((INDEX_FAILURES, pod.index_failures.to_string()));
+        annotations
+            .0
+            .push((INDEX_FAILURES, pod.index_failures.to_string()));
     }
     if let Some(workload) = &pod.kueue_workload {
         annotations
@@ -264,7 +266,13 @@ fn pod_metadata<'a>(pod: &'a Pod, resource_version: &'a str) -> Metadata<'a> {
         resource_version,
         namespace: Some(&pod.namespace),
         deletion_timestamp: pod.terminating.then_some("1970-01-01T00:00:00Z"),
-        owner_references: owner_kind.map(|kind| [OwnerReference { kind, name, controller: pod.has_controller }]),
+        owner_references: owner_kind.map(|kind| {
+            [OwnerReference {
+                kind,
+                name,
+                controller: pod.has_controller,
+            }]
+        }),
         annotations,
         creation_timestamp: pod
             .pending_info

@@ -57,8 +57,13 @@ impl<'a> FromJson<'a> for PodCount {
         if !self.is_percent {
             return self.value.fill(reader);
         }
-        let percent = reader.text()?.strip_suffix('%').and_then(|it| it.parse().ok());
-        self.value = percent.ok_or(Error::Refused("a budget is neither a number nor a percentage"))?;
+        let percent = reader
+            .text()?
+            .strip_suffix('%')
+            .and_then(|it| it.parse().ok());
+        self.value = percent.ok_or(Error::Refused(
+            "a budget is neither a number nor a percentage",
+        ))?;
         Ok(())
     }
 }

@@ -29,7 +29,10 @@ impl ClusterCopy {
         let mut cluster = original.clone();
         // The pools' counts are current, so they need to follow only the plan's own changes.
         cluster.take_changes();
-        ClusterCopy { cluster, log: Vec::new() }
+        ClusterCopy {
+            cluster,
+            log: Vec::new(),
+        }
     }
 
     pub fn into_cluster(self) -> Cluster {
@@ -37,18 +40,24 @@ impl ClusterCopy {
     }
 
     pub fn put_pod(&mut self, pod: Pod) {
-        self.log.push(match self.cluster.pod(&pod.namespace, &pod.name) {
-            Some(old) => Undo::PutPod(old.clone()),
-            None => Undo::DeletePod {
-                namespace: pod.namespace.clone(),
-                name: pod.name.clone(),
-            },
-        });
+        self.log
+            .push(match self.cluster.pod(&pod.namespace, &pod.name) {
+                Some(old) => Undo::PutPod(old.clone()),
+                None => Undo::DeletePod {
+                    namespace: pod.namespace.clone(),
+                    name: pod.name.clone(),
+                },
+            });
         self.cluster.put(Object::Pod(pod));
     }
 
     pub fn delete_pod(&mut self, pod: &Pod) {
-        self.log.extend(self.cluster.pod(&pod.namespace, &pod.name).cloned().map(Undo::PutPod));
+        self.log.extend(
+            self.cluster
+                .pod(&pod.namespace, &pod.name)
+                .cloned()
+                .map(Undo::PutPod),
+        );
         self.cluster.delete(Kind::Pod, &pod.namespace, &pod.name);
     }
 
@@ -82,7 +91,9 @@ impl ClusterCopy {
         while let Some(undo) = self.log.pop() {
             match undo {
                 Undo::PutPod(pod) => self.cluster.restore_pod(pod),
-                Undo::DeletePod { namespace, name } => self.cluster.delete(Kind::Pod, &namespace, &name),
+                Undo::DeletePod { namespace, name } => {
+                    self.cluster.delete(Kind::Pod, &namespace, &name)
+                }
                 Undo::PutNode(node) => self.cluster.put(Object::Node(*node)),
                 Undo::DeleteNode(name) => self.cluster.delete(Kind::Node, "", &name),
             }

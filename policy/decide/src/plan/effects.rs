@@ -20,14 +20,21 @@ pub enum Risk {
     /// Other pods may take the room of this pod.
     Crowded(String),
     /// A controller that lacks pods may take the quota that this pod frees.
-    QuotaRival { pod: String, kind: &'static str, name: String },
+    QuotaRival {
+        pod: String,
+        kind: &'static str,
+        name: String,
+    },
 }
 
 #[derive(Clone)]
 pub enum FateCause {
     Blocked(Refusal),
     /// `owner` is the name of the pod's Job, if it has one.
-    Fails { failure: Failure, owner: String },
+    Fails {
+        failure: Failure,
+        owner: String,
+    },
     /// The eviction of this other pod ends the pod.
     EndsWith(String),
     NoController,
@@ -57,9 +64,10 @@ impl FateCause {
             FateCause::Blocked(_) => Fate::Blocked,
             FateCause::Fails { .. } | FateCause::EndsWith(_) => Fate::Fails,
             FateCause::NoController => Fate::Lost,
-            FateCause::Doubt(_) | FateCause::OldSnapshot | FateCause::HasDeviceClaims | FateCause::UnreadableConstraints => {
-                Fate::Unknown
-            }
+            FateCause::Doubt(_)
+            | FateCause::OldSnapshot
+            | FateCause::HasDeviceClaims
+            | FateCause::UnreadableConstraints => Fate::Unknown,
             FateCause::Quota(_)
             | FateCause::WaitsForPod(_)
             | FateCause::NoNode(_)
@@ -73,7 +81,10 @@ impl FateCause {
 
 impl Effects {
     pub fn count(&self, fate: Fate) -> usize {
-        self.displaced.iter().filter(|(pod, _)| pod.fate == fate).count()
+        self.displaced
+            .iter()
+            .filter(|(pod, _)| pod.fate == fate)
+            .count()
     }
 
     /// The scheduler may pick other victims, and a cloud may have no node to give. So a plan that needs either is
@@ -86,7 +97,9 @@ impl Effects {
         for (pod, _) in &self.displaced {
             match pod.fate {
                 _ if !pod.lost_data.is_empty() => return PlanOutcome::Harmful,
-                Fate::Fails | Fate::Blocked | Fate::Pending | Fate::Lost => return PlanOutcome::Harmful,
+                Fate::Fails | Fate::Blocked | Fate::Pending | Fate::Lost => {
+                    return PlanOutcome::Harmful;
+                }
                 Fate::Preempts | Fate::ScaleUp | Fate::Unknown => outcome = PlanOutcome::Unknown,
                 Fate::Moves => {}
             }

@@ -118,7 +118,8 @@ pub fn of(site: SiteSnapshot<'_>, changes: &NodeChanges) -> Result<PlanDecision,
 impl PlanDecision {
     pub fn outcome(&self) -> PlanOutcome {
         let undrainable = self.rolling.iter().flat_map(|rolling| &rolling.undrainable);
-        let mut outcomes: Vec<PlanOutcome> = undrainable.map(|(_, effects)| effects.outcome()).collect();
+        let mut outcomes: Vec<PlanOutcome> =
+            undrainable.map(|(_, effects)| effects.outcome()).collect();
         outcomes.push(self.effects.outcome());
         if outcomes.contains(&PlanOutcome::Harmful) {
             PlanOutcome::Harmful

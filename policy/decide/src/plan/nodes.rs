@@ -75,14 +75,18 @@ pub fn to_drain(changes: &NodeChanges, cluster: &Cluster) -> Result<Vec<String>,
     let named = names.len();
     if let Some(text) = &changes.selector {
         let selector = Selector::parse(text).map_err(PlanError::InvalidSelector)?;
-        let selected = cluster.nodes().filter(|node| selector.matches(&node.labels));
+        let selected = cluster
+            .nodes()
+            .filter(|node| selector.matches(&node.labels));
         names.extend(selected.map(|node| node.name.clone()));
         if selector.is_empty() || names.len() == named {
             return Err(PlanError::NothingSelected(text.clone()));
         }
     } else if changes.rolling && named == 0 {
         let inventory = cluster.inventory();
-        let with_gpus = cluster.nodes().filter(|node| node.is_gpu_node() || inventory.has_gpu_on(&node.name));
+        let with_gpus = cluster
+            .nodes()
+            .filter(|node| node.is_gpu_node() || inventory.has_gpu_on(&node.name));
         names.extend(with_gpus.map(|node| node.name.clone()));
         if names.is_empty() {
             return Err(PlanError::NoGpuNodes);
@@ -90,25 +94,39 @@ pub fn to_drain(changes: &NodeChanges, cluster: &Cluster) -> Result<Vec<String>,
     }
     names.sort();
     names.dedup();
-    match changes.uncordon.iter().find(|name| names.binary_search(name).is_ok()) {
+    match changes
+        .uncordon
+        .iter()
+        .find(|name| names.binary_search(name).is_ok())
+    {
         Some(name) if !changes.rolling => Err(PlanError::DrainedAndUncordoned(name.clone())),
         _ => Ok(names),
     }
 }
 
-pub fn pods_on<'a>(nodes: &'a [String], cluster: &'a Cluster) -> impl Iterator<Item = &'a Arc<Pod>> {
-    let usages = nodes.iter().filter_map(|name| cluster.node_with_usage(cluster.index_of(name)?));
+pub fn pods_on<'a>(
+    nodes: &'a [String],
+    cluster: &'a Cluster,
+) -> impl Iterator<Item = &'a Arc<Pod>> {
+    let usages = nodes
+        .iter()
+        .filter_map(|name| cluster.node_with_usage(cluster.index_of(name)?));
     usages.flat_map(|(_, usage)| &usage.pods)
 }
 
 /// The new nodes, each with the pods that run on it from the start.
-pub fn copies(all: &[NewNodes], cluster: &Cluster) -> Result<Vec<(Node, Vec<Arc<Pod>>)>, PlanError> {
+pub fn copies(
+    all: &[NewNodes],
+    cluster: &Cluster,
+) -> Result<Vec<(Node, Vec<Arc<Pod>>)>, PlanError> {
     if all.iter().map(|new| new.count).sum::<i64>() > MAX_ADDED {
         return Err(PlanError::TooManyNewNodes { limit: MAX_ADDED });
     }
     let mut added = Vec::new();
     for NewNodes { count, like } in all {
-        if let Some(node_info) = cluster.index_of(like).and_then(|index| cluster.node_infos().get(index))
+        if let Some(node_info) = cluster
+            .index_of(like)
+            .and_then(|index| cluster.node_infos().get(index))
             && let Some(model) = node_info.node_in_service()
         {
             for _ in 0..*count {

@@ -24,9 +24,13 @@ impl Simulation<'_> {
     /// Has the controller of a deleted pod make a replacement. `doubt` says why the controller may not.
     pub(super) fn replace(&mut self, old: &Pod, retry: Option<JobRetry>, doubt: Option<Doubt>) {
         let mut pod = match old.replacement() {
-            _ if self.original.lacks_running_pod_constraints => return self.replace_unseen(old, FateCause::OldSnapshot),
+            _ if self.original.lacks_running_pod_constraints => {
+                return self.replace_unseen(old, FateCause::OldSnapshot);
+            }
             Some(pod) => pod,
-            None if old.device_claims.is_empty() => return self.replace_unseen(old, FateCause::UnreadableConstraints),
+            None if old.device_claims.is_empty() => {
+                return self.replace_unseen(old, FateCause::UnreadableConstraints);
+            }
             None => return self.replace_unseen(old, FateCause::HasDeviceClaims),
         };
         if retry.as_ref().is_some_and(|retry| retry.counted) {
@@ -50,7 +54,11 @@ impl Simulation<'_> {
         for queued in &waiting {
             let admitted = match self.earlier_pod_not_ready(&queued.pod) {
                 Some(earlier) => Err(FateCause::WaitsForPod(earlier)),
-                None => self.state.quotas.admit(self.original, &queued.pod).map_err(FateCause::Quota),
+                None => self
+                    .state
+                    .quotas
+                    .admit(self.original, &queued.pod)
+                    .map_err(FateCause::Quota),
             };
             if let Err(cause) = admitted {
                 self.set_fate(&queued.pod, None, Some(cause));
@@ -69,17 +77,35 @@ impl Simulation<'_> {
     /// With `OrderedReady`, a StatefulSet creates a pod only while all pods before it are Ready. Follows
     /// `processReplica` in Kubernetes 1.34, `pkg/controller/statefulset/stateful_set_control.go`.
     fn earlier_pod_not_ready(&self, pod: &Pod) -> Option<String> {
-        let set = pod.owner.as_ref().filter(|owner| owner.is("StatefulSet"))?.name();
-        let loaded = self.original.stores().table::<StatefulSet>().get(&pod.namespace, set);
+        let set = pod
+            .owner
+            .as_ref()
+            .filter(|owner| owner.is("StatefulSet"))?
+            .name();
+        let loaded = self
+            .original
+            .stores()
+            .table::<StatefulSet>()
+            .get(&pod.namespace, set);
         if loaded.is_some_and(|it| it.spec.pod_management_policy == "Parallel") {
             return None;
         }
-        let ordinal: usize = pod.name.strip_prefix(set)?.strip_prefix('-')?.parse().ok()?;
+        let ordinal: usize = pod
+            .name
+            .strip_prefix(set)?
+            .strip_prefix('-')?
+            .parse()
+            .ok()?;
         let is_ready = |it: &Pod| it.readiness == Readiness::Ready && !it.node_name.is_empty();
         let earlier = (0..ordinal).rev().map(|number| format!("{set}-{number}"));
         earlier
             .take_while(|name| self.original.pod(&pod.namespace, name).is_some())
-            .find(|name| !self.cluster.pod(&pod.namespace, name).is_some_and(|it| is_ready(it)))
+            .find(|name| {
+                !self
+                    .cluster
+                    .pod(&pod.namespace, name)
+                    .is_some_and(|it| is_ready(it))
+            })
     }
 
     /// What may turn a step in which every pod moves into a harmful one.
@@ -101,7 +127,11 @@ impl Simulation<'_> {
                 if lacks_pods(kind, rival)
                     && let Some(json) = rival.template_as_pod(namespace)
                     && let Ok(Object::Pod(wanted)) = Object::read(Kind::Pod, json.as_bytes())
-                    && self.state.quotas.refusal_of(self.original, &wanted).is_some()
+                    && self
+                        .state
+                        .quotas
+                        .refusal_of(self.original, &wanted)
+                        .is_some()
                     && meanwhile.refusal_of(self.original, &wanted).is_none()
                 {
                     return Some(Risk::QuotaRival {
@@ -122,9 +152,14 @@ impl Simulation<'_> {
             let bound = self.cluster.pod(&queued.pod.namespace, &queued.pod.name)?;
             view.unbind(self.cluster.index_of(&bound.node_name)?, bound);
             let alike = by_key.entry(&queued.key);
-            alike.or_insert_with(|| (self.destination().stored_pod(queued.pod.clone()), 0)).1 += 1;
+            alike
+                .or_insert_with(|| (self.destination().stored_pod(queued.pod.clone()), 0))
+                .1 += 1;
         }
-        let sets: Vec<Replicas<'_>> = by_key.values().map(|(pod, count)| Replicas::of(pod, *count)).collect();
+        let sets: Vec<Replicas<'_>> = by_key
+            .values()
+            .map(|(pod, count)| Replicas::of(pod, *count))
+            .collect();
         let pod = &sets.get(placement::first_at_risk(&sets, &view)?)?.pod.pod;
         Some(Risk::Crowded(format!("{}/{}", pod.namespace, pod.name)))
     }
@@ -156,7 +191,10 @@ impl Simulation<'_> {
         };
         if !pod.mounts.is_empty()
             && fits_with(&[])
-            && let Some(mount) = pod.mounts.iter().find(|it| !it.claim.is_empty() && !fits_with(std::slice::from_ref(it)))
+            && let Some(mount) = pod
+                .mounts
+                .iter()
+                .find(|it| !it.claim.is_empty() && !fits_with(std::slice::from_ref(it)))
         {
             return FateCause::Volume(mount.claim.clone());
         }
@@ -181,7 +219,9 @@ impl Simulation<'_> {
 fn lacks_pods(kind: Kind, controller: &Controller) -> bool {
     let Controller { spec, status, .. } = controller;
     match kind {
-        Kind::Job => !spec.is_suspended && status.active < controller.wanted_by_job(status.succeeded),
+        Kind::Job => {
+            !spec.is_suspended && status.active < controller.wanted_by_job(status.succeeded)
+        }
         _ => status.replicas < spec.replicas.unwrap_or(1),
     }
 }

@@ -5,8 +5,8 @@
 //! drain a node that this one cannot.
 
 use super::commands::DrainCommand;
-use super::nodes::pods_on;
 use super::effects::Effects;
+use super::nodes::pods_on;
 use super::simulation::Simulation;
 use foldhash::HashSet;
 use slotwise_api::{Fate, PlanOutcome, PodMove};
@@ -182,7 +182,8 @@ impl WaveSearch<'_, '_> {
 
 fn evicted_from<'c>(node: &'c String, cluster: &'c Cluster) -> impl Iterator<Item = &'c Pod> {
     let pods = pods_on(std::slice::from_ref(node), cluster);
-    pods.map(|pod| &**pod).filter(|pod| pod.lifetime == PodLifetime::Temporary && !pod.terminating)
+    pods.map(|pod| &**pod)
+        .filter(|pod| pod.lifetime == PodLifetime::Temporary && !pod.terminating)
 }
 
 /// The GPUs and the number of the pods that a drain evicts.
@@ -197,7 +198,8 @@ fn load_of(node: &String, cluster: &Cluster) -> (i64, usize) {
 
 /// The ledger after all of the node's pods are evicted, or `None` if some eviction is not allowed at once.
 fn with_evictions(ledger: &Ledger, node: &String, cluster: &Cluster) -> Option<Ledger> {
-    let allows = |ledger: &Ledger, pod| matches!(ledger.eviction_of(cluster, pod), Eviction::Allowed(_));
+    let allows =
+        |ledger: &Ledger, pod| matches!(ledger.eviction_of(cluster, pod), Eviction::Allowed(_));
     // Most refusals show without the cost of a copy.
     if !evicted_from(node, cluster).all(|pod| pod.empty_dirs.is_empty() && allows(ledger, pod)) {
         return None;

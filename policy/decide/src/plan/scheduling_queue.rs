@@ -47,21 +47,33 @@ impl QueuedPod {
 
     /// Whether the scheduler has said that it has no node for the pod.
     fn was_refused(&self) -> bool {
-        self.pod.pending_info.as_ref().is_some_and(|info| !info.message.is_empty())
+        self.pod
+            .pending_info
+            .as_ref()
+            .is_some_and(|info| !info.message.is_empty())
     }
 
     /// By priority, and then by age. Replacements are the youngest, and the largest of them come first.
     fn rank(&self) -> impl Ord {
         let pod = &self.pod;
         let created_at = pod.pending_info.as_ref().map(|info| &info.created_at);
-        let group = self.is_replacement().then(|| (Reverse(pod.requests.gpus()), &self.key));
-        (Reverse(pod.priority), group, created_at, &pod.namespace, &pod.name)
+        let group = self
+            .is_replacement()
+            .then(|| (Reverse(pod.requests.gpus()), &self.key));
+        (
+            Reverse(pod.priority),
+            group,
+            created_at,
+            &pod.namespace,
+            &pod.name,
+        )
     }
 
     /// Whether pods that leave one node can open another node to this pod.
     fn depends_on_other_nodes(&self) -> bool {
         let constraints = self.pod.constraints.as_ref();
-        constraints.is_some_and(|it| !it.spread.is_empty() || !it.pod_affinity_terms.is_empty()) || reaches_other_nodes(&self.pod)
+        constraints.is_some_and(|it| !it.spread.is_empty() || !it.pod_affinity_terms.is_empty())
+            || reaches_other_nodes(&self.pod)
     }
 }
 
@@ -93,7 +105,11 @@ impl SchedulingQueue {
             }
             let key: Rc<str> = keys.key_of(pod).into();
             let origin = Origin::Pending(had_room.entry(key.clone()).or_default().clone());
-            let queued = Rc::new(QueuedPod { pod: pod.clone(), key, origin });
+            let queued = Rc::new(QueuedPod {
+                pod: pod.clone(),
+                key,
+                origin,
+            });
             if queued.was_refused() {
                 tried.push(queued);
             } else {
@@ -118,7 +134,10 @@ impl SchedulingQueue {
 
     pub fn note_room_on(&mut self, node: &str, cluster: &Cluster) {
         let index = cluster.index_of(node);
-        if index.and_then(|index| cluster.node(index)).is_some_and(|node| !node.cordoned) {
+        if index
+            .and_then(|index| cluster.node(index))
+            .is_some_and(|node| !node.cordoned)
+        {
             self.with_more_room.extend(index);
         }
     }
@@ -137,9 +156,11 @@ impl SchedulingQueue {
         nodes.dedup();
         let has_lost_a_pod = std::mem::take(&mut self.has_lost_a_pod);
         let has_opened_a_domain = std::mem::take(&mut self.has_opened_a_domain);
-        let may_go_anywhere = |it: &QueuedPod| has_opened_a_domain || (has_lost_a_pod && it.depends_on_other_nodes());
+        let may_go_anywhere =
+            |it: &QueuedPod| has_opened_a_domain || (has_lost_a_pod && it.depends_on_other_nodes());
         let is_worth_trying = |it: &QueuedPod| !nodes.is_empty() || may_go_anywhere(it);
-        let mut pass: Vec<(Rc<QueuedPod>, bool)> = self.untried.drain(..).map(|it| (it, true)).collect();
+        let mut pass: Vec<(Rc<QueuedPod>, bool)> =
+            self.untried.drain(..).map(|it| (it, true)).collect();
         if self.tried.iter().any(|it| is_worth_trying(it)) {
             for queued in Rc::make_mut(&mut self.tried).extract_if(.., |it| is_worth_trying(it)) {
                 let is_anywhere = may_go_anywhere(&queued);
@@ -170,7 +191,11 @@ impl Simulation<'_> {
         let mut last_ranking = None;
         for (queued, is_anywhere) in pass {
             // The pod's Job may have failed during this pass.
-            if self.cluster.pod(&queued.pod.namespace, &queued.pod.name).is_none() {
+            if self
+                .cluster
+                .pod(&queued.pod.namespace, &queued.pod.name)
+                .is_none()
+            {
                 continue;
             }
             let class = (queued.key.clone(), is_anywhere, queued.is_replacement());
@@ -189,7 +214,8 @@ impl Simulation<'_> {
                     self.bind(queued, index, None);
                     last_ranking = Some((class, ranking));
                 }
-                None if queued.is_replacement() && (self.preempt_for(&queued) || self.add_node_for(&queued)) => {}
+                None if queued.is_replacement()
+                    && (self.preempt_for(&queued) || self.add_node_for(&queued)) => {}
                 None => {
                     refused.insert(class);
                     Rc::make_mut(&mut self.state.queue.tried).push(queued);
@@ -214,7 +240,8 @@ impl Simulation<'_> {
             return false;
         };
         *had_room.get_or_init(|| {
-            let destination = Destination::new(self.site.settings, self.manager, Some(self.original));
+            let destination =
+                Destination::new(self.site.settings, self.manager, Some(self.original));
             let pod = destination.stored_pod(queued.pod.clone());
             let nodes = shortlist(&pod.constraints, self.original);
             scoring::highest_scoring(&pod, &ClusterView::now(self.original), nodes).is_some()
@@ -222,15 +249,33 @@ impl Simulation<'_> {
     }
 
     fn bind(&mut self, queued: Rc<QueuedPod>, index: usize, mut cause: Option<FateCause>) {
-        let node = self.cluster.node(index).map(|node| node.name.clone()).unwrap_or_default();
+        let node = self
+            .cluster
+            .node(index)
+            .map(|node| node.name.clone())
+            .unwrap_or_default();
         let mut bound = queued.pod.bound_to(&node);
-        bound.device_claims = self.destination().stored_pod(queued.pod.clone()).pod.device_claims;
+        bound.device_claims = self
+            .destination()
+            .stored_pod(queued.pod.clone())
+            .pod
+            .device_claims;
         self.state.ledger.record_start(&self.cluster, &bound);
         self.cluster.put_pod(bound);
         match &queued.origin {
             Origin::Replacement(doubt) => {
-                cause = cause.or_else(|| self.state.new_nodes.get(&node).cloned().map(FateCause::NewNode));
-                self.set_fate(&queued.pod, Some(node), doubt.clone().map(FateCause::Doubt).or(cause));
+                cause = cause.or_else(|| {
+                    self.state
+                        .new_nodes
+                        .get(&node)
+                        .cloned()
+                        .map(FateCause::NewNode)
+                });
+                self.set_fate(
+                    &queued.pod,
+                    Some(node),
+                    doubt.clone().map(FateCause::Doubt).or(cause),
+                );
             }
             Origin::Pending(_) if self.had_room(&queued) => {}
             Origin::Pending(_) => self.step.unblocked.push(PodRef {
@@ -240,15 +285,22 @@ impl Simulation<'_> {
                 node,
             }),
         }
-        self.state.examples.entry(queued.key.clone()).or_insert_with(|| queued.clone());
+        self.state
+            .examples
+            .entry(queued.key.clone())
+            .or_insert_with(|| queued.clone());
         self.step.bound.push(queued);
     }
 
     /// Returns whether the pod got a node.
     fn preempt_for(&mut self, queued: &Rc<QueuedPod>) -> bool {
         let pod = self.destination().stored_pod(queued.pod.clone());
-        let victims = placement::preemption_victims(&pod, &ClusterView::now(&self.cluster)).unwrap_or_default();
-        let Some(index) = victims.first().and_then(|victim| self.cluster.index_of(&victim.node_name)) else {
+        let victims = placement::preemption_victims(&pod, &ClusterView::now(&self.cluster))
+            .unwrap_or_default();
+        let Some(index) = victims
+            .first()
+            .and_then(|victim| self.cluster.index_of(&victim.node_name))
+        else {
             return false;
         };
         let name_of = |pod: &Pod| format!("{}/{}", pod.namespace, pod.name);
@@ -276,7 +328,11 @@ impl Simulation<'_> {
             return false;
         };
         // A group's own status does not show the nodes that the plan has added.
-        let left = self.state.nodes_left.entry(added.group.name.clone()).or_insert(added.most_nodes);
+        let left = self
+            .state
+            .nodes_left
+            .entry(added.group.name.clone())
+            .or_insert(added.most_nodes);
         if *left == 0 {
             return false;
         }
@@ -286,6 +342,8 @@ impl Simulation<'_> {
         self.add_node(node, &added.example.usage.pods);
         self.state.new_nodes.insert(name.clone(), added.group.name);
         let index = self.cluster.index_of(&name);
-        index.map(|index| self.bind(queued.clone(), index, None)).is_some()
+        index
+            .map(|index| self.bind(queued.clone(), index, None))
+            .is_some()
     }
 }

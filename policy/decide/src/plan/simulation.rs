@@ -129,7 +129,10 @@ impl<'a> Simulation<'a> {
             node.cordoned = cordoned;
             if !cordoned {
                 // The node controller takes this taint away with the cordon.
-                let kept = node.taints.iter().filter(|taint| taint.key != "node.kubernetes.io/unschedulable");
+                let kept = node
+                    .taints
+                    .iter()
+                    .filter(|taint| taint.key != "node.kubernetes.io/unschedulable");
                 node.taints = kept.cloned().collect();
             }
             self.cluster.put_node(node);
@@ -146,9 +149,12 @@ impl<'a> Simulation<'a> {
     pub fn drain(&mut self, names: &[String]) -> Effects {
         self.set_cordons(names, true);
         self.schedule();
-        let evicted = pods_on(names, &self.cluster).filter(|pod| pod.lifetime == PodLifetime::Temporary);
+        let evicted =
+            pods_on(names, &self.cluster).filter(|pod| pod.lifetime == PodLifetime::Temporary);
         let mut left: Vec<Arc<Pod>> = evicted.cloned().collect();
-        left.sort_by(|a, b| (&a.node_name, &a.namespace, &a.name).cmp(&(&b.node_name, &b.namespace, &b.name)));
+        left.sort_by(|a, b| {
+            (&a.node_name, &a.namespace, &a.name).cmp(&(&b.node_name, &b.namespace, &b.name))
+        });
         for pod in left.iter().filter(|pod| !pod.terminating) {
             self.entry(pod);
         }
@@ -166,8 +172,14 @@ impl<'a> Simulation<'a> {
     pub fn remove(&mut self, names: &[String]) -> Vec<String> {
         let mut removed = Vec::new();
         for name in names {
-            let pods: Vec<Arc<Pod>> = pods_on(std::slice::from_ref(name), &self.cluster).cloned().collect();
-            if self.cluster.has_node(name) && pods.iter().all(|pod| pod.lifetime != PodLifetime::Temporary) {
+            let pods: Vec<Arc<Pod>> = pods_on(std::slice::from_ref(name), &self.cluster)
+                .cloned()
+                .collect();
+            if self.cluster.has_node(name)
+                && pods
+                    .iter()
+                    .all(|pod| pod.lifetime != PodLifetime::Temporary)
+            {
                 for pod in &pods {
                     self.cluster.delete_pod(pod);
                 }
@@ -180,7 +192,11 @@ impl<'a> Simulation<'a> {
 
     /// Returns whether the pod is gone.
     fn try_to_evict(&mut self, pod: &Arc<Pod>) -> bool {
-        if self.cluster.pod(&pod.namespace, &pod.name).is_none_or(|it| !Arc::ptr_eq(it, pod)) {
+        if self
+            .cluster
+            .pod(&pod.namespace, &pod.name)
+            .is_none_or(|it| !Arc::ptr_eq(it, pod))
+        {
             return true;
         }
         let eviction = self.state.ledger.eviction_of(&self.cluster, pod);
@@ -203,7 +219,9 @@ impl<'a> Simulation<'a> {
             Eviction::Allowed(retry) => self.replace(pod, retry, None),
             Eviction::Unknown(doubt) => self.replace(pod, None, Some(doubt)),
             Eviction::Fails(failure) => self.fail(pod, failure),
-            Eviction::Lost | Eviction::Blocked(_) => self.set_fate(pod, None, Some(FateCause::NoController)),
+            Eviction::Lost | Eviction::Blocked(_) => {
+                self.set_fate(pod, None, Some(FateCause::NoController))
+            }
         }
     }
 
@@ -216,18 +234,30 @@ impl<'a> Simulation<'a> {
     fn fail(&mut self, pod: &Pod, failure: Failure) {
         let mut ends_with = Vec::new();
         if failure.ends_other_pods() && pod.has_controller {
-            let is_sibling = |other: &Pod| other.namespace == pod.namespace && other.owner == pod.owner;
-            let live = self.cluster.pods_in(&pod.namespace).filter(|other| !other.ended && !other.terminating);
-            let mut others: Vec<Arc<Pod>> = live.filter(|other| is_sibling(other)).cloned().collect();
+            let is_sibling =
+                |other: &Pod| other.namespace == pod.namespace && other.owner == pod.owner;
+            let live = self
+                .cluster
+                .pods_in(&pod.namespace)
+                .filter(|other| !other.ended && !other.terminating);
+            let mut others: Vec<Arc<Pod>> =
+                live.filter(|other| is_sibling(other)).cloned().collect();
             for other in &others {
                 self.state.ledger.record_end(&self.cluster, other);
                 self.delete(other);
             }
             self.state.queue.retain(|queued| !is_sibling(&queued.pod));
-            let uncreated = self.state.uncreated.extract_if(.., |queued| is_sibling(&queued.pod));
+            let uncreated = self
+                .state
+                .uncreated
+                .extract_if(.., |queued| is_sibling(&queued.pod));
             others.extend(uncreated.map(|queued| Arc::new(queued.pod.clone())));
             for other in others {
-                if self.step.displaced.contains_key(&(other.namespace.clone(), other.name.clone())) {
+                if self
+                    .step
+                    .displaced
+                    .contains_key(&(other.namespace.clone(), other.name.clone()))
+                {
                     self.set_fate(&other, None, Some(FateCause::EndsWith(pod.name.clone())));
                 }
                 ends_with.push(other.name.clone());
@@ -240,7 +270,10 @@ impl<'a> Simulation<'a> {
     }
 
     pub fn entry(&mut self, pod: &Pod) -> &mut (PodMove, Option<FateCause>) {
-        let entry = self.step.displaced.entry((pod.namespace.clone(), pod.name.clone()));
+        let entry = self
+            .step
+            .displaced
+            .entry((pod.namespace.clone(), pod.name.clone()));
         entry.or_insert_with(|| (moved(self.manager, self.original, pod, String::new()), None))
     }
 
@@ -266,7 +299,8 @@ impl<'a> Simulation<'a> {
             risk: None,
         };
         effects.displaced.sort_by_key(|(pod, _)| pod.fate);
-        if !effects.displaced.is_empty() && effects.outcome() == slotwise_api::PlanOutcome::Harmless {
+        if !effects.displaced.is_empty() && effects.outcome() == slotwise_api::PlanOutcome::Harmless
+        {
             effects.risk = self.risk_of(&step);
         }
         effects

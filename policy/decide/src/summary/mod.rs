@@ -55,7 +55,9 @@ impl<'a> StateCause<'a> {
             StateCause::NotRunning(_) | StateCause::UnusedClaim => GpuState::Stuck,
             StateCause::Free => GpuState::Free,
             StateCause::TooLittle(_) | StateCause::NotPartitioned => GpuState::Stranded,
-            StateCause::Cordoned | StateCause::Tainted(_) | StateCause::AgentDisabled => GpuState::Offline,
+            StateCause::Cordoned | StateCause::Tainted(_) | StateCause::AgentDisabled => {
+                GpuState::Offline
+            }
             StateCause::NotOffered(_) | StateCause::DeviceTainted => GpuState::Unhealthy,
         }
     }
@@ -90,14 +92,19 @@ pub struct GpuStates<'a> {
 
 /// Gives the states to `read`. They borrow from the clusters' inventories, which live only that long.
 pub fn with_states<T>(site: SiteSnapshot<'_>, read: impl FnOnce(GpuStates<'_>) -> T) -> T {
-    let inventories: Vec<_> = site.clusters().map(|(_, cluster)| cluster.inventory()).collect();
+    let inventories: Vec<_> = site
+        .clusters()
+        .map(|(_, cluster)| cluster.inventory())
+        .collect();
     let mut states = GpuStates::default();
     let mut nodes = Vec::new();
     for ((manager, cluster), inventory) in site.clusters().zip(&inventories) {
         let first = nodes.len();
         node::add_all(manager, cluster, inventory, &mut nodes, &mut states);
         let own = nodes.get(first..).unwrap_or_default();
-        states.gaps.extend(gaps(cluster, own).into_iter().map(|gap| (manager, gap)));
+        states
+            .gaps
+            .extend(gaps(cluster, own).into_iter().map(|gap| (manager, gap)));
     }
     states.usual_sizes = usual_pod::by_model(&nodes, &states.portions);
     for node in &nodes {
@@ -135,14 +142,25 @@ pub struct DetailedPortion<'a> {
     pub plugin: Option<PluginState>,
 }
 
-pub fn details<'a>(site: SiteSnapshot<'a>, portions: Vec<Portion<'a>>, query: &GpuQuery) -> Vec<DetailedPortion<'a>> {
-    let lookups = site.clusters().map(|(manager, it)| (manager, (it, Warnings::new(it), DevicePlugins::new(it))));
+pub fn details<'a>(
+    site: SiteSnapshot<'a>,
+    portions: Vec<Portion<'a>>,
+    query: &GpuQuery,
+) -> Vec<DetailedPortion<'a>> {
+    let lookups = site
+        .clusters()
+        .map(|(manager, it)| (manager, (it, Warnings::new(it), DevicePlugins::new(it))));
     let mut lookups: HashMap<&str, _> = lookups.collect();
     let mut details = Vec::new();
     for portion in portions {
         let team = portion.cause.pod().map(|pod| &pod.namespace);
-        if query.state.is_some_and(|state| state != portion.cause.state())
-            || query.model.as_ref().is_some_and(|model| model != portion.model)
+        if query
+            .state
+            .is_some_and(|state| state != portion.cause.state())
+            || query
+                .model
+                .as_ref()
+                .is_some_and(|model| model != portion.model)
             || (query.team.is_some() && query.team.as_ref() != team)
         {
             continue;
@@ -152,15 +170,32 @@ pub fn details<'a>(site: SiteSnapshot<'a>, portions: Vec<Portion<'a>>, query: &G
             kind: kind.to_owned(),
             name: name.to_owned(),
         };
-        let mut detail = DetailedPortion { portion, workload: None, fault: None, plugin: None };
-        match (&detail.portion.cause, lookups.get_mut(detail.portion.manager)) {
-            (StateCause::Task(task), _) if !task.is_empty() => detail.workload = Some(workload("", ("Task", task))),
-            (StateCause::NotOffered(node), Some((_, _, plugins))) => detail.plugin = plugins.state_on(node),
-            (&(StateCause::Running(pod) | StateCause::NotRunning(pod)), Some((cluster, warnings, _))) => {
+        let mut detail = DetailedPortion {
+            portion,
+            workload: None,
+            fault: None,
+            plugin: None,
+        };
+        match (
+            &detail.portion.cause,
+            lookups.get_mut(detail.portion.manager),
+        ) {
+            (StateCause::Task(task), _) if !task.is_empty() => {
+                detail.workload = Some(workload("", ("Task", task)))
+            }
+            (StateCause::NotOffered(node), Some((_, _, plugins))) => {
+                detail.plugin = plugins.state_on(node)
+            }
+            (
+                &(StateCause::Running(pod) | StateCause::NotRunning(pod)),
+                Some((cluster, warnings, _)),
+            ) => {
                 detail.workload = Some(workload(&pod.namespace, why::workload_of(cluster, pod)));
-                detail.fault = pod.fault.as_ref().map(|fault| match warnings.latest(&pod.namespace, "Pod", &pod.name) {
-                    Some(warning) if fault.is_starting() => warning.reason,
-                    _ => fault.reason.as_str().to_owned(),
+                detail.fault = pod.fault.as_ref().map(|fault| {
+                    match warnings.latest(&pod.namespace, "Pod", &pod.name) {
+                        Some(warning) if fault.is_starting() => warning.reason,
+                        _ => fault.reason.as_str().to_owned(),
+                    }
                 });
             }
             _ => {}

@@ -29,7 +29,13 @@ pub struct NodeGpus<'a> {
     idle: Vec<Idle>,
 }
 
-pub fn add_all<'a>(manager: &'a str, cluster: &'a Cluster, inventory: &'a Inventory, nodes: &mut Vec<NodeGpus<'a>>, states: &mut GpuStates<'a>) {
+pub fn add_all<'a>(
+    manager: &'a str,
+    cluster: &'a Cluster,
+    inventory: &'a Inventory,
+    nodes: &mut Vec<NodeGpus<'a>>,
+    states: &mut GpuStates<'a>,
+) {
     let allocations = cluster.allocations();
     for (_, node, usage) in cluster.nodes_with_usage() {
         let has_slices = inventory.has_gpu_on(&node.name);
@@ -81,15 +87,21 @@ impl<'a> NodeGpus<'a> {
             return Some(StateCause::Cordoned);
         }
         let mut taints = self.node.taints.iter();
-        let taint = taints.find(|taint| taint.is_temporary() && taint.effect != "PreferNoSchedule")?;
+        let taint =
+            taints.find(|taint| taint.is_temporary() && taint.effect != "PreferNoSchedule")?;
         Some(StateCause::Tainted(&taint.key))
     }
 
     /// The taint of a node whose pods' statuses are not current.
     fn lost_cause(&self) -> Option<StateCause<'a>> {
         let mut keys = self.node.taints.iter().map(|taint| taint.key.as_str());
-        keys.find(|key| matches!(*key, "node.kubernetes.io/unreachable" | "node.kubernetes.io/not-ready"))
-            .map(StateCause::Tainted)
+        keys.find(|key| {
+            matches!(
+                *key,
+                "node.kubernetes.io/unreachable" | "node.kubernetes.io/not-ready"
+            )
+        })
+        .map(StateCause::Tainted)
     }
 
     fn held_by(&self, pod: &'a Pod) -> StateCause<'a> {
@@ -100,11 +112,17 @@ impl<'a> NodeGpus<'a> {
     }
 
     fn not_offered(&self) -> StateCause<'a> {
-        self.lost_cause().unwrap_or(StateCause::NotOffered(self.node))
+        self.lost_cause()
+            .unwrap_or(StateCause::NotOffered(self.node))
     }
 
     /// Counts the cards that a device plugin offers, and returns their number.
-    fn count_resources(&mut self, inventory: &Inventory, allocations: &DeviceAllocations, states: &mut GpuStates<'a>) -> f64 {
+    fn count_resources(
+        &mut self,
+        inventory: &Inventory,
+        allocations: &DeviceAllocations,
+        states: &mut GpuStates<'a>,
+    ) -> f64 {
         let cards = Cards::of(self.node);
         self.is_uncertain = cards.is_uncertain;
         let mut installed = cards.not_offered;
@@ -113,7 +131,9 @@ impl<'a> NodeGpus<'a> {
             self.has_whole_cards |= offer.fraction == 1.0;
             let mut left = offer.installed as f64;
             for pod in &self.usage.pods {
-                let held = self.units_held(pod, offer, inventory, allocations).min(left);
+                let held = self
+                    .units_held(pod, offer, inventory, allocations)
+                    .min(left);
                 if held > 0.0 {
                     self.add(held * offer.fraction, self.held_by(pod), states);
                     left -= held;
@@ -136,17 +156,33 @@ impl<'a> NodeGpus<'a> {
                 left -= held;
             }
         }
-        let is_in_partitions = cards.offers.iter().any(|offer| offer.resource.name().contains("/mig-"))
-            || matches!(self.node.hardware.sharing, Some(slotwise_cluster::hardware::Sharing::Mig { .. }));
+        let is_in_partitions = cards
+            .offers
+            .iter()
+            .any(|offer| offer.resource.name().contains("/mig-"))
+            || matches!(
+                self.node.hardware.sharing,
+                Some(slotwise_cluster::hardware::Sharing::Mig { .. })
+            );
         if is_in_partitions && !cards.offers.is_empty() {
-            self.add(left, self.offline_cause().unwrap_or(StateCause::NotPartitioned), states);
+            self.add(
+                left,
+                self.offline_cause().unwrap_or(StateCause::NotPartitioned),
+                states,
+            );
         } else {
             self.add(left, self.not_offered(), states);
         }
         installed
     }
 
-    fn units_held(&self, pod: &Pod, offer: &Offer, inventory: &Inventory, allocations: &DeviceAllocations) -> f64 {
+    fn units_held(
+        &self,
+        pod: &Pod,
+        offer: &Offer,
+        inventory: &Inventory,
+        allocations: &DeviceAllocations,
+    ) -> f64 {
         let resource = &offer.resource;
         let mut units = pod.requests.get(resource) as f64;
         if resource.is_other_accelerator() {
@@ -156,24 +192,42 @@ impl<'a> NodeGpus<'a> {
         if !pod.device_claims.is_empty() && offer.fraction == 1.0 {
             let own = allocations.of_pod(pod);
             units -= pod.requests_held_by_claims().get(resource) as f64;
-            units += inventory.gpus_on(&self.node.name).filter(|number| own.contains(number)).count() as f64;
+            units += inventory
+                .gpus_on(&self.node.name)
+                .filter(|number| own.contains(number))
+                .count() as f64;
         }
         units
     }
 
     /// Counts the cards that only a DRA driver offers, and returns their number.
-    fn count_slices(&mut self, inventory: &Inventory, allocations: &DeviceAllocations, states: &mut GpuStates<'a>) -> f64 {
+    fn count_slices(
+        &mut self,
+        inventory: &Inventory,
+        allocations: &DeviceAllocations,
+        states: &mut GpuStates<'a>,
+    ) -> f64 {
         let devices = cards::slice_devices(self.node, inventory);
         let counted = || devices.iter().filter(|each| !each.is_alternative);
         let listed: f64 = counted().map(|each| each.fraction).sum();
         let mut left = listed;
         for each in &devices {
-            let cause = match allocations.of_device(each.number).map(|claim| claim.users.first()) {
+            let cause = match allocations
+                .of_device(each.number)
+                .map(|claim| claim.users.first())
+            {
                 Some(user) => {
-                    let pod = user.and_then(|user| self.usage.pods_with_claims.iter().find(|it| std::sync::Arc::ptr_eq(it, user)));
+                    let pod = user.and_then(|user| {
+                        self.usage
+                            .pods_with_claims
+                            .iter()
+                            .find(|it| std::sync::Arc::ptr_eq(it, user))
+                    });
                     pod.map_or(StateCause::UnusedClaim, |pod| self.held_by(pod))
                 }
-                None if !each.is_alternative && !each.device.taints.is_empty() => StateCause::DeviceTainted,
+                None if !each.is_alternative && !each.device.taints.is_empty() => {
+                    StateCause::DeviceTainted
+                }
                 None => continue,
             };
             self.add(each.fraction.min(left), cause, states);
@@ -187,13 +241,21 @@ impl<'a> NodeGpus<'a> {
             fraction,
         });
         let whole = (listed - EPSILON).ceil();
-        self.add(whole - listed, self.offline_cause().unwrap_or(StateCause::NotPartitioned), states);
+        self.add(
+            whole - listed,
+            self.offline_cause().unwrap_or(StateCause::NotPartitioned),
+            states,
+        );
         whole
     }
 
     /// Gives each idle GPU its state.
     pub fn add_idle(&self, states: &mut GpuStates<'a>) {
-        let usual = states.usual_sizes.get(self.model).copied().unwrap_or_default();
+        let usual = states
+            .usual_sizes
+            .get(self.model)
+            .copied()
+            .unwrap_or_default();
         let offline = self.offline_cause();
         for idle in &self.idle {
             if let Some(cause) = &offline {
@@ -202,17 +264,33 @@ impl<'a> NodeGpus<'a> {
             }
             let (free, lacking) = self.usable_units(idle, usual);
             self.add(free * idle.fraction, StateCause::Free, states);
-            self.add((idle.units - free) * idle.fraction, StateCause::TooLittle(lacking), states);
+            self.add(
+                (idle.units - free) * idle.fraction,
+                StateCause::TooLittle(lacking),
+                states,
+            );
         }
     }
 
     /// The idle units that pods of the usual size can take, and the resource that runs out first. A part of a card is
     /// judged by a pod that takes one part, and needs no CPU or memory.
     fn usable_units(&self, idle: &Idle, usual: UsualSize) -> (f64, Resource) {
-        let size = if idle.fraction == 1.0 { usual } else { UsualSize::default() };
-        let (mut pods, mut lacking) = ((idle.units / size.gpus as f64 + EPSILON).floor(), idle.resource.clone());
-        for (resource, amount) in [(Resource::CPU, size.cpu), (Resource::MEMORY, size.memory), (Resource::PODS, 1)] {
-            let available = node_resources::available(&resource, self.node, &self.usage.requested).max(0);
+        let size = if idle.fraction == 1.0 {
+            usual
+        } else {
+            UsualSize::default()
+        };
+        let (mut pods, mut lacking) = (
+            (idle.units / size.gpus as f64 + EPSILON).floor(),
+            idle.resource.clone(),
+        );
+        for (resource, amount) in [
+            (Resource::CPU, size.cpu),
+            (Resource::MEMORY, size.memory),
+            (Resource::PODS, 1),
+        ] {
+            let available =
+                node_resources::available(&resource, self.node, &self.usage.requested).max(0);
             if let Some(room) = available.checked_div(amount)
                 && (room as f64) < pods
             {

@@ -103,7 +103,9 @@ fn owner_of<'a>(cluster: &'a Cluster, namespace: &str, (kind, name): Link<'a>) -
 pub fn workload_of<'a>(cluster: &'a Cluster, pod: &'a Pod) -> Link<'a> {
     let own = ("Pod", pod.name.as_str());
     let chain = std::iter::successors(Some(own), |link| owner_of(cluster, &pod.namespace, *link));
-    unseen_deployment(cluster, pod).or(chain.take(MAX_OWNERS).last()).unwrap_or(own)
+    unseen_deployment(cluster, pod)
+        .or(chain.take(MAX_OWNERS).last())
+        .unwrap_or(own)
 }
 
 /// The Deployment of a pod whose ReplicaSet is not loaded. A Deployment names a ReplicaSet after itself and a hash.

@@ -8,9 +8,9 @@ mod query;
 mod refusal;
 mod stuck;
 
+pub(crate) use members::workload_of;
 pub use query::InvalidQuery;
 pub use refusal::Refusal;
-pub(crate) use members::workload_of;
 pub(crate) use stuck::Warnings;
 pub use stuck::{Fault, Warning, stuck_pod, stuck_reason};
 

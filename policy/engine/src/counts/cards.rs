@@ -35,7 +35,10 @@ impl Cards {
     /// The cards that a device plugin offers, or should offer.
     pub fn of(node: &Node) -> Cards {
         let mut cards = Cards::default();
-        let only_allocatable = node.allocatable.iter().filter(|(it, _)| node.capacity.get(it) == 0);
+        let only_allocatable = node
+            .allocatable
+            .iter()
+            .filter(|(it, _)| node.capacity.get(it) == 0);
         for (resource, listed) in node.capacity.iter().chain(only_allocatable) {
             if !resource.is_gpu_device() || node.offers_as_alias(&resource) {
                 continue;
@@ -52,12 +55,18 @@ impl Cards {
             });
         }
         cards.not_offered = cards.missing(node);
-        cards.is_uncertain |= cards.offers.is_empty() && cards.not_offered == 0.0 && node.gpu_label().is_some();
+        cards.is_uncertain |=
+            cards.offers.is_empty() && cards.not_offered == 0.0 && node.gpu_label().is_some();
         cards
     }
 
     fn missing(&self, node: &Node) -> f64 {
-        let is_mig = |offer: &&Offer| matches!(node.hardware.part_of_a_gpu(&offer.resource), Some(Sharing::Mig { .. }));
+        let is_mig = |offer: &&Offer| {
+            matches!(
+                node.hardware.part_of_a_gpu(&offer.resource),
+                Some(Sharing::Mig { .. })
+            )
+        };
         let size = |offer: &Offer| offer.installed as f64 * offer.fraction;
         let in_partitions: f64 = self.offers.iter().filter(is_mig).map(size).sum();
         let listed: f64 = self.offers.iter().map(size).sum();
@@ -66,7 +75,9 @@ impl Cards {
         let labelled = node.labelled_devices().unwrap_or(0) as f64;
         // With the `single` strategy, the label counts partitions.
         let labelled = match &node.hardware.sharing {
-            Some(Sharing::Mig { profile }) if node.labels.value("nvidia.com/gpu.count").is_some() => {
+            Some(Sharing::Mig { profile })
+                if node.labels.value("nvidia.com/gpu.count").is_some() =>
+            {
                 (labelled * mig_fraction(profile, node).unwrap_or(1.0) - 1e-6).ceil()
             }
             _ => labelled,
@@ -87,11 +98,21 @@ fn fraction_of(resource: &Resource, installed: i64, node: &Node) -> Option<f64> 
     match node.hardware.part_of_a_gpu(resource) {
         Some(Sharing::Mig { profile }) => {
             let profile = profile.trim_end_matches(".shared");
-            let replicas = node.labels.value(&format!("nvidia.com/mig-{profile}.replicas"));
-            let replicas = replicas.and_then(|it| it.parse::<u16>().ok()).unwrap_or(1).max(1);
+            let replicas = node
+                .labels
+                .value(&format!("nvidia.com/mig-{profile}.replicas"));
+            let replicas = replicas
+                .and_then(|it| it.parse::<u16>().ok())
+                .unwrap_or(1)
+                .max(1);
             Some(mig_fraction(profile, node)? / f64::from(replicas))
         }
-        Some(Sharing::TimeSlices { per_gpu: Some(shares) } | Sharing::Mps { per_gpu: shares }) => {
+        Some(
+            Sharing::TimeSlices {
+                per_gpu: Some(shares),
+            }
+            | Sharing::Mps { per_gpu: shares },
+        ) => {
             let product = node.hardware.gpu_model.as_deref().unwrap_or_default();
             let profile = product.split_once("-MIG-").map(|(_, profile)| profile);
             match profile.or(node.labels.value("cloud.google.com/gke-gpu-partition-size")) {
@@ -107,13 +128,18 @@ fn fraction_of(resource: &Resource, installed: i64, node: &Node) -> Option<f64> 
 }
 
 fn mig_fraction(profile: &str, node: &Node) -> Option<f64> {
-    compute_share(profile, node.hardware.gpu_model.as_deref().unwrap_or_default())
+    compute_share(
+        profile,
+        node.hardware.gpu_model.as_deref().unwrap_or_default(),
+    )
 }
 
 /// The share of a card's compute slices that a MIG profile has, such as 3/7 for `3g.40gb`. In `1c.3g.40gb`, it is 1/7.
 fn compute_share(profile: &str, model: &str) -> Option<f64> {
     let (slices, _) = profile.split_once(['g', 'c'])?;
-    let has_four = ["A30", "RTX-PRO-6000", "RTX PRO 6000"].iter().any(|name| model.contains(name));
+    let has_four = ["A30", "RTX-PRO-6000", "RTX PRO 6000"]
+        .iter()
+        .any(|name| model.contains(name));
     let per_card = if has_four { 4.0 } else { 7.0 };
     Some((f64::from(slices.parse::<u8>().ok()?) / per_card).min(1.0))
 }
@@ -152,16 +178,33 @@ pub fn unit_of(resource: &Resource, node: Option<&Node>) -> SlotUnit {
 /// The card's model, without the suffixes that say how it is shared.
 pub fn model_of(node: &Node) -> &str {
     if let Some(product) = &node.hardware.gpu_model {
-        return product.split("-MIG-").next().unwrap_or(product).trim_end_matches("-SHARED");
+        return product
+            .split("-MIG-")
+            .next()
+            .unwrap_or(product)
+            .trim_end_matches("-SHARED");
     }
-    let is_installed = |name: &&str| node.capacity.get(&Resource::new(name)).max(node.allocatable.get(&Resource::new(name))) > 0;
-    [TPU, GAUDI, NEURON].into_iter().find(is_installed).unwrap_or(UNLABELLED)
+    let is_installed = |name: &&str| {
+        node.capacity
+            .get(&Resource::new(name))
+            .max(node.allocatable.get(&Resource::new(name)))
+            > 0
+    };
+    [TPU, GAUDI, NEURON]
+        .into_iter()
+        .find(is_installed)
+        .unwrap_or(UNLABELLED)
 }
 
 /// The model that a DRA driver publishes, for a node that has no label with the model.
 pub fn model_in_slices<'a>(node: &Node, inventory: &'a Inventory) -> Option<&'a str> {
-    let (_, device) = inventory.on(&node.name).find(|(_, it)| it.form != DeviceKind::Other)?;
-    node.hardware.gpu_model.is_none().then(|| product_of(device, inventory))
+    let (_, device) = inventory
+        .on(&node.name)
+        .find(|(_, it)| it.form != DeviceKind::Other)?;
+    node.hardware
+        .gpu_model
+        .is_none()
+        .then(|| product_of(device, inventory))
 }
 
 /// A GPU device of a ResourceSlice.
@@ -181,9 +224,16 @@ pub fn slice_devices<'a>(node: &Node, inventory: &'a Inventory) -> Vec<SliceDevi
         let fraction = match device.form {
             DeviceKind::Other => continue,
             DeviceKind::Gpu => 1.0,
-            DeviceKind::PartOfGpu => compute_share(inventory.model(device), product_of(device, inventory)).unwrap_or(1.0),
+            DeviceKind::PartOfGpu => {
+                compute_share(inventory.model(device), product_of(device, inventory)).unwrap_or(1.0)
+            }
         };
-        devices.push(SliceDevice { number, device, fraction, is_alternative: false });
+        devices.push(SliceDevice {
+            number,
+            device,
+            fraction,
+            is_alternative: false,
+        });
     }
     devices.sort_by(|a, b| b.fraction.total_cmp(&a.fraction));
     let has_whole = devices.iter().any(|it| it.device.form == DeviceKind::Gpu);
@@ -191,14 +241,26 @@ pub fn slice_devices<'a>(node: &Node, inventory: &'a Inventory) -> Vec<SliceDevi
     for each in &mut devices {
         let is_exhausted = |(counter, amount): &(usize, slotwise_cluster::Quantity)| {
             let taken = consumed.iter().filter(|(it, _)| it == counter);
-            let taken = taken.fold(amount.units(), |sum, (_, amount)| sum.saturating_add(*amount));
-            inventory.counters.get(*counter).is_none_or(|it| taken > it.capacity.units())
+            let taken = taken.fold(amount.units(), |sum, (_, amount)| {
+                sum.saturating_add(*amount)
+            });
+            inventory
+                .counters
+                .get(*counter)
+                .is_none_or(|it| taken > it.capacity.units())
         };
         // A `vfio` device is a whole card that is also listed as a GPU.
-        let is_passthrough = has_whole && each.device.form == DeviceKind::PartOfGpu && each.fraction == 1.0;
-        each.is_alternative = each.device.consumes.iter().any(is_exhausted) || (is_passthrough && each.device.consumes.is_empty());
+        let is_passthrough =
+            has_whole && each.device.form == DeviceKind::PartOfGpu && each.fraction == 1.0;
+        each.is_alternative = each.device.consumes.iter().any(is_exhausted)
+            || (is_passthrough && each.device.consumes.is_empty());
         if !each.is_alternative {
-            consumed.extend(each.device.consumes.iter().map(|(counter, amount)| (*counter, amount.units())));
+            consumed.extend(
+                each.device
+                    .consumes
+                    .iter()
+                    .map(|(counter, amount)| (*counter, amount.units())),
+            );
         }
     }
     devices

@@ -12,7 +12,11 @@ use slotwise_cluster::{Cluster, Pod, Readiness};
 pub enum Refusal {
     /// The Eviction API refuses a pod that more than one budget selects.
     SeveralBudgets(Vec<String>),
-    TooFewHealthy { budget: String, healthy: i64, desired: i64 },
+    TooFewHealthy {
+        budget: String,
+        healthy: i64,
+        desired: i64,
+    },
     /// The budget's status allows no disruption although enough pods are healthy, as when its pods' owner has no
     /// `scale` subresource.
     NoneAllowed { budget: String },
@@ -22,7 +26,9 @@ impl Refusal {
     pub fn budgets(&self) -> &[String] {
         match self {
             Refusal::SeveralBudgets(names) => names,
-            Refusal::TooFewHealthy { budget, .. } | Refusal::NoneAllowed { budget } => std::slice::from_ref(budget),
+            Refusal::TooFewHealthy { budget, .. } | Refusal::NoneAllowed { budget } => {
+                std::slice::from_ref(budget)
+            }
         }
     }
 }
@@ -49,8 +55,13 @@ impl Budgets {
             let names: Vec<String> = budgets.iter().map(|it| it.metadata.name.clone()).collect();
             return (!names.is_empty()).then_some(Refusal::SeveralBudgets(names));
         };
-        let Health { healthy, desired, spare } = self.health_of(cluster, &pod.namespace, budget);
-        let lets_unhealthy_go = budget.spec.unhealthy_pod_policy == "AlwaysAllow" || (healthy >= desired && desired > 0);
+        let Health {
+            healthy,
+            desired,
+            spare,
+        } = self.health_of(cluster, &pod.namespace, budget);
+        let lets_unhealthy_go = budget.spec.unhealthy_pod_policy == "AlwaysAllow"
+            || (healthy >= desired && desired > 0);
         if spare > 0 || (pod.readiness == Readiness::NotReady && lets_unhealthy_go) {
             return None;
         }
@@ -58,7 +69,11 @@ impl Budgets {
         Some(if healthy > desired || desired == 0 {
             Refusal::NoneAllowed { budget }
         } else {
-            Refusal::TooFewHealthy { budget, healthy, desired }
+            Refusal::TooFewHealthy {
+                budget,
+                healthy,
+                desired,
+            }
         })
     }
 
@@ -70,12 +85,23 @@ impl Budgets {
             let mut health = self.health_of(cluster, &pod.namespace, budget);
             health.healthy = health.healthy.saturating_add(change);
             health.spare = health.spare.saturating_add(change);
-            self.0.insert((pod.namespace.clone(), budget.metadata.name.clone()), health);
+            self.0.insert(
+                (pod.namespace.clone(), budget.metadata.name.clone()),
+                health,
+            );
         }
     }
 
-    fn health_of(&self, cluster: &Cluster, namespace: &str, budget: &PodDisruptionBudget) -> Health {
-        if let Some(health) = self.0.get(&(namespace.to_owned(), budget.metadata.name.clone())) {
+    fn health_of(
+        &self,
+        cluster: &Cluster,
+        namespace: &str,
+        budget: &PodDisruptionBudget,
+    ) -> Health {
+        if let Some(health) = self
+            .0
+            .get(&(namespace.to_owned(), budget.metadata.name.clone()))
+        {
             return *health;
         }
         let status = &budget.status;
@@ -87,7 +113,11 @@ impl Budgets {
             allowed @ 1.. => allowed,
             _ => healthy.saturating_sub(desired).min(0),
         };
-        Health { healthy, desired, spare }
+        Health {
+            healthy,
+            desired,
+            spare,
+        }
     }
 }
 
@@ -95,8 +125,14 @@ fn is_healthy(pod: &Pod) -> bool {
     pod.readiness == Readiness::Ready && !pod.terminating && !pod.ended && !pod.node_name.is_empty()
 }
 
-fn selecting<'a>(cluster: &'a Cluster, pod: &'a Pod) -> impl Iterator<Item = &'a PodDisruptionBudget> {
-    let budgets = cluster.stores().table::<PodDisruptionBudget>().within(&pod.namespace);
+fn selecting<'a>(
+    cluster: &'a Cluster,
+    pod: &'a Pod,
+) -> impl Iterator<Item = &'a PodDisruptionBudget> {
+    let budgets = cluster
+        .stores()
+        .table::<PodDisruptionBudget>()
+        .within(&pod.namespace);
     budgets.filter(|budget| selects(budget.spec.selector.as_ref(), &pod.labels))
 }
 

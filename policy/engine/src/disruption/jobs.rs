@@ -31,12 +31,19 @@ impl Jobs {
         };
         let key = (pod.namespace.clone(), name.to_owned());
         let earlier = self.0.get(&key).copied().unwrap_or_default();
-        let [terminated, killed] = SIGNAL_EXIT_CODES.map(|code| after_exit(job, pod, earlier, code));
-        match (terminated, killed, after_exit(job, pod, earlier, ERROR_EXIT_CODE)) {
+        let [terminated, killed] =
+            SIGNAL_EXIT_CODES.map(|code| after_exit(job, pod, earlier, code));
+        match (
+            terminated,
+            killed,
+            after_exit(job, pod, earlier, ERROR_EXIT_CODE),
+        ) {
             (Err(failure), Err(_), _) => Eviction::Fails(failure),
-            (Ok(first), Ok(second), Ok(third)) => {
-                Eviction::Allowed([first, second, third].into_iter().min_by_key(|retry| retry.left))
-            }
+            (Ok(first), Ok(second), Ok(third)) => Eviction::Allowed(
+                [first, second, third]
+                    .into_iter()
+                    .min_by_key(|retry| retry.left),
+            ),
             _ => Eviction::Unknown(Doubt::ExitCode(name.to_owned())),
         }
     }
@@ -50,15 +57,25 @@ impl Jobs {
             Eviction::Fails(_) => (1, 1),
             _ => (1, 0),
         };
-        let failures = self.0.entry((pod.namespace.clone(), owner.name().to_owned())).or_default();
+        let failures = self
+            .0
+            .entry((pod.namespace.clone(), owner.name().to_owned()))
+            .or_default();
         failures.pods += pods;
         failures.indexes += indexes;
     }
 }
 
-fn after_exit(job: &Job, pod: &Pod, earlier: Failures, exit_code: i64) -> Result<JobRetry, Failure> {
+fn after_exit(
+    job: &Job,
+    pod: &Pod,
+    earlier: Failures,
+    exit_code: i64,
+) -> Result<JobRetry, Failure> {
     let mut rules = job.spec.pod_failure_policy.rules.iter();
-    let action = rules.find(|rule| matches(rule, exit_code)).map_or("Count", |rule| &rule.action);
+    let action = rules
+        .find(|rule| matches(rule, exit_code))
+        .map_or("Count", |rule| &rule.action);
     if action == "FailJob" {
         return Err(Failure::FailurePolicy);
     }
@@ -92,10 +109,9 @@ fn after_exit(job: &Job, pod: &Pod, earlier: Failures, exit_code: i64) -> Result
 fn matches(rule: &PodFailureRule, exit_code: i64) -> bool {
     match &rule.on_exit_codes {
         Some(codes) => codes.values.contains(&exit_code) == (codes.operator == "In"),
-        None => rule
-            .on_pod_conditions
-            .iter()
-            .any(|it| it.kind.as_str() == "DisruptionTarget" && matches!(it.status.as_str(), "" | "True")),
+        None => rule.on_pod_conditions.iter().any(|it| {
+            it.kind.as_str() == "DisruptionTarget" && matches!(it.status.as_str(), "" | "True")
+        }),
     }
 }
 

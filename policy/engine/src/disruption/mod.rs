@@ -34,7 +34,10 @@ pub enum Eviction {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Failure {
-    BackoffLimit { limit: i64, failed: i64 },
+    BackoffLimit {
+        limit: i64,
+        failed: i64,
+    },
     /// A rule of the Job's `podFailurePolicy` says `FailJob`.
     FailurePolicy,
     /// The pod's index is not tried again. The Job's other pods go on.
@@ -57,7 +60,10 @@ pub enum Doubt {
     /// The `podFailurePolicy` of this Job fails it for some exit codes.
     ExitCode(String),
     /// The pod belongs to an operator, which may restart or fail the whole gang.
-    Operator { kind: String, name: String },
+    Operator {
+        kind: String,
+        name: String,
+    },
     UnreadableBudget(String),
 }
 
@@ -100,8 +106,13 @@ impl Ledger {
             return Eviction::Blocked(refusal);
         }
         let budgets = cluster.stores().table::<PodDisruptionBudget>();
-        match (self.deletion_of(cluster, pod), budgets.unreadable_in(&pod.namespace).next()) {
-            (Eviction::Allowed(_), Some(name)) => Eviction::Unknown(Doubt::UnreadableBudget(name.to_owned())),
+        match (
+            self.deletion_of(cluster, pod),
+            budgets.unreadable_in(&pod.namespace).next(),
+        ) {
+            (Eviction::Allowed(_), Some(name)) => {
+                Eviction::Unknown(Doubt::UnreadableBudget(name.to_owned()))
+            }
             (eviction, _) => eviction,
         }
     }
@@ -128,7 +139,9 @@ impl Ledger {
         }
         match owner.kind() {
             "Job" => self.jobs.deletion_of(cluster, pod, owner.name()),
-            "ReplicaSet" | "StatefulSet" | "ReplicationController" | "Controller" => Eviction::Allowed(None),
+            "ReplicaSet" | "StatefulSet" | "ReplicationController" | "Controller" => {
+                Eviction::Allowed(None)
+            }
             kind => operator(kind, owner.name()),
         }
     }

@@ -67,13 +67,21 @@ impl QuotaLedger {
 }
 
 fn key_of(pod: &Pod, limit: &QuotaLimit<'_>) -> [String; 3] {
-    [pod.namespace.clone(), limit.quota.metadata.name.clone(), limit.key.to_owned()]
+    [
+        pod.namespace.clone(),
+        limit.quota.metadata.name.clone(),
+        limit.key.to_owned(),
+    ]
 }
 
 /// A replacement uses the same PersistentVolumeClaims, so only the keys that count pods matter.
 fn limits_of<'a>(cluster: &'a Cluster, pod: &Pod) -> Vec<QuotaLimit<'a>> {
     let lister = Lister::of(Some(cluster.stores()));
-    if lister.within::<ResourceQuota>(&pod.namespace).next().is_none() {
+    if lister
+        .within::<ResourceQuota>(&pod.namespace)
+        .next()
+        .is_none()
+    {
         return Vec::new();
     }
     let mut limits = QuotaUsage::new(cluster, lister).quota_limits(&PodInfo::admitted(pod.clone()));

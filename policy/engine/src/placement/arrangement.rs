@@ -134,8 +134,13 @@ pub fn first_at_risk(sets: &[Replicas<'_>], view: &ClusterView<'_>) -> Option<us
         }
         let (filters, mut rejections) = (Filters::new(set.pod, view), Vec::new());
         let nodes = shortlist(&set.pod.constraints, view.cluster());
-        let feasible = view.among(nodes).filter(|(_, node, usage)| filters.run(set.pod, node, usage, &mut rejections));
-        let feasible: Vec<usize> = feasible.map(|(index, ..)| index).take(usize::try_from(pods).unwrap_or(0)).collect();
+        let feasible = view
+            .among(nodes)
+            .filter(|(_, node, usage)| filters.run(set.pod, node, usage, &mut rejections));
+        let feasible: Vec<usize> = feasible
+            .map(|(index, ..)| index)
+            .take(usize::try_from(pods).unwrap_or(0))
+            .collect();
         if each_takes_one_node && feasible.len() as i64 == pods {
             continue;
         }

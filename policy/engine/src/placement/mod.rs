@@ -233,7 +233,11 @@ pub fn copies(
 /// Returns the pods that the scheduler would preempt for a pod that fits on no node.
 pub fn preemption_victims(pod: &PodInfo, view: &ClusterView<'_>) -> Option<Vec<Arc<Pod>>> {
     let mut usages = view.nodes_with_usage().map(|(_, _, usage)| usage);
-    if !usages.any(|usage| usage.lowest_priority.is_some_and(|lowest| lowest < pod.pod.priority)) {
+    if !usages.any(|usage| {
+        usage
+            .lowest_priority
+            .is_some_and(|lowest| lowest < pod.pod.priority)
+    }) {
         return None;
     }
     let set = Replicas::of(pod, 1);

@@ -105,7 +105,11 @@ impl Filters {
     /// Updates the affinity and spread counts for a copy of the pod that is bound to the node.
     pub(super) fn add_copy(&mut self, pod_info: &PodInfo, node: &Node) {
         self.affinity.add_copy(pod_info, node);
-        for (counts, constraint) in self.spread_counts.iter_mut().zip(&pod_info.constraints.spread) {
+        for (counts, constraint) in self
+            .spread_counts
+            .iter_mut()
+            .zip(&pod_info.constraints.spread)
+        {
             counts.add_copy(constraint, node);
         }
     }

@@ -39,8 +39,14 @@ pub struct Ranking {
 }
 
 impl Ranking {
-    pub fn new(pod: PodInfo, view: &ClusterView<'_>, among: impl IntoIterator<Item = usize>) -> Ranking {
-        let scored = view.among(among).map(|(index, node, usage)| (score(&pod, node, usage), Reverse(index)));
+    pub fn new(
+        pod: PodInfo,
+        view: &ClusterView<'_>,
+        among: impl IntoIterator<Item = usize>,
+    ) -> Ranking {
+        let scored = view
+            .among(among)
+            .map(|(index, node, usage)| (score(&pod, node, usage), Reverse(index)));
         Ranking {
             nodes: scored.collect(),
             filters: Filters::new(&pod, view),
@@ -63,7 +69,10 @@ impl Ranking {
                 self.filters.add_copy(&self.pod, node);
                 kept.push(entry);
                 best = Some(index);
-            } else if rejections.iter().all(|it| matches!(it, Rejection::Spread(_))) {
+            } else if rejections
+                .iter()
+                .all(|it| matches!(it, Rejection::Spread(_)))
+            {
                 // The node becomes usable as copies fill the other domains.
                 kept.push(entry);
             }
@@ -74,7 +83,10 @@ impl Ranking {
 }
 
 fn score(pod: &PodInfo, node: &Node, usage: &NodeUsage) -> Score {
-    (node_affinity::score(&pod.constraints, node), least_allocated_score(pod, node, usage))
+    (
+        node_affinity::score(&pod.constraints, node),
+        least_allocated_score(pod, node, usage),
+    )
 }
 
 /// Adds up the shares of the node's CPU and memory that the pod would leave free, in thousandths.

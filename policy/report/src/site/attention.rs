@@ -1,9 +1,9 @@
 //! Each thing that an admin should look at, in a sentence.
 
 use super::waste;
-use crate::{moves, pending};
 use crate::subject::sentence;
 use crate::units::{IS, count, count_with_verb};
+use crate::{moves, pending};
 use slotwise_api::{Concern, Queue, Verdict, WaitingPod};
 use slotwise_decide::pools::waste::WasteTotal;
 use slotwise_decide::scattered::Scattered;

@@ -24,18 +24,34 @@ pub fn usual_pod(size: UsualSize) -> UsualPod {
 
 pub fn gap(manager: &str, gap: &Gap) -> SummaryGap {
     let (code, message) = match gap {
-        Gap::NoPods => ("no-pods", "No pods or tasks are loaded, so GPUs that are held look free.".to_owned()),
-        Gap::NoClaims => ("no-claims", "ResourceClaims are not loaded, so GPUs that claims hold look free.".to_owned()),
+        Gap::NoPods => (
+            "no-pods",
+            "No pods or tasks are loaded, so GPUs that are held look free.".to_owned(),
+        ),
+        Gap::NoClaims => (
+            "no-claims",
+            "ResourceClaims are not loaded, so GPUs that claims hold look free.".to_owned(),
+        ),
         Gap::Unreadable(objects) => (
             "unreadable",
-            format!("The numbers leave out {} that Slotwise cannot read.", count(*objects, "object")),
+            format!(
+                "The numbers leave out {} that Slotwise cannot read.",
+                count(*objects, "object")
+            ),
         ),
         Gap::UnknownCount(nodes) => (
             "unknown-count",
-            format!("No label gives the number of cards on {}, so the total may be wrong.", words::list_of(nodes, "and")),
+            format!(
+                "No label gives the number of cards on {}, so the total may be wrong.",
+                words::list_of(nodes, "and")
+            ),
         ),
     };
-    SummaryGap { code: code.to_owned(), manager: manager.to_owned(), message }
+    SummaryGap {
+        code: code.to_owned(),
+        manager: manager.to_owned(),
+        message,
+    }
 }
 
 /// Empty for GPUs that are working or free.

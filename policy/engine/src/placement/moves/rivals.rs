@@ -49,8 +49,9 @@ pub fn of(
         }
         let rival = destination.stored_pod(pod.clone());
         // A pod that had room before the moves is held back by something else, or goes elsewhere.
-        let had_room =
-            || scoring::highest_scoring(&rival, before, cluster.indexes().iter().copied()).is_some();
+        let had_room = || {
+            scoring::highest_scoring(&rival, before, cluster.indexes().iter().copied()).is_some()
+        };
         match scoring::highest_scoring(&rival, &view, freed.iter().copied()) {
             Some(index) if !had_room() => {
                 search::bind(Replicas::of(&rival, 1), &[(index, 1)], &mut view);
