@@ -239,7 +239,7 @@ fn a_pod_that_the_scheduler_has_not_tried_yet_takes_the_room_first() {
 
 #[test]
 fn a_drain_that_works_only_on_some_nodes_is_not_called_harmless() {
-    let plan_with = |free| {
+    let plan_with = |free: i64| {
         drain(&[
             gpu_node("c", 1),
             replica("x", "a", 2),
