@@ -62,6 +62,8 @@ const shared = { bundle: true, format: "esm", target: "es2022", outdir: "dist", 
 await build({ ...shared, entryPoints: ["policy/js/index.ts"] });
 // One file, since a host's bundler takes it as an entry of its own.
 await build({ ...shared, entryPoints: ["dashboard/js/worker.ts"], minify: true });
+// A classic script, which a hub's page can load from another origin.
+await build({ ...shared, entryPoints: ["dashboard/js/spawn.ts"], format: "iife", minify: true });
 await build({
   ...shared,
   entryPoints: ["elements", "app", "frame"].map((name) => `dashboard/js/${name}.ts`),

@@ -62,6 +62,15 @@ impl ApiServer {
             .await
     }
 
+    /// Sends a review, and returns it with the server's answer. A review changes nothing in the cluster.
+    pub async fn create<K>(&self, review: &K) -> anyhow::Result<K>
+    where
+        K: kube::Resource<DynamicType = ()> + Clone + serde::Serialize + serde::de::DeserializeOwned + std::fmt::Debug,
+    {
+        let created = kube::Api::all(self.client.clone()).create(&Default::default(), review).await;
+        created.map_err(|error| anyhow::anyhow!("{}", without_plugin_output(error).root_cause()))
+    }
+
     /// Reads one object of a kind that has no namespace.
     pub async fn get(&self, resource: ApiResource, name: &str) -> Result<Vec<u8>, WatchError> {
         let path = format!("{}/{}", resource.path(), utf8_percent_encode(name, ESCAPED));
@@ -183,7 +192,7 @@ fn connection_error(what: &str, error: kube::Error) -> WatchError {
 }
 
 /// The error of a credential plugin has the plugin's arguments, environment and output, which may hold credentials.
-fn without_plugin_output(error: kube::Error) -> anyhow::Error {
+pub fn without_plugin_output(error: kube::Error) -> anyhow::Error {
     let error = anyhow::Error::from(error);
     for cause in error.chain() {
         if let Some(AuthError::AuthExecRun { out, .. }) = cause.downcast_ref() {

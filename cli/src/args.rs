@@ -103,6 +103,12 @@ pub struct Inputs {
     /// Read a cluster from a file or a directory: the output of `kubectl get nodes,pods,namespaces -A -o json` or of `kubectl cluster-info dump -A`, a snapshot, or a Determined master's list of agents. The file may also hold other objects, such as ResourceQuotas. Can be repeated
     #[arg(long, global = true, value_name = "[MANAGER=]FILE")]
     pub cluster: Vec<String>,
+    /// Ask the `slotwise serve` at this URL, with the token in $SLOTWISE_TOKEN, and read no cluster [default: $SLOTWISE_SERVER, unless another flag names a cluster or a config]
+    #[arg(long, global = true, value_name = "URL", conflicts_with_all = ["config", "cluster", "context", "live", "master", "rules", "extended_resource_toleration", "node_templates", "prefer_cpu_nodes"])]
+    pub server: Option<String>,
+    /// Send the token of the current kubeconfig context to the server. The server can then act as you
+    #[arg(long, global = true)]
+    pub send_kubeconfig_token: bool,
     /// Read the cluster of this kubeconfig context. Can be repeated
     #[arg(long, global = true, value_name = "[MANAGER=]NAME")]
     pub context: Vec<String>,
@@ -181,7 +187,7 @@ pub enum Command {
     /// Explain a pool, a node or a pod, or list what needs attention
     #[command(subcommand)]
     Explain(Subject),
-    /// Serve the dashboard, with a read-only feed of each cluster
+    /// Serve the dashboard, answers as JSON, and a read-only feed of each cluster
     Serve(Serve),
     /// Print the config and the clusters as one file without secrets, which --cluster can load
     Snapshot,
@@ -370,9 +376,26 @@ pub enum Subject {
     Drift,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Auth {
+    /// A request needs a bearer token whose user may `get` the non-resource URL /slotwise
+    Kubernetes,
+    /// No sign-in, for a site that has its own sign-in proxy and network policy
+    None,
+}
+
 #[derive(Args)]
 pub struct Serve {
-    /// The address to listen on. The server has no sign-in
+    /// How users sign in. Required on any address but loopback
+    #[arg(long, value_name = "METHOD")]
+    pub auth: Option<Auth>,
+    /// Let anyone read /api/v1/availability, for JupyterHub's spawn page. It names no pod, node or namespace
+    #[arg(long)]
+    pub public_availability: bool,
+    /// How long one user's check or other question may take
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = parse_duration)]
+    pub check_timeout: Duration,
+    /// The address to listen on
     #[arg(long, default_value = "127.0.0.1", value_name = "ADDRESS")]
     pub bind: IpAddr,
     /// The port to listen on. 0 picks a free port

@@ -44,7 +44,7 @@ pub async fn server(context: &str, inputs: &Inputs) -> Result<ApiServer> {
     ApiServer::new(config, inputs.request_timeout)
 }
 
-fn is_loopback(url: &Uri) -> bool {
+pub fn is_loopback(url: &Uri) -> bool {
     let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }

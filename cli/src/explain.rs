@@ -9,13 +9,13 @@ use crate::{Outcome, check, diagnostics, wrap};
 use anyhow::{Context, Result};
 use serde::Serialize;
 use slotwise_policy::{
-    Concern, Count, Drift, NodeDetail, NotLoaded, Overlap, PoolDetail, Pools, Waste,
+    Concern, Count, Drift, NodeDetail, NotLoaded, Overlap, PoolDetail, Pools, Waste, ask,
 };
 
 pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome {
     let mut site = match subject {
-        Subject::Pod { .. } | Subject::Attention => inputs.load_for_evictions().await?,
-        _ => inputs.load_site().await?,
+        Subject::Pod { .. } | Subject::Attention => inputs.policy_for_evictions().await?,
+        _ => inputs.policy().await?,
     };
     match subject {
         Subject::Pool {
@@ -23,7 +23,7 @@ pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome 
             manager,
             group_by,
         } => {
-            let detail = site.explain_pool(name, manager.as_deref(), group_by.as_deref());
+            let detail = site.ask(ask::ExplainPool { name: name.clone(), manager: manager.clone(), group_by: group_by.clone() })?;
             let detail = detail.with_context(|| {
                 format!(
                     "cannot find the pool `{name}`. `slotwise pools` lists the pools. \
@@ -33,15 +33,15 @@ pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome 
             print::answer(&detail, output, render_pool)?;
         }
         Subject::Node { name, manager } => {
-            let detail = site.explain_node(name, manager.as_deref());
+            let detail = site.ask(ask::ExplainNode { name: name.clone(), manager: manager.clone() })?;
             let detail = detail.with_context(|| format!("no loaded node is named `{name}`"))?;
             print::answer(&detail, output, render_node)?;
         }
         Subject::Pod { name, manager } => {
-            let implied = inputs.namespace_for(&site, manager.as_deref())?;
+            let implied = inputs.namespace_for(site.managers(), manager.as_deref())?;
             let implied = implied.as_deref().unwrap_or("default");
             let (namespace, pod) = name.split_once('/').unwrap_or((implied, name));
-            let report = site.explain_pod(namespace, pod, manager.as_deref());
+            let report = site.ask(ask::ExplainPod { namespace: namespace.to_owned(), name: pod.to_owned(), manager: manager.clone() })?;
             let report = report.with_context(|| {
                 format!(
                     "no loaded pod is named `{pod}` in namespace `{namespace}`. \
@@ -51,19 +51,19 @@ pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome 
             print::answer(&report, output, check::text::render_pod)?;
         }
         Subject::Attention => print_view(
-            site.attention().as_slice(),
-            &site.pools(),
+            site.ask(ask::Attention {})?.as_slice(),
+            &site.pools()?,
             output,
             render_attention,
         )?,
         Subject::Overlap => print_view(
-            site.overlap().as_slice(),
-            &site.pools(),
+            site.ask(ask::Overlap {})?.as_slice(),
+            &site.pools()?,
             output,
             render_overlap,
         )?,
-        Subject::Waste => print_view(site.waste().as_slice(), &site.pools(), output, render_waste)?,
-        Subject::Drift => print_view(&site.drift(), &site.pools(), output, render_drift)?,
+        Subject::Waste => print_view(site.ask(ask::Waste {})?.as_slice(), &site.pools()?, output, render_waste)?,
+        Subject::Drift => print_view(&site.ask(ask::Drift {})?, &site.pools()?, output, render_drift)?,
     }
     Ok(true)
 }

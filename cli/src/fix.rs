@@ -1,25 +1,41 @@
 //! `slotwise check --fix` and `--diff`.
 
 use crate::files::File;
+use crate::policy::Policy;
 use crate::{diagnostics, print, wrap};
 use anyhow::{Context, Result};
 use similar::{ChangeTag, DiffableStr, TextDiff};
 use slotwise_policy::redact::{Redactor, masked_versions};
 use slotwise_policy::repair::{Allowed, Applied, Repaired, repair};
-use slotwise_policy::{CheckOptions, Site};
+use slotwise_policy::{CheckOptions, Report, ask};
 
 const CONTEXT_LINES: usize = 3;
 
 /// Works out the fixed text, without writing it.
 pub fn compute(
-    site: &mut Site,
+    site: &mut Policy,
     file: &File,
     options: &CheckOptions,
     allowed: Allowed,
 ) -> Result<Repaired> {
     let failed = || format!("cannot fix {}", file.name);
     file.ensure_within_limit().with_context(failed)?;
-    let mut repaired = repair(site, &file.text, options, allowed).with_context(failed)?;
+    let mut first_error = None;
+    let mut check = |text: &str| {
+        let question = ask::CheckFiles { texts: vec![text.to_owned()], options: options.clone() };
+        match site.ask(question) {
+            Ok(mut reports) => reports.pop().unwrap_or_default(),
+            Err(error) => {
+                first_error.get_or_insert(error);
+                Report::default()
+            }
+        }
+    };
+    let repaired = repair(&mut check, &file.text, allowed);
+    if let Some(error) = first_error {
+        return Err(error.context(failed()));
+    }
+    let mut repaired = repaired.with_context(failed)?;
     let fixed = Redactor::new(&repaired.text);
     for Applied { fix, line, .. } in &mut repaired.applied {
         // Earlier fixes may have moved the line, so both versions are consulted.

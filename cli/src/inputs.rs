@@ -3,6 +3,7 @@
 use crate::args::{Check, Inputs};
 use crate::files::{self, File};
 use crate::master::Master;
+use crate::policy::Policy;
 use crate::{contexts, diagnostics, print, snapshot};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::Timestamp;
@@ -47,15 +48,19 @@ impl Inputs {
     }
 
     pub fn has_cluster(&self) -> bool {
-        !(self.cluster.is_empty() && self.context.is_empty() && self.master.is_none())
+        !(self.cluster.is_empty() && self.context.is_empty() && self.master.is_none() && self.server.is_none())
     }
 
     /// `--namespace`, or else the namespace of the manager's context. Without a manager, the site's first is used.
-    pub fn namespace_for(&self, site: &Site, manager: Option<&str>) -> Result<Option<String>> {
+    pub fn namespace_for(&self, managers: &[String], manager: Option<&str>) -> Result<Option<String>> {
         if self.namespace.is_some() {
             return Ok(self.namespace.clone());
         }
-        let first = site.managers().first().map(String::as_str);
+        if self.server.is_some() {
+            // A user of a server need not have a kubeconfig.
+            return contexts::current(self).map_or(Ok(None), |current| contexts::namespace(&current, self));
+        }
+        let first = managers.first().map(String::as_str);
         let wanted = manager.or(first);
         for (own, context) in self.context.iter().map(|argument| split_manager(argument)) {
             let own = own.or(first);
@@ -111,11 +116,15 @@ impl Inputs {
         self.load_kinds(&Vec::from_iter(kinds), check).await
     }
 
-    /// Like `load_site`, and also lists the controllers and PodDisruptionBudgets that an eviction depends on.
-    pub async fn load_for_evictions(&self) -> Result<Site> {
+    pub async fn policy(&self) -> Result<Policy> {
+        Policy::of(self.load_site().await?, self)
+    }
+
+    /// Like `policy`, and also lists the controllers and PodDisruptionBudgets that an eviction depends on.
+    pub async fn policy_for_evictions(&self) -> Result<Policy> {
         let mut loaded = self.load_kinds(&Kind::WATCHED, None).await?;
         loaded.warn_of_load_problems();
-        Ok(loaded.site)
+        Policy::of(loaded.site, self)
     }
 
     /// Like `load_for`, and lists these kinds of each context.

@@ -15,9 +15,11 @@ mod kubeconfig;
 mod master;
 mod operations;
 mod plan;
+mod policy;
 mod pools;
 mod print;
 mod queues;
+mod remote;
 mod serve;
 mod snapshot;
 mod summary;
@@ -30,6 +32,10 @@ use anyhow::{Context, anyhow, ensure};
 use args::{Cli, Command};
 use clap::{CommandFactory, FromArgMatches};
 use std::process::ExitCode;
+
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// `Ok(true)` is exit status 0, `Ok(false)` is 1 (a check failed), and an error is 2.
 type Outcome = anyhow::Result<bool>;
@@ -68,6 +74,7 @@ async fn run(
         "only `summary` has this output format. Use `table`, `wide`, `json` or `yaml`."
     );
     inputs.namespace.take_if(|name| name.is_empty());
+    remote::choose_server(&mut inputs, &command)?;
     if inputs.live {
         let current = contexts::current(&inputs).context("--live")?;
         inputs.context.push(current);
@@ -77,7 +84,7 @@ async fn run(
                 Command::Pools => " To list the pools without a cluster, pass `--config FILE`.",
                 _ => "",
             };
-            anyhow!("no cluster is loaded. Pass `--context NAME` or `--cluster FILE`.{or_config} The current context was tried: {cause:#}")
+            anyhow!("no cluster is loaded. Pass `--context NAME`, `--cluster FILE` or `--server URL`.{or_config} The current context was tried: {cause:#}")
         })?;
         inputs.context.push(current);
     }

@@ -1,16 +1,17 @@
 //! `slotwise pending` and `teams`, which need a cluster's pods.
 
 use crate::args::{Inputs, Output};
+use crate::policy::Policy;
 use crate::table::{Table, cells};
 use crate::{Outcome, print, snapshot, wrap};
 use anyhow::{Result, bail};
-use slotwise_policy::{NotLoaded, Pools, Site, Team, Unscheduled};
+use slotwise_policy::{NotLoaded, Pools, Team, Unscheduled, ask};
 
 const BLOCKERS_SHOWN: usize = 3;
 
 /// Fails if no pods are loaded, because an empty answer would look like good news.
-pub fn with_pods(mut site: Site, manager: Option<&str>) -> Result<Site> {
-    let pools = site.pools();
+pub fn with_pods(mut site: Policy, manager: Option<&str>) -> Result<Policy> {
+    let pools = site.pools()?;
     match (pools.not_loaded(manager), manager) {
         (Some(NotLoaded::Pods), _) => bail!(
             "this command needs the cluster's pods, but no pods are loaded. \
@@ -33,13 +34,14 @@ pub fn warn_of_left_out(pools: &Pools) {
 }
 
 pub async fn pending(inputs: &Inputs, all_namespaces: bool, output: Output) -> Outcome {
-    let mut site = with_pods(inputs.load_site().await?, None)?;
-    let mut pods = site.pending();
+    let mut site = with_pods(inputs.policy().await?, None)?;
+    let mut pods = site.ask(ask::Pending {})?;
+    let pools = site.pools()?;
     if !all_namespaces && let Some(namespace) = &inputs.namespace {
         pods.retain(|pod| pod.namespace == *namespace);
     }
     print::answer(pods.as_slice(), output, |pods| {
-        render_pending(pods, &site.pools(), output)
+        render_pending(pods, &pools, output)
     })?;
     Ok(true)
 }
@@ -88,7 +90,7 @@ pub async fn teams(
     group_by: Option<&str>,
     output: Output,
 ) -> Outcome {
-    let teams = with_pods(inputs.load_site().await?, manager)?.teams(manager, group_by);
+    let teams = with_pods(inputs.policy().await?, manager)?.ask(ask::Teams { manager: manager.map(str::to_owned), group_by: group_by.map(str::to_owned) })?;
     print::answer(teams.as_slice(), output, render_teams)?;
     Ok(true)
 }

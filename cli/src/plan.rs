@@ -5,7 +5,7 @@ use crate::operations::with_pods;
 use crate::table::{Table, cells};
 use crate::{Outcome, check, diagnostics, diff, print, wrap};
 use anyhow::{bail, ensure};
-use slotwise_policy::{NodeChanges, Plan, PlanOutcome};
+use slotwise_policy::{NodeChanges, Plan, PlanOutcome, Unchecked, ask};
 
 pub async fn run(inputs: &Inputs, flags: args::Plan, output: Output) -> Outcome {
     let names_no_node = flags.drain.as_ref().is_some_and(Vec::is_empty) && flags.selector.is_none();
@@ -13,8 +13,8 @@ pub async fn run(inputs: &Inputs, flags: args::Plan, output: Output) -> Outcome 
         !names_no_node || flags.rolling,
         "`--drain` needs a node's name, or `-l SELECTOR`."
     );
-    let mut site = with_pods(inputs.load_for_evictions().await?, flags.manager.as_deref())?;
-    let plan = site.plan(&serde_json::to_string(&NodeChanges {
+    let mut site = with_pods(inputs.policy_for_evictions().await?, flags.manager.as_deref())?;
+    let plan = site.ask(ask::Plan { changes: Unchecked::new(&NodeChanges {
         manager: flags.manager,
         drain: flags.drain.unwrap_or_default(),
         selector: flags.selector,
@@ -22,7 +22,7 @@ pub async fn run(inputs: &Inputs, flags: args::Plan, output: Output) -> Outcome 
         rolling: flags.rolling,
         remove: flags.remove,
         add: flags.add,
-    })?);
+    })})?;
     if let Some(error) = plan.diagnostics.first() {
         bail!(diagnostics::message_with_help(error));
     }

@@ -3,23 +3,26 @@
 use crate::args::{Inputs, Output};
 use crate::diagnostics::{self, has_errors};
 use crate::inputs::Loaded;
+use crate::policy::Policy;
 use crate::table::{Table, cells};
 use crate::{Outcome, print, queues, wrap};
-use slotwise_policy::{ClusterTotal, Pool, SlotUnit, Slots};
+use slotwise_policy::{ClusterTotal, Pool, SlotUnit, Slots, ask};
 
 pub async fn run(inputs: &Inputs, output: Output) -> Outcome {
     let Loaded {
-        mut site,
+        site,
         config,
         mut diagnostics,
         ..
     } = inputs.load().await?;
     let passed = !has_errors(&diagnostics);
-    let mut pools = site.pools();
+    let mut site = Policy::of(site, inputs)?;
+    let mut pools = site.pools()?;
+    let queues = if output.is_for_people() { site.ask(ask::Queues {})? } else { Vec::new() };
     print::answer(&pools, output, |all| {
         print::sections(&[
             render(&all.pools, &all.clusters),
-            queues::render(&site.queues(), output),
+            queues::render(&queues, output),
         ])
     })?;
     if output.is_for_people() {
@@ -29,6 +32,12 @@ pub async fn run(inputs: &Inputs, output: Output) -> Outcome {
             pools
                 .diagnostics
                 .retain(|found| !matches!(found.code.as_str(), "not-loaded" | "one-namespace"));
+        }
+        if inputs.server.is_some() {
+            // The server's config is not at hand to quote.
+            for found in &mut pools.diagnostics {
+                found.line = None;
+            }
         }
         diagnostics.append(&mut pools.diagnostics);
     }

@@ -3,7 +3,7 @@
 use crate::args::{Inputs, Output};
 use crate::table::{Table, cells};
 use crate::{Outcome, print, wrap};
-use slotwise_policy::Queue;
+use slotwise_policy::{Queue, ask};
 use std::collections::HashSet;
 
 const NO_QUEUES: &str = "No ClusterQueues with a quota are loaded. If the cluster runs Kueue, pass `--live`, or a \
@@ -12,7 +12,7 @@ const USAGE_UNKNOWN: &str = "A `?` needs the pods and Kueue's Workloads of all n
                              and PENDING come from each ClusterQueue's status.";
 
 pub async fn run(inputs: &Inputs, output: Output) -> Outcome {
-    let queues = inputs.load_site().await?.queues();
+    let queues = inputs.policy().await?.ask(ask::Queues {})?;
     print::answer(queues.as_slice(), output, |queues| {
         if queues.is_empty() {
             wrap::paragraph(NO_QUEUES)

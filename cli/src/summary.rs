@@ -5,7 +5,7 @@ use crate::table::Table;
 use crate::{Outcome, print, wrap};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use slotwise_policy::{GpuState, Gpus, Site, Summary};
+use slotwise_policy::{GpuState, Gpus, Site, Summary, ask};
 use std::path::Path;
 
 #[derive(Serialize)]
@@ -32,7 +32,7 @@ struct Section {
 
 pub async fn run(inputs: &Inputs, since: Option<&Path>, output: Output) -> Outcome {
     let since = since.map(earlier).transpose().context("--since")?;
-    let now = complete_summary(&inputs.load_site().await?)?;
+    let now = complete(inputs.policy().await?.ask(ask::Summary {})?)?;
     let answer = Answer { now, since };
     if output == Output::Markdown {
         print::out(&render(&answer, output))?;
@@ -43,8 +43,7 @@ pub async fn run(inputs: &Inputs, since: Option<&Path>, output: Output) -> Outco
 }
 
 /// Fails where held GPUs would look free.
-fn complete_summary(site: &Site) -> Result<Summary> {
-    let summary = site.summary(None);
+fn complete(summary: Summary) -> Result<Summary> {
     let gaps: Vec<&str> = summary
         .gaps
         .iter()
@@ -68,7 +67,7 @@ fn earlier(path: &Path) -> Result<Earlier> {
         path.display()
     );
     Ok(Earlier {
-        summary: complete_summary(&site)?,
+        summary: complete(site.summary(None))?,
         saved_at: site.saved_at().map(str::to_owned),
     })
 }

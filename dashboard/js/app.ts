@@ -5,8 +5,9 @@ import { demo } from "./demo/index.js";
 import { Drafts } from "./draft.js";
 import type { ViewEvent } from "./events.js";
 import * as kept from "./kept.js";
-import { showFailure, styles } from "./runtime.js";
+import { load, showFailure, styles } from "./runtime.js";
 import { askServer, followServer, type Served } from "./served.js";
+import { signIn } from "./sign-in.js";
 import { SlotwiseSource } from "./source.js";
 
 const DRAFT = "slotwise.draft";
@@ -51,8 +52,9 @@ function showDemo(source: SlotwiseSource, core: Source, name: Parameters<typeof 
 }
 
 async function start(root: HTMLElement): Promise<void> {
-  const source = new SlotwiseSource();
-  const [core, served, edits, hasSite] = await Promise.all([source.attach(), askServer(), kept.readEdits(), kept.hasSite()]);
+  const [{ served, headers }, edits, hasSite] = await Promise.all([signIn(root), kept.readEdits(), kept.hasSite(), load()]);
+  const source = new SlotwiseSource(served?.isForATeam ? { serverUrl: ".", headers } : {});
+  const core = await source.attach();
   if (!core) return;
   const host = new Host(source, core, served);
   const site = new PageSite(core, host);

@@ -5,7 +5,7 @@ import type { ViewEvent } from "./events.js";
 import { showFailure, styles } from "./runtime.js";
 import { type ClusterData, type PerManager, type RequestHeaders, SlotwiseSource, type SourceInputs, type Viewer } from "./source.js";
 
-const INPUTS = ["config", "configUrl", "cluster", "clusters", "clusterUrl", "apiUrl", "settings", "headers"] as const;
+const INPUTS = ["serverUrl", "config", "configUrl", "cluster", "clusters", "clusterUrl", "apiUrl", "settings", "headers"] as const;
 /** The options that the view gets as text. */
 const VIEW_OPTIONS = ["manager", "namespace", "pool", "view", "dashboardUrl", "kind", "editor"] as const;
 const OPTIONS = ["source", ...VIEW_OPTIONS, "compact", "theme", "draftKey", "value"] as const;
@@ -25,6 +25,7 @@ const abandoned = new FinalizationRegistry<SlotwiseSource>((source) => source.cl
 /** The inputs of both elements. Each attribute sets the property of the same name in camelCase. */
 export abstract class SlotwiseElement extends Base implements SourceInputs {
   static observedAttributes = [
+    "server-url",
     "config",
     "config-url",
     "cluster-url",
@@ -42,6 +43,7 @@ export abstract class SlotwiseElement extends Base implements SourceInputs {
     "value",
   ];
 
+  declare serverUrl: string | null | undefined;
   declare config: string | null | undefined;
   declare configUrl: string | null | undefined;
   declare cluster: ClusterData | null | undefined;

@@ -78,6 +78,7 @@ export interface SlotwiseEvents {
 }
 
 interface CommonAttributes {
+  "server-url"?: string;
   config?: string;
   "config-url"?: string;
   "cluster-url"?: string;

@@ -8,10 +8,14 @@ const EVERY = 3000;
 /** A static web server gives `{}`, or a 404. */
 export type Served = Partial<ServedSite>;
 
+/** The server wants a token, or cannot review one. */
+export class SignInNeeded extends Error {}
+
 /** Returns `undefined` if the page does not come from `slotwise serve`, or if the server has nothing loaded. */
-export async function askServer(): Promise<Served | undefined> {
-  const response = await fetch("site.json", { cache: "no-cache", signal: AbortSignal.timeout(30_000) });
-  const served: Served = response.status === 404 ? {} : await response.json();
+export async function askServer(headers: HeadersInit = {}): Promise<Served | undefined> {
+  const response = await fetch("site.json", { cache: "no-cache", headers, signal: AbortSignal.timeout(30_000) });
+  const served: Served & { kind?: string; message?: string } = response.status === 404 ? {} : await response.json();
+  if (served.kind === "Status") throw new SignInNeeded(served.message);
   return served.config || served.snapshot || served.clusters?.length ? served : undefined;
 }
 
@@ -27,6 +31,8 @@ const same = (one: unknown, other: unknown): boolean => JSON.stringify(one) === 
 
 /** Returns a function that stops the polling. */
 export function followServer(source: SlotwiseSource, core: Source, first: Served): () => void {
+  // A server for a team gives answers, which the source asks for itself.
+  if (first.isForATeam) return () => {};
   let shown: Served | undefined;
   let isStopped = false;
   const show = (served: Served): void => {

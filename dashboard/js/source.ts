@@ -1,5 +1,6 @@
 import { Source } from "../../build/dashboard.js";
 import type { Settings } from "../../policy/js/types.js";
+import { TeamServer } from "./policy/team-server.js";
 import { load } from "./runtime.js";
 
 /** The output of `kubectl get -o json|yaml` or a snapshot, as text, bytes or a parsed object. */
@@ -9,6 +10,8 @@ export type PerManager<T> = T | Record<string, T>;
 export type RequestHeaders = HeadersInit | (() => HeadersInit | Promise<HeadersInit>);
 
 export interface SourceInputs {
+  /** The URL of a `slotwise serve` that gives every answer. With it, only `headers` of the other inputs is used. */
+  serverUrl?: string | null;
   /** The text of `master.yaml`, Helm values or profile ConfigMaps. */
   config?: string | null;
   configUrl?: string | null;
@@ -81,6 +84,7 @@ export class SlotwiseSource {
   #wanted: SourceInputs;
   #applied: { settings?: string; config?: unknown; feeds: Map<string, Feed> } = { feeds: new Map() };
   #core: Source | undefined;
+  #server: { url: string; connection: TeamServer } | undefined;
   #queue: Promise<unknown> = Promise.resolve();
   #queued = 0;
   /** The events of the last step in the queue. More events are added until the step starts. */
@@ -109,12 +113,14 @@ export class SlotwiseSource {
 
   /** Adds or replaces objects by name. */
   push(objects: ClusterData, manager?: string): void {
+    this.#refuseWithServer();
     const blob = blobOf(objects);
     this.#enqueue((core) => core.add_objects(blob, manager));
   }
 
   /** Applies one event of a Kubernetes watch: `{ type, object }`, or its JSON. */
   applyEvent(event: object | string, manager?: string): void {
+    this.#refuseWithServer();
     const json = typeof event === "string" ? event : JSON.stringify(event);
     const batch = this.#batch ?? this.#openBatch();
     const last = batch.at(-1);
@@ -126,6 +132,8 @@ export class SlotwiseSource {
   close(): void {
     this.#isClosed = true;
     if (this.#viewers.size > 0) return;
+    this.#server?.connection.close();
+    this.#server = undefined;
     this.#core?.free();
     this.#core = undefined;
     this.#applied = { feeds: new Map() };
@@ -177,12 +185,18 @@ export class SlotwiseSource {
     return this.#queue;
   }
 
+  #refuseWithServer(): void {
+    if (this.#wanted.serverUrl) throw new Error("With `serverUrl`, the server has the cluster, and the page cannot add to it.");
+  }
+
+  async #headers(): Promise<Record<string, string>> {
+    const { headers } = this.#wanted;
+    return Object.fromEntries(new Headers((typeof headers === "function" ? await headers() : headers) ?? {}));
+  }
+
   #open(): Source {
     if (this.#core) return this.#core;
-    const core = new Source(async () => {
-      const { headers } = this.#wanted;
-      return Object.fromEntries(new Headers((typeof headers === "function" ? await headers() : headers) ?? {}));
-    });
+    const core = new Source(() => this.#headers());
     this.#core = core;
     core.begin();
     return core;
@@ -230,8 +244,9 @@ export class SlotwiseSource {
         await this.#sync(core);
         if (core === this.#core) await step?.(core);
       } finally {
-        if (core === this.#core && this.#queued === 1) await core.settle();
-        if (core === this.#core && this.#queued === 1) core.end();
+        // A server may stay down, and later changes of the inputs must not wait for it.
+        if (this.#server) void this.#finish(core, 0);
+        else await this.#finish(core, 1);
       }
     };
     this.#queue = this.#queue
@@ -242,7 +257,17 @@ export class SlotwiseSource {
       });
   }
 
+  /** Lets the views answer again, unless more steps than `running` are queued. */
+  async #finish(core: Source, running: number): Promise<void> {
+    const isLast = (): boolean => core === this.#core && this.#queued <= running;
+    if (core === this.#core && this.#queued === 1) await core.settle();
+    if (running === 0) await this.#queue;
+    if (isLast()) core.end();
+  }
+
   async #sync(core: Source): Promise<void> {
+    await this.#syncServer(core);
+    if (this.#server || core !== this.#core) return;
     const missed = new Set(this.#missed);
     this.#missed.clear();
     await this.#syncConfig(core, missed);
@@ -251,6 +276,20 @@ export class SlotwiseSource {
     if (this.#missed.size === 0) this.#retries = 0;
     else if (this.#viewers.size > 0)
       this.#retryTimer = setTimeout(() => this.#enqueue(), Math.min(1000 * 2 ** this.#retries++, LONGEST_WAIT));
+  }
+
+  async #syncServer(core: Source): Promise<void> {
+    const url = this.#wanted.serverUrl || undefined;
+    if (url === this.#server?.url) return;
+    this.#server?.connection.close();
+    const connection = url ? new TeamServer(url, () => this.#headers()) : undefined;
+    this.#server = url && connection ? { url, connection } : undefined;
+    this.#applied = { feeds: new Map() };
+    core.use_server(connection);
+    await connection?.follow(
+      (poll) => core.show_server_poll(JSON.stringify(poll)),
+      () => this.#viewers.size > 0,
+    );
   }
 
   async #syncConfig(core: Source, missed: Set<string>): Promise<void> {

@@ -19,6 +19,9 @@ extern "C" {
     pub fn tell(this: &RemoteSite, request: &str);
     #[wasm_bindgen(method)]
     pub fn close(this: &RemoteSite);
+    /// `server` is a `TeamServer`, or `undefined` for the policy.
+    #[wasm_bindgen(method, js_name = useServer)]
+    pub fn use_server(this: &RemoteSite, server: &JsValue);
 
     pub type Reply;
     /// The answer, without the lists that come in slices.

@@ -1,8 +1,7 @@
 //! Applies fixes until the text stops changing, so that a second run finds nothing to change.
 
-use crate::Site;
 use foldhash::HashSet;
-use slotwise_api::{CheckOptions, Diagnostic, Fix, Report, Severity};
+use slotwise_api::{Diagnostic, Fix, Report, Severity};
 use slotwise_document::Code;
 use std::fmt;
 use std::hash::BuildHasher;
@@ -59,15 +58,10 @@ impl fmt::Display for Unsettled {
 
 impl std::error::Error for Unsettled {}
 
-pub fn repair(
-    site: &mut Site,
-    text: &str,
-    options: &CheckOptions,
-    allowed: Allowed,
-) -> Result<Repaired, Unsettled> {
+/// `check` gives the report on a text.
+pub fn repair(check: &mut dyn FnMut(&str) -> Report, text: &str, allowed: Allowed) -> Result<Repaired, Unsettled> {
     let mut repairer = Repairer {
-        site,
-        options,
+        check,
         allowed,
         withheld: HashSet::default(),
     };
@@ -116,8 +110,7 @@ impl Applied {
 }
 
 struct Repairer<'a> {
-    site: &'a mut Site,
-    options: &'a CheckOptions,
+    check: &'a mut dyn FnMut(&str) -> Report,
     allowed: Allowed,
     /// Fixes that turned out to do harm.
     withheld: HashSet<Identity>,
@@ -125,7 +118,7 @@ struct Repairer<'a> {
 
 impl Repairer<'_> {
     fn checked(&mut self, text: String) -> Repaired {
-        let report = self.site.check(&text, self.options);
+        let report = (self.check)(&text);
         Repaired {
             text,
             applied: Vec::new(),

@@ -7,7 +7,7 @@ use slotwise_policy::repair::{Allowed, repair};
 /// Also holds that the text has settled, and that CRLF gives the same.
 fn fixed(text: &str, allowed: Allowed) -> String {
     let mut site = site(CONFIG, &cluster());
-    let mut run = |text: &str| repair(&mut site, text, &CheckOptions::default(), allowed).unwrap();
+    let mut run = |text: &str| repair(&mut |text| site.check(text, &CheckOptions::default()), text, allowed).unwrap();
     let new = run(text).text;
     assert_eq!(run(&new).applied.len(), 0, "{new}");
     assert_eq!(
@@ -210,9 +210,7 @@ fn fixes_hidden_by_other_findings_are_said_to_be() {
         variables(600, "other: a"),
         variables(1, "value: 1")
     ));
-    let repaired = repair(
-        &mut site("", &[]),
-        &text,
+    let repaired = repair(&mut |text| site("".check(text, &text), &[]),
         &CheckOptions::default(),
         Allowed::Safe,
     )

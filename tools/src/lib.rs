@@ -6,16 +6,18 @@
 
 mod codes;
 mod field_table;
+mod openapi;
 mod typescript;
 
 /// Each generated file's path from the project's root, and its contents.
-pub fn files() -> [(&'static str, String); 3] {
+pub fn files() -> [(&'static str, String); 4] {
     [
         (
             "policy/frontends/src/admission/fields.table",
             field_table::generate(),
         ),
         ("policy/js/types.ts", typescript::generate()),
+        ("cli/src/serve/openapi.json", openapi::generate()),
         ("docs/diagnostics.md", codes::generate()),
     ]
 }

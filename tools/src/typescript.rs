@@ -39,7 +39,7 @@ pub fn generate() -> String {
     macro_rules! visit {
         ($($name:ident)*) => { $(declarations.visit::<policy::$name>();)* };
     }
-    visit!(Summary GpuQuery GpuDetail Settings CheckOptions Spawn Report Pools PoolDetail NodeDetail Waste Drift Diff Completions
+    visit!(Availability ServerStatus Summary GpuQuery GpuDetail Settings CheckOptions Spawn Report Pools PoolDetail NodeDetail Waste Drift Diff Completions
         Unscheduled Team NodeChanges Plan Concern Queue WhyQuery WhyAnswer);
     declarations.is_internal = true;
     visit!(Request Answers ServedSite);

@@ -13,6 +13,7 @@ pub mod text;
 
 use crate::args::{Check, FailOn, Inputs, Output};
 use crate::inputs::Loaded;
+use crate::policy::Policy;
 use crate::{Outcome, fix, print};
 use anyhow::{Result, ensure};
 use paths::{InputFile, Skip, Treatment};
@@ -20,7 +21,7 @@ use serde::Serialize;
 use slotwise_policy::redact::Redactor;
 use slotwise_policy::repair::Allowed;
 use slotwise_policy::{
-    CheckOptions, FileKind, NotChecked, Report, Severity, Site, Skipped, Verdict,
+    CheckOptions, FileKind, NotChecked, Report, Severity, Skipped, Verdict, ask,
 };
 use std::path::Path;
 
@@ -75,9 +76,10 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
     loaded.warn_of_load_problems();
     let Loaded { site, config, .. } = loaded;
 
-    let namespace = inputs.namespace_for(&site, flags.manager.as_deref())?;
+    let namespace = inputs.namespace_for(site.managers(), flags.manager.as_deref())?;
     let mut checker = Checker {
-        site,
+        config: Redactor::new(site.config()),
+        site: Policy::of(site, inputs)?,
         options: CheckOptions {
             kind: flags.kind.as_deref().and_then(FileKind::named),
             manager: flags.manager.clone(),
@@ -94,13 +96,13 @@ pub async fn run(inputs: &Inputs, flags: &Check, output: Output) -> Outcome {
     };
     let prepared = files.into_iter().map(|input| checker.prepare(input));
     let mut all = prepared.collect::<Result<Vec<_>>>()?;
-    checker.check_all(&mut all);
+    checker.check_all(&mut all)?;
 
     let annotations = || annotations::collect(&all, &config, flags.fail_on);
     let answer = match output {
         Output::Table | Output::Wide | Output::Markdown => {
             let mut notes = text::unchecked_notes(&all);
-            if !notes.is_empty() && !print::is_verbose() && !lacks_objects(&mut checker.site) {
+            if !notes.is_empty() && !print::is_verbose() && !lacks_objects(&mut checker.site)? {
                 notes.clear();
             }
             print::sections(&[text::render(&all, &config, flags.fail_on), notes])
@@ -154,9 +156,9 @@ fn kustomize_hint(input: &InputFile) -> Option<String> {
 
 /// Whether a cluster lacks a kind of object, such as ResourceQuotas, that could change a verdict.
 /// Only then can the reader act on the note about what was not checked.
-fn lacks_objects(site: &mut Site) -> bool {
-    let diagnostics = site.pools().diagnostics;
-    diagnostics.iter().any(|found| found.code == "not-loaded")
+fn lacks_objects(site: &mut Policy) -> Result<bool> {
+    let diagnostics = site.pools()?.diagnostics;
+    Ok(diagnostics.iter().any(|found| found.code == "not-loaded"))
 }
 
 /// Renders one report for a single file argument, and otherwise an array. A directory gives an array
@@ -177,7 +179,8 @@ fn data(all: &[Checked], flags: &Check, output: Output) -> Result<String> {
 }
 
 struct Checker<'a> {
-    site: Site,
+    site: Policy,
+    config: Redactor,
     options: CheckOptions,
     flags: &'a Check,
     output: Output,
@@ -219,28 +222,25 @@ impl Checker<'_> {
         Ok(Checked { input, report })
     }
 
-    fn check_all(&mut self, all: &mut [Checked]) {
+    fn check_all(&mut self, all: &mut [Checked]) -> Result<()> {
         let (mut fragments, mut whole): (Vec<_>, Vec<_>) = all
             .iter_mut()
             .filter(|checked| !checked.is_skipped())
             .partition(|checked| checked.input.treatment == Treatment::Fragment);
-        let config = Redactor::new(self.site.config());
         let group_size = if self.flags.together { usize::MAX } else { 1 };
         // A fragment is not applied as it is written, so it shares nothing with other files.
         for group in whole.chunks_mut(group_size).chain(fragments.chunks_mut(1)) {
             let Some(first) = group.first() else { continue };
             let options = self.options_for(&first.input.treatment);
-            let texts: Vec<&str> = group
-                .iter()
-                .map(|checked| checked.input.file.text.as_str())
-                .collect();
-            let reports = self.site.check_together(&texts, &options);
+            let texts = group.iter().map(|checked| checked.input.file.text.clone()).collect();
+            let reports = self.site.ask(ask::CheckFiles { texts, options })?;
             for (checked, report) in group.iter_mut().zip(reports) {
                 checked.report = report;
                 let redactor = &checked.input.file.redactor;
-                redactor.report(&mut checked.report, &config);
+                redactor.report(&mut checked.report, &self.config);
             }
         }
+        Ok(())
     }
 
     fn print_answer(&self, text: &str) -> Result<()> {

@@ -5,7 +5,7 @@
 use axum::http::StatusCode;
 use serde_json::json;
 use slotwise_policy::{
-    Freshness, Kind, ReducedObject, ServeReason, ServerVersion, UnreadReason, Verb, WatchError,
+    Freshness, Kind, ReducedObject, ServeReason, ServerVersion, SourceState, UnreadReason, Verb, WatchError,
     WatchState,
 };
 use std::collections::{BTreeMap, VecDeque};
@@ -46,6 +46,19 @@ impl Failure {
             reason: None,
             message: message.into(),
             as_of: None,
+        }
+    }
+
+    /// The state of a cluster whose feed refuses requests for this reason.
+    pub fn into_source(self) -> SourceState {
+        SourceState {
+            state: match (self.reason, self.as_of) {
+                (_, Some(_)) => Freshness::Stale,
+                (Some(ServeReason::StillListing), None) => Freshness::Loading,
+                (_, None) => Freshness::Failed,
+            },
+            as_of: self.as_of,
+            reason: Some(self.message.trim_end_matches('.').to_owned()),
         }
     }
 

@@ -1,29 +1,49 @@
 //! Serves `/metrics`. A cluster that is not current gets no counts, so that no graph shows old
 //! numbers as new.
 
-use super::api;
-use super::feed::now;
-use super::metrics_site::{Answers, MetricsSite};
+use super::feed::{Failure, now};
+use super::routes::Served;
+use super::site_pool::RunsOn;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use prometheus::{GaugeVec, Opts, Registry, Result, TEXT_FORMAT, TextEncoder};
-use slotwise_policy::{Freshness, Kind, UnreadReason, WaitsFor};
+use slotwise_policy::{Freshness, Kind, Pools, Queue, Site, Summary, UnreadReason, Unscheduled, WaitsFor};
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use tokio::sync::Mutex;
 
 pub const ROUTE: &str = "/metrics";
 
-pub async fn read(State(metrics_site): State<Arc<Mutex<MetricsSite>>>) -> Response {
-    let mut metrics_site = metrics_site.lock_owned().await;
-    match tokio::task::spawn_blocking(move || render(&mut metrics_site)).await {
-        Ok(Ok(text)) => ([(header::CONTENT_TYPE, TEXT_FORMAT)], text).into_response(),
-        _ => api::status(
-            StatusCode::INTERNAL_SERVER_ERROR,
-            "Slotwise could not compute the metrics. This is a bug in Slotwise.",
-        ),
+/// What a scrape reads from the site.
+pub struct Answers {
+    pools: Pools,
+    /// The summary of each manager.
+    summaries: Vec<(String, Summary)>,
+    queues: Vec<Queue>,
+    pending: Vec<Unscheduled>,
+}
+
+impl Answers {
+    fn of(site: &mut Site) -> Arc<Answers> {
+        let pools = site.pools();
+        let managers = pools.clusters.iter().map(|it| &it.manager);
+        Arc::new(Answers {
+            summaries: managers.map(|it| (it.clone(), site.summary(Some(it)))).collect(),
+            pools,
+            queues: site.queues(),
+            pending: site.pending(),
+        })
     }
+}
+
+pub async fn read(State(served): State<Served>) -> std::result::Result<Response, Failure> {
+    let bug = |_| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, "Slotwise could not compute the metrics. This is a bug in Slotwise.");
+    let registry = Registry::new();
+    // Freshness is read before the counts, so that the counts are at least as new as it says.
+    let not_current = add_feed_gauges(&served, &registry).map_err(bug)?;
+    let (answers, _) = served.answers.sites.shared(&served.scraped, RunsOn::Copy, Answers::of).await?;
+    let text = render(&served, &answers, &not_current, &registry).map_err(bug)?;
+    Ok(([(header::CONTENT_TYPE, TEXT_FORMAT)], text).into_response())
 }
 
 fn gauges(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> Result<GaugeVec> {
@@ -32,26 +52,17 @@ fn gauges(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> Resul
     Ok(family)
 }
 
-fn render(metrics_site: &mut MetricsSite) -> Result<String> {
-    let registry = Registry::new();
-    // Freshness is read before the counts, so that the counts are at least as new as it says.
-    let not_current = add_feed_gauges(metrics_site, &registry)?;
-    let answers = metrics_site.answers();
-    add_file_gauges(metrics_site, &answers, &registry)?;
-    add_gpu_gauges(&answers, &not_current, &registry)?;
-    add_pool_gauges(&answers, &not_current, &registry)?;
-    add_queue_gauges(
-        &answers,
-        &not_current,
-        &stale_queues(metrics_site),
-        &registry,
-    )?;
-    add_pending_gauges(&answers, &not_current, &registry)?;
+fn render(served: &Served, answers: &Answers, not_current: &BTreeSet<String>, registry: &Registry) -> Result<String> {
+    add_file_gauges(served, answers, registry)?;
+    add_gpu_gauges(answers, not_current, registry)?;
+    add_pool_gauges(answers, not_current, registry)?;
+    add_queue_gauges(answers, not_current, &stale_queues(served), registry)?;
+    add_pending_gauges(answers, not_current, registry)?;
     TextEncoder::new().encode_to_string(&registry.gather())
 }
 
 /// Adds the gauges of the feeds, and returns the managers whose numbers are not current.
-fn add_feed_gauges(metrics_site: &MetricsSite, registry: &Registry) -> Result<BTreeSet<String>> {
+fn add_feed_gauges(served: &Served, registry: &Registry) -> Result<BTreeSet<String>> {
     let labels = ["manager", "kind"];
     let up = gauges(
         registry,
@@ -66,7 +77,7 @@ fn add_feed_gauges(metrics_site: &MetricsSite, registry: &Registry) -> Result<BT
         &labels,
     )?;
     let mut trackers = Vec::new();
-    for (feed, _) in &metrics_site.feeds {
+    for feed in served.feeds.values() {
         let upstream = feed.subscribe().borrow().upstream.clone();
         let is_left_out = matches!(
             upstream.unread_reason(now()),
@@ -81,7 +92,7 @@ fn add_feed_gauges(metrics_site: &MetricsSite, registry: &Registry) -> Result<BT
             ));
         }
     }
-    if let Some(polled) = metrics_site.agents.as_ref().map(|it| it.borrow().clone()) {
+    if let Some(polled) = served.agents.as_ref().map(|it| it.borrow().clone()) {
         trackers.push((polled.manager, "agents", true, polled.freshness));
     }
     let mut not_current = BTreeSet::new();
@@ -101,11 +112,11 @@ fn add_feed_gauges(metrics_site: &MetricsSite, registry: &Registry) -> Result<BT
 }
 
 fn add_file_gauges(
-    metrics_site: &MetricsSite,
+    served: &Served,
     answers: &Answers,
     registry: &Registry,
 ) -> Result<()> {
-    let published = metrics_site.published.borrow();
+    let published = served.published.borrow();
     let error = gauges(
         registry,
         "config_error",
@@ -122,15 +133,12 @@ fn add_file_gauges(
         &["manager"],
     )?;
     let is_followed = |manager: &str| {
-        let is_polled = metrics_site
+        let is_polled = served
             .agents
             .as_ref()
             .is_some_and(|it| it.borrow().manager == manager);
         is_polled
-            || metrics_site
-                .feeds
-                .iter()
-                .any(|(feed, _)| feed.manager == manager)
+            || served.managers.iter().any(|known| known == manager)
     };
     for cluster in answers
         .pools
@@ -218,9 +226,9 @@ fn add_pool_gauges(
 }
 
 /// The managers with a feed of Kueue's objects that was current once, and is not current now.
-fn stale_queues(metrics_site: &MetricsSite) -> BTreeSet<String> {
+fn stale_queues(served: &Served) -> BTreeSet<String> {
     let mut managers = BTreeSet::new();
-    for (feed, _) in &metrics_site.feeds {
+    for feed in served.feeds.values() {
         let freshness = feed.subscribe().borrow().upstream.freshness.clone();
         if matches!(
             feed.kind,

@@ -1,18 +1,25 @@
-//! `slotwise serve`: the pages, the pool config, metrics, and a read-only feed of each cluster.
+//! `slotwise serve`: the pages, the pool config, answers as JSON, metrics, and a read-only feed of each cluster.
 
 mod agents;
+mod answers;
 mod api;
+mod auth;
 mod feed;
+mod follower;
+mod freshness;
 mod guard;
+mod json_routes;
+mod limits;
 mod metrics;
-mod metrics_site;
+mod pages;
 mod published;
 mod routes;
+mod site_pool;
 mod snapshot;
 mod upstream;
 
 use crate::api_server::ApiServer;
-use crate::args::{Inputs, Serve};
+use crate::args::{Auth, Inputs, Serve};
 use crate::inputs::split_manager;
 use crate::{Outcome, contexts, diagnostics, print};
 use anyhow::{Context, Result, ensure};
@@ -25,6 +32,9 @@ use std::net::TcpListener;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::oneshot;
+
+const UPLOADS_AT_ONCE: usize = 64;
+const UPLOADS_PER_USER: usize = 8;
 
 /// Connects to each manager's API server: by the given contexts, or else by this pod's service
 /// account.
@@ -62,7 +72,22 @@ async fn servers(inputs: &Inputs, site: &Site) -> Result<Vec<(String, ApiServer)
     Ok(servers)
 }
 
+/// Tokens are reviewed by the first cluster that is watched, or else by the cluster that this pod runs in.
+fn reviewer(servers: &[(String, ApiServer)], inputs: &Inputs) -> Result<Arc<auth::Reviewer>> {
+    if let Some((_, first)) = servers.first() {
+        return Ok(auth::Reviewer::new(first.clone()));
+    }
+    let config = Config::incluster().context("`--auth kubernetes` needs an API server to review tokens. Pass `--live` or `--context NAME`")?;
+    Ok(auth::Reviewer::new(ApiServer::new(config, inputs.request_timeout)?))
+}
+
 pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
+    ensure!(
+        options.bind.is_loopback() || options.auth.is_some(),
+        "anyone who can reach {} could read every team's pods. Pass `--auth kubernetes` to require a token, \
+         or `--auth none` if a sign-in proxy and a network policy protect the port.",
+        options.bind
+    );
     let loaded = inputs.load_files()?;
     diagnostics::warn(&loaded.diagnostics, &loaded.config);
     let servers = servers(inputs, &loaded.site).await?;
@@ -73,12 +98,20 @@ pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
         .map(|feed| ((feed.manager.clone(), feed.kind), feed))
         .collect();
     let feeds = Arc::new(feeds);
+    let reviewer = (options.auth == Some(Auth::Kubernetes)).then(|| reviewer(&servers, inputs)).transpose()?;
+    let agents = agents::open(inputs, &loaded.site)?;
+    let published = published::open(loaded, inputs.config.clone());
+    let follower = follower::Follower::new(published.clone(), agents.clone(), feeds.values().cloned());
     let served = Served {
-        agents: agents::open(inputs, &loaded.site)?,
-        published: published::open(loaded, inputs.config.clone()),
+        agents,
+        published,
         managers: servers.into_iter().map(|(manager, _)| manager).collect(),
         has_files: !inputs.cluster.is_empty(),
         feeds: feeds.clone(),
+        answers: Arc::new(answers::Answers::new(site_pool::SitePool::new(follower), options.check_timeout)),
+        scraped: Arc::default(),
+        uploads: limits::Limit::new(UPLOADS_AT_ONCE, UPLOADS_PER_USER),
+        is_for_a_team: options.auth.is_some(),
     };
 
     let listener = TcpListener::bind((options.bind, options.port));
@@ -96,7 +129,7 @@ pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
     ))?;
     // Clients are served on other threads, so that they never delay the upstream watches.
     let clients = tokio::runtime::Runtime::new()?;
-    let server = clients.spawn(answer(listener, routes::router(served, options), stopping));
+    let server = clients.spawn(answer(listener, routes::router(served, options, reviewer), stopping));
     signal.await;
     drop(stop);
     for feed in feeds.values() {

@@ -5,14 +5,15 @@ mod text;
 
 use crate::args::{Inputs, Output, Why};
 use crate::inputs::split_manager;
+use crate::policy::Policy;
 use crate::{Outcome, print};
 use anyhow::{Context, Result, bail, ensure};
-use slotwise_policy::{Kind, NotLoaded, Site, WhyQuery};
+use slotwise_policy::{Kind, NotLoaded, Site, WhyAnswer, WhyQuery, ask};
 
 pub async fn run(inputs: &Inputs, flags: &Why, output: Output) -> Outcome {
     let mut loaded = inputs.load_files()?;
     loaded.warn_of_load_problems();
-    let mut site = loaded.site;
+    let mut site = Policy::of(loaded.site, inputs)?;
     let mut query = query(inputs, flags, &site)?;
     // A mistake in the query is reported before any cluster is contacted.
     let without_manager = WhyQuery {
@@ -24,13 +25,13 @@ pub async fn run(inputs: &Inputs, flags: &Why, output: Output) -> Outcome {
     }
 
     let mut notes = read_contexts(&mut site, inputs, &query).await?;
-    let mut answer = site.why(&query);
+    let mut answer = why(&mut site, &query)?;
     if answer.workloads.is_empty()
-        && let Some(of_kind) = as_query_for_kind(&site, &query)
+        && let Some(of_kind) = as_query_for_kind(&mut site, &query)?
     {
         query = of_kind;
         notes = read_contexts(&mut site, inputs, &query).await?;
-        answer = site.why(&query);
+        answer = why(&mut site, &query)?;
     }
     if let Some(error) = &answer.error {
         bail!("{error}");
@@ -58,9 +59,16 @@ pub async fn run(inputs: &Inputs, flags: &Why, output: Output) -> Outcome {
     Ok(answer.workloads.iter().all(|it| it.state.is_healthy()))
 }
 
+fn why(site: &mut Policy, query: &WhyQuery) -> Result<WhyAnswer> {
+    site.ask(ask::Why { query: query.clone() })
+}
+
 /// Returns notes on what could not be read.
-async fn read_contexts(site: &mut Site, inputs: &Inputs, query: &WhyQuery) -> Result<Vec<String>> {
+async fn read_contexts(site: &mut Policy, inputs: &Inputs, query: &WhyQuery) -> Result<Vec<String>> {
     let mut notes = Vec::new();
+    let Policy::Local(site) = site else {
+        return Ok(notes);
+    };
     for (manager, context) in inputs.context.iter().map(|it| split_manager(it)) {
         let read = live::read(site, inputs, context, manager, query).await;
         notes.extend(read.with_context(|| format!("cannot read the context `{context}`"))?);
@@ -69,17 +77,17 @@ async fn read_contexts(site: &mut Site, inputs: &Inputs, query: &WhyQuery) -> Re
 }
 
 /// A single word that names no workload may name a kind, as in `why jobs`.
-fn as_query_for_kind(site: &Site, query: &WhyQuery) -> Option<WhyQuery> {
+fn as_query_for_kind(site: &mut Policy, query: &WhyQuery) -> Result<Option<WhyQuery>> {
     let (None, Some(word)) = (&query.kind, &query.name) else {
-        return None;
+        return Ok(None);
     };
     let of_kind = WhyQuery {
         kind: Some(word.clone()),
         name: None,
         ..query.clone()
     };
-    let is_kind = built_in_kind(word).is_some() || !site.why(&of_kind).workloads.is_empty();
-    is_kind.then_some(of_kind)
+    let is_kind = built_in_kind(word).is_some() || !why(site, &of_kind)?.workloads.is_empty();
+    Ok(is_kind.then_some(of_kind))
 }
 
 /// The kind that the user typed, if it is Pod or a controller that Slotwise reads.
@@ -98,11 +106,11 @@ fn built_in_kind(typed: &str) -> Option<Kind> {
 }
 
 /// The query includes running workloads, whose nodes must be read and which the answer counts.
-fn query(inputs: &Inputs, flags: &Why, site: &Site) -> Result<WhyQuery> {
+fn query(inputs: &Inputs, flags: &Why, site: &Policy) -> Result<WhyQuery> {
     let (kind, name) = kind_and_name(flags.workload.as_deref(), flags.name.as_deref())?;
     let mut namespace = None;
     if !flags.all_namespaces {
-        namespace = inputs.namespace_for(site, flags.manager.as_deref())?;
+        namespace = inputs.namespace_for(site.managers(), flags.manager.as_deref())?;
         // A dump has no context, so all of its namespaces are searched.
         if namespace.is_none() && !inputs.context.is_empty() {
             namespace = Some("default".to_owned());
@@ -135,8 +143,8 @@ fn kind_and_name<'a>(
 }
 
 /// An empty answer from a dump without pods would look like good news.
-fn ensure_pods_are_loaded(site: &mut Site, query: &WhyQuery) -> Result<()> {
-    let not_loaded = site.pools().not_loaded(query.manager.as_deref());
+fn ensure_pods_are_loaded(site: &mut Policy, query: &WhyQuery) -> Result<()> {
+    let not_loaded = site.pools()?.not_loaded(query.manager.as_deref());
     ensure!(
         !matches!(not_loaded, Some(NotLoaded::Pods | NotLoaded::Kubernetes)),
         "this command needs a Kubernetes cluster's pods, but no pods are loaded. \

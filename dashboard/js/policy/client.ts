@@ -1,6 +1,8 @@
 // The page's connection to the policy. All sites on a page share one connection.
 import type { Call, Form, Outcome, Port } from "./protocol.js";
+import { sliced } from "./slices.js";
 import { start } from "./start.js";
+import type { TeamServer } from "./team-server.js";
 
 interface Waiter {
   resolve(reply: unknown): void;
@@ -43,15 +45,17 @@ class Connection {
 let shared: Connection | undefined;
 let lastSite = 0;
 
-/** One site in the policy. `src/bridge.rs` declares its methods. */
+/** One site in the policy, or on a server. The policy is loaded at the first request that needs it. `src/bridge.rs` declares its methods. */
 export class RemoteSite {
   readonly #id = ++lastSite;
-  readonly #connection: Connection;
+  #connection: Connection | undefined;
+  #server: TeamServer | undefined;
   #isClosed = false;
 
-  constructor() {
-    if (!shared || shared.hasFailed) shared = new Connection();
-    this.#connection = shared;
+  /** Sends all further requests to the server, or without one to the policy. */
+  useServer(server: TeamServer | undefined): void {
+    this.#leavePolicy();
+    this.#server = server;
   }
 
   /** `lists` is the JSON of the names of the lists that may come in slices. */
@@ -65,16 +69,35 @@ export class RemoteSite {
 
   /** Sends a request and ignores its answer. If it fails, the next request fails too and reports the error. */
   tell(request: string): void {
+    if (this.#server) return;
     this.#ask(request, { as: "json", lists: [] }).catch(() => {});
   }
 
   close(): void {
     this.#isClosed = true;
-    this.#connection.call({ type: "close", site: this.#id }).catch(() => {});
+    this.#leavePolicy();
+  }
+
+  #leavePolicy(): void {
+    this.#connection?.call({ type: "close", site: this.#id }).catch(() => {});
+    this.#connection = undefined;
   }
 
   #ask(request: string, form: Form, bytes?: Uint8Array<ArrayBuffer>): Promise<unknown> {
     if (this.#isClosed) return Promise.reject(new Error("The site is closed."));
+    if (this.#server) return this.#askServer(this.#server, request, form);
+    if (!this.#connection && (!shared || shared.hasFailed)) shared = new Connection();
+    this.#connection ??= shared as Connection;
     return this.#connection.call({ type: "ask", site: this.#id, request, bytes, form }, bytes ? [bytes.buffer] : []);
+  }
+
+  /** A question that was open when the server was replaced is asked again. */
+  async #askServer(server: TeamServer, request: string, form: Form): Promise<unknown> {
+    try {
+      return sliced(await server.ask(request), form.as === "json" ? form.lists : []);
+    } catch (error) {
+      if (server === this.#server) throw error;
+      return this.#ask(request, form);
+    }
   }
 }

@@ -2,6 +2,7 @@
 
 mod events;
 mod page_site;
+mod server;
 mod source;
 mod unanswered;
 mod view;

@@ -1,6 +1,7 @@
 //! A site that any number of views can show.
 
 use super::events;
+use super::server::ServerState;
 use crate::sources::live::ConfigUrl;
 use crate::sources::{Input, Outcome, agents, config, dump, live};
 use crate::store::{Feed, Notice, Store};
@@ -9,6 +10,7 @@ use futures::channel::oneshot;
 use js_sys::{Function, Promise};
 use leptos::prelude::*;
 use slotwise_api::{Loading, ask};
+use std::cell::RefCell;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
 use web_sys::Blob;
@@ -19,6 +21,7 @@ pub struct Source {
     store: Store,
     owner: Owner,
     config_url: ConfigUrl,
+    server: RefCell<ServerState>,
 }
 
 impl Drop for Source {
@@ -40,6 +43,7 @@ impl Source {
             store,
             owner,
             config_url: ConfigUrl::default(),
+            server: RefCell::default(),
         }
     }
 
@@ -60,6 +64,20 @@ impl Source {
     pub fn reset(&self) {
         self.config_url.forget();
         self.store.reset();
+    }
+
+    /// Removes everything that is loaded, and takes all answers from a `TeamServer`, or else from the policy.
+    pub fn use_server(&self, server: &JsValue) {
+        self.server.take();
+        self.store.policy.use_server(server);
+        self.store.is_on_server.set(!server.is_undefined());
+        self.reset();
+    }
+
+    /// Takes the JSON of a `Poll`.
+    pub fn show_server_poll(&self, json: &str) {
+        let poll = serde_json::from_str(json).unwrap_or_default();
+        self.server.borrow_mut().show(self.store, poll);
     }
 
     pub fn label_as_demo(&self) {

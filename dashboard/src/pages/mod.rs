@@ -95,6 +95,9 @@ fn page(route: Route) -> AnyView {
         Route::Waste => view! { <waste::WastePage /> }.into_any(),
         Route::Drift => view! { <drift::DriftPage /> }.into_any(),
         Route::WhatIf => view! { <what_if::WhatIfPage /> }.into_any(),
+        Route::Data if Ui::current().store.is_on_server.get() => {
+            view! { <p class="notice">"The server loads the cluster, so this page has no data of its own."</p> }.into_any()
+        }
         Route::Data => view! { <data::DataPage /> }.into_any(),
     }
 }

@@ -38,6 +38,11 @@ impl Policy {
         self.site.read_value().close();
     }
 
+    pub fn use_server(self, server: &JsValue) {
+        self.site.read_value().use_server(server);
+        self.failure.set(None);
+    }
+
     pub fn is_closed(self) -> bool {
         self.site.is_disposed()
     }

@@ -64,6 +64,8 @@ pub struct Store {
     /// Inputs are still loading, so an answer now could mislead.
     pub busy: RwSignal<bool>,
     pub demo: RwSignal<bool>,
+    /// A server gives the answers, so the page cannot load or change anything.
+    pub is_on_server: RwSignal<bool>,
     /// The host's function that gives request headers.
     pub headers: StoredValue<Function, LocalStorage>,
 }
@@ -84,6 +86,7 @@ impl Store {
             progress: RwSignal::new(None),
             busy: RwSignal::new(false),
             demo: RwSignal::new(false),
+            is_on_server: RwSignal::new(false),
             headers: StoredValue::new_local(headers),
         };
         store.spawn(async move {
@@ -179,7 +182,7 @@ impl Store {
         self.spawn(async move { self.config_diagnostics.set(findings.await) });
     }
 
-    fn note_change(self) {
+    pub fn note_change(self) {
         self.lag.write_value().sent += 1;
         self.plan_refresh();
     }
@@ -215,7 +218,7 @@ impl Store {
         if self.lag.read_value().shown == Some(sent) {
             return;
         }
-        while self.policy.ask(ask::CatchUp {}).await {}
+        while !self.is_on_server.get_untracked() && self.policy.ask(ask::CatchUp {}).await {}
         let overview = self.policy.ask(ask::Overview {});
         let pools = self.policy.ask_in_slices(ask::Pools {}).await;
         set_if_new(self.overview, overview.await);

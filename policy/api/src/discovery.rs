@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub const SERVER_VERSION_PATH: &str = "/version";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ServerVersion {
     /// Such as `v1.34.1-gke.1000`.

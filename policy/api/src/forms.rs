@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[serde(default, deny_unknown_fields)]
 pub struct CheckOptions {
     /// The kind of file. If absent, the kind is detected from the file's keys.
     pub kind: Option<FileKind>,
@@ -23,13 +24,12 @@ pub struct CheckOptions {
     /// The manifests will be patched before they are applied, as a kustomization's resources are. What is
     /// missing is then no error, and the pods are not placed.
     #[cfg_attr(feature = "typescript", ts(as = "Option<bool>", optional))]
-    #[serde(default)]
     pub fragment: bool,
 }
 
 /// What a user picks on JupyterHub's spawn page.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
 pub struct Spawn {
     pub user: Option<String>,
     pub image: Option<String>,
@@ -50,7 +50,7 @@ pub struct Spawn {
 
 /// What a spawn form can offer.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub struct SpawnChoices {
     pub users: Vec<String>,
     pub images: Vec<String>,
@@ -60,14 +60,14 @@ pub struct SpawnChoices {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub struct ProfileChoices {
     pub profile: SpawnOption,
     pub options: Vec<ProfileOption>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub struct ProfileOption {
     pub key: String,
     pub name: String,
@@ -77,7 +77,7 @@ pub struct ProfileOption {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub struct UnlistedChoice {
     /// The key of the typed value in a spawn's `options`.
     pub key: String,
@@ -89,7 +89,7 @@ pub struct UnlistedChoice {
 
 /// A profile, or a choice of one of its options.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub struct SpawnOption {
     pub key: String,
     pub name: String,

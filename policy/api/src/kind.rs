@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 macro_rules! kinds {
     ($($name:ident: $plural:literal, $group:literal, [$newest:literal $(, $older:literal)*];)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-        #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+        #[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
         pub enum Kind {
             $($name,)*
         }

@@ -3,6 +3,7 @@
 
 #[macro_use]
 mod macros;
+mod availability;
 mod coverage;
 mod details;
 mod diagnostic;
@@ -26,6 +27,7 @@ mod unread_kinds;
 mod watch_state;
 mod why;
 
+pub use availability::*;
 pub use coverage::*;
 pub use details::*;
 pub use diagnostic::*;

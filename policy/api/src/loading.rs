@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 
 /// Identifies a dump while it is read in chunks. The caller chooses the number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub struct DumpId(pub u32);
 
 /// What a dump does to the cluster that is loaded already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub enum Loading {
     /// Adds or replaces objects by name.
@@ -20,7 +20,7 @@ pub enum Loading {
 
 /// What a file that someone drops on the page is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub enum Role {
     Config,
     Cluster,
@@ -30,7 +30,7 @@ pub enum Role {
 
 /// A dump that has been read to its end, and that waits to be split or loaded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub struct StagedDump {
     /// If false, the dump has been discarded.
     pub accepted: bool,
@@ -40,7 +40,7 @@ pub struct StagedDump {
 
 /// What a snapshot holds besides its clusters.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub struct SnapshotHeader {
     pub saved_at: String,
     pub config: String,
@@ -50,7 +50,7 @@ pub struct SnapshotHeader {
 
 /// One cluster or one master's replies, split off a dump.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub struct DumpPiece {
     /// The manager that a snapshot has saved the piece under.
     pub manager: Option<String>,
@@ -59,7 +59,7 @@ pub struct DumpPiece {
 
 /// A kept site stores this type, so its JSON is a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub enum DumpContents {
     Objects(ObjectCounts),
@@ -71,7 +71,7 @@ pub enum DumpContents {
 
 /// The Kubernetes objects of one cluster in a dump.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ObjectCounts {
     /// `None` if the dump does not list nodes.
@@ -87,7 +87,7 @@ pub struct ObjectCounts {
 
 /// What a config would give, if it were loaded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub struct ConfigSummary {
     /// If false, the config or the settings cannot be loaded.
     pub accepted: bool,
@@ -101,7 +101,7 @@ pub struct ConfigSummary {
 
 /// A cluster that a dump was loaded into.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub struct FilledCluster {
     /// `None` means the first manager.
     pub manager: Option<String>,
@@ -111,7 +111,7 @@ pub struct FilledCluster {
 
 /// The outcome of applying one watch event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub enum EventOutcome {
     /// The event was a change or a bookmark. The watch can resume from this `resourceVersion`.
     Version(String),
@@ -123,7 +123,7 @@ pub enum EventOutcome {
 
 /// The outcome of loading a config or a dump.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub struct Loaded {
     /// If false, the site has not changed.
     pub accepted: bool,
@@ -135,7 +135,7 @@ pub struct Loaded {
 
 /// The end of one page of a list from the API.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub struct PageEnd {
     pub version: String,
     /// The `continue` token for the next page. Empty on the last page.
@@ -144,7 +144,7 @@ pub struct PageEnd {
 
 /// What a site holds besides its clusters.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub struct Overview {
     pub settings: Settings,
     pub config: String,

@@ -29,7 +29,7 @@ macro_rules! public_data {
     };
     (@fields [$($head:tt)*] [$($done:tt)*]) => {
         #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-        #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+        #[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
         #[serde(rename_all = "camelCase")]
         $($head)* { $($done)* }
     };

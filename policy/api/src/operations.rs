@@ -4,7 +4,7 @@ use crate::{Assumption, Blocker, PoolChange, Verdict, WaitsFor};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum PodState {
     /// The pod has no node.
@@ -84,7 +84,7 @@ impl Unscheduled {
 
 /// What to do to the nodes of one cluster.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
 pub struct NodeChanges {
     /// Needed only if two clusters have nodes of these names.
     pub manager: Option<String>,
@@ -108,7 +108,7 @@ pub struct NodeChanges {
 
 /// What happens to a pod that must leave its node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Fate {
     /// The eviction fails the pod's Job, or ends a Determined notebook, shell or command.
@@ -145,7 +145,7 @@ impl Fate {
 
 /// Whether a plan is safe to follow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum PlanOutcome {
     Harmless,
@@ -157,7 +157,7 @@ pub enum PlanOutcome {
 
 /// The kinds of harm, the worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum HarmKind {
     Fails,
@@ -313,4 +313,15 @@ public_data! {
         /// When the pod was created.
         #[optional] pub since: Option<String>,
     }
+}
+
+/// Which teams to list.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct TeamsQuery {
+    /// Counts only the cluster of this manager.
+    pub manager: Option<String>,
+    /// The label of pods or namespaces that names the team. Without it, each namespace is a team.
+    pub group_by: Option<String>,
 }

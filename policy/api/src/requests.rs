@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 /// A request, and the type of its answer.
 pub trait Ask: Into<Request> {
     type Answer;
+
+    /// `None` for the response to another request.
+    fn answer_in(response: Response) -> Option<Self::Answer>;
 }
 
 /// The text of a JSON file that is saved without being parsed.
@@ -65,6 +68,13 @@ macro_rules! requests {
         $(
             impl Ask for ask::$name {
                 type Answer = $answer;
+
+                fn answer_in(response: Response) -> Option<$answer> {
+                    match response {
+                        Response::$name(answer) => Some(answer),
+                        _ => None,
+                    }
+                }
             }
 
             impl From<ask::$name> for Request {
@@ -128,8 +138,11 @@ requests! {
     /// The workloads and nodes behind the numbers of the summary, the most GPUs first.
     ExplainGpus { query: GpuQuery } -> Vec<GpuDetail>;
     Pools {} -> Pools;
+    Availability {} -> Availability;
     Queues {} -> Vec<Queue>;
     Check { text: String, options: Unchecked<CheckOptions> } -> Report;
+    /// Checks files that are applied together. The pods in the reports have no private values.
+    CheckFiles { texts: Vec<String>, options: CheckOptions } -> Vec<Report>;
     CheckSpawn { spawn: Unchecked<Spawn> } -> Report;
     /// `offset` is in UTF-16 units. Without a `kind`, the kind is detected from the text's keys.
     Complete { text: String, offset: usize, kind: Option<crate::FileKind> } -> Completions;

@@ -1,6 +1,6 @@
 //! What `slotwise serve` tells the page, beyond the Kubernetes API.
 
-use crate::Settings;
+use crate::{Settings, SourceState};
 use serde::{Deserialize, Serialize};
 
 public_data! {
@@ -19,6 +19,20 @@ public_data! {
         pub snapshot: bool,
         /// When the oldest of those files was written.
         pub saved_at: Option<String>,
+        /// The server is for a team, so the page asks it for answers and downloads no cluster.
+        pub is_for_a_team: bool,
+    }
+
+    /// The body of `/api/v1/status`.
+    pub struct ServerStatus {
+        /// Changes whenever an answer may have changed.
+        pub revision: String,
+        pub clusters: Vec<ServedCluster>,
+    }
+
+    pub struct ServedCluster {
+        pub manager: String,
+        pub source: SourceState,
     }
 }
 
@@ -44,6 +58,9 @@ pub enum ServeReason {
     /// The request's Origin needs `--allow-origin`.
     #[serde(rename = "SlotwiseOriginNotAllowed")]
     OriginNotAllowed,
+    /// The answer took longer than the server allows, so asking again does not help.
+    #[serde(rename = "SlotwiseTookTooLong")]
+    TookTooLong,
     /// One of Kubernetes' own reasons, or a reason from a newer Slotwise.
     #[serde(other)]
     Other,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// The rules for building pods and finding pools.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 pub enum Rules {
     #[default]
     #[serde(rename = "consistent")]
@@ -66,6 +66,7 @@ public_data! {
 
 /// Which API servers run an admission plugin, according to the settings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(schemars::JsonSchema))]
 #[serde(untagged)]
 pub enum PluginChoice {
     Everywhere(bool),
@@ -74,7 +75,7 @@ pub enum PluginChoice {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 #[cfg_attr(feature = "typescript", ts(rename_all = "camelCase"))]
 #[serde(from = "Stored", into = "Stored")]
 pub struct Settings {
@@ -101,6 +102,7 @@ pub struct Settings {
 
 /// The JSON form of the settings.
 #[derive(Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 struct Stored {
     rules: Rules,

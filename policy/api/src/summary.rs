@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// The state of a physical GPU, or of a fraction of one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum GpuState {
     Working,
@@ -129,7 +129,7 @@ public_data! {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct ModelGpus {
     pub model: String,
@@ -141,7 +141,7 @@ pub struct ModelGpus {
 
 /// Which GPUs to list. A field that is absent selects all.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
 pub struct GpuQuery {
     pub state: Option<GpuState>,
     pub model: Option<String>,

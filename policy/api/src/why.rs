@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// The variants are ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum WorkloadState {
     Running,
@@ -44,7 +44,7 @@ impl WorkloadState {
 
 /// Who has to take a next step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Actor {
     User,
@@ -53,7 +53,7 @@ pub enum Actor {
 
 /// Which workloads to explain. Without a `name` or `all`, running and finished workloads are left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(optional_fields))]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
 #[serde(default, deny_unknown_fields)]
 pub struct WhyQuery {
     /// Every namespace, if absent.

@@ -156,6 +156,14 @@ impl Site {
                     Err(refusal) => *refusal,
                 })
             }
+            Request::CheckFiles { texts, options } => {
+                let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
+                let withheld_before = std::mem::replace(&mut self.withholds_config, true);
+                let reports = self.check_together(&texts, &options);
+                self.withholds_config = withheld_before;
+                Response::CheckFiles(reports)
+            }
+            Request::Availability {} => Response::Availability(self.availability()),
             Request::CheckSpawn { spawn } => {
                 Response::CheckSpawn(match read_spawn(&spawn.json()) {
                     Ok(spawn) => self.check_spawn(&spawn),

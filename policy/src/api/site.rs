@@ -35,7 +35,7 @@ pub struct Site {
     saved_at: Option<String>,
     /// The clusters that the last dump filled.
     pub(super) filled: Vec<FilledCluster>,
-    withholds_config: bool,
+    pub(super) withholds_config: bool,
     pub(super) unfinished: Unfinished,
 }
 
@@ -101,6 +101,18 @@ impl Site {
     /// The managers that run on Kubernetes, in the config's order.
     pub fn managers(&self) -> &[String] {
         &self.pool_set.managers
+    }
+
+    /// The managers whose nodes or agents are loaded.
+    pub fn loaded_managers(&self) -> Vec<String> {
+        let with_nodes = self.site_without_counts().clusters().map(|(manager, _)| manager);
+        let with_agents = self.pool_set.fleets.iter().map(|(manager, _)| manager.as_str());
+        with_nodes.chain(with_agents).map(str::to_owned).collect()
+    }
+
+    /// Whether the pods of some Kubernetes cluster are loaded.
+    pub fn has_pods(&self) -> bool {
+        self.site_without_counts().clusters().any(|(_, cluster)| cluster.knows_pods)
     }
 
     /// The agent, Slurm and PBS managers, in the config's order.
@@ -284,6 +296,21 @@ impl Site {
         self.clusters.remove_all()
     }
 
+    /// Makes this site answer as `other` does now. The two share their pods, so the copy is cheap.
+    pub fn copy_from(&mut self, other: &mut Site) {
+        other.site();
+        if (self.config(), &self.settings) != (other.config(), &other.settings) {
+            *self = Site::default();
+            self.set_settings(other.settings.clone());
+            self.load_config(other.config());
+        }
+        self.clusters.clone_from(&other.clusters);
+        self.fleets.clone_from(&other.fleets);
+        self.database.clone_from(&other.database);
+        self.pool_set.assign_agents(&self.fleets);
+        self.pool_set.copy_counts(&other.pool_set);
+    }
+
     fn cluster(&mut self, manager: Option<&str>) -> &mut Cluster {
         self.clusters.entry(manager, &self.pool_set.managers)
     }
@@ -302,6 +329,10 @@ impl Site {
 
     pub fn explain_gpus(&self, query: &GpuQuery) -> Vec<GpuDetail> {
         views::explain_gpus(self.site_without_counts(), query)
+    }
+
+    pub fn availability(&mut self) -> Availability {
+        views::availability(self.site())
     }
 
     pub fn queues(&self) -> Vec<Queue> {

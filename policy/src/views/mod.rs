@@ -2,6 +2,7 @@
 
 mod agents;
 mod attention;
+mod availability;
 mod diff;
 mod drift;
 mod namespaces;
@@ -16,6 +17,7 @@ mod teams;
 mod why;
 
 pub use attention::attention;
+pub use availability::availability;
 pub use diff::diff;
 pub use drift::drift;
 pub use namespaces::namespaces;

@@ -4,6 +4,7 @@ use super::data::{Loader, SiteBanners};
 use super::{Content, what_if};
 use crate::components::{Button, Link};
 use crate::route::{Route, VIEWS, View};
+use crate::store::Notice;
 use crate::ui::{Demo, Event, Ui};
 use leptos::ev;
 use leptos::prelude::*;
@@ -16,7 +17,7 @@ pub fn App() -> impl IntoView {
     provide_context(loader);
     provide_context(what_if::Drafts::new(ui));
     emit_edits(ui);
-    let is_hovering = take_dropped_files(loader);
+    let is_hovering = take_dropped_files(ui, loader);
     view! {
         <header class="top">
             <span class="brand"><i></i>"Slotwise"</span>
@@ -38,7 +39,9 @@ pub fn App() -> impl IntoView {
 fn TabLink(tab: &'static View) -> impl IntoView {
     let route = Ui::current().navigation.route;
     let current = move || (route.read().view().tab == tab.route).then_some("page");
-    view! { <a href=tab.route.fragment() aria-current=current>{tab.title}</a> }
+    let is_on_server = Ui::current().store.is_on_server;
+    let is_hidden = move || tab.route == Route::Data && is_on_server.get();
+    view! { <a href=tab.route.fragment() aria-current=current hidden=is_hidden>{tab.title}</a> }
 }
 
 /// Links to the views that share a tab with the current view.
@@ -99,7 +102,7 @@ fn follow_url(ui: Ui) {
 }
 
 /// Returns whether files are being dragged over the page.
-fn take_dropped_files(loader: Loader) -> RwSignal<bool> {
+fn take_dropped_files(ui: Ui, loader: Loader) -> RwSignal<bool> {
     let is_hovering = RwSignal::new(false);
     window_event_listener(ev::dragover, move |event| {
         if has_files(&event) {
@@ -112,6 +115,14 @@ fn take_dropped_files(loader: Loader) -> RwSignal<bool> {
         is_hovering.set(false);
         if has_files(&event) && !event.default_prevented() {
             event.prevent_default();
+            if ui.store.is_on_server.get_untracked() {
+                return ui.store.notices.show(Notice {
+                    source: "The file".to_owned(),
+                    failed: true,
+                    text: "was not loaded, because this page shows the server's cluster. To check a file, paste it into the validator.".to_owned(),
+                    diagnostics: Vec::new(),
+                });
+            }
             loader.load_files(event.data_transfer().and_then(|data| data.files()));
         }
     });

@@ -32,10 +32,10 @@ pub fn PreferencePanel(drift: Answer, is_on: Memo<bool>) -> impl IntoView {
     };
     view! {
         <Panel title="Keep CPU work off GPU nodes">
-            <Switch label="Prefer CPU nodes" is_on set />
+            <div hidden=move || store.is_on_server.get()><Switch label="Prefer CPU nodes" is_on set /></div>
             <Note text=ABOUT />
             {problems}
-            <div class="tools">{offer}</div>
+            <div class="tools" hidden=move || store.is_on_server.get()>{offer}</div>
         </Panel>
     }
 }

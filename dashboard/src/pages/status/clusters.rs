@@ -67,8 +67,8 @@ fn describe(cluster: &ClusterState, confirmed_at: Option<f64>) -> Option<(State,
         ""
     };
     let waiting = match cluster.api {
-        Some(_) => "Waiting for the cluster's nodes and pods.",
-        None => "Waiting for the master's agents.",
+        None if cluster.is_followed => "Waiting for the master's agents.",
+        _ => "Waiting for the cluster's nodes and pods.",
     };
     let since = cluster
         .main

@@ -74,7 +74,7 @@ pub fn WhatIfPage() -> impl IntoView {
                 <div class="tools">
                     <Button label="Undo all edits" action=move || _ = store.spawn(drafts.undo_all(store)) />
                     {restore}
-                    <Button label="Use it in the other views" action=keep />
+                    <span hidden=move || store.is_on_server.get()><Button label="Use it in the other views" action=keep /></span>
                     <CopyButton label="Copy" text />
                 </div>
                 <CodeEditor editor label="Pool config" />

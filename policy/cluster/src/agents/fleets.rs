@@ -2,12 +2,13 @@
 
 use super::Fleet;
 
+#[derive(Clone)]
 struct ManagerFleet {
     manager: Option<String>,
     fleet: Fleet,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Fleets(Vec<ManagerFleet>);
 
 impl Fleets {

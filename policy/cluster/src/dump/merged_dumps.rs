@@ -4,7 +4,7 @@ use crate::Cluster;
 use slotwise_document::{Code, Finding};
 
 /// Counts the files that added both nodes and pods to one cluster.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct MergedDumpDetector {
     /// How many nodes and pods the cluster had when the last file ended.
     previous_counts: (usize, usize),

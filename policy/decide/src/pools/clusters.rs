@@ -5,6 +5,7 @@ use slotwise_cluster::dump::MergedDumpDetector;
 use slotwise_document::Finding;
 use slotwise_frontends::platforms::DEFAULT_MANAGER;
 
+#[derive(Clone)]
 struct LoadedCluster {
     manager: String,
     cluster: Cluster,
@@ -16,7 +17,7 @@ struct LoadedCluster {
 }
 
 /// Most methods take a config's managers, since a cluster without a name goes to the first of them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Clusters(Vec<LoadedCluster>);
 
 /// A cluster that is no longer needed. Dropping a large one at once would stall a page.

@@ -2,7 +2,7 @@
 
 use super::{CountedPool, SiteSnapshot};
 use slotwise_api::OfferingCount;
-use slotwise_engine::placement;
+use slotwise_engine::{Destination, placement};
 use slotwise_engine::placement::quota::{QuotaLimit, QuotaUsage};
 use slotwise_engine::scheduling::{ClusterView, PodInfo, shortlist};
 use slotwise_frontends::admission::plugins::Admission;
@@ -31,16 +31,20 @@ fn quota_limits<'a>(
     QuotaUsage::new(pool.cluster, destination.lister).quota_limits(pod)
 }
 
+/// How many copies of an admitted pod the nodes and the quotas allow now.
+pub fn starting_now(pod: &PodInfo, destination: Destination<'_>) -> i64 {
+    let Some(cluster) = destination.cluster else {
+        return 0;
+    };
+    let among = shortlist(&pod.constraints, cluster);
+    let on_nodes = placement::copies(pod, &ClusterView::now(cluster), among, i64::MAX);
+    let limits = QuotaUsage::new(cluster, destination.lister).quota_limits(pod);
+    limits.iter().map(QuotaLimit::copies_now).fold(on_nodes, i64::min)
+}
+
 /// `None` on another platform.
 pub fn counts(site: SiteSnapshot<'_>, pool: CountedPool<'_>) -> Option<Vec<OfferingCount>> {
-    let view = ClusterView::now(pool.cluster);
-    let starting = |pod: PodInfo| {
-        let among = shortlist(&pod.constraints, pool.cluster);
-        let allowed = quota_limits(site, pool, &pod)
-            .into_iter()
-            .map(|quota_limit| quota_limit.copies_now());
-        allowed.fold(placement::copies(&pod, &view, among, i64::MAX), i64::min)
-    };
+    let starting = |pod: PodInfo| starting_now(&pod, site.destination(&pool.definition.manager));
     let count = |offering: &Offering| OfferingCount {
         name: offering.name.clone(),
         notebooks: admitted(site, pool, offering).map_or(0, starting),

@@ -172,7 +172,11 @@ impl PoolSet {
             .map(|pool| (pool.definition.name.clone(), pool))
             .collect();
         let pod = |pool: &PoolDefinition| Some(pool.pod.as_ref().ok()?.0.pod.clone());
-        for definition in inferred::pools(manager, cluster) {
+        for mut definition in inferred::pools(manager, cluster) {
+            let is_of_hub = |pool: &&PoolState| pool.source != PoolSource::NodeGroups;
+            if self.pools.iter().filter(is_of_hub).any(|pool| pool.definition.name == definition.name) {
+                definition.name.insert_str(0, "nodes/");
+            }
             let kept = old.remove(&definition.name);
             let kept = kept.filter(|kept| pod(&kept.definition) == pod(&definition));
             let state = kept.unwrap_or_else(|| {
@@ -187,11 +191,20 @@ impl PoolSet {
         label(&mut self.pools);
     }
 
+    /// Takes the counts of a set that has the same config.
+    pub fn copy_counts(&mut self, other: &PoolSet) {
+        self.pools.clone_from(&other.pools);
+        self.inferred_for.clone_from(&other.inferred_for);
+    }
+
     /// Counts the pools of a config that is only being compared. The loaded config still gets the clusters' pending changes.
     pub fn count_once(&mut self, clusters: &Clusters) {
         let managers = self.managers.clone();
         let known: Vec<(&str, &Cluster)> = clusters.known(&managers).collect();
         for (manager, cluster) in known {
+            if self.is_active(PoolSource::NodeGroups) {
+                self.infer(manager, cluster, None);
+            }
             let destination = Destination::new(&self.settings, manager, Some(cluster));
             for pool in pools_of(&mut self.pools, manager) {
                 pool.recount(cluster, destination);

@@ -17,7 +17,8 @@ impl PoolSource {
         let mut sources: Vec<_> = (0..config.platforms.len())
             .map(PoolSource::Platform)
             .collect();
-        if sources.is_empty() {
+        // A hub's profiles cover only the nodes that notebooks use, so the other nodes keep their pools.
+        if config.platforms.iter().all(|platform| platform.spawner().is_some()) {
             sources.push(PoolSource::NodeGroups);
         }
         sources

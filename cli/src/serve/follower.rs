@@ -1,74 +1,39 @@
-//! A copy of the site that a client would load, for `/metrics` and `/snapshot.json`. The copy catches
-//! up with the feeds only on request.
+//! The site that a client would load. It has only the config's scheduling fields, and catches up with the feeds when
+//! it is asked to.
 
 use super::agents::Polled;
-use super::feed::{Failure, Feed};
+use super::feed::{Failure, Feed, now};
 use super::published::Published;
-use slotwise_policy::{DumpReader, Kind, Loading, Pools, Queue, Site, Summary, Unscheduled};
+use slotwise_policy::{DumpReader, Kind, Loading, Site};
 use std::sync::Arc;
 use tokio::sync::watch::Receiver;
 
-#[derive(Default)]
-pub struct Answers {
-    pub pools: Pools,
-    /// The summary of each manager.
-    pub summaries: Vec<(String, Summary)>,
-    pub queues: Vec<Queue>,
-    pub pending: Vec<Unscheduled>,
-}
-
-pub struct MetricsSite {
-    pub published: Receiver<Published>,
-    pub agents: Option<Receiver<Polled>>,
+pub struct Follower {
+    published: Receiver<Published>,
+    agents: Option<Receiver<Polled>>,
     /// Each feed, with the last version that was applied to `site`.
-    pub feeds: Vec<(Arc<Feed>, u64)>,
-    site: Site,
-    answers: Arc<Answers>,
+    feeds: Vec<(Arc<Feed>, u64)>,
+    pub site: Site,
+    /// Grows with each change. It starts at the current time, so that two servers seldom have the same revision.
+    pub revision: u64,
 }
 
-impl MetricsSite {
-    pub fn new(
-        mut published: Receiver<Published>,
-        mut agents: Option<Receiver<Polled>>,
-        feeds: impl Iterator<Item = Arc<Feed>>,
-    ) -> MetricsSite {
+impl Follower {
+    pub fn new(mut published: Receiver<Published>, mut agents: Option<Receiver<Polled>>, feeds: impl Iterator<Item = Arc<Feed>>) -> Follower {
         published.mark_changed();
         if let Some(agents) = &mut agents {
             agents.mark_changed();
         }
-        MetricsSite {
+        Follower {
             published,
             agents,
             feeds: feeds.map(|feed| (feed, 0)).collect(),
             site: Site::default(),
-            answers: Arc::default(),
+            revision: (now() * 1000.0) as u64,
         }
     }
 
-    /// Applies all changes and counts again. If nothing has changed, returns the last answers.
-    pub fn answers(&mut self) -> Arc<Answers> {
-        if self.catch_up() {
-            let pools = self.site.pools();
-            let managers = pools.clusters.iter().map(|it| &it.manager);
-            self.answers = Arc::new(Answers {
-                summaries: managers
-                    .map(|it| (it.clone(), self.site.summary(Some(it))))
-                    .collect(),
-                pools,
-                queues: self.site.queues(),
-                pending: self.site.pending(),
-            });
-        }
-        self.answers.clone()
-    }
-
-    pub fn into_snapshot(mut self, saved_at: &str) -> String {
-        self.catch_up();
-        self.site.snapshot(saved_at).collect()
-    }
-
-    /// Returns whether anything has changed.
-    fn catch_up(&mut self) -> bool {
+    pub fn catch_up(&mut self) {
         let mut has_changed = self.follow_config();
         has_changed |= self.follow_agents();
         for (feed, version) in &mut self.feeds {
@@ -82,7 +47,7 @@ impl MetricsSite {
             }
             has_changed |= *version != before;
         }
-        has_changed
+        self.revision += u64::from(has_changed);
     }
 
     fn follow_config(&mut self) -> bool {
