@@ -256,7 +256,8 @@ fn a_pod_that_waits_beside_idle_gpus_needs_attention() {
         concerns(&[bare("x", "a"), gpus("t/y", "b", 2), older.clone(), newer]),
         [format!(
             "16: Pod `t/old` and 1 more like it are Pending beside idle GPUs. {cause} \
-             To make room, move `t/y` from `b` to `a`."
+             To make room, move `t/y` from `b` to `a`. \
+         PodDisruptionBudgets are not loaded, so an eviction may be blocked. Jobs are not loaded, so an eviction may fail a Job."
         )]
     );
     assert_eq!(
@@ -280,7 +281,8 @@ fn a_pod_that_cpu_work_keeps_from_idle_gpus_needs_attention() {
         job("t/train", "", json!({GPU: 1, "cpu": 8})).with("spec.nodeSelector.name", "a"),
     ]);
     assert!(
-        found[0].ends_with("To make room, move `t/etl` from `a` to `b`."),
+        found[0].ends_with("To make room, move `t/etl` from `a` to `b`. \
+         PodDisruptionBudgets are not loaded, so an eviction may be blocked. Jobs are not loaded, so an eviction may fail a Job."),
         "{found:?}"
     );
 }

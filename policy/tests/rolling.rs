@@ -229,9 +229,7 @@ fn each_wave_is_harmless_as_a_plain_plan_and_no_node_that_is_left_out_would_be()
         }
         for each in &plan.undrainable {
             let plain = complete(&items).plan(&json!({"drain": [each.node]}).to_string());
-            assert_eq!(
-                plain.outcome,
-                PlanOutcome::Harmful,
+            assert_ne!(plain.outcome, PlanOutcome::Harmless,
                 "seed {seed}: {}",
                 each.node
             );

@@ -147,11 +147,12 @@ impl Simulation<'_> {
 
     fn crowded_pod(&self, step: &Step) -> Option<Risk> {
         let mut view = ClusterView::now(&self.cluster);
-        let mut by_key: BTreeMap<&str, (PodInfo, i64)> = BTreeMap::new();
+        // A pod that was Pending already is only a rival, so such pods come last.
+        let mut by_key: BTreeMap<(bool, &str), (PodInfo, i64)> = BTreeMap::new();
         for queued in &step.bound {
             let bound = self.cluster.pod(&queued.pod.namespace, &queued.pod.name)?;
             view.unbind(self.cluster.index_of(&bound.node_name)?, bound);
-            let alike = by_key.entry(&queued.key);
+            let alike = by_key.entry((!queued.is_replacement(), &queued.key));
             alike
                 .or_insert_with(|| (self.destination().stored_pod(queued.pod.clone()), 0))
                 .1 += 1;
@@ -160,7 +161,8 @@ impl Simulation<'_> {
             .values()
             .map(|(pod, count)| Replicas::of(pod, *count))
             .collect();
-        let pod = &sets.get(placement::first_at_risk(&sets, &view)?)?.pod.pod;
+        let replacements = by_key.keys().filter(|(was_pending, _)| !was_pending).count();
+        let pod = &sets.get(placement::first_at_risk(&sets, replacements, &view)?)?.pod.pod;
         Some(Risk::Crowded(format!("{}/{}", pod.namespace, pod.name)))
     }
 

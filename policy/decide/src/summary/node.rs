@@ -129,16 +129,8 @@ impl<'a> NodeGpus<'a> {
         for offer in &cards.offers {
             installed += offer.installed as f64 * offer.fraction;
             self.has_whole_cards |= offer.fraction == 1.0;
-            let mut left = offer.installed as f64;
-            for pod in &self.usage.pods {
-                let held = self
-                    .units_held(pod, offer, inventory, allocations)
-                    .min(left);
-                if held > 0.0 {
-                    self.add(held * offer.fraction, self.held_by(pod), states);
-                    left -= held;
-                }
-            }
+            let units = |pod: &Pod| self.units_held(pod, offer, inventory, allocations);
+            let left = self.add_held(units, offer.installed as f64, offer.fraction, states);
             let broken = ((offer.installed - offer.offered) as f64).min(left);
             self.add(broken * offer.fraction, self.not_offered(), states);
             self.idle.push(Idle {
@@ -150,11 +142,7 @@ impl<'a> NodeGpus<'a> {
         // Pods go on running after their device plugin has left the node.
         let mut left = cards.not_offered;
         if cards.offers.is_empty() {
-            for pod in &self.usage.pods {
-                let held = (pod.requests.whole_devices() as f64).min(left);
-                self.add(held, self.held_by(pod), states);
-                left -= held;
-            }
+            left = self.add_held(|pod| pod.requests.whole_devices() as f64, left, 1.0, states);
         }
         let is_in_partitions = cards
             .offers
@@ -174,6 +162,18 @@ impl<'a> NodeGpus<'a> {
             self.add(left, self.not_offered(), states);
         }
         installed
+    }
+
+    /// Adds what each pod holds, and returns the units that are left. If the pods request more than is installed, each
+    /// gets its share.
+    fn add_held(&self, units: impl Fn(&Pod) -> f64, installed: f64, fraction: f64, states: &mut GpuStates<'a>) -> f64 {
+        let requests = self.usage.pods.iter().map(|pod| (pod, units(pod)));
+        let holders: Vec<_> = requests.filter(|(_, units)| *units > 0.0).collect();
+        let requested: f64 = holders.iter().map(|(_, units)| units).sum();
+        for (pod, units) in holders {
+            self.add(units * fraction * (installed / requested).min(1.0), self.held_by(pod), states);
+        }
+        (installed - requested).max(0.0)
     }
 
     fn units_held(

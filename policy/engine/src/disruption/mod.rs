@@ -123,6 +123,10 @@ impl Ledger {
         if let Some((_, noun)) = DETERMINED_TASKS.iter().find(|(name, _)| task == Some(name)) {
             return Eviction::Fails(Failure::DeterminedTask(noun));
         }
+        if cluster.lacks_running_pod_constraints {
+            // Such a snapshot has no owners, and no replacement can be made from it.
+            return Eviction::Allowed(None);
+        }
         // An old snapshot does not say whether an owner is a controller.
         let may_be_controlled = pod.has_controller || cluster.lacks_drain_details;
         let (Some(owner), true) = (&pod.owner, may_be_controlled) else {
