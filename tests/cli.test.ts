@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { promisify } from "node:util";
 import { init, Site } from "slotwise";
-import { parseAllDocuments } from "yaml";
+import { rendered, withoutHelm } from "./support/chart.js";
 import { serve } from "./support/browser.js";
 import { CLI, CLUSTER, CONFIG, dump, experiment, type Json, node, owned, pod, start } from "./support/common.js";
 import { asked, MockApi, quota } from "./support/mock-api.js";
@@ -265,7 +265,7 @@ test("the MANAGER column shows only with several clusters", () => {
   assert.match(run(["explain", "attention", "--cluster", `east=${file}`, "--cluster", `west=${file}`]).stdout, /^GPUS +MANAGER /);
 });
 
-test("the role in deploy/ allows exactly what --context asks for, and a kind that fails is only named", async (context) => {
+test("the chart's role allows exactly what --context asks for, and a kind that fails is only named", { skip: withoutHelm }, async (context) => {
   const api = Object.assign(new MockApi(), { objects: JSON.parse(CLUSTER).items });
   api.interfere = (response, url) => asked(url) === "limitranges" && response.writeHead(500).end();
   const server = await serve(directory, (_, response, url) => api.answer(response, url));
@@ -291,9 +291,10 @@ test("the role in deploy/ allows exactly what --context asks for, and a kind tha
     const group = /^\/apis\/([^/]+)/.exec(url.pathname)?.[1] ?? "";
     return `${group}/${asked(url)}/${url.searchParams.get("fieldSelector")?.replace("metadata.name=", "") ?? ""}`;
   });
-  const objects = parseAllDocuments(readFileSync("deploy/slotwise.yaml", "utf8")).map((each) => each.toJS());
-  const allowed = objects
+  // Without sign-in, the role has no rules for reviews.
+  const allowed = rendered({ auth: "none", networkPolicy: { from: [{ podSelector: {} }] } })
     .flatMap((object) => object.rules ?? [])
+    .filter((rule) => rule.resources)
     .flatMap(({ apiGroups, resources, resourceNames = [], verbs }: Json) => {
       assert.deepEqual(verbs, ["list", "watch"]);
       return resources.map((resource: string) => `${apiGroups}/${resource}/${resourceNames}`);

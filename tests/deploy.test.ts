@@ -1,24 +1,40 @@
-// What `deploy/slotwise.yaml` opens, as it is shipped. `kubernetes/live.test.ts` applies it to a real API server.
+// What the Helm chart opens. `kubernetes/team.test.ts` installs it on a real API server.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { test } from "node:test";
-import { parseAllDocuments } from "yaml";
+import { describe, test } from "node:test";
+import { parse } from "yaml";
+import { podSpecOf, rendered, withoutHelm } from "./support/chart.js";
 
-const objects = parseAllDocuments(readFileSync("deploy/slotwise.yaml", "utf8")).map((document) => document.toJS());
-const ofKind = (kind: string) => objects.find((object) => object.kind === kind);
+const ofKind = (kind: string, values: object = {}) => rendered(values).filter((object) => object.kind === kind);
 
-test("the server listens only on its pod's loopback", () => {
-  const [container] = ofKind("Deployment").spec.template.spec.containers;
-  assert.deepEqual(container.args, ["serve", "--config=/etc/slotwise/config.yaml"]);
-  assert.deepEqual([container.readinessProbe, container.livenessProbe], [undefined, undefined]);
-});
+describe("the chart", { skip: withoutHelm }, () => {
+  test("by default it needs sign-in, has no viewer, and opens nothing outside the cluster", () => {
+    const [{ args }] = podSpecOf(rendered()).containers;
+    assert.ok(args.includes("--auth=kubernetes") && !args.includes("--public-availability"));
+    assert.deepEqual(
+      ofKind("ClusterRoleBinding").flatMap(({ subjects }) => subjects),
+      [{ kind: "ServiceAccount", name: "slotwise", namespace: "slotwise" }],
+    );
+    assert.deepEqual([ofKind("Ingress"), ofKind("Service")[0].spec.type], [[], undefined]);
+  });
 
-test("the NetworkPolicy covers the server's pod, and admits only labelled namespaces", () => {
-  const { podSelector, policyTypes, ingress } = ofKind("NetworkPolicy").spec;
-  assert.deepEqual(podSelector.matchLabels, ofKind("Deployment").spec.template.metadata.labels);
-  assert.deepEqual(policyTypes, ["Ingress"]);
-  assert.deepEqual(
-    ingress.map((rule: { from: unknown }) => rule.from),
-    [[{ namespaceSelector: { matchLabels: { "slotwise-client": "true" } } }]],
-  );
+  test("without sign-in it needs a NetworkPolicy that names the proxy", () => {
+    assert.throws(() => rendered({ auth: "none" }), /Name your sign-in proxy/);
+    const from = [{ namespaceSelector: { matchLabels: { team: "proxy" } } }];
+    assert.throws(() => rendered({ auth: "none", networkPolicy: { from, enabled: false } }), /Name your sign-in proxy/);
+    const [{ spec }] = ofKind("NetworkPolicy", { auth: "none", networkPolicy: { from } });
+    assert.deepEqual(spec.podSelector.matchLabels, ofKind("Deployment")[0].spec.template.metadata.labels);
+    assert.deepEqual(spec.ingress[0].from, from);
+  });
+
+  test("its schema refuses a misspelt key and a wrong value", () => {
+    assert.throws(() => rendered({ viewer: [] }), /viewer/);
+    assert.throws(() => rendered({ auth: "off" }), /auth/);
+  });
+
+  test("it has the alert rules, and a ServiceMonitor that signs in", () => {
+    const values = { serviceMonitor: { enabled: true }, prometheusRule: { enabled: true } };
+    assert.deepEqual(ofKind("PrometheusRule", values)[0].spec, parse(readFileSync("deploy/alerts.yaml", "utf8")));
+    assert.equal(ofKind("ServiceMonitor", values)[0].spec.endpoints[0].authorization.credentials.key, "token");
+  });
 });

@@ -144,7 +144,7 @@ test("a command that needs a cluster reads the current context, and YAML says wh
     assert.deepEqual(parse(yaml.stdout), JSON.parse(json.stdout));
     assert.match(json.stdout, command[0] === "pools" ? /"total": 12/ : /vision|8 GPUs/);
   }
-  assert.ok(!api.log.some(({ url }) => /events|jobs/.test(url.pathname)));
+  assert.ok(!api.log.some(({ url }) => /events/.test(url.pathname)));
   assert.equal((await run(["pending", "-n", "other", "-o", "json"], file)).stdout, "[]\n");
   const { status, stderr } = await run(["why"]);
   assert.deepEqual([status, /no cluster is loaded.*no kubeconfig file exists/.test(stderr)], [2, true]);

@@ -9,13 +9,23 @@ export type Actor = "user" | "admin";
 /**
  * The type of the answer to each request.
  */
-export type Answers = { loadSettings: Array<Diagnostic>, setSettings: Array<Diagnostic>, loadConfig: Loaded, inspectConfig: ConfigSummary, removeConfig: null, removeCluster: null, reset: null, openDump: null, readDump: boolean, endPage: PageEnd | null, endFile: boolean, loadDump: Loaded, stageDump: StagedDump, splitDump: DumpPiece | null, saveDump: JsonFile, stageCluster: null, replaceList: null, setServerVersion: null, closeDump: null, applyEvent: Array<Diagnostic>, applyEvents: Array<Diagnostic>, applyWatch: Array<EventOutcome>, catchUp: boolean, overview: Overview, summary: Summary, explainGpus: Array<GpuDetail>, pools: Pools, queues: Array<Queue>, check: Report, checkSpawn: Report, complete: Completions, explainPool: PoolDetail | null, explainNode: NodeDetail | null, pending: Array<Unscheduled>, explainPod: Report | null, why: WhyAnswer, namespaces: Array<string>, teams: Array<Team>, plan: Plan, attention: Array<Concern>, overlap: Array<Overlap>, waste: Array<Waste>, drift: Drift, diff: Diff, roleOf: Role, snapshot: JsonFile, };
+export type Answers = { loadSettings: Array<Diagnostic>, setSettings: Array<Diagnostic>, loadConfig: Loaded, inspectConfig: ConfigSummary, removeConfig: null, removeCluster: null, reset: null, openDump: null, readDump: boolean, endPage: PageEnd | null, endFile: boolean, loadDump: Loaded, stageDump: StagedDump, splitDump: DumpPiece | null, saveDump: JsonFile, stageCluster: null, replaceList: null, setServerVersion: null, closeDump: null, applyEvent: Array<Diagnostic>, applyEvents: Array<Diagnostic>, applyWatch: Array<EventOutcome>, catchUp: boolean, overview: Overview, summary: Summary, explainGpus: Array<GpuDetail>, pools: Pools, availability: Availability, queues: Array<Queue>, check: Report, checkFiles: Array<Report>, checkSpawn: Report, complete: Completions, explainPool: PoolDetail | null, explainNode: NodeDetail | null, pending: Array<Unscheduled>, explainPod: Report | null, why: WhyAnswer, namespaces: Array<string>, teams: Array<Team>, plan: Plan, attention: Array<Concern>, overlap: Array<Overlap>, waste: Array<Waste>, drift: Drift, diff: Diff, roleOf: Role, snapshot: JsonFile, };
 
 export type Assumption = { code: string, message: string, 
 /**
  * Absent if the assumption is about several documents.
  */
 document?: DocumentName, };
+
+export type Availability = { 
+/**
+ * The profiles of Zero to JupyterHub. Empty for any other config.
+ */
+profiles: Array<ProfileAvailability>, pools: Array<PoolAvailability>, 
+/**
+ * Unless the state is `live` or `file`, both lists are empty.
+ */
+source: SourceState, };
 
 export type Blocker = { namespace: string, name: string, 
 /**
@@ -53,6 +63,19 @@ moves?: boolean,
  * missing is then no error, and the pods are not placed.
  */
 fragment?: boolean, };
+
+/**
+ * One choice, with the default choice of each other option.
+ */
+export type ChoiceAvailability = { 
+/**
+ * The key of the option.
+ */
+option: string, key: string, name: string, startsNow: number, verdict: Verdict, waitsFor: Array<WaitsFor>, 
+/**
+ * False if the scheduler sees the same pod as with the default choice, as for a choice of image.
+ */
+changesPod: boolean, };
 
 export type ClusterTotal = { manager: string, 
 /**
@@ -867,6 +890,12 @@ sizes?: Array<SizeCount>,
  */
 offerings?: Array<OfferingCount>, };
 
+export type PoolAvailability = { manager: string, name: string, 
+/**
+ * Null if the pool cannot be counted, or if no pods are loaded.
+ */
+slots: Slots | null, };
+
 export type PoolChange = { manager: string, name: string, label: string, changed: boolean, 
 /**
  * Null where that config has no such pool.
@@ -924,6 +953,15 @@ yaml: string,
  * or base64, and always null on the command line.
  */
 config: string | null, };
+
+/**
+ * A profile with the default choice of each option.
+ */
+export type ProfileAvailability = { slug: string, name: string, 
+/**
+ * How many more notebooks start now. 0 unless the verdict is `fits`.
+ */
+startsNow: number, verdict: Verdict, waitsFor: Array<WaitsFor>, choices: Array<ChoiceAvailability>, };
 
 /** @internal */
 export type ProfileChoices = { profile: SpawnOption, options: Array<ProfileOption>, };
@@ -1186,7 +1224,7 @@ skipped: Array<Skipped>, };
  * A request to the policy, such as `{ "explainNode": { "name": "a-1" } }`. Dumps and
  * events are passed beside the request, as bytes.
  */
-export type Request = { "loadSettings": { settings: Unchecked<Settings>, } } | { "setSettings": { settings: Settings, } } | { "loadConfig": { text: string, } } | { "inspectConfig": { text: string, settings: Unchecked<Settings>, } } | { "removeConfig": Record<symbol, never> } | { "removeCluster": { manager: string | null, } } | { "reset": Record<symbol, never> } | { "openDump": { dump: DumpId, size: number, } } | { "readDump": { dump: DumpId, } } | { "endPage": { dump: DumpId, } } | { "endFile": { dump: DumpId, } } | { "loadDump": { dump: DumpId, manager: string | null, loading: Loading, } } | { "stageDump": { dump: DumpId, } } | { "splitDump": { dump: DumpId, into: DumpId, } } | { "saveDump": { dump: DumpId, } } | { "stageCluster": { manager: string | null, into: DumpId, } } | { "replaceList": { dump: DumpId, kind: Kind, manager: string | null, } } | { "setServerVersion": { version: ServerVersion | null, manager: string | null, } } | { "closeDump": { dump: DumpId, } } | { "applyEvent": { manager: string | null, } } | { "applyEvents": { lengths: Array<number>, manager: string | null, } } | { "applyWatch": { manager: string | null, } } | { "catchUp": Record<symbol, never> } | { "overview": Record<symbol, never> } | { "summary": Record<symbol, never> } | { "explainGpus": { query: GpuQuery, } } | { "pools": Record<symbol, never> } | { "queues": Record<symbol, never> } | { "check": { text: string, options: Unchecked<CheckOptions>, } } | { "checkSpawn": { spawn: Unchecked<Spawn>, } } | { "complete": { text: string, offset: number, kind: FileKind | null, } } | { "explainPool": { name: string, manager: string | null, groupBy: string | null, } } | { "explainNode": { name: string, manager: string | null, } } | { "pending": Record<symbol, never> } | { "explainPod": { namespace: string, name: string, manager: string | null, } } | { "why": { query: WhyQuery, } } | { "namespaces": { manager: string | null, } } | { "teams": { manager: string | null, groupBy: string | null, } } | { "plan": { changes: Unchecked<NodeChanges>, } } | { "attention": Record<symbol, never> } | { "overlap": Record<symbol, never> } | { "waste": Record<symbol, never> } | { "drift": Record<symbol, never> } | { "diff": { config: string, base: string | null, } } | { "roleOf": { text: string, } } | { "snapshot": { savedAt: string, } };
+export type Request = { "loadSettings": { settings: Unchecked<Settings>, } } | { "setSettings": { settings: Settings, } } | { "loadConfig": { text: string, } } | { "inspectConfig": { text: string, settings: Unchecked<Settings>, } } | { "removeConfig": Record<symbol, never> } | { "removeCluster": { manager: string | null, } } | { "reset": Record<symbol, never> } | { "openDump": { dump: DumpId, size: number, } } | { "readDump": { dump: DumpId, } } | { "endPage": { dump: DumpId, } } | { "endFile": { dump: DumpId, } } | { "loadDump": { dump: DumpId, manager: string | null, loading: Loading, } } | { "stageDump": { dump: DumpId, } } | { "splitDump": { dump: DumpId, into: DumpId, } } | { "saveDump": { dump: DumpId, } } | { "stageCluster": { manager: string | null, into: DumpId, } } | { "replaceList": { dump: DumpId, kind: Kind, manager: string | null, } } | { "setServerVersion": { version: ServerVersion | null, manager: string | null, } } | { "closeDump": { dump: DumpId, } } | { "applyEvent": { manager: string | null, } } | { "applyEvents": { lengths: Array<number>, manager: string | null, } } | { "applyWatch": { manager: string | null, } } | { "catchUp": Record<symbol, never> } | { "overview": Record<symbol, never> } | { "summary": Record<symbol, never> } | { "explainGpus": { query: GpuQuery, } } | { "pools": Record<symbol, never> } | { "availability": Record<symbol, never> } | { "queues": Record<symbol, never> } | { "check": { text: string, options: Unchecked<CheckOptions>, } } | { "checkFiles": { texts: Array<string>, options: CheckOptions, } } | { "checkSpawn": { spawn: Unchecked<Spawn>, } } | { "complete": { text: string, offset: number, kind: FileKind | null, } } | { "explainPool": { name: string, manager: string | null, groupBy: string | null, } } | { "explainNode": { name: string, manager: string | null, } } | { "pending": Record<symbol, never> } | { "explainPod": { namespace: string, name: string, manager: string | null, } } | { "why": { query: WhyQuery, } } | { "namespaces": { manager: string | null, } } | { "teams": { manager: string | null, groupBy: string | null, } } | { "plan": { changes: Unchecked<NodeChanges>, } } | { "attention": Record<symbol, never> } | { "overlap": Record<symbol, never> } | { "waste": Record<symbol, never> } | { "drift": Record<symbol, never> } | { "diff": { config: string, base: string | null, } } | { "roleOf": { text: string, } } | { "snapshot": { savedAt: string, } };
 
 export type ResourceSlots = { resource: string, slots: Slots, };
 
@@ -1200,6 +1238,8 @@ export type Role = "Config" | "Cluster" | "Task";
  * The rules for building pods and finding pools.
  */
 export type Rules = "consistent" | "determined-0.38";
+
+export type ServedCluster = { manager: string, source: SourceState, };
 
 /** @internal */
 /**
@@ -1229,7 +1269,20 @@ snapshot: boolean,
 /**
  * When the oldest of those files was written.
  */
-savedAt: string | null, };
+savedAt: string | null, 
+/**
+ * The server is for a team, so the page asks it for answers and downloads no cluster.
+ */
+isForATeam: boolean, };
+
+/**
+ * The body of `/api/v1/status`.
+ */
+export type ServerStatus = { 
+/**
+ * Changes whenever an answer may have changed.
+ */
+revision: string, clusters: Array<ServedCluster>, };
 
 /** @internal */
 export type ServerVersion = { 

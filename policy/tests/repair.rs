@@ -210,8 +210,8 @@ fn fixes_hidden_by_other_findings_are_said_to_be() {
         variables(600, "other: a"),
         variables(1, "value: 1")
     ));
-    let repaired = repair(&mut |text| site("".check(text, &text), &[]),
-        &CheckOptions::default(),
+    let mut site = site("", &[]);
+    let repaired = repair(&mut |text| site.check(text, &CheckOptions::default()), &text,
         Allowed::Safe,
     )
     .unwrap();

@@ -163,6 +163,6 @@ test("a cluster without GPUs has its accelerators in their own units", "/", asyn
   };
   const nodes = [withDevices("tpu", "google.com/tpu", 4), withDevices("gaudi", "habana.ai/gaudi", 8)];
   await drop(page, { "cluster.json": dump(...nodes, pod("web", "tpu", { cpu: 1 })) });
-  await shows(() => page.locator(".total").innerText(), /2 nodes, 1 pod.*The slots are 4 × google.com\/tpu, 8 × habana.ai\/gaudi\./s);
-  assert.doesNotMatch(await page.locator(".card").allInnerTexts().then(String), /GPU slots/);
+  await shows(() => page.locator(".total").innerText(), /^12 physical accelerators\s+2 nodes, 1 pod/);
+  assert.doesNotMatch(await page.locator(".card").allInnerTexts().then(String), /GPU/);
 });

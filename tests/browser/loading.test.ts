@@ -24,7 +24,7 @@ test("it opens on a labelled demo, which the first files replace without a reque
   page.on("request", (request) => requests.push(request.url()));
   await loadFixtures(page);
   assert.deepEqual(await page.locator(".card h2").allTextContents(), ["a100", "t4", "cpu"]);
-  assert.match(await page.locator(".total").innerText(), /5 nodes, 24 GPUs, 2 pods\s+6\s+free\s+20\s+GPU slots/);
+  assert.match(await page.locator(".total").innerText(), /^24 physical GPUs\s+5 nodes, 2 pods\s+14 working/);
   assert.equal(await page.getByText("This site is made up").isVisible(), false);
   assert.deepEqual(
     requests.filter((url) => !url.endsWith("icon.svg")),
@@ -60,7 +60,7 @@ test("a pool of no nodes that an autoscaler can grow says so, and has no warning
   const spec = { template: { metadata: { labels: { model: "l4" } }, spec: { requirements: [] } } };
   const grower = { apiVersion: "karpenter.sh/v1", kind: "NodePool", metadata: { name: "gpu", uid: "1" }, spec };
   await drop(page, { "master.yaml": CONFIG.replace("[t4]", "[l4]"), "nodepool.json": JSON.stringify(grower) });
-  await shows(() => page.locator(".card", { hasText: "t4" }).innerText(), /0 GPU slots now\s+Can grow .*gpu/);
+  await shows(() => page.locator(".card", { hasText: "t4" }).innerText(), /0 GPUs now\s+Can grow .*gpu/);
   assert.equal(await page.locator(".problems :is(.warning, .error)", { hasText: "empty-pool" }).count(), 0);
 });
 
@@ -125,7 +125,7 @@ test("a snapshot loads again, and so does one of format 1", "/", async (page) =>
 
 const twoClusters = (...names: string[]) =>
   Object.fromEntries(names.map((name) => [basename(name), fixture(`inputs/two-clusters/${name}`)]));
-const totals = (page: Page) => async () => (await page.locator(".total").allInnerTexts()).map((text) => /\d+ nodes?.*/.exec(text)?.[0]);
+const totals = (page: Page) => () => page.locator(".total :is(h2, .counted li)").allInnerTexts();
 
 test("a config's error stays in view beside the dump that replaces the demo", "/", async (page) => {
   await page.getByText("This site is made up").waitFor();
@@ -136,13 +136,13 @@ test("a config's error stays in view beside the dump that replaces the demo", "/
 
 test("a later day's dumps replace an earlier one's, and another site replaces both", "/", async (page) => {
   await drop(page, twoClusters("master.yaml", "monday/onprem.json", "monday/cloud.json"));
-  await shows(totals(page), ["2 nodes, 16 GPUs, 1 pod", "2 nodes, 6 GPUs, 1 pod"]);
+  await shows(totals(page), ["22 physical GPUs", "onprem: 2 nodes, 1 pod", "cloud: 2 nodes, 1 pod"]);
   await drop(page, twoClusters("tuesday/onprem.json", "tuesday/cloud.json"));
-  await shows(totals(page), ["2 nodes, 16 GPUs, 1 pod", "1 node, 4 GPUs, 1 pod"]);
+  await shows(totals(page), ["20 physical GPUs", "onprem: 2 nodes, 1 pod", "cloud: 1 node, 1 pod"]);
   await loadFixtures(page);
-  await shows(totals(page), ["5 nodes, 24 GPUs, 2 pods"]);
+  await shows(totals(page), ["24 physical GPUs", "5 nodes, 2 pods"]);
   await drop(page, { "nodes.json": dump(node("new", 2, { model: "t4" })), "pods.yaml": "apiVersion: v1\nitems: []\nkind: List\n" });
-  await shows(totals(page), ["1 node, 2 GPUs, 0 pods"]);
+  await shows(totals(page), ["2 physical GPUs", "1 node, 0 pods"]);
   assert.match(await page.locator(".feeds").innerText(), /^File nodes.json, pods.yaml, saved \d+ s ago$/);
 });
 
@@ -159,9 +159,9 @@ test("a dump whose name is no manager's brings a question", "/", async (page) =>
 test("two clusters' dumps without a config are two clusters, and two namespaces' are one", "/", async (page) => {
   const part = (machine: string, job: string) => dump(node(machine, 4), pod(job, machine, { "nvidia.com/gpu": 1 }));
   await drop(page, { "vision.json": part("a", "one"), "speech.json": part("a", "two") });
-  await shows(totals(page), ["1 node, 4 GPUs, 2 pods"]);
+  await shows(totals(page), ["4 physical GPUs", "1 node, 2 pods"]);
   await drop(page, { "onprem.json": part("a", "one"), "cloud.json": part("b", "two") });
-  await shows(totals(page), ["1 node, 4 GPUs, 1 pod", "1 node, 4 GPUs, 1 pod"]);
+  await shows(totals(page), ["8 physical GPUs", "onprem: 1 node, 1 pod", "cloud: 1 node, 1 pod"]);
 });
 
 test("without pods, no view shows a slot as unused", "/", async (page) => {

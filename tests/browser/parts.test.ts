@@ -59,7 +59,7 @@ test("a dump that came before the config goes to the manager of its name, or the
 
 test("two clusters whose nodes have the same names stay two clusters without a config", "/", async (page) => {
   await drop(page, siteFiles("east.json", "west.json"));
-  await shows(() => page.locator(".total").allInnerTexts(), /^east.*3 nodes, 16 GPUs, 2 pods.*,west.*3 nodes, \d+ GPUs, 2 pods/s);
+  await shows(() => page.locator(".counted li").allInnerTexts(), ["east: 3 nodes, 2 pods", "west: 3 nodes, 2 pods"]);
   await drop(page, siteFiles("two.yaml"));
   await shows(counts(page), [EAST, WEST]);
 });

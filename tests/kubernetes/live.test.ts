@@ -7,6 +7,7 @@ import { after, before, describe, test } from "node:test";
 import type { Browser, Page } from "playwright-core";
 import { init, Site } from "slotwise";
 import { launch, legend, onPath, violations, withPage } from "../support/browser.js";
+import { install, withoutHelm } from "../support/chart.js";
 import { CLI, CONFIG, type Json, node, pod, type Running, start, until } from "../support/common.js";
 import { ControlPlane, skip } from "../support/control-plane.js";
 import { quota } from "../support/mock-api.js";
@@ -23,7 +24,7 @@ task_container_defaults:
   cpu_pod_spec: ${JSON.stringify({ metadata: { annotations: { a: SECRET } }, spec: { initContainers: [{ name: "a", image: "b", ...env }], volumes: [{ name: "a", csi: { driver: "a", volumeAttributes: { a: SECRET } } }] } })}
 `;
 
-describe("a real cluster", { skip }, () => {
+describe("a real cluster", { skip: skip || withoutHelm }, () => {
   let plane: ControlPlane;
   let browser: Browser;
   let served: Running;
@@ -37,7 +38,7 @@ describe("a real cluster", { skip }, () => {
 
   before(async () => {
     [plane, browser] = await Promise.all([ControlPlane.start(), launch(), init()]);
-    kubectl("apply", "--validate=strict", "--warnings-as-errors", "--filename", "deploy/slotwise.yaml");
+    await install(plane);
     plane.writeKubeconfig(file("role"), kubectl("create", "token", "slotwise", "--namespace", "slotwise").trim());
     writeFileSync(file("master.yaml"), config);
     await plane.create(node("t-1", 4, { model: "t4" }));

@@ -80,8 +80,8 @@ describe("a plan that is carried out", { skip }, () => {
     await plane.create(node("p-2", 4, { set: "preempt" }));
     assert.equal(await run("victim", 4, { set: "preempt" }), "p-2");
 
-    const [{ name, fate, reason }] = (await siteNow()).plan({ drain: ["p-1"] }).displaced;
-    assert.equal(fate, "preempts");
+    const [victim, { name, fate, reason }] = (await siteNow()).plan({ drain: ["p-1"] }).displaced;
+    assert.deepEqual([victim.fate, fate], ["pending", "preempts"]);
     assert.ok(reason.includes((await podOf("victim")).metadata.name), reason);
     await cordon("p-1");
     await evict(name);

@@ -6,6 +6,7 @@ import { asGate } from "./gate.js";
 import type { Size } from "./generate.js";
 import { besidePeer } from "./peer.js";
 import type { Measures } from "./policy.js";
+import { polling } from "./polling.js";
 import { manyViewers, scrapes } from "./serve.js";
 import { downloads } from "./sizes.js";
 import { whyBesidePools } from "./why.js";
@@ -128,6 +129,7 @@ const PARTS: Record<string, () => Figures | Promise<Figures>> = {
   gate: () => asGate(FULL),
   scrape: () => scrapes(FULL),
   viewers: manyViewers,
+  polling: () => polling(FULL),
   why: () => whyBesidePools(FULL),
   peer: besidePeer,
   sizes,

@@ -14,7 +14,7 @@ type Figures = Record<string, string>;
 
 const [VIEWERS, STALLED, EVENTS_A_SECOND, SECONDS] = [200, 20, 1000, 60];
 
-function startServe(args: string[], env: object = {}): Promise<Running> {
+export function startServe(args: string[], env: object = {}): Promise<Running> {
   execFileSync("cargo", ["build", "--locked", "--release", "--package", "slotwise"], { stdio: "inherit" });
   return start(join(process.env.CARGO_TARGET_DIR ?? "target", "release/slotwise"), ["serve", "--port", "0", ...args], env);
 }
@@ -34,7 +34,7 @@ export async function scrapes(size: Size): Promise<Figures> {
   return { "the first scrape": `${first.toFixed(0)} ms`, "of an unchanged cluster": `${later.sort((a, b) => a - b)[7]?.toFixed(1)} ms` };
 }
 
-const resident = ({ pid }: Running): string => (Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)])) / 1024).toFixed(0);
+export const resident = ({ pid }: Running): string => (Number(execFileSync("ps", ["-o", "rss=", "-p", String(pid)])) / 1024).toFixed(0);
 
 /** Each event carries the time at which it was sent, and a viewer is as far behind as the oldest one of a piece. */
 export async function manyViewers(): Promise<Figures> {

@@ -15,7 +15,7 @@ function releaseBuild(): string {
   return resolve(process.env.CARGO_TARGET_DIR ?? "target", "release/slotwise");
 }
 
-function pages(kind: string, objects: Json[]): Buffer[] {
+export function pages(kind: string, objects: Json[]): Buffer[] {
   const count = Math.ceil(objects.length / PAGE_SIZE);
   return times(count, (page) => {
     const metadata = { resourceVersion: "1", continue: page + 1 < count ? String(page + 1) : undefined };

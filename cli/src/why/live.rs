@@ -251,7 +251,7 @@ impl Reader<'_> {
         if lacks_rights && is_partial {
             notes.push(
                 "you cannot list the nodes and pods of the whole cluster, so this answer comes from what you can read. \
-                 For a full answer, ask an admin to run the same command, or to give you a snapshot for `--cluster`."
+                 For a full answer, pass `--server` with the URL of your team's Slotwise, or ask an admin to run the same command."
                     .to_owned(),
             );
         }

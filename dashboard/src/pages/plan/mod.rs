@@ -33,7 +33,7 @@ type Answer = Signal<Option<Arc<Plan>>>;
 pub fn PlanPage() -> impl IntoView {
     let ui = Ui::current();
     let steps = Steps::from_navigation(ui);
-    let has_steps = Memo::new(move |_| !steps.all().is_empty());
+    let has_steps = Memo::new(move |_| steps.is_rolling() || !steps.all().is_empty());
     let not_loaded = move || {
         let text = ui.store.pools.read().not_loaded(None)?.message();
         Some(view! { <p class="notice">{text}</p> })

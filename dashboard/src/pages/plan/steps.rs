@@ -12,8 +12,9 @@ const KEYS: [&str; 7] = [
 /// The values of the URL's parameters, in the order of `KEYS`.
 type Parameters = [String; KEYS.len()];
 
-fn has_steps([_, _, lists @ ..]: &Parameters) -> bool {
-    lists.iter().any(|list| !list.is_empty())
+/// A rolling plan that names no node takes every GPU node, so `rolling` counts as a step.
+fn has_steps([_manager, steps @ ..]: &Parameters) -> bool {
+    steps.iter().any(|step| !step.is_empty())
 }
 
 /// The plans that outlive the Plan page.

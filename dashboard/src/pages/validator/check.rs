@@ -4,7 +4,7 @@ use super::subject::Subject;
 use crate::pages::status::drop_requests_for_a_dump;
 use crate::store::Store;
 use leptos::prelude::*;
-use slotwise_api::{Ask, Report, Request, SourceState, Verdict};
+use slotwise_api::{Ask, Report, Request, Response, SourceState, Verdict};
 use std::sync::Arc;
 
 const STILL_LOADING: &str = "No mistake was found. The cluster is still loading, so Slotwise cannot yet say whether the task starts.";
@@ -119,6 +119,14 @@ impl Check {
 
 impl Ask for Check {
     type Answer = Option<Report>;
+
+    fn answer_in(response: Response) -> Option<Option<Report>> {
+        match response {
+            Response::Check(report) | Response::CheckSpawn(report) => Some(Some(report)),
+            Response::ExplainPod(report) => Some(report),
+            _ => None,
+        }
+    }
 }
 
 impl From<Check> for Request {

@@ -79,7 +79,7 @@ impl WatchError {
             ServeReason::ClusterUnreachable => Some(WatchError::because(
                 "`slotwise serve` cannot reach the API server, and its log says why",
             )),
-            ServeReason::StillListing | ServeReason::Other => None,
+            ServeReason::StillListing | ServeReason::TookTooLong | ServeReason::Other => None,
         }
     }
 
