@@ -265,7 +265,9 @@ test("the MANAGER column shows only with several clusters", () => {
   assert.match(run(["explain", "attention", "--cluster", `east=${file}`, "--cluster", `west=${file}`]).stdout, /^GPUS +MANAGER /);
 });
 
-test("the chart's role allows exactly what --context asks for, and a kind that fails is only named", { skip: withoutHelm }, async (context) => {
+test("the chart's role allows exactly what --context asks for, and a kind that fails is only named", {
+  skip: withoutHelm,
+}, async (context) => {
   const api = Object.assign(new MockApi(), { objects: JSON.parse(CLUSTER).items });
   api.interfere = (response, url) => asked(url) === "limitranges" && response.writeHead(500).end();
   const server = await serve(directory, (_, response, url) => api.answer(response, url));

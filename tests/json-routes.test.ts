@@ -9,7 +9,12 @@ import { onPath } from "./support/browser.js";
 import { CLI, experiment, type Json, NO_KUBECONFIG, node, pod, until } from "./support/common.js";
 import { kubeconfig, mockCluster, saved, startServe } from "./support/served.js";
 
-const site = (config: string, cluster: string): string[] => ["--config", `examples/site/${config}`, "--cluster", `examples/site/${cluster}`];
+const site = (config: string, cluster: string): string[] => [
+  "--config",
+  `examples/site/${config}`,
+  "--cluster",
+  `examples/site/${cluster}`,
+];
 const LAB = site("master.yaml", "cluster.json");
 const UPGRADE = ["--cluster", "examples/site/upgrade.yaml"];
 const TASK = experiment("slots_per_trial: 8");
@@ -38,7 +43,10 @@ test("--server prints what a local run prints, and ends with the same status", a
   const [task, misspelt] = [saved("task.yaml", TASK), saved("misspelt.yaml", experiment("slots_per_trail: 2"))];
   const cases: [string[], string[]][] = [
     [LAB, ["pools", `check ${task}`, `check ${task} -o sarif`, `check ${misspelt} --diff`, "explain pool a100", "explain overlap"]],
-    [UPGRADE, ["why -A", "pending", "teams", "summary", "explain pod llm/finetune", "explain node gpu-1", "plan --drain gpu-4", "plan --rolling"]],
+    [
+      UPGRADE,
+      ["why -A", "pending", "teams", "summary", "explain pod llm/finetune", "explain node gpu-1", "plan --drain gpu-4", "plan --rolling"],
+    ],
   ];
   for (const [files, commands] of cases) {
     const { url } = await startServe(context, files);
@@ -63,7 +71,10 @@ test("a check takes its options from the query, and bad input is refused by its 
   const post = (path: string, body: string): Promise<Json> => json(`${url}/api/v1/${path}`, { method: "POST", body });
   assert.equal((await post("check?kind=experiment", TASK)).verdict, "waits");
   assert.equal((await post("check?kind=poem", TASK)).code, 400);
-  assert.equal((await post("ask", JSON.stringify({ loadConfig: { text: "" } }))).message, "The server answers only questions, and loads nothing.");
+  assert.equal(
+    (await post("ask", JSON.stringify({ loadConfig: { text: "" } }))).message,
+    "The server answers only questions, and loads nothing.",
+  );
   assert.equal((await json(`${url}/api/v1/pools`)).pools.length, 3);
   // The length alone is enough for a refusal, so the body is never sent.
   const status = await new Promise((resolve) => {
@@ -93,9 +104,15 @@ test("answers follow the cluster, and there are none while it cannot be read", a
   await until(async () => assert.equal(await total(), before + 3));
 
   const available = await json(`${url}/api/v1/availability`);
-  assert.deepEqual(available.profiles.map(({ slug }: Json) => slug), ["cpu-only", "gpu"]);
+  assert.deepEqual(
+    available.profiles.map(({ slug }: Json) => slug),
+    ["cpu-only", "gpu"],
+  );
   const names = api.objects.filter(({ kind }) => kind === "Node" || kind === "Pod").map(({ metadata }) => metadata.name);
-  assert.deepEqual(names.filter((name) => JSON.stringify(available).includes(name)), []);
+  assert.deepEqual(
+    names.filter((name) => JSON.stringify(available).includes(name)),
+    [],
+  );
 
   api.interfere = (response) => response.writeHead(500).end();
   for (const watch of api.watches.keys()) watch.destroy();

@@ -65,9 +65,15 @@ impl ApiServer {
     /// Sends a review, and returns it with the server's answer. A review changes nothing in the cluster.
     pub async fn create<K>(&self, review: &K) -> anyhow::Result<K>
     where
-        K: kube::Resource<DynamicType = ()> + Clone + serde::Serialize + serde::de::DeserializeOwned + std::fmt::Debug,
+        K: kube::Resource<DynamicType = ()>
+            + Clone
+            + serde::Serialize
+            + serde::de::DeserializeOwned
+            + std::fmt::Debug,
     {
-        let created = kube::Api::all(self.client.clone()).create(&Default::default(), review).await;
+        let created = kube::Api::all(self.client.clone())
+            .create(&Default::default(), review)
+            .await;
         created.map_err(|error| anyhow::anyhow!("{}", without_plugin_output(error).root_cause()))
     }
 

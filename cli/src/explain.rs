@@ -23,7 +23,11 @@ pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome 
             manager,
             group_by,
         } => {
-            let detail = site.ask(ask::ExplainPool { name: name.clone(), manager: manager.clone(), group_by: group_by.clone() })?;
+            let detail = site.ask(ask::ExplainPool {
+                name: name.clone(),
+                manager: manager.clone(),
+                group_by: group_by.clone(),
+            })?;
             let detail = detail.with_context(|| {
                 format!(
                     "cannot find the pool `{name}`. `slotwise pools` lists the pools. \
@@ -33,7 +37,10 @@ pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome 
             print::answer(&detail, output, render_pool)?;
         }
         Subject::Node { name, manager } => {
-            let detail = site.ask(ask::ExplainNode { name: name.clone(), manager: manager.clone() })?;
+            let detail = site.ask(ask::ExplainNode {
+                name: name.clone(),
+                manager: manager.clone(),
+            })?;
             let detail = detail.with_context(|| format!("no loaded node is named `{name}`"))?;
             print::answer(&detail, output, render_node)?;
         }
@@ -41,7 +48,11 @@ pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome 
             let implied = inputs.namespace_for(site.managers(), manager.as_deref())?;
             let implied = implied.as_deref().unwrap_or("default");
             let (namespace, pod) = name.split_once('/').unwrap_or((implied, name));
-            let report = site.ask(ask::ExplainPod { namespace: namespace.to_owned(), name: pod.to_owned(), manager: manager.clone() })?;
+            let report = site.ask(ask::ExplainPod {
+                namespace: namespace.to_owned(),
+                name: pod.to_owned(),
+                manager: manager.clone(),
+            })?;
             let report = report.with_context(|| {
                 format!(
                     "no loaded pod is named `{pod}` in namespace `{namespace}`. \
@@ -62,8 +73,18 @@ pub async fn run(inputs: &Inputs, subject: &Subject, output: Output) -> Outcome 
             output,
             render_overlap,
         )?,
-        Subject::Waste => print_view(site.ask(ask::Waste {})?.as_slice(), &site.pools()?, output, render_waste)?,
-        Subject::Drift => print_view(&site.ask(ask::Drift {})?, &site.pools()?, output, render_drift)?,
+        Subject::Waste => print_view(
+            site.ask(ask::Waste {})?.as_slice(),
+            &site.pools()?,
+            output,
+            render_waste,
+        )?,
+        Subject::Drift => print_view(
+            &site.ask(ask::Drift {})?,
+            &site.pools()?,
+            output,
+            render_drift,
+        )?,
     }
     Ok(true)
 }

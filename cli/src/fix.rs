@@ -22,7 +22,10 @@ pub fn compute(
     file.ensure_within_limit().with_context(failed)?;
     let mut first_error = None;
     let mut check = |text: &str| {
-        let question = ask::CheckFiles { texts: vec![text.to_owned()], options: options.clone() };
+        let question = ask::CheckFiles {
+            texts: vec![text.to_owned()],
+            options: options.clone(),
+        };
         match site.ask(question) {
             Ok(mut reports) => reports.pop().unwrap_or_default(),
             Err(error) => {

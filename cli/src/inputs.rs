@@ -48,17 +48,25 @@ impl Inputs {
     }
 
     pub fn has_cluster(&self) -> bool {
-        !(self.cluster.is_empty() && self.context.is_empty() && self.master.is_none() && self.server.is_none())
+        !(self.cluster.is_empty()
+            && self.context.is_empty()
+            && self.master.is_none()
+            && self.server.is_none())
     }
 
     /// `--namespace`, or else the namespace of the manager's context. Without a manager, the site's first is used.
-    pub fn namespace_for(&self, managers: &[String], manager: Option<&str>) -> Result<Option<String>> {
+    pub fn namespace_for(
+        &self,
+        managers: &[String],
+        manager: Option<&str>,
+    ) -> Result<Option<String>> {
         if self.namespace.is_some() {
             return Ok(self.namespace.clone());
         }
         if self.server.is_some() {
             // A user of a server need not have a kubeconfig.
-            return contexts::current(self).map_or(Ok(None), |current| contexts::namespace(&current, self));
+            return contexts::current(self)
+                .map_or(Ok(None), |current| contexts::namespace(&current, self));
         }
         let first = managers.first().map(String::as_str);
         let wanted = manager.or(first);

@@ -90,7 +90,10 @@ pub async fn teams(
     group_by: Option<&str>,
     output: Output,
 ) -> Outcome {
-    let teams = with_pods(inputs.policy().await?, manager)?.ask(ask::Teams { manager: manager.map(str::to_owned), group_by: group_by.map(str::to_owned) })?;
+    let teams = with_pods(inputs.policy().await?, manager)?.ask(ask::Teams {
+        manager: manager.map(str::to_owned),
+        group_by: group_by.map(str::to_owned),
+    })?;
     print::answer(teams.as_slice(), output, render_teams)?;
     Ok(true)
 }

@@ -13,16 +13,21 @@ pub async fn run(inputs: &Inputs, flags: args::Plan, output: Output) -> Outcome 
         !names_no_node || flags.rolling,
         "`--drain` needs a node's name, or `-l SELECTOR`."
     );
-    let mut site = with_pods(inputs.policy_for_evictions().await?, flags.manager.as_deref())?;
-    let plan = site.ask(ask::Plan { changes: Unchecked::new(&NodeChanges {
-        manager: flags.manager,
-        drain: flags.drain.unwrap_or_default(),
-        selector: flags.selector,
-        uncordon: flags.uncordon,
-        rolling: flags.rolling,
-        remove: flags.remove,
-        add: flags.add,
-    })})?;
+    let mut site = with_pods(
+        inputs.policy_for_evictions().await?,
+        flags.manager.as_deref(),
+    )?;
+    let plan = site.ask(ask::Plan {
+        changes: Unchecked::new(&NodeChanges {
+            manager: flags.manager,
+            drain: flags.drain.unwrap_or_default(),
+            selector: flags.selector,
+            uncordon: flags.uncordon,
+            rolling: flags.rolling,
+            remove: flags.remove,
+            add: flags.add,
+        }),
+    })?;
     if let Some(error) = plan.diagnostics.first() {
         bail!(diagnostics::message_with_help(error));
     }

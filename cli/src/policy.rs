@@ -22,7 +22,8 @@ impl Policy {
 
     pub fn ask<Q: Ask<Answer: DeserializeOwned>>(&mut self, question: Q) -> Result<Q::Answer> {
         match self {
-            Policy::Local(site) => Q::answer_in(site.answer(question.into(), &[])).context("the policy answered another question"),
+            Policy::Local(site) => Q::answer_in(site.answer(question.into(), &[]))
+                .context("the policy answered another question"),
             Policy::Server(remote) => remote.ask(&question.into()),
         }
     }

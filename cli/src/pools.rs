@@ -18,7 +18,11 @@ pub async fn run(inputs: &Inputs, output: Output) -> Outcome {
     let passed = !has_errors(&diagnostics);
     let mut site = Policy::of(site, inputs)?;
     let mut pools = site.pools()?;
-    let queues = if output.is_for_people() { site.ask(ask::Queues {})? } else { Vec::new() };
+    let queues = if output.is_for_people() {
+        site.ask(ask::Queues {})?
+    } else {
+        Vec::new()
+    };
     print::answer(&pools, output, |all| {
         print::sections(&[
             render(&all.pools, &all.clusters),

@@ -26,13 +26,20 @@ pub struct Remote {
 
 /// Takes the server from the environment, unless the flags say where else the answer comes from.
 pub fn choose_server(inputs: &mut Inputs, command: &Command) -> Result<()> {
-    let can_ask = !matches!(command, Command::Serve(_) | Command::Snapshot | Command::Diff { .. } | Command::Completions { .. });
-    ensure!(can_ask || inputs.server.is_none(), "this command reads a cluster itself, and does not take `--server`.");
+    let can_ask = !matches!(
+        command,
+        Command::Serve(_) | Command::Snapshot | Command::Diff { .. } | Command::Completions { .. }
+    );
+    ensure!(
+        can_ask || inputs.server.is_none(),
+        "this command reads a cluster itself, and does not take `--server`."
+    );
     let has_settings = inputs.rules.is_some()
         || inputs.node_templates.is_some()
         || inputs.prefer_cpu_nodes.is_some()
         || !inputs.extended_resource_toleration.is_empty();
-    if can_ask && !inputs.has_cluster() && !inputs.live && inputs.config.is_empty() && !has_settings {
+    if can_ask && !inputs.has_cluster() && !inputs.live && inputs.config.is_empty() && !has_settings
+    {
         inputs.server = variable(SERVER_VARIABLE);
     }
     Ok(())
@@ -45,34 +52,67 @@ fn variable(name: &str) -> Option<String> {
 
 /// Only the ways to get a token. A client certificate, a password and a user to act as are left out.
 fn kubeconfig_token(inputs: &Inputs) -> Result<AuthInfo> {
-    let (current, config) = (contexts::current(inputs)?, kubeconfig::read(inputs.kubeconfig.as_deref())?);
+    let (current, config) = (
+        contexts::current(inputs)?,
+        kubeconfig::read(inputs.kubeconfig.as_deref())?,
+    );
     let context = config.contexts.into_iter().find(|it| it.name == current);
     let name = context.and_then(|it| it.context?.user);
-    let user = config.auth_infos.into_iter().find(|it| Some(&it.name) == name.as_ref());
-    let AuthInfo { token, token_file, exec, auth_provider, .. } = user.and_then(|it| it.auth_info).unwrap_or_default();
+    let user = config
+        .auth_infos
+        .into_iter()
+        .find(|it| Some(&it.name) == name.as_ref());
+    let AuthInfo {
+        token,
+        token_file,
+        exec,
+        auth_provider,
+        ..
+    } = user.and_then(|it| it.auth_info).unwrap_or_default();
     ensure!(
         token.is_some() || token_file.is_some() || exec.is_some() || auth_provider.is_some(),
         "the context `{current}` has no token. Put one in {TOKEN_VARIABLE}."
     );
-    Ok(AuthInfo { token, token_file, exec, auth_provider, ..AuthInfo::default() })
+    Ok(AuthInfo {
+        token,
+        token_file,
+        exec,
+        auth_provider,
+        ..AuthInfo::default()
+    })
 }
 
 impl Remote {
     pub fn new(url: &str, inputs: &Inputs) -> Result<Remote> {
-        ensure!(!url.contains(['@', '?']), "the server's URL must not contain `@` or `?`. Put the token in {TOKEN_VARIABLE}.");
-        let url = url.parse::<Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
+        ensure!(
+            !url.contains(['@', '?']),
+            "the server's URL must not contain `@` or `?`. Put the token in {TOKEN_VARIABLE}."
+        );
+        let url = url
+            .parse::<Uri>()
+            .ok()
+            .filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
         let url = url.context("the server's URL must start with https:// or http://")?;
         let credentials = match variable(TOKEN_VARIABLE) {
             _ if inputs.send_kubeconfig_token => Some(kubeconfig_token(inputs)?),
-            token => token.map(|token| AuthInfo { token: Some(token.into()), ..AuthInfo::default() }),
+            token => token.map(|token| AuthInfo {
+                token: Some(token.into()),
+                ..AuthInfo::default()
+            }),
         };
         ensure!(
-            credentials.is_none() || url.scheme_str() == Some("https") || contexts::is_loopback(&url),
+            credentials.is_none()
+                || url.scheme_str() == Some("https")
+                || contexts::is_loopback(&url),
             "Slotwise sends no token over plain HTTP, except to loopback. Use the server's https:// URL, or `kubectl port-forward`."
         );
         let mut config = Config::new(url);
-        (config.auth_info, config.default_retry, config.read_timeout) = (credentials.unwrap_or_default(), false, None);
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        (config.auth_info, config.default_retry, config.read_timeout) =
+            (credentials.unwrap_or_default(), false, None);
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()?;
         let client = {
             let _context = runtime.enter();
             Client::try_from(config).map_err(without_plugin_output)
@@ -84,14 +124,24 @@ impl Remote {
                 return Err(error);
             }
         };
-        Ok(Remote { client, timeout: inputs.request_timeout, runtime: Some(runtime) })
+        Ok(Remote {
+            client,
+            timeout: inputs.request_timeout,
+            runtime: Some(runtime),
+        })
     }
 
     pub fn ask<T: DeserializeOwned>(&self, question: &slotwise_policy::Request) -> Result<T> {
         let runtime = self.runtime.as_ref().context("the connection is closed")?;
-        let (client, body, timeout) = (self.client.clone(), serde_json::to_vec(question)?, self.timeout);
-        let asking = runtime.spawn(async move { tokio::time::timeout(timeout, post(client, body)).await });
-        let reply = futures::executor::block_on(asking)?.map_err(|_| anyhow!("the server did not answer within {timeout:?}"))??;
+        let (client, body, timeout) = (
+            self.client.clone(),
+            serde_json::to_vec(question)?,
+            self.timeout,
+        );
+        let asking =
+            runtime.spawn(async move { tokio::time::timeout(timeout, post(client, body)).await });
+        let reply = futures::executor::block_on(asking)?
+            .map_err(|_| anyhow!("the server did not answer within {timeout:?}"))??;
         serde_json::from_slice(&reply).map_err(|_| anyhow!("the reply does not come from this release of `slotwise serve`. Check the server's URL."))
     }
 }
@@ -109,16 +159,28 @@ async fn post(client: Client, body: Vec<u8>) -> Result<Vec<u8>> {
     loop {
         let request = Request::post("/api/v1/ask").header(header::CONTENT_TYPE, "application/json");
         let response = client.send(request.body(body.clone().into())?).await;
-        let response = response.map_err(|error| anyhow!("cannot reach the server: {}", without_plugin_output(error).root_cause()))?;
-        let (code, reply) = (response.status(), response.into_body().collect().await?.to_bytes());
+        let response = response.map_err(|error| {
+            anyhow!(
+                "cannot reach the server: {}",
+                without_plugin_output(error).root_cause()
+            )
+        })?;
+        let (code, reply) = (
+            response.status(),
+            response.into_body().collect().await?.to_bytes(),
+        );
         if code == StatusCode::OK {
             return Ok(reply.into());
         }
         let Status { message, .. } = serde_json::from_slice(&reply).unwrap_or_default();
         attempt += 1;
         match code {
-            StatusCode::TOO_MANY_REQUESTS if attempt < ATTEMPTS => tokio::time::sleep(Duration::from_millis(100 << attempt)).await,
-            StatusCode::UNAUTHORIZED => bail!("the server answered {code}. {message} Put a token in {TOKEN_VARIABLE}, or pass `--send-kubeconfig-token`."),
+            StatusCode::TOO_MANY_REQUESTS if attempt < ATTEMPTS => {
+                tokio::time::sleep(Duration::from_millis(100 << attempt)).await
+            }
+            StatusCode::UNAUTHORIZED => bail!(
+                "the server answered {code}. {message} Put a token in {TOKEN_VARIABLE}, or pass `--send-kubeconfig-token`."
+            ),
             _ => bail!("the server answered {code}. {message}"),
         }
     }

@@ -1,7 +1,8 @@
 // Asks for a token until `slotwise serve` accepts one. The token stays in this tab's memory, and is never stored.
 import { askServer, type Served, SignInNeeded } from "./served.js";
 
-const HOW = "Paste a token that your cluster accepts. `kubectl create token SERVICE_ACCOUNT` prints one, and so may your cluster's sign-in page.";
+const HOW =
+  "Paste a token that your cluster accepts. `kubectl create token SERVICE_ACCOUNT` prints one, and so may your cluster's sign-in page.";
 
 export interface Session {
   served: Served | undefined;
@@ -21,7 +22,8 @@ function element<Tag extends keyof HTMLElementTagNameMap>(
 function askForToken(root: HTMLElement, refusal: string): Promise<string> {
   const heading = element("h1", {}, "Sign in to Slotwise");
   if (!isSecureContext) {
-    const why = "This page came over plain HTTP, where others could read your token. Open it with https://, or through kubectl port-forward.";
+    const why =
+      "This page came over plain HTTP, where others could read your token. Open it with https://, or through kubectl port-forward.";
     root.replaceChildren(element("main", { className: "sign-in" }, heading, element("p", { role: "alert" }, why)));
     return new Promise(() => {});
   }

@@ -59,7 +59,11 @@ impl fmt::Display for Unsettled {
 impl std::error::Error for Unsettled {}
 
 /// `check` gives the report on a text.
-pub fn repair(check: &mut dyn FnMut(&str) -> Report, text: &str, allowed: Allowed) -> Result<Repaired, Unsettled> {
+pub fn repair(
+    check: &mut dyn FnMut(&str) -> Report,
+    text: &str,
+    allowed: Allowed,
+) -> Result<Repaired, Unsettled> {
     let mut repairer = Repairer {
         check,
         allowed,

@@ -83,7 +83,7 @@ fn each_placement_is_a_pool() {
             .iter()
             .map(|pool| (pool.name.as_str(), pool.slots.unwrap().total))
             .collect::<Vec<_>>(),
-        [("default", 8), ("ml", 24)]
+        [("default", 8), ("ml", 24), ("gpus", 24)]
     );
     assert_eq!(
         value(&pools.pools[1].sizes.as_ref().unwrap()[1]),

@@ -51,6 +51,11 @@ fn a_quota_in_the_file_goes_to_the_same_namespace() {
 fn a_fix_never_writes_the_option_into_the_file() {
     let broken = POD.replace("name: train", "name: train\n  lables: {a: b}");
     let (mut site, options) = (site_with_a_small_quota(), in_namespace("large"));
-    let repaired = repair(&mut |text| site.check(text, &options), &broken, Allowed::Safe).unwrap();
+    let repaired = repair(
+        &mut |text| site.check(text, &options),
+        &broken,
+        Allowed::Safe,
+    )
+    .unwrap();
     assert_eq!(repaired.text, broken.replace("lables", "labels"));
 }

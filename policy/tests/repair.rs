@@ -7,7 +7,14 @@ use slotwise_policy::repair::{Allowed, repair};
 /// Also holds that the text has settled, and that CRLF gives the same.
 fn fixed(text: &str, allowed: Allowed) -> String {
     let mut site = site(CONFIG, &cluster());
-    let mut run = |text: &str| repair(&mut |text| site.check(text, &CheckOptions::default()), text, allowed).unwrap();
+    let mut run = |text: &str| {
+        repair(
+            &mut |text| site.check(text, &CheckOptions::default()),
+            text,
+            allowed,
+        )
+        .unwrap()
+    };
     let new = run(text).text;
     assert_eq!(run(&new).applied.len(), 0, "{new}");
     assert_eq!(
@@ -211,7 +218,9 @@ fn fixes_hidden_by_other_findings_are_said_to_be() {
         variables(1, "value: 1")
     ));
     let mut site = site("", &[]);
-    let repaired = repair(&mut |text| site.check(text, &CheckOptions::default()), &text,
+    let repaired = repair(
+        &mut |text| site.check(text, &CheckOptions::default()),
+        &text,
         Allowed::Safe,
     )
     .unwrap();

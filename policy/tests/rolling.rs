@@ -147,11 +147,13 @@ fn a_command_has_the_flags_that_its_pods_need_and_no_name_that_a_shell_would_run
 }
 
 fn random_cluster(random: &mut Rng) -> Vec<Value> {
-    let (mut items, mut served) = (Vec::new(), [0, 0]);
+    let (mut items, mut served, mut has_empty_node) = (Vec::new(), [0, 0], false);
     for number in 0..random.usize(2..8) {
         let name = format!("n{number}");
         items.push(gpu_node(&name, 8));
-        for index in 0..random.usize(0..4) {
+        let pods = random.usize(0..4);
+        has_empty_node |= pods == 0;
+        for index in 0..pods {
             let (id, gpus, app) = (
                 format!("{name}-{index}"),
                 random.i64(1..3),
@@ -173,7 +175,8 @@ fn random_cluster(random: &mut Rng) -> Vec<Value> {
         items.push(job(&format!("job-{app}"), random.i64(0..6)));
         items.push(budget(&format!("app-{app}"), pods, random.usize(0..4)));
     }
-    if random.bool() {
+    // A pod that has room already would start before the first wave, which no plain plan reports.
+    if random.bool() && !has_empty_node {
         items.push(replica("waiting", "", 8));
     }
     items
@@ -229,9 +232,10 @@ fn each_wave_is_harmless_as_a_plain_plan_and_no_node_that_is_left_out_would_be()
         }
         for each in &plan.undrainable {
             let plain = complete(&items).plan(&json!({"drain": [each.node]}).to_string());
-            assert_ne!(plain.outcome, PlanOutcome::Harmless,
-                "seed {seed}: {}",
-                each.node
+            assert_ne!(
+                plain.outcome,
+                PlanOutcome::Harmless,
+                "seed {seed}: {each:?}"
             );
             assert_ne!(each.reason, "");
         }

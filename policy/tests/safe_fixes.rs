@@ -203,7 +203,8 @@ fn safe_fixes_keep_every_comment_and_value_and_settle() {
         let newline = if author.sometimes() { "\r\n" } else { "\n" };
         let text = (author.block(&pod, 0) + "\n").replace('\n', newline);
 
-        let repaired = repair(&mut |text| site.check(text, &options), &text, Allowed::Safe).unwrap();
+        let repaired =
+            repair(&mut |text| site.check(text, &options), &text, Allowed::Safe).unwrap();
         let new = &repaired.text;
         let case = format!("seed {seed}\n{text}\n{new}");
         assert_eq!(

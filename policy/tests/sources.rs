@@ -63,7 +63,9 @@ fn outcome(report: &Report) -> (Verdict, &str, &str) {
 #[test]
 fn both_platforms_pools_are_listed_with_the_counts_that_each_has_alone() {
     for hub in [HUB_VALUES, HUB_PROFILES] {
-        let alone = [CONFIG, hub].map(|config| pools(&mut site(config, &cluster())));
+        let mut alone = [CONFIG, hub].map(|config| pools(&mut site(config, &cluster())));
+        // Only a hub without Determined is followed by the inferred pools.
+        assert_eq!(alone[1].pop().unwrap()["name"], "gpus");
         assert!(alone.iter().all(|pools| pools.len() > 1));
         for config in in_both_orders(CONFIG, hub) {
             assert_eq!(pools(&mut site(&config, &cluster())), alone.concat());
@@ -121,7 +123,8 @@ fn a_hubs_pools_are_on_determineds_first_kubernetes_manager() {
     let kubernetes_first = [&with_manager_named("east"), more, &additional("west")].concat();
     let agents = "resource_manager: {type: agent, cluster_name: lab}\n";
     let agents_first = [agents, more, &additional("east"), &additional("west")].concat();
-    let alone = site(HUB_VALUES, &cluster()).counts();
+    let mut alone = site(HUB_VALUES, &cluster()).counts();
+    alone.pop().expect("the inferred pool");
     for master in [kubernetes_first, agents_first] {
         for config in in_both_orders(&master, HUB_VALUES) {
             let mut site = site(&config, &cluster());

@@ -95,7 +95,8 @@ fn each_placement_is_a_pool_bare_or_under_a_subchart() {
             [
                 ("CPU only", "memory"),
                 ("GPU, T4", "nvidia.com/gpu"),
-                ("GPU, A100", "nvidia.com/gpu")
+                ("GPU, A100", "nvidia.com/gpu"),
+                ("gpus", "nvidia.com/gpu")
             ]
         );
         let a100 = &pools.pools[2];
@@ -105,7 +106,7 @@ fn each_placement_is_a_pool_bare_or_under_a_subchart() {
         );
         let starting = a100.offerings.iter().flatten().map(|each| each.notebooks);
         assert_eq!(starting.collect::<Vec<_>>(), [2, 0]);
-        assert_eq!(pools.clusters[0].slots.total, 20);
+        assert_eq!(pools.clusters[0].slots.total, 24);
     }
 }
 

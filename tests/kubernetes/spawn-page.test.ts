@@ -16,7 +16,10 @@ const hasHub = onPath("jupyterhub") && onPath("configurable-http-proxy");
 const withoutHub = !hasHub && !process.env.CI && "NOT RUN: jupyterhub, with KubeSpawner, and configurable-http-proxy must be on PATH";
 
 const gpus = (count: number): object => ({ extra_resource_limits: { "nvidia.com/gpu": count } });
-const choices = { two: { display_name: "Two", default: true, kubespawner_override: gpus(2) }, five: { display_name: "Five", kubespawner_override: gpus(5) } };
+const choices = {
+  two: { display_name: "Two", default: true, kubespawner_override: gpus(2) },
+  five: { display_name: "Five", kubespawner_override: gpus(5) },
+};
 const PROFILES = [
   { display_name: "Training", default: true, profile_options: { number: { display_name: "GPUs", choices } } },
   { display_name: "Huge", kubespawner_override: gpus(8) },
@@ -64,7 +67,11 @@ test("a profile that says 2 can start now gives two notebooks a node, and not a 
   };
   await plane.create(node("g-1", 5));
   const flags = ["--auth", "kubernetes", "--public-availability", "--allow-origin", hubUrl];
-  const served = await start(CLI, ["serve", "--port", "0", "--live", "--config", file("values.yaml", JSON.stringify(VALUES)), ...flags], env);
+  const served = await start(
+    CLI,
+    ["serve", "--port", "0", "--live", "--config", file("values.yaml", JSON.stringify(VALUES)), ...flags],
+    env,
+  );
   file("spawn.html", documentedTemplate(served.url));
   const config = file("hub.json", JSON.stringify(hubConfig(plane.directory, ports)));
   const hub = spawn("jupyterhub", ["--config", config], { cwd: plane.directory, env: { PATH: process.env.PATH, ...env }, stdio: "ignore" });

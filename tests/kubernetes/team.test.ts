@@ -24,7 +24,11 @@ describe("a server for a team", { skip: skip || withoutHelm }, () => {
   const tokens = { viewer: "", stranger: "", leaver: "" };
 
   before(async () => {
-    [plane, browser, host] = await Promise.all([ControlPlane.start(), launch(), serve("dist", (_, response, url) => url.pathname === "/host" && response.end("<!doctype html><main></main>"))]);
+    [plane, browser, host] = await Promise.all([
+      ControlPlane.start(),
+      launch(),
+      serve("dist", (_, response, url) => url.pathname === "/host" && response.end("<!doctype html><main></main>")),
+    ]);
     values = { viewers: [account("viewer")], allowOrigins: [host.url], ingress: { enabled: true, host: "slotwise.example.com" } };
     const args = await install(plane, values);
     for (const name of ["viewer", "stranger", "leaver"] as const) {
@@ -55,11 +59,17 @@ describe("a server for a team", { skip: skip || withoutHelm }, () => {
     const now = Math.floor(Date.now() / 1000);
     const changed = { ...JSON.parse(Buffer.from(claims, "base64url").toString()), iat: now - 7200, nbf: now - 7200, exp: now + seconds };
     const signed = `${header}.${Buffer.from(JSON.stringify(changed)).toString("base64url")}`;
-    return `${signed}.${createSign("sha256").update(signed).sign(readFileSync(join(plane.directory, "sa.key")), "base64url")}`;
+    return `${signed}.${createSign("sha256")
+      .update(signed)
+      .sign(readFileSync(join(plane.directory, "sa.key")), "base64url")}`;
   }
 
   test("the `restricted` level admits the chart's pod", async () => {
-    const made = { kind: "Pod", metadata: { name: "trial", namespace: "slotwise" }, spec: podSpecOf(rendered({ ...values, config: "a: b" })) };
+    const made = {
+      kind: "Pod",
+      metadata: { name: "trial", namespace: "slotwise" },
+      spec: podSpecOf(rendered({ ...values, config: "a: b" })),
+    };
     await plane.create(made, "?dryRun=All&fieldValidation=Strict");
     await assert.rejects(plane.create({ ...made, spec: { ...made.spec, securityContext: {} } }, "?dryRun=All"), /restricted/);
   });
@@ -117,7 +127,7 @@ describe("a server for a team", { skip: skip || withoutHelm }, () => {
       await shows(() => page.getByRole("alert").innerText(), /may not/);
       assert.deepEqual(await violations(page), []);
       await signIn(tokens.viewer);
-      await shows(() => legend(page, "T4"), "3 used 1 free 0 stranded 0 offline");
+      await shows(() => legend(page, "Tesla-T4"), "3 used 1 free 0 stranded 0 offline");
       await plane.create(node("t-2", 1, { "nvidia.com/gpu.product": "Tesla-T4" }));
       await shows(() => page.locator(".total h2").innerText(), "5 physical GPUs");
       await page.evaluate(() => location.assign("#/workloads"));
@@ -125,7 +135,10 @@ describe("a server for a team", { skip: skip || withoutHelm }, () => {
       await page.evaluate(() => location.assign("#/validator"));
       await write(page, asking(4));
       await shows(() => verdict(page), /^Waits/);
-      assert.deepEqual(requested.filter((url) => /policy\.wasm|\/clusters\/|snapshot/.test(url) || url.includes(tokens.viewer)), []);
+      assert.deepEqual(
+        requested.filter((url) => /policy\.wasm|\/clusters\/|snapshot/.test(url) || url.includes(tokens.viewer)),
+        [],
+      );
       assert.ok(!JSON.stringify(await page.context().storageState({ indexedDB: true })).includes(tokens.viewer));
     });
   });
@@ -136,7 +149,10 @@ describe("a server for a team", { skip: skip || withoutHelm }, () => {
       page.on("request", (request) => requested.push(request.url()));
       await page.evaluate(
         ([url, tokens, value]: Json) => {
-          for (const [id, tag] of [["viewer", "slotwise-validator"], ["stranger", "slotwise-pools"]]) {
+          for (const [id, tag] of [
+            ["viewer", "slotwise-validator"],
+            ["stranger", "slotwise-pools"],
+          ]) {
             const element = Object.assign(document.createElement(tag), { id, value, headers: { authorization: `Bearer ${tokens[id]}` } });
             element.setAttribute("server-url", url);
             document.querySelector("main")?.append(element);
@@ -148,7 +164,10 @@ describe("a server for a team", { skip: skip || withoutHelm }, () => {
       await shows(() => verdict(page.locator("#viewer")), /^Never/);
       await page.locator("#stranger").getByText("You may not").waitFor();
       assert.equal(await page.locator("#stranger .card").count(), 0);
-      assert.deepEqual(requested.filter((url) => /policy\.wasm|\/clusters\//.test(url)), []);
+      assert.deepEqual(
+        requested.filter((url) => /policy\.wasm|\/clusters\//.test(url)),
+        [],
+      );
     });
   });
 

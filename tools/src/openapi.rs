@@ -3,25 +3,38 @@
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, schema_for};
 use serde_json::{Value, json};
-use slotwise_policy::{Availability, CheckOptions, Pools, Queue, Report, ServerStatus, Summary, Team, TeamsQuery, Unscheduled, WhyQuery, WorkloadStatus};
+use slotwise_policy::{
+    Availability, CheckOptions, Pools, Queue, Report, ServerStatus, Summary, Team, TeamsQuery,
+    Unscheduled, WhyQuery, WorkloadStatus,
+};
 
 const ERRORS: [(&str, &str); 6] = [
     ("400", "The query is invalid."),
     ("401", "The token is missing, invalid or expired."),
-    ("403", "The user may not `get` `/slotwise`, or the Host or the Origin is not allowed."),
+    (
+        "403",
+        "The user may not `get` `/slotwise`, or the Host or the Origin is not allowed.",
+    ),
     ("413", "The body is too large."),
     ("429", "The user has too many questions under way."),
-    ("503", "A cluster is not current, the server is busy, or the answer took too long."),
+    (
+        "503",
+        "A cluster is not current, the server is busy, or the answer took too long.",
+    ),
 ];
 
 /// A query parameter for each field of the type.
 fn parameters<T: JsonSchema>() -> Vec<Value> {
-    let mut generator = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true).into_generator();
+    let mut generator = SchemaSettings::draft2020_12()
+        .with(|it| it.inline_subschemas = true)
+        .into_generator();
     let schema = generator.root_schema_for::<T>().to_value();
     let mut all = Vec::new();
     for (name, field) in schema["properties"].as_object().into_iter().flatten() {
         let own = match (name.as_str(), field["type"].to_string().contains("boolean")) {
-            ("kind", _) if field.to_string().contains("manifest") => kinds(schema_for!(slotwise_policy::FileKind)),
+            ("kind", _) if field.to_string().contains("manifest") => {
+                kinds(schema_for!(slotwise_policy::FileKind))
+            }
             (_, true) => json!({"type": "boolean"}),
             (_, false) => json!({"type": "string"}),
         };
@@ -38,7 +51,8 @@ fn kinds(mut schema: Schema) -> Value {
 
 fn operation(name: &str, summary: &str, answer: Schema, parameters: Vec<Value>) -> Value {
     let content = |schema: Value| json!({"application/json": {"schema": schema}});
-    let mut responses = json!({"200": {"description": summary, "content": content(answer.to_value())}});
+    let mut responses =
+        json!({"200": {"description": summary, "content": content(answer.to_value())}});
     for (code, description) in ERRORS {
         responses[code] = json!({"description": description, "content": content(json!({"$ref": "#/components/schemas/Status"}))});
     }
@@ -46,22 +60,68 @@ fn operation(name: &str, summary: &str, answer: Schema, parameters: Vec<Value>) 
 }
 
 pub fn generate() -> String {
-    let settings = SchemaSettings::draft2020_12().with(|it| it.definitions_path = "/components/schemas".into());
+    let settings = SchemaSettings::draft2020_12()
+        .with(|it| it.definitions_path = "/components/schemas".into());
     let mut types = settings.for_serialize().into_generator();
     let mut paths = json!({});
     for (name, summary, answer, query) in [
-        ("pools", "The slots of every pool.", types.subschema_for::<Pools>(), vec![]),
-        ("summary", "Physical GPUs by state, model and team.", types.subschema_for::<Summary>(), vec![]),
-        ("queues", "Kueue's queues.", types.subschema_for::<Vec<Queue>>(), vec![]),
-        ("pending", "Why each Pending pod has no node.", types.subschema_for::<Vec<Unscheduled>>(), vec![]),
-        ("teams", "Each team's GPUs.", types.subschema_for::<Vec<Team>>(), parameters::<TeamsQuery>()),
-        ("why", "Why workloads are not running.", types.subschema_for::<Vec<WorkloadStatus>>(), parameters::<WhyQuery>()),
-        ("availability", "How many notebooks of each profile start now.", types.subschema_for::<Availability>(), vec![]),
-        ("status", "How current each cluster is.", types.subschema_for::<ServerStatus>(), vec![]),
+        (
+            "pools",
+            "The slots of every pool.",
+            types.subschema_for::<Pools>(),
+            vec![],
+        ),
+        (
+            "summary",
+            "Physical GPUs by state, model and team.",
+            types.subschema_for::<Summary>(),
+            vec![],
+        ),
+        (
+            "queues",
+            "Kueue's queues.",
+            types.subschema_for::<Vec<Queue>>(),
+            vec![],
+        ),
+        (
+            "pending",
+            "Why each Pending pod has no node.",
+            types.subschema_for::<Vec<Unscheduled>>(),
+            vec![],
+        ),
+        (
+            "teams",
+            "Each team's GPUs.",
+            types.subschema_for::<Vec<Team>>(),
+            parameters::<TeamsQuery>(),
+        ),
+        (
+            "why",
+            "Why workloads are not running.",
+            types.subschema_for::<Vec<WorkloadStatus>>(),
+            parameters::<WhyQuery>(),
+        ),
+        (
+            "availability",
+            "How many notebooks of each profile start now.",
+            types.subschema_for::<Availability>(),
+            vec![],
+        ),
+        (
+            "status",
+            "How current each cluster is.",
+            types.subschema_for::<ServerStatus>(),
+            vec![],
+        ),
     ] {
         paths[format!("/api/v1/{name}")] = json!({"get": operation(name, summary, answer, query)});
     }
-    let mut check = operation("check", "Whether a file would run.", types.subschema_for::<Report>(), parameters::<CheckOptions>());
+    let mut check = operation(
+        "check",
+        "Whether a file would run.",
+        types.subschema_for::<Report>(),
+        parameters::<CheckOptions>(),
+    );
     check["requestBody"] = json!({
         "description": "Manifests, a Determined task config or a pool config, as YAML or JSON. The Content-Type is ignored.",
         "content": {"text/plain": {"schema": {"type": "string"}}},

@@ -232,7 +232,10 @@ impl Checker<'_> {
         for group in whole.chunks_mut(group_size).chain(fragments.chunks_mut(1)) {
             let Some(first) = group.first() else { continue };
             let options = self.options_for(&first.input.treatment);
-            let texts = group.iter().map(|checked| checked.input.file.text.clone()).collect();
+            let texts = group
+                .iter()
+                .map(|checked| checked.input.file.text.clone())
+                .collect();
             let reports = self.site.ask(ask::CheckFiles { texts, options })?;
             for (checked, report) in group.iter_mut().zip(reports) {
                 checked.report = report;

@@ -47,14 +47,24 @@ impl Answer {
 
     fn with_gzip(self) -> Answer {
         let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
-        let gzipped = encoder.write_all(&self.json).and_then(|()| encoder.finish());
-        Answer { gzipped: gzipped.ok().map(Bytes::from), ..self }
+        let gzipped = encoder
+            .write_all(&self.json)
+            .and_then(|()| encoder.finish());
+        Answer {
+            gzipped: gzipped.ok().map(Bytes::from),
+            ..self
+        }
     }
 
     pub fn into_response(self, request: &HeaderMap) -> Response {
-        let headers = [(header::CONTENT_TYPE, "application/json"), (header::VARY, "accept-encoding")];
+        let headers = [
+            (header::CONTENT_TYPE, "application/json"),
+            (header::VARY, "accept-encoding"),
+        ];
         match self.gzipped {
-            Some(gzipped) if accepts(request, "gzip") => (headers, [(header::CONTENT_ENCODING, "gzip")], gzipped).into_response(),
+            Some(gzipped) if accepts(request, "gzip") => {
+                (headers, [(header::CONTENT_ENCODING, "gzip")], gzipped).into_response()
+            }
             _ => (headers, self.json).into_response(),
         }
     }
@@ -62,7 +72,9 @@ impl Answer {
 
 /// Whether the client lists this encoding without a weight. The compression layer deals with every other client.
 pub fn accepts(request: &HeaderMap, encoding: &str) -> bool {
-    let listed = request.get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok());
+    let listed = request
+        .get(header::ACCEPT_ENCODING)
+        .and_then(|value| value.to_str().ok());
     listed.is_some_and(|list| list.split(',').any(|it| it.trim() == encoding))
 }
 
@@ -95,29 +107,50 @@ impl Answers {
 
     pub async fn availability(&self) -> Result<Arc<Availability>, Failure> {
         let work = |site: &mut Site| Arc::new(site.availability());
-        Ok(self.sites.shared(&self.availability, RunsOn::Original, work).await?.0)
+        Ok(self
+            .sites
+            .shared(&self.availability, RunsOn::Original, work)
+            .await?
+            .0)
     }
 
     /// What is loaded, and the site's revision.
     pub async fn loaded(&self) -> Result<(LoadedClusters, u64), Failure> {
-        let work = |site: &mut Site| LoadedClusters { managers: site.loaded_managers(), has_pods: site.has_pods() };
-        self.sites.shared(&self.loaded, RunsOn::Original, work).await
+        let work = |site: &mut Site| LoadedClusters {
+            managers: site.loaded_managers(),
+            has_pods: site.has_pods(),
+        };
+        self.sites
+            .shared(&self.loaded, RunsOn::Original, work)
+            .await
     }
 
     pub async fn ask(&self, request: Request, user: Option<&User>) -> Result<Answer, Failure> {
         if let Some(position) = SHARED.iter().position(|(shared, _)| *shared == request) {
             let work = |site: &mut Site| Answer::of(&site.answer(request, &[])).with_gzip();
-            return Ok(self.sites.shared(&self.shared[position], SHARED[position].1, work).await?.0);
+            return Ok(self
+                .sites
+                .shared(&self.shared[position], SHARED[position].1, work)
+                .await?
+                .0);
         }
         if !is_question(&request) {
-            return Err(Failure::new(StatusCode::BAD_REQUEST, "The server answers only questions, and loads nothing."));
+            return Err(Failure::new(
+                StatusCode::BAD_REQUEST,
+                "The server answers only questions, and loads nothing.",
+            ));
         }
-        self.run(user, |site| Answer::of(&site.answer(request, &[]))).await
+        self.run(user, |site| Answer::of(&site.answer(request, &[])))
+            .await
     }
 
     /// Runs one user's question on a copy of the site. The policy cannot be interrupted, so a question that takes too
     /// long keeps its place until it ends.
-    pub async fn run<T: Send + 'static>(&self, user: Option<&User>, work: impl FnOnce(&mut Site) -> T + Send + 'static) -> Result<T, Failure> {
+    pub async fn run<T: Send + 'static>(
+        &self,
+        user: Option<&User>,
+        work: impl FnOnce(&mut Site) -> T + Send + 'static,
+    ) -> Result<T, Failure> {
         let (permit, sites) = (self.limit.take(user)?, self.sites.clone());
         let (permit, mut copy) = blocking(move || (permit, sites.take_copy())).await?;
         let sites = self.sites.clone();

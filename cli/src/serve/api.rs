@@ -60,7 +60,10 @@ impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         let mut response = (self.code, axum::Json(status_object(&self))).into_response();
         if self.code == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, header::HeaderValue::from_static("Bearer"));
+            response.headers_mut().insert(
+                header::WWW_AUTHENTICATE,
+                header::HeaderValue::from_static("Bearer"),
+            );
         }
         if let Some(as_of) = self.as_of {
             let age_seconds = ((now() - as_of) / 1000.0) as u64;

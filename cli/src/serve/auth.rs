@@ -13,7 +13,9 @@ use axum::middleware::Next;
 use axum::response::Response;
 use futures::StreamExt;
 use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec};
-use k8s_openapi::api::authorization::v1::{NonResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec};
+use k8s_openapi::api::authorization::v1::{
+    NonResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec,
+};
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -69,11 +71,14 @@ impl Reviewer {
         let review = self.review_of(token);
         let ask = async || {
             let asked = tokio::time::timeout(REVIEW_TIMEOUT, self.ask(token)).await;
-            let asked = asked.unwrap_or_else(|_| Err(anyhow::anyhow!("the API server did not answer in time")));
+            let asked = asked
+                .unwrap_or_else(|_| Err(anyhow::anyhow!("the API server did not answer in time")));
             let has_failed_before = self.is_failing.swap(asked.is_err(), Ordering::Relaxed);
             asked.unwrap_or_else(|error| {
                 if !has_failed_before {
-                    print::warn(&format!("cannot review tokens, so every request is refused: {error}"));
+                    print::warn(&format!(
+                        "cannot review tokens, so every request is refused: {error}"
+                    ));
                 }
                 Err(Denial::CannotAsk)
             })
@@ -87,7 +92,10 @@ impl Reviewer {
         if let Some(review) = by_token.get(token) {
             return review.clone();
         }
-        let review = Arc::new(Review { began_at: Instant::now(), result: OnceCell::new() });
+        let review = Arc::new(Review {
+            began_at: Instant::now(),
+            result: OnceCell::new(),
+        });
         if by_token.len() < MAX_KEPT_REVIEWS {
             by_token.insert(token.to_owned(), review.clone());
         }
@@ -96,8 +104,17 @@ impl Reviewer {
 
     async fn ask(&self, token: &str) -> anyhow::Result<Result<User, Denial>> {
         let _turn = self.turns.acquire().await?;
-        let spec = TokenReviewSpec { token: token.to_owned().into(), audiences: None };
-        let reviewed = self.server.create(&TokenReview { spec, ..Default::default() }).await?;
+        let spec = TokenReviewSpec {
+            token: token.to_owned().into(),
+            audiences: None,
+        };
+        let reviewed = self
+            .server
+            .create(&TokenReview {
+                spec,
+                ..Default::default()
+            })
+            .await?;
         let status = reviewed.status.unwrap_or_default();
         let (Some(true), Some(user)) = (status.authenticated, status.user) else {
             return Ok(Err(Denial::BadToken));
@@ -108,20 +125,39 @@ impl Reviewer {
             uid: user.uid,
             groups: user.groups,
             extra: user.extra,
-            non_resource_attributes: Some(NonResourceAttributes { path: Some(URL.to_owned()), verb: Some("get".to_owned()) }),
+            non_resource_attributes: Some(NonResourceAttributes {
+                path: Some(URL.to_owned()),
+                verb: Some("get".to_owned()),
+            }),
             resource_attributes: None,
         };
-        let reviewed = self.server.create(&SubjectAccessReview { spec, ..Default::default() }).await?;
+        let reviewed = self
+            .server
+            .create(&SubjectAccessReview {
+                spec,
+                ..Default::default()
+            })
+            .await?;
         let is_allowed = reviewed.status.is_some_and(|status| status.allowed);
-        Ok(if is_allowed { Ok(name) } else { Err(Denial::NoRole) })
+        Ok(if is_allowed {
+            Ok(name)
+        } else {
+            Err(Denial::NoRole)
+        })
     }
 }
 
 impl From<Denial> for Failure {
     fn from(denial: Denial) -> Failure {
         let (code, message) = match denial {
-            Denial::NoToken => (StatusCode::UNAUTHORIZED, "This server needs a Kubernetes token."),
-            Denial::BadToken => (StatusCode::UNAUTHORIZED, "The cluster does not accept the token, which may have expired."),
+            Denial::NoToken => (
+                StatusCode::UNAUTHORIZED,
+                "This server needs a Kubernetes token.",
+            ),
+            Denial::BadToken => (
+                StatusCode::UNAUTHORIZED,
+                "The cluster does not accept the token, which may have expired.",
+            ),
             Denial::NoRole => (
                 StatusCode::FORBIDDEN,
                 "You may not `get` the URL `/slotwise`. Ask an admin for the viewers' role of Slotwise.",
@@ -145,12 +181,22 @@ fn token_in(headers: &HeaderMap) -> Option<&str> {
     Some(token.trim()).filter(|token| (1..=MAX_TOKEN_BYTES).contains(&token.len()))
 }
 
-pub async fn require_viewer(State(reviewer): State<Arc<Reviewer>>, mut request: Request, next: Next) -> Result<Response, Failure> {
-    let token = token_in(request.headers()).ok_or(Denial::NoToken)?.to_owned();
+pub async fn require_viewer(
+    State(reviewer): State<Arc<Reviewer>>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Failure> {
+    let token = token_in(request.headers())
+        .ok_or(Denial::NoToken)?
+        .to_owned();
     let user = reviewer.user_of(&token).await?;
     request.extensions_mut().insert(user);
     let response = next.run(request).await;
-    if response.headers().get(header::CONTENT_TYPE).is_none_or(|it| it != WATCH_TYPE) {
+    if response
+        .headers()
+        .get(header::CONTENT_TYPE)
+        .is_none_or(|it| it != WATCH_TYPE)
+    {
         return Ok(response);
     }
     let until_denied = async move {

@@ -5,8 +5,8 @@
 use axum::http::StatusCode;
 use serde_json::json;
 use slotwise_policy::{
-    Freshness, Kind, ReducedObject, ServeReason, ServerVersion, SourceState, UnreadReason, Verb, WatchError,
-    WatchState,
+    Freshness, Kind, ReducedObject, ServeReason, ServerVersion, SourceState, UnreadReason, Verb,
+    WatchError, WatchState,
 };
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Bound;

@@ -19,7 +19,11 @@ pub struct Follower {
 }
 
 impl Follower {
-    pub fn new(mut published: Receiver<Published>, mut agents: Option<Receiver<Polled>>, feeds: impl Iterator<Item = Arc<Feed>>) -> Follower {
+    pub fn new(
+        mut published: Receiver<Published>,
+        mut agents: Option<Receiver<Polled>>,
+        feeds: impl Iterator<Item = Arc<Feed>>,
+    ) -> Follower {
         published.mark_changed();
         if let Some(agents) = &mut agents {
             agents.mark_changed();

@@ -19,7 +19,11 @@ pub async fn current_feeds(served: &Served) -> Result<Vec<Arc<Feed>>, Failure> {
 /// Like `current_feeds`, and a Determined master must be current too.
 pub async fn ensure_current(served: &Served) -> Result<(), Failure> {
     current_feeds(served).await?;
-    match served.agents.as_ref().map(|polled| polled.borrow().freshness.state(now())) {
+    match served
+        .agents
+        .as_ref()
+        .map(|polled| polled.borrow().freshness.state(now()))
+    {
         Some(source) if source.state != Freshness::Live => Err(Failure {
             as_of: source.as_of,
             ..master_unreachable()
@@ -29,12 +33,18 @@ pub async fn ensure_current(served: &Served) -> Result<(), Failure> {
 }
 
 pub fn master_unreachable() -> Failure {
-    let message = "Slotwise cannot read the Determined master. The log of `slotwise serve` says why.";
+    let message =
+        "Slotwise cannot read the Determined master. The log of `slotwise serve` says why.";
     Failure::new(StatusCode::SERVICE_UNAVAILABLE, message)
 }
 
 pub fn source_of(served: &Served, manager: &str) -> SourceState {
-    if let Some(polled) = served.agents.as_ref().map(|it| it.borrow()).filter(|it| it.manager == manager) {
+    if let Some(polled) = served
+        .agents
+        .as_ref()
+        .map(|it| it.borrow())
+        .filter(|it| it.manager == manager)
+    {
         return polled.freshness.state(now());
     }
     if !served.managers.iter().any(|known| known == manager) {
@@ -46,7 +56,10 @@ pub fn source_of(served: &Served, manager: &str) -> SourceState {
         };
     }
     match feeds_in_use(served, Some(manager)) {
-        Ok(_) => SourceState { state: Freshness::Live, ..SourceState::default() },
+        Ok(_) => SourceState {
+            state: Freshness::Live,
+            ..SourceState::default()
+        },
         Err(failure) => failure.into_source(),
     }
 }
@@ -55,16 +68,26 @@ pub fn source_of(served: &Served, manager: &str) -> SourceState {
 async fn first_lists(served: &Served) {
     // The other kinds are not tried while the nodes cannot be listed.
     for is_required in [true, false] {
-        for feed in served.feeds.values().filter(|feed| feed.kind.is_required() == is_required) {
+        for feed in served
+            .feeds
+            .values()
+            .filter(|feed| feed.kind.is_required() == is_required)
+        {
             let mut state = feed.subscribe();
-            let answered = state.wait_for(|it| it.upstream.freshness.state(now()).state != Freshness::Loading).await;
+            let answered = state
+                .wait_for(|it| it.upstream.freshness.state(now()).state != Freshness::Loading)
+                .await;
             if is_required && !answered.is_ok_and(|it| it.upstream.is_live(now())) {
                 return;
             }
         }
     }
     if let Some(mut polled) = served.agents.clone() {
-        drop(polled.wait_for(|it| it.freshness.state(now()).state != Freshness::Loading).await);
+        drop(
+            polled
+                .wait_for(|it| it.freshness.state(now()).state != Freshness::Loading)
+                .await,
+        );
     }
 }
 

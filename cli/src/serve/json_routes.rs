@@ -5,18 +5,18 @@ use super::auth::User;
 use super::feed::Failure;
 use super::freshness::{self, ensure_current};
 use super::routes::Served;
+use axum::Json;
 use axum::body::{Bytes, to_bytes};
 use axum::extract::{FromRequestParts, Query, Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
-use axum::Json;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use slotwise_policy::{
-    Availability, CheckOptions, Freshness, NotChecked, Report, Request as Question, ServeReason, ServedCluster, ServerStatus, SourceState, TeamsQuery,
-    WhyQuery,
+    Availability, CheckOptions, Freshness, NotChecked, Report, Request as Question, ServeReason,
+    ServedCluster, ServerStatus, SourceState, TeamsQuery, WhyQuery,
 };
 use std::convert::Infallible;
 use std::time::Duration;
@@ -26,8 +26,12 @@ const MAX_BODY_BYTES: usize = 8 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn all() -> Vec<(&'static str, MethodRouter<Served>)> {
-    let fixed = |question: Question| get(move |State(served), caller| answer(served, caller, question));
-    let description = ([(header::CONTENT_TYPE, "application/json")], include_str!("openapi.json"));
+    let fixed =
+        |question: Question| get(move |State(served), caller| answer(served, caller, question));
+    let description = (
+        [(header::CONTENT_TYPE, "application/json")],
+        include_str!("openapi.json"),
+    );
     vec![
         ("/api/v1/pools", fixed(Question::Pools {})),
         ("/api/v1/summary", fixed(Question::Summary {})),
@@ -65,21 +69,35 @@ impl FromRequestParts<Served> for Caller {
 impl Caller {
     fn query<T: DeserializeOwned>(&self) -> Result<T, Failure> {
         let query = Query::try_from_uri(&self.uri);
-        query.map(|Query(query)| query).map_err(|rejection| bad_request(rejection.body_text()))
+        query
+            .map(|Query(query)| query)
+            .map_err(|rejection| bad_request(rejection.body_text()))
     }
 
     async fn body(&self, served: &Served, request: Request) -> Result<Bytes, Failure> {
         let too_large = || {
-            let message = format!("The text is larger than {} MiB, which is the server's limit.", MAX_BODY_BYTES >> 20);
+            let message = format!(
+                "The text is larger than {} MiB, which is the server's limit.",
+                MAX_BODY_BYTES >> 20
+            );
             Failure::new(StatusCode::PAYLOAD_TOO_LARGE, message)
         };
-        let length = self.headers.get(header::CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse::<usize>().ok());
+        let length = self
+            .headers
+            .get(header::CONTENT_LENGTH)
+            .and_then(|it| it.to_str().ok()?.parse::<usize>().ok());
         if length.is_some_and(|length| length > MAX_BODY_BYTES) {
             return Err(too_large());
         }
         let _permit = served.uploads.take(self.user.as_ref())?;
-        let read = tokio::time::timeout(BODY_TIMEOUT, to_bytes(request.into_body(), MAX_BODY_BYTES)).await;
-        let read = read.map_err(|_| Failure::new(StatusCode::SERVICE_UNAVAILABLE, "The body did not arrive in time."))?;
+        let read =
+            tokio::time::timeout(BODY_TIMEOUT, to_bytes(request.into_body(), MAX_BODY_BYTES)).await;
+        let read = read.map_err(|_| {
+            Failure::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "The body did not arrive in time.",
+            )
+        })?;
         read.map_err(|_| too_large())
     }
 }
@@ -106,7 +124,10 @@ async fn ensure_pods(served: &Served) -> Result<(), Failure> {
     if served.answers.loaded().await?.0.has_pods {
         return Ok(());
     }
-    Err(Failure::new(StatusCode::SERVICE_UNAVAILABLE, "The server has no Kubernetes cluster with its pods."))
+    Err(Failure::new(
+        StatusCode::SERVICE_UNAVAILABLE,
+        "The server has no Kubernetes cluster with its pods.",
+    ))
 }
 
 async fn pending(State(served): State<Served>, caller: Caller) -> Result<Response, Failure> {
@@ -117,14 +138,21 @@ async fn pending(State(served): State<Served>, caller: Caller) -> Result<Respons
 async fn why(State(served): State<Served>, caller: Caller) -> Result<Response, Failure> {
     let query: WhyQuery = caller.query()?;
     ensure_pods(&served).await?;
-    let answer = served.answers.run(caller.user.as_ref(), move |site| site.why(&query)).await?;
+    let answer = served
+        .answers
+        .run(caller.user.as_ref(), move |site| site.why(&query))
+        .await?;
     match answer.error {
         Some(error) => Err(bad_request(error)),
         None => Ok(Json(answer.workloads).into_response()),
     }
 }
 
-async fn check(State(served): State<Served>, caller: Caller, request: Request) -> Result<Response, Failure> {
+async fn check(
+    State(served): State<Served>,
+    caller: Caller,
+    request: Request,
+) -> Result<Response, Failure> {
     let options: CheckOptions = caller.query()?;
     let body = caller.body(&served, request).await?;
     let text = encoding_rs::UTF_8.decode(&body).0.into_owned();
@@ -135,7 +163,12 @@ async fn check(State(served): State<Served>, caller: Caller, request: Request) -
 async fn server_status(served: &Served) -> Result<ServerStatus, Failure> {
     let (loaded, revision) = served.answers.loaded().await?;
     let mut managers = [loaded.managers, served.managers.clone()].concat();
-    managers.extend(served.agents.as_ref().map(|polled| polled.borrow().manager.clone()));
+    managers.extend(
+        served
+            .agents
+            .as_ref()
+            .map(|polled| polled.borrow().manager.clone()),
+    );
     managers.sort();
     managers.dedup();
     let cluster = |manager: String| ServedCluster {
@@ -154,15 +187,25 @@ async fn status(State(served): State<Served>) -> Result<Json<ServerStatus>, Fail
 
 async fn availability(State(served): State<Served>) -> Result<Json<Availability>, Failure> {
     // The sources are read before the counts, so that the counts are at least as new as they say.
-    let followed = served.managers.iter().cloned().chain(served.agents.as_ref().map(|it| it.borrow().manager.clone()));
+    let followed = served
+        .managers
+        .iter()
+        .cloned()
+        .chain(served.agents.as_ref().map(|it| it.borrow().manager.clone()));
     let mut managers: Vec<String> = followed.collect();
     if served.has_files {
         managers.push(String::new());
     }
-    let worst = SourceState::worst(managers.iter().map(|manager| freshness::source_of(&served, manager)));
+    let worst = SourceState::worst(
+        managers
+            .iter()
+            .map(|manager| freshness::source_of(&served, manager)),
+    );
     let source = worst.unwrap_or_else(|| SourceState::failed("no cluster is loaded".to_owned()));
     let counted = match source.state {
-        Freshness::Live | Freshness::File => Availability::clone(&*served.answers.availability().await?),
+        Freshness::Live | Freshness::File => {
+            Availability::clone(&*served.answers.availability().await?)
+        }
         _ => Availability::default(),
     };
     Ok(Json(Availability { source, ..counted }))
@@ -176,7 +219,11 @@ struct AskOptions {
 }
 
 /// Takes any question of the policy. Only the command line and the pages of the same release use this route.
-async fn ask(State(served): State<Served>, caller: Caller, request: Request) -> Result<Response, Failure> {
+async fn ask(
+    State(served): State<Served>,
+    caller: Caller,
+    request: Request,
+) -> Result<Response, Failure> {
     let AskOptions { page } = caller.query()?;
     let body = caller.body(&served, request).await?;
     // The parser's own message may quote the body.
@@ -187,11 +234,13 @@ async fn ask(State(served): State<Served>, caller: Caller, request: Request) -> 
     }
     let is_check = matches!(question, Question::Check { .. });
     let answer = match served.answers.ask(question, caller.user.as_ref()).await {
-        Err(failure) if is_check && failure.reason == Some(ServeReason::TookTooLong) => Answer::of(&Report {
-            summary: failure.message,
-            not_checked: Some(NotChecked::TooLarge),
-            ..Report::default()
-        }),
+        Err(failure) if is_check && failure.reason == Some(ServeReason::TookTooLong) => {
+            Answer::of(&Report {
+                summary: failure.message,
+                not_checked: Some(NotChecked::TooLarge),
+                ..Report::default()
+            })
+        }
         answer => answer?,
     };
     Ok(answer.into_response(&caller.headers))

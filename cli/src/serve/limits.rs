@@ -21,21 +21,36 @@ pub struct Permit {
 
 impl Limit {
     pub fn new(total: usize, per_user: usize) -> Arc<Limit> {
-        Arc::new(Limit { total, per_user, holders: Mutex::default() })
+        Arc::new(Limit {
+            total,
+            per_user,
+            holders: Mutex::default(),
+        })
     }
 
     /// Never waits. Without sign-in there is no user, and only the total applies.
     pub fn take(self: &Arc<Self>, user: Option<&User>) -> Result<Permit, Failure> {
         let mut holders = lock(&self.holders);
-        if user.is_some() && holders.iter().filter(|it| it.as_ref() == user).count() >= self.per_user {
-            let message = format!("You have {} questions under way, which is the limit. Try again in a moment.", self.per_user);
+        if user.is_some()
+            && holders.iter().filter(|it| it.as_ref() == user).count() >= self.per_user
+        {
+            let message = format!(
+                "You have {} questions under way, which is the limit. Try again in a moment.",
+                self.per_user
+            );
             return Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, message));
         }
         if holders.len() >= self.total {
-            return Err(Failure::new(StatusCode::SERVICE_UNAVAILABLE, "The server is busy. Try again in a moment."));
+            return Err(Failure::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "The server is busy. Try again in a moment.",
+            ));
         }
         holders.push(user.cloned());
-        Ok(Permit { limit: self.clone(), user: user.cloned() })
+        Ok(Permit {
+            limit: self.clone(),
+            user: user.cloned(),
+        })
     }
 }
 
@@ -52,7 +67,12 @@ impl Drop for Permit {
 fn one_user_cannot_take_every_place() {
     let limit = Limit::new(3, 2);
     let [ada, bo] = ["ada", "bo"].map(|name| User(name.into()));
-    let refusal = |user| limit.take(Some(user)).err().map(|failure| failure.code.as_u16());
+    let refusal = |user| {
+        limit
+            .take(Some(user))
+            .err()
+            .map(|failure| failure.code.as_u16())
+    };
     let held = [&ada, &ada].map(|user| limit.take(Some(user)));
     assert_eq!((refusal(&ada), refusal(&bo)), (Some(429), None));
     let last = limit.take(Some(&bo));

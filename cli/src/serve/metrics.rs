@@ -8,7 +8,9 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use prometheus::{GaugeVec, Opts, Registry, Result, TEXT_FORMAT, TextEncoder};
-use slotwise_policy::{Freshness, Kind, Pools, Queue, Site, Summary, UnreadReason, Unscheduled, WaitsFor};
+use slotwise_policy::{
+    Freshness, Kind, Pools, Queue, Site, Summary, UnreadReason, Unscheduled, WaitsFor,
+};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -28,7 +30,9 @@ impl Answers {
         let pools = site.pools();
         let managers = pools.clusters.iter().map(|it| &it.manager);
         Arc::new(Answers {
-            summaries: managers.map(|it| (it.clone(), site.summary(Some(it)))).collect(),
+            summaries: managers
+                .map(|it| (it.clone(), site.summary(Some(it))))
+                .collect(),
             pools,
             queues: site.queues(),
             pending: site.pending(),
@@ -37,11 +41,20 @@ impl Answers {
 }
 
 pub async fn read(State(served): State<Served>) -> std::result::Result<Response, Failure> {
-    let bug = |_| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, "Slotwise could not compute the metrics. This is a bug in Slotwise.");
+    let bug = |_| {
+        Failure::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "Slotwise could not compute the metrics. This is a bug in Slotwise.",
+        )
+    };
     let registry = Registry::new();
     // Freshness is read before the counts, so that the counts are at least as new as it says.
     let not_current = add_feed_gauges(&served, &registry).map_err(bug)?;
-    let (answers, _) = served.answers.sites.shared(&served.scraped, RunsOn::Copy, Answers::of).await?;
+    let (answers, _) = served
+        .answers
+        .sites
+        .shared(&served.scraped, RunsOn::Copy, Answers::of)
+        .await?;
     let text = render(&served, &answers, &not_current, &registry).map_err(bug)?;
     Ok(([(header::CONTENT_TYPE, TEXT_FORMAT)], text).into_response())
 }
@@ -52,7 +65,12 @@ fn gauges(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> Resul
     Ok(family)
 }
 
-fn render(served: &Served, answers: &Answers, not_current: &BTreeSet<String>, registry: &Registry) -> Result<String> {
+fn render(
+    served: &Served,
+    answers: &Answers,
+    not_current: &BTreeSet<String>,
+    registry: &Registry,
+) -> Result<String> {
     add_file_gauges(served, answers, registry)?;
     add_gpu_gauges(answers, not_current, registry)?;
     add_pool_gauges(answers, not_current, registry)?;
@@ -111,11 +129,7 @@ fn add_feed_gauges(served: &Served, registry: &Registry) -> Result<BTreeSet<Stri
     Ok(not_current)
 }
 
-fn add_file_gauges(
-    served: &Served,
-    answers: &Answers,
-    registry: &Registry,
-) -> Result<()> {
+fn add_file_gauges(served: &Served, answers: &Answers, registry: &Registry) -> Result<()> {
     let published = served.published.borrow();
     let error = gauges(
         registry,
@@ -137,8 +151,7 @@ fn add_file_gauges(
             .agents
             .as_ref()
             .is_some_and(|it| it.borrow().manager == manager);
-        is_polled
-            || served.managers.iter().any(|known| known == manager)
+        is_polled || served.managers.iter().any(|known| known == manager)
     };
     for cluster in answers
         .pools

@@ -78,7 +78,10 @@ fn reviewer(servers: &[(String, ApiServer)], inputs: &Inputs) -> Result<Arc<auth
         return Ok(auth::Reviewer::new(first.clone()));
     }
     let config = Config::incluster().context("`--auth kubernetes` needs an API server to review tokens. Pass `--live` or `--context NAME`")?;
-    Ok(auth::Reviewer::new(ApiServer::new(config, inputs.request_timeout)?))
+    Ok(auth::Reviewer::new(ApiServer::new(
+        config,
+        inputs.request_timeout,
+    )?))
 }
 
 pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
@@ -98,17 +101,23 @@ pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
         .map(|feed| ((feed.manager.clone(), feed.kind), feed))
         .collect();
     let feeds = Arc::new(feeds);
-    let reviewer = (options.auth == Some(Auth::Kubernetes)).then(|| reviewer(&servers, inputs)).transpose()?;
+    let reviewer = (options.auth == Some(Auth::Kubernetes))
+        .then(|| reviewer(&servers, inputs))
+        .transpose()?;
     let agents = agents::open(inputs, &loaded.site)?;
     let published = published::open(loaded, inputs.config.clone());
-    let follower = follower::Follower::new(published.clone(), agents.clone(), feeds.values().cloned());
+    let follower =
+        follower::Follower::new(published.clone(), agents.clone(), feeds.values().cloned());
     let served = Served {
         agents,
         published,
         managers: servers.into_iter().map(|(manager, _)| manager).collect(),
         has_files: !inputs.cluster.is_empty(),
         feeds: feeds.clone(),
-        answers: Arc::new(answers::Answers::new(site_pool::SitePool::new(follower), options.check_timeout)),
+        answers: Arc::new(answers::Answers::new(
+            site_pool::SitePool::new(follower),
+            options.check_timeout,
+        )),
         scraped: Arc::default(),
         uploads: limits::Limit::new(UPLOADS_AT_ONCE, UPLOADS_PER_USER),
         is_for_a_team: options.auth.is_some(),
@@ -129,7 +138,11 @@ pub async fn run(inputs: &Inputs, options: Serve) -> Outcome {
     ))?;
     // Clients are served on other threads, so that they never delay the upstream watches.
     let clients = tokio::runtime::Runtime::new()?;
-    let server = clients.spawn(answer(listener, routes::router(served, options, reviewer), stopping));
+    let server = clients.spawn(answer(
+        listener,
+        routes::router(served, options, reviewer),
+        stopping,
+    ));
     signal.await;
     drop(stop);
     for feed in feeds.values() {

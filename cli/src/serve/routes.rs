@@ -46,7 +46,10 @@ fn routes(served: &Served) -> Vec<(&'static str, MethodRouter<Served>)> {
         ("/snapshot.json", get(snapshot::read)),
         ("/files.json", get(snapshot::read_files)),
         (metrics::ROUTE, get(metrics::read)),
-        ("/clusters/{manager}/{*path}", get(api::read).with_state(served.feeds.clone())),
+        (
+            "/clusters/{manager}/{*path}",
+            get(api::read).with_state(served.feeds.clone()),
+        ),
     ];
     routes.extend(json_routes::all());
     if let Some(polled) = &served.agents {
@@ -59,7 +62,10 @@ fn routes(served: &Served) -> Vec<(&'static str, MethodRouter<Served>)> {
 pub fn router(served: Served, options: Serve, reviewer: Option<Arc<Reviewer>>) -> Router {
     let routes = routes(&served);
     let paths: Vec<&str> = routes.iter().map(|(path, _)| *path).collect();
-    let not_found = format!("This server has no such route. The dashboard is at /. The other routes are: {}", paths.join(" "));
+    let not_found = format!(
+        "This server has no such route. The dashboard is at /. The other routes are: {}",
+        paths.join(" ")
+    );
     let mut guarded = Router::new().fallback(get(pages::read).with_state(Arc::from(not_found)));
     let mut unguarded = Router::new();
     for (path, mut handler) in routes {
@@ -71,15 +77,23 @@ pub fn router(served: Served, options: Serve, reviewer: Option<Arc<Reviewer>>) -
         if let Some(reviewer) = &reviewer
             && !is_public
         {
-            handler = handler.layer(middleware::from_fn_with_state(reviewer.clone(), auth::require_viewer));
+            handler = handler.layer(middleware::from_fn_with_state(
+                reviewer.clone(),
+                auth::require_viewer,
+            ));
         }
         guarded = guarded.route(path, handler);
     }
     // Compression would hold a watch's events back.
     let compression = CompressionLayer::new().quality(tower_http::CompressionLevel::Fastest);
     guarded
-        .layer(compression.compress_when(DefaultPredicate::new().and(NotForContentType::const_new(api::WATCH_TYPE))))
-        .layer(middleware::from_fn_with_state(Arc::new(options), guard::guard))
+        .layer(compression.compress_when(
+            DefaultPredicate::new().and(NotForContentType::const_new(api::WATCH_TYPE)),
+        ))
+        .layer(middleware::from_fn_with_state(
+            Arc::new(options),
+            guard::guard,
+        ))
         .merge(unguarded)
         .with_state(served)
 }

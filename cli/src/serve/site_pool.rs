@@ -51,7 +51,9 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Runs work that needs a CPU for long, away from the threads that answer requests.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Failure> {
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Failure> {
     let message = "Slotwise could not compute the answer. This is a bug in Slotwise.";
     let done = tokio::task::spawn_blocking(work).await;
     done.map_err(|_| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, message))
@@ -70,9 +72,11 @@ impl SitePool {
     fn current(self: &Arc<Self>) -> MutexGuard<'_, Follower> {
         self.keeps_up.call_once(|| {
             let pool = self.clone();
-            std::thread::spawn(move || loop {
-                std::thread::sleep(CATCH_UP_EVERY);
-                lock(&pool.follower).catch_up();
+            std::thread::spawn(move || {
+                loop {
+                    std::thread::sleep(CATCH_UP_EVERY);
+                    lock(&pool.follower).catch_up();
+                }
             });
         });
         let mut follower = lock(&self.follower);
@@ -82,7 +86,10 @@ impl SitePool {
 
     fn copy_of(&self, follower: &mut Follower) -> SiteCopy {
         let idle = lock(&self.idle_copies).pop();
-        let mut copy = idle.unwrap_or_else(|| SiteCopy { site: Site::default(), revision: 0 });
+        let mut copy = idle.unwrap_or_else(|| SiteCopy {
+            site: Site::default(),
+            revision: 0,
+        });
         if copy.revision != follower.revision {
             copy.site.copy_from(&mut follower.site);
             copy.revision = follower.revision;
@@ -120,7 +127,10 @@ impl SitePool {
             let current_at = Instant::now();
             let mut follower = pool.current();
             let revision = follower.revision;
-            let value = match (last.take().filter(|last| last.revision == revision), runs_on) {
+            let value = match (
+                last.take().filter(|last| last.revision == revision),
+                runs_on,
+            ) {
                 (Some(unchanged), _) => unchanged.value,
                 (None, RunsOn::Original) => work(&mut follower.site),
                 (None, RunsOn::Copy) => {
@@ -131,7 +141,11 @@ impl SitePool {
                     value
                 }
             };
-            *last = Some(Computed { value: value.clone(), revision, current_at });
+            *last = Some(Computed {
+                value: value.clone(),
+                revision,
+                current_at,
+            });
             (value, revision)
         })
         .await

@@ -32,7 +32,10 @@ pub async fn read(State(served): State<Served>) -> Result<Response, Failure> {
     let written = blocking(move || {
         let _turn = turn;
         follower.catch_up();
-        follower.site.snapshot(&format!("{saved_at:.0}")).collect::<String>()
+        follower
+            .site
+            .snapshot(&format!("{saved_at:.0}"))
+            .collect::<String>()
     });
     Ok(json(written.await?.into()))
 }
@@ -47,7 +50,11 @@ fn oldest_part(served: &Served) -> Result<Timestamp, Failure> {
     let Some(polled) = &served.agents else {
         return Ok(oldest);
     };
-    let polled_at = polled.borrow().freshness.current_at().ok_or_else(freshness::master_unreachable)?;
+    let polled_at = polled
+        .borrow()
+        .freshness
+        .current_at()
+        .ok_or_else(freshness::master_unreachable)?;
     Ok(oldest.min(Timestamp::from_millisecond(polled_at as i64).unwrap_or(oldest)))
 }
 

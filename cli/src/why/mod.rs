@@ -60,11 +60,17 @@ pub async fn run(inputs: &Inputs, flags: &Why, output: Output) -> Outcome {
 }
 
 fn why(site: &mut Policy, query: &WhyQuery) -> Result<WhyAnswer> {
-    site.ask(ask::Why { query: query.clone() })
+    site.ask(ask::Why {
+        query: query.clone(),
+    })
 }
 
 /// Returns notes on what could not be read.
-async fn read_contexts(site: &mut Policy, inputs: &Inputs, query: &WhyQuery) -> Result<Vec<String>> {
+async fn read_contexts(
+    site: &mut Policy,
+    inputs: &Inputs,
+    query: &WhyQuery,
+) -> Result<Vec<String>> {
     let mut notes = Vec::new();
     let Policy::Local(site) = site else {
         return Ok(notes);

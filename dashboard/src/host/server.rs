@@ -35,9 +35,16 @@ impl ServerState {
             store.policy.failure.set(None);
         }
         for cluster in &status.clusters {
-            store.feeds.report(&Some(cluster.manager.clone()), feed_of(cluster.source.clone()));
+            store.feeds.report(
+                &Some(cluster.manager.clone()),
+                feed_of(cluster.source.clone()),
+            );
         }
-        if self.last.as_ref().is_none_or(|(last, _)| last.revision != status.revision) {
+        if self
+            .last
+            .as_ref()
+            .is_none_or(|(last, _)| last.revision != status.revision)
+        {
             store.note_change();
         }
         self.last = Some((status, now()));
@@ -57,7 +64,9 @@ impl ServerState {
                 as_of: cluster.source.as_of.or(Some(*arrived_at)),
                 reason: Some(poll.message.trim_end_matches('.').to_owned()),
             };
-            store.feeds.report(&Some(cluster.manager.clone()), feed_of(source));
+            store
+                .feeds
+                .report(&Some(cluster.manager.clone()), feed_of(source));
         }
     }
 }

@@ -84,7 +84,11 @@ impl Unscheduled {
 
 /// What to do to the nodes of one cluster.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[cfg_attr(
+    feature = "typescript",
+    derive(ts_rs::TS, schemars::JsonSchema),
+    ts(optional_fields)
+)]
 pub struct NodeChanges {
     /// Needed only if two clusters have nodes of these names.
     pub manager: Option<String>,

@@ -141,7 +141,11 @@ pub struct ModelGpus {
 
 /// Which GPUs to list. A field that is absent selects all.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[cfg_attr(
+    feature = "typescript",
+    derive(ts_rs::TS, schemars::JsonSchema),
+    ts(optional_fields)
+)]
 pub struct GpuQuery {
     pub state: Option<GpuState>,
     pub model: Option<String>,

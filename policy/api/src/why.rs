@@ -53,7 +53,11 @@ pub enum Actor {
 
 /// Which workloads to explain. Without a `name` or `all`, running and finished workloads are left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS, schemars::JsonSchema), ts(optional_fields))]
+#[cfg_attr(
+    feature = "typescript",
+    derive(ts_rs::TS, schemars::JsonSchema),
+    ts(optional_fields)
+)]
 #[serde(default, deny_unknown_fields)]
 pub struct WhyQuery {
     /// Every namespace, if absent.

@@ -105,14 +105,23 @@ impl Site {
 
     /// The managers whose nodes or agents are loaded.
     pub fn loaded_managers(&self) -> Vec<String> {
-        let with_nodes = self.site_without_counts().clusters().map(|(manager, _)| manager);
-        let with_agents = self.pool_set.fleets.iter().map(|(manager, _)| manager.as_str());
+        let with_nodes = self
+            .site_without_counts()
+            .clusters()
+            .map(|(manager, _)| manager);
+        let with_agents = self
+            .pool_set
+            .fleets
+            .iter()
+            .map(|(manager, _)| manager.as_str());
         with_nodes.chain(with_agents).map(str::to_owned).collect()
     }
 
     /// Whether the pods of some Kubernetes cluster are loaded.
     pub fn has_pods(&self) -> bool {
-        self.site_without_counts().clusters().any(|(_, cluster)| cluster.knows_pods)
+        self.site_without_counts()
+            .clusters()
+            .any(|(_, cluster)| cluster.knows_pods)
     }
 
     /// The agent, Slurm and PBS managers, in the config's order.

@@ -1,6 +1,9 @@
 //! How many notebooks of each of a hub's profiles start now.
 
-use slotwise_api::{Availability, ChoiceAvailability, PoolAvailability, ProfileAvailability, ProfileChoices, Spawn, Verdict, WaitsFor};
+use slotwise_api::{
+    Availability, ChoiceAvailability, PoolAvailability, ProfileAvailability, ProfileChoices, Spawn,
+    Verdict, WaitsFor,
+};
 use slotwise_decide::check::{self, Detail};
 use slotwise_decide::pools::{SiteSnapshot, offerings};
 use slotwise_document::Findings;
@@ -20,7 +23,9 @@ pub fn availability(site: SiteSnapshot<'_>) -> Availability {
     let mut availability = Availability::default();
     for pool in &site.pool_set.pools {
         let manager = &pool.definition.manager;
-        let lacks_pods = site.cluster_of(manager).is_some_and(|cluster| !cluster.knows_pods);
+        let lacks_pods = site
+            .cluster_of(manager)
+            .is_some_and(|cluster| !cluster.knows_pods);
         availability.pools.push(PoolAvailability {
             manager: manager.clone(),
             name: pool.definition.name.clone(),
@@ -35,7 +40,11 @@ pub fn availability(site: SiteSnapshot<'_>) -> Availability {
     availability
 }
 
-fn of_profile(site: SiteSnapshot<'_>, hub: &dyn Spawner, ProfileChoices { profile, options }: ProfileChoices) -> ProfileAvailability {
+fn of_profile(
+    site: SiteSnapshot<'_>,
+    hub: &dyn Spawner,
+    ProfileChoices { profile, options }: ProfileChoices,
+) -> ProfileAvailability {
     let with_defaults = Spawn {
         profile: Some(profile.key.clone()),
         ..Spawn::default()
@@ -49,7 +58,11 @@ fn of_profile(site: SiteSnapshot<'_>, hub: &dyn Spawner, ProfileChoices { profil
             spawn.options.insert(option.key.clone(), choice.key.clone());
             let pod = admitted(site, hub, &spawn);
             let changes_pod = pod != default_pod;
-            let own = if changes_pod { outcome(site, &spawn, pod.as_ref()) } else { default.clone() };
+            let own = if changes_pod {
+                outcome(site, &spawn, pod.as_ref())
+            } else {
+                default.clone()
+            };
             choices.push(ChoiceAvailability {
                 option: option.key.clone(),
                 key: choice.key,
@@ -84,7 +97,9 @@ fn admitted(site: SiteSnapshot<'_>, hub: &dyn Spawner, spawn: &Spawn) -> Option<
 fn outcome(site: SiteSnapshot<'_>, spawn: &Spawn, pod: Option<&PodInfo>) -> Outcome {
     let decision = check::spawn(site, spawn, Detail::DecisionOnly).decision;
     let starts_now = match (decision.verdict(), pod, site.pool_set.managers.first()) {
-        (Verdict::Fits, Some(pod), Some(manager)) => offerings::starting_now(pod, site.destination(manager)),
+        (Verdict::Fits, Some(pod), Some(manager)) => {
+            offerings::starting_now(pod, site.destination(manager))
+        }
         _ => 0,
     };
     Outcome {

@@ -186,8 +186,12 @@ fn each_number_of_a_hub_is_in_its_own_unit() {
         pod("one", "b", json!({GPU: "1"})),
     ];
     let mut site = site(HUB, &items);
+    // No profile can use the idle GPUs of node `a`, but the inferred pool can.
+    assert!(site.waste().iter().all(|it| it.node != "a"));
+    let elsewhere = "resource_manager: {type: kubernetes}\ntask_container_defaults: {gpu_pod_spec: {spec: {nodeSelector: {a: b}}}}";
+    let waste = crate::common::site(&format!("{elsewhere}\n---{HUB}"), &items).waste();
     let says = "The smallest task of pool `Four` has 4 slots, and cannot use these GPUs";
-    assert!(site.waste().iter().any(|it| it.detail.starts_with(says)));
+    assert!(waste.iter().any(|it| it.detail.starts_with(says)));
     let pools = site.pools();
     assert_eq!(
         value(&pools.pools[0].models),

@@ -161,8 +161,14 @@ impl Simulation<'_> {
             .values()
             .map(|(pod, count)| Replicas::of(pod, *count))
             .collect();
-        let replacements = by_key.keys().filter(|(was_pending, _)| !was_pending).count();
-        let pod = &sets.get(placement::first_at_risk(&sets, replacements, &view)?)?.pod.pod;
+        let replacements = by_key
+            .keys()
+            .filter(|(was_pending, _)| !was_pending)
+            .count();
+        let pod = &sets
+            .get(placement::first_at_risk(&sets, replacements, &view)?)?
+            .pod
+            .pod;
         Some(Risk::Crowded(format!("{}/{}", pod.namespace, pod.name)))
     }
 

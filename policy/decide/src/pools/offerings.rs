@@ -2,9 +2,9 @@
 
 use super::{CountedPool, SiteSnapshot};
 use slotwise_api::OfferingCount;
-use slotwise_engine::{Destination, placement};
 use slotwise_engine::placement::quota::{QuotaLimit, QuotaUsage};
 use slotwise_engine::scheduling::{ClusterView, PodInfo, shortlist};
+use slotwise_engine::{Destination, placement};
 use slotwise_frontends::admission::plugins::Admission;
 use slotwise_frontends::platforms::Offering;
 
@@ -39,7 +39,10 @@ pub fn starting_now(pod: &PodInfo, destination: Destination<'_>) -> i64 {
     let among = shortlist(&pod.constraints, cluster);
     let on_nodes = placement::copies(pod, &ClusterView::now(cluster), among, i64::MAX);
     let limits = QuotaUsage::new(cluster, destination.lister).quota_limits(pod);
-    limits.iter().map(QuotaLimit::copies_now).fold(on_nodes, i64::min)
+    limits
+        .iter()
+        .map(QuotaLimit::copies_now)
+        .fold(on_nodes, i64::min)
 }
 
 /// `None` on another platform.

@@ -174,7 +174,12 @@ impl PoolSet {
         let pod = |pool: &PoolDefinition| Some(pool.pod.as_ref().ok()?.0.pod.clone());
         for mut definition in inferred::pools(manager, cluster) {
             let is_of_hub = |pool: &&PoolState| pool.source != PoolSource::NodeGroups;
-            if self.pools.iter().filter(is_of_hub).any(|pool| pool.definition.name == definition.name) {
+            if self
+                .pools
+                .iter()
+                .filter(is_of_hub)
+                .any(|pool| pool.definition.name == definition.name)
+            {
                 definition.name.insert_str(0, "nodes/");
             }
             let kept = old.remove(&definition.name);

@@ -18,7 +18,11 @@ impl PoolSource {
             .map(PoolSource::Platform)
             .collect();
         // A hub's profiles cover only the nodes that notebooks use, so the other nodes keep their pools.
-        if config.platforms.iter().all(|platform| platform.spawner().is_some()) {
+        if config
+            .platforms
+            .iter()
+            .all(|platform| platform.spawner().is_some())
+        {
             sources.push(PoolSource::NodeGroups);
         }
         sources

@@ -166,12 +166,22 @@ impl<'a> NodeGpus<'a> {
 
     /// Adds what each pod holds, and returns the units that are left. If the pods request more than is installed, each
     /// gets its share.
-    fn add_held(&self, units: impl Fn(&Pod) -> f64, installed: f64, fraction: f64, states: &mut GpuStates<'a>) -> f64 {
+    fn add_held(
+        &self,
+        units: impl Fn(&Pod) -> f64,
+        installed: f64,
+        fraction: f64,
+        states: &mut GpuStates<'a>,
+    ) -> f64 {
         let requests = self.usage.pods.iter().map(|pod| (pod, units(pod)));
         let holders: Vec<_> = requests.filter(|(_, units)| *units > 0.0).collect();
         let requested: f64 = holders.iter().map(|(_, units)| units).sum();
         for (pod, units) in holders {
-            self.add(units * fraction * (installed / requested).min(1.0), self.held_by(pod), states);
+            self.add(
+                units * fraction * (installed / requested).min(1.0),
+                self.held_by(pod),
+                states,
+            );
         }
         (installed - requested).max(0.0)
     }

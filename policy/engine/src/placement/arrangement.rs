@@ -124,7 +124,11 @@ impl ArrangementCheck {
 
 /// For sets that fit together in `view`: the position of a set, among the first `watched`, that other choices of the
 /// scheduler may leave without room.
-pub fn first_at_risk(sets: &[Replicas<'_>], watched: usize, view: &ClusterView<'_>) -> Option<usize> {
+pub fn first_at_risk(
+    sets: &[Replicas<'_>],
+    watched: usize,
+    view: &ClusterView<'_>,
+) -> Option<usize> {
     let pods: i64 = sets.iter().map(|set| set.count).sum();
     let mut terms = sets.iter().flat_map(|set| &set.pod.pod.pod_anti_affinity);
     let each_takes_one_node = terms.all(|term| term.topology_key.text == HOSTNAME_LABEL);
