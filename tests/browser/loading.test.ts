@@ -161,7 +161,7 @@ test("two clusters' dumps without a config are two clusters, and two namespaces'
   await drop(page, { "vision.json": part("a", "one"), "speech.json": part("a", "two") });
   await shows(totals(page), ["4 physical GPUs", "1 node, 2 pods"]);
   await drop(page, { "onprem.json": part("a", "one"), "cloud.json": part("b", "two") });
-  await shows(totals(page), ["8 physical GPUs", "onprem: 1 node, 1 pod", "cloud: 1 node, 1 pod"]);
+  await shows(totals(page), ["8 physical GPUs", "cloud: 1 node, 1 pod", "onprem: 1 node, 1 pod"]);
 });
 
 test("without pods, no view shows a slot as unused", "/", async (page) => {

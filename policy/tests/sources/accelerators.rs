@@ -188,7 +188,7 @@ fn each_number_of_a_hub_is_in_its_own_unit() {
     let mut site = site(HUB, &items);
     // No profile can use the idle GPUs of node `a`, but the inferred pool can.
     assert!(site.waste().iter().all(|it| it.node != "a"));
-    let elsewhere = "resource_manager: {type: kubernetes}\ntask_container_defaults: {gpu_pod_spec: {spec: {nodeSelector: {a: b}}}}";
+    let elsewhere = "resource_manager: {type: kubernetes, max_slots_per_pod: 8}\ntask_container_defaults: {gpu_pod_spec: {spec: {nodeSelector: {a: b}}}}";
     let waste = crate::common::site(&format!("{elsewhere}\n---{HUB}"), &items).waste();
     let says = "The smallest task of pool `Four` has 4 slots, and cannot use these GPUs";
     assert!(waste.iter().any(|it| it.detail.starts_with(says)));
