@@ -8,7 +8,7 @@ import { once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { test } from "node:test";
-import { CLI, CONFIG, dump, type Json, NO_KUBECONFIG, until } from "./support/common.js";
+import { CLI, CONFIG, dump, experiment, type Json, NO_KUBECONFIG, until } from "./support/common.js";
 import { MockMaster, TOKEN } from "./support/mock-master.js";
 import { CHECKED, CONFIGS, ENCODED, OBJECTS, PLANTED, withMistakes } from "./support/planted.js";
 import { kubeconfig, mockCluster, saved } from "./support/served.js";
