@@ -89,6 +89,7 @@ function sample(command: Command, name: string, config: string, pool: string): s
     "--add": () => "1:t-1",
     "--drain": () => "t-1",
     "--remove": () => "t-1",
+    "--uncordon": () => "t-1",
     "--exclude": () => "absent",
     "--filename": () => directoryOf(CHECKED, false),
     "--kustomize": () => directoryOf({ ...CHECKED, "kustomization.yaml": "resources: [manifests.yaml]\n" }, false),
