@@ -4,6 +4,7 @@ import { cpus, totalmem } from "node:os";
 import { inBrowser } from "./browser.js";
 import { asGate } from "./gate.js";
 import type { Size } from "./generate.js";
+import { growthOfCommands } from "./growth.js";
 import { besidePeer } from "./peer.js";
 import type { Measures } from "./policy.js";
 import { polling } from "./polling.js";
@@ -127,6 +128,7 @@ const PARTS: Record<string, () => Figures | Promise<Figures>> = {
   keys,
   browser: inBrowser,
   gate: () => asGate(FULL),
+  growth: () => growthOfCommands(FULL.nodes),
   scrape: () => scrapes(FULL),
   viewers: manyViewers,
   polling: () => polling(FULL),

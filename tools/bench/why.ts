@@ -10,7 +10,7 @@ import { node, pod, type Size, times } from "./generate.js";
 const PAGE_SIZE = 2000;
 const RUNS = 5;
 
-function releaseBuild(): string {
+export function releaseBuild(): string {
   execFileSync("cargo", ["build", "--locked", "--release", "--package", "slotwise"], { stdio: "inherit" });
   return resolve(process.env.CARGO_TARGET_DIR ?? "target", "release/slotwise");
 }

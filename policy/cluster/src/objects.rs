@@ -90,6 +90,8 @@ pub struct Pod {
     pub kueue_workload: Option<Box<str>>,
     pub evidence: PodEvidence,
     pub refuses_eviction: bool,
+    /// This copy is checked for a group of pods whose claims have other names, so the answer must name no claim.
+    pub stands_for_group: bool,
 }
 
 /// How long a pod stays on its node.
@@ -284,6 +286,7 @@ impl api_json::Object<'_> {
             kueue_workload: owner::kueue_workload(metadata.annotations),
             evidence: PodEvidence::default(),
             refuses_eviction: eviction::refuses_eviction(metadata.annotations),
+            stands_for_group: false,
         };
         if pod.lifetime == PodLifetime::Temporary && !ended && !submitted {
             pod.empty_dirs = mounts::empty_dirs(spec.volumes)?;

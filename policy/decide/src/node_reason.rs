@@ -51,7 +51,7 @@ pub struct ReasonCount {
 #[derive(Clone, Debug, Default)]
 pub struct VolumeClaimName {
     pub namespace: String,
-    /// Empty for the claim of an ephemeral volume, until the pod has a name.
+    /// Empty for the claim of an ephemeral volume, until the pod has a name. Also empty in an answer for many pods.
     pub claim: String,
     /// The name of the pod's volume.
     pub volume: String,
@@ -65,6 +65,8 @@ pub struct DeviceClaimName {
     pub is_template: bool,
     /// `name` is that of a DeviceClass, because no object describes the claim.
     pub is_class: bool,
+    /// `name` is what the pod's spec calls the claim, because the answer is for many pods.
+    pub is_alias: bool,
     /// The claim stands for this extended resource, and `name` is that of its DeviceClass.
     pub extended_resource: Option<String>,
 }
@@ -147,7 +149,7 @@ impl VolumeClaimName {
         };
         VolumeClaimName {
             namespace: pod.pod.namespace.clone(),
-            claim: mount.claim_of(id.ordinal).to_string(),
+            claim: if pod.pod.stands_for_group { String::new() } else { mount.claim_of(id.ordinal) },
             volume: mount.name.clone(),
         }
     }
@@ -161,18 +163,22 @@ impl DeviceClaimName {
         };
         let is_class = claim.is_implied() || claim.is_of_inferred_pool();
         let is_template = !is_class && !claim.template.is_empty();
+        let is_alias = !is_class && !is_template && pod.pod.stands_for_group;
         DeviceClaimName {
             namespace: pod.pod.namespace.clone(),
             name: if is_template {
                 &claim.template
             } else if is_class {
                 &claim.class
+            } else if is_alias {
+                &claim.name
             } else {
                 &claim.claim
             }
             .clone(),
             is_template,
             is_class,
+            is_alias,
             extended_resource: claim.is_implied().then(|| claim.extended_resource.clone()),
         }
     }

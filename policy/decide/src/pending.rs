@@ -64,20 +64,31 @@ pub fn of_cluster<'a>(
     pods.sort_by_key(|pod| (!pod.requests.has_gpu(), &pod.namespace, &pod.name));
     let destination = Destination::new(site.settings, manager, Some(cluster));
     let keys = EquivalenceKeys::new(cluster);
-    let mut pools_by_key: HashMap<String, Vec<usize>> = HashMap::default();
-    let mut checks_by_key: HashMap<String, Rc<FileDecision>> = HashMap::default();
+    let groups: Vec<String> = pods.iter().map(|pod| keys.group_of(pod)).collect();
+    let mut members: HashMap<&str, Vec<&Pod>> = HashMap::default();
+    for (group, pod) in groups.iter().zip(&pods) {
+        members.entry(group).or_default().push(pod);
+    }
+    let mut pools_by_key: HashMap<&str, Vec<usize>> = HashMap::default();
+    let mut checks_by_key: HashMap<&str, Rc<FileDecision>> = HashMap::default();
     let mut found = Vec::new();
-    for pod in pods {
-        let key = keys.key_of(pod);
-        if pools_by_key.len() < MAX_DIFFERENT_PODS && !pools_by_key.contains_key(&key) {
+    for (key, pod) in groups.iter().map(String::as_str).zip(pods) {
+        if pools_by_key.len() < MAX_DIFFERENT_PODS && !pools_by_key.contains_key(key) {
             let pools = pools_of(site, destination, pod);
             if only_in.is_none_or(|index| pools.contains(&index)) {
-                let check = check::stored_pod(site, destination, pod, Detail::DecisionOnly);
-                checks_by_key.insert(key.clone(), Rc::new(check));
+                let mut alike = members.get(key).into_iter().flatten();
+                let example = Pod {
+                    stands_for_group: alike.any(|other| {
+                        other.mounts != pod.mounts || other.device_claims != pod.device_claims
+                    }),
+                    ..pod.clone()
+                };
+                let check = check::stored_pod(site, destination, &example, Detail::DecisionOnly);
+                checks_by_key.insert(key, Rc::new(check));
             }
-            pools_by_key.insert(key.clone(), pools);
+            pools_by_key.insert(key, pools);
         }
-        let pools = match pools_by_key.get(&key) {
+        let pools = match pools_by_key.get(key) {
             Some(pools) => pools.clone(),
             // Past the limit no node is tried, so the pod is listed under every pool whose slots it requests.
             None => requested_pools(site, manager, pod, &|_| true),
@@ -85,7 +96,7 @@ pub fn of_cluster<'a>(
         if only_in.is_some_and(|index| !pools.contains(&index)) {
             continue;
         }
-        let check = checks_by_key.get(&key).cloned();
+        let check = checks_by_key.get(key).cloned();
         let decision = match &check {
             Some(check) => with_scheduler_message(&check.decision, pod),
             None => Decision::because(Cause::Unknown(Unknown::TooManyPendingPods(

@@ -29,6 +29,8 @@ pub struct QueuedPod {
     pub pod: Pod,
     /// Equal for pods that the scheduler treats alike.
     pub key: Rc<str>,
+    /// Also equal for pods whose claims differ only in name.
+    group: Rc<str>,
     origin: Origin,
 }
 
@@ -36,6 +38,7 @@ impl QueuedPod {
     pub fn new(pod: Pod, origin: Origin, keys: &EquivalenceKeys<'_>) -> QueuedPod {
         QueuedPod {
             key: keys.key_of(&pod).into(),
+            group: keys.group_of(&pod).into(),
             pod,
             origin,
         }
@@ -103,11 +106,12 @@ impl SchedulingQueue {
             if pod.terminating || pod.constraints.as_ref().is_some_and(|it| it.gated) {
                 continue;
             }
-            let key: Rc<str> = keys.key_of(pod).into();
-            let origin = Origin::Pending(had_room.entry(key.clone()).or_default().clone());
+            let group: Rc<str> = keys.group_of(pod).into();
+            let origin = Origin::Pending(had_room.entry(group.clone()).or_default().clone());
             let queued = Rc::new(QueuedPod {
                 pod: pod.clone(),
-                key,
+                key: if pod.has_claims() { keys.key_of(pod).into() } else { group.clone() },
+                group,
                 origin,
             });
             if queued.was_refused() {
@@ -198,7 +202,7 @@ impl Simulation<'_> {
             {
                 continue;
             }
-            let class = (queued.key.clone(), is_anywhere, queued.is_replacement());
+            let class = (queued.group.clone(), is_anywhere, queued.is_replacement());
             if refused.contains(&class) {
                 Rc::make_mut(&mut self.state.queue.tried).push(queued);
                 continue;

@@ -355,7 +355,11 @@ impl<'a> Diagnoser<'a> {
         let keys = self
             .keys
             .get_or_insert_with(|| EquivalenceKeys::new(cluster));
-        let key = keys.key_of(pod);
+        let mut key = keys.group_of(pod);
+        // The answer names the claims of the pod that was checked, so only the same workload can share it.
+        if pod.has_claims() {
+            key.push_str(pod.owner.as_ref().map_or(&pod.name, |owner| owner.name()));
+        }
         if self.checks.len() < MAX_DIFFERENT_PODS && !self.checks.contains_key(&key) {
             let check = check::stored_pod(self.site, self.destination, pod, Detail::DecisionOnly);
             self.checks.insert(key.clone(), Rc::new(check));

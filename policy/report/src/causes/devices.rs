@@ -17,6 +17,8 @@ fn title(claim: &DeviceClaimName) -> String {
         "ResourceClaimTemplate"
     } else if claim.is_class {
         "DeviceClass"
+    } else if claim.is_alias {
+        "the pod's claim"
     } else {
         "ResourceClaim"
     };

@@ -43,7 +43,7 @@ pub fn of(
     let keys = EquivalenceKeys::new(cluster);
     let (mut rivals, mut harmless) = (Vec::new(), HashSet::default());
     for pod in ahead {
-        let key = keys.key_of(pod);
+        let key = keys.group_of(pod);
         if harmless.contains(&key) {
             continue;
         }

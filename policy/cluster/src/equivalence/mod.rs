@@ -1,13 +1,19 @@
 //! Groups the pods that the scheduler treats alike, so that one answer serves the whole group.
 
+mod fresh_claims;
+
 use crate::constraints::LabelSelector;
 use crate::conventions::{POOL_LABEL, QUEUE_LABEL};
 use crate::{Cluster, Labels, Pod, Readiness, export};
 use foldhash::HashSet;
+use fresh_claims::FreshClaims;
+use std::cell::OnceCell;
 
 pub struct EquivalenceKeys<'a> {
     /// The label keys that the required anti-affinity of some bound or nominated pod selects by.
     anti_affinity_keys: HashSet<&'a str>,
+    cluster: &'a Cluster,
+    fresh_claims: OnceCell<FreshClaims<'a>>,
 }
 
 fn keys_of(selector: &LabelSelector) -> impl Iterator<Item = &str> {
@@ -28,7 +34,33 @@ impl<'a> EquivalenceKeys<'a> {
         let selectors = terms.filter_map(|term| term.label_selector.as_ref());
         EquivalenceKeys {
             anti_affinity_keys: selectors.flat_map(keys_of).collect(),
+            cluster,
+            fresh_claims: OnceCell::new(),
         }
+    }
+
+    /// Like `key_of`, but also equal for pods that each have claims of their own, if those request the same. The same
+    /// nodes take such pods. An answer that names a claim is true of only one of them.
+    pub fn group_of(&self, pod: &Pod) -> String {
+        if !pod.has_claims() || !pod.nominated_node.is_empty() {
+            return self.key_of(pod);
+        }
+        let fresh = self.fresh_claims.get_or_init(|| FreshClaims::new(self.cluster));
+        let mut unnamed = pod.clone();
+        unnamed.mounts.clear();
+        let mut claims = String::new();
+        for mount in &pod.mounts {
+            match fresh.of_mount(pod, mount) {
+                Some(claim) => claims.extend([&mount.name, "=", &claim]),
+                None => unnamed.mounts.push(mount.clone()),
+            }
+        }
+        for named in &mut unnamed.device_claims {
+            if let Some(claim) = fresh.of_device_claim(pod, named) {
+                named.claim = claim;
+            }
+        }
+        self.key_of(&unnamed) + &claims
     }
 
     /// A key that is equal for unbound pods that differ only in name, age, and labels that no selector reads.
