@@ -37,8 +37,8 @@ impl Readiness {
             return Readiness::NotStarted;
         }
         // All conditions of nearly every pod are true, which spares it the parsing.
-        let text = status.conditions.0;
-        if !text.contains("\"False") && !text.contains("\"Unknown") {
+        let text = status.conditions;
+        if !text.mentions("\"False") && !text.mentions("\"Unknown") {
             return Readiness::Ready;
         }
         let conditions: Vec<Condition> = status.conditions.read().unwrap_or_default();
@@ -54,7 +54,7 @@ impl Readiness {
 }
 
 pub fn index_failures(annotations: Raw<'_>) -> u32 {
-    if !annotations.0.contains(INDEX_FAILURES) {
+    if !annotations.mentions(INDEX_FAILURES) {
         return 0;
     }
     let annotations: EvictionAnnotations = annotations.read().unwrap_or_default();
@@ -79,7 +79,7 @@ pub fn unparsed_constraints(spec: &api_json::Spec<'_>) -> Arc<str> {
 
 /// Whether a pod's annotations tell autoscalers not to evict the pod.
 pub fn refuses_eviction(annotations: Raw<'_>) -> bool {
-    if !annotations.0.contains("do-not-disrupt") && !annotations.0.contains("safe-to-evict") {
+    if !annotations.mentions("do-not-disrupt") && !annotations.mentions("safe-to-evict") {
         return false;
     }
     let annotations: EvictionAnnotations = annotations.read().unwrap_or_default();

@@ -40,11 +40,11 @@ fn gates(spec: &api_json::Spec<'_>, status: &api_json::Status<'_>) -> Vec<&'stat
         ),
         (
             Feature::RestartAllContainers,
-            containers().any(|each| each.restart_rules.0.contains("RestartAllContainers")),
+            containers().any(|each| each.restart_rules.mentions("RestartAllContainers")),
         ),
         (
             Feature::ContainerStopSignals,
-            containers().any(|each| each.lifecycle.0.contains(r#""stopSignal""#)),
+            containers().any(|each| each.lifecycle.mentions(r#""stopSignal""#)),
         ),
         (
             Feature::EvictionRequestApi,
@@ -73,8 +73,8 @@ fn gates(spec: &api_json::Spec<'_>, status: &api_json::Status<'_>) -> Vec<&'stat
 
 fn compares_taints(spec: &api_json::Spec<'_>) -> bool {
     // Searching the text first spares nearly every pod the parsing.
-    let text = spec.tolerations.0;
-    if !text.contains(r#""Gt""#) && !text.contains(r#""Lt""#) {
+    let text = spec.tolerations;
+    if !text.mentions(r#""Gt""#) && !text.mentions(r#""Lt""#) {
         return false;
     }
     let tolerations: Vec<Toleration> = spec.tolerations.read().unwrap_or_default();

@@ -27,6 +27,7 @@ pub mod objects;
 pub mod owner;
 pub mod pending_info;
 pub mod pod_fault;
+pub mod pod_index;
 mod pod_table;
 pub mod quantity;
 pub mod queue_index;

@@ -118,7 +118,7 @@ pub fn volumes(mounts: &[Mount], empty_dirs: &[String]) -> Vec<Volume> {
 
 /// The names of the `emptyDir` volumes in a pod's `spec.volumes`.
 pub fn empty_dirs(volumes: Raw<'_>) -> Result<Box<[String]>, Error> {
-    if !volumes.0.contains("emptyDir") {
+    if !volumes.mentions("emptyDir") {
         return Ok(Box::default());
     }
     let mut volumes: Vec<Volume> = volumes.read()?;
@@ -129,7 +129,7 @@ pub fn empty_dirs(volumes: Raw<'_>) -> Result<Box<[String]>, Error> {
 /// Picks the volumes that use a claim out of a pod's `spec.volumes`.
 pub fn of_pod(pod_name: &str, volumes: Raw<'_>) -> Result<Vec<Mount>, Error> {
     // Most pods have no claim. Both `persistentVolumeClaim` and `volumeClaimTemplate` contain this text.
-    if !volumes.0.contains("olumeClaim") {
+    if !volumes.mentions("olumeClaim") {
         return Ok(Vec::new());
     }
     let mut mounts = Vec::new();

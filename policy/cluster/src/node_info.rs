@@ -83,6 +83,10 @@ impl NodeInfo {
         self.recovered.as_deref().or(self.node.as_ref())
     }
 
+    pub fn is_in_service(&self) -> bool {
+        self.recovered.is_none()
+    }
+
     /// Returns the previous node.
     pub(super) fn set_node(&mut self, node: Option<Node>) -> Option<Node> {
         self.recovered = node.as_ref().and_then(recovered);

@@ -198,10 +198,10 @@ impl api_json::Object<'_> {
         let labels = self.metadata.labels.packed();
         let capacity = self.status.capacity.unwrap_or_default().rounded();
         let allocatable = self.status.allocatable;
-        let annotations = self.metadata.annotations.0;
+        let annotations = self.metadata.annotations;
         let has_extender = conventions::EXTENDER_ANNOTATIONS
             .iter()
-            .any(|key| annotations.contains(key));
+            .any(|key| annotations.mentions(key));
         let hami_cards = if has_extender {
             crate::hardware::hami::cards(self.metadata.annotations)
         } else {
@@ -241,7 +241,7 @@ impl api_json::Object<'_> {
         requests::check_limit(&spec, &status)?;
         let ended = matches!(&*status.phase, "Succeeded" | "Failed");
         let unscheduled = submitted || (spec.node_name.is_empty() && !ended);
-        let needs_affinity = unscheduled || spec.affinity.0.contains("podAntiAffinity");
+        let needs_affinity = unscheduled || spec.affinity.mentions("podAntiAffinity");
         let mut affinity: Affinity = if needs_affinity {
             spec.affinity.read()?
         } else {
@@ -325,16 +325,16 @@ fn lifetime(owners: &[api_json::Owner<'_>]) -> PodLifetime {
 }
 
 fn scopes(spec: &api_json::Spec<'_>, status: &api_json::Status<'_>) -> Scopes {
-    let affinity = spec.affinity.0;
+    let affinity = spec.affinity;
     Scopes {
         has_deadline: spec.deadline.is_set(),
         is_best_effort: match &*status.qos_class {
             "" => requests::is_best_effort(spec),
             class => class == "BestEffort",
         },
-        crosses_namespaces: !affinity.is_empty()
-            && (affinity.contains(r#""namespaceSelector""#)
-                || affinity.contains(r#""namespaces""#)),
+        crosses_namespaces: affinity.is_set()
+            && (affinity.mentions(r#""namespaceSelector""#)
+                || affinity.mentions(r#""namespaces""#)),
     }
 }
 

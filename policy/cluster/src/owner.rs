@@ -56,7 +56,7 @@ pub(crate) fn has_controller(owners: &[api_json::Owner<'_>]) -> bool {
 }
 
 pub(crate) fn kueue_workload(annotations: Raw<'_>) -> Option<Box<str>> {
-    if !annotations.0.contains(WORKLOAD_ANNOTATION) {
+    if !annotations.mentions(WORKLOAD_ANNOTATION) {
         return None;
     }
     let KueueAnnotations { workload } = annotations.read().ok()?;

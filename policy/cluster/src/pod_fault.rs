@@ -140,7 +140,7 @@ impl PodFault {
 
     fn of_container(status: &api_json::Container<'_>) -> Option<PodFault> {
         // Nearly every container runs, and is spared the parsing.
-        if !status.state.is_set() || status.state.0.contains(r#""running""#) {
+        if !status.state.is_set() || status.state.mentions(r#""running""#) {
             return None;
         }
         let state: ContainerState = status.state.read().ok()?;

@@ -126,7 +126,7 @@ pub fn of_containers(spec: &Spec<'_>, status: &Status<'_>) -> ResourceList {
         .container_statuses
         .iter()
         .any(|each| each.resources.is_some())
-        && status.conditions.0.contains("\"Infeasible\"");
+        && status.conditions.mentions("\"Infeasible\"");
     peak_of(spec, |container, stage| match stage {
         Stage::Init => container.requests(&[], false),
         Stage::Sidecar => container.requests(&status.init_container_statuses, refused),

@@ -4,6 +4,7 @@ use crate::assumption::Assumption;
 use crate::cause::Cause;
 use slotwise_api::{Blocker, Verdict, WaitsFor};
 use slotwise_frontends::assumption::Impact;
+use std::sync::Arc;
 
 /// A verdict, and everything that it rests on.
 ///
@@ -13,7 +14,8 @@ pub struct Decision {
     verdict: Verdict,
     causes: Vec<Cause>,
     waits_for: Vec<WaitsFor>,
-    blockers: Vec<Blocker>,
+    /// Shared, because a large task has thousands, and a decision is copied often.
+    blockers: Arc<Vec<Blocker>>,
     assumptions: Vec<Assumption>,
 }
 
@@ -69,7 +71,7 @@ impl Decision {
             verdict: verdict_of(&causes, &assumptions),
             causes,
             waits_for,
-            blockers,
+            blockers: Arc::new(blockers),
             assumptions,
         }
     }
@@ -82,9 +84,10 @@ impl Decision {
     pub(crate) fn with(&self, causes: Vec<Cause>, assumptions: Vec<Assumption>) -> Decision {
         Decision {
             waits_for: self.waits_for.clone(),
+            blockers: self.blockers.clone(),
             ..Decision::new(
                 [self.causes.clone(), causes].concat(),
-                self.blockers.clone(),
+                Vec::new(),
                 [self.assumptions.clone(), assumptions].concat(),
             )
         }
@@ -106,9 +109,9 @@ impl Decision {
             }
             assumptions.extend_from_slice(&other.assumptions);
             whole.waits_for.extend(&other.waits_for);
-            for blocker in &other.blockers {
+            for blocker in other.blockers.iter() {
                 if !whole.blockers.contains(blocker) {
-                    whole.blockers.push(blocker.clone());
+                    Arc::make_mut(&mut whole.blockers).push(blocker.clone());
                 }
             }
         }

@@ -149,7 +149,11 @@ impl VolumeClaimName {
         };
         VolumeClaimName {
             namespace: pod.pod.namespace.clone(),
-            claim: if pod.pod.stands_for_group { String::new() } else { mount.claim_of(id.ordinal) },
+            claim: if pod.pod.stands_for_group {
+                String::new()
+            } else {
+                mount.claim_of(id.ordinal)
+            },
             volume: mount.name.clone(),
         }
     }

@@ -19,3 +19,4 @@ pub mod scheduling;
 mod testing;
 
 pub use destination::Destination;
+pub mod work;

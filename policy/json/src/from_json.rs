@@ -69,6 +69,11 @@ impl<'a> Raw<'a> {
         !self.0.is_empty()
     }
 
+    /// Whether the JSON has this text. In WebAssembly, this is several times faster than `str::contains`.
+    pub fn mentions(self, text: &str) -> bool {
+        memchr::memmem::find(self.0.as_bytes(), text.as_bytes()).is_some()
+    }
+
     pub fn read<T: FromJson<'a> + Default>(self) -> Result<T, Error> {
         if self.is_set() {
             crate::read(self.0.as_bytes())

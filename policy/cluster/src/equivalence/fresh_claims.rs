@@ -24,15 +24,21 @@ impl<'a> FreshClaims<'a> {
         let (mut of_volumes, mut of_devices) = (Mentions::default(), Mentions::default());
         for pod in cluster.pods() {
             for mount in &pod.mounts {
-                *of_volumes.entry((&pod.namespace, &mount.claim)).or_default() += 1;
+                *of_volumes
+                    .entry((&pod.namespace, &mount.claim))
+                    .or_default() += 1;
             }
             for claim in &pod.device_claims {
-                *of_devices.entry((&pod.namespace, &claim.claim)).or_default() += 1;
+                *of_devices
+                    .entry((&pod.namespace, &claim.claim))
+                    .or_default() += 1;
             }
         }
         for volume in cluster.stores().table::<PersistentVolume>().iter() {
             if let Some(claim) = &volume.spec.claim {
-                *of_volumes.entry((&claim.namespace, &claim.name)).or_default() += 1;
+                *of_volumes
+                    .entry((&claim.namespace, &claim.name))
+                    .or_default() += 1;
             }
         }
         FreshClaims {

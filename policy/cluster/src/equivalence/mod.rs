@@ -45,7 +45,9 @@ impl<'a> EquivalenceKeys<'a> {
         if !pod.has_claims() || !pod.nominated_node.is_empty() {
             return self.key_of(pod);
         }
-        let fresh = self.fresh_claims.get_or_init(|| FreshClaims::new(self.cluster));
+        let fresh = self
+            .fresh_claims
+            .get_or_init(|| FreshClaims::new(self.cluster));
         let mut unnamed = pod.clone();
         unnamed.mounts.clear();
         let mut claims = String::new();

@@ -6,8 +6,7 @@ use crate::note::WorkloadNote;
 use crate::pools::{CountedPool, SiteSnapshot};
 use slotwise_api::{CheckOptions, FileKind};
 use slotwise_document::{Findings, YamlNode};
-use slotwise_engine::placement;
-use slotwise_engine::scheduling::{ClusterView, PodInfo};
+use slotwise_engine::scheduling::{ClusterView, Filters, PodInfo};
 use slotwise_frontends::admission::plugins;
 use slotwise_frontends::platforms::determined::{Task, TaskContext};
 use slotwise_frontends::platforms::{Platform, determined};
@@ -72,14 +71,13 @@ pub fn stuck_checkpoint_gc(site: SiteSnapshot<'_>, entry: &Entry) -> Option<Work
     let destination = site.destination(&pool.definition.manager);
     let cluster = destination.cluster?;
     let pod = plugins::pod_info(template, destination)?;
-    let matching = cluster
-        .nodes_with_usage()
-        .filter(|(_, node, _)| pod.belongs_on(node));
-    let matching: Vec<usize> = matching.map(|(index, ..)| index).collect();
-    let selects_a_node = !matching.is_empty();
-    if placement::copies(&pod, &ClusterView::idle(cluster), matching, 1) > 0 {
+    let idle = ClusterView::idle(cluster);
+    let filters = Filters::new(&pod, &idle);
+    let mut nodes = idle.nodes_with_usage();
+    if nodes.any(|(_, node, usage)| filters.run(&pod, node, usage, &mut Vec::new())) {
         return None;
     }
+    let selects_a_node = cluster.nodes().any(|node| pod.belongs_on(node));
     let span = task.config.get("environment").key_span("pod_spec");
     Some(WorkloadNote::CheckpointGcStuck {
         pool: pool.label.clone(),

@@ -110,7 +110,11 @@ impl SchedulingQueue {
             let origin = Origin::Pending(had_room.entry(group.clone()).or_default().clone());
             let queued = Rc::new(QueuedPod {
                 pod: pod.clone(),
-                key: if pod.has_claims() { keys.key_of(pod).into() } else { group.clone() },
+                key: if pod.has_claims() {
+                    keys.key_of(pod).into()
+                } else {
+                    group.clone()
+                },
                 group,
                 origin,
             });

@@ -10,8 +10,8 @@ mod tests;
 
 use crate::scheduling::dynamic_resources::DeviceSlot;
 use crate::scheduling::{
-    AffectedNodes, ClusterView, Filters, Interaction, PodInfo, Rejection, hami, node_resources,
-    shortlist,
+    AffectedNodes, ClusterView, Filters, Interaction, PodInfo, Preselection, Rejection, hami,
+    node_resources, shortlist,
 };
 use fixedbitset::FixedBitSet;
 use gpus::ClaimedGpus;
@@ -237,7 +237,8 @@ impl PoolCounts {
 
     /// Returns the pool's free slots on a node, if the node had this usage.
     pub fn free_under(&self, index: usize, node: &Node, usage: &NodeUsage) -> i64 {
-        let count = |filters| self.count_node(filters, index, node, usage, &mut Vec::new());
+        let count =
+            |filters| self.count_node(filters, &self.pod, index, node, usage, &mut Vec::new());
         self.filters
             .as_ref()
             .and_then(count)
@@ -315,7 +316,8 @@ impl PoolCounts {
         self.class_devices = filters.devices.slot_for(&self.slot.resource);
         self.claimed = None;
         self.note_claimed_gpus(&nodes, cluster);
-        self.members = self.count_nodes(&filters, &view, &nodes);
+        let preselection = Preselection::new(&self.pod, cluster);
+        self.members = self.count_nodes(&filters, &view, &nodes, Some(&preselection));
         self.is_member = self.indexes().collect();
         self.slots = Slots::default();
         for member in &self.members {
@@ -369,10 +371,12 @@ impl PoolCounts {
     fn affected_by(&mut self, node_events: &[NodeEvent], cluster: &Cluster) -> Option<Vec<usize>> {
         let mut affected = Vec::new();
         for event in node_events {
+            // A node joins the pool only by a change to the node, which builds such filters again.
+            let is_watched = event.reaches_other_nodes || self.is_member.contains(event.node_index);
             let AffectedNodes::Domains(keys) = self
                 .filters
                 .as_mut()?
-                .apply_event(&self.pod, event, cluster)
+                .apply_event(&self.pod, event, is_watched, cluster)
             else {
                 return None;
             };
@@ -421,7 +425,7 @@ impl PoolCounts {
         self.note_claimed_gpus(nodes, cluster);
         let Some(filters) = &self.filters else { return };
         let mut counted = self
-            .count_nodes(filters, &ClusterView::now(cluster), nodes)
+            .count_nodes(filters, &ClusterView::now(cluster), nodes, None)
             .into_iter()
             .peekable();
         for &index in nodes {
@@ -448,10 +452,13 @@ impl PoolCounts {
         filters: &Filters,
         view: &ClusterView<'_>,
         nodes: &[usize],
+        preselection: Option<&Preselection<'_>>,
     ) -> Vec<Member> {
         let mut rejections = Vec::new();
-        let count =
-            |(index, node, usage)| self.count_node(filters, index, node, usage, &mut rejections);
+        let count = |(index, node, usage)| {
+            let pod = preselection.map_or(&self.pod, |it| it.pod_for(index));
+            self.count_node(filters, pod, index, node, usage, &mut rejections)
+        };
         let mut members: Vec<Member> = view
             .among(nodes.iter().copied())
             .filter_map(count)
@@ -486,6 +493,7 @@ impl PoolCounts {
     fn count_node<'a>(
         &self,
         filters: &Filters,
+        pod: &PodInfo,
         index: usize,
         node: &'a Node,
         usage: &NodeUsage,
@@ -495,7 +503,7 @@ impl PoolCounts {
         if total == 0 {
             return None;
         }
-        let takes_one = filters.run(&self.pod, node, usage, rejections);
+        let takes_one = filters.run(pod, node, usage, rejections);
         if rejections.iter().any(Rejection::is_mismatch) {
             return None;
         }

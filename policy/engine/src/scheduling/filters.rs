@@ -156,11 +156,13 @@ impl Filters {
         pod_topology_spread::reject(&self.spread_counts, pod_info, node, out);
     }
 
-    /// Updates the state for an event that `cluster` already includes.
+    /// Updates the state for an event that `cluster` already includes. Unless `is_watched`, the caller
+    /// runs the filters on no node that the event's own anti-affinity can reach.
     pub fn apply_event(
         &mut self,
         pod_info: &PodInfo,
         event: &NodeEvent,
+        is_watched: bool,
         cluster: &Cluster,
     ) -> AffectedNodes {
         let (other, delta) = match &event.change {
@@ -189,7 +191,9 @@ impl Filters {
         {
             return AffectedNodes::Everywhere;
         }
-        let node = cluster.node(event.node_index);
+        let node = cluster
+            .node(event.node_index)
+            .filter(|_| is_watched || self.reads_pods(pod_info));
         AffectedNodes::Domains(
             self.affinity
                 .add_or_remove_pod(pod_info, other, node, delta, cluster),

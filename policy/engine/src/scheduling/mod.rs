@@ -23,5 +23,5 @@ pub use plugins::{
 };
 pub use pod_info::PodInfo;
 pub use rejection::{FilterReason, Rejection};
-pub use shortlist::shortlist;
+pub use shortlist::{Preselection, shortlist};
 pub use view::{ClusterView, Moment};

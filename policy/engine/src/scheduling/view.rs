@@ -1,7 +1,9 @@
 //! A cluster as it is now, or as it would be after some pods start or end. A view is cheap, because
 //! it copies only the usage of the nodes that it changes.
 
+use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
+use slotwise_cluster::pod_index::PodQuery;
 use slotwise_cluster::stores::Lister;
 use slotwise_cluster::{Cluster, Node, NodeInfo, NodeUsage, Pod};
 use std::sync::{Arc, LazyLock};
@@ -114,11 +116,21 @@ impl<'a> ClusterView<'a> {
         })
     }
 
-    /// Returns the usage of every node, including nodes that pods name but that are not loaded.
-    pub(super) fn node_infos(&self) -> impl Iterator<Item = (Option<&'a Node>, &NodeUsage)> {
-        let node_infos = self.cluster.node_infos().iter().enumerate();
-        node_infos
-            .map(|(index, node_info)| ((self.node_of)(node_info), self.usage(index, node_info)))
+    /// Returns the usage of each node on which such pods may run, including nodes that pods name but
+    /// that are not loaded.
+    pub(super) fn where_may_run<'q>(
+        &self,
+        queries: impl IntoIterator<Item = PodQuery<'q>>,
+    ) -> impl Iterator<Item = (Option<&'a Node>, &NodeUsage)> {
+        let mut indexes = FixedBitSet::with_capacity(self.cluster.node_infos().len());
+        indexes.extend(self.changed.keys().copied());
+        for query in queries {
+            indexes.extend(self.cluster.nodes_that_may_run(query));
+        }
+        indexes.into_ones().filter_map(|index| {
+            let node_info = self.cluster.node_infos().get(index)?;
+            Some(((self.node_of)(node_info), self.usage(index, node_info)))
+        })
     }
 
     /// Returns the pods on a node that can satisfy a pod affinity. Pods that the affinity needs stay
@@ -142,6 +154,7 @@ impl<'a> ClusterView<'a> {
     }
 
     fn usage<'v>(&'v self, index: usize, node_info: &'v NodeInfo) -> &'v NodeUsage {
+        crate::work::step();
         self.changed
             .get(&index)
             .map_or_else(|| (self.usage_of)(node_info), Arc::as_ref)

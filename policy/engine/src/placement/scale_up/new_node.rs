@@ -228,8 +228,8 @@ pub fn is_working(index: usize, cluster: &Cluster) -> bool {
         return false;
     };
     node_info.node().is_some_and(|node| {
-        let lacks_gpus = node.gpu_label().is_some() && !node.allocatable.has_gpu();
-        !lacks_gpus && node_info.node_in_service() == Some(node)
+        let lacks_gpus = !node.allocatable.has_gpu() && node.gpu_label().is_some();
+        !lacks_gpus && node_info.is_in_service()
     })
 }
 

@@ -7,6 +7,7 @@ use crate::scheduling::selectors::selects;
 use crate::scheduling::{ClusterView, Filters, PodInfo, Rejection};
 use foldhash::HashMap;
 use slotwise_cluster::constraints::PodAffinityTerm;
+use slotwise_cluster::pod_index::PodQuery;
 use slotwise_cluster::stores::admission::Namespace;
 use slotwise_cluster::{Cluster, Key, Labels, Node, NodeUsage, Pod};
 
@@ -75,6 +76,9 @@ fn covers_namespace(
     let Some(selector) = &term.namespace_selector else {
         return term.namespaces.is_empty() && owner.namespace == namespace;
     };
+    if selector.match_labels.is_empty() && selector.match_expressions.is_empty() {
+        return true;
+    }
     if let Some(loaded) = cluster.stores().table::<Namespace>().get("", namespace) {
         return selects(Some(selector), &loaded.metadata.labels);
     }
@@ -163,7 +167,12 @@ impl AffinityCounts {
     fn count_anti_affinity(&mut self, pod_info: &PodInfo, view: &ClusterView<'_>) {
         // A pod whose node is not loaded yet is in no domain. It still sets
         // `has_existing_anti_affinity`, so that the counts are built again when the node arrives.
-        for (node, usage) in view.node_infos() {
+        let terms = pod_info.pod.pod_anti_affinity.iter();
+        let selected =
+            terms.filter_map(|term| term.label_selector.as_ref().map(PodQuery::SelectedBy));
+        for (node, usage) in
+            view.where_may_run(selected.chain([PodQuery::Repelling(&pod_info.pod)]))
+        {
             let others = if pod_info.pod.pod_anti_affinity.is_empty() {
                 &usage.pods_with_anti_affinity
             } else {

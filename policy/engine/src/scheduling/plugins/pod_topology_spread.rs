@@ -8,6 +8,7 @@ use crate::scheduling::selectors::selects;
 use crate::scheduling::{ClusterView, Filters, PodInfo, Rejection};
 use foldhash::HashMap;
 use slotwise_cluster::constraints::{LabelSelector, Spread};
+use slotwise_cluster::pod_index::PodQuery;
 use slotwise_cluster::{Node, NodeUsage, Pod};
 
 pub fn filter(
@@ -79,17 +80,25 @@ pub struct SpreadCounts {
 impl SpreadCounts {
     pub fn new(constraint: &Spread, pod_info: &PodInfo, view: &ClusterView<'_>) -> SpreadCounts {
         let mut domains: HashMap<String, usize> = HashMap::default();
-        for (_, node, usage) in view.nodes_with_usage() {
-            if is_eligible(constraint, pod_info, node) {
-                let domain = node
-                    .labels
-                    .get(&constraint.topology_key)
-                    .unwrap_or_default();
-                let counted = usage
-                    .pods
-                    .iter()
-                    .filter(|pod| counts(constraint, pod_info, pod));
-                *domains.entry(domain.to_owned()).or_default() += counted.count();
+        let domain_of = |node| {
+            let is_eligible = is_eligible(constraint, pod_info, node);
+            node.labels
+                .get(&constraint.topology_key)
+                .filter(|_| is_eligible)
+        };
+        for domain in view
+            .nodes_with_usage()
+            .filter_map(|(_, node, _)| domain_of(node))
+        {
+            if !domains.contains_key(domain) {
+                domains.insert(domain.to_owned(), 0);
+            }
+        }
+        let selected = constraint.label_selector.as_ref().map(PodQuery::SelectedBy);
+        for (node, usage) in view.where_may_run(selected) {
+            if let Some(count) = node.and_then(domain_of).and_then(|it| domains.get_mut(it)) {
+                let pods = usage.pods.iter();
+                *count += pods.filter(|pod| counts(constraint, pod_info, pod)).count();
             }
         }
         let selects_itself = selects(constraint.label_selector.as_ref(), &pod_info.pod.labels);
@@ -139,8 +148,15 @@ impl SpreadCounts {
         }
         let domain = node.labels.get(&constraint.topology_key);
         if let Some(count) = domain.and_then(|domain| self.domains.get_mut(domain)) {
+            self.domains_at_min -= usize::from(*count == self.min_count);
             *count = count.saturating_add_signed(delta);
-            self.find_min_count();
+            if *count < self.min_count {
+                (self.min_count, self.domains_at_min) = (*count, 0);
+            }
+            self.domains_at_min += usize::from(*count == self.min_count);
+            if self.domains_at_min == 0 {
+                self.find_min_count();
+            }
         }
     }
 

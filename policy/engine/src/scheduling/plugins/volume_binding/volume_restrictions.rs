@@ -7,6 +7,7 @@
 use super::VolumeReason;
 use super::claims::{Access, Claim};
 use crate::scheduling::ClusterView;
+use slotwise_cluster::pod_index::PodQuery;
 use slotwise_cluster::{Node, NodeUsage, Pod};
 
 /// The other pods that use one of the pod's claims.
@@ -35,7 +36,13 @@ impl ClaimUsers {
             own_name: pod.name.clone(),
             nodes: Vec::new(),
         };
-        let node_infos = view.node_infos().filter(|(_, usage)| users.are_in(usage));
+        let mounting = PodQuery::Mounting {
+            namespace: &pod.namespace,
+            claim: &claim.name,
+        };
+        let node_infos = view
+            .where_may_run([mounting])
+            .filter(|(_, usage)| users.are_in(usage));
         let name = |node: Option<&Node>| node.map(|each| each.name.clone()).unwrap_or_default();
         users.nodes = node_infos.map(|(node, _)| name(node)).collect();
         Some(users)

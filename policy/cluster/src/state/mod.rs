@@ -1,5 +1,7 @@
 //! One cluster's objects, with a log of changes so that pool counts can be updated incrementally.
 
+mod bulk;
+
 use crate::allocations::{DeviceAllocations, DeviceIndex};
 use crate::constraints::Taint;
 use crate::evidence::EvidenceCounts;
@@ -7,6 +9,7 @@ use crate::hardware::Hardware;
 use crate::interner::Interner;
 use crate::inventory::Inventory;
 use crate::label_index::{Domains, LabelIndex};
+use crate::pod_index::{PodIndex, PodQuery};
 use crate::pod_table::PodTable;
 use crate::queue_index::{QueueIndex, QueueIndexCache};
 use crate::stores::ObjectStores;
@@ -14,7 +17,7 @@ use crate::stores::devices::{DeviceClass, ResourceSlice};
 use crate::stores::events::Event;
 use crate::unreadable::UnreadableObjects;
 use crate::version::{Feature, FeatureState, Version};
-use crate::{Kind, Node, NodeInfo, NodeUsage, Object, Pod};
+use crate::{Key, Kind, Node, NodeInfo, NodeUsage, Object, Pod};
 use foldhash::HashMap;
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -28,6 +31,8 @@ const MAX_NODE_EVENTS: usize = 4096;
 pub struct NodeEvent {
     pub node_index: usize,
     pub change: NodeChange,
+    /// The pod has an anti-affinity term whose domain may hold more than this node.
+    pub reaches_other_nodes: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -70,6 +75,7 @@ pub struct Cluster {
     hardware: Interner<Hardware>,
     unparsed_constraints: Interner<str>,
     pods: PodTable,
+    pod_index: PodIndex,
     evidence: EvidenceCounts,
     unreadable: UnreadableObjects,
     /// How many bound pods have required anti-affinity.
@@ -134,6 +140,11 @@ impl Cluster {
             .nodes_with_usage()
             .map(|(index, node, _)| (index, node));
         self.by_label.domains(key, nodes)
+    }
+
+    /// The indexes of the nodes on which such pods may run, possibly repeated.
+    pub fn nodes_that_may_run(&self, query: PodQuery<'_>) -> Vec<usize> {
+        self.pod_index.nodes(query, &self.node_infos)
     }
 
     /// The version that the API server itself gave.
@@ -320,14 +331,30 @@ impl Cluster {
 
     /// The changes since the last call, or `None` if anything may have changed.
     pub fn take_changes(&mut self) -> Option<Changes> {
-        self.changes.replace(Changes::default())
+        let mut changes = self.changes.replace(Changes::default())?;
+        for event in &mut changes.node_events {
+            if let NodeChange::Bound(pod) | NodeChange::Unbound(pod) = &event.change {
+                let mut terms = pod.pod_anti_affinity.iter();
+                event.reaches_other_nodes =
+                    terms.any(|term| self.shares_domain(event.node_index, &term.topology_key));
+            }
+        }
+        Some(changes)
+    }
+
+    fn shares_domain(&self, index: usize, key: &Key) -> bool {
+        let value = self.node(index).and_then(|node| node.labels.get(key));
+        value.is_some_and(|value| self.domains(&key.text).nodes(value).len() > 1)
     }
 
     fn record_event(&mut self, node_index: usize, change: NodeChange) {
         match &mut self.changes {
-            Some(Changes { node_events, .. }) if node_events.len() < MAX_NODE_EVENTS => {
-                node_events.push(NodeEvent { node_index, change })
-            }
+            Some(Changes { node_events, .. }) if node_events.len() < MAX_NODE_EVENTS => node_events
+                .push(NodeEvent {
+                    node_index,
+                    change,
+                    reaches_other_nodes: false,
+                }),
             _ => self.changes = None,
         }
     }
@@ -453,6 +480,7 @@ impl Cluster {
         if let Some(node_info) = self.node_infos.get_mut(index) {
             node_info.bind(pod.clone());
         }
+        self.pod_index.follow(&pod, index, 1);
         self.pods_with_anti_affinity += usize::from(!pod.pod_anti_affinity.is_empty());
         self.record_event(index, NodeChange::Bound(pod));
     }
@@ -473,6 +501,7 @@ impl Cluster {
         if let Some(node_info) = self.node_infos.get_mut(index) {
             node_info.unbind(&pod);
         }
+        self.pod_index.follow(&pod, index, -1);
         self.pods_with_anti_affinity -= usize::from(!pod.pod_anti_affinity.is_empty());
         self.release_if_unused(&pod.node_name, index);
         self.record_event(index, NodeChange::Unbound(pod));
@@ -489,120 +518,4 @@ fn namespace_or_default(namespace: &str) -> &str {
 
 fn occupies_a_node(pod: &Pod) -> bool {
     !pod.ended && !pod.node_name.is_empty()
-}
-
-/// Methods that change many objects.
-impl Cluster {
-    /// Adds or replaces every object of `newer`. The cost is proportional to the smaller cluster.
-    pub fn merge(&mut self, mut newer: Cluster) {
-        let size = |cluster: &Cluster| cluster.pod_count() + cluster.node_count();
-        if size(&newer) > size(self) {
-            newer.changes = None;
-            let older = std::mem::replace(self, newer);
-            self.absorb(older, false);
-        } else {
-            self.absorb(newer, true);
-        }
-    }
-
-    /// With `replaces`, the other cluster's objects take the place of those of the same name.
-    fn absorb(&mut self, mut other: Cluster, replaces: bool) {
-        if other.server_version.is_some() && (replaces || self.server_version.is_none()) {
-            self.set_server_version(other.server_version);
-        }
-        self.knows_nodes |= other.knows_nodes;
-        self.knows_pods |= other.knows_pods;
-        self.lacks_running_pod_constraints |= other.lacks_running_pod_constraints;
-        self.lacks_drain_details |= other.lacks_drain_details;
-        for node in other.take_nodes() {
-            if replaces
-                || !(self.has_node(&node.name) || self.unreadable.nodes.contains(&node.name))
-            {
-                self.put_node(node);
-            }
-        }
-        for pod in other.pods() {
-            let is_known = self.pods.get(&pod.namespace, &pod.name).is_some()
-                || self.unreadable.has_pod(&pod.namespace, &pod.name);
-            if replaces || !is_known {
-                self.put_pod(pod.clone());
-            }
-        }
-        for name in &other.unreadable.nodes {
-            if replaces || !self.has_node(name) {
-                self.put_unreadable(Kind::Node, "", name, "");
-            }
-        }
-        for ((namespace, name), node_name) in &other.unreadable.pods {
-            if replaces || self.pods.get(namespace, name).is_none() {
-                self.put_unreadable(Kind::Pod, namespace, name, node_name);
-            }
-        }
-        let kinds = Kind::ALL.map(|kind| other.stores.knows(kind).then_some(kind));
-        self.stores.absorb(other.stores, replaces);
-        for kind in kinds.into_iter().flatten() {
-            self.record_kind_change(kind);
-        }
-    }
-
-    /// Replaces all objects of one kind with a complete list. Returns the leftovers, for the caller to free.
-    pub fn replace(&mut self, kind: Kind, mut listed: Cluster) -> Cluster {
-        match kind {
-            Kind::Node => {
-                self.replace_nodes(&mut listed);
-                self.changes = None;
-            }
-            Kind::Pod => {
-                // There are far fewer nodes than pods, so the new list becomes the cluster, and the nodes move into it.
-                std::mem::swap(self, &mut listed);
-                self.stores = std::mem::take(&mut listed.stores);
-                self.replace_nodes(&mut listed);
-                self.knows_nodes = listed.knows_nodes;
-                self.server_version = listed.server_version;
-                self.changes = None;
-            }
-            _ => {
-                self.stores.swap(kind, &mut listed.stores);
-                self.record_kind_change(kind);
-            }
-        }
-        self.mark_listed(kind);
-        listed
-    }
-
-    fn replace_nodes(&mut self, listed: &mut Cluster) {
-        let gone = self.nodes().filter(|node| !listed.has_node(&node.name));
-        for name in gone.map(|node| node.name.clone()).collect::<Vec<_>>() {
-            self.delete_node(&name);
-        }
-        for node in listed.take_nodes() {
-            self.put_node(node);
-        }
-        self.unreadable.nodes = std::mem::take(&mut listed.unreadable.nodes);
-    }
-
-    pub fn has_node(&self, name: &str) -> bool {
-        self.index_of(name)
-            .is_some_and(|index| self.node(index).is_some())
-    }
-
-    fn take_nodes(&mut self) -> Vec<Node> {
-        self.order.clear();
-        self.kubelet_versions.clear();
-        self.node_infos
-            .iter_mut()
-            .filter_map(|node_info| node_info.set_node(None))
-            .collect()
-    }
-
-    /// Frees one part of a cluster that is no longer needed, so that no call blocks for long. Returns whether more is
-    /// left.
-    pub fn free_incrementally(&mut self) -> bool {
-        self.node_infos
-            .truncate(self.node_infos.len().saturating_sub(1000));
-        if self.node_infos.is_empty() {
-            self.pods.drop_some(10_000);
-        }
-        !self.node_infos.is_empty() || self.pod_count() > 0
-    }
 }
