@@ -6,12 +6,13 @@ pub mod shared_counters;
 mod taints;
 
 use crate::Quantity;
+use crate::by_name::ByName;
 use crate::constraints::NodeSelector;
 use crate::stores::devices::{
     Attribute, DeviceTaint, DeviceTaintRule, ResourceSlice, SliceSpec, TaintRuleSpec,
 };
 use crate::stores::{Table, devices as api};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use shared_counters::{Counter, PoolCounters};
 use std::collections::BTreeMap;
 use std::hash::Hash;
@@ -27,7 +28,7 @@ pub struct Inventory {
     /// The counters that the partitions of a device share.
     pub counters: Vec<Counter>,
     /// The ResourceSlices that name a node, by node name. Only each pool's newest generation is kept.
-    local: HashMap<String, Vec<SliceDevices>>,
+    local: ByName<Vec<SliceDevices>>,
     /// The ResourceSlices that several nodes can reach. A selector of `None` stands for every node.
     pub networked: Vec<(Option<NodeSelector>, SliceDevices)>,
     /// The numbers of each pool's devices, by driver name and pool name.
@@ -148,14 +149,14 @@ impl<T: Eq + Hash> Numbering<T> {
         *self.0.entry(value).or_insert(next)
     }
 
-    fn into_list(self) -> Vec<T> {
+    fn into_list<Owned>(self, to_owned: impl Fn(T) -> Owned) -> Vec<Owned> {
         let mut list: Vec<Option<T>> = self.0.iter().map(|_| None).collect();
         for (value, number) in self.0 {
             if let Some(place) = list.get_mut(number) {
                 *place = Some(value);
             }
         }
-        list.into_iter().flatten().collect()
+        list.into_iter().flatten().map(to_owned).collect()
     }
 }
 
@@ -165,8 +166,11 @@ impl Inventory {
             taint_rules: rules.iter().map(|rule| rule.spec.clone()).collect(),
             ..Inventory::default()
         };
-        let mut facts = Numbering(HashMap::default());
-        let mut shapes = Numbering(HashMap::default());
+        // Most devices have a UUID, and so a fact and a shape of their own.
+        let devices = slices.iter().map(|slice| slice.spec.devices.len()).sum();
+        let mut facts = Numbering(HashMap::with_capacity(devices));
+        let mut shapes = Numbering(HashMap::with_capacity(devices));
+        inventory.devices.reserve(devices);
         for ((driver, name), pool) in newest_pools(slices) {
             let first = inventory.devices.len();
             let is_valid = has_distinct_names(&pool);
@@ -175,12 +179,9 @@ impl Inventory {
             for (position, slice) in pool.iter().enumerate() {
                 let start = inventory.devices.len();
                 for device in &slice.devices {
-                    let shape = Shape {
-                        driver: driver.to_owned(),
-                        facts: facts_of(device, driver)
-                            .map(|fact| facts.of(fact))
-                            .collect(),
-                    };
+                    let own: Vec<usize> = facts_of(device, driver)
+                        .map(|fact| facts.of(fact))
+                        .collect();
                     let number = inventory.devices.len();
                     let consumes =
                         counters.add_consumer(device, number, position, &mut inventory.counters);
@@ -190,7 +191,7 @@ impl Inventory {
                     }
                     inventory.devices.push(Device {
                         name: device.name.clone(),
-                        shape: shapes.of(shape),
+                        shape: shapes.of((driver, own)),
                         form: form(device, driver),
                         feature: feature(device),
                         taints: taints.blocking,
@@ -214,8 +215,15 @@ impl Inventory {
             .iter()
             .any(|device| device.feature.is_some());
         inventory.has_taints = inventory.devices.iter().any(|it| !it.taints.is_empty());
-        inventory.facts = facts.into_list();
-        inventory.shapes = shapes.into_list();
+        inventory.facts = facts.into_list(|(domain, name, value)| DeviceProperty {
+            domain: domain.to_owned(),
+            name: name.to_owned(),
+            value,
+        });
+        inventory.shapes = shapes.into_list(|(driver, facts)| Shape {
+            driver: driver.to_owned(),
+            facts,
+        });
         inventory
     }
 
@@ -241,13 +249,13 @@ impl Inventory {
         if node.is_empty() {
             self.networked.push((selector.clone(), devices));
         } else {
-            self.local.entry(node.to_owned()).or_default().push(devices);
+            self.local.get_or_default(node).push(devices);
         }
     }
 
     /// The names of the nodes that have ResourceSlices.
     pub fn nodes(&self) -> impl Iterator<Item = &str> {
-        self.local.keys().map(String::as_str)
+        self.local.names()
     }
 
     /// The ResourceSlices that name the node.
@@ -338,8 +346,11 @@ fn has_distinct_names(pool: &[&SliceSpec]) -> bool {
     devices.all(|device| seen.insert(device.name.as_str()))
 }
 
-/// A device's attributes and capacities. A name without a domain belongs to the driver's domain.
-fn facts_of(device: &api::Device, driver: &str) -> impl Iterator<Item = DeviceProperty> {
+/// The domain, name and value of each attribute and capacity. A name without a domain belongs to the driver's domain.
+fn facts_of<'a>(
+    device: &'a api::Device,
+    driver: &'a str,
+) -> impl Iterator<Item = (&'a str, &'a str, Scalar)> {
     let attributes = device
         .attributes
         .0
@@ -351,11 +362,7 @@ fn facts_of(device: &api::Device, driver: &str) -> impl Iterator<Item = DevicePr
         .chain(capacities)
         .filter_map(move |(name, value)| {
             let (domain, name) = name.split_once('/').unwrap_or((driver, name));
-            Some(DeviceProperty {
-                domain: domain.to_owned(),
-                name: name.to_owned(),
-                value: value?,
-            })
+            Some((domain, name, value?))
         })
 }
 

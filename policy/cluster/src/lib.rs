@@ -6,6 +6,7 @@ mod api_structs;
 pub mod agents;
 pub mod allocations;
 pub mod api_json;
+pub mod by_name;
 pub mod constraints;
 pub mod conventions;
 pub mod device_claims;

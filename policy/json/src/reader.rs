@@ -5,6 +5,8 @@ use crate::{Error, FromJson, Syntax};
 use serde_json::Number;
 use std::borrow::Cow;
 
+type ReadField<'f, 'a> = dyn FnMut(&mut Reader<'a>, &[u8]) -> Result<(), Error> + 'f;
+
 pub struct Reader<'a> {
     scanner: Scanner<'a>,
     /// The stack for `skip`, which is kept here so that it is allocated only once.
@@ -46,11 +48,16 @@ impl<'a> Reader<'a> {
 
     /// Reads the next value into `target`. Null leaves the target unchanged.
     pub fn read_into(&mut self, target: &mut impl FromJson<'a>) -> Result<(), Error> {
-        if self.peek()? == b'n' {
+        if self.is_at_null()? {
             self.skip()
         } else {
             target.fill(self)
         }
+    }
+
+    #[inline(never)]
+    fn is_at_null(&mut self) -> Result<bool, Error> {
+        Ok(self.peek()? == b'n')
     }
 
     /// Skips a value. Its syntax is checked, but not whether its strings are Unicode.
@@ -102,10 +109,18 @@ impl<'a> Reader<'a> {
     }
 
     /// Calls `item` for each item of an array, which it must read or skip.
-    #[inline]
     pub fn items(
         &mut self,
         mut item: impl FnMut(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.each_item(&mut item)
+    }
+
+    /// Not generic, so that the hundreds of types that are read share one copy of the scanner.
+    #[inline(never)]
+    fn each_item(
+        &mut self,
+        item: &mut dyn FnMut(&mut Self) -> Result<(), Error>,
     ) -> Result<(), Error> {
         self.expect(b'[')?;
         let mut has_more = self.scanner.open(Container::Array)?;
@@ -118,11 +133,15 @@ impl<'a> Reader<'a> {
 
     /// Calls `field` with each key of an object, whose value it must read or skip.
     /// Keys come as bytes, because most are only compared.
-    #[inline]
     pub fn fields(
         &mut self,
         mut field: impl FnMut(&mut Self, &[u8]) -> Result<(), Error>,
     ) -> Result<(), Error> {
+        self.each_field(&mut field)
+    }
+
+    #[inline(never)]
+    fn each_field(&mut self, field: &mut ReadField<'_, 'a>) -> Result<(), Error> {
         self.expect(b'{')?;
         let mut has_more = self.scanner.open(Container::Object)?;
         while has_more {

@@ -3,6 +3,7 @@
 mod bulk;
 
 use crate::allocations::{DeviceAllocations, DeviceIndex};
+use crate::by_name::ByName;
 use crate::constraints::Taint;
 use crate::evidence::EvidenceCounts;
 use crate::hardware::Hardware;
@@ -18,7 +19,6 @@ use crate::stores::events::Event;
 use crate::unreadable::UnreadableObjects;
 use crate::version::{Feature, FeatureState, Version};
 use crate::{Key, Kind, Node, NodeInfo, NodeUsage, Object, Pod};
-use foldhash::HashMap;
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -63,7 +63,7 @@ impl Changes {
 #[derive(Clone, Debug, Default)]
 pub struct Cluster {
     node_infos: Vec<NodeInfo>,
-    by_name: HashMap<String, usize>,
+    by_name: ByName<usize>,
     /// The indexes of the `node_infos` that have a node, in order of node name.
     order: Vec<usize>,
     free_indexes: Vec<usize>,
@@ -384,7 +384,7 @@ impl Cluster {
         if index == self.node_infos.len() {
             self.node_infos.push(NodeInfo::default());
         }
-        self.by_name.insert(name.to_owned(), index);
+        *self.by_name.get_or_default(name) = index;
         index
     }
 

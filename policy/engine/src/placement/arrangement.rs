@@ -141,7 +141,7 @@ pub fn first_at_risk(
         let nodes = shortlist(&set.pod.constraints, view.cluster());
         let feasible = view
             .among(nodes)
-            .filter(|(_, node, usage)| filters.run(set.pod, node, usage, &mut rejections));
+            .filter(|(_, node, usage)| filters.passes(set.pod, node, usage, &mut rejections));
         let feasible: Vec<usize> = feasible
             .map(|(index, ..)| index)
             .take(usize::try_from(pods).unwrap_or(0))

@@ -1,7 +1,8 @@
 //! Runs the filters on many nodes, and groups the nodes by their rejections.
 
-use crate::scheduling::{ClusterView, Filters, PodInfo, Rejection};
-use foldhash::{HashMap, HashSet};
+use crate::scheduling::{ClusterView, Filters, PodInfo, Preselection, Rejection};
+use fixedbitset::FixedBitSet;
+use foldhash::HashMap;
 use slotwise_cluster::Cluster;
 use std::cmp::Reverse;
 
@@ -52,8 +53,9 @@ impl<'a> Diagnosis<'a> {
         let mut passed = Vec::new();
         let mut groups: HashMap<Vec<Rejection<'a>>, Vec<usize>> = HashMap::default();
         let mut causes = Vec::new();
+        let preselection = Preselection::new(pod, view.cluster());
         for (index, node, usage) in view.among(among) {
-            if filters.run(pod, node, usage, &mut causes) {
+            if filters.run(preselection.pod_for(index), node, usage, &mut causes) {
                 passed.push(index);
             } else if let Some(nodes) = groups.get_mut(&causes) {
                 nodes.push(index);
@@ -85,14 +87,14 @@ impl<'a> Diagnosis<'a> {
 
     /// Counts the rejections on these nodes. The most common rejection is first.
     pub fn rejections_on(&self, nodes: &[usize]) -> Vec<RejectionCount<'a>> {
-        let counted: HashSet<usize> = nodes.iter().copied().collect();
+        let counted: FixedBitSet = nodes.iter().copied().collect();
         let mut places: HashMap<Rejection<'a>, usize> = HashMap::default();
         let mut totals: Vec<RejectionCount<'a>> = Vec::new();
         for group in &self.rejected {
             let nodes = group
                 .nodes
                 .iter()
-                .filter(|node| counted.contains(node))
+                .filter(|node| counted.contains(**node))
                 .count();
             if nodes == 0 {
                 continue;

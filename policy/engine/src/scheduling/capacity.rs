@@ -189,7 +189,7 @@ impl Filters {
         let mut rejections = Vec::new();
         let mut candidates = Vec::new();
         for (index, node, usage) in view.among(among) {
-            self.run(pod_info, node, usage, &mut rejections);
+            self.passes(pod_info, node, usage, &mut rejections);
             if rejections.iter().all(may_pass_later) {
                 let room = self.room(pod_info, node, usage);
                 candidates.push(NodeWithRoom {

@@ -124,7 +124,25 @@ impl Filters {
         out: &mut Vec<Rejection<'a>>,
     ) -> bool {
         out.clear();
-        plugins::run_all(self, pod_info, node, usage, out);
+        plugins::node_rejections(pod_info, node, out);
+        plugins::run_with_other_pods(self, pod_info, node, usage, out);
+        out.is_empty()
+    }
+
+    /// Like `run`, for a caller that needs only some of the reasons. If a filter that reads only
+    /// the node rejects it, the slower filters do not run.
+    pub fn passes<'a>(
+        &self,
+        pod_info: &PodInfo,
+        node: &'a Node,
+        usage: &NodeUsage,
+        out: &mut Vec<Rejection<'a>>,
+    ) -> bool {
+        out.clear();
+        plugins::node_rejections(pod_info, node, out);
+        if out.is_empty() {
+            plugins::run_with_other_pods(self, pod_info, node, usage, out);
+        }
         out.is_empty()
     }
 

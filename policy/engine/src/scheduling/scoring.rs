@@ -23,7 +23,7 @@ pub fn highest_scoring(
         let score = score(pod, node, usage);
         // Scoring is cheaper than filtering, so only a node that would win is filtered.
         let would_win = best.is_none_or(|(_, highest)| score > highest);
-        if would_win && filters.run(pod, node, usage, &mut rejections) {
+        if would_win && filters.passes(pod, node, usage, &mut rejections) {
             best = Some((index, score));
         }
     }
@@ -65,7 +65,7 @@ impl Ranking {
             let entry = (score(&self.pod, node, usage), Reverse(index));
             if entry.0 < bound {
                 self.nodes.push(entry);
-            } else if self.filters.run(&self.pod, node, usage, &mut rejections) {
+            } else if self.filters.passes(&self.pod, node, usage, &mut rejections) {
                 self.filters.add_copy(&self.pod, node);
                 kept.push(entry);
                 best = Some(index);

@@ -30,16 +30,15 @@ macro_rules! filters {
             $($node_only::filter(pod_info, node, out);)*
         }
 
-        /// Runs every filter, and adds their rejections to `out`.
+        /// Runs the other filters, and adds their rejections to `out`.
         #[inline]
-        pub(super) fn run_all<'a>(
+        pub(super) fn run_with_other_pods<'a>(
             filters: &Filters,
             pod_info: &PodInfo,
             node: &'a Node,
             usage: &NodeUsage,
             out: &mut Vec<Rejection<'a>>,
         ) {
-            node_rejections(pod_info, node, out);
             $($with_other_pods::filter(filters, pod_info, node, usage, out);)*
         }
     };

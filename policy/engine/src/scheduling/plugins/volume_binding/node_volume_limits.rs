@@ -9,6 +9,7 @@ use super::revision_cache::RevisionCache;
 use super::{VolumeReason, VolumeRejection};
 use crate::scheduling::{ClusterView, Moment};
 use foldhash::{HashMap, HashSet};
+use slotwise_cluster::by_name::ByName;
 use slotwise_cluster::stores::storage::{
     CSINode, NodeDriver, PersistentVolume, PersistentVolumeClaim, StorageClass,
 };
@@ -75,7 +76,7 @@ fn disks(stores: &ObjectStores, lister: Lister<'_>) -> Disks {
 
 #[derive(Default)]
 struct Drivers {
-    by_node: HashMap<String, Vec<NodeDriver>>,
+    by_node: ByName<Vec<NodeDriver>>,
     /// The drivers that at least one node has. Any other provisioner may need nothing on a node.
     installed: HashSet<String>,
 }
@@ -86,7 +87,7 @@ fn drivers(stores: &ObjectStores) -> Drivers {
         let drivers = node.spec.drivers.clone();
         all.installed
             .extend(drivers.iter().map(|driver| driver.name.clone()));
-        all.by_node.insert(node.metadata.name.clone(), drivers);
+        *all.by_node.get_or_default(&node.metadata.name) = drivers;
     }
     all
 }
