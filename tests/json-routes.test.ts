@@ -1,6 +1,7 @@
 // The routes under /api/v1, and `--server`, without sign-in. `kubernetes/team.test.ts` has the sign-in.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { request } from "node:http";
 import { dirname } from "node:path";
 import { test } from "node:test";
@@ -37,6 +38,19 @@ test("each route gives the objects that its command prints", async (context) => 
   const why = await json(`${url}/api/v1/why?namespace=llm`);
   assert.ok(why.length > 0);
   assert.deepEqual(why, JSON.parse((await run(["why", "-n", "llm", ...UPGRADE, "-o", "json"])).stdout));
+});
+
+test("the dashboard's files come with brotli only to a client that accepts it", async (context) => {
+  const { url } = await startServe(context, UPGRADE);
+  for (const [accepted, encoding] of [
+    ["gzip, deflate, br", "br"],
+    ["gzip", "gzip"],
+    ["identity", null],
+  ]) {
+    const response = await fetch(`${url}/policy.wasm`, { headers: { "accept-encoding": String(accepted) } });
+    assert.deepEqual([response.headers.get("content-encoding"), response.headers.get("content-type")], [encoding, "application/wasm"]);
+    assert.ok(readFileSync("dist/policy.wasm").equals(Buffer.from(await response.arrayBuffer())));
+  }
 });
 
 test("--server prints what a local run prints, and ends with the same status", async (context) => {

@@ -4,7 +4,7 @@ import { readdirSync } from "node:fs";
 import { before, test } from "node:test";
 import { init, Site } from "slotwise";
 import { BUDGETS, downloads } from "../tools/bench/sizes.js";
-import { CLUSTER, CONFIG, experiment, fixture, type Json, pod } from "./support/common.js";
+import { CLUSTER, CONFIG, experiment, fixture, type Json, node, pod } from "./support/common.js";
 
 before(() => init());
 
@@ -171,4 +171,25 @@ test("the downloads are within their budgets", (context) => {
   const sizes = downloads();
   context.diagnostic(JSON.stringify(sizes));
   for (const name of ["policy", "dashboard"] as const) assert.ok(sizes[name] <= BUDGETS[name], `${name} is ${sizes[name]} bytes`);
+});
+
+test("lists of nodes are plain arrays of each answer's own, and follow the nodes that come and go", () => {
+  const site = new Site();
+  site.loadCluster({ kind: "List", items: [node("b", 8), node("c", 8)] });
+  const task = JSON.stringify({ apiVersion: "v1", kind: "Pod", metadata: { name: "p" }, spec: { containers: [{ name: "m", image: "i" }] } });
+  const assertNodes = (names: string[]): void => {
+    const report = site.check(task);
+    assert.deepEqual(structuredClone(report), JSON.parse(JSON.stringify(report)));
+    for (const list of [report.nodes, report.preferredNodes, report.workloads[0].podSets[0].nodes, site.pools().pools[0].nodes]) {
+      assert.deepEqual(list, names);
+      list.fill("changed by the caller");
+    }
+    assert.deepEqual(site.check("not a task").nodes, []);
+  };
+  assertNodes(["b", "c"]);
+  assertNodes(["b", "c"]);
+  site.applyEvent({ type: "DELETED", object: node("c", 8) });
+  assertNodes(["b"]);
+  site.applyEvent({ type: "ADDED", object: node("a", 8) });
+  assertNodes(["a", "b"]);
 });

@@ -1,10 +1,12 @@
 // Builds dist/: the two WebAssembly modules, their JavaScript and types, and the standalone page.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { brotliCompress } from "node:zlib";
 import { build, type Plugin, transform } from "esbuild";
 
 const TARGET = "wasm32-unknown-unknown";
@@ -35,6 +37,12 @@ async function buildModule(name: string, profile: string, features: string[], bi
   await Promise.all([compiling, bindgenIsBuilt]);
   await run("cargo", ["run", ...BINDGEN, "--quiet", join(targetDirectory, TARGET, profile, `slotwise_${name}.wasm`), name, "build"]);
   copyFileSync(`build/${name}_bg.wasm`, `dist/${name}.wasm`);
+  await compress(`${name}.wasm`);
+}
+
+/** `slotwise serve` sends this copy to a browser that accepts brotli. */
+async function compress(name: string): Promise<void> {
+  writeFileSync(`dist/${name}.br`, await promisify(brotliCompress)(readFileSync(`dist/${name}`)));
 }
 
 const minifiedStyles: Plugin = {
@@ -75,6 +83,7 @@ await build({
   logOverride: { "duplicate-object-key": "silent" },
   alias: { "slotwise-bridge": "./dashboard/js/bridge.ts" },
 });
+await Promise.all(readdirSync("dist").flatMap((name) => (name.endsWith(".js") ? compress(name) : [])));
 await runPackaged("typescript", "bin/tsc", ["--project", "tools/tsconfig.package.json"]);
 
 for (const file of ["index.html", "dashboard/frame.html", "dashboard/page.css", "dashboard/icon.svg"]) {

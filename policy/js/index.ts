@@ -1,4 +1,5 @@
 import instantiate, { Policy } from "../../build/policy.js";
+import { NodeLists } from "./node-lists.js";
 import type * as Types from "./types.js";
 
 export type * from "./types.js";
@@ -83,6 +84,7 @@ type Fields<Name extends RequestName> = Extract<Types.Request, Record<Name, unkn
 /** A pool config and its clusters. Bad input comes back as diagnostics, never as an exception. */
 export class Site {
   readonly #policy: Policy;
+  readonly #nodeLists = new NodeLists();
   #lastDump = 0;
 
   constructor(settings?: Types.Settings) {
@@ -127,7 +129,7 @@ export class Site {
   }
 
   pools(): Types.Pools {
-    return this.#ask("pools", {});
+    return this.#askWithNodes("pools", {});
   }
 
   /** Physical GPUs by state, by model and by team. The pool config does not change these numbers. */
@@ -155,12 +157,12 @@ export class Site {
 
   /** Checks a Determined experiment or task config, Kubernetes manifests, or a pool config. */
   check(file: string, options?: Types.CheckOptions): Types.Report {
-    return this.#ask("check", { text: fileText(file), options: plain(options) });
+    return this.#askWithNodes("check", { text: fileText(file), options: plain(options) });
   }
 
   /** Checks a JupyterHub notebook. */
   checkSpawn(spawn?: Types.Spawn): Types.Report {
-    return this.#ask("checkSpawn", { spawn: plain(spawn) });
+    return this.#askWithNodes("checkSpawn", { spawn: plain(spawn) });
   }
 
   /** Null if no pool has the name, or if several do and no manager is given. */
@@ -243,6 +245,10 @@ export class Site {
   /** The types `Request` and `Answers` are generated from `api/src/requests.rs`. */
   #ask<Name extends RequestName>(request: Name, fields: Fields<Name>, data: Uint8Array = NO_BYTES): Types.Answers[Name] {
     return JSON.parse(this.#policy.answer({ [request]: fields }, data));
+  }
+
+  #askWithNodes<Name extends "pools" | "check" | "checkSpawn">(request: Name, fields: Fields<Name>): Types.Answers[Name] {
+    return this.#nodeLists.unpack(this.#policy.packedAnswer({ [request]: fields }));
   }
 
   #openDump(size: number): number {

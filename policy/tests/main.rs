@@ -22,6 +22,7 @@ mod evictions;
 mod explain;
 mod fixes;
 mod gates;
+mod growth;
 mod jupyterhub;
 mod kueue;
 mod kueue_recorded;

@@ -7,7 +7,7 @@ import type { Size } from "./generate.js";
 import { growthOfCommands } from "./growth.js";
 import { besidePeer } from "./peer.js";
 import type { Measures } from "./policy.js";
-import { polling } from "./polling.js";
+import { polling, serveMemory } from "./polling.js";
 import { manyViewers, scrapes } from "./serve.js";
 import { downloads } from "./sizes.js";
 import { whyBesidePools } from "./why.js";
@@ -75,12 +75,12 @@ function events(): Figures {
 }
 
 function operations(): Figures {
-  const { check, drain, pending, drainOfServices, rolling, summary, pools } = measure("operations", FULL);
+  const { parse, check, drain, pending, drainOfServices, rolling, summary, pools } = measure("operations", FULL);
   const inChecks = (time: number): string => `${time.toFixed(0)} ms, or ${(time / check).toFixed(0)} checks`;
   return {
     "check one pod": `${check.toFixed(1)} ms`,
     "explain 5,000 Pending pods of 200 shapes": inChecks(pending),
-    "drain 10 nodes": inChecks(drain),
+    "drain 10 nodes": `${inChecks(drain)}, ${(parse / drain).toFixed(1)}x faster than the parse`,
     "summary()": `${summary.toFixed(1)} ms, ${(summary / pools).toFixed(1)}x pools()`,
     "a rolling plan for 500 nodes": `${rolling.toFixed(0)} ms, or ${(rolling / drainOfServices).toFixed(0)} drains of 10`,
   };
@@ -132,6 +132,7 @@ const PARTS: Record<string, () => Figures | Promise<Figures>> = {
   scrape: () => scrapes(FULL),
   viewers: manyViewers,
   polling: () => polling(FULL),
+  memory: () => serveMemory({ ...FULL, pods: 150_000 }),
   why: () => whyBesidePools(FULL),
   peer: besidePeer,
   sizes,

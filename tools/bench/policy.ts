@@ -50,6 +50,12 @@ function timeParse(text: string): number {
   return parse;
 }
 
+/** With the other kinds the parse would take longer, and ease the targets. */
+function parseOfNodesAndPods(size: Size): number {
+  const text = Array.from(list(size, false)).join("");
+  return median(3, () => timeParse(text));
+}
+
 function load(size: Size, indented: boolean) {
   const bytes = dump(size, indented);
   globalThis.gc?.();
@@ -78,9 +84,7 @@ function answers(size: Size) {
       time(() => site.check(`entrypoint: train\nsearcher: {name: single, metric: loss}\nresources: {slots_per_trial: ${slots}}`)),
     );
   const [fitting, waiting] = [check(4), check(size.nodes * 4)];
-  // Of the nodes and pods alone: with the other kinds the parse would take longer, and ease the targets.
-  const text = Array.from(list(size, false)).join("");
-  return { count, fitting, waiting, parse: median(3, () => timeParse(text)) };
+  return { count, fitting, waiting, parse: parseOfNodesAndPods(size) };
 }
 
 function manifests(size: Size) {
@@ -133,7 +137,7 @@ function operations(size: Size) {
       if (site.pending().length !== waiting.length) throw new Error("some Pending pods are missing");
     }),
   );
-  return { check, drain, pending, summary, pools, ...rollingPlan(size) };
+  return { parse: parseOfNodesAndPods(size), check, drain, pending, summary, pools, ...rollingPlan(size) };
 }
 
 /** A rolling plan for a tenth of the nodes, beside a drain of ten of them. */

@@ -2,9 +2,10 @@
 import { Agent, get } from "node:http";
 import { setTimeout } from "node:timers/promises";
 import { serve } from "../../tests/support/browser.js";
-import { type Json, until } from "../../tests/support/common.js";
+import { type Json, type Running, until } from "../../tests/support/common.js";
 import { MockApi } from "../../tests/support/mock-api.js";
 import { kubeconfig, saved } from "../../tests/support/served.js";
+import { MANIFESTS } from "./equipment.js";
 import { config, node, pod, type Size, times } from "./generate.js";
 import { resident, startServe } from "./serve.js";
 import { pages } from "./why.js";
@@ -15,8 +16,8 @@ const CHURNING = 2000;
 
 const quantile = (times: number[], share: number): number => times.sort((a, b) => a - b)[Math.floor(times.length * share)] ?? Number.NaN;
 
-export async function polling(size: Size): Promise<Record<string, string>> {
-  const pods: Json[] = times(size.pods, (index) => pod(index, size.nodes));
+/** `slotwise serve --live` on a mock API server, whose pages are made in advance. */
+async function serveLive(size: Size, pods: Json[]): Promise<{ api: MockApi; served: Running; stop: () => Promise<void> }> {
   const lists = new Map([
     ["/api/v1/nodes", pages("Node", times(size.nodes, node))],
     ["/api/v1/pods", pages("Pod", pods)],
@@ -29,6 +30,36 @@ export async function polling(size: Size): Promise<Record<string, string>> {
   const upstream = await serve("", (_, response, url) => api.answer(response, url));
   const env = { KUBECONFIG: kubeconfig({ busy: { server: upstream.url } }) };
   const served = await startServe(["--live", "--config", saved("master.yaml", config())], env);
+  const stop = async (): Promise<void> => {
+    await served.stop();
+    upstream.close();
+  };
+  return { api, served, stop };
+}
+
+/** The memory of a server that follows the largest cluster, and has answered a scrape and a check. */
+export async function serveMemory(size: Size): Promise<Record<string, string>> {
+  const pods: Json[] = times(size.pods, (index) => pod(index, size.nodes));
+  const { served, stop } = await serveLive(size, pods);
+  const ask = async (route: string, request?: RequestInit): Promise<string> => {
+    const response = await fetch(`${served.url}${route}`, request);
+    if (!response.ok) throw new Error(`${route} answered ${response.status}`);
+    await response.arrayBuffer();
+    return `${resident(served)} MB`;
+  };
+  const figures = {
+    "with the cluster listed": await until(() => ask("/clusters/default/api/v1/pods?limit=1"), 300),
+    "after a count": await until(() => ask("/api/v1/pools"), 60),
+    "after a scrape": await ask("/metrics"),
+    "after a check": await ask("/api/v1/check", { method: "POST", body: MANIFESTS.plain }),
+  };
+  await stop();
+  return figures;
+}
+
+export async function polling(size: Size): Promise<Record<string, string>> {
+  const pods: Json[] = times(size.pods, (index) => pod(index, size.nodes));
+  const { api, served, stop } = await serveLive(size, pods);
   const agent = new Agent({ keepAlive: true });
   const timeOf = (route: string): Promise<number> =>
     new Promise((resolve, reject) => {
@@ -64,8 +95,7 @@ export async function polling(size: Size): Promise<Record<string, string>> {
   }
   await clients;
   agent.destroy();
-  await served.stop();
-  upstream.close();
+  await stop();
   const [count, slow] = [quantile(counts, 0.5), quantile(waits, 0.99)];
   return {
     "a fresh count": `${count.toFixed(0)} ms`,

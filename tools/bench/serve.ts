@@ -1,7 +1,6 @@
 // The release build of `slotwise serve`, on loopback: scrapes, and many viewers of a busy cluster.
 import { execFileSync } from "node:child_process";
 import { get, type IncomingMessage } from "node:http";
-import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { serve } from "../../tests/support/browser.js";
 import { pod, type Running, start, until } from "../../tests/support/common.js";
@@ -9,14 +8,14 @@ import { MockApi } from "../../tests/support/mock-api.js";
 import { kubeconfig, saved } from "../../tests/support/served.js";
 import { equippedList } from "./equipment.js";
 import { config, type Size } from "./generate.js";
+import { releaseBuild } from "./why.js";
 
 type Figures = Record<string, string>;
 
 const [VIEWERS, STALLED, EVENTS_A_SECOND, SECONDS] = [200, 20, 1000, 60];
 
 export function startServe(args: string[], env: object = {}): Promise<Running> {
-  execFileSync("cargo", ["build", "--locked", "--release", "--package", "slotwise"], { stdio: "inherit" });
-  return start(join(process.env.CARGO_TARGET_DIR ?? "target", "release/slotwise"), ["serve", "--port", "0", ...args], env);
+  return start(releaseBuild(), ["serve", "--port", "0", ...args], env);
 }
 
 export async function scrapes(size: Size): Promise<Figures> {

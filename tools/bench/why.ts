@@ -10,7 +10,9 @@ import { node, pod, type Size, times } from "./generate.js";
 const PAGE_SIZE = 2000;
 const RUNS = 5;
 
+/** SLOTWISE_BINARY names another binary to measure, such as an earlier release. */
 export function releaseBuild(): string {
+  if (process.env.SLOTWISE_BINARY) return process.env.SLOTWISE_BINARY;
   execFileSync("cargo", ["build", "--locked", "--release", "--package", "slotwise"], { stdio: "inherit" });
   return resolve(process.env.CARGO_TARGET_DIR ?? "target", "release/slotwise");
 }

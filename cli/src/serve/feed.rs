@@ -70,9 +70,11 @@ impl Failure {
     }
 }
 
+/// Each object's JSON, by namespace and name. A `String` would keep up to as much spare capacity again.
+pub type Objects = BTreeMap<String, Box<str>>;
+
 pub struct State {
-    /// Each object's JSON, by namespace and name.
-    objects: BTreeMap<String, String>,
+    objects: Objects,
     /// The latest watch events, one JSON line each. The last event has `version`.
     events: VecDeque<String>,
     pub version: u64,
@@ -149,7 +151,7 @@ impl Feed {
     }
 
     /// Replaces all objects. Clients then get a 410, and list again.
-    pub fn replace(&self, objects: BTreeMap<String, String>) {
+    pub fn replace(&self, objects: Objects) {
         self.state.send_modify(|state| {
             (state.objects, state.events) = (objects, VecDeque::new());
             state.version += 1;
@@ -160,7 +162,7 @@ impl Feed {
     /// on.
     pub fn change(&self, key: String, object: &ReducedObject, deleted: bool) {
         self.state.send_if_modified(|state| {
-            let json = object.to_json("");
+            let json = Box::<str>::from(object.to_json("").as_str());
             let old = if deleted {
                 state.objects.remove(&key)
             } else {
@@ -266,7 +268,7 @@ impl State {
         let (keys, items): (Vec<&String>, Vec<&str>) = rest
             .by_ref()
             .take(limit)
-            .map(|(key, json)| (key, json.as_str()))
+            .map(|(key, json)| (key, &**json))
             .unzip();
         let next = rest
             .next()

@@ -168,7 +168,7 @@ impl Upstream {
             for item in items.unwrap_or_default() {
                 let (key, _, object) = self.reduce(item);
                 if let Some(object) = object {
-                    objects.insert(key, object.to_json(""));
+                    objects.insert(key, object.to_json("").as_str().into());
                 }
             }
             token = metadata.r#continue.unwrap_or_default();

@@ -24,6 +24,13 @@ macro_rules! public_data {
             $($done)* $(#[doc = $doc])* #[cfg_attr(feature = "typescript", ts(type = $type))] pub $field: $kind,
         ] $($rest)*);
     };
+    (@fields $head:tt [$($done:tt)*] $(#[doc = $doc:literal])* pub $field:ident: NodeNames, $($rest:tt)*) => {
+        public_data!(@fields $head [
+            $($done)* $(#[doc = $doc])*
+            #[cfg_attr(feature = "typescript", ts(as = "Vec<String>"), schemars(with = "Vec<String>"))]
+            pub $field: $crate::NodeNames,
+        ] $($rest)*);
+    };
     (@fields $head:tt [$($done:tt)*] $(#[doc = $doc:literal])* pub $field:ident: $kind:ty, $($rest:tt)*) => {
         public_data!(@fields $head [$($done)* $(#[doc = $doc])* pub $field: $kind,] $($rest)*);
     };

@@ -91,7 +91,7 @@ public_data! {
         pub description: String,
         /// True if no config is loaded, and the pool was inferred from the nodes.
         #[optional] pub inferred: Option<bool>,
-        pub nodes: Vec<String>,
+        pub nodes: NodeNames,
         pub slots: Option<Slots>,
         /// Why `slots` is null.
         #[optional] pub reason: Option<String>,

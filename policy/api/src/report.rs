@@ -147,10 +147,10 @@ public_data! {
         /// How many copies of the pod the task needs.
         pub pods: i64,
         /// The nodes on which one copy of the pod passes every filter now.
-        pub nodes: Vec<String>,
+        pub nodes: NodeNames,
         /// The `nodes` with the highest preferred-affinity score. The scheduler has other scores
         /// too.
-        pub preferred_nodes: Vec<String>,
+        pub preferred_nodes: NodeNames,
         /// How many copies would bind now. Null without a cluster, or if the order of binding
         /// matters.
         pub capacity: Option<i64>,
@@ -198,7 +198,7 @@ public_data! {
         #[json = "Record<string, unknown> | null"] pub pod: Option<serde_json::Value>,
         /// The nodes on which one copy passes every filter now, after the file's earlier pods are
         /// placed.
-        pub nodes: Vec<String>,
+        pub nodes: NodeNames,
     }
 
     pub struct Skipped {
@@ -234,7 +234,7 @@ public_data! {
     /// The nodes that reject a pod for exactly the same reasons.
     pub struct Refusal {
         pub reasons: Vec<Reason>,
-        pub nodes: Vec<String>,
+        pub nodes: NodeNames,
     }
 
     pub struct Reason {

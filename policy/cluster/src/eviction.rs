@@ -108,6 +108,7 @@ impl Pod {
             node_name: node.to_owned(),
             nominated_node: String::new(),
             pending_info: None,
+            is_planned: true,
             ..self.clone()
         };
         if bound.unparsed_constraints.is_none() {

@@ -90,6 +90,8 @@ pub struct Pod {
     pub kueue_workload: Option<Box<str>>,
     pub evidence: PodEvidence,
     pub refuses_eviction: bool,
+    /// A plan has bound the pod, so its ResourceClaims may record no devices.
+    pub is_planned: bool,
     /// This copy is checked for a group of pods whose claims have other names, so the answer must name no claim.
     pub stands_for_group: bool,
 }
@@ -286,6 +288,7 @@ impl api_json::Object<'_> {
             kueue_workload: owner::kueue_workload(metadata.annotations),
             evidence: PodEvidence::default(),
             refuses_eviction: eviction::refuses_eviction(metadata.annotations),
+            is_planned: false,
             stands_for_group: false,
         };
         if pod.lifetime == PodLifetime::Temporary && !ended && !submitted {

@@ -17,11 +17,12 @@ pub fn digest(identifier: &str) -> String {
     if identifier.is_empty() || identifier.strip_prefix(DIGEST_PREFIX).is_some_and(is_hash) {
         return identifier.to_owned();
     }
-    let mut digest = DIGEST_PREFIX.to_owned();
-    for byte in Sha256::digest(identifier).iter().take(DIGEST_BYTES) {
-        digest += &format!("{byte:02x}");
-    }
-    digest
+    let hash = Sha256::digest(identifier);
+    let start = hash
+        .first_chunk::<DIGEST_BYTES>()
+        .copied()
+        .unwrap_or_default();
+    format!("{DIGEST_PREFIX}{:032x}", u128::from_be_bytes(start))
 }
 
 /// A message of the scheduler or of kubectl, without its URLs and without the words that look like credentials.

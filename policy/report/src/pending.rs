@@ -36,7 +36,7 @@ pub fn report((pod, answer): (StoredPod, PodAnswer)) -> Report {
             }
         }
         (PodAnswer::NotPending(decision), Some(node)) if pod.state == PodState::Bound => Report {
-            nodes: vec![node.clone()],
+            nodes: [node.clone()].into_iter().collect(),
             ..file::headline(
                 &decision,
                 format!("The pod is bound to node {}.", quote(node)),

@@ -2,7 +2,7 @@
 
 use super::{add_site_findings, agents};
 use foldhash::HashMap;
-use slotwise_api::{ClusterTotal, Count, Pool, Pools, ResourceSlots, SlotUnit, Slots};
+use slotwise_api::{ClusterTotal, Count, NodeNames, Pool, Pools, ResourceSlots, SlotUnit, Slots};
 use slotwise_cluster::hardware::Hardware;
 use slotwise_cluster::{Cluster, Node, Resource};
 use slotwise_decide::pools::sizes::SizeCounter;
@@ -160,8 +160,7 @@ impl<'a> Summaries<'a> {
 /// A cluster's nodes, with what each of its pools would otherwise work out again.
 struct NodeCache<'a> {
     cluster: &'a Cluster,
-    names: Vec<&'a str>,
-    /// By a node's index: its place in `names`.
+    /// By a node's index: its place in the order of names.
     ranks: Vec<usize>,
     sizes: Option<SizeCounter<'a>>,
 }
@@ -177,7 +176,6 @@ impl<'a> NodeCache<'a> {
         let notebooks = site.pool_set.first_with(Platform::notebooks);
         NodeCache {
             cluster,
-            names: cluster.nodes().map(|node| node.name.as_str()).collect(),
             ranks,
             sizes: notebooks.map(|(_, notebooks)| {
                 SizeCounter::new(
@@ -189,15 +187,14 @@ impl<'a> NodeCache<'a> {
         }
     }
 
-    fn names(&self, counts: &PoolCounts) -> Vec<String> {
+    fn names(&self, counts: &PoolCounts) -> NodeNames {
         let ranks = counts.indexes().filter_map(|index| self.ranks.get(index));
         let mut ranks: Vec<usize> = ranks.copied().collect();
         ranks.sort_unstable();
-        ranks
-            .into_iter()
-            .filter_map(|rank| self.names.get(rank))
-            .map(|name| (*name).to_owned())
-            .collect()
+        let indexes = ranks
+            .iter()
+            .filter_map(|it| self.cluster.indexes().get(*it));
+        self.cluster.names_of(indexes.copied().collect())
     }
 
     fn unit(&self, counts: &PoolCounts) -> SlotUnit {

@@ -19,7 +19,9 @@ use crate::stores::events::Event;
 use crate::unreadable::UnreadableObjects;
 use crate::version::{Feature, FeatureState, Version};
 use crate::{Key, Kind, Node, NodeInfo, NodeUsage, Object, Pod};
+use slotwise_api::NodeNames;
 use std::any::Any;
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -68,6 +70,8 @@ pub struct Cluster {
     order: Vec<usize>,
     free_indexes: Vec<usize>,
     by_label: LabelIndex,
+    /// Each node's name, by its index.
+    names: OnceCell<Arc<Vec<String>>>,
     server_version: Option<Version>,
     /// How many nodes have each `kubeletVersion`.
     kubelet_versions: BTreeMap<Version, usize>,
@@ -127,6 +131,17 @@ impl Cluster {
 
     pub fn index_of(&self, name: &str) -> Option<usize> {
         self.by_name.get(name).copied()
+    }
+
+    pub fn names_of(&self, indexes: Vec<usize>) -> NodeNames {
+        let name = |it: &NodeInfo| it.node().map(|node| node.name.clone()).unwrap_or_default();
+        let table = self
+            .names
+            .get_or_init(|| Arc::new(self.node_infos.iter().map(name).collect()));
+        NodeNames {
+            table: table.clone(),
+            positions: indexes,
+        }
     }
 
     /// The position in this slice is the node's index.
@@ -418,6 +433,7 @@ impl Cluster {
             Some(_) => self.by_label.clear(),
             None => {
                 self.order.insert(self.sorted_position(&node.name), index);
+                self.names.take();
                 self.by_label.clear();
             }
         }

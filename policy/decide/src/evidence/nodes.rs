@@ -2,6 +2,7 @@
 
 use super::Placed;
 use crate::node_reason::NodeReason;
+use slotwise_api::NodeNames;
 use slotwise_cluster::{Node, NodeUsage};
 use slotwise_document::tree::MAX_SAFE;
 use slotwise_engine::placement::RejectedNodes;
@@ -10,9 +11,9 @@ use slotwise_engine::scheduling::{Rejection, node_affinity, node_resources};
 #[derive(Default)]
 pub struct NodeResults {
     /// The nodes that pass every filter of the scheduler now.
-    pub passed: Vec<String>,
+    pub passed: NodeNames,
     /// Those of `passed` with the highest score for preferred node affinity.
-    pub preferred: Vec<String>,
+    pub preferred: NodeNames,
     /// All other nodes, the nearest miss first.
     pub rejected: Vec<RejectedGroup>,
     /// How many of the pods would bind now. `None` where that depends on their order.
@@ -21,7 +22,7 @@ pub struct NodeResults {
 
 /// The nodes that reject a pod for the very same reasons.
 pub struct RejectedGroup {
-    pub nodes: Vec<String>,
+    pub nodes: NodeNames,
     pub reasons: Vec<(NodeReason, Option<Lacking>)>,
     /// The pod's selectors match these nodes, and it tolerates their taints.
     matches_the_pod: bool,
@@ -39,8 +40,7 @@ pub fn results(placed: Placed<'_>) -> NodeResults {
         placement, cluster, ..
     } = placed;
     let bindable = placement.now.bindable(cluster);
-    let open = || bindable.iter().filter_map(|index| cluster.node(*index));
-    let preferred = node_affinity::best(&placed.pod.constraints, open());
+    let preferred = node_affinity::best(&placed.pod.constraints, &bindable, cluster);
     let mut rejected = Vec::new();
     for group in placement
         .now
@@ -57,8 +57,8 @@ pub fn results(placed: Placed<'_>) -> NodeResults {
         .unwrap_or(MAX_SAFE)
         .min(MAX_SAFE);
     NodeResults {
-        passed: open().map(|node| node.name.clone()).collect(),
-        preferred: preferred.iter().map(|node| node.name.clone()).collect(),
+        passed: cluster.names_of(bindable),
+        preferred: cluster.names_of(preferred),
         rejected,
         capacity: placement
             .capacity
@@ -97,7 +97,7 @@ impl RejectedGroup {
             ));
         }
         RejectedGroup {
-            nodes: nodes.iter().map(|(node, _)| node.name.clone()).collect(),
+            nodes: placed.cluster.names_of(group.nodes.clone()),
             reasons,
             matches_the_pod: group.matches_the_pod(),
         }

@@ -65,14 +65,22 @@ fn may_take_gpu_node(placed: Placed<'_>) -> Option<PodSetNote> {
     } else {
         Some(zero_gpu_request(placed.spec())?)
     };
-    let mut preferred = node_affinity::best(&pod.constraints, placed.open_nodes());
-    preferred
-        .retain(|node| node.allocatable.has_gpu() && (has_no_slots || pod.needs_plugin_on(node)));
-    if preferred.is_empty() {
+    let preferred = node_affinity::best(
+        &pod.constraints,
+        &placed.placement.now.passed,
+        placed.cluster,
+    );
+    let preferred = preferred
+        .into_iter()
+        .filter_map(|it| placed.cluster.node(it));
+    let nodes = preferred
+        .filter(|node| node.allocatable.has_gpu() && (has_no_slots || pod.needs_plugin_on(node)))
+        .count();
+    if nodes == 0 {
         return None;
     }
     Some(PodSetNote::MayTakeGpuNode {
-        nodes: preferred.len(),
+        nodes,
         zero_request,
         preference: working_preference(placed),
     })

@@ -1,5 +1,7 @@
 //! A copy of a cluster whose changes can be undone.
 
+use slotwise_cluster::stores::NameAndNamespace;
+use slotwise_cluster::stores::storage::PersistentVolume;
 use slotwise_cluster::{Cluster, Kind, Node, Object, Pod};
 use std::ops::Deref;
 use std::sync::Arc;
@@ -9,6 +11,7 @@ enum Undo {
     DeletePod { namespace: String, name: String },
     PutNode(Box<Node>),
     DeleteNode(String),
+    PutVolume(Box<PersistentVolume>),
 }
 
 pub struct ClusterCopy {
@@ -82,6 +85,20 @@ impl ClusterCopy {
         });
     }
 
+    /// Sets a free volume's `claimRef`, as the scheduler does. The claim of an ephemeral volume has no name yet.
+    pub fn reserve_volume(&mut self, free: &PersistentVolume, namespace: &str, claim: &str) {
+        let mut volume = free.clone();
+        if claim.is_empty() {
+            volume.status.phase = "Bound".to_owned();
+        }
+        volume.spec.claim = Some(NameAndNamespace {
+            namespace: namespace.to_owned(),
+            name: claim.to_owned(),
+        });
+        self.log.push(Undo::PutVolume(Box::new(free.clone())));
+        self.cluster.put(Object::Other(Box::new(volume)));
+    }
+
     pub fn commit(&mut self) {
         self.log.clear();
     }
@@ -95,6 +112,7 @@ impl ClusterCopy {
                     self.cluster.delete(Kind::Pod, &namespace, &name)
                 }
                 Undo::PutNode(node) => self.cluster.put(Object::Node(*node)),
+                Undo::PutVolume(volume) => self.cluster.put(Object::Other(volume)),
                 Undo::DeleteNode(name) => self.cluster.delete(Kind::Node, "", &name),
             }
         }

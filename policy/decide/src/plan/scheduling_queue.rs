@@ -13,7 +13,8 @@ use slotwise_engine::Destination;
 use slotwise_engine::disruption::Doubt;
 use slotwise_engine::placement::{self, scale_up};
 use slotwise_engine::scheduling::scoring::{self, Ranking};
-use slotwise_engine::scheduling::{ClusterView, shortlist};
+use slotwise_engine::scheduling::volume_binding::VolumeFilter;
+use slotwise_engine::scheduling::{ClusterView, PodInfo, shortlist};
 use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::rc::Rc;
@@ -262,12 +263,10 @@ impl Simulation<'_> {
             .node(index)
             .map(|node| node.name.clone())
             .unwrap_or_default();
+        let pod_info = self.destination().stored_pod(queued.pod.clone());
+        self.reserve_volumes(&pod_info, index);
         let mut bound = queued.pod.bound_to(&node);
-        bound.device_claims = self
-            .destination()
-            .stored_pod(queued.pod.clone())
-            .pod
-            .device_claims;
+        bound.device_claims = pod_info.pod.device_claims;
         self.state.ledger.record_start(&self.cluster, &bound);
         self.cluster.put_pod(bound);
         match &queued.origin {
@@ -298,6 +297,23 @@ impl Simulation<'_> {
             .entry(queued.key.clone())
             .or_insert_with(|| queued.clone());
         self.step.bound.push(queued);
+    }
+
+    fn reserve_volumes(&mut self, pod_info: &PodInfo, index: usize) {
+        let (pod, volumes) = (
+            &pod_info.pod,
+            VolumeFilter::new(pod_info, &ClusterView::now(&self.cluster)),
+        );
+        let taken = self
+            .cluster
+            .node(index)
+            .map(|node| volumes.free_volumes_taken(node));
+        for (claim, volume) in taken.unwrap_or_default() {
+            if let Some(mount) = pod.mounts.get(claim.mount) {
+                self.cluster
+                    .reserve_volume(volume, &pod.namespace, &mount.claim);
+            }
+        }
     }
 
     /// Returns whether the pod got a node.

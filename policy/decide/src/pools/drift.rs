@@ -71,9 +71,10 @@ pub fn cpu_placement(
     let choices = |pod: &PodInfo| {
         let everywhere = view.cluster().indexes().iter().copied();
         let open = Diagnosis::new(pod, &Filters::new(pod, &view), &view, everywhere).passed;
-        let nodes = view.among(open.iter().copied()).map(|(_, node, _)| node);
-        let best = node_affinity::best(&pod.constraints, nodes);
-        let with_gpus = best.iter().filter(|node| node.allocatable.has_gpu());
+        let best = node_affinity::best(&pod.constraints, &open, view.cluster());
+        let with_gpus = view
+            .among(best)
+            .filter(|(_, node, _)| node.allocatable.has_gpu());
         (open.len(), with_gpus.count())
     };
     let (nodes, gpu_nodes_before) = choices(&before);

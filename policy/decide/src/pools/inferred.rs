@@ -149,7 +149,7 @@ fn name_of(group: Group<'_>, device: &Device<'_>) -> String {
 fn describe(group: Group<'_>, labels: &[&str]) -> String {
     match labels.get(group.rank) {
         Some(key) => format!("By the label {key}"),
-        None => "The nodes that name no group and no GPU model".to_owned(),
+        None => "The nodes that name no group and no model".to_owned(),
     }
 }
 

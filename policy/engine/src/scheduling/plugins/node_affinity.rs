@@ -5,8 +5,8 @@
 
 use crate::scheduling::selectors::meets;
 use crate::scheduling::{PodInfo, Rejection};
-use slotwise_cluster::Node;
 use slotwise_cluster::constraints::{Constraints, NodeSelectorTerm, Requirement};
+use slotwise_cluster::{Cluster, Node};
 
 /// The path from a pod spec to its required node affinity terms.
 pub const TERMS: [&str; 4] = [
@@ -79,14 +79,17 @@ pub fn unmet<'a>(term: &'a NodeSelectorTerm, node: &Node) -> Option<&'a Requirem
     })
 }
 
-/// Returns the nodes that have the highest score.
-pub fn best<'a>(constraints: &Constraints, nodes: impl Iterator<Item = &'a Node>) -> Vec<&'a Node> {
-    let scored: Vec<(i64, &Node)> = nodes.map(|node| (score(constraints, node), node)).collect();
-    let highest = scored.iter().map(|(score, _)| *score).max();
-    scored
-        .into_iter()
-        .filter(|(score, _)| Some(*score) == highest)
-        .map(|(_, node)| node)
+/// Returns those of the nodes with these indexes that have the highest score.
+pub fn best(constraints: &Constraints, nodes: &[usize], cluster: &Cluster) -> Vec<usize> {
+    if constraints.node_affinity.preferred.is_empty() {
+        return nodes.to_vec();
+    }
+    let score_of = |index: &usize| cluster.node(*index).map(|node| score(constraints, node));
+    let highest = nodes.iter().filter_map(score_of).max();
+    nodes
+        .iter()
+        .copied()
+        .filter(|it| score_of(it) == highest)
         .collect()
 }
 

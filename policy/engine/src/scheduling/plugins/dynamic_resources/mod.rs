@@ -465,7 +465,7 @@ impl DeviceState {
 fn simulated_pods(usage: &NodeUsage) -> impl Iterator<Item = &Arc<Pod>> {
     usage.pods_with_claims.iter().filter(|pod| {
         let mut claims = pod.device_claims.iter();
-        claims.any(|claim| pod.node_name.is_empty() || claim.is_implied())
+        claims.any(|claim| pod.node_name.is_empty() || pod.is_planned || claim.is_implied())
     })
 }
 

@@ -26,6 +26,7 @@ use area::{Area, AreaIndex};
 use claims::{Access, Group};
 use need::{ClaimNeed, TakenVolumes, VolumeOrigin};
 use node_volume_limits::Attachments;
+use slotwise_cluster::stores::storage::PersistentVolume;
 use slotwise_cluster::{Kind, Node, NodeUsage};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -148,6 +149,19 @@ impl VolumeFilter {
             room = room.min(attachments.room(&group.needs, node, usage));
         }
         room
+    }
+
+    /// Returns the free volumes that one copy takes on this node, each with the claim that takes it.
+    pub fn free_volumes_taken(&self, node: &Node) -> Vec<(ClaimId, &PersistentVolume)> {
+        let groups = self.0.iter().filter_map(|state| state.groups.first());
+        let (mut found, mut picked, mut taken) = (Vec::new(), Vec::new(), TakenVolumes::default());
+        for need in groups.flat_map(|group| &group.needs) {
+            if let Ok(Some(position)) = need.volume_on(node, &picked, &mut taken) {
+                picked.push(position);
+                found.extend(need.free_volume(position).map(|volume| (need.id, volume)));
+            }
+        }
+        found
     }
 
     /// Returns the shared claim that forces all copies of the pod onto one node.

@@ -12,7 +12,7 @@ use super::{ClaimId, VolumeReason, available};
 use crate::scheduling::{ClusterView, Moment, PodInfo};
 use foldhash::{HashMap, HashSet};
 use slotwise_cluster::stores::admission::LimitRange;
-use slotwise_cluster::stores::storage::PersistentVolumeClaim;
+use slotwise_cluster::stores::storage::{PersistentVolume, PersistentVolumeClaim};
 use slotwise_cluster::{Node, Quantity};
 use std::sync::Arc;
 
@@ -103,6 +103,14 @@ impl ClaimNeed {
                     None => options.provision(self.size, node).map(|()| None),
                 }
             }
+        }
+    }
+
+    /// `position` is a result of `volume_on`.
+    pub fn free_volume(&self, position: usize) -> Option<&PersistentVolume> {
+        match &self.origin {
+            VolumeOrigin::Unbound(options) => options.available.free.get(position),
+            _ => None,
         }
     }
 
