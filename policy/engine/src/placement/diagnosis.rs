@@ -1,9 +1,12 @@
 //! Runs the filters on many nodes, and groups the nodes by their rejections.
 
-use crate::scheduling::{ClusterView, Filters, PodInfo, Rejection};
-use foldhash::{HashMap, HashSet};
+use crate::scheduling::{ClusterView, Filters, PodInfo, Preselection, Rejection};
+use fixedbitset::FixedBitSet;
+use foldhash::HashMap;
 use slotwise_cluster::Cluster;
 use std::cmp::Reverse;
+
+const FEW_GROUPS: usize = 8;
 
 /// Which nodes accept one copy of a pod, and why the other nodes reject it.
 #[derive(Debug, Default)]
@@ -50,21 +53,32 @@ impl<'a> Diagnosis<'a> {
         among: impl IntoIterator<Item = usize>,
     ) -> Diagnosis<'a> {
         let mut passed = Vec::new();
-        let mut groups: HashMap<Vec<Rejection<'a>>, Vec<usize>> = HashMap::default();
+        let mut rejected: Vec<RejectedNodes<'a>> = Vec::new();
+        let mut positions: HashMap<Vec<Rejection<'a>>, usize> = HashMap::default();
         let mut causes = Vec::new();
+        let preselection = Preselection::new(pod, view.cluster());
         for (index, node, usage) in view.among(among) {
-            if filters.run(pod, node, usage, &mut causes) {
+            if filters.run(preselection.pod_for(index), node, usage, &mut causes) {
                 passed.push(index);
-            } else if let Some(nodes) = groups.get_mut(&causes) {
-                nodes.push(index);
+                continue;
+            }
+            // Comparing a few groups is faster than hashing a taint.
+            let known = if rejected.len() <= FEW_GROUPS {
+                rejected.iter().position(|group| group.causes == causes)
             } else {
-                groups.insert(causes.clone(), vec![index]);
+                positions.get(&causes).copied()
+            };
+            match known.and_then(|position| rejected.get_mut(position)) {
+                Some(group) => group.nodes.push(index),
+                None => {
+                    positions.insert(causes.clone(), rejected.len());
+                    rejected.push(RejectedNodes {
+                        causes: causes.clone(),
+                        nodes: vec![index],
+                    });
+                }
             }
         }
-        let groups = groups
-            .into_iter()
-            .map(|(causes, nodes)| RejectedNodes { causes, nodes });
-        let mut rejected: Vec<RejectedNodes<'a>> = groups.collect();
         rejected.sort_by_key(|group| {
             let first = group.nodes.first().copied();
             (!group.matches_the_pod(), Reverse(group.nodes.len()), first)
@@ -85,14 +99,14 @@ impl<'a> Diagnosis<'a> {
 
     /// Counts the rejections on these nodes. The most common rejection is first.
     pub fn rejections_on(&self, nodes: &[usize]) -> Vec<RejectionCount<'a>> {
-        let counted: HashSet<usize> = nodes.iter().copied().collect();
+        let counted: FixedBitSet = nodes.iter().copied().collect();
         let mut places: HashMap<Rejection<'a>, usize> = HashMap::default();
         let mut totals: Vec<RejectionCount<'a>> = Vec::new();
         for group in &self.rejected {
             let nodes = group
                 .nodes
                 .iter()
-                .filter(|node| counted.contains(node))
+                .filter(|node| counted.contains(**node))
                 .count();
             if nodes == 0 {
                 continue;

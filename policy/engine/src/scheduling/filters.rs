@@ -124,7 +124,25 @@ impl Filters {
         out: &mut Vec<Rejection<'a>>,
     ) -> bool {
         out.clear();
-        plugins::run_all(self, pod_info, node, usage, out);
+        plugins::node_rejections(pod_info, node, out);
+        plugins::run_with_other_pods(self, pod_info, node, usage, out);
+        out.is_empty()
+    }
+
+    /// Like `run`, for a caller that needs only some of the reasons. If a filter that reads only
+    /// the node rejects it, the slower filters do not run.
+    pub fn passes<'a>(
+        &self,
+        pod_info: &PodInfo,
+        node: &'a Node,
+        usage: &NodeUsage,
+        out: &mut Vec<Rejection<'a>>,
+    ) -> bool {
+        out.clear();
+        plugins::node_rejections(pod_info, node, out);
+        if out.is_empty() {
+            plugins::run_with_other_pods(self, pod_info, node, usage, out);
+        }
         out.is_empty()
     }
 
@@ -156,11 +174,13 @@ impl Filters {
         pod_topology_spread::reject(&self.spread_counts, pod_info, node, out);
     }
 
-    /// Updates the state for an event that `cluster` already includes.
+    /// Updates the state for an event that `cluster` already includes. Unless `is_watched`, the caller
+    /// runs the filters on no node that the event's own anti-affinity can reach.
     pub fn apply_event(
         &mut self,
         pod_info: &PodInfo,
         event: &NodeEvent,
+        is_watched: bool,
         cluster: &Cluster,
     ) -> AffectedNodes {
         let (other, delta) = match &event.change {
@@ -189,7 +209,9 @@ impl Filters {
         {
             return AffectedNodes::Everywhere;
         }
-        let node = cluster.node(event.node_index);
+        let node = cluster
+            .node(event.node_index)
+            .filter(|_| is_watched || self.reads_pods(pod_info));
         AffectedNodes::Domains(
             self.affinity
                 .add_or_remove_pod(pod_info, other, node, delta, cluster),
