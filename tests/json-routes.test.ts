@@ -53,6 +53,14 @@ test("the dashboard's files come with brotli only to a client that accepts it", 
   }
 });
 
+test("--server names the cause of a wrong address, and of files that are too large", async (context) => {
+  const { url } = await startServe(context, UPGRADE);
+  assert.match((await run(["pools", "--server", `${url}/slotwise`])).stderr, /\/slotwise answered 405/);
+  const large = saved("large.yaml", `${TASK}\n# ${"x".repeat(9 << 20)}`);
+  assert.match((await run(["check", large, "--server", url])).stderr, /larger than 8 MiB together/);
+  assert.equal((await fetch(`${url}/api/v1/why?name=job/train`)).status, 400);
+});
+
 test("--server prints what a local run prints, and ends with the same status", async (context) => {
   const [task, misspelt] = [saved("task.yaml", TASK), saved("misspelt.yaml", experiment("slots_per_trail: 2"))];
   const cases: [string[], string[]][] = [

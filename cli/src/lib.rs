@@ -84,7 +84,12 @@ async fn run(
                 Command::Pools => " To list the pools without a cluster, pass `--config FILE`.",
                 _ => "",
             };
-            anyhow!("no cluster is loaded. Pass `--context NAME`, `--cluster FILE` or `--server URL`.{or_config} The current context was tried: {cause:#}")
+            let flags = if remote::can_ask_server(&command) {
+                "`--context NAME`, `--cluster FILE` or `--server URL`"
+            } else {
+                "`--context NAME` or `--cluster FILE`"
+            };
+            anyhow!("no cluster is loaded. Pass {flags}.{or_config} The current context was tried: {cause:#}")
         })?;
         inputs.context.push(current);
     }

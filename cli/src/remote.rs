@@ -2,6 +2,7 @@
 
 use crate::api_server::{Status, without_plugin_output};
 use crate::args::{Command, Inputs};
+use crate::serve::MAX_BODY_BYTES;
 use crate::{contexts, kubeconfig};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use axum::http::{Request, StatusCode, Uri, header};
@@ -19,17 +20,22 @@ const ATTEMPTS: u32 = 6;
 
 pub struct Remote {
     client: Client,
+    url: Uri,
     timeout: Duration,
     /// Requests run here, so that a caller can wait for them without being async.
     runtime: Option<Runtime>,
 }
 
-/// Takes the server from the environment, unless the flags say where else the answer comes from.
-pub fn choose_server(inputs: &mut Inputs, command: &Command) -> Result<()> {
-    let can_ask = !matches!(
+pub fn can_ask_server(command: &Command) -> bool {
+    !matches!(
         command,
         Command::Serve(_) | Command::Snapshot | Command::Diff { .. } | Command::Completions { .. }
-    );
+    )
+}
+
+/// Takes the server from the environment, unless the flags say where else the answer comes from.
+pub fn choose_server(inputs: &mut Inputs, command: &Command) -> Result<()> {
+    let can_ask = can_ask_server(command);
     ensure!(
         can_ask || inputs.server.is_none(),
         "this command reads a cluster itself, and does not take `--server`."
@@ -106,7 +112,7 @@ impl Remote {
                 || contexts::is_loopback(&url),
             "Slotwise sends no token over plain HTTP, except to loopback. Use the server's https:// URL, or `kubectl port-forward`."
         );
-        let mut config = Config::new(url);
+        let mut config = Config::new(url.clone());
         (config.auth_info, config.default_retry, config.read_timeout) =
             (credentials.unwrap_or_default(), false, None);
         let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -126,6 +132,7 @@ impl Remote {
         };
         Ok(Remote {
             client,
+            url,
             timeout: inputs.request_timeout,
             runtime: Some(runtime),
         })
@@ -138,8 +145,15 @@ impl Remote {
             serde_json::to_vec(question)?,
             self.timeout,
         );
-        let asking =
-            runtime.spawn(async move { tokio::time::timeout(timeout, post(client, body)).await });
+        // The server would close the connection before the body is sent, which looks like a network error.
+        ensure!(
+            body.len() <= MAX_BODY_BYTES,
+            "the files are larger than {} MiB together, which is the server's limit. Check fewer files at a time.",
+            MAX_BODY_BYTES >> 20
+        );
+        let url = self.url.clone();
+        let asking = runtime
+            .spawn(async move { tokio::time::timeout(timeout, post(client, &url, body)).await });
         let reply = futures::executor::block_on(asking)?
             .map_err(|_| anyhow!("the server did not answer within {timeout:?}"))??;
         serde_json::from_slice(&reply).map_err(|_| anyhow!("the reply does not come from this release of `slotwise serve`. Check the server's URL."))
@@ -154,14 +168,14 @@ impl Drop for Remote {
     }
 }
 
-async fn post(client: Client, body: Vec<u8>) -> Result<Vec<u8>> {
+async fn post(client: Client, url: &Uri, body: Vec<u8>) -> Result<Vec<u8>> {
     let mut attempt = 0;
     loop {
         let request = Request::post("/api/v1/ask").header(header::CONTENT_TYPE, "application/json");
         let response = client.send(request.body(body.clone().into())?).await;
         let response = response.map_err(|error| {
             anyhow!(
-                "cannot reach the server: {}",
+                "cannot reach the server at {url}: {}",
                 without_plugin_output(error).root_cause()
             )
         })?;
@@ -180,6 +194,9 @@ async fn post(client: Client, body: Vec<u8>) -> Result<Vec<u8>> {
             }
             StatusCode::UNAUTHORIZED => bail!(
                 "the server answered {code}. {message} Put a token in {TOKEN_VARIABLE}, or pass `--send-kubeconfig-token`."
+            ),
+            StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED => bail!(
+                "{url} answered {code}. Give the address at which a browser shows the Slotwise dashboard."
             ),
             _ => bail!("the server answered {code}. {message}"),
         }

@@ -1,8 +1,7 @@
 // Asks for a token until `slotwise serve` accepts one. The token stays in this tab's memory, and is never stored.
 import { askServer, type Served, SignInNeeded } from "./served.js";
 
-const HOW =
-  "Paste a token that your cluster accepts. `kubectl create token SERVICE_ACCOUNT` prints one, and so may your cluster's sign-in page.";
+const HOW = "Paste a token that your cluster accepts. `kubectl create token SERVICE_ACCOUNT` prints one. An admin can also give you one.";
 
 export interface Session {
   served: Served | undefined;
@@ -19,6 +18,10 @@ function element<Tag extends keyof HTMLElementTagNameMap>(
   return made;
 }
 
+function withCode(message: string): (Node | string)[] {
+  return message.split("`").map((text, index) => (index % 2 ? element("code", {}, text) : text));
+}
+
 function askForToken(root: HTMLElement, refusal: string): Promise<string> {
   const heading = element("h1", {}, "Sign in to Slotwise");
   if (!isSecureContext) {
@@ -33,8 +36,8 @@ function askForToken(root: HTMLElement, refusal: string): Promise<string> {
     "form",
     { className: "panel" },
     heading,
-    element("p", { role: "alert" }, refusal),
-    element("p", { className: "muted" }, ...HOW.split("`").map((text, index) => (index % 2 ? element("code", {}, text) : text))),
+    element("p", { role: "alert" }, ...withCode(refusal)),
+    element("p", { className: "muted" }, ...withCode(HOW)),
     element("label", { className: "field" }, element("span", {}, "Token"), input),
     element("button", { type: "submit" }, "Sign in"),
   );

@@ -36,6 +36,6 @@ test("a plan leads with its harm, and a rolling plan gives each wave's commands"
     () => page.locator(".waves li").first().innerText(),
     /Wave 1.*kubectl cordon gpu-.*kubectl drain gpu-.*kubectl uncordon gpu-/s,
   );
-  await shows(() => rows(page, "Nodes that cannot be drained"), /gpu-4\|/);
+  await shows(() => rows(page, "Nodes in no wave"), /gpu-4\|/);
   assert.deepEqual(await violations(page), []);
 });

@@ -127,7 +127,7 @@ test("every table of every view sorts by each heading, and fits at 390 px and at
   walked.delete("Pending pods");
   await walk(`nodes/default/${nodeName(1)}`, "Pods");
   await walk(`plan?drain=${nodeName(1)}&add=2:${nodeName(1)}`, "Pending pods that start");
-  await walk("plan?rolling=true", "Nodes that cannot be drained");
+  await walk("plan?rolling=true", "Nodes in no wave");
   assert.ok(VIEWS.includes("attention") && VIEWS.includes("data"));
   for (const view of VIEWS.filter((view) => view !== "plan"))
     await walk(String(view), view === "cpu-work" ? "Where a task without GPUs goes" : undefined);

@@ -36,11 +36,11 @@ const PROXY_HEADER: &str = "x-forwarded-access-token";
 #[derive(Clone, PartialEq)]
 pub struct User(pub Arc<str>);
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Denial {
     NoToken,
     BadToken,
-    NoRole,
+    NoRole(User),
     CannotAsk,
 }
 
@@ -142,7 +142,7 @@ impl Reviewer {
         Ok(if is_allowed {
             Ok(name)
         } else {
-            Err(Denial::NoRole)
+            Err(Denial::NoRole(name))
         })
     }
 }
@@ -158,10 +158,12 @@ impl From<Denial> for Failure {
                 StatusCode::UNAUTHORIZED,
                 "The cluster does not accept the token, which may have expired.",
             ),
-            Denial::NoRole => (
-                StatusCode::FORBIDDEN,
-                "You may not `get` the URL `/slotwise`. Ask an admin for the viewers' role of Slotwise.",
-            ),
+            Denial::NoRole(User(name)) => {
+                let message = format!(
+                    "You may not use Slotwise. Ask an admin to give `{name}` the viewers' role, which allows `get` on `/slotwise`."
+                );
+                return Failure::new(StatusCode::FORBIDDEN, message);
+            }
             Denial::CannotAsk => (
                 StatusCode::SERVICE_UNAVAILABLE,
                 "Slotwise cannot ask the API server about the token. The log of `slotwise serve` says why.",

@@ -22,7 +22,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 pub const AVAILABILITY: &str = "/api/v1/availability";
-const MAX_BODY_BYTES: usize = 8 << 20;
+pub const MAX_BODY_BYTES: usize = 8 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn all() -> Vec<(&'static str, MethodRouter<Served>)> {
@@ -137,6 +137,11 @@ async fn pending(State(served): State<Served>, caller: Caller) -> Result<Respons
 
 async fn why(State(served): State<Served>, caller: Caller) -> Result<Response, Failure> {
     let query: WhyQuery = caller.query()?;
+    if query.name.as_ref().is_some_and(|name| name.contains('/')) {
+        return Err(bad_request(
+            "Give the kind apart from the name, as in `kind=job&name=train`.",
+        ));
+    }
     ensure_pods(&served).await?;
     let answer = served
         .answers

@@ -18,6 +18,8 @@ mod site_pool;
 mod snapshot;
 mod upstream;
 
+pub use json_routes::MAX_BODY_BYTES;
+
 use crate::api_server::ApiServer;
 use crate::args::{Auth, Inputs, Serve};
 use crate::inputs::split_manager;

@@ -1,6 +1,6 @@
 //! Each pool before and after.
 
-use crate::components::table::Column::{Number, Text};
+use crate::components::table::Column::{Number, Optional, Text};
 use crate::components::table::{Cell, Column, Row, Rows, Table};
 use crate::words::{first_few, number};
 use leptos::prelude::*;
@@ -13,7 +13,7 @@ const COLUMNS: &[Column] = &[
     Number("Nodes"),
     Number("Slots"),
     Number("Free"),
-    Text("Change"),
+    Optional(&Text("Change")),
 ];
 
 #[component]

@@ -155,7 +155,7 @@ fn blocked(refusal: &Refusal) -> String {
         Refusal::TooFewHealthy {
             healthy, desired, ..
         } => format!(
-            "PodDisruptionBudget {names} needs {}, and only {} Ready.",
+            "PodDisruptionBudget {names} needs {} after the eviction, and {} Ready now.",
             count(*desired, "Ready pod"),
             count_with_verb(usize::try_from(*healthy).unwrap_or(0), "pod", IS)
         ),

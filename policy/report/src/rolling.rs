@@ -43,23 +43,48 @@ pub fn summary(plan: &PlanDecision, rolling: &Rolling) -> String {
             format!("{nodes} a place in {waves}, which may still do harm.")
         });
     }
+    if drained > 0 && harmful + unknown > 0 {
+        sentences.push(
+            "The other nodes are judged as the cluster would be after the last wave".to_owned()
+                + &match plan.effects.unblocked.len() {
+                    0 => ".".to_owned(),
+                    pods => format!(
+                        ", when {} taken room.",
+                        count_with_verb(pods, "Pending pod", ["has", "have"])
+                    ),
+                },
+        );
+    }
     let pods = plan.effects.displaced.iter().map(|(pod, _)| pod);
     let retries = pods.filter(|pod| pod.retry.as_ref().is_some_and(|it| it.counted));
     match (plan.effects.displaced.len(), retries.count()) {
         (0, _) => {}
-        (evictions, 0) => sentences.push(format!("The waves make {}.", count(evictions, "eviction"))),
+        (evictions, 0) => sentences.push(format!("The waves evict {}.", count(evictions, "pod"))),
         (evictions, retries) => sentences.push(format!(
-            "The waves make {}, of which {retries} would start a Job's pod again and use up a retry.",
-            count(evictions, "eviction")
+            "The waves evict {}, and use up {} of Jobs.",
+            count(evictions, "pod"),
+            if retries == 1 {
+                "1 retry".to_owned()
+            } else {
+                format!("{retries} retries")
+            }
         )),
     }
     sentences.join(" ")
 }
 
 pub fn wave_commands(wave: &Wave) -> WaveCommands {
+    let mut uncordon = Vec::from_iter(commands::kubectl("uncordon", &wave.uncordon));
+    let kept = wave.drain.nodes.len() - wave.uncordon.len();
+    if kept > 0 {
+        let nodes = count_with_verb(kept, "node", ["was", "were"]);
+        uncordon.push(format!(
+            "# Not uncordoned: {nodes} cordoned before the plan."
+        ));
+    }
     WaveCommands {
         drain: commands::drain(&wave.drain).join("\n"),
-        uncordon: commands::kubectl("uncordon", &wave.uncordon).unwrap_or_default(),
+        uncordon: uncordon.join("\n"),
     }
 }
 

@@ -91,5 +91,5 @@ pub fn UndrainableNodes(plan: Answer) -> impl IntoView {
         vec![node, Cell::Prose(it.reason.clone())]
     }
     let rows = rows(plan, |plan| &plan.undrainable, row);
-    view! { <Table name="Nodes that cannot be drained" columns=COLUMNS rows empty="Every node is in a wave." /> }
+    view! { <Table name="Nodes in no wave" columns=COLUMNS rows empty="Every node is in a wave." /> }
 }

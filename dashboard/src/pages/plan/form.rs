@@ -46,7 +46,7 @@ pub fn StepForm(steps: Steps) -> impl IntoView {
             .iter()
             .filter(|pool| pool.manager_type.is_none());
         let matching = on_kubernetes
-            .flat_map(|pool| &pool.nodes)
+            .flat_map(|pool| pool.nodes.iter())
             .filter(|name| name.contains(typed.trim()));
         let mut names = BTreeSet::new();
         for name in matching.take(NODES_OFFERED) {

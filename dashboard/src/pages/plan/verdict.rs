@@ -31,7 +31,10 @@ pub fn PlanVerdict(plan: Answer) -> impl IntoView {
 
 #[component]
 fn Judgement(plan: Arc<Plan>, limit: Limit, is_stale: bool) -> impl IntoView {
+    let has_safe_waves = !plan.waves.is_empty() && plan.not_loaded.is_empty() && !is_stale;
     let (tone, headline) = match plan.outcome {
+        // The waves themselves do no harm, so the verdict must not warn against their commands.
+        _ if has_safe_waves && !plan.undrainable.is_empty() => ("assuming", "Not every node"),
         PlanOutcome::Harmful => ("never", "Harmful"),
         PlanOutcome::Unknown => ("assuming", "May do harm"),
         PlanOutcome::Harmless if is_stale => ("assuming", "May do harm"),

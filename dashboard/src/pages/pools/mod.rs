@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 /// Drawing more new cards than this in one frame would make the page unresponsive.
 const CARDS_AT_ONCE: usize = 4;
+const CARDS_LEAD: &str = "Each pool counts slots for a task of one slot. The physical GPUs above are counted for a pod of the usual size, so fewer may be free.";
 
 impl Options {
     /// Whether the element shows the whole site, with its summary and findings.
@@ -60,6 +61,7 @@ pub fn PoolsPage() -> impl IntoView {
         <ScreenReaderHeading title="Pools" />
         <Show when=move || has_summary.get()><GpuSummary /></Show>
         <Show when=move || has_attention.get()><Attention /></Show>
+        <Show when=move || has_summary.get()><p class="muted">{CARDS_LEAD}</p></Show>
         <Cards />
         {standalone.then(|| view! { <export::Export /> })}
         <Show when=move || shows_site.get()><Queues /></Show>

@@ -96,7 +96,7 @@ impl Check {
             workload.waits_for.clear();
             workload.blockers.clear();
             for set in &mut workload.pod_sets {
-                set.nodes.clear();
+                set.nodes = Default::default();
             }
         }
         Arc::new(Report {
@@ -108,8 +108,8 @@ impl Check {
             rearrangement: None,
             assumes: Vec::new(),
             unchecked: None,
-            nodes: Vec::new(),
-            preferred_nodes: Vec::new(),
+            nodes: Default::default(),
+            preferred_nodes: Default::default(),
             capacity: None,
             refusals: Vec::new(),
             ..answer

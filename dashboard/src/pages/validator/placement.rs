@@ -23,7 +23,7 @@ struct Group {
 }
 
 fn groups(report: &Report, ui: Ui) -> Vec<Group> {
-    let group = |accepts_pod, why, nodes: &[String]| Group {
+    let group = |accepts_pod, why, nodes: &slotwise_api::NodeNames| Group {
         accepts_pod,
         why,
         size: nodes.len(),

@@ -82,7 +82,7 @@ fn PodSet(
     needs_arrangement: bool,
     editor: Editor,
 ) -> impl IntoView {
-    let names = first_few(&set.nodes, NODES_SHOWN, String::clone);
+    let names = first_few(&set.nodes.to_vec(), NODES_SHOWN, String::clone);
     let nodes = match (set.nodes.len(), verdict) {
         (0, Verdict::Valid | Verdict::Invalid) => String::new(),
         (0, _) => ". No node has room now.".to_owned(),

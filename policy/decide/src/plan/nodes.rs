@@ -114,11 +114,10 @@ pub fn pods_on<'a>(
     usages.flat_map(|(_, usage)| &usage.pods)
 }
 
-/// The new nodes, each with the pods that run on it from the start.
-pub fn copies(
-    all: &[NewNodes],
-    cluster: &Cluster,
-) -> Result<Vec<(Node, Vec<Arc<Pod>>)>, PlanError> {
+/// A new node, with the pods that run on it from the start.
+type NodeWithDaemons = (Node, Vec<Arc<Pod>>);
+
+pub fn copies(all: &[NewNodes], cluster: &Cluster) -> Result<Vec<NodeWithDaemons>, PlanError> {
     if all.iter().map(|new| new.count).sum::<i64>() > MAX_ADDED {
         return Err(PlanError::TooManyNewNodes { limit: MAX_ADDED });
     }
