@@ -6,6 +6,8 @@ use super::simulation::{Simulation, Step};
 use crate::check::{self, Detail};
 use foldhash::HashMap;
 use slotwise_api::JobRetry;
+use slotwise_api::Verdict;
+use slotwise_cluster::mounts::Mount;
 use slotwise_cluster::stores::controllers::{Controller, StatefulSet};
 use slotwise_cluster::{Kind, Object, Pod, Readiness};
 use slotwise_engine::disruption::Doubt;
@@ -189,25 +191,33 @@ impl Simulation<'_> {
     }
 
     fn why_no_node(&self, pod: &Pod) -> FateCause {
-        let fits_with = |mounts: &[_]| {
-            let pod = self.destination().stored_pod(Pod {
-                mounts: mounts.to_vec(),
-                ..pod.clone()
-            });
+        let with = |mounts: &[Mount]| Pod {
+            mounts: mounts.to_vec(),
+            ..pod.clone()
+        };
+        let fits_with = |mounts: &[Mount]| {
+            let pod = self.destination().stored_pod(with(mounts));
             let nodes = shortlist(&pod.constraints, &self.cluster);
             scoring::highest_scoring(&pod, &ClusterView::now(&self.cluster), nodes).is_some()
         };
-        if !pod.mounts.is_empty()
-            && fits_with(&[])
-            && let Some(mount) = pod
-                .mounts
-                .iter()
-                .find(|it| !it.claim.is_empty() && !fits_with(std::slice::from_ref(it)))
+        let check =
+            |pod: &Pod| check::stored_pod(self.site, self.destination(), pod, Detail::DecisionOnly);
+        if pod.mounts.is_empty() {
+            return FateCause::Checked(Rc::new(check(pod)));
+        }
+        // Volumes are the slowest part of a check, and cannot help a pod that never starts without them.
+        let without_volumes = check(&with(&[]));
+        if without_volumes.decision.verdict() == Verdict::Never {
+            return FateCause::Checked(Rc::new(without_volumes));
+        }
+        let is_to_blame =
+            |it: &&Mount| !it.claim.is_empty() && !fits_with(std::slice::from_ref(it));
+        if fits_with(&[])
+            && let Some(mount) = pod.mounts.iter().find(is_to_blame)
         {
             return FateCause::Volume(mount.claim.clone());
         }
-        let check = check::stored_pod(self.site, self.destination(), pod, Detail::DecisionOnly);
-        FateCause::Checked(Rc::new(check))
+        FateCause::Checked(Rc::new(check(pod)))
     }
 
     /// What admission assumes about the pods that have got a node.

@@ -317,9 +317,10 @@ impl<'s, 'a> VictimSearch<'s, 'a> {
     }
 }
 
-/// Whether the node accepts this many copies of the pod.
+/// Whether the node accepts this many copies of the pod. The search is given only nodes whose own labels, taints and
+/// condition admit the pod.
 fn holds(filters: &Filters, pod: &PodInfo, node: &Node, usage: &NodeUsage, copies: i64) -> bool {
-    filters.run(pod, node, usage, &mut Vec::new())
+    filters.passes_beside(pod, node, usage)
         && (copies == 1 || filters.room(pod, node, usage) >= copies)
 }
 

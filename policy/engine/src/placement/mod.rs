@@ -27,9 +27,9 @@ pub use mismatch::{Mismatch, mismatches};
 pub use placer::{Placer, PodGroup};
 pub use unschedulable::Unschedulable;
 
-use crate::scheduling::{Capacity, ClusterView, Filters, PodInfo, Rejection};
+use crate::scheduling::{Capacity, ClusterView, Filters, PodInfo, Rejection, node_resources};
 use scale_up::ScaleUpEstimate;
-use slotwise_cluster::Pod;
+use slotwise_cluster::{Node, NodeUsage, Pod, Resources};
 use std::sync::Arc;
 
 /// A pod that has passed admission, and its number of copies.
@@ -232,12 +232,14 @@ pub fn copies(
 
 /// Returns the pods that the scheduler would preempt for a pod that fits on no node.
 pub fn preemption_victims(pod: &PodInfo, view: &ClusterView<'_>) -> Option<Vec<Arc<Pod>>> {
-    let mut usages = view.nodes_with_usage().map(|(_, _, usage)| usage);
-    if !usages.any(|usage| {
+    let may_make_room = |(_, node, usage): (usize, &Node, &NodeUsage)| {
         usage
             .lowest_priority
             .is_some_and(|lowest| lowest < pod.pod.priority)
-    }) {
+            && node_resources::copies(&pod.needs_on(node), node, &Resources::default()) > 0
+            && pod.belongs_on(node)
+    };
+    if !view.nodes_with_usage().any(may_make_room) {
         return None;
     }
     let set = Replicas::of(pod, 1);

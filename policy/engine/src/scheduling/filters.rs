@@ -146,6 +146,13 @@ impl Filters {
         out.is_empty()
     }
 
+    /// For a node that passes the filters that read only the node: whether it passes the others.
+    pub fn passes_beside(&self, pod_info: &PodInfo, node: &Node, usage: &NodeUsage) -> bool {
+        let mut rejections = Vec::new();
+        plugins::run_with_other_pods(self, pod_info, node, usage, &mut rejections);
+        rejections.is_empty()
+    }
+
     /// Returns how many copies fit on a node that passes the filters. Affinity and topology spread
     /// between the copies are left to `capacity`.
     pub fn room(&self, pod_info: &PodInfo, node: &Node, usage: &NodeUsage) -> i64 {
