@@ -8,14 +8,14 @@ use slotwise_policy::{Ask, Pools, Site, ask};
 
 pub enum Policy {
     Local(Box<Site>),
-    Server(Remote),
+    Server(Box<Remote>),
 }
 
 impl Policy {
     /// The server of `--server`, or else the site. With a server, the flags have loaded nothing into the site.
     pub fn of(site: Site, inputs: &Inputs) -> Result<Policy> {
         Ok(match &inputs.server {
-            Some(url) => Policy::Server(Remote::new(url, inputs)?),
+            Some(url) => Policy::Server(Box::new(Remote::new(url, inputs)?)),
             None => Policy::Local(Box::new(site)),
         })
     }

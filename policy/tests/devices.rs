@@ -255,7 +255,12 @@ fn selectors_have_what_kubernetes_adds() {
         ),
     ] {
         let report = selecting(&expression.replace("OWN", "device.attributes['gpu.example.com']"));
-        assert_eq!(report.nodes, nodes, "{expression}: {}", report.summary);
+        assert_eq!(
+            report.nodes.to_vec(),
+            nodes,
+            "{expression}: {}",
+            report.summary
+        );
         assert_eq!(assumed(&report), [] as [&str; 0], "{expression}");
     }
 }

@@ -258,7 +258,9 @@ fn a_host_port_is_taken_until_its_last_holder_ends() {
             None,
         );
         assert_eq!(
-            check(&mut site, &holder("new", "", "Pending").to_string()).nodes,
+            check(&mut site, &holder("new", "", "Pending").to_string())
+                .nodes
+                .to_vec(),
             nodes
         );
     }

@@ -264,7 +264,7 @@ fn work_without_gpus_is_warned_off_gpu_nodes_and_the_fix_keeps_it_off() {
                 .apply(text),
         );
         assert_eq!(
-            (codes(&fixed.diagnostics), fixed.preferred_nodes.clone()),
+            (codes(&fixed.diagnostics), fixed.preferred_nodes.to_vec()),
             (vec![], vec!["cpu".to_owned()])
         );
     }

@@ -29,7 +29,7 @@ fn it_prefers_and_never_filters() {
     assert_eq!(
         (
             report.nodes.len(),
-            &report.preferred_nodes[..],
+            &report.preferred_nodes.to_vec()[..],
             terms(&value(&report.pod))
         ),
         (2, &["c-1".to_owned()][..], 2)
@@ -259,7 +259,9 @@ fn the_yaml_that_is_handed_out_loads_keeps_its_text_and_works_under_both_rules()
                 "{name} {rules}"
             );
             assert!(
-                preferred.iter().all(|node| !with_gpus.contains(node)),
+                preferred
+                    .iter()
+                    .all(|node| !with_gpus.iter().any(|it| it == node)),
                 "{name} {rules}: {preferred:?}"
             );
         }

@@ -108,7 +108,10 @@ fn a_node_that_was_cordoned_stays_cordoned_and_gives_no_room() {
     let items = [cordoned, gpu_node("b", 4), replica("x", "b", 4)];
     let plan = rolling(&items);
     assert_eq!(left_out(&plan), ["b"]);
-    assert_eq!(plan.wave_commands[0].uncordon, "");
+    assert_eq!(
+        plan.wave_commands[0].uncordon,
+        "# Not uncordoned: 1 node was cordoned before the plan."
+    );
     let plan = complete(&items).plan(r#"{"rolling": true, "uncordon": ["a"]}"#);
     assert_eq!(plan.waves, [["a"], ["b"]]);
     assert_eq!(plan.commands, ["kubectl uncordon a"]);

@@ -152,7 +152,10 @@ fn the_nearest_miss_comes_first() {
     let task = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: b, resources: {limits: {cpu: 1, nvidia.com/gpu: 8}}}]}}";
     let refusals = check(&mut site("", &items), task).refusals;
     assert_eq!(
-        refusals.iter().map(|it| &it.nodes[0]).collect::<Vec<_>>(),
+        refusals
+            .iter()
+            .map(|it| it.nodes.iter().next().unwrap())
+            .collect::<Vec<_>>(),
         ["near", "far-1", "barred"]
     );
 }

@@ -35,7 +35,7 @@ fn a_queue_gives_its_flavor_and_refuses_what_it_can_never_admit() {
     let open = json!({"namespaceSelector": {}, "resourceGroups": quota});
     let admitted = report(open.clone(), "a", 4);
     assert_eq!(
-        (admitted.verdict, admitted.nodes),
+        (admitted.verdict, admitted.nodes.to_vec()),
         (Verdict::Waits, vec!["reserved".to_owned()])
     );
     let mut partial = object(
