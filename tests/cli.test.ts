@@ -8,8 +8,8 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { promisify } from "node:util";
 import { init, Site } from "slotwise";
-import { rendered, withoutHelm } from "./support/chart.js";
 import { serve } from "./support/browser.js";
+import { rendered, withoutHelm } from "./support/chart.js";
 import { CLI, CLUSTER, CONFIG, dump, experiment, type Json, node, owned, pod, start } from "./support/common.js";
 import { asked, MockApi, quota } from "./support/mock-api.js";
 

@@ -176,7 +176,12 @@ test("the downloads are within their budgets", (context) => {
 test("lists of nodes are plain arrays of each answer's own, and follow the nodes that come and go", () => {
   const site = new Site();
   site.loadCluster({ kind: "List", items: [node("b", 8), node("c", 8)] });
-  const task = JSON.stringify({ apiVersion: "v1", kind: "Pod", metadata: { name: "p" }, spec: { containers: [{ name: "m", image: "i" }] } });
+  const task = JSON.stringify({
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name: "p" },
+    spec: { containers: [{ name: "m", image: "i" }] },
+  });
   const assertNodes = (names: string[]): void => {
     const report = site.check(task);
     assert.deepEqual(structuredClone(report), JSON.parse(JSON.stringify(report)));

@@ -10,6 +10,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { finished } from "node:stream/promises";
 import { onPath } from "./browser.js";
 import { type Json, until } from "./common.js";
 
@@ -211,7 +212,7 @@ export class ControlPlane {
     rmSync(this.directory, { recursive: true, force: true, maxRetries: 5 });
   }
 
-  #send(method: string, path: string, body?: unknown): Promise<IncomingMessage> {
+  #send(method: string, path: string, body?: unknown, more: object = {}): Promise<IncomingMessage> {
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
     const text = body === undefined ? "" : JSON.stringify(body);
     // Without a length, Node sends the body of a DELETE as if it were the next request.
@@ -220,10 +221,15 @@ export class ControlPlane {
     const agent = path.includes("watch=true") ? false : this.#agent;
     return new Promise((resolve, reject) => {
       const server = { host: "127.0.0.1", port: this.#ports[0], ca: readFileSync(this.#file("apiserver.crt")), agent };
-      request({ ...server, method, path, headers }, resolve)
+      request({ ...server, method, path, headers: { ...headers, ...more } }, resolve)
         .on("error", reject)
         .end(text);
     });
+  }
+
+  /** Receives a reply with gzip, as clients ask for it, and reads none of it. */
+  async discard(path: string): Promise<void> {
+    await finished((await this.#send("GET", path, undefined, { "accept-encoding": "gzip" })).resume());
   }
 
   /** Throws what the server says if it refuses. */

@@ -24,7 +24,9 @@ function timesOf(binary: string, scenario: Scenario, nodes: number): number[] {
   return Object.values(COMMANDS).map((args) =>
     median(3, () => {
       const began = performance.now();
-      const { status, stderr } = spawnSync(binary, [...args, "--cluster", file, "--output", "json"], { stdio: ["ignore", "ignore", "pipe"] });
+      const { status, stderr } = spawnSync(binary, [...args, "--cluster", file, "--output", "json"], {
+        stdio: ["ignore", "ignore", "pipe"],
+      });
       if (status !== 0 && status !== 1) throw new Error(`${args.join(" ")} failed: ${stderr}`);
       return performance.now() - began;
     }),
@@ -33,10 +35,16 @@ function timesOf(binary: string, scenario: Scenario, nodes: number): number[] {
 
 export function growthOfCommands(nodes: number): Record<string, string> {
   const binary = releaseBuild();
-  const figures: Record<string, string> = { [`seconds at ${nodes} nodes, and growth`]: Object.keys(COMMANDS).map((name) => name.padEnd(10)).join("") };
+  const figures: Record<string, string> = {
+    [`seconds at ${nodes} nodes, and growth`]: Object.keys(COMMANDS)
+      .map((name) => name.padEnd(10))
+      .join(""),
+  };
   for (const scenario of SCENARIOS) {
     const [tenth, full] = [timesOf(binary, scenario, nodes / 10), timesOf(binary, scenario, nodes)];
-    figures[scenario] = full.map((time, index) => `${(time / 1000).toFixed(1)} ${(time / (tenth[index] ?? 0)).toFixed(0)}x`.padEnd(10)).join("");
+    figures[scenario] = full
+      .map((time, index) => `${(time / 1000).toFixed(1)} ${(time / (tenth[index] ?? 0)).toFixed(0)}x`.padEnd(10))
+      .join("");
   }
   return figures;
 }

@@ -1,12 +1,13 @@
-// `slotwise pools` beside kubectl-view-allocations, on one real API server.
+// `slotwise pools` beside the time that the server takes to send the lists, and beside kubectl-view-allocations, on one real API server.
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { onPath } from "../../tests/support/browser.js";
 import type { Json } from "../../tests/support/common.js";
 import { ControlPlane, skip } from "../../tests/support/control-plane.js";
 import { config, node, pod } from "./generate.js";
 import { median } from "./median.js";
+import { releaseBuild } from "./why.js";
 
 const [NODES, PODS, PEER] = [1000, 10_000, "kubectl-view-allocations"];
 // The least work that counts every GPU. By default it leaves tainted nodes out, and prints a line for each pod.
@@ -30,11 +31,30 @@ async function fill(plane: ControlPlane): Promise<void> {
   });
 }
 
+/** The path of each page of a list. */
+async function pagesOf(plane: ControlPlane, list: string): Promise<string[]> {
+  const paths: string[] = [];
+  for (let token = ""; paths.length === 0 || token; ) {
+    const path = `${list}?limit=2000&continue=${encodeURIComponent(token)}`;
+    paths.push(path);
+    token = (await plane.call("GET", path)).metadata.continue ?? "";
+  }
+  return paths;
+}
+
+async function secondsToSend(plane: ControlPlane, lists: string[][]): Promise<number> {
+  const began = performance.now();
+  const receive = async (pages: string[]): Promise<void> => {
+    for (const page of pages) await plane.discard(page);
+  };
+  await Promise.all(lists.map(receive));
+  return (performance.now() - began) / 1000;
+}
+
 export async function besidePeer(): Promise<Record<string, string>> {
   const [peer, time] = [onPath(PEER), onPath("gtime", "time")];
-  if (skip || !peer || !time) return { [PEER]: skip || `NOT RUN: ${PEER} and GNU time must be on PATH` };
-  execFileSync("cargo", ["build", "--locked", "--release", "--package", "slotwise"], { stdio: "inherit" });
-  const binary = resolve(process.env.CARGO_TARGET_DIR ?? "target", "release/slotwise");
+  if (skip || !time) return { "slotwise pools": skip || "NOT RUN: GNU time must be on PATH" };
+  const binary = releaseBuild();
   const plane = await ControlPlane.start(false);
   try {
     await fill(plane);
@@ -46,14 +66,23 @@ export async function besidePeer(): Promise<Record<string, string>> {
       if (!gpus.test(said)) throw new Error(`${command[0]} did not count the cluster's GPUs: ${said.slice(0, 2000)}`);
       return readFileSync(usage, "utf8").split(" ").map(Number);
     };
-    // In turns, so that a busy spell of the machine slows both alike.
-    const runs = Array.from({ length: 7 }, () => [
-      measure([binary, "pools", "--config", master, "--context", "test"], /default +800 +6,?400/),
-      measure([peer, "--context", "test", ...PEER_FLAGS], /nvidia.com\/gpu .*6\.4k/),
-    ]);
+    const lists = [await pagesOf(plane, "/api/v1/nodes"), await pagesOf(plane, "/api/v1/pods")];
+    const runs: number[][][] = [];
+    // In turns, so that a busy spell of the machine slows all alike.
+    while (runs.length < 7) {
+      runs.push([
+        [await secondsToSend(plane, lists)],
+        measure([binary, "pools", "--config", master, "--context", "test"], /default +800 +6,?400/),
+        peer ? measure([peer, "--context", "test", ...PEER_FLAGS], /nvidia.com\/gpu .*6\.4k/) : [],
+      ]);
+    }
     const of = (tool: number, figure: number): number => median(runs.length, (run) => runs[run]?.[tool]?.[figure] ?? Number.NaN);
     const result = (tool: number): string => `${of(tool, 0).toFixed(2)} s, ${((of(tool, 1) * 1024) / 1e6).toFixed(0)} MB`;
-    return { "slotwise pools": result(0), [PEER]: result(1) };
+    return {
+      "the server sends the nodes and pods": `${of(0, 0).toFixed(2)} s`,
+      "slotwise pools": result(1),
+      [PEER]: peer ? result(2) : "NOT RUN: it is not on PATH",
+    };
   } finally {
     plane.stop();
   }

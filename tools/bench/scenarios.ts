@@ -40,23 +40,39 @@ function volume(name: string, key: string, value: string, phase: string, source:
 
 function* nodeObjects(scenario: Scenario, node: number, groups: number): Generator<object> {
   const [name, model] = [hostOf(node), `model-${node % 4}`];
-  const labels = { [HOSTNAME]: name, [ZONE]: zoneOf(node), "eks.amazonaws.com/nodegroup": `group-${node % groups}`, [`${GPU}.product`]: model };
+  const labels = {
+    [HOSTNAME]: name,
+    [ZONE]: zoneOf(node),
+    "eks.amazonaws.com/nodegroup": `group-${node % groups}`,
+    [`${GPU}.product`]: model,
+  };
   const allocatable = { cpu: "96", memory: "1000Gi", pods: "110", [GPU]: usesDevices(scenario) ? undefined : "8" };
-  yield object("Node", { name, labels }, { spec: { taints: [{ key: GPU, effect: "NoSchedule" }] }, status: { allocatable, capacity: allocatable } });
+  yield object(
+    "Node",
+    { name, labels },
+    { spec: { taints: [{ key: GPU, effect: "NoSchedule" }] }, status: { allocatable, capacity: allocatable } },
+  );
   if (usesDevices(scenario)) {
     const devices = times(devicesPerNode(scenario), (index) => ({
       name: `gpu-${index}`,
       attributes: { uuid: { string: `${node}-${index}` }, productName: { string: model }, type: { string: "gpu" } },
     }));
-    yield object("ResourceSlice", { name }, { spec: { driver: DRIVER, nodeName: name, pool: { name, generation: 1, resourceSliceCount: 1 }, devices } });
+    yield object(
+      "ResourceSlice",
+      { name },
+      { spec: { driver: DRIVER, nodeName: name, pool: { name, generation: 1, resourceSliceCount: 1 }, devices } },
+    );
   }
-  if (scenario === "local") yield* times(4, (disk) => volume(`${name}-${disk}`, HOSTNAME, name, "Available", { local: { path: `/${disk}` } }));
+  if (scenario === "local")
+    yield* times(4, (disk) => volume(`${name}-${disk}`, HOSTNAME, name, "Available", { local: { path: `/${disk}` } }));
 }
 
 function deviceClaim({ name, namespace, gpus, bound }: Member): object {
   const spec = { devices: { requests: [{ name: "gpu", exactly: { deviceClassName: DRIVER, count: gpus } }] } };
   const status = bound && {
-    allocation: { devices: { results: [{ request: "gpu", driver: DRIVER, pool: hostOf(bound.node), device: `gpu-${bound.firstDevice}` }] } },
+    allocation: {
+      devices: { results: [{ request: "gpu", driver: DRIVER, pool: hostOf(bound.node), device: `gpu-${bound.firstDevice}` }] },
+    },
     reservedFor: [{ resource: "pods", name }],
   };
   return object("ResourceClaim", { name, namespace }, { spec, status });
@@ -64,7 +80,12 @@ function deviceClaim({ name, namespace, gpus, bound }: Member): object {
 
 function* volumeObjects({ name, namespace, bound }: Member): Generator<object> {
   const annotations = bound && { "pv.kubernetes.io/bind-completed": "yes" };
-  const spec = { storageClassName: "disks", accessModes: ["ReadWriteOnce"], volumeName: bound && name, resources: { requests: { storage: "100Gi" } } };
+  const spec = {
+    storageClassName: "disks",
+    accessModes: ["ReadWriteOnce"],
+    volumeName: bound && name,
+    resources: { requests: { storage: "100Gi" } },
+  };
   yield object("PersistentVolumeClaim", { name, namespace, annotations }, { spec, status: { phase: bound ? "Bound" : "Pending" } });
   const source = { claimRef: { name, namespace }, csi: { driver: "disk.example.com", volumeHandle: name } };
   if (bound) yield volume(name, ZONE, zoneOf(bound.node), "Bound", source);
@@ -81,7 +102,12 @@ function* podObjects(scenario: Scenario, member: Member): Generator<object> {
     containers: [{ name: "main", image: "app", resources: { limits, requests: limits } }],
   };
   if (scenario === "spread") {
-    spec.topologySpreadConstraints = [HOSTNAME, ZONE].map((topologyKey) => ({ topologyKey, labelSelector, maxSkew: 1, whenUnsatisfiable: "DoNotSchedule" }));
+    spec.topologySpreadConstraints = [HOSTNAME, ZONE].map((topologyKey) => ({
+      topologyKey,
+      labelSelector,
+      maxSkew: 1,
+      whenUnsatisfiable: "DoNotSchedule",
+    }));
   }
   if (scenario === "anti") {
     spec.affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: HOSTNAME, labelSelector }] } };
@@ -122,6 +148,10 @@ export function* scenarioObjects(scenario: Scenario, nodes: number): Generator<o
   for (let index = 0; index < nodes; index++) {
     const shape = scenario === "distinct" ? index : index % SHAPES;
     const names = { name: `waiting-${index}`, namespace: `team-${shape % teams.length}`, app: `shape-${shape}` };
-    yield* podObjects(scenario, { ...names, gpus: usesDevices(scenario) ? devicesPerNode(scenario) : 4 + 4 * (shape % 2), memory: 8000 + shape });
+    yield* podObjects(scenario, {
+      ...names,
+      gpus: usesDevices(scenario) ? devicesPerNode(scenario) : 4 + 4 * (shape % 2),
+      memory: 8000 + shape,
+    });
   }
 }
