@@ -2,16 +2,16 @@
 import { execFileSync } from "node:child_process";
 import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { equippedList, MANIFESTS } from "./equipment.js";
 import type { Size } from "./generate.js";
 import { median } from "./median.js";
+import { releaseBuild } from "./why.js";
 
 const FILES = 1000;
 
 export function asGate(size: Size): Record<string, string> {
-  execFileSync("cargo", ["build", "--locked", "--release", "--package", "slotwise"], { stdio: "inherit" });
-  const binary = resolve(process.env.CARGO_TARGET_DIR ?? "target", "release/slotwise");
+  const binary = releaseBuild();
   const cwd = mkdtempSync(join(tmpdir(), "slotwise-"));
   try {
     for (const piece of equippedList(size, false, "none")) appendFileSync(join(cwd, "cluster.json"), piece);

@@ -80,7 +80,7 @@ export async function polling(size: Size): Promise<Record<string, string>> {
     counts.push(slowest);
   }
   let sent = 0;
-  const emit = (): void => api.emit(Math.floor(sent / CHURNING) % 2 ? "ADDED" : "DELETED", pods[sent++ % CHURNING]);
+  const emit = (): string => api.emit(Math.floor(sent / CHURNING) % 2 ? "ADDED" : "DELETED", pods[sent++ % CHURNING]);
   const [began, memory, waits] = [Date.now(), [] as string[], [] as number[]];
   const poll = async (client: number): Promise<void> => {
     for (let second = 0; second < SECONDS; second++) {
