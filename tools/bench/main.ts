@@ -1,5 +1,6 @@
 // Prints the figures of docs/performance.md for what is in dist/. Arguments pick parts by name.
 import { execFileSync } from "node:child_process";
+import { statSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
 import { inBrowser } from "./browser.js";
 import { asGate } from "./gate.js";
@@ -113,7 +114,8 @@ function keys(): Figures {
 }
 
 function sizes(): Figures {
-  return Object.fromEntries(Object.entries(downloads()).map(([name, bytes]) => [name, `${(bytes / 1000).toFixed(0)} kB of gzip`]));
+  const gzipped = Object.entries(downloads()).map(([name, bytes]) => [name, `${(bytes / 1000).toFixed(0)} kB of gzip`]);
+  return { ...Object.fromEntries(gzipped), "policy.wasm": `${(statSync("dist/policy.wasm.br").size / 1000).toFixed(0)} kB of brotli` };
 }
 
 const PARTS: Record<string, () => Figures | Promise<Figures>> = {
