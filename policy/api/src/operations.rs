@@ -38,7 +38,7 @@ public_data! {
         pub waits_for: Vec<WaitsFor>,
         pub blockers: Vec<Blocker>,
         /// The pools whose slots the pod requests.
-        pub pools: Vec<String>,
+        pub pools: std::sync::Arc<Vec<String>>,
         /// When the pod was created.
         #[optional] pub since: Option<String>,
         /// The GPUs, or parts of GPUs, that the pod requests.

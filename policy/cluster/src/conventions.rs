@@ -36,7 +36,7 @@ pub const GPU_LABELS: [(&str, Option<&str>); 16] = [
 ];
 
 /// The labels that give the number of a node's accelerators.
-const COUNT_LABELS: [&str; 6] = [
+pub(crate) const COUNT_LABELS: [&str; 6] = [
     "karpenter.k8s.aws/instance-gpu-count",
     "eks.amazonaws.com/instance-gpu-count",
     "karpenter.k8s.aws/instance-accelerator-count",
@@ -149,8 +149,7 @@ impl Node {
 
     /// How many accelerators the node has by its labels, whether or not it advertises any.
     pub fn labelled_devices(&self) -> Option<i64> {
-        let count = |key: &&str| self.labels.value(key)?.parse::<u16>().ok();
-        COUNT_LABELS.iter().find_map(count).map(i64::from)
+        self.hardware.labelled_devices.map(i64::from)
     }
 
     /// The resource that the node would advertise if its device plugin worked. `None` without a GPU label.

@@ -24,8 +24,8 @@ pub struct PendingPod<'a> {
     pub check: Option<Rc<FileDecision>>,
     /// The check's decision, corrected by what the scheduler said about this pod.
     pub decision: Decision,
-    /// The indexes of the pools whose slots the pod requests.
-    pub pools: Vec<usize>,
+    /// The indexes of the pools whose slots the pod requests. Equivalent pods share the list.
+    pub pools: Rc<[usize]>,
 }
 
 /// What is known about a pod that was asked for by name.
@@ -69,7 +69,7 @@ pub fn of_cluster<'a>(
     for (group, pod) in groups.iter().zip(&pods) {
         members.entry(group).or_default().push(pod);
     }
-    let mut pools_by_key: HashMap<&str, Vec<usize>> = HashMap::default();
+    let mut pools_by_key: HashMap<&str, Rc<[usize]>> = HashMap::default();
     let mut checks_by_key: HashMap<&str, Rc<FileDecision>> = HashMap::default();
     let mut found = Vec::new();
     for (key, pod) in groups.iter().map(String::as_str).zip(pods) {
@@ -86,12 +86,12 @@ pub fn of_cluster<'a>(
                 let check = check::stored_pod(site, destination, &example, Detail::DecisionOnly);
                 checks_by_key.insert(key, Rc::new(check));
             }
-            pools_by_key.insert(key, pools);
+            pools_by_key.insert(key, pools.into());
         }
         let pools = match pools_by_key.get(key) {
             Some(pools) => pools.clone(),
             // Past the limit no node is tried, so the pod is listed under every pool whose slots it requests.
-            None => requested_pools(site, manager, pod, &|_| true),
+            None => requested_pools(site, manager, pod, &|_| true).into(),
         };
         if only_in.is_some_and(|index| !pools.contains(&index)) {
             continue;

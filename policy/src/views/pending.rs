@@ -7,19 +7,27 @@ use slotwise_decide::pools::SiteSnapshot;
 use slotwise_engine::counts::gpus::PodGpus;
 use slotwise_report as report;
 use std::cmp::Reverse;
+use std::rc::Rc;
+use std::sync::Arc;
 
 /// The pods that never start come first, and then the group with the oldest pod. Within a group,
 /// the oldest pod comes first.
 pub fn pending(site: SiteSnapshot<'_>) -> Vec<Unscheduled> {
     let mut rows = Vec::new();
+    let mut names_by_pools: HashMap<Rc<[usize]>, Arc<Vec<String>>> = HashMap::default();
     for (manager, cluster) in site.clusters() {
         for found in pending::of_cluster(site, manager, cluster, None) {
             let (pod, decision) = (found.pod, &found.decision);
             let message = pod.pending_info.as_ref().map(|info| info.message.clone());
-            let pools = found
-                .pools
-                .iter()
-                .filter_map(|index| site.pool_set.pools.get(*index));
+            let pools = names_by_pools
+                .entry(found.pools.clone())
+                .or_insert_with(|| {
+                    let pools = found
+                        .pools
+                        .iter()
+                        .filter_map(|index| site.pool_set.pools.get(*index));
+                    Arc::new(pools.map(|pool| pool.definition.name.clone()).collect())
+                });
             rows.push(Unscheduled {
                 manager: manager.to_owned(),
                 namespace: pod.namespace.clone(),
@@ -29,7 +37,7 @@ pub fn pending(site: SiteSnapshot<'_>) -> Vec<Unscheduled> {
                 summary: report::pending::summary(found.check.as_deref(), decision),
                 waits_for: decision.waits_for().to_vec(),
                 blockers: decision.blockers().to_vec(),
-                pools: pools.map(|pool| pool.definition.name.clone()).collect(),
+                pools: pools.clone(),
                 since: found.since().map(str::to_owned),
                 gpus: PodGpus::of(pod, cluster).total(),
                 scheduler_message: message.filter(|it| !it.is_empty()),

@@ -19,17 +19,21 @@ pub fn summary(site: SiteSnapshot<'_>, manager: Option<&str>) -> Summary {
         states.gaps.retain(|(own, _)| is_asked(own));
         let mut by_model: HashMap<&str, [f64; 6]> = HashMap::default();
         let mut by_team: HashMap<(&str, &str), f64> = HashMap::default();
-        for portion in states
+        for of_one_node in states
             .portions
-            .iter()
-            .filter(|portion| is_asked(portion.manager))
+            .chunk_by(|a, b| std::ptr::eq(a.node, b.node) && std::ptr::eq(a.model, b.model))
         {
-            let parts = by_model.entry(portion.model).or_default();
-            if let Some(part) = parts.get_mut(portion.cause.state() as usize) {
-                *part += portion.gpus;
-            }
-            if let Some(pod) = portion.cause.pod() {
-                *by_team.entry((&pod.namespace, portion.model)).or_default() += portion.gpus;
+            let Some(first) = of_one_node.first().filter(|it| is_asked(it.manager)) else {
+                continue;
+            };
+            let parts = by_model.entry(first.model).or_default();
+            for portion in of_one_node {
+                if let Some(part) = parts.get_mut(portion.cause.state() as usize) {
+                    *part += portion.gpus;
+                }
+                if let Some(pod) = portion.cause.pod() {
+                    *by_team.entry((&pod.namespace, portion.model)).or_default() += portion.gpus;
+                }
             }
         }
         let mut installed: BTreeMap<&str, f64> = BTreeMap::new();

@@ -36,6 +36,7 @@ pub struct Hardware {
     pub gpu_model: Option<String>,
     pub instance_type: Option<String>,
     pub sharing: Option<Sharing>,
+    pub labelled_devices: Option<u16>,
     /// A scheduler extender, such as HAMi, hands out parts of the node's GPUs.
     pub has_extender: bool,
     /// The number of cards whose shares HAMi advertises as `nvidia.com/gpu`.
@@ -58,6 +59,9 @@ impl Hardware {
             gpu_model: gpu_model.map(str::to_owned),
             instance_type: labels.value(INSTANCE_TYPE_LABEL).map(str::to_owned),
             sharing: Sharing::of(labels),
+            labelled_devices: crate::conventions::COUNT_LABELS
+                .iter()
+                .find_map(|key| labels.value(key)?.parse().ok()),
             has_extender: false,
             hami_cards: None,
         }

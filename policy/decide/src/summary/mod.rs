@@ -119,7 +119,12 @@ fn gaps(cluster: &Cluster, nodes: &[NodeGpus<'_>]) -> Vec<Gap> {
     if !cluster.knows_pods {
         gaps.push(Gap::NoPods);
     }
-    if nodes.iter().any(|node| node.has_slices) && !cluster.stores().knows(Kind::ResourceClaim) {
+    let inventory = cluster.inventory();
+    let has_slices = |it: &NodeGpus<'_>| inventory.has_gpu_on(&it.node.name);
+    if !cluster.stores().knows(Kind::ResourceClaim)
+        && !inventory.devices.is_empty()
+        && nodes.iter().any(has_slices)
+    {
         gaps.push(Gap::NoClaims);
     }
     if let unreadable @ 1.. = cluster.unreadable().nodes.len() + cluster.unreadable().pods.len() {

@@ -20,7 +20,6 @@ pub struct NodeGpus<'a> {
     pub node: &'a Node,
     usage: &'a NodeUsage,
     pub model: &'a str,
-    pub has_slices: bool,
     pub is_uncertain: bool,
     /// The node offers whole cards, so its pods show the model's usual size.
     pub has_whole_cards: bool,
@@ -38,8 +37,8 @@ pub fn add_all<'a>(
 ) {
     let allocations = cluster.allocations();
     for (_, node, usage) in cluster.nodes_with_usage() {
-        let has_slices = inventory.has_gpu_on(&node.name);
-        if !has_slices && !node.is_gpu_node() {
+        let has_only_slices = !node.allocatable.has_gpu() && inventory.has_gpu_on(&node.name);
+        if !has_only_slices && !node.is_gpu_node() {
             continue;
         }
         let first = states.portions.len();
@@ -48,13 +47,12 @@ pub fn add_all<'a>(
             node,
             usage,
             model: cards::model_of(node),
-            has_slices,
             is_uncertain: false,
             has_whole_cards: false,
             held: first..first,
             idle: Vec::new(),
         };
-        let installed = if has_slices && !node.allocatable.has_gpu() {
+        let installed = if has_only_slices {
             gpus.model = cards::model_in_slices(node, inventory).unwrap_or(gpus.model);
             gpus.count_slices(inventory, &allocations, states)
         } else {
