@@ -105,6 +105,9 @@ pub fn answer<T: Serialize + ?Sized>(
 ) -> Result<()> {
     if output.is_for_people() {
         out(&render(value))
+    } else if output == Output::Json {
+        // JSON has no colours to take out, and the search for them is slow.
+        bytes(data(&value, output)?.as_bytes())
     } else {
         out(&data(&value, output)?)
     }

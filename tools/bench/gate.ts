@@ -21,7 +21,7 @@ export function asGate(size: Size): Record<string, string> {
       median(5, () => {
         const start = performance.now();
         const said = execFileSync(binary, ["check", path, "--cluster", "cluster.json"], { cwd, encoding: "utf8", maxBuffer: 1 << 28 });
-        if (said.match(/: fits/g)?.length !== files) throw new Error(`not every file fits: ${said.slice(0, 2000)}`);
+        if (!said.includes(files === 1 ? "` starts now" : `${files} fits`)) throw new Error(`not every file fits: ${said.slice(0, 2000)}`);
         return performance.now() - start;
       });
     const [one, all] = [time("files/0.yaml", 1), time("files", FILES)];
