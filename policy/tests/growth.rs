@@ -235,3 +235,25 @@ fn a_plan_gives_each_device_and_each_free_volume_to_one_pod() {
         assert_eq!(plan.unblocked.len(), expected, "{needs:?}");
     }
 }
+
+#[test]
+fn free_gpus_are_not_counted_on_nodes_that_have_no_volume_for_the_pod() {
+    let objects = [
+        classes(),
+        equipped_node("a"),
+        vec![
+            gpu_node("diskless", 8),
+            replica("x", "a", 6),
+            replica("y", "diskless", 5),
+        ],
+        pod_that_needs(Needs::LocalVolume, "db", "", 4, "db"),
+    ];
+    let mut site = complete(&objects.concat());
+    let summary = site.pending().remove(0).summary;
+    assert!(summary.contains("Only 2 GPUs are free"), "{summary}");
+    let summary = site.plan(r#"{"add": [{"count": 1, "like": "a"}]}"#).summary;
+    assert!(
+        summary.contains("local volumes may also start"),
+        "{summary}"
+    );
+}

@@ -40,6 +40,13 @@ pub fn of(decided: Result<PlanDecision, PlanError>) -> Plan {
             sentences.push(headline(plan.outcome).to_owned());
         }
         sentences.push(fate_counts(&decided.effects));
+        if decided
+            .conditions
+            .iter()
+            .any(|it| matches!(it, PlanCondition::NewNodesServeNoClaims))
+        {
+            sentences.push("Pending pods that need DRA devices or local volumes may also start, because the plan gives the new nodes neither.".to_owned());
+        }
         sentences.extend(decided.effects.risk.as_ref().map(fates::risk));
         plan.commands.extend(commands::drain(&decided.drain));
         plan.commands
@@ -162,6 +169,10 @@ fn assumptions(plan: &PlanDecision) -> Vec<Assumption> {
             PlanCondition::NoNeedForNodeObjects => (
                 "node-setup",
                 "no pod needs a ResourceSlice or a CSINode on the new nodes. The plan does not copy those objects",
+            ),
+            PlanCondition::NewNodesServeNoClaims => (
+                "node-setup",
+                "the new nodes have no local volumes and no DRA devices",
             ),
         };
         all.push(assume(code, condition, "").public());

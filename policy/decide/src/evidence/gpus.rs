@@ -100,7 +100,7 @@ pub fn only_model(placed: Placed<'_>, resource: &Resource) -> Option<String> {
             }
             previous = hardware;
             let model = node.hardware.gpu_model.as_deref().and_then(short_model);
-            if !group.matches_the_pod() {
+            if !group.are_within_reach() {
                 others.extend(model);
             } else if *usable.get_or_insert(model?) != model? {
                 return None;

@@ -110,7 +110,7 @@ fn shortage_of(placed: Placed<'_>, resource: &Resource, requested: i64) -> Optio
     };
     let claimed = gpus::claimed(placed.cluster, resource);
     for group in &placed.placement.now.rejected {
-        if !group.matches_the_pod() || group.causes.iter().any(Rejection::is_offline) {
+        if !group.are_within_reach() || group.causes.iter().any(Rejection::is_offline) {
             continue;
         }
         for (node, usage) in group

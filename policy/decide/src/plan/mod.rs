@@ -48,6 +48,8 @@ pub enum PlanCondition {
     JobPodsAreIndependent,
     SchedulingOrder,
     NoNeedForNodeObjects,
+    /// Nodes are added while a pod with claims is Pending.
+    NewNodesServeNoClaims,
 }
 
 pub enum PlanError {
@@ -168,6 +170,9 @@ fn conditions(effects: &Effects, changes: &NodeChanges, cluster: &Cluster) -> Ve
         && (objects.has_any(Kind::ResourceSlice) || objects.has_any(Kind::CSINode))
     {
         conditions.push(PlanCondition::NoNeedForNodeObjects);
+    }
+    if !changes.add.is_empty() && cluster.pending().any(|pod| pod.has_claims()) {
+        conditions.push(PlanCondition::NewNodesServeNoClaims);
     }
     conditions
 }

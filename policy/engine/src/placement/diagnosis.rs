@@ -1,5 +1,7 @@
 //! Runs the filters on many nodes, and groups the nodes by their rejections.
 
+use crate::scheduling::dynamic_resources::DeviceReason;
+use crate::scheduling::volume_binding::VolumeReason;
 use crate::scheduling::{ClusterView, Filters, PodInfo, Preselection, Rejection};
 use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
@@ -37,6 +39,22 @@ impl RejectedNodes<'_> {
     /// start.
     pub fn is_bindable(&self) -> bool {
         self.causes.iter().all(Rejection::fails_after_binding)
+    }
+
+    /// Whether the pod matches these nodes, and could get its volumes and allocated devices there.
+    pub fn are_within_reach(&self) -> bool {
+        use VolumeReason::{
+            Elsewhere, NoCapacity, NoFreeVolume, OtherNodeSelected, OutsideTopology,
+        };
+        let is_elsewhere = |cause: &Rejection<'_>| match cause {
+            Rejection::Volume(it) => matches!(
+                it.reason,
+                Elsewhere | NoCapacity | NoFreeVolume | OtherNodeSelected | OutsideTopology
+            ),
+            Rejection::Device(it) => it.reason == DeviceReason::Elsewhere,
+            _ => false,
+        };
+        self.matches_the_pod() && !self.causes.iter().any(is_elsewhere)
     }
 
     /// Whether these nodes are meant for the pod, by their names, labels and taints.
