@@ -29,7 +29,7 @@ function commandsBelow(words: string[]): Command[] {
   const help = helpOf(words);
   const names = captures(section(help, "Commands"), /^ {2}(\S+)/gm).filter((name) => name !== "help");
   if (names.length > 0) return names.flatMap((name) => commandsBelow([...words, name]));
-  const flags = Array.from(section(help, "Options").matchAll(/^ {2,6}(?:-\w, )?(--[\w-]+)( <)?/gm));
+  const flags = Array.from(section(help, "Options").matchAll(/^ {2,6}(?:-\w, )?(--[\w-]+)( \[?<)?/gm));
   return [
     {
       words,
@@ -89,7 +89,8 @@ function sample(command: Command, name: string, config: string, pool: string): s
     "--add": () => "1:t-1",
     "--drain": () => "t-1",
     "--remove": () => "t-1",
-    "--uncordon": () => "t-1",
+    "--uncordon": () => "t-2",
+    "plan --fail-on": () => "harm",
     "--exclude": () => "absent",
     "--filename": () => directoryOf(CHECKED, false),
     "--kustomize": () => directoryOf({ ...CHECKED, "kustomization.yaml": "resources: [manifests.yaml]\n" }, false),

@@ -293,7 +293,9 @@ impl DeviceDemand {
         let wanted = match found {
             Lookup::Missing => return Err(DeviceReason::Missing),
             Lookup::Unknown if shared_as.is_some() => return Ok(()),
-            _ if !pod.node_name.is_empty() && !pod.is_planned => return Err(DeviceReason::SkipsScheduler),
+            _ if !pod.node_name.is_empty() && !pod.is_planned => {
+                return Err(DeviceReason::SkipsScheduler);
+            }
             Lookup::Unknown => return Ok(()),
             Lookup::Found(wanted) => wanted,
         };
