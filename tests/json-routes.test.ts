@@ -7,7 +7,8 @@ import { dirname } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
 import { onPath } from "./support/browser.js";
-import { CLI, experiment, type Json, NO_KUBECONFIG, node, pod, until } from "./support/common.js";
+import { experiment, type Json, node, pod, until } from "./support/common.js";
+import { run } from "./support/run.js";
 import { kubeconfig, mockCluster, saved, startServe } from "./support/served.js";
 
 const site = (config: string, cluster: string): string[] => [
@@ -19,14 +20,6 @@ const site = (config: string, cluster: string): string[] => [
 const LAB = site("master.yaml", "cluster.json");
 const UPGRADE = ["--cluster", "examples/site/upgrade.yaml"];
 const TASK = experiment("slots_per_trial: 8");
-
-function run(args: string[], env: object = {}): Promise<{ status: unknown; stdout: string; stderr: string }> {
-  return new Promise((resolve) =>
-    execFile(CLI, args, { env: { KUBECONFIG: NO_KUBECONFIG, ...env } }, (error, stdout, stderr) =>
-      resolve({ status: error ? error.code : 0, stdout, stderr }),
-    ),
-  );
-}
 
 const json = async (url: string, init?: RequestInit): Promise<Json> => (await fetch(url, init)).json();
 

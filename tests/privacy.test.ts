@@ -3,14 +3,15 @@
 // The commands, their flags and the formats come from the binary's help, and the routes from the server's own table. A new
 // one is therefore run too. If it needs a value that this file has no sample for, the test fails and names it.
 import assert from "node:assert/strict";
-import { execFile, execFileSync, spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { test } from "node:test";
-import { CLI, CONFIG, dump, experiment, type Json, NO_KUBECONFIG, until } from "./support/common.js";
+import { CLI, CONFIG, dump, experiment, type Json, until } from "./support/common.js";
 import { MockMaster, TOKEN } from "./support/mock-master.js";
 import { CHECKED, CONFIGS, ENCODED, OBJECTS, PLANTED, withMistakes } from "./support/planted.js";
+import { run } from "./support/run.js";
 import { kubeconfig, mockCluster, saved } from "./support/served.js";
 
 interface Command {
@@ -53,14 +54,6 @@ const POSTED: Record<string, string> = {
 function assertClean(output: string, source: string): void {
   const leak = output.split("\n").find((line) => PLANTED.test(line) || line.includes(ENCODED) || line.includes(TOKEN));
   assert.equal(leak?.slice(0, 300), undefined, `${source} shows a secret`);
-}
-
-function run(args: string[], env: object = {}): Promise<{ status: unknown; stdout: string; stderr: string }> {
-  return new Promise((resolve) =>
-    execFile(CLI, args, { env: { KUBECONFIG: NO_KUBECONFIG, ...env }, maxBuffer: 256 << 20, timeout: 300_000 }, (error, stdout, stderr) =>
-      resolve({ status: error ? error.code : 0, stdout, stderr }),
-    ),
-  );
 }
 
 /** Writes the texts, and each of their versions with a mistake, into a new directory. */

@@ -122,6 +122,16 @@ impl Pod {
         self.lifetime != PodLifetime::Temporary && !self.terminating
     }
 
+    /// Whether the pod has no node, and has `schedulingGates`.
+    pub fn is_gated(&self) -> bool {
+        self.constraints.as_ref().is_some_and(|it| it.gated)
+    }
+
+    /// For a pod without a node: whether the scheduler tries to place it.
+    pub fn is_in_scheduling_queue(&self) -> bool {
+        !self.terminating && !self.is_gated()
+    }
+
     pub fn has_claims(&self) -> bool {
         !self.mounts.is_empty() || !self.device_claims.is_empty()
     }

@@ -37,9 +37,14 @@ pub struct QueuedPod {
 
 impl QueuedPod {
     pub fn new(pod: Pod, origin: Origin, keys: &EquivalenceKeys<'_>) -> QueuedPod {
+        let key: Rc<str> = keys.key_of(&pod).into();
         QueuedPod {
-            key: keys.key_of(&pod).into(),
-            group: keys.group_of(&pod).into(),
+            group: if pod.has_claims() {
+                keys.group_of(&pod).into()
+            } else {
+                key.clone()
+            },
+            key,
             pod,
             origin,
         }
@@ -103,22 +108,11 @@ impl SchedulingQueue {
     pub fn of(cluster: &Cluster, keys: &EquivalenceKeys<'_>) -> SchedulingQueue {
         let mut had_room: HashMap<Rc<str>, Rc<OnceCell<bool>>> = HashMap::default();
         let (mut tried, mut untried) = (Vec::new(), Vec::new());
-        for pod in cluster.pending() {
-            if pod.terminating || pod.constraints.as_ref().is_some_and(|it| it.gated) {
-                continue;
-            }
-            let group: Rc<str> = keys.group_of(pod).into();
-            let origin = Origin::Pending(had_room.entry(group.clone()).or_default().clone());
-            let queued = Rc::new(QueuedPod {
-                pod: pod.clone(),
-                key: if pod.has_claims() {
-                    keys.key_of(pod).into()
-                } else {
-                    group.clone()
-                },
-                group,
-                origin,
-            });
+        for pod in cluster.pending().filter(|pod| pod.is_in_scheduling_queue()) {
+            let mut queued = QueuedPod::new(pod.clone(), Origin::Pending(Rc::default()), keys);
+            queued.origin =
+                Origin::Pending(had_room.entry(queued.group.clone()).or_default().clone());
+            let queued = Rc::new(queued);
             if queued.was_refused() {
                 tried.push(queued);
             } else {

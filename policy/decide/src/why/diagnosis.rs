@@ -48,10 +48,6 @@ fn is_live(pod: &Pod) -> bool {
     !pod.ended && !pod.terminating
 }
 
-fn is_gated(pod: &Pod) -> bool {
-    pod.constraints.as_ref().is_some_and(|it| it.gated)
-}
-
 fn is_owned_by(pod: &Pod, kind: Kind, controller: &Controller) -> bool {
     let owner = pod.owner.as_ref();
     owner.is_some_and(|it| it.kind() == kind.name() && it.name() == controller.metadata.name)
@@ -91,7 +87,7 @@ impl<'a> Diagnoser<'a> {
             }
             _ if pod.ended => (WorkloadState::Finished, None),
             _ if pod.terminating => (WorkloadState::Finished, Some("Terminating".to_owned())),
-            _ if is_gated(pod) => (WorkloadState::Queued, Some("SchedulingGated".to_owned())),
+            _ if pod.is_gated() => (WorkloadState::Queued, Some("SchedulingGated".to_owned())),
             _ if pod.node_name.is_empty() => (WorkloadState::Pending, None),
             _ => (WorkloadState::Running, None),
         };
@@ -324,7 +320,7 @@ impl<'a> Diagnoser<'a> {
     fn pending(&mut self, unbound: &[&Pod]) -> Option<Situation> {
         let mut worst: Option<(Rc<FileDecision>, crate::Decision)> = None;
         let mut unchecked = None;
-        for &pod in unbound.iter().filter(|pod| !is_gated(pod)) {
+        for &pod in unbound.iter().filter(|pod| !pod.is_gated()) {
             let Some(check) = self.check(pod) else {
                 unchecked = unchecked.or(Some(pod));
                 continue;

@@ -8,8 +8,6 @@ use foldhash::HashMap;
 use slotwise_cluster::Cluster;
 use std::cmp::Reverse;
 
-const FEW_GROUPS: usize = 8;
-
 /// Which nodes accept one copy of a pod, and why the other nodes reject it.
 #[derive(Debug, Default)]
 pub struct Diagnosis<'a> {
@@ -71,32 +69,22 @@ impl<'a> Diagnosis<'a> {
         among: impl IntoIterator<Item = usize>,
     ) -> Diagnosis<'a> {
         let mut passed = Vec::new();
-        let mut rejected: Vec<RejectedNodes<'a>> = Vec::new();
-        let mut positions: HashMap<Vec<Rejection<'a>>, usize> = HashMap::default();
+        let mut groups: HashMap<Vec<Rejection<'a>>, Vec<usize>> = HashMap::default();
         let mut causes = Vec::new();
         let preselection = Preselection::new(pod, view.cluster());
         for (index, node, usage) in view.among(among) {
             if filters.run(preselection.pod_for(index), node, usage, &mut causes) {
                 passed.push(index);
-                continue;
-            }
-            // Comparing a few groups is faster than hashing a taint.
-            let known = if rejected.len() <= FEW_GROUPS {
-                rejected.iter().position(|group| group.causes == causes)
+            } else if let Some(nodes) = groups.get_mut(&causes) {
+                nodes.push(index);
             } else {
-                positions.get(&causes).copied()
-            };
-            match known.and_then(|position| rejected.get_mut(position)) {
-                Some(group) => group.nodes.push(index),
-                None => {
-                    positions.insert(causes.clone(), rejected.len());
-                    rejected.push(RejectedNodes {
-                        causes: causes.clone(),
-                        nodes: vec![index],
-                    });
-                }
+                groups.insert(causes.clone(), vec![index]);
             }
         }
+        let groups = groups
+            .into_iter()
+            .map(|(causes, nodes)| RejectedNodes { causes, nodes });
+        let mut rejected: Vec<RejectedNodes<'a>> = groups.collect();
         rejected.sort_by_key(|group| {
             let first = group.nodes.first().copied();
             (!group.matches_the_pod(), Reverse(group.nodes.len()), first)

@@ -217,9 +217,6 @@ impl Filters {
             return AffectedNodes::Everywhere;
         }
         let is_watched = is_watched || self.reads_pods(pod_info);
-        if !is_watched && self.affinity.has_existing_anti_affinity {
-            return AffectedNodes::Domains(Vec::new());
-        }
         let node = cluster.node(event.node_index).filter(|_| is_watched);
         AffectedNodes::Domains(
             self.affinity

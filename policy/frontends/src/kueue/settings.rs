@@ -57,7 +57,7 @@ impl KueueSettings {
 
     /// Kueue removes its scheduling gate when it admits a pod, so only a gated pod is still queued.
     pub fn of_stored_pod(pod: &Pod) -> KueueSettings {
-        let is_gated = pod.constraints.as_ref().is_some_and(|it| it.gated);
+        let is_gated = pod.is_gated();
         let is_queued = is_gated && pod.labels.value(QUEUE_LABEL).is_some();
         KueueSettings {
             integration: if is_queued {

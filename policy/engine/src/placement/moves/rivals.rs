@@ -22,7 +22,7 @@ pub fn of(
     let cluster = before.cluster();
     let mut ahead: Vec<&Pod> = cluster
         .pending()
-        .filter(|pod| is_in_queue(pod) && rank(pod) < rank(&set.pod.pod))
+        .filter(|pod| pod.is_in_scheduling_queue() && rank(pod) < rank(&set.pod.pod))
         .collect();
     if ahead.is_empty() {
         return Vec::new();
@@ -66,10 +66,6 @@ pub fn of(
         rivals.clear();
     }
     rivals
-}
-
-fn is_in_queue(pod: &Pod) -> bool {
-    !pod.terminating && !pod.constraints.as_ref().is_some_and(|it| it.gated)
 }
 
 /// By priority, and then by age. A pod that does not exist yet is the youngest.
