@@ -14,16 +14,11 @@ test("a pool's page says where its slots went", "/", async (page) => {
   await drop(page, { "more.json": dump(pod("etl", "a-2", { cpu: 27 }), waiting) });
   await open(page, "a100");
   await shows(() => rows(page, "Stranded slots"), /cpu.*\|1$/i);
-  assert.deepEqual(
-    await page
-      .locator(".tile", { hasText: "a-2" })
-      .locator("i")
-      .evaluateAll((all) => all.map((cell) => cell.className)),
-    [...Array(6).fill("used"), "free", "stranded"],
-  );
-  assert.deepEqual(await rows(page, "By namespace"), ["team|14"]);
-  assert.deepEqual(await rows(page, "By pod"), ["big|team||a-1|8", "mid|team||a-2|6"]);
-  assert.match(String(await rows(page, "Pending pods")), /^queued\|default\|4\|The pod needs 4 GPUs on one node\./);
+  const cells = page.locator(".tile", { hasText: "a-2" }).locator("i");
+  await shows(() => cells.evaluateAll((all) => all.map((cell) => cell.className)), [...Array(6).fill("used"), "free", "stranded"]);
+  await shows(() => rows(page, "By namespace"), ["team|14"]);
+  await shows(() => rows(page, "By pod"), ["big|team||a-1|8", "mid|team||a-2|6"]);
+  await shows(() => rows(page, "Pending pods"), /^queued\|default\|4\|The pod needs 4 GPUs on one node\./);
   assert.match(await page.locator(".stats").innerText(), /^1\s+of 1 slot\s+1\s+of 2 slots\s+0\s+of 4 slots/);
   await page.getByRole("table", { name: "Nodes" }).getByRole("button", { name: "Free" }).click();
   await shows(() => rows(page, "Nodes"), /^a-2\|/);

@@ -12,7 +12,7 @@ const test = pageTests((_, response, url) => url.pathname === "/dump" && respons
 
 test("it opens on a labelled demo, which the first files replace without a request", "/", async (page) => {
   await page.getByText("This site is made up").waitFor();
-  assert.equal((await page.locator(".card h2").allTextContents()).filter((name) => name.includes("shared")).length, 2);
+  await shows(() => page.locator(".card h2", { hasText: "shared" }).count(), 2);
   const fetched = await page.evaluate(() =>
     performance
       .getEntriesByType("resource")
@@ -23,8 +23,8 @@ test("it opens on a labelled demo, which the first files replace without a reque
   const requests: string[] = [];
   page.on("request", (request) => requests.push(request.url()));
   await loadFixtures(page);
-  assert.deepEqual(await page.locator(".card h2").allTextContents(), ["a100", "t4", "cpu"]);
-  assert.match(await page.locator(".total").innerText(), /^24 physical GPUs\s+5 nodes, 2 pods\s+14 working/);
+  await shows(() => page.locator(".card h2").allTextContents(), ["a100", "t4", "cpu"]);
+  await shows(() => page.locator(".total").innerText(), /^24 physical GPUs\s+5 nodes, 2 pods\s+14 working/);
   assert.equal(await page.getByText("This site is made up").isVisible(), false);
   assert.deepEqual(
     requests.filter((url) => !url.endsWith("icon.svg")),

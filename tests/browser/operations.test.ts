@@ -47,7 +47,7 @@ test("teams have a chart, and their sort is in the URL", "/", async (page) => {
   await load(page);
   await open(page, "Teams");
   await shows(() => rows(page, "GPUs by team"), ["default|4|20|40|0|0"]);
-  assert.match(await page.locator(".chart").innerText(), /default\s+4 of 40, 20 Pending/);
+  await shows(() => page.locator(".chart").innerText(), /default\s+4 of 40, 20 Pending/);
   await open(page, "Pending");
   const table = page.getByRole("table", { name: "Pending pods" });
   await table.getByRole("button", { name: "GPUs" }).click();

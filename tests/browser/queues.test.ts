@@ -73,7 +73,7 @@ test("a dump's queues are in a table, a picture, Teams and the validator", "/", 
     () => page.locator(".member p").allTextContents(),
     ["Cohort language borrows 1 3 used, quota 2", "llm borrows 1 3 used, quota 2", "vision lends up to 4 0 used, quota 4"],
   );
-  assert.match(await page.locator("figcaption").innerText(), /language borrows from the unused quota of vision/);
+  await shows(() => page.locator("figcaption").innerText(), /language borrows from the unused quota of vision/);
   assert.deepEqual(await violations(page), []);
   await page.getByRole("switch", { name: "Show CPU and memory too" }).check();
   await shows(async () => (await queues(page)()).map((row) => row.split("|")[3]), [GPU, GPU, "cpu", "cpu"]);

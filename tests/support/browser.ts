@@ -83,7 +83,7 @@ export async function legend(scope: Page | Locator, pool: string): Promise<strin
   return (await card.locator(".legend li").allTextContents()).join(" ");
 }
 
-/** The cells of a table's rows, joined by "|". */
+/** The cells of a table's rows, joined by "|". A page draws one table in each frame, so wait for each table with `shows`. */
 export function rows(scope: Page | Locator, table: string): Promise<string[]> {
   const all = scope.getByRole("table", { name: table, exact: true }).locator("tbody tr");
   return all.evaluateAll((each) => each.map((row) => Array.from(row.children, (cell) => cell.textContent).join("|")));
