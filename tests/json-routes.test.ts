@@ -52,6 +52,7 @@ test("--server names the cause of a wrong address, and of files that are too lar
   const large = saved("large.yaml", `${TASK}\n# ${"x".repeat(9 << 20)}`);
   assert.match((await run(["check", large, "--server", url])).stderr, /larger than 8 MiB together/);
   assert.equal((await fetch(`${url}/api/v1/why?name=job/train`)).status, 400);
+  assert.equal((await fetch(`${url}/api/v1/teams?manager=typo`)).status, 400);
 });
 
 test("--server prints what a local run prints, and ends with the same status", async (context) => {

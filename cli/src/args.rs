@@ -311,10 +311,15 @@ fn parse_namespace(text: &str) -> Result<String, &'static str> {
 }
 
 fn parse_new_nodes(text: &str) -> Result<NewNodes, &'static str> {
-    let usage = "give a count and a node name, such as 2:gpu-1";
+    let usage = "give a count of at least 1 and a node name, such as 2:gpu-1";
     let (count, like) = text.split_once(':').ok_or(usage)?;
     Ok(NewNodes {
-        count: count.trim().parse().map_err(|_| usage)?,
+        count: count
+            .trim()
+            .parse()
+            .ok()
+            .filter(|count| *count > 0)
+            .ok_or(usage)?,
         like: like.trim().to_owned(),
     })
 }

@@ -73,6 +73,7 @@ pub fn pool_changes(pools: &[PoolChange]) -> String {
         let change = match (pool.before, pool.after) {
             (None, _) => "added",
             (_, None) => "removed",
+            (Some(before), Some(after)) if goes_offline_unseen(before, after) => "more offline",
             _ if pool.changed => "changed",
             _ => "same",
         };
@@ -87,6 +88,14 @@ pub fn pool_changes(pools: &[PoolChange]) -> String {
         ]);
     }
     table.render()
+}
+
+/// Whether slots go offline while the table's numbers stay, as when a full node is drained.
+fn goes_offline_unseen(before: PoolSize, after: PoolSize) -> bool {
+    let (Some(old), Some(new)) = (before.slots, after.slots) else {
+        return false;
+    };
+    (old.total, old.free) == (new.total, new.free) && new.offline > old.offline
 }
 
 /// Writes "4 -> 2" for a number that changes, and "4" for a number that does not.

@@ -12,11 +12,16 @@ pub async fn run(inputs: &Inputs) -> Outcome {
         config,
         diagnostics,
         oldest,
+        oldest_dump,
         ..
     } = inputs.load_kinds(&Kind::WATCHED, None).await?;
     diagnostics::warn(&diagnostics, &config);
-    // A snapshot that is made from other snapshots is as old as the oldest of them.
-    let saved_at = oldest.unwrap_or_else(Timestamp::now);
+    // A snapshot that is made from files is as old as the oldest of them.
+    let saved_at = oldest
+        .into_iter()
+        .chain(oldest_dump)
+        .min()
+        .unwrap_or_else(Timestamp::now);
     let text: String = site.snapshot(&format!("{saved_at:.0}")).collect();
     print::bytes(text.as_bytes())?;
     Ok(true)

@@ -1,17 +1,23 @@
 //! `slotwise summary`: physical GPUs by state, by model and by team.
 
 use crate::args::{Inputs, Output};
+use crate::policy::Policy;
 use crate::table::Table;
 use crate::{Outcome, print, wrap};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
 use serde::Serialize;
-use slotwise_policy::{GpuState, Gpus, Site, Summary, ask};
+use slotwise_policy::{GpuState, Gpus, Severity, Site, Summary, ask};
 use std::path::Path;
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Answer {
     #[serde(flatten)]
     now: Summary,
+    /// Only if the cluster is a snapshot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    saved_at: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     since: Option<Earlier>,
 }
@@ -26,14 +32,39 @@ struct Earlier {
 
 /// A table that can be written for a terminal, or as Markdown.
 struct Section {
+    /// Only Markdown has this heading.
+    title: &'static str,
     headers: Vec<&'static str>,
     rows: Vec<Vec<String>>,
 }
 
 pub async fn run(inputs: &Inputs, since: Option<&Path>, output: Output) -> Outcome {
     let since = since.map(earlier).transpose().context("--since")?;
-    let now = complete(inputs.policy().await?.ask(ask::Summary {})?)?;
-    let answer = Answer { now, since };
+    let mut policy = inputs.policy().await?;
+    let saved_at = match &policy {
+        Policy::Local(site) => site.saved_at().map(str::to_owned),
+        Policy::Server(_) => None,
+    };
+    if let (
+        Some(now),
+        Some(Earlier {
+            saved_at: Some(before),
+            ..
+        }),
+    ) = (&saved_at, &since)
+        && let (Ok(now), Ok(before)) = (now.parse::<Timestamp>(), before.parse::<Timestamp>())
+    {
+        ensure!(
+            before <= now,
+            "--since: the snapshot is of {before}, which is later than the cluster's snapshot of {now}. Swap the two files."
+        );
+    }
+    let now = complete(policy.ask(ask::Summary {})?)?;
+    let answer = Answer {
+        now,
+        saved_at,
+        since,
+    };
     if output == Output::Markdown {
         print::out(&render(&answer, output))?;
     } else {
@@ -61,8 +92,15 @@ fn earlier(path: &Path) -> Result<Earlier> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read `{}`", path.display()))?;
     let mut site = Site::default();
     let diagnostics = site.load_cluster(&bytes, None);
+    if let Some(error) = diagnostics.iter().find(|it| it.severity == Severity::Error) {
+        bail!(
+            "{}: {}",
+            path.display(),
+            crate::diagnostics::message_with_help(error)
+        );
+    }
     ensure!(
-        !crate::diagnostics::has_errors(&diagnostics) && !site.pools().clusters.is_empty(),
+        !site.pools().clusters.is_empty(),
         "`{}` holds no cluster. Make a snapshot with `slotwise snapshot > FILE`.",
         path.display()
     );
@@ -117,6 +155,7 @@ fn by_state(now: &Summary, before: Option<&Summary>) -> Section {
         ]
     };
     Section {
+        title: "By state",
         headers: vec!["STATE", "GPUS", "SHARE", "MEANING"],
         rows: now.gpus.parts().into_iter().zip(cells).map(row).collect(),
     }
@@ -142,6 +181,7 @@ fn by_model(now: &Summary, before: Option<&Summary>) -> Section {
         }
     }
     Section {
+        title: "By model",
         headers: vec![
             "MODEL",
             "TOTAL",
@@ -178,6 +218,7 @@ fn by_team(now: &Summary, before: Option<&Summary>) -> Section {
         ]);
     }
     Section {
+        title: "By team",
         headers: vec!["TEAM", "MODEL", "GPUS HELD"],
         rows,
     }
@@ -187,12 +228,20 @@ fn usual_pods(now: &Summary) -> Section {
     let row =
         |it: &slotwise_policy::ModelGpus| vec![it.model.clone(), it.usual_pod.description.clone()];
     Section {
+        title: "Pods of the usual size",
         headers: vec!["MODEL", "POD OF THE USUAL SIZE"],
         rows: now.models.iter().map(row).collect(),
     }
 }
 
-fn render(Answer { now, since }: &Answer, output: Output) -> String {
+fn render(
+    Answer {
+        now,
+        saved_at,
+        since,
+    }: &Answer,
+    output: Output,
+) -> String {
     let before = since.as_ref().map(|it| &it.summary);
     let paragraph = |text: &str| match output {
         Output::Markdown => format!("{}\n", markdown_text(text)),
@@ -202,13 +251,20 @@ fn render(Answer { now, since }: &Answer, output: Output) -> String {
     let mut lead = format!(
         "Physical GPUs: {total}. A MIG partition or a time slice counts as its fraction of a card."
     );
+    if let Some(time) = saved_at {
+        lead += &format!(" The numbers are those of {time}.");
+    }
     if let Some(Earlier { saved_at, .. }) = since {
         lead += &format!(
             " Brackets give the change since {}.",
             saved_at.as_deref().unwrap_or("the earlier file")
         );
     }
-    let mut sections = vec![paragraph(&lead)];
+    let mut sections = Vec::new();
+    if output == Output::Markdown {
+        sections.push("# GPU report\n".to_owned());
+    }
+    sections.push(paragraph(&lead));
     sections.extend(now.gaps.iter().map(|gap| paragraph(&gap.message)));
     for section in [
         by_state(now, before),
@@ -241,7 +297,8 @@ impl Section {
         let heading = |header: &&str| {
             format!("{}{}", &header[..1], header[1..].to_lowercase()).replace("Gpus", "GPUs")
         };
-        let mut text = line(self.headers.iter().map(heading).collect());
+        let mut text = format!("## {}\n\n", self.title);
+        text += &line(self.headers.iter().map(heading).collect());
         text += &line(vec!["---".to_owned(); self.headers.len()]);
         for row in &self.rows {
             text += &line(row.iter().map(|cell| markdown_text(cell)).collect());

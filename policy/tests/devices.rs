@@ -1,5 +1,6 @@
 //! Device claims, and the pools that count their devices.
 
+mod drains;
 mod extended_resources;
 mod inferred_pools;
 mod recorded;

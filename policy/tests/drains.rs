@@ -114,6 +114,20 @@ fn a_jobs_policies_decide_whether_an_eviction_fails_it() {
 }
 
 #[test]
+fn a_failure_that_may_be_ignored_does_not_make_the_next_failure_certain() {
+    let ignored =
+        json!({"action": "Ignore", "onExitCodes": {"operator": "In", "values": [137, 143]}});
+    let job = with(
+        job("train", 0),
+        "spec",
+        json!({"podFailurePolicy": {"rules": [ignored]}}),
+    );
+    let worker = |name| owned(name, "a", 1, "Job", "train");
+    let plan = drain(&[worker("x"), worker("y"), job]);
+    assert_eq!(fates(&plan), [("x", Fate::Unknown), ("y", Fate::Unknown)]);
+}
+
+#[test]
 fn a_budget_lets_the_next_pod_go_only_once_a_replacement_runs() {
     let chat = |name| owned(name, "a", 4, "ReplicaSet", "chat");
     let pods = [chat("x"), chat("y"), budget("chat", 2, 1)];

@@ -70,7 +70,7 @@ test(`${DRAINS} real drains and ${ROLLING} rolling plans do what the plans say`,
   const unrecorded: string[] = [];
   const work = async (): Promise<void> => {
     for (let seed = seeds.shift(); seed !== undefined; seed = seeds.shift()) {
-      const recorder = new Recorder(cluster, new DrainSite(new Dice(random(seed)), `s${seed}`, seed % 3 > 0));
+      const recorder = new Recorder(cluster, new DrainSite(new Dice(random(seed)), `s${seed}`, seed % 3 > 0, seed % 4 === 0));
       try {
         for await (const drain of seed < SEED + DRAINS ? drainOnce(recorder) : followRollingPlan(recorder)) {
           drains.push({ seed, ...drain });

@@ -115,6 +115,13 @@ async fn answer(served: Served, caller: Caller, question: Question) -> Result<Re
 async fn teams(State(served): State<Served>, caller: Caller) -> Result<Response, Failure> {
     let TeamsQuery { manager, group_by } = caller.query()?;
     ensure_pods(&served).await?;
+    if let Some(name) = &manager
+        && !served.answers.loaded().await?.0.managers.contains(name)
+    {
+        return Err(bad_request(format!(
+            "No cluster is loaded for manager `{name}`."
+        )));
+    }
     answer(served, caller, Question::Teams { manager, group_by }).await
 }
 

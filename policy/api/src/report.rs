@@ -209,6 +209,7 @@ public_data! {
         pub reason: String,
     }
 
+    #[derive(Eq, Hash)]
     pub struct Blocker {
         pub namespace: String,
         pub name: String,

@@ -120,6 +120,8 @@ impl AllocatedClaim {
 pub(super) struct DeviceIndex {
     inventory: Cached<(u64, u64), Inventory>,
     allocations: Cached<(u64, u64), DeviceAllocations>,
+    /// The allocations stay as they are when pods come and go.
+    pub keeps_allocations: bool,
 }
 
 type Cached<Revision, T> = RefCell<Option<(Revision, Arc<T>)>>;
@@ -144,7 +146,7 @@ impl DeviceIndex {
 
     /// Call this when a pod is added or removed, because the allocations may refer to the pod.
     pub fn pod_changed(&mut self, pod: &Pod) {
-        if !pod.device_claims.is_empty() {
+        if !pod.device_claims.is_empty() && !self.keeps_allocations {
             self.allocations.take();
         }
     }

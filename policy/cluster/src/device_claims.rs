@@ -13,6 +13,8 @@ api_structs! {
         "resourceClaimName" claim: String,
         /// This is empty once the pod's ResourceClaim has been created from the template.
         "resourceClaimTemplateName" template: String,
+        /// The template that the pod's ResourceClaim has been created from.
+        "slotwise/createdFrom" created_from: String,
         /// The DeviceClass, if no object names it: for an extended resource, and for an inferred pool's pod.
         "slotwise/class" class: String,
         /// The extended resource that the claim's devices stand for.
@@ -35,6 +37,18 @@ impl DeviceClaim {
         !self.extended_resource.is_empty() && self.claim.is_empty()
     }
 
+    /// The item as the pod's spec has it, before a ResourceClaim is created from its template.
+    fn as_written(&self) -> DeviceClaim {
+        if self.created_from.is_empty() {
+            return self.clone();
+        }
+        DeviceClaim {
+            name: self.name.clone(),
+            template: self.created_from.clone(),
+            ..DeviceClaim::default()
+        }
+    }
+
     /// Whether this is the claim of an inferred pool's pod. No template fixes its size, so it stands for a request for
     /// any number of devices of its class.
     pub fn is_of_inferred_pool(&self) -> bool {
@@ -43,6 +57,15 @@ impl DeviceClaim {
 }
 
 impl Pod {
+    /// The claims of a new pod with the same spec. The scheduler adds those for extended resources later.
+    pub(crate) fn claims_as_written(&self) -> Vec<DeviceClaim> {
+        let written = self
+            .device_claims
+            .iter()
+            .filter(|claim| claim.extended_resource.is_empty());
+        written.map(DeviceClaim::as_written).collect()
+    }
+
     /// Whether the pod would get this resource from a DeviceClass on some nodes.
     pub fn has_class_for(&self, resource: &Resource) -> bool {
         let mut claims = self.device_claims.iter();
@@ -78,7 +101,10 @@ pub fn of_pod(spec: &Spec<'_>, status: &Status<'_>) -> Result<Vec<DeviceClaim>, 
     let mut claims: Vec<DeviceClaim> = spec.resource_claims.read()?;
     for made in status.claim_statuses.read::<Vec<DeviceClaim>>()? {
         if let Some(claim) = claims.iter_mut().find(|claim| claim.name == made.name) {
-            *claim = made;
+            *claim = DeviceClaim {
+                created_from: std::mem::take(&mut claim.template),
+                ..made
+            };
         }
     }
     // The scheduler deletes the claim of a pod that it failed to bind, and starts again.

@@ -122,13 +122,10 @@ impl Pod {
 
     /// The pod that a controller creates in place of this running pod. `None` if its needs cannot be known.
     pub fn replacement(&self) -> Option<Pod> {
-        // A ResourceClaim does not say which template it was created from.
-        if !self.device_claims.is_empty() {
-            return None;
-        }
         let mut new_pod = Pod {
             node_name: String::new(),
             fault: None,
+            device_claims: self.claims_as_written(),
             constraints: Some(Box::new(self.constraints_after_eviction()?)),
             ..self.clone()
         };

@@ -37,6 +37,17 @@ pub struct Node {
     pub kubelet_version: Option<Version>,
 }
 
+impl Node {
+    /// Whether the node's kubelet has stopped reporting, so that the status of its pods is not current.
+    pub fn is_unreachable(&self) -> bool {
+        self.has_taint("node.kubernetes.io/unreachable")
+    }
+
+    pub fn has_taint(&self, key: &str) -> bool {
+        self.taints.iter().any(|taint| taint.key == key)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct HostPort {
     #[serde(rename = "hostPort")]

@@ -2,6 +2,7 @@
 
 use crate::assumption::Assumption;
 use crate::cause::Cause;
+use foldhash::HashSet;
 use slotwise_api::{Blocker, Verdict, WaitsFor};
 use slotwise_frontends::assumption::Impact;
 use std::sync::Arc;
@@ -102,7 +103,10 @@ impl Decision {
         if !matches!(whole.if_assumptions_hold(), Verdict::Fits | Verdict::Waits) {
             return Some(whole);
         }
-        let mut assumptions = Vec::new();
+        let (mut assumptions, mut listed) = (Vec::new(), HashSet::default());
+        if parts.len() > 1 {
+            listed.extend(parts.get(worst)?.blockers.iter());
+        }
         for (position, other) in parts.iter().enumerate() {
             if position == worst {
                 continue;
@@ -110,7 +114,7 @@ impl Decision {
             assumptions.extend_from_slice(&other.assumptions);
             whole.waits_for.extend(&other.waits_for);
             for blocker in other.blockers.iter() {
-                if !whole.blockers.contains(blocker) {
+                if listed.insert(blocker) {
                     Arc::make_mut(&mut whole.blockers).push(blocker.clone());
                 }
             }

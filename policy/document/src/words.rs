@@ -155,6 +155,14 @@ pub fn nearest<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
     near(typed, known).first().map(|(_, name)| *name)
 }
 
+/// Whether one text contains the other, or at least half of the typed letters are right.
+pub fn is_similar(typed: &str, name: &str) -> bool {
+    let (letters, other) = (normalised(typed), normalised(name));
+    other.contains(&letters)
+        || letters.contains(&other)
+        || distance(&letters, name) <= letters.len() / 2
+}
+
 /// Whether only the nearest name can have been meant. A different digit never counts as a typo.
 pub fn is_obvious_typo(typed: &str, known: &[&str]) -> bool {
     let digits = |text: &str| text.replace(|c: char| !c.is_ascii_digit(), "");

@@ -61,6 +61,13 @@ pub fn unknown_manager(name: &str, managers: &[String]) -> Finding {
     Code::UnknownManager.anywhere(message).help(help)
 }
 
+/// For a site without a config, whose clusters alone name the managers.
+pub fn unknown_cluster(name: &str, loaded: &[&str]) -> Finding {
+    let message = format!("No cluster is loaded for manager {}.", quote(name));
+    let help = format!("Use {}.", words::list(loaded, "or"));
+    Code::UnknownManager.anywhere(message).help(help)
+}
+
 pub fn no_hub() -> Finding {
     Code::NoConfig
         .anywhere("No JupyterHub profiles are loaded.")

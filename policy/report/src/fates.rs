@@ -3,7 +3,9 @@
 use crate::file;
 use crate::units::{IS, count, count_with_verb};
 use slotwise_api::{Fate, Harm, HarmKind, PodMove};
-use slotwise_decide::plan::{Doubt, Effects, Failure, FateCause, QuotaRefusal, Refusal, Risk};
+use slotwise_decide::plan::{
+    ClaimDoubt, Doubt, Effects, Failure, FateCause, Loss, QuotaRefusal, Refusal, Risk,
+};
 use slotwise_document::words::{self, quote};
 
 pub const OLD_SNAPSHOT: &str =
@@ -100,15 +102,17 @@ fn describe(cause: &FateCause) -> String {
         FateCause::Blocked(refusal) => blocked(refusal),
         FateCause::Fails { failure, owner } => fails(failure, &quote(owner)),
         FateCause::EndsWith(other) => format!("The pod ends when {} fails.", quote(other)),
-        FateCause::NoController => {
+        FateCause::Lost(Loss::WorkQueueDone(job)) => format!(
+            "Job {} has no `completions`, and one of its pods has succeeded, so it creates no more pods.",
+            quote(job)
+        ),
+        FateCause::Refused(message) => format!("The API server refuses the new pod. {message}"),
+        FateCause::Lost(Loss::NoController) => {
             "No controller recreates the pod, so `kubectl drain` needs `--force`.".to_owned()
         }
         FateCause::Doubt(doubt) => unknown(doubt),
         FateCause::OldSnapshot => OLD_SNAPSHOT.to_owned(),
-        FateCause::HasDeviceClaims => {
-            "The pod has ResourceClaims, and Slotwise cannot tell where they would get new devices."
-                .to_owned()
-        }
+        FateCause::DeviceClaims(doubt) => unknown_devices(doubt),
         FateCause::UnreadableConstraints => {
             "The pod's selector, affinity or tolerations cannot be read.".to_owned()
         }
@@ -209,6 +213,18 @@ fn unknown(doubt: &Doubt) -> String {
             words::key(kind),
             quote(name)
         ),
+        Doubt::Unreachable(node) => format!(
+            "Node {} is unreachable, so the pod stays Terminating, and `kubectl drain` waits until the node is back. A StatefulSet creates no new pod until then.",
+            quote(node)
+        ),
+        Doubt::Returns(node) => format!(
+            "The new pod goes to {} in spite of the cordon, because of its `nodeName` or its tolerations. Work on the node would stop the pod.",
+            quote(node)
+        ),
+        Doubt::NewTemplate { kind, name } => format!(
+            "The template of {kind} {} has changed since the pod was created, so the new pod will differ.",
+            quote(name)
+        ),
         Doubt::UnreadableBudget(budget) => {
             format!(
                 "PodDisruptionBudget {} cannot be read, and may block the eviction.",
@@ -229,5 +245,23 @@ pub fn risk(risk: &Risk) -> String {
             quote(name),
             quote(pod)
         ),
+    }
+}
+
+fn unknown_devices(doubt: &ClaimDoubt) -> String {
+    match doubt {
+        ClaimDoubt::NamedClaim(claim) => format!(
+            "The pod uses ResourceClaim {}, and Slotwise knows no template for it. The claim may get new devices, or keep the old ones.",
+            quote(claim)
+        ),
+        ClaimDoubt::NotLoaded(kind) => format!(
+            "The new pod needs DRA devices, and no {} is loaded.",
+            kind.name()
+        ),
+        ClaimDoubt::Quota(quota) => format!(
+            "ResourceQuota {} may have no room for the new pod's ResourceClaim.",
+            quote(quota)
+        ),
+        ClaimDoubt::NotSimulated => "Slotwise cannot tell which DRA devices the new pod would get. Check the pod's manifest to see why.".to_owned(),
     }
 }

@@ -49,7 +49,7 @@ pub fn summary(site: SiteSnapshot<'_>, manager: Option<&str>) -> Summary {
             usage_known: !states
                 .gaps
                 .iter()
-                .any(|(_, gap)| matches!(gap, Gap::NoPods | Gap::NoClaims)),
+                .any(|(_, gap)| matches!(gap, Gap::NoNodes | Gap::NoPods | Gap::NoClaims)),
             gaps: states
                 .gaps
                 .iter()

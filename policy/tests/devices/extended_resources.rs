@@ -15,7 +15,7 @@ fn at_version(mut node: Value, version: &str) -> Value {
     node
 }
 
-fn served(version: &str, more: &[Value]) -> Vec<Value> {
+pub fn served(version: &str, more: &[Value]) -> Vec<Value> {
     let mut all = vec![serving_class("gpu", "true")];
     all.extend(["a", "b"].map(|name| at_version(node(name, 0, json!({})), version)));
     all.extend_from_slice(more);
@@ -23,7 +23,7 @@ fn served(version: &str, more: &[Value]) -> Vec<Value> {
 }
 
 /// A running pod that requested one `nvidia.com/gpu`, and the claim that the scheduler made for it.
-fn limit_holder(name: &str, node: &str, gpu: usize) -> [Value; 2] {
+pub fn limit_holder(name: &str, node: &str, gpu: usize) -> [Value; 2] {
     let [_, claim] = holder(name, node, gpu);
     let mut user = pod(name, node, json!({"nvidia.com/gpu": 1}));
     user["status"] = json!({"extendedResourceClaimStatus": {"resourceClaimName": name,

@@ -442,6 +442,41 @@ fn a_daemon_pod_on_an_unreachable_node_is_stuck_but_its_daemon_set_is_not_listed
 }
 
 #[test]
+fn a_stateful_set_is_stuck_while_its_old_pod_terminates_on_an_unreachable_node() {
+    let lost = tainted(
+        node("lost", 8, json!({})),
+        "node.kubernetes.io/unreachable",
+        "",
+        "NoExecute",
+    );
+    let mut old = owned(pod("db-0", "lost", json!({})), "StatefulSet", "db");
+    old["metadata"]["deletionTimestamp"] = json!("2026-01-01T00:00:00Z");
+    let set = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "db", "namespace": "team"}, "spec": {"replicas": 1}});
+    let db = says(
+        &site("", &[lost, old, set]),
+        "db",
+        "stuck",
+        "has stopped reporting",
+    );
+    assert_eq!(db.next_step_by, Some(Actor::Admin));
+}
+
+#[test]
+fn only_a_similar_name_is_suggested() {
+    let site = forty(|_| true);
+    let suggested = |name: &str| {
+        let query = WhyQuery {
+            name: Some(name.to_owned()),
+            ..WhyQuery::default()
+        };
+        Vec::from_iter(site.why(&query).nearest.into_iter().map(|it| it.name))
+    };
+    assert_eq!(suggested("70b"), ["pretrain-70b"]);
+    assert_eq!(suggested("crahsy"), ["crashy"]);
+    assert_eq!(suggested("zebra"), [] as [&str; 0]);
+}
+
+#[test]
 fn advice_names_only_what_the_owner_should_use() {
     let site = forty(|_| true);
     let step = one(&site, "demo-api").next_step.unwrap();

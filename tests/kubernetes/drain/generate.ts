@@ -1,9 +1,9 @@
 // A small random site to drain. Each has its own namespace and nodes, so that many can share one control plane.
 import { type Json, node } from "../../support/common.js";
 import type { Dice } from "../random.js";
+import { claimsOf, claimTemplate, GPU, sliceOf } from "./devices.js";
 import { EXIT_CODE, NEVER_READY } from "./kubelet.js";
 
-export const GPU = "nvidia.com/gpu";
 export const PRIORITY_CLASSES: Json[] = [
   { kind: "PriorityClass", metadata: { name: "high" }, value: 100 },
   { kind: "PriorityClass", metadata: { name: "high-patient" }, value: 200, preemptionPolicy: "Never" },
@@ -19,12 +19,16 @@ export class DrainSite {
   /** Each group is created once the one before it has settled. */
   readonly stages: Json[][];
   readonly budgets: Json[];
+  /** The ResourceSlices and ResourceClaimTemplates, if the site uses DRA. */
+  readonly deviceObjects: Json[] = [];
 
   constructor(
     readonly dice: Dice,
     readonly namespace: string,
     isRoomy: boolean,
+    readonly usesDra: boolean,
   ) {
+    if (usesDra) this.deviceObjects.push(...[1, 2, 3, 4].map((gpus) => claimTemplate(namespace, gpus)));
     this.nodes = dice.some(2, 3, (index) => this.#node(`n${index}`));
     this.spareNodes = dice.some(0, 1, () => this.#node("spare"));
     // Without enough room nearly every drain is harmful, and the verdict `harmless` is not put to the test.
@@ -43,13 +47,17 @@ export class DrainSite {
   #node(suffix: string, taints?: Json[]): Json {
     const name = `${this.namespace}-${suffix}`;
     const labels = { site: this.namespace, "kubernetes.io/hostname": name, disk: this.dice.pick("ssd", "ssd", "hdd") };
-    const made = node(name, this.dice.pick(4, 4, 8), labels);
+    const gpus = this.dice.pick(4, 4, 8);
+    const made = node(name, this.usesDra ? 0 : gpus, labels);
+    if (this.usesDra) this.deviceObjects.push(sliceOf(made, gpus));
     return { ...made, spec: { taints }, status: { ...made.status, conditions: [{ type: "Ready", status: "True" }] } };
   }
 
   #template(app: string, gpus: number, more: object = {}): Json {
-    const containers = [{ name: "main", image: "app", resources: { limits: gpus ? { [GPU]: gpus } : {} } }];
-    const spec = { containers, nodeSelector: { site: this.namespace }, automountServiceAccountToken: false, ...more };
+    const resourceClaims = gpus && this.usesDra ? claimsOf(this.namespace, gpus) : undefined;
+    const resources = resourceClaims ? { claims: [{ name: "gpu" }] } : { limits: gpus ? { [GPU]: gpus } : {} };
+    const containers = [{ name: "main", image: "app", resources }];
+    const spec = { containers, resourceClaims, nodeSelector: { site: this.namespace }, automountServiceAccountToken: false, ...more };
     return { metadata: { labels: { app } }, spec };
   }
 
@@ -139,6 +147,7 @@ export class DrainSite {
 
   /** Full, nearly full, or lowered to less than the pods already use. */
   quota(usedGpus: number): Json | undefined {
+    if (this.usesDra) return undefined;
     return this.dice.maybe(6, () => ({
       kind: "ResourceQuota",
       metadata: { name: `${this.namespace}-gpus`, namespace: this.namespace },

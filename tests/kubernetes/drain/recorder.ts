@@ -5,10 +5,11 @@ import { setTimeout } from "node:timers/promises";
 import { onPath } from "../../support/browser.js";
 import { type Json, until } from "../../support/common.js";
 import { ControlPlane, collection } from "../../support/control-plane.js";
+import { DEVICE_CLASS, gpusOf } from "./devices.js";
 import { type DrainSite, PRIORITY_CLASSES } from "./generate.js";
 import { hasEnded, isTrue, Kubelet, podPath } from "./kubelet.js";
 import { type Drain, isDaemon, outcomes } from "./outcomes.js";
-import { appOf, gpusOf, livePods, type State, unsettled } from "./settled.js";
+import { appOf, livePods, type State, unsettled } from "./settled.js";
 
 /** Owners come before what they own, which is the order to delete them in. */
 const KINDS: Record<string, string> = {
@@ -20,10 +21,16 @@ const KINDS: Record<string, string> = {
   PodDisruptionBudget: "policy/v1",
   ResourceQuota: "v1",
   Pod: "v1",
+  ResourceClaim: "resource.k8s.io/v1",
+  ResourceClaimTemplate: "resource.k8s.io/v1",
+  ResourceSlice: "resource.k8s.io/v1",
   Node: "v1",
   Namespace: "v1",
   PriorityClass: "scheduling.k8s.io/v1",
+  DeviceClass: "resource.k8s.io/v1",
 };
+/** All sites use the same objects of these kinds. */
+const SHARED_KINDS = ["PriorityClass", "DeviceClass"];
 const CONTROLLERS = ["disruption", "job", "replicaset", "deployment", "statefulset", "daemonset"];
 /** Left out to keep a recording small. */
 const UNREAD_FIELDS =
@@ -42,14 +49,14 @@ export class DrainPlane {
 
   static async start(): Promise<DrainPlane> {
     const plane = await ControlPlane.start({ profiles: undefined }, { controllers: CONTROLLERS });
-    for (const priorityClass of PRIORITY_CLASSES) await plane.create(priorityClass);
+    for (const shared of [...PRIORITY_CLASSES, DEVICE_CLASS]) await plane.create(shared);
     await until(() => plane.call("GET", "/api/v1/namespaces/default/serviceaccounts/default"), LIMIT_SECONDS);
     return new DrainPlane(plane);
   }
 
   state(namespace: string): State {
     const belongs = ({ kind, metadata }: Json): boolean =>
-      kind === "PriorityClass" ? !metadata.name.startsWith("system-") : (metadata.namespace ?? metadata.labels?.site) === namespace;
+      SHARED_KINDS.includes(kind) ? !metadata.name.startsWith("system-") : (metadata.namespace ?? metadata.labels?.site) === namespace;
     return Object.fromEntries(this.#stores.map(([kind, store]) => [kind, [...store.values()].filter(belongs)])) as State;
   }
 }
@@ -85,10 +92,10 @@ export class Recorder {
   }
 
   async build(): Promise<State> {
-    const { dice, namespace, nodes, spareNodes, stages, budgets } = this.site;
+    const { dice, namespace, nodes, spareNodes, stages, budgets, deviceObjects } = this.site;
     await this.#create([{ kind: "Namespace", metadata: { name: namespace, labels: { site: namespace } } }, ...nodes]);
     await until(() => this.#plane.call("GET", `/api/v1/namespaces/${namespace}/serviceaccounts/default`), LIMIT_SECONDS);
-    for (const stage of stages) await this.#create(stage);
+    for (const stage of [deviceObjects, ...stages]) await this.#create(stage);
     for (const { kind, metadata, spec } of stages.flat()) {
       const [failedBefore, isUnready] = [dice.below(4) === 0, dice.below(8) === 0];
       const pod = livePods(await this.settle()).find((it) => appOf(it) === metadata.name && isTrue(it, "Ready"));
@@ -188,8 +195,11 @@ export class Recorder {
   async clear(): Promise<void> {
     const { namespace } = this.site;
     for (const [kind, objects] of Object.entries(this.cluster.state(namespace))) {
-      if (objects.length === 0 || kind === "Namespace" || kind === "PriorityClass") continue;
-      const query = kind === "Node" ? `labelSelector=site%3D${namespace}` : "propagationPolicy=Background&gracePeriodSeconds=0";
+      if (objects.length === 0 || kind === "Namespace" || SHARED_KINDS.includes(kind)) continue;
+      const query =
+        kind === "Node" || kind === "ResourceSlice"
+          ? `labelSelector=site%3D${namespace}`
+          : "propagationPolicy=Background&gracePeriodSeconds=0";
       await this.#plane.call("DELETE", `${collection(kind, namespace, KINDS[kind])}?${query}`);
     }
   }

@@ -1,15 +1,14 @@
 // Whether the controllers and the scheduler have anything left to do. This only decides how long to wait, never a pod's outcome.
 import type { Json } from "../../support/common.js";
-import { GPU } from "./generate.js";
+import { GPU, gpusOf, gpusOn } from "./devices.js";
 import { conditionOf, hasEnded, isTrue } from "./kubelet.js";
 
 /** One site's objects, by kind. */
-export type State = Record<string, Json[]> & Record<"Node" | "Pod" | "Job" | "ResourceQuota" | "PodDisruptionBudget", Json[]>;
+export type State = Record<string, Json[]> &
+  Record<"Node" | "Pod" | "Job" | "ResourceQuota" | "PodDisruptionBudget" | "ResourceSlice", Json[]>;
 
 export const appOf = (pod: Json): string => pod.metadata.labels.app;
 export const livePods = (state: State): Json[] => state.Pod.filter((pod) => !hasEnded(pod));
-export const gpusOf = (pods: Json[]): number =>
-  pods.reduce((sum, { spec }) => sum + Number(spec.containers[0].resources.limits?.[GPU] ?? 0), 0);
 
 const matches = (wanted: object, labels: Json): boolean => Object.entries(wanted).every(([key, value]) => labels[key] === value);
 
@@ -28,11 +27,13 @@ function accepts(node: Json, { spec }: Json): boolean {
 }
 
 function hasRoom(state: State, pod: Json, node: Json): boolean {
-  const canPreempt = (other: Json): boolean => pod.spec.preemptionPolicy !== "Never" && other.spec.priority < pod.spec.priority;
+  // The scheduler preempts no pod for its DRA devices.
+  const mayPreempt = pod.spec.preemptionPolicy !== "Never" && !pod.spec.resourceClaims;
+  const canPreempt = (other: Json): boolean => mayPreempt && other.spec.priority < pod.spec.priority;
   const staying = livePods(state).filter((other) => other.spec.nodeName === node.metadata.name && !canPreempt(other));
   if (node.spec.unschedulable || !accepts(node, pod)) return false;
   if (pod.spec.affinity?.podAntiAffinity && staying.some((other) => appOf(other) === appOf(pod))) return false;
-  return gpusOf([pod, ...staying]) <= Number(node.status.allocatable[GPU]);
+  return gpusOf([pod, ...staying]) <= gpusOn(node, state.ResourceSlice);
 }
 
 function isOverQuota(state: State, workload: Json): boolean {
@@ -83,9 +84,17 @@ function isBudgetSettled(state: State, budget: Json): boolean {
   );
 }
 
+/** A claim is allocated for as long as a pod on a node uses it. */
+function isClaimSettled(state: State, claim: Json): boolean {
+  const usesIt = ({ spec, status }: Json): boolean =>
+    spec.nodeName && status.resourceClaimStatuses?.[0].resourceClaimName === claim.metadata.name;
+  return livePods(state).some(usesIt) === (claim.status.allocation !== undefined);
+}
+
 function isSettled(state: State, object: Json): boolean {
   if (object.kind === "Pod") return isPodSettled(state, object);
   if (object.kind === "PodDisruptionBudget") return isBudgetSettled(state, object);
+  if (object.kind === "ResourceClaim") return isClaimSettled(state, object);
   if (object.kind === "ResourceQuota") return Number(object.status.used?.[`requests.${GPU}`]) === gpusOf(livePods(state));
   // A Deployment's ReplicaSet is judged through the Deployment.
   return !object.spec?.template || object.metadata.ownerReferences !== undefined || isWorkloadSettled(state, object);

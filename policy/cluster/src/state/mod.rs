@@ -254,6 +254,13 @@ impl Cluster {
         self.devices.allocations(self)
     }
 
+    /// For a copy in which no controller updates the ResourceClaims. Each claim keeps the pods that use it now, so the
+    /// scheduler takes its devices as free once those pods have left their node.
+    pub fn keep_allocations(&mut self) {
+        self.allocations();
+        self.devices.keeps_allocations = true;
+    }
+
     pub fn queue_index(&self) -> Arc<QueueIndex> {
         self.queues.get(&self.stores)
     }

@@ -74,6 +74,7 @@ api_structs! {
         "runtimeClassName" runtime_class: String,
         "serviceAccountName" service_account: String,
         "activeDeadlineSeconds" deadline: Option<i64>,
+        "nodeName" node_name: String,
         "nodeSelector" node_selector: Labels,
         "tolerations" tolerations: Vec<Toleration>,
         "affinity" affinity: Affinity,
@@ -97,6 +98,8 @@ api_structs! {
         "failed" failed: i64,
         /// A list such as `0,2-4`.
         "failedIndexes" failed_indexes: String,
+        /// The revision of a StatefulSet's current template.
+        "updateRevision" update_revision: String,
         "conditions" conditions: Vec<ControllerCondition>,
     }
 

@@ -23,6 +23,7 @@ api_structs! {
     }
 
     struct BudgetStatus {
+        "observedGeneration" observed_generation: i64,
         "disruptionsAllowed" disruptions_allowed: i64,
         "currentHealthy" current_healthy: i64,
         "desiredHealthy" desired_healthy: i64,

@@ -227,9 +227,13 @@ impl Reading {
         };
         if let Some(name) = &options.manager
             && site.cluster_of(name).is_none()
-            && site.pool_set.lacks_manager(name)
         {
-            findings.add(input_errors::unknown_manager(name, &site.pool_set.managers));
+            let loaded: Vec<&str> = site.clusters().map(|(manager, _)| manager).collect();
+            if site.pool_set.lacks_manager(name) {
+                findings.add(input_errors::unknown_manager(name, &site.pool_set.managers));
+            } else if !site.pool_set.managers.contains(name) && !loaded.is_empty() {
+                findings.add(input_errors::unknown_cluster(name, &loaded));
+            }
         }
         let mut entry = Entry {
             manager: options.manager.clone(),

@@ -32,6 +32,7 @@ impl ClusterCopy {
         let mut cluster = original.clone();
         // The pools' counts are current, so they need to follow only the plan's own changes.
         cluster.take_changes();
+        cluster.keep_allocations();
         ClusterCopy {
             cluster,
             log: Vec::new(),

@@ -1,7 +1,7 @@
 //! What one or more steps of a plan do to pods.
 
 use super::scheduling_queue::QueuedPod;
-use super::{Doubt, Failure, QuotaRefusal, Refusal};
+use super::{ClaimDoubt, Doubt, Failure, Loss, QuotaRefusal, Refusal};
 use crate::check::FileDecision;
 use slotwise_api::{Fate, PlanOutcome, PodMove, PodRef};
 use std::rc::Rc;
@@ -37,13 +37,15 @@ pub enum FateCause {
     },
     /// The eviction of this other pod ends the pod.
     EndsWith(String),
-    NoController,
+    Lost(Loss),
     Doubt(Doubt),
     /// The snapshot is of a version that does not say where running pods may run.
     OldSnapshot,
-    HasDeviceClaims,
+    DeviceClaims(ClaimDoubt),
     UnreadableConstraints,
     Quota(QuotaRefusal),
+    /// An admission plugin refuses the replacement, with the message of its finding.
+    Refused(String),
     /// The StatefulSet creates no replacement until this pod is Ready.
     WaitsForPod(String),
     /// The replacement finds no node, and has not been explained.
@@ -63,12 +65,13 @@ impl FateCause {
         match self {
             FateCause::Blocked(_) => Fate::Blocked,
             FateCause::Fails { .. } | FateCause::EndsWith(_) => Fate::Fails,
-            FateCause::NoController => Fate::Lost,
+            FateCause::Lost(_) => Fate::Lost,
             FateCause::Doubt(_)
             | FateCause::OldSnapshot
-            | FateCause::HasDeviceClaims
+            | FateCause::DeviceClaims(_)
             | FateCause::UnreadableConstraints => Fate::Unknown,
             FateCause::Quota(_)
+            | FateCause::Refused(_)
             | FateCause::WaitsForPod(_)
             | FateCause::NoNode(_)
             | FateCause::Checked(_)

@@ -8,10 +8,13 @@ mod replacements;
 pub mod rolling;
 mod scheduling_queue;
 mod simulation;
+mod templates;
 
 pub use commands::DrainCommand;
 pub use effects::{Effects, FateCause, Risk};
-pub use slotwise_engine::disruption::{Doubt, Failure, Missing, QuotaRefusal, Refusal};
+pub use slotwise_engine::disruption::{
+    ClaimDoubt, Doubt, Failure, Loss, Missing, QuotaRefusal, Refusal,
+};
 
 use crate::pools::{CountedPool, SiteSnapshot};
 use rolling::Rolling;

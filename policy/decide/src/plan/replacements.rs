@@ -10,7 +10,7 @@ use slotwise_api::Verdict;
 use slotwise_cluster::mounts::Mount;
 use slotwise_cluster::stores::controllers::{Controller, StatefulSet};
 use slotwise_cluster::{Kind, Object, Pod, Readiness};
-use slotwise_engine::disruption::Doubt;
+use slotwise_engine::disruption::{ClaimDoubt, Doubt};
 use slotwise_engine::placement::{self, Replicas};
 use slotwise_engine::scheduling::{ClusterView, PodInfo, scoring, shortlist};
 use slotwise_frontends::admission::plugins::Admission;
@@ -25,22 +25,38 @@ const MAX_EXPLAINED: usize = 50;
 impl Simulation<'_> {
     /// Has the controller of a deleted pod make a replacement. `doubt` says why the controller may not.
     pub(super) fn replace(&mut self, old: &Pod, retry: Option<JobRetry>, doubt: Option<Doubt>) {
-        let mut pod = match old.replacement() {
-            _ if self.original.lacks_running_pod_constraints => {
-                return self.replace_unseen(old, FateCause::OldSnapshot);
+        if self.original.lacks_running_pod_constraints {
+            return self.replace_unseen(old, FateCause::OldSnapshot);
+        }
+        let destination = self.original_destination();
+        match self.templates.difference(destination, self.original, old) {
+            Some(refused @ FateCause::Refused(_)) => {
+                return self.set_fate(old, None, Some(refused));
             }
-            Some(pod) => pod,
-            None if old.device_claims.is_empty() => {
-                return self.replace_unseen(old, FateCause::UnreadableConstraints);
-            }
-            None => return self.replace_unseen(old, FateCause::HasDeviceClaims),
+            Some(cause) => return self.replace_unseen(old, cause),
+            None => {}
+        }
+        let Some(mut pod) = old.replacement() else {
+            return self.replace_unseen(old, FateCause::UnreadableConstraints);
         };
         if retry.as_ref().is_some_and(|retry| retry.counted) {
             pod.index_failures = pod.index_failures.saturating_add(1);
         }
-        self.entry(old).0.retry = retry;
         let queued = QueuedPod::new(pod, Origin::Replacement(doubt), &self.keys);
+        if !old.device_claims.is_empty()
+            && let Some(doubt) = self.claim_doubt(&queued)
+        {
+            return self.replace_unseen(old, FateCause::DeviceClaims(doubt));
+        }
+        self.entry(old).0.retry = retry;
         self.state.uncreated.push(Rc::new(queued));
+    }
+
+    fn claim_doubt(&mut self, queued: &QueuedPod) -> Option<ClaimDoubt> {
+        let destination = self.original_destination();
+        let known = self.claim_doubts.entry(queued.key.clone());
+        let find = || ClaimDoubt::of(&destination.stored_pod(queued.pod.clone()), self.original);
+        known.or_insert_with(find).clone()
     }
 
     /// The replacement counts as healthy, so that no other pod is said to be blocked because of it.

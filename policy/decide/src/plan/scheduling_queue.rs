@@ -9,7 +9,6 @@ use slotwise_cluster::constraints::PodAffinityTerm;
 use slotwise_cluster::conventions::HOSTNAME_LABEL;
 use slotwise_cluster::equivalence::EquivalenceKeys;
 use slotwise_cluster::{Cluster, Pod};
-use slotwise_engine::Destination;
 use slotwise_engine::disruption::Doubt;
 use slotwise_engine::placement::{self, scale_up};
 use slotwise_engine::scheduling::scoring::{self, Ranking};
@@ -243,9 +242,7 @@ impl Simulation<'_> {
             return false;
         };
         *had_room.get_or_init(|| {
-            let destination =
-                Destination::new(self.site.settings, self.manager, Some(self.original));
-            let pod = destination.stored_pod(queued.pod.clone());
+            let pod = self.original_destination().stored_pod(queued.pod.clone());
             let nodes = shortlist(&pod.constraints, self.original);
             scoring::highest_scoring(&pod, &ClusterView::now(self.original), nodes).is_some()
         })
@@ -272,10 +269,17 @@ impl Simulation<'_> {
                         .cloned()
                         .map(FateCause::NewNode)
                 });
+                // Only a pod that tolerates the cordon gets such a node.
+                let returns = self
+                    .step
+                    .drained
+                    .contains(&node)
+                    .then(|| Doubt::Returns(node.clone()));
+                let doubt = doubt.clone().or(returns);
                 self.set_fate(
                     &queued.pod,
                     Some(node),
-                    doubt.clone().map(FateCause::Doubt).or(cause),
+                    doubt.map(FateCause::Doubt).or(cause),
                 );
             }
             Origin::Pending(_) if self.had_room(&queued) => {}

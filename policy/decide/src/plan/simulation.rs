@@ -7,6 +7,7 @@ use super::cluster_copy::ClusterCopy;
 use super::effects::{Effects, FateCause};
 use super::nodes::{self, pods_on};
 use super::scheduling_queue::{QueuedPod, SchedulingQueue};
+use super::templates::Templates;
 use super::{PlanError, moved};
 use crate::pools::SiteSnapshot;
 use foldhash::HashMap;
@@ -14,7 +15,7 @@ use slotwise_api::{Fate, NewNodes, PodMove, PodRef};
 use slotwise_cluster::equivalence::EquivalenceKeys;
 use slotwise_cluster::{Cluster, Node, Pod, PodLifetime};
 use slotwise_engine::Destination;
-use slotwise_engine::disruption::{Eviction, Failure, Ledger, QuotaLedger};
+use slotwise_engine::disruption::{self, ClaimDoubt, Eviction, Failure, Ledger, QuotaLedger};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -38,6 +39,8 @@ pub(super) struct State {
 /// What the current step has done so far.
 #[derive(Default)]
 pub(super) struct Step {
+    /// The nodes that the step drains.
+    pub drained: Vec<String>,
     /// By namespace and name. A replacement keeps the name of its pod.
     pub displaced: BTreeMap<(String, String), (PodMove, Option<FateCause>)>,
     pub unblocked: Vec<PodRef>,
@@ -53,6 +56,9 @@ pub(super) struct Simulation<'a> {
     pub cluster: ClusterCopy,
     pub state: State,
     pub step: Step,
+    /// By the equivalence key of a replacement.
+    pub claim_doubts: HashMap<Rc<str>, Option<ClaimDoubt>>,
+    pub templates: Templates,
     committed: State,
 }
 
@@ -72,6 +78,8 @@ impl<'a> Simulation<'a> {
             committed: state.clone(),
             state,
             step: Step::default(),
+            templates: Templates::default(),
+            claim_doubts: HashMap::default(),
         }
     }
 
@@ -89,6 +97,11 @@ impl<'a> Simulation<'a> {
 
     pub fn destination(&self) -> Destination<'_> {
         Destination::new(self.site.settings, self.manager, Some(&self.cluster))
+    }
+
+    /// The cluster as it was before the plan.
+    pub fn original_destination(&self) -> Destination<'a> {
+        Destination::new(self.site.settings, self.manager, Some(self.original))
     }
 
     pub fn commit(&mut self) {
@@ -147,6 +160,7 @@ impl<'a> Simulation<'a> {
     }
 
     pub fn drain(&mut self, names: &[String]) -> Effects {
+        self.step.drained = names.to_vec();
         self.set_cordons(names, true);
         self.schedule();
         let evicted =
@@ -207,6 +221,9 @@ impl<'a> Simulation<'a> {
 
     pub fn carry_out(&mut self, pod: &Pod, eviction: Eviction) {
         if pod.terminating {
+            if let Some(doubt) = disruption::unconfirmed_end(&self.cluster, pod) {
+                self.set_fate(pod, None, Some(FateCause::Doubt(doubt)));
+            }
             return self.delete(pod);
         }
         if let Eviction::Blocked(refusal) = eviction {
@@ -219,9 +236,8 @@ impl<'a> Simulation<'a> {
             Eviction::Allowed(retry) => self.replace(pod, retry, None),
             Eviction::Unknown(doubt) => self.replace(pod, None, Some(doubt)),
             Eviction::Fails(failure) => self.fail(pod, failure),
-            Eviction::Lost | Eviction::Blocked(_) => {
-                self.set_fate(pod, None, Some(FateCause::NoController))
-            }
+            Eviction::Lost(loss) => self.set_fate(pod, None, Some(FateCause::Lost(loss))),
+            Eviction::Blocked(_) => {}
         }
     }
 

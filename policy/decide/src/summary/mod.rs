@@ -72,6 +72,8 @@ impl<'a> StateCause<'a> {
 
 /// What the numbers of one cluster leave out, or cannot tell.
 pub enum Gap {
+    /// Neither nodes nor agents are loaded.
+    NoNodes,
     NoPods,
     NoClaims,
     /// This many nodes and pods cannot be read.
@@ -111,6 +113,12 @@ pub fn with_states<T>(site: SiteSnapshot<'_>, read: impl FnOnce(GpuStates<'_>) -
         node.add_idle(&mut states);
     }
     agents::add(site, &mut states);
+    if inventories.is_empty() && site.fleets.iter().next().is_none() {
+        let manager = site.pool_set.managers.first();
+        states
+            .gaps
+            .push((manager.map_or("", String::as_str), Gap::NoNodes));
+    }
     read(states)
 }
 

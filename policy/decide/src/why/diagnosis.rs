@@ -12,6 +12,7 @@ use foldhash::HashMap;
 use slotwise_api::{WorkloadPod, WorkloadState};
 use slotwise_cluster::conventions::QUEUE_LABEL;
 use slotwise_cluster::equivalence::EquivalenceKeys;
+use slotwise_cluster::pod_fault::{NODE_LOST, PodFault};
 use slotwise_cluster::stores::controllers::Controller;
 use slotwise_cluster::stores::queued_workloads::Workload;
 use slotwise_cluster::{Cluster, Kind, Pod, PodLifetime};
@@ -219,6 +220,14 @@ impl<'a> Diagnoser<'a> {
         }
         if let Some(pending) = self.pending(&unbound) {
             return pending;
+        }
+        // A StatefulSet creates a pod only once the old pod of that name is gone.
+        let is_lost =
+            |pod: &&&Pod| pod.terminating && stuck::is_on_unreachable_node(pod, self.cluster);
+        if shortfalls.iter().any(|it| it.kind == Kind::StatefulSet)
+            && let Some(pod) = members.pods.iter().find(is_lost)
+        {
+            return Situation::Stuck(self.warnings.fault(pod, &PodFault::because(NODE_LOST)));
         }
         let is_admitted = members.queued.iter().any(|it| !it.is_finished());
         if !unbound.is_empty() {

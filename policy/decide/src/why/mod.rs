@@ -5,7 +5,7 @@
 mod diagnosis;
 mod members;
 mod query;
-mod refusal;
+pub(crate) mod refusal;
 mod stuck;
 
 pub(crate) use members::workload_of;
@@ -185,6 +185,7 @@ fn nearest(typed: &str, query: &Query<'_>, clusters: &[(&str, &Cluster)]) -> Vec
         all.extend(found.iter().map(|members| members.id(manager)));
     }
     all.sort_by_key(|it| Some(it.namespace.as_str()) != query.namespace);
+    all.retain(|it| words::is_similar(typed, &it.name));
     let names: Vec<&str> = all.iter().map(|it| it.name.as_str()).collect();
     let closest = if names.contains(&typed) {
         vec![typed]

@@ -51,6 +51,23 @@ pub fn check(
     namespace: &str,
     controller: &Controller,
 ) -> Option<TemplateCheck> {
+    let (pod_info, broken) = admit(destination, namespace, controller)?;
+    let refusal = match broken {
+        Some(finding) => Some(Refusal::Rule(finding)),
+        None => over_quota(destination, cluster, &pod_info),
+    };
+    Some(TemplateCheck {
+        gpus: pod_info.pod.requests.gpus(),
+        refusal,
+    })
+}
+
+/// A pod from the controller's template, and the first rule that the pod breaks. `None` if the template is not kept.
+pub fn admit(
+    destination: Destination<'_>,
+    namespace: &str,
+    controller: &Controller,
+) -> Option<(PodInfo, Option<Finding>)> {
     let json = controller.template_as_pod(namespace)?;
     let mut documents =
         read::parse(&json, Origin::Platform, &mut Findings::default(), None).ok()?;
@@ -66,14 +83,7 @@ pub fn check(
     let pod_info = admitted.or_else(|| PodInfo::written(&template.pod))?;
     let mut findings = admission.findings.iter();
     let broken = findings.find(|it| it.is_error() && RULES.contains(&it.code));
-    let refusal = match broken {
-        Some(finding) => Some(Refusal::Rule(finding.clone())),
-        None => over_quota(destination, cluster, &pod_info),
-    };
-    Some(TemplateCheck {
-        gpus: pod_info.pod.requests.gpus(),
-        refusal,
-    })
+    Some((pod_info, broken.cloned()))
 }
 
 fn over_quota(destination: Destination<'_>, cluster: &Cluster, pod: &PodInfo) -> Option<Refusal> {

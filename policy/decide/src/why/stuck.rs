@@ -99,8 +99,7 @@ pub fn is_on_unreachable_node(pod: &Pod, cluster: &Cluster) -> bool {
     let node = cluster
         .index_of(&pod.node_name)
         .and_then(|it| cluster.node(it));
-    let mut taints = node.iter().flat_map(|node| node.taints.iter());
-    taints.any(|taint| taint.key == "node.kubernetes.io/unreachable")
+    node.is_some_and(|node| node.is_unreachable())
 }
 
 /// `None` unless the pod has a node, and should run there but does not.

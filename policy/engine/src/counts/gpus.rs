@@ -75,7 +75,7 @@ fn claimed_by(pod: &Pod, cluster: &Cluster) -> (i64, i64) {
         return (0, 0);
     }
     let (inventory, allocations) = (cluster.inventory(), cluster.allocations());
-    if pod.node_name.is_empty() {
+    if pod.node_name.is_empty() || pod.is_planned {
         let demand = DeviceDemand::new(pod, Lister::of(Some(cluster.stores())), &inventory);
         let asked = |form| demand.fewest_of(form, &inventory);
         return (asked(DeviceKind::Gpu), asked(DeviceKind::PartOfGpu));

@@ -2,17 +2,16 @@
 //!
 //! Follows Kubernetes 1.34, `pkg/controller/job/job_controller.go`, `pod_failure_policy.go` and `indexed_job_utils.go`.
 
-use super::{Doubt, Eviction, Failure};
+use super::{Doubt, Eviction, Failure, Loss};
 use foldhash::HashMap;
 use slotwise_api::JobRetry;
 use slotwise_cluster::stores::controllers::{Job, PodFailureRule};
 use slotwise_cluster::{Cluster, Pod};
 
 const DEFAULT_BACKOFF_LIMIT: i64 = 6;
-/// A container that is stopped exits with 143 after SIGTERM, or with 137 after SIGKILL.
-const SIGNAL_EXIT_CODES: [i64; 2] = [143, 137];
-/// Some programs, such as `torchrun`, catch SIGTERM and exit with 1.
-const ERROR_EXIT_CODE: i64 = 1;
+/// A container that is stopped exits with 143 after SIGTERM, or with 137 after SIGKILL. Some programs, such as
+/// `torchrun`, catch SIGTERM and exit with 1.
+const EXIT_CODES: [i64; 3] = [143, 137, 1];
 
 #[derive(Clone, Copy, Default)]
 struct Failures {
@@ -20,9 +19,10 @@ struct Failures {
     indexes: i64,
 }
 
-/// The failures that come on top of those in each Job's status, by namespace and name.
+/// The failures that come on top of those in each Job's status, by namespace and name. They are counted once for each
+/// of `EXIT_CODES`, as if all of the Job's evicted pods exit with that code.
 #[derive(Clone, Default)]
-pub struct Jobs(HashMap<(String, String), Failures>);
+pub struct Jobs(HashMap<(String, String), [Failures; 3]>);
 
 impl Jobs {
     pub fn deletion_of(&self, cluster: &Cluster, pod: &Pod, name: &str) -> Eviction {
@@ -31,14 +31,11 @@ impl Jobs {
         };
         let key = (pod.namespace.clone(), name.to_owned());
         let earlier = self.0.get(&key).copied().unwrap_or_default();
-        let [terminated, killed] =
-            SIGNAL_EXIT_CODES.map(|code| after_exit(job, pod, earlier, code));
-        match (
-            terminated,
-            killed,
-            after_exit(job, pod, earlier, ERROR_EXIT_CODE),
-        ) {
+        match after_each_exit(job, pod, earlier).into() {
             (Err(failure), Err(_), _) => Eviction::Fails(failure),
+            _ if job.spec.completions.is_none() && job.status.succeeded > 0 => {
+                Eviction::Lost(Loss::WorkQueueDone(name.to_owned()))
+            }
             (Ok(first), Ok(second), Ok(third)) => Eviction::Allowed(
                 [first, second, third]
                     .into_iter()
@@ -52,18 +49,27 @@ impl Jobs {
         let Some(owner) = pod.owner.as_ref().filter(|owner| owner.is("Job")) else {
             return;
         };
-        let (pods, indexes) = match self.deletion_of(cluster, pod, owner.name()) {
-            Eviction::Allowed(Some(JobRetry { counted: false, .. })) => return,
-            Eviction::Fails(_) => (1, 1),
-            _ => (1, 0),
+        let Some(job) = cluster
+            .stores()
+            .table::<Job>()
+            .get(&pod.namespace, owner.name())
+        else {
+            return;
         };
-        let failures = self
-            .0
-            .entry((pod.namespace.clone(), owner.name().to_owned()))
-            .or_default();
-        failures.pods += pods;
-        failures.indexes += indexes;
+        let key = (pod.namespace.clone(), owner.name().to_owned());
+        let all = self.0.entry(key).or_default();
+        let results = after_each_exit(job, pod, *all);
+        for (failures, result) in all.iter_mut().zip(results) {
+            failures.pods += i64::from(!matches!(result, Ok(JobRetry { counted: false, .. })));
+            failures.indexes += i64::from(result.is_err());
+        }
     }
+}
+
+fn after_each_exit(job: &Job, pod: &Pod, earlier: [Failures; 3]) -> [Result<JobRetry, Failure>; 3] {
+    let ([terminated, killed, error], [first, second, third]) = (EXIT_CODES, earlier);
+    [(terminated, first), (killed, second), (error, third)]
+        .map(|(code, earlier)| after_exit(job, pod, earlier, code))
 }
 
 fn after_exit(

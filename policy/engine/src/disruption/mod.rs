@@ -1,10 +1,12 @@
 //! What happens when a running pod is evicted: whether a PodDisruptionBudget allows it, and what the pod's owner does next.
 
 mod budgets;
+mod claims;
 mod jobs;
 mod quotas;
 
 pub use budgets::Refusal;
+pub use claims::ClaimDoubt;
 pub use quotas::{QuotaLedger, QuotaRefusal};
 
 use budgets::Budgets;
@@ -27,9 +29,16 @@ pub enum Eviction {
     Allowed(Option<JobRetry>),
     Blocked(Refusal),
     Fails(Failure),
-    /// The pod has no controller.
-    Lost,
+    Lost(Loss),
     Unknown(Doubt),
+}
+
+/// Why nothing creates a new pod.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Loss {
+    NoController,
+    /// This Job has no `completions`, and one of its pods has succeeded.
+    WorkQueueDone(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -65,6 +74,15 @@ pub enum Doubt {
         name: String,
     },
     UnreadableBudget(String),
+    /// The kubelet of this node does not confirm that the pod has ended.
+    Unreachable(String),
+    /// The new pod is bound to this node, although the node is drained.
+    Returns(String),
+    /// The template of the pod's controller has changed since the pod was created.
+    NewTemplate {
+        kind: String,
+        name: String,
+    },
 }
 
 /// A kind of fact that evictions depend on.
@@ -90,6 +108,15 @@ pub fn not_loaded(cluster: &Cluster) -> Vec<Missing> {
     missing
 }
 
+/// A deleted pod stays Terminating until its kubelet confirms the end, and `kubectl drain` waits for that. Follows
+/// `gcTerminating` in Kubernetes 1.34, `pkg/controller/podgc/gc_controller.go`, which removes such pods only from a node that
+/// is marked as out of service.
+pub fn unconfirmed_end(cluster: &Cluster, pod: &Pod) -> Option<Doubt> {
+    let node = cluster.node(cluster.index_of(&pod.node_name)?)?;
+    let stays = node.is_unreachable() && !node.has_taint("node.kubernetes.io/out-of-service");
+    stays.then(|| Doubt::Unreachable(node.name.clone()))
+}
+
 /// What earlier evictions have used of the cluster's budgets and retries.
 ///
 /// Call each method before the cluster itself is changed.
@@ -105,16 +132,15 @@ impl Ledger {
         if let Some(refusal) = self.budgets.refusal_of(cluster, pod) {
             return Eviction::Blocked(refusal);
         }
-        let budgets = cluster.stores().table::<PodDisruptionBudget>();
-        match (
-            self.deletion_of(cluster, pod),
-            budgets.unreadable_in(&pod.namespace).next(),
-        ) {
-            (Eviction::Allowed(_), Some(name)) => {
-                Eviction::Unknown(Doubt::UnreadableBudget(name.to_owned()))
-            }
-            (eviction, _) => eviction,
+        let deletion = self.deletion_of(cluster, pod);
+        if !matches!(deletion, Eviction::Allowed(_)) {
+            return deletion;
         }
+        let budgets = cluster.stores().table::<PodDisruptionBudget>();
+        if let Some(name) = budgets.unreadable_in(&pod.namespace).next() {
+            return Eviction::Unknown(Doubt::UnreadableBudget(name.to_owned()));
+        }
+        unconfirmed_end(cluster, pod).map_or(deletion, Eviction::Unknown)
     }
 
     /// What follows if the pod is removed whatever its budget says, as in preemption.
@@ -130,7 +156,7 @@ impl Ledger {
         // An old snapshot does not say whether an owner is a controller.
         let may_be_controlled = pod.has_controller || cluster.lacks_drain_details;
         let (Some(owner), true) = (&pod.owner, may_be_controlled) else {
-            return Eviction::Lost;
+            return Eviction::Lost(Loss::NoController);
         };
         let operator = |kind: &str, name: &str| {
             Eviction::Unknown(Doubt::Operator {

@@ -3,6 +3,7 @@
 
 use super::search::{self, ArrangementSearch, Assignment, NoArrangement};
 use super::{Placement, RejectedNodes, Replicas, attempt, shortage};
+use crate::scheduling::dynamic_resources::demand::DeviceDemand;
 use crate::scheduling::{
     ClusterView, FilterReason, Filters, PodInfo, Rejection, matching_anti_affinity_terms,
     node_resources, shortlist,
@@ -49,6 +50,13 @@ impl ArrangementCheck {
         }
         if has_room_to_spare(set, room, rivals, view) {
             return false;
+        }
+        // The search for the worst nodes sees only resources, and not devices.
+        if rivals
+            .iter()
+            .any(|rival| both_claim_devices(set.pod, rival.pod))
+        {
+            return true;
         }
         match self.bind_in_the_way(set, rivals, view) {
             Ok(crowded) => attempt(set, &crowded).capacity.total() < set.count,
@@ -187,12 +195,27 @@ fn exclude_each_other(pod: &PodInfo, rival: &PodInfo, view: &ClusterView<'_>) ->
     pod.pod.ports.iter().any(has_port) || repels(pod, rival) || repels(rival, pod)
 }
 
+fn both_claim_devices(pod: &PodInfo, rival: &PodInfo) -> bool {
+    !pod.pod.device_claims.is_empty() && !rival.pod.device_claims.is_empty()
+}
+
 /// An upper bound on the copies of `pod` that lose their room to one copy of `rival`.
 fn most_displaced(pod: &PodInfo, rival: &PodInfo, view: &ClusterView<'_>) -> i64 {
-    if exclude_each_other(pod, rival, view) || (pod.pod.has_claims() && rival.pod.has_claims()) {
+    let both_have_volumes = !pod.pod.mounts.is_empty() && !rival.pod.mounts.is_empty();
+    if exclude_each_other(pod, rival, view) || both_have_volumes {
         return i64::MAX;
     }
     let mut most = 1;
+    if both_claim_devices(pod, rival) {
+        let inventory = view.cluster().inventory();
+        let count = |it: &PodInfo| {
+            DeviceDemand::new(&it.pod, view.lister(), &inventory).plain_count(&inventory)
+        };
+        let (Some(needed), Some(taken)) = (count(pod), count(rival)) else {
+            return i64::MAX;
+        };
+        most = (taken + needed - 1) / needed;
+    }
     for (resource, amount) in &pod.needs {
         let taken = rival.pod.requests.get(resource);
         most = most.max(taken.saturating_add(amount - 1) / amount);

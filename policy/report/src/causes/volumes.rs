@@ -47,7 +47,7 @@ pub fn describe(name: &VolumeClaimName, reason: VolumeReason) -> String {
             format!("the volume of {claim} is in another zone or on another node")
         }
         VolumeReason::OtherNodeSelected => {
-            format!("the volume of {claim} is being created for another node")
+            format!("the scheduler has already selected another node for the volume of {claim}")
         }
         VolumeReason::NoFreeVolume => format!("no free PersistentVolume matches {claim}"),
         VolumeReason::MountedTwice => format!(
@@ -130,7 +130,7 @@ fn in_detail(detail: &VolumeDetail, conflict: &VolumeConflict) -> Option<String>
             place(terms)
         ),
         VolumeDetail::SelectedNode(node) => format!(
-            "the volume of {claim} is being created for node {}, which cannot run the pod",
+            "the scheduler has already selected node {} for the volume of {claim}, and that node cannot run the pod",
             quote(node)
         ),
         VolumeDetail::NoCapacity { class, size } => format!(

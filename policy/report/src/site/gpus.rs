@@ -24,6 +24,10 @@ pub fn usual_pod(size: UsualSize) -> UsualPod {
 
 pub fn gap(manager: &str, gap: &Gap) -> SummaryGap {
     let (code, message) = match gap {
+        Gap::NoNodes => (
+            "no-nodes",
+            "No nodes are loaded, so no GPU is counted.".to_owned(),
+        ),
         Gap::NoPods => (
             "no-pods",
             "No pods or tasks are loaded, so GPUs that are held look free.".to_owned(),

@@ -1,6 +1,7 @@
 //! Finds another node for each pod that is moved off a node.
 
 use super::{Move, MoveSearch, NoMoves};
+use crate::disruption::ClaimDoubt;
 use crate::placement::{Replicas, search};
 use crate::scheduling::{ClusterView, Filters, PodInfo, scoring};
 use slotwise_cluster::Pod;
@@ -97,7 +98,10 @@ impl<'a> MoveSearch<'_, 'a> {
     }
 
     fn replacement_of(&self, pod: &Pod) -> Option<PodInfo> {
-        Some(self.destination.stored_pod(pod.replacement()?))
+        let next = self.destination.stored_pod(pod.replacement()?);
+        ClaimDoubt::of(&next, self.view.cluster())
+            .is_none()
+            .then_some(next)
     }
 
     fn open_nodes(&self, from: usize) -> impl Iterator<Item = usize> {

@@ -196,6 +196,18 @@ impl DeviceDemand {
     /// Handles the common case of one unshared claim with one request for a number of devices.
     /// Returns the claim's position and the request.
     pub fn single_simple_request(&self, node: &Node) -> Option<(usize, &Choice)> {
+        let (claim, choice) = self.only_choice()?;
+        claim.is_needed_on(node).then_some((claim.position, choice))
+    }
+
+    /// Returns how many devices the pod takes, if any of the devices that it selects will do, and
+    /// taking a device leaves all others usable.
+    pub fn plain_count(&self, inventory: &Inventory) -> Option<i64> {
+        let count = self.only_choice()?.1.count?;
+        inventory.counters.is_empty().then_some(count.max(1) as i64)
+    }
+
+    fn only_choice(&self) -> Option<(&Claim, &Choice)> {
         let [claim] = self.unallocated.as_slice() else {
             return None;
         };
@@ -205,11 +217,10 @@ impl DeviceDemand {
         let [choice] = choices.as_slice() else {
             return None;
         };
-        let is_plain = claim.is_needed_on(node)
-            && choice.count.is_some_and(|count| count <= MAX_PER_CLAIM)
+        let is_plain = choice.count.is_some_and(|count| count <= MAX_PER_CLAIM)
             && choice.match_attributes.is_empty()
             && !choice.is_admin;
-        (is_plain && claim.shared_as.is_none()).then_some((claim.position, choice))
+        (is_plain && claim.shared_as.is_none()).then_some((claim, choice))
     }
 
     /// Returns the fewest devices of one form that satisfy the unallocated claims.

@@ -7,11 +7,14 @@ mod allocation;
 mod counters;
 pub mod demand;
 pub mod extended_resources;
+mod node_devices;
 pub mod quota;
 mod rejection;
 mod selectors;
 mod slots;
 mod taint_rules;
+#[cfg(test)]
+mod tests;
 mod uncertainty;
 
 pub use allocation::MAX_TRIES;
@@ -21,14 +24,14 @@ pub use uncertainty::DeviceUncertainty;
 
 use super::node_affinity;
 use crate::scheduling::{ClusterView, Filters, Moment, PodInfo, Rejection};
-use allocation::{AllocationError, CandidateDevice, allocate};
-use counters::ConsumedCounters;
+use allocation::AllocationError;
 use demand::{Claim, DeviceDemand};
-use slotwise_cluster::allocations::{AllocatedClaim, DeviceAllocations};
+use node_devices::simulated_pods;
+use slotwise_cluster::allocations::DeviceAllocations;
 use slotwise_cluster::constraints::NodeSelector;
-use slotwise_cluster::inventory::{Answer, Inventory, SliceDevices};
+use slotwise_cluster::inventory::{Answer, Inventory};
 use slotwise_cluster::stores::devices::DeviceTaint;
-use slotwise_cluster::{Kind, Node, NodeUsage, Pod};
+use slotwise_cluster::{Kind, Node, NodeUsage};
 use std::sync::Arc;
 use taint_rules::RuleTaints;
 
@@ -61,14 +64,6 @@ struct DeviceState {
     rule_taints: RuleTaints,
     allocations: Arc<DeviceAllocations>,
     moment: Moment,
-}
-
-/// The devices that a node can reach, during a simulated allocation.
-struct NodeDevices<'a> {
-    candidates: Vec<CandidateDevice<'a>>,
-    consumed: ConsumedCounters,
-    /// The names of the shared claims that the simulation has already allocated on this node.
-    allocated_shared_claims: Vec<&'a str>,
 }
 
 impl DeviceFilter {
@@ -282,165 +277,6 @@ impl DeviceState {
             .is_ok()
     }
 
-    /// Tries to allocate devices on the node for one copy of the pod.
-    fn try_one(&self, node: &Node, usage: &NodeUsage) -> Result<(), AllocationError> {
-        match self.count_without_search(node, usage) {
-            Some((0, error)) => Err(error),
-            Some(_) => Ok(()),
-            None => self.allocate_claims(&self.demand, node, &mut self.node_devices(node, usage)),
-        }
-    }
-
-    /// Handles the common request for a number of devices of one kind. Returns how many copies fit
-    /// and what stops the next copy, or `None` if a search is needed.
-    fn count_without_search(
-        &self,
-        node: &Node,
-        usage: &NodeUsage,
-    ) -> Option<(i64, AllocationError)> {
-        let (claim, choice) = self.demand.single_simple_request(node)?;
-        if self.inventory.has_invalid_pool || simulated_pods(usage).next().is_some() {
-            return None;
-        }
-        let mut free = 0;
-        for batch in self.batches(node) {
-            for number in batch.devices.clone() {
-                let device = self.inventory.devices.get(number)?;
-                match choice.answer(device) {
-                    Answer::Yes if !device.consumes.is_empty() => return None,
-                    Answer::Yes if !choice.tolerates(self.rule_taints.of(number, device)) => {}
-                    Answer::Yes => free += usize::from(!self.is_taken(number, node, usage)),
-                    Answer::No => {}
-                    Answer::Error | Answer::Unknown => return None,
-                }
-            }
-        }
-        Some(((free / choice.count?) as i64, AllocationError::Unmet(claim)))
-    }
-
-    /// Allocates devices to one copy after another. Returns how many copies got devices, and what
-    /// stopped the next copy.
-    fn allocate_copies(&self, node: &Node, usage: &NodeUsage) -> (i64, Option<AllocationError>) {
-        if let Some((copies, error)) = self.count_without_search(node, usage) {
-            return (copies, Some(error));
-        }
-        let mut node_devices = self.node_devices(node, usage);
-        let free = |node_devices: &NodeDevices<'_>| {
-            node_devices
-                .candidates
-                .iter()
-                .filter(|candidate| !candidate.is_taken)
-                .count()
-        };
-        let mut copies = 0;
-        loop {
-            let before = free(&node_devices);
-            match self.allocate_claims(&self.demand, node, &mut node_devices) {
-                Ok(()) if free(&node_devices) == before => return (i64::MAX, None),
-                Ok(()) => copies += 1,
-                Err(error @ AllocationError::Unmet(_)) => return (copies, Some(error)),
-                Err(error @ AllocationError::Aborted(..)) => return (copies.max(1), Some(error)),
-                Err(error) => return (i64::MAX, Some(error)),
-            }
-        }
-    }
-
-    fn allocate_claims<'a>(
-        &self,
-        demand: &'a DeviceDemand,
-        node: &Node,
-        node_devices: &mut NodeDevices<'a>,
-    ) -> Result<(), AllocationError> {
-        let is_allocated = |claim: &Claim| {
-            claim
-                .shared_as
-                .as_deref()
-                .is_some_and(|name| node_devices.allocated_shared_claims.contains(&name))
-        };
-        let claims: Vec<&Claim> = demand
-            .unallocated
-            .iter()
-            .filter(|claim| claim.is_needed_on(node) && !is_allocated(claim))
-            .collect();
-        allocate(
-            &claims,
-            &mut node_devices.candidates,
-            &mut node_devices.consumed,
-            &self.inventory,
-        )?;
-        node_devices
-            .allocated_shared_claims
-            .extend(claims.iter().filter_map(|claim| claim.shared_as.as_deref()));
-        Ok(())
-    }
-
-    /// Returns the ResourceSlices whose devices the node can reach.
-    fn batches(&self, node: &Node) -> impl Iterator<Item = &SliceDevices> {
-        let networked = self.inventory.networked.iter();
-        let reached =
-            networked.filter(|(nodes, _)| nodes.as_ref().is_none_or(|nodes| selects(nodes, node)));
-        self.inventory
-            .slices_on(&node.name)
-            .iter()
-            .chain(reached.map(|(_, batch)| batch))
-    }
-
-    /// Lists the node's devices, after allocating for the pods that the view has added to the node.
-    fn node_devices(&self, node: &Node, usage: &NodeUsage) -> NodeDevices<'_> {
-        let mut node_devices = NodeDevices {
-            candidates: Vec::new(),
-            consumed: ConsumedCounters::default(),
-            allocated_shared_claims: Vec::new(),
-        };
-        for batch in self.batches(node) {
-            for number in batch.devices.clone() {
-                if let Some(device) = self.inventory.devices.get(number) {
-                    let is_taken = self.is_taken(number, node, usage);
-                    node_devices.candidates.push(CandidateDevice {
-                        device,
-                        batch,
-                        is_taken,
-                        taints: self.rule_taints.of(number, device),
-                    });
-                }
-            }
-        }
-        let devices = node_devices.candidates.iter().map(|it| it.device);
-        let is_taken = |number| self.is_taken(number, node, usage);
-        node_devices.consumed = ConsumedCounters::new(devices, &self.inventory, is_taken);
-        for pod in simulated_pods(usage) {
-            if let Some(demand) = self
-                .earlier
-                .iter()
-                .chain([&self.demand])
-                .find(|demand| demand.is_of(pod))
-            {
-                // The pod was placed here because its allocation succeeded or could not be decided,
-                // so an error is ignored.
-                let _ = self.allocate_claims(demand, node, &mut node_devices);
-            }
-        }
-        node_devices
-    }
-
-    /// Whether the device with this number in the inventory is allocated at the view's moment.
-    fn is_taken(&self, number: usize, node: &Node, usage: &NodeUsage) -> bool {
-        let is_kept = |hold: &AllocatedClaim| {
-            let stays = |user: &Arc<Pod>| match self.moment {
-                _ if user.node_name == node.name => usage
-                    .pods_with_claims
-                    .iter()
-                    .any(|pod| Arc::ptr_eq(pod, user)),
-                Moment::Now => true,
-                Moment::Later => user.is_permanent(),
-            };
-            hold.is_pinned
-                || (hold.has_absent_user && self.moment == Moment::Now)
-                || hold.users.iter().any(stays)
-        };
-        self.allocations.of_device(number).is_some_and(is_kept)
-    }
-
     /// Whether every request of the claim can be satisfied by devices that several nodes reach.
     fn is_networked(&self, claim: &Claim) -> bool {
         claim
@@ -460,133 +296,9 @@ impl DeviceState {
     }
 }
 
-/// Returns the node's pods whose devices no ResourceClaim records, in order. A view adds such pods
-/// without a `nodeName`, and a plan binds pods whose claims the scheduler has yet to create.
-fn simulated_pods(usage: &NodeUsage) -> impl Iterator<Item = &Arc<Pod>> {
-    usage.pods_with_claims.iter().filter(|pod| {
-        let mut claims = pod.device_claims.iter();
-        claims.any(|claim| pod.node_name.is_empty() || pod.is_planned || claim.is_implied())
-    })
-}
-
-/// Returns the whole GPUs that a node's pods hold as a resource, and not through a ResourceClaim.
-fn unclaimed_gpus(usage: &NodeUsage) -> i64 {
-    let pods = usage.pods_with_claims.iter();
-    let claimed = pods.map(|pod| pod.requests_held_by_claims().gpus());
-    usage.requested.gpus() - claimed.fold(0, i64::saturating_add)
-}
-
 fn selects(nodes: &NodeSelector, node: &Node) -> bool {
     nodes
         .node_selector_terms
         .iter()
         .any(|term| node_affinity::matches(term, node))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::*;
-    use DeviceReason::{Missing, MissingClass, SelectorFails, TooMany, Unmet};
-
-    const API: &str = "resource.k8s.io/v1";
-
-    /// Node `a` has two A100s and an L4, and node `b` has one L4.
-    fn objects(devices: Value) -> Vec<Value> {
-        let slice = |node: &str, models: &[&str]| {
-            let mut devices = Vec::new();
-            for (number, model) in models.iter().enumerate() {
-                let attributes = json!({"model": {"string": model}});
-                devices.push(json!({"name": format!("gpu-{number}"), "attributes": attributes}));
-            }
-            object(API, "ResourceSlice", node)
-                .with(
-                    "spec",
-                    json!({"driver": "gpu.example.com", "nodeName": node}),
-                )
-                .with(
-                    "spec.pool",
-                    json!({"name": node, "generation": 1, "resourceSliceCount": 1}),
-                )
-                .with("spec.devices", devices)
-        };
-        vec![
-            node("a"),
-            node("b"),
-            slice("a", &["a100", "a100", "l4"]),
-            slice("b", &["l4"]),
-            object(API, "DeviceClass", "gpu"),
-            namespaced(API, "ResourceClaimTemplate", "gpus").with("spec.spec.devices", devices),
-        ]
-    }
-
-    fn count(count: i64) -> Value {
-        json!({"name": "gpu", "exactly": {"deviceClassName": "gpu", "count": count}})
-    }
-
-    fn pod_with_template(name: &str) -> Value {
-        let claim = json!({"name": "gpus", "resourceClaimTemplateName": name});
-        pod("new").with("spec.resourceClaims", json!([claim]))
-    }
-
-    fn on_each_node(reasons: [Option<DeviceReason>; 2]) -> [Vec<Rejection<'static>>; 2] {
-        reasons.map(|reason| Vec::from_iter(reason.map(|reason| Rejection::Device(reason.of(0)))))
-    }
-
-    #[test]
-    fn rejects_a_node_without_matching_devices() {
-        let selecting = |test: &str| {
-            let expression = format!("device.attributes['gpu.example.com'].{test}");
-            count(1).with(
-                "exactly.selectors",
-                json!([{"cel": {"expression": expression}}]),
-            )
-        };
-        let cases = [
-            (count(1), [None, None]),
-            (count(3), [None, Some(Unmet)]),
-            (count(4), [Some(Unmet); 2]),
-            (count(33), [Some(TooMany); 2]),
-            (
-                count(1).with("exactly.deviceClassName", "tpu"),
-                [Some(MissingClass); 2],
-            ),
-            (selecting("model == 'a100'"), [None, Some(Unmet)]),
-            (selecting("colour == 'red'"), [Some(SelectorFails); 2]),
-        ];
-        for (request, expected) in cases {
-            let objects = objects(json!({"requests": [request]}));
-            assert_rejections(
-                &request.to_string(),
-                &objects,
-                &pod_with_template("gpus"),
-                &on_each_node(expected),
-            );
-        }
-    }
-
-    #[test]
-    fn applies_match_attribute() {
-        for (gpus, expected) in [(2, [None, Some(Unmet)]), (3, [Some(Unmet); 2])] {
-            let constraint = json!({"matchAttribute": "gpu.example.com/model"});
-            let objects = objects(json!({"requests": [count(gpus)], "constraints": [constraint]}));
-            assert_rejections(
-                &gpus.to_string(),
-                &objects,
-                &pod_with_template("gpus"),
-                &on_each_node(expected),
-            );
-        }
-    }
-
-    #[test]
-    fn rejects_every_node_if_the_template_is_missing() {
-        let objects = objects(json!({"requests": [count(1)]}));
-        assert_rejections(
-            "typo",
-            &objects,
-            &pod_with_template("typo"),
-            &on_each_node([Some(Missing); 2]),
-        );
-    }
 }

@@ -14,6 +14,11 @@ use slotwise_document::words;
 const CLAIM_COUNT: &str = "count/resourceclaims.resource.k8s.io";
 const OF_CLASS: &str = ".deviceclass.resource.k8s.io/devices";
 
+/// Whether a quota key limits ResourceClaims or their devices.
+pub fn is_key(key: &str) -> bool {
+    key == CLAIM_COUNT || key.ends_with(OF_CLASS)
+}
+
 /// Returns what one copy of the pod adds to each key of its namespace's quotas.
 pub fn charges(pod: &PodInfo, lister: Lister<'_>) -> Vec<(String, Quantity)> {
     let made = pod

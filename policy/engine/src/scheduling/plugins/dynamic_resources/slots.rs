@@ -3,7 +3,8 @@
 
 use super::counters::ConsumedCounters;
 use super::demand::{Choice, Claim};
-use super::{DeviceFilter, DeviceState, unclaimed_gpus};
+use super::node_devices::{NodeDevices, unclaimed_gpus};
+use super::{DeviceFilter, DeviceState};
 use slotwise_cluster::inventory::{Answer, Device, DeviceKind};
 use slotwise_cluster::{Node, NodeUsage, Pod, Resource};
 use std::sync::Arc;
@@ -85,14 +86,15 @@ impl DeviceSlot {
             .find(|choice| choice.answer(device) == Answer::Yes)
     }
 
-    /// Returns the node's devices whose first matching choice is `choice`, with their numbers in
-    /// the inventory.
-    fn devices_of(&self, choice: &Choice, node: &str) -> impl Iterator<Item = (usize, &Device)> {
-        let own = self.state.inventory.on(node);
-        own.filter(move |(_, device)| {
-            self.choice_for(device)
-                .is_some_and(|first| std::ptr::eq(first, choice))
-        })
+    fn is_first_choice(&self, choice: &Choice, device: &Device) -> bool {
+        self.choice_for(device)
+            .is_some_and(|first| std::ptr::eq(first, choice))
+    }
+
+    /// Returns the node's devices whose first matching choice is `choice`.
+    fn devices_of(&self, choice: &Choice, node: &str) -> impl Iterator<Item = &Device> {
+        let own = self.state.inventory.on(node).map(|(_, device)| device);
+        own.filter(move |device| self.is_first_choice(choice, device))
     }
 
     /// Returns how many devices make one slot.
@@ -111,9 +113,7 @@ impl DeviceSlot {
         let mut consumed = ConsumedCounters::default();
         let mut total = 0;
         for choice in self.choices() {
-            let devices = self
-                .devices_of(choice, &node.name)
-                .map(|(_, device)| device);
+            let devices = self.devices_of(choice, &node.name);
             total += consumed.pack(devices.collect(), &self.state.inventory)
                 / self.size(choice, &node.name);
         }
@@ -124,15 +124,18 @@ impl DeviceSlot {
     /// and neither is a device that overlaps an allocated partition.
     pub fn idle(&self, node: &Node, usage: &NodeUsage) -> i64 {
         let inventory = &*self.state.inventory;
-        let is_taken = |number| self.state.is_taken(number, node, usage);
-        let own = inventory.on(&node.name).map(|(_, device)| device);
-        let mut consumed = ConsumedCounters::new(own, inventory, is_taken);
-        let mut as_resource = unclaimed_gpus(usage);
+        let NodeDevices {
+            candidates,
+            mut consumed,
+            ..
+        } = self.state.node_devices(node, usage);
+        let mut as_resource = unclaimed_gpus(node, usage);
         let mut idle = 0;
         for choice in self.choices() {
             let mut free = Vec::new();
-            for (number, device) in self.devices_of(choice, &node.name) {
-                if is_taken(number) {
+            for candidate in candidates.iter().filter(|it| !it.is_taken) {
+                let device = candidate.device;
+                if !self.is_first_choice(choice, device) {
                     continue;
                 }
                 if device.form == DeviceKind::Gpu && as_resource > 0 {

@@ -3,7 +3,8 @@
 
 use super::allocation::{AllocationError, CandidateDevice};
 use super::demand::Choice;
-use super::{DeviceFilter, DeviceState, unclaimed_gpus};
+use super::node_devices::unclaimed_gpus;
+use super::{DeviceFilter, DeviceState};
 use crate::scheduling::{ClusterView, PodInfo};
 use slotwise_cluster::inventory::{Answer, DeviceKind, Feature, Scalar};
 use slotwise_cluster::{Node, NodeUsage};
@@ -162,7 +163,7 @@ impl DeviceState {
         };
         let uncertainty = |candidate: &CandidateDevice<'_>| {
             let device = candidate.device;
-            let is_contested = device.form == DeviceKind::Gpu && unclaimed_gpus(usage) > 0;
+            let is_contested = device.form == DeviceKind::Gpu && unclaimed_gpus(node, usage) > 0;
             let has_newer_attribute = choices().flat_map(|it| &it.match_attributes).any(|it| {
                 self.inventory.attribute(device, &it.domain, &it.name) == Some(&Scalar::Unknown)
             });

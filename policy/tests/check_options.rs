@@ -1,4 +1,4 @@
-//! The `namespace` option of `check`.
+//! The `namespace` and `manager` options of `check`.
 
 use crate::common::{node, site};
 use serde_json::json;
@@ -58,4 +58,14 @@ fn a_fix_never_writes_the_option_into_the_file() {
     )
     .unwrap();
     assert_eq!(repaired.text, broken.replace("lables", "labels"));
+}
+
+#[test]
+fn a_manager_without_a_cluster_is_refused_also_without_a_config() {
+    let options = slotwise_policy::read_options(r#"{"manager": "typo"}"#).unwrap();
+    let report = site_with_a_small_quota().check(POD, &options);
+    assert_eq!(
+        crate::common::errors(&report.diagnostics),
+        ["No cluster is loaded for manager `typo`."]
+    );
 }
