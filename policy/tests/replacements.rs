@@ -154,3 +154,31 @@ fn a_budget_whose_status_expects_no_pods_allows_no_eviction() {
         "allows no disruption",
     );
 }
+
+#[test]
+fn advice_moves_no_pod_that_would_be_refused_or_come_back() {
+    let mut tolerant = replica("web", "a", 1);
+    tolerant["spec"]["tolerations"] = json!([{"operator": "Exists"}]);
+    let refused = controller("ReplicaSet", 1, json!({"serviceAccountName": "gone"}));
+    for (objects, moves) in [
+        (vec![replica("web", "a", 1)], 1),
+        (vec![tolerant], 0),
+        (
+            vec![
+                replica("web", "a", 1),
+                refused,
+                namespaced("ServiceAccount", "default"),
+            ],
+            0,
+        ),
+    ] {
+        let others = vec![gpu_node("a", 8), gpu_node("b", 4), replica("large", "", 8)];
+        let report = complete(&[others, objects].concat())
+            .explain_pod("team", "large", None)
+            .unwrap();
+        assert_eq!(
+            report.rearrangement.iter().flat_map(|it| &it.moves).count(),
+            moves
+        );
+    }
+}

@@ -10,6 +10,7 @@ const VERSIONS: Record<string, string> = {
   DeviceClass: "resource.k8s.io/v1",
   ResourceSlice: "resource.k8s.io/v1",
   ResourceClaim: "resource.k8s.io/v1",
+  ResourceClaimTemplate: "resource.k8s.io/v1",
 };
 const [PODS_PER_NODE, GPU_PODS_PER_NODE, REPLICAS, SHAPES] = [10, 6, 8, 10];
 
@@ -67,15 +68,16 @@ function* nodeObjects(scenario: Scenario, node: number, groups: number): Generat
     yield* times(4, (disk) => volume(`${name}-${disk}`, HOSTNAME, name, "Available", { local: { path: `/${disk}` } }));
 }
 
+const claimSpec = (count: number): object => ({ devices: { requests: [{ name: "gpu", exactly: { deviceClassName: DRIVER, count } }] } });
+
 function deviceClaim({ name, namespace, gpus, bound }: Member): object {
-  const spec = { devices: { requests: [{ name: "gpu", exactly: { deviceClassName: DRIVER, count: gpus } }] } };
   const status = bound && {
     allocation: {
       devices: { results: [{ request: "gpu", driver: DRIVER, pool: hostOf(bound.node), device: `gpu-${bound.firstDevice}` }] },
     },
     reservedFor: [{ resource: "pods", name }],
   };
-  return object("ResourceClaim", { name, namespace }, { spec, status });
+  return object("ResourceClaim", { name, namespace }, { spec: claimSpec(gpus), status });
 }
 
 function* volumeObjects({ name, namespace, bound }: Member): Generator<object> {
@@ -112,8 +114,9 @@ function* podObjects(scenario: Scenario, member: Member): Generator<object> {
   if (scenario === "anti") {
     spec.affinity = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: HOSTNAME, labelSelector }] } };
   }
-  if (usesDevices(scenario) && gpus > 0) {
-    spec.resourceClaims = [{ name: "gpu", resourceClaimName: name }];
+  const resourceClaimStatuses = usesDevices(scenario) && gpus > 0 ? [{ name: "gpu", resourceClaimName: name }] : undefined;
+  if (resourceClaimStatuses) {
+    spec.resourceClaims = [{ name: "gpu", resourceClaimTemplateName: `gpus-${gpus}` }];
     yield deviceClaim(member);
   }
   if (scenario === "claims" || (scenario === "local" && !bound)) {
@@ -123,7 +126,7 @@ function* podObjects(scenario: Scenario, member: Member): Generator<object> {
   const ownerReferences = [{ apiVersion: "apps/v1", kind: "ReplicaSet", name: app, controller: true }];
   const refusal = { type: "PodScheduled", status: "False", reason: "Unschedulable", message: "No node is available." };
   const status = bound ? { phase: "Running" } : { phase: "Pending", conditions: [refusal] };
-  yield object("Pod", { name, namespace, labels: { app }, ownerReferences }, { spec, status });
+  yield object("Pod", { name, namespace, labels: { app }, ownerReferences }, { spec, status: { ...status, resourceClaimStatuses } });
 }
 
 export function* scenarioObjects(scenario: Scenario, nodes: number): Generator<object> {
@@ -132,6 +135,9 @@ export function* scenarioObjects(scenario: Scenario, nodes: number): Generator<o
     yield object("Namespace", { name });
     const [hard, used] = ["64", "6"].map((gpus) => ({ [`requests.${GPU}`]: gpus }));
     if (scenario === "quotas") yield object("ResourceQuota", { name: "gpus", namespace: name }, { spec: { hard }, status: { hard, used } });
+    for (const gpus of usesDevices(scenario) ? [1, devicesPerNode(scenario)] : []) {
+      yield object("ResourceClaimTemplate", { name: `gpus-${gpus}`, namespace: name }, { spec: { spec: claimSpec(gpus) } });
+    }
   }
   if (usesDevices(scenario)) {
     yield object("DeviceClass", { name: DRIVER }, { spec: { selectors: [{ cel: { expression: `device.driver == "${DRIVER}"` } }] } });

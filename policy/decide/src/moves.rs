@@ -1,6 +1,6 @@
 //! The running pods to move so that a pod set starts, under the same rules as a drain.
 
-use crate::plan;
+use crate::plan::{self, templates::Templates};
 use slotwise_api::{PodMove, WaitingPod};
 use slotwise_cluster::{Cluster, Pod};
 use slotwise_engine::Destination;
@@ -8,7 +8,7 @@ use slotwise_engine::disruption::{self, Doubt, Eviction, Ledger, Missing};
 use slotwise_engine::placement::Replicas;
 use slotwise_engine::placement::moves::{self, FoundMoves, NoMoves};
 use slotwise_engine::scheduling::ClusterView;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 /// The running pods to move so that a pod set starts, or why none were found.
@@ -43,8 +43,16 @@ pub(crate) fn find(
     let not_loaded = disruption::not_loaded(cluster);
     let lacks_jobs = not_loaded.contains(&Missing::Jobs);
     let could_warn = Cell::new(false);
+    let templates = RefCell::new(Templates::default());
     let search = |most: Cost| {
         moves::find(set, view, destination, &|pods| {
+            let mut templates = templates.borrow_mut();
+            if pods
+                .iter()
+                .any(|pod| templates.difference(destination, cluster, pod).is_some())
+            {
+                return false;
+            }
             let cost = cost_of(pods, cluster, lacks_jobs);
             could_warn.set(could_warn.get() || cost == Cost::NeedsWarning);
             cost <= most

@@ -27,7 +27,7 @@ fn why_none(why: NoMoves) -> String {
     match why {
         NoMoves::NoWay => format!(
             "Slotwise found no way to make room by moving running pods. The search tries up to {MAX_FROM_A_NODE} pods from one node, \
-             and no pod that has a device claim, or that would be blocked, fail or be lost."
+             and only pods that would surely run again."
         ),
         NoMoves::CutShort => {
             "There are too many ways to move running pods, so Slotwise did not try them all."

@@ -188,3 +188,36 @@ fn what_cannot_be_foreseen_is_unknown_and_named() {
         );
     }
 }
+
+#[test]
+fn a_move_frees_devices_for_a_pod_that_waits_beside_idle_gpus() {
+    let four = object(
+        "ResourceClaimTemplate",
+        "four",
+        json!({"spec": {"devices": asking(json!({"count": 4}))}}),
+    );
+    let claim = object(
+        "ResourceClaim",
+        "large-gpu",
+        json!({"devices": asking(json!({"count": 4}))}),
+    );
+    let mut large = replica("large", "", 0);
+    large["spec"]["resourceClaims"] = json!([{"name": "gpu", "resourceClaimTemplateName": "four"}]);
+    large["status"] =
+        json!({"resourceClaimStatuses": [{"name": "gpu", "resourceClaimName": "large-gpu"}]});
+    let mut site = complete(&cluster_with(&[four, claim, large]));
+    let report = site.explain_pod("team", "large", None).unwrap();
+    let moves: Vec<_> = report
+        .rearrangement
+        .iter()
+        .flat_map(|it| &it.moves)
+        .map(|it| (it.name.as_str(), it.to.as_deref()))
+        .collect();
+    assert_eq!(moves, [("first", Some("b"))]);
+    assert!(!value(&report).to_string().contains("slotwise/"));
+    assert!(
+        site.attention()
+            .iter()
+            .any(|it| it.code == "pending-scattered")
+    );
+}

@@ -8,7 +8,7 @@ mod replacements;
 pub mod rolling;
 mod scheduling_queue;
 mod simulation;
-mod templates;
+pub(crate) mod templates;
 
 pub use commands::DrainCommand;
 pub use effects::{Effects, FateCause, Risk};

@@ -21,7 +21,7 @@ struct Admitted {
 
 /// The templates that have been looked at, by the controller's namespace, kind and name.
 #[derive(Default)]
-pub(super) struct Templates(BTreeMap<[String; 3], Admitted>);
+pub(crate) struct Templates(BTreeMap<[String; 3], Admitted>);
 
 impl Templates {
     /// Why the controller's new pod would not simply take the place of `old`. `None` also if the controller is not loaded.

@@ -19,7 +19,7 @@ pub use filters::{AffectedNodes, Filters};
 pub use plugins::inter_pod_affinity::{matches_affinity, matching_anti_affinity_terms};
 pub use plugins::{
     dynamic_resources, hami, kubelet, node_affinity, node_rejections, node_resources,
-    taint_toleration, volume_binding,
+    node_unschedulable, taint_toleration, volume_binding,
 };
 pub use pod_info::PodInfo;
 pub use rejection::{FilterReason, Rejection};

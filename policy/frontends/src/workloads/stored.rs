@@ -25,7 +25,12 @@ pub fn workload(pod: &Pod) -> Workload {
 
 /// Builds a valid manifest for the pod. One placeholder container holds all of the pod's requests.
 fn manifest(pod: &Pod) -> YamlNode {
-    let json = export::pod(pod, "");
+    let mut pod = pod.clone();
+    // Kubernetes has no such field.
+    for claim in &mut pod.device_claims {
+        claim.created_from.clear();
+    }
+    let json = export::pod(&pod, "");
     let parsed = read::parse(&json, Origin::Platform, &mut Findings::default(), None);
     let mut manifest = parsed
         .ok()

@@ -3,10 +3,12 @@
 mod rivals;
 mod targets;
 
-use super::{Replicas, attempt, search};
+use super::{Attempt, Replicas, attempt, search};
 use crate::Destination;
+use crate::scheduling::dynamic_resources::{DeviceFilter, DeviceReason};
 use crate::scheduling::{ClusterView, Filters, PodInfo, Rejection, node_resources};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
+use slotwise_cluster::equivalence::EquivalenceKeys;
 use slotwise_cluster::{Node, NodeUsage, Pod, PodLifetime, Resources};
 use std::sync::Arc;
 
@@ -64,6 +66,9 @@ pub fn find(
         skipped_some: false,
         reserved_nodes: HashSet::default(),
         unmovable: HashSet::default(),
+        keys: EquivalenceKeys::new(view.cluster()),
+        has_sure_devices: HashMap::default(),
+        devices: DeviceFilter::default(),
         budget: BUDGET,
     };
     let assignment = search::best_fit(set, view);
@@ -95,6 +100,12 @@ fn is_movable(pod: &Pod) -> bool {
         && !pod.refuses_eviction
 }
 
+/// Unlike preemption, a move also frees DRA devices.
+fn yields_to_a_move(rejection: &Rejection<'_>) -> bool {
+    matches!(rejection, Rejection::Device(it) if it.reason == DeviceReason::Unmet)
+        || rejection.yields_to_preemption()
+}
+
 struct MoveSearch<'s, 'a> {
     pod: &'s PodInfo,
     destination: Destination<'s>,
@@ -108,6 +119,11 @@ struct MoveSearch<'s, 'a> {
     reserved_nodes: HashSet<usize>,
     /// The pods that no other node accepts, even if they move first.
     unmovable: HashSet<*const Pod>,
+    keys: EquivalenceKeys<'a>,
+    /// By the equivalence key of a moved pod's replacement.
+    has_sure_devices: HashMap<String, bool>,
+    /// The filter for the set's pod, in the current view.
+    devices: DeviceFilter,
     budget: usize,
 }
 
@@ -119,7 +135,10 @@ impl<'a> MoveSearch<'_, 'a> {
 
     fn make_room_for_one(&mut self) -> Result<(), NoMoves> {
         let one = Replicas::of(self.pod, 1);
-        let diagnosis = attempt(one, &self.view).diagnosis;
+        let Attempt {
+            diagnosis, filters, ..
+        } = attempt(one, &self.view);
+        self.devices = filters.devices;
         // An earlier move may have made room for more than one copy.
         if let Some(&index) = diagnosis.passed.first() {
             search::bind(one, &[(index, 1)], &mut self.view);
@@ -129,7 +148,7 @@ impl<'a> MoveSearch<'_, 'a> {
         let crowded = diagnosis
             .rejected
             .iter()
-            .filter(|group| group.causes.iter().all(Rejection::yields_to_preemption));
+            .filter(|group| group.causes.iter().all(yields_to_a_move));
         let nodes: Vec<usize> = crowded
             .flat_map(|group| group.nodes.iter().copied())
             .collect();
@@ -167,8 +186,10 @@ impl<'a> MoveSearch<'_, 'a> {
                 *amount > node_resources::available(resource, node, &usage.requested)
             })
             .collect();
+        let lacks_devices = self.devices.room(node, usage) == 0;
         let matters = |other: &Pod| {
-            short.is_empty()
+            (short.is_empty() && !lacks_devices)
+                || (lacks_devices && !other.device_claims.is_empty())
                 || short
                     .iter()
                     .any(|(resource, _)| other.requests.get(resource) > 0)
@@ -187,15 +208,14 @@ impl<'a> MoveSearch<'_, 'a> {
     }
 
     fn has_room_without(&self, gone: &[Arc<Pod>], node: &Node, usage: &NodeUsage) -> bool {
+        let stays = |pod: &Pod| !gone.iter().any(|other| std::ptr::eq(&**other, pod));
         let mut requested = Resources::default();
-        for pod in usage
-            .pods
-            .iter()
-            .filter(|pod| !gone.iter().any(|other| Arc::ptr_eq(other, pod)))
-        {
+        for pod in usage.pods.iter().filter(|pod| stays(pod)) {
             requested.add_all(&pod.requests);
         }
         node_resources::copies(&self.pod.needs_on(node), node, &requested) > 0
+            && (self.pod.pod.device_claims.is_empty()
+                || self.devices.room(node, &usage.with_only(stays)) > 0)
     }
 
     /// Tries every way to add `more` of `pods` to `chosen`, until moving the chosen pods works.

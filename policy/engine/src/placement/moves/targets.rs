@@ -3,7 +3,7 @@
 use super::{Move, MoveSearch, NoMoves};
 use crate::disruption::ClaimDoubt;
 use crate::placement::{Replicas, search};
-use crate::scheduling::{ClusterView, Filters, PodInfo, scoring};
+use crate::scheduling::{ClusterView, Filters, PodInfo, node_unschedulable, scoring};
 use slotwise_cluster::Pod;
 use std::sync::Arc;
 
@@ -97,10 +97,19 @@ impl<'a> MoveSearch<'_, 'a> {
         view
     }
 
-    fn replacement_of(&self, pod: &Pod) -> Option<PodInfo> {
+    /// `None` if the new pod's node cannot be foreseen. A pod that tolerates the cordon could come straight back.
+    fn replacement_of(&mut self, pod: &Pod) -> Option<PodInfo> {
         let next = self.destination.stored_pod(pod.replacement()?);
-        ClaimDoubt::of(&next, self.view.cluster())
-            .is_none()
+        if node_unschedulable::tolerates_cordon(&next.constraints.tolerations) {
+            return None;
+        }
+        if next.pod.device_claims.is_empty() {
+            return Some(next);
+        }
+        let cluster = self.view.cluster();
+        let known = self.has_sure_devices.entry(self.keys.key_of(&next.pod));
+        known
+            .or_insert_with(|| ClaimDoubt::of(&next, cluster).is_none())
             .then_some(next)
     }
 

@@ -16,8 +16,13 @@ pub fn filter(pod_info: &PodInfo, node: &Node, out: &mut Vec<Rejection<'_>>) {
 }
 
 pub fn rejects(tolerations: &[Toleration], node: &Node) -> bool {
-    let tolerates_cordon = |toleration| tolerates(toleration, CORDON_TAINT, "", "NoSchedule");
-    node.cordoned && !tolerations.iter().any(tolerates_cordon)
+    node.cordoned && !tolerates_cordon(tolerations)
+}
+
+pub fn tolerates_cordon(tolerations: &[Toleration]) -> bool {
+    tolerations
+        .iter()
+        .any(|it| tolerates(it, CORDON_TAINT, "", "NoSchedule"))
 }
 
 #[cfg(test)]
