@@ -227,12 +227,9 @@ pub fn assumes_no_new_node(unknown: &UnknownGroup) -> Stated {
             ),
             "AWS has no smaller instance type, but another provider may. Ask a cluster admin to raise the NodePool's `spec.limits`.",
         ),
-        UnknownGroup::Claims(group) => assume(
+        UnknownGroup::Claims => assume(
             "new-node",
-            format!(
-                "no new node of {} can satisfy the pod's claims",
-                title(group)
-            ),
+            "no autoscaler adds a node that can satisfy the pod's claims",
             "A node's devices and zone are known only once the node exists.",
         ),
         UnknownGroup::TooManyChoices => assume(

@@ -58,7 +58,7 @@ pub enum Unknown {
     /// The group would be enough if it added a node that it probably does not add.
     Unlikely(GroupName, Unlikely),
     /// The group would be enough if a new node could satisfy the pod's volume or device claims.
-    Claims(GroupName),
+    Claims,
     /// The object of this kind and name may describe a group, but cannot be read.
     Unreadable(Kind, String),
     /// The pod has more than `MAX_CHOICES` terms or values, so no NodePool was tried.
@@ -401,7 +401,7 @@ fn undecidable(group: &Group, estimator: &Estimator<'_>) -> Option<Unknown> {
     let mut new_nodes = group.new_nodes.iter();
     new_nodes
         .any(depends_on_claims)
-        .then(|| Unknown::Claims(group.name.clone()))
+        .then_some(Unknown::Claims)
 }
 
 /// Whether the group's new node is a copy of a faulty node, and rejects the pod only for what may be
