@@ -1441,7 +1441,7 @@ gaps: Array<SummaryGap>, };
 
 export type SummaryGap = { 
 /**
- * `no-nodes`, `no-pods`, `no-claims`, `unreadable` or `unknown-count`.
+ * `no-nodes`, `no-pods`, `no-claims`, `no-slices`, `unreadable` or `unknown-count`.
  */
 code: string, manager: string, message: string, };
 

@@ -182,3 +182,120 @@ fn advice_moves_no_pod_that_would_be_refused_or_come_back() {
         );
     }
 }
+
+#[test]
+fn a_finalizer_keeps_a_terminating_pod() {
+    let terminating = |name, node, finalizer| {
+        let mut pod = owned(name, node, 1, "StatefulSet", "web");
+        pod["metadata"]["deletionTimestamp"] = json!("2026-01-01T00:00:00Z");
+        pod["metadata"]["finalizers"] = json!([finalizer]);
+        pod
+    };
+    assert_fate(
+        &[
+            gpu_node("a", 8),
+            terminating("web-0", "a", "example.com/hold"),
+        ],
+        Fate::Unknown,
+        "`example.com/hold`",
+    );
+    let later = owned("web-1", "a", 1, "StatefulSet", "web");
+    for (finalizer, fate) in [
+        ("example.com/hold", Fate::Pending),
+        ("foregroundDeletion", Fate::Moves),
+    ] {
+        assert_fate(
+            &[
+                gpu_node("a", 8),
+                terminating("web-0", "b", finalizer),
+                later.clone(),
+            ],
+            fate,
+            "",
+        );
+    }
+}
+
+#[test]
+fn kueue_must_admit_the_new_pod_of_a_deployment() {
+    let mut pod = replica("web", "a", 1);
+    pod["metadata"]["labels"]["kueue.x-k8s.io/managed"] = json!("true");
+    assert_fate(&[gpu_node("a", 8), pod], Fate::Unknown, "Kueue must admit");
+}
+
+#[test]
+fn a_pod_follows_the_pod_that_its_affinity_selects_but_not_surely() {
+    let mut follower = replica("web", "a", 4);
+    let term = json!({"labelSelector": {"matchLabels": {"app": "cache"}}, "topologyKey": "name"});
+    follower["spec"]["affinity"] =
+        json!({"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}});
+    let plan = complete(&[
+        gpu_node("a", 8),
+        gpu_node("b", 8),
+        follower,
+        replica("cache", "a", 1),
+    ])
+    .plan(r#"{"drain": ["a"]}"#);
+    assert!(
+        plan.displaced
+            .iter()
+            .all(|pod| pod.to.as_deref() == Some("b")),
+        "{:?}",
+        plan.displaced
+    );
+    assert_eq!(plan.outcome, PlanOutcome::Unknown);
+    assert!(
+        plan.summary.contains("`team/web` must run near"),
+        "{}",
+        plan.summary
+    );
+}
+
+#[test]
+fn removing_the_only_node_of_a_bound_volume_is_not_harmless() {
+    for (nodes, outcome) in [
+        (json!(["a"]), PlanOutcome::Unknown),
+        (json!(["a", "b"]), PlanOutcome::Harmless),
+    ] {
+        let terms =
+            json!([{"matchExpressions": [{"key": "name", "operator": "In", "values": nodes}]}]);
+        let volume = json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "disk"},
+            "spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": terms}}}, "status": {"phase": "Bound"}});
+        let mut site = complete(&[
+            gpu_node("a", 8),
+            gpu_node("b", 8),
+            replica("web", "b", 1),
+            volume,
+        ]);
+        assert_eq!(site.plan(r#"{"remove": ["a"]}"#).outcome, outcome);
+        assert_eq!(
+            site.plan(r#"{"drain": ["a"]}"#).outcome,
+            PlanOutcome::Harmless
+        );
+    }
+}
+
+#[test]
+fn advice_states_what_it_assumes_about_a_moved_pod() {
+    let mut pod = replica("web", "a", 1);
+    pod["spec"]["volumes"] =
+        json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]);
+    let mut site = complete(&[
+        gpu_node("a", 8),
+        gpu_node("b", 4),
+        pod,
+        replica("large", "", 8),
+    ]);
+    let advice = site
+        .explain_pod("team", "large", None)
+        .unwrap()
+        .rearrangement
+        .unwrap();
+    assert!(
+        advice
+            .summary
+            .contains("Assumes: PersistentVolumeClaim `data`"),
+        "{}",
+        advice.summary
+    );
+}

@@ -91,6 +91,108 @@ fn a_slice_counts_as_its_fraction_of_a_card() {
 }
 
 #[test]
+fn the_total_is_the_number_of_cards_however_they_are_divided_or_named() {
+    let found = |product: &str, count: i64, replicas: i64| json!({"nvidia.com/gpu.product": product, "nvidia.com/gpu.count": count.to_string(), "nvidia.com/gpu.replicas": replicas.to_string()});
+    let shared = "nvidia.com/gpu.shared";
+    for (labels, devices, cards, unhealthy) in [
+        (found("A100-MIG-1g.10gb", 56, 1), json!({GPU: 56}), 8.0, 0.0),
+        (found("A100-MIG-1g.20gb", 32, 1), json!({GPU: 32}), 8.0, 0.0),
+        (found("A100-MIG-2g.20gb", 24, 1), json!({GPU: 24}), 8.0, 0.0),
+        (found("A100-MIG-3g.40gb", 16, 1), json!({GPU: 16}), 8.0, 0.0),
+        (found("A100-MIG-4g.40gb", 8, 1), json!({GPU: 8}), 8.0, 0.0),
+        (
+            found("A100-MIG-1c.3g.40gb", 48, 1),
+            json!({GPU: 48}),
+            8.0,
+            0.0,
+        ),
+        (found("A30-MIG-2g.12gb", 8, 1), json!({GPU: 8}), 4.0, 0.0),
+        (
+            found("A100-MIG-1g.10gb-SHARED", 56, 2),
+            json!({GPU: 112}),
+            8.0,
+            0.0,
+        ),
+        (
+            found("A100-MIG-1g.5gb", 7, 2),
+            json!({shared: 14}),
+            1.0,
+            0.0,
+        ),
+        (found("A100-MIG-3g.40gb", 16, 1), json!({}), 8.0, 8.0),
+        (
+            json!({"cloud.google.com/gke-gpu-partition-size": "3g.20gb"}),
+            json!({GPU: 16}),
+            8.0,
+            0.0,
+        ),
+        (
+            json!({"karpenter.k8s.aws/instance-gpu-count": "1"}),
+            json!({GPU: 10}),
+            1.0,
+            0.0,
+        ),
+        (
+            found("Tesla-T4", 4, 4),
+            json!({GPU: 3, shared: 4}),
+            4.0,
+            0.0,
+        ),
+        (
+            found("NVIDIA-A100-SXM4-80GB", 8, 1),
+            json!({"nvidia.com/a100": 8}),
+            8.0,
+            0.0,
+        ),
+        (
+            found("NVIDIA-A10", 4, 1),
+            json!({"nvidia.com/GA102GL_A10": 4}),
+            4.0,
+            0.0,
+        ),
+        (
+            found("Tesla-T4", 2, 1),
+            json!({"volcano.sh/vgpu-number": 20}),
+            2.0,
+            0.0,
+        ),
+        (
+            found("NVIDIA-H100", 8, 1),
+            json!({"nvidia.com/mlnxnics": 8}),
+            8.0,
+            8.0,
+        ),
+    ] {
+        let objects = [
+            offering("a", labels.clone(), devices),
+            pod("web", "a", json!({})),
+        ];
+        let gpus = site("", &objects).summary(None).gpus;
+        assert_eq!((gpus.total, gpus.unhealthy), (cards, unhealthy), "{labels}");
+    }
+}
+
+#[test]
+fn more_gpus_than_the_label_counts_are_a_gap() {
+    let node = offering("a", json!({"nvidia.com/gpu.count": "2"}), json!({GPU: 8}));
+    let summary = site("", &[node, pod("web", "a", json!({}))]).summary(None);
+    assert_eq!(summary.gaps[0].code, "unknown-count");
+}
+
+#[test]
+fn claimed_gpus_are_not_called_unhealthy_for_lack_of_resource_slices() {
+    let user = claiming("user", "a", 0)
+        .into_iter()
+        .find(|it| it["kind"] == "Pod")
+        .unwrap();
+    let summary = site("", &[with_cards("a", 4, 5).remove(0), user]).summary(None);
+    assert_eq!(
+        (summary.usage_known, summary.gaps[0].code.as_str()),
+        (false, "no-slices")
+    );
+}
+
+#[test]
 fn every_state_has_its_nodes_or_workloads() {
     let mut nodes =
         ["busy", "short", "cordoned", "broken"].map(|name| with_cards(name, 8, 0).remove(0));

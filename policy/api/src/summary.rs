@@ -100,7 +100,7 @@ public_data! {
     }
 
     pub struct SummaryGap {
-        /// `no-nodes`, `no-pods`, `no-claims`, `unreadable` or `unknown-count`.
+        /// `no-nodes`, `no-pods`, `no-claims`, `no-slices`, `unreadable` or `unknown-count`.
         pub code: String,
         pub manager: String,
         pub message: String,

@@ -29,6 +29,7 @@ json_structs! {
         "annotations" annotations: Raw<'a>,
         "creationTimestamp" created_at: Text<'a>,
         "deletionTimestamp" deletion_timestamp: Raw<'a>,
+        "finalizers" finalizers: Raw<'a>,
         "ownerReferences" owner_references: Vec<Owner<'a>>,
     }
 

@@ -36,7 +36,7 @@ pub const GPU_LABELS: [(&str, Option<&str>); 16] = [
 ];
 
 /// The labels that give the number of a node's accelerators.
-pub(crate) const COUNT_LABELS: [&str; 6] = [
+pub const COUNT_LABELS: [&str; 6] = [
     "karpenter.k8s.aws/instance-gpu-count",
     "eks.amazonaws.com/instance-gpu-count",
     "karpenter.k8s.aws/instance-accelerator-count",

@@ -4,7 +4,7 @@ use crate::constraints::{Affinity, Constraints};
 use crate::objects::constraints;
 use crate::pending_info::Condition;
 use crate::{Pod, api_json};
-use slotwise_json::{Raw, json_structs};
+use slotwise_json::{Error, Raw, json_structs};
 use std::sync::Arc;
 
 pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
@@ -59,6 +59,24 @@ pub fn index_failures(annotations: Raw<'_>) -> u32 {
     }
     let annotations: EvictionAnnotations = annotations.read().unwrap_or_default();
     annotations.index_failures.parse().unwrap_or(0)
+}
+
+pub(crate) fn foreign_finalizer(
+    metadata: &api_json::Metadata<'_>,
+) -> Result<Option<Box<str>>, Error> {
+    const REMOVED_AT_ONCE: [&str; 4] = [
+        "batch.kubernetes.io/job-tracking",
+        "kueue.x-k8s.io/managed",
+        "foregroundDeletion",
+        "orphan",
+    ];
+    if !metadata.deletion_timestamp.is_set() {
+        return Ok(None);
+    }
+    let mut all = metadata.finalizers.read::<Vec<String>>()?.into_iter();
+    Ok(all
+        .find(|it| !REMOVED_AT_ONCE.contains(&it.as_str()))
+        .map(Box::from))
 }
 
 /// Copies the fields that say where a running pod may run into one string, without parsing them.

@@ -72,6 +72,8 @@ pub struct Pod {
     /// Why the pod does not run on its node, or why it failed.
     pub fault: Option<Box<PodFault>>,
     pub terminating: bool,
+    /// Of a terminating pod: a finalizer that Kubernetes and Kueue do not remove by themselves.
+    pub finalizer: Option<Box<str>>,
     pub lifetime: PodLifetime,
     pub priority: i64,
     pub priority_class: String,
@@ -270,6 +272,7 @@ impl api_json::Object<'_> {
         } else {
             Affinity::default()
         };
+        let finalizer = eviction::foreign_finalizer(&metadata)?;
         let mut pod = Pod {
             namespace: or_default(&metadata.namespace, "default"),
             name: metadata.name.to_string(),
@@ -285,6 +288,7 @@ impl api_json::Object<'_> {
             ended,
             fault: PodFault::of(&status, !unscheduled).map(Box::new),
             terminating: metadata.deletion_timestamp.is_set(),
+            finalizer,
             lifetime: lifetime(&metadata.owner_references),
             priority: spec.priority,
             priority_class: spec.priority_class.to_string(),

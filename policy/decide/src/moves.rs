@@ -8,6 +8,7 @@ use slotwise_engine::disruption::{self, Doubt, Eviction, Ledger, Missing};
 use slotwise_engine::placement::Replicas;
 use slotwise_engine::placement::moves::{self, FoundMoves, NoMoves};
 use slotwise_engine::scheduling::ClusterView;
+use slotwise_frontends::assumption::Assumption;
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
@@ -22,6 +23,8 @@ pub struct MoveAdvice {
     /// The Pending pods that would take the room first.
     pub rivals: Vec<WaitingPod>,
     pub not_loaded: Vec<Missing>,
+    /// What admission assumes about the new pods.
+    pub assumptions: Vec<Assumption>,
 }
 
 /// What it costs to evict some pods together, from best to worst.
@@ -62,7 +65,7 @@ pub(crate) fn find(
         Err(NoMoves::NoWay) if could_warn.get() => search(Cost::NeedsWarning),
         found => found,
     }?;
-    Ok(advice(&found, destination.manager, cluster, not_loaded))
+    Ok(advice(&found, destination, cluster, not_loaded))
 }
 
 fn cost_of(pods: &[Arc<Pod>], cluster: &Cluster, lacks_jobs: bool) -> Cost {
@@ -82,14 +85,19 @@ fn cost_of(pods: &[Arc<Pod>], cluster: &Cluster, lacks_jobs: bool) -> Cost {
 
 fn advice(
     found: &FoundMoves,
-    manager: &str,
+    destination: Destination<'_>,
     cluster: &Cluster,
     not_loaded: Vec<Missing>,
 ) -> MoveAdvice {
     let (mut ledger, mut moves) = (Ledger::default(), Vec::new());
     for each in &found.moves {
         let to = cluster.node(each.to).map(|node| node.name.clone());
-        let mut moved = plan::moved(manager, cluster, &each.pod, to.unwrap_or_default());
+        let mut moved = plan::moved(
+            destination.manager,
+            cluster,
+            &each.pod,
+            to.unwrap_or_default(),
+        );
         moved.lost_data = each.pod.empty_dirs.to_vec();
         if let Eviction::Allowed(retry) = ledger.eviction_of(cluster, &each.pod) {
             moved.retry = retry;
@@ -97,8 +105,14 @@ fn advice(
         ledger.record(cluster, &each.pod);
         moves.push(moved);
     }
+    let new_pods: Vec<Pod> = found
+        .moves
+        .iter()
+        .filter_map(|it| it.pod.replacement())
+        .collect();
     MoveAdvice {
         moves,
+        assumptions: plan::assumptions_about(new_pods.iter(), destination),
         needs_steering: found.needs_steering,
         rivals: found.rivals.iter().map(|pod| waiting(pod)).collect(),
         not_loaded,

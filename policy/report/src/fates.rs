@@ -217,6 +217,14 @@ fn unknown(doubt: &Doubt) -> String {
             "Node {} is unreachable, so the pod stays Terminating, and `kubectl drain` waits until the node is back. A StatefulSet creates no new pod until then.",
             quote(node)
         ),
+        Doubt::Finalizer(finalizer) => format!(
+            "The pod is Terminating, and `kubectl drain` waits until its finalizer {} is removed.",
+            quote(finalizer)
+        ),
+        Doubt::Kueue => {
+            "Kueue must admit the new pod, and may give the quota to another Workload first."
+                .to_owned()
+        }
         Doubt::Returns(node) => format!(
             "The new pod goes to {} in spite of the cordon, because of its `nodeName` or its tolerations. Work on the node would stop the pod.",
             quote(node)
@@ -239,6 +247,14 @@ pub fn risk(risk: &Risk) -> String {
         Risk::Crowded(pod) => format!(
             "Room is tight: if the scheduler picks other nodes for the other pods, {} may find no node.",
             quote(pod)
+        ),
+        Risk::Affinity(pod) => format!(
+            "Pod {} must run near another pod that moves, and the scheduler may put that pod where there is no room for both.",
+            quote(pod)
+        ),
+        Risk::VolumeLeftBehind(volume) => format!(
+            "PersistentVolume {} is in use, and no node that remains can reach it.",
+            quote(volume)
         ),
         Risk::QuotaRival { pod, kind, name } => format!(
             "{kind} {} lacks pods, and may take the quota that {} frees.",

@@ -1,5 +1,6 @@
 //! Advice on moving pods, in words.
 
+use crate::assumptions::assume;
 use crate::fates::{OLD_SNAPSHOT, name_of};
 use crate::plan::not_loaded;
 use crate::units::plain_list;
@@ -114,8 +115,18 @@ fn warnings(advice: &MoveAdvice) -> Vec<String> {
     if !retried.is_empty() {
         let each = if retried.len() > 1 { "each of " } else { "" };
         let pods = words::list_of(retried, "and");
-        sentences.push(format!("Evicting {each}{pods} uses up a retry of its Job."));
+        sentences.push(format!(
+            "Evicting {each}{pods} uses up a retry of its Job, and may stop the Job's other pods."
+        ));
     }
     sentences.extend(advice.not_loaded.iter().map(|it| not_loaded(*it)));
+    for assumption in &advice.assumptions {
+        let message = assume(assumption.code, &assumption.condition, "")
+            .public()
+            .message;
+        if !sentences.contains(&message) {
+            sentences.push(message);
+        }
+    }
     sentences
 }

@@ -46,10 +46,12 @@ pub fn summary(site: SiteSnapshot<'_>, manager: Option<&str>) -> Summary {
         }
 
         let mut summary = Summary {
-            usage_known: !states
-                .gaps
-                .iter()
-                .any(|(_, gap)| matches!(gap, Gap::NoNodes | Gap::NoPods | Gap::NoClaims)),
+            usage_known: !states.gaps.iter().any(|(_, gap)| {
+                matches!(
+                    gap,
+                    Gap::NoNodes | Gap::NoPods | Gap::NoClaims | Gap::NoSlices
+                )
+            }),
             gaps: states
                 .gaps
                 .iter()

@@ -37,6 +37,8 @@ struct Metadata<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     deletion_timestamp: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    finalizers: Option<[&'a str; 1]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     owner_references: Option<[OwnerReference<'a>; 1]>,
     #[serde(skip_serializing_if = "is_default")]
     annotations: Annotations,
@@ -108,6 +110,7 @@ pub fn node(node: &Node, resource_version: &str) -> String {
             resource_version,
             namespace: None,
             deletion_timestamp: None,
+            finalizers: None,
             owner_references: None,
             annotations: match node.hardware.hami_cards {
                 Some(cards) => {
@@ -266,6 +269,7 @@ fn pod_metadata<'a>(pod: &'a Pod, resource_version: &'a str) -> Metadata<'a> {
         resource_version,
         namespace: Some(&pod.namespace),
         deletion_timestamp: pod.terminating.then_some("1970-01-01T00:00:00Z"),
+        finalizers: pod.finalizer.as_deref().map(|it| [it]),
         owner_references: owner_kind.map(|kind| {
             [OwnerReference {
                 kind,

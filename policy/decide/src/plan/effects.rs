@@ -19,6 +19,10 @@ pub struct Effects {
 pub enum Risk {
     /// Other pods may take the room of this pod.
     Crowded(String),
+    /// The required pod affinity of this pod selects another pod that gets a new node.
+    Affinity(String),
+    /// Only nodes that are removed can reach this bound PersistentVolume.
+    VolumeLeftBehind(String),
     /// A controller that lacks pods may take the quota that this pod frees.
     QuotaRival {
         pod: String,

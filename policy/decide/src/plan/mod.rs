@@ -5,6 +5,7 @@ mod commands;
 mod effects;
 mod nodes;
 mod replacements;
+mod risks;
 pub mod rolling;
 mod scheduling_queue;
 mod simulation;
@@ -15,6 +16,8 @@ pub use effects::{Effects, FateCause, Risk};
 pub use slotwise_engine::disruption::{
     ClaimDoubt, Doubt, Failure, Loss, Missing, QuotaRefusal, Refusal,
 };
+
+pub(crate) use replacements::assumptions_about;
 
 use crate::pools::{CountedPool, SiteSnapshot};
 use rolling::Rolling;
@@ -102,6 +105,9 @@ pub fn of(site: SiteSnapshot<'_>, changes: &NodeChanges) -> Result<PlanDecision,
         simulation.set_cordons(&changes.uncordon, false);
         plan.effects = simulation.drain(&drained);
         plan.remove = simulation.remove(&changes.remove);
+        if let Some(risk) = simulation.volume_left_behind(&plan.remove) {
+            plan.effects.risk = Some(risk);
+        }
         simulation.explain(&mut plan.effects);
     }
     plan.conditions = conditions(&plan.effects, changes, before);

@@ -1,22 +1,21 @@
 //! The pods that controllers create in place of evicted pods, and why some of them do not run.
 
-use super::effects::{Effects, FateCause, Risk};
+use super::effects::{Effects, FateCause};
 use super::scheduling_queue::{Origin, QueuedPod};
-use super::simulation::{Simulation, Step};
+use super::simulation::Simulation;
 use crate::check::{self, Detail};
 use foldhash::HashMap;
 use slotwise_api::JobRetry;
 use slotwise_api::Verdict;
 use slotwise_cluster::mounts::Mount;
-use slotwise_cluster::stores::controllers::{Controller, StatefulSet};
-use slotwise_cluster::{Kind, Object, Pod, Readiness};
-use slotwise_engine::disruption::{ClaimDoubt, Doubt};
-use slotwise_engine::placement::{self, Replicas};
-use slotwise_engine::scheduling::{ClusterView, PodInfo, scoring, shortlist};
+use slotwise_cluster::stores::controllers::StatefulSet;
+use slotwise_cluster::{Pod, Readiness};
+use slotwise_engine::Destination;
+use slotwise_engine::disruption::{self, ClaimDoubt, Doubt};
+use slotwise_engine::scheduling::{ClusterView, scoring, shortlist};
 use slotwise_frontends::admission::plugins::Admission;
 use slotwise_frontends::assumption::Assumption;
 use slotwise_frontends::workloads;
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 /// Each different pod that gets no node costs as much as one check.
@@ -114,7 +113,11 @@ impl Simulation<'_> {
             .strip_prefix('-')?
             .parse()
             .ok()?;
-        let is_ready = |it: &Pod| it.readiness == Readiness::Ready && !it.node_name.is_empty();
+        let is_ready = |it: &Pod| {
+            let is_stuck =
+                it.terminating && disruption::unconfirmed_end(&self.cluster, it).is_some();
+            it.readiness == Readiness::Ready && !it.node_name.is_empty() && !is_stuck
+        };
         let earlier = (0..ordinal).rev().map(|number| format!("{set}-{number}"));
         earlier
             .take_while(|name| self.original.pod(&pod.namespace, name).is_some())
@@ -124,70 +127,6 @@ impl Simulation<'_> {
                     .pod(&pod.namespace, name)
                     .is_some_and(|it| is_ready(it))
             })
-    }
-
-    /// What may turn a step in which every pod moves into a harmful one.
-    pub(super) fn risk_of(&self, step: &Step) -> Option<Risk> {
-        self.quota_rival(step).or_else(|| self.crowded_pod(step))
-    }
-
-    /// Finds a controller whose pod a quota refuses now, but admits while the evicted pods are gone.
-    fn quota_rival(&self, step: &Step) -> Option<Risk> {
-        let mut meanwhile = self.state.quotas.clone();
-        let mut freed: BTreeMap<&str, &str> = BTreeMap::new();
-        for queued in step.bound.iter().filter(|it| it.is_replacement()) {
-            if meanwhile.release(self.original, &queued.pod) {
-                freed.insert(&queued.pod.namespace, &queued.pod.name);
-            }
-        }
-        for (namespace, pod) in freed {
-            for (kind, rival) in self.original.stores().controllers(Some(namespace)) {
-                if lacks_pods(kind, rival)
-                    && let Some(json) = rival.template_as_pod(namespace)
-                    && let Ok(Object::Pod(wanted)) = Object::read(Kind::Pod, json.as_bytes())
-                    && self
-                        .state
-                        .quotas
-                        .refusal_of(self.original, &wanted)
-                        .is_some()
-                    && meanwhile.refusal_of(self.original, &wanted).is_none()
-                {
-                    return Some(Risk::QuotaRival {
-                        pod: format!("{namespace}/{pod}"),
-                        kind: kind.name(),
-                        name: rival.metadata.name.clone(),
-                    });
-                }
-            }
-        }
-        None
-    }
-
-    fn crowded_pod(&self, step: &Step) -> Option<Risk> {
-        let mut view = ClusterView::now(&self.cluster);
-        // A pod that was Pending already is only a rival, so such pods come last.
-        let mut by_key: BTreeMap<(bool, &str), (PodInfo, i64)> = BTreeMap::new();
-        for queued in &step.bound {
-            let bound = self.cluster.pod(&queued.pod.namespace, &queued.pod.name)?;
-            view.unbind(self.cluster.index_of(&bound.node_name)?, bound);
-            let alike = by_key.entry((!queued.is_replacement(), &queued.key));
-            alike
-                .or_insert_with(|| (self.destination().stored_pod(queued.pod.clone()), 0))
-                .1 += 1;
-        }
-        let sets: Vec<Replicas<'_>> = by_key
-            .values()
-            .map(|(pod, count)| Replicas::of(pod, *count))
-            .collect();
-        let replacements = by_key
-            .keys()
-            .filter(|(was_pending, _)| !was_pending)
-            .count();
-        let pod = &sets
-            .get(placement::first_at_risk(&sets, replacements, &view)?)?
-            .pod
-            .pod;
-        Some(Risk::Crowded(format!("{}/{}", pod.namespace, pod.name)))
     }
 
     /// Finds out why replacements got no node, as for any Pending pod.
@@ -238,24 +177,23 @@ impl Simulation<'_> {
 
     /// What admission assumes about the pods that have got a node.
     pub fn assumptions(&self) -> Vec<Assumption> {
-        let mut admission = Admission::new(self.destination());
-        for queued in self.state.examples.values() {
-            let pod_info = self.destination().stored_pod(queued.pod.clone());
-            for set in workloads::stored::workload(&queued.pod).pod_sets {
-                admission.collect_assumptions(&set.template, &pod_info);
-            }
-        }
-        admission.assumptions
+        assumptions_about(
+            self.state.examples.values().map(|it| &it.pod),
+            self.destination(),
+        )
     }
 }
 
-/// Whether the controller is trying to create more pods.
-fn lacks_pods(kind: Kind, controller: &Controller) -> bool {
-    let Controller { spec, status, .. } = controller;
-    match kind {
-        Kind::Job => {
-            !spec.is_suspended && status.active < controller.wanted_by_job(status.succeeded)
+pub(crate) fn assumptions_about<'p>(
+    new_pods: impl Iterator<Item = &'p Pod>,
+    destination: Destination<'_>,
+) -> Vec<Assumption> {
+    let mut admission = Admission::new(destination);
+    for pod in new_pods {
+        let pod_info = destination.stored_pod(pod.clone());
+        for set in workloads::stored::workload(pod).pod_sets {
+            admission.collect_assumptions(&set.template, &pod_info);
         }
-        _ => status.replicas < spec.replicas.unwrap_or(1),
     }
+    admission.assumptions
 }

@@ -77,11 +77,15 @@ impl QueuedPod {
         )
     }
 
-    /// Whether pods that leave one node can open another node to this pod.
-    fn depends_on_other_nodes(&self) -> bool {
+    /// Whether a pod that gets a node can open nodes to this pod.
+    fn follows_other_pods(&self) -> bool {
         let constraints = self.pod.constraints.as_ref();
         constraints.is_some_and(|it| !it.spread.is_empty() || !it.pod_affinity_terms.is_empty())
-            || reaches_other_nodes(&self.pod)
+    }
+
+    /// Whether pods that leave one node can open another node to this pod.
+    fn depends_on_other_nodes(&self) -> bool {
+        self.follows_other_pods() || reaches_other_nodes(&self.pod)
     }
 }
 
@@ -99,7 +103,9 @@ pub struct SchedulingQueue {
     with_more_room: Vec<usize>,
     /// Since the last pass, a pod has left its node.
     has_lost_a_pod: bool,
-    /// One of those pods kept others from more than its own node.
+    /// Since the last pass, a pod has got a node.
+    has_bound_a_pod: bool,
+    /// One of the pods that left kept others from more than its own node.
     has_opened_a_domain: bool,
 }
 
@@ -158,8 +164,12 @@ impl SchedulingQueue {
         nodes.dedup();
         let has_lost_a_pod = std::mem::take(&mut self.has_lost_a_pod);
         let has_opened_a_domain = std::mem::take(&mut self.has_opened_a_domain);
-        let may_go_anywhere =
-            |it: &QueuedPod| has_opened_a_domain || (has_lost_a_pod && it.depends_on_other_nodes());
+        let has_bound_a_pod = std::mem::take(&mut self.has_bound_a_pod);
+        let may_go_anywhere = |it: &QueuedPod| {
+            has_opened_a_domain
+                || (has_lost_a_pod && it.depends_on_other_nodes())
+                || (has_bound_a_pod && it.follows_other_pods())
+        };
         let is_worth_trying = |it: &QueuedPod| !nodes.is_empty() || may_go_anywhere(it);
         let mut pass: Vec<(Rc<QueuedPod>, bool)> =
             self.untried.drain(..).map(|it| (it, true)).collect();
@@ -174,7 +184,10 @@ impl SchedulingQueue {
     }
 
     fn has_changed(&self) -> bool {
-        self.has_lost_a_pod || !self.with_more_room.is_empty() || !self.untried.is_empty()
+        self.has_lost_a_pod
+            || self.has_bound_a_pod
+            || !self.with_more_room.is_empty()
+            || !self.untried.is_empty()
     }
 }
 
@@ -188,7 +201,7 @@ impl Simulation<'_> {
 
     fn run_pass(&mut self) {
         let (pass, with_more_room) = self.state.queue.take_pass();
-        // Binding more pods makes no room, so one refusal serves all like pods.
+        // Binding more pods makes no room, so one refusal serves all like pods until the next pass.
         let mut refused: HashSet<(Rc<str>, bool, bool)> = HashSet::default();
         let mut last_ranking = None;
         for (queued, is_anywhere) in pass {
@@ -260,6 +273,7 @@ impl Simulation<'_> {
         bound.device_claims = pod_info.pod.device_claims;
         self.state.ledger.record_start(&self.cluster, &bound);
         self.cluster.put_pod(bound);
+        self.state.queue.has_bound_a_pod = true;
         match &queued.origin {
             Origin::Replacement(doubt) => {
                 cause = cause.or_else(|| {

@@ -76,6 +76,8 @@ pub enum Gap {
     NoNodes,
     NoPods,
     NoClaims,
+    /// Pods have ResourceClaims on a GPU node that has no device plugin, and ResourceSlices are not loaded.
+    NoSlices,
     /// This many nodes and pods cannot be read.
     Unreadable(usize),
     /// With the names of the nodes.
@@ -134,6 +136,11 @@ fn gaps(cluster: &Cluster, nodes: &[NodeGpus<'_>]) -> Vec<Gap> {
         && nodes.iter().any(has_slices)
     {
         gaps.push(Gap::NoClaims);
+    }
+    let has_only_claims =
+        |it: &NodeGpus<'_>| !it.node.allocatable.has_gpu() && !it.usage.pods_with_claims.is_empty();
+    if !cluster.stores().knows(Kind::ResourceSlice) && nodes.iter().any(has_only_claims) {
+        gaps.push(Gap::NoSlices);
     }
     if let unreadable @ 1.. = cluster.unreadable().nodes.len() + cluster.unreadable().pods.len() {
         gaps.push(Gap::Unreadable(unreadable));

@@ -5,6 +5,7 @@ use slotwise_cluster::allocations::DeviceAllocations;
 use slotwise_cluster::inventory::Inventory;
 use slotwise_cluster::{Cluster, Node, NodeUsage, Pod, Resource};
 use slotwise_engine::counts::cards::{self, Cards, Offer};
+use slotwise_engine::counts::slice_cards;
 use slotwise_engine::scheduling::node_resources;
 use std::ops::Range;
 
@@ -18,7 +19,7 @@ struct Idle {
 pub struct NodeGpus<'a> {
     manager: &'a str,
     pub node: &'a Node,
-    usage: &'a NodeUsage,
+    pub usage: &'a NodeUsage,
     pub model: &'a str,
     pub is_uncertain: bool,
     /// The node offers whole cards, so its pods show the model's usual size.
@@ -53,7 +54,7 @@ pub fn add_all<'a>(
             idle: Vec::new(),
         };
         let installed = if has_only_slices {
-            gpus.model = cards::model_in_slices(node, inventory).unwrap_or(gpus.model);
+            gpus.model = slice_cards::model_in_slices(node, inventory).unwrap_or(gpus.model);
             gpus.count_slices(inventory, &allocations, states)
         } else {
             gpus.count_resources(inventory, &allocations, states)
@@ -146,10 +147,7 @@ impl<'a> NodeGpus<'a> {
             .offers
             .iter()
             .any(|offer| offer.resource.name().contains("/mig-"))
-            || matches!(
-                self.node.hardware.sharing,
-                Some(slotwise_cluster::hardware::Sharing::Mig { .. })
-            );
+            || cards::mig_profile_of(self.node).is_some();
         if is_in_partitions && !cards.offers.is_empty() {
             self.add(
                 left,
@@ -215,7 +213,7 @@ impl<'a> NodeGpus<'a> {
         allocations: &DeviceAllocations,
         states: &mut GpuStates<'a>,
     ) -> f64 {
-        let devices = cards::slice_devices(self.node, inventory);
+        let devices = slice_cards::slice_devices(self.node, inventory);
         let counted = || devices.iter().filter(|each| !each.is_alternative);
         let listed: f64 = counted().map(|each| each.fraction).sum();
         let mut left = listed;

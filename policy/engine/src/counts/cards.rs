@@ -3,13 +3,16 @@
 //! The labels follow NVIDIA's k8s-device-plugin, `internal/lm/resource.go` and `mig-strategy.go`.
 
 use slotwise_api::SlotUnit;
+use slotwise_cluster::conventions::COUNT_LABELS;
 use slotwise_cluster::hardware::Sharing;
 use slotwise_cluster::hardware::accelerators::{GAUDI, NEURON, TPU, Unit};
-use slotwise_cluster::inventory::{Device, DeviceKind, Inventory, Scalar};
 use slotwise_cluster::{Node, Resource};
 
 /// The model of a node that no label names.
 const UNLABELLED: &str = "unlabelled";
+
+/// The label of GPU feature discovery.
+const DISCOVERED_COUNT: &str = "nvidia.com/gpu.count";
 
 /// One accelerator resource of a node.
 #[derive(Clone)]
@@ -40,7 +43,9 @@ impl Cards {
             .iter()
             .filter(|(it, _)| node.capacity.get(it) == 0);
         for (resource, listed) in node.capacity.iter().chain(only_allocatable) {
-            if !resource.is_gpu_device() || node.offers_as_alias(&resource) {
+            if !(resource.is_gpu_device() || is_renamed_gpu(&resource, node))
+                || node.offers_as_alias(&resource)
+            {
                 continue;
             }
             let offered = node.allocatable.get(&resource).min(i32::MAX.into());
@@ -55,6 +60,14 @@ impl Cards {
             });
         }
         cards.not_offered = cards.missing(node);
+        if let [only] = cards.offers.as_slice()
+            && only.resource == Resource::NVIDIA
+            && only.fraction == 1.0
+        {
+            cards.is_uncertain |= node
+                .labelled_devices()
+                .is_some_and(|labelled| labelled < only.installed);
+        }
         cards.is_uncertain |=
             cards.offers.is_empty() && cards.not_offered == 0.0 && node.gpu_label().is_some();
         cards
@@ -72,16 +85,11 @@ impl Cards {
         let listed: f64 = self.offers.iter().map(size).sum();
         // Partitions come from whole cards.
         let unpartitioned = (in_partitions - 1e-6).ceil().max(0.0) - in_partitions;
-        let labelled = node.labelled_devices().unwrap_or(0) as f64;
-        // With the `single` strategy, the label counts partitions.
-        let labelled = match &node.hardware.sharing {
-            Some(Sharing::Mig { profile })
-                if node.labels.value("nvidia.com/gpu.count").is_some() =>
-            {
-                (labelled * mig_fraction(profile, node).unwrap_or(1.0) - 1e-6).ceil()
-            }
-            _ => labelled,
+        let labelled = match mig_profile_of(node) {
+            Some(profile) => cloud_count(node).or_else(|| cards_of_partitions(profile, node)),
+            None => node.labelled_devices(),
         };
+        let labelled = labelled.unwrap_or(0) as f64;
         let missing = (labelled - listed).max(unpartitioned);
         if missing > 1e-6 { missing } else { 0.0 }
     }
@@ -94,6 +102,14 @@ fn fraction_of(resource: &Resource, installed: i64, node: &Node) -> Option<f64> 
         && *resource == Resource::NVIDIA
     {
         return by_count(cards.into());
+    }
+    // With `renameByDefault`, the cards that are not shared keep the plain name.
+    let has_renamed_shares = node
+        .allocatable
+        .get(&Resource::new("nvidia.com/gpu.shared"))
+        > 0;
+    if *resource == Resource::NVIDIA && has_renamed_shares && mig_profile_of(node).is_none() {
+        return Some(1.0);
     }
     match node.hardware.part_of_a_gpu(resource) {
         Some(Sharing::Mig { profile }) => {
@@ -112,19 +128,75 @@ fn fraction_of(resource: &Resource, installed: i64, node: &Node) -> Option<f64> 
                 per_gpu: Some(shares),
             }
             | Sharing::Mps { per_gpu: shares },
-        ) => {
-            let product = node.hardware.gpu_model.as_deref().unwrap_or_default();
-            let profile = product.split_once("-MIG-").map(|(_, profile)| profile);
-            match profile.or(node.labels.value("cloud.google.com/gke-gpu-partition-size")) {
-                Some(profile) => Some(mig_fraction(profile, node)? / shares as f64),
-                None => Some(1.0 / shares as f64),
-            }
-        }
+        ) => match mig_profile_of(node) {
+            Some(profile) => Some(mig_fraction(profile, node)? / shares as f64),
+            None => Some(1.0 / shares as f64),
+        },
         Some(Sharing::AmdPartition { mode }) => Some(1.0 / amd_partitions(&mode, node)?),
         Some(Sharing::TimeSlices { per_gpu: None }) => by_count(node.labelled_devices()?),
+        // Without GPU feature discovery, no label says that the cards are shared.
+        None if *resource == Resource::NVIDIA => cloud_count(node).and_then(by_count).or(Some(1.0)),
         None if matches!(resource.unit(), Some(Unit::Gpu | Unit::Device)) => Some(1.0),
         None => by_count(node.labelled_devices()?),
     }
+}
+
+/// Whether a device plugin offers the node's cards under a name of its own, such as `nvidia.com/a100`, or KubeVirt's
+/// `nvidia.com/GA102GL_A10`. Network cards have names with this prefix too, so the name must have the card's model.
+fn is_renamed_gpu(resource: &Resource, node: &Node) -> bool {
+    let Some(name) = resource.name().strip_prefix("nvidia.com/") else {
+        return resource.name() == "volcano.sh/vgpu-number" && !node.capacity.has_gpu();
+    };
+    let model = node.hardware.gpu_model.as_deref().unwrap_or_default();
+    let mut parts = model
+        .split('-')
+        .filter(|part| part.len() > 1 && part.contains(|c: char| c.is_ascii_digit()));
+    parts.any(|part| {
+        name.split(['_', '-', '.'])
+            .any(|own| own.eq_ignore_ascii_case(part))
+    })
+}
+
+/// The cards of the node's instance type. A cloud's label counts cards, however they are divided.
+fn cloud_count(node: &Node) -> Option<i64> {
+    let mut keys = COUNT_LABELS.iter().filter(|key| **key != DISCOVERED_COUNT);
+    keys.find_map(|key| node.labels.value(key)?.parse::<u16>().ok())
+        .map(i64::from)
+}
+
+/// The profile of all partitions, on a node that offers them as `nvidia.com/gpu`. That is MIG's `single` strategy.
+pub fn mig_profile_of(node: &Node) -> Option<&str> {
+    let product = node.hardware.gpu_model.as_deref().unwrap_or_default();
+    let profile = product.split_once("-MIG-").map(|(_, profile)| profile);
+    profile.or(node.labels.value("cloud.google.com/gke-gpu-partition-size"))
+}
+
+/// The cards that hold the node's partitions. With the `single` strategy, the count label counts partitions.
+fn cards_of_partitions(profile: &str, node: &Node) -> Option<i64> {
+    let shares = match node.hardware.sharing {
+        Some(
+            Sharing::TimeSlices {
+                per_gpu: Some(shares),
+            }
+            | Sharing::Mps { per_gpu: shares },
+        ) => shares,
+        _ => 1,
+    };
+    let partitions = node
+        .labelled_devices()
+        .unwrap_or(node.capacity.get(&Resource::NVIDIA) / shares);
+    // In `1c.3g.40gb`, a card holds two instances of `3g.40gb`, and each has three partitions.
+    let instance = profile
+        .split_once("c.")
+        .map_or(profile, |(_, instance)| instance);
+    let (of_partition, of_instance) = (mig_fraction(profile, node)?, mig_fraction(instance, node)?);
+    let fit = |whole: f64, part: f64| ((whole / part + 1e-6) as i64).max(1);
+    let mut per_card = fit(1.0, of_instance).saturating_mul(fit(of_instance, of_partition));
+    // A card has the memory for only four of the larger 1g profile, such as `1g.20gb` on a card of 80 GB.
+    if per_card == 7 && partitions % 7 != 0 && partitions % 4 == 0 {
+        per_card = 4;
+    }
+    Some(partitions.min(i32::MAX.into()).saturating_add(per_card - 1) / per_card)
 }
 
 fn mig_fraction(profile: &str, node: &Node) -> Option<f64> {
@@ -135,7 +207,7 @@ fn mig_fraction(profile: &str, node: &Node) -> Option<f64> {
 }
 
 /// The share of a card's compute slices that a MIG profile has, such as 3/7 for `3g.40gb`. In `1c.3g.40gb`, it is 1/7.
-fn compute_share(profile: &str, model: &str) -> Option<f64> {
+pub(super) fn compute_share(profile: &str, model: &str) -> Option<f64> {
     let (slices, _) = profile.split_once(['g', 'c'])?;
     let has_four = ["A30", "RTX-PRO-6000", "RTX PRO 6000"]
         .iter()
@@ -194,83 +266,4 @@ pub fn model_of(node: &Node) -> &str {
         .into_iter()
         .find(is_installed)
         .unwrap_or(UNLABELLED)
-}
-
-/// The model that a DRA driver publishes, for a node that has no label with the model.
-pub fn model_in_slices<'a>(node: &Node, inventory: &'a Inventory) -> Option<&'a str> {
-    let (_, device) = inventory
-        .on(&node.name)
-        .find(|(_, it)| it.form != DeviceKind::Other)?;
-    node.hardware
-        .gpu_model
-        .is_none()
-        .then(|| product_of(device, inventory))
-}
-
-/// A GPU device of a ResourceSlice.
-pub struct SliceDevice<'a> {
-    pub number: usize,
-    pub device: &'a Device,
-    /// How much of a card the device is.
-    pub fraction: f64,
-    /// The device is another way to hand out a card that is counted already.
-    pub is_alternative: bool,
-}
-
-/// The node's GPU devices. Devices that consume the same counters overlap, and only the largest counts as installed.
-pub fn slice_devices<'a>(node: &Node, inventory: &'a Inventory) -> Vec<SliceDevice<'a>> {
-    let mut devices = Vec::new();
-    for (number, device) in inventory.on(&node.name) {
-        let fraction = match device.form {
-            DeviceKind::Other => continue,
-            DeviceKind::Gpu => 1.0,
-            DeviceKind::PartOfGpu => {
-                compute_share(inventory.model(device), product_of(device, inventory)).unwrap_or(1.0)
-            }
-        };
-        devices.push(SliceDevice {
-            number,
-            device,
-            fraction,
-            is_alternative: false,
-        });
-    }
-    devices.sort_by(|a, b| b.fraction.total_cmp(&a.fraction));
-    let has_whole = devices.iter().any(|it| it.device.form == DeviceKind::Gpu);
-    let mut consumed: Vec<(usize, i64)> = Vec::new();
-    for each in &mut devices {
-        let is_exhausted = |(counter, amount): &(usize, slotwise_cluster::Quantity)| {
-            let taken = consumed.iter().filter(|(it, _)| it == counter);
-            let taken = taken.fold(amount.units(), |sum, (_, amount)| {
-                sum.saturating_add(*amount)
-            });
-            inventory
-                .counters
-                .get(*counter)
-                .is_none_or(|it| taken > it.capacity.units())
-        };
-        // A `vfio` device is a whole card that is also listed as a GPU.
-        let is_passthrough =
-            has_whole && each.device.form == DeviceKind::PartOfGpu && each.fraction == 1.0;
-        each.is_alternative = each.device.consumes.iter().any(is_exhausted)
-            || (is_passthrough && each.device.consumes.is_empty());
-        if !each.is_alternative {
-            consumed.extend(
-                each.device
-                    .consumes
-                    .iter()
-                    .map(|(counter, amount)| (*counter, amount.units())),
-            );
-        }
-    }
-    devices
-}
-
-/// The model of the card that a device is, or is a part of.
-fn product_of<'a>(device: &Device, inventory: &'a Inventory) -> &'a str {
-    match inventory.attribute(device, inventory.driver(device), "productName") {
-        Some(Scalar::Text(product)) => product,
-        _ if device.form == DeviceKind::Gpu => inventory.model(device),
-        _ => inventory.driver(device),
-    }
 }

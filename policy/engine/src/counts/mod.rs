@@ -5,6 +5,7 @@
 
 pub mod cards;
 pub mod gpus;
+pub mod slice_cards;
 #[cfg(test)]
 mod tests;
 mod update;

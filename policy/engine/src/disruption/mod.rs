@@ -76,6 +76,10 @@ pub enum Doubt {
     UnreadableBudget(String),
     /// The kubelet of this node does not confirm that the pod has ended.
     Unreachable(String),
+    /// The pod is being deleted already, and this finalizer keeps it.
+    Finalizer(String),
+    /// Kueue queues each of the controller's pods as a Workload of its own.
+    Kueue,
     /// The new pod is bound to this node, although the node is drained.
     Returns(String),
     /// The template of the pod's controller has changed since the pod was created.
@@ -108,10 +112,13 @@ pub fn not_loaded(cluster: &Cluster) -> Vec<Missing> {
     missing
 }
 
-/// A deleted pod stays Terminating until its kubelet confirms the end, and `kubectl drain` waits for that. Follows
+/// A deleted pod stays Terminating until its finalizers are gone and its kubelet confirms the end, and `kubectl drain` waits for that. Follows
 /// `gcTerminating` in Kubernetes 1.34, `pkg/controller/podgc/gc_controller.go`, which removes such pods only from a node that
 /// is marked as out of service.
 pub fn unconfirmed_end(cluster: &Cluster, pod: &Pod) -> Option<Doubt> {
+    if let Some(finalizer) = &pod.finalizer {
+        return Some(Doubt::Finalizer(finalizer.to_string()));
+    }
     let node = cluster.node(cluster.index_of(&pod.node_name)?)?;
     let stays = node.is_unreachable() && !node.has_taint("node.kubernetes.io/out-of-service");
     stays.then(|| Doubt::Unreachable(node.name.clone()))
@@ -166,6 +173,11 @@ impl Ledger {
         };
         if let Some(name) = pod.labels.value("leaderworkerset.sigs.k8s.io/name") {
             return operator("LeaderWorkerSet", name);
+        }
+        if pod.labels.value("kueue.x-k8s.io/managed") == Some("true")
+            && matches!(owner.kind(), "ReplicaSet" | "StatefulSet")
+        {
+            return Eviction::Unknown(Doubt::Kueue);
         }
         match owner.kind() {
             "Job" => self.jobs.deletion_of(cluster, pod, owner.name()),

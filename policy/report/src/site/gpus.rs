@@ -36,6 +36,7 @@ pub fn gap(manager: &str, gap: &Gap) -> SummaryGap {
             "no-claims",
             "ResourceClaims are not loaded, so GPUs that claims hold look free.".to_owned(),
         ),
+        Gap::NoSlices => ("no-slices", "ResourceSlices are not loaded, so the GPUs that pods claim through DRA look unhealthy.".to_owned()),
         Gap::Unreadable(objects) => (
             "unreadable",
             format!(
@@ -46,7 +47,7 @@ pub fn gap(manager: &str, gap: &Gap) -> SummaryGap {
         Gap::UnknownCount(nodes) => (
             "unknown-count",
             format!(
-                "No label gives the number of cards on {}, so the total may be wrong.",
+                "The labels of {} do not give the number of cards, or contradict the device plugin, so the total may be wrong.",
                 words::list_of(nodes, "and")
             ),
         ),

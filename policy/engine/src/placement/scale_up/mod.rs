@@ -399,9 +399,7 @@ fn undecidable(group: &Group, estimator: &Estimator<'_>) -> Option<Unknown> {
         !rejections.is_empty() && rejections.iter().all(is_open)
     };
     let mut new_nodes = group.new_nodes.iter();
-    new_nodes
-        .any(depends_on_claims)
-        .then_some(Unknown::Claims)
+    new_nodes.any(depends_on_claims).then_some(Unknown::Claims)
 }
 
 /// Whether the group's new node is a copy of a faulty node, and rejects the pod only for what may be
