@@ -30,6 +30,14 @@ describe("the chart", { skip: withoutHelm }, () => {
   test("its schema refuses a misspelt key and a wrong value", () => {
     assert.throws(() => rendered({ viewer: [] }), /viewer/);
     assert.throws(() => rendered({ auth: "off" }), /auth/);
+    assert.throws(() => rendered({ allowOrigins: ["https://*.example.com"] }), /allowOrigins/);
+    assert.throws(() => rendered({ serviceMonitor: { interval: "60sec" } }), /interval/);
+    assert.throws(() => rendered({ viewers: [{ kind: "ServiceAccount", name: "ci" }] }), /namespace/);
+  });
+
+  test("an image with a digest gets no tag", () => {
+    const image = { repository: "registry.example.com/slotwise@sha256:abc" };
+    assert.equal(ofKind("Deployment", { image })[0].spec.template.spec.containers[0].image, image.repository);
   });
 
   test("it has the alert rules, and a ServiceMonitor that signs in", () => {

@@ -1,7 +1,7 @@
 image:
   # No image is published. Push the one that `npm run release` makes, and name your copy here.
   repository: slotwise
-  # The default is the chart's appVersion.
+  # The default is the chart's appVersion. A repository that ends in a digest gets no tag.
   tag: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []

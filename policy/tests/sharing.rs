@@ -136,9 +136,18 @@ fn hub(random: &mut Rng) -> String {
     let profiles = ["a", "b"].map(
         |name| json!({"display_name": name, "kubespawner_override": merged(random, &parts, 3)}),
     );
-    json!({"hub": {"config": {"GitHubOAuthenticator": {"client_secret": "SECRET"}}},
-           "singleuser": {"image": {"name": "SECRET", "tag": "SECRET"}, "extraEnv": {"A": "SECRET"}, "profileList": profiles}})
-    .to_string()
+    let changed_defaults = [
+        json!({"cloudMetadata": {"blockWithIptables": false}}),
+        json!({"storage": {"type": "none"}}),
+        json!({"storage": {"type": "static", "static": {"pvcName": "homes"}}}),
+        json!({"memory": {"guarantee": null}}),
+        json!({"uid": null, "fsGid": null}),
+    ];
+    let mut singleuser = merged(random, &changed_defaults, 3);
+    singleuser["image"] = json!({"name": "SECRET", "tag": "SECRET"});
+    singleuser["extraEnv"] = json!({"A": "SECRET"});
+    singleuser["profileList"] = json!(profiles);
+    json!({"hub": {"config": {"GitHubOAuthenticator": {"client_secret": "SECRET"}}}, "singleuser": singleuser}).to_string()
 }
 
 fn tasks() -> Vec<String> {
@@ -179,7 +188,15 @@ fn answers(site: &mut Site, tasks: &[String]) -> Vec<Value> {
             profile: Some(profile.to_owned()),
             ..Spawn::default()
         };
-        all.push(outcome(site.check_spawn(&spawn)));
+        let report = site.check_spawn(&spawn);
+        let spec = report.pod.clone().unwrap_or_default()["spec"].take();
+        let init_containers = spec["initContainers"].as_array().map_or(0, Vec::len);
+        all.push(json!([
+            init_containers,
+            spec["securityContext"],
+            spec["containers"][0]["resources"]
+        ]));
+        all.push(outcome(report));
     }
     all
 }
@@ -272,4 +289,19 @@ fn reports_can_withhold_the_configs_values_and_keep_the_tasks() {
         );
     }
     assert!(leaks > 30);
+}
+
+#[test]
+fn a_shared_config_gives_no_sections_to_paste_over_the_real_ones() {
+    let mut admin = site(
+        "resource_manager: {type: kubernetes, max_slots_per_pod: 8}\ntask_container_defaults: {registry_auth: {password: SECRET}}",
+        &cluster(),
+    );
+    assert!(admin.drift().patch.yaml.contains("task_container_defaults"));
+    let patch = reopened(&admin).drift().patch;
+    assert!(
+        patch.yaml.starts_with("spec:") && patch.config.is_none(),
+        "{}",
+        patch.yaml
+    );
 }

@@ -233,6 +233,49 @@ fn notebooks_meet_the_rules_of_the_namespace_that_the_hub_runs_in() {
         "singleuser: {cloudMetadata: {blockWithIptables: false}, storage: {type: none}}";
     let report = spawned(&mut site(unprivileged, &items), json!({}));
     assert_eq!((report.verdict, report.assumes), (Verdict::Fits, vec![]));
+    let shared = spawned(&mut reopened(&site(unprivileged, &items)), json!({}));
+    assert_eq!(shared.verdict, Verdict::Fits);
+}
+
+#[test]
+fn a_quota_that_may_or_may_not_be_the_notebooks_leaves_the_verdict_open() {
+    let hub = |namespace: &str| {
+        let mut hub = pod("hub-1", "a", json!({}));
+        hub["metadata"]["labels"] = json!({"component": "hub"});
+        hub["metadata"]["namespace"] = json!(namespace);
+        hub
+    };
+    let quota = |namespace: &str| json!({"kind": "ResourceQuota", "metadata": {"name": "none", "namespace": namespace}, "spec": {"hard": {"pods": "0"}}});
+    let own = "singleuser: {storage: {type: none}}";
+    let per_user =
+        format!("{own}\nhub: {{config: {{KubeSpawner: {{enable_user_namespaces: true}}}}}}");
+    for (values, objects, verdict) in [
+        (own, vec![hub("prod"), quota("prod")], Verdict::Never),
+        (
+            own,
+            vec![hub("prod"), hub("staging"), quota("prod")],
+            Verdict::Valid,
+        ),
+        (
+            own,
+            vec![hub("prod"), hub("staging"), quota("other")],
+            Verdict::Fits,
+        ),
+        (&per_user, vec![hub("prod"), quota("prod")], Verdict::Fits),
+        (
+            &per_user,
+            vec![hub("prod"), quota("prod-ann")],
+            Verdict::Valid,
+        ),
+    ] {
+        let mut site = site(values, &[vec![node("a", 0, json!({}))], objects].concat());
+        assert_eq!(
+            spawned(&mut reopened(&site), json!({})).verdict,
+            verdict,
+            "{values}"
+        );
+        assert_eq!(spawned(&mut site, json!({})).verdict, verdict, "{values}");
+    }
 }
 
 #[test]

@@ -28,7 +28,11 @@ spec:
       {{- end }}
       containers:
         - name: slotwise
+          {{- if contains "@" .Values.image.repository }}
+          image: {{ .Values.image.repository | quote }}
+          {{- else }}
           image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          {{- end }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve

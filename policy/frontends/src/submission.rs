@@ -136,6 +136,8 @@ pub struct Template {
     pub uses_default_filters: bool,
     /// A label key and value. The pod runs in the same namespace as the pods with this label.
     pub namespace_from_pod_label: Option<(&'static str, &'static str)>,
+    /// The hub creates a namespace for each user.
+    pub has_user_namespace: bool,
     /// Whether the template represents any pod of any namespace, so that no admission plugin applies.
     pub skips_admission: bool,
     /// Whether a controller recreates the pod, however often the pod fails.

@@ -66,14 +66,14 @@ fn patch(site: SiteSnapshot<'_>, preference: &CpuPreference) -> PreferencePatch 
     let patches = config.platforms.iter().map(|it| patch_of(&**it));
     // With several platforms, the first that lacks the preference is patched first.
     let Some(patch) = patches.min_by_key(|patch| patch.yaml.is_empty()) else {
-        let mut pod = YamlNode::map([]);
-        cpu_preference::add_to(preference, &mut pod);
-        return PreferencePatch {
-            place: "Add this to each pod that needs no GPU.".to_owned(),
-            yaml: emit::yaml(&pod),
-            config: None,
-        };
+        return for_a_pod("Add this to each pod that needs no GPU.", preference);
     };
+    if patch.replaces_sections && !patch.yaml.is_empty() && shared::is_reduced(&config.source.text)
+    {
+        let place = "Add this to the pod spec of tasks without GPUs. This config is a copy without its private values, so load your own \
+                     file to get whole sections to paste.";
+        return for_a_pod(place, preference);
+    }
     if site.withholds_config {
         return withheld(patch, &config.shareable(), preference);
     }
@@ -91,6 +91,16 @@ fn patch(site: SiteSnapshot<'_>, preference: &CpuPreference) -> PreferencePatch 
         place: patch.place,
         yaml: sections.unwrap_or(patch.yaml),
         config: edited,
+    }
+}
+
+fn for_a_pod(place: &str, preference: &CpuPreference) -> PreferencePatch {
+    let mut pod = YamlNode::map([]);
+    cpu_preference::add_to(preference, &mut pod);
+    PreferencePatch {
+        place: place.to_owned(),
+        yaml: emit::yaml(&pod),
+        config: None,
     }
 }
 

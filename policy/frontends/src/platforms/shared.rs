@@ -31,12 +31,17 @@ pub(super) fn reduce(config: &YamlNode, section: &'static str) -> YamlNode {
     kept
 }
 
+const HEADER: &str =
+    "# Only the fields that scheduling reads. Do not use this in place of the real config.\n";
+
 /// The reduced config as YAML, under a one-line comment.
 pub(super) fn yaml(config: &YamlNode, section: &'static str) -> String {
-    format!(
-        "# Only the fields that scheduling reads. Do not use this in place of the real config.\n{}",
-        emit::yaml(&reduce(config, section))
-    )
+    format!("{HEADER}{}", emit::yaml(&reduce(config, section)))
+}
+
+/// Whether the text is a reduced config, as a server or a snapshot has it.
+pub fn is_reduced(text: &str) -> bool {
+    text.starts_with(HEADER)
 }
 
 /// The spans of the pod's errors that disappear when the pod is reduced.

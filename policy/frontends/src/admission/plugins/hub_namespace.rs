@@ -5,7 +5,8 @@
 use super::Admission;
 use crate::assumption::{Assumption, Impact};
 use crate::submission::Template;
-use slotwise_document::YamlNode;
+use slotwise_cluster::stores::admission::ResourceQuota;
+use slotwise_document::{YamlNode, words};
 
 pub fn admit(template: &mut Template, admission: &mut Admission<'_>) {
     let (Some((key, value)), Some(cluster)) = (
@@ -17,12 +18,22 @@ pub fn admit(template: &mut Template, admission: &mut Admission<'_>) {
     let hub_pods = cluster
         .pods()
         .filter(|pod| pod.labels.value(key) == Some(value));
-    let mut namespaces = hub_pods.map(|pod| pod.namespace.as_str());
-    match namespaces.next() {
-        Some(first) if namespaces.all(|other| other == first) => {
-            first.clone_into(&mut template.namespace)
-        }
-        _ => assume_references_exist(template, admission),
+    let hubs = words::sorted(hub_pods.map(|pod| pod.namespace.as_str()));
+    if let ([only], false) = (hubs.as_slice(), template.has_user_namespace) {
+        return (*only).clone_into(&mut template.namespace);
+    }
+    assume_references_exist(template, admission);
+    let mut quotas = cluster.stores().table::<ResourceQuota>().iter();
+    let may_apply = |namespace: &str| hubs.contains(&namespace) != template.has_user_namespace;
+    if quotas.any(|quota| may_apply(&quota.metadata.namespace)) {
+        let help = if template.has_user_namespace {
+            "With `enable_user_namespaces`, each user has a namespace. Check the quota of yours."
+        } else {
+            "The cluster has hubs in several namespaces. Set `hub.config.KubeSpawner.namespace`."
+        };
+        let condition = "no ResourceQuota of the notebook's namespace refuses the pod";
+        admission
+            .assume(Assumption::new("namespace", Impact::OutcomeUnknown, condition).help(help));
     }
 }
 

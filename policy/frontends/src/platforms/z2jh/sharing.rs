@@ -18,8 +18,12 @@ impl Chart {
         camel_case_objects(&mut traits);
         let mut values = YamlNode::map([("scheduling", self.values.get("scheduling").clone())]);
         values.set_at(&["hub", "config", "KubeSpawner"], traits);
-        // The traits already hold the node affinity for `matchNodePurpose`, so a reader must not
-        // add it again.
+        // The traits already hold what the chart adds by default, so a reader must not add it again.
+        values.set_at(
+            &["singleuser", "cloudMetadata", "blockWithIptables"],
+            false.into(),
+        );
+        values.set_at(&["singleuser", "storage", "type"], "none".into());
         values.set_at(
             &["scheduling", "userPods", "nodeAffinity", "matchNodePurpose"],
             "ignore".into(),

@@ -163,6 +163,7 @@ impl Chart {
             value: priority,
             preempts: true,
         });
+        template.has_user_namespace = traits.get("enable_user_namespaces").is_true();
         template.namespace_from_pod_label = template
             .namespace
             .is_empty()
