@@ -104,11 +104,14 @@ fn fraction_of(resource: &Resource, installed: i64, node: &Node) -> Option<f64> 
         return by_count(cards.into());
     }
     // With `renameByDefault`, the cards that are not shared keep the plain name.
-    let has_renamed_shares = node
-        .allocatable
-        .get(&Resource::new("nvidia.com/gpu.shared"))
-        > 0;
-    if *resource == Resource::NVIDIA && has_renamed_shares && mig_profile_of(node).is_none() {
+    if *resource == Resource::NVIDIA
+        && node.hardware.sharing.is_some()
+        && node
+            .allocatable
+            .get(&Resource::new("nvidia.com/gpu.shared"))
+            > 0
+        && mig_profile_of(node).is_none()
+    {
         return Some(1.0);
     }
     match node.hardware.part_of_a_gpu(resource) {
@@ -135,7 +138,13 @@ fn fraction_of(resource: &Resource, installed: i64, node: &Node) -> Option<f64> 
         Some(Sharing::AmdPartition { mode }) => Some(1.0 / amd_partitions(&mode, node)?),
         Some(Sharing::TimeSlices { per_gpu: None }) => by_count(node.labelled_devices()?),
         // Without GPU feature discovery, no label says that the cards are shared.
-        None if *resource == Resource::NVIDIA => cloud_count(node).and_then(by_count).or(Some(1.0)),
+        None if *resource == Resource::NVIDIA
+            && node
+                .labelled_devices()
+                .is_some_and(|cards| cards < installed) =>
+        {
+            cloud_count(node).and_then(by_count).or(Some(1.0))
+        }
         None if matches!(resource.unit(), Some(Unit::Gpu | Unit::Device)) => Some(1.0),
         None => by_count(node.labelled_devices()?),
     }
@@ -166,6 +175,7 @@ fn cloud_count(node: &Node) -> Option<i64> {
 
 /// The profile of all partitions, on a node that offers them as `nvidia.com/gpu`. That is MIG's `single` strategy.
 pub fn mig_profile_of(node: &Node) -> Option<&str> {
+    node.hardware.sharing.as_ref()?;
     let product = node.hardware.gpu_model.as_deref().unwrap_or_default();
     let profile = product.split_once("-MIG-").map(|(_, profile)| profile);
     profile.or(node.labels.value("cloud.google.com/gke-gpu-partition-size"))
