@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, before, type TestContext, test } from "node:test";
 import type { Browser, Page } from "playwright-core";
-import { launch, legend, serve, shows, withPage } from "../support/browser.js";
+import { launch, legend, serve, shows, withPage, write } from "../support/browser.js";
 import { CLUSTER, CONFIG, experiment, node, pod } from "../support/common.js";
 import { embedGate, gate, gateShows, HOST_PAGE } from "../support/gate.js";
 import { asked, MockApi, quota } from "../support/mock-api.js";
@@ -201,7 +201,7 @@ test("a page of a serve that cannot reach its cluster says what it waits for, an
     assert.doesNotMatch(await page.locator("main").innerText(), /kubectl/);
     assert.deepEqual([...new Set(api.log.map(({ url }) => asked(url)))].sort(), ["nodes", "pods"]);
     await page.getByRole("link", { name: "Validator" }).click();
-    await page.locator(".cm-content").fill(value);
+    await write(page, value);
     await page.locator(".verdict").waitFor();
     assert.doesNotMatch(await page.locator("main").innerText(), /kubectl|[Ll]oad a|dump/);
     api.interfere = () => false;

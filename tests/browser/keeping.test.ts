@@ -25,6 +25,7 @@ test("a reload shows the same site, with its settings, edits and age, until all 
   await open(page, "Validator");
   await write(page, "name: hunter2 once");
   await page.getByRole("button", { name: "Experiment", exact: true }).click();
+  await shows(() => page.locator(".cm-content").innerText(), /searcher/);
   await write(page, `${experiment("")}workspace: lab\nproject: hunter2\n`);
   await open(page, "Plan");
   await open(page, "What if");

@@ -4,7 +4,7 @@ import { deflateSync } from "node:zlib";
 import type { Page } from "playwright-core";
 import { loadFixtures, open, pageTests } from "../support/app.js";
 import { drop, shows, verdict, violations, write } from "../support/browser.js";
-import { CLUSTER, dump, experiment, fixture, node, pod } from "../support/common.js";
+import { CLUSTER, dump, experiment, fixture, node, pod, until } from "../support/common.js";
 import { ANYWHERE, deployment, HUB_WITH_TYPED_VALUES, job, podSpec, pytorchJob, TWO_THAT_WAIT, yaml } from "../support/manifests.js";
 
 const test = pageTests();
@@ -255,12 +255,14 @@ test(
   async (page) => {
     await write(page, JSON.stringify(pod("large", "", { "nvidia.com/gpu": 9 })));
     await shows(() => verdict(page), /^Never/);
-    assert.equal(await page.locator(".refuses:visible").count(), 3);
+    await shows(() => page.locator(".refuses:visible").count(), 3);
     await page.getByText("further from fitting the pod").click();
     assert.ok((await page.locator(".refuses:visible").count()) > 3);
     assert.ok(await page.evaluate(() => scrollY > 300));
-    const box = await page.locator(".verdict strong").boundingBox();
-    assert.ok(box && box.y >= 0 && box.y < 100);
+    await until(async () => {
+      const box = await page.locator(".verdict strong").boundingBox();
+      assert.ok(box && box.y >= 0 && box.y < 100, JSON.stringify(box));
+    }, 45);
     assert.deepEqual(await violations(page), []);
   },
   { viewport: { width: 375, height: 667 } },

@@ -97,8 +97,11 @@ export function shows(read: () => Promise<unknown>, expected: unknown): Promise<
   );
 }
 
+/** Replaces the editor's text. `fill` would select it in the DOM, and CodeMirror may undo such a selection when it gets the focus. */
 export async function write(scope: Page | Locator, text: string): Promise<void> {
-  await scope.locator(".cm-content").fill(text);
+  const editor = scope.locator(".cm-content");
+  await editor.press("ControlOrMeta+a");
+  await (text ? editor.page().keyboard.insertText(text) : editor.press("Delete"));
 }
 
 export async function verdict(scope: Page | Locator): Promise<string> {
