@@ -25,7 +25,7 @@ test("without pods, or with an earlier file that is no cluster, there is no repo
   const nodes = saved("nodes.json", dump(gpuNode("T4")));
   const withoutPods = slotwise("summary", "--cluster", nodes);
   assert.deepEqual([withoutPods.status, withoutPods.stdout], [2, ""]);
-  assert.match(slotwise("summary", "--cluster", nodes, "--since", "README.md").stderr, /--since: README.md: /);
+  assert.match(slotwise("summary", "--cluster", nodes, "--since", "README.md").stderr, /--since: README.md: .* not valid YAML or JSON/);
   const withoutNodes = slotwise("summary", "--cluster", saved("pods.json", dump(owned("x", "a", 1))));
   assert.deepEqual([withoutNodes.status, withoutNodes.stdout], [2, ""]);
   assert.match(withoutNodes.stderr, /No nodes are loaded/);

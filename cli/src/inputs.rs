@@ -229,6 +229,11 @@ impl Inputs {
 }
 
 impl Loaded {
+    /// When the oldest of the cluster's files was written, whether it is a snapshot or a dump.
+    pub fn saved_at(&self) -> Option<Timestamp> {
+        self.oldest.into_iter().chain(self.oldest_dump).min()
+    }
+
     /// Prints errors, and the diagnostics that are not about a line of the config. The other
     /// diagnostics are left to `slotwise check master.yaml`.
     pub fn warn_of_load_problems(&mut self) {

@@ -1,28 +1,15 @@
 //! `slotwise snapshot`, and the age of a snapshot or a pod in words.
 
 use crate::args::Inputs;
-use crate::inputs::Loaded;
 use crate::{Outcome, diagnostics, print};
 use jiff::Timestamp;
 use slotwise_policy::Kind;
 
 pub async fn run(inputs: &Inputs) -> Outcome {
-    let Loaded {
-        site,
-        config,
-        diagnostics,
-        oldest,
-        oldest_dump,
-        ..
-    } = inputs.load_kinds(&Kind::WATCHED, None).await?;
-    diagnostics::warn(&diagnostics, &config);
-    // A snapshot that is made from files is as old as the oldest of them.
-    let saved_at = oldest
-        .into_iter()
-        .chain(oldest_dump)
-        .min()
-        .unwrap_or_else(Timestamp::now);
-    let text: String = site.snapshot(&format!("{saved_at:.0}")).collect();
+    let loaded = inputs.load_kinds(&Kind::WATCHED, None).await?;
+    diagnostics::warn(&loaded.diagnostics, &loaded.config);
+    let saved_at = loaded.saved_at().unwrap_or_else(Timestamp::now);
+    let text: String = loaded.site.snapshot(&format!("{saved_at:.0}")).collect();
     print::bytes(text.as_bytes())?;
     Ok(true)
 }

@@ -41,7 +41,7 @@ impl Published {
 }
 
 pub fn open(loaded: Loaded, paths: Vec<PathBuf>) -> watch::Receiver<Published> {
-    let saved_at = loaded.oldest.into_iter().chain(loaded.oldest_dump).min();
+    let saved_at = loaded.saved_at();
     let (sender, receiver) = watch::channel(Published::of(&loaded.site, saved_at));
     // A pipe can be read only once.
     if !paths.is_empty() && paths.iter().all(|path| path.is_file()) {

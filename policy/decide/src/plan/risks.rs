@@ -4,7 +4,7 @@ use super::effects::Risk;
 use super::simulation::{Simulation, Step};
 use slotwise_cluster::stores::controllers::Controller;
 use slotwise_cluster::stores::storage::PersistentVolume;
-use slotwise_cluster::{Kind, Node, Object};
+use slotwise_cluster::{Cluster, Kind, Node, Object};
 use slotwise_engine::placement::{self, Replicas};
 use slotwise_engine::scheduling::{ClusterView, PodInfo, matches_affinity, node_affinity};
 use std::collections::BTreeMap;
@@ -59,22 +59,6 @@ impl Simulation<'_> {
                 .or_insert_with(|| (self.destination().stored_pod(queued.pod.clone()), 0))
                 .1 += 1;
         }
-        for (pod, _) in by_key
-            .iter()
-            .filter(|((was_pending, _), _)| !was_pending)
-            .map(|(_, it)| it)
-        {
-            let is_followed = |(other, count): &(PodInfo, i64)| {
-                (*count > 1 || !std::ptr::eq(other, pod))
-                    && matches_affinity(pod, &other.pod, &self.cluster)
-            };
-            if !pod.constraints.pod_affinity_terms.is_empty() && by_key.values().any(is_followed) {
-                return Some(Risk::Affinity(format!(
-                    "{}/{}",
-                    pod.pod.namespace, pod.pod.name
-                )));
-            }
-        }
         let sets: Vec<Replicas<'_>> = by_key
             .values()
             .map(|(pod, count)| Replicas::of(pod, *count))
@@ -83,11 +67,15 @@ impl Simulation<'_> {
             .keys()
             .filter(|(was_pending, _)| !was_pending)
             .count();
-        let pod = &sets
-            .get(placement::first_at_risk(&sets, replacements, &view)?)?
-            .pod
-            .pod;
-        Some(Risk::Crowded(format!("{}/{}", pod.namespace, pod.name)))
+        let name_of =
+            |set: &Replicas<'_>| format!("{}/{}", set.pod.pod.namespace, set.pod.pod.name);
+        for set in sets.iter().take(replacements) {
+            if follows_another_pod(set, &sets, &self.cluster) {
+                return Some(Risk::Affinity(name_of(set)));
+            }
+        }
+        let crowded = placement::first_at_risk(&sets, replacements, &view)?;
+        Some(Risk::Crowded(name_of(sets.get(crowded)?)))
     }
 
     /// Call this once the nodes are removed.
@@ -105,12 +93,7 @@ impl Simulation<'_> {
             let Some(required) = &volume.spec.node_affinity.required else {
                 continue;
             };
-            let reaches = |node: &Node| {
-                required
-                    .node_selector_terms
-                    .iter()
-                    .any(|term| node_affinity::matches(term, node))
-            };
+            let reaches = |node: &Node| node_affinity::selects(required, node);
             if volume.status.phase == "Bound"
                 && removed.iter().any(|node| reaches(node))
                 && !self
@@ -123,6 +106,17 @@ impl Simulation<'_> {
         }
         None
     }
+}
+
+/// Whether the required pod affinity of `set` selects another pod of `all`, which includes `set`.
+fn follows_another_pod(set: &Replicas<'_>, all: &[Replicas<'_>], cluster: &Cluster) -> bool {
+    if set.pod.constraints.pod_affinity_terms.is_empty() {
+        return false;
+    }
+    let mut others = all
+        .iter()
+        .filter(|it| it.count > 1 || !std::ptr::eq(it.pod, set.pod));
+    others.any(|other| matches_affinity(set.pod, &other.pod.pod, cluster))
 }
 
 /// Whether the controller is trying to create more pods.

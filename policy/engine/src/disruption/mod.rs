@@ -112,8 +112,10 @@ pub fn not_loaded(cluster: &Cluster) -> Vec<Missing> {
     missing
 }
 
-/// A deleted pod stays Terminating until its finalizers are gone and its kubelet confirms the end, and `kubectl drain` waits for that. Follows
-/// `gcTerminating` in Kubernetes 1.34, `pkg/controller/podgc/gc_controller.go`, which removes such pods only from a node that
+/// A deleted pod stays Terminating until its finalizers are gone and its kubelet confirms the end, and `kubectl drain`
+/// waits for that.
+///
+/// Follows `gcTerminating` in Kubernetes 1.34, `pkg/controller/podgc/gc_controller.go`, which removes such pods only from a node that
 /// is marked as out of service.
 pub fn unconfirmed_end(cluster: &Cluster, pod: &Pod) -> Option<Doubt> {
     if let Some(finalizer) = &pod.finalizer {

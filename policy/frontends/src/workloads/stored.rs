@@ -26,7 +26,7 @@ pub fn workload(pod: &Pod) -> Workload {
 /// Builds a valid manifest for the pod. One placeholder container holds all of the pod's requests.
 fn manifest(pod: &Pod) -> YamlNode {
     let mut pod = pod.clone();
-    // Kubernetes has no such field.
+    // A real manifest has no `slotwise/createdFrom`.
     for claim in &mut pod.device_claims {
         claim.created_from.clear();
     }

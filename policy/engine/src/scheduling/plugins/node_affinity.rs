@@ -5,7 +5,7 @@
 
 use crate::scheduling::selectors::meets;
 use crate::scheduling::{PodInfo, Rejection};
-use slotwise_cluster::constraints::{Constraints, NodeSelectorTerm, Requirement};
+use slotwise_cluster::constraints::{Constraints, NodeSelector, NodeSelectorTerm, Requirement};
 use slotwise_cluster::{Cluster, Node};
 
 /// The path from a pod spec to its required node affinity terms.
@@ -46,12 +46,13 @@ pub fn admits(constraints: &Constraints, node: &Node) -> bool {
 /// Whether the node matches the required node affinity, or the pod has none.
 pub fn required(constraints: &Constraints, node: &Node) -> bool {
     let selector = constraints.node_affinity.required.as_ref();
-    selector.is_none_or(|selector| {
-        selector
-            .node_selector_terms
-            .iter()
-            .any(|term| matches(term, node))
-    })
+    selector.is_none_or(|selector| selects(selector, node))
+}
+
+/// Whether the node matches at least one term of the selector.
+pub fn selects(selector: &NodeSelector, node: &Node) -> bool {
+    let mut terms = selector.node_selector_terms.iter();
+    terms.any(|term| matches(term, node))
 }
 
 /// Returns the required terms. If there are any, a node must match at least one term.

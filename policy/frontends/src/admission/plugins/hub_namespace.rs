@@ -24,7 +24,14 @@ pub fn admit(template: &mut Template, admission: &mut Admission<'_>) {
     }
     assume_references_exist(template, admission);
     let mut quotas = cluster.stores().table::<ResourceQuota>().iter();
-    let may_apply = |namespace: &str| hubs.contains(&namespace) != template.has_user_namespace;
+    let may_apply = |namespace: &str| {
+        let is_of_a_hub = hubs.contains(&namespace);
+        if template.has_user_namespace {
+            !is_of_a_hub
+        } else {
+            is_of_a_hub
+        }
+    };
     if quotas.any(|quota| may_apply(&quota.metadata.namespace)) {
         let help = if template.has_user_namespace {
             "With `enable_user_namespaces`, each user has a namespace. Check the quota of yours."

@@ -22,13 +22,12 @@ pub use rejection::{DeviceReason, DeviceRejection};
 pub use slots::DeviceSlot;
 pub use uncertainty::DeviceUncertainty;
 
-use super::node_affinity;
+use super::node_affinity::selects;
 use crate::scheduling::{ClusterView, Filters, Moment, PodInfo, Rejection};
 use allocation::AllocationError;
 use demand::{Claim, DeviceDemand};
 use node_devices::simulated_pods;
 use slotwise_cluster::allocations::DeviceAllocations;
-use slotwise_cluster::constraints::NodeSelector;
 use slotwise_cluster::inventory::{Answer, Inventory};
 use slotwise_cluster::stores::devices::DeviceTaint;
 use slotwise_cluster::{Kind, Node, NodeUsage};
@@ -294,11 +293,4 @@ impl DeviceState {
         let mut devices = numbers.filter_map(|number| self.inventory.devices.get(number));
         devices.any(|device| choice.answer(device) == Answer::Yes)
     }
-}
-
-fn selects(nodes: &NodeSelector, node: &Node) -> bool {
-    nodes
-        .node_selector_terms
-        .iter()
-        .any(|term| node_affinity::matches(term, node))
 }

@@ -1,11 +1,12 @@
 //! Simulates the allocation of one node's devices: first for the pods that a view or a plan has added to the node, and
 //! then for copies of the pod.
 
+use super::DeviceState;
 use super::allocation::{AllocationError, CandidateDevice, allocate};
 use super::counters::ConsumedCounters;
 use super::demand::{Claim, DeviceDemand};
-use super::{DeviceState, selects};
 use crate::scheduling::Moment;
+use crate::scheduling::node_affinity::selects;
 use slotwise_cluster::allocations::AllocatedClaim;
 use slotwise_cluster::inventory::{Answer, SliceDevices};
 use slotwise_cluster::{Node, NodeUsage, Pod, Resource, Resources};
